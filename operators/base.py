@@ -1,0 +1,107 @@
+"""What all of Surefoot's operators and panels have in common."""
+
+import textwrap
+from typing import Any
+
+import bpy
+from bpy.types import Context, Object, Operator, Panel, UILayout
+
+from ..scene.curves import Curves
+from ..scene.stored import check_format
+from ..solvers.errors import ClipError, RigError, SurefootError
+
+
+def active_armature(context: Context | None) -> Object:
+    obj = context.object if context else None
+    if obj is None or obj.type != "ARMATURE":
+        raise RigError("No armature is active: select the armature that has the animation")
+    if obj.mode == "EDIT":
+        raise RigError(f'"{obj.name}" is in Edit Mode: switch to Object or Pose Mode')
+    check_format(obj)
+    return obj
+
+
+def check_editable(obj: Object) -> None:
+    override = obj.override_library
+    if not obj.is_editable or (override and override.is_system_override):
+        raise RigError(
+            f'"{obj.name}" is linked from another file: make it local, or an editable library override'
+        )
+
+
+def check_action(obj: Object) -> None:
+    check_format(Curves(obj).action)
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode, and assign the action')
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def millimetres(metres: float) -> str:
+    return f"{1000 * metres:.{1 if metres < 0.00995 else 0}f} mm"
+
+
+class ArmatureOperator(Operator):
+    """Works on the active armature. The one place where errors become reports and greyed-out buttons."""
+
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        """Raises if the button should be greyed out. It must be quick."""
+        check_editable(obj)
+        check_action(obj)
+
+    def run(self, obj: Object) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        try:
+            cls.check_ready(active_armature(context))
+        except SurefootError as error:
+            cls.poll_message_set(str(error))
+            return False
+        return True
+
+    def execute(self, context: Context | None) -> set[Any]:
+        try:
+            self.run(active_armature(context))
+        except SurefootError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class SidebarPanel(Panel):
+    """A panel in the Surefoot tab, shown for an armature."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Surefoot"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        return bool(context and context.object and context.object.type == "ARMATURE")
+
+    def draw(self, context: Context | None) -> None:
+        assert self.layout is not None
+        try:
+            self.draw_for(active_armature(context), self.layout)
+        except SurefootError as error:
+            draw_note(self.layout, str(error), "INFO")
+
+
+def draw_note(layout: UILayout, text: str, icon: Any = "NONE") -> None:
+    """A sentence, wrapped to the sidebar's width, since labels do not wrap."""
+    region, preferences = bpy.context.region, bpy.context.preferences
+    width = region.width / max(preferences.system.ui_scale, 1) if region and preferences else 280
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - 70) / 6.2)))):
+        column.label(text=line, translate=False, icon="BLANK1" if number and icon != "NONE" else icon)

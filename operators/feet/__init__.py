@@ -1,0 +1,1 @@
+"""Clean Feet: its operators, panels and overlay."""

@@ -1,0 +1,118 @@
+"""Detect Contacts, and Plant and Release for correcting it."""
+
+from typing import ClassVar
+
+from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Object
+
+from ...scene import results
+from ...scene.clip import read_clip
+from ...scene.contact_curves import has_contacts, read_contacts, write_contacts
+from ...scene.curves import Curves
+from ...scene.frames import frames_between, sample_frames
+from ...scene.legs import keep_legs
+from ...scene.stored import record_of
+from ...solvers import feet, signals
+from ...solvers.contacts import ContactPoint
+from ...solvers.errors import ClipError
+from ...solvers.feet.soles import PARTS
+from ..base import ArmatureOperator, counted
+from ..view_state import PART_ITEMS
+from . import clean
+from .wording import no_plants, rate_remark
+
+JOB = "detect_contacts"
+
+
+class SUREFOOT_OT_detect_contacts(ArmatureOperator):
+    """Find when each heel and ball is planted, and key that in a new action. The pose stays as it is"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Detect Contacts"
+
+    tolerance: FloatProperty(
+        name="Tolerance",
+        description="Multiplies the speed up to which a foot counts as planted. Raise it for bad skating",
+        default=feet.DetectSettings().tolerance,
+        min=0.1,
+        max=5,
+    )
+
+    def run(self, obj: Object) -> None:
+        # A cleaned clip's feet are still wherever they were held, so the evidence is in its source.
+        cleaned = results.unedited_result(obj, clean.JOB)
+        previous = results.unedited_result(obj, JOB)
+        with results.from_the_start(obj, cleaned):
+            clip = read_clip(obj, record_of(results.action_in_hand(obj)).capture_rate)
+
+        contacts = feet.detect_contacts(clip.motion, clip.legs, feet.DetectSettings(self.tolerance))
+
+        if result := cleaned or previous:
+            writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")
+        else:
+            writing = results.new_result(obj, JOB, "contacts")
+        with writing:
+            write_contacts(obj, contacts, clip.frames)
+        keep_legs(obj, clip.legs)
+        plants = sum(len(signals.spans(contacts.of(leg.name))) for leg in clip.legs)
+        remarks = [f"{counted(plants, 'plant')} found" if plants else no_plants(clip), rate_remark(clip)]
+        self.report(
+            {"INFO" if plants and clip.rate_is_known else "WARNING"}, "; ".join(filter(None, remarks))
+        )
+
+
+class ContactEdit(ArmatureOperator):
+    """Edits the contact keys of the assigned action in place, as the Dope Sheet would."""
+
+    planted: ClassVar[bool]
+
+    leg: StringProperty(name="Leg", description="The leg's name in the list of legs", default="Left")
+    part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
+    frame_start: IntProperty(name="From", description="The first frame", default=1)
+    frame_end: IntProperty(name="To", description="The last frame", default=1)
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        action = results.assigned(obj)
+        if action != results.action_in_hand(obj):
+            raise ClipError("The clip is shown as it was before: switch to After to edit its contacts")
+        if not has_contacts(obj, action):
+            raise ClipError(f'"{action.name}" has no contacts yet: press Detect Contacts first')
+        if not action.is_editable:
+            raise ClipError(f'"{action.name}" is linked from another file: make it local')
+
+    def run(self, obj: Object) -> None:
+        frames = sample_frames(Curves(obj))
+        contacts = read_contacts(obj, results.assigned(obj), frames)
+        assert contacts is not None
+        legs = [leg.name for leg in record_of(obj).legs] or sorted({point.limb for point in contacts.points})
+        if self.leg not in legs:
+            raise ClipError(f'There is no leg "{self.leg}": choose from {", ".join(legs)}')
+        span = frames_between(frames, self.frame_start, self.frame_end)
+        points = [ContactPoint(self.leg, part) for part in PARTS if self.part in ("FOOT", part.upper())]
+        write_contacts(obj, contacts.edited(points, span, self.planted), frames)
+        self.report(
+            {"INFO"},
+            f"{self.leg} {self.part.lower()} {'planted' if self.planted else 'released'} "
+            f"from frame {frames[span[0]]:g} to {frames[span[-1]]:g}; press Clean Feet to apply it",
+        )
+
+
+class SUREFOOT_OT_plant(ContactEdit):
+    """Mark this foot as planted over the frame range"""
+
+    bl_idname = "surefoot.plant"
+    bl_label = "Plant"
+    planted = True
+
+
+class SUREFOOT_OT_release(ContactEdit):
+    """Mark this foot as free over the frame range"""
+
+    bl_idname = "surefoot.release"
+    bl_label = "Release"
+    planted = False
+
+
+CLASSES = (SUREFOOT_OT_detect_contacts, SUREFOOT_OT_plant, SUREFOOT_OT_release)

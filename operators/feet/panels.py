@@ -1,0 +1,69 @@
+"""The Feet panel: Clean Feet, the list of plants, and the contacts."""
+
+from typing import Any
+
+from bpy.types import Object, UILayout, UIList
+
+from ...scene.curves import assigned_action
+from ...scene.stored import record_of
+from ...solvers.feet.slide import VISIBLE_SLIDE
+from ..base import SidebarPanel, draw_note, millimetres
+from ..view_state import view_state
+from .clean import SUREFOOT_OT_clean_feet, SUREFOOT_OT_compare, cleaned_action
+from .contacts import SUREFOOT_OT_detect_contacts, SUREFOOT_OT_plant, SUREFOOT_OT_release
+
+
+class SUREFOOT_UL_plants(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: UILayout, _record: Any, plant: Any, _icon: Any, _owner: Any, _name: Any
+    ) -> None:
+        holds = plant.slide_after <= VISIBLE_SLIDE and not plant.miss
+        row = layout.split(factor=0.5)
+        row.alert = not holds
+        icon: Any = "CHECKMARK" if holds else "ERROR"
+        row.label(text=f"{plant.name} {plant.first:.0f}-{plant.last:.0f}", icon=icon, translate=False)
+        slide = f"{1000 * plant.slide_before:.0f} → {millimetres(plant.slide_after)}"
+        row.label(text=f"{millimetres(plant.miss)} short" if plant.miss else slide, translate=False)
+
+
+class SUREFOOT_PT_feet(SidebarPanel):
+    bl_label = "Feet"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        button = layout.row()
+        button.scale_y = 1.5
+        button.operator(SUREFOOT_OT_clean_feet.bl_idname, icon="MOD_DYNAMICPAINT")
+        if result := cleaned_action(obj):
+            record, row = record_of(result), layout.row(align=True)
+            for text, before in (("Before", True), ("After", False)):
+                is_shown = before == (assigned_action(obj) != result)
+                row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
+            draw_note(layout, record.summary)
+            layout.template_list("SUREFOOT_UL_plants", "", record, "plants", record, "active_plant", rows=4)
+        layout.prop(view_state(), "show_footprints")
+
+
+class SUREFOOT_PT_contacts(SidebarPanel):
+    bl_label = "Contacts"
+    bl_parent_id = "SUREFOOT_PT_feet"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        layout.operator(SUREFOOT_OT_detect_contacts.bl_idname, icon="VIEWZOOM")
+        if not record_of(obj).legs:
+            return
+        state, column = view_state(), layout.column(align=True)
+        row = column.row(align=True)
+        row.prop(state, "frame_start")
+        row.prop(state, "frame_end")
+        column.row(align=True).prop(state, "part", expand=True)
+        for leg in record_of(obj).legs:
+            row = layout.row(align=True)
+            row.label(text=leg.name, translate=False)
+            for operator in (SUREFOOT_OT_plant, SUREFOOT_OT_release):
+                edit = row.operator(operator.bl_idname)
+                edit.leg, edit.part = leg.name, state.part
+                edit.frame_start, edit.frame_end = state.frame_start, state.frame_end
+
+
+CLASSES = (SUREFOOT_UL_plants, SUREFOOT_PT_feet, SUREFOOT_PT_contacts)

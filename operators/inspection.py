@@ -1,0 +1,140 @@
+"""What the sidebar and the overlay show about the active armature, worked out between redraws.
+
+Drawing must be quick and may change nothing, so it only asks; a timer does the reading.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Action, Depsgraph, Object, Scene
+
+from ..scene.armature import read_skeleton
+from ..scene.clip import read_clip
+from ..scene.contact_curves import read_contacts
+from ..scene.context import scene_fps
+from ..scene.curves import assigned_action
+from ..scene.legs import leg_bones
+from ..scene.reading import needs_stepping
+from ..scene.results import action_in_hand
+from ..scene.stored import record_of
+from ..solvers.errors import SurefootError
+from ..solvers.feet.slide import Footprint, find_footprints
+from ..solvers.limb import Limb
+from ..solvers.vectors import Floats
+
+QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`rate` is None where it is unknown. With a `problem`, or while it `needs_refresh`, the rest is empty."""
+
+    problem: str = ""
+    needs_refresh: bool = False
+    legs: tuple[Limb, ...] = ()
+    rate: float | None = None
+    played_rate: float = 0
+    frames: Floats | None = None
+    footprints: list[Footprint] = field(default_factory=list)
+
+
+@dataclass
+class _Cache:
+    key: object = None
+    inspection: Inspection | None = None
+    is_stale: bool = False
+
+
+_cache = _Cache()
+
+
+def latest(obj: Object) -> Inspection | None:
+    """The last inspection of this armature's action, or None before the first. Orders one if need be."""
+    is_current = _cache.key == _key(obj)
+    if (_cache.is_stale or not is_current) and not bpy.app.timers.is_registered(_on_timer):
+        bpy.app.timers.register(_on_timer, first_interval=QUIET_SECONDS if is_current else 0.01)
+    return _cache.inspection if is_current else None
+
+
+def inspect(obj: Object, may_step: bool) -> Inspection:
+    """Reads the clip now. Stepping the scene is slow and drops unkeyed poses, so it needs permission."""
+    try:
+        if not may_step and needs_stepping(obj, leg_bones(obj, read_skeleton(obj))):
+            inspection = Inspection(needs_refresh=True)
+        else:
+            inspection = _read(obj)
+    except SurefootError as error:
+        inspection = Inspection(problem=str(error))
+    if inspection.needs_refresh and _cache.key == _key(obj) and _cache.inspection:
+        inspection = replace(_cache.inspection, needs_refresh=True)
+    _cache.key, _cache.inspection, _cache.is_stale = _key(obj), inspection, False
+    return inspection
+
+
+def _read(obj: Object) -> Inspection:
+    action = action_in_hand(obj)
+    clip = read_clip(obj, record_of(action).capture_rate)
+    contacts = read_contacts(obj, action, clip.frames)
+    return Inspection(
+        legs=clip.legs,
+        rate=clip.motion.rate if clip.rate_is_known else None,
+        played_rate=clip.played_rate,
+        frames=clip.frames,
+        footprints=find_footprints(clip.motion, clip.legs, contacts) if contacts else [],
+    )
+
+
+def _key(obj: Object) -> object:
+    """What an inspection depends on, other than keys and transforms, whose edits Blender announces."""
+    action = assigned_action(obj)
+    legs = [(leg.upper, leg.lower, leg.end, leg.digit) for leg in record_of(obj).legs]
+    rate = action and record_of(action_in_hand(obj)).capture_rate
+    return obj.session_uid, action and action.session_uid, legs, rate, scene_fps()
+
+
+def _on_timer() -> None:
+    layer, manager = bpy.context.view_layer, bpy.context.window_manager
+    obj = layer.objects.active if layer else None
+    if obj is None or obj.type != "ARMATURE" or obj.mode == "EDIT" or manager is None:
+        return
+    inspect(obj, may_step=False)
+    for area in (area for window in manager.windows for area in window.screen.areas):
+        if area.type == "VIEW_3D":
+            area.tag_redraw()
+
+
+@persistent
+def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
+    if any(isinstance(update.id, Action) or update.is_updated_transform for update in depsgraph.updates):
+        _cache.is_stale = True
+        _cancel_timer()  # The next redraw sets it again, so that nothing is read during a drag.
+
+
+@persistent
+def _forget(*_: object) -> None:
+    _cache.key = _cache.inspection = None
+
+
+def _cancel_timer() -> None:
+    if bpy.app.timers.is_registered(_on_timer):
+        bpy.app.timers.unregister(_on_timer)
+
+
+def _hooks() -> list[tuple[Any, Any]]:
+    handlers = bpy.app.handlers
+    resets = (handlers.load_post, handlers.undo_post, handlers.redo_post)
+    return [(handlers.depsgraph_update_post, _on_edit), *((event, _forget) for event in resets)]
+
+
+def register() -> None:
+    for event, handler in _hooks():
+        event.append(handler)
+
+
+def unregister() -> None:
+    for event, handler in _hooks():
+        event.remove(handler)
+    _cancel_timer()
+    _forget()

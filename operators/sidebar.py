@@ -1,0 +1,61 @@
+"""The top of the sidebar: the clip in hand, and its capture rate."""
+
+from bpy.types import Context, Object, UILayout
+
+from ..scene.curves import Curves
+from ..scene.results import action_in_hand
+from ..scene.stored import record_of
+from . import inspection
+from .base import ArmatureOperator, SidebarPanel, draw_note
+
+
+class SUREFOOT_OT_refresh(ArmatureOperator):
+    """Read the clip again. Constraints, drivers or the NLA shape it, so the scene must be stepped through"""
+
+    bl_idname = "surefoot.refresh"
+    bl_label = "Refresh"
+    bl_options = {"INTERNAL"}
+
+    def run(self, obj: Object) -> None:
+        inspection.inspect(obj, may_step=True)
+
+
+class SUREFOOT_PT_clip(SidebarPanel):
+    bl_label = "Clip"
+
+    @classmethod
+    def poll(cls, _context: Context | None) -> bool:
+        return True  # Without an armature, this is the panel that says what to do.
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        action = action_in_hand(obj)
+        layout.label(text=Curves(obj).action.name, icon="ACTION", translate=False)
+        record, found = record_of(action), inspection.latest(obj)
+        layout.prop(
+            record, "capture_rate", text="Capture Rate" if record.capture_rate else "Capture Rate (auto)"
+        )
+        if found is None:
+            return
+        if found.problem:
+            draw_note(layout, found.problem, "ERROR")
+        elif found.legs:
+            _draw_rate(layout, found, is_stated=record.capture_rate > 0)
+        if found.needs_refresh:
+            layout.operator(SUREFOOT_OT_refresh.bl_idname, icon="FILE_REFRESH")
+
+
+def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) -> None:
+    if found.rate is None:
+        note = f"No steps show the capture rate, so {found.played_rate:.4g} Hz is assumed. Enter it above."
+        draw_note(layout, note, "ERROR")
+        return
+    notes = [] if is_stated else [f"Its steps fit {found.rate:.4g} Hz."]
+    ratio = found.rate / found.played_rate
+    if abs(ratio - 1) > 0.01:
+        notes.append(
+            f"The scene plays it {max(ratio, 1 / ratio):.3g} times too {'slowly' if ratio > 1 else 'fast'}."
+        )
+    draw_note(layout, " ".join(notes), "TIME")
+
+
+CLASSES = (SUREFOOT_OT_refresh, SUREFOOT_PT_clip)

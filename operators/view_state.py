@@ -1,0 +1,38 @@
+"""Choices made in the sidebar that are no part of the animation, and are not saved."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
+from bpy.types import PropertyGroup, WindowManager
+
+PART_ITEMS = (
+    ("FOOT", "Foot", "The heel and the ball"),
+    ("HEEL", "Heel", "The heel alone"),
+    ("BALL", "Ball", "The ball of the foot alone"),
+)
+
+
+class ViewState(PropertyGroup):
+    show_footprints: BoolProperty(
+        name="Footprints",
+        description="Draw each plant in the viewport: green where it holds, red with its trail where it slides",
+        default=True,
+    )
+    part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
+    frame_start: IntProperty(name="From", description="The first frame to plant or release", default=1)
+    frame_end: IntProperty(name="To", description="The last frame to plant or release", default=1)
+
+
+def view_state() -> Any:
+    return cast(Any, bpy.context.window_manager).surefoot
+
+
+def register() -> None:
+    bpy.utils.register_class(ViewState)
+    cast(Any, WindowManager).surefoot = PointerProperty(type=ViewState)
+
+
+def unregister() -> None:
+    del cast(Any, WindowManager).surefoot
+    bpy.utils.unregister_class(ViewState)

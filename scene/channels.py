@@ -1,0 +1,77 @@
+"""The location, rotation and scale channels that objects and pose bones have in common."""
+
+from typing import TypeAlias
+
+import numpy as np
+from bpy.types import FCurve, Object, PoseBone
+
+from ..solvers import rotations
+from ..solvers.errors import ClipError
+from ..solvers.vectors import Floats, dot, length, unit
+from .curves import Curves, get_points, values_at
+
+Owner: TypeAlias = Object | PoseBone
+
+ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+TRANSFORM_PROPERTIES = {"location", "scale", "rotation_euler", *ROTATION_PROPERTIES.values()}
+
+
+def is_transform(curve: FCurve) -> bool:
+    """Whether a curve moves the object itself or one of its bones."""
+    owner, _, name = curve.data_path.rpartition(".")
+    is_bone = owner.startswith("pose.bones[") and owner.endswith("]") and '"].constraints[' not in owner
+    return name.removeprefix("delta_") in TRANSFORM_PROPERTIES and (is_bone or not owner)
+
+
+def rotation_property(owner: Owner) -> str:
+    return ROTATION_PROPERTIES.get(owner.rotation_mode, "rotation_euler")
+
+
+def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats) -> Floats:
+    """(frames, components). A component with no curve keeps the value that it has now."""
+    values = np.tile(np.array(getattr(owner, name), float), (len(frames), 1))
+    path = owner.path_from_id(name)
+    for index in range(values.shape[1]):
+        if curves and (curve := curves.playing(path, index)):
+            values[:, index] = values_at(curve, frames)
+    _check_finite(values, frames, f'The {name.replace("_", " ")} of "{owner.name}"')
+    return values
+
+
+def check_numbers(curves: Curves) -> None:
+    """Raises at any broken pose key, also on bones that the job would only carry over."""
+    for curve in filter(is_transform, curves):
+        keys = get_points(curve)
+        _check_finite(keys, keys[:, 0], f"The key of {curve.data_path}")
+
+
+def read_rotations(owner: Owner, curves: Curves | None, frames: Floats, prefix: str = "") -> Floats:
+    """(frames, 4): quaternions, whatever the rotation mode."""
+    return to_quaternions(owner, read_channel(owner, prefix + rotation_property(owner), curves, frames))
+
+
+def to_quaternions(owner: Owner, values: Floats) -> Floats:
+    if owner.rotation_mode == "QUATERNION":
+        # Blender reads four zeros as half a turn about X.
+        return np.where(length(values)[:, None] > 0, unit(values), [0.0, 1.0, 0.0, 0.0])
+    if owner.rotation_mode == "AXIS_ANGLE":
+        return rotations.from_axis_angle(values[:, 1:], values[:, 0])
+    return rotations.from_euler(values, owner.rotation_mode)
+
+
+def from_quaternions(owner: Owner, quaternions: Floats, recorded: Floats) -> Floats:
+    """Continuous channel values in the owner's mode, in the form of the `recorded` ones."""
+    if owner.rotation_mode in rotations.EULER_ORDERS:
+        return rotations.to_euler(quaternions, owner.rotation_mode, start=recorded[0])
+    quaternions = quaternions * np.copysign(1, dot(quaternions[0], to_quaternions(owner, recorded[:1])[0]))
+    if owner.rotation_mode == "QUATERNION":
+        # Between keys Blender's quaternions are shorter than 1; keeping that leaves such frames unchanged.
+        return rotations.continuous(quaternions) * np.maximum(length(recorded), 0.1)[:, None]
+    axes, angles = rotations.to_axis_angle(quaternions)
+    return np.column_stack([angles, axes]) * np.copysign(1, dot(axes, recorded[:, 1:]).sum())
+
+
+def _check_finite(values: Floats, frames: Floats, subject: str) -> None:
+    if not np.isfinite(values).all():
+        frame = frames[np.isfinite(values).all(axis=1).argmin()]
+        raise ClipError(f"{subject} is not a number at frame {frame:g}: correct or delete that key")

@@ -1,0 +1,74 @@
+"""Contacts as stepped F-curves on custom properties of the armature object."""
+
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ..solvers.contacts import ContactPoint, Contacts
+from ..solvers.vectors import Flags, Floats
+from .curves import Curves, get_points, plays, set_choice, set_points
+
+PREFIX = "Planted "
+GROUP = "Contacts"
+
+
+def is_contact_curve(curve: FCurve) -> bool:
+    return _point_of(curve) is not None
+
+
+def has_contacts(obj: Object, action: Action) -> bool:
+    return any(is_contact_curve(curve) for curve in Curves(obj, action))
+
+
+def read_contacts(obj: Object, action: Action, frames: Floats) -> Contacts | None:
+    """None if the action has no contact curves. A key holds until the next, whatever its interpolation."""
+    found = {point: curve for curve in Curves(obj, action) if (point := _point_of(curve))}
+    if not found:
+        return None
+    return Contacts(tuple(found), np.stack([_stepped(curve, frames) for curve in found.values()], axis=1))
+
+
+def write_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
+    """Replaces the contacts of the assigned action. There is a key wherever a point lands or lifts."""
+    curves = Curves(obj)
+    for old in filter(is_contact_curve, curves):
+        curves.remove(old)
+    for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
+        changes = np.flatnonzero(np.diff(planted, prepend=~planted[0]))
+        curve = curves.new(f'["{bpy.utils.escape_identifier(_property_name(point))}"]', 0, GROUP)
+        curve.keyframe_points.add(len(changes))
+        set_points(curve, "co", np.column_stack([frames[changes], planted[changes]]))
+        set_choice(curve, "interpolation", "CONSTANT")
+        # The Dope Sheet draws planted and free spans alike, but gives this type of key its own colour.
+        set_choice(curve, "type", "JITTER", planted[changes])
+        curve.update()
+    add_properties(obj, contacts.points)
+    curves.action.update_tag()
+
+
+def add_properties(obj: Object, points: Iterable[ContactPoint] | None = None) -> None:
+    """Without its property a curve shows red, and the FBX exporter leaves the whole action out."""
+    for point in points or filter(None, map(_point_of, Curves(obj))):
+        if _property_name(point) not in obj:
+            obj[_property_name(point)] = False
+
+
+def _property_name(point: ContactPoint) -> str:
+    return f"{PREFIX}{point.limb} {point.part}"
+
+
+def _point_of(curve: FCurve) -> ContactPoint | None:
+    if not curve.data_path.startswith(f'["{PREFIX}'):
+        return None
+    limb, _, part = bpy.utils.unescape_identifier(curve.data_path[2:-2]).removeprefix(PREFIX).rpartition(" ")
+    return ContactPoint(limb, part) if limb else None
+
+
+def _stepped(curve: FCurve, frames: Floats) -> Flags:
+    if not (plays(curve) and curve.keyframe_points):
+        return np.zeros(len(frames), bool)
+    keys = get_points(curve)
+    latest = np.searchsorted(keys[:, 0], frames + 0.005) - 1
+    return np.asarray(keys[np.maximum(latest, 0), 1] > 0.5)

@@ -1,0 +1,75 @@
+"""The scene, its clock and its selection."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import bpy
+from bpy.types import Object, Scene, ViewLayer
+
+
+def current_scene() -> Scene:
+    scene = bpy.context.scene
+    assert scene is not None
+    return scene
+
+
+def current_layer() -> ViewLayer:
+    layer = bpy.context.view_layer
+    assert layer is not None
+    return layer
+
+
+def empty_scene() -> Scene:
+    """Discards the open file. Unlike factory settings, this leaves extensions registered."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return current_scene()
+
+
+def scene_fps() -> float:
+    render = current_scene().render
+    return render.fps / render.fps_base
+
+
+def fps_settings(fps: float) -> dict[str, float]:
+    """The render settings that give this rate. A file's rounded 120.005 is taken for 120."""
+    whole = max(1, round(fps))
+    return {"fps": whole, "fps_base": 1.0 if abs(fps / whole - 1) < 2e-4 else whole / fps}
+
+
+def go_to(frame: float) -> None:
+    current_scene().frame_set(int(frame // 1), subframe=float(frame % 1))
+
+
+def select_only(objects: Sequence[Object]) -> None:
+    """The first becomes the active object."""
+    layer = current_layer()
+    layer.update()
+    for obj in layer.objects:
+        obj.select_set(obj in objects)
+    layer.objects.active = objects[0]
+
+
+@contextmanager
+def kept_selection() -> Iterator[None]:
+    layer = current_layer()
+    active, selected = layer.objects.active, list(layer.objects.selected)
+    try:
+        yield
+    finally:
+        layer.update()
+        for obj in layer.objects:
+            obj.select_set(obj in selected)
+        layer.objects.active = active
+
+
+@contextmanager
+def temporarily(owner: object, **values: object) -> Iterator[None]:
+    """Sets attributes, and puts the old values back afterwards."""
+    before = {name: getattr(owner, name) for name in values}
+    try:
+        for name, value in values.items():
+            setattr(owner, name, value)
+        yield
+    finally:
+        for name, value in reversed(before.items()):
+            setattr(owner, name, value)

@@ -1,0 +1,18 @@
+"""A generated motion as a new, animated armature."""
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.motion import Motion
+from .armature import create_armature
+from .curves import assign
+from .writing import write_motion
+
+
+def add_animated_armature(name: str, motion: Motion) -> Object:
+    """One key to a frame, from frame 1. The armature is left active."""
+    obj = create_armature(name, motion.skeleton)
+    assign(obj, bpy.data.actions.new(name))
+    write_motion(obj, motion, np.arange(1.0, len(motion) + 1))
+    return obj

@@ -1,0 +1,134 @@
+"""An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Keyframe, Object
+
+from ..solvers.errors import ClipError
+from ..solvers.vectors import Floats
+
+HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+
+
+class Curves:
+    """An object's F-curves in its assigned action or, for reading, in another one with a like slot."""
+
+    def __init__(self, obj: Object, action: Action | None = None) -> None:
+        action = action or assigned_action(obj)
+        if action is None:
+            raise ClipError(f'"{obj.name}" has no action: import a clip, or assign one in the Action Editor')
+        self.action = action
+        self._owner = obj
+        holder = _holder(obj, action)
+        self._curves: dict[tuple[str, int], FCurve] = {
+            (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
+        }
+
+    def __iter__(self) -> Iterator[FCurve]:
+        return iter(list(self._curves.values()))
+
+    def playing(self, path: str, index: int = 0) -> FCurve | None:
+        """The curve of a channel, unless Blender passes over it."""
+        curve = self._curves.get((path, index))
+        return curve if curve and plays(curve) else None
+
+    def new(self, path: str, index: int, group: str) -> FCurve:
+        """An empty curve, in place of any that the channel has."""
+        holder = _holder(self._owner, self.action) or _add_holder(self._owner, self.action)
+        if old := self._curves.get((path, index)):
+            holder.fcurves.remove(old)
+        curve: FCurve = holder.fcurves.new(path, index=index)
+        home = holder.groups.get(group) or holder.groups.new(group)
+        if not home.mute:
+            curve.group = home
+        self._curves[path, index] = curve
+        return curve
+
+    def remove(self, curve: FCurve) -> None:
+        del self._curves[curve.data_path, curve.array_index]
+        _holder(self._owner, self.action).fcurves.remove(curve)
+
+
+def assigned_action(obj: Object) -> Action | None:
+    return obj.animation_data.action if obj.animation_data else None
+
+
+def assign(obj: Object, action: Action) -> None:
+    """Plays an action, with the slot of the same name as the one that played before."""
+    animation = obj.animation_data or obj.animation_data_create()
+    assert animation is not None
+    wanted = animation.action_slot.identifier if HAS_SLOTS and animation.action_slot else ""
+    animation.action = action
+    if HAS_SLOTS and (slots := list(animation.action_suitable_slots)):
+        same = next((slot for slot in slots if slot.identifier == wanted), None)
+        animation.action_slot = same or animation.action_slot or slots[0]
+
+
+def every_curve(action: Action) -> list[FCurve]:
+    """The curves of all of an action's slots."""
+    holders: list[Any] = [action]
+    if HAS_SLOTS:
+        strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
+        holders = [bag for strip in strips for bag in strip.channelbags]
+    return [curve for holder in holders for curve in holder.fcurves]
+
+
+def plays(curve: FCurve) -> bool:
+    return not (curve.mute or curve.is_empty or (curve.group and curve.group.mute))
+
+
+def get_points(curve: FCurve, attribute: str = "co") -> Floats:
+    """(keys, 2): frame and value, of the keys or of one side's handles."""
+    flat = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get(attribute, flat)
+    return flat.reshape(-1, 2)
+
+
+def set_points(curve: FCurve, attribute: str, points: Floats) -> None:
+    curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
+
+
+def get_choices(curve: FCurve, attribute: str) -> np.ndarray[Any, np.dtype[np.uint8]]:
+    """(keys,): an enum of the keys, as numbers. uint8 is Blender's own type here, and so the fast one."""
+    numbers = np.empty(len(curve.keyframe_points), np.uint8)
+    curve.keyframe_points.foreach_get(attribute, numbers)
+    return numbers
+
+
+def set_choice(curve: FCurve, attribute: str, choice: str, keys: Any = slice(None)) -> None:
+    """Sets an enum of the keys that the index or mask `keys` picks."""
+    enum: Any = Keyframe.bl_rna.properties[attribute]
+    numbers = get_choices(curve, attribute)
+    numbers[keys] = enum.enum_items[choice].value
+    curve.keyframe_points.foreach_set(attribute, numbers)
+
+
+def values_at(curve: FCurve, frames: Floats) -> Floats:
+    """(frames,): what Blender evaluates, read straight from the keys where they lie on the frames."""
+    if len(curve.keyframe_points) == len(frames) and not curve.modifiers:
+        keys = get_points(curve)
+        if np.array_equal(keys[:, 0], frames):
+            return keys[:, 1].astype(float)
+    return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+
+
+def _holder(obj: Object, action: Action) -> Any:
+    """What has the `fcurves` and `groups`: before slots the action, and since then a channelbag."""
+    if not HAS_SLOTS:
+        return action
+    assigned = obj.animation_data.action_slot if obj.animation_data else None
+    slot = assigned and action.slots.get(assigned.identifier)
+    strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
+    return strips[0].channelbag(slot) if slot and strips else None
+
+
+def _add_holder(obj: Object, action: Action) -> Any:
+    animation = obj.animation_data
+    assert animation is not None
+    animation.action_slot = animation.action_slot or action.slots.new("OBJECT", obj.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip: Any = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(animation.action_slot, ensure=True)

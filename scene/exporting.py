@@ -1,0 +1,84 @@
+"""Writes the assigned action through Blender's exporters, with settings that lose nothing of it."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.errors import FileError
+from ..solvers.motion import Motion
+from . import stand_ins
+from .armature import read_skeleton
+from .context import current_scene, go_to, kept_selection, scene_fps, temporarily
+from .curves import Curves
+from .file_types import FileType, file_type, run_file_operator
+from .frames import frame_step, sample_frames
+from .reading import read_motion
+
+UpAxis = Literal["Y", "Z"]
+TO_FILE_AXES = {"Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), "Z": np.eye(3)}
+
+
+def export_action(
+    obj: Object, path: Path, up: UpAxis = "Y", rate: float | None = None, name: str = ""
+) -> Motion:
+    """Writes one frame for each pose, `rate` to a second or else as the scene plays them, and returns those.
+
+    The file appears whole or not at all. glTF is always Y up. `name` replaces the action's in the file.
+    """
+    kind, curves = file_type(path), Curves(obj)
+    frames = sample_frames(curves)
+    motion = read_motion(obj, read_skeleton(obj), frames, rate or scene_fps() / frame_step(frames))
+    scene = current_scene()
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".surefoot") as folder, ExitStack() as cleanup:
+            cleanup.callback(go_to, scene.frame_float)
+            cleanup.enter_context(kept_selection())
+            cleanup.enter_context(temporarily(scene, frame_start=0, frame_end=len(motion) - 1))
+            cleanup.enter_context(temporarily(scene.render, **kind.clock(motion.rate)))
+            settings = _prepare(kind, obj, motion, up, name or curves.action.name, cleanup)
+            failure = f'Blender\'s exporter could not write "{path.name}": check the free space, or try another type'
+            run_file_operator(kind.exporter, Path(folder) / path.name, failure, **settings)
+            for written in Path(folder).iterdir():  # A .gltf comes with a .bin and its textures.
+                written.replace(path.parent / written.name)
+    except OSError as error:
+        raise FileError(
+            f'"{path}" cannot be written ({error.strerror}): choose another folder or name'
+        ) from error
+    return motion
+
+
+def _prepare(
+    kind: FileType, obj: Object, motion: Motion, up: UpAxis, name: str, cleanup: ExitStack
+) -> dict[str, Any]:
+    """Selects the stand-ins, and returns the exporter's settings."""
+    if kind is FileType.BVH:
+        translates = stand_ins.add_bare_skeleton(obj, motion, TO_FILE_AXES[up], cleanup)
+        return {"frame_start": 0, "frame_end": len(motion) - 1, "root_transform_only": not translates}
+    stand_ins.add_character(obj, motion, cleanup)
+    if kind is FileType.FBX:
+        if name not in bpy.data.scenes:
+            cleanup.enter_context(
+                temporarily(current_scene(), name=name)
+            )  # The take is named after the scene.
+        return {
+            "use_selection": True,
+            "axis_up": up,
+            "axis_forward": "-Z" if up == "Y" else "Y",
+            "add_leaf_bones": False,
+            "bake_anim_use_all_actions": False,
+            "bake_anim_use_nla_strips": False,
+            "bake_anim_simplify_factor": 0,
+        }
+    return {
+        "use_selection": True,
+        "use_active_scene": True,
+        "export_format": "GLB" if kind is FileType.GLB else "GLTF_SEPARATE",
+        "export_animation_mode": "ACTIVE_ACTIONS",
+        "export_nla_strips_merged_animation_name": name,
+        "export_force_sampling": True,
+    }

@@ -1,0 +1,69 @@
+"""The frames on which an action is sampled: those of its keys, which need not be whole frames."""
+
+import numpy as np
+
+from ..solvers.errors import ClipError
+from ..solvers.vectors import Floats
+from .channels import is_transform
+from .curves import Curves, get_points, plays
+
+MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
+SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
+
+
+def sample_frames(curves: Curves) -> Floats:
+    """Evenly spaced frames from the first pose key to the last, at most one frame apart.
+
+    They fall on the keys wherever those are regular.
+    """
+    name = curves.action.name
+    transforms = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    if not transforms:
+        raise ClipError(
+            f'"{name}" has no keys for this armature: assign an action, and a slot, that moves it'
+        )
+    ranges = np.array([curve.range() for curve in transforms])
+    keys = get_points(max(transforms, key=lambda curve: len(curve.keyframe_points)))[:, 0].astype(float)
+    if not (np.isfinite(ranges).all() and np.isfinite(keys).all()):
+        raise ClipError(f'"{name}" has a key whose frame is not a number: delete that key')
+
+    origin, step = _grid(keys)
+    first, last = (round((end - origin) / step) for end in (ranges.min(), ranges.max()))
+    if last - first >= MOST_SAMPLES:
+        raise ClipError(f'"{name}" has more than {MOST_SAMPLES:,} frames: split it, or delete its stray keys')
+    frames = origin + step * np.arange(first, last + 1)
+    nearest = np.clip(np.rint((keys - origin) / step).astype(int) - first, 0, len(frames) - 1)
+    on_grid = np.abs(frames[nearest] - keys) < 0.1 * step
+    frames[nearest[on_grid]] = keys[on_grid]
+    return frames.astype(np.float32).astype(float)  # As Blender stores them.
+
+
+def frame_step(frames: Floats) -> float:
+    return float((frames[-1] - frames[0]) / (len(frames) - 1)) if len(frames) > 1 else 1.0
+
+
+def frames_between(frames: Floats, first: float, last: float) -> range:
+    """The places in `frames` from one frame to another, both included."""
+    inside = np.flatnonzero((frames > first - 0.01) & (frames < last + 0.01))
+    if len(inside) == 0:
+        raise ClipError(
+            f"The frame range holds nothing of the clip: start before the end, within {frames[0]:g} to {frames[-1]:g}"
+        )
+    return range(inside[0], inside[-1] + 1)
+
+
+def _grid(keys: Floats) -> tuple[float, float]:
+    """A frame to count from, and the step."""
+    gaps = np.diff(keys)
+    if len(gaps) == 0:
+        return float(keys[0]) if len(keys) else 0.0, 1.0
+    usual = max(float(np.quantile(gaps, 0.1, method="lower")), SMALLEST_STEP)
+    step = float(keys[-1] - keys[0]) / max(np.rint(gaps / usual).sum(), 1)
+    if not _lie_on_grid(keys, 1) and _lie_on_grid(keys - keys[0], step):
+        return float(keys[0]), step / np.ceil(step - 0.001)
+    return 0.0, 1 / max(1, round(1 / max(float(np.median(gaps)), SMALLEST_STEP)))
+
+
+def _lie_on_grid(keys: Floats, step: float) -> bool:
+    """All but a few, such as a key that was added by hand."""
+    return bool(np.mean(np.abs(keys - step * np.rint(keys / step)) < 0.02 * min(step, 1)) > 0.95)

@@ -1,0 +1,113 @@
+"""Opens an animation file in an empty scene that runs at the file's own rate."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ..solvers.errors import ClipError, FileError
+from ..solvers.feet.detect import up_direction
+from .clip import read_clip
+from .context import current_scene, empty_scene, fps_settings, scene_fps, select_only
+from .curves import Curves, assign, assigned_action, every_curve, get_points
+from .exporting import TO_FILE_AXES, UpAxis
+from .file_types import FileType, file_type, run_file_operator
+from .frames import sample_frames
+
+
+@dataclass(frozen=True)
+class OpenedFile:
+    """The active armature, standing Z up, the axis that was up in the file, and its other actions."""
+
+    armature: Object
+    up: UpAxis
+    other_actions: list[str]
+
+
+def open_file(path: Path, action: str | None = None) -> OpenedFile:
+    """Discards the current scene. The chosen action, or else the importer's choice, is assigned."""
+    kind = file_type(path)
+    if not path.is_file():
+        raise FileError(f'"{path}" does not exist: check the name and the folder')
+    if kind is FileType.BVH:
+        return _open_bvh(path, action)
+    armature = _import(kind, path, action)
+    if kind is not FileType.FBX:
+        # glTF has times but no rate. Its keys show it, and must land on whole frames of a second import.
+        keys = max((get_points(curve)[:, 0] for curve in Curves(armature)), key=len, default=np.zeros(0))
+        if len(keys) > 2:
+            rate = round(scene_fps() / float(np.median(np.diff(keys))), 2)
+            armature = _import(kind, path, action, rate)
+            _set_clock(fps_settings(rate))
+    up = _fbx_up_axis(path) if kind is FileType.FBX else "Y"
+    return OpenedFile(
+        armature, up, [name for name in _bone_actions() if name != Curves(armature).action.name]
+    )
+
+
+def _open_bvh(path: Path, action: str | None) -> OpenedFile:
+    with TemporaryDirectory() as folder:
+        plain = Path(folder) / path.name
+        plain.write_text(
+            path.read_text("utf-8-sig", errors="replace")
+        )  # The importer trips on a byte-order mark.
+        armature = _import(FileType.BVH, plain, action, update_scene_fps=True, update_scene_duration=True)
+    promised, found = current_scene().frame_end - 1, len(sample_frames(Curves(armature)))
+    if found < promised:
+        raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')
+    # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
+    clip = read_clip(armature)
+    if up_direction(clip.motion, clip.legs)[1] > -0.7:
+        return OpenedFile(armature, "Y", [])
+    armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
+    return OpenedFile(armature, "Z", [])
+
+
+def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **settings: object) -> Object:
+    scene = empty_scene()
+    scene.frame_end = 1
+    _set_clock(kind.clock(fps))
+    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
+    run_file_operator(kind.importer, path, failure, **settings)
+
+    armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
+    if len(armatures) != 1:
+        raise FileError(f'"{path.name}" has {len(armatures)} animated armatures: export a file with just one')
+    select_only(armatures)
+    if action is not None:
+        if action not in (names := _bone_actions()):
+            raise ClipError(f'"{path.name}" has no action "{action}": choose from {", ".join(names)}')
+        assign(armatures[0], bpy.data.actions[action])
+    return armatures[0]
+
+
+def _set_clock(settings: dict[str, float]) -> None:
+    for name, value in settings.items():
+        setattr(current_scene().render, name, value)
+
+
+def _bone_actions() -> list[str]:
+    """The names of the actions that move bones."""
+    return [
+        action.name
+        for action in bpy.data.actions
+        if any(curve.data_path.startswith("pose.bones") for curve in every_curve(action))
+    ]
+
+
+def _fbx_up_axis(path: Path) -> UpAxis:
+    from io_scene_fbx import parse_fbx  # Blender's own parser: the importer does not tell what it read.
+
+    root, _ = parse_fbx.parse(str(path))
+    settings = [
+        setting.props
+        for section in root.elems
+        if section.id == b"GlobalSettings"
+        for group in section.elems
+        for setting in group.elems
+    ]
+    return "Z" if any(setting[0] == b"UpAxis" and setting[-1] == 2 for setting in settings) else "Y"

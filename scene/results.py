@@ -1,0 +1,183 @@
+"""A job's result is a new action that remembers its source, so that the job can start again from there."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import bpy
+from bpy.types import Action, FCurve, Object
+
+from .channels import is_transform
+from .contact_curves import add_properties, is_contact_curve
+from .curves import Curves, assign, assigned_action, every_curve, get_choices, get_points, plays
+from .stored import FORMAT_VERSION, record_of
+
+FrameRange = tuple[int, int] | None
+LINEAR = 1  # Blender's number for it. Up to this interpolation, a key's handles have no effect.
+
+
+def assigned(obj: Object) -> Action:
+    return assigned_action(obj) or Curves(obj).action  # Without an action, that raises the usual error.
+
+
+def action_in_hand(obj: Object) -> Action:
+    """The assigned action or, while a result's source is shown for comparison, that result."""
+    aside: Action | None = record_of(obj).set_aside
+    return aside if aside and record_of(aside).source == assigned(obj) else assigned(obj)
+
+
+def unedited_result(obj: Object, job: str) -> Action | None:
+    """The action in hand, if this job made it and its pose keys are still as they were made."""
+    action = action_in_hand(obj)
+    record = record_of(action)
+    is_result = record.job == job and record.source is not None
+    return action if is_result and record.pose_digest == _pose_digest(action) else None
+
+
+def range_of(result: Action) -> FrameRange:
+    """The frames that a job was limited to."""
+    record = record_of(result)
+    return (record.frame_start, record.frame_end) if record.use_range else None
+
+
+def has_own_contacts(result: Action) -> bool:
+    """Whether the user has edited a result's contacts or detected them anew, so that they outrank its source's."""
+    return record_of(result).own_contacts or _has_edited_contacts(result)
+
+
+def _has_edited_contacts(result: Action) -> bool:
+    return bool(record_of(result).contacts_digest != _contacts_digest(result))
+
+
+def show_source(obj: Object, result: Action) -> None:
+    assign(obj, record_of(result).source)
+    # Blender leaves a channel where the last action put it, if the next one has no curve for it.
+    for channel in record_of(result).still_channels:
+        with suppress(ValueError):  # The bone has been renamed or deleted.
+            values: Any = obj.path_resolve(channel.name)
+            values[channel.index] = channel.value
+    record_of(obj).set_aside = result
+
+
+def show_result(obj: Object, result: Action) -> None:
+    assign(obj, result)
+    add_properties(obj)
+    record_of(obj).set_aside = None
+
+
+@contextmanager
+def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
+    """Assigns the source of a result for a while. With no result, it does nothing."""
+    if result is None or assigned_action(obj) != result:
+        yield
+        return
+    show_source(obj, result)
+    try:
+        yield
+    finally:
+        show_result(obj, result)
+
+
+@contextmanager
+def new_result(
+    obj: Object,
+    job: str,
+    label: str,
+    previous: Action | None = None,
+    frame_range: FrameRange = None,
+) -> Iterator[Any]:
+    """Assigns a copy of the input for the job to write into, and yields its record.
+
+    The input is the assigned action, or the source of the `previous` result, which is then
+    replaced.
+    """
+    is_edited = previous is not None and _has_edited_contacts(previous)
+    if previous:
+        show_source(obj, previous)
+    source = assigned(obj)
+    with _copy_assigned(obj, source, label, replaces=previous) as record:
+        record.job, record.source, record.use_range = job, source, frame_range is not None
+        record.frame_start, record.frame_end = frame_range or (0, 0)
+        record.capture_rate = record_of(previous or source).capture_rate
+        record.own_contacts = previous is not None and has_own_contacts(previous)
+        record.plants.clear()
+        yield record
+        _note_still_channels(obj, source, record)
+        record.pose_digest = _pose_digest(record.id_data)
+        record.contacts_digest = "" if is_edited else _contacts_digest(record.id_data)
+
+
+@contextmanager
+def with_new_contacts(obj: Object, result: Action, label: str) -> Iterator[Any]:
+    """Assigns a copy of a result, still tied to the same source, whose contacts are to be written anew."""
+    keeps_edits = _has_edited_contacts(result)  # Then the result stays, beside its copy.
+    with _copy_assigned(obj, result, label, replaces=None if keeps_edits else result) as record:
+        yield record
+        record.contacts_digest, record.own_contacts = _contacts_digest(record.id_data), True
+
+
+@contextmanager
+def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action | None) -> Iterator[Any]:
+    action = original.copy()
+    assert isinstance(action, Action)
+    action.name = f"{_first_source(original).name} {label}"
+    action.use_fake_user = True
+    if original.is_editable:
+        original.use_fake_user = True
+    show_result(obj, action)
+    record_of(action).version = FORMAT_VERSION
+    yield record_of(action)
+    # One that is also in the NLA, on another object or the source of another result has to stay.
+    if replaces and replaces.is_editable and replaces.users <= replaces.use_fake_user:
+        name = replaces.name
+        bpy.data.actions.remove(replaces)
+        action.name = name
+
+
+def _first_source(action: Action) -> Action:
+    seen = [action]
+    while (source := record_of(seen[-1]).source) and source not in seen:
+        seen.append(source)
+    return seen[-1]
+
+
+def _note_still_channels(obj: Object, source: Action, record: Any) -> None:
+    """Must run before Blender evaluates the result, while the bones still have the source's values."""
+    keyed = Curves(obj, source)
+    record.still_channels.clear()
+    for curve in Curves(obj):
+        if is_transform(curve) and plays(curve) and not keyed.playing(curve.data_path, curve.array_index):
+            values: Any = obj.path_resolve(curve.data_path)
+            channel = record.still_channels.add()
+            channel.name, channel.index, channel.value = (
+                curve.data_path,
+                curve.array_index,
+                values[curve.array_index],
+            )
+
+
+def _pose_digest(action: Action) -> str:
+    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
+    return _digest((curve for curve in every_curve(action) if not is_contact_curve(curve)), markers)
+
+
+def _contacts_digest(action: Action) -> str:
+    return _digest(filter(is_contact_curve, every_curve(action)), None)
+
+
+def _digest(curves: Iterable[FCurve], more: object) -> str:
+    """Changes with anything that an animator does to these curves."""
+    digest = hashlib.blake2b(repr(more).encode(), digest_size=16)
+    for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
+        modifiers = [modifier.type for modifier in curve.modifiers]
+        digest.update(
+            repr((curve.data_path, curve.array_index, plays(curve), curve.extrapolation, modifiers)).encode()
+        )
+        interpolations = get_choices(curve, "interpolation")
+        digest.update(get_points(curve).tobytes() + interpolations.tobytes())
+        if (interpolations > LINEAR).any():
+            digest.update(
+                get_points(curve, "handle_left").tobytes() + get_points(curve, "handle_right").tobytes()
+            )
+    return digest.hexdigest()

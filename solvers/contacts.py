@@ -1,0 +1,44 @@
+"""Which point of which limb is planted when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .vectors import Flags, freeze
+
+
+class ContactPoint(NamedTuple):
+    """A named part of a named limb, such as ("Left", "Heel")."""
+
+    limb: str
+    part: str
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """`planted` is (frames, points), on the frames of the motion that it belongs to."""
+
+    points: tuple[ContactPoint, ...]
+    planted: Flags
+
+    def __post_init__(self) -> None:
+        if self.planted.shape[1:] != (len(self.points),):
+            raise ValueError(f"{self.planted.shape} is not (frames, {len(self.points)})")
+        freeze(self)
+
+    def __getitem__(self, frames: slice) -> "Contacts":
+        return Contacts(self.points, self.planted[frames])
+
+    def of(self, limb: str, part: str | None = None) -> Flags:
+        """(frames,): when this part of a limb is planted or, without one, any part."""
+        chosen = [point.limb == limb and part in (None, point.part) for point in self.points]
+        return np.asarray(self.planted[:, chosen].any(axis=1))
+
+    def edited(self, points: Sequence[ContactPoint], frames: range, planted: bool) -> "Contacts":
+        """With these points, which may be new, planted or released over some frames."""
+        added = [point for point in points if point not in self.points]
+        every, flags = (*self.points, *added), np.pad(self.planted, [(0, 0), (0, len(added))])
+        flags[frames.start : frames.stop, [every.index(point) for point in points]] = planted
+        return Contacts(every, flags)

@@ -1,0 +1,17 @@
+"""The errors that a user can cause. Each message is one sentence: the cause, then the remedy."""
+
+
+class SurefootError(Exception):
+    """Input that Surefoot cannot work with. Nothing was changed."""
+
+
+class RigError(SurefootError):
+    """The armature, or the choice of its bones, does not suit the job."""
+
+
+class ClipError(SurefootError):
+    """The animation, or a setting that refers to it, does not suit the job."""
+
+
+class FileError(SurefootError):
+    """A file cannot be read or written."""

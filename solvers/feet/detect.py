@@ -1,0 +1,120 @@
+"""Finds when each heel and ball is planted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from .. import signals
+from ..contacts import ContactPoint, Contacts
+from ..kinematics import forward_kinematics
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..timing import shots
+from ..vectors import LEVEL, UP, Flags, Floats, length, unit
+from .drift import fit_drift, likely_support, velocity
+from .settings import DetectSettings
+from .soles import FEWEST_FRAMES, PARTS, Feet, Foot, fit_soles, track_feet
+
+# Lengths are in leg lengths, and times in seconds.
+SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this share of the body's.
+SHORTEST_PLANT, SHORTEST_LIFT = 0.06, 0.06
+HEEL_RAISED, BALL_RAISED = 0.03, 0.06
+PIVOTING = np.radians(40)
+FASTEST_SINKING = 0.1  # Feet that rise or fall together faster than this are jumping.
+APEX, ALOFT = 0.04, 0.09
+RESTING_SPEED, RESTING_TIME = 0.06, 0.25
+
+
+def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettings | None = None) -> Contacts:
+    """A point is planted where it is slow, once the root's drift is taken out, and has ground under it."""
+    points = tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
+    planted = np.zeros((len(motion), len(points)), bool)
+    soles = fit_soles(motion, legs)
+    for shot in shots(motion, legs) if up_direction(motion, legs)[2] else []:
+        if shot.stop - shot.start >= FEWEST_FRAMES:
+            planted[shot] = _detect(track_feet(motion[shot], soles), settings or DetectSettings())
+    return Contacts(points, planted)
+
+
+def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
+    """(3,): Z, unless the legs are stretched out sideways all along, as when a file's up axis was mistaken."""
+    pose = forward_kinematics(motion)
+    joints = pose.heads[:, [leg.joints(motion.skeleton) for leg in legs]]
+    upward = (joints[:, :, 0] - joints[:, :, 2]).mean(axis=1) / limb_length(motion.skeleton, pose, legs)
+    lies_down = np.percentile(upward[:, 2], 95) < 0.4 and np.median(length(upward)) > 0.7
+    return unit(np.median(upward, axis=0) * LEVEL) if lies_down else UP
+
+
+def _detect(feet: Feet, settings: DetectSettings) -> Flags:
+    drift = fit_drift(feet, likely_support(feet), 0.05)
+    drift[:, 2] = np.clip(drift[:, 2], -FASTEST_SINKING, FASTEST_SINKING)
+    body_speed = length((velocity(feet.pelvis, feet.rate, 0.1) / feet.leg_length - drift) * LEVEL)
+    slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
+    planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow)]
+    return np.stack(planted, axis=1)
+
+
+def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats) -> tuple[Flags, Flags]:
+    heel_speed, ball_speed = (
+        length(velocity(point, feet.rate) / feet.leg_length - drift) for point in (foot.heel, foot.ball)
+    )
+    heel_raise = signals.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02 * feet.rate) / feet.leg_length
+    # A foot that turns on the spot is held at one end only: the stiller one.
+    pivoting = np.abs(velocity(foot.heading, feet.rate, 0.05)) > PIVOTING
+    on_heel = pivoting & (ball_speed > 2 * heel_speed + SLOW / 4)
+    ball = (ball_speed < slow) & (heel_raise > -BALL_RAISED) & ~on_heel
+    heel = (heel_speed < slow) & (heel_raise < HEEL_RAISED) & ~(pivoting & ball)
+    grounded = ~_lifts(foot, feet, heel | ball)
+    heel, ball = (_tidy(part & grounded, feet.rate) for part in (heel, ball))
+
+    for stance in signals.spans(heel | ball):
+        if _is_in_the_air(foot, feet, stance, np.minimum(heel_speed, ball_speed)[stance]):
+            heel[stance] = ball[stance] = False
+    return heel, ball
+
+
+def _lifts(foot: Foot, feet: Feet, slow: Flags) -> Flags:
+    """(frames,): where a foot goes up and comes down again too slowly for its speed to show it."""
+    height = np.min([point[:, 2] for point in (foot.heel, foot.ball, foot.tip)], axis=0) / feet.leg_length
+    hills = np.zeros(len(slow))
+    for stretch in signals.spans(slow):
+        lowest_before = np.minimum.accumulate(height[stretch])
+        lowest_after = np.minimum.accumulate(height[stretch][::-1])[::-1]
+        hills[stretch] = height[stretch] - np.maximum(lowest_before, lowest_after)
+    return np.asarray(ndimage.binary_propagation(hills > ALOFT + APEX / 2, mask=hills > APEX / 2))
+
+
+def _tidy(planted: Flags, rate: float) -> Flags:
+    """Closes the gaps that a glitch makes, and drops plants too short to be one."""
+    planted = planted.copy()
+    for lift in signals.spans(~planted):
+        if lift.start > 0 and lift.stop < len(planted) and lift.stop - lift.start < SHORTEST_LIFT * rate:
+            planted[lift] = True
+    for plant in signals.spans(planted):
+        if plant.stop - plant.start < max(SHORTEST_PLANT * rate, 2):
+            planted[plant] = False
+    return planted
+
+
+def _is_in_the_air(foot: Foot, feet: Feet, stance: slice, speed: Floats) -> bool:
+    """Tells a foot that only pauses, at the top of a jump or a kick, from one on a floor or a stair."""
+
+    def height(foot: Foot, frames: slice) -> Floats:
+        return np.minimum(foot.heel[frames, 2], foot.ball[frames, 2]) / feet.leg_length
+
+    own = height(foot, stance)
+    if np.median(own - foot.hip[stance, 2] / feet.leg_length) > 0:
+        return True
+    # A foot comes down onto the ground and lifts off it. At an apex it comes up and goes down.
+    margin = max(2, round(0.1 * feet.rate))
+    track = height(foot, slice(None))
+    sides = [track[max(stance.start - margin, 0)]] * (stance.start > 0)
+    sides += [track[min(stance.stop - 1 + margin, len(track) - 1)]] * (stance.stop < len(track))
+    is_brief = len(own) < RESTING_TIME * feet.rate
+    if sides and max(sides) < np.median(own) - APEX and (is_brief or len(sides) == 2):
+        return True
+    # One that is above another foot all along may be resting on a step, but then it is very still.
+    lowest = np.min([height(other, stance) for other in feet.each], axis=0)
+    rests = not is_brief and np.median(speed) < RESTING_SPEED
+    return bool((own - lowest).min() > ALOFT and not rests)

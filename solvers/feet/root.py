@@ -1,0 +1,93 @@
+"""Moves the body so that its planted feet need as little help from the legs as possible."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import signals
+from ..contacts import Contacts
+from ..errors import RigError
+from ..kinematics import forward_kinematics, moved
+from ..limb import Limb, limb_length
+from ..limb_ik import Goal, easy_reach
+from ..motion import Motion
+from ..vectors import LEVEL, UP, Floats, dot, length, transform, unit
+from .drift import NOISE_SECONDS, fit_drift, known_support, velocity
+from .floor import Stance, flatness, sole_height
+from .soles import Feet
+
+PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
+HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
+LEFT_TO_LEGS = 0.04  # Share of the distance travelled. So much is the foot's roll, and no error of the root.
+MOST_DROP = 0.07  # leg lengths
+
+
+@dataclass(frozen=True)
+class Root:
+    """The bone that carries the body along, and the one that raises and lowers it.
+
+    Often they are one. None is for a bone that may not be moved.
+    """
+
+    travel: int | None
+    pelvis: int | None
+
+
+def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
+    """Of the bones above all legs, those whose locations are animated, or else the topmost."""
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    shared = skeleton.shared_lineage(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)
+    if not shared and correct_path:
+        raise RigError("The legs hang from no common bone: parent them to a pelvis, or turn Correct Root off")
+    ranges = {
+        bone: length(np.ptp(transform(pose.axes[0, bone], motion.locations[:, bone]), axis=0))
+        for bone in shared
+    }
+    least = 0.005 * limb_length(skeleton, pose, legs)
+    animated = [bone for bone in shared if ranges[bone] > least] or shared[:1]
+    travel = max(animated, key=lambda bone: ranges[bone], default=None)
+    if correct_path:
+        return Root(travel, animated[-1])
+    return Root(None, next((bone for bone in animated[-1:] if bone != travel), None))
+
+
+def path_correction(feet: Feet, contacts: Contacts) -> Floats:
+    """(frames, 3): the level offsets, from zero on the first frame, that take the drift out."""
+    support = known_support(feet, contacts)
+    drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
+    # In flight nothing shows the error, so only its steady part is carried across.
+    seen = np.minimum(signals.smooth(support.sum(axis=1), NOISE_SECONDS * feet.rate), 1).clip(0)
+    steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
+    drift = steady + seen[:, None] * (drift - steady)
+    allowance = LEFT_TO_LEGS * length((velocity(feet.pelvis, feet.rate, 0.3) - steady) * LEVEL)
+    drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
+    steps = (drift[1:] + drift[:-1]) / (2 * feet.rate)
+    return -np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
+    """(frames,): the smooth rise of the body that best puts the planted feet on their ground."""
+    heights, trust = [sole_height(foot, feet) for foot in feet.each], [flatness(foot) for foot in feet.each]
+    gaps, weights = np.zeros((2, len(feet.pelvis)))
+    for stance in stances:
+        frames, weight = stance.frames, trust[stance.foot][stance.frames]
+        gaps[frames] += weight * (stance.ground - heights[stance.foot][frames])
+        weights[frames] += weight
+    width = HEIGHT_SECONDS * feet.rate
+    return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
+
+
+def lower_pelvis(motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts) -> Motion:
+    """Lowers the body, smoothly and no more than it must, until the planted feet are within easy reach."""
+    pose = forward_kinematics(motion)
+    drop = np.zeros(len(motion))
+    for leg, goal in goals.items():
+        leg_vector = pose.heads[:, motion.skeleton.index(leg.upper)] - goal.position
+        aside = leg_vector * LEVEL
+        highest = np.sqrt(np.maximum(easy_reach(motion, pose, leg) ** 2 - dot(aside, aside), 0))
+        drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
+    most = MOST_DROP * limb_length(motion.skeleton, pose, list(goals))
+    return moved(
+        motion, pelvis, np.outer(-signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate), UP)
+    )

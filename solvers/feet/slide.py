@@ -1,0 +1,97 @@
+"""Measures how far planted feet slide. Figures are metres on a body of human size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import signals
+from ..contacts import Contacts
+from ..limb import Limb
+from ..motion import Motion
+from ..timing import shots
+from ..vectors import LEVEL, Flags, Floats, length
+from .drift import belt_velocity, known_support
+from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, fit_soles, track_feet
+
+HUMAN_LEG = 0.85  # metres
+VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
+
+
+@dataclass(frozen=True)
+class Plant:
+    """One stay of a foot on the ground. `miss` is how far the leg fell short of it, or 0 if it got there."""
+
+    limb: str
+    frames: range
+    slide_before: float
+    slide_after: float
+    miss: float
+
+    def later(self, frames: int) -> "Plant":
+        return replace(self, frames=range(self.frames.start + frames, self.frames.stop + frames))
+
+    def badness(self) -> tuple[float, float]:
+        """What is left to see, and among plants that hold, how much had to be done."""
+        return round(max(self.slide_after, self.miss), 4), self.slide_before
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """A plant's `heel` and `tip` (3,) in the world, and the `trail` (frames, 3) of its ball."""
+
+    limb: str
+    frames: range
+    heel: Floats
+    tip: Floats
+    trail: Floats
+    slide: float
+
+
+def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
+    """(frames, 3): the level travel so far of what the foot stands on: its ball, or else its heel."""
+    on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
+    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0)) * LEVEL
+    return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence[Floats]) -> list[Plant]:
+    """`misses` are, for each foot, the vectors (frames, 3) from its ankle to where it should have been."""
+    plants = []
+    for old, new, miss in zip(before.each, after.each, misses, strict=True):
+        slides = zip(_slides(old, before, contacts), _slides(new, after, contacts), strict=True)
+        for (frames, slide_before), (_, slide_after) in slides:
+            errors = miss[frames] * HUMAN_LEG / after.leg_length
+            shows = length(errors * LEVEL).max() > VISIBLE_SLIDE or np.abs(errors[:, 2]).max() > VISIBLE_HOVER
+            span = range(frames.start, frames.stop)
+            plants.append(
+                Plant(old.leg.name, span, slide_before, slide_after, float(shows * length(errors).max()))
+            )
+    return plants
+
+
+def find_footprints(motion: Motion, legs: Sequence[Limb], contacts: Contacts) -> list[Footprint]:
+    soles, prints = fit_soles(motion, legs), []
+    for shot in shots(motion, legs):
+        if shot.stop - shot.start < FEWEST_FRAMES:
+            continue
+        feet = track_feet(motion[shot], soles)
+        belt = belt_velocity(feet, known_support(feet, contacts[shot]))
+        walking = track_feet(motion[shot].carried(np.outer(motion[shot].seconds, -belt)), soles)
+        for foot, walked in zip(feet.each, walking.each, strict=True):
+            for frames, slide in _slides(walked, walking, contacts[shot]):
+                flattest = frames.start + int(foot.up[frames, 2].argmax())
+                span = range(shot.start + frames.start, shot.start + frames.stop)
+                heel, tip = foot.heel[flattest], foot.tip[flattest]
+                prints.append(Footprint(foot.leg.name, span, heel, tip, foot.ball[frames], slide))
+    return prints
+
+
+def _slides(foot: Foot, feet: Feet, contacts: Contacts) -> list[tuple[slice, float]]:
+    """For each plant, the farthest that the foot gets from where it landed. Rolls and pivots are free."""
+    heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
+    travel = slip(foot.heel, foot.ball, heel, ball) * HUMAN_LEG / feet.leg_length
+    return [
+        (plant, float(length(travel[plant] - travel[plant.start]).max()))
+        for plant in signals.spans(heel | ball)
+    ]

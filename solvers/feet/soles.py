@@ -1,0 +1,146 @@
+"""The heel, ball and tip of each foot, and their paths through the world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kinematics import Pose, forward_kinematics
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..skeleton import Skeleton
+from ..vectors import UP, Floats, dot, inverse, length, reject, transform, unit
+
+HEEL, BALL = PARTS = ("Heel", "Ball")
+FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
+BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
+
+
+@dataclass(frozen=True, eq=False)
+class Sole:
+    """A foot's points (3,) in its bones' own axes.
+
+    `up` and `heel` belong to the foot bone; `ball` and `tip` to the toe bone, if there is one.
+    The heel is right below the ankle, level with the ball, when the foot is flat.
+    """
+
+    leg: Limb
+    up: Floats
+    heel: Floats
+    ball: Floats
+    tip: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Foot:
+    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3)."""
+
+    leg: Limb
+    hip: Floats
+    ankle: Floats
+    heel: Floats
+    ball: Floats
+    tip: Floats
+    up: Floats
+    axes: Floats
+
+    @property
+    def heading(self) -> Floats:
+        """(frames,): the turn about the vertical since the first frame, sound also on tiptoe."""
+        turns = self.axes[1:] @ inverse(self.axes[:-1])
+        steps = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+        return np.concatenate([[0.0], np.cumsum(steps)])
+
+
+@dataclass(frozen=True, eq=False)
+class Feet:
+    """All feet of a motion, with the units in which they are judged."""
+
+    each: tuple[Foot, ...]
+    leg_length: float
+    rate: float
+
+    @property
+    def pelvis(self) -> Floats:
+        """(frames, 3): the middle of the hip joints."""
+        return np.asarray(np.mean([foot.hip for foot in self.each], axis=0))
+
+
+def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
+    """Learns each sole from how the foot stands in the clip, since the rest pose may not stand."""
+    pose = forward_kinematics(motion)
+    size = limb_length(motion.skeleton, pose, legs)
+    lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
+    return [_fit_sole(motion.skeleton, pose, leg, size, lowest) for leg in legs]
+
+
+def track_feet(motion: Motion, soles: Sequence[Sole]) -> Feet:
+    pose, skeleton = forward_kinematics(motion), motion.skeleton
+
+    def track(sole: Sole) -> Foot:
+        hip, _, ankle = sole.leg.joints(skeleton)
+        toe = skeleton.index(sole.leg.bones[-1])
+        return Foot(
+            leg=sole.leg,
+            hip=pose.heads[:, hip],
+            ankle=pose.heads[:, ankle],
+            heel=pose.point(ankle, sole.heel),
+            ball=pose.point(toe, sole.ball),
+            tip=pose.point(toe, sole.tip),
+            up=unit(transform(pose.axes[:, ankle], sole.up)),
+            axes=pose.axes[:, ankle],
+        )
+
+    size = limb_length(skeleton, pose, [sole.leg for sole in soles])
+    return Feet(tuple(track(sole) for sole in soles), size, motion.rate)
+
+
+def _fit_sole(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, lowest_ankle: Floats) -> Sole:
+    foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
+    standing = _standing_frames(pose, foot, size, lowest_ankle)
+    ball = np.zeros(3) if leg.digit else _ball_without_toe(skeleton, pose, leg, size, standing)
+    to_ball = pose.point(toe, ball) - pose.heads[:, foot]
+    # A flat foot has its ankle above its ball, but less so than one on tiptoe.
+    if (upright := to_ball[standing, 2] < 0).mean() > 0.1:
+        standing = standing[upright]
+    flat = standing[to_ball[standing, 2] >= np.median(to_ball[standing, 2])]
+    forward = unit(reject(to_ball, UP))
+
+    tip = ball
+    if leg.digit:
+        tip = np.array([0, skeleton.lengths[toe], 0])
+        along = transform(pose.axes[flat, toe], tip)
+        points_forward = np.median(dot(unit(along), forward[flat])) > 0.6
+        if not points_forward or np.median(length(along)) > 3 * TOE_LENGTH * size:
+            tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
+    up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
+    return Sole(leg, up, up * min(np.median(to_ball[flat, 2]), 0), ball, tip)
+
+
+def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> np.ndarray:
+    """The frames in which a foot is low and turns least. This needs neither a rate nor a still root."""
+    height = pose.heads[:, foot, 2] - lowest_ankle
+    low = np.flatnonzero(height <= height.min() + 0.03 * size)
+    axes = pose.axes[:, foot].reshape(-1, 9)
+    turning = length(axes[np.minimum(low + 1, len(axes) - 1)] - axes[np.maximum(low - 1, 0)])
+    return low[turning <= np.median(turning)]
+
+
+def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, standing: np.ndarray) -> Floats:
+    """The foot bone's tail, unless an importer that had to guess put it somewhere a ball cannot be."""
+    hip, knee, ankle = np.moveaxis(pose.heads[:, leg.joints(skeleton)], 1, 0)
+    foot = skeleton.index(leg.end)
+    tail = np.array([0, skeleton.lengths[foot], 0])
+    to_tail = transform(pose.axes[:, foot], tail) / size
+    # The knee bends forward: learnt in the foot's axes, that holds where it is straight too.
+    bulge = transform(inverse(pose.axes[:, foot]), reject(knee - hip, unit(ankle - hip))).mean(axis=0)
+    forward = unit(reject(transform(pose.axes[:, foot], bulge), UP))
+    ahead, reach = np.median(dot(to_tail, forward)[standing]), np.median(length(to_tail))
+    if (ahead > 0.3 * reach or not forward.any()) and 0.05 < reach < 0.35:
+        return tail
+    return _in_bone(pose, foot, size * (BALL_AHEAD * forward - BALL_BELOW * UP), standing)
+
+
+def _in_bone(pose: Pose, bone: int, vectors: Floats, frames: np.ndarray) -> Floats:
+    """(3,): the typical value, in a bone's own axes, of world `vectors` (frames, 3) on some frames."""
+    return np.asarray(np.median(transform(inverse(pose.axes[frames, bone]), vectors[frames]), axis=0))

@@ -1,0 +1,115 @@
+"""Finds legs by the shape and motion of a skeleton whose names say nothing."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from .kinematics import Pose, forward_kinematics
+from .limb import Limb
+from .motion import Motion
+from .skeleton import Skeleton
+from .vectors import TINY, UP, Floats, dot, length, reject, unit
+
+MOST_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.
+CROOKEDNESS_PENALTY = 3.0
+LIKE_LENGTHS = 0.8  # The least ratio of one leg's length to the other's.
+
+
+class _Chain(NamedTuple):
+    hip: int
+    knee: int
+    ankle: int
+    size: float  # About half the limb's length.
+
+
+def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
+    """The lowest pair of like limbs that hang below the trunk, left first, or nothing.
+
+    A few dozen poses from all over a clip are enough. The rest pose need not stand.
+    """
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    leaves = sorted(set(range(len(skeleton))) - set(skeleton.parents))
+    lineages = (skeleton.lineage(leaf)[1:][-MOST_CHAIN_BONES:] for leaf in leaves)
+    chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
+    largest = max((chain.size for chain in chains), default=0)
+    hanging = [
+        chain for chain in sorted(chains) if chain.size > largest / 3 and _hangs(chain, skeleton, pose)
+    ]
+    pairs = [pair for pair in combinations(hanging, 2) if _are_a_pair(*pair, skeleton)]
+    if not pairs:
+        return ()
+    pair = min(pairs, key=lambda pair: sum(np.median(pose.heads[:, chain.ankle, 2]) for chain in pair))
+    legs = [(*chain[:3], *toe_by_shape(skeleton, chain.ankle)) for chain in pair]
+    if not _first_is_left(legs, pose):
+        legs.reverse()
+    return tuple(
+        Limb(side, *(skeleton.names[bone] for bone in bones))
+        for side, bones in zip(("Left", "Right"), legs, strict=True)
+    )
+
+
+def _best_chain(bones: list[int], skeleton: Skeleton, pose: Pose) -> _Chain | None:
+    """The three joints of a lineage that make two long, straight and rigid segments."""
+    segments = combinations(range(len(bones)), 2)
+    sizes = {
+        (first, last): _segment_size(bones[first : last + 1], skeleton, pose) for first, last in segments
+    }
+    chains = [
+        _Chain(bones[hip], bones[knee], bones[ankle], 0.9 * min(both) + 0.1 * max(both))
+        for hip, knee, ankle in combinations(range(len(bones)), 3)
+        if min(both := (sizes[hip, knee], sizes[knee, ankle])) > 0.4 * max(*both, 0)
+    ]
+    largest = max((chain.size for chain in chains), default=0)
+    # Of joints in one place, the last is the one that the next segment is fixed to.
+    return max((chain for chain in chains if chain.size > 0.9999 * largest), default=None)
+
+
+def _segment_size(bones: list[int], skeleton: Skeleton, pose: Pose) -> float:
+    """The distance between the first and last heads, less a penalty for bending or stretching."""
+    lengths = length(pose.heads[:, bones[-1]] - pose.heads[:, bones[0]])
+    # Twist bones are in line in any pose. A pointed foot may be so in a whole clip, but not at rest.
+    crookedness = max(_crookedness(pose.heads[:, bones]), _crookedness(skeleton.rest_heads[None, bones]))
+    return float(lengths.mean() - CROOKEDNESS_PENALTY * (crookedness * lengths.mean() + lengths.std()))
+
+
+def _crookedness(joints: Floats) -> float:
+    """How far (frames, joints, 3) stray from the line between their ends, as a share of its length."""
+    offsets = joints - joints[:, :1]
+    off_line = length(reject(offsets, unit(offsets[:, -1:]))).max(axis=1)
+    return float(off_line.mean() / max(length(offsets[:, -1]).mean(), TINY))
+
+
+def _hangs(chain: _Chain, skeleton: Skeleton, pose: Pose) -> bool:
+    """Whether the chain reaches well below the trunk, as an arm does not."""
+    lineage = pose.heads[:, skeleton.lineage(chain.hip)]
+    # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
+    long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 1.4 * chain.size)
+    trunk = lineage[:, long_links[-1] + 1 if len(long_links) else 0 :]
+    drop = trunk[..., 2].min(axis=1) - pose.heads[:, chain.ankle, 2]
+    return bool(np.percentile(drop, 80) > 0.8 * chain.size)
+
+
+def _are_a_pair(a: _Chain, b: _Chain, skeleton: Skeleton) -> bool:
+    shared = skeleton.shared_lineage([a.ankle, b.ankle])
+    alike = min(a.size, b.size) > LIKE_LENGTHS * max(a.size, b.size)
+    return alike and bool(shared) and not {a.hip, b.hip}.intersection(shared)
+
+
+def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
+    """The first bone that starts well along the foot's longest branch, if there is one."""
+    distances = length(skeleton.rest_heads - skeleton.rest_heads[foot])
+    farthest = max(skeleton.descendants(foot), key=lambda bone: distances[bone], default=foot)
+    # Anything close to the ankle is a helper. The joint above gives the scale.
+    least = max(0.5 * distances[farthest], 0.1 * distances[skeleton.parents[foot]], 1e-6)
+    return [bone for bone in skeleton.lineage(farthest) if bone > foot and distances[bone] > least][:1]
+
+
+def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:
+    """Knees and toes point forward, which tells left from right."""
+    forward = np.zeros((len(pose.heads), 3))
+    for leg in legs:
+        hip, knee, ankle, *toe = np.moveaxis(pose.heads[:, leg], 1, 0)
+        forward += reject(knee - hip + (toe[0] - ankle if toe else 0), unit(ankle - hip))
+    across = pose.heads[:, legs[0][0]] - pose.heads[:, legs[1][0]]
+    return bool(dot(np.cross(across, UP), forward).sum() >= 0)

@@ -1,0 +1,57 @@
+"""A chain of two long bones and an end, such as a leg."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .errors import RigError
+from .kinematics import Pose
+from .skeleton import Skeleton
+from .vectors import length
+
+
+@dataclass(frozen=True)
+class Limb:
+    """The names of a limb and its bones: for a leg, thigh, shin, foot and maybe toe.
+
+    Other bones, such as twist bones, may lie between them.
+    """
+
+    name: str
+    upper: str
+    lower: str
+    end: str
+    digit: str | None = None
+
+    @property
+    def bones(self) -> tuple[str, ...]:
+        return (self.upper, self.lower, self.end, *([self.digit] if self.digit else []))
+
+    def joints(self, skeleton: Skeleton) -> list[int]:
+        """The upper, lower and end bones, whose heads are the hip, knee and ankle of a leg."""
+        return [skeleton.index(name) for name in self.bones[:3]]
+
+
+def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
+    """Raises unless each limb is a chain of its own, with some length to it."""
+    for limb in limbs:
+        for parent, child in pairwise(limb.bones):
+            if skeleton.index(parent) not in skeleton.lineage(skeleton.index(child))[:-1]:
+                raise RigError(
+                    f'"{child}" does not hang from "{parent}": choose the bones of {limb.name} from one chain'
+                )
+        if length(np.diff(skeleton.rest_heads[limb.joints(skeleton)], axis=0)).min() < 1e-6:
+            raise RigError(f"Two joints of {limb.name} are in one place: choose its long bones")
+        for other in limbs:
+            if other is not limb and skeleton.index(other.upper) in skeleton.lineage(
+                skeleton.index(limb.end)
+            ):
+                raise RigError(f'"{other.upper}" carries {limb.name} too: give {other.name} bones of its own')
+
+
+def limb_length(skeleton: Skeleton, pose: Pose, limbs: Sequence[Limb]) -> float:
+    """The mean length of the limbs, stretched out, in the world. Thresholds are multiples of this."""
+    joints = pose.heads[:, [limb.joints(skeleton) for limb in limbs]]
+    return float(np.median(length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)))

@@ -1,0 +1,92 @@
+"""A skeleton's poses over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import rotations
+from .skeleton import Skeleton
+from .vectors import Floats, freeze
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Evenly spaced poses, `rate` of them to a second of the performance.
+
+    `locations` (frames, bones, 3), `rotations` (frames, bones, 4) and `scales` (frames, bones, 3)
+    are relative to each bone's rest, as Blender's pose channels are. `placement` (frames, 4, 4)
+    takes armature space to the world.
+    """
+
+    skeleton: Skeleton
+    rate: float
+    locations: Floats
+    rotations: Floats
+    scales: Floats
+    placement: Floats
+
+    def __post_init__(self) -> None:
+        frames, bones = len(self.placement), len(self.skeleton)
+        shapes = self.locations.shape, self.rotations.shape, self.scales.shape
+        if shapes != ((frames, bones, 3), (frames, bones, 4), (frames, bones, 3)):
+            raise ValueError(f"channels of shapes {shapes} do not fit {frames} frames of {bones} bones")
+        freeze(self)
+
+    @classmethod
+    def at_rest(cls, skeleton: Skeleton, frames: int, rate: float) -> "Motion":
+        shape = (frames, len(skeleton))
+        return cls(
+            skeleton,
+            rate,
+            locations=np.broadcast_to(0.0, (*shape, 3)),
+            rotations=np.broadcast_to(rotations.IDENTITY, (*shape, 4)),
+            scales=np.broadcast_to(1.0, (*shape, 3)),
+            placement=np.broadcast_to(np.eye(4), (frames, 4, 4)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.placement)
+
+    def __getitem__(self, frames: slice) -> "Motion":
+        return Motion(
+            self.skeleton,
+            self.rate / (frames.step or 1),
+            self.locations[frames],
+            self.rotations[frames],
+            self.scales[frames],
+            self.placement[frames],
+        )
+
+    @property
+    def seconds(self) -> Floats:
+        """(frames,): the time since the first pose."""
+        return np.arange(len(self)) / self.rate
+
+    def carried(self, offsets: Floats) -> "Motion":
+        """The same poses, with the whole armature displaced by (frames, 3) in the world."""
+        placement = self.placement.copy()
+        placement[:, :3, 3] += offsets
+        return replace(self, placement=placement)
+
+
+def concatenate(motions: Sequence[Motion]) -> Motion:
+    """Motions of one skeleton and rate, end to end."""
+    return replace(
+        motions[0],
+        locations=np.concatenate([motion.locations for motion in motions]),
+        rotations=np.concatenate([motion.rotations for motion in motions]),
+        scales=np.concatenate([motion.scales for motion in motions]),
+        placement=np.concatenate([motion.placement for motion in motions]),
+    )
+
+
+def blend(start: Motion, end: Motion, weights: Floats) -> Motion:
+    """Poses between two motions, by `weights` (frames,), in the placement of `start`."""
+    share = weights[:, None, None]
+    return replace(
+        start,
+        locations=start.locations + share * (end.locations - start.locations),
+        rotations=rotations.slerp(start.rotations, end.rotations, weights[:, None]),
+        scales=start.scales + share * (end.scales - start.scales),
+    )

@@ -1,0 +1,91 @@
+"""Filters and fits along the first axis, which is time. Widths are in samples."""
+
+import numpy as np
+from scipy import linalg, ndimage
+
+from .vectors import Flags, Floats, length
+
+
+def spans(mask: Flags) -> list[slice]:
+    """The unbroken runs of true in (frames,)."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def ease(values: Floats, start: float, end: float) -> Floats:
+    """0 up to `start`, 1 from `end`, and a smooth step between them."""
+    share = np.clip((values - start) / (end - start), 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def saturate(values: Floats, free: Floats | float, limit: Floats | float) -> Floats:
+    """Leaves values up to `free` alone, and bends larger ones so that they never pass `limit`."""
+    room = np.maximum(limit - free, 1e-12)
+    return np.asarray(np.minimum(values, free) + room * np.tanh(np.maximum(values - free, 0) / room))
+
+
+def smooth(values: Floats, width: float) -> Floats:
+    """A Gaussian blur that keeps the slope at both ends."""
+    margin = int(4 * width) + 1
+    padding = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
+    padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
+    return ndimage.gaussian_filter1d(padded, width, axis=0)[margin:-margin]
+
+
+def envelope(values: Floats, radius: float) -> Floats:
+    """A smooth curve that is nowhere below `values` (frames,), and feels a peak from two radii away."""
+    size = 2 * max(1, round(radius)) + 1
+    window = np.hanning(size + 2)[1:-1]
+    peaks = ndimage.maximum_filter1d(values, size, mode="nearest")
+    return ndimage.convolve1d(peaks, window / window.sum(), mode="nearest")
+
+
+def roughness(path: Floats, radius: float) -> Floats:
+    """(frames,): the largest change of step of a path (frames, 3) within `radius` of each frame."""
+    kinks = np.zeros(len(path))
+    kinks[1:-1] = length(np.diff(path, n=2, axis=0))
+    return ndimage.maximum_filter1d(kinks, 2 * max(1, round(radius)) + 1)
+
+
+def fit_curve(values: Floats, weights: Floats, tension: float, stiffness: float = 0) -> Floats:
+    """The curve x, shaped like `values` (frames, ...), that minimises the sum over time of
+
+        weights |x - values|² + tension² |x'|² + stiffness⁴ |x''|².
+
+    Where the weights (frames,) are zero it bridges the gap. One banded solve, so linear in time.
+    """
+    pulls = weights[:, None] * values.reshape(len(values), -1)
+    return _solve(weights, tension**2, stiffness**4, pulls).reshape(values.shape)
+
+
+def bridge(values: Floats, known: Flags, width: float) -> Floats:
+    """Keeps `values` (frames, ...) where they are known, and eases them to zero away from there.
+
+    The curve leaves each known stretch at its slope, like a critically damped spring.
+    """
+    pinned = np.where(known.reshape(-1, *[1] * (values.ndim - 1)), values, 0)
+    weights = np.where(known, 1e8 * (1 + width**4), 1.0)
+    return fit_curve(pinned, weights, tension=np.sqrt(2) * width, stiffness=width)
+
+
+def settle(values: Floats, known: Flags, width: float) -> Floats:
+    """Shifts each known stretch of `values` (frames, n), as a whole, to where `bridge` has least to do."""
+    rigidity = 1e6 * (1 + width**4) * (known[1:] & known[:-1])
+    pulls = -np.diff(rigidity[:, None] * np.diff(values, axis=0), axis=0, prepend=0, append=0)
+    settled = _solve(np.ones(len(values)), 2 * width**2 + rigidity, width**4, pulls)
+    for stretch in spans(known):
+        settled[stretch] = values[stretch] + (settled[stretch] - values[stretch]).mean(axis=0)
+    return settled
+
+
+def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls: Floats) -> Floats:
+    """Solves (W + D₁ᵀ on_slope D₁ + D₂ᵀ on_curvature D₂) x = pulls, where Dₙ takes n-th differences."""
+    count = len(weights)
+    bands = np.zeros((3, count))
+    bands[0] = weights + 1e-9  # With no weight anywhere, the curve is zero.
+    for stencil, strength in (((-1, 1), on_slope), ((1, -2, 1), on_curvature)):
+        places = max(count - len(stencil) + 1, 0)
+        for first, a in enumerate(stencil):
+            for distance, b in enumerate(stencil[first:]):
+                bands[distance, first : first + places] += strength * a * b
+    return np.asarray(linalg.solveh_banded(bands[:count], pulls, lower=True))

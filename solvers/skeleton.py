@@ -1,0 +1,67 @@
+"""A tree of bones at rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .errors import RigError
+from .inheritance import Inheritance
+from .vectors import Floats, freeze
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Bones, each after its parent; a root's parent is -1. A bone points along its own Y axis.
+
+    `rest_heads` (bones, 3), `rest_axes` (bones, 3, 3) and `lengths` (bones,) are in armature space.
+    """
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    rest_heads: Floats
+    rest_axes: Floats
+    lengths: Floats
+    inheritance: tuple[Inheritance, ...]
+
+    def __post_init__(self) -> None:
+        if any(parent >= bone for bone, parent in enumerate(self.parents)):
+            raise ValueError("each bone must come after its parent")
+        freeze(self)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def index(self, name: str) -> int:
+        if name not in self.names:
+            raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
+        return self.names.index(name)
+
+    def lineage(self, bone: int) -> list[int]:
+        """The bones from the root down to this one, both included."""
+        bones = []
+        while bone >= 0:
+            bones.append(bone)
+            bone = self.parents[bone]
+        return bones[::-1]
+
+    def shared_lineage(self, bones: Iterable[int]) -> list[int]:
+        """The bones that carry all of these, from the root down."""
+        return sorted(set.intersection(*(set(self.lineage(bone)) for bone in bones)))
+
+    def children(self, bone: int) -> list[int]:
+        return [child for child, parent in enumerate(self.parents) if parent == bone]
+
+    def descendants(self, bone: int) -> list[int]:
+        return [other for other in range(bone + 1, len(self)) if bone in self.lineage(other)]
+
+    def only(self, bones: Iterable[int]) -> "Skeleton":
+        """These bones and all that carry them, so that a job need not pay for the rest."""
+        kept = sorted({ancestor for bone in bones for ancestor in self.lineage(bone)})
+        places = {-1: -1} | {bone: place for place, bone in enumerate(kept)}
+        return Skeleton(
+            names=tuple(self.names[bone] for bone in kept),
+            parents=tuple(places[self.parents[bone]] for bone in kept),
+            rest_heads=self.rest_heads[kept],
+            rest_axes=self.rest_axes[kept],
+            lengths=self.lengths[kept],
+            inheritance=tuple(self.inheritance[bone] for bone in kept),
+        )

@@ -1,0 +1,95 @@
+"""What the limbs' paths tell about time: where a clip is cut, and how fast it was captured."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, signal
+
+from . import signals
+from .kinematics import forward_kinematics
+from .limb import Limb, limb_length
+from .motion import Motion
+from .vectors import LEVEL, Floats, length
+
+SWING_SECONDS = 0.42  # Measured at 40% of the foot's top speed; much the same in walks, runs and jumps.
+SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip.
+SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
+RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
+PLAYED_RATE_ODDS = 20.0
+
+CUT_RATIO = 4.0  # How many times the steps around it a jump must be.
+SMALLEST_CUT, SMALLEST_LEADING_CUT = 0.5, 0.02  # leg lengths
+
+
+def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
+    """The stretches between cuts. A cut is where the body jumps, as it does after a leading T-pose."""
+    if len(motion) < 5:
+        return [slice(0, len(motion))]
+    paths = _joint_paths(motion, limbs)
+    hips = length(np.diff(paths[:, :, 0], axis=0)).min(axis=1)
+    cuts = (hips > SMALLEST_CUT) & (hips > CUT_RATIO * ndimage.median_filter(hips, 7, mode="mirror"))
+    # A run's steps are as large as the jump from a T-pose, but its changes of step are not.
+    kinks = length(np.diff(paths[:7], n=2, axis=0)).max(axis=(1, 2))
+    cuts[0] |= kinks[0] > max(SMALLEST_LEADING_CUT, CUT_RATIO * np.median(kinks[1:]))
+    edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(motion)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The capture rate in Hz, from how many frames a swing takes, or None for a clip with no steps.
+
+    `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict
+    it. Steps cannot tell 100 Hz from 120, so the answer is otherwise one of the usual rates.
+    """
+    shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
+    ankles = _joint_paths(motion[shot], legs)[:, :, 2]
+    swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
+    if swing is None:
+        return None
+
+    def likelihood(rate: float, odds: float) -> float:
+        return float(np.log(odds) - np.log(swing / SWING_SECONDS / rate) ** 2 / (2 * SWING_SPREAD**2))
+
+    choices = [(motion.rate, PLAYED_RATE_ODDS), *RATE_ODDS.items()]
+    return max(choices, key=lambda choice: likelihood(*choice))[0]
+
+
+def _joint_paths(motion: Motion, limbs: Sequence[Limb]) -> Floats:
+    """(frames, limbs, 3, 3): hips, knees and ankles, in limb lengths."""
+    pose = forward_kinematics(motion)
+    joints = pose.heads[:, [limb.joints(motion.skeleton) for limb in limbs]]
+    return joints / limb_length(motion.skeleton, pose, limbs)
+
+
+def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
+    """How many frames the swings last that `find` sees in `ankles` (frames, legs, 3), if there are any."""
+    usual = SWING_SECONDS * 60
+    for _ in range(3):  # The right amount of smoothing depends on the answer.
+        paths = np.swapaxes(signals.smooth(ankles, usual / 12), 0, 1)
+        widths = np.concatenate([find(path, 2 * round(4 * usual) + 3) for path in paths])
+        if len(widths) < 2:
+            return None
+        usual = float(np.median(widths))
+    return usual
+
+
+def _strides(ankle: Floats, window: int) -> Floats:
+    """The widths of the bursts of level speed that take the foot somewhere."""
+    starts, stops, _ = _bursts(length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window)
+    distances = length(ankle[np.rint(stops).astype(int)] - ankle[starts.astype(int)])
+    return np.asarray((stops - starts)[distances > SHORTEST_SWING])
+
+
+def _hops(ankle: Floats, window: int) -> Floats:
+    """The widths of the bursts of height, for jumps and steps on the spot."""
+    starts, stops, heights = _bursts(ankle[:, 2] - ankle[:, 2].min(), window)
+    return np.asarray((stops - starts)[heights > SHORTEST_SWING])
+
+
+def _bursts(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:
+    """Starts, stops and heights of the peaks that stand alone. The window keeps the search linear."""
+    peaks, found = signal.find_peaks(values, prominence=max(0.15 * values.max(), 1e-6), wlen=window)
+    alone = found["prominences"] > values[peaks] / 2
+    _, _, starts, stops = signal.peak_widths(values, peaks[alone], rel_height=0.6, wlen=window)
+    return starts, stops, found["prominences"][alone]
