@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Menu, Object, TOPBAR_MT_file_export, UILayout
+from bpy.types import Context, Event, Object, TOPBAR_MT_file_export, UILayout
 
 from ..scene.clip import read_clip
 from ..scene.curves import Curves
@@ -67,7 +67,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
         elif path.name:
             self.filepath = str(path.with_suffix("") if typed else path) + FileType[self.file_type].value
         self.shown_type = self.file_type
-        return self.filepath != str(path)
+        return str(self.filepath) != str(path)
 
     def run(self, obj: Object) -> None:
         path = Path(bpy.path.abspath(self.filepath))
@@ -93,8 +93,7 @@ class SUREFOOT_PT_export(SidebarPanel):
             row.operator(SUREFOOT_OT_export.bl_idname, text=text).file_type = kind
 
 
-def _draw_in_menu(menu: Menu, _context: Context) -> None:
-    assert menu.layout is not None
+def _draw_in_menu(menu: Any, _context: Context | None = None) -> None:
     menu.layout.operator(SUREFOOT_OT_export.bl_idname, text="Surefoot Action (.fbx/.glb/.bvh)")
 
 

@@ -27,9 +27,9 @@ from ..solvers.vectors import Floats
 QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inspection:
-    """`rate` is None where it is unknown. With a `problem`, or while it `needs_refresh`, the rest is empty."""
+    """`rate` is None where it is unknown. While it `needs_refresh`, the rest is empty or out of date."""
 
     problem: str = ""
     needs_refresh: bool = False
@@ -105,14 +105,12 @@ def _on_timer() -> None:
             area.tag_redraw()
 
 
-@persistent
 def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     if any(isinstance(update.id, Action) or update.is_updated_transform for update in depsgraph.updates):
         _cache.is_stale = True
         _cancel_timer()  # The next redraw sets it again, so that nothing is read during a drag.
 
 
-@persistent
 def _forget(*_: object) -> None:
     _cache.key = _cache.inspection = None
 
@@ -130,7 +128,7 @@ def _hooks() -> list[tuple[Any, Any]]:
 
 def register() -> None:
     for event, handler in _hooks():
-        event.append(handler)
+        event.append(persistent(handler))
 
 
 def unregister() -> None:

@@ -16,7 +16,7 @@ PART_ITEMS = (
 class ViewState(PropertyGroup):
     show_footprints: BoolProperty(
         name="Footprints",
-        description="Draw each plant in the viewport: green where it holds, red with its trail where it slides",
+        description="Draw each plant in the viewport: green if it holds, red with a trail if it slides",
         default=True,
     )
     part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)

@@ -29,7 +29,7 @@ def rotation_property(owner: Owner) -> str:
 
 def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats) -> Floats:
     """(frames, components). A component with no curve keeps the value that it has now."""
-    values = np.tile(np.array(getattr(owner, name), float), (len(frames), 1))
+    values = np.tile(np.array(getattr(owner, name), float)[:, None], len(frames)).T
     path = owner.path_from_id(name)
     for index in range(values.shape[1]):
         if curves and (curve := curves.playing(path, index)):
@@ -68,7 +68,7 @@ def from_quaternions(owner: Owner, quaternions: Floats, recorded: Floats) -> Flo
         # Between keys Blender's quaternions are shorter than 1; keeping that leaves such frames unchanged.
         return rotations.continuous(quaternions) * np.maximum(length(recorded), 0.1)[:, None]
     axes, angles = rotations.to_axis_angle(quaternions)
-    return np.column_stack([angles, axes]) * np.copysign(1, dot(axes, recorded[:, 1:]).sum())
+    return np.asarray(np.column_stack([angles, axes]) * np.copysign(1, dot(axes, recorded[:, 1:]).sum()))
 
 
 def _check_finite(values: Floats, frames: Floats, subject: str) -> None:

@@ -51,7 +51,7 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
 def add_properties(obj: Object, points: Iterable[ContactPoint] | None = None) -> None:
     """Without its property a curve shows red, and the FBX exporter leaves the whole action out."""
     for point in points or filter(None, map(_point_of, Curves(obj))):
-        if _property_name(point) not in obj:
+        if obj.get(_property_name(point)) is None:
             obj[_property_name(point)] = False
 
 

@@ -41,7 +41,7 @@ def export_action(
             cleanup.enter_context(temporarily(scene, frame_start=0, frame_end=len(motion) - 1))
             cleanup.enter_context(temporarily(scene.render, **kind.clock(motion.rate)))
             settings = _prepare(kind, obj, motion, up, name or curves.action.name, cleanup)
-            failure = f'Blender\'s exporter could not write "{path.name}": check the free space, or try another type'
+            failure = f'The exporter failed on "{path.name}": check the free space, or try another type'
             run_file_operator(kind.exporter, Path(folder) / path.name, failure, **settings)
             for written in Path(folder).iterdir():  # A .gltf comes with a .bin and its textures.
                 written.replace(path.parent / written.name)

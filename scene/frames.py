@@ -47,7 +47,8 @@ def frames_between(frames: Floats, first: float, last: float) -> range:
     inside = np.flatnonzero((frames > first - 0.01) & (frames < last + 0.01))
     if len(inside) == 0:
         raise ClipError(
-            f"The frame range holds nothing of the clip: start before the end, within {frames[0]:g} to {frames[-1]:g}"
+            "The frame range holds nothing of the clip: "
+            f"put its start before its end, within {frames[0]:g} to {frames[-1]:g}"
         )
     return range(inside[0], inside[-1] + 1)
 

@@ -11,7 +11,7 @@ from ..solvers.errors import ClipError, RigError
 from ..solvers.kinematics import posed
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
-from ..solvers.vectors import Floats, column_lengths, determinant
+from ..solvers.vectors import Floats, column_lengths, determinant, zeros
 from . import influences
 from .armature import pose_bones
 from .channels import read_channel, read_rotations
@@ -52,7 +52,7 @@ def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
 
 def _read_keys(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) -> Motion:
     curves = Curves(obj) if assigned_action(obj) else None
-    locations, turns, scales = (np.zeros((len(frames), len(skeleton), size)) for size in (3, 4, 3))
+    locations, turns, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
     for index, name in enumerate(skeleton.names):
         bone = pose_bones(obj)[name]
         if not skeleton.inheritance[index].connected:
@@ -73,14 +73,17 @@ def _read_placement(obj: Object, frames: Floats) -> Floats:
     if obj.rotation_mode != "AXIS_ANGLE":  # That mode has no delta that users can set.
         turn = rotations.multiply(read_rotations(obj, curves, frames, "delta_"), turn)
     scale = read_channel(obj, "scale", curves, frames) * read_channel(obj, "delta_scale", curves, frames)
-    matrices = np.tile(np.eye(4), (len(frames), 1, 1))
+    matrices = zeros(len(frames), 4, 4)
+    matrices[:, 3, 3] = 1
     matrices[:, :3, :3] = rotations.to_matrix(turn) * scale[:, None]
     matrices[:, :3, 3] = sum(
         read_channel(obj, name, curves, frames) for name in ("location", "delta_location")
     )
     if obj.parent is None:
         return matrices
-    return np.asarray(_read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices)
+    return np.asfortranarray(
+        _read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
+    )
 
 
 def _sample_pose(obj: Object, keyed: Motion, frames: Floats) -> Motion:
@@ -103,7 +106,7 @@ def _sample(obj: Object, bones: list[int], frames: Floats) -> tuple[Floats, Floa
     try:
         for index, frame in enumerate(frames):
             go_to(frame)
-            placement[index] = obj.matrix_world
+            placement[index] = np.array(obj.matrix_world)
             if bones:
                 pose_bones(obj).foreach_get("matrix", flat)
                 matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.

@@ -10,11 +10,10 @@ from bpy.types import Action, FCurve, Object
 
 from .channels import is_transform
 from .contact_curves import add_properties, is_contact_curve
-from .curves import Curves, assign, assigned_action, every_curve, get_choices, get_points, plays
+from .curves import Curves, assign, assigned_action, every_curve, get_choices, get_points, is_linear, plays
 from .stored import FORMAT_VERSION, record_of
 
 FrameRange = tuple[int, int] | None
-LINEAR = 1  # Blender's number for it. Up to this interpolation, a key's handles have no effect.
 
 
 def assigned(obj: Object) -> Action:
@@ -42,7 +41,7 @@ def range_of(result: Action) -> FrameRange:
 
 
 def has_own_contacts(result: Action) -> bool:
-    """Whether the user has edited a result's contacts or detected them anew, so that they outrank its source's."""
+    """Whether a result's contacts were edited or detected anew, and so outrank its source's."""
     return record_of(result).own_contacts or _has_edited_contacts(result)
 
 
@@ -174,9 +173,9 @@ def _digest(curves: Iterable[FCurve], more: object) -> str:
         digest.update(
             repr((curve.data_path, curve.array_index, plays(curve), curve.extrapolation, modifiers)).encode()
         )
-        interpolations = get_choices(curve, "interpolation")
-        digest.update(get_points(curve).tobytes() + interpolations.tobytes())
-        if (interpolations > LINEAR).any():
+        digest.update(get_points(curve).data)
+        digest.update(get_choices(curve, "interpolation").data)
+        if not is_linear(curve):
             digest.update(
                 get_points(curve, "handle_left").tobytes() + get_points(curve, "handle_right").tobytes()
             )

@@ -3,14 +3,14 @@
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..solvers import rotations
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
 from ..solvers.vectors import Floats, length
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, rotation_property
-from .curves import Curves, get_points, set_choice, set_points
+from .curves import Curves, get_points, is_linear, set_choice, set_points
 
+MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
 UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key can hold.
 
 
@@ -22,13 +22,10 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
     curves = Curves(obj)
     for index, name in enumerate(motion.skeleton.names):
         bone = pose_bones(obj)[name]
-        for channel, values, before in (
-            ("location", motion.locations, read_as and read_as.locations),
-            ("rotation", motion.rotations, read_as and read_as.rotations),
-            ("scale", motion.scales, read_as and read_as.scales),
-        ):
-            if before is None or _differs(channel, values[:, index], before[:, index]):
-                _write_channel(bone, channel, values[:, index], curves, frames)
+        for channel in ("location", "rotation", "scale"):
+            values = getattr(motion, channel + "s")[:, index]
+            if read_as is None or _differs(channel, values, getattr(read_as, channel + "s")[:, index]):
+                _write_channel(bone, channel, values, curves, frames)
     curves.action.update_tag()
 
 
@@ -42,9 +39,8 @@ def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
 
 
 def _differs(channel: str, values: Floats, before: Floats) -> bool:
-    if channel == "rotation":
-        turn = rotations.multiply(rotations.conjugate(before), values)
-        return bool(length(rotations.to_rotation_vector(turn)).max() > UNCHANGED)
+    if channel == "rotation":  # A quaternion and its negative are one rotation.
+        return bool(np.minimum(length(values - before), length(values + before)).max() > UNCHANGED / 2)
     return not np.allclose(values, before, rtol=UNCHANGED, atol=UNCHANGED / 100)
 
 
@@ -68,23 +64,28 @@ def _write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, f
 
 def _rekey(curve: FCurve, frames: Floats, values: Floats, first: float, last: float) -> None:
     """Gives the curve a linear key on every frame from `first` to `last`, and keeps its shape elsewhere."""
-    old = get_points(curve)[:, 0]
+    points = get_points(curve)
+    old = points[:, 0]
     # A sparse segment would change its shape if it were cut, so it is keyed whole.
-    first, last = old[old < first].max(initial=frames[0]), old[old > last].min(initial=frames[-1])
+    first, last = (
+        float(old[old < first].max(initial=frames[0])),
+        float(old[old > last].min(initial=frames[-1])),
+    )
     if curve.modifiers and (old[0] > frames[0] or old[-1] < frames[-1]):
         first, last = frames[0], frames[-1]  # New keys would lengthen the cycle that fills the rest.
     outside = (old <= first) & (first > frames[0]) | (old >= last) & (last < frames[-1])
-    for side in ("handle_left_type", "handle_right_type"):
-        # Automatic handles would swing round to face the new keys.
-        set_choice(curve, side, "FREE", outside)
+    if outside.any() and not is_linear(curve):
+        for side in ("handle_left_type", "handle_right_type"):
+            set_choice(curve, side, "FREE", outside)  # Automatic handles would swing round to the new keys.
 
-    wanted = frames[(frames >= first) & (frames <= last)]
-    missing = wanted[np.searchsorted(old, wanted - 0.0101) == np.searchsorted(old, wanted + 0.0101)]
-    curve.keyframe_points.add(len(missing))
-    points = get_points(curve).astype(float)
-    points[len(old) :, 0] = missing
-    inside = np.concatenate([~outside, np.ones(len(missing), bool)])
+    if not np.array_equal(old, frames):
+        wanted = frames[(frames >= first) & (frames <= last)]
+        missing = wanted[np.searchsorted(old, wanted - MERGED) == np.searchsorted(old, wanted + MERGED)]
+        curve.keyframe_points.add(len(missing))
+        points = np.concatenate([points, np.column_stack([missing, missing])])
+    inside = np.concatenate([~outside, np.ones(len(points) - len(old), bool)])
     points[inside, 1] = np.interp(points[inside, 0], frames, values)
     set_points(curve, "co", points)
     set_choice(curve, "interpolation", "LINEAR", inside | (points[:, 0] == first))
-    curve.update()
+    if len(points) > len(old) or not is_linear(curve):  # Only then are there keys to sort, or handles to aim.
+        curve.update()

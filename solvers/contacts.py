@@ -34,7 +34,7 @@ class Contacts:
     def of(self, limb: str, part: str | None = None) -> Flags:
         """(frames,): when this part of a limb is planted or, without one, any part."""
         chosen = [point.limb == limb and part in (None, point.part) for point in self.points]
-        return np.asarray(self.planted[:, chosen].any(axis=1))
+        return self.planted[:, chosen].any(axis=1)
 
     def edited(self, points: Sequence[ContactPoint], frames: range, planted: bool) -> "Contacts":
         """With these points, which may be new, planted or released over some frames."""

@@ -58,7 +58,7 @@ def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb 
     thighs = playing("thigh", above) or playing("hip", above)[-1:]
     if side is None or playing("foot", above) or not (thighs and shins) or thighs[0] > shins[0]:
         return None
-    below = sorted(skeleton.descendants(foot), key=lambda bone: len(skeleton.lineage(bone)))
+    below = sorted(skeleton.carried_by([foot])[1:], key=lambda bone: len(skeleton.lineage(bone)))
     # SMPL calls the foot "Ankle" and the toe "Foot".
     toes = playing("toe", below) or playing("foot", below) or toe_by_shape(skeleton, foot)
     return Limb(side, *(skeleton.names[bone] for bone in (thighs[0], shins[0], foot, *toes[:1])))

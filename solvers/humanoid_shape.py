@@ -9,7 +9,7 @@ from .kinematics import Pose, forward_kinematics
 from .limb import Limb
 from .motion import Motion
 from .skeleton import Skeleton
-from .vectors import TINY, UP, Floats, dot, length, reject, unit
+from .vectors import TINY, UP, Floats, cross, dot, length, reject, unit
 
 MOST_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.
 CROOKEDNESS_PENALTY = 3.0
@@ -99,7 +99,7 @@ def _are_a_pair(a: _Chain, b: _Chain, skeleton: Skeleton) -> bool:
 def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
     """The first bone that starts well along the foot's longest branch, if there is one."""
     distances = length(skeleton.rest_heads - skeleton.rest_heads[foot])
-    farthest = max(skeleton.descendants(foot), key=lambda bone: distances[bone], default=foot)
+    farthest = max(skeleton.carried_by([foot]), key=lambda bone: distances[bone])
     # Anything close to the ankle is a helper. The joint above gives the scale.
     least = max(0.5 * distances[farthest], 0.1 * distances[skeleton.parents[foot]], 1e-6)
     return [bone for bone in skeleton.lineage(farthest) if bone > foot and distances[bone] > least][:1]
@@ -112,4 +112,4 @@ def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:
         hip, knee, ankle, *toe = np.moveaxis(pose.heads[:, leg], 1, 0)
         forward += reject(knee - hip + (toe[0] - ankle if toe else 0), unit(ankle - hip))
     across = pose.heads[:, legs[0][0]] - pose.heads[:, legs[1][0]]
-    return bool(dot(np.cross(across, UP), forward).sum() >= 0)
+    return bool(dot(cross(across, UP), forward).sum() >= 0)

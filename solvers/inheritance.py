@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from .vectors import Floats, column_lengths, determinant, dot, length, reject, unit
+from .vectors import Floats, column_lengths, compose, determinant, dot, join, length, reject, split, unit
 
 ScaleMode = Literal["FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY"]
 
@@ -31,11 +31,11 @@ def inherited_axes(
     axes = _with_rotation(rule, parent_axes) if rule.rotation else _without(rule, parent_axes, parent_rest)
     if rule.scale == "AVERAGE":
         axes = axes * np.cbrt(np.abs(determinant(parent_axes)))[:, None, None]
-    late_scale = np.ones((1, 3))
+    late_scale: Floats = np.ones((1, 3))
     if rule.scale == "ALIGNED":
         late_scale = column_lengths(axes)
         axes = axes / late_scale[:, None]
-    axes = axes @ offset
+    axes = compose(axes, offset)
     return (_unsheared(axes) if rule.scale == "FIX_SHEAR" else axes), late_scale
 
 
@@ -57,10 +57,10 @@ def _without(rule: Inheritance, parent_axes: Floats, parent_rest: Floats) -> Flo
 
 def _unsheared(axes: Floats) -> Floats:
     """Square axes of the same volume: Y stays, and X and Z open out equally around their bisector."""
-    x, y, z = np.moveaxis(axes, -1, 0)
+    x, y, z = split(axes)
     x, z = reject(x, unit(y)), reject(z, unit(y))
     bisector, across = unit(unit(x) + unit(z)), unit(unit(x) - unit(z))
     shrink = (1 - dot(unit(x), unit(z)) ** 2) ** 0.25 / np.sqrt(2)
     x = (bisector + across) * (length(x) * shrink)[:, None]
     z = (bisector - across) * (length(z) * shrink)[:, None]
-    return np.stack([x, y, z], axis=-1)
+    return join([x, y, z])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from . import rotations
 from .inheritance import inherited_axes
 from .motion import Motion
 from .skeleton import Skeleton
-from .vectors import Floats, dot, freeze, inverse, reject, transform, unit
+from .vectors import Floats, compose, cross, dot, freeze, inverse, join, reject, split, transform, unit, zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +29,30 @@ class Pose:
         return self.heads[:, bone] + transform(self.axes[:, bone], offset)
 
 
+# A motion never changes, so its poses are kept for as long as it lives.
+_IN_ARMATURE: WeakKeyDictionary[Motion, Pose] = WeakKeyDictionary()
+_IN_WORLD: WeakKeyDictionary[Motion, Pose] = WeakKeyDictionary()
+
+
 def forward_kinematics(motion: Motion) -> Pose:
     """The pose in world space."""
-    walk = _Walk(motion.skeleton, len(motion))
-    for bone in range(len(motion.skeleton)):
-        channels = motion.locations[:, bone], motion.rotations[:, bone], motion.scales[:, bone]
-        walk.place(bone, walk.socket(bone), *channels)
-    axes, origin = motion.placement[:, :3, :3], motion.placement[:, None, :3, 3]
-    return Pose(walk.heads @ np.swapaxes(axes, 1, 2) + origin, axes[:, None] @ walk.axes)
+    if motion not in _IN_WORLD:
+        pose, axes, origin = (
+            _in_armature(motion),
+            motion.placement[:, None, :3, :3],
+            motion.placement[:, None, :3, 3],
+        )
+        if (axes != np.eye(3)).any():
+            pose = Pose(transform(axes, pose.heads), compose(axes, pose.axes))
+        _IN_WORLD[motion] = Pose(pose.heads + origin, pose.axes) if origin.any() else pose
+    return _IN_WORLD[motion]
+
+
+def excerpt(motion: Motion, frames: slice) -> Motion:
+    """`motion[frames]`, without having to work its pose out again."""
+    part, pose = motion[frames], _in_armature(motion)
+    _IN_ARMATURE.setdefault(part, Pose(pose.heads[frames], pose.axes[frames]))
+    return part
 
 
 def posed(
@@ -49,26 +66,41 @@ def posed(
     Both are in world space. Other bones keep their channels, and so follow their parents. Scales
     change only if `rescale` is set. Channels cannot hold shear: a bone's direction is what is kept.
     """
-    locations, turns, scales = motion.locations.copy(), motion.rotations.copy(), motion.scales.copy()
+    heads, axes, skeleton, before = heads or {}, axes or {}, motion.skeleton, _in_armature(motion)
+    locations = motion.locations.copy("F") if heads else motion.locations
+    scales = motion.scales.copy("F") if rescale else motion.scales
+    turns = motion.rotations.copy("F")
     from_world, origin = inverse(motion.placement[:, :3, :3]), motion.placement[:, :3, 3]
-    walk = _Walk(motion.skeleton, len(motion))
-    for bone in range(len(motion.skeleton)):
+    walk = _Walk(skeleton, before.heads.copy("F"), before.axes.copy("F"))
+    for bone in skeleton.carried_by([*heads, *axes]):
         socket = walk.socket(bone)
-        if heads and bone in heads:
+        if bone in heads:
             offset = transform(from_world, heads[bone] - origin) - socket.origin
             locations[:, bone] = transform(inverse(socket.location_axes), offset)
-        if axes and bone in axes:
-            local = inverse(socket.rotation_axes) @ from_world @ axes[bone] / socket.late_scale[:, None]
+        if bone in axes:
+            local = (
+                compose(inverse(socket.rotation_axes), from_world, axes[bone]) / socket.late_scale[:, None]
+            )
             turns[:, bone], scale = decompose(local, np.copysign(1, scales[:, bone]))
             if rescale:
                 scales[:, bone] = scale
         walk.place(bone, socket, locations[:, bone], turns[:, bone], scales[:, bone])
-    return replace(motion, locations=locations, rotations=turns, scales=scales)
+    result = replace(motion, locations=locations, rotations=turns, scales=scales)
+    _IN_ARMATURE[result] = Pose(walk.heads, walk.axes)
+    return result
 
 
 def moved(motion: Motion, bone: int, offsets: Floats) -> Motion:
     """The motion with one bone, and all that it carries, displaced by (frames, 3) in the world."""
-    return posed(motion, heads={bone: forward_kinematics(motion).heads[:, bone] + offsets})
+    before, offsets = _in_armature(motion), transform(inverse(motion.placement[:, :3, :3]), offsets)
+    socket = _Walk(motion.skeleton, before.heads, before.axes).socket(bone)
+    locations, heads = motion.locations.copy("F"), before.heads.copy("F")
+    locations[:, bone] += transform(inverse(socket.location_axes), offsets)
+    for carried in motion.skeleton.carried_by([bone]):
+        heads[:, carried] += offsets
+    result = replace(motion, locations=locations)
+    _IN_ARMATURE[result] = Pose(heads, before.axes)
+    return result
 
 
 def decompose(axes: Floats, signs: Floats | None = None) -> tuple[Floats, Floats]:
@@ -76,11 +108,22 @@ def decompose(axes: Floats, signs: Floats | None = None) -> tuple[Floats, Floats
 
     The scales along Y and Z take their signs from `signs` (..., 3). Any mirroring left goes to X.
     """
-    _, y, z = np.moveaxis(axes if signs is None else axes * signs[..., None, :], -1, 0)
+    _, y, z = split(axes if signs is None else axes * signs[..., None, :])
     y = unit(y)
     z = unit(reject(z, y))
-    square = np.stack([np.cross(y, z), y, z], axis=-1)
-    return rotations.from_matrix(square), dot(np.swapaxes(square, -1, -2), np.swapaxes(axes, -1, -2))
+    square = join([cross(y, z), y, z])
+    return rotations.from_matrix(square), dot(square.swapaxes(-1, -2), axes.swapaxes(-1, -2))
+
+
+def _in_armature(motion: Motion) -> Pose:
+    if motion not in _IN_ARMATURE:
+        frames, bones = len(motion), len(motion.skeleton)
+        walk = _Walk(motion.skeleton, zeros(frames, bones, 3), zeros(frames, bones, 3, 3))
+        for bone in range(bones):
+            channels = motion.locations[:, bone], motion.rotations[:, bone], motion.scales[:, bone]
+            walk.place(bone, walk.socket(bone), *channels)
+        _IN_ARMATURE[motion] = Pose(walk.heads, walk.axes)
+    return _IN_ARMATURE[motion]
 
 
 class _Socket(NamedTuple):
@@ -92,13 +135,13 @@ class _Socket(NamedTuple):
     late_scale: Floats
 
 
+@dataclass(frozen=True)
 class _Walk:
     """A pose in armature space, filled in from the root to the leaves."""
 
-    def __init__(self, skeleton: Skeleton, frames: int) -> None:
-        self.skeleton = skeleton
-        self.heads = np.empty((frames, len(skeleton), 3))
-        self.axes = np.empty((frames, len(skeleton), 3, 3))
+    skeleton: Skeleton
+    heads: Floats
+    axes: Floats
 
     def socket(self, bone: int) -> _Socket:
         skeleton = self.skeleton
@@ -107,13 +150,18 @@ class _Walk:
         if parent < 0:
             return _Socket(head, rest if rule.local_location else np.eye(3), rest, np.ones((1, 3)))
         parent_axes, parent_rest = self.axes[:, parent], skeleton.rest_axes[parent]
-        from_parent = inverse(parent_rest)
-        origin = self.heads[:, parent] + parent_axes @ (from_parent @ (head - skeleton.rest_heads[parent]))
-        location_axes = parent_axes @ (from_parent @ rest) if rule.local_location else parent_axes
-        inherited = inherited_axes(rule, parent_axes, parent_rest, from_parent @ rest)
-        return _Socket(origin, location_axes, *inherited)
+        from_parent = np.linalg.inv(parent_rest)
+        to_head = transform(parent_axes, from_parent @ (head - skeleton.rest_heads[parent]))
+        turning_axes, late_scale = inherited_axes(rule, parent_axes, parent_rest, from_parent @ rest)
+        if not rule.local_location:
+            moving_axes = parent_axes
+        elif rule.rotation and rule.scale == "FULL":
+            moving_axes = turning_axes
+        else:
+            moving_axes = compose(parent_axes, from_parent @ rest)
+        return _Socket(self.heads[:, parent] + to_head, moving_axes, turning_axes, late_scale)
 
     def place(self, bone: int, socket: _Socket, location: Floats, turn: Floats, scale: Floats) -> None:
         self.heads[:, bone] = socket.origin + transform(socket.location_axes, location)
-        turned = socket.rotation_axes @ rotations.to_matrix(turn)
-        self.axes[:, bone] = turned * (scale * socket.late_scale)[:, None]
+        turned = compose(socket.rotation_axes, rotations.to_matrix(turn))
+        np.multiply(turned, (scale * socket.late_scale)[:, None], out=self.axes[:, bone])

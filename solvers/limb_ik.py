@@ -12,7 +12,7 @@ from . import rotations, signals
 from .kinematics import Pose, forward_kinematics, posed
 from .limb import Limb
 from .motion import Motion
-from .vectors import TINY, UP, Floats, dot, inverse, length, reject, transform, unit
+from .vectors import TINY, UP, Floats, compose, cross, dot, inverse, length, reject, transform, unit
 
 # Shares of the slack that a knee has left: it opens freely up to the first, and never past the second.
 FREE_SLACK, USABLE_SLACK = 0.6, 0.9
@@ -60,7 +60,7 @@ class _Knee:
         upper, lower, end = limb.joints(motion.skeleton)
         self.to_world = pose.axes[:, upper] / motion.scales[:, upper, None]
         self.from_world = inverse(self.to_world)
-        self.up = unit(self.from_world @ UP)
+        self.up = unit(transform(self.from_world, UP))
         self.hip = pose.heads[:, upper]
         self.thigh = self.local(pose.heads[:, lower])
         self.shin = self.local(pose.heads[:, end]) - self.thigh
@@ -71,7 +71,7 @@ class _Knee:
         self.axis = _hinge_axis(self.thigh, self.shin, self.local(toes) - self.thigh - self.shin)
 
         thigh, shin = reject(self.thigh, self.axis), reject(self.shin, self.axis)
-        self.bend = np.arctan2(dot(np.cross(thigh, shin), self.axis), dot(thigh, shin))
+        self.bend = np.arctan2(dot(cross(thigh, shin), self.axis), dot(thigh, shin))
         self.swing = np.maximum(2 * length(thigh) * length(shin), TINY)
         along_axis = dot(self.thigh + self.shin, self.axis)
         self.mean_square = dot(thigh, thigh) + dot(shin, shin) + along_axis**2
@@ -82,7 +82,7 @@ class _Knee:
 
     def span(self, bend: Floats) -> Floats:
         """The distance from hip to ankle."""
-        return np.sqrt(np.maximum(self.mean_square + self.swing * np.cos(bend), 0))
+        return np.asarray(np.sqrt(np.maximum(self.mean_square + self.swing * np.cos(bend), 0)))
 
     def bend_for(self, span: Floats) -> Floats:
         return np.arccos(np.clip((span**2 - self.mean_square) / self.swing, -1, 1))
@@ -90,9 +90,9 @@ class _Knee:
 
 def _hinge_axis(thigh: Floats, shin: Floats, foot: Floats) -> Floats:
     """(frames, 3): the normal of the limb's plane where it is bent, and else its usual one."""
-    normals = np.cross(unit(thigh), unit(shin))
+    normals = cross(unit(thigh), unit(shin))
     # A knee that never bends would do so toward its toes; failing even that, about the bone's X.
-    hint = np.cross(unit(foot), unit(thigh)).mean(axis=0) + np.array([1e-3, 0, 1e-4])
+    hint = cross(unit(foot), unit(thigh)).mean(axis=0) + np.array([1e-3, 0, 1e-4])
     usual = unit((normals * length(normals)[:, None]).mean(axis=0) + 1e-3 * hint)
     return unit(0.1 * usual + normals * np.maximum(dot(normals, usual), 0)[:, None])
 
@@ -109,14 +109,14 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, 
     most = MOST_HEIGHT_ERROR * knee.longest
     shin = target - thigh + knee.up * np.clip(_height_error(knee, thigh, target), -most, most)[:, None]
     above, below = (
-        knee.to_world @ rotations.to_matrix(_aimed(turn, recorded, wanted)) @ knee.from_world
+        compose(knee.to_world, rotations.to_matrix(_aimed(turn, recorded, wanted)), knee.from_world)
         for turn, recorded, wanted in ((thigh_turn, knee.thigh, thigh), (shin_turn, knee.shin, shin))
     )
     upper, lower, end = limb.joints(motion.skeleton)
     # A twist bone follows its parent unaided, unless it does not inherit rotation.
     loose = [bone for bone in motion.skeleton.lineage(end) if not motion.skeleton.inheritance[bone].rotation]
     turned = {upper, lower, *(bone for bone in loose if upper < bone < end)}
-    return {bone: (above if bone < lower else below) @ pose.axes[:, bone] for bone in turned} | {
+    return {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in turned} | {
         end: goal.axes
     }
 
@@ -133,7 +133,7 @@ def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:
     stays_back = (knee.bend < 0) * (
         1 - coming_round * (1 - signals.ease(recorded, MOST_OVERSTRETCH / 2, MOST_OVERSTRETCH))
     )
-    return np.asarray(bend * (1 - 2 * stays_back))
+    return bend * (1 - 2 * stays_back)
 
 
 def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> Floats:

@@ -49,6 +49,8 @@ class Motion:
         return len(self.placement)
 
     def __getitem__(self, frames: slice) -> "Motion":
+        if range(len(self))[frames] == range(len(self)):
+            return self
         return Motion(
             self.skeleton,
             self.rate / (frames.step or 1),
@@ -65,7 +67,9 @@ class Motion:
 
     def carried(self, offsets: Floats) -> "Motion":
         """The same poses, with the whole armature displaced by (frames, 3) in the world."""
-        placement = self.placement.copy()
+        if not offsets.any():
+            return self
+        placement = self.placement.copy("F")
         placement[:, :3, 3] += offsets
         return replace(self, placement=placement)
 
@@ -82,7 +86,9 @@ def concatenate(motions: Sequence[Motion]) -> Motion:
 
 
 def blend(start: Motion, end: Motion, weights: Floats) -> Motion:
-    """Poses between two motions, by `weights` (frames,), in the placement of `start`."""
+    """Poses between two motions of one placement, by `weights` (frames,)."""
+    if (weights == 1).all():
+        return end
     share = weights[:, None, None]
     return replace(
         start,

@@ -5,7 +5,7 @@ scipy's `Rotation` holds only a flat list before 1.17, so it cannot serve (frame
 
 import numpy as np
 
-from .vectors import TINY, Floats, dot, length, unit
+from .vectors import TINY, Floats, cross, dot, join, length, scaled, split, unit, zeros
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
@@ -13,29 +13,29 @@ EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation `b`, then `a`."""
-    aw, ax, ay, az = np.moveaxis(a, -1, 0)
-    bw, bx, by, bz = np.moveaxis(b, -1, 0)
+    aw, ax, ay, az = split(a)
+    bw, bx, by, bz = split(b)
     w = aw * bw - ax * bx - ay * by - az * bz
     x = aw * bx + ax * bw + ay * bz - az * by
     y = aw * by - ax * bz + ay * bw + az * bx
     z = aw * bz + ax * by - ay * bx + az * bw
-    return np.stack([w, x, y, z], axis=-1)
+    return join([w, x, y, z])
 
 
 def conjugate(quaternions: Floats) -> Floats:
     """The opposite rotation."""
-    return quaternions * np.array([1.0, -1.0, -1.0, -1.0])
+    return np.asarray(quaternions * np.array([1.0, -1.0, -1.0, -1.0]))
 
 
 def rotate(quaternions: Floats, vectors: Floats) -> Floats:
-    twice_cross = 2 * np.cross(quaternions[..., 1:], vectors)
-    return vectors + quaternions[..., :1] * twice_cross + np.cross(quaternions[..., 1:], twice_cross)
+    twice_cross = 2 * cross(quaternions[..., 1:], vectors)
+    return vectors + quaternions[..., :1] * twice_cross + cross(quaternions[..., 1:], twice_cross)
 
 
 def slerp(a: Floats, b: Floats, weight: Floats | float) -> Floats:
     """From `a` at weight 0 to `b` at 1, at even speed along the shortest path. `weight` is (...)."""
     step = to_rotation_vector(multiply(conjugate(a), b))
-    return multiply(a, from_rotation_vector(step * np.asarray(weight)[..., None]))
+    return multiply(a, from_rotation_vector(scaled(step, weight)))
 
 
 def between(start: Floats, end: Floats) -> Floats:
@@ -43,9 +43,9 @@ def between(start: Floats, end: Floats) -> Floats:
     start, end = np.broadcast_arrays(unit(start), unit(end))
     halfway = start + end
     # Opposite directions have no halfway direction: any that is square to them will do.
-    square = np.cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
+    square = cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
     halfway = unit(np.where(length(halfway)[..., None] < 1e-8, square, halfway))
-    return unit(np.concatenate([dot(start, halfway)[..., None], np.cross(start, halfway)], axis=-1))
+    return unit(join([dot(start, halfway), *split(cross(start, halfway))]))
 
 
 def continuous(quaternions: Floats) -> Floats:
@@ -56,20 +56,20 @@ def continuous(quaternions: Floats) -> Floats:
 
 def from_axis_angle(axis: Floats, angle: Floats | float) -> Floats:
     """`axis` is (..., 3), of any length. As in Blender, a zero axis means no rotation."""
-    return from_rotation_vector(unit(axis) * np.asarray(angle)[..., None])
+    return from_rotation_vector(scaled(unit(axis), angle))
 
 
 def from_rotation_vector(vectors: Floats) -> Floats:
     """From (..., 3): the axis times the angle."""
-    half = length(vectors)[..., None] / 2
-    return np.concatenate([np.cos(half), vectors * np.sinc(half / np.pi) / 2], axis=-1)
+    half = length(vectors) / 2
+    return join([np.cos(half), *split(scaled(vectors, np.sin(half) / np.maximum(2 * half, TINY)))])
 
 
 def to_rotation_vector(quaternions: Floats) -> Floats:
     """(..., 3): the axis times the angle, which is at most half a turn."""
     sine, cosine = length(quaternions[..., 1:]), quaternions[..., 0]
     angle = np.copysign(2 * np.arctan2(sine, np.abs(cosine)), cosine)
-    return quaternions[..., 1:] * (angle / np.maximum(sine, TINY))[..., None]
+    return np.asarray(quaternions[..., 1:] * (angle / np.maximum(sine, TINY))[..., None])
 
 
 def to_axis_angle(quaternions: Floats) -> tuple[Floats, Floats]:
@@ -102,7 +102,7 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     w, x, y, z = quaternions[:, 0], quaternions[:, 1 + i], quaternions[:, 1 + j], quaternions[:, 1 + k]
     # Half sums and differences stay exact at gimbal lock, where formulas on the matrix do not.
     half_sum, half_difference = np.arctan2(x + parity * z, w - y), np.arctan2(x - parity * z, w + y)
-    angles = np.zeros((len(quaternions) + 1, 3))
+    angles = zeros(len(quaternions) + 1, 3)
     angles[0] = 0 if start is None else start
     angles[1:, i] = half_sum + half_difference
     angles[1:, j] = 2 * np.arctan2(np.hypot(w + y, x - parity * z), np.hypot(w - y, x + parity * z))
@@ -113,33 +113,41 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     others[:, j] = np.pi - angles[:, j]
     crosses = _distance(others[1:], angles[:-1]) < _distance(angles[1:], angles[:-1])
     in_other_family = np.concatenate([[0], np.cumsum(crosses)]) % 2 == 1
-    return np.unwrap(np.where(in_other_family[:, None], others, angles), axis=0)[1:]
+    angles[in_other_family] = others[in_other_family]
+    return angles[1:] - 2 * np.pi * np.cumsum(np.rint(np.diff(angles, axis=0) / (2 * np.pi)), axis=0)
 
 
 def to_matrix(quaternions: Floats) -> Floats:
     """(..., 3, 3), whose columns are the rotated axes."""
-    w, x, y, z = np.moveaxis(quaternions, -1, 0)
-    entries = [
-        *(0.5 - y * y - z * z, x * y - w * z, x * z + w * y),
-        *(x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
-        *(x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
-    ]
-    return 2 * np.stack(entries, axis=-1).reshape(*quaternions.shape[:-1], 3, 3)
+    w, x, y, z = split(quaternions)
+    x2, y2, z2 = 2 * x, 2 * y, 2 * z
+    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
+        x * x2,
+        y * y2,
+        z * z2,
+        x * y2,
+        x * z2,
+        y * z2,
+        w * x2,
+        w * y2,
+        w * z2,
+    )
+    by_columns = [1 - yy - zz, xy + wz, xz - wy, xy - wz, 1 - xx - zz, yz + wx, xz + wy, yz - wx, 1 - xx - yy]
+    return join(by_columns).reshape((*w.shape, 3, 3), order="F")
 
 
 def from_matrix(matrices: Floats) -> Floats:
     """From rotation matrices (..., 3, 3)."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
-    entries = [
-        *(1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
-        *(zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
-        *(xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
-        *(yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
-    ]
     # Every row is a multiple of the quaternion; the one with the largest diagonal is the most exact.
-    rows = np.stack(entries, axis=-1).reshape(*matrices.shape[:-2], 4, 4)
-    best = np.diagonal(rows, axis1=-2, axis2=-1).argmax(axis=-1)
-    return unit(np.take_along_axis(rows, best[..., None, None], axis=-2)[..., 0, :])
+    rows = [
+        (1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
+        (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
+        (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
+        (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
+    ]
+    best = np.argmax([row[index] for index, row in enumerate(rows)], axis=0)
+    return unit(join([np.choose(best, row) for row in rows]))  # The rows are the columns too.
 
 
 def _axes(order: str) -> list[int]:
@@ -150,4 +158,5 @@ def _axes(order: str) -> list[int]:
 
 def _distance(a: Floats, b: Floats) -> Floats:
     """How far apart two sets of angles are, full turns aside."""
-    return length((a - b + np.pi) % (2 * np.pi) - np.pi)
+    turns = (a - b) / (2 * np.pi)
+    return length(turns - np.rint(turns))

@@ -1,5 +1,6 @@
 """A generated walk whose feet hold exactly, for trying Surefoot out and as a known truth for tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from .kinematics import forward_kinematics, moved, posed
 from .limb import Limb
 from .motion import Motion
 from .skeleton import Skeleton
-from .vectors import LEVEL, UP, Floats, dot, length, reject, unit
+from .vectors import LEVEL, UP, Floats, cross, dot, join, length, reject, scaled, unit
 
 LEGS = tuple(
     Limb(side, *(side + bone for bone in ("UpLeg", "Leg", "Foot", "ToeBase"))) for side in ("Left", "Right")
@@ -48,7 +49,7 @@ def sample_walk(gait: Gait | None = None) -> tuple[Motion, Contacts]:
         for hip, (ankle, *_) in zip(hips, feet, strict=True)
     ]
     climb = 2 * gait.stair * strides
-    height = np.outer(climb - signals.envelope(climb - np.min(highest, axis=0), 0.1 * gait.rate), UP)
+    height = scaled(UP, climb - signals.envelope(climb - np.min(highest, axis=0), 0.1 * gait.rate))
 
     turns = {"Hips": facing}
     for leg, side, hip, (ankle, foot, toe, _) in zip(LEGS, (1, -1), hips, feet, strict=True):
@@ -75,7 +76,7 @@ def with_skating(motion: Motion, overshoot: float = 0.15, wobble: float = 0.01) 
 def _skeleton() -> Skeleton:
     """A standing figure with its soles on Z = 0, and its knees perfectly straight."""
     top = ANKLE[2] + 2 * SEGMENT
-    bones = {
+    bones: dict[str, tuple[str, Sequence[float], Sequence[float]]] = {
         "Hips": ("", (0, 0, top), (0, 0, top + 0.1)),
         "Spine": ("Hips", (0, 0, top + 0.1), (0, 0, top + 0.52)),
         "Head": ("Spine", (0, 0, top + 0.52), (0, 0, top + 0.76)),
@@ -101,7 +102,7 @@ def _skeleton() -> Skeleton:
         names,
         parents=tuple(names.index(parent) if parent else -1 for parent, _, _ in bones.values()),
         rest_heads=heads,
-        rest_axes=np.stack([across, along, np.cross(across, along)], axis=-1),
+        rest_axes=join([across, along, cross(across, along)]),
         lengths=length(tails - heads),
         inheritance=(Inheritance(),) * len(names),
     )
@@ -134,7 +135,7 @@ def _foot(strides: Floats, gait: Gait, side: int) -> tuple[Floats, Floats, Float
     on_ball, on_heel = rotations.from_axis_angle(X, heel_up), rotations.from_axis_angle(X, -toes_up)
     ankle = rotations.rotate(on_heel, BALL + rotations.rotate(on_ball, ANKLE - BALL))
     ankle = (
-        centre + rotations.rotate(facing, ankle + side * HALF_WIDTH * X - 0.05 * FORWARD) + np.outer(lift, UP)
+        centre + rotations.rotate(facing, ankle + side * HALF_WIDTH * X - 0.05 * FORWARD) + scaled(UP, lift)
     )
     toe = rotations.multiply(facing, on_heel)
     planted = np.stack([stance < 0.6, (stance >= 0.15) & (stance <= 1)], axis=1).astype(float)

@@ -29,7 +29,7 @@ def smooth(values: Floats, width: float) -> Floats:
     margin = int(4 * width) + 1
     padding = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
     padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
-    return ndimage.gaussian_filter1d(padded, width, axis=0)[margin:-margin]
+    return ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded))[margin:-margin]
 
 
 def envelope(values: Floats, radius: float) -> Floats:
@@ -88,4 +88,4 @@ def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls
         for first, a in enumerate(stencil):
             for distance, b in enumerate(stencil[first:]):
                 bands[distance, first : first + places] += strength * a * b
-    return np.asarray(linalg.solveh_banded(bands[:count], pulls, lower=True))
+    return linalg.solveh_banded(bands[:count], pulls, lower=True)

@@ -47,11 +47,13 @@ class Skeleton:
         """The bones that carry all of these, from the root down."""
         return sorted(set.intersection(*(set(self.lineage(bone)) for bone in bones)))
 
-    def children(self, bone: int) -> list[int]:
-        return [child for child, parent in enumerate(self.parents) if parent == bone]
-
-    def descendants(self, bone: int) -> list[int]:
-        return [other for other in range(bone + 1, len(self)) if bone in self.lineage(other)]
+    def carried_by(self, bones: Iterable[int]) -> list[int]:
+        """These bones and all below them, in order."""
+        carried = set(bones)
+        for bone, parent in enumerate(self.parents):
+            if parent in carried:
+                carried.add(bone)
+        return sorted(carried)
 
     def only(self, bones: Iterable[int]) -> "Skeleton":
         """These bones and all that carry them, so that a job need not pay for the rest."""

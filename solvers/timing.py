@@ -43,7 +43,7 @@ def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     it. Steps cannot tell 100 Hz from 120, so the answer is otherwise one of the usual rates.
     """
     shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
-    ankles = _joint_paths(motion[shot], legs)[:, :, 2]
+    ankles = _joint_paths(motion, legs)[shot, :, 2]
     swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
     if swing is None:
         return None
@@ -59,7 +59,7 @@ def _joint_paths(motion: Motion, limbs: Sequence[Limb]) -> Floats:
     """(frames, limbs, 3, 3): hips, knees and ankles, in limb lengths."""
     pose = forward_kinematics(motion)
     joints = pose.heads[:, [limb.joints(motion.skeleton) for limb in limbs]]
-    return joints / limb_length(motion.skeleton, pose, limbs)
+    return np.asfortranarray(joints) / limb_length(motion.skeleton, pose, limbs)
 
 
 def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
@@ -78,13 +78,13 @@ def _strides(ankle: Floats, window: int) -> Floats:
     """The widths of the bursts of level speed that take the foot somewhere."""
     starts, stops, _ = _bursts(length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window)
     distances = length(ankle[np.rint(stops).astype(int)] - ankle[starts.astype(int)])
-    return np.asarray((stops - starts)[distances > SHORTEST_SWING])
+    return (stops - starts)[distances > SHORTEST_SWING]
 
 
 def _hops(ankle: Floats, window: int) -> Floats:
     """The widths of the bursts of height, for jumps and steps on the spot."""
     starts, stops, heights = _bursts(ankle[:, 2] - ankle[:, 2].min(), window)
-    return np.asarray((stops - starts)[heights > SHORTEST_SWING])
+    return (stops - starts)[heights > SHORTEST_SWING]
 
 
 def _bursts(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:

@@ -1,57 +1,99 @@
-"""Array types, and vector algebra on the last axis."""
+"""Array types, and vector algebra on the last axis.
 
-from typing import Any, TypeAlias
+Frames are the first axis of every array but the last in memory (Fortran order), so that numpy's
+inner loops run over thousands of frames and not over three components. That makes forward
+kinematics ten times faster. The functions here keep that layout; `@` and `np.cross` do not.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
+Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
 
 UP = np.array([0.0, 0.0, 1.0])
 LEVEL = np.array([1.0, 1.0, 0.0])  # Multiplying by this drops a vector's height.
 TINY = 1e-30
 
 
+def zeros(*shape: int) -> Floats:
+    return np.zeros(shape, order="F")
+
+
+def split(array: Floats) -> list[Floats]:
+    """Along the last axis: a vector's components, or a matrix's columns."""
+    return [array[..., index] for index in range(array.shape[-1])]
+
+
+def join(parts: Sequence[Floats | Flags]) -> Floats:
+    """The opposite of `split`."""
+    joined = np.empty((*np.shape(parts[0]), len(parts)), order="F")
+    for index, part in enumerate(parts):
+        joined[..., index] = part
+    return joined
+
+
 def dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("...i,...i->...", a, b))
+    return _einsum("...i,...i->...", a, b)
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    (ax, ay, az), (bx, by, bz) = split(a), split(b)
+    return join([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
 def length(vectors: Floats) -> Floats:
     return np.sqrt(dot(vectors, vectors))
 
 
+def scaled(vectors: Floats, factors: Floats | float) -> Floats:
+    """(..., n) times (...)."""
+    return np.asarray(np.multiply(vectors, np.asarray(factors)[..., None], order="F"))
+
+
 def unit(vectors: Floats) -> Floats:
     """Vectors of length 1. A zero vector stays zero."""
-    return vectors / np.maximum(length(vectors), TINY)[..., None]
+    return scaled(vectors, 1 / np.maximum(length(vectors), TINY))
 
 
 def reject(vectors: Floats, direction: Floats) -> Floats:
     """The part of each vector that is square to a unit direction."""
-    return vectors - dot(vectors, direction)[..., None] * direction
+    return vectors - scaled(direction, dot(vectors, direction))
 
 
 def transform(matrices: Floats, vectors: Floats) -> Floats:
     """(..., 3, 3) times (..., 3)."""
-    return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))
+    return _einsum("...ij,...j->...i", matrices, vectors)
+
+
+def compose(first: Floats, *others: Floats) -> Floats:
+    """The product of (..., 3, 3) matrices."""
+    for other in others:
+        # Column by column: numpy 1 picks a slow order of loops for the whole product.
+        first = join([transform(first, column) for column in split(other)])
+    return first
 
 
 def inverse(matrices: Floats) -> Floats:
-    """Inverts (..., 3, 3) by cofactors, which for this size is several times faster than LAPACK."""
-    x, y, z = np.moveaxis(matrices, -1, 0)
-    rows = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=-2)
-    return rows / dot(x, rows[..., 0, :])[..., None, None]
+    """Inverts (..., 3, 3) by cofactors, which for this size is far faster than LAPACK."""
+    x, y, z = split(matrices.swapaxes(-1, -2))
+    cofactors = join([cross(y, z), cross(z, x), cross(x, y)])
+    return cofactors / dot(x, cofactors[..., 0])[..., None, None]
 
 
 def determinant(matrices: Floats) -> Floats:
     """The signed volume of (..., 3, 3)."""
-    x, y, z = np.moveaxis(matrices, -1, 0)
-    return dot(x, np.cross(y, z))
+    x, y, z = split(matrices)
+    return dot(x, cross(y, z))
 
 
 def column_lengths(matrices: Floats) -> Floats:
     """(..., 3): the scale along each axis of (..., 3, 3)."""
-    return length(np.swapaxes(matrices, -1, -2))
+    return length(matrices.swapaxes(-1, -2))
 
 
 def freeze(owner: object) -> None:
@@ -61,3 +103,7 @@ def freeze(owner: object) -> None:
             view = value.view()
             view.flags.writeable = False
             object.__setattr__(owner, name, view)
+
+
+def _einsum(subscripts: str, a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum(subscripts, a, b, order="F"))

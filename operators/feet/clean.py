@@ -135,7 +135,8 @@ def _summary(cleanup: feet.Cleanup, clip: Clip) -> str:
     before, after = max(plant.slide_before for plant in plants), max(plant.slide_after for plant in plants)
     missed = sum(plant.miss > 0 for plant in plants)
     remarks = [
-        f"{counted(len(plants) - missed, 'plant')} locked, worst slide {millimetres(before)} -> {millimetres(after)}",
+        f"{counted(len(plants) - missed, 'plant')} locked, "
+        f"worst slide {millimetres(before)} -> {millimetres(after)}",
         "there was no slide to fix" * (before < 0.0005),
         f"{missed} out of reach: see the list of plants" * (missed > 0),
         "the clip is in place, so its feet move with the ground" * cleanup.in_place,

@@ -1,6 +1,7 @@
 """Draws the footprints in the viewport, and marks those that slide."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import bpy
 import gpu
@@ -25,7 +26,7 @@ HALF_SOLE = np.array(
 SOLE = np.concatenate([HALF_SOLE, HALF_SOLE[-2::-1] * (1, -1)])
 
 _handles: list[Any] = []
-_drawn: dict[str, Any] = {}
+_batches: WeakKeyDictionary[inspection.Inspection, Any] = WeakKeyDictionary()
 
 
 def footprint_lines(footprint: Footprint) -> Floats:
@@ -44,18 +45,20 @@ def _draw() -> None:
         return
     if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and assigned_action(obj)):
         return
-    found = inspection.latest(obj) if has_contacts(obj, action_in_hand(obj)) else None
+    if not has_contacts(obj, action_in_hand(obj)):
+        return
+    found = inspection.latest(obj)
     if found is None or found.frames is None:
         return
     shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
-    if _drawn.get("of") is not found:
-        _drawn.update(of=found, all=_batch(shader, found.footprints, opacity=0.7))
+    if found not in _batches:
+        _batches[found] = _batch(shader, found.footprints, opacity=0.7)
     now = int(np.searchsorted(found.frames, current_scene().frame_float - 0.01))
     underfoot = [footprint for footprint in found.footprints if now in footprint.frames]
 
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-    for batch, width in ((_drawn["all"], 1.5), (_batch(shader, underfoot, opacity=1), 3.5)):
+    for batch, width in ((_batches[found], 1.5), (_batch(shader, underfoot, opacity=1), 3.5)):
         if batch:
             shader.uniform_float("lineWidth", width)
             batch.draw(shader)
@@ -67,13 +70,11 @@ def _batch(shader: Any, footprints: list[Footprint], opacity: float) -> Any:
         return None
     lines = [footprint_lines(footprint) for footprint in footprints]
     colours = [(*(SLIDES if footprint.slide > VISIBLE_SLIDE else HOLDS), opacity) for footprint in footprints]
-    vertices = {
-        "pos": np.concatenate(lines),
-        "color": np.repeat(colours, [len(part) for part in lines], axis=0),
+    vertices: dict[str, Any] = {
+        "pos": np.concatenate(lines).astype(np.float32, order="C"),
+        "color": np.repeat(colours, [len(part) for part in lines], axis=0).astype(np.float32),
     }
-    return batch_for_shader(
-        shader, "LINES", {name: values.astype(np.float32) for name, values in vertices.items()}
-    )
+    return batch_for_shader(shader, "LINES", vertices)
 
 
 def register() -> None:
@@ -82,4 +83,4 @@ def register() -> None:
 
 def unregister() -> None:
     SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
-    _drawn.clear()
+    _batches.clear()

@@ -7,12 +7,12 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..kinematics import moved
+from ..kinematics import excerpt, moved
 from ..limb import Limb, check_limbs
 from ..limb_ik import Goal, reach
 from ..motion import Motion, blend, concatenate
 from ..timing import shots
-from ..vectors import UP, Floats
+from ..vectors import UP, Floats, scaled
 from . import floor, root
 from .drift import belt_velocity, known_support
 from .goals import ankle_goal
@@ -26,7 +26,7 @@ FADE_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Cleanup:
-    """The cleaned motion, and its plants, worst first. `in_place` tells that the ground moves, like a belt."""
+    """The cleaned motion, and its plants, worst first. If `in_place`, the ground moves like a belt."""
 
     motion: Motion
     plants: list[Plant]
@@ -44,7 +44,7 @@ def clean_feet(
     parts, plants, in_place = [], [], False
     for shot in shots(motion, legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
-        inside = motion[start:stop]
+        inside = excerpt(motion, slice(start, stop))
         if len(inside) >= FEWEST_FRAMES and contacts.planted[start:stop].any():
             joined = (start > shot.start, stop < shot.stop)
             cleanup = _clean_shot(inside, soles, contacts[start:stop], settings, joined)
@@ -81,7 +81,7 @@ def _lock(
     if bones.travel is not None:
         motion = moved(motion, bones.travel, _anchor(root.path_correction(feet, contacts), joined))
     if bones.pelvis is not None:
-        motion, rise = moved(motion, bones.pelvis, np.outer(rise, UP)), np.zeros_like(rise)
+        motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet, has_floor = track_feet(motion, soles), settings.floor is not Floor.NONE
     goals = {
@@ -99,7 +99,7 @@ def _lock(
 def _anchor(offsets: Floats, joined: tuple[bool, bool]) -> Floats:
     """Makes offsets that start at zero vanish wherever they meet untouched poses."""
     if all(joined):
-        return offsets - np.outer(np.linspace(0, 1, len(offsets)), offsets[-1])
+        return np.asarray(offsets - np.outer(np.linspace(0, 1, len(offsets)), offsets[-1]))
     return offsets - offsets[-1] if joined[1] else offsets
 
 

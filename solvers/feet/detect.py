@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from .. import signals
 from ..contacts import ContactPoint, Contacts
-from ..kinematics import forward_kinematics
+from ..kinematics import excerpt, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..timing import shots
@@ -33,12 +33,12 @@ def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettin
     soles = fit_soles(motion, legs)
     for shot in shots(motion, legs) if up_direction(motion, legs)[2] else []:
         if shot.stop - shot.start >= FEWEST_FRAMES:
-            planted[shot] = _detect(track_feet(motion[shot], soles), settings or DetectSettings())
+            planted[shot] = _detect(track_feet(excerpt(motion, shot), soles), settings or DetectSettings())
     return Contacts(points, planted)
 
 
 def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
-    """(3,): Z, unless the legs are stretched out sideways all along, as when a file's up axis was mistaken."""
+    """(3,): Z, unless the legs are stretched out sideways all along, as after a mistaken up axis."""
     pose = forward_kinematics(motion)
     joints = pose.heads[:, [leg.joints(motion.skeleton) for leg in legs]]
     upward = (joints[:, :, 0] - joints[:, :, 2]).mean(axis=1) / limb_length(motion.skeleton, pose, legs)
@@ -82,7 +82,7 @@ def _lifts(foot: Foot, feet: Feet, slow: Flags) -> Flags:
         lowest_before = np.minimum.accumulate(height[stretch])
         lowest_after = np.minimum.accumulate(height[stretch][::-1])[::-1]
         hills[stretch] = height[stretch] - np.maximum(lowest_before, lowest_after)
-    return np.asarray(ndimage.binary_propagation(hills > ALOFT + APEX / 2, mask=hills > APEX / 2))
+    return ndimage.binary_propagation(hills > ALOFT + APEX / 2, mask=hills > APEX / 2)
 
 
 def _tidy(planted: Flags, rate: float) -> Flags:

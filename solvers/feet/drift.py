@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..vectors import LEVEL, Floats, length
+from ..vectors import LEVEL, Floats, join, length, split
 from .soles import PARTS, Feet
 
 NOISE_SECONDS = 0.015
@@ -16,12 +16,13 @@ SLOWEST_BELT = 0.3  # Leg lengths a second.
 
 def velocity(path: Floats, rate: float, seconds: float = NOISE_SECONDS) -> Floats:
     """The rate of change of (frames, ...), a second, with noise smoothed away."""
-    return np.asarray(np.gradient(signals.smooth(path, seconds * rate), axis=0) * rate)
+    return np.gradient(signals.smooth(path, seconds * rate), axis=0) * rate
 
 
 def sole_points(feet: Feet) -> Floats:
     """(frames, feet * 2, 3): each heel and ball, in leg lengths."""
-    return np.stack([point for foot in feet.each for point in (foot.heel, foot.ball)], 1) / feet.leg_length
+    points = [point for foot in feet.each for point in (foot.heel, foot.ball)]
+    return join([join(parts) for parts in zip(*map(split, points), strict=True)]) / feet.leg_length
 
 
 def likely_support(feet: Feet) -> Floats:
@@ -29,12 +30,12 @@ def likely_support(feet: Feet) -> Floats:
     points = sole_points(feet)
     height = points[..., 2] - points[..., 2].min(axis=1, keepdims=True)
     acceleration = length(velocity(velocity(points, feet.rate, 0.02), feet.rate, 0.02))
-    return np.asarray(np.exp(-((height / LOW) ** 2)) / (1 + (acceleration / UNACCELERATED) ** 2) ** 2)
+    return np.exp(-((height / LOW) ** 2)) / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
 
 
 def known_support(feet: Feet, contacts: Contacts) -> Floats:
     """Like `likely_support`, once the contacts are known."""
-    planted = np.stack([contacts.of(foot.leg.name, part) for foot in feet.each for part in PARTS], axis=1)
+    planted = join([contacts.of(foot.leg.name, part) for foot in feet.each for part in PARTS])
     return planted * (0.05 + 0.95 * likely_support(feet))
 
 
@@ -63,4 +64,4 @@ def belt_velocity(feet: Feet, support: Floats) -> Floats:
     belt = np.asarray(np.median(drift, axis=0))
     passed = length(belt) * len(drift) / feet.rate
     travelled = length(np.ptp(feet.pelvis * LEVEL, axis=0)) / feet.leg_length
-    return belt * feet.leg_length * (length(belt) > SLOWEST_BELT and travelled < passed / 3)
+    return np.asarray(belt * feet.leg_length * (length(belt) > SLOWEST_BELT and travelled < passed / 3))

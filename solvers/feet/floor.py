@@ -117,4 +117,4 @@ def _slow_drift(stances: list[Stance], errors: Floats, feet: Feet) -> Floats:
     counts = np.bincount(bins).astype(float)
     means = np.bincount(bins, errors) / np.maximum(counts, 1)
     drift = signals.fit_curve(means, counts, tension=1, stiffness=10 * DRIFT_SECONDS)[bins]
-    return drift - np.median(drift)
+    return np.asarray(drift - np.median(drift))

@@ -7,7 +7,7 @@ from .. import rotations, signals
 from ..contacts import Contacts
 from ..kinematics import decompose
 from ..limb_ik import Goal
-from ..vectors import UP, Flags, Floats, transform, unit
+from ..vectors import UP, Flags, Floats, compose, scaled, transform, unit
 from .floor import ball_lift
 from .slide import slip
 from .soles import BALL, HEEL, Feet, Foot
@@ -27,7 +27,7 @@ def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise:
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
     planted, width = heel | ball, BLEND_SECONDS * feet.rate
     # With the ball held, any noise in the foot's rotation would shake the knee.
-    turn = _untwist(foot, heel, ball, feet.rate) @ steadying(foot.axes, planted, feet.rate)
+    turn = compose(_untwist(foot, heel, ball, feet.rate), steadying(foot.axes, planted, feet.rate))
     heels, balls = (foot.ankle + transform(turn, point - foot.ankle) for point in (foot.heel, foot.ball))
 
     above_ground = signals.smooth(balls[:, 2] + rise, STEADYING_SECONDS * feet.rate) - ground
@@ -35,12 +35,12 @@ def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise:
         above_ground, signals.smooth(ball_lift(foot, feet), STEADYING_SECONDS * feet.rate), feet
     )
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
-    offsets = held + np.outer(ground + lift - balls[:, 2] - rise, UP)
-    offsets = signals.bridge(offsets, planted, width) + np.outer(rise, UP)
+    offsets = held + scaled(UP, ground + lift - balls[:, 2] - rise)
+    offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if clear:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
-        offsets += np.outer(_clearance(depth, planted, feet.rate), UP)
-    return Goal(foot.ankle + offsets, turn @ foot.axes)
+        offsets += scaled(UP, _clearance(depth, planted, feet.rate))
+    return Goal(foot.ankle + offsets, compose(turn, foot.axes))
 
 
 def steadying(axes: Floats, planted: Flags, rate: float) -> Floats:

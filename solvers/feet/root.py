@@ -12,7 +12,7 @@ from ..kinematics import forward_kinematics, moved
 from ..limb import Limb, limb_length
 from ..limb_ik import Goal, easy_reach
 from ..motion import Motion
-from ..vectors import LEVEL, UP, Floats, dot, length, transform, unit
+from ..vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
 from .drift import NOISE_SECONDS, fit_drift, known_support, velocity
 from .floor import Stance, flatness, sole_height
 from .soles import Feet
@@ -89,5 +89,5 @@ def lower_pelvis(motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contac
         drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
     most = MOST_DROP * limb_length(motion.skeleton, pose, list(goals))
     return moved(
-        motion, pelvis, np.outer(-signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate), UP)
+        motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..kinematics import excerpt
 from ..limb import Limb
 from ..motion import Motion
 from ..timing import shots
@@ -75,9 +76,10 @@ def find_footprints(motion: Motion, legs: Sequence[Limb], contacts: Contacts) ->
     for shot in shots(motion, legs):
         if shot.stop - shot.start < FEWEST_FRAMES:
             continue
-        feet = track_feet(motion[shot], soles)
+        part = excerpt(motion, shot)
+        feet = track_feet(part, soles)
         belt = belt_velocity(feet, known_support(feet, contacts[shot]))
-        walking = track_feet(motion[shot].carried(np.outer(motion[shot].seconds, -belt)), soles)
+        walking = track_feet(part.carried(np.outer(part.seconds, -belt)), soles)
         for foot, walked in zip(feet.each, walking.each, strict=True):
             for frames, slide in _slides(walked, walking, contacts[shot]):
                 flattest = frames.start + int(foot.up[frames, 2].argmax())

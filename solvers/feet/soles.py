@@ -9,7 +9,7 @@ from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats, dot, inverse, length, reject, transform, unit
+from ..vectors import UP, Floats, Indices, compose, dot, inverse, length, reject, transform, unit
 
 HEEL, BALL = PARTS = ("Heel", "Ball")
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
@@ -47,7 +47,7 @@ class Foot:
     @property
     def heading(self) -> Floats:
         """(frames,): the turn about the vertical since the first frame, sound also on tiptoe."""
-        turns = self.axes[1:] @ inverse(self.axes[:-1])
+        turns = compose(self.axes[1:], inverse(self.axes[:-1]))
         steps = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
         return np.concatenate([[0.0], np.cumsum(steps)])
 
@@ -63,7 +63,7 @@ class Feet:
     @property
     def pelvis(self) -> Floats:
         """(frames, 3): the middle of the hip joints."""
-        return np.asarray(np.mean([foot.hip for foot in self.each], axis=0))
+        return np.mean([foot.hip for foot in self.each], axis=0)
 
 
 def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
@@ -117,7 +117,7 @@ def _fit_sole(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, lowest_ank
     return Sole(leg, up, up * min(np.median(to_ball[flat, 2]), 0), ball, tip)
 
 
-def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> np.ndarray:
+def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> Indices:
     """The frames in which a foot is low and turns least. This needs neither a rate nor a still root."""
     height = pose.heads[:, foot, 2] - lowest_ankle
     low = np.flatnonzero(height <= height.min() + 0.03 * size)
@@ -126,7 +126,7 @@ def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -
     return low[turning <= np.median(turning)]
 
 
-def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, standing: np.ndarray) -> Floats:
+def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, standing: Indices) -> Floats:
     """The foot bone's tail, unless an importer that had to guess put it somewhere a ball cannot be."""
     hip, knee, ankle = np.moveaxis(pose.heads[:, leg.joints(skeleton)], 1, 0)
     foot = skeleton.index(leg.end)
@@ -141,6 +141,6 @@ def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, st
     return _in_bone(pose, foot, size * (BALL_AHEAD * forward - BALL_BELOW * UP), standing)
 
 
-def _in_bone(pose: Pose, bone: int, vectors: Floats, frames: np.ndarray) -> Floats:
+def _in_bone(pose: Pose, bone: int, vectors: Floats, frames: Indices) -> Floats:
     """(3,): the typical value, in a bone's own axes, of world `vectors` (frames, 3) on some frames."""
-    return np.asarray(np.median(transform(inverse(pose.axes[frames, bone]), vectors[frames]), axis=0))
+    return np.median(transform(inverse(pose.axes[frames, bone]), vectors[frames]), axis=0)

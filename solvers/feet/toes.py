@@ -8,7 +8,7 @@ from .. import rotations, signals
 from ..contacts import Contacts
 from ..kinematics import forward_kinematics, posed
 from ..motion import Motion
-from ..vectors import TINY, UP, Floats, length, transform
+from ..vectors import TINY, UP, Floats, compose, cross, length, transform
 from .floor import flatness
 from .goals import steadying
 from .soles import Feet
@@ -35,6 +35,8 @@ def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[
         lowest = np.arcsin(np.clip(np.sin(droop) - room, -1, 0))
         bend = signals.envelope(np.maximum(lowest - slope, 0), BEND_SECONDS * feet.rate)
 
-        hinge = np.cross(foot.ball - foot.heel, foot.up + UP)  # Across the foot, also on tiptoe.
-        axes[bone] = rotations.to_matrix(rotations.from_axis_angle(hinge, bend)) @ steady @ pose.axes[:, bone]
+        hinge = cross(foot.ball - foot.heel, foot.up + UP)  # Across the foot, also on tiptoe.
+        axes[bone] = compose(
+            rotations.to_matrix(rotations.from_axis_angle(hinge, bend)), steady, pose.axes[:, bone]
+        )
     return posed(motion, axes=axes)

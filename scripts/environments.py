@@ -1,0 +1,100 @@
+"""Makes the Python environments that the scripts need, under .venv/, with nothing but Python to start from."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+VENVS = ROOT / ".venv"
+
+
+class Blender(NamedTuple):
+    """A release's Python and numpy, and the scipy that its users get from the zip."""
+
+    python: str
+    numpy: str
+    scipy: str
+
+
+BLENDERS = {
+    "4.2": Blender("3.11", "numpy==1.24.3", "scipy==1.15.3"),
+    "4.5": Blender("3.11", "numpy==1.26.4", "scipy==1.15.3"),
+    "5.2": Blender("3.13", "numpy>=2", "scipy==1.18.1"),
+}
+TEST_PACKAGES = ("pytest", "hypothesis")
+# Pinned, so that a new release's new rules do not fail an unchanged tree.
+LINT_PACKAGES = (
+    "ruff==0.17.8",
+    "mypy==2.5.0",
+    "fake-bpy-module-5-2==20260730",
+    "numpy==2.5.5",
+    "scipy-stubs==1.18.1.1",
+)
+DEBIAN_LIBRARIES = (
+    "libgl1 libice6 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libxxf86vm1 libgomp1"
+)
+
+
+def run(*command: object) -> None:
+    subprocess.run([str(word) for word in command], check=True, cwd=ROOT)
+
+
+@cache
+def tools_python() -> Path:
+    """An environment with pip and uv."""
+    python = _python_of(VENVS / "tools")
+    if not shutil.which("uv", path=python.parent):
+        run(sys.executable, "-m", "venv", VENVS / "tools")
+        run(python, "-m", "pip", "install", "--quiet", "uv")
+    return python
+
+
+def uv(*arguments: object) -> None:
+    run(tools_python(), "-m", "uv", "--quiet", *arguments)
+
+
+def environment(name: str, version: str, *packages: object) -> Path:
+    """The Python of an environment that has these packages. uv downloads that Python if it must."""
+    python = _python_of(VENVS / name)
+    if not python.exists():
+        pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))  # uv sees only pyenv's active one.
+        found = sorted(pyenv.glob(f"versions/{version}.*/bin/python"))
+        uv("venv", "--clear", "--no-project", "--python", found[-1] if found else version, VENVS / name)
+    uv("pip", "install", "--python", python, *packages)
+    return python
+
+
+def blender_python(version: str) -> Path:
+    print(f"Setting up bpy {version} (a large download, the first time)", flush=True)
+    return _with_bpy(f"blender-{version}", version, BLENDERS[version].scipy, *TEST_PACKAGES)
+
+
+def bare_blender_python(version: str) -> Path:
+    """Like Blender as users have it: without scipy."""
+    return _with_bpy(f"bare-{version}", version)
+
+
+def lint_python() -> Path:
+    return environment("lint", BLENDERS["5.2"].python, *LINT_PACKAGES)
+
+
+def _with_bpy(name: str, version: str, *packages: str) -> Path:
+    blender = BLENDERS[version]
+    python = environment(name, blender.python, f"bpy=={version}.*", blender.numpy, *packages)
+    loads = subprocess.run([python, "-c", "import bpy, os; os._exit(0)"], capture_output=True).returncode == 0
+    if not loads and shutil.which("apt-get"):
+        print("Installing the system libraries that bpy needs", flush=True)
+        as_root = [] if os.geteuid() == 0 else ["sudo"]
+        run(*as_root, "apt-get", "update", "-qq")
+        run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *DEBIAN_LIBRARIES.split())
+    return python
+
+
+def _python_of(folder: Path) -> Path:
+    return folder / "Scripts" / "python.exe" if os.name == "nt" else folder / "bin" / "python"
