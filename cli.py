@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -152,9 +152,9 @@ def _call(operator: str, **settings: object) -> None:
 
 @contextmanager
 def _blender_silenced() -> Iterator[None]:
-    """Blender's importers print progress, and a traceback for a damaged file, past Python's streams."""
+    """Blender's importers print progress, and a traceback for a damaged file, from Python and from C."""
     saved = {stream: os.dup(stream) for stream in (1, 2)}
-    with TemporaryFile() as sink:
+    with TemporaryFile("w", errors="replace") as sink, redirect_stdout(sink), redirect_stderr(sink):
         _redirect(dict.fromkeys(saved, sink.fileno()))
         try:
             yield

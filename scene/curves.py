@@ -43,7 +43,7 @@ class Curves:
             holder.fcurves.remove(old)
         curve: FCurve = holder.fcurves.new(path, index=index)
         home = holder.groups.get(group) or holder.groups.new(group)
-        if not home.mute:
+        if not _is_silenced(home):
             curve.group = home
         self._curves[path, index] = curve
         return curve
@@ -79,7 +79,7 @@ def every_curve(action: Action) -> list[FCurve]:
 
 
 def plays(curve: FCurve) -> bool:
-    return not (curve.mute or curve.is_empty or (curve.group and curve.group.mute))
+    return not (curve.mute or curve.is_empty or _is_silenced(curve.group))
 
 
 def get_points(curve: FCurve, attribute: str = "co") -> Floats:
@@ -120,6 +120,11 @@ def values_at(curve: FCurve, frames: Floats) -> Floats:
         if np.array_equal(keys[:, 0], frames):
             return keys[:, 1].astype(float)
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+
+
+def _is_silenced(group: Any) -> bool:
+    """Actions with slots play the curves of a muted group all the same."""
+    return not HAS_SLOTS and group is not None and group.mute
 
 
 def _holder(obj: Object, action: Action) -> Any:

@@ -8,11 +8,12 @@ from .channels import is_transform
 from .curves import Curves, get_points, plays
 
 MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
+LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
 SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
 
 
 def sample_frames(curves: Curves) -> Floats:
-    """Evenly spaced frames from the first pose key to the last, at most one frame apart.
+    """Evenly spaced frames from the first pose key to the last, at most about a frame apart.
 
     They fall on the keys wherever those are regular.
     """
@@ -60,8 +61,8 @@ def _grid(keys: Floats) -> tuple[float, float]:
         return float(keys[0]) if len(keys) else 0.0, 1.0
     usual = max(float(np.quantile(gaps, 0.1, method="lower")), SMALLEST_STEP)
     step = float(keys[-1] - keys[0]) / max(np.rint(gaps / usual).sum(), 1)
-    if not _lie_on_grid(keys, 1) and _lie_on_grid(keys - keys[0], step):
-        return float(keys[0]), step / np.ceil(step - 0.001)
+    if _lie_on_grid(keys - keys[0], step) and not np.allclose(keys, np.rint(keys), rtol=0, atol=0.001):
+        return float(keys[0]), step / np.ceil(step / LONGEST_STEP)
     return 0.0, 1 / max(1, round(1 / max(float(np.median(gaps)), SMALLEST_STEP)))
 
 

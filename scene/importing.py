@@ -36,7 +36,9 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
     if kind is FileType.BVH:
         return _open_bvh(path, action)
     armature = _import(kind, path, action)
-    if kind is not FileType.FBX:
+    if kind is FileType.FBX:
+        _set_clock({"fps_base": 1})  # The importer spaces the keys for 30 fps, but sets the scene to 29.97.
+    else:
         # glTF has times but no rate. Its keys show it, and must land on whole frames of a second import.
         keys = max((get_points(curve)[:, 0] for curve in Curves(armature)), key=len, default=np.zeros(0))
         if len(keys) > 2:

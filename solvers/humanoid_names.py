@@ -42,7 +42,9 @@ def _meaning(name: str) -> _Meaning:
         return _Meaning(None, None)
     side = next((SIDES[word] for word in reversed(words) if word in SIDES), None)
     stem = "".join(word for word in words if word not in SIDES)
+    # Names in one case, such as "LEFTFOOT" and "lfemur", do not fall apart into words.
     side = side or next((SIDES[word] for word in ("left", "right") if word in stem), None)
+    side = side or (SIDES.get(stem[:1]) if any(stem[1:] in ends for ends in ROLE_ENDINGS.values()) else None)
     return _Meaning(side, next((role for role, ends in ROLE_ENDINGS.items() if stem.endswith(ends)), None))
 
 

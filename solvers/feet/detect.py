@@ -78,7 +78,7 @@ def _lifts(foot: Foot, feet: Feet, slow: Flags) -> Flags:
     """(frames,): where a foot goes up and comes down again too slowly for its speed to show it."""
     height = np.min([point[:, 2] for point in (foot.heel, foot.ball, foot.tip)], axis=0) / feet.leg_length
     hills = np.zeros(len(slow))
-    for stretch in signals.spans(slow):
+    for stretch in signals.spans(ndimage.binary_dilation(slow, iterations=max(2, round(0.1 * feet.rate)))):
         lowest_before = np.minimum.accumulate(height[stretch])
         lowest_after = np.minimum.accumulate(height[stretch][::-1])[::-1]
         hills[stretch] = height[stretch] - np.maximum(lowest_before, lowest_after)

@@ -1,0 +1,49 @@
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# The root is the package, whatever the checkout is called.
+spec = importlib.util.spec_from_file_location("surefoot", ROOT / "__init__.py")
+surefoot = sys.modules["surefoot"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(surefoot)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def registered():
+    surefoot.register()
+
+
+@pytest.fixture
+def blender(registered):
+    """An empty scene at 60 fps, the sample walk's rate."""
+    from support.stage import new_scene
+
+    new_scene()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("SUREFOOT_DATA"):
+        pytest.skip("SUREFOOT_DATA does not name a folder of recordings")
+    return Path(os.environ["SUREFOOT_DATA"])
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.status = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    if "bpy" in sys.modules and hasattr(config, "status"):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(config.status)  # The bpy module can crash or hang on a normal exit.

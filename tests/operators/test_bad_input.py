@@ -1,0 +1,133 @@
+"""Each gives one sentence with the cause and the remedy, and changes nothing."""
+
+import bpy
+import pytest
+
+from support import stage
+from support.figures import rebuilt
+from surefoot.scene.creating import add_animated_armature
+from surefoot.solvers.sample_walk import sample_walk
+
+pytestmark = pytest.mark.usefixtures("blender")
+
+
+def assert_refused(message, operator=bpy.ops.surefoot.clean_feet, **settings):
+    before = stage.snapshot()
+    with pytest.raises(RuntimeError, match=message) as refusal:
+        operator(**settings)
+    assert "\n" not in str(refusal.value).strip()
+    assert stage.snapshot() == before
+
+
+def set_key(rig, path, value):
+    stage.curve_of(rig, path).keyframe_points[9].co.y = value
+
+
+def constrain(rig, bone, kind):
+    rig.pose.bones[bone].constraints.new(kind).target = stage.add_empty()
+
+
+def blend_with_nla(rig):
+    rig.animation_data.nla_tracks.new().strips.new("Under", 1, stage.action_of(rig).copy())
+    rig.animation_data.action_blend_type = "ADD"
+
+
+def lose_a_bone(rig):
+    bpy.ops.surefoot.find_legs()
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.remove(rig.data.edit_bones["LeftLeg"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+SPOILS = {
+    "No armature": lambda rig: setattr(bpy.context.view_layer.objects, "active", stage.add_empty()),
+    "Edit Mode": lambda rig: bpy.ops.object.mode_set(mode="EDIT"),
+    "has no action": lambda rig: rig.animation_data_clear(),
+    "has no keys": lambda rig: stage.remove_curves(rig, lambda path: True),
+    "LeftLeg.* not a number at frame 10": lambda rig: set_key(
+        rig, 'pose.bones["LeftLeg"].location', float("nan")
+    ),
+    "Head.* not a number at frame 10": lambda rig: set_key(rig, 'pose.bones["Head"].scale', float("nan")),
+    '"Hips" has a scale of zero at frame 10': lambda rig: set_key(rig, 'pose.bones["Hips"].scale', 0),
+    '"Walk" has a scale of zero': lambda rig: setattr(rig, "scale", (1, 0, 1)),
+    "more than 1,000,000 frames": lambda rig: rig.keyframe_insert("location", frame=1_040_000),
+    '"LeftFoot" is moved by the constraint .* Bake': lambda rig: constrain(rig, "LeftFoot", "COPY_ROTATION"),
+    '"Hips" is moved by the constraint "IK"': lambda rig: constrain(rig, "LeftHand", "IK"),
+    '"RightLeg" is moved by a driver': lambda rig: rig.pose.bones["RightLeg"].driver_add(
+        "rotation_quaternion", 1
+    ),
+    "NLA": blend_with_nla,
+    "rest position": lambda rig: setattr(rig.data, "pose_position", "REST"),
+    "Left has no shin": lose_a_bone,
+    "too low": lambda rig: setattr(stage.action_of(rig).surefoot, "capture_rate", 0.5),
+    "newer Surefoot": lambda rig: setattr(stage.action_of(rig).surefoot, "version", 99),
+}
+
+
+@pytest.mark.parametrize("message", SPOILS)
+def test_a_spoilt_clip(message):
+    SPOILS[message](stage.add_walk()[0])
+    assert_refused(message)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("operator", [bpy.ops.surefoot.clean_feet, bpy.ops.surefoot.detect_contacts])
+def test_too_few_frames(frames, operator):
+    add_animated_armature("Short", sample_walk()[0][:frames])
+    assert_refused("too short", operator)
+
+
+def test_no_legs():
+    add_animated_armature(
+        "Bust", rebuilt(sample_walk()[0], drop=[bone for leg in stage.LEG_BONES for bone in leg])
+    )
+    assert_refused("No legs")
+
+
+def test_a_generated_rigify_rig_is_not_silently_left():
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_basic_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    for frame in (1, 30):
+        bpy.context.object.pose.bones["torso"].keyframe_insert("location", frame=frame)
+    assert_refused("is moved by the constraint")
+
+
+def test_linked_data(tmp_path):
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {stage.add_walk()[0]})
+    stage.new_scene()
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
+        loaded.objects = ["Walk"]
+    bpy.context.scene.collection.objects.link(loaded.objects[0])
+    bpy.context.view_layer.objects.active = loaded.objects[0]
+    assert_refused("linked from another file")
+
+
+def test_a_failed_second_run_leaves_the_first_result():
+    stage.add_walk()
+    bpy.ops.surefoot.clean_feet()
+    constrain(bpy.context.object, "LeftFoot", "COPY_ROTATION")
+    assert_refused("constraint")
+
+
+@pytest.mark.parametrize(("start", "end"), [(500, 600), (50, 20)])
+def test_a_range_with_nothing_in_it(start, end):
+    stage.add_walk()
+    assert_refused("within 1 to 180", frame_start=start, frame_end=end)
+
+
+def test_editing_or_comparing_too_early():
+    stage.add_walk()
+    assert_refused("Detect Contacts first", bpy.ops.surefoot.plant)
+    assert_refused("Clean Feet first", bpy.ops.surefoot.compare)
+    bpy.ops.surefoot.clean_feet()
+    assert_refused("choose from Left, Right", bpy.ops.surefoot.plant, leg="Tail")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("missing/a.fbx", "cannot be written"), ("a.obj", "no known type")]
+)
+def test_a_file_that_cannot_be_written(tmp_path, name, message):
+    stage.add_walk()
+    assert_refused(message, bpy.ops.surefoot.export, filepath=str(tmp_path / name))
+    assert list(tmp_path.iterdir()) == []

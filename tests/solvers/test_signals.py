@@ -1,0 +1,55 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from surefoot.solvers import signals
+
+randoms = st.integers(0, 2**32).map(np.random.default_rng)
+counts = st.integers(1, 60)
+
+
+@given(st.lists(st.booleans(), max_size=30))
+def test_spans_cover_exactly_the_true_frames(flags):
+    covered = np.zeros(len(flags), bool)
+    for span in signals.spans(np.array(flags, bool)):
+        assert not covered[max(span.start - 1, 0)]
+        covered[span] = True
+    assert covered.tolist() == flags
+
+
+@given(randoms, counts)
+def test_fit_curve_agrees_with_dense_least_squares(random, count):
+    values, weights, eye = random.normal(size=(count, 3)), random.uniform(0.1, 2, count), np.eye(count)
+    rows = np.vstack([np.diag(np.sqrt(weights)), 2 * np.diff(eye, 1, 0), 3**2 * np.diff(eye, 2, 0)])
+    targets = np.pad(np.sqrt(weights)[:, None] * values, [(0, len(rows) - count), (0, 0)])
+    expected = np.linalg.lstsq(rows, targets, rcond=None)[0]
+    assert_allclose(signals.fit_curve(values, weights, tension=2, stiffness=3), expected, atol=1e-6)
+
+
+@given(randoms, counts, st.floats(0.1, 9))
+def test_envelope_is_never_below(random, count, radius):
+    values = random.normal(size=count)
+    assert (signals.envelope(values, radius) >= values - 1e-12).all()
+
+
+@given(counts, st.floats(0.2, 9))
+def test_smoothing_leaves_a_ramp_alone(count, width):
+    ramp = 3.0 * np.arange(count)
+    assert_allclose(signals.smooth(ramp, width), ramp, atol=1e-9)
+
+
+def test_bridge_keeps_what_is_known_and_leaves_it_without_a_corner():
+    values, known = 0.01 * np.arange(200.0), np.arange(200) < 20
+    bridged = signals.bridge(values, known, 10)
+    assert_allclose(bridged[known], values[known], atol=1e-8)
+    assert np.abs(np.diff(bridged, 2)).max() < 0.004
+    assert abs(bridged[-1]) < 1e-5
+
+
+def test_settle_only_shifts_and_brings_close_neighbours_together():
+    values = np.tile(np.linspace(0, 1, 30), 2)[:, None]
+    known = np.abs(np.arange(60) - 29.5) > 2
+    shift = signals.settle(values, known, 7) - values
+    assert max(np.ptp(shift[:28]), np.ptp(shift[32:])) < 1e-12
+    assert shift[0] < -0.5 < shift[-1]

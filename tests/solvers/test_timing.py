@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.figures import GAITS, jump_heights, on_the_spot
+from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
+from surefoot.solvers.timing import estimate_rate, shots
+
+
+@pytest.mark.parametrize("gait", ["walk", "run", "turn", "stairs"])
+@pytest.mark.parametrize(
+    ("true", "played"), [(120, 24), (120, 30), (120, 120), (24, 24), (30, 120), (100, 100)]
+)
+def test_the_rate_is_told_from_the_steps(gait, true, played):
+    motion = with_skating(sample_walk(replace(GAITS[gait], rate=true))[0])
+    assert estimate_rate(replace(motion, rate=played), LEGS) == true
+
+
+@pytest.mark.parametrize("played", [24, 120])
+def test_a_jump_on_the_spot_is_one_swing_and_not_two(played):
+    assert estimate_rate(replace(on_the_spot(jump_heights()), rate=played), LEGS) == 120
+
+
+@pytest.mark.parametrize("wobble", [0, 0.03])
+def test_without_steps_the_rate_is_unknown_even_if_the_root_wobbles(wobble):
+    assert estimate_rate(with_skating(on_the_spot(np.zeros(900), 60), wobble=wobble), LEGS) is None
+
+
+@pytest.mark.parametrize("gait", GAITS)
+def test_a_leading_pose_and_a_jump_in_place_are_cuts(gait):
+    walk = sample_walk(GAITS[gait])[0]
+    count = len(walk)
+    assert shots(walk, LEGS) == [slice(0, count)]
+    posed_first = replace(Motion.at_rest(walk.skeleton, 1, walk.rate), locations=walk.locations[:1])
+    expected = [slice(0, 1), slice(1, count + 1), slice(count + 1, 2 * count + 1)]
+    assert shots(concatenate([posed_first, walk, walk]), LEGS) == expected

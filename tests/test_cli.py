@@ -1,0 +1,133 @@
+import bpy
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from support import measures, stage
+from surefoot import cli
+from surefoot.scene.importing import open_file
+
+pytestmark = pytest.mark.usefixtures("blender")
+
+
+def write_walk(path, up="Y", fps=50, base=1.0):
+    """Returns the walk's true plants."""
+    rig, plants = stage.add_walk()
+    rig.scale = (7, 7, 7)
+    bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = fps, base
+    bpy.ops.surefoot.export(filepath=str(path), up_axis=up)
+    return plants
+
+
+def facts(path):
+    opened, render = open_file(path), bpy.context.scene.render
+    legs = stage.evaluated_legs(opened.armature)
+    size = measures.norm(np.diff(legs[0, 0], axis=0)).sum()
+    return (len(legs), round(render.fps / render.fps_base, 2), round(size, 3), opened.up), legs
+
+
+def run(*arguments):
+    return cli.run([str(argument) for argument in arguments])
+
+
+@pytest.mark.parametrize(
+    ("ending", "up", "fps", "base"),
+    [
+        ("bvh", "Y", 50, 1),
+        ("BVH", "Z", 120, 1),
+        ("fbx", "Y", 60, 1.001),
+        ("fbx", "Z", 50, 1),
+        ("glb", "Y", 60, 1.001),
+        ("gltf", "Y", 50, 1),
+    ],
+)
+def test_frames_rate_size_and_up_axis_come_out_as_they_went_in(tmp_path, capfd, ending, up, fps, base):
+    source, result = tmp_path / f"in.{ending}", tmp_path / f"out.{ending}"
+    plants = write_walk(source, up, fps, base)
+    capfd.readouterr()
+    assert run("clean", source, "-o", result) == 0
+    assert "plants locked" in capfd.readouterr().out
+    (expected, _), (found, legs) = facts(source), facts(result)
+    assert found == expected == (180, round(fps / base, 2), 7.046, up)
+    assert measures.worst_slide(measures.at_human_size(legs), plants) < 0.001
+
+
+def test_flags_reach_the_operator(tmp_path):
+    assert run("sample", "-o", tmp_path / "walk.bvh") == 0
+    assert run("clean", tmp_path / "walk.bvh", "-o", tmp_path / "kept.bvh", "--no-correct-root") == 0
+    assert run("clean", tmp_path / "walk.bvh", "-o", tmp_path / "raised.bvh", "--floor-height", 2) == 0
+    walk, kept, raised = (facts(tmp_path / f"{name}.bvh")[1] for name in ("walk", "kept", "raised"))
+    assert_allclose(kept[:, :, 0], walk[:, :, 0], atol=1e-5)
+    assert raised[:, :, 3, 2].min() == pytest.approx(2, abs=0.006)
+
+
+RESAVED = {
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "old mac line ends": lambda text: text.replace("\n", "\r"),
+    "blank rows and tabs": lambda text: text.replace("\n", "\t\n\n").replace(" 0.", "\t0."),
+    "lower case": lambda text: text.replace("HIERARCHY", "hierarchy").replace("MOTION", "motion"),
+}
+
+
+@pytest.mark.parametrize("way", RESAVED)
+def test_a_bvh_as_people_save_it_gives_the_same_result(tmp_path, way):
+    write_walk(tmp_path / "a.bvh")
+    (tmp_path / "b.bvh").write_bytes(RESAVED[way]((tmp_path / "a.bvh").read_text()).encode())
+    for name in "ab":
+        assert run("clean", tmp_path / f"{name}.bvh", "-o", tmp_path / f"{name} out.bvh") == 0
+    assert (tmp_path / "a out.bvh").read_text() == (tmp_path / "b out.bvh").read_text()
+
+
+def assert_refused(capfd, message, source, result):
+    before = {path: path.read_bytes() for path in source.parent.iterdir()}
+    capfd.readouterr()
+    assert run("clean", source, "-o", result) == 1
+    (line,) = capfd.readouterr().err.splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in source.parent.iterdir()} == before
+
+
+@pytest.mark.parametrize("ending", ["bvh", "fbx", "glb"])
+@pytest.mark.parametrize("share", [0, 0.01, 0.6])
+def test_a_truncated_file(tmp_path, capfd, ending, share):
+    source = tmp_path / f"in.{ending}"
+    write_walk(source)
+    source.write_bytes(source.read_bytes()[: int(share * source.stat().st_size)])
+    assert_refused(capfd, "export it again", source, tmp_path / "out.bvh")
+
+
+def test_a_bvh_cut_between_two_frames(tmp_path, capfd):
+    write_walk(tmp_path / "in.bvh")
+    (tmp_path / "in.bvh").write_text("\n".join((tmp_path / "in.bvh").read_text().splitlines()[:-30]))
+    assert_refused(capfd, "150 of its 180 frames", tmp_path / "in.bvh", tmp_path / "out.bvh")
+
+
+def test_bad_names(tmp_path, capfd):
+    write_walk(tmp_path / "in.bvh")
+    assert_refused(capfd, "does not exist", tmp_path / "gone.bvh", tmp_path / "out.bvh")
+    assert_refused(capfd, "is the input too", tmp_path / "in.bvh", tmp_path / "in.bvh")
+    assert_refused(capfd, "no known type", tmp_path / "in.bvh", tmp_path / "out.txt")
+
+
+def test_a_clip_with_no_plants_says_so(tmp_path, capfd):
+    stage.add_walk()[0].rotation_euler.y = np.pi / 2
+    bpy.ops.surefoot.export(filepath=str(tmp_path / "in.fbx"))
+    assert run("clean", tmp_path / "in.fbx", "-o", tmp_path / "out.fbx") == 0
+    assert "No plants, since the figure lies on its side" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "expected"),
+    [
+        ("bvh/skeletons/makehuman_walk1.bvh", [], (14, 24, "Z")),
+        ("other/characters/pab_walk.fbx", [], (41, 30, "Z")),
+        ("other/characters/cesium_man.gltf", [], (49, 24, "Y")),
+        ("other/characters/mannequiny-0.3.0.glb", ["--action", "run"], (19, 30, "Y")),
+    ],
+)
+def test_real_files(data, tmp_path, name, flags, expected):
+    result = tmp_path / (data / name).name
+    assert run("clean", data / name, "-o", result, *flags) == 0
+    opened = open_file(result)
+    assert (len(stage.key_frames(opened.armature)), bpy.context.scene.render.fps, opened.up) == expected
