@@ -88,7 +88,8 @@ def main() -> list[str]:
     clip = read_clip(Path(sys.argv[1])) if sys.argv[1:] else with_skating(sample_walk(generated)[0])
     bake_per_frame = seconds(clip, lambda: bake(len(clip)), TRIES) / len(clip)
     lines = [
-        f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones; Bake Action {1e6 * bake_per_frame:.0f} µs a frame",
+        f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones",
+        f"Bake Action takes {1e6 * bake_per_frame:.0f} µs a frame",
         "| Frames | Seconds | µs a frame | Share of Bake Action | Peak MB | kB a frame |",
         "| --- | --- | --- | --- | --- | --- |",
     ]
@@ -100,8 +101,8 @@ def main() -> list[str]:
             peak_megabytes(motion),
         )
         lines.append(
-            f"| {frames:,} | {taken:.2f} | {1e6 * taken / frames:.0f} | {taken / frames / bake_per_frame:.3f} "
-            f"| {peak:.0f} | {1000 * peak / frames:.1f} |"
+            f"| {frames:,} | {taken:.2f} | {1e6 * taken / frames:.0f} "
+            f"| {taken / frames / bake_per_frame:.3f} | {peak:.0f} | {1000 * peak / frames:.1f} |"
         )
     return lines
 

@@ -81,4 +81,5 @@ def _prepare(
         "export_animation_mode": "ACTIVE_ACTIONS",
         "export_nla_strips_merged_animation_name": name,
         "export_force_sampling": True,
+        "export_anim_single_armature": False,  # Or 4.2 mixes in every action of the file.
     }

@@ -1,4 +1,4 @@
-"""Makes the Python environments that the scripts need, under .venv/, with nothing but Python to start from."""
+"""Makes the Python environments that the scripts need, under .venv/, from nothing but Python."""
 
 from __future__ import annotations
 

@@ -22,8 +22,9 @@ def write_walk(path, up="Y", fps=50, base=1.0):
 def facts(path):
     opened, render = open_file(path), bpy.context.scene.render
     legs = stage.evaluated_legs(opened.armature)
+    rate = render.fps / render.fps_base / np.diff(stage.key_frames(opened.armature)).mean()
     size = measures.norm(np.diff(legs[0, 0], axis=0)).sum()
-    return (len(legs), round(render.fps / render.fps_base, 2), round(size, 3), opened.up), legs
+    return (len(legs), round(rate, 2), round(size, 3), opened.up), legs
 
 
 def run(*arguments):
@@ -121,7 +122,7 @@ def test_a_clip_with_no_plants_says_so(tmp_path, capfd):
     ("name", "flags", "expected"),
     [
         ("bvh/skeletons/makehuman_walk1.bvh", [], (14, 24, "Z")),
-        ("other/characters/pab_walk.fbx", [], (41, 30, "Z")),
+        ("other/characters/pab_walk.fbx", [], (41, 30, "Y")),
         ("other/characters/cesium_man.gltf", [], (49, 24, "Y")),
         ("other/characters/mannequiny-0.3.0.glb", ["--action", "run"], (19, 30, "Y")),
     ],

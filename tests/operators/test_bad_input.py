@@ -84,6 +84,9 @@ def test_no_legs():
     assert_refused("No legs")
 
 
+@pytest.mark.skipif(
+    bpy.app.version < (4, 5), reason="generating leaves a stale pointer that crashes later tests"
+)
 def test_a_generated_rigify_rig_is_not_silently_left():
     bpy.ops.preferences.addon_enable(module="rigify")
     bpy.ops.object.armature_basic_human_metarig_add()

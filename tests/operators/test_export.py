@@ -88,10 +88,11 @@ def test_true_time_undoes_slow_motion(tmp_path):
 
 def test_gltf_has_true_seconds_at_a_broadcast_rate(tmp_path):
     stage.add_walk()
+    bpy.ops.surefoot.clean_feet()  # Its source must not get into the file.
     bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = 30, 1.001
     bpy.ops.surefoot.export(filepath=str(tmp_path / "out.gltf"))
     gltf = json.loads((tmp_path / "out.gltf").read_text())
     (animation,) = gltf["animations"]
-    assert animation["name"] == "Walk"
+    assert animation["name"] == "Walk clean"
     ends = [gltf["accessors"][sampler["input"]]["max"][0] for sampler in animation["samplers"]]
     assert max(ends) == pytest.approx(179 * 1.001 / 30, rel=1e-5)

@@ -14,8 +14,10 @@ CONVENTIONS = {
     "HumanIK": "Hips>{S}HipJoint>*{Side}UpLeg>{Side}UpLegRoll>*{Side}Leg>*{Side}Foot>*{Side}ToeBase",
     "Mixamo": "mixamorig1:Hips>*mixamorig1:{Side}UpLeg>*mixamorig1:{Side}Leg>*mixamorig1:{Side}Foot"
     ">*mixamorig1:{Side}ToeBase>mixamorig1:{Side}Toe_End",
-    "Unreal": "root>ik_foot_root>ik_foot_{s};root>pelvis>*thigh_{s}>*calf_{s}>*foot_{s}>*ball_{s};calf_{s}>calf_twist_01_{s}",
-    "3ds Max": "Bip01>Bip01 Footsteps;Bip01>Bip01 Pelvis>*Bip01 {S} Thigh>*Bip01 {S} Calf>*Bip01 {S} Foot>*Bip01 {S} Toe0",
+    "Unreal": "root>ik_foot_root>ik_foot_{s};root>pelvis>*thigh_{s}>*calf_{s}>*foot_{s}>*ball_{s};"
+    "calf_{s}>calf_twist_01_{s}",
+    "3ds Max": "Bip01>Bip01 Footsteps;Bip01>Bip01 Pelvis>*Bip01 {S} Thigh>*Bip01 {S} Calf"
+    ">*Bip01 {S} Foot>*Bip01 {S} Toe0",
     "3ds Max BVH": "Hips>{S}HipJoint>*{Side}Hip>*{Side}Knee>*{Side}Ankle>*{Side}Toe",
     "DAZ": "hip>{s}Buttock>*{s}Thigh>*{s}Shin>*{s}Foot",
     "Genesis": "hip>pelvis>*{s}ThighBend>{s}ThighTwist>*{s}Shin>*{s}Foot>{s}Metatarsals>*{s}Toe>{s}BigToe",

@@ -117,7 +117,7 @@ def test_a_foot_without_a_toe_is_held_at_its_tail():
     assert max(np.ptp(tails[side][span, :2], axis=0).max() for side, span in PLANTS) < 0.001
 
 
-SLOPING = moved(SKATING, 0, np.outer(WALK.seconds, (0, 0, 0.02)) + (0, 0, 0.5))
+SLOPING = moved(SKATING, 0, np.outer(0.5 + 0.02 * WALK.seconds, (0, 0, 1)))
 
 
 @pytest.mark.parametrize(
