@@ -92,7 +92,7 @@ def _between(lowest: float, highest: float) -> Any:
 
 def _clean(options: argparse.Namespace) -> list[str]:
     from .operators.feet.clean import cleaned_action
-    from .operators.feet.wording import no_plants
+    from .operators.feet.reports import no_plants
     from .scene.clip import read_clip
     from .scene.curves import Curves
     from .scene.exporting import export_action
@@ -105,6 +105,7 @@ def _clean(options: argparse.Namespace) -> list[str]:
         raise FileError(f'"{options.output}" is the input too: name another file for the output')
     opened = open_file(options.input, options.action)
     source = Curves(opened.armature).action
+    other_actions = opened.other_actions(source.name)
     record_of(source).capture_rate = options.capture_rate
     settings = {name: value for name in OPERATOR_FLAGS if (value := getattr(options, name)) is not None}
     if "floor_height" in settings:
@@ -116,10 +117,10 @@ def _clean(options: argparse.Namespace) -> list[str]:
 
     motion = export_action(opened.armature, options.output, opened.up, name=source.name)
     lines.append(f"{len(motion)} frames at {motion.rate:.4g} Hz written to {options.output}")
-    if opened.other_actions:
-        lines.append(
-            f'Only "{source.name}" was written; --action can choose {", ".join(opened.other_actions)}'
-        )
+    if other_actions:
+        lines.append(f"Actions left out, which --action can choose: {', '.join(other_actions)}")
+    if other_objects := opened.other_objects():
+        lines.append(f"Objects left out, being no part of the character: {', '.join(other_objects)}")
     return lines
 
 

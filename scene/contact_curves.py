@@ -44,6 +44,8 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
         # The Dope Sheet draws planted and free spans alike, but gives this type of key its own colour.
         set_choice(curve, "type", "JITTER", planted[changes])
         curve.update()
+        if curve.group:
+            curve.group.show_expanded = True
     add_properties(obj, contacts.points)
     curves.action.update_tag()
 

@@ -11,6 +11,7 @@ from bpy.types import Object
 
 from ..solvers.errors import FileError
 from ..solvers.motion import Motion
+from ..solvers.vectors import Floats
 from . import stand_ins
 from .armature import read_skeleton
 from .context import current_scene, go_to, kept_selection, scene_fps, temporarily
@@ -40,7 +41,7 @@ def export_action(
             cleanup.enter_context(kept_selection())
             cleanup.enter_context(temporarily(scene, frame_start=0, frame_end=len(motion) - 1))
             cleanup.enter_context(temporarily(scene.render, **kind.clock(motion.rate)))
-            settings = _prepare(kind, obj, motion, up, name or curves.action.name, cleanup)
+            settings = _prepare(kind, obj, motion, frames, up, name or curves.action.name, cleanup)
             failure = f'The exporter failed on "{path.name}": check the free space, or try another type'
             run_file_operator(kind.exporter, Path(folder) / path.name, failure, **settings)
             for written in Path(folder).iterdir():  # A .gltf comes with a .bin and its textures.
@@ -53,13 +54,13 @@ def export_action(
 
 
 def _prepare(
-    kind: FileType, obj: Object, motion: Motion, up: UpAxis, name: str, cleanup: ExitStack
+    kind: FileType, obj: Object, motion: Motion, frames: Floats, up: UpAxis, name: str, cleanup: ExitStack
 ) -> dict[str, Any]:
     """Selects the stand-ins, and returns the exporter's settings."""
     if kind is FileType.BVH:
         translates = stand_ins.add_bare_skeleton(obj, motion, TO_FILE_AXES[up], cleanup)
         return {"frame_start": 0, "frame_end": len(motion) - 1, "root_transform_only": not translates}
-    stand_ins.add_character(obj, motion, cleanup)
+    stand_ins.add_character(obj, motion, frames, cleanup)
     if kind is FileType.FBX:
         if name not in bpy.data.scenes:
             cleanup.enter_context(

@@ -17,15 +17,24 @@ from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_types import FileType, file_type, run_file_operator
 from .frames import sample_frames
+from .stand_ins import character_parts
 
 
 @dataclass(frozen=True)
 class OpenedFile:
-    """The active armature, standing Z up, the axis that was up in the file, and its other actions."""
+    """The active armature, standing Z up, and the axis that was up in the file."""
 
     armature: Object
     up: UpAxis
-    other_actions: list[str]
+
+    def other_actions(self, chosen: str) -> list[str]:
+        return [name for name in _bone_actions() if name != chosen]
+
+    def other_objects(self) -> list[str]:
+        """Those that are no part of the character, and not just empties that hold things in place."""
+        character = [self.armature, *character_parts(self.armature)]
+        others = (obj for obj in current_scene().objects if obj not in character and obj.visible_get())
+        return [obj.name for obj in others if obj.type != "EMPTY"]
 
 
 def open_file(path: Path, action: str | None = None) -> OpenedFile:
@@ -45,10 +54,7 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
             rate = round(scene_fps() / float(np.median(np.diff(keys))), 2)
             armature = _import(kind, path, action, rate)
             _set_clock(fps_settings(rate))
-    up = _fbx_up_axis(path) if kind is FileType.FBX else "Y"
-    return OpenedFile(
-        armature, up, [name for name in _bone_actions() if name != Curves(armature).action.name]
-    )
+    return OpenedFile(armature, _fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
 def _open_bvh(path: Path, action: str | None) -> OpenedFile:
@@ -64,9 +70,9 @@ def _open_bvh(path: Path, action: str | None) -> OpenedFile:
     # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
     clip = read_clip(armature)
     if up_direction(clip.motion, clip.legs)[1] > -0.7:
-        return OpenedFile(armature, "Y", [])
+        return OpenedFile(armature, "Y")
     armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
-    return OpenedFile(armature, "Z", [])
+    return OpenedFile(armature, "Z")
 
 
 def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **settings: object) -> Object:
@@ -81,9 +87,11 @@ def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **s
         raise FileError(f'"{path.name}" has {len(armatures)} animated armatures: export a file with just one')
     select_only(armatures)
     if action is not None:
-        if action not in (names := _bone_actions()):
+        # The glTF importer of 4.2 adds the object's name to each action's.
+        names = {name.removesuffix(f"_{armatures[0].name}"): name for name in _bone_actions()}
+        if action not in (*names, *names.values()):
             raise ClipError(f'"{path.name}" has no action "{action}": choose from {", ".join(names)}')
-        assign(armatures[0], bpy.data.actions[action])
+        assign(armatures[0], bpy.data.actions[names.get(action, action)])
     return armatures[0]
 
 

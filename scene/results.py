@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve, Object
 
+from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties, is_contact_curve
 from .curves import Curves, assign, assigned_action, every_curve, get_choices, get_points, is_linear, plays
@@ -47,6 +48,19 @@ def has_own_contacts(result: Action) -> bool:
 
 def _has_edited_contacts(result: Action) -> bool:
     return bool(record_of(result).contacts_digest != _contacts_digest(result))
+
+
+def source_still_fits(obj: Object, result: Action) -> bool:
+    """Blender carries a bone's new name into the assigned action, but not into that action's source."""
+    paths = {curve.data_path for curve in Curves(obj, result)}
+    orphans = {
+        curve.data_path for curve in Curves(obj, record_of(result).source) if is_transform(curve)
+    } - paths
+    return all(
+        path.startswith(tuple(bone.path_from_id() for bone in pose_bones(obj)))
+        for path in orphans
+        if "." in path
+    )
 
 
 def show_source(obj: Object, result: Action) -> None:
@@ -127,11 +141,21 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
     show_result(obj, action)
     record_of(action).version = FORMAT_VERSION
     yield record_of(action)
-    # One that is also in the NLA, on another object or the source of another result has to stay.
-    if replaces and replaces.is_editable and replaces.users <= replaces.use_fake_user:
+    if replaces and _is_disposable(replaces, action):
         name = replaces.name
         bpy.data.actions.remove(replaces)
         action.name = name
+
+
+def _is_disposable(old: Action, new: Action) -> bool:
+    """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
+
+    def set_up(action: Action) -> object:
+        properties = {name: str(value) for name, value in action.items() if name != "surefoot"}
+        return properties, action.use_frame_range, action.frame_start, action.frame_end, action.use_cyclic
+
+    is_unused = old.is_editable and old.users <= old.use_fake_user
+    return is_unused and old.asset_data is None and set_up(old) == set_up(new)
 
 
 def _first_source(action: Action) -> Action:

@@ -20,17 +20,33 @@ from ..solvers.motion import Motion
 from ..solvers.vectors import Floats, length
 from .armature import create_armature, pose_bones
 from .context import current_layer, current_scene, select_only, temporarily
-from .curves import assign
+from .curves import Curves, assign, assigned_action, get_points, set_points
+from .frames import frame_step
 from .writing import write_motion, write_placement
 
 
-def add_character(obj: Object, motion: Motion, cleanup: ExitStack) -> None:
-    """Selects copies of the armature and its visible meshes, under their names, keyed from frame 0."""
-    meshes = [other for other in current_layer().objects if _is_skin(other, obj) and other.visible_get()]
-    rig = _copy(obj, cleanup)
+def character_parts(rig: Object) -> list[Object]:
+    """What goes into a file with an armature: the meshes that it deforms and all on it, if visible."""
+    skins = [obj for obj in current_layer().objects if _deformers(obj, rig)]
+    hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
+    return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
+
+
+def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStack) -> None:
+    """Selects copies of the armature and its parts, under their names, with `frames` moved to 0, 1, 2..."""
+    parts = character_parts(obj)
+    keyed_meshes = [part.data for part in parts if isinstance(part.data, Mesh) and part.data.shape_keys]
+    copies = _copies([obj, *parts, *keyed_meshes], cleanup)
+    for original in (obj, *parts):
+        copies[original].constraints.clear()
+        copies[original].hide_select = False
+        current_scene().collection.objects.link(copies[original])
+
+    rig = copies[obj]
     for bone in pose_bones(rig):
         for constraint in list(bone.constraints):
             bone.constraints.remove(constraint)
+    rig.animation_data_clear()
     rig.parent = None
     rig.delta_location, rig.delta_rotation_euler, rig.delta_scale = (0, 0, 0), (0, 0, 0), (1, 1, 1)
     rig.delta_rotation_quaternion = (1, 0, 0, 0)
@@ -38,7 +54,15 @@ def add_character(obj: Object, motion: Motion, cleanup: ExitStack) -> None:
     _bake(rig, motion, cleanup)
     if np.ptp(motion.placement, axis=0).max() > 1e-9:
         write_placement(rig, motion.placement, np.arange(len(motion), dtype=float))
-    select_only([rig, *(_copy_skin(mesh, obj, rig, cleanup) for mesh in meshes)])
+
+    for part in parts:
+        _attach(part, obj, copies)
+        _retime(copies[part], frames, cleanup)
+        if part.data in copies:
+            copies[part].data = copies[part.data]
+    for mesh in set(keyed_meshes):
+        _retime(copies[mesh].shape_keys, frames, cleanup)
+    select_only([copies[original] for original in (obj, *parts)])
 
 
 def add_bare_skeleton(obj: Object, motion: Motion, to_file: Floats, cleanup: ExitStack) -> bool:
@@ -68,58 +92,54 @@ def add_bare_skeleton(obj: Object, motion: Motion, to_file: Floats, cleanup: Exi
     return bool(shifts.max(initial=0) > 1e-5 * np.ptp(skeleton.rest_heads, axis=0).max())
 
 
-def _is_skin(mesh: Object, rig: Object) -> bool:
-    deformed = any(
-        isinstance(modifier, ArmatureModifier) and modifier.object == rig for modifier in mesh.modifiers
-    )
-    return mesh.type == "MESH" and (deformed or mesh.parent == rig)
+def _deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
+    return [
+        modifier
+        for modifier in obj.modifiers
+        if isinstance(modifier, ArmatureModifier) and modifier.object == rig
+    ]
 
 
-def _copy_skin(mesh: Object, rig: Object, new_rig: Object, cleanup: ExitStack) -> Object:
-    copy = _copy(mesh, cleanup)
-    if mesh.parent == rig:
-        copy.parent = new_rig
-        copy.parent_type, copy.matrix_parent_inverse = mesh.parent_type, mesh.matrix_parent_inverse
+def _copies(originals: list[ID], cleanup: ExitStack) -> dict[Any, Any]:
+    """Original -> its copy, which borrows its name unless it is linked and cannot be renamed."""
+    copies = {}
+    for original in dict.fromkeys(originals):
+        name = original.name
+        if original.library is None and original.override_library is None:
+            cleanup.enter_context(temporarily(original, name=f"~{name}"))
+        copies[original] = original.copy()
+        copies[original].name = name
+    cleanup.callback(bpy.data.batch_remove, list(copies.values()))
+    return copies
+
+
+def _attach(part: Object, rig: Object, copies: dict[Object, Object]) -> None:
+    """Ties a part's copy to the other copies, as the part is tied to their originals."""
+    copy = copies[part]
+    if part.parent in copies:
+        copy.parent = copies[part.parent]
+        copy.parent_type, copy.matrix_parent_inverse = part.parent_type, part.matrix_parent_inverse
     else:
-        copy.parent, copy.parent_type = new_rig, "OBJECT"
+        copy.parent, copy.parent_type = copies[rig], "OBJECT"
         copy.matrix_parent_inverse = (
-            rig.matrix_world.inverted() @ mesh.matrix_world @ mesh.matrix_basis.inverted_safe()
+            rig.matrix_world.inverted() @ part.matrix_world @ part.matrix_basis.inverted_safe()
         )
-    for modifier in copy.modifiers:
-        if isinstance(modifier, ArmatureModifier) and modifier.object == rig:
-            modifier.object = new_rig
-    if isinstance(mesh.data, Mesh) and mesh.data.shape_keys and mesh.data.shape_keys.animation_data:
-        # That is another action, and on other frames.
-        copy.data = _under_its_name(mesh.data, cleanup)
-        assert isinstance(copy.data, Mesh) and copy.data.shape_keys
-        copy.data.shape_keys.animation_data_clear()
-    return copy
+    for modifier in _deformers(copy, rig):
+        modifier.object = copies[rig]
 
 
-def _copy(obj: Object, cleanup: ExitStack) -> Object:
-    copy: Object = _under_its_name(obj, cleanup)
-    copy.animation_data_clear()
-    copy.constraints.clear()
-    copy.hide_select = False
-    current_scene().collection.objects.link(copy)
-    return copy
-
-
-def _under_its_name(original: ID, cleanup: ExitStack) -> Any:
-    name = original.name
-    if original.library is None and original.override_library is None:
-        cleanup.enter_context(temporarily(original, name=f"~{name}"))
-    copy = original.copy()
-    copy.name = name
-    cleanup.callback(_remove, copy)
-    return copy
-
-
-def _remove(data: ID) -> None:
-    if isinstance(data, Object):
-        bpy.data.objects.remove(data)
-    else:
-        bpy.data.batch_remove([data])
+def _retime(owner: Any, frames: Floats, cleanup: ExitStack) -> None:
+    """Gives a prop or a set of shape keys a copy of its action that keeps in step with the armature's."""
+    if (action := assigned_action(owner)) is None:
+        return
+    copy: Any = action.copy()
+    cleanup.callback(bpy.data.actions.remove, copy)
+    assign(owner, copy)
+    for curve in Curves(owner):
+        for attribute in ("co", "handle_left", "handle_right"):
+            set_points(
+                curve, attribute, (get_points(curve, attribute) - (frames[0], 0)) / (frame_step(frames), 1)
+            )
 
 
 def _bake(rig: Object, motion: Motion, cleanup: ExitStack) -> None:

@@ -66,6 +66,7 @@ class StoredPlant(PropertyGroup):
     slide_before: FloatProperty()
     slide_after: FloatProperty()
     miss: FloatProperty()
+    holds: BoolProperty()
 
 
 class StillChannel(PropertyGroup):

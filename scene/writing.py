@@ -66,14 +66,8 @@ def _rekey(curve: FCurve, frames: Floats, values: Floats, first: float, last: fl
     """Gives the curve a linear key on every frame from `first` to `last`, and keeps its shape elsewhere."""
     points = get_points(curve)
     old = points[:, 0]
-    # A sparse segment would change its shape if it were cut, so it is keyed whole.
-    first, last = (
-        float(old[old < first].max(initial=frames[0])),
-        float(old[old > last].min(initial=frames[-1])),
-    )
-    if curve.modifiers and (old[0] > frames[0] or old[-1] < frames[-1]):
-        first, last = frames[0], frames[-1]  # New keys would lengthen the cycle that fills the rest.
-    outside = (old <= first) & (first > frames[0]) | (old >= last) & (last < frames[-1])
+    first, last = _whole_segments(old, frames, first, last, repeats=bool(curve.modifiers))
+    outside = ((old <= first) & (first > frames[0])) | ((old >= last) & (last < frames[-1]))
     if outside.any() and not is_linear(curve):
         for side in ("handle_left_type", "handle_right_type"):
             set_choice(curve, side, "FREE", outside)  # Automatic handles would swing round to the new keys.
@@ -89,3 +83,12 @@ def _rekey(curve: FCurve, frames: Floats, values: Floats, first: float, last: fl
     set_choice(curve, "interpolation", "LINEAR", inside | (points[:, 0] == first))
     if len(points) > len(old) or not is_linear(curve):  # Only then are there keys to sort, or handles to aim.
         curve.update()
+
+
+def _whole_segments(
+    keys: Floats, frames: Floats, first: float, last: float, repeats: bool
+) -> tuple[float, float]:
+    """Widens a range to the keys around it, since a sparse segment would change its shape if it were cut."""
+    if repeats and (keys[0] > frames[0] or keys[-1] < frames[-1]):
+        return frames[0], frames[-1]  # New keys would lengthen the cycle that fills the rest.
+    return float(keys[keys < first].max(initial=frames[0])), float(keys[keys > last].min(initial=frames[-1]))

@@ -22,5 +22,5 @@ def find_humanoid(skeleton: Skeleton, some_poses: Callable[[], Motion]) -> Human
     """Goes by the names of the bones, and asks for poses only if those say nothing."""
     legs = legs_by_name(skeleton) or legs_by_shape(some_poses())
     if not legs:
-        raise RigError("No legs were found: add each one under Legs in the Surefoot panel")
+        raise RigError("No legs were found: choose their bones under Legs, in Blender's Surefoot sidebar")
     return Humanoid(legs)

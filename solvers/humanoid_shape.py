@@ -30,11 +30,20 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
     """
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     leaves = sorted(set(range(len(skeleton))) - set(skeleton.parents))
-    lineages = (skeleton.lineage(leaf)[1:][-MOST_CHAIN_BONES:] for leaf in leaves)
+    # The bones that carry most of the body are roots and trunk, however like a thigh they look.
+    in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.carried_by([bone])) < len(skeleton)}
+    lineages = (
+        [bone for bone in skeleton.lineage(leaf) if bone in in_limbs][-MOST_CHAIN_BONES:] for leaf in leaves
+    )
     chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
     largest = max((chain.size for chain in chains), default=0)
     hanging = [
-        chain for chain in sorted(chains) if chain.size > largest / 3 and _hangs(chain, skeleton, pose)
+        chain
+        for chain in sorted(chains)
+        if chain.size > largest / 3
+        and _hangs(
+            chain, [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs] or [chain.hip], pose
+        )
     ]
     pairs = [pair for pair in combinations(hanging, 2) if _are_a_pair(*pair, skeleton)]
     if not pairs:
@@ -80,9 +89,9 @@ def _crookedness(joints: Floats) -> float:
     return float(off_line.mean() / max(length(offsets[:, -1]).mean(), TINY))
 
 
-def _hangs(chain: _Chain, skeleton: Skeleton, pose: Pose) -> bool:
-    """Whether the chain reaches well below the trunk, as an arm does not."""
-    lineage = pose.heads[:, skeleton.lineage(chain.hip)]
+def _hangs(chain: _Chain, carriers: list[int], pose: Pose) -> bool:
+    """Whether the chain reaches well below the roots and trunk that carry it, as an arm does not."""
+    lineage = pose.heads[:, carriers]
     # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
     long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 1.4 * chain.size)
     trunk = lineage[:, long_links[-1] + 1 if len(long_links) else 0 :]

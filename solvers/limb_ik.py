@@ -141,7 +141,7 @@ def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> 
 
     Wherever the knee would jerk more than it did in the recording, its change is smoothed.
     """
-    width = KNEE_SMOOTHING * rate
+    width = max(KNEE_SMOOTHING * rate, 1.25)  # Less than this smooths nothing.
     recorded, solved = (knee.hip + transform(knee.to_world, vector) for vector in (knee.thigh, thigh))
     steadied = knee.local(recorded + signals.smooth(solved - recorded, width))
 

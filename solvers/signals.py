@@ -29,6 +29,13 @@ def smooth(values: Floats, width: float) -> Floats:
     margin = int(4 * width) + 1
     padding = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
     padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
+    # That mirrors each end through its last sample, noise and all. A fitted line is a steadier pivot.
+    steps = np.arange(min(margin, len(values)))
+    if len(steps) > 2:
+        roots = np.exp(-((steps / width) ** 2) / 4)
+        to_pivot = np.linalg.pinv(np.column_stack([roots, roots * steps]))[0] * roots
+        for pad, inward in ((padded[:margin], values), (padded[-margin:], values[::-1])):
+            pad += 2 * (np.tensordot(to_pivot, inward[: len(steps)], 1) - inward[0])
     return ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded))[margin:-margin]
 
 
@@ -38,6 +45,14 @@ def envelope(values: Floats, radius: float) -> Floats:
     window = np.hanning(size + 2)[1:-1]
     peaks = ndimage.maximum_filter1d(values, size, mode="nearest")
     return ndimage.convolve1d(peaks, window / window.sum(), mode="nearest")
+
+
+def jitter(path: Floats) -> float:
+    """The deviation of the white noise on each axis of (frames, 3), judged where the path is calmest."""
+    if len(path) < 4:
+        return 0
+    # A third difference has 20 times the variance, and the lower quartile of its length is 1.1 deviations.
+    return float(np.quantile(length(np.diff(path, n=3, axis=0)), 0.25) / (1.1 * np.sqrt(20)))
 
 
 def roughness(path: Floats, radius: float) -> Floats:

@@ -89,7 +89,9 @@ def _hops(ankle: Floats, window: int) -> Floats:
 
 def _bursts(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:
     """Starts, stops and heights of the peaks that stand alone. The window keeps the search linear."""
-    peaks, found = signal.find_peaks(values, prominence=max(0.15 * values.max(), 1e-6), wlen=window)
+    peaks, found = signal.find_peaks(
+        values, prominence=max(0.15 * values.max(), 1e-6), wlen=window, plateau_size=(1, window // 2)
+    )
     alone = found["prominences"] > values[peaks] / 2
     _, _, starts, stops = signal.peak_widths(values, peaks[alone], rel_height=0.6, wlen=window)
     return starts, stops, found["prominences"][alone]

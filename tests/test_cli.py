@@ -111,6 +111,16 @@ def test_bad_names(tmp_path, capfd):
     assert_refused(capfd, "no known type", tmp_path / "in.bvh", tmp_path / "out.txt")
 
 
+def test_what_is_left_out_is_named(tmp_path, capfd):
+    stage.add_walk()
+    bpy.ops.mesh.primitive_cube_add()
+    bpy.ops.export_scene.fbx(
+        filepath=str(tmp_path / "in.fbx"), bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False
+    )
+    assert run("clean", tmp_path / "in.fbx", "-o", tmp_path / "out.fbx") == 0
+    assert "no part of the character: Cube" in capfd.readouterr().out
+
+
 def test_a_clip_with_no_plants_says_so(tmp_path, capfd):
     stage.add_walk()[0].rotation_euler.y = np.pi / 2
     bpy.ops.surefoot.export(filepath=str(tmp_path / "in.fbx"))

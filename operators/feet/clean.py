@@ -16,8 +16,8 @@ from ...scene.stored import record_of
 from ...scene.writing import write_motion
 from ...solvers import feet
 from ...solvers.errors import ClipError
-from ..base import ArmatureOperator, counted, millimetres
-from .wording import no_plants, rate_remark
+from ..base import ArmatureOperator
+from . import reports
 
 JOB = "clean_feet"
 LAST_FRAME = 2**31 - 1
@@ -88,32 +88,29 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
 
     def run(self, obj: Object) -> None:
         frame_range = self._frame_range()
-        previous = results.unedited_result(obj, JOB)
-        previous = previous if previous and results.range_of(previous) == frame_range else None
+        previous = _previous_result(obj, frame_range)
         with results.from_the_start(obj, previous):
             clip = read_clip(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
-            contacts = read_contacts(
-                obj,
-                previous if previous and results.has_own_contacts(previous) else results.assigned(obj),
-                clip.frames,
-            )
+            source = results.assigned(obj)
+        with_contacts = previous if previous and results.has_own_contacts(previous) else source
 
-        contacts = contacts or feet.detect_contacts(clip.motion, clip.legs)
+        contacts = read_contacts(obj, with_contacts, clip.frames) or feet.detect_contacts(
+            clip.motion, clip.legs
+        )
         span = frames_between(clip.frames, *frame_range) if frame_range else None
         settings = feet.Settings(
             self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span
         )
         cleanup = feet.clean_feet(clip.motion, clip.legs, contacts, settings)
 
-        summary = _summary(cleanup, clip)
+        level, summary = reports.cleaned(cleanup, clip)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, frame_range) as record:
                 write_motion(obj, cleanup.motion, clip.frames, read_as=clip.motion)
                 write_contacts(obj, contacts, clip.frames)
                 _store_plants(record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)
-        is_fine = cleanup.plants and clip.rate_is_known and not any(plant.miss for plant in cleanup.plants)
-        self.report({"INFO" if is_fine else "WARNING"}, summary)
+        self.report(level, summary)
 
     def _is_set(self, *names: str) -> bool:
         return any(self.properties.is_property_set(name) for name in names)
@@ -128,33 +125,20 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
         )
 
 
-def _summary(cleanup: feet.Cleanup, clip: Clip) -> str:
-    plants = cleanup.plants
-    if not plants:
-        return no_plants(clip)
-    before, after = max(plant.slide_before for plant in plants), max(plant.slide_after for plant in plants)
-    missed = sum(plant.miss > 0 for plant in plants)
-    remarks = [
-        f"{counted(len(plants) - missed, 'plant')} locked, "
-        f"worst slide {millimetres(before)} -> {millimetres(after)}",
-        "there was no slide to fix" * (before < 0.0005),
-        f"{missed} out of reach: see the list of plants" * (missed > 0),
-        "the clip is in place, so its feet move with the ground" * cleanup.in_place,
-        rate_remark(clip),
-    ]
-    return "; ".join(filter(None, remarks))
+def _previous_result(obj: Object, frame_range: results.FrameRange) -> Action | None:
+    """The result that this run replaces, by starting again from its source."""
+    result = results.unedited_result(obj, JOB)
+    return result if result and results.range_of(result) == frame_range else None
 
 
 def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) -> None:
     record.summary = summary
     for plant in cleanup.plants:
         stored = record.plants.add()
-        stored.name, stored.first, stored.last = plant.limb, *clip.frames[[plant.frames[0], plant.frames[-1]]]
-        stored.slide_before, stored.slide_after, stored.miss = (
-            plant.slide_before,
-            plant.slide_after,
-            plant.miss,
-        )
+        stored.name = plant.limb
+        stored.first, stored.last = clip.frames[[plant.frames[0], plant.frames[-1]]]
+        for figure in ("slide_before", "slide_after", "miss", "holds"):
+            setattr(stored, figure, getattr(plant, figure))
 
 
 def cleaned_action(obj: Object) -> Action | None:
@@ -184,6 +168,10 @@ class SUREFOOT_OT_compare(ArmatureOperator):
             raise ClipError(f'The source of "{result.name}" was deleted: import it again to compare')
 
     def run(self, obj: Object) -> None:
+        if self.before and not results.source_still_fits(obj, results.action_in_hand(obj)):
+            raise ClipError(
+                "The source keys bones by names that they no longer have: rename them back to compare"
+            )
         (results.show_source if self.before else results.show_result)(obj, results.action_in_hand(obj))
 
 

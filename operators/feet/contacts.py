@@ -12,14 +12,13 @@ from ...scene.curves import Curves
 from ...scene.frames import frames_between, sample_frames
 from ...scene.legs import keep_legs
 from ...scene.stored import record_of
-from ...solvers import feet, signals
+from ...solvers import feet
 from ...solvers.contacts import ContactPoint
 from ...solvers.errors import ClipError
 from ...solvers.feet.soles import PARTS
-from ..base import ArmatureOperator, counted
+from ..base import ArmatureOperator
 from ..view_state import PART_ITEMS
-from . import clean
-from .wording import no_plants, rate_remark
+from . import clean, reports
 
 JOB = "detect_contacts"
 
@@ -54,11 +53,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureOperator):
         with writing:
             write_contacts(obj, contacts, clip.frames)
         keep_legs(obj, clip.legs)
-        plants = sum(len(signals.spans(contacts.of(leg.name))) for leg in clip.legs)
-        remarks = [f"{counted(plants, 'plant')} found" if plants else no_plants(clip), rate_remark(clip)]
-        self.report(
-            {"INFO" if plants and clip.rate_is_known else "WARNING"}, "; ".join(filter(None, remarks))
-        )
+        self.report(*reports.detected(contacts, clip))
 
 
 class ContactEdit(ArmatureOperator):

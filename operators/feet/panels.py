@@ -4,9 +4,9 @@ from typing import Any
 
 from bpy.types import Object, UILayout, UIList
 
+from ...scene.context import current_scene
 from ...scene.curves import assigned_action
 from ...scene.stored import record_of
-from ...solvers.feet.slide import VISIBLE_SLIDE
 from ..base import SidebarPanel, draw_note, millimetres
 from ..view_state import view_state
 from .clean import SUREFOOT_OT_clean_feet, SUREFOOT_OT_compare, cleaned_action
@@ -17,11 +17,10 @@ class SUREFOOT_UL_plants(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: UILayout, _record: Any, plant: Any, _icon: Any, _owner: Any, _name: Any
     ) -> None:
-        holds = plant.slide_after <= VISIBLE_SLIDE and not plant.miss
         row = layout.split(factor=0.5)
-        row.alert = not holds
-        icon: Any = "CHECKMARK" if holds else "ERROR"
-        row.label(text=f"{plant.name} {plant.first:.0f}-{plant.last:.0f}", icon=icon, translate=False)
+        row.alert = not plant.holds
+        icon: Any = "CHECKMARK" if plant.holds else "ERROR"
+        row.label(text=f"{plant.name} {plant.first:.0f}", icon=icon, translate=False)
         slide = f"{1000 * plant.slide_before:.0f} → {millimetres(plant.slide_after)}"
         row.label(text=f"{millimetres(plant.miss)} short" if plant.miss else slide, translate=False)
 
@@ -53,9 +52,11 @@ class SUREFOOT_PT_contacts(SidebarPanel):
         if not record_of(obj).legs:
             return
         state, column = view_state(), layout.column(align=True)
-        row = column.row(align=True)
-        row.prop(state, "frame_start")
-        row.prop(state, "frame_end")
+        for end in ("frame_start", "frame_end"):
+            row = column.row(align=True)
+            row.prop(state, end)
+            now = row.operator("wm.context_set_int", text="", icon="TIME")
+            now.data_path, now.value = f"window_manager.surefoot.{end}", current_scene().frame_current
         column.row(align=True).prop(state, "part", expand=True)
         for leg in record_of(obj).legs:
             row = layout.row(align=True)

@@ -1,4 +1,4 @@
-"""The lock: holds planted feet still."""
+"""Clean Feet on a whole clip: shot by shot, within a span, and with an account of what was done."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,31 +6,36 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import signals
-from ..contacts import Contacts
-from ..kinematics import excerpt, moved
+from ..contacts import ContactPoint, Contacts
+from ..kinematics import excerpt
 from ..limb import Limb, check_limbs
-from ..limb_ik import Goal, reach
 from ..motion import Motion, blend, concatenate
 from ..timing import shots
-from ..vectors import UP, Floats, scaled
-from . import floor, root
-from .drift import belt_velocity, known_support
-from .goals import ankle_goal
-from .settings import Floor, Settings
-from .slide import Plant, judge_plants
-from .soles import FEWEST_FRAMES, Sole, fit_soles, track_feet
-from .toes import lift_toes
+from ..vectors import Floats, length
+from .drift import over_ground
+from .floor import floor_within
+from .lock import Joins, lock
+from .settings import Settings
+from .slide import HUMAN_LEG, Plant, judge_plants
+from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
 
 FADE_SECONDS = 0.2
+HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
 
 
 @dataclass(frozen=True)
 class Cleanup:
-    """The cleaned motion, and its plants, worst first. If `in_place`, the ground moves like a belt."""
+    """The cleaned motion and its plants, worst first.
+
+    `root_change` is the farthest that the pelvis was moved, in metres at human size. If `in_place`,
+    the ground moves like a belt. `opens_loop` tells that the ends met before, and no longer do.
+    """
 
     motion: Motion
     plants: list[Plant]
+    root_change: float
     in_place: bool
+    opens_loop: bool
 
 
 def clean_feet(
@@ -41,72 +46,70 @@ def clean_feet(
     check_limbs(motion.skeleton, legs)
     span = settings.span if settings.span is not None else range(len(motion))
     soles = fit_soles(motion, legs)
-    parts, plants, in_place = [], [], False
+    feet = track_feet(motion, soles)
+    parts, plants, root_change, in_place, opens_loop = [], [], 0.0, False, False
     for shot in shots(motion, legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
         inside = excerpt(motion, slice(start, stop))
         if len(inside) >= FEWEST_FRAMES and contacts.planted[start:stop].any():
-            joined = (start > shot.start, stop < shot.stop)
-            cleanup = _clean_shot(inside, soles, contacts[start:stop], settings, joined)
-            inside, in_place = cleanup.motion, in_place or cleanup.in_place
-            plants += [plant.later(start) for plant in cleanup.plants]
+            joins = Joins(before=start > shot.start, after=stop < shot.stop)
+            local = replace(settings, floor_height=floor_within(slice(start, stop), feet, contacts, settings))
+            done = _clean_shot(inside, soles, contacts[start:stop], local, joins)
+            inside, root_change = done.motion, max(root_change, done.root_change)
+            in_place, opens_loop = in_place or done.in_place, opens_loop or done.opens_loop
+            plants += [plant.later(start) for plant in done.plants]
         parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
-    return Cleanup(concatenate(parts), sorted(plants, key=Plant.badness, reverse=True), in_place)
+    plants.sort(key=Plant.badness, reverse=True)
+    return Cleanup(concatenate(parts), plants, root_change, in_place, opens_loop)
 
 
 def _clean_shot(
-    motion: Motion, soles: list[Sole], contacts: Contacts, settings: Settings, joined: tuple[bool, bool]
+    motion: Motion, soles: list[Sole], contacts: Contacts, settings: Settings, joins: Joins
 ) -> Cleanup:
-    """`joined` tells whether untouched poses come right before, and right after."""
-    feet = track_feet(motion, soles)
-    belt = belt_velocity(feet, known_support(feet, contacts))
-    walking = motion.carried(np.outer(motion.seconds, -belt))
-    locked, goals = _lock(walking, soles, contacts, settings, joined)
-    result = blend(walking, locked, settings.strength * _fade(motion.seconds, joined))
-    before, reached, after = (track_feet(stage, soles) for stage in (walking, locked, result))
-    plants = judge_plants(
-        before, after, contacts, [goals[foot.leg].position - foot.ankle for foot in reached.each]
+    walking = over_ground(motion, soles, contacts)
+    in_place = walking is not motion
+    # In place, the root must end where it did, or the clip would wander off.
+    pinned = Joins(before=True, after=True) if in_place else joins
+    before = track_feet(walking, soles)
+
+    locked, misses = lock(walking, soles, contacts, settings, pinned)
+    within_reach = _without_hopeless(contacts, judge_plants(before, before, contacts, misses))
+    if within_reach is not contacts:
+        locked = (
+            lock(walking, soles, within_reach, settings, pinned)[0] if within_reach.planted.any() else walking
+        )
+
+    result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
+    after = track_feet(result, soles)
+    return Cleanup(
+        motion=replace(result, placement=motion.placement),
+        plants=judge_plants(before, after, contacts, misses),
+        root_change=float(length(after.pelvis - before.pelvis).max() * HUMAN_LEG / before.leg_length),
+        in_place=in_place,
+        opens_loop=_seam(before) < SEAMLESS < _seam(after),
     )
-    return Cleanup(replace(result, placement=motion.placement), plants, bool(belt.any()))
 
 
-def _lock(
-    motion: Motion, soles: list[Sole], contacts: Contacts, settings: Settings, joined: tuple[bool, bool]
-) -> tuple[Motion, dict[Limb, Goal]]:
-    feet = track_feet(motion, soles)
-    stances = floor.find_stances(feet, contacts, settings)
-    grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
-    rise = root.height_correction(feet, stances)
-    bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
-    if bones.travel is not None:
-        motion = moved(motion, bones.travel, _anchor(root.path_correction(feet, contacts), joined))
-    if bones.pelvis is not None:
-        motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
-
-    feet, has_floor = track_feet(motion, soles), settings.floor is not Floor.NONE
-    goals = {
-        foot.leg: ankle_goal(foot, feet, contacts, ground, rise, has_floor)
-        for foot, ground in zip(feet.each, grounds, strict=True)
-    }
-    if bones.pelvis is not None:
-        motion = root.lower_pelvis(motion, bones.pelvis, goals, contacts)
-    motion = reach(motion, goals)
-    if has_floor:
-        motion = lift_toes(motion, track_feet(motion, soles), contacts, grounds)
-    return motion, goals
+def _without_hopeless(contacts: Contacts, plants: list[Plant]) -> Contacts:
+    """A leg that strains toward a place far out of reach looks worse than one that slides."""
+    for plant in plants:
+        if plant.miss > HOPELESS_MISS:
+            contacts = contacts.edited(
+                [ContactPoint(plant.limb, part) for part in PARTS], plant.frames, False
+            )
+    return contacts
 
 
-def _anchor(offsets: Floats, joined: tuple[bool, bool]) -> Floats:
-    """Makes offsets that start at zero vanish wherever they meet untouched poses."""
-    if all(joined):
-        return np.asarray(offsets - np.outer(np.linspace(0, 1, len(offsets)), offsets[-1]))
-    return offsets - offsets[-1] if joined[1] else offsets
+def _seam(feet: Feet) -> float:
+    """How far an ankle is, relative to its hip, from where it started; in metres at human size."""
+    legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
+    return float(length(legs[:, 1] - legs[:, 0]).max() * HUMAN_LEG / feet.leg_length)
 
 
-def _fade(seconds: Floats, joined: tuple[bool, bool]) -> Floats:
+def _fade(seconds: Floats, joins: Joins) -> Floats:
     """(frames,): 1, but easing to 0 toward untouched poses."""
     weights = np.ones(len(seconds))
-    for is_joined, distance in zip(joined, (seconds, seconds[::-1]), strict=True):
+    for is_joined, distance in zip(joins, (seconds, seconds[::-1]), strict=True):
         if is_joined:
             weights *= signals.ease(distance, 0, FADE_SECONDS)
     return weights

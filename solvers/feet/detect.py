@@ -11,8 +11,8 @@ from ..kinematics import excerpt, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..timing import shots
-from ..vectors import LEVEL, UP, Flags, Floats, length, unit
-from .drift import fit_drift, likely_support, velocity
+from ..vectors import LEVEL, UP, Flags, Floats, join, length, unit
+from .drift import believable, fit_drift, likely_support
 from .settings import DetectSettings
 from .soles import FEWEST_FRAMES, PARTS, Feet, Foot, fit_soles, track_feet
 
@@ -21,7 +21,6 @@ SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this sh
 SHORTEST_PLANT, SHORTEST_LIFT = 0.06, 0.06
 HEEL_RAISED, BALL_RAISED = 0.03, 0.06
 PIVOTING = np.radians(40)
-FASTEST_SINKING = 0.1  # Feet that rise or fall together faster than this are jumping.
 APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
 
@@ -47,9 +46,8 @@ def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
 
 
 def _detect(feet: Feet, settings: DetectSettings) -> Flags:
-    drift = fit_drift(feet, likely_support(feet), 0.05)
-    drift[:, 2] = np.clip(drift[:, 2], -FASTEST_SINKING, FASTEST_SINKING)
-    body_speed = length((velocity(feet.pelvis, feet.rate, 0.1) / feet.leg_length - drift) * LEVEL)
+    drift = believable(fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds)), feet)
+    body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
     planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow)]
     return np.stack(planted, axis=1)
@@ -57,11 +55,11 @@ def _detect(feet: Feet, settings: DetectSettings) -> Flags:
 
 def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats) -> tuple[Flags, Flags]:
     heel_speed, ball_speed = (
-        length(velocity(point, feet.rate) / feet.leg_length - drift) for point in (foot.heel, foot.ball)
+        length(feet.velocity(point) / feet.leg_length - drift) for point in (foot.heel, foot.ball)
     )
-    heel_raise = signals.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02 * feet.rate) / feet.leg_length
+    heel_raise = feet.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02) / feet.leg_length
     # A foot that turns on the spot is held at one end only: the stiller one.
-    pivoting = np.abs(velocity(foot.heading, feet.rate, 0.05)) > PIVOTING
+    pivoting = np.abs(feet.velocity(foot.heading, 0.05)) > PIVOTING
     on_heel = pivoting & (ball_speed > 2 * heel_speed + SLOW / 4)
     ball = (ball_speed < slow) & (heel_raise > -BALL_RAISED) & ~on_heel
     heel = (heel_speed < slow) & (heel_raise < HEEL_RAISED) & ~(pivoting & ball)
@@ -76,7 +74,7 @@ def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats) -> tuple[F
 
 def _lifts(foot: Foot, feet: Feet, slow: Flags) -> Flags:
     """(frames,): where a foot goes up and comes down again too slowly for its speed to show it."""
-    height = np.min([point[:, 2] for point in (foot.heel, foot.ball, foot.tip)], axis=0) / feet.leg_length
+    height = feet.smooth(join([foot.heel, foot.ball, foot.tip])[:, 2].min(axis=-1)) / feet.leg_length
     hills = np.zeros(len(slow))
     for stretch in signals.spans(ndimage.binary_dilation(slow, iterations=max(2, round(0.1 * feet.rate)))):
         lowest_before = np.minimum.accumulate(height[stretch])
@@ -108,9 +106,12 @@ def _is_in_the_air(foot: Foot, feet: Feet, stance: slice, speed: Floats) -> bool
         return True
     # A foot comes down onto the ground and lifts off it. At an apex it comes up and goes down.
     margin = max(2, round(0.1 * feet.rate))
-    track = height(foot, slice(None))
-    sides = [track[max(stance.start - margin, 0)]] * (stance.start > 0)
-    sides += [track[min(stance.stop - 1 + margin, len(track) - 1)]] * (stance.stop < len(track))
+    first, last = max(stance.start - margin, 0), min(stance.stop + margin, len(foot.ball)) - 1
+    sides = [
+        height(foot, slice(side, side + 1))[0]
+        for side in (first, last)
+        if not stance.start <= side < stance.stop
+    ]
     is_brief = len(own) < RESTING_TIME * feet.rate
     if sides and max(sides) < np.median(own) - APEX and (is_brief or len(sides) == 2):
         return True

@@ -1,22 +1,20 @@
 """The error in the root's velocity, seen in feet that should be still."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..vectors import LEVEL, Floats, join, length, split
-from .soles import PARTS, Feet
+from ..motion import Motion
+from ..vectors import LEVEL, UP, Floats, join, length, scaled, split, unit
+from .soles import PARTS, Feet, Sole, track_feet
 
-NOISE_SECONDS = 0.015
 TOLERANCES = (1.2, 0.6, 0.3, 0.18, 0.18)  # Leg lengths a second, tightened from pass to pass.
 LOW = 0.06  # Leg lengths above the lowest point.
 UNACCELERATED = 5.0  # Leg lengths a second squared; gravity is about 11.5.
-SLOWEST_BELT = 0.3  # Leg lengths a second.
-
-
-def velocity(path: Floats, rate: float, seconds: float = NOISE_SECONDS) -> Floats:
-    """The rate of change of (frames, ...), a second, with noise smoothed away."""
-    return np.gradient(signals.smooth(path, seconds * rate), axis=0) * rate
+SLOWEST_BELT, FASTEST_DRIFT, FASTEST_SINKING = 0.3, 1.0, 0.1  # Leg lengths a second.
+FARTHEST_IN_PLACE = 2.0  # leg lengths
 
 
 def sole_points(feet: Feet) -> Floats:
@@ -29,7 +27,7 @@ def likely_support(feet: Feet) -> Floats:
     """(frames, feet * 2), from 0 to 1: points that are low and unaccelerated probably bear weight."""
     points = sole_points(feet)
     height = points[..., 2] - points[..., 2].min(axis=1, keepdims=True)
-    acceleration = length(velocity(velocity(points, feet.rate, 0.02), feet.rate, 0.02))
+    acceleration = length(feet.velocity(feet.velocity(points, 0.02), 0.02))
     return np.exp(-((height / LOW) ** 2)) / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
 
 
@@ -44,7 +42,7 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
 
     It follows changes that are slower than `seconds`. Points that disagree with it lose their say.
     """
-    velocities, width = velocity(sole_points(feet), feet.rate), seconds * feet.rate
+    velocities, width = feet.velocity(sole_points(feet)), seconds * feet.rate
 
     def fit(weights: Floats, width: float) -> Floats:
         total = weights.sum(axis=1)
@@ -58,10 +56,34 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
     return drift
 
 
-def belt_velocity(feet: Feet, support: Floats) -> Floats:
-    """(3,), in the world: how the ground moves under a clip that walks in place. Zero for any other."""
-    drift = fit_drift(feet, support, 0.2) * LEVEL
-    belt = np.asarray(np.median(drift, axis=0))
-    passed = length(belt) * len(drift) / feet.rate
-    travelled = length(np.ptp(feet.pelvis * LEVEL, axis=0)) / feet.leg_length
-    return np.asarray(belt * feet.leg_length * (length(belt) > SLOWEST_BELT and travelled < passed / 3))
+def belt_velocity(feet: Feet, drift: Floats) -> Floats:
+    """(3,), like `drift`: how the ground moves under a clip that walks in place. Zero for any other."""
+    belt = np.asarray(np.median(drift, axis=0) * LEVEL)
+    passed = float(length(belt)) * len(drift) / feet.rate
+    return (
+        belt
+        if length(belt) > SLOWEST_BELT and _travel(feet) < min(passed / 3, FARTHEST_IN_PLACE)
+        else np.zeros(3)
+    )
+
+
+def believable(drift: Floats, feet: Feet) -> Floats:
+    """Limits a drift to what an error can be. Beyond that the feet really move, as in a jump or a glide."""
+    belt = belt_velocity(feet, drift)
+    level = (drift - belt) * LEVEL
+    most = np.maximum(FASTEST_DRIFT, length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length / 2)
+    sinking = np.clip(drift[:, 2], -FASTEST_SINKING, FASTEST_SINKING)
+    return belt + scaled(unit(level), np.minimum(length(level), most)) + scaled(UP, sinking)
+
+
+def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+    """A clip that walks in place, with its armature carried along so that the ground is still."""
+    feet = track_feet(motion, soles)
+    if _travel(feet) > FARTHEST_IN_PLACE:
+        return motion
+    belt = belt_velocity(feet, fit_drift(feet, known_support(feet, contacts), 0.2))
+    return motion.carried(scaled(-belt * feet.leg_length, motion.seconds))
+
+
+def _travel(feet: Feet) -> float:
+    return float(length(np.ptp(feet.pelvis * LEVEL, axis=0)) / feet.leg_length)

@@ -50,6 +50,23 @@ def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Sta
     return _level(stances, feet, settings.floor_height if settings.floor is Floor.HEIGHT else None)
 
 
+def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: Settings) -> float:
+    """The given floor height for the lowest stances among some frames, which may all be up a stair."""
+    if settings.floor is not Floor.HEIGHT:
+        return settings.floor_height
+    stances = _level(_recorded_stances(feet, contacts), feet, floor=0)
+    inside = [
+        stance
+        for stance in stances
+        if frames.start < stance.frames.stop and stance.frames.start < frames.stop
+    ]
+    return (
+        settings.floor_height
+        + min(stance.ground for stance in inside)
+        - min(stance.ground for stance in stances)
+    )
+
+
 def _recorded_stances(feet: Feet, contacts: Contacts) -> list[Stance]:
     stances = []
     for index, foot in enumerate(feet.each):
@@ -78,6 +95,7 @@ def _level(stances: list[Stance], feet: Feet, floor: float | None) -> list[Stanc
         heights[alike] = np.median(heights[alike])
     if floor is not None:
         lowest = stairs == stairs.min()
+        floor += np.mean([foot.thickness for foot in feet.each]).item()
         heights = np.where(lowest, floor, heights + floor - heights[lowest].mean())
     return [Stance(stance.foot, stance.frames, float(h)) for stance, h in zip(stances, heights, strict=True)]
 

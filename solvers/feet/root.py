@@ -13,7 +13,7 @@ from ..limb import Limb, limb_length
 from ..limb_ik import Goal, easy_reach
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
-from .drift import NOISE_SECONDS, fit_drift, known_support, velocity
+from .drift import fit_drift, known_support
 from .floor import Stance, flatness, sole_height
 from .soles import Feet
 
@@ -49,7 +49,8 @@ def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
     travel = max(animated, key=lambda bone: ranges[bone], default=None)
     if correct_path:
         return Root(travel, animated[-1])
-    return Root(None, next((bone for bone in animated[-1:] if bone != travel), None))
+    has_own_pelvis = bool(animated) and animated[-1] != travel
+    return Root(None, animated[-1] if has_own_pelvis else None)
 
 
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:
@@ -57,10 +58,10 @@ def path_correction(feet: Feet, contacts: Contacts) -> Floats:
     support = known_support(feet, contacts)
     drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
     # In flight nothing shows the error, so only its steady part is carried across.
-    seen = np.minimum(signals.smooth(support.sum(axis=1), NOISE_SECONDS * feet.rate), 1).clip(0)
+    seen = np.minimum(feet.smooth(support.sum(axis=1)), 1).clip(0)
     steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
     drift = steady + seen[:, None] * (drift - steady)
-    allowance = LEFT_TO_LEGS * length((velocity(feet.pelvis, feet.rate, 0.3) - steady) * LEVEL)
+    allowance = LEFT_TO_LEGS * length((feet.velocity(feet.pelvis, 0.1) - steady) * LEVEL)
     drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
     steps = (drift[1:] + drift[:-1]) / (2 * feet.rate)
     return -np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])

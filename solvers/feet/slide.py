@@ -12,7 +12,7 @@ from ..limb import Limb
 from ..motion import Motion
 from ..timing import shots
 from ..vectors import LEVEL, Flags, Floats, length
-from .drift import belt_velocity, known_support
+from .drift import over_ground
 from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, fit_soles, track_feet
 
 HUMAN_LEG = 0.85  # metres
@@ -28,6 +28,10 @@ class Plant:
     slide_before: float
     slide_after: float
     miss: float
+
+    @property
+    def holds(self) -> bool:
+        return self.slide_after <= VISIBLE_SLIDE and not self.miss
 
     def later(self, frames: int) -> "Plant":
         return replace(self, frames=range(self.frames.start + frames, self.frames.stop + frames))
@@ -64,9 +68,9 @@ def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence
         for (frames, slide_before), (_, slide_after) in slides:
             errors = miss[frames] * HUMAN_LEG / after.leg_length
             shows = length(errors * LEVEL).max() > VISIBLE_SLIDE or np.abs(errors[:, 2]).max() > VISIBLE_HOVER
-            span = range(frames.start, frames.stop)
+            shortfall = float(length(errors).max()) if shows else 0
             plants.append(
-                Plant(old.leg.name, span, slide_before, slide_after, float(shows * length(errors).max()))
+                Plant(old.leg.name, range(frames.start, frames.stop), slide_before, slide_after, shortfall)
             )
     return plants
 
@@ -77,9 +81,9 @@ def find_footprints(motion: Motion, legs: Sequence[Limb], contacts: Contacts) ->
         if shot.stop - shot.start < FEWEST_FRAMES:
             continue
         part = excerpt(motion, shot)
-        feet = track_feet(part, soles)
-        belt = belt_velocity(feet, known_support(feet, contacts[shot]))
-        walking = track_feet(part.carried(np.outer(part.seconds, -belt)), soles)
+        feet, walking = (
+            track_feet(stage, soles) for stage in (part, over_ground(part, soles, contacts[shot]))
+        )
         for foot, walked in zip(feet.each, walking.each, strict=True):
             for frames, slide in _slides(walked, walking, contacts[shot]):
                 flattest = frames.start + int(foot.up[frames, 2].argmax())

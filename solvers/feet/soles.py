@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from .. import signals
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats, Indices, compose, dot, inverse, length, reject, transform, unit
+from ..vectors import UP, Floats, Indices, compose, dot, inverse, join, length, reject, transform, unit
 
 HEEL, BALL = PARTS = ("Heel", "Ball")
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
+LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
+WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
+HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
+THICKEST_SOLE = 0.1  # leg lengths
 BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
 
@@ -21,7 +27,8 @@ class Sole:
     """A foot's points (3,) in its bones' own axes.
 
     `up` and `heel` belong to the foot bone; `ball` and `tip` to the toe bone, if there is one.
-    The heel is right below the ankle, level with the ball, when the foot is flat.
+    The heel is right below the ankle, level with the ball, when the foot is flat. Both are
+    `thickness` above the ground, in the world, as far as the rest pose tells.
     """
 
     leg: Limb
@@ -29,6 +36,7 @@ class Sole:
     heel: Floats
     ball: Floats
     tip: Floats
+    thickness: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +51,7 @@ class Foot:
     tip: Floats
     up: Floats
     axes: Floats
+    thickness: float
 
     @property
     def heading(self) -> Floats:
@@ -60,10 +69,30 @@ class Feet:
     leg_length: float
     rate: float
 
-    @property
+    @cached_property
     def pelvis(self) -> Floats:
         """(frames, 3): the middle of the hip joints."""
-        return np.mean([foot.hip for foot in self.each], axis=0)
+        return join([foot.hip for foot in self.each]).mean(axis=-1)
+
+    @cached_property
+    def noise_seconds(self) -> float:
+        """The smoothing at which jitter no longer looks like speed. Capture from video needs far more."""
+        jitter = np.mean([signals.jitter(foot.ball) for foot in self.each]) / self.leg_length
+        # White noise under a Gaussian of w samples has a slope of jitter / sqrt(4 sqrt(pi) w³).
+        samples = np.cbrt((jitter * self.rate / HARMLESS_SPEED) ** 2 / (4 * np.sqrt(np.pi)))
+        # More than a fraction of a stance would smooth the stance away, and a runner's is short.
+        path = signals.smooth(self.pelvis, MOST_SMOOTHING * self.rate)
+        speed = length(np.diff(path, axis=0)).mean() * self.rate / self.leg_length
+        most = np.interp(speed, (WALKING, RUNNING), (MOST_SMOOTHING, LEAST_SMOOTHING))
+        return float(np.clip(samples / self.rate, LEAST_SMOOTHING, most))
+
+    def smooth(self, values: Floats, seconds: float = 0) -> Floats:
+        """(frames, ...) without its noise, and without anything quicker than `seconds`."""
+        return signals.smooth(values, max(seconds, self.noise_seconds) * self.rate)
+
+    def velocity(self, values: Floats, seconds: float = 0) -> Floats:
+        """The rate of change, a second, of the smoothed values."""
+        return np.asarray(np.gradient(self.smooth(values, seconds), axis=0) * self.rate)
 
 
 def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
@@ -71,7 +100,7 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
     pose = forward_kinematics(motion)
     size = limb_length(motion.skeleton, pose, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
-    return [_fit_sole(motion.skeleton, pose, leg, size, lowest) for leg in legs]
+    return [_fit_sole(motion, leg, size, lowest) for leg in legs]
 
 
 def track_feet(motion: Motion, soles: Sequence[Sole]) -> Feet:
@@ -89,13 +118,15 @@ def track_feet(motion: Motion, soles: Sequence[Sole]) -> Feet:
             tip=pose.point(toe, sole.tip),
             up=unit(transform(pose.axes[:, ankle], sole.up)),
             axes=pose.axes[:, ankle],
+            thickness=sole.thickness,
         )
 
     size = limb_length(skeleton, pose, [sole.leg for sole in soles])
     return Feet(tuple(track(sole) for sole in soles), size, motion.rate)
 
 
-def _fit_sole(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, lowest_ankle: Floats) -> Sole:
+def _fit_sole(motion: Motion, leg: Limb, size: float, lowest_ankle: Floats) -> Sole:
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
     foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
     standing = _standing_frames(pose, foot, size, lowest_ankle)
     ball = np.zeros(3) if leg.digit else _ball_without_toe(skeleton, pose, leg, size, standing)
@@ -114,7 +145,12 @@ def _fit_sole(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, lowest_ank
         if not points_forward or np.median(length(along)) > 3 * TOE_LENGTH * size:
             tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
     up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
-    return Sole(leg, up, up * min(np.median(to_ball[flat, 2]), 0), ball, tip)
+    # A character is modelled standing on its origin. A bare capture skeleton is not, and so has no sole.
+    rest_height = float(
+        motion.placement[0, 2, :3] @ (skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ ball)
+    )
+    thickness = rest_height if 0 < rest_height < THICKEST_SOLE * size else 0
+    return Sole(leg, up, up * min(np.median(to_ball[flat, 2]), 0), ball, tip, thickness)
 
 
 def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> Indices:

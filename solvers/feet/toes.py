@@ -24,7 +24,7 @@ def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[
         if not foot.leg.digit:
             continue
         bone = motion.skeleton.index(foot.leg.digit)
-        steady = steadying(pose.axes[:, bone], contacts.of(foot.leg.name), feet.rate)
+        steady = steadying(pose.axes[:, bone], contacts.of(foot.leg.name), feet)
         toe = transform(steady, foot.tip - foot.ball)
         size = np.maximum(length(toe), TINY)
         slope = np.arcsin(np.clip(toe[:, 2] / size, -1, 1))

@@ -52,7 +52,10 @@ def test_says_what_it_did_and_lists_the_plants_worst_first():
     record = action_of(rig).surefoot
     slides = [plant.slide_before for plant in record.plants]
     assert slides == sorted(slides, reverse=True)
-    assert record.summary == f"{len(slides)} plants locked, worst slide {1000 * slides[0]:.0f} mm -> 0.0 mm"
+    assert record.summary.startswith(
+        f"{len(slides)} plants locked, worst slide {1000 * slides[0]:.0f} mm -> 0.0 mm"
+    )
+    assert "root moved" in record.summary
     record.active_plant = 2
     assert record.plants[2].first < bpy.context.scene.frame_current < record.plants[2].last
 
@@ -109,6 +112,7 @@ def test_settings_reach_the_solver():
     clean(strength=0)
     assert_allclose(stage.evaluated_legs(rig), before, atol=1e-5)
     clean(frame_start=60)
+    assert "1 only eased" in action_of(rig).surefoot.summary
     change = measures.norm(stage.evaluated_legs(rig) - before).max(axis=(1, 2))
     assert change[:59].max() < 1e-5 < 0.02 < change[-1]
 

@@ -79,6 +79,33 @@ def test_the_skin_goes_along_under_its_own_name(tmp_path, ending, parented):
     assert_allclose(shoe_centre(stage.key_frames(rig)[99]), expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("ending", [".fbx", ".glb"])
+def test_props_and_shape_keys_go_along_in_step(tmp_path, ending):
+    rig, _ = stage.add_walk()
+    add_skin(rig)
+    shoe, holder = bpy.data.objects["Shoe"], stage.add_empty("Holder")
+    shoe.shape_key_add(name="Basis")
+    swell = shoe.shape_key_add(name="Swell")
+    swell.data[0].co.z += 0.1
+    for frame, value in ((99, 0), (100, 1), (101, 0)):
+        swell.value = value
+        swell.keyframe_insert("value", frame=frame)
+    holder.parent, holder.parent_type, holder.parent_bone = rig, "BONE", "LeftHand"
+    sword = bpy.data.objects.new("Sword", shoe.data.copy())
+    sword.shape_key_clear()
+    bpy.context.scene.collection.objects.link(sword)
+    sword.parent, sword.location = holder, (0.1, 0.2, 0)
+    bpy.context.scene.frame_set(100)
+    expected, before = np.array(sword.matrix_world.translation), stage.snapshot()
+
+    bpy.ops.surefoot.export(filepath=str(tmp_path / f"out{ending}"))
+    assert stage.snapshot() == before
+    rig = import_again(tmp_path / f"out{ending}")
+    bpy.context.scene.frame_set(round(stage.key_frames(rig)[99]))
+    assert_allclose(bpy.data.objects["Sword"].matrix_world.translation, expected, atol=1e-3)
+    assert bpy.data.meshes["Cube"].shape_keys.key_blocks["Swell"].value == pytest.approx(1, abs=1e-3)
+
+
 def test_true_time_undoes_slow_motion(tmp_path):
     bpy.context.scene.render.fps = 24
     stage.action_of(stage.add_walk()[0]).surefoot.capture_rate = 60

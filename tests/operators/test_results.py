@@ -67,6 +67,32 @@ def test_a_result_in_use_elsewhere_is_not_deleted():
     assert strip.action not in (None, action_of(rig))
 
 
+@pytest.mark.parametrize("set_up", ["asset", "frame range", "property"])
+def test_a_result_that_the_user_has_set_up_is_not_deleted(set_up):
+    rig, _ = stage.add_walk()
+    operators.clean_feet()
+    if set_up == "asset":
+        action_of(rig).asset_mark()
+    elif set_up == "frame range":
+        action_of(rig).use_frame_range = True
+    else:
+        action_of(rig)["note"] = "approved"
+    operators.clean_feet()
+    assert action_of(rig).surefoot.source.name == "Walk"
+    assert len(names()) == 3
+
+
+def test_after_a_bone_is_renamed_its_old_keys_are_never_played():
+    rig, plants = stage.add_walk()
+    operators.clean_feet()
+    rig.data.bones["LeftUpLeg"].name = "Thigh"
+    with pytest.raises(RuntimeError, match="rename them back"):
+        operators.compare(before=True)
+    operators.clean_feet()
+    rig.data.bones["Thigh"].name = "LeftUpLeg"
+    assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.001
+
+
 def test_before_shows_the_source_even_in_channels_that_it_does_not_key():
     rig, _ = stage.add_walk()
     stage.remove_curves(rig, lambda path: "ToeBase" in path or "Foot" in path)

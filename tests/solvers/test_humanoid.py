@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -67,6 +68,10 @@ SHAPES = {
     "zero-length bones": rebuilt(WALK, insert=both_sides(("A", "Hips", "UpLeg", 0), ("B", "Leg", "Foot", 1))),
     "no toes": rebuilt(WALK, drop=("LeftToeBase", "RightToeBase")),
     "root on the floor": rebuilt(WALK, insert=[("Root", None, "Hips", 0)]),
+    "two roots on the floor": rebuilt(WALK, insert=[("Root", None, "Hips", 0), ("Top", None, "Root", 0)]),
+    "legs alone": rebuilt(
+        WALK, drop=[name for name in WALK.skeleton.names if not re.search("Hips|Leg|Foot|Toe", name)]
+    ),
     "rest pose in mid-step": rebuilt(WALK, rest_from=4),
     "straight knees, standing still": Motion.at_rest(WALK.skeleton, 1, 24),
 }

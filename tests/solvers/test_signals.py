@@ -39,6 +39,13 @@ def test_smoothing_leaves_a_ramp_alone(count, width):
     assert_allclose(signals.smooth(ramp, width), ramp, atol=1e-9)
 
 
+def test_jitter_is_the_deviation_of_the_noise():
+    path = np.outer(np.linspace(0, 9, 3000) ** 2, (1, 0, 0)) + np.random.default_rng(0).normal(
+        0, 0.01, (3000, 3)
+    )
+    assert_allclose(signals.jitter(path), 0.01, rtol=0.1)
+
+
 def test_bridge_keeps_what_is_known_and_leaves_it_without_a_corner():
     values, known = 0.01 * np.arange(200.0), np.arange(200) < 20
     bridged = signals.bridge(values, known, 10)

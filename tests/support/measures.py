@@ -31,7 +31,7 @@ def evident_plants(legs, rate):
     body = ndimage.gaussian_filter1d(legs[:, :, 0].mean(axis=1), 0.1 * rate, axis=0, mode="nearest")
     limit = np.maximum(0.15, 0.12 * rate * norm(np.gradient(body, axis=0)))
     still = rate * norm(np.gradient(balls, axis=0)) < limit[:, None]
-    still &= balls[..., 2] < balls[..., 2].min(axis=1, keepdims=True) + 0.03
+    still &= balls[..., 2] < legs[..., 2].min(axis=(1, 2))[:, None] + 0.03
     still = ndimage.binary_erosion(still, np.ones((2 * round(0.03 * rate) + 1, 1)))
     plants = [
         (side, span)

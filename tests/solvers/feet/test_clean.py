@@ -192,17 +192,73 @@ def test_a_walk_in_place_stays_in_place():
     cleanup = cleaned(source, detect_contacts(source, LEGS))
     assert cleanup.in_place
     assert not cleaned().in_place
+    ends = (legs_of(cleanup.motion) - legs_of(source))[[0, -1], 0, 0, :2]
+    assert np.abs(ends).max() < 1e-9
     assert np.ptp(legs_of(cleanup.motion)[:, 0, 0], axis=0).max() < 0.08
     assert measures.worst_slide(legs_of(cleanup.motion) - belt[:, None, None], PLANTS) < 0.01
 
 
 def test_a_plant_out_of_reach_is_reported_first_and_not_forced():
     contacts = CONTACTS.edited([ContactPoint("Left", "Ball")], range(60, 190), planted=True)
-    cleanup = cleaned(contacts=contacts, correct_root=False)
-    assert cleanup.plants[0].limb == "Left"
-    assert 120 in cleanup.plants[0].frames
-    assert cleanup.plants[0].miss > 0.1
-    assert measures.stretch(legs_of(cleanup.motion)) < 1e-9
+    source = with_skating(WALK, -0.1)
+    cleanup = cleaned(source, contacts, correct_root=False)
+    worst = cleanup.plants[0]
+    assert (worst.limb, 120 in worst.frames, worst.holds) == ("Left", True, False)
+    assert worst.miss > 0.1
+    assert measures.norm(legs_of(cleanup.motion) - legs_of(source))[90:160, 0].max() < 0.03
+    assert all(plant.holds for plant in cleanup.plants[1:])
+
+
+def test_a_floor_that_no_leg_can_reach_changes_nothing():
+    cleanup = cleaned(correct_root=False, floor=Floor.HEIGHT, floor_height=-3)
+    assert np.array_equal(cleanup.motion.rotations, SKATING.rotations)
+    assert min(plant.miss for plant in cleanup.plants) > 2
+
+
+def test_a_given_floor_is_under_the_sole_of_a_character_that_stands_on_its_origin():
+    booted = replace(SKATING.skeleton, rest_heads=SKATING.skeleton.rest_heads + np.array([0, 0, 0.03]))
+    result = cleaned(replace(SKATING, skeleton=booted), floor=Floor.HEIGHT).motion
+    assert_allclose(measures.plant_heights(legs_of(result), PLANTS), 0.03, atol=0.002)
+
+
+def test_a_span_up_the_stairs_is_not_pulled_down_to_a_given_floor():
+    stairs, contacts = sample_walk(GAITS["stairs"])
+    floor = legs_of(stairs)[:, :, 3, 2].min()
+    assert (
+        cleaned(stairs, contacts, floor=Floor.HEIGHT, floor_height=floor, span=range(180, 300)).root_change
+        < 0.02
+    )
+
+
+def test_a_glide_keeps_its_travel():
+    standing = on_the_spot(np.zeros(90))
+    dash = moved(standing, 0, np.outer(standing.seconds, (0, -5, 0)))
+    assert cleaned(dash, detect_contacts(dash, LEGS)).root_change < 0.01
+
+
+def test_a_loop_that_is_opened_is_reported():
+    cycle, contacts = (part[:67] for part in sample_walk(replace(GAITS["walk"], seconds=2)))
+    assert cleaned(with_skating(cycle, -0.2, 0), contacts, correct_root=False).opens_loop
+    assert not cleaned(cycle, contacts).opens_loop
+
+
+@pytest.mark.parametrize("rate", [30, 120])
+def test_jitter_as_from_video_does_not_hide_the_plants(rate):
+    truth, contacts = sample_walk(Gait(seconds=4, rate=rate))
+    shake = np.random.default_rng(0).normal(0, np.radians(0.5), truth.locations.shape)
+    noisy = replace(
+        truth, rotations=rotations.multiply(truth.rotations, rotations.from_rotation_vector(shake))
+    )
+    result = cleaned(with_skating(noisy), detect_contacts(with_skating(noisy), LEGS)).motion
+    margin = round(0.07 * rate)
+    middles = [
+        (side, slice(span.start + margin, span.stop - margin))
+        for side, span in measures.true_plants(contacts)[1:-1]
+    ]
+    assert (
+        measures.worst_slide(legs_of(result), [plant for plant in middles if plant[1].stop > plant[1].start])
+        < 0.003
+    )
 
 
 def test_a_released_foot_slides_on():
