@@ -1,5 +1,6 @@
 """Opens an animation file in an empty scene that runs at the file's own rate."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,8 +41,8 @@ class OpenedFile:
 def open_file(path: Path, action: str | None = None) -> OpenedFile:
     """Discards the current scene. The chosen action, or else the importer's choice, is assigned."""
     kind = file_type(path)
-    if not path.is_file():
-        raise FileError(f'"{path}" does not exist: check the name and the folder')
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
     if kind is FileType.BVH:
         return _open_bvh(path, action)
     armature = _import(kind, path, action)
@@ -60,9 +61,8 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
 def _open_bvh(path: Path, action: str | None) -> OpenedFile:
     with TemporaryDirectory() as folder:
         plain = Path(folder) / path.name
-        plain.write_text(
-            path.read_text("utf-8-sig", errors="replace")
-        )  # The importer trips on a byte-order mark.
+        # The importer trips on a byte-order mark, and reads in the system's encoding.
+        plain.write_text(path.read_text("utf-8-sig", errors="replace"), errors="replace")
         armature = _import(FileType.BVH, plain, action, update_scene_fps=True, update_scene_duration=True)
     promised, found = current_scene().frame_end - 1, len(sample_frames(Curves(armature)))
     if found < promised:
@@ -84,7 +84,8 @@ def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **s
 
     armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
     if len(armatures) != 1:
-        raise FileError(f'"{path.name}" has {len(armatures)} animated armatures: export a file with just one')
+        count = len(armatures) or "no"
+        raise FileError(f'"{path.name}" has {count} animated armatures: export a file with exactly one')
     select_only(armatures)
     if action is not None:
         # The glTF importer of 4.2 adds the object's name to each action's.

@@ -162,6 +162,8 @@ class _Walk:
         return _Socket(self.heads[:, parent] + to_head, moving_axes, turning_axes, late_scale)
 
     def place(self, bone: int, socket: _Socket, location: Floats, turn: Floats, scale: Floats) -> None:
-        self.heads[:, bone] = socket.origin + transform(socket.location_axes, location)
+        self.heads[:, bone] = socket.origin
+        if location.any():
+            self.heads[:, bone] += transform(socket.location_axes, location)
         turned = compose(socket.rotation_axes, rotations.to_matrix(turn))
         np.multiply(turned, (scale * socket.late_scale)[:, None], out=self.axes[:, bone])

@@ -42,9 +42,9 @@ def between(start: Floats, end: Floats) -> Floats:
     """The smallest rotation that turns the direction `start` (..., 3) into `end`."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     halfway = start + end
-    # Opposite directions have no halfway direction: any that is square to them will do.
-    square = cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)])
-    halfway = unit(np.where(length(halfway)[..., None] < 1e-8, square, halfway))
+    if (opposite := length(halfway)[..., None] < 1e-8).any():
+        # These have no halfway direction: any that is square to them will do.
+        halfway = np.where(opposite, cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)]), halfway)
     return unit(join([dot(start, halfway), *split(cross(start, halfway))]))
 
 
@@ -87,8 +87,16 @@ def to_axis_angle(quaternions: Floats) -> tuple[Floats, Floats]:
 
 def from_euler(angles: Floats, order: str) -> Floats:
     """From angles (..., 3) about X, Y and Z. As in Blender, the order's first axis turns first."""
-    first, second, third = (from_axis_angle(np.eye(3)[i], angles[..., i]) for i in _axes(order))
-    return multiply(third, multiply(second, first))
+    i, j, k, parity = _axes(order)
+    cosines, sines = np.cos(angles / 2), np.sin(angles / 2)
+    (ci, cj, ck), (si, sj, sk) = ([part[..., axis] for axis in (i, j, k)] for part in (cosines, sines))
+    parts = {
+        -1: ci * cj * ck + parity * si * sj * sk,
+        i: si * cj * ck - parity * ci * sj * sk,
+        j: ci * sj * ck + parity * si * cj * sk,
+        k: ci * cj * sk - parity * si * sj * ck,
+    }
+    return join([parts[axis] for axis in sorted(parts)])
 
 
 def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Floats:
@@ -97,8 +105,7 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     Each rotation has two families of angles, and any angle can gain full turns. Those nearest
     to the frame before are taken, and for the first frame, those nearest to `start` (3,).
     """
-    i, j, k = _axes(order)
-    parity = 1.0 if (j - i) % 3 == 1 else -1.0
+    i, j, k, parity = _axes(order)
     w, x, y, z = quaternions[:, 0], quaternions[:, 1 + i], quaternions[:, 1 + j], quaternions[:, 1 + k]
     # Half sums and differences stay exact at gimbal lock, where formulas on the matrix do not.
     half_sum, half_difference = np.arctan2(x + parity * z, w - y), np.arctan2(x - parity * z, w + y)
@@ -147,13 +154,17 @@ def from_matrix(matrices: Floats) -> Floats:
         (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
     ]
     best = np.argmax([row[index] for index, row in enumerate(rows)], axis=0)
+    if best.min() == best.max():  # As for most bones, which turn less than a quarter turn.
+        return unit(join(rows[best.min()]))
     return unit(join([np.choose(best, row) for row in rows]))  # The rows are the columns too.
 
 
-def _axes(order: str) -> list[int]:
+def _axes(order: str) -> tuple[int, int, int, int]:
+    """The axes in turn, and 1 if they follow each other as X, Y and Z do, or else -1."""
     if order not in EULER_ORDERS:
         raise ValueError(f"{order!r} is no Euler order: choose from {', '.join(EULER_ORDERS)}")
-    return ["XYZ".index(letter) for letter in order]
+    i, j, k = ("XYZ".index(letter) for letter in order)
+    return i, j, k, 1 if (j - i) % 3 == 1 else -1
 
 
 def _distance(a: Floats, b: Floats) -> Floats:

@@ -103,4 +103,4 @@ def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls
         for first, a in enumerate(stencil):
             for distance, b in enumerate(stencil[first:]):
                 bands[distance, first : first + places] += strength * a * b
-    return linalg.solveh_banded(bands[:count], pulls, lower=True)
+    return linalg.solveh_banded(bands[:count], pulls, lower=True, check_finite=False)

@@ -51,7 +51,9 @@ def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     def likelihood(rate: float, odds: float) -> float:
         return float(np.log(odds) - np.log(swing / SWING_SECONDS / rate) ** 2 / (2 * SWING_SPREAD**2))
 
-    choices = [(motion.rate, PLAYED_RATE_ODDS), *RATE_ODDS.items()]
+    # Importers slow clips down far more often than they speed them up.
+    usual = [(rate, odds if rate > motion.rate else odds / 5) for rate, odds in RATE_ODDS.items()]
+    choices = [(motion.rate, PLAYED_RATE_ODDS), *usual]
     return max(choices, key=lambda choice: likelihood(*choice))[0]
 
 
