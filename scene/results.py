@@ -1,17 +1,17 @@
 """A job's result is a new action that remembers its source, so that the job can start again from there."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import bpy
-from bpy.types import Action, FCurve, Object
+from bpy.types import Action, Object
 
 from .armature import pose_bones
 from .channels import is_transform
-from .contact_curves import add_properties, is_contact_curve
-from .curves import Curves, assign, assigned_action, every_curve, get_choices, get_points, is_linear, plays
+from .contact_curves import add_properties
+from .curves import Curves, assign, assigned_action, plays
+from .digests import contacts_digest, pose_digest
 from .stored import FORMAT_VERSION, record_of
 
 FrameRange = tuple[int, int] | None
@@ -32,7 +32,7 @@ def unedited_result(obj: Object, job: str) -> Action | None:
     action = action_in_hand(obj)
     record = record_of(action)
     is_result = record.job == job and record.source is not None
-    return action if is_result and record.pose_digest == _pose_digest(action) else None
+    return action if is_result and record.pose_digest == pose_digest(action) else None
 
 
 def range_of(result: Action) -> FrameRange:
@@ -47,20 +47,14 @@ def has_own_contacts(result: Action) -> bool:
 
 
 def _has_edited_contacts(result: Action) -> bool:
-    return bool(record_of(result).contacts_digest != _contacts_digest(result))
+    return bool(record_of(result).contacts_digest != contacts_digest(result))
 
 
-def source_still_fits(obj: Object, result: Action) -> bool:
-    """Blender carries a bone's new name into the assigned action, but not into that action's source."""
-    paths = {curve.data_path for curve in Curves(obj, result)}
-    orphans = {
-        curve.data_path for curve in Curves(obj, record_of(result).source) if is_transform(curve)
-    } - paths
-    return all(
-        path.startswith(tuple(bone.path_from_id() for bone in pose_bones(obj)))
-        for path in orphans
-        if "." in path
-    )
+def missed_a_renaming(obj: Object, action: Action) -> bool:
+    """Blender carries a bone's new name into the assigned action, but not into its source or result."""
+    bones = tuple(bone.path_from_id() for bone in pose_bones(obj))
+    paths = {curve.data_path for curve in Curves(obj, action)} - {curve.data_path for curve in Curves(obj)}
+    return any(path.startswith("pose.bones") and not path.startswith(bones) for path in paths)
 
 
 def show_source(obj: Object, result: Action) -> None:
@@ -117,8 +111,8 @@ def new_result(
         record.plants.clear()
         yield record
         _note_still_channels(obj, source, record)
-        record.pose_digest = _pose_digest(record.id_data)
-        record.contacts_digest = "" if is_edited else _contacts_digest(record.id_data)
+        record.pose_digest = pose_digest(record.id_data)
+        record.contacts_digest = "" if is_edited else contacts_digest(record.id_data)
 
 
 @contextmanager
@@ -127,7 +121,7 @@ def with_new_contacts(obj: Object, result: Action, label: str) -> Iterator[Any]:
     keeps_edits = _has_edited_contacts(result)  # Then the result stays, beside its copy.
     with _copy_assigned(obj, result, label, replaces=None if keeps_edits else result) as record:
         yield record
-        record.contacts_digest, record.own_contacts = _contacts_digest(record.id_data), True
+        record.contacts_digest, record.own_contacts = contacts_digest(record.id_data), True
 
 
 @contextmanager
@@ -173,34 +167,5 @@ def _note_still_channels(obj: Object, source: Action, record: Any) -> None:
         if is_transform(curve) and plays(curve) and not keyed.playing(curve.data_path, curve.array_index):
             values: Any = obj.path_resolve(curve.data_path)
             channel = record.still_channels.add()
-            channel.name, channel.index, channel.value = (
-                curve.data_path,
-                curve.array_index,
-                values[curve.array_index],
-            )
-
-
-def _pose_digest(action: Action) -> str:
-    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
-    return _digest((curve for curve in every_curve(action) if not is_contact_curve(curve)), markers)
-
-
-def _contacts_digest(action: Action) -> str:
-    return _digest(filter(is_contact_curve, every_curve(action)), None)
-
-
-def _digest(curves: Iterable[FCurve], more: object) -> str:
-    """Changes with anything that an animator does to these curves."""
-    digest = hashlib.blake2b(repr(more).encode(), digest_size=16)
-    for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
-        modifiers = [modifier.type for modifier in curve.modifiers]
-        digest.update(
-            repr((curve.data_path, curve.array_index, plays(curve), curve.extrapolation, modifiers)).encode()
-        )
-        digest.update(get_points(curve).data)
-        digest.update(get_choices(curve, "interpolation").data)
-        if not is_linear(curve):
-            digest.update(
-                get_points(curve, "handle_left").tobytes() + get_points(curve, "handle_right").tobytes()
-            )
-    return digest.hexdigest()
+            channel.name, channel.index = curve.data_path, curve.array_index
+            channel.value = values[curve.array_index]

@@ -78,7 +78,8 @@ def lint(_: argparse.Namespace) -> None:
         "--exclude",
         "surefoot/(tests|scripts|benchmarks|build|dist)/",
     )
-    run(python, "-m", "mypy", *sorted(ROOT.glob("scripts/*.py")), *sorted(ROOT.glob("benchmarks/*.py")))
+    loose = [*ROOT.glob("scripts/*.py"), *ROOT.glob("benchmarks/*.py")]
+    run(python, "-m", "mypy", "--no-namespace-packages", *loose)
 
 
 def build(options: argparse.Namespace) -> None:

@@ -37,14 +37,8 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
     )
     chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
     largest = max((chain.size for chain in chains), default=0)
-    hanging = [
-        chain
-        for chain in sorted(chains)
-        if chain.size > largest / 3
-        and _hangs(
-            chain, [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs] or [chain.hip], pose
-        )
-    ]
+    long = [chain for chain in sorted(chains) if chain.size > largest / 3]
+    hanging = [chain for chain in long if _hangs(chain, skeleton, in_limbs, pose)]
     pairs = [pair for pair in combinations(hanging, 2) if _are_a_pair(*pair, skeleton)]
     if not pairs:
         return ()
@@ -89,9 +83,10 @@ def _crookedness(joints: Floats) -> float:
     return float(off_line.mean() / max(length(offsets[:, -1]).mean(), TINY))
 
 
-def _hangs(chain: _Chain, carriers: list[int], pose: Pose) -> bool:
+def _hangs(chain: _Chain, skeleton: Skeleton, in_limbs: set[int], pose: Pose) -> bool:
     """Whether the chain reaches well below the roots and trunk that carry it, as an arm does not."""
-    lineage = pose.heads[:, carriers]
+    carriers = [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs]
+    lineage = pose.heads[:, carriers or [chain.hip]]
     # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
     long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 1.4 * chain.size)
     trunk = lineage[:, long_links[-1] + 1 if len(long_links) else 0 :]

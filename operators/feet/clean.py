@@ -168,11 +168,11 @@ class SUREFOOT_OT_compare(ArmatureOperator):
             raise ClipError(f'The source of "{result.name}" was deleted: import it again to compare')
 
     def run(self, obj: Object) -> None:
-        if self.before and not results.source_still_fits(obj, results.action_in_hand(obj)):
-            raise ClipError(
-                "The source keys bones by names that they no longer have: rename them back to compare"
-            )
-        (results.show_source if self.before else results.show_result)(obj, results.action_in_hand(obj))
+        result = results.action_in_hand(obj)
+        wanted = record_of(result).source if self.before else result
+        if results.missed_a_renaming(obj, wanted):
+            raise ClipError(f'"{wanted.name}" keys bones by their old names: rename them back to compare')
+        (results.show_source if self.before else results.show_result)(obj, result)
 
 
 CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_compare)

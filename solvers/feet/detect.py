@@ -30,8 +30,9 @@ def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettin
     points = tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
     planted = np.zeros((len(motion), len(points)), bool)
     soles = fit_soles(motion, legs)
-    for shot in shots(motion, legs) if up_direction(motion, legs)[2] else []:
-        if shot.stop - shot.start >= FEWEST_FRAMES:
+    stands = up_direction(motion, legs)[2] > 0
+    for shot in shots(motion, legs):
+        if stands and shot.stop - shot.start >= FEWEST_FRAMES:
             planted[shot] = _detect(track_feet(excerpt(motion, shot), soles), settings or DetectSettings())
     return Contacts(points, planted)
 

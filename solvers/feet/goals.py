@@ -39,11 +39,8 @@ def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise:
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if clear:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
-        offsets += scaled(
-            UP,
-            signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
-            * (1 - _near(planted, feet)),
-        )
+        cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
+        offsets += scaled(UP, cover * (1 - _near(planted, feet)))
     return Goal(ankle + offsets, compose(turn, foot.axes))
 
 
@@ -60,11 +57,10 @@ def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
     # That includes the moment at which one takes over from the other, or the foot would jerk.
     flat = ndimage.binary_dilation(heel) & ndimage.binary_dilation(ball) & (heel | ball)
     heading = feet.smooth(foot.heading, STEADYING_SECONDS)
-    twist = signals.settle(-heading[:, None], flat, BLEND_SECONDS * feet.rate)[:, 0]
+    width = BLEND_SECONDS * feet.rate
+    twist = signals.settle(-heading[:, None], flat, width)[:, 0]
     twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MOST_TWIST), twist)
-    return rotations.to_matrix(
-        rotations.from_axis_angle(UP, signals.bridge(twist, flat, BLEND_SECONDS * feet.rate))
-    )
+    return rotations.to_matrix(rotations.from_axis_angle(UP, signals.bridge(twist, flat, width)))
 
 
 def _near(planted: Flags, feet: Feet) -> Floats:

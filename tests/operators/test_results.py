@@ -93,6 +93,22 @@ def test_after_a_bone_is_renamed_its_old_keys_are_never_played():
     assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.001
 
 
+def test_on_a_library_override(tmp_path):
+    rig, plants = stage.add_walk()
+    bpy.data.libraries.write(str(tmp_path / "library.blend"), {rig})
+    stage.new_scene()
+    with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, loaded):
+        loaded.objects = ["Walk"]
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    scene.collection.objects.link(loaded.objects[0])
+    layer.objects.active = loaded.objects[0].override_hierarchy_create(scene, layer, do_fully_editable=True)
+    operators.clean_feet()
+    rig = stage.save_and_reopen(tmp_path)
+    assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.001
+    operators.clean_feet(strength=0.5)
+    assert names() == ["Walk", "Walk clean"]
+
+
 def test_before_shows_the_source_even_in_channels_that_it_does_not_key():
     rig, _ = stage.add_walk()
     stage.remove_curves(rig, lambda path: "ToeBase" in path or "Foot" in path)
