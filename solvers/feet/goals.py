@@ -7,7 +7,7 @@ from .. import rotations, signals
 from ..contacts import Contacts
 from ..kinematics import decompose
 from ..limb_ik import Goal
-from ..vectors import UP, Flags, Floats, compose, scaled, transform, unit
+from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .floor import ball_lift
 from .slide import slip
 from .soles import BALL, HEEL, Feet, Foot
@@ -15,6 +15,7 @@ from .soles import BALL, HEEL, Feet, Foot
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
+MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
 
 
@@ -42,6 +43,19 @@ def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise:
         cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
         offsets += scaled(UP, cover * (1 - _near(planted, feet)))
     return Goal(ankle + offsets, compose(turn, foot.axes))
+
+
+def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
+    """Rolls a trailing foot further onto its ball, until the ankle is within `reach` (frames,) of the hip."""
+    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
+    to_hip, hinge = foot.hip - goal.position, unit(cross(foot.up, foot.ball - foot.heel))
+    gain = np.maximum(dot(cross(to_ball, hinge), unit(to_hip)), 0.03 * feet.leg_length)  # For each radian.
+    is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(hinge, UP)) > 0)
+    needed = np.clip((length(to_hip) - reach) / gain, 0, MOST_HEEL_RAISE) * is_trailing
+    roll = rotations.to_matrix(
+        rotations.from_axis_angle(hinge, signals.envelope(needed, ROLL_SECONDS * feet.rate))
+    )
+    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes))
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..contacts import Contacts
 from ..kinematics import forward_kinematics, moved
-from ..limb_ik import reach
+from ..limb_ik import easy_reach, reach
 from ..motion import Motion
 from ..vectors import UP, Floats, scaled
 from . import floor, root
-from .goals import ankle_goal
+from .goals import ankle_goal, raise_heel
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
 from .toes import lift_toes
@@ -44,6 +44,10 @@ def lock(
     }
     if bones.pelvis is not None:
         motion = root.lower_pelvis(motion, bones.pelvis, goals, contacts)
+    else:
+        for foot in feet.each:
+            farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
+            goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
     motion = reach(motion, goals)
     if has_floor:
         motion = lift_toes(motion, track_feet(motion, soles), contacts, grounds)

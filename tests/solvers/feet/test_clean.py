@@ -90,6 +90,13 @@ def test_only_the_root_and_legs_change():
     assert np.array_equal(result.locations[:, 1:], SKATING.locations[:, 1:])
 
 
+def test_with_the_root_kept_a_trailing_foot_rolls_and_does_not_lift():
+    long_steps = with_skating(WALK, 0.1, 0)
+    after = legs_of(cleaned(long_steps, correct_root=False).motion)
+    assert measures.worst_slide(after, PLANTS) < 0.001
+    assert max(after[span, side, 3, 2].max() for side, span in PLANTS) < 0.005
+
+
 def test_the_root_can_be_kept():
     short_steps = with_skating(WALK, -0.1, 0)
     result = cleaned(short_steps, correct_root=False).motion
