@@ -91,7 +91,7 @@ def test_only_the_root_and_legs_change():
 
 
 def test_with_the_root_kept_a_trailing_foot_rolls_and_does_not_lift():
-    long_steps = with_skating(WALK, 0.1, 0)
+    long_steps = with_skating(WALK, 0.25, 0)
     after = legs_of(cleaned(long_steps, correct_root=False).motion)
     assert measures.worst_slide(after, PLANTS) < 0.001
     assert max(after[span, side, 3, 2].max() for side, span in PLANTS) < 0.005
