@@ -9,21 +9,36 @@ from .contact_curves import is_contact_curve
 from .curves import every_curve, get_choices, get_points, is_linear, plays
 
 
-def pose_digest(action: Action) -> str:
-    """Of the markers, and of all curves but the contacts."""
-    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
-    return _digest((curve for curve in every_curve(action) if not is_contact_curve(curve)), repr(markers))
+def pose_digest(result: Action, source: Action) -> str:
+    """Of its markers, and of the curves in which a result differs from its source, the contacts aside."""
+    new, old = ({_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source))
+    lost = set(map(_channel, old.values())) - set(map(_channel, new.values()))
+    changed = [curve for digest, curve in new.items() if digest not in old]
+    return rekeyed_digest(result, [*changed, *(curve for curve in old.values() if _channel(curve) in lost)])
+
+
+def rekeyed_digest(result: Action, rekeyed: Iterable[FCurve]) -> str:
+    """What `pose_digest` gives for a fresh result, without reading the curves that were only copied."""
+    return _digest(rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]))
 
 
 def contacts_digest(action: Action) -> str:
     return _digest(filter(is_contact_curve, every_curve(action)))
 
 
+def _pose_curves(action: Action) -> list[FCurve]:
+    return [curve for curve in every_curve(action) if not is_contact_curve(curve)]
+
+
+def _channel(curve: FCurve) -> tuple[str, int]:
+    return curve.data_path, curve.array_index
+
+
 def _digest(curves: Iterable[FCurve], preface: str = "") -> str:
     digest = hashlib.blake2b(preface.encode(), digest_size=16)
-    for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
+    for curve in sorted(curves, key=_channel):
         modifiers = [modifier.type for modifier in curve.modifiers]
-        settings = curve.data_path, curve.array_index, plays(curve), curve.extrapolation, modifiers
+        settings = _channel(curve), plays(curve), curve.extrapolation, modifiers
         digest.update(repr(settings).encode())
         digest.update(get_choices(curve, "interpolation").data)
         for points in ("co",) if is_linear(curve) else ("co", "handle_left", "handle_right"):

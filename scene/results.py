@@ -2,19 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-from bpy.types import Action, Object
+from bpy.types import Action, FCurve, Object
 
 from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties
 from .curves import Curves, assign, assigned_action, plays
-from .digests import contacts_digest, pose_digest
+from .digests import contacts_digest, pose_digest, rekeyed_digest
 from .stored import FORMAT_VERSION, record_of
 
 FrameRange = tuple[int, int] | None
+
+
+@dataclass
+class Draft:
+    """A result in the making: its `ActionRecord`, and the pose curves that the job has changed."""
+
+    record: Any
+    rekeyed: list[FCurve] = field(default_factory=list)
 
 
 def assigned(obj: Object) -> Action:
@@ -32,7 +41,7 @@ def unedited_result(obj: Object, job: str) -> Action | None:
     action = action_in_hand(obj)
     record = record_of(action)
     is_result = record.job == job and record.source is not None
-    return action if is_result and record.pose_digest == pose_digest(action) else None
+    return action if is_result and record.pose_digest == pose_digest(action, record.source) else None
 
 
 def range_of(result: Action) -> FrameRange:
@@ -93,8 +102,8 @@ def new_result(
     label: str,
     previous: Action | None = None,
     frame_range: FrameRange = None,
-) -> Iterator[Any]:
-    """Assigns a copy of the input for the job to write into, and yields its record.
+) -> Iterator[Draft]:
+    """Assigns a copy of the input for the job to write into.
 
     The input is the assigned action, or the source of the `previous` result, which is then
     replaced.
@@ -109,9 +118,10 @@ def new_result(
         record.capture_rate = record_of(previous or source).capture_rate
         record.own_contacts = previous is not None and has_own_contacts(previous)
         record.plants.clear()
-        yield record
+        draft = Draft(record)
+        yield draft
         _note_still_channels(obj, source, record)
-        record.pose_digest = pose_digest(record.id_data)
+        record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed)
         record.contacts_digest = "" if is_edited else contacts_digest(record.id_data)
 
 

@@ -5,7 +5,7 @@ from bpy.types import FCurve, Object
 
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
-from ..solvers.vectors import Floats, length
+from ..solvers.vectors import Flags, Floats, length
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, rotation_property
 from .curves import Curves, get_points, is_linear, set_choice, set_points
@@ -14,19 +14,20 @@ MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart
 UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key can hold.
 
 
-def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | None = None) -> None:
-    """Keys the bones at `frames`, in their own rotation modes.
+def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | None = None) -> list[FCurve]:
+    """Keys the bones at `frames`, in their own rotation modes, and returns the curves that changed.
 
     Given the motion that the action was `read_as`, only the channels that differ from it are touched.
     """
-    curves = Curves(obj)
+    curves, written = Curves(obj), []
     for index, name in enumerate(motion.skeleton.names):
         bone = pose_bones(obj)[name]
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, index]
             if read_as is None or _differs(channel, values, getattr(read_as, channel + "s")[:, index]):
-                _write_channel(bone, channel, values, curves, frames)
+                written += _write_channel(bone, channel, values, curves, frames)
     curves.action.update_tag()
+    return written
 
 
 def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
@@ -41,25 +42,32 @@ def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
 def _differs(channel: str, values: Floats, before: Floats) -> bool:
     if channel == "rotation":  # A quaternion and its negative are one rotation.
         return bool(np.minimum(length(values - before), length(values + before)).max() > UNCHANGED / 2)
-    return not np.allclose(values, before, rtol=UNCHANGED, atol=UNCHANGED / 100)
+    return bool(_changes(values, before, UNCHANGED / 100).any())
 
 
-def _write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> None:
+def _changes(values: Floats, before: Floats, least: float) -> Flags:
+    return np.abs(values - before) > least + UNCHANGED * np.abs(before)
+
+
+def _write_channel(
+    owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats
+) -> list[FCurve]:
     name = rotation_property(owner) if channel == "rotation" else channel
     recorded = read_channel(owner, name, curves, frames)
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)
-    path = owner.path_from_id(name)
+    path, written = owner.path_from_id(name), []
     for index in range(values.shape[1]):
         curve = curves.playing(path, index)
         # Modifiers are part of what was read. Only Cycles, which acts outside the keys, can stay.
         if curve and curve.keyframe_points and all(modifier.type == "CYCLES" for modifier in curve.modifiers):
-            same = np.isclose(values[:, index], recorded[:, index], rtol=UNCHANGED, atol=UNCHANGED)
-            changed = np.flatnonzero(~same)
-            if len(changed):
-                _rekey(curve, frames, values[:, index], frames[changed[0]], frames[changed[-1]])
+            changed = frames[_changes(values[:, index], recorded[:, index], UNCHANGED)]
         else:
-            _rekey(curves.new(path, index, owner.name), frames, values[:, index], frames[0], frames[-1])
+            curve, changed = curves.new(path, index, owner.name), frames
+        if len(changed):
+            _rekey(curve, frames, values[:, index], changed[0], changed[-1])
+            written.append(curve)
+    return written
 
 
 def _rekey(curve: FCurve, frames: Floats, values: Floats, first: float, last: float) -> None:

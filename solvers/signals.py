@@ -1,9 +1,11 @@
 """Filters and fits along the first axis, which is time. Widths are in samples."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import linalg, ndimage
 
-from .vectors import Flags, Floats, length
+from .vectors import Flags, Floats, length, zeros
 
 
 def spans(mask: Flags) -> list[slice]:
@@ -26,17 +28,26 @@ def saturate(values: Floats, free: Floats | float, limit: Floats | float) -> Flo
 
 def smooth(values: Floats, width: float) -> Floats:
     """A Gaussian blur that keeps the slope at both ends."""
-    margin = int(4 * width) + 1
-    padding = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
-    padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
-    # That mirrors each end through its last sample, noise and all. A fitted line is a steadier pivot.
-    steps = np.arange(min(margin, len(values)))
-    if len(steps) > 2:
-        roots = np.exp(-((steps / width) ** 2) / 4)
-        to_pivot = np.linalg.pinv(np.column_stack([roots, roots * steps]))[0] * roots
-        for pad, inward in ((padded[:margin], values), (padded[-margin:], values[::-1])):
-            pad += 2 * (np.tensordot(to_pivot, inward[: len(steps)], 1) - inward[0])
-    return ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded))[margin:-margin]
+    margin = min(int(3 * width) + 1, len(values) - 1)
+    if margin < 1:
+        return values
+    to_pivot = _pivot_weights(margin, width)
+    padded = zeros(len(values) + 2 * margin, *values.shape[1:])
+    padded[margin:-margin] = values
+    for end, pad in ((values, padded[margin - 1 :: -1]), (values[::-1], padded[-margin:])):
+        pad[:] = 2 * (end[: len(to_pivot)].T @ to_pivot).T - end[1 : margin + 1]
+    return ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded), radius=margin)[
+        margin:-margin
+    ]
+
+
+@lru_cache(maxsize=64)
+def _pivot_weights(count: int, width: float) -> Floats:
+    """Ends are mirrored through the start of a fitted line, which is steadier than the first sample."""
+    if count < 3:
+        return np.ones(1)
+    roots = np.exp(-((np.arange(count) / width) ** 2) / 4)
+    return np.asarray(np.linalg.pinv(np.column_stack([roots, roots * np.arange(count)]))[0] * roots)
 
 
 def envelope(values: Floats, radius: float) -> Floats:

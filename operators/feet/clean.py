@@ -105,10 +105,10 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
 
         level, summary = reports.cleaned(cleanup, clip)
         if cleanup.plants or previous:
-            with results.new_result(obj, JOB, "clean", previous, frame_range) as record:
-                write_motion(obj, cleanup.motion, clip.frames, read_as=clip.motion)
+            with results.new_result(obj, JOB, "clean", previous, frame_range) as draft:
+                draft.rekeyed = write_motion(obj, cleanup.motion, clip.frames, read_as=clip.motion)
                 write_contacts(obj, contacts, clip.frames)
-                _store_plants(record, cleanup, clip, summary)
+                _store_plants(draft.record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)
         self.report(level, summary)
 

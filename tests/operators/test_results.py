@@ -29,7 +29,7 @@ def test_trying_settings_starts_again_from_the_source(tmp_path):
     assert names() == ["Take", "Walk clean"]
 
 
-@pytest.mark.parametrize("edit", ["value", "interpolation", "new curve", "marker"])
+@pytest.mark.parametrize("edit", ["value", "interpolation", "new curve", "lost curve", "leg value", "marker"])
 def test_an_edited_result_is_kept_and_becomes_the_input(edit):
     rig, _ = stage.add_walk()
     operators.clean_feet()
@@ -39,6 +39,10 @@ def test_an_edited_result_is_kept_and_becomes_the_input(edit):
         key.co.y += 0.1
     elif edit == "interpolation":
         key.interpolation = "CONSTANT"
+    elif edit == "leg value":
+        stage.curve_of(rig, 'pose.bones["LeftLeg"].rotation_quaternion').keyframe_points[5].co.y += 0.01
+    elif edit == "lost curve":
+        stage.remove_curves(rig, lambda path: path == 'pose.bones["Head"].scale')
     elif edit == "new curve":
         rig.keyframe_insert("color", frame=3)
     else:
