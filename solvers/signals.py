@@ -36,9 +36,8 @@ def smooth(values: Floats, width: float) -> Floats:
     padded[margin:-margin] = values
     for end, pad in ((values, padded[margin - 1 :: -1]), (values[::-1], padded[-margin:])):
         pad[:] = 2 * (end[: len(to_pivot)].T @ to_pivot).T - end[1 : margin + 1]
-    return ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded), radius=margin)[
-        margin:-margin
-    ]
+    blurred = ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded), radius=margin)
+    return blurred[margin:-margin]
 
 
 @lru_cache(maxsize=64)

@@ -94,9 +94,8 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
             source = results.assigned(obj)
         with_contacts = previous if previous and results.has_own_contacts(previous) else source
 
-        contacts = read_contacts(obj, with_contacts, clip.frames) or feet.detect_contacts(
-            clip.motion, clip.legs
-        )
+        contacts = read_contacts(obj, with_contacts, clip.frames)
+        contacts = contacts or feet.detect_contacts(clip.motion, clip.legs)
         span = frames_between(clip.frames, *frame_range) if frame_range else None
         settings = feet.Settings(
             self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span
