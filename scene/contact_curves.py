@@ -1,7 +1,5 @@
 """Contacts as stepped F-curves on custom properties of the armature object."""
 
-from collections.abc import Iterable
-
 import bpy
 import numpy as np
 from bpy.types import Action, FCurve, Object
@@ -46,13 +44,13 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
         curve.update()
         if curve.group:
             curve.group.show_expanded = True
-    add_properties(obj, contacts.points)
+    add_properties(obj)
     curves.action.update_tag()
 
 
-def add_properties(obj: Object, points: Iterable[ContactPoint] | None = None) -> None:
+def add_properties(obj: Object) -> None:
     """Without its property a curve shows red, and the FBX exporter leaves the whole action out."""
-    for point in points or filter(None, map(_point_of, Curves(obj))):
+    for point in filter(None, map(_point_of, Curves(obj))):
         if obj.get(_property_name(point)) is None:
             obj[_property_name(point)] = False
 

@@ -116,9 +116,8 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, 
     # A twist bone follows its parent unaided, unless it does not inherit rotation.
     loose = [bone for bone in motion.skeleton.lineage(end) if not motion.skeleton.inheritance[bone].rotation]
     turned = {upper, lower, *(bone for bone in loose if upper < bone < end)}
-    return {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in turned} | {
-        end: goal.axes
-    }
+    axes = {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in turned}
+    return axes | {end: goal.axes}
 
 
 def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:

@@ -128,17 +128,9 @@ def to_matrix(quaternions: Floats) -> Floats:
     """(..., 3, 3), whose columns are the rotated axes."""
     w, x, y, z = split(quaternions)
     x2, y2, z2 = 2 * x, 2 * y, 2 * z
-    xx, yy, zz, xy, xz, yz, wx, wy, wz = (
-        x * x2,
-        y * y2,
-        z * z2,
-        x * y2,
-        x * z2,
-        y * z2,
-        w * x2,
-        w * y2,
-        w * z2,
-    )
+    xx, yy, zz = x * x2, y * y2, z * z2
+    xy, xz, yz = x * y2, x * z2, y * z2
+    wx, wy, wz = w * x2, w * y2, w * z2
     by_columns = [1 - yy - zz, xy + wz, xz - wy, xy - wz, 1 - xx - zz, yz + wx, xz + wy, yz - wx, 1 - xx - yy]
     return join(by_columns).reshape((*w.shape, 3, 3), order="F")
 

@@ -16,7 +16,7 @@ from .drift import over_ground
 from .floor import floor_within
 from .lock import Joins, lock
 from .settings import Settings
-from .slide import HUMAN_LEG, Plant, judge_plants
+from .slide import Plant, judge_plants
 from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
 
 FADE_SECONDS = 0.2
@@ -73,7 +73,7 @@ def _clean_shot(
     before = track_feet(walking, soles)
 
     locked, misses = lock(walking, soles, contacts, settings, pinned)
-    within_reach = _without_hopeless(contacts, judge_plants(before, before, contacts, misses))
+    within_reach = _without_hopeless(contacts, before, misses)
     if within_reach is not contacts:
         locked = (
             lock(walking, soles, within_reach, settings, pinned)[0] if within_reach.planted.any() else walking
@@ -84,26 +84,26 @@ def _clean_shot(
     return Cleanup(
         motion=replace(result, placement=motion.placement),
         plants=judge_plants(before, after, contacts, misses),
-        root_change=float(length(after.pelvis - before.pelvis).max() * HUMAN_LEG / before.leg_length),
+        root_change=float(length(after.pelvis - before.pelvis).max() * before.to_human),
         in_place=in_place,
         opens_loop=_seam(before) < SEAMLESS < _seam(after),
     )
 
 
-def _without_hopeless(contacts: Contacts, plants: list[Plant]) -> Contacts:
+def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> Contacts:
     """A leg that strains toward a place far out of reach looks worse than one that slides."""
-    for plant in plants:
-        if plant.miss > HOPELESS_MISS:
-            contacts = contacts.edited(
-                [ContactPoint(plant.limb, part) for part in PARTS], plant.frames, False
-            )
+    for foot, miss in zip(feet.each, misses, strict=True):
+        points = [ContactPoint(foot.leg.name, part) for part in PARTS]
+        for stance in signals.spans(contacts.of(foot.leg.name)):
+            if length(miss[stance]).max() * feet.to_human > HOPELESS_MISS:
+                contacts = contacts.edited(points, range(stance.start, stance.stop), planted=False)
     return contacts
 
 
 def _seam(feet: Feet) -> float:
     """How far an ankle is, relative to its hip, from where it started; in metres at human size."""
     legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
-    return float(length(legs[:, 1] - legs[:, 0]).max() * HUMAN_LEG / feet.leg_length)
+    return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
 
 
 def _fade(seconds: Floats, joins: Joins) -> Floats:

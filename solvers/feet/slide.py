@@ -15,7 +15,6 @@ from ..vectors import LEVEL, Flags, Floats, length
 from .drift import over_ground
 from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, fit_soles, track_feet
 
-HUMAN_LEG = 0.85  # metres
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 
 
@@ -66,7 +65,7 @@ def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence
     for old, new, miss in zip(before.each, after.each, misses, strict=True):
         slides = zip(_slides(old, before, contacts), _slides(new, after, contacts), strict=True)
         for (frames, slide_before), (_, slide_after) in slides:
-            errors = miss[frames] * HUMAN_LEG / after.leg_length
+            errors = miss[frames] * after.to_human
             shows = length(errors * LEVEL).max() > VISIBLE_SLIDE or np.abs(errors[:, 2]).max() > VISIBLE_HOVER
             shortfall = float(length(errors).max()) if shows else 0
             plants.append(
@@ -96,7 +95,7 @@ def find_footprints(motion: Motion, legs: Sequence[Limb], contacts: Contacts) ->
 def _slides(foot: Foot, feet: Feet, contacts: Contacts) -> list[tuple[slice, float]]:
     """For each plant, the farthest that the foot gets from where it landed. Rolls and pivots are free."""
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
-    travel = slip(foot.heel, foot.ball, heel, ball) * HUMAN_LEG / feet.leg_length
+    travel = slip(foot.heel, foot.ball, heel, ball) * feet.to_human
     return [
         (plant, float(length(travel[plant] - travel[plant.start]).max()))
         for plant in signals.spans(heel | ball)

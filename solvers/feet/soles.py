@@ -18,6 +18,7 @@ FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
 LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
+HUMAN_LEG = 0.85  # metres
 THICKEST_SOLE = 0.1  # leg lengths
 BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
@@ -68,6 +69,11 @@ class Feet:
     each: tuple[Foot, ...]
     leg_length: float
     rate: float
+
+    @property
+    def to_human(self) -> float:
+        """The factor from lengths in the world to metres on a body of human size."""
+        return HUMAN_LEG / self.leg_length
 
     @cached_property
     def pelvis(self) -> Floats:
