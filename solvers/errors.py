@@ -15,3 +15,7 @@ class ClipError(SurefootError):
 
 class FileError(SurefootError):
     """A file cannot be read or written."""
+
+
+class MarkerError(SurefootError):
+    """The markers, their labels or their calibration do not suit the job."""

@@ -10,7 +10,7 @@ from support import stage
 
 ROOT = Path(surefoot.__file__).parent
 # Imports run one way, from the first of these to the last.
-LAYERS = ("cli", "operators", "scene", "solvers")
+LAYERS = ("cli", "operators", "scene", "formats", "solvers")
 
 
 def imported_names(path):
