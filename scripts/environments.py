@@ -27,7 +27,9 @@ BLENDERS = {
     "4.5": Blender("3.11", "numpy==1.26.4", "scipy==1.15.3"),
     "5.2": Blender("3.13", "numpy>=2", "scipy==1.18.1"),
 }
-TEST_PACKAGES = ("pytest", "hypothesis")
+C3D = "c3d==0.6.0"  # Pinned, here and in pyproject.toml, because formats/ overrides a private method.
+TEST_PACKAGES = ("pytest", "hypothesis", C3D)
+ORACLES = ("ezc3d",)  # Tests that compare with these are skipped where they are missing.
 # Pinned, so that a new release's new rules do not fail an unchanged tree.
 LINT_PACKAGES = (
     "ruff==0.17.8",
@@ -72,11 +74,11 @@ def environment(name: str, version: str, *packages: object) -> Path:
 
 def blender_python(version: str) -> Path:
     print(f"Setting up bpy {version} (a large download, the first time)", flush=True)
-    return _with_bpy(f"blender-{version}", version, BLENDERS[version].scipy, *TEST_PACKAGES)
+    return _with_bpy(f"blender-{version}", version, BLENDERS[version].scipy, *TEST_PACKAGES, *ORACLES)
 
 
 def bare_blender_python(version: str) -> Path:
-    """Like Blender as users have it: without scipy."""
+    """Like Blender as users have it: without scipy or c3d."""
     return _with_bpy(f"bare-{version}", version)
 
 

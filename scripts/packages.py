@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from environments import BLENDERS, ROOT, VENVS, bare_blender_python, environment, run, tools_python
+from environments import BLENDERS, C3D, ROOT, VENVS, bare_blender_python, environment, run, tools_python
 
-SHIPPED = ("__init__.py", "cli.py", "operators", "scene", "solvers", "LICENSE", "README.md")
+SHIPPED = ("__init__.py", "cli.py", "operators", "scene", "formats", "solvers", "LICENSE", "README.md")
 WHEEL_PLATFORMS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
     "windows-x64": ("win_amd64",),
@@ -60,6 +60,6 @@ def try_installing(zips: list[Path]) -> None:
 def _download_wheels(folder: Path) -> None:
     for python, scipy in {(blender.python, blender.scipy) for blender in BLENDERS.values()}:
         for tags in WHEEL_PLATFORMS.values():
-            wanted = [f"--python-version={python}", *(f"--platform={tag}" for tag in tags), scipy]
+            wanted = [f"--python-version={python}", *(f"--platform={tag}" for tag in tags), scipy, C3D]
             only_it = ["--quiet", "--no-deps", "--only-binary=:all:", f"--dest={folder}"]
             run(tools_python(), "-m", "pip", "download", *only_it, *wanted)

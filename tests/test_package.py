@@ -28,7 +28,8 @@ def imported_names(path):
 def test_imports_run_one_way(layer):
     banned = {
         *LAYERS[: LAYERS.index(layer)],
-        *(("bpy", "mathutils", "pathlib") if layer == "solvers" else ()),
+        *(("bpy", "mathutils") if layer in ("formats", "solvers") else ()),
+        *(("pathlib",) if layer == "solvers" else ()),
     }
     found = {name for path in (ROOT / layer).rglob("*.py") for name in imported_names(path)}
     assert "numpy" in found

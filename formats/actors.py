@@ -1,0 +1,113 @@
+"""Sorts a recording's points into the markers of each actor, with one column for each label."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..solvers.errors import FileError
+from ..solvers.markers.labels import is_unlabelled
+from ..solvers.vectors import Floats, length, zeros
+from .computed_points import computed_labels
+from .prefixes import FEWEST_ON_A_BODY, split_labels
+from .recording import Recording
+
+MOST_ACTORS = 200
+FRAMES_TO_COMPARE = 50
+
+
+class Point(NamedTuple):
+    actor: str
+    label: str
+    column: int
+
+
+def markers_of(recording: Recording) -> tuple[list[Point], list[Point]]:
+    """The recording's markers, and its computed points."""
+    names = split_labels(recording.labels, recording.subjects)
+    points = [Point(actor, label, column) for column, (actor, label) in enumerate(names)]
+    columns = set(recording.computed)
+    for group in _by_actor(points).values():
+        by_name = computed_labels([point.label for point in group])
+        columns.update(point.column for point in group if point.label in by_name)
+    return [p for p in points if p.column not in columns], [p for p in points if p.column in columns]
+
+
+def cast(path: Path, recording: Recording, markers: list[Point]) -> tuple[dict[str, list[Point]], list[str]]:
+    """Each actor's markers, the actor with the most names first; and warnings. Gaps must be marked."""
+    seen = {point for point in markers if not np.isnan(recording.points[:, point.column, 0]).all()}
+    if not seen:
+        raise FileError(f'"{path.name}" has no marker that is ever seen: export it again with its markers')
+    named = _by_actor([point for point in markers if not is_unlabelled(point.label)])
+    actors = {actor: group for actor, group in named.items() if seen.intersection(group)}
+    absent = [actor for actor in named if actor and actor not in actors]
+    if len(actors) > MOST_ACTORS:
+        raise FileError(f'"{path.name}" has over {MOST_ACTORS} actors and props: export fewer at a time')
+
+    strays = [point for point in markers if point in seen and is_unlabelled(point.label)]
+    if len(actors) > 1 and len(actors.get("", ())) < FEWEST_ON_A_BODY:
+        strays += actors.pop("", [])
+    actors = dict(sorted(actors.items(), key=lambda item: -len(item[1]))) or {"": []}
+    for point, actor in zip(strays, _owners(recording.points, actors, strays), strict=True):
+        actors[actor].append(point)
+    if list(actors) == [""]:
+        actors = {recording.subjects.get("", ""): actors[""]}
+    warnings = [f'"{path.name}" never sees {", ".join(absent[:10])}, so there is no take for them']
+    in_order = {actor: sorted(group, key=lambda point: point.column) for actor, group in actors.items()}
+    return in_order, warnings if absent else []
+
+
+def gather(points: Floats, markers: list[Point]) -> tuple[tuple[str, ...], Floats]:
+    """Unique labels, and a copy of their columns of `points` (frames, all points, 3).
+
+    Of markers with one label, the best seen keeps it and takes in those that are seen only in its gaps.
+    """
+    taken = {marker.label for marker in markers}
+    repeats: Counter[str] = Counter()
+    first: dict[str, int] = {}
+    labels: dict[int, str] = {}
+    for marker in sorted(markers, key=lambda marker: int(np.isnan(points[:, marker.column, 0]).sum())):
+        label = name = marker.label or f"*{marker.column + 1}"
+        if name in first:
+            best, seen = points[:, first[name]], ~np.isnan(points[:, marker.column, 0])
+            if not is_unlabelled(name) and np.isnan(best[seen, 0]).all():
+                best[seen] = points[seen, marker.column]
+                continue
+            while label in taken:
+                repeats[name] += 1
+                label = f"{name} ({repeats[name] + 1})"
+        first.setdefault(name, marker.column)
+        taken.add(label)
+        labels[marker.column] = label
+    gathered = zeros(len(points), len(labels), 3)
+    for index, column in enumerate(sorted(labels)):
+        gathered[:, index] = points[:, column]
+    return tuple(labels[column] for column in sorted(labels)), gathered
+
+
+def _by_actor(points: list[Point]) -> dict[str, list[Point]]:
+    groups = defaultdict(list)
+    for point in points:
+        groups[point.actor].append(point)
+    return dict(groups)
+
+
+def _owners(points: Floats, actors: dict[str, list[Point]], strays: list[Point]) -> list[str]:
+    """For each stray, the actor of its prefix, or else the one who has a marker nearest to it."""
+    names = list(actors)
+    columns = [point.column for group in actors.values() for point in group]
+    owners = np.repeat(np.arange(len(names)), [len(group) for group in actors.values()])
+
+    def owner(stray: Point) -> str:
+        if stray.actor and stray.actor in actors:
+            return stray.actor
+        frames = np.flatnonzero(~np.isnan(points[:, stray.column, 0]))
+        if len(names) == 1 or not len(frames):
+            return names[0]
+        frames = frames[:: len(frames) // FRAMES_TO_COMPARE + 1]
+        distances = length(points[np.ix_(frames, columns)] - points[frames, stray.column][:, None])
+        nearest = np.nan_to_num(distances, nan=np.inf).argmin(axis=1)
+        return names[np.bincount(owners[nearest]).argmax()]
+
+    return [owner(stray) for stray in strays]

@@ -1,0 +1,28 @@
+"""Knows by their names the points that a model computed. The names are in computed_points.toml."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from ..solvers.markers.labels import plain
+
+
+def computed_labels(labels: Sequence[str]) -> set[str]:
+    """Those of one actor's labels that are not markers."""
+    names = {label: plain(label) for label in labels}
+    found: set[str] = set()
+    for signs, members in _families():
+        if any(signs.fullmatch(name) for name in names.values()):
+            found.update(label for label, name in names.items() if members.fullmatch(name))
+    return found
+
+
+@cache
+def _families() -> list[tuple[re.Pattern[str], re.Pattern[str]]]:
+    families = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return [
+        (re.compile("|".join(family.get("signs", family["names"]))), re.compile("|".join(family["names"])))
+        for family in families.values()
+    ]

@@ -1,0 +1,101 @@
+"""Reads a C3D or TRC file as a take for each actor: metres, Z up, and only the markers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..solvers.errors import FileError
+from ..solvers.markers.labels import is_unlabelled
+from ..solvers.markers.take import Take
+from ..solvers.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
+from ..solvers.vectors import Floats
+from .actors import cast, gather, markers_of
+from .c3d_reading import read_c3d
+from .prefixes import FEWEST_ON_A_BODY
+from .recording import MOST_BYTES, mark_gaps
+from .trc_reading import read_trc
+from .units import UNITS, choose_units
+
+__all__ = ["SUFFIXES", "UNITS", "UP_AXES", "MarkerFile", "read_markers"]
+
+READERS = {".c3d": read_c3d, ".trc": read_trc}
+SUFFIXES = tuple(READERS)
+
+
+@dataclass(frozen=True)
+class MarkerFile:
+    """`takes` are by actor, "" where the file names none. The one with the most named markers is first.
+
+    `units` and `up` are what the file was read as. `left_out` are the labels of its computed points.
+    """
+
+    takes: dict[str, Take]
+    units: str
+    up: str
+    left_out: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def read_markers(path: Path, units: str | None = None, up: str | None = None) -> MarkerFile:
+    """By default the units are the file's, and the up axis is told from the markers. Raises FileError."""
+    _check_choice(path, "unit", units, UNITS)
+    _check_choice(path, "up axis", up, UP_AXES)
+    try:
+        _check_file(path)
+        return _read(path, units, up)
+    except OSError as error:
+        raise FileError(
+            f'"{path}" cannot be read ({error.strerror}): check the name and the folder'
+        ) from error
+    except MemoryError as error:
+        raise FileError(f'"{path.name}" does not fit in memory: export a shorter range') from error
+
+
+def _read(path: Path, units: str | None, up: str | None) -> MarkerFile:
+    recording = READERS[path.suffix.lower()](path)
+    markers, computed = markers_of(recording)
+    if computed and not markers:
+        raise FileError(f'"{path.name}" has only computed points: export it again with its markers')
+    warnings = recording.warnings + mark_gaps(path, recording.points, [point.column for point in markers])
+    actors, absences = cast(path, recording, markers)
+    gathered = {actor: gather(recording.points, group) for actor, group in actors.items()}
+
+    bodies = _bodies(list(gathered.values()), recording.rate)
+    if units is None:
+        units, doubts = choose_units(path, recording.units, max(map(body_size, bodies)))
+        warnings += doubts
+    up = up or up_axis(bodies)
+    takes = {}
+    for actor, (labels, points) in gathered.items():
+        stand_up(points, up, UNITS[units])
+        takes[actor] = Take(labels, points, recording.rate)
+    left_out = tuple(dict.fromkeys(point.label for point in computed))
+    return MarkerFile(takes, units, up, left_out, (*warnings, *absences))
+
+
+def _bodies(actors: list[tuple[tuple[str, ...], Floats]], rate: float) -> list[Floats]:
+    """A glimpse of each performer, without props and stray reflections if there is enough else."""
+    named = [
+        glimpse(points, rate)[:, :, columns]
+        for labels, points in actors
+        if len(columns := [i for i, label in enumerate(labels) if not is_unlabelled(label)])
+        >= FEWEST_ON_A_BODY
+    ]
+    return named or [glimpse(points, rate) for _, points in actors]
+
+
+def _check_choice(path: Path, kind: str, choice: str | None, choices: Collection[str]) -> None:
+    if choice is not None and choice not in choices:
+        raise FileError(f'"{path.name}" cannot have the {kind} "{choice}": choose from {", ".join(choices)}')
+
+
+def _check_file(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise FileError(f'"{path.name}" is not a marker file: choose a {" or ".join(SUFFIXES)} file')
+    if not path.is_file():
+        raise FileError(f'"{path}" does not exist or is not a file: check the name and the folder')
+    size = path.stat().st_size
+    if size == 0:
+        raise FileError(f'"{path.name}" is empty: copy or export it again')
+    if size > MOST_BYTES:
+        raise FileError(f'"{path.name}" is over the limit of {MOST_BYTES >> 30} GB: export a shorter range')

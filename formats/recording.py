@@ -1,0 +1,77 @@
+"""What the readers of marker files have in common: their result, their limits, and what a gap is."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..solvers.errors import FileError
+from ..solvers.vectors import Floats
+
+MOST_BYTES = 8 * 2**30
+MOST_SAMPLES = 200_000_000  # Frames times points: over eight hours of 53 markers at 120 Hz.
+MOST_POINTS = 65_535  # As many as C3D can count.
+LONGEST_LABEL = 255
+SLOWEST_RATE, FASTEST_RATE = 1.0, 100_000.0
+
+FARTHEST = 1e7  # In the file's units: 10 km, if they are millimetres.
+SMALLEST_FILLER = 9999.0  # Some programs fill a gap with a number such as 9999999, three times.
+MOST_WILD = 0.02  # The share of samples beyond FARTHEST above which the rest cannot be trusted either.
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A file's points (frames, labels, 3) in its own units and axes. Labels may repeat or be blank.
+
+    `computed` are the columns that the file itself says are not markers. `subjects` gives an
+    actor's name for each prefix that the file declares.
+    """
+
+    labels: list[str]
+    points: Floats
+    rate: float
+    units: str
+    warnings: list[str]
+    computed: frozenset[int] = frozenset()
+    subjects: dict[str, str] = field(default_factory=dict)
+
+
+def printable(text: str) -> str:
+    """Without padding or control characters, and short enough to show."""
+    kept = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:LONGEST_LABEL])
+    return " ".join(kept.split())
+
+
+def is_rate(rate: float) -> bool:
+    return SLOWEST_RATE <= rate <= FASTEST_RATE
+
+
+def empty_points(path: Path, frames: int, points: int) -> Floats:
+    """(frames, points, 3) of NaN, if that is within the limits."""
+    if points > MOST_POINTS:
+        raise FileError(
+            f'"{path.name}" has {points:,} points, and the limit is {MOST_POINTS:,}: export only the markers'
+        )
+    if frames * points > MOST_SAMPLES:
+        raise FileError(
+            f'"{path.name}" has {frames:,} frames of {points:,} points, and the limit is '
+            f"{MOST_SAMPLES:,} samples: export a shorter range or fewer points"
+        )
+    return np.full((frames, points, 3), np.nan, order="F")
+
+
+def mark_gaps(path: Path, points: Floats, columns: list[int]) -> list[str]:
+    """Makes every kind of gap in these columns NaN in all three coordinates, in place. Returns warnings."""
+    wild_count = count = 0
+    for column in columns:
+        x, y, z = points[:, column].T
+        reach = np.abs(points[:, column]).max(axis=1)
+        gaps = np.isnan(reach) | ((x == y) & (y == z) & ((reach == 0) | (reach >= SMALLEST_FILLER)))
+        wild = ~gaps & (reach > FARTHEST)
+        points[gaps | wild, column] = np.nan
+        wild_count += int(wild.sum())
+        count += int((~gaps).sum())
+    if wild_count > MOST_WILD * count:
+        raise FileError(f'"{path.name}" is damaged, with impossible coordinates: copy or export it again')
+    warning = f'"{path.name}" has impossible coordinates in {wild_count:,} of its samples, which are now gaps'
+    return [warning] if wild_count else []

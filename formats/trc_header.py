@@ -1,0 +1,87 @@
+"""The header of a TRC file: a row of keys, a row of their values, and a row of labels."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TextIO
+
+from ..solvers.errors import FileError
+from ..solvers.markers.labels import plain
+from .recording import printable
+
+LONGEST_LINE = 2**23
+MOST_HEADER_LINES = 50
+DELIMITERS = "\t;,"  # The format has tabs. Spreadsheets save the others.
+LABEL_ROW = re.compile(r'[\s"]*frame\s?#?[\s";,]+time', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    """`rate` and `frames` are NaN where they are not stated. `last_line` is that of the labels.
+
+    `aligned` says that each label stands over its X column, so that a blank one cannot shift the rest.
+    """
+
+    labels: list[str]
+    aligned: bool
+    rate: float
+    frames: float
+    units: str
+    delimiter: str
+    last_line: int
+
+
+def numbered_lines(path: Path, file: TextIO) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
+        if len(line) == LONGEST_LINE:
+            raise FileError(f'Line {number} of "{path.name}" is too long for a TRC file: export it again')
+        yield number, line
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
+    if delimiter not in line:
+        return line.split()
+    return next(csv.reader([line], delimiter=delimiter)) if '"' in line else line.split(delimiter)
+
+
+def read_header(path: Path, file: TextIO) -> Header:
+    above: list[str] = []
+    for number, line in islice(numbered_lines(path, file), MOST_HEADER_LINES):
+        if LABEL_ROW.match(line):
+            delimiter = next((mark for mark in DELIMITERS if mark in line), "\t")
+            cells = [printable(cell) for cell in split_cells(line, delimiter)[2:]]
+            aligned = not any(cells[1::3] + cells[2::3])
+            labels = cells[::3] if aligned else [cell for cell in cells if cell]
+            while labels and not labels[-1]:
+                labels.pop()
+            values = _values(above, delimiter)
+            rate, frames = (_number(values.get(key, "")) for key in ("datarate", "numframes"))
+            return Header(labels, aligned, rate, frames, values.get("units", ""), delimiter, number)
+        if plain(line):
+            above.append(line)
+    raise FileError(
+        f'"{path.name}" is cut short or is not TRC, having no row that starts with "Frame#" and "Time": '
+        "export it again, or save it as UTF-8 text with tabs"
+    )
+
+
+def _values(lines: list[str], delimiter: str) -> dict[str, str]:
+    for key_line, value_line in pairwise(lines):
+        keys = [plain(word) for word in key_line.replace(delimiter, " ").split()]
+        if "datarate" in keys:
+            # Some programs pad the values with further tabs; others leave one of them blank.
+            words = value_line.replace(delimiter, " ").split()
+            values = words if len(words) == len(keys) else split_cells(value_line, delimiter)
+            return {key: printable(value).strip('"') for key, value in zip(keys, values, strict=False)}
+    return {}
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
