@@ -137,18 +137,39 @@ def to_matrix(quaternions: Floats) -> Floats:
 
 def from_matrix(matrices: Floats) -> Floats:
     """From rotation matrices (..., 3, 3)."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
     # Every row is a multiple of the quaternion; the one with the largest diagonal is the most exact.
-    rows = [
-        (1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
-        (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
-        (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
-        (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
-    ]
+    rows = _quaternion_form(matrices, 1)
     best = np.argmax([row[index] for index, row in enumerate(rows)], axis=0)
     if best.min() == best.max():  # As for most bones, which turn less than a quarter turn.
         return unit(join(rows[best.min()]))
     return unit(join([np.choose(best, row) for row in rows]))  # The rows are the columns too.
+
+
+def best_fit(moments: Floats) -> Floats:
+    """The rotation that takes points a closest to points b, given the sum (..., 3, 3) of b aᵀ.
+
+    That is the leading eigenvector of Horn's matrix. Repeated squaring finds it for thousands of
+    frames at once, many times faster than LAPACK does one by one.
+    """
+    size = np.sqrt(np.square(moments).sum(axis=(-2, -1), keepdims=True))
+    power = np.array(_quaternion_form(moments / np.maximum(size, TINY), 2))  # The 2 makes it positive.
+    for _ in range(6):
+        for _ in range(4):
+            power = np.einsum("ij...,jk...->ik...", power, power)
+        power /= np.trace(power)
+    best = np.diagonal(power).argmax(axis=-1)
+    return unit(join([np.choose(best, row) for row in power]))
+
+
+def _quaternion_form(matrices: Floats, shift: float) -> list[tuple[Floats, ...]]:
+    """The rows of the 4 by 4 matrix N for which qᵀ N q = `shift` + the trace of R(q)ᵀ `matrices`."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    return [
+        (shift + xx + yy + zz, zy - yz, xz - zx, yx - xy),
+        (zy - yz, shift + xx - yy - zz, xy + yx, xz + zx),
+        (xz - zx, xy + yx, shift - xx + yy - zz, yz + zy),
+        (yx - xy, xz + zx, yz + zy, shift - xx - yy + zz),
+    ]
 
 
 def _axes(order: str) -> tuple[int, int, int, int]:

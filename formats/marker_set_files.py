@@ -1,0 +1,83 @@
+"""Sites and marker sets from their TOML files. A user's preset is a marker set like any other."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..solvers.errors import FileError
+from ..solvers.markers.anatomy import NAMES, SIDES
+from ..solvers.markers.layout import Assignment, MarkerSet, Site
+
+FORMAT_VERSION = 1
+HEAVIEST = 100.0
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def sites() -> Mapping[str, Site]:
+    """By name, from the head down, the middle before the left and the right."""
+    table = tomllib.loads((_FOLDER / "sites.toml").read_text(encoding="utf-8"))
+    found = [_site(name, "", **entry) for name, entry in table["middle"].items()]
+    found += [_site(f"{side} {name}", side, **entry) for side in SIDES for name, entry in table["sided"].items()]
+    return {site.name: site for site in found}
+
+
+def _site(name: str, side: str, on: str, offset: list[float], spread: Any, at: list[str] | None = None) -> Site:
+    def joints(joint: str) -> list[int]:
+        """For a site in the middle, a limb's joint means both of them."""
+        sided = [each + joint for each in ([side] if side else SIDES)]
+        return [NAMES.index(each) for each in ([joint] if joint in NAMES else sided)]
+
+    x, y, z = np.multiply(offset, (-1 if side == "Right" else 1, -1, 1)) / 1000
+    across, forwards, up = np.broadcast_to(spread, 3) / 1000
+    anchors = tuple(index for joint in at or [on] for index in joints(joint))
+    return Site(name, joints(on)[0], anchors, (x, y, z), (across, forwards, up))
+
+
+@cache
+def built_in_sets() -> tuple[MarkerSet, ...]:
+    return tuple(read_marker_set(path) for path in sorted((_FOLDER / "marker_sets").glob("*.toml")))
+
+
+def read_marker_set(path: Path) -> MarkerSet:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if table["format"] > FORMAT_VERSION:
+            raise FileError(f'"{path.name}" was saved by a newer Surefoot: update the extension')
+        entries = (pair for label, entry in table["markers"].items() for pair in _assignments(label, entry))
+        return MarkerSet(str(table["name"]), dict(entries))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FileError(f'"{path}" is no marker set ({error}): correct or delete it') from error
+
+
+def _assignments(label: str, entry: Any) -> Iterator[tuple[str, Assignment]]:
+    """A site that names no side stands for both, with L and R in place of the label's question mark."""
+    site, weight = (entry, 1.0) if isinstance(entry, str) else (entry["site"], float(entry.get("weight", 1)))
+    if not 0 <= weight <= HEAVIEST:
+        raise ValueError(f"the weight of {label} is not from 0 to {HEAVIEST:g}")
+    if site in sites():
+        yield label, Assignment(sites()[site], weight)
+    elif "?" in label and f"Left {site}" in sites():
+        for side in SIDES:
+            yield label.replace("?", side[0]), Assignment(sites()[f"{side} {site}"], weight)
+    else:
+        raise ValueError(f'there is no site "{site}"')
+
+
+def write_marker_set(path: Path, markers: MarkerSet) -> None:
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)  # For printable text, TOML's strings are JSON's.
+
+    lines = [f"format = {FORMAT_VERSION}", f"name = {quoted(markers.name)}", "", "[markers]"]
+    for label, (site, weight) in markers.layout.items():
+        lines.append(f"{quoted(label)} = {{ site = {quoted(site.name)}, weight = {weight:.4f} }}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join([*lines, ""]), encoding="utf-8")
+    except OSError as error:
+        raise FileError(f'"{path}" cannot be written ({error.strerror}): check the name and the folder') from error

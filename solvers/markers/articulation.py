@@ -1,0 +1,101 @@
+"""A body in many poses at once: where its markers are, and how each freedom moves them.
+
+This and `elimination` are the tracker's inner loop. So, unlike the shared kinematics, they know
+only rigid joints, can work in float32, and have frames on the last axis. Places are taken from the
+hips, which keeps float32 exact however far the performer walks.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .. import rotations
+from .anatomy import ANGLE_AXES, ANGLE_JOINTS, CARRIES, PARENTS
+from .body import FREEDOMS, ROOT_FREEDOMS, Body, Poses
+
+Array: TypeAlias = NDArray[Any]
+
+FREEDOM_JOINTS = np.concatenate([np.zeros(ROOT_FREEDOMS, int), ANGLE_JOINTS])
+
+
+class Articulation(NamedTuple):
+    """`axes` (joints, 3, 3, frames), `heads` (joints, 3, frames) and `markers` (3, markers, frames).
+
+    A freedom's screw (freedoms, 6, frames) is the spin ω and velocity v that it gives to all that
+    it carries: a point p moves by ω x p + v.
+    """
+
+    axes: Array
+    heads: Array
+    markers: Array
+    screws: Array
+
+
+def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> Articulation:
+    frames, joints = len(poses), len(PARENTS)
+    vectors = np.zeros((3, joints, frames), precision)
+    vectors[ANGLE_AXES, ANGLE_JOINTS] = (poses.angles * body.free_angles).T
+    turns, rates = _exponentials(vectors)
+
+    axes, heads = np.empty((joints, 3, 3, frames), precision), np.zeros((joints, 3, frames), precision)
+    axes[0] = rotations.to_matrix(poses.turns).transpose(1, 2, 0)
+    markers = np.empty((3, len(body.carriers), frames), precision)
+    screws = np.zeros((FREEDOMS, 6, frames), precision)
+    screws[range(ROOT_FREEDOMS), [3, 4, 5, 0, 1, 2]] = 1
+    joint_offsets, marker_offsets = (offsets.astype(precision) for offsets in (body.joint_offsets, body.marker_offsets))
+    for joint, parent in enumerate(PARENTS):
+        if parent >= 0:
+            np.einsum("ijf,jkf->ikf", axes[parent], turns[:, :, joint], out=axes[joint])
+            np.add(heads[parent], joint_offsets[joint] @ axes[parent], out=heads[joint])
+            if joint not in body.locked:
+                freedoms, free_axes = _FREEDOMS_OF[joint]
+                np.einsum("ijf,jkf->kif", axes[parent], rates[:, free_axes, joint], out=screws[freedoms, :3])
+        if len(carried := np.flatnonzero(body.carriers == joint)):
+            markers[:, carried] = marker_offsets[carried] @ axes[joint] + heads[joint][:, None]
+    spins, moments = (screws[ROOT_FREEDOMS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
+    cross(heads[ANGLE_JOINTS].swapaxes(0, 1), spins, out=moments)
+    return Articulation(axes, heads, markers, screws)
+
+
+def jacobian(body: Body, articulation: Articulation) -> Array:
+    """(frames, markers, 3, freedoms): how each marker moves with each freedom. Tracking never forms it."""
+    screws, markers = articulation.screws.transpose(2, 0, 1)[:, None], articulation.markers.T[:, :, None]
+    moves = np.cross(screws[..., :3], markers) + screws[..., 3:]
+    return np.asarray((moves * CARRIES[FREEDOM_JOINTS][:, body.carriers].T[..., None]).swapaxes(2, 3))
+
+
+def cross(a: Array, b: Array, out: Array) -> None:
+    """On the first axis."""
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        np.multiply(a[j], b[k], out=out[i])
+        out[i] -= a[k] * b[j]
+
+
+def _exponentials(vectors: Array) -> tuple[Array, Array]:
+    """For rotation vectors (3, ...), two (3, 3, ...): the rotation, and the spin per change of vector."""
+    angles = np.sqrt(np.einsum("i...,i...->...", vectors, vectors)) + 1e-12
+    axes, sines, cosines = vectors / angles, np.sin(angles), np.cos(angles)
+    versines = 2 * np.sin(angles / 2) ** 2  # 1 - cos, without its loss of digits.
+
+    def matrix(identity: Array, skew: Array, outer: Array) -> Array:
+        result: Array = (outer * axes)[:, None] * axes
+        for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+            part = skew * axes[k]
+            result[i, i] += identity
+            result[i, j] -= part
+            result[j, i] += part
+        return result
+
+    return matrix(cosines, sines, versines), matrix(sines / angles, versines / angles, 1 - sines / angles)
+
+
+def _as_slice(places: Array) -> slice:
+    """Of evenly spaced indices, so that indexing gives a view."""
+    return slice(places[0], places[-1] + 1, places[1] - places[0] if len(places) > 1 else 1)
+
+
+_FREEDOMS_OF = {
+    joint: (_as_slice(np.flatnonzero(joint == FREEDOM_JOINTS)), _as_slice(ANGLE_AXES[joint == ANGLE_JOINTS]))
+    for joint in range(1, len(PARENTS))
+}

@@ -1,0 +1,99 @@
+"""A performer's proportions, the markers on them, and their poses."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotations
+from ..vectors import Flags, Floats, Indices, unit, zeros
+from . import anatomy
+
+ROOT_FREEDOMS = 6  # Three ways to move, then three to turn. The joints' angles follow them.
+FREEDOMS = ROOT_FREEDOMS + len(anatomy.NATURAL)
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """In metres, in the T-pose: each joint from its parent, and each marker from its carrier.
+
+    `joint_offsets` are (joints, 3), `marker_offsets` (markers, 3), and `carriers` (markers,) are
+    joints. `locked` joints do not turn, because the armature has no bone for them.
+    """
+
+    joint_offsets: Floats
+    carriers: Indices
+    marker_offsets: Floats
+    locked: frozenset[int] = frozenset()
+
+    @property
+    def joints(self) -> Floats:
+        """(joints, 3): from the hips, in the T-pose."""
+        return np.asarray(anatomy.CARRIES.T @ self.joint_offsets)
+
+    @property
+    def markers(self) -> Floats:
+        """(markers, 3): from the hips, in the T-pose."""
+        return np.asarray(self.joints[self.carriers] + self.marker_offsets)
+
+    @property
+    def free_angles(self) -> Flags:
+        return ~np.isin(anatomy.ANGLE_JOINTS, list(self.locked))
+
+    def only(self, markers: Indices | Flags) -> "Body":
+        return replace(self, carriers=self.carriers[markers], marker_offsets=self.marker_offsets[markers])
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """`values` (frames, 7 + angles): the hips' place and quaternion in the world, then the angles.
+
+    Being one array, poses can be filtered and interpolated like any signal.
+    """
+
+    values: Floats
+
+    @classmethod
+    def natural(cls, frames: int) -> "Poses":
+        values = zeros(frames, FREEDOMS + 1)
+        values[:, 3:7], values[:, 7:] = rotations.IDENTITY, anatomy.NATURAL
+        return cls(values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, frames: slice | Indices | Flags) -> "Poses":
+        return Poses(np.asfortranarray(self.values[frames]))
+
+    @property
+    def origins(self) -> Floats:
+        return self.values[:, :3]
+
+    @property
+    def turns(self) -> Floats:
+        return unit(self.values[:, 3:7])
+
+    @property
+    def angles(self) -> Floats:
+        return self.values[:, 7:]
+
+    def continuous(self) -> "Poses":
+        """With quaternions that can be blended from frame to frame."""
+        values = self.values.copy("F")
+        values[:, 3:7] = rotations.continuous(self.turns)
+        return Poses(values)
+
+    def stepped(self, steps: Floats) -> "Poses":
+        """Changed by (frames, freedoms)."""
+        values = self.values.copy("F")
+        values[:, :3] += steps[:, :3]
+        values[:, 3:7] = rotations.multiply(rotations.from_rotation_vector(steps[:, 3:6]), self.turns)
+        values[:, 7:] += steps[:, ROOT_FREEDOMS:]
+        return Poses(values)
+
+    def steps_to(self, other: "Poses") -> Floats:
+        """(frames, freedoms): the opposite of `stepped`."""
+        steps = np.subtract(other.values[:, 1:], self.values[:, 1:], order="F")
+        steps[:, :3] = other.origins - self.origins
+        turn = rotations.multiply(other.turns, rotations.conjugate(self.turns))
+        steps[:, 3:6] = rotations.to_rotation_vector(turn)
+        return steps

@@ -1,0 +1,108 @@
+"""Fits poses to markers, each frame on its own, by damped least squares.
+
+A frame's cost is the sum of its markers' robust losses, of a weak pull towards a target pose, and
+of a penalty beyond each joint limit. All are in square metres, so that a stiffness can be read as
+that of one marker on a lever of its square root.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..vectors import Flags, Floats, Indices
+from . import anatomy
+from .articulation import Array, articulate
+from .body import ROOT_FREEDOMS, Body, Poses
+from .elimination import Elimination, eliminate
+
+SKIN_ERROR = 0.005  # How far a marker usually is from where a rigid skeleton would have it.
+STRAY = 0.04  # At this distance a marker has half its weight.
+# The pull that holds a freedom within its usual spread. The hips get 0.5 m and 1 radian.
+WEAK_PULL = (SKIN_ERROR / np.concatenate([[0.5] * 3, [1.0] * 3, anatomy.SPREADS])) ** 2
+LIMIT_STIFFNESS = 0.3**2
+LONGEST_STEP = 0.6  # Radians.
+SETTLED = 0.004  # Radians or metres. After a step this small, the next would be lost in the noise.
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """Observed `points` (frames, markers, 3) with `weights` (frames, markers), which are 0 where unseen.
+
+    Poses are pulled towards `targets` with `stiffness` (freedoms,). Without targets, the angles are
+    pulled towards the natural ones.
+    """
+
+    points: Floats
+    weights: Floats
+    targets: Poses | None = None
+    stiffness: Floats | None = None
+
+    def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
+        return Goal(self.points[frames], self.weights[frames], self.targets and self.targets[frames], self.stiffness)
+
+
+class Misfit:
+    """How some poses miss a goal. Its arrays have frames on the last axis."""
+
+    def __init__(
+        self, body: Body, poses: Poses, goal: Goal, stray: float = STRAY, precision: DTypeLike = np.float32
+    ) -> None:
+        self.body, self.articulation = body, articulate(body, poses, precision)
+        self._stray, self._given_weights = stray, goal.weights.T.astype(precision, order="C")
+        self.residuals = np.empty_like(self.articulation.markers)
+        np.subtract(goal.points.T, poses.origins.T[:, None], out=self.residuals, casting="same_kind")
+        self.residuals -= self.articulation.markers
+        np.copyto(self.residuals, 0, where=self._given_weights == 0)
+        self.squares = np.einsum("imf,imf->mf", self.residuals, self.residuals)
+        self.weights = self._given_weights / (1 + self.squares / stray**2)
+
+        angles = poses.angles.T.astype(precision)
+        self._pull = (WEAK_PULL if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
+        if goal.targets:
+            self._to_target = poses.steps_to(goal.targets).T.astype(precision)
+        else:
+            self._to_target = np.zeros((len(self._pull), len(poses)), precision)
+            self._to_target[ROOT_FREEDOMS:] = anatomy.NATURAL[:, None] - angles
+        lowest, highest = (limit.astype(precision)[:, None] for limit in (anatomy.LOWEST, anatomy.HIGHEST))
+        self._to_limit = np.minimum(np.maximum(angles, lowest), highest) - angles
+
+    @cached_property
+    def costs(self) -> Array:
+        """(frames,)."""
+        losses = self._given_weights * self._stray**2 * np.log1p(self.squares / self._stray**2)
+        pulls = (self._pull * self._to_target**2).sum(axis=0)
+        return np.asarray(losses.sum(axis=0) + pulls + LIMIT_STIFFNESS * (self._to_limit**2).sum(axis=0))
+
+    def springs(self, damping: float = 1) -> tuple[Array, Array]:
+        """The stiffness and the force (freedoms, frames) of all that is not a marker."""
+        # The misses' own curvature, which Gauss-Newton leaves out, grows with them. So does the damping.
+        missed = np.einsum("mf,mf->f", self.weights, self.squares)
+        stiffness, forces = self._pull + damping * 0.05 * missed, self._pull * self._to_target
+        stiffness[ROOT_FREEDOMS:] += stiffness.dtype.type(LIMIT_STIFFNESS) * (self._to_limit != 0)
+        forces[ROOT_FREEDOMS:] += LIMIT_STIFFNESS * self._to_limit
+        return stiffness, forces
+
+    def eliminated(self, damping: float = 1) -> Elimination:
+        return eliminate(self.body, self.articulation, self.residuals, self.weights, *self.springs(damping))
+
+
+def refine(body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = SETTLED) -> Poses:
+    """One step for each of `strays`, which may start wide to find markers that are far away.
+
+    A frame stops early once a step at the last width is shorter than `settled`.
+    """
+    values, active = poses.values.copy("F"), np.arange(len(poses))
+    for stray in strays:
+        steps = Misfit(body, poses, goal, stray).eliminated().steps()
+        longest = np.abs(steps).max(axis=0)
+        poses = poses.stepped((steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP))).T.astype(float))
+        values[active] = poses.values
+        moving = (longest > settled) | (stray != strays[-1])
+        if not moving.any():
+            break
+        if not moving.all():
+            active, poses, goal = active[moving], poses[moving], goal[moving]
+    return Poses(values)

@@ -1,0 +1,92 @@
+"""What calibration may change about a body, and how much each change is to be expected."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..vectors import Floats
+from . import anatomy
+from .anatomy import CARRIES, MIRROR, NAMES
+from .body import Body
+from .layout import Layout
+
+SIZE_SPREAD = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Proportions:
+    """A family of bodies: `usual`, changed by parameters that count spreads.
+
+    `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what
+    each does to the offsets. `owners` (parameters,) number the marker that each moves from its
+    site, or are -1.
+    """
+
+    usual: Body
+    joint_changes: Floats
+    marker_changes: Floats
+    owners: np.ndarray[tuple[int], np.dtype[np.intp]]
+
+    def body(self, parameters: Floats) -> Body:
+        return replace(
+            self.usual,
+            joint_offsets=self.usual.joint_offsets + self.joint_changes @ parameters,
+            marker_offsets=self.usual.marker_offsets + self.marker_changes @ parameters,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An armature's joints (joints, 3), each from its parent in the T-pose, at about the performer's size.
+
+    Calibration keeps its proportions, and its size too unless it `may_grow`. It also keeps the
+    `known` offsets of markers, by label.
+    """
+
+    joint_offsets: Floats
+    locked: frozenset[int]
+    may_grow: bool
+    known: Mapping[str, Floats]
+
+
+def proportions(layout: Layout, size: float, frame: Frame | None = None) -> Proportions:
+    """For a performer about `size` times the usual adult. Left and right get the same lengths."""
+    sites = [assignment.site for assignment in layout.values()]
+    carriers = np.array([site.carrier for site in sites], np.intp)
+    anchoring = -np.eye(len(NAMES))[carriers]
+    for marker, site in enumerate(sites):
+        np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
+    anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, seen from their carriers.
+
+    joint_offsets = frame.joint_offsets if frame else size * anatomy.OFFSETS
+    marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
+    changes = [(shape, anchoring @ shape, -1) for shape in ([] if frame else _shape_changes(size))]
+    if frame is None or frame.may_grow:
+        changes.append((SIZE_SPREAD * joint_offsets, SIZE_SPREAD * marker_offsets, -1))
+    for marker, (label, site) in enumerate(zip(layout, sites, strict=True)):
+        if frame and label in frame.known:
+            marker_offsets[marker] = frame.known[label]
+            continue
+        for axis, spread in enumerate(site.spread):
+            change = np.zeros_like(marker_offsets)
+            change[marker, axis] = size * spread
+            changes.append((np.zeros_like(joint_offsets), change, marker))
+    return Proportions(
+        Body(joint_offsets, carriers, marker_offsets, frame.locked if frame else frozenset()),
+        np.reshape([joints for joints, _, _ in changes], (-1, len(NAMES), 3)).transpose(1, 2, 0),
+        np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
+        np.array([owner for _, _, owner in changes], np.intp),
+    )
+
+
+def _shape_changes(size: float) -> list[Floats]:
+    changes = []
+    for joint, axis in np.argwhere(anatomy.OFFSET_SPREADS):
+        if not NAMES[joint].startswith("Right"):
+            change = np.zeros_like(anatomy.OFFSETS)
+            change[joint, axis] = size * anatomy.OFFSET_SPREADS[joint, axis]
+            if NAMES[joint].startswith("Left"):
+                change[NAMES.index(NAMES[joint].replace("Left", "Right"))] = change[joint] * MIRROR
+            changes.append(change)
+    return changes
