@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..solvers import humanoid
 from ..solvers.errors import RigError
-from ..solvers.humanoid import find_humanoid
 from ..solvers.humanoid_names import legs_by_name
 from ..solvers.limb import Limb, check_limbs
 from ..solvers.motion import Motion
@@ -37,7 +37,7 @@ def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
         frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
         return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
 
-    return find_humanoid(skeleton, some_poses).legs
+    return humanoid.find_legs(skeleton, some_poses)
 
 
 def store_legs(obj: Object, legs: Sequence[Limb]) -> None:

@@ -1,6 +1,7 @@
-"""Finds legs by the words in their bones' names."""
+"""Finds limbs, and the roles of other bones, by the words in their names."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .humanoid_shape import toe_by_shape
@@ -8,13 +9,22 @@ from .limb import Limb
 from .skeleton import Skeleton
 
 SIDES = {"l": "Left", "left": "Left", "r": "Right", "right": "Right"}
-# The first ending that fits wins, so "upleg" must be tried before "leg".
+ARM_NAMES = {"Left": "Left Arm", "Right": "Right Arm"}
+# The first ending that fits wins, so "upleg" must be tried before "leg", and "forearm" before "arm".
 ROLE_ENDINGS = {
     "thigh": ("thigh", "thighbend", "upleg", "upperleg", "legupper", "femur"),
     "shin": ("shin", "calf", "knee", "tibia", "leglower", "leg"),
     "hip": ("hip",),
+    "pelvis": ("hips", "pelvis"),
     "foot": ("foot", "ankle"),
     "toe": ("toe", "toes", "toebase", "ball"),
+    "forearm": ("forearm", "forearmbend", "lowerarm", "lowarm", "loarm", "armlower", "elbow", "radius"),
+    "upper arm": ("arm", "upperarm", "uparm", "armupper", "shldr", "shldrbend", "humerus"),
+    "shoulder": ("shoulder",),
+    "collar": ("collar", "collarbone", "clavicle", "clav"),
+    "hand": ("hand", "wrist"),
+    "neck": ("neck",),
+    "head": ("head",),
 }
 HELPER_WORDS = {"ik", "mch", "org", "twist", "roll", "tweak", "pole", "target", "end", "nub"}
 
@@ -29,23 +39,64 @@ def legs_by_name(skeleton: Skeleton) -> tuple[Limb, ...]:
     meanings = [_meaning(name) for name in skeleton.names]
     feet = [bone for bone, meaning in enumerate(meanings) if meaning.role == "foot"]
     found = [leg for foot in feet if (leg := _leg_above(foot, skeleton, meanings))]
+    return _pair(found, ("Left", "Right"))
+
+
+def arms_by_name(skeleton: Skeleton) -> tuple[Limb, ...]:
+    """The left and the right arm, or nothing unless both are found."""
+    meanings = [_meaning(name) for name in skeleton.names]
+    hands = [bone for bone, meaning in enumerate(meanings) if meaning.role == "hand"]
+    found = [arm for hand in hands if (arm := _arm_above(hand, skeleton, meanings))]
+    return _pair(found, ARM_NAMES.values())
+
+
+def role_of(name: str) -> str | None:
+    """One of the keys of `ROLE_ENDINGS`, if the name tells."""
+    return _meaning(name).role
+
+
+def side_of(name: str) -> str | None:
+    """Either "Left" or "Right", if the name tells."""
+    return _meaning(name).side
+
+
+def is_helper(name: str) -> bool:
+    """Whether the name is that of a bone that is no joint of the body."""
+    # Exporters of BVH start the joints that they add with two underscores.
+    return name.startswith("__") or not HELPER_WORDS.isdisjoint(_words(name))
+
+
+def _pair(found: list[Limb], names: Iterable[str]) -> tuple[Limb, ...]:
     # A generated Rigify rig has several chains to a side; the mesh follows the DEF one.
-    found.sort(key=lambda leg: not leg.end.startswith("DEF"))
-    left, right = (next((leg for leg in found if leg.name == side), None) for side in ("Left", "Right"))
+    found = sorted(found, key=lambda limb: not limb.end.startswith("DEF"))
+    left, right = (next((limb for limb in found if limb.name == name), None) for name in names)
     return (left, right) if left and right else ()
 
 
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])]
+
+
 def _meaning(name: str) -> _Meaning:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])]
-    # Exporters of BVH start the joints that they add with two underscores.
-    if name.startswith("__") or HELPER_WORDS.intersection(words):
+    if is_helper(name):
         return _Meaning(None, None)
+    words = _words(name)
     side = next((SIDES[word] for word in reversed(words) if word in SIDES), None)
     stem = "".join(word for word in words if word not in SIDES)
     # Names in one case, such as "LEFTFOOT" and "lfemur", do not fall apart into words.
     side = side or next((SIDES[word] for word in ("left", "right") if word in stem), None)
     side = side or (SIDES.get(stem[:1]) if any(stem[1:] in ends for ends in ROLE_ENDINGS.values()) else None)
-    return _Meaning(side, next((role for role, ends in ROLE_ENDINGS.items() if stem.endswith(ends)), None))
+    endings = _endings([word for word in words if word not in SIDES])
+    return _Meaning(
+        side, next((role for role, ends in ROLE_ENDINGS.items() if endings.intersection(ends)), None)
+    )
+
+
+def _endings(words: list[str]) -> set[str]:
+    """Whole words, or a part of the last: "Halo_LeftArm" does not end in "loarm"."""
+    whole = ["".join(words[start:]) for start in range(len(words))]
+    unsided = [re.sub("^(left|right|l|r)", "", ending) for ending in whole]
+    return {*whole, *unsided, *(word[start:] for word in words[-1:] for start in range(len(word)))}
 
 
 def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
@@ -64,3 +115,18 @@ def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb 
     # SMPL calls the foot "Ankle" and the toe "Foot".
     toes = playing("toe", below) or playing("foot", below) or toe_by_shape(skeleton, foot)
     return Limb(side, *(skeleton.names[bone] for bone in (thighs[0], shins[0], foot, *toes[:1])))
+
+
+def _arm_above(hand: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
+    side = meanings[hand].side
+
+    def playing(role: str) -> list[int]:
+        return [bone for bone in skeleton.lineage(hand)[:-1] if meanings[bone] == (side, role)]
+
+    forearms = playing("forearm")
+    # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.
+    uppers = playing("upper arm") or playing("shoulder")[-1:]
+    # SMPL calls the hand "Wrist" and the fingers "Hand".
+    if side is None or playing("hand") or not (uppers and forearms) or uppers[0] > forearms[0]:
+        return None
+    return Limb(ARM_NAMES[side], *(skeleton.names[bone] for bone in (uppers[0], forearms[0], hand)))

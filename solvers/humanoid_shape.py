@@ -72,11 +72,11 @@ def _segment_size(bones: list[int], skeleton: Skeleton, pose: Pose) -> float:
     """The distance between the first and last heads, less a penalty for bending or stretching."""
     lengths = length(pose.heads[:, bones[-1]] - pose.heads[:, bones[0]])
     # Twist bones are in line in any pose. A pointed foot may be so in a whole clip, but not at rest.
-    crookedness = max(_crookedness(pose.heads[:, bones]), _crookedness(skeleton.rest_heads[None, bones]))
-    return float(lengths.mean() - CROOKEDNESS_PENALTY * (crookedness * lengths.mean() + lengths.std()))
+    worst = max(crookedness(pose.heads[:, bones]), crookedness(skeleton.rest_heads[None, bones]))
+    return float(lengths.mean() - CROOKEDNESS_PENALTY * (worst * lengths.mean() + lengths.std()))
 
 
-def _crookedness(joints: Floats) -> float:
+def crookedness(joints: Floats) -> float:
     """How far (frames, joints, 3) stray from the line between their ends, as a share of its length."""
     offsets = joints - joints[:, :1]
     off_line = length(reject(offsets, unit(offsets[:, -1:]))).max(axis=1)

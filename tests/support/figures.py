@@ -1,12 +1,14 @@
 """Generated skeletons and motions."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from surefoot.solvers.humanoid import Humanoid, find_humanoid
 from surefoot.solvers.inheritance import Inheritance
 from surefoot.solvers.kinematics import forward_kinematics, posed
+from surefoot.solvers.limb import Limb
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 from surefoot.solvers.skeleton import Skeleton
@@ -19,6 +21,115 @@ GAITS = {
     "stairs": Gait(seconds=5, stride=0.56, period=1.3, stair=0.16),
     "walk at 24 Hz": Gait(seconds=4, rate=24),
 }
+
+# Each bone's parent and head, in a T-pose. A star stands for each side, and the head is the left one's.
+BODY = {
+    "Hips": (None, (0, 0, 0.93)),
+    "Spine": ("Hips", (0, 0.01, 1.03)),
+    "Spine1": ("Spine", (0, 0.02, 1.15)),
+    "Spine2": ("Spine1", (0, 0.02, 1.28)),
+    "Neck": ("Spine2", (0, 0.02, 1.48)),
+    "Head": ("Neck", (0, 0, 1.59)),
+    "*Shoulder": ("Spine2", (0.03, 0, 1.43)),
+    "*Arm": ("*Shoulder", (0.18, 0, 1.43)),
+    "*ForeArm": ("*Arm", (0.47, 0, 1.43)),
+    "*ForeArmRoll": ("*ForeArm", (0.595, 0, 1.43)),
+    "*Hand": ("*ForeArmRoll", (0.72, 0, 1.43)),
+    "*UpLeg": ("Hips", (0.09, 0, 0.92)),
+    "*Leg": ("*UpLeg", (0.09, 0, 0.5)),
+    "*Foot": ("*Leg", (0.09, 0, 0.08)),
+    "*ToeBase": ("*Foot", (0.09, -0.14, 0.02)),
+}
+FINGERS = {
+    f"*{finger}{joint + 1}": (
+        f"*{finger}{joint}" if joint else "*Hand",
+        (x + 0.03 * joint, y + fan * joint, z),
+    )
+    for finger, x, y, z, fan in (
+        ("Thumb", 0.745, -0.03, 1.42, -0.025),
+        ("Index", 0.815, -0.03, 1.43, 0),
+        ("Middle", 0.82, -0.01, 1.43, 0),
+        ("Ring", 0.815, 0.01, 1.43, 0),
+        ("Pinky", 0.81, 0.03, 1.43, 0),
+    )
+    for joint in range(3)
+}
+
+
+def body(changes=None, drop=()):
+    """`BODY` with some bones added or changed. The children of a dropped bone go to its parent."""
+    bones = {
+        name.replace("*", side): (parent and parent.replace("*", side), (sign * x, y, z))
+        for name, (parent, (x, y, z)) in (BODY | (changes or {})).items()
+        for side, sign in (("Left", 1), ("Right", -1))
+    }
+    dropped = {name.replace("*", side) for name in drop for side in ("Left", "Right")}
+
+    def carriers(name):
+        parent = bones[name][0]
+        return [*carriers(parent), *{parent} - dropped] if parent else []
+
+    names = tuple(
+        sorted((name for name in bones if name not in dropped), key=lambda name: len(carriers(name)))
+    )
+    parents = tuple(names.index(carriers(name)[-1]) if carriers(name) else -1 for name in names)
+    heads, count = np.array([bones[name][1] for name in names], float), len(names)
+    axes = np.tile(np.eye(3), (count, 1, 1))
+    return Skeleton(names, parents, heads, axes, np.full(count, 0.1), (Inheritance(),) * count)
+
+
+def bent(skeleton, bends):
+    """The skeleton with another rest pose, and how each bone (bones, 3, 3) was turned to get there.
+
+    `bends` has rotation vectors in degrees, about the unbent axes. A star bends both sides alike.
+    """
+    vectors = {name.replace("*", "Right"): np.multiply(bend, (1, -1, -1)) for name, bend in bends.items()}
+    vectors |= {name.replace("*", "Left"): bend for name, bend in bends.items()}
+    rest = skeleton.rest_heads
+    heads, turns = (
+        rest.copy(),
+        Rotation.from_rotvec(
+            np.radians([vectors.get(name, (0, 0, 0)) for name in skeleton.names])
+        ).as_matrix(),
+    )
+    for bone, parent in enumerate(skeleton.parents):
+        if parent >= 0:
+            heads[bone] = heads[parent] + turns[parent] @ (rest[bone] - rest[parent])
+            turns[bone] = turns[parent] @ turns[bone]
+    return replace(skeleton, rest_heads=heads, rest_axes=turns @ skeleton.rest_axes), turns
+
+
+def restyled(skeleton, seed, turn, scale):
+    """The same joints, turned by (3, 3), scaled and moved in armature space, with any rolls and tails."""
+    random = np.random.default_rng(seed)
+    return replace(
+        skeleton,
+        rest_heads=scale * (skeleton.rest_heads @ turn.T + random.normal(size=3)),
+        rest_axes=scipy_rotation(random_quaternions(random, len(skeleton))).as_matrix(),
+        lengths=scale * random.uniform(0.01, 1, len(skeleton)),
+    )
+
+
+def found_unnamed(skeleton, legs, seed=0):
+    """The humanoid that is found with the bones' names scrambled, in their true names."""
+
+    def renamed(value, names):
+        return (
+            tuple(renamed(part, names) for part in value)
+            if isinstance(value, tuple)
+            else names.get(value, value)
+        )
+
+    numbers = tuple(f"Bone{number}" for number in np.random.default_rng(seed).permutation(len(skeleton)))
+    there, back = (
+        dict(zip(skeleton.names, numbers, strict=True)),
+        dict(zip(numbers, skeleton.names, strict=True)),
+    )
+    found = find_humanoid(
+        replace(skeleton, names=numbers), [Limb(*renamed(astuple(leg), there)) for leg in legs]
+    )
+    *others, arms, legs = renamed(astuple(found), back)
+    return Humanoid(*others, *(tuple(Limb(*limb) for limb in limbs) for limbs in (arms, legs)))
 
 
 def legs_of(motion, legs=LEGS):

@@ -1,0 +1,155 @@
+"""Finds what stands on a pair of legs by the shape of the rest pose, whichever way that is turned.
+
+In a T-pose every joint from the collar to the fingers is in line, so it takes proportions to tell
+them apart. Sizes are shares of the stature: the length of a leg plus the trunk, up to the shoulders.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import dist, log
+from typing import NamedTuple
+
+import numpy as np
+
+from .humanoid_names import ARM_NAMES
+from .humanoid_shape import LIKE_LENGTHS, crookedness
+from .limb import Limb
+from .skeleton import Skeleton
+from .vectors import TINY, Floats, cross, dot, length, unit
+
+
+class _Proportion(NamedTuple):
+    usual: float
+    spread: float  # Of its logarithm.
+
+    def oddness(self, value: float) -> float:
+        return (log(max(value, TINY) / self.usual) / self.spread) ** 2
+
+
+ARM_LENGTH = _Proportion(0.39, 0.25)
+SHOULDER_WIDTH = _Proportion(0.13, 0.35)  # From the middle of the body.
+TRUNK_LENGTH = _Proportion(0.36, 0.3)
+FOREARM_TO_UPPER_ARM = _Proportion(0.85, 0.25)
+USUAL_CROOKEDNESS = 0.05  # Of the twist bones along a segment.
+FORK_ODDNESS = 3.0  # Fingers fork at the wrist, and nothing does half way along a segment.
+MOST_ODDNESS = 12.0
+
+HEAD_HEIGHT = 0.125  # Of the head's joint, above the shoulders.
+HEAD_FORK_BONUS = 0.04  # Eyes and jaws fork at the head.
+FARTHEST_HEAD = 0.17  # From its usual place.
+ONE_PLACE = 1e-4
+
+
+class _Arm(NamedTuple):
+    oddness: float
+    joints: tuple[int, int, int]
+    size: float
+
+
+def toes_lead(skeleton: Skeleton, legs: Sequence[Limb]) -> bool | None:
+    """Whether the toes point forward if the first leg is the left one, or None if they do not show."""
+    hips, _, ankles = rest_joints(skeleton, legs)
+    up = (hips - ankles).mean(axis=0)
+    forward = unit(cross(hips[0] - hips[1], up))
+    toes = skeleton.rest_heads[[skeleton.index(leg.bones[-1]) for leg in legs]]
+    lead = dot(toes - ankles, forward).mean()
+    return bool(lead > 0) if abs(lead) > 0.02 * length(up) else None
+
+
+def arms_by_shape(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
+    """The chain on each side that is most like an arm, left first, or nothing unless they are a pair."""
+    found = [min(_possible_arms(skeleton, legs, side), key=_rank, default=None) for side in (1, -1)]
+    arms = [arm for arm in found if arm]
+    sizes = [arm.size for arm in arms]
+    if len(arms) < 2 or min(sizes) < LIKE_LENGTHS * max(sizes):
+        return ()
+    return tuple(
+        Limb(name, *(skeleton.names[bone] for bone in arm.joints))
+        for name, arm in zip(ARM_NAMES.values(), arms, strict=True)
+    )
+
+
+def _rank(arm: _Arm) -> tuple[float, int, int, int]:
+    """Of joints in one place, a long bone is the last, and a hand the first."""
+    shoulder, elbow, wrist = arm.joints
+    return round(arm.oddness, 3), -shoulder, -elbow, wrist
+
+
+def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Iterator[_Arm]:
+    hips, _, ankles = joints = rest_joints(skeleton, legs)
+    leg = _limb_length(joints)
+    offsets = skeleton.rest_heads - hips.mean(axis=0)
+    widths = (side * dot(offsets, unit(hips[0] - hips[1]))).tolist()
+    heights = dot(offsets, unit((hips - ankles).mean(axis=0))).tolist()
+    heads, forks = skeleton.rest_heads.tolist(), _forks(skeleton)
+    in_legs = set(skeleton.carried_by(skeleton.index(limb.upper) for limb in legs))
+
+    for shoulder in set(range(len(skeleton))) - in_legs:
+        stature = leg + max(heights[shoulder], 0)
+        misplaced = SHOULDER_WIDTH.oddness(widths[shoulder] / stature)
+        misplaced += TRUNK_LENGTH.oddness(heights[shoulder] / stature)
+        if misplaced > MOST_ODDNESS:
+            continue
+        for wrist in skeleton.carried_by([shoulder]):
+            chain = [bone for bone in skeleton.lineage(wrist) if bone >= shoulder]
+            for place, elbow in enumerate(chain[1:-1], 1):
+                upper, lower = dist(heads[shoulder], heads[elbow]), dist(heads[elbow], heads[wrist])
+                oddness = misplaced + ARM_LENGTH.oddness((upper + lower) / stature)
+                oddness += FOREARM_TO_UPPER_ARM.oddness(lower / max(upper, TINY))
+                oddness += FORK_ODDNESS * len(forks.intersection(chain[1:-1]) - {elbow})
+                if oddness > MOST_ODDNESS:
+                    continue
+                for segment in (chain[: place + 1], chain[place:]):
+                    oddness += (crookedness(skeleton.rest_heads[None, segment]) / USUAL_CROOKEDNESS) ** 2
+                if oddness <= MOST_ODDNESS:
+                    yield _Arm(
+                        oddness - FORK_ODDNESS * (wrist in forks), (shoulder, elbow, wrist), upper + lower
+                    )
+
+
+def hips_by_shape(skeleton: Skeleton, carriers: list[int], legs: Sequence[Limb]) -> int:
+    """The last of the bones that carry all limbs, unless its parent is the one between the hip joints.
+
+    A 3ds Max Biped hangs its thighs from the spine, and moving that would leave the pelvis behind.
+    """
+    hips = rest_joints(skeleton, legs)[0]
+    distances = length(skeleton.rest_heads[carriers[-2:]] - hips.mean(axis=0))
+    margin = 0.1 * length(hips[0] - hips[1])
+    return carriers[-2] if distances[0] < margin < distances[-1] - margin else carriers[-1]
+
+
+def collar_by_shape(skeleton: Skeleton, chain: list[int]) -> list[int]:
+    """The bone that spans most of a chain from the chest to an upper arm, if there is one before that."""
+    spans = length(np.diff(skeleton.rest_heads[chain], axis=0))
+    return [chain[int(spans.argmax())]] if len(spans) else []
+
+
+def head_by_shape(
+    skeleton: Skeleton, free: list[int], legs: Sequence[Limb], arms: Sequence[Limb]
+) -> list[int]:
+    """The one of the free bones that starts where a head does, if there is one."""
+    heads, forks = skeleton.rest_heads, _forks(skeleton)
+    leg_joints, shoulders = rest_joints(skeleton, legs), rest_joints(skeleton, arms)[0].mean(axis=0)
+    trunk = shoulders - leg_joints[0].mean(axis=0)
+    stature = _limb_length(leg_joints) + length(trunk)
+    misses = length((heads - shoulders) / stature - HEAD_HEIGHT * unit(trunk))
+    near = [bone for bone in free if misses[bone] < FARTHEST_HEAD]
+    if not near:
+        return []
+    best = min(near, key=lambda bone: misses[bone] - HEAD_FORK_BONUS * (bone in forks))
+    # The root of a face may start where the head does.
+    above = [bone for bone in skeleton.lineage(best) if bone in near]
+    return [bone for bone in above if length(heads[bone] - heads[best]) < ONE_PLACE * stature][:1]
+
+
+def rest_joints(skeleton: Skeleton, limbs: Sequence[Limb]) -> Floats:
+    """(3, limbs, 3): the hips, knees and ankles of legs at rest."""
+    return skeleton.rest_heads[[limb.joints(skeleton) for limb in limbs]].swapaxes(0, 1)
+
+
+def _limb_length(joints: Floats) -> float:
+    return float(length(np.diff(joints, axis=0)).sum(axis=0).mean())
+
+
+def _forks(skeleton: Skeleton) -> set[int]:
+    return {bone for bone, children in Counter(skeleton.parents).items() if children > 1}
