@@ -27,6 +27,11 @@ def sites() -> Mapping[str, Site]:
     return {site.name: site for site in found}
 
 
+def segment_sites() -> list[Site]:
+    """Those that cover a whole segment, for markers of which no more is known."""
+    return [site for name, site in sites().items() if name.endswith("anywhere")]
+
+
 def _site(name: str, side: str, on: str, offset: list[float], spread: Any, at: list[str] | None = None) -> Site:
     def joints(joint: str) -> list[int]:
         """For a site in the middle, a limb's joint means both of them."""

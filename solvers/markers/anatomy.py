@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..vectors import Floats, length
+
 Triple = tuple[float, float, float]
 SIDES = ("Left", "Right")
 MIRROR = np.array([-1.0, 1.0, 1.0])
@@ -90,3 +92,7 @@ LOWEST, HIGHEST, SPREADS, NATURAL = np.radians([turn for _, _, turn in _TURNS]).
 def angles_of(name: str) -> list[int]:
     """The places of a joint's angles among a pose's."""
     return [place for place, joint in enumerate(ANGLE_JOINTS) if NAMES[joint] == name]
+
+
+def leg_length(joint_offsets: Floats) -> float:
+    return float(length(joint_offsets[[NAMES.index("LeftLeg"), NAMES.index("LeftFoot")]]).sum())

@@ -59,10 +59,13 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
 
 
 def jacobian(body: Body, articulation: Articulation) -> Array:
-    """(frames, markers, 3, freedoms): how each marker moves with each freedom. Tracking never forms it."""
-    screws, markers = articulation.screws.transpose(2, 0, 1)[:, None], articulation.markers.T[:, :, None]
-    moves = np.cross(screws[..., :3], markers) + screws[..., 3:]
-    return np.asarray((moves * CARRIES[FREEDOM_JOINTS][:, body.carriers].T[..., None]).swapaxes(2, 3))
+    """(3, markers, freedoms, frames): how each marker moves with each freedom. Tracking never forms it."""
+    screws = articulation.screws.swapaxes(0, 1)[:, None]
+    moves = np.empty((3, len(body.carriers), *screws.shape[2:]), screws.dtype)
+    cross(screws[:3], articulation.markers[:, :, None], out=moves)
+    moves += screws[3:]
+    moves *= CARRIES[FREEDOM_JOINTS][:, body.carriers].T[..., None]
+    return moves
 
 
 def cross(a: Array, b: Array, out: Array) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
-from .body import Body, Poses
+from .body import FREEDOMS, Body, Poses
 from .fitting import LONGEST_STEP, SKIN_ERROR, STRAY, Goal, Misfit, refine
 from .proportions import Proportions
 from .seeding import poses_from_nothing
@@ -45,16 +45,10 @@ def _spread_over(frames: Indices, count: int) -> Indices:
     return np.unique(frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)])
 
 
-def placement_weights(family: Proportions) -> Floats:
-    """(markers,): how far each can be trusted to be at its site, before calibration."""
-    spreads = np.sqrt(np.square(family.marker_changes[..., family.owners >= 0]).sum(axis=(1, 2)))
-    return np.asarray(1 / (1 + (spreads / 0.03) ** 2))
-
-
 def calibrate(family: Proportions, goal: Goal) -> Calibration:
     """`goal` has the telling frames of a take."""
     parameters = np.zeros(len(family.owners))
-    poses = poses_from_nothing(family.usual, replace(goal, weights=goal.weights * placement_weights(family)))
+    poses = poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
     for attempt in range(2 if len(parameters) else 0):
         if attempt:
             poses = _best_poses(family.body(parameters), poses, goal)
@@ -76,24 +70,30 @@ def _step(family: Proportions, parameters: Floats, poses: Poses, goal: Goal, str
     """One Gauss-Newton step of everything. Each frame's pose is eliminated first (a Schur complement)."""
     body, frames = family.body(parameters), len(poses)
     misfit = Misfit(body, poses, goal, stray, np.float64)
-    roots = np.sqrt(misfit.weights.T)[..., None, None]
-    by_pose = (roots * jacobian(body, misfit.articulation)).reshape(frames, 3 * len(body.carriers), -1)
-    # The residual rides along as a last column.
-    by_shape = np.concatenate([shape_jacobian(family, misfit.articulation), misfit.residuals.T[..., None]], axis=3)
-    by_shape = (roots * by_shape).reshape(frames, 3 * len(body.carriers), -1)
+    articulation, of_joints = misfit.articulation, family.owners < 0
+    # The unknowns are each frame's pose, the parameters that move joints, and the markers' offsets.
+    # The residual rides along as a column. In its carrier's axes, a marker moves just as its offset does.
+    columns = [jacobian(body, articulation), misfit.residuals[:, :, None], joint_jacobian(family, articulation)]
+    to_carriers = np.ascontiguousarray(articulation.axes[body.carriers].transpose(3, 0, 2, 1))
+    local = to_carriers @ np.ascontiguousarray(np.concatenate(columns, axis=2).transpose(3, 1, 0, 2))
+    local, weights = local.reshape(frames, -1, local.shape[-1]), np.repeat(misfit.weights.T, 3, axis=1)
+    by_offsets = (local * weights[..., None]).swapaxes(1, 2)
+    normal = np.concatenate([by_offsets @ local, by_offsets], axis=2)
 
     stiffness, forces = misfit.springs()
-    pose_normal = by_pose.swapaxes(1, 2) @ by_pose + stiffness.T[:, None] * np.eye(len(stiffness))
-    coupling = by_pose.swapaxes(1, 2) @ by_shape
-    coupling[..., -1] += forces.T
-    follows = np.linalg.inv(pose_normal) @ coupling
-    rows, coupled = (part.reshape(-1, len(parameters) + 1) for part in (by_shape, coupling))
-    reduced = (rows.T @ rows - coupled.T @ follows.reshape(coupled.shape))[:-1]
+    coupling, upper = normal[:, :FREEDOMS, FREEDOMS:].copy(), normal[:, FREEDOMS:, FREEDOMS:].sum(axis=0)
+    coupling[..., 0] += forces.T
+    follows = np.linalg.inv(normal[:, :FREEDOMS, :FREEDOMS] + stiffness.T[:, None] * np.eye(FREEDOMS)) @ coupling
+    lower = np.hstack([upper[:, len(upper) :].T, np.diag(weights.sum(axis=0))])
+    reduced = np.vstack([upper, lower]) - coupling.reshape(-1, upper.shape[1]).T @ follows.reshape(-1, upper.shape[1])
     reduced *= min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
 
+    effects = np.vstack([np.eye(len(parameters))[of_joints], family.marker_changes.reshape(-1, len(parameters))])
     beliefs = _beliefs(family, parameters)
-    change = np.linalg.solve(reduced[:, :-1] + np.diag(beliefs), reduced[:, -1] - beliefs * parameters)
-    steps = follows[..., -1] - follows[..., :-1] @ change
+    change = np.linalg.solve(
+        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs), effects.T @ reduced[1:, 0] - beliefs * parameters
+    )
+    steps = follows[..., 0] - follows[..., 1:] @ (effects @ change)
     steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)
     return parameters + change, poses.stepped(steps)
 
@@ -104,11 +104,9 @@ def _beliefs(family: Proportions, parameters: Floats) -> Floats:
     return np.where(family.owners < 0, 1, (PLACEMENT_TAIL + 3) / (PLACEMENT_TAIL + np.maximum(squares, 3)))
 
 
-def shape_jacobian(family: Proportions, articulation: Articulation) -> Floats:
-    """(frames, markers, 3, parameters): how each marker moves with each parameter."""
-    axes, carriers = articulation.axes.transpose(3, 0, 1, 2), family.usual.carriers
-    moves = axes[:, carriers] @ family.marker_changes
-    of_joints = np.flatnonzero(family.owners < 0)
-    by_link = axes[:, anatomy.PARENTS] @ family.joint_changes[..., of_joints]
-    moves[..., of_joints] += np.einsum("jm,fjip->fmip", anatomy.CARRIES[:, carriers], by_link, optimize=True)
-    return np.asarray(moves)
+def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
+    """(3, markers, parameters, frames): how the parameters that move joints carry each marker along."""
+    changes = family.joint_changes[..., family.owners < 0]
+    by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
+    carried = anatomy.CARRIES[:, family.usual.carriers].T.astype(float)
+    return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))

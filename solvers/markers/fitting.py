@@ -17,6 +17,8 @@ from . import anatomy
 from .articulation import Array, articulate
 from .body import ROOT_FREEDOMS, Body, Poses
 from .elimination import Elimination, eliminate
+from .layout import Layout
+from .take import Take
 
 SKIN_ERROR = 0.005  # How far a marker usually is from where a rigid skeleton would have it.
 STRAY = 0.04  # At this distance a marker has half its weight.
@@ -42,6 +44,12 @@ class Goal:
 
     def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
         return Goal(self.points[frames], self.weights[frames], self.targets and self.targets[frames], self.stiffness)
+
+
+def goal_of(take: Take, layout: Layout) -> Goal:
+    """For a take that has the layout's markers, in its order. Weights count as shares of the usual one."""
+    weights = np.array([weight for _, weight in layout.values()])
+    return Goal(take.points, take.seen * (weights / np.median(weights)))
 
 
 class Misfit:

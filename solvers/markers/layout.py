@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from .anatomy import Triple
+from .labels import plain
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class MarkerSet:
 
 def label_key(label: str) -> str:
     """The same for all spellings of a label, such as "L.ASIS", "l asis" and "Left_ASIS"."""
-    return re.sub(r"^(l)eft|^(r)ight", r"\1\2", re.sub(r"[\W_]", "", label.casefold()))
+    return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
 
 
 def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
@@ -62,13 +63,14 @@ def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerS
     return ranked[0], layout | {label: it for label, it in ranked[0].layout.items() if label in labels}
 
 
-def mirror_pairs(layout: Layout) -> list[tuple[str, str]]:
-    """The labels at the same site on the left and on the right."""
-    rights = {label_key(label)[1:] + it.site.name: label for label, it in layout.items()}
-    by_site = {it.site.name: label for label, it in layout.items()}
-    pairs = {}
-    for label, (site, _) in layout.items():
-        opposite = site.name.replace("Left", "Right", 1)
-        if opposite != site.name and opposite in by_site:
-            pairs[rights.get(label_key(label)[1:] + opposite, by_site[opposite])] = label
+def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:
+    """The places in the layout of the markers at one site on the left and on the right."""
+    labels, sites = [label_key(label) for label in layout], [site.name for site, _ in layout.values()]
+    pairs: dict[int, int] = {}
+    for left, site in enumerate(sites):
+        rights = [place for place, other in enumerate(sites) if other == "Right" + site.removeprefix("Left")]
+        # Of several at one site, as in a cluster, it is the one whose label differs only in its side.
+        rights = [right for right in rights if labels[right][1:] == labels[left][1:]] or rights
+        if len(rights) == 1:
+            pairs[rights[0]] = left
     return [(left, right) for right, left in pairs.items()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..vectors import Floats
+from ..vectors import Floats, Indices
 from . import anatomy
 from .anatomy import CARRIES, MIRROR, NAMES
 from .body import Body
@@ -26,7 +26,17 @@ class Proportions:
     usual: Body
     joint_changes: Floats
     marker_changes: Floats
-    owners: np.ndarray[tuple[int], np.dtype[np.intp]]
+    owners: Indices
+
+    @property
+    def placement_spreads(self) -> Floats:
+        """(markers,): in metres, how far each may be from where the usual body has it."""
+        return np.asarray(np.sqrt(np.square(self.marker_changes[..., self.owners >= 0]).sum(axis=(1, 2))))
+
+    @property
+    def placement_weights(self) -> Floats:
+        """(markers,): how much each counts in a fit of the usual body."""
+        return 1 / (1 + (self.placement_spreads / 0.03) ** 2)
 
     def body(self, parameters: Floats) -> Body:
         return replace(
@@ -37,7 +47,7 @@ class Proportions:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Kept:
     """An armature's joints (joints, 3), each from its parent in the T-pose, at about the performer's size.
 
     Calibration keeps its proportions, and its size too unless it `may_grow`. It also keeps the
@@ -50,7 +60,7 @@ class Frame:
     known: Mapping[str, Floats]
 
 
-def proportions(layout: Layout, size: float, frame: Frame | None = None) -> Proportions:
+def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Proportions:
     """For a performer about `size` times the usual adult. Left and right get the same lengths."""
     sites = [assignment.site for assignment in layout.values()]
     carriers = np.array([site.carrier for site in sites], np.intp)
@@ -59,21 +69,21 @@ def proportions(layout: Layout, size: float, frame: Frame | None = None) -> Prop
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
     anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, seen from their carriers.
 
-    joint_offsets = frame.joint_offsets if frame else size * anatomy.OFFSETS
+    joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
     marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
-    changes = [(shape, anchoring @ shape, -1) for shape in ([] if frame else _shape_changes(size))]
-    if frame is None or frame.may_grow:
+    changes = [(shape, anchoring @ shape, -1) for shape in ([] if kept else _shape_changes(size))]
+    if kept is None or kept.may_grow:
         changes.append((SIZE_SPREAD * joint_offsets, SIZE_SPREAD * marker_offsets, -1))
     for marker, (label, site) in enumerate(zip(layout, sites, strict=True)):
-        if frame and label in frame.known:
-            marker_offsets[marker] = frame.known[label]
+        if kept and label in kept.known:
+            marker_offsets[marker] = kept.known[label]
             continue
         for axis, spread in enumerate(site.spread):
             change = np.zeros_like(marker_offsets)
             change[marker, axis] = size * spread
             changes.append((np.zeros_like(joint_offsets), change, marker))
     return Proportions(
-        Body(joint_offsets, carriers, marker_offsets, frame.locked if frame else frozenset()),
+        Body(joint_offsets, carriers, marker_offsets, kept.locked if kept else frozenset()),
         np.reshape([joints for joints, _, _ in changes], (-1, len(NAMES), 3)).transpose(1, 2, 0),
         np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
         np.array([owner for _, _, owner in changes], np.intp),

@@ -50,9 +50,8 @@ def as_recorded(take: Take) -> Repaired:
 def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     """`take`, `layout` and `body` have the same markers, in one order."""
     labels, points, ties = take.labels, take.points.copy("F"), find_ties(take, body)
-    pairs = [(labels.index(left), labels.index(right)) for left, right in mirror_pairs(layout)]
     repairs = []
-    for exchange, span in undo_swaps(points, ties, mirrored_groups(body, pairs)):
+    for exchange, span in undo_swaps(points, ties, mirrored_groups(body, mirror_pairs(layout))):
         repairs += [Repair(Fault.SWAP, range(span.start, span.stop), labels[a], labels[b]) for a, b in exchange]
         yield 0.1
     if repairs:

@@ -19,7 +19,7 @@ def performer_size(take: Take, usual: Proportions) -> float:
     expected = length(body.markers[:, None] - body.markers)
     measured = length(take.points[:, :, None] - take.points[:, None])
     counts = np.isfinite(measured).sum(axis=0)
-    spreads = np.square(usual.marker_changes[..., usual.owners >= 0]).sum(axis=(1, 2))
+    spreads = usual.placement_spreads**2
     sureness = expected**2 / (spreads[:, None] + spreads + 0.1 * bends * expected**2 + 1e-4)
 
     pairs = (counts > 0) & (expected > 0.05)

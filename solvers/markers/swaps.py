@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .. import signals
-from ..vectors import Flags, Floats, length
+from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .body import Body
 from .ties import Ties
@@ -28,7 +28,7 @@ def mirrored_groups(body: Body, mirror_pairs: Sequence[tuple[int, int]]) -> list
     return [group for group in dict.fromkeys(groups) if len(group) > 1]
 
 
-def exchanged(markers: int, exchange: Exchange) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+def exchanged(markers: int, exchange: Exchange) -> Indices:
     """(markers,): the column that each marker takes its points from."""
     columns = np.arange(markers)
     for first, second in exchange:

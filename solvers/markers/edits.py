@@ -1,0 +1,47 @@
+"""The user's corrections to a take's labels. They are applied on reading, so the take itself stays."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from .take import Take
+
+
+class Change(Enum):
+    SWAP = "SWAP"
+    RENAME = "RENAME"
+    OFF = "OFF"
+
+
+class Edit(NamedTuple):
+    """`other` is the marker to swap with, or the new name, which may be another marker's."""
+
+    change: Change
+    frames: range
+    label: str
+    other: str = ""
+
+
+def edited_labels(labels: Sequence[str], edits: Sequence[Edit]) -> tuple[str, ...]:
+    named = (label for edit in edits for label in (edit.label, edit.other) if label)
+    return tuple(dict.fromkeys([*labels, *named]))
+
+
+def edited(take: Take, edits: Sequence[Edit], first_frame: int = 0) -> Take:
+    """With the edits made in order. `take` may be an excerpt that starts at `first_frame`."""
+    if not edits:
+        return take
+    labels = edited_labels(take.labels, edits)
+    points = np.full((len(take), len(labels), 3), np.nan, order="F")
+    points[:, : len(take.labels)] = take.points
+    for change, frames, label, other in edits:
+        part = points[max(frames.start - first_frame, 0) : max(frames.stop - first_frame, 0)]
+        marker, path = labels.index(label), part[:, labels.index(label)].copy()
+        part[:, marker] = part[:, labels.index(other)] if change is Change.SWAP else np.nan
+        if change is not Change.OFF:
+            # A fragment that is renamed leaves the rest of its new marker as it is.
+            moved = np.isfinite(path[:, 0]) | (change is Change.SWAP)
+            part[moved, labels.index(other)] = path[moved]
+    return Take(labels, points, take.rate)
