@@ -14,7 +14,7 @@ from .prefixes import FEWEST_ON_A_BODY, split_labels
 from .recording import Recording
 
 MOST_ACTORS = 200
-FRAMES_TO_COMPARE = 50
+FRAMES_TO_COMPARE, MARKERS_TO_COMPARE = 20, 1000  # For each stray, which keeps the search linear.
 
 
 class Point(NamedTuple):
@@ -98,6 +98,8 @@ def _owners(points: Floats, actors: dict[str, list[Point]], strays: list[Point])
     names = list(actors)
     columns = [point.column for group in actors.values() for point in group]
     owners = np.repeat(np.arange(len(names)), [len(group) for group in actors.values()])
+    stride = len(columns) // MARKERS_TO_COMPARE + 1
+    columns, owners = columns[::stride], owners[::stride]
 
     def owner(stray: Point) -> str:
         if stray.actor and stray.actor in actors:

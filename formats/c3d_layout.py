@@ -61,7 +61,9 @@ def find_layout(path: Path, parameters: Parameters, size: int) -> Layout:
         if 0 <= size - layout.end <= BLOCK:
             return layout
     if len(starts) != 1 or len(points) != 1 or len({scale < 0 for scale in scales}) != 1:
-        raise FileError(f'"{path.name}" is damaged, with a header that is at odds with it: export it again')
+        raise FileError(
+            f'"{path.name}" is damaged, so that its header and its size disagree: export it again'
+        )
     layout, room = layouts[0], layouts[0].room(size)
     if layout.frames > room:
         raise FileError(

@@ -64,7 +64,12 @@ def _read(path: Path, units: str | None, up: str | None) -> MarkerFile:
     if units is None:
         units, doubts = choose_units(path, recording.units, max(map(body_size, bodies)))
         warnings += doubts
-    up = up or up_axis(bodies)
+    if up is None:
+        up, is_clear = up_axis(bodies)
+        if not is_clear:
+            warnings.append(
+                f'"{path.name}" hardly shows what is up, so {up} was taken: set Up if that is wrong'
+            )
     takes = {}
     for actor, (labels, points) in gathered.items():
         stand_up(points, up, UNITS[units])

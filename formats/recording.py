@@ -46,8 +46,7 @@ def is_rate(rate: float) -> bool:
     return SLOWEST_RATE <= rate <= FASTEST_RATE
 
 
-def empty_points(path: Path, frames: int, points: int) -> Floats:
-    """(frames, points, 3) of NaN, if that is within the limits."""
+def check_limits(path: Path, frames: int, points: int) -> None:
     if points > MOST_POINTS:
         raise FileError(
             f'"{path.name}" has {points:,} points, and the limit is {MOST_POINTS:,}: export only the markers'
@@ -57,6 +56,11 @@ def empty_points(path: Path, frames: int, points: int) -> Floats:
             f'"{path.name}" has {frames:,} frames of {points:,} points, and the limit is '
             f"{MOST_SAMPLES:,} samples: export a shorter range or fewer points"
         )
+
+
+def empty_points(path: Path, frames: int, points: int) -> Floats:
+    """(frames, points, 3) of NaN, if that is within the limits."""
+    check_limits(path, frames, points)
     return np.full((frames, points, 3), np.nan, order="F")
 
 

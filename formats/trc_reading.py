@@ -4,21 +4,23 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from ..solvers.errors import FileError
+from ..solvers.markers.labels import plain
 from ..solvers.vectors import zeros
-from .recording import Recording, empty_points, printable
+from .recording import Recording, check_limits, empty_points, printable
 from .trc_header import Header, numbered_lines, read_header, split_cells
 from .trc_timing import frame_times
 
 LEADING = 2  # The frame's number and its time.
 MOST_SAMPLES_PER_BYTE = 10  # Rows may stop early, but a small file must not ask for gigabytes.
-AXIS_ROW = re.compile(r'[\s";,]*x[\W_]*\d*[\s";,]+y', re.IGNORECASE)
+# Between the labels and the first frame: the row of axes, and any that hold no number, such as units.
+HEADING = re.compile(r"x\d*y.*|\D*")
 # How spreadsheets, R and C libraries write a missing number.
 MISSING = re.compile(r"|-|\.|na|#?n/a|null|none|[-+]?(nan\(\w*\)|1\.#(qnan|ind)0*)", re.IGNORECASE)
 
@@ -55,13 +57,18 @@ def _rows(path: Path, file: TextIO, header: Header) -> Iterator[tuple[int, str]]
     """The lines that hold a frame, with their numbers."""
     file.seek(0)
     blank = f' \t\n"\0\x1a\xa0{header.delimiter}'
-    for number, line in islice(numbered_lines(path, file), header.last_line, None):
-        if line.strip(blank) and not AXIS_ROW.match(line):
-            yield number, line
+    lines = islice(numbered_lines(path, file), header.last_line, None)
+    filled = ((number, line) for number, line in lines if line.strip(blank))
+    return dropwhile(lambda row: HEADING.fullmatch(plain(row[1])), filled)
 
 
 def _measure(path: Path, file: TextIO, header: Header) -> tuple[int, int]:
     """The numbers of rows and of markers, so that a bad file is refused before any room is made for it."""
+    size = path.stat().st_size
+    if (
+        0 < header.frames * len(header.labels) < size
+    ):  # The count may be true, so there is no need to read on.
+        check_limits(path, int(header.frames), len(header.labels))
     rows, widest, narrowest, last = 0, 0, math.inf, ""
     for _, line in _rows(path, file, header):
         if rows:
@@ -84,7 +91,7 @@ def _measure(path: Path, file: TextIO, header: Header) -> tuple[int, int]:
             f'"{path.name}" has {len(header.labels)} labels for {markers} markers: '
             "put each marker's label above its X column"
         )
-    if rows * markers > MOST_SAMPLES_PER_BYTE * path.stat().st_size:
+    if rows * markers > MOST_SAMPLES_PER_BYTE * size:
         raise FileError(f'"{path.name}" has far more markers than its rows have values for: export it again')
     return rows, markers
 
