@@ -30,6 +30,7 @@ BLENDERS = {
 C3D = "c3d==0.6.0"  # Pinned, here and in pyproject.toml, because formats/ overrides a private method.
 TEST_PACKAGES = ("pytest", "hypothesis", C3D)
 ORACLES = ("ezc3d",)  # Tests that compare with these are skipped where they are missing.
+OPENSIM, MOMENTUM = "opensim==4.6", "pymomentum-core==0.1.114.post0"
 # Pinned, so that a new release's new rules do not fail an unchanged tree.
 LINT_PACKAGES = (
     "ruff==0.17.8",
@@ -84,6 +85,16 @@ def bare_blender_python(version: str) -> Path:
 
 def lint_python() -> Path:
     return environment("lint", BLENDERS["5.2"].python, *LINT_PACKAGES)
+
+
+def peers_python() -> Path:
+    """With the solvers that marker tracking is measured against, and without bpy."""
+    print("Setting up OpenSim and Momentum", flush=True)
+    newest = BLENDERS["5.2"]
+    python = environment("peers", newest.python, newest.numpy, newest.scipy, C3D, OPENSIM)
+    # Momentum asks for gigabytes of torch and CUDA, which its solvers do not use.
+    uv("pip", "install", "--python", python, "--no-deps", MOMENTUM)
+    return python
 
 
 def _with_bpy(name: str, version: str, *packages: str) -> Path:

@@ -7,7 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-from environments import BLENDERS, ROOT, TEST_PACKAGES, VENVS, blender_python, lint_python, run, uv
+from environments import (
+    BLENDERS,
+    ROOT,
+    TEST_PACKAGES,
+    VENVS,
+    blender_python,
+    lint_python,
+    peers_python,
+    run,
+    uv,
+)
 from packages import build_zips, try_installing
 
 DEFAULT_BLENDER = "4.5"
@@ -92,10 +102,23 @@ def build(options: argparse.Namespace) -> None:
 
 
 def benchmark(options: argparse.Namespace) -> None:
-    """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow."""
+    """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow.
+
+    `benchmark markers` times marker tracking beside OpenSim and Momentum. C3D or TRC files may follow.
+    """
+    if options.rest[:1] == ["markers"]:
+        _benchmark_markers(options.rest[1:])
+        return
     python = blender_python(options.blender[0])
     uv("pip", "install", "--python", python, "--no-deps", "--editable", ROOT)
     run(python, ROOT / "benchmarks" / "clean_feet.py", *(Path(name).resolve() for name in options.rest))
+
+
+def _benchmark_markers(takes: list[str]) -> None:
+    python = peers_python()
+    uv("pip", "install", "--python", python, "--no-deps", "--editable", ROOT)
+    run(python, ROOT / "benchmarks" / "track_markers.py", *(Path(name).resolve() for name in takes))
+    run(python, ROOT / "benchmarks" / "marker_growth.py")
 
 
 def main() -> None:

@@ -1,0 +1,57 @@
+"""Takes for the marker benchmarks: generated ones of any length, and their whole solve."""
+
+import numpy as np
+
+from surefoot.formats.marker_set_files import built_in_sets, segment_sites
+from surefoot.solvers import rotations
+from surefoot.solvers.markers import anatomy
+from surefoot.solvers.markers.articulation import articulate
+from surefoot.solvers.markers.body import FREEDOMS, ROOT_FREEDOMS, Poses
+from surefoot.solvers.markers.layout import recognise
+from surefoot.solvers.markers.proportions import proportions
+from surefoot.solvers.markers.solve import Solution, solve_take
+from surefoot.solvers.markers.take import Take
+from surefoot.solvers.progress import finish
+from surefoot.solvers.vectors import Floats, zeros
+
+RATE = 120
+MARKER_SET = "Vicon 53"
+NOISE = 0.002  # Metres, on each axis.
+GAP_SPACING = 20  # Seconds from one of a marker's gaps to the next, on average.
+LONGEST_GAP = 1  # Seconds.
+WAVES = 4
+
+
+def solved(take: Take) -> Solution:
+    _, layout = recognise(take.labels, built_in_sets())
+    return finish(solve_take(take, layout, segment_sites()))
+
+
+def generated_take(seconds: float) -> Take:
+    """A random performer who sways every joint, with noise and gaps. It is the same one at every length."""
+    random, frames = np.random.default_rng(0), round(seconds * RATE)
+    layout = next(markers.layout for markers in built_in_sets() if markers.name == MARKER_SET)
+    family = proportions(layout, 1)
+    body = family.body(random.normal(0, 0.5, len(family.owners)))
+    hertz, phases = random.uniform(0.1, 1.2, (FREEDOMS, WAVES)), random.uniform(0, 1, (FREEDOMS, WAVES))
+
+    points = zeros(frames, len(layout), 3)
+    for start in range(0, frames, 1000):  # In parts, so that this does not set the peak of memory.
+        times = np.arange(start, min(start + 1000, frames)) / RATE
+        poses = _swaying(np.sin(2 * np.pi * (hertz * times[:, None, None] + phases)).mean(axis=2))
+        exact = articulate(body, poses).markers.T + poses.origins[:, None]
+        points[start : start + len(times)] = random.normal(exact, NOISE)
+    for _ in range(round(len(layout) * seconds / GAP_SPACING)):
+        start, marker = int(random.integers(frames)), random.integers(len(layout))
+        points[start : start + random.integers(1, LONGEST_GAP * RATE), marker] = np.nan
+    return Take(tuple(layout), points, RATE)
+
+
+def _swaying(waves: Floats) -> Poses:
+    """From (frames, freedoms) between -1 and 1. Each angle stays within its limits."""
+    lowest = np.maximum(anatomy.LOWEST, anatomy.NATURAL - 2 * anatomy.SPREADS)
+    highest = np.minimum(anatomy.HIGHEST, anatomy.NATURAL + 2 * anatomy.SPREADS)
+    origins = waves[:, :3] * (0.6, 0.6, 0.1) + (0, 0, 1)
+    turns = rotations.from_rotation_vector(waves[:, 3:ROOT_FREEDOMS] * (0.3, 0.3, 1.5))
+    angles = lowest + (highest - lowest) * (waves[:, ROOT_FREEDOMS:] + 1) / 2
+    return Poses(np.asfortranarray(np.column_stack([origins, turns, angles])))

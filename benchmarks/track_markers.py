@@ -1,0 +1,107 @@
+"""Marker tracking beside OpenSim and Momentum, on one core, with the same body and the same markers.
+
+Surefoot calibrates and repairs each take first, which is not timed. It then tracks from nothing,
+while the peers are given their first pose. All markers weigh the same. Times are the processor's.
+"""
+
+import one_core  # noqa: F401
+
+# isort: split
+import pymomentum.solver2  # noqa: F401 (it must be loaded before numpy)
+
+# isort: split
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from linkage import Run, linkage
+from marker_takes import generated_take, solved
+from momentum_peer import Momentum
+from opensim_peer import OpenSim
+from surefoot.formats.marker_files import read_markers
+from surefoot.solvers.errors import SurefootError
+from surefoot.solvers.markers.articulation import articulate
+from surefoot.solvers.markers.body import Body, Poses
+from surefoot.solvers.markers.fitting import Goal
+from surefoot.solvers.markers.take import Take
+from surefoot.solvers.markers.tracking import track
+from surefoot.solvers.progress import finish
+from surefoot.solvers.vectors import Indices
+
+GENERATED_SECONDS = 20
+STRETCHES, STRETCH = 6, 50  # OpenSim is slow, so it gets this many runs of this many frames.
+
+
+def tracked(body: Body, take: Take) -> tuple[Run, Poses]:
+    goal = Goal(take.points, take.seen.astype(float))
+    start = time.process_time()
+    poses = finish(track(body, goal, take.rate))
+    seconds = time.process_time() - start
+    return Run(seconds, articulate(body, poses).markers.T + poses.origins[:, None]), poses
+
+
+def stretches_of(frames: int) -> Indices:
+    """(stretches, frames of each), spread evenly over a take. A short take is one stretch."""
+    if frames <= STRETCHES * STRETCH:
+        return np.arange(frames)[None]
+    starts = (np.arange(STRETCHES) + 0.5) * frames / STRETCHES - STRETCH / 2
+    return starts.astype(np.intp)[:, None] + np.arange(STRETCH)
+
+
+def fastest_runs(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[str, Run]:
+    """They take turns, so that a busy spell of the machine slows them all."""
+    runs = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
+    return {name: min((each[name] for each in runs), key=lambda run: run.seconds) for name in contenders}
+
+
+def compare(title: str, recorded: Take, rounds: int) -> Iterator[str]:
+    solution = solved(recorded)
+    body, take = solution.body, solution.repaired.take
+    first, poses = tracked(body, take)
+    model, stretches = linkage(body, poses), stretches_of(len(take))
+    momentum = Momentum(model, take)
+    tuning = momentum.fastest_tuning(first.rms(take.points))
+    limited, unlimited = OpenSim(model, take, limited=True), OpenSim(model, take, limited=False)
+    contenders = {
+        "Surefoot": lambda: tracked(body, take)[0],
+        "Momentum": lambda: momentum.track(tuning),
+        "OpenSim, with limits": lambda: limited.track(stretches),
+        "OpenSim, without limits": lambda: unlimited.track(stretches),
+    }
+    runs = fastest_runs(contenders, rounds)
+
+    yield f"\n{title}: {len(take):,} frames at {take.rate:g} Hz, {len(take.labels)} markers"
+    yield f"The peers have {len(model.names)} freedoms. Momentum has {tuning}."
+    yield "| Solver | Frames | Frames/s | Surefoot's speed | RMS mm | Surefoot's RMS there | Difference |"
+    yield "| --- | --- | --- | --- | --- | --- | --- |"
+    ours = runs["Surefoot"]
+    for name, run in runs.items():
+        frames = stretches.ravel() if name.startswith("OpenSim") else np.arange(len(take))
+        speed, observed = len(frames) / run.seconds, take.points[frames]
+        rms, our_rms = run.rms(observed), ours._replace(markers=ours.markers[frames]).rms(observed)
+        yield (
+            f"| {name} | {len(frames):,} | {speed:,.0f} | {len(take) / ours.seconds / speed:.2f}x "
+            f"| {1000 * rms:.3f} | {1000 * our_rms:.3f} | {our_rms / rms - 1:+.1%} |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("takes", nargs="*", type=Path, help="C3D or TRC files, or none for a generated take")
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
+    options = parser.parse_args()
+    print(*(f"{name} {version(name)}" for name in ("numpy", "opensim", "pymomentum-core")), sep=", ")
+    try:
+        takes = [(path.name, next(iter(read_markers(path).takes.values()))) for path in options.takes]
+        for title, take in takes or [("Generated", generated_take(GENERATED_SECONDS))]:
+            print(*compare(title, take, options.rounds), sep="\n", flush=True)
+    except SurefootError as error:
+        raise SystemExit(str(error)) from error
+
+
+if __name__ == "__main__":
+    main()
