@@ -11,11 +11,16 @@ from tempfile import TemporaryFile
 from typing import Any, NoReturn
 
 from . import register
+from .formats.marker_files import UNITS, UP_AXES, MarkerFile, read_markers
+from .formats.marker_set_files import read_marker_set
 from .solvers.errors import FileError, SurefootError
 from .solvers.feet import Floor, Settings
+from .solvers.markers.solve import Settings as SolveSettings
+from .solvers.markers.take import Take
 from .solvers.sample_walk import sample_walk, with_skating
 
 OPERATOR_FLAGS = ("correct_root", "floor", "floor_height", "strength", "frame_start", "frame_end")
+SOLVE_FLAGS = ("repair", "smoothing")
 
 
 def main() -> NoReturn:
@@ -75,10 +80,38 @@ def _parser() -> argparse.ArgumentParser:
     add("--frame-start", type=int, metavar="FRAME", help="the first frame to clean")
     add("--frame-end", type=int, metavar="FRAME", help="the last frame to clean")
 
+    _add_solve(
+        commands.add_parser("solve", help="turn the markers of a C3D or TRC file into a moving skeleton")
+    )
+
     sample = commands.add_parser("sample", help="write a generated walk whose feet skate")
     sample.set_defaults(command=_sample)
     sample.add_argument("-o", "--output", type=Path, required=True, help="a .bvh, .fbx, .glb or .gltf file")
     return parser
+
+
+def _add_solve(solve: argparse.ArgumentParser) -> None:
+    solve.set_defaults(command=_solve)
+    add = solve.add_argument
+    add("input", type=Path, metavar="TAKE", help="a .c3d or .trc file")
+    add("-o", "--output", type=Path, required=True, help="a .bvh, .fbx, .glb or .gltf file")
+    add("--actor", help="whom to solve, where the file has several")
+    add("--calibration", type=Path, metavar="TAKE", help="a static or other take, for one skeleton in all")
+    add(
+        "--marker-set",
+        type=Path,
+        metavar="FILE",
+        help="a saved .toml set; default: recognised from the labels",
+    )
+    add("--units", choices=list(UNITS), help="default: from the file")
+    add(
+        "--up",
+        type=str.upper,
+        choices=UP_AXES,
+        help="as --up=-Z for a negative one; default: from the markers",
+    )
+    add("--repair", action=argparse.BooleanOptionalAction, help="mend swaps, spikes and gaps (default)")
+    add("--smoothing", type=_between(0, 5), help=f"from 0 to 5; default: {SolveSettings().smoothing:g}")
 
 
 def _between(lowest: float, highest: float) -> Any:
@@ -96,13 +129,10 @@ def _clean(options: argparse.Namespace) -> list[str]:
     from .scene.clip import read_clip
     from .scene.curves import Curves
     from .scene.exporting import export_action
-    from .scene.file_types import file_type
     from .scene.importing import open_file
     from .scene.stored import record_of
 
-    file_type(options.output)
-    if options.output.exists() and options.input.exists() and options.output.samefile(options.input):
-        raise FileError(f'"{options.output}" is the input too: name another file for the output')
+    _check_output(options.output, options.input)
     opened = open_file(options.input, options.action)
     source = Curves(opened.armature).action
     other_actions = opened.other_actions(source.name)
@@ -122,6 +152,54 @@ def _clean(options: argparse.Namespace) -> list[str]:
     if other_objects := opened.other_objects():
         lines.append(f"Objects left out, being no part of the character: {', '.join(other_objects)}")
     return lines
+
+
+def _solve(options: argparse.Namespace) -> list[str]:
+    from .scene.context import empty_scene, fps_settings, select_only, set_clock
+    from .scene.exporting import export_action
+    from .scene.markers.layouts import assign_sites, marker_sets
+    from .scene.markers.stored import take_record
+    from .scene.markers.takes import add_take, check_size
+
+    paths = [path for path in (options.calibration, options.input) if path]
+    _check_output(options.output, *paths)
+    chosen = read_marker_set(options.marker_set) if options.marker_set else None
+    settings = {name: value for name in SOLVE_FLAGS if (value := getattr(options, name)) is not None}
+    empty_scene()
+    sets, lines = marker_sets()
+    for path in paths:
+        file = read_markers(path, options.units, options.up)
+        markers = _actor_of(file, path, options.actor)
+        check_size(path.name, markers)
+        set_clock(fps_settings(markers.rate))
+        take = add_take(path.stem, markers)
+        assign_sites(take, sets, chosen)
+        select_only([take])
+        _call("solve_markers", **settings)
+        record = take_record(take)
+        settings["armature"] = record.result.name
+        lines += [*file.warnings, f"{path.name}: {record.summary}", *record.warnings.splitlines()]
+    motion = export_action(record.result, options.output, name=options.input.stem)
+    return [*lines, f"{len(motion)} frames at {motion.rate:.4g} Hz written to {options.output}"]
+
+
+def _actor_of(file: MarkerFile, path: Path, actor: str | None) -> Take:
+    """A file of one nameless actor is anyone's."""
+    if len(file.takes) == 1 and (actor is None or "" in file.takes):
+        return next(iter(file.takes.values()))
+    if actor not in file.takes:
+        raise FileError(
+            f'"{path.name}" has the markers of {" and ".join(file.takes)}: choose one with --actor'
+        )
+    return file.takes[actor]
+
+
+def _check_output(output: Path, *inputs: Path) -> None:
+    from .scene.file_types import file_type
+
+    file_type(output)
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise FileError(f'"{output}" is the input too: name another file for the output')
 
 
 def _sample(options: argparse.Namespace) -> list[str]:

@@ -23,7 +23,9 @@ def sites() -> Mapping[str, Site]:
     """By name, from the head down, the middle before the left and the right."""
     table = tomllib.loads((_FOLDER / "sites.toml").read_text(encoding="utf-8"))
     found = [_site(name, "", **entry) for name, entry in table["middle"].items()]
-    found += [_site(f"{side} {name}", side, **entry) for side in SIDES for name, entry in table["sided"].items()]
+    found += [
+        _site(f"{side} {name}", side, **entry) for side in SIDES for name, entry in table["sided"].items()
+    ]
     return {site.name: site for site in found}
 
 
@@ -32,7 +34,9 @@ def segment_sites() -> list[Site]:
     return [site for name, site in sites().items() if name.endswith("anywhere")]
 
 
-def _site(name: str, side: str, on: str, offset: list[float], spread: Any, at: list[str] | None = None) -> Site:
+def _site(
+    name: str, side: str, on: str, offset: list[float], spread: Any, at: list[str] | None = None
+) -> Site:
     def joints(joint: str) -> list[int]:
         """For a site in the middle, a limb's joint means both of them."""
         sided = [each + joint for each in ([side] if side else SIDES)]
@@ -85,4 +89,6 @@ def write_marker_set(path: Path, markers: MarkerSet) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join([*lines, ""]), encoding="utf-8")
     except OSError as error:
-        raise FileError(f'"{path}" cannot be written ({error.strerror}): check the name and the folder') from error
+        raise FileError(
+            f'"{path}" cannot be written ({error.strerror}): check the name and the folder'
+        ) from error

@@ -3,11 +3,13 @@
 import bpy
 
 from ..scene import stored
-from . import export, inspection, legs, sidebar, view_state
+from ..scene.markers import stored as stored_markers
+from . import export, inspection, legs, markers, sidebar, view_state
 from .feet import clean, contacts, overlay, panels
 
 # Panels appear in this order, which is the order of the work.
 _CLASSES = (
+    *markers.CLASSES,
     *sidebar.CLASSES,
     *legs.CLASSES,
     *clean.CLASSES,
@@ -15,7 +17,7 @@ _CLASSES = (
     *panels.CLASSES,
     *export.CLASSES,
 )
-_HOOKS = (stored, view_state, inspection, overlay, export)
+_HOOKS = (stored, stored_markers, view_state, inspection, overlay, *markers.HOOKS, export)
 
 
 def register() -> None:

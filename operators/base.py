@@ -1,6 +1,7 @@
 """What all of Surefoot's operators and panels have in common."""
 
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -43,16 +44,34 @@ def millimetres(metres: float) -> str:
     return f"{1000 * metres:.{1 if metres < 0.00995 else 0}f} mm"
 
 
-class ArmatureOperator(Operator):
-    """Works on the active armature. The one place where errors become reports and greyed-out buttons."""
+class ReportingOperator(Operator):
+    """The one place where errors become reports."""
 
     bl_options = {"REGISTER", "UNDO"}
+
+    def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
+        try:
+            return work() or {"FINISHED"}
+        except SurefootError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    def is_set(self, *names: str) -> bool:
+        """Whether the caller gave any of these settings."""
+        return any(self.properties.is_property_set(name) for name in names)
+
+
+class ObjectOperator(ReportingOperator):
+    """Works on one object, and is greyed out, with the reason, unless that is ready."""
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        raise NotImplementedError
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         """Raises if the button should be greyed out. It must be quick."""
         check_editable(obj)
-        check_action(obj)
 
     def run(self, obj: Object) -> None:
         raise NotImplementedError
@@ -60,27 +79,38 @@ class ArmatureOperator(Operator):
     @classmethod
     def poll(cls, context: Context | None) -> bool:
         try:
-            cls.check_ready(active_armature(context))
+            cls.check_ready(cls.subject(context))
         except SurefootError as error:
             cls.poll_message_set(str(error))
             return False
         return True
 
     def execute(self, context: Context | None) -> set[Any]:
-        try:
-            self.run(active_armature(context))
-        except SurefootError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+        return self.reporting(lambda: self.run(self.subject(context)))
+
+
+class ArmatureOperator(ObjectOperator):
+    """Works on the active armature's action."""
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return active_armature(context)
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        check_action(obj)
 
 
 class SidebarPanel(Panel):
-    """A panel in the Surefoot tab, shown for an armature."""
+    """A panel in the Surefoot tab, shown for an armature unless it has another subject."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Surefoot"
+
+    def subject(self, context: Context | None) -> Object:
+        return active_armature(context)
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         raise NotImplementedError
@@ -92,7 +122,7 @@ class SidebarPanel(Panel):
     def draw(self, context: Context | None) -> None:
         assert self.layout is not None
         try:
-            self.draw_for(active_armature(context), self.layout)
+            self.draw_for(self.subject(context), self.layout)
         except SurefootError as error:
             draw_note(self.layout, str(error), "INFO")
 

@@ -3,6 +3,7 @@
 from bpy.types import Context, Object, UILayout
 
 from ..scene.curves import Curves
+from ..scene.markers.takes import is_take
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
 from . import inspection
@@ -24,8 +25,9 @@ class SUREFOOT_PT_clip(SidebarPanel):
     bl_label = "Clip"
 
     @classmethod
-    def poll(cls, _context: Context | None) -> bool:
-        return True  # Without an armature, this is the panel that says what to do.
+    def poll(cls, context: Context | None) -> bool:
+        # Without an armature or a take, this is the panel that says what to do.
+        return not (context and context.object and is_take(context.object))
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         action = action_in_hand(obj)

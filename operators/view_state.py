@@ -19,6 +19,14 @@ class ViewState(PropertyGroup):
         description="Draw each plant in the viewport: green if it holds, red with a trail if it slides",
         default=True,
     )
+    show_labels: BoolProperty(
+        name="Labels", description="Write each marker's label beside it in the viewport"
+    )
+    show_misses: BoolProperty(
+        name="Errors",
+        description="Draw a line from each observed marker to where the skeleton has it, and the filled gaps",
+        default=True,
+    )
     part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
     frame_start: IntProperty(name="From", description="The first frame to plant or release", default=1)
     frame_end: IntProperty(name="To", description="The last frame to plant or release", default=1)

@@ -36,8 +36,32 @@ def fps_settings(fps: float) -> dict[str, float]:
     return {"fps": whole, "fps_base": 1.0 if abs(fps / whole - 1) < 2e-4 else whole / fps}
 
 
+def set_clock(settings: dict[str, float]) -> None:
+    for name, value in settings.items():
+        setattr(current_scene().render, name, value)
+
+
+def shown_range() -> tuple[int, int]:
+    """The first and the last frame of the preview range, or else of the scene."""
+    scene = current_scene()
+    if scene.use_preview_range:
+        return scene.frame_preview_start, scene.frame_preview_end
+    return scene.frame_start, scene.frame_end
+
+
 def go_to(frame: float) -> None:
     current_scene().frame_set(int(frame // 1), subframe=float(frame % 1))
+
+
+def leave_modes() -> None:
+    """Back to Object Mode, before another object is made active."""
+    if bpy.context.object and bpy.context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def is_in_scene(obj: Object | None) -> bool:
+    """A deleted object lives on, outside any scene, for as long as something points at it."""
+    return obj is not None and current_scene() in obj.users_scene
 
 
 def select_only(objects: Sequence[Object]) -> None:

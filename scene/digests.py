@@ -22,6 +22,11 @@ def rekeyed_digest(result: Action, rekeyed: Iterable[FCurve]) -> str:
     return _digest(rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]))
 
 
+def action_digest(action: Action) -> str:
+    """Of all its curves and markers, for a result that has no source."""
+    return rekeyed_digest(action, every_curve(action))
+
+
 def contacts_digest(action: Action) -> str:
     return _digest(filter(is_contact_curve, every_curve(action)))
 

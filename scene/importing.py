@@ -13,7 +13,7 @@ from mathutils import Matrix
 from ..solvers.errors import ClipError, FileError
 from ..solvers.feet.detect import up_direction
 from .clip import read_clip
-from .context import current_scene, empty_scene, fps_settings, scene_fps, select_only
+from .context import current_scene, empty_scene, fps_settings, scene_fps, select_only, set_clock
 from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_types import FileType, file_type, run_file_operator
@@ -47,14 +47,14 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
         return _open_bvh(path, action)
     armature = _import(kind, path, action)
     if kind is FileType.FBX:
-        _set_clock({"fps_base": 1})  # The importer spaces the keys for 30 fps, but sets the scene to 29.97.
+        set_clock({"fps_base": 1})  # The importer spaces the keys for 30 fps, but sets the scene to 29.97.
     else:
         # glTF has times but no rate. Its keys show it, and must land on whole frames of a second import.
         keys = max((get_points(curve)[:, 0] for curve in Curves(armature)), key=len, default=np.zeros(0))
         if len(keys) > 2:
             rate = round(scene_fps() / float(np.median(np.diff(keys))), 2)
             armature = _import(kind, path, action, rate)
-            _set_clock(fps_settings(rate))
+            set_clock(fps_settings(rate))
     return OpenedFile(armature, _fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
@@ -78,7 +78,7 @@ def _open_bvh(path: Path, action: str | None) -> OpenedFile:
 def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **settings: object) -> Object:
     scene = empty_scene()
     scene.frame_end = 1
-    _set_clock(kind.clock(fps))
+    set_clock(kind.clock(fps))
     failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
     run_file_operator(kind.importer, path, failure, **settings)
 
@@ -94,11 +94,6 @@ def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **s
             raise ClipError(f'"{path.name}" has no action "{action}": choose from {", ".join(names)}')
         assign(armatures[0], bpy.data.actions[names.get(action, action)])
     return armatures[0]
-
-
-def _set_clock(settings: dict[str, float]) -> None:
-    for name, value in settings.items():
-        setattr(current_scene().render, name, value)
 
 
 def _bone_actions() -> list[str]:

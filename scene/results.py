@@ -138,20 +138,20 @@ def with_new_contacts(obj: Object, result: Action, label: str) -> Iterator[Any]:
 def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action | None) -> Iterator[Any]:
     action = original.copy()
     assert isinstance(action, Action)
-    action.name = f"{_first_source(original).name} {label}"
+    action.name = f"{first_source(original).name} {label}"
     action.use_fake_user = True
     if original.is_editable:
         original.use_fake_user = True
     show_result(obj, action)
     record_of(action).version = FORMAT_VERSION
     yield record_of(action)
-    if replaces and _is_disposable(replaces, action):
+    if replaces and is_disposable(replaces, action):
         name = replaces.name
         bpy.data.actions.remove(replaces)
         action.name = name
 
 
-def _is_disposable(old: Action, new: Action) -> bool:
+def is_disposable(old: Action, new: Action) -> bool:
     """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
 
     def set_up(action: Action) -> object:
@@ -162,7 +162,7 @@ def _is_disposable(old: Action, new: Action) -> bool:
     return is_unused and old.asset_data is None and set_up(old) == set_up(new)
 
 
-def _first_source(action: Action) -> Action:
+def first_source(action: Action) -> Action:
     seen = [action]
     while (source := record_of(seen[-1]).source) and source not in seen:
         seen.append(source)

@@ -127,8 +127,8 @@ def record_of(owner: Object | Action) -> Any:
     return cast(Any, owner).surefoot
 
 
-def check_format(owner: Object | Action) -> None:
-    if record_of(owner).version > FORMAT_VERSION:
+def check_format(owner: Object | Action, record: Any = None) -> None:
+    if (record or record_of(owner)).version > FORMAT_VERSION:
         raise SurefootError(f'"{owner.name}" was saved by a newer Surefoot: update the extension')
 
 

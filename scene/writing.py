@@ -30,6 +30,17 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
     return written
 
 
+def key_motion(obj: Object, motion: Motion, frames: Floats) -> None:
+    """Keys every channel of the bones in an empty action. One that never changes gets a single key."""
+    curves = Curves(obj)
+    for index, name in enumerate(motion.skeleton.names):
+        for channel in ("location", "rotation", "scale"):
+            values = getattr(motion, channel + "s")[:, index]
+            keys = slice(None if _differs(channel, values, values[:1]) else 1)
+            _write_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
+    curves.action.update_tag()
+
+
 def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
     """Keys an object that has no parent and no deltas to the world matrices (frames, 4, 4)."""
     curves = Curves(obj)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import rotations
+from .signals import ease
 from .skeleton import Skeleton
 from .vectors import Floats, freeze
 
@@ -96,3 +97,14 @@ def blend(start: Motion, end: Motion, weights: Floats) -> Motion:
         rotations=rotations.slerp(start.rotations, end.rotations, weights[:, None]),
         scales=start.scales + share * (end.scales - start.scales),
     )
+
+
+def spliced(whole: Motion, part: Motion, start: int, frames: range, fade: float) -> Motion:
+    """`whole`, with its `frames` taken from `part`, which begins at its frame `start`.
+
+    The two are blended for `fade` seconds on each side of those frames.
+    """
+    places, stop = np.arange(len(part)) + float(start), start + len(part)
+    outside = np.maximum(frames[0] - places, places - frames[-1])
+    weights = 1 - ease(outside, 0, fade * whole.rate + 1)
+    return concatenate([whole[:start], blend(whole[start:stop], part, weights), whole[stop:]])

@@ -8,7 +8,7 @@ from bpy.types import Action, Context, Event, Object
 from ...scene import results
 from ...scene.clip import Clip, read_clip
 from ...scene.contact_curves import read_contacts, write_contacts
-from ...scene.context import current_scene
+from ...scene.context import shown_range
 from ...scene.curves import assigned_action
 from ...scene.frames import frames_between
 from ...scene.legs import keep_legs
@@ -65,13 +65,10 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
     frame_end: IntProperty(name="End", description="The last frame to clean", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        if not self._is_set("use_range", "frame_start", "frame_end"):
+        if not self.is_set("use_range", "frame_start", "frame_end"):
             # Ready for the redo panel, should the range be turned on.
-            scene = current_scene()
-            preview = scene.use_preview_range
             self.use_range = False
-            self.frame_start = scene.frame_preview_start if preview else scene.frame_start
-            self.frame_end = scene.frame_preview_end if preview else scene.frame_end
+            self.frame_start, self.frame_end = shown_range()
         return self.execute(context)
 
     def draw(self, _context: Context | None) -> None:
@@ -111,16 +108,13 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
             keep_legs(obj, clip.legs)
         self.report(level, summary)
 
-    def _is_set(self, *names: str) -> bool:
-        return any(self.properties.is_property_set(name) for name in names)
-
     def _frame_range(self) -> tuple[int, int] | None:
         """A script that gives only one end means the clip's own for the other."""
-        if not (self.use_range if self._is_set("use_range") else self._is_set("frame_start", "frame_end")):
+        if not (self.use_range if self.is_set("use_range") else self.is_set("frame_start", "frame_end")):
             return None
         return (
-            self.frame_start if self._is_set("frame_start") else -LAST_FRAME,
-            self.frame_end if self._is_set("frame_end") else LAST_FRAME,
+            self.frame_start if self.is_set("frame_start") else -LAST_FRAME,
+            self.frame_end if self.is_set("frame_end") else LAST_FRAME,
         )
 
 

@@ -4,10 +4,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import bpy
-import gpu
 import numpy as np
 from bpy.types import SpaceView3D
-from gpu_extras.batch import batch_for_shader
 
 from ...scene.contact_curves import has_contacts
 from ...scene.context import current_scene
@@ -16,6 +14,7 @@ from ...scene.results import action_in_hand
 from ...solvers.feet.slide import VISIBLE_SLIDE, Footprint
 from ...solvers.vectors import LEVEL, UP, Floats
 from .. import inspection
+from ..drawing import draw_lines, line_batch, overlays_are_shown
 from ..view_state import view_state
 
 HOLDS, SLIDES = (0.25, 0.9, 0.4), (1.0, 0.2, 0.15)
@@ -40,8 +39,8 @@ def footprint_lines(footprint: Footprint) -> Floats:
 
 
 def _draw() -> None:
-    obj, space = bpy.context.object, bpy.context.space_data
-    if not (isinstance(space, SpaceView3D) and space.overlay.show_overlays and view_state().show_footprints):
+    obj = bpy.context.object
+    if not (overlays_are_shown() and view_state().show_footprints):
         return
     if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and assigned_action(obj)):
         return
@@ -50,31 +49,20 @@ def _draw() -> None:
     found = inspection.latest(obj)
     if found is None or found.frames is None:
         return
-    shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
     if found not in _batches:
-        _batches[found] = _batch(shader, found.footprints, opacity=0.7)
+        _batches[found] = _batch(found.footprints, opacity=0.7)
     now = int(np.searchsorted(found.frames, current_scene().frame_float - 0.01))
     underfoot = [footprint for footprint in found.footprints if now in footprint.frames]
-
-    gpu.state.blend_set("ALPHA")
-    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-    for batch, width in ((_batches[found], 1.5), (_batch(shader, underfoot, opacity=1), 3.5)):
-        if batch:
-            shader.uniform_float("lineWidth", width)
-            batch.draw(shader)
-    gpu.state.blend_set("NONE")
+    draw_lines(_batches[found], width=1.5)
+    draw_lines(_batch(underfoot, opacity=1), width=3.5)
 
 
-def _batch(shader: Any, footprints: list[Footprint], opacity: float) -> Any:
+def _batch(footprints: list[Footprint], opacity: float) -> Any:
     if not footprints:
         return None
     lines = [footprint_lines(footprint) for footprint in footprints]
     colours = [(*(SLIDES if footprint.slide > VISIBLE_SLIDE else HOLDS), opacity) for footprint in footprints]
-    vertices: dict[str, Any] = {
-        "pos": np.concatenate(lines).astype(np.float32, order="C"),
-        "color": np.repeat(colours, [len(part) for part in lines], axis=0).astype(np.float32),
-    }
-    return batch_for_shader(shader, "LINES", vertices)
+    return line_batch(np.concatenate(lines), np.repeat(colours, [len(part) for part in lines], axis=0))
 
 
 def register() -> None:

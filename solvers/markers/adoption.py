@@ -38,7 +38,11 @@ def _score(local: Floats, site: Site, body: Body, size: float) -> float:
     """How badly a marker with this path (frames, 3) in a carrier's axes suits the site."""
     usual = np.median(local, axis=0)
     wandering = float(np.quantile(length(local - usual), 0.8))
-    middle = body.joints[list(site.anchors)].mean(axis=0) - body.joints[site.carrier] + size * np.array(site.offset)
+    middle = (
+        body.joints[list(site.anchors)].mean(axis=0)
+        - body.joints[site.carrier]
+        + size * np.array(site.offset)
+    )
     spreads = float(length((usual - middle) / (size * np.array(site.spread))))
     # A segment that no known marker holds is only in its natural pose, and cannot be compared with.
     is_held = anatomy.CARRIES[site.carrier, body.carriers].any()

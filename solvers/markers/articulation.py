@@ -43,7 +43,9 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
     markers = np.empty((3, len(body.carriers), frames), precision)
     screws = np.zeros((FREEDOMS, 6, frames), precision)
     screws[range(ROOT_FREEDOMS), [3, 4, 5, 0, 1, 2]] = 1
-    joint_offsets, marker_offsets = (offsets.astype(precision) for offsets in (body.joint_offsets, body.marker_offsets))
+    joint_offsets, marker_offsets = (
+        offsets.astype(precision) for offsets in (body.joint_offsets, body.marker_offsets)
+    )
     for joint, parent in enumerate(PARENTS):
         if parent >= 0:
             np.einsum("ijf,jkf->ikf", axes[parent], turns[:, :, joint], out=axes[joint])

@@ -66,14 +66,20 @@ def _best_poses(body: Body, poses: Poses, goal: Goal) -> Poses:
     return Poses(np.where(better[:, None], anew.values, poses.values))
 
 
-def _step(family: Proportions, parameters: Floats, poses: Poses, goal: Goal, stray: float) -> tuple[Floats, Poses]:
+def _step(
+    family: Proportions, parameters: Floats, poses: Poses, goal: Goal, stray: float
+) -> tuple[Floats, Poses]:
     """One Gauss-Newton step of everything. Each frame's pose is eliminated first (a Schur complement)."""
     body, frames = family.body(parameters), len(poses)
     misfit = Misfit(body, poses, goal, stray, np.float64)
     articulation, of_joints = misfit.articulation, family.owners < 0
     # The unknowns are each frame's pose, the parameters that move joints, and the markers' offsets.
     # The residual rides along as a column. In its carrier's axes, a marker moves just as its offset does.
-    columns = [jacobian(body, articulation), misfit.residuals[:, :, None], joint_jacobian(family, articulation)]
+    columns = [
+        jacobian(body, articulation),
+        misfit.residuals[:, :, None],
+        joint_jacobian(family, articulation),
+    ]
     to_carriers = np.ascontiguousarray(articulation.axes[body.carriers].transpose(3, 0, 2, 1))
     local = to_carriers @ np.ascontiguousarray(np.concatenate(columns, axis=2).transpose(3, 1, 0, 2))
     local, weights = local.reshape(frames, -1, local.shape[-1]), np.repeat(misfit.weights.T, 3, axis=1)
@@ -83,15 +89,22 @@ def _step(family: Proportions, parameters: Floats, poses: Poses, goal: Goal, str
     stiffness, forces = misfit.springs()
     coupling, upper = normal[:, :FREEDOMS, FREEDOMS:].copy(), normal[:, FREEDOMS:, FREEDOMS:].sum(axis=0)
     coupling[..., 0] += forces.T
-    follows = np.linalg.inv(normal[:, :FREEDOMS, :FREEDOMS] + stiffness.T[:, None] * np.eye(FREEDOMS)) @ coupling
+    follows = (
+        np.linalg.inv(normal[:, :FREEDOMS, :FREEDOMS] + stiffness.T[:, None] * np.eye(FREEDOMS)) @ coupling
+    )
     lower = np.hstack([upper[:, len(upper) :].T, np.diag(weights.sum(axis=0))])
-    reduced = np.vstack([upper, lower]) - coupling.reshape(-1, upper.shape[1]).T @ follows.reshape(-1, upper.shape[1])
+    reduced = np.vstack([upper, lower]) - coupling.reshape(-1, upper.shape[1]).T @ follows.reshape(
+        -1, upper.shape[1]
+    )
     reduced *= min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
 
-    effects = np.vstack([np.eye(len(parameters))[of_joints], family.marker_changes.reshape(-1, len(parameters))])
+    effects = np.vstack(
+        [np.eye(len(parameters))[of_joints], family.marker_changes.reshape(-1, len(parameters))]
+    )
     beliefs = _beliefs(family, parameters)
     change = np.linalg.solve(
-        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs), effects.T @ reduced[1:, 0] - beliefs * parameters
+        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs),
+        effects.T @ reduced[1:, 0] - beliefs * parameters,
     )
     steps = follows[..., 0] - follows[..., 1:] @ (effects @ change)
     steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)

@@ -43,7 +43,9 @@ class Goal:
     stiffness: Floats | None = None
 
     def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
-        return Goal(self.points[frames], self.weights[frames], self.targets and self.targets[frames], self.stiffness)
+        return Goal(
+            self.points[frames], self.weights[frames], self.targets and self.targets[frames], self.stiffness
+        )
 
 
 def goal_of(take: Take, layout: Layout) -> Goal:

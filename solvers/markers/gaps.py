@@ -46,7 +46,7 @@ def by_spline(path: Floats, rate: float) -> tuple[Indices, Floats]:
     frames = np.flatnonzero(is_short)
     if len(frames) == 0:
         return frames, path[frames]
-    return frames, signals.fit_curve(np.nan_to_num(path), is_seen * 1.0, 0, rate / 200)[frames]
+    return frames, signals.fit_curve(np.nan_to_num(path), is_seen.astype(float), 0, rate / 200)[frames]
 
 
 def _faithful_trios(points: Floats, marker: int, ties: Ties) -> list[list[int]]:
@@ -66,7 +66,9 @@ def _faithful_trios(points: Floats, marker: int, ties: Ties) -> list[list[int]]:
 def _leverage(points: Floats, marker: int, trio: list[int]) -> float:
     """How much three markers magnify their own errors at a fourth: much, if they are nearly in line."""
     a, b, c = (points[:, each] for each in trio)
-    heights = length(cross(b - a, c - a)) / np.maximum(length(points[:, trio] - points[:, np.roll(trio, 1)]).max(axis=1), 1e-9)
+    heights = length(cross(b - a, c - a)) / np.maximum(
+        length(points[:, trio] - points[:, np.roll(trio, 1)]).max(axis=1), 1e-9
+    )
     return float(np.nanmedian(length(points[:, marker] - (a + b + c) / 3) / np.maximum(heights, 1e-9)))
 
 

@@ -28,7 +28,7 @@ SAME_SIZE = 0.05  # An armature this near to the performer's size is put right i
 
 @dataclass(frozen=True, eq=False)
 class StoredCalibration:
-    """Markers' sites and their offsets from their carriers, by label, and the take's metres per world unit."""
+    """By label, markers' sites and offsets from their carriers; and the take's metres per world unit."""
 
     sites: Mapping[str, Site]
     offsets: Mapping[str, Floats]
@@ -48,7 +48,8 @@ class Armature:
 class Performer:
     """`take`, `layout` and the calibration's body have the same markers, in one order.
 
-    The `swaps` have been made in `take`. A unit of the armature's world is `scale` metres.
+    A unit of the armature's world is `scale` metres. The `swaps` have been made in `take`.
+    The `unplaced` markers have unknown labels, and move with no segment.
     """
 
     take: Take
@@ -57,6 +58,7 @@ class Performer:
     size: float
     scale: float
     swaps: tuple[tuple[str, str], ...] = ()
+    unplaced: tuple[str, ...] = ()
 
 
 def identify(
@@ -75,13 +77,15 @@ def identify(
     if mend_labels:
         known, swaps = yield from stage(_relabelled(known, layout, proportions(layout, size)), 0, 0.4)
     yield 0.4
-    performer = replace(calibrated(known, layout, size, armature), swaps=swaps)
+    performer = calibrated(known, layout, size, armature)
     yield 0.7
     if adopted := _adopted(take.only(strangers), performer, segments):
         points = np.concatenate([known.points, take.only(list(adopted)).points], axis=1)
         known = Take((*layout, *adopted), np.asfortranarray(points), take.rate)
-        return replace(calibrated(known, {**layout, **adopted}, size, armature), swaps=swaps)
-    return performer
+        performer = calibrated(known, {**layout, **adopted}, size, armature)
+    return replace(
+        performer, swaps=swaps, unplaced=tuple(label for label in strangers if label not in adopted)
+    )
 
 
 def calibrated(take: Take, layout: Layout, size: float, armature: Armature | None) -> Performer:
@@ -96,7 +100,9 @@ def calibrated(take: Take, layout: Layout, size: float, armature: Armature | Non
         return Performer(take, layout, found, size, scale * growth)
 
     if stored := armature.calibration:
-        return fitted(stored.scale, False, {label: stored.offsets[label] for label in _covered(layout, stored)})
+        return fitted(
+            stored.scale, False, {label: stored.offsets[label] for label in _covered(layout, stored)}
+        )
     guess = size * anatomy.leg_length(anatomy.OFFSETS) / anatomy.leg_length(armature.joint_offsets)
     grown = fitted(guess, True, {})
     return fitted(1, False, {}) if abs(grown.scale - 1) < SAME_SIZE else grown
@@ -108,13 +114,13 @@ def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:
         raise MarkerError(f"More than {MOST_MARKERS} markers have a site: set the weight of some to 0")
     if not layout and len(seen) > 2 * len(named):
         raise MarkerError(
-            "The take is unlabelled: label it in the capture software, or give its markers sites under Markers"
+            "The take is unlabelled: label it in the capture software, or under Sites and Weights"
         )
     segments = {site.carrier for site, _ in layout.values()}
     if take.seen.sum(axis=1).max(initial=0) < FEWEST_MARKERS or len(segments) < FEWEST_SEGMENTS:
         raise MarkerError(
             f"Too few markers: {len(layout)} of {len(seen)} have a site, and {FEWEST_MARKERS} on "
-            f"{FEWEST_SEGMENTS} segments must be seen together: give more of them sites under Markers"
+            f"{FEWEST_SEGMENTS} segments must be seen together: assign more under Sites and Weights"
         )
 
 
@@ -132,13 +138,17 @@ def _covered(layout: Layout, stored: StoredCalibration) -> list[str]:
     return [label for label, (site, _) in layout.items() if stored.sites.get(label) == site]
 
 
-def _relabelled(take: Take, layout: Layout, family: Proportions) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
+def _relabelled(
+    take: Take, layout: Layout, family: Proportions
+) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
     labels, few = take.labels, take[telling_frames(take.seen, relabelling.FRAMES)]
     goal = Goal(few.points, few.seen * family.placement_weights)
     exchanges = yield from relabelling.whole_take_swaps(family.usual, goal, mirror_pairs(layout))
     for exchange in exchanges:
         take = replace(take, points=np.asfortranarray(take.points[:, exchanged(len(labels), exchange)]))
-    return take, tuple((labels[first], labels[second]) for exchange in exchanges for first, second in exchange)
+    return take, tuple(
+        (labels[first], labels[second]) for exchange in exchanges for first, second in exchange
+    )
 
 
 def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) -> Layout:

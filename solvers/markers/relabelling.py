@@ -24,7 +24,9 @@ MOST_TRIED = 20
 MOST_EXCHANGES = 12
 
 
-def whole_take_swaps(body: Body, goal: Goal, mirror_pairs: Sequence[tuple[int, int]]) -> Steps[list[Exchange]]:
+def whole_take_swaps(
+    body: Body, goal: Goal, mirror_pairs: Sequence[tuple[int, int]]
+) -> Steps[list[Exchange]]:
     """The exchanges to make, in order. `body` need not be calibrated, and `goal` has a few frames."""
     found: list[Exchange] = []
     groups, points, trust = mirrored_groups(body, mirror_pairs), goal.points, goal.weights.max(axis=0)
@@ -36,7 +38,7 @@ def whole_take_swaps(body: Body, goal: Goal, mirror_pairs: Sequence[tuple[int, i
             break
         tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
         gains = as_labelled.costs - _misfit(body, np.concatenate(tried), trust).costs.reshape(len(tried), -1)
-        # Where an exchange moves a gap, the two costs are of different markers, and a lone pair's say nothing.
+        # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
         moves_gap = (np.isnan(tried) != np.isnan(points)).any(axis=(2, 3))
         gains[len(groups) :][moves_gap[len(groups) :]] = 0
         # The gain must show in most frames, and so cannot come from one frame's wrong minimum.

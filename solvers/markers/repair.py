@@ -52,7 +52,9 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     labels, points, ties = take.labels, take.points.copy("F"), find_ties(take, body)
     repairs = []
     for exchange, span in undo_swaps(points, ties, mirrored_groups(body, mirror_pairs(layout))):
-        repairs += [Repair(Fault.SWAP, range(span.start, span.stop), labels[a], labels[b]) for a, b in exchange]
+        repairs += [
+            Repair(Fault.SWAP, range(span.start, span.stop), labels[a], labels[b]) for a, b in exchange
+        ]
         yield 0.1
     if repairs:
         ties = find_ties(replace(take, points=points), body)
@@ -74,9 +76,13 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
         faults[strays[:, marker]] = 4
         repairs += _listed(faults, label)
     is_filled = np.isnan(points[..., 0]) & np.isfinite(filled[..., 0])
-    return Repaired(replace(take, points=filled), is_filled, tuple(sorted(repairs, key=lambda it: it.frames.start)))
+    return Repaired(
+        replace(take, points=filled), is_filled, tuple(sorted(repairs, key=lambda it: it.frames.start))
+    )
 
 
 def _listed(faults: Indices, label: str) -> Iterator[Repair]:
     for number, fault in enumerate((Fault.RIGID_FILL, Fault.SPLINE_FILL, Fault.OPEN_GAP, Fault.STRAY), 1):
-        yield from (Repair(fault, range(span.start, span.stop), label) for span in signals.spans(faults == number))
+        yield from (
+            Repair(fault, range(span.start, span.stop), label) for span in signals.spans(faults == number)
+        )

@@ -15,7 +15,8 @@ from ..vectors import UP, Floats, compose, cross, join, length, reject, unit
 from . import anatomy
 from .anatomy import NAMES, PARENTS, SIDES
 from .articulation import articulate
-from .body import Body, Poses
+from .body import Body
+from .solve import Solution
 
 BALL_HEIGHT = 0.025  # Metres above the floor, for the usual adult.
 FORWARD = np.array([0.0, -1.0, 0.0])
@@ -54,9 +55,17 @@ def new_rig(body: Body) -> Rig:
     y = unit(bones)
     # Z is forward, and up on the feet, so that bones bend about X as on Blender's own metarig.
     z = unit(reject(np.array([UP if name.endswith(("Foot", "ToeBase")) else FORWARD for name in NAMES]), y))
-    rules = tuple(Inheritance(connected=parent >= 0 and PARENTS.index(parent) == joint) for joint, parent in enumerate(PARENTS))
+    rules = tuple(
+        Inheritance(connected=parent >= 0 and PARENTS.index(parent) == joint)
+        for joint, parent in enumerate(PARENTS)
+    )
     skeleton = Skeleton(NAMES, PARENTS, heads, join([cross(y, z), y, z]), length(bones), rules)
-    return Rig(skeleton, dict(enumerate(range(len(NAMES)))), np.tile(np.eye(3), (len(NAMES), 1, 1)), body.joint_offsets)
+    return Rig(
+        skeleton,
+        dict(enumerate(range(len(NAMES)))),
+        np.tile(np.eye(3), (len(NAMES), 1, 1)),
+        body.joint_offsets,
+    )
 
 
 def _tail(joint: int, heads: Floats, size: float) -> Floats:
@@ -68,7 +77,7 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
 
 
 def existing_rig(skeleton: Skeleton, humanoid: Humanoid) -> Rig:
-    """Of the bones that play a joint, and those that carry them. A longer spine bends at three of its bones."""
+    """Of the bones that play a joint, and those that carry them. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
     turns = t_pose_turns(skeleton, humanoid)
     heads = t_pose_heads(skeleton, turns)
@@ -89,7 +98,7 @@ def _bone_names(skeleton: Skeleton, humanoid: Humanoid) -> dict[str, str]:
     """By joint."""
     legs = {bone for leg in humanoid.legs for bone in skeleton.lineage(skeleton.index(leg.upper))}
     spine = [name for name in humanoid.spine if skeleton.index(name) not in legs]
-    places = np.unique(np.linspace(0, len(spine) - 1, 3).round().astype(int)) if spine else []
+    places = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
     names = {"Hips": humanoid.hips, "Neck": next(iter(humanoid.neck), None), "Head": humanoid.head}
     names |= zip(("Spine2", "Spine1", "Spine"), (spine[place] for place in reversed(places)), strict=False)
     for side, collar, arm, leg in zip(SIDES, humanoid.collars, humanoid.arms, humanoid.legs, strict=True):
@@ -101,8 +110,14 @@ def _bone_names(skeleton: Skeleton, humanoid: Humanoid) -> dict[str, str]:
     return {joint: bone for joint, bone in names.items() if bone}
 
 
-def motion_on(rig: Rig, body: Body, poses: Poses, rate: float, placement: Floats, scale: float) -> Steps[Motion]:
-    """For an armature at `placement` (4, 4), a unit of whose world is `scale` metres of the take."""
+def motion_on(rig: Rig, solution: Solution, placement: Floats) -> Steps[Motion]:
+    """The solved frames, for an armature at `placement` (4, 4)."""
+    body, poses, rate, scale = (
+        solution.body,
+        solution.poses,
+        solution.repaired.take.rate,
+        solution.performer.scale,
+    )
     size = np.cbrt(np.linalg.det(placement[:3, :3]))
     parts = []
     for start in range(0, len(poses), BATCH):

@@ -11,7 +11,9 @@ from .body import Body, Poses
 from .fitting import STRAY, Goal, refine
 
 HINGE_BENDS = np.radians([10, 45, 85, 125])
-LIMBS = [(side + upper, side + lower) for side in SIDES for upper, lower in (("Arm", "ForeArm"), ("UpLeg", "Leg"))]
+LIMBS = [
+    (side + upper, side + lower) for side in SIDES for upper, lower in (("Arm", "ForeArm"), ("UpLeg", "Leg"))
+]
 CLOSING_IN = (0.2, 0.12, 0.07, *[STRAY] * 7)
 HINT = 1e-3  # The weight of what counts only where a segment's own markers are missing.
 
@@ -69,9 +71,9 @@ def _aim_limbs(body: Body, poses: Poses, points: Floats, weights: Floats) -> Non
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
     posed, bent = articulate(body, poses), Poses.natural(len(HINGE_BENDS))
     for upper, lower in LIMBS:
-        (hinge,) = anatomy.angles_of(lower)
+        hinge = anatomy.angles_of(lower)
         bent.angles[:, anatomy.angles_of(upper)] = 0
-        bent.angles[:, hinge] = np.copysign(HINGE_BENDS, anatomy.NATURAL[hinge])
+        bent.angles[:, hinge] = np.copysign(HINGE_BENDS[:, None], anatomy.NATURAL[hinge])
     templates = articulate(body, bent)
     for upper, lower in LIMBS:
         joint, ball, hinge = NAMES.index(upper), anatomy.angles_of(upper), anatomy.angles_of(lower)

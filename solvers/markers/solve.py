@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from ..progress import Steps, stage
-from ..vectors import Floats, length, zeros
+from ..vectors import zeros
 from . import calibration
 from .articulation import articulate
 from .body import Body, Poses
 from .fitting import goal_of
 from .layout import Layout, Site
 from .performer import Armature, Performer, calibrated, identify
-from .repair import Repaired, as_recorded, repair
+from .repair import Fault, Repair, Repaired, as_recorded, repair
+from .review import Fit
 from .take import Take
 from .tracking import BATCH, track
 
@@ -46,6 +47,11 @@ class Solution:
         return self.performer.calibration.body
 
     @property
+    def repairs(self) -> list[Repair]:
+        whole = range(len(self.repaired.take))
+        return [*(Repair(Fault.SWAP, whole, *pair) for pair in self.performer.swaps), *self.repaired.repairs]
+
+    @property
     def misplaced(self) -> dict[str, float]:
         """Label -> metres, for the markers that sit far from where their marker set has them."""
         found = self.performer.calibration
@@ -53,35 +59,31 @@ class Solution:
         return {self.repaired.take.labels[marker]: float(found.shifts[marker]) for marker in far}
 
     @cached_property
-    def predicted(self) -> Floats:
-        """(frames, markers, 3): where the skeleton has the markers."""
-        points = zeros(len(self.poses), len(self.body.carriers), 3)
-        for start in range(0, len(points), BATCH):
+    def fit(self) -> Fit:
+        """Of the solved frames."""
+        predicted = zeros(len(self.poses), len(self.body.carriers), 3)
+        for start in range(0, len(predicted), BATCH):
             poses = self.poses[start : start + BATCH]
-            points[start : start + BATCH] = articulate(self.body, poses, np.float32).markers.T + poses.origins[:, None]
-        return points
-
-    @cached_property
-    def errors(self) -> Floats:
-        """(frames, markers): metres from observed to predicted, or NaN where nothing was observed."""
-        span = slice(self.frames.start, self.frames.stop)
-        errors = length(self.repaired.take.points[span] - self.predicted)
-        errors[self.repaired.is_filled[span]] = np.nan
-        return errors
+            markers = articulate(self.body, poses, np.float32).markers
+            predicted[start : start + BATCH] = markers.T + poses.origins[:, None]
+        take, span = self.repaired.take, slice(self.frames.start, self.frames.stop)
+        return Fit(take.labels, take.points[span], predicted, self.repaired.is_filled[span])
 
 
 def solve_take(
     take: Take,
     layout: Layout,
     segments: Sequence[Site],
-    settings: Settings = Settings(),  # noqa: B008 (it is frozen)
+    settings: Settings = Settings(),
     armature: Armature | None = None,
 ) -> Steps[Solution]:
     """Without an `armature` the proportions are the performer's. `segments` are sites for unknown labels."""
     performer = yield from stage(identify(take, layout, segments, armature, settings.repair), 0, 0.15)
     repaired = as_recorded(performer.take)
     if settings.repair:
-        repaired = yield from stage(repair(performer.take, performer.layout, performer.calibration.body), 0.15, 0.3)
+        repaired = yield from stage(
+            repair(performer.take, performer.layout, performer.calibration.body), 0.15, 0.3
+        )
         performer = _recalibrated(performer, repaired, armature)
     frames = _with_context(settings.frames, take)
     span = slice(frames.start, frames.stop)
@@ -97,9 +99,12 @@ def _recalibrated(performer: Performer, repaired: Repaired, armature: Armature |
     before, after = performer.take[frames], repaired.take[frames]
     if np.array_equal(before.points[before.seen], after.points[before.seen]):
         return replace(performer, take=repaired.take)
-    return replace(calibrated(repaired.take, performer.layout, performer.size, armature), swaps=performer.swaps)
+    again = calibrated(repaired.take, performer.layout, performer.size, armature)
+    return replace(again, swaps=performer.swaps, unplaced=performer.unplaced)
 
 
 def _with_context(frames: range | None, take: Take) -> range:
     margin = round(CONTEXT * take.rate)
-    return range(len(take))[max(frames.start - margin, 0) : frames.stop + margin] if frames else range(len(take))
+    return (
+        range(len(take))[max(frames.start - margin, 0) : frames.stop + margin] if frames else range(len(take))
+    )

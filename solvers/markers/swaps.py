@@ -67,7 +67,7 @@ def _suspects(points: Floats, ties: Ties) -> Flags:
 
 
 def _mended_spans(points: Floats, ties: Ties, exchange: Exchange, suspects: Flags) -> list[slice]:
-    """Where the ties are better for an exchange, as far as that is joined to frames in which they clearly are."""
+    """The spans in which an exchange is better for the ties, and in some frame clearly so."""
     markers = np.ravel(exchange)
     ties, columns = ties[ties.touching(markers)], exchanged(points.shape[1], exchange)
     involved = np.union1d(ties.ends, markers)
@@ -88,7 +88,9 @@ def _mended_spans(points: Floats, ties: Ties, exchange: Exchange, suspects: Flag
         return []
     before, after = strains(points[:, involved])
     is_better = np.nansum(after, axis=1) < np.nansum(before, axis=1)
-    return [span for span in signals.spans(is_better) if np.ptp(np.searchsorted(clear, (span.start, span.stop)))]
+    return [
+        span for span in signals.spans(is_better) if np.ptp(np.searchsorted(clear, (span.start, span.stop)))
+    ]
 
 
 def _between_leaps(points: Floats, group: Exchange) -> list[slice]:

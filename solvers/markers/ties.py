@@ -41,7 +41,9 @@ class Ties:
 
 def find_ties(take: Take, body: Body) -> Ties:
     play = _play(body)
-    nearness = play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
+    nearness = (
+        play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
+    )
     nearest = nearness <= np.sort(nearness, axis=1)[:, :MOST_TIES][:, -1:]
     ends = np.argwhere(np.triu((nearest | nearest.T) & (play < LOOSEST), 1))
     distances = _distances(take.points[:: len(take) // SAMPLED_FRAMES + 1], ends)

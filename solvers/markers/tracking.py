@@ -28,7 +28,9 @@ MOST_RESEEDINGS = 12
 def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Poses]:
     keys = _key_frames(goal, rate)
     at_keys = goal[keys]
-    poses = yield from stage(_in_batches(len(keys), lambda part: poses_from_nothing(body, at_keys[part])), 0, 0.3)
+    poses = yield from stage(
+        _in_batches(len(keys), lambda part: poses_from_nothing(body, at_keys[part])), 0, 0.3
+    )
     poses = yield from stage(_reseed(body, poses, at_keys), 0.3, 0.35)
     steady = yield from stage(_steadied(body, poses, at_keys, rate / _stride(rate)), 0.35, 0.45)
 
@@ -68,7 +70,7 @@ def _costs(body: Body, poses: Poses, goal: Goal) -> Floats:
 
 
 def _reseed(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
-    """A frame far from its neighbour may be in a wrong minimum: it starts again from there, if that fits better."""
+    """A frame far from its neighbour may be in a wrong minimum, so it tries the neighbour's pose."""
     costs, changed = _costs(body, poses, goal), np.ones(len(poses), bool)
     for attempt in range(MOST_RESEEDINGS):
         yield attempt / MOST_RESEEDINGS
@@ -90,7 +92,7 @@ def _reseed(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
 
 
 def _steadied(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Poses]:
-    """Curves that follow each freedom as far as the markers fix it, and ease to its natural angle elsewhere."""
+    """Curves that follow each freedom where markers fix it, and ease to its natural angle elsewhere."""
     sureness = zeros(len(poses), len(WEAK_PULL))  # 1 where only the pull holds a freedom.
     for start in range(0, len(poses), BATCH):
         yield start / len(poses)

@@ -1,0 +1,39 @@
+"""What the operators on a take have in common."""
+
+from bpy.types import Context, Object
+
+from ...scene.frames import frames_between
+from ...scene.markers.stored import take_record
+from ...scene.markers.takes import take_frames, take_in_hand
+from ...scene.stored import check_format
+from ...solvers.errors import MarkerError
+from ..base import ObjectOperator
+
+
+def active_take(context: Context | None) -> Object:
+    """The active object, or the take that was solved onto it."""
+    obj = context.object if context else None
+    take = take_in_hand(obj)
+    if obj is None or take is None:
+        raise MarkerError("No marker take is active: import a C3D or TRC file, or select its markers")
+    if obj.mode == "EDIT":
+        raise MarkerError(f'"{obj.name}" is in Edit Mode: switch to Object Mode')
+    check_format(take, take_record(take))
+    return take
+
+
+class TakeOperator(ObjectOperator):
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return active_take(context)
+
+    def samples(self, take: Object) -> range:
+        """Those within the operator's frame range. An end that is not given is the take's own."""
+        frames, half_step = take_frames(take), take_record(take).frame_step / 2
+        first, last = (
+            getattr(self, name) if self.is_set(name) else end
+            for name, end in (("frame_start", frames[0]), ("frame_end", frames[-1]))
+        )
+        # A frame stands for the samples nearest to it, or the one that it shows.
+        margin = max(0.49, half_step) if first <= last else -abs(first - last)
+        return frames_between(frames, first - margin, last + margin)

@@ -1,0 +1,106 @@
+"""Swapping, renaming and switching off markers over a range of frames."""
+
+from typing import Any
+
+from bpy.props import EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Object
+
+from ...scene.context import shown_range
+from ...scene.markers.layouts import marker_sets, write_layout
+from ...scene.markers.stored import take_record
+from ...scene.markers.takes import add_edit, remove_edit, take_in_hand
+from ...solvers.errors import MarkerError
+from ...solvers.markers.edits import Change, Edit
+from ...solvers.markers.layout import recognise
+from ..base import counted
+from .base import TakeOperator
+
+CHANGE_ITEMS = (
+    (Change.SWAP.value, "Swap", "Exchange the labels of two markers"),
+    (
+        Change.RENAME.value,
+        "Rename",
+        "Give it a new label, or that of another marker, whose points it replaces",
+    ),
+    (Change.OFF.value, "Switch Off", "Treat it as unseen"),
+)
+
+
+def _labels(_operator: object, context: Context, _text: str) -> list[str]:
+    take = take_in_hand(context.object)
+    return [marker.name for marker in take_record(take).markers] if take else []
+
+
+class SUREFOOT_OT_edit_markers(TakeOperator):
+    """Correct a marker's label over some frames, for the next solve. The imported data is kept"""
+
+    bl_idname = "surefoot.edit_markers"
+    bl_label = "Edit Markers"
+    bl_options = {"UNDO"}
+
+    change: EnumProperty(name="Change", description="What to do", items=CHANGE_ITEMS)
+    marker: StringProperty(name="Marker", description="Its label", search=_labels, options={"SKIP_SAVE"})
+    other: StringProperty(
+        name="Other",
+        description="The marker to swap it with, or its new label",
+        search=_labels,
+        options={"SKIP_SAVE"},
+    )
+    frame_start: IntProperty(name="Start", description="The first frame to change", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="The last frame to change", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        assert context is not None and context.window_manager is not None
+        record = take_record(self.subject(context))
+        if 0 <= record.markers_index < len(record.markers):
+            self.marker = record.markers[record.markers_index].name
+        self.frame_start, self.frame_end = shown_range()
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def draw(self, _context: Context | None) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        layout.prop(self, "change")
+        layout.prop(self, "marker")
+        if self.change != Change.OFF.value:
+            layout.prop(self, "other", text="With" if self.change == Change.SWAP.value else "To")
+        column = layout.column(align=True)
+        column.prop(self, "frame_start")
+        column.prop(self, "frame_end")
+
+    def run(self, obj: Object) -> None:
+        change, markers = Change(self.change), take_record(obj).markers
+        other = "" if change is Change.OFF else self.other.strip()
+        for label in (self.marker, other) if change is Change.SWAP else (self.marker,):
+            if label not in markers:
+                raise MarkerError(f'"{obj.name}" has no marker "{label}": choose one from its list')
+        if change is not Change.OFF and (other in ("", self.marker) or not other.isprintable()):
+            raise MarkerError(
+                f"{self.marker} would stay as it is: enter another marker's label, or a new one"
+            )
+        samples, is_new = self.samples(obj), other not in markers
+        add_edit(obj, Edit(change, samples, self.marker, other))
+        if other and is_new:
+            _, layout = recognise([marker.name for marker in markers], marker_sets()[0])
+            write_layout(obj, {label: it for label, it in layout.items() if label == other})
+        self.report(
+            {"INFO"}, f"{self.marker} is changed in {counted(len(samples), 'sample')}: solve again to see it"
+        )
+
+
+class SUREFOOT_OT_remove_marker_edit(TakeOperator):
+    """Take back the chosen edit"""
+
+    bl_idname = "surefoot.remove_marker_edit"
+    bl_label = "Remove Edit"
+    bl_options = {"UNDO"}
+
+    index: IntProperty(name="Index", description="The edit's place in the list, from 0", min=0)
+
+    def run(self, obj: Object) -> None:
+        if self.index >= len(take_record(obj).edits):
+            raise MarkerError("There is no such edit: choose one in the list")
+        remove_edit(obj, self.index)
+
+
+CLASSES = (SUREFOOT_OT_edit_markers, SUREFOOT_OT_remove_marker_edit)

@@ -1,0 +1,130 @@
+"""Import Markers, from the File menu or by drag and drop."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event, FileHandler, Object, OperatorFileListElement, TOPBAR_MT_file_import
+from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
+
+from ...formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_markers
+from ...scene.context import fps_settings, leave_modes, select_only, set_clock
+from ...scene.markers.layouts import assign_sites, marker_sets
+from ...scene.markers.stored import take_record
+from ...scene.markers.takes import add_take, check_size, fit_to_scene
+from ..base import ReportingOperator, counted
+from .base import TakeOperator
+
+AUTO = "AUTO"
+
+
+class SUREFOOT_OT_import_markers(ReportingOperator, ImportHelper):
+    """Load the markers of a C3D or TRC file, as a take for each actor"""
+
+    bl_idname = "surefoot.import_markers"
+    bl_label = "Import Markers"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(
+        name="File", description="A C3D or TRC file", subtype="FILE_PATH", options={"SKIP_SAVE"}
+    )
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
+    units: EnumProperty(
+        name="Units",
+        description="What the file's numbers count",
+        items=[(AUTO, "From the File", "As the file says"), *((unit, unit, "") for unit in UNITS)],
+        options={"SKIP_SAVE"},
+    )
+    up: EnumProperty(
+        name="Up",
+        description="The file's axis that points up",
+        items=[
+            (AUTO, "From the Markers", "Told from how the body stands"),
+            *((axis, axis, "") for axis in UP_AXES),
+        ],
+        options={"SKIP_SAVE"},
+    )
+    set_scene_rate: BoolProperty(
+        name="Set Scene Rate",
+        description="Give the scene the take's frame rate. Otherwise samples fall between its frames",
+    )
+
+    def invoke(self, context: Any, _event: Event | None) -> set[Any]:
+        return set(self.invoke_popup(context))  # The settings for a dropped file, or else the file browser.
+
+    def execute(self, _context: Context | None) -> set[Any]:
+        return self.reporting(self._import)
+
+    def _import(self) -> None:
+        named = [Path(self.directory, file.name) for file in self.files if file.name]
+        paths = [Path(bpy.path.abspath(str(path))) for path in named or [self.filepath]]
+        units, up = (None if choice == AUTO else choice for choice in (self.units, self.up))
+        files = {path: read_markers(path, units, up) for path in paths}
+        takes = [
+            (f"{path.stem} {actor}".strip() if len(file.takes) > 1 else path.stem, take)
+            for path, file in files.items()
+            for actor, take in file.takes.items()
+        ]
+        for name, take in takes:
+            check_size(name, take)
+
+        sets, problems = marker_sets()
+        leave_modes()
+        if self.set_scene_rate:
+            set_clock(fps_settings(takes[0][1].rate))
+        objects = [add_take(name, take) for name, take in takes]
+        for obj in objects:
+            assign_sites(obj, sets)
+        select_only(objects)
+        self.report({"INFO"}, _summary(objects, files[paths[0]]))
+        for warning in (*problems, *(warning for file in files.values() for warning in file.warnings)):
+            self.report({"WARNING"}, warning)
+
+
+def _summary(takes: list[Object], file: MarkerFile) -> str:
+    record = take_record(takes[0])
+    parts = [
+        f"{counted(record.imported, 'marker')} ({record.marker_set or 'no known set'})",
+        f"{counted(record.samples, 'frame')} at {record.rate:.5g} Hz",
+        f"read as {file.units} with {file.up} up",
+        *([f"{counted(len(file.left_out), 'computed point')} left out"] if file.left_out else []),
+    ]
+    return (f"{len(takes)} takes; the first has " if len(takes) > 1 else "") + ", ".join(parts)
+
+
+class SUREFOOT_FH_markers(FileHandler):
+    bl_label = "Markers"
+    bl_import_operator = SUREFOOT_OT_import_markers.bl_idname
+    bl_file_extensions = ";".join(SUFFIXES)
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return bool(poll_file_object_drop(context))
+
+
+class SUREFOOT_OT_retime_markers(TakeOperator):
+    """Make the take play in real time at the scene's present frame rate. Solve it again afterwards"""
+
+    bl_idname = "surefoot.retime_markers"
+    bl_label = "Play in Real Time"
+
+    def run(self, obj: Object) -> None:
+        fit_to_scene(obj)
+
+
+CLASSES = (SUREFOOT_OT_import_markers, SUREFOOT_FH_markers, SUREFOOT_OT_retime_markers)
+
+
+def _draw_menu_entry(menu: Any, _context: Context) -> None:
+    menu.layout.operator(SUREFOOT_OT_import_markers.bl_idname, text="Markers (.c3d, .trc)")
+
+
+def register() -> None:
+    TOPBAR_MT_file_import.append(_draw_menu_entry)
+
+
+def unregister() -> None:
+    TOPBAR_MT_file_import.remove(_draw_menu_entry)

@@ -1,0 +1,83 @@
+"""Draws a take's labels in the viewport, and lines from its observed markers to the predicted ones."""
+
+from contextlib import suppress
+from typing import Any
+
+import blf
+import bpy
+import numpy as np
+from bpy.types import Object, SpaceView3D
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+
+from ...scene.markers.fits import read_fit
+from ...scene.markers.stored import take_record
+from ...scene.markers.takes import current_sample, read_take, take_in_hand
+from ...solvers.errors import MarkerError
+from ...solvers.markers.fitting import STRAY
+from ...solvers.markers.review import Fit
+from ...solvers.vectors import Floats
+from ..drawing import draw_lines, line_batch, overlays_are_shown
+from ..view_state import view_state
+
+CLOSE, FAR, FILLED = np.array([(0.25, 0.9, 0.4, 1), (1.0, 0.2, 0.15, 1), (0.3, 0.65, 1.0, 1)])
+CROSS = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-1], [1]], (3, 1))
+LABEL, CHOSEN_LABEL = (0.95, 0.95, 0.95, 1), (1.0, 0.75, 0.2, 1)
+
+_handles: list[Any] = []
+
+
+def fit_lines(fit: Fit) -> tuple[Floats, Floats]:
+    """The ends (2 * lines, 3) and their colours (2 * lines, 4), for a fit of one frame.
+
+    An observed marker has a line to a small cross where it is predicted. A filled one is a blue cross.
+    """
+    observed, predicted, errors = fit.observed[0], fit.predicted[0], fit.errors[0]
+    has_error, is_filled = np.isfinite(errors), fit.is_filled[0]
+    tints = CLOSE + np.minimum(errors[has_error] / STRAY, 1)[:, None] * (FAR - CLOSE)
+    misses = np.concatenate(
+        [observed[has_error, None], predicted[has_error, None], predicted[has_error, None] + 0.005 * CROSS],
+        axis=1,
+    )
+    fills = (observed[is_filled, None] + 0.015 * CROSS).reshape(-1, 3)
+    colours = np.concatenate([np.repeat(tints, misses.shape[1], axis=0), np.tile(FILLED, (len(fills), 1))])
+    return np.concatenate([misses.reshape(-1, 3), fills]), colours
+
+
+def _shown_take() -> Object | None:
+    obj = bpy.context.object
+    take = take_in_hand(obj) if obj and obj.mode != "EDIT" and overlays_are_shown() else None
+    return take if take and take.visible_get() else None
+
+
+def _draw_misses() -> None:
+    take = _shown_take() if view_state().show_misses else None
+    if take and (fit := read_fit(take, current_sample(take))):
+        draw_lines(line_batch(*fit_lines(fit)), width=2)
+
+
+def _draw_labels() -> None:
+    take = _shown_take() if view_state().show_labels else None
+    if take is None:
+        return
+    context: Any = bpy.context
+    record, scale = take_record(take), context.preferences.system.ui_scale
+    blf.size(0, 11 * scale)
+    with suppress(MarkerError):  # The sidebar's buttons say what is wrong with the take.
+        now = read_take(take, current_sample(take))
+        for marker in np.flatnonzero(now.seen[0]):
+            if place := location_3d_to_region_2d(
+                context.region, context.region_data, now.points[0, marker].tolist()
+            ):
+                blf.color(0, *(CHOSEN_LABEL if marker == record.markers_index else LABEL))
+                blf.position(0, place.x + 6 * scale, place.y + 3 * scale, 0)
+                blf.draw(0, now.labels[marker])
+
+
+def register() -> None:
+    _handles.append(SpaceView3D.draw_handler_add(_draw_misses, (), "WINDOW", "POST_VIEW"))
+    _handles.append(SpaceView3D.draw_handler_add(_draw_labels, (), "WINDOW", "POST_PIXEL"))
+
+
+def unregister() -> None:
+    while _handles:
+        SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

@@ -1,0 +1,170 @@
+"""The sidebar of a take: solve it, review the result, and correct its sites and labels."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout, UIList
+
+from ...scene.context import shown_range
+from ...scene.markers.fits import ERROR_PROPERTY
+from ...scene.markers.solved import last_armature
+from ...scene.markers.stored import calibration_record, take_record
+from ...scene.markers.takes import real_time_step, take_in_hand
+from ..base import SidebarPanel, counted, draw_note, millimetres
+from ..view_state import view_state
+from . import reports
+from .base import active_take
+
+
+class SUREFOOT_UL_markers(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: Any, _record: Any, marker: Any, _icon: Any, _owner: Any, _index_name: Any
+    ) -> None:
+        layout.active = marker.weight > 0 and bool(marker.site)
+        split = layout.split(factor=0.3)
+        split.label(text=marker.name, translate=False)
+        split = split.split(factor=0.68 if marker.error else 1)
+        split.label(text=(marker.site or "No site") if marker.weight else "Not used", translate=False)
+        if marker.error:
+            split.label(text=millimetres(marker.error))
+
+
+class SUREFOOT_UL_marker_spans(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: Any, record: Any, span: Any, _icon: Any, _owner: Any, _index_name: Any
+    ) -> None:
+        what = (
+            reports.DEEDS[span.kind].format(span.other) if span.kind else f"off by {millimetres(span.error)}"
+        )
+        split = layout.split(factor=0.32 if span.kind else 0.25)
+        split.label(text=reports.span_text(record, span))
+        split.label(text=f"{span.name} {what}", translate=False)
+
+
+class TakePanel(SidebarPanel):
+    def subject(self, context: Context | None) -> Object:
+        return active_take(context)
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        return bool(context and take_in_hand(context.object))
+
+
+class SUREFOOT_PT_markers(TakePanel):
+    bl_label = "Markers"
+
+    @classmethod
+    def poll(cls, _context: Context | None) -> bool:
+        return True
+
+    def draw(self, context: Context | None) -> None:
+        assert self.layout is not None
+        self.layout.operator("surefoot.import_markers", icon="IMPORT")
+        if TakePanel.poll(context):
+            super().draw(context)
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = take_record(obj)
+        layout.label(text=obj.name, icon="OUTLINER_OB_POINTCLOUD", translate=False)
+        duration = f"{record.samples / record.rate:.1f} s at {record.rate:.5g} Hz"
+        draw_note(layout, f"{counted(record.imported, 'marker')}, {duration}")
+        if abs(record.frame_step / real_time_step(obj) - 1) > 1e-4:
+            draw_note(layout, "The scene's rate has changed since the import.", "TIME")
+            layout.operator("surefoot.retime_markers")
+        row = layout.row()
+        row.prop(view_state(), "show_labels")
+        row.prop(view_state(), "show_misses")
+
+        layout.prop(record, "armature", placeholder="New")
+        if record.armature and calibration_record(record.armature).offsets:
+            layout.prop(record, "refit")
+        layout.prop(record, "repair")
+        layout.prop(record, "smoothing")
+        row = layout.row()
+        row.scale_y = 1.4
+        row.operator("surefoot.solve_markers", icon="ARMATURE_DATA")
+        if record.summary:
+            draw_note(layout, record.summary, "CHECKMARK")
+            for warning in record.warnings.splitlines():
+                draw_note(layout, warning, "ERROR")
+
+
+class TakeSubpanel(TakePanel):
+    bl_parent_id = SUREFOOT_PT_markers.__name__
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+class SUREFOOT_PT_marker_sites(TakeSubpanel):
+    bl_label = "Sites and Weights"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = take_record(obj)
+        row = layout.row(align=True)
+        row.menu("SUREFOOT_MT_marker_sets", text=record.marker_set or "No Known Set", translate=False)
+        row.operator("surefoot.save_marker_set", text="", icon="FILE_TICK")
+        layout.template_list("SUREFOOT_UL_markers", "", record, "markers", record, "markers_index", rows=8)
+        if 0 <= record.markers_index < len(record.markers):
+            layout.prop(record.markers[record.markers_index], "site")
+            layout.prop(record.markers[record.markers_index], "weight")
+
+
+class SUREFOOT_PT_marker_errors(TakeSubpanel):
+    bl_label = "Worst Frames"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        if not take_record(obj).worst:
+            draw_note(layout, "They are listed once the take is solved.")
+            return
+        layout.label(text=f"RMS error in this frame: {millimetres(obj.get(ERROR_PROPERTY, 0) / 1000)}")
+        _draw_spans(layout, obj, "worst")
+
+
+class SUREFOOT_PT_marker_repairs(TakeSubpanel):
+    bl_label = "Repairs"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = take_record(obj)
+        if record.repairs:
+            _draw_spans(layout, obj, "repairs")
+        else:
+            draw_note(
+                layout, "None were made." if record.summary else "They are listed once the take is solved."
+            )
+
+
+class SUREFOOT_PT_marker_edits(TakeSubpanel):
+    bl_label = "Edits"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = take_record(obj)
+        row = layout.row(align=True)
+        for change, text in (("SWAP", "Swap"), ("RENAME", "Rename"), ("OFF", "Off")):
+            row.operator("surefoot.edit_markers", text=text).change = change
+        if record.edits:
+            _draw_spans(layout, obj, "edits")
+            layout.operator("surefoot.remove_marker_edit", icon="X").index = min(
+                record.edits_index, len(record.edits) - 1
+            )
+        if last_armature(obj):
+            first, last = shown_range()
+            again = layout.operator("surefoot.solve_markers", text=f"Solve {first} to {last} Again")
+            again.frame_start, again.frame_end = first, last
+            draw_note(layout, "Choose the frames with a preview range: P in the Timeline.")
+
+
+def _draw_spans(layout: UILayout, take: Object, spans: str) -> None:
+    record = take_record(take)
+    rows = min(len(getattr(record, spans)), 6)
+    layout.template_list(
+        "SUREFOOT_UL_marker_spans", spans, record, spans, record, f"{spans}_index", rows=rows
+    )
+
+
+CLASSES = (
+    SUREFOOT_UL_markers,
+    SUREFOOT_UL_marker_spans,
+    SUREFOOT_PT_markers,
+    SUREFOOT_PT_marker_sites,
+    SUREFOOT_PT_marker_errors,
+    SUREFOOT_PT_marker_repairs,
+    SUREFOOT_PT_marker_edits,
+)

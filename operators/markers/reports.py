@@ -1,0 +1,73 @@
+"""What a solve tells the user, in words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bpy.types import Object
+
+from ...scene.markers.stored import take_record
+from ...solvers.markers.edits import Change
+from ...solvers.markers.repair import Fault, Repair
+from ...solvers.markers.review import Fit
+from ...solvers.markers.solve import Solution
+from ..base import counted, millimetres
+
+POOR_FIT = 0.015  # Metres RMS. Skin and suits alone give 3 to 10 mm.
+MOST_NAMED = 6
+DEEDS = {
+    Fault.SWAP.value: "swapped with {}",
+    Fault.STRAY.value: "stray, taken out",
+    Fault.RIGID_FILL.value: "filled from neighbours",
+    Fault.SPLINE_FILL.value: "filled by a spline",
+    Fault.OPEN_GAP.value: "gap left open",
+    Change.RENAME.value: "renamed to {}",
+    Change.OFF.value: "switched off",
+}
+
+
+def summary(take: Object, solution: Solution, fit: Fit, repairs: Sequence[Repair]) -> str:
+    (worst,) = fit.worst(1, 0)
+    mended = sum(repair.fault is not Fault.OPEN_GAP for repair in repairs)
+    return (
+        f"{counted(len(solution.fit.labels), 'marker')} solved, {counted(mended, 'repair')}, "
+        f"RMS error {millimetres(float(fit.rms()))}, worst {millimetres(worst.error)} "
+        f"({worst.label}, frame {frame_text(take_record(take), worst.frame)})"
+    )
+
+
+def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
+    performer, found = solution.performer, []
+    if performer.swaps:
+        pairs = _listed([f"{first} and {second}" for first, second in performer.swaps])
+        found.append(f"Labels were swapped for the whole take, and are put right: {pairs}")
+    if solution.misplaced:
+        far = _listed([f"{label} by {millimetres(shift)}" for label, shift in solution.misplaced.items()])
+        found.append(f"Far from their sites are {far}: check their labels and sites")
+    if performer.unplaced:
+        found.append(f"Not used, since they move with no segment: {_listed(performer.unplaced)}")
+    if fit.rms() > POOR_FIT:
+        remedy = (
+            "turn on Refit Markers if they were moved, or are on someone else"
+            if was_calibrated
+            else "check the worst frames"
+        )
+        found.append(f"The skeleton fits the markers poorly: {remedy}")
+    if performer.scale != 1:
+        found.append(
+            f"The armature is {1 / performer.scale:.3g} times the performer's size, and so is its travel"
+        )
+    return found
+
+
+def frame_text(record: Any, sample: int) -> str:
+    return f"{1 + record.frame_step * sample:.1f}".removesuffix(".0")
+
+
+def span_text(record: Any, span: Any) -> str:
+    first, last = (frame_text(record, sample) for sample in (span.first_sample, span.last_sample))
+    return first if first == last else f"{first} to {last}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
+    return ", ".join(items[:MOST_NAMED]) + more

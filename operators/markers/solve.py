@@ -1,0 +1,139 @@
+"""Solve Markers: a whole take, or a range of it again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Object
+
+from ...formats.marker_set_files import segment_sites
+from ...scene.context import current_layer
+from ...scene.curves import assigned_action
+from ...scene.frames import SMALLEST_STEP
+from ...scene.markers import fits, solved, stored
+from ...scene.markers.calibrations import Target, read_target, store_calibration
+from ...scene.markers.layouts import read_layout, write_layout
+from ...scene.markers.stored import take_record
+from ...scene.markers.takes import read_take
+from ...scene.stored import check_format
+from ...solvers.errors import ClipError, MarkerError, RigError
+from ...solvers.markers.repair import Repair
+from ...solvers.markers.review import Fit
+from ...solvers.markers.rig import motion_on, new_rig
+from ...solvers.markers.solve import Settings, Solution, solve_take
+from ...solvers.motion import spliced
+from ...solvers.progress import Steps, stage
+from ..base import check_action, check_editable
+from ..slow import SlowOperator
+from . import reports
+from .base import TakeOperator
+
+FADE = 0.1  # Seconds, on each side of a range, in which the new solve meets the old.
+ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
+
+
+class SUREFOOT_OT_solve_markers(TakeOperator, SlowOperator):
+    """Calibrate a skeleton to the markers, repair them, and follow them with it, in a new action"""
+
+    bl_idname = f"surefoot.{solved.JOB}"
+    bl_label = "Solve Markers"
+    bl_options = SlowOperator.bl_options
+
+    armature: StringProperty(**stored.ARMATURE, **ONCE)
+    refit: BoolProperty(**stored.REFIT, **ONCE)
+    repair: BoolProperty(**stored.REPAIR, **ONCE)
+    smoothing: FloatProperty(**stored.SMOOTHING, **ONCE)
+    frame_start: IntProperty(name="Start", description="The first frame to solve again", **ONCE)
+    frame_end: IntProperty(name="End", description="The last frame to solve again", **ONCE)
+
+    def steps(self, obj: Object) -> Steps[None]:
+        if take_record(obj).frame_step < SMALLEST_STEP:
+            raise ClipError(
+                "The samples are too close for keys: raise the scene's rate, then Play in Real Time"
+            )
+        current_layer().update()  # For the matrices of objects that a script has just moved.
+        if self.is_set("frame_start", "frame_end"):
+            yield from self._solve_range(obj, self.samples(obj))
+        else:
+            yield from self._solve_whole(obj)
+
+    def _solve_whole(self, take: Object) -> Steps[None]:
+        obj = self._chosen_armature(take)
+        target = _target(obj, use_calibration=not self._setting(take, "refit")) if obj else None
+        solution = yield from stage(self._solution(take, target, None), 0, 0.8)
+        rig, placement = (target.rig, target.placement) if target else (new_rig(solution.body), np.eye(4))
+        motion = yield from stage(motion_on(rig, solution, placement), 0.8, 0.95)
+
+        obj = obj or solved.add_armature(take, rig.skeleton)
+        solved.write_solve(take, obj, motion)
+        if not (target and target.armature.calibration):
+            store_calibration(obj, solution.performer)
+        self._review(take, solution, target, solution.fit, solution.repairs)
+
+    def _solve_range(self, take: Object, samples: range) -> Steps[None]:
+        obj, fit = solved.last_armature(take), fits.read_fit(take)
+        if obj is None or fit is None or take_record(take).action is None:
+            raise MarkerError(f'"{take.name}" has no solve to change: solve all of it first')
+        target = _target(obj, use_calibration=True)
+        before = solved.read_solve(take, obj, target.rig.skeleton)
+        solution = yield from stage(self._solution(take, target, samples), 0, 0.8)
+        part = yield from stage(motion_on(target.rig, solution, target.placement), 0.8, 0.95)
+
+        start = solution.frames.start
+        solved.write_solve(take, obj, spliced(before, part, start, samples, FADE), read_as=before)
+        repairs = [it for it in fits.read_repairs(take) if not _overlap(it.frames, samples)]
+        repairs += [it for it in solution.repairs if _overlap(it.frames, samples)]
+        self._review(take, solution, target, fit.spliced(solution.fit, start, samples), repairs)
+
+    def _solution(self, take: Object, target: Target | None, samples: range | None) -> Steps[Solution]:
+        markers = read_take(take)
+        used = [marker.name for marker in take_record(take).markers if marker.weight > 0]
+        markers = markers if tuple(used) == markers.labels else markers.only(used)
+        settings = Settings(self._setting(take, "repair"), self._setting(take, "smoothing"), samples)
+        return solve_take(
+            markers, read_layout(take), segment_sites(), settings, target.armature if target else None
+        )
+
+    def _review(
+        self, take: Object, solution: Solution, target: Target | None, fit: Fit, repairs: Sequence[Repair]
+    ) -> None:
+        record = take_record(take)
+        write_layout(take, solution.performer.layout)
+        fits.store_fit(take, fit)
+        fits.store_repairs(take, repairs)
+        warnings = reports.warnings(
+            solution, fit, was_calibrated=bool(target and target.armature.calibration)
+        )
+        record.summary, record.warnings = reports.summary(take, solution, fit, repairs), "\n".join(warnings)
+        self.report({"INFO"}, record.summary)
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+
+    def _setting(self, take: Object, name: str) -> Any:
+        """What the script gave, or else what the sidebar shows."""
+        return getattr(self if self.is_set(name) else take_record(take), name)
+
+    def _chosen_armature(self, take: Object) -> Object | None:
+        chosen = self._setting(take, "armature")
+        if isinstance(chosen, str) and chosen and chosen not in bpy.data.objects:
+            raise RigError(f'There is no object "{chosen}": name an armature of this scene')
+        return bpy.data.objects.get(chosen) if isinstance(chosen, str) else chosen
+
+
+def _target(obj: Object, use_calibration: bool) -> Target:
+    if obj not in current_layer().objects.values():
+        raise RigError(f'"{obj.name}" is not in this scene: choose another armature, or none')
+    check_editable(obj)
+    check_format(obj)
+    if assigned_action(obj):
+        check_action(obj)
+    return read_target(obj, use_calibration)
+
+
+def _overlap(a: range, b: range) -> bool:
+    return a.start < b.stop and b.start < a.stop
+
+
+CLASSES = (SUREFOOT_OT_solve_markers,)

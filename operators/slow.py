@@ -1,0 +1,69 @@
+"""An operator whose work takes long: it shows its progress, and Esc cancels it."""
+
+import time
+from typing import Any
+
+from bpy.types import Context, Event, Object
+
+from ..solvers.progress import Steps, finish
+from .base import ObjectOperator
+
+SLICE_SECONDS = 0.1  # Of work between redraws.
+# Other events wait, since they could change or delete what the job is about to write to.
+NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "MOUSEMOVE")
+
+
+class SlowOperator(ObjectOperator):
+    """From a script it blocks. It has no redo panel, because redo could not be cancelled."""
+
+    bl_options = {"UNDO"}
+
+    def steps(self, obj: Object) -> Steps[None]:
+        """Nothing may be written before the last yield."""
+        raise NotImplementedError
+
+    def run(self, obj: Object) -> None:
+        finish(self.steps(obj))
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        assert context is not None and context.window_manager is not None
+        self._steps = self.steps(self.subject(context))
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.progress_begin(0, 100)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context | None, event: Event | None) -> set[Any]:
+        assert context is not None and event is not None
+        if event.type not in ("TIMER", "ESC"):
+            return {"PASS_THROUGH" if event.type.startswith(NAVIGATION) else "RUNNING_MODAL"}
+        outcome = {"CANCELLED"}
+        try:
+            if event.type == "ESC":
+                self.report({"INFO"}, f"{self.bl_label} was cancelled, and nothing has changed")
+            else:
+                outcome = self.reporting(lambda: self._work_a_while(context))
+        finally:
+            if outcome != {"RUNNING_MODAL"}:
+                self.cancel(context)
+        return outcome
+
+    def cancel(self, context: Context | None) -> None:
+        """Also called by Blender, if the window closes."""
+        assert context is not None and context.window_manager is not None
+        self._steps.close()
+        context.window_manager.event_timer_remove(self._timer)
+        context.window_manager.progress_end()
+        if context.workspace:
+            context.workspace.status_text_set(None)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+
+    def _work_a_while(self, context: Any) -> set[Any]:
+        deadline = time.monotonic() + SLICE_SECONDS
+        for share in self._steps:
+            if time.monotonic() > deadline:
+                context.window_manager.progress_update(100 * share)
+                context.workspace.status_text_set(f"{self.bl_label}: {share:.0%}. Esc cancels")
+                return {"RUNNING_MODAL"}
+        return {"FINISHED"}

@@ -1,0 +1,1 @@
+"""Marker takes, their solves and their calibrations as Blender data."""
