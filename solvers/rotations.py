@@ -153,8 +153,8 @@ def best_fit(moments: Floats) -> Floats:
     """
     size = np.sqrt(np.square(moments).sum(axis=(-2, -1), keepdims=True))
     power = np.array(_quaternion_form(moments / np.maximum(size, TINY), 2))  # The 2 makes it positive.
-    for _ in range(6):
-        for _ in range(4):
+    for _ in range(2):
+        for _ in range(8):
             power = np.einsum("ij...,jk...->ik...", power, power)
         power /= np.trace(power)
     best = np.diagonal(power).argmax(axis=-1)

@@ -118,7 +118,7 @@ class SUREFOOT_OT_retime_markers(TakeOperator):
 CLASSES = (SUREFOOT_OT_import_markers, SUREFOOT_FH_markers, SUREFOOT_OT_retime_markers)
 
 
-def _draw_menu_entry(menu: Any, _context: Context) -> None:
+def _draw_menu_entry(menu: Any, _context: Context | None = None) -> None:
     menu.layout.operator(SUREFOOT_OT_import_markers.bl_idname, text="Markers (.c3d, .trc)")
 
 

@@ -39,7 +39,7 @@ REPAIR: dict[str, Any] = {
 }
 SMOOTHING: dict[str, Any] = {
     "name": "Smoothing",
-    "description": "0 follows the markers in every frame, 1 takes out jitter above 14 Hz, and 2 above 7 Hz",
+    "description": "0 follows the markers in every frame, 1 suits their noise, and more is softer",
     "default": DEFAULTS.smoothing,
     "min": 0,
     "max": 5,

@@ -100,7 +100,8 @@ def placed(points: Floats, matrix: Any) -> Floats:
     move = np.array(matrix, float)
     if np.array_equal(move, np.eye(4)):
         return points
-    return np.asarray(transform(move[:3, :3], points) + move[:3, 3])
+    moved: Floats = transform(move[:3, :3], points) + move[:3, 3]
+    return moved
 
 
 def read_edits(obj: Object) -> list[Edit]:

@@ -55,7 +55,7 @@ _LEFT = (
     Joint("ForeArmRoll", "ForeArm", (0, 0, 0), (0, 0, 0), {"X": Turn(-120, 120, 45)}),
     Joint("Hand", "ForeArmRoll", (255, 0, 0), (18, 0, 0), {"Y": Turn(-90, 90, 20), "Z": Turn(-45, 55, 12)}),
     Joint("UpLeg", "Hips", (88, 0, -60), (8, 0, 0), _HIP),
-    Joint("Leg", "UpLeg", (0, 0, -415), (0, 0, 22), {"X": Turn(-5, 160, 60, 5)}),
+    Joint("Leg", "UpLeg", (0, 0, -415), (0, 0, 22), {"X": Turn(-7, 160, 60, 5)}),
     Joint("Foot", "Leg", (0, 0, -415), (0, 0, 22), _ANKLE),
     Joint("ToeBase", "Foot", (0, -135, -55), (0, 10, 6), {"X": Turn(-75, 35, 18)}),
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..progress import finish
 from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
@@ -15,7 +16,8 @@ from .seeding import poses_from_nothing
 FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
-STEPS = (0.15, 0.1, 0.07, *[STRAY] * 4)
+ROUGH_STEPS = (0.15, 0.1, 0.07, STRAY, STRAY)
+FINE_STEPS = (2 * STRAY, STRAY, STRAY, STRAY)
 PLACEMENT_TAIL = 4.0  # Student's degrees of freedom: a marker is now and then put far from its site.
 
 
@@ -24,7 +26,6 @@ class Calibration:
     """`surprises` (markers,) count spreads from each marker's site, and `shifts` are the same in metres."""
 
     body: Body
-    poses: Poses
     surprises: Floats
     shifts: Floats
 
@@ -46,69 +47,62 @@ def _spread_over(frames: Indices, count: int) -> Indices:
 
 
 def calibrate(family: Proportions, goal: Goal) -> Calibration:
-    """`goal` has the telling frames of a take."""
+    """`goal` has the telling frames of a take. A few of them bring the body close, and all finish it."""
     parameters = np.zeros(len(family.owners))
-    poses = poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
-    for attempt in range(2 if len(parameters) else 0):
-        if attempt:
-            poses = _best_poses(family.body(parameters), poses, goal)
-        for stray in STEPS[3 * attempt :]:
-            parameters, poses = _step(family, parameters, poses, goal, stray)
+    few = goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)]
+    for frames, trust, strays in ((few, family.placement_weights, ROUGH_STEPS), (goal, 1, FINE_STEPS)):
+        if len(parameters):
+            trusted = replace(frames, weights=frames.weights * trust)
+            poses = finish(poses_from_nothing(family.body(parameters), trusted))
+            for stray in strays:
+                parameters, poses = _step(family, parameters, poses, frames, stray)
     own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
     shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
-    return Calibration(family.body(parameters), poses, length(own), shifts)
-
-
-def _best_poses(body: Body, poses: Poses, goal: Goal) -> Poses:
-    """Frames that went into a wrong minimum with the usual body get another start with the fitted one."""
-    poses, anew = refine(body, poses, goal, [STRAY] * 3), poses_from_nothing(body, goal)
-    better = Misfit(body, anew, goal).costs < Misfit(body, poses, goal).costs
-    return Poses(np.where(better[:, None], anew.values, poses.values))
+    return Calibration(family.body(parameters), length(own), shifts)
 
 
 def _step(
     family: Proportions, parameters: Floats, poses: Poses, goal: Goal, stray: float
 ) -> tuple[Floats, Poses]:
-    """One Gauss-Newton step of everything. Each frame's pose is eliminated first (a Schur complement)."""
-    body, frames = family.body(parameters), len(poses)
-    misfit = Misfit(body, poses, goal, stray, np.float64)
-    articulation, of_joints = misfit.articulation, family.owners < 0
-    # The unknowns are each frame's pose, the parameters that move joints, and the markers' offsets.
-    # The residual rides along as a column. In its carrier's axes, a marker moves just as its offset does.
-    columns = [
-        jacobian(body, articulation),
-        misfit.residuals[:, :, None],
-        joint_jacobian(family, articulation),
-    ]
-    to_carriers = np.ascontiguousarray(articulation.axes[body.carriers].transpose(3, 0, 2, 1))
-    local = to_carriers @ np.ascontiguousarray(np.concatenate(columns, axis=2).transpose(3, 1, 0, 2))
-    local, weights = local.reshape(frames, -1, local.shape[-1]), np.repeat(misfit.weights.T, 3, axis=1)
-    by_offsets = (local * weights[..., None]).swapaxes(1, 2)
-    normal = np.concatenate([by_offsets @ local, by_offsets], axis=2)
-
-    stiffness, forces = misfit.springs()
-    coupling, upper = normal[:, :FREEDOMS, FREEDOMS:].copy(), normal[:, FREEDOMS:, FREEDOMS:].sum(axis=0)
-    coupling[..., 0] += forces.T
-    follows = (
-        np.linalg.inv(normal[:, :FREEDOMS, :FREEDOMS] + stiffness.T[:, None] * np.eye(FREEDOMS)) @ coupling
-    )
-    lower = np.hstack([upper[:, len(upper) :].T, np.diag(weights.sum(axis=0))])
-    reduced = np.vstack([upper, lower]) - coupling.reshape(-1, upper.shape[1]).T @ follows.reshape(
-        -1, upper.shape[1]
-    )
-    reduced *= min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
-
-    effects = np.vstack(
-        [np.eye(len(parameters))[of_joints], family.marker_changes.reshape(-1, len(parameters))]
-    )
-    beliefs = _beliefs(family, parameters)
+    """One Gauss-Newton step of everything, by way of the Schur complement of the poses."""
+    misfit = Misfit(family.body(parameters), poses, goal, stray, np.float64)
+    reduced, follows = _without_poses(family, misfit)
+    reduced *= min(INDEPENDENT_FRAMES / len(poses), 1) / SKIN_ERROR**2
+    offsets = family.marker_changes.reshape(-1, len(parameters))
+    effects, beliefs = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets]), _beliefs(family, parameters)
     change = np.linalg.solve(
-        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs),
-        effects.T @ reduced[1:, 0] - beliefs * parameters,
+        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs), effects.T @ reduced[1:, 0] - beliefs * parameters
     )
-    steps = follows[..., 0] - follows[..., 1:] @ (effects @ change)
+    steps = follows @ np.concatenate([[1], -effects @ change])
     steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)
     return parameters + change, poses.stepped(steps)
+
+
+def _without_poses(family: Proportions, misfit: Misfit) -> tuple[Floats, Floats]:
+    """The normal equations (n, n) with the poses eliminated, and how those (frames, freedoms, n) follow.
+
+    The n columns are the residual, the parameters that move joints, and the markers' offsets.
+    """
+    body, articulation = misfit.body, misfit.articulation
+    columns = jacobian(body, articulation), misfit.residuals[:, :, None], joint_jacobian(family, articulation)
+    stiffness, forces = misfit.springs()
+    shared = 1 + columns[2].shape[2]
+    reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
+    follows = np.empty((len(forces.T), FREEDOMS, len(reduced)))
+    for frame, weights in enumerate(np.repeat(misfit.weights.T, 3, axis=1)):
+        # In its carrier's axes a marker moves just as its offset does, so offsets need no columns.
+        to_carriers = articulation.axes[body.carriers, :, :, frame].swapaxes(1, 2)
+        rows = to_carriers @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
+        by_offsets = rows.reshape(len(weights), -1).T * weights
+        normal = np.hstack([by_offsets @ rows.reshape(len(weights), -1), by_offsets])
+        coupling = normal[:FREEDOMS, FREEDOMS:]
+        coupling[:, 0] += forces[:, frame]
+        follows[frame] = np.linalg.inv(normal[:FREEDOMS, :FREEDOMS] + np.diag(stiffness[:, frame])) @ coupling
+        reduced -= coupling.T @ follows[frame]
+        reduced[:shared] += normal[FREEDOMS:, FREEDOMS:]
+    reduced[shared:, :shared] = reduced[:shared, shared:].T
+    reduced[shared:, shared:] += np.diag(np.repeat(misfit.weights.sum(axis=1), 3))
+    return reduced, follows
 
 
 def _beliefs(family: Proportions, parameters: Floats) -> Floats:

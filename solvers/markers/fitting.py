@@ -8,10 +8,12 @@ that of one marker on a lever of its square root.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..progress import Steps
 from ..vectors import Flags, Floats, Indices
 from . import anatomy
 from .articulation import Array, articulate
@@ -26,7 +28,7 @@ STRAY = 0.04  # At this distance a marker has half its weight.
 WEAK_PULL = (SKIN_ERROR / np.concatenate([[0.5] * 3, [1.0] * 3, anatomy.SPREADS])) ** 2
 LIMIT_STIFFNESS = 0.3**2
 LONGEST_STEP = 0.6  # Radians.
-SETTLED = 0.004  # Radians or metres. After a step this small, the next would be lost in the noise.
+BATCH = 1536  # Frames.
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,20 +101,28 @@ class Misfit:
         return eliminate(self.body, self.articulation, self.residuals, self.weights, *self.springs(damping))
 
 
-def refine(body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = SETTLED) -> Poses:
+def batches(frames: int) -> list[slice]:
+    """Equal parts, each long enough to hide numpy's overhead and short enough to stay in the cache."""
+    edges = np.linspace(0, frames, -(-frames // BATCH) + 1).astype(int).tolist()
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def refine(body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03) -> Steps[Poses]:
     """One step for each of `strays`, which may start wide to find markers that are far away.
 
-    A frame stops early once a step at the last width is shorter than `settled`.
+    A frame stops early once a step at the last width is shorter than `settled`, in radians or metres.
     """
-    values, active = poses.values.copy("F"), np.arange(len(poses))
-    for stray in strays:
-        steps = Misfit(body, poses, goal, stray).eliminated().steps()
-        longest = np.abs(steps).max(axis=0)
-        poses = poses.stepped((steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP))).T.astype(float))
-        values[active] = poses.values
-        moving = (longest > settled) | (stray != strays[-1])
-        if not moving.any():
-            break
-        if not moving.all():
-            active, poses, goal = active[moving], poses[moving], goal[moving]
-    return Poses(values)
+    poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
+    for count, stray in enumerate(strays):
+        # The frames that will not settle are swinging about a freedom that the markers barely hold.
+        damping = 3.0 ** max(count - strays.index(strays[-1]) - 1, 0)
+        longest = np.empty(len(active))
+        for part in batches(len(active)):
+            yield (count + part.start / len(active)) / len(strays)
+            frames = part if len(active) == len(poses) else active[part]
+            some = poses[frames]
+            steps = Misfit(body, some, goal[frames], stray).eliminated(damping).steps()
+            longest[part] = np.abs(steps).max(axis=0)
+            poses.values[frames] = some.stepped(steps.T * (LONGEST_STEP / np.maximum(longest[part], LONGEST_STEP))[:, None]).values
+        active = active[(longest > settled) | (stray != strays[-1])]
+    return poses

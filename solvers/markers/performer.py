@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import MarkerError
-from ..progress import Steps, stage
+from ..progress import Steps, finish, stage
 from ..vectors import Floats
 from . import adoption, anatomy, calibration, relabelling
 from .calibration import Calibration, calibrate, telling_frames
@@ -155,6 +155,6 @@ def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) ->
     if not strangers.labels:
         return {}
     body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
-    poses = poses_from_nothing(body, goal_of(performer.take[frames], performer.layout))
+    poses = finish(poses_from_nothing(body, goal_of(performer.take[frames], performer.layout)))
     adopted = adoption.adopt(strangers[frames], body, poses, segments, performer.size)
     return dict(list(adopted.items())[: MOST_MARKERS - len(performer.layout)])

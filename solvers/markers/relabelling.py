@@ -9,11 +9,11 @@ from itertools import combinations
 
 import numpy as np
 
-from ..progress import Steps
+from ..progress import Steps, finish
 from ..vectors import Floats, length
 from .body import Body
 from .fitting import Goal, Misfit, refine
-from .seeding import first_guess
+from .seeding import poses_from_nothing
 from .swaps import Exchange, exchanged, mirrored_groups
 
 FRAMES = 5
@@ -52,7 +52,7 @@ def whole_take_swaps(
 
 def _misfit(body: Body, points: Floats, trust: Floats) -> Misfit:
     goal = Goal(points, trust * np.isfinite(points[..., 0]))
-    return Misfit(body, refine(body, first_guess(body, goal), goal, WIDTHS), goal, WIDTHS[-1])
+    return Misfit(body, finish(poses_from_nothing(body, goal, WIDTHS)), goal, WIDTHS[-1])
 
 
 def _likely_pairs(

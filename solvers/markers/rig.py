@@ -16,11 +16,11 @@ from . import anatomy
 from .anatomy import NAMES, PARENTS, SIDES
 from .articulation import articulate
 from .body import Body
+from .fitting import batches
 from .solve import Solution
 
 BALL_HEIGHT = 0.025  # Metres above the floor, for the usual adult.
 FORWARD = np.array([0.0, -1.0, 0.0])
-BATCH = 4096
 # The bones that point at no joint, in metres for the usual adult's left side.
 _TIPS = {"Head": (0, 0, 0.16), "Hand": (0.1, 0, 0), "ToeBase": (0, -0.065, 0)}
 
@@ -120,9 +120,9 @@ def motion_on(rig: Rig, solution: Solution, placement: Floats) -> Steps[Motion]:
     )
     size = np.cbrt(np.linalg.det(placement[:3, :3]))
     parts = []
-    for start in range(0, len(poses), BATCH):
-        yield start / len(poses)
-        some = poses[start : start + BATCH]
+    for part in batches(len(poses)):
+        yield part.start / len(poses)
+        some = poses[part]
         turned = articulate(body, some).axes.transpose(0, 3, 1, 2)
         axes = {
             bone: compose(turned[joint], size * rig.turns[bone] @ rig.skeleton.rest_axes[bone])

@@ -1,25 +1,32 @@
 """Poses from nothing: a first guess, close enough that least squares ends in the right minimum."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .. import rotations
+from ..progress import Steps, stage
 from ..vectors import TINY, Floats, dot
 from . import anatomy
 from .anatomy import NAMES, SIDES
 from .articulation import articulate
 from .body import Body, Poses
-from .fitting import STRAY, Goal, refine
+from .fitting import STRAY, Goal, batches, refine
 
 HINGE_BENDS = np.radians([10, 45, 85, 125])
 LIMBS = [
     (side + upper, side + lower) for side in SIDES for upper, lower in (("Arm", "ForeArm"), ("UpLeg", "Leg"))
 ]
-CLOSING_IN = (0.2, 0.12, 0.07, *[STRAY] * 7)
+CLOSING_IN = (0.2, 0.08, *[STRAY] * 5)
 HINT = 1e-3  # The weight of what counts only where a segment's own markers are missing.
 
 
-def poses_from_nothing(body: Body, goal: Goal) -> Poses:
-    return refine(body, first_guess(body, goal), goal, CLOSING_IN, settled=0.03)
+def poses_from_nothing(body: Body, goal: Goal, strays: Sequence[float] = CLOSING_IN) -> Steps[Poses]:
+    poses = Poses.natural(len(goal.points))
+    for part in batches(len(poses)):
+        yield 0.2 * part.start / len(poses)
+        poses.values[part] = first_guess(body, goal[part]).values
+    return (yield from stage(refine(body, poses, goal, strays, settled=0.08), 0.2, 1))
 
 
 def first_guess(body: Body, goal: Goal) -> Poses:
@@ -57,7 +64,7 @@ def _bend_chain(body: Body, poses: Poses, points: Floats, weights: Floats, chain
     joints = [joint for joint in chain if NAMES.index(joint) not in body.locked]
     if not joints or not weights.any():
         return
-    first, posed = NAMES.index(joints[0]), articulate(body, poses)
+    first, posed = NAMES.index(joints[0]), articulate(body, poses, np.float32)
     local = _seen_from(posed.axes[anatomy.PARENTS[first]], posed.heads[first], points)
     template = body.markers - body.joints[first]
     centres = (weights @ template) / (weights.sum(axis=1, keepdims=True) + 0.3)
@@ -69,7 +76,7 @@ def _bend_chain(body: Body, poses: Poses, points: Floats, weights: Floats, chain
 
 def _aim_limbs(body: Body, poses: Poses, points: Floats, weights: Floats) -> None:
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
-    posed, bent = articulate(body, poses), Poses.natural(len(HINGE_BENDS))
+    posed, bent = articulate(body, poses, np.float32), Poses.natural(len(HINGE_BENDS))
     for upper, lower in LIMBS:
         hinge = anatomy.angles_of(lower)
         bent.angles[:, anatomy.angles_of(upper)] = 0

@@ -11,13 +11,13 @@ from ..vectors import zeros
 from . import calibration
 from .articulation import articulate
 from .body import Body, Poses
-from .fitting import goal_of
+from .fitting import batches, goal_of
 from .layout import Layout, Site
 from .performer import Armature, Performer, calibrated, identify
 from .repair import Fault, Repair, Repaired, as_recorded, repair
 from .review import Fit
 from .take import Take
-from .tracking import BATCH, track
+from .tracking import track
 
 MISPLACED = 5.0  # Spreads from its site.
 CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its ends are as in a whole solve.
@@ -62,10 +62,10 @@ class Solution:
     def fit(self) -> Fit:
         """Of the solved frames."""
         predicted = zeros(len(self.poses), len(self.body.carriers), 3)
-        for start in range(0, len(predicted), BATCH):
-            poses = self.poses[start : start + BATCH]
+        for part in batches(len(predicted)):
+            poses = self.poses[part]
             markers = articulate(self.body, poses, np.float32).markers
-            predicted[start : start + BATCH] = markers.T + poses.origins[:, None]
+            predicted[part] = markers.T + poses.origins[:, None]
         take, span = self.repaired.take, slice(self.frames.start, self.frames.stop)
         return Fit(take.labels, take.points[span], predicted, self.repaired.is_filled[span])
 

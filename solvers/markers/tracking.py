@@ -4,41 +4,42 @@ Some frames are solved from nothing and checked against their neighbours. Smooth
 those start all the others close to their answers, and hold whatever the markers leave free.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from .. import signals
-from ..progress import Steps, stage
-from ..vectors import Floats, Indices, zeros
+from ..progress import Steps, finish, stage
+from ..vectors import Floats, Indices, length, zeros
 from . import anatomy
+from .articulation import FREEDOM_JOINTS
 from .body import ROOT_FREEDOMS, Body, Poses
-from .fitting import STRAY, WEAK_PULL, Goal, Misfit, refine
+from .fitting import STRAY, WEAK_PULL, Goal, Misfit, batches, refine
 from .seeding import poses_from_nothing
 
-KEY_RATE = 15.0  # Hz: how many frames are solved from nothing.
-BATCH = 1024  # Frames at a time: enough to hide numpy's overhead, few enough to stay in the cache.
+KEY_RATE = 12.0  # Hz: how many frames are solved from nothing.
 RELAXING = 0.25  # Seconds in which a segment that has lost its markers heads for its natural pose.
-CUTOFF = 14.0  # Hz, at a smoothing of 1.
-SMOOTH_PULL = 0.1**2  # A freedom whose markers have less lever than this follows its smoothed curve.
+FOLLOWING = 0.3  # Of the weak pull. The steadied curves lack all detail, which a full pull would damp.
+CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
+GIVE = np.radians(6)  # How far markers can push a joint past its limit.
+SMOOTH_PULL = 0.05**2  # In sudden motion, a freedom whose markers have more lever than this is not smoothed.
+JUMP = 0.8  # Radians or metres from one key frame to the next.
 MOST_RESEEDINGS = 12
 
 
 def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Poses]:
     keys = _key_frames(goal, rate)
     at_keys = goal[keys]
-    poses = yield from stage(
-        _in_batches(len(keys), lambda part: poses_from_nothing(body, at_keys[part])), 0, 0.3
-    )
-    poses = yield from stage(_reseed(body, poses, at_keys), 0.3, 0.35)
+    poses = yield from stage(poses_from_nothing(body, at_keys), 0, 0.3)
+    poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
     steady = yield from stage(_steadied(body, poses, at_keys, rate / _stride(rate)), 0.35, 0.45)
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
-    poses = yield from stage(_refined(body, start, replace(goal, targets=targets), 8, 0.1), 0.45, 0.75)
-    smooth = _smoothed(poses, smoothing * rate / (2 * np.pi * CUTOFF))
-    held = replace(goal, targets=smooth, stiffness=WEAK_PULL + smoothing**2 * SMOOTH_PULL)
-    poses = yield from stage(_refined(body, smooth, held, 1), 0.75, 1)
+    following = replace(goal, targets=targets, stiffness=FOLLOWING * WEAK_PULL)
+    poses = yield from stage(refine(body, start, following, [STRAY] * 5, settled=0.12), 0.45, 0.9)
+    if smoothing:
+        poses = yield from stage(_smoothed(body, poses, goal, rate, smoothing), 0.9, 1)
+    np.clip(poses.angles, anatomy.LOWEST - GIVE, anatomy.HIGHEST + GIVE, out=poses.angles)
     return poses.continuous()
 
 
@@ -50,53 +51,36 @@ def _key_frames(goal: Goal, rate: float) -> Indices:
     return np.unique([*range(0, len(goal.points), _stride(rate)), len(goal.points) - 1])
 
 
-def _in_batches(frames: int, solve: Callable[[slice], Poses]) -> Steps[Poses]:
-    poses = Poses.natural(frames)
-    size = -(-frames // -(-frames // BATCH))
-    for start in range(0, frames, size):
-        yield start / frames
-        poses.values[start : start + size] = solve(slice(start, start + size)).values
-    return poses
-
-
-def _refined(body: Body, poses: Poses, goal: Goal, most_steps: int, settled: float = 0.03) -> Steps[Poses]:
-    strays = [STRAY] * most_steps
-    return _in_batches(len(poses), lambda part: refine(body, poses[part], goal[part], strays, settled))
-
-
 def _costs(body: Body, poses: Poses, goal: Goal) -> Floats:
-    parts = (slice(start, start + BATCH) for start in range(0, len(poses), BATCH))
-    return np.concatenate([Misfit(body, poses[part], goal[part]).costs for part in parts]).astype(float)
+    return np.concatenate([Misfit(body, poses[part], goal[part]).costs for part in batches(len(poses))])
 
 
-def _reseed(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
+def _reseeded(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
     """A frame far from its neighbour may be in a wrong minimum, so it tries the neighbour's pose."""
-    costs, changed = _costs(body, poses, goal), np.ones(len(poses), bool)
+    changed = np.ones(len(poses), bool)
     for attempt in range(MOST_RESEEDINGS):
         yield attempt / MOST_RESEEDINGS
-        jumps = np.abs(poses[:-1].steps_to(poses[1:])).max(axis=1) > 0.6
+        jumps = np.abs(poses[:-1].steps_to(poses[1:])).max(axis=1) > JUMP
         before = np.flatnonzero(jumps & (changed[:-1] | changed[1:]))
-        # The costlier of each two is the suspect.
-        worse = costs[before + 1] > costs[before]
-        frames, first = np.unique(before + worse, return_index=True)
-        if len(frames) == 0:
+        if len(before) == 0:
             break
-        start = poses[(before + ~worse)[first]]
-        start.values[:, :3] = poses.origins[frames]
-        tried = yield from stage(_refined(body, start, goal[frames], 5), *[attempt / MOST_RESEEDINGS] * 2)
-        tried_costs = _costs(body, tried, goal[frames])
-        better = tried_costs < 0.9 * costs[frames]
-        poses.values[frames[better]], costs[frames[better]] = tried.values[better], tried_costs[better]
-        changed = np.isin(np.arange(len(poses)), frames[better])
+        both = np.concatenate([before, before + 1])
+        costs = _costs(body, poses[both], goal[both]).reshape(2, -1)
+        suspects, first = np.unique(before + costs.argmax(axis=0), return_index=True)
+        start = poses[(before + 1 - costs.argmax(axis=0))[first]]
+        start.values[:, :3] = poses.origins[suspects]
+        tried = finish(refine(body, start, goal[suspects], [2 * STRAY, STRAY, STRAY, STRAY], 0.08))
+        better = _costs(body, tried, goal[suspects]) < 0.9 * costs.max(axis=0)[first]
+        poses.values[suspects[better]] = tried.values[better]
+        changed = np.isin(np.arange(len(poses)), suspects[better])
     return poses
 
 
 def _steadied(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Poses]:
     """Curves that follow each freedom where markers fix it, and ease to its natural angle elsewhere."""
     sureness = zeros(len(poses), len(WEAK_PULL))  # 1 where only the pull holds a freedom.
-    for start in range(0, len(poses), BATCH):
-        yield start / len(poses)
-        part = slice(start, start + BATCH)
+    for part in batches(len(poses)):
+        yield part.start / len(poses)
         variances = Misfit(body, poses[part], goal[part]).eliminated(damping=0).variances().T
         sureness[part] = np.maximum(1 / (variances * WEAK_PULL), 1)
     steady, width = poses.continuous(), RELAXING * rate
@@ -118,6 +102,24 @@ def _interpolated(poses: Poses, keys: Indices, frames: int) -> Poses:
     return Poses(values)
 
 
-def _smoothed(poses: Poses, width: float) -> Poses:
-    values = signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width)
-    return Poses(np.asfortranarray(values))
+def _smoothed(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
+    """Low-passed. Where that takes out far more than the usual jitter, as at an impact, it is fitted again."""
+    width = smoothing * rate / (2 * np.pi * _cutoff(goal))
+    smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
+    reach = length(body.markers - body.joints[:, None]) * anatomy.CARRIES[:, body.carriers]
+    levers = np.concatenate([np.ones(3), reach.max(axis=1)[FREEDOM_JOINTS[3:]]])
+    lost = length(smooth.steps_to(poses) * levers)
+    usual = max(float(np.median(lost)), 0.0005)
+    shares = signals.envelope(signals.ease(lost, 2.5 * usual, 4 * usual), width)
+    sudden = np.flatnonzero(shares > 0.01)
+    held = replace(goal[sudden], targets=smooth[sudden], stiffness=WEAK_PULL + smoothing**2 * SMOOTH_PULL)
+    fitted = yield from refine(body, smooth[sudden], held, [STRAY])
+    smooth.values[sudden] += shares[sudden, None] * (fitted.values - smooth.values[sudden])
+    return smooth
+
+
+def _cutoff(goal: Goal) -> float:
+    """In Hz. It halves for eight times the noise, which is judged on a few of the markers."""
+    paths = (goal.points[:, marker] for marker in range(0, goal.points.shape[1], 5))
+    noise = np.median([signals.jitter(path[np.isfinite(path[:, 0])]) for path in paths])
+    return float(CLEAN_CUTOFF * np.cbrt(CLEAN_JITTER / max(noise, CLEAN_JITTER)))
