@@ -53,7 +53,7 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
             if joint not in body.locked:
                 freedoms, free_axes = _FREEDOMS_OF[joint]
                 np.einsum("ijf,jkf->kif", axes[parent], rates[:, free_axes, joint], out=screws[freedoms, :3])
-        if len(carried := np.flatnonzero(body.carriers == joint)):
+        if carried := body.carried[joint]:
             markers[:, carried] = marker_offsets[carried] @ axes[joint] + heads[joint][:, None]
     spins, moments = (screws[ROOT_FREEDOMS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
     cross(heads[ANGLE_JOINTS].swapaxes(0, 1), spins, out=moments)

@@ -1,6 +1,7 @@
 """A performer's proportions, the markers on them, and their poses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,12 +36,14 @@ class Body:
         """(markers, 3): from the hips, in the T-pose."""
         return np.asarray(self.joints[self.carriers] + self.marker_offsets)
 
-    @property
+    @cached_property
+    def carried(self) -> list[list[int]]:
+        """The markers of each joint."""
+        return [np.flatnonzero(self.carriers == joint).tolist() for joint in range(len(anatomy.NAMES))]
+
+    @cached_property
     def free_angles(self) -> Flags:
         return ~np.isin(anatomy.ANGLE_JOINTS, list(self.locked))
-
-    def only(self, markers: Indices | Flags) -> "Body":
-        return replace(self, carriers=self.carriers[markers], marker_offsets=self.marker_offsets[markers])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
 from .body import FREEDOMS, Body, Poses
-from .fitting import LONGEST_STEP, SKIN_ERROR, STRAY, Goal, Misfit, refine
+from .fitting import LONGEST_STEP, SKIN_ERROR, STRAY, Goal, Misfit
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 
@@ -17,7 +17,8 @@ FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
 ROUGH_STEPS = (0.15, 0.1, 0.07, STRAY, STRAY)
-FINE_STEPS = (2 * STRAY, STRAY, STRAY, STRAY)
+FINE_STEPS = (2 * STRAY, *[STRAY] * 9)
+SETTLED = 0.05  # Spreads.
 PLACEMENT_TAIL = 4.0  # Student's degrees of freedom: a marker is now and then put far from its site.
 
 
@@ -49,16 +50,39 @@ def _spread_over(frames: Indices, count: int) -> Indices:
 def calibrate(family: Proportions, goal: Goal) -> Calibration:
     """`goal` has the telling frames of a take. A few of them bring the body close, and all finish it."""
     parameters = np.zeros(len(family.owners))
-    few = goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)]
-    for frames, trust, strays in ((few, family.placement_weights, ROUGH_STEPS), (goal, 1, FINE_STEPS)):
-        if len(parameters):
-            trusted = replace(frames, weights=frames.weights * trust)
-            poses = finish(poses_from_nothing(family.body(parameters), trusted))
-            for stray in strays:
-                parameters, poses = _step(family, parameters, poses, frames, stray)
+    if len(parameters):
+        parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
+        poses = finish(poses_from_nothing(family.body(parameters), goal))
+        for stray in FINE_STEPS:
+            before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
+            if stray == STRAY and np.abs(parameters - before).max() < SETTLED:
+                break
     own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
     shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
     return Calibration(family.body(parameters), length(own), shifts)
+
+
+def implausibility(family: Proportions, goal: Goal) -> float:
+    """The negative log-likelihood of a rough calibration to a few frames, by which to compare labellings."""
+    parameters, poses = _roughly(family, goal)
+    fit = Misfit(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
+    shape, *markers = np.bincount(family.owners + 1, parameters**2)
+    return float(fit + shape + (PLACEMENT_TAIL + 3) * np.log1p(np.array(markers) / PLACEMENT_TAIL).sum()) / 2
+
+
+def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
+    parameters = np.zeros(len(family.owners))
+    poses = finish(
+        poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
+    )
+    for stray in ROUGH_STEPS:
+        parameters, poses = _step(family, parameters, poses, goal, stray)
+    return parameters, poses
+
+
+def _evidence(frames: int) -> float:
+    """What turns the costs of these frames into units of the parameters' spreads."""
+    return min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
 
 
 def _step(
@@ -67,11 +91,15 @@ def _step(
     """One Gauss-Newton step of everything, by way of the Schur complement of the poses."""
     misfit = Misfit(family.body(parameters), poses, goal, stray, np.float64)
     reduced, follows = _without_poses(family, misfit)
-    reduced *= min(INDEPENDENT_FRAMES / len(poses), 1) / SKIN_ERROR**2
+    reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
-    effects, beliefs = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets]), _beliefs(family, parameters)
+    effects, beliefs = (
+        np.vstack([np.eye(len(parameters))[family.owners < 0], offsets]),
+        _beliefs(family, parameters),
+    )
     change = np.linalg.solve(
-        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs), effects.T @ reduced[1:, 0] - beliefs * parameters
+        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs),
+        effects.T @ reduced[1:, 0] - beliefs * parameters,
     )
     steps = follows @ np.concatenate([[1], -effects @ change])
     steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)

@@ -24,6 +24,7 @@ from .take import Take
 
 SKIN_ERROR = 0.005  # How far a marker usually is from where a rigid skeleton would have it.
 STRAY = 0.04  # At this distance a marker has half its weight.
+LOST = 10  # At this many times that, it has none, or it would still drag a segment that has no other.
 # The pull that holds a freedom within its usual spread. The hips get 0.5 m and 1 radian.
 WEAK_PULL = (SKIN_ERROR / np.concatenate([[0.5] * 3, [1.0] * 3, anatomy.SPREADS])) ** 2
 LIMIT_STIFFNESS = 0.3**2
@@ -60,16 +61,23 @@ class Misfit:
     """How some poses miss a goal. Its arrays have frames on the last axis."""
 
     def __init__(
-        self, body: Body, poses: Poses, goal: Goal, stray: float = STRAY, precision: DTypeLike = np.float32
+        self,
+        body: Body,
+        poses: Poses,
+        goal: Goal,
+        stray: float | Floats = STRAY,
+        precision: DTypeLike = np.float32,
     ) -> None:
         self.body, self.articulation = body, articulate(body, poses, precision)
-        self._stray, self._given_weights = stray, goal.weights.T.astype(precision, order="C")
+        self._stray_square = np.asarray(np.square(stray), precision)
+        self._given_weights = goal.weights.T.astype(precision, order="C")
         self.residuals = np.empty_like(self.articulation.markers)
         np.subtract(goal.points.T, poses.origins.T[:, None], out=self.residuals, casting="same_kind")
         self.residuals -= self.articulation.markers
         np.copyto(self.residuals, 0, where=self._given_weights == 0)
         self.squares = np.einsum("imf,imf->mf", self.residuals, self.residuals)
-        self.weights = self._given_weights / (1 + self.squares / stray**2)
+        self._strays = np.minimum(self.squares / self._stray_square, LOST**2)
+        self.weights = self._given_weights * (self._strays < LOST**2) / (1 + self._strays)
 
         angles = poses.angles.T.astype(precision)
         self._pull = (WEAK_PULL if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
@@ -84,7 +92,7 @@ class Misfit:
     @cached_property
     def costs(self) -> Array:
         """(frames,)."""
-        losses = self._given_weights * self._stray**2 * np.log1p(self.squares / self._stray**2)
+        losses = self._given_weights * self._stray_square * np.log1p(self._strays)
         pulls = (self._pull * self._to_target**2).sum(axis=0)
         return np.asarray(losses.sum(axis=0) + pulls + LIMIT_STIFFNESS * (self._to_limit**2).sum(axis=0))
 
@@ -107,7 +115,9 @@ def batches(frames: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
-def refine(body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03) -> Steps[Poses]:
+def refine(
+    body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03
+) -> Steps[Poses]:
     """One step for each of `strays`, which may start wide to find markers that are far away.
 
     A frame stops early once a step at the last width is shorter than `settled`, in radians or metres.
@@ -123,6 +133,8 @@ def refine(body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settle
             some = poses[frames]
             steps = Misfit(body, some, goal[frames], stray).eliminated(damping).steps()
             longest[part] = np.abs(steps).max(axis=0)
-            poses.values[frames] = some.stepped(steps.T * (LONGEST_STEP / np.maximum(longest[part], LONGEST_STEP))[:, None]).values
+            poses.values[frames] = some.stepped(
+                steps.T * (LONGEST_STEP / np.maximum(longest[part], LONGEST_STEP))[:, None]
+            ).values
         active = active[(longest > settled) | (stray != strays[-1])]
     return poses

@@ -10,7 +10,7 @@ from ..progress import Steps, finish, stage
 from ..vectors import Floats
 from . import adoption, anatomy, calibration, relabelling
 from .calibration import Calibration, calibrate, telling_frames
-from .fitting import Goal, goal_of
+from .fitting import goal_of
 from .labels import is_unlabelled
 from .layout import Layout, Site, mirror_pairs
 from .proportions import Kept, Proportions, proportions
@@ -142,8 +142,7 @@ def _relabelled(
     take: Take, layout: Layout, family: Proportions
 ) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
     labels, few = take.labels, take[telling_frames(take.seen, relabelling.FRAMES)]
-    goal = Goal(few.points, few.seen * family.placement_weights)
-    exchanges = yield from relabelling.whole_take_swaps(family.usual, goal, mirror_pairs(layout))
+    exchanges = yield from relabelling.whole_take_swaps(family, few.points, mirror_pairs(layout))
     for exchange in exchanges:
         take = replace(take, points=np.asfortranarray(take.points[:, exchanged(len(labels), exchange)]))
     return take, tuple(

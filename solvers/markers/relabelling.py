@@ -1,7 +1,8 @@
 """Finds labels that are exchanged or mirrored for a whole take.
 
-Their distances are as steady as any, so only anatomy can tell: the usual body is fitted to a few
-frames under each likely exchange, all in one batch, and must fit far better for one to be believed.
+Their distances are as steady as any, so only anatomy can tell. The usual body is fitted to a few
+frames under many exchanges, all in one batch. One that fits better is believed only if a
+calibration with it is also far more plausible than one without.
 """
 
 from collections.abc import Sequence
@@ -12,64 +13,92 @@ import numpy as np
 from ..progress import Steps, finish
 from ..vectors import Floats, length
 from .body import Body
-from .fitting import Goal, Misfit, refine
+from .calibration import implausibility, telling_frames
+from .fitting import Goal, Misfit
+from .proportions import Proportions
 from .seeding import poses_from_nothing
 from .swaps import Exchange, exchanged, mirrored_groups
 
-FRAMES = 5
-WIDTHS = (0.15, 0.1, 0.06, 0.06, 0.06)
-CLEAR_GAIN = 0.06**2  # About what one landmark costs that is 100 mm from its site.
+FRAMES = 12
+SCREENED_FRAMES = 3
+WIDTHS = (0.15, 0.1, 0.06, 0.06)
+PROMISING = 0.035**2  # A gain in the usual body's cost: that of a landmark 40 mm off.
+CLEAR = 5.0  # A gain in the log-likelihood of the calibration.
 NEAR = 0.16  # Metres.
-MOST_TRIED = 20
+MOST_SCREENED = 25  # Of each kind.
+MOST_CALIBRATED = 3
 MOST_EXCHANGES = 12
 
 
 def whole_take_swaps(
-    body: Body, goal: Goal, mirror_pairs: Sequence[tuple[int, int]]
+    family: Proportions, points: Floats, mirror_pairs: Sequence[tuple[int, int]]
 ) -> Steps[list[Exchange]]:
-    """The exchanges to make, in order. `body` need not be calibrated, and `goal` has a few frames."""
+    """The exchanges to make, in order, judging by the `points` (frames, markers, 3) of some telling frames."""
     found: list[Exchange] = []
-    groups, points, trust = mirrored_groups(body, mirror_pairs), goal.points, goal.weights.max(axis=0)
-    while len(found) < MOST_EXCHANGES:
-        yield len(found) / MOST_EXCHANGES
-        as_labelled = _misfit(body, points, trust)
-        pairs = _likely_pairs(body, as_labelled, trust, mirror_pairs)
-        if not (candidates := [*groups, *((pair,) for pair in pairs)]):
+    while len(found) < MOST_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
+        as_labelled = _implausibility(family, points)
+        for exchange in promising:
+            yield len(found) / MOST_EXCHANGES
+            tried = points[:, exchanged(points.shape[1], exchange)]
+            # A share of the cost is noise, since these calibrations are rough.
+            if _implausibility(family, tried) < 0.99 * as_labelled - CLEAR:
+                found.append(exchange)
+                points = tried
+                break
+        else:
             break
-        tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
-        gains = as_labelled.costs - _misfit(body, np.concatenate(tried), trust).costs.reshape(len(tried), -1)
-        # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
-        moves_gap = (np.isnan(tried) != np.isnan(points)).any(axis=(2, 3))
-        gains[len(groups) :][moves_gap[len(groups) :]] = 0
-        # The gain must show in most frames, and so cannot come from one frame's wrong minimum.
-        gains = np.median(gains, axis=1)
-        if gains.max() < CLEAR_GAIN:
-            break
-        found.append(candidates[gains.argmax()])
-        points = tried[gains.argmax()]
     return found
+
+
+def _implausibility(family: Proportions, points: Floats) -> float:
+    return implausibility(family, Goal(points, np.isfinite(points[..., 0]).astype(float)))
+
+
+def _promising(
+    family: Proportions, points: Floats, mirror_pairs: Sequence[tuple[int, int]]
+) -> list[Exchange]:
+    """The best first."""
+    body, trust = family.usual, family.placement_weights
+    points = points[telling_frames(np.isfinite(points[..., 0]), SCREENED_FRAMES)]
+    as_labelled = _misfit(body, points, trust)
+    groups = mirrored_groups(body, mirror_pairs)
+    # A limb can reach across to a marker on the other side and leave no miss, so those pairs are all tried.
+    pairs = dict.fromkeys([*_likely_pairs(body, as_labelled, trust), *mirror_pairs])
+    candidates = [*groups, *((pair,) for pair in pairs)]
+    if not candidates:
+        return []
+    tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
+    gains = as_labelled.costs - _misfit(body, np.concatenate(tried), trust).costs.reshape(len(tried), -1)
+    # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
+    gains[len(groups) :] *= (np.isnan(tried[len(groups) :]) == np.isnan(points)).all(axis=(2, 3))
+    gains = np.median(gains, axis=1)
+    return [candidates[best] for best in np.argsort(-gains)[:MOST_CALIBRATED] if gains[best] > PROMISING]
 
 
 def _misfit(body: Body, points: Floats, trust: Floats) -> Misfit:
     goal = Goal(points, trust * np.isfinite(points[..., 0]))
-    return Misfit(body, finish(poses_from_nothing(body, goal, WIDTHS)), goal, WIDTHS[-1])
+    poses = finish(poses_from_nothing(body, goal, WIDTHS))
+    return Misfit(
+        body, poses, goal, WIDTHS[-1] / np.sqrt(trust)[:, None]
+    )  # A wand must be further off to be lost.
 
 
-def _likely_pairs(
-    body: Body, misfit: Misfit, trust: Floats, mirror_pairs: Sequence[tuple[int, int]]
-) -> list[tuple[int, int]]:
+def _likely_pairs(body: Body, misfit: Misfit, trust: Floats) -> list[tuple[int, int]]:
     """Those whose markers are the nearest to each other's places, and those that a twist could hide."""
     predicted = misfit.articulation.markers.T
-    apart = np.median(length((predicted + misfit.residuals.T)[:, :, None] - predicted[:, None]), axis=0)
-    misses = trust[:, None] * np.log1p((apart.T / WIDTHS[-1]) ** 2)
+    apart = np.median(length(predicted[:, :, None] - (predicted + misfit.residuals.T)[:, None]), axis=0)
+    misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)
     harms = misses + misses.T - np.diag(misses) - np.diag(misses)[:, None]
-    pairs = [pair for pair in combinations(range(len(trust)), 2) if trust[list(pair)].max() > 0.3]
-    likeliest = sorted(pairs, key=harms.__getitem__)[:MOST_TRIED]
-    neighbours = [
-        (first, second)
-        for first, second in pairs
-        if body.carriers[first] == body.carriers[second] and min(trust[first], trust[second]) > 0.3
-        if length(body.markers[first] - body.markers[second]) < NEAR
+    # Two markers that could each be anywhere on one segment are as good one way as the other.
+    pairs = [
+        (a, b) for a, b in combinations(range(len(trust)), 2) if (body.markers[a] != body.markers[b]).any()
     ]
-    # A limb can reach across to a marker on the other side, and leave no miss.
-    return list(dict.fromkeys([*likeliest, *neighbours[:MOST_TRIED], *mirror_pairs]))
+    neighbours = [
+        (a, b)
+        for a, b in pairs
+        if body.carriers[a] == body.carriers[b] and min(trust[a], trust[b]) > 0.25
+        if length(body.markers[a] - body.markers[b]) < NEAR
+    ]
+    return [
+        pair for kind in (pairs, neighbours) for pair in sorted(kind, key=harms.__getitem__)[:MOST_SCREENED]
+    ]

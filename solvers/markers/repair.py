@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .body import Body
 from .gaps import by_spline, from_neighbours
 from .layout import Layout, mirror_pairs
 from .spikes import find_strays
-from .swaps import mirrored_groups, undo_swaps
+from .swaps import undo_swaps
 from .take import Take
 from .ties import find_ties
 
@@ -51,10 +52,9 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     """`take`, `layout` and `body` have the same markers, in one order."""
     labels, points, ties = take.labels, take.points.copy("F"), find_ties(take, body)
     repairs = []
-    for exchange, span in undo_swaps(points, ties, mirrored_groups(body, mirror_pairs(layout))):
-        repairs += [
-            Repair(Fault.SWAP, range(span.start, span.stop), labels[a], labels[b]) for a, b in exchange
-        ]
+    for exchange, spans in undo_swaps(points, ties, body, mirror_pairs(layout)):
+        for (first, second), span in product(exchange, spans):
+            repairs.append(Repair(Fault.SWAP, range(span.start, span.stop), labels[first], labels[second]))
         yield 0.1
     if repairs:
         ties = find_ties(replace(take, points=points), body)

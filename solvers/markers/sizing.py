@@ -26,7 +26,9 @@ def performer_size(take: Take, usual: Proportions) -> float:
     if not pairs.any():
         raise MarkerError("No two markers are seen together: check their labels, or use another take")
     # The upper quartile, since joints only ever shorten a distance. Gaps sort last.
-    ratios = np.sort(measured[:, pairs], axis=0)[counts[pairs] * 3 // 4, np.arange(pairs.sum())] / expected[pairs]
+    ratios = (
+        np.sort(measured[:, pairs], axis=0)[counts[pairs] * 3 // 4, np.arange(pairs.sum())] / expected[pairs]
+    )
     order = np.argsort(ratios)
     shares = np.cumsum(sureness[pairs][order] ** 2)
     size = float(ratios[order[np.searchsorted(shares, shares[-1] / 2)]])

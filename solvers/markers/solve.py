@@ -21,7 +21,6 @@ from .tracking import track
 
 MISPLACED = 5.0  # Spreads from its site.
 CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its ends are as in a whole solve.
-FILLED_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,6 @@ def solve_take(
     frames = _with_context(settings.frames, take)
     span = slice(frames.start, frames.stop)
     goal = goal_of(repaired.take[span], performer.layout)
-    goal.weights[repaired.is_filled[span]] *= FILLED_WEIGHT
     poses = yield from stage(track(performer.calibration.body, goal, take.rate, settings.smoothing), 0.3, 1)
     return Solution(performer, repaired, frames, poses)
 

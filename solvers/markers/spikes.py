@@ -1,5 +1,7 @@
 """Finds samples that are not where their neighbours on the body say they are."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import ndimage
 
@@ -8,6 +10,7 @@ from .ties import Ties
 
 SPIKE_SECONDS = 0.025  # A fault no longer than this is told by its suddenness, even if it is small.
 SUDDEN = 0.015  # Metres.
+TORN = 2.5  # Tolerances.
 
 
 def find_strays(points: Floats, ties: Ties, rate: float) -> Flags:
@@ -21,17 +24,32 @@ def find_strays(points: Floats, ties: Ties, rate: float) -> Flags:
             sudden = np.abs(known - ndimage.median_filter(known, window, mode="nearest"))
             is_broken[is_measured[:, tie], tie] |= sudden > max(SUDDEN, 8 * np.mean(sudden))
 
-    strays = np.zeros(points.shape[:2], bool, order="F")
+    strays = _displaced(stretches, ties, points.shape[1])
     touches = np.zeros((len(ties.ends), points.shape[1]), np.float32)
     np.put_along_axis(touches, ties.ends, 1, axis=1)
     frames = np.flatnonzero(is_broken.any(axis=1))
-    is_measured, is_broken = is_measured[frames], is_broken[frames]
+    # One broken tie could be the fault of either end, or of neither. One that is torn counts twice.
+    is_torn = np.abs(stretches[frames]) > TORN * ties.tolerances
+    is_measured, harm = is_measured[frames], is_broken[frames].astype(np.float32) + is_torn
     while len(frames):
-        broken = is_broken @ touches
+        broken = harm @ touches
         shares = np.where(broken >= 2, broken / (is_measured @ touches + 0.5), 0)
         worst, is_blamed = shares.argmax(axis=1), shares.max(axis=1) > 0.45
         frames, worst = frames[is_blamed], worst[is_blamed]
         strays[frames, worst] = True
         is_left = touches.T[worst] == 0
-        is_measured, is_broken = is_measured[is_blamed] & is_left, is_broken[is_blamed] & is_left
+        is_measured, harm = is_measured[is_blamed] & is_left, harm[is_blamed] * is_left
+    return strays
+
+
+def _displaced(stretches: Floats, ties: Ties, markers: int) -> Flags:
+    """(frames, markers): where a marker leaps away from most of its neighbours, until it leaps back."""
+    strays = np.zeros((len(stretches), markers), bool, order="F")
+    is_sudden = np.abs(np.diff(stretches, axis=0)) > SUDDEN
+    for marker in range(markers):
+        own = ties.touching(marker)
+        leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, own.sum() / 2)) + 1
+        for start, stop in pairwise(leaps.tolist()):
+            is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * ties.deviations[own]
+            strays[start:stop, marker] = is_off.sum(axis=1).mean() >= max(2, 0.4 * own.sum())
     return strays

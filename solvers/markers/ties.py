@@ -30,6 +30,11 @@ class Ties:
     def __getitem__(self, chosen: Indices | Flags) -> "Ties":
         return Ties(self.ends[chosen], self.lengths[chosen], self.deviations[chosen], self.tolerances[chosen])
 
+    @property
+    def noises(self) -> Floats:
+        """(ties,): by how much each usually varies, with a floor for takes in which nothing moves."""
+        return self.deviations + 0.1 * self.tolerances
+
     def touching(self, markers: Indices | int) -> Flags:
         return np.asarray(np.isin(self.ends, markers).any(axis=1))
 
@@ -65,8 +70,8 @@ def _play(body: Body) -> Floats:
     swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
     is_moved = anatomy.CARRIES[anatomy.ANGLE_JOINTS][:, body.carriers].T
     # A marker on a joint's axis belongs to both its segments.
-    play = np.sqrt(np.einsum("ak,abk->ab", swings, is_moved[:, None] != is_moved))
-    return np.asarray(np.minimum(play, play.T))
+    swings = np.minimum(swings[:, None], swings)
+    return np.asarray(np.sqrt((swings * (is_moved[:, None] != is_moved)).sum(axis=2)))
 
 
 def _distances(points: Floats, ends: Indices) -> Floats:

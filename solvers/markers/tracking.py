@@ -10,19 +10,17 @@ import numpy as np
 
 from .. import signals
 from ..progress import Steps, finish, stage
-from ..vectors import Floats, Indices, length, zeros
+from ..vectors import Floats, Indices, zeros
 from . import anatomy
-from .articulation import FREEDOM_JOINTS
 from .body import ROOT_FREEDOMS, Body, Poses
 from .fitting import STRAY, WEAK_PULL, Goal, Misfit, batches, refine
 from .seeding import poses_from_nothing
+from .smoothing import without_jitter, without_pops
 
 KEY_RATE = 12.0  # Hz: how many frames are solved from nothing.
 RELAXING = 0.25  # Seconds in which a segment that has lost its markers heads for its natural pose.
 FOLLOWING = 0.3  # Of the weak pull. The steadied curves lack all detail, which a full pull would damp.
-CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
 GIVE = np.radians(6)  # How far markers can push a joint past its limit.
-SMOOTH_PULL = 0.05**2  # In sudden motion, a freedom whose markers have more lever than this is not smoothed.
 JUMP = 0.8  # Radians or metres from one key frame to the next.
 MOST_RESEEDINGS = 12
 
@@ -32,13 +30,16 @@ def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Po
     at_keys = goal[keys]
     poses = yield from stage(poses_from_nothing(body, at_keys), 0, 0.3)
     poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
-    steady = yield from stage(_steadied(body, poses, at_keys, rate / _stride(rate)), 0.35, 0.45)
+    sureness = yield from stage(_sureness(body, poses, at_keys), 0.35, 0.45)
+    steady = _steadied(poses, sureness, RELAXING * rate / _stride(rate))
+    poses = steady.stepped(steady.steps_to(poses) * signals.ease(sureness, 1, 1.5))
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
     following = replace(goal, targets=targets, stiffness=FOLLOWING * WEAK_PULL)
-    poses = yield from stage(refine(body, start, following, [STRAY] * 5, settled=0.12), 0.45, 0.9)
+    poses = yield from stage(refine(body, start, following, [STRAY] * 5, settled=0.12), 0.45, 0.8)
+    poses = yield from stage(without_pops(body, poses, following, rate), 0.8, 0.9)
     if smoothing:
-        poses = yield from stage(_smoothed(body, poses, goal, rate, smoothing), 0.9, 1)
+        poses = yield from stage(without_jitter(body, poses, goal, rate, smoothing), 0.9, 1)
     np.clip(poses.angles, anatomy.LOWEST - GIVE, anatomy.HIGHEST + GIVE, out=poses.angles)
     return poses.continuous()
 
@@ -76,14 +77,19 @@ def _reseeded(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
     return poses
 
 
-def _steadied(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Poses]:
-    """Curves that follow each freedom where markers fix it, and ease to its natural angle elsewhere."""
-    sureness = zeros(len(poses), len(WEAK_PULL))  # 1 where only the pull holds a freedom.
+def _sureness(body: Body, poses: Poses, goal: Goal) -> Steps[Floats]:
+    """(frames, freedoms): how much more firmly each is held than by the weak pull alone."""
+    sureness = zeros(len(poses), len(WEAK_PULL))
     for part in batches(len(poses)):
         yield part.start / len(poses)
         variances = Misfit(body, poses[part], goal[part]).eliminated(damping=0).variances().T
         sureness[part] = np.maximum(1 / (variances * WEAK_PULL), 1)
-    steady, width = poses.continuous(), RELAXING * rate
+    return sureness
+
+
+def _steadied(poses: Poses, sureness: Floats, width: float) -> Poses:
+    """Curves that follow each freedom where markers fix it, and ease to its natural angle elsewhere."""
+    steady = poses.continuous()
     # The hips have no natural place, so they stay near where they were last seen.
     for columns, freedoms in ((slice(3), slice(3)), (slice(3, 7), slice(3, 6))):
         weights = np.maximum(sureness[:, freedoms].min(axis=1) - 1.01, 0)
@@ -100,26 +106,3 @@ def _interpolated(poses: Poses, keys: Indices, frames: int) -> Poses:
     for column, at_keys in enumerate(poses.continuous().values.T):
         values[:, column] = np.interp(every, keys, at_keys)
     return Poses(values)
-
-
-def _smoothed(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
-    """Low-passed. Where that takes out far more than the usual jitter, as at an impact, it is fitted again."""
-    width = smoothing * rate / (2 * np.pi * _cutoff(goal))
-    smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
-    reach = length(body.markers - body.joints[:, None]) * anatomy.CARRIES[:, body.carriers]
-    levers = np.concatenate([np.ones(3), reach.max(axis=1)[FREEDOM_JOINTS[3:]]])
-    lost = length(smooth.steps_to(poses) * levers)
-    usual = max(float(np.median(lost)), 0.0005)
-    shares = signals.envelope(signals.ease(lost, 2.5 * usual, 4 * usual), width)
-    sudden = np.flatnonzero(shares > 0.01)
-    held = replace(goal[sudden], targets=smooth[sudden], stiffness=WEAK_PULL + smoothing**2 * SMOOTH_PULL)
-    fitted = yield from refine(body, smooth[sudden], held, [STRAY])
-    smooth.values[sudden] += shares[sudden, None] * (fitted.values - smooth.values[sudden])
-    return smooth
-
-
-def _cutoff(goal: Goal) -> float:
-    """In Hz. It halves for eight times the noise, which is judged on a few of the markers."""
-    paths = (goal.points[:, marker] for marker in range(0, goal.points.shape[1], 5))
-    noise = np.median([signals.jitter(path[np.isfinite(path[:, 0])]) for path in paths])
-    return float(CLEAN_CUTOFF * np.cbrt(CLEAN_JITTER / max(noise, CLEAN_JITTER)))

@@ -1,0 +1,72 @@
+"""Takes the pops and the jitter out of tracked poses, and leaves impacts sharp."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import signals
+from ..progress import Steps, stage
+from ..vectors import Floats, length, zeros
+from . import anatomy
+from .articulation import FREEDOM_JOINTS
+from .body import FREEDOMS, Body, Poses
+from .fitting import STRAY, WEAK_PULL, Goal, refine
+
+LONGEST_FADE = 0.5  # Seconds.
+CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
+SMOOTH_PULL = 0.05**2  # A freedom whose markers have more lever than this follows them, not its curve.
+
+
+def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Poses]:
+    """What a marker did for the pose fades out through its gap, so that nothing pops at either end."""
+    is_seen, longest = goal.weights > 0, max(1, round(LONGEST_FADE * rate))
+    fades: dict[tuple[int, int], int] = {}  # By the frames just outside and just inside a gap.
+    for marker in np.flatnonzero(~is_seen.all(axis=0)):
+        for gap in signals.spans(~is_seen[:, marker]):
+            for edge in ((gap.start - 1, gap.start), (gap.stop, gap.stop - 1)):
+                if 0 <= edge[0] < len(poses):
+                    fades[edge] = min(fades.get(edge, longest), gap.stop - gap.start)
+    if not fades:
+        return poses
+    outside, inside = np.transpose(list(fades))
+    as_in_gap = replace(goal[outside], weights=goal.weights[outside] * is_seen[inside])
+    without = yield from stage(refine(body, poses[inside], as_in_gap, [STRAY] * 2), 0, 0.2)
+
+    corrections, depths = zeros(len(poses), FREEDOMS), np.full(len(poses), np.inf)
+    for (edge, first), fade, pop in zip(fades, fades.values(), without.steps_to(poses[outside]), strict=True):
+        away = np.arange(1.0, fade + 1)
+        frames = edge + (first - edge) * away.astype(int)
+        corrections[frames] += np.outer(1 - signals.ease(away, 0, fade + 1), pop)
+        depths[frames] = np.minimum(depths[frames], away)
+    # As the pose moves on, a correction starts to displace the markers that are still seen.
+    shares = signals.ease(depths, 0, longest / 8 + 1) * signals.ease(np.abs(corrections).max(axis=1), 0, 0.02)
+    return (yield from stage(_refitted(body, poses.stepped(corrections), goal, shares, SMOOTH_PULL), 0.2, 1))
+
+
+def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
+    """Low-passed. Where that takes out far more than the usual jitter, as at an impact, it is fitted again."""
+    width = smoothing * rate / (2 * np.pi * _cutoff(goal))
+    smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
+    reach = length(body.markers - body.joints[:, None]) * anatomy.CARRIES[:, body.carriers]
+    levers = np.concatenate([np.ones(3), reach.max(axis=1)[FREEDOM_JOINTS[3:]]])
+    lost = length(smooth.steps_to(poses) * levers)
+    usual = max(float(np.median(lost)), 0.0005)
+    shares = signals.envelope(signals.ease(lost, 2.5 * usual, 4 * usual), width)
+    return (yield from _refitted(body, smooth, goal, shares, smoothing**2 * SMOOTH_PULL))
+
+
+def _refitted(body: Body, poses: Poses, goal: Goal, shares: Floats, pull: float) -> Steps[Poses]:
+    """Moves each frame, in place, by its share of a step that fits the markers and is pulled back to it."""
+    frames = np.flatnonzero(shares > 0.01)
+    some = poses[frames]
+    held = replace(goal[frames], targets=some, stiffness=WEAK_PULL + pull)
+    fitted = yield from refine(body, some, held, [STRAY])
+    poses.values[frames] += shares[frames, None] * (fitted.values - some.values)
+    return poses
+
+
+def _cutoff(goal: Goal) -> float:
+    """In Hz. It halves for eight times the noise, which is judged on a few of the markers."""
+    paths = (goal.points[:, marker] for marker in range(0, goal.points.shape[1], 5))
+    noise = np.median([signals.jitter(path[np.isfinite(path[:, 0])]) for path in paths])
+    return float(CLEAN_CUTOFF * np.cbrt(CLEAN_JITTER / max(noise, CLEAN_JITTER)))
