@@ -75,7 +75,7 @@ def real_time_step(obj: Object) -> float:
 def take_frames(obj: Object) -> Floats:
     """(samples,): the scene's frame of each, as Blender would store it in a key."""
     record = take_record(obj)
-    return (1 + record.frame_step * np.arange(record.samples)).astype(np.float32).astype(float)
+    return np.asarray(1 + record.frame_step * np.arange(record.samples), np.float32).astype(float)
 
 
 def current_sample(obj: Object) -> int:

@@ -11,6 +11,8 @@ from . import anatomy
 
 ROOT_FREEDOMS = 6  # Three ways to move, then three to turn. The joints' angles follow them.
 FREEDOMS = ROOT_FREEDOMS + len(anatomy.NATURAL)
+SKIN_ERROR = 0.005  # Metres: how far a marker usually is from where a rigid skeleton would have it.
+HIPS_SPREADS = (0.5, 0.5, 0.5, 1.0, 1.0, 1.0)  # Metres, then radians.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,16 @@ class Body:
     def carried(self) -> list[list[int]]:
         """The markers of each joint."""
         return [np.flatnonzero(self.carriers == joint).tolist() for joint in range(len(anatomy.NAMES))]
+
+    @cached_property
+    def weak_pull(self) -> Floats:
+        """(freedoms,): the stiffness, in square metres, that holds each within its usual spread."""
+        spreads = anatomy.SPREADS.copy()
+        for foot in (side + "Foot" for side in anatomy.SIDES):
+            # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
+            if anatomy.CARRIES[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
+                spreads[anatomy.angles_of(foot)[1]] /= 4
+        return np.square(SKIN_ERROR / np.array([*HIPS_SPREADS, *spreads]))
 
     @cached_property
     def free_angles(self) -> Flags:

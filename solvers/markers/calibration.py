@@ -8,8 +8,8 @@ from ..progress import finish
 from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
-from .body import FREEDOMS, Body, Poses
-from .fitting import LONGEST_STEP, SKIN_ERROR, STRAY, Goal, Misfit
+from .body import FREEDOMS, SKIN_ERROR, Body, Poses
+from .fitting import LONGEST_STEP, STRAY, Goal, Misfit
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 
@@ -97,9 +97,10 @@ def _step(
         np.vstack([np.eye(len(parameters))[family.owners < 0], offsets]),
         _beliefs(family, parameters),
     )
+    facts, known = family.facts[:, :-1], family.facts[:, -1]
     change = np.linalg.solve(
-        effects.T @ reduced[1:, 1:] @ effects + np.diag(beliefs),
-        effects.T @ reduced[1:, 0] - beliefs * parameters,
+        effects.T @ reduced[1:, 1:] @ effects + facts.T @ facts + np.diag(beliefs),
+        effects.T @ reduced[1:, 0] + facts.T @ (known - facts @ parameters) - beliefs * parameters,
     )
     steps = follows @ np.concatenate([[1], -effects @ change])
     steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)

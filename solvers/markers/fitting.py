@@ -22,11 +22,8 @@ from .elimination import Elimination, eliminate
 from .layout import Layout
 from .take import Take
 
-SKIN_ERROR = 0.005  # How far a marker usually is from where a rigid skeleton would have it.
 STRAY = 0.04  # At this distance a marker has half its weight.
 LOST = 10  # At this many times that, it has none, or it would still drag a segment that has no other.
-# The pull that holds a freedom within its usual spread. The hips get 0.5 m and 1 radian.
-WEAK_PULL = (SKIN_ERROR / np.concatenate([[0.5] * 3, [1.0] * 3, anatomy.SPREADS])) ** 2
 LIMIT_STIFFNESS = 0.3**2
 LONGEST_STEP = 0.6  # Radians.
 BATCH = 1536  # Frames.
@@ -80,7 +77,7 @@ class Misfit:
         self.weights = self._given_weights * (self._strays < LOST**2) / (1 + self._strays)
 
         angles = poses.angles.T.astype(precision)
-        self._pull = (WEAK_PULL if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
+        self._pull = (body.weak_pull if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
         if goal.targets:
             self._to_target = poses.steps_to(goal.targets).T.astype(precision)
         else:

@@ -11,6 +11,7 @@ from ..vectors import Floats
 from . import adoption, anatomy, calibration, relabelling
 from .calibration import Calibration, calibrate, telling_frames
 from .fitting import goal_of
+from .flat_feet import flat_heights
 from .labels import is_unlabelled
 from .layout import Layout, Site, mirror_pairs
 from .proportions import Kept, Proportions, proportions
@@ -90,12 +91,18 @@ def identify(
 
 def calibrated(take: Take, layout: Layout, size: float, armature: Armature | None) -> Performer:
     goal = goal_of(take[telling_frames(take.seen, calibration.FRAMES)], layout)
+
+    def standing(family: Proportions) -> Proportions:
+        for markers, heights in flat_heights(take, family.usual):
+            family = family.with_heights(markers, heights)
+        return family
+
     if armature is None:
-        return Performer(take, layout, calibrate(proportions(layout, size), goal), size, 1)
+        return Performer(take, layout, calibrate(standing(proportions(layout, size)), goal), size, 1)
 
     def fitted(scale: float, may_grow: bool, known: Mapping[str, Floats]) -> Performer:
         kept = Kept(scale * armature.joint_offsets, armature.locked, may_grow, known)
-        found = calibrate(proportions(layout, size, kept), goal)
+        found = calibrate(standing(proportions(layout, size, kept)), goal)
         growth = anatomy.leg_length(found.body.joint_offsets) / anatomy.leg_length(kept.joint_offsets)
         return Performer(take, layout, found, size, scale * growth)
 

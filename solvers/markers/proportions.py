@@ -12,6 +12,7 @@ from .body import Body
 from .layout import Layout
 
 SIZE_SPREAD = 0.3
+HEIGHT_SPREAD = 0.002  # Metres.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +21,15 @@ class Proportions:
 
     `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what
     each does to the offsets. `owners` (parameters,) number the marker that each moves from its
-    site, or are -1.
+    site, or are -1. Each row of `facts` (facts, parameters + 1) is something else that is known:
+    the parameters times its first columns make its last, give or take 1.
     """
 
     usual: Body
     joint_changes: Floats
     marker_changes: Floats
     owners: Indices
+    facts: Floats
 
     @property
     def placement_spreads(self) -> Floats:
@@ -37,6 +40,14 @@ class Proportions:
     def placement_weights(self) -> Floats:
         """(markers,): how much each counts in a fit of the usual body."""
         return 1 / (1 + (self.placement_spreads / 0.03) ** 2)
+
+    def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
+        """Knowing how high these markers are in the T-pose, in metres above their mean."""
+        carried = np.tensordot(CARRIES[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
+        facts = np.column_stack(
+            [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
+        )
+        return replace(self, facts=np.vstack([self.facts, (facts - facts.mean(axis=0)) / HEIGHT_SPREAD]))
 
     def body(self, parameters: Floats) -> Body:
         return replace(
@@ -87,6 +98,7 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
         np.reshape([joints for joints, _, _ in changes], (-1, len(NAMES), 3)).transpose(1, 2, 0),
         np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
         np.array([owner for _, _, owner in changes], np.intp),
+        facts=np.zeros((0, len(changes) + 1)),
     )
 
 

@@ -33,7 +33,7 @@ MOST_EXCHANGES = 12
 def whole_take_swaps(
     family: Proportions, points: Floats, mirror_pairs: Sequence[tuple[int, int]]
 ) -> Steps[list[Exchange]]:
-    """The exchanges to make, in order, judging by the `points` (frames, markers, 3) of some telling frames."""
+    """The exchanges to make, in order, judging by some telling frames of `points` (frames, markers, 3)."""
     found: list[Exchange] = []
     while len(found) < MOST_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
         as_labelled = _implausibility(family, points)

@@ -10,7 +10,7 @@ from ..vectors import Floats, length, zeros
 from . import anatomy
 from .articulation import FREEDOM_JOINTS
 from .body import FREEDOMS, Body, Poses
-from .fitting import STRAY, WEAK_PULL, Goal, refine
+from .fitting import STRAY, Goal, refine
 
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
@@ -33,9 +33,11 @@ def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Pos
     without = yield from stage(refine(body, poses[inside], as_in_gap, [STRAY] * 2), 0, 0.2)
 
     corrections, depths = zeros(len(poses), FREEDOMS), np.full(len(poses), np.inf)
-    for (edge, first), fade, pop in zip(fades, fades.values(), without.steps_to(poses[outside]), strict=True):
+    for (last_seen, first), fade, pop in zip(
+        fades, fades.values(), without.steps_to(poses[outside]), strict=True
+    ):
         away = np.arange(1.0, fade + 1)
-        frames = edge + (first - edge) * away.astype(int)
+        frames = last_seen + (first - last_seen) * away.astype(int)
         corrections[frames] += np.outer(1 - signals.ease(away, 0, fade + 1), pop)
         depths[frames] = np.minimum(depths[frames], away)
     # As the pose moves on, a correction starts to displace the markers that are still seen.
@@ -44,7 +46,7 @@ def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Pos
 
 
 def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
-    """Low-passed. Where that takes out far more than the usual jitter, as at an impact, it is fitted again."""
+    """Low-passed. Where that takes out far more than jitter, as at an impact, it is fitted again."""
     width = smoothing * rate / (2 * np.pi * _cutoff(goal))
     smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
     reach = length(body.markers - body.joints[:, None]) * anatomy.CARRIES[:, body.carriers]
@@ -59,7 +61,7 @@ def _refitted(body: Body, poses: Poses, goal: Goal, shares: Floats, pull: float)
     """Moves each frame, in place, by its share of a step that fits the markers and is pulled back to it."""
     frames = np.flatnonzero(shares > 0.01)
     some = poses[frames]
-    held = replace(goal[frames], targets=some, stiffness=WEAK_PULL + pull)
+    held = replace(goal[frames], targets=some, stiffness=body.weak_pull + pull)
     fitted = yield from refine(body, some, held, [STRAY])
     poses.values[frames] += shares[frames, None] * (fitted.values - some.values)
     return poses

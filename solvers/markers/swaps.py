@@ -48,7 +48,8 @@ def undo_swaps(
 ) -> Iterator[tuple[Exchange, list[slice]]]:
     """Changes `points` (frames, markers, 3) in place. Yields each exchange tried, and where it was made."""
     groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
-    near = map(tuple, np.argwhere(np.triu(length(body.markers[:, None] - body.markers) < NEAR, 1)).tolist())
+    is_near = np.triu(length(body.markers[:, None] - body.markers) < NEAR, 1)
+    near = [(first, second) for first, second in np.argwhere(is_near).tolist()]
     pairs = [*(pair for crossed in crossings.values() for pair in crossed), *mirror_pairs, *near]
     for exchange in dict.fromkeys([*crossings.values(), *groups, *((pair,) for pair in pairs)]):
         leaps = [frame for frame, crossed in crossings.items() if _share_a_pair(crossed, exchange)]
@@ -101,9 +102,8 @@ def _between_cuts(points: Floats, ties: Ties, exchange: Exchange, leaps: list[in
     ]
     if len(pieces) < 2:
         return []
-    frames = np.linspace(*np.transpose(pieces), 2 * FRAMES_TO_JUDGE, endpoint=False, axis=1)[:, 1::2].astype(
-        int
-    )
+    starts, stops = np.transpose(pieces)[..., None]
+    frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
     ties, stretches = _both_ways(points, frames.ravel(), ties, exchange)
     strains = np.log1p((stretches / ties.noises) ** 2).reshape(2, len(pieces), -1)
     # With one of a pair unseen, the two ways measure different ties. So they are compared by their means.

@@ -12,8 +12,8 @@ from .. import signals
 from ..progress import Steps, finish, stage
 from ..vectors import Floats, Indices, zeros
 from . import anatomy
-from .body import ROOT_FREEDOMS, Body, Poses
-from .fitting import STRAY, WEAK_PULL, Goal, Misfit, batches, refine
+from .body import FREEDOMS, ROOT_FREEDOMS, Body, Poses
+from .fitting import STRAY, Goal, Misfit, batches, refine
 from .seeding import poses_from_nothing
 from .smoothing import without_jitter, without_pops
 
@@ -35,7 +35,7 @@ def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Po
     poses = steady.stepped(steady.steps_to(poses) * signals.ease(sureness, 1, 1.5))
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
-    following = replace(goal, targets=targets, stiffness=FOLLOWING * WEAK_PULL)
+    following = replace(goal, targets=targets, stiffness=FOLLOWING * body.weak_pull)
     poses = yield from stage(refine(body, start, following, [STRAY] * 5, settled=0.12), 0.45, 0.8)
     poses = yield from stage(without_pops(body, poses, following, rate), 0.8, 0.9)
     if smoothing:
@@ -79,11 +79,11 @@ def _reseeded(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
 
 def _sureness(body: Body, poses: Poses, goal: Goal) -> Steps[Floats]:
     """(frames, freedoms): how much more firmly each is held than by the weak pull alone."""
-    sureness = zeros(len(poses), len(WEAK_PULL))
+    sureness = zeros(len(poses), FREEDOMS)
     for part in batches(len(poses)):
         yield part.start / len(poses)
         variances = Misfit(body, poses[part], goal[part]).eliminated(damping=0).variances().T
-        sureness[part] = np.maximum(1 / (variances * WEAK_PULL), 1)
+        sureness[part] = np.maximum(1 / (variances * body.weak_pull), 1)
     return sureness
 
 

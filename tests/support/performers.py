@@ -43,7 +43,9 @@ def perform(markers=CMU, seconds=4, rate=60, seed=0, size=1.0, noise=0.002, misp
     random = random if motion_seed is None else np.random.default_rng(motion_seed)
     motion, angles = _swaying(skeleton, round(seconds * rate), rate, random)
     pose = forward_kinematics(motion)
-    paths = [pose.point(site.carrier, place) for (site, _), place in zip(layout.values(), places, strict=True)]
+    paths = [
+        pose.point(site.carrier, place) for (site, _), place in zip(layout.values(), places, strict=True)
+    ]
     exact = Take(tuple(layout), np.stack(paths, axis=1), rate)
     return Performance(replace(exact, points=random.normal(exact.points, noise)), exact, angles, pose.heads)
 
@@ -113,7 +115,9 @@ def solve(take, armature=None, **settings):
 
 def solved_joints(solution):
     """(frames, joints, 3)."""
-    return articulate(solution.body, solution.poses).heads.transpose(2, 0, 1) + solution.poses.origins[:, None]
+    return (
+        articulate(solution.body, solution.poses).heads.transpose(2, 0, 1) + solution.poses.origins[:, None]
+    )
 
 
 def distances(a, b):
