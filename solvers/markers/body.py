@@ -51,7 +51,7 @@ class Body:
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
             if anatomy.CARRIES[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
                 spreads[anatomy.angles_of(foot)[1]] /= 4
-        return np.square(SKIN_ERROR / np.array([*HIPS_SPREADS, *spreads]))
+        return np.asarray(SKIN_ERROR**2 / np.concatenate([HIPS_SPREADS, spreads]) ** 2)
 
     @cached_property
     def free_angles(self) -> Flags:

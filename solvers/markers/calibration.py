@@ -19,7 +19,6 @@ INDEPENDENT_FRAMES = 6
 ROUGH_STEPS = (0.15, 0.1, 0.07, STRAY, STRAY)
 FINE_STEPS = (2 * STRAY, *[STRAY] * 9)
 SETTLED = 0.05  # Spreads.
-PLACEMENT_TAIL = 4.0  # Student's degrees of freedom: a marker is now and then put far from its site.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def implausibility(family: Proportions, goal: Goal) -> float:
     parameters, poses = _roughly(family, goal)
     fit = Misfit(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
     shape, *markers = np.bincount(family.owners + 1, parameters**2)
-    return float(fit + shape + (PLACEMENT_TAIL + 3) * np.log1p(np.array(markers) / PLACEMENT_TAIL).sum()) / 2
+    return float(fit + shape + (family.tail + 3) * np.log1p(np.array(markers) / family.tail).sum()) / 2
 
 
 def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
@@ -137,7 +136,7 @@ def _without_poses(family: Proportions, misfit: Misfit) -> tuple[Floats, Floats]
 def _beliefs(family: Proportions, parameters: Floats) -> Floats:
     """(parameters,): the weight of each one's pull to zero, which lets go of a marker that is far off."""
     squares = np.bincount(family.owners + 1, parameters**2)[family.owners + 1]
-    return np.where(family.owners < 0, 1, (PLACEMENT_TAIL + 3) / (PLACEMENT_TAIL + np.maximum(squares, 3)))
+    return np.where(family.owners < 0, 1, (family.tail + 3) / (family.tail + np.maximum(squares, 3)))
 
 
 def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:

@@ -24,7 +24,7 @@ FEWEST_MARKERS = 6
 FEWEST_SEGMENTS = 3
 MOST_MARKERS = 400
 MOST_NEW = 0.25  # The share of a take's markers that a calibration may lack.
-SAME_SIZE = 0.05  # An armature this near to the performer's size is put right inside the markers.
+SAME_SIZE = 0.03  # An armature this near to the performer's size is put right inside the markers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,27 +92,24 @@ def identify(
 def calibrated(take: Take, layout: Layout, size: float, armature: Armature | None) -> Performer:
     goal = goal_of(take[telling_frames(take.seen, calibration.FRAMES)], layout)
 
-    def standing(family: Proportions) -> Proportions:
+    def fitted(kept: Kept | None) -> Calibration:
+        family = proportions(layout, size, kept)
         for markers, heights in flat_heights(take, family.usual):
             family = family.with_heights(markers, heights)
-        return family
+        return calibrate(family, goal)
 
+    if armature and (stored := armature.calibration):
+        known = {label: stored.offsets[label] for label in _covered(layout, stored)}
+        found = fitted(Kept(stored.scale * armature.joint_offsets, armature.locked, known))
+        return Performer(take, layout, found, size, stored.scale)
+    own = fitted(None)
     if armature is None:
-        return Performer(take, layout, calibrate(standing(proportions(layout, size)), goal), size, 1)
-
-    def fitted(scale: float, may_grow: bool, known: Mapping[str, Floats]) -> Performer:
-        kept = Kept(scale * armature.joint_offsets, armature.locked, may_grow, known)
-        found = calibrate(standing(proportions(layout, size, kept)), goal)
-        growth = anatomy.leg_length(found.body.joint_offsets) / anatomy.leg_length(kept.joint_offsets)
-        return Performer(take, layout, found, size, scale * growth)
-
-    if stored := armature.calibration:
-        return fitted(
-            stored.scale, False, {label: stored.offsets[label] for label in _covered(layout, stored)}
-        )
-    guess = size * anatomy.leg_length(anatomy.OFFSETS) / anatomy.leg_length(armature.joint_offsets)
-    grown = fitted(guess, True, {})
-    return fitted(1, False, {}) if abs(grown.scale - 1) < SAME_SIZE else grown
+        return Performer(take, layout, own, size, 1)
+    # With legs of the performer's length, it takes the same strides on the same floor.
+    scale = anatomy.leg_length(own.body.joint_offsets) / anatomy.leg_length(armature.joint_offsets)
+    scale = 1 if abs(scale - 1) < SAME_SIZE else scale
+    body = fitted(Kept(scale * armature.joint_offsets, armature.locked, {})).body
+    return Performer(take, layout, replace(own, body=body), size, scale)
 
 
 def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:

@@ -22,7 +22,8 @@ class Proportions:
     `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what
     each does to the offsets. `owners` (parameters,) number the marker that each moves from its
     site, or are -1. Each row of `facts` (facts, parameters + 1) is something else that is known:
-    the parameters times its first columns make its last, give or take 1.
+    the parameters times its first columns make its last, give or take 1. A marker's distance from
+    its site follows Student's t with `tail` degrees of freedom.
     """
 
     usual: Body
@@ -30,6 +31,7 @@ class Proportions:
     marker_changes: Floats
     owners: Indices
     facts: Floats
+    tail: float
 
     @property
     def placement_spreads(self) -> Floats:
@@ -61,13 +63,11 @@ class Proportions:
 class Kept:
     """An armature's joints (joints, 3), each from its parent in the T-pose, at about the performer's size.
 
-    Calibration keeps its proportions, and its size too unless it `may_grow`. It also keeps the
-    `known` offsets of markers, by label.
+    Calibration keeps them, and also the `known` offsets of markers, by label.
     """
 
     joint_offsets: Floats
     locked: frozenset[int]
-    may_grow: bool
     known: Mapping[str, Floats]
 
 
@@ -82,8 +82,13 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
 
     joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
     marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
+    if kept:  # Rigs differ in where the neck starts, and far less in where the shoulders are.
+        from_neck = np.array([site.anchors == (NAMES.index("Neck"),) for site in sites])
+        marker_offsets[from_neck] += _neck_to_shoulders(joint_offsets) - size * _neck_to_shoulders(
+            anatomy.OFFSETS
+        )
     changes = [(shape, anchoring @ shape, -1) for shape in ([] if kept else _shape_changes(size))]
-    if kept is None or kept.may_grow:
+    if kept is None:
         changes.append((SIZE_SPREAD * joint_offsets, SIZE_SPREAD * marker_offsets, -1))
     for marker, (label, site) in enumerate(zip(layout, sites, strict=True)):
         if kept and label in kept.known:
@@ -99,7 +104,16 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
         np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
         np.array([owner for _, _, owner in changes], np.intp),
         facts=np.zeros((0, len(changes) + 1)),
+        # A marker is now and then put far from its site. On another's bones, all should give a little.
+        tail=1000 if kept else 4,
     )
+
+
+def _neck_to_shoulders(joint_offsets: Floats) -> Floats:
+    neck, left, right = (
+        CARRIES[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
+    )
+    return np.asarray((left + right) / 2 - neck)
 
 
 def _shape_changes(size: float) -> list[Floats]:
