@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from environments import (
@@ -39,9 +40,22 @@ def test(options: argparse.Namespace) -> None:
     if options.executable:
         _test_in_executable(options.executable, options.rest)
         return
-    for version in options.blender:
-        print(f"Testing on Blender {version}", flush=True)
-        run(blender_python(version), "-m", "pytest", *options.rest)
+    pythons = [blender_python(version) for version in options.blender]
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The matrices are small, and the versions run side by side.
+    if len(pythons) == 1:
+        run(pythons[0], "-m", "pytest", *options.rest)
+        return
+
+    def output_of(python: Path) -> subprocess.CompletedProcess[str]:
+        command = [str(python), "-m", "pytest", "-p", "no:cacheprovider", *options.rest]
+        return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(output_of, pythons))
+    for version, finished in zip(options.blender, runs, strict=True):
+        print(f"Blender {version}", finished.stdout, sep="\n", flush=True)
+    for finished in runs:
+        finished.check_returncode()
 
 
 def _test_in_executable(blender: str, arguments: list[str]) -> None:

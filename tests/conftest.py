@@ -23,10 +23,11 @@ def registered():
 
 
 @pytest.fixture
-def blender(registered):
-    """An empty scene at 60 fps, the sample walk's rate."""
+def blender(registered, monkeypatch, tmp_path_factory):
+    """An empty scene at 60 fps, the sample walk's rate, and none of the developer's presets."""
     from support.stage import new_scene
 
+    monkeypatch.setenv("BLENDER_USER_SCRIPTS", str(tmp_path_factory.mktemp("scripts")))
     new_scene()
 
 

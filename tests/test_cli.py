@@ -4,8 +4,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from support import measures, stage
+from support.marker_files import write_c3d, write_trc
+from support.performers import distances, perform
 from surefoot import cli
 from surefoot.scene.importing import open_file
+from surefoot.solvers.markers import anatomy
+from surefoot.solvers.markers.take import Take
 
 pytestmark = pytest.mark.usefixtures("blender")
 
@@ -142,3 +146,45 @@ def test_real_files(data, tmp_path, name, flags, expected):
     assert run("clean", data / name, "-o", result, *flags) == 0
     opened = open_file(result)
     assert (len(stage.key_frames(opened.armature)), bpy.context.scene.render.fps, opened.up) == expected
+
+
+def test_solve_writes_the_skeleton_at_the_takes_rate_and_shares_a_calibration(tmp_path, capfd):
+    static, walk = (perform(seconds=1, rate=100, motion_seed=seed) for seed in (1, 2))
+    write_trc(tmp_path / "static.trc", static.take)
+    write_c3d(tmp_path / "walk.c3d", walk.take)
+    assert run("solve", tmp_path / "static.trc", "-o", tmp_path / "static.bvh", "--no-repair") == 0
+    assert (
+        run(
+            "solve",
+            tmp_path / "walk.c3d",
+            "-o",
+            tmp_path / "walk.bvh",
+            "--calibration",
+            tmp_path / "static.trc",
+            "--no-repair",
+        )
+        == 0
+    )
+    assert "walk.c3d: 41 markers solved" in capfd.readouterr().out
+
+    hierarchies = [
+        (tmp_path / name).read_text().partition("MOTION")[0] for name in ("static.bvh", "walk.bvh")
+    ]
+    assert hierarchies[0] == hierarchies[1]
+    (frames, rate, _, up), legs = facts(tmp_path / "walk.bvh")
+    assert (frames, rate, up) == (100, 100, "Y")
+    assert distances(legs[:, 0, 2], walk.joints[:, anatomy.NAMES.index("LeftFoot")]).max() < 0.015
+
+
+def test_solve_asks_which_actor_and_never_overwrites_its_input(tmp_path, capfd):
+    one = perform(seconds=0.2).take
+    labels = tuple(f"{actor}:{label}" for actor in ("A", "B") for label in one.labels)
+    path = write_c3d(
+        tmp_path / "two.c3d", Take(labels, np.hstack([one.points, one.points + np.array([3, 0, 0])]), 60)
+    )
+    assert run("solve", path, "-o", tmp_path / "out.glb") == 1
+    assert "A and B: choose one with --actor" in capfd.readouterr().err
+    assert run("solve", path, "-o", path, "--actor", "B") == 1
+    assert [each.name for each in tmp_path.iterdir()] == ["two.c3d"]
+    assert run("solve", path, "-o", tmp_path / "out.glb", "--actor", "B") == 0
+    assert facts(tmp_path / "out.glb")[1][..., 0].min() > 3

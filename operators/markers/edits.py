@@ -89,7 +89,7 @@ class SUREFOOT_OT_edit_markers(TakeOperator):
 
 
 class SUREFOOT_OT_remove_marker_edit(TakeOperator):
-    """Take back the chosen edit"""
+    """Take back the chosen edit, or else the last"""
 
     bl_idname = "surefoot.remove_marker_edit"
     bl_label = "Remove Edit"

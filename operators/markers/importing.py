@@ -26,9 +26,7 @@ class SUREFOOT_OT_import_markers(ReportingOperator, ImportHelper):
     bl_label = "Import Markers"
     bl_options = {"UNDO"}
 
-    filepath: StringProperty(
-        name="File", description="A C3D or TRC file", subtype="FILE_PATH", options={"SKIP_SAVE"}
-    )
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
     files: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})

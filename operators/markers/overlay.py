@@ -19,7 +19,8 @@ from ...solvers.vectors import Floats
 from ..drawing import draw_lines, line_batch, overlays_are_shown
 from ..view_state import view_state
 
-CLOSE, FAR, FILLED = np.array([(0.25, 0.9, 0.4, 1), (1.0, 0.2, 0.15, 1), (0.3, 0.65, 1.0, 1)])
+RAMP = np.array([(0.25, 0.9, 0.4, 1), (1.0, 0.85, 0.1, 1), (1.0, 0.2, 0.15, 1)])  # From no error to a stray.
+FILLED = (0.3, 0.65, 1.0, 1)
 CROSS = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-1], [1]], (3, 1))
 LABEL, CHOSEN_LABEL = (0.95, 0.95, 0.95, 1), (1.0, 0.75, 0.2, 1)
 
@@ -33,7 +34,7 @@ def fit_lines(fit: Fit) -> tuple[Floats, Floats]:
     """
     observed, predicted, errors = fit.observed[0], fit.predicted[0], fit.errors[0]
     has_error, is_filled = np.isfinite(errors), fit.is_filled[0]
-    tints = CLOSE + np.minimum(errors[has_error] / STRAY, 1)[:, None] * (FAR - CLOSE)
+    tints = np.column_stack([np.interp(errors[has_error], (0, STRAY / 2, STRAY), ramp) for ramp in RAMP.T])
     misses = np.concatenate(
         [observed[has_error, None], predicted[has_error, None], predicted[has_error, None] + 0.005 * CROSS],
         axis=1,

@@ -20,9 +20,9 @@ class SUREFOOT_UL_markers(UIList):
         self, _context: Any, layout: Any, _record: Any, marker: Any, _icon: Any, _owner: Any, _index_name: Any
     ) -> None:
         layout.active = marker.weight > 0 and bool(marker.site)
-        split = layout.split(factor=0.3)
+        split = layout.split(factor=0.28)
         split.label(text=marker.name, translate=False)
-        split = split.split(factor=0.68 if marker.error else 1)
+        split = split.split(factor=0.58 if marker.error else 1)
         split.label(text=(marker.site or "No site") if marker.weight else "Not used", translate=False)
         if marker.error:
             split.label(text=millimetres(marker.error))
@@ -141,9 +141,10 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
             row.operator("surefoot.edit_markers", text=text).change = change
         if record.edits:
             _draw_spans(layout, obj, "edits")
-            layout.operator("surefoot.remove_marker_edit", icon="X").index = min(
-                record.edits_index, len(record.edits) - 1
+            chosen = (
+                record.edits_index if 0 <= record.edits_index < len(record.edits) else len(record.edits) - 1
             )
+            layout.operator("surefoot.remove_marker_edit", icon="X").index = chosen
         if last_armature(obj):
             first, last = shown_range()
             again = layout.operator("surefoot.solve_markers", text=f"Solve {first} to {last} Again")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 
 from ...scene.markers.stored import take_record
@@ -12,12 +13,12 @@ from ...solvers.markers.review import Fit
 from ...solvers.markers.solve import Solution
 from ..base import counted, millimetres
 
-POOR_FIT = 0.015  # Metres RMS. Skin and suits alone give 3 to 10 mm.
+POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone give 3 to 10 mm.
 MOST_NAMED = 6
 DEEDS = {
     Fault.SWAP.value: "swapped with {}",
     Fault.STRAY.value: "stray, taken out",
-    Fault.RIGID_FILL.value: "filled from neighbours",
+    Fault.RIGID_FILL.value: "filled from others",
     Fault.SPLINE_FILL.value: "filled by a spline",
     Fault.OPEN_GAP.value: "gap left open",
     Change.RENAME.value: "renamed to {}",
@@ -45,7 +46,7 @@ def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
         found.append(f"Far from their sites are {far}: check their labels and sites")
     if performer.unplaced:
         found.append(f"Not used, since they move with no segment: {_listed(performer.unplaced)}")
-    if fit.rms() > POOR_FIT:
+    if np.quantile(fit.rms(axis=1), 0.75) > POOR_FIT:
         remedy = (
             "turn on Refit Markers if they were moved, or are on someone else"
             if was_calibrated

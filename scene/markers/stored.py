@@ -82,7 +82,7 @@ def _span_picker(spans: str, name: str) -> Any:
         if 0 <= index < len(listed):
             go_to(1 + record.frame_step * listed[index].first_sample)
 
-    return IntProperty(name=name, description="Click to go to its frame", update=show)
+    return IntProperty(name=name, description="Click to go to its frame", default=-1, update=show)
 
 
 class TakeRecord(PropertyGroup):

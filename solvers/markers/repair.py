@@ -59,7 +59,7 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     if repairs:
         ties = find_ties(replace(take, points=points), body)
     yield 0.3
-    strays = find_strays(points, ties, take.rate)
+    strays = find_strays(points, ties, body, take.rate)
     points[strays] = np.nan
 
     filled = points.copy("F")

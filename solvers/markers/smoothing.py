@@ -7,13 +7,12 @@ import numpy as np
 from .. import signals
 from ..progress import Steps, stage
 from ..vectors import Floats, length, zeros
-from . import anatomy
-from .articulation import FREEDOM_JOINTS
 from .body import FREEDOMS, Body, Poses
 from .fitting import STRAY, Goal, refine
 
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
+HARMLESS_JOLT = 0.005  # Metres. Of such a fourth difference, the filter takes out under a millimetre.
 SMOOTH_PULL = 0.05**2  # A freedom whose markers have more lever than this follows them, not its curve.
 
 
@@ -46,15 +45,23 @@ def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Pos
 
 
 def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
-    """Low-passed. Where that takes out far more than jitter, as at an impact, it is fitted again."""
+    """Low-passed. Where markers move suddenly, as at an impact, it is fitted to them again."""
     width = smoothing * rate / (2 * np.pi * _cutoff(goal))
     smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
-    reach = length(body.markers - body.joints[:, None]) * anatomy.CARRIES[:, body.carriers]
-    levers = np.concatenate([np.ones(3), reach.max(axis=1)[FREEDOM_JOINTS[3:]]])
-    lost = length(smooth.steps_to(poses) * levers)
-    usual = max(float(np.median(lost)), 0.0005)
-    shares = signals.envelope(signals.ease(lost, 2.5 * usual, 4 * usual), width)
+    shares = signals.envelope(_suddenness(goal), 2 * width)
     return (yield from _refitted(body, smooth, goal, shares, smoothing**2 * SMOOTH_PULL))
+
+
+def _suddenness(goal: Goal) -> Floats:
+    """(frames,): 1 where the markers' fourth differences, which the filter takes out, are unusual."""
+    # The second largest, since an impact shakes several markers and a camera's flicker only one.
+    largest, second = np.zeros((2, len(goal.points)))
+    for path in goal.points.swapaxes(0, 1):
+        jolts = np.nan_to_num(length(np.diff(path, n=4, axis=0)))
+        second[2:-2] = np.maximum(second[2:-2], np.minimum(largest[2:-2], jolts))
+        largest[2:-2] = np.maximum(largest[2:-2], jolts)
+    usual = max(float(np.median(second)), HARMLESS_JOLT)
+    return signals.ease(second, 2 * usual, 3 * usual)
 
 
 def _refitted(body: Body, poses: Poses, goal: Goal, shares: Floats, pull: float) -> Steps[Poses]:

@@ -94,3 +94,12 @@ def test_continuous_undoes_flips_of_sign(random):
 def test_an_unknown_order_lists_the_choices():
     with pytest.raises(ValueError, match="XZY"):
         rotations.from_euler(np.zeros(3), "XYX")
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1, 0.03]))
+def test_the_best_fit_is_scipys_also_for_points_nearly_in_line(seed, thickness):
+    random = np.random.default_rng(seed)
+    points = random.normal(size=(6, 3)) * (1, thickness, thickness)
+    seen = random.normal(Rotation.from_quat(random.normal(size=4)).apply(points), 0.1 * thickness)
+    found = Rotation.from_quat(rotations.best_fit(seen.T @ points), scalar_first=True)
+    assert (found * Rotation.align_vectors(seen, points)[0].inv()).magnitude() < 1e-3

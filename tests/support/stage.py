@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from support import measures
+from support.marker_files import write_c3d
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import Curves, every_curve, get_points
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
@@ -109,3 +110,27 @@ def save_and_reopen(folder):
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "saved.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(folder / "saved.blend"))
     return bpy.context.view_layer.objects.active
+
+
+def import_take(take, folder, name="take", **settings):
+    """Through a C3D file. Returns the take's object."""
+    bpy.ops.surefoot.import_markers(filepath=str(write_c3d(folder / f"{name}.c3d", take)), **settings)
+    return bpy.context.object
+
+
+def activate(obj):
+    bpy.context.view_layer.objects.active = obj
+    return obj
+
+
+def shown_markers(obj, frame):
+    """(markers, 3): where the viewport draws those of a take."""
+    bpy.context.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    return np.array(
+        [
+            tuple(it.matrix_world.translation)
+            for it in instances
+            if it.is_instance and it.parent.original == obj
+        ]
+    )

@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from support.performers import CMU, changed, distances, layout_of, perform, solve, swap, with_gaps
+from surefoot.solvers.markers.layout import mirror_pairs
+from surefoot.solvers.markers.repair import Fault, Repair, repair
+from surefoot.solvers.progress import finish
+
+TRUTH = perform(seconds=4, noise=0.001)
+TAKE, SPAN = TRUTH.take, slice(90, 130)
+
+
+@pytest.fixture(scope="module")
+def mend():
+    body = solve(TAKE).body
+    return lambda take: finish(repair(take, layout_of(CMU), body))
+
+
+def path(take, label):
+    return take.points[:, take.labels.index(label)]
+
+
+def swapped(pairs, frames=slice(None), take=TAKE):
+    return changed(take, lambda paths: [swap(paths, *pair.split("-"), frames) for pair in pairs.split()])
+
+
+def test_a_clean_take_is_left_as_it_is(mend):
+    repaired = mend(TAKE)
+    assert repaired.repairs == () and np.array_equal(repaired.take.points, TAKE.points)
+
+
+def test_gaps_and_noise_alone_are_never_taken_for_swaps_or_strays(mend):
+    take = with_gaps(perform(seconds=4, noise=0.003).take, each=4, longest=0.3)
+    repaired = mend(take)
+    assert np.array_equal(repaired.take.points[take.seen], take.points[take.seen])
+    assert np.array_equal(repaired.is_filled, repaired.take.seen & ~take.seen)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from(TAKE.labels), min_size=2, max_size=2, unique=True),
+    st.integers(1, 150),
+    st.integers(1, 80),
+)
+def test_any_two_labels_swapped_for_a_while_are_put_back(mend, labels, start, frames):
+    repaired = mend(swapped("-".join(labels), slice(start, start + frames)))
+    assert np.array_equal(repaired.take.points, TAKE.points)
+    ((fault, span, *named),) = repaired.repairs
+    assert (fault, span, set(named)) == (Fault.SWAP, range(start, start + frames), set(labels))
+
+
+@pytest.mark.parametrize("frames", [SPAN, slice(0, 40), slice(200, None)])
+@pytest.mark.parametrize(
+    "pairs", ["LTOE-RTOE", "LHEE-RHEE LTOE-RTOE LMT5-RMT5 LANK-RANK", "LKNE-RKNE LFHD-RBHD"]
+)
+def test_several_labels_swapped_at_once_or_up_to_an_end_are_put_back(mend, pairs, frames):
+    assert np.array_equal(mend(swapped(pairs, frames)).take.points, TAKE.points)
+
+
+def test_a_swap_between_two_occlusions_is_put_back(mend):
+    hidden = TAKE.points.copy()
+    hidden[np.r_[80:90, 130:140][:, None], [TAKE.labels.index("LANK"), TAKE.labels.index("LHEE")]] = np.nan
+    take = replace(TAKE, points=hidden)
+    assert np.array_equal(mend(swapped("LANK-LHEE", SPAN, take)).take.points[take.seen], hidden[take.seen])
+
+
+def test_a_marker_that_takes_the_label_of_a_hidden_one_gets_its_own_back(mend):
+    take = changed(TAKE, lambda paths: paths["LHEE"].__setitem__(SPAN, np.nan))
+    assert np.array_equal(path(mend(swapped("LANK-LHEE", SPAN, take)).take, "LANK"), path(TAKE, "LANK"))
+
+
+def test_a_swap_that_a_filter_has_blurred_is_put_back(mend):
+    take = swapped("LTOE-RTOE", SPAN)
+    repaired = mend(replace(take, points=ndimage.gaussian_filter1d(take.points, 2, axis=0, mode="nearest")))
+    assert distances(repaired.take.points, TRUTH.exact.points)[97:123].max() < 0.025
+
+
+@pytest.mark.parametrize(
+    ("frames", "offset"), [(slice(50, 51), 0.03), (slice(50, 52), 0.25), (SPAN, 0.04), (SPAN, 1)]
+)
+def test_spikes_and_false_markers_are_replaced(mend, frames, offset):
+    repaired = mend(
+        changed(TAKE, lambda paths: paths["LFHD"].__setitem__(frames, paths["LFHD"][frames] + offset))
+    )
+    assert repaired.repairs == (Repair(Fault.STRAY, range(frames.start, frames.stop), "LFHD"),)
+    assert distances(path(repaired.take, "LFHD"), path(TRUTH.exact, "LFHD")).max() < 0.012
+
+
+@pytest.mark.parametrize(
+    ("hidden", "frames", "fault"),
+    [
+        ("LFWT", slice(30, 200), Fault.RIGID_FILL),
+        ("LFWT", slice(0, 50), Fault.RIGID_FILL),
+        ("LFHD RFHD LBHD", slice(50, 55), Fault.SPLINE_FILL),
+    ],
+)
+def test_gaps_are_filled_near_the_true_path(mend, hidden, frames, fault):
+    repaired = mend(
+        changed(TAKE, lambda paths: [paths[label].__setitem__(frames, np.nan) for label in hidden.split()])
+    )
+    assert {(it.fault, it.frames) for it in repaired.repairs} == {(fault, range(frames.start, frames.stop))}
+    assert distances(repaired.take.points, TRUTH.exact.points)[repaired.is_filled].mean() < 0.007
+
+
+def test_a_long_gap_with_too_few_neighbours_is_listed_and_left(mend):
+    repaired = mend(
+        changed(
+            TAKE, lambda paths: [paths[label].__setitem__(SPAN, np.nan) for label in ("LFHD", "RFHD", "LBHD")]
+        )
+    )
+    assert {it.fault for it in repaired.repairs} == {Fault.OPEN_GAP} and not repaired.is_filled.any()
+
+
+MIRRORED = " ".join(
+    f"{TAKE.labels[left]}-{TAKE.labels[right]}" for left, right in mirror_pairs(layout_of(CMU))
+)
+
+
+@pytest.mark.parametrize(
+    "pairs", [MIRRORED, "LWRA-LWRB", "LTHI-RTHI", "C7-CLAV RHEE-RTOE"], ids=lambda pairs: pairs[:17]
+)
+def test_labels_swapped_for_the_whole_take_are_put_right_and_named(pairs):
+    solution = solve(swapped(pairs))
+    assert np.array_equal(solution.repaired.take.points, TAKE.points)
+    assert set(map(frozenset, solution.performer.swaps)) == {
+        frozenset(pair.split("-")) for pair in pairs.split()
+    }
+
+
+def test_without_repair_the_markers_are_used_as_they_are():
+    take = swapped("LTOE-RTOE", SPAN, with_gaps(TAKE))
+    solution = solve(take, repair=False)
+    assert solution.repairs == [] and np.array_equal(
+        solution.repaired.take.points, take.points, equal_nan=True
+    )
+    assert solution.fit.worst(1, 0)[0].label in ("LTOE", "RTOE")
