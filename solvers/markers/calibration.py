@@ -16,8 +16,9 @@ from .seeding import poses_from_nothing
 FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
-ROUGH_STEPS = (0.15, 0.1, 0.07, STRAY, STRAY)
-FINE_STEPS = (2 * STRAY, *[STRAY] * 9)
+ROUGH_STEPS = (0.1, 0.07, 0.05, STRAY, STRAY)
+FINE_STEPS = (1.25 * STRAY, *[STRAY] * 9)
+INCONSISTENT = 0.06  # Metres.
 SETTLED = 0.05  # Spreads.
 
 
@@ -52,6 +53,7 @@ def calibrate(family: Proportions, goal: Goal) -> Calibration:
     if len(parameters):
         parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
         poses = finish(poses_from_nothing(family.body(parameters), goal))
+        goal = _without_outliers(family.body(parameters), poses, goal, INCONSISTENT)
         for stray in FINE_STEPS:
             before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
             if stray == STRAY and np.abs(parameters - before).max() < SETTLED:
@@ -74,9 +76,21 @@ def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
     poses = finish(
         poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
     )
+    goal = _without_outliers(family.usual, poses, goal, INCONSISTENT + family.placement_spreads)
     for stray in ROUGH_STEPS:
         parameters, poses = _step(family, parameters, poses, goal, stray)
     return parameters, poses
+
+
+def _without_outliers(body: Body, poses: Poses, goal: Goal, farthest: Floats | float) -> Goal:
+    """Without the samples that are far from their marker's median place on its segment.
+
+    A robust loss is not enough: in a direction that only the priors hold, the least pull wins.
+    """
+    misfit, is_seen = Misfit(body, poses, goal), goal.weights > 0
+    local = np.einsum("mikf,imf->fmk", misfit.articulation.axes[body.carriers], misfit.residuals)
+    usual = np.ma.median(np.ma.masked_where(np.repeat(~is_seen[..., None], 3, axis=2), local), axis=0).filled(0)
+    return replace(goal, weights=goal.weights * (length(local - usual) < farthest))
 
 
 def _evidence(frames: int) -> float:
