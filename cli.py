@@ -20,7 +20,7 @@ from .solvers.markers.take import Take
 from .solvers.sample_walk import sample_walk, with_skating
 
 OPERATOR_FLAGS = ("correct_root", "floor", "floor_height", "strength", "frame_start", "frame_end")
-SOLVE_FLAGS = ("repair", "smoothing")
+SOLVE_FLAGS = ("refit", "repair", "smoothing")
 
 
 def main() -> NoReturn:
@@ -97,6 +97,7 @@ def _add_solve(solve: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, help="a .bvh, .fbx, .glb or .gltf file")
     add("--actor", help="whom to solve, where the file has several")
     add("--calibration", type=Path, metavar="TAKE", help="a static or other take, for one skeleton in all")
+    add("--refit", action="store_true", help="keep that skeleton, but find the markers' places on it anew")
     add(
         "--marker-set",
         type=Path,
@@ -169,7 +170,9 @@ def _solve(options: argparse.Namespace) -> list[str]:
     sets, lines = marker_sets()
     for path in paths:
         file = read_markers(path, options.units, options.up)
-        markers = _actor_of(file, path, options.actor)
+        markers = _actor_of(
+            file, path, None if path != options.input and len(file.takes) == 1 else options.actor
+        )
         check_size(path.name, markers)
         set_clock(fps_settings(markers.rate))
         take = add_take(path.stem, markers)

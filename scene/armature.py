@@ -50,22 +50,27 @@ def read_skeleton(obj: Object) -> Skeleton:
 
 def create_armature(name: str, skeleton: Skeleton) -> Object:
     """A new armature object in the scene, which is left active and alone in the selection."""
-    armature = bpy.data.armatures.new(name)
-    obj = bpy.data.objects.new(name, armature)
+    obj = bpy.data.objects.new(name, bpy.data.armatures.new(name))
     current_scene().collection.objects.link(obj)
+    reshape_armature(obj, skeleton)
+    return obj
+
+
+def reshape_armature(obj: Object, skeleton: Skeleton) -> None:
+    """Adds the bones that it lacks, and moves those that it has, which keep their other settings."""
+    bones = armature_of(obj).edit_bones
     select_only([obj])
     bpy.ops.object.mode_set(mode="EDIT")
     for index, rule in enumerate(skeleton.inheritance):
-        bone = armature.edit_bones.new(skeleton.names[index])
+        bone = bones.get(skeleton.names[index]) or bones.new(skeleton.names[index])
         axes, head = skeleton.rest_axes[index], skeleton.rest_heads[index]
         bone.head, bone.tail = head, head + axes[:, 1] * max(skeleton.lengths[index], SHORTEST_BONE)
         bone.align_roll(axes[:, 2].tolist())
         if skeleton.parents[index] >= 0:
-            bone.parent = armature.edit_bones[skeleton.parents[index]]
+            bone.parent = bones[skeleton.names[skeleton.parents[index]]]
         bone.use_connect, bone.use_local_location = rule.connected, rule.local_location
         bone.use_inherit_rotation, bone.inherit_scale = rule.rotation, rule.scale
     bpy.ops.object.mode_set(mode="OBJECT")
-    return obj
 
 
 def _parents_first(roots: list[Bone]) -> Iterator[Bone]:

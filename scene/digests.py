@@ -1,8 +1,10 @@
-"""Short fingerprints of an action's keys, which change with anything that an animator does to them."""
+"""Short fingerprints of keys and other data, which change with anything that an animator does to them."""
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 from bpy.types import Action, FCurve
 
 from .contact_curves import is_contact_curve
@@ -25,6 +27,15 @@ def rekeyed_digest(result: Action, rekeyed: Iterable[FCurve]) -> str:
 def action_digest(action: Action) -> str:
     """Of all its curves and markers, for a result that has no source."""
     return rekeyed_digest(action, every_curve(action))
+
+
+def numbers_digest(preface: str, *arrays: Any) -> str:
+    digest = hashlib.blake2b(preface.encode(), digest_size=16)
+    for array in arrays:
+        digest.update(
+            (np.round(np.array(array, float), 5) + 0.0).tobytes()
+        )  # The sum clears the sign of zero.
+    return digest.hexdigest()
 
 
 def contacts_digest(action: Action) -> str:

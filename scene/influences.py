@@ -8,7 +8,7 @@ from bpy.types import Constraint, Object
 
 from ..solvers.errors import ClipError, RigError
 from .armature import armature_of, pose_bones
-from .channels import TRANSFORM_PROPERTIES, Owner
+from .channels import TRANSFORM_PROPERTIES, Owner, is_transform
 from .curves import Curves, assigned_action
 
 BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear Constraints)"
@@ -79,3 +79,15 @@ def _chain_length(constraint: Any) -> int | None:
     if constraint.type == "IK" and constraint.chain_count:
         return int(constraint.chain_count + (not constraint.use_tail))
     return (constraint.chain_count or None) if constraint.type in ("IK", "SPLINE_IK") else 1
+
+
+def check_stands_still(obj: Object, keys_count: bool) -> None:
+    """Raises if the object moves as a whole. Its own keys do not count where a new action replaces them."""
+    owner: Object | None = obj
+    while owner:
+        curves = Curves(owner) if assigned_action(owner) and (keys_count or owner != obj) else ()
+        if is_driven(owner) or any(is_transform(curve) and "." not in curve.data_path for curve in curves):
+            raise RigError(
+                f'"{owner.name}" is moved by keys, a constraint or the NLA: clear or mute those first'
+            )
+        owner = owner.parent

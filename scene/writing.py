@@ -7,7 +7,7 @@ from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, length
 from .armature import pose_bones
-from .channels import Owner, from_quaternions, read_channel, rotation_property
+from .channels import Owner, from_quaternions, is_transform, read_channel, rotation_property
 from .curves import Curves, get_points, is_linear, set_choice, set_points
 
 MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
@@ -31,8 +31,11 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
 
 
 def key_motion(obj: Object, motion: Motion, frames: Floats) -> None:
-    """Keys every channel of the bones in an empty action. One that never changes gets a single key."""
-    curves = Curves(obj)
+    """Keys every channel of the bones anew. One that never changes gets a single key."""
+    curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in motion.skeleton.names}
+    for curve in filter(is_transform, curves):
+        if curve.data_path.rpartition(".")[0] in paths:
+            curves.remove(curve)
     for index, name in enumerate(motion.skeleton.names):
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, index]

@@ -52,8 +52,9 @@ def _shown_take() -> Object | None:
 
 def _draw_misses() -> None:
     take = _shown_take() if view_state().show_misses else None
-    if take and (fit := read_fit(take, current_sample(take))):
-        draw_lines(line_batch(*fit_lines(fit)), width=2)
+    with suppress(MarkerError):  # Solve Markers says what is wrong with the take.
+        if take and (fit := read_fit(take, current_sample(take))):
+            draw_lines(line_batch(*fit_lines(fit)), width=2)
 
 
 def _draw_labels() -> None:
@@ -63,7 +64,7 @@ def _draw_labels() -> None:
     context: Any = bpy.context
     record, scale = take_record(take), context.preferences.system.ui_scale
     blf.size(0, 11 * scale)
-    with suppress(MarkerError):  # The sidebar's buttons say what is wrong with the take.
+    with suppress(MarkerError):
         now = read_take(take, current_sample(take))
         for marker in np.flatnonzero(now.seen[0]):
             if place := location_3d_to_region_2d(

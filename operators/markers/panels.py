@@ -114,7 +114,10 @@ class SUREFOOT_PT_marker_errors(TakeSubpanel):
         if not take_record(obj).worst:
             draw_note(layout, "They are listed once the take is solved.")
             return
-        layout.label(text=f"RMS error in this frame: {millimetres(obj.get(ERROR_PROPERTY, 0) / 1000)}")
+        error = obj.get(ERROR_PROPERTY, 0) / 1000
+        layout.label(
+            text=f"RMS error in this frame: {millimetres(error)}" if error else "No marker is seen here"
+        )
         _draw_spans(layout, obj, "worst")
 
 

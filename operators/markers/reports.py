@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...scene.markers.stored import take_record
+from ...scene.markers.stored import frame_of, take_record
 from ...solvers.markers.edits import Change
 from ...solvers.markers.repair import Fault, Repair
 from ...solvers.markers.review import Fit
@@ -48,7 +48,7 @@ def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
         found.append(f"Not used, since they move with no segment: {_listed(performer.unplaced)}")
     if np.quantile(fit.rms(axis=1), 0.75) > POOR_FIT:
         remedy = (
-            "turn on Refit Markers if they were moved, or are on someone else"
+            "solve all of it, and refit the markers if they were moved or are on someone else"
             if was_calibrated
             else "check the worst frames"
         )
@@ -61,7 +61,7 @@ def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
 
 
 def frame_text(record: Any, sample: int) -> str:
-    return f"{1 + record.frame_step * sample:.1f}".removesuffix(".0")
+    return f"{frame_of(record, sample):.1f}".removesuffix(".0")
 
 
 def span_text(record: Any, span: Any) -> str:

@@ -12,6 +12,7 @@ from ...formats.marker_set_files import segment_sites
 from ...scene.context import current_layer
 from ...scene.curves import assigned_action
 from ...scene.frames import SMALLEST_STEP
+from ...scene.influences import check_stands_still
 from ...scene.markers import fits, solved, stored
 from ...scene.markers.calibrations import Target, read_target, store_calibration
 from ...scene.markers.layouts import read_layout, write_layout
@@ -53,6 +54,7 @@ class SUREFOOT_OT_solve_markers(TakeOperator, SlowOperator):
             raise ClipError(
                 "The samples are too close for keys: raise the scene's rate, then Play in Real Time"
             )
+        check_stands_still(obj, keys_count=True)
         current_layer().update()  # For the matrices of objects that a script has just moved.
         if self.is_set("frame_start", "frame_end"):
             yield from self._solve_range(obj, self.samples(obj))
@@ -66,16 +68,20 @@ class SUREFOOT_OT_solve_markers(TakeOperator, SlowOperator):
         rig, placement = (target.rig, target.placement) if target else (new_rig(solution.body), np.eye(4))
         motion = yield from stage(motion_on(rig, solution, placement), 0.8, 0.95)
 
-        obj = obj or solved.add_armature(take, rig.skeleton)
-        solved.write_solve(take, obj, motion)
+        obj = obj or solved.own_armature(take, rig.skeleton)
         if not (target and target.armature.calibration):
             store_calibration(obj, solution.performer)
+        solved.write_solve(take, obj, motion)
         self._review(take, solution, target, solution.fit, solution.repairs)
 
     def _solve_range(self, take: Object, samples: range) -> Steps[None]:
         obj, fit = solved.last_armature(take), fits.read_fit(take)
         if obj is None or fit is None or take_record(take).action is None:
             raise MarkerError(f'"{take.name}" has no solve to change: solve all of it first')
+        if self.is_set("armature", "refit"):
+            raise MarkerError(
+                "A range keeps the armature and calibration of its solve: to change them, solve all"
+            )
         target = _target(obj, use_calibration=True)
         before = solved.read_solve(take, obj, target.rig.skeleton)
         solution = yield from stage(self._solution(take, target, samples), 0, 0.8)

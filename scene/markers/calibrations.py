@@ -9,11 +9,12 @@ from ...formats.marker_set_files import sites
 from ...solvers.errors import RigError
 from ...solvers.humanoid import find_humanoid
 from ...solvers.markers.anatomy import leg_length
-from ...solvers.markers.performer import Armature, Performer, StoredCalibration
+from ...solvers.markers.performer import Performer
 from ...solvers.markers.rig import Rig, existing_rig
+from ...solvers.markers.targets import Armature, StoredCalibration
 from ...solvers.vectors import Floats
 from ..armature import read_skeleton
-from ..influences import check_keys_rule, is_driven
+from ..influences import check_keys_rule, check_stands_still
 from ..legs import read_legs
 from ..stored import FORMAT_VERSION, check_format
 from .stored import calibration_record
@@ -34,10 +35,7 @@ def read_target(obj: Object, use_calibration: bool) -> Target:
         np.linalg.svd(placement[:3, :3], compute_uv=False), size, rtol=1e-3, atol=0
     ):
         raise RigError(f'"{obj.name}" is mirrored or unevenly scaled: apply its scale first')
-    if is_driven(obj):
-        raise RigError(
-            f'"{obj.name}" is moved by a constraint, a driver or the NLA: mute those, or use a copy'
-        )
+    check_stands_still(obj, keys_count=False)
     rig = existing_rig(skeleton, find_humanoid(skeleton, read_legs(obj, skeleton)))
     check_keys_rule(obj, rig.skeleton.names)
     if rig.skeleton.inheritance[hips := rig.bones[0]].connected:

@@ -9,9 +9,9 @@ from bpy.types import Object
 from ...solvers.markers.repair import Fault, Repair
 from ...solvers.markers.review import Fit
 from ..curves import Curves, assign, assigned_action, set_choice, set_points
-from .point_tables import POSITION, new_table, read_flags, read_points, write_flags, write_points
+from .point_tables import FILLED, new_mesh, read_flags, read_points
 from .stored import add_span, take_record
-from .takes import placed, take_frames
+from .takes import placed, tables, take_frames
 
 ERROR_PROPERTY = "RMS Error (mm)"
 WORST_FRAMES = 20
@@ -21,24 +21,25 @@ MOST_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
 
 def read_fit(take: Object, sample: int | None = None) -> Fit | None:
     """In the world: all of it, or one sample."""
-    record = take_record(take)
-    if record.fit is None:
+    labels = tuple(label.name for label in take_record(take).fit_labels)
+    mesh, _, repaired, predicted = tables(take)
+    if not labels:
         return None
-    labels = tuple(label.name for label in record.fit_labels)
-    observed, predicted = (
-        placed(read_points(record.fit, attribute, len(labels), sample), take.matrix_world)
-        for attribute in (POSITION, "predicted")
+    points = (
+        placed(read_points(mesh, table.at(sample)), take.matrix_world) for table in (repaired, predicted)
     )
-    return Fit(labels, observed, predicted, read_flags(record.fit, "filled", len(labels), sample))
+    return Fit(labels, next(points), next(points), read_flags(mesh, FILLED, repaired.at(sample)))
 
 
 def store_fit(take: Object, fit: Fit) -> None:
-    record, to_take = take_record(take), take.matrix_world.inverted_safe()
-    old, record.fit = record.fit, new_table(f".{take.name} fit", placed(fit.observed, to_take))
-    if old and old.users == 0:
+    """In a new mesh, since a duplicate of the take may share the old one."""
+    record, to_take, (old, imported, *_) = take_record(take), take.matrix_world.inverted_safe(), tables(take)
+    points = [read_points(old, imported), placed(fit.observed, to_take), placed(fit.predicted, to_take)]
+    unfilled = [np.zeros(table.shape[:2], bool) for table in points]
+    take.data = new_mesh(take.name, points, [unfilled[0], fit.is_filled, unfilled[2]])
+    if old.users == 0:
         bpy.data.meshes.remove(old)
-    write_points(record.fit, "predicted", placed(fit.predicted, to_take))
-    write_flags(record.fit, "filled", fit.is_filled)
+        take.data.name = take.name
     record.fit_labels.clear()
     for label in fit.labels:
         record.fit_labels.add().name = label

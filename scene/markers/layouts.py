@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...formats.marker_set_files import built_in_sets, read_marker_set, sites, write_marker_set
 from ...solvers.errors import FileError, MarkerError
-from ...solvers.markers.layout import Assignment, Layout, MarkerSet, recognise
+from ...solvers.markers.layout import Assignment, Layout, MarkerSet, fitting_preset, recognise
 from .stored import take_record
 
 
@@ -32,6 +32,7 @@ def assign_sites(obj: Object, sets: list[MarkerSet], chosen: MarkerSet | None = 
     record = take_record(obj)
     labels = [marker.name for marker in record.markers]
     found, layout = recognise(labels, sets)
+    chosen = chosen or fitting_preset(labels, [markers for markers in sets if markers not in built_in_sets()])
     if chosen:
         found, own = recognise(labels, [chosen])
         if found is None:

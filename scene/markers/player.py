@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from .point_tables import POSITION, seen_name
+from .point_tables import KNOWN, POSITION
 from .stored import take_record
 
 MODIFIER = "Markers"
@@ -54,7 +54,7 @@ def _tree(markers: int, samples: int, frame_step: float) -> Any:
 
     points = node("GeometryNodePoints", {"Count": markers, "Position": looked_up(POSITION, "FLOAT_VECTOR")})
     ball = node("GeometryNodeMeshIcoSphere", {"Radius": RADIUS, "Subdivisions": 2})
-    is_seen = looked_up(seen_name(POSITION), "BOOLEAN")
+    is_seen = looked_up(KNOWN, "BOOLEAN")
     balls = node("GeometryNodeInstanceOnPoints", {"Points": points, "Selection": is_seen, "Instance": ball})
     node("NodeGroupOutput", {0: balls})
     return tree

@@ -1,10 +1,11 @@
-"""Points (samples, markers, 3) as attributes of a mesh's vertices, sample after sample.
+"""Tables of points (samples, markers, 3) as the vertices of one mesh, table after table.
 
-That takes a twentieth of the memory of keys. Gaps are marked in a second attribute, since
-Blender's own code does not expect NaN.
+That takes a twentieth of the memory of keys, and Apply Transform and Append work as on any mesh.
+Gaps are marked in an attribute, since Blender's own code does not expect NaN.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -12,51 +13,56 @@ from bpy.types import Mesh
 
 from ...solvers.vectors import Flags, Floats
 
-POSITION = "position"
+POSITION, KNOWN, FILLED = "position", "known", "filled"
 
 
-def seen_name(attribute: str) -> str:
-    return f"{attribute} is known"
+class Table(NamedTuple):
+    """Its vertices go sample by sample, from the vertex `start`."""
+
+    start: int
+    samples: int
+    markers: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.samples * self.markers
+
+    def at(self, sample: int | None) -> "Table":
+        """Only this sample, if one is given."""
+        return self if sample is None else Table(self.start + sample * self.markers, 1, self.markers)
 
 
-def new_table(name: str, points: Floats) -> Mesh:
-    mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(points.shape[0] * points.shape[1])
-    write_points(mesh, POSITION, points)
+def new_mesh(name: str, tables: Sequence[Floats], is_filled: Sequence[Flags] = ()) -> Mesh:
+    points = np.concatenate([table.astype(np.float32, order="C").reshape(-1, 3) for table in tables])
+    mesh: Any = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(points))
+    mesh.attributes.new(KNOWN, "BOOLEAN", "POINT").data.foreach_set("value", np.isfinite(points[:, 0]))
+    mesh.attributes[POSITION].data.foreach_set("vector", np.nan_to_num(points, copy=False).ravel())
+    if is_filled:
+        flags = np.concatenate([table.ravel() for table in is_filled])
+        mesh.attributes.new(FILLED, "BOOLEAN", "POINT").data.foreach_set("value", flags)
+    assert isinstance(mesh, Mesh)
     return mesh
 
 
-def write_points(mesh: Mesh, attribute: str, points: Floats) -> None:
-    stored: Any = mesh.attributes.get(attribute) or mesh.attributes.new(attribute, "FLOAT_VECTOR", "POINT")
-    stored.data.foreach_set("vector", np.nan_to_num(points.astype(np.float32, order="C"), copy=False).ravel())
-    write_flags(mesh, seen_name(attribute), np.isfinite(points[..., 0]))
-
-
-def write_flags(mesh: Mesh, attribute: str, flags: Flags) -> None:
-    stored: Any = mesh.attributes.new(attribute, "BOOLEAN", "POINT")
-    stored.data.foreach_set("value", flags.ravel())
-
-
-def read_points(mesh: Mesh, attribute: str, markers: int, sample: int | None = None) -> Floats:
-    """Of all samples, or (1, markers, 3) of one."""
-    points = _read(mesh, attribute, "vector", np.float32, markers, sample).astype(float, order="F")
-    points[~read_flags(mesh, seen_name(attribute), markers, sample)] = np.nan
+def read_points(mesh: Mesh, table: Table) -> Floats:
+    points: Floats = _read(mesh, POSITION, "vector", np.float32, table).astype(float, order="F")
+    points[~read_flags(mesh, KNOWN, table)] = np.nan
     return points
 
 
-def read_flags(mesh: Mesh, attribute: str, markers: int, sample: int | None = None) -> Flags:
-    return _read(mesh, attribute, "value", bool, markers, sample)[..., 0]
+def read_flags(mesh: Mesh, attribute: str, table: Table) -> Flags:
+    flags: Flags = _read(mesh, attribute, "value", bool, table)[..., 0]
+    return flags
 
 
-def _read(
-    mesh: Any, attribute: str, field: str, kind: type, markers: int, sample: int | None
-) -> np.ndarray[Any, Any]:
+def _read(mesh: Any, attribute: str, field: str, kind: type, table: Table) -> Any:
     data, width = mesh.attributes[attribute].data, 3 if field == "vector" else 1
-    if sample is None:
-        values: Any = np.empty(len(data) * width, kind)
-        data.foreach_get(field, values)
-    else:
-        values = np.array(
-            [getattr(data[sample * markers + marker], field) for marker in range(markers)], kind
+    if table.samples == 1:  # For drawing, which must not pay for the whole take.
+        values: Any = np.array(
+            [getattr(data[vertex], field) for vertex in range(table.start, table.stop)], kind
         )
-    return np.reshape(values, (-1, markers, width))
+    else:
+        data.foreach_get(field, values := np.empty(len(data) * width, kind))
+        values = values[table.start * width : table.stop * width]
+    return values.reshape(table.samples, table.markers, width)

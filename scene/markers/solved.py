@@ -1,6 +1,4 @@
-"""A solve's armature and action. Those of the solve before are replaced, unless they are in use."""
-
-import hashlib
+"""A solve's armature and action. Those of the solve before are replaced, if that loses nothing."""
 
 import bpy
 import numpy as np
@@ -9,15 +7,16 @@ from bpy.types import Action, Object
 from ...solvers.errors import ClipError
 from ...solvers.motion import Motion
 from ...solvers.skeleton import Skeleton
-from ..armature import armature_of, create_armature, pose_bones, read_skeleton
+from ..armature import armature_of, create_armature, read_skeleton, reshape_armature
 from ..context import is_in_scene, leave_modes, select_only
 from ..curves import assign, assigned_action
-from ..digests import action_digest
+from ..digests import action_digest, numbers_digest
+from ..influences import driven_bones, is_driven
 from ..reading import read_motion
 from ..results import is_disposable
 from ..stored import FORMAT_VERSION, record_of
 from ..writing import key_motion, write_motion
-from .stored import take_record
+from .stored import calibration_record, take_record
 from .takes import take_frames
 
 JOB = "solve_markers"
@@ -28,40 +27,43 @@ def last_armature(take: Object) -> Object | None:
     return result if is_in_scene(result) else None
 
 
-def add_armature(take: Object, skeleton: Skeleton) -> Object:
-    record = take_record(take)
+def own_armature(take: Object, skeleton: Skeleton) -> Object:
+    """The one that this take's last solve made, with these bones, or else a new one."""
+    record, obj = take_record(take), last_armature(take)
     leave_modes()
-    if record.result and _is_untouched(take, record.result):
-        data = armature_of(record.result)
-        bpy.data.objects.remove(record.result)
-        bpy.data.armatures.remove(data)
+    if obj and record.owns_result and _can_be_reshaped(take, obj):
+        reshape_armature(obj, skeleton)
+        return obj
     obj = create_armature(f"{take.name} skeleton", skeleton)
     obj.show_in_front = True
-    record.result, record.result_digest = obj, _armature_digest(obj)
+    record.result, record.owns_result, record.action = obj, True, None
     return obj
 
 
 def read_solve(take: Object, obj: Object, skeleton: Skeleton) -> Motion:
-    """The take's last action, on its samples."""
-    record, frames = take_record(take), take_frames(take)
+    """The take's last action, on its samples, as long as a part that is solved now would match it."""
+    record, frames, playing = take_record(take), take_frames(take), assigned_action(obj)
+    if record.setup_digest != _setup_digest(take, obj):
+        raise ClipError(
+            "The take, the armature or its calibration has changed since the solve: solve all of it"
+        )
     if not np.allclose(record.action.curve_frame_range, frames[[0, -1]], rtol=0, atol=record.frame_step / 2):
-        raise ClipError(
-            f'The keys of "{record.action.name}" no longer line up with the take: solve all of it'
-        )
-    if assigned_action(obj) != record.action:
-        raise ClipError(
-            f'"{obj.name}" is not playing "{record.action.name}": assign that, or solve all of the take'
-        )
-    return read_motion(obj, skeleton, frames, record.rate)
+        raise ClipError(f'The keys of "{record.action.name}" have been moved: solve all of the take')
+    assign(obj, record.action)
+    try:
+        return read_motion(obj, skeleton, frames, record.rate)
+    finally:
+        assign(obj, playing or record.action)
 
 
 def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | None = None) -> None:
-    """Assigns a new action, which starts as a copy of the take's last if that was `read_as` a motion."""
-    record, old = take_record(take), take_record(take).action
+    """Assigns a new action. Given what the take's last one was `read_as`, only what differs is keyed."""
+    record = take_record(take)
+    old = record.action if record.result == obj else None
     was_edited = old is not None and _is_edited(old)
     if (playing := assigned_action(obj)) and playing.is_editable:
         playing.use_fake_user = True
-    action = old.copy() if read_as else bpy.data.actions.new("")
+    action = old.copy() if old and (read_as or was_edited) else bpy.data.actions.new("")
     action.name, action.use_fake_user = f"{take.name} solve", True
     assign(obj, action)
     if read_as:
@@ -71,12 +73,11 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
     stored = record_of(action)
     stored.version, stored.job, stored.capture_rate = FORMAT_VERSION, JOB, motion.rate
     # Edits that are carried over must keep the copy from being replaced, too.
-    stored.pose_digest = "" if read_as and was_edited else action_digest(action)
+    stored.pose_digest = "" if was_edited else action_digest(action)
     record_of(obj).set_aside = None
 
-    if record.result != obj:
-        record.result, record.result_digest = obj, ""
-    record.action = action
+    record.owns_result &= record.result == obj
+    record.result, record.action, record.setup_digest = obj, action, _setup_digest(take, obj)
     if old and not was_edited and is_disposable(old, action):
         name = old.name
         bpy.data.actions.remove(old)
@@ -90,32 +91,23 @@ def _is_edited(action: Action) -> bool:
     return bool(record_of(action).pose_digest != action_digest(action))
 
 
-def _is_untouched(take: Object, obj: Object) -> bool:
-    """Whether the armature is as this take's solve made it, and of use to nothing else."""
+def _can_be_reshaped(take: Object, obj: Object) -> bool:
+    """Not if the user has changed its bones or place, or if anything but this solve depends on them."""
     record = take_record(take)
-    if not (
-        record.result_digest == _armature_digest(obj)
-        and record.action
-        and assigned_action(obj) == record.action
-    ):
+    is_as_made = obj.matrix_world.is_identity and record.setup_digest.startswith(_rest_digest(obj))
+    is_free = obj.visible_get() and obj.is_editable and not (is_driven(obj) or driven_bones(obj))
+    if not (is_as_made and is_free and record.action and assigned_action(obj) == record.action):
         return False
     users = bpy.data.user_map(subset=[obj, armature_of(obj), record.action])
     others = set().union(*users.values()) - {take, obj, *obj.users_collection, *obj.users_scene}
     return not others and not _is_edited(record.action)
 
 
-def _armature_digest(obj: Object) -> str:
-    skeleton, animation = read_skeleton(obj), obj.animation_data
-    rest = (
-        np.round([*skeleton.rest_heads.flat, *skeleton.rest_axes.flat, *np.array(obj.matrix_world).flat], 5)
-        + 0.0
-    )
-    additions = [
-        len(owner.constraints) + len(set(owner.keys()) - _OWN_KEYS) for owner in (obj, *pose_bones(obj))
-    ]
-    additions += [len(animation.nla_tracks), len(animation.drivers)] if animation else [0, 0]
-    described = repr((obj.name, skeleton.names, skeleton.parents, rest.tolist(), additions))
-    return hashlib.blake2b(described.encode(), digest_size=16).hexdigest()
+def _rest_digest(obj: Object) -> str:
+    skeleton = read_skeleton(obj)
+    return numbers_digest(repr(skeleton.names), skeleton.rest_heads, skeleton.rest_axes)
 
 
-_OWN_KEYS = {"surefoot", "surefoot_take", "surefoot_calibration", "surefoot_role", "cycles"}
+def _setup_digest(take: Object, obj: Object) -> str:
+    offsets = [tuple(stored.offset) for stored in calibration_record(obj).offsets]
+    return _rest_digest(obj) + numbers_digest("", offsets, take.matrix_world, obj.matrix_world)

@@ -15,7 +15,7 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Action, Mesh, Object, PropertyGroup
+from bpy.types import Action, Object, PropertyGroup
 
 from ...formats.marker_set_files import HEAVIEST, sites
 from ...solvers.markers.solve import Settings
@@ -76,17 +76,22 @@ class StoredSpan(PropertyGroup):
     error: FloatProperty()
 
 
+def frame_of(record: Any, sample: Any) -> Any:
+    """The scene's frame, or an array of them."""
+    return 1 + record.frame_step * sample
+
+
 def _span_picker(spans: str, name: str) -> Any:
     def show(record: Any, _context: object) -> None:
         listed, index = getattr(record, spans), getattr(record, f"{spans}_index")
         if 0 <= index < len(listed):
-            go_to(1 + record.frame_step * listed[index].first_sample)
+            go_to(frame_of(record, listed[index].first_sample))
 
     return IntProperty(name=name, description="Click to go to its frame", default=-1, update=show)
 
 
 class TakeRecord(PropertyGroup):
-    """`Object.surefoot_take`. The object's mesh has a vertex for each marker in each sample."""
+    """`Object.surefoot_take`. The points are in the object's mesh: see `takes.tables`."""
 
     version: IntProperty()  # 0 on an object that is no take.
     rate: FloatProperty()
@@ -105,11 +110,11 @@ class TakeRecord(PropertyGroup):
     smoothing: FloatProperty(**SMOOTHING)
 
     result: PointerProperty(type=Object)
-    result_digest: StringProperty()  # Empty unless the solve made that armature.
+    owns_result: BoolProperty()  # Whether this take's solve made that armature.
+    setup_digest: StringProperty()  # Of its rest pose and calibration, and of where it and the take stood.
     action: PointerProperty(type=Action)
     summary: StringProperty()
     warnings: StringProperty()  # One to a line.
-    fit: PointerProperty(type=Mesh)
     fit_labels: CollectionProperty(type=PropertyGroup)
     repairs: CollectionProperty(type=StoredSpan)
     repairs_index: _span_picker("repairs", "Repair")

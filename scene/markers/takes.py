@@ -16,8 +16,8 @@ from ..curves import assigned_action
 from ..results import first_source
 from ..stored import FORMAT_VERSION
 from .player import MOST_POINTS, set_player
-from .point_tables import POSITION, new_table, read_points, seen_name
-from .stored import add_span, take_record
+from .point_tables import KNOWN, Table, new_mesh, read_points
+from .stored import add_span, frame_of, take_record
 
 
 def is_take(obj: Object) -> bool:
@@ -44,15 +44,11 @@ def check_size(name: str, take: Take) -> None:
 
 def add_take(name: str, take: Take) -> Object:
     """Its first sample is on frame 1, and it plays in real time."""
-    obj = bpy.data.objects.new(name, new_table(name, take.points))
+    obj = bpy.data.objects.new(name, new_mesh(name, [take.points]))
     current_scene().collection.objects.link(obj)
     record = take_record(obj)
-    record.version, record.rate, record.samples, record.imported = (
-        FORMAT_VERSION,
-        take.rate,
-        len(take),
-        len(take.labels),
-    )
+    record.version, record.rate = FORMAT_VERSION, take.rate
+    record.samples, record.imported = len(take), len(take.labels)
     for label in take.labels:
         record.markers.add().name = label
     fit_to_scene(obj)
@@ -75,7 +71,7 @@ def real_time_step(obj: Object) -> float:
 def take_frames(obj: Object) -> Floats:
     """(samples,): the scene's frame of each, as Blender would store it in a key."""
     record = take_record(obj)
-    return np.asarray(1 + record.frame_step * np.arange(record.samples), np.float32).astype(float)
+    return np.asarray(frame_of(record, np.arange(record.samples)), np.float32).astype(float)
 
 
 def current_sample(obj: Object) -> int:
@@ -83,16 +79,22 @@ def current_sample(obj: Object) -> int:
     return int(np.clip(round((current_scene().frame_float - 1) / record.frame_step), 0, record.samples - 1))
 
 
+def tables(obj: Object) -> tuple[Mesh, Table, Table, Table]:
+    """The mesh, its imported points, and the last solve's repaired and predicted ones."""
+    record, mesh = take_record(obj), obj.data
+    imported = Table(0, record.samples, record.imported)
+    repaired = Table(imported.stop, record.samples, len(record.fit_labels))
+    predicted = repaired._replace(start=repaired.stop)
+    if not (isinstance(mesh, Mesh) and len(mesh.vertices) == predicted.stop and KNOWN in mesh.attributes):
+        raise MarkerError(f'The mesh that holds "{obj.name}" was changed: undo that, or import it again')
+    return mesh, imported, repaired, predicted
+
+
 def read_take(obj: Object, sample: int | None = None) -> Take:
     """In the world and as edited: all of it, or one sample."""
-    record, mesh = take_record(obj), obj.data
-    assert isinstance(mesh, Mesh)
-    if len(mesh.vertices) != record.samples * record.imported or seen_name(POSITION) not in mesh.attributes:
-        raise MarkerError(
-            f'The mesh that holds the markers of "{obj.name}" was changed: undo that, or import it again'
-        )
+    record, (mesh, imported, *_) = take_record(obj), tables(obj)
     labels = tuple(marker.name for marker in record.markers[: record.imported])
-    take = Take(labels, read_points(mesh, POSITION, len(labels), sample), record.rate)
+    take = Take(labels, read_points(mesh, imported.at(sample)), record.rate)
     return edited(replace(take, points=placed(take.points, obj.matrix_world)), read_edits(obj), sample or 0)
 
 

@@ -9,7 +9,7 @@ from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
 from .body import FREEDOMS, SKIN_ERROR, Body, Poses
-from .fitting import LONGEST_STEP, STRAY, Goal, Misfit
+from .fitting import LONGEST_STEP, STRAY, Goal, Misfit, the_plausible
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 
@@ -53,7 +53,7 @@ def calibrate(family: Proportions, goal: Goal) -> Calibration:
     if len(parameters):
         parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
         poses = finish(poses_from_nothing(family.body(parameters), goal))
-        goal = _without_outliers(family.body(parameters), poses, goal, INCONSISTENT)
+        goal = _without_outliers(family.body(parameters), poses, goal, 0)
         for stray in FINE_STEPS:
             before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
             if stray == STRAY and np.abs(parameters - before).max() < SETTLED:
@@ -76,21 +76,25 @@ def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
     poses = finish(
         poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
     )
-    goal = _without_outliers(family.usual, poses, goal, INCONSISTENT + family.placement_spreads)
+    goal = _without_outliers(family.usual, poses, goal, family.placement_spreads)
     for stray in ROUGH_STEPS:
         parameters, poses = _step(family, parameters, poses, goal, stray)
     return parameters, poses
 
 
-def _without_outliers(body: Body, poses: Poses, goal: Goal, farthest: Floats | float) -> Goal:
+def _without_outliers(body: Body, poses: Poses, goal: Goal, spreads: Floats | float) -> Goal:
     """Without the samples that are far from their marker's median place on its segment.
 
     A robust loss is not enough: in a direction that only the priors hold, the least pull wins.
     """
     misfit, is_seen = Misfit(body, poses, goal), goal.weights > 0
     local = np.einsum("mikf,imf->fmk", misfit.articulation.axes[body.carriers], misfit.residuals)
-    usual = np.ma.median(np.ma.masked_where(np.repeat(~is_seen[..., None], 3, axis=2), local), axis=0).filled(0)
-    return replace(goal, weights=goal.weights * (length(local - usual) < farthest))
+    weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
+    for marker in np.flatnonzero(is_seen.any(axis=0)):
+        misses = local[is_seen[:, marker], marker]
+        usual = np.median(the_plausible(misses, length(misses) < farthest[marker]), axis=0)
+        weights[:, marker] *= length(local[:, marker] - usual) < farthest[marker]
+    return replace(goal, weights=weights)
 
 
 def _evidence(frames: int) -> float:

@@ -106,6 +106,11 @@ class Misfit:
         return eliminate(self.body, self.articulation, self.residuals, self.weights, *self.springs(damping))
 
 
+def the_plausible(samples: Floats, is_plausible: Flags) -> Floats:
+    """Only those, if there are a fair few: a marker that fell off early is wrong in most of its samples."""
+    return samples[is_plausible] if is_plausible.mean() >= 0.15 else samples
+
+
 def batches(frames: int) -> list[slice]:
     """Equal parts, each long enough to hide numpy's overhead and short enough to stay in the cache."""
     edges = np.linspace(0, frames, -(-frames // BATCH) + 1).astype(int).tolist()

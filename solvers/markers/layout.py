@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from .anatomy import Triple
-from .labels import plain
+from .labels import is_unlabelled, plain
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class MarkerSet:
 
 
 def label_key(label: str) -> str:
-    """The same for all spellings of a label, such as "L.ASIS", "l asis" and "Left_ASIS"."""
+    """The same for all spellings of a label, such as "L.ASIS", "l asis", "Left_ASIS" and "ASIS_L"."""
+    label = re.sub(r"(?i)^(.+)[\W_](l|r|left|right)$", r"\2\1", label.strip())
     return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
 
 
@@ -61,6 +62,15 @@ def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerS
     if not layout:
         return None, {}
     return ranked[0], layout | {label: it for label, it in ranked[0].layout.items() if label in labels}
+
+
+def fitting_preset(labels: Sequence[str], presets: Sequence[MarkerSet]) -> MarkerSet | None:
+    """The largest whose labels are all there, and are most of those that are. It outranks any other set."""
+    fitting = [preset for preset in presets if set(preset.layout) <= set(labels)]
+    named = [label for label in labels if not is_unlabelled(label)]
+    return max(
+        (it for it in fitting if 2 * len(it.layout) > len(named)), key=lambda it: len(it.layout), default=None
+    )
 
 
 def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:

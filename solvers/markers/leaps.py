@@ -1,13 +1,11 @@
 """Finds the frames at which two markers leap onto each other's paths."""
 
 from collections import defaultdict
-from typing import TypeAlias
 
 import numpy as np
 
 from ..vectors import Flags, Floats, length
-
-Pair: TypeAlias = tuple[int, int]
+from .exchanges import Pair
 
 LEAP = 0.02  # Metres from where a marker was heading.
 CLEARER = 3  # How many times nearer it must land to the other's path than to its own.

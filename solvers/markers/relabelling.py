@@ -14,16 +14,17 @@ from ..progress import Steps, finish
 from ..vectors import Floats, length
 from .body import Body
 from .calibration import implausibility, telling_frames
+from .exchanges import Exchange, exchanged, mirrored_groups
 from .fitting import Goal, Misfit
 from .proportions import Proportions
 from .seeding import poses_from_nothing
-from .swaps import Exchange, exchanged, mirrored_groups
 
 FRAMES = 12
 SCREENED_FRAMES = 3
 WIDTHS = (0.15, 0.1, 0.06, 0.06)
 PROMISING = 0.035**2  # A gain in the usual body's cost: that of a landmark 40 mm off.
 CLEAR = 5.0  # A gain in the log-likelihood of the calibration.
+LOST_ANYWAY = 0.08  # Metres from its site, for a landmark, and more for a wand.
 NEAR = 0.16  # Metres.
 MOST_SCREENED = 25  # Of each kind.
 MOST_CALIBRATED = 3
@@ -68,7 +69,12 @@ def _promising(
     if not candidates:
         return []
     tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
-    gains = as_labelled.costs - _misfit(body, np.concatenate(tried), trust).costs.reshape(len(tried), -1)
+    misfit = _misfit(body, np.concatenate(tried), trust)
+    gains = as_labelled.costs - misfit.costs.reshape(len(tried), -1)
+    # A marker that has fallen off costs less under a wand's label, but is no nearer to the body for it.
+    is_lost = (trust[:, None] * misfit.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
+    for place, pair in enumerate(pairs, len(groups)):
+        gains[place, is_lost[pair, place].any(axis=0)] = 0
     # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
     gains[len(groups) :] *= (np.isnan(tried[len(groups) :]) == np.isnan(points)).all(axis=(2, 3))
     gains = np.median(gains, axis=1)

@@ -1,6 +1,7 @@
 """Mends swapped labels, spikes and gaps before tracking, since a robust loss alone cannot."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import product
@@ -9,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import signals
-from ..progress import Steps
-from ..vectors import Flags, Indices
+from ..progress import Steps, stage
+from ..vectors import Flags
 from .body import Body
+from .edits import Change, Edit, edited
 from .gaps import by_spline, from_neighbours
 from .layout import Layout, mirror_pairs
 from .spikes import find_strays
@@ -59,30 +61,45 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     if repairs:
         ties = find_ties(replace(take, points=points), body)
     yield 0.3
-    strays = find_strays(points, ties, body, take.rate)
+    strays = yield from stage(find_strays(points, ties, body, take.rate), 0.3, 0.6)
     points[strays] = np.nan
 
     filled = points.copy("F")
-    for marker, label in enumerate(labels):
-        yield 0.5 + 0.5 * marker / len(labels)
-        if np.isfinite(points[:, marker, 0]).all():
-            continue
-        faults = np.zeros(len(take), int)
+    for marker in np.flatnonzero(np.isnan(points[..., 0]).any(axis=0)).tolist():
+        yield 0.6 + 0.4 * marker / len(labels)
         for frames, values in from_neighbours(points, marker, ties):
-            filled[frames, marker], faults[frames] = values, 1
+            filled[frames, marker] = values
+        is_unfilled = np.isnan(filled[:, marker, 0])
         frames, values = by_spline(filled[:, marker], take.rate)
-        filled[frames, marker], faults[frames] = values, 2
-        faults[np.isnan(filled[:, marker, 0])] = 3
-        faults[strays[:, marker]] = 4
-        repairs += _listed(faults, label)
+        filled[frames, marker] = values
+        is_open = np.isnan(filled[:, marker, 0])
+        is_gap = np.isnan(points[:, marker, 0]) & ~strays[:, marker]
+        faults = {
+            Fault.STRAY: strays[:, marker],
+            Fault.RIGID_FILL: is_gap & ~is_unfilled,
+            Fault.SPLINE_FILL: is_gap & is_unfilled & ~is_open,
+            Fault.OPEN_GAP: is_gap & is_open,
+        }
+        repairs += [it for fault, where in faults.items() for it in _listed(fault, where, labels[marker])]
     is_filled = np.isnan(points[..., 0]) & np.isfinite(filled[..., 0])
-    return Repaired(
-        replace(take, points=filled), is_filled, tuple(sorted(repairs, key=lambda it: it.frames.start))
-    )
+    return Repaired(replace(take, points=filled), is_filled, tuple(repairs))
 
 
-def _listed(faults: Indices, label: str) -> Iterator[Repair]:
-    for number, fault in enumerate((Fault.RIGID_FILL, Fault.SPLINE_FILL, Fault.OPEN_GAP, Fault.STRAY), 1):
-        yield from (
-            Repair(fault, range(span.start, span.stop), label) for span in signals.spans(faults == number)
-        )
+def whole_swaps(pairs: Iterable[tuple[str, str]], frames: int) -> list[Repair]:
+    return [Repair(Fault.SWAP, range(frames), *pair) for pair in pairs]
+
+
+def with_swaps(take: Take, swaps: Iterable[Repair]) -> Take:
+    return edited(take, [Edit(Change.SWAP, swap.frames, swap.label, swap.other) for swap in swaps])
+
+
+def net_swaps(swaps: Iterable[Repair], frames: int) -> list[Repair]:
+    """Without the frames in which a pair was swapped twice."""
+    is_swapped: dict[tuple[str, ...], Flags] = defaultdict(lambda: np.zeros(frames, bool))
+    for _, span, *pair in swaps:
+        is_swapped[tuple(sorted(pair))][span.start : span.stop] ^= True
+    return [swap for pair, where in is_swapped.items() for swap in _listed(Fault.SWAP, where, *pair)]
+
+
+def _listed(fault: Fault, where: Flags, *labels: str) -> list[Repair]:
+    return [Repair(fault, range(span.start, span.stop), *labels) for span in signals.spans(where)]

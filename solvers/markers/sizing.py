@@ -34,7 +34,7 @@ def performer_size(take: Take, usual: Proportions) -> float:
     size = float(ratios[order[np.searchsorted(shares, shares[-1] / 2)]])
     if not SMALLEST <= size <= LARGEST:
         raise MarkerError(
-            f"The markers would make a person {1.75 * size:.3g} m tall: "
+            f"The markers would make a person {1.75 * size:,.2f} m tall: "
             "import them again with the right units, or reset the take's scale"
         )
     return size

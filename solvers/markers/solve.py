@@ -13,13 +13,15 @@ from .articulation import articulate
 from .body import Body, Poses
 from .fitting import batches, goal_of
 from .layout import Layout, Site
-from .performer import Armature, Performer, calibrated, identify
-from .repair import Fault, Repair, Repaired, as_recorded, repair
+from .performer import Performer, identify
+from .repair import Fault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
 from .review import Fit
 from .take import Take
+from .targets import Armature, calibrate_for
 from .tracking import track
 
 MISPLACED = 5.0  # Spreads from its site.
+LONG_SWAP = 0.25  # Of the take.
 CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its ends are as in a whole solve.
 
 
@@ -47,8 +49,7 @@ class Solution:
 
     @property
     def repairs(self) -> list[Repair]:
-        whole = range(len(self.repaired.take))
-        return [*(Repair(Fault.SWAP, whole, *pair) for pair in self.performer.swaps), *self.repaired.repairs]
+        return [*whole_swaps(self.performer.swaps, len(self.repaired.take)), *self.repaired.repairs]
 
     @property
     def misplaced(self) -> dict[str, float]:
@@ -80,29 +81,40 @@ def solve_take(
     performer = yield from stage(identify(take, layout, segments, armature, settings.repair), 0, 0.15)
     repaired = as_recorded(performer.take)
     if settings.repair:
-        repaired = yield from stage(
-            repair(performer.take, performer.layout, performer.calibration.body), 0.15, 0.3
-        )
-        performer = _recalibrated(performer, repaired, armature)
-    frames = _with_context(settings.frames, take)
+        performer, repaired = yield from stage(_mended(performer, armature), 0.15, 0.35)
+    frames = _with_context(settings.frames, repaired.take)
     span = slice(frames.start, frames.stop)
     goal = goal_of(repaired.take[span], performer.layout)
-    poses = yield from stage(track(performer.calibration.body, goal, take.rate, settings.smoothing), 0.3, 1)
+    poses = yield from stage(track(performer.calibration.body, goal, take.rate, settings.smoothing), 0.35, 1)
     return Solution(performer, repaired, frames, poses)
 
 
-def _recalibrated(performer: Performer, repaired: Repaired, armature: Armature | None) -> Performer:
-    """Again, if the frames that it was calibrated on had faults."""
-    frames = calibration.telling_frames(performer.take.seen, calibration.FRAMES)
+def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Performer, Repaired]]:
+    """Repairs the take, and calibrates again if the frames that were used for that had faults."""
+    take, layout = performer.take, performer.layout
+    repaired = yield from stage(repair(take, layout, performer.calibration.body), 0, 0.6)
+    swaps = [it for it in repaired.repairs if it.fault is Fault.SWAP]
+    if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
+        # The calibration was then of both labellings, and the take may now have the wrong one throughout.
+        again = yield from stage(identify(with_swaps(take, swaps), layout, (), armature, True), 0.6, 0.8)
+        swaps = net_swaps([*swaps, *whole_swaps(again.swaps, len(take))], len(take))
+        repaired = yield from stage(repair(again.take, layout, again.calibration.body), 0.8, 1)
+        repaired = replace(repaired, repairs=(*swaps, *repaired.repairs))
+        performer = replace(again, swaps=performer.swaps, unplaced=performer.unplaced)
+
+    frames = calibration.telling_frames(take.seen, calibration.FRAMES)
     before, after = performer.take[frames], repaired.take[frames]
-    if np.array_equal(before.points[before.seen], after.points[before.seen]):
-        return replace(performer, take=repaired.take)
-    again = calibrated(repaired.take, performer.layout, performer.size, armature)
-    return replace(again, swaps=performer.swaps, unplaced=performer.unplaced)
+    if not np.array_equal(before.points[before.seen], after.points[before.seen]):
+        found, scale = calibrate_for(repaired.take, layout, performer.size, armature)
+        performer = replace(performer, calibration=found, scale=scale)
+    return replace(performer, take=repaired.take), repaired
 
 
 def _with_context(frames: range | None, take: Take) -> range:
-    margin = round(CONTEXT * take.rate)
-    return (
-        range(len(take))[max(frames.start - margin, 0) : frames.stop + margin] if frames else range(len(take))
-    )
+    """Widened by as many frames that show the body as a whole solve would go by."""
+    if frames is None:
+        return range(len(take))
+    counts, margin = take.seen.sum(axis=1), round(CONTEXT * take.rate)
+    shown = np.flatnonzero(counts >= counts.max() / 2)
+    earlier, later = shown[shown < frames.start][-margin:], shown[shown >= frames.stop][:margin]
+    return range(earlier[0] if len(earlier) else 0, later[-1] + 1 if len(later) else len(take))

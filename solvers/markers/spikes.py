@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse import csgraph
 
+from ..progress import Steps
 from ..vectors import Flags, Floats, length
 from .anatomy import PARENTS
 from .body import Body
@@ -17,26 +18,23 @@ SLACK = 0.08  # Metres.
 TORN = 2.5  # Tolerances.
 
 
-def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Flags:
+def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Steps[Flags]:
     """(frames, markers): the fewest samples whose removal mends the broken ties."""
     stretches = ties.stretches(points)
-    is_measured, is_broken = np.isfinite(stretches), np.abs(stretches) > ties.tolerances
-    window = 2 * max(1, round(SPIKE_SECONDS * rate)) + 1
-    for tie, stretch in enumerate(stretches.T if len(points) > window else ()):
-        known = stretch[is_measured[:, tie]]
-        if len(known) > window and np.abs(np.diff(known)).max() > SUDDEN:
-            sudden = np.abs(known - ndimage.median_filter(known, window, mode="nearest"))
-            is_broken[is_measured[:, tie], tie] |= sudden > max(SUDDEN, 8 * np.mean(sudden))
-
-    strays = _displaced(stretches, ties, points.shape[1])
+    yield 0.2
+    is_broken = (np.abs(stretches) > ties.tolerances) | _spiking(stretches, rate)
+    yield 0.5
+    is_broken |= _displaced(stretches, ties)
+    yield 0.8
     touches = np.zeros((len(ties.ends), points.shape[1]), np.float32)
     np.put_along_axis(touches, ties.ends, 1, axis=1)
-    strays |= _out_of_reach(points, is_measured.astype(np.float32) @ touches > 0, body)
+    strays = _out_of_reach(points, np.isfinite(stretches) @ touches > 0, body)
+
     frames = np.flatnonzero(is_broken.any(axis=1))
     # One broken tie could be the fault of either end, or of neither. One that is torn counts twice.
     is_torn = np.abs(stretches[frames]) > TORN * ties.tolerances
-    is_measured, harm = is_measured[frames], is_broken[frames].astype(np.float32) + is_torn
-    while len(frames):
+    is_measured, harm = np.isfinite(stretches[frames]), is_broken[frames].astype(np.float32) + is_torn
+    while len(frames):  # The worst marker goes first, and with it the blame for its ties.
         broken = harm @ touches
         shares = np.where(broken >= 2, broken / (is_measured @ touches + 0.5), 0)
         worst, is_blamed = shares.argmax(axis=1), shares.max(axis=1) > 0.45
@@ -47,17 +45,30 @@ def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Flags:
     return strays
 
 
-def _displaced(stretches: Floats, ties: Ties, markers: int) -> Flags:
-    """(frames, markers): where a marker leaps away from most of its neighbours, until it leaps back."""
-    strays = np.zeros((len(stretches), markers), bool, order="F")
-    is_sudden = np.abs(np.diff(stretches, axis=0)) > SUDDEN
-    for marker in range(markers):
-        own = ties.touching(marker)
-        leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, own.sum() / 2)) + 1
+def _spiking(stretches: Floats, rate: float) -> Flags:
+    """(frames, ties): far from their own running medians."""
+    is_spiking, window = np.zeros_like(stretches, bool), 2 * max(1, round(SPIKE_SECONDS * rate)) + 1
+    for tie, stretch in enumerate(stretches.T):
+        known = stretch[is_measured := np.isfinite(stretch)]
+        if len(known) > window and np.abs(np.diff(known)).max() > SUDDEN:
+            sudden = np.abs(known - ndimage.median_filter(known, window, mode="nearest"))
+            is_spiking[is_measured, tie] = sudden > max(SUDDEN, 8 * np.mean(sudden))
+    return is_spiking
+
+
+def _displaced(stretches: Floats, ties: Ties) -> Flags:
+    """(frames, ties): those by which a marker leaps away from its neighbours, until it leaps back."""
+    is_broken, is_sudden = np.zeros_like(stretches, bool), np.abs(np.diff(stretches, axis=0)) > SUDDEN
+    for marker in np.unique(ties.ends):
+        own = np.flatnonzero(ties.touching(marker))
+        leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, len(own) / 2)) + 1
         for start, stop in pairwise(leaps.tolist()):
             is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * ties.deviations[own]
-            strays[start:stop, marker] = is_off.sum(axis=1).mean() >= max(1, 0.3 * own.sum())
-    return strays
+            if is_off.sum(axis=1).mean() >= max(1, 0.3 * len(own)):
+                is_broken[start:stop, own] |= np.isfinite(stretches[start:stop, own]) & (
+                    is_off.mean(axis=0) > 0.2
+                )
+    return is_broken
 
 
 def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
@@ -75,9 +86,8 @@ def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
 
 def _reach(body: Body) -> Floats:
     """(markers, markers): the shortest way from one to the other along rigid links, through the joints."""
-    segments = [{joint, parent} for joint, parent in enumerate(PARENTS)] + [
-        {joint} for joint in body.carriers
-    ]
+    segments = [{joint, parent} for joint, parent in enumerate(PARENTS)]
+    segments += [{joint} for joint in body.carriers]
     is_linked = np.array([[bool(first & second) for second in segments] for first in segments])
     places = np.concatenate([body.joints, body.markers])
     ways = csgraph.shortest_path(is_linked * (length(places[:, None] - places) + 1e-6))

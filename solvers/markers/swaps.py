@@ -6,41 +6,20 @@ way round is right. Filtering can blur a cut, so badly broken ties are then mend
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
-from typing import TypeAlias
 
 import numpy as np
 
 from .. import signals
 from ..vectors import Flags, Floats, Indices, length
-from . import anatomy
 from .body import Body
-from .leaps import Pair, find_crossings
+from .exchanges import Exchange, Pair, both_ways, exchanged, mirrored_groups
+from .leaps import find_crossings
 from .ties import Ties
-
-Exchange: TypeAlias = tuple[Pair, ...]  # Pairs of markers that change places together.
 
 NEAR = 0.25  # Metres. Markers further apart are confused only as left and right, or by a leap.
 CLEAR_STRAIN = 4.0  # What an exchange must relieve between two cuts, if no leaps show it.
 CLEAR_MENDING = 2.0  # Ties that it must mend in some frame, if there are no cuts.
 FRAMES_TO_JUDGE = 8
-
-
-def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
-    """The left and the right of each segment, and of each joint with all that it carries."""
-    carriers = {pair: body.carriers[pair[0]] for pair in mirror_pairs}
-    groups = []
-    for joint in range(len(anatomy.NAMES)):
-        groups.append(tuple(pair for pair, on in carriers.items() if anatomy.CARRIES[joint, on]))
-        groups.append(tuple(pair for pair, on in carriers.items() if on == joint))
-    return [group for group in dict.fromkeys(groups) if len(group) > 1]
-
-
-def exchanged(markers: int, exchange: Exchange) -> Indices:
-    """(markers,): the column that each marker takes its points from."""
-    columns = np.arange(markers)
-    for first, second in exchange:
-        columns[[first, second]] = second, first
-    return columns
 
 
 def undo_swaps(
@@ -81,52 +60,48 @@ def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exch
     return exchange, spans
 
 
-def _both_ways(points: Floats, frames: Indices, ties: Ties, exchange: Exchange) -> tuple[Ties, Floats]:
-    """The ties that an exchange changes, and their stretches (2, frames, ties) without it and with it."""
-    ties = ties[ties.touching(np.ravel(exchange))]
-    involved = np.union1d(ties.ends, exchange)
-    places, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]
-    return ties, np.array(
-        [ties.stretches(some, places), ties.stretches(some, places[exchanged(len(places), exchange)])]
-    )
-
-
 def _between_cuts(points: Floats, ties: Ties, exchange: Exchange, leaps: list[int]) -> list[slice]:
+    """The pieces of the take, from cut to cut, that are better for an exchange."""
+    pieces = _pieces(points, exchange, leaps)
+    if len(pieces) < 2:
+        return []
+    before, after = _strains(points, ties, exchange, pieces)
+    spans, unexplained = [], set(leaps)
+    # The clearest come first, and of those that the ties cannot tell apart, the shortest.
+    for piece in np.argsort(after - before + CLEAR_STRAIN * np.diff(pieces)[:, 0] / len(points)).tolist():
+        ends, relief = set(pieces[piece]), before[piece] - after[piece]
+        if not ends & unexplained:
+            is_swapped = relief > CLEAR_STRAIN and after[piece] < 0.4 * before[piece]
+        elif ends <= unexplained | {0, len(points)}:  # The leaps are proof enough, unless the ties object.
+            is_swapped = relief > -CLEAR_STRAIN / 2
+        else:
+            is_swapped = relief > CLEAR_STRAIN / 4
+        if is_swapped:
+            spans.append(slice(*pieces[piece]))
+            unexplained -= ends
+    return spans
+
+
+def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[int, int]]:
+    """Starts and stops. The cuts are the leaps, and wherever none of the markers is seen to go on."""
     is_seen = np.isfinite(points[:, np.ravel(exchange), 0])
     is_any_seen, goes_on = is_seen.any(axis=1), (is_seen[1:] & is_seen[:-1]).any(axis=1)
     breaks = np.flatnonzero(~goes_on & (is_any_seen[1:] | is_any_seen[:-1])) + 1
-    pieces = [
-        piece
-        for piece in pairwise(sorted({0, *leaps, *breaks.tolist(), len(points)}))
-        if is_any_seen[piece[0]]
-    ]
-    if len(pieces) < 2:
-        return []
+    cuts = sorted({0, *leaps, *breaks.tolist(), len(points)})
+    return [(start, stop) for start, stop in pairwise(cuts) if is_any_seen[start]]
+
+
+def _strains(points: Floats, ties: Ties, exchange: Exchange, pieces: list[tuple[int, int]]) -> Floats:
+    """(2, pieces): how unlikely the ties' lengths are in a frame, without the exchange and with it."""
     starts, stops = np.transpose(pieces)[..., None]
     frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
-    ties, stretches = _both_ways(points, frames.ravel(), ties, exchange)
+    ties, stretches = both_ways(points, frames.ravel(), ties, exchange)
     strains = np.log1p((stretches / ties.noises) ** 2).reshape(2, len(pieces), -1)
-    # With one of a pair unseen, the two ways measure different ties. So they are compared by their means.
-    counts = np.isfinite(strains).sum(axis=2) / FRAMES_TO_JUDGE
-    before, after = (
-        np.nansum(strains, axis=2) / FRAMES_TO_JUDGE * counts.min(axis=0) / np.maximum(counts, 0.1)
+    # With one of a pair unseen, the two ways measure different ties, so each counts as the fewer.
+    counts = np.isfinite(strains).sum(axis=2)
+    return np.asarray(
+        np.nansum(strains, axis=2) / np.maximum(counts, 1) * counts.min(axis=0) / FRAMES_TO_JUDGE
     )
-
-    spans, open_leaps = [], set(leaps)
-    for piece in np.argsort(after - before).tolist():
-        start, stop = pieces[piece]
-        shown = len(open_leaps & {start, stop})
-        # Two leaps are proof enough, unless the ties object. One makes half the case.
-        needed = (CLEAR_STRAIN, CLEAR_STRAIN / 4, -CLEAR_STRAIN / 2)[shown]
-        is_lesser = 2 * (stop - start) < len(points) or before[piece] - after[piece] > CLEAR_STRAIN
-        if (
-            is_lesser
-            and before[piece] - after[piece] > needed
-            and (shown or after[piece] < 0.4 * before[piece])
-        ):
-            spans.append(slice(start, stop))
-            open_leaps -= {start, stop}
-    return spans
 
 
 def _suspects(points: Floats, ties: Ties) -> Flags:
@@ -142,7 +117,7 @@ def _mended_frames(points: Floats, ties: Ties, exchange: Exchange, suspects: Fla
 
     def harms(frames: Indices) -> Floats:
         """(2, frames, ties): 1 is broken, and NaN unseen."""
-        changed, stretches = _both_ways(points, frames, ties, exchange)
+        changed, stretches = both_ways(points, frames, ties, exchange)
         return np.asarray(np.minimum((stretches / changed.tolerances) ** 2, 1))
 
     markers = np.ravel(exchange)

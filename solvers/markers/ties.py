@@ -7,6 +7,7 @@ import numpy as np
 from ..vectors import Flags, Floats, Indices, length, zeros
 from . import anatomy
 from .body import Body
+from .fitting import the_plausible
 from .take import Take
 
 LOOSEST = 0.09  # Metres of play, beyond which a pair says nothing.
@@ -55,8 +56,10 @@ def find_ties(take: Take, body: Body) -> Ties:
     is_measured = np.isfinite(distances).sum(axis=0) >= min(5, len(take))
     ends, distances = ends[is_measured], distances[:, is_measured]
     lengths, deviations = np.zeros((2, len(ends)))
+    expected = length(np.subtract(*body.markers[ends.T]))
     for tie, measured in enumerate(distances.T):
         measured = measured[np.isfinite(measured)]
+        measured = the_plausible(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
         lengths[tie] = np.median(measured)
         deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
     ties = Ties(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)

@@ -28,8 +28,8 @@ def test_a_label_means_what_its_own_set_says_and_other_sets_fill_in():
         if "Conventional Gait" in markers.name
         for label in markers.layout
     ]
-    _, layout = recognise([*plug_in, "LMT5", "Left_Acromion", "racket"], built_in_sets())
-    names = [layout[label].site.name for label in ("LTOE", "LMT5", "Left_Acromion")]
+    _, layout = recognise([*plug_in, "LMT5", "Acromion_left", "racket"], built_in_sets())
+    names = [layout[label].site.name for label in ("LTOE", "LMT5", "Acromion_left")]
     assert names == ["Left ball, top", "Left ball, outer", "Left shoulder, top"] and "racket" not in layout
     assert recognise(["racket"], built_in_sets()) == (None, {})
 

@@ -88,6 +88,7 @@ def test_sites_and_weights_saved_as_a_preset_come_with_the_next_import(tmp_path)
     markers = stage.import_take(odd, tmp_path).surefoot_take.markers
     assert markers[0].site == ""
     markers[0].site, markers["C7"].weight = "Left head, front", 2.5
+    markers["T10"].site = markers["STRN"].site = markers["CLAV"].site = ""
     bpy.ops.surefoot.save_marker_set(name="../Our lab")
 
     record = stage.import_take(odd, tmp_path).surefoot_take

@@ -59,10 +59,13 @@ def test_the_armature_stands_in_a_t_pose_and_moves_as_the_performer_did(tmp_path
 
 
 def test_solving_again_replaces_the_result_unless_it_was_edited_or_is_in_use(take):
-    solve(take)
-    rig = solve(solve(take), smoothing=2)  # From the armature, too.
+    rig = solve(take)
+    rig.data.bones["Head"].use_deform = False
+    assert solve(solve(take), smoothing=2) == rig  # From the armature, too.
+    assert not rig.data.bones["Head"].use_deform
+    assert distances(heads(rig), TRUTH.joints[:, CENTRES]).mean(axis=0).max() < 0.012
     assert names(bpy.data.objects) == ["take", "take skeleton"] and len(bpy.data.armatures) == 1
-    assert names(bpy.data.actions) == ["take errors", "take solve"] and len(bpy.data.meshes) == 2
+    assert names(bpy.data.actions) == ["take errors", "take solve"] and len(bpy.data.meshes) == 1
 
     stage.curve_of(rig, 'pose.bones["Head"].rotation_quaternion').keyframe_points[5].co.y += 0.1
     edited = stage.keys(stage.action_of(rig))
@@ -96,7 +99,7 @@ def test_a_calibration_of_other_markers_is_refused_and_that_of_another_performer
 
     child = stage.import_take(perform(VICON, seconds=1, size=0.8, seed=5).take, tmp_path, "child")
     solve(child, armature=rig.name)
-    assert "Refit Markers" in child.surefoot_take.warnings
+    assert "refit the markers" in child.surefoot_take.warnings
 
 
 def test_a_users_armature_keeps_its_bones_and_follows_the_markers(take):
@@ -152,6 +155,57 @@ def test_a_range_is_solved_again_after_a_fix_and_the_rest_keeps_its_keys(tmp_pat
     assert_allclose(after[np.r_[0:42, 78:120]], before[np.r_[0:42, 78:120]], atol=1e-6)
     assert distances(after, TRUTH.joints[:, CENTRES])[50:70].max() < 0.03
     assert record.worst[0].error < 0.02 and edited.use_fake_user and edited != stage.action_of(rig)
+
+
+def refit(take, rig):
+    other = take.copy()
+    bpy.context.scene.collection.objects.link(other)
+    other.surefoot_take.markers["LKNE"].weight = 0
+    solve(other, armature=rig.name, refit=True)
+
+
+def move(obj):
+    obj.location.x += 1
+
+
+@pytest.mark.parametrize("change", [lambda take, rig: move(take), lambda take, rig: move(rig), refit])
+def test_a_range_is_refused_once_it_would_no_longer_match(take, change):
+    rig = solve(take)
+    change(take, rig)
+    with pytest.raises(RuntimeError, match="has changed since the solve"):
+        solve(take, frame_start=50, frame_end=60)
+
+
+def test_a_range_inside_an_empty_stretch_or_after_other_jobs_matches_the_whole_solve(tmp_path):
+    points = perform(seconds=6).take.points.copy()
+    points[60:300] = np.nan
+    take = stage.import_take(replace(TRUTH.take, points=points), tmp_path)
+    rig = solve(take)
+    before = heads(rig, range(1, 361, 4))
+    bpy.ops.surefoot.detect_contacts()
+    assert solve(rig, frame_start=170, frame_end=190) == rig
+    assert distances(heads(rig, range(1, 361, 4)), before).max() < 0.01
+
+
+def test_solving_again_onto_a_character_keeps_the_keys_of_its_other_bones(take):
+    rig = create_armature("Character", figures.body(figures.FINGERS))
+    solve(take, armature="Character")
+    finger = rig.pose.bones["LeftHand"].children[0]
+    finger.keyframe_insert("rotation_quaternion", frame=5)
+    solve(take, armature="Character")
+    assert (finger.path_from_id("rotation_quaternion"), 0) in stage.keys(stage.action_of(rig))
+
+
+def test_a_solved_take_can_be_appended_and_have_its_transform_applied(take, tmp_path):
+    solve(take)
+    stage.save_and_reopen(tmp_path)
+    stage.new_scene()
+    bpy.ops.wm.append(directory=str(tmp_path / "saved.blend" / "Object"), filename="take")
+    assert names(bpy.data.objects) == ["take", "take skeleton"]
+    take = stage.activate(bpy.data.objects["take"])
+    move(take)
+    bpy.ops.object.transform_apply()
+    assert_allclose(read_fit(take).observed, TRUTH.take.points + np.array([1, 0, 0]), atol=1e-5)
 
 
 def test_edits_can_be_taken_back_and_the_imported_data_is_kept(tmp_path):
@@ -215,12 +269,20 @@ def legs_only(take):
     return {"armature": "Rig"}
 
 
+def carried(take):
+    create_armature("Rig", figures.body()).parent = parent = stage.add_empty()
+    parent.keyframe_insert("location")
+    return {"armature": "Rig"}
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda take: {"armature": "nobody"}, 'no object "nobody"'),
         (lambda take: {"armature": take.name}, "is not an armature"),
         (constrained, "bake it first"),
+        (carried, '"Empty" is moved by keys'),
+        (lambda take: {} if take.keyframe_insert("location") else None, '"take" is moved by keys'),
         (squashed, "unevenly scaled"),
         (legs_only, "No pair of arms"),
         (lambda take: {"frame_start": 5}, "solve all of it first"),

@@ -139,3 +139,28 @@ def test_without_repair_the_markers_are_used_as_they_are():
         solution.repaired.take.points, take.points, equal_nan=True
     )
     assert solution.fit.worst(1, 0)[0].label in ("LTOE", "RTOE")
+
+
+@pytest.mark.parametrize(
+    ("pair", "start"), [("LELB-LFRM", 120), ("LHEE-LTOE", 100), ("LKNE-LTHI", 120), ("LWRA-LWRB", 70)]
+)
+def test_a_swap_for_half_the_take_or_more_is_mended_on_the_right_side(pair, start):
+    solution = solve(swapped(pair, slice(start, None)))
+    assert np.array_equal(solution.repaired.take.points, TAKE.points)
+    assert solution.fit.rms() < 0.002
+
+
+@pytest.mark.parametrize("label", ["LKNE", "LTHI", "RFIN"])
+def test_a_marker_that_falls_off_early_keeps_its_good_frames(label):
+    solution = solve(
+        changed(TAKE, lambda paths: paths[label].__setitem__(slice(70, None), (1.4, -2.3, 0.01)))
+    )
+    assert solution.repairs == [Repair(Fault.STRAY, range(70, 240), label)]
+
+
+def test_two_bad_markers_do_not_take_their_good_neighbours_with_them(mend):
+    def spoil(paths):
+        paths["RELB"][50:56] += (0.1, 0.1, -0.1)
+        paths["RFRM"][50:56] += (-0.1, 0.1, 0.05)
+
+    assert {it.label for it in mend(changed(TAKE, spoil)).repairs} == {"RELB", "RFRM"}

@@ -184,6 +184,24 @@ def test_unknown_labels_go_to_their_segments_but_props_and_unlabelled_points_do_
     assert performer.unplaced == ("ball",)
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "LUPA LELB LFRM LWRA LWRB LFIN RWRA RWRB RFIN",
+        "LHEE LTOE LMT5 RTHI RKNE RSHN RANK RHEE RTOE RMT5 LFHD RFHD LBHD RBHD",
+    ],
+)
+def test_whole_limbs_with_unknown_labels_are_found(truth, labels):
+    solution = solve(
+        replace(
+            truth.take,
+            labels=tuple(f"lab {label}" if label in labels.split() else label for label in truth.take.labels),
+        )
+    )
+    assert solution.performer.unplaced == ()
+    assert distances(solved_joints(solution), truth.joints).mean(axis=0).max() < 0.04
+
+
 def test_progress_rises_in_small_steps(truth):
     shares = list(solve_take(with_gaps(truth.take), layout_of(CMU), segment_sites()))
     assert 0 <= shares[0] < 0.1 and 0.8 < shares[-1] <= 1
