@@ -16,7 +16,7 @@ from surefoot.solvers.vectors import Floats, zeros
 
 RATE = 120
 MARKER_SET = "Vicon 53"
-NOISE = 0.002  # Metres, on each axis.
+NOISE, SKIN = 0.0003, 0.003  # Metres on each axis: the cameras' noise, and how far the skin sways.
 GAP_SPACING = 20  # Seconds from one of a marker's gaps to the next, on average.
 LONGEST_GAP = 1  # Seconds.
 WAVES = 4
@@ -34,13 +34,15 @@ def generated_take(seconds: float) -> Take:
     family = proportions(layout, 1)
     body = family.body(random.normal(0, 0.5, len(family.owners)))
     hertz, phases = random.uniform(0.1, 1.2, (FREEDOMS, WAVES)), random.uniform(0, 1, (FREEDOMS, WAVES))
+    skin_hertz = random.uniform(0.3, 3, (len(layout), 3))
 
     points = zeros(frames, len(layout), 3)
     for start in range(0, frames, 1000):  # In parts, so that this does not set the peak of memory.
         times = np.arange(start, min(start + 1000, frames)) / RATE
         poses = _swaying(np.sin(2 * np.pi * (hertz * times[:, None, None] + phases)).mean(axis=2))
         exact = articulate(body, poses).markers.T + poses.origins[:, None]
-        points[start : start + len(times)] = random.normal(exact, NOISE)
+        skin = SKIN * np.sin(2 * np.pi * skin_hertz * times[:, None, None])
+        points[start : start + len(times)] = random.normal(exact + skin, NOISE)
     for _ in range(round(len(layout) * seconds / GAP_SPACING)):
         start, marker = int(random.integers(frames)), random.integers(len(layout))
         points[start : start + random.integers(1, LONGEST_GAP * RATE), marker] = np.nan

@@ -38,8 +38,8 @@ def summary(take: Object, solution: Solution, fit: Fit, repairs: Sequence[Repair
 
 def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
     performer, found = solution.performer, []
-    if performer.swaps:
-        pairs = _listed([f"{first} and {second}" for first, second in performer.swaps])
+    if solution.whole_swaps:
+        pairs = _listed([f"{first} and {second}" for first, second in solution.whole_swaps])
         found.append(f"Labels were swapped for the whole take, and are put right: {pairs}")
     if solution.misplaced:
         far = _listed([f"{label} by {millimetres(shift)}" for label, shift in solution.misplaced.items()])

@@ -49,7 +49,19 @@ class Solution:
 
     @property
     def repairs(self) -> list[Repair]:
-        return [*whole_swaps(self.performer.swaps, len(self.repaired.take)), *self.repaired.repairs]
+        """What was done to the take that was given, the swaps first."""
+        frames, repairs = len(self.repaired.take), self.repaired.repairs
+        swaps = [
+            *whole_swaps(self.performer.swaps, frames),
+            *(it for it in repairs if it.fault is Fault.SWAP),
+        ]
+        return [*net_swaps(swaps, frames), *(it for it in repairs if it.fault is not Fault.SWAP)]
+
+    @property
+    def whole_swaps(self) -> list[tuple[str, str]]:
+        """The labels that were swapped in every frame."""
+        swaps = (it for it in self.repairs if it.fault is Fault.SWAP)
+        return [(it.label, it.other) for it in swaps if len(it.frames) == len(self.repaired.take)]
 
     @property
     def misplaced(self) -> dict[str, float]:
@@ -95,12 +107,13 @@ def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Perf
     repaired = yield from stage(repair(take, layout, performer.calibration.body), 0, 0.6)
     swaps = [it for it in repaired.repairs if it.fault is Fault.SWAP]
     if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
-        # The calibration was then of both labellings, and the take may now have the wrong one throughout.
+        # Labels and calibration were judged on a mix. Start again from paths that are right in one piece.
+        made = whole_swaps(performer.swaps, len(take))
+        swaps += made[::-1]
         again = yield from stage(identify(with_swaps(take, swaps), layout, (), armature, True), 0.6, 0.8)
-        swaps = net_swaps([*swaps, *whole_swaps(again.swaps, len(take))], len(take))
         repaired = yield from stage(repair(again.take, layout, again.calibration.body), 0.8, 1)
-        repaired = replace(repaired, repairs=(*swaps, *repaired.repairs))
-        performer = replace(again, swaps=performer.swaps, unplaced=performer.unplaced)
+        repaired = replace(repaired, repairs=(*made, *swaps, *repaired.repairs))
+        performer = replace(again, unplaced=performer.unplaced)
 
     frames = calibration.telling_frames(take.seen, calibration.FRAMES)
     before, after = performer.take[frames], repaired.take[frames]

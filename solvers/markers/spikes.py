@@ -28,7 +28,7 @@ def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Steps[Fl
     yield 0.8
     touches = np.zeros((len(ties.ends), points.shape[1]), np.float32)
     np.put_along_axis(touches, ties.ends, 1, axis=1)
-    strays = _out_of_reach(points, np.isfinite(stretches) @ touches > 0, body)
+    strays = np.zeros(points.shape[:2], bool, order="F")
 
     frames = np.flatnonzero(is_broken.any(axis=1))
     # One broken tie could be the fault of either end, or of neither. One that is torn counts twice.
@@ -42,7 +42,8 @@ def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Steps[Fl
         strays[frames, worst] = True
         is_left = touches.T[worst] == 0
         is_measured, harm = is_measured[is_blamed] & is_left, harm[is_blamed] * is_left
-    return strays
+    is_sound = np.isfinite(stretches) & ~(strays[:, ties.ends[:, 0]] | strays[:, ties.ends[:, 1]])
+    return strays | _out_of_reach(points, is_sound @ touches > 0, body)
 
 
 def _spiking(stretches: Floats, rate: float) -> Flags:

@@ -127,9 +127,7 @@ MIRRORED = " ".join(
 def test_labels_swapped_for_the_whole_take_are_put_right_and_named(pairs):
     solution = solve(swapped(pairs))
     assert np.array_equal(solution.repaired.take.points, TAKE.points)
-    assert set(map(frozenset, solution.performer.swaps)) == {
-        frozenset(pair.split("-")) for pair in pairs.split()
-    }
+    assert set(map(frozenset, solution.whole_swaps)) == {frozenset(pair.split("-")) for pair in pairs.split()}
 
 
 def test_without_repair_the_markers_are_used_as_they_are():
@@ -142,12 +140,13 @@ def test_without_repair_the_markers_are_used_as_they_are():
 
 
 @pytest.mark.parametrize(
-    ("pair", "start"), [("LELB-LFRM", 120), ("LHEE-LTOE", 100), ("LKNE-LTHI", 120), ("LWRA-LWRB", 70)]
+    ("pair", "start"), [("LELB-LFRM", 120), ("LHEE-LTOE", 120), ("LKNE-LTHI", 120), ("LWRA-LWRB", 70)]
 )
 def test_a_swap_for_half_the_take_or_more_is_mended_on_the_right_side(pair, start):
     solution = solve(swapped(pair, slice(start, None)))
     assert np.array_equal(solution.repaired.take.points, TAKE.points)
-    assert solution.fit.rms() < 0.002
+    assert solution.repairs == [Repair(Fault.SWAP, range(start, 240), *sorted(pair.split("-")))]
+    assert solution.fit.rms() < 0.002 and not solution.whole_swaps
 
 
 @pytest.mark.parametrize("label", ["LKNE", "LTHI", "RFIN"])
