@@ -22,7 +22,7 @@ def table_row(minutes: float) -> str:
     start = time.process_time()
     solution = solved(take)
     seconds = time.process_time() - start
-    rms = np.sqrt(np.nanmean(solution.errors**2))
+    rms = solution.fit.rms()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return (
         f"| {minutes:g} | {len(take):,} | {seconds:.2f} | {1e6 * seconds / len(take):.0f} "

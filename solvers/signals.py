@@ -83,6 +83,14 @@ def fit_curve(values: Floats, weights: Floats, tension: float, stiffness: float 
     return _solve(weights, tension**2, stiffness**4, pulls).reshape(values.shape)
 
 
+def fit_curves(values: Floats, weights: Floats, tension: float, stiffness: float) -> Floats:
+    """`fit_curve` for each column of (frames, n), with weights of its own. End to end they are one solve."""
+    bands = np.tile(_bands(np.zeros(len(values)), tension**2, stiffness**4), values.shape[1])
+    bands[0] += weights.ravel("F")
+    curves = linalg.solveh_banded(bands, (weights * values).ravel("F"), lower=True, check_finite=False)
+    return np.reshape(curves, values.shape, order="F")
+
+
 def bridge(values: Floats, known: Flags, width: float) -> Floats:
     """Keeps `values` (frames, ...) where they are known, and eases them to zero away from there.
 
@@ -105,6 +113,11 @@ def settle(values: Floats, known: Flags, width: float) -> Floats:
 
 def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls: Floats) -> Floats:
     """Solves (W + D₁ᵀ on_slope D₁ + D₂ᵀ on_curvature D₂) x = pulls, where Dₙ takes n-th differences."""
+    bands = _bands(weights, on_slope, on_curvature)[: len(weights)]
+    return linalg.solveh_banded(bands, pulls, lower=True, check_finite=False)
+
+
+def _bands(weights: Floats, on_slope: Floats | float, on_curvature: float) -> Floats:
     count = len(weights)
     bands = np.zeros((3, count))
     bands[0] = weights + 1e-9  # With no weight anywhere, the curve is zero.
@@ -113,4 +126,4 @@ def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls
         for first, a in enumerate(stencil):
             for distance, b in enumerate(stencil[first:]):
                 bands[distance, first : first + places] += strength * a * b
-    return linalg.solveh_banded(bands[:count], pulls, lower=True, check_finite=False)
+    return bands

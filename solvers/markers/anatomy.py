@@ -91,7 +91,7 @@ LOWEST, HIGHEST, SPREADS, NATURAL = np.radians([turn for _, _, turn in _TURNS]).
 
 def angles_of(name: str) -> list[int]:
     """The places of a joint's angles among a pose's."""
-    return [place for place, joint in enumerate(ANGLE_JOINTS) if NAMES[joint] == name]
+    return [place for place, (joint, _, _) in enumerate(_TURNS) if NAMES[joint] == name]
 
 
 def leg_length(joint_offsets: Floats) -> float:

@@ -13,10 +13,9 @@ from numpy.typing import DTypeLike, NDArray
 from .. import rotations
 from .anatomy import ANGLE_AXES, ANGLE_JOINTS, CARRIES, PARENTS
 from .body import FREEDOMS, ROOT_FREEDOMS, Body, Poses
+from .lockstep import FREEDOM_JOINTS, RANKS
 
 Array: TypeAlias = NDArray[Any]
-
-FREEDOM_JOINTS = np.concatenate([np.zeros(ROOT_FREEDOMS, int), ANGLE_JOINTS])
 
 
 class Articulation(NamedTuple):
@@ -36,27 +35,28 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
     frames, joints = len(poses), len(PARENTS)
     vectors = np.zeros((3, joints, frames), precision)
     vectors[ANGLE_AXES, ANGLE_JOINTS] = (poses.angles * body.free_angles).T
-    turns, rates = _exponentials(vectors)
+    turns, rates = (matrices.transpose(2, 0, 1, 3) for matrices in _exponentials(vectors))
+    offsets = body.joint_offsets.astype(precision)[:, None, None]
 
     axes, heads = np.empty((joints, 3, 3, frames), precision), np.zeros((joints, 3, frames), precision)
     axes[0] = rotations.to_matrix(poses.turns).transpose(1, 2, 0)
-    markers = np.empty((3, len(body.carriers), frames), precision)
     screws = np.zeros((FREEDOMS, 6, frames), precision)
     screws[range(ROOT_FREEDOMS), [3, 4, 5, 0, 1, 2]] = 1
-    joint_offsets, marker_offsets = (
-        offsets.astype(precision) for offsets in (body.joint_offsets, body.marker_offsets)
-    )
-    for joint, parent in enumerate(PARENTS):
-        if parent >= 0:
-            np.einsum("ijf,jkf->ikf", axes[parent], turns[:, :, joint], out=axes[joint])
-            np.add(heads[parent], joint_offsets[joint] @ axes[parent], out=heads[joint])
-            if joint not in body.locked:
-                freedoms, free_axes = _FREEDOMS_OF[joint]
-                np.einsum("ijf,jkf->kif", axes[parent], rates[:, free_axes, joint], out=screws[freedoms, :3])
-        if carried := body.carried[joint]:
-            markers[:, carried] = marker_offsets[carried] @ axes[joint] + heads[joint][:, None]
+    for own, parents, _, freedoms, free_axes in RANKS[1:]:
+        np.einsum("sijf,sjkf->sikf", axes[parents], turns[own], out=axes[own])
+        np.add(heads[parents], (offsets[own] @ axes[parents])[:, :, 0], out=heads[own])
+        for freedom, axis in zip(freedoms, free_axes, strict=True):
+            np.einsum("sijf,sjf->sif", axes[parents], rates[own, :, axis], out=screws[freedom, :3])
+    screws[ROOT_FREEDOMS + np.flatnonzero(~body.free_angles)] = 0
     spins, moments = (screws[ROOT_FREEDOMS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
     cross(heads[ANGLE_JOINTS].swapaxes(0, 1), spins, out=moments)
+
+    markers, marker_offsets = (
+        np.empty((3, len(body.carriers), frames), precision),
+        body.marker_offsets.astype(precision),
+    )
+    for joint, carried in body.carried.items():
+        markers[:, carried] = marker_offsets[carried] @ axes[joint] + heads[joint][:, None]
     return Articulation(axes, heads, markers, screws)
 
 
@@ -93,14 +93,3 @@ def _exponentials(vectors: Array) -> tuple[Array, Array]:
         return result
 
     return matrix(cosines, sines, versines), matrix(sines / angles, versines / angles, 1 - sines / angles)
-
-
-def _as_slice(places: Array) -> slice:
-    """Of evenly spaced indices, so that indexing gives a view."""
-    return slice(places[0], places[-1] + 1, places[1] - places[0] if len(places) > 1 else 1)
-
-
-_FREEDOMS_OF = {
-    joint: (_as_slice(np.flatnonzero(joint == FREEDOM_JOINTS)), _as_slice(ANGLE_AXES[joint == ANGLE_JOINTS]))
-    for joint in range(1, len(PARENTS))
-}

@@ -39,9 +39,9 @@ class Body:
         return np.asarray(self.joints[self.carriers] + self.marker_offsets)
 
     @cached_property
-    def carried(self) -> list[list[int]]:
-        """The markers of each joint."""
-        return [np.flatnonzero(self.carriers == joint).tolist() for joint in range(len(anatomy.NAMES))]
+    def carried(self) -> dict[int, Indices]:
+        """The markers of each joint that has some."""
+        return {joint: np.flatnonzero(self.carriers == joint) for joint in set(self.carriers.tolist())}
 
     @cached_property
     def weak_pull(self) -> Floats:

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .anatomy import PARENTS
-from .articulation import FREEDOM_JOINTS, Array, Articulation, cross
+from .articulation import Array, Articulation, cross
 from .body import FREEDOMS, Body
+from .lockstep import RANKS
 
 _PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
-_FREEDOMS_OF = [np.flatnonzero(joint == FREEDOM_JOINTS).tolist() for joint in range(len(PARENTS))]
 
 
 class Elimination(NamedTuple):
@@ -30,27 +30,29 @@ class Elimination(NamedTuple):
 
     def steps(self) -> Array:
         """(freedoms, frames)."""
-        steps, moved = np.empty_like(self.pivots), {-1: np.zeros_like(self.screws[0])}
-        for joint, parent in enumerate(PARENTS):
-            moved[joint] = moved[parent].copy()
-            for freedom in _FREEDOMS_OF[joint]:
+        steps, moved = np.empty_like(self.pivots), {-1: np.zeros_like(self.screws[:1])}
+        for place, rank in enumerate(RANKS):
+            screw = moved[rank.parent]
+            for freedom in rank.freedoms:
                 gains = self.gains[freedom]
-                np.subtract(gains[6], np.einsum("if,if->f", gains[:6], moved[joint]), out=steps[freedom])
-                moved[joint] += self.screws[freedom] * steps[freedom]
+                np.subtract(gains[:, 6], np.einsum("sif,sif->sf", gains[:, :6], screw), out=steps[freedom])
+                screw = screw + self.screws[freedom] * steps[freedom, None]
+            moved[place] = screw
         return steps
 
     def variances(self) -> Array:
         """(freedoms, frames): the diagonal of the inverse of the normal equations."""
         variances = 1 / self.pivots
-        unsure = {-1: np.zeros((6, *self.screws[0].shape), self.screws.dtype)}
-        for joint, parent in enumerate(PARENTS):
-            unsure[joint] = unsure[parent].copy()
-            for freedom in _FREEDOMS_OF[joint]:
+        covariances = {-1: np.zeros((1, 6, *self.screws[0].shape), self.screws.dtype)}
+        for place, rank in enumerate(RANKS):
+            unsure = covariances[rank.parent]
+            for freedom in rank.freedoms:
                 screw, gains = self.screws[freedom], self.gains[freedom, :6]
-                shared = np.einsum("ijf,jf->if", unsure[joint], gains)
-                variances[freedom] += np.maximum(np.einsum("if,if->f", shared, gains), 0)
-                half = screw[:, None] * (screw * (variances[freedom] / 2) - shared)
-                unsure[joint] += half + half.swapaxes(0, 1)
+                shared = np.einsum("sijf,sjf->sif", unsure, gains)
+                variances[freedom] += np.maximum(np.einsum("sif,sif->sf", shared, gains), 0)
+                half = screw[:, :, None] * (screw * (variances[freedom, None] / 2) - shared)[:, None]
+                unsure = unsure + half + half.swapaxes(1, 2)
+            covariances[place] = unsure
         return variances
 
 
@@ -65,21 +67,22 @@ def eliminate(
 
     gains, pivots = np.empty((FREEDOMS, 7, frames), screws.dtype), np.empty((FREEDOMS, frames), screws.dtype)
     handed: dict[int, Array] = {}
-    taken = np.empty((6, 7, frames), screws.dtype)
-    for joint in reversed(range(len(PARENTS))):
-        system = (arrangement @ on_joints[:, joint]).reshape(6, 7, frames)
-        if joint in handed:
-            system += handed.pop(joint)
-        for freedom in reversed(_FREEDOMS_OF[joint]):
-            felt = np.einsum("if,ijf->jf", screws[freedom], system)
-            felt[6] += forces[freedom]
+    for place, rank in reversed(list(enumerate(RANKS))):
+        system = (arrangement @ on_joints[:, rank.joints].swapaxes(0, 1)).reshape(-1, 6, 7, frames)
+        if place in handed:
+            system += handed.pop(place)
+        taken = np.empty_like(system)
+        for freedom in reversed(rank.freedoms):
+            felt = np.einsum("sif,sijf->sjf", screws[freedom], system)
+            felt[:, 6] += forces[freedom]
             # Rounding can leave a freedom that no marker feels with less than no inertia.
-            inertia = np.maximum(np.einsum("if,if->f", screws[freedom], felt[:6]), 0)
+            inertia = np.maximum(np.einsum("sif,sif->sf", screws[freedom], felt[:, :6]), 0)
             np.add(inertia, stiffness[freedom], out=pivots[freedom])
-            np.divide(felt, pivots[freedom], out=gains[freedom])
-            system -= np.multiply(felt[:6, None], gains[freedom], out=taken)
-        parent = PARENTS[joint]
-        handed[parent] = system + handed[parent] if parent in handed else system
+            np.divide(felt, pivots[freedom, None], out=gains[freedom])
+            system -= np.multiply(felt[:, :6, None], gains[freedom, None], out=taken)
+        if len(system) == 2 and rank.parents.step == 1:  # Both sides hang from one joint of the trunk.
+            system = system[:1] + system[1:]
+        handed[rank.parent] = system + handed[rank.parent] if rank.parent in handed else system
     return Elimination(screws, gains, pivots)
 
 

@@ -26,7 +26,7 @@ STRAY = 0.04  # At this distance a marker has half its weight.
 LOST = 10  # At this many times that, it has none, or it would still drag a segment that has no other.
 LIMIT_STIFFNESS = 0.3**2
 LONGEST_STEP = 0.6  # Radians.
-BATCH = 1536  # Frames.
+BATCH = 600  # Frames.
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from ..progress import Steps, stage
 from ..vectors import TINY, Floats, dot
 from . import anatomy
 from .anatomy import NAMES, SIDES
-from .articulation import articulate
+from .articulation import Articulation, articulate
 from .body import Body, Poses
 from .fitting import STRAY, Goal, batches, refine
 
@@ -32,14 +32,27 @@ def poses_from_nothing(body: Body, goal: Goal, strays: Sequence[float] = CLOSING
 def first_guess(body: Body, goal: Goal) -> Poses:
     """The pelvis, the chest, the head and then each limb, each turned onto its markers as one piece."""
     points, weights = np.nan_to_num(goal.points), goal.weights
-    poses = _place_hips(body, points, weights)
+    templates = articulate(body, _TEMPLATES, np.float32)
+    poses = _place_hips(body, templates.markers[..., 0].T, points, weights)
     points = points - poses.origins[:, None]
     for chain, segments in ((("Spine", "Spine1", "Spine2"), _CHEST), (("Neck", "Head"), ("Head",))):
-        _bend_chain(body, poses, points, weights * _carried_by(body, *segments), chain)
-    _aim_limbs(body, poses, points, weights)
+        posed = articulate(body, poses, np.float32)
+        _bend_chain(body, poses, posed, points, weights * _carried_by(body, *segments), chain)
+    _aim_limbs(body, poses, posed, templates, points, weights)  # The neck has not moved them.
     return poses
 
 
+def _templates() -> Poses:
+    """The natural pose, then one with the limbs straight out for each bend of their hinges."""
+    poses = Poses.natural(1 + len(HINGE_BENDS))
+    for upper, lower in LIMBS:
+        hinge = anatomy.angles_of(lower)
+        poses.angles[1:, anatomy.angles_of(upper)] = 0
+        poses.angles[1:, hinge] = np.copysign(HINGE_BENDS[:, None], anatomy.NATURAL[hinge])
+    return poses
+
+
+_TEMPLATES = _templates()
 _CHEST = ("Spine1", "Spine2", "LeftShoulder", "RightShoulder")
 
 
@@ -47,9 +60,8 @@ def _carried_by(body: Body, *joints: str) -> Floats:
     return np.isin(body.carriers, [NAMES.index(joint) for joint in joints]).astype(float)
 
 
-def _place_hips(body: Body, points: Floats, weights: Floats) -> Poses:
+def _place_hips(body: Body, standing: Floats, points: Floats, weights: Floats) -> Poses:
     weights = weights * (_carried_by(body, "Hips") + 0.03 * _carried_by(body, *_CHEST) + HINT)
-    standing = articulate(body, Poses.natural(1)).markers[..., 0].T
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY)
     centres, standing_centres = np.einsum("fm,fmi->fi", shares, points), shares @ standing
     moments = np.einsum("fm,fmi,mj->fij", shares, points - centres[:, None], standing)
@@ -59,12 +71,14 @@ def _place_hips(body: Body, points: Floats, weights: Floats) -> Poses:
     return poses
 
 
-def _bend_chain(body: Body, poses: Poses, points: Floats, weights: Floats, chain: tuple[str, ...]) -> None:
+def _bend_chain(
+    body: Body, poses: Poses, posed: Articulation, points: Floats, weights: Floats, chain: tuple[str, ...]
+) -> None:
     """Shares among a chain's joints the turn that takes its markers, about their centre, to their places."""
     joints = [joint for joint in chain if NAMES.index(joint) not in body.locked]
     if not joints or not weights.any():
         return
-    first, posed = NAMES.index(joints[0]), articulate(body, poses, np.float32)
+    first = NAMES.index(joints[0])
     local = _seen_from(posed.axes[anatomy.PARENTS[first]], posed.heads[first], points)
     template = body.markers - body.joints[first]
     centres = (weights @ template) / (weights.sum(axis=1, keepdims=True) + 0.3)
@@ -74,20 +88,16 @@ def _bend_chain(body: Body, poses: Poses, points: Floats, weights: Floats, chain
         poses.angles[:, anatomy.angles_of(joint)] = turn / len(joints)
 
 
-def _aim_limbs(body: Body, poses: Poses, points: Floats, weights: Floats) -> None:
+def _aim_limbs(
+    body: Body, poses: Poses, posed: Articulation, templates: Articulation, points: Floats, weights: Floats
+) -> None:
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
-    posed, bent = articulate(body, poses, np.float32), Poses.natural(len(HINGE_BENDS))
-    for upper, lower in LIMBS:
-        hinge = anatomy.angles_of(lower)
-        bent.angles[:, anatomy.angles_of(upper)] = 0
-        bent.angles[:, hinge] = np.copysign(HINGE_BENDS[:, None], anatomy.NATURAL[hinge])
-    templates = articulate(body, bent)
     for upper, lower in LIMBS:
         joint, ball, hinge = NAMES.index(upper), anatomy.angles_of(upper), anatomy.angles_of(lower)
         on_limb = anatomy.CARRIES[joint, body.carriers]
         pulls = weights[:, on_limb]
         local = _seen_from(posed.axes[anatomy.PARENTS[joint]], posed.heads[joint], points[:, on_limb])
-        template = templates.markers[:, on_limb].T - templates.heads[joint].T[:, None]
+        template = (templates.markers[:, on_limb].T - templates.heads[joint].T[:, None])[1:]
         natural = rotations.to_matrix(rotations.from_rotation_vector(anatomy.NATURAL[ball]))
         moments = np.tensordot(pulls[..., None] * local, template, (1, 1)).swapaxes(1, 2) + HINT / 5 * natural
         turns = rotations.best_fit(moments)
@@ -97,7 +107,7 @@ def _aim_limbs(body: Body, poses: Poses, points: Floats, weights: Floats) -> Non
         costs = pulls @ dot(template, template).T - 2 * matched + 0.02 * dot(beyond, beyond)
         best = costs.argmin(axis=1)
         poses.angles[:, ball] = (angles - beyond)[np.arange(len(best)), best]
-        poses.angles[:, hinge] = bent.angles[best][:, hinge]
+        poses.angles[:, hinge] = _TEMPLATES.angles[1 + best][:, hinge]
 
 
 def _seen_from(axes: Floats, origins: Floats, points: Floats) -> Floats:

@@ -8,7 +8,7 @@ from .. import signals
 from ..progress import Steps, stage
 from ..vectors import Floats, length, zeros
 from .body import FREEDOMS, Body, Poses
-from .fitting import STRAY, Goal, refine
+from .fitting import STRAY, Goal, batches, refine
 
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
@@ -54,12 +54,11 @@ def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing:
 
 def _suddenness(goal: Goal) -> Floats:
     """(frames,): 1 where the markers' fourth differences, which the filter takes out, are unusual."""
-    # The second largest, since an impact shakes several markers and a camera's flicker only one.
-    largest, second = np.zeros((2, len(goal.points)))
-    for path in goal.points.swapaxes(0, 1):
-        jolts = np.nan_to_num(length(np.diff(path, n=4, axis=0)))
-        second[2:-2] = np.maximum(second[2:-2], np.minimum(largest[2:-2], jolts))
-        largest[2:-2] = np.maximum(largest[2:-2], jolts)
+    second = np.zeros(len(goal.points))
+    for part in batches(max(len(second) - 4, 0)):
+        jolts = np.nan_to_num(length(np.diff(goal.points[part.start : part.stop + 4], n=4, axis=0)))
+        # The second largest, since an impact shakes several markers and a camera's flicker only one.
+        second[2:][part] = np.where(jolts < jolts.max(axis=1, keepdims=True), jolts, 0).max(axis=1)
     usual = max(float(np.median(second)), HARMLESS_JOLT)
     return signals.ease(second, 2 * usual, 3 * usual)
 

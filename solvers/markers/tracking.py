@@ -95,14 +95,13 @@ def _steadied(poses: Poses, sureness: Floats, width: float) -> Poses:
         weights = np.maximum(sureness[:, freedoms].min(axis=1) - 1.01, 0)
         if weights.any():
             steady.values[:, columns] = signals.fit_curve(steady.values[:, columns], weights, width, width)
-    for angle, natural in enumerate(anatomy.NATURAL):
-        away, weights = steady.angles[:, angle] - natural, sureness[:, ROOT_FREEDOMS + angle]
-        steady.angles[:, angle] = natural + signals.fit_curve(away, weights, np.sqrt(2) * width, width)
+    away, weights = steady.angles - anatomy.NATURAL, sureness[:, ROOT_FREEDOMS:]
+    steady.angles[:] = anatomy.NATURAL + signals.fit_curves(away, weights, np.sqrt(2) * width, width)
     return steady
 
 
 def _interpolated(poses: Poses, keys: Indices, frames: int) -> Poses:
-    values, every = zeros(frames, poses.values.shape[1]), np.arange(frames, dtype=float)
-    for column, at_keys in enumerate(poses.continuous().values.T):
-        values[:, column] = np.interp(every, keys, at_keys)
-    return Poses(values)
+    places = np.interp(np.arange(frames), keys, np.arange(len(keys)))
+    before, values = places.astype(int), poses.continuous().values.T
+    slopes = np.diff(values, append=values[:, -1:])
+    return Poses((values.take(before, axis=1) + slopes.take(before, axis=1) * (places - before)).T)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -60,3 +61,10 @@ def test_settle_only_shifts_and_brings_close_neighbours_together():
     shift = signals.settle(values, known, 7) - values
     assert max(np.ptp(shift[:28]), np.ptp(shift[32:])) < 1e-12
     assert shift[0] < -0.5 < shift[-1]
+
+
+@pytest.mark.parametrize("frames", [1, 2, 40])
+def test_curves_fitted_together_are_those_fitted_one_by_one(frames):
+    values, weights = np.random.default_rng(frames).uniform(0.1, 2, (2, frames, 3))
+    alone = [signals.fit_curve(*column, 2, 3) for column in zip(values.T, weights.T, strict=True)]
+    np.testing.assert_allclose(signals.fit_curves(values, weights, 2, 3).T, alone)
