@@ -51,11 +51,11 @@ _ANKLE = {"X": Turn(-55, 80, 25), "Y": Turn(-45, 45, 10), "Z": Turn(-45, 50, 12,
 _LEFT = (
     Joint("Shoulder", "Spine2", (20, -45, 140), (0, 5, 8), {"Y": Turn(-55, 25, 12), "Z": Turn(-40, 40, 10)}),
     Joint("Arm", "Shoulder", (160, 35, -15), (12, 10, 10), _SHOULDER),
-    Joint("ForeArm", "Arm", (285, 0, 0), (20, 0, 0), {"Z": Turn(-160, 8, 60, -15)}),
+    Joint("ForeArm", "Arm", (285, 0, 0), (20, 0, 0), {"Z": Turn(-155, 2, 60, -15)}),
     Joint("ForeArmRoll", "ForeArm", (0, 0, 0), (0, 0, 0), {"X": Turn(-120, 120, 45)}),
     Joint("Hand", "ForeArmRoll", (255, 0, 0), (18, 0, 0), {"Y": Turn(-90, 90, 20), "Z": Turn(-45, 55, 12)}),
     Joint("UpLeg", "Hips", (88, 0, -60), (8, 0, 0), _HIP),
-    Joint("Leg", "UpLeg", (0, 0, -415), (0, 0, 22), {"X": Turn(-7, 160, 60, 5)}),
+    Joint("Leg", "UpLeg", (0, 0, -415), (0, 0, 22), {"X": Turn(-1, 160, 60, 5)}),
     Joint("Foot", "Leg", (0, 0, -415), (0, 0, 22), _ANKLE),
     Joint("ToeBase", "Foot", (0, -135, -55), (0, 10, 6), {"X": Turn(-75, 35, 18)}),
 )

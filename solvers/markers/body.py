@@ -50,7 +50,7 @@ class Body:
         for foot in (side + "Foot" for side in anatomy.SIDES):
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
             if anatomy.CARRIES[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
-                spreads[anatomy.angles_of(foot)[1]] /= 4
+                spreads[anatomy.angles_of(foot)[1]] /= 3
         return np.asarray(SKIN_ERROR**2 / np.concatenate([HIPS_SPREADS, spreads]) ** 2)
 
     @cached_property

@@ -6,7 +6,7 @@ that of one marker on a lever of its square root.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -34,18 +34,18 @@ class Goal:
     """Observed `points` (frames, markers, 3) with `weights` (frames, markers), which are 0 where unseen.
 
     Poses are pulled towards `targets` with `stiffness` (freedoms,). Without targets, the angles are
-    pulled towards the natural ones.
+    pulled towards the natural ones. The joints' limits are wider by `leeway` radians.
     """
 
     points: Floats
     weights: Floats
     targets: Poses | None = None
     stiffness: Floats | None = None
+    leeway: float = 0
 
     def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
-        return Goal(
-            self.points[frames], self.weights[frames], self.targets and self.targets[frames], self.stiffness
-        )
+        targets = self.targets and self.targets[frames]
+        return replace(self, points=self.points[frames], weights=self.weights[frames], targets=targets)
 
 
 def goal_of(take: Take, layout: Layout) -> Goal:
@@ -83,7 +83,10 @@ class Misfit:
         else:
             self._to_target = np.zeros((len(self._pull), len(poses)), precision)
             self._to_target[ROOT_FREEDOMS:] = anatomy.NATURAL[:, None] - angles
-        lowest, highest = (limit.astype(precision)[:, None] for limit in (anatomy.LOWEST, anatomy.HIGHEST))
+        lowest, highest = (
+            limit.astype(precision)[:, None]
+            for limit in (anatomy.LOWEST - goal.leeway, anatomy.HIGHEST + goal.leeway)
+        )
         self._to_limit = np.minimum(np.maximum(angles, lowest), highest) - angles
 
     @cached_property

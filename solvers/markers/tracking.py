@@ -20,13 +20,15 @@ from .smoothing import without_jitter, without_pops
 KEY_RATE = 12.0  # Hz: how many frames are solved from nothing.
 RELAXING = 0.25  # Seconds in which a segment that has lost its markers heads for its natural pose.
 FOLLOWING = 0.3  # Of the weak pull. The steadied curves lack all detail, which a full pull would damp.
-GIVE = np.radians(6)  # How far markers can push a joint past its limit.
+# Calibration holds to the limits, which tells it what a straight knee is. Tracking lets a joint go
+# this far past them freely, and as far again against a spring.
+LEEWAY = np.radians(6)
 JUMP = 0.8  # Radians or metres from one key frame to the next.
 MOST_RESEEDINGS = 12
 
 
 def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Poses]:
-    keys = _key_frames(goal, rate)
+    goal, keys = replace(goal, leeway=LEEWAY), _key_frames(goal, rate)
     at_keys = goal[keys]
     poses = yield from stage(poses_from_nothing(body, at_keys), 0, 0.3)
     poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
@@ -40,7 +42,7 @@ def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Po
     poses = yield from stage(without_pops(body, poses, following, rate), 0.8, 0.9)
     if smoothing:
         poses = yield from stage(without_jitter(body, poses, goal, rate, smoothing), 0.9, 1)
-    np.clip(poses.angles, anatomy.LOWEST - GIVE, anatomy.HIGHEST + GIVE, out=poses.angles)
+    np.clip(poses.angles, anatomy.LOWEST - 2 * LEEWAY, anatomy.HIGHEST + 2 * LEEWAY, out=poses.angles)
     return poses.continuous()
 
 
