@@ -9,8 +9,6 @@ import resource
 import sys
 import time
 
-import numpy as np
-
 from marker_takes import MARKER_SET, RATE, generated_take, solved
 
 MINUTES = (0.5, 1, 2, 5, 10)
