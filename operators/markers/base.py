@@ -1,5 +1,6 @@
 """What the operators on a take have in common."""
 
+from bpy.props import IntProperty
 from bpy.types import Context, Object
 
 from ...scene.frames import frames_between
@@ -27,13 +28,16 @@ class TakeOperator(ObjectOperator):
     def subject(cls, context: Context | None) -> Object:
         return active_take(context)
 
+
+class RangeOperator(TakeOperator):
+    frame_start: IntProperty(name="Start", description="The first frame of the range", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="The last frame of the range", options={"SKIP_SAVE"})
+
     def samples(self, take: Object) -> range:
         """Those within the operator's frame range. An end that is not given is the take's own."""
         frames, half_step = take_frames(take), take_record(take).frame_step / 2
-        first, last = (
-            getattr(self, name) if self.is_set(name) else end
-            for name, end in (("frame_start", frames[0]), ("frame_end", frames[-1]))
-        )
+        first = self.frame_start if self.is_set("frame_start") else frames[0]
+        last = self.frame_end if self.is_set("frame_end") else frames[-1]
         # A frame stands for the samples nearest to it, or the one that it shows.
         margin = max(0.49, half_step) if first <= last else -abs(first - last)
         return frames_between(frames, first - margin, last + margin)

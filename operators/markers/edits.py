@@ -13,7 +13,7 @@ from ...solvers.errors import MarkerError
 from ...solvers.markers.edits import Change, Edit
 from ...solvers.markers.layout import recognise
 from ..base import counted
-from .base import TakeOperator
+from .base import RangeOperator, TakeOperator
 
 CHANGE_ITEMS = (
     (Change.SWAP.value, "Swap", "Exchange the labels of two markers"),
@@ -31,7 +31,7 @@ def _labels(_operator: object, context: Context, _text: str) -> list[str]:
     return [marker.name for marker in take_record(take).markers] if take else []
 
 
-class SUREFOOT_OT_edit_markers(TakeOperator):
+class SUREFOOT_OT_edit_markers(RangeOperator):
     """Correct a marker's label over some frames, for the next solve. The imported data is kept"""
 
     bl_idname = "surefoot.edit_markers"
@@ -46,8 +46,6 @@ class SUREFOOT_OT_edit_markers(TakeOperator):
         search=_labels,
         options={"SKIP_SAVE"},
     )
-    frame_start: IntProperty(name="Start", description="The first frame to change", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="End", description="The last frame to change", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
         assert context is not None and context.window_manager is not None

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import BoolProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Object
 
 from ...formats.marker_set_files import segment_sites
@@ -29,13 +29,13 @@ from ...solvers.progress import Steps, stage
 from ..base import check_action, check_editable
 from ..slow import SlowOperator
 from . import reports
-from .base import TakeOperator
+from .base import RangeOperator
 
 FADE = 0.1  # Seconds, on each side of a range, in which the new solve meets the old.
 ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 
 
-class SUREFOOT_OT_solve_markers(TakeOperator, SlowOperator):
+class SUREFOOT_OT_solve_markers(RangeOperator, SlowOperator):
     """Calibrate a skeleton to the markers, repair them, and follow them with it, in a new action"""
 
     bl_idname = f"surefoot.{solved.JOB}"
@@ -46,8 +46,6 @@ class SUREFOOT_OT_solve_markers(TakeOperator, SlowOperator):
     refit: BoolProperty(**stored.REFIT, **ONCE)
     repair: BoolProperty(**stored.REPAIR, **ONCE)
     smoothing: FloatProperty(**stored.SMOOTHING, **ONCE)
-    frame_start: IntProperty(name="Start", description="The first frame to solve again", **ONCE)
-    frame_end: IntProperty(name="End", description="The last frame to solve again", **ONCE)
 
     def steps(self, obj: Object) -> Steps[None]:
         if take_record(obj).frame_step < SMALLEST_STEP:

@@ -51,10 +51,8 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
     spins, moments = (screws[ROOT_FREEDOMS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
     cross(heads[ANGLE_JOINTS].swapaxes(0, 1), spins, out=moments)
 
-    markers, marker_offsets = (
-        np.empty((3, len(body.carriers), frames), precision),
-        body.marker_offsets.astype(precision),
-    )
+    markers = np.empty((3, len(body.carriers), frames), precision)
+    marker_offsets = body.marker_offsets.astype(precision)
     for joint, carried in body.carried.items():
         markers[:, carried] = marker_offsets[carried] @ axes[joint] + heads[joint][:, None]
     return Articulation(axes, heads, markers, screws)

@@ -110,10 +110,8 @@ def _step(
     reduced, follows = _without_poses(family, misfit)
     reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
-    effects, beliefs = (
-        np.vstack([np.eye(len(parameters))[family.owners < 0], offsets]),
-        _beliefs(family, parameters),
-    )
+    effects = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets])
+    beliefs = _beliefs(family, parameters)
     facts, known = family.facts[:, :-1], family.facts[:, -1]
     change = np.linalg.solve(
         effects.T @ reduced[1:, 1:] @ effects + facts.T @ facts + np.diag(beliefs),

@@ -83,10 +83,8 @@ class Misfit:
         else:
             self._to_target = np.zeros((len(self._pull), len(poses)), precision)
             self._to_target[ROOT_FREEDOMS:] = anatomy.NATURAL[:, None] - angles
-        lowest, highest = (
-            limit.astype(precision)[:, None]
-            for limit in (anatomy.LOWEST - goal.leeway, anatomy.HIGHEST + goal.leeway)
-        )
+        lowest = (anatomy.LOWEST - goal.leeway).astype(precision)[:, None]
+        highest = (anatomy.HIGHEST + goal.leeway).astype(precision)[:, None]
         self._to_limit = np.minimum(np.maximum(angles, lowest), highest) - angles
 
     @cached_property

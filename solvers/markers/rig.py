@@ -112,12 +112,8 @@ def _bone_names(skeleton: Skeleton, humanoid: Humanoid) -> dict[str, str]:
 
 def motion_on(rig: Rig, solution: Solution, placement: Floats) -> Steps[Motion]:
     """The solved frames, for an armature at `placement` (4, 4)."""
-    body, poses, rate, scale = (
-        solution.body,
-        solution.poses,
-        solution.repaired.take.rate,
-        solution.performer.scale,
-    )
+    body, poses = solution.body, solution.poses
+    rate, scale = solution.repaired.take.rate, solution.performer.scale
     size = np.cbrt(np.linalg.det(placement[:3, :3]))
     parts = []
     for part in batches(len(poses)):

@@ -81,6 +81,7 @@ def _bend_chain(
     first = NAMES.index(joints[0])
     local = _seen_from(posed.axes[anatomy.PARENTS[first]], posed.heads[first], points)
     template = body.markers - body.joints[first]
+    # The joint itself counts as a light marker, so that one or two markers still give a direction.
     centres = (weights @ template) / (weights.sum(axis=1, keepdims=True) + 0.3)
     moments = np.einsum("fm,fmi,fmj->fij", weights, local, template - centres[:, None])
     turn = rotations.to_rotation_vector(rotations.best_fit(moments + HINT * np.eye(3)))

@@ -34,6 +34,7 @@ def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Po
     poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
     sureness = yield from stage(_sureness(body, poses, at_keys), 0.35, 0.45)
     steady = _steadied(poses, sureness, RELAXING * rate / _stride(rate))
+    # What no marker holds starts on its steadied curve, since steps are too damped to take it there.
     poses = steady.stepped(steady.steps_to(poses) * signals.ease(sureness, 1, 1.5))
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
