@@ -32,9 +32,8 @@ def action_digest(action: Action) -> str:
 def numbers_digest(preface: str, *arrays: Any) -> str:
     digest = hashlib.blake2b(preface.encode(), digest_size=16)
     for array in arrays:
-        digest.update(
-            (np.round(np.array(array, float), 5) + 0.0).tobytes()
-        )  # The sum clears the sign of zero.
+        rounded = np.round(np.array(array, float), 5) + 0.0  # The sum clears the sign of zero.
+        digest.update(rounded.tobytes())
     return digest.hexdigest()
 
 

@@ -145,13 +145,19 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
     show_result(obj, action)
     record_of(action).version = FORMAT_VERSION
     yield record_of(action)
-    if replaces and is_disposable(replaces, action):
-        name = replaces.name
-        bpy.data.actions.remove(replaces)
-        action.name = name
+    if replaces:
+        supersede(replaces, action)
 
 
-def is_disposable(old: Action, new: Action) -> bool:
+def supersede(old: Action, new: Action) -> None:
+    """Removes an earlier result and gives its name to the new one, unless the old one is still wanted."""
+    if _is_disposable(old, new):
+        name = old.name
+        bpy.data.actions.remove(old)
+        new.name = name
+
+
+def _is_disposable(old: Action, new: Action) -> bool:
     """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
 
     def set_up(action: Action) -> object:

@@ -13,7 +13,7 @@ from ..curves import assign, assigned_action
 from ..digests import action_digest, numbers_digest
 from ..influences import driven_bones, is_driven
 from ..reading import read_motion
-from ..results import is_disposable
+from ..results import supersede
 from ..stored import FORMAT_VERSION, record_of
 from ..writing import key_motion, write_motion
 from .stored import calibration_record, take_record
@@ -78,10 +78,8 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
 
     record.owns_result &= record.result == obj
     record.result, record.action, record.setup_digest = obj, action, _setup_digest(take, obj)
-    if old and not was_edited and is_disposable(old, action):
-        name = old.name
-        bpy.data.actions.remove(old)
-        action.name = name
+    if old and not was_edited:
+        supersede(old, action)
     if bpy.context.object != obj:
         leave_modes()
         select_only([obj])

@@ -11,13 +11,13 @@ from ...solvers.errors import MarkerError
 from ...solvers.markers.edits import Change, Edit, edited, edited_labels
 from ...solvers.markers.take import Take
 from ...solvers.vectors import Floats, transform
-from ..context import current_scene, is_in_scene, scene_fps
+from ..context import current_scene, scene_fps
 from ..curves import assigned_action
 from ..results import first_source
 from ..stored import FORMAT_VERSION
 from .player import MOST_POINTS, set_player
 from .point_tables import KNOWN, Table, new_mesh, read_points
-from .stored import add_span, frame_of, take_record
+from .stored import add_span, calibration_record, frame_of, take_record
 
 
 def is_take(obj: Object) -> bool:
@@ -28,13 +28,11 @@ def take_in_hand(obj: Object | None) -> Object | None:
     """The object if it is a take, or else the take that was solved onto it, best of all for what it plays."""
     if obj is None or obj.type != "ARMATURE":
         return obj if obj and is_take(obj) else None
-    takes = [take for take in all_takes() if take_record(take).result == obj and is_in_scene(take)]
+    if not calibration_record(obj).version:  # Every redraw asks, and most armatures were never solved onto.
+        return None
+    takes = [take for take in current_scene().objects if is_take(take) and take_record(take).result == obj]
     playing = first_source(action) if (action := assigned_action(obj)) else None
     return max(takes, key=lambda take: take_record(take).action == playing, default=None)
-
-
-def all_takes() -> list[Object]:
-    return [obj for obj in bpy.data.objects if is_take(obj)]
 
 
 def check_size(name: str, take: Take) -> None:

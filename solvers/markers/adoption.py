@@ -35,7 +35,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
     strangers = strangers.only([label for label, seen in zip(strangers.labels, is_seen, strict=True) if seen])
     posed = articulate(body, poses)
     heads, axes = posed.heads.transpose(2, 0, 1) + poses.origins[:, None], posed.axes.transpose(3, 0, 1, 2)
-    sure, likely = {}, {}
+    sure, likely = set(), {}
     for marker, label in enumerate(strangers.labels):
         seen = strangers.seen[:, marker]
         on_joints = np.einsum("fjik,fji->jfk", axes[seen], strangers.points[seen, marker, None] - heads[seen])
@@ -44,7 +44,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
         if fits[best][1] < 1:
             likely[label] = best
         if fits[best][1] < SURE and _is_held(body, best.carrier):
-            sure[label] = best
+            sure.add(label)
 
     others = strangers.only([label for label in strangers.labels if label not in sure])
     covering = {site.carrier: site for site in segments}

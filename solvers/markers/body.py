@@ -28,12 +28,12 @@ class Body:
     marker_offsets: Floats
     locked: frozenset[int] = frozenset()
 
-    @property
+    @cached_property
     def joints(self) -> Floats:
         """(joints, 3): from the hips, in the T-pose."""
         return np.asarray(anatomy.CARRIES.T @ self.joint_offsets)
 
-    @property
+    @cached_property
     def markers(self) -> Floats:
         """(markers, 3): from the hips, in the T-pose."""
         return np.asarray(self.joints[self.carriers] + self.marker_offsets)
@@ -42,6 +42,12 @@ class Body:
     def carried(self) -> dict[int, Indices]:
         """The markers of each joint that has some."""
         return {joint: np.flatnonzero(self.carriers == joint) for joint in set(self.carriers.tolist())}
+
+    @property
+    def angles_between(self) -> Flags:
+        """(markers, markers, angles): those that move one of two markers and not the other."""
+        is_moved = anatomy.CARRIES[anatomy.ANGLE_JOINTS][:, self.carriers].T
+        return np.asarray(is_moved[:, None] != is_moved)
 
     @cached_property
     def weak_pull(self) -> Floats:

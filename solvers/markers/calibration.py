@@ -9,9 +9,10 @@ from ..vectors import Flags, Floats, Indices, length
 from . import anatomy
 from .articulation import Articulation, jacobian
 from .body import FREEDOMS, SKIN_ERROR, Body, Poses
-from .fitting import LONGEST_STEP, STRAY, Goal, Misfit, the_plausible
+from .fitting import STRAY, Goal, Misfit, shortened, the_plausible
 from .proportions import Proportions
 from .seeding import poses_from_nothing
+from .take import well_seen_frames
 
 FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
@@ -33,9 +34,7 @@ class Calibration:
 
 def telling_frames(seen: Flags, count: int) -> Indices:
     """About `count` frames from all over a take that show most of its markers, and between them each one."""
-    shown = seen.sum(axis=1)
-    full = np.flatnonzero(shown >= 0.7 * np.quantile(shown[shown > 0], 0.9))
-    frames = _spread_over(full, count)
+    shown, frames = seen.sum(axis=1), _spread_over(well_seen_frames(seen), count)
     for marker in np.flatnonzero(seen.any(axis=0)):
         if not seen[frames, marker].any():
             best = seen[:, marker] & (shown >= 0.8 * shown[seen[:, marker]].max())
@@ -118,8 +117,7 @@ def _step(
         effects.T @ reduced[1:, 0] + facts.T @ (known - facts @ parameters) - beliefs * parameters,
     )
     steps = follows @ np.concatenate([[1], -effects @ change])
-    steps *= LONGEST_STEP / np.maximum(np.abs(steps).max(axis=1, keepdims=True), LONGEST_STEP)
-    return parameters + change, poses.stepped(steps)
+    return parameters + change, poses.stepped(shortened(steps))
 
 
 def _without_poses(family: Proportions, misfit: Misfit) -> tuple[Floats, Floats]:

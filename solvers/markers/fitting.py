@@ -118,6 +118,12 @@ def batches(frames: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
+def shortened(steps: Floats) -> Floats:
+    """(frames, freedoms), each frame's scaled so that no freedom goes further than a linear model holds."""
+    longest = np.abs(steps).max(axis=1, keepdims=True)
+    return np.asarray(steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP)))
+
+
 def refine(
     body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03
 ) -> Steps[Poses]:
@@ -136,8 +142,6 @@ def refine(
             some = poses[frames]
             steps = Misfit(body, some, goal[frames], stray).eliminated(damping).steps()
             longest[part] = np.abs(steps).max(axis=0)
-            poses.values[frames] = some.stepped(
-                steps.T * (LONGEST_STEP / np.maximum(longest[part], LONGEST_STEP))[:, None]
-            ).values
+            poses.values[frames] = some.stepped(shortened(steps.T.astype(float))).values
         active = active[(longest > settled) | (stray != strays[-1])]
     return poses

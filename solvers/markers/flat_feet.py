@@ -11,9 +11,8 @@ from .take import Take
 
 STILL_SPEED = 0.12  # Metres a second.
 STILL_SECONDS = 0.06
-MOST_TILT = (
-    0.35  # Of the markers from their sites. A foot that is always beyond that is on its toes, or lying.
-)
+# Of the markers from their sites. A foot that is always beyond that is on its toes, or lying.
+MOST_TILT = 0.35
 
 
 def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:

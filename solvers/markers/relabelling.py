@@ -36,15 +36,16 @@ def whole_take_swaps(
 ) -> Steps[list[Exchange]]:
     """The exchanges to make, in order, judging by some telling frames of `points` (frames, markers, 3)."""
     found: list[Exchange] = []
+    as_labelled: float | None = None  # Only worked out if something is promising.
     while len(found) < MOST_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
-        as_labelled = _implausibility(family, points)
+        as_labelled = as_labelled or _implausibility(family, points)
         for exchange in promising:
             yield len(found) / MOST_EXCHANGES
             tried = points[:, exchanged(points.shape[1], exchange)]
             # A share of the cost is noise, since these calibrations are rough.
-            if _implausibility(family, tried) < 0.99 * as_labelled - CLEAR:
+            if (as_tried := _implausibility(family, tried)) < 0.99 * as_labelled - CLEAR:
                 found.append(exchange)
-                points = tried
+                points, as_labelled = tried, as_tried
                 break
         else:
             break
@@ -84,9 +85,8 @@ def _promising(
 def _misfit(body: Body, points: Floats, trust: Floats) -> Misfit:
     goal = Goal(points, trust * np.isfinite(points[..., 0]))
     poses = finish(poses_from_nothing(body, goal, WIDTHS))
-    return Misfit(
-        body, poses, goal, WIDTHS[-1] / np.sqrt(trust)[:, None]
-    )  # A wand must be further off to be lost.
+    strays = WIDTHS[-1] / np.sqrt(trust)[:, None]  # A wand must be further off to be lost.
+    return Misfit(body, poses, goal, strays)
 
 
 def _likely_pairs(body: Body, misfit: Misfit, trust: Floats) -> list[tuple[int, int]]:

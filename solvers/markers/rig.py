@@ -10,7 +10,7 @@ from ..kinematics import posed
 from ..motion import Motion, concatenate
 from ..progress import Steps
 from ..skeleton import Skeleton
-from ..t_pose import t_pose_heads, t_pose_turns
+from ..t_pose import FORWARD, t_pose_heads, t_pose_turns
 from ..vectors import UP, Floats, compose, cross, join, length, reject, unit
 from . import anatomy
 from .anatomy import NAMES, PARENTS, SIDES
@@ -20,7 +20,6 @@ from .fitting import batches
 from .solve import Solution
 
 BALL_HEIGHT = 0.025  # Metres above the floor, for the usual adult.
-FORWARD = np.array([0.0, -1.0, 0.0])
 # The bones that point at no joint, in metres for the usual adult's left side.
 _TIPS = {"Head": (0, 0, 0.16), "Hand": (0.1, 0, 0), "ToeBase": (0, -0.065, 0)}
 

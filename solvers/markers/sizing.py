@@ -14,8 +14,7 @@ SMALLEST, LARGEST = 0.3, 1.8  # Of the usual adult.
 def performer_size(take: Take, usual: Proportions) -> float:
     """As a multiple of the `usual` body, which has the take's markers. A few dozen frames are enough."""
     body = usual.usual
-    is_moved = anatomy.CARRIES[anatomy.ANGLE_JOINTS][:, body.carriers].T
-    bends = (is_moved[:, None] != is_moved) @ anatomy.SPREADS**2
+    bends = body.angles_between @ anatomy.SPREADS**2
     expected = length(body.markers[:, None] - body.markers)
     measured = length(take.points[:, :, None] - take.points[:, None])
     counts = np.isfinite(measured).sum(axis=0)

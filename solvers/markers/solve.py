@@ -47,7 +47,7 @@ class Solution:
     def body(self) -> Body:
         return self.performer.calibration.body
 
-    @property
+    @cached_property
     def repairs(self) -> list[Repair]:
         """What was done to the take that was given, the swaps first."""
         frames, repairs = len(self.repaired.take), self.repaired.repairs
@@ -108,11 +108,10 @@ def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Perf
     swaps = [it for it in repaired.repairs if it.fault is Fault.SWAP]
     if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
         # Labels and calibration were judged on a mix. Start again from paths that are right in one piece.
-        made = whole_swaps(performer.swaps, len(take))
-        swaps += made[::-1]
-        again = yield from stage(identify(with_swaps(take, swaps), layout, (), armature, True), 0.6, 0.8)
+        unbroken = with_swaps(take, [*swaps, *whole_swaps(performer.swaps[::-1], len(take))])
+        again = yield from stage(identify(unbroken, layout, (), armature, True), 0.6, 0.8)
         repaired = yield from stage(repair(again.take, layout, again.calibration.body), 0.8, 1)
-        repaired = replace(repaired, repairs=(*made, *swaps, *repaired.repairs))
+        repaired = replace(repaired, repairs=(*swaps, *repaired.repairs))
         performer = replace(again, unplaced=performer.unplaced)
 
     frames = calibration.telling_frames(take.seen, calibration.FRAMES)

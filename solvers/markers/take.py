@@ -41,3 +41,9 @@ class Take:
         """These markers, in this order."""
         columns = [self.labels.index(label) for label in labels]
         return Take(tuple(labels), np.asfortranarray(self.points[:, columns]), self.rate)
+
+
+def well_seen_frames(seen: Flags) -> Indices:
+    """Those of (frames, markers) that show most of what the take shows at its best."""
+    shown = seen.sum(axis=1)
+    return np.flatnonzero(shown >= 0.7 * np.quantile(shown[shown > 0], 0.9))

@@ -71,10 +71,9 @@ def _play(body: Body) -> Floats:
     from_joints = body.markers[:, None] - body.joints[anatomy.ANGLE_JOINTS]
     levers = length(from_joints * (1 - np.eye(3)[anatomy.ANGLE_AXES]))
     swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
-    is_moved = anatomy.CARRIES[anatomy.ANGLE_JOINTS][:, body.carriers].T
     # A marker on a joint's axis belongs to both its segments.
     swings = np.minimum(swings[:, None], swings)
-    return np.asarray(np.sqrt((swings * (is_moved[:, None] != is_moved)).sum(axis=2)))
+    return np.asarray(np.sqrt((swings * body.angles_between).sum(axis=2)))
 
 
 def _distances(points: Floats, ends: Indices) -> Floats:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..vectors import TINY, Floats, length
+from .take import well_seen_frames
 
 # For each axis that may be up, the file's axes that become X, Y and Z. All are turns, not mirrors.
 TURNS = {
@@ -31,8 +32,7 @@ FEWEST_MARKERS = 4
 
 def glimpse(points: Floats, rate: float) -> Floats:
     """(2, some frames, markers, 3): well-seen frames from all over the take, and each a moment later."""
-    counts = np.isfinite(points[..., 0]).sum(axis=1)
-    frames = np.flatnonzero(counts >= max(0.7 * np.quantile(counts[counts > 0], 0.9), 1))
+    frames = well_seen_frames(np.isfinite(points[..., 0]))
     frames = frames[np.linspace(0, len(frames) - 1, min(len(frames), GLIMPSE_FRAMES)).astype(int)]
     later = np.minimum(frames + max(round(GLIMPSE_SECONDS * rate), 1), len(points) - 1)
     return np.stack([points[frames], points[later]])
