@@ -1,5 +1,6 @@
 """What the limbs' paths tell about time: where a clip is cut, and how fast it was captured."""
 
+import statistics
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
@@ -16,7 +17,9 @@ SWING_SECONDS = 0.42  # Measured at 40% of the foot's top speed; much the same i
 SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip.
 SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
 RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
-PLAYED_RATE_ODDS = 20.0
+PLAYED_RATE_ODDS, COMMON_RATE_ODDS = 20.0, 2.5
+GRAVITY = 11.5  # Leg lengths a second squared.
+RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at the least.
 
 CUT_RATIO = 4.0  # How many times the steps around it a jump must be.
 SMALLEST_CUT, SMALLEST_LEADING_CUT = 0.5, 0.02  # leg lengths
@@ -42,19 +45,50 @@ def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict
     it. Steps cannot tell 100 Hz from 120, so the answer is otherwise one of the usual rates.
     """
+    apparent = apparent_rate(motion, legs)
+    return _likeliest(apparent, motion.rate) if apparent else None
+
+
+def estimate_rates(apparent: Sequence[float | None], played: Sequence[float]) -> list[float]:
+    """The capture rates of clips that belong together. A doubtful one goes with most of the others."""
+    alone = [_likeliest(seen, rate) for seen, rate in zip(apparent, played, strict=True) if seen]
+    common = statistics.mode(alone) if alone else None
+    return [
+        _likeliest(seen, rate, common) if seen else common or rate
+        for seen, rate in zip(apparent, played, strict=True)
+    ]
+
+
+def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The rate at which the clip's swings would take their usual time, if it has any."""
     shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
-    ankles = _joint_paths(motion, legs)[shot, :, 2]
-    swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
+    paths = _joint_paths(motion, legs)[shot]
+    swing = _usual_width(paths[:, :, 2], _strides) or _usual_width(paths[:, :, 2], _hops)
     if swing is None:
         return None
+    # A sprinter's swing can be half as long as usual. Gravity shows that.
+    by_swing, fall = swing / SWING_SECONDS, _fall_in_a_run(paths, swing)
+    by_gravity = np.sqrt(GRAVITY / fall) if fall > 0 else by_swing
+    return float(by_swing * np.clip(by_gravity / by_swing, 1, 2) ** (2 / 3))
 
+
+def _likeliest(apparent: float, played: float, common: float | None = None) -> float:
     def likelihood(rate: float, odds: float) -> float:
-        return float(np.log(odds) - np.log(swing / SWING_SECONDS / rate) ** 2 / (2 * SWING_SPREAD**2))
+        odds *= COMMON_RATE_ODDS if rate == common else 1
+        return float(np.log(odds) - np.log(apparent / rate) ** 2 / (2 * SWING_SPREAD**2))
 
     # Importers slow clips down far more often than they speed them up.
-    usual = [(rate, odds if rate > motion.rate else odds / 5) for rate, odds in RATE_ODDS.items()]
-    choices = [(motion.rate, PLAYED_RATE_ODDS), *usual]
-    return max(choices, key=lambda choice: likelihood(*choice))[0]
+    usual = [(rate, odds if rate > played else odds / 5) for rate, odds in RATE_ODDS.items()]
+    return max([(played, PLAYED_RATE_ODDS), *usual], key=lambda choice: likelihood(*choice))[0]
+
+
+def _fall_in_a_run(paths: Floats, swing: float) -> float:
+    """The pelvis's downward acceleration in flight, in leg lengths a frame squared; 0 if it is no run."""
+    steps = np.diff(signals.smooth(paths, swing / 12), axis=0)
+    pelvis = steps[:, :, 0].mean(axis=1)
+    is_aloft = length(steps[:, :, 2]).min(axis=1) > 0.6 * length(pelvis)
+    is_run = 0.2 < is_aloft.mean() < 0.7 and np.median(length(pelvis * LEVEL)) * swing > RUNNING_SWING
+    return float(np.percentile(-np.diff(pelvis[:, 2]), 95)) if is_run else 0
 
 
 def _joint_paths(motion: Motion, limbs: Sequence[Limb]) -> Floats:
@@ -72,7 +106,9 @@ def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float
         widths = np.concatenate([find(path, 2 * round(4 * usual) + 3) for path in paths])
         if len(widths) < 2:
             return None
-        usual = float(np.median(widths))
+        usual, guess = float(np.median(widths)), usual
+        if abs(usual / guess - 1) < 0.1:
+            break
     return usual
 
 

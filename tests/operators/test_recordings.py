@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("blender")
         ("cmu_16/16_19", 120),
         ("cmu_16/16_43", 120),
         ("cmu_16/16_48", 120),
-        ("cmu_16/16_53", 60),  # Its quick turning steps suggest half its 120 Hz.
+        ("cmu_16/16_53", 120),  # Its quick turning steps suggest 60 Hz, but its flights do not.
         ("cmu_misc/05_13", 120),
         ("cmu_misc/14_22", 120),
         ("cmu_misc/49_06", 120),
