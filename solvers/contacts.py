@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .vectors import Flags, freeze
+from .vectors import Flags, Indices, freeze
 
 
 class ContactPoint(NamedTuple):
@@ -28,7 +28,7 @@ class Contacts:
             raise ValueError(f"{self.planted.shape} is not (frames, {len(self.points)})")
         freeze(self)
 
-    def __getitem__(self, frames: slice) -> "Contacts":
+    def __getitem__(self, frames: slice | Indices) -> "Contacts":
         return Contacts(self.points, self.planted[frames])
 
     def of(self, limb: str, part: str | None = None) -> Flags:

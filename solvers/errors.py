@@ -19,3 +19,7 @@ class FileError(SurefootError):
 
 class MarkerError(SurefootError):
     """The markers, their labels or their calibration do not suit the job."""
+
+
+class GraphError(SurefootError):
+    """The library of clips, its graph or what is asked of it does not suit the job."""

@@ -1,6 +1,6 @@
 """Forward kinematics, and its inverse for single bones: from a place in the world to channels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,7 +9,7 @@ import numpy as np
 
 from . import rotations
 from .inheritance import inherited_axes
-from .motion import Motion
+from .motion import Motion, concatenate
 from .skeleton import Skeleton
 from .vectors import Floats, compose, cross, dot, freeze, inverse, join, reject, split, transform, unit, zeros
 
@@ -53,6 +53,16 @@ def excerpt(motion: Motion, frames: slice) -> Motion:
     part, pose = motion[frames], _in_armature(motion)
     _IN_ARMATURE.setdefault(part, Pose(pose.heads[frames], pose.axes[frames]))
     return part
+
+
+def solved_together(motions: Sequence[Motion]) -> Motion:
+    """Motions of one skeleton end to end. Each one's pose is then known, for less than it costs alone."""
+    whole = concatenate(motions) if len(motions) > 1 else motions[0]
+    pose, start = _in_armature(whole), 0
+    for motion in motions:
+        frames, start = slice(start, start + len(motion)), start + len(motion)
+        _IN_ARMATURE.setdefault(motion, Pose(pose.heads[frames], pose.axes[frames]))
+    return whole
 
 
 def posed(

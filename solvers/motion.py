@@ -1,14 +1,17 @@
 """A skeleton's poses over time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from . import rotations
-from .signals import ease
+from .signals import ease, resample
 from .skeleton import Skeleton
-from .vectors import Floats, freeze
+from .vectors import Floats, Indices, freeze, unit
+
+CHANNELS = ("locations", "rotations", "scales")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +52,12 @@ class Motion:
     def __len__(self) -> int:
         return len(self.placement)
 
-    def __getitem__(self, frames: slice) -> "Motion":
-        if range(len(self))[frames] == range(len(self)):
+    def __getitem__(self, frames: slice | Indices) -> "Motion":
+        if isinstance(frames, slice) and range(len(self))[frames] == range(len(self)):
             return self
         return Motion(
             self.skeleton,
-            self.rate / (frames.step or 1),
+            self.rate / (frames.step or 1) if isinstance(frames, slice) else self.rate,
             self.locations[frames],
             self.rotations[frames],
             self.scales[frames],
@@ -65,6 +68,36 @@ class Motion:
     def seconds(self) -> Floats:
         """(frames,): the time since the first pose."""
         return np.arange(len(self)) / self.rate
+
+    def at(self, places: Floats, rate: float) -> "Motion":
+        """The poses at fractional frames, to be played at `rate`."""
+
+        def sampled(values: Floats) -> Floats:
+            if (values == values[0]).all():
+                return np.broadcast_to(values[0], (len(places), *values.shape[1:]))
+            return resample(values, places)
+
+        turns = unit(resample(rotations.continuous(self.rotations), places))
+        return Motion(
+            self.skeleton, rate, sampled(self.locations), turns, sampled(self.scales), sampled(self.placement)
+        )
+
+    def only(self, bones: Iterable[int]) -> "Motion":
+        """The motion of these bones and all that carry them."""
+        skeleton = self.skeleton.only(bones)
+        kept = [self.skeleton.index(name) for name in skeleton.names]
+        channels: dict[str, Any] = {
+            name: np.asfortranarray(getattr(self, name)[:, kept]) for name in CHANNELS
+        }
+        return replace(self, skeleton=skeleton, **channels)
+
+    def including(self, part: "Motion") -> "Motion":
+        """The opposite of `only`: with some bones' channels, and the placement, taken from `part`."""
+        bones = [self.skeleton.index(name) for name in part.skeleton.names]
+        channels = {name: getattr(self, name).copy("F") for name in CHANNELS}
+        for name, values in channels.items():
+            values[:, bones] = getattr(part, name)
+        return replace(self, placement=part.placement, **channels)
 
     def carried(self, offsets: Floats) -> "Motion":
         """The same poses, with the whole armature displaced by (frames, 3) in the world."""
@@ -77,13 +110,12 @@ class Motion:
 
 def concatenate(motions: Sequence[Motion]) -> Motion:
     """Motions of one skeleton and rate, end to end."""
-    return replace(
-        motions[0],
-        locations=np.concatenate([motion.locations for motion in motions]),
-        rotations=np.concatenate([motion.rotations for motion in motions]),
-        scales=np.concatenate([motion.scales for motion in motions]),
-        placement=np.concatenate([motion.placement for motion in motions]),
-    )
+    # Transposed, so that frames stay last in memory.
+    parts: dict[str, Any] = {
+        name: np.concatenate([getattr(motion, name).T for motion in motions], axis=-1).T
+        for name in (*CHANNELS, "placement")
+    }
+    return replace(motions[0], **parts)
 
 
 def blend(start: Motion, end: Motion, weights: Floats) -> Motion:

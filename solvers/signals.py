@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import linalg, ndimage
 
-from .vectors import Flags, Floats, length, zeros
+from .vectors import Flags, Floats, Planar, join, length, to_plane, zeros
 
 
 def spans(mask: Flags) -> list[slice]:
@@ -31,30 +31,58 @@ def smooth(values: Floats, width: float) -> Floats:
     margin = min(int(3 * width) + 1, len(values) - 1)
     if margin < 1:
         return values
-    to_pivot = _pivot_weights(margin, width)
+    kernel, to_pivot = _smoothing_weights(margin, width)
     padded = zeros(len(values) + 2 * margin, *values.shape[1:])
     padded[margin:-margin] = values
     for end, pad in ((values, padded[margin - 1 :: -1]), (values[::-1], padded[-margin:])):
         pad[:] = 2 * (end[: len(to_pivot)].T @ to_pivot).T - end[1 : margin + 1]
-    blurred = ndimage.gaussian_filter1d(padded, width, axis=0, output=np.empty_like(padded), radius=margin)
+    blurred = ndimage.correlate1d(padded, kernel, axis=0, output=np.empty_like(padded))
     return blurred[margin:-margin]
 
 
+def smooth_planar(places: Planar, width: float) -> Planar:
+    return to_plane(smooth(join([places.real, places.imag]), width))
+
+
 @lru_cache(maxsize=64)
-def _pivot_weights(count: int, width: float) -> Floats:
-    """Ends are mirrored through the start of a fitted line, which is steadier than the first sample."""
+def _smoothing_weights(count: int, width: float) -> tuple[Floats, Floats]:
+    """The kernel, and the weights of the point through which an end is mirrored.
+
+    That is the start of a fitted line, which is steadier than the first sample.
+    """
+    kernel = np.exp(-((np.arange(-count, count + 1) / width) ** 2) / 2)
     if count < 3:
-        return np.ones(1)
-    roots = np.exp(-((np.arange(count) / width) ** 2) / 4)
-    return np.asarray(np.linalg.pinv(np.column_stack([roots, roots * np.arange(count)]))[0] * roots)
+        return kernel / kernel.sum(), np.ones(1)
+    places, weights = np.arange(count), kernel[count:-1]
+    to_pivot = weights * (weights @ places**2 - places * (weights @ places))
+    return kernel / kernel.sum(), to_pivot / to_pivot.sum()
+
+
+def resample(values: Floats, places: Floats) -> Floats:
+    """`values` (frames, ...) at fractional frames, on a Catmull-Rom spline. The ends hold."""
+    places = np.clip(places, 0, len(values) - 1)
+    before = np.floor(places).astype(int)
+    share = places - before
+    if not share.any():
+        return np.asarray(values.T[..., before].T)
+    padded = np.concatenate([2 * values[:1] - values[1:2], values, 2 * values[-1:] - values[-2:-1]]).T
+    rest = 1 - share
+    weights = (
+        -share * rest**2 / 2,
+        rest * (1 + share - 1.5 * share**2),
+        share * (1 + rest - 1.5 * rest**2),
+        -rest * share**2 / 2,
+    )
+    taps = (padded.take(before + tap, axis=-1, mode="clip") * weight for tap, weight in enumerate(weights))
+    return np.asarray(sum(taps)).T
 
 
 def envelope(values: Floats, radius: float) -> Floats:
-    """A smooth curve that is nowhere below `values` (frames,), and feels a peak from two radii away."""
+    """A smooth curve that is nowhere below `values` (frames, ...), and feels a peak from two radii away."""
     size = 2 * max(1, round(radius)) + 1
     window = np.hanning(size + 2)[1:-1]
-    peaks = ndimage.maximum_filter1d(values, size, mode="nearest")
-    return ndimage.convolve1d(peaks, window / window.sum(), mode="nearest")
+    peaks = ndimage.maximum_filter1d(values, size, axis=0, mode="nearest")
+    return ndimage.convolve1d(peaks, window / window.sum(), axis=0, mode="nearest")
 
 
 def jitter(path: Floats) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Planar: TypeAlias = NDArray[np.complex128]  # Places and directions on the floor, as x + iy.
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -35,6 +36,16 @@ def join(parts: Sequence[Floats | Flags]) -> Floats:
     for index, part in enumerate(parts):
         joined[..., index] = part
     return joined
+
+
+def to_plane(vectors: Floats) -> Planar:
+    """(...) from (..., 3), without the heights."""
+    return np.asarray(vectors[..., 0] + 1j * vectors[..., 1])
+
+
+def from_plane(places: Planar) -> Floats:
+    """(..., 3), with heights of zero."""
+    return join([places.real, places.imag, np.zeros(np.shape(places))])
 
 
 def dot(a: Floats, b: Floats) -> Floats:

@@ -33,7 +33,9 @@ def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettin
     stands = up_direction(motion, legs)[2] > 0
     for shot in shots(motion, legs):
         if stands and shot.stop - shot.start >= FEWEST_FRAMES:
-            planted[shot] = _detect(track_feet(excerpt(motion, shot), soles), settings or DetectSettings())
+            planted[shot] = detect_in_shot(
+                track_feet(excerpt(motion, shot), soles), settings or DetectSettings()
+            )
     return Contacts(points, planted)
 
 
@@ -46,7 +48,8 @@ def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
     return unit(np.median(upward, axis=0) * LEVEL) if lies_down else UP
 
 
-def _detect(feet: Feet, settings: DetectSettings) -> Flags:
+def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
+    """(frames, feet * parts)."""
     drift = believable(fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds)), feet)
     body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)

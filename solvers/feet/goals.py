@@ -9,6 +9,7 @@ from ..kinematics import decompose
 from ..limb_ik import Goal
 from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .floor import ball_lift
+from .settings import Floor, Settings
 from .slide import slip
 from .soles import BALL, HEEL, Feet, Foot
 
@@ -16,14 +17,17 @@ STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
 MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
+TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
 
 
-def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, clear: bool) -> Goal:
+def ankle_goal(
+    foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: Settings
+) -> Goal:
     """The goal for one foot, blended smoothly into its swings.
 
     `ground` (frames,) is the height under it. `rise` (frames,) is what the body lacks in height,
-    which the legs make up for. With `clear`, the swings stay above the ground too.
+    which the legs make up for. If there is a floor, the swings stay above the ground too.
     """
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
     planted, width = heel | ball, BLEND_SECONDS * feet.rate
@@ -35,10 +39,13 @@ def ankle_goal(foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise:
     # The ball is as far above the ground as recorded, where the tilt of the foot explains that.
     explained = np.maximum(feet.smooth(ball_lift(foot, feet), STEADYING_SECONDS), 0)
     lift = feet.smooth(np.clip(feet.smooth(balls[:, 2] + rise) - ground, 0, explained), STEADYING_SECONDS)
+    for stance in signals.spans(planted) if settings.touch_down else ():
+        least = lift[stance].min(keepdims=True)
+        lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
     offsets = held + scaled(UP, ground + lift - balls[:, 2] - rise)
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
-    if clear:
+    if settings.floor is not Floor.NONE:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
         offsets += scaled(UP, cover * (1 - _near(planted, feet)))

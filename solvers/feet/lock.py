@@ -32,14 +32,14 @@ def lock(
     grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
     rise = root.height_correction(feet, stances)
     bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
-    if bones.travel is not None:
+    if bones.travel is not None and not settings.keep_path:
         motion = moved(motion, bones.travel, _anchor(root.path_correction(feet, contacts), joins))
     if bones.pelvis is not None:
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet = track_feet(motion, soles)
     goals = {
-        foot.leg: ankle_goal(foot, feet, contacts, ground, rise, has_floor)
+        foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
         for foot, ground in zip(feet.each, grounds, strict=True)
     }
     if bones.pelvis is not None:

@@ -19,10 +19,16 @@ class DetectSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """`floor_height` is in the world. Only the poses in `span`, or else all, are changed."""
+    """`floor_height` is in the world. Only the poses in `span`, or else all, are changed.
+
+    With `keep_path`, correcting the root changes only its height. With `touch_down`, a ball that
+    is planted a little above the ground is brought down to it, even where the toes could explain that.
+    """
 
     correct_root: bool = True
     floor: Floor = Floor.OWN
     floor_height: float = 0.0
     strength: float = 1.0
     span: range | None = None
+    keep_path: bool = False
+    touch_down: bool = False

@@ -1,0 +1,88 @@
+"""A motion with left and right exchanged, on the same skeleton."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, spatial
+
+from . import rotations
+from .kinematics import Pose, decompose, forward_kinematics, posed
+from .limb import Limb
+from .motion import Motion
+from .skeleton import Skeleton
+from .vectors import UP, Floats, compose, length, to_plane, transform, unit
+
+ACROSS_X = np.diag([-1.0, 1.0, 1.0])
+MOST_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetry:
+    """Each bone's twin, or None, and `flips` (bones, 3, 3), which take a bone's own axes to its twin's."""
+
+    twins: tuple[int | None, ...]
+    flips: Floats
+
+
+def find_symmetry(skeleton: Skeleton, pose: Pose, pair: Sequence[Limb]) -> Symmetry | None:
+    """From one symmetric pose of a skeleton with this pair of limbs. None if it is not symmetric.
+
+    Twins are found by their places, so that the bones' names do not matter.
+    """
+    heads, axes = pose.heads[0], rotations.to_matrix(decompose(pose.axes[0])[0])
+    joints = heads[[limb.joints(skeleton) for limb in pair[:2]]]
+    across, middle = unit(joints[0, 0] - joints[1, 0]), joints[:, 0].mean(axis=0)
+    reflection = np.eye(3) - 2 * np.outer(across, across)
+    images = middle + (heads - middle) @ reflection
+    twins = _twins(skeleton, heads, images)
+    misses = [length(images[bone] - heads[twin]) for bone, twin in enumerate(twins) if twin is not None]
+    legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
+    if (
+        not legs_match
+        or np.percentile(misses, 90) > MOST_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
+    ):
+        return None
+    lenders = [bone if twin is None else twin for bone, twin in enumerate(twins)]
+    return Symmetry(twins, axes[lenders].swapaxes(1, 2) @ reflection @ axes)
+
+
+def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
+    """One frame, without the place and heading. In a gait it is symmetric, where a rest pose may not be."""
+    pose = forward_kinematics(motion)
+    left, right = (pose.heads[:, motion.skeleton.index(limb.upper)] for limb in pair[:2])
+    back = rotations.to_matrix(rotations.from_axis_angle(UP, -np.angle(to_plane(left - right))))[:, None]
+    heads, axes = transform(back, pose.heads - left[:, None]), compose(back, pose.axes)
+    return Pose(heads.mean(axis=0, keepdims=True), axes.mean(axis=0, keepdims=True))
+
+
+def mirrored(motion: Motion, symmetry: Symmetry) -> Motion:
+    """The mirror image in the world's plane X = 0. A bone with no twin keeps its channels."""
+    pose, parents = forward_kinematics(motion), motion.skeleton.parents
+    twins = {bone: twin for bone, twin in enumerate(symmetry.twins) if twin is not None}
+    return posed(
+        motion,
+        heads={
+            bone: transform(ACROSS_X, pose.heads[:, twin])
+            for bone, twin in twins.items()
+            if parents[bone] < 0
+        },
+        axes={
+            bone: compose(ACROSS_X, pose.axes[:, twin], symmetry.flips[bone]) for bone, twin in twins.items()
+        },
+    )
+
+
+def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | None, ...]:
+    """Twins have twin parents. Among those, they are matched by the middle of all that they carry."""
+    count = len(skeleton)
+    carries = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
+    shares = carries / carries.sum(axis=1, keepdims=True)
+    misses = spatial.distance.cdist(shares @ images, shares @ heads, "sqeuclidean")
+    twins, parents = {-1: -1}, np.array(skeleton.parents)
+    for parent in range(-1, count):
+        if parent in twins:
+            own, other = np.flatnonzero(parents == parent), np.flatnonzero(parents == twins[parent])
+            rows, columns = optimize.linear_sum_assignment(misses[np.ix_(own, other)])
+            twins |= dict(zip(own[rows].tolist(), other[columns].tolist(), strict=True))
+    return tuple(twins.get(bone) for bone in range(count))
