@@ -3,8 +3,9 @@
 import bpy
 
 from ..scene import stored
+from ..scene.graph import stored as stored_graphs
 from ..scene.markers import stored as stored_markers
-from . import export, inspection, legs, markers, sidebar, view_state
+from . import export, graph, inspection, legs, markers, sidebar, view_state
 from .feet import clean, contacts, overlay, panels
 
 # Panels appear in this order, which is the order of the work.
@@ -15,9 +16,20 @@ _CLASSES = (
     *clean.CLASSES,
     *contacts.CLASSES,
     *panels.CLASSES,
+    *graph.CLASSES,
     *export.CLASSES,
 )
-_HOOKS = (stored, stored_markers, view_state, inspection, overlay, *markers.HOOKS, export)
+_HOOKS = (
+    stored,
+    stored_markers,
+    stored_graphs,
+    view_state,
+    inspection,
+    overlay,
+    *markers.HOOKS,
+    *graph.HOOKS,
+    export,
+)
 
 
 def register() -> None:

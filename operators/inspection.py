@@ -4,10 +4,8 @@ Drawing must be quick and may change nothing, so it only asks; a timer does the 
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import bpy
-from bpy.app.handlers import persistent
 from bpy.types import Action, Depsgraph, Object, Scene
 
 from ..scene.armature import read_skeleton
@@ -23,6 +21,7 @@ from ..solvers.errors import SurefootError
 from ..solvers.feet.slide import Footprint, find_footprints
 from ..solvers.limb import Limb
 from ..solvers.vectors import Floats
+from .handlers import EditHandlers
 
 QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
@@ -120,19 +119,14 @@ def _cancel_timer() -> None:
         bpy.app.timers.unregister(_on_timer)
 
 
-def _hooks() -> list[tuple[Any, Any]]:
-    handlers = bpy.app.handlers
-    resets = (handlers.load_post, handlers.undo_post, handlers.redo_post)
-    return [(handlers.depsgraph_update_post, _on_edit), *((event, _forget) for event in resets)]
+_HANDLERS = EditHandlers(_on_edit, _forget)
 
 
 def register() -> None:
-    for event, handler in _hooks():
-        event.append(persistent(handler))
+    _HANDLERS.add()
 
 
 def unregister() -> None:
-    for event, handler in _hooks():
-        event.remove(handler)
+    _HANDLERS.remove()
     _cancel_timer()
     _forget()

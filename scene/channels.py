@@ -1,16 +1,32 @@
 """The location, rotation and scale channels that objects and pose bones have in common."""
 
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from bpy.types import FCurve, Object, PoseBone
 
 from ..solvers import rotations
 from ..solvers.errors import ClipError
-from ..solvers.vectors import Floats, dot, length, unit
-from .curves import Curves, get_points, values_at
+from ..solvers.vectors import Floats, dot, length, unit, zeros
+from .curves import Curves, get_points
 
-Owner: TypeAlias = Object | PoseBone
+
+class Absentee(NamedTuple):
+    """What reading needs of an object or a pose bone that may no longer exist."""
+
+    name: str
+    path: str
+    rotation_mode: str
+    values: dict[str, list[float]]
+
+    def path_from_id(self, channel: str) -> str:
+        return f"{self.path}.{channel}" if self.path else channel
+
+    def path_resolve(self, channel: str) -> list[float]:
+        return self.values[channel]
+
+
+Owner: TypeAlias = Object | PoseBone | Absentee
 
 ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 TRANSFORM_PROPERTIES = {"location", "scale", "rotation_euler", *ROTATION_PROPERTIES.values()}
@@ -23,17 +39,28 @@ def is_transform(curve: FCurve) -> bool:
     return name.removeprefix("delta_") in TRANSFORM_PROPERTIES and (is_bone or not owner)
 
 
+def moves_object(curve: FCurve) -> bool:
+    return is_transform(curve) and "." not in curve.data_path
+
+
 def rotation_property(owner: Owner) -> str:
     return ROTATION_PROPERTIES.get(owner.rotation_mode, "rotation_euler")
 
 
+def remembered(owner: Object | PoseBone) -> Absentee:
+    names, is_object = ["location", rotation_property(owner), "scale"], isinstance(owner, Object)
+    names += [f"delta_{name}" for name in names if is_object and hasattr(owner, f"delta_{name}")]
+    values = {name: list(getattr(owner, name)) for name in names}
+    return Absentee(owner.name, "" if is_object else owner.path_from_id(), owner.rotation_mode, values)
+
+
 def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats) -> Floats:
     """(frames, components). A component with no curve keeps the value that it has now."""
-    values = np.tile(np.array(getattr(owner, name), float)[:, None], len(frames)).T
-    path = owner.path_from_id(name)
-    for index in range(values.shape[1]):
-        if curves and (curve := curves.playing(path, index)):
-            values[:, index] = values_at(curve, frames)
+    present: Any = owner.path_resolve(name)
+    values, path = zeros(len(frames), len(present)), owner.path_from_id(name)
+    for index, value in enumerate(present):
+        curve = curves.playing(path, index) if curves else None
+        values[:, index] = curves.values_at(curve, frames) if curves and curve else value
     _check_finite(values, frames, f'The {name.replace("_", " ")} of "{owner.name}"')
     return values
 

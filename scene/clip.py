@@ -46,10 +46,7 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
     frames = sample_frames(curves)
     if len(frames) < FEWEST_FRAMES:
         raise ClipError(f'"{curves.action.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
-    if 0 < stated_rate < SLOWEST_RATE:
-        raise ClipError(
-            f"A capture rate of {stated_rate:g} Hz is too low: enter the real one, or 0 to estimate it"
-        )
+    check_stated_rate(stated_rate)
     check_numbers(curves)
     skeleton = read_skeleton(obj)
     legs = read_legs(obj, skeleton)
@@ -60,3 +57,8 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
     motion = read_motion(obj, skeleton, frames, played_rate)
     rate = stated_rate or estimate_rate(motion, legs)
     return Clip(frames, legs, replace(motion, rate=rate or played_rate), played_rate, rate is not None)
+
+
+def check_stated_rate(rate: float) -> None:
+    if 0 < rate < SLOWEST_RATE:
+        raise ClipError(f"A capture rate of {rate:g} Hz is too low: enter the real one, or 0 to estimate it")

@@ -6,7 +6,7 @@ from bpy.types import Action, FCurve, Object
 
 from ..solvers.contacts import ContactPoint, Contacts
 from ..solvers.vectors import Flags, Floats
-from .curves import Curves, get_points, plays, set_choice, set_points
+from .curves import Curves, get_points, plays, set_choice, set_keys
 
 PREFIX = "Planted "
 GROUP = "Contacts"
@@ -20,28 +20,29 @@ def has_contacts(obj: Object, action: Action) -> bool:
     return any(is_contact_curve(curve) for curve in Curves(obj, action))
 
 
-def read_contacts(obj: Object, action: Action, frames: Floats) -> Contacts | None:
+def read_contacts(obj: Object, action: Action, frames: Floats, slot: str = "") -> Contacts | None:
     """None if the action has no contact curves. A key holds until the next, whatever its interpolation."""
-    found = {point: curve for curve in Curves(obj, action) if (point := _point_of(curve))}
+    found = {point: curve for curve in Curves(obj, action, slot) if (point := _point_of(curve))}
     if not found:
         return None
     return Contacts(tuple(found), np.stack([_stepped(curve, frames) for curve in found.values()], axis=1))
 
 
-def write_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
-    """Replaces the contacts of the assigned action. There is a key wherever a point lands or lifts."""
+def write_contacts(obj: Object, contacts: Contacts, frames: Floats, closed: bool = False) -> None:
+    """Replaces the contacts of the assigned action. There is a key wherever a point lands or lifts.
+
+    A curve that is `closed` has one on the last frame too, as a cycle needs.
+    """
     curves = Curves(obj)
     for old in filter(is_contact_curve, curves):
         curves.remove(old)
     for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
         changes = np.flatnonzero(np.diff(planted, prepend=~planted[0]))
+        changes = np.union1d(changes, [len(frames) - 1]) if closed else changes
         curve = curves.new(f'["{bpy.utils.escape_identifier(_property_name(point))}"]', 0, GROUP)
-        curve.keyframe_points.add(len(changes))
-        set_points(curve, "co", np.column_stack([frames[changes], planted[changes]]))
-        set_choice(curve, "interpolation", "CONSTANT")
+        set_keys(curve, frames[changes], planted[changes], "CONSTANT")
         # The Dope Sheet draws planted and free spans alike, but gives this type of key its own colour.
         set_choice(curve, "type", "JITTER", planted[changes])
-        curve.update()
         if curve.group:
             curve.group.show_expanded = True
     add_properties(obj)

@@ -1,6 +1,7 @@
 """An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -15,15 +16,18 @@ HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 
 
 class Curves:
-    """An object's F-curves in its assigned action or, for reading, in another one with a like slot."""
+    """An object's F-curves in its assigned action or, for reading, in another one with a like slot.
 
-    def __init__(self, obj: Object, action: Action | None = None) -> None:
+    `slot` names another one to read.
+    """
+
+    def __init__(self, obj: Object, action: Action | None = None, slot: str = "") -> None:
         action = action or assigned_action(obj)
         if action is None:
             raise ClipError(f'"{obj.name}" has no action: import a clip, or assign one in the Action Editor')
         self.action = action
         self._owner = obj
-        holder = _holder(obj, action)
+        holder = _holder(obj, action, slot)
         self._curves: dict[tuple[str, int], FCurve] = {
             (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
         }
@@ -35,6 +39,18 @@ class Curves:
         """The curve of a channel, unless Blender passes over it."""
         curve = self._curves.get((path, index))
         return curve if curve and plays(curve) else None
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        """(keys, 2): frame and value."""
+        return get_points(curve)
+
+    def values_at(self, curve: FCurve, frames: Floats) -> Floats:
+        """(frames,): what Blender evaluates, read straight from the keys where they lie on the frames."""
+        if len(curve.keyframe_points) == len(frames) and not curve.modifiers:
+            keys = self.keys_of(curve)
+            if (keys[:, 0] == frames).all():
+                return keys[:, 1].astype(float)
+        return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
     def new(self, path: str, index: int, group: str) -> FCurve:
         """An empty curve, in place of any that the channel has."""
@@ -53,15 +69,39 @@ class Curves:
         _holder(self._owner, self.action).fcurves.remove(curve)
 
 
+class FixedCurves(Curves):
+    """Those of an action that will not change while this is held. Each one's keys are read only once."""
+
+    @cached_property
+    def _keys(self) -> dict[int, Floats]:
+        return {}
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        if (address := curve.as_pointer()) not in self._keys:
+            self._keys[address] = get_points(curve)
+        return self._keys[address]
+
+
 def assigned_action(obj: Object) -> Action | None:
     return obj.animation_data.action if obj.animation_data else None
+
+
+def slot_of(player: Any) -> str:
+    """The identifier of the slot that animation data or an NLA strip plays, if it has one."""
+    return str(player.action_slot.identifier) if HAS_SLOTS and player and player.action_slot else ""
+
+
+def likely_slot(action: Action, wanted: str) -> str:
+    """That slot if the action has it, or else its first that could move an object."""
+    slots = [slot.identifier for slot in action.slots] if HAS_SLOTS else []
+    return wanted if wanted in slots else next((slot for slot in slots if slot[:2] in ("OB", "XX")), "")
 
 
 def assign(obj: Object, action: Action) -> None:
     """Plays an action, with the slot of the same name as the one that played before."""
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
-    wanted = animation.action_slot.identifier if HAS_SLOTS and animation.action_slot else ""
+    wanted = slot_of(animation)
     animation.action = action
     if HAS_SLOTS and (slots := list(animation.action_suitable_slots)):
         same = next((slot for slot in slots if slot.identifier == wanted), None)
@@ -78,6 +118,11 @@ def every_curve(action: Action) -> list[FCurve]:
     return [curve for holder in holders for curve in holder.fcurves]
 
 
+def key_range(action: Action) -> tuple[float, float]:
+    """The frames of its first and last key."""
+    return action.curve_frame_range[0], action.curve_frame_range[1]
+
+
 def plays(curve: FCurve) -> bool:
     return not (curve.mute or curve.is_empty or _is_silenced(curve.group))
 
@@ -91,6 +136,14 @@ def get_points(curve: FCurve, attribute: str = "co") -> Floats:
 
 def set_points(curve: FCurve, attribute: str, points: Floats) -> None:
     curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
+
+
+def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str = "LINEAR") -> None:
+    """Fills an empty curve."""
+    curve.keyframe_points.add(len(frames))
+    set_points(curve, "co", np.column_stack([frames, values]))
+    set_choice(curve, "interpolation", interpolation)
+    curve.update()
 
 
 def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:
@@ -110,16 +163,11 @@ def set_choice(curve: FCurve, attribute: str, choice: str, keys: Any = slice(Non
 
 def is_linear(curve: FCurve) -> bool:
     """Whether all keys are linear or constant, so that their handles have no effect."""
-    return bool((get_choices(curve, "interpolation") <= 1).all())
+    return are_linear(get_choices(curve, "interpolation"))
 
 
-def values_at(curve: FCurve, frames: Floats) -> Floats:
-    """(frames,): what Blender evaluates, read straight from the keys where they lie on the frames."""
-    if len(curve.keyframe_points) == len(frames) and not curve.modifiers:
-        keys = get_points(curve)
-        if np.array_equal(keys[:, 0], frames):
-            return keys[:, 1].astype(float)
-    return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+def are_linear(interpolations: NDArray[np.uint8]) -> bool:
+    return not interpolations.tobytes().strip(b"\0\1")
 
 
 def _is_silenced(group: Any) -> bool:
@@ -127,12 +175,11 @@ def _is_silenced(group: Any) -> bool:
     return not HAS_SLOTS and group is not None and group.mute
 
 
-def _holder(obj: Object, action: Action) -> Any:
+def _holder(obj: Object, action: Action, identifier: str = "") -> Any:
     """What has the `fcurves` and `groups`: before slots the action, and since then a channelbag."""
     if not HAS_SLOTS:
         return action
-    assigned = obj.animation_data.action_slot if obj.animation_data else None
-    slot = assigned and action.slots.get(assigned.identifier)
+    slot = action.slots.get(identifier or slot_of(obj.animation_data))
     strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
     return strips[0].channelbag(slot) if slot and strips else None
 

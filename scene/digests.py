@@ -1,27 +1,34 @@
 """Short fingerprints of keys and other data, which change with anything that an animator does to them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from bpy.types import Action, FCurve
 
+from ..solvers.vectors import Floats
 from .contact_curves import is_contact_curve
-from .curves import every_curve, get_choices, get_points, is_linear, plays
+from .curves import are_linear, every_curve, get_choices, get_points, plays
 
 
 def pose_digest(result: Action, source: Action) -> str:
     """Of its markers, and of the curves in which a result differs from its source, the contacts aside."""
-    new, old = ({_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source))
+    return rekeyed_digest(result, differing_curves(result, source))
+
+
+def differing_curves(result: Action, source: Action) -> list[FCurve]:
+    new, old = (
+        {curves_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source)
+    )
     lost = set(map(_channel, old.values())) - set(map(_channel, new.values()))
     changed = [curve for digest, curve in new.items() if digest not in old]
-    return rekeyed_digest(result, [*changed, *(curve for curve in old.values() if _channel(curve) in lost)])
+    return [*changed, *(curve for curve in old.values() if _channel(curve) in lost)]
 
 
 def rekeyed_digest(result: Action, rekeyed: Iterable[FCurve]) -> str:
     """What `pose_digest` gives for a fresh result, without reading the curves that were only copied."""
-    return _digest(rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]))
+    return curves_digest(rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]))
 
 
 def action_digest(action: Action) -> str:
@@ -38,7 +45,7 @@ def numbers_digest(preface: str, *arrays: Any) -> str:
 
 
 def contacts_digest(action: Action) -> str:
-    return _digest(filter(is_contact_curve, every_curve(action)))
+    return curves_digest(filter(is_contact_curve, every_curve(action)))
 
 
 def _pose_curves(action: Action) -> list[FCurve]:
@@ -49,13 +56,17 @@ def _channel(curve: FCurve) -> tuple[str, int]:
     return curve.data_path, curve.array_index
 
 
-def _digest(curves: Iterable[FCurve], preface: str = "") -> str:
+def curves_digest(
+    curves: Iterable[FCurve], preface: str = "", keys_of: Callable[[FCurve], Floats] = get_points
+) -> str:
     digest = hashlib.blake2b(preface.encode(), digest_size=16)
     for curve in sorted(curves, key=_channel):
         modifiers = [modifier.type for modifier in curve.modifiers]
         settings = _channel(curve), plays(curve), curve.extrapolation, modifiers
         digest.update(repr(settings).encode())
-        digest.update(get_choices(curve, "interpolation").data)
-        for points in ("co",) if is_linear(curve) else ("co", "handle_left", "handle_right"):
-            digest.update(get_points(curve, points).data)
+        interpolation = get_choices(curve, "interpolation")
+        digest.update(interpolation.data)
+        digest.update(keys_of(curve).data)
+        for handles in () if are_linear(interpolation) else ("handle_left", "handle_right"):
+            digest.update(get_points(curve, handles).data)
     return digest.hexdigest()

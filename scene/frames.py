@@ -5,7 +5,7 @@ import numpy as np
 from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats
 from .channels import is_transform
-from .curves import Curves, get_points, plays
+from .curves import Curves, plays
 
 MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
 LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
@@ -24,7 +24,7 @@ def sample_frames(curves: Curves) -> Floats:
             f'"{name}" has no keys for this armature: assign an action, and a slot, that moves it'
         )
     ranges = np.array([curve.range() for curve in transforms])
-    keys = get_points(max(transforms, key=lambda curve: len(curve.keyframe_points)))[:, 0].astype(float)
+    keys = curves.keys_of(max(transforms, key=lambda curve: len(curve.keyframe_points)))[:, 0].astype(float)
     if not (np.isfinite(ranges).all() and np.isfinite(keys).all()):
         raise ClipError(f'"{name}" has a key whose frame is not a number: delete that key')
 

@@ -8,7 +8,7 @@ from bpy.types import Constraint, Object
 
 from ..solvers.errors import ClipError, RigError
 from .armature import armature_of, pose_bones
-from .channels import TRANSFORM_PROPERTIES, Owner, is_transform
+from .channels import TRANSFORM_PROPERTIES, Owner, moves_object
 from .curves import Curves, assigned_action
 
 BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear Constraints)"
@@ -29,9 +29,14 @@ def driven_bones(obj: Object) -> dict[str, str]:
 
 def is_driven(obj: Object) -> bool:
     """Whether the object's own transform is more than its keys and its parent's."""
+    return is_held(obj) or uses_nla(obj)
+
+
+def is_held(obj: Object) -> bool:
+    """Like `is_driven`, but for the NLA, which a new action would override."""
     held = obj.parent is not None and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
     constrained = any(_is_active(obj, constraint) for constraint in obj.constraints)
-    return held or constrained or has_driver(obj, obj) or uses_nla(obj)
+    return held or constrained or has_driver(obj, obj)
 
 
 def has_driver(obj: Object, owner: Owner) -> bool:
@@ -86,7 +91,7 @@ def check_stands_still(obj: Object, keys_count: bool) -> None:
     owner: Object | None = obj
     while owner:
         curves = Curves(owner) if assigned_action(owner) and (keys_count or owner != obj) else ()
-        if is_driven(owner) or any(is_transform(curve) and "." not in curve.data_path for curve in curves):
+        if is_driven(owner) or any(map(moves_object, curves)):
             raise RigError(
                 f'"{owner.name}" is moved by keys, a constraint or the NLA: clear or mute those first'
             )

@@ -1,6 +1,6 @@
 """The assigned action as a `Motion`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +14,10 @@ from ..solvers.skeleton import Skeleton
 from ..solvers.vectors import Floats, column_lengths, determinant, zeros
 from . import influences
 from .armature import pose_bones
-from .channels import read_channel, read_rotations
+from .channels import Owner, read_channel, read_rotations
 from .context import current_scene, go_to
 from .curves import Curves, assigned_action
+from .setups import Setup
 
 MOST_BONE_POSES = 50_000_000  # Frames times bones: 4 GB of channels.
 SMALLEST_SCALE = 1e-7
@@ -27,15 +28,20 @@ def read_motion(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) ->
 
     Keys are read in bulk. Stepping the scene is far slower, and is done only where it must be.
     """
-    if len(frames) * len(skeleton) > MOST_BONE_POSES:
-        raise ClipError(
-            f"{len(frames):,} frames of {len(skeleton)} bones are too many at once: split the clip"
-        )
-    motion = _read_keys(obj, skeleton, frames, rate)
+    curves = Curves(obj) if assigned_action(obj) else None
+    motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     if _is_pose_driven(obj, skeleton.names):
         return _sample_pose(obj, motion, frames)
-    _check_scales(skeleton.names, motion.scales, frames)
-    return replace(motion, placement=_checked(obj, _read_placement(obj, frames), frames))
+    return _placed(motion, obj, _read_placement(obj, frames), frames)
+
+
+def read_keyed_motion(setup: Setup, curves: Curves, frames: Floats, rate: float) -> Motion:
+    """What the keys alone would do to an armature as it was."""
+    motion = _read_keys(
+        [setup.bones[name] for name in setup.skeleton.names], curves, setup.skeleton, frames, rate
+    )
+    placement = np.asfortranarray(setup.parent_matrix @ _read_transform(setup.armature, curves, frames))
+    return _placed(motion, setup.armature, placement, frames)
 
 
 def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:
@@ -50,15 +56,26 @@ def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
     return influences.uses_nla(obj) or not influences.driven_bones(obj).keys().isdisjoint(bones)
 
 
-def _read_keys(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) -> Motion:
-    curves = Curves(obj) if assigned_action(obj) else None
+def _placed(keyed: Motion, owner: Owner, placement: Floats, frames: Floats) -> Motion:
+    _check_scales(keyed.skeleton.names, keyed.scales, frames)
+    return replace(keyed, placement=_checked(owner, placement, frames))
+
+
+def _read_keys(
+    bones: Sequence[Owner], curves: Curves | None, skeleton: Skeleton, frames: Floats, rate: float
+) -> Motion:
+    if len(frames) * len(skeleton) > MOST_BONE_POSES:
+        raise ClipError(
+            f"{len(frames):,} frames of {len(skeleton)} bones are too many at once: split the clip"
+        )
     locations, turns, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
-    for index, name in enumerate(skeleton.names):
-        bone = pose_bones(obj)[name]
+    for index, bone in enumerate(bones):
         if not skeleton.inheritance[index].connected:
             locations[:, index] = read_channel(bone, "location", curves, frames)
         turns[:, index] = read_rotations(bone, curves, frames)
         scales[:, index] = read_channel(bone, "scale", curves, frames)
+    if (scales == scales[0]).all():  # As nearly always, and a third of the memory.
+        scales = np.broadcast_to(scales[0].copy(), scales.shape)
     return replace(
         Motion.at_rest(skeleton, len(frames), rate), locations=locations, rotations=turns, scales=scales
     )
@@ -68,7 +85,16 @@ def _read_placement(obj: Object, frames: Floats) -> Floats:
     """(frames, 4, 4): an object's world matrix."""
     if influences.is_driven(obj):
         return _sample(obj, [], frames)[0]
-    curves = Curves(obj) if assigned_action(obj) else None
+    matrices = _read_transform(obj, Curves(obj) if assigned_action(obj) else None, frames)
+    if obj.parent is None:
+        return matrices
+    return np.asfortranarray(
+        _read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
+    )
+
+
+def _read_transform(obj: Owner, curves: Curves | None, frames: Floats) -> Floats:
+    """(frames, 4, 4): what an object's own channels add up to."""
     turn = read_rotations(obj, curves, frames)
     if obj.rotation_mode != "AXIS_ANGLE":  # That mode has no delta that users can set.
         turn = rotations.multiply(read_rotations(obj, curves, frames, "delta_"), turn)
@@ -79,11 +105,7 @@ def _read_placement(obj: Object, frames: Floats) -> Floats:
     matrices[:, :3, 3] = sum(
         read_channel(obj, name, curves, frames) for name in ("location", "delta_location")
     )
-    if obj.parent is None:
-        return matrices
-    return np.asfortranarray(
-        _read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
-    )
+    return matrices
 
 
 def _sample_pose(obj: Object, keyed: Motion, frames: Floats) -> Motion:
@@ -115,7 +137,7 @@ def _sample(obj: Object, bones: list[int], frames: Floats) -> tuple[Floats, Floa
     return placement, matrices
 
 
-def _checked(obj: Object, placement: Floats, frames: Floats) -> Floats:
+def _checked(obj: Owner, placement: Floats, frames: Floats) -> Floats:
     _check_scales((obj.name,), np.cbrt(determinant(placement[:, None, None, :3, :3])), frames)
     return placement
 

@@ -12,7 +12,7 @@ from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties
 from .curves import Curves, assign, assigned_action, plays
-from .digests import contacts_digest, pose_digest, rekeyed_digest
+from .digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
 from .stored import FORMAT_VERSION, record_of
 
 FrameRange = tuple[int, int] | None
@@ -108,7 +108,7 @@ def new_result(
     The input is the assigned action, or the source of the `previous` result, which is then
     replaced.
     """
-    is_edited = previous is not None and _has_edited_contacts(previous)
+    was_edited = previous is not None and _has_edited_contacts(previous)
     if previous:
         show_source(obj, previous)
     source = assigned(obj)
@@ -122,7 +122,7 @@ def new_result(
         yield draft
         _note_still_channels(obj, source, record)
         record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed)
-        record.contacts_digest = "" if is_edited else contacts_digest(record.id_data)
+        record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)
 
 
 @contextmanager
@@ -149,6 +149,25 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
         supersede(replaces, action)
 
 
+def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Action | None = None) -> Action:
+    """For a result that has no one source: an empty action, or a copy. The one that played is kept."""
+    if (playing := assigned_action(obj)) and playing.is_editable:
+        playing.use_fake_user = True
+    action = like.copy() if like else bpy.data.actions.new("")
+    assert isinstance(action, Action)
+    action.name, action.use_fake_user = name, True
+    assign(obj, action)
+    record = record_of(action)
+    record.version, record.job, record.capture_rate = FORMAT_VERSION, job, rate
+    record_of(obj).set_aside = None
+    return action
+
+
+def is_edited(action: Action) -> bool:
+    """Of a result that has no one source."""
+    return bool(record_of(action).pose_digest != action_digest(action))
+
+
 def supersede(old: Action, new: Action) -> None:
     """Removes an earlier result and gives its name to the new one, unless the old one is still wanted."""
     if _is_disposable(old, new):
@@ -161,7 +180,7 @@ def _is_disposable(old: Action, new: Action) -> bool:
     """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
 
     def set_up(action: Action) -> object:
-        properties = {name: str(value) for name, value in action.items() if name != "surefoot"}
+        properties = {name: str(value) for name, value in action.items() if not name.startswith("surefoot")}
         return properties, action.use_frame_range, action.frame_start, action.frame_end, action.use_cyclic
 
     is_unused = old.is_editable and old.users <= old.use_fake_user

@@ -7,10 +7,15 @@ from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, length
 from .armature import pose_bones
-from .channels import Owner, from_quaternions, is_transform, read_channel, rotation_property
-from .curves import Curves, get_points, is_linear, set_choice, set_points
+from .channels import Owner, from_quaternions, is_transform, read_channel, remembered, rotation_property
+from .curves import Curves, get_points, is_linear, set_choice, set_keys, set_points
 
 MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
+NO_ROTATION = {
+    "rotation_euler": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "rotation_axis_angle": (0, 0, 1, 0),
+}
 UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key can hold.
 
 
@@ -40,8 +45,16 @@ def key_motion(obj: Object, motion: Motion, frames: Floats) -> None:
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, index]
             keys = slice(None if _differs(channel, values, values[:1]) else 1)
-            _write_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
+            _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()
+
+
+def key_in_place(obj: Object, frame: float) -> None:
+    """Gives the object itself one key where it is now, so that another action cannot leave it elsewhere."""
+    curves = Curves(obj)
+    for name, values in remembered(obj).values.items():
+        for index, value in enumerate(values):
+            set_keys(curves.new(name, index, "Object Transforms"), np.array([frame]), np.array([value]))
 
 
 def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
@@ -61,6 +74,15 @@ def _differs(channel: str, values: Floats, before: Floats) -> bool:
 
 def _changes(values: Floats, before: Floats, least: float) -> Flags:
     return np.abs(values - before) > least + UNCHANGED * np.abs(before)
+
+
+def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> None:
+    """Rotations start near zero, so that the keys do not depend on the pose that the bone had."""
+    name = rotation_property(owner) if channel == "rotation" else channel
+    if channel == "rotation":
+        values = from_quaternions(owner, values, np.array([NO_ROTATION[name]]))
+    for index, column in enumerate(values.T):
+        set_keys(curves.new(owner.path_from_id(name), index, owner.name), frames, column)
 
 
 def _write_channel(

@@ -54,7 +54,7 @@ def test_registers_again_and_leaves_nothing_behind(blender):
     try:
         assert not hasattr(bpy.types.Action, "surefoot")
         assert not [name for name in dir(bpy.types) if name.startswith("SUREFOOT")]
-        assert len(bpy.app.handlers.depsgraph_update_post) == handlers - 1
+        assert len(bpy.app.handlers.depsgraph_update_post) == handlers - 2
     finally:
         surefoot.register()
     stage.add_walk()

@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Object
 
 from ...solvers.errors import ClipError
 from ...solvers.motion import Motion
@@ -13,8 +13,8 @@ from ..curves import assign, assigned_action
 from ..digests import action_digest, numbers_digest
 from ..influences import driven_bones, is_driven
 from ..reading import read_motion
-from ..results import supersede
-from ..stored import FORMAT_VERSION, record_of
+from ..results import assign_new_action, is_edited, supersede
+from ..stored import record_of
 from ..writing import key_motion, write_motion
 from .stored import calibration_record, take_record
 from .takes import take_frames
@@ -60,21 +60,16 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
     """Assigns a new action. Given what the take's last one was `read_as`, only what differs is keyed."""
     record = take_record(take)
     old = record.action if record.result == obj else None
-    was_edited = old is not None and _is_edited(old)
-    if (playing := assigned_action(obj)) and playing.is_editable:
-        playing.use_fake_user = True
-    action = old.copy() if old and (read_as or was_edited) else bpy.data.actions.new("")
-    action.name, action.use_fake_user = f"{take.name} solve", True
-    assign(obj, action)
+    was_edited = old is not None and is_edited(old)
+    action = assign_new_action(
+        obj, f"{take.name} solve", JOB, motion.rate, old if read_as or was_edited else None
+    )
     if read_as:
         write_motion(obj, motion, take_frames(take), read_as)
     else:
         key_motion(obj, motion, take_frames(take))
-    stored = record_of(action)
-    stored.version, stored.job, stored.capture_rate = FORMAT_VERSION, JOB, motion.rate
     # Edits that are carried over must keep the copy from being replaced, too.
-    stored.pose_digest = "" if was_edited else action_digest(action)
-    record_of(obj).set_aside = None
+    record_of(action).pose_digest = "" if was_edited else action_digest(action)
 
     record.owns_result &= record.result == obj
     record.result, record.action, record.setup_digest = obj, action, _setup_digest(take, obj)
@@ -83,10 +78,6 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
     if bpy.context.object != obj:
         leave_modes()
         select_only([obj])
-
-
-def _is_edited(action: Action) -> bool:
-    return bool(record_of(action).pose_digest != action_digest(action))
 
 
 def _can_be_reshaped(take: Object, obj: Object) -> bool:
@@ -98,7 +89,7 @@ def _can_be_reshaped(take: Object, obj: Object) -> bool:
         return False
     users = bpy.data.user_map(subset=[obj, armature_of(obj), record.action])
     others = set().union(*users.values()) - {take, obj, *obj.users_collection, *obj.users_scene}
-    return not others and not _is_edited(record.action)
+    return not others and not is_edited(record.action)
 
 
 def _rest_digest(obj: Object) -> str:

@@ -1,0 +1,14 @@
+"""Motion graphs: the library, Build Graph, and the jobs that make new motion."""
+
+from . import build, clips, freshness, library_panels, loop, make, make_panels, transitions
+
+CLASSES = (
+    *clips.CLASSES,
+    *build.CLASSES,
+    *transitions.CLASSES,
+    *make.CLASSES,
+    *loop.CLASSES,
+    *library_panels.CLASSES,
+    *make_panels.CLASSES,
+)
+HOOKS = (freshness,)

@@ -1,0 +1,86 @@
+"""What the operators on a library and its graph have in common."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from bpy.types import Action, Context, Object
+
+from ...scene.curves import assigned_action
+from ...scene.graph import graphs
+from ...scene.graph.performances import Beginning, write_performance
+from ...scene.graph.sources import Source
+from ...scene.graph.stored import graph_record
+from ...scene.stored import check_format, record_of
+from ...solvers.graph.performance import Performance
+from ...solvers.graph.rig import Rig
+from ...solvers.graph.stitching import Clips
+from ..base import ObjectOperator, active_armature, check_action, check_editable
+from ..slow import SlowOperator
+from . import reports
+
+
+class LibraryOperator(ObjectOperator):
+    """Works on the active armature, which needs no action of its own."""
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return graph_owner(context)
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        check_editable(obj)
+        if assigned_action(obj):
+            check_action(obj)
+
+    def settings(self, sidebar: Any) -> Any:
+        """Each of the sidebar's settings, or what a script gave in its place."""
+        names = (setting.identifier for setting in sidebar.bl_rna.properties)
+        given = set(self.properties.bl_rna.properties.keys())
+        return SimpleNamespace(
+            **{
+                name: getattr(self if name in given and self.is_set(name) else sidebar, name)
+                for name in names
+            }
+        )
+
+
+class PerformingOperator(LibraryOperator, SlowOperator):
+    """Makes a new action, in real time."""
+
+    bl_options = SlowOperator.bl_options
+
+    def deliver(
+        self,
+        obj: Object,
+        rig: Rig,
+        performance: Performance,
+        sources: Sequence[Source],
+        job: str,
+        name: str,
+        start: float | Beginning,
+    ) -> Action:
+        action = write_performance(obj, rig, performance, sources, job, name, start)
+        record_of(action).summary = reports.performed(performance, action)
+        self.report({"INFO"}, record_of(action).summary)
+        for shortfall in performance.shortfalls:
+            self.report({"WARNING"}, shortfall)
+        return action
+
+
+class GraphOperator(PerformingOperator):
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        graphs.check_built(obj)
+
+
+def graph_owner(context: Context | None) -> Object:
+    obj = active_armature(context)
+    check_format(obj, graph_record(obj))
+    return obj
+
+
+def library_of(obj: Object, rig: Rig) -> tuple[list[Source], Clips]:
+    sources = [Source.of(clip) for clip in graph_record(obj).clips]
+    return sources, lambda clip: sources[clip].motion(rig.skeleton.names)

@@ -1,0 +1,119 @@
+"""Build Graph, and the picture of its distances."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy.types import Image, Object
+
+from ...scene.frames import frame_step
+from ...scene.graph import graphs
+from ...scene.graph.moments import Timeline, banned_in
+from ...scene.graph.sources import Source, read_rig, sources_on
+from ...scene.graph.stored import MetricSettings, graph_record, name_of, tags_of
+from ...scene.images import store_picture
+from ...scene.legs import keep_legs
+from ...solvers.errors import GraphError
+from ...solvers.graph.cloud import choose_cloud
+from ...solvers.graph.graph import build_graph
+from ...solvers.graph.library import Recording
+from ...solvers.graph.picture import draw_distances
+from ...solvers.graph.pruning import prune
+from ...solvers.graph.rig import Rig
+from ...solvers.progress import Steps, stage
+from . import reports
+from .base import GraphOperator, PerformingOperator
+from .clips import selected_armatures
+
+
+def read_recordings(rig: Rig, sources: Sequence[Source]) -> Steps[list[Recording]]:
+    recordings: list[Recording] = []
+    for source in sources:
+        yield len(recordings) / len(sources)
+        recordings.append(source.recording(rig))
+    return recordings
+
+
+class SUREFOOT_OT_build_graph(MetricSettings, PerformingOperator):
+    """Find where clips can pass into each other. An empty library gets the selected armatures' actions"""
+
+    bl_idname = "surefoot.build_graph"
+    bl_label = "Build Graph"
+
+    def steps(self, obj: Object) -> Steps[None]:
+        record = graph_record(obj)
+        clips, deleted = (
+            [clip for clip in record.clips if bool(clip.action) == exists] for exists in (True, False)
+        )
+        sources = [Source.of(clip).refreshed() for clip in clips] or sources_on(selected_armatures(obj), obj)
+        if not sources:
+            raise GraphError("The library is empty: select armatures that have actions, or add clips to it")
+        metric = graphs.read_metric(self.settings(record.metric))
+        cloud = choose_cloud(read_rig(obj, to_key=False), metric)
+        rig, names = cloud.rig, [source.action.name for source in sources]
+
+        recordings = yield from stage(read_recordings(rig, sources), 0, 0.15)
+        graph, library = yield from stage(build_graph(cloud, recordings, names, metric), 0.15, 1)
+        timelines = [Timeline(it.action, it.frames[0], frame_step(it.frames)) for it in sources]
+        tags = [tags_of(clip) for clip in clips] or [set() for _ in sources]
+        pruned = prune(graph, tags, banned_in(graph, timelines, record.bans))
+        warnings = reports.left_out(names, library.problems)
+        if not (pruned.main.any() or record.bans):  # Bans must not lock the user out of lifting them.
+            raise GraphError(". ".join([NO_CONNECTION, *warnings]))
+
+        warnings += [f'"{name_of(clip)}" was deleted, and has left the library' for clip in deleted]
+        keep_legs(obj, rig.legs)
+        graphs.store_graph(obj, sources, metric, graph, library)
+        graphs.show_graph(obj, pruned)
+        record.leg_length = rig.size
+        self.report({"INFO"}, reports.built(record))
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+
+
+NO_CONNECTION = (
+    "The clips do not connect, so every way through them ends: add longer clips with like steps, "
+    "raise the threshold, or shorten the window"
+)
+
+
+class SUREFOOT_OT_show_distances(GraphOperator):
+    """Draw how alike all moments are, with the transitions: green if kept, orange if pruned, red if banned"""
+
+    bl_idname = "surefoot.show_distances"
+    bl_label = "Show Distances"
+
+    def steps(self, obj: Object) -> Steps[None]:
+        pruned, record = graphs.read_graph(obj), graph_record(obj)
+        metric = graphs.read_metric(record.metric)
+        cloud = choose_cloud(read_rig(obj, to_key=False), metric)
+        recordings = yield from stage(
+            read_recordings(cloud.rig, [Source.of(clip) for clip in record.clips]), 0, 0.15
+        )
+        stated = [
+            replace(it, stated_rate=clip.rate) for it, clip in zip(recordings, record.clips, strict=True)
+        ]
+        picture = yield from stage(draw_distances(cloud, stated, pruned, metric), 0.15, 1)
+        image = store_picture(f"{obj.name} distances", picture)
+        _open(image)
+        self.report({"INFO"}, f'The distances are in the image "{image.name}"')
+
+
+def _open(image: Image) -> None:
+    """In an Image Editor, in a new window if none is open."""
+    manager = bpy.context.window_manager
+    if bpy.app.background or manager is None:
+        return
+    editors = [
+        area for window in manager.windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"
+    ]
+    if not editors:
+        bpy.ops.wm.window_new()
+        editors = [manager.windows[-1].screen.areas[0]]
+        editors[0].ui_type = "IMAGE_EDITOR"
+    space: Any = editors[0].spaces.active
+    space.image = image
+
+
+CLASSES = (SUREFOOT_OT_build_graph, SUREFOOT_OT_show_distances)

@@ -1,0 +1,125 @@
+"""Editing the two lists of clips: the library, and the sequence to join."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Object
+
+from ...scene.context import current_layer
+from ...scene.graph import graphs
+from ...scene.graph.sources import source_named, sources_on
+from ...scene.graph.stored import ONCE, graph_record
+from ...solvers.errors import GraphError
+from ..base import counted
+from .base import LibraryOperator
+
+LISTS = {"LIBRARY": "clips", "SEQUENCE": "sequence"}
+
+
+def selected_armatures(obj: Object) -> list[Object]:
+    return [obj, *(other for other in current_layer().objects.selected if other != obj)]
+
+
+class ListOperator(LibraryOperator):
+    bl_options = {"UNDO"}
+
+    clips: EnumProperty(
+        name="List",
+        description="Which list of clips to change",
+        items=(
+            ("LIBRARY", "Library", "The clips of the graph"),
+            ("SEQUENCE", "Sequence", "The clips to join"),
+        ),
+        **ONCE,
+    )
+
+    def listed(self, obj: Object) -> Any:
+        return getattr(graph_record(obj), LISTS[self.clips])
+
+    def check_index(self, obj: Object, index: int) -> None:
+        if not 0 <= index < len(self.listed(obj)):
+            raise GraphError(
+                f"There is no clip at place {index}: choose one of the {len(self.listed(obj))} in the list"
+            )
+
+    def show(self, obj: Object, index: int) -> None:
+        setattr(
+            graph_record(obj), f"{LISTS[self.clips]}_index", max(min(index, len(self.listed(obj)) - 1), 0)
+        )
+
+
+class SUREFOOT_OT_add_clips(ListOperator):
+    """Add the actions of the selected armatures to the list, or one action by name"""
+
+    bl_idname = "surefoot.add_clips"
+    bl_label = "Add Clips"
+
+    action: StringProperty(
+        name="Action",
+        description="The action to add. Left empty, those of the selected armatures that are not listed yet",
+        search=lambda _operator, _context, _text: [action.name for action in bpy.data.actions],
+        **ONCE,
+    )
+
+    def invoke(self, context: Any, _event: Event | None) -> set[Any]:
+        """A button that sets an empty name asks for one."""
+        asks = self.is_set("action") and not self.action
+        return set(context.window_manager.invoke_props_dialog(self)) if asks else self.execute(context)
+
+    def draw(self, _context: Context | None) -> None:
+        assert self.layout is not None
+        self.layout.prop(self, "action")
+
+    def run(self, obj: Object) -> None:
+        record, listed = graph_record(obj), self.listed(obj)
+        if self.action:
+            sources = [source_named(self.action, obj, [*record.clips, *record.sequence])]
+        else:
+            known = {(clip.action, clip.slot) for clip in listed}
+            sources = [
+                it for it in sources_on(selected_armatures(obj), obj) if (it.action, it.slot) not in known
+            ]
+        if not sources:
+            raise GraphError(
+                "No selected armature has an action that is not listed: select the clips' armatures too"
+            )
+        for source in sources:
+            graphs.add_clip(listed, source)
+        self.show(obj, len(listed))
+        self.report({"INFO"}, f"{counted(len(sources), 'clip')} added")
+
+
+class SUREFOOT_OT_remove_clip(ListOperator):
+    """Take the clip off the list. Its action stays in the file"""
+
+    bl_idname = "surefoot.remove_clip"
+    bl_label = "Remove Clip"
+
+    index: IntProperty(name="Place", description="Its place in the list, from 0", **ONCE)
+
+    def run(self, obj: Object) -> None:
+        self.check_index(obj, self.index)
+        if (action := self.listed(obj)[self.index].action) and action.is_editable:
+            action.use_fake_user = True  # The list may have been its last user.
+        self.listed(obj).remove(self.index)
+        self.show(obj, self.index)
+
+
+class SUREFOOT_OT_move_clip(ListOperator):
+    """Move the clip to another place in the list"""
+
+    bl_idname = "surefoot.move_clip"
+    bl_label = "Move Clip"
+
+    index: IntProperty(name="Place", description="Its place in the list, from 0", **ONCE)
+    to: IntProperty(name="To", description="Its new place", **ONCE)
+
+    def run(self, obj: Object) -> None:
+        self.check_index(obj, self.index)
+        place = max(min(self.to, len(self.listed(obj)) - 1), 0)
+        self.listed(obj).move(self.index, place)
+        self.show(obj, place)
+
+
+CLASSES = (SUREFOOT_OT_add_clips, SUREFOOT_OT_remove_clip, SUREFOOT_OT_move_clip)

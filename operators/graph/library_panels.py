@@ -1,0 +1,171 @@
+"""The Motion Graph panel: the library, Build Graph, and the transitions."""
+
+from typing import Any, cast
+
+from bpy.types import Context, Object, UILayout, UIList
+
+from ...scene.graph.stored import graph_record, name_of, tags_of
+from ...scene.stored import record_of
+from ...solvers.feet.soles import HUMAN_LEG
+from ..base import SidebarPanel, draw_note, millimetres
+from . import freshness, reports
+from .base import graph_owner
+from .clips import LISTS
+
+
+class SUREFOOT_UL_clips(UIList):
+    def draw_item(  # type: ignore[override]
+        self,
+        _context: Any,
+        layout: Any,
+        _record: Any,
+        clip: Any,
+        _icon: Any,
+        _owner: Any,
+        _name: Any,
+        index: int,
+    ) -> None:
+        layout.alert = clip.action is None or bool(clip.problem)
+        split = layout.split(factor=0.52 if self.list_id == "LIBRARY" else 1)
+        split.label(text=f"{index + 1}  {name_of(clip)}", translate=False)
+        if self.list_id == "LIBRARY":
+            split = split.split(factor=0.52)
+            split.active = clip.kept > 0 or not clip.digest
+            split.label(text=", ".join(sorted(tags_of(clip))) or clip.gait, translate=False)
+            split.label(text=f"{clip.kept:.0%}" if clip.digest else "")
+
+
+class SUREFOOT_UL_transitions(UIList):
+    def draw_item(  # type: ignore[override]
+        self,
+        _context: Any,
+        layout: Any,
+        _record: Any,
+        transition: Any,
+        _icon: Any,
+        _owner: Any,
+        _name: Any,
+        index: int,
+    ) -> None:
+        row = layout.row(align=True)
+        split = row.split(factor=0.72)
+        split.active = not transition.banned
+        split.label(text=f"{clip_text(transition.source)} → {clip_text(transition.target)}", translate=False)
+        split.label(text=f"{1000 * transition.distance:.0f}")
+        row.operator("surefoot.preview_transition", text="", icon="PLAY", emboss=False).index = index
+        icon = "CHECKBOX_DEHLT" if transition.banned else "CHECKBOX_HLT"
+        ban = row.operator("surefoot.ban_transition", text="", icon=icon, emboss=False)
+        ban.index, ban.banned = index, not transition.banned
+
+
+def clip_text(moment: Any) -> str:
+    """A mirror image is marked with a prime."""
+    return name_of(moment) + ("'" if moment.mirrored else "")
+
+
+def draw_clips(layout: UILayout, record: Any, which: str) -> Any:
+    """A list of clips with its buttons, and the frame range of the selected one, which it returns."""
+    clips, index = getattr(record, LISTS[which]), getattr(record, f"{LISTS[which]}_index")
+    row = layout.row()
+    row.template_list(
+        "SUREFOOT_UL_clips", which, record, LISTS[which], record, f"{LISTS[which]}_index", rows=4
+    )
+    buttons = row.column(align=True)
+    buttons.operator("surefoot.add_clips", text="", icon="ADD").clips = which
+    by_name = buttons.operator("surefoot.add_clips", text="", icon="VIEWZOOM")
+    by_name.clips, by_name.action = which, ""
+    if not 0 <= index < len(clips):
+        return None
+    remove = buttons.operator("surefoot.remove_clip", text="", icon="REMOVE")
+    remove.clips, remove.index = which, index
+    for icon, step in (("TRIA_UP", -1), ("TRIA_DOWN", 1)) if which == "SEQUENCE" else ():
+        move = buttons.operator("surefoot.move_clip", text="", icon=cast(Any, icon))
+        move.clips, move.index, move.to = which, index, index + step
+
+    clip = clips[index]
+    layout.prop(clip, "use_range")
+    if clip.use_range:
+        row = layout.row(align=True)
+        row.prop(clip, "frame_start")
+        row.prop(clip, "frame_end")
+    if clip.action:
+        rate = record_of(clip.action)
+        estimate = f" (auto: {clip.rate:.4g})" if clip.rate else " (auto)"
+        layout.prop(rate, "capture_rate", text="Capture Rate" + estimate * (not rate.capture_rate))
+    return clip
+
+
+def draw_button(layout: UILayout, operator: str, icon: Any) -> None:
+    row = layout.row()
+    row.scale_y = 1.4
+    row.operator(f"surefoot.{operator}", icon=icon)
+
+
+class GraphPanel(SidebarPanel):
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def subject(self, context: Context | None) -> Object:
+        return graph_owner(context)
+
+
+class SUREFOOT_PT_graph(GraphPanel):
+    bl_label = "Motion Graph"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = graph_record(obj)
+        if clip := draw_clips(layout, record, "LIBRARY"):
+            layout.prop(clip, "mirror")
+            layout.prop(clip, "tags", placeholder=clip.gait)
+            if clip.note:
+                draw_note(layout, f"{'Kept in part' if clip.kept else 'Dropped'}: {clip.note}.", "INFO")
+        draw_button(layout, "build_graph", "NODETREE")
+        if not record.digest:
+            draw_note(
+                layout,
+                "Select the clips' armatures, and last the one that is to play them." * (not record.clips),
+            )
+        elif change := freshness.staleness(obj):
+            draw_note(layout, f"{change}: build the graph again.", "ERROR")
+        else:
+            speeds = f"{record.slowest * HUMAN_LEG:.1f} to {record.fastest * HUMAN_LEG:.1f} m/s"
+            draw_note(layout, f"{reports.built(record)}. Speeds: {speeds}.", "CHECKMARK")
+
+
+class SUREFOOT_PT_graph_metric(GraphPanel):
+    bl_label = "Comparison"
+    bl_parent_id = SUREFOOT_PT_graph.__name__
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        for names in (("window", "threshold"), ("legs", "trunk", "arms")):
+            column = layout.column(align=True)
+            for name in names:
+                column.prop(graph_record(obj).metric, name)
+
+
+class SUREFOOT_PT_graph_transitions(GraphPanel):
+    bl_label = "Transitions"
+    bl_parent_id = SUREFOOT_PT_graph.__name__
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = graph_record(obj)
+        layout.operator("surefoot.show_distances", icon="IMAGE_DATA")
+        layout.prop(record, "only_active")
+        layout.template_list(
+            "SUREFOOT_UL_transitions", "", record, "transitions", record, "transitions_index", rows=6
+        )
+        if 0 <= record.transitions_index < len(record.transitions):
+            chosen = record.transitions[record.transitions_index]
+            ends = [
+                f"frame {it.frame:.0f} of {name_of(it)}{', mirrored,' * it.mirrored}"
+                for it in (chosen.source, chosen.target)
+            ]
+            draw_note(layout, f"From {ends[0]} to {ends[1]} at {millimetres(chosen.distance)}.")
+
+
+CLASSES = (
+    SUREFOOT_UL_clips,
+    SUREFOOT_UL_transitions,
+    SUREFOOT_PT_graph,
+    SUREFOOT_PT_graph_metric,
+    SUREFOOT_PT_graph_transitions,
+)

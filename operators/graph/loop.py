@@ -1,0 +1,69 @@
+"""Make Loop."""
+
+from dataclasses import replace
+
+from bpy.props import BoolProperty, FloatProperty
+from bpy.types import Object
+
+from ...scene import results
+from ...scene.digests import differing_curves
+from ...scene.graph import graphs
+from ...scene.graph.loops import write_loop
+from ...scene.graph.sources import assigned_source, read_rig
+from ...scene.graph.stored import graph_record
+from ...scene.legs import keep_legs
+from ...scene.stored import record_of
+from ...solvers.graph.loop import make_loop
+from ...solvers.graph.settings import Looping
+from ..base import ArmatureOperator
+from . import reports
+
+JOB = "make_loop"
+DEFAULTS = Looping()
+
+
+class SUREFOOT_OT_make_loop(ArmatureOperator):
+    """Cut the clip's best cycle, and close it, in a new action that repeats past its ends"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Make Loop"
+
+    in_place: BoolProperty(
+        name="In Place", description="Take the travel out, as if on a treadmill", default=DEFAULTS.in_place
+    )
+    shortest: FloatProperty(
+        name="At Least",
+        description="The least length of the cycle. Raise it for a loop of several strides",
+        default=DEFAULTS.shortest,
+        min=0.1,
+        subtype="TIME_ABSOLUTE",
+        unit="TIME_ABSOLUTE",
+    )
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, JOB)
+        # Edited contacts are on the loop's own frames, so they can stay only if it is looped again.
+        previous = None if previous and results.has_own_contacts(previous) else previous
+        with results.from_the_start(obj, previous):
+            rig, source = read_rig(obj), assigned_source(obj)
+            recording = source.recording(rig)
+        if previous:
+            recording = replace(recording, stated_rate=record_of(previous).capture_rate)
+        loop = make_loop(
+            rig,
+            recording,
+            Looping(self.in_place, self.shortest),
+            graphs.read_metric(graph_record(obj).metric),
+        )
+
+        with results.new_result(obj, JOB, "loop", previous) as draft:
+            write_loop(obj, loop, source)
+            draft.rekeyed = differing_curves(results.assigned(obj), source.action)
+            # One cycle has too few steps to show its rate.
+            draft.record.capture_rate = loop.motion.rate
+            draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames[-1]]])
+            self.report({"INFO"}, draft.record.summary)
+        keep_legs(obj, rig.legs)
+
+
+CLASSES = (SUREFOOT_OT_make_loop,)

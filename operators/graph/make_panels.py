@@ -1,0 +1,132 @@
+"""The Make Motion panel: a part for each job, and what the assigned result was made of."""
+
+from typing import Any
+
+from bpy.types import Object, UILayout, UIList
+
+from ...scene.curves import assigned_action
+from ...scene.graph.stored import graph_record, route_record
+from ...scene.stored import record_of
+from ..base import draw_note
+from .library_panels import GraphPanel, clip_text, draw_button, draw_clips
+from .make import FOLLOW, JOIN, WANDER
+
+MADE_HERE = (FOLLOW, WANDER, JOIN, "make_loop", "preview_transition")
+
+
+class SUREFOOT_UL_stretches(UIList):
+    def draw_item(  # type: ignore[override]
+        self,
+        _context: Any,
+        layout: Any,
+        record: Any,
+        stretch: Any,
+        _icon: Any,
+        _owner: Any,
+        _name: Any,
+        index: int,
+    ) -> None:
+        row = layout.row(align=True)
+        split = row.split(factor=0.2)
+        split.label(text=f"{stretch.first:.0f}")
+        shown = f"{stretch.source.frame:.0f}-{stretch.source_last:.0f}"
+        split.label(text=f"{clip_text(stretch.source)}  {shown}", translate=False)
+        if index and record_of(record.id_data).job in (FOLLOW, WANDER):
+            row.operator("surefoot.ban_transition", text="", icon="CANCEL", emboss=False).stretch = index
+        else:
+            row.label(icon="BLANK1")
+
+
+class SUREFOOT_PT_make(GraphPanel):
+    bl_label = "Make Motion"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        layout.operator("surefoot.make_loop", icon="FILE_REFRESH")
+
+
+class MakePanel(GraphPanel):
+    bl_parent_id = SUREFOOT_PT_make.__name__
+
+
+class SUREFOOT_PT_follow_path(MakePanel):
+    bl_label = "Follow Path"
+    bl_options = set()
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        request = graph_record(obj).path
+        for name in ("curve", "ground", "seed"):
+            layout.prop(request, name)
+        row = layout.row()
+        row.prop(request, "start_at_rest")
+        row.prop(request, "end_at_rest")
+        draw_button(layout, FOLLOW, "CURVE_PATH")
+
+
+class SUREFOOT_PT_path_pace(GraphPanel):
+    bl_label = "Pace and Tags"
+    bl_parent_id = SUREFOOT_PT_follow_path.__name__
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = graph_record(obj)
+        request, column = record.path, layout.column(align=True)
+        for name in ("duration", "ease_in", "ease_out"):
+            column.prop(request, name)
+        layout.prop(request, "use_speed")
+        if request.use_speed and request.curve:
+            layout.prop(request.curve, "surefoot_speed")
+            slowest, fastest = record.slowest * record.leg_length, record.fastest * record.leg_length
+            draw_note(layout, f"At this size the clips go {slowest:.3g} to {fastest:.3g} units a second.")
+        for index, tag_range in enumerate(request.tags):
+            row = layout.row(align=True)
+            for name in ("name", "start", "end"):
+                row.prop(tag_range, name, text="")
+            row.operator("surefoot.remove_tag_range", text="", icon="X").index = index
+        layout.operator("surefoot.add_tag_range", icon="ADD")
+
+
+class SUREFOOT_PT_random_walk(MakePanel):
+    bl_label = "Random Walk"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        for name in ("seconds", "seed", "tag"):
+            layout.prop(graph_record(obj).walk, name)
+        draw_button(layout, WANDER, "FORCE_TURBULENCE")
+
+
+class SUREFOOT_PT_join(MakePanel):
+    bl_label = "Join"
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        draw_clips(layout, graph_record(obj), "SEQUENCE")
+        draw_button(layout, JOIN, "NLA")
+
+
+class SUREFOOT_PT_stretches(MakePanel):
+    bl_label = "Result"
+    bl_options = set()
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        action = assigned_action(obj)
+        if action is None or not route_record(action).stretches:
+            draw_note(layout, "The clips that new motion is made of are listed here.")
+            return
+        record = route_record(action)
+        if record_of(action).job in MADE_HERE:
+            draw_note(layout, record_of(action).summary, "CHECKMARK")
+            for shortfall in record.shortfalls.splitlines():
+                draw_note(layout, shortfall, "ERROR")
+        layout.template_list(
+            "SUREFOOT_UL_stretches", "", record, "stretches", record, "stretches_index", rows=4
+        )
+        layout.operator("surefoot.regenerate", icon="TRACKING_FORWARDS")
+
+
+CLASSES = (
+    SUREFOOT_UL_stretches,
+    SUREFOOT_PT_make,
+    SUREFOOT_PT_follow_path,
+    SUREFOOT_PT_path_pace,
+    SUREFOOT_PT_random_walk,
+    SUREFOOT_PT_join,
+    SUREFOOT_PT_stretches,
+)

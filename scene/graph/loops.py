@@ -1,0 +1,46 @@
+"""A loop as an action that repeats, and keeps travelling, past its ends."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.graph.loop import Loop
+from ..channels import is_transform
+from ..contact_curves import write_contacts
+from ..curves import Curves
+from ..frames import frame_step
+from .performances import Cue, store_stretches, write_keys
+from .sources import Source
+
+
+def write_loop(obj: Object, loop: Loop, source: Source) -> None:
+    """Into the assigned copy of the source, from its first frame on and with its spacing of keys."""
+    curves, shown = Curves(obj), source.frames[loop.frames]
+    frames = source.frames[0] + frame_step(source.frames) * np.arange(len(loop.motion))
+    for curve in curves:
+        curves.remove(curve)
+    action = curves.action
+    action.use_frame_range = False
+    for marker in list(action.pose_markers):
+        if shown[0] <= marker.frame <= shown[-1]:
+            marker.frame -= round(shown[0] - frames[0])
+        else:
+            action.pose_markers.remove(marker)
+
+    write_keys(
+        obj, loop.motion, frames, [Cue(source.curves, np.arange(len(frames)), shown, np.ones(len(frames)))]
+    )
+    write_contacts(obj, loop.contacts, frames, closed=True)
+    for curve in Curves(obj):
+        if len(curve.keyframe_points) > 1:
+            cycles: Any = curve.modifiers.new("CYCLES")
+            if loop.travels and is_transform(curve) and curve.data_path.endswith("location"):
+                cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
+    stretch = {
+        "name": source.action.name,
+        "action": source.action,
+        "frame": shown[0],
+        "source_last": shown[-1],
+    }
+    store_stretches(action, [stretch | {"first": frames[0], "last": frames[-1]}])

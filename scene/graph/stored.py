@@ -1,0 +1,302 @@
+"""What motion graphs keep in a .blend. docs/reference.md lists it; a change needs a new format version."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Action, Object, PropertyGroup
+
+from ...solvers.graph.settings import Metric, Travel, Wandering
+from ..context import go_to
+
+METRIC, TRAVEL, WANDERING = Metric(), Travel(), Wandering()
+# Operators share these settings with the sidebar, and must not remember them from their last run.
+ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
+SECONDS: dict[str, Any] = {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE", "step": 10, **ONCE}
+WEIGHT: dict[str, Any] = {"min": 0, "max": 100, "soft_max": 4, **ONCE}
+SHARE: dict[str, Any] = {"subtype": "FACTOR", "min": 0, "max": 1, **ONCE}
+
+# Called with the armature when a choice in the sidebar changes what its lists should show.
+listeners: list[Callable[[Object], None]] = []
+
+
+def _changed(record: Any, _context: object) -> None:
+    for listener in listeners:
+        listener(record.id_data)
+
+
+def _known_tags(_owner: object, context: Any, _text: str) -> list[str]:
+    clips = graph_record(context.object).clips if context.object else ()
+    return sorted({tag for clip in clips for tag in tags_of(clip) or {clip.gait} if tag})
+
+
+class MetricSettings:
+    window: FloatProperty(
+        name="Window",
+        description="How long two clips must be alike, and how long a blend takes. At 0 it suits the steps",
+        default=METRIC.window,
+        min=0,
+        max=2,
+        **SECONDS,
+    )
+    threshold: FloatProperty(
+        name="Threshold",
+        description="The largest RMS distance between joints at a transition, in metres on a 0.85 m leg. "
+        "Motion that is livelier than a walk is allowed more",
+        default=METRIC.threshold,
+        min=0.001,
+        max=0.5,
+        step=0.5,
+        precision=3,
+        **ONCE,
+    )
+    legs: FloatProperty(
+        name="Legs", description="How much each joint of a leg counts", default=METRIC.legs, **WEIGHT
+    )
+    trunk: FloatProperty(
+        name="Trunk", description="How much the pelvis, chest and head count", default=METRIC.trunk, **WEIGHT
+    )
+    arms: FloatProperty(
+        name="Arms", description="How much each joint of an arm counts", default=METRIC.arms, **WEIGHT
+    )
+
+
+class SeedSetting:
+    seed: IntProperty(name="Seed", description="Another number gives another performance", min=0, **ONCE)
+
+
+class StoredTagRange(PropertyGroup):
+    name: StringProperty(name="Tag", description="The kind of clip to use here", search=_known_tags, **ONCE)
+    start: FloatProperty(
+        name="From", description="Where it starts, as a share of the curve", default=0, **SHARE
+    )
+    end: FloatProperty(name="To", description="Where it ends, as a share of the curve", default=1, **SHARE)
+
+
+class TravelSettings(SeedSetting):
+    start_at_rest: BoolProperty(
+        name="Start at Rest", description="Set off from standing, if a clip does", **ONCE
+    )
+    end_at_rest: BoolProperty(name="End at Rest", description="Come to a stop, if a clip does", **ONCE)
+    tags: CollectionProperty(
+        type=StoredTagRange, name="Tags", description="The kinds of clip for stretches of the curve", **ONCE
+    )
+    duration: FloatProperty(
+        name="Duration",
+        description="Arrive after this long. At 0 the clips set the pace",
+        min=0,
+        max=1e5,
+        **SECONDS,
+    )
+    use_speed: BoolProperty(
+        name="Follow Speed", description="Keep to the curve object's Speed, which can be keyed", **ONCE
+    )
+    ease_in: FloatProperty(name="Ease In", description="Speed up for this long", min=0, max=1e5, **SECONDS)
+    ease_out: FloatProperty(name="Ease Out", description="Slow down for this long", min=0, max=1e5, **SECONDS)
+
+
+class WanderingSettings(SeedSetting):
+    seconds: FloatProperty(
+        name="Length",
+        description="How long to wander",
+        default=WANDERING.seconds,
+        min=0.1,
+        max=1e5,
+        **SECONDS,
+    )
+    tag: StringProperty(
+        name="Tag", description="Use only clips of this tag. Empty is any", search=_known_tags, **ONCE
+    )
+
+
+class PathRequest(TravelSettings, PropertyGroup):
+    curve: PointerProperty(
+        type=Object, name="Curve", description="The curve to travel", poll=lambda _, obj: obj.type == "CURVE"
+    )
+    ground: PointerProperty(
+        type=Object,
+        name="Ground",
+        description="A mesh to stand on. Without one, the floor is level at the curve's start",
+        poll=lambda _, obj: obj.type == "MESH",
+    )
+
+
+class WalkRequest(WanderingSettings, PropertyGroup):
+    pass
+
+
+class StoredMetric(MetricSettings, PropertyGroup):
+    pass
+
+
+class StoredClip(PropertyGroup):
+    """Named after its action, which may have been deleted since."""
+
+    action: PointerProperty(type=Action)
+    slot: StringProperty()
+    armature: StringProperty()  # The name of the one that it came on. A pointer would keep that alive.
+    setup: StringProperty()  # That armature's `Setup`, as JSON.
+    use_range: BoolProperty(name="Frame Range", description="Use only some of the clip's frames", **ONCE)
+    frame_start: IntProperty(name="Start", description="The first frame to use", **ONCE)
+    frame_end: IntProperty(name="End", description="The last frame to use", **ONCE)
+    tags: StringProperty(
+        name="Tags",
+        description="Words such as walk or jog, with commas between. Without any it goes by its gait",
+        update=_changed,
+        **ONCE,
+    )
+    mirror: BoolProperty(name="Mirror", description="Use its mirror image too", **ONCE)
+
+    # What the last build found.
+    digest: StringProperty()
+    first_frame: FloatProperty()
+    frame_step: FloatProperty()
+    rate: FloatProperty()
+    gait: StringProperty()
+    problem: StringProperty()
+    kept: FloatProperty()
+    note: StringProperty()
+
+
+class Moment(PropertyGroup):
+    """Named after its action."""
+
+    action: PointerProperty(type=Action)
+    mirrored: BoolProperty()
+    frame: FloatProperty()
+
+
+class StoredTransition(PropertyGroup):
+    """A ban, or a row of the list. `number` is its place in the graph; `distance` is in metres."""
+
+    source: PointerProperty(type=Moment)
+    target: PointerProperty(type=Moment)
+    number: IntProperty()
+    distance: FloatProperty()
+    banned: BoolProperty()
+
+
+class GraphRecord(PropertyGroup):
+    """`Object.surefoot_graph`. The graph itself is in its custom property "tables": see `tables.py`."""
+
+    version: IntProperty()
+    clips: CollectionProperty(type=StoredClip)
+    clips_index: IntProperty(name="Clip", description="The clip to show and edit", update=_changed)
+    metric: PointerProperty(type=StoredMetric)
+    digest: StringProperty()  # Of all that the graph was built from. Empty if there is none.
+    seconds: FloatProperty()
+    kept: FloatProperty()  # The share of those that survives.
+    usable: IntProperty()  # Transitions.
+    slowest: FloatProperty()  # Of the clips that survive, in leg lengths a second.
+    fastest: FloatProperty()
+    leg_length: FloatProperty()  # In the world, when it was built.
+    bans: CollectionProperty(type=StoredTransition)
+    transitions: CollectionProperty(type=StoredTransition)
+    transitions_index: IntProperty(name="Transition", description="A blend from one clip into another")
+    only_active: BoolProperty(
+        name="From This Clip",
+        description="List only the transitions out of the selected clip",
+        update=_changed,
+        **ONCE,
+    )
+
+    path: PointerProperty(type=PathRequest)
+    walk: PointerProperty(type=WalkRequest)
+    sequence: CollectionProperty(type=StoredClip)
+    sequence_index: IntProperty(name="Clip", description="The clip to show and edit")
+
+
+class StoredStretch(PropertyGroup):
+    """Frames `first` to `last` of a result show those from `source` to `source_last` of a clip.
+
+    From `alone_first` to `alone_last` no other is blended in. `distance` is that of the blend into it.
+    """
+
+    source: PointerProperty(type=Moment)
+    source_last: FloatProperty()
+    first: FloatProperty()
+    last: FloatProperty()
+    alone_first: FloatProperty()
+    alone_last: FloatProperty()
+    distance: FloatProperty()
+
+
+def _show_stretch(record: Any, _context: object) -> None:
+    if 0 <= record.stretches_index < len(record.stretches):
+        go_to(round(record.stretches[record.stretches_index].first))
+
+
+class RouteRecord(PropertyGroup):
+    """`Action.surefoot_route`: what a result was asked to be, and what it was made of."""
+
+    version: IntProperty()
+    made_as: StringProperty()  # Its name then. A result that was renamed is never replaced.
+    shortfalls: StringProperty()  # One to a line.
+    path: PointerProperty(type=PathRequest)
+    walk: PointerProperty(type=WalkRequest)
+    stretches: CollectionProperty(type=StoredStretch)
+    stretches_index: IntProperty(name="Stretch", description="Click to go to its start", update=_show_stretch)
+
+
+CLASSES = (
+    StoredTagRange,
+    PathRequest,
+    WalkRequest,
+    StoredMetric,
+    StoredClip,
+    Moment,
+    StoredTransition,
+    GraphRecord,
+    StoredStretch,
+    RouteRecord,
+)
+
+
+def graph_record(obj: Object) -> Any:
+    return cast(Any, obj).surefoot_graph
+
+
+def route_record(action: Action) -> Any:
+    return cast(Any, action).surefoot_route
+
+
+def tags_of(clip: Any) -> set[str]:
+    return {plain_tag(tag) for tag in clip.tags.replace(";", ",").split(",")} - {""}
+
+
+def plain_tag(tag: str) -> str:
+    return " ".join(tag.casefold().split())
+
+
+def name_of(holder: Any) -> str:
+    """Of a clip's or a moment's action."""
+    return str((holder.action or holder).name)
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    objects, actions = cast(Any, Object), cast(Any, Action)
+    objects.surefoot_graph = PointerProperty(type=GraphRecord)
+    objects.surefoot_speed = FloatProperty(
+        name="Speed",
+        description="How fast to travel this curve. Key it to change speed",
+        min=0,
+        unit="VELOCITY",
+    )
+    actions.surefoot_route = PointerProperty(type=RouteRecord)
+
+
+def unregister() -> None:
+    objects, actions = cast(Any, Object), cast(Any, Action)
+    del objects.surefoot_graph, objects.surefoot_speed, actions.surefoot_route
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

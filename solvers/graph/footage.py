@@ -1,0 +1,196 @@
+"""What a graph remembers of its clips: where they go and when their feet are down, but not their poses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import signals
+from ..contacts import ContactPoint, Contacts
+from ..feet.soles import PARTS
+from ..limb import Limb
+from ..vectors import Flags, Floats, Indices, Planar
+from .settings import SAMPLE_RATE
+
+USUAL_STRIDE = 1.0  # seconds
+SWAY = 1 / 3  # Smoothing over this share of a stride takes the steps' sway out of a path.
+MOST_CLEARANCE = 0.15
+STEPPING = 0.25  # The share of a gait, at the least, in which some feet are down and some are not.
+RUNNING = 0.42  # The share of the time that a runner's foot is found to be down, at the most.
+RESTING = 0.2  # Leg lengths a second.
+
+
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """An unbroken run of a clip's frames, from `start` and at `rate`, or its mirror image.
+
+    `planted` (frames, legs, parts) has the clip's own frames; the rest has samples. `shifts` (samples, 3)
+    put the floor at zero, and give a clip that is in place its travel. `centre` is the pelvis with them.
+    """
+
+    clip: int
+    mirrored: bool
+    start: int
+    rate: float
+    planted: Flags
+    shifts: Floats
+    centre: Planar
+    facing: Planar
+
+    def __len__(self) -> int:
+        return len(self.centre)
+
+    @property
+    def frames(self) -> slice:
+        return slice(self.start, self.start + len(self.planted))
+
+    @cached_property
+    def stride(self) -> float:
+        return stride_seconds(self.planted, self.rate)
+
+    def frame_at(self, samples: Any) -> Any:
+        """Both counted from the strip's start."""
+        return samples * (self.rate / SAMPLE_RATE)
+
+    def planted_at(self, samples: Floats) -> Flags:
+        frames: Indices = np.rint(self.frame_at(samples)).astype(int)
+        return self.planted.take(frames, axis=0, mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """Strips end to end. Arrays have a value for each sample."""
+
+    strips: tuple[Strip, ...]
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> Indices:
+        """(strips + 1,): each strip's first sample, and the end."""
+        return np.cumsum([0, *map(len, self.strips)])
+
+    @cached_property
+    def strip_of(self) -> Indices:
+        return np.repeat(np.arange(len(self.strips)), np.diff(self.starts))
+
+    @cached_property
+    def clip_of(self) -> Indices:
+        return np.array([strip.clip for strip in self.strips])[self.strip_of]
+
+    @cached_property
+    def centre(self) -> Planar:
+        return np.concatenate([strip.centre for strip in self.strips])
+
+    @cached_property
+    def is_down(self) -> Flags:
+        """(samples, legs)."""
+        return np.concatenate(
+            [strip.planted_at(np.arange(len(strip), dtype=float)).any(axis=2) for strip in self.strips]
+        )
+
+    @cached_property
+    def velocity(self) -> Planar:
+        return np.concatenate(
+            [
+                np.gradient(signals.smooth_planar(strip.centre, SWAY * strip.stride * SAMPLE_RATE))
+                * SAMPLE_RATE
+                for strip in self.strips
+            ]
+        )
+
+    @cached_property
+    def facing(self) -> Planar:
+        """The way that the body faces, whichever leg comes first: mostly, people go forwards."""
+        facing = np.concatenate(
+            [signals.smooth_planar(strip.facing, SWAY * strip.stride * SAMPLE_RATE) for strip in self.strips]
+        )
+        return facing if np.vdot(facing, self.velocity).real >= 0 else -facing
+
+    @cached_property
+    def heading(self) -> Planar:
+        return heading_of(self.velocity, self.facing)
+
+    @cached_property
+    def speed(self) -> Floats:
+        """Along the heading, in leg lengths a second."""
+        return np.maximum((self.velocity * np.conj(self.heading)).real, 0)
+
+    @cached_property
+    def at_rest(self) -> Flags:
+        steps = np.concatenate([np.gradient(signals.smooth_planar(strip.centre, 2)) for strip in self.strips])
+        return (np.abs(steps) * SAMPLE_RATE < RESTING) & self.is_down.all(axis=1)
+
+    @property
+    def stride(self) -> float:
+        """Seconds, in the quicker clips."""
+        return float(np.quantile([strip.stride for strip in self.strips], 0.2))
+
+    @property
+    def clearance(self) -> float:
+        """How high above Z = 0 the clips have their planted balls, if a sole can explain that, or else 0."""
+        height = -float(np.median([strip.shifts[:, 2].mean() for strip in self.strips]))
+        return height if abs(height) < MOST_CLEARANCE else 0
+
+    def whole_windows(self, radius: int) -> Flags:
+        """The samples whose window lies within one strip."""
+        samples = np.arange(len(self))
+        return (samples - radius >= self.starts[self.strip_of]) & (
+            samples + radius < self.starts[self.strip_of + 1]
+        )
+
+    def gait_of(self, clip: int) -> str:
+        """Either "walk" or "run", for a clip that travels by steps. Jumps and standing get nothing."""
+        samples = self.clip_of == clip
+        moving = samples & (self.speed > 2 * RESTING)
+        down = self.is_down[moving].mean(axis=1)
+        if np.count_nonzero((down > 0) & (down < 1)) <= STEPPING * samples.sum():
+            return ""
+        return "run" if np.average(down, weights=self.speed[moving] ** 2) < RUNNING else "walk"
+
+    def longest_strip(self, clip: int) -> int:
+        return max(
+            (index for index, it in enumerate(self.strips) if it.clip == clip),
+            key=lambda index: len(self.strips[index]),
+        )
+
+    def source_frame(self, sample: float) -> float:
+        """Counted from the clip's first frame."""
+        index = self.strip_of[int(sample)]
+        return float(self.strips[index].start + self.strips[index].frame_at(sample - self.starts[index]))
+
+    def sample_at(self, clip: int, mirrored: bool, frame: float) -> float | None:
+        """The opposite of `source_frame`."""
+        for strip, start in zip(self.strips, self.starts, strict=False):
+            sample = (frame - strip.start) / strip.frame_at(1)
+            if (strip.clip, strip.mirrored) == (clip, mirrored) and -0.5 < sample < len(strip) - 0.5:
+                return float(start + np.clip(sample, 0, len(strip) - 1))
+        return None
+
+
+def stride_seconds(planted: Flags, rate: float) -> float:
+    """The usual time from one step of a foot to its next, for (frames, legs, parts)."""
+    changes = np.diff(planted.any(axis=2).astype(int), axis=0).T
+    strides = np.concatenate(
+        [np.diff(np.flatnonzero(leg == change)) for leg in changes for change in (1, -1)]
+    )
+    return float(np.clip(np.median(strides) / rate, 0.5, 1.5) if len(strides) else USUAL_STRIDE)
+
+
+def heading_of(velocity: Planar, facing: Planar) -> Planar:
+    """The unit direction of travel which, as the body comes to rest, gives way to its facing."""
+    resting = 1 - signals.ease(np.abs(velocity), 0, 3 * RESTING)
+    return np.asarray(np.exp(1j * np.angle(velocity + 3 * RESTING * resting * facing)))
+
+
+def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
+    """From (frames, legs, parts)."""
+    points = tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
+    return Contacts(points, planted.reshape(len(planted), -1))
+
+
+def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:
+    return np.moveaxis(np.array([[contacts.of(leg.name, part) for part in PARTS] for leg in legs]), 2, 0)

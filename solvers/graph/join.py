@@ -1,0 +1,118 @@
+"""Join, and the preview of one transition: routes that are given, not searched for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..errors import GraphError
+from ..feet.soles import HUMAN_LEG
+from ..progress import Steps, stage
+from ..vectors import Floats, Indices, to_plane
+from .cloud import Cloud, choose_cloud
+from .distances import TILE, Distances
+from .graph import Graph
+from .library import Library, Recording, prepare
+from .performance import Performance, perform, working_rate, working_seconds
+from .rig import Rig
+from .route import Route
+from .settings import SAMPLE_RATE, Metric
+from .stitching import Clips, starting_at, stitch
+from .transitions import Phases, aligned, local_minima
+from .wander import FRONT
+
+CUTTING = 0.025  # The distance, in leg lengths, that is as bad as a second cut from a clip.
+OUT_OF_STEP = 0.15
+CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
+
+
+def join(
+    rig: Rig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
+) -> Steps[Performance]:
+    """Each clip in turn, starting where the first was recorded. Of a clip with cuts, its longest shot."""
+    cloud = choose_cloud(rig, metric)
+    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
+    for name, problem in zip(names, library.problems, strict=True):
+        if problem:
+            raise GraphError(f'"{name}" cannot be joined, because {problem}')
+    footage, radius = library.footage, metric.radius(library.footage.stride)
+    strips = [footage.longest_strip(clip) for clip in range(len(recordings))]
+    sources, targets, squared = yield from stage(_best_chain(library, cloud, strips, names, radius), 0.4, 0.6)
+    transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
+    route = Route(footage, radius, footage.starts[strips[0]], transitions, footage.starts[strips[-1] + 1] - 1)
+
+    seconds = _played(route, rate)
+    stitching = stitch(
+        rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
+    )
+    stitched = yield from stage(stitching, 0.6, 0.8)
+    first = footage.strips[strips[0]]
+    poor = tuple(
+        f'"{a}" and "{b}" are {1000 * HUMAN_LEG * distance:.0f} mm apart at best: '
+        "put a clip between them that leads from one to the other"
+        for a, b, distance, roughness in zip(
+            names, names[1:], transitions.distance, transitions.roughness, strict=False
+        )
+        if roughness * HUMAN_LEG > metric.threshold
+    )
+    return replace(
+        perform(rig, stitched, -(first.shifts[:, 2].mean() + footage.clearance) * rig.size), shortfalls=poor
+    ).at_rate(rate)
+
+
+def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) -> Steps[Performance]:
+    """A little of the clip before a transition and of the one after, from the armature's origin."""
+    footage, blend, origin = graph.footage, graph.transitions[[transition]], rig.pose.placement[0, :3, 3]
+    start = max(blend.source[0] - CONTEXT, footage.starts[footage.strip_of[blend.source[0]]])
+    end = min(blend.target[0] + CONTEXT, footage.starts[footage.strip_of[blend.target[0]] + 1] - 1)
+    route = Route(footage, graph.radius, start, blend, end)
+    stitched = yield from stitch(rig, clips, route, _played(route, rate) * SAMPLE_RATE, working_rate(rate))
+    stitched = starting_at(rig, stitched, complex(to_plane(origin)) / rig.size, FRONT)
+    return perform(rig, stitched, float(origin[2])).at_rate(rate)
+
+
+def _played(route: Route, rate: float) -> Floats:
+    """The times of the working frames, up to the last whole frame of the result."""
+    return working_seconds(np.floor(route.times[-1] / SAMPLE_RATE * rate + 1e-6) / rate, rate)
+
+
+def _best_chain(
+    library: Library, cloud: Cloud, strips: list[int], names: Sequence[str], radius: int
+) -> Steps[tuple[Indices, Indices, Floats]]:
+    """A transition from each strip to the next. All are chosen together, since each limits the next."""
+    footage = library.footage
+    distances = Distances(library.points, cloud.weights, footage.whole_windows(radius), radius)
+    phases, costs, arrivals, layers = Phases(footage, radius), np.zeros(1), np.array([-np.inf]), []
+    for place, (strip, following) in enumerate(pairwise(strips)):
+        yield place / len(strips)
+        rows, columns = (range(*footage.starts[index : index + 2]) for index in (strip, following))
+        found = [
+            local_minima(distances.tile(row, column), np.inf)
+            for row in rows[::TILE]
+            for column in columns[::TILE]
+        ]
+        sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        inside = (sources < rows.stop) & (targets < columns.stop)
+        sources, targets, squared = sources[inside], targets[inside], np.maximum(squared[inside], 0)
+        cut = (rows.stop - sources + targets - columns.start) / SAMPLE_RATE
+        own = np.sqrt(squared) + CUTTING * cut + OUT_OF_STEP * ~phases.agree(sources, targets)
+
+        # The best of the earlier choices whose blend is over in time.
+        order = np.argsort(arrivals, kind="stable")
+        best = np.minimum.accumulate(costs[order])
+        holders = np.maximum.accumulate(np.where(costs[order] == best, np.arange(len(order)), 0))
+        latest = np.searchsorted(arrivals[order], sources - radius, "right") - 1
+        costs, arrivals = np.where(latest >= 0, best[latest] + own, np.inf), targets + float(radius)
+        if not np.isfinite(costs).any():
+            raise GraphError(
+                f'"{names[place]}" is too short to blend in and out of: use more of it, or shorten the window'
+            )
+        layers.append((sources, targets, squared, order[holders[latest]]))
+
+    choice, chain = int(costs.argmin()), []
+    for sources, targets, squared, earlier in reversed(layers):
+        chain.append((sources[choice], targets[choice], squared[choice]))
+        choice = earlier[choice]
+    first, second, least = np.transpose(chain[::-1])
+    return first.astype(int), second.astype(int), least

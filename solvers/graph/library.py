@@ -1,0 +1,202 @@
+"""Makes clips, as they were imported, fit to be compared and cut."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from .. import signals
+from ..contacts import Contacts
+from ..errors import GraphError, RigError
+from ..feet import DetectSettings, Floor, Settings
+from ..feet.detect import detect_in_shot, up_direction
+from ..feet.drift import over_ground
+from ..feet.floor import find_stances
+from ..feet.root import height_correction
+from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, track_feet
+from ..glitches import without_glitches
+from ..kinematics import Pose, forward_kinematics, solved_together
+from ..mirroring import Symmetry, find_symmetry, mean_pose, mirrored
+from ..motion import Motion
+from ..progress import Steps, stage
+from ..timing import apparent_rate, estimate_rates, shots
+from ..vectors import UP, Floats, scaled, to_plane
+from .cloud import Cloud
+from .footage import Footage, Strip, as_contacts, as_planted
+from .rig import Rig
+from .settings import SAMPLE_RATE
+
+MOST_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
+LEVELLING_SECONDS = 0.3
+ANALYSIS_RATE, BATCH_FRAMES = 60, 1500
+TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A clip on its own skeleton, at the rate at which it plays. A `stated_rate` of 0 is to be estimated."""
+
+    motion: Motion
+    contacts: Contacts | None = None
+    stated_rate: float = 0
+    mirror: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """`points` (samples, points, 3) are the clouds of the `footage`.
+
+    For each recording there is its capture rate, and why it cannot be used, or nothing.
+    """
+
+    footage: Footage
+    points: Floats
+    rates: list[float]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class _Shot:
+    """Frames of a clip, between two cuts, and their true rate."""
+
+    clip: int
+    start: int
+    stop: int
+    rate: float
+
+    @property
+    def step(self) -> int:
+        """Every so many frames are enough to compare poses and to find contacts."""
+        return max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), (self.stop - self.start) // FEWEST_FRAMES))
+
+    @property
+    def frames(self) -> slice:
+        return slice(self.start, self.stop, self.step)
+
+
+def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps[Library]:
+    """Cuts off T-poses, finds true rates, removes glitches, levels floors and finds contacts."""
+    rig = cloud.rig
+    every_shot, rates, problems = yield from stage(_find_shots(rig, recordings), 0, 0.3)
+    kept = [
+        shot
+        for shot in every_shot
+        if shot.stop - shot.start >= max(2 * radius * shot.rate / SAMPLE_RATE + shot.step, FEWEST_FRAMES)
+    ]
+    _check_size(sum((it.stop - it.start) / it.rate * (1 + recordings[it.clip].mirror) for it in kept))
+    used = {shot.clip for shot in kept}
+    problems = [problem or ("" if clip in used else TOO_SHORT) for clip, problem in enumerate(problems)]
+
+    strips: list[tuple[Strip, Floats]] = []
+    for batch in _batches(kept):
+        thinned = [replace(recordings[it.clip].motion[it.frames], rate=it.rate / it.step) for it in batch]
+        motions = [without_glitches(rig.loosened(motion)) for motion in thinned]
+        soles = [replace(sole, thickness=0) for sole in fit_soles(solved_together(motions), rig.legs)]
+        for shot, motion in zip(batch, motions, strict=True):
+            yield 0.3 + 0.7 * shot.clip / len(recordings)
+            strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)
+    points = np.concatenate([points for _, points in strips] or [np.zeros((0, len(cloud.bones), 3))])
+    return Library(
+        Footage(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
+    )
+
+
+def strip_motion(rig: Rig, clip: Motion, strip: Strip) -> Motion:
+    """A strip's poses in the loose form, without its `shifts`."""
+    motion = without_glitches(replace(rig.loosened(clip[strip.frames]), rate=strip.rate))
+    return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion
+
+
+def _find_shots(
+    rig: Rig, recordings: Sequence[Recording]
+) -> Steps[tuple[list[_Shot], list[float], list[str]]]:
+    """Also returns each recording's rate, and why it has no shots."""
+    cuts: list[tuple[int, slice]] = []
+    apparent: list[float | None] = [None] * len(recordings)
+    problems = [""] * len(recordings)
+    for clip, recording in enumerate(recordings):
+        yield clip / len(recordings)
+        if mismatch := rig.mismatch(recording.motion.skeleton):
+            problems[clip] = f"it is of another skeleton, since {mismatch}"
+        elif len(recording.motion) >= FEWEST_FRAMES:
+            legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
+            if up_direction(legs, rig.legs)[2] == 0:
+                problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
+            else:
+                cuts += [(clip, frames) for frames in shots(legs, rig.legs)]
+                apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
+    estimates = estimate_rates(apparent, [recording.motion.rate for recording in recordings])
+    rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
+    return [_Shot(clip, frames.start, frames.stop, rates[clip]) for clip, frames in cuts], rates, problems
+
+
+def _check_size(seconds: float) -> None:
+    if seconds * SAMPLE_RATE > MOST_SAMPLES:
+        raise GraphError(
+            f"The clips last {seconds / 60:.0f} minutes with their mirror images: "
+            f"use at most {MOST_SAMPLES / SAMPLE_RATE / 60:.0f}, or check their capture rates"
+        )
+
+
+def _batches(every_shot: Sequence[_Shot]) -> list[list[_Shot]]:
+    """Kinematics costs as much for a short shot as for a long one, so short ones go together."""
+    numbers = np.cumsum([(shot.stop - shot.start) / shot.step for shot in every_shot]) // BATCH_FRAMES
+    groups = groupby(zip(every_shot, numbers, strict=True), key=lambda pair: pair[1])
+    return [[shot for shot, _ in group] for _, group in groups]
+
+
+def _strips(
+    cloud: Cloud, soles: list[Sole], recording: Recording, shot: _Shot, motion: Motion
+) -> Iterator[tuple[Strip, Floats]]:
+    """The shot and maybe its mirror image, each with its clouds. `motion` has its thinned `frames`."""
+    rig, feet = cloud.rig, track_feet(motion, soles)
+    if recording.contacts:
+        contacts, every_frame = recording.contacts[shot.frames], recording.contacts[shot.start : shot.stop]
+    else:
+        contacts = as_contacts(detect_in_shot(feet, DetectSettings()), rig.legs)
+        nearest = (np.arange(shot.stop - shot.start) + shot.step // 2) // shot.step
+        every_frame = contacts[np.minimum(nearest, len(motion) - 1)]
+    frames = np.arange(0, len(motion) - 1 + 1e-6, motion.rate / SAMPLE_RATE)
+    heads, bones = forward_kinematics(motion).heads, [rig.skeleton.index(name) for name in cloud.bones]
+    shifts = signals.resample(_grounding(motion, soles, feet, contacts), frames)
+    joints = signals.resample(heads, frames) + shifts[:, None]
+    left, right = (joints[:, rig.skeleton.index(leg.upper)] for leg in rig.legs[:2])
+    facing = np.exp(1j * np.angle(-1j * to_plane(left - right)))
+    planted, centre = as_planted(every_frame, rig.legs), to_plane(joints[:, rig.pelvis])
+    strip = Strip(shot.clip, False, shot.start, shot.rate, planted, shifts, centre, facing)
+    yield strip, joints[:, bones]
+
+    if recording.mirror:
+        twins = [bone if twin is None else twin for bone, twin in enumerate(_symmetry(rig, motion).twins)]
+        ends, flip = [rig.skeleton.index(leg.end) for leg in rig.legs], np.array([-1, 1, 1])
+        planted = planted[:, [ends.index(twins[end] if twins[end] in ends else end) for end in ends]]
+        image = replace(
+            strip,
+            mirrored=True,
+            planted=planted,
+            shifts=shifts * flip,
+            centre=-np.conj(centre),
+            facing=-np.conj(facing),
+        )
+        yield image, joints[:, [twins[bone] for bone in bones]] * flip
+
+
+def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts) -> Floats:
+    """(frames, 3): the shifts that put the lowest plants at a height of zero, on ground that is still."""
+    if not any(contacts.of(sole.leg.name).any() for sole in soles):
+        return scaled(UP, np.full(len(motion), -min(foot.ball[:, 2].min() for foot in feet.each)))
+    rise = height_correction(feet, find_stances(feet, contacts, Settings(floor=Floor.HEIGHT)))
+    travel = over_ground(motion, soles, contacts).placement[:, :3, 3]
+    return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))
+
+
+def _symmetry(rig: Rig, loose: Motion) -> Symmetry:
+    skeleton = rig.skeleton
+    rest = Pose(skeleton.rest_heads[None], skeleton.rest_axes[None])
+    symmetry = find_symmetry(skeleton, rest, rig.legs) or find_symmetry(
+        skeleton, mean_pose(loose, rig.legs), rig.legs
+    )
+    if symmetry is None:
+        raise RigError("Neither the rest pose nor the motion is symmetric: turn Mirror off for the clips")
+    return symmetry

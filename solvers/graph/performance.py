@@ -1,0 +1,83 @@
+"""The end of every job on the graph: the motion goes onto the armature, and its feet are locked."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..contacts import Contacts
+from ..errors import GraphError
+from ..feet import Cleanup, Floor, Settings, clean_feet
+from ..feet.slide import Plant
+from ..feet.soles import fit_soles
+from ..motion import Motion
+from ..vectors import UP, Floats
+from .footage import as_contacts
+from .rig import Rig
+from .route import Mix, Route, Track
+from .stitching import Stitched
+
+LEAST_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
+LONGEST_SECONDS = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """A new motion on the armature's own skeleton. `mix` tells what of the `route` each frame shows.
+
+    `shortfalls` say where the library could not do what was asked.
+    """
+
+    motion: Motion
+    contacts: Contacts
+    plants: list[Plant]
+    route: Route
+    mix: Mix
+    shortfalls: tuple[str, ...] = ()
+
+    def at_rate(self, rate: float) -> "Performance":
+        """Thinned out from the `working_rate`."""
+        some = slice(None, None, round(self.motion.rate / rate))
+        outgoing, incoming, cut = (Track(track.pieces[some], track.samples[some]) for track in self.mix[:3])
+        mix = Mix(outgoing, incoming, cut, self.mix.weights[some])
+        return replace(self, motion=self.motion[some], contacts=self.contacts[some], mix=mix)
+
+
+def working_rate(rate: float) -> float:
+    """The multiple of a result's rate at which it is made."""
+    return rate * int(np.ceil(LEAST_WORKING_RATE / rate - 0.01))
+
+
+def working_seconds(seconds: float, rate: float) -> Floats:
+    """The times of the working frames of about this many seconds. The last is a frame of the result."""
+    if seconds > LONGEST_SECONDS:
+        raise GraphError(
+            f"The motion would last {seconds / 60:.0f} minutes: "
+            f"make it in parts of {LONGEST_SECONDS // 60} at most"
+        )
+    working = working_rate(rate)
+    return np.arange(max(round(seconds * rate), 2) * round(working / rate) + 1) / working
+
+
+def perform(rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False) -> Performance:
+    """Stands the motion on a `floor` in the world, at the working rate.
+
+    A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
+    """
+    clearance = stitched.route.footage.clearance
+    level = floor / rig.size + clearance
+    motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
+    motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
+    has_soles = any(sole.thickness for sole in fit_soles(rig.legs_of(motion[:LEAST_WORKING_RATE]), rig.legs))
+    height = floor if has_soles else level * rig.size
+    cleanup = lock_feet(
+        rig, motion, contacts, Settings(floor=Floor.HEIGHT, floor_height=height, keep_path=keep_path)
+    )
+    return Performance(cleanup.motion, contacts, cleanup.plants, stitched.route, stitched.mix)
+
+
+def lock_feet(rig: Rig, motion: Motion, contacts: Contacts, settings: Settings) -> Cleanup:
+    """Twice: near a straight knee the lock gives up some height, and the second time less is left to do."""
+    settings = replace(settings, touch_down=True)  # The clips' floors differ, which would show between steps.
+    cleanup = clean_feet(rig.legs_of(motion), rig.legs, contacts, settings)
+    cleanup = clean_feet(cleanup.motion, rig.legs, contacts, replace(settings, keep_path=True))
+    return replace(cleanup, motion=motion.including(cleanup.motion))

@@ -1,0 +1,156 @@
+"""Chooses the route, and its timing, for a path."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import signals
+from ..errors import GraphError
+from ..feet.soles import HUMAN_LEG
+from ..progress import Steps, stage
+from ..vectors import Floats, Indices
+from .footage import RESTING, SWAY
+from .lattice import STEP, Lattice
+from .pace import Schedule, retimed
+from .path import Path
+from .pruning import Pruned
+from .route import Route
+from .search import Course, Found, NoRouteError, search
+from .settings import SAMPLE_RATE, Travel
+
+STANDING = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
+FREE_LEEWAY, TIMED_LEEWAY = 1.2, 1.1
+SEARCHES, NEAR_ENOUGH = 3, 1.08
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """At `times` the route's clock reads `clock`, and the character is `along` the `guide`.
+
+    That is the path, smoothed as the clips' own are. `schedule` is None if the pace is left to them.
+    """
+
+    route: Route
+    guide: Path
+    course: Course
+    schedule: Schedule | None
+    clock: Floats
+    times: Floats
+    along: Floats
+
+
+def plan(
+    pruned: Pruned,
+    path: Path,
+    travel: Travel,
+    speeds: tuple[Floats, float] | None = None,
+    start: float | None = None,
+) -> Steps[Plan]:
+    """`speeds` are a speed curve's values and their rate. `start` is a sample to begin at."""
+    tags, shares = ["", *(stretch.tag for stretch in travel.tags)], np.linspace(0, 1, 1000)
+    usual = np.array([_usual_speed(pruned, tag) for tag in tags])
+    schedule = Schedule.at_speeds(shares * path.length, usual[_tags_at(shares, travel)])
+    if speeds:
+        schedule = Schedule.by_speed_curve(*speeds, path.length)
+    schedule = schedule.adjusted(travel)
+    is_shaped = bool(speeds or travel.ease_in or travel.ease_out)
+    is_timed = is_shaped or travel.duration > 0
+
+    guide = _guide(pruned, path, schedule)
+    along = np.linspace(0, guide.length, max(round(guide.length / STEP), 2) + 1)
+    on_path = np.interp(along, guide.distances, path.distances)
+    curvature = np.gradient(guide.heading_at(along), along)
+    leeway = TIMED_LEEWAY if is_timed else FREE_LEEWAY
+    course = Course(
+        curvature, schedule.speed_at(on_path), leeway, tags, _tags_at(on_path / path.length, travel)
+    )
+
+    lattice, aim = Lattice(pruned, changes_gait=bool(travel.tags or is_shaped)), course
+    plans: list[Plan] = []
+    for _ in range(SEARCHES if travel.duration else 1):
+        searching = _search_with_ends(lattice, aim, travel, start)
+        found = yield from stage(searching, 1 - 0.5 ** len(plans), 1 - 0.5 ** (len(plans) + 1))
+        plans.append(_timed(lattice, found, guide, course))
+        # The clips' speeds come in jumps, so the best fit at each step may be too slow or fast in all.
+        slowness = plans[-1].times[-1] / schedule.seconds
+        if 1 / NEAR_ENOUGH < slowness < NEAR_ENOUGH:
+            break
+        aim = replace(aim, speed=aim.speed * slowness)
+    best = min(plans, key=lambda plan: abs(np.log(plan.times[-1] / schedule.seconds)))
+    if not is_timed:
+        return best
+    times = retimed(np.interp(best.along, guide.distances, path.distances), best.clock, schedule, is_shaped)
+    if travel.duration and abs(times[-1] / travel.duration - 1) > 0.01:
+        raise GraphError(_impossible(travel.duration, times[-1], path.length))
+    return replace(best, schedule=schedule, times=times)
+
+
+def _usual_speed(pruned: Pruned, tag: str) -> float:
+    speeds = pruned.graph.footage.speed[pruned.core_of(tag)]
+    if not (speeds > 2 * RESTING).any():
+        subject = f'tagged "{tag}"' if tag else "that connect"
+        raise GraphError(f"The clips {subject} stay on the spot: add clips that walk or run")
+    return float(np.median(speeds[speeds > 2 * RESTING]))
+
+
+def _tags_at(shares: Floats, travel: Travel) -> Indices:
+    """0 for none, or else the number of the last range that covers each share."""
+    numbers = np.zeros(len(shares), int)
+    for number, stretch in enumerate(travel.tags, 1):
+        if stretch.start >= stretch.end:
+            raise GraphError(f'The range of the tag "{stretch.tag}" is empty: put its start before its end')
+        numbers[(shares >= stretch.start) & (shares <= stretch.end + 1e-9)] = number
+    return numbers
+
+
+def _guide(pruned: Pruned, path: Path, schedule: Schedule) -> Path:
+    footage = pruned.graph.footage
+    # The clips near the wanted speed are those that will be used.
+    likely = np.argsort(np.abs(footage.speed - path.length / schedule.seconds) + 1e3 * ~pruned.endless)
+    likely = likely[: max(pruned.endless.sum() // 10, 1)]
+    sways = np.array([SWAY * strip.stride for strip in footage.strips])[footage.strip_of[likely]]
+    return path.smoothed(min(float(np.median(sways * footage.speed[likely])), path.length / 6))
+
+
+def _search_with_ends(lattice: Lattice, course: Course, travel: Travel, start: float | None) -> Steps[Found]:
+    """At rest as asked or, if the library cannot do that, at as many of the ends as it can."""
+    footage, moving = lattice.pruned.graph.footage, lattice.samples[lattice.endless]
+    # A rest that runs on from one strip into the next is two.
+    resting = np.split(footage.at_rest & lattice.pruned.usable, footage.starts[1:-1])
+    rests = [
+        (first + it.start, first + it.stop - 1)
+        for first, strip in zip(footage.starts, resting, strict=False)
+        for it in signals.spans(strip)
+    ]
+    first, last = np.array(rests, float).reshape(-1, 2).T
+    starts = [np.maximum(first, last - STANDING)] * travel.start_at_rest + [moving]
+    ends = [np.minimum(last, first + STANDING)] * travel.end_at_rest + [moving]
+    choices = [
+        (a, b) for b in ends for a in (starts if start is None else [np.array([start])]) if len(a) and len(b)
+    ]
+    for choice in choices[:-1]:
+        with suppress(NoRouteError):
+            return (yield from search(lattice, course, *choice, travel.seed))
+    return (yield from search(lattice, course, *choices[-1], travel.seed))
+
+
+def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:
+    """At the pace at which it was recorded."""
+    route = found.route
+    clock = np.linspace(0, route.times[-1], max(round(route.times[-1]), 2) + 1)
+    pieces, samples = route.track(clock)
+    enters, leaves = lattice.place_of(route.enters), lattice.place_of(route.leaves)
+    shares = (lattice.place_of(samples) - enters[pieces]) / np.maximum(leaves - enters, 1e-9)[pieces]
+    steps = found.steps[pieces] + shares * np.diff(found.steps)[pieces]
+    return Plan(
+        route, guide, course, None, clock, clock / SAMPLE_RATE, steps * guide.length / found.steps[-1]
+    )
+
+
+def _impossible(duration: float, nearest: float, length: float) -> str:
+    limit, kind = ("at least", "faster") if nearest > duration else ("at most", "slower")
+    return (
+        f"These clips take {limit} {nearest:.1f} s along this curve, not {duration:g} s: "
+        f"change the duration, or add {kind} clips, of about {HUMAN_LEG * length / duration:.2g} m/s"
+    )

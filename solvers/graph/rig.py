@@ -1,0 +1,228 @@
+"""The character that plays the clips, and the loose form in which clips are cut and joined.
+
+In the loose form the bones that place the body in the world, its anchors, are roots with no rest
+transform. Their channels are then the world's, in leg lengths. So a clip is moved and blended
+alike, whether its travel was keyed on the object, on a root bone or on the hips.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import rotations
+from ..errors import RigError
+from ..inheritance import Inheritance
+from ..kinematics import decompose, forward_kinematics, posed
+from ..limb import Limb
+from ..motion import CHANNELS, Motion
+from ..skeleton import Skeleton
+from ..vectors import UP, Floats, Planar, from_plane, length, to_plane, transform
+
+MOST_BONE_MISMATCH = 0.02  # leg lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """`pose` is one frame: how the armature stands where nothing keys it."""
+
+    pose: Motion
+    legs: tuple[Limb, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.legs) < 2:
+            raise RigError("Steps need two legs or more: choose their bones under Legs")
+        if not self._carriers:
+            raise RigError("The legs hang from no common bone: parent them to a pelvis")
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.pose.skeleton
+
+    @cached_property
+    def size(self) -> float:
+        """The leg's length in the world."""
+        return self._rest_size(self.skeleton) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
+
+    @property
+    def pelvis(self) -> int:
+        return self._carriers[-1]
+
+    @cached_property
+    def stands(self) -> list[int]:
+        """The roots and other bones above the pelvis. In some clips they travel, and in some they stay."""
+        roots = (bone for bone, parent in enumerate(self.skeleton.parents) if parent < 0)
+        return sorted({*roots, *self._carriers} - {self.pelvis})
+
+    @cached_property
+    def anchors(self) -> list[int]:
+        skeleton = self.skeleton
+        return [
+            bone
+            for bone, parent in enumerate(skeleton.parents)
+            if parent < 0 or parent in self.stands or not skeleton.inheritance[bone].rotation
+        ]
+
+    @cached_property
+    def loose(self) -> Skeleton:
+        old = self.skeleton
+        tops = [max(set(old.lineage(bone)).intersection(self.anchors)) for bone in range(len(old))]
+        into_top, is_anchor = np.linalg.inv(old.rest_axes[tops]), np.equal(tops, range(len(old)))
+        return replace(
+            old,
+            parents=tuple(np.where(is_anchor, -1, old.parents).tolist()),
+            rest_heads=transform(into_top, old.rest_heads - old.rest_heads[tops]),
+            rest_axes=into_top @ old.rest_axes,
+            inheritance=tuple(
+                Inheritance() if top else rule for top, rule in zip(is_anchor, old.inheritance, strict=True)
+            ),
+        )
+
+    def only(self, bones: Collection[int]) -> "Rig":
+        """With these bones, the legs, and all that carry them."""
+        return Rig(
+            self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)]), self.legs
+        )
+
+    def legs_of(self, motion: Motion) -> Motion:
+        return motion.only(motion.skeleton.index(leg.bones[-1]) for leg in self.legs)
+
+    def mismatch(self, other: Skeleton) -> str:
+        """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
+        own = self.skeleton
+        body, shared = own.carried_by([self.pelvis]), self._shared(other)
+        for bone in body:
+            if own.names[bone] not in other.names:
+                return f'it has no bone "{own.names[bone]}"'
+            if bone not in shared and bone not in self.anchors:
+                return f'its "{own.names[bone]}" has another parent'
+        size, ratio = self._rest_size(own), self._rest_size(own) / self._rest_size(other)
+        misses = length(_offsets(own, list(shared)) - ratio * _offsets(other, list(shared.values())))
+        if misses.max() > MOST_BONE_MISMATCH * size:
+            return f'its "{own.names[list(shared)[misses.argmax()]]}" is placed differently'
+        return ""
+
+    def loosened(self, clip: Motion) -> Motion:
+        """A clip of a skeleton with no `mismatch`, in the loose form. Bones that it lacks stay at rest."""
+        own, other = self.skeleton, clip.skeleton
+        loose = Motion.at_rest(self.loose, len(clip), clip.rate)
+        locations, turns, scales = (
+            np.array(it, order="F") for it in (loose.locations, loose.rotations, loose.scales)
+        )
+
+        shared = self._shared(other)
+        bones, sources = list(shared), list(shared.values())
+        locations[:, bones] = clip.locations[:, sources] * self._rest_size(own) / self._rest_size(other)
+        turns[:, bones], scales[:, bones] = clip.rotations[:, sources], clip.scales[:, sources]
+        rebinding = np.linalg.inv(_in_parent(own, bones)) @ _in_parent(other, sources)
+        for place in np.flatnonzero(np.abs(rebinding - np.eye(3)).max(axis=(1, 2)) > 1e-5):
+            bone, change = bones[place], rebinding[place]
+            locations[:, bone] = transform(change, locations[:, bone])
+            turns[:, bone] = rotations.multiply(rotations.from_matrix(change), turns[:, bone])
+
+        present = [bone for bone in self.anchors if own.names[bone] in other.names]
+        part = clip.only(other.index(own.names[bone]) for bone in present)
+        world = forward_kinematics(part)
+        size = self._rest_size(other) * _scale_of(part, own.names[self.pelvis])
+        scales[:, self.anchors] = self._anchor_scales
+        for bone in present:
+            source = part.skeleton.index(own.names[bone])
+            locations[:, bone] = world.heads[:, source] / size
+            turns[:, bone] = decompose(world.axes[:, source])[0]
+        return replace(loose, locations=locations, rotations=turns, scales=scales)
+
+    def attached(self, loose: Motion, still: Collection[int]) -> Motion:
+        """The opposite of `loosened`. The anchors that are `still` stay as the armature has them."""
+        skeleton, anchors = self.skeleton, self.anchors
+        channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
+        for name, values in channels.items():
+            values[:, anchors] = getattr(self.pose, name)[:, anchors]
+        placement = np.broadcast_to(self.pose.placement, loose.placement.shape)
+        whole = replace(loose, skeleton=skeleton, placement=placement, **channels)
+        part, heads, axes = whole.only(anchors), {}, {}
+        for bone in set(anchors).difference(still):
+            place = part.skeleton.index(skeleton.names[bone])
+            axes[place] = rotations.to_matrix(loose.rotations[:, bone])
+            if skeleton.parents[bone] in (-1, *self.stands) and not skeleton.inheritance[bone].connected:
+                heads[place] = loose.locations[:, bone] * self.size
+        return whole.including(posed(part, heads, axes))
+
+    def still_in(self, loose: Motion) -> set[int]:
+        """The `stands` that do not move in a clip."""
+        return {
+            bone
+            for bone in self.stands
+            if max(np.ptp(it[:, bone], axis=0).max() for it in (loose.locations, loose.rotations)) < 1e-5
+        }
+
+    def centre(self, loose: Motion) -> Planar:
+        """(frames,): the place of the pelvis on the floor."""
+        return to_plane(loose.locations[:, self.pelvis])
+
+    def moved(self, loose: Motion, turns: Floats, shifts: Planar) -> Motion:
+        """Each frame turned about the origin by `turns` (frames,), then shifted along the floor."""
+        turn = rotations.from_axis_angle(UP, turns)[:, None]
+        locations, quaternions = loose.locations.copy("F"), loose.rotations.copy("F")
+        locations[:, self.anchors] = (
+            rotations.rotate(turn, locations[:, self.anchors]) + from_plane(shifts)[:, None]
+        )
+        quaternions[:, self.anchors] = rotations.multiply(turn, quaternions[:, self.anchors])
+        return replace(loose, locations=locations, rotations=quaternions)
+
+    def shifted(self, loose: Motion, shifts: Floats, level: float) -> Motion:
+        """Each frame displaced by (frames, 3). The `stands` rise only by `level`, so that they do not bob."""
+        locations = loose.locations.copy("F")
+        locations[:, self.anchors] += shifts[:, None]
+        locations[:, self.stands, 2] -= (shifts[:, 2] - level)[:, None]
+        return replace(loose, locations=locations)
+
+    @cached_property
+    def _anchor_scales(self) -> Floats:
+        return decompose(forward_kinematics(self.pose).axes[0, self.anchors])[1] / self.size
+
+    @cached_property
+    def _carriers(self) -> list[int]:
+        return self.skeleton.shared_lineage(
+            self.skeleton.parents[self.skeleton.index(leg.upper)] for leg in self.legs
+        )
+
+    def _shared(self, other: Skeleton) -> dict[int, int]:
+        """Own bone -> the other skeleton's, for those below the anchors with the same name and parent."""
+        own = self.skeleton
+        pairs = {
+            (name, other.names[other.parents[bone]]): bone
+            for bone, name in enumerate(other.names)
+            if other.parents[bone] >= 0
+        }
+        links = {
+            bone: (name, own.names[own.parents[bone]])
+            for bone, name in enumerate(own.names)
+            if bone not in self.anchors
+        }
+        return {bone: pairs[link] for bone, link in links.items() if link in pairs}
+
+    def _rest_size(self, skeleton: Skeleton) -> float:
+        joints = skeleton.rest_heads[[leg.joints(skeleton) for leg in self.legs]]
+        return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())
+
+
+def _scale_of(motion: Motion, bone: str) -> float:
+    axes = forward_kinematics(motion).axes[len(motion) // 2, motion.skeleton.index(bone)]
+    return float(np.cbrt(abs(np.linalg.det(axes))))
+
+
+def _in_parent(skeleton: Skeleton, bones: Sequence[int]) -> Floats:
+    """(bones, 3, 3): their axes at rest, in their parents'."""
+    parents = [skeleton.parents[bone] for bone in bones]
+    return np.asarray(np.linalg.inv(skeleton.rest_axes[parents]) @ skeleton.rest_axes[list(bones)])
+
+
+def _offsets(skeleton: Skeleton, bones: Sequence[int]) -> Floats:
+    """(bones, 3): their heads at rest, in their parents' axes. No change of the rest pose alters these."""
+    parents = [skeleton.parents[bone] for bone in bones]
+    return transform(
+        np.linalg.inv(skeleton.rest_axes[parents]),
+        skeleton.rest_heads[list(bones)] - skeleton.rest_heads[parents],
+    )

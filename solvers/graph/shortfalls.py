@@ -1,0 +1,110 @@
+"""Says how far a followed path is from what was asked, and what kind of clip would close the gap."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .. import signals
+from ..feet.soles import HUMAN_LEG
+from ..vectors import Floats
+from .path import Path
+from .planning import Plan
+from .pruning import Pruned
+from .settings import Travel
+from .warp import Warped
+
+NOTABLE_STRAY = 0.12  # leg lengths
+NOTABLE_TURN, TURN_LENGTH = np.radians(45), 2.0  # Bent in over so many leg lengths.
+NOTABLE_SPEED = 0.2  # Of the wanted speed's peak.
+CHANGE_OF_GAIT = 3.0  # Leg lengths of another tag's clips that are allowed, at each end of a range.
+
+
+def shortfalls(pruned: Pruned, path: Path, travel: Travel, plan: Plan, warped: Warped) -> tuple[str, ...]:
+    return (
+        *_shape(path, warped),
+        *_rest(travel, plan),
+        *_tags(pruned, path, plan),
+        *_gaits(pruned, plan),
+        *_speed(path, plan),
+    )
+
+
+def _shape(path: Path, warped: Warped) -> Iterator[str]:
+    along = np.maximum.accumulate(warped.along)
+    bent = np.interp(along + TURN_LENGTH / 2, along, warped.turns) - np.interp(
+        along - TURN_LENGTH / 2, along, warped.turns
+    )
+    if abs(bent[worst := np.abs(bent).argmax()]) > NOTABLE_TURN:
+        side = "left" if bent[worst] > 0 else "right"
+        yield (
+            f"{np.degrees(abs(bent[worst])):.0f}° of the turn at {along[worst] / path.length:.0%} "
+            f"had to be bent in: add a clip that turns {side} as sharply, or mirror one"
+        )
+    if warped.stray[worst := warped.stray.argmax()] > NOTABLE_STRAY:
+        yield (
+            f"It strays {1000 * HUMAN_LEG * warped.stray[worst]:.0f} mm from the curve at "
+            f"{along[worst] / path.length:.0%}: round that corner, or add a clip that turns on the spot"
+        )
+
+
+def _rest(travel: Travel, plan: Plan) -> Iterator[str]:
+    footage = plan.route.footage
+    for wanted, sample, verb, clip in (
+        (travel.start_at_rest, plan.route.start, "starts", "sets off from standing"),
+        (travel.end_at_rest, plan.route.end, "ends", "comes to a stop"),
+    ):
+        if wanted and not footage.at_rest[round(sample)]:
+            speed = _speed_text(footage.speed[round(sample)])
+            yield f"It {verb} at {speed}, not at rest: add a clip that {clip}, in this gait"
+
+
+def _tags(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
+    course, along = plan.course, np.linspace(0, plan.guide.length, len(plan.course.tag_of))
+    samples = np.rint(plan.route.track(np.interp(along, plan.along, plan.clock)).samples).astype(int)
+    for number, tag in enumerate(course.tags[1:], 1):
+        wanted = course.tag_of == number
+        if tag and wanted.any():
+            wrong = ~pruned.tagged[tag][samples[wanted]]
+            if wrong.mean() > 0.5 or wrong.sum() * along[1] > 2 * CHANGE_OF_GAIT:
+                yield (
+                    f'{wrong.mean():.0%} of the range for "{tag}" is in other clips: '
+                    "add a clip that changes into that gait, and one that changes out of it"
+                )
+
+
+def _gaits(pruned: Pruned, plan: Plan) -> Iterator[str]:
+    route = plan.route
+    for index in np.flatnonzero(route.transitions.roughness > pruned.graph.threshold):
+        blend, along = route.transitions[index], np.interp(route.times[index + 1], plan.clock, plan.along)
+        old, new = (
+            route.footage.gait_of(route.footage.clip_of[end].item()) for end in (blend.source, blend.target)
+        )
+        yield (
+            f"It changes from a {old} to a {new} at {along / plan.guide.length:.0%} across a gap of "
+            f"{1000 * HUMAN_LEG * blend.distance:.0f} mm: add a clip in which the performer does that"
+        )
+
+
+def _speed(path: Path, plan: Plan) -> Iterator[str]:
+    if plan.schedule is None:
+        return
+    along = plan.along * path.length / plan.guide.length
+    made, wanted = (
+        _steady(it, plan) for it in (np.gradient(along, plan.times), plan.schedule.speed_at(along))
+    )
+    worst = np.abs(made - wanted).argmax()
+    if abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max() and np.ptp(wanted) > 1e-3:
+        yield (
+            f"It goes {_speed_text(made[worst])} at {along[worst] / path.length:.0%}, "
+            f"where {_speed_text(wanted[worst])} is wanted: add a clip that reaches that speed"
+        )
+    elif abs(late := plan.times[-1] - plan.schedule.seconds) > 0.02 * plan.schedule.seconds:
+        yield f"It arrives {abs(late):.1f} s {'late: add faster' if late > 0 else 'early: add slower'} clips"
+
+
+def _steady(speeds: Floats, plan: Plan) -> Floats:
+    return signals.smooth(speeds, 0.3 * len(speeds) / plan.times[-1])
+
+
+def _speed_text(leg_lengths: float) -> str:
+    return f"{max(leg_lengths, 0) * HUMAN_LEG:.1f} m/s"

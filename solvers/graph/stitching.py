@@ -1,0 +1,87 @@
+"""Plays a route: reads its clips, aligns them, and blends them at the transitions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import signals
+from ..motion import CHANNELS, Motion, blend
+from ..progress import Steps
+from ..vectors import Flags, Floats, zeros
+from .library import strip_motion
+from .rig import Rig
+from .route import Mix, Route, Track
+
+Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
+
+
+@dataclass(frozen=True, eq=False)
+class Stitched:
+    """`motion` is in the loose form, on a floor at zero. `planted` is (frames, legs, parts)."""
+
+    motion: Motion
+    planted: Flags
+    still: set[int]
+    route: Route
+    mix: Mix
+
+
+def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
+    """A frame for each reading of the route's `clock`. The first piece stays where it was recorded."""
+    mix = route.mix(clock)
+    blending, count = np.flatnonzero(mix.weights > 0), len(clock)
+    # Every pose that is needed: one for each frame, then a second for each frame of a blend.
+    wanted = Track(
+        np.append(mix.outgoing.pieces, mix.incoming.pieces[blending]),
+        np.append(mix.outgoing.samples, mix.incoming.samples[blending]),
+    )
+    poses, planted, still = yield from _poses(rig, clips, route, wanted, rate)
+    turns, shifts = route.placements()
+    poses = rig.moved(poses, turns[wanted.pieces], shifts[wanted.pieces])
+
+    blended = blend(poses[blending], poses[count:], mix.weights[blending])
+    channels: dict[str, Any] = {name: getattr(poses, name)[:count].copy("F") for name in CHANNELS}
+    for name, values in channels.items():
+        values[blending] = getattr(blended, name)
+    has_changed = mix.weights[blending] >= 0.5
+    planted[blending[has_changed]] = planted[count:][has_changed]
+    return Stitched(replace(poses[:count], **channels), planted[:count], still, route, mix)
+
+
+def _poses(
+    rig: Rig, clips: Clips, route: Route, wanted: Track, rate: float
+) -> Steps[tuple[Motion, Flags, set[int]]]:
+    footage, strips = route.footage, route.strips[wanted.pieces]
+    empty = Motion.at_rest(rig.loose, len(strips), rate)
+    channels: dict[str, Any] = {name: zeros(*getattr(empty, name).shape) for name in CHANNELS}
+    planted = np.zeros((len(strips), *footage.strips[0].planted.shape[1:]), bool)
+    still, used = set(rig.stands), np.unique(strips)
+    for done, index in enumerate(used):
+        yield done / len(used)
+        strip, frames = footage.strips[index], np.flatnonzero(strips == index)
+        samples = wanted.samples[frames] - footage.starts[index]
+        motion = strip_motion(rig, clips(strip.clip), strip)
+        still &= rig.still_in(motion)
+        # The shifts end at the last sample, so the poses must too.
+        samples = np.clip(samples, 0, len(strip) - 1)
+        motion = rig.shifted(
+            motion.at(strip.frame_at(samples), rate),
+            signals.resample(strip.shifts, samples),
+            strip.shifts[:, 2].mean(),
+        )
+        for name, values in channels.items():
+            values[frames] = getattr(motion, name)
+        planted[frames] = strip.planted_at(samples)
+    return replace(empty, **channels), planted, still
+
+
+def starting_at(rig: Rig, stitched: Stitched, place: complex, heading: complex) -> Stitched:
+    """Moved as a whole, so that it sets off from there in that direction."""
+    motion, route = stitched.motion, stitched.route
+    turn = heading / route.footage.heading[round(route.start)]
+    shift = place - turn * rig.centre(motion)[0]
+    return replace(
+        stitched, motion=rig.moved(motion, np.full(len(motion), np.angle(turn)), np.full(len(motion), shift))
+    )

@@ -1,0 +1,66 @@
+"""Bends what is left between a stitched route and its path out of the motion."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import signals
+from ..vectors import Floats, Planar
+from .footage import SWAY, heading_of, stride_seconds
+from .path import SPACING, Path
+from .rig import Rig
+from .stitching import Stitched
+
+STRETCH_WIDTH = 1.0  # Leg lengths over which a difference in length is shared out.
+FREE_STRAY = 0.06  # Leg lengths from the path. So much is sway.
+
+
+@dataclass(frozen=True, eq=False)
+class Warped:
+    """For each frame: how far `along` the path it is, its `stray` from it, and the `turns` it was given."""
+
+    stitched: Stitched
+    along: Floats
+    stray: Floats
+    turns: Floats
+
+
+def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
+    """Lays the motion's smoothed trajectory on the `guide`, the path smoothed alike, and keeps its sway.
+
+    `planned` (frames,) is how far along the guide the search meant each frame to be.
+    """
+    motion, centre = stitched.motion, rig.centre(stitched.motion)
+    width = SWAY * stride_seconds(stitched.planted, motion.rate) * motion.rate
+    trajectory = signals.smooth_planar(centre, width)
+    along = _stretched(Path(trajectory).distances, planned)
+    turns = signals.smooth(guide.heading_at(along) - _headings(stitched, trajectory), width / 2)
+    places = guide.at(along) + np.exp(1j * turns) * (centre - trajectory)
+
+    # Smoothing cuts corners: the guide's by as much as the path turns, and the motion's by as much as it did.
+    along = np.interp(along, guide.distances, path.distances)
+    for smoothing, allowed in ((width, 0), (width / 2, FREE_STRAY), (width / 3, FREE_STRAY)):
+        misses = path.at(path.nearest(places, along, reach=0.5)) - places
+        misses *= np.maximum(1 - allowed / np.maximum(np.abs(misses), 1e-9), 0)
+        places = places + signals.smooth_planar(misses, smoothing)
+    stray = np.abs(path.at(path.nearest(places, along, reach=0.5)) - places)
+    moved = rig.moved(motion, turns, places - np.exp(1j * turns) * centre)
+    return Warped(replace(stitched, motion=moved), along, stray, turns)
+
+
+def _stretched(travelled: Floats, planned: Floats) -> Floats:
+    """Makes up the difference over distance, not over time, so that a standing body is not dragged."""
+    grid = np.linspace(0, travelled[-1], max(round(travelled[-1] / SPACING), 2))
+    gaps = np.interp(grid, travelled, planned - travelled)
+    smooth = signals.smooth(gaps, STRETCH_WIDTH / SPACING)
+    smooth += np.linspace(gaps[0] - smooth[0], gaps[-1] - smooth[-1], len(grid))
+    return np.asarray(travelled + np.interp(travelled, grid, smooth))
+
+
+def _headings(stitched: Stitched, trajectory: Planar) -> Floats:
+    route, track = stitched.route, stitched.mix.cut
+    facing = np.interp(track.samples, np.arange(len(route.footage)), route.footage.facing)
+    facing = signals.smooth_planar(
+        facing * np.exp(1j * route.placements()[0][track.pieces]), 0.1 * stitched.motion.rate
+    )
+    return np.unwrap(np.angle(heading_of(np.gradient(trajectory) * stitched.motion.rate, facing)))
