@@ -119,12 +119,16 @@ def benchmark(options: argparse.Namespace) -> None:
     """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow.
 
     `benchmark markers` times marker tracking beside OpenSim and Momentum. C3D or TRC files may follow.
+    `benchmark graph` times a motion graph's distances beside their matrix products, and large builds.
     """
     if options.rest[:1] == ["markers"]:
         _benchmark_markers(options.rest[1:])
         return
     python = blender_python(options.blender[0])
     uv("pip", "install", "--python", python, "--no-deps", "--editable", ROOT)
+    if options.rest == ["graph"]:
+        run(python, ROOT / "benchmarks" / "motion_graph.py")
+        return
     run(python, ROOT / "benchmarks" / "clean_feet.py", *(Path(name).resolve() for name in options.rest))
 
 

@@ -61,7 +61,7 @@ class SUREFOOT_OT_make_loop(ArmatureOperator):
             draft.rekeyed = differing_curves(results.assigned(obj), source.action)
             # One cycle has too few steps to show its rate.
             draft.record.capture_rate = loop.motion.rate
-            draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames[-1]]])
+            draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames.max()]])
             self.report({"INFO"}, draft.record.summary)
         keep_legs(obj, rig.legs)
 

@@ -23,7 +23,7 @@ def write_loop(obj: Object, loop: Loop, source: Source) -> None:
     action = curves.action
     action.use_frame_range = False
     for marker in list(action.pose_markers):
-        if shown[0] <= marker.frame <= shown[-1]:
+        if shown[0] <= marker.frame <= shown.max():
             marker.frame -= round(shown[0] - frames[0])
         else:
             action.pose_markers.remove(marker)
@@ -41,6 +41,6 @@ def write_loop(obj: Object, loop: Loop, source: Source) -> None:
         "name": source.action.name,
         "action": source.action,
         "frame": shown[0],
-        "source_last": shown[-1],
+        "source_last": shown.max(),
     }
     store_stretches(action, [stretch | {"first": frames[0], "last": frames[-1]}])

@@ -5,18 +5,11 @@ import pytest
 
 from support import stage
 from support.figures import rebuilt
+from support.stage import assert_refused
 from surefoot.scene.creating import add_animated_armature
 from surefoot.solvers.sample_walk import sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")
-
-
-def assert_refused(message, operator=bpy.ops.surefoot.clean_feet, **settings):
-    before = stage.snapshot()
-    with pytest.raises(RuntimeError, match=message) as refusal:
-        operator(**settings)
-    assert "\n" not in str(refusal.value).strip()
-    assert stage.snapshot() == before
 
 
 def set_key(rig, path, value):

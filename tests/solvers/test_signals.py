@@ -68,3 +68,11 @@ def test_curves_fitted_together_are_those_fitted_one_by_one(frames):
     values, weights = np.random.default_rng(frames).uniform(0.1, 2, (2, frames, 3))
     alone = [signals.fit_curve(*column, 2, 3) for column in zip(values.T, weights.T, strict=True)]
     np.testing.assert_allclose(signals.fit_curves(values, weights, 2, 3).T, alone)
+
+
+def test_resampling_is_exact_on_a_parabola_and_on_the_samples_and_holds_at_the_ends():
+    frames, places = np.arange(20.0), np.random.default_rng(0).uniform(1, 18, 50)
+    values = np.column_stack([frames**2, 3 - frames])
+    assert signals.resample(values, places) == pytest.approx(np.column_stack([places**2, 3 - places]))
+    assert np.array_equal(signals.resample(values, np.array([-2.0, 4, 19, 25])), values[[0, 4, 19, 19]])
+    assert signals.resample(values, np.array([0.5, 18.5]))[:, 1] == pytest.approx([2.5, -15.5])

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from support.figures import GAITS, jump_heights, on_the_spot
+from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
-from surefoot.solvers.timing import estimate_rate, shots
+from surefoot.solvers.timing import estimate_rate, estimate_rates, shots
 
 
 @pytest.mark.parametrize("gait", ["walk", "run", "turn", "stairs"])
@@ -16,6 +17,20 @@ from surefoot.solvers.timing import estimate_rate, shots
 def test_the_rate_is_told_from_the_steps(gait, true, played):
     motion = with_skating(sample_walk(replace(GAITS[gait], rate=true))[0])
     assert estimate_rate(replace(motion, rate=played), LEGS) == true
+
+
+@pytest.mark.parametrize("played", [24, 30])
+def test_a_sprinters_short_swings_are_told_by_gravity(played):
+    run, contacts = sample_walk(replace(GAITS["run"], stride=1.5, period=0.42, stance=0.3))
+    fall = 9.81 / (4 * np.pi / 0.42) ** 2 * np.cos(4 * np.pi * (run.seconds / 0.42 - 0.15))
+    run = run.carried(np.outer(fall + 1 - forward_kinematics(run).heads[:, 0, 2], (0, 0, 1)))
+    assert not contacts.planted.any(axis=1).all()
+    assert estimate_rate(replace(run, rate=played), LEGS) == 120
+
+
+def test_doubtful_clips_go_with_the_others_and_clear_ones_do_not():
+    assert estimate_rates([120, 115, 70, None, 58, 30], [24] * 5 + [30]) == [120, 120, 120, 120, 60, 30]
+    assert estimate_rates([70, None], [24, 25]) == [60, 60] and estimate_rates([None], [25]) == [25]
 
 
 @pytest.mark.parametrize("played", [24, 120])

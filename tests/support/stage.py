@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+import pytest
 
 from support import measures
 from support.marker_files import write_c3d
@@ -93,8 +94,18 @@ def snapshot():
     return (
         {action.name: (keys(action), action.use_fake_user) for action in bpy.data.actions},
         [(rig.animation_data and action_of(rig), len(rig.surefoot.legs)) for rig in rigs],
+        [
+            (rig.surefoot_graph.digest, len(rig.surefoot_graph.clips), len(rig.surefoot_graph.bans))
+            for rig in rigs
+        ],
         [(obj.name, obj.select_get(), obj.mode) for obj in scene.objects],
-        [len(bpy.data.objects), len(bpy.data.armatures), len(bpy.data.meshes), bpy.context.object],
+        [
+            len(bpy.data.objects),
+            len(bpy.data.armatures),
+            len(bpy.data.meshes),
+            len(bpy.data.curves),
+            bpy.context.object,
+        ],
         [
             scene.name,
             scene.frame_start,
@@ -104,6 +115,14 @@ def snapshot():
             scene.render.fps_base,
         ],
     )
+
+
+def assert_refused(message, operator=bpy.ops.surefoot.clean_feet, **settings):
+    before = snapshot()
+    with pytest.raises(RuntimeError, match=message) as refusal:
+        operator(**settings)
+    assert "\n" not in str(refusal.value).strip()
+    assert snapshot() == before
 
 
 def save_and_reopen(folder):

@@ -1,0 +1,117 @@
+"""Motion graphs: all-pairs distances beside their bare matrix products, and the memory of large builds."""
+
+import one_core  # noqa: F401
+
+# isort: split
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, cast
+
+import bpy
+import numpy as np
+
+import surefoot
+from surefoot.scene.context import current_scene, empty_scene, select_only
+from surefoot.scene.creating import add_animated_armature
+from surefoot.solvers.graph.distances import TILE, Distances
+from surefoot.solvers.sample_walk import Gait, sample_walk
+
+FRAMES, POINTS, RADIUS, ROUNDS = 6000, 17, 5, 5
+# Frames, their rate, and the clips that they are in. At 30 Hz every frame is a sample.
+LIBRARIES = ((15_000, 120, 15), (60_000, 120, 60), (60_000, 120, 1), (30_000, 30, 30), (60_000, 30, 60))
+
+
+def distance_times() -> None:
+    """Both sides do every pair, with no use of symmetry, in float32 and in tiles of one size."""
+    points = np.random.default_rng(0).normal(size=(FRAMES, POINTS, 3))
+    weights, starts = np.full(POINTS, 1 / POINTS), range(0, FRAMES, TILE)
+    level = np.ascontiguousarray(points[..., :2].reshape(FRAMES, -1), np.float32)
+    turned, heights = level[:, ::-1].copy(), np.ascontiguousarray(points[..., 2], np.float32)
+
+    def distances() -> None:
+        table = Distances(points, weights, np.ones(FRAMES, bool), RADIUS)
+        for row in starts:
+            for column in starts:
+                table.tile(row, column)
+
+    def products(size: int) -> None:
+        for row in range(0, FRAMES, size):
+            for column in range(0, FRAMES, size):
+                for left, right in ((level, level), (turned, level), (heights, heights)):
+                    left[row : row + size] @ right[column : column + size].T
+
+    jobs = (distances, lambda: products(TILE), lambda: products(FRAMES))
+    ours, tiled, whole = np.min([[_seconds(job) for job in jobs] for _ in range(ROUNDS)], axis=0)
+    print(f"\nAll pairs of {FRAMES:,} frames, of {POINTS} points in windows of {2 * RADIUS + 1}")
+    print(
+        f"{ours:.2f} s, {1e9 * ours / FRAMES**2:.1f} ns a pair: {ours / tiled:.1f} times the three products"
+    )
+    print(f"in tiles, and {ours / whole:.1f} times the three products done whole")
+
+
+def build_row(frames: int, rate: int, clips: int) -> str:
+    """The whole operators, in a fresh Blender. Every generated step is like every other: the worst case."""
+    empty_scene().render.fps = rate
+    surefoot.register()
+    random = np.random.default_rng(0)
+    gaits = (
+        Gait(
+            frames / clips / rate,
+            rate,
+            random.uniform(0.9, 1.3),
+            random.uniform(1, 1.2),
+            turn=random.normal(0, 0.3),
+        )
+        for _ in range(clips)
+    )
+    select_only([add_animated_armature("Walk", sample_walk(gait)[0]) for gait in gaits])
+    before, operators = _peak_megabytes(), cast(Any, bpy.ops).surefoot
+    building = _seconds(operators.build_graph)
+    peak = _peak_megabytes()
+    current_scene().collection.objects.link(curve := _circle())
+    following = _seconds(lambda: operators.follow_path(curve=curve.name))
+    return f"| {frames:,} | {rate} | {clips} | {building:.1f} | {before:.0f} | {peak:.0f} | {following:.1f} |"
+
+
+def _circle() -> bpy.types.Object:
+    data = bpy.data.curves.new("Circle", "CURVE")
+    spline, angles = data.splines.new("POLY"), np.linspace(0, 6, 200)
+    spline.points.add(len(angles) - 1)
+    spline.points.foreach_set(
+        "co", (5 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles, 0 * angles])).ravel().tolist()
+    )
+    return bpy.data.objects.new("Circle", data)
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def _peak_megabytes() -> float:
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    )
+
+
+def main() -> None:
+    if library := sys.argv[1:]:
+        report = os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The operators report there too.
+        os.write(report, f"{build_row(*map(int, library))}\n".encode())
+    else:
+        distance_times()
+        print("\n| Frames | Hz | Clips | Build, s | Peak MB before | Peak MB | Follow 30 m, s |")
+        print("| --- | --- | --- | --- | --- | --- | --- |", flush=True)
+        for sizes in LIBRARIES:
+            subprocess.run([sys.executable, __file__, *map(str, sizes)], check=True)
+    os._exit(0)  # The bpy module can crash or hang on a normal exit.
+
+
+if __name__ == "__main__":
+    main()

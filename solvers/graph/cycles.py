@@ -1,0 +1,78 @@
+"""Finds the cycle in a clip."""
+
+import numpy as np
+
+from ..errors import ClipError
+from ..vectors import Floats, Indices, length, to_plane
+from .distances import Distances, best_alignment
+from .library import Library
+from .settings import SAMPLE_RATE
+from .transitions import Phases, local_minima
+
+WIDEST_GAP, ALREADY_CLOSED = 0.13, 0.01  # Leg lengths, RMS, between the ends of a cycle.
+# The gaps that are as bad as a radian of net turn, and as a cycle e times as lively as the clip.
+TURNING, UNTYPICAL = 0.05, 0.15
+
+
+def own_period(points: Floats, weights: Floats) -> int | None:
+    """In frames, if the clouds (frames, points, 3) are one cycle, with or without a closing frame."""
+    last = len(points) - 1
+    extended = np.concatenate([points, 2 * points[-1:] - points[-2:-1]])
+    closing, following, step = gaps(
+        extended, weights, np.array([0, 0, last]), np.array([last, last + 1, last + 1])
+    )
+    if closing < min(ALREADY_CLOSED, following + 1e-9):
+        return last
+    return last + 1 if following < max(0.6 * step, ALREADY_CLOSED) and following < closing else None
+
+
+def best_cycle(
+    library: Library, index: int, points: Floats, weights: Floats, radius: int, shortest: float
+) -> tuple[int, int]:
+    """The first and the last frame within a strip, whose clouds are (frames, points, 3)."""
+    strip, start = library.footage.strips[index], library.footage.starts[index]
+    # A short clip has no room for the whole window beside its cycle.
+    for room in range(radius, 0, -1):
+        if found := _candidates(library, index, weights, room, shortest):
+            first, last = (round(strip.frame_at(sample - start)) for sample in min(found)[1:])
+            reach = round(strip.frame_at(1))
+            ends = np.minimum(last + np.arange(-reach, reach + 1), len(points) - 1)
+            return first, int(ends[gaps(points, weights, np.full(len(ends), first), ends).argmin()])
+    raise ClipError(
+        f"The clip never comes back to a pose after {shortest:g} s or more: "
+        "use one with a whole cycle, or allow a shorter loop"
+    )
+
+
+def gaps(points: Floats, weights: Floats, firsts: Indices, lasts: Indices) -> Floats:
+    """The RMS distances between single frames."""
+    places = to_plane(points)
+    turns, shifts = best_alignment(places, weights, firsts, lasts, radius=0)
+    level = places[lasts] * np.exp(1j * turns)[:, None] + shifts[:, None] - places[firsts]
+    return np.asarray(
+        np.sqrt((np.abs(level) ** 2 + (points[lasts, :, 2] - points[firsts, :, 2]) ** 2) @ weights)
+    )
+
+
+def _candidates(
+    library: Library, index: int, weights: Floats, radius: int, shortest: float
+) -> list[tuple[float, int, int]]:
+    """Costs and samples. The best are alike and in step, go straight, and are typical of the clip."""
+    footage = library.footage
+    inside = footage.whole_windows(radius) & (footage.strip_of == index)
+    distances, phases = Distances(library.points, weights, inside, radius), Phases(footage, radius)
+    # Else the best loop of a walk would be the moment of standing before it.
+    liveliness = np.cumsum(np.append(0, length(np.diff(library.points, axis=0)) @ weights + 1e-4))
+    usual = np.quantile(np.diff(liveliness)[inside[1:]], 0.6) if inside[1:].any() else 1
+    best = []
+    for tile in distances.tiles():
+        first, last, squared = local_minima(tile, WIDEST_GAP**2)
+        fit = (last - first >= max(shortest * SAMPLE_RATE, 3)) & phases.agree(first, last)
+        # A short window can miss that the other foot is down.
+        fit &= (footage.is_down[first] == footage.is_down[last]).any(axis=1)
+        first, last, squared = first[fit], last[fit], np.maximum(squared[fit], 0)
+        turn = np.abs(np.angle(footage.facing[last] / footage.facing[first]))
+        untypical = np.abs(np.log((liveliness[last] - liveliness[first]) / (last - first) / usual))
+        costs = np.sqrt(squared) + TURNING * turn + UNTYPICAL * untypical
+        best += [(costs[it], first[it], last[it]) for it in np.argsort(costs)[:1]]
+    return best

@@ -1,0 +1,201 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support import figures, measures
+from support.libraries import RATE, WALKS, bends, build, built, check_follows, check_looks_walked, clip
+from surefoot.solvers.errors import GraphError
+from surefoot.solvers.graph import search
+from surefoot.solvers.graph.follow import Way, follow_path
+from surefoot.solvers.graph.library import Recording
+from surefoot.solvers.graph.regenerate import follow_on
+from surefoot.solvers.graph.settings import TagRange, Travel
+from surefoot.solvers.motion import concatenate
+from surefoot.solvers.progress import finish
+
+LINE = bends(straight=12)
+
+
+def follow(points, library=None, rate=RATE, ground=None, speeds=None, **travel):
+    rig, pruned, clips, _ = library or built(*WALKS)
+    return finish(follow_path(rig, pruned, clips, Way(points, ground, speeds), Travel(**travel), rate))
+
+
+def clips_shown(performance):
+    """(frames,): each one's place in the library."""
+    return performance.route.footage.clip_of[np.rint(performance.mix.cut.samples).astype(int)]
+
+
+def speeds_of(performance):
+    """Over each half second."""
+    hips = figures.legs_of(performance.motion)[:: RATE // 2, :, 0, :2].mean(axis=1)
+    return 2 * measures.norm(np.diff(hips, axis=0))
+
+
+def check(performance, points):
+    legs, route = figures.legs_of(performance.motion), performance.route
+    check_follows(legs, points)
+    check_looks_walked(legs, performance.contacts, performance.motion.rate)
+    assert (np.diff(route.times)[1:-1] >= 2 * route.radius).all()
+    assert min(np.diff(route.times)[[0, -1]]) >= route.radius * bool(len(route.transitions))
+
+
+@settings(max_examples=8)
+@given(st.lists(st.integers(-100, 100), max_size=3), st.integers(0, 100), st.sampled_from([24, 60, 100]))
+def test_any_path_is_walked_from_end_to_end_with_planted_feet(turns, seed, rate):
+    performance = follow(bends(*turns), seed=seed, rate=rate)
+    assert performance.motion.rate == pytest.approx(rate) and not performance.shortfalls
+    check(performance, bends(*turns))
+
+
+def test_corners_use_the_clips_that_turn_that_way():
+    performance = follow(bends(90, -90))
+    shown = clips_shown(performance)
+    at = [shown[round(metres / 16 * len(shown))] for metres in (2, 5, 8, 11, 14)]
+    assert at[1::2] == [WALKS.index("left"), WALKS.index("right")] and set(at[::2]) <= {0, 1}
+
+
+def test_a_missing_turn_is_named_and_a_mirror_image_supplies_it():
+    points = bends(-120)
+    (shortfall,) = (bent := follow(points, built("straight", "left"))).shortfalls
+    assert "turns right" in shortfall
+    check(bent, points)
+    performance = follow(points, built("straight", "left", mirror=True))
+    assert not performance.shortfalls
+    check(performance, points)
+
+
+def test_a_corner_that_nobody_could_walk_says_how_far_it_strays():
+    points = bends(175, bend=0.02)
+    assert any("strays" in line or "bent in" in line for line in follow(points).shortfalls)
+
+
+def test_the_seed_decides():
+    first, other, again = (follow(bends(40, -40), seed=seed).motion for seed in (1, 2, 1))
+    assert np.array_equal(first.rotations, again.rotations)
+    assert len(first) != len(other) or not np.allclose(first.rotations, other.rotations)
+
+
+@pytest.mark.parametrize("speed", [0.85, 1.1, 1.5, 2.4, 3.2])
+def test_a_duration_within_the_clips_speeds_is_met(speed):
+    performance = follow(LINE, built(*WALKS, "run"), duration=12 / speed)
+    assert performance.motion.seconds[-1] == pytest.approx(12 / speed, rel=0.005)
+    assert speeds_of(performance) == pytest.approx(speed, rel=0.1)
+    check_follows(figures.legs_of(performance.motion), LINE)
+
+
+@pytest.mark.parametrize(
+    ("duration", "words"), [(0.01, "at least .* faster"), (4, "at least 7"), (40, "at most .* slower")]
+)
+def test_an_impossible_duration_says_what_is_possible(duration, words):
+    with pytest.raises(GraphError, match=words):
+        follow(LINE, duration=duration)
+
+
+def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
+    wanted = np.interp(np.arange(600), (0, 240, 360), (0.9, 0.9, 1.5))
+    performance = follow(LINE, speeds=wanted)
+    made = speeds_of(performance)
+    assert made == pytest.approx(np.interp(30 * np.arange(len(made)) + 15, range(600), wanted), abs=0.1)
+    assert not performance.shortfalls
+    assert "late: add faster" in follow(LINE, speeds=np.full(2, 3.0)).shortfalls[0]
+
+
+def test_starts_and_stops_come_from_the_clips_that_have_them():
+    rests = {"start_at_rest": True, "end_at_rest": True}
+    performance = follow(LINE, built(*WALKS, "start", "stop"), **rests)
+    assert list(clips_shown(performance)[[0, -1]]) == [4, 5] and not performance.shortfalls
+    steps = measures.norm(np.diff(figures.legs_of(performance.motion), axis=0))
+    assert steps[[0, -1]].max() * RATE < 0.05
+    check_follows(figures.legs_of(performance.motion), LINE)
+    (shortfall,) = follow(LINE, built(*WALKS, "stop"), **rests).shortfalls
+    assert "sets off from standing" in shortfall
+
+
+def test_easing_slows_both_ends_within_the_duration():
+    performance = follow(LINE, built(*WALKS, "start", "stop"), duration=12, ease_in=2, ease_out=2)
+    speeds = speeds_of(performance)
+    assert performance.motion.seconds[-1] == pytest.approx(12) and speeds[[0, -1]].max() < 0.7 * np.median(
+        speeds
+    )
+    with pytest.raises(GraphError, match="Easing"):
+        follow(LINE, duration=10, ease_in=6, ease_out=6)
+
+
+def test_tags_choose_the_clips_for_each_stretch():
+
+    library = build([Recording(clip(name)) for name in WALKS], [{"calm"}, {"brisk"}, (), ()])
+    shown = clips_shown(follow(LINE, library, tags=(TagRange("brisk", 0, 0.5), TagRange("calm", 0.5, 1))))
+    assert set(shown[: len(shown) // 3]) == {1} and set(shown[-len(shown) // 3 :]) == {0}
+    with pytest.raises(GraphError, match='"swim": choose from brisk, calm, walk'):
+        follow(LINE, library, tags=(TagRange("swim"),))
+    with pytest.raises(GraphError, match="empty"):
+        follow(LINE, library, tags=(TagRange("calm", 0.6, 0.4),))
+
+
+def test_a_change_of_gait_that_no_clip_makes_is_told():
+    performance = follow(LINE, built(*WALKS, "run"), tags=(TagRange("walk", 0, 0.5), TagRange("run", 0.5, 1)))
+    (shortfall,) = performance.shortfalls
+    assert "run" in shortfall and "add a clip" in shortfall
+
+
+@pytest.mark.parametrize(
+    "points", [LINE[:1], LINE[:20], np.zeros((5, 3)) + np.outer(range(5), (0, 0, 9)), LINE * 1e4]
+)
+def test_a_path_of_no_length_or_of_too_much_is_refused(points):
+    with pytest.raises(GraphError, match="scale it"):
+        follow(points)
+
+
+def test_a_long_path_is_searched_in_parts_and_still_fits(monkeypatch):
+    points = bends(*[80, -80] * 5)
+    whole = follow(points)
+    monkeypatch.setattr(search, "MOST_CHOICES", 1)
+    in_parts = follow(points)
+    check(in_parts, points)
+    assert not in_parts.shortfalls and len(in_parts.route.strips) <= len(whole.route.strips) + 2
+
+
+GROUNDS = {
+    "ramp": lambda x, y: 0.2 * x - 0.1 * y,
+    "hills": lambda x, y: 0.25 * np.sin(x) * np.cos(0.7 * y),
+    "stairs": lambda x, y: 0.12 * np.floor((x + y) / 1.3),
+}
+
+
+@pytest.mark.parametrize("name", GROUNDS)
+def test_plants_lie_on_the_ground_and_swings_clear_it(name):
+    def ground(places):
+        return GROUNDS[name](places[..., 0], places[..., 1])
+
+    performance = follow(bends(60), ground=ground)
+    legs, plants = figures.legs_of(performance.motion), measures.true_plants(performance.contacts)
+    above = legs[..., 2] - ground(legs)
+    assert measures.worst_slide(legs, plants) < 0.003
+    gaps = np.abs([above[span, side, 3].min() for side, span in plants])
+    assert (np.median(gaps) if name == "stairs" else gaps.max()) < 0.005  # On an edge, the ball may overhang.
+    assert above.min() > -0.015
+    assert measures.norm(np.diff(legs, n=2, axis=0)).max() < 0.035
+
+
+def test_a_ground_that_ends_is_refused():
+    with pytest.raises(GraphError, match="not under the curve at 5"):
+        follow(LINE, ground=lambda places: np.where(places[:, 0] < LINE[330, 0], 0, np.nan))
+
+
+@pytest.mark.parametrize("share", [0.2, 0.45])
+def test_regenerating_goes_on_from_the_kept_pose_along_the_edited_curve(share):
+    rig, pruned, clips, _ = built(*WALKS)
+    old, edited = follow(bends(90, straight=6)), bends(-90, straight=6)
+    alone = np.flatnonzero(old.mix.weights == 0)
+    frame = alone[np.searchsorted(alone, 0.8 * share * len(old.motion))]
+    kept, sample = old.motion[: frame + 1], old.mix.cut.samples[frame]
+    ending = finish(follow_on(rig, pruned, clips, kept, sample, Way(edited), Travel(duration=13)))
+    whole = concatenate([kept, ending.motion[1:]])
+    contacts = type(old.contacts)(
+        old.contacts.points, np.vstack([old.contacts.planted[:frame], ending.contacts.planted])
+    )
+    check_follows(figures.legs_of(whole), edited)
+    check_looks_walked(figures.legs_of(whole), contacts, RATE, jerk=0.025)
+    assert whole.seconds[-1] == pytest.approx(13)

@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from support import figures, libraries
+from support.libraries import build, built, clip, rig_of
+from surefoot.solvers.errors import GraphError
+from surefoot.solvers.graph import library as preparing
+from surefoot.solvers.graph.graph import Graph
+from surefoot.solvers.graph.library import Recording
+from surefoot.solvers.graph.pruning import fates, prune
+from surefoot.solvers.graph.rig import Rig
+from surefoot.solvers.graph.settings import Metric
+from surefoot.solvers.kinematics import forward_kinematics, moved
+from surefoot.solvers.sample_walk import LEGS
+
+ROOTED = [("Root", None, "Hips", 0)]
+FORMS = {
+    "as it is": lambda walk: walk,
+    "another rest pose": lambda walk: figures.rebuilt(walk, rest_from=20),
+    "a root bone": lambda walk: figures.rebuilt(walk, insert=ROOTED),
+    "travel on the object": lambda walk: moved(
+        walk, 0, -(path := forward_kinematics(walk).heads[:, 0])
+    ).carried(path),
+}
+
+
+def heads(motion, names):
+    return forward_kinematics(motion).heads[:, [motion.skeleton.index(name) for name in names]]
+
+
+@pytest.mark.parametrize("source", FORMS)
+@pytest.mark.parametrize("target", ["as it is", "another rest pose", "a root bone"])
+def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, target):
+    walk = clip("left")
+    rig = rig_of(FORMS[target](walk))
+    tumbled = Rotation.from_euler("xz", (np.pi / 2, 1)).as_matrix()
+    rig = Rig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
+    recorded = figures.placed(FORMS[source](walk), 17 * np.eye(3))
+    assert not rig.mismatch(recorded.skeleton)
+    loose = rig.loosened(recorded)
+    played = rig.attached(loose, rig.still_in(loose))
+    assert heads(played, walk.skeleton.names) == pytest.approx(
+        0.01 * heads(walk, walk.skeleton.names), abs=1e-9
+    )
+
+
+def test_another_skeleton_is_named_and_left_out():
+    walk = clip("straight")
+    longer = walk.skeleton.rest_heads.copy()
+    longer[walk.skeleton.index("LeftHand"), 2] -= 0.04
+    others = {
+        "LeftHand": replace(walk, skeleton=replace(walk.skeleton, rest_heads=longer)),
+        "Head": figures.rebuilt(walk, drop=["Head"]),
+        "LeftLeg": figures.rebuilt(walk, insert=[("Twist", "LeftUpLeg", "LeftLeg", 0.5)]),
+    }
+    library = build([Recording(walk), *map(Recording, others.values())]).library
+    assert [strip.clip for strip in library.footage.strips] == [0]
+    for bone, problem in zip(others, library.problems[1:], strict=True):
+        assert "another skeleton" in problem and bone in problem
+
+
+def test_t_poses_rates_floors_and_belts_make_no_difference():
+    walk, contacts = libraries.sample_walk(libraries.GAITS["straight"])
+    fast = libraries.sample_walk(replace(libraries.GAITS["straight"], rate=120))[0]
+    belt = np.outer(walk.seconds, (0, 1.2 / 1.1, 0))
+    recordings = [
+        Recording(walk),
+        Recording(libraries.with_t_pose(walk)),
+        Recording(replace(fast, rate=24)),
+        Recording(replace(walk, rate=24), stated_rate=60),
+        Recording(walk.carried(np.tile((0, 0, 3.0), (len(walk), 1)))),
+        Recording(walk.carried(belt), contacts),
+    ]
+    library = build(recordings).library
+    assert library.rates == [60, 60, 120, 60, 60, 60]
+    assert [strip.start for strip in library.footage.strips] == [0, 1, 0, 0, 0, 0]
+    first, *others = np.split(library.points, len(recordings))
+    for points in others:
+        assert np.abs(points - first).max() < 0.03
+
+
+def test_a_mirrored_strip_is_what_plays():
+    rig, pruned, clips, library = built("left", mirror=True)
+    own, image = pruned.graph.footage.strips
+    turning = [np.angle(strip.facing[-1] / strip.facing[-20]) for strip in (own, image)]
+    assert turning[0] > 0.3 and turning[1] == pytest.approx(-turning[0])
+    assert np.array_equal(image.planted, own.planted[:, ::-1])
+    played = heads(preparing.strip_motion(rig, clips(0), image), LEGS[0].bones)[::2] + image.shifts[:, None]
+    assert played == pytest.approx(library.points[len(own) :, :4], abs=1e-6)
+
+
+def test_too_little_and_too_much_are_refused(monkeypatch):
+    with pytest.raises(GraphError, match='"clip 0".*shorter than the window'):
+        build([Recording(clip("straight")[:8], stated_rate=60)])
+    with pytest.raises(GraphError, match="lies on its side"):
+        build([Recording(figures.placed(clip("straight"), Rotation.from_euler("x", np.pi / 2).as_matrix()))])
+    with pytest.raises(GraphError, match="weight"):
+        build([Recording(clip("straight"))], metric=Metric(legs=0, trunk=0, arms=0))
+    monkeypatch.setattr(preparing, "MOST_SAMPLES", 200)
+    with pytest.raises(GraphError, match="use at most"):
+        build([Recording(clip("straight"), mirror=True)])
+
+
+def reachable(graph, numbers, start):
+    """By a plain search, which shares nothing with scipy's."""
+    jumps = {}
+    for it in (graph.transitions[number] for number in numbers):
+        jumps.setdefault(it.source - graph.radius, []).append(it.target + graph.radius)
+    seen, waiting = set(), [start]
+    while waiting:
+        sample = waiting.pop()
+        following = {*jumps.get(sample, ()), *{sample + 1}.difference(graph.footage.starts)}
+        waiting += following - seen
+        seen |= following
+    return seen
+
+
+@given(st.integers(0, 1000), st.floats(0.02, 0.5))
+def test_whatever_is_banned_each_core_leads_from_anywhere_to_everywhere(seed, share):
+    graph, random = built(*libraries.WALKS).pruned.graph, np.random.default_rng(seed)
+    banned = np.flatnonzero(random.random(len(graph.transitions)) > share)
+    pruned = prune(graph, [{"a"}, {"a", "b"}, {"b"}, ()], banned)
+    assert set(pruned.cores) == {"a", "b", "walk"}
+    for tag, core in {"": pruned.main, **pruned.cores}.items():
+        assert not set(pruned.within(core)) & set(banned)
+        assert not tag or not (core & ~pruned.tagged[tag]).any()
+        for start in random.permutation(np.flatnonzero(core))[:2]:
+            assert reachable(graph, pruned.within(core), start) >= set(np.flatnonzero(core))
+
+
+def test_each_clip_is_told_its_fate():
+    graph = built("straight", "brisk", "left", "right", "run").pruned.graph
+    source, target = (
+        graph.footage.clip_of[it] for it in (graph.transitions.source, graph.transitions.target)
+    )
+    assert [graph.footage.gait_of(index) for index in range(5)] == ["walk"] * 4 + ["run"]
+    told = fates(prune(graph, [()] * 5, np.flatnonzero((source == 2) & (target != 2) | (target == 3))), 5)
+    assert told[0].kept > 0.8 and not told[0].note
+    assert (told[2].kept, told[2].note) == (0, "it is a dead end")
+    assert (told[3].kept, told[3].note) == (0, "nothing leads into it")
+    assert told[4].kept > 0.5 and "its tag" in told[4].note
+    assert "other dropped clips" in fates(prune(graph, [{"all"}] * 5, np.zeros(0, int)), 5)[4].note
+    lonely = Graph(
+        graph.footage, graph.transitions[(source != 4) & (target != 4)], graph.radius, graph.threshold
+    )
+    assert "no other moment" in fates(prune(lonely, [()] * 5, np.zeros(0, int)), 5)[4].note

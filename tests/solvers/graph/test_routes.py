@@ -1,0 +1,150 @@
+"""Random Walk, Join and Make Loop."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support import figures, measures
+from support.libraries import GAITS, RATE, WALKS, build, built, check_looks_walked, clip, rig_of, with_t_pose
+from surefoot.solvers.contacts import Contacts
+from surefoot.solvers.errors import ClipError, GraphError
+from surefoot.solvers.graph.join import join, preview
+from surefoot.solvers.graph.library import Recording
+from surefoot.solvers.graph.loop import make_loop
+from surefoot.solvers.graph.route import Route
+from surefoot.solvers.graph.settings import Looping, Metric, Wandering
+from surefoot.solvers.graph.wander import random_walk
+from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.solvers.progress import finish
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
+
+
+def wander(library=None, **settings):
+    return finish(random_walk(*(library or built(*WALKS))[:3], Wandering(**settings), RATE))
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000), st.floats(3, 12))
+def test_a_random_walk_has_its_length_and_planted_feet(seed, seconds):
+    walk = wander(seconds=seconds, seed=seed)
+    legs = figures.legs_of(walk.motion)
+    assert walk.motion.seconds[-1] == pytest.approx(seconds, abs=0.51 / RATE)
+    assert measures.norm(legs[0, :, 0, :2].mean(axis=0)) < 0.02
+    check_looks_walked(legs, walk.contacts, RATE)
+
+
+def test_a_random_walk_is_varied_repeatable_and_keeps_to_its_tag():
+    first, other, again = (wander(seconds=30, seed=seed) for seed in (1, 2, 1))
+    assert np.array_equal(first.motion.locations, again.motion.locations)
+    assert not np.allclose(first.motion.locations, other.motion.locations)
+    assert np.bincount(first.route.strips[first.mix.cut.pieces], minlength=4).min() > 0.12 * len(first.motion)
+    assert set(wander(built(*WALKS, "run"), seconds=8, tag="run").route.strips) == {4}
+    with pytest.raises(GraphError, match="in parts"):
+        wander(seconds=5000)
+
+
+def test_a_blend_lines_the_footfalls_up():
+    motion, contacts = sample_walk(GAITS["straight"])
+    late = Contacts(contacts.points, np.roll(contacts.planted, 3, axis=0))
+    graph = build([Recording(motion, contacts), Recording(motion, late)]).pruned.graph
+    landing = np.flatnonzero(np.diff(contacts.of("Left").astype(int)) == 1)[1] / 2 + 0.25
+    blend = replace(
+        graph.transitions[[0]], source=np.array([round(landing)]), target=np.array([round(landing) + 120])
+    )
+    clock = np.linspace(0, 100, 4001)
+    mix = Route(graph.footage, graph.radius, 0, blend, 220).mix(clock)
+    when = np.interp(landing, mix.outgoing.samples[mix.outgoing.pieces == 0], clock[mix.outgoing.pieces == 0])
+    assert np.interp(when, clock, mix.incoming.samples) == pytest.approx(120 + landing + 1.5, abs=0.1)
+    assert np.abs(np.diff(mix.weights[mix.incoming.pieces != mix.outgoing.pieces], n=2)).max() < 1e-4
+
+
+def test_a_preview_shows_both_sides_of_its_transition():
+    rig, pruned, clips, _ = built(*WALKS)
+    number = int(pruned.graph.transitions.distance.argmax())
+    shown = finish(preview(rig, pruned.graph, clips, number, RATE))
+    assert shown.route.leaves[0] == pruned.graph.transitions.source[number] and set(shown.mix.cut.pieces) == {
+        0,
+        1,
+    }
+    check_looks_walked(figures.legs_of(shown.motion), shown.contacts, RATE, jerk=0.03)
+
+
+def joined(*motions):
+    recordings = [Recording(motion, stated_rate=RATE) for motion in motions]
+    return finish(join(rig_of(motions[0]), recordings, "ABCDE"[: len(motions)], Metric(), RATE))
+
+
+def test_joining_plays_most_of_each_clip_in_order_from_where_the_first_was():
+    motions = [clip(name) for name in ("left", "straight", "left", "stop")]
+    performance = joined(*motions)
+    legs = figures.legs_of(performance.motion)
+    assert list(performance.route.strips) == [0, 1, 2, 3] and not performance.shortfalls
+    assert np.bincount(performance.mix.cut.pieces).min() > 0.6 * len(motions[0])
+    assert legs[:100] == pytest.approx(figures.legs_of(motions[0])[:100], abs=0.02)
+    check_looks_walked(legs, performance.contacts, RATE)
+
+
+def test_joining_tells_of_a_poor_blend_and_refuses_a_clip_with_no_room():
+    assert '"A" and "B" are' in joined(clip("straight"), clip("run")).shortfalls[0]
+    with pytest.raises(GraphError, match='"B" is too short'):
+        joined(clip("straight"), clip("straight")[:26], clip("left"))
+    with pytest.raises(GraphError, match='"B" cannot be joined.*another skeleton'):
+        joined(clip("straight"), figures.rebuilt(clip("left"), drop=["Head"]))
+
+
+def looped(motion, **settings):
+    return make_loop(
+        rig_of(motion), Recording(motion, stated_rate=motion.rate), Looping(**settings), Metric()
+    )
+
+
+def played(loop, repeats=3):
+    """Legs and contacts."""
+    legs = figures.legs_of(loop.motion)
+    travel = legs[-1] - legs[0]
+    assert np.ptp(travel.reshape(-1, 3), axis=0).max() < 1e-9 and abs(travel[0, 0, 2]) < 1e-9
+    planted = np.tile(loop.contacts.planted[:-1], (repeats, 1))
+    return np.concatenate([legs[:-1] + turn * travel for turn in range(repeats)]), Contacts(
+        loop.contacts.points, planted
+    )
+
+
+@pytest.mark.parametrize("name", ["straight", "left", "run", "stop"])
+def test_a_loop_is_one_stride_with_no_seam_that_goes_straight_on(name):
+    gait, source = GAITS.get(name, GAITS["straight"]), clip(name)
+    loop = looped(with_t_pose(with_skating(source, overshoot=0.05, wobble=0.003)))
+    legs, contacts = played(loop)
+    strides = loop.motion.seconds[-1] / gait.period
+    assert strides == pytest.approx(max(round(strides), 1), abs=0.04)
+    assert measures.norm(legs[len(legs) // 3, 0, 0] - legs[0, 0, 0]) == pytest.approx(
+        strides * gait.stride, rel=0.08
+    )
+    check_looks_walked(
+        legs, contacts, RATE, jerk=1.3 * measures.norm(np.diff(figures.legs_of(source), n=2, axis=0)).max()
+    )
+
+
+def test_a_loop_in_place_has_its_feet_on_an_even_belt():
+    loop = looped(clip("straight"), in_place=True, shortest=2)
+    legs, contacts = played(loop)
+    assert loop.motion.seconds[-1] >= 2 and np.ptp(legs[:, 0, 0], axis=0).max() < 0.1
+    steps = np.vstack(
+        [np.diff(legs[span, side, 3, :2], axis=0) for side, span in measures.true_plants(contacts)]
+    )
+    assert np.ptp(steps, axis=0).max() < 2e-4 < measures.norm(steps).min()
+
+
+@pytest.mark.parametrize("frames", [66, 67])
+def test_a_clip_that_is_already_one_cycle_stays_so_with_or_without_its_closing_frame(frames):
+    cycle = sample_walk(Gait(seconds=3))[0][66:133]
+    loop = looped(cycle[:frames])
+    assert list(loop.frames[:-1]) == list(range(66)) and loop.gap < 0.002
+    assert forward_kinematics(loop.motion).heads == pytest.approx(forward_kinematics(cycle).heads, abs=0.02)
+
+
+def test_a_clip_with_no_cycle_is_refused():
+    with pytest.raises(ClipError, match="never comes back"):
+        looped(clip("straight")[:35])
