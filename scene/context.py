@@ -64,6 +64,13 @@ def is_in_scene(obj: Object | None) -> bool:
     return obj is not None and current_scene() in obj.users_scene
 
 
+def is_evaluated(obj: Object) -> bool:
+    """Whether Blender keeps its matrix and geometry up to date. The Outliner's eye does not stop that."""
+    return obj in current_layer().objects.values() and (
+        obj.visible_get() or (obj.hide_get() and not obj.hide_viewport)
+    )
+
+
 def select_only(objects: Sequence[Object]) -> None:
     """The first becomes the active object."""
     layer = current_layer()

@@ -18,6 +18,7 @@ def store_picture(name: str, picture: Floats) -> Image:
     pixels: Any = image.pixels
     pixels.foreach_set(np.dstack([picture, np.ones((rows, columns))])[::-1].astype(np.float32).ravel())
     image.pack()
+    image.use_fake_user = True
     for old in [old for old in bpy.data.images if old.get(MARK) == name and old.is_editable]:
         old.user_remap(image)
         bpy.data.images.remove(old)

@@ -8,9 +8,10 @@ from bpy.types import Action, Context, Object
 
 from ...scene.curves import assigned_action
 from ...scene.graph import graphs
-from ...scene.graph.performances import Beginning, write_performance
+from ...scene.graph.beginnings import Beginning
+from ...scene.graph.performances import write_performance
 from ...scene.graph.sources import Source
-from ...scene.graph.stored import graph_record
+from ...scene.graph.stored import graph_record, route_record
 from ...scene.stored import check_format, record_of
 from ...solvers.graph.performance import Performance
 from ...solvers.graph.rig import Rig
@@ -57,11 +58,11 @@ class PerformingOperator(LibraryOperator, SlowOperator):
         performance: Performance,
         sources: Sequence[Source],
         job: str,
-        name: str,
+        title: str,
         start: float | Beginning,
     ) -> Action:
-        action = write_performance(obj, rig, performance, sources, job, name, start)
-        record_of(action).summary = reports.performed(performance, action)
+        action = write_performance(obj, rig, performance, sources, job, title, start)
+        record_of(action).summary = route_record(action).summary = reports.performed(performance, action)
         self.report({"INFO"}, record_of(action).summary)
         for shortfall in performance.shortfalls:
             self.report({"WARNING"}, shortfall)

@@ -17,10 +17,10 @@ from ...scene.legs import keep_legs
 from ...solvers.errors import GraphError
 from ...solvers.graph.cloud import choose_cloud
 from ...solvers.graph.graph import build_graph
-from ...solvers.graph.library import Recording
 from ...solvers.graph.picture import draw_distances
 from ...solvers.graph.pruning import prune
 from ...solvers.graph.rig import Rig
+from ...solvers.graph.shots import Recording
 from ...solvers.progress import Steps, stage
 from . import reports
 from .base import GraphOperator, PerformingOperator
@@ -55,7 +55,7 @@ class SUREFOOT_OT_build_graph(MetricSettings, PerformingOperator):
 
         recordings = yield from stage(read_recordings(rig, sources), 0, 0.15)
         graph, library = yield from stage(build_graph(cloud, recordings, names, metric), 0.15, 1)
-        timelines = [Timeline(it.action, it.frames[0], frame_step(it.frames)) for it in sources]
+        timelines = [Timeline(it.action, it.slot, it.frames[0], frame_step(it.frames)) for it in sources]
         tags = [tags_of(clip) for clip in clips] or [set() for _ in sources]
         pruned = prune(graph, tags, banned_in(graph, timelines, record.bans))
         warnings = reports.left_out(names, library.problems)

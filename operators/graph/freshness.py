@@ -23,8 +23,8 @@ def _known_digest(source: Source) -> str:
 
 def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     for update in depsgraph.updates:
-        if isinstance(update.id, Action):
-            _digests.pop(update.id.session_uid, None)
+        if update.id and isinstance(action := update.id.original, Action):
+            _digests.pop(action.session_uid, None)
 
 
 def _forget(*_: object) -> None:

@@ -10,7 +10,7 @@ from ...scene.digests import differing_curves
 from ...scene.graph import graphs
 from ...scene.graph.loops import write_loop
 from ...scene.graph.sources import assigned_source, read_rig
-from ...scene.graph.stored import graph_record
+from ...scene.graph.stored import graph_record, route_record
 from ...scene.legs import keep_legs
 from ...scene.stored import record_of
 from ...solvers.graph.loop import make_loop
@@ -36,6 +36,7 @@ class SUREFOOT_OT_make_loop(ArmatureOperator):
         description="The least length of the cycle. Raise it for a loop of several strides",
         default=DEFAULTS.shortest,
         min=0.1,
+        max=600,
         subtype="TIME_ABSOLUTE",
         unit="TIME_ABSOLUTE",
     )
@@ -57,11 +58,12 @@ class SUREFOOT_OT_make_loop(ArmatureOperator):
         )
 
         with results.new_result(obj, JOB, "loop", previous) as draft:
-            write_loop(obj, loop, source)
+            write_loop(obj, loop, source, JOB)
             draft.rekeyed = differing_curves(results.assigned(obj), source.action)
             # One cycle has too few steps to show its rate.
             draft.record.capture_rate = loop.motion.rate
             draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames.max()]])
+            route_record(results.assigned(obj)).summary = draft.record.summary
             self.report({"INFO"}, draft.record.summary)
         keep_legs(obj, rig.legs)
 

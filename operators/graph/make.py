@@ -5,7 +5,7 @@ from dataclasses import replace
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
-from ...scene.context import current_layer, current_scene, scene_fps
+from ...scene.context import current_layer, current_scene, is_in_scene, scene_fps
 from ...scene.curves import Curves
 from ...scene.graph import graphs, requests
 from ...scene.graph.beginnings import read_beginning
@@ -19,7 +19,7 @@ from ...scene.graph.stored import (
     route_record,
 )
 from ...scene.graph.ways import read_way
-from ...scene.stored import check_format, record_of
+from ...scene.stored import check_format
 from ...solvers.errors import ClipError, GraphError
 from ...solvers.graph.follow import follow_path
 from ...solvers.graph.join import join
@@ -43,7 +43,9 @@ class SUREFOOT_OT_follow_path(TravelSettings, GraphOperator):
 
     def steps(self, obj: Object) -> Steps[None]:
         wish = requests.read_path_wish(self.settings(graph_record(obj).path))
-        curve = wish.curve or _selected_curve()
+        curve = (
+            wish.curve if is_in_scene(wish.curve) or self.is_set("curve") else _selected_curve() or wish.curve
+        )
         pruned, rig, start = graphs.read_graph(obj), read_rig(obj), current_scene().frame_start
         way = read_way(curve, wish.ground, (start, scene_fps()) if wish.use_speed else None, rig.size)
         sources, clips = library_of(obj, rig)
@@ -112,7 +114,7 @@ class SUREFOOT_OT_regenerate(SeedSetting, GraphOperator):
         super().check_ready(obj)
         action = Curves(obj).action
         check_format(action, route_record(action))
-        if record_of(action).job not in (FOLLOW, WANDER):
+        if route_record(action).job not in (FOLLOW, WANDER):
             raise ClipError(
                 f'"{action.name}" was not made by Follow Path or Random Walk: assign one that was'
             )
@@ -120,16 +122,15 @@ class SUREFOOT_OT_regenerate(SeedSetting, GraphOperator):
     def steps(self, obj: Object) -> Steps[None]:
         pruned, rig = graphs.read_graph(obj), read_rig(obj)
         kept, sample = read_beginning(obj, rig, pruned.graph, current_scene().frame_current)
-        (sources, clips), asked, job = (
-            library_of(obj, rig),
-            route_record(kept.action),
-            record_of(kept.action).job,
-        )
-        name, speed_frames = kept.action.name, (kept.frames[0], kept.motion.rate)
+        sources, clips = library_of(obj, rig)
+        asked, speed_frames = route_record(kept.action), (kept.frames[0], kept.motion.rate)
+        job, name = asked.job, asked.title
         if job == FOLLOW:
             wish = requests.read_path_wish(asked.path)
             if wish.curve is None:
-                raise GraphError(f'The curve of "{name}" was deleted: use Follow Path with another')
+                raise GraphError(
+                    f'The curve of "{kept.action.name}" was deleted: use Follow Path with another'
+                )
             wish = replace(wish, travel=replace(wish.travel, seed=self._seed(wish.travel.seed)))
             way = read_way(wish.curve, wish.ground, speed_frames if wish.use_speed else None, rig.size)
             ending = yield from follow_on(rig, pruned, clips, kept.motion, sample, way, wish.travel)

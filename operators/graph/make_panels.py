@@ -1,17 +1,16 @@
 """The Make Motion panel: a part for each job, and what the assigned result was made of."""
 
+import math
 from typing import Any
 
 from bpy.types import Object, UILayout, UIList
 
+from ...scene.context import current_scene
 from ...scene.curves import assigned_action
 from ...scene.graph.stored import graph_record, route_record
-from ...scene.stored import record_of
 from ..base import draw_note
 from .library_panels import GraphPanel, clip_text, draw_button, draw_clips
 from .make import FOLLOW, JOIN, WANDER
-
-MADE_HERE = (FOLLOW, WANDER, JOIN, "make_loop", "preview_transition")
 
 
 class SUREFOOT_UL_stretches(UIList):
@@ -31,7 +30,7 @@ class SUREFOOT_UL_stretches(UIList):
         split.label(text=f"{stretch.first:.0f}")
         shown = f"{stretch.source.frame:.0f}-{stretch.source_last:.0f}"
         split.label(text=f"{clip_text(stretch.source)}  {shown}", translate=False)
-        if index and record_of(record.id_data).job in (FOLLOW, WANDER):
+        if index and record.job in (FOLLOW, WANDER):
             row.operator("surefoot.ban_transition", text="", icon="CANCEL", emboss=False).stretch = index
         else:
             row.label(icon="BLANK1")
@@ -111,10 +110,12 @@ class SUREFOOT_PT_stretches(MakePanel):
             draw_note(layout, "The clips that new motion is made of are listed here.")
             return
         record = route_record(action)
-        if record_of(action).job in MADE_HERE:
-            draw_note(layout, record_of(action).summary, "CHECKMARK")
-            for shortfall in record.shortfalls.splitlines():
-                draw_note(layout, shortfall, "ERROR")
+        draw_note(layout, record.summary, "CHECKMARK")
+        for shortfall in record.shortfalls.splitlines():
+            draw_note(layout, shortfall, "ERROR")
+        if (last := math.ceil(record.stretches[-1].last)) > current_scene().frame_end:
+            extend = layout.operator("wm.context_set_int", text=f"Play to Frame {last}", icon="TIME")
+            extend.data_path, extend.value = "scene.frame_end", last
         layout.template_list(
             "SUREFOOT_UL_stretches", "", record, "stretches", record, "stretches_index", rows=4
         )

@@ -13,7 +13,6 @@ from ...solvers.graph.library import Library
 from ...solvers.graph.pruning import Pruned, fates, prune, speed_range
 from ...solvers.graph.settings import SAMPLE_RATE, Metric
 from ..armature import read_skeleton
-from ..curves import key_range
 from ..digests import numbers_digest
 from ..frames import frame_step
 from ..stored import FORMAT_VERSION, record_of
@@ -33,7 +32,8 @@ def add_clip(clips: Any, source: Source) -> Any:
     graph_record(source.player).version = FORMAT_VERSION
     clip = clips.add()
     source.store(clip)
-    clip.frame_start, clip.frame_end = (round(end) for end in key_range(source.action))
+    ends = np.array([curve.range()[end] for curve in source.curves for end in (0, 1)] or [0])
+    clip.frame_start, clip.frame_end = round(ends.min()), round(ends.max())
     if source.frame_range:
         clip.use_range, (clip.frame_start, clip.frame_end) = True, source.frame_range
     return clip
@@ -52,16 +52,9 @@ def store_graph(
         setattr(record.metric, name, value)
     for index, (clip, source) in enumerate(zip(record.clips, sources, strict=True)):
         source.store(clip)
-        clip.digest, clip.first_frame, clip.frame_step = (
-            source.digest(),
-            source.frames[0],
-            frame_step(source.frames),
-        )
-        clip.rate, clip.problem, clip.gait = (
-            library.rates[index],
-            library.problems[index],
-            graph.footage.gait_of(index),
-        )
+        clip.digest, clip.gait = source.digest(), graph.footage.gait_of(index)
+        clip.first_frame, clip.frame_step = source.frames[0], frame_step(source.frames)
+        clip.rate, clip.problem = library.rates[index], library.problems[index]
     record.pop("tables", None)  # Blender 4.5 can truncate bytes that are overwritten.
     record["tables"], record.digest, record.version = tables.to_bytes(graph), _digest(obj), FORMAT_VERSION
 

@@ -10,11 +10,14 @@ from ..channels import is_transform
 from ..contact_curves import write_contacts
 from ..curves import Curves
 from ..frames import frame_step
-from .performances import Cue, store_stretches, write_keys
+from ..writing import key_motion
+from .moments import Place
+from .other_curves import Cue, write_other_curves
 from .sources import Source
+from .stretches import Stretch, store_stretches
 
 
-def write_loop(obj: Object, loop: Loop, source: Source) -> None:
+def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> None:
     """Into the assigned copy of the source, from its first frame on and with its spacing of keys."""
     curves, shown = Curves(obj), source.frames[loop.frames]
     frames = source.frames[0] + frame_step(source.frames) * np.arange(len(loop.motion))
@@ -28,19 +31,13 @@ def write_loop(obj: Object, loop: Loop, source: Source) -> None:
         else:
             action.pose_markers.remove(marker)
 
-    write_keys(
-        obj, loop.motion, frames, [Cue(source.curves, np.arange(len(frames)), shown, np.ones(len(frames)))]
-    )
+    key_motion(obj, loop.motion, frames)
+    write_other_curves(obj, frames, [Cue(source.curves, np.arange(len(frames)), shown, np.ones(len(frames)))])
     write_contacts(obj, loop.contacts, frames, closed=True)
     for curve in Curves(obj):
         if len(curve.keyframe_points) > 1:
             cycles: Any = curve.modifiers.new("CYCLES")
             if loop.travels and is_transform(curve) and curve.data_path.endswith("location"):
                 cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
-    stretch = {
-        "name": source.action.name,
-        "action": source.action,
-        "frame": shown[0],
-        "source_last": shown.max(),
-    }
-    store_stretches(action, [stretch | {"first": frames[0], "last": frames[-1]}])
+    start = Place(source.action, source.slot, False, shown[0])
+    store_stretches(action, job, [Stretch(start, shown.max(), frames[0], frames[-1])])

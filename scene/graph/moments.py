@@ -15,9 +15,10 @@ BAN_REACH = 2.5  # Samples by which a transition may move, in another build, and
 
 
 class Timeline(NamedTuple):
-    """A clip's action, its first frame, and the step to each next one."""
+    """A clip's action and slot, its first frame, and the step to each next one."""
 
     action: Action
+    slot: str
     first: float
     step: float
 
@@ -26,12 +27,17 @@ class Place(NamedTuple):
     """A stored `Moment`, or a stand-in for one."""
 
     action: Action
+    slot: str
     mirrored: bool
     frame: float
 
+    @classmethod
+    def like(cls, moment: Any, frame: float) -> "Place":
+        return cls(moment.action, moment.slot, moment.mirrored, frame)
+
 
 def timelines_of(record: Any) -> list[Timeline]:
-    return [Timeline(clip.action, clip.first_frame, clip.frame_step) for clip in record.clips]
+    return [Timeline(clip.action, clip.slot, clip.first_frame, clip.frame_step) for clip in record.clips]
 
 
 def samples_at(graph: Graph, timelines: Sequence[Timeline], place: Place) -> list[float]:
@@ -39,7 +45,7 @@ def samples_at(graph: Graph, timelines: Sequence[Timeline], place: Place) -> lis
     found = (
         graph.footage.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
         for clip, timeline in enumerate(timelines)
-        if timeline.action == place.action
+        if (timeline.action, timeline.slot) == (place.action, place.slot)
     )
     return [sample for sample in found if sample is not None]
 
@@ -75,6 +81,7 @@ def describe(stored: Any, record: Any, pruned: Pruned, number: int) -> None:
         strip = footage.strips[footage.strip_of[sample]]
         clip = record.clips[strip.clip]
         moment.name, moment.action, moment.mirrored = clip.action.name, clip.action, strip.mirrored
+        moment.slot = clip.slot
         moment.frame = clip.first_frame + clip.frame_step * footage.source_frame(sample)
     stored.name = f"{stored.source.name} {stored.target.name}"  # For the list's own filter.
     stored.number, stored.distance, stored.banned = (

@@ -37,6 +37,7 @@ def read_path_wish(request: Any) -> PathWish:
 def store_path_wish(request: Any, wish: PathWish) -> None:
     request.curve, request.ground, request.use_speed = wish.curve, wish.ground, wish.use_speed
     _fill(request, {name: value for name, value in vars(wish.travel).items() if name != "tags"})
+    request.tags.clear()
     for tag_range in wish.travel.tags:
         stored = request.tags.add()
         stored.name, stored.start, stored.end = tag_range

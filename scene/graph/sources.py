@@ -10,8 +10,8 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ...solvers.errors import ClipError, GraphError, RigError
-from ...solvers.graph.library import Recording
 from ...solvers.graph.rig import Rig
+from ...solvers.graph.shots import Recording
 from ...solvers.motion import Motion
 from ...solvers.vectors import Floats
 from ..armature import pose_bones, read_skeleton
@@ -56,8 +56,11 @@ class Source:
     def refreshed(self) -> "Source":
         """With its armature as that is now, if it is still there and still plays it."""
         armature = bpy.data.objects.get(self.armature)
-        plays_it = armature and armature.type == "ARMATURE" and self.action in dict(actions_of(armature))
-        return replace(self, setup_text=Setup.of(armature).to_json()) if armature and plays_it else self
+        slots = [slot for action, slot in actions_of(armature) if action == self.action] if armature else []
+        if armature is None or armature.type != "ARMATURE" or not slots:
+            return self
+        slot = self.slot if likely_slot(self.action, self.slot) == self.slot else slots[0]  # It was renamed.
+        return replace(self, slot=slot, setup_text=Setup.of(armature).to_json())
 
     def store(self, clip: Any) -> None:
         clip.name, clip.action, clip.slot = self.action.name, self.action, self.slot

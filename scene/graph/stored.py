@@ -16,6 +16,7 @@ from bpy.types import Action, Object, PropertyGroup
 
 from ...solvers.graph.settings import Metric, Travel, Wandering
 from ..context import go_to
+from ..curves import HAS_SLOTS
 
 METRIC, TRAVEL, WANDERING = Metric(), Travel(), Wandering()
 # Operators share these settings with the sidebar, and must not remember them from their last run.
@@ -170,6 +171,7 @@ class Moment(PropertyGroup):
     """Named after its action."""
 
     action: PointerProperty(type=Action)
+    slot: StringProperty()
     mirrored: BoolProperty()
     frame: FloatProperty()
 
@@ -238,6 +240,9 @@ class RouteRecord(PropertyGroup):
     """`Action.surefoot_route`: what a result was asked to be, and what it was made of."""
 
     version: IntProperty()
+    job: StringProperty()  # Unlike the action's own, this stays when the result is cleaned.
+    title: StringProperty()  # What it is an attempt at.
+    summary: StringProperty()
     made_as: StringProperty()  # Its name then. A result that was renamed is never replaced.
     shortfalls: StringProperty()  # One to a line.
     path: PointerProperty(type=PathRequest)
@@ -278,7 +283,10 @@ def plain_tag(tag: str) -> str:
 
 def name_of(holder: Any) -> str:
     """Of a clip's or a moment's action."""
-    return str((holder.action or holder).name)
+    if holder.action is None:
+        return str(holder.name)
+    has_several = HAS_SLOTS and sum(slot.identifier.startswith("OB") for slot in holder.action.slots) > 1
+    return f"{holder.action.name} ({holder.slot[2:]})" if has_several else str(holder.action.name)
 
 
 def register() -> None:

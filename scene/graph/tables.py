@@ -10,7 +10,7 @@ from ...solvers.graph.footage import Footage, Strip
 from ...solvers.graph.graph import Graph
 from ...solvers.graph.transitions import Transitions
 
-PER_STRIP, PER_SAMPLE = ("clip", "mirrored", "start", "rate"), ("shifts", "centre", "facing")
+PER_STRIP, PER_SAMPLE = ("clip", "mirrored", "start", "rate", "period"), ("shifts", "centre", "facing")
 
 
 def to_bytes(graph: Graph) -> bytes:

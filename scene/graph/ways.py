@@ -10,6 +10,7 @@ from ...solvers.errors import GraphError
 from ...solvers.graph.follow import Way
 from ...solvers.graph.performance import LONGEST_SECONDS
 from ...solvers.vectors import Floats
+from ..context import current_layer, is_evaluated, is_in_scene
 from ..curves import Curves, assigned_action
 from ..ground import read_ground
 
@@ -21,8 +22,14 @@ def read_way(
     curve: Object | None, ground: Object | None, speed_frames: tuple[float, float] | None, leg_length: float
 ) -> Way:
     """`speed_frames` are the first frame and the rate of the result, if it is to follow the curve's speed."""
+    current_layer().update()
     if curve is None:
         raise GraphError("No curve is chosen: add one with Add > Curve, and choose it under Follow Path")
+    for obj in filter(None, (curve, ground)):
+        if not is_in_scene(obj):
+            raise GraphError(f'"{obj.name}" was deleted, or is in another scene: choose another')
+        if not is_evaluated(obj):
+            raise GraphError(f'"{obj.name}" is disabled in the viewport, or its collection is: enable it')
     return Way(
         curve_points(curve),
         read_ground(ground, STEP_UP * leg_length) if ground else None,
@@ -75,6 +82,8 @@ def _outline(holder: Object, line: Any) -> Floats:
 
 
 def _speeds(curve: Object, first: float, rate: float) -> Floats:
+    if curve.animation_data and curve.animation_data.drivers.find("surefoot_speed"):
+        raise GraphError(f'The speed of "{curve.name}" has a driver: delete it, and key the speed')
     curves = Curves(curve) if assigned_action(curve) else None
     if curves and (keyed := curves.playing("surefoot_speed")):
         last = (

@@ -3,27 +3,16 @@
 import numpy as np
 
 from ..errors import ClipError
-from ..vectors import Floats, Indices, length, to_plane
-from .distances import Distances, best_alignment
+from ..vectors import Floats, length
+from .distances import Distances
 from .library import Library
+from .repeats import gaps
 from .settings import SAMPLE_RATE
 from .transitions import Phases, local_minima
 
-WIDEST_GAP, ALREADY_CLOSED = 0.13, 0.01  # Leg lengths, RMS, between the ends of a cycle.
+WIDEST_GAP = 0.13  # Leg lengths, RMS, between the ends of a cycle.
 # The gaps that are as bad as a radian of net turn, and as a cycle e times as lively as the clip.
 TURNING, UNTYPICAL = 0.05, 0.15
-
-
-def own_period(points: Floats, weights: Floats) -> int | None:
-    """In frames, if the clouds (frames, points, 3) are one cycle, with or without a closing frame."""
-    last = len(points) - 1
-    extended = np.concatenate([points, 2 * points[-1:] - points[-2:-1]])
-    closing, following, step = gaps(
-        extended, weights, np.array([0, 0, last]), np.array([last, last + 1, last + 1])
-    )
-    if closing < min(ALREADY_CLOSED, following + 1e-9):
-        return last
-    return last + 1 if following < max(0.6 * step, ALREADY_CLOSED) and following < closing else None
 
 
 def best_cycle(
@@ -41,16 +30,6 @@ def best_cycle(
     raise ClipError(
         f"The clip never comes back to a pose after {shortest:g} s or more: "
         "use one with a whole cycle, or allow a shorter loop"
-    )
-
-
-def gaps(points: Floats, weights: Floats, firsts: Indices, lasts: Indices) -> Floats:
-    """The RMS distances between single frames."""
-    places = to_plane(points)
-    turns, shifts = best_alignment(places, weights, firsts, lasts, radius=0)
-    level = places[lasts] * np.exp(1j * turns)[:, None] + shifts[:, None] - places[firsts]
-    return np.asarray(
-        np.sqrt((np.abs(level) ** 2 + (points[lasts, :, 2] - points[firsts, :, 2]) ** 2) @ weights)
     )
 
 

@@ -15,7 +15,7 @@ from .planning import plan
 from .pruning import Pruned
 from .rig import Rig
 from .settings import Travel
-from .shortfalls import shortfalls
+from .shortfalls import climbs, shortfalls
 from .stitching import Clips, stitch
 from .warp import warp
 
@@ -36,11 +36,8 @@ def follow_path(
     rig: Rig, pruned: Pruned, clips: Clips, way: Way, travel: Travel, rate: float
 ) -> Steps[Performance]:
     """Walks the way from end to end, with `rate` frames to a second."""
-    return (
-        yield from follow_from(
-            rig, pruned, clips, way, Path.through(to_plane(way.points) / rig.size), travel, rate
-        )
-    )
+    path = Path.through(to_plane(way.points) / rig.size)
+    return (yield from follow_from(rig, pruned, clips, way, path, travel, rate))
 
 
 def follow_from(
@@ -54,7 +51,7 @@ def follow_from(
     start: float | None = None,
 ) -> Steps[Performance]:
     """Along a `path` that is all of the way or its end, and from the sample `start` if that is given."""
-    near = _ground_along(rig, way, path) if way.ground else None
+    heights = _heights_along(rig, way, path)
     speeds = None if way.speeds is None else (way.speeds / rig.size, rate)
     chosen = yield from stage(plan(pruned, path, travel, speeds, start), 0, 0.5)
     seconds = working_seconds(chosen.times[-1], rate)
@@ -64,25 +61,30 @@ def follow_from(
     yield 0.85
     floor = float(way.points[0, 2])
     performance = perform(rig, warped.stitched, floor, keep_path=True)
-    if way.ground and near is not None:
+    if way.ground:
         yield 0.95
-        near = np.interp(warped.along, np.linspace(0, path.length, len(near)), near)
+        near = np.interp(warped.along, np.linspace(0, path.length, len(heights)), heights)
         legs = rig.legs_of(performance.motion)
         grounded = onto_ground(legs, fit_soles(legs, rig.legs), performance.contacts, floor, way.ground, near)
         performance = replace(performance, motion=performance.motion.including(grounded))
-    return replace(performance, shortfalls=shortfalls(pruned, path, travel, chosen, warped)).at_rate(rate)
+    missed = (
+        *shortfalls(pruned, path, travel, chosen, warped),
+        *climbs(path, heights / rig.size, bool(way.ground)),
+    )
+    return replace(performance, shortfalls=missed).at_rate(rate)
 
 
-def _ground_along(rig: Rig, way: Way, path: Path) -> Floats:
-    """Its heights at even steps along the path."""
-    assert way.ground is not None
-    whole, along = Path(to_plane(way.points) / rig.size), np.linspace(0, path.length, round(10 * path.length))
+def _heights_along(rig: Rig, way: Way, path: Path) -> Floats:
+    """The ground's, or else the curve's own, at even steps along the path."""
+    along = np.linspace(0, path.length, round(10 * path.length))
     places = from_plane(path.at(along) * rig.size)
-    places[:, 2] = np.interp(along + whole.length - path.length, whole.distances, way.points[:, 2])
-    heights = way.ground(places)
+    places[:, 2] = np.interp(
+        along + path.lead, Path(to_plane(way.points) / rig.size).distances, way.points[:, 2]
+    )
+    heights = way.ground(places) if way.ground else places[:, 2]
     if (missing := np.isnan(heights)).any():
         raise GraphError(
-            f"The ground is not under the curve at {along[missing.argmax()] / path.length:.0%}: "
+            f"The ground is not under the curve at {path.percent(along[missing.argmax()])}: "
             "move or enlarge the mesh, or choose none"
         )
     return heights

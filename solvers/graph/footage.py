@@ -28,12 +28,14 @@ class Strip:
 
     `planted` (frames, legs, parts) has the clip's own frames; the rest has samples. `shifts` (samples, 3)
     put the floor at zero, and give a clip that is in place its travel. `centre` is the pelvis with them.
+    A clip that is one cycle has a `period` in frames, and plays twice over, so that it can lead into itself.
     """
 
     clip: int
     mirrored: bool
     start: int
     rate: float
+    period: int
     planted: Flags
     shifts: Floats
     centre: Planar
@@ -44,7 +46,7 @@ class Strip:
 
     @property
     def frames(self) -> slice:
-        return slice(self.start, self.start + len(self.planted))
+        return slice(self.start, self.start + (self.period + 1 if self.period else len(self.planted)))
 
     @cached_property
     def stride(self) -> float:

@@ -9,8 +9,9 @@ from ..progress import Steps, stage
 from ..vectors import Flags
 from .cloud import Cloud
 from .footage import Footage
-from .library import Library, Recording, prepare
+from .library import Library, prepare
 from .settings import Metric
+from .shots import Recording
 from .transitions import Transitions, find_transitions
 
 

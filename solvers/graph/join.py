@@ -1,6 +1,6 @@
 """Join, and the preview of one transition: routes that are given, not searched for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,21 +9,23 @@ import numpy as np
 from ..errors import GraphError
 from ..feet.soles import HUMAN_LEG
 from ..progress import Steps, stage
-from ..vectors import Floats, Indices, to_plane
+from ..vectors import Floats, Indices
 from .cloud import Cloud, choose_cloud
 from .distances import TILE, Distances
 from .graph import Graph
-from .library import Library, Recording, prepare
+from .library import Library, prepare
 from .performance import Performance, perform, working_rate, working_seconds
 from .rig import Rig
 from .route import Route
 from .settings import SAMPLE_RATE, Metric
+from .shots import Recording
 from .stitching import Clips, starting_at, stitch
 from .transitions import Phases, aligned, local_minima
 from .wander import FRONT
 
-CUTTING = 0.025  # The distance, in leg lengths, that is as bad as a second cut from a clip.
-OUT_OF_STEP = 0.15
+# Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
+# a pair, of which half is a quarter as bad; and a blend that is out of step.
+CUTTING, GUTTING, OUT_OF_STEP = 0.02, 0.8, 0.1
 CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 
@@ -47,29 +49,35 @@ def join(
         rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
     )
     stitched = yield from stage(stitching, 0.6, 0.8)
-    first = footage.strips[strips[0]]
-    poor = tuple(
-        f'"{a}" and "{b}" are {1000 * HUMAN_LEG * distance:.0f} mm apart at best: '
-        "put a clip between them that leads from one to the other"
-        for a, b, distance, roughness in zip(
-            names, names[1:], transitions.distance, transitions.roughness, strict=False
-        )
-        if roughness * HUMAN_LEG > metric.threshold
-    )
+    floor = -(footage.strips[strips[0]].shifts[:, 2].mean() + footage.clearance) * rig.size
     return replace(
-        perform(rig, stitched, -(first.shifts[:, 2].mean() + footage.clearance) * rig.size), shortfalls=poor
+        perform(rig, stitched, floor), shortfalls=tuple(_shortfalls(route, names, metric))
     ).at_rate(rate)
 
 
 def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) -> Steps[Performance]:
     """A little of the clip before a transition and of the one after, from the armature's origin."""
-    footage, blend, origin = graph.footage, graph.transitions[[transition]], rig.pose.placement[0, :3, 3]
+    footage, blend = graph.footage, graph.transitions[[transition]]
     start = max(blend.source[0] - CONTEXT, footage.starts[footage.strip_of[blend.source[0]]])
     end = min(blend.target[0] + CONTEXT, footage.starts[footage.strip_of[blend.target[0]] + 1] - 1)
     route = Route(footage, graph.radius, start, blend, end)
     stitched = yield from stitch(rig, clips, route, _played(route, rate) * SAMPLE_RATE, working_rate(rate))
-    stitched = starting_at(rig, stitched, complex(to_plane(origin)) / rig.size, FRONT)
-    return perform(rig, stitched, float(origin[2])).at_rate(rate)
+    stitched = starting_at(rig, stitched, rig.origin, FRONT)
+    return perform(rig, stitched, rig.floor).at_rate(rate)
+
+
+def _shortfalls(route: Route, names: Sequence[str], metric: Metric) -> Iterator[str]:
+    for index in np.flatnonzero(route.transitions.roughness * HUMAN_LEG > metric.threshold).tolist():
+        yield (
+            f'"{names[index]}" and "{names[index + 1]}" are '
+            f"{1000 * HUMAN_LEG * route.transitions.distance[index]:.0f} mm "
+            "apart where they meet: put a clip between them that leads from one to the other"
+        )
+    for name, strip, played in zip(names, route.strips, np.diff(route.times), strict=True):
+        if (share := played / len(route.footage.strips[strip])) < 0.4 and not route.footage.strips[
+            strip
+        ].period:
+            yield f'Only {share:.0%} of "{name}" is played: use a take with more steps at its ends'
 
 
 def _played(route: Route, rate: float) -> Floats:
@@ -95,8 +103,12 @@ def _best_chain(
         sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
         inside = (sources < rows.stop) & (targets < columns.stop)
         sources, targets, squared = sources[inside], targets[inside], np.maximum(squared[inside], 0)
-        cut = (rows.stop - sources + targets - columns.start) / SAMPLE_RATE
-        own = np.sqrt(squared) + CUTTING * cut + OUT_OF_STEP * ~phases.agree(sources, targets)
+        tails, heads = rows.stop - sources, targets - columns.start
+        loss = (
+            CUTTING * (tails + heads) / SAMPLE_RATE
+            + GUTTING * (tails / len(rows) + heads / len(columns)) ** 2
+        )
+        own = np.sqrt(squared) + loss + OUT_OF_STEP * ~phases.agree(sources, targets)
 
         # The best of the earlier choices whose blend is over in time.
         order = np.argsort(arrivals, kind="stable")

@@ -10,7 +10,7 @@ from .. import signals
 from ..contacts import Contacts
 from ..errors import GraphError, RigError
 from ..feet import DetectSettings, Floor, Settings
-from ..feet.detect import detect_in_shot, up_direction
+from ..feet.detect import detect_in_shot
 from ..feet.drift import over_ground
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
@@ -20,27 +20,18 @@ from ..kinematics import Pose, forward_kinematics, solved_together
 from ..mirroring import Symmetry, find_symmetry, mean_pose, mirrored
 from ..motion import Motion
 from ..progress import Steps, stage
-from ..timing import apparent_rate, estimate_rates, shots
 from ..vectors import UP, Floats, scaled, to_plane
 from .cloud import Cloud
 from .footage import Footage, Strip, as_contacts, as_planted
+from .repeats import repeated
 from .rig import Rig
 from .settings import SAMPLE_RATE
+from .shots import Recording, Shot, find_shots
 
 MOST_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
-ANALYSIS_RATE, BATCH_FRAMES = 60, 1500
+BATCH_FRAMES = 1500
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """A clip on its own skeleton, at the rate at which it plays. A `stated_rate` of 0 is to be estimated."""
-
-    motion: Motion
-    contacts: Contacts | None = None
-    stated_rate: float = 0
-    mirror: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,42 +47,26 @@ class Library:
     problems: list[str]
 
 
-@dataclass(frozen=True)
-class _Shot:
-    """Frames of a clip, between two cuts, and their true rate."""
-
-    clip: int
-    start: int
-    stop: int
-    rate: float
-
-    @property
-    def step(self) -> int:
-        """Every so many frames are enough to compare poses and to find contacts."""
-        return max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), (self.stop - self.start) // FEWEST_FRAMES))
-
-    @property
-    def frames(self) -> slice:
-        return slice(self.start, self.stop, self.step)
-
-
 def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps[Library]:
     """Cuts off T-poses, finds true rates, removes glitches, levels floors and finds contacts."""
     rig = cloud.rig
-    every_shot, rates, problems = yield from stage(_find_shots(rig, recordings), 0, 0.3)
+    every_shot, rates, problems = yield from stage(find_shots(cloud, recordings), 0, 0.3)
     kept = [
         shot
         for shot in every_shot
-        if shot.stop - shot.start >= max(2 * radius * shot.rate / SAMPLE_RATE + shot.step, FEWEST_FRAMES)
+        if len(shot) >= max(2 * radius * shot.rate / SAMPLE_RATE + shot.step, FEWEST_FRAMES)
     ]
-    _check_size(sum((it.stop - it.start) / it.rate * (1 + recordings[it.clip].mirror) for it in kept))
+    _check_size(sum(len(it) / it.rate * (1 + recordings[it.clip].mirror) for it in kept))
     used = {shot.clip for shot in kept}
     problems = [problem or ("" if clip in used else TOO_SHORT) for clip, problem in enumerate(problems)]
 
     strips: list[tuple[Strip, Floats]] = []
     for batch in _batches(kept):
         thinned = [replace(recordings[it.clip].motion[it.frames], rate=it.rate / it.step) for it in batch]
-        motions = [without_glitches(rig.loosened(motion)) for motion in thinned]
+        motions = [
+            _playable(rig, rig.loosened(motion), shot.period)
+            for shot, motion in zip(batch, thinned, strict=True)
+        ]
         soles = [replace(sole, thickness=0) for sole in fit_soles(solved_together(motions), rig.legs)]
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
@@ -102,33 +77,18 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
     )
 
 
-def strip_motion(rig: Rig, clip: Motion, strip: Strip) -> Motion:
-    """A strip's poses in the loose form, without its `shifts`."""
-    motion = without_glitches(replace(rig.loosened(clip[strip.frames]), rate=strip.rate))
-    return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion
+def strip_motion(rig: Rig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
+    """A strip's poses in the loose form, without its `shifts`, and the anchors that are still in its clip."""
+    loose = replace(rig.loosened(clip[strip.frames]), rate=strip.rate)
+    motion = _playable(rig, loose, strip.period)
+    return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
 
 
-def _find_shots(
-    rig: Rig, recordings: Sequence[Recording]
-) -> Steps[tuple[list[_Shot], list[float], list[str]]]:
-    """Also returns each recording's rate, and why it has no shots."""
-    cuts: list[tuple[int, slice]] = []
-    apparent: list[float | None] = [None] * len(recordings)
-    problems = [""] * len(recordings)
-    for clip, recording in enumerate(recordings):
-        yield clip / len(recordings)
-        if mismatch := rig.mismatch(recording.motion.skeleton):
-            problems[clip] = f"it is of another skeleton, since {mismatch}"
-        elif len(recording.motion) >= FEWEST_FRAMES:
-            legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
-            if up_direction(legs, rig.legs)[2] == 0:
-                problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
-            else:
-                cuts += [(clip, frames) for frames in shots(legs, rig.legs)]
-                apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
-    estimates = estimate_rates(apparent, [recording.motion.rate for recording in recordings])
-    rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
-    return [_Shot(clip, frames.start, frames.stop, rates[clip]) for clip, frames in cuts], rates, problems
+def _playable(rig: Rig, loose: Motion, period: int) -> Motion:
+    if not period:
+        return without_glitches(loose)
+    # With a repeat to spare on each side, so that the filters see no end.
+    return without_glitches(repeated(rig, loose, period, range(-1, 3)))[period : 3 * period + 1]
 
 
 def _check_size(seconds: float) -> None:
@@ -139,23 +99,24 @@ def _check_size(seconds: float) -> None:
         )
 
 
-def _batches(every_shot: Sequence[_Shot]) -> list[list[_Shot]]:
+def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
     """Kinematics costs as much for a short shot as for a long one, so short ones go together."""
-    numbers = np.cumsum([(shot.stop - shot.start) / shot.step for shot in every_shot]) // BATCH_FRAMES
+    numbers = np.cumsum([len(shot) / shot.step for shot in every_shot]) // BATCH_FRAMES
     groups = groupby(zip(every_shot, numbers, strict=True), key=lambda pair: pair[1])
     return [[shot for shot, _ in group] for _, group in groups]
 
 
 def _strips(
-    cloud: Cloud, soles: list[Sole], recording: Recording, shot: _Shot, motion: Motion
+    cloud: Cloud, soles: list[Sole], recording: Recording, shot: Shot, motion: Motion
 ) -> Iterator[tuple[Strip, Floats]]:
     """The shot and maybe its mirror image, each with its clouds. `motion` has its thinned `frames`."""
     rig, feet = cloud.rig, track_feet(motion, soles)
     if recording.contacts:
-        contacts, every_frame = recording.contacts[shot.frames], recording.contacts[shot.start : shot.stop]
+        every_frame = recording.contacts[shot.start + np.arange(len(shot)) % (shot.period or len(shot))]
+        contacts = every_frame[:: shot.step]
     else:
         contacts = as_contacts(detect_in_shot(feet, DetectSettings()), rig.legs)
-        nearest = (np.arange(shot.stop - shot.start) + shot.step // 2) // shot.step
+        nearest = (np.arange(len(shot)) + shot.step // 2) // shot.step
         every_frame = contacts[np.minimum(nearest, len(motion) - 1)]
     frames = np.arange(0, len(motion) - 1 + 1e-6, motion.rate / SAMPLE_RATE)
     heads, bones = forward_kinematics(motion).heads, [rig.skeleton.index(name) for name in cloud.bones]
@@ -164,7 +125,7 @@ def _strips(
     left, right = (joints[:, rig.skeleton.index(leg.upper)] for leg in rig.legs[:2])
     facing = np.exp(1j * np.angle(-1j * to_plane(left - right)))
     planted, centre = as_planted(every_frame, rig.legs), to_plane(joints[:, rig.pelvis])
-    strip = Strip(shot.clip, False, shot.start, shot.rate, planted, shifts, centre, facing)
+    strip = Strip(shot.clip, False, shot.start, shot.rate, shot.period, planted, shifts, centre, facing)
     yield strip, joints[:, bones]
 
     if recording.mirror:

@@ -1,5 +1,6 @@
 """Make Loop: the best cycle of a clip, closed in pose and velocity, with its feet locked across the seam."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,17 +14,18 @@ from ..feet.slide import Plant
 from ..feet.soles import HUMAN_LEG
 from ..glitches import without_glitches
 from ..kinematics import forward_kinematics
-from ..motion import Motion, concatenate
+from ..motion import Motion
 from ..progress import finish
-from ..vectors import LEVEL, Flags, Floats, Indices, from_plane, to_plane
+from ..vectors import LEVEL, Flags, Indices, from_plane
 from .cloud import choose_cloud
-from .cycles import best_cycle, gaps, own_period
-from .distances import best_alignment
+from .cycles import best_cycle
 from .footage import as_contacts
-from .library import Recording, prepare
+from .library import prepare
 from .performance import lock_feet
+from .repeats import gaps, net_turn, repeated
 from .rig import Rig
 from .settings import Looping, Metric
+from .shots import Recording
 
 LEAST_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
 SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
@@ -46,28 +48,29 @@ class Loop:
 
 def make_loop(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
     cut = _cut(rig, recording, settings, metric)
-    cycle, travel = _straightened(rig, cut.motion, cut.turn)
+    cycle = _straightened(rig, cut.motion)
     period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
-    repeats, middle = range(-margin, margin + 2), slice(margin * period, (margin + 1) * period + 1)
-    contacts = as_contacts(np.tile(cut.planted[:-1], (len(repeats), 1, 1)), rig.legs)
-    cleanup = lock_feet(
-        rig, rig.attached(_repeated(rig, cycle, travel, repeats), cut.still), contacts, Settings()
-    )
+    motion = rig.attached(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
+    contacts = as_contacts(cut.planted[np.arange(len(motion)) % period], rig.legs)
+    cleanup = lock_feet(rig, motion, contacts, Settings(keep_path=cut.is_in_place))
 
-    travels = not (settings.in_place or cut.is_in_place) and abs(travel) > LEAST_TRAVEL
-    loop = _closed_again(rig, cleanup.motion[middle], cut.still, travels)
+    middle = slice(margin * period, (margin + 1) * period + 1)
+    loop = _closed(rig, rig.loosened(cleanup.motion[middle]))
+    travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > LEAST_TRAVEL
+    loop = _placed(rig, loop, cut, travels)
     plants = [plant for plant in cleanup.plants if middle.start <= plant.frames.start < middle.stop - 1]
-    return Loop(loop, contacts[middle], plants, cut.frames, cut.gap * HUMAN_LEG, travels)
+    return Loop(
+        rig.attached(loop, cut.still), contacts[middle], plants, cut.frames, cut.gap * HUMAN_LEG, travels
+    )
 
 
 class _Cut(NamedTuple):
-    """A cycle as it was recorded, in the loose form and over still ground. `turn` would undo its own."""
+    """A cycle as it was recorded, in the loose form and over still ground."""
 
     motion: Motion
     planted: Flags
     frames: Indices
     gap: float
-    turn: float
     still: set[int]
     is_in_place: bool
 
@@ -79,64 +82,51 @@ def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _
         raise ClipError(f"The clip cannot be looped, because {library.problems[0]}")
     index = library.footage.longest_strip(0)
     strip, bones = library.footage.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
-    # A cycle that was made as one is used as it is: filters would change its ends.
-    motion = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
-    period = own_period(forward_kinematics(motion).heads[:, bones], cloud.weights)
-    if period and period >= settings.shortest * strip.rate:
-        places = np.arange(period + 1)
-        motion = _with_closing_frame(rig, motion) if period == len(motion) else motion
+    recorded = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
+    if period := strip.period:
+        # A cycle that was made as one is used whole. Its contacts are surest away from the strip's ends.
+        motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * strip.rate / period)))
+        frames = np.arange(len(motion)) % period
+        planted = strip.planted[frames + period * (frames < period / 2)]
     else:
-        motion = without_glitches(motion)
-        points = forward_kinematics(motion).heads[:, bones]
-        first, last = best_cycle(
-            library, index, points, cloud.weights, metric.radius(strip.stride), settings.shortest
-        )
-        places = np.arange(first, last + 1)
+        motion = without_glitches(recorded)
+        points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(strip.stride)
+        first, last = best_cycle(library, index, points, cloud.weights, radius, settings.shortest)
+        frames = np.arange(first, last + 1)
+        motion, planted = motion[frames], strip.planted[frames]
 
     belt = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
-    cycle = rig.shifted(motion[places], np.outer(places - places[0], belt), 0)
-    ends = forward_kinematics(cycle[np.array([0, -1])]).heads[:, bones]
-    pair = np.array([0]), np.array([1])
-    gap, turn = (
-        gaps(ends, cloud.weights, *pair)[0],
-        best_alignment(to_plane(ends), cloud.weights, *pair, 0)[0][0],
-    )
-    places %= len(strip.planted)
-    return _Cut(
-        cycle, strip.planted[places], strip.start + places, gap, turn, rig.still_in(motion), bool(belt.any())
-    )
+    motion = rig.shifted(motion, np.outer(np.arange(len(motion)), belt), 0)
+    (gap,) = gaps(forward_kinematics(motion).heads[:, bones], cloud.weights, np.array([0]), np.array([-1]))
+    return _Cut(motion, planted, strip.start + frames, gap, rig.still_in(recorded), bool(belt.any()))
 
 
-def _with_closing_frame(rig: Rig, cycle: Motion) -> Motion:
-    """The first pose again, a step on from the last."""
-    centre = rig.centre(cycle)
-    step = (centre[1] - centre[0] + centre[-1] - centre[-2]) / 2
-    return concatenate([cycle, rig.moved(cycle[:1], np.zeros(1), centre[-1:] + step - centre[0])])
-
-
-def _straightened(rig: Rig, cycle: Motion, turn: float) -> tuple[Motion, complex]:
-    """Without its net turn, and closed. Also returns how far it travels."""
-    turns, centre = turn * np.linspace(-0.5, 0.5, len(cycle)), rig.centre(cycle)
+def _straightened(rig: Rig, cycle: Motion) -> Motion:
+    """Without its net turn, and closed."""
+    turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
-    cycle, travel = rig.moved(cycle, turns, path - np.exp(1j * turns) * centre), complex(path[-1] - path[0])
-    return seams.closed(cycle, _travel(rig, travel)), travel
+    return _closed(rig, rig.moved(cycle, turns, path - np.exp(1j * turns) * centre))
 
 
-def _travel(rig: Rig, travel: complex) -> Floats:
-    return np.outer(np.isin(range(len(rig.skeleton)), rig.anchors), from_plane(np.array(travel)))
+def _closed(rig: Rig, cycle: Motion) -> Motion:
+    """Needed after the lock too, which leaves the ends a fraction of a millimetre apart."""
+    is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
+    return seams.closed(cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))))
 
 
-def _repeated(rig: Rig, cycle: Motion, travel: complex, repeats: range) -> Motion:
-    count = len(cycle) - 1
-    shifts = np.repeat(travel * np.array(repeats), count)
-    return rig.moved(cycle[np.tile(np.arange(count), len(repeats))], np.zeros(len(shifts)), shifts)
+def _placed(rig: Rig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
+    """Where it was recorded. One that has its travel taken out goes to the armature's origin."""
+    recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
+    if travels:
+        return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])
+    shares = np.linspace(0, 1, len(loop))
+    home = complex((recorded - shares * _travel(rig, cut.motion)).mean())
+    if not cut.is_in_place and abs(_travel(rig, loop)) > LEAST_TRAVEL:
+        home = rig.origin
+    shifts = np.linspace(0, -_travel(rig, loop), len(loop), dtype=complex)
+    return rig.moved(loop, still, shifts + home - (rig.centre(loop) + shifts).mean())
 
 
-def _closed_again(rig: Rig, locked: Motion, still: set[int], travels: bool) -> Motion:
-    """The lock leaves the ends a fraction of a millimetre apart."""
-    loose = rig.loosened(locked)
-    travel = complex(np.diff(rig.centre(loose)[[0, -1]])[0])
-    loose = seams.closed(loose, _travel(rig, travel))
-    if not travels:
-        loose = rig.moved(loose, np.zeros(len(loose)), np.linspace(0, -travel, len(loose), dtype=complex))
-    return rig.attached(loose, still)
+def _travel(rig: Rig, cycle: Motion) -> complex:
+    start, end = rig.centre(cycle)[[0, -1]]
+    return complex(end - start)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import integrate, optimize
+from scipy import integrate
 
 from .. import signals
 from ..errors import GraphError
@@ -61,25 +61,16 @@ class Schedule:
         return np.maximum(np.interp(distances, self.distances, speeds), CRAWL)
 
 
-def retimed(distances: Floats, clock: Floats, schedule: Schedule, locally: bool) -> Floats:
+def retimed(distances: Floats, clock: Floats, schedule: Schedule) -> Floats:
     """The times at which to reach the even readings of a route's `clock`, which is at `distances` then.
 
-    The whole takes as long as the schedule, if it can. `locally`, its speeds are followed too.
+    They follow the schedule's speeds as far as a gait can be hurried or held back.
     """
     step = (clock[1] - clock[0]) / SAMPLE_RATE
-    factors = np.ones(len(clock) - 1)
-    if locally:
-        wanted = schedule.speed_at((distances[1:] + distances[:-1]) / 2)
-        natural = np.maximum(np.diff(distances) / step, CRAWL)
-        factors = np.clip(wanted / natural, 1 / MOST_RETIMING, MOST_RETIMING)
-        factors = signals.smooth(factors, RETIMING_SECONDS / step)
-
-    def times(gain: float) -> Floats:
-        return np.cumsum(np.append(0, step / np.clip(gain * factors, 1 / MOST_RETIMING, MOST_RETIMING)))
-
-    slowest, fastest = MOST_RETIMING**-3, MOST_RETIMING**3
-    seconds = np.clip(schedule.seconds, times(fastest)[-1], times(slowest)[-1])
-    return times(optimize.brentq(lambda gain: times(gain)[-1] - seconds, slowest, fastest))
+    wanted = schedule.speed_at((distances[1:] + distances[:-1]) / 2)
+    factors = np.clip(wanted / np.maximum(np.diff(distances) / step, CRAWL), 1 / MOST_RETIMING, MOST_RETIMING)
+    factors = np.clip(signals.smooth(factors, RETIMING_SECONDS / step), 1 / MOST_RETIMING, MOST_RETIMING)
+    return np.cumsum(np.append(0, step / factors))
 
 
 def _even_times(seconds: float) -> Floats:

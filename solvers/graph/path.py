@@ -15,9 +15,10 @@ SHORTEST, LONGEST = 1.0, 3000.0
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """`places` (n,) are close together, in leg lengths."""
+    """`places` (n,) are close together, in leg lengths. It may be the end of a curve, after its `lead`."""
 
     places: Planar
+    lead: float = 0
 
     @classmethod
     def through(cls, corners: Planar) -> "Path":
@@ -49,6 +50,10 @@ class Path:
         """(n,): angles, without jumps."""
         return np.unwrap(np.angle(np.gradient(self.places)))
 
+    def percent(self, distance: float) -> str:
+        """Of the whole curve."""
+        return f"{(self.lead + distance) / (self.lead + self.length):.0%}"
+
     def at(self, distances: Floats) -> Planar:
         return np.interp(distances, self.distances, self.places)
 
@@ -75,4 +80,4 @@ class Path:
         reach = min(max(3, 4 * abs(gap)), self.length - distance)
         share = np.minimum((rest - distance) / reach, 1)
         bends = gap * (1 - signals.ease(share, 0, 1)) + veer * reach * share * (1 - share) ** 2
-        return Path.through(self.at(rest) + bends)
+        return Path(Path.through(self.at(rest) + bends).places, distance)

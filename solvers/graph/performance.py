@@ -13,7 +13,7 @@ from ..motion import Motion
 from ..vectors import UP, Floats
 from .footage import as_contacts
 from .rig import Rig
-from .route import Mix, Route, Track
+from .route import Mix, Route
 from .stitching import Stitched
 
 LEAST_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
@@ -37,9 +37,7 @@ class Performance:
     def at_rate(self, rate: float) -> "Performance":
         """Thinned out from the `working_rate`."""
         some = slice(None, None, round(self.motion.rate / rate))
-        outgoing, incoming, cut = (Track(track.pieces[some], track.samples[some]) for track in self.mix[:3])
-        mix = Mix(outgoing, incoming, cut, self.mix.weights[some])
-        return replace(self, motion=self.motion[some], contacts=self.contacts[some], mix=mix)
+        return replace(self, motion=self.motion[some], contacts=self.contacts[some], mix=self.mix.of(some))
 
 
 def working_rate(rate: float) -> float:
@@ -72,7 +70,9 @@ def perform(rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False)
     cleanup = lock_feet(
         rig, motion, contacts, Settings(floor=Floor.HEIGHT, floor_height=height, keep_path=keep_path)
     )
-    return Performance(cleanup.motion, contacts, cleanup.plants, stitched.route, stitched.mix)
+    lead = stitched.lead
+    plants = [plant.later(-lead) for plant in cleanup.plants if plant.frames.stop > lead]
+    return Performance(cleanup.motion[lead:], contacts[lead:], plants, stitched.route, stitched.mix)
 
 
 def lock_feet(rig: Rig, motion: Motion, contacts: Contacts, settings: Settings) -> Cleanup:

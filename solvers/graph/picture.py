@@ -9,9 +9,10 @@ from ..progress import Steps, stage
 from ..vectors import Flags, Floats
 from .cloud import Cloud
 from .distances import Distances
-from .library import Recording, prepare
+from .library import prepare
 from .pruning import Pruned
 from .settings import Metric
+from .shots import Recording
 
 LARGEST, SMALLEST = 2048, 600  # Pixels to a side of the matrix.
 MARGIN = 14

@@ -14,13 +14,14 @@ from .footage import RESTING, SWAY
 from .lattice import STEP, Lattice
 from .pace import Schedule, retimed
 from .path import Path
-from .pruning import Pruned
+from .pruning import Pruned, speed_range
 from .route import Route
 from .search import Course, Found, NoRouteError, search
 from .settings import SAMPLE_RATE, Travel
 
 STANDING = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
 FREE_LEEWAY, TIMED_LEEWAY = 1.2, 1.1
+BEYOND_RANGE = 1.2  # By this factor a duration may ask for more or less than the clips' speeds.
 SEARCHES, NEAR_ENOUGH = 3, 1.08
 
 
@@ -54,6 +55,7 @@ def plan(
     if speeds:
         schedule = Schedule.by_speed_curve(*speeds, path.length)
     schedule = schedule.adjusted(travel)
+    _check_duration(pruned, path, travel)
     is_shaped = bool(speeds or travel.ease_in or travel.ease_out)
     is_timed = is_shaped or travel.duration > 0
 
@@ -80,10 +82,10 @@ def plan(
     best = min(plans, key=lambda plan: abs(np.log(plan.times[-1] / schedule.seconds)))
     if not is_timed:
         return best
-    times = retimed(np.interp(best.along, guide.distances, path.distances), best.clock, schedule, is_shaped)
-    if travel.duration and abs(times[-1] / travel.duration - 1) > 0.01:
-        raise GraphError(_impossible(travel.duration, times[-1], path.length))
-    return replace(best, schedule=schedule, times=times)
+    times = best.times
+    if is_shaped:
+        times = retimed(np.interp(best.along, guide.distances, path.distances), best.clock, schedule)
+    return replace(best, schedule=schedule, times=times * (travel.duration or times[-1]) / times[-1])
 
 
 def _usual_speed(pruned: Pruned, tag: str) -> float:
@@ -148,9 +150,15 @@ def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:
     )
 
 
-def _impossible(duration: float, nearest: float, length: float) -> str:
-    limit, kind = ("at least", "faster") if nearest > duration else ("at most", "slower")
-    return (
-        f"These clips take {limit} {nearest:.1f} s along this curve, not {duration:g} s: "
-        f"change the duration, or add {kind} clips, of about {HUMAN_LEG * length / duration:.2g} m/s"
+def _check_duration(pruned: Pruned, path: Path, travel: Travel) -> None:
+    slowest, fastest = speed_range(pruned)
+    easing = (travel.ease_in + travel.ease_out) / 2
+    least, most = (
+        round(path.length / speed + easing, 1) for speed in (fastest * BEYOND_RANGE, slowest / BEYOND_RANGE)
     )
+    if travel.duration and not least - 0.01 <= travel.duration <= most + 0.01:
+        raise GraphError(
+            f"These clips take {least:g} to {most:g} s along this curve, not {travel.duration:g} s: "
+            f"change the duration, or add {'faster' if travel.duration < least else 'slower'} clips, "
+            f"of about {HUMAN_LEG * path.length / travel.duration:.2g} m/s"
+        )

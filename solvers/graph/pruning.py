@@ -82,7 +82,7 @@ def speed_range(pruned: Pruned) -> tuple[float, float]:
     """The slowest and the fastest that the clips which connect mostly go."""
     speeds = pruned.graph.footage.speed[pruned.endless]
     moving = speeds[speeds > 2 * RESTING]
-    slowest, fastest = np.percentile(moving, [5, 95]) if len(moving) else (0, 0)
+    slowest, fastest = np.percentile(moving, [3, 98]) if len(moving) else (0, 0)
     return float(slowest), float(fastest)
 
 
@@ -124,7 +124,7 @@ def _note(main: int, endless: int, usable: int, linked: int, led_into: int, lead
         return "its way out comes before its way in: it is too short for the window"
     if led_into or leads_out:
         return "it is a dead end" if led_into else "nothing leads into it"
-    return "it connects only with other dropped clips: give them a tag of their own"
+    return "it connects only with itself or other dropped clips: give those a tag of their own"
 
 
 def _ends(graph: Graph) -> tuple[Indices, Indices]:

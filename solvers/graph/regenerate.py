@@ -23,6 +23,7 @@ from .stitching import Clips
 from .wander import random_walk
 
 HANDOVER_SECONDS = 0.6
+SHORTEST_SWING = 0.15  # Seconds. A foot that lands sooner has no time to make up a difference.
 LOOK_AROUND = 4.0  # Leg lengths of the path, either way, in which the character's place is sought.
 
 
@@ -30,10 +31,8 @@ def follow_on(
     rig: Rig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, way: Way, travel: Travel
 ) -> Steps[Performance]:
     """The rest of the way, which may have been edited. Its first frame is the last that is `kept`."""
-    whole, (place, heading) = (
-        Path.through(to_plane(way.points) / rig.size),
-        _stance(rig, pruned, kept, sample),
-    )
+    whole = Path.through(to_plane(way.points) / rig.size)
+    place, heading = _stance(rig, pruned, kept, sample)
     # Where a curve crosses itself, only the distance walked so far tells which pass this is.
     walked = Path(signals.smooth_planar(rig.centre(rig.loosened(kept)), kept.rate / 3)).length
     reach = LOOK_AROUND + walked / 10
@@ -94,20 +93,22 @@ def _handed_over(rig: Rig, kept: Motion, ending: Performance) -> Performance:
     soles = fit_soles(locked, rig.legs)
     feet = track_feet(eased, soles).each
     goals = [
-        _goal(foot, held, signals.spans(ending.contacts.of(foot.leg.name)))
+        _goal(foot, held, signals.spans(ending.contacts.of(foot.leg.name)), kept.rate)
         for foot, held in zip(feet, track_feet(locked, soles).each, strict=True)
     ]
     replanted = replant(eased, feet, goals, ending.contacts, zeros(len(eased), 3))
     return replace(ending, motion=motion.including(replanted))
 
 
-def _goal(eased: Foot, locked: Foot, stances: list[slice]) -> Goal:
+def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> Goal:
     """The `locked` foot's path, but for setting off as the `eased` one does."""
     turns = rotations.to_rotation_vector(decompose(compose(eased.axes, inverse(locked.axes)))[0])
     shifts = eased.ankle - locked.ankle
-    if stances and stances[0].start == 0:
+    if stances and stances[0].start < SHORTEST_SWING * rate:
         later = (Move(stance, *np.zeros((3, 3))) for stance in stances[1:])
-        return moved_goal(locked, [Move(stances[0], locked.ankle[0], turns[0], shifts[0]), *later])
+        return moved_goal(
+            locked, [Move(slice(0, stances[0].stop), locked.ankle[0], turns[0], shifts[0]), *later]
+        )
     swing = 1 - signals.ease(
         np.arange(len(shifts), dtype=float), 0, stances[0].start if stances else len(shifts)
     )

@@ -5,7 +5,7 @@ transform. Their channels are then the world's, in leg lengths. So a clip is mov
 alike, whether its travel was keyed on the object, on a root bone or on the hips.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,9 +19,9 @@ from ..kinematics import decompose, forward_kinematics, posed
 from ..limb import Limb
 from ..motion import CHANNELS, Motion
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats, Planar, from_plane, length, to_plane, transform
-
-MOST_BONE_MISMATCH = 0.02  # leg lengths
+from ..vectors import UP, Floats, Planar, from_plane, to_plane, transform
+from . import matching
+from .matching import rest_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,8 @@ class Rig:
             raise RigError("Steps need two legs or more: choose their bones under Legs")
         if not self._carriers:
             raise RigError("The legs hang from no common bone: parent them to a pelvis")
+        if not self.size > 0:
+            raise RigError("The armature or its pelvis has a scale of zero: give it a size")
 
     @property
     def skeleton(self) -> Skeleton:
@@ -44,7 +46,17 @@ class Rig:
     @cached_property
     def size(self) -> float:
         """The leg's length in the world."""
-        return self._rest_size(self.skeleton) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
+        return rest_size(self.skeleton, self.legs) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
+
+    @property
+    def origin(self) -> complex:
+        """The armature's place on the floor, in leg lengths."""
+        return complex(*self.pose.placement[0, :2, 3]) / self.size
+
+    @property
+    def floor(self) -> float:
+        """The height of the armature's origin in the world."""
+        return float(self.pose.placement[0, 2, 3])
 
     @property
     def pelvis(self) -> int:
@@ -91,41 +103,26 @@ class Rig:
 
     def mismatch(self, other: Skeleton) -> str:
         """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
-        own = self.skeleton
-        body, shared = own.carried_by([self.pelvis]), self._shared(other)
-        for bone in body:
-            if own.names[bone] not in other.names:
-                return f'it has no bone "{own.names[bone]}"'
-            if bone not in shared and bone not in self.anchors:
-                return f'its "{own.names[bone]}" has another parent'
-        size, ratio = self._rest_size(own), self._rest_size(own) / self._rest_size(other)
-        misses = length(_offsets(own, list(shared)) - ratio * _offsets(other, list(shared.values())))
-        if misses.max() > MOST_BONE_MISMATCH * size:
-            return f'its "{own.names[list(shared)[misses.argmax()]]}" is placed differently'
-        return ""
+        return matching.mismatch(
+            self.skeleton, other, self.legs, self.skeleton.carried_by([self.pelvis]), self.anchors
+        )
 
     def loosened(self, clip: Motion) -> Motion:
         """A clip of a skeleton with no `mismatch`, in the loose form. Bones that it lacks stay at rest."""
-        own, other = self.skeleton, clip.skeleton
-        loose = Motion.at_rest(self.loose, len(clip), clip.rate)
-        locations, turns, scales = (
-            np.array(it, order="F") for it in (loose.locations, loose.rotations, loose.scales)
-        )
+        own = self.skeleton
+        clip = matching.with_axes_of(own, clip, self.legs)
+        other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
+        locations, turns, scales = (np.array(getattr(loose, name), order="F") for name in CHANNELS)
 
-        shared = self._shared(other)
-        bones, sources = list(shared), list(shared.values())
-        locations[:, bones] = clip.locations[:, sources] * self._rest_size(own) / self._rest_size(other)
-        turns[:, bones], scales[:, bones] = clip.rotations[:, sources], clip.scales[:, sources]
-        rebinding = np.linalg.inv(_in_parent(own, bones)) @ _in_parent(other, sources)
-        for place in np.flatnonzero(np.abs(rebinding - np.eye(3)).max(axis=(1, 2)) > 1e-5):
-            bone, change = bones[place], rebinding[place]
-            locations[:, bone] = transform(change, locations[:, bone])
-            turns[:, bone] = rotations.multiply(rotations.from_matrix(change), turns[:, bone])
+        shared = matching.shared_bones(own, other, self.anchors)
+        shifts, turns[:, list(shared)] = matching.from_rest_of(own, clip, shared)
+        locations[:, list(shared)] = shifts * (rest_size(own, self.legs) / rest_size(other, self.legs))
+        scales[:, list(shared)] = clip.scales[:, list(shared.values())]
 
         present = [bone for bone in self.anchors if own.names[bone] in other.names]
         part = clip.only(other.index(own.names[bone]) for bone in present)
         world = forward_kinematics(part)
-        size = self._rest_size(other) * _scale_of(part, own.names[self.pelvis])
+        size = rest_size(other, self.legs) * _scale_of(part, own.names[self.pelvis])
         scales[:, self.anchors] = self._anchor_scales
         for bone in present:
             source = part.skeleton.index(own.names[bone])
@@ -188,41 +185,7 @@ class Rig:
             self.skeleton.parents[self.skeleton.index(leg.upper)] for leg in self.legs
         )
 
-    def _shared(self, other: Skeleton) -> dict[int, int]:
-        """Own bone -> the other skeleton's, for those below the anchors with the same name and parent."""
-        own = self.skeleton
-        pairs = {
-            (name, other.names[other.parents[bone]]): bone
-            for bone, name in enumerate(other.names)
-            if other.parents[bone] >= 0
-        }
-        links = {
-            bone: (name, own.names[own.parents[bone]])
-            for bone, name in enumerate(own.names)
-            if bone not in self.anchors
-        }
-        return {bone: pairs[link] for bone, link in links.items() if link in pairs}
-
-    def _rest_size(self, skeleton: Skeleton) -> float:
-        joints = skeleton.rest_heads[[leg.joints(skeleton) for leg in self.legs]]
-        return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())
-
 
 def _scale_of(motion: Motion, bone: str) -> float:
     axes = forward_kinematics(motion).axes[len(motion) // 2, motion.skeleton.index(bone)]
     return float(np.cbrt(abs(np.linalg.det(axes))))
-
-
-def _in_parent(skeleton: Skeleton, bones: Sequence[int]) -> Floats:
-    """(bones, 3, 3): their axes at rest, in their parents'."""
-    parents = [skeleton.parents[bone] for bone in bones]
-    return np.asarray(np.linalg.inv(skeleton.rest_axes[parents]) @ skeleton.rest_axes[list(bones)])
-
-
-def _offsets(skeleton: Skeleton, bones: Sequence[int]) -> Floats:
-    """(bones, 3): their heads at rest, in their parents' axes. No change of the rest pose alters these."""
-    parents = [skeleton.parents[bone] for bone in bones]
-    return transform(
-        np.linalg.inv(skeleton.rest_axes[parents]),
-        skeleton.rest_heads[list(bones)] - skeleton.rest_heads[parents],
-    )

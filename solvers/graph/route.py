@@ -30,6 +30,10 @@ class Mix(NamedTuple):
     cut: Track
     weights: Floats
 
+    def of(self, frames: slice) -> "Mix":
+        outgoing, incoming, cut = (Track(it.pieces[frames], it.samples[frames]) for it in self[:3])
+        return Mix(outgoing, incoming, cut, self.weights[frames])
+
 
 @dataclass(frozen=True, eq=False)
 class Route:

@@ -7,15 +7,17 @@ import numpy as np
 from .. import signals
 from ..feet.soles import HUMAN_LEG
 from ..vectors import Floats
+from .pace import CRAWL, MOST_RETIMING
 from .path import Path
 from .planning import Plan
 from .pruning import Pruned
-from .settings import Travel
+from .settings import SAMPLE_RATE, Travel
 from .warp import Warped
 
 NOTABLE_STRAY = 0.12  # leg lengths
 NOTABLE_TURN, TURN_LENGTH = np.radians(45), 2.0  # Bent in over so many leg lengths.
 NOTABLE_SPEED = 0.2  # Of the wanted speed's peak.
+NOTABLE_CLIMB, STEEPEST = 0.3, (0.55, 0.7)  # The second is a rise, and the step that it is within.
 CHANGE_OF_GAIT = 3.0  # Leg lengths of another tag's clips that are allowed, at each end of a range.
 
 
@@ -24,9 +26,20 @@ def shortfalls(pruned: Pruned, path: Path, travel: Travel, plan: Plan, warped: W
         *_shape(path, warped),
         *_rest(travel, plan),
         *_tags(pruned, path, plan),
-        *_gaits(pruned, plan),
+        *_gaits(pruned, path, plan),
         *_speed(path, plan),
     )
+
+
+def climbs(path: Path, heights: Floats, has_ground: bool) -> Iterator[str]:
+    """`heights` are at even steps along the path, in leg lengths: the ground's, or else the curve's own."""
+    along = np.linspace(0, path.length, len(heights))
+    rises = np.abs(np.interp(along + STEEPEST[1], along, heights) - heights)
+    if not has_ground and np.ptp(heights) > NOTABLE_CLIMB:
+        yield "The curve rises and falls, but the floor is level: choose a ground mesh to walk on"
+    elif has_ground and rises.max() > STEEPEST[0]:
+        where = path.percent(along[rises.argmax()])
+        yield f"The ground at {where} is too steep for these steps: lead the curve around it"
 
 
 def _shape(path: Path, warped: Warped) -> Iterator[str]:
@@ -37,13 +50,13 @@ def _shape(path: Path, warped: Warped) -> Iterator[str]:
     if abs(bent[worst := np.abs(bent).argmax()]) > NOTABLE_TURN:
         side = "left" if bent[worst] > 0 else "right"
         yield (
-            f"{np.degrees(abs(bent[worst])):.0f}° of the turn at {along[worst] / path.length:.0%} "
+            f"{np.degrees(abs(bent[worst])):.0f}° of the turn at {path.percent(along[worst])} "
             f"had to be bent in: add a clip that turns {side} as sharply, or mirror one"
         )
     if warped.stray[worst := warped.stray.argmax()] > NOTABLE_STRAY:
         yield (
             f"It strays {1000 * HUMAN_LEG * warped.stray[worst]:.0f} mm from the curve at "
-            f"{along[worst] / path.length:.0%}: round that corner, or add a clip that turns on the spot"
+            f"{path.percent(along[worst])}: round that corner, or add a clip that turns on the spot"
         )
 
 
@@ -72,7 +85,7 @@ def _tags(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
                 )
 
 
-def _gaits(pruned: Pruned, plan: Plan) -> Iterator[str]:
+def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
     route = plan.route
     for index in np.flatnonzero(route.transitions.roughness > pruned.graph.threshold):
         blend, along = route.transitions[index], np.interp(route.times[index + 1], plan.clock, plan.along)
@@ -80,7 +93,7 @@ def _gaits(pruned: Pruned, plan: Plan) -> Iterator[str]:
             route.footage.gait_of(route.footage.clip_of[end].item()) for end in (blend.source, blend.target)
         )
         yield (
-            f"It changes from a {old} to a {new} at {along / plan.guide.length:.0%} across a gap of "
+            f"It changes from a {old} to a {new} at {path.percent(along)} across a gap of "
             f"{1000 * HUMAN_LEG * blend.distance:.0f} mm: add a clip in which the performer does that"
         )
 
@@ -93,12 +106,20 @@ def _speed(path: Path, plan: Plan) -> Iterator[str]:
         _steady(it, plan) for it in (np.gradient(along, plan.times), plan.schedule.speed_at(along))
     )
     worst = np.abs(made - wanted).argmax()
-    if abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max() and np.ptp(wanted) > 1e-3:
+    hurry = plan.clock[-1] / SAMPLE_RATE / plan.times[-1]
+    if max(hurry, 1 / hurry) > 1.01 * MOST_RETIMING:
         yield (
-            f"It goes {_speed_text(made[worst])} at {along[worst] / path.length:.0%}, "
-            f"where {_speed_text(wanted[worst])} is wanted: add a clip that reaches that speed"
+            f"The clips play at {hurry:.0%} of their own speed: add some of about "
+            f"{_speed_text(path.length / plan.times[-1])}"
         )
-    elif abs(late := plan.times[-1] - plan.schedule.seconds) > 0.02 * plan.schedule.seconds:
+    elif abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max():
+        is_pause = plan.schedule.speed_at(np.linspace(-0.5, 0.5, 21) + along[worst]).min() < 1.1 * CRAWL
+        asked = "a standstill" if is_pause else _speed_text(wanted[worst])
+        yield (
+            f"It goes {_speed_text(made[worst])} at {path.percent(along[worst])}, where {asked} is wanted: "
+            f"add {'faster' if wanted[worst] > made[worst] else 'slower'} clips"
+        )
+    elif abs(late := plan.times[-1] - plan.schedule.seconds) > 0.03 * plan.schedule.seconds:
         yield f"It arrives {abs(late):.1f} s {'late: add faster' if late > 0 else 'early: add slower'} clips"
 
 

@@ -14,15 +14,21 @@ from .library import strip_motion
 from .rig import Rig
 from .route import Mix, Route, Track
 
+LEAD_SECONDS = 0.4
 Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
 
 
 @dataclass(frozen=True, eq=False)
 class Stitched:
-    """`motion` is in the loose form, on a floor at zero. `planted` is (frames, legs, parts)."""
+    """`motion` is in the loose form, on a floor at zero. `planted` is (frames, legs, parts).
+
+    Both begin with a `lead` of frames from before the route, so that the lock sees no end there.
+    The `mix` does not.
+    """
 
     motion: Motion
     planted: Flags
+    lead: int
     still: set[int]
     route: Route
     mix: Mix
@@ -30,6 +36,9 @@ class Stitched:
 
 def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
     """A frame for each reading of the route's `clock`. The first piece stays where it was recorded."""
+    step, room = clock[1] - clock[0], route.start - route.footage.starts[route.strips[0]]
+    lead = int(min(LEAD_SECONDS * rate, room / step))
+    clock = np.append(np.arange(-lead, 0) * step, clock)
     mix = route.mix(clock)
     blending, count = np.flatnonzero(mix.weights > 0), len(clock)
     # Every pose that is needed: one for each frame, then a second for each frame of a blend.
@@ -47,7 +56,9 @@ def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> 
         values[blending] = getattr(blended, name)
     has_changed = mix.weights[blending] >= 0.5
     planted[blending[has_changed]] = planted[count:][has_changed]
-    return Stitched(replace(poses[:count], **channels), planted[:count], still, route, mix)
+    return Stitched(
+        replace(poses[:count], **channels), planted[:count], lead, still, route, mix.of(slice(lead, None))
+    )
 
 
 def _poses(
@@ -62,8 +73,8 @@ def _poses(
         yield done / len(used)
         strip, frames = footage.strips[index], np.flatnonzero(strips == index)
         samples = wanted.samples[frames] - footage.starts[index]
-        motion = strip_motion(rig, clips(strip.clip), strip)
-        still &= rig.still_in(motion)
+        motion, still_here = strip_motion(rig, clips(strip.clip), strip)
+        still &= still_here
         # The shifts end at the last sample, so the poses must too.
         samples = np.clip(samples, 0, len(strip) - 1)
         motion = rig.shifted(
@@ -81,7 +92,7 @@ def starting_at(rig: Rig, stitched: Stitched, place: complex, heading: complex) 
     """Moved as a whole, so that it sets off from there in that direction."""
     motion, route = stitched.motion, stitched.route
     turn = heading / route.footage.heading[round(route.start)]
-    shift = place - turn * rig.centre(motion)[0]
+    shift = place - turn * rig.centre(motion)[stitched.lead]
     return replace(
         stitched, motion=rig.moved(motion, np.full(len(motion), np.angle(turn)), np.full(len(motion), shift))
     )

@@ -1,9 +1,11 @@
 """Random Walk."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..progress import Steps, stage
-from ..vectors import Flags, to_plane
+from ..vectors import Flags
 from .footage import RESTING
 from .performance import Performance, perform, working_rate, working_seconds
 from .pruning import Pruned
@@ -28,15 +30,21 @@ def random_walk(
     start: tuple[float, complex, complex] | None = None,
 ) -> Steps[Performance]:
     """From the armature's origin or else from `start`: a sample, and its place and heading in leg lengths."""
-    seconds, origin = working_seconds(settings.seconds, rate), rig.pose.placement[0, :3, 3]
+    seconds = working_seconds(settings.seconds, rate)
     core, random = pruned.core_of(settings.tag), np.random.default_rng(settings.seed)
     moving = core & (pruned.graph.footage.speed > RESTING)
     first = float(random.choice(np.flatnonzero(moving if moving.any() else core)))
-    sample, place, heading = start or (first, complex(to_plane(origin)) / rig.size, FRONT)
+    sample, place, heading = start or (first, rig.origin, FRONT)
     route = wander(pruned, core, sample, seconds[-1] * SAMPLE_RATE, random)
     stitched = yield from stage(stitch(rig, clips, route, seconds * SAMPLE_RATE, working_rate(rate)), 0, 0.7)
     yield 0.7
-    return perform(rig, starting_at(rig, stitched, place, heading), float(origin[2])).at_rate(rate)
+    performance = perform(rig, starting_at(rig, stitched, place, heading), rig.floor)
+    idle = (
+        ()
+        if moving.any() or settings.tag
+        else ("It stays on the spot: add clips that travel, or choose a tag",)
+    )
+    return replace(performance, shortfalls=idle).at_rate(rate)
 
 
 def wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:

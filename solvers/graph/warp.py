@@ -30,7 +30,7 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
 
     `planned` (frames,) is how far along the guide the search meant each frame to be.
     """
-    motion, centre = stitched.motion, rig.centre(stitched.motion)
+    motion, centre = stitched.motion, rig.centre(stitched.motion)[stitched.lead :]
     width = SWAY * stride_seconds(stitched.planted, motion.rate) * motion.rate
     trajectory = signals.smooth_planar(centre, width)
     along = _stretched(Path(trajectory).distances, planned)
@@ -44,7 +44,8 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
         misses *= np.maximum(1 - allowed / np.maximum(np.abs(misses), 1e-9), 0)
         places = places + signals.smooth_planar(misses, smoothing)
     stray = np.abs(path.at(path.nearest(places, along, reach=0.5)) - places)
-    moved = rig.moved(motion, turns, places - np.exp(1j * turns) * centre)
+    shifts, lead = places - np.exp(1j * turns) * centre, (stitched.lead, 0)
+    moved = rig.moved(motion, np.pad(turns, lead, "edge"), np.pad(shifts, lead, "edge"))
     return Warped(replace(stitched, motion=moved), along, stray, turns)
 
 

@@ -75,7 +75,7 @@ def test_a_closed_cycle_repeats_with_no_jump_in_pose_or_speed():
 @pytest.mark.parametrize("rate", [30, 120])
 @pytest.mark.parametrize("bone", ["LeftArm", "RightUpLeg"])
 def test_a_spike_goes_and_clean_motion_stays(rate, bone):
-    walk = sample_walk(Gait(seconds=2, rate=rate))[0]
+    walk = sample_walk(Gait(seconds=2, rate=rate, stride=0.5, period=1.6))[0]
     turns, frames = walk.rotations.copy(), slice(rate, rate + max(1, rate // 40))
     index = walk.skeleton.index(bone)
     turns[frames, index] = rotations.multiply(

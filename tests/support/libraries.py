@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from support import figures, measures
 from surefoot.solvers.graph.cloud import choose_cloud
 from surefoot.solvers.graph.graph import build_graph
-from surefoot.solvers.graph.library import Recording
 from surefoot.solvers.graph.pruning import prune
 from surefoot.solvers.graph.rig import Rig
 from surefoot.solvers.graph.settings import Metric
+from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -1,4 +1,5 @@
 import types
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -13,6 +14,8 @@ from surefoot.operators.graph.build import SUREFOOT_OT_build_graph
 from surefoot.operators.graph.make import SUREFOOT_OT_follow_path
 from surefoot.scene.context import select_only
 from surefoot.scene.curves import every_curve
+from surefoot.scene.graph.stored import name_of
+from surefoot.scene.writing import key_motion
 
 pytestmark = pytest.mark.usefixtures("blender")
 
@@ -25,8 +28,10 @@ def test_clips_work_as_imported_and_outlive_their_armatures_and_the_file(tmp_pat
         add_clip("right", figures.rebuilt(clip("right"), insert=[("Root", None, "Hips", 0)])),
         add_clip('br"isk', clip("brisk").carried(np.outer(range(240), (1e-5, 0, 0))), "AXIS_ANGLE"),
     ]
-    rigs[0].matrix_world = np.diag([0.5, 0.5, 0.5, 1]).tolist()
+    rigs[0].delta_scale = (0.5, 0.5, 0.5)
     stage.retime(rigs[3], 0.4)
+    for rig in rigs[:3]:
+        stage.action_of(rig).surefoot.capture_rate = 60
     select_only(rigs)
     ops.build_graph()
     for other in rigs[1:]:
@@ -122,7 +127,7 @@ def test_a_banned_transition_is_not_used_even_after_another_build_and_can_be_all
         stretches = stage.action_of(rig).surefoot_route.stretches
         return [
             (a.name, round(a.source_last / 6), b.name, round(b.source.frame / 6))
-            for a, b in zip(stretches, stretches[1:])
+            for a, b in pairwise(stretches)
         ]
 
     first = blends()
@@ -164,7 +169,7 @@ def test_the_picture_is_bright_on_the_diagonal_and_marks_the_transitions(tmp_pat
     assert image.packed_file
     pixels = np.reshape(image.pixels[:], (*image.size, 4))[::-1][14:, 14:, :3]
     grey = np.ptp(pixels, axis=2) == 0
-    assert np.median(np.diagonal(pixels)) > 0.7 and pixels[:300, 400:][grey[:300, 400:]].max() < 0.6
+    assert np.median(np.diagonal(pixels)) > 0.7 and pixels[:240, 280:][grey[:240, 280:]].max() < 0.6
     assert (pixels == (1, 0, 0)).all(axis=2).sum() == 5 and (pixels[..., 1] > pixels[..., 0] + 0.7).sum() > 50
 
 
@@ -193,3 +198,23 @@ def test_nothing_changes_while_it_can_still_be_cancelled(operator):
         if stage.snapshot() == before or pytest.fail("written")
     ]
     assert len(shares) > 10 and shares == sorted(shares) and stage.snapshot() != before
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 4), reason="actions have slots from 4.4 on")
+def test_the_slots_of_one_action_are_clips_of_their_own():
+    rigs = [add_clip(name) for name in ("straight", "brisk")]
+    shared, motion = stage.action_of(rigs[0]), clip("brisk")
+    rigs[1].animation_data.action, rigs[1].animation_data.action_slot = (
+        shared,
+        shared.slots.new("OBJECT", "other"),
+    )
+    key_motion(rigs[1], motion, np.arange(1.0, len(motion) + 1))
+    select_only(rigs)
+    ops.build_graph()
+    record = rigs[0].surefoot_graph
+    assert [name_of(it) for it in record.clips] == ["straight (other)", "straight (straight)"]
+    ops.ban_transition(index=0)
+    assert sum(it.banned for it in record.transitions) == 1
+    shared.slots["OBother"].name_display = "renamed"
+    ops.build_graph()
+    assert record.clips[0].kept > 0.5

@@ -80,6 +80,15 @@ def test_an_attempt_replaces_the_last_unless_that_was_edited_or_renamed():
     assert len(bpy.data.actions) == 4 and all(action.use_fake_user for action in bpy.data.actions)
 
 
+def test_the_result_for_another_curve_is_no_attempt_at_this_one():
+    add_library("straight")
+    for name in ("Path", "Path.001", "Path2"):
+        add_curve(bends(), name=name).hide_set(True)
+        ops.follow_path(curve=name)
+        ops.follow_path(curve=name, seed=1)
+    assert bpy.data.actions.keys() == ["Along Path", "Along Path.001", "Along Path2", "straight"]
+
+
 def test_a_keyed_speed_and_tags_from_a_script():
     rig, curve = add_library("straight", "brisk", "run"), add_curve(bends(straight=14))
     assert_refused("no speed", ops.follow_path, curve="Path", use_speed=True)
@@ -120,6 +129,9 @@ def test_bad_requests_are_refused():
     rig, curve = add_library(), add_curve(bends(straight=8))
     add_curve(np.zeros((3, 3)), name="Dot")
     add_curve(KNOTS, name="Two").data.splines.new("POLY")
+    add_curve(KNOTS, name="Hidden").hide_viewport = True
+    bpy.context.scene.collection.objects.unlink(add_curve(KNOTS, name="Gone"))
+    add_curve(KNOTS, name="Driven").driver_add("surefoot_speed")
     add_curve(KNOTS, name="None").data.splines.clear()
     for message, settings in {
         "No curve is chosen": {"curve": ""},
@@ -128,15 +140,20 @@ def test_bad_requests_are_refused():
         "draw a longer one": {"curve": "Dot"},
         "2 splines": {"curve": "Two"},
         "0 splines": {"curve": "None"},
+        "enable it": {"curve": "Hidden"},
+        "deleted": {"ground": "Gone"},
+        "has a driver": {"curve": "Driven", "use_speed": True},
         "not a mesh": {"ground": "Dot"},
         "choose from walk": {"tags": [{"name": "swim", "start": 0, "end": 1}]},
-        "at least .* not 1 s": {"duration": 1},
+        "take .* not 1 s": {"duration": 1},
     }.items():
         assert_refused(message, ops.follow_path, **{"curve": curve.name} | settings)
     assert_refused("choose from walk", ops.random_walk, tag="swim")
     assert_refused("not made by Follow Path", ops.regenerate)
     assert_refused("two clips or more", ops.join_actions)
     assert_refused("no transition at place", ops.preview_transition, index=10**6)
+    rig.scale.x = 0
+    assert_refused("scale of zero", ops.random_walk)
     rig.constraints.new("COPY_LOCATION").target = curve
     assert_refused("moved by a constraint", ops.random_walk)
 
@@ -148,6 +165,8 @@ def test_regenerating_keeps_the_past_with_its_edits_and_makes_another_future(job
     getattr(ops, job)(**{"curve": "Path"} if job == "follow_path" else {"seconds": 12})
     for key in stage.curve_of(rig, 'pose.bones["Head"].rotation_quaternion', 2).keyframe_points:
         key.co.y += 0.3
+    add_mood(rig, [1.0, 2.0])
+    mood = stage.keys(action_of(rig))['["mood"]', 0]
     edited, before = action_of(rig), played(rig)[0]
     head = stage.evaluated(rig, ["Head"], [100, 300])
     bpy.context.scene.frame_set(300)
@@ -165,6 +184,8 @@ def test_regenerating_keeps_the_past_with_its_edits_and_makes_another_future(job
     else:
         assert len(legs) == len(before)
 
+    assert stage.keys(action_of(rig))['["mood"]', 0] == mood
+
     count = len(bpy.data.actions)
     bpy.context.scene.frame_set(450)
     ops.regenerate()
@@ -173,6 +194,11 @@ def test_regenerating_keeps_the_past_with_its_edits_and_makes_another_future(job
     )
     bpy.context.scene.frame_set(5000)
     assert_refused("Nothing is left", ops.regenerate)
+    bpy.context.scene.frame_set(200)
+    ops.clean_feet()
+    assert ops.regenerate() == {"FINISHED"}
+    set_keys(Curves(rig).new("location", 0, "Object"), np.array([1.0, 100]), np.array([0.0, 1]))
+    assert_refused("moves the object itself", ops.regenerate)
 
 
 def add_mood(rig, values):

@@ -8,8 +8,8 @@ from support import libraries
 from surefoot.solvers.graph import transitions as finding
 from surefoot.solvers.graph.cloud import choose_cloud
 from surefoot.solvers.graph.distances import TILE, Distances, best_alignment
-from surefoot.solvers.graph.library import Recording
 from surefoot.solvers.graph.settings import Metric
+from surefoot.solvers.graph.shots import Recording
 
 
 def clouds(seed, samples, points=6):
@@ -49,7 +49,7 @@ def matrix(distances):
 def test_the_fast_distance_is_the_direct_one_however_far_from_the_origin(seed, radius, away):
     points, weights = clouds(seed, TILE + 40)
     points[len(points) // 2 :] += (away, -away / 3, 0)
-    fast = matrix(Distances(points + (away, 0, 0), weights, np.ones(len(points), bool), radius))
+    fast = matrix(Distances(points + np.array([away, 0, 0]), weights, np.ones(len(points), bool), radius))
     halves = [(radius, len(points) // 2 - radius), (len(points) // 2 + radius, len(points) - radius)]
     random = np.random.default_rng(seed)
     pairs = [(random.integers(*a), random.integers(*b)) for a in halves for b in halves]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,9 +10,9 @@ from support.libraries import RATE, WALKS, bends, build, built, check_follows, c
 from surefoot.solvers.errors import GraphError
 from surefoot.solvers.graph import search
 from surefoot.solvers.graph.follow import Way, follow_path
-from surefoot.solvers.graph.library import Recording
 from surefoot.solvers.graph.regenerate import follow_on
 from surefoot.solvers.graph.settings import TagRange, Travel
+from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.motion import concatenate
 from surefoot.solvers.progress import finish
 
@@ -85,12 +87,12 @@ def test_a_duration_within_the_clips_speeds_is_met(speed):
     check_follows(figures.legs_of(performance.motion), LINE)
 
 
-@pytest.mark.parametrize(
-    ("duration", "words"), [(0.01, "at least .* faster"), (4, "at least 7"), (40, "at most .* slower")]
-)
-def test_an_impossible_duration_says_what_is_possible(duration, words):
-    with pytest.raises(GraphError, match=words):
+@pytest.mark.parametrize(("duration", "kind"), [(0.01, "faster"), (4, "faster"), (40, "slower")])
+def test_an_impossible_duration_names_limits_that_can_be_met(duration, kind):
+    with pytest.raises(GraphError, match=f"add {kind} clips") as refusal:
         follow(LINE, duration=duration)
+    for limit in map(float, re.search(r"take (\S+) to (\S+) s", str(refusal.value)).groups()):
+        assert follow(LINE, duration=limit).motion.seconds[-1] == pytest.approx(limit)
 
 
 def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
@@ -99,7 +101,11 @@ def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
     made = speeds_of(performance)
     assert made == pytest.approx(np.interp(30 * np.arange(len(made)) + 15, range(600), wanted), abs=0.1)
     assert not performance.shortfalls
-    assert "late: add faster" in follow(LINE, speeds=np.full(2, 3.0)).shortfalls[0]
+    assert "3.0 m/s is wanted: add faster" in follow(LINE, speeds=np.full(2, 3.0)).shortfalls[0]
+    paused = follow(LINE, speeds=np.repeat([1.1, 0, 1.1], [200, 200, 2]))
+    assert "standstill" in paused.shortfalls[0] and np.median(speeds_of(paused)) == pytest.approx(
+        1.1, abs=0.05
+    )
 
 
 def test_starts_and_stops_come_from_the_clips_that_have_them():
@@ -179,9 +185,33 @@ def test_plants_lie_on_the_ground_and_swings_clear_it(name):
     assert measures.norm(np.diff(legs, n=2, axis=0)).max() < 0.035
 
 
+def test_a_wall_and_a_climb_without_ground_are_told():
+    assert (
+        "too steep" in follow(LINE, ground=lambda places: 2.0 * (places[:, 0] > LINE[300, 0])).shortfalls[0]
+    )
+    assert "floor is level" in follow(LINE + np.outer(LINE[:, 0] - 30, (0, 0, 0.2))).shortfalls[0]
+
+
 def test_a_ground_that_ends_is_refused():
     with pytest.raises(GraphError, match="not under the curve at 5"):
         follow(LINE, ground=lambda places: np.where(places[:, 0] < LINE[330, 0], 0, np.nan))
+
+
+@pytest.mark.parametrize("share", [0.2, 0.45])
+def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
+    rig, pruned, clips, _ = built(*WALKS)
+    old, points = follow(bends(90)), bends(90)
+    landings = np.flatnonzero(np.diff(old.contacts.of("Left").astype(int)) == 1) - 1
+    frame = next(it for it in landings if it > share * len(old.motion) and old.mix.weights[it] == 0)
+    kept = old.motion[: frame + 1].carried(np.tile((0.02, -0.02, 0), (frame + 1, 1)))
+    ending = finish(
+        follow_on(rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, Way(points), Travel())
+    )
+    jerks = [
+        measures.norm(np.diff(figures.legs_of(it), n=2, axis=0))[frame - 2 : frame + 4].max()
+        for it in (old.motion, concatenate([kept, ending.motion[1:]]))
+    ]
+    assert jerks[1] < jerks[0] + 0.004
 
 
 @pytest.mark.parametrize("share", [0.2, 0.45])

@@ -10,13 +10,15 @@ from support import figures, libraries
 from support.libraries import build, built, clip, rig_of
 from surefoot.solvers.errors import GraphError
 from surefoot.solvers.graph import library as preparing
+from surefoot.solvers.graph.cloud import choose_cloud
 from surefoot.solvers.graph.graph import Graph
-from surefoot.solvers.graph.library import Recording
 from surefoot.solvers.graph.pruning import fates, prune
 from surefoot.solvers.graph.rig import Rig
 from surefoot.solvers.graph.settings import Metric
-from surefoot.solvers.kinematics import forward_kinematics, moved
-from surefoot.solvers.sample_walk import LEGS
+from surefoot.solvers.graph.shots import Recording
+from surefoot.solvers.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.motion import Motion
+from surefoot.solvers.sample_walk import LEGS, Gait
 
 ROOTED = [("Root", None, "Hips", 0)]
 FORMS = {
@@ -47,6 +49,29 @@ def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, ta
     assert heads(played, walk.skeleton.names) == pytest.approx(
         0.01 * heads(walk, walk.skeleton.names), abs=1e-9
     )
+
+
+@given(st.integers(0, 1000))
+def test_a_clip_with_other_bone_axes_turns_the_bones_as_the_armatures_own_would(seed):
+    walk, turn = clip("left")[:20], Rotation.random(random_state=seed).as_matrix()
+    other, pose = figures.restyled(walk.skeleton, seed, turn, 3), forward_kinematics(walk)
+    axes = pose.axes @ (walk.skeleton.rest_axes.swapaxes(1, 2) @ turn.T @ other.rest_axes)
+    recorded = posed(
+        Motion.at_rest(other, 20, 60), {0: 3 * pose.heads[:, 0]}, dict(enumerate(axes.swapaxes(0, 1)))
+    )
+    rig = rig_of(walk)
+    assert not rig.mismatch(other)
+    played = forward_kinematics(rig.attached(rig.loosened(recorded), ()))
+    assert np.abs(played.heads - pose.heads).max() < 1e-8 and np.abs(played.axes - pose.axes).max() < 1e-8
+
+
+@pytest.mark.parametrize(("frames", "turn", "belt"), [(66, 0, 0), (67, 0.5, 0), (66, 0, 1.09), (67, 0, 1.09)])
+def test_a_clip_that_is_one_cycle_plays_on_and_leads_into_itself(frames, turn, belt):
+    walk = libraries.sample_walk(Gait(turn=turn))[0][66:]
+    cycle = walk[:frames].carried(np.outer(walk.seconds[:frames], (0, belt, 0)))
+    rig, pruned, _, library = build([Recording(cycle, stated_rate=60)])
+    truth = heads(walk[:133:2], choose_cloud(rig, Metric()).bones) / 0.85
+    assert np.abs(library.points - truth).max() < 0.03 and pruned.main.sum() > 20
 
 
 def test_another_skeleton_is_named_and_left_out():
@@ -90,12 +115,14 @@ def test_a_mirrored_strip_is_what_plays():
     turning = [np.angle(strip.facing[-1] / strip.facing[-20]) for strip in (own, image)]
     assert turning[0] > 0.3 and turning[1] == pytest.approx(-turning[0])
     assert np.array_equal(image.planted, own.planted[:, ::-1])
-    played = heads(preparing.strip_motion(rig, clips(0), image), LEGS[0].bones)[::2] + image.shifts[:, None]
+    played = (
+        heads(preparing.strip_motion(rig, clips(0), image)[0], LEGS[0].bones)[::2] + image.shifts[:, None]
+    )
     assert played == pytest.approx(library.points[len(own) :, :4], abs=1e-6)
 
 
 def test_too_little_and_too_much_are_refused(monkeypatch):
-    with pytest.raises(GraphError, match='"clip 0".*shorter than the window'):
+    with pytest.raises(GraphError, match=r'"clip 0".*shorter than the window'):
         build([Recording(clip("straight")[:8], stated_rate=60)])
     with pytest.raises(GraphError, match="lies on its side"):
         build([Recording(figures.placed(clip("straight"), Rotation.from_euler("x", np.pi / 2).as_matrix()))])

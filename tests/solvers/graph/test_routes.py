@@ -12,10 +12,10 @@ from support.libraries import GAITS, RATE, WALKS, build, built, check_looks_walk
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.errors import ClipError, GraphError
 from surefoot.solvers.graph.join import join, preview
-from surefoot.solvers.graph.library import Recording
 from surefoot.solvers.graph.loop import make_loop
 from surefoot.solvers.graph.route import Route
 from surefoot.solvers.graph.settings import Looping, Metric, Wandering
+from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.graph.wander import random_walk
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.progress import finish
@@ -87,11 +87,17 @@ def test_joining_plays_most_of_each_clip_in_order_from_where_the_first_was():
     check_looks_walked(legs, performance.contacts, RATE)
 
 
+def test_joining_keeps_the_middle_of_a_short_clip_and_repeats_one_that_follows_itself():
+    short, turn = clip("straight")[:110], clip("left")[:110]
+    assert np.bincount(joined(short, short, short, short).mix.cut.pieces).min() >= 65
+    assert np.bincount(joined(short, turn, short).mix.cut.pieces)[1] >= 45
+
+
 def test_joining_tells_of_a_poor_blend_and_refuses_a_clip_with_no_room():
     assert '"A" and "B" are' in joined(clip("straight"), clip("run")).shortfalls[0]
     with pytest.raises(GraphError, match='"B" is too short'):
         joined(clip("straight"), clip("straight")[:26], clip("left"))
-    with pytest.raises(GraphError, match='"B" cannot be joined.*another skeleton'):
+    with pytest.raises(GraphError, match=r'"B" cannot be joined.*another skeleton'):
         joined(clip("straight"), figures.rebuilt(clip("left"), drop=["Head"]))
 
 
@@ -143,6 +149,14 @@ def test_a_clip_that_is_already_one_cycle_stays_so_with_or_without_its_closing_f
     loop = looped(cycle[:frames])
     assert list(loop.frames[:-1]) == list(range(66)) and loop.gap < 0.002
     assert forward_kinematics(loop.motion).heads == pytest.approx(forward_kinematics(cycle).heads, abs=0.02)
+
+
+def test_a_cycle_that_is_in_place_stays_where_it_is():
+    walk = sample_walk(Gait(seconds=3))[0][66:133]
+    cycle = walk.carried(np.outer(walk.seconds, (0, 1.2 / 1.1, 0)))
+    loop = looped(cycle)
+    assert not loop.travels
+    assert np.abs(forward_kinematics(loop.motion).heads - forward_kinematics(cycle).heads).max() < 0.02
 
 
 def test_a_clip_with_no_cycle_is_refused():

@@ -1,0 +1,95 @@
+"""Finds what there is in each clip to use: its unbroken shots, at their true rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..contacts import Contacts
+from ..feet.detect import up_direction
+from ..feet.soles import FEWEST_FRAMES
+from ..kinematics import forward_kinematics
+from ..limb import limb_length
+from ..motion import Motion
+from ..progress import Steps
+from ..timing import apparent_rate, estimate_rates, shots
+from .cloud import Cloud
+from .repeats import ENDS, period_of
+
+ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
+SHORTEST_CYCLE, LONGEST_CYCLE = 6, 600  # Frames. A longer one has room to lead into itself as it is.
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A clip on its own skeleton, at the rate at which it plays. A `stated_rate` of 0 is to be estimated."""
+
+    motion: Motion
+    contacts: Contacts | None = None
+    stated_rate: float = 0
+    mirror: bool = False
+
+
+@dataclass(frozen=True)
+class Shot:
+    """Frames of a clip, between two cuts. If they have a `period`, they are a cycle and play twice."""
+
+    clip: int
+    start: int
+    stop: int
+    rate: float
+    period: int
+
+    def __len__(self) -> int:
+        return 2 * self.period + 1 if self.period else self.stop - self.start
+
+    @property
+    def step(self) -> int:
+        return (
+            1
+            if self.period
+            else max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // FEWEST_FRAMES))
+        )
+
+    @property
+    def frames(self) -> slice:
+        """Those that are analysed."""
+        return slice(self.start, self.stop, self.step)
+
+
+def find_shots(
+    cloud: Cloud, recordings: Sequence[Recording]
+) -> Steps[tuple[list[Shot], list[float], list[str]]]:
+    """Also returns each recording's rate, and why it has no shots."""
+    rig = cloud.rig
+    cuts: list[tuple[int, slice, int]] = []
+    apparent: list[float | None] = [None] * len(recordings)
+    problems = [""] * len(recordings)
+    for clip, recording in enumerate(recordings):
+        yield clip / len(recordings)
+        if mismatch := rig.mismatch(recording.motion.skeleton):
+            problems[clip] = f"it is of another skeleton, since {mismatch}"
+        elif len(recording.motion) >= FEWEST_FRAMES:
+            legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
+            if up_direction(legs, rig.legs)[2] == 0:
+                problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
+                continue
+            *earlier, last = shots(legs, rig.legs)
+            cuts += [
+                *((clip, it, 0) for it in earlier),
+                (clip, last, _period(cloud, recording.motion, legs, last)),
+            ]
+            apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
+    estimates = estimate_rates(apparent, [recording.motion.rate for recording in recordings])
+    rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
+    return [Shot(clip, it.start, it.stop, rates[clip], period) for clip, it, period in cuts], rates, problems
+
+
+def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
+    """The legs' pose is known already, so they are asked first."""
+    rig, frames, pose = cloud.rig, shot.stop - shot.start, forward_kinematics(legs)
+    if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
+        return 0
+    joints = pose.heads[shot][ENDS][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
+    if not period_of(joints / limb_length(legs.skeleton, pose, rig.legs), frames):
+        return 0
+    heads = forward_kinematics(rig.loosened(motion[shot][ENDS])).heads
+    return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]], frames)
