@@ -39,7 +39,7 @@ def performed(performance: Performance, action: Action) -> str:
 
 def looped(loop: Loop, first: float, last: float) -> str:
     return (
-        f"Frames {first:g} to {last:g} loop {'as they travel' if loop.travels else 'in place'}, in "
+        f"Frames {first:.5g} to {last:.5g} loop {'as they travel' if loop.travels else 'in place'}, in "
         f"{loop.motion.seconds[-1]:.2f} s at {loop.motion.rate:.4g} Hz; "
         f"a gap of {millimetres(loop.gap)} closed; {_locked(loop.plants)}"
     )

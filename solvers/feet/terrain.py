@@ -46,7 +46,7 @@ def onto_ground(
     rises = join(
         [goal.position[:, 2] - foot.ankle[:, 2] for foot, goal in zip(feet.each, goals, strict=True)]
     )
-    carry = signals.smooth((rises.min(axis=1) + rises.mean(axis=1)) / 2, BODY_SECONDS * feet.rate)
+    carry = signals.smooth((rises.min(axis=1) + 3 * rises.mean(axis=1)) / 4, BODY_SECONDS * feet.rate)
     return replant(motion, feet.each, goals, contacts, scaled(UP, carry))
 
 

@@ -90,6 +90,8 @@ def plan(
 
 def _usual_speed(pruned: Pruned, tag: str) -> float:
     speeds = pruned.graph.footage.speed[pruned.core_of(tag)]
+    if not (tag or (speeds > 2 * RESTING).any()):  # The main part is a long wait.
+        speeds = pruned.graph.footage.speed[pruned.endless]
     if not (speeds > 2 * RESTING).any():
         subject = f'tagged "{tag}"' if tag else "that connect"
         raise GraphError(f"The clips {subject} stay on the spot: add clips that walk or run")

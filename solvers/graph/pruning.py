@@ -148,7 +148,7 @@ def _largest_part(edges: sparse.csr_array, among: Flags, speed: Floats) -> Flags
     samples, part = np.flatnonzero(among), np.zeros(len(among), bool)
     if len(samples):
         labels = csgraph.connected_components(edges[samples][:, samples], connection="strong")[1]
-        sizes = np.bincount(labels, RESTING + speed[samples]) * (np.bincount(labels) > 1)
+        sizes = np.bincount(labels, RESTING / 4 + speed[samples]) * (np.bincount(labels) > 1)
         part[samples] = (labels == sizes.argmax()) & (sizes.max() > 0)
     return part
 

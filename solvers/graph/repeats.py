@@ -4,27 +4,30 @@ import numpy as np
 
 from .. import rotations
 from ..motion import Motion, concatenate
-from ..vectors import Floats, Indices, to_plane
+from ..vectors import LEVEL, Floats, Indices, to_plane
 from .distances import best_alignment
 from .rig import Rig
 
 ALREADY_CLOSED = 0.01  # Leg lengths, RMS, between its ends.
-ENDS = np.array([0, -2, -1])
+ROUGHEST_SEAM = 1.5
 
 
-def period_of(ends: Floats, frames: int) -> int:
-    """In frames, or 0 if the clip is no cycle. `ends` (3, points, 3) are its clouds at the frames `ENDS`.
+def period_of(points: Floats) -> int:
+    """In frames, or 0 if the clouds (frames, points, 3) are no cycle.
 
-    Some cycles end in their first pose, and others a frame before it.
+    Some cycles end in their first pose, and others a frame before it. One that does neither quite
+    is still a cycle if it runs on into its start about as smoothly as it runs elsewhere.
     """
-    points, weights = (
-        np.concatenate([ends, 2 * ends[2:] - ends[1:2]]),
-        np.full(ends.shape[1], 1 / ends.shape[1]),
+    poses, frames = points - points.mean(axis=1, keepdims=True) * LEVEL, len(points)
+
+    at_seam = {period: _changes(poses[np.arange(-3, 3) % period], 3).max() for period in (frames - 1, frames)}
+    period = min(at_seam, key=at_seam.__getitem__)
+    if at_seam[period] < ROUGHEST_SEAM * np.quantile(_changes(poses, 3), 0.9):
+        return period
+    (gap,) = gaps(
+        points[[0, -1]], np.full(points.shape[1], 1 / points.shape[1]), np.array([0]), np.array([1])
     )
-    closing, following, step = gaps(points, weights, np.array([0, 0, 2]), np.array([2, 3, 3]))
-    if closing < min(ALREADY_CLOSED, following + 1e-9):
-        return frames - 1
-    return frames if following < min(max(0.6 * step, ALREADY_CLOSED), closing) else 0
+    return frames - 1 if gap < max(ALREADY_CLOSED, np.median(_changes(poses, 1)) / 2) else 0
 
 
 def gaps(points: Floats, weights: Floats, firsts: Indices, lasts: Indices) -> Floats:
@@ -55,3 +58,8 @@ def repeated(rig: Rig, loose: Motion, period: int, repeats: range) -> Motion:
     travel = (end - start) * np.exp(0.5j * turn * (counts - 1)) * counts
     travel *= np.sinc(turn * counts / (2 * np.pi)) / np.sinc(turn / (2 * np.pi))
     return rig.moved(loose[frames], turn * counts, start + travel - np.exp(1j * turn * counts) * start)
+
+
+def _changes(poses: Floats, order: int) -> Floats:
+    """The RMS over the points of the differences of this order."""
+    return np.asarray(np.sqrt(np.square(np.diff(poses, order, axis=0)).sum(axis=2).mean(axis=1)))

@@ -12,10 +12,10 @@ from ..motion import Motion
 from ..progress import Steps
 from ..timing import apparent_rate, estimate_rates, shots
 from .cloud import Cloud
-from .repeats import ENDS, period_of
+from .repeats import period_of
 
 ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
-SHORTEST_CYCLE, LONGEST_CYCLE = 6, 600  # Frames. A longer one has room to lead into itself as it is.
+SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # Frames. A longer one has room to lead into itself as it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +88,8 @@ def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
     rig, frames, pose = cloud.rig, shot.stop - shot.start, forward_kinematics(legs)
     if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
         return 0
-    joints = pose.heads[shot][ENDS][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
-    if not period_of(joints / limb_length(legs.skeleton, pose, rig.legs), frames):
+    joints = pose.heads[shot][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
+    if not period_of(joints / limb_length(legs.skeleton, pose, rig.legs)):
         return 0
-    heads = forward_kinematics(rig.loosened(motion[shot][ENDS])).heads
-    return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]], frames)
+    heads = forward_kinematics(rig.loosened(motion[shot])).heads
+    return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]])

@@ -13,6 +13,7 @@ from surefoot.solvers.graph.follow import Way, follow_path
 from surefoot.solvers.graph.regenerate import follow_on
 from surefoot.solvers.graph.settings import TagRange, Travel
 from surefoot.solvers.graph.shots import Recording
+from surefoot.solvers.kinematics import moved
 from surefoot.solvers.motion import concatenate
 from surefoot.solvers.progress import finish
 
@@ -203,7 +204,7 @@ def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
     old, points = follow(bends(90)), bends(90)
     landings = np.flatnonzero(np.diff(old.contacts.of("Left").astype(int)) == 1) - 1
     frame = next(it for it in landings if it > share * len(old.motion) and old.mix.weights[it] == 0)
-    kept = old.motion[: frame + 1].carried(np.tile((0.02, -0.02, 0), (frame + 1, 1)))
+    kept = moved(old.motion[: frame + 1], 0, np.tile((0.02, -0.02, 0), (frame + 1, 1)))
     ending = finish(
         follow_on(rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, Way(points), Travel())
     )

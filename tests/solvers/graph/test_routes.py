@@ -151,6 +151,10 @@ def test_a_clip_that_is_already_one_cycle_stays_so_with_or_without_its_closing_f
     assert forward_kinematics(loop.motion).heads == pytest.approx(forward_kinematics(cycle).heads, abs=0.02)
 
 
+def test_a_cycle_of_few_frames_with_no_closing_one_is_known_as_one():
+    assert len(looped(sample_walk(Gait(rate=14 / 1.1))[0][14:28]).motion) == 15
+
+
 def test_a_cycle_that_is_in_place_stays_where_it_is():
     walk = sample_walk(Gait(seconds=3))[0][66:133]
     cycle = walk.carried(np.outer(walk.seconds, (0, 1.2 / 1.1, 0)))
