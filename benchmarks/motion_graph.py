@@ -4,10 +4,8 @@ import one_core  # noqa: F401
 
 # isort: split
 import os
-import resource
-import subprocess
-import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -54,27 +52,23 @@ def distance_times() -> None:
 
 
 def build_row(frames: int, rate: int, clips: int) -> str:
-    """The whole operators, in a fresh Blender. Every generated step is like every other: the worst case."""
+    """The whole operators. Every generated step is like every other, which gives the most transitions."""
     empty_scene().render.fps = rate
-    surefoot.register()
-    random = np.random.default_rng(0)
+    random, seconds = np.random.default_rng(0), frames / clips / rate
     gaits = (
-        Gait(
-            frames / clips / rate,
-            rate,
-            random.uniform(0.9, 1.3),
-            random.uniform(1, 1.2),
-            turn=random.normal(0, 0.3),
-        )
+        Gait(seconds, rate, random.uniform(0.9, 1.3), random.uniform(1, 1.2), turn=random.normal(0, 0.3))
         for _ in range(clips)
     )
     select_only([add_animated_armature("Walk", sample_walk(gait)[0]) for gait in gaits])
-    before, operators = _peak_megabytes(), cast(Any, bpy.ops).surefoot
-    building = _seconds(operators.build_graph)
-    peak = _peak_megabytes()
     current_scene().collection.objects.link(curve := _circle())
+    operators = cast(Any, bpy.ops).surefoot
+    building = _seconds(operators.build_graph)
     following = _seconds(lambda: operators.follow_path(curve=curve.name))
-    return f"| {frames:,} | {rate} | {clips} | {building:.1f} | {before:.0f} | {peak:.0f} | {following:.1f} |"
+    tracemalloc.start()
+    operators.build_graph()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"| {frames:,} | {rate} | {clips} | {building:.1f} | {peak / 1e6:.0f} | {following:.1f} |"
 
 
 def _circle() -> bpy.types.Object:
@@ -93,23 +87,17 @@ def _seconds(job: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def _peak_megabytes() -> float:
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    )
-
-
 def main() -> None:
-    if library := sys.argv[1:]:
-        report = os.dup(1)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The operators report there too.
-        os.write(report, f"{build_row(*map(int, library))}\n".encode())
-    else:
-        distance_times()
-        print("\n| Frames | Hz | Clips | Build, s | Peak MB before | Peak MB | Follow 30 m, s |")
-        print("| --- | --- | --- | --- | --- | --- | --- |", flush=True)
-        for sizes in LIBRARIES:
-            subprocess.run([sys.executable, __file__, *map(str, sizes)], check=True)
+    distance_times()
+    surefoot.register()
+    rows = [build_row(*library) for library in LIBRARIES]
+    print(
+        "\n| Frames | Hz | Clips | Build, s | Its peak MB | Follow 30 m, s |",
+        "| --- " * 6 + "|",
+        *rows,
+        sep="\n",
+        flush=True,
+    )
     os._exit(0)  # The bpy module can crash or hang on a normal exit.
 
 

@@ -13,6 +13,7 @@ from ...scene.graph.performances import write_performance
 from ...scene.graph.sources import Source
 from ...scene.graph.stored import graph_record, route_record
 from ...scene.stored import check_format, record_of
+from ...solvers.errors import RigError
 from ...solvers.graph.performance import Performance
 from ...solvers.graph.rig import Rig
 from ...solvers.graph.stitching import Clips
@@ -44,6 +45,16 @@ class LibraryOperator(ObjectOperator):
                 for name in names
             }
         )
+
+
+class StoringOperator(LibraryOperator):
+    """Changes the library or the graph."""
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        if obj.override_library:
+            raise RigError(f'"{obj.name}" is a library override, which cannot keep a graph: make it local')
 
 
 class PerformingOperator(LibraryOperator, SlowOperator):

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
-from bpy.types import Image, Object
+from bpy.types import Object
 
 from ...scene.frames import frame_step
 from ...scene.graph import graphs
 from ...scene.graph.moments import Timeline, banned_in
+from ...scene.graph.settings import MetricSettings, tags_of
 from ...scene.graph.sources import Source, read_rig, sources_on
-from ...scene.graph.stored import MetricSettings, graph_record, name_of, tags_of
+from ...scene.graph.stored import graph_record, name_of
 from ...scene.images import store_picture
 from ...scene.legs import keep_legs
 from ...solvers.errors import GraphError
@@ -22,9 +24,15 @@ from ...solvers.graph.pruning import prune
 from ...solvers.graph.rig import Rig
 from ...solvers.graph.shots import Recording
 from ...solvers.progress import Steps, stage
+from ..slow import SlowOperator
 from . import reports
-from .base import GraphOperator, PerformingOperator
+from .base import GraphOperator, StoringOperator
 from .clips import selected_armatures
+
+NO_CONNECTION = (
+    "The clips do not connect, so every way through them ends: add longer clips with like steps, "
+    "raise the threshold, or shorten the window"
+)
 
 
 def read_recordings(rig: Rig, sources: Sequence[Source]) -> Steps[list[Recording]]:
@@ -35,11 +43,12 @@ def read_recordings(rig: Rig, sources: Sequence[Source]) -> Steps[list[Recording
     return recordings
 
 
-class SUREFOOT_OT_build_graph(MetricSettings, PerformingOperator):
+class SUREFOOT_OT_build_graph(MetricSettings, StoringOperator, SlowOperator):
     """Find where clips can pass into each other. An empty library gets the selected armatures' actions"""
 
     bl_idname = "surefoot.build_graph"
     bl_label = "Build Graph"
+    bl_options = SlowOperator.bl_options
 
     def steps(self, obj: Object) -> Steps[None]:
         record = graph_record(obj)
@@ -72,12 +81,6 @@ class SUREFOOT_OT_build_graph(MetricSettings, PerformingOperator):
             self.report({"WARNING"}, warning)
 
 
-NO_CONNECTION = (
-    "The clips do not connect, so every way through them ends: add longer clips with like steps, "
-    "raise the threshold, or shorten the window"
-)
-
-
 class SUREFOOT_OT_show_distances(GraphOperator):
     """Draw how alike all moments are, with the transitions: green if kept, orange if pruned, red if banned"""
 
@@ -96,24 +99,25 @@ class SUREFOOT_OT_show_distances(GraphOperator):
         ]
         picture = yield from stage(draw_distances(cloud, stated, pruned, metric), 0.15, 1)
         image = store_picture(f"{obj.name} distances", picture)
-        _open(image)
+        if not bpy.app.background:
+            # Later, since opening a window from within a modal operator leaves that running for good.
+            bpy.app.timers.register(partial(_open, image.name), first_interval=0.1)
         self.report({"INFO"}, f'The distances are in the image "{image.name}"')
 
 
-def _open(image: Image) -> None:
+def _open(image_name: str) -> None:
     """In an Image Editor, in a new window if none is open."""
-    manager = bpy.context.window_manager
-    if bpy.app.background or manager is None:
-        return
-    editors = [
-        area for window in manager.windows for area in window.screen.areas if area.ui_type == "IMAGE_EDITOR"
-    ]
+    context: Any = bpy.context
+    windows = context.window_manager.windows
+    editors = [(it, area) for it in windows for area in it.screen.areas if area.ui_type == "IMAGE_EDITOR"]
     if not editors:
-        bpy.ops.wm.window_new()
-        editors = [manager.windows[-1].screen.areas[0]]
-        editors[0].ui_type = "IMAGE_EDITOR"
-    space: Any = editors[0].spaces.active
-    space.image = image
+        with context.temp_override(window=windows[0]):
+            bpy.ops.wm.window_new()
+    window, area = editors[0] if editors else (windows[-1], windows[-1].screen.areas[0])
+    area.ui_type = "IMAGE_EDITOR"
+    area.spaces.active.image = bpy.data.images.get(image_name)
+    with context.temp_override(window=window, area=area, region=area.regions[-1]):
+        bpy.ops.image.view_all(fit_view=True)
 
 
 CLASSES = (SUREFOOT_OT_build_graph, SUREFOOT_OT_show_distances)

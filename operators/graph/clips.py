@@ -8,11 +8,12 @@ from bpy.types import Context, Event, Object
 
 from ...scene.context import current_layer
 from ...scene.graph import graphs
+from ...scene.graph.settings import ONCE
 from ...scene.graph.sources import source_named, sources_on
-from ...scene.graph.stored import ONCE, graph_record
+from ...scene.graph.stored import graph_record
 from ...solvers.errors import GraphError
 from ..base import counted
-from .base import LibraryOperator
+from .base import StoringOperator
 
 LISTS = {"LIBRARY": "clips", "SEQUENCE": "sequence"}
 
@@ -21,7 +22,7 @@ def selected_armatures(obj: Object) -> list[Object]:
     return [obj, *(other for other in current_layer().objects.selected if other != obj)]
 
 
-class ListOperator(LibraryOperator):
+class ListOperator(StoringOperator):
     bl_options = {"UNDO"}
 
     clips: EnumProperty(

@@ -4,7 +4,8 @@ from typing import Any, cast
 
 from bpy.types import Context, Object, UILayout, UIList
 
-from ...scene.graph.stored import graph_record, name_of, tags_of
+from ...scene.graph.settings import tags_of
+from ...scene.graph.stored import graph_record, name_of
 from ...scene.stored import record_of
 from ...solvers.feet.soles import HUMAN_LEG
 from ..base import SidebarPanel, draw_note, millimetres
@@ -117,7 +118,7 @@ class SUREFOOT_PT_graph(GraphPanel):
             layout.prop(clip, "mirror")
             layout.prop(clip, "tags", placeholder=clip.gait)
             if clip.note:
-                draw_note(layout, f"{'Kept in part' if clip.kept else 'Dropped'}: {clip.note}.", "INFO")
+                draw_note(layout, f"{'Kept, but' if clip.kept else 'Dropped:'} {clip.note}.", "INFO")
         draw_button(layout, "build_graph", "NODETREE")
         if not record.digest:
             draw_note(
@@ -136,10 +137,12 @@ class SUREFOOT_PT_graph_metric(GraphPanel):
     bl_parent_id = SUREFOOT_PT_graph.__name__
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        for names in (("window", "threshold"), ("legs", "trunk", "arms")):
-            column = layout.column(align=True)
-            for name in names:
-                column.prop(graph_record(obj).metric, name)
+        metric, column = graph_record(obj).metric, layout.column(align=True)
+        column.prop(metric, "window", text="Window" if metric.window else "Window (auto)")
+        column.prop(metric, "threshold", text="Threshold (m)")
+        column = layout.column(align=True)
+        for part in ("legs", "trunk", "arms"):
+            column.prop(metric, part)
 
 
 class SUREFOOT_PT_graph_transitions(GraphPanel):

@@ -68,7 +68,8 @@ class SUREFOOT_PT_path_pace(GraphPanel):
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = graph_record(obj)
         request, column = record.path, layout.column(align=True)
-        for name in ("duration", "ease_in", "ease_out"):
+        column.prop(request, "duration", text="Duration" if request.duration else "Duration (auto)")
+        for name in ("ease_in", "ease_out"):
             column.prop(request, name)
         layout.prop(request, "use_speed")
         if request.use_speed and request.curve:

@@ -6,14 +6,15 @@ from bpy.types import Object
 from ...scene.context import current_scene, go_to, scene_fps
 from ...scene.curves import Curves
 from ...scene.graph import graphs, moments
+from ...scene.graph.settings import ONCE
 from ...scene.graph.sources import read_rig
-from ...scene.graph.stored import ONCE, graph_record, route_record
+from ...scene.graph.stored import graph_record, route_record
 from ...solvers.errors import GraphError
 from ...solvers.graph.graph import Graph
 from ...solvers.graph.join import preview
 from ...solvers.progress import Steps
 from . import reports
-from .base import GraphOperator, LibraryOperator, library_of
+from .base import GraphOperator, StoringOperator, library_of
 
 
 class TransitionChoice:
@@ -61,7 +62,7 @@ class SUREFOOT_OT_preview_transition(TransitionChoice, GraphOperator):
         go_to(route_record(action).stretches[-1].first)
 
 
-class SUREFOOT_OT_ban_transition(TransitionChoice, LibraryOperator):
+class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
     """Keep new motion from using this transition, or allow it again. A ban outlasts a new build"""
 
     bl_idname = "surefoot.ban_transition"

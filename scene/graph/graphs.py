@@ -18,8 +18,9 @@ from ..frames import frame_step
 from ..stored import FORMAT_VERSION, record_of
 from . import tables
 from .moments import banned_in, describe, timelines_of
+from .settings import tags_of
 from .sources import Source
-from .stored import graph_record, name_of, tags_of
+from .stored import graph_record, name_of
 
 MOST_LISTED = 300
 
@@ -106,7 +107,7 @@ def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
     # Worst first, but a ban must always be there to be lifted.
     chosen = numbers[np.lexsort((-transitions.distance[numbers], pruned.allowed[numbers]))][:MOST_LISTED]
     record.transitions.clear()
-    for number in chosen[np.argsort(-transitions.distance[chosen], kind="stable")].tolist():
+    for number in chosen[np.lexsort((chosen, -transitions.distance[chosen]))].tolist():
         describe(record.transitions.add(), record, pruned, number)
 
 

@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...solvers.errors import GraphError
 from ...solvers.graph.settings import TagRange, Travel, Wandering
-from .stored import plain_tag
+from .settings import plain_tag
 
 
 @dataclass(frozen=True)

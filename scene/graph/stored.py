@@ -14,16 +14,9 @@ from bpy.props import (
 )
 from bpy.types import Action, Object, PropertyGroup
 
-from ...solvers.graph.settings import Metric, Travel, Wandering
 from ..context import go_to
 from ..curves import HAS_SLOTS
-
-METRIC, TRAVEL, WANDERING = Metric(), Travel(), Wandering()
-# Operators share these settings with the sidebar, and must not remember them from their last run.
-ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
-SECONDS: dict[str, Any] = {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE", "step": 10, **ONCE}
-WEIGHT: dict[str, Any] = {"min": 0, "max": 100, "soft_max": 4, **ONCE}
-SHARE: dict[str, Any] = {"subtype": "FACTOR", "min": 0, "max": 1, **ONCE}
+from .settings import ONCE, MetricSettings, StoredTagRange, TravelSettings, WanderingSettings
 
 # Called with the armature when a choice in the sidebar changes what its lists should show.
 listeners: list[Callable[[Object], None]] = []
@@ -32,90 +25,6 @@ listeners: list[Callable[[Object], None]] = []
 def _changed(record: Any, _context: object) -> None:
     for listener in listeners:
         listener(record.id_data)
-
-
-def _known_tags(_owner: object, context: Any, _text: str) -> list[str]:
-    clips = graph_record(context.object).clips if context.object else ()
-    return sorted({tag for clip in clips for tag in tags_of(clip) or {clip.gait} if tag})
-
-
-class MetricSettings:
-    window: FloatProperty(
-        name="Window",
-        description="How long two clips must be alike, and how long a blend takes. At 0 it suits the steps",
-        default=METRIC.window,
-        min=0,
-        max=2,
-        **SECONDS,
-    )
-    threshold: FloatProperty(
-        name="Threshold",
-        description="The largest RMS distance between joints at a transition, in metres on a 0.85 m leg. "
-        "Motion that is livelier than a walk is allowed more",
-        default=METRIC.threshold,
-        min=0.001,
-        max=0.5,
-        step=0.5,
-        precision=3,
-        **ONCE,
-    )
-    legs: FloatProperty(
-        name="Legs", description="How much each joint of a leg counts", default=METRIC.legs, **WEIGHT
-    )
-    trunk: FloatProperty(
-        name="Trunk", description="How much the pelvis, chest and head count", default=METRIC.trunk, **WEIGHT
-    )
-    arms: FloatProperty(
-        name="Arms", description="How much each joint of an arm counts", default=METRIC.arms, **WEIGHT
-    )
-
-
-class SeedSetting:
-    seed: IntProperty(name="Seed", description="Another number gives another performance", min=0, **ONCE)
-
-
-class StoredTagRange(PropertyGroup):
-    name: StringProperty(name="Tag", description="The kind of clip to use here", search=_known_tags, **ONCE)
-    start: FloatProperty(
-        name="From", description="Where it starts, as a share of the curve", default=0, **SHARE
-    )
-    end: FloatProperty(name="To", description="Where it ends, as a share of the curve", default=1, **SHARE)
-
-
-class TravelSettings(SeedSetting):
-    start_at_rest: BoolProperty(
-        name="Start at Rest", description="Set off from standing, if a clip does", **ONCE
-    )
-    end_at_rest: BoolProperty(name="End at Rest", description="Come to a stop, if a clip does", **ONCE)
-    tags: CollectionProperty(
-        type=StoredTagRange, name="Tags", description="The kinds of clip for stretches of the curve", **ONCE
-    )
-    duration: FloatProperty(
-        name="Duration",
-        description="Arrive after this long. At 0 the clips set the pace",
-        min=0,
-        max=1e5,
-        **SECONDS,
-    )
-    use_speed: BoolProperty(
-        name="Follow Speed", description="Keep to the curve object's Speed, which can be keyed", **ONCE
-    )
-    ease_in: FloatProperty(name="Ease In", description="Speed up for this long", min=0, max=1e5, **SECONDS)
-    ease_out: FloatProperty(name="Ease Out", description="Slow down for this long", min=0, max=1e5, **SECONDS)
-
-
-class WanderingSettings(SeedSetting):
-    seconds: FloatProperty(
-        name="Length",
-        description="How long to wander",
-        default=WANDERING.seconds,
-        min=0.1,
-        max=1e5,
-        **SECONDS,
-    )
-    tag: StringProperty(
-        name="Tag", description="Use only clips of this tag. Empty is any", search=_known_tags, **ONCE
-    )
 
 
 class PathRequest(TravelSettings, PropertyGroup):
@@ -271,14 +180,6 @@ def graph_record(obj: Object) -> Any:
 
 def route_record(action: Action) -> Any:
     return cast(Any, action).surefoot_route
-
-
-def tags_of(clip: Any) -> set[str]:
-    return {plain_tag(tag) for tag in clip.tags.replace(";", ",").split(",")} - {""}
-
-
-def plain_tag(tag: str) -> str:
-    return " ".join(tag.casefold().split())
 
 
 def name_of(holder: Any) -> str:

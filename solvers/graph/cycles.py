@@ -10,7 +10,7 @@ from .repeats import gaps
 from .settings import SAMPLE_RATE
 from .transitions import Phases, local_minima
 
-WIDEST_GAP = 0.13  # Leg lengths, RMS, between the ends of a cycle.
+WIDEST_GAP = 0.17  # Leg lengths, RMS, between the ends of a cycle.
 # The gaps that are as bad as a radian of net turn, and as a cycle e times as lively as the clip.
 TURNING, UNTYPICAL = 0.05, 0.15
 

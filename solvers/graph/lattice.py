@@ -61,6 +61,10 @@ class Lattice:
         graph, places = self.pruned.graph, self._places
         self.chosen = chosen[np.argsort(graph.transitions.target[chosen], kind="stable")]
         transitions = graph.transitions[self.chosen]
+        heading = graph.footage.heading
+        self.veer = np.angle(
+            heading[transitions.target] * np.exp(1j * transitions.turn) / heading[transitions.source]
+        )
         self.roughness = transitions.roughness
         # Rounded outwards, so that one blend is over before the next begins.
         self.leaves = np.floor(places[transitions.source - graph.radius]).astype(int)

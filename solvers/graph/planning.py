@@ -29,7 +29,7 @@ SEARCHES, NEAR_ENOUGH = 3, 1.08
 class Plan:
     """At `times` the route's clock reads `clock`, and the character is `along` the `guide`.
 
-    That is the path, smoothed as the clips' own are. `schedule` is None if the pace is left to them.
+    That is the path, smoothed as the clips' own are. `schedule` is None unless its speeds are to be kept to.
     """
 
     route: Route
@@ -57,13 +57,12 @@ def plan(
     schedule = schedule.adjusted(travel)
     _check_duration(pruned, path, travel)
     is_shaped = bool(speeds or travel.ease_in or travel.ease_out)
-    is_timed = is_shaped or travel.duration > 0
 
     guide = _guide(pruned, path, schedule)
     along = np.linspace(0, guide.length, max(round(guide.length / STEP), 2) + 1)
     on_path = np.interp(along, guide.distances, path.distances)
     curvature = np.gradient(guide.heading_at(along), along)
-    leeway = TIMED_LEEWAY if is_timed else FREE_LEEWAY
+    leeway = TIMED_LEEWAY if is_shaped or travel.duration else FREE_LEEWAY
     course = Course(
         curvature, schedule.speed_at(on_path), leeway, tags, _tags_at(on_path / path.length, travel)
     )
@@ -80,12 +79,10 @@ def plan(
             break
         aim = replace(aim, speed=aim.speed * slowness)
     best = min(plans, key=lambda plan: abs(np.log(plan.times[-1] / schedule.seconds)))
-    if not is_timed:
-        return best
-    times = best.times
     if is_shaped:
-        times = retimed(np.interp(best.along, guide.distances, path.distances), best.clock, schedule)
-    return replace(best, schedule=schedule, times=times * (travel.duration or times[-1]) / times[-1])
+        on_path = np.interp(best.along, guide.distances, path.distances)
+        best = replace(best, schedule=schedule, times=retimed(on_path, best.clock, schedule))
+    return replace(best, times=best.times * travel.duration / best.times[-1]) if travel.duration else best
 
 
 def _usual_speed(pruned: Pruned, tag: str) -> float:

@@ -79,10 +79,10 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
 
 
 def speed_range(pruned: Pruned) -> tuple[float, float]:
-    """The slowest and the fastest that the clips which connect mostly go."""
+    """Of the clips that connect, without their starts and stops."""
     speeds = pruned.graph.footage.speed[pruned.endless]
     moving = speeds[speeds > 2 * RESTING]
-    slowest, fastest = np.percentile(moving, [3, 98]) if len(moving) else (0, 0)
+    slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)
     return float(slowest), float(fastest)
 
 

@@ -17,9 +17,10 @@ from .lattice import STEP, Lattice
 from .route import Route
 
 # Costs for each leg length travelled: of squared errors in curvature, in the log of speed and in facing.
-BENDING, HURRYING, CRABBING, WRONG_TAG = 2.0, 4.0, 0.5, 3.0
+BENDING, HURRYING, CRABBING, WRONG_TAG = 5.0, 6.0, 2.0, 10.0
 WAITING = 0.2  # For each second of standing on the way.
 BLEND, POOR_BLEND = 0.06, 25.0  # Costs of a transition: as such, and for its squared roughness.
+VEERING = 3.0  # And for the squared angle between the two clips' headings there.
 WHIM, WHIM_STEPS = 0.05, 50  # The most that chance adds to a strip's cost, and how long it lasts.
 MOST_CHOICES = 30_000_000  # Steps times nodes that are remembered. A longer course is searched in parts.
 LOOKAHEAD = 150  # Steps of each part that are searched again with the next.
@@ -125,7 +126,7 @@ def _forward(
     group_of = np.searchsorted(gates, lattice.arrives)
     leaving = lattice.leaves - lattice.span * count
     source, target = (nodes - lattice.second_half * count for nodes in (lattice.sources, lattice.targets))
-    blends, row = BLEND + POOR_BLEND * lattice.roughness**2, 0
+    blends, row = BLEND + POOR_BLEND * lattice.roughness**2 + VEERING * lattice.veer**2, 0
     for index, step in enumerate(steps[1:], 1):
         if index % 16 == 0:
             yield step / total

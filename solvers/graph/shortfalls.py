@@ -99,6 +99,12 @@ def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
 
 
 def _speed(path: Path, plan: Plan) -> Iterator[str]:
+    hurry = plan.clock[-1] / SAMPLE_RATE / plan.times[-1]
+    if max(hurry, 1 / hurry) > 1.01 * MOST_RETIMING:
+        yield (
+            f"The clips play at {hurry:.0%} of their own speed: add some of about "
+            f"{_speed_text(path.length / plan.times[-1])}"
+        )
     if plan.schedule is None:
         return
     along = plan.along * path.length / plan.guide.length
@@ -106,13 +112,7 @@ def _speed(path: Path, plan: Plan) -> Iterator[str]:
         _steady(it, plan) for it in (np.gradient(along, plan.times), plan.schedule.speed_at(along))
     )
     worst = np.abs(made - wanted).argmax()
-    hurry = plan.clock[-1] / SAMPLE_RATE / plan.times[-1]
-    if max(hurry, 1 / hurry) > 1.01 * MOST_RETIMING:
-        yield (
-            f"The clips play at {hurry:.0%} of their own speed: add some of about "
-            f"{_speed_text(path.length / plan.times[-1])}"
-        )
-    elif abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max():
+    if abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max():
         is_pause = plan.schedule.speed_at(np.linspace(-0.5, 0.5, 21) + along[worst]).min() < 1.1 * CRAWL
         asked = "a standstill" if is_pause else _speed_text(wanted[worst])
         yield (

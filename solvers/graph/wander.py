@@ -17,7 +17,9 @@ from .stitching import Clips, starting_at, stitch
 
 GOOD_BLEND = 0.05  # Leg lengths. One this rough is chosen a third as often as a perfect one.
 DWELL, BOREDOM, PATIENCE = 1.5, 2.0, 2.0  # Seconds: in one clip, of a clip already seen, and of standing.
+MOST_BOREDOM = 4.0  # However long the walk, novelty never outweighs the roughest blend by much.
 FARTHEST = 10.0  # Seconds ahead in a clip at which a transition can be chosen, if there is any nearer.
+ON_THE_SPOT = "It stays on the spot: add clips that travel, or choose a tag"
 FRONT = -1j  # Blender's characters face -Y.
 
 
@@ -39,11 +41,7 @@ def random_walk(
     stitched = yield from stage(stitch(rig, clips, route, seconds * SAMPLE_RATE, working_rate(rate)), 0, 0.7)
     yield 0.7
     performance = perform(rig, starting_at(rig, stitched, place, heading), rig.floor)
-    idle = (
-        ()
-        if moving.any() or settings.tag
-        else ("It stays on the spot: add clips that travel, or choose a tag",)
-    )
+    idle = () if moving.any() or settings.tag else (ON_THE_SPOT,)
     return replace(performance, shortfalls=idle).at_rate(rate)
 
 
@@ -66,7 +64,7 @@ def wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np
         scores = (
             np.log(np.minimum(played / SAMPLE_RATE, DWELL)) * 2
             - (options.roughness / GOOD_BLEND) ** 2
-            - shown[targets] / BOREDOM
+            - np.minimum((shown[targets] - shown[targets].min()) / BOREDOM, MOST_BOREDOM)
             - np.log(np.bincount(targets)[targets])  # Else a clip with many ways in would win by numbers.
             - (standing[options.source] - standing[int(middle)]) / PATIENCE
         )

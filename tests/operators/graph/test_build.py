@@ -190,7 +190,7 @@ def test_nothing_changes_while_it_can_still_be_cancelled(operator):
     rig = add_library(build=operator is SUREFOOT_OT_follow_path)
     rig.surefoot_graph.path.curve = add_curve(bends(90))
     stand_in = types.SimpleNamespace(settings=lambda sidebar: sidebar, report=lambda *_: None)
-    stand_in.deliver = types.MethodType(operator.deliver, stand_in)
+    stand_in.deliver = types.MethodType(SUREFOOT_OT_follow_path.deliver, stand_in)
     before = stage.snapshot()
     shares = [
         share
@@ -218,3 +218,17 @@ def test_the_slots_of_one_action_are_clips_of_their_own():
     shared.slots["OBother"].name_display = "renamed"
     ops.build_graph()
     assert record.clips[0].kept > 0.5
+
+
+def test_a_library_override_is_refused_since_it_would_lose_the_graph(tmp_path):
+    add_clip("straight")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"))
+    stage.new_scene()
+    with bpy.data.libraries.load(str(tmp_path / "rig.blend"), link=True) as (_, linked):
+        linked.objects = ["straight"]
+    rig = linked.objects[0].override_create()
+    rig.override_library.is_system_override = False
+    bpy.context.scene.collection.objects.link(rig)
+    stage.activate(rig)
+    assert_refused("library override, which cannot", ops.build_graph)
+    assert ops.make_loop() == {"FINISHED"}

@@ -96,6 +96,10 @@ def test_an_impossible_duration_names_limits_that_can_be_met(duration, kind):
         assert follow(LINE, duration=limit).motion.seconds[-1] == pytest.approx(limit)
 
 
+def test_a_duration_leaves_the_clips_their_own_changes_of_pace():
+    assert not follow(LINE, built(*WALKS, "stop"), duration=11, end_at_rest=True).shortfalls
+
+
 def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
     wanted = np.interp(np.arange(600), (0, 240, 360), (0.9, 0.9, 1.5))
     performance = follow(LINE, speeds=wanted)
