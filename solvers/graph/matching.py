@@ -78,6 +78,9 @@ def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Float
     theirs, ours = np.array(
         [(other.index(name), bone) for bone, name in enumerate(own.names) if name in other.names]
     ).T
+    changes = np.tile(np.eye(3), (len(other), 1, 1))
+    if np.array_equal(other.rest_axes[theirs], own.rest_axes[ours]):  # As for clips from one importer.
+        return changes
     joints = [np.ravel([leg.joints(skeleton) for leg in legs]) for skeleton in (own, other)]
     own_heads, other_heads = (
         (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_size(skeleton, legs)
@@ -90,7 +93,6 @@ def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Float
     turn = linalg.orthogonal_procrustes(own_legs, other_legs, check_finite=False)[0].T
     strays = theirs[length(own_heads[ours] @ turn.T - other_heads[theirs]) > SAME_PLACE]
     alike = ~np.isin(theirs, [*strays, *np.array(other.parents)[strays]])
-    changes = np.tile(np.eye(3), (len(other), 1, 1))
     changes[theirs[alike]] = other.rest_axes[theirs[alike]].swapaxes(1, 2) @ turn @ own.rest_axes[ours[alike]]
     return changes
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..contacts import Contacts
 from ..feet.detect import up_direction
 from ..feet.soles import FEWEST_FRAMES
@@ -89,6 +91,9 @@ def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
     if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
         return 0
     joints = pose.heads[shot][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
+    heights = joints[..., 2]
+    if np.abs(heights[-1] - heights[0]).max() > 2 * np.abs(np.diff(heights, axis=0)).max():
+        return 0  # Most recordings are ruled out by this alone.
     if not period_of(joints / limb_length(legs.skeleton, pose, rig.legs)):
         return 0
     heads = forward_kinematics(rig.loosened(motion[shot])).heads
