@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import Object, Scene, ViewLayer
 
+from ..solvers.errors import SurefootError
+
 
 def current_scene() -> Scene:
     scene = bpy.context.scene
@@ -57,6 +59,13 @@ def leave_modes() -> None:
     """Back to Object Mode, before another object is made active."""
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def chosen_object(chosen: Object | str | None, remedy: str) -> Object | None:
+    """The sidebar gives an object, and a script its name."""
+    if isinstance(chosen, str) and chosen and chosen not in bpy.data.objects:
+        raise SurefootError(f'There is no object "{chosen}": {remedy}')
+    return bpy.data.objects.get(chosen) if isinstance(chosen, str) else chosen
 
 
 def is_in_scene(obj: Object | None) -> bool:

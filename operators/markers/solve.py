@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Object
 
 from ...formats.marker_set_files import segment_sites
-from ...scene.context import current_layer
+from ...scene.context import chosen_object, current_layer
 from ...scene.curves import assigned_action
 from ...scene.frames import SMALLEST_STEP
 from ...scene.influences import check_stands_still
@@ -60,7 +59,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SlowOperator):
             yield from self._solve_whole(obj)
 
     def _solve_whole(self, take: Object) -> Steps[None]:
-        obj = self._chosen_armature(take)
+        obj = chosen_object(self._setting(take, "armature"), "name an armature of this scene")
         target = _target(obj, use_calibration=not self._setting(take, "refit")) if obj else None
         solution = yield from stage(self._solution(take, target, None), 0, 0.8)
         rig, placement = (target.rig, target.placement) if target else (new_rig(solution.body), np.eye(4))
@@ -118,12 +117,6 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SlowOperator):
     def _setting(self, take: Object, name: str) -> Any:
         """What the script gave, or else what the sidebar shows."""
         return getattr(self if self.is_set(name) else take_record(take), name)
-
-    def _chosen_armature(self, take: Object) -> Object | None:
-        chosen = self._setting(take, "armature")
-        if isinstance(chosen, str) and chosen and chosen not in bpy.data.objects:
-            raise RigError(f'There is no object "{chosen}": name an armature of this scene')
-        return bpy.data.objects.get(chosen) if isinstance(chosen, str) else chosen
 
 
 def _target(obj: Object, use_calibration: bool) -> Target:

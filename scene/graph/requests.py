@@ -3,11 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import bpy
 from bpy.types import Object
 
-from ...solvers.errors import GraphError
 from ...solvers.graph.settings import TagRange, Travel, Wandering
+from ..context import chosen_object
 from .settings import plain_tag
 
 
@@ -31,7 +30,10 @@ def read_path_wish(request: Any) -> PathWish:
         request.ease_in,
         request.ease_out,
     )
-    return PathWish(_object(request.curve), _object(request.ground), request.use_speed, travel)
+    curve, ground = (
+        chosen_object(it, "name one of this file's objects") for it in (request.curve, request.ground)
+    )
+    return PathWish(curve, ground, request.use_speed, travel)
 
 
 def store_path_wish(request: Any, wish: PathWish) -> None:
@@ -54,9 +56,3 @@ def store_wandering(request: Any, wandering: Wandering) -> None:
 def _fill(stored: Any, values: dict[str, Any]) -> None:
     for name, value in values.items():
         setattr(stored, name, value)
-
-
-def _object(chosen: Object | str | None) -> Object | None:
-    if isinstance(chosen, str) and chosen and chosen not in bpy.data.objects:
-        raise GraphError(f'There is no object "{chosen}": name one of this file\'s objects')
-    return bpy.data.objects.get(chosen) if isinstance(chosen, str) else chosen

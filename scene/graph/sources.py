@@ -18,12 +18,13 @@ from ..armature import pose_bones, read_skeleton
 from ..clip import check_stated_rate
 from ..contact_curves import read_contacts
 from ..context import current_layer, scene_fps
-from ..curves import Curves, FixedCurves, assigned_action, likely_slot, slot_of
+from ..curves import Curves, FixedCurves, likely_slot, slot_of
 from ..digests import curves_digest
 from ..frames import frame_step, frames_between, sample_frames
 from ..influences import BAKE, check_keys_rule, check_stands_still, is_held
 from ..legs import read_legs, with_carriers
 from ..reading import read_keyed_motion
+from ..results import assigned
 from ..setups import Setup
 from ..stored import check_format, record_of
 from .stored import name_of
@@ -142,8 +143,7 @@ def source_named(name: str, player: Object, known: Iterable[Any]) -> Source:
 
 
 def assigned_source(obj: Object) -> Source:
-    action = assigned_action(obj) or Curves(obj).action
-    return Source.on(obj, action, slot_of(obj.animation_data), obj)
+    return Source.on(obj, assigned(obj), slot_of(obj.animation_data), obj)
 
 
 def read_rig(obj: Object, to_key: bool = True) -> Rig:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
-from ..contacts import ContactPoint, Contacts
+from ..contacts import Contacts
 from ..kinematics import excerpt, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
@@ -14,7 +14,7 @@ from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, join, length, unit
 from .drift import believable, fit_drift, likely_support
 from .settings import DetectSettings
-from .soles import FEWEST_FRAMES, PARTS, Feet, Foot, fit_soles, track_feet
+from .soles import FEWEST_FRAMES, Feet, Foot, contact_points, fit_soles, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
 SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this share of the body's.
@@ -27,7 +27,7 @@ RESTING_SPEED, RESTING_TIME = 0.06, 0.25
 
 def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettings | None = None) -> Contacts:
     """A point is planted where it is slow, once the root's drift is taken out, and has ground under it."""
-    points = tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
+    points = contact_points(legs)
     planted = np.zeros((len(motion), len(points)), bool)
     soles = fit_soles(motion, legs)
     stands = up_direction(motion, legs)[2] > 0

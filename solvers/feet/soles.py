@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import signals
+from ..contacts import ContactPoint
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
@@ -99,6 +100,10 @@ class Feet:
     def velocity(self, values: Floats, seconds: float = 0) -> Floats:
         """The rate of change, a second, of the smoothed values."""
         return np.asarray(np.gradient(self.smooth(values, seconds), axis=0) * self.rate)
+
+
+def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
+    return tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
 
 
 def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import signals
-from ..contacts import ContactPoint, Contacts
-from ..feet.soles import PARTS
+from ..contacts import Contacts
+from ..feet.soles import PARTS, contact_points
 from ..limb import Limb
 from ..vectors import Flags, Floats, Indices, Planar
 from .settings import SAMPLE_RATE
@@ -82,10 +82,6 @@ class Footage:
     @cached_property
     def clip_of(self) -> Indices:
         return np.array([strip.clip for strip in self.strips])[self.strip_of]
-
-    @cached_property
-    def centre(self) -> Planar:
-        return np.concatenate([strip.centre for strip in self.strips])
 
     @cached_property
     def is_down(self) -> Flags:
@@ -190,8 +186,7 @@ def heading_of(velocity: Planar, facing: Planar) -> Planar:
 
 def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
     """From (frames, legs, parts)."""
-    points = tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
-    return Contacts(points, planted.reshape(len(planted), -1))
+    return Contacts(contact_points(legs), planted.reshape(len(planted), -1))
 
 
 def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:

@@ -122,8 +122,7 @@ def _strips(
     heads, bones = forward_kinematics(motion).heads, [rig.skeleton.index(name) for name in cloud.bones]
     shifts = signals.resample(_grounding(motion, soles, feet, contacts), frames)
     joints = signals.resample(heads, frames) + shifts[:, None]
-    left, right = (joints[:, rig.skeleton.index(leg.upper)] for leg in rig.legs[:2])
-    facing = np.exp(1j * np.angle(-1j * to_plane(left - right)))
+    facing = rig.facing(joints)
     planted, centre = as_planted(every_frame, rig.legs), to_plane(joints[:, rig.pelvis])
     strip = Strip(shot.clip, False, shot.start, shot.rate, shot.period, planted, shifts, centre, facing)
     yield strip, joints[:, bones]

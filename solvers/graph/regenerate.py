@@ -79,10 +79,9 @@ def wander_on(
 def _stance(rig: Rig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
     """The place and heading at the end of what is kept, where it shows this sample."""
     footage, hips = pruned.graph.footage, rig.loosened(kept[-1:])
-    left, right = (forward_kinematics(hips).heads[0, rig.skeleton.index(leg.upper)] for leg in rig.legs[:2])
     strip = footage.strip_of[round(sample)]
     recorded = footage.strips[strip].facing[round(sample) - footage.starts[strip]]
-    turn = np.exp(1j * np.angle(-1j * to_plane(left - right) / recorded))
+    turn = rig.facing(forward_kinematics(hips).heads)[0] / recorded
     return complex(rig.centre(hips)[0]), complex(turn * footage.heading[round(sample)])
 
 

@@ -158,6 +158,11 @@ class Rig:
         """(frames,): the place of the pelvis on the floor."""
         return to_plane(loose.locations[:, self.pelvis])
 
+    def facing(self, heads: Floats) -> Planar:
+        """(frames,) from (frames, bones, 3): square to the hips, with the first leg on its left."""
+        left, right = (heads[:, self.skeleton.index(leg.upper)] for leg in self.legs[:2])
+        return np.asarray(np.exp(1j * np.angle(-1j * to_plane(left - right))))
+
     def moved(self, loose: Motion, turns: Floats, shifts: Planar) -> Motion:
         """Each frame turned about the origin by `turns` (frames,), then shifted along the floor."""
         turn = rotations.from_axis_angle(UP, turns)[:, None]

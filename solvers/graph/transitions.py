@@ -61,13 +61,12 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
     phases, cover = Phases(footage, radius), _cover(library, weights, radius)
     signs = [{"walk": 1, "run": -1}.get(footage.gait_of(clip), 0) for clip in range(len(library.rates))]
     gaits = np.array(signs)[footage.clip_of]
+    farthest = cover.max() * threshold * (FORCING if np.ptp(gaits) == 2 else 1)
     found: list[Floats] = []
     waiting = 0
     for tile in distances.tiles():
         yield distances.share_done(tile)
-        first, second, squared = local_minima(
-            tile, (cover.max() * threshold * (FORCING if np.ptp(gaits) == 2 else 1)) ** 2
-        )
+        first, second, squared = local_minima(tile, farthest**2)
         most = np.where(gaits[first] * gaits[second] < 0, FORCING * threshold, threshold)
         close = squared < most**2 * cover[first] * cover[second]
         # A jump within one window would only skip or repeat a few frames.
