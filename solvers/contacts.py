@@ -1,6 +1,6 @@
 """Which point of which limb is planted when."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +35,11 @@ class Contacts:
         """(frames,): when this part of a limb is planted or, without one, any part."""
         chosen = [point.limb == limb and part in (None, point.part) for point in self.points]
         return self.planted[:, chosen].any(axis=1)
+
+    def renamed(self, limbs: Mapping[str, str]) -> "Contacts":
+        """Of these limbs only, under their new names."""
+        points = tuple(ContactPoint(limbs[limb], part) for limb, part in self.points if limb in limbs)
+        return Contacts(points, self.planted[:, [point.limb in limbs for point in self.points]])
 
     def edited(self, points: Sequence[ContactPoint], frames: range, planted: bool) -> "Contacts":
         """With these points, which may be new, planted or released over some frames."""

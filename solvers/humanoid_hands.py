@@ -1,16 +1,52 @@
-"""Finds which way a hand lies from the joints of its fingers, whatever they are called."""
+"""Finds the fingers, and from their joints which way a hand lies."""
 
 import numpy as np
 
-from .humanoid_names import is_helper
+from .humanoid_names import FINGER_WORDS, finger_of, is_helper
 from .limb import Limb
 from .skeleton import Skeleton
-from .vectors import Floats, dot, length, reject, unit
+from .vectors import Flags, Floats, dot, length, reject, unit
 
 # From the wrist, in forearms. Knuckles are at about 0.4, and the bones of the palm start nearer.
 NEAREST_KNUCKLE = 0.25
 FEWEST_FINGERS = 4  # With the thumb.
 THUMB_GAP = 1.3  # The least ratio of the thumb's distance from its neighbour to any finger's.
+FINGER_BONES = 3
+
+
+def find_fingers(skeleton: Skeleton, arm: Limb) -> dict[str, tuple[str, ...]]:
+    """Each finger's two or three bones, from its knuckle out. Goes by names, or else by shape.
+
+    A finger of one bone is a placeholder, as in captures that have no fingers.
+    """
+    hand = skeleton.carried_by([skeleton.index(arm.end)])[1:]
+    chains = {
+        finger: [bone for bone in hand if finger_of(skeleton.names[bone]) == finger]
+        for finger in FINGER_WORDS
+    }
+    chains = chains if any(chains.values()) else _fingers_by_shape(skeleton, arm)
+    away, fingers = _are_away(skeleton, arm), {}
+    for finger, chain in chains.items():
+        # A thumb starts at the wrist. Any other bone that does is a part of the palm.
+        bones = [bone for bone in chain if chain[0] in skeleton.lineage(bone)]
+        bones = bones if finger == "Thumb" else [bone for bone in bones if away[bone]] or bones
+        if len(bones) > 1:
+            fingers[finger] = tuple(skeleton.names[bone] for bone in bones[:FINGER_BONES])
+    return fingers
+
+
+def _fingers_by_shape(skeleton: Skeleton, arm: Limb) -> dict[str, list[int]]:
+    knuckles, directions = _knuckles(skeleton, arm), hand_directions(skeleton, arm)
+    if directions is None:
+        return {}
+    from_the_thumb = sorted(knuckles, key=lambda bone: -float(dot(skeleton.rest_heads[bone], directions[1])))
+    shared = {bone for knuckle in knuckles[1:] for bone in skeleton.shared_lineage([knuckles[0], knuckle])}
+    shared |= {bone for knuckle in knuckles[:-1] for bone in skeleton.shared_lineage([knuckles[-1], knuckle])}
+    tips = (
+        max(skeleton.carried_by([bone]), key=lambda it: len(skeleton.lineage(it))) for bone in from_the_thumb
+    )
+    chains = ([bone for bone in skeleton.lineage(tip) if bone not in shared] for tip in tips)
+    return dict(zip(FINGER_WORDS, chains, strict=False))
 
 
 def hand_directions(skeleton: Skeleton, arm: Limb) -> tuple[Floats, Floats] | None:
@@ -18,7 +54,7 @@ def hand_directions(skeleton: Skeleton, arm: Limb) -> tuple[Floats, Floats] | No
 
     None if the fingers are too few, or none stands apart as a thumb does.
     """
-    offsets = _knuckles(skeleton, arm)
+    offsets = skeleton.rest_heads[_knuckles(skeleton, arm)] - skeleton.rest_heads[skeleton.index(arm.end)]
     if len(offsets) < FEWEST_FINGERS:
         return None
     gaps = np.sort(length(offsets[:, None] - offsets), axis=1)[:, 1]
@@ -31,15 +67,19 @@ def hand_directions(skeleton: Skeleton, arm: Limb) -> tuple[Floats, Floats] | No
     return along, across if dot(across, offsets[thumb]) > 0 else -across
 
 
-def _knuckles(skeleton: Skeleton, arm: Limb) -> Floats:
-    """(fingers, 3), from the wrist: the first joint of each finger that is well away from it."""
+def _are_away(skeleton: Skeleton, arm: Limb) -> Flags:
+    """(bones,): whether each starts as far from the wrist as a knuckle does."""
     _, elbow, wrist = arm.joints(skeleton)
-    offsets = skeleton.rest_heads - skeleton.rest_heads[wrist]
-    away = length(offsets) > NEAREST_KNUCKLE * length(offsets[elbow])
+    distances = length(skeleton.rest_heads - skeleton.rest_heads[wrist])
+    return np.asarray(distances > NEAREST_KNUCKLE * distances[elbow])
+
+
+def _knuckles(skeleton: Skeleton, arm: Limb) -> list[int]:
+    """The first joint of each finger that is well away from the wrist."""
+    wrist, away = skeleton.index(arm.end), _are_away(skeleton, arm)
     joints = {
         bone for bone in skeleton.carried_by([wrist]) if away[bone] and not is_helper(skeleton.names[bone])
     }
     firsts = [bone for bone in sorted(joints) if joints.isdisjoint(skeleton.lineage(bone)[:-1])]
     # A bone on its own is a prop or a socket.
-    knuckles = [bone for bone in firsts if bone in skeleton.parents or skeleton.parents[bone] != wrist]
-    return np.asarray(offsets[knuckles])
+    return [bone for bone in firsts if bone in skeleton.parents or skeleton.parents[bone] != wrist]

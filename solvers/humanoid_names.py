@@ -26,6 +26,13 @@ ROLE_ENDINGS = {
     "neck": ("neck",),
     "head": ("head",),
 }
+FINGER_WORDS = {
+    "Thumb": "thumb|finger0",  # The numbers are 3ds Max's.
+    "Index": "index|finger1",
+    "Middle": "mid|finger2",
+    "Ring": "ring|finger3",
+    "Little": "pinky|pinkie|little|finger4",
+}
 HELPER_WORDS = {"ik", "mch", "org", "twist", "roll", "tweak", "pole", "target", "end", "nub"}
 
 
@@ -58,6 +65,20 @@ def role_of(name: str) -> str | None:
 def side_of(name: str) -> str | None:
     """Either "Left" or "Right", if the name tells."""
     return _meaning(name).side
+
+
+def finger_of(name: str) -> str | None:
+    """One of the keys of `FINGER_WORDS`, if the name tells. Of several, the last counts."""
+    places = {
+        match.start(): finger
+        for finger, words in FINGER_WORDS.items()
+        for match in re.finditer(words, name.rpartition(":")[2].lower())
+    }
+    return places[max(places)] if places and not is_helper(name) else None
+
+
+def is_twist(name: str) -> bool:
+    return not {"twist", "roll"}.isdisjoint(_words(name))
 
 
 def is_helper(name: str) -> bool:

@@ -68,7 +68,10 @@ class _Knee:
             toes = pose.heads[:, motion.skeleton.index(limb.digit)]
         else:
             toes = pose.point(end, np.array([0, motion.skeleton.lengths[end], 0]))
-        self.axis = _hinge_axis(self.thigh, self.shin, self.local(toes) - self.thigh - self.shin)
+        foot = self.local(toes) - self.thigh - self.shin
+        # A knee that never bends would do so toward its toes; failing even that, about the bone's X.
+        hint = cross(unit(foot), unit(self.thigh)).mean(axis=0) + np.array([1e-3, 0, 1e-4])
+        self.axis = hinge_axis(self.thigh, self.shin, hint)
 
         thigh, shin = reject(self.thigh, self.axis), reject(self.shin, self.axis)
         self.bend = np.arctan2(dot(cross(thigh, shin), self.axis), dot(thigh, shin))
@@ -88,11 +91,12 @@ class _Knee:
         return np.arccos(np.clip((span**2 - self.mean_square) / self.swing, -1, 1))
 
 
-def _hinge_axis(thigh: Floats, shin: Floats, foot: Floats) -> Floats:
-    """(frames, 3): the normal of the limb's plane where it is bent, and else its usual one."""
+def hinge_axis(thigh: Floats, shin: Floats, hint: Floats) -> Floats:
+    """(frames, 3): the normal of the limb's plane where it is bent, and else its usual one.
+
+    All are in the upper bone's space. `hint` (3,) is the axis of a limb that never bends.
+    """
     normals = cross(unit(thigh), unit(shin))
-    # A knee that never bends would do so toward its toes; failing even that, about the bone's X.
-    hint = cross(unit(foot), unit(thigh)).mean(axis=0) + np.array([1e-3, 0, 1e-4])
     usual = unit((normals * length(normals)[:, None]).mean(axis=0) + 1e-3 * hint)
     return unit(0.1 * usual + normals * np.maximum(dot(normals, usual), 0)[:, None])
 

@@ -5,7 +5,7 @@ scipy's `Rotation` holds only a flat list before 1.17, so it cannot serve (frame
 
 import numpy as np
 
-from .vectors import TINY, Floats, cross, dot, join, length, scaled, split, unit, zeros
+from .vectors import TINY, Floats, compose, cross, dot, join, length, scaled, split, unit, zeros
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
@@ -46,6 +46,21 @@ def between(start: Floats, end: Floats) -> Floats:
         # These have no halfway direction: any that is square to them will do.
         halfway = np.where(opposite, cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)]), halfway)
     return unit(join([dot(start, halfway), *split(cross(start, halfway))]))
+
+
+def aligning(first: Floats, second: Floats, first_goal: Floats, second_goal: Floats) -> Floats:
+    """(..., 3, 3): turns one direction exactly to its goal, and the second as near to its own as it can."""
+
+    def axes(a: Floats, b: Floats) -> Floats:
+        a, normal = np.broadcast_arrays(unit(a), unit(cross(a, b)))
+        return join([a, normal, cross(a, normal)])
+
+    return compose(axes(first_goal, second_goal), axes(first, second).swapaxes(-1, -2))
+
+
+def smallest_turn(start: Floats, end: Floats) -> Floats:
+    """`between`, as (..., 3, 3)."""
+    return to_matrix(between(start, end))
 
 
 def continuous(quaternions: Floats) -> Floats:

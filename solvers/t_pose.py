@@ -5,19 +5,20 @@ The feet are flat and point to -Y. The arms lie along X, the elbows hinge about 
 Only the heads of bones are used, because importers make up tails and rolls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from . import rotations
 from .errors import RigError
 from .humanoid import Humanoid
 from .humanoid_hands import hand_directions
 from .humanoid_upper_body import rest_joints, toes_lead
 from .limb import Limb
+from .rotations import aligning, smallest_turn
 from .skeleton import Skeleton
-from .vectors import LEVEL, UP, Floats, cross, dot, length, reject, unit
+from .vectors import LEVEL, UP, Floats, angle_between, dot, length, reject, unit
 
 LEFT, FORWARD = np.array([1.0, 0.0, 0.0]), np.array([0.0, -1.0, 0.0])
 
@@ -30,14 +31,14 @@ CLEAR_SPREAD = np.radians(10)  # Between the legs.
 IN_LEG_PLANE = np.radians(0.3)  # Tight, so that flat feet that point outwards seldom pass for tilted.
 
 
-class _Hinge(NamedTuple):
+class Hinge(NamedTuple):
     """Which way a knee or elbow takes the limb's end, and how far from that it can be at rest."""
 
     bends_to: Floats
     most_twist: float
 
 
-KNEE, ELBOW = _Hinge(-FORWARD, np.radians(60)), _Hinge(FORWARD, np.radians(120))
+KNEE, ELBOW = Hinge(-FORWARD, np.radians(60)), Hinge(FORWARD, np.radians(120))
 
 
 def t_pose_turns(skeleton: Skeleton, humanoid: Humanoid) -> Floats:
@@ -51,13 +52,23 @@ def t_pose_turns(skeleton: Skeleton, humanoid: Humanoid) -> Floats:
     heads = skeleton.rest_heads @ upright.T
     own = _leg_turns(skeleton, heads, humanoid.legs)
     for arm, outward in zip(humanoid.arms, (LEFT, -LEFT), strict=True):
-        upper, lower = _straightened(heads[arm.joints(skeleton)], outward, ELBOW)
+        upper, lower = straightened(heads[arm.joints(skeleton)], outward, ELBOW)
         hand = _palm_down(skeleton, arm, lower @ upright, outward) @ lower
         own |= zip(arm.joints(skeleton), (upper, lower, hand), strict=True)
+    return np.asarray(inherited(skeleton, own) @ upright)
+
+
+def inherited(skeleton: Skeleton, own: Mapping[int, Floats]) -> Floats:
+    """(bones, 3, 3): the turns (3, 3) that some bones have, and for each other bone its parent's."""
     turns: list[Floats] = []
     for bone, parent in enumerate(skeleton.parents):
         turns.append(own.get(bone, turns[parent] if parent >= 0 else np.eye(3)))
-    return np.asarray(np.array(turns) @ upright)
+    return np.array(turns)
+
+
+def reposed(skeleton: Skeleton, turns: Floats) -> Skeleton:
+    """With another rest pose, in which each bone has been turned by `turns` (bones, 3, 3)."""
+    return replace(skeleton, rest_heads=t_pose_heads(skeleton, turns), rest_axes=turns @ skeleton.rest_axes)
 
 
 def t_pose_heads(skeleton: Skeleton, turns: Floats) -> Floats:
@@ -71,12 +82,21 @@ def t_pose_heads(skeleton: Skeleton, turns: Floats) -> Floats:
     return heads
 
 
-def _check_standing(skeleton: Skeleton, humanoid: Humanoid) -> None:
+def stoops(skeleton: Skeleton, humanoid: Humanoid) -> bool:
+    """Whether the legs are far out of line with the trunk at rest, as when it sits."""
     hips, knees, ankles = rest_joints(skeleton, humanoid.legs)
-    shoulders = rest_joints(skeleton, humanoid.arms)[0]
-    trunk = (shoulders - hips).mean(axis=0)
-    stoops = [_angle(trunk, segments.mean(axis=0)) for segments in (hips - knees, hips - ankles)]
-    if max(*stoops, _angle(shoulders[0] - shoulders[1], hips[0] - hips[1])) > MOST_STOOP:
+    trunk = (rest_joints(skeleton, humanoid.arms)[0] - hips).mean(axis=0)
+    return any(angle_between(trunk, (hips - ends).mean(axis=0)) > MOST_STOOP for ends in (knees, ankles))
+
+
+def is_wrung(skeleton: Skeleton, humanoid: Humanoid) -> bool:
+    """Whether the shoulders are far out of line with the hips at rest."""
+    hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (humanoid.legs, humanoid.arms))
+    return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MOST_STOOP)
+
+
+def _check_standing(skeleton: Skeleton, humanoid: Humanoid) -> None:
+    if stoops(skeleton, humanoid) or is_wrung(skeleton, humanoid):
         raise RigError("The rest pose is not standing: stand the armature up, then Apply Pose as Rest Pose")
     if toes_lead(skeleton, humanoid.legs) is False:
         raise RigError("The feet point backwards at rest: swap left and right in the names of the bones")
@@ -89,26 +109,26 @@ def _upright(skeleton: Skeleton, humanoid: Humanoid) -> Floats:
     left = hips[0] - hips[1]
     up_axis, left_axis = _axis_near(up), _axis_near(left)
     if up_axis is None and left_axis is not None:
-        return _aligning(left_axis, up, LEFT, UP)
-    return _aligning(up if up_axis is None else up_axis, left if left_axis is None else left_axis, UP, LEFT)
+        return aligning(left_axis, up, LEFT, UP)
+    return aligning(up if up_axis is None else up_axis, left if left_axis is None else left_axis, UP, LEFT)
 
 
 def _axis_near(direction: Floats) -> Floats | None:
     nearest = np.abs(direction).argmax()
     axis: Floats = np.copysign(1, direction[nearest]) * np.eye(3)[nearest]
-    return axis if _angle(direction, axis) < SNAP else None
+    return axis if angle_between(direction, axis) < SNAP else None
 
 
-def _straightened(joints: Floats, goal: Floats, hinge: _Hinge) -> tuple[Floats, Floats]:
+def straightened(joints: Floats, goal: Floats, hinge: Hinge) -> tuple[Floats, Floats]:
     """The turns (3, 3) of a limb's two long bones that lay its joints (3, 3) along `goal`."""
     upper, lower = np.diff(joints, axis=0)
-    turn = _smallest_turn(upper, goal)
+    turn = smallest_turn(upper, goal)
     if (
-        _angle(upper, lower) > CLEAR_BEND
-        and _angle(reject(turn @ lower, goal), hinge.bends_to) < hinge.most_twist
+        angle_between(upper, lower) > CLEAR_BEND
+        and angle_between(reject(turn @ lower, goal), hinge.bends_to) < hinge.most_twist
     ):
-        turn = _aligning(upper, lower, goal, hinge.bends_to)
-    return turn, _smallest_turn(turn @ lower, goal) @ turn
+        turn = aligning(upper, lower, goal, hinge.bends_to)
+    return turn, smallest_turn(turn @ lower, goal) @ turn
 
 
 def _leg_turns(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[int, Floats]:
@@ -116,14 +136,14 @@ def _leg_turns(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[
     joints = np.array([leg.joints(skeleton) for leg in legs])
     ankles = heads[joints[:, 2]]
     toes = heads[[skeleton.index(leg.bones[-1]) for leg in legs]] - ankles
-    thighs, shins = zip(*(_straightened(heads[bones], -UP, KNEE) for bones in joints), strict=True)
+    thighs, shins = zip(*(straightened(heads[bones], -UP, KNEE) for bones in joints), strict=True)
     normals = _sole_normals(heads[joints[:, 0]] - ankles, toes)
     feet = [_flat_foot(*foot) for foot in zip(normals, toes, shins, strict=True)]
     # Joints do not show where a sole is. In mid-step, the lower foot shows how a flat one slopes.
     low, high = np.argsort(ankles[:, 2])
     flat = feet[low] @ toes[low]
-    if all(leg.digit for leg in legs) and _angle(feet[high] @ toes[high], flat) > CLEAR_TIPTOE:
-        feet[high] = _aligning(toes[high], LEFT @ shins[high], flat, LEFT)
+    if all(leg.digit for leg in legs) and angle_between(feet[high] @ toes[high], flat) > CLEAR_TIPTOE:
+        feet[high] = aligning(toes[high], LEFT @ shins[high], flat, LEFT)
     return dict(zip(joints.T.ravel().tolist(), (*thighs, *shins, *feet), strict=True))
 
 
@@ -135,39 +155,21 @@ def _sole_normals(legs: Floats, toes: Floats) -> Floats:
     legs, toes = unit(legs), unit(toes)
     off_leg = np.abs(dot(toes, unit(reject(legs[::-1], legs))))
     off_ahead = np.abs(dot(toes, unit(legs[0] - legs[1])))
-    spread = _angle(*legs) > CLEAR_SPREAD and off_leg.max() < IN_LEG_PLANE < off_ahead.min() / 2
+    spread = angle_between(*legs) > CLEAR_SPREAD and off_leg.max() < IN_LEG_PLANE < off_ahead.min() / 2
     return reject(legs, FORWARD) if spread else np.array([UP, UP])
 
 
 def _flat_foot(normal: Floats, toe: Floats, shin_turn: Floats) -> Floats:
     """(3, 3). A foot with no `toe` (3,) to show where it points is taken to point as its knee does."""
     if length(toe * LEVEL) <= 0.1 * length(toe):
-        return _aligning(normal, LEFT @ shin_turn, UP, LEFT)
-    return _aligning(normal, toe, UP, FORWARD)
+        return aligning(normal, LEFT @ shin_turn, UP, LEFT)
+    return aligning(normal, toe, UP, FORWARD)
 
 
 def _palm_down(skeleton: Skeleton, arm: Limb, forearm_turn: Floats, outward: Floats) -> Floats:
     """(3, 3): what a hand must turn beyond its forearm, as far as its fingers show."""
     if directions := hand_directions(skeleton, arm):
         along, across = (forearm_turn @ direction for direction in directions)
-        if max(_angle(along, outward), _angle(across, FORWARD)) > CLEAR_WRIST_TURN:
-            return _aligning(along, across, outward, FORWARD)
+        if max(angle_between(along, outward), angle_between(across, FORWARD)) > CLEAR_WRIST_TURN:
+            return aligning(along, across, outward, FORWARD)
     return np.eye(3)
-
-
-def _aligning(first: Floats, second: Floats, first_goal: Floats, second_goal: Floats) -> Floats:
-    """(3, 3): turns one direction exactly to its goal, and the second as near to its own as that allows."""
-
-    def axes(a: Floats, b: Floats) -> Floats:
-        a, normal = unit(a), unit(cross(a, b))
-        return np.array([a, normal, cross(a, normal)])
-
-    return np.asarray(axes(first_goal, second_goal).T @ axes(first, second))
-
-
-def _smallest_turn(start: Floats, end: Floats) -> Floats:
-    return rotations.to_matrix(rotations.between(start, end))
-
-
-def _angle(a: Floats, b: Floats) -> float:
-    return float(np.arctan2(length(cross(a, b)), dot(a, b)))

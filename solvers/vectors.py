@@ -61,6 +61,10 @@ def length(vectors: Floats) -> Floats:
     return np.sqrt(dot(vectors, vectors))
 
 
+def angle_between(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.arctan2(length(cross(a, b)), dot(a, b)))
+
+
 def scaled(vectors: Floats, factors: Floats | float) -> Floats:
     """(..., n) times (...)."""
     return np.asarray(np.multiply(vectors, np.asarray(factors)[..., None], order="F"))
