@@ -5,7 +5,8 @@ import bpy
 from ..scene import stored
 from ..scene.graph import stored as stored_graphs
 from ..scene.markers import stored as stored_markers
-from . import export, graph, inspection, legs, markers, sidebar, view_state
+from ..scene.retarget import stored as stored_maps
+from . import export, graph, inspection, legs, markers, retarget, sidebar, view_state
 from .feet import clean, contacts, overlay, panels
 
 # Panels appear in this order, which is the order of the work.
@@ -17,12 +18,14 @@ _CLASSES = (
     *contacts.CLASSES,
     *panels.CLASSES,
     *graph.CLASSES,
+    *retarget.CLASSES,
     *export.CLASSES,
 )
 _HOOKS = (
     stored,
     stored_markers,
     stored_graphs,
+    stored_maps,
     view_state,
     inspection,
     overlay,

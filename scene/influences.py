@@ -54,14 +54,14 @@ def uses_nla(obj: Object) -> bool:
     return any(track.is_solo or (track.strips and not track.mute) for track in animation.nla_tracks)
 
 
-def check_keys_rule(obj: Object, bones: Iterable[str]) -> None:
+def check_keys_rule(obj: Object, bones: Iterable[str], remedy: str = BAKE) -> None:
     """Raises unless new keys on these bones, in a new action, would be the pose that the user sees."""
     if armature_of(obj).pose_position == "REST":
         raise RigError(f'"{obj.name}" shows its rest position: choose Pose Position in its armature settings')
     causes = driven_bones(obj)
     for bone in bones:
         if bone in causes:
-            raise RigError(f'"{bone}" is moved by {causes[bone]}, so keys would not hold it: {BAKE}')
+            raise RigError(f'"{bone}" is moved by {causes[bone]}, so keys would not hold it: {remedy}')
     animation = obj.animation_data
     if animation and uses_nla(obj):
         is_layer = animation.action_blend_type != "REPLACE" or animation.action_influence < 1

@@ -33,11 +33,13 @@ def read_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
 
 
 def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
-    def some_poses() -> Motion:
-        frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
-        return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
+    return humanoid.find_legs(skeleton, lambda: some_poses(obj, skeleton))
 
-    return humanoid.find_legs(skeleton, some_poses)
+
+def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
+    """A few dozen from all over the assigned action, or else the present one."""
+    frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
+    return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
 
 
 def store_legs(obj: Object, legs: Sequence[Limb]) -> None:

@@ -7,20 +7,18 @@ import numpy as np
 from bpy.types import Object
 
 from ..solvers import rotations
-from ..solvers.errors import ClipError, RigError
-from ..solvers.kinematics import posed
+from ..solvers.errors import ClipError
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
-from ..solvers.vectors import Floats, column_lengths, determinant, zeros
+from ..solvers.vectors import Floats, zeros
 from . import influences
 from .armature import pose_bones
 from .channels import Owner, read_channel, read_rotations
-from .context import current_scene, go_to
 from .curves import Curves, assigned_action
+from .sampling import check_placement, check_scales, sample_pose, with_matrices
 from .setups import Setup
 
 MOST_BONE_POSES = 50_000_000  # Frames times bones: 4 GB of channels.
-SMALLEST_SCALE = 1e-7
 
 
 def read_motion(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) -> Motion:
@@ -31,7 +29,8 @@ def read_motion(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) ->
     curves = Curves(obj) if assigned_action(obj) else None
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     if _is_pose_driven(obj, skeleton.names):
-        return _sample_pose(obj, motion, frames)
+        sample = sample_pose(obj, skeleton.names, frames)
+        return with_matrices(replace(motion, placement=sample.placement), sample.matrices)
     return _placed(motion, obj, _read_placement(obj, frames), frames)
 
 
@@ -57,8 +56,9 @@ def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
 
 
 def _placed(keyed: Motion, owner: Owner, placement: Floats, frames: Floats) -> Motion:
-    _check_scales(keyed.skeleton.names, keyed.scales, frames)
-    return replace(keyed, placement=_checked(owner, placement, frames))
+    check_scales(keyed.skeleton.names, keyed.scales, frames)
+    check_placement(owner.name, placement, frames)
+    return replace(keyed, placement=placement)
 
 
 def _read_keys(
@@ -84,7 +84,7 @@ def _read_keys(
 def _read_placement(obj: Object, frames: Floats) -> Floats:
     """(frames, 4, 4): an object's world matrix."""
     if influences.is_driven(obj):
-        return _sample(obj, [], frames)[0]
+        return sample_pose(obj, [], frames).placement
     matrices = _read_transform(obj, Curves(obj) if assigned_action(obj) else None, frames)
     if obj.parent is None:
         return matrices
@@ -106,45 +106,3 @@ def _read_transform(obj: Owner, curves: Curves | None, frames: Floats) -> Floats
         read_channel(obj, name, curves, frames) for name in ("location", "delta_location")
     )
     return matrices
-
-
-def _sample_pose(obj: Object, keyed: Motion, frames: Floats) -> Motion:
-    """The motion whose channels alone give what Blender evaluates."""
-    names = keyed.skeleton.names
-    placement, matrices = _sample(obj, [pose_bones(obj).find(name) for name in names], frames)
-    _check_scales(names, column_lengths(matrices[..., :3, :3]), frames)
-    world = _checked(obj, placement, frames)[:, None] @ matrices
-    heads, axes = (
-        dict(enumerate(np.swapaxes(part, 0, 1))) for part in (world[..., :3, 3], world[..., :3, :3])
-    )
-    return posed(replace(keyed, placement=placement), heads, axes, rescale=True)
-
-
-def _sample(obj: Object, bones: list[int], frames: Floats) -> tuple[Floats, Floats]:
-    """The world matrix (frames, 4, 4), and armature-space matrices (frames, bones, 4, 4)."""
-    placement, matrices = np.empty((len(frames), 4, 4)), np.empty((len(frames), len(bones), 4, 4))
-    flat = np.empty(16 * len(pose_bones(obj)) if bones else 0, np.float32)
-    now = current_scene().frame_float
-    try:
-        for index, frame in enumerate(frames):
-            go_to(frame)
-            placement[index] = np.array(obj.matrix_world)
-            if bones:
-                pose_bones(obj).foreach_get("matrix", flat)
-                matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.
-    finally:
-        go_to(now)
-    return placement, matrices
-
-
-def _checked(obj: Owner, placement: Floats, frames: Floats) -> Floats:
-    _check_scales((obj.name,), np.cbrt(determinant(placement[:, None, None, :3, :3])), frames)
-    return placement
-
-
-def _check_scales(names: tuple[str, ...], scales: Floats, frames: Floats) -> None:
-    """`scales` is (frames, names, axes)."""
-    flat = np.argwhere(~(np.abs(scales) > SMALLEST_SCALE))
-    if len(flat):
-        frame, owner, _ = flat[0]
-        raise RigError(f'"{names[owner]}" has a scale of zero at frame {frames[frame]:g}: give it a size')

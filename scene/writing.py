@@ -1,5 +1,7 @@
 """A `Motion` as keys in the assigned action."""
 
+from collections.abc import Collection
+
 import numpy as np
 from bpy.types import FCurve, Object
 
@@ -35,15 +37,16 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
     return written
 
 
-def key_motion(obj: Object, motion: Motion, frames: Floats) -> None:
-    """Keys every channel of the bones anew. One that never changes gets a single key."""
-    curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in motion.skeleton.names}
+def key_motion(obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None) -> None:
+    """Keys every channel of all or some of its bones anew. One that never changes gets a single key."""
+    names = [name for name in motion.skeleton.names if bones is None or name in bones]
+    curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in names}
     for curve in filter(is_transform, curves):
         if curve.data_path.rpartition(".")[0] in paths:
             curves.remove(curve)
-    for index, name in enumerate(motion.skeleton.names):
+    for name in names:
         for channel in ("location", "rotation", "scale"):
-            values = getattr(motion, channel + "s")[:, index]
+            values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
             keys = slice(None if _differs(channel, values, values[:1]) else 1)
             _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()

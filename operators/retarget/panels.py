@@ -1,0 +1,71 @@
+"""The Retarget panel, and its bone map."""
+
+from typing import Any
+
+from bpy.types import Object, UILayout, UIList
+
+from ...scene.armature import armature_of
+from ...scene.curves import assigned_action
+from ...scene.retarget.stored import retarget_record
+from ...scene.retarget.targets import JOB
+from ...scene.stored import record_of
+from ...solvers.retarget.roles import NEEDED
+from ..base import SidebarPanel, draw_note
+
+
+class SUREFOOT_UL_bone_pairs(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: UILayout, record: Any, pair: Any, _icon: Any, _owner: Any, _name: Any
+    ) -> None:
+        row = layout.split(factor=0.34, align=True)
+        row.label(text=pair.name.replace("Left ", "L ").replace("Right ", "R "), translate=False)
+        for side, obj in (("source", record.mapped), ("target", record.id_data)):
+            bone, cell = getattr(pair, side), row.row()
+            cell.alert = _is_wrong(record, side, bone, obj) if bone else pair.name in NEEDED
+            cell.label(text=bone.rpartition(":")[2] or "-", translate=False)
+
+
+def _is_wrong(record: Any, side: str, bone: str, obj: Object | None) -> bool:
+    is_gone = obj is not None and bone not in armature_of(obj).bones
+    return is_gone or sum(getattr(pair, side) == bone for pair in record.pairs) > 1
+
+
+class SUREFOOT_PT_retarget(SidebarPanel):
+    bl_label = "Retarget"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record, action = retarget_record(obj), assigned_action(obj)
+        draw_note(layout, f'Onto "{obj.name}", the active armature')
+        layout.prop(record, "source")
+        layout.prop(record, "clips")
+        button = layout.row()
+        button.scale_y = 1.5
+        button.operator(f"surefoot.{JOB}", icon="OUTLINER_OB_ARMATURE")
+        if action and record_of(action).job == JOB:
+            draw_note(layout, record_of(action).summary)
+
+
+class SUREFOOT_PT_bone_map(SidebarPanel):
+    bl_label = "Bone Map"
+    bl_parent_id = SUREFOOT_PT_retarget.__name__
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record, row = retarget_record(obj), layout.row(align=True)
+        row.operator("surefoot.map_bones", icon="BONE_DATA")
+        row.menu("SUREFOOT_MT_bone_maps")
+        if not record.pairs:
+            draw_note(layout, "The bones are found automatically. Map Bones lists them, to check or change.")
+            return
+        if record.source and record.source != record.mapped:
+            draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")
+        layout.template_list("SUREFOOT_UL_bone_pairs", "", record, "pairs", record, "active_pair", rows=8)
+        if 0 <= record.active_pair < len(record.pairs):
+            pair, column = record.pairs[record.active_pair], layout.column(align=True)
+            if record.mapped:
+                column.prop_search(pair, "source", armature_of(record.mapped), "bones")
+            column.prop_search(pair, "target", armature_of(obj), "bones")
+        layout.operator("surefoot.add_bone_pair", icon="ADD")
+
+
+CLASSES = (SUREFOOT_UL_bone_pairs, SUREFOOT_PT_retarget, SUREFOOT_PT_bone_map)

@@ -1,0 +1,121 @@
+"""Retarget."""
+
+from typing import NamedTuple
+
+from bpy.props import EnumProperty
+from bpy.types import Action, Object
+
+from ...scene import results
+from ...scene.curves import assigned_action
+from ...scene.retarget.maps import about, source_roles, target_roles
+from ...scene.retarget.sources import actions_for, read_source
+from ...scene.retarget.stored import CLIP_ITEMS, retarget_record
+from ...scene.retarget.targets import JOB, Target, read_target, write_result
+from ...solvers.errors import ClipError, RigError, SurefootError
+from ...solvers.progress import Steps
+from ...solvers.retarget.retarget import Retargeted, retarget
+from ...solvers.vectors import Floats
+from ..base import check_editable, counted, millimetres
+from ..slow import SlowOperator
+from .base import TargetOperator, WithSource, other_selected
+
+
+class Outcome(NamedTuple):
+    """`rate` is 0 where the clip's is not known."""
+
+    clip: Action
+    frames: Floats
+    rate: float
+    result: Retargeted
+
+
+class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
+    """Put the source's motion on this armature, in a new action, and lock its planted feet there"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Retarget"
+
+    clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, options={"SKIP_SAVE"})
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        check_editable(obj)
+        if obj.animation_data and obj.animation_data.use_tweak_mode:
+            raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode')
+
+    def steps(self, obj: Object) -> Steps[None]:
+        clips = self._clips(obj)
+        with about(obj):
+            target = read_target(obj, target_roles(obj))
+        outcomes, failures = [], []
+        for number, (source, action) in enumerate(clips):
+            yield number / len(clips)
+            try:
+                outcomes.append(_retargeted(source, action, target))
+            except SurefootError as error:
+                failures.append(error)
+        if not outcomes:
+            raise failures[0]
+
+        for clip, frames, rate, result in outcomes:
+            write_result(
+                target,
+                clip,
+                result.cleanup.motion,
+                result.contacts,
+                frames,
+                rate,
+                _summary([result], rate > 0),
+            )
+        done = [outcome.result for outcome in outcomes]
+        summary = _summary(done, all(outcome.rate for outcome in outcomes))
+        summary = f"{counted(len(done), 'clip')}: {summary}" if len(clips) > 1 else summary
+        has_faults = any(plant.miss for result in done for plant in result.cleanup.plants)
+        self.report({"WARNING" if has_faults else "INFO"}, summary)
+        for failure in failures:
+            self.report({"WARNING"}, f"A clip was left out. {failure}")
+
+    def _clips(self, target: Object) -> list[tuple[Object, Action]]:
+        # A script that names a source means that one, whatever the sidebar says.
+        default = "ASSIGNED" if self.source else retarget_record(target).clips
+        which = self.clips if self.is_set("clips") else default
+        if which == "SELECTED":
+            clips = [(obj, action) for obj in other_selected(target) if (action := assigned_action(obj))]
+            if not clips:
+                raise RigError(
+                    "No other armature with an action is selected: select the clips, then the character"
+                )
+            return clips
+        source = self.source_for(target)
+        actions = actions_for(source, but_not_of_job=JOB) if which == "ALL" else []
+        return [(source, action) for action in actions or [results.assigned(source)]]
+
+
+def _retargeted(source: Object, action: Action, target: Target) -> Outcome:
+    with about(source):
+        roles = source_roles(source, target.obj)
+        clip = read_source(source, action, roles)
+        result = retarget(clip.motion, roles, clip.contacts, target.character)
+    return Outcome(action, clip.frames, clip.motion.rate if clip.rate_is_known else 0, result)
+
+
+def _summary(done: list[Retargeted], rate_is_known: bool) -> str:
+    plants = [plant for result in done for plant in result.cleanup.plants]
+    slides = (
+        max((getattr(it, name) for it in plants), default=0) for name in ("slide_before", "slide_after")
+    )
+    worst = " -> ".join(map(millimetres, slides))
+    missed = sum(plant.miss > 0 for plant in plants)
+    remarks = {
+        f"{counted(max(len(result.cleanup.motion.skeleton) for result in done), 'bone')} posed": True,
+        f"travel scaled by {done[0].scale:.3g}": len(done) == 1,
+        f"{counted(len(plants) - missed, 'plant')} locked, worst slide {worst}": bool(plants),
+        "no foot is ever planted": not plants,
+        f"{missed} out of reach": missed > 0,
+        "its last pose no longer meets its first": len(done) == 1 and done[0].cleanup.opens_loop,
+        "no steps show the capture rate, so the scene's was assumed": bool(plants) and not rate_is_known,
+    }
+    return "; ".join(remark for remark, applies in remarks.items() if applies)
+
+
+CLASSES = (SUREFOOT_OT_retarget,)

@@ -1,0 +1,95 @@
+"""The body of a generated Rigify rig as a `Motion`, and a body's motion as keys on the controls."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ..solvers import rotations
+from ..solvers.controls import ControlRig, Mechanism, pose_controls
+from ..solvers.kinematics import decompose
+from ..solvers.motion import Motion
+from ..solvers.skeleton import Skeleton
+from ..solvers.vectors import Floats, column_lengths
+from . import rigify
+from .armature import pose_bones, read_skeleton
+from .curves import Curves, set_keys
+from .influences import check_keys_rule
+from .sampling import sample_pose, with_matrices
+from .writing import key_motion, write_motion
+
+
+def control_rig(obj: Object) -> ControlRig | None:
+    return rigify.read_control_rig(obj) if rigify.is_generated(obj) else None
+
+
+def read_body(obj: Object) -> Skeleton:
+    """An armature's skeleton or, of a control rig, the plain one that it stands for."""
+    rig = control_rig(obj)
+    return rig.body if rig else read_skeleton(obj)
+
+
+def limb_bones(rig: ControlRig) -> set[str]:
+    """Of the body: those that both FK and IK controls pose."""
+    turned = [bones[0] for bones in rig.turners.values()]
+    return {name for name in turned if turned.count(name) > 1} | {
+        it for ik in rig.limbs for it in ik.limb.bones
+    }
+
+
+def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) -> None:
+    """Raises unless new keys on the controls of these bones would show."""
+    check_keys_rule(obj, rig.controls_of(bones) - {ik.upper for ik in rig.limbs})
+
+
+def read_controlled(
+    obj: Object, rig: ControlRig, body: Skeleton, frames: Floats, rate: float
+) -> tuple[Motion, Mechanism]:
+    """A part of the body, and the mechanism of the limbs, by stepping through the scene once."""
+    skeleton = rig.mechanism_of(limb_bones(rig))
+    shown = [rigify.shown_bone(obj, rig, name) for name in body.names]
+    sample = sample_pose(obj, [*shown, *skeleton.names], frames, [it[1:] for it in rigify.links_of(obj)])
+    joints, inner = np.split(sample.matrices, [len(body)], axis=1)
+    # A stretched bone only moves the next joint, so that nothing below it is sheared.
+    size = column_lengths(joints[:, :1, :3, :3])[:, :, None]
+    joints[..., :3, :3] = rotations.to_matrix(decompose(joints[..., :3, :3])[0]) * size
+    motion, mechanism = (
+        with_matrices(replace(Motion.at_rest(bones, len(frames), rate), placement=sample.placement), matrices)
+        for bones, matrices in ((body, joints), (skeleton, inner))
+    )
+    return motion, Mechanism(rig, mechanism, sample.values)
+
+
+def write_limbs(obj: Object, mechanism: Mechanism, body: Motion, frames: Floats) -> list[FCurve]:
+    """Changes the keys of the limbs' controls, and of those that place the body, to match it."""
+    controls = pose_controls(mechanism, body, limb_bones(mechanism.rig).intersection(body.skeleton.names))
+    return write_motion(obj, controls, frames, read_as=mechanism.motion)
+
+
+def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
+    """The mechanism's motion that gives the body's, with every other control at rest."""
+    weights = [getattr(owner, name) for _, owner, name in rigify.links_of(obj)]
+    rest = Motion.at_rest(rig.mechanism_of(body.skeleton.names), len(body), body.rate)
+    mechanism = Mechanism(rig, rest, np.broadcast_to(weights, (len(body), len(weights))))
+    # The root's scale is the character's size, which all controls share.
+    unscaled = replace(body, scales=np.broadcast_to(1.0, body.scales.shape))
+    controls = pose_controls(mechanism, unscaled, body.skeleton.names)
+    scales = np.ones_like(controls.scales[:1])
+    scales[0, controls.skeleton.index(rig.root)] = body.scales[0, 0]
+    return replace(controls, scales=np.broadcast_to(scales, controls.scales.shape))
+
+
+def key_controls(
+    obj: Object, rig: ControlRig, controls: Motion, bones: Collection[str], frames: Floats
+) -> None:
+    """Fills an empty action with `controls_for` these bones. It also holds all else that would move them."""
+    posing = rig.controls_of(bones)
+    resting = rigify.controls_behind(obj, bones) - posing
+    key_motion(obj, Motion.at_rest(rig.skeleton, 1, controls.rate), frames[:1], resting)
+    key_motion(obj, controls, frames, posing)
+    curves = Curves(obj)
+    for bone in pose_bones(obj):
+        for name in sorted(set(rigify.SPACES).intersection(bone.keys())):
+            curve = curves.new(f'{bone.path_from_id()}["{name}"]', 0, bone.name)
+            set_keys(curve, frames[:1], np.array([float(bone[name])]), "CONSTANT")

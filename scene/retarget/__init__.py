@@ -1,0 +1,1 @@
+"""What Retarget reads, writes and stores."""

@@ -1,0 +1,95 @@
+"""The bone map: the roles that are stored on the target, or else those that can be found."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.errors import ClipError, RigError
+from ...solvers.humanoid import find_legs
+from ...solvers.motion import Motion
+from ...solvers.retarget.roles import ROLES, Roles, find_roles
+from ...solvers.skeleton import Skeleton
+from ...solvers.vectors import Floats
+from .. import rigify
+from ..armature import armature_of, read_skeleton
+from ..controls import control_rig
+from ..exporting import TO_FILE_AXES
+from ..legs import read_legs
+from ..stored import FORMAT_VERSION, record_of
+from .stored import retarget_record
+
+
+@contextmanager
+def about(obj: Object) -> Iterator[None]:
+    """With two armatures at hand, an error must say which one it means."""
+    try:
+        yield
+    except (RigError, ClipError) as error:
+        raise error if f'"{obj.name}"' in str(error) else type(error)(f'In "{obj.name}": {error}') from None
+
+
+def target_roles(target: Object) -> Roles:
+    return stored_roles(target, "target") or found_roles(target)
+
+
+def source_roles(source: Object, target: Object) -> Roles:
+    """The stored map holds for the armature that it was made for, and for any other that has its bones."""
+    roles = stored_roles(target, "source")
+    fits = source == retarget_record(target).mapped or all(
+        name in armature_of(source).bones for name in roles.values()
+    )
+    return roles if roles and fits else found_roles(source)
+
+
+def stored_roles(target: Object, side: str) -> dict[str, str]:
+    return {pair.name: getattr(pair, side) for pair in retarget_record(target).pairs if getattr(pair, side)}
+
+
+def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> None:
+    """`sides` has the roles of the "source" and of the "target". Every role gets a pair, if an empty one."""
+    record = retarget_record(target)
+    record.version, record.source, record.mapped = FORMAT_VERSION, source, source
+    record.pairs.clear()
+    for role in dict.fromkeys([*ROLES, *sides["source"], *sides["target"]]):
+        pair = record.pairs.add()
+        pair.name, pair.source, pair.target = (
+            role,
+            sides["source"].get(role, ""),
+            sides["target"].get(role, ""),
+        )
+
+
+def found_roles(obj: Object) -> dict[str, str]:
+    rig = control_rig(obj)
+    skeleton = rig.body if rig else read_skeleton(obj)
+    try:
+        roles = find_roles(skeleton, read_legs(obj, skeleton))
+    except RigError as error:
+        roles = {} if record_of(obj).legs else _roles_however_it_lies(skeleton)
+        if not roles:
+            cause = str(error).partition(":")[0]
+            raise RigError(
+                f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
+                "choose its hips, arms and legs under Bone Map"
+            ) from error
+    if rig and rigify.HEAD in rig.turners:
+        roles["Head"] = rig.turners[rigify.HEAD][0]
+    return roles
+
+
+def _roles_however_it_lies(skeleton: Skeleton) -> dict[str, str]:
+    """Legs without names are known by hanging down. In armature space that is along Z or Y."""
+    for to_file in TO_FILE_AXES.values():
+        with suppress(RigError):
+            return find_roles(skeleton, find_legs(skeleton, partial(_at_rest, skeleton, to_file.T)))
+    return {}
+
+
+def _at_rest(skeleton: Skeleton, turn: Floats) -> Motion:
+    placement = np.eye(4)
+    placement[:3, :3] = turn
+    return replace(Motion.at_rest(skeleton, 1, 1), placement=placement[None])

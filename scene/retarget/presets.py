@@ -1,0 +1,68 @@
+"""The bone maps that the user has saved."""
+
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import bpy
+from bpy.types import Object
+
+from ...formats.bone_map_files import SIDES, read_bone_map, write_bone_map
+from ...solvers.errors import FileError, RigError
+from ...solvers.retarget.roles import Roles
+from ..controls import read_body
+from .maps import about, store_map, stored_roles
+
+
+def preset_names() -> list[str]:
+    return sorted(unquote(path.stem) for path in _folder().glob("*.json"))
+
+
+def save_preset(name: str, target: Object) -> Path:
+    write_bone_map(_path(name), {side: stored_roles(target, side) for side in SIDES})
+    return _path(name)
+
+
+def preset_path(name: str) -> Path:
+    if name not in preset_names():
+        raise FileError(
+            f'There is no bone map "{name}": choose from {", ".join(preset_names()) or "none, or save one"}'
+        )
+    return _path(name)
+
+
+def load_map(path: Path, source: Object, target: Object) -> None:
+    """Stores a file's map on the target, if it fits both armatures."""
+    sides = read_bone_map(path)
+    store_map(
+        target,
+        source,
+        {side: _fitted(sides[side], obj) for side, obj in zip(SIDES, (source, target), strict=True)},
+    )
+
+
+def _fitted(roles: Roles, obj: Object) -> Roles:
+    """Bones are known whatever their letter case and their prefix, such as "mixamorig2:"."""
+    skeleton = read_body(obj)
+    names = {_plain(name): name for name in skeleton.names}
+    roles = {
+        role: bone if bone in skeleton.names else names.get(_plain(bone), bone)
+        for role, bone in roles.items()
+    }
+    with about(obj):
+        if lacking := [f'"{bone}"' for bone in roles.values() if bone not in skeleton.names]:
+            raise RigError(
+                f"There is no bone {', '.join(lacking[:3])}: choose a map that was saved for its skeleton"
+            )
+    return roles
+
+
+def _plain(name: str) -> str:
+    return name.rpartition(":")[2].casefold()
+
+
+def _path(name: str) -> Path:
+    return _folder() / f"{quote(name, safe=' ')}.json"
+
+
+def _folder() -> Path:
+    return Path(bpy.utils.user_resource("SCRIPTS"), "presets", "surefoot", "bone_maps")

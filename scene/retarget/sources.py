@@ -1,0 +1,87 @@
+"""The clips to retarget."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import bpy
+from bpy.types import Action, Object
+
+from ...solvers.contacts import Contacts
+from ...solvers.motion import Motion
+from ...solvers.retarget.roles import Roles, humanoid_of
+from ...solvers.timing import estimate_rate
+from ...solvers.vectors import Floats
+from ..armature import pose_bones, read_skeleton
+from ..channels import is_transform
+from ..clip import check_stated_rate, clip_frames
+from ..contact_curves import read_contacts
+from ..context import scene_fps
+from ..controls import control_rig, read_controlled
+from ..curves import HAS_SLOTS, Curves, assign, assigned_action, every_curve
+from ..frames import frame_step
+from ..reading import read_motion
+from ..stored import check_format, record_of
+
+
+@dataclass(frozen=True, eq=False)
+class SourceClip:
+    """`motion` has the mapped bones and their carriers. Its rate is the scene's unless `rate_is_known`."""
+
+    frames: Floats
+    motion: Motion
+    contacts: Contacts | None
+    rate_is_known: bool
+
+
+def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
+    check_format(action)
+    rig = control_rig(obj)
+    skeleton = rig.body if rig else read_skeleton(obj)
+    legs = humanoid_of(skeleton, roles).legs
+    skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
+    check_stated_rate(stated)
+    with _playing(obj, action):
+        frames = clip_frames(Curves(obj))
+        played = scene_fps() / frame_step(frames)
+        motion = (
+            read_controlled(obj, rig, skeleton, frames, played)[0]
+            if rig
+            else read_motion(obj, skeleton, frames, played)
+        )
+        contacts = read_contacts(obj, action, frames)
+    rate = stated or estimate_rate(motion.only(skeleton.index(leg.end) for leg in legs), legs)
+    # The source's own legs may have other names than the map gives them.
+    sides = {leg.name: leg.name for leg in legs}
+    sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
+    return SourceClip(
+        frames, replace(motion, rate=rate or played), contacts and contacts.renamed(sides), rate is not None
+    )
+
+
+def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
+    """Those that move bones, and only bones that this armature has."""
+    own = {bone.path_from_id() for bone in pose_bones(obj)}
+
+    def fits(action: Action) -> bool:
+        moved = {it.data_path.rpartition(".")[0] for it in every_curve(action) if is_transform(it)} - {""}
+        return bool(moved) and moved <= own and record_of(action).job != but_not_of_job
+
+    return [action for action in bpy.data.actions if action == assigned_action(obj) or fits(action)]
+
+
+@contextmanager
+def _playing(obj: Object, action: Action) -> Iterator[None]:
+    if assigned_action(obj) == action:
+        yield
+        return
+    animation = obj.animation_data or obj.animation_data_create()
+    assert animation is not None
+    before, slot = animation.action, animation.action_slot if HAS_SLOTS else None
+    assign(obj, action)
+    try:
+        yield
+    finally:
+        animation.action = before
+        if slot:
+            animation.action_slot = slot

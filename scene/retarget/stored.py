@@ -1,0 +1,70 @@
+"""What Retarget keeps on its target. docs/reference.md lists it; a change here needs a new format version."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import Object, PropertyGroup
+
+from ..stored import FORMAT_VERSION
+
+OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+CLIP_ITEMS = (
+    ("ASSIGNED", "Its Action", "The action that is assigned to the source"),
+    ("ALL", "All Its Actions", "Every action in the file that fits the source's bones"),
+    ("SELECTED", "Selected Armatures", "The action of each selected armature, as after importing many files"),
+)
+
+
+class BonePair(PropertyGroup):
+    """Named after its role."""
+
+    source: StringProperty(name="Source", description="The bone that plays this part in the clip")
+    target: StringProperty(name="Target", description="The bone that plays this part in the character")
+
+
+def _could_be_source(record: Any, obj: Object) -> bool:
+    return obj.type == "ARMATURE" and obj != record.id_data
+
+
+def _stamp(record: Any, _context: object) -> None:
+    record.version = max(record.version, FORMAT_VERSION)
+
+
+class RetargetRecord(PropertyGroup):
+    """`Object.surefoot_retarget`. `mapped` is the armature whose bones are the pairs' sources."""
+
+    version: IntProperty(override=OVERRIDABLE)
+    source: PointerProperty(
+        type=Object,
+        name="Source",
+        description="The armature that has the clip",
+        poll=_could_be_source,
+        update=_stamp,
+        override=OVERRIDABLE,
+    )
+    clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, override=OVERRIDABLE)
+    mapped: PointerProperty(type=Object, override=OVERRIDABLE)
+    pairs: CollectionProperty(type=BonePair, override={*OVERRIDABLE, "USE_INSERTION"})
+    active_pair: IntProperty(
+        name="Pair", description="A part of the body, and its bone in each armature", override=OVERRIDABLE
+    )
+
+
+CLASSES = (BonePair, RetargetRecord)
+
+
+def retarget_record(obj: Object) -> Any:
+    return cast(Any, obj).surefoot_retarget
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    cast(Any, Object).surefoot_retarget = PointerProperty(type=RetargetRecord, override=OVERRIDABLE)
+
+
+def unregister() -> None:
+    del cast(Any, Object).surefoot_retarget
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

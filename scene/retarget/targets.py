@@ -1,0 +1,106 @@
+"""The character that gets the clips: reading it, and giving it a result."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ...solvers.contacts import Contacts
+from ...solvers.controls import ControlRig
+from ...solvers.motion import Motion
+from ...solvers.retarget.character import Character, character_of
+from ...solvers.retarget.roles import Roles, humanoid_of
+from ...solvers.skeleton import Skeleton
+from ...solvers.vectors import Floats
+from .. import results
+from ..armature import pose_bones, read_skeleton
+from ..channels import moves_object
+from ..contact_curves import write_contacts
+from ..context import current_layer, current_scene
+from ..controls import check_controls_rule, control_rig, controls_for, key_controls
+from ..curves import Curves, assigned_action
+from ..digests import action_digest
+from ..influences import check_keys_rule, driven_bones
+from ..legs import keep_legs, some_poses
+from ..sampling import check_placement, check_scales
+from ..skins import skin_at_rest
+from ..stored import record_of
+from ..writing import key_in_place, key_motion
+
+JOB = "retarget"
+UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    obj: Object
+    character: Character
+    rig: ControlRig | None
+
+
+def read_target(obj: Object, roles: Roles) -> Target:
+    obj.update_tag()
+    current_layer().update()  # For its place in the world, and the weights that drivers give a control rig.
+    rig = control_rig(obj)
+    skeleton = rig.body if rig else read_skeleton(obj)
+    hips = skeleton.index(humanoid_of(skeleton, roles).hips)
+    mapped = skeleton.only(map(skeleton.index, roles.values())).names
+    if rig:
+        check_controls_rule(obj, rig, mapped)
+    else:
+        check_keys_rule(obj, mapped, UNCONSTRAIN)
+    # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
+    taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
+    character = character_of(
+        _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
+        roles,
+        skin_at_rest(obj),
+        {bone for bone, name in enumerate(skeleton.names) if name in taken},
+        lambda: some_poses(obj, skeleton) if assigned_action(obj) else None,
+    )
+    return Target(obj, character, rig)
+
+
+def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
+    """The `carriers` keep their scale, since that is the character's size."""
+    scales, placement = np.ones((1, len(skeleton), 3)), np.array([obj.matrix_world], float)
+    scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
+    frame = np.array([current_scene().frame_current])
+    check_scales(skeleton.names, scales, frame)
+    check_placement(obj.name, placement, frame)
+    return replace(Motion.at_rest(skeleton, 1, 1), scales=scales, placement=placement)
+
+
+def write_result(
+    target: Target,
+    clip: Action,
+    motion: Motion,
+    contacts: Contacts,
+    frames: Floats,
+    rate: float,
+    summary: str,
+) -> None:
+    """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
+    obj, name = target.obj, f"{clip.name} on {target.obj.name}"
+    was_moving = assigned_action(obj) is not None and any(map(moves_object, Curves(obj)))
+    action = results.assign_new_action(obj, name, JOB, rate)
+    if target.rig:
+        key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
+    else:
+        key_motion(obj, motion, frames)
+    if was_moving:
+        key_in_place(obj, frames[0])
+    keep_legs(obj, target.character.figure.body.legs)
+    own = {stored.end: stored.name for stored in record_of(obj).legs}
+    names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.figure.body.legs}
+    write_contacts(obj, contacts.renamed(names), frames)
+    for marker in clip.pose_markers:
+        action.pose_markers.new(marker.name).frame = marker.frame
+    record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action)
+    if clip.is_editable:
+        clip.use_fake_user = True
+    # Blender cuts a long name short, and adds a number to one that is taken.
+    earlier = bpy.data.actions.get(name.encode()[:63].decode(errors="ignore")) or bpy.data.actions.get(name)
+    if earlier and earlier != action and record_of(earlier).job == JOB and not results.is_edited(earlier):
+        results.supersede(earlier, action)

@@ -1,0 +1,75 @@
+"""Steps the scene through its frames, for a pose that keys alone do not give."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.errors import RigError
+from ..solvers.kinematics import posed
+from ..solvers.motion import Motion
+from ..solvers.vectors import Floats, column_lengths, determinant
+from .armature import pose_bones
+from .context import current_scene, go_to, is_evaluated
+
+SMALLEST_SCALE = 1e-7
+
+
+class Sample(NamedTuple):
+    """For each frame: the world matrix (4, 4), armature-space `matrices` (bones, 4, 4) and `values` (n,)."""
+
+    placement: Floats
+    matrices: Floats
+    values: Floats
+
+
+def sample_pose(
+    obj: Object, names: Sequence[str], frames: Floats, properties: Sequence[tuple[object, str]] = ()
+) -> Sample:
+    """`properties` are owners and names of numbers to read too. Any object will do if `names` is empty."""
+    if names and not is_evaluated(obj):
+        raise RigError(
+            f'"{obj.name}" is disabled in viewports, so its constraints rest: enable it in the Outliner'
+        )
+    bones, count = [pose_bones(obj).find(name) for name in names], len(frames)
+    sample = Sample(
+        np.empty((count, 4, 4)), np.empty((count, len(bones), 4, 4)), np.empty((count, len(properties)))
+    )
+    flat = np.empty(16 * len(pose_bones(obj)) if bones else 0, np.float32)
+    now = current_scene().frame_float
+    try:
+        for index, frame in enumerate(frames):
+            go_to(frame)
+            sample.placement[index] = np.array(obj.matrix_world)
+            sample.values[index] = [getattr(*where) for where in properties]
+            if bones:
+                pose_bones(obj).foreach_get("matrix", flat)
+                sample.matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.
+    finally:
+        go_to(now)
+    if bones:
+        check_scales(names, column_lengths(sample.matrices[..., :3, :3]), frames)
+        check_placement(obj.name, sample.placement, frames)
+    return sample
+
+
+def with_matrices(motion: Motion, matrices: Floats) -> Motion:
+    """The motion whose channels alone give these armature-space matrices (frames, bones, 4, 4)."""
+    world = motion.placement[:, None] @ matrices
+    heads, axes = (
+        dict(enumerate(np.swapaxes(part, 0, 1))) for part in (world[..., :3, 3], world[..., :3, :3])
+    )
+    return posed(motion, heads, axes, rescale=True)
+
+
+def check_placement(name: str, placement: Floats, frames: Floats) -> None:
+    check_scales((name,), np.cbrt(determinant(placement[:, None, None, :3, :3])), frames)
+
+
+def check_scales(names: Sequence[str], scales: Floats, frames: Floats) -> None:
+    """`scales` is (frames, names, axes)."""
+    flat = np.argwhere(~(np.abs(scales) > SMALLEST_SCALE))
+    if len(flat):
+        frame, owner, _ = flat[0]
+        raise RigError(f'"{names[owner]}" has a scale of zero at frame {frames[frame]:g}: give it a size')

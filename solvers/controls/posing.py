@@ -1,0 +1,113 @@
+"""From the body's pose to the controls' channels. All is in armature space."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from .. import rotations
+from ..kinematics import posed
+from ..motion import Motion, concatenate
+from ..vectors import Floats, compose, cross, dot, length, reject, scaled, unit
+from .following import Follower, Placed
+from .rig import ControlRig, IkLimb, Mechanism
+
+FRAMES_AT_ONCE = 4096
+
+
+def pose_controls(mechanism: Mechanism, body: Motion, bones: Collection[str]) -> Motion:
+    """The mechanism's motion, with both the FK and the IK controls of these `bones` matching the body.
+
+    The torso takes the hips to their place even if they are not among them. Only controls change.
+    """
+    parts = (slice(start, start + FRAMES_AT_ONCE) for start in range(0, len(body), FRAMES_AT_ONCE))
+    return concatenate(
+        [
+            _pose_part(
+                Mechanism(mechanism.rig, mechanism.motion[part], mechanism.weights[part]), body[part], bones
+            )
+            for part in parts
+        ]
+    )
+
+
+def _pose_part(mechanism: Mechanism, body: Motion, bones: Collection[str]) -> Motion:
+    rig, now = mechanism.rig, Placed(mechanism.motion)
+    turns, heads = _goals(rig, now, Placed(body), bones)
+    # Where the hips end up relative to the torso depends on the spine, so that is posed first.
+    hips, trial = rig.joints[rig.hips], Follower(mechanism, now, turns, heads)
+    heads[rig.torso] = trial.place(rig.torso).head + Placed(body).head(rig.hips) - trial.place(hips).head
+    follower, skeleton = Follower(mechanism, now, turns, heads), now.motion.skeleton
+
+    linked = {*turns, *heads, *(link.bone for link in rig.links)}.intersection(skeleton.names)
+    places = {skeleton.index(name): follower.place(name) for name in linked}
+    axes = {
+        bone: compose(rotations.to_matrix(it.change), now.pose.axes[:, bone]) for bone, it in places.items()
+    }
+    result = posed(now.motion, {bone: it.head for bone, it in places.items()}, axes)
+
+    controls = rig.controls_of(bones)
+    is_turned, is_moved = (
+        np.isin(skeleton.names, [*controls.intersection(it)])[:, None] for it in (turns, heads)
+    )
+    return replace(
+        mechanism.motion,
+        rotations=np.where(is_turned, result.rotations, now.motion.rotations),
+        locations=np.where(is_moved, result.locations, now.motion.locations),
+    )
+
+
+def _goals(
+    rig: ControlRig, now: Placed, body: Placed, bones: Collection[str]
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """By name: turns from rest (frames, 4), and the heads (frames, 3) of those that move on their own."""
+    wanted = {name: body.turn(name) for name in bones}
+    turns, heads = {rig.root: body.turn(rig.root)}, {rig.root: body.head(rig.root)}
+    for ik in rig.limbs_among(bones):
+        upper, lower, end = ik.limb.bones
+        wanted[upper], wanted[lower], whole, knee = _hinged(body, ik)
+        for name, head in zip(ik.limb.bones, (body.head(upper), knee, body.head(end)), strict=True):
+            turns[rig.joints[name]], heads[rig.joints[name]] = wanted[name], head
+        turns[ik.upper] = whole
+        heads[ik.pole] = knee + rotations.rotate(whole, now.rest(ik.pole) - body.rest(lower))
+        # A foot keeps any roll that other controls give it.
+        change = rotations.multiply(wanted[end], rotations.conjugate(now.turn(ik.effector)))
+        turns[ik.end] = rotations.multiply(change, now.turn(ik.end))
+        heads[ik.end] = body.head(end) + rotations.rotate(change, now.head(ik.end) - now.socket(ik.effector))
+    for control, turned in rig.turners.items():
+        if turned[0] in bones and control not in turns:
+            first, last = wanted[turned[0]], wanted.get(turned[-1], wanted[turned[0]])
+            turns[control] = rotations.slerp(first, last, 0.5) if len(turned) > 1 else first
+    if rig.hips in bones:
+        turns[rig.torso] = wanted[rig.hips]
+    return turns, heads
+
+
+def _hinged(body: Placed, ik: IkLimb) -> tuple[Floats, Floats, Floats, Floats]:
+    """The limb as its IK can have it, bending one way about one axis, with its ends where they are.
+
+    Returns the turns of its two bones and of the limb as a whole, and the knee's place.
+    """
+    hip, knee, ankle = map(body.head, ik.limb.bones)
+    rest_thigh, rest_shin = np.diff([body.rest(name) for name in ik.limb.bones], axis=0)
+    skeleton = body.motion.skeleton
+    rest_axis = unit(
+        cross(unit(rest_thigh), unit(rest_shin))
+        + 1e-6 * skeleton.rest_axes[skeleton.index(ik.limb.lower), :, 0]
+    )
+    line = unit(ankle - hip)
+    axis = unit(reject(rotations.rotate(body.turn(ik.limb.upper), rest_axis), line))
+    knee = (
+        hip
+        + scaled(line, dot(knee - hip, line))
+        + scaled(cross(line, axis), length(reject(knee - hip, line)))
+    )
+    thigh, shin, whole = (
+        rotations.from_matrix(rotations.aligning(rest, rest_axis, goal, axis))
+        for rest, goal in (
+            (rest_thigh, knee - hip),
+            (rest_shin, ankle - knee),
+            (rest_thigh + rest_shin, line),
+        )
+    )
+    return thigh, shin, whole, knee

@@ -1,0 +1,1 @@
+"""Puts one humanoid's motion on another, and locks its contacts there. docs/retarget.md has the method."""

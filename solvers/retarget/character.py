@@ -1,0 +1,82 @@
+"""The target of a retarget: its figure, its place in the world, and how high its ankles stand."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from .. import rotations
+from ..feet.soles import THICKEST_SOLE
+from ..kinematics import forward_kinematics, posed
+from ..limb import Limb
+from ..motion import CHANNELS, Motion
+from ..vectors import LEVEL, Floats, compose, length
+from .figure import Figure, figure_of
+from .roles import Roles
+from .transfer import Turns
+
+# In leg lengths.
+USUAL_BALL, USUAL_ANKLE = 0.02, 0.085  # Above the floor.
+SOLE_RADIUS, DEEPEST_SOLE = 0.1, 0.5  # Around the ankle and the ball, and below them.
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """`rest` is one frame. `ankle_height` is above the soles, in armature space.
+
+    The bones that are `taken` are moved by constraints or drivers, and get no keys.
+    """
+
+    rest: Motion
+    figure: Figure
+    ankle_height: float
+    taken: Collection[int]
+
+    @property
+    def stretch(self) -> Floats:
+        """(3, 3): the scale of the hips, along the world's axes."""
+        axes = forward_kinematics(self.rest).axes[0, self.figure.pelvis[0]]
+        return np.asarray(linalg.polar(axes, side="left")[1])
+
+    def turned(self, turns: Turns, rate: float) -> Motion:
+        """The motion of the bones that have turns, and of those that carry them."""
+        rest, stretch, frames = self.rest.only(turns), self.stretch, len(next(iter(turns.values())))
+        still: dict[str, Any] = {
+            name: np.broadcast_to(getattr(rest, name), (frames, *getattr(rest, name).shape[1:]))
+            for name in (*CHANNELS, "placement")
+        }
+        skeleton = self.figure.skeleton
+        axes = {
+            rest.skeleton.index(skeleton.names[bone]): compose(
+                stretch, rotations.to_matrix(turn), skeleton.rest_axes[bone]
+            )
+            for bone, turn in turns.items()
+        }
+        return posed(replace(rest, rate=rate, **still), axes=axes)
+
+
+def character_of(
+    rest: Motion, roles: Roles, skin: Floats, taken: Collection[int], some_poses: Callable[[], Motion | None]
+) -> Character:
+    """`skin` is its vertices (n, 3) at rest in armature space, if it has any."""
+    figure = figure_of(rest, roles, some_poses)
+    heights = [_ankle_height(rest, figure, leg, skin) for leg in figure.body.legs]
+    return Character(rest, figure, float(np.mean(heights)), taken)
+
+
+def _ankle_height(rest: Motion, figure: Figure, leg: Limb, skin: Floats) -> float:
+    """Above the lowest of the skin under the foot; or else the armature's origin, if it stands on that."""
+    skeleton, size = figure.skeleton, figure.leg_length
+    foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
+    turn, ankle = skeleton.rest_axes[foot] @ rest.skeleton.rest_axes[foot].T, rest.skeleton.rest_heads[foot]
+    points, ball = (skin - ankle) @ turn.T, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
+    is_near = np.minimum(length(points * LEVEL), length((points - ball) * LEVEL)) < SOLE_RADIUS * size
+    depths = -points[is_near & (points[:, 2] < 0) & (points[:, 2] > -DEEPEST_SOLE * size), 2]
+    if len(depths):
+        return float(depths.max())
+    above_origin = float((turn @ ankle)[2])
+    if 0 < above_origin + ball[2] < (THICKEST_SOLE + (0 if leg.digit else USUAL_ANKLE)) * size:
+        return above_origin
+    return float(USUAL_BALL * size - ball[2]) if leg.digit else USUAL_ANKLE * size
