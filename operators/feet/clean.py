@@ -2,25 +2,23 @@
 
 from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
-from bpy.types import Action, Context, Event, Object
+from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from bpy.types import Action, Context, Object
 
 from ...scene import results
 from ...scene.clip import Clip, read_clip
 from ...scene.contact_curves import read_contacts, write_contacts
-from ...scene.context import shown_range
 from ...scene.curves import assigned_action
-from ...scene.frames import frames_between
 from ...scene.legs import keep_legs
 from ...scene.stored import record_of
 from ...scene.writing import write_motion
 from ...solvers import feet
 from ...solvers.errors import ClipError
 from ..base import ArmatureOperator
+from ..frame_range import FrameRangeOperator
 from . import reports
 
 JOB = "clean_feet"
-LAST_FRAME = 2**31 - 1
 DEFAULTS = feet.Settings()
 FLOOR_ITEMS = (
     (
@@ -33,7 +31,7 @@ FLOOR_ITEMS = (
 )
 
 
-class SUREFOOT_OT_clean_feet(ArmatureOperator):
+class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     """Hold planted feet still, in a new action. Contacts are detected if the action has none"""
 
     bl_idname = f"surefoot.{JOB}"
@@ -58,34 +56,19 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
         max=1,
         subtype="FACTOR",
     )
-    use_range: BoolProperty(
-        name="Frame Range", description="Change only some frames, easing in and out", options={"SKIP_SAVE"}
-    )
-    frame_start: IntProperty(name="Start", description="The first frame to clean", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="End", description="The last frame to clean", options={"SKIP_SAVE"})
-
-    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        if not self.is_set("use_range", "frame_start", "frame_end"):
-            # Ready for the redo panel, should the range be turned on.
-            self.use_range = False
-            self.frame_start, self.frame_end = shown_range()
-        return self.execute(context)
 
     def draw(self, _context: Context | None) -> None:
         layout = self.layout
         assert layout is not None
         layout.use_property_split, layout.use_property_decorate = True, False
-        for name in ("correct_root", "floor", "floor_height", "strength", "use_range"):
+        for name in ("correct_root", "floor", "floor_height", "strength"):
             if name != "floor_height" or self.floor == feet.Floor.HEIGHT.value:
                 layout.prop(self, name)
-        column = layout.column(align=True)
-        column.active = self.use_range
-        column.prop(self, "frame_start")
-        column.prop(self, "frame_end")
+        self.draw_range(layout)
 
     def run(self, obj: Object) -> None:
-        frame_range = self._frame_range()
-        previous = _previous_result(obj, frame_range)
+        frame_range = self.frame_range()
+        previous = self.previous_result(obj, JOB)
         with results.from_the_start(obj, previous):
             clip = read_clip(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
             source = results.assigned(obj)
@@ -93,7 +76,7 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
 
         contacts = read_contacts(obj, with_contacts, clip.frames)
         contacts = contacts or feet.detect_contacts(clip.motion, clip.legs)
-        span = frames_between(clip.frames, *frame_range) if frame_range else None
+        span = self.span(clip.frames)
         settings = feet.Settings(
             self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span
         )
@@ -107,21 +90,6 @@ class SUREFOOT_OT_clean_feet(ArmatureOperator):
                 _store_plants(draft.record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)
         self.report(level, summary)
-
-    def _frame_range(self) -> tuple[int, int] | None:
-        """A script that gives only one end means the clip's own for the other."""
-        if not (self.use_range if self.is_set("use_range") else self.is_set("frame_start", "frame_end")):
-            return None
-        return (
-            self.frame_start if self.is_set("frame_start") else -LAST_FRAME,
-            self.frame_end if self.is_set("frame_end") else LAST_FRAME,
-        )
-
-
-def _previous_result(obj: Object, frame_range: results.FrameRange) -> Action | None:
-    """The result that this run replaces, by starting again from its source."""
-    result = results.unedited_result(obj, JOB)
-    return result if result and results.range_of(result) == frame_range else None
 
 
 def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) -> None:
