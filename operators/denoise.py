@@ -1,0 +1,94 @@
+"""Denoise."""
+
+import math
+
+from bpy.props import BoolProperty, FloatProperty
+from bpy.types import Context, Object
+
+from ..scene import results
+from ..scene.contact_curves import read_contacts, write_contacts
+from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
+from ..scene.rekeying import write_keyed_clip
+from ..scene.stored import record_of
+from ..solvers import denoise
+from ..solvers.denoise.channels import FEWEST_FRAMES
+from ..solvers.errors import ClipError, RigError
+from .base import counted, millimetres
+from .frame_range import FrameRangeOperator
+
+JOB = "denoise"
+DEFAULTS = denoise.Settings()
+
+
+class SUREFOOT_OT_denoise(FrameRangeOperator):
+    """Remove jitter and spikes, in a new action. Fast motion stays sharp, and planted feet stay planted"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Denoise"
+
+    strength: FloatProperty(
+        name="Strength",
+        description="1 removes the noise that is found. Less removes that share of it; more smooths harder",
+        default=DEFAULTS.strength,
+        min=0,
+        soft_max=4,
+        max=100,
+    )
+    only_selected: BoolProperty(
+        name="Selected Bones Only",
+        description="Denoise only the bones that are selected in Pose Mode",
+        options={"SKIP_SAVE"},
+    )
+
+    def draw(self, _context: Context | None) -> None:
+        layout = self.layout
+        assert layout is not None
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(self, "strength")
+        layout.prop(self, "only_selected")
+        self.draw_range(layout)
+
+    def run(self, obj: Object) -> None:
+        bones = selected_bones(obj) if self.only_selected else None
+        if bones is not None and not bones:
+            raise RigError("No bone is selected: select some in Pose Mode, or turn Selected Bones Only off")
+        previous = self.previous_result(obj, JOB)
+        stated_rate = record_of(results.action_in_hand(obj)).capture_rate
+        with results.from_the_start(obj, previous):
+            clip, source = read_keyed_clip(obj, stated_rate), results.assigned(obj)
+        if len(clip.frames) < FEWEST_FRAMES:
+            raise ClipError(f'"{source.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
+        edited = previous if previous and results.has_own_contacts(previous) else None
+        contacts = read_contacts(obj, edited or source, clip.frames)
+
+        placement = clip.keys_placement and bones is None
+        settings = denoise.Settings(self.strength, self.span(clip.frames), bones, placement)
+        done, held = denoise.denoise_clip(clip.motion, clip.legs, contacts, settings, bool(stated_rate))
+
+        summary = _summary(done, held, clip)
+        if done.channels or previous:
+            with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
+                draft.rekeyed = write_keyed_clip(obj, clip, done.motion)
+                if edited and contacts:
+                    write_contacts(obj, contacts, clip.frames)
+                draft.record.summary = summary
+        self.report({"WARNING" if done.channels and clip.driven_legs else "INFO"}, summary)
+
+
+def _summary(done: denoise.Denoised, held: denoise.Held | None, clip: KeyedClip) -> str:
+    if not done.channels:
+        return "No jitter or spikes were found, so there is nothing to fix"
+    remarks = [
+        f"{counted(done.channels, 'channel')} denoised: {math.degrees(done.jitter):.2f}° of jitter "
+        f"and {counted(done.spikes, 'spike')} removed"
+    ]
+    if held and held.slide_before:
+        remarks.append(f"worst slide {millimetres(held.slide_before)} -> {millimetres(held.slide_after)}")
+    if held and held.borrowed:
+        remarks.append(f"unselected bones of {counted(len(held.borrowed), 'leg')} turned to hold the feet")
+    if clip.driven_legs:
+        remarks.append("feet that constraints move were not held")
+    return "; ".join(remarks)
+
+
+CLASSES = (SUREFOOT_OT_denoise,)

@@ -1,0 +1,80 @@
+"""What the keys of an action say, before any constraint, for jobs that work on the keys themselves."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.errors import RigError
+from ..solvers.limb import Limb
+from ..solvers.motion import Motion
+from ..solvers.skeleton import Skeleton
+from ..solvers.vectors import Floats
+from . import influences
+from .armature import pose_bones
+from .channels import is_transform, moves_object
+from .clip import check_stated_rate
+from .context import scene_fps
+from .curves import FixedCurves, plays
+from .frames import frame_step, sample_frames
+from .legs import read_legs
+from .reading import read_keyed_motion, read_motion
+from .setups import Setup
+from .stored import record_of
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedClip:
+    """`motion` has one pose for each of `frames`, at the stated capture rate or else at the played one.
+
+    `legs` are those that follow their keys; `driven_legs` tells that there are others. With
+    `keys_placement`, the object's own keys move it. `own_transform` (frames, 4, 4) is what they give.
+    """
+
+    frames: Floats
+    motion: Motion
+    legs: tuple[Limb, ...]
+    driven_legs: bool
+    keys_placement: bool
+    own_transform: Floats
+    curves: FixedCurves
+
+
+def read_keyed_clip(obj: Object, stated_rate: float = 0, every_bone: bool = False) -> KeyedClip:
+    """Of the bones that have keys, the legs, and all that carry them. An armature needs no legs."""
+    check_stated_rate(stated_rate)
+    influences.check_keys_rule(obj, ())
+    curves, setup = FixedCurves(obj), replace(Setup.of(obj), parent_matrix=np.eye(4))
+    frames = sample_frames(curves)
+    every_leg, driven = _legs_if_any(obj, setup.skeleton), influences.driven_bones(obj)
+    legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
+    playing = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    if not every_bone:
+        paths = {curve.data_path.rpartition(".")[0] for curve in playing}
+        keyed = {name for name, bone in setup.bones.items() if bone.path in paths}
+        setup = setup.only({*setup.skeleton.names[:1], *keyed, *(leg.bones[-1] for leg in legs)})
+    if not len(setup.skeleton):
+        raise RigError(f'"{obj.name}" has no bones: select the armature that has the animation')
+
+    motion = read_keyed_motion(setup, curves, frames, stated_rate or scene_fps() / frame_step(frames))
+    own_transform, is_held = motion.placement, influences.is_held(obj)
+    if obj.parent or is_held:
+        motion = replace(motion, placement=read_motion(obj, setup.skeleton.only([]), frames, 1).placement)
+    keys_placement = not is_held and any(map(moves_object, playing))
+    return KeyedClip(frames, motion, legs, len(legs) < len(every_leg), keys_placement, own_transform, curves)
+
+
+def _legs_if_any(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
+    try:
+        return read_legs(obj, skeleton)
+    except RigError:
+        if record_of(obj).legs:  # The user chose these, and should hear what is wrong with them.
+            raise
+        return ()
+
+
+def selected_bones(obj: Object) -> frozenset[str]:
+    """Selection belongs to the bone in Blender 4, and to the pose bone from 5."""
+    owners: list[Any] = [bone if hasattr(bone, "select") else bone.bone for bone in pose_bones(obj)]
+    return frozenset(owner.name for owner in owners if owner.select)

@@ -1,0 +1,8 @@
+"""Removes jitter and spikes, and keeps planted feet planted. docs/denoise.md has the method."""
+
+from .channels import Denoised, denoise_channels
+from .clip import denoise_clip
+from .planted import Held, keep_planted
+from .settings import Settings
+
+__all__ = ["Denoised", "Held", "Settings", "denoise_channels", "denoise_clip", "keep_planted"]

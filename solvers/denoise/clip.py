@@ -1,0 +1,35 @@
+"""Denoise on a whole clip: first the channels, then the feet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..contacts import Contacts
+from ..feet import detect_contacts
+from ..limb import Limb
+from ..motion import Motion
+from ..timing import estimate_rate
+from .channels import Denoised, denoise_channels
+from .planted import Held, keep_planted
+from .settings import Settings
+
+
+def denoise_clip(
+    motion: Motion,
+    legs: Sequence[Limb],
+    contacts: Contacts | None = None,
+    settings: Settings | None = None,
+    rate_is_known: bool = True,
+) -> tuple[Denoised, Held | None]:
+    """The denoised motion with its feet held and, if it has legs and changed, how they fared.
+
+    Missing contacts and an unknown rate are taken from the denoised legs, which show them better.
+    """
+    done = denoise_channels(motion, settings)
+    if not (legs and done.channels):
+        return done, None
+    ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
+    before, after = motion.only(ends), done.motion.only(ends)
+    if not rate_is_known and (rate := estimate_rate(after, legs)) and rate != after.rate:
+        before, after = replace(before, rate=rate), replace(after, rate=rate)
+    held = keep_planted(before, after, legs, contacts or detect_contacts(after, legs), settings)
+    return replace(done, motion=done.motion.including(held.motion)), held

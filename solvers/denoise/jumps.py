@@ -1,0 +1,96 @@
+"""Finds where a channel jumps. A jump that comes back within three frames is a spike; any other is a step."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..vectors import Flags, Floats, Indices, dot, length, unit
+from .shrinkage import noise_at
+
+Difference = Callable[[Floats, Floats], Floats]  # (..., 3): the way from some values to others.
+
+LONGEST_SPIKE = 3
+OVER_NOISE = 3.3  # Times the length of the noise.
+# A spike must clear one of these bars. Each gives a quantile of the changes of step nearby, what noise
+# alone makes of that, and how many times the noise's limit and the rest of that quantile a jump must be.
+# The second is for spikes that come so close together that they raise the first.
+BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 1.5, 1.5, 25.0)
+STEP_OVER_SPIKE = 2.0
+TREND_RADIUS, CALM_RADIUS, BRIDGE_RADIUS = 4, 7, 6
+
+
+class Jumps(NamedTuple):
+    """`spikes` (frames, channels) are the poses that are wrong. `steps` (frames - 1, channels) last."""
+
+    spikes: Flags
+    steps: Flags
+
+
+def find_jumps(values: Floats, steps: Floats, levels: Floats, difference: Difference, least: float) -> Jumps:
+    """Among `values` (frames, channels, n), with their `steps` and the `levels` of their noise.
+
+    A jump is a step that is far from the median of those around it, by `least` or more. An impact
+    changes the speed for good, which a median follows.
+    """
+    found = Jumps(np.zeros(values.shape[:2], bool, order="F"), np.zeros(steps.shape[:2], bool, order="F"))
+    noise = noise_at(length(levels), np.linspace(0, 1, len(steps)))
+    limits = np.maximum(OVER_NOISE * noise, least)
+    rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
+    frames, channels = places_of(length(rough) > 0.75 * limits)
+
+    trend = trend_at(steps, frames, channels)
+    around = steps[_around(frames, CALM_RADIUS, len(steps)), channels[:, None]]
+    kinks, noise = np.sort(length(np.diff(around, axis=1))), noise[frames, channels]
+    bars = [
+        over_noise * limits[frames, channels]
+        + over_motion * np.maximum(kinks[:, int(share * kinks.shape[1])] - of_noise * noise, 0)
+        for share, of_noise, over_noise, over_motion in BARS
+    ]
+    limit = np.min(bars, axis=0)
+    sizes = np.zeros((len(steps) + LONGEST_SPIKE, steps.shape[1]), order="F")
+    size = sizes[frames, channels] = length(steps[frames, channels] - trend)
+    for width in range(1, LONGEST_SPIKE + 1):
+        back, after = sizes[frames + width, channels], np.minimum(frames + width + 1, len(steps))
+        gap = length(difference(values[frames, channels], values[after, channels]) - (width + 1) * trend)
+        is_spike = ((size + back) / 2 > limit) & (back > 0) & (gap < np.minimum(size, back) / 2 + noise)
+        found.spikes[frames[is_spike, None] + np.arange(1, width + 1), channels[is_spike, None]] = True
+    lasts = (size > STEP_OVER_SPIKE * limit) & ~found.spikes[frames, channels]
+    found.steps[frames, channels] = lasts & ~found.spikes[frames + 1, channels]
+    return found
+
+
+def places_of(flags: Flags) -> tuple[Indices, Indices]:
+    """The frames and the channels at which (frames, channels) is true. Far quicker than `np.nonzero`."""
+    channels, frames = np.divmod(np.flatnonzero(flags.T), len(flags))
+    return frames, channels
+
+
+def trend_at(steps: Floats, frames: Indices, channels: Indices) -> Floats:
+    """(places, 3): the median of the steps around some of `steps` (frames - 1, channels, 3)."""
+    around = np.sort(steps[_around(frames, TREND_RADIUS, len(steps)), channels[:, None]], axis=1)
+    return around[:, around.shape[1] // 2]
+
+
+def bridged(values: Floats, spikes: Flags, are_rotations: bool) -> Floats:
+    """(spiked poses, n), for `places_of(spikes)`: on a parabola through the sound ones nearby."""
+    frames, channels = places_of(spikes)
+    offsets = np.arange(-BRIDGE_RADIUS, BRIDGE_RADIUS + 1)
+    places = frames[:, None] + offsets
+    near = np.clip(places, 0, len(values) - 1), channels[:, None]
+    weights = (~spikes[near] & (places == near[0])) / (1 + (offsets / 2) ** 4) + 1e-9
+    samples = values[near]
+    if are_rotations:
+        nearest = samples[np.arange(len(samples)), weights.argmax(axis=1)]
+        samples = samples * np.copysign(1, dot(samples, nearest[:, None]))[..., None]
+    powers = np.vander(offsets, 3)
+    weighted = powers.T * weights[:, None]
+    fitted = np.linalg.solve(weighted @ powers, weighted @ samples)[:, -1]
+    return unit(fitted) if are_rotations else fitted
+
+
+def _around(frames: Indices, radius: int, count: int) -> Indices:
+    """(places, window): windows about these frames, pushed inward at the ends."""
+    size = min(2 * radius + 1, count)
+    return np.clip(frames - radius, 0, count - size)[:, None] + np.arange(size)

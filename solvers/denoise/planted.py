@@ -1,0 +1,152 @@
+"""Keeps planted feet planted, after the bones that carry them have been smoothed one by one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotations, signals
+from ..contacts import Contacts
+from ..feet.drift import over_ground
+from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, fit_soles, track_feet
+from ..kinematics import decompose, excerpt
+from ..limb import Limb
+from ..limb_ik import Goal, reach
+from ..motion import Motion, concatenate
+from ..timing import shots
+from ..vectors import TINY, Flags, Floats, compose, dot, inverse, length, scaled, zeros
+from .settings import Settings
+
+BLEND_SECONDS = 0.04
+MOST_TRIES = 3
+HOLDING = 0.001  # Metres at human size. A foot that slides less than this is put back exactly.
+NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, over what was taken out.
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """`slide_before` and `slide_after` are the worst, in metres at human size.
+
+    `borrowed` names the legs that had to be turned although not all their bones were chosen.
+    """
+
+    motion: Motion
+    slide_before: float
+    slide_after: float
+    borrowed: frozenset[str]
+
+
+def keep_planted(
+    before: Motion, after: Motion, legs: Sequence[Limb], contacts: Contacts, settings: Settings | None = None
+) -> Held:
+    """Turns the legs of `after`, so that no plant slides more than it did `before` it was denoised.
+
+    A plant that held is put back where it was. Any other loses as much of its movement as noise
+    explains. Real sliding stays, since that is a job for Clean Feet.
+    """
+    settings = settings or Settings()
+    soles, shares = fit_soles(after, legs), settings.shares(len(after), after.rate)
+    parts = []
+    for shot in shots(after, legs):
+        old, new = excerpt(before, shot), excerpt(after, shot)
+        if len(new) >= FEWEST_FRAMES and contacts.planted[shot][shares[shot] > 0].any():
+            parts.append(_hold_shot(old, new, soles, contacts[shot], shares[shot], settings.bones))
+        else:
+            parts.append(Held(new, 0, 0, frozenset()))
+    return Held(
+        concatenate([part.motion for part in parts]),
+        max(part.slide_before for part in parts),
+        max(part.slide_after for part in parts),
+        frozenset().union(*(part.borrowed for part in parts)),
+    )
+
+
+def _hold_shot(
+    before: Motion,
+    after: Motion,
+    soles: list[Sole],
+    contacts: Contacts,
+    shares: Floats,
+    chosen: Collection[str] | None,
+) -> Held:
+    walking = over_ground(after, soles, contacts)
+    belt = (walking.placement - after.placement)[:, :3, 3]
+    old, new = track_feet(before.carried(belt), soles), track_feet(walking, soles)
+    slides_before, slides = (_slides(feet, contacts, shares) for feet in (old, new))
+    goals, borrowed = {}, set()
+    for was, foot, slid, slides_now in zip(old.each, new.each, slides_before, slides, strict=True):
+        is_chosen = chosen is None or all(bone in chosen for bone in foot.leg.bones[:3])
+        is_moved = np.abs(foot.ball - was.ball).max() * new.to_human > HOLDING / 1000
+        if is_moved and (is_chosen or (slides_now - slid).max(initial=0) > HOLDING):
+            goals[foot.leg] = _goal(was, foot, new, contacts, shares)
+            borrowed |= set() if is_chosen else {foot.leg.name}
+
+    for _ in range(MOST_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
+        walking = reach(walking, goals)
+        slides = _slides(track_feet(walking, soles), contacts, shares)
+        if (np.concatenate(slides) < np.concatenate(slides_before) + HOLDING / 4).all():
+            break
+    turns = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
+    worst = (float(np.concatenate(each).max(initial=0)) for each in (slides_before, slides))
+    return Held(replace(after, rotations=turns), next(worst), next(worst), frozenset(borrowed))
+
+
+def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Goal:
+    heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
+    holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
+    old, new = _travel(was.heel, was.ball, heel, ball), _travel(foot.heel, foot.ball, heel, ball)
+    back = np.where(ball[:, None], was.ball - foot.ball, was.heel - foot.heel)
+    leg = foot.ankle - foot.hip
+    slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)
+
+    changes, held = zeros(len(leg), 6), np.zeros(len(leg), bool)  # A shift, and a turn about the ankle.
+    for plant in signals.spans(heel | ball):
+        if _extent(old[plant, :2]) >= holding:
+            changes[plant, :2] = _stilling(old[plant, :2], new[plant, :2], back[plant, :2])
+            # Noise swings the foot about the hip. Going back that way spares a straight knee.
+            changes[plant, 2] = dot(changes[plant, :2], slopes[plant])
+            continue
+        held[plant] = True
+        if _extent(old[plant, 2:]) < _extent(new[plant, 2:]) + holding:
+            turns = decompose(compose(was.axes[plant], inverse(foot.axes[plant])))[0]
+            changes[plant] = np.hstack([(was.ankle - foot.ankle)[plant], rotations.to_rotation_vector(turns)])
+        else:  # Only its height was noisy.
+            changes[plant, :2] = back[plant, :2]
+    weights = np.maximum(shares, signals.envelope(held.astype(float), width)) * (shares > 0)
+    changes = scaled(signals.bridge(changes, heel | ball, width), weights)
+    turn = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
+    return Goal(foot.ankle + changes[:, :3], compose(turn, foot.axes))
+
+
+def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
+    """(frames, 2): what to add to the `new` path of a plant. `back` is what smoothing took from it.
+
+    It is drawn to its usual place, from as far as noise reaches, and then kept to the `old` one's extent.
+    """
+    middle = len(new) // 2
+    wander = new - np.sort(new, axis=0)[middle]
+    noise = NOISE_LEFT * np.sort(length(back))[middle] + TINY
+    kept = scaled(wander, 1 - 1 / (1 + (length(wander) / noise) ** 4))
+    return np.asarray(kept * min(1, _extent(old) / max(_extent(kept), TINY)) - wander)
+
+
+def _travel(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
+    """(frames, 3): like `feet.slide.slip`, but with the height."""
+    on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
+    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0))
+    return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def _slides(feet: Feet, contacts: Contacts, shares: Floats) -> list[Floats]:
+    """For each foot, how far each of its plants in the span slides, in metres at human size."""
+    slides = []
+    for foot in feet.each:
+        heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
+        travel = _travel(foot.heel, foot.ball, heel, ball)[:, :2] * feet.to_human
+        plants = signals.spans((heel | ball) & (shares > 0))
+        slides.append(np.array([_extent(travel[plant]) for plant in plants]))
+    return slides
+
+
+def _extent(path: Floats) -> float:
+    return float(length(path - path[0]).max())

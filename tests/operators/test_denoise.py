@@ -1,0 +1,144 @@
+import bpy
+import numpy as np
+import pytest
+
+from support import measures, stage
+from support.figures import named_skeleton
+from support.noise import jittered
+from support.stage import action_of
+from surefoot.scene.contact_curves import read_contacts, write_contacts
+from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.curves import every_curve, get_points, set_points
+from surefoot.scene.writing import write_placement
+from surefoot.solvers.motion import Motion
+from surefoot.solvers.sample_walk import Gait, sample_walk
+
+pytestmark = pytest.mark.usefixtures("blender")
+WALK, CONTACTS = sample_walk(Gait(seconds=2))
+FRAMES = np.arange(1.0, len(WALK) + 1)
+
+
+def denoise(**settings):
+    assert bpy.ops.surefoot.denoise(**settings) == {"FINISHED"}
+
+
+def joints(rig):
+    return stage.evaluated(rig, WALK.skeleton.names, FRAMES)[..., :3, 3]
+
+
+def error(rig, truth):
+    return measures.norm(joints(rig) - truth).mean()
+
+
+def changed_paths(before, rig):
+    after = stage.keys(action_of(rig))
+    return {path for path, index in after if before.get((path, index)) != after[path, index]}
+
+
+def select(rig, *names):
+    for bone in rig.pose.bones:
+        (bone if hasattr(bone, "select") else bone.bone).select = bone.name in names
+
+
+def shake(curve, offsets):
+    points = get_points(curve)
+    points[:, 1] += offsets
+    set_points(curve, "co", points)
+    curve.id_data.update_tag()
+
+
+@pytest.mark.parametrize("rotation_mode", ["QUATERNION", "AXIS_ANGLE", "ZXY"])
+def test_writes_a_new_action_with_less_noise(rotation_mode):
+    truth = joints(add_animated_armature("True", WALK))
+    rig = add_animated_armature("Noisy", jittered(WALK), rotation_mode)
+    if rotation_mode == "ZXY":
+        shake(stage.curve_of(rig, 'pose.bones["Hips"].rotation_euler'), 2 * np.pi * (FRAMES // 25))
+    source, keys, before = action_of(rig), stage.keys(action_of(rig)), error(rig, truth)
+    denoise()
+    assert error(rig, truth) < 0.4 * before
+    assert action_of(rig) != source and stage.keys(source) == keys
+    assert np.array_equal(stage.key_frames(rig), FRAMES)
+    assert "° of jitter" in action_of(rig).surefoot.summary
+    if rotation_mode == "ZXY":
+        assert max(np.ptp(np.diff(get_points(curve)[:, 1])) for curve in every_curve(action_of(rig))) < 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"strength": 4}, {"frame_start": 30, "frame_end": 80}])
+def test_cleaned_feet_stay_locked_and_contacts_are_carried_over(settings):
+    rig = add_animated_armature("Noisy", jittered(WALK, 0.3))
+    write_contacts(rig, CONTACTS, FRAMES)
+    bpy.ops.surefoot.clean_feet()
+    plants = measures.true_plants(CONTACTS)
+    before, keys = measures.worst_slide(stage.evaluated_legs(rig), plants), stage.keys(action_of(rig))
+    denoise(**settings)
+    assert 'pose.bones["Hips"].rotation_quaternion' in changed_paths(keys, rig)
+    assert measures.worst_slide(stage.evaluated_legs(rig), plants) < before + 0.0001
+    assert np.array_equal(read_contacts(rig, action_of(rig), FRAMES).planted, CONTACTS.planted)
+
+
+def test_a_rerun_starts_from_the_source_and_keeps_edited_contacts():
+    rig = add_animated_armature("Noisy", jittered(WALK))
+    source = action_of(rig)
+    write_contacts(rig, CONTACTS, FRAMES)
+    denoise(strength=1)
+    first = stage.keys(action_of(rig))
+    denoise(strength=3)
+    assert changed_paths(first, rig)
+    denoise(strength=1)
+    assert not changed_paths(first, rig) and len(bpy.data.actions) == 2
+    edited = CONTACTS.edited(CONTACTS.points, range(40), planted=False)
+    write_contacts(rig, edited, FRAMES)
+    denoise()
+    assert action_of(rig).surefoot.source == source
+    assert np.array_equal(read_contacts(rig, action_of(rig), FRAMES).planted, edited.planted)
+
+
+def test_only_the_selected_bones_and_frames_change():
+    rig = add_animated_armature("Noisy", jittered(WALK))
+    select(rig)
+    stage.assert_refused("No bone is selected", bpy.ops.surefoot.denoise, only_selected=True)
+    stage.assert_refused("holds nothing", bpy.ops.surefoot.denoise, frame_start=500)
+    select(rig, "LeftArm")
+    keys, path = stage.keys(action_of(rig)), 'pose.bones["LeftArm"].rotation_quaternion'
+    before = get_points(stage.curve_of(rig, path, 1))
+    denoise(only_selected=True, frame_start=30, frame_end=80)
+    assert changed_paths(keys, rig) == {path}
+    differs = FRAMES[get_points(stage.curve_of(rig, path, 1))[:, 1] != before[:, 1]]
+    assert (differs[0], differs[-1]) == (30, 80)
+
+
+def test_travel_on_a_parented_object_is_denoised():
+    rig = add_animated_armature("Walk", WALK, "XYZ")
+    write_placement(rig, WALK.carried(np.outer(np.sin(FRAMES / 20), (1, 2, 0))).placement, FRAMES)
+    rig.parent = stage.add_empty()
+    rig.parent.rotation_euler, rig.parent.scale, rig.delta_rotation_euler = (0, 0, 1), (2, 2, 2), (0, 0, 0.5)
+    truth, random = joints(rig), np.random.default_rng(0)
+    for path in ("location", "rotation_euler"):
+        for index in range(3):
+            shake(stage.curve_of(rig, path, index), 0.01 * random.normal(size=len(FRAMES)))
+    before = error(rig, truth)
+    denoise()
+    assert error(rig, truth) < 0.4 * before
+
+
+def test_an_armature_needs_no_legs_and_a_still_one_is_a_success():
+    still = Motion.at_rest(named_skeleton("Base>Arm>Claw"), 100, 60)
+    rig = add_animated_armature("Still", still)
+    source = action_of(rig)
+    denoise()
+    assert action_of(rig) == source
+    rig = add_animated_armature("Crane", jittered(still))
+    denoise()
+    assert get_points(stage.curve_of(rig, 'pose.bones["Arm"].rotation_quaternion', 1))[:, 1].std() < 0.003
+
+
+def test_the_keys_of_constrained_bones_are_denoised_and_the_constraint_is_not_baked():
+    rig = add_animated_armature("Noisy", jittered(WALK))
+    truth, shin = WALK.rotations[:, WALK.skeleton.index("LeftLeg")], rig.pose.bones["LeftLeg"]
+    shin.constraints.new("COPY_ROTATION").target = stage.add_empty()
+    denoise()
+    keys = [
+        get_points(stage.curve_of(rig, shin.path_from_id("rotation_quaternion"), i))[:, 1] for i in range(4)
+    ]
+    assert np.abs(np.abs(np.transpose(keys)) - np.abs(truth)).mean() < 0.003
+    assert "not held" in action_of(rig).surefoot.summary

@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import measures
+from support.figures import legs_of, named_skeleton
+from support.noise import degrees_between, jittered, turned
+from surefoot.solvers.denoise import Settings, denoise_channels, denoise_clip
+from surefoot.solvers.denoise.shrinkage import noise_levels
+from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
+
+WALK, CONTACTS = sample_walk(Gait(seconds=3, rate=120))
+PLANTS = measures.true_plants(CONTACTS)
+SECONDS = np.arange(480) / 120
+
+
+def hinge(degrees):
+    """One bone that turns about X."""
+    rest = Motion.at_rest(named_skeleton("Arm"), len(degrees), 120)
+    return turned(rest, np.outer(degrees, (1, 0, 0))[:, None])
+
+
+def denoised(motion, **settings):
+    return denoise_channels(motion, Settings(**settings)).motion
+
+
+@given(st.floats(0.01, 10), st.integers(0, 99))
+def test_noise_is_measured_under_motion_and_spikes(level, seed):
+    random = np.random.default_rng(seed)
+    signal = 100 * np.sin(5 * SECONDS) + level * (random.normal(size=480) + 50 * (np.arange(480) % 200 == 9))
+    assert noise_levels(np.diff(signal)[:, None]).item() == pytest.approx(level, rel=0.4)
+
+
+@pytest.mark.parametrize(("rate", "left"), [(24, 0.55), (60, 0.37), (120, 0.3)])
+@pytest.mark.parametrize("level", [0.5, 3])
+def test_most_of_the_noise_goes(rate, left, level):
+    truth, _ = sample_walk(Gait(rate=rate))
+    noisy = jittered(truth, level)
+    assert degrees_between(denoised(noisy), truth).mean() < left * degrees_between(noisy, truth).mean()
+
+
+def test_a_clean_bone_is_not_smoothed_for_a_noisy_one():
+    noise = np.zeros(WALK.locations.shape)
+    arm = WALK.skeleton.index("LeftArm")
+    noise[:, arm] = 3 * np.random.default_rng(0).normal(size=(len(WALK), 3))
+    errors = degrees_between(denoised(turned(WALK, noise)), WALK)
+    assert errors[:, arm].mean() < 1.2 and np.delete(errors, arm, axis=1).max() < 0.05
+
+
+def test_noise_in_a_part_of_the_clip_is_found():
+    truth = hinge(30 * np.sin(np.arange(2400) / 30))
+    noise = np.random.default_rng(0).normal(size=(2400, 1, 3)) * (np.arange(2400) > 1700)[:, None, None]
+    errors = degrees_between(denoised(turned(truth, noise)), truth)
+    assert errors[1850:].mean() < 0.5 and errors[:1300].max() < 0.05
+
+
+def test_nothing_lags_and_an_impact_stays_sharp():
+    bounce = 60 * np.abs(np.sin(2 * np.pi * SECONDS))
+    angles = np.degrees(2 * np.arcsin(denoised(jittered(hinge(bounce), 0.3)).rotations[:, 0, 1]))
+    assert abs(np.polyfit(np.gradient(bounce), angles - bounce, 1)[0]) < 0.03  # frames
+    assert angles[60::60].mean() < 0.8  # A blur of two frames would leave 5 degrees.
+
+
+@given(st.integers(1, 3), st.integers(6, 470), st.floats(15, 180), st.integers(0, 99))
+def test_spikes_go(width, frame, size, seed):
+    truth, spike = hinge(80 * np.sin(6 * SECONDS)), np.zeros((480, 1, 3))
+    direction = np.random.default_rng(seed).normal(size=3)
+    spike[frame : frame + width] = size * direction / np.linalg.norm(direction)
+    done = denoise_channels(jittered(turned(truth, spike), 0.3, seed))
+    assert degrees_between(done.motion, truth).max() < 1.5 and done.spikes == 1
+
+
+def test_spins_and_signs_do_no_harm():
+    truth = hinge(900 * SECONDS)
+    noisy = jittered(truth)
+    signs = np.random.default_rng(1).choice([-1, 1], (480, 1, 1))
+    result = denoised(replace(noisy, rotations=noisy.rotations * signs))
+    assert degrees_between(result, truth).mean() < 0.6
+    assert degrees_between(result, denoised(noisy)).max() < 1e-3
+
+
+def test_a_leading_pose_and_a_cut_are_not_smeared():
+    truth = concatenate([Motion.at_rest(WALK.skeleton, 1, 120), WALK[20:150], WALK[215:]])
+    noisy = jittered(truth, 0.5)
+    errors = degrees_between(denoised(noisy), truth)
+    assert errors[1:].max() < 2 and errors[[1, 130, 131]].mean() < 0.7
+    assert degrees_between(denoised(noisy), noisy)[0].max() < 1e-6
+
+
+def test_locations_and_the_placement_are_denoised():
+    shaking = 0.01 * np.random.default_rng(0).normal(size=(len(WALK), 3))
+    shaking[100] += 1
+    locations = WALK.locations.copy()
+    locations[:, 0] += shaking
+    result = denoised(replace(WALK, locations=locations).carried(shaking))
+    for errors in ((result.locations - WALK.locations)[:, 0], (result.placement - WALK.placement)[:, :3, 3]):
+        assert errors.std() < 0.0035 and np.abs(errors).max() < 0.02
+
+
+def test_strength_scales_the_correction():
+    noisy = jittered(WALK)
+    changes = [degrees_between(denoised(noisy, strength=s), noisy).mean() for s in (0, 0.5, 1, 3)]
+    assert changes[0] < 1e-9 and changes[1] == pytest.approx(changes[2] / 2) and changes[3] > changes[2]
+
+
+def test_a_span_eases_in_and_out():
+    noisy = jittered(WALK)
+    changes = degrees_between(
+        denoise_clip(noisy, LEGS, CONTACTS, Settings(span=range(100, 200)))[0].motion, noisy
+    )
+    assert changes[:100].max() < 1e-9 and changes[200:].max() < 1e-9
+    assert 0 < changes[[100, 199]].mean() < 0.1 * changes[120:180].mean()
+
+
+def test_noisy_plants_come_out_stiller_than_smoothing_alone_leaves_them():
+    noisy = jittered(WALK)
+    results = noisy, denoised(noisy), denoise_clip(noisy, LEGS, CONTACTS)[0].motion
+    raw, smoothed, held = (
+        np.mean([legs_of(motion)[span, side, 3, :2].std(axis=0) for side, span in PLANTS])
+        for motion in results
+    )
+    assert held < 0.7 * smoothed < 0.25 * raw
+
+
+def test_real_sliding_is_left_to_clean_feet():
+    skating = with_skating(WALK)
+    result = denoise_clip(jittered(skating, 0.2), LEGS, CONTACTS)[0].motion
+    assert np.abs(legs_of(result) - legs_of(skating)).max() < 0.012
