@@ -6,12 +6,11 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Action, Context, Object
 
 from ...scene import results
-from ...scene.clip import Clip, read_clip
+from ...scene.clip import Clip, read_clip, write_clip
 from ...scene.contact_curves import read_contacts, write_contacts
 from ...scene.curves import assigned_action
 from ...scene.legs import keep_legs
 from ...scene.stored import record_of
-from ...scene.writing import write_motion
 from ...solvers import feet
 from ...solvers.errors import ClipError
 from ..base import ArmatureOperator
@@ -85,7 +84,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         level, summary = reports.cleaned(cleanup, clip)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, frame_range) as draft:
-                draft.rekeyed = write_motion(obj, cleanup.motion, clip.frames, read_as=clip.motion)
+                draft.rekeyed = write_clip(obj, clip, cleanup.motion)
                 write_contacts(obj, contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)
