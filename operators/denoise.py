@@ -6,13 +6,16 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Context, Object
 
 from ..scene import results
+from ..scene.clip import Clip, controlled_legs, read_clip, write_clip
 from ..scene.contact_curves import read_contacts, write_contacts
-from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
+from ..scene.keyed import read_keyed_clip, selected_bones
 from ..scene.rekeying import write_keyed_clip
 from ..scene.stored import record_of
 from ..solvers import denoise
+from ..solvers.contacts import Contacts
 from ..solvers.denoise.channels import FEWEST_FRAMES
 from ..solvers.errors import ClipError, RigError
+from ..solvers.feet import detect_contacts
 from .base import counted, millimetres
 from .frame_range import FrameRangeOperator
 
@@ -56,6 +59,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         stated_rate = record_of(results.action_in_hand(obj)).capture_rate
         with results.from_the_start(obj, previous):
             clip, source = read_keyed_clip(obj, stated_rate), results.assigned(obj)
+            noisy = read_clip(obj, stated_rate, to_rekey=True) if controlled_legs(obj) else None
         if len(clip.frames) < FEWEST_FRAMES:
             raise ClipError(f'"{source.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
         edited = previous if previous and results.has_own_contacts(previous) else None
@@ -65,17 +69,31 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         settings = denoise.Settings(self.strength, self.span(clip.frames), bones, placement)
         done, held = denoise.denoise_clip(clip.motion, clip.legs, contacts, settings, bool(stated_rate))
 
-        summary = _summary(done, held, clip)
+        is_loose = clip.driven_legs and not noisy
         if done.channels or previous:
             with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_keyed_clip(obj, clip, done.motion)
+                if noisy and done.channels:
+                    held = _hold_by_controls(obj, noisy, contacts, settings, draft)
                 if edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
-                draft.record.summary = summary
-        self.report({"WARNING" if done.channels and clip.driven_legs else "INFO"}, summary)
+                draft.record.summary = _summary(done, held, is_loose)
+        self.report({"WARNING" if done.channels and is_loose else "INFO"}, _summary(done, held, is_loose))
 
 
-def _summary(done: denoise.Denoised, held: denoise.Held | None, clip: KeyedClip) -> str:
+def _hold_by_controls(
+    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings, draft: results.Draft
+) -> denoise.Held:
+    """Only Blender can tell where a control rig's denoised controls have put its feet."""
+    clip = read_clip(obj, noisy.motion.rate)
+    contacts = contacts or detect_contacts(clip.motion, clip.legs)
+    held = denoise.keep_planted(noisy.motion, clip.motion, clip.legs, contacts, settings)
+    if settings.bones is None or held.borrowed:
+        draft.rekeyed += write_clip(obj, clip, held.motion, settings.span)
+    return held
+
+
+def _summary(done: denoise.Denoised, held: denoise.Held | None, is_loose: bool) -> str:
     if not done.channels:
         return "No jitter or spikes were found, so there is nothing to fix"
     remarks = [
@@ -86,7 +104,7 @@ def _summary(done: denoise.Denoised, held: denoise.Held | None, clip: KeyedClip)
         remarks.append(f"worst slide {millimetres(held.slide_before)} -> {millimetres(held.slide_after)}")
     if held and held.borrowed:
         remarks.append(f"unselected bones of {counted(len(held.borrowed), 'leg')} turned to hold the feet")
-    if clip.driven_legs:
+    if is_loose:
         remarks.append("feet that constraints move were not held")
     return "; ".join(remarks)
 

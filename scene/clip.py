@@ -58,7 +58,7 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
     """
     frames = clip_frames(Curves(obj))
     check_stated_rate(stated_rate)
-    rig, played_rate = _controlled_legs(obj), scene_fps() / frame_step(frames)
+    rig, played_rate = controlled_legs(obj), scene_fps() / frame_step(frames)
     skeleton, controls = rig.body if rig else read_skeleton(obj), None
     legs = read_legs(obj, skeleton)
     if rig:
@@ -78,10 +78,11 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
     )
 
 
-def write_clip(obj: Object, clip: Clip, motion: Motion) -> list[FCurve]:
-    """Keys what a job has made of the clip's motion, and returns the curves that changed."""
+def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> list[FCurve]:
+    """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed."""
     if clip.controls:
-        return write_limbs(obj, clip.controls.mechanism, clip.controls.body.including(motion), clip.frames)
+        body, mechanism = clip.controls
+        return write_limbs(obj, mechanism, body.including(motion), clip.frames, span)
     return write_motion(obj, motion, clip.frames, read_as=clip.motion)
 
 
@@ -94,7 +95,7 @@ def clip_frames(curves: Curves) -> Floats:
     return frames
 
 
-def _controlled_legs(obj: Object) -> ControlRig | None:
+def controlled_legs(obj: Object) -> ControlRig | None:
     """Its control rig, unless the user has chosen legs that are no part of that one's body."""
     rig = control_rig(obj)
     return rig if rig and all(leg.end in rig.body.names for leg in record_of(obj).legs) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -9,15 +10,20 @@ from bpy.types import FCurve, Object
 from ..solvers import rotations
 from ..solvers.controls import ControlRig, Mechanism, pose_controls
 from ..solvers.kinematics import decompose
-from ..solvers.motion import Motion
+from ..solvers.motion import CHANNELS, Motion
 from ..solvers.skeleton import Skeleton
-from ..solvers.vectors import Floats, column_lengths
+from ..solvers.vectors import Floats, column_lengths, length
 from . import rigify
 from .armature import pose_bones, read_skeleton
 from .curves import Curves, set_keys
+from .ik_probe import probe_shrinkage
 from .influences import check_keys_rule
+from .reading import read_keyed_motion
 from .sampling import sample_pose, with_matrices
+from .setups import Setup
 from .writing import key_motion, write_motion
+
+ROUNDING = 1e-5  # What float32 poses are off by, as a share of the largest value.
 
 
 def control_rig(obj: Object) -> ControlRig | None:
@@ -61,10 +67,23 @@ def read_controlled(
     return motion, Mechanism(rig, mechanism, sample.values)
 
 
-def write_limbs(obj: Object, mechanism: Mechanism, body: Motion, frames: Floats) -> list[FCurve]:
-    """Changes the keys of the limbs' controls, and of those that place the body, to match it."""
-    controls = pose_controls(mechanism, body, limb_bones(mechanism.rig).intersection(body.skeleton.names))
-    return write_motion(obj, controls, frames, read_as=mechanism.motion)
+def write_limbs(
+    obj: Object, mechanism: Mechanism, body: Motion, frames: Floats, span: range | None
+) -> list[FCurve]:
+    """Changes the keys of the body's limbs' controls, and of those that place it, to match it in `span`."""
+    rig, before = mechanism.rig, mechanism.motion
+    bones = limb_bones(rig).intersection(body.skeleton.names)
+    after = pose_controls(mechanism, body, bones, probe_shrinkage(obj, rig))
+    # The mechanism's channels include what constraints do, so only those that were posed are keys.
+    keyed = read_keyed_motion(Setup.of(obj).only(before.skeleton.names), Curves(obj), frames, body.rate)
+    in_span = np.isin(range(len(frames)), span or range(len(frames)))[:, None, None]
+    channels: dict[str, Any] = {}
+    for name in CHANNELS:
+        new, old = getattr(after, name), getattr(before, name)
+        change = np.minimum(length(new - old), length(new + old) if name == "rotations" else np.inf)
+        is_posed = change.max(axis=0)[:, None] > ROUNDING * (1 + np.abs(old).max())
+        channels[name] = np.where(in_span & is_posed, new, getattr(keyed, name))
+    return write_motion(obj, replace(keyed, **channels), frames, read_as=keyed)
 
 
 def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
@@ -74,10 +93,10 @@ def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
     mechanism = Mechanism(rig, rest, np.broadcast_to(weights, (len(body), len(weights))))
     # The root's scale is the character's size, which all controls share.
     unscaled = replace(body, scales=np.broadcast_to(1.0, body.scales.shape))
-    controls = pose_controls(mechanism, unscaled, body.skeleton.names)
-    scales = np.ones_like(controls.scales[:1])
-    scales[0, controls.skeleton.index(rig.root)] = body.scales[0, 0]
-    return replace(controls, scales=np.broadcast_to(scales, controls.scales.shape))
+    controls = pose_controls(mechanism, unscaled, body.skeleton.names, probe_shrinkage(obj, rig))
+    scales = controls.scales.copy("F")
+    scales[:, controls.skeleton.index(rig.root)] = body.scales[0, 0]
+    return replace(controls, scales=scales)
 
 
 def key_controls(

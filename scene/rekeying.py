@@ -11,7 +11,7 @@ from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
 from .curves import Curves, is_linear, set_points
 from .keyed import KeyedClip
-from .writing import UNCHANGED, _write_channel
+from .writing import UNCHANGED, write_channel
 
 
 def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> list[FCurve]:
@@ -40,7 +40,7 @@ def _write(owner: Owner, channel: str, values: Floats, clip: KeyedClip, curves: 
     for index in range(recorded.shape[1]):
         old, new = clip.curves.playing(path, index), curves.playing(path, index)
         if not (old and new and _is_dense(old, clip)):
-            return _write_channel(owner, channel, values, curves, clip.frames)
+            return write_channel(owner, channel, values, curves, clip.frames)
         dense.append(new)
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)

@@ -32,7 +32,7 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, index]
             if read_as is None or _differs(channel, values, getattr(read_as, channel + "s")[:, index]):
-                written += _write_channel(bone, channel, values, curves, frames)
+                written += write_channel(bone, channel, values, curves, frames)
     curves.action.update_tag()
     return written
 
@@ -65,7 +65,7 @@ def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
     curves = Curves(obj)
     turns, scales = decompose(placement[:, :3, :3])
     for channel, values in (("location", placement[:, :3, 3]), ("rotation", turns), ("scale", scales)):
-        _write_channel(obj, channel, values, curves, frames)
+        write_channel(obj, channel, values, curves, frames)
     curves.action.update_tag()
 
 
@@ -88,9 +88,7 @@ def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, fra
         set_keys(curves.new(owner.path_from_id(name), index, owner.name), frames, column)
 
 
-def _write_channel(
-    owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats
-) -> list[FCurve]:
+def write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> list[FCurve]:
     name = rotation_property(owner) if channel == "rotation" else channel
     recorded = read_channel(owner, name, curves, frames)
     if channel == "rotation":

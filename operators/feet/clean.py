@@ -84,7 +84,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         level, summary = reports.cleaned(cleanup, clip)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, frame_range) as draft:
-                draft.rekeyed = write_clip(obj, clip, cleanup.motion)
+                draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
                 write_contacts(obj, contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)

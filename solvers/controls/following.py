@@ -10,7 +10,7 @@ import numpy as np
 from .. import rotations
 from ..kinematics import decompose, forward_kinematics
 from ..motion import Motion
-from ..vectors import Floats, scaled
+from ..vectors import Floats, length, scaled
 from .rig import Linkage, Mechanism
 
 
@@ -27,6 +27,9 @@ class Placed:
 
     def rest(self, name: str) -> Floats:
         return np.asarray(self.motion.skeleton.rest_heads[self._index(name)])
+
+    def size(self, name: str) -> Floats:
+        return length(self.pose.axes[:, self._index(name), :, 1])
 
     def parent(self, name: str) -> str | None:
         parent = self.motion.skeleton.parents[self._index(name)]

@@ -35,6 +35,13 @@ class IkLimb(NamedTuple):
     pole: str
 
 
+class Shrinkage(NamedTuple):
+    """By what `factors` the IK scales a limb when its ends are these shares of its length apart."""
+
+    reaches: Floats
+    factors: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class ControlRig:
     """`skeleton` is the whole armature, and `body` the plain one that it stands for.
@@ -80,3 +87,6 @@ class Mechanism:
     rig: ControlRig
     motion: Motion
     weights: Floats
+
+    def __getitem__(self, frames: slice) -> "Mechanism":
+        return Mechanism(self.rig, self.motion[frames], self.weights[frames])

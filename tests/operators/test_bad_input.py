@@ -77,18 +77,6 @@ def test_no_legs():
     assert_refused("No legs")
 
 
-@pytest.mark.skipif(
-    bpy.app.version < (4, 5), reason="generating leaves a stale pointer that crashes later tests"
-)
-def test_a_generated_rigify_rig_is_not_silently_left():
-    bpy.ops.preferences.addon_enable(module="rigify")
-    bpy.ops.object.armature_basic_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
-    for frame in (1, 30):
-        bpy.context.object.pose.bones["torso"].keyframe_insert("location", frame=frame)
-    assert_refused("is moved by the constraint")
-
-
 def test_linked_data(tmp_path):
     bpy.data.libraries.write(str(tmp_path / "library.blend"), {stage.add_walk()[0]})
     stage.new_scene()

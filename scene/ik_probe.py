@@ -1,0 +1,65 @@
+"""Measures how Blender's IK changes the length of a limb that may stretch.
+
+It does so even within reach: Rigify's legs get 2% shorter as they bend. No formula gives the amount,
+which comes of the solver's iterations.
+"""
+
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix, Vector
+
+from ..solvers.controls import ControlRig, IkLimb, Shrinkage
+from .armature import pose_bones
+from .context import current_layer
+from .writing import NO_ROTATION
+
+REACHES = np.cos(np.radians([160, 120, 90, 75, 60, 45, 30, 20, 10, 0]) / 2)
+
+
+def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
+    """Bends every limb by its IK control, and puts the controls back."""
+    bones: Any = pose_bones(obj)
+    readings: dict[IkLimb, list[tuple[float, float]]] = {ik: [] for ik in rig.limbs}
+    with ExitStack() as restore:
+        for ik in rig.limbs:
+            upper, end = bones[ik.upper], bones[ik.end]
+            restore.callback(setattr, end, "location", end.location[:])
+            for name, value in {**NO_ROTATION, "location": (0, 0, 0), "scale": (1, 1, 1)}.items():
+                restore.callback(setattr, upper, name, getattr(upper, name)[:])
+                setattr(upper, name, value)
+        current_layer().update()
+        for reach in REACHES:
+            for ik in rig.limbs:
+                _move_end(obj, ik, reach * _limb_length(rig, ik))
+            current_layer().update()
+            for ik in rig.limbs:
+                upper = bones[ik.upper]
+                size = _carried(upper).median_scale
+                factor = upper.length / (size * upper.bone.length)
+                span = (bones[ik.effector].head - upper.head).length / (size * _limb_length(rig, ik))
+                readings[ik].append((span / factor, factor))
+    current_layer().update()
+    return {ik: Shrinkage(*np.array(sorted(pairs)).T) for ik, pairs in readings.items()}
+
+
+def _limb_length(rig: ControlRig, ik: IkLimb) -> float:
+    return float(np.linalg.norm(np.diff(rig.body.rest_heads[ik.limb.joints(rig.body)], axis=0), axis=1).sum())
+
+
+def _move_end(obj: Object, ik: IkLimb, span: float) -> None:
+    """Puts the effector this far from the limb's root, the way that it lies at rest."""
+    upper, end, effector = (pose_bones(obj)[name] for name in (ik.upper, ik.end, ik.effector))
+    line: Vector = (effector.bone.head_local - upper.bone.head_local).normalized()
+    goal = _carried(upper) @ (upper.bone.head_local + line * float(span))
+    moved = Matrix.Translation(goal - _carried(effector) @ effector.bone.head_local) @ end.matrix
+    end.location = obj.convert_space(
+        pose_bone=end, matrix=moved, from_space="POSE", to_space="LOCAL"
+    ).translation
+
+
+def _carried(bone: Any) -> Any:
+    """The matrix by which its parent has moved it from rest."""
+    return bone.parent.matrix @ bone.parent.bone.matrix_local.inverted()
