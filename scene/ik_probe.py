@@ -16,7 +16,7 @@ from .armature import pose_bones
 from .context import current_layer
 from .writing import NO_ROTATION
 
-REACHES = np.cos(np.radians([160, 120, 90, 75, 60, 45, 30, 20, 10, 0]) / 2)
+REACHES = np.cos(np.radians([160, 135, 115, *range(100, -1, -5)]) / 2)
 
 
 def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
@@ -36,11 +36,10 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
                 _move_end(obj, ik, reach * _limb_length(rig, ik))
             current_layer().update()
             for ik in rig.limbs:
-                upper = bones[ik.upper]
-                size = _carried(upper).median_scale
-                factor = upper.length / (size * upper.bone.length)
-                span = (bones[ik.effector].head - upper.head).length / (size * _limb_length(rig, ik))
-                readings[ik].append((span / factor, factor))
+                hip, knee, ankle = bones[ik.upper].head, bones[ik.upper].tail, bones[ik.effector].head
+                size = (knee - hip).length + (ankle - knee).length
+                unshrunk = _carried(bones[ik.upper]).median_scale * _limb_length(rig, ik)
+                readings[ik].append(((ankle - hip).length / size, size / unshrunk))
     current_layer().update()
     return {ik: Shrinkage(*np.array(sorted(pairs)).T) for ik, pairs in readings.items()}
 
