@@ -93,7 +93,7 @@ def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
     mechanism = Mechanism(rig, rest, np.broadcast_to(weights, (len(body), len(weights))))
     # The root's scale is the character's size, which all controls share.
     unscaled = replace(body, scales=np.broadcast_to(1.0, body.scales.shape))
-    controls = pose_controls(mechanism, unscaled, body.skeleton.names, probe_shrinkage(obj, rig))
+    controls = pose_controls(mechanism, unscaled, body.skeleton.names, probe_shrinkage(obj, rig), tweak=True)
     scales = controls.scales.copy("F")
     scales[:, controls.skeleton.index(rig.root)] = body.scales[0, 0]
     return replace(controls, scales=scales)

@@ -22,7 +22,7 @@ REACHES = np.cos(np.radians([160, 135, 115, *range(100, -1, -5)]) / 2)
 def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
     """Bends every limb by its IK control, and puts the controls back."""
     bones: Any = pose_bones(obj)
-    readings: dict[IkLimb, list[tuple[float, float]]] = {ik: [] for ik in rig.limbs}
+    readings: dict[IkLimb, list[tuple[float, ...]]] = {ik: [] for ik in rig.limbs}
     with ExitStack() as restore:
         for ik in rig.limbs:
             upper, end = bones[ik.upper], bones[ik.end]
@@ -39,9 +39,11 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
                 hip, knee, ankle = bones[ik.upper].head, bones[ik.upper].tail, bones[ik.effector].head
                 size = (knee - hip).length + (ankle - knee).length
                 unshrunk = _carried(bones[ik.upper]).median_scale * _limb_length(rig, ik)
-                readings[ik].append(((ankle - hip).length / size, size / unshrunk))
+                readings[ik].append(
+                    ((ankle - hip).length / size, size / unshrunk, (knee - hip).length / size)
+                )
     current_layer().update()
-    return {ik: Shrinkage(*np.array(sorted(pairs)).T) for ik, pairs in readings.items()}
+    return {ik: Shrinkage(*np.array(sorted(rows)).T) for ik, rows in readings.items()}
 
 
 def _limb_length(rig: ControlRig, ik: IkLimb) -> float:

@@ -158,8 +158,7 @@ def _ik_limb(obj: Object, body: Skeleton, joints: dict[str, str], end: str) -> I
     upper, lower, effector = (pose_bones(obj)[names[1]] for names in copied)
     solvers: list[Any] = [it for it in lower.constraints if it.type == "IK"]
     poles = [it.pole_subtarget for it in solvers if it.subtarget == effector.name and it.pole_subtarget]
-    return (
-        IkLimb(Limb(end, *chain), upper.name, _top_control(effector), effector.name, poles[0])
-        if poles
-        else None
-    )
+    if not poles:
+        return None
+    tweak = next(filter(is_control, _copied(obj, chain[1])), "") if chain[1].startswith(DEFORMING) else ""
+    return IkLimb(Limb(end, *chain), upper.name, _top_control(effector), effector.name, poles[0], tweak)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,28 +11,42 @@ from ..kinematics import posed
 from ..motion import Motion, concatenate
 from ..vectors import Floats, compose, cross, dot, length, reject, scaled, unit
 from .following import Follower, Placed
-from .rig import ControlRig, IkLimb, Mechanism, Shrinkage
+from .rig import ControlRig, IkLimb, Link, Linkage, Mechanism, Shrinkage
+from .stretch import control_scales, knee_error
 
 FRAMES_AT_ONCE = 4096
-LEAST_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason to key a scale.
 
 
 def pose_controls(
-    mechanism: Mechanism, body: Motion, bones: Collection[str], shrinkage: Mapping[IkLimb, Shrinkage]
+    mechanism: Mechanism,
+    body: Motion,
+    bones: Collection[str],
+    shrinkage: Mapping[IkLimb, Shrinkage],
+    tweak: bool = False,
 ) -> Motion:
     """The mechanism's motion, with both the FK and the IK controls of these `bones` matching the body.
 
-    The torso takes the hips to their place even if they are not among them. Only controls change.
+    The torso takes the hips to their place even if they are not among them. Only controls change, and
+    those of knees and elbows only with `tweak`.
     """
     parts = (slice(start, start + FRAMES_AT_ONCE) for start in range(0, len(body), FRAMES_AT_ONCE))
-    return concatenate([_pose_part(mechanism[part], Placed(body[part]), bones, shrinkage) for part in parts])
+    shrinkage = {ik: shrinkage[ik] for ik in mechanism.rig.limbs_among(bones)}
+    return concatenate(
+        [_pose_part(mechanism[part], Placed(body[part]), bones, shrinkage, tweak) for part in parts]
+    )
 
 
 def _pose_part(
-    mechanism: Mechanism, body: Placed, bones: Collection[str], shrinkage: Mapping[IkLimb, Shrinkage]
+    mechanism: Mechanism,
+    body: Placed,
+    bones: Collection[str],
+    shrinkage: Mapping[IkLimb, Shrinkage],
+    tweak: bool,
 ) -> Motion:
     rig, now = mechanism.rig, Placed(mechanism.motion)
     turns, heads = _goals(rig, now, body, bones)
+    if tweak:
+        heads |= _knee_tweaks(mechanism, heads, shrinkage)
     # Where the hips end up relative to the torso depends on the spine, so that is posed first.
     hips, trial = rig.joints[rig.hips], Follower(mechanism, now, turns, heads)
     heads[rig.torso] = trial.place(rig.torso).head + body.head(rig.hips) - trial.place(hips).head
@@ -52,28 +67,22 @@ def _pose_part(
         mechanism.motion,
         rotations=np.where(is_turned, result.rotations, now.motion.rotations),
         locations=np.where(is_moved, result.locations, now.motion.locations),
-        scales=_scales(rig, now, body, {ik: shrinkage[ik] for ik in rig.limbs_among(bones)}),
+        scales=control_scales(rig, now, body, shrinkage),
     )
 
 
-def _scales(rig: ControlRig, now: Placed, body: Placed, shrinkage: Mapping[IkLimb, Shrinkage]) -> Floats:
-    """(frames, bones, 3): the first FK and IK controls of each limb are scaled to give it its length."""
-    scales, index = now.motion.scales.copy("F"), now.motion.skeleton.index
-    fk_controls = {turned[0]: control for control, turned in rig.turners.items()}
-    for ik, (reaches, factors) in shrinkage.items():
-        joints, chain = ik.limb.bones, [fk_controls[name] for name in ik.limb.bones]
-        size = _length([body.head(name) for name in joints])
-        shrunk = np.interp(length(body.head(joints[2]) - body.head(joints[0])) / size, reaches, factors)
-        unscaled = _length([body.rest(name) for name in joints]) * now.size(now.parent(ik.upper) or rig.root)
-        scales[:, index(ik.upper)] = (size / (unscaled * shrunk))[:, None]
-        growth = size / _length([now.head(name) for name in chain])
-        if np.abs(growth - 1).max() > LEAST_GROWTH:
-            scales[:, index(chain[0])] *= growth[:, None]
-    return scales
-
-
-def _length(joints: list[Floats]) -> Floats:
-    return np.asarray(length(np.diff(joints, axis=0)).sum(axis=0))
+def _knee_tweaks(
+    mechanism: Mechanism, heads: Mapping[str, Floats], shrinkage: Mapping[IkLimb, Shrinkage]
+) -> dict[str, Floats]:
+    """The heads of the tweaks that put the skin's knees and elbows in place, as far as IK is in use."""
+    rig, tweaks = mechanism.rig, {}
+    for ik in filter(attrgetter("tweak"), shrinkage):
+        joints = [heads[rig.joints[name]] for name in ik.limb.bones]
+        in_use = mechanism.weights[
+            :, rig.links.index(Link(rig.joints[ik.limb.upper], Linkage.CARRIED, ik.upper))
+        ]
+        tweaks[ik.tweak] = joints[1] - scaled(knee_error(joints, shrinkage[ik]), in_use)
+    return tweaks
 
 
 def _goals(

@@ -26,20 +26,28 @@ class Link(NamedTuple):
 
 
 class IkLimb(NamedTuple):
-    """The IK controls of a limb of the body. `effector` is the bone that the IK reaches for."""
+    """The IK controls of a limb of the body. `effector` is the bone that the IK reaches for.
+
+    `tweak` moves the skin's knee or elbow. It is "" if there is none.
+    """
 
     limb: Limb
     upper: str
     end: str
     effector: str
     pole: str
+    tweak: str
 
 
 class Shrinkage(NamedTuple):
-    """By what `factors` the IK scales a limb when its ends are these shares of its length apart."""
+    """By what `factors` the IK scales a limb when its ends are these shares of its length apart.
+
+    The first bone then has the `upper_shares` of that length.
+    """
 
     reaches: Floats
     factors: Floats
+    upper_shares: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +75,8 @@ class ControlRig:
     def controls_of(self, bones: Collection[str]) -> set[str]:
         """Those that pose these bones of the body."""
         turners = (control for control, turned in self.turners.items() if turned[0] in bones)
-        iks = (control for ik in self.limbs_among(bones) for control in (ik.upper, ik.end, ik.pole))
-        return {self.root, self.torso, *turners, *iks}
+        iks = (control for ik in self.limbs_among(bones) for control in (ik.upper, ik.end, ik.pole, ik.tweak))
+        return {self.root, self.torso, *turners, *filter(None, iks)}
 
     def mechanism_of(self, bones: Collection[str]) -> Skeleton:
         """Their controls, and all that those depend on."""
