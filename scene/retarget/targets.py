@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, FCurve, Object
 
 from ...solvers.contacts import Contacts
 from ...solvers.controls import ControlRig
@@ -15,7 +15,7 @@ from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
 from .. import results
 from ..armature import pose_bones, read_skeleton
-from ..channels import moves_object
+from ..channels import is_transform, moves_object
 from ..contact_curves import write_contacts
 from ..context import current_layer, current_scene
 from ..controls import check_controls_rule, control_rig, controls_for, key_controls
@@ -83,14 +83,13 @@ def write_result(
 ) -> None:
     """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
     obj, name = target.obj, f"{clip.name} on {target.obj.name}"
-    was_moving = assigned_action(obj) is not None and any(map(moves_object, Curves(obj)))
+    keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
     action = results.assign_new_action(obj, name, JOB, rate)
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
     else:
         key_motion(obj, motion, frames)
-    if was_moving:
-        key_in_place(obj, frames[0])
+    _settle(obj, keyed_before, frames[:1])
     keep_legs(obj, target.character.figure.body.legs)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
     names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.figure.body.legs}
@@ -104,3 +103,12 @@ def write_result(
     earlier = bpy.data.actions.get(name.encode()[:63].decode(errors="ignore")) or bpy.data.actions.get(name)
     if earlier and earlier != action and record_of(earlier).job == JOB and not results.is_edited(earlier):
         results.supersede(earlier, action)
+
+
+def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
+    """Keys what only the earlier action moved, which would otherwise stay as that one left it."""
+    owners = [{it.data_path.rpartition(".")[0] for it in curves} for curves in (keyed_before, Curves(obj))]
+    left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
+    key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
+    if any(map(moves_object, keyed_before)):
+        key_in_place(obj, frame[0])

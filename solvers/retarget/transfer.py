@@ -43,6 +43,8 @@ def transfer(source: Performer, target: Figure, unstretch: Floats, taken: Collec
     for role in (f"{side} {part}" for side in SIDES for part in ("Collar", "Hand", "Foot", "Toe")):
         if (own := target.bone(role)) is not None and (theirs := source.figure.bone(role)) is not None:
             turns[own] = source.turn(theirs)
+    for leg in target.body.legs:  # Toes that the source lacks must still be bent clear of the floor.
+        turns.setdefault(target.skeleton.index(leg.bones[-1]), turns[target.skeleton.index(leg.end)])
     for kind, hinge in (("legs", KNEE), ("arms", ELBOW)):
         for theirs_limb, limb in zip(
             getattr(source.figure.body, kind), getattr(target.body, kind), strict=True
