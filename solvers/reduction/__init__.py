@@ -1,0 +1,18 @@
+"""Few Bézier keys, within a tolerance in the world. docs/denoise.md has the method."""
+
+from .probes import Probes, Settings, body_probes, foot_probes
+from .reduce import Reduction, reduce_keys
+from .rig import Channel, Rig
+from .splines import Keys
+
+__all__ = [
+    "Channel",
+    "Keys",
+    "Probes",
+    "Reduction",
+    "Rig",
+    "Settings",
+    "body_probes",
+    "foot_probes",
+    "reduce_keys",
+]

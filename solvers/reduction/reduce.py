@@ -1,0 +1,76 @@
+"""Reduce Keys on a whole clip, window by window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..limb import Limb
+from ..vectors import Indices
+from .probes import Probes
+from .rig import Channel, Rig
+from .splines import Keys, gentle_slopes
+from .window import Window
+
+WINDOW = 3000  # Frames that are fitted at once, so that time grows linearly and memory stays small.
+STILL = 2e-5  # Radians, or shares of the rig's size: the rounding of a file format.
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """For each channel its `keys`, or None where it has no more than those already.
+
+    `errors` has, for each set of probes, the largest distance in the world by which one is off.
+    """
+
+    keys: list[Keys | None]
+    errors: list[float]
+
+
+def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Reduction:
+    """The components of a channel share their keys. A channel that does not move gets one."""
+    worth = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
+    while True:
+        keys, errors = _reduce(replace(rig, channels=[rig.channels[index] for index in worth]), probes, legs)
+        found = zip(worth, keys, strict=True)
+        fewer = {index: new for index, new in found if len(new.places) < rig.channels[index].keys}
+        if len(fewer) == len(worth):
+            return Reduction([fewer.get(index) for index in range(len(rig.channels))], errors)
+        worth = list(fewer)  # Errors may cancel, so these are fitted again beside those that stay.
+
+
+def _reduce(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb]) -> tuple[list[Keys], list[float]]:
+    count, channels = len(rig.motion), dict(enumerate(rig.channels))
+    edges = np.linspace(0, count - 1, count // WINDOW + 2).astype(int)
+    # Neighbouring windows have the same key where they meet, with this slope.
+    slopes = {
+        index: gentle_slopes(channel.values)[edges]
+        for index, channel in channels.items()
+        if np.ptp(channel.values, axis=0).max() > STILL * rig.unit_of(channel)
+    }
+    parts: dict[int, list[Keys]] = {index: [] for index in slopes}
+    errors = np.zeros(len(probes))
+    for number, (first, last) in enumerate(pairwise(edges)):
+        frames = slice(first, last + 1)
+        window = Window(rig[frames], [replace(each, when=each.when[frames]) for each in probes])
+        for index in channels.keys() - slopes.keys():
+            window.trial.set(index, np.tile(channels[index].values[0], (last + 1 - first, 1)))
+        for index, keys in window.fit(
+            {i: ends[number : number + 2] for i, ends in slopes.items()}, legs
+        ).items():
+            new = slice(1 if number else 0, None)
+            parts[index].append(Keys(keys.places[new] + first, keys.values[new], keys.slopes[new]))
+        errors = np.maximum(errors, window.worst_errors())
+    ends = np.array([0] if slopes else [0, count - 1])  # Some channel must show how long the clip is.
+    whole = [_joined(parts[index]) if index in parts else _held(channels[index], ends) for index in channels]
+    return whole, errors.tolist()
+
+
+def _joined(parts: list[Keys]) -> Keys:
+    return Keys._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _held(channel: Channel, places: Indices) -> Keys:
+    values = channel.values[np.zeros_like(places)]
+    return Keys(places, values, np.zeros_like(values))
