@@ -22,6 +22,7 @@ from environments import (
 from packages import build_zips, try_installing
 
 DEFAULT_BLENDER = "4.5"
+BESIDE_BAKE = ("clean_feet", "denoise")  # The benchmarks that take Bake Action for their peer.
 
 
 def demo(_: argparse.Namespace) -> None:
@@ -118,6 +119,7 @@ def build(options: argparse.Namespace) -> None:
 def benchmark(options: argparse.Namespace) -> None:
     """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow.
 
+    `benchmark denoise` does the same for Denoise.
     `benchmark markers` times marker tracking beside OpenSim and Momentum. C3D or TRC files may follow.
     `benchmark graph` times a motion graph's distances beside their matrix products, and large builds.
     """
@@ -129,7 +131,8 @@ def benchmark(options: argparse.Namespace) -> None:
     if options.rest == ["graph"]:
         run(python, ROOT / "benchmarks" / "motion_graph.py")
         return
-    run(python, ROOT / "benchmarks" / "clean_feet.py", *(Path(name).resolve() for name in options.rest))
+    job = options.rest.pop(0) if options.rest and options.rest[0] in BESIDE_BAKE else BESIDE_BAKE[0]
+    run(python, ROOT / "benchmarks" / f"{job}.py", *(Path(name).resolve() for name in options.rest))
 
 
 def _benchmark_markers(takes: list[str]) -> None:

@@ -1,0 +1,113 @@
+"""Times an operator beside Blender's Bake Action, and its time and memory on ever longer clips."""
+
+import os
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+import bpy
+import numpy as np
+
+from surefoot.scene.armature import read_skeleton
+from surefoot.scene.context import empty_scene
+from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.curves import Curves
+from surefoot.scene.frames import sample_frames
+from surefoot.scene.importing import open_file
+from surefoot.scene.reading import read_motion
+from surefoot.scene.writing import write_motion
+from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
+
+RATE = 120
+LENGTHS = (1, 2, 5, 10)
+TRIES = 3
+operators: Any = bpy.ops
+Job = Callable[[], object]
+Stage = Callable[[Motion], None]
+
+
+def chosen_clip() -> Motion:
+    """The BVH file that the command line names, or else a generated, skating walk of 2,752 frames."""
+    if sys.argv[1:]:
+        return read_clip(Path(sys.argv[1]))
+    return with_skating(sample_walk(Gait(seconds=2752 / RATE, rate=RATE))[0])
+
+
+def read_clip(path: Path) -> Motion:
+    """Without its first frame, which is often a T-pose."""
+    armature = open_file(path).armature
+    return read_motion(armature, read_skeleton(armature), sample_frames(Curves(armature)), RATE)[1:]
+
+
+def lengthened(motion: Motion, times: int) -> Motion:
+    """Forwards and backwards in turn, so that it is one long shot without a cut."""
+    backwards = replace(motion[::-1], rate=motion.rate)
+    return concatenate([backwards if number % 2 else motion for number in range(times)])
+
+
+def stage(motion: Motion) -> None:
+    """A scene with the clip keyed as the BVH importer keys it: rotations, and the root's location."""
+    empty_scene().render.fps = RATE
+    still = Motion.at_rest(motion.skeleton, len(motion), RATE)
+    armature = add_animated_armature("Clip", still[:1], rotation_mode="XYZ")
+    for curve in (curves := Curves(armature)):
+        curves.remove(curve)
+    write_motion(armature, motion, np.arange(1.0, len(motion) + 1), read_as=still)
+
+
+def seconds(motion: Motion, job: Job, prepare: Stage = stage) -> float:
+    """The best of a few tries, each in a fresh scene."""
+    taken = []
+    for _ in range(TRIES):
+        prepare(motion)
+        start = time.perf_counter()
+        job()
+        taken.append(time.perf_counter() - start)
+    return min(taken)
+
+
+def bake(frames: int) -> None:
+    operators.object.mode_set(mode="POSE")
+    operators.nla.bake(
+        frame_start=1, frame_end=frames, only_selected=False, visual_keying=True, bake_types={"POSE"}
+    )
+
+
+def peak_megabytes(motion: Motion, job: Job, prepare: Stage) -> float:
+    """What Python and numpy hold at most. The new action is Blender's, and as large as its source."""
+    prepare(motion)
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def beside_bake(clip: Motion, job: Job, prepare: Stage = stage) -> list[str]:
+    """The lines of a table. `prepare` makes the scene that `job` runs in, and is not timed."""
+    bake_per_frame = seconds(clip, lambda: bake(len(clip))) / len(clip)
+    lines = [
+        f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones",
+        f"Bake Action takes {1e6 * bake_per_frame:.0f} µs a frame",
+        "| Frames | Seconds | µs a frame | Share of Bake Action | Peak MB | kB a frame |",
+        "| --- | --- | --- | --- | --- | --- |",
+    ]
+    for times in LENGTHS:
+        motion = lengthened(clip, times)
+        frames, taken = len(motion), seconds(motion, job, prepare)
+        peak = peak_megabytes(motion, job, prepare)
+        lines.append(
+            f"| {frames:,} | {taken:.2f} | {1e6 * taken / frames:.0f} "
+            f"| {taken / frames / bake_per_frame:.3f} | {peak:.0f} | {1000 * peak / frames:.1f} |"
+        )
+    return lines
+
+
+def finish(lines: list[str]) -> NoReturn:
+    print(*lines, sep="\n", flush=True)
+    os._exit(0)  # The bpy module can crash or hang on a normal exit.
