@@ -6,7 +6,7 @@ from ..scene import stored
 from ..scene.graph import stored as stored_graphs
 from ..scene.markers import stored as stored_markers
 from ..scene.retarget import stored as stored_maps
-from . import denoise, export, graph, inspection, legs, markers, retarget, sidebar, view_state
+from . import denoise, export, graph, inspection, legs, markers, reduce_keys, retarget, sidebar, view_state
 from .feet import clean, contacts, overlay, panels
 
 # Panels appear in this order, which is the order of the work.
@@ -15,6 +15,7 @@ _CLASSES = (
     *sidebar.CLASSES,
     *legs.CLASSES,
     *denoise.CLASSES,
+    *reduce_keys.CLASSES,
     *clean.CLASSES,
     *contacts.CLASSES,
     *panels.CLASSES,

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from .errors import RigError
 from .inheritance import Inheritance
-from .vectors import Floats, freeze
+from .vectors import Floats, freeze, length
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,11 @@ class Skeleton:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def radius(self) -> float:
+        """About half the rig's size at rest, in armature space."""
+        return float(length(np.ptp(self.rest_heads, axis=0)) + self.lengths.max()) / 2
 
     def index(self, name: str) -> int:
         if name not in self.names:

@@ -73,14 +73,14 @@ def trend_at(steps: Floats, frames: Indices, channels: Indices) -> Floats:
     return around[:, around.shape[1] // 2]
 
 
-def bridged(values: Floats, spikes: Flags, are_rotations: bool) -> Floats:
+def bridged(values: Floats, spikes: Flags) -> Floats:
     """(spiked poses, n), for `places_of(spikes)`: on a parabola through the sound ones nearby."""
     frames, channels = places_of(spikes)
     offsets = np.arange(-BRIDGE_RADIUS, BRIDGE_RADIUS + 1)
     places = frames[:, None] + offsets
     near = np.clip(places, 0, len(values) - 1), channels[:, None]
     weights = (~spikes[near] & (places == near[0])) / (1 + (offsets / 2) ** 4) + 1e-9
-    samples = values[near]
+    samples, are_rotations = values[near], values.shape[-1] == 4
     if are_rotations:
         nearest = samples[np.arange(len(samples)), weights.argmax(axis=1)]
         samples = samples * np.copysign(1, dot(samples, nearest[:, None]))[..., None]
