@@ -18,7 +18,7 @@ from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_types import FileType, file_type, run_file_operator
 from .frames import sample_frames
-from .stand_ins import character_parts
+from .skins import character_parts
 
 
 @dataclass(frozen=True)

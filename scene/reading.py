@@ -43,6 +43,12 @@ def read_keyed_motion(setup: Setup, curves: Curves, frames: Floats, rate: float)
     return _placed(motion, setup.armature, placement, frames)
 
 
+def read_own_channels(obj: Object, skeleton: Skeleton, frames: Floats, shown: Motion) -> Motion:
+    """The bones' keys before any constraint, with the rate and the placement of the motion as `shown`."""
+    bones = [pose_bones(obj)[name] for name in skeleton.names]
+    return replace(_read_keys(bones, Curves(obj), skeleton, frames, shown.rate), placement=shown.placement)
+
+
 def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:
     """Whether reading these bones' motion would step the scene through its frames."""
     carrier: Object | None = obj

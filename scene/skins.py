@@ -1,10 +1,23 @@
 """The meshes that an armature moves."""
 
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import ArmatureModifier, Mesh, Object
 
+from ..solvers.errors import RigError
 from ..solvers.vectors import Floats
-from .stand_ins import character_parts
+from .armature import armature_of
+from .context import current_layer, current_scene
+
+
+def deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
+    return [it for it in obj.modifiers if isinstance(it, ArmatureModifier) and it.object == rig]
+
+
+def character_parts(rig: Object) -> list[Object]:
+    """What goes into a file with an armature: the meshes that it deforms and all on it, if visible."""
+    skins = [obj for obj in current_layer().objects if deformers(obj, rig)]
+    hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
+    return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
 
 
 def skin_at_rest(obj: Object) -> Floats:
@@ -16,6 +29,38 @@ def skin_at_rest(obj: Object) -> Floats:
             part.data.vertices.foreach_get("co", flat)
             parts.append(flat.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
     return np.concatenate(parts)
+
+
+def has_weights(rig: Object, bone: str) -> bool:
+    """Whether moving this bone alone would move any vertex."""
+    for skin in _skins(rig) if armature_of(rig).bones[bone].use_deform else ():
+        if isinstance(skin.data, Mesh) and (group := skin.vertex_groups.find(bone)) >= 0:
+            weights = (weight for vertex in skin.data.vertices for weight in vertex.groups)
+            if any(weight.group == group and weight.weight > 0 for weight in weights):
+                return True
+    return False
+
+
+def loose_skins(rig: Object) -> list[Object]:
+    """Those that would stay behind, and so be torn, if the armature's object moved. Raises if one must."""
+    skins, children = _skins(rig), rig.children_recursive
+    loose = [skin for skin in skins if skin not in children and skin.parent not in skins]
+    for skin in loose:
+        if not skin.is_editable or rig in skin.children_recursive:
+            raise RigError(f'"{skin.name}" would not follow "{rig.name}": make it a child of the armature')
+    return loose
+
+
+def adopt(rig: Object, skins: list[Object]) -> None:
+    """Makes them the armature's children, where they are now."""
+    for skin in skins:
+        from_own = skin.matrix_world @ skin.matrix_basis.inverted_safe()
+        skin.parent, skin.parent_type = rig, "OBJECT"
+        skin.matrix_parent_inverse = rig.matrix_world.inverted_safe() @ from_own
+
+
+def _skins(rig: Object) -> list[Object]:
+    return [obj for obj in current_scene().objects if deformers(obj, rig)]
 
 
 def _to_armature(part: Object, obj: Object) -> Floats | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, ArmatureModifier, Mesh, Object
+from bpy.types import ID, Mesh, Object
 from mathutils import Matrix
 
 from ..solvers import rotations
@@ -19,17 +19,12 @@ from ..solvers.kinematics import decompose, forward_kinematics, posed
 from ..solvers.motion import Motion
 from ..solvers.vectors import Floats, length
 from .armature import create_armature, pose_bones
-from .context import current_layer, current_scene, select_only, temporarily
+from .context import current_scene, select_only, temporarily
 from .curves import Curves, assign, assigned_action, get_points, set_points
 from .frames import frame_step
+from .homes import forget_home
+from .skins import character_parts, deformers
 from .writing import write_motion, write_placement
-
-
-def character_parts(rig: Object) -> list[Object]:
-    """What goes into a file with an armature: the meshes that it deforms and all on it, if visible."""
-    skins = [obj for obj in current_layer().objects if _deformers(obj, rig)]
-    hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
-    return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
 
 
 def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStack) -> None:
@@ -47,6 +42,7 @@ def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStac
         for constraint in list(bone.constraints):
             bone.constraints.remove(constraint)
     rig.animation_data_clear()
+    forget_home(rig)
     rig.parent = None
     rig.delta_location, rig.delta_rotation_euler, rig.delta_scale = (0, 0, 0), (0, 0, 0), (1, 1, 1)
     rig.delta_rotation_quaternion = (1, 0, 0, 0)
@@ -92,14 +88,6 @@ def add_bare_skeleton(obj: Object, motion: Motion, to_file: Floats, cleanup: Exi
     return bool(shifts.max(initial=0) > 1e-5 * np.ptp(skeleton.rest_heads, axis=0).max())
 
 
-def _deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
-    return [
-        modifier
-        for modifier in obj.modifiers
-        if isinstance(modifier, ArmatureModifier) and modifier.object == rig
-    ]
-
-
 def _copies(originals: list[ID], cleanup: ExitStack) -> dict[Any, Any]:
     """Original -> its copy, which borrows its name unless it is linked and cannot be renamed."""
     copies = {}
@@ -124,7 +112,7 @@ def _attach(part: Object, rig: Object, copies: dict[Object, Object]) -> None:
         copy.matrix_parent_inverse = (
             rig.matrix_world.inverted() @ part.matrix_world @ part.matrix_basis.inverted_safe()
         )
-    for modifier in _deformers(copy, rig):
+    for modifier in deformers(copy, rig):
         modifier.object = copies[rig]
 
 

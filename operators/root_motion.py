@@ -1,0 +1,194 @@
+"""Extract Root Motion, In Place, the way back from both, and their panel."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from bpy.types import Context, Object, UILayout
+
+from ..scene import homes, results, skins
+from ..scene.armature import read_skeleton
+from ..scene.context import current_scene
+from ..scene.curves import assigned_action
+from ..scene.legs import read_legs
+from ..scene.root_bones import add_root_bone, read_root_bones
+from ..scene.root_motion import checked_keys, reading_source, root_motion_result
+from ..scene.stored import record_of
+from ..scene.travel_curves import remove_travel, write_travel
+from ..solvers import root_motion
+from ..solvers.errors import RigError
+from ..solvers.root_motion import Bearer, Figure
+from ..solvers.root_path import Height, PathSettings
+from ..solvers.travel import Travel
+from .base import ArmatureOperator, ObjectOperator, SidebarPanel, active_armature, counted, draw_note
+
+DEFAULTS = PathSettings()
+TO_ITEMS = (
+    ("AUTO", "Automatic", "The root bone if the rig has one above the hips, or else the object"),
+    ("ROOT", "Root Bone", "The topmost bone above the hips"),
+    ("OBJECT", "Object", "The armature's object"),
+)
+HEIGHT_ITEMS = (
+    (Height.FLOOR.value, "None", "Travel is level. All rising and falling stays in the hips"),
+    (Height.GROUND.value, "Stairs", "Climbing stairs and slopes is travel. Jumps stay in the hips"),
+    (Height.JUMPS.value, "Stairs and Jumps", "Leaving the ground is travel too"),
+)
+HEIGHT = EnumProperty(
+    name="Height",
+    description="Which changes of height count as travel",
+    items=HEIGHT_ITEMS,
+    default=DEFAULTS.height.value,
+)
+SMOOTHING = FloatProperty(
+    name="Smoothing",
+    description="Steadies the path and the heading. Lower it for sharp starts and stops; 0 follows the hips",
+    default=DEFAULTS.smoothing,
+    min=0,
+    max=2,
+    subtype="TIME_ABSOLUTE",
+    unit="TIME_ABSOLUTE",
+)
+
+
+class SUREFOOT_OT_extract_root_motion(ArmatureOperator):
+    """Move travel and heading to the root bone or the object, in a new action. The pose stays as it is"""
+
+    bl_idname = f"surefoot.{homes.EXTRACT}"
+    bl_label = "Extract Root Motion"
+
+    to: EnumProperty(name="To", description="What gets the travel", items=TO_ITEMS)
+    height: HEIGHT
+    smoothing: SMOOTHING
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, homes.EXTRACT)
+        with reading_source(obj, previous) as reading:
+            figure, root = reading.figure, reading.figure.bones.root
+            if self.to == "ROOT" and not root:
+                raise RigError(
+                    f'"{obj.name}" has no root bone: press Add Root Bone, or extract to the object'
+                )
+            bearer = Bearer.ROOT if root and self.to != "OBJECT" else Bearer.OBJECT
+            keyed, travel = root_motion.extract(figure, bearer, _settings(self))
+            keys = checked_keys(obj, reading, replace(figure, keyed=keyed))
+            loose = skins.loose_skins(obj) if bearer is Bearer.OBJECT else []
+        skins.adopt(obj, loose)
+        summary = f"{_way(figure, travel)} moved to {_name(figure, bearer)}"
+        summary += f"; {counted(len(loose), 'skin')} parented to it" if loose else ""
+        with root_motion_result(obj, homes.EXTRACT, "root motion", previous, reading, keys, summary):
+            self.report({"INFO"}, summary)
+
+
+class SUREFOOT_OT_in_place(ArmatureOperator):
+    """Take the travel out, as if on a treadmill, in a new action that remembers it"""
+
+    bl_idname = f"surefoot.{homes.IN_PLACE}"
+    bl_label = "In Place"
+
+    keep_turning: BoolProperty(
+        name="Keep Turning",
+        description="Turn on the spot. Off, the body faces as its rest pose does",
+        default=True,
+    )
+    height: HEIGHT
+    smoothing: SMOOTHING
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, homes.IN_PLACE)
+        with reading_source(obj, previous) as reading:
+            # What an earlier run took out is put back first, so that the new action remembers all of it.
+            figure = root_motion.carried(reading.figure, *reading.taken) if reading.taken else reading.figure
+            found = root_motion.travel_of(figure, _settings(self), with_turns=not self.keep_turning)
+            keys = checked_keys(obj, reading, root_motion.without(figure, *found) if found else figure)
+        summary = "The clip is in place already"
+        if found:
+            summary = f"{_way(figure, found[1])} taken out of {_name(figure, found[0])}"
+        if found or previous:
+            with root_motion_result(obj, homes.IN_PLACE, "in place", previous, reading, keys, summary):
+                remove_travel(obj)
+                if found:
+                    write_travel(obj, *found, reading.frames, reading.placing.space)
+        self.report({"INFO"}, summary)
+
+
+class SUREFOOT_OT_restore_travel(ArmatureOperator):
+    """Give back what In Place took out or, if it took nothing, bake root motion into the hips"""
+
+    bl_idname = f"surefoot.{homes.RESTORE}"
+    bl_label = "Restore Travel"
+
+    def run(self, obj: Object) -> None:
+        with reading_source(obj, None) as reading:
+            figure = reading.figure
+            if reading.taken:
+                result = root_motion.carried(figure, *reading.taken)
+                summary = f"{_way(figure, reading.taken[1])} given back to "
+                summary += _name(figure, reading.taken[0])
+            elif root_motion.bears_travel(figure):
+                result = replace(figure, keyed=root_motion.into_hips(figure))
+                summary = f"The root motion of {counted(len(reading.frames), 'frame')} baked into the hips"
+            else:
+                self.report({"INFO"}, "There is no root motion, and no travel was taken out")
+                return
+            keys = checked_keys(obj, reading, result)
+        with root_motion_result(obj, homes.RESTORE, "travel", None, reading, keys, summary):
+            remove_travel(obj)
+            self.report({"INFO"}, summary)
+
+
+class SUREFOOT_OT_add_root_bone(ObjectOperator):
+    """Add a bone at the armature's origin that carries all the others. Every action plays as before"""
+
+    bl_idname = "surefoot.add_root_bone"
+    bl_label = "Add Root Bone"
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return active_armature(context)
+
+    def run(self, obj: Object) -> None:
+        _, bones = read_root_bones(obj, read_legs(obj, read_skeleton(obj)))
+        if bones.root:
+            self.report({"INFO"}, f'"{bones.root}" is the root bone already')
+        else:
+            self.report({"INFO"}, f'"{add_root_bone(obj)}" added above {counted(len(bones.riders), "bone")}')
+
+
+class SUREFOOT_PT_root_motion(SidebarPanel):
+    bl_label = "Root Motion"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        column = layout.column(align=True)
+        for job in homes.JOBS:
+            column.operator(f"surefoot.{job}")
+        if (action := assigned_action(obj)) and record_of(action).job in homes.JOBS:
+            draw_note(layout, record_of(action).summary)
+        layout.operator(SUREFOOT_OT_add_root_bone.bl_idname, icon="BONE_DATA")
+
+
+def _settings(operator: Any) -> PathSettings:
+    return PathSettings(Height(operator.height), operator.smoothing)
+
+
+def _name(figure: Figure, bearer: Bearer) -> str:
+    if bearer is Bearer.ROOT and figure.bones.root:
+        return f'"{figure.bones.root}"'
+    return "the object" if bearer is Bearer.OBJECT else "the hips"
+
+
+def _way(figure: Figure, travel: Travel) -> str:
+    distance = root_motion.distance_of(figure, travel) * current_scene().unit_settings.scale_length
+    turning = np.degrees(np.ptp(travel.turns))
+    return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")
+
+
+CLASSES = (
+    SUREFOOT_OT_extract_root_motion,
+    SUREFOOT_OT_in_place,
+    SUREFOOT_OT_restore_travel,
+    SUREFOOT_OT_add_root_bone,
+    SUREFOOT_PT_root_motion,
+)
+HOOKS = (homes,)

@@ -1,0 +1,123 @@
+"""Puts all of the assigned action on new frames: its pose, its other curves, its contacts and its markers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ..solvers import resampling
+from ..solvers.contacts import Contacts
+from ..solvers.motion import Motion
+from ..solvers.resampling import Timing
+from ..solvers.vectors import Floats
+from .armature import pose_bones
+from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from .contact_curves import is_contact_curve, write_contacts
+from .curves import Curves, every_curve, get_choices, get_points, plays, set_keys, set_points
+from .cycles import make_repeat
+from .frames import frame_step
+
+STILL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Retiming:
+    """The action was sampled at the `old` frames, and gets keys on the `new` ones.
+
+    If it `has_cycles`, its curves repeat past their ends.
+    """
+
+    old: Floats
+    new: Floats
+    timing: Timing
+    has_cycles: bool
+
+    def moved(self, frames: Floats) -> Floats:
+        """Where the moments of some old frames are now."""
+        places = (frames - self.old[0]) / frame_step(self.old) - self.timing.places[0]
+        return np.asarray(self.new[0] + places / self.timing.step * frame_step(self.new))
+
+
+def write_retimed(obj: Object, motion: Motion, contacts: Contacts | None, retiming: Retiming) -> None:
+    """`motion` has the channels of all bones, and like `contacts` is on the new frames."""
+    curves, old, timing = Curves(obj), retiming.old, retiming.timing
+    own = (
+        resampling.resampled(read_channel(obj, "location", curves, old), timing),
+        resampling.resampled_turns(read_rotations(obj, curves, old), timing),
+        resampling.resampled(read_channel(obj, "scale", curves, old), timing),
+    )
+    written = _write_owner(obj, own, curves, retiming)
+    for index, name in enumerate(motion.skeleton.names):
+        channels = motion.locations[:, index], motion.rotations[:, index], motion.scales[:, index]
+        written += _write_owner(pose_bones(obj)[name], channels, curves, retiming)
+    done = {curve.as_pointer() for curve in written}
+    for curve in every_curve(curves.action):
+        if curve.as_pointer() not in done and curve.keyframe_points:
+            _retime(curve, curves, retiming)
+    if contacts:
+        write_contacts(obj, contacts, retiming.new, closed=retiming.has_cycles)
+        for curve in filter(is_contact_curve, Curves(obj) if retiming.has_cycles else ()):
+            make_repeat(curve, goes_on=False)
+
+    action = curves.action
+    for marker in action.pose_markers:
+        marker.frame = round(_on_clip(np.array([marker.frame], float), retiming)[0])
+    if action.use_frame_range:
+        action.frame_range = _on_clip(np.array(action.frame_range), retiming).tolist()
+    action.update_tag()
+
+
+def _write_owner(
+    owner: Owner, channels: tuple[Floats, Floats, Floats], curves: Curves, retiming: Retiming
+) -> list[FCurve]:
+    """Keys the channels that move. One that had a single key, or none, keeps that."""
+    name, written = rotation_property(owner), []
+    nearest = retiming.old[np.rint(retiming.timing.places[:1]).astype(int)]
+    turns = from_quaternions(owner, channels[1], read_channel(owner, name, curves, nearest))
+    for channel, values in (("location", channels[0]), (name, turns), ("scale", channels[2])):
+        path = owner.path_from_id(channel)
+        playing = [curves.playing(path, index) for index in range(values.shape[1])]
+        is_animated = any(curve and (len(curve.keyframe_points) > 1 or curve.modifiers) for curve in playing)
+        if not is_animated and np.ptp(values, axis=0).max() < STILL:
+            continue
+        for index, curve in enumerate(playing):
+            if curve or channel == name:  # A turn may need all of its channels, unlike a shift.
+                written.append(curve or curves.new(path, index, owner.name))
+                _refill(written[-1], retiming, values[:, index])
+                if retiming.has_cycles and not written[-1].modifiers:
+                    make_repeat(written[-1], goes_on=False)
+    return written
+
+
+def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
+    """Modifiers are part of what was read. Only Cycles, which acts outside the keys, can stay."""
+    for modifier in list(curve.modifiers):
+        if modifier.type != "CYCLES" or not retiming.has_cycles:
+            curve.modifiers.remove(modifier)
+    curve.keyframe_points.clear()
+    set_keys(curve, retiming.new, values)
+
+
+def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
+    """A recorded curve is resampled like the pose. One with a few keys, or with steps, keeps its keys."""
+    keys = get_points(curve).astype(float)
+    is_recorded = len(keys) >= len(retiming.old) - 1 and get_choices(curve, "interpolation").all()
+    if is_recorded and plays(curve):
+        _refill(curve, retiming, resampling.resampled(curves.values_at(curve, retiming.old), retiming.timing))
+        return
+    frames = _on_clip(keys[:, 0], retiming)
+    for attribute in ("handle_left", "handle_right", "co"):
+        points = get_points(curve, attribute).astype(float)
+        points[:, 0] = retiming.moved(points[:, 0]) + frames - retiming.moved(keys[:, 0])
+        set_points(curve, attribute, points)
+    # Of the keys that have come together at an end, the one nearest to the clip counts.
+    firsts, lasts = (np.flatnonzero(frames == end) for end in retiming.new[[0, -1]])
+    for index in sorted([*firsts[:-1], *lasts[1:]], reverse=True):
+        curve.keyframe_points.remove(curve.keyframe_points[index], fast=True)
+    curve.update()
+
+
+def _on_clip(frames: Floats, retiming: Retiming) -> Floats:
+    """`moved`, but what was within the clip stays so, though the clip has lost a little at its ends."""
+    moved, was_inside = retiming.moved(frames), (frames >= retiming.old[0]) & (frames <= retiming.old[-1])
+    return np.where(was_inside, np.clip(moved, retiming.new[0], retiming.new[-1]), moved)

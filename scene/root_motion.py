@@ -1,0 +1,158 @@
+"""An armature as a `Figure`, and the keys that move its travel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ..solvers.errors import RigError
+from ..solvers.kinematics import forward_kinematics
+from ..solvers.motion import Motion
+from ..solvers.root_motion import Bearer, Figure
+from ..solvers.travel import Travel
+from ..solvers.vectors import Floats, column_lengths, length
+from . import homes, results
+from .armature import armature_of, pose_bones, read_skeleton
+from .channels import remembered
+from .clip import read_clip
+from .contact_curves import is_contact_curve, read_contacts, write_contacts
+from .context import current_scene, go_to
+from .curves import Curves, assign
+from .cycles import make_repeat, repeats
+from .digests import differing_curves
+from .influences import BAKE, check_keys_rule
+from .legs import keep_legs
+from .placing import Placing, object_keys, read_placing, write_object_keys
+from .reading import needs_stepping, read_motion, read_own_channels
+from .root_bones import read_root_bones
+from .stored import record_of
+from .travel_curves import is_travel_curve, read_travel
+from .writing import write_motion
+
+TRIAL_FRAMES = 16
+MOST_ERROR = 1e-3  # Leg lengths, or radians. Blender's IK solver is no more exact.
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`taken` is the travel that In Place has taken out of the action, and who bore it."""
+
+    frames: Floats
+    figure: Figure
+    placing: Placing
+    taken: tuple[Bearer, Travel] | None
+    rate_is_known: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """What is to be written: the channels of the bones, and those of the object by their names."""
+
+    bones: Motion
+    placing: dict[str, Floats | None]
+
+
+@contextmanager
+def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
+    """The assigned action or, with it assigned for the while, the source of the `previous` result."""
+    stated_rate = record_of(results.action_in_hand(obj)).capture_rate
+    with results.from_the_start(obj, previous):
+        yield _read(obj, stated_rate)
+
+
+@contextmanager
+def root_motion_result(
+    obj: Object, job: str, label: str, previous: Action | None, reading: Reading, keys: Keys, summary: str
+) -> Iterator[None]:
+    """Assigns a new action with these keys, for the job to add to."""
+    frames, cycles = reading.frames, reading.figure.repeats
+    edited = read_contacts(obj, previous, frames) if previous and results.has_own_contacts(previous) else None
+    with results.new_result(obj, job, label, previous) as draft:
+        _write(obj, reading, keys)
+        if edited:
+            write_contacts(obj, edited, frames, closed=cycles)
+        yield
+        for curve in Curves(obj) if cycles else ():
+            if is_contact_curve(curve) or is_travel_curve(curve):
+                make_repeat(curve, goes_on=is_travel_curve(curve))
+        draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
+        draft.record.summary = summary
+        # Steps on the spot tell the rate less surely, so what the travelling ones told is kept.
+        if job == homes.IN_PLACE and reading.rate_is_known:
+            draft.record.capture_rate = reading.figure.body.rate
+    keep_legs(obj, reading.figure.legs)
+    homes.settle(obj)
+
+
+def _read(obj: Object, stated_rate: float) -> Reading:
+    homes.settle(obj)
+    clip = read_clip(obj, stated_rate)
+    skeleton, bones = read_root_bones(obj, clip.legs)
+    check_keys_rule(obj, bones.carriers)
+    placing = read_placing(obj, clip.motion.placement, clip.frames)
+    keyed = read_own_channels(obj, skeleton, clip.frames, clip.motion)
+    figure = Figure(clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames))
+    taken = read_travel(obj, clip.frames, placing.space)
+    return Reading(clip.frames, figure, placing, taken, clip.rate_is_known)
+
+
+def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
+    """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
+    before = reading.figure.keyed.placement
+    placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)
+    keys = Keys(result.keyed, placing)
+    if needs_stepping(obj, pose_bones(obj).keys()):
+        _try_out(obj, reading, result, keys)
+    return keys
+
+
+def _write(obj: Object, reading: Reading, keys: Keys) -> None:
+    """Into the assigned action, which is a copy of the one that was read."""
+    written = write_motion(obj, keys.bones, reading.frames, read_as=reading.figure.keyed)
+    written += write_object_keys(obj, keys.placing, reading.frames)
+    for curve in written if reading.figure.repeats else ():
+        make_repeat(curve, goes_on=curve.data_path.endswith("location"))
+
+
+def _try_out(obj: Object, reading: Reading, result: Figure, keys: Keys) -> None:
+    """What constraints and drivers make of new keys cannot be told without asking Blender."""
+    figure, skeleton = reading.figure, read_skeleton(obj)
+    names = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
+    names = (names | {bone for leg in figure.legs for bone in leg.bones}) - set(figure.bones.carriers)
+    skeleton = skeleton.only(map(skeleton.index, names))
+    some = np.unique(np.linspace(0, len(reading.frames) - 1, TRIAL_FRAMES).astype(int))
+    before = read_motion(obj, skeleton, reading.frames[some], rate=1)
+    wanted = forward_kinematics(replace(before, placement=result.body.placement[some]))
+    with _scratch_action(obj, keys.bones.skeleton.names):
+        _write(obj, reading, keys)
+        homes.settle(obj)
+        shown = forward_kinematics(read_motion(obj, skeleton, reading.frames[some], rate=1))
+    turned = (column_lengths(shown.axes - wanted.axes) / column_lengths(wanted.axes)).max(axis=-1)
+    errors = np.maximum(length(shown.heads - wanted.heads) / figure.leg, turned / 10).max(axis=0)
+    for name, error in zip(skeleton.names, errors, strict=True):
+        if name in names and error > MOST_ERROR:
+            raise RigError(f'Constraints, drivers or the NLA would take "{name}" off its place: {BAKE}')
+
+
+@contextmanager
+def _scratch_action(obj: Object, bones: tuple[str, ...]) -> Iterator[None]:
+    """Plays a copy of the action for a while, and leaves no channel where that put it."""
+    owners: list[Any] = [obj, *(pose_bones(obj)[name] for name in bones)]
+    action, values = Curves(obj).action, [remembered(owner).values for owner in owners]
+    home = homes.home_values(obj)
+    scratch: Any = action.copy()
+    assign(obj, scratch)
+    try:
+        yield
+    finally:
+        assign(obj, action)
+        bpy.data.actions.remove(scratch)
+        for owner, channels in zip(owners, values, strict=True):
+            for name, value in channels.items():
+                setattr(owner, name, value)
+        homes.go_home(obj, home)
+        go_to(current_scene().frame_float)

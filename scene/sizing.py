@@ -1,0 +1,60 @@
+"""Scales a character as a whole, so that its skins and all of its actions still fit it."""
+
+import bpy
+from bpy.types import Action, Object
+from mathutils import Matrix, Vector
+
+from ..solvers.errors import RigError
+from . import skins
+from .armature import pose_bones
+from .curves import every_curve
+from .influences import is_held
+
+SIZED_CHANNELS = {"location", "delta_location", "scale"}
+
+
+def check_scalable(obj: Object) -> None:
+    skins.loose_skins(obj)
+    if is_held(obj):
+        raise RigError(f'"{obj.name}" is held by a constraint, a driver or a bone: turn Real Size off')
+
+
+def scale_character(obj: Object, factor: float, lowest: float) -> None:
+    """About the floor, which is Z = 0 or the object's origin, whichever is nearer the `lowest` foot.
+
+    Keys on the object would undo its scale, or travel too far for it. Then a parent scales them too.
+    """
+    skins.adopt(obj, skins.loose_skins(obj))
+    is_keyed = any(_places(action, obj) for action in bpy.data.actions)
+    pivot = Vector((0, 0, 0)) if is_keyed else obj.matrix_world.translation.copy()
+    pivot.z = min(0, pivot.z, key=lambda floor: abs(floor - lowest))
+    scaling = Matrix.Translation(((1 - factor) * pivot)[:]) @ Matrix.Scale(factor, 4)
+    if obj.parent:
+        above = obj.parent.matrix_world
+        scaling = above.inverted_safe() @ scaling @ above @ obj.matrix_parent_inverse
+        if is_keyed:
+            obj.matrix_parent_inverse = scaling
+            return
+        scaling = obj.matrix_parent_inverse.inverted_safe() @ scaling
+    elif is_keyed:
+        obj.parent = _add_parent(obj, scaling)
+        obj.matrix_parent_inverse = Matrix.Identity(4)
+        return
+    obj.location = scaling @ (obj.location + obj.delta_location) - obj.delta_location
+    obj.scale = obj.scale * factor
+
+
+def _places(action: Action, obj: Object) -> bool:
+    """Whether an action keys this armature's bones, and also its object's place or size."""
+    paths = {curve.data_path for curve in every_curve(action)}
+    owners = {path.rpartition(".")[0] for path in paths}
+    return bool(paths & SIZED_CHANNELS) and any(bone.path_from_id() in owners for bone in pose_bones(obj))
+
+
+def _add_parent(obj: Object, matrix: Matrix) -> Object:
+    parent = bpy.data.objects.new(f"{obj.name} Size", None)
+    parent.matrix_world = matrix
+    for collection in obj.users_collection:
+        if collection.is_editable and not collection.override_library:
+            collection.objects.link(parent)
+    return parent

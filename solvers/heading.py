@@ -1,0 +1,78 @@
+"""Which way a body faces, without the swing of its steps, and also while it is upside down."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import signals
+from .kinematics import forward_kinematics
+from .limb import Limb
+from .motion import Motion
+from .vectors import TINY, UP, Floats, cross, dot, inverse, join, reject, transform, unit
+
+LEANING, UPRIGHT, OVERTURNED = 0.5, 0.9, -0.2  # Cosines of the pelvis's tilt.
+LEAST_TRUST = 0.02  # In the heading of a body that is not upright.
+CHANCE_FIT, GOOD_FIT = 0.15, 0.4  # Shares of the pelvis's swing that the steps explain.
+SMALLEST_STEP = 0.03  # leg lengths
+
+
+def bearings(body: Motion, legs: Sequence[Limb], leg: float) -> Floats:
+    """(frames, 3): the pelvis's twist, the cosine of its tilt, and one foot's lead in lengths of `leg`.
+
+    Unlike the direction of any one axis, the twist is the same whichever way the body leans.
+    """
+    pose, skeleton = forward_kinematics(body), body.skeleton
+    pelvis = pose.axes[:, skeleton.shared_lineage(skeleton.index(limb.upper) for limb in legs)[-1]]
+    side = unit(across_hips(pose.heads, body, legs))
+    # The clip tells which way is up in the pelvis: a rest pose need not stand.
+    up = unit(reject(transform(pelvis, unit(transform(inverse(pelvis), UP)).mean(axis=0)), side))
+    first, second = (pose.heads[:, skeleton.index(limb.end)] for limb in legs[:2])
+    ahead = cross(up, side)
+    return join([twist(join([side, ahead, up])), up[:, 2], dot(first - second, ahead) / leg])
+
+
+def across_hips(heads: Floats, body: Motion, legs: Sequence[Limb]) -> Floats:
+    """(..., 3) from one hip joint to the other, given all the joints (..., bones, 3)."""
+    first, second = (body.skeleton.index(leg.upper) for leg in legs[:2])
+    return np.asarray(heads[..., first, :] - heads[..., second, :])
+
+
+def twist(axes: Floats) -> Floats:
+    """(...): the turn about the vertical that is left of rotations (..., 3, 3) without their tilt."""
+    return np.arctan2(axes[..., 1, 0] - axes[..., 0, 1], axes[..., 0, 0] + axes[..., 1, 1])
+
+
+def raw_headings(bearings: Floats) -> Floats:
+    """(frames,). Upside down there is no twist to speak of, so the heading goes the shorter way across."""
+    twists, uprightness, _ = bearings.T
+    frames, known = np.arange(len(twists)), uprightness >= min(OVERTURNED, uprightness.max())
+    return np.asarray(np.interp(frames, frames[known], np.unwrap(twists[known])))
+
+
+def steady_headings(bearings: Floats, width: float) -> Floats:
+    """(frames,), smoothed over `width` frames, and mostly by those in which the body is upright."""
+    headings, trust = raw_headings(bearings), signals.ease(bearings[:, 1], LEANING, UPRIGHT) + LEAST_TRUST
+    if len(headings) < 3 or width == 0:
+        return headings
+    return steadied(headings - _swing(headings, bearings[:, 2], trust, width), trust, width)
+
+
+def steadied(values: Floats, weights: Floats, width: float) -> Floats:
+    """A smoothing spline of (frames, ...). Unlike a blur, it does not cut the corner of a steady turn."""
+    if len(values) < 3 or width == 0:
+        return values
+    line = np.linspace(values[0], values[-1], len(values))  # Small numbers keep a stiff fit exact.
+    return np.asarray(line + signals.fit_curve(values - line, weights, tension=0, stiffness=width))
+
+
+def _swing(headings: Floats, lead: Floats, trust: Floats, width: float) -> Floats:
+    """The part of the headings that goes with the steps.
+
+    At a clip's ends no filter can tell half a swing from a turn, but the feet can.
+    """
+    steps = join([lead, np.gradient(signals.smooth(lead, width / 8)) * width / 2, headings])
+    quick = (steps - steadied(steps, trust, width)) * np.sqrt(trust)[:, None]
+    causes, effect = quick[:, :2], quick[:, 2]
+    shares = np.linalg.solve(causes.T @ causes + SMALLEST_STEP**2 * len(lead) * np.eye(2), causes.T @ effect)
+    explained = 1 - np.square(effect - causes @ shares).sum() / max(effect @ effect, TINY)
+    return steps[:, :2] @ shares * signals.ease(explained, CHANCE_FIT, GOOD_FIT)

@@ -1,0 +1,123 @@
+"""The steady path and heading of a body: what a game's character controller should follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy import ndimage
+
+from . import signals
+from .heading import bearings, raw_headings, steadied, steady_headings
+from .kinematics import forward_kinematics
+from .limb import Limb, limb_length
+from .motion import Motion
+from .timing import shots
+from .vectors import Floats, join, length
+
+SEAMLESS = 0.015  # Leg lengths between the first and the last pose of a cycle.
+STRAIGHT_PATH, STRAIGHT_HEADING = 0.03, np.radians(3)  # A cycle that strays less is made to go straight.
+LEASH, LEASH_ROUNDS = 0.2, 8  # Leg lengths from the hips, beyond which the path is drawn in.
+STANDING = 0.3  # Leg lengths that the hips are above a foot that can tell where the ground is.
+LOWEST_STAIR = 0.08  # leg lengths
+LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING = 1.0, 0.25, 0.03  # seconds
+
+
+class Height(Enum):
+    FLOOR = "FLOOR"  # The root keeps to one level.
+    GROUND = "GROUND"  # It climbs stairs and slopes.
+    JUMPS = "JUMPS"  # It also leaves the ground when the body does.
+
+
+@dataclass(frozen=True)
+class PathSettings:
+    """`smoothing` is in seconds. Sway with a period of 2π times that is halved; faster sway goes."""
+
+    height: Height = Height.FLOOR
+    smoothing: float = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class RootPath:
+    """`places` (frames, 3) are in the world, but for their heights, which count from the lowest ground.
+
+    `headings` (frames,) are the angles from X of the line across the hips, without jumps of a full turn.
+    `floor` is the height in the world of the lowest foot joint on the lowest ground.
+    """
+
+    places: Floats
+    headings: Floats
+    floor: float
+
+
+def root_path(body: Motion, legs: Sequence[Limb], settings: PathSettings, repeats: bool) -> RootPath:
+    """Shot by shot. One that `repeats`, or whose ends meet, gets a path that repeats too."""
+    pose, skeleton = forward_kinematics(body), body.skeleton
+    joints = pose.heads[:, [skeleton.index(bone) for leg in legs for bone in leg.bones]]
+    hips, lowest, leg = hips_of(body, legs), joints[..., 2].min(axis=1), limb_length(skeleton, pose, legs)
+    parts, seam = shots(body, legs), length(joints[-1] - hips[-1] - joints[0] + hips[0]).max()
+    is_cycle = len(parts) == 1 and (repeats or seam < SEAMLESS * leg)
+
+    values = np.column_stack([hips / leg, lowest / leg, bearings(body, legs, leg)])
+    tracks = [(_cycle if is_cycle else _shot)(values[part], body.rate, settings) for part in parts]
+    if len(parts) > 1 and len(tracks[0]) == 1:  # The root does not visit a leading T-pose.
+        tracks[0], lowest = tracks[1][:1], lowest[1:]
+    x, y, ground, flight, headings = np.concatenate(tracks).T
+    climbs = settings.height is not Height.FLOOR and np.ptp(ground) > LOWEST_STAIR
+    heights = climbs * (ground - ground.min()) + (settings.height is Height.JUMPS) * flight
+    headings = np.unwrap(headings) if len(parts) > 1 else headings
+    return RootPath(join([x, y, heights]) * leg, headings, float(np.quantile(lowest, 0.05)))
+
+
+def hips_of(body: Motion, legs: Sequence[Limb]) -> Floats:
+    """(frames, 3): the middle of the hip joints."""
+    heads = forward_kinematics(body).heads[:, [body.skeleton.index(leg.upper) for leg in legs]]
+    return np.asarray(heads.mean(axis=1))
+
+
+def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
+    """(frames, 5): x, y, ground, flight and heading, from the hips' x, y, z, lowest joint and bearings."""
+    (x, y, hips, lowest), width = values.T[:4], settings.smoothing * rate
+    return np.column_stack(
+        [
+            _leashed(join([x, y]), width),
+            *_heights(hips, lowest, rate),
+            steady_headings(values[:, 4:], width),
+        ]
+    )
+
+
+def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
+    """`_shot` for the middle one of several repeats."""
+    period, headings = len(values) - 1, raw_headings(values[:, 4:])
+    margin = round(max(12 * settings.smoothing, 2 * LONGEST_JUMP) * rate)
+    laps, frames = np.divmod(np.arange(-margin, period + margin + 1), period)
+    x, y, z = values[-1, :3] - values[0, :3]
+    track = _shot(values[frames] + np.outer(laps, [x, y, z, z, 0, 0, 0]), rate, settings)[margin:-margin]
+
+    turn = 2 * np.pi * np.rint((headings[-1] - headings[0]) / (2 * np.pi))
+    line = np.outer(np.linspace(0, 1, period + 1), [x, y, z, 0, turn])
+    track -= np.outer(np.linspace(0, 1, period + 1), track[-1] - track[0] - line[-1])
+    line += (track - line)[:-1].mean(axis=0)
+    is_straight = np.abs(track - line).max(axis=0) < [*[STRAIGHT_PATH] * 3, 0, STRAIGHT_HEADING]
+    return np.where(is_straight, line, track) if settings.smoothing else track
+
+
+def _leashed(places: Floats, width: float) -> Floats:
+    """The steadied path (frames, 2), drawn in wherever the body would get far from it, as in a sharp turn."""
+    weights = np.ones(len(places))
+    for _ in range(LEASH_ROUNDS):
+        path = steadied(places, weights, width)
+        weights = weights * np.maximum(length(path - places) / LEASH, 1) ** 2
+    return path
+
+
+def _heights(hips: Floats, lowest: Floats, rate: float) -> tuple[Floats, Floats]:
+    """The ground under the feet, and how far the body is off it; (frames,) each, in leg lengths."""
+    frames, above = np.arange(len(hips)), hips - lowest
+    stands = above >= min(STANDING, above.max())
+    feet, size = np.interp(frames, frames[stands], lowest[stands]), round(LONGEST_JUMP * rate) | 1
+    ground = ndimage.grey_opening(np.pad(feet, size, mode="edge"), (size,))[size:-size]
+    # Lifting the feet is no jump, unless the hips rise too.
+    flight = np.maximum(np.minimum(feet, hips - np.quantile(above, 0.9)) - ground, 0)
+    return signals.smooth(ground, STAIR_SMOOTHING * rate), signals.smooth(flight, JUMP_SMOOTHING * rate)

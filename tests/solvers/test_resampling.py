@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from support.figures import scipy_rotation
+from surefoot.solvers.contacts import ContactPoint, Contacts
+from surefoot.solvers.errors import ClipError
+from surefoot.solvers.real_size import real_size
+from surefoot.solvers.resampling import plan, resampled, resampled_contacts, resampled_turns
+
+SECONDS = np.arange(480) / 120
+RATES = st.sampled_from([24, 25, 30000 / 1001, 30, 50, 60])
+
+
+def timing(rate, *edges, repeats=False):
+    edges = edges or (0, len(SECONDS))
+    return plan(list(map(slice, edges, edges[1:])), 120, rate, repeats)
+
+
+@given(RATES, st.floats(0.1, 4), st.floats(0.55, 0.95))
+def test_keeps_what_the_new_rate_can_show_and_drops_the_rest(rate, slow, fast):
+    wave = np.sin(2 * np.pi * slow * SECONDS)
+    result = resampled(wave + np.sin(2 * np.pi * fast * rate * SECONDS), timing(rate))
+    truth = np.sin(2 * np.pi * slow * np.arange(len(result)) / rate)
+    assert len(result) == int(SECONDS[-1] * rate) + 1
+    assert np.abs(result - truth)[6:-6].max() < 0.01
+
+
+@given(st.one_of(RATES, st.just(144)), st.integers(0, 1000))
+def test_a_spin_stays_a_spin_whatever_the_signs(rate, seed):
+    random = np.random.default_rng(seed)
+    spin = random.normal(size=3) * 5
+    turns = np.roll(Rotation.from_rotvec(np.outer(SECONDS, spin)).as_quat(), 1, axis=1)
+    result = resampled_turns(turns * random.choice([-1, 1], (len(turns), 1)), timing(rate))
+    truth = Rotation.from_rotvec(np.outer(np.arange(len(result)) / rate, spin))
+    assert (scipy_rotation(result) * truth.inv()).magnitude().max() < 0.005
+
+
+@given(st.one_of(RATES, st.just(240)), st.integers(1, 479))
+def test_a_cut_stays_a_cut(rate, cut):
+    values = SECONDS + 10 * (np.arange(len(SECONDS)) >= cut)
+    result = resampled(values, timing(rate, 0, cut, len(SECONDS)))
+    offsets = result - np.arange(len(result)) / rate
+    assert np.minimum(np.abs(offsets), np.abs(offsets - 10)).max() < 0.005
+
+
+def test_a_cycle_closes_on_a_whole_frame_even_after_a_full_turn():
+    angles = np.linspace(0, 2 * np.pi, 134)
+    cycle = timing(24, 0, 134, repeats=True)
+    turns = np.column_stack([np.cos(angles / 2), 0 * angles, 0 * angles, np.sin(angles / 2)])
+    result = resampled_turns(turns, cycle)
+    assert 2 * np.arctan2(result[:-1, 3], result[:-1, 0]) == pytest.approx(
+        np.linspace(0, 2 * np.pi, 28)[:-1], abs=1e-4
+    )
+    values = resampled(angles + np.cos(angles), cycle)
+    assert values[-1] - values[0] == pytest.approx(2 * np.pi)
+
+
+def test_a_hop_between_two_new_frames_still_parts_two_plants():
+    planted = np.ones((480, 1), bool)
+    planted[101:104] = False
+    new = resampled_contacts(Contacts((ContactPoint("Left", "Ball"),), planted), timing(24))
+    assert np.flatnonzero(~new.planted).tolist() == [21]
+
+
+def test_refuses_to_leave_a_single_frame():
+    with pytest.raises(ClipError, match="check both rates"):
+        timing(24, 0, 4)
+
+
+@pytest.mark.parametrize("unit", [0.1, 0.01, 0.001, 0.0254, 0.0254 / 0.45])
+@pytest.mark.parametrize("leg", [0.75, 0.95])
+@pytest.mark.parametrize("scene_unit", [1, 0.3048 * 2])
+def test_a_known_unit_gives_the_true_size(unit, leg, scene_unit):
+    assert real_size(leg / unit, 1, scene_unit).factor == pytest.approx(unit / scene_unit)
+
+
+def test_other_sizes():
+    assert real_size(0.45, 1, 1).factor == 1  # A child.
+    assert real_size(90, 1, 0.01).factor == 1  # Centimetres in a scene of centimetres.
+    assert real_size(0.009, 0.01, 1).factor == pytest.approx(100)  # Metres that were read as centimetres.
+    assert real_size(3, 1, 1).factor == pytest.approx(0.85 / 3)
+    assert real_size(0.9, 1, 1, stated=0.45).factor == pytest.approx(0.5)

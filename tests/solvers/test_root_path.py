@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from support.figures import jump_heights, on_the_spot
+from support.measures import norm
+from surefoot.solvers.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.root_path import Height, PathSettings, root_path
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+
+
+def path_of(motion, repeats=False, **settings):
+    return root_path(motion, LEGS, PathSettings(**settings), repeats)
+
+
+def hips(motion):
+    return forward_kinematics(motion).heads[:, 0]
+
+
+def turned(motion, vectors):
+    """With the whole body turned about its hips, by rotation vectors in the world."""
+    return posed(
+        motion, axes={0: Rotation.from_rotvec(vectors).as_matrix() @ forward_kinematics(motion).axes[:, 0]}
+    )
+
+
+def swaying(motion, gait, lag=0.0):
+    wave = np.sin(2 * np.pi * motion.seconds / gait.period + lag)
+    return turned(moved(motion, 0, np.outer(wave, (0.03, 0, 0))), np.outer(wave, (0, 0, np.radians(8))))
+
+
+@given(st.floats(0, 6.3), st.floats(2.5, 4))
+def test_steps_do_not_sway_the_root(lag, seconds):
+    gait = Gait(seconds=seconds)
+    walk, _ = sample_walk(gait)
+    path = path_of(swaying(walk, gait, lag))
+    assert np.degrees(np.abs(path.headings)).max() < 2
+    strays = norm((path.places - hips(walk))[:, :2])
+    assert strays[45:-45].max() < 0.005 and strays.max() < 0.025
+    assert not path.places[:, 2].any()
+
+
+def test_follows_a_long_turn_without_wrapping():
+    gait = Gait(seconds=8, stride=0.9, turn=1.0)
+    walk, _ = sample_walk(gait)
+    path = path_of(walk)
+    assert np.degrees(np.abs(path.headings - walk.seconds / gait.period)).max() < 2
+    assert norm((path.places - hips(walk))[:, :2]).max() < 0.1
+
+
+def test_stays_near_a_body_that_dodges():
+    still = on_the_spot(np.zeros(240))
+    dodge = moved(still, 0, np.outer(np.hypot(still.seconds - 1, 0.1), (3, 0, 0)))
+    assert norm((path_of(dodge).places - hips(dodge))[:, :2]).max() < 0.25
+
+
+@given(st.floats(0, 6.3), st.floats(-3, 3), st.floats(0.7, 1.6), st.floats(-0.1, 0.1))
+def test_keeps_its_heading_through_a_roll_or_a_cartwheel(direction, facing, seconds, askew):
+    still = turned(on_the_spot(np.zeros(480)), np.tile((0, 0, facing), (480, 1)))
+    share = np.clip((still.seconds - 1.2) / seconds, 0, 1)
+    axis = np.array([np.cos(direction), np.sin(direction), askew]) / np.hypot(1, askew)
+    roll = turned(still, np.outer(2 * np.pi * share**2 * (3 - 2 * share), axis))
+    assert np.degrees(np.abs(path_of(roll).headings - facing)).max() < 6
+
+
+def test_climbs_stairs_and_jumps_only_if_asked():
+    gait = Gait(seconds=6, stride=0.56, period=1.3, stair=0.16)
+    stairs, _ = sample_walk(gait)
+    assert not path_of(stairs).places[:, 2].any()
+    for height in (Height.GROUND, Height.JUMPS):
+        rise = path_of(stairs, height=height).places[:, 2]
+        assert np.ptp(rise - 2 * gait.stair * stairs.seconds / gait.period) < 0.12
+    heights = jump_heights()
+    assert not path_of(on_the_spot(heights), height=Height.GROUND).places[:, 2].any()
+    assert path_of(on_the_spot(heights), height=Height.JUMPS).places[:, 2] == pytest.approx(heights, abs=0.03)
+
+
+def test_a_leading_t_pose_and_a_cut_do_not_pull_at_the_path():
+    walk, _ = sample_walk(Gait(seconds=2))
+    far = moved(walk, 0, np.tile((5.0, 0, 0), (len(walk), 1)))
+    path = path_of(concatenate([Motion.at_rest(walk.skeleton, 1, walk.rate), far, walk]))
+    assert path.places[:, 0] == pytest.approx([5] * 121 + [0] * 120, abs=0.005)
+
+
+def test_a_cycle_goes_straight_at_one_speed():
+    gait = Gait(seconds=3, period=1.0)
+    cycle = swaying(sample_walk(gait)[0], gait, 1)[60:121]
+    path = path_of(cycle)
+    assert np.diff(path.places, axis=0) == pytest.approx(
+        np.tile((0, -gait.stride / 60, 0), (60, 1)), abs=1e-6
+    )
+    assert np.ptp(path.headings) < 1e-9
+
+
+@pytest.mark.parametrize("frames", [3, 4, 9])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_few_frames_are_enough(frames, repeats):
+    walk = replace(sample_walk()[0][:frames], rate=240)
+    path = path_of(walk, repeats, height=Height.JUMPS)
+    assert norm((path.places - hips(walk))[:, :2]).max() < 0.01
