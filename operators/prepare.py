@@ -13,16 +13,16 @@ from ..scene.curves import Curves
 from ..scene.cycles import repeats
 from ..scene.digests import differing_curves
 from ..scene.legs import keep_legs
+from ..scene.prepare.retiming import Retiming, write_retimed
+from ..scene.prepare.sizing import check_scalable, scale_character
 from ..scene.reading import needs_stepping, read_own_channels
-from ..scene.retiming import Retiming, write_retimed
-from ..scene.sizing import check_scalable, scale_character
 from ..scene.stored import record_of
-from ..solvers import resampling
 from ..solvers.contacts import Contacts
 from ..solvers.kinematics import forward_kinematics
 from ..solvers.limb import limb_length
 from ..solvers.motion import Motion
-from ..solvers.real_size import real_size
+from ..solvers.prepare import resampling
+from ..solvers.prepare.real_size import real_size
 from ..solvers.timing import shots
 from ..solvers.vectors import determinant
 from .base import ArmatureOperator

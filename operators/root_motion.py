@@ -7,20 +7,21 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context, Object, UILayout
 
-from ..scene import homes, results, skins
+from ..scene import results, skins
 from ..scene.armature import read_skeleton
 from ..scene.context import current_scene
 from ..scene.curves import assigned_action
 from ..scene.legs import read_legs
-from ..scene.root_bones import add_root_bone, read_root_bones
-from ..scene.root_motion import checked_keys, reading_source, root_motion_result
+from ..scene.root_motion import homes
+from ..scene.root_motion.bones import add_root_bone, read_root_bones
+from ..scene.root_motion.figures import checked_keys, reading_source, root_motion_result
+from ..scene.root_motion.travel_curves import remove_travel, write_travel
 from ..scene.stored import record_of
-from ..scene.travel_curves import remove_travel, write_travel
-from ..solvers import root_motion
 from ..solvers.errors import RigError
-from ..solvers.root_motion import Bearer, Figure
-from ..solvers.root_path import Height, PathSettings
-from ..solvers.travel import Travel
+from ..solvers.root_motion import figure as root_motion
+from ..solvers.root_motion.figure import Bearer, Figure
+from ..solvers.root_motion.path import Height, PathSettings
+from ..solvers.root_motion.travel import Travel
 from .base import ArmatureOperator, ObjectOperator, SidebarPanel, active_armature, counted, draw_note
 
 DEFAULTS = PathSettings()

@@ -22,7 +22,7 @@ from .armature import create_armature, pose_bones
 from .context import current_scene, select_only, temporarily
 from .curves import Curves, assign, assigned_action, get_points, set_points
 from .frames import frame_step
-from .homes import forget_home
+from .root_motion.homes import forget_home
 from .skins import character_parts, deformers
 from .writing import write_motion, write_placement
 

@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 from support.figures import scipy_rotation
 from surefoot.solvers.contacts import ContactPoint, Contacts
 from surefoot.solvers.errors import ClipError
-from surefoot.solvers.real_size import real_size
-from surefoot.solvers.resampling import plan, resampled, resampled_contacts, resampled_turns
+from surefoot.solvers.prepare.real_size import real_size
+from surefoot.solvers.prepare.resampling import plan, resampled, resampled_contacts, resampled_turns
 
 SECONDS = np.arange(480) / 120
 RATES = st.sampled_from([24, 25, 30000 / 1001, 30, 50, 60])

@@ -10,7 +10,7 @@ from support.figures import jump_heights, on_the_spot
 from support.measures import norm
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.motion import Motion, concatenate
-from surefoot.solvers.root_path import Height, PathSettings, root_path
+from surefoot.solvers.root_motion.path import Height, PathSettings, root_path
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 

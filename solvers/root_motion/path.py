@@ -7,13 +7,13 @@ from enum import Enum
 import numpy as np
 from scipy import ndimage
 
-from . import signals
+from .. import signals
+from ..kinematics import forward_kinematics
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..timing import shots
+from ..vectors import Floats, join, length
 from .heading import bearings, raw_headings, steadied, steady_headings
-from .kinematics import forward_kinematics
-from .limb import Limb, limb_length
-from .motion import Motion
-from .timing import shots
-from .vectors import Floats, join, length
 
 SEAMLESS = 0.015  # Leg lengths between the first and the last pose of a cycle.
 STRAIGHT_PATH, STRAIGHT_HEADING = 0.03, np.radians(3)  # A cycle that strays less is made to go straight.

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import rotations
-from .motion import Motion
-from .vectors import UP, Floats, column_lengths, compose, freeze, inverse, length, transform, unit
+from .. import rotations
+from ..motion import Motion
+from ..vectors import UP, Floats, column_lengths, compose, freeze, inverse, length, transform, unit
 
 LEVEL_WITHIN = 1e-3  # radians
 

@@ -4,11 +4,11 @@ import bpy
 from bpy.types import Action, Object
 from mathutils import Matrix, Vector
 
-from ..solvers.errors import RigError
-from . import skins
-from .armature import pose_bones
-from .curves import every_curve
-from .influences import is_held
+from ...solvers.errors import RigError
+from .. import skins
+from ..armature import pose_bones
+from ..curves import every_curve
+from ..influences import is_held
 
 SIZED_CHANNELS = {"location", "delta_location", "scale"}
 

@@ -3,10 +3,10 @@
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..solvers.root_motion import Bearer
-from ..solvers.travel import Travel
-from ..solvers.vectors import Floats, join
-from .curves import Curves, set_keys
+from ...solvers.root_motion.figure import Bearer
+from ...solvers.root_motion.travel import Travel
+from ...solvers.vectors import Floats, join
+from ..curves import Curves, set_keys
 
 GROUP = "Travel"
 PARTS = ("X", "Y", "Z", "Turn")

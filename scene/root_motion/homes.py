@@ -14,9 +14,9 @@ from bpy.app.handlers import persistent
 from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Action, Object, PropertyGroup, Scene
 
-from .channels import is_transform
-from .curves import Curves, assigned_action, plays
-from .stored import FORMAT_VERSION, StillChannel, record_of
+from ..channels import is_transform
+from ..curves import Curves, assigned_action, plays
+from ..stored import FORMAT_VERSION, StillChannel, record_of
 
 EXTRACT, IN_PLACE, RESTORE = JOBS = ("extract_root_motion", "in_place", "restore_travel")
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}

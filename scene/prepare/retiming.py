@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..solvers import resampling
-from ..solvers.contacts import Contacts
-from ..solvers.motion import Motion
-from ..solvers.resampling import Timing
-from ..solvers.vectors import Floats
-from .armature import pose_bones
-from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
-from .contact_curves import is_contact_curve, write_contacts
-from .curves import Curves, every_curve, get_choices, get_points, plays, set_keys, set_points
-from .cycles import make_repeat
-from .frames import frame_step
+from ...solvers.contacts import Contacts
+from ...solvers.motion import Motion
+from ...solvers.prepare import resampling
+from ...solvers.prepare.resampling import Timing
+from ...solvers.vectors import Floats
+from ..armature import pose_bones
+from ..channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from ..contact_curves import is_contact_curve, write_contacts
+from ..curves import Curves, every_curve, get_choices, get_points, plays, set_keys, set_points
+from ..cycles import make_repeat
+from ..frames import frame_step
 
 STILL = 1e-6
 

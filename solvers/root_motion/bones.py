@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .errors import RigError
-from .humanoid_names import role_of
-from .inheritance import Inheritance
-from .limb import Limb
-from .skeleton import Skeleton
-from .vectors import length
+from ..errors import RigError
+from ..humanoid_names import role_of
+from ..inheritance import Inheritance
+from ..limb import Limb
+from ..skeleton import Skeleton
+from ..vectors import length
 
 NEAR_HIPS = 0.5  # Leg lengths. A bone that starts this near the hip joints is a part of the body.
 

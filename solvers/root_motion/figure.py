@@ -5,17 +5,17 @@ from enum import Enum
 
 import numpy as np
 
-from . import rotations
-from .errors import RigError
+from .. import rotations
+from ..errors import RigError
+from ..kinematics import forward_kinematics, posed
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..timing import shots
+from ..vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform
+from .bones import RootBones
 from .heading import across_hips, twist
-from .kinematics import forward_kinematics, posed
-from .limb import Limb, limb_length
-from .motion import Motion
-from .root_bones import RootBones
-from .root_path import PathSettings, hips_of, root_path
-from .timing import shots
+from .path import PathSettings, hips_of, root_path
 from .travel import Travel, keeps_level
-from .vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform
 
 NEAR_FLOOR = 0.3  # Leg lengths from the lowest foot joint.
 LEAST_TRAVEL, LEAST_TURN = 0.05, np.radians(3)  # Leg lengths, radians. Less is sway on the spot.

@@ -8,12 +8,12 @@ import bpy
 import numpy as np
 from bpy.types import Object, PoseBone
 
-from ..solvers.errors import RigError
-from ..solvers.limb import Limb
-from ..solvers.root_bones import RootBones, find_root_bones, reparented
-from ..solvers.skeleton import Skeleton
-from .armature import armature_of, pose_bones, read_skeleton
-from .skins import has_weights
+from ...solvers.errors import RigError
+from ...solvers.limb import Limb
+from ...solvers.root_motion.bones import RootBones, find_root_bones, reparented
+from ...solvers.skeleton import Skeleton
+from ..armature import armature_of, pose_bones, read_skeleton
+from ..skins import has_weights
 
 ROOT_NAME = "root"
 ROOT_LENGTH = 0.2  # Of the rest pose's size.

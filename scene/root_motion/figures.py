@@ -9,29 +9,30 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..solvers.errors import RigError
-from ..solvers.kinematics import forward_kinematics
-from ..solvers.motion import Motion
-from ..solvers.root_motion import Bearer, Figure
-from ..solvers.travel import Travel
-from ..solvers.vectors import Floats, column_lengths, length
-from . import homes, results
-from .armature import armature_of, pose_bones, read_skeleton
-from .channels import remembered
-from .clip import read_clip
-from .contact_curves import is_contact_curve, read_contacts, write_contacts
-from .context import current_scene, go_to
-from .curves import Curves, assign
-from .cycles import make_repeat, repeats
-from .digests import differing_curves
-from .influences import BAKE, check_keys_rule
-from .legs import keep_legs
+from ...solvers.errors import RigError
+from ...solvers.kinematics import forward_kinematics
+from ...solvers.motion import Motion
+from ...solvers.root_motion.figure import Bearer, Figure
+from ...solvers.root_motion.travel import Travel
+from ...solvers.vectors import Floats, column_lengths, length
+from .. import results
+from ..armature import armature_of, pose_bones, read_skeleton
+from ..channels import remembered
+from ..clip import read_clip
+from ..contact_curves import is_contact_curve, read_contacts, write_contacts
+from ..context import current_scene, go_to
+from ..curves import Curves, assign
+from ..cycles import make_repeat, repeats
+from ..digests import differing_curves
+from ..influences import BAKE, check_keys_rule
+from ..legs import keep_legs
+from ..reading import needs_stepping, read_motion, read_own_channels
+from ..stored import record_of
+from ..writing import write_motion
+from . import homes
+from .bones import read_root_bones
 from .placing import Placing, object_keys, read_placing, write_object_keys
-from .reading import needs_stepping, read_motion, read_own_channels
-from .root_bones import read_root_bones
-from .stored import record_of
 from .travel_curves import is_travel_curve, read_travel
-from .writing import write_motion
 
 TRIAL_FRAMES = 16
 MOST_ERROR = 1e-3  # Leg lengths, or radians. Blender's IK solver is no more exact.

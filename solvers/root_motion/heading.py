@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import signals
-from .kinematics import forward_kinematics
-from .limb import Limb
-from .motion import Motion
-from .vectors import TINY, UP, Floats, cross, dot, inverse, join, reject, transform, unit
+from .. import signals
+from ..kinematics import forward_kinematics
+from ..limb import Limb
+from ..motion import Motion
+from ..vectors import TINY, UP, Floats, cross, dot, inverse, join, reject, transform, unit
 
 LEANING, UPRIGHT, OVERTURNED = 0.5, 0.9, -0.2  # Cosines of the pelvis's tilt.
 LEAST_TRUST = 0.02  # In the heading of a body that is not upright.

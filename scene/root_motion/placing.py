@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..solvers import rotations
-from ..solvers.errors import RigError
-from ..solvers.kinematics import decompose
-from ..solvers.travel import levelled
-from ..solvers.vectors import Floats, column_lengths
-from .channels import from_quaternions, read_channel, read_rotations, rotation_property, to_quaternions
-from .curves import Curves, set_keys
+from ...solvers import rotations
+from ...solvers.errors import RigError
+from ...solvers.kinematics import decompose
+from ...solvers.root_motion.travel import levelled
+from ...solvers.vectors import Floats, column_lengths
+from ..channels import from_quaternions, read_channel, read_rotations, rotation_property, to_quaternions
+from ..curves import Curves, set_keys
+from ..influences import is_held
 from .homes import home_values
-from .influences import is_held
 
 GROUP = "Object Transforms"
 SAME = 1e-6  # As a share of a matrix's largest number.

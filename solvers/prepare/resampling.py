@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage, signal
 
-from . import rotations, signals
-from .contacts import Contacts
-from .errors import ClipError
-from .kinematics import decompose, forward_kinematics, posed
-from .limb import Limb
-from .limb_ik import Goal, reach
-from .motion import Motion
-from .vectors import Flags, Floats, compose, dot, unit, zeros
+from .. import rotations, signals
+from ..contacts import Contacts
+from ..errors import ClipError
+from ..kinematics import decompose, forward_kinematics, posed
+from ..limb import Limb
+from ..limb_ik import Goal, reach
+from ..motion import Motion
+from ..vectors import Flags, Floats, compose, dot, unit, zeros
 
 SAME_RATE = 2e-4  # A file's rounded 120.005 Hz is 120, but 29.97 is not 30.
 CUTOFF, FILTER_REACH, KAISER_BETA = 0.38, 6, 5.0  # Cycles to a new frame, and new frames on each side.

@@ -1,0 +1,1 @@
+"""A clip at another rate and at its real size."""
