@@ -6,7 +6,20 @@ from ..scene import stored
 from ..scene.graph import stored as stored_graphs
 from ..scene.markers import stored as stored_markers
 from ..scene.retarget import stored as stored_maps
-from . import denoise, export, graph, inspection, legs, markers, reduce_keys, retarget, sidebar, view_state
+from . import (
+    denoise,
+    export,
+    graph,
+    inspection,
+    legs,
+    markers,
+    prepare,
+    reduce_keys,
+    retarget,
+    root_motion,
+    sidebar,
+    view_state,
+)
 from .feet import clean, contacts, overlay, panels
 
 # Panels appear in this order, which is the order of the work.
@@ -14,6 +27,7 @@ _CLASSES = (
     *markers.CLASSES,
     *sidebar.CLASSES,
     *legs.CLASSES,
+    *prepare.CLASSES,
     *denoise.CLASSES,
     *reduce_keys.CLASSES,
     *clean.CLASSES,
@@ -21,6 +35,7 @@ _CLASSES = (
     *panels.CLASSES,
     *graph.CLASSES,
     *retarget.CLASSES,
+    *root_motion.CLASSES,
     *export.CLASSES,
 )
 _HOOKS = (
@@ -33,6 +48,7 @@ _HOOKS = (
     overlay,
     *markers.HOOKS,
     *graph.HOOKS,
+    *root_motion.HOOKS,
     export,
 )
 
