@@ -26,7 +26,9 @@ def long_bones(skeleton: Skeleton) -> Flags:
     return np.isin(np.arange(len(skeleton)), parents[is_far])
 
 
-def steadied(noisy: Motion, smooth: Motion, levels: dict[int, Floats], shots: list[slice], boost: float) -> Floats:
+def steadied(
+    noisy: Motion, smooth: Motion, levels: dict[int, Floats], shots: list[slice], boost: float
+) -> Floats:
     """The rotations of `smooth`, with some bones steadied. `levels` has each one's own noise (blocks, 3)."""
     if not levels:
         return smooth.rotations

@@ -69,7 +69,9 @@ def _tracks(motion: Motion, settings: Settings) -> dict[str, Tracks]:
     """The bones' channels and, if it moves, the "path" and the "facing" of the armature as a whole."""
     bones = np.array([settings.bones is None or name in settings.bones for name in motion.skeleton.names])
     radius = motion.skeleton.radius
-    tracks = {name: Tracks(getattr(motion, name), bones, radius if name == "locations" else 1) for name in CHANNELS}
+    tracks = {
+        name: Tracks(getattr(motion, name), bones, radius if name == "locations" else 1) for name in CHANNELS
+    }
     if settings.placement and np.ptp(motion.placement, axis=0).any():
         axes, every = motion.placement[:, None, :3, :3], np.ones(1, bool)
         size = radius * float(column_lengths(axes[0]).mean())
@@ -97,4 +99,6 @@ def _with_values(motion: Motion, values: Mapping[str, Floats]) -> Motion:
         turned = (facing != before).any(axis=1)
         turns = rotations.to_matrix(rotations.multiply(facing, rotations.conjugate(before))[turned])
         placement[turned, :3, :3] = compose(turns, placement[turned, :3, :3])
-    return Motion(motion.skeleton, motion.rate, values["locations"], values["rotations"], values["scales"], placement)
+    return Motion(
+        motion.skeleton, motion.rate, values["locations"], values["rotations"], values["scales"], placement
+    )
