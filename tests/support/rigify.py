@@ -1,0 +1,49 @@
+"""Generated Rigify rigs."""
+
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
+import pytest
+
+from support import stage
+
+LEGS = [[f"DEF-{part}.{side}" for part in ("thigh", "shin", "foot", "toe")] for side in "LR"]
+ARMS = [[f"DEF-{part}.{side}" for part in ("upper_arm", "forearm", "hand")] for side in "LR"]
+SWITCHES = [f"{limb}_parent.{side}" for limb in ("thigh", "upper_arm") for side in "LR"]
+_FOLDER = TemporaryDirectory()
+
+needs_rigify = pytest.mark.skipif(
+    bpy.app.version < (4, 5), reason="Generating a rig can make later glTF exports crash in 4.2"
+)
+
+
+def generated_rig(metarig="basic_human", link=False):
+    """Adds one to the scene, and makes it active. `metarig` may also be "human", with fingers and a face."""
+    with bpy.data.libraries.load(str(_library(metarig)), link=link) as (_, wanted):
+        wanted.objects = ["rig"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    return stage.activate(wanted.objects[0])
+
+
+def set_switch(rig, name, value):
+    """On all four limbs. "IK_FK" is 0 for IK, and "pole_vector" is a flag."""
+    for bone in SWITCHES:
+        rig.pose.bones[bone][name] = type(rig.pose.bones[bone][name])(value)
+    rig.update_tag()
+
+
+@cache
+def _library(metarig):
+    """Generating takes seconds, so each kind is made once, and kept in a file."""
+    before = set(bpy.data.user_map())
+    bpy.ops.preferences.addon_enable(module="rigify")
+    getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    bpy.ops.pose.rigify_generate()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    path = Path(_FOLDER.name, f"{metarig}.blend")
+    bpy.data.libraries.write(str(path), {bpy.context.object})
+    bpy.data.batch_remove(set(bpy.data.user_map()) - before)
+    bpy.ops.preferences.addon_disable(module="rigify")
+    return path
