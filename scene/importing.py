@@ -1,9 +1,10 @@
-"""Opens an animation file in an empty scene that runs at the file's own rate."""
+"""Opens an animation file in an empty scene that runs at the file's own rate, and adds a character to it."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import bpy
 import numpy as np
@@ -18,7 +19,7 @@ from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_types import FileType, file_type, run_file_operator
 from .frames import sample_frames
-from .skins import character_parts
+from .skins import character_parts, deformers
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ class OpenedFile:
 def open_file(path: Path, action: str | None = None) -> OpenedFile:
     """Discards the current scene. The chosen action, or else the importer's choice, is assigned."""
     kind = file_type(path)
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
+    _check_readable(path)
     if kind is FileType.BVH:
         return _open_bvh(path, action)
     armature = _import(kind, path, action)
@@ -58,12 +58,66 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
     return OpenedFile(armature, _fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
-def _open_bvh(path: Path, action: str | None) -> OpenedFile:
+def add_character(path: Path, name: str | None = None) -> OpenedFile:
+    """Adds all of an animation file or a .blend to the scene. `name` is that of its armature."""
+    kind, scene = None if path.suffix.lower() == ".blend" else file_type(path), current_scene()
+    _check_readable(path)
+    data = bpy.data
+    for block in (*data.objects, *data.armatures, *data.meshes, *data.materials, *data.images):
+        block.name += " (clip)"  # Or Blender would rename the character's parts, where names clash.
+    before, clock = set(scene.objects), {"fps": scene.render.fps, "fps_base": scene.render.fps_base}
+    if kind:
+        _run_importer(kind, path)
+    else:
+        _append_objects(path)
+    set_clock(clock)
+    armatures = {obj.name: obj for obj in scene.objects if obj.type == "ARMATURE" and obj not in before}
+    if not armatures:
+        raise FileError(f'"{path.name}" has no armature: choose a file with a rigged character')
+    skinned = [obj for obj in armatures.values() if any(deformers(skin, obj) for skin in scene.objects)]
+    chosen = (
+        [obj for obj in armatures.values() if obj.name == name] if name else skinned or [*armatures.values()]
+    )
+    if len(chosen) != 1:
+        raise FileError(f'"{path.name}" has {" and ".join(armatures)}: choose one with --armature')
+    select_only(chosen)
+    return OpenedFile(chosen[0], _fbx_up_axis(path) if kind is FileType.FBX else "Y")
+
+
+def _check_readable(path: Path) -> None:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
+
+
+def _append_objects(path: Path) -> None:
+    """Those of the file's first scene, in their collections, so that hidden ones stay hidden."""
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path)) as (found, wanted):
+            wanted.scenes = found.scenes[:1]
+    except OSError as error:
+        raise FileError(f'"{path.name}" is damaged, or from a later Blender: save it again') from error
+    for scene in wanted.scenes:
+        for obj in scene.collection.objects:
+            current_scene().collection.objects.link(obj)
+        for collection in scene.collection.children:
+            current_scene().collection.children.link(collection)
+        bpy.data.scenes.remove(scene)
+
+
+def _run_importer(kind: FileType, path: Path, **settings: object) -> None:
+    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
     with TemporaryDirectory() as folder:
-        plain = Path(folder) / path.name
-        # The importer trips on a byte-order mark, and reads in the system's encoding.
-        plain.write_text(path.read_text("utf-8-sig", errors="replace"), errors="replace")
-        armature = _import(FileType.BVH, plain, action, update_scene_fps=True, update_scene_duration=True)
+        if (
+            kind is FileType.BVH
+        ):  # The importer trips on a byte-order mark, and reads in the system's encoding.
+            text, path = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
+            path.write_text(text, errors="replace")
+        run_file_operator(kind.importer, path, failure, **settings)
+
+
+def _open_bvh(path: Path, action: str | None) -> OpenedFile:
+    armature = _import(FileType.BVH, path, action, update_scene_fps=True, update_scene_duration=True)
     promised, found = current_scene().frame_end - 1, len(sample_frames(Curves(armature)))
     if found < promised:
         raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')
@@ -79,8 +133,7 @@ def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **s
     scene = empty_scene()
     scene.frame_end = 1
     set_clock(kind.clock(fps))
-    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
-    run_file_operator(kind.importer, path, failure, **settings)
+    _run_importer(kind, path, **settings)
 
     armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
     if len(armatures) != 1:

@@ -8,7 +8,17 @@ from tempfile import TemporaryDirectory
 
 from environments import BLENDERS, C3D, ROOT, VENVS, bare_blender_python, environment, run, tools_python
 
-SHIPPED = ("__init__.py", "cli.py", "operators", "scene", "formats", "solvers", "LICENSE", "README.md")
+SHIPPED = (
+    "__init__.py",
+    "cli.py",
+    "commands",
+    "operators",
+    "scene",
+    "formats",
+    "solvers",
+    "LICENSE",
+    "README.md",
+)
 WHEEL_PLATFORMS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
     "windows-x64": ("win_amd64",),

@@ -10,7 +10,7 @@ from support import stage
 
 ROOT = Path(surefoot.__file__).parent
 # Imports run one way, from the first of these to the last.
-LAYERS = ("cli", "operators", "scene", "formats", "solvers")
+LAYERS = ("cli", "commands", "operators", "scene", "formats", "solvers")
 
 
 def imported_names(path):
@@ -32,7 +32,7 @@ def test_imports_run_one_way(layer):
         *(("pathlib",) if layer == "solvers" else ()),
     }
     found = {name for path in (ROOT / layer).rglob("*.py") for name in imported_names(path)}
-    assert "numpy" in found
+    assert found & {"numpy", "solvers"}
     assert not found & banned
 
 

@@ -1,0 +1,24 @@
+"""`surefoot sample`."""
+
+import argparse
+from pathlib import Path
+
+from ..solvers.sample_walk import sample_walk, with_skating
+from .common import ANIMATION_FILE
+
+HELP = "write a generated walk whose feet skate"
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, help=ANIMATION_FILE)
+
+
+def run(options: argparse.Namespace) -> list[str]:
+    from ..scene.context import empty_scene
+    from ..scene.creating import add_animated_armature
+    from ..scene.exporting import export_action
+
+    empty_scene()
+    walk = with_skating(sample_walk()[0])
+    export_action(add_animated_armature("Walk", walk), options.output, rate=walk.rate)
+    return [f"{len(walk)} frames of a skating walk written to {options.output}"]
