@@ -4,13 +4,15 @@ A captured pelvis shakes, and the thighs shake against it. Filtered one by one, 
 a shake that the other keeps, and then a leg that was steady jerks. In the world that is plain to see.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from .. import rotations
-from ..kinematics import decompose, forward_kinematics, posed
+from ..kinematics import decompose
 from ..motion import Motion
 from ..skeleton import Skeleton
-from ..vectors import Flags, Floats, compose, length
+from ..vectors import Flags, Floats, length
 from .shrinkage import noise_levels
 from .tracks import Tracks, difference
 
@@ -27,23 +29,56 @@ def long_bones(skeleton: Skeleton) -> Flags:
 
 
 def steadied(
-    noisy: Motion, smooth: Motion, levels: dict[int, Floats], shots: list[slice], boost: float
+    noisy: Motion, smooth: Motion, levels: Mapping[int, Floats], shots: list[slice], boost: float
 ) -> Floats:
     """The rotations of `smooth`, with some bones steadied. `levels` has each one's own noise (blocks, 3)."""
     if not levels:
         return smooth.rotations
-    part = smooth.only(levels)
-    bones = [part.skeleton.index(smooth.skeleton.names[bone]) for bone in levels]
-    axes, recorded = (
-        forward_kinematics(motion).axes.T.take(bones, axis=-2).T for motion in (part, noisy.only(levels))
-    )
-    bearings, noisy_bearings = decompose(axes)[0], decompose(recorded)[0]
-    left = NOISE_LEFT * noise_levels(difference(noisy_bearings[:-1], noisy_bearings[1:]))
+    chain = _Chain(smooth.skeleton, list(levels))
+    bearings, recorded = chain.bearings(smooth), chain.bearings(noisy)
+    left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
     most = MOST_OVER_OWN * np.stack(list(levels.values()), axis=1).max(axis=-1, keepdims=True)
-    steady = Tracks(bearings, np.ones(len(bones), bool), levels=np.minimum(left, most)).denoised(shots, boost)
+    tracks = Tracks(bearings, np.ones(len(levels), bool), levels=np.minimum(left, most))
+    return chain.rotations_for(smooth, tracks.denoised(shots, boost))
 
-    axes = compose(rotations.to_matrix(rotations.multiply(steady, rotations.conjugate(bearings))), axes)
-    turned = posed(part, axes={bone: axes[:, place] for place, bone in enumerate(bones)})
-    turns = smooth.rotations.copy("F")
-    turns[:, list(levels)] = turned.rotations[:, bones]
-    return turns
+
+class _Chain:
+    """Forward kinematics of rotations alone, and its inverse, at a fifth of the cost of whole poses."""
+
+    def __init__(self, skeleton: Skeleton, bones: list[int]) -> None:
+        self._bones, self._walk = bones, sorted({link for bone in bones for link in skeleton.lineage(bone)})
+        # -1 is the armature, to which a bone that inherits no rotation is fixed as well.
+        inherits = [rule.rotation for rule in skeleton.inheritance]
+        self._parents = np.where(inherits, skeleton.parents, -1).tolist()
+        rest = np.vstack([rotations.from_matrix(skeleton.rest_axes), rotations.IDENTITY])
+        self._offsets = rotations.multiply(rotations.conjugate(rest[self._parents]), rest[:-1])
+
+    def bearings(self, motion: Motion) -> Floats:
+        """(frames, bones, 4), in the world."""
+        found = {-1: _facing(motion)}
+        for bone in self._walk:
+            found[bone] = rotations.multiply(self._socket(found, bone), motion.rotations[:, bone])
+        return np.stack([found[bone].T for bone in self._bones], axis=1).T
+
+    def rotations_for(self, motion: Motion, bearings: Floats) -> Floats:
+        """The motion's rotations, changed to give these `bearings`. Other bones follow their parents."""
+        found, turns = {-1: _facing(motion)}, motion.rotations.copy("F")
+        for bone in self._walk:
+            socket = self._socket(found, bone)
+            if bone in self._bones:
+                found[bone] = bearings[:, self._bones.index(bone)]
+                turns[:, bone] = rotations.multiply(rotations.conjugate(socket), found[bone])
+            else:
+                found[bone] = rotations.multiply(socket, turns[:, bone])
+        return turns
+
+    def _socket(self, found: Mapping[int, Floats], bone: int) -> Floats:
+        # A product with one quaternion is linear in the other, and far quicker as a matrix.
+        product = rotations.multiply(np.eye(4), self._offsets[bone])
+        return np.asarray((product.T @ found[self._parents[bone]].T).T)
+
+
+def _facing(motion: Motion) -> Floats:
+    """(frames, 4), or (1, 4) if the armature does not turn."""
+    axes = motion.placement[:, :3, :3]
+    return decompose(axes if (axes != axes[0]).any() else axes[:1])[0]

@@ -31,7 +31,7 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """`motion` is what the `channels` give. `carrier` (frames, 3, 3) are the axes of the object's location."""
+    """`motion` is what the `channels` give. The object's location is along `carrier` (frames, 3, 3)."""
 
     motion: Motion
     channels: Sequence[Channel]
