@@ -4,12 +4,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 from support import measures, stage
+from support.acting import proportioned, roles_of
+from support.characters import add_skin
+from support.figures import body
 from support.marker_files import write_c3d, write_trc
 from support.performers import distances, perform
 from surefoot import cli
+from surefoot.formats.bone_map_files import write_bone_map
+from surefoot.scene.armature import create_armature
 from surefoot.scene.importing import open_file
 from surefoot.solvers.markers import anatomy
 from surefoot.solvers.markers.take import Take
+from surefoot.solvers.sample_walk import sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")
 
@@ -188,3 +194,48 @@ def test_solve_asks_which_actor_and_never_overwrites_its_input(tmp_path, capfd):
     assert [each.name for each in tmp_path.iterdir()] == ["two.c3d"]
     assert run("solve", path, "-o", tmp_path / "out.glb", "--actor", "B") == 0
     assert facts(tmp_path / "out.glb")[1][..., 0].min() > 3
+
+
+def write_hero(path):
+    """With a skin, whose name the clip's has too."""
+    stage.new_scene(24)
+    add_skin(create_armature("Walk", proportioned(body(), Leg=0.7)), ["Head"])
+    if path.suffix == ".blend":
+        create_armature("Metarig", body())
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    else:
+        (bpy.ops.export_scene.fbx if path.suffix == ".fbx" else bpy.ops.export_scene.gltf)(filepath=str(path))
+
+
+@pytest.mark.parametrize(("clip", "hero"), [("bvh", "fbx"), ("fbx", "glb"), ("glb", "blend")])
+def test_retarget_writes_the_character_at_the_clips_rate(tmp_path, capfd, clip, hero):
+    clip, hero, result = tmp_path / f"clip.{clip}", tmp_path / f"hero.{hero}", tmp_path / "out.glb"
+    plants = write_walk(clip, "Z")
+    write_hero(hero)
+    assert run("retarget", clip, "--onto", hero, "-o", result) == 0
+    assert "plants locked" in capfd.readouterr().out
+    found, legs = facts(result)
+    assert found == (180, 50, 0.866, "Y")
+    assert measures.worst_slide(legs, plants) < 0.001
+    assert {"Walk", "Skin"} <= set(bpy.data.objects.keys())
+
+
+def test_retarget_takes_many_clips_and_a_map_and_goes_on_after_a_bad_one(tmp_path, capfd):
+    clips, hero = [tmp_path / f"{name}.bvh" for name in ("a", "gone", "b")], tmp_path / "hero.blend"
+    write_walk(clips[0])
+    clips[2].write_bytes(clips[0].read_bytes())
+    write_hero(hero)
+    sides = {"source": roles_of(sample_walk()[0].skeleton), "target": roles_of(body())}
+    del sides["target"]["Head"]
+    write_bone_map(tmp_path / "map.json", sides)
+    capfd.readouterr()
+
+    flags = ["--onto", hero, "--map", tmp_path / "map.json", "-o"]
+    assert run("retarget", *clips, *flags, tmp_path / "out.fbx") == 1
+    assert "put {clip} in the output's name" in capfd.readouterr().err
+    assert run("retarget", clips[0], *flags, tmp_path / "out.fbx", "--armature", "Nobody") == 1
+    assert "choose one with --armature" in capfd.readouterr().err
+    assert run("retarget", *clips, *flags, tmp_path / "{clip}.fbx") == 1
+    report = capfd.readouterr().err
+    assert "gone.bvh was left out" in report and "b.bvh: 22 bones posed" in report
+    assert sorted(path.name for path in tmp_path.glob("*.fbx")) == ["a.fbx", "b.fbx"]

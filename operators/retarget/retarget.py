@@ -8,24 +8,19 @@ from bpy.types import Action, Object
 from ...scene import results
 from ...scene.curves import assigned_action
 from ...scene.retarget.maps import about, source_roles, target_roles
-from ...scene.retarget.sources import actions_for, read_source
+from ...scene.retarget.sources import SourceClip, actions_for, read_source
 from ...scene.retarget.stored import CLIP_ITEMS, retarget_record
 from ...scene.retarget.targets import JOB, Target, read_target, write_result
 from ...solvers.errors import ClipError, RigError, SurefootError
 from ...solvers.progress import Steps
 from ...solvers.retarget.retarget import Retargeted, retarget
-from ...solvers.vectors import Floats
 from ..base import check_editable, counted, millimetres
 from ..slow import SlowOperator
 from .base import TargetOperator, WithSource, other_selected
 
 
 class Outcome(NamedTuple):
-    """`rate` is 0 where the clip's is not known."""
-
-    clip: Action
-    frames: Floats
-    rate: float
+    clip: SourceClip
     result: Retargeted
 
 
@@ -57,18 +52,10 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         if not outcomes:
             raise failures[0]
 
-        for clip, frames, rate, result in outcomes:
-            write_result(
-                target,
-                clip,
-                result.cleanup.motion,
-                result.contacts,
-                frames,
-                rate,
-                _summary([result], rate > 0),
-            )
+        for clip, result in outcomes:
+            write_result(target, clip, result, _summary([result], clip.rate_is_known))
         done = [outcome.result for outcome in outcomes]
-        summary = _summary(done, all(outcome.rate for outcome in outcomes))
+        summary = _summary(done, all(outcome.clip.rate_is_known for outcome in outcomes))
         summary = f"{counted(len(done), 'clip')}: {summary}" if len(clips) > 1 else summary
         has_faults = any(plant.miss for result in done for plant in result.cleanup.plants)
         self.report({"WARNING" if has_faults else "INFO"}, summary)
@@ -95,8 +82,7 @@ def _retargeted(source: Object, action: Action, target: Target) -> Outcome:
     with about(source):
         roles = source_roles(source, target.obj)
         clip = read_source(source, action, roles)
-        result = retarget(clip.motion, roles, clip.contacts, target.character)
-    return Outcome(action, clip.frames, clip.motion.rate if clip.rate_is_known else 0, result)
+        return Outcome(clip, retarget(clip.motion, roles, clip.contacts, target.character))
 
 
 def _summary(done: list[Retargeted], rate_is_known: bool) -> str:

@@ -11,14 +11,16 @@ from bpy.types import Object
 from ...solvers.errors import ClipError, RigError
 from ...solvers.humanoid import find_legs
 from ...solvers.motion import Motion
-from ...solvers.retarget.roles import ROLES, Roles, find_roles
+from ...solvers.retarget.roles import ROLES, Roles, find_roles, humanoid_of
+from ...solvers.retarget.standing import is_on_all_fours
 from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
 from .. import rigify
 from ..armature import armature_of, read_skeleton
-from ..controls import control_rig
+from ..controls import control_rig, read_body
+from ..curves import assigned_action
 from ..exporting import TO_FILE_AXES
-from ..legs import read_legs
+from ..legs import read_legs, some_poses
 from ..stored import FORMAT_VERSION, record_of
 from .stored import retarget_record
 
@@ -33,7 +35,20 @@ def about(obj: Object) -> Iterator[None]:
 
 
 def target_roles(target: Object) -> Roles:
-    return stored_roles(target, "target") or found_roles(target)
+    """An animal is made to walk on its hind legs only if the user has mapped it."""
+    if stored := stored_roles(target, "target"):
+        return stored
+    roles, skeleton = found_roles(target), read_body(target)
+    if is_on_all_fours(skeleton, humanoid_of(skeleton, roles), partial(keyed_poses, target, skeleton)):
+        raise RigError(
+            f'"{target.name}" does not look like a humanoid (it stands on "{roles["Left Hand"]}" as on '
+            f'"{roles["Left Foot"]}"): choose another, or press Map Bones to stand it on its hind legs'
+        )
+    return roles
+
+
+def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
+    return some_poses(obj, skeleton) if assigned_action(obj) else None
 
 
 def source_roles(source: Object, target: Object) -> Roles:

@@ -19,6 +19,7 @@ from ..contact_curves import read_contacts
 from ..context import scene_fps
 from ..controls import control_rig, read_controlled
 from ..curves import HAS_SLOTS, Curves, assign, assigned_action, every_curve
+from ..cycles import repeats
 from ..frames import frame_step
 from ..reading import read_motion
 from ..stored import check_format, record_of
@@ -26,12 +27,17 @@ from ..stored import check_format, record_of
 
 @dataclass(frozen=True, eq=False)
 class SourceClip:
-    """`motion` has the mapped bones and their carriers. Its rate is the scene's unless `rate_is_known`."""
+    """`motion` has the mapped bones and their carriers. Its rate is the scene's unless `rate_is_known`.
 
+    One that `repeats` plays on past its ends.
+    """
+
+    action: Action
     frames: Floats
     motion: Motion
     contacts: Contacts | None
     rate_is_known: bool
+    repeats: bool
 
 
 def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
@@ -49,14 +55,13 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
             if rig
             else read_motion(obj, skeleton, frames, played)
         )
-        contacts = read_contacts(obj, action, frames)
+        contacts, has_cycles = read_contacts(obj, action, frames), repeats(Curves(obj), frames)
     rate = stated or estimate_rate(motion.only(skeleton.index(leg.end) for leg in legs), legs)
     # The source's own legs may have other names than the map gives them.
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
-    return SourceClip(
-        frames, replace(motion, rate=rate or played), contacts and contacts.renamed(sides), rate is not None
-    )
+    motion, contacts = replace(motion, rate=rate or played), contacts and contacts.renamed(sides)
+    return SourceClip(action, frames, motion, contacts, rate is not None, has_cycles)
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
-from bpy.types import Action, FCurve, Object
+from bpy.types import FCurve, Object
 
-from ...solvers.contacts import Contacts
 from ...solvers.controls import ControlRig
 from ...solvers.motion import Motion
 from ...solvers.retarget.character import Character, character_of
+from ...solvers.retarget.retarget import Retargeted
 from ...solvers.retarget.roles import Roles, humanoid_of
 from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
@@ -20,13 +20,16 @@ from ..contact_curves import write_contacts
 from ..context import current_layer, current_scene
 from ..controls import check_controls_rule, control_rig, controls_for, key_controls
 from ..curves import Curves, assigned_action
+from ..cycles import make_repeat
 from ..digests import action_digest
 from ..influences import check_keys_rule, driven_bones
-from ..legs import keep_legs, some_poses
+from ..legs import keep_legs
 from ..sampling import check_placement, check_scales
 from ..skins import skin_at_rest
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
+from .maps import keyed_poses
+from .sources import SourceClip
 
 JOB = "retarget"
 UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
@@ -57,7 +60,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
         roles,
         skin_at_rest(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
-        lambda: some_poses(obj, skeleton) if assigned_action(obj) else None,
+        lambda: keyed_poses(obj, skeleton),
     )
     return Target(obj, character, rig)
 
@@ -72,19 +75,12 @@ def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
     return replace(Motion.at_rest(skeleton, 1, 1), scales=scales, placement=placement)
 
 
-def write_result(
-    target: Target,
-    clip: Action,
-    motion: Motion,
-    contacts: Contacts,
-    frames: Floats,
-    rate: float,
-    summary: str,
-) -> None:
+def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:
     """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
-    obj, name = target.obj, f"{clip.name} on {target.obj.name}"
+    obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
+    name, repeats = f"{clip.name} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
-    action = results.assign_new_action(obj, name, JOB, rate)
+    action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
     else:
@@ -93,7 +89,10 @@ def write_result(
     keep_legs(obj, target.character.figure.body.legs)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
     names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.figure.body.legs}
-    write_contacts(obj, contacts.renamed(names), frames)
+    write_contacts(obj, result.contacts.renamed(names), frames, closed=repeats)
+    for curve in Curves(obj) if repeats else ():
+        if len(curve.keyframe_points) > 1:
+            make_repeat(curve, goes_on=curve.data_path.endswith("location") and not result.cleanup.in_place)
     for marker in clip.pose_markers:
         action.pose_markers.new(marker.name).frame = marker.frame
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action)

@@ -11,8 +11,9 @@ from ..kinematics import moved
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats
 from .character import Character
+from .cycles import find_cycle
 from .figure import Figure, figure_of, with_flat_feet
-from .roles import Roles
+from .roles import Roles, humanoid_of
 from .transfer import Performer, transfer
 
 
@@ -23,10 +24,20 @@ class Retargeted:
     cleanup: Cleanup
     contacts: Contacts
     scale: float
+    is_cycle: bool = False
 
 
 def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     """`contacts` must call the legs of the source's roles "Left" and "Right". If None, they are detected."""
+    body = humanoid_of(motion.skeleton, roles)
+    cycle = find_cycle(motion, body.hips, body.legs)
+    if cycle is None:
+        return _retarget(motion, roles, contacts, character)
+    done = _retarget(cycle.repeated(motion), roles, contacts and cycle.repeated_contacts(contacts), character)
+    return Retargeted(*cycle.cut_out(done.cleanup, done.contacts), done.scale, is_cycle=True)
+
+
+def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     source = figure_of(motion, roles, lambda: motion)
     legs = motion.only(motion.skeleton.index(leg.bones[-1]) for leg in source.body.legs)
     contacts = (

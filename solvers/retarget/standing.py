@@ -16,18 +16,35 @@ from ..vectors import LEVEL, UP, Floats, angle_between, compose, length, unit
 
 USUAL_INSTEP = np.radians(115)  # From straight up to the line from the ankle to the ball.
 MOST_KINK = np.radians(70)  # From one part of the trunk to the next.
+LEVEL_BACK, MOST_SPLAY = np.radians(55), np.radians(45)  # From the legs to the trunk, and to the arms.
+LEAST_EXTENSION = 0.75
 
 
 def standing(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> Skeleton:
     """Poses are asked for only if the rest pose is no pose at all, as where all bones lie along one axis."""
-    if _is_collapsed(skeleton, body):
-        motion = some_poses()
-        if motion is None:
-            raise RigError(
-                "The rest pose is no pose that a body can take: assign an action in which it stands or walks"
-            )
-        skeleton = _usual_stance(skeleton, body, motion)
+    skeleton = _in_a_pose(skeleton, body, some_poses)
     return _stood_up(skeleton, body) if stoops(skeleton, body) else skeleton
+
+
+def is_on_all_fours(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> bool:
+    """Whether the arms reach the ground that the legs stand on, as an animal's forelegs do."""
+    skeleton = _in_a_pose(skeleton, body, some_poses)
+    legs, arms = (rest_joints(skeleton, limbs).mean(axis=1) for limbs in (body.legs, body.arms))
+    leg, arm = legs[2] - legs[0], arms[2] - arms[0]
+    is_extended = length(leg) > LEAST_EXTENSION * length(np.diff(legs, axis=0)).sum()
+    are_alike = angle_between(leg, arm) < MOST_SPLAY and length(arm) > LEAST_EXTENSION * length(leg)
+    return bool(is_extended and are_alike and angle_between(legs[0] - arms[0], leg) > LEVEL_BACK)
+
+
+def _in_a_pose(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> Skeleton:
+    if not _is_collapsed(skeleton, body):
+        return skeleton
+    motion = some_poses()
+    if motion is None:
+        raise RigError(
+            "The rest pose is no pose that a body can take: assign an action in which it stands or walks"
+        )
+    return _usual_stance(skeleton, body, motion)
 
 
 def _is_collapsed(skeleton: Skeleton, body: Humanoid) -> bool:

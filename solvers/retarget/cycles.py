@@ -1,0 +1,78 @@
+"""A cycle is locked among its own repeats, so that it still loops afterwards."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..contacts import Contacts
+from ..feet import Cleanup
+from ..graph.repeats import period_of
+from ..graph.shots import SHORTEST_CYCLE
+from ..kinematics import decompose, forward_kinematics
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..prepare.resampling import ends_meet
+from ..vectors import Floats, Indices, dot
+
+SETTLING_SECONDS = 1.5
+MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A clip of `length` frames that repeats after `period`. If `is_closed`, its last pose is its first."""
+
+    length: int
+    period: int
+    is_closed: bool
+    margin: int
+
+    def repeated(self, motion: Motion) -> Motion:
+        """With a `margin` of frames on each side. Each repeat starts where the one before it has got to."""
+        counts, phases = self._places()
+
+        def going_on(values: Floats) -> Floats:
+            step = (values[1] - values[0] + values[-1] - values[-2]) / 2
+            travel = values[-1] - values[0] + step * (self.period + 1 - self.length)
+            return np.asfortranarray(values[phases] + counts[:, None, None] * travel)
+
+        placement = motion.placement[phases]
+        placement[:, :3, 3:] = going_on(motion.placement[:, :3, 3:])
+        return replace(motion[phases], locations=going_on(motion.locations), placement=placement)
+
+    def repeated_contacts(self, contacts: Contacts) -> Contacts:
+        return contacts[self._places()[1]]
+
+    def cut_out(self, cleanup: Cleanup, contacts: Contacts) -> tuple[Cleanup, Contacts]:
+        """The opposite of repeating."""
+        middle = slice(self.margin, self.margin + self.length)
+        motion = cleanup.motion[middle]
+        if self.is_closed:  # The lock leaves the ends a hair apart.
+            motion = replace(motion, rotations=motion.rotations[np.arange(self.length) % self.period])
+        plants = [
+            plant.later(-self.margin)
+            for plant in cleanup.plants
+            if 0 <= plant.frames.start - self.margin < self.period or len(plant.frames) > self.period
+        ]
+        return replace(cleanup, motion=motion, plants=plants, opens_loop=False), contacts[middle]
+
+    def _places(self) -> tuple[Indices, Indices]:
+        """For each frame, which repeat it is in, and which of the clip's frames it shows."""
+        frames = np.arange(-self.margin, self.length + self.margin)
+        counts = np.where(frames == self.length - 1, 0, frames // self.period)
+        return counts, frames - counts * self.period
+
+
+def find_cycle(motion: Motion, hips: str, legs: tuple[Limb, ...]) -> Cycle | None:
+    """If the clip runs on into its own start, in place or straight ahead over level ground."""
+    pose, bone = forward_kinematics(motion), motion.skeleton.index(hips)
+    size, turns = limb_length(motion.skeleton, pose, legs), decompose(pose.axes[[0, -1], bone])[0]
+    is_straight = abs(dot(*turns)) > np.cos(MOST_TURN / 2)
+    is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MOST_CLIMB * size
+    if not (is_straight and is_level and len(motion) >= SHORTEST_CYCLE):
+        return None
+    if ends_meet(motion):
+        period = len(motion) - 1
+    elif not (period := period_of(pose.heads / size)):
+        return None
+    return Cycle(len(motion), period, ends_meet(motion), int(np.ceil(SETTLING_SECONDS * motion.rate)))

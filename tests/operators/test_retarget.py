@@ -1,0 +1,301 @@
+import json
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from support import measures, stage
+from support.acting import (
+    A_POSE,
+    STROLL,
+    Y_UP,
+    acting,
+    degrees_between,
+    disguised,
+    proportioned,
+)
+from support.characters import add_bone, add_on_keyed_object, add_skin, shown_vertices
+from support.figures import FINGERS, body
+from support.stage import action_of, activate, assert_refused
+from surefoot.scene.armature import create_armature
+from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.curves import assign, every_curve
+from surefoot.scene.retarget import presets
+
+pytestmark = pytest.mark.usefixtures("blender")
+ops = bpy.ops.surefoot
+ACT, CONTACTS = acting()
+PLANTS, FRAMES = measures.true_plants(CONTACTS), np.arange(1.0, len(ACT) + 1)
+HERO = proportioned(body(FINGERS), Leg=0.7, Foot=0.9, Spine1=1.4, ForeArm=1.2)
+ARM = ["LeftArm", "LeftForeArm", "LeftHand"]
+
+
+@pytest.fixture
+def clip(blender):
+    bpy.context.scene.render.fps = 30
+    return add_animated_armature("Clip", ACT)
+
+
+@pytest.fixture
+def hero(clip):
+    return create_armature("Hero", HERO)
+
+
+def assert_follows(target, source, rename=str):
+    """By Blender's own poses."""
+    legs = stage.evaluated_legs(target, FRAMES, [list(map(rename, leg)) for leg in stage.LEG_BONES])
+    assert measures.worst_slide(measures.at_human_size(legs), PLANTS) < 0.001
+    got, wanted = (
+        np.diff(stage.evaluated(rig, names, FRAMES[::5])[..., :3, 3], axis=1)
+        for rig, names in ((target, list(map(rename, ARM))), (source, ARM))
+    )
+    assert degrees_between(got, wanted).max() < 0.1
+    return legs
+
+
+def pairs_of(target):
+    return {pair.name: (pair.source, pair.target) for pair in target.surefoot_retarget.pairs}
+
+
+def test_only_the_targets_animation_changes(clip, hero):
+    add_bone(hero, "Prop", "LeftHand")
+    hero.pose.bones["Prop"].location = (1, 2, 3)
+    hero.pose.bones["LeftArm"].rotation_mode = "ZXY"
+    hero.location, hero.rotation_euler.z = (2, 1, 0.5), 1
+    bpy.context.scene.frame_set(7)
+    before, rest = stage.snapshot(), [bone.matrix_local.copy() for bone in hero.data.bones]
+    assert ops.retarget(source="Clip") == {"FINISHED"}
+
+    after = stage.snapshot()
+    assert after[0]["Clip"][0] == before[0]["Clip"][0] and after[2:] == before[2:]
+    assert [bone.matrix_local for bone in hero.data.bones] == rest
+    assert (hero.location[:], hero.rotation_euler.z) == ((2, 1, 0.5), 1)
+    assert (hero.pose.bones["Prop"].location[:], hero.pose.bones["LeftArm"].rotation_mode) == (
+        (1, 2, 3),
+        "ZXY",
+    )
+    assert not any(bone.constraints for bone in hero.pose.bones)
+    assert (action_of(hero).name, action_of(hero).use_fake_user) == ("Clip on Hero", True)
+    assert "5 plants locked" in action_of(hero).surefoot.summary
+    assert_allclose(stage.key_frames(hero), FRAMES)
+    assert_allclose(measures.plant_heights(assert_follows(hero, clip), PLANTS), 0.02, atol=0.002)
+
+
+def test_an_unnamed_character_as_it_comes_from_fbx(clip):
+    skeleton, _ = disguised(HERO, A_POSE, 1, Y_UP, 100)
+    names = {name: f'Bone "{number}"' for number, name in enumerate(skeleton.names)}
+    target = create_armature("Armature", replace(skeleton, names=tuple(names.values())))
+    target.rotation_euler.x, target.scale = np.pi / 2, (0.01,) * 3
+    ops.retarget(source="Clip")
+    assert_follows(target, clip, names.get)
+
+
+def test_the_skins_soles_go_on_the_floor(clip, hero):
+    skin = add_skin(hero, ["LeftFoot"])
+    for vertex, place in zip(skin.data.vertices, [(0.05, 0), (0.13, 0), (0.09, -0.14)], strict=True):
+        vertex.co = (*place, -0.05)
+    ops.retarget(source="Clip")
+    flat = FRAMES[CONTACTS.of("Left", "Heel") & CONTACTS.of("Left", "Ball")]
+    assert_allclose(shown_vertices(skin, flat)[..., 2], 0, atol=0.003)
+
+
+def test_travel_that_is_keyed_on_the_sources_object(blender):
+    source = add_on_keyed_object(STROLL)
+    target = create_armature("Hero", body())
+    ops.retarget(source=source.name)
+    got, wanted = (measures.at_human_size(stage.evaluated_legs(it, FRAMES)) for it in (target, source))
+    assert_allclose(got[:, :, 0, :2].mean(axis=1), wanted[:, :, 0, :2].mean(axis=1), atol=0.002)
+
+
+def test_edited_contacts_the_rate_and_markers_are_carried_over(clip, hero):
+    activate(clip)
+    ops.detect_contacts()
+    ops.release(leg="Left", frame_start=1, frame_end=40)
+    action_of(clip).surefoot.capture_rate = 33
+    action_of(clip).pose_markers.new("Wave").frame = 12
+    activate(hero)
+    ops.retarget(source="Clip")
+    got, wanted = (read_contacts(rig, action_of(rig), FRAMES) for rig in (hero, clip))
+    assert got.points == wanted.points and (got.planted == wanted.planted).all()
+    assert action_of(hero).surefoot.capture_rate == 33
+    assert action_of(hero).pose_markers["Wave"].frame == 12
+
+
+def test_running_again_replaces_the_result_unless_it_was_edited(clip, hero):
+    ops.retarget(source="Clip")
+    ops.retarget(source="Clip")
+    assert sorted(bpy.data.actions.keys()) == ["Clip", "Clip on Hero"]
+    stage.curve_of(hero, 'pose.bones["Head"].rotation_quaternion').keyframe_points[3].co.y += 0.1
+    edited = stage.keys(action_of(hero))
+    ops.retarget(source="Clip")
+    assert len(bpy.data.actions) == 3 and stage.keys(bpy.data.actions["Clip on Hero"]) == edited
+
+
+def test_what_only_the_earlier_action_moved_goes_to_rest(clip, hero):
+    add_bone(hero, "Tail", "Hips")
+    hero.pose.bones["Tail"].location.x = 1
+    hero.pose.bones["Tail"].keyframe_insert("location")
+    for frame in (1, 9):
+        hero.location.x = frame - 1
+        hero.keyframe_insert("location", frame=frame)
+    bpy.context.scene.frame_set(1)
+    earlier = action_of(hero)
+    ops.retarget(source="Clip")
+    result = action_of(hero)
+    for action in (earlier, result):
+        assign(hero, action)
+        bpy.context.scene.frame_set(9)
+    assert (hero.pose.bones["Tail"].location.x, hero.location.x) == (0, 0)
+    assert earlier.use_fake_user
+
+
+def test_a_loop_goes_on_repeating(blender):
+    bpy.context.scene.render.fps = 30
+    add_animated_armature("Clip", acting(replace(STROLL, seconds=4, turn=0))[0])
+    ops.make_loop()
+    target = create_armature("Hero", HERO)
+    ops.retarget(source="Clip")
+    frames = stage.key_frames(target)
+    first, third = (stage.evaluated_legs(target, frames + count * np.ptp(frames)) for count in (0, 2))
+    assert_allclose(third - first, np.broadcast_to(2 * (first[-1] - first[0]), first.shape), atol=2e-4)
+    assert np.abs(first[-1] - first[0]).max() > 0.9
+
+
+def test_all_of_a_sources_actions_in_one_go(clip, hero):
+    other = add_animated_armature("Turn", acting(replace(STROLL, turn=-1, seconds=1.5))[0])
+    stump = add_animated_armature("Stump", ACT[:2])
+    stage.add_empty().keyframe_insert("location")
+    bpy.data.batch_remove([other, stump])
+    activate(hero)
+    ops.retarget(source="Clip", clips="ALL")
+    assert {it.name for it in bpy.data.actions if " on " in it.name} == {"Clip on Hero", "Turn on Hero"}
+    assert action_of(clip).name == "Clip"
+    assign(hero, bpy.data.actions["Clip on Hero"])
+    assert_follows(hero, clip)
+
+
+def test_selected_armatures_in_one_go(clip, hero):
+    walk, _ = stage.add_walk(gait=STROLL)
+    for obj in (clip, walk, activate(hero)):
+        obj.select_set(True)
+    ops.retarget(clips="SELECTED")
+    assert {"Clip on Hero", "Walk on Hero"} < set(bpy.data.actions.keys())
+
+
+def test_an_edited_map_is_used_and_survives_saving(clip, hero, tmp_path):
+    for rig, name in ((clip, "Jaw"), (hero, "Mouth")):
+        add_bone(activate(rig), name, "Head")
+    clip.pose.bones["Jaw"].rotation_quaternion = (0.8, 0.6, 0, 0)
+    ops.map_bones(source="Clip")
+    assert pairs_of(hero)["Left Little 2"] == ("LeftPinky2", "LeftPinky2")
+    ops.add_bone_pair()
+    pairs = hero.surefoot_retarget.pairs
+    pairs[-1].source, pairs[-1].target, pairs["Left Thumb 3"].target = "Jaw", "Mouth", ""
+    hero = stage.save_and_reopen(tmp_path)
+    ops.retarget()
+    bpy.context.scene.frame_set(10)
+    assert hero.pose.bones["Mouth"].rotation_quaternion.angle == pytest.approx(2 * np.arccos(0.8), abs=0.01)
+    keyed = {curve.data_path.split('"')[1] for curve in every_curve(action_of(hero))}
+    assert "LeftThumb2" in keyed and "LeftThumb3" not in keyed
+
+
+def test_a_preset_fits_other_prefixes_and_letter_case(clip, hero):
+    ops.map_bones(source="Clip")
+    hero.surefoot_retarget.pairs["Head"].target = "Neck"
+    ops.save_bone_map(name='../Our "map"')
+    assert presets.preset_names() == ['../Our "map"']
+    other = create_armature(
+        "Other", replace(HERO, names=tuple(f"rig2:{name.upper()}" for name in HERO.names))
+    )
+    ops.map_bones(source="Clip", preset='../Our "map"')
+    assert pairs_of(other)["Head"] == ("Head", "rig2:NECK")
+    assert_refused('no bone map "Gone": choose from', ops.map_bones, source="Clip", preset="Gone")
+    other.data.bones["rig2:NECK"].name = "Throat"
+    assert_refused('no bone "Neck"', ops.map_bones, source="Clip", preset='../Our "map"')
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_map_file_as_people_save_it(clip, hero, encoding):
+    ops.map_bones(source="Clip")
+    ops.save_bone_map(name="Ours")
+    path, before = presets.preset_path("Ours"), pairs_of(hero)
+    path.write_bytes(path.read_text().replace("\n", "\r\n\r\n").encode(encoding))
+    hero.surefoot_retarget.pairs.clear()
+    ops.map_bones(source="Clip", preset="Ours")
+    assert pairs_of(hero) == before
+    for text, message in (("[1]", "is no bone map"), (json.dumps({"format": 2}), "newer Surefoot")):
+        path.write_text(text)
+        assert_refused(message, ops.map_bones, source="Clip", preset="Ours")
+
+
+def test_bad_sources(clip, hero):
+    stage.add_empty()
+    clip.select_set(False)
+    assert_refused("There is no source", ops.retarget)
+    assert_refused('no object "Gone"', ops.retarget, source="Gone")
+    assert_refused('"Empty" is not an armature', ops.retarget, source="Empty")
+    assert_refused('"Hero" is both the source and the target', ops.retarget, source="Hero")
+    clip.animation_data.action = None
+    assert_refused('"Clip" has no action', ops.retarget, source="Clip")
+
+
+def test_a_target_that_is_no_humanoid(clip):
+    bpy.ops.object.armature_add()
+    assert_refused('"Armature" does not look like a humanoid.*Bone Map', ops.retarget, source="Clip")
+
+
+def test_a_wrong_map(clip, hero):
+    ops.map_bones(source="Clip")
+    hero.surefoot_retarget.pairs["Right Hand"].target = "LeftHand"
+    assert_refused('"Hero".*"LeftHand" is mapped twice, as Left Hand and Right Hand', ops.retarget)
+    ops.map_bones()
+    clip.data.bones["Head"].name = "Skull"
+    assert_refused(r'"Clip".*no bone "Head" \(Head\): correct that under Bone Map', ops.retarget)
+
+
+def test_a_constraint_that_would_hide_the_keys(clip, hero):
+    hero.pose.bones["LeftArm"].constraints.new("COPY_ROTATION").target = stage.add_empty()
+    assert_refused('"LeftArm"', ops.retarget, source="Clip")
+
+
+@pytest.mark.parametrize(
+    ("source", "character"),
+    [
+        ("skeletons/accad_Male1_B3_Walk.bvh", "pab_arnaud.fbx"),
+        ("skeletons/cmu_daz_05_20.bvh", "cesium_man.gltf"),
+        ("cmu_16/16_35.bvh", "mannequiny-0.3.0.glb"),
+    ],
+)
+def test_real_clips_onto_real_characters(data, source, character):
+    target = stage.import_file(data / "other/characters" / character)
+    bpy.ops.import_anim.bvh(filepath=str(data / "bvh" / source), update_scene_fps=True)
+    source = bpy.context.object
+    activate(target)
+    ops.map_bones(source=source.name)
+    ops.retarget()
+    pairs, frames = pairs_of(target), stage.key_frames(source)[1:240]
+    limbs = [[f"{side} {part}" for part in ("Upper Arm", "Forearm", "Hand")] for side in ("Left", "Right")]
+    wanted, got = (
+        stage.evaluated_legs(rig, frames[::8], [[pairs[role][side] for role in limb] for limb in limbs])
+        for side, rig in enumerate((source, target))
+    )
+    assert degrees_between(np.diff(got, axis=2), np.diff(wanted, axis=2)).max() < 0.5
+    contacts = read_contacts(target, action_of(target), frames)
+    legs = [
+        [pairs[f"{side} {part}"][1] for part in ("Thigh", "Shin", "Foot", "Toe")]
+        for side in ("Left", "Right")
+    ]
+    legs = measures.at_human_size(stage.evaluated_legs(target, frames, legs))
+    assert measures.worst_slide(legs, measures.true_plants(contacts)) < 0.003
+
+
+def test_an_animal_is_refused_until_it_is_mapped(data):
+    fox = stage.import_file(data / "other/characters/Fox.glb")
+    add_animated_armature("Clip", ACT)
+    activate(fox)
+    assert_refused("does not look like a humanoid.*b_LeftHand.*Map Bones", ops.retarget, source="Clip")
+    ops.map_bones(source="Clip")
+    assert ops.retarget() == {"FINISHED"}
