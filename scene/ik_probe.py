@@ -23,6 +23,7 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
     """Bends every limb by its IK control, and puts the controls back."""
     bones: Any = pose_bones(obj)
     readings: dict[IkLimb, list[tuple[float, ...]]] = {ik: [] for ik in rig.limbs}
+    current_layer().update()  # Or a newly assigned action would undo the pose that is set here.
     with ExitStack() as restore:
         for ik in rig.limbs:
             upper, end = bones[ik.upper], bones[ik.end]

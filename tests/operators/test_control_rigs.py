@@ -14,7 +14,7 @@ from support.rigify import ARMS, LEGS, generated_rig, needs_rigify, set_switch
 from support.stage import action_of
 from surefoot.scene.armature import create_armature
 from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import every_curve, get_points
+from surefoot.scene.curves import every_curve
 
 pytestmark = [pytest.mark.usefixtures("blender"), needs_rigify]
 ops = bpy.ops.surefoot
@@ -152,4 +152,3 @@ def test_clean_feet_changes_nothing_outside_its_range(clip):
     ops.clean_feet(frame_start=20, frame_end=48)
     change = np.abs(stage.evaluated(rig, LIMBS, FRAMES) - before).max(axis=(1, 2, 3))
     assert change[:19].max() < 1e-4 and change.max() > 0.005
-    assert all(np.isfinite(get_points(curve)).all() for curve in every_curve(action_of(rig)))

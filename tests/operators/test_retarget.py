@@ -94,12 +94,12 @@ def test_an_unnamed_character_as_it_comes_from_fbx(clip):
 
 
 def test_the_skins_soles_go_on_the_floor(clip, hero):
-    skin = add_skin(hero, ["LeftFoot"])
-    for vertex, place in zip(skin.data.vertices, [(0.05, 0), (0.13, 0), (0.09, -0.14)], strict=True):
-        vertex.co = (*place, -0.05)
+    skin = add_skin(hero, ["LeftFoot", "RightFoot"])
+    sole = np.array([(0.05, 0, -0.05), (0.13, 0, -0.05), (0.09, -0.14, -0.05)])
+    skin.data.vertices.foreach_set("co", np.ravel([sole, sole * (-1, 1, 1)]))
     ops.retarget(source="Clip")
     flat = FRAMES[CONTACTS.of("Left", "Heel") & CONTACTS.of("Left", "Ball")]
-    assert_allclose(shown_vertices(skin, flat)[..., 2], 0, atol=0.003)
+    assert_allclose(shown_vertices(skin, flat)[:, :3, 2], 0, atol=0.003)
 
 
 def test_travel_that_is_keyed_on_the_sources_object(blender):
