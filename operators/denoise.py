@@ -8,6 +8,8 @@ from bpy.types import Context, Object
 from ..scene import results
 from ..scene.clip import Clip, controlled_legs, read_clip, write_clip
 from ..scene.contact_curves import read_contacts, write_contacts
+from ..scene.controls import write_limbs
+from ..scene.digests import differing_curves
 from ..scene.keyed import read_keyed_clip, selected_bones
 from ..scene.rekeying import write_keyed_clip
 from ..scene.stored import record_of
@@ -74,7 +76,9 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
             with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_keyed_clip(obj, clip, done.motion)
                 if noisy and done.channels:
-                    held = _hold_by_controls(obj, noisy, contacts, settings, draft)
+                    held = _hold_by_controls(obj, noisy, contacts, settings)
+                    # Some curves have now been written twice, or replaced.
+                    draft.rekeyed = differing_curves(results.assigned(obj), source)
                 if edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
                 draft.record.summary = _summary(done, held, is_loose)
@@ -82,23 +86,26 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
 
 
 def _hold_by_controls(
-    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings, draft: results.Draft
+    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings
 ) -> denoise.Held:
     """Only Blender can tell where a control rig's denoised controls have put its feet."""
     clip = read_clip(obj, noisy.motion.rate)
     contacts = contacts or detect_contacts(clip.motion, clip.legs)
     held = denoise.keep_planted(noisy.motion, clip.motion, clip.legs, contacts, settings)
-    if settings.bones is None or held.borrowed:
-        draft.rekeyed += write_clip(obj, clip, held.motion, settings.span)
+    if settings.bones is None:  # The arms too, so that their FK and IK controls match again.
+        write_clip(obj, clip, held.motion, settings.span)
+    elif held.borrowed and clip.controls:
+        ends = [held.motion.skeleton.index(leg.bones[-1]) for leg in clip.legs if leg.name in held.borrowed]
+        write_limbs(obj, clip.controls.mechanism, held.motion.only(ends), clip.frames, settings.span)
     return held
 
 
 def _summary(done: denoise.Denoised, held: denoise.Held | None, is_loose: bool) -> str:
     if not done.channels:
         return "No jitter or spikes were found, so there is nothing to fix"
+    jitter = f"{math.degrees(done.jitter):.2g}° of jitter and " if done.jitter else ""
     remarks = [
-        f"{counted(done.channels, 'channel')} denoised: {math.degrees(done.jitter):.2f}° of jitter "
-        f"and {counted(done.spikes, 'spike')} removed"
+        f"{counted(done.channels, 'channel')} denoised: {jitter}{counted(done.spikes, 'spike')} removed"
     ]
     if held and held.slide_before:
         remarks.append(f"worst slide {millimetres(held.slide_before)} -> {millimetres(held.slide_after)}")

@@ -2,13 +2,14 @@ import bpy
 import numpy as np
 import pytest
 
-from support import measures, stage
+from support import measures, rigify, stage
 from support.figures import named_skeleton
 from support.noise import jittered
 from support.stage import action_of
 from surefoot.scene.contact_curves import read_contacts, write_contacts
 from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import every_curve, get_points, set_points
+from surefoot.scene.curves import assign, every_curve, get_points, set_points
+from surefoot.scene.results import unedited_result
 from surefoot.scene.writing import write_placement
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
@@ -142,3 +143,34 @@ def test_the_keys_of_constrained_bones_are_denoised_and_the_constraint_is_not_ba
     ]
     assert np.abs(np.abs(np.transpose(keys)) - np.abs(truth)).mean() < 0.003
     assert "not held" in action_of(rig).surefoot.summary
+
+
+@rigify.needs_rigify
+def test_a_control_rig_is_denoised_by_its_controls():
+    walk, contacts = sample_walk(Gait(seconds=0.7))
+    add_animated_armature("Walk", walk)
+    rig, random = rigify.generated_rig(), np.random.default_rng(0)
+    rigify.set_switch(rig, "IK_FK", 1)
+    bpy.ops.surefoot.retarget(source="Walk")
+    for index in range(3):
+        shake(stage.curve_of(rig, 'pose.bones["torso"].location', index), random.normal(0, 0.003, len(walk)))
+    bpy.ops.surefoot.clean_feet(correct_root=False)
+    source, keys = action_of(rig), stage.keys(action_of(rig))
+
+    def check_denoise(**settings):
+        before = stage.evaluated_legs(rig, bones=rigify.LEGS)
+        denoise(**settings)
+        after, plants = stage.evaluated_legs(rig, bones=rigify.LEGS), measures.true_plants(contacts)
+        old, new = (np.diff(legs[5:25, :, 0], n=2, axis=0).std() for legs in (before, after))
+        assert new < 0.4 * old
+        assert measures.worst_slide(after, plants) < measures.worst_slide(before, plants) + 0.0005
+        assert unedited_result(rig, "denoise") == action_of(rig)
+        return measures.norm(after - before)
+
+    select(rig, "torso")
+    check_denoise(only_selected=True)
+    changed = {path.split('"')[1] for path in changed_paths(keys, rig)}
+    assert "shin_fk.L" in changed and not any("arm" in name or "hand" in name for name in changed)
+    assign(rig, source)
+    rigify.set_switch(rig, "IK_FK", 0)
+    assert check_denoise(frame_end=32)[32:].max() < 1e-5
