@@ -22,7 +22,7 @@ from environments import (
 from packages import build_zips, try_installing
 
 DEFAULT_BLENDER = "4.5"
-BESIDE_BAKE = ("clean_feet", "denoise")  # The benchmarks that take Bake Action for their peer.
+BESIDE_BAKE = ("clean_feet", "denoise", "retarget")  # The benchmarks that take Bake Action for their peer.
 
 
 def demo(_: argparse.Namespace) -> None:
@@ -119,7 +119,7 @@ def build(options: argparse.Namespace) -> None:
 def benchmark(options: argparse.Namespace) -> None:
     """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow.
 
-    `benchmark denoise` does the same for Denoise.
+    `benchmark denoise` and `benchmark retarget` do the same for those jobs.
     `benchmark markers` times marker tracking beside OpenSim and Momentum. C3D or TRC files may follow.
     `benchmark graph` times a motion graph's distances beside their matrix products, and large builds.
     """

@@ -37,23 +37,23 @@ def is_on_all_fours(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[],
 
 
 def _in_a_pose(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> Skeleton:
-    if not _is_collapsed(skeleton, body):
-        return skeleton
-    motion = some_poses()
-    if motion is None:
+    faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
+    is_impossible = faces_back or is_wrung(skeleton, body)
+    if (is_impossible or _is_kinked(skeleton, body)) and (motion := some_poses()):
+        return _usual_stance(skeleton, body, motion)
+    if is_impossible:
         raise RigError(
             "The rest pose is no pose that a body can take: assign an action in which it stands or walks"
         )
-    return _usual_stance(skeleton, body, motion)
+    return skeleton
 
 
-def _is_collapsed(skeleton: Skeleton, body: Humanoid) -> bool:
+def _is_kinked(skeleton: Skeleton, body: Humanoid) -> bool:
+    """As a collapsed skeleton is, but also a hunchback."""
     trunk = [skeleton.index(name) for name in (*body.spine, *body.neck, body.head) if name]
     links = np.diff(skeleton.rest_heads[trunk], axis=0)
     links = links[length(links) > 0.25 * length(links).max(initial=0)]
-    is_kinked = bool(angle_between(links[1:], links[:-1]).max(initial=0) > MOST_KINK)
-    faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
-    return is_kinked or faces_back or is_wrung(skeleton, body)
+    return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MOST_KINK)
 
 
 def _usual_stance(skeleton: Skeleton, body: Humanoid, motion: Motion) -> Skeleton:

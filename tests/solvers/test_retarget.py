@@ -173,6 +173,12 @@ def test_fingers_point_as_the_sources_however_they_curl_at_rest():
     assert degrees_between(got, wanted).max() < 1
 
 
+def test_a_hunchback_keeps_its_stoop():
+    result = onto(body({"Head": ("Neck", (0, -0.2, 1.5))}))
+    neck = np.diff(heads_of(result, ["Neck", "Head"]), axis=1)[:, 0]
+    assert degrees_between(neck, turn_of(ACT, "Neck").apply((0, -0.22, 0.02))).max() < 2
+
+
 def test_contacts_are_detected_where_there_are_none():
     assert measures.worst_slide(legs_of(onto(HERO, contacts=None)), PLANTS) < 0.001
 

@@ -1,0 +1,26 @@
+"""Retarget beside Blender's Bake Action, and its time and memory on ever longer clips.
+
+With a BVH file as its argument it uses that clip, and otherwise a generated walk of 2,752 frames.
+The target has the clip's own bones in other proportions, so that both jobs key the same armature.
+"""
+
+from dataclasses import replace
+
+import surefoot
+from bake_peer import beside_bake, chosen_clip, finish, operators, stage
+from surefoot.scene.armature import create_armature
+from surefoot.solvers.inheritance import Inheritance
+from surefoot.solvers.motion import Motion
+
+STOCKY = (0.13, 0.1, 0.08)
+
+
+def stage_with_character(motion: Motion) -> None:
+    stage(motion)
+    heads, loose = motion.skeleton.rest_heads * STOCKY, (Inheritance(),) * len(motion.skeleton)
+    create_armature("Character", replace(motion.skeleton, rest_heads=heads, inheritance=loose))
+
+
+if __name__ == "__main__":
+    surefoot.register()
+    finish(beside_bake(chosen_clip(), lambda: operators.surefoot.retarget(source="Clip"), stage_with_character))
