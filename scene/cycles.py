@@ -1,5 +1,6 @@
 """Curves that repeat past their ends."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from .curves import Curves, plays
 def repeats(curves: Curves, frames: Floats) -> bool:
     """Whether the pose at `frames` is one cycle of many, as after Make Loop."""
     moving = [c for c in curves if is_transform(c) and plays(c) and len(c.keyframe_points) > 1]
-    whole = [curve for curve in moving if np.allclose(curve.range()[:], frames[[0, -1]], rtol=0, atol=0.01)]
+    ranges = np.reshape([curve.range()[:] for curve in moving], (-1, 2))
+    whole = list(compress(moving, np.abs(ranges - frames[[0, -1]]).max(axis=1) < 0.01))
     return 2 * sum(_cycles(curve) is not None for curve in whole) > len(whole)
 
 

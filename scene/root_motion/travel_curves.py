@@ -9,14 +9,15 @@ from ...solvers.vectors import Floats, join
 from ..curves import Curves, set_keys
 
 GROUP = "Travel"
-PARTS = ("X", "Y", "Z", "Turn")
+NAMES = {bearer: [f"{bearer.value} Travel {part}" for part in ("X", "Y", "Z", "Turn")] for bearer in Bearer}
+PATHS = {f'["{name}"]' for names in NAMES.values() for name in names}
 
 
 def read_travel(obj: Object, frames: Floats, space: Floats) -> tuple[Bearer, Travel] | None:
     """Who bore it, and the travel. The curves say where the origin of `space` (4, 4) goes, in that space."""
     curves = Curves(obj)
     for bearer in Bearer:
-        found = [curves.playing(f'["{name}"]') for name in _names(bearer)]
+        found = [curves.playing(f'["{name}"]') for name in NAMES[bearer]]
         if any(found):
             *place, turns = (curves.values_at(it, frames) if it else np.zeros(len(frames)) for it in found)
             if np.isfinite([*place, turns]).all():
@@ -29,7 +30,7 @@ def read_travel(obj: Object, frames: Floats, space: Floats) -> tuple[Bearer, Tra
 def write_travel(obj: Object, bearer: Bearer, travel: Travel, frames: Floats, space: Floats) -> None:
     places = (travel.path_of(space[:3, 3]) - space[:3, 3]) @ np.linalg.inv(space[:3, :3]).T
     curves = Curves(obj)
-    for name, values in zip(_names(bearer), (*places.T, travel.turns), strict=True):
+    for name, values in zip(NAMES[bearer], (*places.T, travel.turns), strict=True):
         obj[name] = 0.0  # Without its property a curve shows red, and the FBX exporter skips the action.
         set_keys(curves.new(f'["{name}"]', 0, GROUP), frames, values)
 
@@ -41,8 +42,4 @@ def remove_travel(obj: Object) -> None:
 
 
 def is_travel_curve(curve: FCurve) -> bool:
-    return any(curve.data_path == f'["{name}"]' for bearer in Bearer for name in _names(bearer))
-
-
-def _names(bearer: Bearer) -> list[str]:
-    return [f"{bearer.value} Travel {part}" for part in PARTS]
+    return curve.data_path in PATHS

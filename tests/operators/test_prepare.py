@@ -136,7 +136,7 @@ def test_a_loop_still_repeats_and_gets_its_travel_back():
 
 
 def test_a_game_cycle_still_ends_in_its_first_pose():
-    rig = add_animated_armature("Cycle", sample_walk(Gait(seconds=3, rate=30, period=1.1))[0][:34])
+    rig = add_animated_armature("Cycle", sample_walk(Gait(seconds=3, rate=30, period=1.1))[0][33:67])
     ops.prepare_clip(capture_rate=30)
     first, last = evaluated(rig, BODY, key_frames(rig)[[0, -1]])
     assert np.abs((last - first)[:, :3, :3]).max() < 1e-4
