@@ -100,12 +100,13 @@ def roughness(path: Floats, radius: float) -> Floats:
     return ndimage.maximum_filter1d(kinks, 2 * max(1, round(radius)) + 1)
 
 
-def fit_curve(values: Floats, weights: Floats, tension: float, stiffness: float = 0) -> Floats:
+def fit_curve(values: Floats, weights: Floats, tension: Floats | float, stiffness: float = 0) -> Floats:
     """The curve x, shaped like `values` (frames, ...), that minimises the sum over time of
 
         weights |x - values|² + tension² |x'|² + stiffness⁴ |x''|².
 
-    Where the weights (frames,) are zero it bridges the gap. One banded solve, so linear in time.
+    Where the weights (frames,) are zero it bridges the gap. The tension may vary, as (frames - 1,).
+    One banded solve, so linear in time.
     """
     pulls = weights[:, None] * values.reshape(len(values), -1)
     return _solve(weights, tension**2, stiffness**4, pulls).reshape(values.shape)

@@ -9,10 +9,12 @@ from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import Motion
 from ..vectors import TINY, UP, Floats, cross, dot, inverse, join, reject, transform, unit
+from .steadying import leashed, steadied
 
 LEANING, UPRIGHT, OVERTURNED = 0.5, 0.9, -0.2  # Cosines of the pelvis's tilt.
 LEAST_TRUST = 0.02  # In the heading of a body that is not upright.
 CHANCE_FIT, GOOD_FIT = 0.15, 0.4  # Shares of the pelvis's swing that the steps explain.
+LEASH = np.radians(15)  # From the heading of an upright body, less its swing.
 SMALLEST_STEP = 0.03  # leg lengths
 
 
@@ -54,15 +56,8 @@ def steady_headings(bearings: Floats, width: float) -> Floats:
     headings, trust = raw_headings(bearings), signals.ease(bearings[:, 1], LEANING, UPRIGHT) + LEAST_TRUST
     if len(headings) < 3 or width == 0:
         return headings
-    return steadied(headings - _swing(headings, bearings[:, 2], trust, width), trust, width)
-
-
-def steadied(values: Floats, weights: Floats, width: float) -> Floats:
-    """A smoothing spline of (frames, ...). Unlike a blur, it does not cut the corner of a steady turn."""
-    if len(values) < 3 or width == 0:
-        return values
-    line = np.linspace(values[0], values[-1], len(values))  # Small numbers keep a stiff fit exact.
-    return np.asarray(line + signals.fit_curve(values - line, weights, tension=0, stiffness=width))
+    headings = headings - _swing(headings, bearings[:, 2], trust, width)
+    return leashed(headings[:, None], trust, width, LEASH / trust)[:, 0]
 
 
 def _swing(headings: Floats, lead: Floats, trust: Floats, width: float) -> Floats:

@@ -13,14 +13,17 @@ from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..timing import shots
 from ..vectors import Floats, join, length
-from .heading import bearings, raw_headings, steadied, steady_headings
+from .heading import bearings, raw_headings, steady_headings
+from .steadying import leashed
 
 SEAMLESS = 0.015  # Leg lengths between the first and the last pose of a cycle.
 STRAIGHT_PATH, STRAIGHT_HEADING = 0.03, np.radians(3)  # A cycle that strays less is made to go straight.
-LEASH, LEASH_ROUNDS = 0.2, 8  # Leg lengths from the hips, beyond which the path is drawn in.
+LEASH = 0.2  # Leg lengths from the hips, beyond which the path is drawn in.
+STANDSTILL, SLOWEST_WALK = 0.05, 0.25  # Leg lengths a second.
+BRAKE = 4.0  # The path's tension at a standstill, in widths of its smoothing.
 STANDING = 0.3  # Leg lengths that the hips are above a foot that can tell where the ground is.
 LOWEST_STAIR = 0.08  # leg lengths
-LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING = 1.0, 0.25, 0.03  # seconds
+LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING, SPEED_SMOOTHING = 1.0, 0.25, 0.03, 0.1  # seconds
 
 
 class Height(Enum):
@@ -80,7 +83,7 @@ def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
     (x, y, hips, lowest), width = values.T[:4], settings.smoothing * rate
     return np.column_stack(
         [
-            _leashed(join([x, y]), width),
+            _steady_places(join([x, y]), width, rate),
             *_heights(hips, lowest, rate),
             steady_headings(values[:, 4:], width),
         ]
@@ -103,13 +106,11 @@ def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
     return np.where(is_straight, line, track) if settings.smoothing else track
 
 
-def _leashed(places: Floats, width: float) -> Floats:
-    """The steadied path (frames, 2), drawn in wherever the body would get far from it, as in a sharp turn."""
-    weights = np.ones(len(places))
-    for _ in range(LEASH_ROUNDS):
-        path = steadied(places, weights, width)
-        weights = weights * np.maximum(length(path - places) / LEASH, 1) ** 2
-    return path
+def _steady_places(hips: Floats, width: float, rate: float) -> Floats:
+    """(frames, 2), in leg lengths. It stands while the hips do, or a character would glide after a stop."""
+    speeds = length(np.diff(signals.smooth(hips, SPEED_SMOOTHING * rate), axis=0)) * rate
+    tension = BRAKE * width * (1 - signals.ease(speeds, STANDSTILL, SLOWEST_WALK))
+    return leashed(hips, np.ones(len(hips)), width, LEASH, tension)
 
 
 def _heights(hips: Floats, lowest: Floats, rate: float) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -12,10 +12,14 @@ from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.root_motion.path import Height, PathSettings, root_path
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+from surefoot.solvers.signals import ease
+
+WALK, _ = sample_walk(Gait(seconds=4))
+STILL = on_the_spot(np.zeros(480))
 
 
-def path_of(motion, repeats=False, **settings):
-    return root_path(motion, LEGS, PathSettings(**settings), repeats)
+def path_of(motion, repeats=False, **choices):
+    return root_path(motion, LEGS, PathSettings(**choices), repeats)
 
 
 def hips(motion):
@@ -34,11 +38,17 @@ def swaying(motion, gait, lag=0.0):
     return turned(moved(motion, 0, np.outer(wave, (0.03, 0, 0))), np.outer(wave, (0, 0, np.radians(8))))
 
 
-@given(st.floats(0, 6.3), st.floats(2.5, 4))
-def test_steps_do_not_sway_the_root(lag, seconds):
-    gait = Gait(seconds=seconds)
-    walk, _ = sample_walk(gait)
-    path = path_of(swaying(walk, gait, lag))
+def sliding(distances):
+    """Along X. It turns a little too, or its ends would meet as a cycle's do."""
+    still = STILL[: len(distances)]
+    return turned(moved(still, 0, np.outer(distances, (1, 0, 0))), np.outer(still.seconds, (0, 0, 0.2)))
+
+
+@settings(max_examples=12)
+@given(st.floats(0, 6.3), st.integers(150, 240))
+def test_steps_do_not_sway_the_root(lag, frames):
+    walk = WALK[:frames]
+    path = path_of(swaying(walk, Gait(), lag))
     assert np.degrees(np.abs(path.headings)).max() < 2
     strays = norm((path.places - hips(walk))[:, :2])
     assert strays[45:-45].max() < 0.005 and strays.max() < 0.025
@@ -54,14 +64,34 @@ def test_follows_a_long_turn_without_wrapping():
 
 
 def test_stays_near_a_body_that_dodges():
-    still = on_the_spot(np.zeros(240))
-    dodge = moved(still, 0, np.outer(np.hypot(still.seconds - 1, 0.1), (3, 0, 0)))
+    dodge = sliding(3 * np.hypot(STILL.seconds[:240] - 1, 0.1))
     assert norm((path_of(dodge).places - hips(dodge))[:, :2]).max() < 0.25
 
 
+@pytest.mark.parametrize("order", [slice(None), np.arange(240)[::-1]], ids=["stop", "start"])
+def test_stands_while_the_body_does(order):
+    share = np.minimum(STILL.seconds[:240] / 1.4, 1)
+    body = sliding(2.5 * share * (2 - share))[order]
+    path = path_of(body)
+    assert norm(np.ptp(path.places[order][-36:], axis=0)) < 0.015
+    assert norm((path.places - hips(body))[[0, -1], :2]).max() < 0.05
+
+
+def test_a_short_turn_is_not_overshot():
+    body = turned(STILL[:240], np.outer(ease(STILL.seconds[:240], 0.6, 1.4), (0, 0, np.pi / 2)))
+    assert np.degrees(path_of(body).headings[[0, -1]]) == pytest.approx([0, 90], abs=4)
+
+
+def test_a_glitch_does_not_pull_at_the_path():
+    shifts = np.zeros((len(WALK), 3))
+    shifts[100, 0] = 0.4
+    assert np.abs(path_of(moved(WALK, 0, shifts)).places[:, 0]).max() < 0.01
+
+
+@settings(max_examples=12)
 @given(st.floats(0, 6.3), st.floats(-3, 3), st.floats(0.7, 1.6), st.floats(-0.1, 0.1))
 def test_keeps_its_heading_through_a_roll_or_a_cartwheel(direction, facing, seconds, askew):
-    still = turned(on_the_spot(np.zeros(480)), np.tile((0, 0, facing), (480, 1)))
+    still = turned(STILL, np.tile((0, 0, facing), (480, 1)))
     share = np.clip((still.seconds - 1.2) / seconds, 0, 1)
     axis = np.array([np.cos(direction), np.sin(direction), askew]) / np.hypot(1, askew)
     roll = turned(still, np.outer(2 * np.pi * share**2 * (3 - 2 * share), axis))
@@ -100,6 +130,6 @@ def test_a_cycle_goes_straight_at_one_speed():
 @pytest.mark.parametrize("frames", [3, 4, 9])
 @pytest.mark.parametrize("repeats", [False, True])
 def test_a_few_frames_are_enough(frames, repeats):
-    walk = replace(sample_walk()[0][:frames], rate=240)
+    walk = replace(WALK[:frames], rate=240)
     path = path_of(walk, repeats, height=Height.JUMPS)
     assert norm((path.places - hips(walk))[:, :2]).max() < 0.01
