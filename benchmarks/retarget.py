@@ -23,4 +23,6 @@ def stage_with_character(motion: Motion) -> None:
 
 if __name__ == "__main__":
     surefoot.register()
-    finish(beside_bake(chosen_clip(), lambda: operators.surefoot.retarget(source="Clip"), stage_with_character))
+    finish(
+        beside_bake(chosen_clip(), lambda: operators.surefoot.retarget(source="Clip"), stage_with_character)
+    )

@@ -8,7 +8,7 @@ from bpy.types import FCurve, Object, PoseBone
 from ..solvers import rotations
 from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats, dot, length, unit, zeros
-from .curves import Curves, get_points
+from .curves import Curves
 
 
 class Absentee(NamedTuple):
@@ -68,7 +68,7 @@ def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats)
 def check_numbers(curves: Curves) -> None:
     """Raises at any broken pose key, also on bones that the job would only carry over."""
     for curve in filter(is_transform, curves):
-        keys = get_points(curve)
+        keys = curves.keys_of(curve)
         _check_finite(keys, keys[:, 0], f"The key of {curve.data_path}")
 
 

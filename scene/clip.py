@@ -1,6 +1,6 @@
 """All that a job on the legs reads: the frames, the legs, their motion and its true rate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from bpy.types import FCurve, Object
@@ -8,6 +8,7 @@ from bpy.types import FCurve, Object
 from ..solvers.controls import ControlRig, Mechanism
 from ..solvers.errors import ClipError
 from ..solvers.feet.soles import FEWEST_FRAMES
+from ..solvers.kinematics import at_rate
 from ..solvers.limb import Limb
 from ..solvers.motion import Motion
 from ..solvers.timing import estimate_rate
@@ -16,7 +17,7 @@ from .armature import read_skeleton
 from .channels import check_numbers
 from .context import scene_fps
 from .controls import check_controls_rule, control_rig, limb_bones, read_controlled, write_limbs
-from .curves import Curves
+from .curves import Curves, FixedCurves
 from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
 from .legs import read_legs, with_carriers
@@ -56,7 +57,8 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
 
     With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading.
     """
-    frames = clip_frames(Curves(obj))
+    curves = FixedCurves(obj)
+    frames = clip_frames(curves)
     check_stated_rate(stated_rate)
     rig, played_rate = controlled_legs(obj), scene_fps() / frame_step(frames)
     skeleton, controls = rig.body if rig else read_skeleton(obj), None
@@ -71,11 +73,9 @@ def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Cl
         skeleton = with_carriers(skeleton, legs)
         if to_rekey:
             check_keys_rule(obj, skeleton.names)
-        motion = read_motion(obj, skeleton, frames, played_rate)
+        motion = read_motion(obj, skeleton, frames, played_rate, curves)
     rate = stated_rate or estimate_rate(motion, legs)
-    return Clip(
-        frames, legs, replace(motion, rate=rate or played_rate), played_rate, rate is not None, controls
-    )
+    return Clip(frames, legs, at_rate(motion, rate or played_rate), played_rate, rate is not None, controls)
 
 
 def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> list[FCurve]:

@@ -139,11 +139,14 @@ def set_points(curve: FCurve, attribute: str, points: Floats) -> None:
 
 
 def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str = "LINEAR") -> None:
-    """Fills an empty curve."""
+    """Fills an empty curve. The frames must be in order."""
     curve.keyframe_points.add(len(frames))
     set_points(curve, "co", np.column_stack([frames, values]))
     set_choice(curve, "interpolation", interpolation)
-    curve.update()
+    if (
+        interpolation != "LINEAR"
+    ):  # As in Blender's BVH importer, handles that have no effect wait for an edit.
+        curve.update()
 
 
 def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:

@@ -21,12 +21,15 @@ from .setups import Setup
 MOST_BONE_POSES = 50_000_000  # Frames times bones: 4 GB of channels.
 
 
-def read_motion(obj: Object, skeleton: Skeleton, frames: Floats, rate: float) -> Motion:
+def read_motion(
+    obj: Object, skeleton: Skeleton, frames: Floats, rate: float, curves: Curves | None = None
+) -> Motion:
     """The pose that Blender shows at `frames`, for all of an armature's bones or a part of them.
 
     Keys are read in bulk. Stepping the scene is far slower, and is done only where it must be.
+    `curves` are the assigned action's, if the caller has read some of them already.
     """
-    curves = Curves(obj) if assigned_action(obj) else None
+    curves = curves or (Curves(obj) if assigned_action(obj) else None)
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     if _is_pose_driven(obj, skeleton.names):
         sample = sample_pose(obj, skeleton.names, frames)

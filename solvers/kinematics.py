@@ -9,9 +9,24 @@ import numpy as np
 
 from . import rotations
 from .inheritance import inherited_axes
-from .motion import Motion, concatenate
+from .motion import CHANNELS, Motion, concatenate
 from .skeleton import Skeleton
-from .vectors import Floats, compose, cross, dot, freeze, inverse, join, reject, split, transform, unit, zeros
+from .vectors import (
+    Floats,
+    compose,
+    cross,
+    dot,
+    freeze,
+    inverse,
+    join,
+    once_if_still,
+    reject,
+    scaled,
+    split,
+    transform,
+    unit,
+    zeros,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +70,13 @@ def excerpt(motion: Motion, frames: slice) -> Motion:
     return part
 
 
+def at_rate(motion: Motion, rate: float) -> Motion:
+    """The same poses at another rate, without having to work them out again."""
+    result = replace(motion, rate=rate)
+    _IN_ARMATURE[result] = _in_armature(motion)
+    return result
+
+
 def solved_together(motions: Sequence[Motion]) -> Motion:
     """Motions of one skeleton end to end. Each one's pose is then known, for less than it costs alone."""
     whole = concatenate(motions) if len(motions) > 1 else motions[0]
@@ -80,7 +102,7 @@ def posed(
     locations = motion.locations.copy("F") if heads else motion.locations
     scales = motion.scales.copy("F") if rescale else motion.scales
     turns = motion.rotations.copy("F")
-    from_world, origin = inverse(motion.placement[:, :3, :3]), motion.placement[:, :3, 3]
+    from_world, origin = _from_world(motion), motion.placement[:, :3, 3]
     walk = _Walk(skeleton, before.heads.copy("F"), before.axes.copy("F"))
     for bone in skeleton.carried_by([*heads, *axes]):
         socket = walk.socket(bone)
@@ -88,10 +110,9 @@ def posed(
             offset = transform(from_world, heads[bone] - origin) - socket.origin
             locations[:, bone] = transform(inverse(socket.location_axes), offset)
         if bone in axes:
-            local = (
-                compose(inverse(socket.rotation_axes), from_world, axes[bone]) / socket.late_scale[:, None]
-            )
-            turns[:, bone], scale = decompose(local, np.copysign(1, scales[:, bone]))
+            local = compose(inverse(socket.rotation_axes), from_world, axes[bone])
+            local /= socket.late_scale[:, None]
+            turns[:, bone], scale = decompose(local, np.copysign(1, once_if_still(scales[:, bone])))
             if rescale:
                 scales[:, bone] = scale
         walk.place(bone, socket, locations[:, bone], turns[:, bone], scales[:, bone])
@@ -102,7 +123,7 @@ def posed(
 
 def moved(motion: Motion, bone: int, offsets: Floats) -> Motion:
     """The motion with one bone, and all that it carries, displaced by (frames, 3) in the world."""
-    before, offsets = _in_armature(motion), transform(inverse(motion.placement[:, :3, :3]), offsets)
+    before, offsets = _in_armature(motion), transform(_from_world(motion), offsets)
     socket = _Walk(motion.skeleton, before.heads, before.axes).socket(bone)
     locations, heads = motion.locations.copy("F"), before.heads.copy("F")
     locations[:, bone] += transform(inverse(socket.location_axes), offsets)
@@ -118,21 +139,39 @@ def decompose(axes: Floats, signs: Floats | None = None) -> tuple[Floats, Floats
 
     The scales along Y and Z take their signs from `signs` (..., 3). Any mirroring left goes to X.
     """
-    _, y, z = split(axes if signs is None else axes * signs[..., None, :])
+    square = _squared(axes, signs)
+    return rotations.from_matrix(square), dot(square.swapaxes(-1, -2), axes.swapaxes(-1, -2))
+
+
+def rotation_of(axes: Floats) -> Floats:
+    """The first half of `decompose`."""
+    return rotations.from_matrix(_squared(axes, None))
+
+
+def _squared(axes: Floats, signs: Floats | None) -> Floats:
+    _, y, z = split(axes)
+    if signs is not None and (signs < 0).any():
+        y, z = scaled(y, signs[..., 1]), scaled(z, signs[..., 2])
     y = unit(y)
     z = unit(reject(z, y))
-    square = join([cross(y, z), y, z])
-    return rotations.from_matrix(square), dot(square.swapaxes(-1, -2), axes.swapaxes(-1, -2))
+    return join([cross(y, z), y, z])
+
+
+def _from_world(motion: Motion) -> Floats:
+    """(frames, 3, 3) or, since most armatures never turn, (3, 3)."""
+    axes = motion.placement[:, :3, :3]
+    return inverse(axes[0] if (axes == axes[0]).all() else axes)
 
 
 def _in_armature(motion: Motion) -> Pose:
     if motion not in _IN_ARMATURE:
-        frames, bones = len(motion), len(motion.skeleton)
+        bones, frames = len(motion.skeleton), max(len(once_if_still(getattr(motion, it))) for it in CHANNELS)
         walk = _Walk(motion.skeleton, zeros(frames, bones, 3), zeros(frames, bones, 3, 3))
         for bone in range(bones):
-            channels = motion.locations[:, bone], motion.rotations[:, bone], motion.scales[:, bone]
+            channels = (getattr(motion, name)[:frames, bone] for name in CHANNELS)
             walk.place(bone, walk.socket(bone), *channels)
-        _IN_ARMATURE[motion] = Pose(walk.heads, walk.axes)
+        heads, axes = (np.broadcast_to(it, (len(motion), *it.shape[1:])) for it in (walk.heads, walk.axes))
+        _IN_ARMATURE[motion] = Pose(heads, axes)
     return _IN_ARMATURE[motion]
 
 
@@ -160,7 +199,7 @@ class _Walk:
         if parent < 0:
             return _Socket(head, rest if rule.local_location else np.eye(3), rest, np.ones((1, 3)))
         parent_axes, parent_rest = self.axes[:, parent], skeleton.rest_axes[parent]
-        from_parent = np.linalg.inv(parent_rest)
+        from_parent = skeleton.rest_inverses[parent]
         to_head = transform(parent_axes, from_parent @ (head - skeleton.rest_heads[parent]))
         turning_axes, late_scale = inherited_axes(rule, parent_axes, parent_rest, from_parent @ rest)
         if not rule.local_location:
@@ -175,5 +214,6 @@ class _Walk:
         self.heads[:, bone] = socket.origin
         if location.any():
             self.heads[:, bone] += transform(socket.location_axes, location)
-        turned = compose(socket.rotation_axes, rotations.to_matrix(turn))
-        np.multiply(turned, (scale * socket.late_scale)[:, None], out=self.axes[:, bone])
+        self.axes[:, bone] = compose(socket.rotation_axes, rotations.to_matrix(turn))
+        if (scale != 1).any() or (socket.late_scale != 1).any():
+            self.axes[:, bone] *= np.multiply(scale, socket.late_scale, order="F")[:, None]

@@ -5,7 +5,7 @@ scipy's `Rotation` holds only a flat list before 1.17, so it cannot serve (frame
 
 import numpy as np
 
-from .vectors import TINY, Floats, compose, cross, dot, join, length, scaled, split, unit, zeros
+from .vectors import TINY, Floats, compose, cross, dot, join, length, scaled, split, transform, unit, zeros
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
@@ -13,6 +13,15 @@ EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation `b`, then `a`."""
+    # A product with one quaternion is linear in the other, and far quicker as a matrix.
+    if (a.ndim, b.ndim) == (2, 1):
+        return transform(_product(np.eye(4), b).T, a)
+    if (a.ndim, b.ndim) == (1, 2):
+        return transform(_product(a, np.eye(4)).T, b)
+    return _product(a, b)
+
+
+def _product(a: Floats, b: Floats) -> Floats:
     aw, ax, ay, az = split(a)
     bw, bx, by, bz = split(b)
     w = aw * bw - ax * bx - ay * by - az * bz
@@ -24,7 +33,7 @@ def multiply(a: Floats, b: Floats) -> Floats:
 
 def conjugate(quaternions: Floats) -> Floats:
     """The opposite rotation."""
-    return np.asarray(quaternions * np.array([1.0, -1.0, -1.0, -1.0]))
+    return np.asarray(np.multiply(quaternions, np.array([1.0, -1.0, -1.0, -1.0]), order="F"))
 
 
 def rotate(quaternions: Floats, vectors: Floats) -> Floats:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .errors import RigError
 from .inheritance import Inheritance
-from .vectors import Floats, freeze, length
+from .vectors import Floats, freeze, inverse, length
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class Skeleton:
     def radius(self) -> float:
         """About half the rig's size at rest, in armature space."""
         return float(length(np.ptp(self.rest_heads, axis=0)) + self.lengths.max()) / 2
+
+    @cached_property
+    def rest_inverses(self) -> Floats:
+        """(bones, 3, 3). Blender's axes are square only to float32, so their transposes would not do."""
+        return np.ascontiguousarray(inverse(self.rest_axes))
 
     def index(self, name: str) -> int:
         if name not in self.names:

@@ -6,6 +6,7 @@ kinematics ten times faster. The functions here keep that layout; `@` and `np.cr
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -82,22 +83,22 @@ def reject(vectors: Floats, direction: Floats) -> Floats:
 
 def transform(matrices: Floats, vectors: Floats) -> Floats:
     """(..., 3, 3) times (..., 3)."""
+    if matrices.ndim == 2 and vectors.ndim == 2:
+        return np.asarray(matrices @ vectors.T).T
     return _einsum("...ij,...j->...i", matrices, vectors)
 
 
 def compose(first: Floats, *others: Floats) -> Floats:
     """The product of (..., 3, 3) matrices."""
-    for other in others:
-        # Column by column: numpy 1 picks a slow order of loops for the whole product.
-        first = join([transform(first, column) for column in split(other)])
-    return first
+    return reduce(_product, others, first)
 
 
 def inverse(matrices: Floats) -> Floats:
     """Inverts (..., 3, 3) by cofactors, which for this size is far faster than LAPACK."""
     x, y, z = split(matrices.swapaxes(-1, -2))
     cofactors = join([cross(y, z), cross(z, x), cross(x, y)])
-    return cofactors / dot(x, cofactors[..., 0])[..., None, None]
+    cofactors *= (1 / dot(x, cofactors[..., 0]))[..., None, None]
+    return cofactors
 
 
 def determinant(matrices: Floats) -> Floats:
@@ -111,6 +112,11 @@ def column_lengths(matrices: Floats) -> Floats:
     return length(matrices.swapaxes(-1, -2))
 
 
+def once_if_still(values: Floats) -> Floats:
+    """The first frame alone of (frames, ...) that is broadcast along its frames, and else all of it."""
+    return values[:1] if values.strides[0] == 0 else values
+
+
 def freeze(owner: object) -> None:
     """Makes the arrays of a frozen dataclass read-only, leaving the caller's own arrays writable."""
     for name, value in list(vars(owner).items()):
@@ -118,6 +124,18 @@ def freeze(owner: object) -> None:
             view = value.view()
             view.flags.writeable = False
             object.__setattr__(owner, name, view)
+
+
+def _product(a: Floats, b: Floats) -> Floats:
+    # Where one matrix serves all frames, BLAS is five times as fast.
+    if b.ndim == 2:
+        return np.asarray(b.T @ a.T.reshape(3, -1)).reshape(a.T.shape).T
+    if a.ndim == 2 and b.ndim == 3:
+        return np.asarray(a @ b.T).T
+    product = np.empty(np.broadcast_shapes(a.shape, b.shape), order="F")
+    for column in range(3):  # numpy picks a slow order of loops for the whole product.
+        np.einsum("...ij,...j->...i", a, b[..., column], out=product[..., column], order="F")
+    return product
 
 
 def _einsum(subscripts: str, a: Floats, b: Floats) -> Floats:

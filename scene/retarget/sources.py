@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import bpy
 from bpy.types import Action, Object
 
 from ...solvers.contacts import Contacts
+from ...solvers.kinematics import at_rate
 from ...solvers.motion import Motion
 from ...solvers.retarget.roles import Roles, humanoid_of
 from ...solvers.timing import estimate_rate
@@ -18,7 +19,7 @@ from ..clip import check_stated_rate, clip_frames
 from ..contact_curves import read_contacts
 from ..context import scene_fps
 from ..controls import control_rig, read_controlled
-from ..curves import HAS_SLOTS, Curves, assign, assigned_action, every_curve
+from ..curves import HAS_SLOTS, FixedCurves, assign, assigned_action, every_curve
 from ..cycles import repeats
 from ..frames import frame_step
 from ..reading import read_motion
@@ -48,19 +49,20 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)
     with _playing(obj, action):
-        frames = clip_frames(Curves(obj))
+        curves = FixedCurves(obj)
+        frames = clip_frames(curves)
         played = scene_fps() / frame_step(frames)
         motion = (
             read_controlled(obj, rig, skeleton, frames, played)[0]
             if rig
-            else read_motion(obj, skeleton, frames, played)
+            else read_motion(obj, skeleton, frames, played, curves)
         )
-        contacts, has_cycles = read_contacts(obj, action, frames), repeats(Curves(obj), frames)
-    rate = stated or estimate_rate(motion.only(skeleton.index(leg.end) for leg in legs), legs)
+        contacts, has_cycles = read_contacts(obj, action, frames), repeats(curves, frames)
+    rate = stated or estimate_rate(motion, legs)
     # The source's own legs may have other names than the map gives them.
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
-    motion, contacts = replace(motion, rate=rate or played), contacts and contacts.renamed(sides)
+    motion, contacts = at_rate(motion, rate or played), contacts and contacts.renamed(sides)
     return SourceClip(action, frames, motion, contacts, rate is not None, has_cycles)
 
 

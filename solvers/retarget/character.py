@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from .. import rotations
+from ..bearings import rotations_for
 from ..feet.soles import THICKEST_SOLE
-from ..kinematics import forward_kinematics, posed
+from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import CHANNELS, Motion
-from ..vectors import LEVEL, Floats, compose, length
+from ..vectors import LEVEL, Floats, length
 from .figure import Figure, figure_of
 from .roles import Roles
 from .transfer import Turns
@@ -37,24 +39,32 @@ class Character:
     @property
     def stretch(self) -> Floats:
         """(3, 3): the scale of the hips, along the world's axes."""
-        axes = forward_kinematics(self.rest).axes[0, self.figure.pelvis[0]]
-        return np.asarray(linalg.polar(axes, side="left")[1])
+        return self._placing[1]
+
+    @cached_property
+    def _placing(self) -> tuple[Floats, Floats]:
+        """What the object and bones' scales do to the hips: a turn, which may mirror, then a stretch."""
+        rest = self.rest.only(self.figure.pelvis[:1])
+        axes = forward_kinematics(rest).axes[0, -1] @ rest.skeleton.rest_inverses[-1]
+        return linalg.polar(axes, side="left")
 
     def turned(self, turns: Turns, rate: float) -> Motion:
         """The motion of the bones that have turns, and of those that carry them."""
-        rest, stretch, frames = self.rest.only(turns), self.stretch, len(next(iter(turns.values())))
+        rest, frames = self.rest.only(turns), len(next(iter(turns.values())))
         still: dict[str, Any] = {
             name: np.broadcast_to(getattr(rest, name), (frames, *getattr(rest, name).shape[1:]))
             for name in (*CHANNELS, "placement")
         }
-        skeleton = self.figure.skeleton
-        axes = {
-            rest.skeleton.index(skeleton.names[bone]): compose(
-                stretch, rotations.to_matrix(turn), skeleton.rest_axes[bone]
-            )
+        motion, skeleton, facing = replace(rest, rate=rate, **still), self.figure.skeleton, self._placing[0]
+        mirror = np.sign(np.linalg.det(facing))  # The figure is mirrored too, and the two cancel.
+        t_pose = rotations.from_matrix(mirror * skeleton.rest_axes)
+        bearings = {
+            rest.skeleton.index(skeleton.names[bone]): rotations.multiply(turn, t_pose[bone])
             for bone, turn in turns.items()
         }
-        return posed(replace(rest, rate=rate, **still), axes=axes)
+        return replace(
+            motion, rotations=rotations_for(motion, bearings, rotations.from_matrix(mirror * facing))
+        )
 
 
 def character_of(

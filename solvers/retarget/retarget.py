@@ -39,13 +39,11 @@ def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character:
 
 def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     source = figure_of(motion, roles, lambda: motion)
-    legs = motion.only(motion.skeleton.index(leg.bones[-1]) for leg in source.body.legs)
-    contacts = (
-        _on_sides_as_seen(contacts, source, roles) if contacts else detect_contacts(legs, source.body.legs)
-    )
-    soles = fit_soles(legs, source.body.legs)
-    feet = track_feet(legs, soles)
-    source = with_flat_feet(source, legs, soles) if contacts.planted.any() else source
+    legs = source.body.legs
+    contacts = _on_sides_as_seen(contacts, source, roles) if contacts else detect_contacts(motion, legs)
+    soles = fit_soles(motion, legs)
+    feet = track_feet(motion, soles)
+    source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
 
     turns = transfer(
         Performer(source, motion), character.figure, np.linalg.inv(character.stretch), character.taken

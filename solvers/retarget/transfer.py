@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .. import rotations
-from ..kinematics import decompose, forward_kinematics
+from ..kinematics import forward_kinematics, rotation_of
 from ..limb import Limb
 from ..limb_ik import hinge_axis
 from ..motion import Motion
@@ -30,7 +30,7 @@ class Performer:
 
     def _turn(self, bone: int) -> Floats:
         rest = self.figure.skeleton.rest_axes[bone]
-        return decompose(compose(self.pose.axes[:, bone], rest.T))[0]
+        return rotation_of(compose(self.pose.axes[:, bone], rest.T))
 
 
 def transfer(source: Performer, target: Figure, unstretch: Floats, taken: Collection[int]) -> Turns:
