@@ -16,7 +16,7 @@ from ..scene.stored import record_of
 from ..solvers import denoise
 from ..solvers.contacts import Contacts
 from ..solvers.denoise.channels import FEWEST_FRAMES
-from ..solvers.errors import ClipError, RigError
+from ..solvers.errors import RigError
 from ..solvers.feet import detect_contacts
 from .base import counted, millimetres
 from .frame_range import FrameRangeOperator
@@ -60,10 +60,8 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         previous = self.previous_result(obj, JOB)
         stated_rate = record_of(results.action_in_hand(obj)).capture_rate
         with results.from_the_start(obj, previous):
-            clip, source = read_keyed_clip(obj, stated_rate), results.assigned(obj)
+            clip, source = read_keyed_clip(obj, stated_rate, FEWEST_FRAMES), results.assigned(obj)
             noisy = read_clip(obj, stated_rate, to_rekey=True) if controlled_legs(obj) else None
-        if len(clip.frames) < FEWEST_FRAMES:
-            raise ClipError(f'"{source.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
         edited = previous if previous and results.has_own_contacts(previous) else None
         contacts = read_contacts(obj, edited or source, clip.frames)
 

@@ -1,8 +1,5 @@
 """Reduce Keys."""
 
-from collections.abc import Iterator
-
-import numpy as np
 from bpy.props import FloatProperty
 from bpy.types import Action, Object
 
@@ -10,29 +7,30 @@ from ..scene import influences, results, trials
 from ..scene.clip import read_clip
 from ..scene.contact_curves import read_contacts, write_contacts
 from ..scene.curves import Curves
+from ..scene.frames import frame_step, sample_frames
 from ..scene.keyed import KeyedClip, read_keyed_clip
-from ..scene.sparse_keys import KeyedRig, count_keys, read_rig, write_keys
+from ..scene.sparse_keys import count_keys, read_rig, write_keys
 from ..scene.stored import record_of
 from ..solvers import reduction
-from ..solvers.errors import ClipError
 from ..solvers.feet import detect_contacts
 from ..solvers.feet.soles import FEWEST_FRAMES, HUMAN_LEG, fit_soles
 from ..solvers.kinematics import forward_kinematics
 from ..solvers.limb import limb_length
-from ..solvers.reduction.feedback import reduce_controls
-from ..solvers.reduction.probes import PLANTED_ERROR, side_probes, size_without_legs
-from ..solvers.vectors import Floats
+from ..solvers.progress import Steps
+from ..solvers.reduction.probes import PLANTED_ERROR, size_without_legs
 from .base import ArmatureOperator, millimetres
+from .slow import SlowOperator
 
 JOB = "reduce_keys"
 DEFAULTS = reduction.Settings()
 
 
-class SUREFOOT_OT_reduce_keys(ArmatureOperator):
+class SUREFOOT_OT_reduce_keys(ArmatureOperator, SlowOperator):
     """Replace the keys by few Bézier keys, in a new action. Planted feet stay within 1 mm"""
 
     bl_idname = f"surefoot.{JOB}"
     bl_label = "Reduce Keys"
+    bl_options = ArmatureOperator.bl_options  # The redo panel is where a tolerance is tried.
 
     tolerance: FloatProperty(
         name="Tolerance (mm)",
@@ -45,24 +43,28 @@ class SUREFOOT_OT_reduce_keys(ArmatureOperator):
         precision=1,
     )
 
-    def run(self, obj: Object) -> None:
+    def steps(self, obj: Object) -> Steps[None]:
         settings, previous = reduction.Settings(self.tolerance / 1000), results.unedited_result(obj, JOB)
-        stated_rate = record_of(results.action_in_hand(obj)).capture_rate
         edited = previous if previous and results.has_own_contacts(previous) else None
+        pace = _pace(obj)
         with results.from_the_start(obj, previous):
-            clip = read_keyed_clip(obj, stated_rate, every_bone=True)
-            if len(clip.frames) < FEWEST_FRAMES:
-                name = clip.curves.action.name
-                raise ClipError(f'"{name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
+            stated_rate = pace / _step(obj)
+            clip = read_keyed_clip(obj, stated_rate, FEWEST_FRAMES, every_bone=True)
             keyed = read_rig(obj, clip)
             size, feet = _read_feet(obj, clip, stated_rate, edited or clip.curves.action)
-            reduce = (
-                _through_constraints if influences.driven_bones(obj) or influences.is_held(obj) else _directly
-            )
-            done = reduce(obj, clip, keyed, feet, size, settings)
+            is_driven = influences.driven_bones(obj) or influences.is_held(obj)
+        if is_driven:
+            skeleton = clip.motion.skeleton
+            probes = [
+                reduction.body_probes(clip.motion, trials.deforming_bones(obj, skeleton), size, settings),
+                *feet,
+            ]
+            measure = trials.measuring(obj, previous, clip, keyed.paths, probes)
+            done = yield from reduction.reduce_controls(keyed.rig, probes, measure, size, settings)
+        else:
+            done = yield from reduction.reduce_skeleton(keyed.rig, clip.legs, feet, size, settings)
 
-        errors = [error * HUMAN_LEG / size for error in done.errors[: 1 + len(feet)]]
-        before = count_keys(clip.curves)
+        errors, before = [error * HUMAN_LEG / size for error in done.errors], count_keys(clip.curves)
         summary = f"There is nothing to reduce: the {before:,} keys are as few as this tolerance allows"
         if any(done.keys) or previous:
             contacts = read_contacts(obj, edited, clip.frames) if edited else None
@@ -71,10 +73,24 @@ class SUREFOOT_OT_reduce_keys(ArmatureOperator):
                 if contacts:
                     write_contacts(obj, contacts, clip.frames)
                 summary = draft.record.summary = _summary(before, count_keys(Curves(obj)), errors)
+                draft.record.capture_rate = pace / _step(obj)
         if errors[0] > settings.tolerance or max(errors[1:], default=0) > PLANTED_ERROR:
             self.report({"WARNING"}, f"{summary}; the rig magnifies errors, so try a smaller tolerance")
         else:
             self.report({"INFO"}, summary)
+
+
+def _pace(obj: Object) -> float:
+    """The stated capture rate in the scene's frames a second, or 0.
+
+    The rate itself counts samples, and keys that lay between frames may be sampled more coarsely once few.
+    """
+    action = results.action_in_hand(obj)
+    return float(record_of(action).capture_rate * _step(obj, action))
+
+
+def _step(obj: Object, action: Action | None = None) -> float:
+    return frame_step(sample_frames(Curves(obj, action)))
 
 
 def _read_feet(
@@ -89,45 +105,6 @@ def _read_feet(
     size = limb_length(motion.skeleton, forward_kinematics(motion), legs)
     feet = reduction.foot_probes(clip.motion.skeleton, fit_soles(motion, legs), contacts, size)
     return size, [feet] if feet.when.any() else []
-
-
-def _directly(
-    _obj: Object,
-    clip: KeyedClip,
-    keyed: KeyedRig,
-    feet: list[reduction.Probes],
-    size: float,
-    settings: reduction.Settings,
-) -> reduction.Reduction:
-    bones = range(len(clip.motion.skeleton))
-    body = reduction.body_probes(clip.motion, bones, size, settings)
-    sides = side_probes(clip.motion, bones, size, settings, np.zeros(len(bones)))
-    return reduction.reduce_keys(keyed.rig, [body, *feet, sides], clip.legs)
-
-
-def _through_constraints(
-    obj: Object,
-    clip: KeyedClip,
-    keyed: KeyedRig,
-    feet: list[reduction.Probes],
-    size: float,
-    settings: reduction.Settings,
-) -> reduction.Reduction:
-    skeleton = clip.motion.skeleton
-    probes = [
-        reduction.body_probes(clip.motion, trials.deforming_bones(obj, skeleton), size, settings),
-        *feet,
-    ]
-    truth = [places for _, places in trials.evaluate_probes(obj, skeleton, probes, clip.frames)]
-
-    def measure(keys: list[reduction.Keys | None]) -> Iterator[tuple[slice, list[Floats]]]:
-        with trials.trial_action(obj):
-            write_keys(obj, keyed.paths, keys, clip.frames)
-            batches = trials.evaluate_probes(obj, skeleton, probes, clip.frames)
-            for (frames, places), true in zip(batches, truth, strict=True):
-                yield frames, [new - old for new, old in zip(places, true, strict=True)]
-
-    return reduce_controls(keyed.rig, probes, trials.read_influence(obj, skeleton), measure, size, settings)
 
 
 def _summary(before: int, after: int, errors: list[float]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ..solvers.errors import RigError
+from ..solvers.errors import ClipError, RigError
 from ..solvers.limb import Limb
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
@@ -41,12 +41,16 @@ class KeyedClip:
     curves: FixedCurves
 
 
-def read_keyed_clip(obj: Object, stated_rate: float = 0, every_bone: bool = False) -> KeyedClip:
+def read_keyed_clip(
+    obj: Object, stated_rate: float = 0, fewest_frames: int = 1, every_bone: bool = False
+) -> KeyedClip:
     """Of the bones that have keys, the legs, and all that carry them. An armature needs no legs."""
     check_stated_rate(stated_rate)
     influences.check_keys_rule(obj, ())
     curves, setup = FixedCurves(obj), replace(Setup.of(obj), parent_matrix=np.eye(4))
     frames = sample_frames(curves)
+    if len(frames) < fewest_frames:
+        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {fewest_frames} frames or more')
     every_leg, driven = _legs_if_any(obj, setup.skeleton), influences.driven_bones(obj)
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
     playing = [curve for curve in curves if is_transform(curve) and plays(curve)]

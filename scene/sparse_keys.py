@@ -49,7 +49,7 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
             values = read_channel(owner, name, clip.curves, clip.frames)
             # On average, since one busy component would else be spread over the others at a loss.
             keys = sum(len(curve.keyframe_points) for curve in curves) // len(curves)
-            channel = Channel(index, kind, values, keys)
+            channel = Channel(index, kind, values, keys, repeats=any(curve.modifiers for curve in curves))
             if kind == "rotation":
                 channel = replace(channel, to_pose=partial(to_quaternions, owner))
             if kind == "rotation" and len(curves) == values.shape[1]:

@@ -1,24 +1,24 @@
-"""For rigs that constraints shape: which bones move which, and what Blender makes of a trial action."""
+"""For rigs that constraints shape: what Blender makes of a trial action."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import Action, Object
 from numpy.typing import NDArray
-from scipy.sparse import csgraph
 
 from ..solvers.kinematics import Pose
-from ..solvers.reduction import Probes
+from ..solvers.reduction import Keys, Probes
+from ..solvers.reduction.influence import Batches, Measure
 from ..solvers.skeleton import Skeleton
-from ..solvers.vectors import Flags, Floats
 from .armature import pose_bones
 from .curves import Curves, assign
-from .influences import _chain_length, _is_active
+from .keyed import KeyedClip
+from .results import from_the_start
 from .sampling import sample_pose
+from .sparse_keys import write_keys
 
 BATCH = 200  # frames
 
@@ -29,42 +29,39 @@ def deforming_bones(obj: Object, skeleton: Skeleton) -> list[int]:
     return bones or list(range(len(skeleton)))
 
 
-def read_influence(obj: Object, skeleton: Skeleton) -> Flags:
-    """(bones, bones): whether the first can move the second, as its parent or through constraints."""
-    places = {name: index for index, name in enumerate(skeleton.names)}
-    links = np.zeros((len(places), len(places)), bool)
-    for name, index in places.items():
-        bone = pose_bones(obj)[name]
-        if bone.parent:
-            links[places[bone.parent.name], index] = True
-        for constraint in bone.constraints:
-            if _is_active(obj, constraint):
-                chain = islice([bone, *bone.parent_recursive], _chain_length(constraint))
-                targets = [places[target] for target in _targets(constraint) if target in places]
-                links[np.ix_(targets, [places[link.name] for link in chain])] = True
-    return np.asarray(np.isfinite(csgraph.shortest_path(links, unweighted=True)))
+def measuring(
+    obj: Object, result: Action | None, clip: KeyedClip, paths: Sequence[str], probes: Sequence[Probes]
+) -> Measure:
+    """What tells how far other keys on the clip's `paths` move the probes. It leaves the scene as it was.
+
+    The clip is that of the assigned action or, given a `result`, of its source.
+    """
+    with from_the_start(obj, result):
+        truth = [places for _, places in _evaluate(obj, clip, probes)]
+
+    def measure(keys: list[Keys | None]) -> Batches:
+        with from_the_start(obj, result), _trial_action(obj):
+            write_keys(obj, paths, keys, clip.frames)
+            for (frames, places), true in zip(_evaluate(obj, clip, probes), truth, strict=True):
+                yield frames, [new - old for new, old in zip(places, true, strict=True)]
+
+    return measure
 
 
-def _targets(constraint: Any) -> list[str]:
-    """Of a parent switch, only those that are switched on now."""
-    parents = [target.subtarget for target in getattr(constraint, "targets", ()) if target.weight > 0]
-    return [*parents, *(getattr(constraint, name, "") for name in ("subtarget", "pole_subtarget"))]
-
-
-def evaluate_probes(
-    obj: Object, skeleton: Skeleton, probes: Sequence[Probes], frames: Floats
+def _evaluate(
+    obj: Object, clip: KeyedClip, probes: Sequence[Probes]
 ) -> Iterator[tuple[slice, list[NDArray[Any]]]]:
     """Steps the scene. For each batch of frames, where each set of probes is (frames, probes, 3)."""
-    for start in range(0, len(frames), BATCH):
+    for start in range(0, len(clip.frames), BATCH):
         batch = slice(start, start + BATCH)
-        placement, matrices, _ = sample_pose(obj, skeleton.names, frames[batch])
+        placement, matrices, _ = sample_pose(obj, clip.motion.skeleton.names, clip.frames[batch])
         world = placement[:, None] @ matrices
         pose = Pose(world[..., :3, 3], world[..., :3, :3])
         yield batch, [each.places(pose).astype(np.float32) for each in probes]
 
 
 @contextmanager
-def trial_action(obj: Object) -> Iterator[None]:
+def _trial_action(obj: Object) -> Iterator[None]:
     """Assigns a copy of the action, which is deleted afterwards."""
     action = Curves(obj).action
     copy = action.copy()

@@ -1,7 +1,8 @@
-"""Few Bézier keys, within a tolerance in the world. docs/denoise.md has the method."""
+"""Few Bézier keys, within a tolerance in the world. docs/reduce-keys.md has the method."""
 
+from .feedback import reduce_controls
 from .probes import Probes, Settings, body_probes, foot_probes
-from .reduce import Reduction, reduce_keys
+from .reduce import Reduction, reduce_skeleton
 from .rig import Channel, Rig
 from .splines import Keys
 
@@ -14,5 +15,6 @@ __all__ = [
     "Settings",
     "body_probes",
     "foot_probes",
-    "reduce_keys",
+    "reduce_controls",
+    "reduce_skeleton",
 ]

@@ -71,11 +71,11 @@ def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Set
 
 
 def side_probes(
-    motion: Motion, bones: Iterable[int], size: float, settings: Settings, reach: Floats
+    motion: Motion, bones: Iterable[int], size: float, settings: Settings, reach: Floats | float = 0
 ) -> Probes:
-    """Points beside these bones, `reach` (all bones,) or more away in the world, which show every turn."""
+    """Points beside these bones, `reach` (bones,) or more away in the world, which show every turn."""
     chosen = np.array(list(bones), int)
-    levers = np.maximum(reach[chosen], SHORTEST_LEVER * size)[:, None]
+    levers = np.maximum(reach, SHORTEST_LEVER * size).reshape(-1, 1)
     levers = levers / column_lengths(forward_kinematics(motion[:1]).axes[0, chosen])
     offsets = levers[:, None] * np.eye(3)[::2]
     return _always(

@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from ..limb import Limb
-from ..vectors import Indices
-from .probes import Probes
+from ..progress import Steps, stage
+from ..vectors import Floats, Indices
+from .probes import Probes, Settings, body_probes, side_probes
 from .rig import Channel, Rig
 from .splines import Keys, gentle_slopes
 from .window import Window
@@ -28,11 +29,22 @@ class Reduction:
     errors: list[float]
 
 
-def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Reduction:
+def reduce_skeleton(
+    rig: Rig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: Settings
+) -> Steps[Reduction]:
+    """For bones that follow their keys, on legs `size` long. The errors are the body's, then the feet's."""
+    bones = range(len(rig.motion.skeleton))
+    body, sides = (probes(rig.motion, bones, size, settings) for probes in (body_probes, side_probes))
+    done = yield from reduce_keys(rig, [body, *feet, sides], legs)
+    return replace(done, errors=done.errors[:-1])
+
+
+def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Steps[Reduction]:
     """The components of a channel share their keys. A channel that does not move gets one."""
     worth = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     while True:
-        keys, errors = _reduce(replace(rig, channels=[rig.channels[index] for index in worth]), probes, legs)
+        chosen = replace(rig, channels=[rig.channels[index] for index in worth])
+        keys, errors = yield from _reduce(chosen, probes, legs)
         found = zip(worth, keys, strict=True)
         fewer = {index: new for index, new in found if len(new.places) < rig.channels[index].keys}
         if len(fewer) == len(worth):
@@ -40,12 +52,13 @@ def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -
         worth = list(fewer)  # Errors may cancel, so these are fitted again beside those that stay.
 
 
-def _reduce(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb]) -> tuple[list[Keys], list[float]]:
+def _reduce(
+    rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb]
+) -> Steps[tuple[list[Keys], list[float]]]:
     count, channels = len(rig.motion), dict(enumerate(rig.channels))
     edges = np.linspace(0, count - 1, count // WINDOW + 2).astype(int)
-    # Neighbouring windows have the same key where they meet, with this slope.
     slopes = {
-        index: gentle_slopes(channel.values)[edges]
+        index: _slopes_at(channel, edges)
         for index, channel in channels.items()
         if np.ptp(channel.values, axis=0).max() > STILL * rig.unit_of(channel)
     }
@@ -56,15 +69,23 @@ def _reduce(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb]) -> tuple[l
         window = Window(rig[frames], [replace(each, when=each.when[frames]) for each in probes])
         for index in channels.keys() - slopes.keys():
             window.trial.set(index, np.tile(channels[index].values[0], (last + 1 - first, 1)))
-        for index, keys in window.fit(
-            {i: ends[number : number + 2] for i, ends in slopes.items()}, legs
-        ).items():
-            new = slice(1 if number else 0, None)
+        end_slopes = {index: at_edges[number : number + 2] for index, at_edges in slopes.items()}
+        fitted = yield from stage(window.fit(end_slopes, legs), first / count, last / count)
+        new = slice(1 if number else 0, None)
+        for index, keys in fitted.items():
             parts[index].append(Keys(keys.places[new] + first, keys.values[new], keys.slopes[new]))
         errors = np.maximum(errors, window.worst_errors())
     ends = np.array([0] if slopes else [0, count - 1])  # Some channel must show how long the clip is.
     whole = [_joined(parts[index]) if index in parts else _held(channels[index], ends) for index in channels]
     return whole, errors.tolist()
+
+
+def _slopes_at(channel: Channel, edges: Indices) -> Floats:
+    """(edges, n). Neighbouring windows have the same key where they meet, and so do the ends of a cycle."""
+    slopes = gentle_slopes(channel.values)[edges]
+    if channel.repeats:
+        slopes[[0, -1]] = (slopes[0] + slopes[-1]) / 2
+    return slopes
 
 
 def _joined(parts: list[Keys]) -> Keys:

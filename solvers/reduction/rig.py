@@ -1,6 +1,6 @@
 """Keyed channels, as curves hold them, and what an error in each does in the world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,8 @@ OBJECT = -1  # In place of a bone.
 class Channel:
     """The `values` (frames, n) of a location, rotation or scale, which is its `kind`.
 
-    `to_pose` turns such values into those of a `Motion`. Its curves now have `keys` keys each.
+    `to_pose` turns such values into those of a `Motion`. Its curves now have `keys` keys each, and
+    with `repeats` they are one cycle of many.
     A rotation that has all its curves has `from_pose`, which gives values in the form of some others.
     """
 
@@ -25,8 +26,14 @@ class Channel:
     kind: str
     values: Floats
     keys: int
+    repeats: bool = False
     to_pose: Callable[[Floats], Floats] = np.asarray
     from_pose: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def control(self) -> int:
+        """The bone by which its error is judged. For the object that is the first one."""
+        return max(self.bone, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +44,19 @@ class Rig:
     channels: Sequence[Channel]
     carrier: Floats
 
-    @property
-    def radius(self) -> float:
-        """In armature space."""
-        skeleton = self.motion.skeleton
-        return float(np.ptp(skeleton.rest_heads, axis=0).max() + skeleton.lengths.max()) / 2
-
     def unit_of(self, channel: Channel) -> float:
         """The change of a channel's values that moves the rig by about its radius."""
         if channel.kind != "location":
             return float(np.abs(channel.values[0]).max()) if channel.kind == "scale" else 1.0
         own = column_lengths(self.motion.placement[0, :3, :3]).mean() / column_lengths(self.carrier[0]).mean()
-        return self.radius * (float(own) if channel.bone == OBJECT else 1)
+        return self.motion.skeleton.radius * (float(own) if channel.bone == OBJECT else 1)
+
+    def only(self, bones: Iterable[int]) -> "Rig":
+        """With these bones and all that carry them. The other bones' channels stay, and must have one key."""
+        motion, names = self.motion.only(bones), self.motion.skeleton.names
+        places = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
+        channels = [replace(channel, bone=places.get(channel.bone, OBJECT)) for channel in self.channels]
+        return Rig(motion, channels, self.carrier)
 
     def __getitem__(self, frames: slice) -> "Rig":
         channels = [replace(channel, values=channel.values[frames]) for channel in self.channels]

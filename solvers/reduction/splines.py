@@ -7,11 +7,11 @@ from scipy import linalg, signal
 
 from ..vectors import TINY, Floats, Indices, length
 
-PINNED, LOOSE = 1e9, 0.02  # What a key's own value or slope weighs, where a sample weighs 1.
+# What a key's own value or slope weighs, where a sample weighs 1. Looser slopes wobble between frames.
+PINNED, LOOSE = 1e9, 0.5
 PROMINENT = 0.1  # The share of its range by which a component must turn back for a key to go there.
-AT_EXTREME = (
-    1.5  # A new key goes to an extreme of some component, unless the error is so much worse elsewhere.
-)
+AT_EXTREME = 1.5  # A new key goes to an extreme, unless the error is so much worse elsewhere.
+STEEPEST = 3.0  # Times the steps on its calmer side. A steeper key would overshoot there.
 
 
 class Keys(NamedTuple):
@@ -23,12 +23,15 @@ class Keys(NamedTuple):
 
 
 def gentle_slopes(values: Floats) -> Floats:
-    """(frames, n): slopes that overshoot neither at an extreme nor beside a jump."""
-    steps = np.pad(np.diff(values, axis=0), [(1, 1), (0, 0)], "reflect")
-    before, after = steps[:-1], steps[1:]
-    return np.asarray(
-        (before * np.abs(after) + after * np.abs(before)) / (np.abs(before) + np.abs(after) + TINY)
-    )
+    """(frames, n): the mean of the steps on both sides, but beside a jump one that does not overshoot.
+
+    A mean is linear, so channels that cancel on the frames, as above a planted foot, do so between them.
+    """
+    steps = np.pad(np.diff(values, axis=0), [(2, 2), (0, 0)], "reflect")
+    sizes = np.maximum(np.abs(steps[:-1]), np.abs(steps[1:]))
+    most = STEEPEST * np.minimum(sizes[:-2], sizes[2:])
+    steps[[1, -2]] = steps[[2, -3]]
+    return np.asarray(np.clip((steps[1:-2] + steps[2:-1]) / 2, -most, most))
 
 
 class Spline:
@@ -48,7 +51,8 @@ class Spline:
         self._extremes = np.concatenate(
             [signal.find_peaks(sign * main, prominence=prominence)[0] for sign in (1, -1)]
         )
-        self._appeal = np.where(((slopes == 0) & slopes.any(axis=0)).any(axis=1), AT_EXTREME, 1.0)
+        steps = np.diff(samples, axis=0)
+        self._appeal = np.where(np.pad((steps[1:] * steps[:-1] < 0).any(axis=1), 1), AT_EXTREME, 1.0)
         self._fit(np.union1d(self._extremes, [0, len(samples) - 1]))
 
     def refine(self, frames: Indices) -> bool:

@@ -1,13 +1,14 @@
 """Adds keys to nearly bare curves, only where the error in the world is too large, and only on its cause."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 from scipy import ndimage
 
 from ..kinematics import forward_kinematics
 from ..limb import Limb
+from ..progress import Steps, stage
 from ..vectors import TINY, Floats, column_lengths, dot, length
 from .compensation import Compensation
 from .probes import Probes
@@ -26,19 +27,18 @@ class Window:
     def __init__(self, rig: Rig, probes: Sequence[Probes]) -> None:
         self._rig, self.trial = rig, Trial(rig)
         self._sets = np.repeat(np.arange(len(probes)), [len(each.bones) for each in probes])
-        when: Any = np.concatenate([each.when.T for each in probes]).T
         self._probes = Probes(
             np.concatenate([each.bones for each in probes]),
             np.concatenate([each.offsets for each in probes]),
             np.concatenate([each.weights for each in probes]) / HEADROOM,
-            when,
+            np.concatenate([each.when.T for each in probes], dtype=float).T,
         )
         self._truth = self._probes.places(forward_kinematics(rig.motion))
         # Roots have OBJECT for a parent, so that carries every bone.
         below = (rig.motion.skeleton.carried_by([channel.bone]) for channel in rig.channels)
         self._carried = [np.isin(self._probes.bones, bones) for bones in below]
 
-    def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> dict[int, Keys]:
+    def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> Steps[dict[int, Keys]]:
         """The keys of the channels that are given `end_slopes` (2, n)."""
         targets = {index: self._rig.channels[index].values for index in end_slopes}
         compensation = Compensation(self._rig, legs, targets.keys())
@@ -46,10 +46,9 @@ class Window:
             index: self._start(index, targets.pop(index), end_slopes) for index in compensation.carriers
         }
         if carriers:
-            targets |= self._fit_carriers(carriers, compensation)
+            targets |= yield from stage(self._fit_carriers(carriers, compensation), 0, 0.5)
         splines = {index: self._start(index, values, end_slopes) for index, values in targets.items()}
-        while self._add_keys(splines, self._errors()):
-            pass
+        yield from stage(self._refine(splines), 0.5 * bool(carriers), 1)
         return {index: spline.keys for index, spline in (carriers | splines).items()}
 
     def worst_errors(self) -> Floats:
@@ -63,17 +62,26 @@ class Window:
     def _start(self, index: int, values: Floats, end_slopes: Mapping[int, Floats]) -> Spline:
         """A channel's first keys."""
         rig = self._rig
-        size = rig.radius * column_lengths(rig.motion.placement[0, :3, :3]).mean()
+        size = rig.motion.skeleton.radius * column_lengths(rig.motion.placement[0, :3, :3]).mean()
         least = NOTABLE * rig.unit_of(rig.channels[index]) / (self._probes.weights.min() * size)
         spline = Spline(values, end_slopes[index], least)
         self.trial.aim(index, values)
         self.trial.set(index, spline.fitted)
         return spline
 
-    def _fit_carriers(self, splines: dict[int, Spline], compensation: Compensation) -> dict[int, Floats]:
+    def _refine(self, splines: dict[int, Spline]) -> Steps[None]:
+        for share in _unending_progress():
+            yield share
+            if not self._add_keys(splines, self._errors()):
+                return
+
+    def _fit_carriers(
+        self, splines: dict[int, Spline], compensation: Compensation
+    ) -> Steps[dict[int, Floats]]:
         """Refines them, and returns what the channels that make up for them must then follow."""
         true = {index: self._rig.channels[index].values for index in compensation.makers_up}
-        while True:
+        for share in _unending_progress():
+            yield share
             for index, values in true.items():
                 self.trial.set(index, values)
             targets = compensation.values(self.trial.motion())
@@ -81,9 +89,10 @@ class Window:
                 self.trial.set(index, values)
             errors = self._errors() / CARRIERS_SHARE
             if not self._add_keys(splines, errors, is_direct=False):
-                # Where that still fails the carriers are exact, and so there is nothing to make up for.
-                fails = (self._probes.excess(errors) > 1).any(axis=1, keepdims=True)
-                return {index: np.where(fails, true[index], values) for index, values in targets.items()}
+                break
+        # Where that still fails the carriers are exact, and so there is nothing to make up for.
+        fails = (self._probes.excess(errors) > 1).any(axis=1, keepdims=True)
+        return {index: np.where(fails, true[index], values) for index, values in targets.items()}
 
     def _add_keys(self, splines: dict[int, Spline], errors: Floats, is_direct: bool = True) -> bool:
         """At each peak of the excess, on the channel that adds most to it. Returns whether there was any.
@@ -108,3 +117,8 @@ class Window:
                 self.trial.set(index, spline.fitted)
                 added = True
         return added
+
+
+def _unending_progress() -> Iterator[float]:
+    """Shares that near 1, since the number of rounds is not known. It is usually a dozen or two."""
+    return (1 - 0.88**number for number in count())

@@ -8,7 +8,7 @@ from support.noise import jittered
 from support.stage import action_of
 from surefoot.scene.contact_curves import read_contacts, write_contacts
 from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import assign, every_curve, get_points, set_points
+from surefoot.scene.curves import every_curve, get_points, set_points
 from surefoot.scene.results import unedited_result
 from surefoot.scene.writing import write_placement
 from surefoot.solvers.motion import Motion
@@ -145,32 +145,37 @@ def test_the_keys_of_constrained_bones_are_denoised_and_the_constraint_is_not_ba
     assert "not held" in action_of(rig).surefoot.summary
 
 
+def shaken_controls(**signs):
+    """A standing Rigify rig, with one and the same noise on the location of these controls."""
+    rig = rigify.generated_rig()
+    for frame, noise in enumerate(np.random.default_rng(0).normal(0, 0.003, 36)):
+        for name, sign in signs.items():
+            rig.pose.bones[name].location.x = sign * noise
+            rig.pose.bones[name].keyframe_insert("location", frame=frame)
+    return rig
+
+
+def sway(rig):
+    """(2, 4): how far the joints of each leg move from side to side."""
+    return stage.evaluated_legs(rig, np.arange(4, 32, 2), rigify.LEGS)[..., 0].std(axis=0)
+
+
 @rigify.needs_rigify
-def test_a_control_rig_is_denoised_by_its_controls():
-    walk, contacts = sample_walk(Gait(seconds=0.7))
-    add_animated_armature("Walk", walk)
-    rig, random = rigify.generated_rig(), np.random.default_rng(0)
+def test_a_control_rig_is_denoised_by_its_controls_and_the_result_counts_as_unedited():
+    rig = shaken_controls(**{"torso": 1, "foot_ik.L": -1})
+    before = sway(rig)
+    denoise()
+    assert (sway(rig)[0] < before[0] / 2 + 0.0001).all() and before[0, 3] > 0.001
+    assert unedited_result(rig, "denoise") == action_of(rig)
+
+
+@rigify.needs_rigify
+def test_legs_in_fk_hold_the_feet_for_a_selected_torso_and_the_arms_are_left_alone():
+    rig = shaken_controls(root=1, torso=-1)
     rigify.set_switch(rig, "IK_FK", 1)
-    bpy.ops.surefoot.retarget(source="Walk")
-    for index in range(3):
-        shake(stage.curve_of(rig, 'pose.bones["torso"].location', index), random.normal(0, 0.003, len(walk)))
-    bpy.ops.surefoot.clean_feet(correct_root=False)
-    source, keys = action_of(rig), stage.keys(action_of(rig))
-
-    def check_denoise(**settings):
-        before = stage.evaluated_legs(rig, bones=rigify.LEGS)
-        denoise(**settings)
-        after, plants = stage.evaluated_legs(rig, bones=rigify.LEGS), measures.true_plants(contacts)
-        old, new = (np.diff(legs[5:25, :, 0], n=2, axis=0).std() for legs in (before, after))
-        assert new < 0.4 * old
-        assert measures.worst_slide(after, plants) < measures.worst_slide(before, plants) + 0.0005
-        assert unedited_result(rig, "denoise") == action_of(rig)
-        return measures.norm(after - before)
-
     select(rig, "torso")
-    check_denoise(only_selected=True)
-    changed = {path.split('"')[1] for path in changed_paths(keys, rig)}
-    assert "shin_fk.L" in changed and not any("arm" in name or "hand" in name for name in changed)
-    assign(rig, source)
-    rigify.set_switch(rig, "IK_FK", 0)
-    assert check_denoise(frame_end=32)[32:].max() < 1e-5
+    keys = stage.keys(action_of(rig))
+    denoise(only_selected=True)
+    hips, _, _, balls = sway(rig).T
+    assert hips.min() > 0.001 and balls.max() < 0.0001
+    assert not any("arm" in path or "hand" in path for path in changed_paths(keys, rig))
