@@ -1,4 +1,6 @@
-"""The top of the sidebar: the clip in hand, and its capture rate."""
+"""The top of the sidebar: the clip in hand, its capture rate, and the jobs that prepare it."""
+
+from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
@@ -6,8 +8,10 @@ from ..scene.curves import Curves
 from ..scene.markers.takes import is_take
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
-from . import inspection
+from . import denoise, inspection, prepare, reduce_keys
 from .base import ArmatureOperator, SidebarPanel, draw_note
+
+JOB_ICONS = {prepare.JOB: "TIME", denoise.JOB: "SMOOTHCURVE", reduce_keys.JOB: "IPO_BEZIER"}
 
 
 class SUREFOOT_OT_refresh(ArmatureOperator):
@@ -36,14 +40,17 @@ class SUREFOOT_PT_clip(SidebarPanel):
         layout.prop(
             record, "capture_rate", text="Capture Rate" if record.capture_rate else "Capture Rate (auto)"
         )
-        if found is None:
-            return
-        if found.problem:
+        if found and found.problem:
             draw_note(layout, found.problem, "ERROR")
-        elif found.legs:
+        elif found and found.legs:
             _draw_rate(layout, found, is_stated=record.capture_rate > 0)
-        if found.needs_refresh:
+        if found and found.needs_refresh:
             layout.operator(SUREFOOT_OT_refresh.bl_idname, icon="FILE_REFRESH")
+        column: Any = layout.column(align=True)
+        for job, icon in JOB_ICONS.items():
+            column.operator(f"surefoot.{job}", icon=icon)
+        if record.job in JOB_ICONS:
+            draw_note(layout, record.summary)
 
 
 def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) -> None:
