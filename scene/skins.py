@@ -1,11 +1,11 @@
-"""The meshes that an armature moves."""
+"""The objects that belong with an armature: the meshes that it moves, and what its bones follow."""
 
 import numpy as np
 from bpy.types import ArmatureModifier, Mesh, Object
 
 from ..solvers.errors import RigError
 from ..solvers.vectors import Floats
-from .armature import armature_of
+from .armature import armature_of, pose_bones
 from .context import current_layer, current_scene
 
 
@@ -18,6 +18,13 @@ def character_parts(rig: Object) -> list[Object]:
     skins = [obj for obj in current_layer().objects if deformers(obj, rig)]
     hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
     return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
+
+
+def followed_objects(rig: Object) -> list[Object]:
+    """The other objects that its bones' constraints aim at."""
+    constraints = [it for bone in pose_bones(rig) for it in bone.constraints if it.enabled]
+    targets = (getattr(it, name, None) for it in constraints for name in ("target", "pole_target"))
+    return [obj for obj in dict.fromkeys(targets) if obj and obj != rig]
 
 
 def skin_at_rest(obj: Object) -> Floats:

@@ -100,6 +100,7 @@ class ActionRecord(PropertyGroup):
     )
     job: StringProperty()
     source: PointerProperty(type=Action)
+    source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.
     summary: StringProperty()
     pose_digest: StringProperty()
     contacts_digest: StringProperty()  # Empty once they have been edited.

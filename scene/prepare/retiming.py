@@ -1,45 +1,41 @@
 """Puts all of the assigned action on new frames: its pose, its other curves, its contacts and its markers."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from bpy.types import FCurve, Object
 
 from ...solvers.contacts import Contacts
-from ...solvers.motion import Motion
+from ...solvers.errors import ClipError, RigError
 from ...solvers.prepare import resampling
-from ...solvers.prepare.resampling import Timing
+from ...solvers.prepare.planted import with_feet_kept
 from ...solvers.vectors import Floats
 from ..armature import pose_bones
 from ..channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from ..clip import Clip, Controls, write_clip
 from ..contact_curves import is_contact_curve, write_contacts
-from ..curves import Curves, every_curve, get_choices, get_points, plays, set_keys, set_points
+from ..controls import check_controls_rule, limb_bones, read_controlled
+from ..curves import (
+    Curves,
+    assigned_action,
+    every_curve,
+    get_choices,
+    get_points,
+    plays,
+    set_keys,
+    set_points,
+)
 from ..cycles import make_repeat
-from ..frames import frame_step
+from ..skins import character_parts, followed_objects
+from .planning import Retiming
 
 STILL = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Retiming:
-    """The action was sampled at the `old` frames, and gets keys on the `new` ones.
-
-    If it `has_cycles`, its curves repeat past their ends.
-    """
-
-    old: Floats
-    new: Floats
-    timing: Timing
-    has_cycles: bool
-
-    def moved(self, frames: Floats) -> Floats:
-        """Where the moments of some old frames are now."""
-        places = (frames - self.old[0]) / frame_step(self.old) - self.timing.places[0]
-        return np.asarray(self.new[0] + places / self.timing.step * frame_step(self.new))
-
-
-def write_retimed(obj: Object, motion: Motion, contacts: Contacts | None, retiming: Retiming) -> None:
-    """`motion` has the channels of all bones, and like `contacts` is on the new frames."""
+def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
+    """Into the assigned action, which is a copy of the one that was read as `clip`."""
+    motion, contacts = retiming.motion, retiming.contacts
     curves, old, timing = Curves(obj), retiming.old, retiming.timing
     own = (
         resampling.resampled(read_channel(obj, "location", curves, old), timing),
@@ -58,6 +54,7 @@ def write_retimed(obj: Object, motion: Motion, contacts: Contacts | None, retimi
         write_contacts(obj, contacts, retiming.new, closed=retiming.has_cycles)
         for curve in filter(is_contact_curve, Curves(obj) if retiming.has_cycles else ()):
             make_repeat(curve, goes_on=False)
+        _keep_controlled_feet(obj, clip, contacts, retiming)
 
     action = curves.action
     for marker in action.pose_markers:
@@ -65,6 +62,28 @@ def write_retimed(obj: Object, motion: Motion, contacts: Contacts | None, retimi
     if action.use_frame_range:
         action.frame_range = _on_clip(np.array(action.frame_range), retiming).tolist()
     action.update_tag()
+
+
+def left_out_of_step(obj: Object) -> list[str]:
+    """The names of the skins, props and constraint targets that play actions of their own."""
+    others = dict.fromkeys([*character_parts(obj), *followed_objects(obj)])
+    players: Any = ((it, getattr(it.data, "shape_keys", None)) for it in others)
+    return [it.name for it, shapes in players if assigned_action(it) or (shapes and assigned_action(shapes))]
+
+
+def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming: Retiming) -> None:
+    """Where the new keys put a control rig's feet is known only once Blender has played them."""
+    if clip.controls is None or retiming.timing.step == 1:
+        return
+    limbs, rig = clip.controls.body.skeleton, clip.controls.mechanism.rig
+    try:
+        check_controls_rule(obj, rig, limb_bones(rig))
+    except (RigError, ClipError):  # New keys on the controls would not show as they are meant.
+        return
+    controls = Controls(*read_controlled(obj, rig, limbs, retiming.new, retiming.timing.rate))
+    legs = controls.body.only(map(limbs.index, clip.motion.skeleton.names))
+    kept = with_feet_kept(legs, clip.motion, clip.legs, contacts, retiming.timing)
+    write_clip(obj, replace(clip, frames=retiming.new, motion=legs, controls=controls), kept, None)
 
 
 def _write_owner(

@@ -1,29 +1,51 @@
 """Scales a character as a whole, so that its skins and all of its actions still fit it."""
 
 import bpy
+import numpy as np
 from bpy.types import Action, Object
 from mathutils import Matrix, Vector
 
 from ...solvers.errors import RigError
+from ...solvers.kinematics import forward_kinematics
+from ...solvers.limb import limb_length
+from ...solvers.prepare.real_size import Sizing, real_size
+from ...solvers.prepare.settings import Preparation
+from ...solvers.vectors import determinant
 from .. import skins
 from ..armature import pose_bones
+from ..clip import Clip
+from ..context import current_scene
 from ..curves import every_curve
 from ..influences import is_held
 
 SIZED_CHANNELS = {"location", "delta_location", "scale"}
 
 
-def check_scalable(obj: Object) -> None:
+def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:
+    """None if the character can stay as it is. Raises if it should be scaled, but cannot be."""
+    leg = limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs)
+    scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
+    sizing = real_size(leg, scale, current_scene().unit_settings.scale_length, settings.leg_length)
+    if sizing.factor == 1 or not settings.real_size:
+        return None
     skins.loose_skins(obj)
     if is_held(obj):
         raise RigError(f'"{obj.name}" is held by a constraint, a driver or a bone: turn Real Size off')
+    for target in skins.followed_objects(obj):
+        if target not in obj.children_recursive:
+            raise RigError(
+                f'Bones follow "{target.name}", which would keep its size and place: '
+                "make it a child of the armature, or turn Real Size off"
+            )
+    return sizing
 
 
-def scale_character(obj: Object, factor: float, lowest: float) -> None:
-    """About the floor, which is Z = 0 or the object's origin, whichever is nearer the `lowest` foot.
+def scale_character(obj: Object, clip: Clip, factor: float) -> None:
+    """About the floor, which is Z = 0 or the object's origin, whichever is nearer the clip's feet.
 
     Keys on the object would undo its scale, or travel too far for it. Then a parent scales them too.
     """
+    lowest = float(np.quantile(forward_kinematics(clip.motion).heads[..., 2].min(axis=1), 0.05))
     skins.adopt(obj, skins.loose_skins(obj))
     is_keyed = any(_places(action, obj) for action in bpy.data.actions)
     pivot = Vector((0, 0, 0)) if is_keyed else obj.matrix_world.translation.copy()

@@ -2,40 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-import bpy
-import numpy as np
 from bpy.types import Action, Object
 
-from ...solvers.errors import RigError
-from ...solvers.kinematics import forward_kinematics
 from ...solvers.motion import Motion
 from ...solvers.root_motion.figure import Bearer, Figure
 from ...solvers.root_motion.travel import Travel
-from ...solvers.vectors import Floats, column_lengths, length
+from ...solvers.vectors import Floats
 from .. import results
-from ..armature import armature_of, pose_bones, read_skeleton
-from ..channels import remembered
+from ..armature import pose_bones
 from ..clip import read_clip
 from ..contact_curves import is_contact_curve, read_contacts, write_contacts
-from ..context import current_scene, go_to
-from ..curves import Curves, assign
+from ..curves import Curves
 from ..cycles import make_repeat, repeats
 from ..digests import differing_curves
-from ..influences import BAKE, check_keys_rule
+from ..influences import check_keys_rule
 from ..legs import keep_legs
-from ..reading import needs_stepping, read_motion, read_own_channels
+from ..reading import needs_stepping, read_own_channels
 from ..stored import record_of
 from ..writing import write_motion
 from . import homes
 from .bones import read_root_bones
 from .placing import Placing, object_keys, read_placing, write_object_keys
 from .travel_curves import is_travel_curve, read_travel
-
-TRIAL_FRAMES = 16
-MOST_ERROR = 1e-3  # Leg lengths, or radians. Blender's IK solver is no more exact.
+from .trying import try_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +98,7 @@ def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
     placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)
     keys = Keys(result.keyed, placing)
     if needs_stepping(obj, pose_bones(obj).keys()):
-        _try_out(obj, reading, result, keys)
+        try_out(obj, reading.frames, result, lambda: _write(obj, reading, keys))
     return keys
 
 
@@ -117,43 +108,3 @@ def _write(obj: Object, reading: Reading, keys: Keys) -> None:
     written += write_object_keys(obj, keys.placing, reading.frames)
     for curve in written if reading.figure.repeats else ():
         make_repeat(curve, goes_on=curve.data_path.endswith("location"))
-
-
-def _try_out(obj: Object, reading: Reading, result: Figure, keys: Keys) -> None:
-    """What constraints and drivers make of new keys cannot be told without asking Blender."""
-    figure, skeleton = reading.figure, read_skeleton(obj)
-    names = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
-    names = (names | {bone for leg in figure.legs for bone in leg.bones}) - set(figure.bones.carriers)
-    skeleton = skeleton.only(map(skeleton.index, names))
-    some = np.unique(np.linspace(0, len(reading.frames) - 1, TRIAL_FRAMES).astype(int))
-    before = read_motion(obj, skeleton, reading.frames[some], rate=1)
-    wanted = forward_kinematics(replace(before, placement=result.body.placement[some]))
-    with _scratch_action(obj, keys.bones.skeleton.names):
-        _write(obj, reading, keys)
-        homes.settle(obj)
-        shown = forward_kinematics(read_motion(obj, skeleton, reading.frames[some], rate=1))
-    turned = (column_lengths(shown.axes - wanted.axes) / column_lengths(wanted.axes)).max(axis=-1)
-    errors = np.maximum(length(shown.heads - wanted.heads) / figure.leg, turned / 10).max(axis=0)
-    for name, error in zip(skeleton.names, errors, strict=True):
-        if name in names and error > MOST_ERROR:
-            raise RigError(f'Constraints, drivers or the NLA would take "{name}" off its place: {BAKE}')
-
-
-@contextmanager
-def _scratch_action(obj: Object, bones: tuple[str, ...]) -> Iterator[None]:
-    """Plays a copy of the action for a while, and leaves no channel where that put it."""
-    owners: list[Any] = [obj, *(pose_bones(obj)[name] for name in bones)]
-    action, values = Curves(obj).action, [remembered(owner).values for owner in owners]
-    home = homes.home_values(obj)
-    scratch: Any = action.copy()
-    assign(obj, scratch)
-    try:
-        yield
-    finally:
-        assign(obj, action)
-        bpy.data.actions.remove(scratch)
-        for owner, channels in zip(owners, values, strict=True):
-            for name, value in channels.items():
-                setattr(owner, name, value)
-        homes.go_home(obj, home)
-        go_to(current_scene().frame_float)

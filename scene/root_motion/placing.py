@@ -8,6 +8,7 @@ from bpy.types import FCurve, Object
 from ...solvers import rotations
 from ...solvers.errors import RigError
 from ...solvers.kinematics import decompose
+from ...solvers.root_motion.figure import MOST_SHEAR
 from ...solvers.root_motion.travel import levelled
 from ...solvers.vectors import Floats, column_lengths
 from ..channels import from_quaternions, read_channel, read_rotations, rotation_property, to_quaternions
@@ -17,7 +18,6 @@ from .homes import home_values
 
 GROUP = "Object Transforms"
 SAME = 1e-6  # As a share of a matrix's largest number.
-MOST_SHEAR = 1e-4
 
 
 @dataclass(frozen=True, eq=False)

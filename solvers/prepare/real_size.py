@@ -13,22 +13,29 @@ SAME_SIZE = 1e-5
 
 
 class Sizing(NamedTuple):
-    """`unit` is the one that the figure was taken to be in, if any."""
+    """The `factor` gives legs of `leg` metres. `unit` is the one that the figure was taken to be in."""
 
     factor: float
+    leg: float
     unit: str | None = None
 
 
 def real_size(leg: float, object_scale: float, scene_unit: float, stated: float = 0) -> Sizing:
     """`leg` and the `stated` one, unless that is 0, are in the world's units, each `scene_unit` metres."""
     metres = leg * scene_unit
-    if stated:
-        return Sizing(stated / leg if abs(stated / leg - 1) > SAME_SIZE else 1)
+    wanted, unit = (stated * scene_unit, None) if stated else _likeliest(metres, leg / object_scale, leg)
+    return Sizing(wanted / metres if abs(wanted / metres - 1) > SAME_SIZE else 1, wanted, unit)
+
+
+def _likeliest(metres: float, in_bones: float, in_world: float) -> tuple[float, str | None]:
+    """The real length in metres of a leg that measures so much, and the unit that explains it."""
     if PLAUSIBLE_LEGS[0] <= metres <= PLAUSIBLE_LEGS[1]:
-        return Sizing(1)
+        return metres, None
     # The bones' own numbers come from the file. An importer or the user may have scaled the object since.
-    for number in (leg / object_scale, leg):
+    for number in (in_bones, in_world):
         unit = min(UNITS, key=lambda name: abs(log(number * UNITS[name] / HUMAN_LEG)))
         if GROWN_LEGS[0] <= number * UNITS[unit] <= GROWN_LEGS[1]:
-            return Sizing(number * UNITS[unit] / metres, unit)
-    return Sizing(HUMAN_LEG / metres)
+            return number * UNITS[unit], unit
+    if PLAUSIBLE_LEGS[0] <= (small := in_bones * UNITS["centimetres"]) <= PLAUSIBLE_LEGS[1]:
+        return small, "centimetres"  # A child or an animal, in the commonest unit.
+    return HUMAN_LEG, None

@@ -1,4 +1,4 @@
-"""A motion at another rate: without aliasing, without smeared cuts, and with its planted feet kept."""
+"""A motion at another rate: without aliasing, and without smeared cuts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,13 @@ import numpy as np
 from scipy import ndimage, signal
 
 from .. import rotations, signals
-from ..contacts import Contacts
 from ..errors import ClipError
-from ..kinematics import decompose, forward_kinematics, posed
-from ..limb import Limb
-from ..limb_ik import Goal, reach
+from ..kinematics import decompose
 from ..motion import Motion
-from ..vectors import Flags, Floats, compose, dot, unit, zeros
+from ..vectors import Floats, compose, dot, unit, zeros
 
 SAME_RATE = 2e-4  # A file's rounded 120.005 Hz is 120, but 29.97 is not 30.
 CUTOFF, FILTER_REACH, KAISER_BETA = 0.38, 6, 5.0  # Cycles to a new frame, and new frames on each side.
-RELEASE_SECONDS = 0.03
 SAME_POSE = 0.002  # radians
 FEWEST_POSES, MOST_POSES = 2, 1_000_000
 
@@ -79,9 +75,17 @@ def resampled_turns(turns: Floats, timing: Timing, filtered: bool = True) -> Flo
     return unit(resampled(turns, timing, filtered))
 
 
+def resampled_axes(axes: Floats, timing: Timing, filtered: bool = True) -> Floats:
+    """(poses, 3, 3) from (frames, 3, 3). A shear is kept as it is, relative to the turn."""
+    turns, _ = decompose(axes)
+    shapes = compose(rotations.to_matrix(rotations.conjugate(turns)), axes)
+    turned = rotations.to_matrix(resampled_turns(turns, timing, filtered))
+    return compose(turned, resampled(shapes, timing, filtered))
+
+
 def resampled_motion(motion: Motion, timing: Timing) -> Motion:
     placement = np.array(resampled(motion.placement, timing), order="F")
-    placement[:, :3, :3] = _resampled_axes(motion.placement[:, :3, :3], timing, filtered=True)
+    placement[:, :3, :3] = resampled_axes(motion.placement[:, :3, :3], timing)
     return replace(
         motion,
         rate=timing.rate,
@@ -90,46 +94,6 @@ def resampled_motion(motion: Motion, timing: Timing) -> Motion:
         scales=resampled(motion.scales, timing),
         placement=placement,
     )
-
-
-def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:
-    """A point is planted where it was on the old frames on both sides. Two plants never become one."""
-    before, after = (side(timing.places.round(4)).astype(int) for side in (np.floor, np.ceil))
-    planted = contacts.planted[before] & contacts.planted[after]
-    for limb in dict.fromkeys(point.limb for point in contacts.points):
-        is_down, own = contacts.of(limb), [point.limb == limb for point in contacts.points]
-        lifts = np.cumsum(~is_down)
-        has_hopped = planted[:-1, own].any(axis=1) & (lifts[before[1:]] > lifts[after[:-1]])
-        planted[1:] &= ~np.outer(has_hopped, own)
-    return Contacts(contacts.points, planted)
-
-
-def with_feet_kept(
-    new: Motion, old: Motion, legs: Sequence[Limb], contacts: Contacts, timing: Timing
-) -> Motion:
-    """`new`, with planted feet just where `old` has them. `contacts` are on the new frames.
-
-    Filtering each joint on its own lets a foot creep, since only their sum was still.
-    """
-    was, now, goals = forward_kinematics(old), forward_kinematics(new), {}
-    toes: dict[int, Floats] = {}
-    for leg in legs:
-        if (planted := contacts.of(leg.name)).any():
-            ends = [old.skeleton.index(name) for name in leg.bones[2:]]
-            axes = [
-                _eased_axes(now.axes[:, end], _resampled_axes(was.axes[:, end], timing), planted, timing)
-                for end in ends
-            ]
-            ankles = now.heads[:, ends[0]]
-            misses = resampled(was.heads[:, ends[0]], timing, filtered=False) - ankles
-            goals[leg] = Goal(ankles + _eased(misses, planted, timing), axes[0])
-            toes |= dict(zip(ends[1:], axes[1:], strict=True))
-    if not goals:
-        return new
-    kept = posed(reach(new, goals), axes=toes)
-    if timing.repeats:
-        kept = replace(kept, rotations=np.concatenate([kept.rotations[:-1], kept.rotations[:1]]))
-    return kept
 
 
 def _resampled_shot(values: Floats, places: Floats, timing: Timing, filtered: bool) -> Floats:
@@ -153,21 +117,3 @@ def _padded(values: Floats, margin: int, repeats: bool) -> Floats:
         return np.asarray(np.pad(values, widths, mode="reflect", reflect_type="odd"))
     laps, frames = np.divmod(np.arange(-margin, len(values) + margin), len(values) - 1)
     return np.asarray(values[frames] + np.multiply.outer(laps, values[-1] - values[0]))
-
-
-def _resampled_axes(axes: Floats, timing: Timing, filtered: bool = False) -> Floats:
-    """(poses, 3, 3) from (frames, 3, 3). A shear is kept as it is, relative to the turn."""
-    turns, _ = decompose(axes)
-    shapes = compose(rotations.to_matrix(rotations.conjugate(turns)), axes)
-    turned = rotations.to_matrix(resampled_turns(turns, timing, filtered))
-    return compose(turned, resampled(shapes, timing, filtered))
-
-
-def _eased(corrections: Floats, planted: Flags, timing: Timing) -> Floats:
-    return signals.bridge(corrections, planted, RELEASE_SECONDS * timing.rate)
-
-
-def _eased_axes(axes: Floats, wanted: Floats, planted: Flags, timing: Timing) -> Floats:
-    misses = rotations.multiply(decompose(wanted)[0], rotations.conjugate(decompose(axes)[0]))
-    turns = rotations.from_rotation_vector(_eased(rotations.to_rotation_vector(misses), planted, timing))
-    return compose(rotations.to_matrix(turns), axes)

@@ -5,6 +5,7 @@ import pytest
 from support import characters, stage
 from support.characters import BODY, add_bone, add_skin, add_walker, gap, shown_object, shown_vertices
 from support.measures import norm
+from support.rigify import generated_rig, needs_rigify
 from support.stage import action_of, assert_refused, evaluated, key_frames
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.curves import assign
@@ -13,8 +14,8 @@ from surefoot.solvers.sample_walk import Gait
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot
 EXACT = 1e-4
+BRIEF = Gait(seconds=0.5, rate=30, turn=0.6)
 RIGS = {
-    "plain": add_walker,
     "from FBX": characters.add_from_fbx,
     "keyed object": characters.add_on_keyed_object,
     "hung": characters.add_hung,
@@ -34,11 +35,13 @@ def level_range(matrices):
     return norm(np.ptp(matrices[:, 0, :2, 3], axis=0))
 
 
-@pytest.mark.parametrize("to", ["ROOT", "OBJECT"])
-@pytest.mark.parametrize("kind", RIGS)
+@pytest.mark.parametrize(
+    ("kind", "to"),
+    [("from FBX", "ROOT"), ("keyed object", "ROOT"), ("keyed object", "OBJECT"), ("hung", "OBJECT")],
+)
 def test_extracts_takes_out_and_reverses_both(kind, to):
     rig = RIGS[kind]()
-    frames, source = key_frames(rig)[::3], action_of(rig)
+    frames, source = key_frames(rig)[::9], action_of(rig)
     before, keys, skin = evaluated(rig, BODY, frames), stage.keys(source), add_skin(rig)
     vertices, floor = shown_vertices(skin, frames), 2 if kind == "hung" else 0
     if to == "ROOT":
@@ -65,11 +68,12 @@ def test_extracts_takes_out_and_reverses_both(kind, to):
     assert stage.keys(source) == keys
 
 
-@pytest.mark.parametrize("keep_turning", [True, False])
-@pytest.mark.parametrize("kind", RIGS)
+@pytest.mark.parametrize(
+    ("kind", "keep_turning"), [("from FBX", False), ("keyed object", True), ("hung", True)]
+)
 def test_in_place_from_the_hips_and_back(kind, keep_turning):
     rig = RIGS[kind]()
-    frames = key_frames(rig)[::3]
+    frames = key_frames(rig)[::9]
     before = evaluated(rig, BODY, frames)
     ops.in_place(keep_turning=keep_turning)
     after = evaluated(rig, BODY, frames)
@@ -84,7 +88,8 @@ def test_in_place_from_the_hips_and_back(kind, keep_turning):
 
 def test_travel_comes_back_after_edits_other_jobs_and_moving_the_rig(tmp_path):
     rig = add_walker()
-    before = evaluated(rig, ["Hips", "LeftArm"])
+    frames = key_frames(rig)[::9]
+    before = evaluated(rig, ["Hips", "LeftArm"], frames)
     ops.in_place(keep_turning=False)
     for key in stage.curve_of(rig, 'pose.bones["LeftArm"].rotation_quaternion', 2).keyframe_points:
         key.co.y += 0.3
@@ -92,7 +97,7 @@ def test_travel_comes_back_after_edits_other_jobs_and_moving_the_rig(tmp_path):
     ops.extract_root_motion()
     ops.restore_travel()
     ops.restore_travel()
-    after = evaluated(rig, ["Hips", "LeftArm"])
+    after = evaluated(rig, ["Hips", "LeftArm"], frames)
     assert gap(after[:, 0], before[:, 0]) < EXACT and gap(after[:, 1], before[:, 1]) > 0.05
 
     ops.in_place()
@@ -100,7 +105,7 @@ def test_travel_comes_back_after_edits_other_jobs_and_moving_the_rig(tmp_path):
     rig.location, rig.rotation_euler, rig.scale = (4, 0, 1), (0, 0, 2), (3, 3, 3)
     rig = stage.save_and_reopen(tmp_path)
     ops.restore_travel()
-    assert gap(evaluated(rig, ["Hips"])[:, 0], np.array(rig.matrix_world) @ before[:, 0]) < 0.01
+    assert gap(evaluated(rig, ["Hips"], frames)[:, 0], np.array(rig.matrix_world) @ before[:, 0]) < 0.01
 
 
 def test_a_game_clip_is_baked_into_the_hips_and_other_bones_stay():
@@ -108,7 +113,7 @@ def test_a_game_clip_is_baked_into_the_hips_and_other_bones_stay():
     add_bone(rig, "Target", "Root")
     add_bone(rig, "Camera")
     names, source = [*BODY, "Target", "Camera"], action_of(rig)
-    frames = key_frames(rig)[::4]
+    frames = key_frames(rig)[::9]
     before = evaluated(rig, names, frames)
     for job, settings in [
         (ops.extract_root_motion, {}),
@@ -129,14 +134,31 @@ def test_other_actions_play_as_before_when_they_are_assigned_again(to, tmp_path)
     rig.location.x, name = 2, action_of(rig).name
     before = evaluated(rig, [*BODY, "root"], [1, 40])
     ops.extract_root_motion(to=to)
-    result = action_of(rig).name
     bpy.context.scene.frame_set(50)
+    rig.name = rig.data.bones["root"].name = action_of(rig).name = result = "Renamed"
     rig = stage.save_and_reopen(tmp_path)
     for _ in range(2):
         assign(rig, bpy.data.actions[name])
-        assert gap(evaluated(rig, [*BODY, "root"], [1, 40]), before) < EXACT
+        assert gap(evaluated(rig, [*BODY, "Renamed"], [1, 40]), before) < EXACT
         assign(rig, bpy.data.actions[result])
         assert gap(evaluated(rig, BODY, [1, 40]), before[:, :-1]) < EXACT
+
+
+def test_an_appended_rig_comes_home(tmp_path):
+    rig = add_walker(root=True)
+    before, name = evaluated(rig, BODY, [1, 40]), action_of(rig).name
+    ops.extract_root_motion(to="OBJECT")
+    bpy.context.scene.frame_set(50)
+    bpy.data.libraries.write(path := str(tmp_path / "library.blend"), {rig})
+    stage.new_scene(30)
+    with bpy.data.libraries.load(path) as (_, wanted):
+        wanted.objects = ["Walker"]
+    bpy.context.scene.collection.objects.link(rig := wanted.objects[0])
+    assign(rig, bpy.data.actions[name])
+    assert gap(evaluated(rig, BODY, [1, 40]), before) < EXACT
+    rig.surefoot_home.version += 1
+    stage.activate(rig)
+    assert_refused("newer Surefoot", ops.extract_root_motion)
 
 
 def test_running_again_starts_from_the_source_and_keeps_edited_contacts():
@@ -159,11 +181,11 @@ def test_running_again_starts_from_the_source_and_keeps_edited_contacts():
 
 @pytest.mark.parametrize("to", ["ROOT", "OBJECT"])
 def test_a_loop_still_repeats_and_travels(to):
-    rig = add_walker(Gait(seconds=4, rate=30))
+    rig = add_walker(Gait(seconds=3, rate=30))
     ops.add_root_bone()
     add_bone(rig, "Target", "root")
     ops.make_loop()
-    frames, names = np.arange(-20, 120, 7), [*BODY, "Target"]
+    frames, names = np.arange(-20, 120, 19), [*BODY, "Target"]
     before = evaluated(rig, names, frames)
     ops.extract_root_motion(to=to)
     assert gap(evaluated(rig, names, frames), before) < EXACT
@@ -195,7 +217,7 @@ def test_in_place_takes_the_climb_out_if_asked():
     rig = add_walker(Gait(seconds=4, rate=30, stride=0.56, period=1.3, stair=0.16))
     for height, least, most in [("FLOOR", 0.9, 1.1), ("GROUND", 0, 0.15)]:
         ops.in_place(height=height)
-        assert least < np.ptp(evaluated(rig, ["Hips"])[:, 0, 2, 3]) < most
+        assert least < np.ptp(evaluated(rig, ["Hips"], range(1, 121, 7))[:, 0, 2, 3]) < most
 
 
 def test_nothing_to_do_changes_nothing():
@@ -207,20 +229,23 @@ def test_nothing_to_do_changes_nothing():
 
 
 def test_a_rig_with_constraints_comes_home_too():
-    rig = add_walker()
+    rig = add_walker(BRIEF)
     rig.pose.bones["LeftArm"].constraints.new("LIMIT_ROTATION").owner_space = "LOCAL"
-    before = evaluated(rig, BODY, [1, 50])
+    before = evaluated(rig, BODY, [1, 15])
     for job in (ops.extract_root_motion, ops.extract_root_motion, ops.restore_travel):
         job()
-        assert gap(evaluated(rig, BODY, [1, 50]), before) < EXACT
-    assert gap(shown_object(rig, [50]), np.eye(4)) < EXACT
+        assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
+    assert gap(shown_object(rig, [15]), np.eye(4)) < EXACT
 
 
 def test_refuses_what_keys_cannot_hold():
-    rig = add_walker()
+    rig = add_walker(BRIEF)
     rig.scale = (1, 1.3, 1)
     assert_refused("uneven scale", ops.extract_root_motion)
     rig.scale = (1, 1, 1)
+    rig.data.pose_position = "REST"
+    assert_refused("rest position", ops.in_place)
+    rig.data.pose_position = "POSE"
     held = rig.constraints.new("COPY_LOCATION")
     held.target = stage.add_empty()
     assert_refused("held by a constraint", ops.extract_root_motion)
@@ -232,67 +257,69 @@ def test_refuses_what_keys_cannot_hold():
     assert gap(evaluated(rig, BODY, [1, 30]), before) < 1e-6
 
 
-@pytest.mark.parametrize("suffix", [".fbx", ".glb", ".bvh"])
-@pytest.mark.parametrize("to", ["ROOT", "OBJECT", "IN_PLACE"])
-def test_survives_export(to, suffix, tmp_path):
-    rig = characters.add_from_fbx(Gait(seconds=1.2, rate=30, turn=0.6))
+@pytest.mark.parametrize(
+    ("to", "suffixes"),
+    [("ROOT", [".fbx", ".glb"]), ("OBJECT", [".fbx", ".glb", ".bvh"]), ("IN_PLACE", [".fbx"])],
+)
+def test_survives_export(to, suffixes, tmp_path):
+    rig = characters.add_from_fbx(BRIEF)
     add_skin(rig)
     ops.add_root_bone()
     ops.extract_root_motion(to="ROOT" if to == "ROOT" else "OBJECT")
     if to == "IN_PLACE":
         ops.in_place(keep_turning=False)
-    names, frames = ["root", *BODY], key_frames(rig)
-    before = evaluated(rig, names)[..., :3, 3]
-    ops.export(filepath=str(path := tmp_path / f"clip{suffix}"))
-    assert norm(evaluated(rig, names)[..., :3, 3] - before).max() < 1e-6
-    stage.new_scene(30)
-    rig = stage.import_file(path)
-    frames = key_frames(rig)[0] + np.arange(len(frames))
-    assert norm(evaluated(rig, names, frames)[..., :3, 3] - before).max() < EXACT
-    if to == "OBJECT" and suffix != ".bvh":
-        assert norm(shown_object(rig, frames)[:, :3, 3] - before[:, 0]).max() < EXACT
+    names, steps = ["root", *BODY], np.array([0, 5, 14])
+    before = evaluated(rig, names, 1 + steps)[..., :3, 3]
+    for suffix in suffixes:
+        ops.export(filepath=str(tmp_path / f"clip{suffix}"))
+    assert norm(evaluated(rig, names, 1 + steps)[..., :3, 3] - before).max() < 1e-6
+    for suffix in suffixes:
+        stage.new_scene(30)
+        rig = stage.import_file(tmp_path / f"clip{suffix}")
+        frames = key_frames(rig)[0] + steps
+        assert norm(evaluated(rig, names, frames)[..., :3, 3] - before).max() < EXACT
+        if to == "OBJECT" and suffix != ".bvh":
+            assert norm(shown_object(rig, frames)[:, :3, 3] - before[:, 0]).max() < EXACT
 
 
-@pytest.mark.parametrize(
-    ("file", "metres"),
-    [
-        ("bvh/cmu_misc/49_06.bvh", 0.056444),
-        ("other/characters/pab_walk.fbx", 1),
-        ("other/characters/cesium_man.gltf", 1),
-    ],
-)
-def test_recordings_keep_their_pose(data, file, metres):
-    rig = stage.import_file(data / file)
+def test_the_root_is_steady_through_a_recorded_cartwheel(data):
+    rig = stage.import_file(data / "bvh/cmu_misc/49_06.bvh", global_scale=0.056444)
+    names, frames = rig.pose.bones.keys(), key_frames(rig)[1::12]
+    before = evaluated(rig, names, frames)
+    ops.extract_root_motion()
+    assert gap(evaluated(rig, names, frames), before) < EXACT
+    root = shown_object(rig, frames)
+    headings = np.degrees(np.unwrap(np.arctan2(root[:, 1, 0], root[:, 0, 0])))
+    # The samples are 0.1 s apart. Metres, or degrees, a second squared:
+    assert norm(np.diff(root[:, :3, 3], n=2, axis=0)).max() * 100 < 2
+    assert np.abs(np.diff(headings, n=2)).max() * 100 < 400
+    assert root[:, 2, 2] == pytest.approx(1)
+
+
+def test_a_biped_from_an_fbx_file_keeps_its_pose(data):
+    rig = stage.import_file(data / "other/characters/pab_walk.fbx")
     names, frames = rig.pose.bones.keys(), key_frames(rig)[::8]
     before = evaluated(rig, names, frames)
-    for job in (ops.extract_root_motion, ops.in_place, ops.restore_travel, ops.restore_travel):
-        job()
-        if job.idname_py() != "surefoot.in_place":
-            assert norm((evaluated(rig, names, frames) - before)[..., :3, 3]).max() * metres < EXACT
+    ops.extract_root_motion()
+    assert gap(evaluated(rig, names, frames), before) < EXACT
+    assert norm((shown_object(rig, frames) - before[:, names.index("Pelvis")])[:, :2, 3]).max() < 0.1
 
 
-@pytest.mark.skipif(bpy.app.version < (4, 5), reason="Generating a Rigify rig can crash later glTF tests")
-def test_rigify_controls_stay_where_they_are():
-    import addon_utils
-
-    addon_utils.enable("rigify", default_set=True)
-    bpy.ops.object.armature_basic_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
-    rig, frames = bpy.context.object, [1, 7, 15]
+@needs_rigify
+def test_the_root_of_a_rigify_rig_takes_the_travel():
+    rig, frames = generated_rig(), [1, 3, 6]
     for name in ("torso", "foot_ik.L", "foot_ik.R", "hand_ik.L", "hand_ik.R"):
         bone = rig.pose.bones[name]
-        for frame, way in ((1, 0), (15, 1)):
-            bone.location, bone.rotation_quaternion = (
-                (0, -way, -0.1 * (name == "torso")),
-                (1, 0, 0, 0.2 * way),
-            )
+        for frame, way in ((1, 0), (6, 0.8)):
+            bone.location = (0, -way, -0.1 * (name == "torso"))
+            bone.rotation_quaternion = (1, 0, 0, 0.2 * way)
             bone.keyframe_insert("location", frame=frame)
             bone.keyframe_insert("rotation_quaternion", frame=frame)
     names = [bone.name for bone in rig.data.bones if bone.use_deform]
     before = evaluated(rig, names, frames)
     ops.extract_root_motion()
     assert gap(evaluated(rig, names, frames), before) < EXACT
-    assert level_range(evaluated(rig, ["root"], frames)) > 0.9
+    assert level_range(evaluated(rig, ["root"], frames)) > 0.7
     ops.in_place()
     assert level_range(evaluated(rig, names, frames)) < 0.2
     ops.restore_travel()

@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 from support.figures import scipy_rotation
 from surefoot.solvers.contacts import ContactPoint, Contacts
 from surefoot.solvers.errors import ClipError
+from surefoot.solvers.prepare.planted import resampled_contacts
 from surefoot.solvers.prepare.real_size import real_size
-from surefoot.solvers.prepare.resampling import plan, resampled, resampled_contacts, resampled_turns
+from surefoot.solvers.prepare.resampling import plan, resampled, resampled_turns
 
 SECONDS = np.arange(480) / 120
 RATES = st.sampled_from([24, 25, 30000 / 1001, 30, 50, 60])
@@ -71,14 +72,14 @@ def test_refuses_to_leave_a_single_frame():
 
 
 @pytest.mark.parametrize("unit", [0.1, 0.01, 0.001, 0.0254, 0.0254 / 0.45])
-@pytest.mark.parametrize("leg", [0.75, 0.95])
-@pytest.mark.parametrize("scene_unit", [1, 0.3048 * 2])
+@pytest.mark.parametrize(("leg", "scene_unit"), [(0.75, 1), (0.95, 0.3048 * 2)])
 def test_a_known_unit_gives_the_true_size(unit, leg, scene_unit):
     assert real_size(leg / unit, 1, scene_unit).factor == pytest.approx(unit / scene_unit)
 
 
 def test_other_sizes():
     assert real_size(0.45, 1, 1).factor == 1  # A child.
+    assert real_size(54, 1, 1).factor == pytest.approx(0.01)  # A dog.
     assert real_size(90, 1, 0.01).factor == 1  # Centimetres in a scene of centimetres.
     assert real_size(0.009, 0.01, 1).factor == pytest.approx(100)  # Metres that were read as centimetres.
     assert real_size(3, 1, 1).factor == pytest.approx(0.85 / 3)

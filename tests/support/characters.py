@@ -1,6 +1,7 @@
 """Walking characters as games have them: with roots, IK targets and skins, turned, scaled and parented."""
 
 from dataclasses import replace
+from functools import cache
 
 import bpy
 import numpy as np
@@ -8,6 +9,8 @@ from mathutils import Vector
 
 from support import stage
 from support.figures import rebuilt
+from support.rigify import generated_rig
+from surefoot.scene.armature import create_armature
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import assign
 from surefoot.scene.writing import write_motion, write_placement
@@ -15,26 +18,35 @@ from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
+walk_of = cache(lambda gait: sample_walk(gait)[0])
 BEND = Gait(seconds=2.2, rate=30, turn=0.6)
-BODY = list(sample_walk(BEND)[0].skeleton.names)
+BODY = list(walk_of(BEND).skeleton.names)
+
+
+def add_lean(name, motion, rotation_mode="QUATERNION"):
+    """With curves only for the channels that move, as from a BVH file."""
+    rig = create_armature(name, motion.skeleton)
+    for bone in rig.pose.bones:
+        bone.rotation_mode = rotation_mode
+    assign(rig, bpy.data.actions.new(name))
+    rest = Motion.at_rest(motion.skeleton, len(motion), motion.rate)
+    write_motion(rig, motion, np.arange(1.0, len(motion) + 1), read_as=rest)
+    return rig
 
 
 def add_walker(gait=BEND, rotation_mode="QUATERNION", root=False):
     """With a `root`, that is the bone which travels."""
-    motion, _ = sample_walk(gait)
+    motion = walk_of(gait)
     if root:
         motion = rebuilt(motion, insert=[("Root", None, "Hips", 0)])
-    return add_animated_armature("Walker", motion, rotation_mode)
+    return add_lean("Walker", motion, rotation_mode)
 
 
 def add_from_fbx(gait=BEND):
     """As Mixamo's arrive: Y up and in centimetres, on an object that is turned and scaled to 0.01."""
-    motion, _ = sample_walk(gait)
-    old, pose, to_y_up = (
-        motion.skeleton,
-        forward_kinematics(motion),
-        np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]),
-    )
+    motion = walk_of(gait)
+    old, pose = motion.skeleton, forward_kinematics(motion)
+    to_y_up = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
     skeleton = replace(
         old,
         rest_heads=100 * old.rest_heads @ to_y_up.T,
@@ -52,19 +64,15 @@ def add_from_fbx(gait=BEND):
 
 def add_on_keyed_object(gait=BEND):
     """As a Biped's arrive: the object is at the hips, and has their travel and their sway."""
-    motion, _ = sample_walk(gait)
-    hips, rest = forward_kinematics(motion).heads[:, 0], motion.skeleton.rest_heads
-    rig = add_animated_armature(
-        "Walker", replace(motion, skeleton=replace(motion.skeleton, rest_heads=rest - rest[0]))
-    )
+    motion = walk_of(gait)
+    pose, rest = forward_kinematics(motion), motion.skeleton.rest_heads
+    hips, skeleton = pose.heads[:, 0], replace(motion.skeleton, rest_heads=rest - rest[0])
     placement, lean = np.tile(np.eye(4), (len(motion), 1, 1)), 0.05 * np.cos(6 * motion.seconds)
     placement[:, 1:3, 1:3] = np.moveaxis([[np.cos(lean), -np.sin(lean)], [np.sin(lean), np.cos(lean)]], -1, 0)
     placement[:, :3, 3] = hips
-    pose, frames = forward_kinematics(motion), stage.key_frames(rig)
-    local = replace(motion, skeleton=replace(motion.skeleton, rest_heads=rest - rest[0]), placement=placement)
-    assign(rig, bpy.data.actions.new("Biped"))
-    write_motion(rig, posed(local, {0: hips}, {0: pose.axes[:, 0]}), frames)
-    write_placement(rig, placement, frames)
+    local = replace(motion, skeleton=skeleton, placement=placement)
+    rig = add_lean("Biped", posed(local, {0: hips}, {0: pose.axes[:, 0]}))
+    write_placement(rig, placement, stage.key_frames(rig))
     return rig
 
 
@@ -74,6 +82,14 @@ def add_hung(gait=BEND):
     parent.location, parent.rotation_euler, parent.scale = (3, 1, 2), (0, 0, 1), (2, 2, 2)
     rig.parent, rig.rotation_mode, rig.location, rig.scale = parent, "QUATERNION", (1, 0, 0), (0.5,) * 3
     rig.delta_location, rig.delta_rotation_quaternion = (0, 1, 0), (0.8, 0, 0, 0.6)
+    return rig
+
+
+def add_on_rigify(gait=BEND):
+    """The walk on the controls of a generated rig."""
+    source, rig = add_walker(gait), generated_rig()
+    bpy.ops.surefoot.retarget(source=source.name)
+    bpy.data.objects.remove(source)
     return rig
 
 
@@ -118,9 +134,11 @@ def shown_vertices(skin, frames):
 
 def shown_object(obj, frames):
     """(frames, 4, 4) in the world."""
-    return np.array(
-        [(bpy.context.scene.frame_set(int(frame)), np.array(obj.matrix_world))[1] for frame in frames]
-    )
+    shown = []
+    for frame in frames:
+        bpy.context.scene.frame_set(int(frame))
+        shown.append(np.array(obj.matrix_world))
+    return np.array(shown)
 
 
 def gap(first, second):

@@ -1,0 +1,47 @@
+"""Checks new keys on a rig with constraints or drivers. What those make of them, only Blender can tell."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.errors import RigError
+from ...solvers.root_motion.figure import Figure
+from ...solvers.vectors import Floats, column_lengths, length
+from ..armature import armature_of
+from ..context import current_scene, go_to
+from ..curves import Curves, assign
+from ..influences import BAKE
+from ..sampling import sample_pose
+from . import homes
+
+TRIAL_FRAMES = 16
+MOST_SHIFT, MOST_TURN = 1e-3, 1e-2  # Leg lengths, radians. Blender's IK solver is no more exact.
+
+
+def try_out(obj: Object, frames: Floats, result: Figure, write: Callable[[], None]) -> None:
+    """Raises unless the keys that `write` makes give the present pose, placed as the result's body is."""
+    skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
+    names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
+    some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
+    wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
+    action = Curves(obj).action
+    with homes.kept_channels(obj), ExitStack() as cleanup:
+        copy: Any = action.copy()
+        cleanup.callback(bpy.data.actions.remove, copy)
+        cleanup.callback(assign, obj, action)
+        assign(obj, copy)
+        write()
+        homes.settle(obj)
+        shown = sample_pose(obj, names, frames[some])
+    go_to(current_scene().frame_float)
+
+    errors = (shown.placement[:, None] @ shown.matrices - wanted)[..., :3, :]
+    turns = (column_lengths(errors[..., :3]) / column_lengths(wanted[..., :3, :3])).max(axis=-1)
+    is_off = ((length(errors[..., 3]) > MOST_SHIFT * result.leg) | (turns > MOST_TURN)).any(axis=0)
+    if is_off.any():
+        name = names[is_off.argmax()]
+        raise RigError(f'Constraints, drivers or the NLA would take "{name}" off its place: {BAKE}')
