@@ -67,6 +67,7 @@ class SUREFOOT_OT_save_bone_map(MapOperator):
     bl_idname = "surefoot.save_bone_map"
     bl_label = "Save Bone Map"
     bl_options = set()
+    bl_property = "name"
 
     name: StringProperty(name="Name", description="A saved map of this name is replaced", maxlen=60)
 
