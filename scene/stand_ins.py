@@ -22,7 +22,7 @@ from .armature import create_armature, pose_bones
 from .context import current_scene, select_only, temporarily
 from .curves import Curves, assign, assigned_action, get_points, set_points
 from .frames import frame_step
-from .root_motion.homes import forget_home
+from .root_motion.homes import forget_homes
 from .skins import character_parts, deformers
 from .writing import write_motion, write_placement
 
@@ -42,7 +42,7 @@ def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStac
         for constraint in list(bone.constraints):
             bone.constraints.remove(constraint)
     rig.animation_data_clear()
-    forget_home(rig)
+    forget_homes(rig)
     rig.parent = None
     rig.delta_location, rig.delta_rotation_euler, rig.delta_scale = (0, 0, 0), (0, 0, 0), (1, 1, 1)
     rig.delta_rotation_quaternion = (1, 0, 0, 0)

@@ -2,111 +2,129 @@
 
 Blender leaves a channel where the last action put it. The source of root motion has no keys on the
 root or the object, so it would play from wherever the result had got to.
+
+The object and each bone keep their own homes in `surefoot_home`, so that renaming does no harm: a row
+[channel, component, value] for each. That and the object's `surefoot_root_motion` are JSON, since a
+library override can lose a collection or a property group when the file is opened again.
 """
 
-# mypy: disable-error-code="valid-type"
-
+import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringProperty
-from bpy.types import Action, Object, PoseBone, PropertyGroup, Scene
+from bpy.props import StringProperty
+from bpy.types import Action, Object, PoseBone, Scene
 
 from ..armature import pose_bones
 from ..channels import is_transform, remembered
-from ..curves import Curves, assigned_action, plays
-from ..stored import FORMAT_VERSION, StillChannel, check_format, record_of
+from ..curves import Curves, assigned_action, plays, slot_of
+from ..stored import FORMAT_VERSION, check_format, record_of
 
 EXTRACT, IN_PLACE, RESTORE = JOBS = ("extract_root_motion", "in_place", "restore_travel")
-OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+PROPERTIES = ((Object, "surefoot_root_motion"), (Object, "surefoot_home"), (PoseBone, "surefoot_home"))
 Channel = tuple[str, int]  # A data path from the object, and a component.
 
 
-class HomeRecord(PropertyGroup):
-    """`surefoot_home`: the values that channels had before root motion took them over.
+class _State(NamedTuple):
+    """The name of the action that was last seen playing, and whether any homes are noted."""
 
-    A bone carries its own, so that renaming it does no harm. The object's also has the format's
-    version, and the name of the action that was last seen playing.
-    """
-
-    version: IntProperty(override=OVERRIDABLE)
-    action: StringProperty(override=OVERRIDABLE)
-    channels: CollectionProperty(type=StillChannel, override={*OVERRIDABLE, "USE_INSERTION"})
+    version: int = FORMAT_VERSION
+    action: str = ""
+    is_away: bool = False
 
 
 def home_values(obj: Object) -> dict[Channel, float]:
+    """What channels had before root motion took them over."""
     return {
-        (owner.path_from_id(channel.name), channel.index): channel.value
-        for owner in _with_homes(obj)
-        for channel in _record(owner).channels
+        (owner.path_from_id(name), index): value
+        for owner in _owners(obj).values()
+        for name, index, value in json.loads(owner.surefoot_home or "[]")
     }
 
 
-def forget_home(obj: Object) -> None:
-    for owner in _with_homes(obj):
-        _record(owner).channels.clear()
-        _record(owner).action = ""
+def forget_homes(obj: Object) -> None:
+    _store(obj, {})
 
 
 def settle(obj: Object) -> None:
     """Puts back what the assigned action has let go, and notes what it is about to take over."""
-    check_format(obj, _record(obj))
-    action, values = assigned_action(obj), home_values(obj)
+    check_format(obj, _state(obj))
+    action, homes = assigned_action(obj), home_values(obj)
     keyed, first = _channels(obj, action), _first_result(action)
-    for path, index in values.keys() - keyed:
-        cast(Any, obj.path_resolve(path))[index] = values[path, index]
-    forget_home(obj)
-    if action and first:
-        _record(obj).version, _record(obj).action = FORMAT_VERSION, action.name
-        _note(obj, keyed - _channels(obj, record_of(first).source), values)
+    for path, index in homes.keys() - keyed:
+        cast(Any, obj.path_resolve(path))[index] = homes[path, index]
+    taken = keyed - _channels(obj, record_of(first).source) if first else set()
+    away = homes.keys() & (keyed | _nla_channels(obj)) if homes else set()
+    _store(obj, _present_values(obj, taken) | {channel: homes[channel] for channel in away})
 
 
 @contextmanager
 def kept_channels(obj: Object) -> Iterator[None]:
     """Whatever plays in the meantime, the object and its bones get their values and their homes back."""
-    owners = _owners(obj)
-    values = [remembered(owner).values for owner in owners]
-    homes, action = home_values(obj), _record(obj).action
+    values, homes = [(owner, remembered(owner).values) for owner in _owners(obj).values()], home_values(obj)
     try:
         yield
     finally:
-        for owner, channels in zip(owners, values, strict=True):
+        for owner, channels in values:
             for name, value in channels.items():
                 setattr(owner, name, value)
-        forget_home(obj)
-        _note(obj, set(homes), homes)
-        _record(obj).action = action
+        _store(obj, homes)
 
 
-def _note(obj: Object, channels: set[Channel], known: dict[Channel, float]) -> None:
-    """A channel that is not `known` is at home now. One of a bone that is gone is passed over."""
-    owners = {"": obj} | {bone.path_from_id(): bone for bone in pose_bones(obj)}
-    for path, index in sorted(channels):
-        owner, _, name = path.rpartition(".")
-        if index < len(values := getattr(owners.get(owner), name, ())):
-            channel = _record(owners[owner]).channels.add()
-            channel.name, channel.index, channel.value = name, index, known.get((path, index), values[index])
+def _store(obj: Object, homes: dict[Channel, float]) -> None:
+    rows = defaultdict(list)
+    for (path, index), value in sorted(homes.items()):
+        owner_path, _, name = path.rpartition(".")
+        rows[owner_path].append([name, index, value])
+    for path, owner in _owners(obj).items():
+        if owner.surefoot_home != (text := json.dumps(rows[path]) if path in rows else ""):
+            owner.surefoot_home = text
+    state = _State(FORMAT_VERSION, _playing(obj), bool(homes))
+    cast(Any, obj).surefoot_root_motion = json.dumps(state._asdict())
 
 
-def _owners(obj: Object) -> list[Object | PoseBone]:
-    return [obj, *pose_bones(obj)]
+def _present_values(obj: Object, channels: set[Channel]) -> dict[Channel, float]:
+    """Of those that exist. An action may have curves for bones that the rig lacks."""
+    owners, found = _owners(obj), {}
+    for path, index in channels:
+        owner_path, _, name = path.rpartition(".")
+        if index < len(values := getattr(owners.get(owner_path), name, ())):
+            found[path, index] = values[index]
+    return found
 
 
-def _with_homes(obj: Object) -> list[Object | PoseBone]:
-    """Merely looking at a record would add it to the file."""
-    return [owner for owner in _owners(obj) if owner.is_property_set("surefoot_home")]
+def _owners(obj: Object) -> dict[str, Any]:
+    return {"": obj} | {bone.path_from_id(): bone for bone in pose_bones(obj)}
 
 
-def _record(owner: Object | PoseBone) -> Any:
-    return cast(Any, owner).surefoot_home
+def _state(obj: Object) -> _State:
+    stored = json.loads(cast(Any, obj).surefoot_root_motion or "{}")
+    return _State(**{name: stored[name] for name in _State._fields if name in stored})
 
 
-def _channels(obj: Object, action: Action | None) -> set[Channel]:
-    curves = Curves(obj, action) if action else ()
+def _playing(obj: Object) -> str:
+    return action.name if (action := assigned_action(obj)) else ""
+
+
+def _channels(obj: Object, action: Action | None, slot: str = "") -> set[Channel]:
+    curves = Curves(obj, action, slot) if action else ()
     return {(curve.data_path, curve.array_index) for curve in curves if is_transform(curve) and plays(curve)}
+
+
+def _nla_channels(obj: Object) -> set[Channel]:
+    tracks = (
+        [track for track in obj.animation_data.nla_tracks if not track.mute] if obj.animation_data else []
+    )
+    return {
+        it
+        for track in tracks
+        for strip in track.strips
+        for it in _channels(obj, strip.action, slot_of(strip))
+    }
 
 
 def _first_result(action: Action | None) -> Action | None:
@@ -121,11 +139,9 @@ def _first_result(action: Action | None) -> Action | None:
 def _needs_settling(obj: Object) -> bool:
     if not obj.is_editable or (obj.override_library and obj.override_library.is_system_override):
         return False
-    action = assigned_action(obj)
-    playing = action.name if action and _first_result(action) else ""
-    if not obj.is_property_set("surefoot_home"):
-        return bool(playing)
-    return bool(_record(obj).action != playing and _record(obj).version <= FORMAT_VERSION)
+    state = _state(obj)
+    has_changed = state.action != _playing(obj) and state.version <= FORMAT_VERSION
+    return has_changed and (state.is_away or _first_result(assigned_action(obj)) is not None)
 
 
 def _before_evaluation(scene: Scene, _depsgraph: object = None) -> None:
@@ -139,9 +155,8 @@ def _events() -> tuple[Any, ...]:
 
 
 def register() -> None:
-    bpy.utils.register_class(HomeRecord)
-    for owner in (Object, PoseBone):
-        cast(Any, owner).surefoot_home = PointerProperty(type=HomeRecord, override=OVERRIDABLE)
+    for owner, name in PROPERTIES:
+        setattr(owner, name, StringProperty(override={"LIBRARY_OVERRIDABLE"}))
     for event in _events():
         event.append(persistent(_before_evaluation))
 
@@ -149,6 +164,5 @@ def register() -> None:
 def unregister() -> None:
     for event in _events():
         event.remove(_before_evaluation)
-    for owner in (Object, PoseBone):
-        del cast(Any, owner).surefoot_home
-    bpy.utils.unregister_class(HomeRecord)
+    for owner, name in PROPERTIES:
+        delattr(owner, name)

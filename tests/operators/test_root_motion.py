@@ -156,9 +156,44 @@ def test_an_appended_rig_comes_home(tmp_path):
     bpy.context.scene.collection.objects.link(rig := wanted.objects[0])
     assign(rig, bpy.data.actions[name])
     assert gap(evaluated(rig, BODY, [1, 40]), before) < EXACT
-    rig.surefoot_home.version += 1
+    rig.surefoot_root_motion = '{"version": 2}'
     stage.activate(rig)
     assert_refused("newer Surefoot", ops.extract_root_motion)
+
+
+@pytest.mark.parametrize("to", ["ROOT", "OBJECT"])
+def test_a_library_override_comes_home(to, tmp_path):
+    rig = add_walker(BRIEF)
+    ops.add_root_bone()
+    before, name = evaluated(rig, BODY, [1, 15]), action_of(rig).name
+    bpy.data.libraries.write(path := str(tmp_path / "library.blend"), {rig})
+    stage.new_scene(30)
+    with bpy.data.libraries.load(path, link=True) as (_, wanted):
+        wanted.objects = ["Walker"]
+    scene = bpy.context.scene
+    scene.collection.objects.link(linked := wanted.objects[0])
+    stage.activate(linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True))
+    ops.extract_root_motion(to=to)
+    scene.frame_set(12)
+    rig = stage.save_and_reopen(tmp_path)
+    assign(rig, bpy.data.actions[name])
+    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
+
+
+def test_comes_home_by_way_of_the_nla_and_of_an_action_that_keys_the_object():
+    rig = add_walker(BRIEF)
+    before, source = evaluated(rig, BODY, [1, 15]), action_of(rig)
+    ops.extract_root_motion()
+    track = rig.animation_data.nla_tracks.new()
+    track.strips.new("Pushed down", 1, action_of(rig))
+    rig.animation_data.action = None
+    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
+    track.mute = True
+    for name in ("location", "rotation_euler"):
+        rig.keyframe_insert(name)
+    bpy.context.scene.frame_set(5)
+    assign(rig, source)
+    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
 
 
 def test_running_again_starts_from_the_source_and_keeps_edited_contacts():
