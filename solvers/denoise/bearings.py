@@ -73,9 +73,7 @@ class _Chain:
         return turns
 
     def _socket(self, found: Mapping[int, Floats], bone: int) -> Floats:
-        # A product with one quaternion is linear in the other, and far quicker as a matrix.
-        product = rotations.multiply(np.eye(4), self._offsets[bone])
-        return np.asarray((product.T @ found[self._parents[bone]].T).T)
+        return rotations.multiply(found[self._parents[bone]], self._offsets[bone])
 
 
 def _facing(motion: Motion) -> Floats:

@@ -16,8 +16,9 @@ OVER_NOISE = 3.3  # Times the length of the noise.
 # A spike must clear one of these bars. Each gives a quantile of the changes of step nearby, what noise
 # alone makes of that, and how many times the noise's limit and the rest of that quantile a jump must be.
 # The second is for spikes that come so close together that they raise the first.
-BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 1.5, 1.5, 25.0)
+BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 2.0, 1.5, 25.0)
 STEP_OVER_SPIKE = 2.0
+SUSPECT = 0.75  # The share of the limit from which a step is looked at.
 TREND_RADIUS, CALM_RADIUS, BRIDGE_RADIUS = 4, 7, 6
 
 
@@ -38,9 +39,13 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, difference: Differ
     noise = noise_at(length(levels), np.linspace(0, 1, len(steps)))
     limits = np.maximum(OVER_NOISE * noise, least)
     rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
-    frames, channels = places_of(length(rough) > 0.75 * limits)
-
+    frames, channels = places_of(length(rough) > SUSPECT * limits)
+    # A mean is quick, but it also picks the neighbours of a jump. The median clears them.
     trend = trend_at(steps, frames, channels)
+    size = length(steps[frames, channels] - trend)
+    is_jump = size > SUSPECT * limits[frames, channels]
+    frames, channels, trend, size = frames[is_jump], channels[is_jump], trend[is_jump], size[is_jump]
+
     around = steps[_around(frames, CALM_RADIUS, len(steps)), channels[:, None]]
     kinks, noise = np.sort(length(np.diff(around, axis=1))), noise[frames, channels]
     bars = [
@@ -50,7 +55,7 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, difference: Differ
     ]
     limit = np.min(bars, axis=0)
     sizes = np.zeros((len(steps) + LONGEST_SPIKE, steps.shape[1]), order="F")
-    size = sizes[frames, channels] = length(steps[frames, channels] - trend)
+    sizes[frames, channels] = size
     for width in range(1, LONGEST_SPIKE + 1):
         back, after = sizes[frames + width, channels], np.minimum(frames + width + 1, len(steps))
         gap = length(difference(values[frames, channels], values[after, channels]) - (width + 1) * trend)

@@ -27,7 +27,6 @@ NOISE_DOUBT = 1.7  # An estimate from n samples is off by about this over √n.
 # Noise alone often reaches the first power over many cycles, and the second for a moment.
 STEADY_CHANCE, BRIEF_CHANCE = 1.6, 4.5
 STEADY_WIDTH, BRIEF_WIDTH = 41, 5
-STEADY_SHARE = 0.5
 MOST_POWER = 1e8  # More would swamp the running sums, and spoil the samples that follow.
 
 
@@ -54,8 +53,9 @@ def noise_levels(steps: Floats) -> Floats:
 def _white_level(rough: NDArray[Any], order: int, blocks: int) -> Floats:
     """(blocks, ...): the white noise that would explain the smaller of these differences (..., samples)."""
     size = rough.shape[-1] // blocks
-    sizes = np.abs(rough[..., : size * blocks]).reshape(*rough.shape[:-1], blocks, size)
-    sizes.partition(rank := int(LOWER_SHARE * size))
+    stride = 1 if blocks == 1 else 2  # Neighbours have much in common, and half of them will do.
+    sizes = np.abs(rough[..., : size * blocks].reshape(*rough.shape[:-1], blocks, size)[..., ::stride])
+    sizes.partition(rank := int(LOWER_SHARE * sizes.shape[-1]))
     gain = np.linalg.norm(np.diff(np.eye(order + 1), n=order))
     return np.asarray(sizes[..., : rank + 1].mean(axis=-1).T / (gain * LOWER_MEAN), float)
 
@@ -96,7 +96,7 @@ def _share_of_noise(power: NDArray[Any]) -> NDArray[Any]:
     brief = ndimage.uniform_filter1d(np.minimum(power, MOST_POWER), BRIEF_WIDTH, mode="wrap")
     # Capped, so that an impact does not let the noise around it through.
     steady = ndimage.uniform_filter1d(np.minimum(brief, 2 * BRIEF_CHANCE), STEADY_WIDTH, mode="wrap")
-    motion = np.maximum(brief - BRIEF_CHANCE, 0) + STEADY_SHARE * np.maximum(steady - STEADY_CHANCE, 0)
+    motion = np.maximum(brief - BRIEF_CHANCE, 0) + np.maximum(steady - STEADY_CHANCE, 0)
     return np.asarray(1 / (1 + motion))
 
 

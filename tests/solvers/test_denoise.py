@@ -74,6 +74,13 @@ def test_spikes_go(width, frame, size, seed):
     assert degrees_between(done.motion, truth).max() < 1.5 and done.spikes == 1
 
 
+def test_spikes_that_come_close_together_go():
+    truth, spikes = hinge(80 * np.sin(6 * SECONDS)), np.zeros((480, 1, 3))
+    for offset, axis in ((0, 0), (1, 0), (5, 1)):
+        spikes[20 + offset : 460 : 70, 0, axis] = 40
+    assert degrees_between(denoised(jittered(turned(truth, spikes))), truth).max() < 5
+
+
 def test_spins_and_signs_do_no_harm():
     truth = hinge(900 * SECONDS)
     noisy = jittered(truth)

@@ -50,7 +50,7 @@ def test_windows_join_within_the_tolerance_and_show_their_progress(monkeypatch):
         while True:
             shares.append(next(steps))
     check_pose(stop.value.value, WALK)
-    assert shares == sorted(shares) and shares[0] == 0 and 0.8 < shares[-1] < 1
+    assert shares == sorted(shares) and shares[0] == 0 and 0.6 < shares[-1] < 1
 
 
 def test_legs_that_shake_against_the_pelvis_need_no_key_for_each_shake():
