@@ -9,8 +9,9 @@ from ..scene import results
 from ..scene.clip import Clip, controlled_legs, read_clip, write_clip
 from ..scene.contact_curves import read_contacts, write_contacts
 from ..scene.controls import write_limbs
+from ..scene.cycles import repeats
 from ..scene.digests import differing_curves
-from ..scene.keyed import read_keyed_clip, selected_bones
+from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
 from ..scene.rekeying import write_keyed_clip
 from ..scene.stored import record_of
 from ..solvers import denoise
@@ -66,21 +67,31 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         contacts = read_contacts(obj, edited or source, clip.frames)
 
         placement = clip.keys_placement and bones is None
-        settings = denoise.Settings(self.strength, self.span(clip.frames), bones, placement)
+        settings = denoise.Settings(self.strength, _open_span(clip, self.span(clip.frames)), bones, placement)
         done, held = denoise.denoise_clip(clip.motion, clip.legs, contacts, settings, bool(stated_rate))
 
         is_loose = clip.driven_legs and not noisy
         if done.channels or previous:
             with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
-                draft.rekeyed = write_keyed_clip(obj, clip, done.motion)
+                curves = write_keyed_clip(obj, clip, done.motion)
                 if noisy and done.channels:
                     held = _hold_by_controls(obj, noisy, contacts, settings)
                     # Some curves have now been written twice, or replaced.
-                    draft.rekeyed = differing_curves(results.assigned(obj), source)
+                    draft.rekeyed = differing_curves(curves.action, source)
+                else:
+                    draft.rekeyed, draft.keys_of = curves.written, curves.keys_of
                 if edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
                 draft.record.summary = _summary(done, held, is_loose)
         self.report({"WARNING" if done.channels and is_loose else "INFO"}, _summary(done, held, is_loose))
+
+
+def _open_span(clip: KeyedClip, span: range | None) -> range | None:
+    """The ends of a cycle are one pose, and so are left out."""
+    if not repeats(clip.curves, clip.frames):
+        return span
+    span = span or range(len(clip.frames))
+    return range(max(span.start, 1), min(span.stop, len(clip.frames) - 1))
 
 
 def _hold_by_controls(

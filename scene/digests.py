@@ -26,9 +26,13 @@ def differing_curves(result: Action, source: Action) -> list[FCurve]:
     return [*changed, *(curve for curve in old.values() if _channel(curve) in lost)]
 
 
-def rekeyed_digest(result: Action, rekeyed: Iterable[FCurve]) -> str:
+def rekeyed_digest(
+    result: Action, rekeyed: Iterable[FCurve], keys_of: Callable[[FCurve], Floats] = get_points
+) -> str:
     """What `pose_digest` gives for a fresh result, without reading the curves that were only copied."""
-    return curves_digest(rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]))
+    return curves_digest(
+        rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]), keys_of
+    )
 
 
 def action_digest(action: Action) -> str:

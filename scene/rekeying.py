@@ -14,9 +14,28 @@ from .keyed import KeyedClip
 from .writing import UNCHANGED, write_channel
 
 
-def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> list[FCurve]:
-    """Keys the channels in which `motion` differs from the clip's, and returns the curves that changed."""
-    curves, written, before = Curves(obj), [], clip.motion
+class RekeyedCurves(Curves):
+    """Those of the assigned action. It notes which are `written`, and keeps keys that it would read back."""
+
+    def __init__(self, obj: Object) -> None:
+        super().__init__(obj)
+        self.written: list[FCurve] = []
+        self._keys: dict[int, Floats] = {}
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        keys = self._keys.get(curve.as_pointer())
+        return super().keys_of(curve) if keys is None else keys
+
+    def replace_keys(self, curve: FCurve, points: Floats) -> None:
+        """By as many others (keys, 2)."""
+        set_points(curve, "co", points)
+        self._keys[curve.as_pointer()] = points.astype(np.float32)
+        self.written.append(curve)
+
+
+def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> RekeyedCurves:
+    """Keys the channels in which `motion` differs from the clip's."""
+    curves, before = RekeyedCurves(obj), clip.motion
     turned, moved, scaled = (
         (getattr(motion, name) != getattr(before, name)).any(axis=0).any(axis=-1)
         for name in ("rotations", "locations", "scales")
@@ -26,29 +45,28 @@ def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> list[FCurv
         for channel, changed in (("location", moved), ("rotation", turned), ("scale", scaled)):
             if changed[index]:
                 values = getattr(motion, channel + "s")[:, index]
-                written += _write(bone, channel, values, clip, curves)
-    written += _write_path(obj, clip, motion.placement, curves)
+                _write(bone, channel, values, clip, curves)
+    _write_path(obj, clip, motion.placement, curves)
     curves.action.update_tag()
-    return written
+    return curves
 
 
-def _write(owner: Owner, channel: str, values: Floats, clip: KeyedClip, curves: Curves) -> list[FCurve]:
+def _write(owner: Owner, channel: str, values: Floats, clip: KeyedClip, curves: RekeyedCurves) -> None:
     """With a linear key on every frame, as importers make them, only the values need to be replaced."""
     name = rotation_property(owner) if channel == "rotation" else channel
     path, recorded = owner.path_from_id(name), read_channel(owner, name, clip.curves, clip.frames)
-    dense, written = [], []
+    dense = []
     for index in range(recorded.shape[1]):
         old, new = clip.curves.playing(path, index), curves.playing(path, index)
         if not (old and new and _is_dense(old, clip)):
-            return write_channel(owner, channel, values, curves, clip.frames)
+            curves.written += write_channel(owner, channel, values, curves, clip.frames)
+            return
         dense.append(new)
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)
     for curve, column, before in zip(dense, values.T, recorded.T, strict=True):
         if (differs := np.abs(column - before) > UNCHANGED * (1 + np.abs(before))).any():
-            set_points(curve, "co", np.column_stack([clip.frames, np.where(differs, column, before)]))
-            written.append(curve)
-    return written
+            curves.replace_keys(curve, np.column_stack([clip.frames, np.where(differs, column, before)]))
 
 
 def _is_dense(curve: FCurve, clip: KeyedClip) -> bool:
@@ -56,20 +74,19 @@ def _is_dense(curve: FCurve, clip: KeyedClip) -> bool:
     return on_frames and not curve.modifiers and is_linear(curve)
 
 
-def _write_path(obj: Object, clip: KeyedClip, placement: Floats, curves: Curves) -> list[FCurve]:
+def _write_path(obj: Object, clip: KeyedClip, placement: Floats, curves: RekeyedCurves) -> None:
     """Changes the object's own keys so that it is at `placement` (frames, 4, 4). Parent and deltas stay."""
-    before, frames, written = clip.motion.placement, clip.frames, []
+    before, frames = clip.motion.placement, clip.frames
     if np.array_equal(placement, before):
-        return []
+        return
     # The change is the same in the object's own axes, whatever carries it.
     own = clip.own_transform[:, :3, :3]
     to_local = compose(own, inverse(before[:, :3, :3]))
     if (shifts := transform(to_local, (placement - before)[:, :3, 3])).any():
         locations = read_channel(obj, "location", curves, frames) + shifts
-        written += _write(obj, "location", locations, clip, curves)
+        _write(obj, "location", locations, clip, curves)
     if not np.array_equal(placement[:, :3, :3], before[:, :3, :3]):
         old, new = decompose(own)[0], decompose(compose(to_local, placement[:, :3, :3]))[0]
         change = rotations.multiply(rotations.conjugate(old), new)
         turns = rotations.multiply(read_rotations(obj, curves, frames), change)
-        written += _write(obj, "rotation", turns, clip, curves)
-    return written
+        _write(obj, "rotation", turns, clip, curves)

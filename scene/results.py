@@ -1,6 +1,6 @@
 """A job's result is a new action that remembers its source, so that the job can start again from there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve, Object
 
+from ..solvers.vectors import Floats
 from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties
-from .curves import Curves, assign, assigned_action, plays
+from .curves import Curves, assign, assigned_action, get_points, plays
 from .digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
 from .stored import FORMAT_VERSION, record_of
 
@@ -20,10 +21,14 @@ FrameRange = tuple[int, int] | None
 
 @dataclass
 class Draft:
-    """A result in the making: its `ActionRecord`, and the pose curves that the job has changed."""
+    """A result in the making: its `ActionRecord`, and the pose curves that the job has changed.
+
+    A job that still has their keys can give `keys_of`, which spares reading them back.
+    """
 
     record: Any
     rekeyed: list[FCurve] = field(default_factory=list)
+    keys_of: Callable[[FCurve], Floats] = field(default_factory=lambda: get_points)
 
 
 def assigned(obj: Object) -> Action:
@@ -121,7 +126,7 @@ def new_result(
         draft = Draft(record)
         yield draft
         _note_still_channels(obj, source, record)
-        record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed)
+        record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed, draft.keys_of)
         record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)
 
 

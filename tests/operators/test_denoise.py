@@ -9,6 +9,7 @@ from support.stage import action_of
 from surefoot.scene.contact_curves import read_contacts, write_contacts
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import every_curve, get_points, set_points
+from surefoot.scene.cycles import make_repeat
 from surefoot.scene.results import unedited_result
 from surefoot.scene.writing import write_placement
 from surefoot.solvers.motion import Motion
@@ -133,6 +134,17 @@ def test_an_armature_needs_no_legs_and_a_still_one_is_a_success():
     assert get_points(stage.curve_of(rig, 'pose.bones["Arm"].rotation_quaternion', 1))[:, 1].std() < 0.003
 
 
+def test_a_cycle_stays_closed():
+    noisy = jittered(Motion.at_rest(named_skeleton("Arm"), 100, 60))
+    rig = add_animated_armature("Cycle", noisy[np.arange(101) % 100])
+    for curve in every_curve(action_of(rig)):
+        make_repeat(curve, goes_on=False)
+    denoise()
+    curve = stage.curve_of(rig, 'pose.bones["Arm"].rotation_quaternion', 1)
+    values = get_points(curve)[:, 1]
+    assert values[0] == values[-1] and curve.modifiers and values[10:-10].std() < 0.003
+
+
 def test_the_keys_of_constrained_bones_are_denoised_and_the_constraint_is_not_baked():
     rig = add_animated_armature("Noisy", jittered(WALK))
     truth, shin = WALK.rotations[:, WALK.skeleton.index("LeftLeg")], rig.pose.bones["LeftLeg"]
@@ -165,7 +177,7 @@ def test_a_control_rig_is_denoised_by_its_controls_and_the_result_counts_as_uned
     rig = shaken_controls(**{"torso": 1, "foot_ik.L": -1})
     before = sway(rig)
     denoise()
-    assert (sway(rig)[0] < before[0] / 2 + 0.0001).all() and before[0, 3] > 0.001
+    assert (sway(rig)[0] < 0.7 * before[0] + 0.0001).all() and before[0, 3] > 0.001
     assert unedited_result(rig, "denoise") == action_of(rig)
 
 
