@@ -58,6 +58,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         summary = _summary(done, all(outcome.clip.rate_is_known for outcome in outcomes))
         summary = f"{counted(len(done), 'clip')}: {summary}" if len(clips) > 1 else summary
         has_faults = any(plant.miss for result in done for plant in result.cleanup.plants)
+        has_faults |= any(result.lies_down for result in done)
         self.report({"WARNING" if has_faults else "INFO"}, summary)
         for failure in failures:
             self.report({"WARNING"}, f"A clip was left out. {failure}")
@@ -97,6 +98,9 @@ def _summary(done: list[Retargeted], rate_is_known: bool) -> str:
         f"travel scaled by {done[0].scale:.3g}": len(done) == 1,
         f"{counted(len(plants) - missed, 'plant')} locked, worst slide {worst}": bool(plants),
         "no foot is ever planted": not plants,
+        "the source lies on its side: rotate it, or import it with another up axis": any(
+            result.lies_down for result in done
+        ),
         f"{missed} out of reach": missed > 0,
         "its last pose no longer meets its first": len(done) == 1 and done[0].cleanup.opens_loop,
         "no steps show the capture rate, so the scene's was assumed": bool(plants) and not rate_is_known,

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..contacts import Contacts
 from ..feet import Cleanup, Floor, Settings, clean_feet, detect_contacts
+from ..feet.detect import up_direction
 from ..feet.soles import fit_soles, track_feet
 from ..kinematics import moved
 from ..motion import Motion
@@ -19,11 +20,15 @@ from .transfer import Performer, transfer
 
 @dataclass(frozen=True, eq=False)
 class Retargeted:
-    """`cleanup` has the motion and its plants. `scale` is the target's leg over the source's."""
+    """`cleanup` has the motion and its plants. `scale` is the target's leg over the source's.
+
+    A source that `lies_down` all along was probably imported with the wrong axis up.
+    """
 
     cleanup: Cleanup
     contacts: Contacts
     scale: float
+    lies_down: bool
     is_cycle: bool = False
 
 
@@ -34,7 +39,7 @@ def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character:
     if cycle is None:
         return _retarget(motion, roles, contacts, character)
     done = _retarget(cycle.repeated(motion), roles, contacts and cycle.repeated_contacts(contacts), character)
-    return Retargeted(*cycle.cut_out(done.cleanup, done.contacts), done.scale, is_cycle=True)
+    return Retargeted(*cycle.cut_out(done.cleanup, done.contacts), done.scale, done.lies_down, is_cycle=True)
 
 
 def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
@@ -50,7 +55,8 @@ def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character
     )
     turned = character.turned(turns, motion.rate)
     cleanup, scale = _grounded(turned, character, feet.pelvis, feet.leg_length, contacts)
-    return Retargeted(replace(cleanup, motion=turned.including(cleanup.motion)), contacts, scale)
+    lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
+    return Retargeted(replace(cleanup, motion=turned.including(cleanup.motion)), contacts, scale, lies_down)
 
 
 def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Contacts:

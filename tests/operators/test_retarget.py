@@ -231,6 +231,12 @@ def test_a_map_file_as_people_save_it(clip, hero, encoding):
         assert_refused(message, ops.map_bones, source="Clip", preset="Ours")
 
 
+def test_a_source_with_the_wrong_axis_up_is_named(clip, hero):
+    clip.rotation_euler.x = np.pi / 2
+    ops.retarget(source="Clip")
+    assert "import it with another up axis" in action_of(hero).surefoot.summary
+
+
 def test_bad_sources(clip, hero):
     stage.add_empty()
     clip.select_set(False)
