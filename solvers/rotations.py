@@ -163,9 +163,10 @@ def from_matrix(matrices: Floats) -> Floats:
     """From rotation matrices (..., 3, 3)."""
     # Every row is a multiple of the quaternion; the one with the largest diagonal is the most exact.
     rows = _quaternion_form(matrices, 1)
+    for index, row in enumerate(rows):
+        if row[index].min(initial=4) >= 1:  # One serves all frames of most bones, which turn little.
+            return unit(join(row))
     best = np.argmax([row[index] for index, row in enumerate(rows)], axis=0)
-    if best.min() == best.max():  # As for most bones, which turn less than a quarter turn.
-        return unit(join(rows[best.min()]))
     return unit(join([np.choose(best, row) for row in rows]))  # The rows are the columns too.
 
 
