@@ -112,10 +112,10 @@ def _hold_by_controls(
 def _summary(done: denoise.Denoised, held: denoise.Held | None, is_loose: bool) -> str:
     if not done.channels:
         return "No jitter or spikes were found, so there is nothing to fix"
-    jitter = f"{math.degrees(done.jitter):.2g}° of jitter and " if done.jitter else ""
-    remarks = [
-        f"{counted(done.channels, 'channel')} denoised: {jitter}{counted(done.spikes, 'spike')} removed"
-    ]
+    removed = [f"{math.degrees(done.jitter):.2f}° of jitter"] if math.degrees(done.jitter) >= 0.005 else []
+    removed += [counted(done.spikes, "spike")] if done.spikes else []
+    figures = f": {' and '.join(removed)} removed" if removed else ""
+    remarks = [f"{counted(done.channels, 'channel')} denoised{figures}"]
     if held and held.slide_before:
         remarks.append(f"worst slide {millimetres(held.slide_before)} -> {millimetres(held.slide_after)}")
     if held and held.borrowed:

@@ -13,6 +13,7 @@ from ..kinematics import decompose
 from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import Flags, Floats, length
+from .jumps import bridged, places_of
 from .shrinkage import noise_levels
 from .tracks import Tracks, difference
 
@@ -21,29 +22,39 @@ NOISE_LEFT = 0.6  # What the first pass leaves of the noise, where it has kept s
 MOST_OVER_OWN = 1.5  # A bone is smoothed little beyond its own noise, however noisy its parents are.
 
 
-def long_bones(skeleton: Skeleton) -> Flags:
+def _long_bones(skeleton: Skeleton) -> Flags:
     """(bones,): those whose errors show most. Tails say nothing, since importers make them up."""
     parents, heads = np.array(skeleton.parents), skeleton.rest_heads
     is_far = (length(heads - heads[parents]) > LONG * skeleton.radius) & (parents >= 0)
     return np.isin(np.arange(len(skeleton)), parents[is_far])
 
 
-def steadied(
-    noisy: Motion, smooth: Motion, levels: Mapping[int, Floats], shots: list[slice], boost: float
-) -> Floats:
-    """The rotations of `smooth`, with some bones steadied. `levels` has each one's own noise (blocks, 3)."""
-    if not levels:
+def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], boost: float) -> Floats:
+    """The rotations of `smooth`, with the long bones among `turns`, its first pass, steadied."""
+    skeleton, spikes = smooth.skeleton, turns.jumps.spikes
+    are_changed = turns.are_noisy(boost) | spikes.any(axis=0)
+    places = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
+    if not (bones := turns.bones[places].tolist()):
         return smooth.rotations
-    chain = _Chain(smooth.skeleton, list(levels))
+    chain = _Chain(skeleton, bones)
     bearings, recorded = chain.bearings(smooth), chain.bearings(noisy)
+    above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
+    _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
-    most = MOST_OVER_OWN * np.stack(list(levels.values()), axis=1).max(axis=-1, keepdims=True)
-    tracks = Tracks(bearings, np.ones(len(levels), bool), levels=np.minimum(left, most))
+    most = MOST_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
+    tracks = Tracks(bearings, np.ones(len(bones), bool), levels=np.minimum(left, most))
     return chain.rotations_for(smooth, tracks.denoised(shots, boost))
 
 
+def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -> None:
+    """Two spikes may cancel, of which only one was found. `mended` (frames, bones) is where any was."""
+    places, expected = places_of(mended), bridged(bearings, mended)
+    old, new = (length(difference(expected, each[places])) for each in (recorded, bearings))
+    bearings[places] = np.where((old < new / 2)[:, None], recorded[places], bearings[places])
+
+
 class _Chain:
-    """Forward kinematics of rotations alone, and its inverse, at a fifth of the cost of whole poses."""
+    """Forward kinematics of rotations alone, and its inverse. Whole poses would cost several times as much."""
 
     def __init__(self, skeleton: Skeleton, bones: list[int]) -> None:
         self._bones, self._walk = bones, sorted({link for bone in bones for link in skeleton.lineage(bone)})

@@ -10,7 +10,7 @@ from .. import rotations
 from ..kinematics import decompose
 from ..motion import CHANNELS, Motion, concatenate
 from ..vectors import Floats, column_lengths, compose
-from .bearings import long_bones, steadied
+from .bearings import steadied
 from .settings import Settings
 from .shrinkage import MARGIN
 from .tracks import Tracks
@@ -50,9 +50,7 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
     tracks, boost = _tracks(motion, settings), max(settings.strength, 1)
     shots, turns = _shots(tracks.values()), tracks["rotations"]
     values = {name: track.denoised(shots, boost) for name, track in tracks.items()}
-    again = turns.are_noisy(boost) & long_bones(motion.skeleton)[turns.bones]
-    levels = {int(turns.bones[place]): turns.levels[:, place] for place in np.flatnonzero(again)}
-    values["rotations"] = steadied(motion, _with_values(motion, values), levels, shots, boost)
+    values["rotations"] = steadied(motion, _with_values(motion, values), turns, shots, boost)
     values = {name: track.eased(values[name], shares, settings.strength) for name, track in tracks.items()}
 
     spikes = {name: track.spikes(shares) for name, track in tracks.items()}

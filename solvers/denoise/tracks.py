@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import rotations
 from ..vectors import Flags, Floats, dot, length, scaled, zeros
-from .jumps import bridged, find_jumps, places_of, trend_at
+from .jumps import LONGEST_SPIKE, bridged, find_jumps, places_of, trend_at
 from .shrinkage import jitter_in, noise_levels
 
 # In radians, or in radii of the rig: what a turn by as much would move its farthest bone.
@@ -56,6 +56,9 @@ class Tracks:
     def denoised(self, shots: list[slice], boost: float) -> Floats:
         """`whole`, without its spikes and, in these shots, its jitter."""
         is_noisy = self.are_noisy(boost)
+        for shot in shots:  # A way back to the pose before a cut is no spike.
+            first = self.jumps.spikes[shot.start : shot.start + LONGEST_SPIKE]
+            first &= ~np.logical_and.accumulate(first)
         if not (is_noisy.any() or self.jumps.spikes.any()):
             return self._whole
         values, all_steps = self._without_spikes()

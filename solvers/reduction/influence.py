@@ -19,7 +19,7 @@ LEAST_EFFECT = 0.005  # The same, of the largest effect of any control. Less may
 
 
 def find_influence(rig: Rig, controls: Sequence[int], measure: Measure) -> tuple[Flags, Floats]:
-    """(controls, probes of all sets): what each one moves. (controls,): how far, in the world, a radian."""
+    """What each one moves (controls, probes of all sets), and its lever in the world (controls,)."""
     moving = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     count, random = len(rig.motion), np.random.default_rng(0)
     trials = -(-FEWEST_NUDGES * len(moving) // count)

@@ -11,7 +11,7 @@ from ..vectors import TINY, Floats, Indices, length
 PINNED, LOOSE = 1e9, 0.5
 PROMINENT = 0.1  # The share of its range by which a component must turn back for a key to go there.
 AT_EXTREME = 1.5  # A new key goes to an extreme, unless the error is so much worse elsewhere.
-STEEPEST = 3.0  # Times the steps on its calmer side. A steeper key would overshoot there.
+STEEPEST = 3.0  # Times the steps on its calmer side. A steeper mean is the sign of a jump.
 
 
 class Keys(NamedTuple):
@@ -23,7 +23,7 @@ class Keys(NamedTuple):
 
 
 def gentle_slopes(values: Floats) -> Floats:
-    """(frames, n): the mean of the steps on both sides, but beside a jump one that does not overshoot.
+    """(frames, n): the mean of the steps on both sides or, beside a jump, the calmer of them.
 
     A mean is linear, so channels that cancel on the frames, as above a planted foot, do so between them.
     """
@@ -31,7 +31,9 @@ def gentle_slopes(values: Floats) -> Floats:
     sizes = np.maximum(np.abs(steps[:-1]), np.abs(steps[1:]))
     most = STEEPEST * np.minimum(sizes[:-2], sizes[2:])
     steps[[1, -2]] = steps[[2, -3]]
-    return np.asarray(np.clip((steps[1:-2] + steps[2:-1]) / 2, -most, most))
+    before, after = steps[1:-2], steps[2:-1]
+    mean, calmer = (before + after) / 2, np.where(np.abs(before) < np.abs(after), before, after)
+    return np.where(np.abs(mean) > most, calmer, mean)
 
 
 class Spline:

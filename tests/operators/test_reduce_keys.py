@@ -89,6 +89,12 @@ def test_a_swing_gets_flat_keys_at_its_extremes_and_full_turns_cost_none():
     assert len(stage.curve_of(rig, 'pose.bones["Claw"].location').keyframe_points) == 1
 
 
+def test_the_motion_after_a_jump_does_not_overshoot():
+    rig, path = add_arm(np.r_[-2, np.arange(30) / 20])
+    reduce_keys()
+    assert stage.curve_of(rig, path).evaluate(2.5) == pytest.approx(0.025, abs=0.002)
+
+
 def test_a_cycle_goes_on_repeating_and_has_no_kink_at_its_seam():
     rig, path = add_arm(np.cos(np.arange(31) * np.pi / 15 + 0.3))
     make_repeat(stage.curve_of(rig, path), goes_on=False)

@@ -10,10 +10,12 @@ from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
 from surefoot.solvers.denoise import Settings, denoise_channels, denoise_clip
 from surefoot.solvers.denoise.shrinkage import noise_levels
+from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3, rate=120))
+THIGHS = [WALK.skeleton.index(leg.upper) for leg in LEGS]
 PLANTS = measures.true_plants(CONTACTS)
 SECONDS = np.arange(480) / 120
 
@@ -81,6 +83,16 @@ def test_spikes_that_come_close_together_go():
     assert degrees_between(denoised(jittered(turned(truth, spikes))), truth).max() < 5
 
 
+def test_a_spike_that_the_pelvis_cancels_does_not_make_the_legs_jump():
+    spike, axes = np.zeros(WALK.locations.shape), forward_kinematics(WALK).axes
+    spike[100, 0, 0] = 2.7  # Too small to be found.
+    spiked = posed(turned(WALK, spike), axes={bone: axes[:, bone] for bone in THIGHS})
+    spike[100, 0], spike[100, THIGHS, 0] = 0, -0.7  # With this, the thighs' own spike is large enough.
+    spiked = turned(spiked, spike)
+    done = denoise_channels(spiked)
+    assert done.spikes and np.abs(legs_of(done.motion) - legs_of(WALK)).max() < 0.012
+
+
 def test_spins_and_signs_do_no_harm():
     truth = hinge(900 * SECONDS)
     noisy = jittered(truth)
@@ -96,6 +108,13 @@ def test_a_leading_pose_and_a_cut_are_not_smeared():
     errors = degrees_between(denoised(noisy), truth)
     assert errors[1:].max() < 2 and errors[[1, 130, 131]].mean() < 0.7
     assert degrees_between(denoised(noisy), noisy)[0].max() < 1e-6
+
+
+def test_a_bone_that_returns_to_its_leading_pose_has_no_spike():
+    shift = np.zeros(WALK.locations.shape)
+    shift[1:3, WALK.skeleton.index("Head"), 0] = 15
+    truth = turned(concatenate([Motion.at_rest(WALK.skeleton, 1, 120), WALK[21:]]), shift[:-20])
+    assert degrees_between(denoised(truth), truth)[:5].max() < 1
 
 
 def test_locations_and_the_placement_are_denoised():
