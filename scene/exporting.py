@@ -62,10 +62,8 @@ def _prepare(
         return {"frame_start": 0, "frame_end": len(motion) - 1, "root_transform_only": not translates}
     stand_ins.add_character(obj, motion, frames, cleanup)
     if kind is FileType.FBX:
-        if name not in bpy.data.scenes:
-            cleanup.enter_context(
-                temporarily(current_scene(), name=name)
-            )  # The take is named after the scene.
+        if name not in bpy.data.scenes:  # The take is named after the scene.
+            cleanup.enter_context(temporarily(current_scene(), name=name))
         return {
             "use_selection": True,
             "axis_up": up,
