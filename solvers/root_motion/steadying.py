@@ -5,7 +5,7 @@ import numpy as np
 from .. import signals
 from ..vectors import Floats, length
 
-ROUNDS, TAUT = 12, 1.01
+ROUNDS, TAUT = 12, 1.01  # Fits at the most, and the strain on the leash that is good enough.
 AT_THE_ENDS = 0.25  # The share of the leash that is left on the first and last frame.
 
 
