@@ -54,7 +54,7 @@ def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -
 
 
 class _Chain:
-    """Forward kinematics of rotations alone, and its inverse. Whole poses would cost several times as much."""
+    """Forward kinematics of rotations alone, and its inverse. Whole poses cost several times as much."""
 
     def __init__(self, skeleton: Skeleton, bones: list[int]) -> None:
         self._bones, self._walk = bones, sorted({link for bone in bones for link in skeleton.lineage(bone)})
