@@ -68,14 +68,12 @@ def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> Non
     """`sides` has the roles of the "source" and of the "target". Every role gets a pair, if an empty one."""
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
-    record.pairs.clear()
-    for role in dict.fromkeys([*ROLES, *sides["source"], *sides["target"]]):
-        pair = record.pairs.add()
-        pair.name, pair.source, pair.target = (
-            role,
-            sides["source"].get(role, ""),
-            sides["target"].get(role, ""),
-        )
+    record.pairs.clear()  # An override keeps those that it has from its library.
+    for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
+        if role not in record.pairs:
+            record.pairs.add().name = role
+        for side, roles in sides.items():
+            setattr(record.pairs[role], side, roles.get(role, ""))
 
 
 def found_roles(obj: Object) -> dict[str, str]:

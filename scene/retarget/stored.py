@@ -19,8 +19,12 @@ CLIP_ITEMS = (
 class BonePair(PropertyGroup):
     """Named after its role."""
 
-    source: StringProperty(name="Source", description="The bone that plays this part in the clip")
-    target: StringProperty(name="Target", description="The bone that plays this part in the character")
+    source: StringProperty(
+        name="Source", description="The bone that plays this part in the clip", override=OVERRIDABLE
+    )
+    target: StringProperty(
+        name="Target", description="The bone that plays this part in the character", override=OVERRIDABLE
+    )
 
 
 def _could_be_source(record: Any, obj: Object) -> bool:

@@ -24,6 +24,7 @@ from ..cycles import make_repeat
 from ..digests import action_digest
 from ..influences import check_keys_rule, driven_bones
 from ..legs import keep_legs
+from ..root_motion import homes
 from ..sampling import check_placement, check_scales
 from ..skins import skin_at_rest
 from ..stored import record_of
@@ -67,7 +68,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
     """The `carriers` keep their scale, since that is the character's size."""
-    scales, placement = np.ones((1, len(skeleton), 3)), np.array([obj.matrix_world], float)
+    scales, placement = np.ones((1, len(skeleton), 3)), np.array([homes.home_matrix(obj)], float)
     scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
     frame = np.array([current_scene().frame_current])
     check_scales(skeleton.names, scales, frame)
@@ -81,6 +82,8 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     name, repeats = f"{clip.name} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
     action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
+    if homes.home_values(obj):
+        homes.settle(obj)
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
     else:

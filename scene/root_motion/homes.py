@@ -18,6 +18,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.props import StringProperty
 from bpy.types import Action, Object, PoseBone, Scene
+from mathutils import Matrix
 
 from ..armature import pose_bones
 from ..channels import is_transform, remembered
@@ -44,6 +45,20 @@ def home_values(obj: Object) -> dict[Channel, float]:
         for owner in _owners(obj).values()
         for name, index, value in json.loads(owner.surefoot_home or "[]")
     }
+
+
+def home_matrix(obj: Object) -> Matrix:
+    """The object's world matrix, without any root motion that it is playing."""
+    homes, before = {it: value for it, value in home_values(obj).items() if "." not in it[0]}, remembered(obj)
+    if not homes:
+        return obj.matrix_world
+    carrier = obj.matrix_world @ obj.matrix_basis.inverted_safe()
+    for (name, index), value in homes.items():
+        getattr(obj, name)[index] = value
+    matrix = carrier @ obj.matrix_basis
+    for name, values in before.values.items():
+        setattr(obj, name, values)
+    return matrix
 
 
 def forget_homes(obj: Object) -> None:

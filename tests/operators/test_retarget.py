@@ -152,6 +152,36 @@ def test_what_only_the_earlier_action_moved_goes_to_rest(clip, hero):
     assert earlier.use_fake_user
 
 
+def test_root_motion_on_the_object_does_not_displace_the_next_clip(clip, hero):
+    hero.location.x = 2
+    ops.retarget(source="Clip")
+    first = stage.evaluated_legs(hero, FRAMES)
+    ops.extract_root_motion(to="OBJECT")
+    bpy.context.scene.frame_set(50)
+    ops.retarget(source="Clip")
+    assert_allclose(stage.evaluated_legs(hero, FRAMES), first, atol=1e-4)
+
+
+def test_an_override_keeps_its_own_map_and_source(clip, hero, tmp_path):
+    ops.map_bones(source="Clip")
+    ops.retarget()
+    hero.surefoot_retarget.source = hero.surefoot_retarget.mapped = None
+    bpy.data.libraries.write(str(tmp_path / "hero.blend"), {hero})
+    bpy.data.objects.remove(hero)
+    with bpy.data.libraries.load(str(tmp_path / "hero.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Hero"]
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    scene.collection.objects.link(wanted.objects[0])
+    hero = activate(wanted.objects[0].override_hierarchy_create(scene, layer, do_fully_editable=True))
+    ops.map_bones(source="Clip")
+    hero.surefoot_retarget.pairs["Head"].target = "Neck"
+    pairs = pairs_of(hero)
+    hero = stage.save_and_reopen(tmp_path)
+    assert pairs_of(hero) == pairs and len(hero.surefoot_retarget.pairs) == len(pairs)
+    assert ops.retarget() == {"FINISHED"}
+    assert_follows(hero, hero.surefoot_retarget.source)
+
+
 def test_a_loop_goes_on_repeating(blender):
     bpy.context.scene.render.fps = 30
     add_animated_armature("Clip", acting(replace(STROLL, seconds=4, turn=0))[0])
