@@ -51,16 +51,19 @@ def run(options: argparse.Namespace) -> list[str]:
 def _retarget(clip: Path, output: Path, options: argparse.Namespace) -> list[str]:
     from ..scene.curves import Curves
     from ..scene.exporting import export_action
-    from ..scene.importing import add_character, open_file
+    from ..scene.importing import open_file
+    from ..scene.retarget.character_files import add_character
     from ..scene.retarget.presets import load_map
     from ..scene.stored import record_of
 
-    source = open_file(clip, options.action).armature
-    record_of(Curves(source).action).capture_rate = options.capture_rate
-    character = add_character(options.onto, options.armature)
+    opened = open_file(clip, options.action)
+    action = Curves(opened.armature).action
+    record_of(action).capture_rate = options.capture_rate
+    label = f"{clip.name}, {action.name}" if opened.other_actions(action.name) else clip.name
+    source, character = add_character(options.onto, opened.armature, options.armature)
     if options.map:
         load_map(options.map, source, character.armature)
     call("retarget", source=source.name)
     summary = record_of(Curves(character.armature).action).summary
     motion = export_action(character.armature, output, character.up, name=options.action or clip.stem)
-    return [f"{clip.name}: {summary}", written(motion, output)]
+    return [f"{label}: {summary}", written(motion, output)]

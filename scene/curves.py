@@ -108,6 +108,13 @@ def assign(obj: Object, action: Action) -> None:
         animation.action_slot = same or animation.action_slot or slots[0]
 
 
+def nla_curves(obj: Object) -> list[FCurve]:
+    """Those of the strips on its tracks that are not muted."""
+    tracks = [it for it in obj.animation_data.nla_tracks if not it.mute] if obj.animation_data else []
+    strips = [strip for track in tracks for strip in track.strips if strip.action]
+    return [curve for strip in strips for curve in Curves(obj, strip.action, slot_of(strip))]
+
+
 def every_curve(action: Action) -> list[FCurve]:
     """The curves of all of an action's slots."""
     holders: list[Any] = [action]

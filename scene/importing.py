@@ -1,10 +1,9 @@
-"""Opens an animation file in an empty scene that runs at the file's own rate, and adds a character to it."""
+"""Opens an animation file in an empty scene that runs at the file's own rate."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import bpy
 import numpy as np
@@ -14,12 +13,19 @@ from mathutils import Matrix
 from ..solvers.errors import ClipError, FileError
 from ..solvers.feet.detect import up_direction
 from .clip import read_clip
-from .context import current_scene, empty_scene, fps_settings, scene_fps, select_only, set_clock
+from .context import (
+    current_scene,
+    empty_scene,
+    fps_settings,
+    scene_fps,
+    select_only,
+    set_clock,
+)
 from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_types import FileType, file_type, run_file_operator
 from .frames import sample_frames
-from .skins import character_parts, deformers
+from .skins import character_parts
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class OpenedFile:
 def open_file(path: Path, action: str | None = None) -> OpenedFile:
     """Discards the current scene. The chosen action, or else the importer's choice, is assigned."""
     kind = file_type(path)
-    _check_readable(path)
+    check_readable(path)
     if kind is FileType.BVH:
         return _open_bvh(path, action)
     armature = _import(kind, path, action)
@@ -55,57 +61,15 @@ def open_file(path: Path, action: str | None = None) -> OpenedFile:
             rate = round(scene_fps() / float(np.median(np.diff(keys))), 2)
             armature = _import(kind, path, action, rate)
             set_clock(fps_settings(rate))
-    return OpenedFile(armature, _fbx_up_axis(path) if kind is FileType.FBX else "Y")
+    return OpenedFile(armature, fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
-def add_character(path: Path, name: str | None = None) -> OpenedFile:
-    """Adds all of an animation file or a .blend to the scene. `name` is that of its armature."""
-    kind, scene = None if path.suffix.lower() == ".blend" else file_type(path), current_scene()
-    _check_readable(path)
-    data = bpy.data
-    for block in (*data.objects, *data.armatures, *data.meshes, *data.materials, *data.images):
-        block.name += " (clip)"  # Or Blender would rename the character's parts, where names clash.
-    before, clock = set(scene.objects), {"fps": scene.render.fps, "fps_base": scene.render.fps_base}
-    if kind:
-        _run_importer(kind, path)
-    else:
-        _append_objects(path)
-    set_clock(clock)
-    armatures = {obj.name: obj for obj in scene.objects if obj.type == "ARMATURE" and obj not in before}
-    if not armatures:
-        raise FileError(f'"{path.name}" has no armature: choose a file with a rigged character')
-    skinned = [obj for obj in armatures.values() if any(deformers(skin, obj) for skin in scene.objects)]
-    chosen = (
-        [obj for obj in armatures.values() if obj.name == name] if name else skinned or [*armatures.values()]
-    )
-    if len(chosen) != 1:
-        raise FileError(f'"{path.name}" has {" and ".join(armatures)}: choose one with --armature')
-    select_only(chosen)
-    return OpenedFile(chosen[0], _fbx_up_axis(path) if kind is FileType.FBX else "Y")
-
-
-def _check_readable(path: Path) -> None:
+def check_readable(path: Path) -> None:
     if not (path.is_file() and os.access(path, os.R_OK)):
         raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
 
 
-def _append_objects(path: Path) -> None:
-    """Those of the file's first scene, in their collections, so that hidden ones stay hidden."""
-    libraries: Any = bpy.data.libraries
-    try:
-        with libraries.load(str(path)) as (found, wanted):
-            wanted.scenes = found.scenes[:1]
-    except OSError as error:
-        raise FileError(f'"{path.name}" is damaged, or from a later Blender: save it again') from error
-    for scene in wanted.scenes:
-        for obj in scene.collection.objects:
-            current_scene().collection.objects.link(obj)
-        for collection in scene.collection.children:
-            current_scene().collection.children.link(collection)
-        bpy.data.scenes.remove(scene)
-
-
-def _run_importer(kind: FileType, path: Path, **settings: object) -> None:
+def run_importer(kind: FileType, path: Path, **settings: object) -> None:
     failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
     with TemporaryDirectory() as folder:
         if (
@@ -133,7 +97,7 @@ def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **s
     scene = empty_scene()
     scene.frame_end = 1
     set_clock(kind.clock(fps))
-    _run_importer(kind, path, **settings)
+    run_importer(kind, path, **settings)
 
     armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
     if len(armatures) != 1:
@@ -158,7 +122,7 @@ def _bone_actions() -> list[str]:
     ]
 
 
-def _fbx_up_axis(path: Path) -> UpAxis:
+def fbx_up_axis(path: Path) -> UpAxis:
     from io_scene_fbx import parse_fbx  # Blender's own parser: the importer does not tell what it read.
 
     root, _ = parse_fbx.parse(str(path))

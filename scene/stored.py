@@ -101,6 +101,8 @@ class ActionRecord(PropertyGroup):
     job: StringProperty()
     source: PointerProperty(type=Action)
     source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.
+    clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.
+    target: StringProperty()
     summary: StringProperty()
     pose_digest: StringProperty()
     contacts_digest: StringProperty()  # Empty once they have been edited.

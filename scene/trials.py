@@ -40,7 +40,7 @@ def measuring(
         truth = [places for _, places in _evaluate(obj, clip, probes)]
 
     def measure(keys: list[Keys | None]) -> Batches:
-        with from_the_start(obj, result), _trial_action(obj):
+        with from_the_start(obj, result), trial_action(obj):
             write_keys(obj, paths, keys, clip.frames)
             for (frames, places), true in zip(_evaluate(obj, clip, probes), truth, strict=True):
                 yield frames, [new - old for new, old in zip(places, true, strict=True)]
@@ -61,7 +61,7 @@ def _evaluate(
 
 
 @contextmanager
-def _trial_action(obj: Object) -> Iterator[None]:
+def trial_action(obj: Object) -> Iterator[None]:
     """Assigns a copy of the action, which is deleted afterwards."""
     action = Curves(obj).action
     copy = action.copy()

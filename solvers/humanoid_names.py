@@ -81,6 +81,10 @@ def is_twist(name: str) -> bool:
     return not {"twist", "roll"}.isdisjoint(_words(name))
 
 
+def is_ik(name: str) -> bool:
+    return "ik" in _words(name)
+
+
 def is_helper(name: str) -> bool:
     """Whether the name is that of a bone that is no joint of the body."""
     # Exporters of BVH start the joints that they add with two underscores.

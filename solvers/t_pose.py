@@ -99,7 +99,9 @@ def _check_standing(skeleton: Skeleton, humanoid: Humanoid) -> None:
     if stoops(skeleton, humanoid) or is_wrung(skeleton, humanoid):
         raise RigError("The rest pose is not standing: stand the armature up, then Apply Pose as Rest Pose")
     if toes_lead(skeleton, humanoid.legs) is False:
-        raise RigError("The feet point backwards at rest: swap left and right in the names of the bones")
+        raise RigError(
+            "The feet point backwards at rest: swap left and right in the bones' names, or in their map"
+        )
 
 
 def _upright(skeleton: Skeleton, humanoid: Humanoid) -> Floats:

@@ -201,7 +201,10 @@ def write_hero(path):
     stage.new_scene(24)
     add_skin(create_armature("Walk", proportioned(body(), Leg=0.7)), ["Head"])
     if path.suffix == ".blend":
+        add_skin(bpy.context.object, ["Hips"]).hide_set(True)
+        bpy.context.object.hide_viewport = True
         create_armature("Metarig", body())
+        bpy.data.scenes.new("Spare")
         bpy.ops.wm.save_as_mainfile(filepath=str(path))
     else:
         (bpy.ops.export_scene.fbx if path.suffix == ".fbx" else bpy.ops.export_scene.gltf)(filepath=str(path))
@@ -217,7 +220,7 @@ def test_retarget_writes_the_character_at_the_clips_rate(tmp_path, capfd, clip, 
     found, legs = facts(result)
     assert found == (180, 50, 0.866, "Y")
     assert measures.worst_slide(legs, plants) < 0.001
-    assert {"Walk", "Skin"} <= set(bpy.data.objects.keys())
+    assert {"Walk", "Skin", "Skin.001"}.intersection(bpy.data.objects.keys()) == {"Walk", "Skin"}
 
 
 def test_retarget_takes_many_clips_and_a_map_and_goes_on_after_a_bad_one(tmp_path, capfd):

@@ -35,8 +35,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         check_editable(obj)
-        if obj.animation_data and obj.animation_data.use_tweak_mode:
-            raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode')
+        _check_not_tweaking(obj)
 
     def steps(self, obj: Object) -> Steps[None]:
         clips = self._clips(obj)
@@ -79,7 +78,13 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         return [(source, action) for action in actions or [results.assigned(source)]]
 
 
+def _check_not_tweaking(obj: Object) -> None:
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode')
+
+
 def _retargeted(source: Object, action: Action, target: Target) -> Outcome:
+    _check_not_tweaking(source)
     with about(source):
         roles = source_roles(source, target.obj)
         clip = read_source(source, action, roles)

@@ -1,7 +1,5 @@
 """A loop as an action that repeats, and keeps travelling, past its ends."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Object
 
@@ -9,6 +7,7 @@ from ...solvers.graph.loop import Loop
 from ..channels import is_transform
 from ..contact_curves import write_contacts
 from ..curves import Curves
+from ..cycles import make_repeat
 from ..frames import frame_step
 from ..writing import key_motion
 from .moments import Place
@@ -36,8 +35,6 @@ def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> None:
     write_contacts(obj, loop.contacts, frames, closed=True)
     for curve in Curves(obj):
         if len(curve.keyframe_points) > 1:
-            cycles: Any = curve.modifiers.new("CYCLES")
-            if loop.travels and is_transform(curve) and curve.data_path.endswith("location"):
-                cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
+            make_repeat(curve, loop.travels and is_transform(curve) and curve.data_path.endswith("location"))
     start = Place(source.action, source.slot, False, shown[0])
     store_stretches(action, job, [Stretch(start, shown.max(), frames[0], frames[-1])])

@@ -52,12 +52,20 @@ def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
 
 
 def source_roles(source: Object, target: Object) -> Roles:
-    """The stored map holds for the armature that it was made for, and for any other that has its bones."""
-    roles = stored_roles(target, "source")
-    fits = source == retarget_record(target).mapped or all(
-        name in armature_of(source).bones for name in roles.values()
-    )
-    return roles if roles and fits else found_roles(source)
+    """The stored map holds for armatures with the very bones of the one that it was made for.
+
+    For others it holds only if their roles cannot be found, since it may lack fingers that they have.
+    """
+    roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
+    bones = set(armature_of(source).bones.keys())
+    if roles and mapped and bones == set(armature_of(mapped).bones.keys()):
+        return roles
+    try:
+        return found_roles(source)
+    except RigError:
+        if not (roles and bones.issuperset(roles.values())):
+            raise
+        return roles
 
 
 def stored_roles(target: Object, side: str) -> dict[str, str]:

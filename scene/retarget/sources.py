@@ -1,11 +1,12 @@
 """The clips to retarget."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import bpy
 from bpy.types import Action, Object
+from mathutils import Matrix
 
 from ...solvers.contacts import Contacts
 from ...solvers.kinematics import at_rate
@@ -19,10 +20,11 @@ from ..clip import check_stated_rate, clip_frames
 from ..contact_curves import read_contacts
 from ..context import scene_fps
 from ..controls import control_rig, read_controlled
-from ..curves import HAS_SLOTS, FixedCurves, assign, assigned_action, every_curve
+from ..curves import HAS_SLOTS, Curves, FixedCurves, assign, assigned_action, every_curve, plays
 from ..cycles import repeats
 from ..frames import frame_step
 from ..reading import read_motion
+from ..root_motion import homes
 from ..stored import check_format, record_of
 
 
@@ -85,10 +87,20 @@ def _playing(obj: Object, action: Action) -> Iterator[None]:
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
     before, slot = animation.action, animation.action_slot if HAS_SLOTS else None
-    assign(obj, action)
-    try:
-        yield
-    finally:
-        animation.action = before
-        if slot:
-            animation.action_slot = slot
+    posed = [curve for curve in (Curves(obj) if before else ()) if is_transform(curve) and plays(curve)]
+    with homes.kept_channels(obj):
+        _rest_bones(obj, {curve.data_path.rpartition(".")[0] for curve in posed})
+        assign(obj, action)
+        try:
+            yield
+        finally:
+            animation.action = before
+            if slot:
+                animation.action_slot = slot
+
+
+def _rest_bones(obj: Object, paths: Collection[str]) -> None:
+    """Or those that the next action does not key would stay as they are at the current frame."""
+    for bone in pose_bones(obj):
+        if bone.path_from_id() in paths:
+            bone.matrix_basis = Matrix.Identity(4)

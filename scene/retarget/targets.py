@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
-from bpy.types import FCurve, Object
+from bpy.types import Action, FCurve, Object
 
 from ...solvers.controls import ControlRig
 from ...solvers.motion import Motion
@@ -19,7 +19,7 @@ from ..channels import is_transform, moves_object
 from ..contact_curves import write_contacts
 from ..context import current_layer, current_scene
 from ..controls import check_controls_rule, control_rig, controls_for, key_controls
-from ..curves import Curves, assigned_action
+from ..curves import Curves, assigned_action, nla_curves
 from ..cycles import make_repeat
 from ..digests import action_digest
 from ..influences import check_keys_rule, driven_bones
@@ -82,8 +82,6 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     name, repeats = f"{clip.name} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
     action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
-    if homes.home_values(obj):
-        homes.settle(obj)
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
     else:
@@ -101,16 +99,23 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action)
     if clip.is_editable:
         clip.use_fake_user = True
-    # Blender cuts a long name short, and adds a number to one that is taken.
-    earlier = bpy.data.actions.get(name.encode()[:63].decode(errors="ignore")) or bpy.data.actions.get(name)
-    if earlier and earlier != action and record_of(earlier).job == JOB and not results.is_edited(earlier):
-        results.supersede(earlier, action)
+    for earlier in _results_of(clip, obj):
+        if not results.is_edited(earlier):
+            results.supersede(earlier, action)
+    record_of(action).clip, record_of(action).target = clip, obj.name
+
+
+def _results_of(clip: Action, obj: Object) -> list[Action]:
+    """A job that works on a result copies its record, but not its job."""
+    records = (record_of(action) for action in bpy.data.actions)
+    return [it.id_data for it in records if (it.job, it.clip, it.target) == (JOB, clip, obj.name)]
 
 
 def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
-    """Keys what only the earlier action moved, which would otherwise stay as that one left it."""
+    """Keys what only the earlier action moved, and an object that the NLA would carry off."""
     owners = [{it.data_path.rpartition(".")[0] for it in curves} for curves in (keyed_before, Curves(obj))]
     left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
     key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
-    if any(map(moves_object, keyed_before)):
-        key_in_place(obj, frame[0])
+    if any(map(moves_object, [*keyed_before, *nla_curves(obj)])):
+        with homes.at_home(obj):
+            key_in_place(obj, frame[0])

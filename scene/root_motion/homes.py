@@ -10,19 +10,19 @@ library override can lose a collection or a property group when the file is open
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, cast
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.props import StringProperty
-from bpy.types import Action, Object, PoseBone, Scene
+from bpy.types import Action, FCurve, Object, PoseBone, Scene
 from mathutils import Matrix
 
 from ..armature import pose_bones
 from ..channels import is_transform, remembered
-from ..curves import Curves, assigned_action, plays, slot_of
+from ..curves import Curves, assigned_action, nla_curves, plays
 from ..stored import FORMAT_VERSION, check_format, record_of
 
 EXTRACT, IN_PLACE, RESTORE = JOBS = ("extract_root_motion", "in_place", "restore_travel")
@@ -47,18 +47,23 @@ def home_values(obj: Object) -> dict[Channel, float]:
     }
 
 
+@contextmanager
+def at_home(obj: Object) -> Iterator[None]:
+    """The object's own channels have the values that they had before root motion."""
+    with ExitStack() as restore:
+        for (name, index), value in home_values(obj).items():
+            if "." not in name:
+                restore.callback(setattr, obj, name, getattr(obj, name)[:])
+                getattr(obj, name)[index] = value
+        yield
+
+
 def home_matrix(obj: Object) -> Matrix:
     """The object's world matrix, without any root motion that it is playing."""
-    homes, before = {it: value for it, value in home_values(obj).items() if "." not in it[0]}, remembered(obj)
-    if not homes:
-        return obj.matrix_world
-    carrier = obj.matrix_world @ obj.matrix_basis.inverted_safe()
-    for (name, index), value in homes.items():
-        getattr(obj, name)[index] = value
-    matrix = carrier @ obj.matrix_basis
-    for name, values in before.values.items():
-        setattr(obj, name, values)
-    return matrix
+    basis = obj.matrix_basis.copy()
+    with at_home(obj):
+        is_home = obj.matrix_basis == basis
+        return obj.matrix_world if is_home else obj.matrix_world @ basis.inverted_safe() @ obj.matrix_basis
 
 
 def forget_homes(obj: Object) -> None:
@@ -73,7 +78,7 @@ def settle(obj: Object) -> None:
     for path, index in homes.keys() - keyed:
         cast(Any, obj.path_resolve(path))[index] = homes[path, index]
     taken = keyed - _channels(obj, record_of(first).source) if first else set()
-    away = homes.keys() & (keyed | _nla_channels(obj)) if homes else set()
+    away = homes.keys() & (keyed | _moved_by(nla_curves(obj))) if homes else set()
     _store(obj, _present_values(obj, taken) | {channel: homes[channel] for channel in away})
 
 
@@ -125,21 +130,12 @@ def _playing(obj: Object) -> str:
     return action.name if (action := assigned_action(obj)) else ""
 
 
-def _channels(obj: Object, action: Action | None, slot: str = "") -> set[Channel]:
-    curves = Curves(obj, action, slot) if action else ()
+def _channels(obj: Object, action: Action | None) -> set[Channel]:
+    return _moved_by(Curves(obj, action) if action else ())
+
+
+def _moved_by(curves: Iterable[FCurve]) -> set[Channel]:
     return {(curve.data_path, curve.array_index) for curve in curves if is_transform(curve) and plays(curve)}
-
-
-def _nla_channels(obj: Object) -> set[Channel]:
-    tracks = (
-        [track for track in obj.animation_data.nla_tracks if not track.mute] if obj.animation_data else []
-    )
-    return {
-        it
-        for track in tracks
-        for strip in track.strips
-        for it in _channels(obj, strip.action, slot_of(strip))
-    }
 
 
 def _first_result(action: Action | None) -> Action | None:

@@ -1,10 +1,7 @@
 """Checks new keys on a rig with constraints or drivers. What those make of them, only Blender can tell."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -13,9 +10,9 @@ from ...solvers.root_motion.figure import Figure
 from ...solvers.vectors import Floats, column_lengths, length
 from ..armature import armature_of
 from ..context import current_scene, go_to
-from ..curves import Curves, assign
 from ..influences import BAKE
 from ..sampling import sample_pose
+from ..trials import trial_action
 from . import homes
 
 TRIAL_FRAMES = 16
@@ -28,12 +25,7 @@ def try_out(obj: Object, frames: Floats, result: Figure, write: Callable[[], Non
     names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
     some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
     wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
-    action = Curves(obj).action
-    with homes.kept_channels(obj), ExitStack() as cleanup:
-        copy: Any = action.copy()
-        cleanup.callback(bpy.data.actions.remove, copy)
-        cleanup.callback(assign, obj, action)
-        assign(obj, copy)
+    with homes.kept_channels(obj), trial_action(obj):
         write()
         homes.settle(obj)
         shown = sample_pose(obj, names, frames[some])

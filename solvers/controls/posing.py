@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from .rig import ControlRig, IkLimb, Link, Linkage, Mechanism, Shrinkage
 from .stretch import control_scales, knee_error
 
 FRAMES_AT_ONCE = 4096
+
+
+class _Hinge(NamedTuple):
+    """The turns of a limb's two bones and of all of it, its knee's place, and where the skin's should be."""
+
+    thigh: Floats
+    shin: Floats
+    whole: Floats
+    knee: Floats
+    true_knee: Floats
 
 
 def pose_controls(
@@ -44,9 +55,12 @@ def _pose_part(
     tweak: bool,
 ) -> Motion:
     rig, now = mechanism.rig, Placed(mechanism.motion)
-    turns, heads = _goals(rig, now, body, bones)
-    if tweak:
-        heads |= _knee_tweaks(mechanism, heads, shrinkage)
+    hinges = {ik: _hinged(body, ik, shrinkage[ik].reaches[-1] if tweak else 1) for ik in shrinkage}
+    turns, heads = _goals(rig, now, body, bones, hinges)
+    joints = {ik: [heads[rig.joints[name]] for name in ik.limb.bones] for ik in shrinkage}
+    for ik in filter(attrgetter("tweak"), shrinkage) if tweak else ():
+        error = scaled(knee_error(joints[ik], shrinkage[ik]), _ik_in_use(mechanism, ik))
+        heads[ik.tweak] = hinges[ik].true_knee - error
     # Where the hips end up relative to the torso depends on the spine, so that is posed first.
     hips, trial = rig.joints[rig.hips], Follower(mechanism, now, turns, heads)
     heads[rig.torso] = trial.place(rig.torso).head + body.head(rig.hips) - trial.place(hips).head
@@ -67,33 +81,24 @@ def _pose_part(
         mechanism.motion,
         rotations=np.where(is_turned, result.rotations, now.motion.rotations),
         locations=np.where(is_moved, result.locations, now.motion.locations),
-        scales=control_scales(rig, now, body, shrinkage),
+        scales=control_scales(rig, now, joints, shrinkage),
     )
 
 
-def _knee_tweaks(
-    mechanism: Mechanism, heads: Mapping[str, Floats], shrinkage: Mapping[IkLimb, Shrinkage]
-) -> dict[str, Floats]:
-    """The heads of the tweaks that put the skin's knees and elbows in place, as far as IK is in use."""
-    rig, tweaks = mechanism.rig, {}
-    for ik in filter(attrgetter("tweak"), shrinkage):
-        joints = [heads[rig.joints[name]] for name in ik.limb.bones]
-        in_use = mechanism.weights[
-            :, rig.links.index(Link(rig.joints[ik.limb.upper], Linkage.CARRIED, ik.upper))
-        ]
-        tweaks[ik.tweak] = joints[1] - scaled(knee_error(joints, shrinkage[ik]), in_use)
-    return tweaks
+def _ik_in_use(mechanism: Mechanism, ik: IkLimb) -> Floats:
+    rig = mechanism.rig
+    return mechanism.weights[:, rig.links.index(Link(rig.joints[ik.limb.upper], Linkage.CARRIED, ik.upper))]
 
 
 def _goals(
-    rig: ControlRig, now: Placed, body: Placed, bones: Collection[str]
+    rig: ControlRig, now: Placed, body: Placed, bones: Collection[str], hinges: Mapping[IkLimb, _Hinge]
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """By name: turns from rest (frames, 4), and the heads (frames, 3) of those that move on their own."""
     wanted = {name: body.turn(name) for name in bones}
     turns, heads = {rig.root: body.turn(rig.root)}, {rig.root: body.head(rig.root)}
-    for ik in rig.limbs_among(bones):
+    for ik, hinge in hinges.items():
         upper, lower, end = ik.limb.bones
-        wanted[upper], wanted[lower], whole, knee = _hinged(body, ik)
+        wanted[upper], wanted[lower], whole, knee, _ = hinge
         for name, head in zip(ik.limb.bones, (body.head(upper), knee, body.head(end)), strict=True):
             turns[rig.joints[name]], heads[rig.joints[name]] = wanted[name], head
         turns[ik.upper] = whole
@@ -111,10 +116,10 @@ def _goals(
     return turns, heads
 
 
-def _hinged(body: Placed, ik: IkLimb) -> tuple[Floats, Floats, Floats, Floats]:
+def _hinged(body: Placed, ik: IkLimb, most_reach: float) -> _Hinge:
     """The limb as its IK can have it, bending one way about one axis, with its ends where they are.
 
-    Returns the turns of its two bones and of the limb as a whole, and the knee's place.
+    Rather than reach beyond that share of its length, the IK stays bent and stretches.
     """
     hip, knee, ankle = map(body.head, ik.limb.bones)
     rest_thigh, rest_shin = np.diff([body.rest(name) for name in ik.limb.bones], axis=0)
@@ -125,11 +130,11 @@ def _hinged(body: Placed, ik: IkLimb) -> tuple[Floats, Floats, Floats, Floats]:
     )
     line = unit(ankle - hip)
     axis = unit(reject(rotations.rotate(body.turn(ik.limb.upper), rest_axis), line))
-    knee = (
-        hip
-        + scaled(line, dot(knee - hip, line))
-        + scaled(cross(line, axis), length(reject(knee - hip, line)))
+    base, out = hip + scaled(line, dot(knee - hip, line)), length(reject(knee - hip, line))
+    least = (
+        1 / (1 / length(knee - hip) + 1 / length(ankle - knee)) * np.sin(2 * np.arccos(min(most_reach, 1)))
     )
+    true_knee, knee = (base + scaled(cross(line, axis), it) for it in (out, np.maximum(out, least)))
     thigh, shin, whole = (
         rotations.from_matrix(rotations.aligning(rest, rest_axis, goal, axis))
         for rest, goal in (
@@ -138,4 +143,4 @@ def _hinged(body: Placed, ik: IkLimb) -> tuple[Floats, Floats, Floats, Floats]:
             (rest_thigh + rest_shin, line),
         )
     )
-    return thigh, shin, whole, knee
+    return _Hinge(thigh, shin, whole, knee, true_knee)

@@ -12,16 +12,20 @@ LEAST_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reas
 
 
 def control_scales(
-    rig: ControlRig, now: Placed, body: Placed, shrinkage: Mapping[IkLimb, Shrinkage]
+    rig: ControlRig, now: Placed, limbs: Mapping[IkLimb, list[Floats]], shrinkage: Mapping[IkLimb, Shrinkage]
 ) -> Floats:
-    """(frames, bones, 3): the first FK and IK controls of each limb are scaled to give it its length."""
+    """(frames, bones, 3): the first FK and IK controls of each limb are scaled to give it its length.
+
+    `limbs` has the paths (frames, 3) of each one's three joints.
+    """
     scales, index = now.motion.scales.copy("F"), now.motion.skeleton.index
-    fk_controls = {turned[0]: control for control, turned in rig.turners.items()}
+    # A bone's FK control comes before its IK control.
+    fk_controls = {turned[0]: control for control, turned in reversed(list(rig.turners.items()))}
     for ik, (reaches, factors, _) in shrinkage.items():
-        joints, chain = ik.limb.bones, [fk_controls[name] for name in ik.limb.bones]
-        size = _length([body.head(name) for name in joints])
-        shrunk = np.interp(length(body.head(joints[2]) - body.head(joints[0])) / size, reaches, factors)
-        unscaled = _length([body.rest(name) for name in joints]) * now.size(now.parent(ik.upper) or rig.root)
+        joints, chain = limbs[ik], [fk_controls[name] for name in ik.limb.bones]
+        size, rest = _length(joints), _length(list(rig.body.rest_heads[ik.limb.joints(rig.body)]))
+        shrunk = np.interp(length(joints[2] - joints[0]) / size, reaches, factors)
+        unscaled = rest * now.size(now.parent(ik.upper) or rig.root)
         scales[:, index(ik.upper)] = (size / (unscaled * shrunk))[:, None]
         growth = size / _length([now.head(name) for name in chain])
         if np.abs(growth - 1).max() > LEAST_GROWTH:

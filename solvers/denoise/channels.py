@@ -10,7 +10,7 @@ from .. import rotations
 from ..kinematics import decompose
 from ..motion import CHANNELS, Motion, concatenate
 from ..vectors import Floats, column_lengths, compose
-from .bearings import steadied
+from .long_bones import steadied
 from .settings import Settings
 from .shrinkage import MARGIN
 from .tracks import Tracks

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..contacts import Contacts
 from ..feet import detect_contacts
+from ..kinematics import at_rate
 from ..limb import Limb
 from ..motion import Motion
 from ..timing import estimate_rate
@@ -30,6 +31,6 @@ def denoise_clip(
     ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
     before, after = motion.only(ends), done.motion.only(ends)
     if not rate_is_known and (rate := estimate_rate(after, legs)) and rate != after.rate:
-        before, after = replace(before, rate=rate), replace(after, rate=rate)
+        before, after = at_rate(before, rate), at_rate(after, rate)
     held = keep_planted(before, after, legs, contacts or detect_contacts(after, legs), settings)
     return replace(done, motion=done.motion.including(held.motion)), held

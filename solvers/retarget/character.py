@@ -1,6 +1,6 @@
 """The target of a retarget: its figure, its place in the world, and how high its ankles stand."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from ..limb import Limb
 from ..motion import CHANNELS, Motion
 from ..vectors import LEVEL, Floats, length
 from .figure import Figure, figure_of
+from .followers import find_followers, with_followers
 from .roles import Roles
 from .transfer import Turns
 
@@ -28,13 +29,14 @@ SOLE_RADIUS, DEEPEST_SOLE = 0.1, 0.5  # Around the ankle and the ball, and below
 class Character:
     """`rest` is one frame. `ankle_height` is above the soles, in armature space.
 
-    The bones that are `taken` are moved by constraints or drivers, and get no keys.
+    The bones that are `taken` are moved by constraints or drivers, or with `followers`, and get no turns.
     """
 
     rest: Motion
     figure: Figure
     ankle_height: float
     taken: Collection[int]
+    followers: Mapping[int, int]
 
     @property
     def stretch(self) -> Floats:
@@ -50,21 +52,22 @@ class Character:
 
     def turned(self, turns: Turns, rate: float) -> Motion:
         """The motion of the bones that have turns, and of those that carry them."""
-        rest, frames = self.rest.only(turns), len(next(iter(turns.values())))
-        still: dict[str, Any] = {
-            name: np.broadcast_to(getattr(rest, name), (frames, *getattr(rest, name).shape[1:]))
-            for name in (*CHANNELS, "placement")
-        }
-        motion, skeleton, facing = replace(rest, rate=rate, **still), self.figure.skeleton, self._placing[0]
+        motion = _held(self.rest.only(turns), len(next(iter(turns.values()))), rate)
+        skeleton, facing = self.figure.skeleton, self._placing[0]
         mirror = np.sign(np.linalg.det(facing))  # The figure is mirrored too, and the two cancel.
         t_pose = rotations.from_matrix(mirror * skeleton.rest_axes)
         bearings = {
-            rest.skeleton.index(skeleton.names[bone]): rotations.multiply(turn, t_pose[bone])
+            motion.skeleton.index(skeleton.names[bone]): rotations.multiply(turn, t_pose[bone])
             for bone, turn in turns.items()
         }
         return replace(
             motion, rotations=rotations_for(motion, bearings, rotations.from_matrix(mirror * facing))
         )
+
+    def followed(self, motion: Motion) -> Motion:
+        """With its `followers` too."""
+        still = _held(self.rest, len(motion), motion.rate)
+        return with_followers(motion, still, self.followers) if self.followers else motion
 
 
 def character_of(
@@ -73,7 +76,19 @@ def character_of(
     """`skin` is its vertices (n, 3) at rest in armature space, if it has any."""
     figure = figure_of(rest, roles, some_poses)
     heights = [_ankle_height(rest, figure, leg, skin) for leg in figure.body.legs]
-    return Character(rest, figure, float(np.mean(heights)), taken)
+    mapped = map(rest.skeleton.index, roles.values())
+    followers = find_followers(rest.skeleton, figure.body, {*taken, *mapped})
+    return Character(
+        rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.carried_by(followers)}, followers
+    )
+
+
+def _held(pose: Motion, frames: int, rate: float) -> Motion:
+    still: dict[str, Any] = {
+        name: np.broadcast_to(getattr(pose, name), (frames, *getattr(pose, name).shape[1:]))
+        for name in (*CHANNELS, "placement")
+    }
+    return replace(pose, rate=rate, **still)
 
 
 def _ankle_height(rest: Motion, figure: Figure, leg: Limb, skin: Floats) -> float:

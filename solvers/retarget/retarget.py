@@ -56,7 +56,8 @@ def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character
     turned = character.turned(turns, motion.rate)
     cleanup, scale = _grounded(turned, character, feet.pelvis, feet.leg_length, contacts)
     lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
-    return Retargeted(replace(cleanup, motion=turned.including(cleanup.motion)), contacts, scale, lies_down)
+    whole = character.followed(turned.including(cleanup.motion))
+    return Retargeted(replace(cleanup, motion=whole), contacts, scale, lies_down)
 
 
 def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Contacts:

@@ -69,6 +69,16 @@ def test_retarget_keys_the_controls_and_both_sets_match(clip, fk):
     assert_switches_freely(rig)
 
 
+def test_straight_limbs_match_too_though_the_ik_never_straightens(clip):
+    stage.remove_curves(clip, lambda path: "ForeArm" in path)
+    for side in ("Left", "Right"):
+        clip.pose.bones[f"{side}ForeArm"].rotation_quaternion = (1, 0, 0, 0)
+    rig = generated_rig()
+    ops.retarget(source="Clip")
+    assert_follows(rig, clip)
+    assert_switches_freely(rig)
+
+
 def test_a_rig_that_was_posed_placed_and_switched_to_other_parents(clip):
     rig = generated_rig()
     bones = rig.pose.bones

@@ -131,7 +131,28 @@ def test_running_again_replaces_the_result_unless_it_was_edited(clip, hero):
     stage.curve_of(hero, 'pose.bones["Head"].rotation_quaternion').keyframe_points[3].co.y += 0.1
     edited = stage.keys(action_of(hero))
     ops.retarget(source="Clip")
+    ops.retarget(source="Clip")
     assert len(bpy.data.actions) == 3 and stage.keys(bpy.data.actions["Clip on Hero"]) == edited
+
+
+def test_results_of_other_clips_and_targets_are_kept_whatever_their_names(clip, hero):
+    action_of(clip).name = "x" * 62
+    for target in (hero, create_armature("Other", HERO)):
+        activate(target)
+        ops.retarget(source="Clip")
+    action_of(clip).name = "Run"
+    assign(clip, action_of(clip).copy())
+    action_of(clip).name = "x" * 62
+    ops.retarget(source="Clip")
+    assert sum(action.surefoot.job == "retarget" for action in bpy.data.actions) == 3
+
+
+def test_a_map_for_a_poorer_skeleton_does_not_cost_a_clip_its_fingers(clip, hero):
+    add_animated_armature("Poor", acting(drop=FINGERS)[0])
+    activate(hero)
+    ops.map_bones(source="Poor")
+    ops.retarget(source="Clip")
+    assert len(stage.curve_of(hero, 'pose.bones["LeftRing2"].rotation_quaternion').keyframe_points) > 1
 
 
 def test_what_only_the_earlier_action_moved_goes_to_rest(clip, hero):
@@ -152,11 +173,15 @@ def test_what_only_the_earlier_action_moved_goes_to_rest(clip, hero):
     assert earlier.use_fake_user
 
 
-def test_root_motion_on_the_object_does_not_displace_the_next_clip(clip, hero):
+@pytest.mark.parametrize("in_nla", [False, True])
+def test_root_motion_on_the_object_does_not_displace_the_next_clip(clip, hero, in_nla):
     hero.location.x = 2
     ops.retarget(source="Clip")
     first = stage.evaluated_legs(hero, FRAMES)
     ops.extract_root_motion(to="OBJECT")
+    if in_nla:
+        hero.animation_data.nla_tracks.new().strips.new("Walk", 1, action_of(hero))
+        hero.animation_data.action = None
     bpy.context.scene.frame_set(50)
     ops.retarget(source="Clip")
     assert_allclose(stage.evaluated_legs(hero, FRAMES), first, atol=1e-4)
@@ -205,6 +230,20 @@ def test_all_of_a_sources_actions_in_one_go(clip, hero):
     assert action_of(clip).name == "Clip"
     assign(hero, bpy.data.actions["Clip on Hero"])
     assert_follows(hero, clip)
+
+
+def test_an_action_that_keys_few_bones_does_not_depend_on_the_current_frame(clip, hero):
+    whole = action_of(clip)
+    assign(clip, whole.copy())
+    action_of(clip).name = "Legs"
+    stage.remove_curves(clip, lambda path: "Arm" in path)
+    assign(clip, whole)
+    results = []
+    for frame in (10, 25):
+        bpy.context.scene.frame_set(frame)
+        ops.retarget(source="Clip", clips="ALL")
+        results.append(stage.keys(bpy.data.actions["Legs on Hero"]))
+    assert results[0] == results[1]
 
 
 def test_selected_armatures_in_one_go(clip, hero):
@@ -274,7 +313,11 @@ def test_bad_sources(clip, hero):
     assert_refused('no object "Gone"', ops.retarget, source="Gone")
     assert_refused('"Empty" is not an armature', ops.retarget, source="Empty")
     assert_refused('"Hero" is both the source and the target', ops.retarget, source="Hero")
-    clip.animation_data.action = None
+    track = clip.animation_data.nla_tracks.new()
+    track.strips.new("Walk", 51, action_of(clip)).select = True
+    clip.animation_data.nla_tracks.active, clip.animation_data.use_tweak_mode = track, True
+    assert_refused('"Clip" is tweaking', ops.retarget, source="Clip", clips="ALL")
+    clip.animation_data.use_tweak_mode, clip.animation_data.action = False, None
     assert_refused('"Clip" has no action', ops.retarget, source="Clip")
 
 

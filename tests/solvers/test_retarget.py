@@ -155,6 +155,20 @@ def test_twist_bones_take_their_share():
     assert np.abs(at_shoulder.as_quat()[:, 0]).max() < 1e-3 < np.ptp(twist_of(ACT, "LeftArm", "LeftShoulder"))
 
 
+def test_twist_bones_and_ik_targets_that_hang_elsewhere_follow_the_limbs():
+    followers = {
+        "Root": (None, (0, 0, 0)),
+        "Hips": ("Root", (0, 0, 0.93)),
+        "*ForeTwist": ("*Arm", (0.47, 0, 1.43)),
+        "*ForeTwist1": ("*ForeTwist", (0.6, 0, 1.43)),
+        "ik_*_foot": ("Root", (0.09, 0, 0.08)),
+    }
+    result = onto(body(followers))
+    assert_allclose(heads_of(result, ["ik_Left_foot"]), heads_of(result, ["LeftFoot"]), atol=1e-9)
+    assert degrees_apart(turn_of(result, "ik_Left_foot"), turn_of(result, "LeftFoot")) < 0.01
+    assert degrees_apart(turn_of(result, "LeftForeTwist"), turn_of(result, "LeftForeArm")) < 0.01
+
+
 @pytest.mark.parametrize("part", ["*ToeBase", "*Shoulder", "Neck", "*ForeArmRoll"])
 def test_either_side_may_lack_a_part(part):
     lacking, contacts = acting(drop=[part])

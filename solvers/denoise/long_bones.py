@@ -4,12 +4,10 @@ A captured pelvis shakes, and the thighs shake against it. Filtered one by one, 
 a shake that the other keeps, and then a leg that was steady jerks. In the world that is plain to see.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from .. import rotations
-from ..kinematics import decompose
+from ..bearings import bearings_of, rotations_for
+from ..kinematics import rotation_of
 from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import Flags, Floats, length
@@ -36,14 +34,14 @@ def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], b
     places = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
     if not (bones := turns.bones[places].tolist()):
         return smooth.rotations
-    chain = _Chain(skeleton, bones)
-    bearings, recorded = chain.bearings(smooth), chain.bearings(noisy)
+    bearings, recorded = _bearings(smooth, bones), _bearings(noisy, bones)
     above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
     _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
     most = MOST_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
     tracks = Tracks(bearings, np.ones(len(bones), bool), levels=np.minimum(left, most))
-    return chain.rotations_for(smooth, tracks.denoised(shots, boost))
+    steady = tracks.denoised(shots, boost).swapaxes(0, 1)
+    return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
 
 
 def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -> None:
@@ -53,41 +51,13 @@ def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -
     bearings[places] = np.where((old < new / 2)[:, None], recorded[places], bearings[places])
 
 
-class _Chain:
-    """Forward kinematics of rotations alone, and its inverse. Whole poses cost several times as much."""
-
-    def __init__(self, skeleton: Skeleton, bones: list[int]) -> None:
-        self._bones, self._walk = bones, sorted({link for bone in bones for link in skeleton.lineage(bone)})
-        # -1 is the armature, to which a bone that inherits no rotation is fixed as well.
-        inherits = [rule.rotation for rule in skeleton.inheritance]
-        self._parents = np.where(inherits, skeleton.parents, -1).tolist()
-        rest = np.vstack([rotations.from_matrix(skeleton.rest_axes), rotations.IDENTITY])
-        self._offsets = rotations.multiply(rotations.conjugate(rest[self._parents]), rest[:-1])
-
-    def bearings(self, motion: Motion) -> Floats:
-        """(frames, bones, 4), in the world."""
-        found = {-1: _facing(motion)}
-        for bone in self._walk:
-            found[bone] = rotations.multiply(self._socket(found, bone), motion.rotations[:, bone])
-        return np.stack([found[bone].T for bone in self._bones], axis=1).T
-
-    def rotations_for(self, motion: Motion, bearings: Floats) -> Floats:
-        """The motion's rotations, changed to give these `bearings`. Other bones follow their parents."""
-        found, turns = {-1: _facing(motion)}, motion.rotations.copy("F")
-        for bone in self._walk:
-            socket = self._socket(found, bone)
-            if bone in self._bones:
-                found[bone] = bearings[:, self._bones.index(bone)]
-                turns[:, bone] = rotations.multiply(rotations.conjugate(socket), found[bone])
-            else:
-                found[bone] = rotations.multiply(socket, turns[:, bone])
-        return turns
-
-    def _socket(self, found: Mapping[int, Floats], bone: int) -> Floats:
-        return rotations.multiply(found[self._parents[bone]], self._offsets[bone])
+def _bearings(motion: Motion, bones: list[int]) -> Floats:
+    """(frames, bones, 4)."""
+    found = bearings_of(motion, bones, _facing(motion))
+    return np.stack([found[bone].T for bone in bones], axis=1).T
 
 
 def _facing(motion: Motion) -> Floats:
-    """(frames, 4), or (1, 4) if the armature does not turn."""
+    """(frames, 4), or (4,) if the armature does not turn."""
     axes = motion.placement[:, :3, :3]
-    return decompose(axes if (axes != axes[0]).any() else axes[:1])[0]
+    return rotation_of(axes if (axes != axes[0]).any() else axes[0])
