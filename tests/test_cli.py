@@ -20,13 +20,20 @@ from surefoot.solvers.sample_walk import sample_walk
 pytestmark = pytest.mark.usefixtures("blender")
 
 
+WALKS = {}
+
+
 def write_walk(path, up="Y", fps=50, base=1.0):
-    """Returns the walk's true plants."""
-    rig, plants = stage.add_walk()
-    rig.scale = (7, 7, 7)
-    bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = fps, base
-    bpy.ops.surefoot.export(filepath=str(path), up_axis=up)
-    return plants
+    """Returns the walk's true plants. Each kind is exported only once."""
+    kind = path.suffix, up, fps, base
+    if kind not in WALKS:
+        rig, plants = stage.add_walk()
+        rig.scale = (7, 7, 7)
+        bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = fps, base
+        bpy.ops.surefoot.export(filepath=str(path), up_axis=up)
+        WALKS[kind] = path.read_bytes(), plants
+    path.write_bytes(WALKS[kind][0])
+    return WALKS[kind][1]
 
 
 def facts(path):

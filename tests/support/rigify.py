@@ -20,7 +20,7 @@ needs_rigify = pytest.mark.skipif(
 
 
 def generated_rig(metarig="basic_human", link=False):
-    """Adds one to the scene, and makes it active. `metarig` may also be "human", with fingers and a face."""
+    """Adds one to the scene, and makes it active. `metarig` may also be "human", with fingers."""
     with bpy.data.libraries.load(str(_library(metarig)), link=link) as (_, wanted):
         wanted.objects = ["rig"]
     bpy.context.scene.collection.objects.link(wanted.objects[0])
@@ -40,6 +40,11 @@ def _library(metarig):
     before = set(bpy.data.user_map())
     bpy.ops.preferences.addon_enable(module="rigify")
     getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = bpy.context.object.data.edit_bones
+    for bone in [bones["face"], *bones["face"].children_recursive] if "face" in bones else ():
+        bones.remove(bone)  # It takes most of the time.
+    bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.pose.rigify_generate()
     bpy.ops.object.mode_set(mode="OBJECT")
     path = Path(_FOLDER.name, f"{metarig}.blend")
