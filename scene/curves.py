@@ -1,8 +1,8 @@
 """An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -13,6 +13,9 @@ from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+KnownKeys: TypeAlias = dict[
+    tuple[str, int], Floats
+]  # By data path and component. They need not be read back.
 
 
 class Curves:
@@ -27,7 +30,7 @@ class Curves:
             raise ClipError(f'"{obj.name}" has no action: import a clip, or assign one in the Action Editor')
         self.action = action
         self._owner = obj
-        holder = _holder(obj, action, slot)
+        holder = self._holder = _holder(obj, action, slot)
         self._curves: dict[tuple[str, int], FCurve] = {
             (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
         }
@@ -54,7 +57,9 @@ class Curves:
 
     def new(self, path: str, index: int, group: str) -> FCurve:
         """An empty curve, in place of any that the channel has."""
-        holder = _holder(self._owner, self.action) or _add_holder(self._owner, self.action)
+        holder = self._holder = (
+            self._holder or _holder(self._owner, self.action) or _add_holder(self._owner, self.action)
+        )
         if old := self._curves.get((path, index)):
             holder.fcurves.remove(old)
         curve: FCurve = holder.fcurves.new(path, index=index)
@@ -142,18 +147,21 @@ def get_points(curve: FCurve, attribute: str = "co") -> Floats:
 
 
 def set_points(curve: FCurve, attribute: str, points: Floats) -> None:
-    curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
+    curve.keyframe_points.foreach_set(attribute, np.asarray(points, np.float32).ravel())
 
 
-def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str = "LINEAR") -> None:
-    """Fills an empty curve. The frames must be in order."""
+def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str = "LINEAR") -> Floats:
+    """Fills an empty curve, and returns its keys as `get_points` would. The frames must be in order."""
     curve.keyframe_points.add(len(frames))
-    set_points(curve, "co", np.column_stack([frames, values]))
+    points: NDArray[Any] = np.empty((len(frames), 2), np.float32)
+    points[:, 0], points[:, 1] = frames, values
+    set_points(curve, "co", points)
     set_choice(curve, "interpolation", interpolation)
     if (
         interpolation != "LINEAR"
     ):  # As in Blender's BVH importer, handles that have no effect wait for an edit.
         curve.update()
+    return points
 
 
 def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:
@@ -163,11 +171,10 @@ def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:
     return numbers
 
 
-def set_choice(curve: FCurve, attribute: str, choice: str, keys: Any = slice(None)) -> None:
+def set_choice(curve: FCurve, attribute: str, choice: str, keys: Any = ...) -> None:
     """Sets an enum of the keys that the index or mask `keys` picks."""
-    enum: Any = Keyframe.bl_rna.properties[attribute]
-    numbers = get_choices(curve, attribute)
-    numbers[keys] = enum.enum_items[choice].value
+    numbers = np.empty(len(curve.keyframe_points), np.uint8) if keys is ... else get_choices(curve, attribute)
+    numbers[keys] = _number_of(attribute, choice)
     curve.keyframe_points.foreach_set(attribute, numbers)
 
 
@@ -178,6 +185,12 @@ def is_linear(curve: FCurve) -> bool:
 
 def are_linear(interpolations: NDArray[np.uint8]) -> bool:
     return not interpolations.tobytes().strip(b"\0\1")
+
+
+@cache
+def _number_of(attribute: str, choice: str) -> int:
+    enum: Any = Keyframe.bl_rna.properties[attribute]
+    return int(enum.enum_items[choice].value)
 
 
 def _is_silenced(group: Any) -> bool:

@@ -9,7 +9,7 @@ from bpy.types import Action, FCurve
 
 from ..solvers.vectors import Floats
 from .contact_curves import is_contact_curve
-from .curves import are_linear, every_curve, get_choices, get_points, plays
+from .curves import KnownKeys, are_linear, every_curve, get_choices, get_points, plays
 
 
 def pose_digest(result: Action, source: Action) -> str:
@@ -35,9 +35,13 @@ def rekeyed_digest(
     )
 
 
-def action_digest(action: Action) -> str:
+def action_digest(action: Action, known: KnownKeys | None = None) -> str:
     """Of all its curves and markers, for a result that has no source."""
-    return rekeyed_digest(action, every_curve(action))
+
+    def keys_of(curve: FCurve) -> Floats:
+        return known[_channel(curve)] if known and _channel(curve) in known else get_points(curve)
+
+    return rekeyed_digest(action, every_curve(action), keys_of)
 
 
 def numbers_digest(preface: str, *arrays: Any) -> str:

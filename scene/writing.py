@@ -10,7 +10,7 @@ from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, length
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, is_transform, read_channel, remembered, rotation_property
-from .curves import Curves, get_points, is_linear, set_choice, set_keys, set_points
+from .curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
 
 MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
 NO_ROTATION = {
@@ -37,8 +37,11 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
     return written
 
 
-def key_motion(obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None) -> None:
+def key_motion(
+    obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None
+) -> KnownKeys:
     """Keys every channel of all or some of its bones anew. One that never changes gets a single key."""
+    known: KnownKeys = {}
     names = [name for name in motion.skeleton.names if bones is None or name in bones]
     curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in names}
     for curve in filter(is_transform, curves):
@@ -48,8 +51,9 @@ def key_motion(obj: Object, motion: Motion, frames: Floats, bones: Collection[st
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
             keys = slice(None if _differs(channel, values, values[:1]) else 1)
-            _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
+            known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()
+    return known
 
 
 def key_in_place(obj: Object, frame: float) -> None:
@@ -79,13 +83,16 @@ def _changes(values: Floats, before: Floats, least: float) -> Flags:
     return np.abs(values - before) > least + UNCHANGED * np.abs(before)
 
 
-def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> None:
+def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> KnownKeys:
     """Rotations start near zero, so that the keys do not depend on the pose that the bone had."""
     name = rotation_property(owner) if channel == "rotation" else channel
     if channel == "rotation":
         values = from_quaternions(owner, values, np.array([NO_ROTATION[name]]))
-    for index, column in enumerate(values.T):
-        set_keys(curves.new(owner.path_from_id(name), index, owner.name), frames, column)
+    path = owner.path_from_id(name)
+    return {
+        (path, index): set_keys(curves.new(path, index, owner.name), frames, column)
+        for index, column in enumerate(values.T)
+    }
 
 
 def write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> list[FCurve]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from .humanoid_shape import toe_by_shape
@@ -102,6 +103,7 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])]
 
 
+@lru_cache(maxsize=4096)
 def _meaning(name: str) -> _Meaning:
     if is_helper(name):
         return _Meaning(None, None)

@@ -54,5 +54,5 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
 def limb_length(skeleton: Skeleton, pose: Pose, limbs: Sequence[Limb]) -> float:
     """The mean length of the limbs, stretched out, in the world. Thresholds are multiples of this."""
     some = slice(None, None, len(pose.heads) // 100 + 1)
-    joints = pose.heads[some, [limb.joints(skeleton) for limb in limbs]]
+    joints = pose.heads[some][:, [limb.joints(skeleton) for limb in limbs]]
     return float(np.median(length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)))

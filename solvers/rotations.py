@@ -132,14 +132,19 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     i, j, k, parity = _axes(order)
     w, x, y, z = quaternions[:, 0], quaternions[:, 1 + i], quaternions[:, 1 + j], quaternions[:, 1 + k]
     # Half sums and differences stay exact at gimbal lock, where formulas on the matrix do not.
-    half_sum, half_difference = np.arctan2(x + parity * z, w - y), np.arctan2(x - parity * z, w + y)
+    a, b, c, d = x - parity * z, w + y, x + parity * z, w - y
+    half_sum, half_difference = np.arctan2(c, d), np.arctan2(a, b)
     angles = zeros(len(quaternions) + 1, 3)
     angles[0] = 0 if start is None else start
     angles[1:, i] = half_sum + half_difference
-    angles[1:, j] = 2 * np.arctan2(np.hypot(w + y, x - parity * z), np.hypot(w - y, x + parity * z))
+    angles[1:, j] = 2 * np.arctan2(np.sqrt(a * a + b * b), np.sqrt(c * c + d * d))
     angles[1:, j] -= np.pi / 2
     angles[1:, k] = parity * (half_sum - half_difference)
 
+    if (
+        np.abs(np.diff(angles, axis=0)).max(initial=0) < 1
+    ):  # As for most bones. The other family is then far off.
+        return angles[1:]
     others = angles + np.pi
     others[:, j] = np.pi - angles[:, j]
     crosses = _distance(others[1:], angles[:-1]) < _distance(angles[1:], angles[:-1])
@@ -166,8 +171,11 @@ def from_matrix(matrices: Floats) -> Floats:
     for index, row in enumerate(rows):
         if row[index].min(initial=4) >= 1:  # One serves all frames of most bones, which turn little.
             return unit(join(row))
-    best = np.argmax([row[index] for index, row in enumerate(rows)], axis=0)
-    return unit(join([np.choose(best, row) for row in rows]))  # The rows are the columns too.
+    best, size = join(rows[0]), rows[0][0]
+    for index in (1, 2, 3):
+        np.copyto(best, join(rows[index]), where=(rows[index][index] > size)[..., None])
+        size = np.maximum(size, rows[index][index])
+    return unit(best)
 
 
 def best_fit(moments: Floats) -> Floats:
@@ -188,7 +196,7 @@ def best_fit(moments: Floats) -> Floats:
 
 def _quaternion_form(matrices: Floats, shift: float) -> list[tuple[Floats, ...]]:
     """The rows of the 4 by 4 matrix N for which qᵀ N q = `shift` + the trace of R(q)ᵀ `matrices`."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = map(split, split(matrices.swapaxes(-1, -2)))
     return [
         (shift + xx + yy + zz, zy - yz, xz - zx, yx - xy),
         (zy - yz, shift + xx - yy - zz, xy + yx, xz + zx),

@@ -28,12 +28,16 @@ def zeros(*shape: int) -> Floats:
 
 def split(array: Floats) -> list[Floats]:
     """Along the last axis: a vector's components, or a matrix's columns."""
-    return [array[..., index] for index in range(array.shape[-1])]
+    # Numbers are several times quicker to work with than arrays of no axes.
+    return list(array) if array.ndim == 1 else [array[..., index] for index in range(array.shape[-1])]
 
 
 def join(parts: Sequence[Floats | Flags]) -> Floats:
     """The opposite of `split`."""
-    joined = np.empty((*np.shape(parts[0]), len(parts)), order="F")
+    shape = np.shape(parts[0])
+    if not shape:
+        return np.array(parts, float)
+    joined = np.empty((*shape, len(parts)), order="F")
     for index, part in enumerate(parts):
         joined[..., index] = part
     return joined
@@ -50,7 +54,7 @@ def from_plane(places: Planar) -> Floats:
 
 
 def dot(a: Floats, b: Floats) -> Floats:
-    return _einsum("...i,...i->...", a, b)
+    return np.asarray(a @ b) if a.ndim == b.ndim == 1 else _einsum("...i,...i->...", a, b)
 
 
 def cross(a: Floats, b: Floats) -> Floats:
@@ -83,7 +87,7 @@ def reject(vectors: Floats, direction: Floats) -> Floats:
 
 def transform(matrices: Floats, vectors: Floats) -> Floats:
     """(..., 3, 3) times (..., 3)."""
-    if matrices.ndim == 2 and vectors.ndim == 2:
+    if matrices.ndim == 2 and vectors.ndim <= 2:
         return np.asarray(matrices @ vectors.T).T
     return _einsum("...ij,...j->...i", matrices, vectors)
 
@@ -128,11 +132,13 @@ def freeze(owner: object) -> None:
 
 def _product(a: Floats, b: Floats) -> Floats:
     # Where one matrix serves all frames, BLAS is five times as fast.
+    if a.ndim == b.ndim == 2:
+        return a @ b
     if b.ndim == 2:
         return np.asarray(b.T @ a.T.reshape(3, -1)).reshape(a.T.shape).T
     if a.ndim == 2 and b.ndim == 3:
         return np.asarray(a @ b.T).T
-    product = np.empty(np.broadcast_shapes(a.shape, b.shape), order="F")
+    product = np.empty(np.broadcast(a, b).shape, order="F")
     for column in range(3):  # numpy picks a slow order of loops for the whole product.
         np.einsum("...ij,...j->...i", a, b[..., column], out=product[..., column], order="F")
     return product

@@ -19,7 +19,7 @@ from ..channels import is_transform, moves_object
 from ..contact_curves import write_contacts
 from ..context import current_layer, current_scene
 from ..controls import check_controls_rule, control_rig, controls_for, key_controls
-from ..curves import Curves, assigned_action, nla_curves
+from ..curves import Curves, KnownKeys, assigned_action, nla_curves
 from ..cycles import make_repeat
 from ..digests import action_digest
 from ..influences import check_keys_rule, driven_bones
@@ -82,10 +82,11 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     name, repeats = f"{clip.name} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
     action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
+    known: KnownKeys = {}
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
     else:
-        key_motion(obj, motion, frames)
+        known = key_motion(obj, motion, frames)
     _settle(obj, keyed_before, frames[:1])
     keep_legs(obj, target.character.figure.body.legs)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
@@ -96,7 +97,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
             make_repeat(curve, goes_on=curve.data_path.endswith("location") and not result.cleanup.in_place)
     for marker in clip.pose_markers:
         action.pose_markers.new(marker.name).frame = marker.frame
-    record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action)
+    record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)
     if clip.is_editable:
         clip.use_fake_user = True
     for earlier in _results_of(clip, obj):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..vectors import Flags, Floats, Indices, dot, length, unit
+from ..vectors import Flags, Floats, Indices, dot, inverse, length, unit
 from .shrinkage import noise_at
 
 Difference = Callable[[Floats, Floats], Floats]  # (..., 3): the way from some values to others.
@@ -90,8 +90,8 @@ def bridged(values: Floats, spikes: Flags) -> Floats:
         nearest = samples[np.arange(len(samples)), weights.argmax(axis=1)]
         samples = samples * np.copysign(1, dot(samples, nearest[:, None]))[..., None]
     powers = np.vander(offsets, 3)
-    weighted = powers.T * weights[:, None]
-    fitted = np.linalg.solve(weighted @ powers, weighted @ samples)[:, -1]
+    moments = (weights @ (powers[:, :, None] * powers[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    fitted = np.einsum("pw,pwn->pn", weights * (inverse(moments)[:, -1] @ powers.T), samples)
     return unit(fitted) if are_rotations else fitted
 
 

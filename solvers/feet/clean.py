@@ -39,13 +39,17 @@ class Cleanup:
 
 
 def clean_feet(
-    motion: Motion, legs: Sequence[Limb], contacts: Contacts, settings: Settings | None = None
+    motion: Motion,
+    legs: Sequence[Limb],
+    contacts: Contacts,
+    settings: Settings | None = None,
+    soles: list[Sole] | None = None,
 ) -> Cleanup:
     """Holds each planted foot still, changing the motion as little and as smoothly as possible."""
     settings = settings or Settings()
     check_limbs(motion.skeleton, legs)
     span = settings.span if settings.span is not None else range(len(motion))
-    soles = fit_soles(motion, legs)
+    soles = soles or fit_soles(motion, legs)
     feet = track_feet(motion, soles)
     parts, plants, root_change, in_place, opens_loop = [], [], 0.0, False, False
     for shot in shots(motion, legs):

@@ -14,7 +14,7 @@ from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, join, length, unit
 from .drift import believable, fit_drift, likely_support
 from .settings import DetectSettings
-from .soles import FEWEST_FRAMES, Feet, Foot, contact_points, fit_soles, track_feet
+from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, fit_soles, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
 SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this share of the body's.
@@ -25,11 +25,13 @@ APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
 
 
-def detect_contacts(motion: Motion, legs: Sequence[Limb], settings: DetectSettings | None = None) -> Contacts:
+def detect_contacts(
+    motion: Motion, legs: Sequence[Limb], settings: DetectSettings | None = None, soles: Sequence[Sole] = ()
+) -> Contacts:
     """A point is planted where it is slow, once the root's drift is taken out, and has ground under it."""
     points = contact_points(legs)
     planted = np.zeros((len(motion), len(points)), bool)
-    soles = fit_soles(motion, legs)
+    soles = soles or fit_soles(motion, legs)
     stands = up_direction(motion, legs)[2] > 0
     for shot in shots(motion, legs):
         if stands and shot.stop - shot.start >= FEWEST_FRAMES:

@@ -10,7 +10,7 @@ from ..feet.detect import up_direction
 from ..feet.soles import fit_soles, track_feet
 from ..kinematics import moved
 from ..motion import Motion
-from ..vectors import LEVEL, UP, Floats
+from ..vectors import LEVEL, UP, Floats, inverse
 from .character import Character
 from .cycles import find_cycle
 from .figure import Figure, figure_of, with_flat_feet
@@ -45,14 +45,14 @@ def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character:
 def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     source = figure_of(motion, roles, lambda: motion)
     legs = source.body.legs
-    contacts = _on_sides_as_seen(contacts, source, roles) if contacts else detect_contacts(motion, legs)
     soles = fit_soles(motion, legs)
+    contacts = (
+        _on_sides_as_seen(contacts, source, roles) if contacts else detect_contacts(motion, legs, soles=soles)
+    )
     feet = track_feet(motion, soles)
     source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
 
-    turns = transfer(
-        Performer(source, motion), character.figure, np.linalg.inv(character.stretch), character.taken
-    )
+    turns = transfer(Performer(source, motion), character.figure, inverse(character.stretch), character.taken)
     turned = character.turned(turns, motion.rate)
     cleanup, scale = _grounded(turned, character, feet.pelvis, feet.leg_length, contacts)
     lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
@@ -91,4 +91,4 @@ def _grounded(
     ]
     floor = ball_height - np.mean([it.thickness for it in soles])
     settings = Settings(floor=Floor.HEIGHT, floor_height=float(floor), keep_path=True, touch_down=True)
-    return clean_feet(moved(motion, free[-1], offsets), figure.body.legs, contacts, settings), scale
+    return clean_feet(moved(motion, free[-1], offsets), figure.body.legs, contacts, settings, soles), scale
