@@ -6,7 +6,7 @@ from bpy.types import FCurve, Object
 from ..solvers import rotations
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
-from ..solvers.vectors import Floats, compose, inverse, transform
+from ..solvers.vectors import Flags, Floats, compose, inverse, join, transform
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
 from .curves import Curves, is_linear, set_points
@@ -26,10 +26,11 @@ class RekeyedCurves(Curves):
         keys = self._keys.get(curve.as_pointer())
         return super().keys_of(curve) if keys is None else keys
 
-    def replace_keys(self, curve: FCurve, points: Floats) -> None:
-        """By as many others (keys, 2)."""
-        set_points(curve, "co", points)
-        self._keys[curve.as_pointer()] = points.astype(np.float32)
+    def replace_values(self, curve: FCurve, keys: Floats, values: Floats, where: Flags) -> None:
+        """`keys` (keys, 2) are those that it has."""
+        keys = self._keys[curve.as_pointer()] = keys.copy()
+        np.copyto(keys[:, 1], values, "same_kind", where)
+        set_points(curve, "co", keys)
         self.written.append(curve)
 
 
@@ -54,19 +55,19 @@ def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> RekeyedCur
 def _write(owner: Owner, channel: str, values: Floats, clip: KeyedClip, curves: RekeyedCurves) -> None:
     """With a linear key on every frame, as importers make them, only the values need to be replaced."""
     name = rotation_property(owner) if channel == "rotation" else channel
-    path, recorded = owner.path_from_id(name), read_channel(owner, name, clip.curves, clip.frames)
-    dense = []
-    for index in range(recorded.shape[1]):
-        old, new = clip.curves.playing(path, index), curves.playing(path, index)
-        if not (old and new and _is_dense(old, clip)):
-            curves.written += write_channel(owner, channel, values, curves, clip.frames)
-            return
-        dense.append(new)
+    path, count = owner.path_from_id(name), len(getattr(owner, name))
+    pairs = [(clip.curves.playing(path, index), curves.playing(path, index)) for index in range(count)]
+    dense = [(new, clip.curves.keys_of(old)) for old, new in pairs if old and new and _is_dense(old, clip)]
+    if len(dense) < len(pairs):
+        curves.written += write_channel(owner, channel, values, curves, clip.frames)
+        return
+    recorded = join([keys[:, 1] for _, keys in dense])
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)
-    for curve, column, before in zip(dense, values.T, recorded.T, strict=True):
-        if (differs := np.abs(column - before) > UNCHANGED * (1 + np.abs(before))).any():
-            curves.replace_keys(curve, np.column_stack([clip.frames, np.where(differs, column, before)]))
+    differs = np.abs(values - recorded) > UNCHANGED * (1 + np.abs(recorded))
+    for (curve, keys), column, where in zip(dense, values.T, differs.T, strict=True):
+        if where.any():
+            curves.replace_values(curve, keys, column, where)
 
 
 def _is_dense(curve: FCurve, clip: KeyedClip) -> bool:

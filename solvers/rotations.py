@@ -85,8 +85,9 @@ def from_axis_angle(axis: Floats, angle: Floats | float) -> Floats:
 
 def from_rotation_vector(vectors: Floats) -> Floats:
     """From (..., 3): the axis times the angle."""
-    half = length(vectors) / 2
-    return join([np.cos(half), *split(scaled(vectors, np.sin(half) / np.maximum(2 * half, TINY)))])
+    angle = length(vectors)
+    cosine, sine = _of_half(angle)
+    return join([cosine, *split(scaled(vectors, sine / np.maximum(angle, TINY)))])
 
 
 def to_rotation_vector(quaternions: Floats) -> Floats:
@@ -112,7 +113,7 @@ def to_axis_angle(quaternions: Floats) -> tuple[Floats, Floats]:
 def from_euler(angles: Floats, order: str) -> Floats:
     """From angles (..., 3) about X, Y and Z. As in Blender, the order's first axis turns first."""
     i, j, k, parity = _axes(order)
-    cosines, sines = np.cos(angles / 2), np.sin(angles / 2)
+    cosines, sines = _of_half(angles)
     (ci, cj, ck), (si, sj, sk) = ([part[..., axis] for axis in (i, j, k)] for part in (cosines, sines))
     parts = {
         -1: ci * cj * ck + parity * si * sj * sk,
@@ -203,6 +204,13 @@ def _quaternion_form(matrices: Floats, shift: float) -> list[tuple[Floats, ...]]
         (xz - zx, xy + yx, shift - xx + yy - zz, yz + zy),
         (yx - xy, xz + zx, yz + zy, shift - xx - yy + zz),
     ]
+
+
+def _of_half(angles: Floats) -> tuple[Floats, Floats]:
+    """The cosine and the sine of half of each, from one tangent, which takes a fraction of the time."""
+    tangent = np.tan(angles / 4)
+    scale = 2 / (1 + tangent * tangent)
+    return scale - 1, scale * tangent
 
 
 def _axes(order: str) -> tuple[int, int, int, int]:
