@@ -25,7 +25,7 @@ from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 RATE = 120
 LENGTHS = (1, 2, 5, 10)
-TRIES = 3
+TRIES = 5
 operators: Any = bpy.ops
 Job = Callable[[], object]
 Stage = Callable[[Motion], None]
@@ -61,14 +61,11 @@ def stage(motion: Motion) -> None:
 
 
 def seconds(motion: Motion, job: Job, prepare: Stage = stage) -> float:
-    """The best of a few tries, each in a fresh scene."""
-    taken = []
-    for _ in range(TRIES):
-        prepare(motion)
-        start = time.perf_counter()
-        job()
-        taken.append(time.perf_counter() - start)
-    return min(taken)
+    """In a fresh scene."""
+    prepare(motion)
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
 def bake(frames: int) -> None:
@@ -90,17 +87,22 @@ def peak_megabytes(motion: Motion, job: Job, prepare: Stage) -> float:
 
 def beside_bake(clip: Motion, job: Job, prepare: Stage = stage) -> list[str]:
     """The lines of a table. `prepare` makes the scene that `job` runs in, and is not timed."""
-    bake_per_frame = seconds(clip, lambda: bake(len(clip))) / len(clip)
+    motions = [lengthened(clip, times) for times in LENGTHS]
+    # They take turns, since a shared machine's speed drifts.
+    rounds = [
+        [seconds(clip, lambda: bake(len(clip))), *(seconds(motion, job, prepare) for motion in motions)]
+        for _ in range(TRIES)
+    ]
+    bake_seconds, *best = np.min(rounds, axis=0)
+    bake_per_frame = bake_seconds / len(clip)
     lines = [
         f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones",
         f"Bake Action takes {1e6 * bake_per_frame:.0f} µs a frame",
         "| Frames | Seconds | µs a frame | Share of Bake Action | Peak MB | kB a frame |",
         "| --- | --- | --- | --- | --- | --- |",
     ]
-    for times in LENGTHS:
-        motion = lengthened(clip, times)
-        frames, taken = len(motion), seconds(motion, job, prepare)
-        peak = peak_megabytes(motion, job, prepare)
+    for motion, taken in zip(motions, best, strict=True):
+        frames, peak = len(motion), peak_megabytes(motion, job, prepare)
         lines.append(
             f"| {frames:,} | {taken:.2f} | {1e6 * taken / frames:.0f} "
             f"| {taken / frames / bake_per_frame:.3f} | {peak:.0f} | {1000 * peak / frames:.1f} |"

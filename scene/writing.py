@@ -50,7 +50,8 @@ def key_motion(
     for name in names:
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
-            keys = slice(None if _differs(channel, values, values[:1]) else 1)
+            moves = (values != values[0]).any() and _differs(channel, values, values[:1])
+            keys = slice(None if moves else 1)
             known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()
     return known

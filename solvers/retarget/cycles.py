@@ -34,11 +34,12 @@ class Cycle:
         def going_on(values: Floats) -> Floats:
             step = (values[1] - values[0] + values[-1] - values[-2]) / 2
             travel = values[-1] - values[0] + step * (self.period + 1 - self.length)
-            return np.asfortranarray(values[phases] + counts[:, None, None] * travel)
+            return np.asarray((values.T.take(phases, axis=-1) + travel.T[..., None] * counts).T)
 
-        placement = motion.placement[phases]
+        placement = np.asfortranarray(motion.placement[phases])
         placement[:, :3, 3:] = going_on(motion.placement[:, :3, 3:])
-        return replace(motion[phases], locations=going_on(motion.locations), placement=placement)
+        turns, scales = (it.T.take(phases, axis=-1).T for it in (motion.rotations, motion.scales))
+        return Motion(motion.skeleton, motion.rate, going_on(motion.locations), turns, scales, placement)
 
     def repeated_contacts(self, contacts: Contacts) -> Contacts:
         return contacts[self._places()[1]]
@@ -48,7 +49,9 @@ class Cycle:
         middle = slice(self.margin, self.margin + self.length)
         motion = cleanup.motion[middle]
         if self.is_closed:  # The lock leaves the ends a hair apart.
-            motion = replace(motion, rotations=motion.rotations[np.arange(self.length) % self.period])
+            motion = replace(
+                motion, rotations=motion.rotations.T.take(np.arange(self.length) % self.period, axis=-1).T
+            )
         plants = [
             plant.later(-self.margin)
             for plant in cleanup.plants
