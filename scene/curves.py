@@ -13,9 +13,8 @@ from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
-KnownKeys: TypeAlias = dict[
-    tuple[str, int], Floats
-]  # By data path and component. They need not be read back.
+# Keys (n, 2) that need not be read back, by data path and component.
+KnownKeys: TypeAlias = dict[tuple[str, int], Floats]
 
 
 class Curves:
@@ -57,9 +56,8 @@ class Curves:
 
     def new(self, path: str, index: int, group: str) -> FCurve:
         """An empty curve, in place of any that the channel has."""
-        holder = self._holder = (
-            self._holder or _holder(self._owner, self.action) or _add_holder(self._owner, self.action)
-        )
+        self._holder = self._holder or _holder(self._owner, self.action)
+        holder = self._holder or _add_holder(self._owner, self.action)
         if old := self._curves.get((path, index)):
             holder.fcurves.remove(old)
         curve: FCurve = holder.fcurves.new(path, index=index)
@@ -157,9 +155,8 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str =
     points[:, 0], points[:, 1] = frames, values
     set_points(curve, "co", points)
     set_choice(curve, "interpolation", interpolation)
-    if (
-        interpolation != "LINEAR"
-    ):  # As in Blender's BVH importer, handles that have no effect wait for an edit.
+    # Handles that have no effect wait for an edit, as they do after Blender's BVH importer.
+    if interpolation != "LINEAR":
         curve.update()
     return points
 

@@ -86,9 +86,7 @@ class Motion:
         """The motion of these bones and all that carry them."""
         skeleton = self.skeleton.only(bones)
         kept = [self.skeleton.index(name) for name in skeleton.names]
-        channels: dict[str, Any] = {
-            name: np.asfortranarray(getattr(self, name)[:, kept]) for name in CHANNELS
-        }
+        channels: dict[str, Any] = {name: getattr(self, name).T.take(kept, axis=1).T for name in CHANNELS}
         return replace(self, skeleton=skeleton, **channels)
 
     def including(self, part: "Motion") -> "Motion":

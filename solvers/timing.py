@@ -94,8 +94,8 @@ def _fall_in_a_run(paths: Floats, swing: float) -> float:
 def _joint_paths(motion: Motion, limbs: Sequence[Limb]) -> Floats:
     """(frames, limbs, 3, 3): hips, knees and ankles, in limb lengths."""
     pose = forward_kinematics(motion)
-    joints = pose.heads[:, [limb.joints(motion.skeleton) for limb in limbs]]
-    return np.asfortranarray(joints) / limb_length(motion.skeleton, pose, limbs)
+    joints = pose.heads.T.take(np.transpose([limb.joints(motion.skeleton) for limb in limbs]), axis=1).T
+    return joints / limb_length(motion.skeleton, pose, limbs)
 
 
 def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
