@@ -101,9 +101,10 @@ def _read_feet(
         return size_without_legs(clip.motion), []
     shown = read_clip(obj, stated_rate)
     motion, legs = shown.motion, shown.legs
-    contacts = read_contacts(obj, with_contacts, clip.frames) or detect_contacts(motion, legs)
+    soles = fit_soles(motion, legs)
+    contacts = read_contacts(obj, with_contacts, clip.frames) or detect_contacts(motion, legs, soles=soles)
     size = limb_length(motion.skeleton, forward_kinematics(motion), legs)
-    feet = reduction.foot_probes(clip.motion.skeleton, fit_soles(motion, legs), contacts, size)
+    feet = reduction.foot_probes(clip.motion.skeleton, soles, contacts, size)
     return size, [feet] if feet.when.any() else []
 
 

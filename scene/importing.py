@@ -72,9 +72,8 @@ def check_readable(path: Path) -> None:
 def run_importer(kind: FileType, path: Path, **settings: object) -> None:
     failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
     with TemporaryDirectory() as folder:
-        if (
-            kind is FileType.BVH
-        ):  # The importer trips on a byte-order mark, and reads in the system's encoding.
+        # The importer trips on a byte-order mark, and reads in the system's encoding.
+        if kind is FileType.BVH:
             text, path = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
             path.write_text(text, errors="replace")
         run_file_operator(kind.importer, path, failure, **settings)

@@ -72,6 +72,11 @@ def smallest_turn(start: Floats, end: Floats) -> Floats:
     return to_matrix(between(start, end))
 
 
+def twist(axes: Floats) -> Floats:
+    """(...): the turn about the vertical that is left of rotations (..., 3, 3) without their tilt."""
+    return np.arctan2(axes[..., 1, 0] - axes[..., 0, 1], axes[..., 0, 0] + axes[..., 1, 1])
+
+
 def continuous(quaternions: Floats) -> Floats:
     """The same rotations (frames, ..., 4), signed so that each is on the side of the one before."""
     flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1.0, 1.0)
@@ -142,9 +147,8 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     angles[1:, j] -= np.pi / 2
     angles[1:, k] = parity * (half_sum - half_difference)
 
-    if (
-        np.abs(np.diff(angles, axis=0)).max(initial=0) < 1
-    ):  # As for most bones. The other family is then far off.
+    # Most bones turn little from frame to frame, and the other family is then far off.
+    if np.abs(np.diff(angles, axis=0)).max(initial=0) < 1:
         return angles[1:]
     others = angles + np.pi
     others[:, j] = np.pi - angles[:, j]

@@ -6,9 +6,15 @@ import numpy as np
 
 from . import rotations, signals
 from .motion import Motion
-from .vectors import Floats
+from .vectors import Floats, dot
 
 VELOCITY_SECONDS = 0.15  # A difference in velocity is gone after this long.
+SAME_POSE = 0.002  # radians
+
+
+def ends_meet(motion: Motion) -> bool:
+    """Whether the last pose is the first one again, as in a cycle that was made for a game."""
+    return bool(np.abs(dot(motion.rotations[0], motion.rotations[-1])).min() > np.cos(SAME_POSE / 2))
 
 
 def continuing(before: Motion, after: Motion, seconds: float) -> Motion:

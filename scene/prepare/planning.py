@@ -11,6 +11,7 @@ from ...solvers.prepare import resampling
 from ...solvers.prepare.planted import resampled_contacts, with_feet_kept
 from ...solvers.prepare.resampling import Timing
 from ...solvers.prepare.settings import Preparation
+from ...solvers.seams import ends_meet
 from ...solvers.timing import shots
 from ...solvers.vectors import Floats
 from ..armature import read_skeleton
@@ -61,7 +62,7 @@ def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | 
     curves, old, parts = Curves(obj), clip.frames, shots(clip.motion, clip.legs)
     keyed, has_cycles = read_own_channels(obj, read_skeleton(obj), old, clip.motion), repeats(curves, old)
     parts = parts[1:] if settings.drop_t_pose and parts[0].stop == 1 else parts
-    is_cycle = parts[0].start == 0 and (has_cycles or resampling.ends_meet(keyed))
+    is_cycle = parts[0].start == 0 and (has_cycles or ends_meet(keyed))
     rate = scene_fps() if settings.resample else clip.motion.rate
     timing = resampling.plan(parts, clip.motion.rate, rate, is_cycle)
     count = len(timing.places)

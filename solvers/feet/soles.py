@@ -11,6 +11,7 @@ from ..contacts import ContactPoint
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
+from ..rotations import twist
 from ..skeleton import Skeleton
 from ..vectors import UP, Floats, Indices, compose, dot, inverse, join, length, reject, transform, unit
 
@@ -58,8 +59,7 @@ class Foot:
     @property
     def heading(self) -> Floats:
         """(frames,): the turn about the vertical since the first frame, sound also on tiptoe."""
-        turns = compose(self.axes[1:], inverse(self.axes[:-1]))
-        steps = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
+        steps = twist(compose(self.axes[1:], inverse(self.axes[:-1])))
         return np.concatenate([[0.0], np.cumsum(steps)])
 
 

@@ -14,7 +14,6 @@ from ..vectors import Floats, compose, dot, unit, zeros
 
 SAME_RATE = 2e-4  # A file's rounded 120.005 Hz is 120, but 29.97 is not 30.
 CUTOFF, FILTER_REACH, KAISER_BETA = 0.38, 6, 5.0  # Cycles to a new frame, and new frames on each side.
-SAME_POSE = 0.002  # radians
 FEWEST_POSES, MOST_POSES = 2, 1_000_000
 
 
@@ -31,11 +30,6 @@ class Timing:
     rate: float
     shots: tuple[slice, ...]
     repeats: bool
-
-
-def ends_meet(motion: Motion) -> bool:
-    """Whether the last pose is the first one again, as in a cycle that was made for a game."""
-    return bool(np.abs(dot(motion.rotations[0], motion.rotations[-1])).min() > np.cos(SAME_POSE / 2))
 
 
 def plan(shots: Sequence[slice], old_rate: float, rate: float, repeats: bool) -> Timing:

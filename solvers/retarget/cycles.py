@@ -11,7 +11,7 @@ from ..graph.shots import SHORTEST_CYCLE
 from ..kinematics import decompose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
-from ..prepare.resampling import ends_meet
+from ..seams import ends_meet
 from ..vectors import Floats, Indices, dot
 
 SETTLING_SECONDS = 1.5
@@ -74,8 +74,7 @@ def find_cycle(motion: Motion, hips: str, legs: tuple[Limb, ...]) -> Cycle | Non
     is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MOST_CLIMB * size
     if not (is_straight and is_level and len(motion) >= SHORTEST_CYCLE):
         return None
-    if ends_meet(motion):
-        period = len(motion) - 1
-    elif not (period := period_of(pose.heads / size)):
-        return None
-    return Cycle(len(motion), period, ends_meet(motion), int(np.ceil(SETTLING_SECONDS * motion.rate)))
+    is_closed = ends_meet(motion)
+    period = len(motion) - 1 if is_closed else period_of(pose.heads / size)
+    margin = int(np.ceil(SETTLING_SECONDS * motion.rate))
+    return Cycle(len(motion), period, is_closed, margin) if period else None

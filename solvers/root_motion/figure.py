@@ -13,7 +13,7 @@ from ..motion import Motion
 from ..timing import shots
 from ..vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform
 from .bones import RootBones
-from .heading import across_hips, twist
+from .heading import across_hips
 from .path import PathSettings, hips_of, root_path
 from .travel import Travel, keeps_level
 
@@ -89,7 +89,10 @@ def travel_of(figure: Figure, settings: PathSettings, with_turns: bool) -> tuple
             return None
     else:
         places, axes = _frame_of(figure.keyed, figure.bones, bearer)
-        places, turns = places - places[:, 2].min() * UP, np.unwrap(twist(compose(axes, inverse(rest_axes))))
+        places, turns = (
+            places - places[:, 2].min() * UP,
+            np.unwrap(rotations.twist(compose(axes, inverse(rest_axes)))),
+        )
     return bearer, Travel.between(spots[0] * LEVEL, places, turns * with_turns)
 
 

@@ -8,6 +8,7 @@ from .. import signals
 from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import Motion
+from ..rotations import twist
 from ..vectors import TINY, UP, Floats, cross, dot, inverse, join, reject, transform, unit
 from .steadying import leashed, steadied
 
@@ -37,11 +38,6 @@ def across_hips(heads: Floats, body: Motion, legs: Sequence[Limb]) -> Floats:
     """(..., 3) from one hip joint to the other, given all the joints (..., bones, 3)."""
     first, second = (body.skeleton.index(leg.upper) for leg in legs[:2])
     return np.asarray(heads[..., first, :] - heads[..., second, :])
-
-
-def twist(axes: Floats) -> Floats:
-    """(...): the turn about the vertical that is left of rotations (..., 3, 3) without their tilt."""
-    return np.arctan2(axes[..., 1, 0] - axes[..., 0, 1], axes[..., 0, 0] + axes[..., 1, 1])
 
 
 def raw_headings(bearings: Floats) -> Floats:
