@@ -181,7 +181,7 @@ def is_linear(curve: FCurve) -> bool:
 
 
 def are_linear(interpolations: NDArray[np.uint8]) -> bool:
-    return not interpolations.tobytes().strip(b"\0\1")
+    return bool(interpolations.max(initial=0) <= _number_of("interpolation", "LINEAR"))
 
 
 @cache

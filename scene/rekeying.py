@@ -6,7 +6,7 @@ from bpy.types import FCurve, Object
 from ..solvers import rotations
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
-from ..solvers.vectors import Flags, Floats, compose, inverse, join, transform
+from ..solvers.vectors import Flags, Floats, compose, inverse, join, once_if_still, transform
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
 from .curves import Curves, is_linear, set_points
@@ -38,7 +38,9 @@ def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> RekeyedCur
     """Keys the channels in which `motion` differs from the clip's."""
     curves, before = RekeyedCurves(obj), clip.motion
     turned, moved, scaled = (
-        (getattr(motion, name) != getattr(before, name)).any(axis=0).any(axis=-1)
+        (once_if_still(getattr(motion, name)) != once_if_still(getattr(before, name)))
+        .any(axis=0)
+        .any(axis=-1)
         for name in ("rotations", "locations", "scales")
     )
     for index, name in enumerate(motion.skeleton.names):

@@ -79,7 +79,7 @@ def at_rate(motion: Motion, rate: float) -> Motion:
 
 def solved_together(motions: Sequence[Motion]) -> Motion:
     """Motions of one skeleton end to end. Each one's pose is then known, for less than it costs alone."""
-    whole = concatenate(motions) if len(motions) > 1 else motions[0]
+    whole = concatenate(motions)
     pose, start = _in_armature(whole), 0
     for motion in motions:
         frames, start = slice(start, start + len(motion)), start + len(motion)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .errors import RigError
 from .kinematics import Pose
+from .signals import median
 from .skeleton import Skeleton
 from .vectors import length
 
@@ -53,6 +54,6 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
 
 def limb_length(skeleton: Skeleton, pose: Pose, limbs: Sequence[Limb]) -> float:
     """The mean length of the limbs, stretched out, in the world. Thresholds are multiples of this."""
-    some = slice(None, None, len(pose.heads) // 100 + 1)
-    joints = pose.heads[some][:, [limb.joints(skeleton) for limb in limbs]]
-    return float(np.median(length(np.diff(joints, axis=2)).sum(axis=2).mean(axis=1)))
+    some = pose.heads[:: len(pose.heads) // 100 + 1]
+    segments = (some[:, b] - some[:, a] for limb in limbs for a, b in pairwise(limb.joints(skeleton)))
+    return median(np.sum([length(segment) for segment in segments], axis=0)) / len(limbs)

@@ -9,7 +9,7 @@ import numpy as np
 from . import rotations
 from .signals import ease, resample
 from .skeleton import Skeleton
-from .vectors import Floats, Indices, freeze, unit
+from .vectors import Floats, Indices, freeze, once_if_still, unit
 
 CHANNELS = ("locations", "rotations", "scales")
 
@@ -86,15 +86,20 @@ class Motion:
         """The motion of these bones and all that carry them."""
         skeleton = self.skeleton.only(bones)
         kept = [self.skeleton.index(name) for name in skeleton.names]
-        channels: dict[str, Any] = {name: getattr(self, name).T.take(kept, axis=1).T for name in CHANNELS}
+        channels: dict[str, Any] = {
+            name: self._spread(once_if_still(getattr(self, name)).T.take(kept, axis=1).T) for name in CHANNELS
+        }
         return replace(self, skeleton=skeleton, **channels)
 
     def including(self, part: "Motion") -> "Motion":
         """The opposite of `only`: with some bones' channels, and the placement, taken from `part`."""
         bones = [self.skeleton.index(name) for name in part.skeleton.names]
-        channels = {name: getattr(self, name).copy("F") for name in CHANNELS}
-        for name, values in channels.items():
-            values[:, bones] = getattr(part, name)
+        channels: dict[str, Any] = {}
+        for name in CHANNELS:
+            old, new = getattr(self, name), once_if_still(getattr(part, name))
+            values = old[: max(len(once_if_still(old)), len(new))].copy("F")
+            values.T[:, bones] = new.T
+            channels[name] = self._spread(values)
         return replace(self, placement=part.placement, **channels)
 
     def carried(self, offsets: Floats) -> "Motion":
@@ -105,9 +110,15 @@ class Motion:
         placement[:, :3, 3] += offsets
         return replace(self, placement=placement)
 
+    def _spread(self, values: Floats) -> Floats:
+        """Over all frames, so that a channel that never changes takes the room of one."""
+        return np.broadcast_to(values, (len(self), *values.shape[1:]))
+
 
 def concatenate(motions: Sequence[Motion]) -> Motion:
     """Motions of one skeleton and rate, end to end."""
+    if len(motions := [motion for motion in motions if len(motion)] or motions[:1]) == 1:
+        return motions[0]
     # Transposed, so that frames stay last in memory.
     parts: dict[str, Any] = {
         name: np.concatenate([getattr(motion, name).T for motion in motions], axis=-1).T

@@ -14,6 +14,12 @@ def spans(mask: Flags) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
+def median(values: Floats) -> float:
+    """Of (frames,). On a short stretch, `np.median` spends ten times as long on its arguments."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def ease(values: Floats, start: float, end: float) -> Floats:
     """0 up to `start`, 1 from `end`, and a smooth step between them."""
     share = np.clip((values - start) / (end - start), 0, 1)

@@ -31,7 +31,8 @@ def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
         return [slice(0, len(motion))]
     paths = _joint_paths(motion, limbs)
     hips = length(np.diff(paths[:, :, 0], axis=0)).min(axis=1)
-    cuts = (hips > SMALLEST_CUT) & (hips > CUT_RATIO * ndimage.median_filter(hips, 7, mode="mirror"))
+    if (cuts := hips > SMALLEST_CUT).any():
+        cuts &= hips > CUT_RATIO * ndimage.median_filter(hips, 7, mode="mirror")
     # A run's steps are as large as the jump from a T-pose, but its changes of step are not.
     kinks = length(np.diff(paths[:7], n=2, axis=0)).max(axis=(1, 2))
     cuts[0] |= kinks[0] > max(SMALLEST_LEADING_CUT, CUT_RATIO * np.median(kinks[1:]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..contacts import Contacts
 from ..feet import detect_contacts
+from ..feet.soles import fit_soles
 from ..kinematics import at_rate
 from ..limb import Limb
 from ..motion import Motion
@@ -32,5 +33,7 @@ def denoise_clip(
     before, after = motion.only(ends), done.motion.only(ends)
     if not rate_is_known and (rate := estimate_rate(after, legs)) and rate != after.rate:
         before, after = at_rate(before, rate), at_rate(after, rate)
-    held = keep_planted(before, after, legs, contacts or detect_contacts(after, legs), settings)
+    soles = fit_soles(after, legs)
+    contacts = contacts or detect_contacts(after, legs, soles=soles)
+    held = keep_planted(before, after, legs, contacts, settings, soles)
     return replace(done, motion=done.motion.including(held.motion)), held

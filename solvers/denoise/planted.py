@@ -37,7 +37,12 @@ class Held:
 
 
 def keep_planted(
-    before: Motion, after: Motion, legs: Sequence[Limb], contacts: Contacts, settings: Settings | None = None
+    before: Motion,
+    after: Motion,
+    legs: Sequence[Limb],
+    contacts: Contacts,
+    settings: Settings | None = None,
+    soles: Sequence[Sole] = (),
 ) -> Held:
     """Turns the legs of `after`, so that no plant slides more than it did `before` it was denoised.
 
@@ -45,7 +50,7 @@ def keep_planted(
     explains. Real sliding stays, since that is a job for Clean Feet.
     """
     settings = settings or Settings()
-    soles, shares = fit_soles(after, legs), settings.shares(len(after), after.rate)
+    soles, shares = soles or fit_soles(after, legs), settings.shares(len(after), after.rate)
     parts = []
     for shot in shots(after, legs):
         old, new = excerpt(before, shot), excerpt(after, shot)
@@ -64,7 +69,7 @@ def keep_planted(
 def _hold_shot(
     before: Motion,
     after: Motion,
-    soles: list[Sole],
+    soles: Sequence[Sole],
     contacts: Contacts,
     shares: Floats,
     chosen: Collection[str] | None,

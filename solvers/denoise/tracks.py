@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import rotations
-from ..vectors import Flags, Floats, dot, length, scaled, zeros
+from ..vectors import Flags, Floats, dot, length, once_if_still, scaled, zeros
 from .jumps import LONGEST_SPIKE, bridged, find_jumps, places_of, trend_at
 from .shrinkage import jitter_in, noise_levels
 
@@ -36,7 +36,7 @@ class Tracks:
 
     def __init__(self, whole: Floats, chosen: Flags, size: float = 1, levels: Floats | None = None) -> None:
         self._whole, self._size, self._are_levels_given = whole, size, levels is not None
-        self.bones = np.flatnonzero(chosen & (whole != whole[0]).any(axis=0).any(axis=-1))
+        self.bones = np.flatnonzero(chosen & (once_if_still(whole) != whole[0]).any(axis=0).any(axis=-1))
         values = self._own(whole)
         self._steps = difference(values[:-1], values[1:])
         self.levels = noise_levels(self._steps) if levels is None else levels[:, self.bones]

@@ -55,11 +55,16 @@ def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
     drift = believable(fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds)), feet)
     body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
-    planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow)]
+    lowest = join([_height(foot, feet) for foot in feet.each]).min(axis=1)
+    planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow, lowest)]
     return np.stack(planted, axis=1)
 
 
-def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats) -> tuple[Flags, Flags]:
+def _height(foot: Foot, feet: Feet) -> Floats:
+    return np.asarray(np.minimum(foot.heel[:, 2], foot.ball[:, 2]) / feet.leg_length)
+
+
+def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats, lowest: Floats) -> tuple[Flags, Flags]:
     heel_speed, ball_speed = (
         length(feet.velocity(point) / feet.leg_length - drift) for point in (foot.heel, foot.ball)
     )
@@ -72,8 +77,14 @@ def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats) -> tuple[F
     grounded = ~_lifts(foot, feet, heel | ball)
     heel, ball = (_tidy(part & grounded, feet.rate) for part in (heel, ball))
 
+    height, speed = _height(foot, feet), np.minimum(heel_speed, ball_speed)
+    over_hip = height - foot.hip[:, 2] / feet.leg_length
     for stance in signals.spans(heel | ball):
-        if _is_in_the_air(foot, feet, stance, np.minimum(heel_speed, ball_speed)[stance]):
+        if (
+            signals.median(over_hip[stance]) > 0
+            or _is_apex(height, stance, feet.rate)
+            or _is_held_up(height[stance] - lowest[stance], speed[stance], feet.rate)
+        ):
             heel[stance] = ball[stance] = False
     return heel, ball
 
@@ -101,27 +112,19 @@ def _tidy(planted: Flags, rate: float) -> Flags:
     return planted
 
 
-def _is_in_the_air(foot: Foot, feet: Feet, stance: slice, speed: Floats) -> bool:
-    """Tells a foot that only pauses, at the top of a jump or a kick, from one on a floor or a stair."""
+def _is_apex(height: Floats, stance: slice, rate: float) -> bool:
+    """A foot comes down onto the ground and lifts off it. At the top of a jump it comes up and goes down."""
+    margin = max(2, round(0.1 * rate))
+    first, last = max(stance.start - margin, 0), min(stance.stop + margin, len(height)) - 1
+    sides = [height[side] for side in (first, last) if not stance.start <= side < stance.stop]
+    is_brief = stance.stop - stance.start < RESTING_TIME * rate
+    return bool(
+        sides and max(sides) < signals.median(height[stance]) - APEX and (is_brief or len(sides) == 2)
+    )
 
-    def height(foot: Foot, frames: slice) -> Floats:
-        return np.minimum(foot.heel[frames, 2], foot.ball[frames, 2]) / feet.leg_length
 
-    own = height(foot, stance)
-    if np.median(own - foot.hip[stance, 2] / feet.leg_length) > 0:
-        return True
-    # A foot comes down onto the ground and lifts off it. At an apex it comes up and goes down.
-    margin = max(2, round(0.1 * feet.rate))
-    first, last = max(stance.start - margin, 0), min(stance.stop + margin, len(foot.ball)) - 1
-    sides = [
-        height(foot, slice(side, side + 1))[0]
-        for side in (first, last)
-        if not stance.start <= side < stance.stop
-    ]
-    is_brief = len(own) < RESTING_TIME * feet.rate
-    if sides and max(sides) < np.median(own) - APEX and (is_brief or len(sides) == 2):
-        return True
-    # One that is above another foot all along may be resting on a step, but then it is very still.
-    lowest = np.min([height(other, stance) for other in feet.each], axis=0)
-    rests = not is_brief and np.median(speed) < RESTING_SPEED
-    return bool((own - lowest).min() > ALOFT and not rests)
+def _is_held_up(over_lowest: Floats, speed: Floats, rate: float) -> bool:
+    """A foot that is above another all along may be resting on a step, but then it is very still."""
+    if over_lowest.min() <= ALOFT:
+        return False
+    return len(speed) < RESTING_TIME * rate or signals.median(speed) >= RESTING_SPEED
