@@ -9,8 +9,16 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from ..solvers.errors import GraphError
-from ..solvers.feet.terrain import Ground
+from ..solvers.feet.settings import Ground
+from ..solvers.kinematics import forward_kinematics
+from ..solvers.limb import limb_length
 from ..solvers.vectors import Floats
+from .clip import Clip
+
+
+def ground_named(name: str, clip: Clip) -> Ground:
+    size = limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs)
+    return read_ground(bpy.data.objects[name], size)
 
 
 def read_ground(obj: Object, reach: float) -> Ground:

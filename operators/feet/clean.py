@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Action, Context, Object
 
 from ...scene import results
 from ...scene.clip import Clip, read_clip, write_clip
 from ...scene.contact_curves import read_contacts, write_contacts
 from ...scene.curves import assigned_action
+from ...scene.ground import ground_named
 from ...scene.legs import keep_legs
 from ...scene.stored import record_of
 from ...solvers import feet
@@ -47,6 +48,9 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     floor_height: FloatProperty(
         name="Height", description="The floor's Z in the world", default=DEFAULTS.floor_height, unit="LENGTH"
     )
+    ground: StringProperty(
+        name="Ground", description="A mesh for the feet to land on, in place of a level floor"
+    )
     strength: FloatProperty(
         name="Strength",
         description="How much of the correction to apply",
@@ -77,7 +81,12 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         contacts = contacts or feet.detect_contacts(clip.motion, clip.legs)
         span = self.span(clip.frames)
         settings = feet.Settings(
-            self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span
+            self.correct_root,
+            feet.Floor(self.floor),
+            self.floor_height,
+            self.strength,
+            span,
+            ground=ground_named(self.ground, clip) if self.ground else None,
         )
         cleanup = feet.clean_feet(clip.motion, clip.legs, contacts, settings)
 

@@ -18,6 +18,7 @@ from .lock import Joins, lock
 from .settings import Settings
 from .slide import Plant, judge_plants
 from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
+from .terrain import land
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
@@ -82,6 +83,10 @@ def _clean_shot(
         locked = (
             lock(walking, soles, within_reach, settings, pinned)[0] if within_reach.planted.any() else walking
         )
+
+    if settings.ground:
+        locked, short = land(locked, soles, within_reach, settings.ground)
+        misses = [miss + more for miss, more in zip(misses, short, strict=True)]
 
     result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
     after = track_feet(result, soles)

@@ -1,7 +1,14 @@
 """What the user can choose, with the defaults."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypeAlias
+
+from ..vectors import Floats
+
+# The heights (n,) of the ground under places (n, 3) that are near its surface. NaN is where there is none.
+Ground: TypeAlias = Callable[[Floats], Floats]
 
 
 class Floor(Enum):
@@ -32,3 +39,4 @@ class Settings:
     span: range | None = None
     keep_path: bool = False
     touch_down: bool = False
+    ground: Ground | None = None

@@ -1,7 +1,6 @@
 """Takes a motion whose feet hold on a level floor over uneven ground."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,14 +10,22 @@ from ..limb_ik import Goal
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, cross, inverse, join, length, scaled, transform, unit
 from .replant import Move, moved_goal, replant
+from .settings import Ground
 from .soles import Feet, Foot, Sole, track_feet
-
-# The heights (n,) of the ground under places (n, 3) that are near its surface. NaN is where there is none.
-Ground: TypeAlias = Callable[[Floats], Floats]
 
 MOST_TILT = np.radians(30)
 HALF_WIDTH, ROUGHNESS = 0.04, 0.012  # Leg lengths: of a sole, and of ground that still counts as a plane.
 BODY_SECONDS, CLEARING_SECONDS = 0.15, 0.06
+
+
+def land(
+    motion: Motion, soles: Sequence[Sole], contacts: Contacts, ground: Ground
+) -> tuple[Motion, list[Floats]]:
+    """The locked motion on the ground, and for each foot the vectors (frames, 3) by which it misses that."""
+    feet = track_feet(motion, soles)
+    floor = min(float(foot.ball[:, 2].min()) - foot.thickness for foot in feet.each)
+    near = ground(feet.pelvis * LEVEL + floor * UP)
+    return onto_ground(motion, soles, contacts, floor, ground, near), [0 * feet.pelvis for _ in soles]
 
 
 def onto_ground(

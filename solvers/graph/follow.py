@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import GraphError
+from ..feet.settings import Ground
 from ..feet.soles import fit_soles
-from ..feet.terrain import Ground, onto_ground
+from ..feet.terrain import onto_ground
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
 from .path import Path
