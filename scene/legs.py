@@ -8,7 +8,6 @@ from bpy.types import Object
 
 from ..solvers import humanoid
 from ..solvers.errors import RigError
-from ..solvers.humanoid_names import legs_by_name
 from ..solvers.limb import Limb, check_limbs
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
@@ -78,7 +77,7 @@ def remove_leg(obj: Object, index: int) -> None:
 
 def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:
     """The bones that reading the legs involves, as far as that can be told without reading a pose."""
-    legs = read_legs(obj, skeleton) if record_of(obj).legs else legs_by_name(skeleton)
+    legs = read_legs(obj, skeleton) if record_of(obj).legs else humanoid.plain_legs(skeleton)
     return with_carriers(skeleton, legs).names if legs else skeleton.names
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from .creature import is_biped, is_person, standing_legs
 from .errors import RigError
 from .humanoid_names import arms_by_name, legs_by_name, role_of, side_of
 from .humanoid_shape import legs_by_shape
@@ -30,11 +31,30 @@ class Humanoid:
 
 
 def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion]) -> tuple[Limb, ...]:
-    """Legs named "Left" and "Right". Goes by the bones' names, and asks for poses if those say nothing."""
-    legs = legs_by_name(skeleton) or legs_by_shape(some_poses())
+    """Legs named "Left" and "Right", then any others. Poses are asked for unless the names settle it."""
+    if plain := plain_legs(skeleton):
+        return plain
+    named, motion = legs_by_name(skeleton), some_poses()
+    pair = named or legs_by_shape(motion)
+    if pair and not named and is_biped(skeleton, pair):
+        return pair
+    legs = standing_legs(motion, named)
+    crawls = len(legs) == 4 and any(is_person(skeleton, it[:2], it[2:]) for it in (legs, legs[::-1]))
+    # Where both ways find the same two ankles, the one that knows people knows their toes better.
+    agree = {leg.end for leg in legs} <= {leg.end for leg in pair}
+    legs = pair if crawls or agree or (named and len(legs) == 2) else legs
     if not legs:
-        raise RigError("No legs were found: choose their bones under Legs, in Blender's Surefoot sidebar")
+        raise RigError(
+            "No legs were found, since no limbs reach the ground: "
+            "choose their bones under Legs, in Blender's Surefoot sidebar"
+        )
     return legs
+
+
+def plain_legs(skeleton: Skeleton) -> tuple[Limb, ...]:
+    """The two legs of a body whose names and rest pose leave no doubt, or nothing."""
+    named = legs_by_name(skeleton)
+    return named if named and is_biped(skeleton, named) else ()
 
 
 def find_humanoid(skeleton: Skeleton, legs: Sequence[Limb]) -> Humanoid:

@@ -86,12 +86,16 @@ def crookedness(joints: Floats) -> float:
 def _hangs(chain: _Chain, skeleton: Skeleton, in_limbs: set[int], pose: Pose) -> bool:
     """Whether the chain reaches well below the roots and trunk that carry it, as an arm does not."""
     carriers = [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs]
-    lineage = pose.heads[:, carriers or [chain.hip]]
-    # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
-    long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 1.4 * chain.size)
-    trunk = lineage[:, long_links[-1] + 1 if len(long_links) else 0 :]
-    drop = trunk[..., 2].min(axis=1) - pose.heads[:, chain.ankle, 2]
+    drop = trunk_height(carriers or [chain.hip], pose, 2 * chain.size) - pose.heads[:, chain.ankle, 2]
     return bool(np.percentile(drop, 80) > 0.8 * chain.size)
+
+
+def trunk_height(carriers: list[int], pose: Pose, leg_length: float) -> Floats:
+    """(frames,): that of the lowest joint in a lineage from the root."""
+    lineage = pose.heads[:, carriers]
+    # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
+    long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 0.7 * leg_length)
+    return np.asarray(lineage[:, long_links[-1] + 1 if len(long_links) else 0 :, 2].min(axis=1))
 
 
 def _are_a_pair(a: _Chain, b: _Chain, skeleton: Skeleton) -> bool:
@@ -110,10 +114,10 @@ def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
 
 
 def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:
-    """Knees and toes point forward, which tells left from right."""
+    """Toes point forward, which tells left from right. So do knees, but not a bird's."""
     forward = np.zeros((len(pose.heads), 3))
     for leg in legs:
         hip, knee, ankle, *toe = np.moveaxis(pose.heads[:, leg], 1, 0)
-        forward += reject(knee - hip + (toe[0] - ankle if toe else 0), unit(ankle - hip))
+        forward += reject(knee - hip + (4 * (toe[0] - ankle) if toe else 0), unit(ankle - hip))
     across = pose.heads[:, legs[0][0]] - pose.heads[:, legs[1][0]]
     return bool(dot(cross(across, UP), forward).sum() >= 0)

@@ -57,3 +57,9 @@ def limb_length(skeleton: Skeleton, pose: Pose, limbs: Sequence[Limb]) -> float:
     some = pose.heads[:: len(pose.heads) // 100 + 1]
     segments = (some[:, b] - some[:, a] for limb in limbs for a, b in pairwise(limb.joints(skeleton)))
     return median(np.sum([length(segment) for segment in segments], axis=0)) / len(limbs)
+
+
+def rest_length(skeleton: Skeleton, limbs: Sequence[Limb]) -> float:
+    """Like `limb_length`, but at rest and in armature space."""
+    joints = skeleton.rest_heads[[limb.joints(skeleton) for limb in limbs]]
+    return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())

@@ -14,12 +14,14 @@ from .motion import Motion
 from .vectors import LEVEL, Floats, length
 
 SWING_SECONDS = 0.42  # Measured at 40% of the foot's top speed; much the same in walks, runs and jumps.
+ANIMAL_SWING_SECONDS = 0.25  # On more than two legs, at about a dog's size. It hardly varies with the gait.
 SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip.
 SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
 RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
 PLAYED_RATE_ODDS, COMMON_RATE_ODDS = 20.0, 2.5
 GRAVITY = 11.5  # Leg lengths a second squared.
 RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at the least.
+FARTHEST_IN_PLACE = 0.3  # leg lengths
 
 CUT_RATIO = 4.0  # How many times the steps around it a jump must be.
 SMALLEST_CUT, SMALLEST_LEADING_CUT = 0.5, 0.02  # leg lengths
@@ -34,8 +36,9 @@ def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
     if (cuts := hips > SMALLEST_CUT).any():
         cuts &= hips > CUT_RATIO * ndimage.median_filter(hips, 7, mode="mirror")
     # A run's steps are as large as the jump from a T-pose, but its changes of step are not.
-    kinks = length(np.diff(paths[:7], n=2, axis=0)).max(axis=(1, 2))
-    cuts[0] |= kinks[0] > max(SMALLEST_LEADING_CUT, CUT_RATIO * np.median(kinks[1:]))
+    lead = int(len(paths) > 5 and np.allclose(paths[0], paths[1], rtol=0, atol=1e-6))  # It may come twice.
+    kinks = length(np.diff(paths[lead : lead + 7], n=2, axis=0)).max(axis=(1, 2))
+    cuts[lead] |= kinks[0] > max(SMALLEST_LEADING_CUT, CUT_RATIO * np.median(kinks[1:]))
     edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(motion)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
@@ -64,9 +67,13 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     """The rate at which the clip's swings would take their usual time, if it has any."""
     shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
     paths = _joint_paths(motion, legs)[shot]
-    swing = _usual_width(paths[:, :, 2], _strides) or _usual_width(paths[:, :, 2], _hops)
+    ankles = paths[:, :, 2] - _belt_travel(paths)[:, None]
+    swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
     if swing is None:
         return None
+    levels = ankles[..., 2].mean(axis=0)  # A person's hands may be listed too, but are not down there.
+    if np.count_nonzero(levels < levels.min() + 0.5) > 2:
+        return swing / ANIMAL_SWING_SECONDS
     # A sprinter's swing can be half as long as usual. Gravity shows that.
     by_swing, fall = swing / SWING_SECONDS, _fall_in_a_run(paths, swing)
     by_gravity = np.sqrt(GRAVITY / fall) if fall > 0 else by_swing
@@ -81,6 +88,16 @@ def _likeliest(apparent: float, played: float, common: float | None = None) -> f
     # Importers slow clips down far more often than they speed them up.
     usual = [(rate, odds if rate > played else odds / 5) for rate, odds in RATE_ODDS.items()]
     return max([(played, PLAYED_RATE_ODDS), *usual], key=lambda choice: likelihood(*choice))[0]
+
+
+def _belt_travel(paths: Floats) -> Floats:
+    """(frames, 3): the ground's travel under a clip in place, whose stances would pass for swings."""
+    travel = length(np.ptp(paths[:, 0, 0] * LEVEL, axis=0))
+    if travel > FARTHEST_IN_PLACE or len(paths) < 2:
+        return np.zeros((len(paths), 3))
+    heights, steps = paths[1:, :, 2, 2], np.diff(paths[:, :, 2] * LEVEL, axis=0)
+    belt = np.median(steps[heights <= np.percentile(heights, 25, axis=0)], axis=0)
+    return np.outer(np.arange(len(paths)), belt * (length(belt) * len(paths) > 3 * FARTHEST_IN_PLACE))
 
 
 def _fall_in_a_run(paths: Floats, swing: float) -> float:

@@ -10,18 +10,12 @@ import numpy as np
 from scipy import linalg
 
 from .. import rotations
-from ..limb import Limb
+from ..limb import Limb, rest_length
 from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import Floats, length, transform
 
 MOST_MISMATCH, SAME_PLACE = 0.02, 0.002  # leg lengths
-
-
-def rest_size(skeleton: Skeleton, legs: Sequence[Limb]) -> float:
-    """The legs' length in armature space."""
-    joints = skeleton.rest_heads[[leg.joints(skeleton) for leg in legs]]
-    return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())
 
 
 def mismatch(
@@ -35,8 +29,8 @@ def mismatch(
         if bone not in shared and bone not in free:
             return f'its "{own.names[bone]}" has another parent'
     other = replace(other, rest_axes=other.rest_axes @ _axis_changes(own, other, legs))
-    offsets = _offsets(own, list(shared)) / rest_size(own, legs)
-    misses = length(offsets - _offsets(other, list(shared.values())) / rest_size(other, legs))
+    offsets = _offsets(own, list(shared)) / rest_length(own, legs)
+    misses = length(offsets - _offsets(other, list(shared.values())) / rest_length(other, legs))
     return (
         f'its "{own.names[list(shared)[misses.argmax()]]}" is placed differently'
         if misses.max() > MOST_MISMATCH
@@ -83,7 +77,7 @@ def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Float
         return changes
     joints = [np.ravel([leg.joints(skeleton) for leg in legs]) for skeleton in (own, other)]
     own_heads, other_heads = (
-        (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_size(skeleton, legs)
+        (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_length(skeleton, legs)
         for skeleton, bones in zip((own, other), joints, strict=True)
     )
     # With a point square to them, since straight legs lie in one plane, and might be matched by a mirror.

@@ -16,12 +16,11 @@ from .. import rotations
 from ..errors import RigError
 from ..inheritance import Inheritance
 from ..kinematics import decompose, forward_kinematics, posed
-from ..limb import Limb
+from ..limb import Limb, rest_length
 from ..motion import CHANNELS, Motion
 from ..skeleton import Skeleton
 from ..vectors import UP, Floats, Planar, from_plane, to_plane, transform
 from . import matching
-from .matching import rest_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class Rig:
     @cached_property
     def size(self) -> float:
         """The leg's length in the world."""
-        return rest_size(self.skeleton, self.legs) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
+        return rest_length(self.skeleton, self.legs) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
 
     @property
     def origin(self) -> complex:
@@ -116,13 +115,13 @@ class Rig:
 
         shared = matching.shared_bones(own, other, self.anchors)
         shifts, turns[:, list(shared)] = matching.from_rest_of(own, clip, shared)
-        locations[:, list(shared)] = shifts * (rest_size(own, self.legs) / rest_size(other, self.legs))
+        locations[:, list(shared)] = shifts * (rest_length(own, self.legs) / rest_length(other, self.legs))
         scales[:, list(shared)] = clip.scales[:, list(shared.values())]
 
         present = [bone for bone in self.anchors if own.names[bone] in other.names]
         part = clip.only(other.index(own.names[bone]) for bone in present)
         world = forward_kinematics(part)
-        size = rest_size(other, self.legs) * _scale_of(part, own.names[self.pelvis])
+        size = rest_length(other, self.legs) * _scale_of(part, own.names[self.pelvis])
         scales[:, self.anchors] = self._anchor_scales
         for bone in present:
             source = part.skeleton.index(own.names[bone])

@@ -1,0 +1,41 @@
+"""Tells from the rest pose alone that a body has two legs, whatever it does in a clip."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..humanoid_names import arms_by_name
+from ..humanoid_upper_body import arms_by_shape, rest_joints
+from ..limb import Limb, rest_length
+from ..skeleton import Skeleton
+from ..vectors import angle_between, length
+from .chains import branches
+
+MOST_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.
+LONGEST_PART = 0.75  # Leg lengths. A person's trunk and arms are about 0.6; a dog's are 0.9 and 0.8.
+
+
+def is_biped(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
+    """Whether these two legs are a person's, or nothing else has the joints and the length for a leg."""
+    if arms := arms_by_name(skeleton):
+        return is_person(skeleton, legs, arms)
+    tops, heads = {skeleton.index(leg.upper) for leg in legs}, skeleton.rest_heads
+    others = (path for path in branches(skeleton) if len(path) > 2 and tops.isdisjoint(path))
+    if all(
+        length(np.diff(heads[path], axis=0)).sum() <= 0.4 * rest_length(skeleton, legs) for path in others
+    ):
+        return True
+    arms = arms_by_shape(skeleton, legs)
+    return bool(arms) and is_person(skeleton, legs, arms)
+
+
+def is_person(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) -> bool:
+    """Whether it rests upright or, since a rest pose may be no pose at all, has a person's proportions."""
+    hips, _, ankles = rest_joints(skeleton, legs).mean(axis=1)
+    trunk, leg = rest_joints(skeleton, arms)[0].mean(axis=0) - hips, rest_length(skeleton, legs)
+    # With its bones along one axis a dog seems to stand on its forelegs, but its root is at the other end.
+    to_legs, to_arms = (
+        skeleton.shared_lineage(skeleton.index(it.upper) for it in pair) for pair in (legs, arms)
+    )
+    is_upright = angle_between(trunk, hips - ankles) < MOST_STOOP and len(to_legs) <= len(to_arms) + 1
+    return bool(is_upright or max(float(length(trunk)), rest_length(skeleton, arms)) < LONGEST_PART * leg)

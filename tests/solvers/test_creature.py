@@ -1,0 +1,94 @@
+"""Finding the legs of generated animals, and leaving people theirs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from support.creatures import CREATURES, walking
+from support.figures import bent, body, placed, rebuilt
+from surefoot.solvers.errors import RigError
+from surefoot.solvers.humanoid import find_legs
+from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.sample_walk import LEGS
+from surefoot.solvers.timing import estimate_rate, shots
+
+WALKS = {name: walking(creature, seconds=2) for name, creature in CREATURES.items()}
+HOUND = WALKS["hound"]
+
+
+def legs_of(motion):
+    return find_legs(motion.skeleton, lambda: motion[::3])
+
+
+def bones_of(motion):
+    return {leg.name: list(leg.bones) for leg in legs_of(motion)}
+
+
+def renamed(motion, names):
+    skeleton = motion.skeleton
+    return replace(
+        motion, skeleton=replace(skeleton, names=tuple(names.get(it, it) for it in skeleton.names))
+    )
+
+
+@given(st.sampled_from(sorted(CREATURES)), st.floats(0.01, 100), st.floats(-np.pi, np.pi), st.integers(0, 60))
+def test_legs_are_found_at_any_size_heading_and_phase(name, scale, heading, start):
+    motion = placed(WALKS[name].motion[start:], scale * Rotation.from_rotvec((0, 0, heading)).as_matrix())
+    assert list(bones_of(motion).items()) == list(WALKS[name].bones.items())
+
+
+@pytest.mark.parametrize("name", CREATURES)
+def test_legs_are_found_in_place_and_at_rest(name):
+    truth = walking(CREATURES[name], seconds=1, in_place=True)
+    assert bones_of(truth.motion) == bones_of(Motion.at_rest(truth.motion.skeleton, 1, 24)) == truth.bones
+
+
+def test_twist_bones_and_a_root_on_the_floor_change_nothing():
+    twists = [(f"{name} twist", *bones[1:3], 0.5) for name, bones in HOUND.bones.items()]
+    assert bones_of(rebuilt(HOUND.motion, insert=[*twists, ("Root", None, "Bone.000", 0)])) == HOUND.bones
+
+
+def test_forelegs_are_legs_though_they_are_called_arms():
+    words = {"": ("UpLeg", "Leg", "Foot", "Toe"), "Front": ("Arm", "ForeArm", "Hand", "Finger")}
+    truth = {name: [name.split()[-1] + it for it in words[name.rpartition(" ")[0]]] for name in HOUND.bones}
+    names = {old: new for leg in truth for old, new in zip(HOUND.bones[leg], truth[leg], strict=True)}
+    assert bones_of(renamed(HOUND.motion, names)) == truth
+
+
+def test_an_animal_that_rears_for_a_whole_clip_keeps_its_forelegs():
+    turns = HOUND.motion.rotations.copy()
+    turns[:, 0] = np.cos(0.5), np.sin(0.5), 0, 0
+    assert set(bones_of(replace(HOUND.motion, rotations=turns))) == set(HOUND.bones)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_person_on_all_fours_has_two_legs(named):
+    bends = {"Hips": (110, 0, 0), "*UpLeg": (-110, 0, 0), "*Arm": (0, 30, -90), "*Leg": (40, 0, 0)}
+    crawling = Motion.at_rest(bent(body(), bends)[0], 1, 24)
+    numbers = {} if named else {name: str(bone) for bone, name in enumerate(crawling.skeleton.names)}
+    assert [leg.upper for leg in legs_of(renamed(crawling, numbers))] == [
+        numbers.get(leg.upper, leg.upper) for leg in LEGS
+    ]
+
+
+def test_a_tail_on_the_ground_and_limbs_in_the_air_are_no_legs():
+    snake = rebuilt(HOUND.motion, drop=[bone for bones in HOUND.bones.values() for bone in bones])
+    for motion in (snake, placed(WALKS["beetle"].motion, np.diag([1, -1, -1]))):
+        with pytest.raises(RigError, match="no limbs reach the ground"):
+            legs_of(motion)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("name", ["hound", "galloping hound", "beetle"])
+def test_the_rate_is_told_from_an_animals_steps(name, in_place):
+    motion = walking(CREATURES[name], 2, rate=120, in_place=in_place).motion
+    assert estimate_rate(replace(motion, rate=24), legs_of(motion)) == 120
+
+
+def test_a_leading_pose_that_comes_twice_is_one_cut():
+    motion = concatenate([HOUND.motion[np.array([9, 9])], HOUND.motion[20:]])
+    assert shots(motion, legs_of(motion)) == [slice(0, 2), slice(2, len(motion))]
