@@ -20,7 +20,7 @@ from . import (
     sidebar,
     view_state,
 )
-from .feet import clean, contacts, overlay, panels
+from .feet import clean, contacts, layer, overlay, panels, points
 
 # Panels appear in this order, which is the order of the work.
 _CLASSES = (
@@ -32,6 +32,8 @@ _CLASSES = (
     *reduce_keys.CLASSES,
     *clean.CLASSES,
     *contacts.CLASSES,
+    *points.CLASSES,
+    *layer.CLASSES,
     *panels.CLASSES,
     *graph.CLASSES,
     *retarget.CLASSES,

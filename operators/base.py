@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Context, Object, Operator, Panel, UILayout
 
 from ..scene.curves import Curves
+from ..scene.layers import find_layer
 from ..scene.stored import check_format
 from ..solvers.errors import ClipError, RigError, SurefootError
 
@@ -31,6 +32,10 @@ def check_editable(obj: Object) -> None:
 
 
 def check_action(obj: Object) -> None:
+    if find_layer(obj):
+        raise ClipError(
+            f'"{obj.name}" plays a layer in the NLA: remove that under Feet, to work on one action'
+        )
     check_format(Curves(obj).action)
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode, and assign the action')

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Action, Depsgraph, Object, Scene
 
 from ..scene.armature import read_skeleton
-from ..scene.clip import read_clip
+from ..scene.cases import read_case
 from ..scene.contact_curves import read_contacts
 from ..scene.context import scene_fps
 from ..scene.curves import assigned_action
@@ -74,14 +74,14 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
 
 def _read(obj: Object) -> Inspection:
     action = action_in_hand(obj)
-    clip = read_clip(obj, record_of(action).capture_rate)
+    clip, case = read_case(obj, record_of(action).capture_rate)
     contacts = read_contacts(obj, action, clip.frames)
     return Inspection(
         legs=clip.legs,
         rate=clip.motion.rate if clip.rate_is_known else None,
         played_rate=clip.played_rate,
         frames=clip.frames,
-        footprints=find_footprints(clip.motion, clip.legs, contacts) if contacts else [],
+        footprints=find_footprints(clip.motion, case.soles, contacts) if contacts else [],
     )
 
 

@@ -3,14 +3,24 @@
 from typing import Any, cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import PropertyGroup, WindowManager
+
+from ..scene.cases import spots_of
+from ..solvers.errors import SurefootError
 
 PART_ITEMS = (
     ("FOOT", "Foot", "The heel and the ball"),
     ("HEEL", "Heel", "The heel alone"),
     ("BALL", "Ball", "The ball of the foot alone"),
 )
+
+
+def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
+    try:
+        return [spot.name for spot in spots_of(context.object)]
+    except SurefootError:
+        return []
 
 
 class ViewState(PropertyGroup):
@@ -28,6 +38,9 @@ class ViewState(PropertyGroup):
         default=True,
     )
     part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
+    point: StringProperty(
+        name="Point", description="A hand, a knee or another point to plant or release", search=_point_names
+    )
     frame_start: IntProperty(name="From", description="The first frame to plant or release", default=1)
     frame_end: IntProperty(name="To", description="The last frame to plant or release", default=1)
 

@@ -1,5 +1,6 @@
 """All that a job on the legs reads: the frames, the legs, their motion and its true rate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,21 +12,26 @@ from ..solvers.feet.soles import FEWEST_FRAMES
 from ..solvers.kinematics import at_rate
 from ..solvers.limb import Limb
 from ..solvers.motion import Motion
+from ..solvers.skeleton import Skeleton
+from ..solvers.spots import Spot, near_the_ground
 from ..solvers.timing import estimate_rate
 from ..solvers.vectors import Floats
 from .armature import read_skeleton
 from .channels import check_numbers
+from .contact_curves import has_property
 from .context import scene_fps
 from .controls import check_controls_rule, control_rig, limb_bones, read_controlled, write_limbs
 from .curves import Curves, FixedCurves
 from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
-from .legs import read_legs, with_carriers
+from .legs import read_legs
 from .reading import read_motion
+from .spots import read_spots
 from .stored import record_of
 from .writing import write_motion
 
 SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
+FEWEST_LOOKS, MOST_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
 
 
 class Controls(NamedTuple):
@@ -42,6 +48,7 @@ class Clip:
     `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from
     the user or from the steps, it also stands in for the capture rate.
     A control rig's `motion` is that of the body that it stands for, and it has `controls`.
+    If it was read with its `spots`, it has their bones too.
     """
 
     frames: Floats
@@ -50,32 +57,64 @@ class Clip:
     played_rate: float
     rate_is_known: bool
     controls: Controls | None = None
+    spots: Sequence[Spot] = ()
 
 
-def read_clip(obj: Object, stated_rate: float = 0, to_rekey: bool = False) -> Clip:
-    """The assigned action. A `stated_rate` of 0 Hz means that it is to be estimated.
+def read_clip(
+    obj: Object,
+    stated_rate: float = 0,
+    to_rekey: bool = False,
+    frames: Floats | None = None,
+    with_spots: bool = False,
+) -> Clip:
+    """The assigned action, on its own frames or these. A `stated_rate` of 0 Hz means that it is estimated.
 
     With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading.
     """
     curves = FixedCurves(obj)
-    frames = clip_frames(curves)
+    own_frames = clip_frames(curves)
+    frames = own_frames if frames is None else frames
     check_stated_rate(stated_rate)
-    rig, played_rate = controlled_legs(obj), scene_fps() / frame_step(frames)
-    skeleton, controls = rig.body if rig else read_skeleton(obj), None
-    legs = read_legs(obj, skeleton)
+    rig, skeleton, legs = read_limbs(obj)
+    played_rate, controls = scene_fps() / frame_step(frames), None
+    spots = read_spots(obj, skeleton, legs, by_controls=rig is not None) if with_spots else []
     if rig:
         if to_rekey:
             check_controls_rule(obj, rig, limb_bones(rig))
-        limbs = skeleton.only(map(skeleton.index, [*limb_bones(rig), *(leg.bones[-1] for leg in legs)]))
+        limbs = skeleton.only([*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, spots)])
         controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
-        motion = controls.body.only(limbs.index(leg.bones[-1]) for leg in legs)
+        motion = controls.body
     else:
-        skeleton = with_carriers(skeleton, legs)
+        skeleton = skeleton.only(_bones(skeleton, legs, spots))
         if to_rekey:
             check_keys_rule(obj, skeleton.names)
         motion = read_motion(obj, skeleton, frames, played_rate, curves)
+    spots = _in_use(obj, motion, legs, spots)
+    if len(motion.skeleton.only(bones := _bones(motion.skeleton, legs, spots))) < len(motion.skeleton):
+        motion = motion.only(bones)
     rate = stated_rate or estimate_rate(motion, legs)
-    return Clip(frames, legs, at_rate(motion, rate or played_rate), played_rate, rate is not None, controls)
+    motion = at_rate(motion, rate or played_rate)
+    return Clip(frames, legs, motion, played_rate, rate is not None, controls, spots)
+
+
+def read_limbs(obj: Object) -> tuple[ControlRig | None, Skeleton, tuple[Limb, ...]]:
+    """The control rig that poses the legs, if any; the skeleton that they are a part of; and the legs."""
+    rig = controlled_legs(obj)
+    skeleton = rig.body if rig else read_skeleton(obj)
+    return rig, skeleton, read_legs(obj, skeleton)
+
+
+def _bones(skeleton: Skeleton, legs: Sequence[Limb], spots: Sequence[Spot]) -> list[int]:
+    names = [*(leg.bones[-1] for leg in legs), *(name for spot in spots for name in spot.bones)]
+    return [skeleton.index(name) for name in names]
+
+
+def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]) -> list[Spot]:
+    """Most clips never touch the ground with a hand, and need not pay for their arms."""
+    if not spots:
+        return spots
+    low = near_the_ground(motion[:: min(len(motion) // FEWEST_LOOKS + 1, MOST_SKIPPED)], legs, spots)
+    return [spot for spot in spots if spot.is_own or spot in low or has_property(obj, spot.point)]
 
 
 def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> list[FCurve]:

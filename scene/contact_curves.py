@@ -7,8 +7,10 @@ from bpy.types import Action, FCurve, Object
 from ..solvers.contacts import ContactPoint, Contacts
 from ..solvers.vectors import Flags, Floats
 from .curves import Curves, get_points, plays, set_choice, set_keys
+from .cycles import within_cycle
 
 PREFIX = "Planted "
+LONGEST_NAME = 63 - len(PREFIX)  # Blender's limit for a property, in bytes.
 GROUP = "Contacts"
 
 
@@ -56,6 +58,11 @@ def add_properties(obj: Object) -> None:
             obj[_property_name(point)] = False
 
 
+def has_property(obj: Object, point: ContactPoint) -> bool:
+    """Whether any action of this armature has planted the point."""
+    return obj.get(_property_name(point)) is not None
+
+
 def _property_name(point: ContactPoint) -> str:
     return f"{PREFIX}{point.limb} {point.part}"
 
@@ -71,5 +78,5 @@ def _stepped(curve: FCurve, frames: Floats) -> Flags:
     if not (plays(curve) and curve.keyframe_points):
         return np.zeros(len(frames), bool)
     keys = get_points(curve)
-    latest = np.searchsorted(keys[:, 0], frames + 0.005) - 1
+    latest = np.searchsorted(keys[:, 0], within_cycle(curve, frames) + 0.005) - 1
     return np.asarray(keys[np.maximum(latest, 0), 1] > 0.5)

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import FCurve
 
 from ..solvers.vectors import Floats
-from .channels import is_transform
+from .channels import is_transform, moves_object
 from .curves import Curves, plays
 
 
@@ -17,6 +17,29 @@ def repeats(curves: Curves, frames: Floats) -> bool:
     ranges = np.reshape([curve.range()[:] for curve in moving], (-1, 2))
     whole = list(compress(moving, np.abs(ranges - frames[[0, -1]]).max(axis=1) < 0.01))
     return 2 * sum(_cycles(curve) is not None for curve in whole) > len(whole)
+
+
+def cycle_of_bones(curves: Curves) -> tuple[float, float] | None:
+    """The first and last frame of the cycle that the bones repeat, whatever the object's own keys do."""
+    moving = [
+        c
+        for c in curves
+        if is_transform(c) and not moves_object(c) and plays(c) and len(c.keyframe_points) > 1
+    ]
+    ranges = [curve.range()[:] for curve in moving if _cycles(curve)]
+    if 2 * len(ranges) <= len(moving):
+        return None
+    start, end = max(ranges, key=lambda ends: ends[1] - ends[0])
+    return start, end
+
+
+def within_cycle(curve: FCurve, frames: Floats) -> Floats:
+    """The frames among a curve's keys that it repeats at these."""
+    start, end = curve.range()[:]
+    if not _cycles(curve) or end <= start:
+        return frames
+    is_inside = (frames > start - 0.005) & (frames < end + 0.005)
+    return np.where(is_inside, frames, start + (frames - start + 0.005) % (end - start) - 0.005)
 
 
 def make_repeat(curve: FCurve, goes_on: bool) -> None:

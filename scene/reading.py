@@ -34,7 +34,7 @@ def read_motion(
     if _is_pose_driven(obj, skeleton.names):
         sample = sample_pose(obj, skeleton.names, frames)
         return with_matrices(replace(motion, placement=sample.placement), sample.matrices)
-    return _placed(motion, obj, _read_placement(obj, frames), frames)
+    return _placed(motion, obj, read_placement(obj, frames), frames)
 
 
 def read_keyed_motion(setup: Setup, curves: Curves, frames: Floats, rate: float) -> Motion:
@@ -90,7 +90,7 @@ def _read_keys(
     )
 
 
-def _read_placement(obj: Object, frames: Floats) -> Floats:
+def read_placement(obj: Object, frames: Floats) -> Floats:
     """(frames, 4, 4): an object's world matrix."""
     if influences.is_driven(obj):
         return sample_pose(obj, [], frames).placement
@@ -98,7 +98,7 @@ def _read_placement(obj: Object, frames: Floats) -> Floats:
     if obj.parent is None:
         return matrices
     return np.asfortranarray(
-        _read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
+        read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
     )
 
 

@@ -8,6 +8,7 @@ from bpy.props import (
     BoolProperty,
     CollectionProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
@@ -47,6 +48,14 @@ class StoredLeg(PropertyGroup):
     lower: _role_property("lower", "The bone that starts at the knee")
     end: _role_property("end", "The bone that starts at the ankle")
     digit: _role_property("digit", "The bone that starts at the ball of the foot. It may be left empty")
+
+
+class StoredPoint(PropertyGroup):
+    """One of `PoseBone.surefoot_points`: a contact point that the user added. Its name names its curve."""
+
+    offset: FloatVectorProperty(
+        name="Offset", description="Its place in the bone's own axes, from the head", subtype="TRANSLATION"
+    )
 
 
 class RigRecord(PropertyGroup):
@@ -117,11 +126,16 @@ class ActionRecord(PropertyGroup):
     )
 
 
-CLASSES = (StoredLeg, RigRecord, StoredPlant, StillChannel, ActionRecord)
+CLASSES = (StoredLeg, StoredPoint, RigRecord, StoredPlant, StillChannel, ActionRecord)
 _ATTRIBUTES: tuple[tuple[type, str, Callable[[], object]], ...] = (
     (Object, "surefoot", lambda: PointerProperty(type=RigRecord, override={"LIBRARY_OVERRIDABLE"})),
     (Action, "surefoot", lambda: PointerProperty(type=ActionRecord)),
     (PoseBone, "surefoot_role", lambda: StringProperty(override={"LIBRARY_OVERRIDABLE"})),
+    (
+        PoseBone,
+        "surefoot_points",
+        lambda: CollectionProperty(type=StoredPoint, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}),
+    ),
 )
 
 

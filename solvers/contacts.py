@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from .vectors import Flags, Indices, freeze
+
+SOLE = ("Heel", "Ball")
 
 
 class ContactPoint(NamedTuple):
@@ -32,9 +35,15 @@ class Contacts:
         return Contacts(self.points, self.planted[frames])
 
     def of(self, limb: str, part: str | None = None) -> Flags:
-        """(frames,): when this part of a limb is planted or, without one, any part."""
-        chosen = [point.limb == limb and part in (None, point.part) for point in self.points]
+        """(frames,): when this part of a limb is planted or, without one, any part of its sole."""
+        chosen = [point.limb == limb and point.part in ([part] if part else SOLE) for point in self.points]
         return self.planted[:, chosen].any(axis=1)
+
+    def joined(self, others: "Contacts") -> "Contacts":
+        """With those of the `others`' points that it lacks, and that are ever planted."""
+        new = [point not in self.points and bool(others.of(*point).any()) for point in others.points]
+        points = (*self.points, *compress(others.points, new))
+        return Contacts(points, np.hstack([self.planted, others.planted[:, new]]))
 
     def renamed(self, limbs: Mapping[str, str]) -> "Contacts":
         """Of these limbs only, under their new names."""

@@ -1,24 +1,32 @@
-"""Clean Feet, and the switch between before and after."""
+"""Clean Feet, Add Travel, and the switch between before and after."""
 
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Action, Context, Object
 
-from ...scene import results
-from ...scene.clip import Clip, read_clip, write_clip
-from ...scene.contact_curves import read_contacts, write_contacts
-from ...scene.curves import assigned_action
+from ...scene import layers, results
+from ...scene.cases import read_case, write_repeating_contacts
+from ...scene.clip import Clip, write_clip
+from ...scene.contact_curves import read_contacts
+from ...scene.context import current_scene
+from ...scene.curves import Curves, assigned_action
+from ...scene.cycles import cycle_of_bones, make_repeat
+from ...scene.digests import differing_curves
 from ...scene.ground import ground_named
 from ...scene.legs import keep_legs
+from ...scene.root_motion.travel_curves import remove_travel
 from ...scene.stored import record_of
 from ...solvers import feet
+from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError
-from ..base import ArmatureOperator
+from ...solvers.feet import cases
+from ...solvers.vectors import Floats
+from ..base import ArmatureOperator, check_editable
 from ..frame_range import FrameRangeOperator
 from . import reports
 
-JOB = "clean_feet"
+JOB, TRAVEL_JOB = "clean_feet", "add_travel"
 DEFAULTS = feet.Settings()
 FLOOR_ITEMS = (
     (
@@ -49,7 +57,9 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         name="Height", description="The floor's Z in the world", default=DEFAULTS.floor_height, unit="LENGTH"
     )
     ground: StringProperty(
-        name="Ground", description="A mesh for the feet to land on, in place of a level floor"
+        name="Ground",
+        description="A mesh for the feet to land on, in place of a level floor",
+        options={"SKIP_SAVE"},
     )
     strength: FloatProperty(
         name="Strength",
@@ -60,44 +70,92 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         subtype="FACTOR",
     )
 
+    as_layer: BoolProperty(
+        name="As a Layer",
+        description="Put the source in the NLA, under a strip with the correction, whose influence can be keyed",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        (check_editable if layers.find_layer(obj) else super().check_ready)(obj)
+
     def draw(self, _context: Context | None) -> None:
         layout = self.layout
         assert layout is not None
         layout.use_property_split, layout.use_property_decorate = True, False
-        for name in ("correct_root", "floor", "floor_height", "strength"):
+        layout.prop(self, "correct_root")
+        layout.prop_search(self, "ground", current_scene(), "objects")
+        for name in ("floor", "floor_height", "strength", "as_layer"):
             if name != "floor_height" or self.floor == feet.Floor.HEIGHT.value:
                 layout.prop(self, name)
         self.draw_range(layout)
 
     def run(self, obj: Object) -> None:
-        frame_range = self.frame_range()
+        layer = layers.find_layer(obj)
+        self.as_layer = self.as_layer if self.is_set("as_layer") else layer is not None
+        with layers.opened(obj, layer):
+            frames, report = self._clean(obj)
+        if self.as_layer and cleaned_action(obj):
+            layers.write_layer(obj, frames, layer)
+        elif layer:
+            layers.remove_layer(obj, layer)
+        self.report(*report)
+
+    def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
         previous = self.previous_result(obj, JOB)
-        with results.from_the_start(obj, previous):
-            clip = read_clip(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
-            source = results.assigned(obj)
-        with_contacts = previous if previous and results.has_own_contacts(previous) else source
-
-        contacts = read_contacts(obj, with_contacts, clip.frames)
-        contacts = contacts or feet.detect_contacts(clip.motion, clip.legs)
-        span = self.span(clip.frames)
+        clip, case, contacts = _read(obj, previous)
+        span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = feet.Settings(
-            self.correct_root,
-            feet.Floor(self.floor),
-            self.floor_height,
-            self.strength,
-            span,
-            ground=ground_named(self.ground, clip) if self.ground else None,
+            self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span, ground=ground
         )
-        cleanup = feet.clean_feet(clip.motion, clip.legs, contacts, settings)
+        settings = cases.suited(case, contacts, settings)
+        cleanup = cases.clean_case(case, contacts, settings)
 
-        level, summary = reports.cleaned(cleanup, clip)
+        report = reports.cleaned(cleanup, clip, reports.recognised(cleanup, clip, case, settings))
         if cleanup.plants or previous:
-            with results.new_result(obj, JOB, "clean", previous, frame_range) as draft:
+            with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
-                write_contacts(obj, contacts, clip.frames)
+                write_repeating_contacts(obj, contacts, clip.frames)
+                _store_plants(draft.record, cleanup, clip, report[1])
+            keep_legs(obj, clip.legs)
+        return clip.frames, report
+
+
+class SUREFOOT_OT_add_travel(ArmatureOperator):
+    """Make a clip that walks in place go forward at its belt's speed, with still feet, in a new action"""
+
+    bl_idname = f"surefoot.{TRAVEL_JOB}"
+    bl_label = "Add Travel"
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, TRAVEL_JOB)
+        clip, case, contacts = _read(obj, previous)
+        cleanup = cases.clean_case(
+            case, contacts, cases.suited(case, contacts, feet.Settings(add_travel=True))
+        )
+
+        level, summary = reports.travelled(cleanup, clip)
+        if cleanup.in_place:
+            with results.new_result(obj, TRAVEL_JOB, "travel", previous) as draft:
+                written = write_clip(obj, clip, cleanup.motion, None)
+                for curve in written if cycle_of_bones(Curves(obj)) else ():
+                    make_repeat(curve, goes_on=curve.data_path.endswith("location"))
+                write_repeating_contacts(obj, contacts, clip.frames)
+                remove_travel(obj)
+                draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 _store_plants(draft.record, cleanup, clip, summary)
             keep_legs(obj, clip.legs)
         self.report(level, summary)
+
+
+def _read(obj: Object, previous: Action | None) -> tuple[Clip, cases.Case, Contacts]:
+    """The assigned action or the source of the `previous` result, with the contacts that count."""
+    with results.from_the_start(obj, previous):
+        clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
+        source = results.assigned(obj)
+    with_contacts = previous if previous and results.has_own_contacts(previous) else source
+    return clip, case, cases.find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
 
 
 def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) -> None:
@@ -144,4 +202,4 @@ class SUREFOOT_OT_compare(ArmatureOperator):
         (results.show_source if self.before else results.show_result)(obj, result)
 
 
-CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_compare)
+CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel, SUREFOOT_OT_compare)

@@ -6,15 +6,18 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Object
 
 from ...scene import results
-from ...scene.clip import read_clip
-from ...scene.contact_curves import has_contacts, read_contacts, write_contacts
+from ...scene.carriers import carried_frames
+from ...scene.cases import read_case, spots_of, write_repeating_contacts
+from ...scene.contact_curves import has_contacts, read_contacts
 from ...scene.curves import Curves
 from ...scene.frames import frames_between, sample_frames
 from ...scene.legs import keep_legs
+from ...scene.spots import named_spot
 from ...scene.stored import record_of
 from ...solvers import feet
-from ...solvers.contacts import ContactPoint
+from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.errors import ClipError
+from ...solvers.feet.cases import find_contacts
 from ...solvers.feet.soles import PARTS
 from ..base import ArmatureOperator
 from ..view_state import PART_ITEMS
@@ -24,7 +27,7 @@ JOB = "detect_contacts"
 
 
 class SUREFOOT_OT_detect_contacts(ArmatureOperator):
-    """Find when each heel and ball is planted, and key that in a new action. The pose stays as it is"""
+    """Find when feet, hands and knees are planted, and key that in a new action. The pose stays as it is"""
 
     bl_idname = f"surefoot.{JOB}"
     bl_label = "Detect Contacts"
@@ -42,16 +45,16 @@ class SUREFOOT_OT_detect_contacts(ArmatureOperator):
         cleaned = results.unedited_result(obj, clean.JOB)
         previous = results.unedited_result(obj, JOB)
         with results.from_the_start(obj, cleaned):
-            clip = read_clip(obj, record_of(results.action_in_hand(obj)).capture_rate)
+            clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate)
 
-        contacts = feet.detect_contacts(clip.motion, clip.legs, feet.DetectSettings(self.tolerance))
+        contacts = find_contacts(case, settings=feet.DetectSettings(self.tolerance))
 
         if result := cleaned or previous:
             writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")
         else:
             writing = results.new_result(obj, JOB, "contacts")
         with writing:
-            write_contacts(obj, contacts, clip.frames)
+            write_repeating_contacts(obj, contacts, clip.frames)
         keep_legs(obj, clip.legs)
         self.report(*reports.detected(contacts, clip))
 
@@ -63,6 +66,11 @@ class ContactEdit(ArmatureOperator):
 
     leg: StringProperty(name="Leg", description="The leg's name in the list of legs", default="Left")
     part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
+    point: StringProperty(
+        name="Point",
+        description='In place of a foot: "Left Hand", "Right Knee" or the like, or a point that was added',
+        options={"SKIP_SAVE"},
+    )
     frame_start: IntProperty(name="From", description="The first frame", default=1)
     frame_end: IntProperty(name="To", description="The last frame", default=1)
 
@@ -78,24 +86,31 @@ class ContactEdit(ArmatureOperator):
             raise ClipError(f'"{action.name}" is linked from another file: make it local')
 
     def run(self, obj: Object) -> None:
-        frames = sample_frames(Curves(obj))
+        frames = sample_frames(Curves(obj)) if (carried := carried_frames(obj)) is None else carried
         contacts = read_contacts(obj, results.assigned(obj), frames)
         assert contacts is not None
-        legs = [leg.name for leg in record_of(obj).legs] or sorted({point.limb for point in contacts.points})
-        if self.leg not in legs:
-            raise ClipError(f'There is no leg "{self.leg}": choose from {", ".join(legs)}')
+        name, points = self._points(obj, contacts)
         span = frames_between(frames, self.frame_start, self.frame_end)
-        points = [ContactPoint(self.leg, part) for part in PARTS if self.part in ("FOOT", part.upper())]
-        write_contacts(obj, contacts.edited(points, span, self.planted), frames)
+        write_repeating_contacts(obj, contacts.edited(points, span, self.planted), frames)
         self.report(
             {"INFO"},
-            f"{self.leg} {self.part.lower()} {'planted' if self.planted else 'released'} "
+            f"{name} {'planted' if self.planted else 'released'} "
             f"from frame {frames[span[0]]:g} to {frames[span[-1]]:g}; press Clean Feet to apply it",
         )
 
+    def _points(self, obj: Object, contacts: Contacts) -> tuple[str, list[ContactPoint]]:
+        if self.point:
+            spot = named_spot(spots_of(obj), self.point)
+            return spot.name, [spot.point]
+        legs = [leg.name for leg in record_of(obj).legs] or sorted({point.limb for point in contacts.points})
+        if self.leg not in legs:
+            raise ClipError(f'There is no leg "{self.leg}": choose from {", ".join(legs)}')
+        points = [ContactPoint(self.leg, part) for part in PARTS if self.part in ("FOOT", part.upper())]
+        return f"{self.leg} {self.part.lower()}", points
+
 
 class SUREFOOT_OT_plant(ContactEdit):
-    """Mark this foot as planted over the frame range"""
+    """Mark this foot or point as planted over the frame range"""
 
     bl_idname = "surefoot.plant"
     bl_label = "Plant"
@@ -103,7 +118,7 @@ class SUREFOOT_OT_plant(ContactEdit):
 
 
 class SUREFOOT_OT_release(ContactEdit):
-    """Mark this foot as free over the frame range"""
+    """Mark this foot or point as free over the frame range"""
 
     bl_idname = "surefoot.release"
     bl_label = "Release"

@@ -2,15 +2,24 @@
 
 from typing import Any
 
-from bpy.types import Object, UILayout, UIList
+from bpy.types import Action, Object, UILayout, UIList
 
 from ...scene.context import current_scene
 from ...scene.curves import assigned_action
+from ...scene.layers import find_layer
 from ...scene.stored import record_of
 from ..base import SidebarPanel, draw_note, millimetres
 from ..view_state import view_state
-from .clean import SUREFOOT_OT_clean_feet, SUREFOOT_OT_compare, cleaned_action
+from .clean import (
+    TRAVEL_JOB,
+    SUREFOOT_OT_add_travel,
+    SUREFOOT_OT_clean_feet,
+    SUREFOOT_OT_compare,
+    cleaned_action,
+)
 from .contacts import SUREFOOT_OT_detect_contacts, SUREFOOT_OT_plant, SUREFOOT_OT_release
+from .layer import draw_layer
+from .points import draw_points
 
 
 class SUREFOOT_UL_plants(UIList):
@@ -32,11 +41,17 @@ class SUREFOOT_PT_feet(SidebarPanel):
         button = layout.row()
         button.scale_y = 1.5
         button.operator(SUREFOOT_OT_clean_feet.bl_idname, icon="MOD_DYNAMICPAINT")
-        if result := cleaned_action(obj):
-            record, row = record_of(result), layout.row(align=True)
+        layout.operator(SUREFOOT_OT_add_travel.bl_idname, icon="FORWARD")
+        layer, result = find_layer(obj), cleaned_action(obj)
+        if layer:
+            draw_layer(layer, layout)
+        elif result:
+            row = layout.row(align=True)
             for text, before in (("Before", True), ("After", False)):
                 is_shown = before == (assigned_action(obj) != result)
                 row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
+        if result := layer.result if layer else result or _with_travel(obj):
+            record = record_of(result)
             draw_note(layout, record.summary)
             layout.template_list("SUREFOOT_UL_plants", "", record, "plants", record, "active_plant", rows=4)
         layout.prop(view_state(), "show_footprints")
@@ -61,10 +76,26 @@ class SUREFOOT_PT_contacts(SidebarPanel):
         for leg in record_of(obj).legs:
             row = layout.row(align=True)
             row.label(text=leg.name, translate=False)
-            for operator in (SUREFOOT_OT_plant, SUREFOOT_OT_release):
-                edit = row.operator(operator.bl_idname)
-                edit.leg, edit.part = leg.name, state.part
-                edit.frame_start, edit.frame_end = state.frame_start, state.frame_end
+            _draw_edits(row, leg=leg.name, part=state.part)
+        row = layout.row(align=True)
+        row.prop(state, "point", text="", placeholder="Hand, Knee")
+        buttons = row.row(align=True)
+        buttons.enabled = bool(state.point)
+        _draw_edits(buttons, point=state.point)
+        draw_points(obj, layout)
+
+
+def _draw_edits(row: UILayout, **settings: str) -> None:
+    frames = {name: getattr(view_state(), name) for name in ("frame_start", "frame_end")}
+    for operator in (SUREFOOT_OT_plant, SUREFOOT_OT_release):
+        edit = row.operator(operator.bl_idname)
+        for name, value in (settings | frames).items():
+            setattr(edit, name, value)
+
+
+def _with_travel(obj: Object) -> Action | None:
+    action = assigned_action(obj)
+    return action if action and record_of(action).job == TRAVEL_JOB else None
 
 
 CLASSES = (SUREFOOT_UL_plants, SUREFOOT_PT_feet, SUREFOOT_PT_contacts)

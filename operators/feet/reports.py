@@ -1,12 +1,19 @@
-"""The one line in which Detect Contacts and Clean Feet say what they did, with its report level."""
+"""The one line in which Detect Contacts, Clean Feet and Add Travel say what they did, with its level."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...scene.clip import Clip
 from ...solvers import signals
 from ...solvers.contacts import Contacts
-from ...solvers.feet import Cleanup
+from ...solvers.feet import Cleanup, Floor, Settings
+from ...solvers.feet.belt import is_even
+from ...solvers.feet.cases import Case
 from ...solvers.feet.detect import up_direction
+from ...solvers.feet.soles import HUMAN_LEG
+from ...solvers.kinematics import forward_kinematics
+from ...solvers.limb import limb_length
+from ...solvers.vectors import length
 from ..base import counted, millimetres
 
 Report = tuple[set[Any], str]
@@ -14,7 +21,8 @@ NO_SLIDE, NOTABLE_ROOT_CHANGE = 0.0005, 0.1  # metres at human size
 
 
 def detected(contacts: Contacts, clip: Clip) -> Report:
-    plants = sum(len(signals.spans(contacts.of(leg.name))) for leg in clip.legs)
+    stays = [*(contacts.of(leg.name) for leg in clip.legs), *(contacts.of(*it.point) for it in clip.spots)]
+    plants = sum(len(signals.spans(planted)) for planted in stays)
     return (
         _report([f"{counted(plants, 'plant')} found"], [], clip)
         if plants
@@ -22,7 +30,7 @@ def detected(contacts: Contacts, clip: Clip) -> Report:
     )
 
 
-def cleaned(cleanup: Cleanup, clip: Clip) -> Report:
+def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str]) -> Report:
     plants = cleanup.plants
     if not plants:
         return _report([], [no_plants(clip)], clip)
@@ -34,13 +42,48 @@ def cleaned(cleanup: Cleanup, clip: Clip) -> Report:
         "there was no slide to fix": before < NO_SLIDE,
         f"{partial} only eased, by the strength or at an end of the frame range": partial > 0,
         f"root moved by up to {millimetres(cleanup.root_change)}": cleanup.root_change > NOTABLE_ROOT_CHANGE,
-        "the clip is in place, so its feet move with the ground": cleanup.in_place,
     }
     warnings = {
         f"{missed} out of reach": missed > 0,
         "its last pose no longer meets its first": cleanup.opens_loop,
     }
-    return _report(_that_apply(facts), _that_apply(warnings), clip)
+    return _report([*_that_apply(facts), *remarks], _that_apply(warnings), clip)
+
+
+def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> list[str]:
+    """What was special about the clip."""
+    spots = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
+    height = (
+        f", on Z = {settings.floor_height:.3g}"
+        if settings.floor is Floor.HEIGHT and not settings.ground
+        else ""
+    )
+    return _that_apply(
+        {
+            f"{len(clip.legs)} legs": len(clip.legs) > 2,
+            f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
+            "it is a cycle, and still loops": settings.period is not None,
+            f"it is carried along, over frames {clip.frames[0]:g} to {clip.frames[-1]:g}": case.is_carried,
+            f"soles taken from the skin{height}": case.has_skin,
+            "feet put on the ground mesh": settings.ground is not None,
+            f"also held: {', '.join(spots)}": bool(spots),
+        }
+    )
+
+
+def travelled(cleanup: Cleanup, clip: Clip) -> Report:
+    if not cleanup.in_place:
+        return {"INFO"}, "The clip does not walk in place, so there is no travel to add"
+    return cleaned(cleanup, clip, [f"travel added {_pace(cleanup, clip)}"])
+
+
+def _pace(cleanup: Cleanup, clip: Clip) -> str:
+    """In metres a second of the performance, at human size."""
+    if cleanup.belt is None:
+        return ""
+    size = limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs)
+    speed = f"{length(cleanup.belt).mean() * HUMAN_LEG / size:.2f} m/s"
+    return f"at {speed}" if is_even(cleanup.belt) else f"at about {speed}, with its turns and changes of pace"
 
 
 def no_plants(clip: Clip) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
-from ..feet.drift import over_ground
+from ..feet.belt import over_ground
 from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, fit_soles, track_feet
 from ..kinematics import decompose, excerpt
 from ..limb import Limb
@@ -136,7 +136,7 @@ def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
 
 
 def _travel(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """(frames, 3): like `feet.slide.slip`, but with the height."""
+    """(frames, 3): like `feet.soles.slip`, but with the height."""
     on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
     steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0))
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])

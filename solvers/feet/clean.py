@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import signals
 from ..contacts import ContactPoint, Contacts
-from ..kinematics import excerpt
+from ..errors import ClipError
+from ..kinematics import excerpt, moved
 from ..limb import Limb, check_limbs
 from ..motion import Motion, blend, concatenate
+from ..spots import Spot
 from ..timing import shots
 from ..vectors import Floats, length
-from .drift import over_ground
+from .belt import over_ground
 from .floor import floor_within
-from .lock import Joins, lock
+from .lock import lock
+from .root import topmost
 from .settings import Settings
 from .slide import Plant, judge_plants
 from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
@@ -24,19 +29,31 @@ FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
 
 
-@dataclass(frozen=True)
+class Joins(NamedTuple):
+    """Whether a stretch must meet untouched poses at its start, and at its end."""
+
+    before: bool
+    after: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Cleanup:
     """The cleaned motion and its plants, worst first.
 
-    `root_change` is the farthest that the pelvis was moved, in metres at human size. If `in_place`,
-    the ground moves like a belt. `opens_loop` tells that the ends met before, and no longer do.
+    `root_change` is the farthest that the pelvis was moved, in metres at human size. `belt` is the
+    ground's velocity (frames, 3) in the world, where the clip is in place. `opens_loop` tells that
+    the ends met before, and no longer do.
     """
 
     motion: Motion
     plants: list[Plant]
-    root_change: float
-    in_place: bool
-    opens_loop: bool
+    root_change: float = 0
+    belt: Floats | None = None
+    opens_loop: bool = False
+
+    @property
+    def in_place(self) -> bool:
+        return self.belt is not None
 
 
 def clean_feet(
@@ -44,59 +61,82 @@ def clean_feet(
     legs: Sequence[Limb],
     contacts: Contacts,
     settings: Settings | None = None,
-    soles: list[Sole] | None = None,
+    soles: Sequence[Sole] = (),
+    spots: Sequence[Spot] = (),
 ) -> Cleanup:
     """Holds each planted foot still, changing the motion as little and as smoothly as possible."""
     settings = settings or Settings()
     check_limbs(motion.skeleton, legs)
     span = settings.span if settings.span is not None else range(len(motion))
     soles = soles or fit_soles(motion, legs)
-    feet = track_feet(motion, soles)
-    parts, plants, root_change, in_place, opens_loop = [], [], 0.0, False, False
+    feet, parts, done = track_feet(motion, soles), [], []
     for shot in shots(motion, legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
-        inside = excerpt(motion, slice(start, stop))
-        if len(inside) >= FEWEST_FRAMES and contacts.planted[start:stop].any():
+        inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
+        if len(inside) >= FEWEST_FRAMES and any(planted.of(leg.name).any() for leg in legs):
             joins = Joins(before=start > shot.start, after=stop < shot.stop)
             local = replace(settings, floor_height=floor_within(slice(start, stop), feet, contacts, settings))
-            done = _clean_shot(inside, soles, contacts[start:stop], local, joins)
-            inside, root_change = done.motion, max(root_change, done.root_change)
-            in_place, opens_loop = in_place or done.in_place, opens_loop or done.opens_loop
-            plants += [plant.later(start) for plant in done.plants]
+            used = [spot for spot in spots if planted.of(*spot.point).any()]
+            cleanup = _clean_shot(inside, soles, used, planted, local, joins)
+            inside = cleanup.motion
+            done.append(replace(cleanup, plants=[plant.later(start) for plant in cleanup.plants]))
         parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
-    plants.sort(key=Plant.badness, reverse=True)
-    return Cleanup(concatenate(parts), plants, root_change, in_place, opens_loop)
+    belts = [it.belt for it in done if it.belt is not None]
+    return Cleanup(
+        concatenate(parts),
+        sorted((plant for it in done for plant in it.plants), key=Plant.badness, reverse=True),
+        max((it.root_change for it in done), default=0),
+        max(belts, key=len, default=None),
+        any(it.opens_loop for it in done),
+    )
 
 
 def _clean_shot(
-    motion: Motion, soles: list[Sole], contacts: Contacts, settings: Settings, joins: Joins
+    motion: Motion,
+    soles: Sequence[Sole],
+    spots: list[Spot],
+    contacts: Contacts,
+    settings: Settings,
+    joins: Joins,
 ) -> Cleanup:
-    walking = over_ground(motion, soles, contacts)
-    in_place = walking is not motion
-    # In place, the root must end where it did, or the clip would wander off.
-    pinned = Joins(before=True, after=True) if in_place else joins
-    before = track_feet(walking, soles)
+    walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
+    travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
+    if travel is not None and settings.ground and not settings.add_travel:
+        raise ClipError("The clip walks in place, and so gets nowhere on a ground: press Add Travel first")
+    before = track_feet(walking, soles, spots)
+    pins = _pins(before, settings, joins, in_place=travel is not None)
 
-    locked, misses = lock(walking, soles, contacts, settings, pinned)
+    locked, misses = lock(walking, soles, spots, contacts, settings, pins)
     within_reach = _without_hopeless(contacts, before, misses)
     if within_reach is not contacts:
-        locked = (
-            lock(walking, soles, within_reach, settings, pinned)[0] if within_reach.planted.any() else walking
-        )
-
+        stands = any(within_reach.of(sole.leg.name).any() for sole in soles)
+        locked = lock(walking, soles, spots, within_reach, settings, pins)[0] if stands else walking
     if settings.ground:
         locked, short = land(locked, soles, within_reach, settings.ground)
         misses = [miss + more for miss, more in zip(misses, short, strict=True)]
 
     result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
-    after = track_feet(result, soles)
+    after, result = track_feet(result, soles, spots), replace(result, placement=motion.placement)
+    if travel is not None and settings.add_travel:
+        start = settings.period.start if settings.period else 0
+        result = moved(result, topmost(motion, [sole.leg for sole in soles]), travel - travel[start])
     return Cleanup(
-        motion=replace(result, placement=motion.placement),
+        motion=result,
         plants=judge_plants(before, after, contacts, misses),
         root_change=float(length(after.pelvis - before.pelvis).max() * before.to_human),
-        in_place=in_place,
+        belt=None if travel is None else -np.diff(travel, axis=0) * motion.rate,
         opens_loop=_seam(before) < SEAMLESS < _seam(after),
     )
+
+
+def _pins(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> list[int]:
+    """The frames at which the root must be where it was: in place, the clip would else wander off."""
+    frames = settings.period or range(len(feet.pelvis))
+    ends = [frames[0], frames[-1]]
+    comes_back = length(np.diff(feet.pelvis[ends], axis=0))[0] * feet.to_human < SEAMLESS
+    if in_place or (settings.period and comes_back):
+        return ends
+    return list(compress(ends, joins)) or ends[:1]
 
 
 def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> Contacts:

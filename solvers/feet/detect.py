@@ -1,4 +1,4 @@
-"""Finds when each heel and ball is planted."""
+"""Finds when each heel, ball and spot is planted."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,10 @@ from ..contacts import Contacts
 from ..kinematics import excerpt, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
+from ..spots import Spot
 from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, join, length, unit
+from .belt import belt_velocity
 from .drift import believable, fit_drift, likely_support
 from .settings import DetectSettings
 from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, fit_soles, track_feet
@@ -23,20 +25,26 @@ HEEL_RAISED, BALL_RAISED = 0.03, 0.06
 PIVOTING = np.radians(40)
 APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
+SPOT_HEIGHT, SHORTEST_PROP = 0.15, 0.12  # Of a hand or a knee: above the floor, and on it.
+FLOOR_SECONDS = 1.5  # A floor is where the feet have been, or will be, within this time.
 
 
 def detect_contacts(
-    motion: Motion, legs: Sequence[Limb], settings: DetectSettings | None = None, soles: Sequence[Sole] = ()
+    motion: Motion,
+    legs: Sequence[Limb],
+    settings: DetectSettings | None = None,
+    soles: Sequence[Sole] = (),
+    spots: Sequence[Spot] = (),
 ) -> Contacts:
     """A point is planted where it is slow, once the root's drift is taken out, and has ground under it."""
-    points = contact_points(legs)
+    points = (*contact_points(legs), *(spot.point for spot in spots))
     planted = np.zeros((len(motion), len(points)), bool)
     soles = soles or fit_soles(motion, legs)
     stands = up_direction(motion, legs)[2] > 0
     for shot in shots(motion, legs):
         if stands and shot.stop - shot.start >= FEWEST_FRAMES:
             planted[shot] = detect_in_shot(
-                track_feet(excerpt(motion, shot), soles), settings or DetectSettings()
+                track_feet(excerpt(motion, shot), soles, spots), settings or DetectSettings()
             )
     return Contacts(points, planted)
 
@@ -51,13 +59,26 @@ def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
 
 
 def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
-    """(frames, feet * parts)."""
-    drift = believable(fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds)), feet)
+    """(frames, feet * parts + spots)."""
+    drift = fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds))
+    drift = believable(drift, belt_velocity(feet, drift), feet)
     body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
     lowest = join([_height(foot, feet) for foot in feet.each]).min(axis=1)
     planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow, lowest)]
+    planted += [_detect_spot(spot, feet, drift, slow, lowest) for spot in feet.spots]
     return np.stack(planted, axis=1)
+
+
+def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Floats) -> Flags:
+    """Slow, and on the floor. The user's own may also rest on something higher, such as a rail."""
+    path = feet.spots[spot] / feet.leg_length
+    speed = length(feet.velocity(path) - drift)
+    floor = ndimage.minimum_filter1d(lowest, 2 * round(FLOOR_SECONDS * feet.rate) + 1)
+    planted = _tidy((speed < slow) & (path[:, 2] < floor + SPOT_HEIGHT), feet.rate, SHORTEST_PROP)
+    if spot.is_own:
+        planted |= _tidy(speed < 2 * RESTING_SPEED, feet.rate, RESTING_TIME)
+    return planted
 
 
 def _height(foot: Foot, feet: Feet) -> Floats:
@@ -100,14 +121,14 @@ def _lifts(foot: Foot, feet: Feet, slow: Flags) -> Flags:
     return ndimage.binary_propagation(hills > ALOFT + APEX / 2, mask=hills > APEX / 2)
 
 
-def _tidy(planted: Flags, rate: float) -> Flags:
+def _tidy(planted: Flags, rate: float, shortest: float = SHORTEST_PLANT) -> Flags:
     """Closes the gaps that a glitch makes, and drops plants too short to be one."""
     planted = planted.copy()
     for lift in signals.spans(~planted):
         if lift.start > 0 and lift.stop < len(planted) and lift.stop - lift.start < SHORTEST_LIFT * rate:
             planted[lift] = True
     for plant in signals.spans(planted):
-        if plant.stop - plant.start < max(SHORTEST_PLANT * rate, 2):
+        if plant.stop - plant.start < max(shortest * rate, 2):
             planted[plant] = False
     return planted
 

@@ -1,31 +1,29 @@
 """The error in the root's velocity, seen in feet that should be still."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, join, length, scaled, split, unit
-from .soles import PARTS, Feet, Sole, track_feet
+from .soles import PARTS, Feet
 
 TOLERANCES = (1.2, 0.6, 0.3, 0.18, 0.18)  # Leg lengths a second, tightened from pass to pass.
 LOW = 0.06  # Leg lengths above the lowest point.
 UNACCELERATED = 5.0  # Leg lengths a second squared; gravity is about 11.5.
-SLOWEST_BELT, FASTEST_DRIFT, FASTEST_SINKING = 0.3, 1.0, 0.1  # Leg lengths a second.
-FARTHEST_IN_PLACE = 2.0  # leg lengths
+FASTEST_DRIFT, FASTEST_SINKING = 1.0, 0.1  # Leg lengths a second.
+SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
 
 
-def sole_points(feet: Feet) -> Floats:
-    """(frames, feet * 2, 3): each heel and ball, in leg lengths."""
+def _points(feet: Feet) -> Floats:
+    """(frames, points, 3), in leg lengths: each heel and ball, and then the underside of each spot."""
     points = [point for foot in feet.each for point in (foot.heel, foot.ball)]
+    points += [path - SPOT_RADIUS * feet.leg_length * UP for path in feet.spots.values()]
     return join([join(parts) for parts in zip(*map(split, points), strict=True)]) / feet.leg_length
 
 
 def likely_support(feet: Feet) -> Floats:
-    """(frames, feet * 2), from 0 to 1: points that are low and unaccelerated probably bear weight."""
-    points = sole_points(feet)
+    """(frames, points), from 0 to 1: points that are low and unaccelerated probably bear weight."""
+    points = _points(feet)
     height = points[..., 2] - points[..., 2].min(axis=1, keepdims=True)
     acceleration = length(feet.velocity(feet.velocity(points, 0.02), 0.02))
     return np.exp(-((height / LOW) ** 2)) / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
@@ -33,8 +31,9 @@ def likely_support(feet: Feet) -> Floats:
 
 def known_support(feet: Feet, contacts: Contacts) -> Floats:
     """Like `likely_support`, once the contacts are known."""
-    planted = join([contacts.of(foot.leg.name, part) for foot in feet.each for part in PARTS])
-    return planted * (0.05 + 0.95 * likely_support(feet))
+    planted = [contacts.of(foot.leg.name, part) for foot in feet.each for part in PARTS]
+    planted += [contacts.of(*spot.point) for spot in feet.spots]
+    return join(planted) * (0.05 + 0.95 * likely_support(feet))
 
 
 def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
@@ -42,7 +41,7 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
 
     It follows changes that are slower than `seconds`. Points that disagree with it lose their say.
     """
-    velocities, width = feet.velocity(sole_points(feet)), seconds * feet.rate
+    velocities, width = feet.velocity(_points(feet)), seconds * feet.rate
 
     def fit(weights: Floats, width: float) -> Floats:
         total = weights.sum(axis=1)
@@ -56,34 +55,9 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
     return drift
 
 
-def belt_velocity(feet: Feet, drift: Floats) -> Floats:
-    """(3,), like `drift`: how the ground moves under a clip that walks in place. Zero for any other."""
-    belt = np.asarray(np.median(drift, axis=0) * LEVEL)
-    passed = float(length(belt)) * len(drift) / feet.rate
-    return (
-        belt
-        if length(belt) > SLOWEST_BELT and _travel(feet) < min(passed / 3, FARTHEST_IN_PLACE)
-        else np.zeros(3)
-    )
-
-
-def believable(drift: Floats, feet: Feet) -> Floats:
-    """Limits a drift to what an error can be. Beyond that the feet really move, as in a jump or a glide."""
-    belt = belt_velocity(feet, drift)
+def believable(drift: Floats, belt: Floats, feet: Feet) -> Floats:
+    """Limits a drift to the `belt`'s and what an error can add. Beyond that the feet jump or glide."""
     level = (drift - belt) * LEVEL
     most = np.maximum(FASTEST_DRIFT, length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length / 2)
     sinking = np.clip(drift[:, 2], -FASTEST_SINKING, FASTEST_SINKING)
     return belt + scaled(unit(level), np.minimum(length(level), most)) + scaled(UP, sinking)
-
-
-def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
-    """A clip that walks in place, with its armature carried along so that the ground is still."""
-    feet = track_feet(motion, soles)
-    if _travel(feet) > FARTHEST_IN_PLACE:
-        return motion
-    belt = belt_velocity(feet, fit_drift(feet, known_support(feet, contacts), 0.2))
-    return motion.carried(scaled(-belt * feet.leg_length, motion.seconds))
-
-
-def _travel(feet: Feet) -> float:
-    return float(length(np.ptp(feet.pelvis * LEVEL, axis=0)) / feet.leg_length)

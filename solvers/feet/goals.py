@@ -10,8 +10,7 @@ from ..limb_ik import Goal
 from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .floor import ball_lift
 from .settings import Floor, Settings
-from .slide import slip
-from .soles import BALL, HEEL, Feet, Foot
+from .soles import BALL, HEEL, Feet, Foot, slip
 
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
@@ -42,11 +41,16 @@ def ankle_goal(
     for stance in signals.spans(planted) if settings.touch_down else ():
         least = lift[stance].min(keepdims=True)
         lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
+    if foot.overhang is not None:
+        lift = _lift_on_skin(foot, feet, lift)
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
     offsets = held + scaled(UP, ground + lift - balls[:, 2] - rise)
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if settings.floor is not Floor.NONE:
-        depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
+        lowest = np.minimum(heels, balls)[:, 2] + SWING_ALLOWANCE * feet.leg_length
+        if foot.overhang is not None:
+            lowest = balls[:, 2] - np.maximum(foot.overhang, 0)
+        depth = ground - lowest - offsets[:, 2]
         cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
         offsets += scaled(UP, cover * (1 - _near(planted, feet)))
     return Goal(ankle + offsets, compose(turn, foot.axes))
@@ -71,6 +75,13 @@ def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:
     smoothed = unit(feet.smooth(recorded, STEADYING_SECONDS))
     turns = rotations.to_rotation_vector(rotations.multiply(smoothed, rotations.conjugate(recorded)))
     return rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, _near(planted, feet))))
+
+
+def _lift_on_skin(foot: Foot, feet: Feet, lift: Floats) -> Floats:
+    """(frames,): the ball's `lift` that puts the tread right on the ground, unless the toes bear the foot."""
+    assert foot.overhang is not None
+    on_toes = np.minimum(lift, np.maximum(foot.ball[:, 2] - foot.tip[:, 2], 0))
+    return feet.smooth(np.maximum(foot.overhang, on_toes), STEADYING_SECONDS)
 
 
 def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:

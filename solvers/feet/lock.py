@@ -1,6 +1,6 @@
-"""The lock: holds the planted feet of one unbroken shot still."""
+"""The lock: holds the planted feet, hands and knees of one unbroken shot still."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,32 +8,35 @@ from ..contacts import Contacts
 from ..kinematics import forward_kinematics, moved
 from ..limb_ik import easy_reach, reach
 from ..motion import Motion
+from ..spots import Spot
 from ..vectors import UP, Floats, scaled
 from . import floor, root
 from .goals import ankle_goal, raise_heel
+from .holds import bearing, hold_spots, kneel, seat
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
 from .toes import lift_toes
 
 
-class Joins(NamedTuple):
-    """Whether the root's path must meet an untouched one at the start, and at the end."""
-
-    before: bool
-    after: bool
-
-
 def lock(
-    motion: Motion, soles: list[Sole], contacts: Contacts, settings: Settings, joins: Joins
+    motion: Motion,
+    soles: Sequence[Sole],
+    spots: Sequence[Spot],
+    contacts: Contacts,
+    settings: Settings,
+    pins: Sequence[int],
 ) -> tuple[Motion, list[Floats]]:
-    """Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal."""
-    feet, has_floor = track_feet(motion, soles), settings.floor is not Floor.NONE
+    """Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
+
+    `pins` are the one or two frames at which the root stays on its recorded path.
+    """
+    feet, has_floor = track_feet(motion, soles, spots), settings.floor is not Floor.NONE
     stances = floor.find_stances(feet, contacts, settings)
     grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
     rise = root.height_correction(feet, stances)
     bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
     if bones.travel is not None and not settings.keep_path:
-        motion = moved(motion, bones.travel, _anchor(root.path_correction(feet, contacts), joins))
+        motion = moved(motion, bones.travel, _pinned(root.path_correction(feet, contacts), pins))
     if bones.pelvis is not None:
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
@@ -42,22 +45,24 @@ def lock(
         foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
         for foot, ground in zip(feet.each, grounds, strict=True)
     }
+    goals, props = hold_spots(motion, spots, contacts, goals, feet)
     if bones.pelvis is not None:
-        motion = root.lower_pelvis(motion, bones.pelvis, goals, contacts)
+        motion = root.lower_pelvis(motion, bones.pelvis, goals, bearing(motion, contacts, spots))
+        motion = seat(motion, bones.pelvis, props)
     else:
         for foot in feet.each:
             farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
             goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
-    motion = reach(motion, goals)
+    motion = kneel(reach(motion, goals), props)
     if has_floor:
         motion = lift_toes(motion, track_feet(motion, soles), contacts, grounds)
 
     heads = forward_kinematics(motion).heads
-    return motion, [goal.position - heads[:, motion.skeleton.index(leg.end)] for leg, goal in goals.items()]
+    return motion, [goals[it.leg].position - heads[:, motion.skeleton.index(it.leg.end)] for it in soles]
 
 
-def _anchor(offsets: Floats, joins: Joins) -> Floats:
-    """Makes offsets that start at zero vanish at the joins."""
-    if joins.before and joins.after:
-        return offsets - scaled(offsets[-1], np.linspace(0, 1, len(offsets)))
-    return np.asarray(offsets - offsets[-1]) if joins.after else offsets
+def _pinned(offsets: Floats, pins: Sequence[int]) -> Floats:
+    """Makes offsets (frames, 3) vanish at the pins."""
+    first, last = pins[0], pins[-1]
+    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
+    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))

@@ -53,6 +53,13 @@ def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
     return Root(None, animated[-1] if has_own_pelvis else None)
 
 
+def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that takes the whole body along, and any helpers with it."""
+    pelvis = find_root(motion, legs, correct_path=True).pelvis
+    assert pelvis is not None
+    return motion.skeleton.lineage(pelvis)[0]
+
+
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:
     """(frames, 3): the level offsets, from zero on the first frame, that take the drift out."""
     support = known_support(feet, contacts)

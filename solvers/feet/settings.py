@@ -30,6 +30,8 @@ class Settings:
 
     With `keep_path`, correcting the root changes only its height. With `touch_down`, a ball that
     is planted a little above the ground is brought down to it, even where the toes could explain that.
+    With `add_travel`, a clip that walks in place gets its belt's travel; one that `is_carried` has no
+    belt. A cycle among its repeats has the middle one, from its first frame to the next's, as `period`.
     """
 
     correct_root: bool = True
@@ -40,3 +42,6 @@ class Settings:
     keep_path: bool = False
     touch_down: bool = False
     ground: Ground | None = None
+    add_travel: bool = False
+    is_carried: bool = False
+    period: range | None = None

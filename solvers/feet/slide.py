@@ -8,25 +8,28 @@ import numpy as np
 from .. import signals
 from ..contacts import Contacts
 from ..kinematics import excerpt
-from ..limb import Limb
 from ..motion import Motion
 from ..timing import shots
-from ..vectors import LEVEL, Flags, Floats, length
-from .drift import over_ground
-from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, fit_soles, track_feet
+from ..vectors import LEVEL, Floats, length
+from .belt import over_ground
+from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, slip, track_feet
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 
 
 @dataclass(frozen=True)
 class Plant:
-    """One stay of a foot on the ground. `miss` is how far the leg fell short of it, or 0 if it got there."""
+    """One stay on the ground of a foot, or of the spot that `limb` names.
+
+    `miss` is how far the leg fell short of it, or 0 if it got there.
+    """
 
     limb: str
     frames: range
     slide_before: float
     slide_after: float
     miss: float
+    is_foot: bool = True
 
     @property
     def holds(self) -> bool:
@@ -52,13 +55,6 @@ class Footprint:
     slide: float
 
 
-def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """(frames, 3): the level travel so far of what the foot stands on: its ball, or else its heel."""
-    on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
-    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0)) * LEVEL
-    return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-
-
 def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence[Floats]) -> list[Plant]:
     """`misses` are, for each foot, the vectors (frames, 3) from its ankle to where it should have been."""
     plants = []
@@ -71,12 +67,21 @@ def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence
             plants.append(
                 Plant(old.leg.name, range(frames.start, frames.stop), slide_before, slide_after, shortfall)
             )
+    for spot in before.spots:
+        for stay in signals.spans(contacts.of(*spot.point)):
+            old_slide, new_slide = (
+                float(length((it.spots[spot][stay] - it.spots[spot][stay.start]) * LEVEL).max() * it.to_human)
+                for it in (before, after)
+            )
+            plants.append(
+                Plant(spot.name, range(stay.start, stay.stop), old_slide, new_slide, 0, is_foot=False)
+            )
     return plants
 
 
-def find_footprints(motion: Motion, legs: Sequence[Limb], contacts: Contacts) -> list[Footprint]:
-    soles, prints = fit_soles(motion, legs), []
-    for shot in shots(motion, legs):
+def find_footprints(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> list[Footprint]:
+    prints = []
+    for shot in shots(motion, [sole.leg for sole in soles]):
         if shot.stop - shot.start < FEWEST_FRAMES:
             continue
         part = excerpt(motion, shot)

@@ -1,21 +1,36 @@
 """The heel, ball and tip of each foot, and their paths through the world."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from .. import signals
-from ..contacts import ContactPoint
+from ..contacts import SOLE, ContactPoint
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..rotations import twist
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats, Indices, compose, dot, inverse, join, length, reject, transform, unit
+from ..spots import Spot
+from ..vectors import (
+    LEVEL,
+    UP,
+    Flags,
+    Floats,
+    Indices,
+    compose,
+    dot,
+    inverse,
+    join,
+    length,
+    reject,
+    transform,
+    unit,
+)
 
-HEEL, BALL = PARTS = ("Heel", "Ball")
+HEEL, BALL = PARTS = SOLE
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
 LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
@@ -32,6 +47,9 @@ class Sole:
     `up` and `heel` belong to the foot bone; `ball` and `tip` to the toe bone, if there is one.
     The heel is right below the ankle, level with the ball, when the foot is flat. Both are
     `thickness` above the ground, in the world, as far as the rest pose tells.
+
+    A sole that comes from the skin has a `tread` (n, 3), in the foot bone's axes. Its `heel` and
+    `tip` are the skin's own ends, and are raised by `thickness` only once they are in the world.
     """
 
     leg: Limb
@@ -40,11 +58,15 @@ class Sole:
     ball: Floats
     tip: Floats
     thickness: float
+    tread: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Foot:
-    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3)."""
+    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3).
+
+    With a skin, `overhang` (frames,) is how much further than `thickness` its tread is below the ball.
+    """
 
     leg: Limb
     hip: Floats
@@ -55,6 +77,7 @@ class Foot:
     up: Floats
     axes: Floats
     thickness: float
+    overhang: Floats | None = None
 
     @property
     def heading(self) -> Floats:
@@ -65,11 +88,12 @@ class Foot:
 
 @dataclass(frozen=True, eq=False)
 class Feet:
-    """All feet of a motion, with the units in which they are judged."""
+    """All feet of a motion, with the units in which they are judged, and the paths (frames, 3) of `spots`."""
 
     each: tuple[Foot, ...]
     leg_length: float
     rate: float
+    spots: Mapping[Spot, Floats] = field(default_factory=dict)
 
     @property
     def to_human(self) -> float:
@@ -114,13 +138,13 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
     return [_fit_sole(motion, leg, size, lowest) for leg in legs]
 
 
-def track_feet(motion: Motion, soles: Sequence[Sole]) -> Feet:
+def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()) -> Feet:
     pose, skeleton = forward_kinematics(motion), motion.skeleton
 
     def track(sole: Sole) -> Foot:
         hip, _, ankle = sole.leg.joints(skeleton)
         toe = skeleton.index(sole.leg.bones[-1])
-        return Foot(
+        foot = Foot(
             leg=sole.leg,
             hip=pose.heads[:, hip],
             ankle=pose.heads[:, ankle],
@@ -131,9 +155,23 @@ def track_feet(motion: Motion, soles: Sequence[Sole]) -> Feet:
             axes=pose.axes[:, ankle],
             thickness=sole.thickness,
         )
+        if sole.tread is None:
+            return foot
+        lowest = (sole.tread @ foot.axes[:, 2].T).min(axis=0) + foot.ankle[:, 2]
+        heel, tip = foot.heel + sole.thickness * UP, foot.tip + sole.thickness * UP
+        return replace(foot, heel=heel, tip=tip, overhang=foot.ball[:, 2] - sole.thickness - lowest)
 
     size = limb_length(skeleton, pose, [sole.leg for sole in soles])
-    return Feet(tuple(track(sole) for sole in soles), size, motion.rate)
+    return Feet(
+        tuple(track(sole) for sole in soles), size, motion.rate, {spot: spot.path(motion) for spot in spots}
+    )
+
+
+def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
+    """(frames, 3): the level travel so far of what the foot stands on: its ball, or else its heel."""
+    on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
+    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0)) * LEVEL
+    return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
 
 def _fit_sole(motion: Motion, leg: Limb, size: float, lowest_ankle: Floats) -> Sole:

@@ -10,8 +10,8 @@ from .. import signals
 from ..contacts import Contacts
 from ..errors import GraphError, RigError
 from ..feet import DetectSettings, Floor, Settings
+from ..feet.belt import over_ground
 from ..feet.detect import detect_in_shot
-from ..feet.drift import over_ground
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
 from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, track_feet

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..contacts import Contacts
 from ..feet import Cleanup, Floor, Settings, clean_feet, detect_contacts
+from ..feet.cycles import find_cycle
 from ..feet.detect import up_direction
 from ..feet.soles import fit_soles, track_feet
 from ..kinematics import moved
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, inverse
 from .character import Character
-from .cycles import find_cycle
 from .figure import Figure, figure_of, with_flat_feet
 from .roles import Roles, humanoid_of
 from .transfer import Performer, transfer
@@ -34,12 +34,17 @@ class Retargeted:
 
 def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     """`contacts` must call the legs of the source's roles "Left" and "Right". If None, they are detected."""
-    body = humanoid_of(motion.skeleton, roles)
-    cycle = find_cycle(motion, body.hips, body.legs)
+    cycle = find_cycle(motion, humanoid_of(motion.skeleton, roles).legs)
     if cycle is None:
         return _retarget(motion, roles, contacts, character)
     done = _retarget(cycle.repeated(motion), roles, contacts and cycle.repeated_contacts(contacts), character)
-    return Retargeted(*cycle.cut_out(done.cleanup, done.contacts), done.scale, done.lies_down, is_cycle=True)
+    return Retargeted(
+        cycle.cut_out(done.cleanup),
+        cycle.one_repeat(done.contacts),
+        done.scale,
+        done.lies_down,
+        is_cycle=True,
+    )
 
 
 def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:

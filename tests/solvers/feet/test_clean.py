@@ -12,6 +12,7 @@ from surefoot.solvers import rotations
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
 from surefoot.solvers.feet.slide import find_footprints
+from surefoot.solvers.feet.soles import fit_soles
 from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
@@ -283,9 +284,9 @@ def test_plants_and_footprints_give_the_known_slide():
     contacts = detect_contacts(source, LEGS)
     plant = cleaned(source, contacts).plants[0]
     assert (plant.slide_before, plant.slide_after, plant.miss) == pytest.approx((0.04, 0, 0), abs=1e-6)
-    assert [footprint.slide for footprint in find_footprints(source, LEGS, contacts)] == pytest.approx(
-        [0.04, 0.04]
-    )
+    assert [
+        footprint.slide for footprint in find_footprints(source, fit_soles(source, LEGS), contacts)
+    ] == pytest.approx([0.04, 0.04])
 
 
 @given(st.integers(3, 40), st.integers(0, 2**32), st.booleans(), st.sampled_from(Floor))

@@ -1,11 +1,11 @@
 """A cycle is locked among its own repeats, so that it still loops afterwards."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..contacts import Contacts
-from ..feet import Cleanup
 from ..graph.repeats import period_of
 from ..graph.shots import SHORTEST_CYCLE
 from ..kinematics import decompose, forward_kinematics
@@ -13,6 +13,7 @@ from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..seams import ends_meet
 from ..vectors import Floats, Indices, dot
+from .clean import Cleanup
 
 SETTLING_SECONDS = 1.5
 MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
@@ -26,6 +27,11 @@ class Cycle:
     period: int
     is_closed: bool
     margin: int
+
+    @property
+    def middle(self) -> slice:
+        """Where the clip itself is among its repeats."""
+        return slice(self.margin, self.margin + self.length)
 
     def repeated(self, motion: Motion) -> Motion:
         """With a `margin` of frames on each side. Each repeat starts where the one before it has got to."""
@@ -44,10 +50,13 @@ class Cycle:
     def repeated_contacts(self, contacts: Contacts) -> Contacts:
         return contacts[self._places()[1]]
 
-    def cut_out(self, cleanup: Cleanup, contacts: Contacts) -> tuple[Cleanup, Contacts]:
-        """The opposite of repeating."""
-        middle = slice(self.margin, self.margin + self.length)
-        motion = cleanup.motion[middle]
+    def one_repeat(self, contacts: Contacts) -> Contacts:
+        """The opposite of `repeated_contacts`."""
+        return contacts[self.margin + np.arange(self.length) % self.period]
+
+    def cut_out(self, cleanup: Cleanup) -> Cleanup:
+        """The opposite of `repeated`."""
+        motion = cleanup.motion[self.middle]
         if self.is_closed:  # The lock leaves the ends a hair apart.
             motion = replace(
                 motion, rotations=motion.rotations.T.take(np.arange(self.length) % self.period, axis=-1).T
@@ -55,9 +64,14 @@ class Cycle:
         plants = [
             plant.later(-self.margin)
             for plant in cleanup.plants
-            if 0 <= plant.frames.start - self.margin < self.period or len(plant.frames) > self.period
+            if 0 <= plant.frames.start - self.margin < self.period
+            or (self.margin in plant.frames and self.margin + self.period in plant.frames)
         ]
-        return replace(cleanup, motion=motion, plants=plants, opens_loop=False), contacts[middle]
+        plants = [
+            replace(it, frames=range(max(it.frames.start, 0), min(it.frames.stop, self.length)))
+            for it in plants
+        ]
+        return replace(cleanup, motion=motion, plants=plants, opens_loop=False)
 
     def _places(self) -> tuple[Indices, Indices]:
         """For each frame, which repeat it is in, and which of the clip's frames it shows."""
@@ -66,9 +80,10 @@ class Cycle:
         return counts, frames - counts * self.period
 
 
-def find_cycle(motion: Motion, hips: str, legs: tuple[Limb, ...]) -> Cycle | None:
+def find_cycle(motion: Motion, legs: Sequence[Limb]) -> Cycle | None:
     """If the clip runs on into its own start, in place or straight ahead over level ground."""
-    pose, bone = forward_kinematics(motion), motion.skeleton.index(hips)
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    bone = max(skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs), default=0)
     size, turns = limb_length(motion.skeleton, pose, legs), decompose(pose.axes[[0, -1], bone])[0]
     is_straight = abs(dot(*turns)) > np.cos(MOST_TURN / 2)
     is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MOST_CLIMB * size

@@ -1,0 +1,80 @@
+"""Adds and removes contact points of the user's own."""
+
+import numpy as np
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Object, UILayout
+
+from ...scene import spots
+from ...scene.armature import armature_of, pose_bones
+from ...scene.clip import read_limbs
+from ...scene.context import current_scene
+from ...solvers.errors import RigError
+from ...solvers.vectors import Floats
+from ..legs import LegsOperator
+
+PLACE_ITEMS = (
+    ("TAIL", "Tail", "The bone's far end"),
+    ("HEAD", "Head", "The bone's joint"),
+    ("CURSOR", "3D Cursor", "The point of the bone that is at the 3D cursor in the present pose"),
+)
+
+
+class SUREFOOT_OT_add_contact_point(LegsOperator):
+    """Add a point on the active bone that can be planted like a foot"""
+
+    bl_idname = "surefoot.add_contact_point"
+    bl_label = "Add Contact Point"
+    bl_options = {"REGISTER", "UNDO"}
+
+    bone: StringProperty(
+        name="Bone", description="The bone that carries it, if not the active one", options={"SKIP_SAVE"}
+    )
+    name: StringProperty(
+        name="Name", description="What to call it, if not after its bone", options={"SKIP_SAVE"}
+    )
+    place: EnumProperty(name="Place", description="Where on the bone it is", items=PLACE_ITEMS)
+
+    def run(self, obj: Object) -> None:
+        active = armature_of(obj).bones.active
+        if not (bone := self.bone or (active.name if active else "")):
+            raise RigError("No bone is active: in Pose Mode, select the bone that touches the ground")
+        _, skeleton, legs = read_limbs(obj)
+        skeleton.index(bone)  # Raises if there is none.
+        name = self.name or f"{bone.rpartition(':')[2]} Point"
+        spot = spots.add_point(obj, skeleton, legs, name, bone, self._offset(obj, bone))
+        self.report(
+            {"INFO"}, f'"{spot.name}" added, and held by turning "{spot.limb.upper}" and the bones below'
+        )
+
+    def _offset(self, obj: Object, name: str) -> Floats:
+        bone = pose_bones(obj)[name]
+        if self.place == "CURSOR":
+            return np.array(
+                (obj.matrix_world @ bone.matrix).inverted_safe() @ current_scene().cursor.location
+            )
+        return np.array([0, bone.bone.length * (self.place == "TAIL"), 0])
+
+
+class SUREFOOT_OT_remove_contact_point(LegsOperator):
+    """Remove this contact point, so that it is no longer held"""
+
+    bl_idname = "surefoot.remove_contact_point"
+    bl_label = "Remove Contact Point"
+
+    name: StringProperty(name="Name", description="The point's name")
+
+    def run(self, obj: Object) -> None:
+        spots.remove_point(obj, self.name)
+
+
+def draw_points(obj: Object, layout: UILayout) -> None:
+    for bone, stored in spots.stored_points(obj):
+        row = layout.row(align=True)
+        row.label(text=f"{stored.name}: {bone.name}", icon="BONE_DATA", translate=False)
+        row.operator(
+            SUREFOOT_OT_remove_contact_point.bl_idname, text="", icon="X", emboss=False
+        ).name = stored.name
+    layout.operator(SUREFOOT_OT_add_contact_point.bl_idname, icon="ADD")
+
+
+CLASSES = (SUREFOOT_OT_add_contact_point, SUREFOOT_OT_remove_contact_point)

@@ -1,0 +1,72 @@
+"""What takes an armature along besides its clip: a constraint, a parent, or keys that outlast its cycle."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.errors import ClipError
+from ..solvers.root_motion.travel import keeps_level
+from ..solvers.vectors import Floats
+from .channels import moves_object
+from .context import current_scene
+from .curves import Curves, assigned_action, key_range
+from .cycles import cycle_of_bones
+from .frames import MOST_SAMPLES, sample_frames
+from .influences import is_driven, is_held
+from .reading import read_placement
+
+PROBES = 13  # Frames at which the object is looked at, to see whether it moves.
+
+
+def carried_frames(obj: Object) -> Floats | None:
+    """The frames over which the armature is carried, or None if it is not.
+
+    A cycle that repeats gets as many whole repeats as cover the scene's range and the carrier's keys.
+    """
+    curves = Curves(obj)
+    if not (is_held(obj) or obj.parent or any(map(moves_object, curves))):
+        return None
+    frames, cycle = sample_frames(curves), cycle_of_bones(curves)
+    outlasts = cycle is not None and np.ptp(frames) > cycle[1] - cycle[0] + 1
+    if not (outlasts or is_held(obj) or _has_moving_parent(obj)):
+        return None
+    frames = _repeated(frames, *cycle, list(_ends(obj))) if cycle else frames
+    placement = read_placement(obj, frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)])
+    # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
+    is_carrier = cycle or is_held(obj) or keeps_level(placement[:, :3, :3])
+    return frames if is_carrier and np.ptp(placement, axis=0).any() else None
+
+
+def _has_moving_parent(obj: Object) -> bool:
+    return any(is_driven(it) or assigned_action(it) for it in _lineage(obj.parent))
+
+
+def _lineage(obj: Object | None) -> Iterator[Object]:
+    while obj:
+        yield obj
+        obj = obj.parent
+
+
+def _ends(obj: Object) -> Iterator[float]:
+    """The first and last frames of the scene, and of the keys of all that may move the object."""
+    yield from (current_scene().frame_start, current_scene().frame_end)
+    targets = [getattr(it, "target", None) for owner in _lineage(obj) for it in owner.constraints]
+    movers: list[Any] = [*_lineage(obj), *filter(None, targets)]
+    for owner in (*movers, *(mover.data for mover in movers)):
+        if (animation := getattr(owner, "animation_data", None)) and animation.action:
+            yield from key_range(animation.action)
+
+
+def _repeated(frames: Floats, start: float, end: float, ends: list[float]) -> Floats:
+    period, one = end - start, frames[(frames > start - 0.01) & (frames < end - 0.01)]
+    first, last = (min(ends) - start) / period, (max(ends) - start) / period
+    if (last - first) * len(one) >= MOST_SAMPLES:
+        raise ClipError(
+            f"The cycle is carried for more than {MOST_SAMPLES:,} frames: shorten the scene's range"
+        )
+    repeats = np.arange(math.floor(first + 1e-3), math.ceil(last - 1e-3))
+    every = np.append(np.add.outer(period * repeats, one), end + period * repeats[-1])
+    return every.astype(np.float32).astype(float)

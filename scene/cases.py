@@ -1,0 +1,35 @@
+"""A clip with all that Clean Feet recognises it by: its carrier, its skin and its spots."""
+
+from bpy.types import Object
+
+from ..solvers.contacts import Contacts
+from ..solvers.feet.cases import Case, recognise
+from ..solvers.spots import Spot
+from ..solvers.vectors import Floats
+from .carriers import carried_frames
+from .clip import Clip, read_clip, read_limbs
+from .contact_curves import is_contact_curve, write_contacts
+from .curves import Curves
+from .cycles import cycle_of_bones, make_repeat
+from .skins import skin_at_rest
+from .spots import read_spots
+
+
+def read_case(obj: Object, stated_rate: float, to_rekey: bool = False) -> tuple[Clip, Case]:
+    frames = carried_frames(obj)
+    clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True)
+    return clip, recognise(clip.motion, clip.legs, clip.spots, skin_at_rest(obj), frames is not None)
+
+
+def spots_of(obj: Object) -> list[Spot]:
+    """All that could be planted, whether or not the clip has them near the ground."""
+    rig, skeleton, legs = read_limbs(obj)
+    return read_spots(obj, skeleton, legs, by_controls=rig is not None)
+
+
+def write_repeating_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
+    """Like `write_contacts`, but they play on past their ends if the pose does."""
+    goes_on = cycle_of_bones(Curves(obj)) is not None
+    write_contacts(obj, contacts, frames, closed=goes_on)
+    for curve in filter(is_contact_curve, Curves(obj)) if goes_on else ():
+        make_repeat(curve, goes_on=False)

@@ -1,0 +1,75 @@
+"""The ground under a clip that walks in place, which moves like a treadmill's belt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..contacts import Contacts
+from ..motion import Motion
+from ..vectors import LEVEL, Floats, length, scaled, unit
+from .drift import fit_drift, known_support
+from .soles import BALL, HEEL, Feet, Sole, slip, track_feet
+
+# Lengths are in leg lengths, and times in seconds.
+SLOWEST_BELT = 0.3
+FARTHEST_IN_PLACE = 2.0
+MOST_WANDER = 0.5  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
+PACE_SECONDS = 0.4
+TRIMMED = 0.2  # The share of the feet's fastest steps, and of their slowest, that says nothing of the belt.
+
+
+def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+    """A clip that walks in place, with its armature carried along so that the ground is still."""
+    feet = track_feet(motion, soles)
+    if _travel(feet) > FARTHEST_IN_PLACE:
+        return motion
+    belt = belt_velocity(feet, fit_drift(feet, known_support(feet, contacts), 0.2))
+    if belt.any() and is_even(belt):
+        return motion.carried(scaled(-_even_velocity(feet, contacts, belt[0]), motion.seconds))
+    return motion.carried(-feet.leg_length * _passed(belt, feet.rate))
+
+
+def belt_velocity(feet: Feet, drift: Floats) -> Floats:
+    """(frames, 3), like `drift`. Zero unless the ground passes steadily, and the body stays on its spot.
+
+    The belt is even if it can be. That of a clip that turns or stops is as smooth as its pace.
+    """
+    none, level, travel = np.zeros_like(drift), drift * LEVEL, _travel(feet)
+    if travel > FARTHEST_IN_PLACE or np.median(length(level)) < SLOWEST_BELT:
+        return none
+    pace = feet.smooth(level, PACE_SECONDS)
+    passed = _passed(pace, feet.rate)
+    # Under a dancer whose steps were taken out the ground goes to and fro, and gets nowhere.
+    distance = length(pace).sum() / feet.rate
+    if np.median(length(pace)) < SLOWEST_BELT or travel > distance / 3 or length(passed[-1]) < distance / 4:
+        return none
+    wander = passed - scaled(passed[-1], np.linspace(0, 1, len(pace)))
+    return pace if length(np.ptp(wander, axis=0)) > MOST_WANDER else none + np.median(level, axis=0)
+
+
+def is_even(velocities: Floats) -> bool:
+    """Whether (frames, 3) are all one."""
+    return bool(np.allclose(velocities, velocities[0], rtol=0, atol=1e-6 * length(velocities[0])))
+
+
+def _even_velocity(feet: Feet, contacts: Contacts, rough: Floats) -> Floats:
+    """(3,), in the world: that of the planted feet. It is exact once they hold, which `rough` is not."""
+    steps = []
+    for foot in feet.each:
+        heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
+        stays = (heel[1:] & heel[:-1]) | (ball[1:] & ball[:-1])
+        steps.append(np.diff(slip(foot.heel, foot.ball, heel, ball), axis=0)[stays])
+    every = np.concatenate(steps)
+    if not len(every):
+        return rough * feet.leg_length
+    cut = int(TRIMMED * len(every))
+    usual = every[np.argsort(every @ unit(rough))[cut : len(every) - cut]]
+    return np.asarray(usual.mean(axis=0) * feet.rate)
+
+
+def _passed(velocities: Floats, rate: float) -> Floats:
+    return np.asarray((np.cumsum(velocities, axis=0) - (velocities + velocities[0]) / 2) / rate)
+
+
+def _travel(feet: Feet) -> float:
+    return float(length(np.ptp(feet.pelvis * LEVEL, axis=0)) / feet.leg_length)

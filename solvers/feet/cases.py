@@ -1,0 +1,132 @@
+"""Tells what kind of clip it is, and gives the detector and the lock the view of it that they need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotations
+from ..contacts import Contacts
+from ..limb import Limb
+from ..motion import Motion
+from ..spots import Spot
+from ..vectors import UP, Floats, inverse, length, unit
+from .belt import belt_velocity
+from .clean import Cleanup, clean_feet
+from .cycles import Cycle, find_cycle
+from .detect import detect_contacts
+from .drift import fit_drift, likely_support
+from .floor import find_stances
+from .settings import DetectSettings, Floor, Settings
+from .soles import Sole, fit_soles, track_feet
+from .treads import with_treads
+
+# In leg lengths.
+LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
+NEAR_ITS_FLOOR = 0.06
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A clip and what it was recognised as.
+
+    One that is carried along by a parent or a constraint walks in place in its `own` view, which
+    for any other is the `motion` itself. A `cycle` runs on into its own start.
+    """
+
+    motion: Motion
+    own: Motion
+    soles: Sequence[Sole]
+    spots: Sequence[Spot]
+    cycle: Cycle | None
+
+    @property
+    def legs(self) -> list[Limb]:
+        return [sole.leg for sole in self.soles]
+
+    @property
+    def is_carried(self) -> bool:
+        return self.own is not self.motion
+
+    @property
+    def has_skin(self) -> bool:
+        return all(sole.tread is not None for sole in self.soles)
+
+
+def recognise(
+    motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot], skin: Floats, has_carrier: bool
+) -> Case:
+    """`skin` (n, 3) is at rest in armature space. With `has_carrier`, the placement is not the clip's own."""
+    own = _without_carrier(motion, legs) if has_carrier else motion
+    soles = with_treads(own, fit_soles(own, legs), skin)
+    return Case(motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None)
+
+
+def find_contacts(
+    case: Case, known: Contacts | None = None, settings: DetectSettings | None = None
+) -> Contacts:
+    """Those that are `known`, and else those detected. A spot that is never planted is left out."""
+    if known and all(spot.point in known.points for spot in case.spots):
+        return known
+    motion = case.cycle.repeated(case.own) if case.cycle else case.own
+    found = detect_contacts(motion, case.legs, settings, case.soles, case.spots)
+    found = case.cycle.one_repeat(found) if case.cycle else found
+    count = len(found.points) - len(case.spots)
+    return (known or Contacts(found.points[:count], found.planted[:, :count])).joined(
+        Contacts(found.points[count:], found.planted[:, count:])
+    )
+
+
+def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
+    """A carried clip stays on its carrier's path, a skin stands on its floor, and a whole cycle loops."""
+    if case.is_carried:
+        climbs = _climbs(case.motion, track_feet(case.motion, case.soles).leg_length)
+        floor = Floor.NONE if climbs and settings.floor is Floor.OWN else settings.floor
+        settings = replace(settings, keep_path=True, is_carried=True, floor=floor)
+    if (height := _standing_height(case, contacts, settings)) is not None:
+        settings = replace(settings, floor=Floor.HEIGHT, floor_height=height)
+    if (cycle := case.cycle) and settings.span is None and settings.ground is None:
+        settings = replace(settings, period=range(cycle.margin, cycle.margin + cycle.period + 1))
+    return settings
+
+
+def clean_case(case: Case, contacts: Contacts, settings: Settings) -> Cleanup:
+    """With settings that are `suited` to it. A cycle is locked among its own repeats."""
+    if not ((cycle := case.cycle) and settings.period):
+        return clean_feet(case.motion, case.legs, contacts, settings, case.soles, case.spots)
+    motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
+    return cycle.cut_out(clean_feet(motion, case.legs, contacts, settings, case.soles, case.spots))
+
+
+def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:
+    """The floor that a skinned character is meant to stand on, if its soles are near that already.
+
+    That is the height of its object's origin, or Z = 0. The soles' own height would let a boot sink.
+    """
+    if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
+        return None
+    feet = track_feet(case.motion, case.soles)
+    if not any(contacts.of(leg.name).any() for leg in case.legs):
+        return None
+    own = min(it.ground - feet.each[it.foot].thickness for it in find_stances(feet, contacts, settings))
+    nearest = min((0.0, float(case.motion.placement[0, 2, 3])), key=lambda height: abs(height - own))
+    return nearest if abs(nearest - own) < NEAR_ITS_FLOOR * feet.leg_length else None
+
+
+def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
+    """With the armature left where it starts, if it then walks in place. Else the motion itself."""
+    size = track_feet(motion, fit_soles(motion, legs)).leg_length
+    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < LEAST_CARRY * size:
+        return motion
+    start = motion.placement[0].copy()
+    if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
+        up = unit(inverse(start[:3, :3]) @ UP)
+        plumb = np.where(np.abs(up) == np.abs(up).max(), up, 0)
+        start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
+    own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
+    feet = track_feet(own, fit_soles(own, legs))
+    return own if belt_velocity(feet, fit_drift(feet, likely_support(feet), 0.2)).any() else motion
+
+
+def _climbs(motion: Motion, size: float) -> bool:
+    return bool(np.ptp(motion.placement[:, 2, 3]) > LEAST_CLIMB * size)
