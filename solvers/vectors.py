@@ -80,6 +80,11 @@ def unit(vectors: Floats) -> Floats:
     return scaled(vectors, 1 / np.maximum(length(vectors), TINY))
 
 
+def nearest_axis(direction: Floats) -> Floats:
+    """(3,): the one of ±X, ±Y and ±Z that is nearest to a direction."""
+    return np.asarray(np.eye(3)[np.abs(direction).argmax()] * np.sign(direction))
+
+
 def reject(vectors: Floats, direction: Floats) -> Floats:
     """The part of each vector that is square to a unit direction."""
     return vectors - scaled(direction, dot(vectors, direction))

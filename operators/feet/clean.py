@@ -72,7 +72,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     as_layer: BoolProperty(
         name="As a Layer",
-        description="Put the source in the NLA, under a strip with the correction, whose influence can be keyed",
+        description="Put the source in the NLA, under a correction whose influence can be keyed",
         options={"SKIP_SAVE"},
     )
 

@@ -13,9 +13,10 @@ from .soles import BALL, HEEL, Feet, Sole, slip, track_feet
 # Lengths are in leg lengths, and times in seconds.
 SLOWEST_BELT = 0.3
 FARTHEST_IN_PLACE = 2.0
-MOST_WANDER = 0.5  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
+MOST_WANDER = 0.3  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
 PACE_SECONDS = 0.4
-TRIMMED = 0.2  # The share of the feet's fastest steps, and of their slowest, that says nothing of the belt.
+# The quantiles of a planted foot's speed that are the belt's. It lags while it lands, rolls and lifts.
+WITH_THE_BELT = 0.45, 0.85
 
 
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
@@ -34,14 +35,17 @@ def belt_velocity(feet: Feet, drift: Floats) -> Floats:
 
     The belt is even if it can be. That of a clip that turns or stops is as smooth as its pace.
     """
-    none, level, travel = np.zeros_like(drift), drift * LEVEL, _travel(feet)
-    if travel > FARTHEST_IN_PLACE or np.median(length(level)) < SLOWEST_BELT:
+    none, level = np.zeros_like(drift), drift * LEVEL
+    if _travel(feet) > FARTHEST_IN_PLACE or np.median(length(level)) < SLOWEST_BELT:
         return none
     pace = feet.smooth(level, PACE_SECONDS)
-    passed = _passed(pace, feet.rate)
+    passed, gone = (
+        _passed(pace, feet.rate),
+        length((feet.pelvis[-1] - feet.pelvis[0]) * LEVEL) / feet.leg_length,
+    )
     # Under a dancer whose steps were taken out the ground goes to and fro, and gets nowhere.
-    distance = length(pace).sum() / feet.rate
-    if np.median(length(pace)) < SLOWEST_BELT or travel > distance / 3 or length(passed[-1]) < distance / 4:
+    least = max(3 * float(gone), length(pace).sum() / feet.rate / 4)
+    if np.median(length(pace)) < SLOWEST_BELT or length(passed[-1]) < least:
         return none
     wander = passed - scaled(passed[-1], np.linspace(0, 1, len(pace)))
     return pace if length(np.ptp(wander, axis=0)) > MOST_WANDER else none + np.median(level, axis=0)
@@ -62,8 +66,8 @@ def _even_velocity(feet: Feet, contacts: Contacts, rough: Floats) -> Floats:
     every = np.concatenate(steps)
     if not len(every):
         return rough * feet.leg_length
-    cut = int(TRIMMED * len(every))
-    usual = every[np.argsort(every @ unit(rough))[cut : len(every) - cut]]
+    first, last = (int(share * len(every)) for share in WITH_THE_BELT)
+    usual = every[np.argsort(every @ unit(rough))[first : last + 1]]
     return np.asarray(usual.mean(axis=0) * feet.rate)
 
 

@@ -10,7 +10,7 @@ from ..contacts import Contacts
 from ..limb import Limb
 from ..motion import Motion
 from ..spots import Spot
-from ..vectors import UP, Floats, inverse, length, unit
+from ..vectors import UP, Floats, inverse, length, nearest_axis
 from .belt import belt_velocity
 from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
@@ -120,8 +120,7 @@ def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
         return motion
     start = motion.placement[0].copy()
     if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
-        up = unit(inverse(start[:3, :3]) @ UP)
-        plumb = np.where(np.abs(up) == np.abs(up).max(), up, 0)
+        plumb = nearest_axis(inverse(start[:3, :3]) @ UP)
         start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
     own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
     feet = track_feet(own, fit_soles(own, legs))

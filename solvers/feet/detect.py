@@ -12,7 +12,7 @@ from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..spots import Spot
 from ..timing import shots
-from ..vectors import LEVEL, UP, Flags, Floats, join, length, unit
+from ..vectors import LEVEL, UP, Flags, Floats, dot, join, length, scaled, unit
 from .belt import belt_velocity
 from .drift import believable, fit_drift, likely_support
 from .settings import DetectSettings
@@ -25,6 +25,7 @@ HEEL_RAISED, BALL_RAISED = 0.03, 0.06
 PIVOTING = np.radians(40)
 APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
+BELT_SLACK, ON_THE_BELT = 0.3, (0.04, 0.1)  # The share of its speed that a foot this low may be off by.
 SPOT_HEIGHT, SHORTEST_PROP = 0.15, 0.12  # Of a hand or a knee: above the floor, and on it.
 FLOOR_SECONDS = 1.5  # A floor is where the feet have been, or will be, within this time.
 
@@ -61,11 +62,12 @@ def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
 def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
     """(frames, feet * parts + spots)."""
     drift = fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds))
-    drift = believable(drift, belt_velocity(feet, drift), feet)
+    belt = belt_velocity(feet, drift)
+    drift = believable(drift, belt, feet)
     body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
     lowest = join([_height(foot, feet) for foot in feet.each]).min(axis=1)
-    planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, slow, lowest)]
+    planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, belt, slow, lowest)]
     planted += [_detect_spot(spot, feet, drift, slow, lowest) for spot in feet.spots]
     return np.stack(planted, axis=1)
 
@@ -85,10 +87,20 @@ def _height(foot: Foot, feet: Feet) -> Floats:
     return np.asarray(np.minimum(foot.heel[:, 2], foot.ball[:, 2]) / feet.leg_length)
 
 
-def _detect_foot(foot: Foot, feet: Feet, drift: Floats, slow: Floats, lowest: Floats) -> tuple[Flags, Flags]:
-    heel_speed, ball_speed = (
-        length(feet.velocity(point) / feet.leg_length - drift) for point in (foot.heel, foot.ball)
-    )
+def _speed(point: Floats, feet: Feet, drift: Floats, belt: Floats) -> Floats:
+    """(frames,), over the ground. Feet that were keyed by hand seldom agree on a belt's speed."""
+    velocity = feet.velocity(point) / feet.leg_length - drift
+    if not belt.any():
+        return length(velocity)
+    height = point[:, 2] / feet.leg_length
+    slack = BELT_SLACK * length(belt) * (1 - signals.ease(height - np.quantile(height, 0.1), *ON_THE_BELT))
+    return length(velocity - scaled(unit(belt), np.clip(dot(velocity, unit(belt)), -slack, slack)))
+
+
+def _detect_foot(
+    foot: Foot, feet: Feet, drift: Floats, belt: Floats, slow: Floats, lowest: Floats
+) -> tuple[Flags, Flags]:
+    heel_speed, ball_speed = (_speed(point, feet, drift, belt) for point in (foot.heel, foot.ball))
     heel_raise = feet.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02) / feet.leg_length
     # A foot that turns on the spot is held at one end only: the stiller one.
     pivoting = np.abs(feet.velocity(foot.heading, 0.05)) > PIVOTING

@@ -34,6 +34,7 @@ HEEL, BALL = PARTS = SOLE
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
 LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
+FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 HUMAN_LEG = 0.85  # metres
 THICKEST_SOLE = 0.1  # leg lengths
@@ -112,8 +113,10 @@ class Feet:
         # White noise under a Gaussian of w samples has a slope of jitter / sqrt(4 sqrt(pi) w³).
         samples = np.cbrt((jitter * self.rate / HARMLESS_SPEED) ** 2 / (4 * np.sqrt(np.pi)))
         # More than a fraction of a stance would smooth the stance away, and a runner's is short.
-        path = signals.smooth(self.pelvis, MOST_SMOOTHING * self.rate)
-        speed = length(np.diff(path, axis=0)).mean() * self.rate / self.leg_length
+        # In place, only the feet show the pace.
+        paths = (self.pelvis, FOOT_TO_PACE * (self.each[0].ball - self.pelvis))
+        steps = (np.diff(signals.smooth(path, MOST_SMOOTHING * self.rate), axis=0) for path in paths)
+        speed = max(length(step).mean() for step in steps) * self.rate / self.leg_length
         most = np.interp(speed, (WALKING, RUNNING), (MOST_SMOOTHING, LEAST_SMOOTHING))
         return float(np.clip(samples / self.rate, LEAST_SMOOTHING, most))
 
