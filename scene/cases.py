@@ -11,14 +11,14 @@ from .clip import Clip, read_clip, read_limbs
 from .contact_curves import is_contact_curve, write_contacts
 from .curves import Curves
 from .cycles import cycle_of_bones, make_repeat
-from .skins import skin_at_rest
+from .skins import read_skin
 from .spots import read_spots
 
 
 def read_case(obj: Object, stated_rate: float, to_rekey: bool = False) -> tuple[Clip, Case]:
     frames = carried_frames(obj)
     clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True)
-    return clip, recognise(clip.motion, clip.legs, clip.spots, skin_at_rest(obj), frames is not None)
+    return clip, recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), frames is not None)
 
 
 def spots_of(obj: Object) -> list[Spot]:

@@ -1,10 +1,13 @@
 """The objects that belong with an armature: the meshes that it moves, and what its bones follow."""
 
+from typing import Any
+
 import numpy as np
 from bpy.types import ArmatureModifier, Mesh, Object
 
 from ..solvers.errors import RigError
-from ..solvers.vectors import Floats
+from ..solvers.feet.treads import Skin
+from ..solvers.vectors import Floats, Indices
 from .armature import armature_of, pose_bones
 from .context import current_layer, current_scene
 
@@ -27,15 +30,46 @@ def followed_objects(rig: Object) -> list[Object]:
     return [obj for obj in dict.fromkeys(targets) if obj and obj != rig]
 
 
-def skin_at_rest(obj: Object) -> Floats:
-    """(n, 3), in armature space: the vertices of the visible meshes that it deforms or its bones carry."""
-    parts = [np.zeros((0, 3))]
+def read_skin(obj: Object) -> Skin:
+    """The visible meshes that it deforms or its bones carry. Weights are slow to read, and so wait."""
+    meshes, parts = [], [np.zeros((0, 3))]
     for part in character_parts(obj):
         if isinstance(part.data, Mesh) and (matrix := _to_armature(part, obj)) is not None:
             flat = np.empty(3 * len(part.data.vertices), np.float32)
             part.data.vertices.foreach_get("co", flat)
+            meshes.append(part)
             parts.append(flat.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
-    return np.concatenate(parts)
+    starts = np.cumsum([len(points) for points in parts])
+
+    def shares(vertices: Indices, bone: str) -> Floats:
+        owners, found = np.searchsorted(starts, vertices, "right") - 1, np.zeros(len(vertices))
+        for owner in set(owners):
+            found[owners == owner] = _shares(
+                meshes[owner], obj, vertices[owners == owner] - starts[owner], bone
+            )
+        return found
+
+    return Skin(np.concatenate(parts), shares)
+
+
+def _shares(skin: Any, rig: Object, vertices: Indices, bone: str) -> list[float]:
+    """How much of each vertex goes with a bone and those below it."""
+    bones = armature_of(rig).bones
+    below = {bone, *(child.name for child in bones[bone].children_recursive)}
+    if skin.find_armature() != rig:
+        return [skin.parent_bone in below] * len(vertices)
+    counts = {
+        it.index: it.name in below
+        for it in skin.vertex_groups
+        if it.name in bones and bones[it.name].use_deform
+    }
+    every = (
+        [it for it in skin.data.vertices[index].groups if it.group in counts] for index in vertices.tolist()
+    )
+    return [
+        sum(it.weight for it in own if counts[it.group]) / (sum(it.weight for it in own) or 1)
+        for own in every
+    ]
 
 
 def has_weights(rig: Object, bone: str) -> bool:

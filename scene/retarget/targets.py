@@ -26,7 +26,7 @@ from ..influences import check_keys_rule, driven_bones
 from ..legs import keep_legs
 from ..root_motion import homes
 from ..sampling import check_placement, check_scales
-from ..skins import skin_at_rest
+from ..skins import read_skin
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
 from .maps import keyed_poses
@@ -59,7 +59,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     character = character_of(
         _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
         roles,
-        skin_at_rest(obj),
+        read_skin(obj).points,
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
         lambda: keyed_poses(obj, skeleton),
     )

@@ -10,7 +10,7 @@ from ..contacts import Contacts
 from ..limb import Limb
 from ..motion import Motion
 from ..spots import Spot
-from ..vectors import UP, Floats, inverse, length, nearest_axis
+from ..vectors import UP, inverse, length, nearest_axis
 from .belt import belt_velocity
 from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
@@ -19,7 +19,7 @@ from .drift import fit_drift, likely_support
 from .floor import find_stances
 from .settings import DetectSettings, Floor, Settings
 from .soles import Sole, fit_soles, track_feet
-from .treads import with_treads
+from .treads import Skin, with_treads
 
 # In leg lengths.
 LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
@@ -54,9 +54,9 @@ class Case:
 
 
 def recognise(
-    motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot], skin: Floats, has_carrier: bool
+    motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot], skin: Skin, has_carrier: bool
 ) -> Case:
-    """`skin` (n, 3) is at rest in armature space. With `has_carrier`, the placement is not the clip's own."""
+    """With `has_carrier`, the placement is not the clip's own."""
     own = _without_carrier(motion, legs) if has_carrier else motion
     soles = with_treads(own, fit_soles(own, legs), skin)
     return Case(motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None)

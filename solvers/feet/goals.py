@@ -14,10 +14,16 @@ from .soles import BALL, HEEL, Feet, Foot, slip
 
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
+FEWEST_BLENDED = 2.4  # frames
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
 MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
+
+
+def blend_width(rate: float) -> float:
+    """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
+    return max(BLEND_SECONDS * rate, FEWEST_BLENDED)
 
 
 def ankle_goal(
@@ -29,7 +35,7 @@ def ankle_goal(
     which the legs make up for. If there is a floor, the swings stay above the ground too.
     """
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
-    planted, width = heel | ball, BLEND_SECONDS * feet.rate
+    planted, width = heel | ball, blend_width(feet.rate)
     # Near a plant the recording's noise is dropped. Else it would shake the knee, and fling the swing.
     ankle = foot.ankle + scaled(feet.smooth(foot.ankle) - foot.ankle, _near(planted, feet))
     turn = compose(_untwist(foot, heel, ball, feet), steadying(foot.axes, planted, feet))
@@ -41,19 +47,19 @@ def ankle_goal(
     for stance in signals.spans(planted) if settings.touch_down else ():
         least = lift[stance].min(keepdims=True)
         lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
-    if foot.overhang is not None:
-        lift = _lift_on_skin(foot, feet, lift)
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
     offsets = held + scaled(UP, ground + lift - balls[:, 2] - rise)
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if settings.floor is not Floor.NONE:
-        lowest = np.minimum(heels, balls)[:, 2] + SWING_ALLOWANCE * feet.leg_length
-        if foot.overhang is not None:
-            lowest = balls[:, 2] - np.maximum(foot.overhang, 0)
-        depth = ground - lowest - offsets[:, 2]
-        cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
-        offsets += scaled(UP, cover * (1 - _near(planted, feet)))
+        depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
+        offsets += scaled(UP, _clearing(depth, planted, feet))
     return Goal(ankle + offsets, compose(turn, foot.axes))
+
+
+def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet) -> Goal:
+    """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
+    rise = signals.bridge(feet.smooth(depth), planted, blend_width(feet.rate))
+    return Goal(goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes)
 
 
 def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
@@ -77,22 +83,21 @@ def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:
     return rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, _near(planted, feet))))
 
 
-def _lift_on_skin(foot: Foot, feet: Feet, lift: Floats) -> Floats:
-    """(frames,): the ball's `lift` that puts the tread right on the ground, unless the toes bear the foot."""
-    assert foot.overhang is not None
-    on_toes = np.minimum(lift, np.maximum(foot.ball[:, 2] - foot.tip[:, 2], 0))
-    return feet.smooth(np.maximum(foot.overhang, on_toes), STEADYING_SECONDS)
-
-
 def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
     """(frames, 3, 3): turns about the vertical that keep the heading while heel and ball are both down."""
     # That includes the moment at which one takes over from the other, or the foot would jerk.
     flat = ndimage.binary_dilation(heel) & ndimage.binary_dilation(ball) & (heel | ball)
     heading = feet.smooth(foot.heading, STEADYING_SECONDS)
-    width = BLEND_SECONDS * feet.rate
+    width = blend_width(feet.rate)
     twist = signals.settle(-heading[:, None], flat, width)[:, 0]
     twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MOST_TWIST), twist)
     return rotations.to_matrix(rotations.from_axis_angle(UP, signals.bridge(twist, flat, width)))
+
+
+def _clearing(depth: Floats, planted: Flags, feet: Feet) -> Floats:
+    """(frames,): the smooth lift that takes the swings out of the ground, and leaves the plants alone."""
+    cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
+    return cover * (1 - _near(planted, feet))
 
 
 def _near(planted: Flags, feet: Feet) -> Floats:

@@ -17,7 +17,7 @@ from ..limb_ik import Goal
 from ..motion import Motion
 from ..spots import Spot
 from ..vectors import TINY, Flags, Floats, compose, cross, inverse, length, scaled, transform, unit, zeros
-from .goals import BLEND_SECONDS, NEAR_SECONDS
+from .goals import NEAR_SECONDS, blend_width
 from .soles import BALL, Feet
 
 FREE_TURN, MOST_TURN = np.radians(25), np.radians(40)  # Of a hand from the way that it usually lies.
@@ -44,7 +44,7 @@ def hold_spots(
     motion: Motion, spots: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal], feet: Feet
 ) -> tuple[dict[Limb, Goal], list[Prop]]:
     """The legs' `goals` with those of the other limbs that have spots, and the props."""
-    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), BLEND_SECONDS * motion.rate
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), blend_width(motion.rate)
     goals, held, props = dict(goals), {leg: contacts.of(leg.name) for leg in goals}, []
     balls = {foot.leg: foot for foot in feet.each}
     for spot in sorted(spots, key=lambda spot: not _is_at_end(motion, spot)):
@@ -85,9 +85,7 @@ def seat(motion: Motion, pelvis: int, props: Sequence[Prop]) -> Motion:
     shift, spokes = zeros(len(motion), 3), [prop.spokes(motion) for prop in props]
     for _ in range(SEATING_ROUNDS):
         for prop, (own, wanted) in zip(props, spokes, strict=True):
-            gap = signals.bridge(
-                length(wanted - shift) - length(own), prop.planted, BLEND_SECONDS * motion.rate
-            )
+            gap = signals.bridge(length(wanted - shift) - length(own), prop.planted, blend_width(motion.rate))
             shift += scaled(unit(wanted - shift), gap)
     return moved(motion, pelvis, shift) if props else motion
 
@@ -98,7 +96,7 @@ def kneel(motion: Motion, props: Sequence[Prop]) -> Motion:
         pose = forward_kinematics(motion)
         upper, lower, end = prop.limb.joints(motion.skeleton)
         swing = rotations.to_rotation_vector(rotations.between(*prop.spokes(motion)))
-        swing = signals.bridge(swing, prop.planted, BLEND_SECONDS * motion.rate)
+        swing = signals.bridge(swing, prop.planted, blend_width(motion.rate))
         above = rotations.to_matrix(rotations.from_rotation_vector(swing))
         hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
         below = rotations.smallest_turn(ankle - knee, ankle - hip - transform(above, knee - hip))
@@ -165,7 +163,7 @@ def _rolled(motion: Motion, goal: Goal, ball: Floats, prop: Prop, both: Flags) -
         np.arccos(np.clip((foot**2 + span**2 - shin**2) / np.maximum(2 * foot * span, TINY), -1, 1))
         for shin in (length(to_knee - to_ankle), _shin(motion, prop.limb))
     )
-    angles = signals.bridge(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL), both, BLEND_SECONDS * motion.rate)
+    angles = signals.bridge(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL), both, blend_width(motion.rate))
     roll = rotations.to_matrix(rotations.from_axis_angle(cross(to_ankle, to_knee), angles))
     return Goal(ball + transform(roll, to_ankle), compose(roll, goal.axes))
 

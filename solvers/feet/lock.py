@@ -1,21 +1,23 @@
 """The lock: holds the planted feet, hands and knees of one unbroken shot still."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..contacts import Contacts
 from ..kinematics import forward_kinematics, moved
-from ..limb_ik import easy_reach, reach
+from ..limb import Limb
+from ..limb_ik import Goal, easy_reach, reach
 from ..motion import Motion
 from ..spots import Spot
 from ..vectors import UP, Floats, scaled
 from . import floor, root
-from .goals import ankle_goal, raise_heel
+from .goals import ankle_goal, onto_tread, raise_heel
 from .holds import bearing, hold_spots, kneel, seat
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
 from .toes import lift_toes
+from .treads import lowest_of_skin
 
 
 def lock(
@@ -46,19 +48,32 @@ def lock(
         for foot, ground in zip(feet.each, grounds, strict=True)
     }
     goals, props = hold_spots(motion, spots, contacts, goals, feet)
-    if bones.pelvis is not None:
-        motion = root.lower_pelvis(motion, bones.pelvis, goals, bearing(motion, contacts, spots))
-        motion = seat(motion, bones.pelvis, props)
-    else:
+    if bones.pelvis is None:
         for foot in feet.each:
             farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
             goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
-    motion = kneel(reach(motion, goals), props)
-    if has_floor:
-        motion = lift_toes(motion, track_feet(motion, soles), contacts, grounds)
 
+    def at_goals(body: Motion) -> Motion:
+        if bones.pelvis is not None:
+            body = root.lower_pelvis(body, bones.pelvis, goals, bearing(body, contacts, spots))
+            body = seat(body, bones.pelvis, props)
+        body = kneel(reach(body, goals), props)
+        return lift_toes(body, track_feet(body, soles), contacts, grounds) if has_floor else body
+
+    locked = at_goals(motion)
+    # Where a skin ends up is known only now, with the toes bent.
+    if has_floor and any(sole.tread for sole in soles):
+        for sole, ground, miss in zip(soles, grounds, _misses(locked, soles, goals), strict=True):
+            if sole.tread:
+                depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
+                goals[sole.leg] = onto_tread(goals[sole.leg], depth, contacts.of(sole.leg.name), feet)
+        locked = at_goals(motion)
+    return locked, _misses(locked, soles, goals)
+
+
+def _misses(motion: Motion, soles: Sequence[Sole], goals: Mapping[Limb, Goal]) -> list[Floats]:
     heads = forward_kinematics(motion).heads
-    return motion, [goals[it.leg].position - heads[:, motion.skeleton.index(it.leg.end)] for it in soles]
+    return [goals[sole.leg].position - heads[:, motion.skeleton.index(sole.leg.end)] for sole in soles]
 
 
 def _pinned(offsets: Floats, pins: Sequence[int]) -> Floats:

@@ -1,8 +1,9 @@
 """The heel, ball and tip of each foot, and their paths through the world."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,14 @@ THICKEST_SOLE = 0.1  # leg lengths
 BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
 
+class Tread(NamedTuple):
+    """Vertices (n, 3) of a foot's skin, in the axes of its foot and its toe, and the toe's `shares` (n,)."""
+
+    on_foot: Floats
+    on_toe: Floats
+    shares: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Sole:
     """A foot's points (3,) in its bones' own axes.
@@ -49,8 +58,8 @@ class Sole:
     The heel is right below the ankle, level with the ball, when the foot is flat. Both are
     `thickness` above the ground, in the world, as far as the rest pose tells.
 
-    A sole that comes from the skin has a `tread` (n, 3), in the foot bone's axes. Its `heel` and
-    `tip` are the skin's own ends, and are raised by `thickness` only once they are in the world.
+    A sole that comes from the skin has a `tread`. Its `heel` and `tip` are the skin's own ends,
+    and are raised by `thickness` only once they are in the world.
     """
 
     leg: Limb
@@ -59,15 +68,12 @@ class Sole:
     ball: Floats
     tip: Floats
     thickness: float
-    tread: Floats | None = None
+    tread: Tread | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Foot:
-    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3).
-
-    With a skin, `overhang` (frames,) is how much further than `thickness` its tread is below the ball.
-    """
+    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3)."""
 
     leg: Limb
     hip: Floats
@@ -78,7 +84,6 @@ class Foot:
     up: Floats
     axes: Floats
     thickness: float
-    overhang: Floats | None = None
 
     @property
     def heading(self) -> Floats:
@@ -147,22 +152,18 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
     def track(sole: Sole) -> Foot:
         hip, _, ankle = sole.leg.joints(skeleton)
         toe = skeleton.index(sole.leg.bones[-1])
-        foot = Foot(
+        rise = sole.thickness * UP * (sole.tread is not None)
+        return Foot(
             leg=sole.leg,
             hip=pose.heads[:, hip],
             ankle=pose.heads[:, ankle],
-            heel=pose.point(ankle, sole.heel),
+            heel=pose.point(ankle, sole.heel) + rise,
             ball=pose.point(toe, sole.ball),
-            tip=pose.point(toe, sole.tip),
+            tip=pose.point(toe, sole.tip) + rise,
             up=unit(transform(pose.axes[:, ankle], sole.up)),
             axes=pose.axes[:, ankle],
             thickness=sole.thickness,
         )
-        if sole.tread is None:
-            return foot
-        lowest = (sole.tread @ foot.axes[:, 2].T).min(axis=0) + foot.ankle[:, 2]
-        heel, tip = foot.heel + sole.thickness * UP, foot.tip + sole.thickness * UP
-        return replace(foot, heel=heel, tip=tip, overhang=foot.ball[:, 2] - sole.thickness - lowest)
 
     size = limb_length(skeleton, pose, [sole.leg for sole in soles])
     return Feet(

@@ -1,7 +1,8 @@
 """Soles from the skin: where a boot or a paw really meets the ground."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -10,79 +11,91 @@ from ..kinematics import forward_kinematics
 from ..limb import limb_length
 from ..motion import Motion
 from ..skeleton import Skeleton
-from ..vectors import Floats, column_lengths, cross, length, nearest_axis, reject, unit
-from .soles import Sole
+from ..vectors import Floats, Indices, column_lengths, cross, length, nearest_axis, reject, transform, unit
+from .soles import Sole, Tread
 
-# In leg lengths.
-RADIUS, LONGEST_TOES, DEEPEST = 0.13, 0.12, 0.3  # How far a foot's skin reaches: around it, ahead, and down.
-WELT = 0.012  # The skin this near to the lowest of it is the sole.
-MOST_DROOP, ONE_SIDE = np.radians(50), np.radians(5)
-MOST_FACES = 200
-TILTS, BEARINGS = np.radians([0, 4, 10, 20, 35]), np.linspace(0, 2 * np.pi, 12, endpoint=False)
+FARTHEST = 0.4  # Leg lengths from the middle of a foot. The weights of skin beyond that are not read.
+WELT = 0.012  # Leg lengths. The skin this near to the lowest of it is the sole.
+LEAST_SHARE, FEWEST_VERTICES = 0.3, 4
+MOST_DOUBT, ONE_SIDE = np.radians(45), np.radians(5)
+MOST_FACES, BANDS = 200, 4
+TILTS, BEARINGS = np.radians([0, 4, 10, 20, 40, 70]), np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 
-def with_treads(motion: Motion, soles: Sequence[Sole], skin: Floats) -> list[Sole]:
-    """The soles, taken from `skin` (n, 3), in armature space at rest, wherever that covers the foot."""
-    if not len(skin):
+class Skin(NamedTuple):
+    """Vertices (n, 3) at rest in armature space, and how much of some goes with a bone and those below it."""
+
+    points: Floats
+    shares: Callable[[Indices, str], Floats]
+
+
+def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]:
+    """The soles, taken from the skin wherever that covers the foot."""
+    if not len(skin.points):
         return list(soles)
     skeleton, pose, legs = motion.skeleton, forward_kinematics(motion), [sole.leg for sole in soles]
     scale = float(column_lengths(pose.axes[0, skeleton.index(legs[0].end)]).mean())
     size = limb_length(skeleton, pose, legs) / scale
-    hips, _, ankles = skeleton.rest_heads[[leg.joints(skeleton) for leg in legs]].mean(axis=0)
-    plumb = nearest_axis(hips - ankles)
-    distances = [_distances(skeleton, sole, skin, plumb, size) for sole in soles]
-    nearest = np.minimum(np.min(distances, axis=0), RADIUS * size)
-    return [
-        _with_tread(skeleton, sole, mine, _upright(mine, plumb), size, scale) if len(mine) > 3 else sole
-        for sole, mine in zip(soles, (skin[own <= nearest] for own in distances), strict=True)
-    ]
+    return [_with_tread(skeleton, sole, skin, size, scale) for sole in soles]
 
 
-def _upright(skin: Floats, plumb: Floats) -> Floats:
-    """The way up from the broadest side that a foot could stand on, since it may droop in the rest pose."""
-    hull = ConvexHull(skin, qhull_options="QJ")
-    first, second, third = skin[hull.simplices].swapaxes(0, 1)
-    ups, areas = -hull.equations[:, :3], length(cross(second - first, third - first))
-    broad = np.argsort(-areas * (ups @ plumb > np.cos(MOST_DROOP)))[:MOST_FACES]
-    ups, areas = ups[broad], areas[broad] * (ups[broad] @ plumb > np.cos(MOST_DROOP))
-    alike = (ups @ ups.T > np.cos(ONE_SIDE)) * areas
-    up = unit(alike[alike.sum(axis=1).argmax()] @ ups)
-    return up if up.any() and up @ plumb < np.cos(ONE_SIDE) else plumb
+def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
+    """(frames,): the height of a tread's lowest vertex, blended between foot and toe as Blender does it."""
+    assert sole.tread is not None
+    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.tread
+    heights = np.zeros((len(shares), len(motion)))
+    for name, points, weights in ((sole.leg.end, on_foot, 1 - shares), (sole.leg.bones[-1], on_toe, shares)):
+        bone = motion.skeleton.index(name)
+        heights += weights[:, None] * (points @ pose.axes[:, bone, 2].T + pose.heads[:, bone, 2])
+    return np.asarray(heights.min(axis=0))
 
 
-def _at_rest(skeleton: Skeleton, sole: Sole) -> tuple[Floats, Floats]:
-    """The ankle and the ball, in armature space."""
-    foot, toe = skeleton.index(sole.leg.end), skeleton.index(sole.leg.bones[-1])
-    return skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
-
-
-def _distances(skeleton: Skeleton, sole: Sole, skin: Floats, up: Floats, size: float) -> Floats:
-    """(n,): from a foot's middle line, seen from above. Skin that is too high or too low is far away."""
-    ankle, ball = _at_rest(skeleton, sole)
-    ahead, points = reject(ball - ankle, up), reject(skin - ankle, up)
-    along = np.clip(points @ unit(ahead), 0, length(ahead) + LONGEST_TOES * size)
-    is_level = ((skin - ankle) @ up < 0) & ((skin - ball) @ up > -DEEPEST * size)
-    return np.where(is_level, length(points - np.outer(along, unit(ahead))), np.inf)
-
-
-def _with_tread(skeleton: Skeleton, sole: Sole, skin: Floats, up: Floats, size: float, scale: float) -> Sole:
+def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: float) -> Sole:
     """`size` is the leg's length in armature space, and `scale` takes that to the world."""
-    ankle, ball = _at_rest(skeleton, sole)
-    forward, depths = unit(reject(ball - ankle, up)), (ball - skin) @ up
+    (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])
+    ankle, ball = skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
+    near = np.flatnonzero(length(skin.points - (ankle + ball) / 2) < FARTHEST * size)
+    own = near[skin.shares(near, sole.leg.end) > LEAST_SHARE]
+    if len(own) < FEWEST_VERTICES:
+        return sole
+    points, shares = skin.points[own], skin.shares(own, sole.leg.bones[-1])
+    # Neither the rest pose nor the clip need have the foot flat, but they are seldom both far off.
+    rough = unit(unit(skeleton.rest_heads[lower] - ankle) + unit(skeleton.rest_axes[foot] @ sole.up))
+    up = _upright(points, rough)
+    forward, depths = unit(reject(ball - ankle, up)), (ball - points) @ up
     depth = float(depths.max())
-    bottom, along = ball - depth * up, (skin[depths > depth - WELT * size] - ball) @ forward
-    foot, toe = skeleton.index(sole.leg.end), skeleton.index(sole.leg.bones[-1])
-    heel, tip = bottom + min(along.min(), -WELT * size) * forward, bottom + max(along.max(), 0) * forward
-    # Only the vertices that are lowest at some tilt matter. Those ahead of the ball bend with the toes.
-    rigid = np.vstack([skin[(skin - ball) @ forward <= 0] if sole.leg.digit else skin, bottom])
-    level = np.outer(np.cos(BEARINGS), forward) + np.outer(np.sin(BEARINGS), cross(up, forward))
-    downs = np.concatenate([np.sin(tilt) * level - np.cos(tilt) * up for tilt in TILTS])
-    tread, to_foot = rigid[np.unique((rigid @ downs.T).argmax(axis=0))], skeleton.rest_inverses[foot]
+    bottom, along = ball - depth * up, (points[depths > depth - WELT * size] - ball) @ forward
+    kept = _ever_lowest(points, shares, up, forward)
+
+    def in_bone(bone: int, places: Floats) -> Floats:
+        return transform(skeleton.rest_inverses[bone], places - skeleton.rest_heads[bone])
+
     return replace(
         sole,
-        up=to_foot @ up / scale,
-        heel=to_foot @ (heel - ankle),
-        tip=skeleton.rest_inverses[toe] @ (tip - skeleton.rest_heads[toe]),
+        up=skeleton.rest_inverses[foot] @ up / scale,
+        heel=in_bone(foot, bottom + min(along.min(), -WELT * size) * forward),
+        tip=in_bone(toe, bottom + max(along.max(), 0) * forward),
         thickness=depth * scale,
-        tread=(tread - ankle) @ to_foot.T,
+        tread=Tread(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
     )
+
+
+def _upright(points: Floats, rough: Floats) -> Floats:
+    """(3,): the way up from the broadest side of a foot that faces roughly down."""
+    hull = ConvexHull(points, qhull_options="QJ")
+    first, second, third = points[hull.simplices].swapaxes(0, 1)
+    ups = -hull.equations[:, :3]
+    areas = length(cross(second - first, third - first)) * (ups @ rough > np.cos(MOST_DOUBT))
+    broad = np.argsort(-areas)[:MOST_FACES]
+    alike = (ups[broad] @ ups[broad].T > np.cos(ONE_SIDE)) * areas[broad]
+    up = unit(alike[alike.sum(axis=1).argmax()] @ ups[broad]) if areas.any() else rough
+    # A character that was modelled standing is surer than the faces of a rounded sole.
+    return nearest_axis(up) if up @ nearest_axis(up) > np.cos(ONE_SIDE) else up
+
+
+def _ever_lowest(points: Floats, shares: Floats, up: Floats, forward: Floats) -> Indices:
+    """Those that are lowest at some tilt, among the ones that bend about as much with the toe."""
+    level = np.outer(np.cos(BEARINGS), forward) + np.outer(np.sin(BEARINGS), cross(up, forward))
+    depths = points @ np.concatenate([np.sin(tilt) * level - np.cos(tilt) * up for tilt in TILTS]).T
+    bands = np.rint(BANDS * shares)
+    return np.unique([np.where((bands == it)[:, None], depths, -np.inf).argmax(axis=0) for it in set(bands)])
