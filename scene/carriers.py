@@ -33,7 +33,7 @@ def carried_frames(obj: Object) -> Floats | None:
     outlasts = cycle is not None and np.ptp(frames) > cycle[1] - cycle[0] + 1
     if not (outlasts or is_held(obj) or _has_moving_parent(obj)):
         return None
-    frames = _repeated(frames, *cycle, list(_ends(obj))) if cycle else frames
+    frames = _repeated(frames, *cycle, max(_last_frames(obj))) if cycle else frames
     placement = read_placement(obj, frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)])
     # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
     is_carrier = cycle or is_held(obj) or keeps_level(placement[:, :3, :3])
@@ -50,19 +50,19 @@ def _lineage(obj: Object | None) -> Iterator[Object]:
         obj = obj.parent
 
 
-def _ends(obj: Object) -> Iterator[float]:
-    """The first and last frames of the scene, and of the keys of all that may move the object."""
-    yield from (current_scene().frame_start, current_scene().frame_end)
+def _last_frames(obj: Object) -> Iterator[float]:
+    """The last frame of the scene, and of the keys of all that may move the object."""
+    yield current_scene().frame_end
     targets = [getattr(it, "target", None) for owner in _lineage(obj) for it in owner.constraints]
     movers: list[Any] = [*_lineage(obj), *filter(None, targets)]
     for owner in (*movers, *(mover.data for mover in movers)):
         if (animation := getattr(owner, "animation_data", None)) and animation.action:
-            yield from key_range(animation.action)
+            yield key_range(animation.action)[1]
 
 
-def _repeated(frames: Floats, start: float, end: float, ends: list[float]) -> Floats:
+def _repeated(frames: Floats, start: float, end: float, until: float) -> Floats:
     period, one = end - start, frames[(frames > start - 0.01) & (frames < end - 0.01)]
-    first, last = (min(ends) - start) / period, (max(ends) - start) / period
+    first, last = min((current_scene().frame_start + 1 - start) / period, 0), max((until - start) / period, 1)
     if (last - first) * len(one) >= MOST_SAMPLES:
         raise ClipError(
             f"The cycle is carried for more than {MOST_SAMPLES:,} frames: shorten the scene's range"

@@ -21,7 +21,7 @@ from .floor import floor_within
 from .lock import lock
 from .root import topmost
 from .settings import Settings
-from .slide import Plant, judge_plants
+from .slide import Plant, judge_plants, judge_spots
 from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
 from .terrain import land
 
@@ -122,10 +122,10 @@ def _clean_shot(
         result = moved(result, topmost(motion, [sole.leg for sole in soles]), travel - travel[start])
     return Cleanup(
         motion=result,
-        plants=judge_plants(before, after, contacts, misses),
+        plants=judge_plants(before, after, contacts, misses) + judge_spots(before, after, locked, contacts),
         root_change=float(length(after.pelvis - before.pelvis).max() * before.to_human),
         belt=None if travel is None else -np.diff(travel, axis=0) * motion.rate,
-        opens_loop=_seam(before) < SEAMLESS < _seam(after),
+        opens_loop=_seam(before) < SEAMLESS < _seam(after) and not settings.is_carried,
     )
 
 

@@ -26,7 +26,7 @@ PIVOTING = np.radians(40)
 APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
 BELT_SLACK, ON_THE_BELT = 0.3, (0.04, 0.1)  # The share of its speed that a foot this low may be off by.
-SPOT_HEIGHT, SHORTEST_PROP = 0.15, 0.12  # Of a hand or a knee: above the floor, and on it.
+SPOT_HEIGHT, BEARING_HEIGHT, SHORTEST_PROP = 0.15, 0.4, 0.12  # Of a hand or a knee on the floor.
 FLOOR_SECONDS = 1.5  # A floor is where the feet have been, or will be, within this time.
 
 
@@ -77,7 +77,10 @@ def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Fl
     path = feet.spots[spot] / feet.leg_length
     speed = length(feet.velocity(path) - drift)
     floor = ndimage.minimum_filter1d(lowest, 2 * round(FLOOR_SECONDS * feet.rate) + 1)
-    planted = _tidy((speed < slow) & (path[:, 2] < floor + SPOT_HEIGHT), feet.rate, SHORTEST_PROP)
+    # With the feet in the air a hand must be what bears the body, though a capture has it high or sliding.
+    could_bear = (speed < 2 * slow) & (path[:, 2] < floor + BEARING_HEIGHT)
+    bears = ndimage.binary_propagation(could_bear & (path[:, 2] < lowest - ALOFT), mask=could_bear)
+    planted = _tidy(bears | ((speed < slow) & (path[:, 2] < floor + SPOT_HEIGHT)), feet.rate, SHORTEST_PROP)
     if spot.is_own:
         planted |= _tidy(speed < 2 * RESTING_SPEED, feet.rate, RESTING_TIME)
     return planted

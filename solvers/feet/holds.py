@@ -10,19 +10,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import rotations, signals
-from ..contacts import ContactPoint, Contacts
+from ..contacts import Contacts
 from ..kinematics import forward_kinematics, moved, posed, rotation_of
-from ..limb import Limb
-from ..limb_ik import Goal
+from ..limb import Limb, limb_length
+from ..limb_ik import Goal, easy_reach
 from ..motion import Motion
 from ..spots import Spot
 from ..vectors import TINY, Flags, Floats, compose, cross, inverse, length, scaled, transform, unit, zeros
 from .goals import NEAR_SECONDS, blend_width
 from .soles import BALL, Feet
 
-FREE_TURN, MOST_TURN = np.radians(25), np.radians(40)  # Of a hand from the way that it usually lies.
+FREE_TURN, MOST_TURN = np.radians(35), np.radians(55)  # Of a hand from the way that it usually lies.
 MOST_ROLL = np.radians(25)
-SEATING_ROUNDS = 4
+ROUNDS = 4
+FOLLOWING = 0.8  # The share of the hands' correction that a body on its hands goes along with.
+MOST_LEAN = 0.3  # limb lengths
+SLOWER = 2  # Corrections here can be several times a foot's, and take so much longer to die away.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ def hold_spots(
     motion: Motion, spots: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal], feet: Feet
 ) -> tuple[dict[Limb, Goal], list[Prop]]:
     """The legs' `goals` with those of the other limbs that have spots, and the props."""
-    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), blend_width(motion.rate)
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), _width(motion)
     goals, held, props = dict(goals), {leg: contacts.of(leg.name) for leg in goals}, []
     balls = {foot.leg: foot for foot in feet.each}
     for spot in sorted(spots, key=lambda spot: not _is_at_end(motion, spot)):
@@ -70,22 +73,36 @@ def hold_spots(
     return goals, props
 
 
-def bearing(motion: Motion, contacts: Contacts, spots: Sequence[Spot]) -> Contacts:
-    """With each limb that is held by a spot at its end counted as standing on its ball."""
-    for spot in spots:
-        for stay in signals.spans(contacts.of(*spot.point)) if _is_at_end(motion, spot) else ():
-            contacts = contacts.edited(
-                [ContactPoint(spot.limb.name, BALL)], range(stay.start, stay.stop), True
+def lean(
+    motion: Motion, pelvis: int, spots: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
+) -> Motion:
+    """Moves the body for the while: with the hands where they alone bear it, and toward any out of reach."""
+    if not (ends := [spot for spot in spots if _is_at_end(motion, spot)]):
+        return motion
+    pose, limbs = forward_kinematics(motion), [spot.limb for spot in ends]
+    offsets = [goals[limb].position - pose.heads[:, motion.skeleton.index(limb.end)] for limb in limbs]
+    on_feet = np.any([contacts.of(limb.name) for limb in goals], axis=0)
+    shift = signals.smooth(scaled(np.mean(offsets, axis=0), np.where(on_feet, 0, FOLLOWING)), _width(motion))
+    reaches = [easy_reach(motion, pose, spot.limb) for spot in ends]
+    for _ in range(ROUNDS):
+        for spot, farthest in zip(ends, reaches, strict=True):
+            to_goal = (
+                goals[spot.limb].position - pose.heads[:, motion.skeleton.index(spot.limb.upper)] - shift
             )
-    return contacts
+            excess = np.maximum(length(to_goal) - farthest, 0) * contacts.of(*spot.point)
+            shift += scaled(
+                unit(signals.smooth(to_goal, _width(motion))), signals.envelope(excess, _width(motion))
+            )
+    most = MOST_LEAN * limb_length(motion.skeleton, pose, list(goals))
+    return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
 
 
 def seat(motion: Motion, pelvis: int, props: Sequence[Prop]) -> Motion:
     """Moves the body as little as will put each hip at its thigh's length from where its knee belongs."""
     shift, spokes = zeros(len(motion), 3), [prop.spokes(motion) for prop in props]
-    for _ in range(SEATING_ROUNDS):
+    for _ in range(ROUNDS):
         for prop, (own, wanted) in zip(props, spokes, strict=True):
-            gap = signals.bridge(length(wanted - shift) - length(own), prop.planted, blend_width(motion.rate))
+            gap = signals.bridge(length(wanted - shift) - length(own), prop.planted, _width(motion))
             shift += scaled(unit(wanted - shift), gap)
     return moved(motion, pelvis, shift) if props else motion
 
@@ -96,13 +113,17 @@ def kneel(motion: Motion, props: Sequence[Prop]) -> Motion:
         pose = forward_kinematics(motion)
         upper, lower, end = prop.limb.joints(motion.skeleton)
         swing = rotations.to_rotation_vector(rotations.between(*prop.spokes(motion)))
-        swing = signals.bridge(swing, prop.planted, blend_width(motion.rate))
+        swing = signals.bridge(swing, prop.planted, _width(motion))
         above = rotations.to_matrix(rotations.from_rotation_vector(swing))
         hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
         below = rotations.smallest_turn(ankle - knee, ankle - hip - transform(above, knee - hip))
         axes = {upper: compose(above, pose.axes[:, upper]), lower: compose(below, pose.axes[:, lower])}
         motion = posed(motion, axes=axes | {end: pose.axes[:, end]})
     return motion
+
+
+def _width(motion: Motion) -> float:
+    return SLOWER * blend_width(motion.rate)
 
 
 def _is_at_end(motion: Motion, spot: Spot) -> bool:
@@ -163,7 +184,7 @@ def _rolled(motion: Motion, goal: Goal, ball: Floats, prop: Prop, both: Flags) -
         np.arccos(np.clip((foot**2 + span**2 - shin**2) / np.maximum(2 * foot * span, TINY), -1, 1))
         for shin in (length(to_knee - to_ankle), _shin(motion, prop.limb))
     )
-    angles = signals.bridge(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL), both, blend_width(motion.rate))
+    angles = signals.bridge(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL), both, _width(motion))
     roll = rotations.to_matrix(rotations.from_axis_angle(cross(to_ankle, to_knee), angles))
     return Goal(ball + transform(roll, to_ankle), compose(roll, goal.axes))
 

@@ -13,9 +13,10 @@ from ..spots import Spot
 from ..vectors import UP, Floats, scaled
 from . import floor, root
 from .goals import ankle_goal, onto_tread, raise_heel
-from .holds import bearing, hold_spots, kneel, seat
+from .holds import hold_spots, kneel, lean, seat
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
+from .strides import at_carriers_pace
 from .toes import lift_toes
 from .treads import lowest_of_skin
 
@@ -32,7 +33,9 @@ def lock(
 
     `pins` are the one or two frames at which the root stays on its recorded path.
     """
-    feet, has_floor = track_feet(motion, soles, spots), settings.floor is not Floor.NONE
+    # A hand that slides tells of a shoulder that was captured badly, more than of the root.
+    feet = track_feet(motion, soles, [spot for spot in spots if not spot.grips])
+    has_floor = settings.floor is not Floor.NONE
     stances = floor.find_stances(feet, contacts, settings)
     grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
     rise = root.height_correction(feet, stances)
@@ -43,9 +46,10 @@ def lock(
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet = track_feet(motion, soles)
+    striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
     goals = {
         foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
-        for foot, ground in zip(feet.each, grounds, strict=True)
+        for foot, ground in zip(striding, grounds, strict=True)
     }
     goals, props = hold_spots(motion, spots, contacts, goals, feet)
     if bones.pelvis is None:
@@ -55,7 +59,8 @@ def lock(
 
     def at_goals(body: Motion) -> Motion:
         if bones.pelvis is not None:
-            body = root.lower_pelvis(body, bones.pelvis, goals, bearing(body, contacts, spots))
+            body = lean(body, bones.pelvis, spots, contacts, goals)
+            body = root.lower_pelvis(body, bones.pelvis, {it.leg: goals[it.leg] for it in soles}, contacts)
             body = seat(body, bones.pelvis, props)
         body = kneel(reach(body, goals), props)
         return lift_toes(body, track_feet(body, soles), contacts, grounds) if has_floor else body

@@ -67,15 +67,20 @@ def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence
             plants.append(
                 Plant(old.leg.name, range(frames.start, frames.stop), slide_before, slide_after, shortfall)
             )
+    return plants
+
+
+def judge_spots(before: Feet, after: Feet, locked: Motion, contacts: Contacts) -> list[Plant]:
+    """What still slides where the motion is `locked` at full strength was out of reach."""
+    plants = []
     for spot in before.spots:
+        paths = (before.spots[spot], after.spots[spot], spot.path(locked))
         for stay in signals.spans(contacts.of(*spot.point)):
-            old_slide, new_slide = (
-                float(length((it.spots[spot][stay] - it.spots[spot][stay.start]) * LEVEL).max() * it.to_human)
-                for it in (before, after)
+            old, new, left = (
+                float(length((it[stay] - it[stay.start]) * LEVEL).max() * after.to_human) for it in paths
             )
-            plants.append(
-                Plant(spot.name, range(stay.start, stay.stop), old_slide, new_slide, 0, is_foot=False)
-            )
+            miss = left if left > VISIBLE_SLIDE else 0
+            plants.append(Plant(spot.name, range(stay.start, stay.stop), old, new, miss, is_foot=False))
     return plants
 
 

@@ -1,0 +1,30 @@
+"""Fits the length of the strides to the speed at which a constraint or a parent carries the body."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..contacts import Contacts
+from ..vectors import LEVEL, dot, length, scaled, unit
+from .belt import SLOWEST_BELT
+from .drift import fit_drift, known_support
+from .soles import Feet, Foot
+
+PACE_SECONDS = 0.15
+
+
+def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
+    """The feet, swinging as much further from their hips as the body goes faster than they walk.
+
+    So little is left for the lock to blend into the swings. Where the carrier stops, they mark time.
+    """
+    excess = feet.smooth(fit_drift(feet, known_support(feet, contacts), PACE_SECONDS), PACE_SECONDS) * LEVEL
+    own = feet.velocity(feet.pelvis, PACE_SECONDS) * LEVEL / feet.leg_length - excess
+    paced = []
+    for foot in feet.each:
+        ahead = dot(foot.ankle - foot.hip, unit(own))
+        lead = scaled(excess, (ahead - ahead.mean()) / np.maximum(length(own), SLOWEST_BELT))
+        paced.append(
+            replace(foot, **{name: getattr(foot, name) + lead for name in ("ankle", "heel", "ball", "tip")})
+        )
+    return paced
