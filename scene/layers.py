@@ -9,8 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ..solvers import rotations
-from ..solvers.vectors import Floats, join, unit
+from ..solvers.vectors import Floats, join
 from . import results
 from .channels import is_transform
 from .context import current_scene, temporarily
@@ -105,7 +104,8 @@ def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
         return
     _add_strip(obj, source, slot, ends)
     strip = _add_strip(obj, action, own_slot, ends)
-    strip.blend_type, strip.use_animated_influence = "COMBINE", True
+    # Combine takes an arc cosine in float32, which puts a foot off by half a millimetre.
+    strip.blend_type, strip.use_animated_influence = "ADD", True
     strip.fcurves[0].keyframe_points.clear()  # Or that one key would override the slider.
     strip.influence = 1
 
@@ -126,20 +126,17 @@ def remove_layer(obj: Object, layer: Layer) -> None:
 
 
 def _difference(path: str, source: Curves, result: Curves, frames: Floats) -> Floats:
-    """(frames, components): what the NLA's Combine must apply to a channel of the source."""
-    name = path.rpartition(".")[2]
+    """(frames, components). The NLA takes a channel that the source does not key to be at rest."""
 
     def values(curves: Curves) -> Floats:
-        playing = [(curves.playing(path, index), rest) for index, rest in enumerate(AT_REST[name])]
+        playing = [
+            (curves.playing(path, index), it) for index, it in enumerate(AT_REST[path.rpartition(".")[2]])
+        ]
         return join(
             [curves.values_at(it, frames) if it else np.full(len(frames), rest) for it, rest in playing]
         )
 
-    old, new = values(source), values(result)
-    if name == "rotation_quaternion":
-        turns = unit(rotations.multiply(rotations.conjugate(old), new))
-        return np.asarray(turns * np.copysign(1, turns[:, :1]))
-    return new / old if name == "scale" else new - old + AT_REST[name]
+    return values(result) - values(source)
 
 
 def _add_strip(obj: Object, action: Action, slot: str, ends: list[float]) -> Any:

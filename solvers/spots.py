@@ -42,6 +42,10 @@ class Spot:
     def bones(self) -> tuple[str, ...]:
         return (self.bone, *self.limb.bones)
 
+    def is_at_end(self, skeleton: Skeleton) -> bool:
+        """Whether it goes with its limb's end, as a hand does and a knee does not."""
+        return skeleton.index(self.limb.end) in skeleton.lineage(skeleton.index(self.bone))
+
     def path(self, motion: Motion) -> Floats:
         """(frames, 3), in the world."""
         return forward_kinematics(motion).point(motion.skeleton.index(self.bone), self.offset)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import signals
 from ..contacts import Contacts
 from ..motion import Motion
-from ..vectors import LEVEL, Floats, length, scaled, unit
+from ..vectors import LEVEL, Floats, length, scaled
 from .drift import fit_drift, known_support
 from .soles import BALL, HEEL, Feet, Sole, slip, track_feet
 
@@ -15,8 +16,8 @@ SLOWEST_BELT = 0.3
 FARTHEST_IN_PLACE = 2.0
 MOST_WANDER = 0.3  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
 PACE_SECONDS = 0.4
-# The quantiles of a planted foot's speed that are the belt's. It lags while it lands, rolls and lifts.
-WITH_THE_BELT = 0.45, 0.85
+LAGGING = 0.15  # The share of a plant, at each end, in which the foot is still landing or already lifting.
+AGREEING = 0.4  # A plant that is further than this share from the usual speed is left out.
 
 
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
@@ -58,17 +59,18 @@ def is_even(velocities: Floats) -> bool:
 
 def _even_velocity(feet: Feet, contacts: Contacts, rough: Floats) -> Floats:
     """(3,), in the world: that of the planted feet. It is exact once they hold, which `rough` is not."""
-    steps = []
+    velocities, counts = [], []
     for foot in feet.each:
         heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
-        stays = (heel[1:] & heel[:-1]) | (ball[1:] & ball[:-1])
-        steps.append(np.diff(slip(foot.heel, foot.ball, heel, ball), axis=0)[stays])
-    every = np.concatenate(steps)
-    if not len(every):
-        return rough * feet.leg_length
-    first, last = (int(share * len(every)) for share in WITH_THE_BELT)
-    usual = every[np.argsort(every @ unit(rough))[first : last + 1]]
-    return np.asarray(usual.mean(axis=0) * feet.rate)
+        travel = slip(foot.heel, foot.ball, heel, ball) * feet.rate
+        for plant in signals.spans(heel | ball):
+            margin = int(LAGGING * (plant.stop - plant.start - 1))
+            if count := plant.stop - plant.start - 1 - 2 * margin:
+                velocities.append((travel[plant.stop - 1 - margin] - travel[plant.start + margin]) / count)
+                counts.append(count)
+    usual = rough * feet.leg_length
+    weights = np.multiply(counts, length(np.reshape(velocities, (-1, 3)) - usual) < AGREEING * length(usual))
+    return np.asarray(np.average(velocities, axis=0, weights=weights)) if weights.any() else usual
 
 
 def _passed(velocities: Floats, rate: float) -> Floats:

@@ -99,10 +99,7 @@ def clean_case(case: Case, contacts: Contacts, settings: Settings) -> Cleanup:
 
 
 def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:
-    """The floor that a skinned character is meant to stand on, if its soles are near that already.
-
-    That is the height of its object's origin, or Z = 0. The soles' own height would let a boot sink.
-    """
+    """One floor for a skin's soles: Z = 0 or its origin's height, if either is near, and else their own."""
     if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
     feet = track_feet(case.motion, case.soles)
@@ -110,7 +107,7 @@ def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> floa
         return None
     own = min(it.ground - feet.each[it.foot].thickness for it in find_stances(feet, contacts, settings))
     nearest = min((0.0, float(case.motion.placement[0, 2, 3])), key=lambda height: abs(height - own))
-    return nearest if abs(nearest - own) < NEAR_ITS_FLOOR * feet.leg_length else None
+    return nearest if abs(nearest - own) < NEAR_ITS_FLOOR * feet.leg_length else own
 
 
 def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:

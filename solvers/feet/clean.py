@@ -18,7 +18,7 @@ from ..timing import shots
 from ..vectors import Floats, length
 from .belt import over_ground
 from .floor import floor_within
-from .lock import lock
+from .lock import Supports, lock
 from .root import topmost
 from .settings import Settings
 from .slide import Plant, judge_plants, judge_spots
@@ -106,11 +106,11 @@ def _clean_shot(
     before = track_feet(walking, soles, spots)
     pins = _pins(before, settings, joins, in_place=travel is not None)
 
-    locked, misses = lock(walking, soles, spots, contacts, settings, pins)
+    locked, misses = lock(walking, Supports(soles, spots, contacts), settings, pins)
     within_reach = _without_hopeless(contacts, before, misses)
     if within_reach is not contacts:
         stands = any(within_reach.of(sole.leg.name).any() for sole in soles)
-        locked = lock(walking, soles, spots, within_reach, settings, pins)[0] if stands else walking
+        locked = lock(walking, Supports(soles, spots, within_reach), settings, pins)[0] if stands else walking
     if settings.ground:
         locked, short = land(locked, soles, within_reach, settings.ground)
         misses = [miss + more for miss, more in zip(misses, short, strict=True)]

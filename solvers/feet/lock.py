@@ -1,6 +1,7 @@
 """The lock: holds the planted feet, hands and knees of one unbroken shot still."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..spots import Spot
 from ..vectors import UP, Floats, scaled
 from . import floor, root
 from .goals import ankle_goal, onto_tread, raise_heel
-from .holds import hold_spots, kneel, lean, seat
+from .holds import lean, spot_goals
+from .props import find_prop, kneel, seat
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
 from .strides import at_carriers_pace
@@ -21,21 +23,25 @@ from .toes import lift_toes
 from .treads import lowest_of_skin
 
 
+@dataclass(frozen=True, eq=False)
+class Supports:
+    """What bears a body, and when."""
+
+    soles: Sequence[Sole]
+    spots: Sequence[Spot]
+    contacts: Contacts
+
+
 def lock(
-    motion: Motion,
-    soles: Sequence[Sole],
-    spots: Sequence[Spot],
-    contacts: Contacts,
-    settings: Settings,
-    pins: Sequence[int],
+    motion: Motion, supports: Supports, settings: Settings, pins: Sequence[int]
 ) -> tuple[Motion, list[Floats]]:
     """Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
 
     `pins` are the one or two frames at which the root stays on its recorded path.
     """
+    soles, contacts = supports.soles, supports.contacts
     # A hand that slides tells of a shoulder that was captured badly, more than of the root.
-    feet = track_feet(motion, soles, [spot for spot in spots if not spot.grips])
-    has_floor = settings.floor is not Floor.NONE
+    feet = track_feet(motion, soles, [spot for spot in supports.spots if not spot.grips])
     stances = floor.find_stances(feet, contacts, settings)
     grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
     rise = root.height_correction(feet, stances)
@@ -51,34 +57,43 @@ def lock(
         foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
         for foot, ground in zip(striding, grounds, strict=True)
     }
-    goals, props = hold_spots(motion, spots, contacts, goals, feet)
-    if bones.pelvis is None:
-        for foot in feet.each:
-            farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
-            goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
+    for foot in feet.each if bones.pelvis is None else ():
+        farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
+        goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
 
-    def at_goals(body: Motion) -> Motion:
-        if bones.pelvis is not None:
-            body = lean(body, bones.pelvis, spots, contacts, goals)
-            body = root.lower_pelvis(body, bones.pelvis, {it.leg: goals[it.leg] for it in soles}, contacts)
-            body = seat(body, bones.pelvis, props)
-        body = kneel(reach(body, goals), props)
-        return lift_toes(body, track_feet(body, soles), contacts, grounds) if has_floor else body
-
-    locked = at_goals(motion)
-    # Where a skin ends up is known only now, with the toes bent.
-    if has_floor and any(sole.tread for sole in soles):
-        for sole, ground, miss in zip(soles, grounds, _misses(locked, soles, goals), strict=True):
+    locked, misses = take_to(motion, goals, supports, bones.pelvis)
+    if settings.floor is Floor.NONE:
+        return locked, misses
+    locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
+    if any(sole.tread for sole in soles):  # Where a skin ends up is known only now, with the toes bent.
+        for sole, ground, miss in zip(soles, grounds, misses, strict=True):
             if sole.tread:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
                 goals[sole.leg] = onto_tread(goals[sole.leg], depth, contacts.of(sole.leg.name), feet)
-        locked = at_goals(motion)
-    return locked, _misses(locked, soles, goals)
+        locked, misses = take_to(motion, goals, supports, bones.pelvis)
+        locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
+    return locked, misses
 
 
-def _misses(motion: Motion, soles: Sequence[Sole], goals: Mapping[Limb, Goal]) -> list[Floats]:
+def take_to(
+    motion: Motion, goals: Mapping[Limb, Goal], supports: Supports, pelvis: int | None
+) -> tuple[Motion, list[Floats]]:
+    """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""
+    skeleton, contacts = motion.skeleton, supports.contacts
+    ends = [spot for spot in supports.spots if spot.is_at_end(skeleton)]
+    every = spot_goals(motion, ends, contacts, goals)
+    props = [find_prop(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends]
+    for prop in (prop for prop in props if prop.limb in every):
+        every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
+    goals = {leg: every[leg] for leg in goals}
+    if pelvis is not None:
+        motion = root.lower_pelvis(lean(motion, pelvis, ends, contacts, every), pelvis, goals, contacts)
+        motion = seat(motion, pelvis, props)
+    motion = reach(motion, every)
     heads = forward_kinematics(motion).heads
-    return [goals[sole.leg].position - heads[:, motion.skeleton.index(sole.leg.end)] for sole in soles]
+    for prop in props:
+        motion = kneel(motion, prop, supports.soles, contacts)
+    return motion, [goal.position - heads[:, skeleton.index(leg.end)] for leg, goal in goals.items()]
 
 
 def _pinned(offsets: Floats, pins: Sequence[int]) -> Floats:
