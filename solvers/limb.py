@@ -63,3 +63,11 @@ def rest_length(skeleton: Skeleton, limbs: Sequence[Limb]) -> float:
     """Like `limb_length`, but at rest and in armature space."""
     joints = skeleton.rest_heads[[limb.joints(skeleton) for limb in limbs]]
     return float(length(np.diff(joints, axis=1)).sum(axis=1).mean())
+
+
+def is_on_many_legs(skeleton: Skeleton, pose: Pose, limbs: Sequence[Limb]) -> bool:
+    """Whether more than two limbs stay near the ground. A person's hands may be listed too, but do not."""
+    if len(limbs) <= 2:
+        return False
+    levels = pose.heads[:, [skeleton.index(limb.end) for limb in limbs], 2].mean(axis=0)
+    return bool(np.count_nonzero(levels < levels.min() + limb_length(skeleton, pose, limbs) / 2) > 2)

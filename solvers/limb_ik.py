@@ -12,11 +12,14 @@ from . import rotations, signals
 from .kinematics import Pose, forward_kinematics, posed
 from .limb import Limb
 from .motion import Motion
+from .skeleton import Skeleton
 from .vectors import TINY, UP, Floats, compose, cross, dot, inverse, length, reject, transform, unit
 
 # Shares of the slack that a knee has left: it opens freely up to the first, and never past the second.
 FREE_SLACK, USABLE_SLACK = 0.6, 0.9
 MOST_OVERSTRETCH = np.radians(25)  # A knee that is further back than this bends that way.
+# Unlike a twist bone, a hock changes the shin's span by this share, and has this much more slack.
+LEAST_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
 MOST_HEIGHT_ERROR = 0.015  # limb lengths
@@ -57,7 +60,7 @@ class _Knee:
     """
 
     def __init__(self, motion: Motion, pose: Pose, limb: Limb) -> None:
-        upper, lower, end = limb.joints(motion.skeleton)
+        upper, lower, end = self.joints = _hinged(motion.skeleton, pose, limb)
         self.to_world = pose.axes[:, upper] / motion.scales[:, upper, None]
         self.from_world = inverse(self.to_world)
         self.up = unit(transform(self.from_world, UP))
@@ -91,6 +94,22 @@ class _Knee:
         return np.arccos(np.clip((span**2 - self.mean_square) / self.swing, -1, 1))
 
 
+def _hinged(skeleton: Skeleton, pose: Pose, limb: Limb) -> tuple[int, int, int]:
+    """The upper bone, the one to bend, and the end. Of three segments, that may be the hock.
+
+    A dog's knee crosses the line from its hip to its paw, and there bending it would change nothing.
+    """
+    upper, lower, end = limb.joints(skeleton)
+    joints = [bone for bone in skeleton.lineage(end)[:-1] if bone >= lower]
+    shin = length(pose.heads[:, end] - pose.heads[:, lower])
+    if len(joints) == 1 or np.ptp(shin) < LEAST_FLEX * shin.max():
+        return upper, lower, end
+    hip, ankle, middles = pose.heads[:, [upper]], pose.heads[:, [end]], pose.heads[:, joints]
+    slack = (length(middles - hip) + length(middles - ankle)) / np.maximum(length(ankle - hip), TINY) - 1
+    least = np.percentile(slack, 10, axis=0)
+    return upper, joints[least.argmax()] if least.max() > least[0] + HOCK_ADVANTAGE else lower, end
+
+
 def hinge_axis(thigh: Floats, shin: Floats, hint: Floats) -> Floats:
     """(frames, 3): the normal of the limb's plane where it is bent, and else its usual one.
 
@@ -105,18 +124,19 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, 
     """New world axes for every bone from the hip to the ankle."""
     knee = _Knee(motion, pose, limb)
     target = knee.local(goal.position)
-    flex = rotations.from_axis_angle(knee.axis, _damped_bend(knee, length(target)) - knee.bend)
+    bend = _damped_bend(knee, length(target))
+    flex = rotations.from_axis_angle(knee.axis, bend - knee.bend)
     aim = rotations.between(knee.thigh + rotations.rotate(flex, knee.shin), target)
     thigh_turn, shin_turn = aim, rotations.multiply(aim, flex)
 
-    thigh = _steadied_thigh(knee, rotations.rotate(thigh_turn, knee.thigh), target, motion.rate)
     most = MOST_HEIGHT_ERROR * knee.longest
+    thigh = _steadied_thigh(knee, rotations.rotate(thigh_turn, knee.thigh), target, motion.rate)
     shin = target - thigh + knee.up * np.clip(_height_error(knee, thigh, target), -most, most)[:, None]
     above, below = (
         compose(knee.to_world, rotations.to_matrix(_aimed(turn, recorded, wanted)), knee.from_world)
         for turn, recorded, wanted in ((thigh_turn, knee.thigh, thigh), (shin_turn, knee.shin, shin))
     )
-    upper, lower, end = limb.joints(motion.skeleton)
+    upper, lower, end = knee.joints
     # A twist bone follows its parent unaided, unless it does not inherit rotation.
     loose = [bone for bone in motion.skeleton.lineage(end) if not motion.skeleton.inheritance[bone].rotation]
     turned = {upper, lower, *(bone for bone in loose if upper < bone < end)}

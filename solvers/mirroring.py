@@ -15,6 +15,7 @@ from .vectors import UP, Floats, compose, length, to_plane, transform, unit
 
 ACROSS_X = np.diag([-1.0, 1.0, 1.0])
 MOST_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
+MOSTLY = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,10 @@ class Symmetry:
     flips: Floats
 
 
-def find_symmetry(skeleton: Skeleton, pose: Pose, pair: Sequence[Limb]) -> Symmetry | None:
-    """From one symmetric pose of a skeleton with this pair of limbs. None if it is not symmetric.
+def find_symmetry(
+    skeleton: Skeleton, pose: Pose, pair: Sequence[Limb], share: float = MOSTLY
+) -> Symmetry | None:
+    """From one pose of a skeleton with this pair of limbs. None unless a `share` of its bones is symmetric.
 
     Twins are found by their places, so that the bones' names do not matter.
     """
@@ -40,7 +43,7 @@ def find_symmetry(skeleton: Skeleton, pose: Pose, pair: Sequence[Limb]) -> Symme
     legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
     if (
         not legs_match
-        or np.percentile(misses, 90) > MOST_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
+        or np.quantile(misses, share) > MOST_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
     ):
         return None
     lenders = [bone if twin is None else twin for bone, twin in enumerate(twins)]
@@ -78,7 +81,8 @@ def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | Non
     count = len(skeleton)
     carries = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
     shares = carries / carries.sum(axis=1, keepdims=True)
-    misses = spatial.distance.cdist(shares @ images, shares @ heads, "sqeuclidean")
+    # Squared, they would pair a chain that has no twin with one in the middle, to share its miss.
+    misses = spatial.distance.cdist(shares @ images, shares @ heads)
     twins, parents = {-1: -1}, np.array(skeleton.parents)
     for parent in range(-1, count):
         if parent in twins:

@@ -9,7 +9,7 @@ from scipy import ndimage, signal
 
 from . import signals
 from .kinematics import forward_kinematics
-from .limb import Limb, limb_length
+from .limb import Limb, is_on_many_legs, limb_length
 from .motion import Motion
 from .vectors import LEVEL, Floats, length
 
@@ -24,7 +24,8 @@ RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at th
 FARTHEST_IN_PLACE = 0.3  # leg lengths
 
 CUT_RATIO = 4.0  # How many times the steps around it a jump must be.
-SMALLEST_CUT, SMALLEST_LEADING_CUT = 0.5, 0.02  # leg lengths
+# In leg lengths. A leading pose may come twice, but then a small jump is a glitch of the recording.
+SMALLEST_CUT, SMALLEST_LEADING_CUTS = 0.5, (0.02, 0.2)
 
 
 def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
@@ -36,9 +37,9 @@ def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
     if (cuts := hips > SMALLEST_CUT).any():
         cuts &= hips > CUT_RATIO * ndimage.median_filter(hips, 7, mode="mirror")
     # A run's steps are as large as the jump from a T-pose, but its changes of step are not.
-    lead = int(len(paths) > 5 and np.allclose(paths[0], paths[1], rtol=0, atol=1e-6))  # It may come twice.
+    lead = int(len(paths) > 5 and length(paths[1] - paths[0]).max() < SMALLEST_LEADING_CUTS[0] / 2)
     kinks = length(np.diff(paths[lead : lead + 7], n=2, axis=0)).max(axis=(1, 2))
-    cuts[lead] |= kinks[0] > max(SMALLEST_LEADING_CUT, CUT_RATIO * np.median(kinks[1:]))
+    cuts[lead] |= kinks[0] > max(SMALLEST_LEADING_CUTS[lead], CUT_RATIO * np.median(kinks[1:]))
     edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(motion)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
@@ -71,8 +72,7 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
     if swing is None:
         return None
-    levels = ankles[..., 2].mean(axis=0)  # A person's hands may be listed too, but are not down there.
-    if np.count_nonzero(levels < levels.min() + 0.5) > 2:
+    if is_on_many_legs(motion.skeleton, forward_kinematics(motion), legs):
         return swing / ANIMAL_SWING_SECONDS
     # A sprinter's swing can be half as long as usual. Gravity shows that.
     by_swing, fall = swing / SWING_SECONDS, _fall_in_a_run(paths, swing)

@@ -65,22 +65,17 @@ def has_real_tail(skeleton: Skeleton, bone: int) -> bool:
 
 
 def as_chain(path: list[int], skeleton: Skeleton, pose: Pose) -> Chain | None:
-    """The leg that a branch would be, if it has the joints for one.
-
-    Where it has three long segments or more, the hinge is the joint that has the most to give.
-    """
+    """The leg that a branch would be, if it has the joints for one."""
     points = pose.heads[:, path]
     if has_real_tail(skeleton, path[-1]):
         tail = pose.point(path[-1], np.array([0, skeleton.lengths[path[-1]], 0]))
         points = np.concatenate([points, tail[:, None]], axis=1)
-    joints = _down_to_the_ground(points, _bending(points, fewest=3 + points.shape[1] - len(path)))
+    fewest = 3 + points.shape[1] - len(path)  # Three bones' heads, and the tail if that counts.
+    joints = _down_to_the_ground(points, _bending(points, fewest), fewest)
     if len(joints) < 3 or joints[2] == len(path):
         return None
     # The last joint is the ball, and the one before it the ankle. A leg of two segments has no ball.
-    hip, *knees, ankle = joints[: max(3, len(joints) - 1)]
-    slack = length(points[:, knees] - points[:, [hip]]) + length(points[:, knees] - points[:, [ankle]])
-    slack -= length(points[:, [ankle]] - points[:, [hip]])
-    knee = knees[int(np.percentile(slack, 20, axis=0).argmax())]
+    hip, knee, *_, ankle = joints[: max(3, len(joints) - 1)]
     places = dict.fromkeys(place for place in (hip, knee, ankle, joints[-1]) if place < len(path))
     return Chain(tuple(path[place] for place in places), points[:, joints])
 
@@ -99,13 +94,13 @@ def _bending(points: Floats, fewest: int) -> list[int]:
     return joints if len(joints) >= fewest else apart
 
 
-def _down_to_the_ground(points: Floats, joints: list[int]) -> list[int]:
+def _down_to_the_ground(points: Floats, joints: list[int], fewest: int) -> list[int]:
     """Without a collar or a coxa before the long segments, or what lies past the first joint to be down."""
     if len(joints) < 4:
         return joints
     sizes = length(np.diff(points[:, joints], axis=1)).mean(axis=0)
     is_long = sizes > LONG * sizes.max()
-    first = int(is_long.argmax())
+    first = min(int(is_long.argmax()), len(joints) - fewest)
     # A foot tapers. Something long beyond it is a prop, or a stray end bone.
     strays = [it for it in range(first + 3, len(sizes)) if is_long[it] and sizes[it] > 2 * sizes[it - 1]]
     joints = joints[first : min(strays, default=len(sizes)) + 1]

@@ -17,7 +17,7 @@ from ..feet.root import height_correction
 from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, track_feet
 from ..glitches import without_glitches
 from ..kinematics import Pose, forward_kinematics, solved_together
-from ..mirroring import Symmetry, find_symmetry, mean_pose, mirrored
+from ..mirroring import MOSTLY, Symmetry, find_symmetry, mean_pose, mirrored
 from ..motion import Motion
 from ..progress import Steps, stage
 from ..vectors import UP, Floats, scaled, to_plane
@@ -31,6 +31,7 @@ from .shots import Recording, Shot, find_shots
 MOST_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
 BATCH_FRAMES = 1500
+SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
 
 
@@ -154,9 +155,10 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
 def _symmetry(rig: Rig, loose: Motion) -> Symmetry:
     skeleton = rig.skeleton
     rest = Pose(skeleton.rest_heads[None], skeleton.rest_axes[None])
-    symmetry = find_symmetry(skeleton, rest, rig.legs) or find_symmetry(
-        skeleton, mean_pose(loose, rig.legs), rig.legs
-    )
-    if symmetry is None:
-        raise RigError("Neither the rest pose nor the motion is symmetric: turn Mirror off for the clips")
-    return symmetry
+    for share in SYMMETRIC_SHARES:
+        symmetry = find_symmetry(skeleton, rest, rig.legs, share) or find_symmetry(
+            skeleton, mean_pose(loose, rig.legs), rig.legs, share
+        )
+        if symmetry:
+            return symmetry
+    raise RigError("Neither the rest pose nor the motion is symmetric: turn Mirror off for the clips")

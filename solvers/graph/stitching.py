@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import signals
+from ..feet.detect import SHORTEST_LIFT
 from ..motion import CHANNELS, Motion, blend
 from ..progress import Steps
 from ..vectors import Flags, Floats, zeros
@@ -56,9 +57,21 @@ def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> 
         values[blending] = getattr(blended, name)
     has_changed = mix.weights[blending] >= 0.5
     planted[blending[has_changed]] = planted[count:][has_changed]
+    planted = _without_stumbles(planted[:count], mix.weights > 0, rate)
     return Stitched(
-        replace(poses[:count], **channels), planted[:count], lead, still, route, mix.of(slice(lead, None))
+        replace(poses[:count], **channels), planted, lead, still, route, mix.of(slice(lead, None))
     )
+
+
+def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
+    """Where one clip has just lifted a foot and the next has not yet, it stays down."""
+    planted = planted.copy()
+    for foot in planted.swapaxes(0, 1):
+        for lift in signals.spans(~foot.any(axis=1)):
+            is_brief = lift.stop - lift.start < SHORTEST_LIFT * rate
+            if is_brief and lift.start > 0 and lift.stop < len(foot) and is_blending[lift].any():
+                foot[lift] = foot[lift.start - 1] | foot[lift.stop]
+    return planted
 
 
 def _poses(

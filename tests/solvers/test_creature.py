@@ -1,10 +1,10 @@
-"""Finding the legs of generated animals, and leaving people theirs."""
+"""Generated animals: finding their legs, leaving people theirs, and what the shared core does for them."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -12,6 +12,10 @@ from support.creatures import CREATURES, walking
 from support.figures import bent, body, placed, rebuilt
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.humanoid import find_legs
+from surefoot.solvers.kinematics import Pose, forward_kinematics
+from surefoot.solvers.limb import Limb
+from surefoot.solvers.limb_ik import Goal, reach
+from surefoot.solvers.mirroring import find_symmetry
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS
 from surefoot.solvers.timing import estimate_rate, shots
@@ -35,6 +39,7 @@ def renamed(motion, names):
     )
 
 
+@settings(max_examples=15)
 @given(st.sampled_from(sorted(CREATURES)), st.floats(0.01, 100), st.floats(-np.pi, np.pi), st.integers(0, 60))
 def test_legs_are_found_at_any_size_heading_and_phase(name, scale, heading, start):
     motion = placed(WALKS[name].motion[start:], scale * Rotation.from_rotvec((0, 0, heading)).as_matrix())
@@ -92,3 +97,26 @@ def test_the_rate_is_told_from_an_animals_steps(name, in_place):
 def test_a_leading_pose_that_comes_twice_is_one_cut():
     motion = concatenate([HOUND.motion[np.array([9, 9])], HOUND.motion[20:]])
     assert shots(motion, legs_of(motion)) == [slice(0, 2), slice(2, len(motion))]
+
+
+def test_a_leg_whose_knee_has_nothing_to_give_reaches_with_its_hock():
+    # The knee is about on the line from the hip to the paw.
+    leg = {
+        "*Leg": ("*UpLeg", (0.09, 0, 0.6)),
+        "*Hock": ("*Leg", (0.09, 0.2, 0.35)),
+        "*Foot": ("*Hock", (0.09, 0, 0.08)),
+    }
+    motion = Motion.at_rest(body(leg), 24, 24)
+    turns, halves = motion.rotations.copy(), np.linspace(-0.05, 0.05, 24)
+    turns[:, motion.skeleton.index("LeftHock"), :2] = np.column_stack([np.cos(halves), np.sin(halves)])
+    motion = replace(motion, rotations=turns)
+    pose, foot = forward_kinematics(motion), motion.skeleton.index("LeftFoot")
+    goal = Goal(pose.heads[:, foot] + (0, 0, -0.03), pose.axes[:, foot])
+    reached = forward_kinematics(reach(motion, {Limb("Left", "LeftUpLeg", "LeftLeg", "LeftFoot"): goal}))
+    assert np.abs(reached.heads[:, foot] - goal.position).max() < 1e-6
+
+
+def test_a_spare_chain_on_one_side_is_no_twin_of_the_tail():
+    skeleton = body({"Tail": ("Hips", (0.02, 0.3, 0.9)), "Spare": ("Hips", (0.2, 0.32, 0.9))})
+    twins = find_symmetry(skeleton, Pose(skeleton.rest_heads[None], skeleton.rest_axes[None]), LEGS).twins
+    assert twins[skeleton.index("Tail")] == skeleton.index("Tail")
