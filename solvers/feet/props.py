@@ -58,6 +58,7 @@ def find_prop(
             to_end = (goals[spot.limb].position - pose.heads[:, lower] - offsets)[both]
             shin = length(pose.heads[both, end] - pose.heads[both, lower])
             offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
+    offsets = signals.bridge(offsets, planted, spot_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
     freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
     return Prop(

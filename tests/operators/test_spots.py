@@ -129,6 +129,16 @@ def test_bad_points_are_refused():
     assert_refused("add one first", ops.remove_contact_point, name="Nose")
 
 
+def test_a_recorded_knee_that_lands_before_its_toes_is_held_without_a_pop(data):
+    rig = stage.import_file(data / "bvh/skeletons/cmu_max_metres_131_01.bvh")
+    frames, leg = np.arange(350.0, 430), ["LeftKnee", "LeftAnkle", "LeftToe"]
+    before = paths(rig, leg, frames)
+    ops.clean_feet()
+    after, down = paths(rig, leg, frames), before[:, 0, 2] < before[:, 0, 2].min() + 0.002
+    assert slides(after[down, 0]) < 0.003 < 0.01 < slides(before[down, 0])
+    assert measures.added_jerk(after, before, 120) < 0.002
+
+
 def test_the_hands_of_a_recorded_cartwheel_are_held(data):
     rig = stage.import_file(data / "bvh/cmu_misc/49_06.bvh", global_scale=0.056444)
     frames, arms = (
