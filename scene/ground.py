@@ -8,31 +8,48 @@ from bpy.types import Object
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
-from ..solvers.errors import GraphError
+from ..solvers.errors import SurefootError
 from ..solvers.feet.settings import Ground
 from ..solvers.kinematics import forward_kinematics
 from ..solvers.limb import limb_length
 from ..solvers.vectors import Floats
 from .clip import Clip
+from .context import chosen_object, current_layer, is_evaluated, is_in_scene
+
+STEP_UP = 0.7  # Leg lengths. Ground that is higher above a place than this is a roof.
+REMEDY = "choose a mesh as the ground, or none"
 
 
 def ground_named(name: str, clip: Clip) -> Ground:
-    size = limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs)
-    return read_ground(bpy.data.objects[name], size)
+    obj = chosen_object(name, REMEDY)
+    assert obj is not None
+    current_layer().update()
+    return read_ground(obj, limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs))
 
 
-def read_ground(obj: Object, reach: float) -> Ground:
-    """With its modifiers. The ground of a place is the first floor below a point `reach` above it.
+def check_usable(obj: Object) -> None:
+    """Raises unless Blender keeps the object's place and shape up to date."""
+    if not is_in_scene(obj):
+        raise SurefootError(f'"{obj.name}" was deleted, or is in another scene: choose another')
+    if not is_evaluated(obj):
+        raise SurefootError(f'"{obj.name}" is disabled in the viewport, or its collection is: enable it')
+
+
+def read_ground(obj: Object, leg_length: float) -> Ground:
+    """With its modifiers. The ground of a place is the first floor below a point one high step above it.
 
     So a bridge can be walked under. A place inside or beneath the mesh gets its top, and one beside it NaN.
     """
+    check_usable(obj)
     if obj.type != "MESH":
-        raise GraphError(f'"{obj.name}" is not a mesh: choose a mesh as the ground, or none')
+        raise SurefootError(f'"{obj.name}" is not a mesh: {REMEDY}')
     evaluated = obj.evaluated_get(graph := bpy.context.evaluated_depsgraph_get())
+    if not cast(Any, evaluated.data).polygons:
+        raise SurefootError(f'"{obj.name}" has no faces to stand on: add some, or realize its instances')
     tree: Any = BVHTree.FromObject(cast(Any, obj), graph)
     to_world = evaluated.matrix_world.copy()
     to_mesh = to_world.inverted_safe()
-    down = to_mesh.to_3x3() @ Vector((0, 0, -1))
+    down, reach = to_mesh.to_3x3() @ Vector((0, 0, -1)), STEP_UP * leg_length
     top = max((to_world @ Vector(corner)).z for corner in evaluated.bound_box) + reach
 
     def height(x: float, y: float, z: float) -> float:

@@ -10,12 +10,11 @@ from ...solvers.errors import GraphError
 from ...solvers.graph.follow import Way
 from ...solvers.graph.performance import LONGEST_SECONDS
 from ...solvers.vectors import Floats
-from ..context import current_layer, is_evaluated, is_in_scene
+from ..context import current_layer
 from ..curves import Curves, assigned_action
-from ..ground import read_ground
+from ..ground import check_usable, read_ground
 
 RESOLUTION, MOST_POINTS = 64, 500_000
-STEP_UP = 0.6  # Leg lengths. Ground that is higher above a place than this is a roof.
 
 
 def read_way(
@@ -25,14 +24,10 @@ def read_way(
     current_layer().update()
     if curve is None:
         raise GraphError("No curve is chosen: add one with Add > Curve, and choose it under Follow Path")
-    for obj in filter(None, (curve, ground)):
-        if not is_in_scene(obj):
-            raise GraphError(f'"{obj.name}" was deleted, or is in another scene: choose another')
-        if not is_evaluated(obj):
-            raise GraphError(f'"{obj.name}" is disabled in the viewport, or its collection is: enable it')
+    check_usable(curve)
     return Way(
         curve_points(curve),
-        read_ground(ground, STEP_UP * leg_length) if ground else None,
+        read_ground(ground, leg_length) if ground else None,
         _speeds(curve, *speed_frames) if speed_frames else None,
     )
 

@@ -1,86 +1,87 @@
-"""Takes a motion whose feet hold on a level floor over uneven ground."""
+"""Takes a motion whose feet hold over uneven ground."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..errors import ClipError
 from ..limb_ik import Goal
 from ..motion import Motion
-from ..vectors import LEVEL, UP, Floats, cross, inverse, join, length, scaled, transform, unit
-from .replant import Move, moved_goal, replant
+from ..vectors import LEVEL, UP, Floats, length, scaled, unit
+from .footing import Footing, find_footings
+from .perches import Perch, find_perch
+from .replant import Move, at_goal, moved_goals, replant
 from .settings import Ground
-from .soles import Feet, Foot, Sole, track_feet
+from .soles import BALL, Feet, Foot, Sole, track_feet
+from .swings import cleared
 
-MOST_TILT = np.radians(30)
-HALF_WIDTH, ROUGHNESS = 0.04, 0.012  # Leg lengths: of a sole, and of ground that still counts as a plane.
-BODY_SECONDS, CLEARING_SECONDS = 0.15, 0.06
+PROBE_SPACING, HARMLESS_DEPTH = 0.25, 0.002  # leg lengths
+LIFT_SECONDS = 0.04
 
 
 def land(
-    motion: Motion, soles: Sequence[Sole], contacts: Contacts, ground: Ground
+    motion: Motion, soles: Sequence[Sole], contacts: Contacts, ground: Ground, near: Floats | None = None
 ) -> tuple[Motion, list[Floats]]:
-    """The locked motion on the ground, and for each foot the vectors (frames, 3) by which it misses that."""
-    feet = track_feet(motion, soles)
-    floor = min(float(foot.ball[:, 2].min()) - foot.thickness for foot in feet.each)
-    near = ground(feet.pelvis * LEVEL + floor * UP)
-    return onto_ground(motion, soles, contacts, floor, ground, near), [0 * feet.pelvis for _ in soles]
+    """Each locked plant lands on the ground and tilts with it, swings clear it, and the body follows.
 
-
-def onto_ground(
-    motion: Motion, soles: Sequence[Sole], contacts: Contacts, floor: float, ground: Ground, near: Floats
-) -> Motion:
-    """Each plant lands on the ground and tilts with it, swings clear it, and the body follows.
-
-    `floor` is the height that the motion stands on now, and `near` (frames,) roughly the ground's.
+    `near` (frames,) is roughly the ground's height under the body, where that is known.
+    Returns the motion, and for each foot the vectors (frames, 3) by which it misses its goal.
     """
     feet = track_feet(motion, soles)
+    footings = find_footings(feet, contacts, motion.placement)
+    if not any(footings):
+        return motion, [np.zeros_like(feet.pelvis) for _ in soles]
+    near = _heights_under_body(feet, ground) if near is None else near
+    perches = [
+        [_perch(foot, feet, it, ground, near) for it in own]
+        for foot, own in zip(feet.each, footings, strict=True)
+    ]
+    moves = [list(map(_landing, *pair)) for pair in zip(footings, perches, strict=True)]
+    goals = moved_goals(feet, contacts, moves)
+    for index, foot in enumerate(feet.each):
+        goal = _on_top(foot, feet, goals[index], contacts, perches[index])
+        goals[index] = cleared(foot, feet, goal, contacts.of(foot.leg.name), ground)
+    return replant(motion, soles, goals, contacts)
 
-    def rise_under(points: Floats, frames: slice | int) -> Floats:
-        heights = ground(points * LEVEL + scaled(UP, near[frames]))
-        return np.where(np.isnan(heights), near[frames], heights) - floor
 
-    goals = []
-    for foot in feet.each:
-        planted = contacts.of(foot.leg.name)
-        moves = [_landing(foot, feet, stance, floor, rise_under) for stance in signals.spans(planted)]
-        goal = moved_goal(foot, moves)
-        lift = signals.envelope(_depth(foot, goal, rise_under) * ~planted, CLEARING_SECONDS * feet.rate)
-        free = 1 - signals.envelope(planted.astype(float), CLEARING_SECONDS / 2 * feet.rate)
-        goals.append(Goal(goal.position + scaled(UP, lift * free), goal.axes))
+def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
+    """(frames,). Each place is probed from the one before, so that a bridge can be walked onto, and under."""
+    steps = length(np.diff(feet.pelvis * LEVEL, axis=0, prepend=feet.pelvis[:1] * LEVEL))
+    frames = np.unique(np.cumsum(steps) // (PROBE_SPACING * feet.leg_length), return_index=True)[1]
+    heights = [min(float(foot.ball[0, 2]) for foot in feet.each)]
+    for place in feet.pelvis[frames] * LEVEL:
+        (height,) = ground(np.array([place + heights[-1] * UP]))
+        heights.append(heights[-1] if np.isnan(height) else height)
+    return np.interp(np.arange(len(steps)), frames, heights[1:])
 
-    rises = join(
-        [goal.position[:, 2] - foot.ankle[:, 2] for foot, goal in zip(feet.each, goals, strict=True)]
+
+def _perch(foot: Foot, feet: Feet, footing: Footing, ground: Ground, near: Floats) -> Perch:
+    """A foot that was recorded on stairs knows how to get past a riser, and needs no room for that."""
+    sole = np.array([point[footing.frame] for point in (foot.heel, foot.ball, foot.tip)])
+    perch = find_perch(sole * LEVEL + near[footing.frame] * UP, ground, feet.leg_length, not footing.climbs)
+    if perch is None:
+        raise ClipError(
+            f"The ground is not under the path, at X {sole[1, 0]:.2f}, Y {sole[1, 1]:.2f}: "
+            "move or enlarge the mesh, or choose none"
+        )
+    return perch
+
+
+def _landing(footing: Footing, perch: Perch) -> Move:
+    tilt = rotations.between(UP - footing.slope_on(perch.slope), UP - perch.slope)
+    return Move(
+        footing.frames, footing.place, rotations.to_rotation_vector(tilt), perch.place - footing.place
     )
-    carry = signals.smooth((rises.min(axis=1) + 3 * rises.mean(axis=1)) / 4, BODY_SECONDS * feet.rate)
-    return replant(motion, feet.each, goals, contacts, scaled(UP, carry))
 
 
-def _landing(
-    foot: Foot, feet: Feet, stance: slice, floor: float, rise_under: Callable[[Floats, int], Floats]
-) -> Move:
-    """Lays a sole on the plane that fits the ground under it. Across an edge it stays level, on top."""
-    flattest = stance.start + int(foot.up[stance, 2].argmax())
-    heel, ball, tip = (point[flattest] * LEVEL for point in (foot.heel, foot.ball, foot.tip))
-    aside = HALF_WIDTH * feet.leg_length * unit(cross(ball - heel, UP))
-    outline = np.array([ball, heel + aside, heel - aside, ball + aside, ball - aside, tip])
-    rises = rise_under(outline, flattest)
-    design = np.column_stack([(outline - ball)[:, :2], np.ones(len(outline))])
-    plane = np.linalg.lstsq(design, rises, rcond=None)[0]
-    is_plane = np.abs(design @ plane - rises).max() < ROUGHNESS * feet.leg_length
-    if not is_plane or length(plane[:2]) > np.tan(MOST_TILT):
-        plane = np.array([0, 0, rises.max()])
-    tilt = rotations.to_rotation_vector(rotations.between(UP, np.array([-plane[0], -plane[1], 1])))
-    return Move(stance, ball + floor * UP, tilt, plane[2] * UP)
-
-
-def _depth(foot: Foot, goal: Goal, rise_under: Callable[[Floats, slice], Floats]) -> Floats:
-    """(frames,): how far a foot at its goal is into the ground, beyond what it was into the level floor."""
-    standing = np.minimum(foot.heel[:, 2], foot.tip[:, 2])
-    depth = np.zeros(len(standing))
-    for point in (foot.heel, foot.tip):
-        there = goal.position + transform(goal.axes, transform(inverse(foot.axes), point - foot.ankle))
-        lowest = np.minimum(point[:, 2], np.percentile(standing, 25))
-        depth = np.maximum(depth, rise_under(there, slice(None)) + lowest - there[:, 2])
-    return depth
+def _on_top(foot: Foot, feet: Feet, goal: Goal, contacts: Contacts, perches: Sequence[Perch]) -> Goal:
+    """The lock gives up height for a smooth knee. This lifts what the foot stands on out of the ground."""
+    there, name = at_goal(foot, goal), foot.leg.name
+    bearing = np.where(contacts.of(name, BALL)[:, None], there.ball, there.heel)
+    sunk = np.zeros(len(bearing))
+    for stance, perch in zip(signals.spans(contacts.of(name)), perches, strict=True):
+        sunk[stance] = foot.thickness - (bearing[stance] - perch.place) @ unit(UP - perch.slope)
+    lift = signals.envelope(np.maximum(sunk - HARMLESS_DEPTH * feet.leg_length, 0), LIFT_SECONDS * feet.rate)
+    return Goal(goal.position + scaled(UP, lift), goal.axes)

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import GraphError
 from ..feet.settings import Ground
 from ..feet.soles import fit_soles
-from ..feet.terrain import onto_ground
+from ..feet.terrain import land
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
 from .path import Path
@@ -66,7 +66,7 @@ def follow_from(
         yield 0.95
         near = np.interp(warped.along, np.linspace(0, path.length, len(heights)), heights)
         legs = rig.legs_of(performance.motion)
-        grounded = onto_ground(legs, fit_soles(legs, rig.legs), performance.contacts, floor, way.ground, near)
+        grounded, _ = land(legs, fit_soles(legs, rig.legs), performance.contacts, way.ground, near)
         performance = replace(performance, motion=performance.motion.including(grounded))
     missed = (
         *shortfalls(pruned, path, travel, chosen, warped),

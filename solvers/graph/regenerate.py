@@ -6,13 +6,15 @@ import numpy as np
 
 from .. import rotations, seams, signals
 from ..errors import GraphError
-from ..feet.replant import Move, moved_goal, replant
+from ..feet.carrying import pelvis_of
+from ..feet.replant import Move, moved_goal
+from ..feet.root import lower_pelvis
 from ..feet.soles import Foot, fit_soles, track_feet
 from ..kinematics import decompose, forward_kinematics
-from ..limb_ik import Goal
+from ..limb_ik import Goal, reach
 from ..motion import Motion
 from ..progress import Steps
-from ..vectors import compose, inverse, scaled, to_plane, zeros
+from ..vectors import compose, inverse, scaled, to_plane
 from .follow import Way, follow_from
 from .path import Path
 from .performance import Performance
@@ -35,8 +37,8 @@ def follow_on(
     place, heading = _stance(rig, pruned, kept, sample)
     # Where a curve crosses itself, only the distance walked so far tells which pass this is.
     walked = Path(signals.smooth_planar(rig.centre(rig.loosened(kept)), kept.rate / 3)).length
-    reach = LOOK_AROUND + walked / 10
-    done = float(whole.nearest(np.array([place]), np.array([min(walked, whole.length)]), reach)[0])
+    around = LOOK_AROUND + walked / 10
+    done = float(whole.nearest(np.array([place]), np.array([min(walked, whole.length)]), around)[0])
     if whole.length - done < 2:
         raise GraphError(
             "Too little of the curve is left from here: choose an earlier frame, or lengthen the curve"
@@ -95,8 +97,9 @@ def _handed_over(rig: Rig, kept: Motion, ending: Performance) -> Performance:
         _goal(foot, held, signals.spans(ending.contacts.of(foot.leg.name)), kept.rate)
         for foot, held in zip(feet, track_feet(locked, soles).each, strict=True)
     ]
-    replanted = replant(eased, feet, goals, ending.contacts, zeros(len(eased), 3))
-    return replace(ending, motion=motion.including(replanted))
+    by_leg = dict(zip(rig.legs, goals, strict=True))
+    lowered = lower_pelvis(eased, pelvis_of(eased, rig.legs), by_leg, ending.contacts)
+    return replace(ending, motion=motion.including(reach(lowered, by_leg)))
 
 
 def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> Goal:

@@ -1,0 +1,139 @@
+"""Takes the body along with feet that are put somewhere else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import rotations, signals
+from ..contacts import Contacts
+from ..kinematics import forward_kinematics, moved, posed
+from ..limb import Limb
+from ..limb_ik import Goal, easy_reach
+from ..motion import Motion
+from ..vectors import (
+    LEVEL,
+    UP,
+    Flags,
+    Floats,
+    compose,
+    cross,
+    dot,
+    from_plane,
+    inverse,
+    join,
+    length,
+    scaled,
+    to_plane,
+    transform,
+    unit,
+)
+from .root import find_root
+from .soles import Feet, Foot
+
+BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.15
+SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
+LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
+SLANT, MOST_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
+MOST_DROP = 0.3  # Leg lengths, in each of two passes.
+CHANGE_SECONDS = 0.1
+# For a leg that changes by so many leg lengths, the share of its full length that it may stretch to.
+SOFT_KNEE = (0, 0.1, 0.28), (0.98, 0.955, 0.9)
+
+
+def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> Motion:
+    """The body shifts and turns as its feet do on average. A long one also pitches with them."""
+    pairs = list(zip(feet.each, goals, strict=True))
+    shifts = np.stack([goal.position - foot.ankle for foot, goal in pairs], axis=1)
+    headings = join([rotations.twist(compose(goal.axes, inverse(foot.axes))) for foot, goal in pairs])
+    says = SWINGING_SAY + join([contacts.of(foot.leg.name) for foot in feet.each])
+    says /= says.sum(axis=1, keepdims=True)
+    heading = signals.smooth(
+        np.unwrap(np.angle((says * np.exp(1j * headings)).sum(axis=1))), TURN_SECONDS * feet.rate
+    )
+
+    arms = np.stack([foot.hip - feet.pelvis for foot in feet.each], axis=1)
+    slope = signals.smooth(_slope_along_body(arms, shifts[..., 2], feet.leg_length), BODY_SECONDS * feet.rate)
+    shifts[..., 2] -= dot(arms, slope[:, None])
+    shift = signals.smooth(scaled(shifts, says).sum(axis=1), BODY_SECONDS * feet.rate)
+    pitch = rotations.from_axis_angle(cross(slope, UP), np.arctan(length(slope)))
+    turn = rotations.to_matrix(rotations.multiply(rotations.from_axis_angle(UP, heading), pitch))
+
+    pose, bone = forward_kinematics(motion), pelvis_of(motion, [foot.leg for foot in feet.each])
+    head = feet.pelvis + shift + transform(turn, pose.heads[:, bone] - feet.pelvis)
+    return posed(motion, {bone: head}, {bone: compose(turn, pose.axes[:, bone])})
+
+
+def within_reach(motion: Motion, feet: Feet, goals: Sequence[Goal]) -> Motion:
+    """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were.
+
+    A straight knee would magnify any change into a pop. So a leg that changes must also bend a little.
+    """
+    for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
+        drops = [
+            _drop(motion, foot, feet, goal, way_down) for foot, goal in zip(feet.each, goals, strict=True)
+        ]
+        needed = np.clip(np.max(drops, axis=0), 0, MOST_DROP * feet.leg_length)
+        drop = gentlest_cover(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
+        motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(way_down, drop))
+    return motion
+
+
+def gentlest_cover(needed: Floats, width: float, pinned: Flags) -> Floats:
+    """The curve x (frames,) that is at least `needed`, and 0 where `pinned`, with the least sum of
+
+        x² + width² x'² + width⁴ x''².
+
+    An envelope would rise as quickly for a stair as for a pebble. Here the frames that fall short
+    pull the curve up, harder in each pass.
+    """
+    needed, cover = needed * ~pinned, np.zeros(len(needed))
+    for pull in np.geomspace(1, 1e4 * (1 + width**3), 24) if needed.any() else ():
+        weights = np.where(pinned, 1e8 * (1 + width**4), 1 + pull * (cover < needed))
+        cover = signals.fit_curve(needed * (1 - 1 / weights), weights, tension=width, stiffness=width)
+    return np.asarray(np.maximum(cover, needed) * ~pinned)
+
+
+def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that raises and lowers the body."""
+    pelvis = find_root(motion, legs, correct_path=True).pelvis
+    assert pelvis is not None
+    return pelvis
+
+
+def _drop(motion: Motion, foot: Foot, feet: Feet, goal: Goal, way_down: Floats) -> Floats:
+    """(frames,): how far along `way_down` the hip must go for the leg to reach, or to get nearest."""
+    pose = forward_kinematics(motion)
+    hip, knee, ankle = np.moveaxis(pose.heads[:, foot.leg.joints(motion.skeleton)], 1, 0)
+    to_hip, recorded = hip - goal.position, foot.hip - foot.ankle
+    change = signals.envelope(length(to_hip - recorded), CHANGE_SECONDS * feet.rate)
+    soft = np.interp(change / feet.leg_length, *SOFT_KNEE) * (length(hip - knee) + length(knee - ankle))
+    farthest = np.minimum(np.maximum(soft, length(recorded) - change), easy_reach(motion, pose, foot.leg))
+    along, steepness = -dot(to_hip, way_down), dot(way_down, way_down)
+    spare = along**2 - steepness * (dot(to_hip, to_hip) - farthest**2)
+    return np.where(length(to_hip) > farthest, (along - np.sqrt(np.maximum(spare, 0))) / steepness, 0)
+
+
+def _way_down(feet: Feet, goals: Sequence[Goal]) -> Floats:
+    """(frames, 3): down by 1, and toward the feet that were lowered.
+
+    On stairs that brings them within reach sooner, and spares the upper leg from folding up.
+    """
+    places = np.stack([goal.position for goal in goals], axis=1)
+    rises = places[..., 2] - join([foot.ankle[:, 2] for foot in feet.each])
+    offsets, width = (places - places.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
+    spread = signals.smooth(dot(offsets, offsets).sum(axis=1), width).clip(0) + (0.1 * feet.leg_length) ** 2
+    slope = scaled(signals.smooth(scaled(offsets, rises).sum(axis=1), width), 1 / spread)
+    return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MOST_SLANT)))
+
+
+def _slope_along_body(arms: Floats, rises: Floats, leg_length: float) -> Floats:
+    """(frames, 3): the gradient of the feet's `rises` (frames, legs) along the hips' longest axis.
+
+    `arms` (frames, legs, 3) lead from the middle of the hips to each. A biped's are too short to count.
+    """
+    places = to_plane(arms)
+    axis = from_plane(np.exp(0.5j * np.angle((places**2).sum(axis=1))))
+    along = dot(arms, axis[:, None])
+    spread = np.maximum((along**2).mean(axis=1), 1e-12)
+    is_long = signals.ease(np.sqrt(spread) / leg_length, *LONG_BODY)
+    return scaled(axis, is_long * (along * rises).mean(axis=1) / spread)
