@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..scene import footprints as stored_footprints
 from ..scene import stored
 from ..scene.graph import stored as stored_graphs
 from ..scene.markers import stored as stored_markers
@@ -20,7 +21,7 @@ from . import (
     sidebar,
     view_state,
 )
-from .feet import clean, contacts, layer, overlay, panels, points
+from .feet import clean, contacts, footprints, layer, overlay, panels, points
 
 # Panels appear in this order, which is the order of the work.
 _CLASSES = (
@@ -35,6 +36,7 @@ _CLASSES = (
     *points.CLASSES,
     *layer.CLASSES,
     *panels.CLASSES,
+    *footprints.CLASSES,
     *graph.CLASSES,
     *retarget.CLASSES,
     *root_motion.CLASSES,
@@ -45,6 +47,7 @@ _HOOKS = (
     stored_markers,
     stored_graphs,
     stored_maps,
+    stored_footprints,
     view_state,
     inspection,
     overlay,

@@ -11,6 +11,7 @@ from ...scene.contact_curves import has_contacts
 from ...scene.context import current_scene
 from ...scene.curves import assigned_action
 from ...scene.results import action_in_hand
+from ...solvers.feet.outline import sole_outline
 from ...solvers.feet.slide import VISIBLE_SLIDE, Footprint
 from ...solvers.vectors import LEVEL, UP, Floats
 from .. import inspection
@@ -18,11 +19,6 @@ from ..drawing import draw_lines, line_batch, overlays_are_shown
 from ..view_state import view_state
 
 HOLDS, SLIDES = (0.25, 0.9, 0.4), (1.0, 0.2, 0.15)
-# Half of a sole's outline: how far along from heel to tip, and how far out, in foot lengths.
-HALF_SOLE = np.array(
-    [(-0.3, 0), (-0.26, 0.11), (-0.1, 0.16), (0.25, 0.15), (0.65, 0.22), (0.95, 0.16), (1.08, 0)]
-)
-SOLE = np.concatenate([HALF_SOLE, HALF_SOLE[-2::-1] * (1, -1)])
 
 _handles: list[Any] = []
 _batches: WeakKeyDictionary[inspection.Inspection, Any] = WeakKeyDictionary()
@@ -30,9 +26,8 @@ _batches: WeakKeyDictionary[inspection.Inspection, Any] = WeakKeyDictionary()
 
 def footprint_lines(footprint: Footprint) -> Floats:
     """(2 * lines, 3): the ends of the lines of a sole's outline and, if it slides, of its trail."""
-    along = (footprint.tip - footprint.heel) * LEVEL
-    heel = footprint.heel * LEVEL + UP * footprint.trail[:, 2].min()
-    paths = [heel + np.outer(SOLE[:, 0], along) + np.outer(SOLE[:, 1], np.cross(UP, along))]
+    height = UP * footprint.trail[:, 2].min()
+    paths = [sole_outline(footprint.heel * LEVEL, footprint.tip * LEVEL) + height]
     if footprint.slide > VISIBLE_SLIDE:
         paths.append(footprint.trail)
     return np.concatenate([np.repeat(path, 2, axis=0)[1:-1] for path in paths])

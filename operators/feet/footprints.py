@@ -1,0 +1,164 @@
+"""Edit, Apply and Remove Footprints, and their panel."""
+
+from collections.abc import Mapping
+
+from bpy.types import Action, Context, Object, UILayout
+
+from ...scene import footprints, results
+from ...scene.cases import read_case, write_repeating_contacts
+from ...scene.clip import Clip, read_clip, write_clip
+from ...scene.contact_curves import read_contacts
+from ...scene.curves import assigned_action
+from ...scene.legs import keep_legs
+from ...scene.stored import check_format, record_of
+from ...solvers.contacts import Contacts
+from ...solvers.errors import ClipError, RigError
+from ...solvers.feet.cases import find_contacts
+from ...solvers.feet.stepping import Stepped, places_in, step_on
+from ...solvers.feet.trail import Step, Trail, find_trail
+from ..base import ArmatureOperator, SidebarPanel, active_armature, counted, draw_note, millimetres
+from . import reports
+
+JOB = "apply_footprints"
+MOST_NAMED = 3
+
+
+def _rig_in_hand(context: Context | None) -> Object:
+    """The active armature, or that of the active footprint."""
+    obj = context.object if context else None
+    if obj is None or not footprints.is_footprint(obj):
+        return active_armature(context)
+    if obj.mode != "OBJECT":
+        raise RigError(f'Only the place of "{obj.name}" counts, not its shape: switch to Object Mode')
+    check_format(rig := footprints.rig_of(obj))
+    return rig
+
+
+def _check_shown(rig: Object) -> None:
+    if not footprints.footprints_of(rig):
+        raise ClipError(f'"{rig.name}" has no footprints: press Edit Footprints first')
+
+
+class FootprintOperator(ArmatureOperator):
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return _rig_in_hand(context)
+
+
+class SUREFOOT_OT_show_footprints(FootprintOperator):
+    """Add an object for each plant, where the foot is now, to move and turn. Earlier ones are replaced"""
+
+    bl_idname = "surefoot.show_footprints"
+    bl_label = "Edit Footprints"
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, JOB)
+        clip, _, trail = _read(obj, previous)
+        if not trail.steps:
+            self.report({"WARNING"}, reports.no_plants(clip))
+            return
+        places = {step: step.place for step in trail.steps}
+        if previous:
+            applied = read_clip(obj, clip.motion.rate, frames=clip.frames, with_spots=True).motion
+            reached = places_in(trail, applied)
+            places = {step: reached[step] for step in places}
+        footprints.add_footprints(obj, places, clip.frames)
+        belt = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""
+        self.report({"INFO"}, f"{counted(len(places), 'footprint')} added{belt}: move them, then press Apply")
+
+
+class SUREFOOT_OT_apply_footprints(FootprintOperator):
+    """Step on the footprints where they are now, in a new action"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Apply Footprints"
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        _check_shown(obj)
+
+    def run(self, obj: Object) -> None:
+        previous = results.unedited_result(obj, JOB)
+        clip, contacts, trail = _read(obj, previous)
+        objects = footprints.matched_footprints(obj, trail.steps, clip.frames)
+        stepped = step_on(trail, footprints.read_places(objects))
+
+        level, summary = _report(stepped, trail, objects)
+        if stepped.moved or trail.was_locked or previous:
+            with results.new_result(obj, JOB, "steps", previous) as draft:
+                draft.rekeyed = write_clip(obj, clip, stepped.motion, None)
+                write_repeating_contacts(obj, contacts, clip.frames)
+                draft.record.summary = summary
+            keep_legs(obj, clip.legs)
+        self.report(level, summary)
+
+
+class SUREFOOT_OT_remove_footprints(FootprintOperator):
+    """Delete the footprints' objects. The action stays as it is"""
+
+    bl_idname = "surefoot.remove_footprints"
+    bl_label = "Remove Footprints"
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        _check_shown(obj)
+
+    def run(self, obj: Object) -> None:
+        self.report({"INFO"}, f"{counted(footprints.remove_footprints(obj), 'footprint')} removed")
+
+
+def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
+    """The assigned action or the source of the `previous` result, with the contacts that count."""
+    with results.from_the_start(obj, previous):
+        clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
+        source = results.assigned(obj)
+    with_contacts = previous if previous and results.has_own_contacts(previous) else source
+    contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    return clip, contacts, find_trail(case, contacts)
+
+
+def _report(stepped: Stepped, trail: Trail, objects: Mapping[Step, Object]) -> reports.Report:
+    moved = f"{len(stepped.moved)} of {counted(len(objects), 'footprint')} moved"
+    remarks = [f"{moved}, worst miss {millimetres(stepped.miss)}, worst slide {millimetres(stepped.slide)}"]
+    remarks += ["the feet slid, and were locked first"] if trail.was_locked else []
+    remarks += ["it is a cycle, and still loops"] if trail.case.cycle else []
+    short = sorted(stepped.out_of_reach.items(), key=lambda item: item[1], reverse=True)
+    for step, miss in short[:MOST_NAMED]:
+        outcome = ", so that step stays as it was" if step in stepped.given_up else ""
+        remarks.append(f'"{objects[step].name}" is {millimetres(miss)} out of reach{outcome}')
+    remarks += [f"so are {len(short) - MOST_NAMED} more"] if len(short) > MOST_NAMED else []
+    return {"WARNING" if short else "INFO"}, "; ".join(remarks)
+
+
+class SUREFOOT_PT_footprints(SidebarPanel):
+    bl_label = "Move Footprints"
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        return super().poll(context) or bool(
+            context and context.object and footprints.is_footprint(context.object)
+        )
+
+    def subject(self, context: Context | None) -> Object:
+        return _rig_in_hand(context)
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        layout.operator(SUREFOOT_OT_show_footprints.bl_idname, icon="ORIENTATION_LOCAL")
+        if not footprints.footprints_of(obj):
+            return
+        row = layout.row(align=True)
+        row.operator(SUREFOOT_OT_apply_footprints.bl_idname, text="Apply", icon="CHECKMARK")
+        row.operator(SUREFOOT_OT_remove_footprints.bl_idname, text="Remove", icon="X")
+        if obj.mode == "POSE":
+            draw_note(layout, "Switch to Object Mode to select a footprint.", "INFO")
+        if (action := assigned_action(obj)) and record_of(action).job == JOB:
+            draw_note(layout, record_of(action).summary)
+
+
+CLASSES = (
+    SUREFOOT_OT_show_footprints,
+    SUREFOOT_OT_apply_footprints,
+    SUREFOOT_OT_remove_footprints,
+    SUREFOOT_PT_footprints,
+)

@@ -1,0 +1,86 @@
+"""Plants that are put somewhere else: on a ground, or on moved footprints."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from support import creatures, figures, measures
+from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
+from surefoot.solvers.feet.carrying import gentlest_cover
+from surefoot.solvers.feet.cases import Case
+from surefoot.solvers.feet.soles import fit_soles, track_feet
+from surefoot.solvers.feet.stepping import places_in, step_on
+from surefoot.solvers.feet.terrain import land
+from surefoot.solvers.feet.trail import find_trail
+from surefoot.solvers.limb import Limb
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+
+WALK, CONTACTS = sample_walk(Gait(seconds=3))
+PLANTS, SOLES = measures.true_plants(CONTACTS), fit_soles(WALK, LEGS)
+TRAIL = find_trail(Case(WALK, WALK, SOLES, spots=(), cycle=None), CONTACTS)
+amounts = st.floats(-1, 1)
+
+
+def ramp(places):
+    return -0.2 * places[..., 1]
+
+
+@settings(max_examples=10)
+@given(st.sampled_from(TRAIL.steps), st.tuples(*[amounts] * 6))
+def test_any_footprint_is_hit_without_a_slide_or_a_pop(step, change):
+    place = step.place.copy()
+    place[:3, 3] += 0.15 * np.array(change[:3])
+    place[:3, :3] = Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6))).as_matrix() @ place[:3, :3]
+    stepped = step_on(TRAIL, {step: place})
+    legs = figures.legs_of(stepped.motion)
+    assert measures.norm(legs[step.frame, step.foot, 3] - place[:3, 3]) < 0.001
+    assert_allclose(places_in(TRAIL, stepped.motion)[step], place, atol=0.001)
+    assert measures.worst_slide(legs, PLANTS) < 0.003 and not stepped.out_of_reach
+    assert measures.added_jerk(legs, figures.legs_of(WALK), 60) < 0.006
+
+
+@given(st.integers(0, 1000), st.floats(1, 15))
+def test_the_cover_keeps_to_its_bounds_and_is_smoother_than_what_it_covers(seed, width):
+    random, pinned = np.random.default_rng(seed), np.arange(120) % 60 < 10
+    needed = np.zeros(120)
+    needed[random.integers(25, 45, 3)] = random.uniform(0.1, 1, 3)
+    cover = gentlest_cover(needed, width, pinned)
+    assert (cover >= needed).all() and not cover[pinned].any() and cover.max() < 1.5 * needed.max()
+    assert np.abs(np.diff(cover, 2)).max() < 1.5 * needed.max() / width
+
+
+def test_a_ramp_that_the_clip_was_captured_on_is_not_added_twice():
+    captured, _ = land(WALK, SOLES, CONTACTS, ramp)
+    again, _ = land(captured, fit_soles(captured, LEGS), CONTACTS, ramp)
+    assert measures.norm(figures.legs_of(again) - figures.legs_of(captured))[30:150, :, 2:].max() < 0.01
+
+
+def test_feet_that_are_carried_up_a_ramp_without_leaning_are_tilted():
+    lift = np.outer(ramp(figures.legs_of(WALK)[:, :, 0].mean(axis=1)), (0, 0, 1))
+    carried = clean_feet(WALK.carried(lift), LEGS, CONTACTS, Settings(floor=Floor.NONE, ground=ramp)).motion
+    for foot in track_feet(carried, SOLES).each:
+        flat = CONTACTS.of(foot.leg.name, "Heel") & CONTACTS.of(foot.leg.name, "Ball")
+        assert_allclose(foot.heel[flat, 2], ramp(foot.heel[flat]), atol=0.008)
+
+
+def test_four_legs_pitch_the_body_and_two_do_not():
+    truth = creatures.walking(next(it for it in creatures.CREATURES.values() if len(it.pairs) == 2))
+    legs = [Limb(name, *bones[:4]) for name, bones in truth.bones.items()]
+    soles = fit_soles(truth.motion, legs)
+    landed, misses = land(truth.motion, soles, detect_contacts(truth.motion, legs), ramp)
+    spines = [
+        feet[2].hip - feet[0].hip for feet in (track_feet(it, soles).each for it in (truth.motion, landed))
+    ]
+    level, pitched = (np.arctan2(spine[30:-30, 2], -spine[30:-30, 1]) for spine in spines)
+    assert_allclose(pitched - level, np.arctan(0.2), atol=0.05)
+    assert measures.norm(np.array(misses)).max() < 0.002
+
+    across, _ = land(WALK, SOLES, CONTACTS, lambda places: 0.3 * places[:, 0])
+    assert np.abs(np.diff(figures.legs_of(across)[:, :, 0, 2])).max() < 0.003
+
+
+def test_a_ledge_that_no_leg_can_step_down_is_a_miss():
+    _, misses = land(WALK, SOLES, CONTACTS, lambda places: -3.0 * (places[:, 1] < -1.5))
+    assert measures.norm(np.array(misses)).max() > 0.2
