@@ -30,14 +30,14 @@ from ..vectors import (
 from .root import find_root
 from .soles import Feet, Foot
 
-BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.15
+BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
 SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
 LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
 SLANT, MOST_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
 MOST_DROP = 0.3  # Leg lengths, in each of two passes.
 CHANGE_SECONDS = 0.1
 # For a leg that changes by so many leg lengths, the share of its full length that it may stretch to.
-SOFT_KNEE = (0, 0.1, 0.28), (0.98, 0.955, 0.9)
+SOFT_KNEE = (0, 0.1, 0.2), (0.985, 0.97, 0.89)
 
 
 def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> Motion:
@@ -64,13 +64,13 @@ def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contact
 
 
 def within_reach(motion: Motion, feet: Feet, goals: Sequence[Goal]) -> Motion:
-    """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were.
-
-    A straight knee would magnify any change into a pop. So a leg that changes must also bend a little.
-    """
+    """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were."""
+    spans = [_longest_span(motion, foot, feet, goal) for foot, goal in zip(feet.each, goals, strict=True)]
     for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
+        hips = (forward_kinematics(motion).heads[:, motion.skeleton.index(it.leg.upper)] for it in feet.each)
         drops = [
-            _drop(motion, foot, feet, goal, way_down) for foot, goal in zip(feet.each, goals, strict=True)
+            _drop(hip - goal.position, span, way_down)
+            for hip, goal, span in zip(hips, goals, spans, strict=True)
         ]
         needed = np.clip(np.max(drops, axis=0), 0, MOST_DROP * feet.leg_length)
         drop = gentlest_cover(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
@@ -100,14 +100,17 @@ def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
     return pelvis
 
 
-def _drop(motion: Motion, foot: Foot, feet: Feet, goal: Goal, way_down: Floats) -> Floats:
-    """(frames,): how far along `way_down` the hip must go for the leg to reach, or to get nearest."""
-    pose = forward_kinematics(motion)
+def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: Goal) -> Floats:
+    """(frames,), from hip to ankle. A straight knee magnifies any change into a pop, so it must bend."""
+    pose, recorded = forward_kinematics(motion), foot.hip - foot.ankle
     hip, knee, ankle = np.moveaxis(pose.heads[:, foot.leg.joints(motion.skeleton)], 1, 0)
-    to_hip, recorded = hip - goal.position, foot.hip - foot.ankle
-    change = signals.envelope(length(to_hip - recorded), CHANGE_SECONDS * feet.rate)
+    change = signals.envelope(length(hip - goal.position - recorded), CHANGE_SECONDS * feet.rate)
     soft = np.interp(change / feet.leg_length, *SOFT_KNEE) * (length(hip - knee) + length(knee - ankle))
-    farthest = np.minimum(np.maximum(soft, length(recorded) - change), easy_reach(motion, pose, foot.leg))
+    return np.minimum(np.maximum(soft, length(recorded) - change), easy_reach(motion, pose, foot.leg))
+
+
+def _drop(to_hip: Floats, farthest: Floats, way_down: Floats) -> Floats:
+    """(frames,): how far along `way_down` a hip must go to be within reach of its goal, or nearest to it."""
     along, steepness = -dot(to_hip, way_down), dot(way_down, way_down)
     spare = along**2 - steepness * (dot(to_hip, to_hip) - farthest**2)
     return np.where(length(to_hip) > farthest, (along - np.sqrt(np.maximum(spare, 0))) / steepness, 0)

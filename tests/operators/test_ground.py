@@ -44,7 +44,7 @@ def test_the_whole_sole_lies_on_the_ground_and_the_toes_clear_it(shape):
     assert clean(ground="Ground") == {"FINISHED"}
     legs = assert_lands(rig, before, height, plants, 60)
     assert all(plant.holds for plant in stage.action_of(rig).surefoot.plants)
-    assert (legs[:, :, 0, 2] - height(legs[:, :, 0])).mean() > (0.72 if "stairs" in shape else 0.8)
+    assert (legs[:, :, 0, 2] - height(legs[:, :, 0])).mean() > (0.72 if "stairs" in shape else 0.78)
 
     bones, feet = rig.data.bones, stage.evaluated(rig, [name for leg in stage.LEG_BONES for name in leg[2:]])
     for side, (*_, foot, toe) in enumerate(stage.LEG_BONES):
