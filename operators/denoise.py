@@ -12,7 +12,7 @@ from ..scene.controls import write_limbs
 from ..scene.cycles import repeats
 from ..scene.digests import differing_curves
 from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
-from ..scene.rekeying import write_keyed_clip
+from ..scene.rekeying import rekey_motion, rekey_placement
 from ..scene.stored import record_of
 from ..solvers import denoise
 from ..solvers.contacts import Contacts
@@ -73,7 +73,8 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         is_loose = clip.driven_legs and not noisy
         if done.channels or previous:
             with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
-                curves = write_keyed_clip(obj, clip, done.motion)
+                curves = rekey_motion(obj, clip.curves, clip.frames, clip.motion, done.motion)
+                rekey_placement(obj, curves, clip.own_transform, clip.motion.placement, done.motion.placement)
                 if noisy and done.channels:
                     held = _hold_by_controls(obj, noisy, contacts, settings)
                     # Some curves have now been written twice, or replaced.

@@ -26,6 +26,7 @@ from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
 from .legs import read_legs
 from .reading import read_motion
+from .rekeying import rekey_motion
 from .spots import read_spots
 from .stored import record_of
 from .writing import write_motion
@@ -58,6 +59,7 @@ class Clip:
     rate_is_known: bool
     controls: Controls | None = None
     spots: Sequence[Spot] = ()
+    curves: Curves | None = None  # Those that it was read from, if they still hold.
 
 
 def read_clip(
@@ -94,7 +96,7 @@ def read_clip(
         motion = motion.only(bones)
     rate = stated_rate or estimate_rate(motion, legs)
     motion = at_rate(motion, rate or played_rate)
-    return Clip(frames, legs, motion, played_rate, rate is not None, controls, spots)
+    return Clip(frames, legs, motion, played_rate, rate is not None, controls, spots, curves)
 
 
 def read_limbs(obj: Object) -> tuple[ControlRig | None, Skeleton, tuple[Limb, ...]]:
@@ -122,6 +124,8 @@ def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> l
     if clip.controls:
         body, mechanism = clip.controls
         return write_limbs(obj, mechanism, body.including(motion), clip.frames, span)
+    if clip.curves:
+        return rekey_motion(obj, clip.curves, clip.frames, clip.motion, motion).written
     return write_motion(obj, motion, clip.frames, read_as=clip.motion)
 
 

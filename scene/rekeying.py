@@ -1,4 +1,4 @@
-"""A changed `KeyedClip` as keys in the assigned copy of its action."""
+"""A changed motion as keys in the assigned copy of the action that it was read from."""
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -10,15 +10,18 @@ from ..solvers.vectors import Flags, Floats, compose, inverse, join, once_if_sti
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
 from .curves import Curves, is_linear, set_points
-from .keyed import KeyedClip
-from .writing import UNCHANGED, write_channel
+from .writing import UNCHANGED, differs, write_channel
 
 
 class RekeyedCurves(Curves):
-    """Those of the assigned action. It notes which are `written`, and keeps keys that it would read back."""
+    """Those of the assigned copy of a `source` that was read at `frames`.
 
-    def __init__(self, obj: Object) -> None:
+    It notes which are `written`, and keeps keys that it would read back.
+    """
+
+    def __init__(self, obj: Object, source: Curves, frames: Floats) -> None:
         super().__init__(obj)
+        self.source, self.frames = source, frames
         self.written: list[FCurve] = []
         self._keys: dict[int, Floats] = {}
 
@@ -34,62 +37,61 @@ class RekeyedCurves(Curves):
         self.written.append(curve)
 
 
-def write_keyed_clip(obj: Object, clip: KeyedClip, motion: Motion) -> RekeyedCurves:
-    """Keys the channels in which `motion` differs from the clip's."""
-    curves, before = RekeyedCurves(obj), clip.motion
-    turned, moved, scaled = (
-        (once_if_still(getattr(motion, name)) != once_if_still(getattr(before, name)))
-        .any(axis=0)
-        .any(axis=-1)
-        for name in ("rotations", "locations", "scales")
-    )
-    for index, name in enumerate(motion.skeleton.names):
-        bone = pose_bones(obj)[name]
-        for channel, changed in (("location", moved), ("rotation", turned), ("scale", scaled)):
-            if changed[index]:
-                values = getattr(motion, channel + "s")[:, index]
-                _write(bone, channel, values, clip, curves)
-    _write_path(obj, clip, motion.placement, curves)
+def rekey_motion(
+    obj: Object, source: Curves, frames: Floats, before: Motion, motion: Motion
+) -> RekeyedCurves:
+    """Keys the bones' channels in which `motion` differs from the one that was read."""
+    curves = RekeyedCurves(obj, source, frames)
+    for channel in ("location", "rotation", "scale"):
+        old, new = (getattr(it, channel + "s") for it in (before, motion))
+        for bone in np.flatnonzero((once_if_still(new) != once_if_still(old)).any(axis=0).any(axis=-1)):
+            owner = pose_bones(obj)[motion.skeleton.names[bone]]
+            if not _replace_values(owner, channel, new[:, bone], curves) and differs(
+                channel, new[:, bone], old[:, bone]
+            ):
+                curves.written += write_channel(owner, channel, new[:, bone], curves, frames)
     curves.action.update_tag()
     return curves
 
 
-def _write(owner: Owner, channel: str, values: Floats, clip: KeyedClip, curves: RekeyedCurves) -> None:
-    """With a linear key on every frame, as importers make them, only the values need to be replaced."""
-    name = rotation_property(owner) if channel == "rotation" else channel
-    path, count = owner.path_from_id(name), len(getattr(owner, name))
-    pairs = [(clip.curves.playing(path, index), curves.playing(path, index)) for index in range(count)]
-    dense = [(new, clip.curves.keys_of(old)) for old, new in pairs if old and new and _is_dense(old, clip)]
-    if len(dense) < len(pairs):
-        curves.written += write_channel(owner, channel, values, curves, clip.frames)
-        return
-    recorded = join([keys[:, 1] for _, keys in dense])
-    if channel == "rotation":
-        values = from_quaternions(owner, values, recorded)
-    differs = np.abs(values - recorded) > UNCHANGED * (1 + np.abs(recorded))
-    for (curve, keys), column, where in zip(dense, values.T, differs.T, strict=True):
-        if where.any():
-            curves.replace_values(curve, keys, column, where)
-
-
-def _is_dense(curve: FCurve, clip: KeyedClip) -> bool:
-    on_frames = np.array_equal(clip.curves.keys_of(curve)[:, 0], clip.frames)
-    return on_frames and not curve.modifiers and is_linear(curve)
-
-
-def _write_path(obj: Object, clip: KeyedClip, placement: Floats, curves: RekeyedCurves) -> None:
-    """Changes the object's own keys so that it is at `placement` (frames, 4, 4). Parent and deltas stay."""
-    before, frames = clip.motion.placement, clip.frames
+def rekey_placement(
+    obj: Object, curves: RekeyedCurves, own: Floats, before: Floats, placement: Floats
+) -> None:
+    """Changes the object's keys, which give `own`, so that it is at `placement`. All are (frames, 4, 4)."""
     if np.array_equal(placement, before):
         return
-    # The change is the same in the object's own axes, whatever carries it.
-    own = clip.own_transform[:, :3, :3]
+    # The change is the same in the object's own axes, whatever carries it. Parent and deltas stay.
+    frames, own, changed = curves.frames, own[:, :3, :3], {}
     to_local = compose(own, inverse(before[:, :3, :3]))
     if (shifts := transform(to_local, (placement - before)[:, :3, 3])).any():
-        locations = read_channel(obj, "location", curves, frames) + shifts
-        _write(obj, "location", locations, clip, curves)
+        changed["location"] = read_channel(obj, "location", curves, frames) + shifts
     if not np.array_equal(placement[:, :3, :3], before[:, :3, :3]):
         old, new = decompose(own)[0], decompose(compose(to_local, placement[:, :3, :3]))[0]
         change = rotations.multiply(rotations.conjugate(old), new)
-        turns = rotations.multiply(read_rotations(obj, curves, frames), change)
-        _write(obj, "rotation", turns, clip, curves)
+        changed["rotation"] = rotations.multiply(read_rotations(obj, curves, frames), change)
+    for channel, values in changed.items():
+        if not _replace_values(obj, channel, values, curves):
+            curves.written += write_channel(obj, channel, values, curves, frames)
+
+
+def _replace_values(owner: Owner, channel: str, values: Floats, curves: RekeyedCurves) -> bool:
+    """Enough if there is a linear key on every frame, as importers make them. Tells whether there is."""
+    name = rotation_property(owner) if channel == "rotation" else channel
+    path, count, source = owner.path_from_id(name), len(getattr(owner, name)), curves.source
+    pairs = [(source.playing(path, index), curves.playing(path, index)) for index in range(count)]
+    dense = [(new, source.keys_of(old)) for old, new in pairs if old and new and _is_dense(old, curves)]
+    if len(dense) < len(pairs):
+        return False
+    recorded = join([keys[:, 1] for _, keys in dense])
+    if channel == "rotation":
+        values = from_quaternions(owner, values, recorded)
+    changes = np.abs(values - recorded) > UNCHANGED * (1 + np.abs(recorded))
+    for (curve, keys), column, where in zip(dense, values.T, changes.T, strict=True):
+        if where.any():
+            curves.replace_values(curve, keys, column, where)
+    return True
+
+
+def _is_dense(curve: FCurve, curves: RekeyedCurves) -> bool:
+    on_frames = np.array_equal(curves.source.keys_of(curve)[:, 0], curves.frames)
+    return on_frames and not curve.modifiers and is_linear(curve)

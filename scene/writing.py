@@ -31,7 +31,7 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
         bone = pose_bones(obj)[name]
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, index]
-            if read_as is None or _differs(channel, values, getattr(read_as, channel + "s")[:, index]):
+            if read_as is None or differs(channel, values, getattr(read_as, channel + "s")[:, index]):
                 written += write_channel(bone, channel, values, curves, frames)
     curves.action.update_tag()
     return written
@@ -50,7 +50,7 @@ def key_motion(
     for name in names:
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
-            moves = (values != values[0]).any() and _differs(channel, values, values[:1])
+            moves = (values != values[0]).any() and differs(channel, values, values[:1])
             keys = slice(None if moves else 1)
             known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()
@@ -74,7 +74,7 @@ def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
     curves.action.update_tag()
 
 
-def _differs(channel: str, values: Floats, before: Floats) -> bool:
+def differs(channel: str, values: Floats, before: Floats) -> bool:
     if channel == "rotation":  # A quaternion and its negative are one rotation.
         return bool(np.minimum(length(values - before), length(values + before)).max() > UNCHANGED / 2)
     return bool(_changes(values, before, UNCHANGED / 100).any())

@@ -83,7 +83,9 @@ def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming:
     controls = Controls(*read_controlled(obj, rig, limbs, retiming.new, retiming.timing.rate))
     legs = controls.body.only(map(limbs.index, clip.motion.skeleton.names))
     kept = with_feet_kept(legs, clip.motion, clip.legs, contacts, retiming.timing)
-    write_clip(obj, replace(clip, frames=retiming.new, motion=legs, controls=controls), kept, None)
+    write_clip(
+        obj, replace(clip, frames=retiming.new, motion=legs, controls=controls, curves=None), kept, None
+    )
 
 
 def _write_owner(
