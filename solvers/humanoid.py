@@ -38,7 +38,7 @@ def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion]) -> tuple[Lim
     pair = named or legs_by_shape(motion)
     if pair and not named and is_biped(skeleton, pair):
         return pair
-    legs = standing_legs(motion, named)
+    legs = standing_legs(motion, (*named, *arms_by_name(skeleton)))
     crawls = len(legs) == 4 and any(is_person(skeleton, it[:2], it[2:]) for it in (legs, legs[::-1]))
     # Where both ways find the same two ankles, the one that knows people knows their toes better.
     agree = {leg.end for leg in legs} <= {leg.end for leg in pair}

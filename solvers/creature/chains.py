@@ -106,4 +106,5 @@ def _down_to_the_ground(points: Floats, joints: list[int], fewest: int) -> list[
     joints = joints[first : min(strays, default=len(sizes)) + 1]
     depths = np.percentile(points[:, joints[:1], 2] - points[:, joints, 2], 70, axis=0)
     ball = int((depths > depths.max() - SOLE * sizes[first : first + len(joints) - 1].sum()).argmax())
-    return joints[: max(ball, 3) + 1]
+    has_girdle = is_long[first : first + ball].sum() > 3  # A fourth is a shoulder blade, or half a pelvis.
+    return joints[int(has_girdle) : max(ball, 3) + 1]

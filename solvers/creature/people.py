@@ -8,10 +8,11 @@ from ..humanoid_names import arms_by_name
 from ..humanoid_upper_body import arms_by_shape, rest_joints
 from ..limb import Limb, rest_length
 from ..skeleton import Skeleton
-from ..vectors import angle_between, length
+from ..vectors import angle_between, dot, length, reject, unit
 from .chains import branches
 
 MOST_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.
+APART = 0.6  # Leg lengths. Other feet are lower than this over a pair, and farther from it than a hem is.
 LONGEST_PART = 0.75  # Leg lengths. A person's trunk and arms are about 0.6; a dog's are 0.9 and 0.8.
 
 
@@ -19,13 +20,20 @@ def is_biped(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
     """Whether these two legs are a person's, or nothing else has the joints and the length for a leg."""
     if arms := arms_by_name(skeleton):
         return is_person(skeleton, legs, arms)
-    tops, heads = {skeleton.index(leg.upper) for leg in legs}, skeleton.rest_heads
+    tops, heads, size = (
+        {skeleton.index(leg.upper) for leg in legs},
+        skeleton.rest_heads,
+        rest_length(skeleton, legs),
+    )
     others = (path for path in branches(skeleton) if len(path) > 2 and tops.isdisjoint(path))
-    if all(
-        length(np.diff(heads[path], axis=0)).sum() <= 0.4 * rest_length(skeleton, legs) for path in others
-    ):
+    ends = heads[[path[-1] for path in others if length(np.diff(heads[path], axis=0)).sum() > 0.4 * size]]
+    if not len(ends):
         return True
-    arms = arms_by_shape(skeleton, legs)
+    # Above its forelegs, a wolf's face has something like arms. But its hind paws are on the ground too.
+    hips, _, ankles = rest_joints(skeleton, legs).mean(axis=1)
+    up = unit(hips - ankles)
+    stand_apart = (dot(ends - ankles, up) < APART * size) & (length(reject(ends - ankles, up)) > APART * size)
+    arms = arms_by_shape(skeleton, legs) if np.count_nonzero(stand_apart) < 2 else ()
     return bool(arms) and is_person(skeleton, legs, arms)
 
 

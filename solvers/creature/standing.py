@@ -24,7 +24,7 @@ STANDING = 25  # The percentage of the poses in which a foot is down, at the lea
 def standing_legs(motion: Motion, named: Sequence[Limb] = ()) -> tuple[Limb, ...]:
     """The limbs that reach the ground and hold the trunk off it, the hindmost pair first, or nothing.
 
-    A few dozen poses from all over a clip are enough. Of legs that are `named`, the bones are kept.
+    A few dozen poses from all over a clip are enough. Of limbs that are `named`, the bones are kept.
     """
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     rest = forward_kinematics(replace(Motion.at_rest(skeleton, 1, 1), placement=motion.placement[:1]))

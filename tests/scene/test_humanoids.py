@@ -99,6 +99,22 @@ def test_the_rigify_metarig_is_found_and_t_posed():
     check_t_pose(skeleton, body, (0, 0))
 
 
+def test_rigifys_animals_stand_on_their_thighs_and_upper_arms():
+    bpy.ops.preferences.addon_enable(module="rigify")
+    try:
+        for animal, foreleg in {
+            "wolf": "front_thigh",
+            "basic_quadruped": "front_thigh",
+            "horse": "upper_arm",
+            "cat": "upper_arm",
+        }.items():
+            getattr(bpy.ops.object, f"armature_{animal}_metarig_add")()
+            legs = read_legs(bpy.context.object, read_skeleton(bpy.context.object))
+            assert [leg.upper for leg in legs] == ["thigh.L", "thigh.R", f"{foreleg}.L", f"{foreleg}.R"]
+    finally:
+        bpy.ops.preferences.addon_disable(module="rigify")
+
+
 @pytest.mark.parametrize(
     "name",
     [
