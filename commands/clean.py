@@ -7,7 +7,7 @@ from ..solvers.feet import Floor, Settings
 from .common import ANIMATION_FILE, add_capture_rate, between, call, check_output, written
 
 HELP = "hold the planted feet of a BVH, FBX or glTF file still"
-OPERATOR_FLAGS = ("correct_root", "floor", "floor_height", "strength", "frame_start", "frame_end")
+OPERATOR_FLAGS = ("correct_root", "floor", "floor_height", "ground", "strength", "frame_start", "frame_end")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         help=f"default: {defaults.floor.value}",
     )
     add("--floor-height", type=between(-1e9, 1e9), metavar="Z", help="implies --floor HEIGHT")
+    add("--ground", metavar="NAME", help="a mesh in the file for the feet to land on")
     add("--strength", type=between(0, 1), help=f"from 0 to 1; default: {defaults.strength:g}")
     add("--frame-start", type=int, metavar="FRAME", help="the first frame to clean")
     add("--frame-end", type=int, metavar="FRAME", help="the last frame to clean")

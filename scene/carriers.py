@@ -31,7 +31,7 @@ def carried_frames(obj: Object) -> Floats | None:
         return None
     frames, cycle = sample_frames(curves), cycle_of_bones(curves)
     outlasts = cycle is not None and np.ptp(frames) > cycle[1] - cycle[0] + 1
-    if not (outlasts or is_held(obj) or _has_moving_parent(obj)):
+    if not (outlasts or is_driven(obj) or _has_moving_parent(obj)):
         return None
     frames = _repeated(frames, *cycle, max(_last_frames(obj))) if cycle else frames
     placement = read_placement(obj, frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)])

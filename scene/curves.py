@@ -28,7 +28,7 @@ class Curves:
         if action is None:
             raise ClipError(f'"{obj.name}" has no action: import a clip, or assign one in the Action Editor')
         self.action = action
-        self._owner = obj
+        self.owner = obj
         holder = self._holder = _holder(obj, action, slot)
         self._curves: dict[tuple[str, int], FCurve] = {
             (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
@@ -56,8 +56,8 @@ class Curves:
 
     def new(self, path: str, index: int, group: str) -> FCurve:
         """An empty curve, in place of any that the channel has."""
-        self._holder = self._holder or _holder(self._owner, self.action)
-        holder = self._holder or _add_holder(self._owner, self.action)
+        self._holder = self._holder or _holder(self.owner, self.action)
+        holder = self._holder or _add_holder(self.owner, self.action)
         if old := self._curves.get((path, index)):
             holder.fcurves.remove(old)
         curve: FCurve = holder.fcurves.new(path, index=index)
@@ -69,7 +69,7 @@ class Curves:
 
     def remove(self, curve: FCurve) -> None:
         del self._curves[curve.data_path, curve.array_index]
-        _holder(self._owner, self.action).fcurves.remove(curve)
+        _holder(self.owner, self.action).fcurves.remove(curve)
 
 
 class FixedCurves(Curves):
@@ -111,11 +111,14 @@ def assign(obj: Object, action: Action) -> None:
         animation.action_slot = same or animation.action_slot or slots[0]
 
 
-def nla_curves(obj: Object) -> list[FCurve]:
-    """Those of the strips on its tracks that are not muted."""
+def nla_strips(obj: Object) -> list[Any]:
+    """Those that have an action, on its tracks that are not muted."""
     tracks = [it for it in obj.animation_data.nla_tracks if not it.mute] if obj.animation_data else []
-    strips = [strip for track in tracks for strip in track.strips if strip.action]
-    return [curve for strip in strips for curve in Curves(obj, strip.action, slot_of(strip))]
+    return [strip for track in tracks for strip in track.strips if strip.action]
+
+
+def nla_curves(obj: Object) -> list[FCurve]:
+    return [curve for strip in nla_strips(obj) for curve in Curves(obj, strip.action, slot_of(strip))]
 
 
 def every_curve(action: Action) -> list[FCurve]:

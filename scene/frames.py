@@ -5,7 +5,7 @@ import numpy as np
 from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats
 from .channels import is_transform
-from .curves import Curves, plays
+from .curves import Curves, nla_strips, plays
 
 MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
 LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
@@ -15,10 +15,15 @@ SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
 def sample_frames(curves: Curves) -> Floats:
     """Evenly spaced frames from the first pose key to the last, at most about a frame apart.
 
-    They fall on the keys wherever those are regular.
+    They fall on the keys wherever those are regular. An action with no such keys has its NLA's frames.
     """
     name = curves.action.name
     transforms = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    if not transforms and (strips := nla_strips(curves.owner)):
+        first, last = round(min(it.frame_start for it in strips)), round(max(it.frame_end for it in strips))
+        if last - first >= MOST_SAMPLES:
+            raise ClipError(f"The NLA's strips last more than {MOST_SAMPLES:,} frames: shorten them")
+        return np.arange(first, last + 1.0)
     if not transforms:
         raise ClipError(
             f'"{name}" has no keys for this armature: assign an action, and a slot, that moves it'

@@ -9,13 +9,15 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
+from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats, join
 from . import results
-from .channels import is_transform
+from .channels import is_transform, moves_object
 from .context import current_scene, temporarily
 from .curves import HAS_SLOTS, Curves, assign, assigned_action, key_range, set_keys, slot_of
 from .cycles import cycle_of_bones, make_repeat
 from .digests import action_digest, differing_curves
+from .influences import uses_nla
 from .stored import record_of
 from .writing import NO_ROTATION
 
@@ -66,6 +68,15 @@ def opened(obj: Object, layer: Layer | None) -> Iterator[None]:
         except BaseException:
             _unassign(obj)
             raise
+
+
+def check_source(obj: Object) -> None:
+    """Raises unless the action to be cleaned poses the bones itself, so that a difference can be taken."""
+    source = record_of(results.assigned(obj)).source or results.assigned(obj)
+    if uses_nla(obj) and not any(is_transform(it) and not moves_object(it) for it in Curves(obj, source)):
+        raise ClipError(
+            f'"{obj.name}" is posed by its NLA already: turn As a Layer off, and push the result down'
+        )
 
 
 def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:

@@ -101,6 +101,20 @@ def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
 
 
 @contextmanager
+def over_the_nla(obj: Object) -> Iterator[None]:
+    """Where only NLA strips play, an empty action above them stands in as a source, if one is needed."""
+    if assigned_action(obj):
+        yield
+        return
+    assign(obj, stand_in := bpy.data.actions.new(f"{obj.name} over NLA"))
+    try:
+        yield
+    finally:
+        if assigned_action(obj) == stand_in:
+            bpy.data.actions.remove(stand_in)
+
+
+@contextmanager
 def new_result(
     obj: Object,
     job: str,

@@ -10,7 +10,7 @@ from ...scene.cases import read_case, write_repeating_contacts
 from ...scene.clip import Clip, write_clip
 from ...scene.contact_curves import read_contacts
 from ...scene.context import current_scene
-from ...scene.curves import Curves, assigned_action
+from ...scene.curves import Curves, assigned_action, nla_strips
 from ...scene.cycles import cycle_of_bones, make_repeat
 from ...scene.digests import differing_curves
 from ...scene.ground import ground_named
@@ -78,7 +78,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
-        (check_editable if layers.find_layer(obj) else super().check_ready)(obj)
+        (check_editable if nla_strips(obj) and not assigned_action(obj) else super().check_ready)(obj)
 
     def draw(self, _context: Context | None) -> None:
         layout = self.layout
@@ -94,7 +94,9 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     def run(self, obj: Object) -> None:
         layer = layers.find_layer(obj)
         self.as_layer = self.as_layer if self.is_set("as_layer") else layer is not None
-        with layers.opened(obj, layer):
+        with layers.opened(obj, layer), results.over_the_nla(obj):
+            if self.as_layer:
+                layers.check_source(obj)
             frames, report = self._clean(obj)
         if self.as_layer and cleaned_action(obj):
             layers.write_layer(obj, frames, layer)

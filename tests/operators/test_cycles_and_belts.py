@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from support import hard_clips, measures, stage
 from support.characters import add_lean
 from support.hard_clips import BELT, FRAMES, RATE, add_cycle, assert_holds, over_the_belt, plants_of
+from support.rigify import LEGS, generated_rig, needs_rigify
 from support.stage import action_of, assert_refused, evaluated_legs
 from surefoot.scene.curves import assign, get_points
 from surefoot.solvers.kinematics import forward_kinematics, moved
@@ -105,6 +106,32 @@ def test_a_cycle_that_is_carried_along_a_curve_is_planted_in_the_bends(carry, pa
     assert_allclose(after[:, 0, 0, :2], before[:, 0, 0, :2], atol=1e-4)
     assert np.abs(measures.plant_heights(after - before, plants[1:-1])).max() < 0.04
     assert "carried along" in summary_of(rig)
+
+
+def test_a_cycle_that_the_nla_repeats_along_a_path_is_planted_too():
+    rig, contacts = add_cycle(repeating=False)
+    frames, animation = np.arange(1.0, 3 * FRAMES), rig.animation_data
+    animation.nla_tracks.new().strips.new("Walk", 1, animation.action).repeat = 3
+    animation.action = None
+    hard_clips.carry_by_constraint(rig, len(frames), BELT[1])
+    before, arm = evaluated_legs(rig, frames), stage.evaluated(rig, ["LeftHand"], frames)
+    assert_refused("posed by its NLA already", as_layer=True)
+    for _ in range(2):
+        ops.clean_feet()
+    assert_holds(evaluated_legs(rig, frames), before, plants_of(contacts, len(frames)), RATE)
+    assert_allclose(stage.evaluated(rig, ["LeftHand"], frames), arm, atol=0.04)
+    assert len(bpy.data.actions) == 4  # The cycle, the path's, the stand-in and one result.
+
+
+@needs_rigify
+def test_a_control_rig_is_given_its_travel():
+    source, contacts = add_cycle()
+    rig = generated_rig()
+    ops.retarget(source=source.name)
+    ops.add_travel()
+    legs = measures.at_human_size(evaluated_legs(rig, THRICE, LEGS))
+    assert measures.worst_slide(legs, plants_of(contacts, len(THRICE))) < 0.003
+    assert measures.norm(legs[-1, 0, 0] - legs[0, 0, 0]) > 3
 
 
 def test_a_carried_cycle_keeps_the_contacts_that_were_edited_in_a_later_repeat():
