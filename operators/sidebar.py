@@ -4,12 +4,13 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ..scene.curves import Curves
+from ..scene.curves import Curves, assigned_action
+from ..scene.footprints import is_footprint
 from ..scene.markers.takes import is_take
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
 from . import denoise, inspection, prepare, reduce_keys
-from .base import ArmatureOperator, SidebarPanel, draw_note
+from .base import ArmatureOperator, SidebarPanel, check_action, draw_note
 
 JOB_ICONS = {prepare.JOB: "TIME", denoise.JOB: "SMOOTHCURVE", reduce_keys.JOB: "IPO_BEZIER"}
 
@@ -30,10 +31,12 @@ class SUREFOOT_PT_clip(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context | None) -> bool:
-        # Without an armature or a take, this is the panel that says what to do.
-        return not (context and context.object and is_take(context.object))
+        # Without an armature, a take or a footprint, this is the panel that says what to do.
+        return not (context and context.object and (is_take(context.object) or is_footprint(context.object)))
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
+        if not assigned_action(obj):
+            check_action(obj)  # This says why there is none.
         action = action_in_hand(obj)
         layout.label(text=Curves(obj).action.name, icon="ACTION", translate=False)
         record, found = record_of(action), inspection.latest(obj)

@@ -68,9 +68,9 @@ class SUREFOOT_OT_remove_contact_point(LegsOperator):
 
 
 def draw_points(obj: Object, layout: UILayout) -> None:
-    for bone, stored in spots.stored_points(obj):
+    for _, stored in spots.stored_points(obj):
         row = layout.row(align=True)
-        row.label(text=f"{stored.name}: {bone.name}", icon="BONE_DATA", translate=False)
+        row.label(text=stored.name, icon="BONE_DATA", translate=False)
         row.operator(
             SUREFOOT_OT_remove_contact_point.bl_idname, text="", icon="X", emboss=False
         ).name = stored.name
