@@ -38,6 +38,13 @@ def data():
     return Path(os.environ["SUREFOOT_DATA"])
 
 
+def pytest_collection_modifyitems(items):
+    """For other Blenders: outside `scene/`, a test's cases differ mostly in what the solvers meet."""
+    if os.environ.get("SUREFOOT_FIRST_CASES"):
+        firsts = {item.nodeid.partition("[")[0]: item for item in reversed(items)}
+        items[:] = [item for item in items if item in firsts.values() or "scene" in item.path.parent.name]
+
+
 def pytest_sessionfinish(session, exitstatus):
     session.config.status = int(exitstatus)
 
