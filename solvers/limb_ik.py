@@ -13,13 +13,16 @@ from .kinematics import Pose, forward_kinematics, posed
 from .limb import Limb
 from .motion import Motion
 from .skeleton import Skeleton
-from .vectors import TINY, UP, Floats, compose, cross, dot, inverse, length, reject, transform, unit
+from .vectors import TINY, UP, Flags, Floats, compose, cross, dot, inverse, length, reject, transform, unit
 
 # Shares of the slack that a knee has left: it opens freely up to the first, and never past the second.
 FREE_SLACK, USABLE_SLACK = 0.6, 0.9
 MOST_OVERSTRETCH = np.radians(25)  # A knee that is further back than this bends that way.
 # Unlike a twist bone, a hock changes the shin's span by this share, and has this much more slack.
 LEAST_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
+EASING_SECONDS, EASING_FRAMES = 0.015, 1.5  # The bend is eased over the longer of these.
+LEAST_LEVERAGE = np.radians(10)  # Even a straight knee counts as bent this much.
+HELD_FIRMNESS, HELD_MISS = 7, 0.006  # How many times a held end's miss counts, and its most in limb lengths.
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
 MOST_HEIGHT_ERROR = 0.015  # limb lengths
@@ -27,10 +30,14 @@ MOST_HEIGHT_ERROR = 0.015  # limb lengths
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """Where a limb should end: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3)."""
+    """Where a limb should end: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
+
+    If it is known when the end is `held` (frames,), the limb is free to miss in between, for a smoother knee.
+    """
 
     position: Floats
     axes: Floats
+    held: Flags | None = None
 
 
 def reach(motion: Motion, goals: Mapping[Limb, Goal]) -> Motion:
@@ -125,6 +132,9 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, 
     knee = _Knee(motion, pose, limb)
     target = knee.local(goal.position)
     bend = _damped_bend(knee, length(target))
+    if goal.held is not None:
+        bend = _eased_bend(knee, bend, goal.held, motion.rate)
+        target = np.where(goal.held[:, None], target, unit(target) * knee.span(bend)[:, None])
     flex = rotations.from_axis_angle(knee.axis, bend - knee.bend)
     aim = rotations.between(knee.thigh + rotations.rotate(flex, knee.shin), target)
     thigh_turn, shin_turn = aim, rotations.multiply(aim, flex)
@@ -157,6 +167,18 @@ def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:
         1 - coming_round * (1 - signals.ease(recorded, MOST_OVERSTRETCH / 2, MOST_OVERSTRETCH))
     )
     return bend * (1 - 2 * stays_back)
+
+
+def _eased_bend(knee: _Knee, bend: Floats, held: Flags, rate: float) -> Floats:
+    """The smoothest change of bend that keeps the span. Near full extension that leaves it much freedom."""
+    leverage = np.sin(np.clip(np.abs(bend), LEAST_LEVERAGE, np.pi / 2))
+    weights = (leverage * np.where(held, HELD_FIRMNESS, 1)) ** 2
+    eased, width = bend, max(EASING_SECONDS * rate, EASING_FRAMES)
+    for _ in range(3):  # A held end can miss only by what the foot may give up in height.
+        misses = np.abs(knee.span(eased) - knee.span(bend)) * held / (HELD_MISS * knee.longest)
+        weights = weights * np.maximum(misses, 1) ** 3
+        eased = knee.bend + signals.fit_curve(bend - knee.bend, weights, tension=0, stiffness=width)
+    return eased
 
 
 def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> Floats:

@@ -15,6 +15,7 @@ from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, dot, join, length, scaled, unit
 from .belt import belt_velocity
 from .drift import believable, fit_drift, likely_support
+from .paws import SHORTEST_BEAT, ground_of_paws, pressed
 from .settings import DetectSettings
 from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, fit_soles, track_feet
 
@@ -63,7 +64,7 @@ def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
     """(frames, feet * parts + spots)."""
     drift = fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds))
     belt = belt_velocity(feet, drift)
-    drift = believable(drift, belt, feet)
+    drift = ground_of_paws(feet, believable(drift, belt, feet), belt)
     body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
     slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
     lowest = join([_height(foot, feet) for foot in feet.each]).min(axis=1)
@@ -87,7 +88,7 @@ def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Fl
 
 
 def _height(foot: Foot, feet: Feet) -> Floats:
-    return np.asarray(np.minimum(foot.heel[:, 2], foot.ball[:, 2]) / feet.leg_length)
+    return np.asarray((np.minimum(foot.heel[:, 2], foot.ball[:, 2]) - foot.perch) / feet.leg_length)
 
 
 def _speed(point: Floats, feet: Feet, drift: Floats, belt: Floats) -> Floats:
@@ -103,6 +104,7 @@ def _speed(point: Floats, feet: Feet, drift: Floats, belt: Floats) -> Floats:
 def _detect_foot(
     foot: Foot, feet: Feet, drift: Floats, belt: Floats, slow: Floats, lowest: Floats
 ) -> tuple[Flags, Flags]:
+    belt = belt * (not foot.is_paw)  # How far a paw may skid is for `pressed` to say.
     heel_speed, ball_speed = (_speed(point, feet, drift, belt) for point in (foot.heel, foot.ball))
     heel_raise = feet.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02) / feet.leg_length
     # A foot that turns on the spot is held at one end only: the stiller one.
@@ -110,8 +112,10 @@ def _detect_foot(
     on_heel = pivoting & (ball_speed > 2 * heel_speed + SLOW / 4)
     ball = (ball_speed < slow) & (heel_raise > -BALL_RAISED) & ~on_heel
     heel = (heel_speed < slow) & (heel_raise < HEEL_RAISED) & ~(pivoting & ball)
-    grounded = ~_lifts(foot, feet, heel | ball)
-    heel, ball = (_tidy(part & grounded, feet.rate) for part in (heel, ball))
+    if foot.is_paw:  # It is held by its ball alone, even as it rocks onto that.
+        heel, ball = np.zeros_like(heel), heel | (ball_speed < slow) | pressed(foot, feet, drift)
+    grounded, shortest = ~_lifts(foot, feet, heel | ball), SHORTEST_BEAT if foot.is_paw else SHORTEST_PLANT
+    heel, ball = (_tidy(part & grounded, feet.rate, shortest) for part in (heel, ball))
 
     height, speed = _height(foot, feet), np.minimum(heel_speed, ball_speed)
     over_hip = height - foot.hip[:, 2] / feet.leg_length

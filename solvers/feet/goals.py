@@ -15,15 +15,16 @@ from .soles import BALL, HEEL, Feet, Foot, slip
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
 FEWEST_BLENDED = 2.4  # frames
+FEWEST_FOR_PAWS = 4.5  # Frames too. A keyed paw may skid far, and has more to make up for.
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
 MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
 
 
-def blend_width(rate: float) -> float:
+def blend_width(rate: float, is_paw: bool = False) -> float:
     """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
-    return max(BLEND_SECONDS * rate, FEWEST_BLENDED)
+    return max(BLEND_SECONDS * rate, FEWEST_FOR_PAWS if is_paw else FEWEST_BLENDED)
 
 
 def ankle_goal(
@@ -35,7 +36,7 @@ def ankle_goal(
     which the legs make up for. If there is a floor, the swings stay above the ground too.
     """
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
-    planted, width = heel | ball, blend_width(feet.rate)
+    planted, width = heel | ball, blend_width(feet.rate, foot.is_paw)
     # Near a plant the recording's noise is dropped. Else it would shake the knee, and fling the swing.
     ankle = foot.ankle + scaled(feet.smooth(foot.ankle) - foot.ankle, _near(planted, feet))
     turn = compose(_untwist(foot, heel, ball, feet), steadying(foot.axes, planted, feet))
@@ -53,13 +54,15 @@ def ankle_goal(
     if settings.floor is not Floor.NONE:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         offsets += scaled(UP, _clearing(depth, planted, feet))
-    return Goal(ankle + offsets, compose(turn, foot.axes))
+    return Goal(ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw else None)
 
 
-def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet) -> Goal:
+def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> Goal:
     """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
-    rise = signals.bridge(feet.smooth(depth), planted, blend_width(feet.rate))
-    return Goal(goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes)
+    rise = signals.bridge(feet.smooth(depth), planted, blend_width(feet.rate, is_paw))
+    return Goal(
+        goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes, goal.held
+    )
 
 
 def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
@@ -72,7 +75,7 @@ def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Fl
     roll = rotations.to_matrix(
         rotations.from_axis_angle(hinge, signals.envelope(needed, ROLL_SECONDS * feet.rate))
     )
-    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes))
+    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes), goal.held)
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:

@@ -69,7 +69,9 @@ def lock(
         for sole, ground, miss in zip(soles, grounds, misses, strict=True):
             if sole.tread:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
-                goals[sole.leg] = onto_tread(goals[sole.leg], depth, contacts.of(sole.leg.name), feet)
+                goals[sole.leg] = onto_tread(
+                    goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
+                )
         locked, misses = take_to(motion, goals, supports, bones.pelvis)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses

@@ -1,7 +1,7 @@
 """The heel, ball and tip of each foot, and their paths through the world."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from .. import signals
 from ..contacts import SOLE, ContactPoint
+from ..creature.chains import has_real_tail
 from ..kinematics import Pose, forward_kinematics
-from ..limb import Limb, limb_length
+from ..limb import Limb, is_on_many_legs, limb_length
 from ..motion import Motion
 from ..rotations import twist
 from ..skeleton import Skeleton
@@ -38,7 +39,8 @@ WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 HUMAN_LEG = 0.85  # metres
-THICKEST_SOLE = 0.1  # leg lengths
+THICKEST_SOLE, HIGHEST_ANKLE = 0.1, 0.22  # Leg lengths. A higher joint is a hock.
+STEEPEST_PAW = np.radians(45)
 BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
 
@@ -60,6 +62,7 @@ class Sole:
 
     A sole that comes from the skin has a `tread`. Its `heel` and `tip` are the skin's own ends,
     and are raised by `thickness` only once they are in the world.
+    An animal's foot `is_paw`. One that stands steeply, on its ball alone, has its heel there too.
     """
 
     leg: Limb
@@ -69,6 +72,8 @@ class Sole:
     tip: Floats
     thickness: float
     tread: Tread | None = None
+    is_paw: bool = False
+    has_heel: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +89,9 @@ class Foot:
     up: Floats
     axes: Floats
     thickness: float
+    is_paw: bool
+    has_heel: bool
+    perch: float
 
     @property
     def heading(self) -> Floats:
@@ -143,6 +151,8 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
     pose = forward_kinematics(motion)
     size = limb_length(motion.skeleton, pose, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
+    if is_on_many_legs(motion.skeleton, pose, legs):
+        return _fit_paws(motion, legs, size)
     return [_fit_sole(motion, leg, size, lowest) for leg in legs]
 
 
@@ -153,16 +163,20 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
         hip, _, ankle = sole.leg.joints(skeleton)
         toe = skeleton.index(sole.leg.bones[-1])
         rise = sole.thickness * UP * (sole.tread is not None)
+        ball = pose.point(toe, sole.ball)
         return Foot(
             leg=sole.leg,
             hip=pose.heads[:, hip],
             ankle=pose.heads[:, ankle],
-            heel=pose.point(ankle, sole.heel) + rise,
-            ball=pose.point(toe, sole.ball),
+            heel=pose.point(ankle, sole.heel) + rise if sole.has_heel else ball,
+            ball=ball,
             tip=pose.point(toe, sole.tip) + rise,
             up=unit(transform(pose.axes[:, ankle], sole.up)),
             axes=pose.axes[:, ankle],
             thickness=sole.thickness,
+            is_paw=sole.is_paw,
+            has_heel=sole.has_heel,
+            perch=perch(sole, soles),
         )
 
     size = limb_length(skeleton, pose, [sole.leg for sole in soles])
@@ -178,11 +192,36 @@ def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
 
-def _fit_sole(motion: Motion, leg: Limb, size: float, lowest_ankle: Floats) -> Sole:
+def perch(sole: Sole, soles: Sequence[Sole]) -> float:
+    """How much higher a paw's ball stands than the lowest paw's."""
+    return sole.thickness - min(other.thickness for other in soles) if sole.is_paw else 0
+
+
+def _fit_paws(motion: Motion, legs: Sequence[Limb], size: float) -> list[Sole]:
+    """Fore and hind paws are built differently, so each is judged by its own lowest."""
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    soles = []
+    for leg in legs:
+        foot = skeleton.index(leg.end)
+        ball = np.array([0, skeleton.lengths[foot] * (not leg.digit and has_real_tail(skeleton, foot)), 0])
+        ankle = pose.heads[:, foot]
+        sole = _fit_sole(motion, leg, size, np.minimum(ankle[:, 2], np.percentile(ankle[:, 2], 20)), ball)
+        span = length(pose.point(skeleton.index(leg.bones[-1]), ball)[0] - ankle[0])
+        is_flat = length(pose.axes[0, foot] @ sole.heel) < np.sin(STEEPEST_PAW) * span
+        soles.append(replace(sole, is_paw=True, has_heel=sole.has_heel and bool(is_flat)))
+    levels = np.array([np.percentile(foot.ball[:, 2], 10) for foot in track_feet(motion, soles).each])
+    heights = soles[levels.argmin()].thickness + (levels - levels.min())
+    return [replace(sole, thickness=float(height)) for sole, height in zip(soles, heights, strict=True)]
+
+
+def _fit_sole(
+    motion: Motion, leg: Limb, size: float, lowest_ankle: Floats, ball: Floats | None = None
+) -> Sole:
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
     standing = _standing_frames(pose, foot, size, lowest_ankle)
-    ball = np.zeros(3) if leg.digit else _ball_without_toe(skeleton, pose, leg, size, standing)
+    if ball is None:
+        ball = np.zeros(3) if leg.digit else _ball_without_toe(skeleton, pose, leg, size, standing)
     to_ball = pose.point(toe, ball) - pose.heads[:, foot]
     # A flat foot has its ankle above its ball, but less so than one on tiptoe.
     if (upright := to_ball[standing, 2] < 0).mean() > 0.1:
@@ -203,7 +242,9 @@ def _fit_sole(motion: Motion, leg: Limb, size: float, lowest_ankle: Floats) -> S
         motion.placement[0, 2, :3] @ (skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ ball)
     )
     thickness = rest_height if 0 < rest_height < THICKEST_SOLE * size else 0
-    return Sole(leg, up, up * min(np.median(to_ball[flat, 2]), 0), ball, tip, thickness)
+    drop = min(np.median(to_ball[flat, 2]), 0)
+    is_hock = bool(-drop > HIGHEST_ANKLE * size)
+    return Sole(leg, up, up * drop, ball, tip, thickness, is_paw=is_hock, has_heel=not is_hock)
 
 
 def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> Indices:
@@ -225,7 +266,10 @@ def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, st
     bulge = transform(inverse(pose.axes[:, foot]), reject(knee - hip, unit(ankle - hip))).mean(axis=0)
     forward = unit(reject(transform(pose.axes[:, foot], bulge), UP))
     ahead, reach = np.median(dot(to_tail, forward)[standing]), np.median(length(to_tail))
-    if (ahead > 0.3 * reach or not forward.any()) and 0.05 < reach < 0.35:
+    is_shank = (
+        reach >= 0.35 and has_real_tail(skeleton, foot) and np.median(to_tail[standing, 2]) < -reach / 2
+    )
+    if is_shank or ((ahead > 0.3 * reach or not forward.any()) and 0.05 < reach < 0.35):
         return tail
     return _in_bone(pose, foot, size * (BALL_AHEAD * forward - BALL_BELOW * UP), standing)
 

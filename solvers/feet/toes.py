@@ -35,7 +35,8 @@ def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[
         lowest = np.arcsin(np.clip(np.sin(droop) - room, -1, 0))
         bend = signals.envelope(np.maximum(lowest - slope, 0), BEND_SECONDS * feet.rate)
 
-        hinge = cross(foot.ball - foot.heel, foot.up + UP)  # Across the foot, also on tiptoe.
+        along = foot.ball - foot.heel if foot.has_heel else toe
+        hinge = cross(along, foot.up + UP)  # Across the foot, also on tiptoe.
         axes[bone] = compose(
             rotations.to_matrix(rotations.from_axis_angle(hinge, bend)), steady, pose.axes[:, bone]
         )

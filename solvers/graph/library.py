@@ -14,7 +14,7 @@ from ..feet.belt import over_ground
 from ..feet.detect import detect_in_shot
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
-from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, track_feet
+from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, perch, track_feet
 from ..glitches import without_glitches
 from ..kinematics import Pose, forward_kinematics, solved_together
 from ..mirroring import MOSTLY, Symmetry, find_symmetry, mean_pose, mirrored
@@ -68,7 +68,8 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
             _playable(rig, rig.loosened(motion), shot.period)
             for shot, motion in zip(batch, thinned, strict=True)
         ]
-        soles = [replace(sole, thickness=0) for sole in fit_soles(solved_together(motions), rig.legs)]
+        soles = fit_soles(solved_together(motions), rig.legs)
+        soles = [replace(sole, thickness=perch(sole, soles)) for sole in soles]
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
             strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)

@@ -90,8 +90,8 @@ class Truth:
     planted: dict
 
 
-def walking(creature, seconds=3.0, rate=60, skate=0.0, in_place=False):
-    """With `skate`, the body goes that share farther than its steps take it."""
+def walking(creature, seconds=3.0, rate=60, skate=0.0, in_place=False, wobble=0.0):
+    """With `skate`, the body goes that share farther than its steps take it. It sways by `wobble`."""
     times = np.arange(round(seconds * rate) + 1) / rate
     cycles = times / creature.period
     # The first pose is the rest pose: standing square.
@@ -130,6 +130,7 @@ def walking(creature, seconds=3.0, rate=60, skate=0.0, in_place=False):
     rules = (Inheritance(),) * len(bones)
     skeleton = Skeleton(labels, tuple(parents.tolist()), heads[:, 0], axes[:, 0], lengths, rules)
     path = heads[0, 1:] + body[1:] * Y * (-1 if in_place else skate)
+    path += wobble * np.sin(np.outer(times, (7.1, 9.3, 4.7))) * (1, 1, 0.5)
     motion = posed(Motion.at_rest(skeleton, len(times), rate), {0: path}, dict(enumerate(axes[:, 1:])))
     return Truth(motion, {name: [labels[bone] for bone in own] for name, own in names.items()}, planted)
 
