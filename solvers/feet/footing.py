@@ -52,10 +52,15 @@ def find_footings(feet: Feet, contacts: Contacts, placement: Floats) -> list[lis
         for stance in signals.spans(contacts.of(foot.leg.name))
     ]
     plants.sort(key=lambda plant: plant[1])
-    heights = [sole_height(foot, feet) - foot.thickness for foot in feet.each]
-    places = np.array(
-        [feet.each[index].ball[frame] * LEVEL + heights[index][frame] * UP for _, frame, _, index in plants]
-    )
+    rolled = [sole_height(foot, feet) for foot in feet.each]
+    places = np.zeros((len(plants), 3))
+    for place, (_, frame, is_flat, index) in zip(places, plants, strict=True):
+        foot = feet.each[index]
+        # On a ramp the ball of a flat foot is above its heel, and yet on the ground.
+        place[:] = (
+            *foot.ball[frame, :2],
+            (foot.ball[frame, 2] if is_flat else rolled[index][frame]) - foot.thickness,
+        )
     placements = placement[[plant[1] for plant in plants]]
     footings: list[list[Footing]] = [[] for _ in feet.each]
     for number, (stance, frame, is_flat, index) in enumerate(plants):

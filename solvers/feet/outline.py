@@ -9,6 +9,7 @@ HALF_SOLE = np.array(
     [(-0.3, 0), (-0.26, 0.11), (-0.1, 0.16), (0.25, 0.15), (0.65, 0.22), (0.95, 0.16), (1.08, 0)]
 )
 SOLE = np.concatenate([HALF_SOLE, HALF_SOLE[-2::-1] * (1, -1)])
+BEHIND_HEEL = float(-SOLE[0, 0])
 
 
 def sole_outline(heel: Floats, tip: Floats) -> Floats:

@@ -35,7 +35,7 @@ def resting_frame(foot: Foot, feet: Feet, contacts: Contacts, stance: slice) -> 
 
     It is the stillest of those with heel and ball planted, or without any, the flattest.
     """
-    is_flat = (contacts.of(foot.leg.name, HEEL) & contacts.of(foot.leg.name, BALL))[stance]
+    is_flat = contacts[stance].of(foot.leg.name, HEEL) & contacts[stance].of(foot.leg.name, BALL)
     if is_flat.sum() < 2:
         return stance.start + int(foot.up[stance, 2].argmax()), False
     turning = length(feet.velocity(foot.up[stance], 0.02))

@@ -1,6 +1,6 @@
 """A clip's plants as footprints that can be moved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +13,11 @@ from ..timing import shots
 from ..vectors import LEVEL, UP, Floats, cross, join, length, unit
 from .belt import over_ground
 from .cases import Case, clean_case, suited
-from .outline import sole_outline
+from .outline import BEHIND_HEEL, sole_outline
 from .replant import resting_frame
 from .settings import Floor, Settings
 from .slide import judge_plants
-from .soles import FEWEST_FRAMES, Feet, Foot, track_feet
+from .soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
 SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.
@@ -99,7 +99,9 @@ def _trail(case: Case, motion: Motion, contacts: Contacts, was_locked: bool) -> 
         travel = (walking.placement - part.placement)[:, :3, 3]
         walking = part.carried(travel - travel[np.clip(margin - frames.start, 0, len(part) - 1)])
         feet = track_feet(walking, case.soles)
-        steps = sorted(_steps(feet, planted, frames.start - margin), key=lambda step: step.frames.start)
+        steps = sorted(
+            _steps(feet, case.soles, planted, frames.start - margin), key=lambda step: step.frames.start
+        )
         found.append(Shot(frames, walking, planted, feet, steps, in_place=walking is not part))
     return Trail(case, motion, found, was_locked)
 
@@ -109,11 +111,13 @@ def _holds(shot: Shot) -> bool:
     return all(plant.holds for plant in judge_plants(shot.feet, shot.feet, shot.contacts, no_misses))
 
 
-def _steps(feet: Feet, contacts: Contacts, start: int) -> Iterator[Step]:
-    for index, foot in enumerate(feet.each):
+def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) -> Iterator[Step]:
+    for index, (foot, sole) in enumerate(zip(feet.each, soles, strict=True)):
         for stance in signals.spans(contacts.of(foot.leg.name)):
             frame, is_flat = resting_frame(foot, feet, contacts, stance)
             back, front = (length(point[frame] - foot.ball[frame]) for point in (foot.heel, foot.tip))
+            if sole.tread is not None:  # A skin's heel is the sole's very end.
+                back = (back - BEHIND_HEEL * front) / (1 + BEHIND_HEEL)
             back = max(back, SHORTEST_SHOWN * feet.leg_length - front)
             outline = sole_outline(np.array([0, -back, 0]), np.array([0, front, 0]))
             frames = range(start + stance.start, start + stance.stop)

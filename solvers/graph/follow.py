@@ -6,7 +6,8 @@ import numpy as np
 
 from ..errors import GraphError
 from ..feet.settings import Ground
-from ..feet.soles import fit_soles
+from ..feet.slide import judge_plants
+from ..feet.soles import fit_soles, track_feet
 from ..feet.terrain import land
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
@@ -66,8 +67,10 @@ def follow_from(
         yield 0.95
         near = np.interp(warped.along, np.linspace(0, path.length, len(heights)), heights)
         legs = rig.legs_of(performance.motion)
-        grounded, _ = land(legs, fit_soles(legs, rig.legs), performance.contacts, way.ground, near)
-        performance = replace(performance, motion=performance.motion.including(grounded))
+        soles, contacts = fit_soles(legs, rig.legs), performance.contacts
+        grounded, misses = land(legs, soles, contacts, way.ground, near)
+        plants = judge_plants(track_feet(legs, soles), track_feet(grounded, soles), contacts, misses)
+        performance = replace(performance, motion=performance.motion.including(grounded), plants=plants)
     missed = (
         *shortfalls(pruned, path, travel, chosen, warped),
         *climbs(path, heights / rig.size, bool(way.ground)),

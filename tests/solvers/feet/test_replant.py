@@ -1,6 +1,7 @@
 """Plants that are put somewhere else: on a ground, or on moved footprints."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -51,10 +52,12 @@ def test_the_cover_keeps_to_its_bounds_and_is_smoother_than_what_it_covers(seed,
     assert np.abs(np.diff(cover, 2)).max() < 1.5 * needed.max() / width
 
 
-def test_a_ramp_that_the_clip_was_captured_on_is_not_added_twice():
+@pytest.mark.parametrize("soles_are_true", [True, False])
+def test_a_ramp_that_the_clip_was_captured_on_is_not_added_twice(soles_are_true):
     captured, _ = land(WALK, SOLES, CONTACTS, ramp)
-    again, _ = land(captured, fit_soles(captured, LEGS), CONTACTS, ramp)
-    assert measures.norm(figures.legs_of(again) - figures.legs_of(captured))[30:150, :, 2:].max() < 0.01
+    again, _ = land(captured, SOLES if soles_are_true else fit_soles(captured, LEGS), CONTACTS, ramp)
+    change = measures.norm(figures.legs_of(again) - figures.legs_of(captured))
+    assert max(change[span, side, 2:].max() for side, span in PLANTS) < 0.006
 
 
 def test_feet_that_are_carried_up_a_ramp_without_leaning_are_tilted():
