@@ -52,6 +52,7 @@ def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str]) -> Report:
 
 def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> list[str]:
     """What was special about the clip."""
+    idle = [leg.name for leg in clip.legs if all(plant.limb != leg.name for plant in cleanup.plants)]
     spots = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
     height = (
         f", on Z = {settings.floor_height:.3g}"
@@ -65,6 +66,7 @@ def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> 
             "it is a cycle, and still loops": settings.period is not None,
             f"it is carried along, over frames {clip.frames[0]:g} to {clip.frames[-1]:g}": case.is_carried,
             f"soles taken from the skin{height}": case.has_skin,
+            f"never planted: {', '.join(idle)}": bool(idle) and len(clip.legs) > 2,
             "feet put on the ground mesh": settings.ground is not None,
             f"also held: {', '.join(spots)}": bool(spots),
         }

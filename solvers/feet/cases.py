@@ -23,7 +23,7 @@ from .treads import Skin, with_treads
 
 # In leg lengths.
 LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
-NEAR_ITS_FLOOR = 0.06
+NEAR_ITS_FLOOR = 0.08
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from ..timing import shots
 from ..vectors import Floats, length
 from .belt import over_ground
 from .floor import floor_within
-from .lock import Supports, lock
+from .lock import Supports, lock, with_spots_held
 from .root import topmost
 from .settings import Settings
 from .slide import Plant, judge_plants, judge_spots
@@ -113,6 +113,7 @@ def _clean_shot(
         locked = lock(walking, Supports(soles, spots, within_reach), settings, pins)[0] if stands else walking
     if settings.ground:
         locked, short = land(locked, soles, within_reach, settings.ground)
+        locked = with_spots_held(locked, Supports(soles, spots, within_reach))
         misses = [miss + more for miss, more in zip(misses, short, strict=True)]
 
     result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
@@ -123,7 +124,9 @@ def _clean_shot(
     return Cleanup(
         motion=result,
         plants=judge_plants(before, after, contacts, misses) + judge_spots(before, after, locked, contacts),
-        root_change=float(length(after.pelvis - before.pelvis).max() * before.to_human),
+        root_change=float(
+            length(after.pelvis - before.pelvis)[settings.period or ...].max() * before.to_human
+        ),
         belt=None if travel is None else -np.diff(travel, axis=0) * motion.rate,
         opens_loop=_seam(before) < SEAMLESS < _seam(after) and not settings.is_carried,
     )

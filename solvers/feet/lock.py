@@ -61,7 +61,7 @@ def lock(
         farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
         goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
 
-    locked, misses = take_to(motion, goals, supports, bones.pelvis)
+    locked, misses = _take_to(motion, goals, supports, bones.pelvis)
     if settings.floor is Floor.NONE:
         return locked, misses
     locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
@@ -72,12 +72,22 @@ def lock(
                 goals[sole.leg] = onto_tread(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
-        locked, misses = take_to(motion, goals, supports, bones.pelvis)
+        locked, misses = _take_to(motion, goals, supports, bones.pelvis)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses
 
 
-def take_to(
+def with_spots_held(motion: Motion, supports: Supports) -> Motion:
+    """After the plants have been put somewhere else, and the body has dragged its hands and knees along."""
+    spots = [spot for spot in supports.spots if supports.contacts.of(*spot.point).any()]
+    if not spots:
+        return motion
+    goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in track_feet(motion, supports.soles).each}
+    pelvis = root.find_root(motion, list(goals), correct_path=True).pelvis
+    return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
+
+
+def _take_to(
     motion: Motion, goals: Mapping[Limb, Goal], supports: Supports, pelvis: int | None
 ) -> tuple[Motion, list[Floats]]:
     """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""

@@ -46,6 +46,17 @@ def test_hands_knees_and_toes_are_found_and_held_together(elbows):
     assert ("Elbow" in action_of(rig).surefoot.summary) == elbows
 
 
+def test_a_hand_holds_on_a_ground_too():
+    rig, plants = stage.add_walk()
+    bpy.ops.mesh.primitive_plane_add(size=30, rotation=(-0.15, 0, 0))
+    stage.activate(rig)
+    ops.detect_contacts()
+    ops.plant(point="Right Hand", frame_start=60, frame_end=72)
+    ops.clean_feet(ground="Plane")
+    assert measures.norm(np.ptp(paths(rig, ["RightHand"], range(60, 73)), axis=0)) < 0.003
+    assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.003
+
+
 def test_a_released_hand_stays_released_and_a_walk_gets_no_hand_curves():
     rig = add_crawler()
     ops.detect_contacts()
