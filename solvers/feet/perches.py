@@ -25,19 +25,21 @@ class Perch(NamedTuple):
     slope: Floats
 
 
-def find_perch(sole: Floats, ground: Ground, leg_length: float, needs_room: bool) -> Perch | None:
-    """For a sole's heel, ball and tip (3, 3), which are near the ground. None if there is no ground.
+def find_perch(
+    sole: Floats, along: Floats, ground: Ground, leg_length: float, needs_room: bool
+) -> Perch | None:
+    """For a heel, ball and tip (3, 3) near the ground, and the way `along` (3,) them. None over a void.
 
     A sole across an edge is nudged along its heading to where most of it is borne, and one that
     `needs_room` also away from the risers. If it fits nowhere, it lies level on the highest ground.
     """
     heel, ball, tip = sole
-    forward = unit((ball - heel) * LEVEL)
+    forward = unit(along * LEVEL)
     aside, half_width = cross(UP, forward), HALF_WIDTH * leg_length
     back = max(float(length((ball - heel) * LEVEL)), SHORTEST_SOLE * leg_length)
     front = float(length((tip - ball) * LEVEL))
-    along = [0, -back, 0, 0, -back - MARGIN * leg_length, front + MARGIN * leg_length]
-    outline = np.outer(along, forward) + np.outer([0, 0, half_width, -half_width, 0, 0], aside)
+    ahead = [0, -back, 0, 0, -back - MARGIN * leg_length, front + MARGIN * leg_length]
+    outline = np.outer(ahead, forward) + np.outer([0, 0, half_width, -half_width, 0, 0], aside)
     room = np.outer(
         [*(front + ROOM * leg_length), *(-back - ROOM * leg_length)] if needs_room else [], forward
     )

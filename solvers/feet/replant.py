@@ -10,7 +10,7 @@ from .. import rotations, signals
 from ..contacts import Contacts
 from ..limb_ik import Goal, reach
 from ..motion import Motion
-from ..vectors import Floats, compose, inverse, length, scaled, transform, unit, zeros
+from ..vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
 from .carrying import carried, within_reach
 from .knees import with_knees_steadied, with_knees_turned
 from .soles import BALL, HEEL, Feet, Foot, Sole, slip, track_feet
@@ -40,6 +40,13 @@ def resting_frame(foot: Foot, feet: Feet, contacts: Contacts, stance: slice) -> 
         return stance.start + int(foot.up[stance, 2].argmax()), False
     turning = length(feet.velocity(foot.up[stance], 0.02))
     return stance.start + int(np.where(is_flat, turning, np.inf).argmin()), True
+
+
+def pointing(foot: Foot) -> Floats:
+    """(frames, 3): the unit vector along a sole. A paw has no heel to show it, and a hoof no toes either."""
+    ways = foot.ball - foot.heel, foot.tip - foot.ball, foot.axes[..., 1], foot.axes[..., 2]
+    along = next(way for way in ways if length(reject(unit(way[0]), foot.up[0])) > 0.1)
+    return unit(reject(along, foot.up))
 
 
 def moved_goal(foot: Foot, moves: Sequence[Move]) -> Goal:

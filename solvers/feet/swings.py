@@ -5,10 +5,10 @@ from scipy import ndimage
 
 from .. import signals
 from ..limb_ik import Goal
-from ..vectors import LEVEL, UP, Flags, Floats, length, scaled, unit
+from ..vectors import LEVEL, UP, Flags, Floats, scaled, unit
 from .carrying import gentlest_cover
 from .goals import SWING_ALLOWANCE
-from .replant import at_goal
+from .replant import at_goal, pointing
 from .settings import Ground
 from .soles import Feet, Foot
 
@@ -30,7 +30,7 @@ def cleared(foot: Foot, feet: Feet, goal: Goal, planted: Flags, ground: Ground) 
     backs off: it sets off later going up, and gets there sooner going down.
     """
     there, frames = at_goal(foot, goal), np.flatnonzero(ndimage.binary_dilation(~planted))
-    forward = (there.ball - there.heel) * LEVEL * feet.leg_length / length(there.ball - there.heel).mean()
+    forward = pointing(there) * LEVEL * feet.leg_length
     ways_out, needed = _ways_out(there.ball, planted, ground, feet.leg_length), np.zeros(len(planted))
     seconds = ndimage.distance_transform_edt(~planted)[frames] / feet.rate if planted.any() else np.inf
     sole = there.heel, there.ball, there.tip

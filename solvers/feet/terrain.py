@@ -12,7 +12,7 @@ from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, length, scaled, unit
 from .footing import Footing, find_footings
 from .perches import Perch, find_perch
-from .replant import Move, at_goal, moved_goals, replant
+from .replant import Move, at_goal, moved_goals, pointing, replant
 from .settings import Ground
 from .soles import BALL, Feet, Foot, Sole, track_feet
 from .swings import cleared
@@ -35,8 +35,8 @@ def land(
         return motion, [np.zeros_like(feet.pelvis) for _ in soles]
     near = _heights_under_body(feet, ground) if near is None else near
     perches = [
-        [_perch(foot, feet, it, ground, near) for it in own]
-        for foot, own in zip(feet.each, footings, strict=True)
+        [_perch(foot, along, feet, it, ground, near) for it in own]
+        for foot, along, own in zip(feet.each, map(pointing, feet.each), footings, strict=True)
     ]
     moves = [list(map(_landing, *pair)) for pair in zip(footings, perches, strict=True)]
     goals = moved_goals(feet, contacts, moves)
@@ -57,10 +57,11 @@ def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
     return np.interp(np.arange(len(steps)), frames, heights[1:])
 
 
-def _perch(foot: Foot, feet: Feet, footing: Footing, ground: Ground, near: Floats) -> Perch:
+def _perch(foot: Foot, along: Floats, feet: Feet, footing: Footing, ground: Ground, near: Floats) -> Perch:
     """A foot that was recorded on stairs knows how to get past a riser, and needs no room for that."""
     sole = np.array([point[footing.frame] for point in (foot.heel, foot.ball, foot.tip)])
-    perch = find_perch(sole * LEVEL + near[footing.frame] * UP, ground, feet.leg_length, not footing.climbs)
+    sole, along = sole * LEVEL + near[footing.frame] * UP, along[footing.frame]
+    perch = find_perch(sole, along, ground, feet.leg_length, needs_room=not footing.climbs)
     if perch is None:
         raise ClipError(
             f"The ground is not under the path, at X {sole[1, 0]:.2f}, Y {sole[1, 1]:.2f}: "

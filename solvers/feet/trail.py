@@ -10,11 +10,11 @@ from ..contacts import Contacts
 from ..kinematics import excerpt
 from ..motion import Motion
 from ..timing import shots
-from ..vectors import LEVEL, UP, Floats, cross, join, length, unit
+from ..vectors import UP, Floats, cross, join, length
 from .belt import over_ground
 from .cases import Case, clean_case, suited
 from .outline import BEHIND_HEEL, sole_outline
-from .replant import resting_frame
+from .replant import pointing, resting_frame
 from .settings import Floor, Settings
 from .slide import judge_plants
 from .soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
@@ -113,6 +113,7 @@ def _holds(shot: Shot) -> bool:
 
 def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) -> Iterator[Step]:
     for index, (foot, sole) in enumerate(zip(feet.each, soles, strict=True)):
+        along = pointing(foot)
         for stance in signals.spans(contacts.of(foot.leg.name)):
             frame, is_flat = resting_frame(foot, feet, contacts, stance)
             back, front = (length(point[frame] - foot.ball[frame]) for point in (foot.heel, foot.tip))
@@ -121,16 +122,23 @@ def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) ->
             back = max(back, SHORTEST_SHOWN * feet.leg_length - front)
             outline = sole_outline(np.array([0, -back, 0]), np.array([0, front, 0]))
             frames = range(start + stance.start, start + stance.stop)
-            yield Step(foot.leg.name, frames, index, stance, frame, _place(foot, frame, is_flat), outline)
+            yield Step(
+                foot.leg.name,
+                frames,
+                index,
+                stance,
+                frame,
+                _place(foot, frame, along[frame], is_flat),
+                outline,
+            )
 
 
-def _place(foot: Foot, frame: int, is_flat: bool) -> Floats:
+def _place(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
     levelling = rotations.smallest_turn(foot.up[frame], UP)
-    forward = unit(levelling @ (foot.ball[frame] - foot.heel[frame]) * LEVEL)
-    forward = forward if forward.any() else np.array([0.0, 1.0, 0.0])
+    forward = levelling @ along
     place = np.eye(4)
     place[:3, :3] = join([cross(forward, UP), forward, UP])
-    if is_flat and foot.up[frame, 2] < np.cos(NOTABLE_TILT):
+    if is_flat and foot.has_heel and foot.up[frame, 2] < np.cos(NOTABLE_TILT):
         place[:3, :3] = levelling.T @ place[:3, :3]
     place[:3, 3] = foot.ball[frame] - foot.thickness * place[:3, 2]
     return place

@@ -79,6 +79,9 @@ def test_four_legs_pitch_the_body_and_two_do_not():
     level, pitched = (np.arctan2(spine[30:-30, 2], -spine[30:-30, 1]) for spine in spines)
     assert_allclose(pitched - level, np.arctan(0.2), atol=0.05)
     assert measures.norm(np.array(misses)).max() < 0.002
+    for foot in track_feet(landed, soles).each:
+        planted = foot.tip[truth.planted[foot.leg.name]]
+        assert np.abs(np.median(planted[:, 2] - ramp(planted))) < 0.003
 
     across, _ = land(WALK, SOLES, CONTACTS, lambda places: 0.3 * places[:, 0])
     assert np.abs(np.diff(figures.legs_of(across)[:, :, 0, 2])).max() < 0.003
