@@ -106,7 +106,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
         previous = self.previous_result(obj, JOB)
-        clip, case, contacts = _read(obj, previous)
+        clip, case, contacts = read_input(obj, previous)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = feet.Settings(
             self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span, ground=ground
@@ -132,7 +132,7 @@ class SUREFOOT_OT_add_travel(ArmatureOperator):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, TRAVEL_JOB)
-        clip, case, contacts = _read(obj, previous)
+        clip, case, contacts = read_input(obj, previous)
         cleanup = cases.clean_case(
             case, contacts, cases.suited(case, contacts, feet.Settings(add_travel=True))
         )
@@ -151,7 +151,7 @@ class SUREFOOT_OT_add_travel(ArmatureOperator):
         self.report(level, summary)
 
 
-def _read(obj: Object, previous: Action | None) -> tuple[Clip, cases.Case, Contacts]:
+def read_input(obj: Object, previous: Action | None) -> tuple[Clip, cases.Case, Contacts]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
         clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)

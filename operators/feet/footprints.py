@@ -5,19 +5,18 @@ from collections.abc import Mapping
 from bpy.types import Action, Context, Object, UILayout
 
 from ...scene import footprints, results
-from ...scene.cases import read_case, write_repeating_contacts
+from ...scene.cases import write_repeating_contacts
 from ...scene.clip import Clip, read_clip, write_clip
-from ...scene.contact_curves import read_contacts
 from ...scene.curves import assigned_action
 from ...scene.legs import keep_legs
 from ...scene.stored import check_format, record_of
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
-from ...solvers.feet.cases import find_contacts
 from ...solvers.feet.stepping import Stepped, places_in, step_on
 from ...solvers.feet.trail import Step, Trail, find_trail
 from ..base import ArmatureOperator, SidebarPanel, active_armature, counted, draw_note, millimetres
 from . import reports
+from .clean import read_input
 
 JOB = "apply_footprints"
 MOST_NAMED = 3
@@ -109,12 +108,7 @@ class SUREFOOT_OT_remove_footprints(FootprintOperator):
 
 
 def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
-    """The assigned action or the source of the `previous` result, with the contacts that count."""
-    with results.from_the_start(obj, previous):
-        clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
-        source = results.assigned(obj)
-    with_contacts = previous if previous and results.has_own_contacts(previous) else source
-    contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    clip, case, contacts = read_input(obj, previous)
     return clip, contacts, find_trail(case, contacts)
 
 

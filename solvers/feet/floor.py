@@ -45,7 +45,7 @@ def flatness(foot: Foot) -> Floats:
 def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Stance]:
     """Every stance, in order of time, on the ground that the settings give it."""
     stances = _recorded_stances(feet, contacts)
-    if settings.floor is Floor.NONE:
+    if settings.floor is Floor.NONE or settings.ground:  # Levelling would hide a recorded ramp.
         return stances
     return _level(stances, feet, settings.floor_height if settings.floor is Floor.HEIGHT else None)
 

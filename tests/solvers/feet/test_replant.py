@@ -90,3 +90,14 @@ def test_four_legs_pitch_the_body_and_two_do_not():
 def test_a_ledge_that_no_leg_can_step_down_is_a_miss():
     _, misses = land(WALK, SOLES, CONTACTS, lambda places: -3.0 * (places[:, 1] < -1.5))
     assert measures.norm(np.array(misses)).max() > 0.2
+
+
+def test_the_lock_does_not_level_a_recorded_ramp_that_is_to_be_landed_on():
+    def gentle(places):
+        return ramp(places) / 2
+
+    captured, _ = land(WALK, SOLES, CONTACTS, gentle)
+    cleaned = clean_feet(captured, LEGS, CONTACTS, Settings(ground=gentle)).motion
+    for foot in track_feet(cleaned, SOLES).each:
+        flat = CONTACTS.of(foot.leg.name, "Heel") & CONTACTS.of(foot.leg.name, "Ball")
+        assert np.abs(np.median(foot.heel[flat, 2] - gentle(foot.heel[flat]))) < 0.003
