@@ -13,7 +13,8 @@ from ..scene.sparse_keys import count_keys, read_rig, write_keys
 from ..scene.stored import record_of
 from ..solvers import reduction
 from ..solvers.feet import detect_contacts
-from ..solvers.feet.soles import FEWEST_FRAMES, HUMAN_LEG, fit_soles
+from ..solvers.feet.fitting import fit_soles
+from ..solvers.feet.soles import FEWEST_FRAMES, HUMAN_LEG
 from ..solvers.kinematics import forward_kinematics
 from ..solvers.limb import limb_length
 from ..solvers.progress import Steps

@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ..solvers import rotations
 from ..solvers.errors import ClipError, RigError
-from ..solvers.feet.trail import Step
+from ..solvers.feet.placing.trail import Step
 from ..solvers.kinematics import rotation_of
 from ..solvers.vectors import Floats, determinant
 from .context import current_layer, current_scene, is_in_scene

@@ -12,8 +12,8 @@ from ...scene.legs import keep_legs
 from ...scene.stored import check_format, record_of
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
-from ...solvers.feet.stepping import Stepped, places_in, step_on
-from ...solvers.feet.trail import Step, Trail, find_trail
+from ...solvers.feet.placing.stepping import Stepped, places_in, step_on
+from ...solvers.feet.placing.trail import Step, Trail, find_trail
 from ..base import ArmatureOperator, SidebarPanel, active_armature, counted, draw_note, millimetres
 from . import reports
 from .clean import read_input

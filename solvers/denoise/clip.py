@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..contacts import Contacts
 from ..feet import detect_contacts
-from ..feet.soles import fit_soles
+from ..feet.fitting import fit_soles
 from ..kinematics import at_rate
 from ..limb import Limb
 from ..motion import Motion

@@ -8,7 +8,8 @@ import numpy as np
 from .. import rotations, signals
 from ..contacts import Contacts
 from ..feet.belt import over_ground
-from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, fit_soles, track_feet
+from ..feet.fitting import fit_soles
+from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, track_feet
 from ..kinematics import decompose, excerpt
 from ..limb import Limb
 from ..limb_ik import Goal, reach

@@ -16,9 +16,10 @@ from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
 from .detect import detect_contacts
 from .drift import fit_drift, likely_support
+from .fitting import fit_soles
 from .floor import find_stances
 from .settings import DetectSettings, Floor, Settings
-from .soles import Sole, fit_soles, track_feet
+from .soles import Sole, track_feet
 from .treads import Skin, with_treads
 
 # In leg lengths.

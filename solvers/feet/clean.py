@@ -17,13 +17,14 @@ from ..spots import Spot
 from ..timing import shots
 from ..vectors import Floats, length
 from .belt import over_ground
+from .fitting import fit_soles
 from .floor import floor_within
 from .lock import Supports, lock, with_spots_held
+from .placing.terrain import land
 from .root import topmost
 from .settings import Settings
 from .slide import Plant, judge_plants, judge_spots
-from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, fit_soles, track_feet
-from .terrain import land
+from .soles import FEWEST_FRAMES, PARTS, Feet, Sole, track_feet
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..contacts import Contacts
-from ..graph.repeats import period_of
-from ..graph.shots import SHORTEST_CYCLE
 from ..kinematics import decompose, forward_kinematics
+from ..likeness import SHORTEST_CYCLE, period_of
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..seams import ends_meet

@@ -15,9 +15,10 @@ from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, dot, join, length, scaled, unit
 from .belt import belt_velocity
 from .drift import believable, fit_drift, likely_support
+from .fitting import fit_soles
 from .paws import SHORTEST_BEAT, ground_of_paws, pressed
 from .settings import DetectSettings
-from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, fit_soles, track_feet
+from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
 SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this share of the body's.
@@ -88,7 +89,7 @@ def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Fl
 
 
 def _height(foot: Foot, feet: Feet) -> Floats:
-    return np.asarray((np.minimum(foot.heel[:, 2], foot.ball[:, 2]) - foot.perch) / feet.leg_length)
+    return np.asarray((np.minimum(foot.heel[:, 2], foot.ball[:, 2]) - foot.paw_rise) / feet.leg_length)
 
 
 def _speed(point: Floats, feet: Feet, drift: Floats, belt: Floats) -> Floats:

@@ -16,7 +16,7 @@ SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it r
 
 def _points(feet: Feet) -> Floats:
     """(frames, points, 3), in leg lengths: each heel and ball, and then the underside of each spot."""
-    points = [point - foot.perch * UP for foot in feet.each for point in (foot.heel, foot.ball)]
+    points = [point - foot.paw_rise * UP for foot in feet.each for point in (foot.heel, foot.ball)]
     points += [path - SPOT_RADIUS * feet.leg_length * UP for path in feet.spots.values()]
     return join([join(parts) for parts in zip(*map(split, points), strict=True)]) / feet.leg_length
 

@@ -86,8 +86,8 @@ def _level(stances: list[Stance], feet: Feet, floor: float | None) -> list[Stanc
 
     Each foot is levelled on its own, because a capture often has one ball higher than the other.
     """
-    perches = np.array([feet.each[stance.foot].perch for stance in stances])
-    heights = np.array([stance.ground for stance in stances]) - perches
+    rises = np.array([feet.each[stance.foot].paw_rise for stance in stances])
+    heights = np.array([stance.ground for stance in stances]) - rises
     stairs = _nominal_stairs(heights, SMALLEST_STAIR * feet.leg_length)
     heights = heights - _slow_drift(stances, heights - stairs, feet)
     sides = np.array([stance.foot for stance in stances])
@@ -96,9 +96,9 @@ def _level(stances: list[Stance], feet: Feet, floor: float | None) -> list[Stanc
         heights[alike] = np.median(heights[alike])
     if floor is not None:
         lowest = stairs == stairs.min()
-        floor += np.mean([foot.thickness - foot.perch for foot in feet.each]).item()
+        floor += np.mean([foot.thickness - foot.paw_rise for foot in feet.each]).item()
         heights = np.where(lowest, floor, heights + floor - heights[lowest].mean())
-    heights += perches
+    heights += rises
     return [Stance(stance.foot, stance.frames, float(h)) for stance, h in zip(stances, heights, strict=True)]
 
 

@@ -83,7 +83,7 @@ def with_spots_held(motion: Motion, supports: Supports) -> Motion:
     if not spots:
         return motion
     goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in track_feet(motion, supports.soles).each}
-    pelvis = root.find_root(motion, list(goals), correct_path=True).pelvis
+    pelvis = root.pelvis_of(motion, list(goals))
     return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
 
 

@@ -53,11 +53,16 @@ def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
     return Root(None, animated[-1] if has_own_pelvis else None)
 
 
-def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
-    """The bone that takes the whole body along, and any helpers with it."""
+def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that raises and lowers the body."""
     pelvis = find_root(motion, legs, correct_path=True).pelvis
     assert pelvis is not None
-    return motion.skeleton.lineage(pelvis)[0]
+    return pelvis
+
+
+def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that takes the whole body along, and any helpers with it."""
+    return motion.skeleton.lineage(pelvis_of(motion, legs))[0]
 
 
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:
@@ -86,10 +91,8 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
     return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
 
 
-def lower_pelvis(
-    motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts, most: float = MOST_DROP
-) -> Motion:
-    """Lowers the body smoothly until the planted feet are within easy reach, by up to `most` leg lengths."""
+def lower_pelvis(motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts) -> Motion:
+    """Lowers the body, smoothly and no more than it must, until the planted feet are within easy reach."""
     pose = forward_kinematics(motion)
     drop = np.zeros(len(motion))
     for leg, goal in goals.items():
@@ -97,7 +100,7 @@ def lower_pelvis(
         aside = leg_vector * LEVEL
         highest = np.sqrt(np.maximum(easy_reach(motion, pose, leg) ** 2 - dot(aside, aside), 0))
         drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
-    most *= limb_length(motion.skeleton, pose, list(goals))
+    most = MOST_DROP * limb_length(motion.skeleton, pose, list(goals))
     return moved(
         motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
     )

@@ -12,6 +12,7 @@ from ..motion import Motion
 from ..timing import shots
 from ..vectors import LEVEL, Floats, length
 from .belt import over_ground
+from .placing.outline import BEHIND_HEEL
 from .soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, slip, track_feet
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
@@ -93,11 +94,13 @@ def find_footprints(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -
         feet, walking = (
             track_feet(stage, soles) for stage in (part, over_ground(part, soles, contacts[shot]))
         )
-        for foot, walked in zip(feet.each, walking.each, strict=True):
+        for sole, foot, walked in zip(soles, feet.each, walking.each, strict=True):
             for frames, slide in _slides(walked, walking, contacts[shot]):
                 flattest = frames.start + int(foot.up[frames, 2].argmax())
                 span = range(shot.start + frames.start, shot.start + frames.stop)
                 heel, tip = foot.heel[flattest], foot.tip[flattest]
+                if sole.tread:  # A skin's heel is the outline's very end.
+                    heel = (heel + BEHIND_HEEL * tip) / (1 + BEHIND_HEEL)
                 prints.append(Footprint(foot.leg.name, span, heel, tip, foot.ball[frames], slide))
     return prints
 

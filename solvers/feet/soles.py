@@ -1,7 +1,7 @@
 """The heel, ball and tip of each foot, and their paths through the world."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,25 +9,20 @@ import numpy as np
 
 from .. import signals
 from ..contacts import SOLE, ContactPoint
-from ..creature.chains import has_real_tail
-from ..kinematics import Pose, forward_kinematics
-from ..limb import Limb, is_on_many_legs, limb_length
+from ..kinematics import forward_kinematics
+from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..rotations import twist
-from ..skeleton import Skeleton
 from ..spots import Spot
 from ..vectors import (
     LEVEL,
     UP,
     Flags,
     Floats,
-    Indices,
     compose,
-    dot,
     inverse,
     join,
     length,
-    reject,
     transform,
     unit,
 )
@@ -39,9 +34,6 @@ WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 HUMAN_LEG = 0.85  # metres
-THICKEST_SOLE, HIGHEST_ANKLE = 0.1, 0.22  # Leg lengths. A higher joint is a hock.
-STEEPEST_PAW = np.radians(45)
-BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
 
 class Tread(NamedTuple):
@@ -91,7 +83,7 @@ class Foot:
     thickness: float
     is_paw: bool
     has_heel: bool
-    perch: float
+    paw_rise: float
 
     @property
     def heading(self) -> Floats:
@@ -146,16 +138,6 @@ def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
     return tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
 
 
-def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
-    """Learns each sole from how the foot stands in the clip, since the rest pose may not stand."""
-    pose = forward_kinematics(motion)
-    size = limb_length(motion.skeleton, pose, legs)
-    lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
-    if is_on_many_legs(motion.skeleton, pose, legs):
-        return _fit_paws(motion, legs, size)
-    return [_fit_sole(motion, leg, size, lowest) for leg in legs]
-
-
 def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()) -> Feet:
     pose, skeleton = forward_kinematics(motion), motion.skeleton
 
@@ -176,7 +158,7 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
             thickness=sole.thickness,
             is_paw=sole.is_paw,
             has_heel=sole.has_heel,
-            perch=perch(sole, soles),
+            paw_rise=paw_rise(sole, soles),
         )
 
     size = limb_length(skeleton, pose, [sole.leg for sole in soles])
@@ -192,88 +174,6 @@ def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
 
-def perch(sole: Sole, soles: Sequence[Sole]) -> float:
+def paw_rise(sole: Sole, soles: Sequence[Sole]) -> float:
     """How much higher a paw's ball stands than the lowest paw's."""
     return sole.thickness - min(other.thickness for other in soles) if sole.is_paw else 0
-
-
-def _fit_paws(motion: Motion, legs: Sequence[Limb], size: float) -> list[Sole]:
-    """Fore and hind paws are built differently, so each is judged by its own lowest."""
-    skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    soles = []
-    for leg in legs:
-        foot = skeleton.index(leg.end)
-        ball = np.array([0, skeleton.lengths[foot] * (not leg.digit and has_real_tail(skeleton, foot)), 0])
-        ankle = pose.heads[:, foot]
-        sole = _fit_sole(motion, leg, size, np.minimum(ankle[:, 2], np.percentile(ankle[:, 2], 20)), ball)
-        span = length(pose.point(skeleton.index(leg.bones[-1]), ball)[0] - ankle[0])
-        is_flat = length(pose.axes[0, foot] @ sole.heel) < np.sin(STEEPEST_PAW) * span
-        soles.append(replace(sole, is_paw=True, has_heel=sole.has_heel and bool(is_flat)))
-    levels = np.array([np.percentile(foot.ball[:, 2], 10) for foot in track_feet(motion, soles).each])
-    heights = soles[levels.argmin()].thickness + (levels - levels.min())
-    return [replace(sole, thickness=float(height)) for sole, height in zip(soles, heights, strict=True)]
-
-
-def _fit_sole(
-    motion: Motion, leg: Limb, size: float, lowest_ankle: Floats, ball: Floats | None = None
-) -> Sole:
-    skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
-    standing = _standing_frames(pose, foot, size, lowest_ankle)
-    if ball is None:
-        ball = np.zeros(3) if leg.digit else _ball_without_toe(skeleton, pose, leg, size, standing)
-    to_ball = pose.point(toe, ball) - pose.heads[:, foot]
-    # A flat foot has its ankle above its ball, but less so than one on tiptoe.
-    if (upright := to_ball[standing, 2] < 0).mean() > 0.1:
-        standing = standing[upright]
-    flat = standing[to_ball[standing, 2] >= np.median(to_ball[standing, 2])]
-    forward = unit(reject(to_ball, UP))
-
-    tip = ball
-    if leg.digit:
-        tip = np.array([0, skeleton.lengths[toe], 0])
-        along = transform(pose.axes[flat, toe], tip)
-        points_forward = np.median(dot(unit(along), forward[flat])) > 0.6
-        if not points_forward or np.median(length(along)) > 3 * TOE_LENGTH * size:
-            tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
-    up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
-    # A character is modelled standing on its origin. A bare capture skeleton is not, and so has no sole.
-    rest_height = float(
-        motion.placement[0, 2, :3] @ (skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ ball)
-    )
-    thickness = rest_height if 0 < rest_height < THICKEST_SOLE * size else 0
-    drop = min(np.median(to_ball[flat, 2]), 0)
-    is_hock = bool(-drop > HIGHEST_ANKLE * size)
-    return Sole(leg, up, up * drop, ball, tip, thickness, is_paw=is_hock, has_heel=not is_hock)
-
-
-def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> Indices:
-    """The frames in which a foot is low and turns least. This needs neither a rate nor a still root."""
-    height = pose.heads[:, foot, 2] - lowest_ankle
-    low = np.flatnonzero(height <= height.min() + 0.03 * size)
-    axes = pose.axes[:, foot].reshape(-1, 9)
-    turning = length(axes[np.minimum(low + 1, len(axes) - 1)] - axes[np.maximum(low - 1, 0)])
-    return low[turning <= np.median(turning)]
-
-
-def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, standing: Indices) -> Floats:
-    """The foot bone's tail, unless an importer that had to guess put it somewhere a ball cannot be."""
-    hip, knee, ankle = np.moveaxis(pose.heads[:, leg.joints(skeleton)], 1, 0)
-    foot = skeleton.index(leg.end)
-    tail = np.array([0, skeleton.lengths[foot], 0])
-    to_tail = transform(pose.axes[:, foot], tail) / size
-    # The knee bends forward: learnt in the foot's axes, that holds where it is straight too.
-    bulge = transform(inverse(pose.axes[:, foot]), reject(knee - hip, unit(ankle - hip))).mean(axis=0)
-    forward = unit(reject(transform(pose.axes[:, foot], bulge), UP))
-    ahead, reach = np.median(dot(to_tail, forward)[standing]), np.median(length(to_tail))
-    is_shank = (
-        reach >= 0.35 and has_real_tail(skeleton, foot) and np.median(to_tail[standing, 2]) < -reach / 2
-    )
-    if is_shank or ((ahead > 0.3 * reach or not forward.any()) and 0.05 < reach < 0.35):
-        return tail
-    return _in_bone(pose, foot, size * (BALL_AHEAD * forward - BALL_BELOW * UP), standing)
-
-
-def _in_bone(pose: Pose, bone: int, vectors: Floats, frames: Indices) -> Floats:
-    """(3,): the typical value, in a bone's own axes, of world `vectors` (frames, 3) on some frames."""
-    return np.median(transform(inverse(pose.axes[frames, bone]), vectors[frames]), axis=0)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..errors import ClipError
+from ..likeness import gaps
 from ..vectors import Floats, length
 from .distances import Distances
 from .library import Library
-from .repeats import gaps
 from .settings import SAMPLE_RATE
 from .transitions import Phases, local_minima
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..vectors import Flags, Floats, Indices, Planar, to_plane
+from ..vectors import Flags, Floats, Planar, to_plane
 
 Singles: TypeAlias = NDArray[np.float32]
 TILE = 192  # Samples to a side. The tile's products then stay in the processor's cache.
@@ -83,18 +83,6 @@ class Distances:
         reach = 2 * self._radius
         products = left[rows.start : rows.stop + reach] @ right[columns.start : columns.stop + reach].T
         return _diagonal_sums(products, reach + 1)
-
-
-def best_alignment(
-    places: Planar, weights: Floats, fixed: Indices, moving: Indices, radius: int
-) -> tuple[Floats, Planar]:
-    """The turns (n,) about the origin, and the shifts after them, that lay windows on the `fixed` ones."""
-    window = np.arange(-radius, radius + 1)
-    a, b = (places[middles[:, None] + window] for middles in (fixed, moving))
-    a_middle, b_middle = ((it @ weights).mean(axis=1) for it in (a, b))
-    overlap = (a - a_middle[:, None, None]) * np.conj(b - b_middle[:, None, None])
-    turns = np.angle((overlap @ weights).sum(axis=1))
-    return turns, a_middle - np.exp(1j * turns) * b_middle
 
 
 def _diagonal_sums(matrix: Singles, width: int) -> Singles:

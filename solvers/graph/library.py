@@ -12,9 +12,10 @@ from ..errors import GraphError, RigError
 from ..feet import DetectSettings, Floor, Settings
 from ..feet.belt import over_ground
 from ..feet.detect import detect_in_shot
+from ..feet.fitting import fit_soles
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
-from ..feet.soles import FEWEST_FRAMES, Feet, Sole, fit_soles, perch, track_feet
+from ..feet.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
 from ..glitches import without_glitches
 from ..kinematics import Pose, forward_kinematics, solved_together
 from ..mirroring import MOSTLY, Symmetry, find_symmetry, mean_pose, mirrored
@@ -69,7 +70,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
             for shot, motion in zip(batch, thinned, strict=True)
         ]
         soles = fit_soles(solved_together(motions), rig.legs)
-        soles = [replace(sole, thickness=perch(sole, soles)) for sole in soles]
+        soles = [replace(sole, thickness=paw_rise(sole, soles)) for sole in soles]
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
             strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)

@@ -14,6 +14,7 @@ from ..feet.slide import Plant
 from ..feet.soles import HUMAN_LEG
 from ..glitches import without_glitches
 from ..kinematics import forward_kinematics
+from ..likeness import gaps
 from ..motion import Motion
 from ..progress import finish
 from ..vectors import LEVEL, Flags, Indices, from_plane
@@ -22,7 +23,7 @@ from .cycles import best_cycle
 from .footage import as_contacts
 from .library import prepare
 from .performance import lock_feet
-from .repeats import gaps, net_turn, repeated
+from .repeats import net_turn, repeated
 from .rig import Rig
 from .settings import Looping, Metric
 from .shots import Recording

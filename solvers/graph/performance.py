@@ -7,8 +7,9 @@ import numpy as np
 from ..contacts import Contacts
 from ..errors import GraphError
 from ..feet import Cleanup, Floor, Settings, clean_feet
+from ..feet.fitting import fit_soles
 from ..feet.slide import Plant
-from ..feet.soles import fit_soles, perch
+from ..feet.soles import paw_rise
 from ..motion import Motion
 from ..vectors import UP, Floats
 from .footage import as_contacts
@@ -66,7 +67,7 @@ def perform(rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False)
     motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
     motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
     soles = fit_soles(rig.legs_of(motion[:LEAST_WORKING_RATE]), rig.legs)
-    has_soles = any(sole.thickness > perch(sole, soles) for sole in soles)
+    has_soles = any(sole.thickness > paw_rise(sole, soles) for sole in soles)
     height = floor if has_soles else level * rig.size
     cleanup = lock_feet(
         rig, motion, contacts, Settings(floor=Floor.HEIGHT, floor_height=height, keep_path=keep_path)

@@ -6,10 +6,10 @@ import numpy as np
 
 from .. import rotations, seams, signals
 from ..errors import GraphError
-from ..feet.carrying import pelvis_of
-from ..feet.replant import Move, moved_goal
-from ..feet.root import lower_pelvis
-from ..feet.soles import Foot, fit_soles, track_feet
+from ..feet.fitting import fit_soles
+from ..feet.placing.replant import Move, moved_goal
+from ..feet.root import lower_pelvis, pelvis_of
+from ..feet.soles import Foot, track_feet
 from ..kinematics import decompose, forward_kinematics
 from ..limb_ik import Goal, reach
 from ..motion import Motion

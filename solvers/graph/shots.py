@@ -9,15 +9,15 @@ from ..contacts import Contacts
 from ..feet.detect import up_direction
 from ..feet.soles import FEWEST_FRAMES
 from ..kinematics import forward_kinematics
+from ..likeness import SHORTEST_CYCLE, period_of
 from ..limb import limb_length
 from ..motion import Motion
 from ..progress import Steps
 from ..timing import apparent_rate, estimate_rates, shots
 from .cloud import Cloud
-from .repeats import period_of
 
 ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
-SHORTEST_CYCLE, LONGEST_CYCLE = 8, 600  # Frames. A longer one has room to lead into itself as it is.
+LONGEST_CYCLE = 600  # Frames. A longer one has room to lead into itself as it is.
 
 
 @dataclass(frozen=True, eq=False)

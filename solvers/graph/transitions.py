@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from ..likeness import best_alignment
 from ..progress import Steps
 from ..vectors import Flags, Floats, Indices, Planar, to_plane
-from .distances import Distances, Tile, best_alignment
+from .distances import Distances, Tile
 from .footage import Footage
 from .library import Library
 from .settings import SAMPLE_RATE

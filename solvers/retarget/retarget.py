@@ -8,7 +8,8 @@ from ..contacts import Contacts
 from ..feet import Cleanup, Floor, Settings, clean_feet, detect_contacts
 from ..feet.cycles import find_cycle
 from ..feet.detect import up_direction
-from ..feet.soles import fit_soles, track_feet
+from ..feet.fitting import fit_soles
+from ..feet.soles import track_feet
 from ..kinematics import moved
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, inverse

@@ -9,12 +9,13 @@ from scipy.spatial.transform import Rotation
 
 from support import creatures, figures, measures
 from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
-from surefoot.solvers.feet.carrying import gentlest_cover
 from surefoot.solvers.feet.cases import Case
-from surefoot.solvers.feet.soles import fit_soles, track_feet
-from surefoot.solvers.feet.stepping import places_in, step_on
-from surefoot.solvers.feet.terrain import land
-from surefoot.solvers.feet.trail import find_trail
+from surefoot.solvers.feet.fitting import fit_soles
+from surefoot.solvers.feet.placing.carrying import gentlest_cover
+from surefoot.solvers.feet.placing.stepping import places_in, step_on
+from surefoot.solvers.feet.placing.terrain import land
+from surefoot.solvers.feet.placing.trail import find_trail
+from surefoot.solvers.feet.soles import track_feet
 from surefoot.solvers.limb import Limb
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 

@@ -7,9 +7,10 @@ from scipy import ndimage, optimize
 from support import libraries
 from surefoot.solvers.graph import transitions as finding
 from surefoot.solvers.graph.cloud import choose_cloud
-from surefoot.solvers.graph.distances import TILE, Distances, best_alignment
+from surefoot.solvers.graph.distances import TILE, Distances
 from surefoot.solvers.graph.settings import Metric
 from surefoot.solvers.graph.shots import Recording
+from surefoot.solvers.likeness import best_alignment
 
 
 def clouds(seed, samples, points=6):

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import rotations, signals
-from ..contacts import Contacts
-from ..kinematics import forward_kinematics, moved, posed
-from ..limb import Limb
-from ..limb_ik import Goal, easy_reach
-from ..motion import Motion
-from ..vectors import (
+from ... import rotations, signals
+from ...contacts import Contacts
+from ...kinematics import forward_kinematics, moved, posed
+from ...limb_ik import Goal, easy_reach
+from ...motion import Motion
+from ...vectors import (
     LEVEL,
     UP,
     Flags,
@@ -27,8 +26,8 @@ from ..vectors import (
     transform,
     unit,
 )
-from .root import find_root
-from .soles import Feet, Foot
+from ..root import pelvis_of
+from ..soles import Feet, Foot
 
 BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
 SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
@@ -91,13 +90,6 @@ def gentlest_cover(needed: Floats, width: float, pinned: Flags) -> Floats:
         weights = np.where(pinned, 1e8 * (1 + width**4), 1 + pull * (cover < needed))
         cover = signals.fit_curve(needed * (1 - 1 / weights), weights, tension=width, stiffness=width)
     return np.asarray(np.maximum(cover, needed) * ~pinned)
-
-
-def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
-    """The bone that raises and lowers the body."""
-    pelvis = find_root(motion, legs, correct_path=True).pelvis
-    assert pelvis is not None
-    return pelvis
 
 
 def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: Goal) -> Floats:

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import rotations, signals
-from ..contacts import Contacts
-from ..kinematics import excerpt
-from ..motion import Motion
-from ..timing import shots
-from ..vectors import UP, Floats, cross, join, length
-from .belt import over_ground
-from .cases import Case, clean_case, suited
+from ... import rotations, signals
+from ...contacts import Contacts
+from ...kinematics import excerpt
+from ...motion import Motion
+from ...timing import shots
+from ...vectors import UP, Floats, cross, join, length
+from ..belt import over_ground
+from ..cases import Case, clean_case, suited
+from ..settings import Floor, Settings
+from ..slide import judge_plants
+from ..soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
 from .outline import BEHIND_HEEL, sole_outline
 from .replant import pointing, resting_frame
-from .settings import Floor, Settings
-from .slide import judge_plants
-from .soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
 SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.

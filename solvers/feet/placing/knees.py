@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from .. import rotations, signals
-from ..kinematics import forward_kinematics, posed
-from ..limb import Limb
-from ..limb_ik import Goal
-from ..motion import Motion
-from ..vectors import Floats, compose, cross, dot, inverse, unit
+from ... import rotations, signals
+from ...kinematics import forward_kinematics, posed
+from ...limb import Limb
+from ...limb_ik import Goal
+from ...motion import Motion
+from ...vectors import Floats, compose, cross, dot, inverse, unit
 
 STEADYING_SECONDS = 0.02
 NEARLY_STRAIGHT = 0.1  # Thigh lengths from the line. Swivelling moves a knee this close to it too little.

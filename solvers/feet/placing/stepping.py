@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import rotations
-from ..kinematics import excerpt, rotation_of
-from ..motion import Motion, concatenate
-from ..vectors import Floats, inverse, length
-from .clean import HOPELESS_MISS, Cleanup
+from ... import rotations
+from ...kinematics import excerpt, rotation_of
+from ...motion import Motion, concatenate
+from ...vectors import Floats, inverse, length
+from ..clean import HOPELESS_MISS, Cleanup
+from ..lock import Supports, with_spots_held
+from ..slide import VISIBLE_SLIDE, judge_plants
+from ..soles import track_feet
 from .replant import Move, moved_goals, replant
-from .slide import VISIBLE_SLIDE, judge_plants
-from .soles import track_feet
 from .trail import Shot, Step, Trail
 
 UNMOVED = 2e-4  # Leg lengths, or radians. An object's place is only float32.
@@ -89,6 +90,7 @@ def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Cleanup, dict
         ]
         goals = moved_goals(shot.feet, shot.contacts, moves)
         motion, short = replant(shot.motion, trail.case.soles, goals, shot.contacts)
+        motion = with_spots_held(motion, Supports(trail.case.soles, trail.case.spots, shot.contacts))
         after = track_feet(motion, trail.case.soles)
         plants += [it.later(shot.frames.start) for it in judge_plants(shot.feet, after, shot.contacts, short)]
         misses |= {it: float(length(short[it.foot][it.stance]).max() * after.to_human) for it in shot.steps}

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import signals
-from ..contacts import Contacts
-from ..vectors import LEVEL, UP, Floats, dot, inverse, length, nearest_axis, unit
-from .floor import SMALLEST_STAIR, sole_height
+from ... import signals
+from ...contacts import Contacts
+from ...vectors import LEVEL, UP, Floats, dot, inverse, length, nearest_axis, unit
+from ..floor import SMALLEST_STAIR, sole_height
+from ..soles import Feet, Foot
 from .replant import resting_frame
-from .soles import Feet, Foot
 
 NEIGHBOURS = 2  # Plants on each side that show which way the ground rises.
 SHORTEST_BASE = 0.3  # Leg lengths. Plants that are closer together than this show little of a slope.

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
-from ..limb_ik import Goal
-from ..vectors import LEVEL, UP, Flags, Floats, scaled, unit
+from ... import signals
+from ...limb_ik import Goal
+from ...vectors import LEVEL, UP, Flags, Floats, scaled, unit
+from ..goals import SWING_ALLOWANCE
+from ..settings import Ground
+from ..soles import Feet, Foot
 from .carrying import gentlest_cover
-from .goals import SWING_ALLOWANCE
 from .replant import at_goal, pointing
-from .settings import Ground
-from .soles import Feet, Foot
 
 # Lengths are in leg lengths.
 BEHIND_HEEL, PAST_TIP = 0.05, 0.02

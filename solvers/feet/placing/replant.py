@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import rotations, signals
-from ..contacts import Contacts
-from ..limb_ik import Goal, reach
-from ..motion import Motion
-from ..vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
+from ... import rotations, signals
+from ...contacts import Contacts
+from ...limb_ik import Goal, reach
+from ...motion import Motion
+from ...vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
+from ..soles import BALL, HEEL, Feet, Foot, Sole, slip, track_feet
 from .carrying import carried, within_reach
 from .knees import with_knees_steadied, with_knees_turned
-from .soles import BALL, HEEL, Feet, Foot, Sole, slip, track_feet
 
 ARM_ROOM = 0.1  # Leg lengths past its plant over which a swinging foot stops feeling that plant's turn.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..vectors import LEVEL, UP, Floats, cross, length, unit
-from .settings import Ground
+from ...vectors import LEVEL, UP, Floats, cross, length, unit
+from ..settings import Ground
 
 # Lengths are in leg lengths.
 HALF_WIDTH, MARGIN, SHORTEST_SOLE = 0.04, 0.015, 0.03

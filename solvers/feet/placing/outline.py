@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..vectors import UP, Floats, cross
+from ...vectors import UP, Floats, cross
 
 # Half of a sole: how far along from heel to tip, and how far out, in foot lengths.
 HALF_SOLE = np.array(
