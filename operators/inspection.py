@@ -81,7 +81,7 @@ def _read(obj: Object) -> Inspection:
         rate=clip.motion.rate if clip.rate_is_known else None,
         played_rate=clip.played_rate,
         frames=clip.frames,
-        footprints=find_footprints(clip.motion, case.soles, contacts) if contacts else [],
+        footprints=find_footprints(case.motion, case.soles, contacts) if contacts else [],
     )
 
 

@@ -16,15 +16,16 @@ from .curves import Curves, assigned_action, key_range
 from .cycles import cycle_of_bones
 from .frames import MOST_SAMPLES, sample_frames
 from .influences import is_driven, is_held
-from .reading import read_placement
+from .reading import read_carrying, read_placement
 
 PROBES = 13  # Frames at which the object is looked at, to see whether it moves.
+STILL = 1e-4  # Of a matrix's largest number: more than float32 is off by.
 
 
 def carried_frames(obj: Object) -> Floats | None:
     """The frames over which the armature is carried, or None if it is not.
 
-    A cycle that repeats gets as many whole repeats as cover the scene's range and the carrier's keys.
+    A cycle that repeats goes on to the end of the scene's range and of the carrier's keys.
     """
     curves = Curves(obj)
     if not (is_held(obj) or obj.parent or any(map(moves_object, curves))):
@@ -34,10 +35,11 @@ def carried_frames(obj: Object) -> Floats | None:
     if not (outlasts or is_driven(obj) or _has_moving_parent(obj)):
         return None
     frames = _repeated(frames, *cycle, max(_last_frames(obj))) if cycle else frames
-    placement = read_placement(obj, frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)])
+    probes = frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)]
+    carrying = (read_placement if outlasts else read_carrying)(obj, probes)
     # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
-    is_carrier = cycle or is_held(obj) or keeps_level(placement[:, :3, :3])
-    return frames if is_carrier and np.ptp(placement, axis=0).any() else None
+    is_carrier = cycle or is_held(obj) or keeps_level(carrying[:, :3, :3])
+    return frames if is_carrier and np.ptp(carrying, axis=0).max() > STILL * np.abs(carrying).max() else None
 
 
 def _has_moving_parent(obj: Object) -> bool:
@@ -69,4 +71,5 @@ def _repeated(frames: Floats, start: float, end: float, until: float) -> Floats:
         )
     repeats = np.arange(math.floor(first + 1e-3), math.ceil(last - 1e-3))
     every = np.append(np.add.outer(period * repeats, one), end + period * repeats[-1])
-    return every.astype(np.float32).astype(float)
+    every = every[every < max(until, end) + frames[1] - frames[0] - 0.01]
+    return np.asarray(every.astype(np.float32), float)

@@ -4,6 +4,7 @@ from bpy.types import Object
 
 from ..solvers.contacts import Contacts
 from ..solvers.feet.cases import Case, recognise
+from ..solvers.root_motion.travel import Travel
 from ..solvers.spots import Spot
 from ..solvers.vectors import Floats
 from .carriers import carried_frames
@@ -11,14 +12,27 @@ from .clip import Clip, read_clip, read_limbs
 from .contact_curves import is_contact_curve, write_contacts
 from .curves import Curves
 from .cycles import cycle_of_bones, make_repeat
+from .root_motion.placing import read_placing
+from .root_motion.travel_curves import is_travel_curve, read_travel
 from .skins import read_skin
 from .spots import read_spots
 
 
-def read_case(obj: Object, stated_rate: float, to_rekey: bool = False) -> tuple[Clip, Case]:
+def read_case(
+    obj: Object, stated_rate: float, to_rekey: bool = False, as_shown: bool = False
+) -> tuple[Clip, Case]:
+    """Unless it is wanted `as_shown`, the travel that In Place took out is allowed for."""
     frames = carried_frames(obj)
     clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True)
-    return clip, recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), frames is not None)
+    taken = None if as_shown or frames is not None else _taken_travel(obj, clip)
+    return clip, recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), frames is not None, taken)
+
+
+def _taken_travel(obj: Object, clip: Clip) -> Travel | None:
+    if not any(map(is_travel_curve, Curves(obj))):
+        return None
+    found = read_travel(obj, clip.frames, read_placing(obj, clip.motion.placement, clip.frames).space)
+    return found[1] if found else None
 
 
 def spots_of(obj: Object) -> list[Spot]:

@@ -1,7 +1,7 @@
 """All that a job on the legs reads: the frames, the legs, their motion and its true rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bpy.types import FCurve, Object
@@ -123,7 +123,9 @@ def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> l
     """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed."""
     if clip.controls:
         body, mechanism = clip.controls
-        return write_limbs(obj, mechanism, body.including(motion), clip.frames, span)
+        return write_limbs(
+            obj, mechanism, replace(body.including(motion), placement=body.placement), clip.frames, span
+        )
     if clip.curves:
         return rekey_motion(obj, clip.curves, clip.frames, clip.motion, motion).written
     return write_motion(obj, motion, clip.frames, read_as=clip.motion)

@@ -49,5 +49,14 @@ def make_repeat(curve: FCurve, goes_on: bool) -> None:
         cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
 
 
+def stop_repeating(curve: FCurve) -> None:
+    if cycles := _cycles(curve):
+        curve.modifiers.remove(cycles)
+
+
+def is_repeating(curve: FCurve | None) -> bool:
+    return curve is not None and _cycles(curve) is not None
+
+
 def _cycles(curve: FCurve) -> Any:
     return next((it for it in curve.modifiers if it.type == "CYCLES" and not it.mute), None)

@@ -1,22 +1,24 @@
 """A result as an NLA layer: its source plays in one strip, and another adds the difference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, FCurve, Object
 
 from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats, join
 from . import results
 from .channels import is_transform, moves_object
+from .contact_curves import read_contacts, write_contacts
 from .context import current_scene, temporarily
 from .curves import HAS_SLOTS, Curves, assign, assigned_action, key_range, set_keys, slot_of
-from .cycles import cycle_of_bones, make_repeat
+from .cycles import cycle_of_bones, is_repeating, make_repeat
 from .digests import action_digest, differing_curves
+from .frames import sample_frames
 from .influences import uses_nla
 from .stored import record_of
 from .writing import NO_ROTATION
@@ -27,12 +29,17 @@ AT_REST = {"location": (0, 0, 0), "scale": (1, 1, 1), **NO_ROTATION}
 
 @dataclass(frozen=True)
 class Layer:
-    """Two NLA tracks, and the strip of the upper one. `result` is what the two add up to."""
+    """Two NLA tracks and their strips. `result` is what the two added up to when they were made."""
 
     base: Any
     top: Any
+    base_strip: Any
     strip: Any
     result: Action
+
+    @property
+    def has_new_base(self) -> bool:
+        return bool(record_of(self.strip.action).base_digest != action_digest(self.base_strip.action))
 
 
 def find_layer(obj: Object) -> Layer | None:
@@ -40,33 +47,31 @@ def find_layer(obj: Object) -> Layer | None:
     animation = obj.animation_data
     if animation is None or animation.action:
         return None
-    strips: list[Any] = [
-        (track, strip) for track in animation.nla_tracks for strip in track.strips if strip.action
-    ]
+    strips: list[Any] = [(track, it) for track in animation.nla_tracks for it in track.strips if it.action]
     for top, strip in reversed(strips):
         record = record_of(strip.action)
-        source = record_of(record.source).source if record.job == JOB and record.source else None
-        if base := next(
-            (track for track, it in reversed(strips) if it.action == source and not track.mute), None
-        ):
-            return Layer(base, top, strip, record.source)
+        for base, below in reversed(strips) if record.job == JOB and record.source else ():
+            if below.action == record.clip and not base.mute:
+                return Layer(base, top, below, strip, record.source)
     return None
 
 
 @contextmanager
 def opened(obj: Object, layer: Layer | None) -> Iterator[None]:
-    """Assigns a layer's result for a while or, if that is out of date, its source."""
+    """Assigns, for a job to work on, a layer's result; or its source or its sum, if that has been edited."""
     if layer is None:
         yield
         return
     with temporarily(layer.base, mute=True), temporarily(layer.top, mute=True):
-        results.show_result(obj, layer.result)
-        if not results.unedited_result(obj, record_of(layer.result).job):
-            assign(obj, record_of(layer.result).source)
+        merged = _merged(obj, layer) if results.is_edited(layer.strip.action) else None
+        if not merged:
+            assign(obj, layer.base_strip.action if layer.has_new_base else layer.result)
         try:
             yield
         except BaseException:
             _unassign(obj)
+            if merged:
+                bpy.data.actions.remove(merged)
             raise
 
 
@@ -80,36 +85,27 @@ def check_source(obj: Object) -> None:
 
 
 def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
-    """Turns the assigned result into a layer. One that replaces an `old` layer keeps its influence."""
-    result, slot = results.assigned(obj), slot_of(obj.animation_data)
-    source, goes_on = record_of(result).source, cycle_of_bones(Curves(obj)) is not None
-    paths = {curve.data_path for curve in differing_curves(result, source) if is_transform(curve)}
-    differences = {
-        path: _difference(path, Curves(obj, source), Curves(obj), frames) for path in sorted(paths)
-    }
+    """Turns the assigned result into a layer. It keeps the influence and timing of an `old` one."""
+    result, slot, cleaned = results.assigned(obj), slot_of(obj.animation_data), Curves(obj)
+    source = old.base_strip.action if old else record_of(result).source
+    beneath, paths = Curves(obj, source), _paths(differing_curves(result, source))
+    differences = {path: _values(cleaned, path, frames) - _values(beneath, path, frames) for path in paths}
+    # A strip ends where its action's keys do, which a cycle does not.
+    ends = [frames[0], frames[-1], *key_range(source)]
+    ends += [current_scene().frame_start, current_scene().frame_end] if cycle_of_bones(cleaned) else []
+
     results.show_source(obj, result)  # This also puts back the channels that only the result keys.
     action = results.assign_new_action(obj, f"{result.name} layer", JOB, 0)
-    curves = Curves(obj)
-    for path, values in differences.items():
-        for index, column in enumerate(values.T):
-            curve = curves.new(path, index, getattr(obj.path_resolve(path.rpartition(".")[0]), "name", ""))
-            set_keys(curve, frames, column)
-            if goes_on:
-                make_repeat(curve, goes_on=path.endswith("location"))
-    record_of(action).source, record_of(action).pose_digest = result, action_digest(action)
-    own_slot, scene = slot_of(obj.animation_data), current_scene()
+    _key(obj, differences, frames, like=cleaned)
+    record, own_slot = record_of(action), slot_of(obj.animation_data)
+    record.source, record.clip = result, source
+    record.pose_digest, record.base_digest = action_digest(action), action_digest(source)
     _unassign(obj)
-
-    # A strip ends where its action's keys do, which a cycle does not.
-    ends = [
-        frames[0],
-        frames[-1],
-        *key_range(source),
-        *((scene.frame_start, scene.frame_end) if goes_on else ()),
-    ]
     if old:
         earlier = old.strip.action
-        _play(old.strip, action, own_slot, ends)
+        _play(old.strip, action, own_slot)
+        for strip in (old.base_strip, old.strip):
+            strip.action_frame_end = max(strip.action_frame_end, *ends)
         _discard(earlier, action)
         results.supersede(old.result, result)
         return
@@ -122,13 +118,15 @@ def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
 
 
 def remove_layer(obj: Object, layer: Layer) -> None:
-    """Its tracks go, unless the user has put more on them."""
-    action, tracks = layer.strip.action, obj.animation_data.nla_tracks if obj.animation_data else None
-    assert tracks is not None
+    """Its tracks go, unless the user has put more on them. With no action assigned, its sum takes over."""
+    action, animation = layer.strip.action, obj.animation_data
+    assert animation is not None
+    if assigned_action(obj) is None and (layer.has_new_base or results.is_edited(action)):
+        _merged(obj, layer)
     layer.top.strips.remove(layer.strip)
     for track, own in ((layer.top, 0), (layer.base, 1)):
         if len(track.strips) == own:
-            tracks.remove(track)
+            animation.nla_tracks.remove(track)
     _discard(action)
     if (playing := assigned_action(obj)) is None:
         results.show_result(obj, layer.result)
@@ -136,18 +134,54 @@ def remove_layer(obj: Object, layer: Layer) -> None:
         results.supersede(layer.result, playing)
 
 
-def _difference(path: str, source: Curves, result: Curves, frames: Floats) -> Floats:
-    """(frames, components). The NLA takes a channel that the source does not key to be at rest."""
+def _merged(obj: Object, layer: Layer) -> Action:
+    """Assigns a new action that plays as the two strips do now, at full influence."""
+    assign(obj, layer.base_strip.action)
+    beneath, added = Curves(obj), Curves(obj, layer.strip.action, slot_of(layer.strip))
+    frames = sample_frames(added if _paths(added) else beneath)
+    sums = {path: _values(beneath, path, frames) + _values(added, path, frames, 0) for path in _paths(added)}
+    contacts = read_contacts(obj, layer.result, frames)
+    rate = record_of(layer.result).capture_rate
+    action = results.assign_new_action(obj, f"{layer.result.name} edited", "", rate, like=beneath.action)
+    _key(obj, sums, frames, like=added)
+    if contacts:
+        write_contacts(obj, contacts, frames)
+    return action
 
-    def values(curves: Curves) -> Floats:
-        playing = [
-            (curves.playing(path, index), it) for index, it in enumerate(AT_REST[path.rpartition(".")[2]])
-        ]
-        return join(
-            [curves.values_at(it, frames) if it else np.full(len(frames), rest) for it, rest in playing]
+
+def _paths(curves: Iterable[FCurve]) -> list[str]:
+    return sorted(
+        {it.data_path for it in curves if is_transform(it) and it.data_path.rpartition(".")[2] in AT_REST}
+    )
+
+
+def _values(curves: Curves, path: str, frames: Floats, unkeyed: float | None = None) -> Floats:
+    """(frames, components). The NLA takes a channel that has no keys to be at rest."""
+    columns = []
+    for index, rest in enumerate(AT_REST[path.rpartition(".")[2]]):
+        curve = curves.playing(path, index)
+        columns.append(
+            curves.values_at(curve, frames)
+            if curve
+            else np.full(len(frames), rest if unkeyed is None else unkeyed)
         )
+    return join(columns)
 
-    return values(result) - values(source)
+
+def _key(obj: Object, channels: Mapping[str, Floats], frames: Floats, like: Curves) -> None:
+    """Keys these in the assigned action. Each repeats if it does in the curves that it is `like`."""
+    curves = Curves(obj)
+    for path, values in channels.items():
+        owner = path.rpartition(".")[0]
+        for index, column in enumerate(values.T):
+            curve = curves.new(
+                path,
+                index,
+                bpy.utils.unescape_identifier(owner[len('pose.bones["') : -2]) or "Object Transforms",
+            )
+            set_keys(curve, frames, column)
+            if is_repeating(like.playing(path, index)):
+                make_repeat(curve, goes_on=path.endswith("location"))
 
 
 def _add_strip(obj: Object, action: Action, slot: str, ends: list[float]) -> Any:
@@ -156,17 +190,16 @@ def _add_strip(obj: Object, action: Action, slot: str, ends: list[float]) -> Any
     track = obj.animation_data.nla_tracks.new()
     track.name = action.name
     strip = track.strips.new(action.name, int(min(ends)), action)
-    _play(strip, action, slot, ends)
+    _play(strip, action, slot)
+    strip.action_frame_start, strip.action_frame_end = min(ends), max(ends)
+    strip.frame_start_ui = min(ends)
     return strip
 
 
-def _play(strip: Any, action: Action, slot: str, ends: list[float]) -> None:
-    """Each frame of the action on the same frame of the scene."""
-    strip.action, strip.use_sync_length = action, False
+def _play(strip: Any, action: Action, slot: str) -> None:
+    strip.use_sync_length, strip.action = False, action
     if HAS_SLOTS and slot:
         strip.action_slot = action.slots[slot]
-    strip.action_frame_start, strip.action_frame_end = min(ends), max(ends)
-    strip.frame_start_ui = min(ends)
 
 
 def _discard(action: Action, successor: Action | None = None) -> None:

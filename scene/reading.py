@@ -102,6 +102,12 @@ def read_placement(obj: Object, frames: Floats) -> Floats:
     )
 
 
+def read_carrying(obj: Object, frames: Floats) -> Floats:
+    """(frames, 4, 4): what parents and constraints add to an object's own channels."""
+    own = _read_transform(obj, Curves(obj) if assigned_action(obj) else None, frames)
+    return np.asarray(read_placement(obj, frames) @ np.linalg.pinv(own))
+
+
 def _read_transform(obj: Owner, curves: Curves | None, frames: Floats) -> Floats:
     """(frames, 4, 4): what an object's own channels add up to."""
     turn = read_rotations(obj, curves, frames)

@@ -112,6 +112,8 @@ class ActionRecord(PropertyGroup):
     source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.
     clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.
     target: StringProperty()
+    ground: StringProperty()  # Of a cleaned one: an object's name.
+    base_digest: StringProperty()  # Of a layer: that of the `clip` beneath it.
     summary: StringProperty()
     pose_digest: StringProperty()
     contacts_digest: StringProperty()  # Empty once they have been edited.

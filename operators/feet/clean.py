@@ -11,7 +11,7 @@ from ...scene.clip import Clip, write_clip
 from ...scene.contact_curves import read_contacts
 from ...scene.context import current_scene
 from ...scene.curves import Curves, assigned_action, nla_strips
-from ...scene.cycles import cycle_of_bones, make_repeat
+from ...scene.cycles import cycle_of_bones, make_repeat, stop_repeating
 from ...scene.digests import differing_curves
 from ...scene.ground import ground_named
 from ...scene.legs import keep_legs
@@ -107,6 +107,8 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
         previous = self.previous_result(obj, JOB)
         clip, case, contacts = read_input(obj, previous)
+        if previous and not self.is_set("ground") and record_of(previous).ground in current_scene().objects:
+            self.ground = record_of(previous).ground
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = feet.Settings(
             self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span, ground=ground
@@ -118,6 +120,9 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
+                for curve in draft.rekeyed if case.is_carried else ():
+                    stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
+                draft.record.ground = self.ground
                 write_repeating_contacts(obj, contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, report[1])
             keep_legs(obj, clip.legs)
@@ -132,7 +137,7 @@ class SUREFOOT_OT_add_travel(ArmatureOperator):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, TRAVEL_JOB)
-        clip, case, contacts = read_input(obj, previous)
+        clip, case, contacts = read_input(obj, previous, as_shown=True)
         cleanup = cases.clean_case(
             case, contacts, cases.suited(case, contacts, feet.Settings(add_travel=True))
         )
@@ -151,10 +156,12 @@ class SUREFOOT_OT_add_travel(ArmatureOperator):
         self.report(level, summary)
 
 
-def read_input(obj: Object, previous: Action | None) -> tuple[Clip, cases.Case, Contacts]:
+def read_input(
+    obj: Object, previous: Action | None, as_shown: bool = False
+) -> tuple[Clip, cases.Case, Contacts]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
-        clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, to_rekey=True)
+        clip, case = read_case(obj, record_of(results.action_in_hand(obj)).capture_rate, True, as_shown)
         source = results.assigned(obj)
     with_contacts = previous if previous and results.has_own_contacts(previous) else source
     return clip, case, cases.find_contacts(case, read_contacts(obj, with_contacts, clip.frames))

@@ -63,6 +63,7 @@ def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> 
         {
             f"{len(clip.legs)} legs": len(clip.legs) > 2,
             f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
+            "the clip is in place, and its feet suit the travel that was taken out": case.has_its_travel,
             "it is a cycle, and still loops": settings.period is not None,
             f"it is carried along, over frames {clip.frames[0]:g} to {clip.frames[-1]:g}": case.is_carried,
             f"soles taken from the skin{height}": case.has_skin,

@@ -7,11 +7,13 @@ import numpy as np
 
 from .. import rotations
 from ..contacts import Contacts
-from ..limb import Limb
+from ..kinematics import forward_kinematics
+from ..limb import Limb, limb_length
 from ..motion import Motion
+from ..root_motion.travel import Travel
 from ..spots import Spot
 from ..vectors import UP, inverse, length, nearest_axis
-from .belt import belt_velocity
+from .belt import MOST_WANDER, SLOWEST_BELT, belt_velocity
 from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
 from .detect import detect_contacts
@@ -32,7 +34,8 @@ class Case:
     """A clip and what it was recognised as.
 
     One that is carried along by a parent or a constraint walks in place in its `own` view, which
-    for any other is the `motion` itself. A `cycle` runs on into its own start.
+    for any other is the `motion` itself. A `cycle` runs on into its own start. One that In Place
+    has taken an uneven way out of `has_its_travel` back in its `motion`.
     """
 
     motion: Motion
@@ -40,6 +43,7 @@ class Case:
     soles: Sequence[Sole]
     spots: Sequence[Spot]
     cycle: Cycle | None
+    has_its_travel: bool = False
 
     @property
     def legs(self) -> list[Limb]:
@@ -55,12 +59,22 @@ class Case:
 
 
 def recognise(
-    motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot], skin: Skin, has_carrier: bool
+    motion: Motion,
+    legs: Sequence[Limb],
+    spots: Sequence[Spot],
+    skin: Skin,
+    has_carrier: bool,
+    taken: Travel | None = None,
 ) -> Case:
-    """With `has_carrier`, the placement is not the clip's own."""
+    """With `has_carrier`, the placement is not the clip's own. `taken` is what In Place took out."""
+    if has_its_travel := not has_carrier and taken is not None and not _is_even(taken, motion, legs):
+        assert taken is not None
+        motion = taken.of(motion)
     own = _without_carrier(motion, legs) if has_carrier else motion
     soles = with_treads(own, fit_soles(own, legs), skin)
-    return Case(motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None)
+    return Case(
+        motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None, has_its_travel
+    )
 
 
 def find_contacts(
@@ -113,7 +127,7 @@ def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> floa
 
 def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
     """With the armature left where it starts, if it then walks in place. Else the motion itself."""
-    size = track_feet(motion, fit_soles(motion, legs)).leg_length
+    size = limb_length(motion.skeleton, forward_kinematics(motion), legs)
     if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < LEAST_CARRY * size:
         return motion
     start = motion.placement[0].copy()
@@ -123,6 +137,20 @@ def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
     own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
     feet = track_feet(own, fit_soles(own, legs))
     return own if belt_velocity(feet, fit_drift(feet, likely_support(feet), 0.2)).any() else motion
+
+
+def _is_even(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether one even belt would do for it, as a game needs."""
+    pose = forward_kinematics(motion)
+    hip = pose.heads[:, motion.skeleton.index(legs[0].upper)]
+    way = taken.path_of(hip) - hip
+    size, straight = limb_length(motion.skeleton, pose, legs), np.linspace(way[0], way[-1], len(way))
+    is_level = np.ptp(way[:, 2]) < LEAST_CLIMB * size
+    return bool(
+        is_level
+        and length(np.ptp(way - straight, axis=0)) < MOST_WANDER * size
+        and length(way[-1] - way[0]) > SLOWEST_BELT * size * motion.seconds[-1]
+    )
 
 
 def _climbs(motion: Motion, size: float) -> bool:

@@ -11,7 +11,7 @@ from ..likeness import SHORTEST_CYCLE, period_of
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..seams import ends_meet
-from ..vectors import Floats, Indices, dot
+from ..vectors import Floats, Indices, dot, length
 from .clean import Cleanup
 
 SETTLING_SECONDS = 1.5
@@ -39,10 +39,12 @@ class Cycle:
         def going_on(values: Floats) -> Floats:
             step = (values[1] - values[0] + values[-1] - values[-2]) / 2
             travel = values[-1] - values[0] + step * (self.period + 1 - self.length)
+            # What ends within a step or two of its start goes nowhere, and must not creep.
+            travel = travel * (length(travel) > 2 * length(np.diff(values, axis=0)).max(axis=0))[:, None]
             return np.asarray((values.T.take(phases, axis=-1) + travel.T[..., None] * counts).T)
 
         placement = np.asfortranarray(motion.placement[phases])
-        placement[:, :3, 3:] = going_on(motion.placement[:, :3, 3:])
+        placement[:, None, :3, 3] = going_on(motion.placement[:, None, :3, 3])
         turns, scales = (it.T.take(phases, axis=-1).T for it in (motion.rotations, motion.scales))
         return Motion(motion.skeleton, motion.rate, going_on(motion.locations), turns, scales, placement)
 

@@ -59,7 +59,10 @@ def ankle_goal(
 
 def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> Goal:
     """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
-    rise = signals.bridge(feet.smooth(depth), planted, blend_width(feet.rate, is_paw))
+    steady = depth.copy()
+    for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
+        steady[stance] = feet.smooth(depth[stance])
+    rise = signals.bridge(steady, planted, blend_width(feet.rate, is_paw))
     return Goal(
         goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes, goal.held
     )

@@ -18,7 +18,7 @@ from .holds import lean, spot_goals
 from .props import find_prop, kneel, seat
 from .settings import Floor, Settings
 from .soles import Sole, track_feet
-from .strides import at_carriers_pace
+from .strides import LONG_STRIDES_DROP, at_carriers_pace
 from .toes import lift_toes
 from .treads import lowest_of_skin
 
@@ -52,6 +52,7 @@ def lock(
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet = track_feet(motion, soles)
+    most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MOST_DROP
     striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
     goals = {
         foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
@@ -61,7 +62,7 @@ def lock(
         farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
         goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
 
-    locked, misses = _take_to(motion, goals, supports, bones.pelvis)
+    locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
     if settings.floor is Floor.NONE:
         return locked, misses
     locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
@@ -72,7 +73,7 @@ def lock(
                 goals[sole.leg] = onto_tread(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
-        locked, misses = _take_to(motion, goals, supports, bones.pelvis)
+        locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses
 
@@ -88,7 +89,11 @@ def with_spots_held(motion: Motion, supports: Supports) -> Motion:
 
 
 def _take_to(
-    motion: Motion, goals: Mapping[Limb, Goal], supports: Supports, pelvis: int | None
+    motion: Motion,
+    goals: Mapping[Limb, Goal],
+    supports: Supports,
+    pelvis: int | None,
+    most_drop: float = root.MOST_DROP,
 ) -> tuple[Motion, list[Floats]]:
     """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""
     skeleton, contacts = motion.skeleton, supports.contacts
@@ -99,7 +104,9 @@ def _take_to(
         every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
     goals = {leg: every[leg] for leg in goals}
     if pelvis is not None:
-        motion = root.lower_pelvis(lean(motion, pelvis, ends, contacts, every), pelvis, goals, contacts)
+        motion = root.lower_pelvis(
+            lean(motion, pelvis, ends, contacts, every), pelvis, goals, contacts, most_drop
+        )
         motion = seat(motion, pelvis, props)
     motion = reach(motion, every)
     heads = forward_kinematics(motion).heads

@@ -91,8 +91,10 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
     return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
 
 
-def lower_pelvis(motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts) -> Motion:
-    """Lowers the body, smoothly and no more than it must, until the planted feet are within easy reach."""
+def lower_pelvis(
+    motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts, most: float = MOST_DROP
+) -> Motion:
+    """Lowers the body smoothly until the planted feet are within easy reach, by up to `most` leg lengths."""
     pose = forward_kinematics(motion)
     drop = np.zeros(len(motion))
     for leg, goal in goals.items():
@@ -100,7 +102,7 @@ def lower_pelvis(motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contac
         aside = leg_vector * LEVEL
         highest = np.sqrt(np.maximum(easy_reach(motion, pose, leg) ** 2 - dot(aside, aside), 0))
         drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
-    most = MOST_DROP * limb_length(motion.skeleton, pose, list(goals))
+    most *= limb_length(motion.skeleton, pose, list(goals))
     return moved(
         motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
     )

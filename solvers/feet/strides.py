@@ -11,6 +11,7 @@ from .drift import fit_drift, known_support
 from .soles import Feet, Foot
 
 PACE_SECONDS = 0.15
+LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
 
 
 def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
