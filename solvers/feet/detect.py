@@ -80,7 +80,7 @@ def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Fl
     speed = length(feet.velocity(path) - drift)
     floor = ndimage.minimum_filter1d(lowest, 2 * round(FLOOR_SECONDS * feet.rate) + 1)
     # With the feet in the air a hand must be what bears the body, though a capture has it high or sliding.
-    could_bear = (speed < 2 * slow) & (path[:, 2] < floor + BEARING_HEIGHT)
+    could_bear = spot.grips & (speed < 2 * slow) & (path[:, 2] < floor + BEARING_HEIGHT)
     bears = ndimage.binary_propagation(could_bear & (path[:, 2] < lowest - ALOFT), mask=could_bear)
     planted = _tidy(bears | ((speed < slow) & (path[:, 2] < floor + SPOT_HEIGHT)), feet.rate, SHORTEST_PROP)
     if spot.is_own:

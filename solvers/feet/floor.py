@@ -105,7 +105,9 @@ def _level(stances: list[Stance], feet: Feet, floor: float | None) -> list[Stanc
 def ground_under(foot: int, stances: list[Stance], frames: int) -> Floats:
     """(frames,): the ground under one foot. In a swing it is the lower of the stances around it."""
     own = [stance for stance in stances if stance.foot == foot]
-    ground = np.full(frames, min(stance.ground for stance in stances))
+    # Before its first stance and after its last, a foot on stairs may be one more step down.
+    step = max((abs(a.ground - b.ground) for a, b in pairwise(own)), default=0)
+    ground = np.full(frames, min(stance.ground for stance in stances) - step)
     for stance, following in pairwise(own):
         ground[stance.frames.stop : following.frames.start] = min(stance.ground, following.ground)
     for stance in own:

@@ -27,10 +27,10 @@ def spot_width(motion: Motion) -> float:
     return SLOWER * blend_width(motion.rate)
 
 
-def when_held(limb: Limb, ends: Sequence[Spot], contacts: Contacts) -> Flags:
-    """(frames,): when a limb's end is held, by its sole or by one of these spots."""
+def when_held(limb: Limb, spots: Sequence[Spot], contacts: Contacts) -> Flags:
+    """(frames,): when a limb is held, by its sole or by one of these spots."""
     return np.any(
-        [contacts.of(limb.name), *(contacts.of(*it.point) for it in ends if it.limb == limb)], axis=0
+        [contacts.of(limb.name), *(contacts.of(*it.point) for it in spots if it.limb == limb)], axis=0
     )
 
 
@@ -69,6 +69,29 @@ def lean(
             shift += scaled(unit(signals.smooth(way, width)), signals.envelope(excess, width))
     most = MOST_LEAN * limb_length(skeleton, pose, list(goals))
     return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
+
+
+def going_along(
+    motion: Motion,
+    leaning: Motion,
+    pelvis: int,
+    goals: Mapping[Limb, Goal],
+    spots: Sequence[Spot],
+    contacts: Contacts,
+) -> dict[Limb, Goal]:
+    """The legs' goals once the body is `leaning`. A foot in the air goes with it, or its knee would pop."""
+    if leaning is motion:
+        return dict(goals)
+    shift = forward_kinematics(leaning).heads[:, pelvis] - forward_kinematics(motion).heads[:, pelvis]
+    return {
+        leg: replace(
+            goal,
+            position=goal.position
+            + shift
+            - signals.bridge(shift, when_held(leg, spots, contacts), blend_width(motion.rate)),
+        )
+        for leg, goal in goals.items()
+    }
 
 
 def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:

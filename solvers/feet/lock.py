@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import signals
 from ..contacts import Contacts
 from ..kinematics import forward_kinematics, moved
 from ..limb import Limb
 from ..limb_ik import Goal, easy_reach, reach
 from ..motion import Motion
 from ..spots import Spot
-from ..vectors import UP, Floats, scaled
+from ..vectors import LEVEL, UP, Floats, length, scaled
 from . import floor, root
 from .goals import ankle_goal, onto_tread, raise_heel
-from .holds import lean, spot_goals
+from .holds import going_along, lean, spot_goals
 from .props import find_prop, kneel, seat
 from .settings import Floor, Settings
+from .slide import VISIBLE_SLIDE
 from .soles import Sole, track_feet
 from .strides import LONG_STRIDES_DROP, at_carriers_pace
 from .toes import lift_toes
@@ -80,10 +82,16 @@ def lock(
 
 def with_spots_held(motion: Motion, supports: Supports) -> Motion:
     """After the plants have been put somewhere else, and the body has dragged its hands and knees along."""
-    spots = [spot for spot in supports.spots if supports.contacts.of(*spot.point).any()]
+    feet, spots = track_feet(motion, supports.soles, supports.spots), []
+    for spot, path in feet.spots.items():
+        stays = signals.spans(supports.contacts.of(*spot.point))
+        if any(
+            length(np.ptp(path[stay] * LEVEL, axis=0)) * feet.to_human > VISIBLE_SLIDE / 3 for stay in stays
+        ):
+            spots.append(spot)
     if not spots:
         return motion
-    goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in track_feet(motion, supports.soles).each}
+    goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in feet.each}
     pelvis = root.pelvis_of(motion, list(goals))
     return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
 
@@ -102,17 +110,18 @@ def _take_to(
     props = [find_prop(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends]
     for prop in (prop for prop in props if prop.limb in every):
         every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
-    goals = {leg: every[leg] for leg in goals}
     if pelvis is not None:
-        motion = root.lower_pelvis(
-            lean(motion, pelvis, ends, contacts, every), pelvis, goals, contacts, most_drop
+        leaning = lean(motion, pelvis, ends, contacts, every)
+        every |= going_along(
+            motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
         )
+        motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, most_drop)
         motion = seat(motion, pelvis, props)
     motion = reach(motion, every)
     heads = forward_kinematics(motion).heads
     for prop in props:
         motion = kneel(motion, prop, supports.soles, contacts)
-    return motion, [goal.position - heads[:, skeleton.index(leg.end)] for leg, goal in goals.items()]
+    return motion, [every[leg].position - heads[:, skeleton.index(leg.end)] for leg in goals]
 
 
 def _pinned(offsets: Floats, pins: Sequence[int]) -> Floats:

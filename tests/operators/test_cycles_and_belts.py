@@ -49,6 +49,16 @@ def test_a_cycle_that_ends_a_frame_before_its_start_loops_too():
     assert_holds(over_the_belt(np.tile(evaluated_legs(rig), (3, 1, 1, 1)), plants)[0], before, plants, RATE)
 
 
+def test_a_kick_that_comes_back_to_its_spot_still_does(data):
+    bpy.context.scene.render.fps = 30
+    rig = stage.import_file(data / "other/characters/mannequiny-0.3.0.glb")
+    assign(rig, next(it for it in bpy.data.actions if it.name.startswith("fight_kick")))
+    ops.clean_feet()
+    assert (
+        np.ptp(stage.evaluated(rig, ["pelvis"], stage.key_frames(rig)[[0, -1]])[..., 3], axis=0).max() < 0.002
+    )
+
+
 @pytest.mark.parametrize("cleaned_first", [True, False])
 def test_add_travel_walks_a_cycle_forward_from_where_it_stood(cleaned_first):
     rig, contacts = add_cycle()
@@ -89,7 +99,7 @@ def test_a_walk_that_turns_on_the_spot_stays_there_and_gets_its_bend_back():
     [
         (hard_clips.carry_by_constraint, 1, {}),
         (hard_clips.carry_by_constraint, 1, {"climb": 0.1}),
-        (hard_clips.carry_by_parent, 1.15, {}),
+        (hard_clips.carry_by_parent, 1.45, {}),
         (hard_clips.carry_by_parent, 0.6, {}),
     ],
 )
@@ -106,6 +116,7 @@ def test_a_cycle_that_is_carried_along_a_curve_is_planted_in_the_bends(carry, pa
     assert_allclose(after[:, 0, 0, :2], before[:, 0, 0, :2], atol=1e-4)
     assert np.abs(measures.plant_heights(after - before, plants[1:-1])).max() < 0.04
     assert "carried along" in summary_of(rig)
+    assert np.ptp(evaluated_legs(rig, frames[-1] + np.array([0, 1]))[:, :, 3], axis=0).max() < 0.1
 
 
 def test_a_cycle_that_the_nla_repeats_along_a_path_is_planted_too():
@@ -139,7 +150,7 @@ def test_a_carried_cycle_keeps_the_contacts_that_were_edited_in_a_later_repeat()
     bpy.context.scene.frame_end = 3 * FRAMES
     hard_clips.carry_by_parent(rig, 3 * FRAMES, BELT[1])
     ops.detect_contacts()
-    ops.release(leg="Left", frame_start=FRAMES + 20, frame_end=3 * FRAMES + 1)
+    ops.release(leg="Left", frame_start=FRAMES + 20, frame_end=3 * FRAMES)
     ops.clean_feet()
     assert [
         plant.first < FRAMES + 20 for plant in action_of(rig).surefoot.plants if plant.name == "Left"
@@ -152,6 +163,25 @@ def test_a_cycle_under_a_parent_that_stands_still_is_not_lengthened():
     rig.parent.keyframe_insert("location", frame=200)
     ops.clean_feet()
     assert stage.key_frames(rig)[-1] == FRAMES + 1
+
+
+def test_root_motion_under_a_parent_that_stands_still_is_not_carried():
+    rig, _ = stage.add_walk()
+    ops.extract_root_motion(to="OBJECT")
+    rig.parent = stage.add_empty()
+    rig.parent.keyframe_insert("location")
+    ops.clean_feet()
+    assert "root moved" in summary_of(rig)
+    assert "carried" not in summary_of(rig)
+
+
+def test_a_bend_that_in_place_took_out_stays_out_and_suits_the_feet_when_it_is_restored():
+    rig, plants = stage.add_walk(gait=Gait(seconds=3, turn=0.7))
+    ops.in_place()
+    ops.clean_feet()
+    assert np.ptp(stage.evaluated(rig, ["Hips"])[:, 0, :2, 3], axis=0).max() < 0.5
+    ops.restore_travel()
+    assert measures.worst_slide(evaluated_legs(rig), plants) < 0.003
 
 
 def test_a_carry_too_long_and_a_belt_on_a_ground_are_refused():

@@ -9,6 +9,7 @@ from support.characters import BODY, add_on_rigify, gap
 from support.hard_clips import FRAMES, add_cycle
 from support.rigify import LEGS, needs_rigify
 from support.stage import action_of, assert_refused, evaluated
+from surefoot.scene.curves import assign, every_curve
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -72,6 +73,38 @@ def test_the_way_back_to_one_action(leave):
     assert gap(evaluated(rig, BODY, frames), plain) < 1e-5
     assert (len(rig.animation_data.nla_tracks), len(bpy.data.actions)) == (0, 2)
     assert_refused("plays no layer", ops.remove_layer)
+
+
+def test_a_layer_that_was_slid_along_is_cleaned_further_in_a_range():
+    rig, _ = stage.add_walk(gait=SHORT)
+    source, frames = action_of(rig), np.arange(5.0, 90, 9)
+    ops.clean_feet(strength=0.5)
+    ops.clean_feet(frame_start=20, frame_end=70)
+    plain = evaluated(rig, BODY, frames)
+    assign(rig, source)
+    ops.clean_feet(strength=0.5, as_layer=True)
+    for track in rig.animation_data.nla_tracks:
+        track.strips[0].frame_start_ui += 50
+    ops.clean_feet(frame_start=20, frame_end=70)
+    assert gap(evaluated(rig, BODY, frames + 50), plain) < 1e-4
+    assert ops.remove_layer() == {"FINISHED"}
+
+
+@pytest.mark.parametrize("track", [0, 1])
+def test_edits_under_or_in_a_layer_go_on_playing(track):
+    rig, _ = stage.add_walk(gait=SHORT)
+    frames = stage.key_frames(rig)[::9]
+    ops.clean_feet(as_layer=True)
+    action = rig.animation_data.nla_tracks[track].strips[0].action
+    for curve in (it for it in every_curve(action) if it.data_path.endswith('"Hips"].location')):
+        for key in curve.keyframe_points:
+            key.co.y += 0.2
+    action.update_tag()
+    rig.data.bones["LeftLeg"].name = "Shin"
+    edited = evaluated(rig, ["Hips", "LeftFoot"], frames)
+    assert_refused("holds nothing of the clip", frame_start=500, frame_end=600)
+    ops.clean_feet() if track else ops.remove_layer()
+    assert gap(evaluated(rig, ["Hips", "LeftFoot"], frames), edited) < (0.03 if track else 1e-4)
 
 
 def test_a_cycle_in_a_layer_goes_on_repeating():

@@ -49,6 +49,14 @@ def test_a_boot_neither_sinks_nor_floats(thickness, lift, settings, floor):
     assert "soles taken from the skin" in action_of(rig).surefoot.summary
 
 
+def test_a_boot_that_leaves_a_stair_is_not_pulled_down_to_the_next():
+    rig = add_lean("Booted", sample_walk(Gait(seconds=2.5, stride=0.6, stair=-0.17))[0])
+    add_boots(rig, 0.01)
+    before = stage.evaluated_legs(rig)
+    ops.clean_feet()
+    assert measures.norm(stage.evaluated_legs(rig) - before)[:, :, 3].max() < 0.04
+
+
 def test_a_pedestal_is_no_part_of_a_sole():
     rig = add_lean("Booted", WALK)
     boots = add_boots(rig, 0.02)

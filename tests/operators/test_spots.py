@@ -51,8 +51,10 @@ def test_a_hand_holds_on_a_ground_too():
     bpy.ops.mesh.primitive_plane_add(size=30, rotation=(-0.15, 0, 0))
     stage.activate(rig)
     ops.detect_contacts()
-    ops.plant(point="Right Hand", frame_start=60, frame_end=72)
     ops.clean_feet(ground="Plane")
+    ops.plant(point="Right Hand", frame_start=60, frame_end=72)
+    ops.clean_feet()
+    assert "on the ground mesh" in action_of(rig).surefoot.summary
     assert measures.norm(np.ptp(paths(rig, ["RightHand"], range(60, 73)), axis=0)) < 0.003
     assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.003
 
@@ -150,14 +152,16 @@ def test_a_recorded_knee_that_lands_before_its_toes_is_held_without_a_pop(data):
     assert measures.added_jerk(after, before, 120) < 0.002
 
 
-def test_the_hands_of_a_recorded_cartwheel_are_held(data):
+@pytest.mark.parametrize("ground", ["", "Plane"])
+def test_the_hands_of_a_recorded_cartwheel_are_held(data, ground):
+    bpy.ops.mesh.primitive_plane_add(size=20)
     rig = stage.import_file(data / "bvh/cmu_misc/49_06.bvh", global_scale=0.056444)
     frames, arms = (
         np.arange(180.0, 350),
-        [side + part for part in ("Hand", "ForeArm", "Arm") for side in SIDES],
+        [side + part for part in ("Hand", "ForeArm", "Arm", "Leg") for side in SIDES],
     )
     before = paths(rig, arms, frames)
-    ops.clean_feet()
+    ops.clean_feet(ground=ground)
     after, feet = paths(rig, arms, frames), paths(rig, ["LeftToeBase", "RightToeBase"], frames)
     (upside_down,) = measures.runs(feet[..., 2].min(axis=1) > 0.75)
     assert slides(before[upside_down, :2]).min() > 0.1

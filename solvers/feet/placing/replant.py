@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...kinematics import forward_kinematics
 from ...limb_ik import Goal, reach
 from ...motion import Motion
 from ...vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
@@ -17,6 +18,7 @@ from .knees import with_knees_steadied, with_knees_turned
 
 ARM_ROOM = 0.1  # Leg lengths past its plant over which a swinging foot stops feeling that plant's turn.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
+HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
 MOST_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
 
 
@@ -98,8 +100,10 @@ def replant(
     Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
     """
     before, feet = motion, track_feet(motion, soles)
+    motion = carried(motion, feet, goals, contacts)
+    motion = within_reach(motion, feet, _left_to_the_body(motion, feet, goals, contacts))
+    goals = _left_to_the_body(motion, feet, goals, contacts)
     by_leg = {foot.leg: goal for foot, goal in zip(feet.each, goals, strict=True)}
-    motion = within_reach(carried(motion, feet, goals, contacts), feet, goals)
     motion = with_knees_turned(motion, by_leg)
     # Near a straight knee, `reach` gives up height for smoothness. Each pass wins most of it back.
     for _ in range(MOST_PASSES):
@@ -122,6 +126,17 @@ def at_goal(foot: Foot, goal: Goal) -> Foot:
     return replace(
         foot, ankle=goal.position, heel=heel, ball=ball, tip=tip, up=transform(turns, foot.up), axes=goal.axes
     )
+
+
+def _left_to_the_body(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> list[Goal]:
+    """A foot that is as high as its hip, in a kick or a cartwheel, goes where the moved body takes it."""
+    heads, left = forward_kinematics(motion).heads, []
+    for foot, goal in zip(feet.each, goals, strict=True):
+        share = signals.ease((foot.ankle - foot.hip)[:, 2] / feet.leg_length, *HIP_HIGH)
+        share *= 1 - signals.envelope(contacts.of(foot.leg.name).astype(float), HOLD_SECONDS * feet.rate)
+        taken = heads[:, motion.skeleton.index(foot.leg.end)]
+        left.append(replace(goal, position=goal.position + scaled(taken - goal.position, share)))
+    return left
 
 
 def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: float) -> Move:
