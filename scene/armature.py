@@ -29,7 +29,10 @@ def pose_bones(obj: Object) -> "bpy_prop_collection[PoseBone]":
 def read_skeleton(obj: Object) -> Skeleton:
     bones = list(_parents_first([bone for bone in armature_of(obj).bones if bone.parent is None]))
     places = {bone.name: place for place, bone in enumerate(bones)}
-    rest = np.array([bone.matrix_local for bone in bones], float).reshape(-1, 4, 4)
+    flat, listed = np.empty(16 * len(bones), np.float32), armature_of(obj).bones
+    listed.foreach_get("matrix_local", flat)
+    order = {name: place for place, name in enumerate(listed.keys())}
+    rest = flat.reshape(-1, 4, 4)[[order[name] for name in places]].swapaxes(1, 2).astype(float, order="C")
     return Skeleton(
         names=tuple(places),
         parents=tuple(places[bone.parent.name] if bone.parent else -1 for bone in bones),

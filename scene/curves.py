@@ -184,7 +184,7 @@ def is_linear(curve: FCurve) -> bool:
 
 
 def are_linear(interpolations: NDArray[np.uint8]) -> bool:
-    return bool(interpolations.max(initial=0) <= _number_of("interpolation", "LINEAR"))
+    return not interpolations.tobytes().translate(None, b"\0\1")
 
 
 @cache

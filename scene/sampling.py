@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..solvers.errors import RigError
 from ..solvers.kinematics import posed
 from ..solvers.motion import Motion
-from ..solvers.vectors import Floats, column_lengths, determinant
+from ..solvers.vectors import Floats, column_lengths, determinant, once_if_still
 from .armature import pose_bones
 from .context import current_scene, go_to, is_evaluated
 
@@ -64,12 +64,12 @@ def with_matrices(motion: Motion, matrices: Floats) -> Motion:
 
 
 def check_placement(name: str, placement: Floats, frames: Floats) -> None:
-    check_scales((name,), np.cbrt(determinant(placement[:, None, None, :3, :3])), frames)
+    check_scales((name,), np.cbrt(determinant(once_if_still(placement)[:, None, None, :3, :3])), frames)
 
 
 def check_scales(names: Sequence[str], scales: Floats, frames: Floats) -> None:
     """`scales` is (frames, names, axes)."""
-    flat = np.argwhere(~(np.abs(scales) > SMALLEST_SCALE))
+    flat = np.argwhere(~(np.abs(once_if_still(scales)) > SMALLEST_SCALE))
     if len(flat):
         frame, owner, _ = flat[0]
         raise RigError(f'"{names[owner]}" has a scale of zero at frame {frames[frame]:g}: give it a size')

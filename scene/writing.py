@@ -7,7 +7,7 @@ from bpy.types import FCurve, Object
 
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
-from ..solvers.vectors import Flags, Floats, length
+from ..solvers.vectors import Flags, Floats, length, once_if_still
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, is_transform, read_channel, remembered, rotation_property
 from .curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
@@ -50,7 +50,7 @@ def key_motion(
     for name in names:
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
-            moves = (values != values[0]).any() and differs(channel, values, values[:1])
+            moves = (once_if_still(values) != values[0]).any() and differs(channel, values, values[:1])
             keys = slice(None if moves else 1)
             known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()

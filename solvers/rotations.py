@@ -79,7 +79,9 @@ def twist(axes: Floats) -> Floats:
 
 def continuous(quaternions: Floats) -> Floats:
     """The same rotations (frames, ..., 4), signed so that each is on the side of the one before."""
-    flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1.0, 1.0)
+    if not (is_flipped := dot(quaternions[1:], quaternions[:-1]) < 0).any():
+        return quaternions.copy("K")
+    flips = np.where(is_flipped, -1.0, 1.0)
     return np.concatenate([quaternions[:1], quaternions[1:] * np.cumprod(flips, axis=0)[..., None]])
 
 

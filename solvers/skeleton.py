@@ -43,10 +43,14 @@ class Skeleton:
         """(bones, 3, 3). Blender's axes are square only to float32, so their transposes would not do."""
         return np.ascontiguousarray(inverse(self.rest_axes))
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
     def index(self, name: str) -> int:
-        if name not in self.names:
+        if name not in self._places:
             raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
-        return self.names.index(name)
+        return self._places[name]
 
     def lineage(self, bone: int) -> list[int]:
         """The bones from the root down to this one, both included."""

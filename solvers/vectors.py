@@ -5,6 +5,7 @@ inner loops run over thousands of frames and not over three components. That mak
 kinematics ten times faster. The functions here keep that layout; `@` and `np.cross` do not.
 """
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import TypeAlias
@@ -77,6 +78,8 @@ def scaled(vectors: Floats, factors: Floats | float) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     """Vectors of length 1. A zero vector stays zero."""
+    if vectors.ndim == 1:
+        return vectors / max(math.sqrt(vectors @ vectors), TINY)
     return scaled(vectors, 1 / np.maximum(length(vectors), TINY))
 
 

@@ -57,11 +57,7 @@ class Cycle:
 
     def cut_out(self, cleanup: Cleanup) -> Cleanup:
         """The opposite of `repeated`."""
-        motion = cleanup.motion[self.middle]
-        if self.is_closed:  # The lock leaves the ends a hair apart.
-            motion = replace(
-                motion, rotations=motion.rotations.T.take(np.arange(self.length) % self.period, axis=-1).T
-            )
+        motion = self.closed(cleanup.motion[self.middle])
         plants = [
             plant.later(-self.margin)
             for plant in cleanup.plants
@@ -73,6 +69,14 @@ class Cycle:
             for it in plants
         ]
         return replace(cleanup, motion=motion, plants=plants, opens_loop=False)
+
+    def closed(self, motion: Motion) -> Motion:
+        """A result of the clip's length whose ends are a hair apart, with its last pose its first again."""
+        if not self.is_closed:
+            return motion
+        turns = motion.rotations.copy("F")
+        turns[-1] = turns[0]
+        return replace(motion, rotations=turns)
 
     def _places(self) -> tuple[Indices, Indices]:
         """For each frame, which repeat it is in, and which of the clip's frames it shows."""

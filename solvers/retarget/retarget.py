@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..contacts import Contacts
-from ..feet import Cleanup, Floor, Settings, clean_feet, detect_contacts
-from ..feet.cycles import find_cycle
+from ..feet import Cleanup, Floor, Settings
+from ..feet.cases import Case, clean_case, find_contacts, suited
+from ..feet.cycles import Cycle, find_cycle
 from ..feet.detect import up_direction
 from ..feet.fitting import fit_soles
-from ..feet.soles import track_feet
+from ..feet.soles import Sole, track_feet
 from ..kinematics import moved
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, inverse
 from .character import Character
 from .figure import Figure, figure_of, with_flat_feet
-from .roles import Roles, humanoid_of
+from .roles import Roles
 from .transfer import Performer, transfer
 
 
@@ -30,40 +31,30 @@ class Retargeted:
     contacts: Contacts
     scale: float
     lies_down: bool
-    is_cycle: bool = False
+    is_cycle: bool
 
 
 def retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     """`contacts` must call the legs of the source's roles "Left" and "Right". If None, they are detected."""
-    cycle = find_cycle(motion, humanoid_of(motion.skeleton, roles).legs)
-    if cycle is None:
-        return _retarget(motion, roles, contacts, character)
-    done = _retarget(cycle.repeated(motion), roles, contacts and cycle.repeated_contacts(contacts), character)
-    return Retargeted(
-        cycle.cut_out(done.cleanup),
-        cycle.one_repeat(done.contacts),
-        done.scale,
-        done.lies_down,
-        is_cycle=True,
-    )
-
-
-def _retarget(motion: Motion, roles: Roles, contacts: Contacts | None, character: Character) -> Retargeted:
     source = figure_of(motion, roles, lambda: motion)
     legs = source.body.legs
-    soles = fit_soles(motion, legs)
-    contacts = (
-        _on_sides_as_seen(contacts, source, roles) if contacts else detect_contacts(motion, legs, soles=soles)
-    )
+    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs)
+    contacts = _on_sides_as_seen(contacts, source, roles) if contacts else _detected(motion, soles, cycle)
     feet = track_feet(motion, soles)
     source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
 
     turns = transfer(Performer(source, motion), character.figure, inverse(character.stretch), character.taken)
     turned = character.turned(turns, motion.rate)
-    cleanup, scale = _grounded(turned, character, feet.pelvis, feet.leg_length, contacts)
+    cleanup, scale = _grounded(turned, character, feet.pelvis, feet.leg_length, contacts, cycle)
     lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
     whole = character.followed(turned.including(cleanup.motion))
-    return Retargeted(replace(cleanup, motion=whole), contacts, scale, lies_down)
+    whole = cycle.closed(whole) if cycle else whole
+    return Retargeted(replace(cleanup, motion=whole), contacts, scale, lies_down, cycle is not None)
+
+
+def _detected(motion: Motion, soles: list[Sole], cycle: Cycle | None) -> Contacts:
+    legs = motion.only(motion.skeleton.index(sole.leg.bones[-1]) for sole in soles) if cycle else motion
+    return find_contacts(Case(legs, legs, soles, (), cycle))
 
 
 def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Contacts:
@@ -72,7 +63,12 @@ def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Conta
 
 
 def _grounded(
-    turned: Motion, character: Character, path: Floats, source_leg: float, contacts: Contacts
+    turned: Motion,
+    character: Character,
+    path: Floats,
+    source_leg: float,
+    contacts: Contacts,
+    cycle: Cycle | None,
 ) -> tuple[Cleanup, float]:
     """The legs' motion, along the source's `path` (frames, 3) scaled to them, and locked on Z = 0."""
     figure = character.figure
@@ -97,4 +93,6 @@ def _grounded(
     ]
     floor = ball_height - np.mean([it.thickness for it in soles])
     settings = Settings(floor=Floor.HEIGHT, floor_height=float(floor), keep_path=True, touch_down=True)
-    return clean_feet(moved(motion, free[-1], offsets), figure.body.legs, contacts, settings, soles), scale
+    motion = moved(motion, free[-1], offsets)
+    case = Case(motion, motion, soles, (), cycle)
+    return clean_case(case, contacts, suited(case, contacts, settings)), scale
