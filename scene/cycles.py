@@ -13,19 +13,15 @@ from .curves import Curves, plays
 
 def repeats(curves: Curves, frames: Floats) -> bool:
     """Whether the pose at `frames` is one cycle of many, as after Make Loop."""
-    moving = [c for c in curves if is_transform(c) and plays(c) and len(c.keyframe_points) > 1]
+    moving = _moving(curves)
     ranges = np.reshape([curve.range()[:] for curve in moving], (-1, 2))
     whole = list(compress(moving, np.abs(ranges - frames[[0, -1]]).max(axis=1) < 0.01))
-    return 2 * sum(_cycles(curve) is not None for curve in whole) > len(whole)
+    return 2 * sum(map(is_repeating, whole)) > len(whole)
 
 
 def cycle_of_bones(curves: Curves) -> tuple[float, float] | None:
     """The first and last frame of the cycle that the bones repeat, whatever the object's own keys do."""
-    moving = [
-        c
-        for c in curves
-        if is_transform(c) and not moves_object(c) and plays(c) and len(c.keyframe_points) > 1
-    ]
+    moving = [curve for curve in _moving(curves) if not moves_object(curve)]
     ranges = [curve.range()[:] for curve in moving if _cycles(curve)]
     if 2 * len(ranges) <= len(moving):
         return None
@@ -56,6 +52,10 @@ def stop_repeating(curve: FCurve) -> None:
 
 def is_repeating(curve: FCurve | None) -> bool:
     return curve is not None and _cycles(curve) is not None
+
+
+def _moving(curves: Curves) -> list[FCurve]:
+    return [it for it in curves if is_transform(it) and plays(it) and len(it.keyframe_points) > 1]
 
 
 def _cycles(curve: FCurve) -> Any:

@@ -1,12 +1,13 @@
 """Which point of which limb is planted when."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from .limb import Limb
 from .vectors import Flags, Indices, freeze
 
 SOLE = ("Heel", "Ball")
@@ -38,6 +39,10 @@ class Contacts:
         """(frames,): when this part of a limb is planted or, without one, any part of its sole."""
         chosen = [point.limb == limb and point.part in ([part] if part else SOLE) for point in self.points]
         return self.planted[:, chosen].any(axis=1)
+
+    def stands_on(self, limbs: Iterable[Limb]) -> bool:
+        """Whether the sole of any of these is ever planted."""
+        return any(self.of(limb.name).any() for limb in limbs)
 
     def joined(self, others: "Contacts") -> "Contacts":
         """With those of the `others`' points that it lacks, and that are ever planted."""

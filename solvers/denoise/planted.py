@@ -9,13 +9,13 @@ from .. import rotations, signals
 from ..contacts import Contacts
 from ..feet.belt import over_ground
 from ..feet.fitting import fit_soles
-from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, track_feet
+from ..feet.soles import BALL, FEWEST_FRAMES, HEEL, Feet, Foot, Sole, track_feet, travel_underfoot
 from ..kinematics import decompose, excerpt
 from ..limb import Limb
 from ..limb_ik import Goal, reach
 from ..motion import Motion, concatenate
 from ..timing import shots
-from ..vectors import TINY, Flags, Floats, compose, dot, inverse, length, scaled, zeros
+from ..vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
 from .settings import Settings
 
 BLEND_SECONDS = 0.04
@@ -100,7 +100,10 @@ def _hold_shot(
 def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Goal:
     heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
     holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
-    old, new = _travel(was.heel, was.ball, heel, ball), _travel(foot.heel, foot.ball, heel, ball)
+    old, new = (
+        travel_underfoot(was.heel, was.ball, heel, ball),
+        travel_underfoot(foot.heel, foot.ball, heel, ball),
+    )
     back = np.where(ball[:, None], was.ball - foot.ball, was.heel - foot.heel)
     leg = foot.ankle - foot.hip
     slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)
@@ -136,19 +139,12 @@ def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
     return np.asarray(kept * min(1, _extent(old) / max(_extent(kept), TINY)) - wander)
 
 
-def _travel(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """(frames, 3): like `feet.soles.slip`, but with the height."""
-    on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
-    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0))
-    return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
-
-
 def _slides(feet: Feet, contacts: Contacts, shares: Floats) -> list[Floats]:
     """For each foot, how far each of its plants in the span slides, in metres at human size."""
     slides = []
     for foot in feet.each:
         heel, ball = (contacts.of(foot.leg.name, part) for part in (HEEL, BALL))
-        travel = _travel(foot.heel, foot.ball, heel, ball)[:, :2] * feet.to_human
+        travel = travel_underfoot(foot.heel, foot.ball, heel, ball)[:, :2] * feet.to_human
         plants = signals.spans((heel | ball) & (shares > 0))
         slides.append(np.array([_extent(travel[plant]) for plant in plants]))
     return slides

@@ -67,13 +67,12 @@ def recognise(
     taken: Travel | None = None,
 ) -> Case:
     """With `has_carrier`, the placement is not the clip's own. `taken` is what In Place took out."""
-    if has_its_travel := not has_carrier and taken is not None and not _is_even(taken, motion, legs):
-        assert taken is not None
-        motion = taken.of(motion)
+    uneven = None if taken is None or _is_even(taken, motion, legs) else taken
+    motion = uneven.of(motion) if uneven else motion
     own = _without_carrier(motion, legs) if has_carrier else motion
     soles = with_treads(own, fit_soles(own, legs), skin)
     return Case(
-        motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None, has_its_travel
+        motion, own, soles, spots, find_cycle(motion, legs) if own is motion else None, uneven is not None
     )
 
 
@@ -95,7 +94,9 @@ def find_contacts(
 def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
     """A carried clip stays on its carrier's path, a skin stands on its floor, and a whole cycle loops."""
     if case.is_carried:
-        climbs = _climbs(case.motion, track_feet(case.motion, case.soles).leg_length)
+        climbs = _climbs(
+            case.motion, limb_length(case.motion.skeleton, forward_kinematics(case.motion), case.legs)
+        )
         floor = Floor.NONE if climbs and settings.floor is Floor.OWN else settings.floor
         settings = replace(settings, keep_path=True, is_carried=True, floor=floor)
     if (height := _standing_height(case, contacts, settings)) is not None:
@@ -117,9 +118,9 @@ def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> floa
     """One floor for a skin's soles: Z = 0 or its origin's height, if either is near, and else their own."""
     if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
-    feet = track_feet(case.motion, case.soles)
-    if not any(contacts.of(leg.name).any() for leg in case.legs):
+    if not contacts.stands_on(case.legs):
         return None
+    feet = track_feet(case.motion, case.soles)
     own = min(it.ground - feet.each[it.foot].thickness for it in find_stances(feet, contacts, settings))
     nearest = min((0.0, float(case.motion.placement[0, 2, 3])), key=lambda height: abs(height - own))
     return nearest if abs(nearest - own) < NEAR_ITS_FLOOR * feet.leg_length else own

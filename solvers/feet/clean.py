@@ -42,7 +42,7 @@ class Cleanup:
     """The cleaned motion and its plants, worst first.
 
     `root_change` is the farthest that the pelvis was moved, in metres at human size. `belt` is the
-    ground's velocity (frames, 3) in the world, where the clip is in place. `opens_loop` tells that
+    ground's velocity (frames - 1, 3) in the world, where the clip is in place. `opens_loop` tells that
     the ends met before, and no longer do.
     """
 
@@ -74,7 +74,7 @@ def clean_feet(
     for shot in shots(motion, legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
         inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
-        if len(inside) >= FEWEST_FRAMES and any(planted.of(leg.name).any() for leg in legs):
+        if len(inside) >= FEWEST_FRAMES and planted.stands_on(legs):
             joins = Joins(before=start > shot.start, after=stop < shot.stop)
             local = replace(settings, floor_height=floor_within(slice(start, stop), feet, contacts, settings))
             used = [spot for spot in spots if planted.of(*spot.point).any()]
@@ -102,7 +102,7 @@ def _clean_shot(
 ) -> Cleanup:
     walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
     travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
-    if travel is not None and settings.ground and not settings.add_travel:
+    if travel is not None and settings.ground:
         raise ClipError("The clip walks in place, and so gets nowhere on a ground: press Add Travel first")
     before = track_feet(walking, soles, spots)
     pins = _pins(before, settings, joins, in_place=travel is not None)
@@ -110,7 +110,7 @@ def _clean_shot(
     locked, misses = lock(walking, Supports(soles, spots, contacts), settings, pins)
     within_reach = _without_hopeless(contacts, before, misses)
     if within_reach is not contacts:
-        stands = any(within_reach.of(sole.leg.name).any() for sole in soles)
+        stands = within_reach.stands_on(sole.leg for sole in soles)
         locked = lock(walking, Supports(soles, spots, within_reach), settings, pins)[0] if stands else walking
     if settings.ground:
         locked, short = land(locked, soles, within_reach, settings.ground)

@@ -168,9 +168,14 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
 
 
 def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """(frames, 3): the level travel so far of what the foot stands on: its ball, or else its heel."""
+    """The level part of `travel_underfoot`."""
+    return np.asarray(travel_underfoot(heels, balls, heel, ball) * LEVEL)
+
+
+def travel_underfoot(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
+    """(frames, 3): the travel so far of what the foot stands on: its ball, or else its heel."""
     on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
-    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0)) * LEVEL
+    steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0))
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
 
 

@@ -147,7 +147,7 @@ def _strips(
 
 def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts) -> Floats:
     """(frames, 3): the shifts that put the lowest plants at a height of zero, on ground that is still."""
-    if not any(contacts.of(sole.leg.name).any() for sole in soles):
+    if not contacts.stands_on(sole.leg for sole in soles):
         return scaled(UP, np.full(len(motion), -min(foot.ball[:, 2].min() for foot in feet.each)))
     rise = height_correction(feet, find_stances(feet, contacts, Settings(floor=Floor.HEIGHT)))
     travel = over_ground(motion, soles, contacts).placement[:, :3, 3]

@@ -93,7 +93,7 @@ def _trail(case: Case, motion: Motion, contacts: Contacts, was_locked: bool) -> 
     found = []
     for frames in shots(motion, case.legs):
         part, planted = excerpt(motion, frames), contacts[frames]
-        if len(part) < FEWEST_FRAMES or not any(planted.of(leg.name).any() for leg in case.legs):
+        if len(part) < FEWEST_FRAMES or not planted.stands_on(case.legs):
             continue
         walking = part if case.is_carried else over_ground(part, case.soles, planted)
         travel = (walking.placement - part.placement)[:, :3, 3]
