@@ -15,6 +15,7 @@ from ..solvers.vectors import Floats
 from .armature import pose_bones
 from .contact_curves import LONGEST_NAME
 from .influences import driven_bones
+from .sampling import SMALLEST_SCALE
 from .stored import FORMAT_VERSION, record_of
 
 
@@ -25,9 +26,12 @@ def read_spots(
     spots = usual_spots(skeleton, legs)
     for bone, stored in stored_points(obj):
         spots.append(own_spot(skeleton, spots, _point_named(stored.name), bone.name, np.array(stored.offset)))
-    driven = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
+    unusable = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
+    # A scale of zero hides an arm, and would make the whole clip unreadable.
+    scales = (pose_bones(obj)[name].scale[:] for name in skeleton.names)
+    unusable |= {bone for bone, scale in enumerate(scales) if min(map(abs, scale)) <= SMALLEST_SCALE}
     return [
-        it for it in spots if it.is_own or driven.isdisjoint(skeleton.lineage(skeleton.index(it.limb.end)))
+        it for it in spots if it.is_own or unusable.isdisjoint(skeleton.lineage(skeleton.index(it.limb.end)))
     ]
 
 

@@ -167,3 +167,10 @@ def test_the_hands_of_a_recorded_cartwheel_are_held(data, ground):
     assert slides(before[upside_down, :2]).min() > 0.1
     assert slides(after[upside_down, :2]).max() < 0.003
     assert measures.added_jerk(after, before, 120) < 0.003
+
+
+def test_an_arm_that_is_hidden_by_a_scale_of_zero_does_not_stop_the_feet():
+    rig = add_crawler()
+    rig.pose.bones["LeftForeArm"].scale = 0, 0, 0
+    ops.clean_feet()
+    assert "also held: Left Knee, Right Hand" in action_of(rig).surefoot.summary
