@@ -14,6 +14,8 @@ from . import (
     inspection,
     legs,
     markers,
+    physics,
+    pins,
     prepare,
     reduce_keys,
     retarget,
@@ -39,6 +41,8 @@ _CLASSES = (
     *footprints.CLASSES,
     *graph.CLASSES,
     *retarget.CLASSES,
+    *pins.CLASSES,
+    *physics.CLASSES,
     *root_motion.CLASSES,
     *export.CLASSES,
 )
@@ -53,6 +57,8 @@ _HOOKS = (
     overlay,
     *markers.HOOKS,
     *graph.HOOKS,
+    *pins.HOOKS,
+    *physics.HOOKS,
     *root_motion.HOOKS,
     export,
 )

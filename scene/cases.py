@@ -1,5 +1,7 @@
 """A clip with all that Clean Feet recognises it by: its carrier, its skin and its spots."""
 
+from collections.abc import Collection
+
 from bpy.types import Object
 
 from ..solvers.contacts import Contacts
@@ -19,11 +21,15 @@ from .spots import read_spots
 
 
 def read_case(
-    obj: Object, stated_rate: float, to_rekey: bool = False, as_shown: bool = False
+    obj: Object,
+    stated_rate: float,
+    to_rekey: bool = False,
+    as_shown: bool = False,
+    with_bones: Collection[str] = (),
 ) -> tuple[Clip, Case]:
     """Unless it is wanted `as_shown`, the travel that In Place took out is allowed for."""
     frames = carried_frames(obj)
-    clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True)
+    clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True, with_bones=with_bones)
     taken = None if as_shown or frames is not None else _taken_travel(obj, clip)
     return clip, recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), frames is not None, taken)
 

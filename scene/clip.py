@@ -1,6 +1,6 @@
 """All that a job on the legs reads: the frames, the legs, their motion and its true rate."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Clip:
     `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from
     the user or from the steps, it also stands in for the capture rate.
     A control rig's `motion` is that of the body that it stands for, and it has `controls`.
-    If it was read with its `spots`, it has their bones too.
+    If it was read with its `spots` or other bones, it has those too.
     """
 
     frames: Floats
@@ -68,10 +68,12 @@ def read_clip(
     to_rekey: bool = False,
     frames: Floats | None = None,
     with_spots: bool = False,
+    with_bones: Collection[str] = (),
 ) -> Clip:
     """The assigned action, on its own frames or these. A `stated_rate` of 0 Hz means that it is estimated.
 
     With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading.
+    That leaves out `with_bones`, which are read besides the legs.
     """
     curves = FixedCurves(obj)
     own_frames = clip_frames(curves)
@@ -80,19 +82,23 @@ def read_clip(
     rig, skeleton, legs = read_limbs(obj)
     played_rate, controls = scene_fps() / frame_step(frames), None
     spots = read_spots(obj, skeleton, legs, by_controls=rig is not None) if with_spots else []
+    others = [skeleton.index(name) for name in with_bones]
     if rig:
         if to_rekey:
             check_controls_rule(obj, rig, limb_bones(rig))
-        limbs = skeleton.only([*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, spots)])
+        limbs = skeleton.only(
+            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, spots), *others]
+        )
         controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
         motion = controls.body
     else:
-        skeleton = skeleton.only(_bones(skeleton, legs, spots))
         if to_rekey:
-            check_keys_rule(obj, skeleton.names)
+            check_keys_rule(obj, skeleton.only(_bones(skeleton, legs, spots)).names)
+        skeleton = skeleton.only([*_bones(skeleton, legs, spots), *others])
         motion = read_motion(obj, skeleton, frames, played_rate, curves)
     spots = _in_use(obj, motion, legs, spots)
-    if len(motion.skeleton.only(bones := _bones(motion.skeleton, legs, spots))) < len(motion.skeleton):
+    bones = [*_bones(motion.skeleton, legs, spots), *map(motion.skeleton.index, with_bones)]
+    if len(motion.skeleton.only(bones)) < len(motion.skeleton):
         motion = motion.only(bones)
     rate = stated_rate or estimate_rate(motion, legs)
     motion = at_rate(motion, rate or played_rate)

@@ -22,7 +22,8 @@ from environments import (
 from packages import build_zips, try_installing
 
 DEFAULT_BLENDER = "4.5"
-BESIDE_BAKE = ("clean_feet", "denoise", "retarget")  # The benchmarks that take Bake Action for their peer.
+# The benchmarks that take Bake Action for their peer.
+BESIDE_BAKE = ("clean_feet", "denoise", "retarget", "physics", "pins")
 
 
 def demo(_: argparse.Namespace) -> None:

@@ -1,0 +1,4 @@
+"""Check Physics, Fix Flight and Export Forces."""
+
+CLASSES = ()
+HOOKS = ()

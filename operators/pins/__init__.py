@@ -1,0 +1,4 @@
+"""Pins, their list and their solve."""
+
+CLASSES = ()
+HOOKS = ()

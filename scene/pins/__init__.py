@@ -1,0 +1,1 @@
+"""The pins of an armature."""

@@ -1,0 +1,1 @@
+"""The dynamics of a tree of rigid links."""

@@ -1,0 +1,1 @@
+"""Pins as spacetime constraints."""
