@@ -29,7 +29,7 @@ BLENDERS = {
 }
 C3D = "c3d==0.6.0"  # Pinned, here and in pyproject.toml, because formats/ overrides a private method.
 TEST_PACKAGES = ("pytest", "hypothesis", C3D)
-ORACLES = ("ezc3d",)  # Tests that compare with these are skipped where they are missing.
+ORACLES = ("ezc3d", "mujoco-core")  # Tests that compare with these are skipped where they are missing.
 OPENSIM, MOMENTUM = "opensim==4.6", "pymomentum-core==0.1.114.post0"
 # Pinned, so that a new release's new rules do not fail an unchanged tree.
 LINT_PACKAGES = (

@@ -1,1 +1,23 @@
-"""The dynamics of a tree of rigid links."""
+"""The dynamics of a tree of rigid links, in spatial vectors, for all frames at once.
+
+`spatial` is the algebra, `joints` and `model` describe a tree, and `sweep` carries its places and
+velocities from the roots to the leaves. Only `inverse` is particular to inverse dynamics.
+"""
+
+from .inverse import inverse_dynamics
+from .joints import Ball, Free, Joint, Prismatic, Rotary
+from .model import Link, Model
+from .spatial import Inertia, Place
+
+__all__ = [
+    "Ball",
+    "Free",
+    "Inertia",
+    "Joint",
+    "Link",
+    "Model",
+    "Place",
+    "Prismatic",
+    "Rotary",
+    "inverse_dynamics",
+]

@@ -1,0 +1,90 @@
+"""The ways in which a link can move on its mount.
+
+Velocities are in the link's own axes. So each joint's motion subspace is constant, and its
+accelerations are the plain rates of change of its velocities.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from .. import rotations
+from ..vectors import Floats, scaled, unit
+from .spatial import Place, spatial
+
+
+class Joint(ABC):
+    """A position takes `coordinates` numbers. A velocity, an acceleration and an effort take `freedoms`."""
+
+    coordinates: ClassVar[int]
+    freedoms: ClassVar[int]
+
+    @property
+    @abstractmethod
+    def subspace(self) -> Floats:
+        """(6, freedoms): the link's spatial velocity for a unit of each of the joint's."""
+
+    @abstractmethod
+    def place(self, positions: Floats) -> Place:
+        """The link on its mount, at positions (frames, coordinates)."""
+
+
+class Free(Joint):
+    """Its position is a point in m, then a quaternion. Its velocity and its effort are spatial vectors."""
+
+    coordinates, freedoms = 7, 6
+
+    @property
+    def subspace(self) -> Floats:
+        return np.eye(6)
+
+    def place(self, positions: Floats) -> Place:
+        return Place(rotations.to_matrix(unit(positions[:, 3:])), positions[:, :3])
+
+
+class Ball(Joint):
+    """Its position is a quaternion, its velocity is in rad/s and its effort in N m."""
+
+    coordinates, freedoms = 4, 3
+
+    @property
+    def subspace(self) -> Floats:
+        return np.eye(6, 3)
+
+    def place(self, positions: Floats) -> Place:
+        return Place(axes=rotations.to_matrix(unit(positions)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Axial(Joint):
+    axis: Floats
+    coordinates, freedoms = 1, 1
+
+    def __post_init__(self) -> None:
+        if not self.axis.any():
+            raise ValueError("a joint's axis must have a direction")
+        object.__setattr__(self, "axis", unit(self.axis))
+
+
+class Rotary(_Axial):
+    """Turns about an `axis` (3,). Its position is in radians and its effort in N m."""
+
+    @property
+    def subspace(self) -> Floats:
+        return spatial(self.axis, np.zeros(3))[:, None]
+
+    def place(self, positions: Floats) -> Place:
+        return Place(axes=rotations.to_matrix(rotations.from_axis_angle(self.axis, positions[:, 0])))
+
+
+class Prismatic(_Axial):
+    """Slides along an `axis` (3,). Its position is in m and its effort in N."""
+
+    @property
+    def subspace(self) -> Floats:
+        return spatial(np.zeros(3), self.axis)[:, None]
+
+    def place(self, positions: Floats) -> Place:
+        return Place(origin=scaled(self.axis, positions[:, 0]))

@@ -1,0 +1,53 @@
+"""The sweep from the roots to the leaves, with which inverse and forward dynamics both begin."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..vectors import Floats, transform
+from .model import Model
+from .spatial import Place, cross_force, cross_motion, spatial
+
+
+class Moving(NamedTuple):
+    """A link at its place `in_parent`, with spatial vectors (frames, 6) in its own coordinates.
+
+    `bias_acceleration` is what it gains on its parent while its joint keeps its speed.
+    `bias_force` is what it would need from its joints to have no spatial acceleration.
+    """
+
+    in_parent: Place
+    velocity: Floats
+    bias_acceleration: Floats
+    bias_force: Floats
+
+
+def sweep(
+    model: Model, positions: Floats, velocities: Floats, external: Mapping[int, Floats]
+) -> list[Moving]:
+    """`external` has spatial forces (frames, 6) on some links, in the world's coordinates."""
+    if strays := set(external) - set(range(len(model.links))):
+        raise ValueError(f"there are no links {sorted(strays)}: choose from 0 to {len(model.links) - 1}")
+    moving: list[Moving] = []
+    for link, coordinates, freedoms in zip(model.links, model.coordinates, model.freedoms, strict=True):
+        in_parent = link.mount.then(link.joint.place(positions[:, coordinates]))
+        velocity = relative = transform(link.joint.subspace, velocities[:, freedoms])
+        if link.parent >= 0:
+            velocity = relative + in_parent.motion_inward(moving[link.parent].velocity)
+        bias_force = cross_force(velocity, transform(link.inertia, velocity))
+        if len(moving) in external:
+            bias_force -= _in_world(model, moving, link.parent, in_parent).force_inward(external[len(moving)])
+        moving.append(Moving(in_parent, velocity, cross_motion(velocity, relative), bias_force))
+    return moving
+
+
+def ground_acceleration(model: Model) -> Floats:
+    """(6,). A world that accelerates upward stands in for gravity on every link."""
+    return spatial(np.zeros(3), -model.gravity)
+
+
+def _in_world(model: Model, moving: list[Moving], parent: int, place: Place) -> Place:
+    while parent >= 0:
+        place, parent = moving[parent].in_parent.then(place), model.links[parent].parent
+    return place
