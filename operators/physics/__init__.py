@@ -1,4 +1,7 @@
 """Check Physics, Fix Flight and Export Forces."""
 
-CLASSES = ()
-HOOKS = ()
+from ...scene.physics import stored
+from . import export
+
+CLASSES = (*export.CLASSES,)
+HOOKS = (stored,)

@@ -21,11 +21,16 @@ from ..influences import is_held
 SIZED_CHANNELS = {"location", "delta_location", "scale"}
 
 
-def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:
-    """None if the character can stay as it is. Raises if it should be scaled, but cannot be."""
+def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
+    """The length of the legs in the world, and their real one."""
     leg = limb_length(clip.motion.skeleton, forward_kinematics(clip.motion), clip.legs)
     scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
-    sizing = real_size(leg, scale, current_scene().unit_settings.scale_length, settings.leg_length)
+    return leg, real_size(leg, scale, current_scene().unit_settings.scale_length, stated)
+
+
+def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:
+    """None if the character can stay as it is. Raises if it should be scaled, but cannot be."""
+    _, sizing = measure_size(clip, settings.leg_length)
     if sizing.factor == 1 or not settings.real_size:
         return None
     skins.loose_skins(obj)

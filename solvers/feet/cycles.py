@@ -32,6 +32,11 @@ class Cycle:
         """Where the clip itself is among its repeats."""
         return slice(self.margin, self.margin + self.length)
 
+    @property
+    def phases(self) -> Indices:
+        """For each frame of the repeats, the clip's own that it shows."""
+        return self._places()[1]
+
     def repeated(self, motion: Motion) -> Motion:
         """With a `margin` of frames on each side. Each repeat starts where the one before it has got to."""
         counts, phases = self._places()
@@ -49,7 +54,7 @@ class Cycle:
         return Motion(motion.skeleton, motion.rate, going_on(motion.locations), turns, scales, placement)
 
     def repeated_contacts(self, contacts: Contacts) -> Contacts:
-        return contacts[self._places()[1]]
+        return contacts[self.phases]
 
     def one_repeat(self, contacts: Contacts) -> Contacts:
         """The opposite of `repeated_contacts`."""

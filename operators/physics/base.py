@@ -1,0 +1,40 @@
+"""What the operators of physics have in common."""
+
+from bpy.types import Object
+
+from ...scene import results
+from ...scene.clip import Clip
+from ...scene.physics.stored import physics_record, setting
+from ...scene.physics.subjects import read_subject
+from ...scene.stored import record_of
+from ...solvers.physics.subject import Subject
+from ..base import ArmatureOperator, check_action
+
+
+class PhysicsOperator(ArmatureOperator):
+    """A setting that the caller does not give is the sidebar's."""
+
+    mass: setting("mass", options={"SKIP_SAVE", "HIDDEN"})
+    leg_length: setting("leg_length", options={"SKIP_SAVE", "HIDDEN"})
+
+    def chosen(self, obj: Object, name: str) -> float:
+        return float(getattr(self if self.is_set(name) else physics_record(obj), name))
+
+
+class MeasuringOperator(PhysicsOperator):
+    """Changes nothing, and so works on a linked armature too."""
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        check_action(obj)
+
+    def read(self, obj: Object) -> tuple[Clip, Subject]:
+        action = results.action_in_hand(obj)
+        mass, leg_length = self.chosen(obj, "mass"), self.chosen(obj, "leg_length")
+        return read_subject(obj, action, record_of(action).capture_rate, mass, leg_length)[:2]
+
+
+def assumptions(clip: Clip, subject: Subject) -> str:
+    """What gravity was scaled by, since a wrong guess of either makes every flight look wrong."""
+    rate = f"{clip.motion.rate:.4g} Hz" if clip.rate_is_known else f"an assumed {clip.motion.rate:.4g} Hz"
+    return f"at {rate}, with legs of {subject.feet.leg_length * subject.body.metres:.2f} m"

@@ -1,0 +1,3 @@
+"""Export Forces."""
+
+CLASSES = ()

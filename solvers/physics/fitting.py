@@ -1,0 +1,57 @@
+"""Gives a rig a body with mass. It goes by the clip's poses, since the rest pose may not stand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import ClipError, RigError
+from ..feet.soles import Sole, track_feet
+from ..humanoid import Humanoid, find_humanoid
+from ..kinematics import forward_kinematics
+from ..limb import Limb
+from ..motion import Motion
+from ..skeleton import Skeleton
+from ..vectors import length
+from .body import Body
+from .segments import creature, person
+
+MOST_LOOKS = 100  # frames
+
+
+def person_in(skeleton: Skeleton, legs: Sequence[Limb]) -> Humanoid | None:
+    try:
+        return find_humanoid(skeleton, legs) if len(legs) == 2 else None
+    except RigError:
+        return None
+
+
+def massive_bones(skeleton: Skeleton, legs: Sequence[Limb], roles: Humanoid | None) -> list[str]:
+    """Those that `fit_body` needs, besides the legs and all that carry them."""
+    if roles:
+        return [*(arm.end for arm in roles.arms), *roles.neck, *([roles.head] if roles.head else [])]
+    hips = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs)[-1:]
+    return [skeleton.names[bone] for bone in skeleton.carried_by(hips)]
+
+
+def fit_body(
+    motion: Motion, soles: Sequence[Sole], roles: Humanoid | None, mass: float, metres: float
+) -> Body:
+    """A person if it has `roles`, of `mass` kg, in a world whose unit is so many `metres`."""
+    if not mass > 0:
+        raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
+    some, skeleton = motion[:: len(motion) // MOST_LOOKS + 1], motion.skeleton
+    pose, feet = forward_kinematics(some), track_feet(some, soles)
+    if roles:
+        tops = [roles.head] if roles.head else [arm.upper for arm in roles.arms]
+        top = pose.heads[:, [skeleton.index(bone) for bone in tops]].mean(axis=1)
+        frame = int(length(top - feet.pelvis).argmax())
+        balls = {foot.leg: foot.ball[frame] for foot in feet.each}
+        segments = person(skeleton, pose.heads[frame], roles, [balls[leg] for leg in roles.legs])
+    else:
+        frame = len(some) // 2
+        segments = creature(skeleton, pose.heads[frame], [sole.leg for sole in soles], feet.leg_length)
+    names, masses, centres, spreads = zip(*segments, strict=True)
+    bones = [skeleton.index(name) for name in names]
+    to_bones = np.linalg.pinv(pose.axes[frame, bones])  # A limb may be hidden by a scale of zero.
+    offsets = np.einsum("sij,sj->si", to_bones, centres - pose.heads[frame, bones])
+    return Body(names, mass * np.array(masses) / sum(masses), offsets, to_bones @ np.array(spreads), metres)
