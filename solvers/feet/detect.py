@@ -1,4 +1,4 @@
-"""Finds when each heel, ball and spot is planted."""
+"""Finds when each heel, ball and spot is planted, and when each foot is on the ground at all."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from ..spots import Spot
 from ..timing import shots
 from ..vectors import LEVEL, UP, Flags, Floats, dot, join, length, scaled, unit
 from .belt import belt_velocity
-from .drift import believable, fit_drift, likely_support
+from .drift import believable, fit_drift, known_support, likely_support
 from .fitting import fit_soles
 from .paws import SHORTEST_BEAT, ground_of_paws, pressed
 from .settings import DetectSettings
@@ -29,6 +29,7 @@ APEX, ALOFT = 0.04, 0.09
 RESTING_SPEED, RESTING_TIME = 0.06, 0.25
 BELT_SLACK, ON_THE_BELT = 0.3, (0.04, 0.1)  # The share of its speed that a foot this low may be off by.
 SPOT_HEIGHT, BEARING_HEIGHT, SHORTEST_PROP = 0.15, 0.4, 0.12  # Of a hand or a knee on the floor.
+ROLLING, LONGEST_ROLL = 2, 0.1  # A foot that rolls on or off may be so many times too fast to be planted.
 FLOOR_SECONDS = 1.5  # A floor is where the feet have been, or will be, within this time.
 
 
@@ -66,12 +67,33 @@ def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
     drift = fit_drift(feet, likely_support(feet), max(0.05, 2 * feet.noise_seconds))
     belt = belt_velocity(feet, drift)
     drift = ground_of_paws(feet, believable(drift, belt, feet), belt)
-    body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
-    slow = settings.tolerance * np.maximum(SLOW, SLOW_SHARE * body_speed)
+    slow = settings.tolerance * _slow_speed(feet, drift)
     lowest = join([_height(foot, feet) for foot in feet.each]).min(axis=1)
     planted = [part for foot in feet.each for part in _detect_foot(foot, feet, drift, belt, slow, lowest)]
     planted += [_detect_spot(spot, feet, drift, slow, lowest) for spot in feet.spots]
     return np.stack(planted, axis=1)
+
+
+def on_the_ground(feet: Feet, contacts: Contacts) -> Flags:
+    """(frames, feet): from heel strike to toe off, as a force plate has them.
+
+    That is longer than the plant. A foot rolls on over the back of its heel and off over its toes, and
+    meanwhile its heel and ball move. Locking those too would take the roll out of the walk.
+    """
+    drift = fit_drift(feet, known_support(feet, contacts), max(0.05, 2 * feet.noise_seconds))
+    slow, touching = ROLLING * _slow_speed(feet, drift), []
+    for foot in feet.each:
+        velocities = (feet.velocity(point) / feet.leg_length for point in (foot.heel, foot.ball, foot.tip))
+        rolls = np.any([length(velocity - drift) < slow for velocity in velocities], axis=0)
+        planted, frames = contacts.of(foot.leg.name), max(1, round(LONGEST_ROLL * feet.rate))
+        touching.append(ndimage.binary_dilation(planted, iterations=frames, mask=rolls))
+    return np.stack(touching, axis=1)
+
+
+def _slow_speed(feet: Feet, drift: Floats) -> Floats:
+    """(frames,): the speed up to which a point counts as planted."""
+    body_speed = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift) * LEVEL)
+    return np.maximum(SLOW, SLOW_SHARE * body_speed)
 
 
 def _detect_spot(spot: Spot, feet: Feet, drift: Floats, slow: Floats, lowest: Floats) -> Flags:

@@ -8,6 +8,9 @@ from support import measures
 from support.figures import GAITS, jump_heights, on_the_spot, placed
 from surefoot.solvers import rotations
 from surefoot.solvers.feet import DetectSettings, detect_contacts
+from surefoot.solvers.feet.detect import on_the_ground
+from surefoot.solvers.feet.fitting import fit_soles
+from surefoot.solvers.feet.soles import track_feet
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.limb_ik import Goal, reach
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
@@ -87,3 +90,13 @@ def test_tolerance_lengthens_the_plants():
 def test_a_figure_on_its_side_has_no_plants():
     lying = placed(sample_walk()[0], np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]))
     assert not detect_contacts(lying, LEGS).planted.any()
+
+
+def test_a_foot_is_on_the_ground_only_a_little_past_its_plant_and_not_in_a_jump():
+    heights = jump_heights()
+    motion = on_the_spot(heights)
+    feet, contacts = track_feet(motion, fit_soles(motion, LEGS)), detect_contacts(motion, LEGS)
+    released = contacts.edited(contacts.points[:2], range(10, 60), planted=False)
+    left, right = on_the_ground(feet, released).T
+    assert left[:15].all() and left[55:80].all() and not left[25:45].any()
+    assert right[contacts.of("Right")].all() and not right[heights > 0.05].any()
