@@ -18,6 +18,7 @@ C3D_WALKS = ("c3dorg_gait_pig", "qualisys_walk", "opensim_walking2", "encodings/
 
 
 def solved(path):
+    stage.new_scene(fps=24)  # Blender's default.
     bpy.ops.surefoot.import_markers(filepath=str(path))
     bpy.ops.surefoot.solve_markers()
     return bpy.context.object
@@ -28,10 +29,8 @@ def test_feet_are_on_the_ground_while_the_plates_are_loaded(data, file):
     rig = solved(data / file)
     bpy.ops.surefoot.detect_contacts()
     clip, case = read_case(rig, record_of(stage.action_of(rig)).capture_rate)
-    feet, contacts = (
-        track_feet(case.motion, case.soles),
-        read_contacts(rig, stage.action_of(rig), clip.frames),
-    )
+    feet = track_feet(case.motion, case.soles)
+    contacts = read_contacts(rig, stage.action_of(rig), clip.frames)
     middles = np.stack([foot.heel + foot.ball for foot in feet.each], axis=1) / 2
     forces = plates.under_each_foot(plates.read_plates(data / file, case.motion.seconds), middles)
     assert plates.f1_score(on_the_ground(feet, contacts), forces, feet.rate) >= 0.95
