@@ -110,9 +110,13 @@ def _warnings(obj: Object, clip: Clip, settings: Preparation, retiming: Retiming
         notes.append(
             "no steps show the capture rate, so the speed is unchanged: enter the rate to get true time"
         )
-    if retiming and retiming.changes_time and (names := left_out_of_step(obj)):
-        notes.append("the actions of " + ", ".join(f'"{name}"' for name in names) + " keep their old timing")
-    return notes
+    return notes + (out_of_step(obj) if retiming and retiming.changes_time else [])
+
+
+def out_of_step(obj: Object) -> list[str]:
+    """A warning, if other actions would have to be retimed with the armature's."""
+    names = ", ".join(f'"{name}"' for name in left_out_of_step(obj))
+    return [f"the actions of {names} keep their old timing"] if names else []
 
 
 CLASSES = (SUREFOOT_OT_prepare_clip,)

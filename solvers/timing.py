@@ -21,7 +21,8 @@ RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
 PLAYED_RATE_ODDS, COMMON_RATE_ODDS = 20.0, 2.5
 GRAVITY = 11.5  # Leg lengths a second squared.
 RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at the least.
-FARTHEST_IN_PLACE = 0.3  # leg lengths
+FARTHEST_IN_PLACE, FEET_TOGETHER = 0.3, 0.5  # leg lengths
+LONGEST_JUMP = 1001  # Frames, with its crouches.
 
 CUT_RATIO = 4.0  # How many times the steps around it a jump must be.
 # In leg lengths. A leading pose may come twice, but then a small jump is a glitch of the recording.
@@ -68,6 +69,8 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     """The rate at which the clip's swings would take their usual time, if it has any."""
     shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
     paths = _joint_paths(motion, legs)[shot]
+    if (fall := _fall_in_jumps(paths)) > 0:
+        return float(np.sqrt(GRAVITY / fall))
     ankles = paths[:, :, 2] - _belt_travel(paths)[:, None]
     swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
     if swing is None:
@@ -107,6 +110,19 @@ def _fall_in_a_run(paths: Floats, swing: float) -> float:
     is_aloft = length(steps[:, :, 2]).min(axis=1) > 0.6 * length(pelvis)
     is_run = 0.2 < is_aloft.mean() < 0.7 and np.median(length(pelvis * LEVEL)) * swing > RUNNING_SWING
     return float(np.percentile(-np.diff(pelvis[:, 2]), 95)) if is_run else 0
+
+
+def _fall_in_jumps(paths: Floats) -> float:
+    """Likewise, of a clip that only jumps, with its feet together. Its swings say little about time."""
+    ankles, pelvis = paths[:, :, 2], paths[:, :, 0, 2].mean(axis=1)
+    if length(np.ptp(ankles - ankles[:, :1], axis=0)).max() > FEET_TOGETHER:
+        return 0
+    lowest, falls = ankles[..., 2].min(axis=1), []
+    for start, stop, height in zip(*_bursts(lowest - lowest.min(), LONGEST_JUMP), strict=True):
+        frames = np.arange(int(start), int(np.ceil(stop)) + 1)
+        if height > SHORTEST_SWING and len(frames) > 3:
+            falls.append(-2 * np.polyfit(frames - start, pelvis[frames], 2)[0])
+    return float(np.median(falls)) if falls else 0
 
 
 def _joint_paths(motion: Motion, limbs: Sequence[Limb]) -> Floats:

@@ -54,7 +54,7 @@ def test_registers_again_and_leaves_nothing_behind(blender):
     try:
         assert not hasattr(bpy.types.Action, "surefoot")
         assert not [name for name in dir(bpy.types) if name.startswith("SUREFOOT")]
-        assert len(bpy.app.handlers.depsgraph_update_post) == handlers - 2
+        assert len(bpy.app.handlers.depsgraph_update_post) == handlers - 3
     finally:
         surefoot.register()
     stage.add_walk()

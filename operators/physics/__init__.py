@@ -1,7 +1,7 @@
 """Check Physics, Fix Flight and Export Forces."""
 
 from ...scene.physics import stored
-from . import export
+from . import check, export, findings, fix, overlay, panels
 
-CLASSES = (*export.CLASSES,)
-HOOKS = (stored,)
+CLASSES = (*check.CLASSES, *fix.CLASSES, *export.CLASSES, *panels.CLASSES)
+HOOKS = (stored, findings, overlay)

@@ -53,8 +53,9 @@ class Retiming:
 
     def moved(self, frames: Floats) -> Floats:
         """Where the moments of some old frames are now."""
-        places = (frames - self.old[0]) / frame_step(self.old) - self.timing.places[0]
-        return np.asarray(self.new[0] + places / self.timing.step * frame_step(self.new))
+        places, known = (frames - self.old[0]) / frame_step(self.old), self.timing.places
+        beyond = (places - np.clip(places, known[0], known[-1])) / self.timing.step
+        return np.asarray(np.interp(places, known, self.new) + beyond * frame_step(self.new))
 
 
 def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | None:

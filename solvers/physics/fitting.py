@@ -30,6 +30,8 @@ def massive_bones(skeleton: Skeleton, legs: Sequence[Limb], roles: Humanoid | No
     if roles:
         return [*(arm.end for arm in roles.arms), *roles.neck, *([roles.head] if roles.head else [])]
     hips = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs)[-1:]
+    if not hips:
+        raise RigError("The legs hang from no common bone: parent them to a pelvis")
     return [skeleton.names[bone] for bone in skeleton.carried_by(hips)]
 
 

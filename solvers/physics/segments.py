@@ -75,7 +75,7 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     Those that join two pairs of legs are the trunk. The others get thinner toward the ends of their chains.
     """
     uppers = [skeleton.index(leg.upper) for leg in legs]
-    hips = max(skeleton.shared_lineage(uppers), default=0)
+    hips = skeleton.shared_lineage(uppers)[-1]
     radius = TRUNK_RADIUS * size
     segments = [Segment(skeleton.names[hips], 4 / 3 * radius**3, heads[hips], np.eye(3) * radius / 5**0.5)]
     lineages, beyond = [skeleton.lineage(upper) for upper in uppers], np.zeros(len(skeleton))

@@ -55,6 +55,10 @@ class Subject:
         found = shots(self.motion, [sole.leg for sole in self.soles])
         return [shot for shot in found if shot.stop - shot.start >= FEWEST_FRAMES]
 
+    def is_own(self, frame: int) -> bool:
+        """Whether a frame is one of the clip's, with a cycle's last left out if that is its first again."""
+        return frame - self.own.start in range(self.cycle.period if self.cycle else len(self.motion))
+
     def repeated(self, values: NDArray[Value]) -> NDArray[Value]:
         """(frames, ...), from values for the clip's own frames."""
         return values[self.cycle.phases] if self.cycle else values

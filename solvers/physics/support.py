@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..feet.detect import on_the_ground
 from ..feet.soles import Foot
 from ..kinematics import forward_kinematics
 from ..limb import Limb
@@ -67,9 +68,10 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
     borne = np.any([~unplanted, *(patch.touch[:, 0] > 0.5 for patch in others)], axis=0)
     if airborne is None:
         airborne = find_flights(subject, borne, heights.min(axis=1))
-    # A foot that slides or rolls off its toes is not planted, and yet may be all that there is to stand on.
-    planted[np.arange(len(planted)), heights.argmin(axis=1)] |= ~borne & ~airborne
-    soles = [_sole(subject, foot, flags) for foot, flags in zip(feet.each, planted.T, strict=True)]
+    down = on_the_ground(feet, contacts) & ~airborne[:, None]
+    # A foot that slides is not planted, and yet may be all that there is to stand on.
+    down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
+    soles = [_sole(subject, foot, flags) for foot, flags in zip(feet.each, down.T, strict=True)]
     return Support([*soles, *others], airborne)
 
 

@@ -19,7 +19,7 @@ FEWEST_POSES, MOST_POSES = 2, 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """The new poses are the old ones at the fractional frames `places` (poses,), `step` apart.
+    """The new poses are the old ones at the fractional frames `places` (poses,), as a rule `step` apart.
 
     `shots` are the stretches of old frames between cuts. A clip that `repeats` has only one, and ends in
     the pose that it starts in.

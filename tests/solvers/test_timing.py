@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from support import jumps
 from support.figures import GAITS, jump_heights, on_the_spot
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.motion import Motion, concatenate
@@ -36,6 +37,13 @@ def test_doubtful_clips_go_with_the_others_and_clear_ones_do_not():
 @pytest.mark.parametrize("played", [24, 120])
 def test_a_jump_on_the_spot_is_one_swing_and_not_two(played):
     assert estimate_rate(replace(on_the_spot(jump_heights()), rate=played), LEGS) == 120
+
+
+@pytest.mark.parametrize("played", [24, 120])
+def test_a_jump_that_swerves_is_timed_by_its_fall(played):
+    motion, flight = jumps.jump(0.45, way=(0, 0, 0), rate=120)
+    spoiled = jumps.tucked(jumps.swerved(motion, flight), flight)
+    assert estimate_rate(replace(spoiled, rate=played), LEGS) == 120
 
 
 @pytest.mark.parametrize("wobble", [0, 0.03])

@@ -1,0 +1,153 @@
+"""Fix Flight."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from bpy.props import FloatProperty
+from bpy.types import Action, Context, Object
+
+from ...scene import results
+from ...scene.carriers import carried_frames
+from ...scene.cases import write_repeating_contacts
+from ...scene.clip import Clip, write_clip
+from ...scene.cycles import stop_repeating
+from ...scene.digests import differing_curves
+from ...scene.legs import keep_legs
+from ...scene.physics.retiming import plan_air_time
+from ...scene.physics.subjects import read_subject
+from ...scene.prepare.planning import Retiming
+from ...scene.prepare.retiming import write_retimed
+from ...scene.stored import record_of
+from ...solvers.contacts import Contacts
+from ...solvers.physics.air_time import jumps_among, places_for_height
+from ...solvers.physics.fix import Fix, fix_flights
+from ...solvers.physics.subject import Subject
+from ...solvers.physics.support import Support, find_support
+from ...solvers.vectors import Flags
+from ..base import counted, millimetres
+from ..frame_range import FrameRangeOperator
+from ..prepare import out_of_step
+from .base import PhysicsOperator, assumptions
+
+JOB = "fix_flight"
+NOTABLE_MISS = 0.003  # metres
+
+
+class _Input(NamedTuple):
+    """The flights to fix are those that touch the `wanted` (frames,) of the clip."""
+
+    clip: Clip
+    subject: Subject
+    contacts: Contacts
+    support: Support
+    wanted: Flags
+
+    @property
+    def flights(self) -> list[slice]:
+        wanted = self.subject.repeated(self.wanted)
+        return [flight for flight in self.support.flights if wanted[flight].any()]
+
+    def fixed(self) -> Fix:
+        return fix_flights(self.subject, self.support, self.flights)
+
+
+class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
+    """Put each flight on a parabola with a steady spin, in a new action. Planted feet stay put"""
+
+    bl_idname = f"surefoot.{JOB}"
+    bl_label = "Fix Flight"
+
+    height: FloatProperty(
+        name="Jump Height",
+        description="Make the jumps so many times as high. They gain or lose frames, and what follows moves",
+        default=1,
+        min=0.1,
+        max=5,
+        soft_min=0.25,
+        soft_max=3,
+        options={"SKIP_SAVE"},
+    )
+
+    def draw(self, _context: Context | None) -> None:
+        assert self.layout is not None
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.prop(self, "height")
+        self.draw_range(self.layout)
+
+    def run(self, obj: Object) -> None:
+        previous, rate = self._replaced(obj), record_of(results.action_in_hand(obj)).capture_rate
+        with results.from_the_start(obj, previous):
+            is_edited = previous is not None and results.has_own_contacts(previous)
+            clip, subject, contacts = self._read(obj, rate, previous if is_edited else None)
+            wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
+            given = _Input(clip, subject, contacts, find_support(subject), wanted)
+            jumps = jumps_among(subject, given.flights) if self.height != 1 else []
+            retiming = plan_air_time(obj, clip, contacts, places_for_height(subject, jumps, self.height))
+        if retiming:
+            self._change_heights(obj, previous, given, retiming, len(jumps))
+        else:
+            self._fix(obj, previous, given)
+
+    def _fix(self, obj: Object, previous: Action | None, given: _Input) -> None:
+        fix, clip = given.fixed(), given.clip
+        warnings = [] if self.height == 1 else ["no jump is long enough to change its height by so much"]
+        summary = self._tell(_fixed(given, fix), given, fix, warnings)
+        if fix.before or previous:
+            with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
+                draft.rekeyed, draft.record.summary = write_clip(obj, clip, fix.motion, None), summary
+                for curve in draft.rekeyed if carried_frames(obj) is not None else ():
+                    stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
+                write_repeating_contacts(obj, given.contacts, clip.frames)
+            keep_legs(obj, clip.legs)
+
+    def _change_heights(
+        self, obj: Object, previous: Action | None, old: _Input, retiming: Retiming, jumps: int
+    ) -> None:
+        """Only Blender knows where a control rig's new keys put its body, so the clip is read again."""
+        shown = np.rint(retiming.timing.places).astype(int)
+        facts = f"{counted(jumps, 'jump')} made {self.height:.3g} times as high"
+        facts += f", {len(retiming.old)} frames -> {len(retiming.new)}"
+        with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
+            write_retimed(obj, old.clip, retiming)
+            clip, subject, contacts = self._read(obj, old.clip.motion.rate)
+            subject = replace(subject, body=old.subject.body)
+            support = find_support(subject, subject.repeated(old.support.airborne[old.subject.own][shown]))
+            fix = _Input(clip, subject, contacts, support, old.wanted[shown]).fixed()
+            write_clip(obj, clip, fix.motion, None)
+            draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
+            draft.record.summary = self._tell(facts, old, fix, out_of_step(obj))
+            if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
+                draft.record.capture_rate = clip.motion.rate
+        keep_legs(obj, clip.legs)
+
+    def _replaced(self, obj: Object) -> Action | None:
+        previous = self.previous_result(obj, JOB)
+        if previous and results.has_own_contacts(previous):
+            # Contacts that were edited on new frames do not fit the source's.
+            is_retimed = previous.curve_frame_range != record_of(previous).source.curve_frame_range
+            return None if is_retimed else previous
+        return previous
+
+    def _read(self, obj: Object, rate: float, edited: Action | None = None) -> tuple[Clip, Subject, Contacts]:
+        mass, leg_length = self.chosen(obj, "mass"), self.chosen(obj, "leg_length")
+        return read_subject(obj, edited or results.assigned(obj), rate, mass, leg_length, to_rekey=True)
+
+    def _tell(self, facts: str, given: _Input, fix: Fix, warnings: list[str]) -> str:
+        if fix.miss > NOTABLE_MISS:
+            warnings = [f"a leg cannot reach its plant by {millimetres(fix.miss)}", *warnings]
+        summary = "; ".join([f"{facts}, {assumptions(given.clip, given.subject)}", *warnings])
+        self.report({"WARNING"} if warnings or not given.clip.rate_is_known else {"INFO"}, summary)
+        return summary
+
+
+def _fixed(given: _Input, fix: Fix) -> str:
+    found = counted(sum(given.subject.is_own(flight.start) for flight in given.flights), "flight")
+    if not fix.before:
+        return f"Nothing to fix in {found}"
+    shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
+    turns = (f"{np.degrees(max(it.turn for it in side)):.1f}°" for side in (fix.before, fix.after))
+    return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(turns)}"
+
+
+CLASSES = (SUREFOOT_OT_fix_flight,)

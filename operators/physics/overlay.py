@@ -1,0 +1,80 @@
+"""Draws the centre of mass and its path, the support polygon, the centre of pressure and the forces."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import SpaceView3D
+from scipy.spatial import ConvexHull
+
+from ...scene.context import current_scene
+from ...solvers.physics.check import Check
+from ...solvers.vectors import UP, Floats, cross, from_plane, length, unit
+from ..drawing import draw_lines, line_batch, overlays_are_shown
+from .findings import current, physics_state
+
+MASS, FLIGHT, FAULT = (1.0, 0.8, 0.15, 1), (0.3, 0.75, 1.0, 1), (1.0, 0.2, 0.15, 1)
+SUPPORT, PRESSURE, FORCE = (0.95, 0.95, 0.95, 1), (1.0, 0.35, 0.9, 1), (0.3, 1.0, 0.85, 1)
+MARK, WEIGHT, BARB, LEAST_FORCE = 0.04, 0.6, 0.06, 0.02  # In leg lengths, and the last in body weights.
+PATH_FRAMES = 600  # On each side of the current one.
+CIRCLE = from_plane(np.exp(2j * np.pi * np.linspace(0, 1, 25)))
+
+_handles: list[Any] = []
+
+
+def path_lines(check: Check, now: int) -> tuple[Floats, Floats]:
+    """The ends (2 * lines, 3) and colours of the centre's path, which show its flights and faults."""
+    shown = slice(max(now - PATH_FRAMES, 0), now + PATH_FRAMES)
+    colours = np.where(check.airborne[shown, None], FLIGHT, MASS)
+    for fault in check.faults:
+        colours[max(fault.frames.start - shown.start, 0) : max(fault.frames.stop - shown.start, 0)] = FAULT
+    return _ends(check.centre[shown]), _ends(colours)
+
+
+def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
+    """Likewise, of all that belongs to one frame."""
+    ring = CIRCLE * MARK * check.size
+    paths = [(check.centre[now] + np.roll(ring, turn, axis=1), MASS) for turn in range(3)]
+    corners = check.corners[now].T[check.touching[now]]
+    if len(corners) > 2:  # Joggled, so that corners in a line have a hull too.
+        outline = ConvexHull(corners[:, :2], qhull_options="QJ").vertices
+        paths.append((corners[np.r_[outline, outline[0]]], SUPPORT))
+    if check.is_loaded[now]:
+        paths.append((check.pressure[now] + ring, PRESSURE))
+    for place, force in zip(check.places[now], check.forces[now], strict=True):
+        if length(force) > LEAST_FORCE:
+            paths.append((place + check.size * _arrow(WEIGHT * force), FORCE))
+    ends = [_ends(path) for path, _ in paths]
+    return np.concatenate(ends), np.repeat([colour for _, colour in paths], [len(it) for it in ends], axis=0)
+
+
+def _arrow(tip: Floats) -> Floats:
+    """A path from the origin, with four barbs so that it has a head from any side."""
+    barb = min(BARB, float(length(tip)) / 2)
+    aside = unit(cross(tip, np.roll(UP, 1)))
+    sides = (aside, -aside, cross(unit(tip), aside), -cross(unit(tip), aside))
+    return np.array([0 * tip, *(it for side in sides for it in (tip, tip + barb * (side / 2 - unit(tip))))])
+
+
+def _ends(path: Floats) -> Floats:
+    return np.repeat(path, 2, axis=0)[1:-1]
+
+
+def _draw() -> None:
+    obj = bpy.context.object
+    if not (obj and obj.mode != "EDIT" and overlays_are_shown() and physics_state().show_forces):
+        return
+    if found := current(obj):
+        now = min(
+            int(np.searchsorted(found.frames, current_scene().frame_float - 0.01)), len(found.frames) - 1
+        )
+        draw_lines(line_batch(*path_lines(found.check, now)), width=2)
+        draw_lines(line_batch(*frame_lines(found.check, now)), width=3)
+
+
+def register() -> None:
+    _handles.append(SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

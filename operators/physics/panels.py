@@ -1,0 +1,55 @@
+"""The Physics panel: Check Physics and its faults, Fix Flight, and the body."""
+
+from typing import Any
+
+from bpy.types import Object, UILayout, UIList
+
+from ...scene.curves import assigned_action
+from ...scene.physics.stored import SETTINGS, physics_record
+from ...scene.stored import record_of
+from ..base import SidebarPanel, draw_note
+from . import fix
+from .check import SUREFOOT_OT_check_physics
+from .findings import current, physics_state
+
+
+class SUREFOOT_UL_faults(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: UILayout, _state: Any, fault: Any, _icon: Any, _owner: Any, _name: Any
+    ) -> None:
+        row = layout.split(factor=0.62)
+        row.label(text=fault.name, translate=False)
+        row.label(text=f"{fault.first:.0f}-{fault.last:.0f}", translate=False)
+
+
+class SUREFOOT_PT_physics(SidebarPanel):
+    bl_label = "Physics"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        layout.operator(SUREFOOT_OT_check_physics.bl_idname, icon="PHYSICS")
+        if current(obj):
+            state = physics_state()
+            draw_note(layout, state.summary)
+            if state.faults:
+                layout.template_list("SUREFOOT_UL_faults", "", state, "faults", state, "active_fault", rows=4)
+            if 0 <= state.active_fault < len(state.faults):
+                draw_note(layout, state.faults[state.active_fault].description)
+            layout.prop(state, "show_forces")
+        layout.operator(fix.SUREFOOT_OT_fix_flight.bl_idname, icon="SPHERECURVE")
+        if (action := assigned_action(obj)) and record_of(action).job == fix.JOB:
+            draw_note(layout, record_of(action).summary)
+
+
+class SUREFOOT_PT_body(SidebarPanel):
+    bl_label = "Body and Ground"
+    bl_parent_id = "SUREFOOT_PT_physics"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        column = layout.column(align=True)
+        for name in SETTINGS:
+            column.prop(physics_record(obj), name)
+
+
+CLASSES = (SUREFOOT_UL_faults, SUREFOOT_PT_physics, SUREFOOT_PT_body)

@@ -1,0 +1,140 @@
+"""Fix Flight: moves and turns the whole body into free flight. On the ground the legs absorb that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import rotations, signals
+from ..feet.root import pelvis_of
+from ..kinematics import forward_kinematics, posed
+from ..limb import Limb
+from ..limb_ik import Goal, reach
+from ..motion import Motion
+from ..vectors import Floats, compose, inverse, length, scaled, transform
+from .ballistics import shifts_to_parabolas, turns_to_steady_spin
+from .momentum import Momenta, momenta_of
+from .subject import Subject
+from .support import Support
+
+PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.08  # On the ground beside a flight, and in the air beside the ground.
+ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
+FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
+
+
+@dataclass(frozen=True)
+class Departure:
+    """The most that a flight is off its parabola, in metres, and off a steady spin, in radians."""
+
+    frames: slice
+    shift: float
+    turn: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """`motion` is on the clip's own frames. The rest is of the flights that were changed.
+
+    `miss` is how far a planted limb has left its place, in metres.
+    """
+
+    motion: Motion
+    before: Sequence[Departure]
+    after: Sequence[Departure]
+    miss: float
+
+
+def departures(subject: Subject, flights: Sequence[slice]) -> list[Departure]:
+    sizes = length(_corrections(subject, subject.momenta, flights)) * (subject.body.metres, 1)
+    return [Departure(flight, *sizes[flight].max(axis=0).tolist()) for flight in flights]
+
+
+def fix_flights(subject: Subject, support: Support, flights: Sequence[slice]) -> Fix:
+    """Of the support's flights, these are fixed."""
+    least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
+    before = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
+    flights, motion, miss = [it.frames for it in before], subject.motion, 0.0
+    if flights:
+        carrier, holds = _carrier(subject), _holds(subject, support, flights)
+        change, momenta = np.zeros((len(motion), 2, 3)), subject.momenta
+        for _ in range(ROUNDS):
+            change += _corrections(subject, momenta, flights)
+            motion = _displaced(subject, carrier, _with_pushes(subject, support, flights, change))
+            motion = reach(
+                motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in holds.items()}
+            )
+            momenta = momenta_of(motion, subject.body)
+        miss = _worst_miss(subject, motion)
+    after, own = departures(replace(subject, motion=motion), flights), motion[subject.own]
+    return Fix(subject.cycle.closed(own) if subject.cycle else own, before, after, miss)
+
+
+def _corrections(subject: Subject, momenta: Momenta, flights: Sequence[slice]) -> Floats:
+    """(frames, 2, 3): a shift and a rotation vector."""
+    shifts = shifts_to_parabolas(momenta, flights, subject.body.gravity)
+    return np.stack([shifts, turns_to_steady_spin(momenta, flights)], axis=1)
+
+
+def _carrier(subject: Subject) -> int:
+    """The pelvis, or the bone above it that has all of the mass."""
+    skeleton = subject.motion.skeleton
+    shared = skeleton.shared_lineage(map(skeleton.index, subject.body.bones))
+    return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
+
+
+def _with_pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
+    """A flight that leaves at a new speed needs a new push. It dies away within the stance on each side."""
+    pushed, longest = change.copy(), max(2, round(PUSH_SECONDS * subject.motion.rate))
+    may_push = ~support.airborne
+    may_push[[edge for shot in subject.shots for edge in (shot.start, shot.stop - 1)]] = False
+    may_push[: subject.shots[0].start] = False
+    for flight in flights:
+        for end, way in ((flight.start, -1), (flight.stop - 1, 1)):
+            beside = may_push[end::way][1:longest]
+            steps = np.arange(1, 1 + (len(beside) if beside.all() else beside.argmin()))
+            fading = steps * (1 - steps / (len(steps) + 1)) ** 2
+            pushed[end + way * steps] -= np.multiply.outer(fading, change[end - way])
+    return pushed
+
+
+def _displaced(subject: Subject, carrier: int, change: Floats) -> Motion:
+    pose, centre = forward_kinematics(subject.motion), subject.momenta.centre
+    turns = rotations.to_matrix(rotations.from_rotation_vector(change[:, 1]))
+    head = centre + change[:, 0] + transform(turns, pose.heads[:, carrier] - centre)
+    return posed(subject.motion, {carrier: head}, {carrier: compose(turns, pose.axes[:, carrier])})
+
+
+def _holds(subject: Subject, support: Support, flights: Sequence[slice]) -> dict[Limb, Floats]:
+    """For each limb, (frames,): 1 where its end stays where it was, and 0 where it goes with the body.
+
+    Near the ground a swinging foot stays too, or a deeper crouch would push it through the floor.
+    """
+    rate, grounded = subject.motion.rate, np.ones(len(subject.motion))
+    for flight in flights:
+        steps = np.arange(float(flight.stop - flight.start))
+        release = min(RELEASE_SECONDS * rate, steps[-1] / 2)
+        grounded[flight] = 1 - signals.ease(np.minimum(steps, steps[::-1]), 0, release)
+    holds = {sole.leg: grounded for sole in subject.soles}
+    for patch in support.patches:
+        if patch.limb and patch.limb not in holds:
+            holds[patch.limb] = signals.envelope(
+                (patch.touch[:, 0] > 0.4).astype(float), RELEASE_SECONDS * rate
+            )
+    return holds
+
+
+def _goal(before: Motion, after: Motion, limb: Limb, hold: Floats) -> Goal:
+    end, old, new = before.skeleton.index(limb.end), forward_kinematics(before), forward_kinematics(after)
+    back = rotations.to_rotation_vector(
+        rotations.from_matrix(compose(old.axes[:, end], inverse(new.axes[:, end])))
+    )
+    turn = rotations.to_matrix(rotations.from_rotation_vector(scaled(back, hold)))
+    position = new.heads[:, end] + scaled(old.heads[:, end] - new.heads[:, end], hold)
+    return Goal(position, compose(turn, new.axes[:, end]))
+
+
+def _worst_miss(subject: Subject, motion: Motion) -> float:
+    old, new = forward_kinematics(subject.motion).heads, forward_kinematics(motion).heads
+    ends = {motion.skeleton.index(it.leg.end): subject.contacts.of(it.leg.name) for it in subject.soles}
+    misses = [length(new[:, end] - old[:, end]) * planted for end, planted in ends.items()]
+    return float(np.max(misses)) * subject.body.metres
