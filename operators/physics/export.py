@@ -1,3 +1,110 @@
-"""Export Forces."""
+"""Export Forces: the ground's forces and the joints' torques as CSV."""
 
-CLASSES = ()
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event, Object
+
+from ...formats.force_tables import Series, write_force_table
+from ...scene.curves import Curves
+from ...solvers.dynamics.spatial import halves
+from ...solvers.errors import FileError
+from ...solvers.physics.forces import ground_need, share_out
+from ...solvers.physics.subject import Subject
+from ...solvers.physics.support import find_support
+from ...solvers.physics.torques import joint_loads
+from ...solvers.vectors import Floats, Indices
+from ..base import active_armature, counted
+from .base import MeasuringOperator, assumptions
+
+ENDING = ".csv"
+
+
+class SUREFOOT_OT_export_forces(MeasuringOperator):
+    """Write the ground's forces, and the torque and the force in each joint, as a CSV table in SI units"""
+
+    bl_idname = "surefoot.export_forces"
+    bl_label = "Export Forces"
+    bl_options: set[Any] = set()
+
+    filepath: StringProperty(name="File", description="The CSV file to write", subtype="FILE_PATH")
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    filter_glob: StringProperty(default=f"*{ENDING}", options={"HIDDEN"})
+    joint_axes: EnumProperty(
+        name="Joint Axes",
+        description="The axes of the joints' torques and forces. The ground's are always the world's",
+        items=(
+            ("BONE", "Bone", "Each bone's own, which turn with it: Y is along the bone"),
+            ("WORLD", "World", "The same for all bones, whatever their roll"),
+        ),
+    )
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        assert context is not None and context.window_manager is not None
+        name = bpy.path.clean_name(Curves(active_armature(context)).action.name)
+        self.filepath = str(Path(self.filepath or bpy.data.filepath).parent / f"{name}_forces{ENDING}")
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, _context: Context | None) -> bool:
+        """Adds the ending in the file browser, which can then warn of a file that would be replaced."""
+        typed = str(self.filepath)
+        if bpy.path.basename(typed):
+            self.filepath = bpy.path.ensure_ext(typed, ENDING)
+        return str(self.filepath) != typed
+
+    def run(self, obj: Object) -> None:
+        if not bpy.path.basename(self.filepath):
+            raise FileError("No file was named: give the path to write to")
+        path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ENDING))
+        clip, subject = self.read(obj)
+        rows = _rows(subject)
+        places = rows - subject.own.start
+        times = [Series("Frame", "", clip.frames[places]), Series("Time", "s", clip.motion.seconds[places])]
+        series = [it._replace(values=it.values[rows]) for it in _series(subject, self.joint_axes == "BONE")]
+        write_force_table(path, [*times, *series])
+        self.report(
+            {"INFO"},
+            f'Forces of {counted(len(rows), "frame")} written to "{path.name}", '
+            f"for {subject.body.mass:.4g} kg {assumptions(clip, subject)}",
+        )
+
+
+def _rows(subject: Subject) -> Indices:
+    """The clip's own frames, without those that a cut leaves too few to differentiate, such as a T-pose."""
+    frames = np.arange(len(subject.motion))
+    return np.intersect1d(frames[subject.own], np.concatenate([frames[shot] for shot in subject.shots]))
+
+
+def _series(subject: Subject, in_bones: bool) -> list[Series]:
+    support, metres = find_support(subject), subject.body.metres
+    need = ground_need(subject, support)
+    reactions = share_out(subject, support, need)
+    loads = joint_loads(subject, support, reactions)
+    left_moment, left_force = halves(loads.residual)
+    series = [
+        Series("Centre of mass", "m", need.centre * metres),
+        Series("Ground force", "N", reactions.forces.sum(axis=1)),
+        Series("Residual force", "N", left_force),
+        Series("Residual moment", "N m", left_moment),
+    ]
+    for index, patch in enumerate(support.patches):
+        series += [
+            Series("Ground force", "N", reactions.forces[:, index], patch.name),
+            Series("Centre of pressure", "m", reactions.places[:, index] * metres, patch.name),
+            Series("Ground moment", "N m", reactions.moments[:, index], patch.name),
+        ]
+
+    def of_joints(quantity: str, unit: str, vectors: Floats) -> list[Series]:
+        quantity, vectors = (
+            (f"{quantity} local", loads.in_own_axes(vectors)) if in_bones else (quantity, vectors)
+        )
+        return [Series(quantity, unit, vectors[:, index], bone) for index, bone in enumerate(loads.bones)]
+
+    return [*series, *of_joints("Torque", "N m", loads.torques), *of_joints("Joint force", "N", loads.forces)]
+
+
+CLASSES = (SUREFOOT_OT_export_forces,)

@@ -44,6 +44,12 @@ class Place:
     def __post_init__(self) -> None:
         freeze(self)
 
+    @property
+    def inverse(self) -> "Place":
+        """The outer coordinates, as the inner ones see them."""
+        back = self.axes.swapaxes(-1, -2)
+        return Place(back, -transform(back, self.origin))
+
     def then(self, inner: "Place") -> "Place":
         """A place that is given within this one, as the outer coordinates see it."""
         return Place(compose(self.axes, inner.axes), self.origin + transform(self.axes, inner.origin))

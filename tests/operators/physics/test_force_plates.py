@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from support import plates, stage
+from support.force_tables import exported_forces, vectors
 from surefoot.scene.cases import read_case
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.stored import record_of
@@ -34,3 +35,25 @@ def test_feet_are_on_the_ground_while_the_plates_are_loaded(data, file):
     middles = np.stack([foot.heel + foot.ball for foot in feet.each], axis=1) / 2
     forces = plates.under_each_foot(plates.read_plates(data / file, case.motion.seconds), middles)
     assert plates.f1_score(on_the_ground(feet, contacts), forces, feet.rate) >= 0.95
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values), axis=0))
+
+
+# Overground, a foot is on the floor beside the plates before and after these times.
+@pytest.mark.parametrize(
+    ("file", "mass", "times"), [(TREADMILL, 72.6, (0, 2.5)), (OVERGROUND, 85.3, (0.5, 1.95))]
+)
+def test_ground_forces_are_within_a_tenth_of_the_weight(data, tmp_path, file, mass, times):
+    solved(data / file)
+    table = exported_forces(tmp_path, mass=mass)
+    seconds, weight = table["Time (s)"], mass * 9.81
+    ours = np.stack([vectors(table, f"Ground force * at {side} (N)") for side in ("Left", "Right")], axis=1)
+    theirs = plates.under_each_foot(plates.read_plates(data / file, seconds), ours)
+    known = (seconds >= times[0]) & (seconds <= times[1])
+    errors = (ours - theirs)[known] / weight
+    assert rms(errors).max() < 0.1
+    assert rms(errors.sum(axis=1)).max() < 0.05 < 0.1 < np.std(theirs[known, :, 2].sum(axis=1)) / weight
+    assert rms(vectors(table, "Residual force * (N)")).max() < 0.001 * weight
+    assert rms(vectors(table, "Residual moment * (N m)")).max() < 0.02 * weight

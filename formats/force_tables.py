@@ -1,0 +1,55 @@
+"""Forces and torques as a CSV file, with a row for each frame."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from ..solvers.errors import FileError
+from ..solvers.vectors import Floats
+
+DECIMALS = {"": 3, "s": 6, "m": 5, "N": 3, "N m": 4}
+
+
+class Series(NamedTuple):
+    """The `values` (frames,) or (frames, 3) of a `quantity`, in a `unit`, that belong to an `owner`."""
+
+    quantity: str
+    unit: str
+    values: Floats
+    owner: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        """The quantity leads, so that no spreadsheet takes a bone's name for a formula or a date.
+
+        For the same reason, a name loses what some of them would end its cell at.
+        """
+        name = "".join(letter if letter.isprintable() and letter != ";" else "_" for letter in self.owner)
+        ending = (f" at {name}" if name else "") + (f" ({self.unit})" if self.unit else "")
+        return [
+            self.quantity + axis + ending for axis in ([" X", " Y", " Z"] if self.values.ndim > 1 else [""])
+        ]
+
+
+def write_force_table(path: Path, series: Sequence[Series]) -> None:
+    """The file appears whole or not at all."""
+    headings = [heading for it in series for heading in it.headings]
+    patterns = [f"%.{DECIMALS[it.unit]}f" for it in series for _ in it.headings]
+    # Adding zero takes the sign off a zero.
+    table = np.column_stack([np.round(it.values, DECIMALS[it.unit]) + 0.0 for it in series])
+    encoding = "ascii" if "".join(headings).isascii() else "utf-8-sig"  # Excel needs the mark to see UTF-8.
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".surefoot") as folder:
+            draft = Path(folder) / path.name
+            with draft.open("w", encoding=encoding, newline="") as file:
+                csv.writer(file, lineterminator="\n").writerow(headings)
+                np.savetxt(file, table, patterns, delimiter=",")
+            draft.replace(path)
+    except OSError as error:
+        raise FileError(
+            f'"{path}" cannot be written ({error.strerror}): choose another folder or name'
+        ) from error
