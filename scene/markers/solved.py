@@ -9,8 +9,9 @@ from ...solvers.motion import Motion
 from ...solvers.skeleton import Skeleton
 from ..armature import armature_of, create_armature, read_skeleton, reshape_armature
 from ..context import is_in_scene, leave_modes, select_only
-from ..curves import assign, assigned_action
+from ..curves import Curves, assign, assigned_action
 from ..digests import action_digest, numbers_digest
+from ..frames import frame_step, sample_frames
 from ..influences import driven_bones, is_driven
 from ..reading import read_motion
 from ..results import assign_new_action, is_edited, supersede
@@ -68,6 +69,9 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
         write_motion(obj, motion, take_frames(take), read_as)
     else:
         key_motion(obj, motion, take_frames(take))
+    # In a scene that is faster than the take, jobs read poses between the keys too.
+    poses_per_key = frame_step(take_frames(take)) / frame_step(sample_frames(Curves(obj)))
+    record_of(action).capture_rate *= max(round(poses_per_key, 3), 1)
     # Edits that are carried over must keep the copy from being replaced, too.
     record_of(action).pose_digest = "" if was_edited else action_digest(action)
 

@@ -44,12 +44,11 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Support:
+    """Each of the `flights` is a stretch that is `airborne` (frames,), and a frame on each side."""
+
     patches: Sequence[Patch]
     airborne: Flags
-
-    @property
-    def flights(self) -> list[slice]:
-        return signals.spans(self.airborne)
+    flights: Sequence[slice]
 
     @property
     def holds_on(self) -> Flags:
@@ -72,7 +71,12 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
     # A foot that slides is not planted, and yet may be all that there is to stand on.
     down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
     soles = [_sole(subject, foot, flags) for foot, flags in zip(feet.each, down.T, strict=True)]
-    return Support([*soles, *others], airborne)
+    flights = [
+        slice(shot.start + max(aloft.start - 1, 0), min(shot.start + aloft.stop + 1, shot.stop))
+        for shot in subject.shots
+        for aloft in signals.spans(airborne[shot])
+    ]
+    return Support([*soles, *others], airborne, flights)
 
 
 def _ground_levels(subject: Subject, planted: Flags, heights: Floats) -> Floats:

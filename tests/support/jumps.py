@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from support.acting import WALKERS_LEGS
 from support.figures import body
 from surefoot.solvers.feet.cases import find_contacts, recognise
+from surefoot.solvers.feet.treads import Skin
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.limb_ik import Goal, reach
 from surefoot.solvers.motion import Motion
@@ -30,7 +31,7 @@ def on_its_feet(motion, hips, feet):
     return reach(moved(motion, 0, hips), goals)
 
 
-def jump(seconds=0.5, way=(0, -0.3, 0), gravity=9.81, rate=RATE):
+def jump(seconds=0.5, way=(0, -0.3, 0), gravity=9.81, rate=RATE, loops=False):
     """The motion and its flight, in which the body is rigid. It lands `way` from its start."""
     first, steps = round(STANDING * rate), round(seconds * rate)
     times = (np.arange(2 * first + steps + 1) - first)[:, None] / rate
@@ -38,7 +39,9 @@ def jump(seconds=0.5, way=(0, -0.3, 0), gravity=9.81, rate=RATE):
     speed = np.divide(way, steps / rate) - fall * steps / rate / 2
     feet, beyond = speed * aloft + fall * aloft**2 / 2, times - aloft
     crouch = (speed + fall * aloft) * beyond * np.clip(1 - np.abs(beyond) / PUSH, 0, 1) ** 3
-    return on_its_feet(standing(len(times), rate), feet + crouch, feet), slice(first, first + steps + 1)
+    motion = on_its_feet(standing(len(times), rate), feet + crouch, feet)
+    wave = np.clip(beyond - PUSH, 0, None) ** 2 * (0, 0, -5) * (not loops)
+    return turned(motion, ["LeftForeArm"], wave), slice(first, first + steps + 1)
 
 
 def bump(motion, flight):
@@ -64,7 +67,9 @@ def tucked(motion, flight):
 
 
 def subject(motion, legs=LEGS, mass=70.0, contacts=None):
-    case = recognise(motion, legs, usual_spots(motion.skeleton, legs), lambda *_: None, has_carrier=False)
+    case = recognise(
+        motion, legs, usual_spots(motion.skeleton, legs), Skin(np.zeros((0, 3)), None), has_carrier=False
+    )
     weights = fit_body(motion, case.soles, person_in(motion.skeleton, legs), mass, metres=1)
     return subject_of(case, find_contacts(case, contacts), weights)
 

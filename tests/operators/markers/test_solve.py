@@ -12,6 +12,7 @@ from support.performers import CENTRES, VICON, changed, distances, perform, swap
 from surefoot.operators.markers.overlay import fit_lines
 from surefoot.operators.markers.solve import SUREFOOT_OT_solve_markers
 from surefoot.scene.armature import create_armature, read_skeleton
+from surefoot.scene.clip import read_clip
 from surefoot.scene.markers.fits import ERROR_PROPERTY, read_fit
 from surefoot.scene.markers.takes import read_take
 from surefoot.solvers.markers.anatomy import NAMES
@@ -38,6 +39,14 @@ def names(blocks):
 @pytest.fixture
 def take(blender, tmp_path):
     return stage.import_take(TRUTH.take, tmp_path)
+
+
+@pytest.mark.parametrize("fps", [100, 120])
+def test_a_take_that_is_slower_than_the_scene_keeps_its_true_time(tmp_path, fps):
+    bpy.context.scene.render.fps = fps
+    rig = solve(stage.import_take(TRUTH.take, tmp_path))
+    clip = read_clip(rig, stage.action_of(rig).surefoot.capture_rate)
+    assert clip.motion.seconds[-1] == pytest.approx(119 / 60, rel=1e-3)
 
 
 def test_the_armature_stands_in_a_t_pose_and_moves_as_the_performer_did(tmp_path):
