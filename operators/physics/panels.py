@@ -10,6 +10,7 @@ from ...scene.stored import record_of
 from ..base import SidebarPanel, draw_note
 from . import fix
 from .check import SUREFOOT_OT_check_physics
+from .export import SUREFOOT_OT_export_forces
 from .findings import current, physics_state
 
 
@@ -39,6 +40,7 @@ class SUREFOOT_PT_physics(SidebarPanel):
         layout.operator(fix.SUREFOOT_OT_fix_flight.bl_idname, icon="SPHERECURVE")
         if (action := assigned_action(obj)) and record_of(action).job == fix.JOB:
             draw_note(layout, record_of(action).summary)
+        layout.operator(SUREFOOT_OT_export_forces.bl_idname, icon="EXPORT")
 
 
 class SUREFOOT_PT_body(SidebarPanel):

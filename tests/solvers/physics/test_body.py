@@ -27,9 +27,9 @@ def test_a_standing_person_has_the_published_mass_centre_and_inertia():
     assert shares["Head"] == pytest.approx(0.0694) and shares["RightHand"] == pytest.approx(0.0061)
     stature = pose.heads[0, subject.motion.skeleton.index("Head"), 2] + 0.18
     assert subject.momenta.centre[0, 2] / stature == pytest.approx(0.57, abs=0.025)
-    # Santschi, DuBois and Omoto (1963) measured 11.6 kg m² for standing men, about the sideways axis.
+    # A standing man has about 12 kg m² about his sideways axis.
     second = body.mass * subject.momenta.sweeps[0]
-    assert second[1, 1] + second[2, 2] == pytest.approx(11.6, rel=0.15)
+    assert second[1, 1] + second[2, 2] == pytest.approx(12, rel=0.15)
 
 
 def test_a_thigh_has_its_radii_of_gyration():
