@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..kinematics import forward_kinematics
 from ..vectors import LEVEL, TINY, UP, Floats, cross, dot, join, scaled, zeros
 from .body import GRAVITY
 from .subject import Subject
@@ -46,7 +47,8 @@ class Need:
 class Reactions:
     """For each patch: `forces` (frames, patches, 3) in N at `places` in the world, and `moments` in N m.
 
-    The moments make up what forces within the patches cannot give. In flight all are zero.
+    The moments are twists about the vertical. Only a patch that holds on also keeps the body from tipping,
+    where the centre of pressure is outside the support. In flight all are zero.
     """
 
     forces: Floats
@@ -74,16 +76,38 @@ def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) 
 
 
 def share_out(subject: Subject, support: Support, need: Need) -> Reactions:
-    """Every corner pushes along the one force, and together they act at the centre of pressure."""
+    """Together the corners give the one force at the centre of pressure, if that is among them."""
     shares = _most_even_shares(need.offsets / subject.feet.leg_length, need.touch)
     stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
     parts, places = zeros(len(shares), len(stops)), zeros(len(shares), len(stops), 3)
     for index, (patch, own) in enumerate(zip(support.patches, np.split(shares, stops[:-1], 1), strict=True)):
         parts[:, index] = own.sum(axis=1)
         places[:, index] = dot(patch.corners, (own + TINY)[:, None]) / (own + TINY).sum(axis=1)[:, None]
-    forces = scaled(need.force[:, None], parts)
+    forces = scaled(need.force[:, None] + _bracing(subject, support, need, places, parts), parts)
     given = cross(places - need.centre[:, None], forces).sum(axis=1) * subject.body.metres
-    return Reactions(forces, places, scaled((need.moment - given)[:, None], parts))
+    rest, holds = (need.moment - given)[:, None], parts * join([it.holds_on for it in support.patches])
+    tipping = scaled(rest * LEVEL, scaled(holds, 1 / (holds.sum(axis=1) + TINY)))
+    return Reactions(forces, places, scaled(rest * UP, parts) + tipping)
+
+
+def _bracing(subject: Subject, support: Support, need: Need, places: Floats, parts: Floats) -> Floats:
+    """(frames, patches, 3), in N for a whole share: how the patches push against each other.
+
+    Limbs are struts. In a stride the rear foot drives and the front one brakes, so that their forces
+    meet at about the height of the centre of mass, while a dog's upright legs push in parallel.
+    These forces all aim at the centre of pressure, so they add up to no force and no moment.
+    """
+    heads, leans = forward_kinematics(subject.motion).heads, zeros(*places.shape)
+    for index, patch in enumerate(support.patches):
+        if patch.limb:
+            leans[:, index] = heads[:, subject.motion.skeleton.index(patch.limb.upper)] - places[:, index]
+    middle, size = scaled(places, parts).sum(axis=1), subject.feet.leg_length
+    inward = middle[:, None] - places
+    level = inward * LEVEL
+    spread = dot(dot(level, level), parts) + (SHARING_SLACK * size) ** 2
+    closing = np.clip(dot(dot(leans, level), parts) / spread, 0, 1)
+    height = np.maximum(need.centre[:, 2] - middle[:, 2], size)
+    return scaled(inward, (closing * np.maximum(need.force[:, 2], 0) / height)[:, None])
 
 
 def _most_even_shares(offsets: Floats, touch: Floats) -> Floats:

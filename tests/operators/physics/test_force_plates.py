@@ -57,3 +57,15 @@ def test_ground_forces_are_within_a_tenth_of_the_weight(data, tmp_path, file, ma
     assert rms(errors.sum(axis=1)).max() < 0.05 < 0.1 < np.std(theirs[known, :, 2].sum(axis=1)) / weight
     assert rms(vectors(table, "Residual force * (N)")).max() < 0.001 * weight
     assert rms(vectors(table, "Residual moment * (N m)")).max() < 0.02 * weight
+
+
+def test_joint_torques_follow_those_published_from_the_plates(data, tmp_path):
+    solved(data / OVERGROUND)
+    table = exported_forces(tmp_path, mass=85.3)
+    published = np.genfromtxt((data / OVERGROUND).with_name("id_walk.sto"), skip_header=6, names=True)
+    joints = {"UpLeg": ("hip_flexion", 1), "Leg": ("knee_angle", -1), "Foot": ("ankle_angle", 1)}
+    for side in ("Left", "Right"):
+        for bone, (joint, sign) in joints.items():
+            ours = sign * table[f"Torque local X at {side}{bone} (N m)"]
+            theirs = published[f"{joint}_{side[0].lower()}_moment"]
+            assert rms(np.interp(published["time"], table["Time (s)"], ours) - theirs) < 0.25 * 85.3

@@ -71,6 +71,27 @@ def test_a_weight_held_out_loads_each_joint_by_its_lever():
     assert_allclose(torque[:, 0], 30 * 0.05 * GRAVITY, rtol=0.05)
 
 
+def test_spread_legs_are_struts_and_upright_ones_push_in_parallel():
+    hips, turns = ("Hips", 60, (0, 0, 0), (0.1,) * 3), T_POSE.rotations.copy()
+    for side, angle in (("Left", -0.3), ("Right", 0.3)):
+        for bone, sign in ((side + "UpLeg", 1), (side + "Foot", -1)):
+            turns[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.eye(3)[1], sign * angle)
+    upright, spread = (loads_of(with_weights(it, hips)) for it in (T_POSE, replace(T_POSE, rotations=turns)))
+    assert np.abs(at(upright, "LeftUpLeg")[1][:, 0]).max() < 1
+    torque, force = at(spread, "LeftUpLeg")
+    assert_allclose(force[:, 0] / -force[:, 2], np.tan(0.3), rtol=0.15)
+    assert np.abs(torque).max() < 0.15 * 30 * GRAVITY * 0.84 * np.sin(0.3)
+    assert np.abs(spread.residual).max() < 0.5
+
+
+def test_soles_do_not_hold_up_a_body_that_would_tip_over():
+    near, far = (
+        loads_of(with_weights(T_POSE, ("Hips", 60, (0, -ahead, 0), (0.1,) * 3))) for ahead in (0.5, 1)
+    )
+    assert_allclose(at(near, "LeftFoot")[0], at(far, "LeftFoot")[0], atol=0.5)
+    assert_allclose(np.abs(far.residual - near.residual)[:, 0], 60 * GRAVITY * 0.5, rtol=0.01)
+
+
 def test_a_swinging_arm_needs_the_torque_of_a_pendulum():
     mass, reach, size, pace = 4, 0.3, 0.15, 2 * np.pi
     angles = 0.8 * np.sin(pace * T_POSE.seconds)
