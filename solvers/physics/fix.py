@@ -60,9 +60,9 @@ def fix_flights(subject: Subject, support: Support, flights: Sequence[slice]) ->
         for _ in range(ROUNDS):
             change += _corrections(subject, momenta, flights)
             motion = _displaced(subject, carrier, _with_pushes(subject, support, flights, change))
-            motion = reach(
-                motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in holds.items()}
-            )
+            goals = {limb: _goal(subject.motion, motion, limb, hold) for limb, hold in holds.items()}
+            # One reach lets a foot sink to calm its knee, but a harder push does need a quicker knee.
+            motion = reach(reach(motion, goals), goals)
             momenta = momenta_of(motion, subject.body)
         miss = _worst_miss(subject, motion)
     after, own = departures(replace(subject, motion=motion), flights), motion[subject.own]

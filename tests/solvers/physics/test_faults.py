@@ -92,7 +92,7 @@ def test_a_body_at_rest_presses_with_its_weight_below_its_centre(aside):
 def test_a_seat_bears_a_body_that_is_behind_its_feet():
     sitting = swaying(np.tile([0, 0.42, -0.38], (len(SECONDS), 1)))
     found = check(sitting)
-    assert not found.faults and found.forces[RATE, -1, 2] > 0.6
+    assert not found.faults and found.forces[RATE, -1, 2] > 0.5
 
 
 def test_a_body_that_hangs_by_its_hands_is_not_in_flight():

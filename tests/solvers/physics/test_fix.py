@@ -73,7 +73,8 @@ def test_a_jump_in_other_gravity_gets_a_smooth_new_push_on_the_same_plants(secon
     assert jumps.off_parabola(centre[flight][4:-4], 120) < 0.005 and fix.miss < 0.001
     old, new = legs_of(motion), legs_of(fix.motion)
     planted = np.r_[: flight.start, flight.stop : len(motion)]
-    assert np.abs(new - old)[planted, :, 2:].max() < 0.001 and measures.added_jerk(new, old, 120) < 0.003
+    assert np.abs(new - old)[planted, :, 2:].max() < 0.001
+    assert measures.added_jerk(new, old, 120) < 0.004  # The knees straighten twice as fast.
     hips = forward_kinematics(fix.motion).heads[:, 0]
     assert np.abs(np.diff(hips, n=2, axis=0)).max() * 120**2 < 7 * 9.81
 
