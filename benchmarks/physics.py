@@ -5,15 +5,28 @@ With a BVH file as its argument it uses that clip, and otherwise a generated run
 
 import sys
 
+import numpy as np
+
 import surefoot
 from bake_peer import RATE, beside_bake, chosen_clip, finish, operators
+from surefoot.solvers.kinematics import moved
+from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
+from surefoot.solvers.signals import spans
 
-RUN = Gait(seconds=2752 / RATE, rate=RATE, stride=2.6, period=0.72, stance=0.25)
+
+def bouncing_run() -> Motion:
+    """Each of its flights is too high for its time."""
+    motion, contacts = sample_walk(Gait(2752 / RATE, RATE, stride=2.2, period=0.8, stance=0.25))
+    lift = np.zeros((len(motion), 3))
+    for flight in spans(~contacts.planted.any(axis=1)):
+        lift[flight, 2] = 0.08 * np.sin(np.linspace(0, np.pi, flight.stop - flight.start))
+    return moved(motion, 0, lift)
+
 
 if __name__ == "__main__":
     surefoot.register()
-    clip = chosen_clip() if sys.argv[1:] else sample_walk(RUN)[0]
+    clip = chosen_clip() if sys.argv[1:] else bouncing_run()
     check, fix = (
         beside_bake(clip, job) for job in (operators.surefoot.check_physics, operators.surefoot.fix_flight)
     )
