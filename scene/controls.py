@@ -15,6 +15,7 @@ from ..solvers.skeleton import Skeleton
 from ..solvers.vectors import Floats, column_lengths, length
 from . import rigify
 from .armature import pose_bones, read_skeleton
+from .changes import write_change
 from .curves import Curves, set_keys
 from .ik_probe import probe_shrinkage
 from .influences import check_keys_rule
@@ -52,8 +53,8 @@ def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) ->
 def read_controlled(
     obj: Object, rig: ControlRig, body: Skeleton, frames: Floats, rate: float
 ) -> tuple[Motion, Mechanism]:
-    """A part of the body, and the mechanism of the limbs, by stepping through the scene once."""
-    skeleton = rig.mechanism_of(limb_bones(rig))
+    """A part of the body, and the mechanism of that and of the limbs, by stepping through the scene once."""
+    skeleton = rig.mechanism_of({*limb_bones(rig), *body.names})
     shown = [rigify.shown_bone(obj, rig, name) for name in body.names]
     sample = sample_pose(obj, [*shown, *skeleton.names], frames, [it[1:] for it in rigify.links_of(obj)])
     joints, inner = np.split(sample.matrices, [len(body)], axis=1)
@@ -84,6 +85,21 @@ def write_limbs(
         is_posed = change.max(axis=0)[:, None] > ROUNDING * (1 + np.abs(old).max())
         channels[name] = np.where(in_span & is_posed, new, getattr(keyed, name))
     return write_motion(obj, replace(keyed, **channels), frames, read_as=keyed)
+
+
+def write_body(
+    obj: Object, mechanism: Mechanism, was: Motion, part: Motion, frames: Floats, every: Floats
+) -> list[FCurve]:
+    """Changes the controls' keys so that the body that `was` read has the channels of a `part` of it.
+
+    All three are at `frames`, which are some of `every` frame of the clip. The torso, the spine and the
+    head turn too. Only the change is added, so that a control that did not match the body does not jump.
+    """
+    bones, shrinkage = was.skeleton.names, probe_shrinkage(obj, mechanism.rig)
+    before, after = (
+        pose_controls(mechanism, it, bones, shrinkage, was=was) for it in (was, was.including(part))
+    )
+    return write_change(obj, before, after, frames, every)
 
 
 def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:

@@ -34,16 +34,21 @@ def pose_controls(
     bones: Collection[str],
     shrinkage: Mapping[IkLimb, Shrinkage],
     tweak: bool = False,
+    was: Motion | None = None,
 ) -> Motion:
     """The mechanism's motion, with both the FK and the IK controls of these `bones` matching the body.
 
     The torso takes the hips to their place even if they are not among them. Only controls change, and
-    those of knees and elbows only with `tweak`.
+    those of knees and elbows only with `tweak`. Given the body as it `was`, the controls that are no
+    part of an IK limb turn by as much as their bones have, and so keep what other controls add.
     """
     parts = (slice(start, start + FRAMES_AT_ONCE) for start in range(0, len(body), FRAMES_AT_ONCE))
     shrinkage = {ik: shrinkage[ik] for ik in mechanism.rig.limbs_among(bones)}
     return concatenate(
-        [_pose_part(mechanism[part], Placed(body[part]), bones, shrinkage, tweak) for part in parts]
+        [
+            _pose_part(mechanism[it], Placed(body[it]), bones, shrinkage, tweak, was and was[it])
+            for it in parts
+        ]
     )
 
 
@@ -53,10 +58,13 @@ def _pose_part(
     bones: Collection[str],
     shrinkage: Mapping[IkLimb, Shrinkage],
     tweak: bool,
+    was: Motion | None,
 ) -> Motion:
     rig, now = mechanism.rig, Placed(mechanism.motion)
     hinges = {ik: _hinged(body, ik, shrinkage[ik].reaches[-1] if tweak else 1) for ik in shrinkage}
     turns, heads = _goals(rig, now, body, bones, hinges)
+    if was:
+        turns |= _turned_alike(rig, now, body, Placed(was), bones)
     joints = {ik: [heads[rig.joints[name]] for name in ik.limb.bones] for ik in shrinkage}
     for ik in filter(attrgetter("tweak"), shrinkage) if tweak else ():
         error = scaled(knee_error(joints[ik], shrinkage[ik]), _ik_in_use(mechanism, ik))
@@ -114,6 +122,20 @@ def _goals(
     if rig.hips in bones:
         turns[rig.torso] = wanted[rig.hips]
     return turns, heads
+
+
+def _turned_alike(
+    rig: ControlRig, now: Placed, body: Placed, was: Placed, bones: Collection[str]
+) -> dict[str, Floats]:
+    in_limbs = {name for ik in rig.limbs for name in ik.limb.bones}
+    leaders = {control: turned[0] for control, turned in rig.turners.items()} | {rig.torso: rig.hips}
+    return {
+        control: rotations.multiply(
+            rotations.multiply(body.turn(name), rotations.conjugate(was.turn(name))), now.turn(control)
+        )
+        for control, name in leaders.items()
+        if name in bones and name not in in_limbs
+    }
 
 
 def _hinged(body: Placed, ik: IkLimb, most_reach: float) -> _Hinge:
