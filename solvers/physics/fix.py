@@ -9,15 +9,16 @@ from .. import rotations, signals
 from ..feet.root import pelvis_of
 from ..kinematics import forward_kinematics, posed
 from ..limb import Limb
-from ..limb_ik import Goal, reach
+from ..limb_ik import Goal, easy_reach, reach
 from ..motion import Motion
-from ..vectors import Floats, compose, inverse, length, scaled, transform
+from ..vectors import TINY, Floats, compose, inverse, length, scaled, transform
 from .ballistics import shifts_to_parabolas, turns_to_steady_spin
 from .momentum import Momenta, momenta_of
 from .subject import Subject
 from .support import Support
 
 PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.08  # On the ground beside a flight, and in the air beside the ground.
+EASING_SECONDS, HARMLESS_MISS = 0.02, 0.001  # Of a push that is cut short; in leg lengths.
 ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
 FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
 
@@ -59,7 +60,9 @@ def fix_flights(subject: Subject, support: Support, flights: Sequence[slice]) ->
         change, momenta = np.zeros((len(motion), 2, 3)), subject.momenta
         for _ in range(ROUNDS):
             change += _corrections(subject, momenta, flights)
-            motion = _displaced(subject, carrier, _with_pushes(subject, support, flights, change))
+            pushes = _pushes(subject, support, flights, change)
+            pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
+            motion = _displaced(subject, carrier, change + pushes)
             goals = {limb: _goal(subject.motion, motion, limb, hold) for limb, hold in holds.items()}
             # One reach lets a foot sink to calm its knee, but a harder push does need a quicker knee.
             motion = reach(reach(motion, goals), goals)
@@ -82,9 +85,9 @@ def _carrier(subject: Subject) -> int:
     return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
 
 
-def _with_pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
+def _pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
     """A flight that leaves at a new speed needs a new push. It dies away within the stance on each side."""
-    pushed, longest = change.copy(), max(2, round(PUSH_SECONDS * subject.motion.rate))
+    pushed, longest = np.zeros_like(change), max(2, round(PUSH_SECONDS * subject.motion.rate))
     may_push = ~support.airborne
     may_push[[edge for shot in subject.shots for edge in (shot.start, shot.stop - 1)]] = False
     may_push[: subject.shots[0].start] = False
@@ -95,6 +98,18 @@ def _with_pushes(subject: Subject, support: Support, flights: Sequence[slice], c
             fading = steps * (1 - steps / (len(steps) + 1)) ** 2
             pushed[end + way * steps] -= np.multiply.outer(fading, change[end - way])
     return pushed
+
+
+def _share_within_reach(subject: Subject, shifts: Floats) -> Floats:
+    """(frames,): how much of a shift the planted legs can follow. A plant matters more than a smooth push."""
+    motion, pose, excess = subject.motion, forward_kinematics(subject.motion), np.zeros(len(shifts))
+    for leg in (sole.leg for sole in subject.soles):
+        hip, _, ankle = np.moveaxis(pose.heads[:, leg.joints(motion.skeleton)], 1, 0)
+        span = length(hip - ankle)
+        stretch = np.maximum(length(hip + shifts - ankle) - span, TINY)
+        room = easy_reach(motion, pose, leg) - span + HARMLESS_MISS * subject.feet.leg_length
+        excess = np.maximum(excess, (1 - room / stretch) * subject.contacts.of(leg.name))
+    return 1 - signals.envelope(excess, EASING_SECONDS * motion.rate)
 
 
 def _displaced(subject: Subject, carrier: int, change: Floats) -> Motion:

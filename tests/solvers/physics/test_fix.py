@@ -7,11 +7,12 @@ from scipy.spatial.transform import Rotation
 from support import jumps, measures
 from support.figures import legs_of
 from support.jumps import RATE
-from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.physics.air_time import air_time, places_for_height
 from surefoot.solvers.physics.fix import fix_flights
 from surefoot.solvers.physics.support import find_support
-from surefoot.solvers.signals import ease
+from surefoot.solvers.sample_walk import Gait, sample_walk
+from surefoot.solvers.signals import ease, spans
 
 JUMP, FLIGHT = jumps.jump()
 ALOFT = slice(FLIGHT.start + 2, FLIGHT.stop - 2)
@@ -102,3 +103,10 @@ def test_time_is_warped_smoothly_and_only_in_the_air(factor):
     assert added == round(0.5 * RATE * (factor**0.5 - 1)) and (steps > 0).all()
     assert (steps[: FLIGHT.start] == 1).all() and (steps[FLIGHT.stop + added - 1 :] == 1).all()
     assert np.abs(np.diff(steps)).max() < 0.4 * steps.max()
+
+
+def test_nearly_straight_legs_keep_their_plants_when_the_push_should_be_higher():
+    motion, contacts = sample_walk(Gait(3, 120, stride=2.2, period=0.8, stance=0.25))
+    lift = sum(jumps.bump(motion, flight) ** 0.5 for flight in spans(~contacts.planted.any(axis=1)))
+    fix, _ = fixed(moved(motion, 0, np.outer(lift, (0, 0, 0.08))))
+    assert len(fix.before) > 4 and max(it.shift for it in fix.after) < 0.003 and fix.miss < 0.002
