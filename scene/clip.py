@@ -17,10 +17,11 @@ from ..solvers.spots import Spot, near_the_ground
 from ..solvers.timing import estimate_rate
 from ..solvers.vectors import Floats
 from .armature import read_skeleton
+from .changes import write_change
 from .channels import check_numbers
 from .contact_curves import has_property
 from .context import scene_fps
-from .controls import check_controls_rule, control_rig, limb_bones, read_controlled, write_limbs
+from .controls import check_controls_rule, control_rig, limb_bones, read_controlled, write_body, write_limbs
 from .curves import Curves, FixedCurves
 from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
@@ -135,6 +136,16 @@ def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> l
     if clip.curves:
         return rekey_motion(obj, clip.curves, clip.frames, clip.motion, motion).written
     return write_motion(obj, motion, clip.frames, read_as=clip.motion)
+
+
+def write_whole_body(obj: Object, clip: Clip, motion: Motion, every: Floats | None = None) -> list[FCurve]:
+    """As `write_clip`, for a job that also turns the trunk. The clip may have just some of `every` frame."""
+    every = clip.frames if every is None else every
+    if clip.controls:
+        return write_body(obj, clip.controls.mechanism, clip.controls.body, motion, clip.frames, every)
+    if len(clip.frames) < len(every):
+        return write_change(obj, clip.motion, motion, clip.frames, every)
+    return write_clip(obj, clip, motion, None)
 
 
 def clip_frames(curves: Curves) -> Floats:

@@ -10,7 +10,7 @@ from bpy.types import Action, Context, Object
 from ...scene import results
 from ...scene.carriers import carried_frames
 from ...scene.cases import write_repeating_contacts
-from ...scene.clip import Clip, write_clip
+from ...scene.clip import Clip, write_whole_body
 from ...scene.cycles import stop_repeating
 from ...scene.digests import differing_curves
 from ...scene.legs import keep_legs
@@ -95,7 +95,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
             with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
-                draft.rekeyed, draft.record.summary = write_clip(obj, clip, fix.motion, None), summary
+                draft.rekeyed, draft.record.summary = write_whole_body(obj, clip, fix.motion), summary
                 for curve in draft.rekeyed if carried_frames(obj) is not None else ():
                     stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
                 write_repeating_contacts(obj, given.contacts, clip.frames)
@@ -114,7 +114,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             subject = replace(subject, body=old.subject.body)
             support = find_support(subject, subject.repeated(old.support.airborne[old.subject.own][shown]))
             fix = _Input(clip, subject, contacts, support, old.wanted[shown]).fixed()
-            write_clip(obj, clip, fix.motion, None)
+            write_whole_body(obj, clip, fix.motion)
             draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
             draft.record.summary = self._tell(facts, old, fix, out_of_step(obj))
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.

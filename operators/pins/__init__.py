@@ -1,4 +1,7 @@
 """Pins, their list and their solve."""
 
-CLASSES = ()
-HOOKS = ()
+from ...scene.pins import stored
+from . import edits, overlay, panels, solve
+
+CLASSES = (*edits.CLASSES, *solve.CLASSES, *panels.CLASSES)
+HOOKS = (stored, overlay)

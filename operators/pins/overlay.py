@@ -1,0 +1,54 @@
+"""Draws each pin in the viewport: a cross, longer along the axes on which its bone may slide."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, SpaceView3D
+
+from ...scene.armature import pose_bones
+from ...scene.context import current_scene
+from ...scene.pins.editing import pinned_to
+from ...scene.pins.stored import pin_place, pins_record
+from ...solvers.vectors import Floats, unit
+from ..drawing import draw_lines, line_batch, overlays_are_shown
+
+HOLDING, WAITING = (1.0, 0.75, 0.1, 1.0), (1.0, 0.75, 0.1, 0.35)
+HELD_ARM, FREE_ARM = 0.03, 0.25  # Shares of the armature's size.
+
+_handles: list[Any] = []
+
+
+def pin_lines(obj: Object, pin: Any, holds: bool) -> Floats:
+    """(2 * lines, 3). While the pin `holds`, one more line shows the way that its bone has yet to go."""
+    place, size = np.array(pin_place(pin)), max(obj.dimensions[:])
+    axes = unit(np.array(pin.target.matrix_world)[:3, :3].T) if pin.target else np.eye(3)
+    arms = axes * np.where(pin.axes, HELD_ARM, FREE_ARM)[:, None] * size
+    lines = [(place - arm, place + arm) for arm in arms] if any(pin.axes) else []
+    if holds and (bone := pose_bones(obj).get(pin.bone)):
+        point, held = (
+            np.array(obj.matrix_world @ bone.head.lerp(bone.tail, pin.head_tail)),
+            axes[list(pin.axes)],
+        )
+        lines.append((point, point + held @ (place - point) @ held))
+    return np.reshape(lines, (-1, 3))
+
+
+def _draw() -> None:
+    active = bpy.context.object
+    if not (active and overlays_are_shown()):
+        return
+    obj = active if active.type == "ARMATURE" else pinned_to(active)
+    for pin in pins_record(obj).pins if obj and obj.mode != "EDIT" else ():
+        if obj and pin.use and (pin.target or not pin.has_target):
+            holds = pin.frame_start <= current_scene().frame_current <= pin.frame_end
+            ends = pin_lines(obj, pin, holds)
+            draw_lines(line_batch(ends, np.tile(HOLDING if holds else WAITING, (len(ends), 1))), width=2)
+
+
+def register() -> None:
+    _handles.append(SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

@@ -1,0 +1,97 @@
+"""The Pins panel: the list, the chosen pin's settings, and Solve Pins."""
+
+from typing import Any
+
+from bpy.types import Context, Object, UILayout, UIList
+
+from ...scene.armature import pose_bones
+from ...scene.context import current_scene, is_in_scene
+from ...scene.curves import assigned_action
+from ...scene.pins.editing import pinned_to
+from ...scene.pins.stored import active_pin, pins_record
+from ...scene.stored import record_of
+from ..base import SidebarPanel, draw_note
+from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
+from .solve import JOB, SUREFOOT_OT_solve_pins, miss_in_words
+
+
+def shows_result(obj: Object) -> bool:
+    action = assigned_action(obj)
+    return action is not None and record_of(action).job == JOB
+
+
+class SUREFOOT_UL_pins(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: UILayout, record: Any, pin: Any, _icon: Any, _owner: Any, _name: Any
+    ) -> None:
+        icon: Any
+        problem = _problem(record.id_data, pin)
+        if problem or not (pin.is_solved and shows_result(record.id_data)):
+            frames = dict.fromkeys((pin.frame_start, pin.frame_end))
+            text, icon = problem or " to ".join(map(str, frames)), "ERROR" if problem else "NONE"
+        else:
+            text, icon = (
+                ("Met", "CHECKMARK") if pin.is_met else (miss_in_words(pin.miss, pin.miss_angle), "ERROR")
+            )
+        row = layout.row(align=True)
+        row.prop(pin, "use", text="")
+        row.prop(pin, "name", text="", emboss=False)
+        state = row.row()
+        state.alignment, state.active, state.alert = "RIGHT", pin.use, pin.use and icon == "ERROR"
+        state.label(text=text, icon=icon, translate=False)
+
+
+class SUREFOOT_PT_pins(SidebarPanel):
+    bl_label = "Pins"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        return super().poll(context) or bool(context and context.object and pinned_to(context.object))
+
+    def subject(self, context: Context | None) -> Object:
+        return pinned_armature(context)
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record, row = pins_record(obj), layout.row()
+        row.template_list("SUREFOOT_UL_pins", "", record, "pins", record, "active_pin", rows=3)
+        buttons = row.column(align=True)
+        buttons.operator(SUREFOOT_OT_add_pin.bl_idname, text="", icon="ADD")
+        buttons.operator(SUREFOOT_OT_remove_pin.bl_idname, text="", icon="REMOVE")
+        if not record.pins:
+            draw_note(layout, "In Pose Mode, select a bone, go to a frame and press +.", "INFO")
+            return
+        button = layout.row()
+        button.scale_y = 1.5
+        button.operator(SUREFOOT_OT_solve_pins.bl_idname, icon="PINNED")
+        layout.prop(record, "ease")
+        if (action := assigned_action(obj)) and shows_result(obj):
+            draw_note(layout, record_of(action).summary)
+        if pin := active_pin(obj):
+            _draw_pin(obj, pin, layout.box())
+
+
+def _draw_pin(obj: Object, pin: Any, layout: UILayout) -> None:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    layout.prop_search(pin, "bone", obj.pose, "bones")
+    layout.prop(pin, "head_tail")
+    column = layout.column(align=True)
+    column.prop(pin, "frame_start")
+    column.prop(pin, "frame_end")
+    layout.prop_search(pin, "target", current_scene(), "objects")
+    layout.row(align=True).prop(pin, "axes", toggle=1)
+    if any(pin.axes):
+        # A handle cannot be picked in Pose Mode, so it is moved from here.
+        layout.prop(pin.handle if pin.handle and pin.handle == pin.target else pin, "location")
+    layout.prop(pin, "use_rotation")
+    if pin.use_rotation:
+        layout.prop(pin, "rotation")
+
+
+def _problem(obj: Object, pin: Any) -> str:
+    if pin.bone not in pose_bones(obj):
+        return "No bone"
+    return "No target" if pin.has_target and not is_in_scene(pin.target) else ""
+
+
+CLASSES = (SUREFOOT_UL_pins, SUREFOOT_PT_pins)
