@@ -45,6 +45,18 @@ def make_repeat(curve: FCurve, goes_on: bool) -> None:
         cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
 
 
+def repeat_new_curves(curves: Curves, source: Curves) -> None:
+    """A channel that was still in the `source` of a cycle, and now moves, has to go round with the rest."""
+    if not any(map(is_repeating, curves)):
+        return
+    moved = {(curve.data_path, curve.array_index) for curve in _moving(source)}
+    old = [curve for curve in _moving(curves) if (curve.data_path, curve.array_index) in moved]
+    cycles = [curve.range()[:] for curve in old if is_repeating(curve)]
+    for curve in _moving(curves) if 2 * len(cycles) > len(old) else ():
+        if curve not in old and not curve.modifiers and curve.range()[:] in cycles:
+            make_repeat(curve, goes_on=curve.data_path.endswith("location"))
+
+
 def stop_repeating(curve: FCurve) -> None:
     if cycles := _cycles(curve):
         curve.modifiers.remove(cycles)

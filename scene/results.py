@@ -13,6 +13,7 @@ from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties
 from .curves import Curves, assign, assigned_action, get_points, plays
+from .cycles import repeat_new_curves
 from .digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
 from .stored import FORMAT_VERSION, record_of
 
@@ -139,6 +140,7 @@ def new_result(
         record.plants.clear()
         draft = Draft(record)
         yield draft
+        repeat_new_curves(Curves(obj), Curves(obj, source))
         _note_still_channels(obj, source, record)
         record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed, draft.keys_of)
         record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)

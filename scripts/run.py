@@ -120,7 +120,7 @@ def build(options: argparse.Namespace) -> None:
 def benchmark(options: argparse.Namespace) -> None:
     """Time Clean Feet beside Bake Action, on ever longer clips. A BVH file may follow.
 
-    `benchmark denoise` and `benchmark retarget` do the same for those jobs.
+    `benchmark denoise`, `retarget`, `physics` and `pins` do the same for those jobs.
     `benchmark markers` times marker tracking beside OpenSim and Momentum. C3D or TRC files may follow.
     `benchmark graph` times a motion graph's distances beside their matrix products, and large builds.
     """

@@ -1,0 +1,54 @@
+"""The pin solver's derivatives and its banded solve, against finite differences and dense algebra."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.acting import acting
+from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.solvers.pins import build_of
+from surefoot.solvers.pins.joints import find_joints
+from surefoot.solvers.pins.posture import changed, joint_vectors, posture_of
+from surefoot.solvers.pins.smoothness import smoothness_at
+from surefoot.solvers.sample_walk import LEGS
+
+MOTION = acting()[0][::15]
+HELD = ["LeftHand", "LeftToeBase", "RightToeBase"]
+JOINTS = find_joints(MOTION, build_of(MOTION.skeleton, LEGS, lambda: MOTION), HELD, 1.0)
+seeds = st.integers(0, 1000)
+
+
+@given(seeds)
+def test_screws_and_slopes_match_finite_differences_of_the_shared_kinematics(seed):
+    change, step = np.random.default_rng(seed).normal(0, 0.3, (2, len(MOTION), len(JOINTS.owners)))
+    step *= 1e-6
+    posture = posture_of(JOINTS, change)
+    less, more = (
+        forward_kinematics(changed(MOTION, JOINTS, change + sign * step, 1.0)).heads[:, JOINTS.bones]
+        for sign in (-1, 1)
+    )
+    screws = (JOINTS.moves.T.astype(float) @ (posture.screws * step[..., None]))[:, :-1]
+    moves = np.cross(screws[..., :3], posture.heads[:, :-1]) + screws[..., 3:]
+    assert np.abs((more - less) / 2 - moves).max() < 1e-11
+    turns = (posture.slopes @ joint_vectors(JOINTS, step)[..., None])[..., 0]
+    assert np.abs(posture_of(JOINTS, change + step).angles - posture.angles - turns).max() < 1e-10
+
+
+@given(seeds, st.tuples(st.booleans(), st.booleans()))
+def test_the_banded_solve_balances_its_forces(seed, joins):
+    random = np.random.default_rng(seed)
+    times = np.cumsum(random.uniform(0.02, 0.1, 9))
+    smoothness = smoothness_at(times, random.uniform(1, 9, 4), random.uniform(0.1, 0.5, 4), joins, 0.02)
+    levers, forces = random.normal(size=(9, 4, 4)), random.normal(size=(9, 4))
+    blocks = levers @ levers.swapaxes(1, 2)
+    step = smoothness.solve(np.triu(blocks), forces.copy())
+    assert smoothness.gradient(step) + (blocks @ step[..., None])[..., 0] == pytest.approx(forces, abs=1e-7)
+
+
+def test_a_change_dies_away_like_a_critically_damped_spring():
+    times = np.linspace(-2, 2, 401)
+    smoothness = smoothness_at(times, np.ones(1), np.full(1, 0.3), (False, False), 0.01)
+    change = smoothness.solve(np.zeros((401, 1, 1)), 1.0 * (times == 0)[:, None])[:, 0]
+    away = np.abs(times) / 0.3
+    assert change / change.max() == pytest.approx((1 + away) * np.exp(-away), abs=0.002)
