@@ -45,6 +45,7 @@ class Build:
     t_pose: Mapping[str, Floats] = field(default_factory=dict)
     frame: frozenset[str] = frozenset()
     steady: tuple[str, ...] = ()
+    spine: tuple[str, ...] = ()
     locked: frozenset[str] = frozenset()
 
     def needs(self, skeleton: Skeleton, bones: Sequence[str]) -> set[str]:
@@ -75,6 +76,7 @@ def build_of(skeleton: Skeleton, legs: Sequence[Limb], some_poses: Callable[[], 
         dict(zip(skeleton.names, t_pose, strict=True)),
         frozenset(skeleton.only(map(skeleton.index, ranges)).names),
         (*filter(None, [body.head]), *(arm.upper for arm in body.arms)),
+        tuple(name for name in body.spine if name in ranges),
     )
 
 

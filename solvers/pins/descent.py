@@ -63,9 +63,15 @@ class _Problem:
 
 
 def find_change(
-    joints: Joints, marks: Marks, following: Flags, rate: float, ease: float, joins: tuple[bool, bool]
+    joints: Joints,
+    marks: Marks,
+    guess: Floats,
+    following: Flags,
+    rate: float,
+    ease: float,
+    joins: tuple[bool, bool],
 ) -> Steps[Floats]:
-    """(frames, freedoms). At an end that `joins` untouched poses, it comes to nothing.
+    """(frames, freedoms), as is the `guess`. At an end that `joins` untouched poses, it comes to nothing.
 
     The joints that are `following` (joints,) only join the body to its feet.
     """
@@ -79,7 +85,7 @@ def find_change(
     frames = np.arange(len(joints.heads))
     samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, FEWEST_SAMPLES_A_SECOND))
     usual = np.full(marks.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
-    state, is_met = yield from stage(_roughly(problem_at(samples), usual), 0, 0.5)
+    state, is_met = yield from stage(_roughly(problem_at(samples), guess[samples], usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
     state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.taut[nearest])
@@ -91,15 +97,13 @@ def find_change(
     return state.change
 
 
-def _roughly(problem: _Problem, usual: Floats) -> Steps[tuple[_State, Flags]]:
+def _roughly(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_State, Flags]]:
     """Also tells which pins are met. One that is nearly met pulls harder, but only if that is enough."""
 
     def descend(state: _State, boosts: Floats, part: int) -> Steps[_State]:
         return stage(_descend(problem, state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
 
-    samples, joints = len(problem.smoothness.seconds), problem.joints
-    unchanged = _State(np.zeros((samples, len(joints.owners))), np.zeros((samples, len(joints), 3, 3)))
-    state = yield from descend(unchanged, usual, 0)
+    state = yield from descend(_State(guess, np.zeros((len(guess), len(problem.joints), 3, 3))), usual, 0)
     misses = problem.misses(state.change)
     is_met, hopeful = misses < NEARLY_MET, misses < WORTH_A_TRY
     for part in (1, 2):

@@ -17,6 +17,7 @@ from .posture import Posture
 LIMIT = 1e7  # The firmness of a joint's limit, to the radian.
 # By the share of its range, at each end: a joint gets ever stiffer, and so neither locks nor hits its stop.
 CUSHIONS = {0.15: 100.0, 0.07: 2e4}
+ARCHING = 8  # How many times more it costs to arch the back than to stoop.
 ASKEW = 0.2  # How much a pull across a segment counts. More is steadier, and slower.
 
 
@@ -106,8 +107,11 @@ def stops_of(joints: Joints) -> Stops:
     for share, firmness in CUSHIONS.items():
         walls.append((np.minimum(lowest + share * (highest - lowest), joints.angles), -1, firmness))
         walls.append((np.maximum(highest - share * (highest - lowest), joints.angles), 1, firmness))
-    places, sides, firm = map(np.array, zip(*walls, strict=True))
-    return Stops(places, sides[:, None, None, None], firm[:, None, None, None] * is_limited)
+    arching = np.zeros(joints.spreads.shape)
+    arching[joints.is_spine, 0] = ARCHING * joints.spreads[joints.is_spine, 0] ** -2
+    places, sides, firm = zip(*walls, (joints.angles, -1, arching), strict=True)
+    limited = np.array([it * is_limited for it in firm])
+    return Stops(np.array(places), np.reshape(sides, (-1, 1, 1, 1)), limited)
 
 
 def add_stops(equations: Equations, joints: Joints, posture: Posture, stops: Stops, weights: Floats) -> None:

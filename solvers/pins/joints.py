@@ -45,6 +45,7 @@ class Joints:
     """`bones` are the skeleton's, each after its parent. The first is the root, and carries the others.
 
     `carriers` (bones of the skeleton,) tells the joint that each goes with, or -1.
+    A joint that `is_spine` (joints,) is in a person's back, and bends forward about X.
     `heads` (frames, joints, 3) are in leg lengths from the root's `travel` (frames, 3).
     `bases` and `recorded` (frames, joints, 4) are each one's axes in the world and its turn within them.
     The rotation vector of that turn must stay from `lowest` to `highest` (frames, joints, 3).
@@ -54,6 +55,7 @@ class Joints:
     bones: tuple[int, ...]
     parents: tuple[int, ...]
     carriers: Indices
+    is_spine: Flags
     travel: Floats
     heads: Floats
     bases: Floats
@@ -132,7 +134,7 @@ def find_joints(motion: Motion, build: Build, held: Collection[str], leg_length:
             found[bone] = _anatomical(skeleton, turns, build, bone)
         elif (spread := _spread(skeleton, build, limbs, bone)) is not None:
             found[bone] = _as_shown(skeleton, turns, bone, spread)
-    return _gathered(skeleton, found, pose.heads / leg_length)
+    return _gathered(skeleton, build, found, pose.heads / leg_length)
 
 
 def _root(skeleton: Skeleton, build: Build, held: Collection[str]) -> int:
@@ -226,7 +228,7 @@ def _hint(motion: Motion, build: Build, limb: Limb, bone: int) -> Floats:
     return np.asarray(unit(axis) @ skeleton.rest_axes[parent])
 
 
-def _gathered(skeleton: Skeleton, found: dict[int, _Joint], heads: Floats) -> Joints:
+def _gathered(skeleton: Skeleton, build: Build, found: dict[int, _Joint], heads: Floats) -> Joints:
     bones, carriers = list(found), np.full(len(skeleton), -1)
     for joint, bone in enumerate(bones):
         carriers[skeleton.carried_by([bone])] = joint
@@ -236,6 +238,7 @@ def _gathered(skeleton: Skeleton, found: dict[int, _Joint], heads: Floats) -> Jo
         tuple(bones),
         (-1, *(int(carriers[skeleton.parents[bone]]) for bone in bones[1:])),
         carriers,
+        np.array([skeleton.names[bone] in build.spine for bone in bones]),
         heads[:, bones[0]],
         heads[:, bones] - heads[:, bones[:1]],
         np.stack(bases, axis=1),

@@ -26,6 +26,7 @@ from .marks import Marker, gathered
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
 from .posture import changed
 from .squash import unsquashed
+from .stoop import first_guess
 
 MOST_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
@@ -122,7 +123,8 @@ def _meet_in(
     marks = gathered([*marker.of_pins(pins), *hold_marks(marker, supports, build.steady, pins)])
     following = np.isin(joints.bones, following_bones(motion.skeleton, legs, pins))
     joins = span.start > shot.start, span.stop < shot.stop
-    change = yield from find_change(joints, marks, following, rate, settings.ease, joins)
+    guess = first_guess(joints, marks, settings.ease * rate)
+    change = yield from find_change(joints, marks, guess, following, rate, settings.ease, joins)
     return changed(marker.motion, joints, change, size)
 
 
