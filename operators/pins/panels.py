@@ -79,7 +79,9 @@ def _draw_pin(obj: Object, pin: Any, layout: UILayout) -> None:
     column.prop(pin, "frame_start")
     column.prop(pin, "frame_end")
     layout.prop_search(pin, "target", current_scene(), "objects")
-    layout.row(align=True).prop(pin, "axes", toggle=1)
+    row = layout.row(align=True, heading="Hold")
+    for index, axis in enumerate("XYZ"):
+        row.prop(pin, "axes", index=index, text=axis, toggle=1)
     if any(pin.axes):
         # A handle cannot be picked in Pose Mode, so it is moved from here.
         layout.prop(pin.handle if pin.handle and pin.handle == pin.target else pin, "location")

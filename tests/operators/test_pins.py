@@ -204,3 +204,13 @@ def test_a_recorded_walk_reaches_for_a_handle(data):
     assert to_human * norm(path_of(rig, "LeftHand", [240]) - place) < 0.001
     assert measures.worst_slide(after - before, measures.evident_plants(before, 120)) < 0.001
     assert measures.added_jerk(after, before, 120) < 0.003
+
+
+def test_a_recorded_walk_with_an_upright_back_ducks_forward(data):
+    rig = stage.import_file(data / "bvh" / "cmu_16" / "16_15.bvh")
+    (start, hips), head = path_of(rig, "Hips", [200, 240]), path_of(rig, "Head", [240])[0]
+    trunk = norm(head - hips)
+    pin_aside(rig, "Head", 240, (0, 0, -trunk), axes=(False, False, True))
+    ops.solve_pins()
+    lean = path_of(rig, "Head", [240])[0] - path_of(rig, "Hips", [240])[0]
+    assert lean @ (hips - start) / norm(hips - start) > 0.5 * trunk

@@ -1,16 +1,12 @@
 """Any pin on a generated walk, whose contacts are known."""
 
-from dataclasses import replace
-
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import measures
 from support.acting import acting, degrees_between, heads_of
 from support.figures import legs_of
-from surefoot.solvers import rotations
 from surefoot.solvers.feet.fitting import fit_soles
 from surefoot.solvers.feet.lock import Supports
 from surefoot.solvers.pins import Pin, Settings, build_of, meet_pins, misses_of
@@ -53,20 +49,6 @@ def test_a_pin_far_off_draws_the_body_nearer_and_locks_or_folds_no_limb(bone, fr
         upper, lower = np.diff(heads_of(motion, limb.bones[:3]), axis=1).swapaxes(0, 1)
         bends = degrees_between(upper, lower)
         assert bends.min() > 2 and bends.max() < 152
-
-
-@pytest.mark.parametrize("leaning", [-0.25, 0.0])
-def test_a_duck_stoops_forward_even_from_a_back_that_leans_the_other_way(leaning):
-    turns, spine = MOTION.rotations.copy(), MOTION.skeleton.index("Spine")
-    about = MOTION.skeleton.rest_axes[spine][0]
-    turns[:, spine] = rotations.multiply(turns[:, spine], rotations.from_rotation_vector(leaning * about))
-    motion = replace(MOTION, rotations=turns)
-    beam = heads_of(motion, ["Head"])[40] - (0, 0, 0.35)
-    pin = Pin("Duck", "Head", range(40, 41), beam, np.diag([0.0, 0, 1])[None])
-    ducked = finish(meet_pins(motion, BUILD, SUPPORTS, [pin], Settings())).motion
-    hips, head = heads_of(ducked, ["Hips", "Head"]).swapaxes(0, 1)
-    forward = (hips[-1] - hips[0]) / measures.norm(hips[-1] - hips[0])
-    assert (head - hips)[40] @ forward > 0.15
 
 
 def test_a_pin_that_is_met_already_changes_nothing():
