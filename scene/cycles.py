@@ -1,5 +1,6 @@
 """Curves that repeat past their ends."""
 
+from collections.abc import Iterable
 from itertools import compress
 from typing import Any
 
@@ -50,16 +51,23 @@ def repeat_new_curves(curves: Curves, source: Curves) -> None:
     if not any(map(is_repeating, curves)):
         return
     moved = {(curve.data_path, curve.array_index) for curve in _moving(source)}
-    old = [curve for curve in _moving(curves) if (curve.data_path, curve.array_index) in moved]
+    old: list[FCurve] = []
+    new: list[FCurve] = []
+    for curve in _moving(curves):
+        (old if (curve.data_path, curve.array_index) in moved else new).append(curve)
     cycles = [curve.range()[:] for curve in old if is_repeating(curve)]
-    for curve in _moving(curves) if 2 * len(cycles) > len(old) else ():
-        if curve not in old and not curve.modifiers and curve.range()[:] in cycles:
+    if 2 * len(cycles) <= len(old):
+        return
+    for curve in new:
+        if not curve.modifiers and curve.range()[:] in cycles:
             make_repeat(curve, goes_on=curve.data_path.endswith("location"))
 
 
-def stop_repeating(curve: FCurve) -> None:
-    if cycles := _cycles(curve):
-        curve.modifiers.remove(cycles)
+def stop_repeating(rekeyed: Iterable[FCurve]) -> None:
+    """For a carried cycle: its new keys span the whole way, which does not come round again."""
+    for curve in rekeyed:
+        if cycles := _cycles(curve):
+            curve.modifiers.remove(cycles)
 
 
 def is_repeating(curve: FCurve | None) -> bool:

@@ -20,6 +20,7 @@ from .armature import pose_bones
 from .context import go_to
 
 FORMAT_VERSION = 1
+OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
 
 
@@ -61,10 +62,10 @@ class StoredPoint(PropertyGroup):
 class RigRecord(PropertyGroup):
     """`Object.surefoot`."""
 
-    version: IntProperty(override={"LIBRARY_OVERRIDABLE"})
-    legs: CollectionProperty(type=StoredLeg, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
+    version: IntProperty(override=OVERRIDABLE)
+    legs: CollectionProperty(type=StoredLeg, override={*OVERRIDABLE, "USE_INSERTION"})
     # The result that was put aside to show its source.
-    set_aside: PointerProperty(type=Action, override={"LIBRARY_OVERRIDABLE"})
+    set_aside: PointerProperty(type=Action, override=OVERRIDABLE)
 
 
 class StoredPlant(PropertyGroup):
@@ -130,13 +131,13 @@ class ActionRecord(PropertyGroup):
 
 CLASSES = (StoredLeg, StoredPoint, RigRecord, StoredPlant, StillChannel, ActionRecord)
 _ATTRIBUTES: tuple[tuple[type, str, Callable[[], object]], ...] = (
-    (Object, "surefoot", lambda: PointerProperty(type=RigRecord, override={"LIBRARY_OVERRIDABLE"})),
+    (Object, "surefoot", lambda: PointerProperty(type=RigRecord, override=OVERRIDABLE)),
     (Action, "surefoot", lambda: PointerProperty(type=ActionRecord)),
-    (PoseBone, "surefoot_role", lambda: StringProperty(override={"LIBRARY_OVERRIDABLE"})),
+    (PoseBone, "surefoot_role", lambda: StringProperty(override=OVERRIDABLE)),
     (
         PoseBone,
         "surefoot_points",
-        lambda: CollectionProperty(type=StoredPoint, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}),
+        lambda: CollectionProperty(type=StoredPoint, override={*OVERRIDABLE, "USE_INSERTION"}),
     ),
 )
 

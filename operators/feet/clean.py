@@ -120,8 +120,8 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
-                for curve in draft.rekeyed if case.is_carried else ():
-                    stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
+                if case.is_carried:
+                    stop_repeating(draft.rekeyed)
                 draft.record.ground = self.ground
                 write_repeating_contacts(obj, contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, report[1])

@@ -96,8 +96,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         if fix.before or previous:
             with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
                 draft.rekeyed, draft.record.summary = write_whole_body(obj, clip, fix.motion), summary
-                for curve in draft.rekeyed if carried_frames(obj) is not None else ():
-                    stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
+                if carried_frames(obj) is not None:
+                    stop_repeating(draft.rekeyed)
                 write_repeating_contacts(obj, given.contacts, clip.frames)
             keep_legs(obj, clip.legs)
 

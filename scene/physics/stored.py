@@ -6,9 +6,8 @@ import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty
 from bpy.types import Object, PropertyGroup
 
-from ..stored import FORMAT_VERSION, check_format
+from ..stored import FORMAT_VERSION, OVERRIDABLE, check_format
 
-OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 SETTINGS: dict[str, dict[str, Any]] = {
     "mass": {"name": "Mass", "description": "Of the whole body, in kilograms", "default": 70, "step": 100},
     "leg_length": {

@@ -19,9 +19,8 @@ from mathutils import Matrix, Vector
 from ...solvers.pins import Settings
 from ..armature import pose_bones
 from ..context import current_scene, go_to
-from ..stored import FORMAT_VERSION, check_format
+from ..stored import FORMAT_VERSION, OVERRIDABLE, check_format
 
-OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 LABELS: dict[str, dict[str, Any]] = {
     "frame_start": {"name": "Start", "description": "The first frame on which the pin holds"},
     "frame_end": {"name": "End", "description": "The last frame on which the pin holds"},

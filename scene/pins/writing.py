@@ -11,6 +11,6 @@ from .reading import PinnedClip
 def write_pinned(obj: Object, read: PinnedClip, motion: Motion) -> list[FCurve]:
     """Returns the curves that changed."""
     written = write_whole_body(obj, read.clip, motion, read.every)
-    for curve in written if read.is_carried else ():
-        stop_repeating(curve)  # Its keys now span the whole way, which does not come round again.
+    if read.is_carried:
+        stop_repeating(written)
     return written

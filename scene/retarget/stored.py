@@ -6,9 +6,8 @@ import bpy
 from bpy.props import CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
-from ..stored import FORMAT_VERSION
+from ..stored import FORMAT_VERSION, OVERRIDABLE
 
-OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
 CLIP_ITEMS = (
     ("ASSIGNED", "Its Action", "The action that is assigned to the source"),
     ("ALL", "All Its Actions", "Every action in the file that fits the source's bones"),

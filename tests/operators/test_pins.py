@@ -9,6 +9,7 @@ from support import characters, hard_clips, measures, rigify, stage
 from support.acting import acting
 from support.creatures import CREATURES, walking
 from support.measures import norm
+from support.stage import path_of
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -21,10 +22,6 @@ ASIDE = np.array([0.3, 0, 0.15])
 def add_stroller():
     bpy.context.scene.render.fps = RATE
     return characters.add_lean("Stroller", acting(STROLL)[0], "XYZ")
-
-
-def path_of(rig, bone, frames=None):
-    return stage.evaluated(rig, [bone], frames)[:, 0, :3, 3]
 
 
 def whole_body(rig):

@@ -82,6 +82,10 @@ def evaluated(rig, names, frames=None):
     return np.array(matrices)
 
 
+def path_of(rig, bone="Hips", frames=None):
+    return evaluated(rig, [bone], frames)[:, 0, :3, 3]
+
+
 def evaluated_legs(rig, frames=None, bones=LEG_BONES):
     heads = evaluated(rig, [name for leg in bones for name in leg], frames)[..., :3, 3]
     return heads.reshape(len(heads), 2, -1, 3)

@@ -5,6 +5,7 @@ import pytest
 from support import hard_clips, jumps, measures, stage
 from support.characters import add_lean
 from support.rigify import generated_rig
+from support.stage import path_of
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.curves import Curves
 from surefoot.scene.cycles import make_repeat
@@ -19,10 +20,6 @@ fix_flight = bpy.ops.surefoot.fix_flight
 def add_jumper(motion=None):
     bpy.context.scene.render.fps = RATE
     return add_lean("Jumper", motion or jumps.swerved(JUMP, FLIGHT), "XYZ")
-
-
-def path_of(rig, bone="Hips", frames=None):
-    return stage.evaluated(rig, [bone], frames)[:, 0, :3, 3]
 
 
 @pytest.mark.parametrize("scale", [1, 0.01, 100])
