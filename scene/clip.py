@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bpy.types import FCurve, Object
 
+from ..solvers.contacts.soles import FEWEST_FRAMES
 from ..solvers.controls import ControlRig, Mechanism
 from ..solvers.errors import ClipError
-from ..solvers.feet.soles import FEWEST_FRAMES
 from ..solvers.kinematics import at_rate
 from ..solvers.limb import Limb
 from ..solvers.motion import Motion

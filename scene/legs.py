@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ..solvers import humanoid
+from ..solvers.character import humanoid
 from ..solvers.errors import RigError
 from ..solvers.limb import Limb, check_limbs
 from ..solvers.motion import Motion

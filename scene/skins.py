@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from bpy.types import ArmatureModifier, Mesh, Object
 
+from ..solvers.contacts.treads import Skin
 from ..solvers.errors import RigError
-from ..solvers.feet.treads import Skin
 from ..solvers.vectors import Floats, Indices
 from .armature import armature_of, pose_bones
 from .context import current_layer, current_scene

@@ -7,13 +7,13 @@ import numpy as np
 
 from . import signals
 from .contacts import Contacts
+from .contacts.sole_fitting import TOE_LENGTH
+from .contacts.soles import FEWEST_FRAMES, Feet, track_feet
+from .contacts.treadmill import over_ground
 from .cuts import shots
-from .feet.belt import over_ground
 from .feet.cases import Case
-from .feet.fitting import TOE_LENGTH
 from .feet.floor import find_stances, ground_under
 from .feet.settings import Floor, Settings
-from .feet.soles import FEWEST_FRAMES, Feet, track_feet
 from .kinematics import excerpt, forward_kinematics
 from .limb import HUMAN_LEG, Limb, limb_length
 from .motion import Motion

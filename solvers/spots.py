@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .character.names import arms_by_name
+from .character.upper_body import arms_by_shape
 from .contacts import ContactPoint
 from .errors import RigError
-from .humanoid_names import arms_by_name
-from .humanoid_upper_body import arms_by_shape
 from .kinematics import forward_kinematics
 from .limb import Limb, limb_length
 from .motion import Motion

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .character.hands import hand_directions
+from .character.humanoid import Humanoid
+from .character.upper_body import toes_lead
 from .errors import RigError
-from .humanoid import Humanoid
-from .humanoid_hands import hand_directions
-from .humanoid_upper_body import toes_lead
 from .limb import Limb, rest_joints
 from .rotations import aligning, smallest_turn
 from .skeleton import Skeleton

@@ -16,9 +16,9 @@ from ...scene.spots import named_spot
 from ...scene.stored import record_of
 from ...solvers import feet
 from ...solvers.contacts import ContactPoint, Contacts
+from ...solvers.contacts.soles import PARTS
 from ...solvers.errors import ClipError
 from ...solvers.feet.cases import find_contacts
-from ...solvers.feet.soles import PARTS
 from ..base import ArmatureOperator
 from ..selection import ArmatureJob
 from ..view_state import PART_ITEMS

@@ -6,8 +6,8 @@ from typing import Any
 from ...scene.clip import Clip
 from ...solvers import signals
 from ...solvers.contacts import Contacts
+from ...solvers.contacts.treadmill import is_even
 from ...solvers.feet import Cleanup, Floor, Settings
-from ...solvers.feet.belt import is_even
 from ...solvers.feet.cases import Case
 from ...solvers.limb import HUMAN_LEG, limb_length, up_direction
 from ...solvers.vectors import length

@@ -6,8 +6,8 @@ import numpy as np
 from bpy.types import Object
 
 from ...formats.marker_set_files import sites
+from ...solvers.character.humanoid import find_humanoid
 from ...solvers.errors import RigError
-from ...solvers.humanoid import find_humanoid
 from ...solvers.markers.anatomy import leg_length
 from ...solvers.markers.performer import Performer
 from ...solvers.markers.rig import Rig, existing_rig

@@ -2,9 +2,9 @@
 
 from bpy.types import Action, Object
 
+from ...solvers.character.humanoid import person_in
 from ...solvers.contacts import Contacts
 from ...solvers.feet.cases import find_contacts
-from ...solvers.humanoid import person_in
 from ...solvers.physics.fitting import fit_body, massive_bones
 from ...solvers.physics.subject import Subject, subject_of
 from ..cases import read_case

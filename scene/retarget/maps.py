@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from bpy.types import Object
 
+from ...solvers.character.humanoid import find_legs
 from ...solvers.errors import ClipError, RigError
-from ...solvers.humanoid import find_legs
 from ...solvers.motion import Motion
 from ...solvers.retarget.roles import ROLES, Roles, find_roles, humanoid_of
 from ...solvers.retarget.standing import is_on_all_fours

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
 from ..feet import detect_contacts
-from ..feet.fitting import fit_soles
 from ..kinematics import at_rate
 from ..limb import Limb
 from ..motion import Motion

@@ -7,10 +7,10 @@ import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
+from ..contacts.treadmill import over_ground
 from ..cuts import shots
-from ..feet.belt import over_ground
-from ..feet.fitting import fit_soles
-from ..feet.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
 from ..kinematics import excerpt, rotation_of
 from ..limb import Limb
 from ..limb_ik import Goal, reach

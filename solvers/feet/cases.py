@@ -7,21 +7,21 @@ import numpy as np
 
 from .. import rotations
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import Sole, track_feet
+from ..contacts.treadmill import MOST_WANDER, SLOWEST_BELT, walks_in_place
+from ..contacts.treads import Skin, with_treads
 from ..kinematics import forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..root_motion.travel import Travel
 from ..spots import Spot
 from ..vectors import UP, inverse, length, nearest_axis
-from .belt import MOST_WANDER, SLOWEST_BELT, walks_in_place
 from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
 from .detect import detect_contacts
-from .fitting import fit_soles
 from .floor import find_stances
 from .settings import DetectSettings, Floor, Settings
-from .soles import Sole, track_feet
-from .treads import Skin, with_treads
 
 # In leg lengths.
 LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02

@@ -9,6 +9,9 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
+from ..contacts.treadmill import over_ground
 from ..cuts import shots
 from ..errors import ClipError
 from ..kinematics import excerpt, moved
@@ -16,15 +19,12 @@ from ..limb import Limb, check_limbs
 from ..motion import Motion, blend, concatenate
 from ..spots import Spot
 from ..vectors import Floats, length
-from .belt import over_ground
-from .fitting import fit_soles
 from .floor import floor_within
 from .lock import Supports, lock, with_spots_held
 from .placing.terrain import land
 from .root import topmost
 from .settings import Settings
 from .slide import Plant, judge_plants, judge_spots
-from .soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size

@@ -7,18 +7,18 @@ from scipy import ndimage
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.drift import believable, fit_drift, known_support, likely_support
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, track_feet
+from ..contacts.treadmill import belt_velocity
 from ..cuts import shots
 from ..kinematics import excerpt
 from ..limb import Limb, up_direction
 from ..motion import Motion
 from ..spots import Spot
 from ..vectors import LEVEL, Flags, Floats, dot, join, length, scaled, unit
-from .belt import belt_velocity
-from .drift import believable, fit_drift, known_support, likely_support
-from .fitting import fit_soles
 from .paws import SHORTEST_BEAT, ground_of_paws, pressed
 from .settings import DetectSettings
-from .soles import FEWEST_FRAMES, Feet, Foot, Sole, contact_points, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
 SLOW, SLOW_SHARE = 0.36, 0.22  # A planted point is under this speed, or this share of the body's.

@@ -7,9 +7,9 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.soles import Feet, Foot
 from ..vectors import Floats
 from .settings import Floor, Settings
-from .soles import Feet, Foot
 
 SMALLEST_STAIR = 0.085  # Leg lengths. Smaller differences between stances are errors of the capture.
 FLAT, POINTE = np.radians(15), np.radians(40)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..contacts import Contacts
+from ..contacts.soles import FEWEST_FRAMES, Sole, track_feet
+from ..contacts.treadmill import over_ground
 from ..cuts import shots
 from ..kinematics import excerpt
 from ..motion import Motion
 from ..vectors import Floats
-from .belt import over_ground
 from .placing.outline import BEHIND_HEEL
 from .slide import plant_slides
-from .soles import FEWEST_FRAMES, Sole, track_feet
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,12 @@ from scipy import ndimage
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.soles import BALL, Feet, Foot, slip
 from ..kinematics import rotation_of
 from ..limb_ik import Goal
 from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .floor import ball_lift
 from .settings import Floor, Settings
-from .soles import BALL, Feet, Foot, slip
 
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04

@@ -7,6 +7,8 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.soles import Sole, track_feet
+from ..contacts.treads import lowest_of_skin
 from ..kinematics import forward_kinematics, moved
 from ..limb import Limb
 from ..limb_ik import Goal, easy_reach, reach
@@ -19,10 +21,8 @@ from .holds import going_along, lean, spot_goals
 from .props import find_prop, kneel, seat
 from .settings import Floor, Settings
 from .slide import VISIBLE_SLIDE
-from .soles import Sole, track_feet
 from .strides import LONG_STRIDES_DROP, at_carriers_pace
 from .toes import lift_toes
-from .treads import lowest_of_skin
 
 
 @dataclass(frozen=True, eq=False)

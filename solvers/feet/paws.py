@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..contacts.soles import Feet, Foot
 from ..vectors import LEVEL, Flags, Floats, dot, length, unit
-from .soles import Feet, Foot
 
 # Lengths are in leg lengths, and times in seconds.
 SHORTEST_BEAT = 0.025  # At a gallop a paw is down for little more.

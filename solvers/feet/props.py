@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.soles import BALL, Sole
 from ..kinematics import forward_kinematics, moved, posed
 from ..limb import Limb
 from ..limb_ik import Goal
@@ -17,7 +18,6 @@ from ..motion import Motion
 from ..spots import Spot
 from ..vectors import LEVEL, TINY, UP, Flags, Floats, compose, cross, inverse, length, scaled, transform, unit
 from .holds import ROUNDS, spot_width, stilling, when_held
-from .soles import BALL, Sole
 
 MOST_ROLL = np.radians(25)
 STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot give way to where it can.

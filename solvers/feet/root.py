@@ -7,15 +7,15 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.drift import fit_drift, known_support
+from ..contacts.soles import Feet
 from ..errors import RigError
 from ..kinematics import forward_kinematics, moved
 from ..limb import Limb, limb_length
 from ..limb_ik import Goal, easy_reach
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
-from .drift import fit_drift, known_support
 from .floor import Stance, flatness, sole_height
-from .soles import Feet
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12

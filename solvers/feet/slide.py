@@ -7,9 +7,9 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.soles import Feet, Foot, slip
 from ..motion import Motion
 from ..vectors import LEVEL, Floats, length
-from .soles import Feet, Foot, slip
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..contacts import Contacts
+from ..contacts.drift import fit_drift, known_support
+from ..contacts.soles import Feet, Foot
+from ..contacts.treadmill import SLOWEST_BELT
 from ..vectors import LEVEL, dot, length, scaled, unit
-from .belt import SLOWEST_BELT
-from .drift import fit_drift, known_support
-from .soles import Feet, Foot
 
 PACE_SECONDS = 0.15
 LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.

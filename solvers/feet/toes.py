@@ -6,12 +6,12 @@ import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.soles import Feet
 from ..kinematics import forward_kinematics, posed
 from ..motion import Motion
 from ..vectors import TINY, UP, Floats, compose, cross, length, transform
 from .floor import flatness
 from .goals import steadying
-from .soles import Feet
 
 BEND_SECONDS = 0.04
 MOST_DROOP = np.radians(20)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..character.humanoid import find_humanoid
 from ..errors import GraphError, RigError
-from ..humanoid import find_humanoid
 from ..vectors import Floats, length
 from .rig import Rig
 from .settings import Metric

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import track_feet
 from ..errors import GraphError
-from ..feet.fitting import fit_soles
 from ..feet.placing.terrain import land
 from ..feet.settings import Ground
 from ..feet.slide import judge_plants
-from ..feet.soles import track_feet
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
 from .path import Path

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..feet.soles import PARTS, contact_points
+from ..contacts.soles import PARTS, contact_points
 from ..limb import Limb
 from ..vectors import Flags, Floats, Indices, Planar
 from .settings import SAMPLE_RATE

@@ -8,14 +8,14 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
+from ..contacts.treadmill import over_ground
 from ..errors import GraphError, RigError
 from ..feet import DetectSettings, Floor, Settings
-from ..feet.belt import over_ground
 from ..feet.detect import detect_in_shot
-from ..feet.fitting import fit_soles
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
-from ..feet.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
 from ..glitches import without_glitches
 from ..kinematics import Pose, forward_kinematics, solved_together
 from ..mirroring import MOSTLY, Symmetry, find_symmetry, mean_pose, mirrored

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import paw_rise
 from ..errors import GraphError
 from ..feet import Cleanup, Floor, Settings, clean_feet
-from ..feet.fitting import fit_soles
 from ..feet.slide import Plant
-from ..feet.soles import paw_rise
 from ..motion import Motion
 from ..vectors import UP, Floats
 from .footage import as_contacts

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from .. import rotations, seams, signals
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import Foot, track_feet
 from ..errors import GraphError
-from ..feet.fitting import fit_soles
 from ..feet.placing.replant import Move, moved_goal
 from ..feet.root import lower_pelvis, pelvis_of
-from ..feet.soles import Foot, track_feet
 from ..kinematics import forward_kinematics, rotation_of
 from ..limb_ik import Goal, reach
 from ..motion import Motion

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..contacts import Contacts
+from ..contacts.soles import FEWEST_FRAMES
 from ..cuts import shots
-from ..feet.soles import FEWEST_FRAMES
 from ..kinematics import forward_kinematics
 from ..likeness import SHORTEST_CYCLE, period_of
 from ..limb import limb_length, up_direction

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..humanoid import Humanoid
+from ..character.humanoid import Humanoid
 from ..inheritance import Inheritance
 from ..kinematics import posed
 from ..motion import Motion, concatenate

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..character.humanoid import Humanoid
+from ..contacts.soles import Sole, track_feet
 from ..errors import ClipError, RigError
-from ..feet.soles import Sole, track_feet
-from ..humanoid import Humanoid
 from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import Motion

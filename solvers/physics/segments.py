@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import rotations
-from ..humanoid import Humanoid
+from ..character.humanoid import Humanoid
 from ..limb import Limb
 from ..skeleton import Skeleton
 from ..vectors import UP, Floats, length, unit

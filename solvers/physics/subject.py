@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.soles import Feet, Sole, track_feet
 from ..cuts import shots
 from ..errors import ClipError
 from ..feet.cases import Case
 from ..feet.cycles import Cycle
-from ..feet.soles import Feet, Sole, track_feet
 from ..motion import Motion
 from ..spots import Spot, usual_spots
 from ..vectors import Floats

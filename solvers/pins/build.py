@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..character.humanoid import Humanoid, person_in
 from ..errors import RigError
-from ..humanoid import Humanoid, person_in
 from ..limb import Limb
 from ..markers import anatomy
 from ..motion import Motion

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.soles import HEEL, Foot, track_feet
 from ..feet.lock import Supports
-from ..feet.soles import HEEL, Foot, track_feet
 from ..limb import Limb
 from ..skeleton import Skeleton
 from ..vectors import Flags, Floats

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import signals
+from ..contacts.soles import FEWEST_FRAMES
 from ..cuts import shots
 from ..errors import ClipError
 from ..feet.cycles import Cycle
 from ..feet.lock import Supports
-from ..feet.soles import FEWEST_FRAMES
 from ..kinematics import excerpt, forward_kinematics
 from ..limb import HUMAN_LEG, Limb, limb_length
 from ..motion import Motion, concatenate

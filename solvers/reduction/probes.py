@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..contacts import Contacts
-from ..feet.soles import HEEL, Sole
+from ..contacts.soles import HEEL, Sole
 from ..kinematics import Pose, forward_kinematics
 from ..limb import HUMAN_LEG
 from ..motion import Motion

@@ -10,7 +10,7 @@ from scipy import linalg
 
 from .. import rotations
 from ..bearings import rotations_for
-from ..feet.fitting import THICKEST_SOLE
+from ..contacts.sole_fitting import THICKEST_SOLE
 from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import CHANNELS, Motion

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import rotations
-from ..feet.soles import Sole
-from ..humanoid import Humanoid
+from ..character.humanoid import Humanoid
+from ..contacts.soles import Sole
 from ..kinematics import forward_kinematics
 from ..limb import rest_joints, rest_length
 from ..mirroring import ACROSS_X

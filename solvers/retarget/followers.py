@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ..humanoid import Humanoid
-from ..humanoid_names import is_ik, is_twist
+from ..character.humanoid import Humanoid
+from ..character.names import is_ik, is_twist
 from ..kinematics import forward_kinematics, posed
 from ..motion import Motion
 from ..skeleton import Skeleton

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..contacts import Contacts
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import Feet, Sole, track_feet
 from ..feet import Cleanup, Floor, Settings
 from ..feet.cases import Case, clean_case, find_contacts, suited
 from ..feet.cycles import Cycle, find_cycle
-from ..feet.fitting import fit_soles
 from ..feet.settings import Ground
-from ..feet.soles import Feet, Sole, track_feet
 from ..kinematics import moved
 from ..limb import up_direction
 from ..motion import Motion

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
+from ..character.hands import FINGER_BONES, find_fingers
+from ..character.humanoid import Humanoid, find_humanoid
+from ..character.names import ARM_NAMES, FINGER_WORDS, role_of
 from ..errors import RigError
-from ..humanoid import Humanoid, find_humanoid
-from ..humanoid_hands import FINGER_BONES, find_fingers
-from ..humanoid_names import ARM_NAMES, FINGER_WORDS, role_of
 from ..limb import Limb, check_limbs
 from ..skeleton import Skeleton
 

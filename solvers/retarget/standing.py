@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import rotations
+from ..character.humanoid import Humanoid
+from ..character.upper_body import toes_lead
 from ..errors import RigError
-from ..humanoid import Humanoid
-from ..humanoid_upper_body import toes_lead
 from ..kinematics import forward_kinematics
 from ..limb import rest_joints
 from ..motion import Motion

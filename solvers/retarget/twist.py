@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from .. import rotations, signals
-from ..humanoid_names import is_helper, is_twist
+from ..character.names import is_helper, is_twist
 from ..skeleton import Skeleton
 from ..vectors import Floats, dot, length, reject, unit
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..character.names import role_of
 from ..errors import RigError
-from ..humanoid_names import role_of
 from ..inheritance import Inheritance
 from ..limb import Limb, rest_joints, rest_length
 from ..skeleton import Skeleton

@@ -9,8 +9,8 @@ from support import stage
 from support.figures import found_unnamed
 from surefoot.scene.armature import read_skeleton
 from surefoot.scene.legs import read_legs
+from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.humanoid import find_humanoid
 from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
 from surefoot.solvers.vectors import unit
 

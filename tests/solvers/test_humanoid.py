@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, named_skeleton, placed, rebuilt, restyled
+from surefoot.solvers.character.humanoid import Humanoid, find_humanoid, find_legs
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.humanoid import Humanoid, find_humanoid, find_legs
 from surefoot.solvers.limb import Limb
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import LEGS, sample_walk

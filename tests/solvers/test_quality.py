@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from support import measures, noise
+from surefoot.solvers.contacts.treads import Skin
 from surefoot.solvers.feet.cases import recognise
-from surefoot.solvers.feet.treads import Skin
 from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.quality import find_flaws, joint_jitter
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -10,7 +10,7 @@ from support import measures
 from support.figures import legs_of
 from support.noise import turned
 from surefoot.solvers import reduction, rotations
-from surefoot.solvers.feet.fitting import fit_soles
+from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.progress import finish
 from surefoot.solvers.reduction import reduce

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, restyled
+from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.humanoid import find_humanoid
 from surefoot.solvers.sample_walk import LEGS
 from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
 

@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.humanoid import Humanoid, find_humanoid
+from surefoot.solvers.character.humanoid import Humanoid, find_humanoid
 from surefoot.solvers.inheritance import Inheritance
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.limb import Limb

@@ -6,6 +6,7 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...contacts.soles import Feet, Foot
 from ...kinematics import forward_kinematics, moved, posed
 from ...limb_ik import Goal, easy_reach
 from ...motion import Motion
@@ -26,7 +27,6 @@ from ...vectors import (
     unit,
 )
 from ..root import pelvis_of
-from ..soles import Feet, Foot
 
 BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
 SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.

@@ -8,11 +8,11 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...contacts.soles import Feet, Foot, Sole, slip, track_feet
 from ...kinematics import forward_kinematics
 from ...limb_ik import Goal, reach
 from ...motion import Motion
 from ...vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
-from ..soles import Feet, Foot, Sole, slip, track_feet
 from .carrying import carried, within_reach
 from .knees import with_knees_steadied, with_knees_turned
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ... import rotations
+from ...contacts.soles import track_feet
 from ...kinematics import excerpt, rotation_of
 from ...motion import Motion, concatenate
 from ...vectors import Floats, inverse, length
 from ..clean import HOPELESS_MISS, Cleanup
 from ..lock import Supports, with_spots_held
 from ..slide import VISIBLE_SLIDE, judge_plants
-from ..soles import track_feet
 from .replant import Move, moved_goals, replant
 from .trail import Shot, Step, Trail
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from ... import signals
+from ...contacts.soles import Feet, Foot
 from ...limb_ik import Goal
 from ...vectors import LEVEL, UP, Flags, Floats, scaled, unit
 from ..goals import SWING_ALLOWANCE
 from ..settings import Ground
-from ..soles import Feet, Foot
 from .replant import at_goal, pointing
 
 # Lengths are in leg lengths.

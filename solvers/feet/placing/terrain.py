@@ -6,12 +6,12 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...contacts.soles import BALL, Feet, Foot, Sole, track_feet
 from ...errors import ClipError
 from ...limb_ik import Goal
 from ...motion import Motion
 from ...vectors import LEVEL, UP, Floats, length, scaled, unit
 from ..settings import Ground
-from ..soles import BALL, Feet, Foot, Sole, track_feet
 from .footing import Footing, find_footings
 from .perches import Perch, find_perch
 from .replant import Move, at_goal, moved_goals, pointing, replant

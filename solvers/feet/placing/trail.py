@@ -7,15 +7,15 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
+from ...contacts.treadmill import over_ground
 from ...cuts import shots
 from ...kinematics import excerpt
 from ...motion import Motion
 from ...vectors import UP, Floats, cross, join, length
-from ..belt import over_ground
 from ..cases import Case, clean_case, suited
 from ..settings import Floor, Settings
 from ..slide import judge_plants
-from ..soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
 from .outline import BEHIND_HEEL, sole_outline
 from .replant import pointing, resting_frame
 

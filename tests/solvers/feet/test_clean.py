@@ -10,8 +10,8 @@ from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
 from surefoot.solvers import rotations
 from surefoot.solvers.contacts import ContactPoint
+from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
-from surefoot.solvers.feet.fitting import fit_soles
 from surefoot.solvers.feet.footprints import find_footprints
 from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.motion import Motion, concatenate

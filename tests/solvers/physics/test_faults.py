@@ -4,7 +4,7 @@ import pytest
 from support import jumps
 from support.jumps import RATE
 from surefoot.solvers.contacts import Contacts
-from surefoot.solvers.feet.soles import contact_points
+from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.kinematics import moved
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.physics.check import check_physics

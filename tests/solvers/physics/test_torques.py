@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from support.acting import STROLL, acting, disguised, performed_by
 from support.figures import body, placed, rebuilt
 from surefoot.solvers import rotations
+from surefoot.solvers.character.humanoid import person_in
 from surefoot.solvers.contacts import Contacts
-from surefoot.solvers.feet.fitting import fit_soles
-from surefoot.solvers.feet.soles import contact_points
-from surefoot.solvers.humanoid import person_in
+from surefoot.solvers.contacts.sole_fitting import fit_soles
+from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.physics.body import GRAVITY, Body
 from surefoot.solvers.physics.fitting import fit_body

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import measures
 from support.acting import acting, degrees_between, heads_of
 from support.figures import legs_of
-from surefoot.solvers.feet.fitting import fit_soles
+from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.feet.lock import Supports
 from surefoot.solvers.pins import Pin, Settings, build_of, meet_pins, misses_of
 from surefoot.solvers.progress import finish

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .humanoid_names import FINGER_WORDS, finger_of, is_helper
-from .limb import Limb
-from .skeleton import Skeleton
-from .vectors import Flags, Floats, dot, length, reject, unit
+from ..limb import Limb
+from ..skeleton import Skeleton
+from ..vectors import Flags, Floats, dot, length, reject, unit
+from .names import FINGER_WORDS, finger_of, is_helper
 
 # From the wrist, in forearms. Knuckles are at about 0.4, and the bones of the palm start nearer.
 NEAREST_KNUCKLE = 0.25

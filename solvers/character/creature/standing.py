@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..humanoid_names import is_helper
-from ..humanoid_shape import trunk_height
-from ..kinematics import Pose, forward_kinematics
-from ..limb import Limb
-from ..motion import Motion
-from ..skeleton import Skeleton
+from ...kinematics import Pose, forward_kinematics
+from ...limb import Limb
+from ...motion import Motion
+from ...skeleton import Skeleton
+from ..leg_shape import trunk_height
+from ..names import is_helper
 from .chains import Chain, as_chain, branches
 from .sides import named_by_place
 

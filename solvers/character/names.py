@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from .humanoid_shape import toe_by_shape
-from .limb import Limb
-from .skeleton import Skeleton
+from ..limb import Limb
+from ..skeleton import Skeleton
+from .leg_shape import toe_by_shape
 
 SIDES = {"l": "Left", "left": "Left", "r": "Right", "right": "Right"}
 ARM_NAMES = {"Left": "Left Arm", "Right": "Right Arm"}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import signals
-from ..contacts import Contacts
 from ..motion import Motion
 from ..vectors import LEVEL, Floats, length, scaled
+from .curves import Contacts
 from .drift import fit_drift, known_support, likely_support
 from .soles import Feet, Sole, slip, track_feet
 

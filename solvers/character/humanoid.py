@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..errors import RigError
+from ..limb import Limb, check_limbs
+from ..motion import Motion
+from ..skeleton import Skeleton
 from .creature import is_biped, is_person, standing_legs
-from .errors import RigError
-from .humanoid_names import arms_by_name, legs_by_name, role_of, side_of
-from .humanoid_shape import legs_by_shape
-from .humanoid_upper_body import arms_by_shape, collar_by_shape, head_by_shape, hips_by_shape, toes_lead
-from .limb import Limb, check_limbs
-from .motion import Motion
-from .skeleton import Skeleton
+from .leg_shape import legs_by_shape
+from .names import arms_by_name, legs_by_name, role_of, side_of
+from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, hips_by_shape, toes_lead
 
 
 @dataclass(frozen=True)

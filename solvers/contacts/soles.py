@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import signals
-from ..contacts import SOLE, ContactPoint
 from ..kinematics import forward_kinematics
 from ..limb import HUMAN_LEG, Limb, limb_length
 from ..motion import Motion
@@ -26,6 +25,7 @@ from ..vectors import (
     transform,
     unit,
 )
+from .curves import SOLE, ContactPoint
 
 HEEL, BALL = PARTS = SOLE
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.

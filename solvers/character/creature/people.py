@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..humanoid_names import arms_by_name
-from ..humanoid_upper_body import arms_by_shape
-from ..limb import Limb, rest_joints, rest_length
-from ..skeleton import Skeleton
-from ..vectors import angle_between, dot, length, reject, unit
+from ...limb import Limb, rest_joints, rest_length
+from ...skeleton import Skeleton
+from ...vectors import angle_between, dot, length, reject, unit
+from ..names import arms_by_name
+from ..upper_body import arms_by_shape
 from .chains import branches
 
 MOST_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.

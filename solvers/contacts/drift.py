@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import signals
-from ..contacts import Contacts
 from ..vectors import LEVEL, UP, Floats, join, length, scaled, split, unit
+from .curves import Contacts
 from .soles import Feet
 
 TOLERANCES = (1.2, 0.6, 0.3, 0.18, 0.18)  # Leg lengths a second, tightened from pass to pass.

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .humanoid_names import ARM_NAMES
-from .humanoid_shape import LIKE_LENGTHS, crookedness
-from .limb import Limb, rest_joints, rest_length
-from .skeleton import Skeleton
-from .vectors import TINY, cross, dot, length, unit
+from ..limb import Limb, rest_joints, rest_length
+from ..skeleton import Skeleton
+from ..vectors import TINY, cross, dot, length, unit
+from .leg_shape import LIKE_LENGTHS, crookedness
+from .names import ARM_NAMES
 
 
 class _Proportion(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..creature.chains import has_real_tail
+from ..character.creature.chains import has_real_tail
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, is_on_many_legs, limb_length
 from ..motion import Motion

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..humanoid_names import side_of
-from ..kinematics import Pose
-from ..limb import Limb
-from ..skeleton import Skeleton
-from ..vectors import UP, Floats, cross, inverse, length, reject, transform, unit
+from ...kinematics import Pose
+from ...limb import Limb
+from ...skeleton import Skeleton
+from ...vectors import UP, Floats, cross, inverse, length, reject, transform, unit
+from ..names import side_of
 from .chains import Chain
 
 ELONGATED = 1.5  # How many times longer than wide a body is, if its hips alone show which way it lies.

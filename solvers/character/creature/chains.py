@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from ..kinematics import Pose
-from ..limb import Limb
-from ..skeleton import Skeleton
-from ..vectors import Floats, angle_between, length
+from ...kinematics import Pose
+from ...limb import Limb
+from ...skeleton import Skeleton
+from ...vectors import Floats, angle_between, length
 
 GIRDLE = 0.25  # Branches shorter than this share of the longest side branch are toes, ears and the like.
 LEAST_BEND = np.radians(5)  # A joint that never bends more is that of a twist bone.
