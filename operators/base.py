@@ -7,6 +7,7 @@ from bpy.types import Context, Object, Operator
 
 from ..scene.curves import Curves
 from ..scene.layers import find_layer
+from ..scene.renames import renames_followed
 from ..scene.stored import check_format
 from ..solvers.errors import ClipError, RigError, SurefootError
 from ..solvers.progress import Steps, finish
@@ -94,7 +95,12 @@ class ObjectOperator(ReportingOperator):
 
     def work(self, obj: Object) -> Steps[None]:
         """All that a call does, with this object active."""
-        return self.steps(obj)
+        return self.steps_on(obj)
+
+    def steps_on(self, obj: Object) -> Steps[None]:
+        """The `steps`, once the object's results know its bones by their present names."""
+        with renames_followed(obj):
+            yield from self.steps(obj)
 
     @classmethod
     def poll(cls, context: Context | None) -> bool:

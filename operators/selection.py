@@ -34,7 +34,7 @@ class SelectionJob(ObjectOperator):
         self.finished, self.has_warned = (), False  # Redo uses the same operator again.
         others = [other for other in self.selected() if other != obj] if self.all_selected else []
         if not others:
-            yield from self.steps(obj)
+            yield from self.steps_on(obj)
             return
         subjects, failures = [*others, obj], []
         for number, subject in enumerate(subjects):
@@ -61,7 +61,7 @@ class SelectionJob(ObjectOperator):
         try:
             check_format(obj)
             self.check_ready(obj)
-            yield from self.steps(obj)
+            yield from self.steps_on(obj)
         finally:
             self.topic = ""
             for name in unset:

@@ -1,6 +1,7 @@
 """An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 # Keys (n, 2) that need not be read back, by data path and component.
 KnownKeys: TypeAlias = dict[tuple[str, int], Floats]
 
@@ -134,6 +136,18 @@ def every_curve(action: Action) -> list[FCurve]:
 def key_range(action: Action) -> tuple[float, float]:
     """The frames of its first and last key."""
     return action.curve_frame_range[0], action.curve_frame_range[1]
+
+
+def bone_of(path: str) -> str:
+    """The name of the bone that a data path leads through, or nothing."""
+    return bpy.utils.unescape_identifier(found[1]) if (found := BONE_PATH.match(path)) else ""
+
+
+def renamed_path(path: str, names: Mapping[str, str]) -> str:
+    """The data path with its bone's name replaced, if that is one of `names`."""
+    if not (names and (found := BONE_PATH.match(path)) and (new := names.get(bone_of(path)))):
+        return path
+    return f'pose.bones["{bpy.utils.escape_identifier(new)}"]{path[found.end() :]}'
 
 
 def plays(curve: FCurve) -> bool:

@@ -15,7 +15,7 @@ from . import results
 from .channels import OBJECT_GROUP, is_transform, moves_object
 from .contact_curves import read_contacts, write_contacts
 from .context import current_scene, temporarily
-from .curves import HAS_SLOTS, Curves, assign, assigned_action, key_range, set_keys, slot_of
+from .curves import HAS_SLOTS, Curves, assign, assigned_action, bone_of, key_range, set_keys, slot_of
 from .cycles import cycle_of_bones, is_repeating, make_repeat
 from .digests import action_digest, differing_curves
 from .frames import sample_frames
@@ -172,13 +172,8 @@ def _key(obj: Object, channels: Mapping[str, Floats], frames: Floats, like: Curv
     """Keys these in the assigned action. Each repeats if it does in the curves that it is `like`."""
     curves = Curves(obj)
     for path, values in channels.items():
-        owner = path.rpartition(".")[0]
         for index, column in enumerate(values.T):
-            curve = curves.new(
-                path,
-                index,
-                bpy.utils.unescape_identifier(owner[len('pose.bones["') : -2]) or OBJECT_GROUP,
-            )
+            curve = curves.new(path, index, bone_of(path) or OBJECT_GROUP)
             set_keys(curve, frames, column)
             if is_repeating(like.playing(path, index)):
                 make_repeat(curve, goes_on=path.endswith("location"))

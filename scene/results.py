@@ -9,13 +9,13 @@ import bpy
 from bpy.types import Action, FCurve, Object
 
 from ..solvers.vectors import Floats
-from .armature import pose_bones
 from .channels import is_transform
 from .contact_curves import add_properties
 from .curves import Curves, assign, assigned_action, get_points, plays
 from .cycles import repeat_new_curves
 from .digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
 from .records import FORMAT_VERSION
+from .renames import note_names
 from .stored import record_of
 
 FrameRange = tuple[int, int] | None
@@ -75,18 +75,11 @@ def _has_edited_contacts(result: Action) -> bool:
     return bool(record_of(result).contacts_digest != contacts_digest(result))
 
 
-def missed_a_renaming(obj: Object, action: Action) -> bool:
-    """Blender carries a bone's new name into the assigned action, but not into its source or result."""
-    bones = tuple(bone.path_from_id() for bone in pose_bones(obj))
-    paths = {curve.data_path for curve in Curves(obj, action)} - {curve.data_path for curve in Curves(obj)}
-    return any(path.startswith("pose.bones") and not path.startswith(bones) for path in paths)
-
-
 def show_source(obj: Object, result: Action) -> None:
     assign(obj, record_of(result).source)
     # Blender leaves a channel where the last action put it, if the next one has no curve for it.
     for channel in record_of(result).still_channels:
-        with suppress(ValueError):  # The bone has been renamed or deleted.
+        with suppress(ValueError):  # The bone has been deleted.
             values: Any = obj.path_resolve(channel.name)
             values[channel.index] = channel.value
     record_of(obj).set_aside = result
@@ -175,6 +168,7 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
         original.use_fake_user = True
     show_result(obj, action)
     record_of(action).version = FORMAT_VERSION
+    note_names(obj, action, original)
     yield record_of(action)
     if replaces:
         supersede(replaces, action)
@@ -191,6 +185,7 @@ def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Actio
     record = record_of(action)
     record.version, record.job, record.capture_rate = FORMAT_VERSION, job, rate
     record_of(obj).set_aside = None
+    note_names(obj, action)
     return action
 
 

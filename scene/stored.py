@@ -11,7 +11,7 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Action, Object, PoseBone, PropertyGroup
+from bpy.types import Action, Bone, Object, PoseBone, PropertyGroup
 
 from ..solvers.errors import SurefootError
 from .armature import pose_bones
@@ -111,6 +111,7 @@ class ActionRecord(PropertyGroup):
     summary: StringProperty()
     pose_digest: StringProperty()
     contacts_digest: StringProperty()  # Empty once they have been edited.
+    bone_names: StringProperty()  # JSON: the names that it keys bones by, where those are not their keys.
     own_contacts: BoolProperty()
     use_range: BoolProperty()
     frame_start: IntProperty()
@@ -137,6 +138,7 @@ RECORDS = Records(
     {
         (Object, "surefoot"): PointerProperty(type=RigRecord, override=OVERRIDABLE),
         (Action, "surefoot"): PointerProperty(type=ActionRecord),
+        (Bone, "surefoot_key"): StringProperty(),
         (PoseBone, "surefoot_role"): StringProperty(override=OVERRIDABLE),
         (PoseBone, "surefoot_points"): CollectionProperty(
             type=StoredPoint, override={*OVERRIDABLE, "USE_INSERTION"}

@@ -216,9 +216,6 @@ class SUREFOOT_OT_compare(ArmatureOperator):
 
     def run(self, obj: Object) -> None:
         result = results.action_in_hand(obj)
-        wanted = record_of(result).source if self.before else result
-        if results.missed_a_renaming(obj, wanted):
-            raise ClipError(f'"{wanted.name}" keys bones by their old names: rename them back to compare')
         (results.show_source if self.before else results.show_result)(obj, result)
 
 

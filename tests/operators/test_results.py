@@ -86,17 +86,6 @@ def test_a_result_that_the_user_has_set_up_is_not_deleted(set_up):
     assert len(names()) == 3
 
 
-def test_after_a_bone_is_renamed_its_old_keys_are_never_played():
-    rig, plants = stage.add_walk()
-    operators.clean_feet()
-    rig.data.bones["LeftUpLeg"].name = "Thigh"
-    with pytest.raises(RuntimeError, match="rename them back"):
-        operators.compare(before=True)
-    operators.clean_feet()
-    rig.data.bones["Thigh"].name = "LeftUpLeg"
-    assert measures.worst_slide(stage.evaluated_legs(rig), plants) < 0.001
-
-
 def test_on_a_library_override(tmp_path):
     rig, plants = stage.add_walk()
     bpy.data.libraries.write(str(tmp_path / "library.blend"), {rig})

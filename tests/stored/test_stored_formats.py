@@ -97,3 +97,17 @@ def test_a_batchs_report(folder):
     rows = [Row.from_json(row) for row in saved]
     assert all(old.items() <= row.to_json().items() for old, row in zip(saved, rows, strict=True))
     assert "1 failed, 1 fine" in page("clean", rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "job"), [("Cleaned", "clean_feet"), ("Layered", "clean_feet"), ("Rooted", "extract_root_motion")]
+)
+def test_after_a_rename_a_result_still_starts_from_its_source(folder, name, job):
+    rig, frames = active(name), range(1, 15, 3)
+    before, results = stage.evaluated_legs(rig, frames), sum(bool(it.surefoot.job) for it in bpy.data.actions)
+    legs = [[f"rig:{bone}" for bone in leg] for leg in stage.LEG_BONES]
+    for bone in list(rig.data.bones):
+        bone.name = f"rig:{bone.name}"
+    getattr(ops, job)()
+    assert_allclose(stage.evaluated_legs(rig, frames, legs), before, atol=0.02)
+    assert sum(bool(it.surefoot.job) for it in bpy.data.actions) == results
