@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..solvers.errors import SurefootError
+from .outcome import Outcome
 from .terminal import flush
 
 
@@ -25,11 +26,15 @@ def register_once() -> None:
         operators.register()
 
 
-def call(operator: str, **settings: object) -> None:
+def call(operator: str, outcome: Outcome, **settings: object) -> None:
+    """Runs an operator. Its warnings become the outcome's, and its error is raised."""
     import bpy
 
+    from ..operators.base import warnings_to
+
     try:
-        getattr(bpy.ops.surefoot, operator)(**settings)  # type: ignore[attr-defined]
+        with warnings_to(outcome.warnings.append):
+            getattr(bpy.ops.surefoot, operator)(**settings)  # type: ignore[attr-defined]
     except RuntimeError as error:  # How a script sees an operator's error report.
         raise SurefootError(str(error).removeprefix("Error: ").strip()) from error
 

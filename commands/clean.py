@@ -56,7 +56,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
 
     if measures:
         measure_input(outcome, opened.armature, floor)
-    call("clean_feet", **settings)
+    call("clean_feet", outcome, **settings)
     result = cleaned_action(opened.armature)
     outcome.summary = [record_of(result).summary if result else no_plants(read_clip(opened.armature))]
     if measures:

@@ -62,10 +62,15 @@ class Outcome:
         """Of the output or, if none was written, of the input."""
         return self.after if self.after.figures else self.before
 
+    @property
+    def further_warnings(self) -> list[str]:
+        """Those that the summary does not show. An operator's one line of report can be both."""
+        return [it for it in self.warnings if not any(line.endswith(it) for line in self.summary)]
+
     def details(self, output: Path | None) -> list[str]:
         """The lines that follow the summary."""
         written = [f"{self.frames} frames at {self.rate:.4g} Hz written to {output}"] if output else []
-        return [*self.warnings, *written, *self.notes]
+        return [*self.further_warnings, *written, *self.notes]
 
 
 def in_words(value: float, name: str, unit: bool = True) -> str:

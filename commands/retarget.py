@@ -35,7 +35,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     source, character = add_character(options.onto, opened.armature, options.armature)
     if options.map:
         load_map(options.map, source, character.armature)
-    call("retarget", source=source.name)
+    call("retarget", outcome, source=source.name)
     outcome.summary = [f"{label}: {record_of(Curves(character.armature).action).summary}"]
     if measures:
         measure_output(outcome, character.armature)

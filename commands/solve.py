@@ -75,11 +75,11 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
         take = add_take(plain_stem(each), markers)
         assign_sites(take, sets, chosen)
         select_only([take])
-        call("solve_markers", **settings)
+        outcome.warnings += file.warnings
+        call("solve_markers", outcome, **settings)
         record = take_record(take)
         settings["armature"] = record.result.name
         outcome.summary.append(f"{each.name}: {record.summary}")
-        outcome.warnings += [*file.warnings, *record.warnings.splitlines()]
     if measures:
         measure_take(outcome, take, record.result)
     write_clip(outcome, OpenedFile(record.result, "Y"), output, options, plain_stem(path))

@@ -1,6 +1,7 @@
 """What all of Surefoot's operators have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from bpy.types import Context, Object, Operator
@@ -11,6 +12,18 @@ from ..scene.renames import renames_followed
 from ..scene.stored import check_format
 from ..solvers.errors import ClipError, RigError, SurefootError
 from ..solvers.progress import Steps, finish
+
+_listeners: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Passes on each warning that an operator reports meanwhile. Blender shows a script only the errors."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.pop()
 
 
 def active_armature(context: Context | None) -> Object:
@@ -53,8 +66,12 @@ class ReportingOperator(Operator):
 
     def tell(self, level: set[Any], text: str) -> None:
         """A report, under the name of its `topic` if there is one."""
-        self.has_warned |= "WARNING" in level
-        self.report(level, f"{self.topic}: {text}" if self.topic else text)
+        text = f"{self.topic}: {text}" if self.topic else text
+        if "WARNING" in level:
+            self.has_warned = True
+            for listener in _listeners:
+                listener(text)
+        self.report(level, text)
 
     def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
         try:

@@ -68,9 +68,10 @@ def _row(row: Row, shown: Sequence[str]) -> str:
     outcome, verdict = row.outcome, _verdict(row)
     is_renamed = row.status is Status.DONE and row.output not in ("", row.name)
     output = f"<small>→&nbsp;{escape(row.output)}</small>" if is_renamed else ""
+    summary = outcome.summary if outcome.after.figures else []  # A check's only repeats its figures.
     kinds = {
         "failed": outcome.failure.splitlines(),
-        "summary": outcome.summary if outcome.after.figures else [],  # A check's only repeats its figures.
+        "summary": [line for line in summary if not line.endswith(tuple(outcome.warnings))],
         "look": outcome.warnings,
         "note": outcome.notes,
     }

@@ -10,7 +10,10 @@ from support import jumps, measures, noise, stage
 from support.marker_files import write_c3d, write_trc
 from support.performers import perform
 from surefoot import cli
-from surefoot.commands.parser import make_parser
+from surefoot.commands.batch.page import page
+from surefoot.commands.batch.rows import Row
+from surefoot.commands.parser import COMMANDS, make_parser
+from surefoot.operators.base import ObjectOperator
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.importing import open_file
 from surefoot.solvers.markers.take import Take
@@ -110,3 +113,23 @@ def test_flags_have_the_operators_names_and_defaults(command, operator, without_
     for name, setting in getattr(bpy.ops.surefoot, operator).get_rna_type().properties.items():
         if name not in {"rna_type", "all_selected", *without_flags}:
             assert flags[name] in (None, setting.default), name
+
+
+@pytest.mark.parametrize("command", ["clean", "retarget", "solve"])
+def test_whatever_an_operator_warns_of_calls_for_a_look(command, tmp_path, monkeypatch):
+    path = export(sample_walk(stage.SHORT_WALK)[0], tmp_path / "walk.bvh")
+    flags = ["--onto", str(path)] * (command == "retarget")
+    if command == "solve":
+        path = write_c3d(tmp_path / "take.c3d", perform(seconds=0.5, rate=30).take)
+    steps_on = ObjectOperator.steps_on
+
+    def warning_first(self, obj):
+        self.tell({"WARNING"}, "Mind the <gap>")
+        return steps_on(self, obj)
+
+    monkeypatch.setattr(ObjectOperator, "steps_on", warning_first)
+    options = make_parser().parse_args([command, str(path), "-o", "out", *flags])
+    row = Row("a", "a", "a", "", {})
+    row.finish(COMMANDS[command].process(path, tmp_path / "out.bvh", options, False), command)
+    assert row.outcome.warnings.count("Mind the <gap>") == 1 and row.needs_a_look and row.severity == 0
+    assert '<p class="look">Mind the &lt;gap&gt;</p>' in page(command, [row])
