@@ -6,6 +6,7 @@ import bpy
 
 from ..scene import stored
 from . import (
+    character,
     denoise,
     export,
     feet,
@@ -13,7 +14,6 @@ from . import (
     graph,
     import_clips,
     inspection,
-    legs,
     markers,
     physics,
     pins,
@@ -33,7 +33,7 @@ _JOBS = (
     start,
     markers,
     sidebar,
-    legs,
+    character,
     prepare,
     denoise,
     feet,

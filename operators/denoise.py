@@ -6,7 +6,8 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Context, Object
 
 from ..scene import results
-from ..scene.clip import Clip, controlled_legs, read_clip, write_clip
+from ..scene.character import body_of
+from ..scene.clip import Clip, read_clip, write_clip
 from ..scene.contact_curves import read_contacts, write_contacts
 from ..scene.controls import write_limbs
 from ..scene.cycles import repeats
@@ -61,7 +62,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         stated_rate = results.stated_rate(obj)
         with results.from_the_start(obj, previous):
             clip, source = read_keyed_clip(obj, stated_rate, FEWEST_FRAMES), results.assigned(obj)
-            noisy = read_clip(obj, stated_rate, to_rekey=True) if controlled_legs(obj) else None
+            noisy = read_clip(obj, stated_rate, to_rekey=True) if body_of(obj)[0] else None
         edited = results.if_own_contacts(previous)
         contacts = read_contacts(obj, edited or source, clip.frames)
 

@@ -10,10 +10,11 @@ from bpy.types import Action, Depsgraph, Object, Scene
 
 from ..scene.armature import read_skeleton
 from ..scene.cases import read_case
+from ..scene.character import is_guessed, leg_bones
 from ..scene.contact_curves import read_contacts
 from ..scene.context import scene_fps
 from ..scene.curves import assigned_action
-from ..scene.legs import chosen_bones, leg_bones
+from ..scene.marks import chosen_bones
 from ..scene.reading import needs_stepping
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
@@ -33,6 +34,7 @@ class Inspection:
     problem: str = ""
     needs_refresh: bool = False
     legs: tuple[Limb, ...] = ()
+    is_guess: bool = False
     rate: float | None = None
     played_rate: float = 0
     frames: Floats | None = None
@@ -78,6 +80,7 @@ def _read(obj: Object) -> Inspection:
     contacts = read_contacts(obj, action, clip.frames)
     return Inspection(
         legs=clip.legs,
+        is_guess=is_guessed(obj),
         rate=clip.motion.rate if clip.rate_is_known else None,
         played_rate=clip.played_rate,
         frames=clip.frames,

@@ -4,9 +4,9 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Object
 
 from ..scene import results
+from ..scene.character import keep_character
 from ..scene.clip import Clip, read_clip
 from ..scene.digests import differing_curves
-from ..scene.legs import keep_legs
 from ..scene.prepare.planning import Retiming, plan_retiming
 from ..scene.prepare.retiming import left_out_of_step, write_retimed
 from ..scene.prepare.sizing import plan_sizing, scale_character
@@ -79,7 +79,7 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
                 draft.record.source_keys, draft.record.summary = clip.motion.rate / rate, summary
             if sizing:
                 scale_character(obj, clip, sizing.factor)
-            keep_legs(obj, clip.legs)
+            keep_character(obj, clip.legs)
         self.tell({"WARNING"} if warnings else {"INFO"}, summary)
 
 

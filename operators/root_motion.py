@@ -9,8 +9,8 @@ from bpy.types import Context, Object
 
 from ..scene import results, skins
 from ..scene.armature import read_skeleton
+from ..scene.character import read_legs
 from ..scene.context import current_scene
-from ..scene.legs import read_legs
 from ..scene.root_motion import homes
 from ..scene.root_motion.bones import add_root_bone, read_root_bones
 from ..scene.root_motion.figures import checked_keys, reading_source, root_motion_result

@@ -10,7 +10,8 @@ from ..solvers.root_motion.travel import Travel
 from ..solvers.spots import Spot
 from ..solvers.vectors import Floats
 from .carriers import carried_frames
-from .clip import Clip, read_clip, read_limbs
+from .character import read_rigged
+from .clip import Clip, read_clip
 from .contact_curves import write_contacts
 from .curves import Curves
 from .cycles import cycle_of_bones
@@ -43,8 +44,8 @@ def _taken_travel(obj: Object, clip: Clip) -> Travel | None:
 
 def spots_of(obj: Object) -> list[Spot]:
     """All that could be planted, whether or not the clip has them near the ground."""
-    rig, skeleton, legs = read_limbs(obj)
-    return read_spots(obj, skeleton, legs, by_controls=rig is not None)
+    rig, skeleton, character = read_rigged(obj)
+    return read_spots(obj, skeleton, character, by_controls=rig is not None)
 
 
 def write_repeating_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:

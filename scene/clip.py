@@ -1,4 +1,4 @@
-"""All that a job on the legs reads: the frames, the legs, their motion and its true rate."""
+"""All that a job on the legs reads: the frames, the character, its motion and its true rate."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from bpy.types import FCurve, Object
 
+from ..solvers.character import Character
 from ..solvers.contacts.soles import FEWEST_FRAMES
-from ..solvers.controls import ControlRig, Mechanism
+from ..solvers.controls import Mechanism
 from ..solvers.errors import ClipError
 from ..solvers.kinematics import at_rate
 from ..solvers.limb import Limb
@@ -16,16 +17,15 @@ from ..solvers.skeleton import Skeleton
 from ..solvers.spots import Spot, near_the_ground
 from ..solvers.timing import estimate_rate
 from ..solvers.vectors import Floats
-from .armature import read_skeleton
 from .changes import write_change
 from .channels import check_numbers
+from .character import read_rigged
 from .contact_curves import has_property
 from .context import scene_fps
-from .controls import check_controls_rule, control_rig, limb_bones, read_controlled, write_body, write_limbs
+from .controls import check_controls_rule, limb_bones, read_controlled, write_body, write_limbs
 from .curves import Curves, FixedCurves
 from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
-from .legs import read_legs
 from .reading import read_motion
 from .rekeying import rekey_motion
 from .spots import read_spots
@@ -54,13 +54,17 @@ class Clip:
     """
 
     frames: Floats
-    legs: tuple[Limb, ...]
+    character: Character
     motion: Motion
     played_rate: float
     rate_is_known: bool
     controls: Controls | None = None
     spots: Sequence[Spot] = ()
     curves: Curves | None = None  # Those that it was read from, if they still hold.
+
+    @property
+    def legs(self) -> tuple[Limb, ...]:
+        return self.character.legs
 
 
 def read_clip(
@@ -80,9 +84,10 @@ def read_clip(
     own_frames = clip_frames(curves)
     frames = own_frames if frames is None else frames
     check_stated_rate(stated_rate)
-    rig, skeleton, legs = read_limbs(obj)
+    rig, skeleton, character = read_rigged(obj)
+    legs = character.legs
     played_rate, controls = scene_fps() / frame_step(frames), None
-    spots = read_spots(obj, skeleton, legs, by_controls=rig is not None) if with_spots else []
+    spots = read_spots(obj, skeleton, character, by_controls=rig is not None) if with_spots else []
     others = [skeleton.index(name) for name in with_bones]
     if rig:
         if to_rekey:
@@ -103,19 +108,12 @@ def read_clip(
         motion = motion.only(bones)
     rate = stated_rate or estimate_rate(motion, legs)
     motion = at_rate(motion, rate or played_rate)
-    return Clip(frames, legs, motion, played_rate, rate is not None, controls, spots, curves)
+    return Clip(frames, character, motion, played_rate, rate is not None, controls, spots, curves)
 
 
 def true_rate(obj: Object) -> float:
     """The assigned action's capture rate, as stated or else as estimated."""
     return float(record_of(Curves(obj).action).capture_rate or read_clip(obj).motion.rate)
-
-
-def read_limbs(obj: Object) -> tuple[ControlRig | None, Skeleton, tuple[Limb, ...]]:
-    """The control rig that poses the legs, if any; the skeleton that they are a part of; and the legs."""
-    rig = controlled_legs(obj)
-    skeleton = rig.body if rig else read_skeleton(obj)
-    return rig, skeleton, read_legs(obj, skeleton)
 
 
 def _bones(skeleton: Skeleton, legs: Sequence[Limb], spots: Sequence[Spot]) -> list[int]:
@@ -160,12 +158,6 @@ def clip_frames(curves: Curves) -> Floats:
         raise ClipError(f'"{curves.action.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
     check_numbers(curves)
     return frames
-
-
-def controlled_legs(obj: Object) -> ControlRig | None:
-    """Its control rig, unless the user has chosen legs that are no part of that one's body."""
-    rig = control_rig(obj)
-    return rig if rig and all(leg.end in rig.body.names for leg in record_of(obj).legs) else None
 
 
 def check_stated_rate(rate: float) -> None:

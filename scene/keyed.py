@@ -14,14 +14,14 @@ from ..solvers.vectors import Floats
 from . import influences
 from .armature import pose_bones
 from .channels import is_transform, moves_object
+from .character import read_legs
 from .clip import check_stated_rate
 from .context import scene_fps
 from .curves import FixedCurves, plays
 from .frames import frame_step, sample_frames
-from .legs import read_legs
+from .marks import chosen_bones
 from .reading import read_keyed_motion, read_motion
 from .setups import Setup
-from .stored import record_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def _legs_if_any(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
     try:
         return read_legs(obj, skeleton)
     except RigError:
-        if record_of(obj).legs:  # The user chose these, and should hear what is wrong with them.
+        if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
             raise
         return ()
 

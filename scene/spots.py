@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import Object, PoseBone
 
+from ..solvers.character import Character
 from ..solvers.contacts import SOLE, ContactPoint
 from ..solvers.errors import RigError
-from ..solvers.limb import Limb
 from ..solvers.skeleton import Skeleton
 from ..solvers.spots import Spot, own_spot, usual_spots
 from ..solvers.vectors import Floats
@@ -21,10 +21,10 @@ from .stored import record_of
 
 
 def read_spots(
-    obj: Object, skeleton: Skeleton, legs: Sequence[Limb], by_controls: bool = False
+    obj: Object, skeleton: Skeleton, character: Character, by_controls: bool = False
 ) -> list[Spot]:
     """Arms that keys would not hold are left out, unless they are posed `by_controls`."""
-    spots = usual_spots(skeleton, legs)
+    spots = usual_spots(character)
     for bone, stored in stored_points(obj):
         spots.append(own_spot(skeleton, spots, _point_named(stored.name), bone.name, np.array(stored.offset)))
     unusable = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
@@ -40,10 +40,10 @@ def stored_points(obj: Object) -> Iterator[tuple[PoseBone, Any]]:
 
 
 def add_point(
-    obj: Object, skeleton: Skeleton, legs: Sequence[Limb], name: str, bone: str, offset: Floats
+    obj: Object, skeleton: Skeleton, character: Character, name: str, bone: str, offset: Floats
 ) -> Spot:
     """At `offset` (3,) in the bone's own axes. A name of one word gets "Point" after it."""
-    point, spots = _point_named(name), read_spots(obj, skeleton, legs, by_controls=True)
+    point, spots = _point_named(name), read_spots(obj, skeleton, character, by_controls=True)
     if point.part in SOLE or point in [spot.point for spot in spots]:
         raise RigError(f'The name "{" ".join(point)}" is taken: choose another')
     if len(" ".join(point).encode()) > LONGEST_NAME:

@@ -21,31 +21,57 @@ from .records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
 LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
 
 
-def _role_property(role: str, description: str) -> Any:
+def marked_bones(obj: Object) -> dict[str, str]:
+    """Mark -> bone. A mark is a role such as "Head", or a leg's such as "Left/upper"."""
+    marks = [(cast(Any, bone).surefoot_role, bone.name) for bone in pose_bones(obj)]
+    return dict(reversed(marks))  # A copy of a bone has its mark too, and comes later.
+
+
+def legs_edited(obj: Object) -> None:
+    """What the user has edited is no guess any more, and all that depends on the legs follows."""
+    from .character import follow_legs  # These read the records that are defined here.
+    from .retarget.maps import show_in_maps
+
+    record_of(obj).is_guess = False
+    follow_legs(obj)
+    show_in_maps(obj)
+
+
+def _bone_property(label: str, description: str, leg_role: str = "") -> Any:
     """A bone's name. What is stored is a mark on the bone, so that it holds when the bone is renamed."""
 
-    def get(leg: Any) -> str:
-        return next(
-            (bone.name for bone in pose_bones(leg.id_data) if _mark(bone) == f"{leg.name}/{role}"), ""
-        )
+    def mark_of(owner: Any) -> str:
+        return f"{owner.name}/{leg_role}" if leg_role else str(owner.name)
 
-    def set_(leg: Any, name: str) -> None:
-        for bone in pose_bones(leg.id_data):
-            if bone.name == name or _mark(bone) == f"{leg.name}/{role}":
-                cast(Any, bone).surefoot_role = f"{leg.name}/{role}" if bone.name == name else ""
+    def get(owner: Any) -> str:
+        return marked_bones(owner.id_data).get(mark_of(owner), "")
 
-    return StringProperty(name=LEG_ROLES[role], description=description, get=get, set=set_)
+    def set_(owner: Any, name: str) -> None:
+        bone: Any
+        for bone in pose_bones(owner.id_data):
+            if bone.name == name or bone.surefoot_role == mark_of(owner):
+                bone.surefoot_role = mark_of(owner) if bone.name == name else ""
+        record_of(owner.id_data).has_own_roles |= not leg_role
+        legs_edited(owner.id_data)
+
+    return StringProperty(name=label, description=description, get=get, set=set_)
 
 
-def _mark(bone: PoseBone) -> str:
-    return str(cast(Any, bone).surefoot_role)
+def _leg_property(role: str, description: str) -> Any:
+    return _bone_property(LEG_ROLES[role], description, role)
 
 
 class StoredLeg(PropertyGroup):
-    upper: _role_property("upper", "The bone that starts at the hip joint")
-    lower: _role_property("lower", "The bone that starts at the knee")
-    end: _role_property("end", "The bone that starts at the ankle")
-    digit: _role_property("digit", "The bone that starts at the ball of the foot. It may be left empty")
+    upper: _leg_property("upper", "The bone that starts at the hip joint")
+    lower: _leg_property("lower", "The bone that starts at the knee")
+    end: _leg_property("end", "The bone that starts at the ankle")
+    digit: _leg_property("digit", "The bone that starts at the ball of the foot. It may be left empty")
+
+
+class StoredRole(PropertyGroup):
+    """Named after a role that is no leg's."""
+
+    bone: _bone_property("Bone", "The bone that plays this part, in every job. It may be left empty")
 
 
 class StoredPoint(PropertyGroup):
@@ -61,6 +87,9 @@ class RigRecord(PropertyGroup):
 
     version: IntProperty(override=OVERRIDABLE)
     legs: CollectionProperty(type=StoredLeg, override={*OVERRIDABLE, "USE_INSERTION"})
+    roles: CollectionProperty(type=StoredRole, override={*OVERRIDABLE, "USE_INSERTION"})
+    is_guess: BoolProperty(override=OVERRIDABLE)  # The legs are from one clip's motion, and only shown.
+    has_own_roles: BoolProperty(override=OVERRIDABLE)  # The user has corrected `roles`.
     # The result that was put aside to show its source.
     set_aside: PointerProperty(type=Action, override=OVERRIDABLE)
 
@@ -134,7 +163,7 @@ def check_format(owner: Object | Action, record: Any = None) -> None:
 
 
 RECORDS = Records(
-    (StoredLeg, StoredPoint, RigRecord, StoredPlant, StillChannel, ActionRecord),
+    (StoredLeg, StoredRole, StoredPoint, RigRecord, StoredPlant, StillChannel, ActionRecord),
     {
         (Object, "surefoot"): PointerProperty(type=RigRecord, override=OVERRIDABLE),
         (Action, "surefoot"): PointerProperty(type=ActionRecord),

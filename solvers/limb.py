@@ -1,7 +1,7 @@
 """A chain of two long bones and an end, such as a leg."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -20,7 +20,8 @@ HUMAN_LEG = 0.85  # metres
 class Limb:
     """The names of a limb and its bones: for a leg, thigh, shin, foot and maybe toe.
 
-    Other bones, such as twist bones, may lie between them.
+    Other bones, such as twist bones, may lie between them. A `Character`'s leg names its `pelvis`,
+    so that a solver that is given only legs moves the same one as every other.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Limb:
     lower: str
     end: str
     digit: str | None = None
+    pelvis: str | None = field(default=None, compare=False)
 
     @property
     def bones(self) -> tuple[str, ...]:
@@ -56,6 +58,12 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
         for other in limbs:
             if other is not limb and skeleton.index(other.upper) in carriers:
                 raise RigError(f'"{other.upper}" carries {limb.name} too: give {other.name} bones of its own')
+
+
+def overlap(skeleton: Skeleton, a: Limb, b: Limb) -> bool:
+    """Whether turning one limb would move the other."""
+    first, second = skeleton.index(a.upper), skeleton.index(b.upper)
+    return first in skeleton.lineage(second) or second in skeleton.lineage(first)
 
 
 def limb_length(motion: Motion, limbs: Sequence[Limb]) -> float:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .character.names import arms_by_name
-from .character.upper_body import arms_by_shape
+from .character import Character
 from .contacts import ContactPoint
 from .errors import RigError
 from .kinematics import forward_kinematics
-from .limb import Limb, limb_length
+from .limb import Limb, limb_length, overlap
 from .motion import Motion
 from .skeleton import Skeleton
 from .vectors import Floats, length
@@ -51,14 +50,12 @@ class Spot:
         return forward_kinematics(motion).point(motion.skeleton.index(self.bone), self.offset)
 
 
-def usual_spots(skeleton: Skeleton, legs: Sequence[Limb]) -> list[Spot]:
-    """Every knee and, on two legs, the hands and elbows."""
-    spots = [Spot(ContactPoint(leg.name, KNEE), leg, leg.lower) for leg in legs]
-    arms = (arms_by_name(skeleton) or arms_by_shape(skeleton, legs)) if len(legs) == 2 else ()
-    for side, arm in zip(("Left", "Right"), arms, strict=False):
-        if not any(_overlap(skeleton, arm, leg) for leg in legs):
-            spots.append(Spot(ContactPoint(side, HAND), arm, arm.end, grips=True))
-            spots.append(Spot(ContactPoint(side, ELBOW), arm, arm.lower))
+def usual_spots(character: Character) -> list[Spot]:
+    """Every knee, hand and elbow."""
+    spots = [Spot(ContactPoint(leg.name, KNEE), leg, leg.lower) for leg in character.legs]
+    for side, arm in zip(("Left", "Right"), character.arms, strict=False):
+        spots.append(Spot(ContactPoint(side, HAND), arm, arm.end, grips=True))
+        spots.append(Spot(ContactPoint(side, ELBOW), arm, arm.lower))
     return spots
 
 
@@ -69,7 +66,7 @@ def own_spot(
     limbs, lineage = dict.fromkeys(spot.limb for spot in others), skeleton.lineage(skeleton.index(bone))
     limb = next((it for it in limbs if skeleton.index(it.upper) in lineage), None)
     limb = limb or _limb_above(skeleton, lineage, " ".join(point))
-    if limb is None or any(other != limb and _overlap(skeleton, limb, other) for other in limbs):
+    if limb is None or any(other != limb and overlap(skeleton, limb, other) for other in limbs):
         raise RigError(
             f'"{bone}" is not on a limb: choose a bone of a leg, an arm, or a chain such as a tail'
         )
@@ -95,8 +92,3 @@ def _limb_above(skeleton: Skeleton, lineage: list[int], name: str) -> Limb | Non
         ):
             joints.insert(0, bone)
     return Limb(name, *(skeleton.names[bone] for bone in joints[-3:])) if len(joints) >= 3 else None
-
-
-def _overlap(skeleton: Skeleton, a: Limb, b: Limb) -> bool:
-    first, second = skeleton.index(a.upper), skeleton.index(b.upper)
-    return first in skeleton.lineage(second) or second in skeleton.lineage(first)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .character import Character
 from .character.hands import hand_directions
-from .character.humanoid import Humanoid
 from .character.upper_body import toes_lead
 from .errors import RigError
 from .limb import Limb, rest_joints
@@ -41,7 +41,7 @@ class Hinge(NamedTuple):
 KNEE, ELBOW = Hinge(-FORWARD, np.radians(60)), Hinge(FORWARD, np.radians(120))
 
 
-def t_pose_turns(skeleton: Skeleton, humanoid: Humanoid) -> Floats:
+def t_pose_turns(skeleton: Skeleton, humanoid: Character) -> Floats:
     """(bones, 3, 3): the rotation that takes each bone from its rest in armature space to the T-pose.
 
     So `turns @ skeleton.rest_axes` are the axes in the T-pose. Trunk, neck, head and collars keep
@@ -82,20 +82,20 @@ def t_pose_heads(skeleton: Skeleton, turns: Floats) -> Floats:
     return heads
 
 
-def stoops(skeleton: Skeleton, humanoid: Humanoid) -> bool:
+def stoops(skeleton: Skeleton, humanoid: Character) -> bool:
     """Whether the legs are far out of line with the trunk at rest, as when it sits."""
     hips, knees, ankles = rest_joints(skeleton, humanoid.legs)
     trunk = (rest_joints(skeleton, humanoid.arms)[0] - hips).mean(axis=0)
     return any(angle_between(trunk, (hips - ends).mean(axis=0)) > MOST_STOOP for ends in (knees, ankles))
 
 
-def is_wrung(skeleton: Skeleton, humanoid: Humanoid) -> bool:
+def is_wrung(skeleton: Skeleton, humanoid: Character) -> bool:
     """Whether the shoulders are far out of line with the hips at rest."""
     hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (humanoid.legs, humanoid.arms))
     return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MOST_STOOP)
 
 
-def _check_standing(skeleton: Skeleton, humanoid: Humanoid) -> None:
+def _check_standing(skeleton: Skeleton, humanoid: Character) -> None:
     if stoops(skeleton, humanoid) or is_wrung(skeleton, humanoid):
         raise RigError("The rest pose is not standing: stand the armature up, then Apply Pose as Rest Pose")
     if toes_lead(skeleton, humanoid.legs) is False:
@@ -104,7 +104,7 @@ def _check_standing(skeleton: Skeleton, humanoid: Humanoid) -> None:
         )
 
 
-def _upright(skeleton: Skeleton, humanoid: Humanoid) -> Floats:
+def _upright(skeleton: Skeleton, humanoid: Character) -> Floats:
     """(3, 3): the turn of the whole body, which puts the shoulders over the ankles and the left hip at +X."""
     hips, _, ankles = rest_joints(skeleton, humanoid.legs)
     up = (rest_joints(skeleton, humanoid.arms)[0] - ankles).mean(axis=0)

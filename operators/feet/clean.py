@@ -7,6 +7,7 @@ from bpy.types import Action, Context, Object
 
 from ...scene import layers, results
 from ...scene.cases import read_case, write_repeating_contacts
+from ...scene.character import keep_character
 from ...scene.clip import Clip, write_clip
 from ...scene.contact_curves import read_contacts
 from ...scene.context import current_scene
@@ -14,7 +15,6 @@ from ...scene.curves import Curves, assigned_action, nla_strips
 from ...scene.cycles import cycle_of_bones, repeat_all, stop_repeating
 from ...scene.digests import differing_curves
 from ...scene.ground import ground_named, ground_walked
-from ...scene.legs import keep_legs
 from ...scene.root_motion.travel_curves import remove_travel
 from ...scene.stored import record_of
 from ...solvers import feet
@@ -128,7 +128,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
                 draft.record.ground = self.ground
                 write_repeating_contacts(obj, contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, report[1])
-            keep_legs(obj, clip.legs)
+            keep_character(obj, clip.legs)
         return clip.frames, report
 
     def _usual_ground(self, obj: Object, previous: Action | None, clip: Clip) -> str:
@@ -163,7 +163,7 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
                 remove_travel(obj)
                 draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 _store_plants(draft.record, cleanup, clip, summary)
-            keep_legs(obj, clip.legs)
+            keep_character(obj, clip.legs)
         self.tell(level, summary)
 
 

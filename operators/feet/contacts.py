@@ -8,10 +8,10 @@ from bpy.types import Object
 from ...scene import results
 from ...scene.carriers import carried_frames
 from ...scene.cases import read_case, spots_of, write_repeating_contacts
+from ...scene.character import keep_character
 from ...scene.contact_curves import has_contacts, read_contacts
 from ...scene.curves import Curves
 from ...scene.frames import frames_between, sample_frames
-from ...scene.legs import keep_legs
 from ...scene.spots import named_spot
 from ...scene.stored import record_of
 from ...solvers import feet
@@ -56,7 +56,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
             writing = results.new_result(obj, JOB, "contacts")
         with writing:
             write_repeating_contacts(obj, contacts, clip.frames)
-        keep_legs(obj, clip.legs)
+        keep_character(obj, clip.legs)
         self.tell(*reports.detected(contacts, clip))
 
 

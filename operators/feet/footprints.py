@@ -6,8 +6,8 @@ from bpy.types import Action, Context, Object, UILayout
 
 from ...scene import footprints, results
 from ...scene.cases import write_repeating_contacts
+from ...scene.character import keep_character
 from ...scene.clip import Clip, read_clip, write_clip
-from ...scene.legs import keep_legs
 from ...scene.stored import check_format
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
@@ -90,7 +90,7 @@ class SUREFOOT_OT_apply_footprints(FootprintOperator):
                 draft.rekeyed = write_clip(obj, clip, stepped.motion, None)
                 write_repeating_contacts(obj, contacts, clip.frames)
                 draft.record.summary = summary
-            keep_legs(obj, clip.legs)
+            keep_character(obj, clip.legs)
         self.tell(level, summary)
 
 

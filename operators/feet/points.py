@@ -6,11 +6,11 @@ from bpy.types import Object, UILayout
 
 from ...scene import spots
 from ...scene.armature import armature_of, pose_bones
-from ...scene.clip import read_limbs
+from ...scene.character import read_rigged
 from ...scene.context import current_scene
 from ...solvers.errors import RigError
 from ...solvers.vectors import Floats
-from ..legs import LegsOperator
+from ..character import CharacterOperator
 
 PLACE_ITEMS = (
     ("TAIL", "Tail", "The bone's far end"),
@@ -19,7 +19,7 @@ PLACE_ITEMS = (
 )
 
 
-class SUREFOOT_OT_add_contact_point(LegsOperator):
+class SUREFOOT_OT_add_contact_point(CharacterOperator):
     """Add a point on the active bone that can be planted like a foot"""
 
     bl_idname = "surefoot.add_contact_point"
@@ -38,10 +38,10 @@ class SUREFOOT_OT_add_contact_point(LegsOperator):
         active = armature_of(obj).bones.active
         if not (bone := self.bone or (active.name if active else "")):
             raise RigError("No bone is active: in Pose Mode, select the bone that touches the ground")
-        _, skeleton, legs = read_limbs(obj)
+        _, skeleton, character = read_rigged(obj)
         skeleton.index(bone)  # Raises if there is none.
         name = self.name or f"{bone.rpartition(':')[2]} Point"
-        spot = spots.add_point(obj, skeleton, legs, name, bone, self._offset(obj, bone))
+        spot = spots.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
         self.tell(
             {"INFO"}, f'"{spot.name}" added, and held by turning "{spot.limb.upper}" and the bones below'
         )
@@ -55,7 +55,7 @@ class SUREFOOT_OT_add_contact_point(LegsOperator):
         return np.array([0, bone.bone.length * (self.place == "TAIL"), 0])
 
 
-class SUREFOOT_OT_remove_contact_point(LegsOperator):
+class SUREFOOT_OT_remove_contact_point(CharacterOperator):
     """Remove this contact point, so that it is no longer held"""
 
     bl_idname = "surefoot.remove_contact_point"

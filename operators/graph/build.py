@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
+from ...scene.character import keep_character
 from ...scene.frames import frame_step
 from ...scene.graph import graphs
 from ...scene.graph.moments import Timeline, banned_in
@@ -15,7 +16,6 @@ from ...scene.graph.settings import MetricSettings, tags_of
 from ...scene.graph.sources import Source, read_rig, sources_on
 from ...scene.graph.stored import graph_record, name_of
 from ...scene.images import store_picture
-from ...scene.legs import keep_legs
 from ...solvers.errors import GraphError
 from ...solvers.graph.cloud import choose_cloud
 from ...solvers.graph.graph import build_graph
@@ -72,7 +72,7 @@ class SUREFOOT_OT_build_graph(MetricSettings, StoringOperator, SlowOperator):
             raise GraphError(". ".join([NO_CONNECTION, *warnings]))
 
         warnings += [f'"{name_of(clip)}" was deleted, and has left the library' for clip in deleted]
-        keep_legs(obj, rig.legs)
+        keep_character(obj, rig.legs)
         graphs.store_graph(obj, sources, metric, graph, library)
         graphs.show_graph(obj, pruned)
         record.leg_length = rig.size

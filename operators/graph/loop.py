@@ -6,12 +6,12 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Object
 
 from ...scene import results
+from ...scene.character import keep_character
 from ...scene.digests import differing_curves
 from ...scene.graph import graphs
 from ...scene.graph.loops import write_loop
 from ...scene.graph.sources import assigned_source, read_rig
 from ...scene.graph.stored import graph_record, route_record
-from ...scene.legs import keep_legs
 from ...scene.stored import record_of
 from ...solvers.graph.loop import make_loop
 from ...solvers.graph.settings import Looping
@@ -66,7 +66,7 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
             draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames.max()]])
             route_record(results.assigned(obj)).summary = draft.record.summary
             self.tell({"INFO"}, draft.record.summary)
-        keep_legs(obj, rig.legs)
+        keep_character(obj, rig.legs)
 
 
 CLASSES = (SUREFOOT_OT_make_loop,)

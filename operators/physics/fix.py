@@ -10,10 +10,10 @@ from bpy.types import Action, Context, Object
 from ...scene import results
 from ...scene.carriers import carried_frames
 from ...scene.cases import write_repeating_contacts
+from ...scene.character import keep_character
 from ...scene.clip import Clip, write_whole_body
 from ...scene.cycles import stop_repeating
 from ...scene.digests import differing_curves
-from ...scene.legs import keep_legs
 from ...scene.physics.retiming import plan_air_time
 from ...scene.physics.subjects import read_subject
 from ...scene.prepare.planning import Retiming
@@ -99,7 +99,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
                 if carried_frames(obj) is not None:
                     stop_repeating(draft.rekeyed)
                 write_repeating_contacts(obj, given.contacts, clip.frames)
-            keep_legs(obj, clip.legs)
+            keep_character(obj, clip.legs)
 
     def _change_heights(
         self, obj: Object, previous: Action | None, old: _Input, retiming: Retiming, jumps: int
@@ -119,7 +119,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             draft.record.summary = self._tell(facts, old, fix, out_of_step(obj))
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
                 draft.record.capture_rate = clip.motion.rate
-        keep_legs(obj, clip.legs)
+        keep_character(obj, clip.legs)
 
     def _replaced(self, obj: Object) -> Action | None:
         previous = self.previous_result(obj, JOB)

@@ -11,9 +11,9 @@ from bpy.types import Object
 
 from ...scene import results
 from ...scene.cases import write_repeating_contacts
+from ...scene.character import keep_character
 from ...scene.contact_curves import read_contacts
 from ...scene.digests import differing_curves
-from ...scene.legs import keep_legs
 from ...scene.pins.reading import PinnedClip, read_again, read_pinned_clip
 from ...scene.pins.stored import LABELS, checked_record
 from ...scene.pins.writing import write_pinned
@@ -78,7 +78,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
             opens_loop = read.repeats and not read.cycle and bool(pinned.is_changed[[0, -1]].any())
             summary = draft.record.summary = _summary(shown, misses, int(pinned.is_changed.sum()), opens_loop)
         if contacts:
-            keep_legs(obj, read.clip.legs)
+            keep_character(obj, read.clip.legs)
         _store_misses(stored, shown, misses)
         self.tell({"INFO" if all(miss.is_met for miss in misses) and not opens_loop else "WARNING"}, summary)
 

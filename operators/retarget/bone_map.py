@@ -14,7 +14,7 @@ from .base import TargetOperator, WithSource
 
 
 class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
-    """Fill the bone map anew, so that it can be checked and changed"""
+    """Fill the bone map anew from the two characters, so that it can be checked and changed"""
 
     bl_idname = "surefoot.map_bones"
     bl_label = "Map Bones"
@@ -28,6 +28,9 @@ class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
         if self.preset:
             presets.load_map(presets.preset_path(self.preset), source, obj)
         else:
+            retarget_record(obj).pairs.clear()
+            for armature in (source, obj):
+                maps.keep_found(armature)
             maps.store_map(obj, source, {"source": self._found(source), "target": self._found(obj)})
         pairs = [pair for pair in retarget_record(obj).pairs if pair.source and pair.target]
         self.tell({"INFO"}, f"{counted(len(pairs), 'pair')} of bones mapped")

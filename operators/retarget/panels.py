@@ -9,7 +9,7 @@ from ...scene.curves import assigned_action
 from ...scene.ground import ground_of
 from ...scene.retarget.stored import retarget_record
 from ...scene.retarget.targets import JOB
-from ...solvers.retarget.roles import NEEDED
+from ...solvers.character.roles import NEEDED
 from ..panel import SidebarPanel, draw_button, draw_note, draw_summary
 from .base import default_source
 

@@ -12,10 +12,10 @@ from ...scene.retarget.maps import about, source_roles, target_roles
 from ...scene.retarget.sources import SourceClip, actions_for, read_source
 from ...scene.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.retarget.targets import JOB, Target, read_target, write_result
+from ...solvers.character.roles import humanoid_of
 from ...solvers.errors import RigError, SurefootError
 from ...solvers.progress import Steps
 from ...solvers.retarget.retarget import Retargeted, retarget
-from ...solvers.retarget.roles import humanoid_of
 from ..base import check_editable, check_not_tweaking
 from ..slow import SlowOperator
 from ..words import counted, millimetres
@@ -94,7 +94,7 @@ def _retargeted(source: Object, action: Action, target: Target, keep_ground: boo
         clip = read_source(source, action, roles)
         legs = humanoid_of(clip.motion.skeleton, roles).legs
         ground = ground_walked(action, clip.motion, legs) if keep_ground else None
-        result = retarget(clip.motion, roles, clip.contacts, target.character, ground)
+        result = retarget(clip.motion, roles, clip.contacts, target.recipient, ground)
         return Transfer(clip, result, ground is not None)
 
 

@@ -15,7 +15,7 @@ from ...solvers.graph.settings import SAMPLE_RATE, Metric
 from ..armature import read_skeleton
 from ..digests import numbers_digest
 from ..frames import frame_step
-from ..legs import chosen_bones
+from ..marks import chosen_bones
 from ..records import FORMAT_VERSION
 from . import tables
 from .moments import banned_in, describe, timelines_of

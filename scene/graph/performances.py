@@ -10,10 +10,10 @@ from ...solvers.graph.performance import Performance
 from ...solvers.graph.rig import Rig
 from ...solvers.motion import concatenate
 from ..channels import moves_object
+from ..character import keep_character
 from ..contact_curves import write_contacts
 from ..curves import Curves, assigned_action
 from ..digests import action_digest
-from ..legs import keep_legs
 from ..results import assign_new_action, is_edited, supersede
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
@@ -40,7 +40,7 @@ def write_performance(
         action = _write_ending(obj, rig, performance, sources, job, title, start)
     else:
         action = _write_whole(obj, performance, sources, job, title, start)
-    keep_legs(obj, rig.legs)
+    keep_character(obj, rig.legs)
     record_of(action).pose_digest = action_digest(action)
     if old and is_replaced:
         supersede(old, action)

@@ -15,6 +15,7 @@ from ...solvers.graph.shots import Recording
 from ...solvers.motion import Motion
 from ...solvers.vectors import Floats
 from ..armature import pose_bones, read_skeleton
+from ..character import read_character, with_carriers
 from ..clip import check_stated_rate
 from ..contact_curves import read_contacts
 from ..context import current_layer, scene_fps
@@ -22,7 +23,6 @@ from ..curves import Curves, FixedCurves, likely_slot, slot_of
 from ..digests import curves_digest
 from ..frames import frame_step, frames_between, sample_frames
 from ..influences import BAKE, check_keys_rule, check_stands_still, is_held
-from ..legs import read_legs, with_carriers
 from ..reading import read_keyed_motion
 from ..results import assigned
 from ..setups import Setup
@@ -149,9 +149,9 @@ def assigned_source(obj: Object) -> Source:
 def read_rig(obj: Object, to_key: bool = True) -> Rig:
     """The armature at rest, where it stands now. With `to_key`, keys must be able to move it."""
     skeleton = read_skeleton(obj)
-    legs = read_legs(obj, skeleton)
+    character = read_character(obj, skeleton)
     if to_key:
-        check_keys_rule(obj, with_carriers(skeleton, legs).names)
+        check_keys_rule(obj, with_carriers(skeleton, character.legs).names)
         if is_held(obj):
             raise RigError(f'"{obj.name}" is moved by a constraint, a driver or its parent: {BAKE}')
         if obj.parent:
@@ -161,4 +161,4 @@ def read_rig(obj: Object, to_key: bool = True) -> Rig:
     pose = replace(
         Motion.at_rest(skeleton, 1, scene_fps()), scales=scales, placement=np.array([obj.matrix_world], float)
     )
-    return Rig(pose, legs)
+    return Rig(pose, character.legs, character)

@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...formats.marker_set_files import sites
-from ...solvers.character.humanoid import find_humanoid
+from ...solvers.character.humanoid import as_humanoid
 from ...solvers.errors import RigError
 from ...solvers.markers.anatomy import leg_length
 from ...solvers.markers.performer import Performer
@@ -14,8 +14,8 @@ from ...solvers.markers.rig import Rig, existing_rig
 from ...solvers.markers.targets import Armature, StoredCalibration
 from ...solvers.vectors import Floats
 from ..armature import read_skeleton
+from ..character import read_character
 from ..influences import check_keys_rule, check_stands_still
-from ..legs import read_legs
 from ..records import FORMAT_VERSION
 from ..stored import check_format
 from .stored import calibration_record
@@ -37,7 +37,7 @@ def read_target(obj: Object, use_calibration: bool) -> Target:
     ):
         raise RigError(f'"{obj.name}" is mirrored or unevenly scaled: apply its scale first')
     check_stands_still(obj, keys_count=False)
-    rig = existing_rig(skeleton, find_humanoid(skeleton, read_legs(obj, skeleton)))
+    rig = existing_rig(skeleton, as_humanoid(skeleton, read_character(obj, skeleton)))
     check_keys_rule(obj, rig.skeleton.names)
     if rig.skeleton.inheritance[hips := rig.bones[0]].connected:
         raise RigError(f'"{rig.skeleton.names[hips]}" cannot move: turn off its Connected setting')

@@ -2,13 +2,13 @@
 
 from bpy.types import Action, Object
 
-from ...solvers.character.humanoid import person_in
 from ...solvers.contacts import Contacts
 from ...solvers.feet.cases import find_contacts
 from ...solvers.physics.fitting import fit_body, massive_bones
 from ...solvers.physics.subject import Subject, subject_of
 from ..cases import read_case
-from ..clip import Clip, read_limbs
+from ..character import read_rigged
+from ..clip import Clip
 from ..contact_curves import read_contacts
 from ..prepare.sizing import measure_size
 
@@ -17,10 +17,9 @@ def read_subject(
     obj: Object, with_contacts: Action, rate: float, mass: float, leg_length: float, to_rekey: bool = False
 ) -> tuple[Clip, Subject, Contacts]:
     """The contacts are those of an action, or else detected. A `rate` or `leg_length` of 0 is estimated."""
-    _, skeleton, legs = read_limbs(obj)
-    roles = person_in(skeleton, legs)
-    clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, legs, roles))
+    _, skeleton, character = read_rigged(obj)
+    clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)
-    body = fit_body(case.motion, case.soles, roles, mass, metres=(leg_length or sizing.leg) / leg)
+    body = fit_body(case.motion, case.soles, character, mass, metres=(leg_length or sizing.leg) / leg)
     contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
-    return clip, subject_of(case, contacts, body), contacts
+    return clip, subject_of(case, contacts, body, character), contacts

@@ -11,7 +11,7 @@ from ...solvers import rotations
 from ...solvers.kinematics import rotation_of
 from ...solvers.vectors import column_lengths
 from ..armature import read_skeleton
-from ..clip import controlled_legs
+from ..character import body_of
 from ..context import current_scene
 from ..sampling import sample_pose
 from .stored import new_pin, pins_record
@@ -22,7 +22,7 @@ HANDLE_SIZE = 0.06  # Radii of the rig.
 
 def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object | None) -> Any:
     """As the bone is turned on that frame. It is at the target's origin, or else where the bone is."""
-    bone, frames = body_bone(obj, controlled_legs(obj), bone), np.array([float(frame)])
+    bone, frames = body_bone(obj, body_of(obj)[0], bone), np.array([float(frame)])
     sample = sample_pose(obj, [bone], frames)
     matrix = sample.placement[0] @ sample.matrices[0, 0]
     turn = rotation_of(matrix[:3, :3])

@@ -17,14 +17,14 @@ from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
 from .. import influences
 from ..carriers import carried_frames
-from ..clip import Clip, clip_frames, read_clip, read_limbs
+from ..character import read_rigged, some_poses
+from ..clip import Clip, clip_frames, read_clip
 from ..contact_curves import read_contacts
 from ..context import scene_fps
 from ..controls import check_controls_rule
 from ..curves import FixedCurves
 from ..cycles import repeats
 from ..frames import frame_step
-from ..legs import some_poses
 from ..reading import needs_stepping
 from ..sampling import hidden_bones
 from ..skins import read_skin
@@ -62,8 +62,8 @@ def read_pinned_clip(
     every = every if carried is None else carried
     for pin in stored:
         check_pin(obj, pin, every)
-    rig, skeleton, legs = read_limbs(obj)
-    build = build_of(skeleton, legs, lambda: some_poses(obj, skeleton))
+    rig, skeleton, character = read_rigged(obj)
+    build = build_of(skeleton, character, lambda: some_poses(obj, skeleton))
     held = [body_bone(obj, rig, pin.bone) for pin in stored]
     held += filter(None, (carrier_of(obj, rig, pin.target) for pin in stored))
     build = _as_keys_allow(obj, rig, skeleton, build, held)

@@ -1,4 +1,7 @@
-"""The bone map: the roles that are stored on the target, or else those that can be found."""
+"""The bone map: the roles of two `Character`s side by side, and any pairs that the user has added.
+
+An edit of a character is copied to the maps that list it, and an edit of a map to the character.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,22 +11,25 @@ from functools import partial
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.character.humanoid import find_legs
+from ...solvers.character.humanoid import as_humanoid, find_humanoid
+from ...solvers.character.legs import find_legs
+from ...solvers.character.model import Roles
+from ...solvers.character.roles import ROLES, all_roles, humanoid_of
 from ...solvers.errors import ClipError, RigError
+from ...solvers.limb import Limb
 from ...solvers.motion import Motion
-from ...solvers.retarget.roles import ROLES, Roles, find_roles, humanoid_of
 from ...solvers.retarget.standing import is_on_all_fours
 from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
-from .. import rigify
-from ..armature import armature_of, read_skeleton
-from ..controls import control_rig, read_body
+from .. import marks
+from ..armature import armature_of
+from ..character import keep_character, read_character, read_rigged, some_poses
+from ..controls import read_body
 from ..curves import assigned_action
 from ..exporting import TO_FILE_AXES
-from ..legs import read_legs, some_poses
 from ..records import FORMAT_VERSION
 from ..stored import record_of
-from .stored import retarget_record
+from .stored import retarget_record, unannounced
 
 
 @contextmanager
@@ -48,18 +54,26 @@ def target_roles(target: Object) -> Roles:
     return roles
 
 
+def keep_found(obj: Object) -> None:
+    """Stores its own `Character`, if it has one and may be changed. That of an animal has all its legs."""
+    if obj.is_editable:
+        with suppress(RigError):
+            keep_character(obj, read_rigged(obj)[2].legs)
+
+
 def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
     return some_poses(obj, skeleton) if assigned_action(obj) else None
 
 
 def source_roles(source: Object, target: Object) -> Roles:
-    """The stored map holds for armatures with the very bones of the one that it was made for.
+    """The map holds for armatures with the very bones of the one that it was made for, unless corrected.
 
     For others it holds only if their roles cannot be found, since it may lack fingers that they have.
     """
     roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
     bones = set(armature_of(source).bones.keys())
-    if roles and mapped and bones == set(armature_of(mapped).bones.keys()):
+    is_twin = mapped and bones == set(armature_of(mapped).bones.keys())
+    if roles and (source == mapped or (is_twin and not record_of(source).has_own_roles)):
         return roles
     try:
         return found_roles(source)
@@ -70,7 +84,14 @@ def source_roles(source: Object, target: Object) -> Roles:
 
 
 def stored_roles(target: Object, side: str) -> dict[str, str]:
-    return {pair.name: getattr(pair, side) for pair in retarget_record(target).pairs if getattr(pair, side)}
+    """One side of the map. A bone that was renamed since is known by its role in the `Character`."""
+    record = retarget_record(target)
+    roles, obj = marks.side_roles(record, side), target if side == "target" else record.mapped
+    gone = [role for role, bone in roles.items() if obj and bone not in armature_of(obj).bones]
+    if gone and marks.stated_roles(obj):
+        with suppress(RigError):
+            roles |= {role: bone for role, bone in found_roles(obj).items() if role in gone}
+    return roles
 
 
 def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> None:
@@ -78,36 +99,76 @@ def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> Non
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
     record.pairs.clear()  # An override keeps those that it has from its library.
-    for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
-        if role not in record.pairs:
-            record.pairs.add().name = role
-        for side, roles in sides.items():
-            setattr(record.pairs[role], side, roles.get(role, ""))
+    with unannounced():
+        for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
+            if role not in record.pairs:
+                record.pairs.add().name = role
+            for side, roles in sides.items():
+                setattr(record.pairs[role], side, roles.get(role, ""))
+
+
+def adopt_side(target: Object, side: str) -> None:
+    """Makes one side of an edited map that armature's `Character`, once the side is a whole humanoid."""
+    obj = target if side == "target" else retarget_record(target).mapped
+    if obj is None or not obj.is_editable or obj.mode == "EDIT":
+        return
+    skeleton = read_body(obj)
+    try:
+        body = humanoid_of(skeleton, stored_roles(target, side))
+    except RigError:  # Retarget will say what is wrong with it.
+        return
+    known: tuple[Limb, ...] = ()
+    with suppress(RigError):
+        known = read_character(obj, skeleton).legs
+    if len(known) > 2:  # An animal that is stood on its hind legs for Retarget keeps all four.
+        return
+    # Contacts go by the legs' names.
+    names = {leg.upper: leg.name for leg in known}
+    if all(leg.upper in names for leg in body.legs):
+        body = replace(body, legs=tuple(replace(leg, name=names[leg.upper]) for leg in body.legs))
+    marks.store(obj, body, is_guess=False)
+    record_of(obj).has_own_roles = True
+    _show(obj, stored_roles(target, side))
+
+
+def show_in_maps(obj: Object) -> None:
+    """Copies an edited `Character` to the maps that list its armature, once it is a whole humanoid."""
+    if marks.leg_bones(obj) and any(marks.map_sides(obj)):
+        with suppress(RigError):
+            if (character := read_rigged(obj)[2]).is_humanoid:
+                _show(obj, all_roles(character))
+
+
+def _show(obj: Object, roles: Roles) -> None:
+    with unannounced():
+        for record, side in marks.map_sides(obj):
+            for pair in record.pairs if record.id_data.is_editable else ():
+                if pair.name in ROLES:
+                    setattr(pair, side, roles.get(pair.name, ""))
 
 
 def found_roles(obj: Object) -> dict[str, str]:
-    rig = control_rig(obj)
-    skeleton = rig.body if rig else read_skeleton(obj)
+    """Those of its `Character`, with an animal's forelegs as its arms."""
+    skeleton = read_body(obj)
     try:
-        roles = find_roles(skeleton, read_legs(obj, skeleton))
+        return all_roles(as_humanoid(skeleton, read_character(obj, skeleton)))
     except RigError as error:
-        roles = {} if record_of(obj).legs else _roles_however_it_lies(skeleton)
-        if not roles:
-            cause = str(error).partition(":")[0]
-            raise RigError(
-                f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
-                "choose its hips, arms and legs under Bone Map"
-            ) from error
-    if rig and rigify.HEAD in rig.turners:
-        roles["Head"] = rig.turners[rigify.HEAD][0]
-    return roles
+        if roles := {} if marks.leg_bones(obj) else _roles_however_it_lies(skeleton):
+            return roles
+        cause = str(error).partition(":")[0]
+        raise RigError(
+            f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
+            "choose its hips, arms and legs under Character"
+        ) from error
 
 
 def _roles_however_it_lies(skeleton: Skeleton) -> dict[str, str]:
     """Legs without names are known by hanging down. In armature space that is along Z or Y."""
     for to_file in TO_FILE_AXES.values():
         with suppress(RigError):
-            return find_roles(skeleton, find_legs(skeleton, partial(_at_rest, skeleton, to_file.T)))
+            return all_roles(
+                find_humanoid(skeleton, find_legs(skeleton, partial(_at_rest, skeleton, to_file.T)))
+            )
     return {}
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from bpy.types import Object
 
 from ...formats.bone_map_files import SIDES, read_bone_map, write_bone_map
+from ...solvers.character.model import Roles
 from ...solvers.errors import FileError, RigError
-from ...solvers.retarget.roles import Roles
 from ..controls import read_body
 from ..preset_folders import BONE_MAPS
-from .maps import about, store_map, stored_roles
+from .maps import about, adopt_side, store_map, stored_roles
 
 
 def preset_names() -> list[str]:
@@ -30,13 +30,15 @@ def preset_path(name: str) -> Path:
 
 
 def load_map(path: Path, source: Object, target: Object) -> None:
-    """Stores a file's map on the target, if it fits both armatures."""
+    """Stores a file's map on the target, and its sides as the two characters, if it fits both armatures."""
     sides = read_bone_map(path)
     store_map(
         target,
         source,
         {side: _fitted(sides[side], obj) for side, obj in zip(SIDES, (source, target), strict=True)},
     )
+    for side in SIDES:
+        adopt_side(target, side)
 
 
 def _fitted(roles: Roles, obj: Object) -> Roles:

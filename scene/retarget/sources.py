@@ -8,10 +8,11 @@ import bpy
 from bpy.types import Action, Object
 from mathutils import Matrix
 
+from ...solvers.character.model import Roles
+from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts import Contacts
 from ...solvers.kinematics import at_rate
 from ...solvers.motion import Motion
-from ...solvers.retarget.roles import Roles, humanoid_of
 from ...solvers.timing import estimate_rate
 from ...solvers.vectors import Floats
 from ..armature import pose_bones, read_skeleton

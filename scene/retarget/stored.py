@@ -1,5 +1,7 @@
 """What Retarget keeps on its target. docs/formats.md lists it; a change here needs a new format version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 from bpy.props import (
@@ -12,6 +14,7 @@ from bpy.props import (
 )
 from bpy.types import Object, PropertyGroup
 
+from ...solvers.character.roles import ROLES
 from ..records import OVERRIDABLE, Records, stamp
 
 CLIP_ITEMS = (
@@ -25,15 +28,34 @@ KEEP_GROUND: dict[str, Any] = {
 }
 
 
+_unannounced: list[None] = []  # An entry for each block that is open.
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """Within it, a change to a pair is no edit of the user's, and leaves the `Character`s alone."""
+    _unannounced.append(None)
+    try:
+        yield
+    finally:
+        _unannounced.pop()
+
+
+def _side_property(side: str, description: str) -> Any:
+    def edited(pair: Any, _context: object) -> None:
+        from .maps import adopt_side  # That reads the records that are defined here.
+
+        if not _unannounced and pair.name in ROLES:
+            adopt_side(pair.id_data, side)
+
+    return StringProperty(name=side.title(), description=description, update=edited, override=OVERRIDABLE)
+
+
 class BonePair(PropertyGroup):
     """Named after its role."""
 
-    source: StringProperty(
-        name="Source", description="The bone that plays this part in the clip", override=OVERRIDABLE
-    )
-    target: StringProperty(
-        name="Target", description="The bone that plays this part in the character", override=OVERRIDABLE
-    )
+    source: _side_property("source", "The bone that plays this part in the clip")
+    target: _side_property("target", "The bone that plays this part in the character")
 
 
 def _could_be_source(record: Any, obj: Object) -> bool:

@@ -6,11 +6,12 @@ import bpy
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
+from ...solvers.character.model import Roles
+from ...solvers.character.roles import humanoid_of
 from ...solvers.controls import ControlRig
 from ...solvers.motion import Motion
-from ...solvers.retarget.character import Character, character_of
+from ...solvers.retarget.recipient import Recipient, recipient_of
 from ...solvers.retarget.retarget import Retargeted
-from ...solvers.retarget.roles import Roles, humanoid_of
 from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats
 from .. import results
@@ -23,13 +24,12 @@ from ..curves import Curves, KnownKeys, assigned_action, nla_curves
 from ..cycles import repeat_all
 from ..digests import action_digest
 from ..influences import check_keys_rule, driven_bones
-from ..legs import keep_legs
 from ..root_motion import homes
 from ..sampling import check_placement, check_scales
 from ..skins import read_skin
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
-from .maps import keyed_poses
+from .maps import keep_found, keyed_poses
 from .sources import SourceClip
 
 JOB = "retarget"
@@ -39,7 +39,7 @@ UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a
 @dataclass(frozen=True, eq=False)
 class Target:
     obj: Object
-    character: Character
+    recipient: Recipient
     rig: ControlRig | None
 
 
@@ -48,7 +48,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     current_layer().update()  # For its place in the world, and the weights that drivers give a control rig.
     rig = control_rig(obj)
     skeleton = rig.body if rig else read_skeleton(obj)
-    hips = skeleton.index(humanoid_of(skeleton, roles).hips)
+    hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
     mapped = skeleton.only(map(skeleton.index, roles.values())).names
     if rig:
         check_controls_rule(obj, rig, mapped)
@@ -56,14 +56,14 @@ def read_target(obj: Object, roles: Roles) -> Target:
         check_keys_rule(obj, mapped, UNCONSTRAIN)
     # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
     taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
-    character = character_of(
+    recipient = recipient_of(
         _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
         roles,
         read_skin(obj).points,
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
         lambda: keyed_poses(obj, skeleton),
     )
-    return Target(obj, character, rig)
+    return Target(obj, recipient, rig)
 
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
@@ -88,9 +88,9 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     else:
         known = key_motion(obj, motion, frames)
     _settle(obj, keyed_before, frames[:1])
-    keep_legs(obj, target.character.figure.body.legs)
+    keep_found(obj)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
-    names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.figure.body.legs}
+    names = {leg.name: own.get(leg.end, leg.name) for leg in target.recipient.figure.body.legs}
     write_contacts(obj, result.contacts.renamed(names), frames, repeats=repeats)
     repeat_all(Curves(obj) if repeats else (), travels=not result.cleanup.in_place)
     for marker in clip.pose_markers:

@@ -12,13 +12,13 @@ from ...solvers.root_motion.travel import Travel
 from ...solvers.vectors import Floats
 from .. import results
 from ..armature import pose_bones
+from ..character import keep_character
 from ..clip import read_clip
 from ..contact_curves import is_contact_curve, read_contacts, write_contacts
 from ..curves import Curves
 from ..cycles import make_repeat, repeat_all, repeats
 from ..digests import differing_curves
 from ..influences import check_keys_rule
-from ..legs import keep_legs
 from ..reading import needs_stepping, read_own_channels
 from ..writing import write_motion
 from . import homes
@@ -75,7 +75,7 @@ def root_motion_result(
         # Steps on the spot tell the rate less surely, so what the travelling ones told is kept.
         if job == homes.IN_PLACE and reading.rate_is_known:
             draft.record.capture_rate = reading.figure.body.rate
-    keep_legs(obj, reading.figure.legs)
+    keep_character(obj, reading.figure.legs)
     homes.settle(obj)
 
 

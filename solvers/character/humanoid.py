@@ -1,77 +1,72 @@
-"""Which bones of a skeleton play which part of a body."""
+"""Finds the roles of a body's bones, given its legs: by their names, or else by the rest pose's shape."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ..errors import RigError
 from ..limb import Limb, check_limbs
-from ..motion import Motion
 from ..skeleton import Skeleton
-from .creature import is_biped, is_person, standing_legs
-from .leg_shape import legs_by_shape
-from .names import arms_by_name, legs_by_name, role_of, side_of
-from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, hips_by_shape, toes_lead
+from .hands import find_fingers
+from .model import Character
+from .names import arms_by_name, role_of, side_of
+from .pelvis import find_pelvis
+from .roles import ARM, SIDES, character_with
+from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, toes_lead
 
 
-@dataclass(frozen=True)
-class Humanoid:
-    """The roles of a body's bones. Pairs are left then right, and chains run from the hips outwards.
-
-    `hips` carries all the others, and is the bone to translate. `spine` ends in the bone that carries
-    both arms. In a 3ds Max Biped that may be the one called Neck, and its first may carry the legs.
-    """
-
-    hips: str
-    spine: tuple[str, ...]
-    neck: tuple[str, ...]
-    head: str | None
-    collars: tuple[str | None, str | None]
-    arms: tuple[Limb, ...]
-    legs: tuple[Limb, ...]
+def find_character(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
+    """The body on these legs: a humanoid if it has two and a pair of arms, or else a creature."""
+    check_limbs(skeleton, legs)
+    try:
+        if len(legs) == 2:
+            return find_humanoid(skeleton, legs)
+    except RigError:
+        pass
+    return character_with(skeleton, legs, _creature_roles(skeleton, legs))
 
 
-def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion]) -> tuple[Limb, ...]:
-    """Legs named "Left" and "Right", then any others. Poses are asked for unless the names settle it."""
-    if plain := plain_legs(skeleton):
-        return plain
-    named, motion = legs_by_name(skeleton), some_poses()
-    pair = named or legs_by_shape(motion)
-    if pair and not named and is_biped(skeleton, pair):
-        return pair
-    legs = standing_legs(motion, (*named, *arms_by_name(skeleton)))
-    crawls = len(legs) == 4 and any(is_person(skeleton, it[:2], it[2:]) for it in (legs, legs[::-1]))
-    # Where both ways find the same two ankles, the one that knows people knows their toes better.
-    agree = {leg.end for leg in legs} <= {leg.end for leg in pair}
-    legs = pair if crawls or agree or (named and len(legs) == 2) else legs
-    if not legs:
-        raise RigError(
-            "No legs were found, since no limbs reach the ground: "
-            "choose their bones under Legs, in Blender's Surefoot sidebar"
-        )
-    return legs
-
-
-def plain_legs(skeleton: Skeleton) -> tuple[Limb, ...]:
-    """The two legs of a body whose names and rest pose leave no doubt, or nothing."""
-    named = legs_by_name(skeleton)
-    return named if named and is_biped(skeleton, named) else ()
-
-
-def find_humanoid(skeleton: Skeleton, legs: Sequence[Limb]) -> Humanoid:
-    """The body that stands on these legs, by its bones' names, or else by the shape of its rest pose."""
-    legs = _left_then_right(skeleton, legs)
+def find_humanoid(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
+    """The body on the left and the right of these legs, as a humanoid. Raises with what it lacks."""
+    legs = left_then_right(skeleton, legs)
     arms = _find_arms(skeleton, legs)
     trunk = _find_trunk(skeleton, legs, arms)
-    neck, head = _find_neck_and_head(skeleton, trunk, legs, arms)
-    left_collar, right_collar = (_find_collar(skeleton, trunk[-1], arm) for arm in arms)
-    hips, *spine = (skeleton.names[bone] for bone in trunk)
-    return Humanoid(hips, tuple(spine), neck, head, (left_collar, right_collar), arms, legs)
+    pelvis, *spine = (skeleton.names[bone] for bone in trunk)
+    # A 3ds Max Biped hangs its collars from its neck.
+    chest = next((name for name in reversed(spine) if role_of(name) != "neck"), None)
+    roles = {"Hips": pelvis, "Chest": chest, "Head": _find_head(skeleton, trunk, legs, arms)}
+    for side, arm in zip(SIDES, arms, strict=True):
+        parts = {"Collar": _find_collar(skeleton, trunk[-1], arm), **dict(zip(ARM, arm.bones, strict=True))}
+        for finger, bones in find_fingers(skeleton, arm).items():
+            parts |= {f"{finger} {number + 1}": bone for number, bone in enumerate(bones)}
+        roles |= {f"{side} {part}": bone for part, bone in parts.items()}
+    return character_with(skeleton, legs, {role: bone for role, bone in roles.items() if bone})
 
 
-def _left_then_right(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
+def as_humanoid(skeleton: Skeleton, character: Character) -> Character:
+    """Itself, or else the humanoid that stands on its hindmost legs. Raises with what that lacks."""
+    return character if character.is_humanoid else find_humanoid(skeleton, character.legs)
+
+
+def _creature_roles(skeleton: Skeleton, legs: Sequence[Limb]) -> dict[str, str]:
+    """The pelvis, the chest that carries the foremost pair of legs, and a head that is named so."""
+    in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in legs)
+    free = (name for bone, name in enumerate(skeleton.names) if bone not in in_legs and not side_of(name))
+    heads = [name for name in free if role_of(name) == "head"][:1]
+    # A head that hangs from nothing is a control, and no part of the trunk.
+    heads = heads if find_pelvis(skeleton, legs, heads) is not None else []
+    pelvis = find_pelvis(skeleton, legs, heads)
+    if pelvis is None:
+        return {}
+    chest = find_pelvis(skeleton, legs[-2:]) if len(legs) > 2 else None
+    roles = {"Hips": skeleton.names[pelvis]}
+    roles |= {"Chest": skeleton.names[chest]} if chest is not None and chest > pelvis else {}
+    return roles | ({"Head": heads[0]} if heads and heads[0] not in roles.values() else {})
+
+
+def left_then_right(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
+    """The two legs, or of more the hindmost pair, in that order. They keep their own names."""
     pair = tuple(legs if len(legs) == 2 else (leg for leg in legs if leg.name in ("Left", "Right")))
     if len(pair) != 2:
-        raise RigError("A left and a right leg are needed: choose their bones under Legs")
+        raise RigError("A left and a right leg are needed: choose their bones under Character")
     check_limbs(skeleton, pair)
     sides = [side_of(leg.upper) for leg in pair]
     # A leg's own name counts least, because the first that a user adds is "Left" whatever its bones.
@@ -94,29 +89,25 @@ def _find_arms(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
 
 def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) -> list[int]:
     """The hips, then the spine."""
-    carriers = skeleton.shared_lineage(skeleton.index(limb.upper) for limb in (*legs, *arms))
-    if not carriers:
+    hips = find_pelvis(skeleton, legs, [arm.upper for arm in arms])
+    if hips is None:
         raise RigError("No bone carries both the legs and the arms: parent them all to the hips")
-    named = role_of(skeleton.names[carriers[-1]]) in ("hip", "pelvis")
-    hips = carriers[-1] if named else hips_by_shape(skeleton, carriers, legs)
     return [
         bone for bone in skeleton.shared_lineage(skeleton.index(arm.upper) for arm in arms) if bone >= hips
     ]
 
 
-def _find_neck_and_head(
+def _find_head(
     skeleton: Skeleton, trunk: list[int], legs: Sequence[Limb], arms: Sequence[Limb]
-) -> tuple[tuple[str, ...], str | None]:
+) -> str | None:
+    """Or the end of a neck that has none."""
     limbs = [skeleton.lineage(skeleton.index(limb.upper)) for limb in (*legs, *arms)]
     taken = {bone for lineage in limbs for bone in (*lineage, *skeleton.carried_by(lineage[-1:]))}
     free = [bone for bone in skeleton.carried_by(trunk[:1]) if bone not in taken]
     named = [bone for bone in free if role_of(skeleton.names[bone]) == "head"]
     tops = [bone for bone in named if not side_of(skeleton.names[bone])]
     tops = tops or head_by_shape(skeleton, free, legs, arms)
-    if not tops:
-        return (), None
-    chain = tuple(skeleton.names[bone] for bone in skeleton.lineage(tops[0]) if bone in free)
-    return (chain, None) if role_of(chain[-1]) == "neck" else (chain[:-1], chain[-1])
+    return skeleton.names[tops[0]] if tops else None
 
 
 def _find_collar(skeleton: Skeleton, chest: int, arm: Limb) -> str | None:
@@ -124,10 +115,3 @@ def _find_collar(skeleton: Skeleton, chest: int, arm: Limb) -> str | None:
     named = [bone for bone in chain[:-1] if role_of(skeleton.names[bone]) in ("collar", "shoulder")]
     collars = named or collar_by_shape(skeleton, chain)
     return skeleton.names[collars[0]] if collars else None
-
-
-def person_in(skeleton: Skeleton, legs: Sequence[Limb]) -> Humanoid | None:
-    try:
-        return find_humanoid(skeleton, legs) if len(legs) == 2 else None
-    except RigError:
-        return None

@@ -107,17 +107,6 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
                     )
 
 
-def hips_by_shape(skeleton: Skeleton, carriers: list[int], legs: Sequence[Limb]) -> int:
-    """The last of the bones that carry all limbs, unless its parent is the one between the hip joints.
-
-    A 3ds Max Biped hangs its thighs from the spine, and moving that would leave the pelvis behind.
-    """
-    hips = rest_joints(skeleton, legs)[0]
-    distances = length(skeleton.rest_heads[carriers[-2:]] - hips.mean(axis=0))
-    margin = 0.1 * length(hips[0] - hips[1])
-    return carriers[-2] if distances[0] < margin < distances[-1] - margin else carriers[-1]
-
-
 def collar_by_shape(skeleton: Skeleton, chain: list[int]) -> list[int]:
     """The bone that spans most of a chain from the chest to an upper arm, if there is one before that."""
     spans = length(np.diff(skeleton.rest_heads[chain], axis=0))

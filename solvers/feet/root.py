@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import signals
+from ..character.pelvis import find_pelvis, pelvis_bone
 from ..contacts import Contacts
 from ..contacts.drift import fit_drift, known_support
 from ..contacts.soles import Feet
@@ -35,9 +36,9 @@ class Root:
 
 
 def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
-    """Of the bones above all legs, those whose locations are animated, or else the topmost."""
+    """Of the pelvis and its ancestors, those whose locations are animated, or else the topmost."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    shared = skeleton.shared_lineage(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)
+    shared = [] if find_pelvis(skeleton, legs) is None else skeleton.lineage(pelvis_bone(skeleton, legs))
     if not shared and correct_path:
         raise RigError("The legs hang from no common bone: parent them to a pelvis, or turn Correct Root off")
     ranges = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..character.humanoid import find_humanoid
-from ..errors import GraphError, RigError
+from ..character.humanoid import find_character
+from ..errors import GraphError
 from ..vectors import Floats, length
 from .rig import Rig
 from .settings import Metric
@@ -37,9 +37,8 @@ def choose_cloud(rig: Rig, metric: Metric) -> Cloud:
 
 
 def _upper_body(rig: Rig) -> tuple[list[str], list[str]]:
-    try:
-        body = find_humanoid(rig.skeleton, rig.legs)
-    except RigError:
+    body = rig.character or find_character(rig.skeleton, rig.legs)
+    if not body.is_humanoid:
         return _outlying(rig), []
     trunk = [rig.skeleton.names[rig.pelvis], *body.spine[-1:], *[body.head or "", *body.neck][:1]]
     return list(filter(None, trunk)), [bone for arm in body.arms for bone in arm.bones[:3]]

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from .. import rotations
+from ..character import Character
+from ..character.pelvis import pelvis_bone
 from ..errors import RigError
 from ..inheritance import Inheritance
 from ..kinematics import decompose, forward_kinematics, posed, rotation_of
@@ -31,12 +33,11 @@ class Rig:
 
     pose: Motion
     legs: tuple[Limb, ...]
+    character: Character | None = None  # Of the whole skeleton. Without one, it is found from the legs.
 
     def __post_init__(self) -> None:
         if len(self.legs) < 2:
-            raise RigError("Steps need two legs or more: choose their bones under Legs")
-        if not self._carriers:
-            raise RigError("The legs hang from no common bone: parent them to a pelvis")
+            raise RigError("Steps need two legs or more: choose their bones under Character")
         if not self.size > 0:
             raise RigError("The armature or its pelvis has a scale of zero: give it a size")
 
@@ -187,9 +188,7 @@ class Rig:
 
     @cached_property
     def _carriers(self) -> list[int]:
-        return self.skeleton.shared_lineage(
-            self.skeleton.parents[self.skeleton.index(leg.upper)] for leg in self.legs
-        )
+        return self.skeleton.lineage(pelvis_bone(self.skeleton, self.legs))
 
 
 def _scale_of(motion: Motion, bone: str) -> float:

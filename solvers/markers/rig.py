@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..character.humanoid import Humanoid
+from ..character import Character
 from ..inheritance import Inheritance
 from ..kinematics import posed
 from ..motion import Motion, concatenate
@@ -75,7 +75,7 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
     return np.asarray(heads[joint] + size * tip * (anatomy.MIRROR if name.startswith("Right") else 1))
 
 
-def existing_rig(skeleton: Skeleton, humanoid: Humanoid) -> Rig:
+def existing_rig(skeleton: Skeleton, humanoid: Character) -> Rig:
     """Of the bones that play a joint, and those that carry them. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
     turns = t_pose_turns(skeleton, humanoid)
@@ -93,12 +93,12 @@ def existing_rig(skeleton: Skeleton, humanoid: Humanoid) -> Rig:
     return Rig(kept, bones, turns[[skeleton.index(name) for name in kept.names]], offsets)
 
 
-def _bone_names(skeleton: Skeleton, humanoid: Humanoid) -> dict[str, str]:
+def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
     """By joint."""
     legs = {bone for leg in humanoid.legs for bone in skeleton.lineage(skeleton.index(leg.upper))}
     spine = [name for name in humanoid.spine if skeleton.index(name) not in legs]
     places = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
-    names = {"Hips": humanoid.hips, "Neck": next(iter(humanoid.neck), None), "Head": humanoid.head}
+    names = {"Hips": humanoid.pelvis, "Neck": next(iter(humanoid.neck), None), "Head": humanoid.head}
     names |= zip(("Spine2", "Spine1", "Spine"), (spine[place] for place in reversed(places)), strict=False)
     for side, collar, arm, leg in zip(SIDES, humanoid.collars, humanoid.arms, humanoid.legs, strict=True):
         _, forearm, hand = arm.joints(skeleton)

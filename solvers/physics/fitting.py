@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..character.humanoid import Humanoid
+from ..character import Character
+from ..character.pelvis import pelvis_bone
 from ..contacts.soles import Sole, track_feet
-from ..errors import ClipError, RigError
+from ..errors import ClipError
 from ..kinematics import forward_kinematics
-from ..limb import Limb
 from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import length
@@ -18,30 +18,30 @@ from .segments import creature, person
 MOST_LOOKS = 100  # frames
 
 
-def massive_bones(skeleton: Skeleton, legs: Sequence[Limb], roles: Humanoid | None) -> list[str]:
+def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
     """Those that `fit_body` needs, besides the legs and all that carry them."""
-    if roles:
-        return [*(arm.end for arm in roles.arms), *roles.neck, *([roles.head] if roles.head else [])]
-    hips = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs)[-1:]
-    if not hips:
-        raise RigError("The legs hang from no common bone: parent them to a pelvis")
-    return [skeleton.names[bone] for bone in skeleton.carried_by(hips)]
+    if character.is_humanoid:
+        return [
+            *(arm.end for arm in character.arms),
+            *character.neck,
+            *([character.head] if character.head else []),
+        ]
+    hips = pelvis_bone(skeleton, character.legs)
+    return [skeleton.names[bone] for bone in skeleton.carried_by([hips])]
 
 
-def fit_body(
-    motion: Motion, soles: Sequence[Sole], roles: Humanoid | None, mass: float, metres: float
-) -> Body:
-    """A person if it has `roles`, of `mass` kg, in a world whose unit is so many `metres`."""
+def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float) -> Body:
+    """A person or a creature of `mass` kg, in a world whose unit is so many `metres`."""
     if not mass > 0:
         raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
     some, skeleton = motion[:: len(motion) // MOST_LOOKS + 1], motion.skeleton
     pose, feet = forward_kinematics(some), track_feet(some, soles)
-    if roles:
-        tops = [roles.head] if roles.head else [arm.upper for arm in roles.arms]
+    if character.is_humanoid:
+        tops = [character.head] if character.head else [arm.upper for arm in character.arms]
         top = pose.heads[:, [skeleton.index(bone) for bone in tops]].mean(axis=1)
         frame = int(length(top - feet.pelvis).argmax())
         balls = {foot.leg: foot.ball[frame] for foot in feet.each}
-        segments = person(skeleton, pose.heads[frame], roles, [balls[leg] for leg in roles.legs])
+        segments = person(skeleton, pose.heads[frame], character, [balls[leg] for leg in character.legs])
     else:
         frame = len(some) // 2
         segments = creature(skeleton, pose.heads[frame], [sole.leg for sole in soles], feet.leg_length)

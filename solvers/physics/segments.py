@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import rotations
-from ..character.humanoid import Humanoid
+from ..character import Character
+from ..character.pelvis import pelvis_bone
 from ..limb import Limb
 from ..skeleton import Skeleton
 from ..vectors import UP, Floats, length, unit
@@ -52,7 +53,7 @@ TRUNK_RADIUS, THICKEST_LIMB, THINNEST_LIMB = 0.22, 0.1, 0.03
 LONGEST_BONE = 1.5  # A longer link leads to a helper, such as an IK target.
 
 
-def person(skeleton: Skeleton, heads: Floats, roles: Humanoid, balls: Sequence[Floats]) -> list[Segment]:
+def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[Floats]) -> list[Segment]:
     """From the bones' `heads` (bones, 3) and each leg's ball (3,), on a frame with a straight back."""
     segments = _trunk_and_head(skeleton, heads, roles)
     for arm in roles.arms:
@@ -75,7 +76,7 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     Those that join two pairs of legs are the trunk. The others get thinner toward the ends of their chains.
     """
     uppers = [skeleton.index(leg.upper) for leg in legs]
-    hips = skeleton.shared_lineage(uppers)[-1]
+    hips = pelvis_bone(skeleton, legs)
     radius = TRUNK_RADIUS * size
     segments = [Segment(skeleton.names[hips], 4 / 3 * radius**3, heads[hips], np.eye(3) * radius / 5**0.5)]
     lineages, beyond = [skeleton.lineage(upper) for upper in uppers], np.zeros(len(skeleton))
@@ -94,12 +95,12 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     return segments
 
 
-def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Humanoid) -> list[Segment]:
+def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Character) -> list[Segment]:
     hips, shoulders = (heads[[skeleton.index(it.upper) for it in pair]] for pair in (roles.legs, roles.arms))
     base, chord = hips.mean(axis=0), shoulders.mean(axis=0) - hips.mean(axis=0)
     metre = chord / HIPS_TO_SHOULDERS
     axes = rotations.aligning(UP, np.array([0.0, 1, 0]), chord, hips[0] - hips[1]) * length(metre)
-    trunk = (roles.hips, *roles.spine)
+    trunk = (roles.pelvis, *roles.spine)
     levels = (heads[[skeleton.index(bone) for bone in trunk]] - base) @ metre / (metre @ metre)
     segments, top = [], 0.0
     for row in (PELVIS, BELLY, CHEST):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import signals
+from ..character import Character
 from ..contacts import Contacts
 from ..contacts.soles import Feet, Sole, track_feet
 from ..cuts import shots
@@ -92,11 +93,11 @@ class Subject:
         return result
 
 
-def subject_of(case: Case, contacts: Contacts, body: Body) -> Subject:
+def subject_of(case: Case, contacts: Contacts, body: Body, character: Character) -> Subject:
     """Raises unless there is something to differentiate, and something to stand on."""
     known = [spot.point for spot in case.spots]
     # A hand that is never near the ground may still hang from a bar.
-    hands = [it for it in usual_spots(case.motion.skeleton, case.legs) if it.grips and it.point not in known]
+    hands = [it for it in usual_spots(character) if it.grips and it.point not in known]
     subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
     if not subject.shots:
         raise ClipError(

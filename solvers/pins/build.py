@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..character.humanoid import Humanoid, person_in
+from ..character import Character
 from ..errors import RigError
 from ..limb import Limb
 from ..markers import anatomy
@@ -54,20 +54,20 @@ class Build:
         return {*bones, *(limb.end for limb in self.limbs if limb.lower in above)}
 
 
-def build_of(skeleton: Skeleton, legs: Sequence[Limb], some_poses: Callable[[], Motion]) -> Build:
+def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> Build:
     """Of a whole skeleton. Poses are asked for only if its rest is no pose that a body can take."""
-    if (body := person_in(skeleton, legs)) is None:
-        return Build(tuple(legs))
+    if not body.is_humanoid:
+        return Build(body.legs)
     limbs = (*body.legs, *body.arms)
     try:
         stood = standing(skeleton, body, some_poses)
         t_pose = t_pose_turns(stood, body) @ stood.rest_axes
     except RigError:
-        return Build(limbs, body.hips)
+        return Build(limbs, body.pelvis)
     ranges = _ranges(skeleton, body)
     return Build(
         limbs,
-        body.hips,
+        body.pelvis,
         ranges,
         dict(zip(skeleton.names, t_pose, strict=True)),
         frozenset(skeleton.only(map(skeleton.index, ranges)).names),
@@ -76,7 +76,7 @@ def build_of(skeleton: Skeleton, legs: Sequence[Limb], some_poses: Callable[[], 
     )
 
 
-def _ranges(skeleton: Skeleton, body: Humanoid) -> dict[str, Range]:
+def _ranges(skeleton: Skeleton, body: Character) -> dict[str, Range]:
     # A 3ds Max Biped hangs its thighs from the spine, and bending there would tear the pelvis.
     pelvis = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in body.legs)
     spine = [name for name in body.spine if skeleton.index(name) not in pelvis]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import rotations
-from ..character.humanoid import Humanoid
+from ..character import Character
+from ..character.model import Roles
+from ..character.roles import humanoid_of, with_sides_swapped
 from ..contacts.soles import Sole
 from ..kinematics import forward_kinematics
 from ..limb import rest_joints, rest_length
@@ -15,7 +17,6 @@ from ..motion import Motion
 from ..skeleton import Skeleton
 from ..t_pose import FORWARD, LEFT, inherited, reposed, t_pose_turns
 from ..vectors import UP, Floats, angle_between, compose, inverse, reject, transform
-from .roles import Roles, humanoid_of, with_sides_swapped
 from .standing import standing
 
 MOST_FOOT_ERROR = np.radians(35)  # A foot that is never flatter than this is on tiptoe all along.
@@ -27,7 +28,7 @@ class Figure:
 
     skeleton: Skeleton
     roles: Roles
-    body: Humanoid
+    body: Character
 
     def bone(self, role: str) -> int | None:
         return self.skeleton.index(self.roles[role]) if role in self.roles else None
@@ -40,7 +41,7 @@ class Figure:
     def pelvis(self) -> list[int]:
         """The hips, and any bones below them that carry both legs. They turn as one."""
         carriers = self.skeleton.shared_lineage(self.skeleton.index(leg.upper) for leg in self.body.legs)
-        return carriers[carriers.index(self.skeleton.index(self.body.hips)) :]
+        return carriers[carriers.index(self.skeleton.index(self.body.pelvis)) :]
 
     @property
     def spine(self) -> list[int]:

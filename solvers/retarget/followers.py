@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from ..character.humanoid import Humanoid
+from ..character import Character
 from ..character.names import is_ik, is_twist
 from ..kinematics import forward_kinematics, posed
 from ..motion import Motion
@@ -17,7 +17,7 @@ from ..vectors import compose, length
 SAME_PLACE = 0.05  # A share of the limb's first bone.
 
 
-def find_followers(skeleton: Skeleton, body: Humanoid, taken: Collection[int]) -> dict[int, int]:
+def find_followers(skeleton: Skeleton, body: Character, taken: Collection[int]) -> dict[int, int]:
     """Follower -> the bone at whose head it rests."""
     limbs, heads = [limb.joints(skeleton) for limb in (*body.legs, *body.arms)], skeleton.rest_heads
     own = {bone for joints in limbs for bone in skeleton.lineage(joints[2])}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..character.model import Roles
 from ..contacts import Contacts
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import Feet, Sole, track_feet
@@ -15,9 +16,8 @@ from ..kinematics import moved
 from ..limb import up_direction
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, inverse
-from .character import Character
 from .figure import Figure, figure_of, with_flat_feet
-from .roles import Roles
+from .recipient import Recipient
 from .transfer import Performer, transfer
 
 LIKE_SIZES = 0.8, 1.35  # Ratios of legs at which the strides can stay as long as they are.
@@ -43,7 +43,7 @@ def retarget(
     motion: Motion,
     roles: Roles,
     contacts: Contacts | None,
-    character: Character,
+    recipient: Recipient,
     ground: Ground | None = None,
 ) -> Retargeted:
     """The motion on the character: on the same frames, scaled to its legs, with its soles on Z = 0.
@@ -58,16 +58,16 @@ def retarget(
     feet = track_feet(motion, soles)
     source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
 
-    turns = transfer(Performer(source, motion), character.figure, inverse(character.stretch), character.taken)
-    turned = character.turned(turns, motion.rate)
-    own_legs = turned.only(turned.skeleton.index(leg.bones[-1]) for leg in character.figure.body.legs)
-    case = Case(own_legs, own_legs, fit_soles(own_legs, character.figure.body.legs), (), cycle)
+    turns = transfer(Performer(source, motion), recipient.figure, inverse(recipient.stretch), recipient.taken)
+    turned = recipient.turned(turns, motion.rate)
+    own_legs = turned.only(turned.skeleton.index(leg.bones[-1]) for leg in recipient.figure.body.legs)
+    case = Case(own_legs, own_legs, fit_soles(own_legs, recipient.figure.body.legs), (), cycle)
     scale = track_feet(own_legs, case.soles).leg_length / feet.leg_length
     ground = ground if LIKE_SIZES[0] < scale < LIKE_SIZES[1] else None
-    placed = _on_ground(case, feet, ground) if ground else _on_floor(case, character, scale * feet.pelvis)
-    cleanup = _locked(case, character, contacts, *placed)
+    placed = _on_ground(case, feet, ground) if ground else _on_floor(case, recipient, scale * feet.pelvis)
+    cleanup = _locked(case, recipient, contacts, *placed)
     lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
-    whole = character.followed(turned.including(cleanup.motion))
+    whole = recipient.followed(turned.including(cleanup.motion))
     cycle = None if ground else cycle
     whole = cycle.closed(whole) if cycle else whole
     return Retargeted(
@@ -85,15 +85,15 @@ def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Conta
     return contacts.renamed(names)
 
 
-def _on_floor(case: Case, character: Character, path: Floats) -> tuple[Floats, Settings]:
+def _on_floor(case: Case, recipient: Recipient, path: Floats) -> tuple[Floats, Settings]:
     """The offsets (frames, 3) that put the pelvis on a `path` from the character's origin, on Z = 0."""
-    figure, sole, feet = character.figure, case.soles[0], track_feet(case.motion, case.soles)
+    figure, sole, feet = recipient.figure, case.soles[0], track_feet(case.motion, case.soles)
     offsets = path + case.motion.placement[0, :3, 3] * LEVEL - feet.pelvis
     foot, toe = (figure.skeleton.index(name) for name in (sole.leg.end, sole.leg.bones[-1]))
     ball = figure.skeleton.rest_heads[toe] + figure.skeleton.rest_axes[toe] @ sole.ball
     ball_height = (
-        character.ankle_height + ball[2] - figure.skeleton.rest_heads[foot, 2]
-    ) * character.stretch[2, 2]
+        recipient.ankle_height + ball[2] - figure.skeleton.rest_heads[foot, 2]
+    ) * recipient.stretch[2, 2]
     lowest = np.min([it.ball[:, 2] for it in feet.each], axis=0) + offsets[:, 2]
     offsets += UP * (ball_height - np.quantile(lowest, 0.1))
     floor = ball_height - np.mean([it.thickness for it in case.soles])
@@ -108,10 +108,10 @@ def _on_ground(case: Case, source: Feet, ground: Ground) -> tuple[Floats, Settin
 
 
 def _locked(
-    case: Case, character: Character, contacts: Contacts, offsets: Floats, settings: Settings
+    case: Case, recipient: Recipient, contacts: Contacts, offsets: Floats, settings: Settings
 ) -> Cleanup:
     skeleton = case.motion.skeleton
-    lineage = skeleton.lineage(skeleton.index(character.figure.body.hips))
+    lineage = skeleton.lineage(skeleton.index(recipient.figure.body.pelvis))
     free = [bone for bone in lineage if not skeleton.inheritance[bone].connected]
     motion = moved(case.motion, free[-1], offsets)
     case, settings = (

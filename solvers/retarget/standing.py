@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import rotations
-from ..character.humanoid import Humanoid
+from ..character import Character
 from ..character.upper_body import toes_lead
 from ..errors import RigError
 from ..kinematics import forward_kinematics
@@ -21,13 +21,13 @@ LEVEL_BACK, MOST_SPLAY = np.radians(55), np.radians(45)  # From the legs to the 
 LEAST_EXTENSION = 0.75
 
 
-def standing(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> Skeleton:
+def standing(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
     """Poses are asked for only if the rest pose is no pose at all, as where all bones lie along one axis."""
     skeleton = _in_a_pose(skeleton, body, some_poses)
     return _stood_up(skeleton, body) if stoops(skeleton, body) else skeleton
 
 
-def is_on_all_fours(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> bool:
+def is_on_all_fours(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> bool:
     """Whether the arms reach the ground that the legs stand on, as an animal's forelegs do."""
     skeleton = _in_a_pose(skeleton, body, some_poses)
     legs, arms = (rest_joints(skeleton, limbs).mean(axis=1) for limbs in (body.legs, body.arms))
@@ -37,7 +37,7 @@ def is_on_all_fours(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[],
     return bool(is_extended and are_alike and angle_between(legs[0] - arms[0], leg) > LEVEL_BACK)
 
 
-def _in_a_pose(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Motion | None]) -> Skeleton:
+def _in_a_pose(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
     faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
     is_impossible = faces_back or is_wrung(skeleton, body)
     if (is_impossible or _is_kinked(skeleton, body)) and (motion := some_poses()):
@@ -49,7 +49,7 @@ def _in_a_pose(skeleton: Skeleton, body: Humanoid, some_poses: Callable[[], Moti
     return skeleton
 
 
-def _is_kinked(skeleton: Skeleton, body: Humanoid) -> bool:
+def _is_kinked(skeleton: Skeleton, body: Character) -> bool:
     """As a collapsed skeleton is, but also a hunchback."""
     trunk = [skeleton.index(name) for name in (*body.spine, *body.neck, body.head) if name]
     links = np.diff(skeleton.rest_heads[trunk], axis=0)
@@ -57,7 +57,7 @@ def _is_kinked(skeleton: Skeleton, body: Humanoid) -> bool:
     return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MOST_KINK)
 
 
-def _usual_stance(skeleton: Skeleton, body: Humanoid, motion: Motion) -> Skeleton:
+def _usual_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleton:
     """The mean of the most upright half of the poses, each turned to face forward."""
     pose = forward_kinematics(motion)
     legs, arms = (
@@ -73,7 +73,7 @@ def _usual_stance(skeleton: Skeleton, body: Humanoid, motion: Motion) -> Skeleto
     )
 
 
-def _stood_up(skeleton: Skeleton, body: Humanoid) -> Skeleton:
+def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
     """The trunk upright, and the legs straight below it."""
     hips = rest_joints(skeleton, body.legs)[0]
     trunk = (rest_joints(skeleton, body.arms)[0] - hips).mean(axis=0)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .. import rotations
+from ..character.roles import FINGERS, ROLES, SIDES
 from ..kinematics import forward_kinematics, rotation_of
 from ..limb import Limb
 from ..limb_ik import hinge_axis
@@ -15,7 +16,6 @@ from ..motion import Motion
 from ..t_pose import ELBOW, KNEE, Hinge
 from ..vectors import Floats, compose, cross, length, transform, unit
 from .figure import Figure
-from .roles import FINGERS, ROLES, SIDES
 from .twist import BARE_FOREARM, twist_angle, twist_shares
 
 Turns: TypeAlias = dict[int, Floats]

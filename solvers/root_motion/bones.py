@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..character.names import role_of
+from ..character.pelvis import find_pelvis, pelvis_bone
 from ..errors import RigError
 from ..inheritance import Inheritance
 from ..limb import Limb, rest_joints, rest_length
@@ -32,12 +33,11 @@ def find_root_bones(
     skeleton: Skeleton, legs: Sequence[Limb], sockets: Collection[str], deforms: Callable[[str], bool]
 ) -> RootBones:
     """`sockets` only hand on another bone's motion, and take no keys. A bone that `deforms` is no carrier."""
-    shared = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs)
-    if len(legs) < 2 or not shared:
-        raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Legs")
+    if len(legs) < 2 or find_pelvis(skeleton, legs) is None:
+        raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Character")
     hips, near = rest_joints(skeleton, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(skeleton, legs)
     carriers = []
-    for bone in shared[:-1]:
+    for bone in skeleton.lineage(pelvis_bone(skeleton, legs))[:-1]:
         name, is_near = skeleton.names[bone], length(skeleton.rest_heads[bone] - hips) < near
         is_body = role_of(name) in ("hip", "pelvis") or (is_near and "root" not in name.lower())
         if is_body or name in sockets or deforms(name):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import signals
+from ..character.pelvis import pelvis_bone
 from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..motion import Motion
@@ -25,7 +26,7 @@ def heading_cues(body: Motion, legs: Sequence[Limb], leg: float) -> Floats:
     Unlike the direction of any one axis, the twist is the same whichever way the body leans.
     """
     pose, skeleton = forward_kinematics(body), body.skeleton
-    pelvis = pose.axes[:, skeleton.shared_lineage(skeleton.index(limb.upper) for limb in legs)[-1]]
+    pelvis = pose.axes[:, pelvis_bone(skeleton, legs)]
     side = unit(across_hips(pose.heads, body, legs))
     # The clip tells which way is up in the pelvis: a rest pose need not stand.
     up = unit(reject(transform(pelvis, unit(transform(inverse(pelvis), UP)).mean(axis=0)), side))

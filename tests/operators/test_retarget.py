@@ -323,7 +323,7 @@ def test_bad_sources(clip, hero):
 
 def test_a_target_that_is_no_humanoid(clip):
     bpy.ops.object.armature_add()
-    assert_refused('"Armature" does not look like a humanoid.*Bone Map', ops.retarget, source="Clip")
+    assert_refused('"Armature" does not look like a humanoid.*under Character', ops.retarget, source="Clip")
 
 
 def test_a_wrong_map(clip, hero):
@@ -331,8 +331,8 @@ def test_a_wrong_map(clip, hero):
     hero.surefoot_retarget.pairs["Right Hand"].target = "LeftHand"
     assert_refused('"Hero".*"LeftHand" is mapped twice, as Left Hand and Right Hand', ops.retarget)
     ops.map_bones()
-    clip.data.bones["Head"].name = "Skull"
-    assert_refused(r'"Clip".*no bone "Head" \(Head\): correct that under Bone Map', ops.retarget)
+    hero.surefoot_retarget.pairs["Left Thumb 1"].source = "LeftUpLeg"
+    assert_refused(r'"Clip".*"LeftUpLeg" is mapped twice.*under Bone Map', ops.retarget)
 
 
 def test_a_constraint_that_would_hide_the_keys(clip, hero):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from support import stage
 from support.figures import found_unnamed
 from surefoot.scene.armature import read_skeleton
-from surefoot.scene.legs import read_legs
+from surefoot.scene.character import read_legs
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
@@ -52,7 +52,7 @@ def body_of(rig):
 
 
 def check_roles(skeleton, body, roles):
-    found = [body.hips], body.spine, body.neck, [body.head], [body.collars[0] or ""], body.arms[0].bones
+    found = [body.pelvis], body.spine, body.neck, [body.head], [body.collars[0] or ""], body.arms[0].bones
     assert "|".join(map(" ".join, found)) == roles
     assert found_unnamed(skeleton, body.legs[::-1]) == body
 
@@ -65,9 +65,9 @@ def check_t_pose(skeleton, body, sole_tilt):
         (*body.arms, *body.legs), [(1, 0, 0), (-1, 0, 0), (0, 0, -1), (0, 0, -1)], strict=True
     ):
         assert_allclose(unit(np.diff(heads[limb.joints(skeleton)], axis=0)), [goal, goal], atol=1e-6)
-    trunk = heads[skeleton.index(body.head)] - heads[skeleton.index(body.hips)]
+    trunk = heads[skeleton.index(body.head)] - heads[skeleton.index(body.pelvis)]
     assert unit(trunk)[2] > 0.98
-    up = turns[skeleton.index(body.hips)][2]
+    up = turns[skeleton.index(body.pelvis)][2]
     for leg, tilt in zip(body.legs, sole_tilt, strict=True):
         foot = skeleton.index(leg.end)
         assert np.degrees(np.arccos(min(turns[foot][2] @ up, 1))) == pytest.approx(tilt, abs=1)

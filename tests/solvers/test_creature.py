@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from support.creatures import CREATURES, walking
 from support.figures import bent, body, placed, rebuilt
-from surefoot.solvers.character.humanoid import find_legs
+from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.cuts import shots
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.kinematics import Pose, forward_kinematics

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, named_skeleton, placed, rebuilt, restyled
-from surefoot.solvers.character.humanoid import Humanoid, find_humanoid, find_legs
+from surefoot.solvers.character import Character
+from surefoot.solvers.character.humanoid import find_humanoid
+from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.limb import Limb
 from surefoot.solvers.motion import Motion
@@ -99,8 +101,8 @@ def test_arms_are_not_taken_for_legs():
         unnamed_legs(rebuilt(WALK, drop=[bone for leg in LEGS for bone in leg.bones]))
 
 
-WHOLE = Humanoid(
-    hips="Hips",
+WHOLE = Character(
+    pelvis="Hips",
     spine=("Spine", "Spine1", "Spine2"),
     neck=("Neck",),
     head="Head",
@@ -152,7 +154,7 @@ def test_the_body_is_found_by_name(convention):
     )
     assert found == replace(
         WHOLE,
-        hips=names["Hips"],
+        pelvis=names["Hips"],
         neck=(names["Neck"],),
         head=names["Head"],
         collars=tuple(map(names.get, WHOLE.collars)),

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, restyled
+from surefoot.solvers.character.humanoid import find_humanoid
+from surefoot.solvers.character.roles import all_roles
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.motion import Motion
-from surefoot.solvers.retarget.character import character_of
-from surefoot.solvers.retarget.roles import find_roles
+from surefoot.solvers.retarget.recipient import recipient_of
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 STROLL = Gait(seconds=2.5, rate=30, turn=0.4)
@@ -83,7 +84,7 @@ def performed_by(motion, skeleton, t_pose_axes, scale):
 
 def roles_of(skeleton):
     legs = [leg if leg.digit in skeleton.names else replace(leg, digit=None) for leg in LEGS]
-    return find_roles(skeleton, legs)
+    return all_roles(find_humanoid(skeleton, legs))
 
 
 def character(skeleton, matrix=None):
@@ -91,7 +92,7 @@ def character(skeleton, matrix=None):
     placement = np.eye(4)
     placement[:3, :3] = np.eye(3) if matrix is None else matrix
     rest = replace(Motion.at_rest(skeleton, 1, 1), placement=placement[None])
-    return character_of(rest, roles_of(skeleton), np.zeros((0, 3)), (), lambda: None)
+    return recipient_of(rest, roles_of(skeleton), np.zeros((0, 3)), (), lambda: None)
 
 
 def heads_of(motion, names):

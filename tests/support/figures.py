@@ -5,7 +5,8 @@ from dataclasses import astuple, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.character.humanoid import Humanoid, find_humanoid
+from surefoot.solvers.character import Character
+from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.inheritance import Inheritance
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.limb import Limb
@@ -128,8 +129,8 @@ def found_unnamed(skeleton, legs, seed=0):
     found = find_humanoid(
         replace(skeleton, names=numbers), [Limb(*renamed(astuple(leg), there)) for leg in legs]
     )
-    *others, arms, legs = renamed(astuple(found), back)
-    return Humanoid(*others, *(tuple(Limb(*limb) for limb in limbs) for limbs in (arms, legs)))
+    legs, *others, arms = renamed(astuple(found)[:-1], back)
+    return Character(tuple(Limb(*it) for it in legs), *others, tuple(Limb(*it) for it in arms))
 
 
 def legs_of(motion, legs=LEGS):

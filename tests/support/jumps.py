@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from support.acting import WALKERS_LEGS
 from support.figures import body
-from surefoot.solvers.character.humanoid import person_in
+from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.treads import Skin
 from surefoot.solvers.feet.cases import find_contacts, recognise
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
@@ -68,11 +68,10 @@ def tucked(motion, flight):
 
 
 def subject(motion, legs=LEGS, mass=70.0, contacts=None):
-    case = recognise(
-        motion, legs, usual_spots(motion.skeleton, legs), Skin(np.zeros((0, 3)), None), has_carrier=False
-    )
-    weights = fit_body(motion, case.soles, person_in(motion.skeleton, legs), mass, metres=1)
-    return subject_of(case, find_contacts(case, contacts), weights)
+    character = find_character(motion.skeleton, legs)
+    case = recognise(motion, legs, usual_spots(character), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    weights = fit_body(motion, case.soles, character, mass, metres=1)
+    return subject_of(case, find_contacts(case, contacts), weights, character)
 
 
 def mechanics(motion, body):

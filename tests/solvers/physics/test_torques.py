@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support.acting import STROLL, acting, disguised, performed_by
 from support.figures import body, placed, rebuilt
 from surefoot.solvers import rotations
-from surefoot.solvers.character.humanoid import person_in
+from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
@@ -37,7 +37,11 @@ def with_weights(motion, *weights):
 def as_person(motion, contacts, metres=1.0):
     soles = fit_soles(motion, LEGS)
     return Subject(
-        motion, fit_body(motion, soles, person_in(motion.skeleton, LEGS), 70, metres), soles, (), contacts
+        motion,
+        fit_body(motion, soles, find_character(motion.skeleton, LEGS), 70, metres),
+        soles,
+        (),
+        contacts,
     )
 
 

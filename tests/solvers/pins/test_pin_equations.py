@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.acting import acting
+from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.pins import build_of
 from surefoot.solvers.pins.posture import changed, joint_vectors, posture_of
@@ -15,7 +16,9 @@ from surefoot.solvers.sample_walk import LEGS
 
 MOTION = acting()[0][::15]
 HELD = ["LeftHand", "LeftToeBase", "RightToeBase"]
-JOINTS = find_joints(MOTION, build_of(MOTION.skeleton, LEGS, lambda: MOTION), HELD, 1.0)
+JOINTS = find_joints(
+    MOTION, build_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION), HELD, 1.0
+)
 seeds = st.integers(0, 1000)
 
 

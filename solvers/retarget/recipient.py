@@ -10,6 +10,7 @@ from scipy import linalg
 
 from .. import rotations
 from ..bearings import rotations_for
+from ..character.model import Roles
 from ..contacts.sole_fitting import THICKEST_SOLE
 from ..kinematics import forward_kinematics
 from ..limb import Limb
@@ -17,7 +18,6 @@ from ..motion import CHANNELS, Motion
 from ..vectors import LEVEL, Floats, length
 from .figure import Figure, figure_of
 from .followers import find_followers, with_followers
-from .roles import Roles
 from .transfer import Turns
 
 # In leg lengths.
@@ -26,7 +26,7 @@ SOLE_RADIUS, DEEPEST_SOLE = 0.1, 0.5  # Around the ankle and the ball, and below
 
 
 @dataclass(frozen=True, eq=False)
-class Character:
+class Recipient:
     """`rest` is one frame. `ankle_height` is above the soles, in armature space.
 
     The bones that are `taken` are moved by constraints or drivers, or with `followers`, and get no turns.
@@ -70,15 +70,15 @@ class Character:
         return with_followers(motion, still, self.followers) if self.followers else motion
 
 
-def character_of(
+def recipient_of(
     rest: Motion, roles: Roles, skin: Floats, taken: Collection[int], some_poses: Callable[[], Motion | None]
-) -> Character:
+) -> Recipient:
     """`skin` is its vertices (n, 3) at rest in armature space, if it has any."""
     figure = figure_of(rest, roles, some_poses)
     heights = [_ankle_height(rest, figure, leg, skin) for leg in figure.body.legs]
     mapped = map(rest.skeleton.index, roles.values())
     followers = find_followers(rest.skeleton, figure.body, {*taken, *mapped})
-    return Character(
+    return Recipient(
         rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.carried_by(followers)}, followers
     )
 

@@ -1,0 +1,157 @@
+"""An armature's `Character`: the one stored on it, or else the one that can be found."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from bpy.types import Object
+
+from ..solvers.character import Character
+from ..solvers.character import legs as leg_finding
+from ..solvers.character.humanoid import find_character, left_then_right
+from ..solvers.character.roles import character_with, humanoid_of
+from ..solvers.controls import ControlRig
+from ..solvers.errors import RigError
+from ..solvers.limb import Limb, check_limbs
+from ..solvers.motion import Motion
+from ..solvers.skeleton import Skeleton
+from . import marks, rigify
+from .armature import pose_bones, read_skeleton
+from .controls import control_rig
+from .curves import Curves, assigned_action
+from .frames import sample_frames
+from .reading import read_motion
+from .stored import record_of
+
+POSES_TO_FIND_LEGS = 48
+
+
+def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
+    """The control rig that poses the body, if any; the skeleton that jobs solve; and what its bones are."""
+    rig, skeleton = body_of(obj)
+    return rig, skeleton, read_character(obj, skeleton)
+
+
+def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
+    """Its control rig and the skeleton which that stands for, unless the user chose legs outside of it."""
+    rig = control_rig(obj)
+    if rig and all(bones[2] in rig.body.names for bones in marks.leg_bones(obj)):
+        return rig, rig.body
+    return None, read_skeleton(obj)
+
+
+def read_character(obj: Object, skeleton: Skeleton) -> Character:
+    """What is stored, and for the rest what is found. A stored guess is made anew from the assigned clip."""
+    mapped = _from_bone_map(obj, skeleton)
+    legs = marks.stated_legs(obj) or _unstated_legs(obj, skeleton, mapped)
+    check_limbs(skeleton, legs)
+    return _on_legs(obj, skeleton, legs, mapped)
+
+
+def read_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
+    return read_character(obj, skeleton).legs
+
+
+def keep_character(obj: Object, legs: Sequence[Limb]) -> None:
+    """Stores the body on the legs that a job found, so that contacts mean the same bones in every action."""
+    if not marks.leg_bones(obj):
+        skeleton = body_of(obj)[1]
+        marks.store(obj, _on_legs(obj, skeleton, legs, _from_bone_map(obj, skeleton)), is_guessed(obj))
+
+
+def is_guessed(obj: Object) -> bool:
+    """Whether its legs are known only from the motion of the assigned clip."""
+    skeleton = body_of(obj)[1]
+    return not (marks.leg_bones(obj) or _from_bone_map(obj, skeleton) or leg_finding.legs_at_rest(skeleton))
+
+
+def store_found(obj: Object) -> Character:
+    """Finds it anew, and stores it in place of any corrections."""
+    skeleton = rig.body if (rig := control_rig(obj)) else read_skeleton(obj)
+    character = _found(obj, skeleton, find_legs(obj, skeleton))
+    marks.store(obj, character, is_guess=not leg_finding.legs_at_rest(skeleton))
+    record_of(obj).has_own_roles = False
+    return character
+
+
+def list_roles(obj: Object) -> None:
+    """Stores every role as it is read now, or else empty, so that the user can change it."""
+    try:
+        character = read_rigged(obj)[2]
+    except RigError:
+        marks.store_roles(obj, marks.stated_roles(obj))
+        return
+    keep_character(obj, character.legs)
+    marks.store_roles(obj, character.roles)
+
+
+def follow_legs(obj: Object) -> None:
+    """Finds the other roles anew for legs that were edited, unless the user chose those too."""
+    if marks.stated_roles(obj) and not record_of(obj).has_own_roles:
+        with suppress(RigError):  # The legs are not whole yet.
+            if legs := marks.stated_legs(obj):
+                marks.store_roles(obj, _found(obj, body_of(obj)[1], legs).roles)
+
+
+def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
+    return leg_finding.find_legs(skeleton, lambda: some_poses(obj, skeleton))
+
+
+def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
+    """A few dozen from all over the assigned action, or else the present one."""
+    frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
+    return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
+
+
+def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:
+    """The bones that reading the legs involves, as far as that can be told without reading a pose."""
+    legs = marks.stated_legs(obj) or leg_finding.legs_at_rest(skeleton)
+    return with_carriers(skeleton, legs).names if legs else skeleton.names
+
+
+def with_carriers(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
+    return skeleton.only(skeleton.index(leg.bones[-1]) for leg in legs)
+
+
+def _unstated_legs(obj: Object, skeleton: Skeleton, mapped: Character | None) -> tuple[Limb, ...]:
+    """A bone map's legs beat those that are found, unless it only stands an animal on its hind legs."""
+    try:
+        found = find_legs(obj, skeleton)
+    except RigError:
+        if not mapped:
+            raise
+        return mapped.legs
+    return mapped.legs if mapped and len(found) <= 2 else found
+
+
+def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Character | None) -> Character:
+    # The roles of a control rig are bones of its body, which hang differently in the whole armature.
+    is_mechanism = len(skeleton) == len(pose_bones(obj)) and rigify.is_generated(obj)
+    roles = {} if is_mechanism else marks.stated_roles(obj) or (mapped.roles if mapped else {})
+    if roles:
+        try:
+            return character_with(
+                skeleton, left_then_right(skeleton, legs) if len(legs) == 2 else legs, roles
+            )
+        except RigError:
+            if record_of(obj).has_own_roles:  # Others were only found, and the rig has changed since.
+                raise
+    return _found(obj, skeleton, legs)
+
+
+def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
+    character, rig = find_character(skeleton, legs), control_rig(obj)
+    if rig and rigify.HEAD in rig.turners:
+        with suppress(RigError):
+            return character_with(
+                skeleton, character.legs, {**character.roles, "Head": rig.turners[rigify.HEAD][0]}
+            )
+    return character
+
+
+def _from_bone_map(obj: Object, skeleton: Skeleton) -> Character | None:
+    """An armature with no roles of its own may be a side of a bone map, as in older files."""
+    for record, side in () if record_of(obj).roles else marks.map_sides(obj):
+        with suppress(RigError):
+            return humanoid_of(skeleton, marks.side_roles(record, side))
+    return None

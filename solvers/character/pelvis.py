@@ -1,0 +1,43 @@
+"""The one rule for which bone is the pelvis."""
+
+from collections.abc import Iterable, Sequence
+
+from ..errors import RigError
+from ..limb import Limb, rest_joints
+from ..skeleton import Skeleton
+from ..vectors import length
+from .names import role_of
+
+
+def pelvis_bone(skeleton: Skeleton, legs: Sequence[Limb]) -> int:
+    """The pelvis of the `Character` that these legs are from, in any part of its skeleton that has them."""
+    pelvis = stated_pelvis(skeleton, legs)
+    pelvis = find_pelvis(skeleton, legs) if pelvis is None else pelvis
+    if pelvis is None:
+        raise RigError("The legs hang from no common bone: parent them to a pelvis")
+    return pelvis
+
+
+def stated_pelvis(skeleton: Skeleton, legs: Sequence[Limb]) -> int | None:
+    """The bone that the legs name as their pelvis, if it carries them in this skeleton."""
+    return next((bone for bone in _ancestors(skeleton, legs) if skeleton.names[bone] == legs[0].pelvis), None)
+
+
+def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] = ()) -> int | None:
+    """The lowest bone that carries the legs and the `others`, unless its parent is between the hip joints.
+
+    A 3ds Max Biped hangs its thighs from the spine, and moving that would leave the pelvis behind.
+    """
+    ancestors = _ancestors(skeleton, legs)
+    for name in others:
+        ancestors = [bone for bone in ancestors if bone in skeleton.lineage(skeleton.index(name))]
+    if len(ancestors) < 2 or len(legs) != 2 or role_of(skeleton.names[ancestors[-1]]) in ("hip", "pelvis"):
+        return ancestors[-1] if ancestors else None
+    hips = rest_joints(skeleton, legs)[0]
+    above, below = length(skeleton.rest_heads[ancestors[-2:]] - hips.mean(axis=0))
+    margin = 0.1 * length(hips[0] - hips[1])
+    return ancestors[-2] if above < margin < below - margin else ancestors[-1]
+
+
+def _ancestors(skeleton: Skeleton, legs: Sequence[Limb]) -> list[int]:
+    return skeleton.shared_lineage(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)
