@@ -1,13 +1,14 @@
 """The objects that belong with an armature: the meshes that it moves, and what its bones follow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from bpy.types import ArmatureModifier, Mesh, Object
 
-from ..solvers.contacts.treads import Skin
+from ..solvers.contacts.skin import Skin
 from ..solvers.errors import RigError
-from ..solvers.vectors import Floats, Indices
+from ..solvers.vectors import TINY, Floats, Indices
 from .armature import armature_of, pose_bones
 from .context import current_layer, current_scene
 
@@ -41,35 +42,51 @@ def read_skin(obj: Object) -> Skin:
             parts.append(flat.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
     starts = np.cumsum([len(points) for points in parts])
 
-    def shares(vertices: Indices, bone: str) -> Floats:
-        owners, found = np.searchsorted(starts, vertices, "right") - 1, np.zeros(len(vertices))
+    def weights(vertices: Indices, bones: Sequence[str]) -> Floats:
+        owners, found = np.searchsorted(starts, vertices, "right") - 1, np.zeros((len(vertices), len(bones)))
+        columns = _nearest_among(obj, bones)
         for owner in set(owners):
-            found[owners == owner] = _shares(
-                meshes[owner], obj, vertices[owners == owner] - starts[owner], bone
-            )
+            own = vertices[owners == owner] - starts[owner]
+            found[owners == owner] = _weights(meshes[owner], obj, own, columns, len(bones))
         return found
 
-    return Skin(np.concatenate(parts), shares)
+    return Skin(np.concatenate(parts), weights, _moving_bones(obj, meshes))
 
 
-def _shares(skin: Any, rig: Object, vertices: Indices, bone: str) -> list[float]:
-    """How much of each vertex goes with a bone and those below it."""
-    bones = armature_of(rig).bones
-    below = {bone, *(child.name for child in bones[bone].children_recursive)}
+def _moving_bones(obj: Object, parts: list[Object]) -> tuple[str, ...]:
+    """The bones that move these meshes, as far as their vertex groups and parents tell."""
+    bones = armature_of(obj).bones
+    groups = {group.name for part in parts if deformers(part, obj) for group in part.vertex_groups}
+    parents = {part.parent_bone for part in parts if part.parent == obj and part.parent_type == "BONE"}
+    return tuple(it.name for it in bones if it.name in parents or (it.use_deform and it.name in groups))
+
+
+def _nearest_among(rig: Object, names: Sequence[str]) -> dict[str, int]:
+    """For each bone, the index in `names` of itself or its nearest ancestor, or -1."""
+    columns = {name: column for column, name in enumerate(names)}
+    return {
+        bone.name: next((columns[it.name] for it in (bone, *bone.parent_recursive) if it.name in columns), -1)
+        for bone in armature_of(rig).bones
+    }
+
+
+def _weights(skin: Any, rig: Object, vertices: Indices, columns: dict[str, int], count: int) -> Floats:
+    """(vertices, count), normalised as the Armature modifier does it."""
+    bones, weights = armature_of(rig).bones, np.zeros((len(vertices), count + 1))  # The last is for -1.
     if skin.find_armature() != rig:
-        return [skin.parent_bone in below] * len(vertices)
-    counts = {
-        it.index: it.name in below
+        weights[:, columns[skin.parent_bone]] = 1
+        return weights[:, :-1]
+    groups = {
+        it.index: columns[it.name]
         for it in skin.vertex_groups
         if it.name in bones and bones[it.name].use_deform
     }
-    every = (
-        [it for it in skin.data.vertices[index].groups if it.group in counts] for index in vertices.tolist()
-    )
-    return [
-        sum(it.weight for it in own if counts[it.group]) / (sum(it.weight for it in own) or 1)
-        for own in every
-    ]
+    every = skin.data.vertices
+    for row, index in zip(weights, vertices.tolist(), strict=True):
+        for it in every[index].groups:
+            if it.group in groups:
+                row[groups[it.group]] += it.weight
+    return np.asarray(weights[:, :-1] / np.maximum(weights.sum(axis=1, keepdims=True), TINY))
 
 
 def has_weights(rig: Object, bone: str) -> bool:

@@ -7,12 +7,13 @@ import numpy as np
 
 from . import signals
 from .contacts import Contacts
+from .contacts.floor import ground_under
 from .contacts.sole_fitting import TOE_LENGTH
 from .contacts.soles import FEWEST_FRAMES, Feet, track_feet
 from .contacts.treadmill import over_ground
 from .cuts import shots
 from .feet.cases import Case
-from .feet.floor import find_stances, ground_under
+from .feet.floor import find_stances
 from .feet.settings import Floor, Settings
 from .kinematics import excerpt, forward_kinematics
 from .limb import HUMAN_LEG, Limb, limb_length

@@ -1,32 +1,38 @@
-"""The error in the root's velocity, seen in feet that should be still."""
+"""The velocity of the ground as the feet see it: a treadmill's, or an error in the root's."""
 
 import numpy as np
+from scipy import ndimage
 
 from .. import signals
-from ..vectors import LEVEL, UP, Floats, join, length, scaled, split, unit
+from ..vectors import LEVEL, UP, Floats, join, length, scaled, unit
 from .curves import Contacts
 from .soles import Feet
 
-TOLERANCES = (1.2, 0.6, 0.3, 0.18, 0.18)  # Leg lengths a second, tightened from pass to pass.
-LOW = 0.06  # Leg lengths above the lowest point.
-UNACCELERATED = 5.0  # Leg lengths a second squared; gravity is about 11.5.
-FASTEST_DRIFT, FASTEST_SINKING = 1.0, 0.1  # Leg lengths a second.
-SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
+# Lengths are in leg lengths, and times in seconds.
+CAUCHY_SCALES = (1.2, 0.6, 0.3, 0.18, 0.18)  # Speeds, tightened from pass to pass.
+LOW = 0.06  # Above the floor.
+FLOOR_SECONDS = 1.0  # Longer than a swing or a flight.
+UNACCELERATED = 5.0  # Gravity is about 11.5.
+STEADY_SECONDS = 2.0  # Longer than a lunge, a dodge or a skid.
+MAX_WOBBLE, MAX_WOBBLE_SHARE, MAX_SINKING = 0.3, 0.2, 0.1  # Speeds, and a share of the body's.
 
 
-def _points(feet: Feet) -> Floats:
-    """(frames, points, 3), in leg lengths: each heel and ball, and then the underside of each spot."""
-    points = [point - foot.paw_rise * UP for foot in feet.each for point in (foot.heel, foot.ball)]
-    points += [path - SPOT_RADIUS * feet.leg_length * UP for path in feet.spots.values()]
-    return join([join(parts) for parts in zip(*map(split, points), strict=True)]) / feet.leg_length
+def lower_envelope(heights: Floats, feet: Feet) -> Floats:
+    """(frames, ...) without the swings and the flights: a morphological opening, which keeps stairs."""
+    window = feet.window(FLOOR_SECONDS)
+    lowest = ndimage.minimum_filter1d(heights, window, axis=0, mode="reflect")
+    return ndimage.maximum_filter1d(lowest, window, axis=0, mode="reflect")
 
 
 def likely_support(feet: Feet) -> Floats:
     """(frames, points), from 0 to 1: points that are low and unaccelerated probably bear weight."""
-    points = _points(feet)
-    height = points[..., 2] - points[..., 2].min(axis=1, keepdims=True)
-    acceleration = length(feet.velocity(feet.velocity(points, 0.02), 0.02))
-    return np.exp(-((height / LOW) ** 2)) / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
+    heights = feet.points[..., 2]
+    lowest = heights.min(axis=1)
+    # In a flight the lowest foot is no support, but a step up must keep a say.
+    aloft = np.maximum(np.exp(-(((lowest - lower_envelope(lowest, feet)) / LOW) ** 2)), 0.05)
+    acceleration = length(feet.velocity(np.gradient(feet.points, axis=0) * feet.rate, 0.025))
+    unaccelerated = 1 / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
+    return np.asarray(np.exp(-(((heights - lowest[:, None]) / LOW) ** 2)) * aloft[:, None] * unaccelerated)
 
 
 def known_support(feet: Feet, contacts: Contacts) -> Floats:
@@ -41,7 +47,7 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
 
     It follows changes that are slower than `seconds`. Points that disagree with it lose their say.
     """
-    velocities, width = feet.velocity(_points(feet)), seconds * feet.rate
+    velocities, width = np.gradient(feet.points, axis=0) * feet.rate, seconds * feet.rate
 
     def fit(weights: Floats, width: float) -> Floats:
         total = weights.sum(axis=1)
@@ -49,15 +55,39 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
         return signals.fit_curve(mean, total, tension=width / 2, stiffness=width)
 
     drift = fit(support, 3 * width)
-    for tolerance in TOLERANCES:
-        misses = length(velocities - drift[:, None]) / tolerance
-        drift = fit(support / (1 + misses**2) ** 2, width * max(1, 2 * tolerance))
+    for scale in CAUCHY_SCALES:
+        misses = length(velocities - drift[:, None]) / scale
+        drift = fit(support / (1 + misses**2) ** 2, width * max(1, 2 * scale))
     return drift
 
 
+def quick_drift(feet: Feet, support: Floats) -> Floats:
+    """`fit_drift`, following the root's error as closely as the noise allows."""
+    return fit_drift(feet, support, max(0.05, 2 * feet.noise_seconds))
+
+
 def believable(drift: Floats, belt: Floats, feet: Feet) -> Floats:
-    """Limits a drift to the `belt`'s and what an error can add. Beyond that the feet jump or glide."""
-    level = (drift - belt) * LEVEL
-    most = np.maximum(FASTEST_DRIFT, length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length / 2)
-    sinking = np.clip(drift[:, 2], -FASTEST_SINKING, FASTEST_SINKING)
-    return belt + scaled(unit(level), np.minimum(length(level), most)) + scaled(UP, sinking)
+    """The part of a `drift` (frames, 3) that is the treadmill's `belt`, or can be an error of the root.
+
+    An error is a small wobble about a steady velocity, which only steps can show: it is no faster than
+    they are, nor than the root itself. Beyond that the feet glide, lunge or are dragged, on purpose.
+    """
+    level, body = drift * LEVEL, feet.velocity(feet.pelvis, 0.1) * LEVEL / feet.leg_length
+    steady = belt
+    if not belt.any():
+        steady = _running_median(level, feet)
+        stepping, travelling = (_running_median(length(it), feet) for it in (body - level, body))
+        limit = MAX_WOBBLE + np.minimum(stepping, travelling)
+        steady = scaled(steady, 1 - signals.ease(length(steady) / limit, 1, 1.3))
+    limit = np.maximum(MAX_WOBBLE, MAX_WOBBLE_SHARE * length(body - steady))
+    wobble, size = unit(level - steady), length(level - steady) / limit
+    wobble = scaled(wobble, limit * np.minimum(size, 1) * (1 - signals.ease(size, 1, 2)))
+    return steady + wobble + scaled(UP, np.clip(drift[:, 2], -MAX_SINKING, MAX_SINKING))
+
+
+def _running_median(values: Floats, feet: Feet) -> Floats:
+    """Of each column of (frames, ...), over `STEADY_SECONDS`. Ten samples a second are plenty."""
+    step = max(1, min(round(feet.rate / 10), len(values) // 10))
+    size = min(2 * round(STEADY_SECONDS * feet.rate / step / 2) + 1, 2 * (len(values) // step) + 1)
+    medians = ndimage.median_filter(values[::step], size, mode="reflect", axes=(0,))
+    return signals.resample(medians, np.arange(len(values)) / step)

@@ -22,6 +22,7 @@ from ..vectors import (
     inverse,
     join,
     length,
+    split,
     transform,
     unit,
 )
@@ -32,6 +33,7 @@ FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
 LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
+SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 
 
@@ -90,15 +92,27 @@ class Foot:
         steps = twist(compose(self.axes[1:], inverse(self.axes[:-1])))
         return np.concatenate([[0.0], np.cumsum(steps)])
 
+    @cached_property
+    def tilt(self) -> Floats:
+        """(frames,): the angle of the sole from the level."""
+        return np.arccos(np.clip(self.up[:, 2], -1, 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Feet:
-    """All feet of a motion, with the units in which they are judged, and the paths (frames, 3) of `spots`."""
+    """All feet of a motion, with the units in which they are judged, and the paths (frames, 3) of `spots`.
+
+    `shoulders` has, for each spot, the path of the joint that its limb hangs from. `origin` is the height
+    of the armature's origin if the character was modelled standing on that, and else None.
+    """
 
     each: tuple[Foot, ...]
     leg_length: float
     rate: float
     spots: Mapping[Spot, Floats] = field(default_factory=dict)
+    shoulders: Mapping[Spot, Floats] = field(default_factory=dict)
+    origin: float | None = None
+    has_skin: bool = False
 
     @property
     def to_human(self) -> float:
@@ -132,6 +146,21 @@ class Feet:
         """The rate of change, a second, of the smoothed values."""
         return np.asarray(np.gradient(self.smooth(values, seconds), axis=0) * self.rate)
 
+    def window(self, seconds: float) -> int:
+        """An odd number of frames, three or more, that lasts about so long."""
+        return 2 * max(1, round(seconds * self.rate / 2)) + 1
+
+    @cached_property
+    def points(self) -> Floats:
+        """(frames, points, 3), in leg lengths: each heel and ball, and then each spot, without its noise.
+
+        Each is lowered to the surface that it would rest on.
+        """
+        points = [it - foot.thickness * UP for foot in self.each for it in (foot.heel, foot.ball)]
+        points += [path - SPOT_RADIUS * self.leg_length * UP for path in self.spots.values()]
+        stacked = join([join(parts) for parts in zip(*map(split, points), strict=True)])
+        return self.smooth(stacked / self.leg_length)
+
 
 def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
     """The heel and the ball of each leg in turn."""
@@ -162,9 +191,15 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
             paw_rise=paw_rise(sole, soles),
         )
 
-    size = limb_length(motion, [sole.leg for sole in soles])
+    is_modelled = all(sole.tread is not None or sole.thickness > 0 for sole in soles)
     return Feet(
-        tuple(track(sole) for sole in soles), size, motion.rate, {spot: spot.path(motion) for spot in spots}
+        tuple(track(sole) for sole in soles),
+        limb_length(motion, [sole.leg for sole in soles]),
+        motion.rate,
+        spots={spot: spot.path(motion) for spot in spots},
+        shoulders={spot: pose.heads[:, skeleton.index(spot.limb.upper)] for spot in spots},
+        origin=float(motion.placement[0, 2, 3]) if is_modelled else None,
+        has_skin=all(sole.tread is not None for sole in soles),
     )
 
 

@@ -1,8 +1,7 @@
 """Soles from the skin: where a boot or a paw really meets the ground."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -12,6 +11,7 @@ from ..limb import limb_length
 from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import Floats, Indices, column_lengths, cross, length, nearest_axis, reject, transform, unit
+from .skin import Skin
 from .soles import Sole, Tread
 
 FARTHEST = 0.4  # Leg lengths from the middle of a foot. The weights of skin beyond that are not read.
@@ -20,13 +20,6 @@ LEAST_SHARE, FEWEST_VERTICES = 0.3, 4
 MOST_DOUBT, ONE_SIDE = np.radians(45), np.radians(5)
 MOST_FACES, BANDS = 200, 4
 TILTS, AZIMUTHS = np.radians([0, 4, 10, 20, 40, 70]), np.linspace(0, 2 * np.pi, 12, endpoint=False)
-
-
-class Skin(NamedTuple):
-    """Vertices (n, 3) at rest in armature space, and how much of some goes with a bone and those below it."""
-
-    points: Floats
-    shares: Callable[[Indices, str], Floats]
 
 
 def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]:
@@ -55,10 +48,10 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
     (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])
     ankle, ball = skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
     near = np.flatnonzero(length(skin.points - (ankle + ball) / 2) < FARTHEST * size)
-    own = near[skin.shares(near, sole.leg.end) > LEAST_SHARE]
+    own = near[skin.weights(near, [sole.leg.end])[:, 0] > LEAST_SHARE]
     if len(own) < FEWEST_VERTICES:
         return sole
-    points, shares = skin.points[own], skin.shares(own, sole.leg.bones[-1])
+    points, shares = skin.points[own], skin.weights(own, sole.leg.bones[-1:])[:, 0]
     # Neither the rest pose nor the clip need have the foot flat, but they are seldom both far off.
     rough = unit(unit(skeleton.rest_heads[lower] - ankle) + unit(skeleton.rest_axes[foot] @ sole.up))
     up = _upright(points, rough)

@@ -1,7 +1,7 @@
 """Foot-skate cleanup, after Kovar, Schreiner and Gleicher (2002). docs/clean-feet.md has the method."""
 
+from ..contacts.detect import DetectSettings, detect_contacts
 from .clean import Cleanup, clean_feet
-from .detect import detect_contacts
-from .settings import DetectSettings, Floor, Settings
+from .settings import Floor, Settings
 
 __all__ = ["Cleanup", "DetectSettings", "Floor", "Settings", "clean_feet", "detect_contacts"]

@@ -7,10 +7,13 @@ import numpy as np
 
 from .. import rotations
 from ..contacts import Contacts
+from ..contacts.detect import DetectSettings, detect_contacts
+from ..contacts.floor import modelled_floor
+from ..contacts.skin import Skin
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import Sole, track_feet
-from ..contacts.treadmill import MOST_WANDER, SLOWEST_BELT, walks_in_place
-from ..contacts.treads import Skin, with_treads
+from ..contacts.treadmill import MOST_WANDER, SLOWEST_BELT, belt_velocity
+from ..contacts.treads import with_treads
 from ..kinematics import forward_kinematics
 from ..limb import Limb, limb_length
 from ..motion import Motion
@@ -19,13 +22,11 @@ from ..spots import Spot
 from ..vectors import UP, inverse, length, nearest_axis
 from .clean import Cleanup, clean_feet
 from .cycles import Cycle, find_cycle
-from .detect import detect_contacts
 from .floor import find_stances
-from .settings import DetectSettings, Floor, Settings
+from .settings import Floor, Settings
 
 # In leg lengths.
 LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
-NEAR_ITS_FLOOR = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,15 +111,13 @@ def clean_case(case: Case, contacts: Contacts, settings: Settings) -> Cleanup:
 
 
 def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:
-    """One floor for a skin's soles: Z = 0 or its origin's height, if either is near, and else their own."""
+    """The one floor of a skin's soles, unless the settings give another."""
     if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
     if not contacts.stands_on(case.legs):
         return None
     feet = track_feet(case.motion, case.soles)
-    own = min(it.ground - feet.each[it.foot].thickness for it in find_stances(feet, contacts, settings))
-    nearest = min((0.0, float(case.motion.placement[0, 2, 3])), key=lambda height: abs(height - own))
-    return nearest if abs(nearest - own) < NEAR_ITS_FLOOR * feet.leg_length else own
+    return modelled_floor(find_stances(feet, contacts, settings), feet)
 
 
 def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
@@ -131,7 +130,7 @@ def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
         plumb = nearest_axis(inverse(start[:3, :3]) @ UP)
         start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
     own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
-    return own if walks_in_place(track_feet(own, fit_soles(own, legs))) else motion
+    return own if belt_velocity(track_feet(own, fit_soles(own, legs))).any() else motion
 
 
 def _suits_an_even_belt(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:

@@ -5,11 +5,11 @@ from scipy import ndimage
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.floor import ball_lift
 from ..contacts.soles import BALL, Feet, Foot, slip
 from ..kinematics import rotation_of
 from ..limb_ik import Goal
 from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
-from .floor import ball_lift
 from .settings import Floor, Settings
 
 STEADYING_SECONDS = 0.02

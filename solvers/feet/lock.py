@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.floor import ground_under
 from ..contacts.soles import Sole, track_feet
 from ..contacts.treads import lowest_of_skin
 from ..kinematics import forward_kinematics, moved
@@ -15,7 +16,8 @@ from ..limb_ik import Goal, easy_reach, reach
 from ..motion import Motion
 from ..spots import Spot
 from ..vectors import LEVEL, UP, Floats, length, scaled
-from . import floor, root
+from . import root
+from .floor import find_stances
 from .goals import ankle_goal, onto_tread, raise_heel
 from .holds import going_along, lean, spot_goals
 from .props import find_prop, kneel, seat
@@ -44,8 +46,8 @@ def lock(
     soles, contacts = supports.soles, supports.contacts
     # A hand that slides tells of a shoulder that was captured badly, more than of the root.
     feet = track_feet(motion, soles, [spot for spot in supports.spots if not spot.grips])
-    stances = floor.find_stances(feet, contacts, settings)
-    grounds = [floor.ground_under(index, stances, len(motion)) for index in range(len(soles))]
+    stances = find_stances(feet, contacts, settings)
+    grounds = [ground_under(index, stances, len(motion)) for index in range(len(soles))]
     rise = root.height_correction(feet, stances)
     bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
     if bones.travel is not None and not settings.keep_path:

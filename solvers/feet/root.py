@@ -9,6 +9,7 @@ from .. import signals
 from ..character.pelvis import find_pelvis, pelvis_bone
 from ..contacts import Contacts
 from ..contacts.drift import fit_drift, known_support
+from ..contacts.floor import Stance, flatness, sole_height
 from ..contacts.soles import Feet
 from ..errors import RigError
 from ..kinematics import forward_kinematics, moved
@@ -16,7 +17,6 @@ from ..limb import Limb, limb_length
 from ..limb_ik import Goal, easy_reach
 from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
-from .floor import Stance, flatness, sole_height
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12

@@ -18,13 +18,6 @@ class Floor(Enum):
 
 
 @dataclass(frozen=True)
-class DetectSettings:
-    """`tolerance` multiplies the speed up to which a foot counts as planted."""
-
-    tolerance: float = 1.0
-
-
-@dataclass(frozen=True)
 class Settings:
     """`floor_height` is in the world. Only the poses in `span`, or else all, are changed.
 
@@ -45,3 +38,8 @@ class Settings:
     add_travel: bool = False
     is_carried: bool = False
     period: range | None = None
+    is_level: bool = False
+
+    @property
+    def given_floor(self) -> float | None:
+        return self.floor_height if self.floor is Floor.HEIGHT else None

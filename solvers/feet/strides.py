@@ -7,10 +7,9 @@ import numpy as np
 from ..contacts import Contacts
 from ..contacts.drift import fit_drift, known_support
 from ..contacts.soles import Feet, Foot
-from ..contacts.treadmill import SLOWEST_BELT
 from ..vectors import LEVEL, dot, length, scaled, unit
 
-PACE_SECONDS = 0.15
+PACE_SECONDS, MIN_PACE = 0.15, 0.3  # The second is in leg lengths a second.
 LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
 
 
@@ -24,7 +23,7 @@ def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
     paced = []
     for foot in feet.each:
         ahead = dot(foot.ankle - foot.hip, unit(own))
-        lead = scaled(excess, (ahead - ahead.mean()) / np.maximum(length(own), SLOWEST_BELT))
+        lead = scaled(excess, (ahead - ahead.mean()) / np.maximum(length(own), MIN_PACE))
         paced.append(
             replace(foot, **{name: getattr(foot, name) + lead for name in ("ankle", "heel", "ball", "tip")})
         )

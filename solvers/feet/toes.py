@@ -6,11 +6,11 @@ import numpy as np
 
 from .. import rotations, signals
 from ..contacts import Contacts
+from ..contacts.floor import flatness
 from ..contacts.soles import Feet
 from ..kinematics import forward_kinematics, posed
 from ..motion import Motion
 from ..vectors import TINY, UP, Floats, compose, cross, length, transform
-from .floor import flatness
 from .goals import steadying
 
 BEND_SECONDS = 0.04

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import signals
-from ..feet.detect import SHORTEST_LIFT
+from ..contacts.detect import SHORTEST_LIFT
 from ..motion import CHANNELS, Motion, blend
 from ..progress import Steps
 from ..vectors import Flags, Floats, zeros

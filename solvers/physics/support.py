@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..contacts.detect import on_the_ground
 from ..contacts.soles import Foot
-from ..feet.detect import on_the_ground
 from ..kinematics import forward_kinematics
 from ..limb import Limb
 from ..spots import Spot

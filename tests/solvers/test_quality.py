@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import measures, noise
-from surefoot.solvers.contacts.treads import Skin
+from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet.cases import recognise
 from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.quality import find_flaws, joint_jitter

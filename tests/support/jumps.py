@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from support.acting import WALKERS_LEGS
 from support.figures import body
 from surefoot.solvers.character.humanoid import find_character
-from surefoot.solvers.contacts.treads import Skin
+from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet.cases import find_contacts, recognise
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.limb_ik import Goal, reach

@@ -6,9 +6,9 @@ import numpy as np
 
 from ... import signals
 from ...contacts import Contacts
+from ...contacts.floor import SMALLEST_STAIR, sole_height
 from ...contacts.soles import Feet, Foot
 from ...vectors import LEVEL, UP, Floats, dot, inverse, length, nearest_axis, unit
-from ..floor import SMALLEST_STAIR, sole_height
 from .replant import resting_frame
 
 NEIGHBOURS = 2  # Plants on each side that show which way the ground rises.

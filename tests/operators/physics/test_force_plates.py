@@ -9,8 +9,8 @@ from support.force_tables import exported_forces, vectors
 from surefoot.scene.cases import read_case
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.stored import record_of
+from surefoot.solvers.contacts.detect import on_the_ground
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.feet.detect import on_the_ground
 
 pytestmark = pytest.mark.usefixtures("blender")
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from support import measures
 from support.figures import legs_of
-from surefoot.solvers.contacts.treads import Skin
+from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet import Settings
 from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
 from surefoot.solvers.kinematics import moved

@@ -1,0 +1,152 @@
+"""What a job made better, what that cost, and where it made things worse.
+
+Lengths are metres on a leg of 0.85 m. docs/measures.md has the definitions.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from .. import signals
+from ..kinematics import forward_kinematics
+from ..limb import HUMAN_LEG, limb_length
+from ..motion import Motion, blend
+from ..vectors import Flags, Floats, length
+from .metrics import ContactGeometry, Flaws, measure
+
+# A stretch is worse by so much more slide or penetration, or by a pop.
+WORSE_SLIDE, WORSE_PENETRATION = 0.005, 0.015
+POP_SPEED, MAX_POP = 0.6, 0.02  # A change of speed in m/s from one frame to the next, and that in metres.
+ALLOWED_KINK, NEARBY_SECONDS = 1.5, 0.05  # IK can magnify a kink that was recorded.
+FADE_SECONDS = 0.15
+
+
+class Peak(NamedTuple):
+    """The largest of something, with its frame and, if it is a joint's, the bone that starts there."""
+
+    size: float
+    frame: int
+    bone: str = ""
+
+
+class Harm(NamedTuple):
+    """A stretch that got worse. `kind` is "slide", "penetration" or "pop"."""
+
+    kind: str
+    frames: range
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The flaws of two motions of one skeleton, on the same frames."""
+
+    before: Flaws
+    after: Flaws
+
+    @cached_property
+    def root_moves(self) -> Floats:
+        """(frames, 3): how the middle of the hips was moved."""
+        hips = [self.before.motion.skeleton.index(leg.upper) for leg in self.before.geometry.legs]
+        return np.asarray(self._moves[:, hips].mean(axis=1))
+
+    @cached_property
+    def joint_moves(self) -> Floats:
+        """(frames, bones): how far each joint of the body was moved, beyond the move of its hips."""
+        return np.asarray(length(self._moves - self.root_moves[:, None]) * self._is_of_body)
+
+    @cached_property
+    def pops(self) -> Floats:
+        """(frames, bones): each joint's second difference, beyond what it had nearby before."""
+        old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in self._joints)
+        allowed = ALLOWED_KINK * ndimage.maximum_filter1d(old, self._nearby, axis=0)
+        return np.asarray(np.maximum(new - allowed, 0) * self._is_of_body)
+
+    @property
+    def root_move(self) -> Peak:
+        sizes = length(self.root_moves)
+        return Peak(float(sizes.max()), int(sizes.argmax()))
+
+    @property
+    def joint_move(self) -> Peak:
+        return self._peak(self.joint_moves)
+
+    @property
+    def pop(self) -> Peak:
+        return self._peak(self.pops)
+
+    @property
+    def pop_limit(self) -> float:
+        return min(POP_SPEED / self.before.motion.rate, MAX_POP)
+
+    @cached_property
+    def harms(self) -> list[Harm]:
+        """The stretches that got worse, in order of time."""
+        worse = {
+            "slide": self._slides_more(),
+            "penetration": self._sinks_more(),
+            "pop": self.pops.max(axis=1) > self.pop_limit,
+        }
+        found = (Harm(kind, range(it.start, it.stop)) for kind in worse for it in signals.spans(worse[kind]))
+        return sorted(found, key=lambda harm: harm.frames.start)
+
+    def _slides_more(self) -> Flags:
+        """On the stays of either motion, so that a foot cannot pass by sliding too fast to have one."""
+        before, after = self.before, self.after
+        worse = np.zeros(len(before.motion), bool)
+        for stay in (*before.stays, *after.stays):
+            was, now = (flaws.slide_over(stay.limb, stay.frames) for flaws in (before, after))
+            worse[stay.frames.start : stay.frames.stop] |= now > was + WORSE_SLIDE
+        return worse
+
+    def _sinks_more(self) -> Flags:
+        """By the floors of both motions, since one that drifts in height shows its own but roughly."""
+        before, after = self.before, self.after
+        depths = np.maximum(before.floors - after.lowest, 0).max(axis=1)
+        depths = np.where(np.isfinite(after.floors[:, 0]), np.minimum(depths, after.depths), depths)
+        return np.asarray(depths > ndimage.maximum_filter1d(before.depths, self._nearby) + WORSE_PENETRATION)
+
+    @property
+    def _nearby(self) -> int:
+        return 2 * max(1, round(NEARBY_SECONDS * self.before.motion.rate)) + 1
+
+    @cached_property
+    def _joints(self) -> list[Floats]:
+        scale = HUMAN_LEG / limb_length(self.before.motion, self.before.geometry.legs)
+        return [forward_kinematics(it.motion).heads * scale for it in (self.before, self.after)]
+
+    @cached_property
+    def _moves(self) -> Floats:
+        return self._joints[1] - self._joints[0]
+
+    @cached_property
+    def _is_of_body(self) -> Flags:
+        """(bones,): false for a root bone on the floor, and for the helpers that hang from that."""
+        skeleton = self.before.motion.skeleton
+        above = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in self.before.geometry.legs)
+        hips = skeleton.rest_heads[[skeleton.index(leg.upper) for leg in self.before.geometry.legs]]
+        size = limb_length(Motion.at_rest(skeleton, 1, 1), self.before.geometry.legs)
+        near = [bone for bone in above if length(skeleton.rest_heads[bone] - hips).min() < size / 2]
+        tops = near[:1] or above[-1:]
+        return np.isin(np.arange(len(skeleton)), skeleton.carried_by(tops) if tops else range(len(skeleton)))
+
+    def _peak(self, sizes: Floats) -> Peak:
+        frame, bone = np.unravel_index(sizes.argmax(), sizes.shape)
+        return Peak(float(sizes[frame, bone]), int(frame), self.before.motion.skeleton.names[bone])
+
+
+def compare(
+    before: Motion, after: Motion, geometry: ContactGeometry, floor: float | None = None
+) -> Comparison:
+    """Measures both motions, on a `floor` in the world or else on their own."""
+    return Comparison(measure(before, geometry, floor), measure(after, geometry, floor))
+
+
+def left_out(before: Motion, after: Motion, stretches: list[range]) -> Motion:
+    """`after`, with the poses of `before` in these stretches, and a short blend on each side of them."""
+    flags = np.zeros(len(after))
+    for frames in stretches:
+        flags[frames.start : frames.stop] = 1
+    return blend(before, after, 1 - signals.envelope(flags, max(FADE_SECONDS * after.rate / 2, 2)))

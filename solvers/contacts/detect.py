@@ -1,0 +1,121 @@
+"""Decodes the model of support into contacts: when each heel, ball and spot is planted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from .. import signals
+from ..cuts import shots
+from ..kinematics import excerpt
+from ..limb import Limb
+from ..motion import Motion
+from ..spots import Spot
+from ..vectors import TINY, Flags, Floats, length
+from .curves import Contacts
+from .drift import known_support, quick_drift
+from .sole_fitting import fit_soles
+from .soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
+from .support import SLOW, SLOW_SHARE, Support, between_frames, find_support, is_apex
+from .viterbi import decode
+
+# Lengths are in leg lengths, and times in seconds.
+SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.
+SHORTEST_PROP, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
+RESTING = 0.07  # The speed of a point that is off the floor, and yet rests on something.
+HEEL_RAISED, BALL_RAISED = 0.03, 0.06
+PIVOTING = np.radians(40)  # a second
+ROLLING, LONGEST_ROLL = 2, 0.1  # A foot that rolls on or off may be so many times too fast to be planted.
+
+
+@dataclass(frozen=True)
+class DetectSettings:
+    """`tolerance` multiplies the speed up to which a foot counts as planted."""
+
+    tolerance: float = 1.0
+
+
+def detect_contacts(
+    motion: Motion,
+    legs: Sequence[Limb],
+    settings: DetectSettings | None = None,
+    soles: Sequence[Sole] = (),
+    spots: Sequence[Spot] = (),
+) -> Contacts:
+    """Finds when the heel and the ball of each leg, and each of the `spots`, bear the body and are still."""
+    points = (*contact_points(legs), *(spot.point for spot in spots))
+    planted = np.zeros((len(motion), len(points)), bool)
+    soles = soles or fit_soles(motion, legs)
+    for shot in shots(motion, legs):
+        if shot.stop - shot.start >= FEWEST_FRAMES:
+            feet = track_feet(excerpt(motion, shot), soles, spots)
+            planted[shot] = detect_in_shot(feet, settings or DetectSettings())
+    return Contacts(points, planted)
+
+
+def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
+    """(frames, points) for a stretch without cuts: each foot's heel and ball, and then each spot."""
+    support = find_support(feet)
+    steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
+    planted = np.pad(steps, [(0, 1), (0, 0)]) | np.pad(steps, [(1, 0), (0, 0)])
+    for index in range(len(feet.each)):
+        sole = planted[:, 2 * index : 2 * index + 2]
+        for stance in signals.spans(sole.any(axis=1)):
+            sole[stance] &= not is_apex(feet, index, stance)
+    return planted
+
+
+def on_the_ground(feet: Feet, contacts: Contacts) -> Flags:
+    """(frames, feet): from heel strike to toe off, as a force plate has them.
+
+    That is longer than the plant. A foot rolls on over the back of its heel and off over its toes, and
+    meanwhile its heel and ball move. Locking those too would take the roll out of the walk.
+    """
+    drift = quick_drift(feet, known_support(feet, contacts))
+    pace = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - drift)[:, :2])
+    slow, touching = ROLLING * np.maximum(SLOW, SLOW_SHARE * pace), []
+    for foot in feet.each:
+        velocities = (feet.velocity(point) / feet.leg_length for point in (foot.heel, foot.ball, foot.tip))
+        rolls = np.any([length(velocity - drift) < slow for velocity in velocities], axis=0)
+        planted, frames = contacts.of(foot.leg.name), max(1, round(LONGEST_ROLL * feet.rate))
+        touching.append(ndimage.binary_dilation(planted, iterations=frames, mask=rolls))
+    return np.stack(touching, axis=1)
+
+
+def _scores(support: Support, tolerance: float) -> Floats:
+    """(frames - 1, points): the log odds, for each second, that a point is planted between two frames.
+
+    The less a point looks like bearing weight, the stiller it must be, and for the longer.
+    """
+    feet, count = support.feet, 2 * len(support.feet.each)
+    contact = between_frames(support.contact)
+    may_rest = np.array([True] * count + [spot.is_own for spot in feet.spots])
+    limit = contact * tolerance * support.slow + (1 - contact) * RESTING * may_rest
+    limit *= between_frames(support.load * support.grounded[:, None])
+    margins = 4 * (limit - support.speeds) / (limit + support.speeds + TINY) - (limit == 0)
+    for index in range(len(feet.each)):
+        _choose_ends(margins[:, 2 * index : 2 * index + 2], support, index)
+
+    shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_PROP)
+    weights = SHORTEST_PLANT / (contact * shortest + (1 - contact) * SHORTEST_REST)
+    return np.asarray(
+        np.maximum(
+            np.minimum(margins, 1) * np.where(margins > 0, weights, 1), -SHORTEST_PLANT / SHORTEST_LIFT
+        )
+    )
+
+
+def _choose_ends(margins: Floats, support: Support, index: int) -> None:
+    """Lowers a foot's `margins` (frames - 1, 2) for the end, heel or ball, that it does not stand on."""
+    feet, (heel, ball) = support.feet, margins.T
+    foot = feet.each[index]
+    if foot.is_paw:  # It is held by its ball alone, even as it rocks onto that.
+        ball[:], heel[:] = np.maximum(heel, ball), -1
+        return
+    heel_speed, ball_speed = support.speeds[:, 2 * index : 2 * index + 2].T
+    heel_raise = between_frames(feet.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02)) / feet.leg_length
+    # A foot that turns on the spot is held at one end only: the stiller one.
+    pivots = np.abs(between_frames(feet.velocity(foot.heading, 0.05))) > PIVOTING
+    ball[(heel_raise < -BALL_RAISED) | (pivots & (ball_speed > 2 * heel_speed + SLOW / 4))] = -1
+    heel[(heel_raise > HEEL_RAISED) | (pivots & (ball > 0))] = -1

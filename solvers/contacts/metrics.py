@@ -1,0 +1,250 @@
+"""The one measure of a motion's flaws: slide, hover, penetration and jitter.
+
+It goes by the motion alone, and never by the contacts that a job chose or a user keyed. Lengths are
+metres on a leg of 0.85 m. docs/measures.md has the definitions.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import signals
+from ..cuts import shots
+from ..kinematics import excerpt, forward_kinematics
+from ..limb import HUMAN_LEG, Limb, limb_length
+from ..motion import Motion
+from ..spots import Spot, near_the_ground, usual_spots
+from ..vectors import LEVEL, TINY, Flags, Floats, length
+from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
+from .skin import Hull, Skin, outer_hull
+from .sole_fitting import TOE_LENGTH, fit_soles
+from .soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
+from .support import Support, between_frames, find_support, is_apex
+from .treadmill import is_even
+from .treads import lowest_of_skin, with_treads
+
+VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
+EVIDENT = 0.65  # The share of the speed of a plant under which a bearing point is beyond doubt at rest.
+DOUBTFUL_SECONDS = 0.03  # At each end of a stay, where the foot may be landing or lifting.
+SHORTEST_PROP = 0.15  # Seconds, of a hand or a knee.
+LYING = 0.35  # Leg lengths from the pelvis down to the floor.
+FEWEST_FOR_JITTER = 20  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class ContactGeometry:
+    """What a body touches the ground with: its soles, its hands and knees, and its skin if it has one."""
+
+    soles: Sequence[Sole]
+    spots: Sequence[Spot] = ()
+    hull: Hull | None = None
+
+    @classmethod
+    def fitted(cls, motion: Motion, legs: Sequence[Limb], skin: Skin | None = None) -> "ContactGeometry":
+        """Learns it from a clip, which has the bones of the legs and of all else that is to be measured."""
+        soles = fit_soles(motion, legs)
+        spots = near_the_ground(motion, legs, usual_spots(motion.skeleton, legs))
+        if skin is None:
+            return cls(soles, spots)
+        return cls(with_treads(motion, soles, skin), spots, outer_hull(skin, motion.skeleton))
+
+    @property
+    def legs(self) -> list[Limb]:
+        return [sole.leg for sole in self.soles]
+
+
+@dataclass(frozen=True)
+class Stay:
+    """Frames in which a foot, or the spot that `limb` names, evidently bears the body."""
+
+    limb: str
+    frames: range
+    slide: float
+    hover: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Flaws:
+    """What is wrong with a `motion`.
+
+    `slips` has, for each foot and spot by name, the level steps (frames - 1, 3) of its stillest point over
+    the floor, or the treadmill. `lowest` and `floors` (frames, parts) are the heights of each sole and of
+    the skin, and of the floor under them, which is -inf where none is known.
+    """
+
+    motion: Motion
+    geometry: ContactGeometry
+    stays: Sequence[Stay]
+    slips: Mapping[str, Floats]
+    lowest: Floats
+    floors: Floats
+
+    @property
+    def slide(self) -> float:
+        """That of the worst stay."""
+        return max((stay.slide for stay in self.stays), default=0)
+
+    @property
+    def hover(self) -> float:
+        """The farthest that a standing foot stays above its floor."""
+        return max((stay.hover for stay in self.stays), default=0)
+
+    @property
+    def penetration(self) -> float:
+        """The farthest that a sole, or the skin, gets into the floor."""
+        return float(self.depths.max())
+
+    @cached_property
+    def depths(self) -> Floats:
+        """(frames,): the penetration on each frame."""
+        return np.asarray(np.maximum(self.floors - self.lowest, 0).max(axis=1))
+
+    @property
+    def slides(self) -> Floats:
+        """(frames,): the whole slide of the worst stay on each frame, and 0 where there is none."""
+        slides = np.zeros(len(self.motion))
+        for stay in sorted(self.stays, key=lambda stay: stay.slide):
+            slides[stay.frames.start : stay.frames.stop] = stay.slide
+        return slides
+
+    def slide_over(self, limb: str, frames: range) -> float:
+        """How far a foot or a spot gets, during these frames, from where it was on the first."""
+        return _extent(self.slips[limb][frames.start : frames.stop - 1])
+
+    def slide_of(self, limb: str, plant: range) -> float:
+        """The slide of someone's `plant`: that of the stays in it or, with none, that of its middle."""
+        inside = [it.slide for it in self.stays if it.limb == limb and overlap(it.frames, plant)]
+        return max(inside) if inside else self.slide_over(limb, _middle(plant, self.motion.rate))
+
+
+def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = None) -> Flaws:
+    """Finds the flaws, shot by shot. The `floor` is a height in the world, or else the clip's own."""
+    every = track_feet(motion, geometry.soles, geometry.spots)
+    names = [*(foot.leg.name for foot in every.each), *(spot.name for spot in geometry.spots)]
+    lowest = np.stack(list(_lowest(motion, geometry, every)), axis=1)
+    slips, floors = np.zeros((len(names), len(motion) - 1, 3)), np.full(lowest.shape, -np.inf)
+    stays: list[Stay] = []
+    # A leading T-pose is often in the floor, and no part of the performance.
+    for shot in shots(motion, geometry.legs):
+        if shot.stop - shot.start < FEWEST_FRAMES:
+            continue
+        support = find_support(track_feet(excerpt(motion, shot), geometry.soles, geometry.spots))
+        slips[:, shot.start : shot.stop - 1] = _slips(support)
+        borne = _evidently_borne(support)
+        stances = _on_their_floors(support.feet, borne, floor)
+        floors[shot] = _floors(support.feet, stances, floor)[:, : lowest.shape[1]]
+        hovers = _hovers(support.feet, stances, lowest[shot])
+        for index, (name, flags) in enumerate(zip(names, borne, strict=True)):
+            for span in signals.spans(flags):
+                frames = range(shot.start + span.start, shot.start + span.stop)
+                slide = _extent(slips[index, frames.start : frames.stop - 1])
+                stays.append(Stay(name, frames, slide, hovers.get((index, span.start), 0)))
+    scale = every.to_human
+    return Flaws(
+        motion, geometry, stays, dict(zip(names, slips, strict=True)), lowest * scale, floors * scale
+    )
+
+
+def joint_jitter(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The root mean square of the white noise in the joints' positions, unless the clip is too short."""
+    if len(motion) < FEWEST_FOR_JITTER:
+        return None
+    pose = forward_kinematics(motion)
+    on_an_axis = np.array([signals.jitter(path, order=6) for path in pose.heads.swapaxes(0, 1)])
+    return float(np.sqrt(3 * np.mean(on_an_axis**2)) * HUMAN_LEG / limb_length(motion, legs))
+
+
+def overlap(a: range, b: range) -> bool:
+    return a.start < b.stop and b.start < a.stop
+
+
+def _extent(steps: Floats) -> float:
+    return float(length(np.cumsum(steps, axis=0)).max(initial=0))
+
+
+def _middle(frames: range, rate: float) -> range:
+    margin = min(round(DOUBTFUL_SECONDS * rate), max(len(frames) - 2, 0) // 2)
+    return range(frames.start + margin, frames.stop - margin)
+
+
+def _evidently_borne(support: Support) -> list[Flags]:
+    """(frames,) for each foot and then each spot: the undisputed middle of each of its stays."""
+    feet, count = support.feet, 2 * len(support.feet.each)
+    still = (support.speeds < EVIDENT * support.slow) & (between_frames(support.bearing) > 0.5)
+    borne, margin = [], round(DOUBTFUL_SECONDS * feet.rate)
+    for index, steps in enumerate([*(still[:, :count:2] | still[:, 1:count:2]).T, *still[:, count:].T]):
+        is_foot, flags = index < len(feet.each), np.zeros(len(feet.pelvis), bool)
+        for span in signals.spans(steps):
+            stay = slice(span.start, span.stop + 1)
+            if stay.stop - stay.start < max(2 * margin + 2, 0 if is_foot else SHORTEST_PROP * feet.rate):
+                continue
+            flags[stay.start + margin : stay.stop - margin] = not (is_foot and is_apex(feet, index, stay))
+        borne.append(flags)
+    return borne
+
+
+def _slips(support: Support) -> Floats:
+    """(feet + spots, frames - 1, 3). Going by the stillest point leaves a foot free to roll and pivot."""
+    feet, belt = support.feet, support.belt
+    # Where a treadmill turns or changes its pace, only the feet can tell how.
+    ground = between_frames(belt if is_even(belt) else support.ground) * feet.leg_length / feet.rate
+    parts = [[it.ankle, it.heel, it.ball, it.tip] for it in feet.each] + [[it] for it in feet.spots.values()]
+    slips = []
+    for points in parts:
+        steps = np.array([((np.diff(point, axis=0) - ground) * LEVEL).T for point in points])
+        stillest = np.square(steps).sum(axis=1).argmin(axis=0)
+        slips.append(steps[stillest, :, np.arange(len(stillest))])
+    return np.asarray(np.array(slips) * feet.to_human)
+
+
+def _on_their_floors(feet: Feet, borne: list[Flags], floor: float | None) -> list[Stance]:
+    if not (stances := recorded_stances(feet, borne[: len(feet.each)])):
+        return []
+    own = levelled(stances, feet)
+    floor = modelled_floor(own, feet) if floor is None and feet.has_skin else floor
+    return own if floor is None else levelled(stances, feet, floor)
+
+
+def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:
+    """(frames, feet + 1), in the world: under each sole, and the lowest of those for the rest of the body."""
+    frames = len(feet.pelvis)
+    if not stances:
+        lies = feet.has_skin and abs(np.median(feet.pelvis[:, 2])) < LYING * feet.leg_length
+        return np.full((frames, len(feet.each) + 1), floor if floor is not None else 0 if lies else -np.inf)
+    # Stairs may lead below Z = 0, but a clip that never stands as high as that has sunk as a whole.
+    highest = max(stance.ground - feet.each[stance.foot].thickness for stance in stances)
+    sunk = max(-highest, 0) if floor is None else 0
+    floors = [ground_under(index, stances, frames) - it.thickness for index, it in enumerate(feet.each)]
+    return np.asarray(np.stack([*floors, np.min(floors, axis=0)], axis=1) + sunk)
+
+
+def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int, int], float]:
+    """By foot and first frame: how far above its floor each stance stays."""
+    gaps = {
+        (it.foot, it.frames.start): lowest[it.frames, it.foot].min()
+        + feet.each[it.foot].thickness
+        - it.ground
+        for it in stances
+    }
+    return {key: max(float(gap) * feet.to_human, 0) for key, gap in gaps.items()}
+
+
+def _lowest(motion: Motion, geometry: ContactGeometry, feet: Feet) -> Iterator[Floats]:
+    """(frames,), in the world: the height of each sole, and then of the skin if its bones are there."""
+    for sole, foot in zip(geometry.soles, feet.each, strict=True):
+        yield lowest_of_skin(motion, sole) if sole.tread else _lowest_of_bones(foot, feet)
+    if geometry.hull and set(geometry.hull.bones) <= set(motion.skeleton.names):
+        yield geometry.hull.lowest(motion)
+
+
+def _lowest_of_bones(foot: Foot, feet: Feet) -> Floats:
+    toe = foot.tip - foot.ball
+    # Importers guess the length of a last bone, often at twice a toe's.
+    dip = toe[:, 2] * min(TOE_LENGTH * feet.leg_length / (length(toe).max() + TINY), 1)
+    # Some rigs' toes slope down to the floor from a ball that is above it.
+    droop = max(-np.median(dip[foot.tilt <= np.quantile(foot.tilt, 0.25)]), 0)
+    return np.asarray(
+        np.min([foot.heel[:, 2], foot.ball[:, 2], foot.ball[:, 2] + dip + droop], axis=0) - foot.thickness
+    )

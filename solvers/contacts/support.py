@@ -1,0 +1,168 @@
+"""The model of support: how well each heel, ball, hand and knee could be bearing the body, on each frame.
+
+It has two levels. The body is grounded, or else afloat: it swims, hangs, flies, falls or glides. While it
+is grounded, a point bears if it is on its floor and its limb props the body up, and is the more surely
+planted the slower it moves over the ground. Both levels are decoded with the Viterbi algorithm.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from .. import signals
+from ..vectors import LEVEL, TINY, Flags, Floats, dot, join, length, scaled, unit
+from .drift import believable, likely_support, lower_envelope, quick_drift
+from .floor import sole_height
+from .soles import Feet
+from .treadmill import belt_velocity
+from .viterbi import decode
+
+# Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
+SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.
+BELT_SLACK = 0.3  # The share of a belt's speed that a foot may be off by. Keyed feet seldom agree.
+SOLE_HEIGHT, SPOT_HEIGHT = (0.04, 0.1), (0.07, 0.11)  # Over the floor.
+NEEDED_HEIGHT = (0.3, 0.4)  # The same for a hand with the feet above it, which a capture often has high.
+HANDOVER_SECONDS = 1.2  # Around a foot on a stair, the body comes onto that stair within this time.
+PROPPING, SPRAWLING = (0.2, 0.35), (0.03, 0.12)  # From a limb's root down to its point, over its reach.
+FLAT_SOLE = np.radians(20), np.radians(35)
+AT_A_FLOOR, NEAR_A_FLOOR = 0.04, 0.15
+MAX_BOBBING = 0.15  # The speed up or down of something that bears a body.
+SETTLING_SECONDS = 0.25  # The evidence that it takes for the body to change its state.
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """The evidence, in leg lengths and seconds. Points are as in `Feet.points`.
+
+    `ground` (frames, 3) is the velocity of the ground as the feet see it, of which `belt` is a treadmill's.
+    `speeds` (frames - 1, points) are over that ground, and `slow`, of the same shape, is the most for a
+    plant. From 0 to 1, `contact` (frames, points) is how well each point is on its floor, and `load`
+    whether its limb is placed to prop the body up. `grounded` (frames,) is false while the body is afloat.
+    """
+
+    feet: Feet
+    belt: Floats
+    ground: Floats
+    speeds: Floats
+    slow: Floats
+    contact: Floats
+    load: Floats
+    grounded: Flags
+
+    @property
+    def bearing(self) -> Floats:
+        """(frames, points), from 0 to 1: how surely each point bears weight, if it is slow."""
+        return np.asarray(self.contact * self.load * self.grounded[:, None])
+
+
+def find_support(feet: Feet) -> Support:
+    """For a stretch without cuts, from its motion alone."""
+    belt = belt_velocity(feet)
+    ground = believable(quick_drift(feet, likely_support(feet)), belt, feet)
+    heights = _heights(feet)
+    needed, load = _needed(feet, heights), _load(feet)
+    contact = _contact(feet, heights, needed)
+
+    pace = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - ground) * LEVEL)
+    slow = between_frames(np.maximum(SLOW, SLOW_SHARE * pace)[:, None] * (1 + needed))
+    speeds = _speeds(feet, ground, belt, contact)
+
+    holding = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge") * contact * load
+    grounded = _grounded(feet, heights, holding, pace)
+    return Support(feet, belt, ground, speeds, slow, contact, load, grounded)
+
+
+def between_frames(values: Floats) -> Floats:
+    """(frames - 1, ...): the means of neighbouring frames."""
+    return (values[1:] + values[:-1]) / 2
+
+
+def _heights(feet: Feet) -> Floats:
+    """(frames, points): of the underside of each sole, for both its points, and of each spot."""
+    soles = feet.smooth(join([sole_height(foot, feet) - foot.thickness for foot in feet.each]))
+    spots = feet.points[:, 2 * len(feet.each) :, 2]
+    return np.concatenate([np.repeat(soles / feet.leg_length, 2, axis=1), spots], axis=1)
+
+
+def _needed(feet: Feet, heights: Floats) -> Floats:
+    """(frames, points), from 0 to 1: around the times at which a hand is well below all feet."""
+    count = 2 * len(feet.each)
+    below = signals.ease(heights[:, :count].min(axis=1, keepdims=True) - heights, *SOLE_HEIGHT)
+    grips = np.array([False] * count + [spot.grips for spot in feet.spots])
+    return signals.envelope(below * grips, 0.2 * feet.rate) if grips.any() else np.zeros_like(heights)
+
+
+def _contact(feet: Feet, heights: Floats, needed: Floats) -> Floats:
+    """A foot's floor is the lowest that it gets itself, up to the highest that the body stands nearby."""
+    count, window = 2 * len(feet.each), feet.window(HANDOVER_SECONDS)
+    soles, floor = heights[:, :count], lower_envelope(heights.min(axis=1), feet)
+    floors = np.minimum(lower_envelope(soles, feet), ndimage.maximum_filter1d(floor, window)[:, None])
+    of_soles = 1 - signals.ease(soles - floors, *SOLE_HEIGHT)
+    if not feet.spots:
+        return of_soles
+    # Hands and knees are looked for on the floor of the feet alone.
+    over = heights[:, count:] - ndimage.minimum_filter1d(soles.min(axis=1), 2 * window + 1)[:, None]
+    near, in_need = (1 - signals.ease(over, *limits) for limits in (SPOT_HEIGHT, NEEDED_HEIGHT))
+    return np.concatenate([of_soles, np.maximum(near, in_need * needed[:, count:])], axis=1)
+
+
+def _load(feet: Feet) -> Floats:
+    """A limb that lies level, or points up, bears nothing: the body lies, sits on the floor or hangs."""
+    loads = []
+    for foot in feet.each:
+        drop = np.minimum(foot.hip[:, 2], feet.pelvis[:, 2]) - np.minimum(foot.heel, foot.ball)[:, 2]
+        loads += [signals.ease(drop / feet.leg_length, *(SPRAWLING if foot.is_paw else PROPPING))] * 2
+    for spot, path in feet.spots.items():
+        limb = feet.shoulders[spot] - path
+        slope = limb[:, 2] / max(float(length(limb).max()), TINY)
+        loads.append(np.ones(len(path)) if spot.is_own else signals.ease(slope, *PROPPING))
+    return join(loads)
+
+
+def _speeds(feet: Feet, ground: Floats, belt: Floats, contact: Floats) -> Floats:
+    velocities = np.diff(feet.points, axis=0) * feet.rate - between_frames(ground)[:, None]
+    if belt.any():
+        along, slack = unit(belt[1:, None]), BELT_SLACK * length(belt[1:, None]) * between_frames(contact)
+        velocities = velocities - scaled(along, np.clip(dot(velocities, along), -slack, slack))
+    return length(velocities)
+
+
+def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats) -> Flags:
+    """(frames,). `holding` (frames, points) is how well each point is both bearing and slow.
+
+    A dangling foot is often low and slow too. So a floor needs more: that the body passes over the point,
+    or that it is flat and, for a character that was modelled on a floor, near that or stiller than the body.
+    """
+    lowest, count = heights.min(axis=1), 2 * len(feet.each)
+    off_floor = np.abs(lowest[:, None] - np.array([0, feet.origin or 0]) / feet.leg_length).min(axis=1)
+    flat = np.ones_like(holding)
+    flat[:, :count] = np.repeat(1 - signals.ease(join([foot.tilt for foot in feet.each]), *FLAT_SOLE), 2, 1)
+    standing = (holding * flat).max(axis=1) * (np.abs(feet.velocity(lowest, 0.1)) < MAX_BOBBING)
+    if feet.origin is not None and (is_far := off_floor > NEAR_A_FLOOR).any():
+        stillest = length(feet.velocity(feet.points, 0.1)).min(axis=1)
+        standing *= ~is_far | (stillest <= length(feet.velocity(feet.pelvis, 0.1)) / feet.leg_length / 2)
+    is_held = holding.max(axis=1)
+    firm = np.maximum(standing * (1 + 2 * (off_floor < AT_A_FLOOR)), 3 * is_held * (pace > 2 * SLOW))
+
+    # Tiptoe on a known floor says nothing either way, and nor does a flight.
+    if len(stands := np.flatnonzero(firm > 0.5)):
+        known = np.interp(np.arange(len(lowest)), stands, lowest[stands])
+        off_floor = np.minimum(off_floor, np.abs(lowest - known))
+    is_aloft = lowest - lower_envelope(lowest, feet) > AT_A_FLOOR / 2
+    neutral = np.maximum(is_held * (off_floor < AT_A_FLOOR), (1 - is_held) * is_aloft)
+    evidence = np.where(firm > 0.5, firm, np.where(neutral > 0.5, 0.05, -0.5))
+    return decode(evidence / feet.rate, SETTLING_SECONDS)
+
+
+def is_apex(feet: Feet, foot: int, frames: slice) -> bool:
+    """Whether a slow foot is at the top of a jump: it comes up to those frames, and goes down from them.
+
+    Unlike a height over the floor, this holds in slow motion too.
+    """
+    heights, margin = feet.points[:, 2 * foot : 2 * foot + 2, 2], max(2, round(0.1 * feet.rate))
+    first, last = max(frames.start - margin, 0), min(frames.stop + margin, len(heights)) - 1
+    sides = [heights[side].min() for side in (first, last) if not frames.start <= side < frames.stop]
+    is_brief = frames.stop - frames.start < SETTLING_SECONDS * feet.rate
+    top = signals.median(heights[frames].min(axis=1)) - AT_A_FLOOR
+    return bool(sides and max(sides) < top and (is_brief or len(sides) == 2))
