@@ -5,12 +5,13 @@ metres on a leg of 0.85 m. docs/measures.md has the definitions.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .. import signals
+from ..character import Character
 from ..cuts import shots
 from ..kinematics import excerpt, forward_kinematics
 from ..limb import HUMAN_LEG, Limb, limb_length
@@ -42,13 +43,15 @@ class ContactGeometry:
     hull: Hull | None = None
 
     @classmethod
-    def fitted(cls, motion: Motion, legs: Sequence[Limb], skin: Skin | None = None) -> "ContactGeometry":
-        """Learns it from a clip, which has the bones of the legs and of all else that is to be measured."""
+    def fitted(cls, motion: Motion, character: Character, skin: Skin | None = None) -> "ContactGeometry":
+        """Learns it from a clip. Hands and skin count as far as the clip has their bones."""
+        legs, names = character.legs, set(motion.skeleton.names)
+        spots = near_the_ground(motion, legs, [it for it in usual_spots(character) if names >= set(it.bones)])
         soles = fit_soles(motion, legs)
-        spots = near_the_ground(motion, legs, usual_spots(motion.skeleton, legs))
         if skin is None:
             return cls(soles, spots)
-        return cls(with_treads(motion, soles, skin), spots, outer_hull(skin, motion.skeleton))
+        hull = outer_hull(skin, motion.skeleton) if comes_down(motion, legs, spots) else None
+        return cls(with_treads(motion, soles, skin), spots, hull)
 
     @property
     def legs(self) -> list[Limb]:
@@ -109,6 +112,16 @@ class Flaws:
             slides[stay.frames.start : stay.frames.stop] = stay.slide
         return slides
 
+    def within(self, frames: range) -> "Flaws":
+        """Those of some of the frames, with the stays cut to them."""
+        cut = (
+            (stay, range(max(stay.frames.start, frames.start), min(stay.frames.stop, frames.stop)))
+            for stay in self.stays
+        )
+        stays = [replace(it, frames=part, slide=self.slide_over(it.limb, part)) for it, part in cut if part]
+        is_inside = np.isin(range(len(self.motion)), frames)[:, None]
+        return replace(self, stays=stays, floors=np.where(is_inside, self.floors, -np.inf))
+
     def slide_over(self, limb: str, frames: range) -> float:
         """How far a foot or a spot gets, during these frames, from where it was on the first."""
         return _extent(self.slips[limb][frames.start : frames.stop - 1])
@@ -145,6 +158,13 @@ def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = Non
     return Flaws(
         motion, geometry, stays, dict(zip(names, slips, strict=True)), lowest * scale, floors * scale
     )
+
+
+def comes_down(motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot]) -> bool:
+    """Whether more than the soles can meet the floor: the hips get near it, or `spots` do."""
+    heights = np.array([leg.paths(motion.skeleton, forward_kinematics(motion))[..., 2] for leg in legs])
+    drop = heights[:, 0].min(axis=0) - heights[:, 2].min(axis=0)
+    return bool(spots) or bool(drop.min() < LYING * limb_length(motion, legs))
 
 
 def joint_jitter(motion: Motion, legs: Sequence[Limb]) -> float | None:
