@@ -25,7 +25,7 @@ def plain_tag(tag: str) -> str:
 
 def _known_tags(_owner: object, context: Any, _text: str) -> list[str]:
     clips = context.object.surefoot_graph.clips if context.object else ()
-    return sorted({tag for clip in clips for tag in tags_of(clip) or {clip.gait} if tag})
+    return sorted({tag for clip in clips for tag in tags_of(clip) or clip.gait.split(", ") if tag})
 
 
 class MetricSettings:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from .. import signals
 from ..contacts import Contacts
@@ -17,9 +18,13 @@ from .settings import SAMPLE_RATE
 USUAL_STRIDE = 1.0  # seconds
 SWAY = 1 / 3  # Smoothing over this share of a stride takes the steps' sway out of a path.
 MOST_CLEARANCE = 0.15
-STEPPING = 0.25  # The share of a gait, at the least, in which some feet are down and some are not.
+STEPPING = 0.25  # The share of a gait's time on the ground, at the least, in which some feet are up.
 RUNNING = 0.42  # The share of the time that a runner's foot is found to be down, at the most.
+SLOWEST_RUN = 2.1  # Leg lengths a second: a Froude number of 0.4. Keyed walks and skips have flights too.
 RESTING, TRAVELLING = 0.2, 0.4  # Leg lengths a second. In between, a body is setting off or stopping.
+SPOT_SIZE, SPOT_SECONDS = 0.5, 3.0  # A pelvis that stays within so many leg lengths for so long goes nowhere.
+PAUSE = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
+GAITS = {"walk": 1, "run": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +120,35 @@ class Footage:
 
     @cached_property
     def speed(self) -> Floats:
-        """Along the heading, in leg lengths a second."""
-        return np.maximum((self.velocity * np.conj(self.heading)).real, 0)
+        """Along the heading, in leg lengths a second. To sway or to dance on one spot is no travel."""
+        on_the_spot = np.concatenate([_extents(strip.centre) for strip in self.strips]) < SPOT_SIZE
+        return np.where(on_the_spot, 0, np.maximum((self.velocity * np.conj(self.heading)).real, 0))
+
+    @cached_property
+    def headway(self) -> Floats:
+        """The speed forwards over some seconds: little or none in a dodge, a sidestep or a walk backwards."""
+        width = SPOT_SECONDS / 4 * SAMPLE_RATE
+        steps = np.concatenate(
+            [np.gradient(signals.smooth_planar(strip.centre, width)) for strip in self.strips]
+        )
+        return np.asarray(np.clip((steps * np.conj(self.facing)).real * SAMPLE_RATE, 0, self.speed))
+
+    @cached_property
+    def gaits(self) -> Indices:
+        """Values of `GAITS`, or 0 in a strip that does not travel by steps."""
+        parts = (np.split(values, self.starts[1:-1]) for values in (self.is_down.mean(axis=1), self.speed))
+        return np.concatenate([_gaits(*strip) for strip in zip(self.strips, *parts, strict=True)])
 
     @cached_property
     def at_rest(self) -> Flags:
         steps = np.concatenate([np.gradient(signals.smooth_planar(strip.centre, 2)) for strip in self.strips])
         return (np.abs(steps) * SAMPLE_RATE < RESTING) & self.is_down.all(axis=1)
+
+    @cached_property
+    def standing(self) -> Flags:
+        """At rest, and for a `PAUSE` before and after too."""
+        rests = np.split(self.at_rest, self.starts[1:-1])
+        return np.concatenate([ndimage.binary_erosion(rest, iterations=PAUSE) for rest in rests])
 
     @property
     def stride(self) -> float:
@@ -142,13 +169,8 @@ class Footage:
         )
 
     def gait_of(self, clip: int) -> str:
-        """Either "walk" or "run", for a clip that travels by steps. Jumps and standing get nothing."""
-        samples = self.clip_of == clip
-        moving = samples & (self.speed > TRAVELLING)
-        down = self.is_down[moving].mean(axis=1)
-        if np.count_nonzero((down > 0) & (down < 1)) <= STEPPING * samples.sum():
-            return ""
-        return "run" if np.average(down, weights=self.speed[moving] ** 2) < RUNNING else "walk"
+        """The names of a clip's gaits, with commas between. Jumps and standing have none."""
+        return ", ".join(name for name, gait in GAITS.items() if gait in self.gaits[self.clip_of == clip])
 
     def longest_strip(self, clip: int) -> int:
         return max(
@@ -168,6 +190,33 @@ class Footage:
             if (strip.clip, strip.mirrored) == (clip, mirrored) and -0.5 < sample < len(strip) - 0.5:
                 return float(start + np.clip(sample, 0, len(strip) - 1))
         return None
+
+
+def _extents(centre: Planar) -> Floats:
+    """(samples,): the diagonal of the box that holds the path for `SPOT_SECONDS` around each sample."""
+    places, size = np.stack([centre.real, centre.imag]), round(SPOT_SECONDS * SAMPLE_RATE)
+    return np.asarray(
+        np.hypot(*(ndimage.maximum_filter1d(places, size) - ndimage.minimum_filter1d(places, size)))
+    )
+
+
+def _gaits(strip: Strip, down: Floats, speed: Floats) -> Indices:
+    """Tells walking from running by duty factor and speed. `down` is the share of the feet that are.
+
+    A gait must last for a stride. Samples that have none, as in a start or a stop, take the nearest one's.
+    """
+    stride = min(strip.stride * SAMPLE_RATE, len(strip) / 2)
+    duty, on_some, on_any = ndimage.gaussian_filter1d(
+        np.stack([down, (down > 0) & (down < 1), down > 0]), stride / 2
+    )
+    stepping, gaits = (speed > TRAVELLING) & (on_some > STEPPING * on_any), np.zeros(len(strip), int)
+    runs = (duty < RUNNING) & (speed > SLOWEST_RUN)
+    for name, found in (("walk", ~runs), ("run", runs)):
+        for span in signals.spans(stepping & found):
+            gaits[span] = GAITS[name] * (span.stop - span.start >= stride)
+    if not gaits.any():
+        return gaits
+    return np.asarray(gaits[ndimage.distance_transform_edt(gaits == 0, return_indices=True)[1][0]])
 
 
 def footfalls(planted: Flags) -> dict[tuple[int, int], Floats]:

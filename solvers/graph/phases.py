@@ -20,13 +20,19 @@ class Phases:
             np.concatenate([ndimage.binary_dilation(strip == state, around) for strip in strips])
             for state in (True, False)
         )
-        self._states = _window_bits(np.hstack([down, ~down]), radius)
-        self._ruled_out = _window_bits(~np.hstack([nearly_down, nearly_up]), radius)
+        self._down, self._up, self._surely_down, self._surely_up = (
+            _window_bits(flags, radius) for flags in (down, ~down, ~nearly_up, ~nearly_down)
+        )
 
     def agree(self, first: Indices, second: Indices) -> Flags:
-        clashes = (self._states[first] & self._ruled_out[second]) | (
-            self._states[second] & self._ruled_out[first]
-        )
+        return self._within(first, second) & self._within(second, first)
+
+    def nest(self, first: Indices, second: Indices) -> Flags:
+        """Whether one window's plants lie within the other's, as a run's may within a walk's."""
+        return self._within(first, second) | self._within(second, first)
+
+    def _within(self, inner: Indices, outer: Indices) -> Flags:
+        clashes = (self._down[inner] & self._surely_up[outer]) | (self._surely_down[inner] & self._up[outer])
         return np.asarray(~clashes.any(axis=1))
 
 

@@ -1,11 +1,9 @@
 """Chooses the route, and its timing, for a path."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import signals
 from ..errors import GraphError
 from ..limb import HUMAN_LEG
 from ..progress import Steps, stage
@@ -15,11 +13,10 @@ from .lattice import STEP, Lattice
 from .pace import Schedule, retimed
 from .path import Path
 from .pruning import Pruned, speed_range
-from .route import NoRouteError, Route
+from .route import Route
 from .search import Course, Found, search
 from .settings import SAMPLE_RATE, Travel
 
-STANDING = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
 FREE_LEEWAY, TIMED_LEEWAY = 1.2, 1.1  # For `Course.leeway`: with no timing asked for, and with some.
 BEYOND_RANGE = 1.2  # By this factor a duration may ask for more or less than the clips' speeds.
 SEARCHES, NEAR_ENOUGH = 3, 1.08  # Tries at a duration, and the factor by which it may then be off.
@@ -63,10 +60,10 @@ def plan(
         curvature, schedule.speed_at(on_path), leeway, tags, _tags_at(on_path / path.length, travel)
     )
 
-    lattice, aim = Lattice(pruned, changes_gait=bool(travel.tags or is_shaped)), course
+    lattice, aim = Lattice(pruned, travel, changes_gait=bool(travel.tags or is_shaped)), course
     plans: list[Plan] = []
     for _ in range(SEARCHES if travel.duration else 1):
-        searching = _search_with_ends(lattice, aim, travel, start)
+        searching = search(lattice, aim, travel, start)
         found = yield from stage(searching, 1 - 0.5 ** len(plans), 1 - 0.5 ** (len(plans) + 1))
         plans.append(_timed(lattice, found, guide, course))
         # The clips' speeds come in jumps, so the best fit at each step may be too slow or fast in all.
@@ -83,8 +80,6 @@ def plan(
 
 def _usual_speed(pruned: Pruned, tag: str) -> float:
     speeds = pruned.graph.footage.speed[pruned.core_of(tag)]
-    if not (tag or (speeds > TRAVELLING).any()):  # The main part is a long wait.
-        speeds = pruned.graph.footage.speed[pruned.endless]
     if not (speeds > TRAVELLING).any():
         subject = f'tagged "{tag}"' if tag else "that connect"
         raise GraphError(f"The clips {subject} stay on the spot: add clips that walk or run")
@@ -108,28 +103,6 @@ def _guide(pruned: Pruned, path: Path, schedule: Schedule) -> Path:
     likely = likely[: max(pruned.endless.sum() // 10, 1)]
     sways = np.array([SWAY * strip.stride for strip in footage.strips])[footage.strip_of[likely]]
     return path.smoothed(min(float(np.median(sways * footage.speed[likely])), path.length / 6))
-
-
-def _search_with_ends(lattice: Lattice, course: Course, travel: Travel, start: float | None) -> Steps[Found]:
-    """At rest as asked or, if the library cannot do that, at as many of the ends as it can."""
-    footage, moving = lattice.pruned.graph.footage, lattice.samples[lattice.endless]
-    # A rest that runs on from one strip into the next is two.
-    resting = np.split(footage.at_rest & lattice.pruned.usable, footage.starts[1:-1])
-    rests = [
-        (first + it.start, first + it.stop - 1)
-        for first, strip in zip(footage.starts, resting, strict=False)
-        for it in signals.spans(strip)
-    ]
-    first, last = np.array(rests, float).reshape(-1, 2).T
-    starts = [np.maximum(first, last - STANDING)] * travel.start_at_rest + [moving]
-    ends = [np.minimum(last, first + STANDING)] * travel.end_at_rest + [moving]
-    choices = [
-        (a, b) for b in ends for a in (starts if start is None else [np.array([start])]) if len(a) and len(b)
-    ]
-    for choice in choices[:-1]:
-        with suppress(NoRouteError):
-            return (yield from search(lattice, course, *choice, travel.seed))
-    return (yield from search(lattice, course, *choices[-1], travel.seed))
 
 
 def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:

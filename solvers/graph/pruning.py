@@ -8,9 +8,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..errors import GraphError
-from ..vectors import Flags, Floats, Indices
-from .footage import RESTING, TRAVELLING
+from ..vectors import Flags, Indices
+from .footage import GAITS, TRAVELLING, Footage
 from .graph import Graph
+
+WALKING = 1.2  # Leg lengths a second.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,11 @@ class Pruned:
             self.allowed & (~self.graph.forced | forced_too) & samples[leaves] & samples[arrives]
         )
 
+    def leads(self, old: Flags, new: Flags) -> bool:
+        """Whether any way leads from these samples to those, even by forced transitions."""
+        edges = _edges(self.graph, self.within(self.usable, forced_too=True))
+        return bool((_reached(edges, old) & new).any())
+
     def core_of(self, tag: str) -> Flags:
         """With no tag, the main part."""
         if tag and tag not in self.cores:
@@ -63,19 +70,29 @@ class Fate:
 
 
 def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pruned:
-    """`tags` are each clip's. One that has none goes by its gait."""
+    """`tags` are each clip's. One that has none goes by its gait, moment by moment."""
     footage, allowed = graph.footage, np.ones(len(graph.transitions), bool)
     allowed[banned] = False
-    edges = _edges(graph, allowed)
-    tags = [own or {footage.gait_of(clip)} - {""} for clip, own in enumerate(tags)]
-    tagged = {tag: np.array([tag in own for own in tags])[footage.clip_of] for tag in set().union(*tags)}
-    main = _largest_part(edges, np.ones(len(footage), bool), footage.speed)
-    cores = {tag: _largest_part(edges, samples, footage.speed) for tag, samples in tagged.items()}
+    edges = _edges(graph, allowed & ~graph.forced)
+    tagged = {
+        tag: np.array([tag in own for own in tags])[footage.clip_of] for tag in set().union(*map(set, tags))
+    }
+    untagged = np.array([not own for own in tags])[footage.clip_of]
+    for name, gait in GAITS.items():
+        if (samples := untagged & (footage.gaits == gait)).any():
+            tagged[name] = samples | tagged.get(name, False)
+    main = _largest_part(edges, np.ones(len(footage), bool), footage)
+    cores = {tag: _largest_part(edges, samples, footage) for tag, samples in tagged.items()}
 
     endless = np.logical_or.reduce([main, *cores.values()])
     after, before = _reached(edges, endless), _reached(edges.T, endless)
     after_rest, before_rest = _reached(edges, footage.at_rest), _reached(edges.T, footage.at_rest)
-    return Pruned(graph, allowed, tagged, main, cores, after & (before | before_rest) | after_rest & before)
+    usable = after & (before | before_rest) | after_rest & before
+    # An idle that nothing leads into can still be blended out of at a start, and into at a stop.
+    (leaves, arrives), source, target = _ends(graph), graph.transitions.source, graph.transitions.target
+    usable[leaves[allowed & footage.standing[source] & ~footage.at_rest[target] & endless[arrives]]] = True
+    usable[arrives[allowed & footage.standing[target] & ~footage.at_rest[source] & endless[leaves]]] = True
+    return Pruned(graph, allowed, tagged, main, cores, usable)
 
 
 def speed_range(pruned: Pruned) -> tuple[float, float]:
@@ -92,7 +109,7 @@ def fates(pruned: Pruned, clips: int) -> list[Fate]:
     kept = transitions[pruned.within(pruned.usable)]
     for offset in range(-graph.radius, graph.radius + 1):
         played[kept.source + offset] = played[kept.target + offset] = True
-    edges, endless = _edges(graph, pruned.allowed), pruned.endless
+    edges, endless = _edges(graph, pruned.allowed & ~graph.forced), pruned.endless
     has_transitions = np.isin(np.arange(len(clip_of)), transitions.source[pruned.allowed & ~graph.forced])
     # For each clip, how many of its samples are of each kind.
     counts = [
@@ -131,8 +148,8 @@ def _ends(graph: Graph) -> tuple[Indices, Indices]:
     return graph.transitions.source - graph.radius, graph.transitions.target + graph.radius
 
 
-def _edges(graph: Graph, allowed: Flags) -> sparse.csr_array:
-    count, (leaves, arrives), allowed = len(graph.footage), _ends(graph), allowed & ~graph.forced
+def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
+    count, (leaves, arrives) = len(graph.footage), _ends(graph)
     playing = np.flatnonzero(np.diff(graph.footage.strip_of) == 0)
     rows, columns = (
         np.concatenate([playing, leaves[allowed]]),
@@ -143,12 +160,16 @@ def _edges(graph: Graph, allowed: Flags) -> sparse.csr_array:
     )
 
 
-def _largest_part(edges: sparse.csr_array, among: Flags, speed: Floats) -> Flags:
-    """Travel counts besides time, or a long wait would win over all the steps."""
+def _largest_part(edges: sparse.csr_array, among: Flags, footage: Footage) -> Flags:
+    """The strongly connected part that makes headway for the longest time, or else that moves most.
+
+    By time alone an idle or a dance might win, and by distance a sprint would win over a walk.
+    """
+    worth = np.minimum(footage.headway, WALKING) ** 2 + footage.speed / 100 + 1e-5
     samples, part = np.flatnonzero(among), np.zeros(len(among), bool)
     if len(samples):
         labels = csgraph.connected_components(edges[samples][:, samples], connection="strong")[1]
-        sizes = np.bincount(labels, RESTING / 4 + speed[samples]) * (np.bincount(labels) > 1)
+        sizes = np.bincount(labels, worth[samples]) * (np.bincount(labels) > 1)
         part[samples] = (labels == sizes.argmax()) & (sizes.max() > 0)
     return part
 

@@ -7,6 +7,7 @@ import numpy as np
 from .. import signals
 from ..limb import HUMAN_LEG
 from ..vectors import Floats
+from .footage import GAITS, TRAVELLING
 from .pace import CRAWL, MOST_RETIMING
 from .path import Path
 from .planning import Plan
@@ -80,21 +81,40 @@ def _tags(pruned: Pruned, plan: Plan) -> Iterator[str]:
         if tag and wanted.any():
             wrong = ~pruned.tagged[tag][samples[wanted]]
             if wrong.mean() > 0.5 or wrong.sum() * along[1] > 2 * CHANGE_OF_GAIT:
-                yield (
-                    f'{wrong.mean():.0%} of the range for "{tag}" is in other clips: '
-                    "add a clip that changes into that gait, and one that changes out of it"
-                )
+                why = _why_not(pruned, plan, number)
+                yield f'{wrong.mean():.0%} of the range for "{tag}" is in other clips, {why}'
+
+
+def _why_not(pruned: Pruned, plan: Plan, number: int) -> str:
+    """Why the course's range of this number did not get the clips of its tag, and what would help."""
+    course, footage = plan.course, pruned.graph.footage
+    tag, wanted = course.tags[number], course.tag_of == number
+    for step in np.flatnonzero(np.diff(wanted)):
+        old, new = (course.tags[it] for it in course.tag_of[step : step + 2])
+        if not pruned.leads(pruned.core_of(old), pruned.core_of(new)):
+            old, new = (f'"{it}"' if it else "the other clips" for it in (old, new))
+            return (
+                f"since no transition leads from {old} to {new}: add a clip that does, or raise the threshold"
+            )
+    speeds = footage.speed[pruned.core_of(tag)]
+    own, asked = np.median(speeds[speeds > TRAVELLING]), np.median(course.speed[wanted])
+    if max(own / asked, asked / own) > MOST_RETIMING:
+        return f"since its own go {_speed_text(own)}, and {_speed_text(asked)} is wanted: change the timing"
+    metres = HUMAN_LEG * wanted.mean() * plan.guide.length
+    return f"which lead into its own or out of them, and take most of its {metres:.1f} m: lengthen it"
 
 
 def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
-    route = plan.route
+    route, footage = plan.route, plan.route.footage
+    names = {gait: f"a {name}" for name, gait in GAITS.items()} | {0: "its steps"}
     for index in np.flatnonzero(route.transitions.roughness > pruned.graph.threshold):
         blend, along = route.transitions[index], np.interp(route.times[index + 1], plan.clock, plan.along)
         old, new = (
-            route.footage.gait_of(route.footage.clip_of[end].item()) for end in (blend.source, blend.target)
+            "standing" if footage.standing[end] else names[footage.gaits[end].item()]
+            for end in (blend.source, blend.target)
         )
         yield (
-            f"It changes from a {old} to a {new} at {path.percent(along)} across a gap of "
+            f"It changes from {old} to {new} at {path.percent(along)} across a gap of "
             f"{1000 * HUMAN_LEG * blend.distance:.0f} mm: add a clip in which the performer does that"
         )
 

@@ -1,6 +1,6 @@
 """Finds the pairs of moments that are alike and in step."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from scipy import ndimage
 from ..likeness import best_alignment
 from ..progress import Steps
 from ..vectors import Floats, Indices, Planar, to_plane
-from .distances import Distances, local_minima
+from .distances import TILE, Distances, local_minima
+from .footage import GAITS
 from .library import Library
 from .phases import Phases
 from .settings import SAMPLE_RATE
@@ -17,7 +18,8 @@ from .settings import SAMPLE_RATE
 BEST_OF_EACH = 8  # Pairs kept for each sample, so that a graph grows only as fast as its library.
 WALKING_LIMBS = 1.1  # The RMS speed of the joints about the body in a walk, in leg lengths a second.
 MOST_COVER = 1.6
-FORCING = 1.5  # How many times the threshold is allowed between a walk and a run.
+FORCING = 5.0  # How many times the threshold is allowed between standing, walking and running.
+STANDING = sum(GAITS.values()) + 1  # As a gait. With it, each pair of gaits still has a sum of its own.
 PAIRS_AT_ONCE = 500_000
 
 
@@ -25,7 +27,7 @@ PAIRS_AT_ONCE = 500_000
 class Transitions:
     """Blends around the samples `source` and `target`, at an RMS `distance`. All are (transitions,).
 
-    `roughness` is the distance less what lively motion hides of it.
+    `roughness` is the distance less what lively motion hides of it. Being out of step adds the threshold.
     The target's strip is turned about the origin by `turn`, then shifted, to meet the source's.
     """
 
@@ -54,28 +56,41 @@ class Transitions:
 def find_transitions(library: Library, weights: Floats, radius: int, threshold: float) -> Steps[Transitions]:
     """The local minima of the distance that are under the threshold and in step, in both directions.
 
-    Few libraries have a clip that breaks into a run, so between a walk and a run more is allowed.
+    Few libraries have clips that set off, stop and break into a run. So between two gaits, of which standing
+    is one, rougher transitions are kept too. They are `Graph.forced`.
     """
     footage = library.footage
     distances = Distances(library.points, weights, footage.whole_windows(radius), radius)
     phases, cover = Phases(footage, radius), _cover(library, weights, radius)
-    signs = [{"walk": 1, "run": -1}.get(footage.gait_of(clip), 0) for clip in range(len(library.rates))]
-    gaits = np.array(signs)[footage.clip_of]
-    farthest = cover.max() * threshold * (FORCING if np.ptp(gaits) == 2 else 1)
+    gaits = np.where(footage.standing, STANDING, footage.gaits)
     found: list[Floats] = []
     waiting = 0
     for tile in distances.tiles():
         yield distances.share_done(tile)
-        first, second, squared = local_minima(tile, farthest**2)
-        most = np.where(gaits[first] * gaits[second] < 0, FORCING * threshold, threshold)
-        close = squared < most**2 * cover[first] * cover[second]
+        samples = np.r_[tile.row : tile.row + TILE, tile.column : tile.column + TILE].clip(max=len(gaits) - 1)
+        forcing = FORCING if np.count_nonzero(np.unique(gaits[samples])) > 1 else 1
+        first, second, squared = local_minima(tile, (cover[samples].max() * threshold * forcing) ** 2)
+        excess = squared / (threshold**2 * cover[first] * cover[second])
+        changes = (gaits[first] != gaits[second]) & (gaits[first] * gaits[second] > 0)
         # A jump within one window would only skip or repeat a few frames.
-        fit = close & (second - first > 2 * radius) & phases.agree(first, second)
-        found.append(np.column_stack([first, second, squared])[fit])
+        near = (excess < np.where(changes, FORCING**2, 1)) & (second - first > 2 * radius)
+        first, second, squared, excess, changes = (
+            first[near],
+            second[near],
+            squared[near],
+            excess[near],
+            changes[near],
+        )
+        smooth = (excess < 1) & phases.agree(first, second)
+        kinds = np.where(smooth, 0, gaits[first] + gaits[second])
+        fit = smooth | changes & phases.nest(first, second)
+        found.append(np.column_stack([first, second, squared, kinds])[fit])
         if (waiting := waiting + len(found[-1])) > PAIRS_AT_ONCE:
             found, waiting = [_best_of_each(np.concatenate(found))], 0
-    first, second, squared = _best_of_each(np.concatenate(found)).T
-    return aligned(library, weights, radius, first.astype(int), second.astype(int), squared).both_ways()
+    first, second, squared, _ = _best_of_each(np.concatenate(found)).T
+    chosen = aligned(library, weights, radius, first.astype(int), second.astype(int), squared)
+    out_of_step = ~phases.agree(chosen.source, chosen.target)
+    return replace(chosen, roughness=chosen.roughness + threshold * out_of_step).both_ways()
 
 
 def aligned(
@@ -103,10 +118,19 @@ def _cover(library: Library, weights: Floats, radius: int) -> Floats:
 
 
 def _best_of_each(pairs: Floats) -> Floats:
-    """The rows of (pairs, 3) that are among the nearest of either of their samples."""
+    """The rows that are among the nearest of their kind for either of their samples.
+
+    A row has two samples, their squared distance, and a kind: 0, or the sum of two gaits if it is forced.
+    """
     pairs = pairs[np.argsort(pairs[:, 2], kind="stable")]
-    samples = pairs[:, :2].astype(np.int32).ravel()
+    samples = (pairs[:, :2] * 2 * STANDING + pairs[:, 3:]).astype(np.int32).ravel()
     order = np.argsort(samples, kind="stable")
     ranks = np.empty(len(samples), int)
     ranks[order] = np.arange(len(samples)) - np.searchsorted(samples[order], samples[order])
-    return np.asarray(pairs[ranks.reshape(-1, 2).min(axis=1, initial=BEST_OF_EACH) < BEST_OF_EACH])
+    # A forced one is seldom used, so it must be among the nearest for both.
+    return np.asarray(
+        pairs[
+            np.where(pairs[:, 3], np.maximum(ranks[::2], ranks[1::2]), np.minimum(ranks[::2], ranks[1::2]))
+            < BEST_OF_EACH
+        ]
+    )

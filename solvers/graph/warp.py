@@ -33,17 +33,22 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
     motion, centre = stitched.motion, rig.centre(stitched.motion)[stitched.lead :]
     width = SWAY * stride_seconds(stitched.planted, motion.rate) * motion.rate
     trajectory = signals.smooth_planar(centre, width)
-    along = _stretched(Path(trajectory).distances, planned)
-    turns = signals.smooth(guide.heading_at(along) - _headings(stitched, trajectory), width / 2)
+    headings = _headings(stitched, trajectory)
+    # Signed, since the length of a standing body's path to and fro is no travel.
+    steps = (np.diff(trajectory) * np.exp(-0.5j * (headings[1:] + headings[:-1]))).real
+    along = _stretched(np.append(0, np.cumsum(steps)), planned)
+    turns = signals.smooth(guide.heading_at(along) - headings, width / 2)
     places = guide.at(along) + np.exp(1j * turns) * (centre - trajectory)
 
     # Smoothing cuts corners: the guide's by as much as the path turns, and the motion's by as much as it did.
     along = np.interp(along, guide.distances, path.distances)
+    # Where the speed changes, the body is ahead of its smoothed self, or behind it.
+    abreast = along + ((centre - trajectory) * np.exp(-1j * headings)).real
     for smoothing, allowed in ((width, 0), (width / 2, FREE_STRAY), (width / 3, FREE_STRAY)):
-        misses = path.at(path.nearest(places, along, reach=0.5)) - places
+        misses = path.at(path.nearest(places, abreast, reach=0.5)) - places
         misses *= np.maximum(1 - allowed / np.maximum(np.abs(misses), 1e-9), 0)
         places = places + signals.smooth_planar(misses, smoothing)
-    stray = np.abs(path.at(path.nearest(places, along, reach=0.5)) - places)
+    stray = np.abs(path.at(path.nearest(places, abreast, reach=0.5)) - places)
     shifts, lead = places - np.exp(1j * turns) * centre, (stitched.lead, 0)
     moved = rig.moved(motion, np.pad(turns, lead, "edge"), np.pad(shifts, lead, "edge"))
     return Warped(replace(stitched, motion=moved), along, stray, turns)
@@ -51,11 +56,12 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
 
 def _stretched(travelled: Floats, planned: Floats) -> Floats:
     """Makes up the difference over distance, not over time, so that a standing body is not dragged."""
-    grid = np.linspace(0, travelled[-1], max(round(travelled[-1] / SPACING), 2))
-    gaps = np.interp(grid, travelled, planned - travelled)
+    farthest = np.maximum.accumulate(travelled)
+    grid = np.linspace(0, farthest[-1], max(round(farthest[-1] / SPACING), 2))
+    gaps = np.interp(grid, farthest, planned - farthest)
     smooth = signals.smooth(gaps, STRETCH_WIDTH / SPACING)
     smooth += np.linspace(gaps[0] - smooth[0], gaps[-1] - smooth[-1], len(grid))
-    return np.asarray(travelled + np.interp(travelled, grid, smooth))
+    return np.asarray(travelled + np.interp(farthest, grid, smooth))
 
 
 def _headings(stitched: Stitched, trajectory: Planar) -> Floats:
