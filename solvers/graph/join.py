@@ -12,6 +12,7 @@ from ..progress import Steps, stage
 from ..vectors import Floats, Indices
 from .cloud import Cloud, choose_cloud
 from .distances import TILE, Distances, local_minima
+from .footage import Footage
 from .graph import Graph
 from .library import Library, prepare
 from .performance import Performance, perform, working_rate, working_seconds
@@ -32,7 +33,7 @@ CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 def join(
     rig: Rig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
 ) -> Steps[Performance]:
-    """Each clip in turn, starting where the first was recorded. Of a clip with cuts, its longest shot."""
+    """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
     cloud = choose_cloud(rig, metric)
     library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
     for name, problem in zip(names, library.problems, strict=True):
@@ -40,9 +41,10 @@ def join(
             raise GraphError(f'"{name}" cannot be joined, because {problem}')
     footage, radius = library.footage, metric.radius(library.footage.stride)
     strips = [footage.longest_strip(clip) for clip in range(len(recordings))]
-    sources, targets, squared = yield from stage(_best_chain(library, cloud, strips, names, radius), 0.4, 0.6)
+    spans = [_once_through(footage, strip) for strip in strips]
+    sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
     transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
-    route = Route(footage, radius, footage.starts[strips[0]], transitions, footage.starts[strips[-1] + 1] - 1)
+    route = Route(footage, radius, spans[0][0], transitions, spans[-1][-1])
 
     seconds = _played(route, rate)
     stitching = stitch(
@@ -51,7 +53,7 @@ def join(
     stitched = yield from stage(stitching, 0.6, 0.8)
     floor = -(footage.strips[strips[0]].shifts[:, 2].mean() + footage.clearance) * rig.size
     return replace(
-        perform(rig, stitched, floor), shortfalls=tuple(_shortfalls(route, names, metric))
+        perform(rig, stitched, floor), shortfalls=tuple(_shortfalls(route, spans, names, metric))
     ).at_rate(rate)
 
 
@@ -66,16 +68,21 @@ def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) 
     return perform(rig, stitched, rig.floor).at_rate(rate)
 
 
-def _shortfalls(route: Route, names: Sequence[str], metric: Metric) -> Iterator[str]:
+def _once_through(footage: Footage, index: int) -> range:
+    """The samples of a strip, but of a cycle only the first time round."""
+    strip, start = footage.strips[index], footage.starts[index]
+    return range(start, start + (round(strip.period / strip.frame_at(1)) + 1 if strip.period else len(strip)))
+
+
+def _shortfalls(route: Route, spans: Sequence[range], names: Sequence[str], metric: Metric) -> Iterator[str]:
     for index in np.flatnonzero(route.transitions.roughness * HUMAN_LEG > metric.threshold).tolist():
         yield (
             f'"{names[index]}" and "{names[index + 1]}" are '
             f"{1000 * HUMAN_LEG * route.transitions.distance[index]:.0f} mm "
             "apart where they meet: put a clip between them that leads from one to the other"
         )
-    strips = [route.footage.strips[index] for index in route.strips]
-    for name, strip, played in zip(names, strips, np.diff(route.times), strict=True):
-        if (share := played / len(strip)) < 0.4 and not strip.period:
+    for name, span, played in zip(names, spans, np.diff(route.times), strict=True):
+        if (share := played / len(span)) < 0.4:
             yield f'Only {share:.0%} of "{name}" is played: use a take with more steps at its ends'
 
 
@@ -85,15 +92,18 @@ def _played(route: Route, rate: float) -> Floats:
 
 
 def _best_chain(
-    library: Library, cloud: Cloud, strips: list[int], names: Sequence[str], radius: int
+    library: Library, cloud: Cloud, spans: list[range], names: Sequence[str], radius: int
 ) -> Steps[tuple[Indices, Indices, Floats]]:
-    """A transition from each strip to the next. All are chosen together, since each limits the next."""
+    """A transition from each span of samples to the next, chosen together, since each limits the next.
+
+    A blend out of a cycle may reach past its span, into the cycle's repeat.
+    """
     footage = library.footage
-    distances = Distances(library.points, cloud.weights, footage.whole_windows(radius), radius)
+    whole = footage.whole_windows(radius) & np.isin(np.arange(len(footage)), np.concatenate(spans))
+    distances = Distances(library.points, cloud.weights, whole, radius)
     phases, costs, arrivals, layers = Phases(footage, radius), np.zeros(1), np.array([-np.inf]), []
-    for place, (strip, following) in enumerate(pairwise(strips)):
-        yield place / len(strips)
-        rows, columns = (range(*footage.starts[index : index + 2]) for index in (strip, following))
+    for place, (rows, columns) in enumerate(pairwise(spans)):
+        yield place / len(spans)
         found = [
             local_minima(distances.tile(row, column), np.inf)
             for row in rows[::TILE]
