@@ -42,7 +42,7 @@ def run(arguments: Sequence[str]) -> int:
             say([sample.run(options)], sys.stdout)
             return 0
         return 0 if run_command(options, arguments) else 1
-    except (SurefootError, OSError) as error:
+    except (SurefootError, OSError, MemoryError) as error:
         say([f"surefoot: {reason_for(error)}"], sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -30,7 +30,7 @@ def process(path: Path, _output: Path | None, options: argparse.Namespace, _meas
     from .clips import open_clip
     from .measuring import measure_clip
 
-    opened, action = open_clip(path, options)
+    opened, action = open_clip(path, options, "check_physics", None)
     physics, outcome = Settings(options.mass, options.leg_length, options.friction), Outcome()
     outcome.before = measure_clip(outcome, opened.armature, options.floor_height, physics)
     outcome.summary = [str(outcome.before) or "nothing could be measured"]

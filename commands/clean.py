@@ -47,7 +47,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     from .clips import open_clip, write_clip
     from .measuring import measure_input, measure_output
 
-    opened, source = open_clip(path, options)
+    opened, source = open_clip(path, options, "clean_feet", output)
     outcome, other_actions = Outcome(), opened.other_actions(source.name)
     settings = flags.given(options, *OPERATOR_FLAGS)
     if "floor_height" in settings:

@@ -5,15 +5,21 @@ from pathlib import Path
 
 from bpy.types import Action
 
+from ..formats.animation_files import file_type
 from ..scene.clip import true_rate
+from ..scene.context import empty_scene
 from ..scene.curves import Curves
 from ..scene.exporting import export_action
 from ..scene.importing import OpenedFile, open_file
+from ..scene.memory import check_file
 from ..scene.stored import record_of
 from .outcome import Outcome
 
 
-def open_clip(path: Path, options: Namespace) -> tuple[OpenedFile, Action]:
+def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> tuple[OpenedFile, Action]:
+    """Refuses at once a clip that there is no memory to import, run the operator `job` on, and write."""
+    empty_scene()  # The file before this one is freed first.
+    check_file(path, [job, *([f"export {file_type(output).value}"] if output else [])])
     opened = open_file(path, options.action)
     action = Curves(opened.armature).action
     record_of(action).capture_rate = options.capture_rate

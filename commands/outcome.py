@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..solvers.errors import SurefootError
+from ..solvers.errors import OUT_OF_MEMORY, SurefootError
 
 
 class Figure(NamedTuple):
@@ -78,8 +78,8 @@ def in_words(value: float, name: str, unit: bool = True) -> str:
     return f"{number} {FIGURES[name].unit * unit}".strip()
 
 
-def reason_for(error: SurefootError | OSError) -> str:
+def reason_for(error: SurefootError | OSError | MemoryError) -> str:
     """What the system refuses is mostly a scratch file, on a full disk."""
     if isinstance(error, OSError):
         return f"A file cannot be read or written ({error}): check the free space, also for temporary files"
-    return str(error)
+    return OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)

@@ -28,7 +28,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     from .clips import open_clip, write_clip
     from .measuring import measure_input, measure_output
 
-    (opened, action), outcome = open_clip(path, options), Outcome()
+    (opened, action), outcome = open_clip(path, options, "retarget", output), Outcome()
     label = f"{path.name}, {action.name}" if opened.other_actions(action.name) else path.name
     if measures:
         measure_input(outcome, opened.armature)

@@ -8,9 +8,10 @@ from bpy.types import Context, Object, Operator
 
 from ..scene.curves import Curves
 from ..scene.layers import find_layer
+from ..scene.memory import check_job
 from ..scene.renames import renames_followed
 from ..scene.stored import check_format
-from ..solvers.errors import ClipError, RigError, SurefootError
+from ..solvers.errors import OUT_OF_MEMORY, ClipError, RigError, SurefootError
 from ..solvers.progress import Steps, finish
 
 _listeners: list[Callable[[str], None]] = []
@@ -76,8 +77,8 @@ class ReportingOperator(Operator):
     def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
         try:
             return work() or {"FINISHED"}
-        except SurefootError as error:
-            self.tell({"ERROR"}, str(error))
+        except (SurefootError, MemoryError) as error:
+            self.tell({"ERROR"}, OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error))
             return {"CANCELLED"}
 
     def is_set(self, *names: str) -> bool:
@@ -102,6 +103,10 @@ class ObjectOperator(ReportingOperator):
         """Raises if the button should be greyed out. It must be quick."""
         check_editable(obj)
 
+    def check_room(self, obj: Object) -> None:
+        """Raises if the job will not fit in memory."""
+        check_job(type(self).bl_idname.partition(".")[2], obj)
+
     def run(self, obj: Object) -> None:
         raise NotImplementedError
 
@@ -115,7 +120,8 @@ class ObjectOperator(ReportingOperator):
         return self.steps_on(obj)
 
     def steps_on(self, obj: Object) -> Steps[None]:
-        """The `steps`, once the object's results know its bones by their present names."""
+        """The `steps`, if they will fit, and once the object's results know its bones' present names."""
+        self.check_room(obj)
         with renames_followed(obj):
             yield from self.steps(obj)
 

@@ -3,10 +3,13 @@
 from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Object
 
+from ..formats.clip_sizes import ClipSize
 from ..scene import results
+from ..scene.armature import pose_bones
 from ..scene.character import keep_character
 from ..scene.clip import Clip, read_clip
 from ..scene.digests import differing_curves
+from ..scene.memory import check_room
 from ..scene.prepare.planning import Retiming, plan_retiming
 from ..scene.prepare.retiming import left_out_of_step, write_retimed
 from ..scene.prepare.sizing import plan_sizing, scale_character
@@ -65,6 +68,8 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
         with results.from_the_start(obj, previous):
             clip = read_clip(obj, self.capture_rate or _stated_rate(results.assigned(obj), previous))
             retiming = plan_retiming(obj, clip, settings)
+        if retiming and len(retiming.new) > len(clip.frames):
+            check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
         sizing, warnings = plan_sizing(obj, clip, settings), _warnings(obj, clip, settings, retiming)
         summary = "; ".join([*_changes(clip, settings, retiming, sizing), *warnings])
         summary = summary[:1].upper() + summary[1:] or "The clip is prepared already"

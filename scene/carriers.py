@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..formats.clip_sizes import ClipSize
 from ..solvers.errors import ClipError
 from ..solvers.root_motion.travel import keeps_level
 from ..solvers.vectors import Floats
@@ -16,6 +17,7 @@ from .curves import Curves, assigned_action, key_range
 from .cycles import cycle_of_bones
 from .frames import MOST_SAMPLES, sample_frames
 from .influences import is_driven, is_held
+from .memory import check_room
 from .reading import read_carrying, read_placement
 
 PROBES = 13  # Frames at which the object is looked at, to see whether it moves.
@@ -69,6 +71,7 @@ def _repeated(frames: Floats, start: float, end: float, until: float) -> Floats:
         raise ClipError(
             f"The cycle is carried for more than {MOST_SAMPLES:,} frames: shorten the scene's range"
         )
+    check_room("clean_feet", "the carried cycle", ClipSize(int((last - first) * len(one))))
     repeats = np.arange(math.floor(first + 1e-3), math.ceil(last - 1e-3))
     every = np.append(np.add.outer(period * repeats, one), end + period * repeats[-1])
     every = every[every < max(until, end) + frames[1] - frames[0] - 0.01]

@@ -9,15 +9,17 @@ import numpy as np
 from bpy.types import Object
 
 from ..formats.animation_files import FileType, file_type, texture_folder
+from ..formats.clip_sizes import ClipSize
 from ..formats.whole_files import whole_file
 from ..solvers.motion import Motion
 from ..solvers.vectors import Floats
 from . import stand_ins
-from .armature import read_skeleton
+from .armature import pose_bones, read_skeleton
 from .context import current_scene, go_to, kept_selection, scene_fps, temporarily
 from .curves import Curves
 from .file_operators import exporter, file_clock, run_file_operator
 from .frames import frame_step, sample_frames
+from .memory import check_room
 from .reading import read_motion
 
 UpAxis = Literal["Y", "Z"]
@@ -33,6 +35,7 @@ def export_action(
     """
     kind, curves = file_type(path), Curves(obj)
     frames = sample_frames(curves)
+    check_room(f"export {kind.value}", curves.action.name, ClipSize(len(frames), len(pose_bones(obj))))
     motion = read_motion(obj, read_skeleton(obj), frames, rate or scene_fps() / frame_step(frames))
     scene = current_scene()
     with whole_file(path) as draft, ExitStack() as cleanup:

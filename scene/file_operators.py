@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 
 from ..formats.animation_files import FileType
-from ..solvers.errors import FileError
+from ..solvers.errors import OUT_OF_MEMORY, FileError
 from .context import fps_settings
 
 OWN_IMPORTERS = {FileType.BVH: "import_anim.bvh", FileType.FBX: "import_scene.fbx"}
@@ -40,6 +40,6 @@ def run_file_operator(name: str, path: Path, failure: str, **settings: object) -
     try:
         outcome = operator(filepath=str(path), **settings)
     except RuntimeError as error:  # How Blender passes on whatever went wrong inside an operator.
-        raise FileError(failure) from error
+        raise FileError(OUT_OF_MEMORY if "MemoryError" in str(error) else failure) from error
     if outcome != {"FINISHED"}:
         raise FileError(failure)

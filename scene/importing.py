@@ -29,6 +29,7 @@ from .curves import Curves, assign, assigned_action, every_curve, get_points
 from .exporting import TO_FILE_AXES, UpAxis
 from .file_operators import file_clock, importer, run_file_operator
 from .frames import sample_frames
+from .memory import check_file
 from .skins import character_parts
 from .stored import record_of
 
@@ -106,11 +107,13 @@ def check_readable(path: Path) -> None:
 
 def run_importer(kind: FileType, path: Path, **settings: object) -> None:
     failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
+    check_file(path)
     with TemporaryDirectory() as folder:
         # The importer trips on a byte-order mark, and reads in the system's encoding.
         if kind is FileType.BVH:
             text, path = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
             path.write_text(text, errors="replace")
+            del text
         run_file_operator(importer(kind), path, failure, **settings)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ..solvers.errors import ClipError
+from ..formats.clip_sizes import ClipSize
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
 from ..solvers.vectors import Floats, zeros
@@ -14,10 +14,9 @@ from . import influences
 from .armature import pose_bones
 from .channels import Owner, object_matrices, read_channel, read_rotations
 from .curves import Curves, assigned_action
+from .memory import check_room
 from .sampling import check_placement, check_scales, sample_pose, with_matrices
 from .setups import Setup
-
-MOST_BONE_POSES = 50_000_000  # Frames times bones: 4 GB of channels.
 
 
 def read_motion(
@@ -72,10 +71,7 @@ def _placed(keyed: Motion, owner: Owner, placement: Floats, frames: Floats) -> M
 def _read_keys(
     bones: Sequence[Owner], curves: Curves | None, skeleton: Skeleton, frames: Floats, rate: float
 ) -> Motion:
-    if len(frames) * len(skeleton) > MOST_BONE_POSES:
-        raise ClipError(
-            f"{len(frames):,} frames of {len(skeleton)} bones are too many at once: split the clip"
-        )
+    check_room("read", curves.action.name if curves else "the NLA", ClipSize(len(frames), len(skeleton)))
     locations, turns, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
     for index, bone in enumerate(bones):
         if not skeleton.inheritance[index].connected:

@@ -24,7 +24,7 @@ from .curves import Curves, assign, assigned_action, get_points, set_points
 from .frames import frame_step
 from .root_motion.homes import forget_homes
 from .skins import character_parts, deformers
-from .writing import write_motion, write_placement
+from .writing import key_motion, write_motion, write_placement
 
 
 def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStack) -> None:
@@ -134,4 +134,6 @@ def _bake(rig: Object, motion: Motion, cleanup: ExitStack) -> None:
     action = bpy.data.actions.new("Export")
     cleanup.callback(bpy.data.actions.remove, action)
     assign(rig, action)
-    write_motion(rig, motion, np.arange(len(motion), dtype=float))
+    frames = np.arange(len(motion), dtype=float)
+    key_motion(rig, motion, frames)  # Most channels are still, and keys on them would double the memory.
+    write_motion(rig, motion.only([0]), frames)  # The action has its length even if nothing moves.

@@ -31,6 +31,7 @@ BENCHMARKS = {
     "graph": (("motion_graph",), ()),
     "physics": (("physics",), (".bvh",)),
     "pins": (("pins",), (".bvh",)),
+    "memory": (("memory",), (".bvh",)),
     "batch": (("batch",), ("folder",)),
 }
 
@@ -129,8 +130,8 @@ def build(options: argparse.Namespace) -> None:
 def benchmark(options: argparse.Namespace) -> None:
     """Run all benchmarks beside their peers, or those that are named. docs/benchmarks.md has their methods.
 
-    The names are markers, clean_feet, denoise, retarget, graph, physics, pins and batch. A BVH file, C3D
-    or TRC takes, or a folder of BVH files may follow, for those that use them in place of generated ones.
+    The names are markers, clean_feet, denoise, retarget, graph, physics, pins, memory and batch. A BVH
+    file, C3D or TRC takes, or a folder of BVH files may follow, to be used in place of generated ones.
     """
     files = [Path(word).resolve() for word in options.rest if word not in BENCHMARKS]
     if missing := [str(path) for path in files if not path.exists()]:

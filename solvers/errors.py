@@ -23,3 +23,10 @@ class MarkerError(SurefootError):
 
 class GraphError(SurefootError):
     """The library of clips, its graph or what is asked of it does not suit the job."""
+
+
+class TooLargeError(SurefootError):
+    """The job needs more memory than is free."""
+
+
+OUT_OF_MEMORY = "The memory ran out: split the clip, or free some"  # For a `MemoryError`.

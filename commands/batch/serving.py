@@ -32,7 +32,7 @@ def serve() -> None:
         try:
             with blender.silenced():
                 outcome = COMMANDS[options.name].process(Path(source), output and Path(output), options, True)
-        except (SurefootError, OSError) as error:
+        except (SurefootError, OSError, MemoryError) as error:
             outcome = Outcome(failure=reason_for(error))
         with whole_file(Path(answer)) as draft:
             draft.write_text(json.dumps(asdict(outcome)))

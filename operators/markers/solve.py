@@ -7,7 +7,9 @@ import numpy as np
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Object
 
+from ...formats.clip_sizes import ClipSize
 from ...formats.marker_set_files import segment_sites
+from ...scene import memory
 from ...scene.context import chosen_object, current_layer, select_only
 from ...scene.curves import assigned_action
 from ...scene.frames import SMALLEST_STEP
@@ -56,6 +58,10 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         yield from super().work(obj)
         if self.finished:  # Ready for the next job on all of them.
             select_only([take_record(take).result for take in reversed(self.finished)])
+
+    def check_room(self, obj: Object) -> None:
+        record = take_record(obj)
+        memory.check_room("solve_markers", obj.name, ClipSize(record.samples, len(record.markers)))
 
     def steps(self, obj: Object) -> Steps[None]:
         check_format(obj, take_record(obj))

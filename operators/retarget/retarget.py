@@ -47,6 +47,9 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         check_editable(obj)
         check_not_tweaking(obj)
 
+    def check_room(self, obj: Object) -> None:
+        """It is the sources that count, and each is checked as it is read."""
+
     def steps(self, obj: Object) -> Steps[None]:
         clips = self._clips(obj)
         with about(obj):

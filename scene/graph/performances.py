@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from bpy.types import Action, Object
 
+from ...formats.clip_sizes import ClipSize
 from ...solvers.graph.footage import as_contacts, as_planted
 from ...solvers.graph.performance import Performance
 from ...solvers.graph.rig import Rig
@@ -14,6 +15,7 @@ from ..character import keep_character
 from ..contact_curves import write_contacts
 from ..curves import Curves, assigned_action
 from ..digests import action_digest
+from ..memory import check_room
 from ..results import assign_new_action, is_edited, supersede
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
@@ -34,6 +36,7 @@ def write_performance(
     start: float | Beginning,
 ) -> Action:
     """Assigns it, from the frame `start` or after a beginning. It replaces an unedited attempt."""
+    check_room("write", title, ClipSize(len(performance.motion), len(performance.motion.skeleton)))
     old = assigned_action(obj)
     is_replaced = old is not None and _is_spare_attempt(old, title)
     if isinstance(start, Beginning):

@@ -7,12 +7,14 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
+from ...formats.clip_sizes import ClipSize
 from ...solvers.errors import MarkerError
 from ...solvers.markers.edits import Change, Edit, edited, edited_labels
 from ...solvers.markers.take import Take
 from ...solvers.vectors import Floats, transform
 from ..context import current_scene, scene_fps
 from ..curves import assigned_action
+from ..memory import check_room
 from ..records import FORMAT_VERSION
 from ..results import first_source
 from .player import MOST_POINTS, set_player
@@ -38,6 +40,7 @@ def take_in_hand(obj: Object | None) -> Object | None:
 def check_size(name: str, take: Take) -> None:
     if len(take) * len(take.labels) > MOST_POINTS:
         raise MarkerError(f'"{name}" has more than {MOST_POINTS:,} marker positions: export a shorter range')
+    check_room("import_markers", name, ClipSize(len(take), len(take.labels)))
 
 
 def add_take(name: str, take: Take) -> Object:

@@ -24,6 +24,7 @@ from ..controls import control_rig, read_controlled
 from ..curves import HAS_SLOTS, Curves, FixedCurves, assign, assigned_action, every_curve, plays
 from ..cycles import repeats
 from ..frames import frame_step
+from ..memory import check_job
 from ..reading import read_motion
 from ..root_motion import homes
 from ..stored import check_format, record_of
@@ -52,6 +53,7 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)
     with _playing(obj, action):
+        check_job("retarget", obj)
         curves = FixedCurves(obj)
         frames = clip_frames(curves)
         played = scene_fps() / frame_step(frames)

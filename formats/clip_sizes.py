@@ -1,0 +1,68 @@
+"""How much animation a file holds, told without importing it. What is wrong with it is for its importer."""
+
+import json
+import mmap
+import re
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+from .animation_files import FileType, file_type
+
+KEYS_OF_A_POSE = 10  # A location, a quaternion and a scale.
+
+
+class ClipSize(NamedTuple):
+    """`frames` are those of the longest action, and `keys` those of all F-curves together."""
+
+    frames: int = 0
+    bones: int = 0
+    keys: int = 0
+
+
+def size_of_file(path: Path) -> ClipSize:
+    """As Blender's importer will key it. It is all zero for a file that cannot be read."""
+    reader = {FileType.BVH: _bvh_size, FileType.FBX: _fbx_size}.get(file_type(path), _gltf_size)
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return reader(data)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
+        return ClipSize()
+
+
+def _bvh_size(data: mmap.mmap) -> ClipSize:
+    """The importer reads every line, whatever number the header gives."""
+    header = re.search(rb"(?i)frame\s+time:[^\n]*\n", data)
+    if header is None:
+        return ClipSize()
+    channels = [int(count) for count in re.findall(rb"(?i)channels\s+(\d+)", data[: header.start()])]
+    step = 1 << 24
+    lines = sum(data[at : at + step].count(b"\n") for at in range(header.end(), len(data), step))
+    frames = min(lines, (len(data) - header.end()) // (2 * sum(channels) or 1))  # Blank lines hold nothing.
+    return ClipSize(frames, len(channels), frames * sum(channels))
+
+
+def _fbx_size(data: mmap.mmap) -> ClipSize:
+    """The importer keys every channel of a bone on each of its frames, however few the file has."""
+    counts = [int.from_bytes(it, "little") for it in re.findall(rb"(?s)\rKeyValueFloatf(....)", data)]
+    frames, bones = max(counts, default=0), len(re.findall(rb"(?s)\0\x01ModelS....Limb", data))
+    return ClipSize(frames, bones, max(sum(counts), frames * bones * KEYS_OF_A_POSE))
+
+
+def _gltf_size(data: mmap.mmap) -> ClipSize:
+    is_binary = data[:4] == b"glTF"
+    table = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if is_binary else data[:])
+    outputs = [
+        (
+            channel["target"].get("node"),
+            table["accessors"][animation["samplers"][channel["sampler"]]["output"]],
+        )
+        for animation in table.get("animations", ())
+        for channel in animation["channels"]
+    ]
+    widths = {"VEC3": 3, "VEC4": 4}
+    return ClipSize(
+        max((int(it["count"]) for _, it in outputs if it["type"] in widths), default=0),
+        len({node for node, _ in outputs}),
+        sum(int(it["count"]) * widths.get(it["type"], 1) for _, it in outputs),
+    )
