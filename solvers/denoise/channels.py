@@ -66,15 +66,16 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
 def _tracks(motion: Motion, settings: Settings) -> dict[str, Tracks]:
     """The bones' channels and, if it moves, the "path" and the "facing" of the armature as a whole."""
     bones = np.array([settings.bones is None or name in settings.bones for name in motion.skeleton.names])
-    radius = motion.skeleton.radius
+    radius, rate, prior = motion.skeleton.radius, motion.rate, settings.prior(motion.rate)
     tracks = {
-        name: Tracks(getattr(motion, name), bones, radius if name == "locations" else 1) for name in CHANNELS
+        name: Tracks(getattr(motion, name), bones, rate, radius if name == "locations" else 1, prior)
+        for name in CHANNELS
     }
     if settings.placement and np.ptp(motion.placement, axis=0).any():
         axes, every = motion.placement[:, None, :3, :3], np.ones(1, bool)
         size = radius * float(column_lengths(axes[0]).mean())
-        tracks["path"] = Tracks(motion.placement[:, None, :3, 3], every, size)
-        tracks["facing"] = Tracks(rotation_of(axes), every)
+        tracks["path"] = Tracks(motion.placement[:, None, :3, 3], every, rate, size, prior)
+        tracks["facing"] = Tracks(rotation_of(axes), every, rate, 1, prior)
     return tracks
 
 

@@ -26,13 +26,14 @@ def denoise_clip(
 
     Missing contacts and an unknown rate are taken from the denoised legs, which show them better.
     """
+    ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
+    before = motion.only(ends)
+    if legs and not rate_is_known and (rate := estimate_rate(denoise_channels(before).motion, legs)):
+        motion, before = replace(motion, rate=rate), at_rate(before, rate)
     done = denoise_channels(motion, settings)
     if not (legs and done.channels):
         return done, None
-    ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
-    before, after = motion.only(ends), done.motion.only(ends)
-    if not rate_is_known and (rate := estimate_rate(after, legs)) and rate != after.rate:
-        before, after = at_rate(before, rate), at_rate(after, rate)
+    after = done.motion.only(ends)
     soles = fit_soles(after, legs)
     contacts = contacts or detect_contacts(after, legs, soles=soles)
     held = keep_planted(before, after, legs, contacts, settings, soles)

@@ -1,4 +1,4 @@
-"""Finds where a channel jumps. A jump that comes back within three frames is a spike; any other is a step."""
+"""Finds where a channel jumps: in a spike, which comes back faster than motion could, or in a lasting step."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..vectors import Flags, Floats, Indices, dot, inverse, length, unit
 from .differences import difference
-from .shrinkage import noise_at
+from .noise import noise_at
 
 LONGEST_SPIKE = 3
 OVER_NOISE = 3.3  # Times the length of the noise.
@@ -15,6 +15,11 @@ OVER_NOISE = 3.3  # Times the length of the noise.
 # alone makes of that, and how many times the noise's limit and the rest of that quantile a jump must be.
 # The second is for spikes that come so close together that they raise the first.
 BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 2.0, 1.5, 25.0)
+MIN_JUMP = np.radians(3)
+# In radians a second squared. Any limb goes out and back with the first; the snappiest keys reach the second.
+EASY_ACCELERATION, MAX_ACCELERATION = 85.0, 700.0
+OVER_BESIDE = 4.0  # A spike, over the sharpest change of step beside it. Noise reaches as far over its level.
+BESIDE_RADIUS = 3
 STEP_OVER_SPIKE = 2.0
 SUSPECT = 0.75  # The share of the limit from which a step is looked at.
 TREND_RADIUS, CALM_RADIUS, BRIDGE_RADIUS = 4, 7, 6
@@ -27,15 +32,15 @@ class Jumps(NamedTuple):
     steps: Flags
 
 
-def find_jumps(values: Floats, steps: Floats, levels: Floats, least: float) -> Jumps:
+def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale: float) -> Jumps:
     """Among `values` (frames, channels, n), with their `steps` and the `levels` of their noise.
 
-    A jump is a step that is far from the median of those around it, by `least` or more. An impact
-    changes the speed for good, which a median follows.
+    A jump is a step that is far from the median of those around it. An impact changes the speed for
+    good, which a median follows. `rate` is in Hz, and a change of `scale` counts as a radian does.
     """
     found = Jumps(np.zeros(values.shape[:2], bool, order="F"), np.zeros(steps.shape[:2], bool, order="F"))
     noise = noise_at(length(levels), np.linspace(0, 1, len(steps)))
-    limits = np.maximum(OVER_NOISE * noise, least)
+    limits = np.maximum(OVER_NOISE * noise, MIN_JUMP * scale)
     rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
     frames, channels = places_of(length(rough) > SUSPECT * limits)
     # A mean is quick, but it also picks the neighbours of a jump. The median clears them.
@@ -58,10 +63,29 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, least: float) -> J
         back, after = sizes[frames + width, channels], np.minimum(frames + width + 1, len(steps))
         gap = length(difference(values[frames, channels], values[after, channels]) - (width + 1) * trend)
         is_spike = ((size + back) / 2 > limit) & (back > 0) & (gap < np.minimum(size, back) / 2 + noise)
-        found.spikes[frames[is_spike, None] + np.arange(1, width + 1), channels[is_spike, None]] = True
+        at, own = frames[is_spike], channels[is_spike]
+        of_motion = _reach_of_motion(steps, at, own, width, noise[is_spike], scale / rate**2)
+        is_sudden = np.minimum(size, back)[is_spike] > of_motion
+        found.spikes[at[is_sudden, None] + np.arange(1, width + 1), own[is_sudden, None]] = True
     lasts = (size > STEP_OVER_SPIKE * limit) & ~found.spikes[frames, channels]
     found.steps[frames, channels] = lasts & ~found.spikes[frames + 1, channels]
     return found
+
+
+def _reach_of_motion(
+    steps: Floats, frames: Indices, channels: Indices, width: int, noise: Floats, to_kink: float
+) -> Floats:
+    """(places,): how far motion could go out and back within the `width` poses after these frames.
+
+    That grows with the square of the time. And fast motion has a run-up and a follow-through, which
+    a spike has not. `to_kink` takes an acceleration to a change of step.
+    """
+    reach = np.arange(1, BESIDE_RADIUS + 2)
+    sides = np.clip(frames[:, None, None] + np.array([-reach, width + reach]), 0, len(steps) - 1)
+    kinks = length(np.diff(steps[sides, channels[:, None, None]], axis=2)).max(axis=(1, 2))
+    # What is sharper than any motion is another spike.
+    beside = np.minimum(kinks - OVER_BESIDE * noise, MAX_ACCELERATION * to_kink)
+    return np.asarray(np.maximum(OVER_BESIDE * beside, EASY_ACCELERATION * to_kink * width**2))
 
 
 def places_of(flags: Flags) -> tuple[Indices, Indices]:

@@ -13,7 +13,7 @@ from ..skeleton import Skeleton
 from ..vectors import Flags, Floats, length
 from .differences import difference
 from .jumps import bridged, places_of
-from .shrinkage import noise_levels
+from .noise import noise_levels
 from .tracks import Tracks
 
 LONG = 0.17  # Radii of the rig. A human's thighs, shins, upper arms and forearms are longer.
@@ -40,7 +40,7 @@ def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], b
     _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
     most = MOST_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
-    tracks = Tracks(bearings, np.ones(len(bones), bool), levels=np.minimum(left, most))
+    tracks = Tracks(bearings, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
     steady = tracks.denoised(shots, boost).swapaxes(0, 1)
     return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
 

@@ -8,6 +8,7 @@ from .. import signals
 from ..vectors import Floats
 
 FADE_SECONDS = 0.1
+FASTEST_MOTION = 15.0  # Hz. A tremor or a snappy key reaches this, and nothing meant reaches twice as far.
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Settings:
     span: range | None = None
     bones: frozenset[str] | None = None
     placement: bool = True
+
+    def prior(self, rate: float) -> float:
+        """The share of the top octave that is taken for noise without further evidence, from 0 to 1."""
+        return float(np.clip(max(rate / 4 / FASTEST_MOTION - 1, self.strength - 1), 0, 1))
 
     def shares(self, frames: int, rate: float) -> Floats:
         """(frames,): how much of the smoothing each pose gets. It eases in and out inside the span."""

@@ -12,61 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from ..signals import ease
-from ..vectors import TINY, Floats
+from ..vectors import Floats
+from .noise import noise_at
 
 OCTAVES = 7
 MARGIN = 64  # Samples that are made up beyond each end.
 END_SAMPLES = 20
-NOISE_BLOCK = 256  # Samples to an estimate of the noise. Fewer would make it unsteady.
-LOW_ORDER, HIGH_ORDER = 4, 8  # Differences of these orders leave little of the motion, and next to none.
-WHITE = 0.55, 0.92  # The noise that the higher shows, over that of the lower: from a sign of motion to none.
-LOWER_SHARE, LOWER_MEAN = 0.6, 0.396  # The mean of that share of a normal variable's sizes, in deviations.
-TOO_FEW = 10  # Steps. Near so few, an estimate is too doubtful to act on in full.
-NOISE_DOUBT = 1.7  # An estimate from n samples is off by about this over √n.
 # Noise alone often reaches the first power over many cycles, and the second for a moment.
 STEADY_CHANCE, BRIEF_CHANCE = 1.6, 4.5
 STEADY_WIDTH, BRIEF_WIDTH = 41, 5
 MOST_POWER = 1e8  # More would swamp the running sums, and spoil the samples that follow.
-
-
-def noise_levels(steps: Floats) -> Floats:
-    """(blocks, ...): the deviation of the noise in a signal with these `steps` (frames - 1, ...).
-
-    The blocks divide the frames evenly. Spikes and impacts are too rare to count.
-    """
-    if len(steps) <= TOO_FEW or not steps.size:
-        return np.zeros((1, *steps.shape[1:]))
-    blocks = max(1, len(steps) // NOISE_BLOCK)
-    rough = np.diff(steps.T.astype(np.float32), n=LOW_ORDER - 1)
-    low = _white_level(rough, LOW_ORDER, blocks)
-    high = _white_level(np.diff(rough, n=HIGH_ORDER - LOW_ORDER), HIGH_ORDER, blocks)
-    # Where the spectrum still falls at its top, as in a run at 24 Hz, that is motion and no floor of noise.
-    levels = high * ease(high / (low + TINY), *WHITE)
-    levels *= max(1 - (TOO_FEW / len(steps)) ** 2, 0)
-    # An estimate that only chance sets apart from the usual one takes that, which is far steadier.
-    usual = np.median(levels) + TINY
-    distances = np.log(levels / usual + TINY) * np.sqrt(len(steps) / blocks) / NOISE_DOUBT
-    return np.asarray(levels + (usual - levels) * (1 - ease(np.abs(distances), 1.5, 4)))
-
-
-def _white_level(rough: NDArray[Any], order: int, blocks: int) -> Floats:
-    """(blocks, ...): the white noise that would explain the smaller of these differences (..., samples)."""
-    size = rough.shape[-1] // blocks
-    stride = 1 if blocks == 1 else 2  # Neighbours have much in common, and half of them will do.
-    sizes = np.abs(rough[..., : size * blocks].reshape(*rough.shape[:-1], blocks, size)[..., ::stride])
-    sizes.partition(rank := int(LOWER_SHARE * sizes.shape[-1]))
-    gain = np.linalg.norm(np.diff(np.eye(order + 1), n=order))
-    return np.asarray(sizes[..., : rank + 1].mean(axis=-1).T / (gain * LOWER_MEAN), float)
-
-
-def noise_at(levels: NDArray[Any], shares: Floats) -> NDArray[Any]:
-    """(places, ...): `noise_levels` at these `shares` (places,) of the way through the signal."""
-    places = np.clip(shares * len(levels) - 0.5, 0, len(levels) - 1)
-    before = places.astype(int)
-    slopes = np.diff(levels, axis=0, append=levels[-1:])
-    rest = (places - before).astype(levels.dtype)
-    return np.asarray(levels.T.take(before, -1) + slopes.T.take(before, -1) * rest).T
 
 
 def jitter_in(steps: Floats, levels: Floats) -> Floats:

@@ -5,10 +5,11 @@ import numpy as np
 from ..vectors import Flags, Floats, dot, length, once_if_still, scaled, zeros
 from .differences import difference, offset_by
 from .jumps import LONGEST_SPIKE, bridged, find_jumps, places_of, trend_at
-from .shrinkage import jitter_in, noise_levels
+from .noise import noise_levels
+from .shrinkage import jitter_in
 
 # In radians, or in radii of the rig: what a turn by as much would move its farthest bone.
-LEAST_NOISE, LEAST_JUMP = np.radians(0.003), np.radians(3)
+LEAST_NOISE = np.radians(0.003)
 TELEPORT = 0.5  # radii
 
 
@@ -17,16 +18,26 @@ class Tracks:
 
     They are filtered by their steps. Those of a rotation are the small turns from each pose to
     the next, in the bone's own axes, which know nothing of Euler angles, signs or full turns.
-    A change of `size` counts as a radian does. `levels` (blocks, bones, 3) stand in for an estimate.
+    A change of `size` counts as a radian does. `levels` (blocks, bones, 3) stand in for an estimate,
+    and `prior` is as in `noise_levels`.
     """
 
-    def __init__(self, whole: Floats, chosen: Flags, size: float = 1, levels: Floats | None = None) -> None:
+    def __init__(
+        self,
+        whole: Floats,
+        chosen: Flags,
+        rate: float,
+        size: float = 1,
+        prior: float = 1,
+        levels: Floats | None = None,
+    ) -> None:
+        self._prior = prior
         self._whole, self._size, self._are_levels_given = whole, size, levels is not None
         self.bones = np.flatnonzero(chosen & (once_if_still(whole) != whole[0]).any(axis=0).any(axis=-1))
         values = self._own(whole)
         self._steps = difference(values[:-1], values[1:])
-        self.levels = noise_levels(self._steps) if levels is None else levels[:, self.bones]
-        self.jumps = find_jumps(values, self._steps, self.levels, LEAST_JUMP * size)
+        self.levels = noise_levels(self._steps, prior) if levels is None else levels[:, self.bones]
+        self.jumps = find_jumps(values, self._steps, self.levels, rate, size)
         self._jitter_power = np.zeros(len(whole))
 
     def teleports(self) -> Flags:
@@ -52,7 +63,9 @@ class Tracks:
         for shot in shots:
             steps = all_steps[shot.start : shot.stop - 1]
             fits = self._are_levels_given or len(steps) > 0.9 * len(all_steps)
-            jitter[shot] = jitter_in(steps, boost * (self.levels if fits else noise_levels(steps)))
+            jitter[shot] = jitter_in(
+                steps, boost * (self.levels if fits else noise_levels(steps, self._prior))
+            )
         jitter *= -1.0 * is_noisy[:, None]
         self._jitter_power = dot(jitter, jitter).sum(axis=1)
         return self._among_all(offset_by(values, jitter))

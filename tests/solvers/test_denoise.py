@@ -9,7 +9,7 @@ from support import measures
 from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
 from surefoot.solvers.denoise import Settings, denoise_channels, denoise_clip
-from surefoot.solvers.denoise.shrinkage import noise_levels
+from surefoot.solvers.denoise.noise import noise_levels
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
