@@ -1,4 +1,4 @@
-"""Finds where a channel jumps: in a spike, which comes back faster than motion could, or in a lasting step."""
+"""Finds where a channel jumps: in a spike, which comes back faster than motion could, or for good."""
 
 from typing import NamedTuple
 

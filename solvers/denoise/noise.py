@@ -68,7 +68,7 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
     if not (moves := high.any(axis=0)).any():
         return own
     # A fast limb hides its noise. But a capture has noise all over, which its calmer parts show.
-    shown = (levels * belief(min(moves.sum(), MAX_INDEPENDENT)))[:, moves]
+    shown = (levels * belief(min(int(moves.sum()), MAX_INDEPENDENT)))[:, moves]
     shared = MAX_OVER_SHARED * np.quantile(shown, 0.75, axis=1)
     return np.maximum(own, np.minimum(levels.T, shared).T)
 
