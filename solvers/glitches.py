@@ -8,11 +8,13 @@ from scipy import ndimage
 
 from . import rotations, signals
 from .motion import Motion
-from .vectors import Floats, length, unit
+from .vectors import Flags, Floats, length, unit
 
 SHARP = 100.0  # Leg lengths a second squared. Even a sprinter's foot seldom passes this.
 GLITCH = 8  # So many times as much is no motion at all.
-SURELY_A_GLITCH = np.radians(60)  # As a change of step from frame to frame, at any rate.
+# At any rate, it is a spike to go so far and back within two frames, and so many times as far as around them.
+MIN_SPIKE, SPIKE_RATIO = np.radians(30), 3.0
+SMOOTHING_RATES = 40, 60  # Hz. With fewer frames, a kink cannot be told from a punch or a sprinter's knee.
 SHORTEST_LEVER = 0.25  # leg lengths
 JITTER_SECONDS, ROUGH_SECONDS, GLITCH_SECONDS = 0.01, 0.025, 0.025
 
@@ -21,12 +23,13 @@ def without_glitches(motion: Motion) -> Motion:
     """The world must be in leg lengths. Of the locations, only those of the roots are looked at."""
     roots, rate = [bone for bone, parent in enumerate(motion.skeleton.parents) if parent < 0], motion.rate
     locations, sharp = motion.locations.copy("F"), SHARP / rate**2
-    locations[:, roots] = _calmed(_bridged(locations[:, roots], GLITCH * sharp, rate), sharp, rate)
+    jumps = _kinks(locations[:, roots]) > GLITCH * sharp
+    locations[:, roots] = _calmed(_bridged(locations[:, roots], jumps, rate), sharp, rate)
     # A quaternion moves half as far as its angle.
     turns, sharps = rotations.continuous(motion.rotations), sharp / _levers(motion) / 2
-    glitch = np.minimum(GLITCH * sharp / SHORTEST_LEVER, SURELY_A_GLITCH) / 2
+    glitches = (_kinks(turns) > GLITCH * sharp / SHORTEST_LEVER / 2) | _spikes(turns)
     return replace(
-        motion, locations=locations, rotations=unit(_calmed(_bridged(turns, glitch, rate), sharps, rate))
+        motion, locations=locations, rotations=unit(_calmed(_bridged(turns, glitches, rate), sharps, rate))
     )
 
 
@@ -42,9 +45,17 @@ def _levers(motion: Motion) -> Floats:
     return np.maximum(levers * scales, SHORTEST_LEVER)
 
 
-def _bridged(values: Floats, least: float, rate: float) -> Floats:
+def _spikes(turns: Floats) -> Flags:
+    """(frames, bones): the single frames in which quaternions (frames, bones, 4) are far out of line."""
+    padded = np.pad(turns, [(2, 2), (0, 0), (0, 0)], mode="edge")
+    steps, across = length(np.diff(padded, axis=0)), length(padded[3:-1] - padded[1:-3])
+    around = np.max([steps[:-3], across, steps[3:]], axis=0)
+    return np.asarray(np.minimum(steps[1:-2], steps[2:-1]) > np.maximum(MIN_SPIKE / 2, SPIKE_RATIO * around))
+
+
+def _bridged(values: Floats, glitches: Flags, rate: float) -> Floats:
     """Takes each bone of (frames, bones, n) straight across its glitches. Spikes go; steps are spread."""
-    values, frames, glitches = np.array(values, order="F"), np.arange(len(values)), _kinks(values) > least
+    values, frames = np.array(values, order="F"), np.arange(len(values))
     for bone in np.flatnonzero(glitches.any(axis=0)):
         sound = ~ndimage.binary_dilation(glitches[:, bone], iterations=max(1, round(GLITCH_SECONDS * rate)))
         for part in values[:, bone].T if sound.any() else ():
@@ -55,7 +66,7 @@ def _bridged(values: Floats, least: float, rate: float) -> Floats:
 def _calmed(values: Floats, sharp: Floats | float, rate: float) -> Floats:
     """Smooths each bone a little, and more around the kinks that are then still `sharp`."""
     values = signals.smooth(values, JITTER_SECONDS * rate)
-    need = signals.ease(_kinks(values) / sharp, 0.8, 1.4)
+    need = signals.ease(_kinks(values) / sharp, 0.8, 1.4) * np.interp(rate, SMOOTHING_RATES, (0, 1))
     if len(rough := np.flatnonzero(need.any(axis=0))):
         shares = signals.envelope(need[:, rough], 2 * ROUGH_SECONDS * rate)[..., None]
         values[:, rough] += shares * (

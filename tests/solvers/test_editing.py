@@ -86,6 +86,21 @@ def test_a_spike_goes_and_clean_motion_stays(rate, bone):
         assert np.abs(change[3:-3]).max() < most
 
 
+@pytest.mark.parametrize("rate", [24, 30])
+def test_a_keyed_punch_is_no_glitch(rate):
+    walk = sample_walk(Gait(seconds=2, rate=rate))[0]
+    turns, arm = walk.rotations.copy(), walk.skeleton.index("LeftArm")
+    angles = np.interp(np.arange(len(walk)), (20, 21, 23, 27), (0, 1.5, 1.6, 0))
+    turns[:, arm] = rotations.multiply(
+        turns[:, arm], rotations.from_rotation_vector(np.outer(angles, (1, 0, 0)))
+    )
+    punch = replace(walk, rotations=turns)
+    assert (
+        np.abs(forward_kinematics(without_glitches(punch)).heads - forward_kinematics(punch).heads).max()
+        < 0.004
+    )
+
+
 def test_a_step_is_spread_over_time():
     walk = sample_walk(Gait(seconds=2, rate=120))[0]
     turns, arm = walk.rotations.copy(), walk.skeleton.index("LeftArm")
