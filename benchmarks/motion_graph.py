@@ -1,4 +1,4 @@
-"""Motion graphs: all-pairs distances beside their bare matrix products, and the memory of large builds."""
+"""Motion graphs: all-pairs distances beside their bare matrix products, large builds, and long loops."""
 
 import one_core  # noqa: F401
 
@@ -21,6 +21,7 @@ from surefoot.solvers.sample_walk import Gait, sample_walk
 FRAMES, POINTS, RADIUS, ROUNDS = 6000, 17, 5, 5
 # Frames, their rate, and the clips that they are in. At 30 Hz every frame is a sample.
 LIBRARIES = ((15_000, 120, 15), (60_000, 120, 60), (60_000, 120, 1), (30_000, 30, 30), (60_000, 30, 60))
+LOOPS = 600, 6_000, 60_000  # Frames.
 
 
 def distance_times() -> None:
@@ -64,11 +65,26 @@ def build_row(frames: int, rate: int, clips: int) -> str:
     operators = cast(Any, bpy.ops).surefoot
     building = _seconds(operators.build_graph)
     following = _seconds(lambda: operators.follow_path(curve=curve.name))
+    peak = _peak_megabytes(operators.build_graph)
+    return f"| {frames:,} | {rate} | {clips} | {building:.1f} | {peak:.0f} | {following:.1f} |"
+
+
+def loop_row(frames: int) -> str:
+    """The whole operator, on a generated walk at 30 Hz."""
+    empty_scene().render.fps = 30
+    select_only([add_animated_armature("Walk", sample_walk(Gait(frames / 30, 30))[0])])
+    operators = cast(Any, bpy.ops).surefoot
+    return (
+        f"| {frames:,} | {_seconds(operators.make_loop):.1f} | {_peak_megabytes(operators.make_loop):.0f} |"
+    )
+
+
+def _peak_megabytes(job: Callable[[], object]) -> float:
     tracemalloc.start()
-    operators.build_graph()
+    job()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return f"| {frames:,} | {rate} | {clips} | {building:.1f} | {peak / 1e6:.0f} | {following:.1f} |"
+    return peak / 1e6
 
 
 def _circle() -> bpy.types.Object:
@@ -98,6 +114,8 @@ def main() -> None:
         sep="\n",
         flush=True,
     )
+    loops = [loop_row(frames) for frames in LOOPS]
+    print("\n| Frames | Make Loop, s | Its peak MB |", "| --- " * 3 + "|", *loops, sep="\n", flush=True)
     os._exit(0)  # The bpy module can crash or hang on a normal exit.
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import GraphError
 from ..limb import HUMAN_LEG
 from ..progress import Steps, stage
-from ..vectors import Floats, Indices
+from ..vectors import Flags, Floats, Indices
 from .cloud import Cloud, choose_cloud
 from .distances import TILE, Distances, local_minima
 from .footage import Footage
@@ -27,6 +27,8 @@ from .transitions import aligned
 # Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
 # a pair, of which half is a quarter as bad; and a blend that is out of step.
 CUTTING, GUTTING, OUT_OF_STEP = 0.02, 0.8, 0.1
+DROPPING = 4.0  # More for cutting nearly all of that, so that the worst blend is better than a lost clip.
+ENDS = round(0.5 * SAMPLE_RATE)  # Samples at each end of a clip, of which any may meet the next clip.
 CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 
@@ -91,6 +93,30 @@ def _played(route: Route, rate: float) -> Floats:
     return working_seconds(np.floor(route.times[-1] / SAMPLE_RATE * rate + 1e-6) / rate, rate)
 
 
+def _options(
+    distances: Distances, rows: range, columns: range, whole: Flags
+) -> tuple[Indices, Indices, Floats]:
+    """Sources, targets and mean squared distances of the local minima, and of all pairs at the two ends.
+
+    Two clips that are not alike at those ends might else meet only where one of them is cut away.
+    """
+    found = [
+        local_minima(distances.tile(row, column), np.inf)
+        for row in rows[::TILE]
+        for column in columns[::TILE]
+    ]
+    last, first = (np.compress(whole[it], it) for it in (rows, columns))
+    if len(last) and len(first):
+        corner = distances.tile(last[-ENDS:][0], first[0])
+        down, across = np.indices((len(last[-ENDS:]), len(first[:ENDS]))).reshape(2, -1)
+        found.append(
+            (corner.row + down, corner.column + across, corner.rimmed[down + 1, across + 1].astype(float))
+        )
+    sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    inside = (sources < rows.stop) & (targets < columns.stop)
+    return sources[inside], targets[inside], np.maximum(squared[inside], 0)
+
+
 def _best_chain(
     library: Library, cloud: Cloud, spans: list[range], names: Sequence[str], radius: int
 ) -> Steps[tuple[Indices, Indices, Floats]]:
@@ -104,19 +130,10 @@ def _best_chain(
     phases, costs, arrivals, layers = Phases(footage, radius), np.zeros(1), np.array([-np.inf]), []
     for place, (rows, columns) in enumerate(pairwise(spans)):
         yield place / len(spans)
-        found = [
-            local_minima(distances.tile(row, column), np.inf)
-            for row in rows[::TILE]
-            for column in columns[::TILE]
-        ]
-        sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
-        inside = (sources < rows.stop) & (targets < columns.stop)
-        sources, targets, squared = sources[inside], targets[inside], np.maximum(squared[inside], 0)
+        sources, targets, squared = _options(distances, rows, columns, whole)
         tails, heads = rows.stop - sources, targets - columns.start
-        loss = (
-            CUTTING * (tails + heads) / SAMPLE_RATE
-            + GUTTING * (tails / len(rows) + heads / len(columns)) ** 2
-        )
+        cut = tails / len(rows) + heads / len(columns)
+        loss = CUTTING * (tails + heads) / SAMPLE_RATE + GUTTING * cut**2 + DROPPING * cut**6
         own = np.sqrt(squared) + loss + OUT_OF_STEP * ~phases.agree(sources, targets)
 
         # The best of the earlier choices whose blend is over in time.

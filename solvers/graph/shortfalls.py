@@ -27,7 +27,7 @@ def shortfalls(pruned: Pruned, path: Path, travel: Travel, plan: Plan, warped: W
     return (
         *_shape(path, warped),
         *_rest(travel, plan),
-        *_tags(pruned, plan),
+        *_tags(pruned, plan, is_timed=bool(travel.duration or plan.schedule)),
         *_gaits(pruned, path, plan),
         *_speed(path, plan),
     )
@@ -73,7 +73,7 @@ def _rest(travel: Travel, plan: Plan) -> Iterator[str]:
             yield f"It {verb} at {speed}, not at rest: add a clip that {clip}, in this gait"
 
 
-def _tags(pruned: Pruned, plan: Plan) -> Iterator[str]:
+def _tags(pruned: Pruned, plan: Plan, is_timed: bool) -> Iterator[str]:
     course, along = plan.course, np.linspace(0, plan.guide.length, len(plan.course.tag_of))
     samples = np.rint(plan.route.track(np.interp(along, plan.along, plan.clock)).samples).astype(int)
     for number, tag in enumerate(course.tags[1:], 1):
@@ -81,11 +81,11 @@ def _tags(pruned: Pruned, plan: Plan) -> Iterator[str]:
         if tag and wanted.any():
             wrong = ~pruned.tagged[tag][samples[wanted]]
             if wrong.mean() > 0.5 or wrong.sum() * along[1] > 2 * CHANGE_OF_GAIT:
-                why = _why_not(pruned, plan, number)
+                why = _why_not(pruned, plan, number, is_timed)
                 yield f'{wrong.mean():.0%} of the range for "{tag}" is in other clips, {why}'
 
 
-def _why_not(pruned: Pruned, plan: Plan, number: int) -> str:
+def _why_not(pruned: Pruned, plan: Plan, number: int, is_timed: bool) -> str:
     """Why the course's range of this number did not get the clips of its tag, and what would help."""
     course, footage = plan.course, pruned.graph.footage
     tag, wanted = course.tags[number], course.tag_of == number
@@ -98,10 +98,10 @@ def _why_not(pruned: Pruned, plan: Plan, number: int) -> str:
             )
     speeds = footage.speed[pruned.core_of(tag)]
     own, asked = np.median(speeds[speeds > TRAVELLING]), np.median(course.speed[wanted])
-    if max(own / asked, asked / own) > MOST_RETIMING:
+    if is_timed and max(own / asked, asked / own) > MOST_RETIMING:
         return f"since its own go {_speed_text(own)}, and {_speed_text(asked)} is wanted: change the timing"
     metres = HUMAN_LEG * wanted.mean() * plan.guide.length
-    return f"which lead into its own or out of them, and take most of its {metres:.1f} m: lengthen it"
+    return f"since there is too little room to change clips in its {metres:.1f} m: lengthen it"
 
 
 def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:

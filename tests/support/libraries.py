@@ -10,12 +10,17 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from support import figures, measures
+from surefoot.solvers.contacts.sole_fitting import fit_soles
+from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.graph.cloud import choose_cloud
 from surefoot.solvers.graph.graph import build_graph
 from surefoot.solvers.graph.pruning import prune
 from surefoot.solvers.graph.rig import Rig
 from surefoot.solvers.graph.settings import Metric
 from surefoot.solvers.graph.shots import Recording
+from surefoot.solvers.kinematics import moved
+from surefoot.solvers.limb_ik import Goal
+from surefoot.solvers.limb_ik import reach as reach_goals
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
@@ -40,11 +45,29 @@ def clip(name):
         both_down = 0.31 * 1.1 * RATE
         places = both_down + np.cumsum(pace)
         motion = walk.at(places if name == "start" else 2 * both_down + 4 * 1.1 * RATE - places[::-1], RATE)
+    elif name == "idle":
+        motion = swaying()
     else:
         motion = sample_walk(GAITS[name])[0]
     random = np.random.default_rng(list(name.encode()))
     turned = figures.placed(motion, Rotation.from_euler("z", random.uniform(-3, 3)).as_matrix())
     return turned.carried(np.tile([*random.uniform(-20, 20, 2), 0], (len(motion), 1)))
+
+
+def swaying(seconds=6, reach=0.05):
+    """Standing on both feet, which hold, with hips that go round and round by so many metres."""
+    standing = sample_walk(Gait(stride=0.2))[0][np.full(round(seconds * RATE) + 1, round(0.31 * 1.1 * RATE))]
+    angles = np.pi * standing.seconds
+    hips = np.column_stack([reach * np.cos(angles), reach * np.sin(angles), np.full(len(angles), -0.02)])
+    feet = track_feet(standing, fit_soles(standing, LEGS)).each
+    return reach_goals(moved(standing, 0, hips), {it.leg: Goal(it.ankle, it.axes) for it in feet})
+
+
+def in_place(gait):
+    """One cycle with its closing frame, as a game has it."""
+    period = round(gait.period * gait.rate)
+    cycle = sample_walk(replace(gait, period=period / gait.rate, seconds=4))[0][period : 2 * period + 1]
+    return cycle.carried(np.outer(np.arange(period + 1) / period, (0, gait.stride, 0)))
 
 
 def rig_of(motion):

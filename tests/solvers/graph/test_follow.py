@@ -1,4 +1,6 @@
 import re
+from functools import cache
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -6,16 +8,32 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import figures, measures
-from support.libraries import RATE, WALKS, bends, build, built, check_follows, check_looks_walked, clip
+from support.libraries import (
+    RATE,
+    WALKS,
+    bends,
+    build,
+    built,
+    check_follows,
+    check_looks_walked,
+    clip,
+    in_place,
+    rig_of,
+    swaying,
+)
+from surefoot.solvers import signals
 from surefoot.solvers.errors import GraphError
 from surefoot.solvers.graph import search
 from surefoot.solvers.graph.follow import Way, follow_path
+from surefoot.solvers.graph.join import join
+from surefoot.solvers.graph.pruning import prune
 from surefoot.solvers.graph.regenerate import follow_on
-from surefoot.solvers.graph.settings import TagRange, Travel
+from surefoot.solvers.graph.settings import Metric, TagRange, Travel
 from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.kinematics import moved
 from surefoot.solvers.motion import concatenate
 from surefoot.solvers.progress import finish
+from surefoot.solvers.sample_walk import Gait
 
 LINE = bends(straight=12)
 
@@ -122,6 +140,85 @@ def test_starts_and_stops_come_from_the_clips_that_have_them():
     check_follows(figures.legs_of(performance.motion), LINE)
     (shortfall,) = follow(LINE, built(*WALKS, "stop"), **rests).shortfalls
     assert "sets off from standing" in shortfall
+
+
+def hips_of(performance):
+    return figures.legs_of(performance.motion)[:, :, 0, :2].mean(axis=1)
+
+
+@settings(max_examples=10)
+@given(
+    st.floats(1.5, 12),
+    st.sampled_from([("straight",), ("start", "straight"), ("start", "straight", "stop", "run")]),
+)
+def test_from_rest_to_rest_the_way_is_walked_and_a_swaying_idle_goes_nowhere(metres, names):
+    points = bends(straight=metres)
+    performance = follow(points, built("idle", *names), start_at_rest=True, end_at_rest=True)
+    hips, legs = hips_of(performance), figures.legs_of(performance.motion)
+    assert performance.motion.seconds[-1] < metres / 0.9 + 3
+    assert measures.norm(hips[[0, -1]] - points[[0, -1], :2]).max() < 0.15
+    assert measures.norm(np.diff(legs[:, :, 3], axis=0))[[0, -1]].max() * RATE < 0.05
+    for standing in signals.spans(performance.contacts.of("Left") & performance.contacts.of("Right")):
+        assert measures.norm(np.ptp(hips[standing], axis=0)) < 0.3
+
+
+def test_an_idle_alone_has_no_speed_and_follows_no_path():
+    library = build([Recording(swaying(reach=0.12), stated_rate=RATE)])
+    assert not library.pruned.graph.footage.speed.any()
+    with pytest.raises(GraphError, match="stay on the spot"):
+        follow(LINE, library, start_at_rest=True, end_at_rest=True)
+
+
+@cache
+def game_set():
+    """An idle and cycles in place: a walk, a run, and a longer walk backwards."""
+    back = in_place(Gait(stride=1.3, period=1.5))[::-1]
+    clips = swaying(2), in_place(Gait()), in_place(Gait(stride=2.1, period=0.7, stance=0.34)), back
+    return build([Recording(it, stated_rate=RATE) for it in clips])
+
+
+def test_cycles_in_place_walk_a_curve_forwards_from_their_idle_and_back_to_it():
+    performance = follow(bends(60), game_set(), start_at_rest=True, end_at_rest=True)
+    assert [clip for clip, _ in groupby(clips_shown(performance))] == [0, 1, 0]
+    assert np.median(speeds_of(performance)) == pytest.approx(1.2 / 1.1, rel=0.08)
+    assert [line.split(" at ")[0] for line in performance.shortfalls] == [
+        "It changes from standing to a walk",
+        "It changes from a walk to standing",
+    ]
+    legs = figures.legs_of(performance.motion)
+    check_follows(legs, bends(60))
+    assert measures.worst_slide(legs, measures.true_plants(performance.contacts)) < 0.005
+
+
+WALK_THEN_RUN = TagRange("walk", 0, 0.5), TagRange("run", 0.5, 1)
+
+
+def check_walks_then_runs(performance):
+    hips = hips_of(performance)
+    along = measures.norm(hips - hips[0])
+    walking, running = 4 * RATE / np.diff(np.searchsorted(along, [1, 5, 7, 11]))[::2]
+    assert walking < 1.4 and running > 2.6
+
+
+def test_cycles_that_are_not_alike_still_walk_and_then_run():
+    check_walks_then_runs(follow(LINE, game_set(), tags=WALK_THEN_RUN))
+
+
+def test_a_clip_with_two_gaits_gives_each_to_its_tag():
+    rig = rig_of(clip("run"))
+    parts = [Recording(clip(name), stated_rate=RATE) for name in ("straight", "run")]
+    both = finish(join(rig, parts, "AB", Metric(), RATE)).motion
+    library = build([Recording(both, stated_rate=RATE)])
+    assert library.pruned.graph.footage.gait_of(0) == "walk, run"
+    check_walks_then_runs(follow(LINE, library, tags=WALK_THEN_RUN))
+
+
+def test_a_range_that_cannot_get_its_clips_says_why():
+    library = built(*WALKS, "run")
+    graph = library.pruned.graph
+    apart = library._replace(pruned=prune(graph, [()] * 5, np.flatnonzero(graph.forced)))
+    assert 'no transition leads from "walk" to "run"' in follow(LINE, apart, tags=WALK_THEN_RUN).shortfalls[0]
+    assert "0.2 m: lengthen it" in follow(LINE, library, tags=(TagRange("run", 0.5, 0.515),)).shortfalls[0]
 
 
 def test_easing_slows_both_ends_within_the_duration():

@@ -6,11 +6,26 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from support import figures, measures
-from support.libraries import GAITS, RATE, WALKS, build, built, check_looks_walked, clip, rig_of, with_t_pose
+from support.libraries import (
+    GAITS,
+    RATE,
+    WALKS,
+    build,
+    built,
+    check_looks_walked,
+    clip,
+    rig_of,
+    swaying,
+    with_t_pose,
+)
+from surefoot.solvers import rotations, signals
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.errors import ClipError, GraphError
+from surefoot.solvers.graph import cycles
+from surefoot.solvers.graph.distances import Distances
 from surefoot.solvers.graph.join import join, preview
 from surefoot.solvers.graph.loop import make_loop
 from surefoot.solvers.graph.route import Route
@@ -93,6 +108,24 @@ def test_joining_keeps_the_middle_of_a_short_clip_and_repeats_one_that_follows_i
     assert np.bincount(joined(short, turn, short).mix.cut.pieces)[1] >= 45
 
 
+def test_joining_plays_a_clip_that_ends_in_its_first_pose_once():
+    idle, turn = swaying(2), sample_walk(Gait(seconds=3, stride=0.01, turn=1.5))[0][66:133]
+    performance = joined(idle, turn, idle)
+    assert 0.8 < len(performance.motion) / (2 * len(idle) + len(turn)) <= 1
+    hips = figures.legs_of(performance.motion)[:, :, 0, :2] @ (1, 1j)
+    yaw = np.unwrap(np.angle(hips[:, 0] - hips[:, 1]))
+    assert 1 < yaw[-1] - yaw[0] < 1.55
+
+
+def test_joining_drops_no_clip_for_ending_unlike_the_next_one_begins():
+    idle = swaying(2)
+    fall = Rotation.from_euler("x", 1.2 * signals.ease(idle.seconds, 0.3, 1.7)[:, None]).as_quat()
+    turns = idle.rotations.copy()
+    turns[:, 0] = rotations.multiply(turns[:, 0], np.roll(fall, 1, axis=1))
+    falling = replace(idle, rotations=turns)
+    assert np.bincount(joined(falling, falling).mix.cut.pieces).min() > 0.5 * len(idle)
+
+
 def test_joining_tells_of_a_poor_blend_and_refuses_a_clip_with_no_room():
     assert '"A" and "B" are' in joined(clip("straight"), clip("run")).shortfalls[0]
     with pytest.raises(GraphError, match='"B" is too short'):
@@ -161,6 +194,21 @@ def test_a_cycle_that_is_in_place_stays_where_it_is():
     loop = looped(cycle)
     assert not loop.travels
     assert np.abs(forward_kinematics(loop.motion).heads - forward_kinematics(cycle).heads).max() < 0.02
+
+
+def test_the_pairs_compared_for_a_loop_grow_in_step_with_the_clip(monkeypatch):
+    tile, tiles, counts = Distances.tile, [], []
+    monkeypatch.setattr(Distances, "tile", lambda *given: tiles.append(given[1:]) or tile(*given))
+    for seconds in (40, 160):
+        tiles.clear()
+        looped(sample_walk(Gait(seconds=seconds, rate=30))[0])
+        counts.append(len(tiles))
+    assert 3 * counts[0] < counts[1] < 5 * counts[0]
+
+
+def test_a_clip_that_comes_back_only_after_a_long_time_is_looped_whole(monkeypatch):
+    monkeypatch.setattr(cycles, "MAX_EXCESS", 0.1)
+    assert looped(clip("straight")[:110]).motion.seconds[-1] == pytest.approx(1.1, abs=0.04)
 
 
 def test_a_clip_with_no_cycle_is_refused():
