@@ -9,7 +9,7 @@ from bpy.types import Context, Object
 
 from ..scene import results, skins
 from ..scene.armature import read_skeleton
-from ..scene.character import read_legs
+from ..scene.character import read_character
 from ..scene.context import current_scene
 from ..scene.root_motion import homes
 from ..scene.root_motion.bones import add_root_bone, read_root_bones
@@ -151,7 +151,7 @@ class SUREFOOT_OT_add_root_bone(ObjectOperator):
         return active_armature(context)
 
     def run(self, obj: Object) -> None:
-        _, bones = read_root_bones(obj, read_legs(obj, read_skeleton(obj)))
+        _, bones = read_root_bones(obj, read_character(obj, read_skeleton(obj))[1].legs)
         if bones.root:
             self.tell({"INFO"}, f'"{bones.root}" is the root bone already')
         else:

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import FCurve, Object
 
 from ..solvers import rotations
+from ..solvers.character.grafts import own_motion
 from ..solvers.motion import CHANNELS, Motion
 from ..solvers.vectors import Floats, length
 from .curves import FixedCurves
@@ -21,6 +22,7 @@ def write_change(obj: Object, before: Motion, after: Motion, frames: Floats, eve
 
     Both have a pose for each of `frames`, which are some of `every` frame of the clip.
     """
+    before, after = own_motion(before), own_motion(after)
     changes = {
         "locations": after.locations - before.locations,
         "rotations": rotations.multiply(after.rotations, rotations.conjugate(before.rotations)),

@@ -8,19 +8,21 @@ from bpy.types import Object
 
 from ..solvers.character import Character
 from ..solvers.character import legs as leg_finding
+from ..solvers.character.grafts import own_skeleton, with_whole_legs
 from ..solvers.character.humanoid import find_character, left_then_right
-from ..solvers.character.roles import character_with, humanoid_of
+from ..solvers.character.roles import character_with, humanoid_of, with_mapped_legs
 from ..solvers.controls import ControlRig
 from ..solvers.errors import RigError
 from ..solvers.limb import Limb, check_limbs
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
+from ..solvers.vectors import UP, Floats
 from . import marks, rigify
 from .armature import pose_bones, read_skeleton
 from .controls import control_rig
 from .curves import Curves, assigned_action
 from .frames import sample_frames
-from .reading import read_motion
+from .reading import needs_stepping, read_motion, read_placement
 from .stored import record_of
 
 POSES_TO_FIND_LEGS = 48
@@ -29,7 +31,7 @@ POSES_TO_FIND_LEGS = 48
 def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
     """The control rig that poses the body, if any; the skeleton that jobs solve; and what its bones are."""
     rig, skeleton = body_of(obj)
-    return rig, skeleton, read_character(obj, skeleton)
+    return rig, *read_character(obj, skeleton)
 
 
 def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
@@ -40,36 +42,36 @@ def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
     return None, read_skeleton(obj)
 
 
-def read_character(obj: Object, skeleton: Skeleton) -> Character:
-    """What is stored, and for the rest what is found. A stored guess is made anew from the assigned clip."""
+def read_character(obj: Object, skeleton: Skeleton) -> tuple[Skeleton, Character]:
+    """The skeleton with each leg in one chain, and what its bones are: as stored, or else as found.
+
+    A stored guess is made anew from the assigned clip.
+    """
     mapped = _from_bone_map(obj, skeleton)
     legs = marks.stated_legs(obj) or _unstated_legs(obj, skeleton, mapped)
+    skeleton = with_whole_legs(skeleton, legs)
     check_limbs(skeleton, legs)
-    return _on_legs(obj, skeleton, legs, mapped)
-
-
-def read_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
-    return read_character(obj, skeleton).legs
+    return skeleton, _on_legs(obj, skeleton, legs, mapped)
 
 
 def keep_character(obj: Object, legs: Sequence[Limb]) -> None:
     """Stores the body on the legs that a job found, so that contacts mean the same bones in every action."""
     if not marks.leg_bones(obj):
-        skeleton = body_of(obj)[1]
+        skeleton = with_whole_legs(body_of(obj)[1], legs)
         marks.store(obj, _on_legs(obj, skeleton, legs, _from_bone_map(obj, skeleton)), is_guessed(obj))
 
 
 def is_guessed(obj: Object) -> bool:
     """Whether its legs are known only from the motion of the assigned clip."""
     skeleton = body_of(obj)[1]
-    return not (marks.leg_bones(obj) or _from_bone_map(obj, skeleton) or leg_finding.legs_at_rest(skeleton))
+    return not (marks.leg_bones(obj) or _from_bone_map(obj, skeleton) or _legs_at_rest(obj, skeleton))
 
 
 def store_found(obj: Object) -> Character:
     """Finds it anew, and stores it in place of any corrections."""
     skeleton = rig.body if (rig := control_rig(obj)) else read_skeleton(obj)
     character = _found(obj, skeleton, find_legs(obj, skeleton))
-    marks.store(obj, character, is_guess=not leg_finding.legs_at_rest(skeleton))
+    marks.store(obj, character, is_guess=not _legs_at_rest(obj, skeleton))
     record_of(obj).has_own_roles = False
     return character
 
@@ -94,7 +96,7 @@ def follow_legs(obj: Object) -> None:
 
 
 def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
-    return leg_finding.find_legs(skeleton, lambda: some_poses(obj, skeleton))
+    return leg_finding.find_legs(skeleton, lambda: some_poses(obj, skeleton), _up_axis(obj))
 
 
 def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
@@ -105,12 +107,26 @@ def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
 
 def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:
     """The bones that reading the legs involves, as far as that can be told without reading a pose."""
-    legs = marks.stated_legs(obj) or leg_finding.legs_at_rest(skeleton)
-    return with_carriers(skeleton, legs).names if legs else skeleton.names
+    legs = marks.stated_legs(obj) or _legs_at_rest(obj, skeleton)
+    return own_skeleton(with_carriers(with_whole_legs(skeleton, legs), legs) if legs else skeleton).names
 
 
 def with_carriers(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
     return skeleton.only(skeleton.index(leg.bones[-1]) for leg in legs)
+
+
+def _legs_at_rest(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
+    return leg_finding.legs_at_rest(skeleton, _up_axis(obj))
+
+
+def _up_axis(obj: Object) -> Floats:
+    """(3,): the axis of armature space that is nearest to the world's Z, unless a clip tips the object."""
+    first, last = action.frame_range[:] if (action := assigned_action(obj)) else (0, 0)
+    frames = np.linspace(first, last, 5)
+    turned = np.array([obj.matrix_world]) if needs_stepping(obj, ()) else read_placement(obj, frames)
+    ups = turned[:, 2, :3]
+    axes = np.eye(3)[np.abs(ups).argmax(axis=1)] * np.sign(ups)
+    return axes[0] + 0.0 if axes[0].any() and (axes == axes[0]).all() else UP
 
 
 def _unstated_legs(obj: Object, skeleton: Skeleton, mapped: Character | None) -> tuple[Limb, ...]:
@@ -140,6 +156,7 @@ def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Char
 
 
 def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
+    skeleton = with_whole_legs(skeleton, legs)
     character, rig = find_character(skeleton, legs), control_rig(obj)
     if rig and rigify.HEAD in rig.turners:
         with suppress(RigError):
@@ -153,5 +170,6 @@ def _from_bone_map(obj: Object, skeleton: Skeleton) -> Character | None:
     """An armature with no roles of its own may be a side of a bone map, as in older files."""
     for record, side in () if record_of(obj).roles else marks.map_sides(obj):
         with suppress(RigError):
-            return humanoid_of(skeleton, marks.side_roles(record, side))
+            roles = marks.side_roles(record, side)
+            return humanoid_of(with_mapped_legs(skeleton, roles), roles)
     return None

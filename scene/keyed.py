@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..solvers.character.grafts import grafts_of, own_skeleton, with_legs_joined, with_whole_legs
 from ..solvers.errors import ClipError, RigError
 from ..solvers.limb import Limb
 from ..solvers.motion import Motion
@@ -14,7 +15,7 @@ from ..solvers.vectors import Floats
 from . import influences
 from .armature import pose_bones
 from .channels import is_transform, moves_object
-from .character import read_legs
+from .character import read_character, with_carriers
 from .clip import check_stated_rate
 from .context import scene_fps
 from .curves import FixedCurves, plays
@@ -53,15 +54,21 @@ def read_keyed_clip(
         raise ClipError(f'"{curves.action.name}" is too short: use a clip of {fewest_frames} frames or more')
     every_leg, driven = _legs_if_any(obj, setup.skeleton), influences.driven_bones(obj)
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
+    joined = with_whole_legs(setup.skeleton, legs)
+    of_legs = own_skeleton(with_carriers(joined, legs)).names
     playing = [curve for curve in curves if is_transform(curve) and plays(curve)]
     if not every_bone:
         paths = {curve.data_path.rpartition(".")[0] for curve in playing}
         keyed = {name for name, bone in setup.bones.items() if bone.path in paths}
-        setup = setup.only({*setup.skeleton.names[:1], *keyed, *(leg.bones[-1] for leg in legs)})
+        setup = setup.only({*setup.skeleton.names[:1], *keyed, *of_legs})
     if not len(setup.skeleton):
         raise RigError(f'"{obj.name}" has no bones: select the armature that has the animation')
 
     motion = read_keyed_motion(setup, curves, frames, stated_rate or scene_fps() / frame_step(frames))
+    if not every_bone:
+        motion = with_legs_joined(motion, legs)
+    elif grafts_of(joined):  # Every bone keeps its own channels, so a leg in pieces is none.
+        legs = every_leg = ()
     own_transform, is_held = motion.placement, influences.is_held(obj)
     if obj.parent or is_held:
         motion = replace(motion, placement=read_motion(obj, setup.skeleton.only([]), frames, 1).placement)
@@ -71,7 +78,7 @@ def read_keyed_clip(
 
 def _legs_if_any(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
     try:
-        return read_legs(obj, skeleton)
+        return read_character(obj, skeleton)[1].legs
     except RigError:
         if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
             raise

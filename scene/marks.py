@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ..solvers.character import Character
 from ..solvers.character.model import Roles
+from ..solvers.character.names import TIP
 from ..solvers.character.roles import UPPER_ROLES
 from ..solvers.errors import RigError
 from ..solvers.limb import Limb
@@ -20,6 +21,8 @@ def stated_legs(obj: Object) -> tuple[Limb, ...]:
     """The stored legs, unless they are a guess. Raises if one lacks a bone."""
     legs = []
     for leg, (upper, lower, end, digit) in zip(record_of(obj).legs, leg_bones(obj), strict=False):
+        if lower and not end and not pose_bones(obj)[lower].children:
+            end = lower + TIP
         for role, bone in zip(LEG_ROLES.values(), (upper, lower, end), strict=False):
             if not bone:
                 raise RigError(f"{leg.name} has no {role.lower()} bone: choose one under Character")
@@ -62,7 +65,8 @@ def store_legs(obj: Object, legs: Sequence[Limb]) -> None:
     for leg in legs:
         add_leg(obj, leg.name)
         for role, bone in zip(LEG_ROLES, leg.bones, strict=False):
-            _mark(obj, bone, f"{leg.name}/{role}")
+            if bone in pose_bones(obj):  # A leg of two bones has no foot.
+                _mark(obj, bone, f"{leg.name}/{role}")
 
 
 def store_roles(obj: Object, roles: Roles) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..formats.clip_sizes import ClipSize
+from ..solvers.character.grafts import Grafted, on_skeleton
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
 from ..solvers.vectors import Floats, zeros
@@ -27,6 +28,8 @@ def read_motion(
     Keys are read in bulk. Stepping the scene is far slower, and is done only where it must be.
     `curves` are the assigned action's, if the caller has read some of them already.
     """
+    if isinstance(skeleton, Grafted):
+        return on_skeleton(read_motion(obj, skeleton.own, frames, rate, curves), skeleton)
     curves = curves or (Curves(obj) if assigned_action(obj) else None)
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     if _is_pose_driven(obj, skeleton.names):

@@ -4,6 +4,7 @@ import numpy as np
 from bpy.types import FCurve, Object
 
 from ..solvers import rotations
+from ..solvers.character.grafts import own_motion
 from ..solvers.kinematics import rotation_of
 from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, compose, inverse, join, once_if_still, transform
@@ -41,7 +42,7 @@ def rekey_motion(
     obj: Object, source: Curves, frames: Floats, before: Motion, motion: Motion
 ) -> RekeyedCurves:
     """Keys the bones' channels in which `motion` differs from the one that was read."""
-    curves = RekeyedCurves(obj, source, frames)
+    curves, before, motion = RekeyedCurves(obj, source, frames), own_motion(before), own_motion(motion)
     for channel in ("location", "rotation", "scale"):
         old, new = (getattr(it, channel + "s") for it in (before, motion))
         for bone in np.flatnonzero((once_if_still(new) != once_if_still(old)).any(axis=0).any(axis=-1)):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from bpy.types import FCurve, Object
 
+from ..solvers.character.grafts import own_motion
 from ..solvers.kinematics import decompose
 from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, length, once_if_still
@@ -34,6 +35,7 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
 
     Given the motion that the action was `read_as`, only the channels that differ from it are touched.
     """
+    motion, read_as = own_motion(motion), read_as and own_motion(read_as)
     curves, written = Curves(obj), []
     for index, name in enumerate(motion.skeleton.names):
         bone = pose_bones(obj)[name]
@@ -50,6 +52,7 @@ def key_motion(
 ) -> KnownKeys:
     """Keys every channel of all or some of its bones anew. One that never changes gets a single key."""
     known: KnownKeys = {}
+    motion = own_motion(motion)
     names = [name for name in motion.skeleton.names if bones is None or name in bones]
     curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in names}
     for curve in filter(is_transform, curves):

@@ -9,6 +9,7 @@ from ...scene.curves import assigned_action
 from ...scene.ground import ground_of
 from ...scene.retarget.stored import retarget_record
 from ...scene.retarget.targets import JOB
+from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
 from ..panel import SidebarPanel, draw_button, draw_note, draw_summary
 from .base import default_source
@@ -27,7 +28,7 @@ class SUREFOOT_UL_bone_pairs(UIList):
 
 
 def _is_wrong(record: Any, side: str, bone: str, obj: Object | None) -> bool:
-    is_gone = obj is not None and bone not in armature_of(obj).bones
+    is_gone = obj is not None and bone.removesuffix(TIP) not in armature_of(obj).bones
     return is_gone or sum(getattr(pair, side) == bone for pair in record.pairs) > 1
 
 

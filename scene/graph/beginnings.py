@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Action, Object
 
+from ...solvers.character.grafts import with_legs_joined
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, GraphError
 from ...solvers.feet import detect_contacts
@@ -52,6 +53,7 @@ def read_beginning(obj: Object, rig: Rig, graph: Graph, frame: float) -> tuple[B
 
     frames = np.arange(stretches[0].first, max(frame, stretch.alone_first) + 1)
     motion = read_keyed_motion(Setup.of(obj), curves, frames, record_of(action).capture_rate or rig.pose.rate)
+    motion = with_legs_joined(motion, rig.legs)
     if np.ptp(motion.placement, axis=0).max() > 1e-6:
         raise ClipError(f'"{action.name}" moves the object itself: delete those keys, and move it afterwards')
     contacts = read_contacts(obj, action, frames) or detect_contacts(motion, rig.legs)

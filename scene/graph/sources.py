@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
+from ...solvers.character.grafts import grafts_of, with_legs_joined
 from ...solvers.errors import ClipError, GraphError, RigError
 from ...solvers.graph.rig import Rig
 from ...solvers.graph.shots import Recording
@@ -99,7 +100,8 @@ class Source:
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        return Recording(self.motion(rig.skeleton.names), contacts, rate, self.mirror)
+        motion = with_legs_joined(self.motion(rig.skeleton.names), rig.legs)
+        return Recording(motion, contacts, rate, self.mirror)
 
 
 def actions_of(armature: Object) -> list[tuple[Action, str]]:
@@ -148,8 +150,7 @@ def assigned_source(obj: Object) -> Source:
 
 def read_rig(obj: Object, to_key: bool = True) -> Rig:
     """The armature at rest, where it stands now. With `to_key`, keys must be able to move it."""
-    skeleton = read_skeleton(obj)
-    character = read_character(obj, skeleton)
+    skeleton, character = read_character(obj, read_skeleton(obj))
     if to_key:
         check_keys_rule(obj, with_carriers(skeleton, character.legs).names)
         if is_held(obj):
@@ -157,7 +158,10 @@ def read_rig(obj: Object, to_key: bool = True) -> Rig:
         if obj.parent:
             check_stands_still(obj.parent, keys_count=True)
     current_layer().update()
-    scales = np.array([[pose_bones(obj)[name].scale for name in skeleton.names]], float)
+    grafts = grafts_of(skeleton)
+    scales = np.array(
+        [(1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names]
+    )[None]
     pose = replace(
         Motion.at_rest(skeleton, 1, scene_fps()), scales=scales, placement=np.array([obj.matrix_world], float)
     )

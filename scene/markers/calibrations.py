@@ -37,7 +37,8 @@ def read_target(obj: Object, use_calibration: bool) -> Target:
     ):
         raise RigError(f'"{obj.name}" is mirrored or unevenly scaled: apply its scale first')
     check_stands_still(obj, keys_count=False)
-    rig = existing_rig(skeleton, as_humanoid(skeleton, read_character(obj, skeleton)))
+    skeleton, character = read_character(obj, skeleton)
+    rig = existing_rig(skeleton, as_humanoid(skeleton, character))
     check_keys_rule(obj, rig.skeleton.names)
     if rig.skeleton.inheritance[hips := rig.bones[0]].connected:
         raise RigError(f'"{rig.skeleton.names[hips]}" cannot move: turn off its Connected setting')

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
+from ...solvers.character.grafts import on_skeleton, own_motion
 from ...solvers.contacts import Contacts
 from ...solvers.cuts import shots
 from ...solvers.motion import Motion
@@ -75,6 +76,6 @@ def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | 
     contacts, names = contacts and resampled_contacts(contacts, timing), clip.motion.skeleton.names
     # Where constraints shape the legs, keys on them would not hold a foot.
     if contacts and not clip.controls and not needs_stepping(obj, names):
-        legs = motion.only(map(motion.skeleton.index, names))
-        motion = motion.including(with_feet_kept(legs, clip.motion, clip.legs, contacts, timing))
+        legs = on_skeleton(motion, clip.motion.skeleton)
+        motion = motion.including(own_motion(with_feet_kept(legs, clip.motion, clip.legs, contacts, timing)))
     return Retiming(old, new, timing, motion, contacts, has_cycles)

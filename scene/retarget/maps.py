@@ -8,25 +8,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from bpy.types import Object
 
-from ...solvers.character.humanoid import as_humanoid, find_humanoid
-from ...solvers.character.legs import find_legs
+from ...solvers.character.humanoid import as_humanoid
 from ...solvers.character.model import Roles
-from ...solvers.character.roles import ROLES, all_roles, humanoid_of
+from ...solvers.character.names import TIP
+from ...solvers.character.roles import ROLES, all_roles, humanoid_of, with_mapped_legs
 from ...solvers.errors import ClipError, RigError
 from ...solvers.limb import Limb
 from ...solvers.motion import Motion
 from ...solvers.retarget.standing import is_on_all_fours
 from ...solvers.skeleton import Skeleton
-from ...solvers.vectors import Floats
 from .. import marks
 from ..armature import armature_of
 from ..character import keep_character, read_character, read_rigged, some_poses
 from ..controls import read_body
 from ..curves import assigned_action
-from ..exporting import TO_FILE_AXES
 from ..records import FORMAT_VERSION
 from ..stored import record_of
 from .stored import retarget_record, unannounced
@@ -45,13 +42,19 @@ def target_roles(target: Object) -> Roles:
     """An animal is made to walk on its hind legs only if the user has mapped it."""
     if stored := stored_roles(target, "target"):
         return stored
-    roles, skeleton = found_roles(target), read_body(target)
+    roles = found_roles(target)
+    skeleton = mapped_body(target, roles)
     if is_on_all_fours(skeleton, humanoid_of(skeleton, roles), partial(keyed_poses, target, skeleton)):
         raise RigError(
             f'"{target.name}" does not look like a humanoid (it stands on "{roles["Left Hand"]}" as on '
             f'"{roles["Left Foot"]}"): choose another, or press Map Bones to stand it on its hind legs'
         )
     return roles
+
+
+def mapped_body(obj: Object, roles: Roles) -> Skeleton:
+    """The skeleton that is read or posed for one side of a map."""
+    return with_mapped_legs(read_body(obj), roles)
 
 
 def keep_found(obj: Object) -> None:
@@ -87,7 +90,9 @@ def stored_roles(target: Object, side: str) -> dict[str, str]:
     """One side of the map. A bone that was renamed since is known by its role in the `Character`."""
     record = retarget_record(target)
     roles, obj = marks.side_roles(record, side), target if side == "target" else record.mapped
-    gone = [role for role, bone in roles.items() if obj and bone not in armature_of(obj).bones]
+    gone = [
+        role for role, bone in roles.items() if obj and bone.removesuffix(TIP) not in armature_of(obj).bones
+    ]
     if gone and marks.stated_roles(obj):
         with suppress(RigError):
             roles |= {role: bone for role, bone in found_roles(obj).items() if role in gone}
@@ -112,14 +117,15 @@ def adopt_side(target: Object, side: str) -> None:
     obj = target if side == "target" else retarget_record(target).mapped
     if obj is None or not obj.is_editable or obj.mode == "EDIT":
         return
-    skeleton = read_body(obj)
+    roles = stored_roles(target, side)
+    skeleton = mapped_body(obj, roles)
     try:
-        body = humanoid_of(skeleton, stored_roles(target, side))
+        body = humanoid_of(skeleton, roles)
     except RigError:  # Retarget will say what is wrong with it.
         return
     known: tuple[Limb, ...] = ()
     with suppress(RigError):
-        known = read_character(obj, skeleton).legs
+        known = read_character(obj, skeleton)[1].legs
     if len(known) > 2:  # An animal that is stood on its hind legs for Retarget keeps all four.
         return
     # Contacts go by the legs' names.
@@ -128,7 +134,7 @@ def adopt_side(target: Object, side: str) -> None:
         body = replace(body, legs=tuple(replace(leg, name=names[leg.upper]) for leg in body.legs))
     marks.store(obj, body, is_guess=False)
     record_of(obj).has_own_roles = True
-    _show(obj, stored_roles(target, side))
+    _show(obj, roles)
 
 
 def show_in_maps(obj: Object) -> None:
@@ -149,30 +155,11 @@ def _show(obj: Object, roles: Roles) -> None:
 
 def found_roles(obj: Object) -> dict[str, str]:
     """Those of its `Character`, with an animal's forelegs as its arms."""
-    skeleton = read_body(obj)
     try:
-        return all_roles(as_humanoid(skeleton, read_character(obj, skeleton)))
+        return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
     except RigError as error:
-        if roles := {} if marks.leg_bones(obj) else _roles_however_it_lies(skeleton):
-            return roles
         cause = str(error).partition(":")[0]
         raise RigError(
             f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
             "choose its hips, arms and legs under Character"
         ) from error
-
-
-def _roles_however_it_lies(skeleton: Skeleton) -> dict[str, str]:
-    """Legs without names are known by hanging down. In armature space that is along Z or Y."""
-    for to_file in TO_FILE_AXES.values():
-        with suppress(RigError):
-            return all_roles(
-                find_humanoid(skeleton, find_legs(skeleton, partial(_at_rest, skeleton, to_file.T)))
-            )
-    return {}
-
-
-def _at_rest(skeleton: Skeleton, turn: Floats) -> Motion:
-    placement = np.eye(4)
-    placement[:3, :3] = turn
-    return replace(Motion.at_rest(skeleton, 1, 1), placement=placement[None])

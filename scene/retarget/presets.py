@@ -7,9 +7,8 @@ from bpy.types import Object
 from ...formats.bone_map_files import SIDES, read_bone_map, write_bone_map
 from ...solvers.character.model import Roles
 from ...solvers.errors import FileError, RigError
-from ..controls import read_body
 from ..preset_folders import BONE_MAPS
-from .maps import about, adopt_side, store_map, stored_roles
+from .maps import about, adopt_side, mapped_body, store_map, stored_roles
 
 
 def preset_names() -> list[str]:
@@ -43,7 +42,7 @@ def load_map(path: Path, source: Object, target: Object) -> None:
 
 def _fitted(roles: Roles, obj: Object) -> Roles:
     """Bones are known whatever their letter case and their prefix, such as "mixamorig2:"."""
-    skeleton = read_body(obj)
+    skeleton = mapped_body(obj, roles)
     names = {_plain(name): name for name in skeleton.names}
     roles = {
         role: bone if bone in skeleton.names else names.get(_plain(bone), bone)

@@ -15,7 +15,7 @@ from ...solvers.kinematics import at_rate
 from ...solvers.motion import Motion
 from ...solvers.timing import estimate_rate
 from ...solvers.vectors import Floats
-from ..armature import pose_bones, read_skeleton
+from ..armature import pose_bones
 from ..channels import is_transform
 from ..clip import check_stated_rate, clip_frames
 from ..contact_curves import read_contacts
@@ -28,6 +28,7 @@ from ..memory import check_job
 from ..reading import read_motion
 from ..root_motion import homes
 from ..stored import check_format, record_of
+from .maps import mapped_body
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class SourceClip:
 def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     check_format(action)
     rig = control_rig(obj)
-    skeleton = rig.body if rig else read_skeleton(obj)
+    skeleton = mapped_body(obj, roles)
     legs = humanoid_of(skeleton, roles).legs
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)

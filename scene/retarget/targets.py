@@ -29,7 +29,7 @@ from ..sampling import check_placement, check_scales
 from ..skins import read_skin
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
-from .maps import keep_found, keyed_poses
+from .maps import keep_found, keyed_poses, mapped_body
 from .sources import SourceClip
 
 JOB = "retarget"
@@ -47,7 +47,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     obj.update_tag()
     current_layer().update()  # For its place in the world, and the weights that drivers give a control rig.
     rig = control_rig(obj)
-    skeleton = rig.body if rig else read_skeleton(obj)
+    skeleton = mapped_body(obj, roles)
     hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
     mapped = skeleton.only(map(skeleton.index, roles.values())).names
     if rig:

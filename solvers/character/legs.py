@@ -1,38 +1,119 @@
 """Finds a rig's legs: from its skeleton, and from its motion only where that is not enough."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
 
 from ..errors import RigError
-from ..limb import Limb
+from ..kinematics import forward_kinematics
+from ..limb import Limb, rest_length
 from ..motion import Motion
+from ..rotations import smallest_turn
 from ..skeleton import Skeleton
+from ..vectors import UP, Floats
 from .creature import is_biped, is_person, standing_legs
+from .creature.standing import MAX_FOOT_HEIGHT
+from .grafts import grafts_of, on_skeleton, own_motion, own_skeleton, with_likely_feet
 from .leg_shape import legs_by_shape
-from .names import arms_by_name, legs_by_name
+from .names import TIP, arms_by_name, is_of_leg, legs_by_name
+from .upper_body import arms_by_shape
+
+MODELLED_UPS = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)  # In armature space.
 
 
-def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion]) -> tuple[Limb, ...]:
-    """Legs named "Left" and "Right", then any others. Poses are asked for unless the names settle it."""
-    if plain := legs_at_rest(skeleton):
-        return plain
-    named, motion = legs_by_name(skeleton), some_poses()
-    pair = named or legs_by_shape(motion)
-    if pair and not named and is_biped(skeleton, pair):
-        return pair
-    legs = standing_legs(motion, (*named, *arms_by_name(skeleton)))
-    crawls = len(legs) == 4 and any(is_person(skeleton, it[:2], it[2:]) for it in (legs, legs[::-1]))
-    # Where both ways find the same two ankles, the one that knows people knows their toes better.
-    agree = {leg.end for leg in legs} <= {leg.end for leg in pair}
-    legs = pair if crawls or agree or (named and len(legs) == 2) else legs
-    if not legs:
+def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion], up: Floats = UP) -> tuple[Limb, ...]:
+    """Legs named "Left" and "Right", then any others. Poses are asked for unless the skeleton settles it.
+
+    They are chains once `with_whole_legs` has made them so.
+    """
+    if legs := legs_at_rest(skeleton, up):
+        return legs
+    likely = with_likely_feet(own_skeleton(skeleton))
+    if legs := _legs_in(on_skeleton(some_poses(), likely)) or _named_legs(likely):
+        return legs
+    parts = [bone for bone, name in enumerate(skeleton.names) if is_of_leg(name)]
+    if parts and all(len(set(skeleton.lineage(bone)).intersection(parts)) < 3 for bone in parts):
         raise RigError(
-            "No legs were found, since no limbs reach the ground: "
-            "choose their bones under Character, in Blender's Surefoot sidebar"
+            "No legs with a knee were found, and only a leg that bends can hold a foot still: if "
+            f'"{skeleton.names[parts[0]]}" has one, choose its bones under Character in the sidebar'
         )
-    return legs
+    raise RigError(
+        "No legs were found, since no limbs reach the ground: "
+        "if it has any, choose their bones under Character, in Blender's Surefoot sidebar"
+    )
 
 
-def legs_at_rest(skeleton: Skeleton) -> tuple[Limb, ...]:
-    """The two legs of a body whose names and rest pose leave no doubt, or nothing."""
-    named = legs_by_name(skeleton)
-    return named if named and is_biped(skeleton, named) else ()
+def legs_at_rest(skeleton: Skeleton, up: Floats = UP) -> tuple[Limb, ...]:
+    """The legs that the names and the rest pose give, which hold for every clip, or nothing.
+
+    `up` (3,) is the world's in armature space. If nothing stands that way, the usual axes are tried.
+    """
+    rig = own_skeleton(skeleton)
+    shape = (rig.rest_heads.tobytes(), rig.rest_axes.tobytes(), rig.lengths.tobytes(), rig.inheritance)
+    return _legs_at_rest(_Keyed(rig, (rig.names, rig.parents, *shape)), tuple(up.round(3).tolist()))
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """A skeleton that equals any other with the same bones. Each job reads it anew, several times."""
+
+    skeleton: Skeleton = field(compare=False)
+    key: object
+
+
+@lru_cache(maxsize=8)
+def _legs_at_rest(keyed: _Keyed, up: tuple[float, ...]) -> tuple[Limb, ...]:
+    rig = keyed.skeleton
+    if (named := legs_by_name(rig)) and (arms := arms_by_name(rig)) and is_person(rig, named, arms):
+        return named
+    likely = with_likely_feet(rig)
+    if (named := _named_legs(likely)) and is_biped(likely, named):
+        return named
+    for axis in dict.fromkeys([up, *MODELLED_UPS]):
+        placement = np.eye(4)
+        placement[:3, :3] = smallest_turn(np.array(axis), UP)
+        rest = replace(Motion.at_rest(likely, 1, 1), placement=placement[None])
+        if (legs := _legs_in(rest)) and (axis == up or _was_modelled_so(rest, legs)):
+            return legs
+    return ()
+
+
+def _was_modelled_so(rest: Motion, legs: tuple[Limb, ...]) -> bool:
+    """Whether it stands on its origin, or is a person. Any two limbs point down along some axis."""
+    skeleton = rest.skeleton
+    lowest = forward_kinematics(rest).heads[0, [skeleton.index(leg.bones[-1]) for leg in legs], 2].min()
+    is_on_origin = abs(lowest) < MAX_FOOT_HEIGHT * rest_length(skeleton, legs)
+    return bool(is_on_origin or (len(legs) == 2 and arms_by_shape(skeleton, legs)))
+
+
+def _legs_in(motion: Motion) -> tuple[Limb, ...]:
+    """The limbs that carry the body in some poses, or nothing."""
+    skeleton, named = motion.skeleton, _named_legs(motion.skeleton)
+    feet = [skeleton.index(name) for name in grafts_of(skeleton) if not name.endswith(TIP)]
+    legs = standing_legs(motion, (*named, *arms_by_name(skeleton)), feet)
+    if len(legs) == 4:
+        # A person on all fours has the legs at the root's end of the trunk.
+        hind, fore = sorted((legs[:2], legs[2:]), key=lambda pair: _depth(skeleton, pair))
+        if is_person(skeleton, hind, fore):
+            pair = named or legs_by_shape(own_motion(motion))
+            legs = pair if {leg.upper for leg in pair} == {leg.upper for leg in hind} else legs
+    elif len(legs) <= 2 and not (named or feet) and (pair := legs_by_shape(own_motion(motion))):
+        # A person's proportions tell the joints better than the bends of a leg that may rest straight.
+        rig = own_skeleton(skeleton)
+        legs = pair if arms_by_shape(rig, pair) and is_biped(rig, pair) else legs
+    return _without_tip_toes(legs)
+
+
+def _depth(skeleton: Skeleton, pair: tuple[Limb, ...]) -> int:
+    return len(skeleton.shared_lineage(skeleton.index(leg.upper) for leg in pair))
+
+
+def _named_legs(skeleton: Skeleton) -> tuple[Limb, ...]:
+    return _without_tip_toes(legs_by_name(skeleton))
+
+
+def _without_tip_toes(legs: tuple[Limb, ...]) -> tuple[Limb, ...]:
+    """Only a leg that has no foot needs a tip: that of a foot is its tail."""
+    return tuple(replace(leg, digit=None) if leg.digit == leg.end + TIP else leg for leg in legs)

@@ -34,6 +34,9 @@ FINGER_WORDS = {
     "Ring": "ring|finger3",
     "Little": "pinky|pinkie|little|finger4",
 }
+TIP = " (tip)"  # Ends the name of the foot that a leg without one is given.
+LEG_WORDS = {"leg", "paw", "hoof"}
+GIRDLE_WORDS = {"scapula", "shoulder", "collar", "clavicle", "pelvis", "coxa"}
 HELPER_WORDS = {"ik", "mch", "org", "twist", "roll", "tweak", "pole", "target", "end", "nub"}
 
 
@@ -76,6 +79,16 @@ def finger_of(name: str) -> str | None:
         for match in re.finditer(words, name.rpartition(":")[2].lower())
     }
     return places[max(places)] if places and not is_helper(name) else None
+
+
+def is_of_leg(name: str) -> bool:
+    """Whether the name tells that the bone is some part of a leg."""
+    return role_of(name) in ("thigh", "shin", "foot", "toe") or not LEG_WORDS.isdisjoint(_words(name))
+
+
+def is_girdle(name: str) -> bool:
+    """Whether the name is that of a bone between the trunk and a limb, such as a shoulder blade."""
+    return not GIRDLE_WORDS.isdisjoint(_words(name))
 
 
 def is_twist(name: str) -> bool:

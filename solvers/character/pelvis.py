@@ -31,9 +31,9 @@ def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] 
     ancestors = _ancestors(skeleton, legs)
     for name in others:
         ancestors = [bone for bone in ancestors if bone in skeleton.lineage(skeleton.index(name))]
-    if len(ancestors) < 2 or len(legs) != 2 or role_of(skeleton.names[ancestors[-1]]) in ("hip", "pelvis"):
+    if len(ancestors) < 2 or len(legs) < 2 or role_of(skeleton.names[ancestors[-1]]) in ("hip", "pelvis"):
         return ancestors[-1] if ancestors else None
-    hips = rest_joints(skeleton, legs)[0]
+    hips = rest_joints(skeleton, legs[:2])[0]
     above, below = length(skeleton.rest_heads[ancestors[-2:]] - hips.mean(axis=0))
     margin = 0.1 * length(hips[0] - hips[1])
     return ancestors[-2] if above < margin < below - margin else ancestors[-1]

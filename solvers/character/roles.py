@@ -8,6 +8,7 @@ from itertools import pairwise
 from ..errors import RigError
 from ..limb import Limb, check_limbs, overlap
 from ..skeleton import Skeleton
+from .grafts import with_whole_legs
 from .hands import FINGER_BONES
 from .model import Character, Roles
 from .names import ARM_NAMES, FINGER_WORDS, role_of
@@ -89,6 +90,12 @@ def humanoid_of(skeleton: Skeleton, roles: Roles) -> Character:
     neck = _between(skeleton, [pelvis, *spine], roles.get("Head"))[:-1]
     upper = {role: bone for role, bone in roles.items() if role in UPPER_ROLES}
     return Character(legs, pelvis, spine, neck, roles.get("Head"), _collars(roles), arms, upper)
+
+
+def with_mapped_legs(skeleton: Skeleton, roles: Roles) -> Skeleton:
+    """The skeleton in which the legs and arms of one side of a bone map are chains, if they can be."""
+    limbs = [_bones(roles, side, parts) for side in SIDES for parts in (LEG, ARM)]
+    return with_whole_legs(skeleton, [Limb("", *bones[:3]) for bones in limbs if len(bones) > 2])
 
 
 def _between(skeleton: Skeleton, above: Sequence[str], end: str | None) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..character.creature.chains import has_real_tail
+from ..character.names import TIP
 from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, is_on_many_legs, limb_length
 from ..motion import Motion
@@ -23,7 +24,7 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
     pose = forward_kinematics(motion)
     size = limb_length(motion, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
-    if is_on_many_legs(motion, legs):
+    if is_on_many_legs(motion, legs) or all(leg.end.endswith(TIP) for leg in legs):
         return _fit_paws(motion, legs, size)
     return [_fit_sole(motion, leg, size, lowest) for leg in legs]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..character.grafts import with_whole_legs
 from ..character.names import role_of
 from ..character.pelvis import find_pelvis, pelvis_bone
 from ..errors import RigError
@@ -35,7 +36,8 @@ def find_root_bones(
     """`sockets` only hand on another bone's motion, and take no keys. A bone that `deforms` is no carrier."""
     if len(legs) < 2 or find_pelvis(skeleton, legs) is None:
         raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Character")
-    hips, near = rest_joints(skeleton, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(skeleton, legs)
+    whole = with_whole_legs(skeleton, legs)
+    hips, near = rest_joints(whole, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(whole, legs)
     carriers = []
     for bone in skeleton.lineage(pelvis_bone(skeleton, legs))[:-1]:
         name, is_near = skeleton.names[bone], length(skeleton.rest_heads[bone] - hips) < near

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from support import stage
 from support.figures import found_unnamed
 from surefoot.scene.armature import read_skeleton
-from surefoot.scene.character import read_legs
+from surefoot.scene.character import read_character
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
@@ -48,7 +48,7 @@ def imported(path, folder):
 
 def body_of(rig):
     skeleton = read_skeleton(rig)
-    return skeleton, find_humanoid(skeleton, read_legs(rig, skeleton))
+    return skeleton, find_humanoid(skeleton, read_character(rig, skeleton)[1].legs)
 
 
 def check_roles(skeleton, body, roles):
@@ -109,7 +109,7 @@ def test_rigifys_animals_stand_on_their_thighs_and_upper_arms():
             "cat": "upper_arm",
         }.items():
             getattr(bpy.ops.object, f"armature_{animal}_metarig_add")()
-            legs = read_legs(bpy.context.object, read_skeleton(bpy.context.object))
+            legs = read_character(bpy.context.object, read_skeleton(bpy.context.object))[1].legs
             assert [leg.upper for leg in legs] == ["thigh.L", "thigh.R", f"{foreleg}.L", f"{foreleg}.R"]
     finally:
         bpy.ops.preferences.addon_disable(module="rigify")

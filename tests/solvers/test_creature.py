@@ -81,11 +81,15 @@ def test_a_person_on_all_fours_has_two_legs(named):
     ]
 
 
-def test_a_tail_on_the_ground_and_limbs_in_the_air_are_no_legs():
+def test_a_tail_on_the_ground_is_no_leg():
     snake = rebuilt(HOUND.motion, drop=[bone for bones in HOUND.bones.values() for bone in bones])
-    for motion in (snake, placed(WALKS["beetle"].motion, np.diag([1, -1, -1]))):
-        with pytest.raises(RigError, match="no limbs reach the ground"):
-            legs_of(motion)
+    with pytest.raises(RigError, match="no limbs reach the ground"):
+        legs_of(snake)
+
+
+@pytest.mark.parametrize("name", CREATURES)
+def test_an_animal_on_its_back_keeps_its_legs(name):
+    assert bones_of(placed(WALKS[name].motion, np.diag([1, -1, -1]))) == WALKS[name].bones
 
 
 @pytest.mark.parametrize("in_place", [False, True])

@@ -1,8 +1,8 @@
-"""Parts a skeleton into a trunk and the chains that branch from it, and reads each chain as a leg."""
+"""Finds a skeleton's limbs, which come in pairs, and reads each one as a leg."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from itertools import combinations
 
 import numpy as np
 
@@ -10,53 +10,77 @@ from ...kinematics import Pose
 from ...limb import Limb
 from ...skeleton import Skeleton
 from ...vectors import Floats, angle_between, length
+from ..names import TIP, is_girdle, is_twist
 
-GIRDLE = 0.25  # Branches shorter than this share of the longest side branch are toes, ears and the like.
-LEAST_BEND = np.radians(5)  # A joint that never bends more is that of a twist bone.
-LONG = 0.45  # The share of a chain's longest segment that a long one has, at the least.
+MAX_ASYMMETRY = 0.1  # Of the lengths of a limb's segments, from those of its twin.
+GIRDLE = 0.25  # Within this share of its length, a limb that forks is several, as on a spider's side.
+MIN_BEND = np.radians(5)  # A joint that never bends more may be that of a twist bone.
+# The share of a chain's longest segment that a long one has, at the least. A girdle is often level.
+LONG, LONG_AND_LEVEL = 0.45, 0.7
+MAX_GIRDLE_SLOPE = np.radians(15)
 SOLE = 0.08  # Leg lengths above a leg's lowest joint, within which another is on the ground too.
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """A limb's `bones`: upper, lower, end and maybe digit.
-
-    `points` (poses, joints, 3) are where it bends, from the hip to where it would touch the ground.
-    """
+    """A limb's `bones`: upper, lower, end and maybe digit. `points` (poses, bones, 3) are their heads."""
 
     bones: tuple[int, ...]
     points: Floats
 
-    @cached_property
-    def segments(self) -> list[float]:
-        return [float(size) for size in length(np.diff(self.points, axis=1)).mean(axis=0)]
-
     @property
     def size(self) -> float:
-        return sum(self.segments)
+        return float(length(np.diff(self.points, axis=1)).mean(axis=0).sum())
 
     def as_limb(self, name: str, skeleton: Skeleton) -> Limb:
         return Limb(name, *(skeleton.names[bone] for bone in self.bones))
 
 
-def branches(skeleton: Skeleton) -> list[list[int]]:
-    """For each limb, neck and tail, the bones from the trunk to its farthest leaf."""
-    links = length(skeleton.rest_heads - skeleton.rest_heads[list(skeleton.parents)])
-    reaches = np.zeros(len(skeleton))  # Along the bones, from each one's head to that of its farthest leaf.
-    children: list[list[int]] = [[] for _ in skeleton.names]
-    for bone, parent in reversed(list(enumerate(skeleton.parents))):
-        if parent >= 0:
-            reaches[parent] = max(reaches[parent], reaches[bone] + links[bone])
-            children[parent].append(bone)
-    seconds = np.array([np.sort([0, 0, *reaches[own]])[-2] for own in children])
-    girdles = np.flatnonzero(seconds > GIRDLE * seconds.max(initial=0)).tolist()
-    trunk = {bone for girdle in girdles for bone in skeleton.lineage(girdle)}
+def paired_limbs(skeleton: Skeleton) -> list[list[int]]:
+    """For each leg, arm, wing and ear, the bones from the trunk to its farthest leaf.
 
-    paths = [[bone] for bone, parent in enumerate(skeleton.parents) if parent in trunk and bone not in trunk]
-    for path in paths:
-        while own := children[path[-1]]:
-            path.append(max(own, key=lambda bone: reaches[bone] + links[bone]))
-    return paths
+    A limb has a sibling with like segments. A neck, a tail or an elephant's trunk has none.
+    """
+    tree, tops = _Tree(skeleton), set[int]()
+    for siblings in tree.children:
+        tops.update(bone for pair in combinations(siblings, 2) if tree.are_twins(*pair) for bone in pair)
+    outermost = (top for top in sorted(tops) if tops.isdisjoint(skeleton.lineage(top)[:-1]))
+    return [path for top in outermost for path in tree.limbs_from(top)]
+
+
+class _Tree:
+    """`links` (bones,) are from each head to its parent's, and `reaches` on to its farthest leaf's."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.links = length(skeleton.rest_heads - skeleton.rest_heads[list(skeleton.parents)])
+        self.reaches = np.zeros(len(skeleton))
+        self.children: list[list[int]] = [[] for _ in skeleton.names]
+        for bone, parent in reversed(list(enumerate(skeleton.parents))):
+            if parent >= 0:
+                self.reaches[parent] = max(self.reaches[parent], self.reaches[bone] + self.links[bone])
+                self.children[parent].append(bone)
+
+    def path(self, top: int) -> list[int]:
+        path = [top]
+        while own := self.children[path[-1]]:
+            path.append(max(own, key=lambda bone: self.reaches[bone] + self.links[bone]))
+        return path
+
+    def are_twins(self, a: int, b: int) -> bool:
+        """As far as both go, since one may hold a prop."""
+        if not min(self.reaches[a], self.reaches[b]) > max(self.reaches[a], self.reaches[b]) / 3:
+            return False
+        links = self.links[list(zip(self.path(a), self.path(b), strict=False))]
+        return bool(np.ptp(links, axis=1).sum() < MAX_ASYMMETRY * links.max(axis=1).sum())
+
+    def limbs_from(self, top: int) -> Iterator[list[int]]:
+        for bone in self.path(top):
+            long = [it for it in self.children[bone] if self.reaches[it] > self.reaches[top] / 2]
+            if len(long) > 1 and self.reaches[bone] > (1 - GIRDLE) * self.reaches[top]:
+                for child in long:
+                    yield from self.limbs_from(child)
+                return
+        yield self.path(top)
 
 
 def has_real_tail(skeleton: Skeleton, bone: int) -> bool:
@@ -64,47 +88,52 @@ def has_real_tail(skeleton: Skeleton, bone: int) -> bool:
     return not np.isclose(skeleton.lengths[bone], skeleton.lengths[skeleton.parents[bone]], rtol=0.01, atol=0)
 
 
-def as_chain(path: list[int], skeleton: Skeleton, pose: Pose) -> Chain | None:
-    """The leg that a branch would be, if it has the joints for one."""
-    points = pose.heads[:, path]
-    if has_real_tail(skeleton, path[-1]):
-        tail = pose.point(path[-1], np.array([0, skeleton.lengths[path[-1]], 0]))
-        points = np.concatenate([points, tail[:, None]], axis=1)
-    fewest = 3 + points.shape[1] - len(path)  # Three bones' heads, and the tail if that counts.
-    joints = _down_to_the_ground(points, _bending(points, fewest), fewest)
-    if len(joints) < 3 or joints[2] == len(path):
+def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> Chain | None:
+    """The leg that a limb would be, if it has the joints for one. `feet` are bones that are known as such."""
+    path = _apart([bone for bone in path if not is_twist(skeleton.names[bone])], pose)
+    while len(path) > 3 and is_girdle(skeleton.names[path[0]]):
+        path = path[1:]
+    if len(path) < 3:
         return None
-    # The last joint is the ball, and the one before it the ankle. A leg of two segments has no ball.
-    hip, knee, *_, ankle = joints[: max(3, len(joints) - 1)]
-    places = dict.fromkeys(place for place in (hip, knee, ankle, joints[-1]) if place < len(path))
-    return Chain(tuple(path[place] for place in places), points[:, joints])
+    points = pose.heads[:, path]
+    steps = np.diff(points, axis=1)
+    bends = angle_between(steps[:, 1:], steps[:, :-1]).max(axis=0) > MIN_BEND
+    joints = [0, *(np.flatnonzero(bends) + 1).tolist(), len(path) - 1]
+
+    depths = np.percentile(points[:, :1, 2] - points[..., 2], 70, axis=0)
+    is_down = depths > depths[1:].max() - SOLE * length(steps).mean(axis=0).sum()
+    top = int(depths.argmin())  # A spider's hip is as low as its foot, with the knee high between them.
+    ball = top + int(is_down[top:].argmax())
+    known = [place for place, bone in enumerate(path) if bone in feet and place > 1]
+    if ball < 2 and not known:  # It has no knee above the ground.
+        return None
+    ball = max([ball, *known])
+    # The ankle is the joint before the one that is down, if there is still a knee above it.
+    hip = _hip(points, [*(it for it in joints if it < ball), ball], ball - 2)
+    has_ankle = ball - 1 > hip + 1 and (ball - 1 in joints or skeleton.names[path[ball]].endswith(TIP))
+    ankle = known[0] if known else ball - has_ankle
+    hip = min(hip, ankle - 2)
+    # On a leg that rests straight, the knee is the joint nearest to its middle.
+    lopsided = np.abs(length(points - points[:, [hip]]) - length(points - points[:, [ankle]])).mean(axis=0)
+    knee = next((it for it in joints if hip < it < ankle), hip + 1 + int(lopsided[hip + 1 : ankle].argmin()))
+    places = [hip, knee, *range(ankle, min(ankle + 2, len(path)))]
+    return Chain(tuple(path[place] for place in places), points[:, places])
 
 
-def _bending(points: Floats, fewest: int) -> list[int]:
-    """Which of (poses, points, 3) are ends or bend, or all if those are too few, as on a straight leg.
-
-    Of joints in one place, the last is the one that turns what follows.
-    """
-    links = length(np.diff(points, axis=1)).mean(axis=0)
-    apart = [*np.flatnonzero(links > 0.02 * links.max(initial=0)).tolist()]
-    apart += [apart[-1] + 1] if apart else []
-    steps = np.diff(points[:, apart], axis=1)
-    bends = angle_between(steps[:, 1:], steps[:, :-1]).max(axis=0) > LEAST_BEND
-    joints = [*apart[:1], *compress(apart[1:-1], bends), *apart[-1:]]
-    return joints if len(joints) >= fewest else apart
+def _apart(path: list[int], pose: Pose) -> list[int]:
+    """Of joints in one place, the last is the one that turns what follows, and at the end the first."""
+    links = length(np.diff(pose.heads[:, path], axis=1)).mean(axis=0)
+    apart = np.flatnonzero(links > 0.02 * links.max(initial=0)).tolist()
+    return [path[place] for place in (*apart, *(it + 1 for it in apart[-1:]))]
 
 
-def _down_to_the_ground(points: Floats, joints: list[int], fewest: int) -> list[int]:
-    """Without a collar or a coxa before the long segments, or what lies past the first joint to be down."""
-    if len(joints) < 4:
-        return joints
-    sizes = length(np.diff(points[:, joints], axis=1)).mean(axis=0)
-    is_long = sizes > LONG * sizes.max()
-    first = min(int(is_long.argmax()), len(joints) - fewest)
-    # A foot tapers. Something long beyond it is a prop, or a stray end bone.
-    strays = [it for it in range(first + 3, len(sizes)) if is_long[it] and sizes[it] > 2 * sizes[it - 1]]
-    joints = joints[first : min(strays, default=len(sizes)) + 1]
-    depths = np.percentile(points[:, joints[:1], 2] - points[:, joints, 2], 70, axis=0)
-    ball = int((depths > depths.max() - SOLE * sizes[first : first + len(joints) - 1].sum()).argmax())
-    has_girdle = is_long[first : first + ball].sum() > 3  # A fourth is a shoulder blade, or half a pelvis.
-    return joints[int(has_girdle) : max(ball, 3) + 1]
+def _hip(points: Floats, joints: list[int], last: int) -> int:
+    """The first of the `joints` of (poses, points, 3) after any girdle: a collar, a coxa or half a pelvis."""
+    steps = np.diff(points[:, joints], axis=1)
+    sizes = length(steps).mean(axis=0)
+    is_level = np.abs(steps[..., 2]).mean(axis=0) < np.sin(MAX_GIRDLE_SLOPE) * sizes
+    is_long = sizes > np.where(is_level, LONG_AND_LEVEL, LONG) * sizes.max()
+    first = int(is_long.argmax())
+    # A fourth long one is a shoulder blade, unless it rises as the thigh of a crab does.
+    first += int(is_long.sum() > 3 and steps[:, first, 2].mean() < 0)
+    return min(joints[first], last)

@@ -9,7 +9,7 @@ from ...skeleton import Skeleton
 from ...vectors import angle_between, dot, length, reject, unit
 from ..names import arms_by_name
 from ..upper_body import arms_by_shape
-from .chains import branches
+from .chains import paired_limbs
 
 MOST_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.
 APART = 0.6  # Leg lengths. Other feet are lower than this over a pair, and farther from it than a hem is.
@@ -22,7 +22,11 @@ def is_biped(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
         return is_person(skeleton, legs, arms)
     tops = {skeleton.index(leg.upper) for leg in legs}
     heads, size = skeleton.rest_heads, rest_length(skeleton, legs)
-    others = (path for path in branches(skeleton) if len(path) > 2 and tops.isdisjoint(path))
+    others = (
+        path
+        for path in paired_limbs(skeleton)
+        if len(path) > 2 and tops.isdisjoint(skeleton.carried_by(path[:1]))
+    )
     ends = heads[[path[-1] for path in others if length(np.diff(heads[path], axis=0)).sum() > 0.4 * size]]
     if not len(ends):
         return True

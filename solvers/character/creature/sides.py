@@ -11,6 +11,7 @@ from ...vectors import UP, Floats, cross, inverse, length, reject, transform, un
 from ..names import side_of
 from .chains import Chain
 
+SIGNS = {"Left": 1, "Right": -1, None: 0}
 ELONGATED = 1.5  # How many times longer than wide a body is, if its hips alone show which way it lies.
 
 
@@ -30,13 +31,13 @@ def named_by_place(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> l
     steps = np.diff(middle, axis=0, append=middle[-1:])
     # Animals go forwards, their toes point that way, and most rigs are modelled facing -Y.
     modelled = reject(skeleton.rest_inverses[carrier] @ (0, -1, 0), up) * length(hips).max()
-    forward = _along_the_body(hips, up, len(steps) * level(steps) + toes / len(chains) + 0.01 * modelled)
+    hint = len(steps) * level(steps) + toes / len(chains) + 0.01 * modelled
 
     places = hips + 0.5 * (feet - feet.mean(axis=0))
-    lefts = places @ cross(up, forward) > 0
-    said = [side_of(skeleton.names[chain.bones[0]]) for chain in chains]
-    if sum((side == "Left") == is_left or -1 for side, is_left in zip(said, lefts, strict=True) if side) < 0:
-        forward, lefts = -forward, ~lefts
+    said = np.array([SIGNS[side_of(skeleton.names[chain.bones[0]])] for chain in chains])
+    is_said = said.all() and not said.sum()
+    forward = cross(said @ places, up) if is_said else _along_the_body(hips, up, hint)
+    lefts = said > 0 if is_said else places @ cross(up, forward) > 0
     order, ranked = np.argsort(places @ forward), []
     for side, own in (("Left", order[lefts[order]]), ("Right", order[~lefts[order]])):
         ranked += [

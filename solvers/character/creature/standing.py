@@ -1,6 +1,6 @@
-"""Finds which chains carry the body."""
+"""Finds which limbs carry the body."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,73 +9,83 @@ from ...kinematics import Pose, forward_kinematics
 from ...limb import Limb
 from ...motion import Motion
 from ...skeleton import Skeleton
+from ...vectors import Flags
 from ..leg_shape import trunk_height
-from ..names import is_helper
-from .chains import Chain, as_chain, branches
+from ..names import TIP, is_helper, role_of
+from .chains import Chain, as_chain, paired_limbs
 from .sides import named_by_place
 
-LIKE_SIZES = 0.88  # The least ratio of a segment's length to that of its twin.
-SHORTEST_LEG = 0.4  # Of the longest.
-# In leg lengths: how far above the lowest foot another comes down, and how far below the trunk they are.
-OFF_THE_GROUND, SPRAWLING, UPRIGHT = 0.25, 0.1, 0.4
+MIN_LEG = 0.4  # Of the longest.
+MAX_FOOT_HEIGHT = 0.3  # Of a limb's highest joint. Both are over the lowest foot.
+# In leg lengths: how high a body stands on many legs, at their knees if they sprawl, and on two.
+SPRAWLING, UPRIGHT = 0.15, 0.4
 STANDING = 25  # The percentage of the poses in which a foot is down, at the least.
 
 
-def standing_legs(motion: Motion, named: Sequence[Limb]) -> tuple[Limb, ...]:
+def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] = ()) -> tuple[Limb, ...]:
     """The limbs that reach the ground and hold the trunk off it, the hindmost pair first, or nothing.
 
-    A few dozen poses from all over a clip are enough. Of limbs that are `named`, the bones are kept.
+    The rest pose is enough, or a few dozen poses from all over a clip. Of limbs that are `named`, the bones
+    are kept. `feet` are bones that are known to end a limb.
     """
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    rest = forward_kinematics(replace(Motion.at_rest(skeleton, 1, 1), placement=motion.placement[:1]))
-    paths = branches(skeleton)
-    in_clip, at_rest = (_carrying(paths, skeleton, poses) for poses in (pose, rest))
-    # An animal may rear or lie down for a whole clip, and has its legs all the same.
-    if len(at_rest) > max(len(in_clip), 2) and at_rest.keys() >= in_clip.keys():
-        pose, in_clip = rest, at_rest
-    legs = named_by_place(list(in_clip.values()), skeleton, pose) if in_clip else []
-    return tuple(_as_named(leg, named, skeleton) for leg in legs)
+    limbs = (as_chain(path, skeleton, pose, feet) for path in paired_limbs(skeleton))
+    chains = [chain for chain in limbs if chain and _could_be_leg(chain, skeleton)]
+    # A foot with an IK target of its own is made for standing on, however the body rests.
+    sure = [it.bones[2] in feet and role_of(skeleton.names[it.bones[2]]) == "foot" for it in chains]
+    chains = _down(chains, np.array(sure, bool))
+    if len(chains) < 2 or len(chains) % 2 or not _hold_up_the_trunk(chains, skeleton, pose):
+        return ()
+    return tuple(_as_named(leg, named, skeleton) for leg in named_by_place(chains, skeleton, pose))
 
 
-def _carrying(paths: list[list[int]], skeleton: Skeleton, pose: Pose) -> dict[int, Chain]:
-    """By the first bones of their branches."""
-    chains = {path[0]: chain for path in paths if (chain := as_chain(path, skeleton, pose))}
-    chains = _with_twins(
-        {top: it for top, it in chains.items() if not is_helper(skeleton.names[it.bones[0]])}
-    )
+def _could_be_leg(chain: Chain, skeleton: Skeleton) -> bool:
+    """Controls and fingers come in pairs too."""
+    above = [skeleton.names[bone] for bone in skeleton.lineage(chain.bones[0])]
+    return not is_helper(above[-1]) and "hand" not in map(role_of, above)
+
+
+def _down(chains: list[Chain], sure: Flags) -> list[Chain]:
+    """Those that come about as low as the lowest, and are not much shorter than the others that do."""
     if not chains:
-        return {}
-    heights = np.array([chain.points[:, 2:, 2].min(axis=1) for chain in chains.values()])
-    gaps = np.percentile(heights - heights.min(axis=0), STANDING, axis=1)
-    down = {
-        top: it for (top, it), gap in zip(chains.items(), gaps, strict=True) if gap < OFF_THE_GROUND * it.size
-    }
-    longest = max((chain.size for chain in down.values()), default=0)
-    down = _with_twins({top: chain for top, chain in down.items() if chain.size > SHORTEST_LEG * longest})
-    if not down:
-        return {}
-    # Two legs must be under the body to balance it, as hanging arms are not. More may sprawl.
-    if len(down) == 2:
-        trunk, least = trunk_height(skeleton.shared_lineage(down) or list(down), pose, longest), UPRIGHT
+        return []
+    feet = np.array([chain.points[:, 2:, 2].min(axis=1) for chain in chains])
+    tops = np.array([chain.points[..., 2].max(axis=1) for chain in chains])
+    ground = feet.min(axis=0)
+    is_down = 100 * (feet - ground < MAX_FOOT_HEIGHT * (tops - ground)).mean(axis=1) >= STANDING
+    is_down |= sure
+    # A leg may be held up for a whole clip, while its twin stands.
+    sizes = np.array([chain.size for chain in chains])
+    if is_down.sum() % 2:
+        is_down |= np.isclose(sizes[:, None], sizes[is_down], rtol=0.02).any(axis=1)
+    is_down &= sizes > MIN_LEG * sizes[is_down].max(initial=0)
+    return [chain for chain, down in zip(chains, is_down, strict=True) if down]
+
+
+def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> bool:
+    """Two legs must be under the body to balance it, as hanging arms are not. More may sprawl."""
+    size, uppers = max(chain.size for chain in chains), [chain.bones[0] for chain in chains]
+    ground = np.min([chain.points[:, 2:, 2].min(axis=1) for chain in chains], axis=0)
+    ancestors = skeleton.shared_lineage(uppers)
+    # Whatever else the body has, such as a wasp's abdomen, does not hang far below its feet.
+    if np.median(ground - pose.heads[:, skeleton.carried_by(ancestors[-1:]), 2].min(axis=1)) > UPRIGHT * size:
+        return False
+    if len(chains) == 2:
+        trunk, least = trunk_height(ancestors[1:] or ancestors, pose, size), UPRIGHT
     else:
-        trunk, least = np.mean([chain.points[:, 0, 2] for chain in down.values()], axis=0), SPRAWLING
-    return down if np.percentile(trunk - heights.min(axis=0), STANDING) > least * longest else {}
-
-
-def _with_twins(chains: dict[int, Chain]) -> dict[int, Chain]:
-    """A tail or a trunk may touch the ground too, but there is nothing else like it."""
-
-    def are_alike(a: Chain, b: Chain) -> bool:
-        pairs = zip(a.segments[:3], b.segments[:3], strict=False)
-        return a is not b and all(min(pair) > LIKE_SIZES * max(pair) for pair in pairs)
-
-    return {
-        top: chain for top, chain in chains.items() if any(are_alike(chain, it) for it in chains.values())
-    }
+        trunk, least = np.mean([chain.points[:, :2, 2].max(axis=1) for chain in chains], axis=0), SPRAWLING
+    return bool(np.percentile(trunk - ground, STANDING) > least * size)
 
 
 def _as_named(leg: Limb, named: Sequence[Limb], skeleton: Skeleton) -> Limb:
-    """The names are believed, unless they stop short of the ground."""
-    last = skeleton.index(leg.bones[-1])
-    same = (it for it in named if last in skeleton.lineage(skeleton.index(it.bones[-1])))
+    """The names are believed, unless they stop short of the ground or call a higher joint the foot."""
+
+    def reaches(name: str, bone: str) -> bool:
+        return skeleton.index(bone.removesuffix(TIP)) in skeleton.lineage(skeleton.index(name))
+
+    same = (
+        it
+        for it in named
+        if it.digit == leg.end or (reaches(it.end, leg.end) and reaches(it.bones[-1], leg.bones[-1]))
+    )
     return replace(next(same, leg), name=leg.name)

@@ -1,0 +1,109 @@
+"""Legs that are no chain of thigh, shin and foot, measured on the pose that Blender evaluates."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from support import measures, stage
+from support.acting import acting
+from support.characters import add_skin
+from support.creatures import CREATURES, FORE, HIND, walking
+from support.figures import body
+from support.game_rigs import with_loose_feet, without_feet
+from support.measures import norm
+from surefoot.scene.armature import create_armature
+from surefoot.scene.creating import add_animated_armature
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
+
+pytestmark = pytest.mark.usefixtures("blender")
+ops = bpy.ops.surefoot
+FEET = ["LeftFoot", "RightFoot"]
+WALK, CONTACTS = sample_walk(Gait(seconds=3))
+PLANTS = measures.true_plants(CONTACTS)
+
+
+def widest_gap(rig, feet=FEET):
+    """Between a foot and the end of its shin."""
+    shins = [name.replace("Foot", "Leg") for name in feet]
+    matrices, bones = stage.evaluated(rig, [*shins, *feet], stage.key_frames(rig)[::3]), rig.data.bones
+    ends = [
+        matrices[:, side] @ (*bones[shin].matrix_local.inverted() @ bones[foot].head_local, 1)
+        for side, (shin, foot) in enumerate(zip(shins, feet, strict=True))
+    ]
+    return norm(np.stack(ends, axis=1) - matrices[:, len(feet) :, :, 3]).max()
+
+
+@pytest.mark.parametrize(("end_bones", "parent"), [(False, "Root"), (True, "Root"), (False, "ik_foot_root")])
+def test_loose_feet_are_held_and_stay_on_their_shins(end_bones, parent):
+    rig = add_animated_armature("Walk", with_loose_feet(with_skating(WALK), FEET, end_bones, parent))
+    before = stage.evaluated_legs(rig)
+    ops.clean_feet()
+    assert [leg.end for leg in rig.surefoot.legs] == FEET and not rig.surefoot.is_guess
+    after = stage.evaluated_legs(rig)
+    assert measures.worst_slide(after, PLANTS) < 0.001 < 0.05 < measures.worst_slide(before, PLANTS)
+    assert widest_gap(rig) < 1e-4
+
+
+@pytest.mark.parametrize("jobs", ["make_loop", "in_place", "extract_root_motion", "build_graph random_walk"])
+def test_other_jobs_take_loose_feet_along(jobs):
+    rig = add_animated_armature("Walk", with_loose_feet(WALK, FEET))
+    source = stage.action_of(rig)
+    for job in jobs.split():
+        getattr(ops, job)()
+    assert stage.action_of(rig) != source and widest_gap(rig) < 1e-4
+
+
+def test_retargeting_from_and_onto_loose_feet():
+    bpy.context.scene.render.fps = 30
+    act, contacts = acting()
+    add_animated_armature("Clip", with_loose_feet(act, FEET))
+    plain = create_armature("Plain", act.skeleton)
+    ops.retarget(source="Clip")
+    loose = create_armature("Loose", with_loose_feet(act, FEET).skeleton)
+    ops.retarget(source="Clip")
+    legs = stage.evaluated_legs(loose)
+    assert measures.worst_slide(legs, measures.true_plants(contacts)) < 0.001 and widest_gap(loose) < 1e-4
+    assert_allclose(legs, stage.evaluated_legs(plain), atol=1e-3)
+
+
+def test_an_ik_control_on_a_whole_leg_is_no_foot():
+    create_armature("Rig", body({"Root": (None, (0, 0, 0)), "*Foot IK": ("Root", (0.09, 0, 0.08))}))
+    ops.find_legs()
+    assert [leg.end for leg in bpy.context.object.surefoot.legs] == FEET
+
+
+@pytest.mark.parametrize("pairs", [1, 2])
+def test_legs_of_two_bones_are_held_by_their_tips(pairs):
+    # With next to no third segment, the shin's tail is what stands on the ground.
+    stilts = [replace(it, segments=(0.36, 0.34, 1e-3), toe=0) for it in (HIND, FORE)[:pairs]]
+    truth = walking(replace(CREATURES["hound"], pairs=tuple(stilts), stride=0.5), 1.9, skate=0.15)
+    shins, feet = ([bones[it] for bones in truth.bones.values()] for it in (1, 2))
+    rig = add_animated_armature("Stilts", without_feet(truth.motion, feet))
+    add_skin(rig, shins)
+
+    def worst_slide():
+        tails = np.array([(0, rig.data.bones[name].length, 0, 1) for name in shins])
+        tips = np.einsum("flij,lj->lfi", stage.evaluated(rig, shins), tails)[..., :2]
+        stays = zip(tips, truth.planted.values(), strict=True)
+        return max(
+            norm(np.ptp(tip[stay][2:-2], axis=0))
+            for tip, planted in stays
+            for stay in measures.runs(planted)
+            if stay.stop - stay.start > 8
+        )
+
+    before = worst_slide()
+    for _ in range(2):  # The second time, the legs are the stored ones.
+        ops.clean_feet()
+        assert worst_slide() < 0.003 < before / 10
+    assert [(leg.lower, leg.end) for leg in rig.surefoot.legs] == [(shin, "") for shin in shins]
+
+
+def test_legs_of_one_bone_are_refused_for_what_they_lack():
+    skeleton = body(drop=["*Leg", "*Foot", "*ToeBase"])
+    add_animated_armature("Pegs", WALK.at_rest(skeleton, 30, 30))
+    stage.assert_refused('No legs with a knee.*"LeftUpLeg"')
+    assert ops.denoise() == {"FINISHED"}
