@@ -73,9 +73,9 @@ class StoredTagRange(PropertyGroup):
 
 class TravelSettings(SeedSetting):
     start_at_rest: BoolProperty(
-        name="Start at Rest", description="Set off from standing, if a clip does", **ONCE
+        name="Start at Rest", description="Set off from standing, if a clip stands", **ONCE
     )
-    end_at_rest: BoolProperty(name="End at Rest", description="Come to a stop, if a clip does", **ONCE)
+    end_at_rest: BoolProperty(name="End at Rest", description="Come to a stop, if a clip stands", **ONCE)
     tags: CollectionProperty(
         type=StoredTagRange, name="Tags", description="The kinds of clip for stretches of the curve", **ONCE
     )

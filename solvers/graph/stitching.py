@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import integrate
 
 from .. import signals
 from ..contacts.detect import SHORTEST_LIFT
 from ..motion import CHANNELS, Motion, blend
 from ..progress import Steps
-from ..vectors import Flags, Floats, zeros
+from ..vectors import Flags, Floats, Indices, Planar, zeros
 from .library import strip_motion
 from .rig import Rig
 from .route import Mix, Route, Track
@@ -52,6 +53,9 @@ def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> 
     poses = rig.moved(poses, turns[wanted.pieces], shifts[wanted.pieces])
 
     blended = blend(poses[blending], poses[count:], mix.weights[blending])
+    offsets = rig.centre(poses[count:]) - rig.centre(poses[blending])
+    shifts = _velocity_blending(offsets, mix.weights[blending], mix.outgoing.pieces[blending])
+    blended = rig.moved(blended, np.zeros(len(blending)), shifts)
     channels: dict[str, Any] = {name: getattr(poses, name)[:count].copy("F") for name in CHANNELS}
     for name, values in channels.items():
         values[blending] = getattr(blended, name)
@@ -61,6 +65,21 @@ def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> 
     return Stitched(
         replace(poses[:count], **channels), planted, lead, still, route, mix.of(slice(lead, None))
     )
+
+
+def _velocity_blending(offsets: Planar, weights: Floats, pieces: Indices) -> Planar:
+    """The shifts that turn a blend of the pelvis's positions into one of its velocities, with the same ends.
+
+    Else a body that changes its speed would first go back, and then overshoot. For each frame of the blends,
+    `offsets` lead from the outgoing pelvis to the incoming one, and `pieces` are those that go out.
+    """
+    shifts = np.zeros(len(offsets), complex)
+    for frames in np.split(np.arange(len(pieces)), np.flatnonzero(np.diff(pieces)) + 1):
+        if len(frames) > 1:
+            pulled = integrate.cumulative_trapezoid(offsets[frames], weights[frames], initial=0)
+            done = (weights[frames] - weights[frames[0]]) / np.ptp(weights[frames])
+            shifts[frames] = done * pulled[-1] - pulled
+    return shifts
 
 
 def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:

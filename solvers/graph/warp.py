@@ -36,14 +36,15 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
     headings = _headings(stitched, trajectory)
     # Signed, since the length of a standing body's path to and fro is no travel.
     steps = (np.diff(trajectory) * np.exp(-0.5j * (headings[1:] + headings[:-1]))).real
-    along = _stretched(np.append(0, np.cumsum(steps)), planned)
+    # Where the speed changes, the body is ahead of its smoothed self, or behind it.
+    travelled, ahead = np.append(0, np.cumsum(steps)), ((centre - trajectory) * np.exp(-1j * headings)).real
+    along = _stretched(travelled + ahead, planned) - ahead
     turns = signals.smooth(guide.heading_at(along) - headings, width / 2)
-    places = guide.at(along) + np.exp(1j * turns) * (centre - trajectory)
+    beyond = (along - np.clip(along, 0, guide.length)) * np.exp(1j * guide.heading_at(along))
+    places = guide.at(along) + beyond + np.exp(1j * turns) * (centre - trajectory)
 
     # Smoothing cuts corners: the guide's by as much as the path turns, and the motion's by as much as it did.
-    along = np.interp(along, guide.distances, path.distances)
-    # Where the speed changes, the body is ahead of its smoothed self, or behind it.
-    abreast = along + ((centre - trajectory) * np.exp(-1j * headings)).real
+    along, abreast = (np.interp(it, guide.distances, path.distances) for it in (along, along + ahead))
     for smoothing, allowed in ((width, 0), (width / 2, FREE_STRAY), (width / 3, FREE_STRAY)):
         misses = path.at(path.nearest(places, abreast, reach=0.5)) - places
         misses *= np.maximum(1 - allowed / np.maximum(np.abs(misses), 1e-9), 0)
@@ -57,10 +58,10 @@ def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats)
 def _stretched(travelled: Floats, planned: Floats) -> Floats:
     """Makes up the difference over distance, not over time, so that a standing body is not dragged."""
     farthest = np.maximum.accumulate(travelled)
-    grid = np.linspace(0, farthest[-1], max(round(farthest[-1] / SPACING), 2))
+    grid = np.linspace(farthest[0], farthest[-1], max(round(np.ptp(farthest) / SPACING), 2))
     gaps = np.interp(grid, farthest, planned - farthest)
     smooth = signals.smooth(gaps, STRETCH_WIDTH / SPACING)
-    smooth += np.linspace(gaps[0] - smooth[0], gaps[-1] - smooth[-1], len(grid))
+    smooth += np.linspace(planned[0] - grid[0] - smooth[0], planned[-1] - grid[-1] - smooth[-1], len(grid))
     return np.asarray(travelled + np.interp(farthest, grid, smooth))
 
 

@@ -201,7 +201,9 @@ def check_walks_then_runs(performance):
 
 
 def test_cycles_that_are_not_alike_still_walk_and_then_run():
-    check_walks_then_runs(follow(LINE, game_set(), tags=WALK_THEN_RUN))
+    check_walks_then_runs(performance := follow(LINE, game_set(), tags=WALK_THEN_RUN))
+    speeds = measures.norm(np.diff(hips_of(performance), axis=0)) * RATE
+    assert speeds.min() > 0.9 * 1.2 / 1.1 and speeds.max() < 1.1 * 3  # It neither stalls nor overshoots.
 
 
 def test_a_clip_with_two_gaits_gives_each_to_its_tag():
