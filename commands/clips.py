@@ -20,7 +20,7 @@ def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> 
     """Refuses at once a clip that there is no memory to import, run the operator `job` on, and write."""
     empty_scene()  # The file before this one is freed first.
     check_file(path, [job, *([f"export {file_type(output).value}"] if output else [])])
-    opened = open_file(path, options.action)
+    opened = open_file(path, options.action, getattr(options, "bvh_up", None))
     action = Curves(opened.armature).action
     record_of(action).capture_rate = options.capture_rate
     return opened, action

@@ -44,6 +44,13 @@ def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
     add = parser.add_argument
     add("--action", help="which animation to take, where a file has several")
     add(
+        "--bvh-up",
+        type=str.upper,
+        choices=("Y", "Z"),
+        default=argparse.SUPPRESS,
+        help="the up axis of a BVH input; default: guessed",
+    )
+    add(
         "--capture-rate",
         type=between(0, 2000),
         default=0,

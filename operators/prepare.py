@@ -43,7 +43,7 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
     )
     real_size: BoolProperty(
         name="Real Size",
-        description="Scale the character, unless it has a human size already",
+        description="Convert centimetres, inches and other units to the scene's. A plausible size stays",
         default=DEFAULTS.real_size,
     )
     leg_length: FloatProperty(

@@ -13,15 +13,18 @@ from ..scene.character import read_character
 from ..scene.context import current_scene
 from ..scene.root_motion import homes
 from ..scene.root_motion.bones import add_root_bone, read_root_bones
-from ..scene.root_motion.figures import checked_keys, reading_source, root_motion_result
+from ..scene.root_motion.figures import Reading, checked_keys, reading_source, root_motion_result
 from ..scene.root_motion.travel_curves import remove_travel, write_travel
 from ..scene.stored import record_of
+from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
+from ..solvers.motion import Motion
 from ..solvers.root_motion import figure as root_motion
 from ..solvers.root_motion.figure import Bearer, Figure
 from ..solvers.root_motion.path import Height, PathSettings
 from ..solvers.root_motion.travel import Travel
 from .base import ObjectOperator, active_armature
+from .measures import describe, stretches
 from .selection import ArmatureJob
 from .words import counted
 
@@ -75,9 +78,10 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
             keyed, travel = root_motion.extract(figure, bearer, _settings(self))
             keys = checked_keys(obj, reading, replace(figure, keyed=keyed))
             loose = skins.loose_skins(obj) if bearer is Bearer.OBJECT else []
-        skins.adopt(obj, loose)
-        summary = f"{_way(figure, travel)} moved to {_name(figure, bearer)}"
+        summary = f"{_way(reading, travel)} moved to {_name(figure, bearer)}"
         summary += f"; {counted(len(loose), 'skin')} parented to it" if loose else ""
+        summary += _measured(reading, figure.body, keys.body)
+        skins.adopt(obj, loose)
         with root_motion_result(obj, homes.EXTRACT, "root motion", previous, reading, keys, summary):
             self.tell({"INFO"}, summary)
 
@@ -105,7 +109,10 @@ class SUREFOOT_OT_in_place(ArmatureJob):
             keys = checked_keys(obj, reading, root_motion.without(figure, *found) if found else figure)
         summary = "The clip is in place already"
         if found:
-            summary = f"{_way(figure, found[1])} taken out of {_name(figure, found[0])}"
+            summary = f"{_way(reading, found[1])} taken out of {_name(figure, found[0])}"
+            if found[1].is_constant:
+                summary = "The body only sways, and was put on its spot"
+            summary += _measured(reading, figure.body, found[1].of(keys.body))
         if found or previous:
             with root_motion_result(obj, homes.IN_PLACE, "in place", previous, reading, keys, summary):
                 record_of(results.assigned(obj)).ground = ""
@@ -126,7 +133,7 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
             figure = reading.figure
             if reading.taken:
                 result = root_motion.carried(figure, *reading.taken)
-                summary = f"{_way(figure, reading.taken[1])} given back to "
+                summary = f"{_way(reading, reading.taken[1])} given back to "
                 summary += _name(figure, reading.taken[0])
             elif root_motion.bears_travel(figure):
                 result = replace(figure, keyed=root_motion.into_hips(figure))
@@ -135,6 +142,7 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
                 self.tell({"INFO"}, "There is no root motion, and no travel was taken out")
                 return
             keys = checked_keys(obj, reading, result)
+        summary += _measured(reading, result.body, keys.body)
         with root_motion_result(obj, homes.RESTORE, "travel", None, reading, keys, summary):
             remove_travel(obj)
             self.tell({"INFO"}, summary)
@@ -168,8 +176,20 @@ def _name(figure: Figure, bearer: Bearer) -> str:
     return "the object" if bearer is Bearer.OBJECT else "the hips"
 
 
-def _way(figure: Figure, travel: Travel) -> str:
-    distance = root_motion.distance_of(figure, travel) * current_scene().unit_settings.scale_length
+def _measured(reading: Reading, before: Motion, after: Motion) -> str:
+    """The shared measure's words, for two bodies over the ground. Raises if a stretch got worse."""
+    comparison = compare(before, after, reading.geometry)
+    if comparison.harms:
+        where = stretches([harm.frames for harm in comparison.harms], reading.frames)
+        raise RigError(
+            f"The new keys would not keep the pose on {where}: apply the rig's scale, and try again"
+        )
+    return "".join(f"; {remark}" for remark in describe(comparison, reading.frames))
+
+
+def _way(reading: Reading, travel: Travel) -> str:
+    to_metres = reading.sizing.factor * current_scene().unit_settings.scale_length
+    distance = root_motion.distance_of(reading.figure, travel) * to_metres
     turning = np.degrees(np.ptp(travel.turns))
     return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")
 

@@ -14,8 +14,10 @@ from mathutils import Matrix
 
 from ..formats.animation_files import FileType, file_type
 from ..solvers.errors import ClipError, FileError, SurefootError
-from ..solvers.limb import up_direction
-from .clip import read_clip, true_rate
+from ..solvers.prepare.up_axis import has_z_up
+from .armature import read_skeleton
+from .character import read_legs, some_poses
+from .clip import true_rate
 from .context import (
     current_scene,
     empty_scene,
@@ -53,12 +55,15 @@ class OpenedFile:
         return [obj.name for obj in others if obj.type != "EMPTY"]
 
 
-def open_file(path: Path, action: str | None = None) -> OpenedFile:
-    """Discards the current scene. The chosen action, or else the importer's choice, is assigned."""
+def open_file(path: Path, action: str | None = None, bvh_up: UpAxis | None = None) -> OpenedFile:
+    """Discards the current scene. The chosen action, or else the importer's choice, is assigned.
+
+    FBX and glTF state their up axis. That of a BVH file is `bvh_up`, or else is told from the figure.
+    """
     check_readable(path)
     kind = file_type(path)
     if kind is FileType.BVH:
-        return _open_bvh(path, action)
+        return _open_bvh(path, action, bvh_up)
     armature = _import(kind, path, action)
     if kind is FileType.FBX:
         set_clock({"fps_base": 1})  # The importer spaces the keys for 30 fps, but sets the scene to 29.97.
@@ -117,15 +122,16 @@ def run_importer(kind: FileType, path: Path, **settings: object) -> None:
         run_file_operator(importer(kind), path, failure, **settings)
 
 
-def _open_bvh(path: Path, action: str | None) -> OpenedFile:
+def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
     armature = _import(FileType.BVH, path, action, **BVH_TIME)
     _check_whole(path, armature)
     # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
-    clip = read_clip(armature)
-    if up_direction(clip.motion, clip.legs)[1] > -0.7:
-        return OpenedFile(armature, "Y")
-    armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
-    return OpenedFile(armature, "Z")
+    if up is None:
+        skeleton = read_skeleton(armature)
+        up = "Z" if has_z_up(some_poses(armature, skeleton), read_legs(armature, skeleton)) else "Y"
+    if up == "Z":
+        armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
+    return OpenedFile(armature, up)
 
 
 def _check_whole(path: Path, armature: Object) -> None:

@@ -20,6 +20,8 @@ def read_subject(
     _, skeleton, character = read_rigged(obj)
     clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)
-    body = fit_body(case.motion, case.soles, character, mass, metres=(leg_length or sizing.leg) / leg)
+    body = fit_body(
+        case.motion, case.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
+    )
     contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
     return clip, subject_of(case, contacts, body, character), contacts

@@ -25,7 +25,7 @@ def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
     """The length of the legs in the world, and their real one."""
     leg = limb_length(clip.motion, clip.legs)
     scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
-    return leg, real_size(leg, scale, current_scene().unit_settings.scale_length, stated)
+    return leg, real_size(leg, scale, current_scene().unit_settings.scale_length, stated, len(clip.legs) <= 2)
 
 
 def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from bpy.types import Action, Object
 
+from ...solvers.contacts.metrics import ContactGeometry
 from ...solvers.motion import Motion
-from ...solvers.root_motion.figure import Bearer, Figure
+from ...solvers.prepare.real_size import Sizing
+from ...solvers.root_motion.figure import Bearer, Figure, shown_body
 from ...solvers.root_motion.travel import Travel
 from ...solvers.vectors import Floats
 from .. import results
@@ -19,7 +21,9 @@ from ..curves import Curves
 from ..cycles import make_repeat, repeat_all, repeats
 from ..digests import differing_curves
 from ..influences import check_keys_rule
+from ..prepare.sizing import measure_size
 from ..reading import needs_stepping, read_own_channels
+from ..skins import read_skin
 from ..writing import write_motion
 from . import homes
 from .bones import read_root_bones
@@ -30,21 +34,30 @@ from .trying import try_out
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`taken` is the travel that In Place has taken out of the action, and who bore it."""
+    """`taken` is the travel that In Place has taken out of the action, and who bore it.
+
+    `sizing` takes the world's lengths to real ones.
+    """
 
     frames: Floats
     figure: Figure
     placing: Placing
     taken: tuple[Bearer, Travel] | None
     rate_is_known: bool
+    geometry: ContactGeometry
+    sizing: Sizing
 
 
 @dataclass(frozen=True, eq=False)
 class Keys:
-    """What is to be written: the channels of the bones, and those of the object by their names."""
+    """What is to be written: the channels of the bones, and those of the object by their names.
+
+    `body` is what those make of the legs.
+    """
 
     bones: Motion
     placing: dict[str, Floats | None]
+    body: Motion
 
 
 @contextmanager
@@ -88,15 +101,17 @@ def _read(obj: Object, stated_rate: float) -> Reading:
     keyed = read_own_channels(obj, skeleton, clip.frames, clip.motion)
     figure = Figure(clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames))
     taken = read_travel(obj, clip.frames, placing.space)
-    return Reading(clip.frames, figure, placing, taken, clip.rate_is_known)
+    geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
+    return Reading(clip.frames, figure, placing, taken, clip.rate_is_known, geometry, measure_size(clip)[1])
 
 
 def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
     """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
     before = reading.figure.keyed.placement
     placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)
-    keys = Keys(result.keyed, placing)
-    if needs_stepping(obj, pose_bones(obj).keys()):
+    is_constrained = needs_stepping(obj, pose_bones(obj).keys())
+    keys = Keys(result.keyed, placing, result.body if is_constrained else shown_body(result))
+    if is_constrained:
         try_out(obj, reading.frames, result, lambda: _write(obj, reading, keys))
     return keys
 

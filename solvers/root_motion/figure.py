@@ -14,11 +14,13 @@ from ..motion import Motion
 from ..vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform
 from .bones import RootBones
 from .heading import across_hips
-from .path import PathSettings, hips_of, root_path
+from .path import PathSettings, gets_nowhere, hips_of, root_path
+from .standing import MAX_TWIST
 from .travel import Travel, keeps_level
 
 NEAR_FLOOR = 0.3  # Leg lengths from the lowest foot joint.
 LEAST_TRAVEL, LEAST_TURN = 0.05, np.radians(3)  # Leg lengths, radians. Less is sway on the spot.
+NEAR_SPOT = 1.0  # Leg lengths. A body that sits or lies this near its origin was put there.
 STILL = 1e-5  # Leg lengths, or radians.
 MOST_SHEAR = 1e-4
 
@@ -86,12 +88,19 @@ def travel_of(figure: Figure, settings: PathSettings, with_turns: bool) -> tuple
         places, turns = path.places.copy(), _turns(figure, path.headings)
         if _has_leading_pose(figure):  # It belongs on the spot too.
             places[0, :2] = hips_of(figure.body, figure.legs)[0, :2]
-        if _extent(places) < LEAST_TRAVEL * figure.leg_length and np.ptp(turns * with_turns) < LEAST_TURN:
+        is_on_its_spot = length((places[0] - spots[0]) * LEVEL) < NEAR_SPOT * figure.leg_length
+        is_still = _extent(places) < LEAST_TRAVEL * figure.leg_length
+        if is_on_its_spot and is_still and np.abs(turns * with_turns).max() < LEAST_TURN:
             return None
     else:
         places, axes = _frame_of(figure.keyed, figure.bones, bearer)
         places = places - places[:, 2].min() * UP
         turns = np.unwrap(rotations.twist(compose(axes, inverse(rest_axes))))
+        comes_back = length((places[-1] - places[0]) * LEVEL) < LEAST_TRAVEL * figure.leg_length
+        if comes_back and gets_nowhere(figure.body, figure.legs):  # This root only sways with the hips.
+            places[:, :2] = places[0, :2]
+            if abs(turns[-1] - turns[0]) < LEAST_TURN and np.ptp(turns) < MAX_TWIST:
+                turns = np.full_like(turns, turns[0])
     return bearer, Travel.between(spots[0] * LEVEL, places, turns * with_turns)
 
 
@@ -109,6 +118,13 @@ def carried(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
         replace(figure, keyed=travel.of(figure.keyed)), _borne(figure.keyed, figure.bones, bearer, travel)
     )
     return replace(figure, body=travel.of(figure.body), keyed=keyed)
+
+
+def shown_body(figure: Figure) -> Motion:
+    """The body as its `keyed` channels pose it, on a rig that no constraints shape."""
+    names = set(figure.body.skeleton.names)
+    keyed = figure.keyed.skeleton.names
+    return figure.body.including(figure.keyed.only(bone for bone, name in enumerate(keyed) if name in names))
 
 
 def distance_of(figure: Figure, travel: Travel) -> float:

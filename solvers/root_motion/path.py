@@ -14,16 +14,17 @@ from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..vectors import Floats, join, length
 from .heading import heading_cues, raw_headings, steady_headings
+from .standing import SLOWEST_WALK, find_stands, held_still, only_twists, speeds_of, stays_put
 from .steadying import leashed
 
 SEAMLESS = 0.015  # Leg lengths between the first and the last pose of a cycle.
 STRAIGHT_PATH, STRAIGHT_HEADING = 0.03, np.radians(3)  # A cycle that strays less is made to go straight.
 LEASH = 0.2  # Leg lengths from the hips, beyond which the path is drawn in.
-STANDSTILL, SLOWEST_WALK = 0.05, 0.25  # Leg lengths a second.
+STANDSTILL = 0.05  # Leg lengths a second.
 BRAKE = 4.0  # The path's tension at a standstill, in widths of its smoothing.
 STANDING = 0.3  # Leg lengths that the hips are above a foot that can tell where the ground is.
 LOWEST_STAIR = 0.08  # leg lengths
-LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING, SPEED_SMOOTHING = 1.0, 0.25, 0.03, 0.1  # seconds
+LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING = 1.0, 0.25, 0.03  # seconds
 
 
 class Height(Enum):
@@ -59,9 +60,12 @@ def root_path(body: Motion, legs: Sequence[Limb], settings: PathSettings, repeat
     joints = pose.heads[:, [skeleton.index(bone) for leg in legs for bone in leg.bones]]
     hips, lowest, leg = hips_of(body, legs), joints[..., 2].min(axis=1), limb_length(body, legs)
     parts, seam = shots(body, legs), length(joints[-1] - hips[-1] - joints[0] + hips[0]).max()
+    if gets_nowhere(body, legs):  # A snap of the pose is then no cut in the path.
+        parts = [parts[0], slice(1, len(body))] if parts[0].stop == 1 < len(body) else [slice(0, len(body))]
     is_cycle = len(parts) == 1 and (repeats or seam < SEAMLESS * leg)
 
     values = np.column_stack([hips / leg, lowest / leg, heading_cues(body, legs, leg)])
+    values = np.column_stack([values, _feet_of(body, legs).reshape(len(body), -1) / leg])
     tracks = [(_cycle if is_cycle else _shot)(values[part], body.rate, settings) for part in parts]
     if len(parts) > 1 and len(tracks[0]) == 1:  # The root does not visit a leading T-pose.
         tracks[0], lowest = tracks[1][:1], lowest[1:]
@@ -78,24 +82,45 @@ def hips_of(body: Motion, legs: Sequence[Limb]) -> Floats:
     return np.asarray(heads.mean(axis=1))
 
 
+def gets_nowhere(body: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether it only sways, kicks, sits down or treads on the spot, after any leading T-pose."""
+    leg, parts = limb_length(body, legs), shots(body, legs)
+    own = slice(int(len(parts) > 1 and parts[0].stop == 1), None)
+    return stays_put(hips_of(body, legs)[own, :2] / leg, _feet_of(body, legs)[own] / leg, body.rate)
+
+
+def _feet_of(body: Motion, legs: Sequence[Limb]) -> Floats:
+    """(frames, legs, 2): the last joint of each leg, seen from above."""
+    return forward_kinematics(body).heads[:, [body.skeleton.index(leg.bones[-1]) for leg in legs], :2]
+
+
 def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
-    """(frames, 5): x, y, ground, flight and heading, from the hips' x, y, z, lowest joint and the cues."""
-    (x, y, hips, lowest), width = values.T[:4], settings.smoothing * rate
-    return np.column_stack(
-        [
-            _steady_places(join([x, y]), width, rate),
-            *_heights(hips, lowest, rate),
-            steady_headings(values[:, 4:], width),
-        ]
-    )
+    """(frames, 5): x, y, ground, flight and heading.
+
+    `values` are the hips' x, y and z, the lowest joint's z, three heading cues, and each foot's x and y.
+    """
+    hips, feet, width = values[:, :2], values[:, 7:].reshape(len(values), -1, 2), settings.smoothing * rate
+    places, headings = _steady_places(hips, width, rate), steady_headings(values[:, 4:7], width)
+    if stands := find_stands(hips, feet, rate) if width else []:
+        # The root waits where the hips are when they are most nearly over the feet.
+        leans = length(hips - feet.mean(axis=1))
+        places = held_still(places, stands, hips[[it.start + leans[it].argmin() for it in stands]], width)
+        stands = [stand for stand in stands if only_twists(headings[stand], feet[stand])]
+        headings = held_still(
+            headings, stands, np.array([np.median(headings[it]) for it in stands]), width / 2
+        )
+    return np.column_stack([places, *_heights(values[:, 2], values[:, 3], rate), headings])
 
 
 def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
     """`_shot` for the middle one of several repeats."""
-    period, headings = len(values) - 1, raw_headings(values[:, 4:])
+    period, headings = len(values) - 1, raw_headings(values[:, 4:7])
     margin = round(max(12 * settings.smoothing, 2 * LONGEST_JUMP) * rate)
     x, y, z = values[-1, :3] - values[0, :3]
-    repeats = signals.repeated(values, margin, np.array([x, y, z, z, 0, 0, 0]))
+    if settings.smoothing and stays_put(values[:, :2], values[:, 7:].reshape(len(values), -1, 2), rate):
+        x = y = 0  # An idle whose ends all but meet must not creep away.
+    lap = np.concatenate([[x, y, z, z, 0, 0, 0], np.resize([x, y], values.shape[1] - 7)])
+    repeats = signals.repeated(values, margin, lap)
     track = _shot(repeats, rate, settings)[margin:-margin]
 
     turn = 2 * np.pi * np.rint((headings[-1] - headings[0]) / (2 * np.pi))
@@ -108,8 +133,7 @@ def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
 
 def _steady_places(hips: Floats, width: float, rate: float) -> Floats:
     """(frames, 2), in leg lengths. It stands while the hips do, or a character would glide after a stop."""
-    speeds = length(np.diff(signals.smooth(hips, SPEED_SMOOTHING * rate), axis=0)) * rate
-    tension = BRAKE * width * (1 - signals.ease(speeds, STANDSTILL, SLOWEST_WALK))
+    tension = BRAKE * width * (1 - signals.ease(speeds_of(hips, rate), STANDSTILL, SLOWEST_WALK))
     return leashed(hips, np.ones(len(hips)), width, LEASH, tension)
 
 

@@ -26,6 +26,11 @@ class Travel:
         """The one that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
         return cls(turns, ends - transform(rotations.turn_about(UP, turns), starts))
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it only puts a body somewhere else."""
+        return all(np.allclose(part, part[0]) for part in (self.turns, self.shifts))
+
     def __invert__(self) -> "Travel":
         """The way back."""
         return Travel.between(self.shifts, np.zeros_like(self.shifts), -self.turns)

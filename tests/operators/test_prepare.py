@@ -193,3 +193,11 @@ def test_a_cmu_file_as_blender_imports_it(data):
     before = evaluated_legs(rig, key_frames(rig)[1::5]) * CMU
     ops.prepare_clip()
     assert norm(evaluated_legs(rig) - before).mean() < 0.003
+
+
+def test_a_giant_keeps_its_size():
+    rig = characters.add_from_fbx()
+    rig.scale *= 1.75
+    height = evaluated(rig, ["Head"], [1])[0, 0, 2, 3]
+    ops.prepare_clip()
+    assert height > 2.3 and evaluated(rig, ["Head"], [1])[0, 0, 2, 3] == pytest.approx(height, abs=0.01)

@@ -1,15 +1,22 @@
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
 
 from support import characters, stage
 from support.characters import BODY, add_bone, add_skin, add_walker, gap, shown_object, shown_vertices
+from support.figures import swaying_idle
 from support.measures import norm
 from support.rigify import generated_rig
 from support.stage import action_of, assert_refused, evaluated, key_frames
+from surefoot.scene.clip import read_clip
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.curves import assign
-from surefoot.solvers.sample_walk import Gait
+from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.metrics import ContactGeometry
+from surefoot.solvers.kinematics import moved
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot
@@ -358,3 +365,46 @@ def test_the_root_of_a_rigify_rig_takes_the_travel():
     assert level_range(evaluated(rig, names, frames)) < 0.2
     ops.restore_travel()
     assert gap(evaluated(rig, names, frames), before) < EXACT
+
+
+@pytest.mark.parametrize("smoothing", [None, 0.35, 0])
+@pytest.mark.parametrize("away", [0, 3])
+def test_in_place_leaves_the_feet_of_an_idle_planted(smoothing, away):
+    """Without steadying, Extract makes a root that sways with the hips, as some files have."""
+    rig = characters.add_lean("Idle", moved(swaying_idle(151 / 30, period=1), 0, np.array([away, 0, 0])))
+    if smoothing is not None:
+        ops.add_root_bone()
+        ops.extract_root_motion(smoothing=smoothing)
+    ops.in_place(keep_turning=False)
+    legs = stage.evaluated_legs(rig, key_frames(rig)[::5])
+    assert np.ptp(legs[:, :, 3], axis=0).max() < EXACT and np.ptp(legs[:, 0, 0, 0]) > 0.1
+    assert np.abs(legs[..., :2]).max() < 0.6
+
+
+@pytest.mark.parametrize(("unit", "scene_unit"), [(1, 1), (0.01, 1), (0.01, 0.01), (0.0254, 1)])
+def test_travel_is_reported_in_real_metres(unit, scene_unit):
+    walk, _ = sample_walk(Gait(seconds=61 / 30, rate=30, stride=1.2, period=1))
+    old = walk.skeleton
+    skeleton = replace(old, rest_heads=old.rest_heads / unit, lengths=old.lengths / unit)
+    rig = characters.add_lean("Walk", replace(walk, skeleton=skeleton, locations=walk.locations / unit))
+    bpy.context.scene.unit_settings.scale_length = scene_unit
+    for job in (ops.in_place, ops.restore_travel, ops.extract_root_motion):
+        job()
+        summary = action_of(rig).surefoot.summary
+        assert summary.startswith("2.40 m of travel") and summary.endswith("worst slide 0.0 mm -> 0.0 mm")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_job_makes_a_generated_clip_worse(seed):
+    random = np.random.default_rng(seed)
+    gait = Gait(2.5, 30, random.uniform(0.7, 1.4), random.uniform(0.9, 1.3), turn=random.uniform(-0.5, 0.5))
+    idle = swaying_idle(3, *random.uniform((0.03, 0, 2), (0.15, 0.5, 5)))
+    rig = characters.add_lean("Clip", idle if seed % 2 else with_skating(sample_walk(gait)[0], 0.05))
+    clip = read_clip(rig, 30)
+    geometry = ContactGeometry.fitted(clip.motion, clip.character)
+    for job in (ops.in_place, ops.restore_travel, ops.extract_root_motion, ops.restore_travel):
+        job()
+        if seed % 2 or job.idname_py() != "surefoot.in_place":  # A walk in place needs its treadmill.
+            comparison = compare(clip.motion, read_clip(rig, 30).motion, geometry)
+            assert comparison.before.stays and not comparison.harms
+            assert comparison.joint_move.size < EXACT

@@ -82,5 +82,25 @@ def test_other_sizes():
     assert real_size(54, 1, 1).factor == pytest.approx(0.01)  # A dog.
     assert real_size(90, 1, 0.01).factor == 1  # Centimetres in a scene of centimetres.
     assert real_size(0.009, 0.01, 1).factor == pytest.approx(100)  # Metres that were read as centimetres.
-    assert real_size(3, 1, 1).factor == pytest.approx(0.85 / 3)
+    assert real_size(30000, 1, 1).factor == pytest.approx(0.85 / 30000)  # No unit explains it.
+    assert real_size(0.15, 0.01, 1).unit == "CMU units"  # As an FBX file, which claims centimetres.
+    assert real_size(0.15, 0.01, 1, is_biped=False).factor == 1  # A cat.
     assert real_size(0.9, 1, 1, stated=0.45).factor == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("leg", [0.12, 0.22, 1.5, 3, 4.5])
+@pytest.mark.parametrize("in_bones", [None, 0.85, 88])
+def test_a_doll_or_a_giant_keeps_its_size_however_its_object_is_scaled(leg, in_bones):
+    sizing = real_size(leg, leg / (in_bones or leg), 1)
+    assert (sizing.factor, sizing.leg, sizing.performer_leg) == (1, leg, 0.85)
+
+
+@pytest.mark.parametrize(
+    ("number", "object_scale", "is_biped", "metres"),
+    [(150, 1, True, 1.5), (1500, 1, True, 1.5), (1.5, 0.01, True, 1.5), (30, 1, False, 0.3)],
+)
+def test_a_giant_or_an_animal_in_another_unit_is_converted_and_not_resized(
+    number, object_scale, is_biped, metres
+):
+    leg = number * object_scale
+    assert leg * real_size(leg, object_scale, 1, is_biped=is_biped).factor == pytest.approx(metres)

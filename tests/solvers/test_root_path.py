@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from support.figures import jump_heights, on_the_spot
+from support.figures import jump_heights, on_the_spot, swaying_idle
 from support.measures import norm
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.motion import Motion, concatenate
@@ -133,3 +133,26 @@ def test_a_few_frames_are_enough(frames, repeats):
     walk = replace(WALK[:frames], rate=240)
     path = path_of(walk, repeats, height=Height.JUMPS)
     assert norm((path.places - hips(walk))[:, :2]).max() < 0.01
+
+
+@settings(max_examples=12)
+@given(st.floats(0.6, 8), st.floats(0.02, 0.15), st.floats(0, 0.5), st.floats(3, 6))
+def test_hips_that_sway_over_planted_feet_are_no_travel(seconds, sway, twist, period):
+    path = path_of(swaying_idle(seconds, sway, twist, period))
+    assert np.ptp(path.places, axis=0).max() < 1e-9 and np.ptp(path.headings) < 1e-9
+
+
+def test_the_root_waits_through_a_swaying_rest_between_two_walks():
+    idle, share = swaying_idle(12, rate=60), np.arange(720) / 60
+    body = idle.carried(np.outer(2 * ease(share, 0, 2.5) + 2 * ease(share, 9.5, 12), (1, 0, 0)))
+    path = path_of(body)
+    assert np.ptp(path.places[200:520], axis=0).max() < 1e-9 and np.ptp(path.headings[200:520]) < 1e-9
+    assert norm((path.places - hips(body))[:, :2]).max() < 0.2
+    assert norm(np.diff(path.places, n=2, axis=0)).max() * 60**2 < 3
+
+
+@pytest.mark.parametrize("gait", [Gait(10, 30, 0.5, 3, 0.7), Gait(6, 30, 0.25, 1.2), Gait(0.5, 30)])
+def test_slow_short_and_few_steps_are_travel(gait):
+    walk, _ = sample_walk(gait)
+    speeds = norm(np.diff(path_of(walk).places, axis=0)) * gait.rate
+    assert speeds == pytest.approx(gait.stride / gait.period, rel=0.35)

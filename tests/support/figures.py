@@ -10,6 +10,7 @@ from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.inheritance import Inheritance
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.limb import Limb
+from surefoot.solvers.limb_ik import Goal, reach
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 from surefoot.solvers.skeleton import Skeleton
@@ -239,3 +240,14 @@ def on_the_spot(heights, rate=120):
 def jump_heights(rate=120, flight=0.45):
     seconds = np.arange(2 * rate) / rate - 1
     return np.maximum(9.81 / 2 * ((flight / 2) ** 2 - seconds**2), 0)
+
+
+def swaying_idle(seconds=4.0, sway=0.12, twist=0.3, period=3.0, rate=30):
+    """A figure whose hips go round by `sway` metres and twist by `twist` radians, over feet that hold."""
+    still = on_the_spot(np.zeros(round(seconds * rate)), rate)
+    pose, phase = forward_kinematics(still), 2 * np.pi * still.seconds / period
+    shifts = sway * np.stack([np.sin(phase), np.sin(0.7 * phase) / 2, -1 + 0 * phase], axis=1)
+    turns = Rotation.from_rotvec(np.outer(twist * np.sin(phase), (0, 0, 1))).as_matrix()
+    ankles = {leg: still.skeleton.index(leg.end) for leg in LEGS}
+    goals = {leg: Goal(pose.heads[:, bone], pose.axes[:, bone]) for leg, bone in ankles.items()}
+    return reach(posed(still, {0: pose.heads[:, 0] + shifts}, {0: turns @ pose.axes[:, 0]}), goals)

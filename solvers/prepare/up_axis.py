@@ -1,0 +1,45 @@
+"""Tells whether a clip that was read as Y up, from a file that does not say, has Z up instead."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..kinematics import forward_kinematics
+from ..limb import Limb, limb_length
+from ..motion import Motion
+from ..signals import ease
+from ..vectors import UP, Floats, unit
+
+FILE_Z = np.array([0.0, -1, 0])  # Where the Z axis of a file points, once its Y has been made up.
+UPRIGHT = 0.5, 0.85  # The cosine of the legs' lean.
+AT_ZERO = 0.1, 0.3  # Leg lengths from the lowest joint to the origin's level.
+STEADY = 0.02, 1.0  # Leg lengths by which that joint's height varies: from a floor's to no sign of one.
+# The weights of the evidence. A rest pose and a floor outweigh posture, since a person may lie or crawl.
+OF_CONVENTION, OF_POSTURE, OF_REST_POSE, OF_ZERO, OF_STEADINESS = 1.2, 2.5, 2.0, 2.0, 3.0
+
+
+def has_z_up(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """`motion` has all the bones, in any poses from all over the clip."""
+    return _evidence(motion, legs, FILE_Z) > _evidence(motion, legs, UP) + OF_CONVENTION
+
+
+def _evidence(motion: Motion, legs: Sequence[Limb], up: Floats) -> float:
+    """How well a direction does as up: the body stands along it, at rest and in motion, on a level floor."""
+    skeleton, heads = motion.skeleton, forward_kinematics(motion).heads
+    hips, _, ankles = np.transpose([leg.joints(skeleton) for leg in legs])
+    resting = skeleton.rest_heads @ motion.placement[0, :3, :3].T
+
+    def uprightness(joints: Floats) -> Floats:
+        return ease(unit((joints[..., hips, :] - joints[..., ankles, :]).mean(axis=-2)) @ up, *UPRIGHT)
+
+    # A root bone that stays at the origin is on every floor.
+    body = skeleton.carried_by(skeleton.shared_lineage(hips)[-1:] or hips)
+    lowest = (heads[:, body] @ up).min(axis=1) / limb_length(motion, legs)
+    low, middle, high = np.quantile(lowest, (0.1, 0.5, 0.9))
+    unsteadiness = np.log(np.clip(high - low, *STEADY) / STEADY[0]) / np.log(STEADY[1] / STEADY[0])
+    return float(
+        OF_POSTURE * np.quantile(uprightness(heads), 0.75)
+        + OF_REST_POSE * uprightness(resting)
+        + OF_ZERO * (1 - ease(np.abs(middle), *AT_ZERO))
+        - OF_STEADINESS * unsteadiness
+    )
