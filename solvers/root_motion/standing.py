@@ -89,4 +89,4 @@ def _makes_no_headway(hips: Floats, feet: Floats, rate: float) -> bool:
     """False for the double support of a very slow walk, and for a body that glides."""
     seconds = len(hips) / rate
     gone, crept = length(hips[-1] - hips[0]), length(feet[-1] - feet[0]).min()
-    return bool(gone < SLOWEST_WALK * seconds and crept < MAX_CREEP * max(seconds, MIN_STAND))
+    return bool(gone < SLOWEST_WALK / 2 * seconds and crept < MAX_CREEP * max(seconds, MIN_STAND))
