@@ -16,7 +16,7 @@ from ..formats.animation_files import FileType, file_type
 from ..solvers.errors import ClipError, FileError, SurefootError
 from ..solvers.prepare.up_axis import has_z_up
 from .armature import read_skeleton
-from .character import read_legs, some_poses
+from .character import read_character, some_poses
 from .clip import true_rate
 from .context import (
     current_scene,
@@ -127,8 +127,8 @@ def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
     _check_whole(path, armature)
     # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
     if up is None:
-        skeleton = read_skeleton(armature)
-        up = "Z" if has_z_up(some_poses(armature, skeleton), read_legs(armature, skeleton)) else "Y"
+        skeleton, character = read_character(armature, read_skeleton(armature))
+        up = "Z" if has_z_up(some_poses(armature, skeleton), character.legs) else "Y"
     if up == "Z":
         armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
     return OpenedFile(armature, up)
