@@ -1,5 +1,6 @@
 """Fix Flight."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,13 +19,16 @@ from ...scene.physics.retiming import plan_air_time
 from ...scene.physics.subjects import read_subject
 from ...scene.prepare.planning import Retiming
 from ...scene.prepare.retiming import write_retimed
+from ...scene.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
+from ...solvers.contacts.metrics import ContactGeometry
 from ...solvers.physics.air_time import jumps_among, places_for_height
 from ...solvers.physics.fix import Fix, fix_flights
 from ...solvers.physics.subject import Subject
 from ...solvers.physics.support import Support, find_support
-from ...solvers.vectors import Flags
+from ...solvers.vectors import Flags, Floats
+from .. import measures
 from ..frame_range import FrameRangeOperator
 from ..prepare import out_of_step
 from ..words import counted, millimetres
@@ -48,8 +52,10 @@ class _Input(NamedTuple):
         wanted = self.subject.repeated(self.wanted)
         return [flight for flight in self.support.flights if wanted[flight].any()]
 
-    def fixed(self) -> Fix:
-        return fix_flights(self.subject, self.support, self.flights)
+    def fixed(self, obj: Object, required: Sequence[slice] = ()) -> Fix:
+        subject = self.subject
+        geometry = ContactGeometry.fitted(subject.motion[subject.own], subject.character, read_skin(obj))
+        return fix_flights(subject, self.support, self.flights, geometry, required)
 
 
 class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
@@ -90,7 +96,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             self._fix(obj, previous, given)
 
     def _fix(self, obj: Object, previous: Action | None, given: _Input) -> None:
-        fix, clip = given.fixed(), given.clip
+        fix, clip = given.fixed(obj), given.clip
         warnings = [] if self.height == 1 else ["no jump is long enough to change its height by so much"]
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
@@ -113,10 +119,15 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             clip, subject, contacts = self._read(obj, old.clip.motion.rate)
             subject = replace(subject, body=old.subject.body)
             support = find_support(subject, subject.repeated(old.support.airborne[old.subject.own][shown]))
-            fix = _Input(clip, subject, contacts, support, old.wanted[shown]).fixed()
+            new = _Input(clip, subject, contacts, support, old.wanted[shown])
+            # A retimed jump that was left out would play in slow or fast motion.
+            is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.places) - 1) > 1e-6)
+            fix = new.fixed(obj, required=[flight for flight in new.flights if is_retimed[flight].any()])
             write_whole_body(obj, clip, fix.motion)
             draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
-            draft.record.summary = self._tell(facts, old, fix, out_of_step(obj))
+            draft.record.summary = self._tell(
+                facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, out_of_step(obj)
+            )
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
                 draft.record.capture_rate = clip.motion.rate
         keep_character(obj, clip.legs)
@@ -134,17 +145,26 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         return read_subject(obj, edited or results.assigned(obj), rate, mass, leg_length, to_rekey=True)
 
     def _tell(self, facts: str, given: _Input, fix: Fix, warnings: list[str]) -> str:
-        if fix.miss > NOTABLE_MISS:
-            warnings = [f"a leg cannot reach its plant by {millimetres(fix.miss)}", *warnings]
-        summary = "; ".join([f"{facts}, {assumptions(given.clip, given.subject)}", *warnings])
+        frames, warnings = given.clip.frames, [*_shortfalls(fix, given.clip.frames), *warnings]
+        changes = measures.describe(fix.comparison, frames) if fix.before else []
+        summary = "; ".join([f"{facts}, {assumptions(given.clip, given.subject)}", *changes, *warnings])
         self.tell({"WARNING"} if warnings or not given.clip.rate_is_known else {"INFO"}, summary)
         return summary
+
+
+def _shortfalls(fix: Fix, frames: Floats) -> Iterator[str]:
+    if fix.left_out:
+        yield f"{measures.stretches(fix.left_out, frames)} left out, where free flight would do harm"
+    if harms := fix.comparison.harms:
+        yield f"the new height makes {measures.stretches([harm.frames for harm in harms], frames)} worse"
+    if fix.miss > NOTABLE_MISS:
+        yield f"a leg cannot reach its plant by {millimetres(fix.miss)}"
 
 
 def _fixed(given: _Input, fix: Fix) -> str:
     found = counted(sum(given.subject.is_own(flight.start) for flight in given.flights), "flight")
     if not fix.before:
-        return f"Nothing to fix in {found}"
+        return f"Nothing {'changed' if fix.left_out else 'to fix'} in {found}"
     shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
     turns = (f"{np.degrees(max(it.turn for it in side)):.1f}°" for side in (fix.before, fix.after))
     return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(turns)}"

@@ -3,6 +3,7 @@
 from bpy.types import Action, Object
 
 from ...solvers.contacts import Contacts
+from ...solvers.errors import ClipError
 from ...solvers.feet.cases import find_contacts
 from ...solvers.physics.fitting import fit_body, massive_bones
 from ...solvers.physics.subject import Subject, subject_of
@@ -24,4 +25,6 @@ def read_subject(
         case.motion, case.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
     )
     contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    if not contacts.planted.any() and find_contacts(case).planted.any():
+        raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
     return clip, subject_of(case, contacts, body, character), contacts

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import signals
+from ..contacts.flight import MIN_FRAMES
 from ..vectors import Floats
-from .flights import FEWEST_FRAMES
 from .subject import Subject
 
 SHORTEST_JUMP = 0.2  # Seconds. A shorter flight is a running step.
@@ -54,7 +54,7 @@ def air_time(seconds: float, climb: float, factor: float, gravity: float) -> flo
 
 def _warp(old: int, new: int) -> Floats:
     """(new + 1,), from 0 to `old`. It starts and ends at the old speed, so that the limbs do not jerk."""
-    new = max(new, FEWEST_FRAMES)
+    new = max(new, MIN_FRAMES)
     if new <= old:
         steps = np.arange(new + 1.0)
         return steps + (old - new) * signals.ease(steps, 0, new)

@@ -6,57 +6,121 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import rotations, signals
+from ..contacts.comparison import Comparison
+from ..contacts.metrics import ContactGeometry, measure
 from ..feet.root import pelvis_of
 from ..kinematics import forward_kinematics, posed
 from ..limb import Limb
 from ..limb_ik import Goal, easy_reach, reach
 from ..motion import Motion
-from ..vectors import TINY, Floats, compose, inverse, length, scaled, transform
+from ..vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
 from .ballistics import Departure, corrections, departures
 from .momentum import momenta_of
 from .subject import Subject
 from .support import Support
 
-PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.08  # On the ground beside a flight, and in the air beside the ground.
+PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.1  # On the ground beside a flight, and in the air beside the ground.
 EASING_SECONDS = 0.02  # Of a push that is cut short.
 HARMLESS_MISS = 0.001  # leg lengths
 ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
 FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
+# A correction is out of proportion beyond so many times the flight's own arc and a little more, or this turn.
+MAX_SHIFT_TO_ARC, SMALL_SHIFT, MAX_TURN = 1.25, 0.03, np.radians(60)
 
 
 @dataclass(frozen=True, eq=False)
 class Fix:
-    """`motion` is on the clip's own frames. The rest is of the flights that were changed.
+    """The `comparison` and the flights that were `left_out` are on the clip's own frames.
 
-    `miss` is how far a planted limb has left its place, in metres.
+    `before` and `after` are of the flights that were changed. `miss` is how far a planted limb has left
+    its place, in metres.
     """
 
-    motion: Motion
+    comparison: Comparison
     before: Sequence[Departure]
     after: Sequence[Departure]
+    left_out: Sequence[range]
     miss: float
 
+    @property
+    def motion(self) -> Motion:
+        return self.comparison.after.motion
 
-def fix_flights(subject: Subject, support: Support, flights: Sequence[slice]) -> Fix:
-    """`flights` are some of the support's. Those that are true already are left as they are."""
+
+def fix_flights(
+    subject: Subject,
+    support: Support,
+    flights: Sequence[slice],
+    geometry: ContactGeometry,
+    required: Sequence[slice] = (),
+) -> Fix:
+    """Puts some of the support's `flights` into free flight. Those that are true already stay as they are.
+
+    Unless it is `required`, one is left out if its correction is out of proportion, or does harm by the
+    shared measure.
+    """
     least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
-    before = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
-    flights, motion, miss = [it.frames for it in before], subject.motion, 0.0
-    if flights:
-        carrier, holds = _carrier(subject), _holds(subject, support, flights)
-        change, momenta = np.zeros((len(motion), 2, 3)), subject.momenta
-        for _ in range(ROUNDS):
-            change += corrections(subject, momenta, flights)
-            pushes = _pushes(subject, support, flights, change)
-            pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
-            motion = _displaced(subject, carrier, change + pushes)
-            goals = {limb: _goal(subject.motion, motion, limb, hold) for limb, hold in holds.items()}
-            # One reach lets a foot sink to calm its knee, but a harder push does need a quicker knee.
-            motion = reach(reach(motion, goals), goals)
-            momenta = momenta_of(motion, subject.body)
-        miss = _worst_miss(subject, motion)
-    after, own = departures(replace(subject, motion=motion), flights), motion[subject.own]
-    return Fix(subject.cycle.closed(own) if subject.cycle else own, before, after, miss)
+    faulty = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
+    chosen = [it for it in faulty if it.frames in required or _is_in_proportion(subject, it)]
+    flaws = measure(subject.motion[subject.own], geometry)
+    while chosen:
+        motion = _in_free_flight(subject, support, [it.frames for it in chosen])
+        own = subject.cycle.closed(motion[subject.own]) if subject.cycle else motion[subject.own]
+        comparison = Comparison(flaws, measure(own, geometry))
+        is_blamed = _blamed(subject, comparison, [it.frames for it in chosen])
+        harmless = [it for it in chosen if it.frames in required or not is_blamed[it.frames][1:-1].any()]
+        if len(harmless) == len(chosen):
+            after = departures(replace(subject, motion=motion), [it.frames for it in chosen])
+            return Fix(
+                comparison, chosen, after, _left_out(subject, faulty, chosen), _worst_miss(subject, motion)
+            )
+        chosen = harmless
+    return Fix(Comparison(flaws, flaws), [], [], _left_out(subject, faulty, []), 0)
+
+
+def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
+    """A flight that would need far more than the arc that it has was never meant to be a free one."""
+    path = subject.momenta.centre[departure.frames]
+    arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
+    allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres
+    return bool(departure.shift <= allowed and departure.turn <= MAX_TURN)
+
+
+def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) -> Flags:
+    """(frames,): the flight that is nearest to each harm, in all repeats of a cycle."""
+    blamed, own = np.zeros(len(subject.motion), bool), subject.own
+    middles, halves = np.array([((it.start + it.stop) / 2, (it.stop - it.start) / 2) for it in flights]).T
+    for harm in comparison.harms:
+        middle = own.start + (harm.frames.start + harm.frames.stop) / 2
+        blamed[flights[int(np.argmin(np.abs(middles - middle) - halves))]][1:-1] = True
+    if subject.cycle is None:
+        return blamed
+    phases = subject.cycle.phases % subject.cycle.period
+    return np.isin(phases, phases[blamed])
+
+
+def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[Departure]) -> list[range]:
+    own, kept = subject.own, {it.frames.start for it in chosen}
+    flights = (it.frames for it in faulty if it.frames.start not in kept)
+    parts = (
+        range(max(it.start, own.start) - own.start, min(it.stop, own.stop) - own.start) for it in flights
+    )
+    return [part for part in parts if len(part) > 1]
+
+
+def _in_free_flight(subject: Subject, support: Support, flights: Sequence[slice]) -> Motion:
+    carrier, holds = _carrier(subject), _holds(subject, support, flights)
+    change, momenta = np.zeros((len(subject.motion), 2, 3)), subject.momenta
+    for remaining in reversed(range(ROUNDS)):
+        change += corrections(subject, momenta, flights)
+        pushes = _pushes(subject, support, flights, change)
+        pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
+        motion = _displaced(subject, carrier, change + pushes)
+        goals = {limb: _goal(subject.motion, motion, limb, hold) for limb, hold in holds.items()}
+        # One reach lets a foot sink to calm its knee, but a harder push does need a quicker knee.
+        motion = reach(reach(motion, goals), goals)
+        momenta = momenta_of(motion, subject.body) if remaining else momenta
+    return motion
 
 
 def _carrier(subject: Subject) -> int:
@@ -109,7 +173,9 @@ def _holds(subject: Subject, support: Support, flights: Sequence[slice]) -> dict
     for flight in flights:
         steps = np.arange(float(flight.stop - flight.start))
         release = min(RELEASE_SECONDS * rate, steps[-1] / 2)
-        grounded[flight] = 1 - signals.ease(np.minimum(steps, steps[::-1]), 0, release)
+        share = np.minimum(np.minimum(steps, steps[::-1]) / release, 1)
+        # It ends without curvature, since by then the body has moved far and a smooth step would pop.
+        grounded[flight] = (1 - share) ** 3 * (1 + 3 * share)
     holds = {sole.leg: grounded for sole in subject.soles}
     for patch in support.patches:
         if patch.limb and patch.limb not in holds:

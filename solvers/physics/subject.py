@@ -33,6 +33,7 @@ class Subject:
 
     motion: Motion
     body: Body
+    character: Character
     soles: Sequence[Sole]
     spots: Sequence[Spot]
     contacts: Contacts
@@ -94,17 +95,15 @@ class Subject:
 
 
 def subject_of(case: Case, contacts: Contacts, body: Body, character: Character) -> Subject:
-    """Raises unless there is something to differentiate, and something to stand on."""
+    """Raises unless there is something to differentiate."""
     known = [spot.point for spot in case.spots]
     # A hand that is never near the ground may still hang from a bar.
     hands = [it for it in usual_spots(character) if it.grips and it.point not in known]
-    subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
+    subject = Subject(case.motion, body, character, case.soles, (*case.spots, *hands), contacts)
     if not subject.shots:
         raise ClipError(
             f"The clip is too short to show forces: use one with {FEWEST_FRAMES} frames or more between cuts"
         )
-    if not contacts.planted.any():
-        raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
     if cycle := case.cycle:
         motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
         return replace(subject, motion=motion, contacts=contacts, cycle=cycle)

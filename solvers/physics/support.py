@@ -7,13 +7,14 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..contacts import support as model
 from ..contacts.detect import on_the_ground
-from ..contacts.soles import Foot
-from ..kinematics import forward_kinematics
+from ..contacts.flight import detect_flight
+from ..contacts.soles import Foot, track_feet
+from ..kinematics import excerpt, forward_kinematics
 from ..limb import Limb
 from ..spots import Spot
 from ..vectors import LEVEL, UP, Flags, Floats, cross, join, length, unit
-from .flights import find_flights
 from .subject import Subject
 
 # Lengths are in leg lengths, and times in seconds.
@@ -71,11 +72,15 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
     heights = join([join([it.heel, it.ball, it.tip])[:, 2].min(axis=1) - it.paw_rise for it in feet.each])
     ground = _ground_levels(planted, heights)
     unplanted = ~contacts.planted.any(axis=1)
-    others = [*(_spot(subject, spot, unplanted) for spot in feet.spots), _seat(subject, unplanted, ground)]
-    others = [patch for patch in others if patch.touch.any()]
-    borne = np.any([~unplanted, *(patch.touch[:, 0] > 0.5 for patch in others)], axis=0)
-    if airborne is None:
-        airborne = find_flights(subject, borne, heights.min(axis=1))
+    spots, rests = (
+        [_spot(subject, spot, unplanted) for spot in feet.spots],
+        _trunk_rests(subject, unplanted, ground),
+    )
+    borne = np.any([~unplanted, rests, *(patch.touch[:, 0] > 0.5 for patch in spots)], axis=0)
+    flying, afloat = _off_the_ground(subject, borne)
+    airborne = flying if airborne is None else airborne
+    held = afloat & ~(borne | airborne)
+    others, borne = [it for it in (*spots, _seat(subject, rests | held)) if it.touch.any()], borne | held
     down = on_the_ground(feet, contacts) & ~airborne[:, None]
     # A foot that slides is not planted, and yet may be all that there is to stand on.
     down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
@@ -86,6 +91,18 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
         for aloft in signals.spans(airborne[shot])
     ]
     return Support([*soles, *others], airborne, flights)
+
+
+def _off_the_ground(subject: Subject, borne: Flags) -> tuple[Flags, Flags]:
+    """(frames,) twice, by the model of support: where the body is in flight, and where it is afloat."""
+    flying, afloat = np.zeros((2, len(borne)), bool)
+    for shot in (shot for shot in subject.shots if not borne[shot].all()):
+        evidence = model.find_support(track_feet(excerpt(subject.motion, shot), subject.soles))
+        flying[shot] = detect_flight(
+            evidence, borne[shot], subject.momenta.centre[shot], subject.body.gravity
+        )
+        afloat[shot] = ~evidence.grounded
+    return flying, afloat
 
 
 def _ground_levels(planted: Flags, heights: Floats) -> Floats:
@@ -121,8 +138,8 @@ def _spot(subject: Subject, spot: Spot, unplanted: Flags) -> Patch:
     return Patch(spot.name, spot.bone, limb, corners, touch, grips | (planted & (spot.grips or spot.is_own)))
 
 
-def _seat(subject: Subject, unplanted: Flags, ground: Floats) -> Patch:
-    """The trunk, where it sits on something or lies on the ground."""
+def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
+    """(frames,): where the trunk sits on something or lies on the ground."""
     feet, skeleton, body = subject.feet, subject.motion.skeleton, subject.body
     pose, size = forward_kinematics(subject.motion), feet.leg_length
     knees = pose.heads[:, [skeleton.index(foot.leg.lower) for foot in feet.each], 2].max(axis=1)
@@ -139,7 +156,12 @@ def _seat(subject: Subject, unplanted: Flags, ground: Floats) -> Patch:
     lowest = np.minimum(feet.pelvis[:, 2], subject.momenta.centre[:, 2])
     if len(feet.each) == 2:
         lowest = np.minimum(lowest, pose.heads[:, trunk[1:], 2].min(axis=1, initial=np.inf))
-    bears = sits | (lowest < ground + LYING * size)
+    return np.asarray(sits | (lowest < ground + LYING * size))
+
+
+def _seat(subject: Subject, bears: Flags) -> Patch:
+    """The trunk. It also takes the weight of a body that is afloat, in water or on something unknown."""
+    feet, body, size = subject.feet, subject.body, subject.feet.leg_length
     corners = (feet.pelvis - UP * SEAT_DEPTH * size)[..., None] + SQUARE.T * HALF_SEAT * size
     touch = np.repeat(_loading(subject, bears)[:, None], len(SQUARE), axis=1)
     return Patch("Seat", body.bones[0], None, corners, touch, bears)

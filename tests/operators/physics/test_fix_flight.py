@@ -1,3 +1,5 @@
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -6,8 +8,9 @@ from support import hard_clips, jumps, measures, stage
 from support.characters import add_lean
 from support.rigify import generated_rig
 from support.stage import path_of
+from surefoot.operators.base import warnings_to
 from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import Curves
+from surefoot.scene.curves import Curves, assign
 from surefoot.scene.cycles import make_repeat
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -124,3 +127,24 @@ def test_bad_input_is_refused_and_changes_nothing():
 def test_a_cartwheel_and_a_stool_have_no_flight(data, name):
     stage.import_file(data / "bvh" / "cmu_misc" / f"{name}.bvh")
     assert fix_flight() == {"FINISHED"} and len(bpy.data.actions) == 1
+
+
+def test_the_report_gives_the_cost_and_lists_what_was_left_out():
+    rig, warnings = add_jumper(), []
+    before = path_of(rig)
+    fix_flight()
+    told = re.search(r"root moved by up to (\d+) mm", stage.action_of(rig).surefoot.summary)[1]
+    leg = measures.norm(np.diff(stage.evaluated_legs(rig, [1])[0, 0, :3], axis=0)).sum()
+    assert int(told) == pytest.approx(850 / leg * measures.norm(path_of(rig) - before).max(), abs=3)
+    add_jumper(jumps.jump(1, gravity=3, rate=RATE)[0])
+    with warnings_to(warnings.append):
+        assert fix_flight() == {"FINISHED"} and len(bpy.data.actions) == 3
+    assert re.search(r"frames 2\d to 5\d left out", *warnings)
+
+
+def test_a_body_that_is_afloat_is_left_as_it_is(data):
+    bpy.context.scene.render.fps = 24
+    rig = stage.import_file(data / "other/game/AnimationLibrary_Godot_Standard.gltf")
+    for name in ("Jump_Start", "Jump_Loop", "Swim_Fwd_Loop", "Swim_Idle_Loop"):
+        assign(rig, source := next(it for it in bpy.data.actions if it.name.startswith(name)))
+        assert fix_flight() == {"FINISHED"} and stage.action_of(rig) == source

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,11 +9,14 @@ from scipy.spatial.transform import Rotation
 from support import jumps, measures
 from support.figures import legs_of
 from support.jumps import RATE
+from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.metrics import ContactGeometry
 from surefoot.solvers.kinematics import forward_kinematics, moved
+from surefoot.solvers.motion import concatenate
 from surefoot.solvers.physics.air_time import air_time, jumps_among, places_for_height
 from surefoot.solvers.physics.fix import fix_flights
 from surefoot.solvers.physics.support import find_support
-from surefoot.solvers.sample_walk import Gait, sample_walk
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 from surefoot.solvers.signals import ease, spans
 
 JUMP, FLIGHT = jumps.jump()
@@ -21,7 +26,7 @@ ALOFT = slice(FLIGHT.start + 2, FLIGHT.stop - 2)
 def fixed(motion):
     subject = jumps.subject(motion)
     support = find_support(subject)
-    return fix_flights(subject, support, support.flights), subject.body
+    return fix_flights(subject, support, support.flights, ContactGeometry(subject.soles)), subject.body
 
 
 def spin_change(motion, body, frames=ALOFT):
@@ -117,3 +122,49 @@ def test_nearly_straight_legs_keep_their_plants_when_the_push_should_be_higher()
     lift = sum(jumps.bump(motion, flight) ** 0.5 for flight in spans(~contacts.planted.any(axis=1)))
     fix, _ = fixed(moved(motion, 0, np.outer(lift, (0, 0, 0.08))))
     assert len(fix.before) > 4 and max(it.shift for it in fix.after) < 0.003 and fix.miss < 0.002
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_jump_is_made_worse_by_the_shared_measure(seed):
+    rng = np.random.default_rng(seed)
+    rate, seconds, gravity = rng.choice([24, 30, 60, 120]), rng.uniform(0.25, 0.8), rng.uniform(3, 14)
+    motion, flight = jumps.jump(seconds, (0, rng.uniform(-0.6, 0), 0), gravity, rate, loops=seed % 3 == 0)
+    motion = jumps.turned(motion, ["Hips"], np.outer(jumps.bump(motion, flight), rng.uniform(-0.6, 0.6, 3)))
+    motion = jumps.swerved(motion, flight, rng.uniform((-0.2, -0.2, 0), 0.2))
+    fix, body = fixed(motion)
+    assert not compare(motion, fix.motion, ContactGeometry(jumps.subject(motion).soles)).harms
+    if fix.before:
+        aloft = slice(flight.start + 2, flight.stop - 2)
+        was, now = (
+            jumps.off_parabola(jumps.mechanics(it, body)[0][aloft], rate) for it in (motion, fix.motion)
+        )
+        assert now < was / 3
+    else:
+        assert fix.left_out and np.array_equal(fix.motion.locations, motion.locations)
+
+
+def test_a_jump_that_would_go_three_times_as_high_is_left_out_and_the_next_is_fixed():
+    hanging, flight = jumps.jump(1, (0, 0, 0), gravity=3, loops=True)
+    fix, _ = fixed(motion := concatenate([hanging, jumps.swerved(JUMP, FLIGHT)]))
+    moves = np.abs(forward_kinematics(fix.motion).heads - forward_kinematics(motion).heads).max(axis=(1, 2))
+    assert moves[: len(hanging)].max() < 1e-6 and moves.max() > 0.1
+    assert len(fix.left_out) == 1 and abs(len(fix.left_out[0]) - (flight.stop - flight.start)) <= 4
+
+
+@pytest.mark.parametrize("rise", [0.05, 0.15, 0.25])
+def test_a_pirouette_on_toes_that_the_rig_lacks_is_no_flight(rise):
+    seconds = np.arange(3 * RATE) / RATE
+    lift = np.outer(ease(seconds, 0.9, 1.2) - ease(seconds, 1.7, 2), (0, 0, rise))
+    motion = jumps.on_its_feet(jumps.standing(len(lift)), lift, lift)
+    motion = jumps.turned(motion, ["Hips"], np.outer(ease(seconds, 0.9, 2), (0, 0, 4 * np.pi)))
+    subject = jumps.subject(motion, [replace(leg, digit=None) for leg in LEGS])
+    support = find_support(subject)
+    fix = fix_flights(subject, support, support.flights, ContactGeometry(subject.soles))
+    assert not support.airborne[round(1.25 * RATE) : round(1.65 * RATE)].any()
+    assert fix.comparison.root_move.size < 0.03
+
+
+def test_a_slide_down_a_pole_is_no_flight():
+    seconds = np.arange(3 * RATE) / RATE
+    down = np.outer(np.clip(seconds - 1, 0, 1) ** 2, (0, 0, -1.0))  # At a fifth of gravity.
+    assert not find_support(jumps.subject(moved(jumps.standing(len(down)), 0, down))).flights
