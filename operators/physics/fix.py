@@ -11,7 +11,7 @@ from bpy.types import Action, Context, Object
 from ...scene import results
 from ...scene.carriers import carried_frames
 from ...scene.cases import write_repeating_contacts
-from ...scene.character import keep_character
+from ...scene.character import keep_character, read_rigged
 from ...scene.clip import Clip, write_whole_body
 from ...scene.cycles import stop_repeating
 from ...scene.digests import differing_curves
@@ -54,7 +54,7 @@ class _Input(NamedTuple):
 
     def fixed(self, obj: Object, required: Sequence[slice] = ()) -> Fix:
         subject = self.subject
-        geometry = ContactGeometry.fitted(subject.motion[subject.own], subject.character, read_skin(obj))
+        geometry = ContactGeometry.fitted(subject.motion[subject.own], read_rigged(obj)[2], read_skin(obj))
         return fix_flights(subject, self.support, self.flights, geometry, required)
 
 

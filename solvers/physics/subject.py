@@ -33,7 +33,6 @@ class Subject:
 
     motion: Motion
     body: Body
-    character: Character
     soles: Sequence[Sole]
     spots: Sequence[Spot]
     contacts: Contacts
@@ -99,7 +98,7 @@ def subject_of(case: Case, contacts: Contacts, body: Body, character: Character)
     known = [spot.point for spot in case.spots]
     # A hand that is never near the ground may still hang from a bar.
     hands = [it for it in usual_spots(character) if it.grips and it.point not in known]
-    subject = Subject(case.motion, body, character, case.soles, (*case.spots, *hands), contacts)
+    subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
     if not subject.shots:
         raise ClipError(
             f"The clip is too short to show forces: use one with {FEWEST_FRAMES} frames or more between cuts"
