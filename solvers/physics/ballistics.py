@@ -16,7 +16,7 @@ STEADYING = 0.015  # Seconds. Quicker changes are the capture's noise, and are l
 TURNING_ROUNDS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Departure:
     """The most that a flight is off its parabola, in metres, and off a steady spin, in radians."""
 

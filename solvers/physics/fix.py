@@ -20,6 +20,7 @@ from .subject import Subject
 from .support import Support
 
 PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.1  # On the ground beside a flight, and in the air beside the ground.
+SLOW_RELEASE_SECONDS = 0.25
 EASING_SECONDS = 0.02  # Of a push that is cut short.
 HARMLESS_MISS = 0.001  # leg lengths
 ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
@@ -63,18 +64,23 @@ def fix_flights(
     faulty = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
     chosen = [it for it in faulty if it.frames in required or _is_in_proportion(subject, it)]
     flaws = measure(subject.motion[subject.own], geometry)
+    releases = dict.fromkeys(chosen, RELEASE_SECONDS)
     while chosen:
-        motion = _in_free_flight(subject, support, [it.frames for it in chosen])
+        frames = [it.frames for it in chosen]
+        motion = _in_free_flight(subject, support, frames, [releases[it] for it in chosen])
         own = subject.cycle.closed(motion[subject.own]) if subject.cycle else motion[subject.own]
         comparison = Comparison(flaws, measure(own, geometry))
-        is_blamed = _blamed(subject, comparison, [it.frames for it in chosen])
-        harmless = [it for it in chosen if it.frames in required or not is_blamed[it.frames][1:-1].any()]
-        if len(harmless) == len(chosen):
-            after = departures(replace(subject, motion=motion), [it.frames for it in chosen])
-            return Fix(
-                comparison, chosen, after, _left_out(subject, faulty, chosen), _worst_miss(subject, motion)
+        is_blamed = _blamed(subject, comparison, frames)
+        harmful = {it for it in chosen if it.frames not in required and is_blamed[it.frames][1:-1].any()}
+        if not harmful:
+            after, left_out = (
+                departures(replace(subject, motion=motion), frames),
+                _left_out(subject, faulty, chosen),
             )
-        chosen = harmless
+            return Fix(comparison, chosen, after, left_out, _worst_miss(subject, motion))
+        # A much harder push makes the knees snap, unless the legs trail for longer.
+        chosen = [it for it in chosen if it not in harmful or releases[it] < SLOW_RELEASE_SECONDS]
+        releases |= dict.fromkeys(harmful, SLOW_RELEASE_SECONDS)
     return Fix(Comparison(flaws, flaws), [], [], _left_out(subject, faulty, []), 0)
 
 
@@ -100,25 +106,29 @@ def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) 
 
 
 def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[Departure]) -> list[range]:
-    own, kept = subject.own, {it.frames.start for it in chosen}
-    flights = (it.frames for it in faulty if it.frames.start not in kept)
+    own, kept = subject.own, set(chosen)
+    flights = (it.frames for it in faulty if it not in kept)
     parts = (
         range(max(it.start, own.start) - own.start, min(it.stop, own.stop) - own.start) for it in flights
     )
     return [part for part in parts if len(part) > 1]
 
 
-def _in_free_flight(subject: Subject, support: Support, flights: Sequence[slice]) -> Motion:
-    carrier, holds = _carrier(subject), _holds(subject, support, flights)
+def _in_free_flight(
+    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+) -> Motion:
+    carrier, holds = _carrier(subject), _holds(subject, support, flights, releases)
     change, momenta = np.zeros((len(subject.motion), 2, 3)), subject.momenta
     for remaining in reversed(range(ROUNDS)):
         change += corrections(subject, momenta, flights)
         pushes = _pushes(subject, support, flights, change)
         pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
         motion = _displaced(subject, carrier, change + pushes)
-        goals = {limb: _goal(subject.motion, motion, limb, hold) for limb, hold in holds.items()}
-        # One reach lets a foot sink to calm its knee, but a harder push does need a quicker knee.
-        motion = reach(reach(motion, goals), goals)
+        # One reach lets a foot sink to calm its knee, but on the ground a harder push needs a quicker knee.
+        for shares in (holds, {limb: np.floor(hold + 1e-9) for limb, hold in holds.items()}):
+            motion = reach(
+                motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in shares.items()}
+            )
         momenta = momenta_of(motion, subject.body) if remaining else momenta
     return motion
 
@@ -164,15 +174,18 @@ def _displaced(subject: Subject, carrier: int, change: Floats) -> Motion:
     return posed(subject.motion, {carrier: head}, {carrier: compose(turns, pose.axes[:, carrier])})
 
 
-def _holds(subject: Subject, support: Support, flights: Sequence[slice]) -> dict[Limb, Floats]:
+def _holds(
+    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+) -> dict[Limb, Floats]:
     """For each limb, (frames,): 1 where its end stays where it was, and 0 where it goes with the body.
 
     Near the ground a swinging foot stays too, or a deeper crouch would push it through the floor.
+    In each flight the feet are let go within its `releases`, in seconds.
     """
     rate, grounded = subject.motion.rate, np.ones(len(subject.motion))
-    for flight in flights:
+    for flight, seconds in zip(flights, releases, strict=True):
         steps = np.arange(float(flight.stop - flight.start))
-        release = min(RELEASE_SECONDS * rate, steps[-1] / 2)
+        release = min(seconds * rate, steps[-1] / 2)
         share = np.minimum(np.minimum(steps, steps[::-1]) / release, 1)
         # It ends without curvature, since by then the body has moved far and a smooth step would pop.
         grounded[flight] = (1 - share) ** 3 * (1 + 3 * share)
