@@ -74,6 +74,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
             strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)
+    strips = _with_the_afloat_on_their_floor(strips)
     points = np.concatenate([points for _, points in strips] or [np.zeros((0, len(cloud.bones), 3))])
     return Library(
         Footage(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
@@ -145,10 +146,23 @@ def _strips(
         yield image, joints[:, [twins[bone] for bone in bones]] * flip
 
 
+def _with_the_afloat_on_their_floor(strips: list[tuple[Strip, Floats]]) -> list[tuple[Strip, Floats]]:
+    """A strip with no plants shows no floor, so it gets that of the others, and keeps its height over it."""
+    rise = UP * np.median(
+        [strip.shifts[:, 2].mean() for strip, _ in strips if strip.planted.any()] or np.zeros(1)
+    )
+    return [
+        (strip, points)
+        if strip.planted.any()
+        else (replace(strip, shifts=strip.shifts + rise), points + rise)
+        for strip, points in strips
+    ]
+
+
 def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts) -> Floats:
     """(frames, 3): the shifts that put the lowest plants at a height of zero, on ground that is still."""
     if not contacts.stands_on(sole.leg for sole in soles):
-        return scaled(UP, np.full(len(motion), -min(foot.ball[:, 2].min() for foot in feet.each)))
+        return np.zeros((len(motion), 3))
     rise = height_correction(feet, find_stances(feet, contacts, Settings(floor=Floor.HEIGHT)))
     travel = over_ground(motion, soles, contacts).placement[:, :3, 3]
     return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))

@@ -1,7 +1,7 @@
 """Finds what there is in each clip to use: its unbroken shots, at their true rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ..contacts.soles import FEWEST_FRAMES
 from ..cuts import shots
 from ..kinematics import forward_kinematics
 from ..likeness import SHORTEST_CYCLE, period_of
-from ..limb import limb_length, up_direction
+from ..limb import Limb, limb_length, up_direction
 from ..motion import Motion
 from ..progress import Steps
 from ..timing import apparent_rate, estimate_rates
@@ -71,7 +71,7 @@ def find_shots(
             problems[clip] = f"it is of another skeleton, since {mismatch}"
         elif len(recording.motion) >= FEWEST_FRAMES:
             legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
-            if up_direction(legs, rig.legs)[2] == 0:
+            if _has_another_up(legs, rig.legs):
                 problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
                 continue
             *earlier, last = shots(legs, rig.legs)
@@ -83,6 +83,12 @@ def find_shots(
     estimates = estimate_rates(apparent, [recording.motion.rate for recording in recordings])
     rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
     return [Shot(clip, it.start, it.stop, rates[clip], period) for clip, it, period in cuts], rates, problems
+
+
+def _has_another_up(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether the rest pose is on its side as well as the motion. A swimmer's rest pose stands."""
+    rest = replace(Motion.at_rest(motion.skeleton, 1, motion.rate), placement=motion.placement[:1])
+    return all(up_direction(it, legs)[2] == 0 for it in (motion, rest))
 
 
 def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
