@@ -104,7 +104,7 @@ class SUREFOOT_PT_character(SidebarPanel):
             draw_note(layout, GUESS, "QUESTION")
             layout.operator(SUREFOOT_OT_confirm_character.bl_idname, icon="CHECKMARK")
         elif not (record.legs or record.roles):
-            draw_note(layout, "The bones are found by the first job. A change here serves every job.")
+            draw_note(layout, "The bones are found automatically. A change here serves every job.")
         row = layout.row(align=True)
         if not record.roles:
             row.operator(SUREFOOT_OT_edit_character.bl_idname)
@@ -121,12 +121,13 @@ class PartPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context | None) -> bool:
-        return bool(super().poll(context) and context and context.object and record_of(context.object).roles)
+        obj = context.object if context and super().poll(context) else None
+        return bool(obj and (record_of(obj).roles or record_of(obj).legs))
 
 
-class SUREFOOT_PT_legs(SidebarPanel):
+class SUREFOOT_PT_legs(PartPanel):
     bl_label = "Legs"
-    bl_parent_id = SUREFOOT_PT_character.__name__
+    bl_options = set()
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         for index, leg in enumerate(record_of(obj).legs):

@@ -7,6 +7,7 @@ from bpy.types import Object, UILayout, UIList
 from ...scene.armature import armature_of
 from ...scene.curves import assigned_action
 from ...scene.ground import ground_of
+from ...scene.retarget.maps import stored_roles
 from ...scene.retarget.stored import retarget_record
 from ...scene.retarget.targets import JOB
 from ...solvers.character.names import TIP
@@ -23,6 +24,8 @@ class SUREFOOT_UL_bone_pairs(UIList):
         row.label(text=pair.name.replace("Left ", "L ").replace("Right ", "R "), translate=False)
         for side, obj in (("source", record.mapped), ("target", record.id_data)):
             bone, cell = getattr(pair, side), row.row()
+            if bone and obj and bone not in armature_of(obj).bones:  # It may have been renamed.
+                bone = stored_roles(record.id_data, side)[pair.name]
             cell.alert = _is_wrong(record, side, bone, obj) if bone else pair.name in NEEDED
             cell.label(text=bone.rpartition(":")[2] or "-", translate=False)
 
@@ -57,7 +60,7 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
         row.operator("surefoot.map_bones", icon="BONE_DATA")
         row.menu("SUREFOOT_MT_bone_maps")
         if not record.pairs:
-            draw_note(layout, "The bones are found automatically. Map Bones lists them, to check or change.")
+            draw_note(layout, "It pairs the two Characters. Map Bones lists them, to check or change.")
             return
         if record.source and record.source != record.mapped:
             draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")

@@ -21,7 +21,8 @@ from ..vectors import Floats, angle_between, length
 from .creature.chains import has_real_tail, paired_limbs
 from .names import TIP, is_helper, is_ik, role_of
 
-MAX_AIM_ERROR = np.radians(5)  # Of a shin that points at its foot.
+# Of a shin that points at its foot, and at one that is also named so.
+MAX_AIM_ERROR, MAX_NAMED_AIM_ERROR = np.radians([5, 25])
 MAX_SHIN = 4.0  # Thigh lengths, and its inverse is the least.
 SAME_PLACE = 0.1  # Shin lengths.
 
@@ -143,17 +144,21 @@ def _loose_foot(rig: Skeleton, leaf: int) -> int | None:
     spans = length(offsets) / max(float(length(offsets[thigh])), 1e-9)
     errors = angle_between(offsets, rig.rest_axes[leaf][:, 1])
     is_marked = spans < SAME_PLACE
-    is_aimed_at = (errors < MAX_AIM_ERROR) & (spans > 1 / MAX_SHIN) & (spans < MAX_SHIN)
+    is_foot = np.array([role_of(name) == "foot" for name in rig.names])
+    is_aimed_at = errors < np.where(is_foot, MAX_NAMED_AIM_ERROR, MAX_AIM_ERROR)
+    is_aimed_at &= (spans > 1 / MAX_SHIN) & (spans < MAX_SHIN)
     # An IK control may rest on a foot that is in the chain already, and so may an end bone of that.
     marks_shin = is_helper(rig.names[leaf]) and role_of(rig.names[thigh]) not in ("foot", "toe", "hand")
     found = [
         bone
         for bone in np.flatnonzero(is_marked | (is_aimed_at & (not is_helper(rig.names[leaf])))).tolist()
         if _is_loose(rig, bone, thigh)
-        and not (is_ik(rig.names[rig.parents[bone]]) and role_of(rig.names[bone]) != "foot")
-        and (not is_marked[bone] or marks_shin or role_of(rig.names[bone]) == "foot")
+        and not (is_ik(rig.names[rig.parents[bone]]) and not is_foot[bone])
+        and (not is_marked[bone] or marks_shin or is_foot[bone])
     ]
-    return min(found, key=lambda bone: (role_of(rig.names[bone]) != "foot", spans[bone]), default=None)
+    return min(
+        found, key=lambda bone: (not is_foot[bone], errors[bone] * (not is_marked[bone])), default=None
+    )
 
 
 def _is_loose(rig: Skeleton, bone: int, top: int) -> bool:

@@ -20,7 +20,11 @@ from .leg_shape import legs_by_shape
 from .names import TIP, arms_by_name, is_of_leg, legs_by_name
 from .upper_body import arms_by_shape
 
-MODELLED_UPS = (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)  # In armature space.
+MODELLED_UPS = (
+    (0.0, 0.0, 1.0),
+    (0.0, 1.0, 0.0),
+    (0.0, -1.0, 0.0),
+)  # In armature space, as importers leave them.
 
 
 def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion], up: Floats = UP) -> tuple[Limb, ...]:

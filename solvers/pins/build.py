@@ -57,7 +57,7 @@ class Build:
 def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> Build:
     """Of a whole skeleton. Poses are asked for only if its rest is no pose that a body can take."""
     if not body.is_humanoid:
-        return Build(body.legs)
+        return Build(body.legs, body.pelvis or None)
     limbs = (*body.legs, *body.arms)
     try:
         stood = standing(skeleton, body, some_poses)
