@@ -153,12 +153,17 @@ def _loose_foot(rig: Skeleton, leaf: int) -> int | None:
         bone
         for bone in np.flatnonzero(is_marked | (is_aimed_at & (not is_helper(rig.names[leaf])))).tolist()
         if _is_loose(rig, bone, thigh)
-        and not (is_ik(rig.names[rig.parents[bone]]) and not is_foot[bone])
+        and (is_foot[bone] or _could_be_ik_target(rig, bone))
         and (not is_marked[bone] or marks_shin or is_foot[bone])
     ]
     return min(
         found, key=lambda bone: (not is_foot[bone], errors[bone] * (not is_marked[bone])), default=None
     )
+
+
+def _could_be_ik_target(rig: Skeleton, bone: int) -> bool:
+    """Whether it hangs from a root or from nothing, and carries a toe and its end at most."""
+    return len(rig.lineage(bone)) <= 2 and len(rig.carried_by([bone])) <= 3
 
 
 def _is_loose(rig: Skeleton, bone: int, top: int) -> bool:
