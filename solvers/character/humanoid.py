@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..errors import RigError
 from ..limb import Limb, check_limbs
 from ..skeleton import Skeleton
+from .caching import cached_by_bones
 from .hands import find_fingers
 from .model import Character
 from .names import arms_by_name, role_of, side_of
@@ -15,6 +16,11 @@ from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, toes_lead
 
 def find_character(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
     """The body on these legs: a humanoid if it has two and a pair of arms, or else a creature."""
+    return _character_on(skeleton, tuple(legs))
+
+
+@cached_by_bones
+def _character_on(skeleton: Skeleton, legs: tuple[Limb, ...]) -> Character:
     check_limbs(skeleton, legs)
     try:
         if len(legs) == 2:

@@ -1,8 +1,7 @@
 """Finds a rig's legs: from its skeleton, and from its motion only where that is not enough."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ..motion import Motion
 from ..rotations import smallest_turn
 from ..skeleton import Skeleton
 from ..vectors import UP, Floats
+from .caching import cached_by_bones
 from .creature import is_biped, is_person, standing_legs
 from .creature.standing import MAX_FOOT_HEIGHT
 from .grafts import grafts_of, on_skeleton, own_motion, own_skeleton, with_likely_feet
@@ -54,22 +54,11 @@ def legs_at_rest(skeleton: Skeleton, up: Floats = UP) -> tuple[Limb, ...]:
 
     `up` (3,) is the world's in armature space. If nothing stands that way, the usual axes are tried.
     """
-    rig = own_skeleton(skeleton)
-    shape = (rig.rest_heads.tobytes(), rig.rest_axes.tobytes(), rig.lengths.tobytes(), rig.inheritance)
-    return _legs_at_rest(_Keyed(rig, (rig.names, rig.parents, *shape)), tuple(up.round(3).tolist()))
+    return _legs_at_rest(own_skeleton(skeleton), tuple(up.round(3).tolist()))
 
 
-@dataclass(frozen=True)
-class _Keyed:
-    """A skeleton that equals any other with the same bones. Each job reads it anew, several times."""
-
-    skeleton: Skeleton = field(compare=False)
-    key: object
-
-
-@lru_cache(maxsize=8)
-def _legs_at_rest(keyed: _Keyed, up: tuple[float, ...]) -> tuple[Limb, ...]:
-    rig = keyed.skeleton
+@cached_by_bones
+def _legs_at_rest(rig: Skeleton, up: tuple[float, ...]) -> tuple[Limb, ...]:
     if (named := legs_by_name(rig)) and (arms := arms_by_name(rig)) and is_person(rig, named, arms):
         return named
     likely = with_likely_feet(rig)

@@ -71,6 +71,7 @@ def side_of(name: str) -> str | None:
     return _meaning(name).side
 
 
+@lru_cache(maxsize=4096)
 def finger_of(name: str) -> str | None:
     """One of the keys of `FINGER_WORDS`, if the name tells. Of several, the last counts."""
     places = {
@@ -99,6 +100,7 @@ def is_ik(name: str) -> bool:
     return "ik" in _words(name)
 
 
+@lru_cache(maxsize=4096)
 def is_helper(name: str) -> bool:
     """Whether the name is that of a bone that is no joint of the body."""
     # Exporters of BVH start the joints that they add with two underscores.

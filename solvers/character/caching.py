@@ -1,0 +1,35 @@
+"""Remembers what was found in a skeleton, since each job reads its armature anew, several times."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache, wraps
+from typing import TypeVar
+
+from ..skeleton import Skeleton
+
+Detail, Found = TypeVar("Detail", bound=Hashable), TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """A skeleton that equals any other with the same bones."""
+
+    skeleton: Skeleton = field(compare=False)
+    key: Hashable
+
+
+def cached_by_bones(find: Callable[[Skeleton, Detail], Found]) -> Callable[[Skeleton, Detail], Found]:
+    """Decorates a function of a skeleton and one more value. Its last few results are kept."""
+
+    @lru_cache(maxsize=8)
+    def cached(keyed: _Keyed, detail: Detail) -> Found:
+        return find(keyed.skeleton, detail)
+
+    @wraps(find)
+    def lookup(skeleton: Skeleton, detail: Detail) -> Found:
+        shape = (it.tobytes() for it in (skeleton.rest_heads, skeleton.rest_axes, skeleton.lengths))
+        return cached(
+            _Keyed(skeleton, (skeleton.names, skeleton.parents, skeleton.inheritance, *shape)), detail
+        )
+
+    return lookup
