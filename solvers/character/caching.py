@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from ..skeleton import Skeleton
 
-Detail, Found = TypeVar("Detail", bound=Hashable), TypeVar("Found")
+Detail = TypeVar("Detail", bound=Hashable)
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ..limb import Limb, rest_length
 from ..motion import Motion
 from ..rotations import smallest_turn
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats
+from ..vectors import UP, Floats, length
 from .caching import cached_by_bones
 from .creature import is_biped, is_person, standing_legs
 from .creature.standing import MAX_FOOT_HEIGHT
@@ -20,6 +20,7 @@ from .leg_shape import legs_by_shape
 from .names import TIP, arms_by_name, is_of_leg, legs_by_name
 from .upper_body import arms_by_shape
 
+MAX_ALIGNMENT = 0.75  # The length of the sum of all bones, as a share of the sum of their lengths.
 MODELLED_UPS = (
     (0.0, 0.0, 1.0),
     (0.0, 1.0, 0.0),
@@ -64,13 +65,20 @@ def _legs_at_rest(rig: Skeleton, up: tuple[float, ...]) -> tuple[Limb, ...]:
     likely = with_likely_feet(rig)
     if (named := _named_legs(likely)) and is_biped(likely, named):
         return named
-    for axis in dict.fromkeys([up, *MODELLED_UPS]):
+    for axis in () if _is_collapsed(rig) else dict.fromkeys([up, *MODELLED_UPS]):
         placement = np.eye(4)
         placement[:3, :3] = smallest_turn(np.array(axis), UP)
         rest = replace(Motion.at_rest(likely, 1, 1), placement=placement[None])
         if (legs := _legs_in(rest)) and (axis == up or _was_modelled_so(rest, legs)):
             return legs
     return ()
+
+
+def _is_collapsed(skeleton: Skeleton) -> bool:
+    """Whether the bones lie along one axis, as in some captures, so that the rest pose is no pose."""
+    bones = np.flatnonzero(np.array(skeleton.parents) >= 0)
+    links = skeleton.rest_heads[bones] - skeleton.rest_heads[np.array(skeleton.parents)[bones]]
+    return bool(length(links.sum(axis=0)) >= MAX_ALIGNMENT * length(links).sum())
 
 
 def _was_modelled_so(rest: Motion, legs: tuple[Limb, ...]) -> bool:
