@@ -6,6 +6,7 @@ from enum import Enum
 import numpy as np
 
 from .. import rotations
+from ..character.grafts import on_skeleton, own_motion
 from ..cuts import shots
 from ..errors import RigError
 from ..kinematics import forward_kinematics, posed
@@ -124,7 +125,8 @@ def shown_body(figure: Figure) -> Motion:
     """The body as its `keyed` channels pose it, on a rig that no constraints shape."""
     names = set(figure.body.skeleton.names)
     keyed = figure.keyed.skeleton.names
-    return figure.body.including(figure.keyed.only(bone for bone, name in enumerate(keyed) if name in names))
+    part = figure.keyed.only(bone for bone, name in enumerate(keyed) if name in names)
+    return on_skeleton(own_motion(figure.body).including(part), figure.body.skeleton)
 
 
 def distance_of(figure: Figure, travel: Travel) -> float:

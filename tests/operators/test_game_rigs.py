@@ -102,6 +102,17 @@ def test_legs_of_two_bones_are_held_by_their_tips(pairs):
     assert [(leg.lower, leg.end) for leg in rig.surefoot.legs] == [(shin, "") for shin in shins]
 
 
+@pytest.mark.parametrize(
+    "jobs", ["denoise reduce_keys check_physics", "make_loop in_place", "build_graph random_walk"]
+)
+def test_other_jobs_key_only_the_bones_that_legs_of_two_bones_have(jobs):
+    rig = add_animated_armature("Stilts", without_feet(WALK, FEET))
+    for job in jobs.split():
+        assert getattr(ops, job)() == {"FINISHED"}
+    keyed = {path.split('"')[1] for path, _ in stage.keys(stage.action_of(rig)) if path.startswith("pose")}
+    assert "LeftLeg" in keyed and keyed <= set(rig.data.bones.keys())
+
+
 def test_legs_of_one_bone_are_refused_for_what_they_lack():
     skeleton = body(drop=["*Leg", "*Foot", "*ToeBase"])
     add_animated_armature("Pegs", WALK.at_rest(skeleton, 30, 30))
