@@ -95,4 +95,4 @@ def graph_owner(context: Context | None) -> Object:
 
 def library_of(obj: Object, rig: Rig) -> tuple[list[Source], Clips]:
     sources = [Source.of(clip) for clip in graph_record(obj).clips]
-    return sources, lambda clip: sources[clip].motion(rig.skeleton.names)
+    return sources, lambda clip: sources[clip].motion(rig)

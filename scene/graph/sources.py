@@ -1,6 +1,6 @@
 """Clips as the solvers read them: an action, with the armature that it came on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -87,21 +87,21 @@ class Source:
     def digest(self) -> str:
         return curves_digest(self.curves, self.settings, self.curves.keys_of)
 
-    def motion(self, bones: Collection[str]) -> Motion:
-        """Of those of these bones that it has, at the rate at which it plays."""
-        setup = Setup.from_json(self.setup_text).only(bones)
+    def motion(self, rig: Rig) -> Motion:
+        """Of those of the rig's bones that it has, at the rate at which it plays."""
+        setup = Setup.from_json(self.setup_text).only(rig.skeleton.names)
         try:
-            return read_keyed_motion(setup, self.curves, self.frames, scene_fps() / frame_step(self.frames))
+            keyed = read_keyed_motion(setup, self.curves, self.frames, scene_fps() / frame_step(self.frames))
         except (ClipError, RigError) as error:
             raise ClipError(f'"{self.action.name}": {error}') from error
+        return with_legs_joined(keyed, rig.legs)
 
     def recording(self, rig: Rig) -> Recording:
         check_format(self.action)
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        motion = with_legs_joined(self.motion(rig.skeleton.names), rig.legs)
-        return Recording(motion, contacts, rate, self.mirror)
+        return Recording(self.motion(rig), contacts, rate, self.mirror)
 
 
 def actions_of(armature: Object) -> list[tuple[Action, str]]:

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from support import measures, stage
-from support.acting import acting
+from support.acting import acting, degrees_between
 from support.characters import add_skin
 from support.creatures import CREATURES, FORE, HIND, walking
-from support.figures import body
+from support.figures import body, legs_of
 from support.game_rigs import with_loose_feet, without_feet
 from support.measures import norm
 from surefoot.scene.armature import create_armature
@@ -54,6 +54,14 @@ def test_other_jobs_take_loose_feet_along(jobs):
     for job in jobs.split():
         getattr(ops, job)()
     assert stage.action_of(rig) != source and widest_gap(rig) < 1e-4
+    # The ankles still bend as far as in the walk.
+    _, knee, ankle, ball = np.moveaxis(stage.evaluated_legs(rig), 2, 0)
+    _, *wanted = np.moveaxis(legs_of(WALK), 2, 0)
+    bends = (
+        degrees_between(knee - ankle, ball - ankle),
+        degrees_between(wanted[0] - wanted[1], wanted[2] - wanted[1]),
+    )
+    assert np.percentile(bends[0], (5, 95)) == pytest.approx(np.percentile(bends[1], (5, 95)), abs=4)
 
 
 def test_retargeting_from_and_onto_loose_feet():
