@@ -9,7 +9,7 @@ from ...scene import results
 from ...scene.curves import assigned_action
 from ...scene.ground import ground_walked
 from ...scene.retarget.maps import about, source_roles, target_roles
-from ...scene.retarget.sources import SourceClip, actions_for, read_source
+from ...scene.retarget.sources import SourceClip, actions_for, playing, read_source
 from ...scene.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.retarget.targets import JOB, Target, read_target, write_result
 from ...solvers.character.roles import humanoid_of
@@ -92,7 +92,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
 
 def _retargeted(source: Object, action: Action, target: Target, keep_ground: bool) -> Transfer:
     check_not_tweaking(source)
-    with about(source):
+    with about(source), playing(source, action):
         roles = source_roles(source, target.obj)
         clip = read_source(source, action, roles)
         legs = humanoid_of(clip.motion.skeleton, roles).legs

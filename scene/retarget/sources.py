@@ -53,7 +53,7 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     legs = humanoid_of(skeleton, roles).legs
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)
-    with _playing(obj, action):
+    with playing(obj, action):
         check_job("retarget", obj)
         curves = FixedCurves(obj)
         frames = clip_frames(curves)
@@ -84,7 +84,8 @@ def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
 
 
 @contextmanager
-def _playing(obj: Object, action: Action) -> Iterator[None]:
+def playing(obj: Object, action: Action) -> Iterator[None]:
+    """Assigns the action for the while."""
     if assigned_action(obj) == action:
         yield
         return
