@@ -1,9 +1,10 @@
 """Denoise."""
 
 import math
+from dataclasses import replace
 
 from bpy.props import BoolProperty, FloatProperty
-from bpy.types import Context, Object
+from bpy.types import Action, Context, Object
 
 from ..scene import results
 from ..scene.character import body_of
@@ -14,13 +15,18 @@ from ..scene.cycles import repeats
 from ..scene.digests import differing_curves
 from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
 from ..scene.rekeying import rekey_motion, rekey_placement
+from ..scene.skins import read_skin
 from ..solvers import denoise
 from ..solvers.contacts import Contacts
+from ..solvers.contacts.comparison import compare, left_out
+from ..solvers.contacts.metrics import ContactGeometry
 from ..solvers.denoise.channels import FEWEST_FRAMES
 from ..solvers.errors import RigError
 from ..solvers.feet import detect_contacts
+from ..solvers.vectors import Floats
 from .frame_range import FrameRangeOperator
-from .words import counted, millimetres
+from .measures import describe, stretches
+from .words import counted
 
 JOB = "denoise"
 DEFAULTS = denoise.Settings()
@@ -68,23 +74,37 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
 
         placement = clip.keys_placement and bones is None
         settings = denoise.Settings(self.strength, _open_span(clip, self.span(clip.frames)), bones, placement)
-        done, held = denoise.denoise_clip(clip.motion, clip.legs, contacts, settings, bool(stated_rate))
+        skin, is_loose = read_skin(obj), clip.driven_legs and not noisy
+        done, verdict = denoise.denoise_clip(
+            clip.motion, clip.character, contacts, settings, bool(stated_rate), skin
+        )
 
-        is_loose = clip.driven_legs and not noisy
-        if done.channels or previous:
-            with results.new_result(obj, JOB, "denoised", previous, self.frame_range()) as draft:
+        def write(
+            done: denoise.Denoised, replaced: Action | None, left: list[range]
+        ) -> denoise.Verdict | None:
+            judged = verdict
+            with results.new_result(obj, JOB, "denoised", replaced, self.frame_range()) as draft:
                 curves = rekey_motion(obj, clip.curves, clip.frames, clip.motion, done.motion)
                 rekey_placement(obj, curves, clip.own_transform, clip.motion.placement, done.motion.placement)
                 if noisy and done.channels:
-                    held = _hold_by_controls(obj, noisy, contacts, settings)
+                    judged = _hold_by_controls(obj, noisy, contacts, settings, left)
                     # Some curves have now been written twice, or replaced.
                     draft.rekeyed = differing_curves(curves.action, source)
                 else:
                     draft.rekeyed, draft.keys_of = curves.written, curves.keys_of
                 if edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
-                draft.record.summary = _summary(done, held, is_loose)
-        self.tell({"WARNING" if done.channels and is_loose else "INFO"}, _summary(done, held, is_loose))
+                draft.record.summary = _summary(done, judged, clip.frames, is_loose)
+            return judged
+
+        if done.channels or previous:
+            verdict = write(done, previous, [])
+        if noisy and verdict and (left := [harm.frames for harm in verdict.comparison.harms]):
+            # What controls make of their keys shows only once those are written.
+            done = replace(denoise.spared(done, left), motion=left_out(clip.motion, done.motion, left))
+            verdict = write(done, results.assigned(obj), left)
+        has_fault = (done.channels and is_loose) or (verdict and verdict.comparison.harms)
+        self.tell({"WARNING" if has_fault else "INFO"}, _summary(done, verdict, clip.frames, is_loose))
 
 
 def _open_span(clip: KeyedClip, span: range | None) -> range | None:
@@ -96,31 +116,35 @@ def _open_span(clip: KeyedClip, span: range | None) -> range | None:
 
 
 def _hold_by_controls(
-    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings
-) -> denoise.Held:
+    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings, left: list[range]
+) -> denoise.Verdict:
     """Only Blender can tell where a control rig's denoised controls have put its feet."""
     clip = read_clip(obj, noisy.motion.rate)
     contacts = contacts or detect_contacts(clip.motion, clip.legs)
     held = denoise.keep_planted(noisy.motion, clip.motion, clip.legs, contacts, settings)
+    if left:
+        held = replace(held, motion=left_out(noisy.motion, held.motion, left))
     if settings.bones is None:  # The arms too, so that their FK and IK controls match again.
         write_clip(obj, clip, held.motion, settings.span)
     elif held.borrowed and clip.controls:
         ends = [held.motion.skeleton.index(leg.bones[-1]) for leg in clip.legs if leg.name in held.borrowed]
         write_limbs(obj, clip.controls.mechanism, held.motion.only(ends), clip.frames, settings.span)
-    return held
+    geometry = ContactGeometry.fitted(held.motion, clip.character, read_skin(obj))
+    return denoise.Verdict(compare(noisy.motion, held.motion, geometry), left, held.borrowed)
 
 
-def _summary(done: denoise.Denoised, held: denoise.Held | None, is_loose: bool) -> str:
+def _summary(done: denoise.Denoised, verdict: denoise.Verdict | None, frames: Floats, is_loose: bool) -> str:
     if not done.channels:
         return "No jitter or spikes were found, so there is nothing to fix"
     removed = [f"{math.degrees(done.jitter):.2f}° of jitter"] if math.degrees(done.jitter) >= 0.005 else []
     removed += [counted(done.spikes, "spike")] if done.spikes else []
     figures = f": {' and '.join(removed)} removed" if removed else ""
     remarks = [f"{counted(done.channels, 'channel')} denoised{figures}"]
-    if held and held.slide_before:
-        remarks.append(f"worst slide {millimetres(held.slide_before)} -> {millimetres(held.slide_after)}")
-    if held and held.borrowed:
-        remarks.append(f"unselected bones of {counted(len(held.borrowed), 'leg')} turned to hold the feet")
+    remarks += describe(verdict.comparison, frames) if verdict else []
+    if verdict and verdict.left:
+        remarks.append(f"{stretches(verdict.left, frames)} left out, where smoothing would do harm")
+    if verdict and verdict.borrowed:
+        remarks.append(f"unselected bones of {counted(len(verdict.borrowed), 'leg')} turned to hold the feet")
     if is_loose:
         remarks.append("feet that constraints move were not held")
     return "; ".join(remarks)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ..solvers.character import Character
 from ..solvers.character.grafts import grafts_of, own_skeleton, with_legs_joined, with_whole_legs
 from ..solvers.errors import ClipError, RigError
 from ..solvers.limb import Limb
@@ -29,17 +30,21 @@ from .setups import Setup
 class KeyedClip:
     """`motion` has one pose for each of `frames`, at the stated capture rate or else at the played one.
 
-    `legs` are those that follow their keys; `driven_legs` tells that there are others. With
-    `keys_placement`, the object's own keys move it. `own_transform` (frames, 4, 4) is what they give.
+    The legs of `character` are those that follow their keys; `driven_legs` tells that there are others.
+    With `keys_placement`, the object's keys move it. `own_transform` (frames, 4, 4) is what they give.
     """
 
     frames: Floats
     motion: Motion
-    legs: tuple[Limb, ...]
+    character: Character
     driven_legs: bool
     keys_placement: bool
     own_transform: Floats
     curves: FixedCurves
+
+    @property
+    def legs(self) -> tuple[Limb, ...]:
+        return self.character.legs
 
 
 def read_keyed_clip(
@@ -52,7 +57,8 @@ def read_keyed_clip(
     frames = sample_frames(curves)
     if len(frames) < fewest_frames:
         raise ClipError(f'"{curves.action.name}" is too short: use a clip of {fewest_frames} frames or more')
-    every_leg, driven = _legs_if_any(obj, setup.skeleton), influences.driven_bones(obj)
+    character, driven = _character_if_any(obj, setup.skeleton), influences.driven_bones(obj)
+    every_leg = character.legs
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
     joined = with_whole_legs(setup.skeleton, legs)
     of_legs = own_skeleton(with_carriers(joined, legs)).names
@@ -73,16 +79,19 @@ def read_keyed_clip(
     if obj.parent or is_held:
         motion = replace(motion, placement=read_motion(obj, setup.skeleton.only([]), frames, 1).placement)
     keys_placement = not is_held and any(map(moves_object, playing))
-    return KeyedClip(frames, motion, legs, len(legs) < len(every_leg), keys_placement, own_transform, curves)
+    character = replace(character, legs=legs)
+    return KeyedClip(
+        frames, motion, character, len(legs) < len(every_leg), keys_placement, own_transform, curves
+    )
 
 
-def _legs_if_any(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
+def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
     try:
-        return read_character(obj, skeleton)[1].legs
+        return read_character(obj, skeleton)[1]
     except RigError:
         if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
             raise
-        return ()
+        return Character(())
 
 
 def selected_bones(obj: Object) -> frozenset[str]:

@@ -9,7 +9,8 @@ import numpy as np
 from .. import rotations
 from ..kinematics import rotation_of
 from ..motion import CHANNELS, Motion, concatenate
-from ..vectors import Floats, column_lengths, compose
+from ..vectors import Floats, Indices, column_lengths, compose
+from .jumps import places_of
 from .long_bones import steadied
 from .settings import Settings
 from .shrinkage import MARGIN
@@ -21,15 +22,20 @@ CUT_SHARE = 0.12  # At a cut this share of the channels jump.
 
 @dataclass(frozen=True, eq=False)
 class Denoised:
-    """`channels` counts the locations, rotations and scales that changed, and `spikes` those removed.
+    """`channels` counts the locations, rotations and scales that changed.
 
     `jitter` is the root mean square of what was taken from the changed rotations, in radians.
+    `spike_frames` has the first frame of each spike that was removed.
     """
 
     motion: Motion
     channels: int
-    spikes: int
+    spike_frames: Indices
     jitter: float
+
+    @property
+    def spikes(self) -> int:
+        return len(self.spike_frames)
 
 
 def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denoised:
@@ -37,13 +43,14 @@ def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denois
     settings = settings or Settings()
     shares = settings.shares(len(motion), motion.rate)
     if len(motion) < FEWEST_FRAMES or not shares.any():
-        return Denoised(motion, 0, 0, 0)
+        return Denoised(motion, 0, np.zeros(0, int), 0)
     first, last = np.flatnonzero(shares)[[0, -1]]
     seen = slice(max(first - MARGIN // 2, 0), last + 1 + MARGIN // 2)
     done = _denoise(motion[seen], shares[seen], settings)
     if len(done.motion) == len(motion):
         return done
-    return replace(done, motion=concatenate([motion[: seen.start], done.motion, motion[seen.stop :]]))
+    whole = concatenate([motion[: seen.start], done.motion, motion[seen.stop :]])
+    return replace(done, motion=whole, spike_frames=done.spike_frames + seen.start)
 
 
 def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
@@ -58,7 +65,7 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
     return Denoised(
         _with_values(motion, values),
         channels=sum(changed.values()),
-        spikes=sum(int((wrong[1:] & ~wrong[:-1]).sum()) for wrong in spikes.values()),
+        spike_frames=np.concatenate([places_of(it[1:] & ~it[:-1])[0] + 1 for it in spikes.values()]),
         jitter=float(np.sqrt(turns.jitter_removed(shares) / max(changed["rotations"], 1))),
     )
 

@@ -11,7 +11,7 @@ from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
 from ..contacts.treadmill import over_ground
 from ..cuts import shots
-from ..kinematics import excerpt, rotation_of
+from ..kinematics import excerpt, forward_kinematics, rotation_of
 from ..limb import Limb
 from ..limb_ik import Goal, reach
 from ..motion import Motion, concatenate
@@ -26,15 +26,10 @@ NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, ove
 
 @dataclass(frozen=True, eq=False)
 class Held:
-    """`slide_before` and `slide_after` are the worst, in metres at human size.
-
-    `borrowed` names the legs that had to be turned although not all their bones were chosen.
-    """
+    """`borrowed` names the legs that had to be turned although not all their bones were chosen."""
 
     motion: Motion
-    slide_before: float
-    slide_after: float
-    borrowed: frozenset[str]
+    borrowed: frozenset[str] = frozenset()
 
 
 def keep_planted(
@@ -58,11 +53,9 @@ def keep_planted(
         if len(new) >= FEWEST_FRAMES and contacts.planted[shot][shares[shot] > 0].any():
             parts.append(_hold_shot(old, new, soles, contacts[shot], shares[shot], settings.bones))
         else:
-            parts.append(Held(new, 0, 0, frozenset()))
+            parts.append(Held(new))
     return Held(
         concatenate([part.motion for part in parts]),
-        max(part.slide_before for part in parts),
-        max(part.slide_after for part in parts),
         frozenset().union(*(part.borrowed for part in parts)),
     )
 
@@ -78,23 +71,26 @@ def _hold_shot(
     walking = over_ground(after, soles, contacts)
     belt = (walking.placement - after.placement)[:, :3, 3]
     old, new = track_feet(before.carried(belt), soles), track_feet(walking, soles)
-    slides_before, slides = (_slides(feet, contacts, shares) for feet in (old, new))
     goals, borrowed = {}, set()
-    for was, foot, slid, slides_now in zip(old.each, new.each, slides_before, slides, strict=True):
+    for was, foot in zip(old.each, new.each, strict=True):
         is_chosen = chosen is None or all(bone in chosen for bone in foot.leg.bones[:3])
-        is_moved = np.abs(foot.ball - was.ball).max() * new.to_human > HOLDING / 1000
-        if is_moved and (is_chosen or (slides_now - slid).max(initial=0) > HOLDING):
+        moves = length(foot.ball - was.ball) * new.to_human
+        is_dragged = moves[contacts.of(foot.leg.name)].max(initial=0) > HOLDING
+        if is_dragged or (is_chosen and moves.max() > HOLDING / 1000):
             goals[foot.leg] = _goal(was, foot, new, contacts, shares)
             borrowed |= set() if is_chosen else {foot.leg.name}
 
     for _ in range(MOST_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
         walking = reach(walking, goals)
-        slides = _slides(track_feet(walking, soles), contacts, shares)
-        if (np.concatenate(slides) < np.concatenate(slides_before) + HOLDING / 4).all():
+        heads = forward_kinematics(walking).heads
+        misses = (
+            length(heads[:, walking.skeleton.index(leg.end)] - goal.position)[contacts.of(leg.name)]
+            for leg, goal in goals.items()
+        )
+        if max(miss.max(initial=0) for miss in misses) * new.to_human < HOLDING / 4:
             break
     turns = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
-    worst = (float(np.concatenate(each).max(initial=0)) for each in (slides_before, slides))
-    return Held(replace(after, rotations=turns), next(worst), next(worst), frozenset(borrowed))
+    return Held(replace(after, rotations=turns), frozenset(borrowed))
 
 
 def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Goal:
@@ -137,17 +133,6 @@ def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
     noise = NOISE_LEFT * np.sort(length(back))[middle] + TINY
     kept = scaled(wander, 1 - 1 / (1 + (length(wander) / noise) ** 4))
     return np.asarray(kept * min(1, _extent(old) / max(_extent(kept), TINY)) - wander)
-
-
-def _slides(feet: Feet, contacts: Contacts, shares: Floats) -> list[Floats]:
-    """For each foot, how far each of its plants in the span slides, in metres at human size."""
-    slides = []
-    for foot in feet.each:
-        heel, ball = contacts.heel_and_ball(foot.leg.name)
-        travel = travel_underfoot(foot.heel, foot.ball, heel, ball)[:, :2] * feet.to_human
-        plants = signals.spans((heel | ball) & (shares > 0))
-        slides.append(np.array([_extent(travel[plant]) for plant in plants]))
-    return slides
 
 
 def _extent(path: Floats) -> float:

@@ -1,3 +1,5 @@
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ def test_writes_a_new_action_with_less_noise(rotation_mode):
     assert error(rig, truth) < 0.4 * before
     assert action_of(rig) != source and stage.keys(source) == keys
     assert np.array_equal(stage.key_frames(rig), FRAMES)
-    assert "° of jitter" in action_of(rig).surefoot.summary
+    assert re.search(r'° of jitter.*worst slide.*" moved by up to', action_of(rig).surefoot.summary)
     if rotation_mode == "ZXY":
         assert max(np.ptp(np.diff(get_points(curve)[:, 1])) for curve in every_curve(action_of(rig))) < 1
 
@@ -189,3 +191,17 @@ def test_legs_in_fk_hold_the_feet_for_a_selected_torso_and_the_arms_are_left_alo
     hips, _, _, balls = sway(rig).T
     assert hips.min() > 0.001 and balls.max() < 0.0001
     assert not any("arm" in path or "hand" in path for path in changed_paths(keys, rig))
+
+
+def test_a_control_rig_keeps_its_keys_where_smoothing_would_make_it_pop():
+    rig = rigify.generated_rig()
+    torso, root = (rig.pose.bones[name] for name in ("torso", "root"))
+    for frame in range(40):  # The torso's first spike undoes one of the root, which is not selected.
+        torso.location.y, root.location.y = 0.2 * (frame in (10, 30)), -0.2 * (frame == 10)
+        for bone in (torso, root):
+            bone.keyframe_insert("location", frame=frame)
+    select(rig, "torso")
+    denoise(only_selected=True)
+    hips = stage.evaluated_legs(rig, [0, 10, 30], rigify.LEGS)[:, :, 0]
+    assert np.ptp(hips, axis=0).max() < 0.001
+    assert "left out" in action_of(rig).surefoot.summary and len(bpy.data.actions) == 2

@@ -2,27 +2,32 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.interpolate import make_interp_spline
 
 from support import measures
 from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
+from surefoot.solvers.character import Character
+from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.metrics import ContactGeometry
 from surefoot.solvers.denoise import Settings, denoise_channels, denoise_clip
 from surefoot.solvers.denoise.noise import noise_levels
-from surefoot.solvers.kinematics import forward_kinematics, posed
+from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3, rate=120))
+CHARACTER = Character(LEGS)
 THIGHS = [WALK.skeleton.index(leg.upper) for leg in LEGS]
 PLANTS = measures.true_plants(CONTACTS)
 SECONDS = np.arange(480) / 120
 
 
-def hinge(degrees):
+def hinge(degrees, rate=120):
     """One bone that turns about X."""
-    rest = Motion.at_rest(named_skeleton("Arm"), len(degrees), 120)
+    rest = Motion.at_rest(named_skeleton("Arm"), len(degrees), rate)
     return turned(rest, np.outer(degrees, (1, 0, 0))[:, None])
 
 
@@ -136,7 +141,7 @@ def test_strength_scales_the_correction():
 def test_a_span_eases_in_and_out():
     noisy = jittered(WALK)
     changes = degrees_between(
-        denoise_clip(noisy, LEGS, CONTACTS, Settings(span=range(100, 200)))[0].motion, noisy
+        denoise_clip(noisy, CHARACTER, CONTACTS, Settings(span=range(100, 200)))[0].motion, noisy
     )
     assert changes[:100].max() < 1e-9 and changes[200:].max() < 1e-9
     assert 0 < changes[[100, 199]].mean() < 0.1 * changes[120:180].mean()
@@ -144,7 +149,7 @@ def test_a_span_eases_in_and_out():
 
 def test_noisy_plants_come_out_stiller_than_smoothing_alone_leaves_them():
     noisy = jittered(WALK)
-    results = noisy, denoised(noisy), denoise_clip(noisy, LEGS, CONTACTS)[0].motion
+    results = noisy, denoised(noisy), denoise_clip(noisy, CHARACTER, CONTACTS)[0].motion
     raw, smoothed, held = (
         np.mean([legs_of(motion)[span, side, 3, :2].std(axis=0) for side, span in PLANTS])
         for motion in results
@@ -154,5 +159,65 @@ def test_noisy_plants_come_out_stiller_than_smoothing_alone_leaves_them():
 
 def test_real_sliding_is_left_to_clean_feet():
     skating = with_skating(WALK)
-    result = denoise_clip(jittered(skating, 0.2), LEGS, CONTACTS)[0].motion
+    result = denoise_clip(jittered(skating, 0.2), CHARACTER, CONTACTS)[0].motion
     assert np.abs(legs_of(result) - legs_of(skating)).max() < 0.012
+
+
+@given(st.sampled_from([24, 30, 60]), st.sampled_from([0, 1, 3]), st.integers(12, 60), st.integers(0, 999))
+def test_snappy_keys_are_neither_spikes_nor_jitter(rate, degree, frames, seed):
+    """Every bone has poses 0.08 to 0.25 s apart, which are held, or joined by lines or curves."""
+    random, rest = np.random.default_rng(seed), Motion.at_rest(WALK.skeleton, frames * rate // 24, rate)
+    keys = np.cumsum([0, *random.integers(2 + (degree == 0), 7, frames)]) / 24
+    poses = random.normal(0, 12 if degree == 0 else 20, (len(keys), *rest.locations.shape[1:]))
+    keyed = turned(rest, make_interp_spline(keys, poses, degree)(rest.seconds + 1e-9))
+    moves = forward_kinematics(denoised(keyed)).heads - forward_kinematics(keyed).heads
+    assert measures.norm(moves).max() < 0.01
+
+
+def test_a_twitch_is_motion_or_a_spike_by_its_time_and_not_by_its_frames():
+    twitch = np.zeros(60)
+    twitch[30:33] = 20
+    slow, fast = hinge(twitch, 24), hinge(twitch, 120)
+    assert degrees_between(denoised(slow), slow).max() < 1e-6
+    assert degrees_between(denoised(fast), hinge(0 * twitch)).max() < 0.1
+
+
+@pytest.mark.parametrize("rate", [24, 30, 60, 120])
+@pytest.mark.parametrize(("width", "size", "level"), [(1, 25, 0), (2, 50, 0.5), (3, 120, 1)])
+def test_spikes_go_at_every_rate(rate, width, size, level):
+    truth, spike = hinge(40 * np.sin(6 * np.arange(3 * rate) / rate), rate), np.zeros((3 * rate, 1, 3))
+    spike[rate : rate + width, 0, 1] = size
+    done = denoise_channels(jittered(turned(truth, spike), level))
+    assert done.spikes == 1 and degrees_between(done.motion, truth).max() < size / 10
+
+
+def test_a_capture_that_plays_in_slow_motion_is_judged_at_its_true_rate():
+    spike = np.zeros(WALK.locations.shape)
+    spike[200:203, WALK.skeleton.index("LeftArm"), 1] = 20
+    done, _ = denoise_clip(replace(turned(WALK, spike), rate=24), CHARACTER, rate_is_known=False)
+    assert degrees_between(done.motion, WALK).max() < 0.5
+
+
+def test_half_of_a_pair_of_spikes_that_cancel_is_left_and_listed():
+    """The object's spike, which is not to be touched, undoes the first of the two that the hips have."""
+    shifts, spike = np.zeros((2, len(WALK), 3))
+    shifts[100, 0], spike[[100, 200], 0] = -0.1, 0.1
+    spiked = moved(WALK, 0, spike).carried(shifts)
+    done, verdict = denoise_clip(spiked, CHARACTER, CONTACTS, Settings(placement=False))
+    assert np.abs(legs_of(done.motion) - legs_of(WALK)).max() < 0.005
+    assert verdict.left and all(100 in frames for frames in verdict.left)
+    assert done.spikes == 1
+
+
+@settings(max_examples=16)
+@given(st.sampled_from([24, 30, 60, 120]), st.sampled_from([0, 0.05, 0.3, 2]), st.integers(0, 999))
+def test_no_generated_clip_gets_worse_by_the_shared_measure(rate, level, seed):
+    random = np.random.default_rng(seed)
+    stride, period, stance = [(1.2, 1.1, 0.62), (0.6, 1.5, 0.66), (2.1, 0.72, 0.34)][seed % 3]
+    truth, _ = sample_walk(Gait(2.5, rate, stride, period, stance, turn=random.uniform(-0.5, 0.5)))
+    truth = with_skating(truth) if seed % 2 else truth
+    noisy = jittered(turned(truth, 30 * (random.random(truth.locations.shape) < 0.001)), level, seed)
+    result = denoise_clip(noisy, CHARACTER)[0].motion
+    assert not compare(noisy, result, ContactGeometry.fitted(result, CHARACTER)).harms
+    was, now = (measures.norm(legs_of(motion) - legs_of(truth)).mean() for motion in (noisy, result))
+    assert now < was + 0.0005
