@@ -205,7 +205,7 @@ def test_half_of_a_pair_of_spikes_that_cancel_is_left_and_listed():
     spiked = moved(WALK, 0, spike).carried(shifts)
     done, verdict = denoise_clip(spiked, CHARACTER, CONTACTS, Settings(placement=False))
     assert np.abs(legs_of(done.motion) - legs_of(WALK)).max() < 0.005
-    assert verdict.left and all(100 in frames for frames in verdict.left)
+    assert {100} <= {frame for frames in verdict.left for frame in frames} <= set(range(90, 110))
     assert done.spikes == 1
 
 
