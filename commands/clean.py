@@ -10,7 +10,16 @@ from .blender import call
 from .command import Command
 from .outcome import Outcome
 
-OPERATOR_FLAGS = ("correct_root", "floor", "floor_height", "ground", "strength", "frame_start", "frame_end")
+OPERATOR_FLAGS = (
+    "correct_root",
+    "floor",
+    "floor_height",
+    "level_floor",
+    "ground",
+    "strength",
+    "frame_start",
+    "frame_end",
+)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +39,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         help=f"default: {defaults.floor.value}",
     )
     add("--floor-height", type=flags.between(-1e9, 1e9), metavar="Z", help="implies --floor HEIGHT")
+    add("--level-floor", action="store_true", default=None, help="the floor has no stairs")
     add("--ground", metavar="NAME", help="a mesh in the file for the feet to land on")
     add(
         "--strength", type=flags.between(0, 1), default=defaults.strength, help="0 to 1; default: %(default)g"

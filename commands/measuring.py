@@ -7,18 +7,16 @@ from bpy.types import Object
 
 from ..scene.cases import read_case
 from ..scene.clip import Clip
-from ..scene.contact_curves import read_contacts
 from ..scene.curves import Curves
 from ..scene.markers.fits import read_fit
 from ..scene.markers.takes import read_take
 from ..scene.physics.subjects import read_subject
 from ..scene.stored import record_of
+from ..solvers.contacts.metrics import joint_jitter, measure
 from ..solvers.errors import SurefootError
-from ..solvers.feet.cases import find_contacts
 from ..solvers.physics.faults import find_faults
 from ..solvers.physics.settings import Settings
 from ..solvers.physics.support import find_support
-from ..solvers.quality import find_flaws, joint_jitter
 from ..solvers.vectors import Floats
 from .outcome import Measures, Outcome
 
@@ -52,16 +50,17 @@ def measure_take(outcome: Outcome, take: Object, solved: Object) -> None:
 def measure_clip(
     outcome: Outcome, obj: Object, floor: float | None, physics: Settings | None = None
 ) -> Measures:
-    """The assigned action, with its own contacts or else those that are detected. Remarks go to `outcome`."""
+    """The assigned action, by the shared measure. Remarks go to `outcome`."""
     action, physics = Curves(obj).action, physics or Settings()
     rate = record_of(action).capture_rate
     clip, case = read_case(obj, rate)
-    flaws = find_flaws(case, find_contacts(case, read_contacts(obj, action, clip.frames)), floor)
-    figures, body = {}, case.motion
-    if flaws is None:
-        outcome.warnings.append("No foot is ever planted, so there is no floor to measure against")
+    flaws, figures, body = measure(case.motion, case.geometry, floor), {}, case.motion
+    if flaws.stays:
+        figures["slide"] = 1000 * flaws.slide
     else:
-        figures = {"slide": 1000 * flaws.slides.max(), "penetration": 1000 * flaws.penetration}
+        outcome.notes.append("Nothing is ever seen to stand, so there is no slide to measure")
+    if np.isfinite(flaws.floors).any():
+        figures["penetration"] = 1000 * flaws.penetration
     try:
         _, subject, _ = read_subject(obj, action, clip.motion.rate, physics.mass, physics.leg_length)
         faults, body = find_faults(subject, find_support(subject), physics.friction), subject.motion
@@ -73,7 +72,7 @@ def measure_clip(
         figures["jitter"] = 1000 * jitter
     outcome.frames, outcome.rate = len(clip.frames), clip.played_rate
     outcome.notes += [] if rate else _about_the_rate(clip)
-    return _measures(figures, "slide", flaws.slides) if flaws else _measures(figures)
+    return _measures(figures, "slide", flaws.slides) if flaws.stays else _measures(figures)
 
 
 def _about_the_rate(clip: Clip) -> list[str]:

@@ -18,6 +18,7 @@ from ..scene.marks import chosen_bones
 from ..scene.reading import needs_stepping
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
+from ..solvers.contacts.metrics import measure
 from ..solvers.errors import SurefootError
 from ..solvers.feet.footprints import Footprint, find_footprints
 from ..solvers.limb import Limb
@@ -84,7 +85,7 @@ def _read(obj: Object) -> Inspection:
         rate=clip.motion.rate if clip.rate_is_known else None,
         played_rate=clip.played_rate,
         frames=clip.frames,
-        footprints=find_footprints(case.motion, case.soles, contacts) if contacts else [],
+        footprints=find_footprints(measure(case.motion, case.geometry), contacts) if contacts else [],
     )
 
 

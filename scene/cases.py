@@ -1,20 +1,27 @@
 """A clip with all that Clean Feet recognises it by: its carrier, its skin and its spots."""
 
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from bpy.types import Object
 
 from ..solvers.contacts import Contacts
+from ..solvers.contacts.metrics import comes_down
+from ..solvers.contacts.skin import Skin
+from ..solvers.errors import RigError
 from ..solvers.feet.cases import Case, recognise
 from ..solvers.root_motion.travel import Travel
 from ..solvers.spots import Spot
 from ..solvers.vectors import Floats
+from .armature import read_skeleton
 from .carriers import carried_frames
 from .character import read_rigged
 from .clip import Clip, read_clip
 from .contact_curves import write_contacts
 from .curves import Curves
 from .cycles import cycle_of_bones
+from .reading import needs_stepping, read_motion
 from .root_motion.placing import read_placing
 from .root_motion.travel_curves import is_travel_curve, read_travel
 from .skins import read_skin
@@ -31,8 +38,22 @@ def read_case(
     """Unless it is wanted `as_shown`, the travel that In Place took out is allowed for."""
     frames = carried_frames(obj)
     clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True, with_bones=with_bones)
+    skin = read_skin(obj)
+    if skin.bones and not clip.controls and comes_down(clip.motion, clip.legs, clip.spots):
+        clip = _with_skin(obj, clip, skin)
     taken = None if as_shown or frames is not None else _taken_travel(obj, clip)
-    return clip, recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), frames is not None, taken)
+    return clip, recognise(clip.motion, clip.legs, clip.spots, skin, frames is not None, taken)
+
+
+def _with_skin(obj: Object, clip: Clip, skin: Skin) -> Clip:
+    """With all the bones that move the skin, where their keys alone can tell how."""
+    skeleton = read_skeleton(obj)
+    skeleton = skeleton.only(map(skeleton.index, {*clip.motion.skeleton.names, *skin.bones}))
+    if needs_stepping(obj, skeleton.names):
+        return clip
+    with suppress(RigError):  # A part may be hidden by a scale of zero.
+        return replace(clip, motion=read_motion(obj, skeleton, clip.frames, clip.motion.rate, clip.curves))
+    return clip
 
 
 def _taken_travel(obj: Object, clip: Clip) -> Travel | None:

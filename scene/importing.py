@@ -14,7 +14,7 @@ from mathutils import Matrix
 
 from ..formats.animation_files import FileType, file_type
 from ..solvers.errors import ClipError, FileError, SurefootError
-from ..solvers.prepare.up_axis import has_z_up
+from ..solvers.up_axis import has_z_up
 from .armature import read_skeleton
 from .character import read_character, some_poses
 from .clip import true_rate

@@ -21,6 +21,11 @@ def median(values: Floats) -> float:
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
+def between_frames(values: Floats) -> Floats:
+    """(frames - 1, ...): the means of neighbouring frames."""
+    return (values[1:] + values[:-1]) / 2
+
+
 def ease(values: Floats, start: float, end: float) -> Floats:
     """0 up to `start`, 1 from `end`, and a smooth step between them."""
     share = np.clip((values - start) / (end - start), 0, 1)

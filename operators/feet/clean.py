@@ -21,6 +21,7 @@ from ...solvers import feet
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError
 from ...solvers.feet import cases
+from ...solvers.feet.clean import with_travel
 from ...solvers.vectors import Floats
 from ..base import ArmatureOperator, check_editable
 from ..frame_range import FrameRangeOperator
@@ -60,6 +61,11 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         default=DEFAULTS.floor_height,
         unit="LENGTH",
     )
+    level_floor: BoolProperty(
+        name="Level Floor",
+        description="The floor has no stairs, so every difference in the plants' heights is an error",
+        default=DEFAULTS.is_level,
+    )
     ground: StringProperty(
         name="Ground",
         description="A mesh for the feet to land on, in place of a level floor",
@@ -90,8 +96,10 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(self, "correct_root")
         layout.prop_search(self, "ground", current_scene(), "objects")
-        for name in ("floor", "floor_height", "strength", "as_layer"):
-            if name != "floor_height" or self.floor == feet.Floor.HEIGHT.value:
+        floor = feet.Floor(self.floor)
+        shown = {"floor_height": floor is feet.Floor.HEIGHT, "level_floor": floor is not feet.Floor.NONE}
+        for name in ("floor", "floor_height", "level_floor", "strength", "as_layer"):
+            if shown.get(name, True):
                 layout.prop(self, name)
         self.draw_range(layout)
 
@@ -110,23 +118,31 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
         previous = self.previous_result(obj, JOB)
-        clip, case, contacts = read_input(obj, previous)
+        clip, case, contacts, trust = read_input(obj, previous)
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = feet.Settings(
-            self.correct_root, feet.Floor(self.floor), self.floor_height, self.strength, span, ground=ground
+            self.correct_root,
+            feet.Floor(self.floor),
+            self.floor_height,
+            self.strength,
+            span,
+            ground=ground,
+            is_level=self.level_floor,
         )
         settings = cases.suited(case, contacts, settings)
-        cleanup = cases.clean_case(case, contacts, settings)
+        cleanup = cases.clean_case(case, contacts, settings, trust)
+        reports.check_useful(cleanup, clip)
 
-        report = reports.cleaned(cleanup, clip, reports.recognised(cleanup, clip, case, settings))
+        remarks = reports.recognised(cleanup, clip, case, settings)
+        report = reports.cleaned(cleanup, clip, remarks, is_eased=span is not None or self.strength < 1)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
                 if case.is_carried:
                     stop_repeating(draft.rekeyed)
                 draft.record.ground = self.ground
-                write_repeating_contacts(obj, contacts, clip.frames)
+                write_repeating_contacts(obj, cleanup.contacts, clip.frames)
                 _store_plants(draft.record, cleanup, clip, report[1])
             keep_character(obj, clip.legs)
         return clip.frames, report
@@ -149,17 +165,15 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, TRAVEL_JOB)
-        clip, case, contacts = read_input(obj, previous, as_shown=True)
-        cleanup = cases.clean_case(
-            case, contacts, cases.suited(case, contacts, feet.Settings(add_travel=True))
-        )
+        clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
+        cleanup = cases.clean_case(case, contacts, cases.suited(case, contacts, DEFAULTS), trust)
 
         level, summary = reports.travelled(cleanup, clip)
         if cleanup.in_place:
             with results.new_result(obj, TRAVEL_JOB, "travel", previous) as draft:
-                written = write_clip(obj, clip, cleanup.motion, None)
+                written = write_clip(obj, clip, with_travel(cleanup), None)
                 repeat_all(written if cycle_of_bones(Curves(obj)) else ())
-                write_repeating_contacts(obj, contacts, clip.frames)
+                write_repeating_contacts(obj, cleanup.contacts, clip.frames)
                 remove_travel(obj)
                 draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 _store_plants(draft.record, cleanup, clip, summary)
@@ -169,13 +183,15 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
-) -> tuple[Clip, cases.Case, Contacts]:
+) -> tuple[Clip, cases.Case, Contacts, feet.Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
         clip, case = read_case(obj, results.stated_rate(obj), True, as_shown)
         source = results.assigned(obj)
     with_contacts = previous if previous and results.has_own_contacts(previous) else source
-    return clip, case, cases.find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    known = read_contacts(obj, with_contacts, clip.frames)
+    trust = feet.Trust.STATED if results.has_own_contacts(with_contacts) else feet.Trust.STORED
+    return clip, case, cases.find_contacts(case, known), trust if known else feet.Trust.GUESSED
 
 
 def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) -> None:

@@ -109,7 +109,7 @@ class SUREFOOT_OT_remove_footprints(FootprintOperator):
 
 
 def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
-    clip, case, contacts = read_input(obj, previous)
+    clip, case, contacts, _ = read_input(obj, previous)
     return clip, contacts, find_trail(case, contacts)
 
 

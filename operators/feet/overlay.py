@@ -10,9 +10,9 @@ from ...scene.contact_curves import has_contacts
 from ...scene.context import current_scene
 from ...scene.curves import assigned_action
 from ...scene.results import action_in_hand
+from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.feet.footprints import Footprint
 from ...solvers.feet.placing.outline import sole_outline
-from ...solvers.feet.slide import VISIBLE_SLIDE
 from ...solvers.vectors import LEVEL, UP, Floats
 from .. import inspection
 from ..drawing import draw_lines, line_batch

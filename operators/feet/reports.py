@@ -3,18 +3,33 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...scene.clip import Clip
 from ...solvers import signals
 from ...solvers.contacts import Contacts
+from ...solvers.contacts.comparison import Harm
+from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.contacts.treadmill import is_even
+from ...solvers.errors import ClipError
 from ...solvers.feet import Cleanup, Floor, Settings
 from ...solvers.feet.cases import Case
-from ...solvers.limb import HUMAN_LEG, limb_length, up_direction
+from ...solvers.feet.guard import EXCESS, PATH
+from ...solvers.limb import HUMAN_LEG, limb_length
+from ...solvers.up_axis import is_on_its_side
 from ...solvers.vectors import length
+from .. import measures
 from ..words import counted, millimetres
 
 Report = tuple[set[Any], str]
-NO_SLIDE, NOTABLE_ROOT_CHANGE = 0.0005, 0.1  # metres at human size
+NOTABLE_SLIDE, GLARING_SLIDE = 0.01, 0.03  # metres at human size
+REASONS = {
+    "slide": "more slide",
+    "penetration": "going into the floor",
+    "pop": "a pop",
+    EXCESS: "moving a limb too far",
+    PATH: "moving the root too far",
+}
 
 
 def detected(contacts: Contacts, clip: Clip) -> Report:
@@ -27,24 +42,46 @@ def detected(contacts: Contacts, clip: Clip) -> Report:
     )
 
 
-def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str]) -> Report:
-    plants = cleanup.plants
-    if not plants:
+def check_useful(cleanup: Cleanup, clip: Clip) -> None:
+    """Raises if there is slide to see, and every correction of it had to be left out."""
+    before, after = cleanup.comparison.before, cleanup.comparison.after
+    if cleanup.left_out and after.motion is before.motion and before.slide > GLARING_SLIDE:
+        raise ClipError(
+            f"The feet slide by up to {millimetres(before.slide)}, but holding them would do more harm "
+            f"({_harms(cleanup.left_out, clip)}): check the legs and the capture rate, or key the contacts"
+        )
+
+
+def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str], is_eased: bool = False) -> Report:
+    plants, comparison = cleanup.plants, cleanup.comparison
+    if not (plants or cleanup.left_out):
         return _report([], [no_plants(clip)], clip)
-    before, after = max(plant.slide_before for plant in plants), max(plant.slide_after for plant in plants)
     locked, missed = sum(plant.holds for plant in plants), sum(plant.miss > 0 for plant in plants)
-    partial = len(plants) - locked - missed
-    facts = {
-        f"{counted(locked, 'plant')} locked, worst slide {millimetres(before)} -> {millimetres(after)}": True,
-        "there was no slide to fix": before < NO_SLIDE,
-        f"{partial} only eased, by the strength or at an end of the frame range": partial > 0,
-        f"root moved by up to {millimetres(cleanup.root_change)}": cleanup.root_change > NOTABLE_ROOT_CHANGE,
-    }
-    warnings = {
-        f"{missed} out of reach": missed > 0,
-        "its last pose no longer meets its first": cleanup.opens_loop,
-    }
-    return _report([*_that_apply(facts), *remarks], _that_apply(warnings), clip)
+    given_up = [harm.frames for harm in cleanup.left_out]
+    sliding = [it.frames for it in comparison.after.stays if it.slide > NOTABLE_SLIDE]
+    sliding = [frames for frames in sliding if frames not in given_up]
+    facts = ["; ".join(measures.describe(comparison, clip.frames))]
+    facts[0] = ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", facts[0]]))
+    facts += ["there was no slide to fix"] * (comparison.before.slide <= VISIBLE_SLIDE)
+    if eased := len(plants) - locked - missed if is_eased else 0:
+        facts.append(f"{eased} only eased, by the strength or at an end of the frame range")
+    warnings = [f"{missed} out of reach"] * (missed > 0)
+    warnings += ["its last pose no longer meets its first"] * cleanup.opens_loop
+    if cleanup.left_out:
+        warnings.append(f"left as it was: {_harms(cleanup.left_out, clip)}")
+    if comparison.harms:
+        warnings.append(f"made worse: {_harms(comparison.harms, clip)}")
+    if sliding and not is_eased:
+        warnings.append(f"slide is left in {measures.stretches(sliding, clip.frames)}")
+    return _report([*facts, *remarks], warnings, clip)
+
+
+def _harms(harms: Sequence[Harm], clip: Clip) -> str:
+    return ", ".join(
+        f"{measures.stretches(frames, clip.frames)} for {reason}"
+        for kind, reason in REASONS.items()
+        if (frames := [harm.frames for harm in harms if harm.kind == kind])
+    )
 
 
 def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> list[str]:
@@ -79,17 +116,19 @@ def travelled(cleanup: Cleanup, clip: Clip) -> Report:
 
 def _pace(cleanup: Cleanup, clip: Clip) -> str:
     """In metres a second of the performance, at human size."""
-    if cleanup.belt is None:
+    if cleanup.travel is None:
         return ""
+    belt = np.diff(cleanup.travel, axis=0) * clip.motion.rate
+    belt = belt[(belt != 0).any(axis=1)]  # Outside a frame range there is none.
     size = limb_length(clip.motion, clip.legs)
-    speed = f"{length(cleanup.belt).mean() * HUMAN_LEG / size:.2f} m/s"
-    return f"at {speed}" if is_even(cleanup.belt) else f"at about {speed}, with its turns and changes of pace"
+    speed = f"{length(belt).mean() * HUMAN_LEG / size:.2f} m/s"
+    return f"at {speed}" if is_even(belt) else f"at about {speed}, with its turns and changes of pace"
 
 
 def no_plants(clip: Clip) -> str:
-    if up_direction(clip.motion, clip.legs)[2] == 0:
+    if is_on_its_side(clip.motion, clip.legs):
         return "No plants, since the figure lies on its side: rotate it, or import it with another up axis"
-    return "No plants, so nothing to fix: if a foot is down, use Detect Contacts and then Plant"
+    return "No plants, so nothing to fix: if a foot does bear the body, use Detect Contacts and then Plant"
 
 
 def _that_apply(remarks: dict[str, bool]) -> list[str]:

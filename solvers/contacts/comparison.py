@@ -3,6 +3,7 @@
 Lengths are metres on a leg of 0.85 m. docs/measures.md has the definitions.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ..kinematics import forward_kinematics
 from ..limb import HUMAN_LEG, limb_length
 from ..motion import Motion, blend
 from ..vectors import Flags, Floats, length
-from .metrics import ContactGeometry, Flaws, measure
+from .metrics import GLIMPSE_SECONDS, ContactGeometry, Flaws, measure
 
 # A stretch is worse by so much more slide or penetration, or by a pop.
 WORSE_SLIDE, WORSE_PENETRATION = 0.005, 0.015
@@ -33,10 +34,14 @@ class Peak(NamedTuple):
 
 
 class Harm(NamedTuple):
-    """A stretch that got worse. `kind` is "slide", "penetration" or "pop"."""
+    """A stretch that got worse. `kind` is "slide", "penetration" or "pop".
+
+    `name` is that of the foot or the spot that slides, or of the bone that pops.
+    """
 
     kind: str
     frames: range
+    name: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +66,8 @@ class Comparison:
     def pops(self) -> Floats:
         """(frames, bones): each joint's second difference, beyond what it had nearby before."""
         old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in self._joints)
+        for shot in self.before.shots[1:]:  # The body jumps there anyway.
+            new[shot.start - 1 : shot.start + 1] = 0
         allowed = ALLOWED_KINK * ndimage.maximum_filter1d(old, self._nearby, axis=0)
         return np.asarray(np.maximum(new - allowed, 0) * self._is_of_body)
 
@@ -84,22 +91,20 @@ class Comparison:
     @cached_property
     def harms(self) -> list[Harm]:
         """The stretches that got worse, in order of time."""
-        worse = {
-            "slide": self._slides_more(),
-            "penetration": self._sinks_more(),
-            "pop": self.pops.max(axis=1) > self.pop_limit,
-        }
-        found = (Harm(kind, range(it.start, it.stop)) for kind in worse for it in signals.spans(worse[kind]))
-        return sorted(found, key=lambda harm: harm.frames.start)
+        harms = list(self._slides_more())
+        harms += [Harm("penetration", range(it.start, it.stop)) for it in signals.spans(self._sinks_more())]
+        for span in signals.spans(self.pops.max(axis=1) > self.pop_limit):
+            harms.append(Harm("pop", range(span.start, span.stop), self._peak(self.pops[span]).bone))
+        return sorted(harms, key=lambda harm: harm.frames.start)
 
-    def _slides_more(self) -> Flags:
+    def _slides_more(self) -> Iterator[Harm]:
         """On the stays of either motion, so that a foot cannot pass by sliding too fast to have one."""
-        before, after = self.before, self.after
-        worse = np.zeros(len(before.motion), bool)
-        for stay in (*before.stays, *after.stays):
-            was, now = (flaws.slide_over(stay.limb, stay.frames) for flaws in (before, after))
-            worse[stay.frames.start : stay.frames.stop] |= now > was + WORSE_SLIDE
-        return worse
+        for limb, frames in dict.fromkeys(
+            (it.limb, it.frames) for it in (*self.before.stays, *self.after.stays)
+        ):
+            margin = WORSE_SLIDE * max(GLIMPSE_SECONDS * self.before.motion.rate / max(len(frames), 1), 1)
+            if self.after.slide_over(limb, frames) > self.before.slide_over(limb, frames) + margin:
+                yield Harm("slide", frames, limb)
 
     def _sinks_more(self) -> Flags:
         """By the floors of both motions, since one that drifts in height shows its own but roughly."""

@@ -11,19 +11,23 @@ from ..cuts import shots
 from ..kinematics import excerpt
 from ..limb import Limb
 from ..motion import Motion
+from ..signals import between_frames
 from ..spots import Spot
+from ..up_axis import is_on_its_side
 from ..vectors import TINY, Flags, Floats, length
 from .curves import Contacts
 from .drift import known_support, quick_drift
 from .sole_fitting import fit_soles
 from .soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
-from .support import SLOW, SLOW_SHARE, Support, between_frames, find_support, is_apex
+from .support import SLOW, SLOW_SHARE, Support, find_support, is_apex
 from .viterbi import decode
 
 # Lengths are in leg lengths, and times in seconds.
 SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.
 SHORTEST_PROP, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
 RESTING = 0.07  # The speed of a point that is off the floor, and yet rests on something.
+FEWEST_TO_TRIM = 6  # frames
+MAX_SKID = 0.17  # On a treadmill. Making up for more would jerk the swing.
 HEEL_RAISED, BALL_RAISED = 0.03, 0.06
 PIVOTING = np.radians(40)  # a second
 ROLLING, LONGEST_ROLL = 2, 0.1  # A foot that rolls on or off may be so many times too fast to be planted.
@@ -47,7 +51,7 @@ def detect_contacts(
     points = (*contact_points(legs), *(spot.point for spot in spots))
     planted = np.zeros((len(motion), len(points)), bool)
     soles = soles or fit_soles(motion, legs)
-    for shot in shots(motion, legs):
+    for shot in () if is_on_its_side(motion, legs) else shots(motion, legs):
         if shot.stop - shot.start >= FEWEST_FRAMES:
             feet = track_feet(excerpt(motion, shot), soles, spots)
             planted[shot] = detect_in_shot(feet, settings or DetectSettings())
@@ -58,7 +62,10 @@ def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
     """(frames, points) for a stretch without cuts: each foot's heel and ball, and then each spot."""
     support = find_support(feet)
     steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
+    if support.belt.any():
+        _cut_skids(steps, support)
     planted = np.pad(steps, [(0, 1), (0, 0)]) | np.pad(steps, [(1, 0), (0, 0)])
+    _trim_ends(planted, support, settings.tolerance)
     for index in range(len(feet.each)):
         sole = planted[:, 2 * index : 2 * index + 2]
         for stance in signals.spans(sole.any(axis=1)):
@@ -104,6 +111,31 @@ def _scores(support: Support, tolerance: float) -> Floats:
             np.minimum(margins, 1) * np.where(margins > 0, weights, 1), -SHORTEST_PLANT / SHORTEST_LIFT
         )
     )
+
+
+def _cut_skids(steps: Flags, support: Support) -> None:
+    """Cuts each plant in `steps` (frames - 1, points) to its longest part that a leg can make up for."""
+    for index in range(len(support.feet.each)):
+        sole = steps[:, 2 * index : 2 * index + 2]
+        skids = support.speeds[:, 2 * index : 2 * index + 2].min(axis=1) / support.feet.rate
+        for plant in signals.spans(sole.any(axis=1)):
+            total = np.insert(np.cumsum(np.maximum(skids[plant] - RESTING / support.feet.rate, 0)), 0, 0)
+            stops = np.searchsorted(total, total + MAX_SKID, side="right") - 1
+            # Of parts that are as long, the one that skids least.
+            start = (stops - np.arange(len(total)) - (total[stops] - total) / (2 * MAX_SKID)).argmax()
+            sole[plant][:start] = sole[plant][stops[start] :] = False
+
+
+def _trim_ends(planted: Flags, support: Support, tolerance: float) -> None:
+    """Frees the frame from which a point shoots off or on which it lands hard, if its plant can spare it.
+
+    At a low rate the leg is fully stretched there, and holding it would pop the knee.
+    """
+    is_fast = np.pad(support.speeds > 2 * tolerance * support.slow, [(1, 1), (0, 0)])
+    for flags, fast in zip(planted.T, is_fast.T, strict=True):
+        for plant in signals.spans(flags):
+            if plant.stop - plant.start >= FEWEST_TO_TRIM:
+                flags[plant.start], flags[plant.stop - 1] = not fast[plant.start], not fast[plant.stop]
 
 
 def _choose_ends(margins: Floats, support: Support, index: int) -> None:

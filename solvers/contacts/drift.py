@@ -17,11 +17,18 @@ STEADY_SECONDS = 2.0  # Longer than a lunge, a dodge or a skid.
 MAX_WOBBLE, MAX_WOBBLE_SHARE, MAX_SINKING = 0.3, 0.2, 0.1  # Speeds, and a share of the body's.
 
 
-def lower_envelope(heights: Floats, feet: Feet) -> Floats:
-    """(frames, ...) without the swings and the flights: a morphological opening, which keeps stairs."""
+def lower_envelope(heights: Floats, feet: Feet, may_climb: bool = False) -> Floats:
+    """(frames, ...) without the swings and the flights: a morphological opening, which keeps stairs.
+
+    Unless the clip `may_climb`, what is high at one of its ends is taken for a swing too.
+    """
     window = feet.window(FLOOR_SECONDS)
-    lowest = ndimage.minimum_filter1d(heights, window, axis=0, mode="reflect")
-    return ndimage.maximum_filter1d(lowest, window, axis=0, mode="reflect")
+    margins = [(window, window), *[(0, 0)] * (heights.ndim - 1)]
+    padded = (
+        np.pad(heights, margins, mode="edge") if may_climb else np.pad(heights, margins, mode="symmetric")
+    )
+    lowest = ndimage.minimum_filter1d(padded, window, axis=0)
+    return ndimage.maximum_filter1d(lowest, window, axis=0)[window:-window]
 
 
 def likely_support(feet: Feet) -> Floats:
@@ -75,13 +82,13 @@ def believable(drift: Floats, belt: Floats, feet: Feet) -> Floats:
     level, body = drift * LEVEL, feet.velocity(feet.pelvis, 0.1) * LEVEL / feet.leg_length
     steady = belt
     if not belt.any():
-        steady = _running_median(level, feet)
+        steady = _running_median(feet.smooth(level, STEADY_SECONDS / 8), feet)
         stepping, travelling = (_running_median(length(it), feet) for it in (body - level, body))
         limit = MAX_WOBBLE + np.minimum(stepping, travelling)
         steady = scaled(steady, 1 - signals.ease(length(steady) / limit, 1, 1.3))
     limit = np.maximum(MAX_WOBBLE, MAX_WOBBLE_SHARE * length(body - steady))
     wobble, size = unit(level - steady), length(level - steady) / limit
-    wobble = scaled(wobble, limit * np.minimum(size, 1) * (1 - signals.ease(size, 1, 2)))
+    wobble = scaled(wobble, limit * np.minimum(size, 1) * (1 - signals.ease(size, 1.5, 3)))
     return steady + wobble + scaled(UP, np.clip(drift[:, 2], -MAX_SINKING, MAX_SINKING))
 
 

@@ -41,7 +41,9 @@ def flatness(foot: Foot) -> Floats:
 
 
 def sole_height(foot: Foot, feet: Feet) -> Floats:
-    """(frames,): the height at which a planted foot meets the ground."""
+    """(frames,): the height at which a planted foot meets the ground, plus its sole's thickness."""
+    if foot.bottom is not None:
+        return foot.bottom + foot.thickness
     return foot.ball[:, 2] - ball_lift(foot, feet, POINTE)
 
 

@@ -16,20 +16,23 @@ from ..cuts import shots
 from ..kinematics import excerpt, forward_kinematics
 from ..limb import HUMAN_LEG, Limb, limb_length
 from ..motion import Motion
+from ..signals import between_frames
 from ..spots import Spot, near_the_ground, usual_spots
+from ..up_axis import is_on_its_side
 from ..vectors import LEVEL, TINY, Flags, Floats, length
 from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
 from .skin import Hull, Skin, outer_hull
 from .sole_fitting import TOE_LENGTH, fit_soles
-from .soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
-from .support import Support, between_frames, find_support, is_apex
-from .treadmill import is_even
-from .treads import lowest_of_skin, with_treads
+from .soles import FEWEST_FRAMES, Feet, Foot, Sole, stillest_steps, track_feet
+from .support import Support, find_support, is_apex
+from .treadmill import refined_belt
+from .treads import with_treads
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 EVIDENT = 0.65  # The share of the speed of a plant under which a bearing point is beyond doubt at rest.
 DOUBTFUL_SECONDS = 0.03  # At each end of a stay, where the foot may be landing or lifting.
-SHORTEST_PROP = 0.15  # Seconds, of a hand or a knee.
+GLIMPSE_SECONDS = 0.15  # Anything briefer hardly shows. Of a hand, or at an end of the clip, it is no stay.
+SHORTEST_STAY = 0.06  # seconds
 LYING = 0.35  # Leg lengths from the pelvis down to the floor.
 FEWEST_FOR_JITTER = 20  # frames
 
@@ -83,6 +86,8 @@ class Flaws:
     slips: Mapping[str, Floats]
     lowest: Floats
     floors: Floats
+    shots: Sequence[slice]
+    has_given_floor: bool
 
     @property
     def slide(self) -> float:
@@ -97,7 +102,11 @@ class Flaws:
     @property
     def penetration(self) -> float:
         """The farthest that a sole, or the skin, gets into the floor."""
-        return float(self.depths.max())
+        # Stairs may lead below Z = 0, but a clip that never stands as high as that has sunk as a whole.
+        highest = self.floors.max()
+        return float(
+            self.depths.max() + (-highest if -np.inf < highest < 0 and not self.has_given_floor else 0)
+        )
 
     @cached_property
     def depths(self) -> Floats:
@@ -140,12 +149,13 @@ def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = Non
     slips, floors = np.zeros((len(names), len(motion) - 1, 3)), np.full(lowest.shape, -np.inf)
     stays: list[Stay] = []
     # A leading T-pose is often in the floor, and no part of the performance.
-    for shot in shots(motion, geometry.legs):
+    cut = shots(motion, geometry.legs)
+    for shot in () if is_on_its_side(motion, geometry.legs) else cut:
         if shot.stop - shot.start < FEWEST_FRAMES:
             continue
         support = find_support(track_feet(excerpt(motion, shot), geometry.soles, geometry.spots))
-        slips[:, shot.start : shot.stop - 1] = _slips(support)
         borne = _evidently_borne(support)
+        slips[:, shot.start : shot.stop - 1] = _slips(support, borne)
         stances = _on_their_floors(support.feet, borne, floor)
         floors[shot] = _floors(support.feet, stances, floor)[:, : lowest.shape[1]]
         hovers = _hovers(support.feet, stances, lowest[shot])
@@ -156,7 +166,14 @@ def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = Non
                 stays.append(Stay(name, frames, slide, hovers.get((index, span.start), 0)))
     scale = every.to_human
     return Flaws(
-        motion, geometry, stays, dict(zip(names, slips, strict=True)), lowest * scale, floors * scale
+        motion,
+        geometry,
+        stays,
+        dict(zip(names, slips, strict=True)),
+        lowest * scale,
+        floors * scale,
+        cut,
+        floor is not None,
     )
 
 
@@ -191,31 +208,33 @@ def _middle(frames: range, rate: float) -> range:
 
 def _evidently_borne(support: Support) -> list[Flags]:
     """(frames,) for each foot and then each spot: the undisputed middle of each of its stays."""
-    feet, count = support.feet, 2 * len(support.feet.each)
+    feet, count, borne = support.feet, 2 * len(support.feet.each), []
     still = (support.speeds < EVIDENT * support.slow) & (between_frames(support.bearing) > 0.5)
-    borne, margin = [], round(DOUBTFUL_SECONDS * feet.rate)
     for index, steps in enumerate([*(still[:, :count:2] | still[:, 1:count:2]).T, *still[:, count:].T]):
         is_foot, flags = index < len(feet.each), np.zeros(len(feet.pelvis), bool)
         for span in signals.spans(steps):
-            stay = slice(span.start, span.stop + 1)
-            if stay.stop - stay.start < max(2 * margin + 2, 0 if is_foot else SHORTEST_PROP * feet.rate):
-                continue
-            flags[stay.start + margin : stay.stop - margin] = not (is_foot and is_apex(feet, index, stay))
+            frames = range(span.start, span.stop + 1)
+            is_whole = is_foot and frames.start > 0 and frames.stop < len(flags)
+            is_long = len(frames) >= min(
+                (SHORTEST_STAY if is_whole else GLIMPSE_SECONDS) * feet.rate, len(flags)
+            )
+            if is_long and not (is_foot and is_apex(feet, index, slice(frames.start, frames.stop))):
+                middle = _middle(frames, feet.rate)
+                flags[middle.start : middle.stop] = True
         borne.append(flags)
     return borne
 
 
-def _slips(support: Support) -> Floats:
-    """(feet + spots, frames - 1, 3). Going by the stillest point leaves a foot free to roll and pivot."""
-    feet, belt = support.feet, support.belt
-    # Where a treadmill turns or changes its pace, only the feet can tell how.
-    ground = between_frames(belt if is_even(belt) else support.ground) * feet.leg_length / feet.rate
-    parts = [[it.ankle, it.heel, it.ball, it.tip] for it in feet.each] + [[it] for it in feet.spots.values()]
-    slips = []
-    for points in parts:
-        steps = np.array([((np.diff(point, axis=0) - ground) * LEVEL).T for point in points])
-        stillest = np.square(steps).sum(axis=1).argmin(axis=0)
-        slips.append(steps[stillest, :, np.arange(len(stillest))])
+def _slips(support: Support, borne: list[Flags]) -> Floats:
+    """(feet + spots, frames - 1, 3): the steps of each one over the floor, or the treadmill."""
+    feet = support.feet
+    ground = (
+        between_frames(refined_belt(feet, borne[: len(feet.each)], support.belt, np.median))
+        * feet.leg_length
+        / feet.rate
+    )
+    slips = [stillest_steps(foot, ground) for foot in feet.each]
+    slips += [(np.diff(path, axis=0) - ground) * LEVEL for path in feet.spots.values()]
     return np.asarray(np.array(slips) * feet.to_human)
 
 
@@ -233,11 +252,8 @@ def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:
     if not stances:
         lies = feet.has_skin and abs(np.median(feet.pelvis[:, 2])) < LYING * feet.leg_length
         return np.full((frames, len(feet.each) + 1), floor if floor is not None else 0 if lies else -np.inf)
-    # Stairs may lead below Z = 0, but a clip that never stands as high as that has sunk as a whole.
-    highest = max(stance.ground - feet.each[stance.foot].thickness for stance in stances)
-    sunk = max(-highest, 0) if floor is None else 0
     floors = [ground_under(index, stances, frames) - it.thickness for index, it in enumerate(feet.each)]
-    return np.asarray(np.stack([*floors, np.min(floors, axis=0)], axis=1) + sunk)
+    return np.stack([*floors, np.min(floors, axis=0)], axis=1)
 
 
 def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int, int], float]:
@@ -253,8 +269,8 @@ def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int
 
 def _lowest(motion: Motion, geometry: ContactGeometry, feet: Feet) -> Iterator[Floats]:
     """(frames,), in the world: the height of each sole, and then of the skin if its bones are there."""
-    for sole, foot in zip(geometry.soles, feet.each, strict=True):
-        yield lowest_of_skin(motion, sole) if sole.tread else _lowest_of_bones(foot, feet)
+    for foot in feet.each:
+        yield _lowest_of_bones(foot, feet) if foot.bottom is None else foot.bottom
     if geometry.hull and set(geometry.hull.bones) <= set(motion.skeleton.names):
         yield geometry.hull.lowest(motion)
 

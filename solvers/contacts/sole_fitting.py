@@ -11,11 +11,12 @@ from ..kinematics import Pose, forward_kinematics
 from ..limb import Limb, is_on_many_legs, limb_length
 from ..motion import Motion
 from ..skeleton import Skeleton
-from ..vectors import UP, Floats, Indices, dot, inverse, length, reject, transform, unit
+from ..vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit
 from .soles import Sole, track_feet
 
 THICKEST_SOLE, HIGHEST_ANKLE = 0.1, 0.22  # Leg lengths. A higher joint is a hock.
-STEEPEST_PAW = np.radians(45)
+STEEPEST_PAW, POINTED = np.radians(45), np.radians(25)
+UPRIGHT = 0.7  # The cosine of a standing leg's lean.
 BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig that does not show them.
 
 
@@ -68,13 +69,23 @@ def _fit_sole(
         points_forward = np.median(dot(unit(along), forward[flat])) > 0.6
         if not points_forward or np.median(length(along)) > 3 * TOE_LENGTH * size:
             tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
-    up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
-    # A character is modelled standing on its origin. A bare capture skeleton is not, and so has no sole.
-    rest_height = float(
-        motion.placement[0, 2, :3] @ (skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ ball)
+    up, drop = (
+        _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat),
+        min(np.median(to_ball[flat, 2]), 0),
     )
-    thickness = rest_height if 0 < rest_height < THICKEST_SOLE * size else 0
-    drop = min(np.median(to_ball[flat, 2]), 0)
+    rest = forward_kinematics(replace(Motion.at_rest(skeleton, 1, 1), placement=motion.placement[:1]))
+    rest_to_ball = rest.point(toe, ball)[0] - rest.heads[0, foot]
+    hip, _, ankle = leg.paths(skeleton, rest)[:, 0]
+    rests_upright = hip[2] - ankle[2] > UPRIGHT * length(hip - ankle)
+    # A foot that dangles all through a clip is never flat in it, but a rest pose that stands shows how.
+    pitch, rest_pitch = (
+        np.arcsin(np.clip(-it / (length(rest_to_ball) + TINY), -1, 1)) for it in (drop, rest_to_ball[2])
+    )
+    if rests_upright and leg.digit and 0 < rest_pitch < STEEPEST_PAW and pitch > rest_pitch + POINTED:
+        up, drop = inverse(rest.axes[0, foot]) @ UP, rest_to_ball[2]
+    # A character is modelled standing on its origin. A bare capture skeleton is not, and so has no sole.
+    rest_height = float(rest.point(toe, ball)[0, 2] - motion.placement[0, 2, 3])
+    thickness = rest_height if rests_upright and 0 < rest_height < THICKEST_SOLE * size else 0
     is_hock = bool(-drop > HIGHEST_ANKLE * size)
     return Sole(leg, up, up * drop, ball, tip, thickness, is_paw=is_hock, has_heel=not is_hock)
 

@@ -19,6 +19,7 @@ from ..vectors import (
     Flags,
     Floats,
     compose,
+    dot,
     inverse,
     join,
     length,
@@ -71,7 +72,10 @@ class Sole:
 
 @dataclass(frozen=True, eq=False)
 class Foot:
-    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3)."""
+    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3).
+
+    With a skin, `bottom` (frames,) is the height of its lowest vertex.
+    """
 
     leg: Limb
     hip: Floats
@@ -85,6 +89,7 @@ class Foot:
     is_paw: bool
     has_heel: bool
     paw_rise: float
+    bottom: Floats | None = None
 
     @property
     def heading(self) -> Floats:
@@ -189,6 +194,7 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
             is_paw=sole.is_paw,
             has_heel=sole.has_heel,
             paw_rise=paw_rise(sole, soles),
+            bottom=lowest_of_skin(motion, sole) if sole.tread else None,
         )
 
     is_modelled = all(sole.tread is not None or sole.thickness > 0 for sole in soles)
@@ -201,6 +207,27 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
         origin=float(motion.placement[0, 2, 3]) if is_modelled else None,
         has_skin=all(sole.tread is not None for sole in soles),
     )
+
+
+def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
+    """(frames,): the height of a tread's lowest vertex, blended between foot and toe as Blender does it."""
+    assert sole.tread is not None
+    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.tread
+    heights = np.zeros((len(shares), len(motion)))
+    for name, points, weights in ((sole.leg.end, on_foot, 1 - shares), (sole.leg.bones[-1], on_toe, shares)):
+        bone = motion.skeleton.index(name)
+        heights += weights[:, None] * (points @ pose.axes[:, bone, 2].T + pose.heads[:, bone, 2])
+    return np.asarray(heights.min(axis=0))
+
+
+def stillest_steps(foot: Foot, ground: Floats) -> Floats:
+    """(frames - 1, 3): the level steps of a foot's stillest point, over a `ground` that moves by so much.
+
+    Going by that point leaves a foot free to roll and to pivot.
+    """
+    steps = [(np.diff(it, axis=0) - ground) * LEVEL for it in (foot.ankle, foot.heel, foot.ball, foot.tip)]
+    stillest = join([dot(step, step) for step in steps]).argmin(axis=1)
+    return join(steps)[np.arange(len(stillest)), :, stillest]
 
 
 def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
@@ -216,5 +243,5 @@ def travel_underfoot(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> 
 
 
 def paw_rise(sole: Sole, soles: Sequence[Sole]) -> float:
-    """How much higher a paw's ball stands than the lowest paw's."""
-    return sole.thickness - min(other.thickness for other in soles) if sole.is_paw else 0
+    """How much higher the ball of a paw, or of a skinned foot, stands than the lowest one's."""
+    return sole.thickness - min(other.thickness for other in soles) if sole.is_paw or sole.tread else 0

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
-from ..vectors import LEVEL, TINY, Flags, Floats, dot, join, length, scaled, unit
+from ..signals import between_frames
+from ..vectors import LEVEL, TINY, Flags, Floats, join, length
 from .drift import believable, likely_support, lower_envelope, quick_drift
 from .floor import sole_height
 from .soles import Feet
@@ -20,15 +21,18 @@ from .viterbi import decode
 
 # Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
 SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.
-BELT_SLACK = 0.3  # The share of a belt's speed that a foot may be off by. Keyed feet seldom agree.
+BELT_SHARE = 0.42  # The same on a treadmill, whose speed keyed feet seldom agree on.
 SOLE_HEIGHT, SPOT_HEIGHT = (0.04, 0.1), (0.07, 0.11)  # Over the floor.
 NEEDED_HEIGHT = (0.3, 0.4)  # The same for a hand with the feet above it, which a capture often has high.
 HANDOVER_SECONDS = 1.2  # Around a foot on a stair, the body comes onto that stair within this time.
 PROPPING, SPRAWLING = (0.2, 0.35), (0.03, 0.12)  # From a limb's root down to its point, over its reach.
 FLAT_SOLE = np.radians(20), np.radians(35)
 AT_A_FLOOR, NEAR_A_FLOOR = 0.04, 0.15
+MIN_SPEED = 0.005  # Anything slower is as good as still.
 MAX_BOBBING = 0.15  # The speed up or down of something that bears a body.
 SETTLING_SECONDS = 0.25  # The evidence that it takes for the body to change its state.
+SURE = 3  # How many times as much clear evidence counts.
+MIN_FALL = 3.5  # An acceleration. Gravity is about 11.5.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +66,17 @@ def find_support(feet: Feet) -> Support:
     ground = believable(quick_drift(feet, likely_support(feet)), belt, feet)
     heights = _heights(feet)
     needed, load = _needed(feet, heights), _load(feet)
-    contact = _contact(feet, heights, needed)
 
     pace = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - ground) * LEVEL)
-    slow = between_frames(np.maximum(SLOW, SLOW_SHARE * pace)[:, None] * (1 + needed))
-    speeds = _speeds(feet, ground, belt, contact)
+    slow = between_frames(
+        np.maximum(SLOW, (BELT_SHARE if belt.any() else SLOW_SHARE) * pace)[:, None] * (1 + 1.5 * needed)
+    )
+    speeds = length(np.diff(feet.points, axis=0) * feet.rate - between_frames(ground)[:, None])
 
-    holding = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge") * contact * load
-    grounded = _grounded(feet, heights, holding, pace)
+    is_slow = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge")
+    contact = _contact(feet, heights, needed, is_slow)
+    grounded = _grounded(feet, heights, is_slow * contact * load, pace, bool(belt.any()))
     return Support(feet, belt, ground, speeds, slow, contact, load, grounded)
-
-
-def between_frames(values: Floats) -> Floats:
-    """(frames - 1, ...): the means of neighbouring frames."""
-    return (values[1:] + values[:-1]) / 2
 
 
 def _heights(feet: Feet) -> Floats:
@@ -93,18 +94,37 @@ def _needed(feet: Feet, heights: Floats) -> Floats:
     return signals.envelope(below * grips, 0.2 * feet.rate) if grips.any() else np.zeros_like(heights)
 
 
-def _contact(feet: Feet, heights: Floats, needed: Floats) -> Floats:
+def _contact(feet: Feet, heights: Floats, needed: Floats, is_slow: Flags) -> Floats:
     """A foot's floor is the lowest that it gets itself, up to the highest that the body stands nearby."""
     count, window = 2 * len(feet.each), feet.window(HANDOVER_SECONDS)
-    soles, floor = heights[:, :count], lower_envelope(heights.min(axis=1), feet)
-    floors = np.minimum(lower_envelope(soles, feet), ndimage.maximum_filter1d(floor, window)[:, None])
-    of_soles = 1 - signals.ease(soles - floors, *SOLE_HEIGHT)
+    soles, floor = heights[:, :count], lower_envelope(heights.min(axis=1), feet, may_climb=True)
+    highest = ndimage.maximum_filter1d(floor, window)[:, None]
+    over = soles - np.minimum(lower_envelope(soles, feet, may_climb=True), highest)
+    of_soles = (1 - signals.ease(over, *SOLE_HEIGHT)) * ~_slow_lifts(soles, is_slow[:, :count], feet)
     if not feet.spots:
         return of_soles
     # Hands and knees are looked for on the floor of the feet alone.
     over = heights[:, count:] - ndimage.minimum_filter1d(soles.min(axis=1), 2 * window + 1)[:, None]
     near, in_need = (1 - signals.ease(over, *limits) for limits in (SPOT_HEIGHT, NEEDED_HEIGHT))
     return np.concatenate([of_soles, np.maximum(near, in_need * needed[:, count:])], axis=1)
+
+
+def _slow_lifts(heights: Floats, is_slow: Flags, feet: Feet) -> Flags:
+    """(frames, points): where a point goes well up and comes down again, too slowly for its speed to tell."""
+    hills = np.zeros_like(heights)
+    for point, flags in enumerate(ndimage.maximum_filter1d(is_slow, feet.window(0.2), axis=0).T):
+        for stretch in signals.spans(flags):
+            own = heights[stretch, point]
+            hills[stretch, point] = own - np.maximum(
+                np.minimum.accumulate(own), np.minimum.accumulate(own[::-1])[::-1]
+            )
+    is_high = hills > SOLE_HEIGHT[1]
+    along_time = np.array([[False, True, False]] * 3)
+    return (
+        ndimage.binary_propagation(is_high, along_time, mask=hills > AT_A_FLOOR / 2)
+        if is_high.any()
+        else is_high
+    )
 
 
 def _load(feet: Feet) -> Floats:
@@ -120,39 +140,41 @@ def _load(feet: Feet) -> Floats:
     return join(loads)
 
 
-def _speeds(feet: Feet, ground: Floats, belt: Floats, contact: Floats) -> Floats:
-    velocities = np.diff(feet.points, axis=0) * feet.rate - between_frames(ground)[:, None]
-    if belt.any():
-        along, slack = unit(belt[1:, None]), BELT_SLACK * length(belt[1:, None]) * between_frames(contact)
-        velocities = velocities - scaled(along, np.clip(dot(velocities, along), -slack, slack))
-    return length(velocities)
-
-
-def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats) -> Flags:
+def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats, in_place: bool) -> Flags:
     """(frames,). `holding` (frames, points) is how well each point is both bearing and slow.
 
     A dangling foot is often low and slow too. So a floor needs more: that the body passes over the point,
     or that it is flat and, for a character that was modelled on a floor, near that or stiller than the body.
     """
-    lowest, count = heights.min(axis=1), 2 * len(feet.each)
-    off_floor = np.abs(lowest[:, None] - np.array([0, feet.origin or 0]) / feet.leg_length).min(axis=1)
+    floors = np.array([0, feet.origin or 0]) / feet.leg_length
+    off_floor, count = np.minimum(*(np.abs(heights - floor) for floor in floors)), 2 * len(feet.each)
+    at_floor, is_stiller = off_floor < AT_A_FLOOR, np.ones(heights.shape, bool)
+    if feet.origin is not None:
+        body = length(feet.velocity(feet.pelvis, 0.1)) / feet.leg_length
+        is_stiller = length(feet.velocity(feet.points, 0.1)) <= body[:, None] / 2 + MIN_SPEED
     flat = np.ones_like(holding)
-    flat[:, :count] = np.repeat(1 - signals.ease(join([foot.tilt for foot in feet.each]), *FLAT_SOLE), 2, 1)
-    standing = (holding * flat).max(axis=1) * (np.abs(feet.velocity(lowest, 0.1)) < MAX_BOBBING)
-    if feet.origin is not None and (is_far := off_floor > NEAR_A_FLOOR).any():
-        stillest = length(feet.velocity(feet.points, 0.1)).min(axis=1)
-        standing *= ~is_far | (stillest <= length(feet.velocity(feet.pelvis, 0.1)) / feet.leg_length / 2)
-    is_held = holding.max(axis=1)
-    firm = np.maximum(standing * (1 + 2 * (off_floor < AT_A_FLOOR)), 3 * is_held * (pace > 2 * SLOW))
+    flat[:, :count] = np.repeat(1 - signals.ease(join([it.tilt for it in feet.each]), *FLAT_SOLE), 2, axis=1)
+    flat[:, :count] = np.maximum(
+        flat[:, :count], at_floor[:, :count] * np.repeat([it.is_paw for it in feet.each], 2)
+    )
+    stands = (
+        flat * (np.abs(feet.velocity(heights, 0.1)) < MAX_BOBBING) * (is_stiller | (off_floor < NEAR_A_FLOOR))
+    )
+    passes = (pace > 2 * SLOW)[:, None]
+    firm = holding * np.maximum(stands, passes) * np.where(at_floor | (passes & (not in_place)), SURE, 1)
 
-    # Tiptoe on a known floor says nothing either way, and nor does a flight.
-    if len(stands := np.flatnonzero(firm > 0.5)):
-        known = np.interp(np.arange(len(lowest)), stands, lowest[stands])
-        off_floor = np.minimum(off_floor, np.abs(lowest - known))
-    is_aloft = lowest - lower_envelope(lowest, feet) > AT_A_FLOOR / 2
-    neutral = np.maximum(is_held * (off_floor < AT_A_FLOOR), (1 - is_held) * is_aloft)
-    evidence = np.where(firm > 0.5, firm, np.where(neutral > 0.5, 0.05, -0.5))
-    return decode(evidence / feet.rate, SETTLING_SECONDS)
+    # Tiptoe says nothing either way on a floor that is known, from the scene or from the steps around it.
+    firmest, frames = firm.max(axis=1), np.arange(len(firm))
+    at_floor &= is_stiller
+    if len(steps := np.flatnonzero(firmest > 0.5)):
+        known = np.interp(frames, steps, heights[steps, firm[steps].argmax(axis=1)])
+        at_floor |= np.abs(heights - known[:, None]) < AT_A_FLOOR
+    is_held, is_on_floor = ((holding * it).max(axis=1) > 0.5 for it in (1, at_floor))
+    # With nothing to hold it a body falls. For a moment, as in a keyed run, it may get away with less.
+    falls = feet.velocity(feet.velocity(feet.pelvis[:, 2], 0.05), 0.05) < -MIN_FALL * feet.leg_length
+    floats = ~(falls | ndimage.maximum_filter1d(is_held, feet.window(2 * SETTLING_SECONDS)))
+    evidence = np.select([firmest > 0.5, is_on_floor, is_held, floats], [firmest, 0.05, -0.5, -SURE], 0)
+    return decode(evidence / feet.rate, SETTLING_SECONDS * (4 if in_place else 1))
 
 
 def is_apex(feet: Feet, foot: int, frames: slice) -> bool:

@@ -32,17 +32,6 @@ def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]
     return [_with_tread(skeleton, sole, skin, size, scale) for sole in soles]
 
 
-def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
-    """(frames,): the height of a tread's lowest vertex, blended between foot and toe as Blender does it."""
-    assert sole.tread is not None
-    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.tread
-    heights = np.zeros((len(shares), len(motion)))
-    for name, points, weights in ((sole.leg.end, on_foot, 1 - shares), (sole.leg.bones[-1], on_toe, shares)):
-        bone = motion.skeleton.index(name)
-        heights += weights[:, None] * (points @ pose.axes[:, bone, 2].T + pose.heads[:, bone, 2])
-    return np.asarray(heights.min(axis=0))
-
-
 def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: float) -> Sole:
     """`size` is the leg's length in armature space, and `scale` takes that to the world."""
     (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])

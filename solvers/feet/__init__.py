@@ -2,6 +2,6 @@
 
 from ..contacts.detect import DetectSettings, detect_contacts
 from .clean import Cleanup, clean_feet
-from .settings import Floor, Settings
+from .settings import Floor, Settings, Trust
 
-__all__ = ["Cleanup", "DetectSettings", "Floor", "Settings", "clean_feet", "detect_contacts"]
+__all__ = ["Cleanup", "DetectSettings", "Floor", "Settings", "Trust", "clean_feet", "detect_contacts"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from .. import rotations
 from ..contacts import Contacts
 from ..contacts.detect import DetectSettings, detect_contacts
 from ..contacts.floor import modelled_floor
-from ..contacts.skin import Skin
+from ..contacts.metrics import ContactGeometry, comes_down, measure
+from ..contacts.skin import Hull, Skin, outer_hull
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import Sole, track_feet
 from ..contacts.treadmill import MOST_WANDER, SLOWEST_BELT, belt_velocity
@@ -20,10 +22,11 @@ from ..motion import Motion
 from ..root_motion.travel import Travel
 from ..spots import Spot
 from ..vectors import UP, inverse, length, nearest_axis
-from .clean import Cleanup, clean_feet
+from .clean import Cleanup, Locked, judged, lock_clip
 from .cycles import Cycle, find_cycle
 from .floor import find_stances
-from .settings import Floor, Settings
+from .guard import mend
+from .settings import Floor, Settings, Trust
 
 # In leg lengths.
 LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
@@ -44,6 +47,11 @@ class Case:
     spots: Sequence[Spot]
     cycle: Cycle | None
     has_its_travel: bool = False
+    hull: Hull | None = None
+
+    @property
+    def geometry(self) -> ContactGeometry:
+        return ContactGeometry(self.soles, self.spots, self.hull)
 
     @property
     def legs(self) -> list[Limb]:
@@ -72,7 +80,8 @@ def recognise(
     own = _without_carrier(motion, legs) if has_carrier else motion
     soles = with_treads(own, fit_soles(own, legs), skin)
     cycle = find_cycle(motion, legs) if own is motion else None
-    return Case(motion, own, soles, spots, cycle, has_its_travel=uneven is not None)
+    hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, spots) else None
+    return Case(motion, own, soles, spots, cycle, uneven is not None, hull)
 
 
 def find_contacts(
@@ -102,12 +111,23 @@ def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
     return settings
 
 
-def clean_case(case: Case, contacts: Contacts, settings: Settings) -> Cleanup:
-    """With settings that are `suited` to it. A cycle is locked among its own repeats."""
+def clean_case(case: Case, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED) -> Cleanup:
+    """Locks a clip with settings that are `suited` to it, as far as the `trust` in its contacts allows."""
+    before = measure(case.motion, case.geometry, settings.given_floor)
+    if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
+        return judged(before, _lock(case, contacts, settings), contacts, settings)
+    # Only its own view shows where a carried clip stands, and so the measure cannot second it.
+    return mend(
+        before, partial(_lock, case), contacts, settings, trust is Trust.GUESSED and not case.is_carried
+    )
+
+
+def _lock(case: Case, contacts: Contacts, settings: Settings) -> Locked:
+    """A cycle is locked among its own repeats."""
     if not ((cycle := case.cycle) and settings.period):
-        return clean_feet(case.motion, case.legs, contacts, settings, case.soles, case.spots)
+        return lock_clip(case.motion, case.geometry, contacts, settings)
     motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
-    return cycle.cut_out(clean_feet(motion, case.legs, contacts, settings, case.soles, case.spots))
+    return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings.on(cycle.phases)))
 
 
 def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:

@@ -1,7 +1,7 @@
-"""Clean Feet on a whole clip: shot by shot, within a span, and with an account of what was done."""
+"""Locks a whole clip, shot by shot and within a span, and gives an account of what that did."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
+from ..contacts.comparison import Comparison, Harm
+from ..contacts.metrics import ContactGeometry, Flaws, measure
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
 from ..contacts.treadmill import over_ground
@@ -24,7 +26,7 @@ from .lock import Supports, lock, with_spots_held
 from .placing.terrain import land
 from .root import topmost
 from .settings import Settings
-from .slide import Plant, judge_plants, judge_spots
+from .slide import Plant, judge_plants, shortfall
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
@@ -38,23 +40,37 @@ class Joins(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cleanup:
-    """The cleaned motion and its plants, worst first.
+class Locked:
+    """A motion whose plants hold, but for the `misses`: the `shortfall` (frames,) of each foot and spot.
 
-    `root_change` is the farthest that the pelvis was moved, in metres at human size. `belt` is the
-    ground's velocity (frames - 1, 3) in the world, where the clip is in place. `opens_loop` tells that
-    the ends met before, and no longer do.
+    `travel` (frames, 3) is how far the body has walked on its treadmill, where the clip is in place.
+    `opens_loop` tells that the ends met before, and no longer do.
     """
 
     motion: Motion
-    plants: list[Plant]
-    root_change: float = 0
-    belt: Floats | None = None
+    misses: Mapping[str, Floats] = field(default_factory=dict)
+    travel: Floats | None = None
     opens_loop: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Cleanup:
+    """A `Locked` motion with the `contacts` that it keeps to, its plants, worst first, and its `comparison`.
+
+    `left_out` are the stretches in which a correction was dropped, and why.
+    """
+
+    motion: Motion
+    contacts: Contacts
+    plants: list[Plant]
+    comparison: Comparison
+    travel: Floats | None = None
+    opens_loop: bool = False
+    left_out: Sequence[Harm] = ()
 
     @property
     def in_place(self) -> bool:
-        return self.belt is not None
+        return self.travel is not None
 
 
 def clean_feet(
@@ -68,31 +84,65 @@ def clean_feet(
     """Holds each planted foot still, changing the motion as little and as smoothly as possible.
 
     `soles`, one for each leg, are learnt from the clip unless given. `spots` are held where planted too.
+    The contacts are taken as they are; `guard.mend` is what questions them.
     """
     settings = settings or Settings()
     check_limbs(motion.skeleton, legs)
+    geometry = ContactGeometry(soles or fit_soles(motion, legs), spots)
+    locked = lock_clip(motion, geometry, contacts, settings)
+    return judged(measure(motion, geometry, settings.given_floor), locked, contacts, settings)
+
+
+def with_travel(cleanup: Cleanup) -> Motion:
+    """The motion of a clip that walks in place, going forward over still ground instead."""
+    assert cleanup.travel is not None
+    return moved(
+        cleanup.motion, topmost(cleanup.motion, cleanup.comparison.before.geometry.legs), cleanup.travel
+    )
+
+
+def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: Settings) -> Cleanup:
+    """Measures a locked motion against the flaws that it had `before`, within the settings' span."""
+    after, inside = measure(locked.motion, before.geometry, settings.given_floor), contacts
+    if settings.span is not None:
+        before, after = before.within(settings.span), after.within(settings.span)
+        is_inside = np.isin(range(len(locked.motion)), settings.span)
+        inside = replace(contacts, planted=contacts.planted & is_inside[:, None])
+    plants = judge_plants(before, after, inside, locked.misses, wraps=settings.period is not None)
+    return Cleanup(
+        locked.motion, contacts, plants, Comparison(before, after), locked.travel, locked.opens_loop
+    )
+
+
+def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
+    """Locks each shot on its own, within the settings' span."""
     span = settings.span if settings.span is not None else range(len(motion))
-    soles = soles or fit_soles(motion, legs)
-    feet, parts, done = track_feet(motion, soles), [], []
-    for shot in shots(motion, legs):
+    feet, parts, done = track_feet(motion, geometry.soles), [], []
+    misses: dict[str, Floats] = {}
+    travel = np.zeros((len(motion), 3))
+    for shot in shots(motion, geometry.legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
         inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
-        if len(inside) >= FEWEST_FRAMES and planted.stands_on(legs):
+        used = [spot for spot in geometry.spots if planted.of(*spot.point).any()]
+        if len(inside) >= FEWEST_FRAMES and (used or planted.stands_on(geometry.legs)):
             joins = Joins(before=start > shot.start, after=stop < shot.stop)
             floor_height = floor_within(slice(start, stop), feet, contacts, settings)
-            local = replace(settings, floor_height=floor_height, period=_within(settings.period, start, stop))
-            used = [spot for spot in spots if planted.of(*spot.point).any()]
-            cleanup = _clean_shot(inside, soles, used, planted, local, joins)
-            inside = cleanup.motion
-            done.append(replace(cleanup, plants=[plant.later(start) for plant in cleanup.plants]))
+            local = replace(
+                settings.on(slice(start, stop)),
+                floor_height=floor_height,
+                period=_within(settings.period, start, stop),
+            )
+            done.append(
+                _lock_shot(inside, Supports(geometry.soles, used, planted, geometry.hull), local, joins)
+            )
+            inside = done[-1].motion
+            if (walked := done[-1].travel) is not None:
+                travel[start:stop] = walked - walked[0]
+            for name, miss in done[-1].misses.items():
+                misses.setdefault(name, np.zeros(len(motion)))[start:stop] = miss
         parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
-    belts = [it.belt for it in done if it.belt is not None]
-    return Cleanup(
-        concatenate(parts),
-        sorted((plant for it in done for plant in it.plants), key=Plant.badness, reverse=True),
-        max((it.root_change for it in done), default=0),
-        max(belts, key=len, default=None),
-        any(it.opens_loop for it in done),
+    return Locked(
+        concatenate(parts), misses, travel if travel.any() else None, any(it.opens_loop for it in done)
     )
 
 
@@ -103,47 +153,38 @@ def _within(frames: range | None, start: int, stop: int) -> range | None:
     return range(frames.start - start, frames.stop - start)
 
 
-def _clean_shot(
-    motion: Motion,
-    soles: Sequence[Sole],
-    spots: list[Spot],
-    contacts: Contacts,
-    settings: Settings,
-    joins: Joins,
-) -> Cleanup:
+def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Joins) -> Locked:
+    soles, contacts, legs = supports.soles, supports.contacts, [sole.leg for sole in supports.soles]
     walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
     travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
     if travel is not None and settings.ground:
         raise ClipError("The clip walks in place, and so gets nowhere on a ground: press Add Travel first")
-    before = track_feet(walking, soles, spots)
+    before = track_feet(walking, soles)
     anchors = _anchors(before, settings, joins, in_place=travel is not None)
 
-    locked, misses = lock(walking, Supports(soles, spots, contacts), settings, anchors)
-    within_reach = _without_hopeless(contacts, before, misses)
-    if within_reach is not contacts:
-        stands = within_reach.stands_on(sole.leg for sole in soles)
-        locked = (
-            lock(walking, Supports(soles, spots, within_reach), settings, anchors)[0] if stands else walking
-        )
+    locked, errors = lock(walking, supports, settings, anchors)
+    supports = replace(supports, contacts=_without_hopeless(contacts, before, errors))
+    if supports.contacts is not contacts:
+        locked = lock(walking, supports, settings, anchors)[0]
     if settings.ground:
-        locked, short = land(locked, soles, within_reach, settings.ground)
-        locked = with_spots_held(locked, Supports(soles, spots, within_reach))
-        misses = [miss + more for miss, more in zip(misses, short, strict=True)]
+        locked, short = land(locked, soles, supports.contacts, settings.ground)
+        locked = with_spots_held(locked, supports)
+        errors = [error + more for error, more in zip(errors, short, strict=True)]
+    misses = {leg.name: shortfall(error * before.to_human) for leg, error in zip(legs, errors, strict=True)}
+    misses |= {it.name: shortfall(_slip(it, locked, contacts) * before.to_human) for it in supports.spots}
 
     result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
-    after, result = track_feet(result, soles, spots), replace(result, placement=motion.placement)
-    if travel is not None and settings.add_travel:
-        start = settings.period.start if settings.period else 0
-        result = moved(result, topmost(motion, [sole.leg for sole in soles]), travel - travel[start])
-    return Cleanup(
-        motion=result,
-        plants=judge_plants(before, after, contacts, misses) + judge_spots(before, after, locked, contacts),
-        root_change=float(
-            length(after.pelvis - before.pelvis)[settings.period or ...].max() * before.to_human
-        ),
-        belt=None if travel is None else -np.diff(travel, axis=0) * motion.rate,
-        opens_loop=_seam(before) < SEAMLESS < _seam(after) and not settings.is_carried,
-    )
+    opens_loop = _seam(before) < SEAMLESS < _seam(track_feet(result, soles)) and not settings.is_carried
+    result = result if travel is None else replace(result, placement=motion.placement)
+    return Locked(result, misses, travel, opens_loop)
+
+
+def _slip(spot: Spot, locked: Motion, contacts: Contacts) -> Floats:
+    """(frames, 3): how far a spot still gets, on the level, from where each of its plants lands."""
+    path, slips = spot.path(locked), np.zeros((len(locked), 3))
+    for stay in signals.spans(contacts.of(*spot.point)):
+        slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
+    return slips
 
 
 def _anchors(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> list[int]:

@@ -1,7 +1,7 @@
 """A cycle is locked among its own repeats, so that it still loops afterwards."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..limb import Limb, limb_length
 from ..motion import Motion
 from ..seams import ends_meet, with_ends_met
 from ..vectors import Floats, Indices, dot, length
-from .clean import Cleanup
+from .clean import Locked
 
 SETTLING_SECONDS = 1.5
 MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
@@ -65,15 +65,11 @@ class Cycle:
         """Of a plant's repeats, on the clip's frames: whether this one lands in the clip, or never lifts."""
         return 0 <= plant.start < self.period or (0 in plant and self.period in plant)
 
-    def cut_out(self, cleanup: Cleanup) -> Cleanup:
+    def cut_out(self, locked: Locked) -> Locked:
         """The opposite of `repeated`."""
-        motion = self.closed(cleanup.motion[self.middle])
-        plants = [
-            replace(plant, frames=range(max(plant.frames.start, 0), min(plant.frames.stop, self.length)))
-            for plant in (it.later(-self.margin) for it in cleanup.plants)
-            if self.owns(plant.frames)
-        ]
-        return replace(cleanup, motion=motion, plants=plants, opens_loop=False)
+        misses = {name: miss[self.middle] for name, miss in locked.misses.items()}
+        travel = None if locked.travel is None else locked.travel[self.middle] - locked.travel[self.margin]
+        return Locked(self.closed(locked.motion[self.middle]), misses, travel)
 
     def closed(self, motion: Motion) -> Motion:
         """A result of the clip's length whose ends are a hair apart, with its last pose its first again."""

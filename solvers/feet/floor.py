@@ -9,7 +9,9 @@ from .settings import Floor, Settings
 def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Stance]:
     """Every stance, in order of time, on the ground that the settings give it."""
     stances = recorded_stances(feet, [contacts.of(foot.leg.name) for foot in feet.each])
-    if settings.floor is Floor.NONE or settings.ground:  # Levelling would hide a recorded ramp.
+    if (
+        settings.floor is Floor.NONE or settings.ground or not stances
+    ):  # Levelling would hide a recorded ramp.
         return stances
     return levelled(stances, feet, settings.given_floor, settings.is_level)
 
@@ -20,4 +22,6 @@ def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: Settin
         return settings.floor_height
     stances = find_stances(feet, contacts, settings)
     inside = [it for it in stances if frames.start < it.frames.stop and it.frames.start < frames.stop]
+    if not inside:
+        return settings.floor_height
     return settings.floor_height + min(it.ground for it in inside) - min(it.ground for it in stances)

@@ -1,17 +1,13 @@
 """Where each plant is in the world, and how far it slides, for showing and for reports."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .. import signals
 from ..contacts import Contacts
-from ..contacts.soles import FEWEST_FRAMES, Sole, track_feet
-from ..contacts.treadmill import over_ground
-from ..cuts import shots
-from ..kinematics import excerpt
-from ..motion import Motion
+from ..contacts.metrics import VISIBLE_SLIDE, Flaws
+from ..contacts.soles import track_feet
 from ..vectors import Floats
 from .placing.outline import BEHIND_HEEL
-from .slide import plant_slides
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,22 +22,17 @@ class Footprint:
     slide: float
 
 
-def find_footprints(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> list[Footprint]:
-    """One for each plant, where its foot is flattest. In place, its slide is measured against the belt."""
-    prints = []
-    for shot in shots(motion, [sole.leg for sole in soles]):
-        if shot.stop - shot.start < FEWEST_FRAMES:
-            continue
-        part = excerpt(motion, shot)
-        feet, walking = (
-            track_feet(stage, soles) for stage in (part, over_ground(part, soles, contacts[shot]))
-        )
-        for sole, foot, walked in zip(soles, feet.each, walking.each, strict=True):
-            for frames, slide in plant_slides(walked, walking, contacts[shot]):
-                flattest = frames.start + int(foot.up[frames, 2].argmax())
-                span = range(shot.start + frames.start, shot.start + frames.stop)
-                heel, tip = foot.heel[flattest], foot.tip[flattest]
-                if sole.tread:  # A skin's heel is the outline's very end.
-                    heel = (heel + BEHIND_HEEL * tip) / (1 + BEHIND_HEEL)
-                prints.append(Footprint(foot.leg.name, span, heel, tip, foot.ball[frames], slide))
+def find_footprints(flaws: Flaws, contacts: Contacts) -> list[Footprint]:
+    """One for each plant, where its foot is flattest, and for each stay that slides outside the plants."""
+    prints, soles = [], flaws.geometry.soles
+    for sole, foot in zip(soles, track_feet(flaws.motion, soles).each, strict=True):
+        name, planted = foot.leg.name, contacts.of(foot.leg.name)
+        sliding = (it.frames for it in flaws.stays if it.limb == name and it.slide > VISIBLE_SLIDE)
+        plants = [range(it.start, it.stop) for it in signals.spans(planted)]
+        for frames in (*plants, *(it for it in sliding if not planted[it].any())):
+            flattest = frames.start + int(foot.up[frames, 2].argmax())
+            heel, tip = foot.heel[flattest], foot.tip[flattest]
+            if sole.tread:  # A skin's heel is the outline's very end.
+                heel = (heel + BEHIND_HEEL * tip) / (1 + BEHIND_HEEL)
+            prints.append(Footprint(name, frames, heel, tip, foot.ball[frames], flaws.slide_of(name, frames)))
     return prints

@@ -6,18 +6,19 @@ from scipy import ndimage
 from .. import rotations, signals
 from ..contacts import Contacts
 from ..contacts.floor import ball_lift
-from ..contacts.soles import BALL, Feet, Foot, slip
+from ..contacts.soles import BALL, HEEL, Feet, Foot, slip
 from ..kinematics import rotation_of
 from ..limb_ik import Goal
 from ..vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .settings import Floor, Settings
 
 STEADYING_SECONDS = 0.02
-BLEND_SECONDS, NEAR_SECONDS = 0.06, 0.04
+BLEND_SECONDS, NEAR_SECONDS, LEVELLING_SECONDS = 0.06, 0.04, 0.2
 FEWEST_BLENDED = 2.4  # frames
-FEWEST_FOR_PAWS = 4.5  # Frames too. A keyed paw may skid far, and has more to make up for.
+FEWEST_FOR_PAWS = 5.0  # Frames too. A keyed paw may skid far, and has more to make up for.
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
 MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
+FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
 
@@ -25,6 +26,13 @@ SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the gr
 def blend_width(rate: float, is_paw: bool = False) -> float:
     """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
     return max(BLEND_SECONDS * rate, FEWEST_FOR_PAWS if is_paw else FEWEST_BLENDED)
+
+
+def levelling_of(feet: Feet, settings: Settings) -> Floats:
+    """(frames,): the share of a foot's own error in height that is corrected."""
+    if settings.keeps_heights is None:
+        return np.ones(len(feet.pelvis))
+    return 1 - signals.envelope(settings.keeps_heights.astype(float), LEVELLING_SECONDS * feet.rate)
 
 
 def ankle_goal(
@@ -49,12 +57,15 @@ def ankle_goal(
         least = lift[stance].min(keepdims=True)
         lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
-    offsets = held + scaled(UP, ground + lift - balls[:, 2] - rise)
+    levelling = levelling_of(feet, settings)
+    offsets = held + scaled(UP, levelling * (ground + lift - balls[:, 2] - rise))
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if settings.floor is not Floor.NONE:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
-        offsets += scaled(UP, _clearing(depth, planted, feet))
-    return Goal(ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw else None)
+        offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
+    return Goal(
+        ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw or settings.is_carried else None
+    )
 
 
 def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> Goal:
@@ -76,6 +87,28 @@ def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Fl
     is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(hinge, UP)) > 0)
     needed = np.clip((length(to_hip) - reach) / gain, 0, MOST_HEEL_RAISE) * is_trailing
     roll = rotations.turn_about(hinge, signals.envelope(needed, ROLL_SECONDS * feet.rate))
+    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes), goal.held)
+
+
+def lower_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts) -> Goal:
+    """Rolls a foot that is on its ball back down, where its goal would fold a straight leg a long way.
+
+    Near full extension a centimetre at the ankle is several at the knee.
+    """
+    to_hip, half = foot.hip - goal.position, feet.leg_length / 2
+    bulge = (
+        np.sqrt(np.maximum(half**2 - length(foot.hip - foot.ankle) ** 2 / 4, 0)) + FREE_KNEE * feet.leg_length
+    )
+    excess = 2 * np.sqrt(np.maximum(half**2 - bulge**2, 0)) - length(to_hip)
+    if not (foot.has_heel and (excess > 0).any()):
+        return goal
+    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
+    hinge = unit(cross(foot.up, foot.ball - foot.heel))
+    gain = np.maximum(dot(cross(to_ball, hinge), unit(to_hip)), 0.03 * feet.leg_length)  # For each radian.
+    needed = signals.envelope(np.clip(excess / gain, 0, MOST_HEEL_RAISE), ROLL_SECONDS * feet.rate)
+    room = np.arcsin(np.clip(unit(foot.heel - foot.ball)[:, 2], 0, 1)) / 2
+    room *= 1 - signals.envelope(contacts.of(foot.leg.name, HEEL).astype(float), NEAR_SECONDS * feet.rate)
+    roll = rotations.turn_about(hinge, -signals.saturate(needed, room / 2, room))
     return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes), goal.held)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..contacts.floor import ground_under
-from ..contacts.soles import Sole, track_feet
-from ..contacts.treads import lowest_of_skin
+from ..contacts.floor import Stance, ground_under
+from ..contacts.metrics import VISIBLE_SLIDE
+from ..contacts.skin import Hull
+from ..contacts.soles import Feet, Sole, lowest_of_skin, track_feet
 from ..kinematics import forward_kinematics, moved
 from ..limb import Limb
 from ..limb_ik import Goal, easy_reach, reach
@@ -18,13 +19,14 @@ from ..spots import Spot
 from ..vectors import LEVEL, UP, Floats, length, scaled
 from . import root
 from .floor import find_stances
-from .goals import ankle_goal, onto_tread, raise_heel
+from .goals import ankle_goal, levelling_of, lower_heel, onto_tread, raise_heel
 from .holds import going_along, lean, spot_goals
 from .props import find_prop, kneel, seat
 from .settings import Floor, Settings
-from .slide import VISIBLE_SLIDE
 from .strides import LONG_STRIDES_DROP, at_carriers_pace
 from .toes import lift_toes
+
+DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor by mistake.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Supports:
     soles: Sequence[Sole]
     spots: Sequence[Spot]
     contacts: Contacts
+    hull: Hull | None = None
 
 
 def lock(
@@ -47,11 +50,20 @@ def lock(
     # A hand that slides tells of a shoulder that was captured badly, more than of the root.
     feet = track_feet(motion, soles, [spot for spot in supports.spots if not spot.grips])
     stances = find_stances(feet, contacts, settings)
-    grounds = [ground_under(index, stances, len(motion)) for index in range(len(soles))]
+    if not stances:
+        return with_spots_held(motion, supports, settings.correct_root), [np.zeros_like(feet.pelvis)] * len(
+            soles
+        )
     rise = root.height_correction(feet, stances)
+    grounds = [_ground_beneath(feet, index, stances, rise) for index in range(len(soles))]
+    if supports.hull and settings.floor is not Floor.NONE:
+        floor = np.min([it - foot.thickness for it, foot in zip(grounds, feet.each, strict=True)], axis=0)
+        rise = root.clear_of_the_floor(rise, supports.hull.lowest(motion) - floor, feet)
     bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
     if bones.travel is not None and not settings.keep_path:
-        motion = moved(motion, bones.travel, _anchored(root.path_correction(feet, contacts), anchors))
+        motion = moved(
+            motion, bones.travel, root.anchored(root.path_correction(feet, contacts), feet, anchors)
+        )
     if bones.pelvis is not None:
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
@@ -59,7 +71,7 @@ def lock(
     most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MOST_DROP
     striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
     goals = {
-        foot.leg: ankle_goal(foot, feet, contacts, ground, rise, settings)
+        foot.leg: lower_heel(ankle_goal(foot, feet, contacts, ground, rise, settings), foot, feet, contacts)
         for foot, ground in zip(striding, grounds, strict=True)
     }
     for foot in feet.each if bones.pelvis is None else ():
@@ -74,6 +86,7 @@ def lock(
         for sole, ground, miss in zip(soles, grounds, misses, strict=True):
             if sole.tread:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
+                depth *= levelling_of(feet, settings)
                 goals[sole.leg] = onto_tread(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
@@ -82,8 +95,8 @@ def lock(
     return locked, misses
 
 
-def with_spots_held(motion: Motion, supports: Supports) -> Motion:
-    """After the plants have been put somewhere else, and the body has dragged its hands and knees along."""
+def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True) -> Motion:
+    """Holds the hands and knees that slide, and leaves the feet where they are."""
     feet, spots = track_feet(motion, supports.soles, supports.spots), []
     for spot, path in feet.spots.items():
         stays = signals.spans(supports.contacts.of(*spot.point))
@@ -94,8 +107,20 @@ def with_spots_held(motion: Motion, supports: Supports) -> Motion:
     if not spots:
         return motion
     goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in feet.each}
-    pelvis = root.pelvis_of(motion, list(goals))
+    pelvis = root.find_root(motion, list(goals), moves_root).pelvis
     return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
+
+
+def _ground_beneath(feet: Feet, index: int, stances: list[Stance], rise: Floats) -> Floats:
+    """(frames,): the ground under a foot. One that swings far below that has none there, as on a wall."""
+    foot, ground = feet.each[index], ground_under(index, stances, len(rise))
+    heights, is_free = np.minimum(foot.heel, foot.ball)[:, 2] + rise, np.ones(len(rise), bool)
+    for stance in (it for it in stances if it.foot == index):
+        is_free[stance.frames] = False
+    for swing in signals.spans(is_free):
+        if (ground - heights)[swing].max() > DEEPEST_DIP * feet.leg_length:
+            ground[swing] = np.minimum(ground[swing], heights[swing].min())
+    return ground
 
 
 def _take_to(
@@ -118,16 +143,13 @@ def _take_to(
             motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
         )
         motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, most_drop)
-        motion = seat(motion, pelvis, props)
+        seated = seat(motion, pelvis, props)
+        every |= going_along(
+            motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
+        )
+        motion = seated
     motion = reach(motion, every)
     heads = forward_kinematics(motion).heads
     for prop in props:
         motion = kneel(motion, prop, supports.soles, contacts)
     return motion, [every[leg].position - heads[:, skeleton.index(leg.end)] for leg in goals]
-
-
-def _anchored(offsets: Floats, anchors: Sequence[int]) -> Floats:
-    """Makes offsets (frames, 3) vanish at the anchors."""
-    first, last = anchors[0], anchors[-1]
-    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
-    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))

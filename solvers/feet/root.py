@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from .. import signals
 from ..character.pelvis import find_pelvis, pelvis_bone
 from ..contacts import Contacts
 from ..contacts.drift import fit_drift, known_support
 from ..contacts.floor import Stance, flatness, sole_height
+from ..contacts.metrics import DOUBTFUL_SECONDS, LYING
 from ..contacts.soles import Feet
 from ..errors import RigError
 from ..kinematics import forward_kinematics, moved
@@ -20,8 +22,8 @@ from ..vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
-LEFT_TO_LEGS = 0.04  # Share of the distance travelled. So much is the foot's roll, and no error of the root.
-MOST_DROP = 0.07  # leg lengths
+LEFT_TO_LEGS = 0.04  # Share of the distance stepped. So much is the foot's roll, and no error of the root.
+MOST_DROP, ON_ITS_SPOT = 0.07, 0.3  # leg lengths
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,35 @@ def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:
     """(frames, 3): the level offsets, from zero on the first frame, that take the drift out."""
     support = known_support(feet, contacts)
+    # At the ends of a plant the foot is still landing, or already rolling off.
+    edge = feet.window(2 * DOUBTFUL_SECONDS)
+    support = support * (0.05 + 0.95 * ndimage.minimum_filter1d(support > 0, edge, axis=0))
     drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
-    # In flight nothing shows the error, so only its steady part is carried across.
+    # In flight nothing shows the error, so only its steady part is carried across, and not for long.
     seen = np.minimum(feet.smooth(support.sum(axis=1)), 1).clip(0)
     steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
+    steady = scaled(steady, signals.envelope((seen > 0.01).astype(float), STEADY_SECONDS * feet.rate))
     drift = steady + seen[:, None] * (drift - steady)
-    allowance = LEFT_TO_LEGS * length((feet.velocity(feet.pelvis, 0.1) - steady) * LEVEL)
+    paths = [feet.pelvis, *(foot.ball for foot in feet.each)]
+    body, *steps = (length((feet.velocity(path, 0.1) - steady) * LEVEL) for path in paths)
+    allowance = LEFT_TO_LEGS * np.maximum(body, feet.smooth(np.mean(steps, axis=0), STEADY_SECONDS))
     drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
     steps = (drift[1:] + drift[:-1]) / (2 * feet.rate)
     return -np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def anchored(offsets: Floats, feet: Feet, anchors: Sequence[int]) -> Floats:
+    """Makes offsets (frames, 3) vanish at the one or two `anchors`.
+
+    A clip that ends about where it began, as a game's do, is not taken away from there either.
+    """
+    first, last = anchors[0], anchors[-1]
+    way = (feet.pelvis[-1] - feet.pelvis[0]) * LEVEL
+    gap, corrected = float(length(way)), float(length(way + offsets[-1] - offsets[0]))
+    if first == last and gap < min(ON_ITS_SPOT * feet.leg_length, corrected):
+        first, last = 0, len(offsets) - 1
+    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
+    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))
 
 
 def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
@@ -90,6 +112,14 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
         weights[frames] += weight
     width = HEIGHT_SECONDS * feet.rate
     return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
+
+
+def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:
+    """`rise` (frames,), but a body that is down is lowered by no more than its skin's `clearance`."""
+    feet_height = np.min([foot.ankle[:, 2] for foot in feet.each], axis=0)
+    is_down = feet.pelvis[:, 2] - feet_height < 2 * LYING * feet.leg_length
+    excess = np.maximum(-rise - np.maximum(clearance, 0), 0) * is_down
+    return rise + signals.envelope(excess, DROP_SECONDS * feet.rate)
 
 
 def lower_pelvis(

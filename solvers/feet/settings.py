@@ -1,11 +1,11 @@
 """What the user can choose, with the defaults."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TypeAlias
 
-from ..vectors import Floats
+from ..vectors import Flags, Floats, Indices
 
 # The heights (n,) of the ground under places (n, 3) that are near its surface. NaN is where there is none.
 Ground: TypeAlias = Callable[[Floats], Floats]
@@ -17,14 +17,24 @@ class Floor(Enum):
     NONE = "NONE"  # Leave each plant at its own height.
 
 
+class Trust(Enum):
+    """How far a clip's contacts are believed."""
+
+    GUESSED = "GUESSED"  # They were just detected, and may be cut back or added to.
+    STORED = "STORED"  # They came with the clip, and are given up only where they would do harm.
+    STATED = "STATED"  # The user keyed them, and they are kept to.
+
+
 @dataclass(frozen=True)
 class Settings:
     """`floor_height` is in the world. Only the poses in `span`, or else all, are changed.
 
     With `keep_path`, correcting the root changes only its height. With `touch_down`, a ball that
     is planted a little above the ground is brought down to it, even where the toes could explain that.
-    With `add_travel`, a clip that walks in place gets its belt's travel; one that `is_carried` has no
-    belt. A cycle among its repeats has the middle one, from its first frame to the next's, as `period`.
+    A clip that `is_carried` has no treadmill.
+    A cycle among its repeats has the middle one, from its first frame to the next's, as `period`.
+    A floor that `is_level` has no stairs. Where it `keeps_heights` (frames,), the feet are held
+    only on the level.
     """
 
     correct_root: bool = True
@@ -35,10 +45,14 @@ class Settings:
     keep_path: bool = False
     touch_down: bool = False
     ground: Ground | None = None
-    add_travel: bool = False
     is_carried: bool = False
     period: range | None = None
     is_level: bool = False
+    keeps_heights: Flags | None = None
+
+    def on(self, frames: slice | Indices) -> "Settings":
+        """For some of the clip's frames, or its repeats."""
+        return self if self.keeps_heights is None else replace(self, keeps_heights=self.keeps_heights[frames])
 
     @property
     def given_floor(self) -> float | None:

@@ -1,24 +1,21 @@
-"""Measures how far planted feet slide. Figures are metres on a body of human size."""
+"""The list of a job's plants, each with its slide by the shared measure. Lengths are metres at human size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..contacts.soles import Feet, Foot, slip
-from ..motion import Motion
-from ..vectors import LEVEL, Floats, length
-
-VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
+from ..contacts.metrics import VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws
+from ..vectors import LEVEL, Flags, Floats, length
 
 
 @dataclass(frozen=True)
 class Plant:
     """One stay on the ground of a foot, or of the spot that `limb` names.
 
-    `miss` is how far the leg fell short of it, or 0 if it got there.
+    `miss` is how far the limb fell short of it, or 0 if it got there.
     """
 
     limb: str
@@ -40,40 +37,44 @@ class Plant:
         return round(max(self.slide_after, self.miss), 4), self.slide_before
 
 
-def judge_plants(before: Feet, after: Feet, contacts: Contacts, misses: Sequence[Floats]) -> list[Plant]:
-    """`misses` are, for each foot, the vectors (frames, 3) from its ankle to where it should have been."""
-    plants = []
-    for old, new, miss in zip(before.each, after.each, misses, strict=True):
-        slides = zip(plant_slides(old, before, contacts), plant_slides(new, after, contacts), strict=True)
-        for (frames, slide_before), (_, slide_after) in slides:
-            errors = miss[frames] * after.to_human
-            shows = length(errors * LEVEL).max() > VISIBLE_SLIDE or np.abs(errors[:, 2]).max() > VISIBLE_HOVER
-            shortfall = float(length(errors).max()) if shows else 0
-            plants.append(
-                Plant(old.leg.name, range(frames.start, frames.stop), slide_before, slide_after, shortfall)
+def judge_plants(
+    before: Flaws, after: Flaws, contacts: Contacts, misses: Mapping[str, Floats], wraps: bool = False
+) -> list[Plant]:
+    """Worst first. `misses` has, by name, the `shortfall` (frames,) of each foot or spot that has any.
+
+    In a clip that `wraps`, a plant across the seam counts once, where it lands.
+    """
+    plants, feet = [], [leg.name for leg in before.geometry.legs]
+    for name, planted in when_planted(contacts, before.geometry).items():
+        own = [
+            Plant(
+                name,
+                frames := range(span.start, span.stop),
+                before.slide_of(name, frames),
+                after.slide_of(name, frames),
+                float(misses[name][span].max()) if name in misses else 0,
+                is_foot=name in feet,
             )
-    return plants
+            for span in signals.spans(planted)
+        ]
+        if wraps and len(own) > 1 and planted[0] and planted[-1]:
+            first, last = own.pop(0), own.pop()
+            worst = {
+                it: max(getattr(first, it), getattr(last, it))
+                for it in ("slide_before", "slide_after", "miss")
+            }
+            own.append(replace(last, **worst))
+        plants += own
+    return sorted(plants, key=Plant.badness, reverse=True)
 
 
-def judge_spots(before: Feet, after: Feet, locked: Motion, contacts: Contacts) -> list[Plant]:
-    """What still slides where the motion is `locked` at full strength was out of reach."""
-    plants = []
-    for spot in before.spots:
-        paths = (before.spots[spot], after.spots[spot], spot.path(locked))
-        for stay in signals.spans(contacts.of(*spot.point)):
-            old, new, left = (
-                float(length((it[stay] - it[stay.start]) * LEVEL).max() * after.to_human) for it in paths
-            )
-            miss = left if left > VISIBLE_SLIDE else 0
-            plants.append(Plant(spot.name, range(stay.start, stay.stop), old, new, miss, is_foot=False))
-    return plants
+def when_planted(contacts: Contacts, geometry: ContactGeometry) -> dict[str, Flags]:
+    """(frames,) for each foot and spot, by name."""
+    of_feet = {leg.name: contacts.of(leg.name) for leg in geometry.legs}
+    return of_feet | {spot.name: contacts.of(*spot.point) for spot in geometry.spots}
 
 
-def plant_slides(foot: Foot, feet: Feet, contacts: Contacts) -> list[tuple[slice, float]]:
-    """For each plant, the farthest that the foot gets from where it landed. Rolls and pivots are free."""
-    heel, ball = contacts.heel_and_ball(foot.leg.name)
-    travel = slip(foot.heel, foot.ball, heel, ball) * feet.to_human
-    return [
-        (plant, float(length(travel[plant] - travel[plant.start]).max()))
-        for plant in signals.spans(heel | ball)
-    ]
+def shortfall(errors: Floats) -> Floats:
+    """(frames,): the lengths of the vectors (frames, 3) from an end to its goal, where they would show."""
+    shows = (length(errors * LEVEL) > VISIBLE_SLIDE) | (np.abs(errors[:, 2]) > VISIBLE_HOVER)
+    return np.asarray(length(errors) * shows)

@@ -1,15 +1,17 @@
 """Follow Path."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ..contacts.metrics import ContactGeometry, measure
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import track_feet
 from ..errors import GraphError
 from ..feet.placing.terrain import land
 from ..feet.settings import Ground
-from ..feet.slide import judge_plants
+from ..feet.slide import judge_plants, shortfall
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
 from .path import Path
@@ -70,7 +72,9 @@ def follow_from(
         legs = rig.legs_of(performance.motion)
         soles, contacts = fit_soles(legs, rig.legs), performance.contacts
         grounded, misses = land(legs, soles, contacts, way.ground, near)
-        plants = judge_plants(track_feet(legs, soles), track_feet(grounded, soles), contacts, misses)
+        scale, flaws = track_feet(legs, soles).to_human, partial(measure, geometry=ContactGeometry(soles))
+        short = {leg.name: shortfall(miss * scale) for leg, miss in zip(rig.legs, misses, strict=True)}
+        plants = judge_plants(flaws(legs), flaws(grounded), contacts, short)
         performance = replace(performance, motion=performance.motion.including(grounded), plants=plants)
     missed = (
         *shortfalls(pruned, path, travel, chosen, warped),

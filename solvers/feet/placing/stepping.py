@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ... import rotations
+from ...contacts.metrics import VISIBLE_SLIDE, measure
 from ...contacts.soles import track_feet
 from ...kinematics import excerpt, rotation_of
 from ...motion import Motion, concatenate
 from ...vectors import Floats, inverse, length
-from ..clean import HOPELESS_MISS, Cleanup
+from ..clean import HOPELESS_MISS
 from ..lock import Supports, with_spots_held
-from ..slide import VISIBLE_SLIDE, judge_plants
 from .replant import Move, moved_goals, replant
 from .trail import Shot, Step, Trail
 
@@ -41,7 +41,7 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
     wanted = {
         step: places[step] for shot in trail.shots for step in shot.steps if _is_moved(step, places, shot)
     }
-    cleanup, misses = _attempt(trail, wanted)
+    motion, misses = _attempt(trail, wanted)
     # A leg that strains toward a place far out of reach drags the whole body out of shape.
     hopeless = {
         culprit: miss
@@ -49,12 +49,12 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
         if miss > HOPELESS_MISS and (culprit := _farthest_moved(trail, step, wanted))
     }
     if hopeless:
-        cleanup, misses = _attempt(trail, {step: it for step, it in wanted.items() if step not in hopeless})
+        motion, misses = _attempt(trail, {step: it for step, it in wanted.items() if step not in hopeless})
     moved = [step for step in wanted if step not in hopeless]
     return Stepped(
-        motion=cleanup.motion,
+        motion=motion,
         moved=moved,
-        slide=max((plant.slide_after for plant in cleanup.plants), default=0),
+        slide=measure(motion, trail.case.geometry).slide,
         miss=max((misses[step] for step in moved), default=0),
         out_of_reach={step: miss for step, miss in misses.items() if miss > VISIBLE_SLIDE} | hopeless,
         given_up=list(hopeless),
@@ -79,9 +79,9 @@ def _is_moved(step: Step, places: Mapping[Step, Floats], shot: Shot) -> bool:
     return bool(max(change[:3, :3].max(), change[:3, 3].max() / shot.feet.leg_length) > UNMOVED)
 
 
-def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Cleanup, dict[Step, float]]:
+def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Motion, dict[Step, float]]:
     """Also returns how far each step is missed, in metres at human size."""
-    parts, plants, done = [], [], 0
+    parts, done = [], 0
     misses: dict[Step, float] = {}
     for shot in trail.shots:
         moves = [
@@ -91,15 +91,13 @@ def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Cleanup, dict
         goals = moved_goals(shot.feet, shot.contacts, moves)
         motion, short = replant(shot.motion, trail.case.soles, goals, shot.contacts)
         motion = with_spots_held(motion, Supports(trail.case.soles, trail.case.spots, shot.contacts))
-        after = track_feet(motion, trail.case.soles)
-        plants += [it.later(shot.frames.start) for it in judge_plants(shot.feet, after, shot.contacts, short)]
-        misses |= {it: float(length(short[it.foot][it.stance]).max() * after.to_human) for it in shot.steps}
+        scale = shot.feet.to_human
+        misses |= {it: float(length(short[it.foot][it.stance]).max() * scale) for it in shot.steps}
         placement = trail.motion.placement[shot.frames]
         parts += [trail.motion[done : shot.frames.start], replace(motion, placement=placement)]
         done = shot.frames.stop
-    cleanup = Cleanup(concatenate([*parts, excerpt(trail.motion, slice(done, None))]), plants)
-    cleanup = trail.case.cycle.cut_out(cleanup) if trail.case.cycle else cleanup
-    return cleanup, {step: misses[step] for step in trail.steps}
+    motion, cycle = concatenate([*parts, excerpt(trail.motion, slice(done, None))]), trail.case.cycle
+    return cycle.closed(motion[cycle.middle]) if cycle else motion, {it: misses[it] for it in trail.steps}
 
 
 def _move(trail: Trail, step: Step, wanted: Mapping[Step, Floats]) -> Move:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import rotations, signals
 from ...contacts import Contacts
+from ...contacts.metrics import measure
 from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
 from ...contacts.treadmill import over_ground
 from ...cuts import shots
@@ -71,7 +72,8 @@ class Trail:
 def find_trail(case: Case, contacts: Contacts) -> Trail:
     """A clip that slides is locked first, with each plant kept as near as can be to where it is seen."""
     trail = _trail(case, case.motion, contacts, was_locked=False)
-    if all(_holds(shot) for shot in trail.shots):
+    flaws = measure(case.motion, case.geometry)
+    if all(plant.holds for plant in judge_plants(flaws, flaws, contacts, {}) if plant.is_foot):
         return trail
     cleanups = []
     for keep_path in (True, False):
@@ -101,11 +103,6 @@ def _trail(case: Case, motion: Motion, contacts: Contacts, was_locked: bool) -> 
         )
         found.append(Shot(frames, walking, planted, feet, steps, in_place=walking is not part))
     return Trail(case, motion, found, was_locked)
-
-
-def _holds(shot: Shot) -> bool:
-    no_misses = [np.zeros_like(shot.feet.pelvis)] * len(shot.feet.each)
-    return all(plant.holds for plant in judge_plants(shot.feet, shot.feet, shot.contacts, no_misses))
 
 
 def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) -> Iterator[Step]:

@@ -10,7 +10,6 @@ from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
 from surefoot.solvers import rotations
 from surefoot.solvers.contacts import ContactPoint
-from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
 from surefoot.solvers.feet.footprints import find_footprints
 from surefoot.solvers.kinematics import forward_kinematics, moved
@@ -233,7 +232,9 @@ def test_a_span_up_the_stairs_is_not_pulled_down_to_a_given_floor():
     stairs, contacts = sample_walk(GAITS["stairs"])
     floor = legs_of(stairs)[:, :, 3, 2].min()
     assert (
-        cleaned(stairs, contacts, floor=Floor.HEIGHT, floor_height=floor, span=range(180, 300)).root_change
+        cleaned(
+            stairs, contacts, floor=Floor.HEIGHT, floor_height=floor, span=range(180, 300)
+        ).comparison.root_move.size
         < 0.02
     )
 
@@ -241,7 +242,7 @@ def test_a_span_up_the_stairs_is_not_pulled_down_to_a_given_floor():
 def test_a_glide_keeps_its_travel():
     standing = on_the_spot(np.zeros(90))
     dash = moved(standing, 0, np.outer(standing.seconds, (0, -5, 0)))
-    assert cleaned(dash, detect_contacts(dash, LEGS)).root_change < 0.01
+    assert cleaned(dash, detect_contacts(dash, LEGS)).comparison.root_move.size < 0.01
 
 
 def test_a_loop_that_is_opened_is_reported():
@@ -282,11 +283,15 @@ def test_plants_and_footprints_give_the_known_slide():
     standing = on_the_spot(np.zeros(120))
     source = placed(moved(standing, 0, np.outer(np.linspace(0, 0.04, 120), (1, 0, 0))), 7 * np.eye(3))
     contacts = detect_contacts(source, LEGS)
-    plant = cleaned(source, contacts).plants[0]
-    assert (plant.slide_before, plant.slide_after, plant.miss) == pytest.approx((0.04, 0, 0), abs=1e-6)
+    cleanup, middle = (
+        cleaned(source, contacts),
+        0.04 * (1 - 0.06 / source.seconds[-1]),
+    )  # Less 30 ms at each end.
+    plant = cleanup.plants[0]
+    assert (plant.slide_before, plant.slide_after, plant.miss) == pytest.approx((middle, 0, 0), abs=0.001)
     assert [
-        footprint.slide for footprint in find_footprints(source, fit_soles(source, LEGS), contacts)
-    ] == pytest.approx([0.04, 0.04])
+        footprint.slide for footprint in find_footprints(cleanup.comparison.before, contacts)
+    ] == pytest.approx([plant.slide_before] * 2)
 
 
 @given(st.integers(3, 40), st.integers(0, 2**32), st.booleans(), st.sampled_from(Floor))

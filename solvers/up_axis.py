@@ -1,14 +1,14 @@
-"""Tells whether a clip that was read as Y up, from a file that does not say, has Z up instead."""
+"""Tells whether a clip has another axis up than the one that it was read with."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..kinematics import forward_kinematics
-from ..limb import Limb, limb_length
-from ..motion import Motion
-from ..signals import ease
-from ..vectors import UP, Floats, unit
+from .kinematics import forward_kinematics
+from .limb import Limb, limb_length, up_direction
+from .motion import Motion
+from .signals import ease
+from .vectors import UP, Floats, nearest_axis, unit
 
 FILE_Z = np.array([0.0, -1, 0])  # Where the Z axis of a file points, once its Y has been made up.
 UPRIGHT = 0.5, 0.85  # The cosine of the legs' lean.
@@ -21,6 +21,13 @@ OF_CONVENTION, OF_POSTURE, OF_REST_POSE, OF_ZERO, OF_STEADINESS = 1.2, 2.5, 2.0,
 def has_z_up(motion: Motion, legs: Sequence[Limb]) -> bool:
     """`motion` has all the bones, in any poses from all over the clip."""
     return _evidence(motion, legs, FILE_Z) > _evidence(motion, legs, UP) + OF_CONVENTION
+
+
+def is_on_its_side(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether a body seems to stand along a level axis, as after a mistaken import. Lying is not that."""
+    if (along := up_direction(motion, legs))[2]:
+        return False
+    return _evidence(motion, legs, nearest_axis(along)) > _evidence(motion, legs, UP) + OF_CONVENTION
 
 
 def _evidence(motion: Motion, legs: Sequence[Limb], up: Floats) -> float:
