@@ -141,40 +141,57 @@ def _load(feet: Feet) -> Floats:
 
 
 def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats, in_place: bool) -> Flags:
-    """(frames,). `holding` (frames, points) is how well each point is both bearing and slow.
-
-    A dangling foot is often low and slow too. So a floor needs more: that the body passes over the point,
-    or that it is flat and, for a character that was modelled on a floor, near that or stiller than the body.
-    """
+    """(frames,). `holding` (frames, points) is how well each point is both bearing and slow."""
     floors = np.array([0, feet.origin or 0]) / feet.leg_length
-    off_floor, count = np.minimum(*(np.abs(heights - floor) for floor in floors)), 2 * len(feet.each)
-    at_floor, is_stiller = off_floor < AT_A_FLOOR, np.ones(heights.shape, bool)
-    if feet.origin is not None:
-        body = length(feet.velocity(feet.pelvis, 0.1)) / feet.leg_length
-        is_stiller = length(feet.velocity(feet.points, 0.1)) <= body[:, None] / 2 + MIN_SPEED
-    flat = np.ones_like(holding)
-    flat[:, :count] = np.repeat(1 - signals.ease(join([it.tilt for it in feet.each]), *FLAT_SOLE), 2, axis=1)
-    flat[:, :count] = np.maximum(
-        flat[:, :count], at_floor[:, :count] * np.repeat([it.is_paw for it in feet.each], 2)
-    )
-    stands = (
-        flat * (np.abs(feet.velocity(heights, 0.1)) < MAX_BOBBING) * (is_stiller | (off_floor < NEAR_A_FLOOR))
-    )
-    passes = (pace > 2 * SLOW)[:, None]
-    firm = holding * np.maximum(stands, passes) * np.where(at_floor | (passes & (not in_place)), SURE, 1)
+    off_floor, is_stiller = np.minimum(*(np.abs(heights - floor) for floor in floors)), _is_stiller(feet)
+    firm = holding * _firmness(feet, heights, off_floor, is_stiller, pace, in_place)
 
     # Tiptoe says nothing either way on a floor that is known, from the scene or from the steps around it.
-    firmest, frames = firm.max(axis=1), np.arange(len(firm))
-    at_floor &= is_stiller
+    firmest, at_floor = firm.max(axis=1), (off_floor < AT_A_FLOOR) & is_stiller
     if len(steps := np.flatnonzero(firmest > 0.5)):
-        known = np.interp(frames, steps, heights[steps, firm[steps].argmax(axis=1)])
+        known = np.interp(np.arange(len(firm)), steps, heights[steps, firm[steps].argmax(axis=1)])
         at_floor |= np.abs(heights - known[:, None]) < AT_A_FLOOR
     is_held, is_on_floor = ((holding * it).max(axis=1) > 0.5 for it in (1, at_floor))
     # With nothing to hold it a body falls. For a moment, as in a keyed run, it may get away with less.
     falls = feet.velocity(feet.velocity(feet.pelvis[:, 2], 0.05), 0.05) < -MIN_FALL * feet.leg_length
     floats = ~(falls | ndimage.maximum_filter1d(is_held, feet.window(2 * SETTLING_SECONDS)))
     evidence = np.select([firmest > 0.5, is_on_floor, is_held, floats], [firmest, 0.05, -0.5, -SURE], 0)
+    # A gait on a treadmill does not come and go.
     return decode(evidence / feet.rate, SETTLING_SECONDS * (4 if in_place else 1))
+
+
+def _firmness(
+    feet: Feet, heights: Floats, off_floor: Floats, is_stiller: Flags, pace: Floats, in_place: bool
+) -> Floats:
+    """(frames, points): how strongly a low and slow point shows a floor. A dangling foot is both too.
+
+    Either the body passes over it, or it stands flat: near the scene's floor, or stiller than the body.
+    """
+    at_floor, flat = off_floor < AT_A_FLOOR, np.ones_like(heights)
+    for index, foot in enumerate(feet.each):
+        sole = slice(2 * index, 2 * index + 2)
+        flat[:, sole] = np.maximum(
+            1 - signals.ease(foot.tilt, *FLAT_SOLE)[:, None], at_floor[:, sole] * foot.is_paw
+        )
+    is_steady = np.abs(feet.velocity(heights, 0.1)) < MAX_BOBBING
+    stands = flat * is_steady * (is_stiller | (off_floor < NEAR_A_FLOOR))
+    passes = np.broadcast_to((pace > 2 * SLOW)[:, None], heights.shape)
+    if not in_place:
+        return np.asarray(np.maximum(stands * np.where(at_floor, SURE, 1), SURE * passes))
+    # Legs that tread water move much as on a treadmill.
+    walks = passes * (1 if feet.origin is None else np.maximum(flat, off_floor < 2 * AT_A_FLOOR))
+    return np.asarray(np.maximum(stands, walks) * np.where(at_floor, SURE, 1))
+
+
+def _is_stiller(feet: Feet) -> Flags:
+    """(frames, points): whether a point moves much less than the body, as none does that hangs from it.
+
+    A bare capture is given the benefit of the doubt, since its feet may be noisier than its root.
+    """
+    if feet.origin is None:
+        return np.ones(feet.points.shape[:2], bool)
+    points, body = (feet.smooth(length(feet.velocity(it, 0.1)), 0.3) for it in (feet.points, feet.pelvis))
+    return np.asarray(points <= body[:, None] / feet.leg_length / 2 + MIN_SPEED)
 
 
 def is_apex(feet: Feet, foot: int, frames: slice) -> bool:

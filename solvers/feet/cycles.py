@@ -15,7 +15,7 @@ from ..seams import ends_meet, with_ends_met
 from ..vectors import Floats, Indices, dot, length
 from .clean import Locked
 
-SETTLING_SECONDS = 1.5
+SETTLING_SECONDS, SETTLING_FRAMES = 1.5, 70  # At a low rate, corrections die away over frames and not time.
 MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
 
 
@@ -95,4 +95,9 @@ def find_cycle(motion: Motion, legs: Sequence[Limb]) -> Cycle | None:
     period = len(motion) - 1 if is_closed else period_of(pose.heads / size)
     if not period or teleports(motion, legs):  # A take may start and end in a T-pose at the origin.
         return None
-    return Cycle(len(motion), period, is_closed, margin=int(np.ceil(SETTLING_SECONDS * motion.rate)))
+    return Cycle(
+        len(motion),
+        period,
+        is_closed,
+        margin=max(int(np.ceil(SETTLING_SECONDS * motion.rate)), SETTLING_FRAMES),
+    )

@@ -1,0 +1,101 @@
+"""Bodies that do not walk upright on a floor, treadmills, and floors that drift."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from support import measures, unsupported
+from support.figures import legs_of
+from surefoot.solvers.contacts.detect import detect_contacts
+from surefoot.solvers.contacts.sole_fitting import fit_soles
+from surefoot.solvers.contacts.soles import track_feet
+from surefoot.solvers.contacts.treadmill import belt_velocity
+from surefoot.solvers.feet import Floor, Settings, clean_feet
+from surefoot.solvers.kinematics import moved
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+
+
+def belt_of(motion):
+    return 0.85 * belt_velocity(track_feet(motion, fit_soles(motion, LEGS)))
+
+
+@given(st.sampled_from([0.6, 0.85, 1.2, 2]), st.floats(1, 25), st.floats(1.5, 3), st.sampled_from([24, 60]))
+def test_feet_that_dangle_are_never_planted(height, swing, period, rate):
+    assert not detect_contacts(unsupported.dangling(height, swing, period, rate=rate), LEGS).planted.any()
+
+
+def test_flat_feet_that_swing_high_above_the_floor_are_not_planted():
+    assert not detect_contacts(unsupported.dangling(1.5, 3, 2, point=0), LEGS).planted.any()
+
+
+def test_the_feet_of_a_lying_body_bear_nothing():
+    assert not detect_contacts(unsupported.lying(), LEGS).planted.any()
+
+
+def test_a_dodge_is_no_plant_but_the_stands_around_it_are():
+    dodge = unsupported.dodge()
+    planted = detect_contacts(dodge, LEGS).of("Left")
+    assert not planted[(dodge.seconds > 1.27) & (dodge.seconds < 1.63)].any()
+    assert planted[(dodge.seconds < 1.1) | (dodge.seconds > 1.8)].all()
+
+
+def test_feet_that_shuffle_under_a_gliding_root_do_not_stop_it():
+    shuffle = sample_walk(Gait(seconds=4, stride=0.1))[0]
+    glide = moved(shuffle, 0, np.outer(shuffle.seconds, (0, -0.8, 0)))
+    assert not detect_contacts(glide, LEGS).planted.any()
+
+
+@pytest.mark.parametrize("rate", [24, 30, 60])
+@pytest.mark.parametrize(
+    "gait",
+    [
+        {"stride": 3.3, "period": 0.6, "stance": 0.2},
+        {"stride": -2.1, "period": 0.72, "stance": 0.34},
+        {"stride": 0.3, "period": 1.5, "stance": 0.7},
+    ],
+    ids=["sprint", "backwards", "shamble"],
+)
+def test_a_treadmill_runs_at_the_pace_of_the_feet(gait, rate):
+    motion, truth, belt = unsupported.in_place(Gait(seconds=3, rate=rate, **gait))
+    found = detect_contacts(motion, LEGS)
+    travel = clean_feet(motion, LEGS, found).travel
+    assert_allclose(travel[-1] / motion.seconds[-1], -belt, atol=0.05 * abs(belt[1]))
+    assert all(found.of(LEGS[side].name)[span].any() for side, span in measures.true_plants(truth)[1:-1])
+
+
+@pytest.mark.parametrize("motion", [unsupported.standing(), unsupported.dodge(0.3), unsupported.lying()])
+def test_without_steps_there_is_no_treadmill(motion):
+    assert not belt_of(motion).any()
+
+
+def cleaned_heights(gait, drift, **settings):
+    """Of the plants, over their true heights."""
+    truth, contacts = sample_walk(gait)
+    drifting = moved(truth, 0, np.outer(drift(truth.seconds), (0, 0, 1)))
+    result = clean_feet(drifting, LEGS, contacts, Settings(**settings)).motion
+    plants = measures.true_plants(contacts)
+    return measures.plant_heights(legs_of(result), plants) - measures.plant_heights(legs_of(truth), plants)
+
+
+@given(st.floats(-0.1, 0.1), st.floats(0, 0.07), st.floats(0.5, 1.5))
+def test_height_that_drifts_is_no_staircase(rise, wave, frequency):
+    def drift(time):
+        return rise * time + wave * np.sin(frequency * time)
+
+    assert np.abs(cleaned_heights(Gait(seconds=5, rate=30), drift, floor=Floor.HEIGHT)).max() < 0.006
+
+
+def test_stairs_under_a_drifting_root_are_still_stairs():
+    heights = cleaned_heights(Gait(seconds=5, stride=0.56, period=1.3, stair=0.16), lambda time: 0.01 * time)
+    assert np.ptp(heights) < 0.06
+
+
+def test_a_floor_that_is_said_to_be_level_has_no_stairs():
+    def jump(time):  # As when a tracker takes a new guess at the depth.
+        return 0.15 * np.clip(10 * (time - 2.2), 0, 1)
+
+    gait = Gait(seconds=5, rate=30, stride=2.1, period=0.72, stance=0.34)
+    assert np.ptp(cleaned_heights(gait, jump)) > 0.1
+    assert np.abs(cleaned_heights(gait, jump, floor=Floor.HEIGHT, is_level=True)).max() < 0.015

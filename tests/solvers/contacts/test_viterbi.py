@@ -1,0 +1,15 @@
+from itertools import product
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surefoot.solvers.contacts.viterbi import decode
+
+
+@given(st.integers(1, 9), st.floats(0, 2), st.integers(0, 2**32))
+def test_each_column_gets_the_best_of_all_paths(frames, cost, seed):
+    scores = np.random.default_rng(seed).normal(size=(frames, 3))
+    paths = np.array(list(product((0, 1), repeat=frames)))
+    totals = paths @ scores - cost * np.abs(np.diff(paths)).sum(axis=1, keepdims=True)
+    assert np.array_equal(decode(scores, cost), paths[totals.argmax(axis=0)].T)

@@ -1,0 +1,108 @@
+"""Clean Feet as its operator runs it: with detected contacts, and held to the measure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import measures, noise, unsupported
+from support.figures import GAITS, legs_of
+from surefoot.solvers.contacts import ContactPoint
+from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.skin import Skin
+from surefoot.solvers.feet import Settings, Trust
+from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
+from surefoot.solvers.kinematics import moved
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
+
+
+def cleaned(motion, contacts=None, trust=Trust.GUESSED):
+    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    contacts = contacts or find_contacts(case)
+    return clean_case(case, contacts, suited(case, contacts, Settings()), trust)
+
+
+@st.composite
+def spoilt_clips(draw):
+    """Gaits, in place or not, and bodies that are off their feet, with a root that is off in every way."""
+    gait = replace(
+        draw(st.sampled_from(list(GAITS.values()))), seconds=3, rate=draw(st.sampled_from([24, 30, 60]))
+    )
+    others = [unsupported.dodge(), unsupported.lying(), unsupported.with_a_foot_below()]
+    motion = draw(st.sampled_from([sample_walk(gait)[0]] * 4 + [unsupported.in_place(gait)[0], *others]))
+    motion = with_skating(motion, draw(st.floats(-0.5, 0.5)), draw(st.floats(0, 0.04)))
+    motion = moved(motion, 0, np.outer(motion.seconds, draw(st.tuples(*[st.floats(-0.1, 0.1)] * 3))))
+    return noise.jittered(motion, draw(st.sampled_from([0, 0, 0.5])))
+
+
+@given(spoilt_clips())
+def test_no_generated_clip_is_made_worse(motion):
+    cleanup = cleaned(motion)
+    comparison = compare(motion, replace(cleanup.motion), cleanup.comparison.before.geometry)
+    assert not comparison.harms
+    before, after = legs_of(motion), legs_of(cleanup.motion)
+    assert measures.added_jerk(after, before, motion.rate) < 0.025
+    change = (after - after[:, :, :1].mean(axis=1, keepdims=True)) - (
+        before - before[:, :, :1].mean(axis=1, keepdims=True)
+    )
+    flaws = comparison.before
+    assert measures.norm(change).max() < 0.1 + max(flaws.slide, flaws.hover, flaws.penetration)
+
+
+@pytest.mark.parametrize("gait", GAITS)
+def test_a_skating_gait_is_mended_and_then_has_nothing_left_to_clean(gait):
+    truth, contacts = sample_walk(GAITS[gait])
+    once = cleaned(with_skating(truth))
+    inner = [(side, slice(it.start + 2, it.stop - 2)) for side, it in measures.true_plants(contacts)[1:-1]]
+    assert (
+        measures.worst_slide(legs_of(once.motion), [it for it in inner if it[1].stop > it[1].start]) < 0.002
+    )
+    assert not once.left_out
+    assert np.array_equal(legs_of(cleaned(replace(once.motion)).motion), legs_of(replace(once.motion)))
+
+
+def test_a_dodge_keeps_its_way():
+    dodge = with_skating(unsupported.dodge(), 0, 0.005)
+    assert measures.norm(legs_of(cleaned(dodge).motion) - legs_of(dodge)).max() < 0.03
+
+
+def test_a_foot_far_below_the_only_plant_is_not_lifted_to_it():
+    climbing = unsupported.with_a_foot_below()
+    left = [ContactPoint("Left", part) for part in ("Heel", "Ball")]
+    contacts = replace(sample_walk()[1], planted=np.zeros((90, 4), bool)).edited(left, range(90), True)
+    after = legs_of(cleaned(climbing, contacts, Trust.STATED).motion)
+    assert measures.worst_slide(after, [(0, slice(None))]) < 0.001
+    assert np.abs(after - legs_of(climbing))[:, 1, :, 2].max() < 0.01
+
+
+def test_a_clip_that_ends_where_it_began_still_does():
+    still = unsupported.standing()
+    # Both feet creep by 6 cm under a pelvis that stays.
+    creeping = unsupported.pitched(
+        {
+            f"{leg.name}{bone}": pitch + slope * still.seconds
+            for leg in LEGS
+            for bone, pitch, slope in (("UpLeg", -20, 1.4), ("Leg", 20, 1.4), ("Foot", 0, 0))
+        },
+        np.tile(legs_of(still)[0, :, 0].mean(axis=0), (len(still), 1)),
+    )
+    after = legs_of(cleaned(creeping).motion)
+    assert (
+        measures.worst_slide(after, [(0, slice(None))])
+        < 0.002
+        < measures.worst_slide(legs_of(creeping), [(0, slice(None))]) / 20
+    )
+    assert measures.norm((after - legs_of(creeping))[[0, -1], 0, 0, :2]).max() < 1e-6
+
+
+def test_a_stored_plant_that_does_harm_is_given_up_and_a_stated_one_is_kept():
+    walk, contacts = sample_walk(Gait(seconds=4, rate=30))
+    walk = with_skating(walk, 0.05, 0)
+    (first, second, *_) = (span for side, span in measures.true_plants(contacts) if side == 0)
+    wrong = contacts.edited([ContactPoint("Left", "Ball")], range(second.start - 7, second.start), True)
+    stated, stored = (cleaned(walk, wrong, trust) for trust in (Trust.STATED, Trust.STORED))
+    assert stated.comparison.harms and stated.contacts is wrong
+    assert not stored.comparison.harms and stored.contacts.planted.sum() < wrong.planted.sum()
+    assert measures.worst_slide(legs_of(stored.motion), [(0, first)]) < 0.001
