@@ -20,7 +20,8 @@ from .metrics import GLIMPSE_SECONDS, ContactGeometry, Flaws, measure
 
 # A stretch is worse by so much more slide or penetration, or by a pop.
 WORSE_SLIDE, WORSE_PENETRATION = 0.005, 0.015
-POP_SPEED, MAX_POP = 0.6, 0.02  # A change of speed in m/s from one frame to the next, and that in metres.
+POP_SPEED = 0.6  # A change of speed, in m/s, from one frame to the next.
+POP_RANGE = 0.005, 0.02  # The least and the most that this is in metres, whatever the rate.
 ALLOWED_KINK, NEARBY_SECONDS = 1.5, 0.05  # IK can magnify a kink that was recorded.
 FADE_SECONDS = 0.15
 
@@ -86,7 +87,7 @@ class Comparison:
 
     @property
     def pop_limit(self) -> float:
-        return min(POP_SPEED / self.before.motion.rate, MAX_POP)
+        return float(np.clip(POP_SPEED / self.before.motion.rate, *POP_RANGE))
 
     @cached_property
     def harms(self) -> list[Harm]:

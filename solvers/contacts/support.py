@@ -190,7 +190,8 @@ def _is_stiller(feet: Feet) -> Flags:
     """
     if feet.origin is None:
         return np.ones(feet.points.shape[:2], bool)
-    points, body = (feet.smooth(length(feet.velocity(it, 0.1)), 0.3) for it in (feet.points, feet.pelvis))
+    speeds = (length(feet.velocity(it, 0.1)) for it in (feet.points, feet.pelvis))
+    points, body = (ndimage.uniform_filter1d(it, feet.window(HANDOVER_SECONDS), axis=0) for it in speeds)
     return np.asarray(points <= body[:, None] / feet.leg_length / 2 + MIN_SPEED)
 
 

@@ -21,7 +21,7 @@ ON_THE_BELT = 0.03  # Above the floor.
 LAGGING = 0.15  # The share of a plant, at each end, in which the foot is still landing or already lifting.
 AGREEING = 0.4  # The share of a belt's speed that tells a foot that goes with it from one that does not.
 MAX_VEER = np.radians(30)
-MIN_AGREEMENT = 0.5  # The share of the time that feet are down in which they must be on the belt.
+MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it must be on the belt.
 
 
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
@@ -66,15 +66,17 @@ def refined_belt(
     skids = (
         np.stack([stillest_steps(foot, ground) for foot in feet.each], axis=1) * feet.rate / feet.leg_length
     )
-    is_down = np.zeros(skids.shape[:2], bool)
+    is_down, medians = np.zeros(skids.shape[:2], bool), []
     for index, flags in enumerate(planted):
-        for plant in signals.spans(flags):
+        for plant in (it for it in signals.spans(flags) if it.stop - it.start > 1):
             margin = int(LAGGING * (plant.stop - plant.start - 1))
-            is_down[plant.start + margin : plant.stop - 1 - margin, index] = True
-    if not is_down.any():
+            steps = slice(plant.start + margin, plant.stop - 1 - margin)
+            is_down[steps, index] = True
+            medians += [np.median(skids[steps, index], axis=0)] * (steps.stop - steps.start)
+    if not medians:
         return belt
     if is_even(belt):
-        return np.asarray(belt + average(skids[is_down], axis=0))
+        return np.asarray(belt + average(medians, axis=0))
     return _pace(feet, skids + between_frames(belt)[:, None], is_down, PACE_SECONDS / 3)
 
 
@@ -125,5 +127,5 @@ def _is_walked_on(belt: Floats, feet: Feet, velocities: Floats, is_down: Flags) 
         is_down & (along > np.maximum(least, np.cos(MAX_VEER) * length(velocities))),
         along < -least,
     )
-    takes_turns = np.count_nonzero(is_on.any(axis=0) & swings.any(axis=0)) >= min(2, len(feet.each))
-    return bool(takes_turns and is_on.sum() >= MIN_AGREEMENT * is_down.sum())
+    takes_turns = (is_on.sum(axis=0) >= MIN_AGREEMENT * is_down.sum(axis=0)) & swings.any(axis=0)
+    return bool(takes_turns.mean() > 2 / 3)
