@@ -105,7 +105,8 @@ def _contact(feet: Feet, heights: Floats, needed: Floats, is_slow: Flags) -> Flo
         return of_soles
     # Hands and knees are looked for on the floor of the feet alone.
     over = heights[:, count:] - ndimage.minimum_filter1d(soles.min(axis=1), 2 * window + 1)[:, None]
-    near, in_need = (1 - signals.ease(over, *limits) for limits in (SPOT_HEIGHT, NEEDED_HEIGHT))
+    near = 1 - signals.ease(np.maximum(over, -over / 2), *SPOT_HEIGHT)  # Far under the floor is not on it.
+    in_need = 1 - signals.ease(over, *NEEDED_HEIGHT)
     return np.concatenate([of_soles, np.maximum(near, in_need * needed[:, count:])], axis=1)
 
 

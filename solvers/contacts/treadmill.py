@@ -10,7 +10,7 @@ from ..signals import between_frames
 from ..vectors import LEVEL, Flags, Floats, dot, length, scaled, unit
 from .curves import Contacts
 from .drift import lower_envelope
-from .soles import Feet, Sole, stillest_steps, track_feet
+from .soles import Feet, Sole, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
 SLOWEST_BELT, SHORTEST_WAY = 0.12, 0.3
@@ -20,6 +20,7 @@ PACE_SECONDS = 0.5
 ON_THE_BELT = 0.03  # Above the floor.
 LAGGING = 0.15  # The share of a plant, at each end, in which the foot is still landing or already lifting.
 AGREEING = 0.4  # The share of a belt's speed that tells a foot that goes with it from one that does not.
+MAX_REFINEMENT = 0.2  # A share of its speed. A sprinter's plants are a step or two, and little to go by.
 MAX_VEER = np.radians(30)
 MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it must be on the belt.
 
@@ -42,7 +43,7 @@ def belt_velocity(feet: Feet) -> Floats:
     none = np.zeros((len(feet.pelvis), 3))
     if length(np.ptp(feet.pelvis * LEVEL, axis=0)) > FARTHEST_IN_PLACE * feet.leg_length:
         return none
-    velocities, is_down = _steps_of_feet(feet)
+    velocities, is_down = feet.smooth(_lower_ends(feet)), _down(feet)
     if np.median(length(velocities[is_down])) < SLOWEST_BELT:
         return none
     # A runner's foot is down for two or three frames, which is enough for a median.
@@ -62,22 +63,20 @@ def refined_belt(
     """
     if not belt.any():
         return belt
-    ground = between_frames(belt) * feet.leg_length / feet.rate
-    skids = (
-        np.stack([stillest_steps(foot, ground) for foot in feet.each], axis=1) * feet.rate / feet.leg_length
-    )
-    is_down, medians = np.zeros(skids.shape[:2], bool), []
+    velocities = _lower_ends(feet)
+    is_down, medians = np.zeros(velocities.shape[:2], bool), []
     for index, flags in enumerate(planted):
         for plant in (it for it in signals.spans(flags) if it.stop - it.start > 1):
             margin = int(LAGGING * (plant.stop - plant.start - 1))
             steps = slice(plant.start + margin, plant.stop - 1 - margin)
             is_down[steps, index] = True
-            medians += [np.median(skids[steps, index], axis=0)] * (steps.stop - steps.start)
+            medians += [np.median(velocities[steps, index], axis=0)] * (steps.stop - steps.start)
     if not medians:
         return belt
     if is_even(belt):
-        return np.asarray(belt + average(medians, axis=0))
-    return _pace(feet, skids + between_frames(belt)[:, None], is_down, PACE_SECONDS / 3)
+        change = average(medians, axis=0) - belt[0]
+        return belt + unit(change) * min(float(length(change)), MAX_REFINEMENT * float(length(belt[0])))
+    return _pace(feet, velocities, is_down, PACE_SECONDS / 3)
 
 
 def is_even(velocities: Floats) -> bool:
@@ -90,17 +89,24 @@ def passed(velocities: Floats, rate: float) -> Floats:
     return np.asarray((np.cumsum(velocities, axis=0) - (velocities + velocities[0]) / 2) / rate)
 
 
-def _steps_of_feet(feet: Feet) -> tuple[Floats, Flags]:
-    """The level velocity (frames - 1, feet, 3) of each foot's lower end, and where that foot is down."""
-    heels, balls = (feet.points[:, part : 2 * len(feet.each) : 2] for part in (0, 1))
-    heights = np.minimum(heels, balls)[..., 2]
-    heights = heights - lower_envelope(heights, feet)
+def _lower_ends(feet: Feet) -> Floats:
+    """(frames - 1, feet, 3): the level velocity of each foot's ball, or of its heel while it is on that."""
+    steps = []
+    for foot in feet.each:
+        on_heel = between_frames(foot.ball[:, 2] - foot.heel[:, 2]) > ON_THE_BELT * feet.leg_length / 3
+        steps.append(np.where(on_heel[:, None], np.diff(foot.heel, axis=0), np.diff(foot.ball, axis=0)))
+    return np.asarray(np.stack(steps, axis=1) * LEVEL * feet.rate / feet.leg_length)
+
+
+def _down(feet: Feet) -> Flags:
+    """(frames - 1, feet): where each foot is about at its lowest."""
+    heights = np.minimum(*(feet.points[:, part : 2 * len(feet.each) : 2, 2] for part in (0, 1)))
+    highest = lower_envelope(heights.min(axis=1), feet)[:, None] + 2 * ON_THE_BELT
+    heights = heights - np.minimum(lower_envelope(heights, feet), highest)
     heights = np.maximum(heights[1:], heights[:-1])
-    on_heel = (heels[1:, :, 2] < balls[1:, :, 2] - ON_THE_BELT)[..., None]
-    velocities = np.where(on_heel, np.diff(heels, axis=0), np.diff(balls, axis=0)) * LEVEL * feet.rate
     # Keyed feet may skim the floor as they swing, or sink through it. The lowest third of a gait is stance.
     most = np.clip(np.quantile(heights, 0.3, axis=0), ON_THE_BELT / 3, ON_THE_BELT)
-    return velocities, heights <= np.maximum(most, np.quantile(heights, 0.15, axis=0))
+    return np.asarray(heights <= np.maximum(most, np.quantile(heights, 0.15, axis=0)))
 
 
 def _pace(feet: Feet, velocities: Floats, is_down: Flags, seconds: float = PACE_SECONDS) -> Floats:

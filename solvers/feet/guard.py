@@ -125,6 +125,8 @@ def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) 
     )
     drift = max(sum(slide for _, slide in slides) - absorbed, 0) / max(frames_seen, 1)
     mended = drift * ndimage.maximum_filter1d(is_seen, 4 * _reach(before) + 1).sum()
+    if cleanup.in_place:  # Its drift has gone into the treadmill.
+        mended = min(mended, slid.max())
     if not settings.keep_path:
         for span in signals.spans(length(comparison.root_moves * LEVEL) > ALLOWANCE + mended):
             yield Harm(PATH, range(span.start, span.stop))
