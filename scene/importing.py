@@ -1,7 +1,6 @@
 """Opens an animation file in an empty scene at the file's own rate, or adds it to the current scene."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +16,7 @@ from ..solvers.errors import ClipError, FileError, SurefootError
 from ..solvers.up_axis import has_z_up
 from .armature import read_skeleton
 from .character import read_character, some_poses
-from .clip import true_rate
+from .clip import SLOWEST_RATE
 from .context import (
     current_scene,
     empty_scene,
@@ -100,8 +99,8 @@ def add_file(path: Path) -> list[Object]:
             bpy.data.batch_remove([it for it in (armature, armature.data, assigned_action(armature)) if it])
             raise
         set_clock(fps_settings(scene_fps()))
-        with suppress(SurefootError):  # The sidebar says why its steps cannot be read.
-            record_of(Curves(armature).action).capture_rate = true_rate(armature)
+        if scene_fps() >= SLOWEST_RATE:  # Less is a placeholder, and the steps know better.
+            record_of(Curves(armature).action).capture_rate = scene_fps()
     return [armature]
 
 
