@@ -32,14 +32,17 @@ def continuing(before: Motion, after: Motion, seconds: float) -> Motion:
     return _nudged(after, gap * fading[:, None, None] + kick * _kick(after)[:, None, None])
 
 
-def closed(cycle: Motion, travel: Floats) -> Motion:
-    """The cycle, ending in its first pose and velocity, with its locations on by `travel` (bones, 3)."""
+def closed(cycle: Motion, travel: Floats, is_smooth: bool = False) -> Motion:
+    """The cycle, ending in its first pose and velocity, with its locations on by `travel` (bones, 3).
+
+    One that `is_smooth` runs on into its start already, and keeps the change of velocity that it has there.
+    """
     gap = _difference(cycle[-1:], _nudged(cycle[:1], np.pad(travel, [(0, 0), (3, 0)])[None]))
     cycle = _nudged(cycle, gap * np.linspace(-0.5, 0.5, len(cycle))[:, None, None])
     # Both are taken at the seam itself, or the cycle's own acceleration there would count as a difference.
     leaving = 1.5 * _velocity(cycle[:2]) - 0.5 * _velocity(cycle[1:3])
     arriving = 1.5 * _velocity(cycle[-2:]) - 0.5 * _velocity(cycle[-3:-1])
-    kick = _kick(cycle)
+    kick = _kick(cycle) * (not is_smooth)
     cycle = _nudged(cycle, (arriving - leaving) / 2 * (kick + kick[::-1])[:, None, None])
     # Large turns do not quite add up, so the last pose is set outright.
     locations, turns = cycle.locations.copy("F"), cycle.rotations.copy("F")

@@ -73,10 +73,12 @@ class PerformingOperator(LibraryOperator, SlowOperator):
         start: float | Beginning,
     ) -> Action:
         action = write_performance(obj, rig, performance, sources, job, title, start)
-        record_of(action).summary = route_record(action).summary = reports.performed(performance, action)
-        self.tell({"INFO"}, record_of(action).summary)
-        for shortfall in performance.shortfalls:
-            self.tell({"WARNING"}, shortfall)
+        summary, warnings = reports.performed(performance, action)
+        record_of(action).summary = route_record(action).summary = summary
+        route_record(action).shortfalls = "\n".join(warnings)
+        self.tell({"INFO"}, summary)
+        for warning in warnings:
+            self.tell({"WARNING"}, warning)
         return action
 
 

@@ -58,14 +58,17 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
         )
 
         with results.new_result(obj, JOB, "loop", previous) as draft:
-            write_loop(obj, loop, source, JOB)
+            frames = write_loop(obj, loop, source, JOB)
             draft.rekeyed = differing_curves(results.assigned(obj), source.action)
             draft.record.ground = ""
             # One cycle has too few steps to show its rate.
             draft.record.capture_rate = loop.motion.rate
-            draft.record.summary = reports.looped(loop, *source.frames[[loop.frames[0], loop.frames.max()]])
-            route_record(results.assigned(obj)).summary = draft.record.summary
+            draft.record.summary, warnings = reports.looped(loop, source.frames, frames)
+            route = route_record(results.assigned(obj))
+            route.summary, route.shortfalls = draft.record.summary, "\n".join(warnings)
             self.tell({"INFO"}, draft.record.summary)
+            for warning in warnings:
+                self.tell({"WARNING"}, warning)
         keep_character(obj, rig.legs)
 
 

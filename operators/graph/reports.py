@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from bpy.types import Action
 
 from ...scene.curves import key_range
 from ...scene.graph.stored import route_record
-from ...solvers.feet.slide import Plant
+from ...solvers.contacts.comparison import WORSE_SLIDE
+from ...solvers.contacts.metrics import Flaws
+from ...solvers.graph.locking import LockReport
 from ...solvers.graph.loop import Loop
 from ...solvers.graph.performance import Performance
+from ...solvers.vectors import Floats
+from .. import measures
 from ..words import counted, millimetres
 
 
@@ -28,29 +33,40 @@ def left_out(names: Sequence[str], problems: Sequence[str]) -> list[str]:
     return [f"Left out {', '.join(clips)}: {problem}" for problem, clips in causes.items() if problem]
 
 
-def performed(performance: Performance, action: Action) -> str:
+def performed(performance: Performance, action: Action) -> tuple[str, list[str]]:
+    """The summary, and the warnings. The figures are of the frames that were made just now."""
     stretches, (first, last) = route_record(action).stretches, key_range(action)
-    clips = counted(len({stretch.source.action for stretch in stretches}), "clip")
-    return (
+    clips, lock = counted(len({stretch.source.action for stretch in stretches}), "clip"), performance.lock
+    frames: Floats = last + np.arange(1 - len(performance.motion), 1, dtype=float)
+    made = (
         f"{(last - first) / performance.motion.rate:.1f} s on frames {first:g} to {last:g}, from {clips} "
-        f"with {counted(len(stretches) - 1, 'transition')}; {_locked(performance.plants)}"
+        f"with {counted(len(stretches) - 1, 'transition')}"
     )
+    figures = _figures(lock.comparison.before, performance.flaws, lock, frames)
+    return "; ".join([made, *figures]), [*performance.shortfalls, *_left_unlocked(lock, frames)]
 
 
-def looped(loop: Loop, first: float, last: float) -> str:
-    return (
+def looped(loop: Loop, source_frames: Floats, frames: Floats) -> tuple[str, list[str]]:
+    """The summary, and the warnings. `frames` are the scene's for the loop."""
+    first, last = source_frames[[loop.frames[0], loop.frames.max()]]
+    made = (
         f"Frames {first:.5g} to {last:.5g} loop {'as they travel' if loop.travels else 'in place'}, in "
         f"{loop.motion.seconds[-1]:.2f} s at {loop.motion.rate:.4g} Hz; "
-        f"a gap of {millimetres(loop.gap)} closed; {_locked(loop.plants)}"
+        f"a gap of {millimetres(loop.gap)} closed"
     )
+    warnings = _left_unlocked(loop.lock, frames)
+    if loop.flaws.slide > loop.recorded.slide + WORSE_SLIDE:
+        warnings.append("Closing the gap made a foot slide more: ask for another length")
+    return "; ".join([made, *_figures(loop.recorded, loop.flaws, loop.lock, frames)]), warnings
 
 
-def _locked(plants: Sequence[Plant]) -> str:
-    missed, slide = (
-        sum(not plant.holds for plant in plants),
-        max((plant.slide_after for plant in plants), default=0),
-    )
-    return (
-        f"{counted(len(plants) - missed, 'plant')} locked, worst slide {millimetres(slide)}"
-        + f", {missed} out of reach" * (missed > 0)
-    )
+def _figures(before: Flaws, after: Flaws, lock: LockReport, frames: Floats) -> list[str]:
+    costs = measures.costs(lock.comparison, frames)
+    return [*measures.gains(before, after), *[f"by the foot lock, {', '.join(costs)}"] * bool(costs)]
+
+
+def _left_unlocked(lock: LockReport, frames: Floats) -> list[str]:
+    if not lock.left_out:
+        return []
+    where = measures.stretches([harm.frames for harm in lock.left_out], frames)
+    return [f"The feet were left unlocked in {where}, where holding them would do more harm"]

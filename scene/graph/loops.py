@@ -4,6 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.graph.loop import Loop
+from ...solvers.vectors import Floats
 from ..contact_curves import write_contacts
 from ..curves import Curves
 from ..cycles import repeat_all
@@ -15,10 +16,13 @@ from .sources import Source
 from .stretches import Stretch, store_stretches
 
 
-def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> None:
-    """Into the assigned copy of the source, from its first frame on and with its spacing of keys."""
+def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> Floats:
+    """Into the assigned copy of the source, from its first frame on and with its spacing of keys.
+
+    Returns the frames.
+    """
     curves, shown = Curves(obj), source.frames[loop.frames]
-    frames = source.frames[0] + frame_step(source.frames) * np.arange(len(loop.motion))
+    frames: Floats = source.frames[0] + frame_step(source.frames) * np.arange(len(loop.motion))
     for curve in curves:
         curves.remove(curve)
     action = curves.action
@@ -35,3 +39,4 @@ def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> None:
     repeat_all(Curves(obj), loop.travels)
     start = Place(source.action, source.slot, False, shown[0])
     store_stretches(action, job, [Stretch(start, shown.max(), frames[0], frames[-1])])
+    return frames

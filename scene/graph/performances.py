@@ -48,7 +48,7 @@ def write_performance(
     if old and is_replaced:
         supersede(old, action)
     record = route_record(action)
-    record.title, record.made_as, record.shortfalls = title, action.name, "\n".join(performance.shortfalls)
+    record.title, record.made_as = title, action.name
     return action
 
 

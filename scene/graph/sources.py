@@ -27,6 +27,7 @@ from ..influences import BAKE, check_keys_rule, check_stands_still, is_held
 from ..reading import read_keyed_motion
 from ..results import assigned
 from ..setups import Setup
+from ..skins import read_skin
 from ..stored import check_format, record_of
 from .stored import name_of
 
@@ -165,4 +166,4 @@ def read_rig(obj: Object, to_key: bool = True) -> Rig:
     pose = replace(
         Motion.at_rest(skeleton, 1, scene_fps()), scales=scales, placement=np.array([obj.matrix_world], float)
     )
-    return Rig(pose, character.legs, character)
+    return Rig(pose, character.legs, character, read_skin(obj) if to_key else None)

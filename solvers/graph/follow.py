@@ -1,17 +1,12 @@
 """Follow Path."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from ..contacts.metrics import ContactGeometry, measure
-from ..contacts.sole_fitting import fit_soles
-from ..contacts.soles import track_feet
 from ..errors import GraphError
 from ..feet.placing.terrain import land
 from ..feet.settings import Ground
-from ..feet.slide import judge_plants, shortfall
 from ..progress import Steps, stage
 from ..vectors import Floats, from_plane, to_plane
 from .path import Path
@@ -70,17 +65,17 @@ def follow_from(
         yield 0.95
         near = np.interp(warped.along, np.linspace(0, path.length, len(heights)), heights)
         legs = rig.legs_of(performance.motion)
-        soles, contacts = fit_soles(legs, rig.legs), performance.contacts
-        grounded, misses = land(legs, soles, contacts, way.ground, near)
-        scale, flaws = track_feet(legs, soles).to_human, partial(measure, geometry=ContactGeometry(soles))
-        short = {leg.name: shortfall(miss * scale) for leg, miss in zip(rig.legs, misses, strict=True)}
-        plants = judge_plants(flaws(legs), flaws(grounded), contacts, short)
-        performance = replace(performance, motion=performance.motion.including(grounded), plants=plants)
+        grounded, _ = land(legs, performance.lock.geometry.soles, performance.contacts, way.ground, near)
+        performance = replace(
+            performance,
+            motion=performance.motion.including(grounded),
+            lock=replace(performance.lock, floor=None),
+        )
     missed = (
         *shortfalls(pruned, path, travel, chosen, warped),
         *climbs(path, heights / rig.size, bool(way.ground)),
     )
-    return replace(performance, shortfalls=missed).at_rate(rate)
+    return replace(performance, shortfalls=missed).at_rate(rate).checked()
 
 
 def _heights_along(rig: Rig, way: Way, path: Path) -> Floats:

@@ -6,13 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from .. import signals
 from ..errors import GraphError
 from ..limb import HUMAN_LEG
 from ..progress import Steps, stage
-from ..vectors import Flags, Floats, Indices
+from ..vectors import UP, Flags, Floats, Indices
 from .cloud import Cloud, choose_cloud
 from .distances import TILE, Distances, local_minima
-from .footage import Footage
+from .footage import SWAY, Footage
 from .graph import Graph
 from .library import Library, prepare
 from .performance import Performance, perform, working_rate, working_seconds
@@ -21,7 +22,7 @@ from .rig import FRONT, Rig
 from .route import Route
 from .settings import SAMPLE_RATE, Metric
 from .shots import Recording
-from .stitching import Clips, starting_at, stitch
+from .stitching import Clips, Stitched, starting_at, stitch
 from .transitions import aligned
 
 # Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
@@ -29,6 +30,7 @@ from .transitions import aligned
 CUTTING, GUTTING, OUT_OF_STEP = 0.02, 0.8, 0.1
 DROPPING = 4.0  # More for cutting nearly all of that, so that the worst blend is better than a lost clip.
 ENDS = round(0.5 * SAMPLE_RATE)  # Samples at each end of a clip, of which any may meet the next clip.
+MIN_CLIMB = 0.15  # Leg lengths between plants. Less is no stair.
 CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 
@@ -43,6 +45,8 @@ def join(
             raise GraphError(f'"{name}" cannot be joined, because {problem}')
     footage, radius = library.footage, metric.radius(library.footage.stride)
     strips = [footage.longest_strip(clip) for clip in range(len(recordings))]
+    terrain = _terrain(library)
+    library = replace(library, points=library.points - terrain[:, None, None] * UP)
     spans = [_once_through(footage, strip) for strip in strips]
     sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
     transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
@@ -54,9 +58,8 @@ def join(
     )
     stitched = yield from stage(stitching, 0.6, 0.8)
     floor = -(footage.strips[strips[0]].shifts[:, 2].mean() + footage.clearance) * rig.size
-    return replace(
-        perform(rig, stitched, floor), shortfalls=tuple(_shortfalls(route, spans, names, metric))
-    ).at_rate(rate)
+    performance = perform(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
+    return replace(performance, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
 
 
 def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) -> Steps[Performance]:
@@ -74,6 +77,26 @@ def _once_through(footage: Footage, index: int) -> range:
     """The samples of a strip, but of a cycle only the first time round."""
     strip, start = footage.strips[index], footage.starts[index]
     return range(start, start + (round(strip.period / strip.frame_at(1)) + 1 if strip.period else len(strip)))
+
+
+def _terrain(library: Library) -> Floats:
+    """(samples,): the smoothed height of the stairs under the body, and 0 in a strip that has none."""
+    footage, terrain = library.footage, np.zeros(len(library.footage))
+    lowest, stands = library.points[..., 2].min(axis=1), footage.is_down.any(axis=1)
+    for strip, start in zip(footage.strips, footage.starts, strict=False):
+        samples = np.arange(start, start + len(strip))
+        if len(known := samples[stands[samples]]) and np.ptp(lowest[known]) > MIN_CLIMB:
+            heights = np.interp(samples, known, lowest[known])
+            terrain[samples] = signals.smooth(heights, SWAY * strip.stride * SAMPLE_RATE)
+    return terrain
+
+
+def _climbed(rig: Rig, stitched: Stitched, terrain: Floats) -> Stitched:
+    """With each piece raised or lowered to where the one before has got to."""
+    blends, mix = stitched.route.transitions, stitched.mix
+    rises = np.append(0, np.cumsum(terrain[blends.source] - terrain[blends.target]))
+    heights = rises[mix.outgoing.pieces] * (1 - mix.weights) + rises[mix.incoming.pieces] * mix.weights
+    return replace(stitched, motion=rig.shifted(stitched.motion, np.outer(heights, UP), 0))
 
 
 def _shortfalls(route: Route, spans: Sequence[range], names: Sequence[str], metric: Metric) -> Iterator[str]:

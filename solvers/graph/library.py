@@ -120,6 +120,8 @@ def _strips(
         contacts = every_frame[:: shot.step]
     else:
         contacts = as_contacts(detect_in_shot(feet, DetectSettings()), rig.legs)
+        if period := shot.period:  # Both times round must agree, and contacts are surest away from the ends.
+            contacts = contacts[(np.arange(len(motion)) - period // 2) % period + period // 2]
         nearest = (np.arange(len(shot)) + shot.step // 2) // shot.step
         every_frame = contacts[np.minimum(nearest, len(motion) - 1)]
     frames = np.arange(0, len(motion) - 1 + 1e-6, motion.rate / SAMPLE_RATE)

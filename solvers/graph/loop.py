@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import seams
 from ..contacts import Contacts
+from ..contacts.metrics import Flaws, measure
 from ..errors import ClipError
 from ..feet import Settings
-from ..feet.slide import Plant
+from ..feet.clean import Locked
 from ..glitches import without_glitches
 from ..kinematics import forward_kinematics
 from ..likeness import gaps
@@ -22,7 +23,7 @@ from .cloud import choose_cloud
 from .cycles import best_cycle
 from .footage import as_contacts
 from .library import prepare
-from .performance import lock_feet
+from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
 from .repeats import net_turn, repeated
 from .rig import Rig
 from .settings import Looping, Metric
@@ -36,12 +37,15 @@ SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
 class Loop:
     """One cycle, whose last pose is its first, moved on. It was cut from the clip's `frames`.
 
-    `gap` is the RMS distance that had to be closed, in metres at human size.
+    `gap` is the RMS distance that had to be closed, in metres at human size. `recorded` are the flaws
+    that those frames had, and `flaws` its own.
     """
 
     motion: Motion
     contacts: Contacts
-    plants: list[Plant]
+    lock: LockReport
+    recorded: Flaws
+    flaws: Flaws
     frames: Indices
     gap: float
     travels: bool
@@ -50,20 +54,31 @@ class Loop:
 def make_loop(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
     """At the recording's true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
-    cycle = _straightened(rig, cut.motion)
+    cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
     period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
-    motion = rig.attached(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
-    contacts = as_contacts(cut.planted[np.arange(len(motion)) % period], rig.legs)
-    cleanup = lock_feet(rig, motion, contacts, Settings(keep_path=cut.is_in_place))
+    laps = rig.attached(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
+    body, geometry = contact_body(rig, laps)
+    phases, middle = np.arange(len(laps)) % period, slice(margin * period, (margin + 1) * period + 1)
+    contacts = as_contacts(cut.planted[phases[middle]], rig.legs)
 
-    middle = slice(margin * period, (margin + 1) * period + 1)
-    loop = _closed(rig, rig.loosened(cleanup.motion[middle]))
+    def lock(planted: Contacts, how: Settings) -> Locked:
+        locked = lock_twice(body, geometry, planted[phases], how.on(phases))
+        misses = {name: miss[middle] for name, miss in locked.misses.items()}
+        return Locked(locked.motion[middle], misses)
+
+    how = Settings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
+    cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
+    report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
+    loop = _closed(rig, rig.loosened(laps[middle].including(cleanup.motion)), is_smooth=True)
+    recorded, flaws = (report.flaws_of(rig.attached(it, cut.still)) for it in (cut.motion, loop))
+    if flaws.slide > recorded.slide + USELESS_SLIDE:
+        raise ClipError(
+            f"Closing the clip's best cycle would drag a foot by {1000 * flaws.slide:.0f} mm: "
+            "use a clip that comes back to a pose, or ask for another length"
+        )
     travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > LEAST_TRAVEL
-    loop = _placed(rig, loop, cut, travels)
-    plants = [plant for plant in cleanup.plants if middle.start <= plant.frames.start < middle.stop - 1]
-    return Loop(
-        rig.attached(loop, cut.still), contacts[middle], plants, cut.frames, cut.gap * HUMAN_LEG, travels
-    )
+    motion = rig.attached(_placed(rig, loop, cut, travels), cut.still)
+    return Loop(motion, contacts, report, recorded, flaws, cut.frames, cut.gap * HUMAN_LEG, travels)
 
 
 class _Cut(NamedTuple):
@@ -75,6 +90,7 @@ class _Cut(NamedTuple):
     gap: float
     still: set[int]
     is_in_place: bool
+    is_cycle: bool
 
 
 def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _Cut:
@@ -86,10 +102,10 @@ def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _
     strip, bones = library.footage.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
     recorded = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
     if period := strip.period:
-        # A cycle that was made as one is used whole. Its contacts are surest away from the strip's ends.
+        # A cycle that was made as one is used whole.
         motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * strip.rate / period)))
         frames = np.arange(len(motion)) % period
-        planted = strip.planted[frames + period * (frames < period / 2)]
+        planted = strip.planted[frames]
     else:
         motion = without_glitches(recorded)
         points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(strip.stride)
@@ -100,20 +116,22 @@ def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _
     belt = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
     motion = rig.shifted(motion, np.outer(np.arange(len(motion)), belt), 0)
     (gap,) = gaps(forward_kinematics(motion).heads[:, bones], cloud.weights, np.array([0]), np.array([-1]))
-    return _Cut(motion, planted, strip.start + frames, gap, rig.still_in(recorded), bool(belt.any()))
+    return _Cut(
+        motion, planted, strip.start + frames, gap, rig.still_in(recorded), bool(belt.any()), bool(period)
+    )
 
 
 def _straightened(rig: Rig, cycle: Motion) -> Motion:
-    """Without its net turn, and closed."""
+    """Without its net turn."""
     turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
-    return _closed(rig, rig.moved(cycle, turns, path - np.exp(1j * turns) * centre))
+    return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
 
 
-def _closed(rig: Rig, cycle: Motion) -> Motion:
+def _closed(rig: Rig, cycle: Motion, is_smooth: bool) -> Motion:
     """Needed after the lock too, which leaves the ends a fraction of a millimetre apart."""
     is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
-    return seams.closed(cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))))
+    return seams.closed(cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))), is_smooth)
 
 
 def _placed(rig: Rig, loop: Motion, cut: _Cut, travels: bool) -> Motion:

@@ -1,25 +1,28 @@
 """The end of every job on the graph: the motion goes onto the armature, and its feet are locked."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from .. import signals
 from ..contacts import Contacts
-from ..contacts.sole_fitting import fit_soles
+from ..contacts.metrics import Flaws, measure
 from ..contacts.soles import paw_rise
 from ..errors import GraphError
-from ..feet import Cleanup, Floor, Settings, clean_feet
-from ..feet.slide import Plant
+from ..feet import Floor, Settings
+from ..feet.root import topmost
+from ..kinematics import moved
 from ..motion import Motion
 from ..vectors import UP, Floats
 from .footage import as_contacts
+from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
 from .rig import Rig
 from .route import Mix, Route
 from .stitching import Stitched
 
 LEAST_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
 LONGEST_SECONDS = 1200
-SOLE_FRAMES = 60  # Enough to tell whether the feet have soles.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +34,42 @@ class Performance:
 
     motion: Motion
     contacts: Contacts
-    plants: list[Plant]
+    lock: LockReport
     route: Route
     mix: Mix
     shortfalls: tuple[str, ...] = ()
 
     def at_rate(self, rate: float) -> "Performance":
-        """Thinned out from the `working_rate`. The `plants` keep their working frames."""
-        some = slice(None, None, round(self.motion.rate / rate))
-        return replace(self, motion=self.motion[some], contacts=self.contacts[some], mix=self.mix.of(some))
+        """Thinned out from the `working_rate`."""
+        step = round(self.motion.rate / rate)
+        some = slice(None, None, step)
+        return replace(
+            self,
+            motion=self.motion[some],
+            contacts=self.contacts[some],
+            lock=self.lock.on(0, step),
+            mix=self.mix.of(some),
+        )
+
+    @cached_property
+    def flaws(self) -> Flaws:
+        """Those of the `motion` as it is now, by the shared measure."""
+        return self.lock.flaws_of(self.motion)
+
+    def checked(self) -> "Performance":
+        """Itself, unless its feet slide for most of the time that its clips have them planted."""
+        plants = [
+            (self.flaws.slide_of(leg.name, range(span.start, span.stop)), span.stop - span.start)
+            for leg in self.flaws.geometry.legs
+            for span in signals.spans(self.contacts.of(leg.name))
+        ]
+        slides, frames = np.reshape(plants, (-1, 2)).T
+        if frames[slides > USELESS_SLIDE].sum() > frames.sum() / 2:
+            raise GraphError(
+                f"The feet would slide for most of the time, by up to {1000 * slides.max():.0f} mm: "
+                "check the clips' contacts and capture rates, or ask for less than they can do"
+            )
+        return self
 
 
 def working_rate(rate: float) -> float:
@@ -58,29 +88,35 @@ def working_seconds(seconds: float, rate: float) -> Floats:
     return np.arange(max(round(seconds * rate), 2) * round(working / rate) + 1) / working
 
 
-def perform(rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False) -> Performance:
-    """Stands the motion on a `floor` in the world, at the working rate.
+def perform(
+    rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
+) -> Performance:
+    """Stands the motion on a `floor` in the world, at the working rate, unless it `climbs` from there.
 
     A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
     """
-    clearance = stitched.route.footage.clearance
-    level = floor / rig.size + clearance
+    level = floor / rig.size + stitched.route.footage.clearance
     motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
     motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
-    soles = fit_soles(rig.legs_of(motion[:SOLE_FRAMES]), rig.legs)
-    has_soles = any(sole.thickness > paw_rise(sole, soles) for sole in soles)
-    height = floor if has_soles else level * rig.size
-    cleanup = lock_feet(
-        rig, motion, contacts, Settings(floor=Floor.HEIGHT, floor_height=height, keep_path=keep_path)
+    body, geometry = contact_body(rig, motion)
+    lift = 0.0
+    if any(sole.tread or sole.thickness > paw_rise(sole, geometry.soles) for sole in geometry.soles):
+        thickness = np.mean([sole.thickness - paw_rise(sole, geometry.soles) for sole in geometry.soles])
+        lift = (floor + float(thickness) - level * rig.size) * contacts.planted.any()
+    else:
+        floor = level * rig.size
+    body = moved(body, topmost(body, rig.legs), np.broadcast_to(lift * UP, (len(body), 3)))
+    settings = Settings(floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path)
+    before = measure(body, geometry, settings.given_floor)
+    cleanup = guarded(before, partial(lock_twice, body, geometry), contacts, settings)
+    report, lead = (
+        LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out),
+        stitched.lead,
     )
-    lead = stitched.lead
-    plants = [plant.later(-lead) for plant in cleanup.plants if plant.frames.stop > lead]
-    return Performance(cleanup.motion[lead:], contacts[lead:], plants, stitched.route, stitched.mix)
-
-
-def lock_feet(rig: Rig, motion: Motion, contacts: Contacts, settings: Settings) -> Cleanup:
-    """Twice: near a straight knee the lock gives up some height, and the second time less is left to do."""
-    settings = replace(settings, touch_down=True)  # The clips' floors differ, which would show between steps.
-    cleanup = clean_feet(rig.legs_of(motion), rig.legs, contacts, settings)
-    cleanup = clean_feet(cleanup.motion, rig.legs, contacts, replace(settings, keep_path=True))
-    return replace(cleanup, motion=motion.including(cleanup.motion))
+    return Performance(
+        motion.including(cleanup.motion)[lead:],
+        contacts[lead:],
+        report.on(lead),
+        stitched.route,
+        stitched.mix,
+    )

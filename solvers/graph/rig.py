@@ -15,6 +15,7 @@ import numpy as np
 from .. import rotations
 from ..character import Character
 from ..character.pelvis import pelvis_bone
+from ..contacts.skin import Skin
 from ..errors import RigError
 from ..inheritance import Inheritance
 from ..kinematics import decompose, forward_kinematics, posed, rotation_of
@@ -34,6 +35,7 @@ class Rig:
     pose: Motion
     legs: tuple[Limb, ...]
     character: Character | None = None  # Of the whole skeleton. Without one, it is found from the legs.
+    skin: Skin | None = None
 
     def __post_init__(self) -> None:
         if len(self.legs) < 2:

@@ -13,6 +13,7 @@ from ..likeness import SHORTEST_CYCLE, period_of
 from ..limb import Limb, limb_length, up_direction
 from ..motion import Motion
 from ..progress import Steps
+from ..seams import ends_meet
 from ..timing import apparent_rate, estimate_rates
 from .cloud import Cloud
 
@@ -93,7 +94,7 @@ def _has_another_up(motion: Motion, legs: Sequence[Limb]) -> bool:
 
 def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
     """The legs' pose is known already, so they are asked first."""
-    rig, frames, pose = cloud.rig, shot.stop - shot.start, forward_kinematics(legs)
+    rig, frames, pose = cloud.rig, int(shot.stop - shot.start), forward_kinematics(legs)
     if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
         return 0
     joints = pose.heads[shot][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
@@ -102,5 +103,7 @@ def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
         return 0  # Most recordings are ruled out by this alone.
     if not period_of(joints / limb_length(legs, rig.legs)):
         return 0
+    if ends_meet(motion[shot]):  # Where it slows down there, it would run on as smoothly a frame later.
+        return frames - 1
     heads = forward_kinematics(rig.loosened(motion[shot])).heads
     return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]])

@@ -18,7 +18,7 @@ from .settings import SAMPLE_RATE
 BEST_OF_EACH = 8  # Pairs kept for each sample, so that a graph grows only as fast as its library.
 WALKING_LIMBS = 1.1  # The RMS speed of the joints about the body in a walk, in leg lengths a second.
 MOST_COVER = 1.6
-FORCING = 5.0  # How many times the threshold is allowed between standing, walking and running.
+FORCING = 5.0  # How many times the threshold is allowed out of standing. Beyond that, it sits or lies.
 STANDING = sum(GAITS.values()) + 1  # As a gait. With it, each pair of gaits still has a sum of its own.
 PAIRS_AT_ONCE = 500_000
 
@@ -68,12 +68,15 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
     for tile in distances.tiles():
         yield distances.share_done(tile)
         samples = np.r_[tile.row : tile.row + TILE, tile.column : tile.column + TILE].clip(max=len(gaits) - 1)
-        forcing = FORCING if np.count_nonzero(np.unique(gaits[samples])) > 1 else 1
-        first, second, squared = local_minima(tile, (cover[samples].max() * threshold * forcing) ** 2)
+        is_mixed = np.count_nonzero(np.unique(gaits[samples])) > 1
+        first, second, squared = local_minima(
+            tile, np.inf if is_mixed else (cover[samples].max() * threshold) ** 2
+        )
         excess = squared / (threshold**2 * cover[first] * cover[second])
         changes = (gaits[first] != gaits[second]) & (gaits[first] * gaits[second] > 0)
+        most = np.where(footage.standing[first] | footage.standing[second], FORCING**2, np.inf)
         # A jump within one window would only skip or repeat a few frames.
-        near = (excess < np.where(changes, FORCING**2, 1)) & (second - first > 2 * radius)
+        near = (excess < np.where(changes, most, 1)) & (second - first > 2 * radius)
         first, second, squared, excess, changes = (
             first[near],
             second[near],

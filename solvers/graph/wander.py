@@ -40,7 +40,7 @@ def random_walk(
     yield 0.7
     performance = perform(rig, starting_at(rig, stitched, place, heading), rig.floor)
     idle = () if moving.any() or settings.tag else (ON_THE_SPOT,)
-    return replace(performance, shortfalls=idle).at_rate(rate)
+    return replace(performance, shortfalls=idle).at_rate(rate).checked()
 
 
 def _wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:

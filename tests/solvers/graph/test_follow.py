@@ -33,7 +33,7 @@ from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.kinematics import moved
 from surefoot.solvers.motion import concatenate
 from surefoot.solvers.progress import finish
-from surefoot.solvers.sample_walk import Gait
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 LINE = bends(straight=12)
 
@@ -221,6 +221,12 @@ def test_a_range_that_cannot_get_its_clips_says_why():
     apart = library._replace(pruned=prune(graph, [()] * 5, np.flatnonzero(graph.forced)))
     assert 'no transition leads from "walk" to "run"' in follow(LINE, apart, tags=WALK_THEN_RUN).shortfalls[0]
     assert "0.2 m: lengthen it" in follow(LINE, library, tags=(TagRange("run", 0.5, 0.515),)).shortfalls[0]
+
+
+def test_a_path_on_which_the_feet_would_slide_is_refused():
+    walk, contacts = sample_walk(Gait(seconds=4))
+    with pytest.raises(GraphError, match="slide for most of the time"):
+        follow(LINE, build([Recording(with_skating(walk, overshoot=1.5), contacts, stated_rate=RATE)]))
 
 
 def test_easing_slows_both_ends_within_the_duration():

@@ -23,7 +23,11 @@ from support.libraries import (
 )
 from surefoot.solvers import rotations, signals
 from surefoot.solvers.contacts import Contacts
+from surefoot.solvers.contacts.comparison import ALLOWED_KINK, POP_SPEED, WORSE_PENETRATION, WORSE_SLIDE
+from surefoot.solvers.contacts.metrics import VISIBLE_HOVER, ContactGeometry, measure
+from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.errors import ClipError, GraphError
+from surefoot.solvers.feet.cycles import Cycle
 from surefoot.solvers.graph import cycles
 from surefoot.solvers.graph.distances import Distances
 from surefoot.solvers.graph.join import join, preview
@@ -34,7 +38,7 @@ from surefoot.solvers.graph.shots import Recording
 from surefoot.solvers.graph.wander import random_walk
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.progress import finish
-from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def wander(library=None, **settings):
@@ -209,6 +213,75 @@ def test_the_pairs_compared_for_a_loop_grow_in_step_with_the_clip(monkeypatch):
 def test_a_clip_that_comes_back_only_after_a_long_time_is_looped_whole(monkeypatch):
     monkeypatch.setattr(cycles, "MAX_EXCESS", 0.1)
     assert looped(clip("straight")[:110]).motion.seconds[-1] == pytest.approx(1.1, abs=0.04)
+
+
+GENERATED = st.builds(
+    lambda speed, period, turn, rate, overshoot: with_skating(
+        sample_walk(Gait(4, rate, speed * period, period, 0.62 if speed < 2 else 0.34, turn))[0],
+        overshoot,
+        0.003,
+    ),
+    st.floats(0.6, 1.1) | st.floats(2.2, 2.4),
+    st.floats(0.8, 1.1),
+    st.floats(-0.4, 0.4),
+    st.sampled_from([30, 60]),
+    st.floats(0, 0.1),
+)
+
+
+def flaws_of(motion):
+    return measure(motion, ContactGeometry(fit_soles(motion, LEGS)))
+
+
+def check_no_worse(result, *sources):
+    """By the shared measure, and by the joints' second differences."""
+    before, after = [flaws_of(it) for it in sources], flaws_of(result)
+    assert after.stays and after.slide <= max(it.slide for it in before) + WORSE_SLIDE
+    assert after.penetration <= max(it.penetration for it in before) + WORSE_PENETRATION
+    assert after.hover <= max(it.hover for it in before) + VISIBLE_HOVER
+    new, *old = (measures.norm(np.diff(figures.legs_of(it), n=2, axis=0)).max() for it in (result, *sources))
+    assert new <= ALLOWED_KINK * max(old) + POP_SPEED / result.rate
+
+
+@settings(max_examples=6, derandomize=True)
+@given(GENERATED)
+def test_a_loop_is_no_worse_than_its_clip(motion):
+    loop = looped(motion)
+    check_no_worse(
+        Cycle(len(loop.motion), len(loop.motion) - 1, True, len(loop.motion)).repeated(loop.motion), motion
+    )
+    assert loop.flaws.slide == pytest.approx(flaws_of(loop.motion).slide, abs=0.002)
+
+
+@settings(max_examples=6, derandomize=True)
+@given(GENERATED, st.integers(0, 40))
+def test_joined_clips_are_no_worse_than_they_were(motion, cut):
+    clips = motion[: len(motion) - cut], motion[cut:]
+    recordings = [Recording(it, stated_rate=motion.rate) for it in clips]
+    performance = finish(join(rig_of(motion), recordings, "AB", Metric(), motion.rate))
+    check_no_worse(performance.motion, *clips)
+    assert performance.flaws.slide == pytest.approx(flaws_of(performance.motion).slide, abs=0.002)
+
+
+def test_joining_keeps_the_height_that_stairs_gain():
+    stairs = sample_walk(Gait(seconds=4, stride=0.6, stair=0.17))[0]
+    performance = joined(stairs, stairs)
+    hips = figures.legs_of(performance.motion)[:, 0, 0, 2]
+    assert hips[-1] - hips[0] == pytest.approx(0.34 / 1.1 * performance.motion.seconds[-1], rel=0.1)
+    assert performance.flaws.slide < 0.003
+
+
+def test_a_swimmer_is_joined_at_his_own_height():
+    lying = rotations.from_rotation_vector(np.array([1.5, 0, 0]))
+    idle = swaying(2)
+    turns = idle.rotations.copy()
+    turns[:, 0] = rotations.multiply(turns[:, 0], lying)
+    swim = replace(idle, rotations=turns)
+    heights = figures.legs_of(joined(swim, swim.carried(np.tile((3, 0, 0), (len(swim), 1)))).motion)[
+        :, 0, 0, 2
+    ]
+    recorded = figures.legs_of(swim)[:, 0, 0, 2]
+    assert [heights.min(), heights.max()] == pytest.approx([recorded.min(), recorded.max()], abs=0.005)
 
 
 def test_a_clip_with_no_cycle_is_refused():
