@@ -111,7 +111,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
         if found:
             summary = f"{_way(reading, found[1])} taken out of {_name(figure, found[0])}"
             if found[1].is_constant:
-                summary = "The body only sways, and was put on its spot"
+                summary = "The body has no travel, and was only put on its spot"
             summary += _measured(reading, figure.body, found[1].of(keys.body))
         if found or previous:
             with root_motion_result(obj, homes.IN_PLACE, "in place", previous, reading, keys, summary):

@@ -6,7 +6,6 @@ from enum import Enum
 import numpy as np
 
 from .. import rotations
-from ..character.grafts import on_skeleton, own_motion
 from ..cuts import shots
 from ..errors import RigError
 from ..kinematics import forward_kinematics, posed
@@ -122,11 +121,15 @@ def carried(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
 
 
 def shown_body(figure: Figure) -> Motion:
-    """The body as its `keyed` channels pose it, on a rig that no constraints shape."""
-    names = set(figure.body.skeleton.names)
-    keyed = figure.keyed.skeleton.names
-    part = figure.keyed.only(bone for bone, name in enumerate(keyed) if name in names)
-    return on_skeleton(own_motion(figure.body).including(part), figure.body.skeleton)
+    """The body where its `keyed` channels put it, on a rig that no constraints shape.
+
+    Its carriers are left where they were, since they are meant to move, and that is no cost.
+    """
+    pose, skeleton = forward_kinematics(figure.keyed), figure.body.skeleton
+    names = set(figure.bones.riders) & set(skeleton.names)
+    places = {skeleton.index(name): figure.keyed.skeleton.index(name) for name in names}
+    heads, axes = ({bone: it[:, own] for bone, own in places.items()} for it in (pose.heads, pose.axes))
+    return posed(figure.body, heads, axes)
 
 
 def distance_of(figure: Figure, travel: Travel) -> float:

@@ -408,3 +408,13 @@ def test_no_job_makes_a_generated_clip_worse(seed):
             comparison = compare(clip.motion, read_clip(rig, 30).motion, geometry)
             assert comparison.before.stays and not comparison.harms
             assert comparison.joint_move.size < EXACT
+
+
+def test_a_root_bone_that_rests_at_the_hips_is_meant_to_move():
+    rig = add_walker(BRIEF, root=True)
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["Root"].translate(rig.data.edit_bones["Hips"].head - rig.data.edit_bones["Root"].head)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for job in (ops.extract_root_motion, ops.restore_travel):
+        job()
+        assert "moved by" not in action_of(rig).surefoot.summary
