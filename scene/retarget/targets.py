@@ -59,7 +59,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     recipient = recipient_of(
         _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
         roles,
-        read_skin(obj).points,
+        read_skin(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
         lambda: keyed_poses(obj, skeleton),
     )

@@ -11,6 +11,7 @@ from scipy import linalg
 from .. import rotations
 from ..bearings import rotations_for
 from ..character.model import Roles
+from ..contacts.skin import Skin
 from ..contacts.sole_fitting import THICKEST_SOLE
 from ..kinematics import forward_kinematics
 from ..limb import Limb
@@ -37,6 +38,7 @@ class Recipient:
     ankle_height: float
     taken: Collection[int]
     followers: Mapping[int, int]
+    skin: Skin | None
 
     @property
     def stretch(self) -> Floats:
@@ -71,15 +73,21 @@ class Recipient:
 
 
 def recipient_of(
-    rest: Motion, roles: Roles, skin: Floats, taken: Collection[int], some_poses: Callable[[], Motion | None]
+    rest: Motion,
+    roles: Roles,
+    skin: Skin | None,
+    taken: Collection[int],
+    some_poses: Callable[[], Motion | None],
 ) -> Recipient:
-    """`skin` is its vertices (n, 3) at rest in armature space, if it has any."""
+    """`rest` is one frame of its whole skeleton. Poses are asked for only if that is no pose at all."""
+    skin = skin if skin and len(skin.points) else None
+    points = skin.points if skin else np.zeros((0, 3))
     figure = figure_of(rest, roles, some_poses)
-    heights = [_ankle_height(rest, figure, leg, skin) for leg in figure.body.legs]
+    heights = [_ankle_height(rest, figure, leg, points) for leg in figure.body.legs]
     mapped = map(rest.skeleton.index, roles.values())
     followers = find_followers(rest.skeleton, figure.body, {*taken, *mapped})
     return Recipient(
-        rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.carried_by(followers)}, followers
+        rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.carried_by(followers)}, followers, skin
     )
 
 

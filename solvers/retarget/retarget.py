@@ -4,31 +4,36 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import signals
 from ..character.model import Roles
 from ..contacts import Contacts
+from ..contacts.comparison import WORSE_PENETRATION, compare
+from ..contacts.metrics import LYING, ContactGeometry
+from ..contacts.skin import Hull
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import Feet, Sole, track_feet
 from ..feet import Cleanup, Floor, Settings
 from ..feet.cases import Case, clean_case, find_contacts, suited
 from ..feet.cycles import Cycle, find_cycle
-from ..feet.settings import Ground
+from ..feet.settings import Ground, Trust
 from ..kinematics import moved
-from ..limb import up_direction
 from ..motion import Motion
+from ..up_axis import is_on_its_side
 from ..vectors import LEVEL, UP, Floats, inverse
 from .figure import Figure, figure_of, with_flat_feet
 from .recipient import Recipient
 from .transfer import Performer, transfer
 
 LIKE_SIZES = 0.8, 1.35  # Ratios of legs at which the strides can stay as long as they are.
+LIFT_SECONDS = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Retargeted:
-    """`cleanup` has the motion and its plants. `scale` is the target's leg over the source's.
+    """`cleanup` has the motion and its plants, and compares it with the poses as they were transferred.
 
-    A source that `lies_down` all along was probably imported with the wrong axis up. One that
-    `is_on_ground` keeps to the source's own path.
+    `scale` is the target's leg over the source's. A source that `lies_down` all along was probably imported
+    with the wrong axis up. One that `is_on_ground` keeps to the source's own path.
     """
 
     cleanup: Cleanup
@@ -45,10 +50,12 @@ def retarget(
     contacts: Contacts | None,
     recipient: Recipient,
     ground: Ground | None = None,
+    trust: Trust = Trust.STORED,
 ) -> Retargeted:
     """The motion on the character: on the same frames, scaled to its legs, with its soles on Z = 0.
 
     `contacts` must call the legs of the source's `roles` "Left" and "Right". If None, they are detected.
+    Unless the `trust` says that the user keyed them, a plant is given up where holding it would do harm.
     Given the `ground` that the source walks on, a character of about its size walks there too.
     """
     source = figure_of(motion, roles, lambda: motion)
@@ -65,14 +72,24 @@ def retarget(
     scale = track_feet(own_legs, case.soles).leg_length / feet.leg_length
     ground = ground if LIKE_SIZES[0] < scale < LIKE_SIZES[1] else None
     placed = _on_ground(case, feet, ground) if ground else _on_floor(case, recipient, scale * feet.pelvis)
-    cleanup = _locked(case, recipient, contacts, *placed)
-    lies_down = not contacts.planted.any() and up_direction(motion, legs)[2] == 0
-    whole = recipient.followed(turned.including(cleanup.motion))
+    case = _placed(case, recipient, placed[0])
+    transferred = recipient.followed(turned.including(case.motion))
+    geometry = ContactGeometry.fitted(transferred, recipient.figure.body, recipient.skin)
+    hull = None if ground else geometry.hull
+    case = _placed(case, recipient, _out_of_the_floor(transferred, hull, case, contacts)) if hull else case
+    cleanup = _locked(case, contacts, placed[1], trust)
+    legs_locked = replace(case, motion=cleanup.motion)
+    if hull and contacts.planted.any():  # The lock lowers the body again, for a foot that is out of reach.
+        rise = _out_of_the_floor(
+            recipient.followed(turned.including(cleanup.motion)), hull, legs_locked, contacts
+        )
+        legs_locked = _placed(legs_locked, recipient, rise)
+    lies_down = not contacts.planted.any() and is_on_its_side(motion, legs)
+    whole = recipient.followed(turned.including(legs_locked.motion))
     cycle = None if ground else cycle
     whole = cycle.closed(whole) if cycle else whole
-    return Retargeted(
-        replace(cleanup, motion=whole), contacts, scale, lies_down, cycle is not None, ground is not None
-    )
+    cleanup = replace(cleanup, motion=whole, comparison=compare(transferred, whole, geometry))
+    return Retargeted(cleanup, cleanup.contacts, scale, lies_down, cycle is not None, ground is not None)
 
 
 def _detected(motion: Motion, soles: list[Sole], cycle: Cycle | None) -> Contacts:
@@ -107,15 +124,32 @@ def _on_ground(case: Case, source: Feet, ground: Ground) -> tuple[Floats, Settin
     return source.pelvis - feet.pelvis + UP * np.median(legs[0] - legs[1]), Settings(ground=ground)
 
 
-def _locked(
-    case: Case, recipient: Recipient, contacts: Contacts, offsets: Floats, settings: Settings
-) -> Cleanup:
+def _placed(case: Case, recipient: Recipient, offsets: Floats) -> Case:
+    """With the pelvis, or the nearest bone above it that keys can move, displaced by (frames, 3)."""
     skeleton = case.motion.skeleton
     lineage = skeleton.lineage(skeleton.index(recipient.figure.body.pelvis))
     free = [bone for bone in lineage if not skeleton.inheritance[bone].connected]
     motion = moved(case.motion, free[-1], offsets)
-    case, settings = (
-        replace(case, motion=motion, own=motion),
-        replace(settings, keep_path=True, touch_down=True),
-    )
-    return clean_case(case, contacts, suited(case, contacts, settings))
+    return replace(case, motion=motion, own=motion)
+
+
+def _out_of_the_floor(motion: Motion, hull: Hull, case: Case, contacts: Contacts) -> Floats:
+    """(frames, 3): the rise that keeps the skin above Z = 0 while the body is down, as a thick one needs.
+
+    A body that never stands, such as a swimmer's, is raised as a whole, so that it does not bob.
+    """
+    feet, depths = track_feet(case.motion, case.soles), -hull.lowest(motion)
+    depths = np.maximum(depths - WORSE_PENETRATION / feet.to_human, 0)  # Flesh gives that much.
+    if not contacts.planted.any():
+        return np.outer(np.full(len(depths), np.quantile(depths, 0.9)), UP)
+    is_down = 1 - signals.ease(feet.pelvis[:, 2] / feet.leg_length, LYING, 2 * LYING)
+    return np.outer(signals.envelope(is_down * depths, LIFT_SECONDS * motion.rate), UP)
+
+
+def _locked(case: Case, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
+    """Other proportions rightly need large corrections, so plants are questioned only if one does harm."""
+    settings = suited(case, contacts, replace(settings, keep_path=True, touch_down=True))
+    cleanup = clean_case(case, contacts, settings, Trust.STATED)
+    # A toe that dips for a moment is no reason to let a foot slide.
+    is_kept = trust is Trust.STATED or all(harm.kind == "penetration" for harm in cleanup.comparison.harms)
+    return cleanup if is_kept else clean_case(case, contacts, settings, trust)

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import bpy
@@ -24,6 +25,7 @@ from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import assign, every_curve
 from surefoot.scene.retarget import presets
+from surefoot.solvers.kinematics import posed
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot
@@ -100,6 +102,33 @@ def test_the_skins_soles_go_on_the_floor(clip, hero):
     ops.retarget(source="Clip")
     flat = FRAMES[CONTACTS.of("Left", "Heel") & CONTACTS.of("Left", "Ball")]
     assert_allclose(shown_vertices(skin, flat)[:, :3, 2], 0, atol=0.003)
+
+
+def test_a_thick_body_lies_on_the_floor(blender):
+    bpy.context.scene.render.fps = 30
+    still = ACT.at_rest(ACT.skeleton, 20, 30)
+    on_its_back = np.tile(Y_UP, (20, 1, 1))
+    add_animated_armature("Clip", posed(still, {0: np.tile((0, 0, 0.1), (20, 1))}, {0: on_its_back}))
+    hero = create_armature("Hero", body())
+    skin = add_skin(hero, ["Spine1"])
+    skin.data.vertices.foreach_set("co", np.ravel([(0.1, 0.4, 1.2), (-0.1, 0.4, 1.2), (0, -0.2, 1.2)]))
+    ops.retarget(source="Clip")
+    assert shown_vertices(skin, FRAMES[:20])[..., 2].min() == pytest.approx(0, abs=0.02)
+    assert "up axis" not in action_of(hero).surefoot.summary
+
+
+def test_the_reported_slide_is_that_of_the_result_whatever_the_contacts(clip):
+    activate(clip)
+    ops.detect_contacts()
+    for leg in ("Left", "Right"):
+        ops.release(leg=leg, frame_start=1, frame_end=40)
+    short = create_armature("Short", proportioned(body(), Leg=0.4, Foot=1.5))
+    ops.retarget(source="Clip")
+    before, after = re.search(
+        r"worst slide ([\d.]+) mm -> ([\d.]+) mm", action_of(short).surefoot.summary
+    ).groups()
+    slide = 1000 * measures.worst_slide(measures.at_human_size(stage.evaluated_legs(short, FRAMES)), PLANTS)
+    assert 3 < float(after) <= 1.05 * slide and float(before) > 3
 
 
 def test_travel_that_is_keyed_on_the_sources_object(blender):

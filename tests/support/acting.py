@@ -92,7 +92,7 @@ def character(skeleton, matrix=None):
     placement = np.eye(4)
     placement[:3, :3] = np.eye(3) if matrix is None else matrix
     rest = replace(Motion.at_rest(skeleton, 1, 1), placement=placement[None])
-    return recipient_of(rest, roles_of(skeleton), np.zeros((0, 3)), (), lambda: None)
+    return recipient_of(rest, roles_of(skeleton), None, (), lambda: None)
 
 
 def heads_of(motion, names):

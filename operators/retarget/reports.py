@@ -1,0 +1,70 @@
+"""What Retarget says about its results, by the shared measure on the character."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...scene.retarget.sources import SourceClip
+from ...solvers.contacts.comparison import WORSE_PENETRATION
+from ...solvers.retarget.retarget import Retargeted
+from .. import measures
+from ..feet.reports import NOTABLE_SLIDE
+from ..words import counted, millimetres
+
+MAX_PENETRATION = 2 * WORSE_PENETRATION
+
+
+class Transfer(NamedTuple):
+    clip: SourceClip
+    result: Retargeted
+    had_ground: bool
+
+    @property
+    def leaves_ground(self) -> bool:
+        return self.had_ground and not self.result.is_on_ground
+
+
+def summary(transfers: Sequence[Transfer]) -> str:
+    """Of several clips, it has the figures of the one that slides most, and the faults of each."""
+    done, is_one = [it.result for it in transfers], len(transfers) == 1
+    plants = [plant for result in done for plant in result.cleanup.plants]
+    worst = max(transfers, key=lambda it: it.result.cleanup.comparison.after.slide)
+    comparison, locked = worst.result.cleanup.comparison, sum(not plant.miss for plant in plants)
+    figures = "; ".join(measures.describe(comparison, worst.clip.frames))
+    figures = figures if is_one or not figures else f'in "{worst.clip.action.name}", {figures}'
+    remarks = {
+        f"{counted(max(len(result.cleanup.motion.skeleton) for result in done), 'bone')} posed": True,
+        f"travel scaled by {done[0].scale:.3g}": is_one and not done[0].is_on_ground,
+        "it keeps to the source's path and ground": all(it.is_on_ground for it in done),
+        ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants),
+        "no foot is ever planted": not plants,
+        "its last pose no longer meets its first": is_one and done[0].cleanup.opens_loop,
+        "no steps show the capture rate, so the scene's was assumed": bool(plants)
+        and not all(it.clip.rate_is_known for it in transfers),
+    }
+    found = [
+        fault if is_one else f'"{it.clip.action.name}": {fault}' for it in transfers for fault in faults(it)
+    ]
+    return "; ".join([*(remark for remark, applies in remarks.items() if applies), *found])
+
+
+def faults(transfer: Transfer) -> list[str]:
+    """What the user should look at."""
+    result, frames = transfer.result, transfer.clip.frames
+    after, given_up = result.cleanup.comparison.after, [harm.frames for harm in result.cleanup.left_out]
+    sliding = [it.frames for it in after.stays if it.slide > NOTABLE_SLIDE and it.frames not in given_up]
+    missed, deepest = sum(plant.miss > 0 for plant in result.cleanup.plants), frames[after.depths.argmax()]
+    remarks = {
+        "the source is of another size, so its ground is left: scale it to the character first": (
+            transfer.leaves_ground
+        ),
+        "the source lies on its side: rotate it, or import it with another up axis": result.lies_down,
+        f"{missed} out of reach": missed > 0,
+        f"it goes {millimetres(after.penetration)} into the floor (frame {deepest:g})": (
+            after.penetration > MAX_PENETRATION and not result.is_on_ground
+        ),
+    }
+    stretches = {"not locked, which would do harm,": given_up, "slide is left": sliding}
+    return [
+        *(remark for remark, applies in remarks.items() if applies),
+        *(f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans),
+    ]
