@@ -65,12 +65,12 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     floor = (options.floor_height or 0) if settings.get("floor") == Floor.HEIGHT.value else None
 
     if measures:
-        measure_input(outcome, opened.armature, floor)
+        measure_input(outcome, opened.armature, floor, bool(options.level_floor))
     call("clean_feet", outcome, **settings)
     result = cleaned_action(opened.armature)
     outcome.summary = [record_of(result).summary if result else no_plants(read_clip(opened.armature))]
     if measures:
-        measure_output(outcome, opened.armature, floor)
+        measure_output(outcome, opened.armature, floor, bool(options.level_floor))
 
     write_clip(outcome, opened, output, options, source.name)
     if other_actions:

@@ -24,15 +24,15 @@ MOST_POINTS = 120  # Of a curve, so that a report's size does not depend on the 
 MOST_FAULTS_NAMED = 3
 
 
-def measure_input(outcome: Outcome, obj: Object, floor: float | None = None) -> None:
+def measure_input(outcome: Outcome, obj: Object, floor: float | None = None, is_level: bool = False) -> None:
     """What is wrong with it is not told, since the job may mend that, or do without what it lacks."""
     with suppress(SurefootError):
-        outcome.before = measure_clip(Outcome(), obj, floor)
+        outcome.before = measure_clip(Outcome(), obj, floor, is_level=is_level)
 
 
-def measure_output(outcome: Outcome, obj: Object, floor: float | None = None) -> None:
+def measure_output(outcome: Outcome, obj: Object, floor: float | None = None, is_level: bool = False) -> None:
     try:
-        outcome.after = measure_clip(outcome, obj, floor)
+        outcome.after = measure_clip(outcome, obj, floor, is_level=is_level)
     except SurefootError as error:
         outcome.warnings.append(f"The result could not be measured. {error}")
 
@@ -48,13 +48,17 @@ def measure_take(outcome: Outcome, take: Object, solved: Object) -> None:
 
 
 def measure_clip(
-    outcome: Outcome, obj: Object, floor: float | None, physics: Settings | None = None
+    outcome: Outcome,
+    obj: Object,
+    floor: float | None,
+    physics: Settings | None = None,
+    is_level: bool = False,
 ) -> Measures:
     """The assigned action, by the shared measure. Remarks go to `outcome`."""
     action, physics = Curves(obj).action, physics or Settings()
     rate = record_of(action).capture_rate
     clip, case = read_case(obj, rate)
-    flaws, figures, body = measure(case.motion, case.geometry, floor), {}, case.motion
+    flaws, figures, body = measure(case.motion, case.geometry, floor, is_level), {}, case.motion
     if flaws.stays:
         figures["slide"] = 1000 * flaws.slide
     else:

@@ -132,10 +132,12 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         )
         settings = cases.suited(case, contacts, settings)
         cleanup = cases.clean_case(case, contacts, settings, trust)
-        reports.check_useful(cleanup, clip)
+        is_eased = span is not None or self.strength < 1
+        if not is_eased:
+            reports.check_useful(cleanup, clip)
 
         remarks = reports.recognised(cleanup, clip, case, settings)
-        report = reports.cleaned(cleanup, clip, remarks, is_eased=span is not None or self.strength < 1)
+        report = reports.cleaned(cleanup, clip, remarks, is_eased)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)

@@ -43,12 +43,20 @@ def detected(contacts: Contacts, clip: Clip) -> Report:
 
 
 def check_useful(cleanup: Cleanup, clip: Clip) -> None:
-    """Raises if there is slide to see, and every correction of it had to be left out."""
-    before, after = cleanup.comparison.before, cleanup.comparison.after
-    if cleanup.left_out and after.motion is before.motion and before.slide > GLARING_SLIDE:
+    """Raises if the feet slide glaringly, and holding their plants has mended nothing."""
+    comparison, feet = cleanup.comparison, {leg.name for leg in clip.legs}
+    slide = max((stay.slide for stay in comparison.before.stays if stay.limb in feet), default=0)
+    if slide < GLARING_SLIDE or comparison.mends_slide or comparison.mends_heights:
+        return
+    if cleanup.left_out:
         raise ClipError(
-            f"The feet slide by up to {millimetres(before.slide)}, but holding them would do more harm "
+            f"The feet slide by up to {millimetres(slide)}, but holding them would do more harm "
             f"({_harms(cleanup.left_out, clip)}): check the legs and the capture rate, or key the contacts"
+        )
+    if any(plant.miss for plant in cleanup.plants):
+        raise ClipError(
+            f"The feet slide by up to {millimetres(slide)}, but the legs cannot reach their plants: "
+            "check the floor and the contacts, or turn Correct Root on"
         )
 
 

@@ -16,7 +16,7 @@ from ..kinematics import forward_kinematics
 from ..limb import HUMAN_LEG, limb_length
 from ..motion import Motion, blend
 from ..vectors import Flags, Floats, length
-from .metrics import GLIMPSE_SECONDS, ContactGeometry, Flaws, measure
+from .metrics import GLIMPSE_SECONDS, VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws, measure
 
 # A stretch is worse by so much more slide or penetration, or by a pop.
 WORSE_SLIDE, WORSE_PENETRATION = 0.005, 0.015
@@ -84,6 +84,25 @@ class Comparison:
     @property
     def pop(self) -> Peak:
         return self._peak(self.pops)
+
+    @cached_property
+    def slide_left(self) -> float:
+        """The sum of the visible slides, on the stays of both: a slide that became a skid is still there."""
+        stays = (*self.before.stays, *self.after.stays)
+        return sum(
+            it for stay in stays if (it := self.after.slide_over(stay.limb, stay.frames)) > VISIBLE_SLIDE
+        )
+
+    @property
+    def mends_slide(self) -> bool:
+        """Whether a tenth of the slide is gone, at the least."""
+        return self.slide_left < 0.9 * Comparison(self.before, self.before).slide_left
+
+    @property
+    def mends_heights(self) -> bool:
+        """Whether the hover or the penetration is visibly less."""
+        before, after = self.before, self.after
+        return max(before.hover - after.hover, before.penetration - after.penetration) > VISIBLE_HOVER
 
     @property
     def pop_limit(self) -> float:

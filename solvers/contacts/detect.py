@@ -7,19 +7,16 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
-from ..cuts import shots
-from ..kinematics import excerpt
 from ..limb import Limb
 from ..motion import Motion
 from ..signals import between_frames
 from ..spots import Spot
-from ..up_axis import is_on_its_side
 from ..vectors import TINY, Flags, Floats, length
 from .curves import Contacts
 from .drift import known_support, quick_drift
 from .sole_fitting import fit_soles
-from .soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
-from .support import SLOW, SLOW_SHARE, Support, find_support, is_apex
+from .soles import Feet, Sole, contact_points
+from .support import SLOW, SLOW_SHARE, Support, is_apex, support_by_shot
 from .viterbi import decode
 
 # Lengths are in leg lengths, and times in seconds.
@@ -50,17 +47,14 @@ def detect_contacts(
     """Finds when the heel and the ball of each leg, and each of the `spots`, bear the body and are still."""
     points = (*contact_points(legs), *(spot.point for spot in spots))
     planted = np.zeros((len(motion), len(points)), bool)
-    soles = soles or fit_soles(motion, legs)
-    for shot in () if is_on_its_side(motion, legs) else shots(motion, legs):
-        if shot.stop - shot.start >= FEWEST_FRAMES:
-            feet = track_feet(excerpt(motion, shot), soles, spots)
-            planted[shot] = detect_in_shot(feet, settings or DetectSettings())
+    for shot, support in support_by_shot(motion, soles or fit_soles(motion, legs), spots):
+        planted[shot] = decode_contacts(support, settings or DetectSettings())
     return Contacts(points, planted)
 
 
-def detect_in_shot(feet: Feet, settings: DetectSettings) -> Flags:
+def decode_contacts(support: Support, settings: DetectSettings) -> Flags:
     """(frames, points) for a stretch without cuts: each foot's heel and ball, and then each spot."""
-    support = find_support(feet)
+    feet = support.feet
     steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
     if support.belt.any():
         _cut_skids(steps, support)

@@ -13,18 +13,17 @@ import numpy as np
 from .. import signals
 from ..character import Character
 from ..cuts import shots
-from ..kinematics import excerpt, forward_kinematics
+from ..kinematics import forward_kinematics
 from ..limb import HUMAN_LEG, Limb, limb_length
 from ..motion import Motion
 from ..signals import between_frames
 from ..spots import Spot, near_the_ground, usual_spots
-from ..up_axis import is_on_its_side
 from ..vectors import LEVEL, TINY, Flags, Floats, length
 from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
 from .skin import Hull, Skin, outer_hull
 from .sole_fitting import TOE_LENGTH, fit_soles
-from .soles import FEWEST_FRAMES, Feet, Foot, Sole, stillest_steps, track_feet
-from .support import Support, find_support, is_apex
+from .soles import Feet, Foot, Sole, stillest_steps, track_feet
+from .support import Support, is_apex, support_by_shot
 from .treadmill import refined_belt
 from .treads import with_treads
 
@@ -141,22 +140,23 @@ class Flaws:
         return max(inside) if inside else self.slide_over(limb, _middle(plant, self.motion.rate))
 
 
-def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = None) -> Flaws:
-    """Finds the flaws, shot by shot. The `floor` is a height in the world, or else the clip's own."""
+def measure(
+    motion: Motion, geometry: ContactGeometry, floor: float | None = None, is_level: bool = False
+) -> Flaws:
+    """Finds the flaws, shot by shot.
+
+    The `floor` is a height in the world, or else the clip's own. One that `is_level` has no stairs.
+    """
     every = track_feet(motion, geometry.soles, geometry.spots)
     names = [*(foot.leg.name for foot in every.each), *(spot.name for spot in geometry.spots)]
     lowest = np.stack(list(_lowest(motion, geometry, every)), axis=1)
     slips, floors = np.zeros((len(names), len(motion) - 1, 3)), np.full(lowest.shape, -np.inf)
     stays: list[Stay] = []
     # A leading T-pose is often in the floor, and no part of the performance.
-    cut = shots(motion, geometry.legs)
-    for shot in () if is_on_its_side(motion, geometry.legs) else cut:
-        if shot.stop - shot.start < FEWEST_FRAMES:
-            continue
-        support = find_support(track_feet(excerpt(motion, shot), geometry.soles, geometry.spots))
+    for shot, support in support_by_shot(motion, geometry.soles, geometry.spots):
         borne = _evidently_borne(support)
         slips[:, shot.start : shot.stop - 1] = _slips(support, borne)
-        stances = _on_their_floors(support.feet, borne, floor)
+        stances = _on_their_floors(support.feet, borne, floor, is_level)
         floors[shot] = _floors(support.feet, stances, floor)[:, : lowest.shape[1]]
         hovers = _hovers(support.feet, stances, lowest[shot])
         for index, (name, flags) in enumerate(zip(names, borne, strict=True)):
@@ -172,7 +172,7 @@ def measure(motion: Motion, geometry: ContactGeometry, floor: float | None = Non
         dict(zip(names, slips, strict=True)),
         lowest * scale,
         floors * scale,
-        cut,
+        shots(motion, geometry.legs),
         floor is not None,
     )
 
@@ -238,12 +238,12 @@ def _slips(support: Support, borne: list[Flags]) -> Floats:
     return np.asarray(np.array(slips) * feet.to_human)
 
 
-def _on_their_floors(feet: Feet, borne: list[Flags], floor: float | None) -> list[Stance]:
+def _on_their_floors(feet: Feet, borne: list[Flags], floor: float | None, is_level: bool) -> list[Stance]:
     if not (stances := recorded_stances(feet, borne[: len(feet.each)])):
         return []
-    own = levelled(stances, feet)
+    own = levelled(stances, feet, None, is_level)
     floor = modelled_floor(own, feet) if floor is None and feet.has_skin else floor
-    return own if floor is None else levelled(stances, feet, floor)
+    return own if floor is None else levelled(stances, feet, floor, is_level)
 
 
 def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:

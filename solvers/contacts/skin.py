@@ -12,9 +12,9 @@ from ..motion import Motion
 from ..skeleton import Skeleton
 from ..vectors import Floats, Indices, unit
 
-MAX_VERTICES = 4000  # Weights are slow to read, so a denser skin is sampled.
-CHUNK_FRAMES = 4096
-DIRECTIONS = unit(np.array([it for it in product((-1.0, 0.0, 1.0), repeat=3) if any(it)]))
+MAX_VERTICES = 12_000  # Weights are slow to read, so a denser skin is sampled.
+CHUNK_FRAMES = 2048
+DIRECTIONS = unit(np.array([it for it in product(range(-2, 3), repeat=3) if 2 in np.abs(it)]))
 
 
 class Skin(NamedTuple):
@@ -51,7 +51,7 @@ class Hull:
 
 
 def outer_hull(skin: Skin, skeleton: Skeleton) -> Hull | None:
-    """The vertices that are farthest out on each bone, in 26 directions, or None if no bone has any."""
+    """The vertices that are farthest out on each bone, in 98 directions, or None if no bone has any."""
     sample = np.unique(np.linspace(0, len(skin.points) - 1, min(len(skin.points), MAX_VERTICES)).astype(int))
     if not len(sample):
         return None

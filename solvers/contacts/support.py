@@ -5,17 +5,24 @@ is grounded, a point bears if it is on its floor and its limb props the body up,
 planted the slower it moves over the ground. Both levels are decoded with the Viterbi algorithm.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..cuts import shots
+from ..kinematics import excerpt
+from ..motion import Motion
 from ..signals import between_frames
+from ..spots import Spot
+from ..up_axis import is_on_its_side
 from ..vectors import LEVEL, TINY, Flags, Floats, join, length
 from .drift import believable, likely_support, lower_envelope, quick_drift
 from .floor import sole_height
-from .soles import Feet
+from .soles import FEWEST_FRAMES, Feet, Sole, track_feet
 from .treadmill import belt_velocity
 from .viterbi import decode
 
@@ -58,6 +65,25 @@ class Support:
     def bearing(self) -> Floats:
         """(frames, points), from 0 to 1: how surely each point bears weight, if it is slow."""
         return np.asarray(self.contact * self.load * self.grounded[:, None])
+
+
+# A motion never changes, and both its contacts and its measure start from its support.
+_FOUND: WeakKeyDictionary[Motion, tuple[object, list[tuple[slice, Support]]]] = WeakKeyDictionary()
+
+
+def support_by_shot(
+    motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot]
+) -> list[tuple[slice, Support]]:
+    """That of each shot that is long enough to tell. A figure that was imported on its side has none."""
+    key, legs = (tuple(soles), tuple(spots)), [sole.leg for sole in soles]
+    if motion not in _FOUND or _FOUND[motion][0] != key:
+        every = () if is_on_its_side(motion, legs) else shots(motion, legs)
+        long = [shot for shot in every if shot.stop - shot.start >= FEWEST_FRAMES]
+        _FOUND[motion] = (
+            key,
+            [(it, find_support(track_feet(excerpt(motion, it), soles, spots))) for it in long],
+        )
+    return _FOUND[motion][1]
 
 
 def find_support(feet: Feet) -> Support:

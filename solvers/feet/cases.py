@@ -113,7 +113,7 @@ def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
 
 def clean_case(case: Case, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED) -> Cleanup:
     """Locks a clip with settings that are `suited` to it, as far as the `trust` in its contacts allows."""
-    before = measure(case.motion, case.geometry, settings.given_floor)
+    before = measure(case.motion, case.geometry, settings.given_floor, settings.is_level)
     if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
         return judged(before, _lock(case, contacts, settings), contacts, settings)
     # Only its own view shows where a carried clip stands, and so the measure cannot second it.

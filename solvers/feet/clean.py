@@ -90,7 +90,9 @@ def clean_feet(
     check_limbs(motion.skeleton, legs)
     geometry = ContactGeometry(soles or fit_soles(motion, legs), spots)
     locked = lock_clip(motion, geometry, contacts, settings)
-    return judged(measure(motion, geometry, settings.given_floor), locked, contacts, settings)
+    return judged(
+        measure(motion, geometry, settings.given_floor, settings.is_level), locked, contacts, settings
+    )
 
 
 def with_travel(cleanup: Cleanup) -> Motion:
@@ -103,7 +105,7 @@ def with_travel(cleanup: Cleanup) -> Motion:
 
 def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: Settings) -> Cleanup:
     """Measures a locked motion against the flaws that it had `before`, within the settings' span."""
-    after, inside = measure(locked.motion, before.geometry, settings.given_floor), contacts
+    after, inside = measure(locked.motion, before.geometry, settings.given_floor, settings.is_level), contacts
     if settings.span is not None:
         before, after = before.within(settings.span), after.within(settings.span)
         is_inside = np.isin(range(len(locked.motion)), settings.span)

@@ -12,7 +12,6 @@ from ..contacts.comparison import Comparison, Harm, left_out
 from ..contacts.metrics import (
     DOUBTFUL_SECONDS,
     GLIMPSE_SECONDS,
-    VISIBLE_HOVER,
     VISIBLE_SLIDE,
     ContactGeometry,
     Flaws,
@@ -68,27 +67,28 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
             contacts, strikes = _released(contacts, harms, strikes, before)
             settings = replace(settings, keeps_heights=np.any(list(strikes.values()), axis=0))
 
-    if all(harms for _, harms in attempts):  # No plant is to blame.
-        motion = left_out(before.motion, cleanup.motion, [harm.frames for harm in attempts[-1][1]])
-        cleanup = judged(before, Locked(motion), cleanup.contacts, settings)
-        attempts.append((cleanup, _harms(cleanup, settings, are_guessed)))
-    first, harmless = attempts[0][0], [it for it, harms in attempts if not harms]
-    if not harmless or (found and min(map(_slide_left, harmless)) >= _slide_left_by(before, before) > 0):
-        harmless = [judged(before, Locked(before.motion), first.contacts, settings)]
-    best = min(harmless, key=_slide_left)
+    (first, first_harms), harmless = attempts[0], [it for it, harms in attempts if not harms]
+    if first_harms and not any(map(_mends, harmless)):  # No plant is to blame.
+        motion = left_out(before.motion, first.motion, [harm.frames for harm in first_harms])
+        reverted = judged(before, Locked(motion), first.contacts, settings)
+        harmless = [] if _harms(reverted, settings, are_guessed) else [reverted]
+    useful = filter(_mends, harmless) if found else harmless
+    best = min(useful, key=lambda cleanup: cleanup.comparison.slide_left, default=None)
+    best = best or judged(before, Locked(before.motion), first.contacts, settings)
     travel = first.travel if best.travel is None else best.travel
     return replace(best, travel=travel, left_out=_still_showing(found, best.comparison))
 
 
+def _mends(cleanup: Cleanup) -> bool:
+    return cleanup.comparison.mends_slide or cleanup.comparison.mends_heights
+
+
 def _gains_nothing(cleanup: Cleanup) -> bool:
     """Whether no foot moved visibly to begin with, and none is put visibly better on its floor."""
-    before, after = cleanup.comparison.before, cleanup.comparison.after
+    before = cleanup.comparison.before
     ways = (length(before.slips[it.limb][it.frames.start : it.frames.stop - 1]).sum() for it in before.stays)
     slide = max((*ways, *(plant.slide_before for plant in cleanup.plants)), default=0)
-    return (
-        slide <= VISIBLE_SLIDE
-        and max(before.hover - after.hover, before.penetration - after.penetration) < VISIBLE_HOVER
-    )
+    return slide <= VISIBLE_SLIDE and not cleanup.comparison.mends_heights
 
 
 def _harms(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> list[Harm]:
@@ -170,16 +170,6 @@ def _released(
                 frames = range(max(harm.frames.start - margin, 0), harm.frames.stop + margin)
                 contacts = contacts.edited(_points_of(name, before.geometry, contacts), frames, planted=False)
     return contacts, {name: strikes[name] + struck[name] for name in limbs}
-
-
-def _slide_left(cleanup: Cleanup) -> float:
-    return _slide_left_by(cleanup.comparison.before, cleanup.comparison.after)
-
-
-def _slide_left_by(before: Flaws, after: Flaws) -> float:
-    """The sum of the visible slides, on the stays of both: a slide that became a skid is still there."""
-    slides = (after.slide_over(stay.limb, stay.frames) for stay in (*before.stays, *after.stays))
-    return sum(slide for slide in slides if slide > VISIBLE_SLIDE)
 
 
 def _still_showing(harms: Sequence[Harm], comparison: Comparison) -> list[Harm]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..contacts.floor import Stance, ground_under
+from ..contacts.floor import ground_under
 from ..contacts.metrics import VISIBLE_SLIDE
 from ..contacts.skin import Hull
-from ..contacts.soles import Feet, Sole, lowest_of_skin, track_feet
+from ..contacts.soles import Feet, Foot, Sole, lowest_of_skin, track_feet
 from ..kinematics import forward_kinematics, moved
 from ..limb import Limb
 from ..limb_ik import Goal, easy_reach, reach
@@ -55,10 +55,11 @@ def lock(
             soles
         )
     rise = root.height_correction(feet, stances)
-    grounds = [_ground_beneath(feet, index, stances, rise) for index in range(len(soles))]
+    grounds = [ground_under(index, stances, len(motion)) for index in range(len(soles))]
     if supports.hull and settings.floor is not Floor.NONE:
         floor = np.min([it - foot.thickness for it, foot in zip(grounds, feet.each, strict=True)], axis=0)
         rise = root.clear_of_the_floor(rise, supports.hull.lowest(motion) - floor, feet)
+    grounds = [_beneath(foot, it, rise, feet, contacts) for foot, it in zip(feet.each, grounds, strict=True)]
     bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
     if bones.travel is not None and not settings.keep_path:
         motion = moved(
@@ -111,13 +112,10 @@ def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True)
     return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
 
 
-def _ground_beneath(feet: Feet, index: int, stances: list[Stance], rise: Floats) -> Floats:
-    """(frames,): the ground under a foot. One that swings far below that has none there, as on a wall."""
-    foot, ground = feet.each[index], ground_under(index, stances, len(rise))
-    heights, is_free = np.minimum(foot.heel, foot.ball)[:, 2] + rise, np.ones(len(rise), bool)
-    for stance in (it for it in stances if it.foot == index):
-        is_free[stance.frames] = False
-    for swing in signals.spans(is_free):
+def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Contacts) -> Floats:
+    """The `ground` (frames,), lowered where a foot swings far below it, as on a wall."""
+    ground, heights = ground.copy(), np.minimum(foot.heel, foot.ball)[:, 2] + rise
+    for swing in signals.spans(~contacts.of(foot.leg.name)):
         if (ground - heights)[swing].max() > DEEPEST_DIP * feet.leg_length:
             ground[swing] = np.minimum(ground[swing], heights[swing].min())
     return ground

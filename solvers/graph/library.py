@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..contacts.detect import detect_in_shot
+from ..contacts.detect import decode_contacts
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
+from ..contacts.support import find_support
 from ..contacts.treadmill import over_ground
 from ..errors import GraphError, RigError
 from ..feet import DetectSettings, Floor, Settings
@@ -119,7 +120,7 @@ def _strips(
         every_frame = recording.contacts[shot.start + np.arange(len(shot)) % (shot.period or len(shot))]
         contacts = every_frame[:: shot.step]
     else:
-        contacts = as_contacts(detect_in_shot(feet, DetectSettings()), rig.legs)
+        contacts = as_contacts(decode_contacts(find_support(feet), DetectSettings()), rig.legs)
         if period := shot.period:  # Both times round must agree, and contacts are surest away from the ends.
             contacts = contacts[(np.arange(len(motion)) - period // 2) % period + period // 2]
         nearest = (np.arange(len(shot)) + shot.step // 2) // shot.step
