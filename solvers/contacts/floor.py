@@ -69,7 +69,9 @@ def levelled(
     """
     rises = np.array([feet.each[stance.foot].paw_rise for stance in stances])
     heights = np.array([stance.ground for stance in stances]) - rises
-    stairs = np.zeros(len(stances)) if is_level else _stairs(stances, heights, feet)
+    stairs = _stairs(stances, heights, feet)
+    if is_level:
+        heights, stairs = heights - stairs + np.median(stairs), np.zeros(len(stairs))
     heights = heights - _slow_drift(stances, heights - stairs, feet)
     sides = np.array([stance.foot for stance in stances])
     for stair, side in set(zip(stairs, sides, strict=True)):

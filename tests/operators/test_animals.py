@@ -140,8 +140,8 @@ def test_the_dog_is_cleaned_looped_and_mirrored(data):
     assert_steps_hold(rig, DOG, 5)
 
 
-@pytest.mark.parametrize(("clip", "fewest"), [("Walk", (5, 5, 5, 5)), ("Run", (3, 3, 0, 0))])
-def test_the_fox_keeps_pace_with_its_belt(data, clip, fewest):
+def cleaned_fox(data, clip):
+    """The rig, its frames, and its legs before and after."""
     stage.new_scene(24)
     rig = stage.import_file(data / "other/characters/Fox.glb")
     (action,) = (it for it in bpy.data.actions if it.name.startswith(clip))  # Blender 4.2 adds a suffix.
@@ -149,9 +149,24 @@ def test_the_fox_keeps_pace_with_its_belt(data, clip, fewest):
     frames = np.arange(round(action.frame_range[1]) + 1.0)
     before = played(rig, FOX, frames)
     ops.clean_feet()
-    after, planted = played(rig, FOX, frames), balls_down(rig, FOX, frames)
-    assert all(planted[leg].sum() >= least for leg, least in zip(FOX, fewest, strict=True))
+    return rig, frames, before, played(rig, FOX, frames)
+
+
+def test_the_fox_keeps_pace_with_its_belt(data):
+    rig, frames, before, after = cleaned_fox(data, "Walk")
+    planted = balls_down(rig, FOX, frames)
+    assert all(planted[leg].sum() >= 5 for leg in FOX)
     assert worst_slide(after, planted, True) < 0.003 < worst_slide(before, planted, True) / 10
+    assert_no_pop(after, before, 24)
+
+
+def test_paws_that_agree_on_no_pace_are_not_forced_to_one(data):
+    rig, _, before, after = cleaned_fox(data, "Run")
+    assert "on a belt" in stage.action_of(rig).surefoot.summary
+    assert (
+        max(norm((after[leg] - after[leg][:, :1]) - (before[leg] - before[leg][:, :1])).max() for leg in FOX)
+        < 0.12
+    )
     assert_no_pop(after, before, 24)
 
 
