@@ -4,6 +4,7 @@ Blender crashes when it cannot allocate, so this must be known before a job star
 `benchmarks/memory.py` measures the costs, and docs/limits.md says what they come to.
 """
 
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from .curves import Curves, bone_of, every_curve
 from .frames import sample_frames
 from .free_memory import free_bytes
 
-KEY_BYTES = 72  # Blender's BezTriple.
+KEY_BYTES = 74  # Blender's BezTriple has 72.
 OVERHEAD = 150e6  # Bytes that do not depend on the clip. A job that needs less is never refused.
 
 
@@ -42,25 +43,25 @@ class Cost(NamedTuple):
 
 # By operator, and by type of file for import and export.
 COSTS = {
-    "detect_contacts": Cost(9_000, 50, copies=True),
-    **dict.fromkeys(("clean_feet", "add_travel", "apply_footprints"), Cost(18_000, 150, copies=True)),
-    "denoise": Cost(12_000, 400, copies=True),
-    "prepare_clip": Cost(12_000, 400, copies=True),
-    "make_loop": Cost(12_000, 400, copies=True),
-    **dict.fromkeys(("extract_root_motion", "in_place", "restore_travel"), Cost(12_000, 100, copies=True)),
-    "check_physics": Cost(15_000, 130),
+    "detect_contacts": Cost(6_500, 50, copies=True),
+    **dict.fromkeys(("clean_feet", "add_travel", "apply_footprints"), Cost(13_000, 100, copies=True)),
+    "denoise": Cost(6_000, 520, copies=True),
+    "prepare_clip": Cost(4_000, 130, copies=True),
+    "make_loop": Cost(2_500, 400, copies=True),
+    **dict.fromkeys(("extract_root_motion", "in_place", "restore_travel"), Cost(7_500, 50, copies=True)),
+    "check_physics": Cost(13_000, 130),
     "export_forces": Cost(31_000, 130),
-    "fix_flight": Cost(25_000, 200, copies=True),
-    "solve_pins": Cost(6_000, 100, copies=True),
-    "reduce_keys": Cost(6_000, 300, copies=True),
-    "retarget": Cost(12_000, 450),
+    "fix_flight": Cost(23_000, 150, copies=True),
+    "solve_pins": Cost(7_000, 100, copies=True),
+    "reduce_keys": Cost(4_000, 600, copies=True),
+    "retarget": Cost(9_000, 350),
     "solve_markers": Cost(19_000, 160),  # Its bones are the markers, as in the next.
     "import_markers": Cost(pose=100),
     "read": Cost(pose=300),
     "write": Cost(pose=2 * KEY_BYTES * KEYS_OF_A_POSE / 2),  # About half of the channels move.
     "import .bvh": Cost(key=260),
     "import .fbx": Cost(key=160),
-    **dict.fromkeys(("import .glb", "import .gltf"), Cost(key=150)),
+    **dict.fromkeys(("import .glb", "import .gltf"), Cost(key=165)),
     "export .bvh": Cost(pose=1_000),
     "export .fbx": Cost(pose=1_200),
     **dict.fromkeys(("export .glb", "export .gltf"), Cost(pose=1_600)),
@@ -88,8 +89,8 @@ def check_file(path: Path, jobs: Sequence[str] = ()) -> None:
 
 
 def need_of_file(suffix: str, size: ClipSize, jobs: Sequence[str]) -> float:
-    """In bytes. Each action stays, with the copy of it that Blender evaluates."""
-    need, held = COSTS[f"import {suffix}"].of(size), (action := 2 * KEY_BYTES * size.keys)
+    """In bytes. Each action stays, with the copy of it that Blender evaluates, and the heap's slack."""
+    need, held = COSTS[f"import {suffix}"].of(size), (action := 2.3 * KEY_BYTES * size.keys)
     for job in jobs:
         need = max(need, held + COSTS[job].of(size))
         held += action * (COSTS[job].copies or job == "retarget")
@@ -103,7 +104,10 @@ def size_of_action(curves: Curves) -> ClipSize:
 
 
 def _check_free(need: float, name: str, size: ClipSize) -> None:
-    if need > OVERHEAD and need + OVERHEAD > (free := free_bytes()):
+    if need <= OVERHEAD or need + OVERHEAD <= free_bytes():
+        return
+    gc.collect()  # The importers leave large cycles behind.
+    if need + OVERHEAD > (free := free_bytes()):
         fitting = int(float(f"{0.95 * size.frames * max(free - OVERHEAD, 0) / need:.2g}"))
         remedy = f"split it into parts of {fitting:,} frames, or free some" if fitting else "free some"
         raise TooLargeError(
