@@ -43,6 +43,7 @@ def poses(rig):
         ("prepare_clip", {}, {}),
         ("extract_root_motion", {}, {}),
         ("in_place", {}, {}),
+        ("detect_contacts", {}, {}),
     ],
 )
 def test_a_job_gives_what_it_would_have_given_without_the_rename(job, first, second):
