@@ -10,6 +10,7 @@ from .vectors import Floats, dot
 
 VELOCITY_SECONDS = 0.15  # A difference in velocity is gone after this long.
 SAME_POSE = 0.002  # radians
+NEGLIGIBLE_GAP = 1e-4  # radians
 
 
 def ends_meet(motion: Motion) -> bool:
@@ -18,8 +19,15 @@ def ends_meet(motion: Motion) -> bool:
 
 
 def with_ends_met(cycle: Motion) -> Motion:
-    """With its first rotations on its last frame too, where a job has left the two a hair apart."""
+    """With its first rotations on its last frame too, where a job has left the two a hair apart.
+
+    The gap is spread over the cycle, or a foot that is planted across the seam would slip by all of it.
+    """
     turns = cycle.rotations.copy("F")
+    gaps = rotations.to_rotation_vector(rotations.multiply(turns[0], rotations.conjugate(turns[-1])))
+    for bone in np.flatnonzero(np.abs(gaps).max(axis=1) > NEGLIGIBLE_GAP):
+        nudges = rotations.from_rotation_vector(np.outer(np.linspace(0, 1, len(turns)), gaps[bone]))
+        turns[:, bone] = rotations.multiply(nudges, turns[:, bone])
     turns[-1] = turns[0]
     return replace(cycle, rotations=turns)
 

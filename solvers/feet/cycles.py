@@ -15,7 +15,7 @@ from ..seams import ends_meet, with_ends_met
 from ..vectors import Floats, Indices, dot, length
 from .clean import Locked
 
-SETTLING_SECONDS, SETTLING_FRAMES = 1.5, 120  # At a low rate, corrections die away over frames and not time.
+SETTLING_SECONDS, SETTLING_FRAMES = 1.5, 70  # At a low rate, corrections die away over frames and not time.
 MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
 
 

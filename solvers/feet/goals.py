@@ -15,7 +15,7 @@ from .settings import Floor, Settings
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS, LEVELLING_SECONDS = 0.06, 0.04, 0.2
 FEWEST_BLENDED = 2.4  # frames
-FEWEST_FOR_PAWS = 6.5  # Frames too. A keyed paw may skid far, and has more to make up for.
+FEWEST_FOR_PAWS = 6.0  # Frames too. A keyed paw may skid far, and has more to make up for.
 FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
 MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
