@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import signals
+from ..character import Character
 from ..character.model import Roles
 from ..contacts import Contacts
 from ..contacts.comparison import WORSE_PENETRATION, compare
@@ -16,7 +17,8 @@ from ..feet import Cleanup, Floor, Settings
 from ..feet.cases import Case, clean_case, find_contacts, suited
 from ..feet.cycles import Cycle, find_cycle
 from ..feet.settings import Ground, Trust
-from ..kinematics import moved
+from ..kinematics import forward_kinematics, moved
+from ..limb import HUMAN_LEG, limb_length
 from ..motion import Motion
 from ..up_axis import is_on_its_side
 from ..vectors import LEVEL, UP, Floats, inverse
@@ -75,17 +77,15 @@ def retarget(
     case = _placed(case, recipient, placed[0])
     transferred = recipient.followed(turned.including(case.motion))
     geometry = ContactGeometry.fitted(transferred, recipient.figure.body, recipient.skin)
-    hull = None if ground else geometry.hull
-    case = _placed(case, recipient, _out_of_the_floor(transferred, hull, case, contacts)) if hull else case
+    body, hull = recipient.figure.body, None if ground else geometry.hull
+    case = _placed(case, recipient, _out_of_the_floor(transferred, hull, body, contacts)) if hull else case
     cleanup = _locked(case, contacts, placed[1], trust)
-    legs_locked = replace(case, motion=cleanup.motion)
+    locked = replace(case, motion=cleanup.motion)
     if hull and contacts.planted.any():  # The lock lowers the body again, for a foot that is out of reach.
-        rise = _out_of_the_floor(
-            recipient.followed(turned.including(cleanup.motion)), hull, legs_locked, contacts
-        )
-        legs_locked = _placed(legs_locked, recipient, rise)
+        lowered = recipient.followed(turned.including(locked.motion))
+        locked = _placed(locked, recipient, _out_of_the_floor(lowered, hull, body, contacts))
     lies_down = not contacts.planted.any() and is_on_its_side(motion, legs)
-    whole = recipient.followed(turned.including(legs_locked.motion))
+    whole = recipient.followed(turned.including(locked.motion))
     cycle = None if ground else cycle
     whole = cycle.closed(whole) if cycle else whole
     cleanup = replace(cleanup, motion=whole, comparison=compare(transferred, whole, geometry))
@@ -133,16 +133,20 @@ def _placed(case: Case, recipient: Recipient, offsets: Floats) -> Case:
     return replace(case, motion=motion, own=motion)
 
 
-def _out_of_the_floor(motion: Motion, hull: Hull, case: Case, contacts: Contacts) -> Floats:
-    """(frames, 3): the rise that keeps the skin above Z = 0 while the body is down, as a thick one needs.
+def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Contacts) -> Floats:
+    """(frames, 3): the rise that keeps the skin above Z = 0 while the hips or the shoulders are down.
 
     A body that never stands, such as a swimmer's, is raised as a whole, so that it does not bob.
     """
-    feet, depths = track_feet(case.motion, case.soles), -hull.lowest(motion)
-    depths = np.maximum(depths - WORSE_PENETRATION / feet.to_human, 0)  # Flesh gives that much.
+    size = limb_length(motion, body.legs)
+    depths = np.maximum(
+        -hull.lowest(motion) - WORSE_PENETRATION * size / HUMAN_LEG, 0
+    )  # Flesh gives a little.
     if not contacts.planted.any():
         return np.outer(np.full(len(depths), np.quantile(depths, 0.9)), UP)
-    is_down = 1 - signals.ease(feet.pelvis[:, 2] / feet.leg_length, LYING, 2 * LYING)
+    trunk = [motion.skeleton.index(limb.upper) for limb in (*body.legs, *body.arms)]
+    heights = forward_kinematics(motion).heads[:, trunk, 2].min(axis=1) / size
+    is_down = 1 - signals.ease(heights, LYING, 2 * LYING)
     return np.outer(signals.envelope(is_down * depths, LIFT_SECONDS * motion.rate), UP)
 
 
