@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from .. import signals
+from ..character.pelvis import find_pelvis, pelvis_bone
 from ..kinematics import forward_kinematics
 from ..limb import HUMAN_LEG, limb_length
 from ..motion import Motion, blend
@@ -148,14 +149,11 @@ class Comparison:
 
     @cached_property
     def _is_of_body(self) -> Flags:
-        """(bones,): false for a root bone on the floor, and for the helpers that hang from that."""
-        skeleton = self.before.motion.skeleton
-        above = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in self.before.geometry.legs)
-        hips = skeleton.rest_heads[[skeleton.index(leg.upper) for leg in self.before.geometry.legs]]
-        size = limb_length(Motion.at_rest(skeleton, 1, 1), self.before.geometry.legs)
-        near = [bone for bone in above if length(skeleton.rest_heads[bone] - hips).min() < size / 2]
-        tops = near[:1] or above[-1:]
-        return np.isin(np.arange(len(skeleton)), skeleton.carried_by(tops) if tops else range(len(skeleton)))
+        """(bones,): the pelvis and all below it, and so neither a root bone nor its helpers."""
+        skeleton, legs = self.before.motion.skeleton, self.before.geometry.legs
+        if find_pelvis(skeleton, legs) is None:
+            return np.ones(len(skeleton), bool)
+        return np.isin(np.arange(len(skeleton)), skeleton.carried_by([pelvis_bone(skeleton, legs)]))
 
     def _peak(self, sizes: Floats) -> Peak:
         frame, bone = np.unravel_index(sizes.argmax(), sizes.shape)

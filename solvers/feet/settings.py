@@ -43,7 +43,7 @@ class Settings:
     strength: float = 1.0
     span: range | None = None
     keep_path: bool = False
-    touch_down: bool = False
+    touch_down: bool = True
     ground: Ground | None = None
     is_carried: bool = False
     period: range | None = None
