@@ -56,7 +56,7 @@ def looped(loop: Loop, source_frames: Floats, frames: Floats) -> tuple[str, list
     )
     warnings = _left_unlocked(loop.lock, frames)
     if loop.flaws.slide > loop.recorded.slide + WORSE_SLIDE:
-        warnings.append("Closing the gap made a foot slide more: ask for another length")
+        warnings.append("A foot slides more than in the frames that were cut: ask for another length")
     return "; ".join([made, *_figures(loop.recorded, loop.flaws, loop.lock, frames)]), warnings
 
 

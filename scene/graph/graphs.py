@@ -23,7 +23,7 @@ from .settings import tags_of
 from .sources import Source
 from .stored import graph_record, name_of
 
-MOST_LISTED = 300
+MOST_LISTED, MAX_FORCED_LISTED = 300, 30
 
 
 def read_metric(settings: Any) -> Metric:
@@ -105,6 +105,9 @@ def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
     numbers = np.union1d(pruned.within(pruned.usable, forced_too=True), np.flatnonzero(~pruned.allowed))
     if record.only_active:
         numbers = numbers[pruned.graph.footage.clip_of[transitions.source[numbers]] == record.clips_index]
+    # Forced ones would fill the list, and only the nearest of them are ever taken.
+    forced = numbers[(pruned.graph.forced & pruned.allowed)[numbers]]
+    numbers = np.setdiff1d(numbers, forced[np.argsort(transitions.distance[forced])[MAX_FORCED_LISTED:]])
     # Worst first, but a ban must always be there to be lifted.
     chosen = numbers[np.lexsort((-transitions.distance[numbers], pruned.allowed[numbers]))][:MOST_LISTED]
     record.transitions.clear()

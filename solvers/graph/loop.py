@@ -122,9 +122,11 @@ def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _
 
 
 def _straightened(rig: Rig, cycle: Motion) -> Motion:
-    """Without its net turn."""
+    """Without its net turn, and without a travel that is only sway, so that the lock can allow for that."""
     turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
+    if abs(path[-1] - path[0]) <= LEAST_TRAVEL:
+        path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
     return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
 
 

@@ -1,3 +1,5 @@
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from support.stage import action_of, assert_refused
 from surefoot.scene.curves import Curves, every_curve, set_keys
 from surefoot.scene.graph.ways import curve_points
 from surefoot.solvers.contacts import Contacts
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")
 KNOTS = np.array([(0, 0, 0), (4, 1, 0), (6, 5, 0), (2, 7, 0), (-2, 4, 0.0)])
@@ -252,3 +255,21 @@ def test_a_loop_played_past_its_ends_repeats_and_travels_on(mode, root):
     )
     assert [action.name for action in bpy.data.actions] == ["left", "left loop"]
     assert stage.keys(bpy.data.actions["left"]) == source
+
+
+def test_a_report_gives_the_slide_that_blender_plays_and_what_the_lock_cost():
+    walk, contacts = sample_walk(Gait(seconds=4))
+    rig = add_clip("skating", with_skating(walk, overshoot=0.05, wobble=0))
+    recorded = measures.worst_slide(
+        figures.legs_of(with_skating(walk, 0.05, 0)), measures.true_plants(contacts)
+    )
+    source = action_of(rig)
+    for job in (ops.make_loop, lambda: ops.join_actions(actions=[{"name": source.name}] * 2)):
+        rig.animation_data.action = source
+        job()
+        summary = action_of(rig).surefoot_route.summary
+        before, after = map(float, re.search(r"worst slide (\S+) mm -> (\S+) mm", summary).groups())
+        legs, planted = played(rig)
+        assert before == pytest.approx(1000 * recorded, rel=0.3)
+        assert after == pytest.approx(1000 * measures.worst_slide(legs, measures.true_plants(planted)), abs=2)
+        assert re.search(r"by the foot lock, .*root moved by up to", summary)

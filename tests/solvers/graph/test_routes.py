@@ -284,6 +284,12 @@ def test_a_swimmer_is_joined_at_his_own_height():
     assert [heights.min(), heights.max()] == pytest.approx([recorded.min(), recorded.max()], abs=0.005)
 
 
+def test_steps_on_the_spot_that_creep_are_looped_with_still_feet():
+    loop = looped(sample_walk(Gait(seconds=4, stride=0.035))[0])
+    legs, contacts = played(loop)
+    assert not loop.travels and measures.worst_slide(legs, measures.true_plants(contacts)) < 0.003
+
+
 def test_a_clip_with_no_cycle_is_refused():
     with pytest.raises(ClipError, match="never comes back"):
         looped(clip("straight")[:35])
