@@ -31,7 +31,9 @@ def detect_flight(support: Support, borne: Flags, centre: Floats, gravity: float
     """
     feet = support.feet
     lowest = join([_underside(foot, feet) for foot in feet.each]).min(axis=1) / feet.leg_length
-    clearance, leap = _over_the_ground(lowest, borne, support.grounded)
+    # A plant may outlast its touch by a frame, which is far at a sprint.
+    touching = ndimage.minimum_filter1d(np.where(borne, lowest, np.inf), feet.window(SHORTEST_FLIGHT))
+    clearance, leap = _over_the_ground(np.where(borne, touching, lowest), borne, support.grounded)
     heights, window = centre[:, 2] / gravity, feet.window(LONGEST_APEX)
 
     # A spoiled flight need not fall on every frame, so its stretch as a whole is evidence too.
