@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..character.pelvis import find_pelvis
 from ..contacts import Contacts
 from ..cuts import teleports
 from ..kinematics import forward_kinematics, rotation_of
@@ -85,7 +86,7 @@ class Cycle:
 def find_cycle(motion: Motion, legs: Sequence[Limb]) -> Cycle | None:
     """If the clip runs on into its own start, in place or straight ahead over level ground."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    bone = max(skeleton.shared_lineage(skeleton.index(leg.upper) for leg in legs), default=0)
+    bone = find_pelvis(skeleton, legs) or 0
     size, turns = limb_length(motion, legs), rotation_of(pose.axes[[0, -1], bone])
     is_straight = abs(dot(*turns)) > np.cos(MOST_TURN / 2)
     is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MOST_CLIMB * size

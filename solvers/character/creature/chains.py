@@ -95,6 +95,10 @@ def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[i
         path = path[1:]
     if len(path) < 3:
         return None
+    # A foot tapers. Something long beyond an ankle and a toe is a prop, or a stray end bone.
+    links = length(np.diff(pose.heads[:, path], axis=1)).mean(axis=0)
+    if len(links) > 3 and links[-1] > max(2 * links[-2], LONG * links[:-1].max()):
+        path = path[:-1]
     points = pose.heads[:, path]
     steps = np.diff(points, axis=1)
     bends = angle_between(steps[:, 1:], steps[:, :-1]).max(axis=0) > MIN_BEND
