@@ -19,10 +19,10 @@ from ..scene.skins import read_skin
 from ..solvers import denoise
 from ..solvers.contacts import Contacts
 from ..solvers.contacts.comparison import compare, left_out
+from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.metrics import ContactGeometry
 from ..solvers.denoise.channels import FEWEST_FRAMES
 from ..solvers.errors import RigError
-from ..solvers.feet import detect_contacts
 from ..solvers.vectors import Floats
 from .frame_range import FrameRangeOperator
 from .measures import describe, stretches

@@ -12,9 +12,9 @@ from ..scene.keyed import KeyedClip, read_keyed_clip
 from ..scene.sparse_keys import count_keys, read_rig, write_keys
 from ..scene.stored import record_of
 from ..solvers import reduction
+from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.sole_fitting import fit_soles
 from ..solvers.contacts.soles import FEWEST_FRAMES
-from ..solvers.feet import detect_contacts
 from ..solvers.limb import HUMAN_LEG, limb_length
 from ..solvers.progress import Steps
 from ..solvers.reduction.probes import PLANTED_ERROR, size_without_legs

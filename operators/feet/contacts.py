@@ -14,8 +14,8 @@ from ...scene.curves import Curves
 from ...scene.frames import frames_between, sample_frames
 from ...scene.spots import named_spot
 from ...scene.stored import record_of
-from ...solvers import feet
 from ...solvers.contacts import ContactPoint, Contacts
+from ...solvers.contacts.detect import DetectSettings
 from ...solvers.contacts.soles import PARTS
 from ...solvers.errors import ClipError
 from ...solvers.feet.cases import find_contacts
@@ -36,7 +36,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
     tolerance: FloatProperty(
         name="Tolerance",
         description="Multiplies the speed up to which a foot counts as planted. Raise it for bad skating",
-        default=feet.DetectSettings().tolerance,
+        default=DetectSettings().tolerance,
         min=0.1,
         max=5,
     )
@@ -48,7 +48,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
         with results.from_the_start(obj, cleaned):
             clip, case = read_case(obj, results.stated_rate(obj))
 
-        contacts = find_contacts(case, settings=feet.DetectSettings(self.tolerance))
+        contacts = find_contacts(case, settings=DetectSettings(self.tolerance))
 
         if result := cleaned or previous:
             writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")

@@ -8,8 +8,8 @@ from bpy.types import Action, Object
 
 from ...solvers.character.grafts import with_legs_joined
 from ...solvers.contacts import Contacts
+from ...solvers.contacts.detect import detect_contacts
 from ...solvers.errors import ClipError, GraphError
-from ...solvers.feet import detect_contacts
 from ...solvers.graph.graph import Graph
 from ...solvers.graph.rig import Rig
 from ...solvers.motion import Motion

@@ -7,10 +7,10 @@ import numpy as np
 from ..character import Character
 from ..contacts import Contacts
 from ..contacts.comparison import Comparison, compare, left_out
+from ..contacts.detect import detect_contacts
 from ..contacts.metrics import ContactGeometry, measure
 from ..contacts.skin import Skin
 from ..contacts.sole_fitting import fit_soles
-from ..feet import detect_contacts
 from ..kinematics import at_rate
 from ..motion import Motion
 from ..timing import estimate_rate

@@ -24,9 +24,9 @@ from ..vectors import Floats, length
 from .floor import floor_within
 from .lock import Supports, lock, with_spots_held
 from .placing.terrain import land
+from .plants import Plant, judge_plants, shortfall
 from .root import topmost
 from .settings import Settings
-from .slide import Plant, judge_plants, shortfall
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size

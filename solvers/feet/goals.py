@@ -53,7 +53,7 @@ def ankle_goal(
     # The ball is as far above the ground as recorded, where the tilt of the foot explains that.
     explained = np.maximum(feet.smooth(ball_lift(foot, feet), STEADYING_SECONDS), 0)
     lift = feet.smooth(np.clip(feet.smooth(balls[:, 2] + rise) - ground, 0, explained), STEADYING_SECONDS)
-    for stance in signals.spans(planted) if settings.touch_down else ():
+    for stance in signals.spans(planted):  # A ball that never quite gets down is in error.
         least = lift[stance].min(keepdims=True)
         lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
     held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
@@ -81,13 +81,10 @@ def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bo
 
 def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
     """Rolls a trailing foot further onto its ball, until the ankle is within `reach` (frames,) of the hip."""
-    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
-    to_hip, hinge = foot.hip - goal.position, unit(cross(foot.up, foot.ball - foot.heel))
-    gain = np.maximum(dot(cross(to_ball, hinge), unit(to_hip)), 0.03 * feet.leg_length)  # For each radian.
-    is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(hinge, UP)) > 0)
-    needed = np.clip((length(to_hip) - reach) / gain, 0, MOST_HEEL_RAISE) * is_trailing
-    roll = rotations.turn_about(hinge, signals.envelope(needed, ROLL_SECONDS * feet.rate))
-    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes), goal.held)
+    to_hip = foot.hip - goal.position
+    is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(_roll_axis(foot), UP)) > 0)
+    needed = _roll_for(length(to_hip) - reach, goal, foot, feet) * is_trailing
+    return _rolled(goal, foot, signals.envelope(needed, ROLL_SECONDS * feet.rate))
 
 
 def lower_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts) -> Goal:
@@ -102,14 +99,32 @@ def lower_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts) -> Goal:
     excess = 2 * np.sqrt(np.maximum(half**2 - bulge**2, 0)) - length(to_hip)
     if not (foot.has_heel and (excess > 0).any()):
         return goal
-    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
-    hinge = unit(cross(foot.up, foot.ball - foot.heel))
-    gain = np.maximum(dot(cross(to_ball, hinge), unit(to_hip)), 0.03 * feet.leg_length)  # For each radian.
-    needed = signals.envelope(np.clip(excess / gain, 0, MOST_HEEL_RAISE), ROLL_SECONDS * feet.rate)
+    needed = signals.envelope(_roll_for(excess, goal, foot, feet), ROLL_SECONDS * feet.rate)
     room = np.arcsin(np.clip(unit(foot.heel - foot.ball)[:, 2], 0, 1)) / 2
     room *= 1 - signals.envelope(contacts.of(foot.leg.name, HEEL).astype(float), NEAR_SECONDS * feet.rate)
-    roll = rotations.turn_about(hinge, -signals.saturate(needed, room / 2, room))
-    return Goal(goal.position + to_ball - transform(roll, to_ball), compose(roll, goal.axes), goal.held)
+    return _rolled(goal, foot, -signals.saturate(needed, room / 2, room))
+
+
+def _roll_axis(foot: Foot) -> Floats:
+    """(frames, 3): the axis in the world about which the heel rises."""
+    return unit(cross(foot.up, foot.ball - foot.heel))
+
+
+def _roll_for(distance: Floats, goal: Goal, foot: Foot, feet: Feet) -> Floats:
+    """(frames,): the roll about the ball that changes the span from ankle to hip by this `distance`."""
+    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
+    gain = dot(cross(to_ball, _roll_axis(foot)), unit(foot.hip - goal.position))
+    return np.asarray(np.clip(distance / np.maximum(gain, 0.03 * feet.leg_length), 0, MOST_HEEL_RAISE))
+
+
+def _rolled(goal: Goal, foot: Foot, angles: Floats) -> Goal:
+    """With the heel raised about the ball. That is in the foot's own axes, which a rig's scale may squash."""
+    to_foot = inverse(foot.axes)
+    up, along, to_ball = (
+        transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
+    )
+    axes = compose(goal.axes, rotations.turn_about(unit(cross(up, along)), angles))
+    return Goal(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:

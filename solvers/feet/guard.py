@@ -21,8 +21,8 @@ from ..contacts.soles import BALL, contact_points
 from ..limb import Limb
 from ..vectors import LEVEL, Indices, length
 from .clean import Cleanup, Locked, judged
+from .plants import when_planted
 from .settings import Floor, Settings
-from .slide import when_planted
 
 MAX_ROUNDS = 8
 # Lengths are metres at human size.

@@ -29,9 +29,7 @@ class Trust(Enum):
 class Settings:
     """`floor_height` is in the world. Only the poses in `span`, or else all, are changed.
 
-    With `keep_path`, correcting the root changes only its height. With `touch_down`, a ball that
-    is planted a little above the ground is brought down to it, even where the toes could explain that.
-    A clip that `is_carried` has no treadmill.
+    With `keep_path`, correcting the root changes only its height. A clip that `is_carried` has no treadmill.
     A cycle among its repeats has the middle one, from its first frame to the next's, as `period`.
     A floor that `is_level` has no stairs. Where it `keeps_heights` (frames,), the feet are held
     only on the level.
@@ -43,7 +41,6 @@ class Settings:
     strength: float = 1.0
     span: range | None = None
     keep_path: bool = False
-    touch_down: bool = True
     ground: Ground | None = None
     is_carried: bool = False
     period: range | None = None

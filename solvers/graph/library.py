@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import signals
 from ..contacts import Contacts
-from ..contacts.detect import decode_contacts
+from ..contacts.detect import DetectSettings, decode_contacts
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
 from ..contacts.support import find_support
 from ..contacts.treadmill import over_ground
 from ..errors import GraphError, RigError
-from ..feet import DetectSettings, Floor, Settings
+from ..feet import Floor, Settings
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
 from ..glitches import without_glitches

@@ -78,6 +78,5 @@ def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings) -
 
 def lock_twice(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
     """Near a straight knee the lock gives up some height, and the second time less is left to do."""
-    settings = replace(settings, touch_down=True)  # The clips' floors differ, which would show between steps.
     once = lock_clip(motion, geometry, contacts, settings)
     return lock_clip(once.motion, geometry, contacts, replace(settings, keep_path=True))

@@ -152,7 +152,7 @@ def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Con
 
 def _locked(case: Case, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
     """Other proportions rightly need large corrections, so plants are questioned only if one does harm."""
-    settings = suited(case, contacts, replace(settings, keep_path=True, touch_down=True))
+    settings = suited(case, contacts, replace(settings, keep_path=True))
     cleanup = clean_case(case, contacts, settings, Trust.STATED)
     # A toe that dips for a moment is no reason to let a foot slide.
     is_kept = trust is Trust.STATED or all(harm.kind == "penetration" for harm in cleanup.comparison.harms)

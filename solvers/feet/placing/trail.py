@@ -15,8 +15,8 @@ from ...kinematics import excerpt
 from ...motion import Motion
 from ...vectors import UP, Floats, cross, join, length
 from ..cases import Case, clean_case, suited
+from ..plants import judge_plants
 from ..settings import Floor, Settings
-from ..slide import judge_plants
 from .outline import BEHIND_HEEL, sole_outline
 from .replant import pointing, resting_frame
 

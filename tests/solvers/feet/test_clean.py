@@ -10,7 +10,8 @@ from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
 from surefoot.solvers import rotations
 from surefoot.solvers.contacts import ContactPoint
-from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
+from surefoot.solvers.contacts.detect import detect_contacts
+from surefoot.solvers.feet import Floor, Settings, clean_feet
 from surefoot.solvers.feet.footprints import find_footprints
 from surefoot.solvers.kinematics import forward_kinematics, moved
 from surefoot.solvers.motion import Motion, concatenate

@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from support import creatures, figures, measures
+from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.feet import Floor, Settings, clean_feet, detect_contacts
+from surefoot.solvers.feet import Floor, Settings, clean_feet
 from surefoot.solvers.feet.cases import Case
 from surefoot.solvers.feet.placing.stepping import places_in, step_on
 from surefoot.solvers.feet.placing.terrain import land
