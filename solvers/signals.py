@@ -157,13 +157,18 @@ def bridge(values: Floats, known: Flags, width: float) -> Floats:
 
 
 def settle(values: Floats, known: Flags, width: float) -> Floats:
-    """Shifts each known stretch of `values` (frames, n), as a whole, to where `bridge` has least to do."""
+    """Shifts each known stretch of `values` (frames, n), as a whole, to where `bridge` has least to do.
+
+    That counts the way back to zero beyond the ends too, or a stretch there would be pushed far to one side.
+    """
+    margin = int(3 * width) + 1
+    values, known = np.pad(values, [(margin, margin), (0, 0)]), np.pad(known, margin)
     rigidity = 1e6 * (1 + width**4) * (known[1:] & known[:-1])
     pulls = -np.diff(rigidity[:, None] * np.diff(values, axis=0), axis=0, prepend=0, append=0)
     settled = _solve(np.ones(len(values)), 2 * width**2 + rigidity, width**4, pulls)
     for stretch in spans(known):
         settled[stretch] = values[stretch] + (settled[stretch] - values[stretch]).mean(axis=0)
-    return settled
+    return settled[margin:-margin]
 
 
 def gentlest_cover(needed: Floats, width: float, pinned: Flags) -> Floats:

@@ -213,13 +213,17 @@ def _firmness(
 def _is_stiller(feet: Feet) -> Flags:
     """(frames, points): whether a point moves much less than the body, as none does that hangs from it.
 
+    That is on the whole, as in an idle, or all through a step, as on stairs.
     A bare capture is given the benefit of the doubt, since its feet may be noisier than its root.
     """
     if feet.origin is None:
         return np.ones(feet.points.shape[:2], bool)
-    speeds = (length(feet.velocity(it, 0.1)) for it in (feet.points, feet.pelvis))
+    speeds = (length(feet.velocity(it, 0.1)) for it in (feet.points, feet.pelvis / feet.leg_length))
     points, body = (ndimage.uniform_filter1d(it, feet.window(HANDOVER_SECONDS), axis=0) for it in speeds)
-    return np.asarray(points <= body[:, None] / feet.leg_length / 2 + MIN_SPEED)
+    step = feet.window(SETTLING_SECONDS)
+    fastest = ndimage.maximum_filter1d(length(feet.velocity(feet.points)), step, axis=0)
+    steps = ndimage.maximum_filter1d(fastest < body[:, None] / 5, step, axis=0)
+    return np.asarray(steps | (points <= body[:, None] / 2 + MIN_SPEED))
 
 
 def is_apex(feet: Feet, foot: int, frames: slice) -> bool:

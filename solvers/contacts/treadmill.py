@@ -50,7 +50,8 @@ def belt_velocity(feet: Feet) -> Floats:
     even, pace = none + np.median(velocities[is_down], axis=0), _pace(feet, velocities, is_down)
     way = passed(pace, feet.rate)
     wanders = length(np.ptp(way - scaled(way[-1], np.linspace(0, 1, len(way))), axis=0)) > MOST_WANDER
-    belt = pace if wanders and len(pace) > 4 * PACE_SECONDS * feet.rate else even
+    misses = [np.median(length(velocities - it[1:, None])[is_down]) for it in (pace, even)]
+    belt = pace if wanders and misses[0] < misses[1] and len(pace) > 4 * PACE_SECONDS * feet.rate else even
     return belt if _is_walked_on(belt, feet, velocities, is_down) else none
 
 
@@ -64,17 +65,19 @@ def refined_belt(
     if not belt.any():
         return belt
     velocities = _lower_ends(feet)
-    is_down, medians = np.zeros(velocities.shape[:2], bool), []
+    is_down, paces = np.zeros(velocities.shape[:2], bool), []
     for index, flags in enumerate(planted):
         for plant in (it for it in signals.spans(flags) if it.stop - it.start > 1):
             margin = int(LAGGING * (plant.stop - plant.start - 1))
             steps = slice(plant.start + margin, plant.stop - 1 - margin)
             is_down[steps, index] = True
-            medians += [np.median(velocities[steps, index], axis=0)] * (steps.stop - steps.start)
-    if not medians:
+            # A plant that is too short to trim still has its landing in it.
+            pace = (average if margin else np.median)(velocities[steps, index], axis=0)
+            paces += [pace] * (steps.stop - steps.start)
+    if not paces:
         return belt
     if is_even(belt):
-        change = average(medians, axis=0) - belt[0]
+        change = average(paces, axis=0) - belt[0]
         return belt + unit(change) * min(float(length(change)), MAX_REFINEMENT * float(length(belt[0])))
     return _pace(feet, velocities, is_down, PACE_SECONDS / 3)
 

@@ -1,5 +1,7 @@
 """Bodies that do not walk upright on a floor, treadmills, and floors that drift."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -99,3 +101,11 @@ def test_a_floor_that_is_said_to_be_level_has_no_stairs():
     gait = Gait(seconds=5, rate=30, stride=2.1, period=0.72, stance=0.34)
     assert np.ptp(cleaned_heights(gait, jump)) > 0.1
     assert np.abs(cleaned_heights(gait, jump, floor=Floor.HEIGHT, is_level=True)).max() < 0.015
+
+
+@pytest.mark.parametrize("stair", [-0.18, 0.16])
+def test_a_slow_walk_on_stairs_far_from_its_origin_is_not_afloat(stair):
+    motion, truth = sample_walk(Gait(seconds=5, stride=0.56, period=1.3, stair=stair))
+    modelled = [replace(sole, thickness=0.02) for sole in fit_soles(motion, LEGS)]
+    found = detect_contacts(moved(motion, 0, np.tile([0, 0, 3], (len(motion), 1))), LEGS, soles=modelled)
+    assert all(found.of(LEGS[side].name)[span].any() for side, span in measures.true_plants(truth))
