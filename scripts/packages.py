@@ -18,6 +18,7 @@ SHIPPED = (
     "solvers",
     "LICENSE",
     "README.md",
+    "CHANGELOG.md",
 )
 WHEEL_PLATFORMS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),

@@ -1,20 +1,23 @@
-"""What Clean Feet reports, and what it leaves alone, on the pose and the skin that Blender shows."""
+"""What jobs report, and what they leave alone, on the pose and the skin that Blender shows."""
 
 import re
 
 import bpy
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
 
 from support import measures, stage, unsupported
 from support.characters import add_lean, add_skin, shown_vertices
 from support.hard_clips import add_boots
+from support.spoilt import spoilt_clips
 from support.stage import action_of
 from surefoot.commands.measuring import measure_clip
 from surefoot.commands.outcome import Outcome
 from surefoot.operators import inspection
 from surefoot.scene.cases import read_case
 from surefoot.scene.curves import assign
+from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.kinematics import moved
 from surefoot.solvers.motion import blend
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
@@ -33,6 +36,36 @@ def add(motion):
 
 def reported(rig, pattern):
     return [float(it) for it in re.search(pattern, action_of(rig).surefoot.summary).groups()]
+
+
+def retarget_onto_a_copy():
+    source = bpy.context.object
+    copy = source.copy()
+    copy.animation_data_clear()
+    bpy.context.collection.objects.link(copy)
+    stage.activate(copy)
+    ops.retarget(source=source.name)
+
+
+JOBS = {
+    "clean_feet": lambda: ops.clean_feet(),
+    "denoise": lambda: ops.denoise(),
+    "fix_flight": lambda: ops.fix_flight(),
+    "extract_root_motion": lambda: ops.extract_root_motion(),
+    "in_place and back": lambda: (ops.in_place(), ops.restore_travel()),
+    "retarget": retarget_onto_a_copy,
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(spoilt_clips())
+def test_no_job_makes_a_generated_clip_worse(job, motion):
+    stage.new_scene()
+    before, case = read_case(add(motion), motion.rate, as_shown=True)
+    JOBS[job]()
+    after = read_case(bpy.context.object, motion.rate, as_shown=True)[0]
+    assert not compare(before.motion, after.motion, case.geometry).harms
 
 
 def test_the_report_the_list_the_overlay_and_the_batch_give_one_slide():

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
-from support import measures, noise, unsupported
+from support import measures, unsupported
 from support.figures import GAITS, legs_of
+from support.spoilt import spoilt_clips
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet import Settings, Trust
 from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
-from surefoot.solvers.kinematics import moved
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
@@ -22,19 +21,6 @@ def cleaned(motion, contacts=None, trust=Trust.GUESSED):
     case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
     contacts = contacts or find_contacts(case)
     return clean_case(case, contacts, suited(case, contacts, Settings()), trust)
-
-
-@st.composite
-def spoilt_clips(draw):
-    """Gaits, in place or not, and bodies that are off their feet, with a root that is off in every way."""
-    gait = replace(
-        draw(st.sampled_from(list(GAITS.values()))), seconds=3, rate=draw(st.sampled_from([24, 30, 60]))
-    )
-    others = [unsupported.dodge(), unsupported.lying(), unsupported.with_a_foot_below()]
-    motion = draw(st.sampled_from([sample_walk(gait)[0]] * 4 + [unsupported.in_place(gait)[0], *others]))
-    motion = with_skating(motion, draw(st.floats(-0.5, 0.5)), draw(st.floats(0, 0.04)))
-    motion = moved(motion, 0, np.outer(motion.seconds, draw(st.tuples(*[st.floats(-0.1, 0.1)] * 3))))
-    return noise.jittered(motion, draw(st.sampled_from([0, 0, 0.5])))
 
 
 @given(spoilt_clips())
