@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bpy.types import Object
 
+from ..solvers.character.grafts import own_skeleton, with_whole_legs
 from ..solvers.contacts import Contacts
 from ..solvers.contacts.metrics import comes_down
 from ..solvers.contacts.skin import Skin
@@ -47,9 +48,9 @@ def read_case(
 
 def _with_skin(obj: Object, clip: Clip, skin: Skin) -> Clip:
     """With all the bones that move the skin, where their keys alone can tell how."""
-    skeleton = read_skeleton(obj)
+    skeleton = with_whole_legs(read_skeleton(obj), clip.legs)
     skeleton = skeleton.only(map(skeleton.index, {*clip.motion.skeleton.names, *skin.bones}))
-    if needs_stepping(obj, skeleton.names):
+    if needs_stepping(obj, own_skeleton(skeleton).names):
         return clip
     with suppress(RigError):  # A part may be hidden by a scale of zero.
         return replace(clip, motion=read_motion(obj, skeleton, clip.frames, clip.motion.rate, clip.curves))

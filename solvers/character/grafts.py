@@ -167,11 +167,16 @@ def _could_be_ik_target(rig: Skeleton, bone: int) -> bool:
 
 
 def _is_loose(rig: Skeleton, bone: int, top: int) -> bool:
-    """Whether keys can place it, and it hangs from an ancestor of a leg's `top`, directly or by IK bones."""
+    """Whether keys can place it, and it hangs from an ancestor of a leg's `top`, directly or by IK bones.
+
+    Those are named so, or start where it does.
+    """
     above = rig.lineage(top)
     between = [it for it in rig.lineage(bone)[:-1] if it not in above[:-1]]
     is_free = bone not in above and not rig.inheritance[bone].connected
-    return is_free and all(is_ik(rig.names[it]) for it in between)
+    distances = length(rig.rest_heads - rig.rest_heads[bone])
+    near = SAME_PLACE * distances[top] / 2
+    return is_free and all(is_ik(rig.names[it]) or distances[it] < near for it in between)
 
 
 def _socket(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -> int:

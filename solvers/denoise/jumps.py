@@ -83,6 +83,7 @@ def _reach_of_motion(
     reach = np.arange(1, BESIDE_RADIUS + 2)
     sides = np.clip(frames[:, None, None] + np.array([-reach, width + reach]), 0, len(steps) - 1)
     kinks = length(np.diff(steps[sides, channels[:, None, None]], axis=2)).max(axis=(1, 2))
+    kinks[(frames < 2) | (frames + width + 2 >= len(steps))] = np.inf  # An end hides what is beside it.
     # What is sharper than any motion is another spike.
     beside = np.minimum(kinks - OVER_BESIDE * noise, MAX_ACCELERATION * to_kink)
     return np.asarray(np.maximum(OVER_BESIDE * beside, EASY_ACCELERATION * to_kink * width**2))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 
 from ..signals import ease
 from ..vectors import TINY, Floats
@@ -15,6 +16,7 @@ LOWER_SHARE, LOWER_MEAN = 0.6, 0.396  # The mean of that share of a normal varia
 TOO_FEW = 10  # Steps. Near so few, an estimate is too doubtful to act on in full.
 NOISE_DOUBT = 1.7  # An estimate from n samples is off by about this over √n.
 FLAT = 0.25, 0.5  # The least level that a signal shows, over the most: from a sign of motion to none.
+REPEATS = 0.95  # The correlation from one lap of a cycle to the next.
 MAX_INDEPENDENT = 9  # Signals. Those of one body move together, so more of them add no evidence.
 MAX_OVER_SHARED = 1.5  # The noise that other signals vouch for, over their own.
 
@@ -47,7 +49,9 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
     White noise has one level in differences of every order and stride, and motion has not. `high` is
     the level of the highest order. `steps` and `rough` (..., samples) are the first and the low order.
     """
-    blocks, samples = len(levels), steps.shape[-1] / len(levels)
+    # The laps of a cycle add no evidence.
+    blocks, lap = len(levels), _periods(rough[..., :NOISE_BLOCK]).T
+    samples = np.maximum(np.minimum(steps.shape[-1] / blocks, lap) - HIGH_ORDER + 1, 1)
     for _ in range(LOW_ORDER):  # This doubles their stride, and so looks an octave lower.
         rough = rough[..., 1:] + rough[..., :-1]
     coarse = _white_level(rough, LOW_ORDER, blocks)
@@ -55,6 +59,8 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
     first, second = _white_level(steps, 1, blocks), _white_level(np.diff(steps), 2, blocks)
     least = np.min([first, second, high, coarse], axis=0)
     flatness = least / (np.maximum(high, coarse) + TINY)
+    # Among many signals one is flat by chance. A joint that shakes is so about two of its axes at least.
+    flatness = np.minimum(flatness, np.median(flatness, axis=-1, keepdims=True))
 
     # What chance may have added to an estimate. Flatness is the ratio of two.
     doubt = np.exp(NOISE_DOUBT / np.sqrt(samples))
@@ -71,6 +77,15 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
     shown = (levels * belief(min(int(moves.sum()), MAX_INDEPENDENT)))[:, moves]
     shared = MAX_OVER_SHARED * np.quantile(shown, 0.75, axis=1)
     return np.maximum(own, np.minimum(levels.T, shared).T)
+
+
+def _periods(rough: NDArray[Any]) -> NDArray[Any]:
+    """(...): after how many samples each signal (..., samples) repeats, as noise never does; or else inf."""
+    count, power = rough.shape[-1], np.cumsum(rough**2, axis=-1)
+    lags = np.arange(LOW_ORDER, count // 2 + 1)
+    products = fft.irfft(np.abs(fft.rfft(rough, 2 * count)) ** 2)[..., lags]
+    powers = power[..., count - 1 - lags] + power[..., -1:] - power[..., lags - 1]
+    return np.asarray(np.where(2 * products > REPEATS * powers, lags, np.inf).min(axis=-1, initial=np.inf))
 
 
 def _white_level(rough: NDArray[Any], order: int, blocks: int) -> Floats:

@@ -107,7 +107,7 @@ def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
     if (height := _standing_height(case, contacts, settings)) is not None:
         settings = replace(settings, floor=Floor.HEIGHT, floor_height=height)
     if (cycle := case.cycle) and settings.span is None and settings.ground is None:
-        settings = replace(settings, period=range(cycle.margin, cycle.margin + cycle.period + 1))
+        settings = replace(settings, period=cycle.lap)
     return settings
 
 
@@ -126,8 +126,10 @@ def _lock(case: Case, contacts: Contacts, settings: Settings) -> Locked:
     """A cycle is locked among its own repeats."""
     if not ((cycle := case.cycle) and settings.period):
         return lock_clip(case.motion, case.geometry, contacts, settings)
+    cycle = cycle.covering(contacts)
     motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
-    return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings.on(cycle.phases)))
+    settings = replace(settings.on(cycle.phases), period=cycle.lap)
+    return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings))
 
 
 def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:

@@ -1,7 +1,7 @@
 """A cycle is locked among its own repeats, so that it still loops afterwards."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,11 @@ class Cycle:
         return slice(self.margin, self.margin + self.length)
 
     @property
+    def lap(self) -> range:
+        """The frames among its repeats from the clip's first to the same one in the next."""
+        return range(self.margin, self.margin + self.period + 1)
+
+    @property
     def phases(self) -> Indices:
         """For each frame of the repeats, the clip's own that it shows."""
         return self._places()[1]
@@ -55,6 +60,13 @@ class Cycle:
         turns, scales = (it.T.take(phases, axis=-1).T for it in (motion.rotations, motion.scales))
         return Motion(motion.skeleton, motion.rate, going_on(motion.locations), turns, scales, placement)
 
+    def covering(self, contacts: Contacts) -> "Cycle":
+        """With margins that hold all of each plant across the seam, so that both its parts get one place."""
+        stays = (contacts.of(limb) | contacts.of(limb, part) for limb, part in contacts.points)
+        lifts = (np.flatnonzero(~planted) for planted in stays)
+        longest = max((max(it[0], self.length - 1 - it[-1]) for it in lifts if len(it)), default=0)
+        return replace(self, margin=max(self.margin, int(longest) + self.margin // 2))
+
     def repeated_contacts(self, contacts: Contacts) -> Contacts:
         return contacts[self.phases]
 
@@ -70,6 +82,7 @@ class Cycle:
         """The opposite of `repeated`."""
         misses = {name: miss[self.middle] for name, miss in locked.misses.items()}
         travel = None if locked.travel is None else locked.travel[self.middle] - locked.travel[self.margin]
+        travel = travel if travel is not None and travel.any() else None
         return Locked(self.closed(locked.motion[self.middle]), misses, travel)
 
     def closed(self, motion: Motion) -> Motion:

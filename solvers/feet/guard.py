@@ -96,19 +96,22 @@ def _harms(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> list[Harm
 
 
 def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Iterator[Harm]:
-    """Where a joint or the root moved by much more than the flaws nearby."""
+    """Where a joint or the root moved by much more than the flaws that this mended nearby."""
     comparison, before = cleanup.comparison, cleanup.comparison.before
     slides = [(stay.frames, stay.slide) for stay in before.stays]
     # A captured hand slides much faster than a foot may, as the shoulder is seldom right.
     plants = (it for it in cleanup.plants if not (are_guessed and it.is_foot))
     slides += [(it.frames, before.slide_over(it.limb, it.frames)) for it in plants]
-    slid, heights = np.zeros(len(before.motion)), before.depths.copy()
+    slid, heights = np.zeros(len(before.motion)), np.maximum(before.depths - comparison.after.depths, 0)
     is_seen, briefest = np.zeros(len(slid), bool), GLIMPSE_SECONDS * before.motion.rate * are_guessed
     for frames, slide in slides:
         slid[frames], is_seen[frames] = (
             np.maximum(slid[frames], slide * min(len(frames) / max(briefest, 1), 1)),
             True,
         )
+    for plant in cleanup.plants:  # A foot stays where it was held, also across a cycle's seam.
+        if len(plant.frames) > briefest and is_seen[plant.frames].any():
+            slid[plant.frames] = np.maximum(slid[plant.frames], min(plant.slide_before, before.slide))
     for stay in before.stays:
         heights[stay.frames] = np.maximum(heights[stay.frames], stay.hover)
 
@@ -175,9 +178,10 @@ def _released(
 def _still_showing(harms: Sequence[Harm], comparison: Comparison) -> list[Harm]:
     """The stays that still slide for the sake of one of the `harms`, each with that one's kind."""
     after, reach, showing = comparison.after, _reach(comparison.after), []
+    is_untouched = after.motion is comparison.before.motion
     for stay in (*comparison.before.stays, *after.stays):
         near = range(stay.frames.start - reach, stay.frames.stop + reach)
-        causes = [harm for harm in harms if overlap(harm.frames, near)]
+        causes = [harm for harm in harms if is_untouched or overlap(harm.frames, near)]
         if causes and after.slide_over(stay.limb, stay.frames) > VISIBLE_SLIDE:
             showing.append(causes[0]._replace(frames=stay.frames))
     return showing

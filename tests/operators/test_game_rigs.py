@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from support import measures, stage
+from support import measures, stage, unsupported
 from support.acting import acting, degrees_between
 from support.characters import add_skin
 from support.creatures import CREATURES, FORE, HIND, walking
@@ -45,6 +45,16 @@ def test_loose_feet_are_held_and_stay_on_their_shins(end_bones, parent):
     after = stage.evaluated_legs(rig)
     assert measures.worst_slide(after, PLANTS) < 0.001 < 0.05 < measures.worst_slide(before, PLANTS)
     assert widest_gap(rig) < 1e-4
+
+
+@pytest.mark.parametrize("make", [with_loose_feet, without_feet])
+def test_a_skinned_game_rig_can_lie_down(make):
+    rig = add_animated_armature("Fall", make(with_skating(unsupported.falling(), 0, 0.02), FEET))
+    add_skin(rig, ("Hips", "Spine", "Head"))
+    ops.clean_feet()
+    plants = stage.action_of(rig).surefoot.plants
+    assert {plant.name for plant in plants if plant.holds and plant.slide_before > 0.01} == {"Left", "Right"}
+    assert make is without_feet or widest_gap(rig) < 1e-4
 
 
 @pytest.mark.parametrize("jobs", ["make_loop", "in_place", "extract_root_motion", "build_graph random_walk"])

@@ -19,7 +19,6 @@ from surefoot.scene.cases import read_case
 from surefoot.scene.curves import assign
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.kinematics import moved
-from surefoot.solvers.motion import blend
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 from surefoot.solvers.signals import ease
 
@@ -96,14 +95,8 @@ def test_a_foot_that_was_released_still_counts_and_the_cost_is_told(capfd):
     assert re.search("Warning: .*slide is left in frames", capfd.readouterr().out)
 
 
-def falling():
-    """Stands 4 cm too high, and then lies down."""
-    standing = moved(unsupported.standing(), 0, np.tile([0, 0, 0.04], (90, 1)))
-    return blend(standing, unsupported.lying(), ease(standing.seconds, 1.2, 1.8))
-
-
 def test_a_body_that_lies_down_is_not_pushed_into_the_floor_for_the_sake_of_its_feet():
-    rig = add(falling())
+    rig = add(unsupported.falling())
     skin, boots = add_skin(rig, ("Hips", "Spine", "Head")), add_boots(rig, 0)
     frames = stage.key_frames(rig)
     before = shown_vertices(skin, frames[70:])[..., 2].min(axis=1)

@@ -174,6 +174,18 @@ def test_snappy_keys_are_neither_spikes_nor_jitter(rate, degree, frames, seed):
     assert measures.norm(moves).max() < 0.01
 
 
+@given(st.integers(8, 12), st.integers(0, 999))
+def test_detail_that_comes_back_in_every_lap_is_no_jitter(period, seed):
+    rest, random = Motion.at_rest(WALK.skeleton, 6 * period + 1, 30), np.random.default_rng(seed)
+    frames, shape = np.arange(len(rest)), rest.locations.shape
+    swing = 30 * np.sin(2 * np.pi * frames[:, None, None] / period + random.uniform(0, 6, shape[1:]))
+    detail = random.normal(0, 4, shape)
+    keyed, noisy = turned(rest, swing + detail[frames % period]), turned(rest, swing + detail)
+    assert (
+        degrees_between(denoised(keyed), keyed).mean() < 0.3 * degrees_between(denoised(noisy), noisy).mean()
+    )
+
+
 def test_a_twitch_is_motion_or_a_spike_by_its_time_and_not_by_its_frames():
     twitch = np.zeros(60)
     twitch[30:33] = 20

@@ -7,8 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from surefoot.solvers.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.motion import Motion, blend
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+from surefoot.solvers.signals import ease
 
 SKELETON = sample_walk(Gait(seconds=1))[0].skeleton
 # Its balls are 2 cm up, like those of a character that was modelled standing on its origin.
@@ -56,6 +57,12 @@ def standing(seconds=3, rate=30):
         for bone, pitch in (("UpLeg", -20), ("Leg", 20), ("Foot", 0))
     }
     return pitched(crouch, np.tile([0, 0, 0.09 + 0.85 * np.cos(np.radians(20))], (seconds * rate, 1)), rate)
+
+
+def falling():
+    """Stands 4 cm too high, and then lies down."""
+    upright = moved(standing(), 0, np.tile([0, 0, 0.04], (90, 1)))
+    return blend(upright, lying(), ease(upright.seconds, 1.2, 1.8))
 
 
 def dodge(metres=1.2):

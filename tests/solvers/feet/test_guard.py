@@ -14,6 +14,8 @@ from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet import Settings, Trust
 from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
+from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.solvers.limb_ik import Goal, reach
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
@@ -92,3 +94,14 @@ def test_a_stored_plant_that_does_harm_is_given_up_and_a_stated_one_is_kept():
     assert stated.comparison.harms and stated.contacts is wrong
     assert not stored.comparison.harms and stored.contacts.planted.sum() < wrong.planted.sum()
     assert measures.worst_slide(legs_of(stored.motion), [(0, first)]) < 0.001
+
+
+def test_a_long_plant_across_the_seam_of_a_cycle_gets_one_place():
+    still = unsupported.standing(seconds=10)
+    phase, foot = np.linspace(0, 2 * np.pi, len(still)), still.skeleton.index("LeftFoot")
+    lift = np.outer(0.15 * np.exp(-(((still.seconds - 5) / 0.15) ** 2)), (0, 0, 1))
+    creep = np.outer(0.03 * np.sin(phase), (1, 0, 0))
+    pose = forward_kinematics(still)
+    idle = reach(still, {LEGS[0]: Goal(pose.heads[:, foot] + lift + creep, pose.axes[:, foot])})
+    balls = legs_of(cleaned(idle).motion)[:, 0, 3]
+    assert np.ptp(np.concatenate([balls[:130], balls[170:]]), axis=0).max() < 0.001
