@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.creatures import CREATURES, walking
-from support.figures import bent, body, placed, rebuilt
+from support.figures import BODY, bent, body, placed, rebuilt
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.cuts import shots
 from surefoot.solvers.errors import RigError
@@ -125,3 +125,17 @@ def test_a_spare_chain_on_one_side_is_no_twin_of_the_tail():
     skeleton = body({"Tail": ("Hips", (0.02, 0.3, 0.9)), "Spare": ("Hips", (0.2, 0.32, 0.9))})
     twins = find_symmetry(skeleton, Pose(skeleton.rest_heads[None], skeleton.rest_axes[None]), LEGS).twins
     assert twins[skeleton.index("Tail")] == skeleton.index("Tail")
+
+
+def test_short_named_legs_are_found_beside_arms_that_hang_to_the_ground():
+    joints = {
+        "Hips": (None, (0, 0, 0.35)),
+        "*Leg1": ("Hips", (0.2, 0, 0.3)),
+        "*Leg2": ("*Leg1", (0.2, -0.02, 0.17)),
+        "*Leg3": ("*Leg2", (0.2, 0, 0.04)),
+        "*Arm1": ("Spine2", (0.4, 0, 1.3)),
+        "*Arm2": ("*Arm1", (0.7, 0.05, 0.8)),
+        "*Arm3": ("*Arm2", (0.7, 0, 0.25)),
+    }
+    skeleton = body(joints, drop=[name for name in BODY if name.startswith("*")])
+    assert [leg.upper for leg in legs_of(Motion.at_rest(skeleton, 3, 30))] == ["LeftLeg1", "RightLeg1"]

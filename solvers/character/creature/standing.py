@@ -11,7 +11,7 @@ from ...motion import Motion
 from ...skeleton import Skeleton
 from ...vectors import Flags
 from ..leg_shape import trunk_height
-from ..names import TIP, is_helper, role_of
+from ..names import TIP, is_helper, is_of_leg, role_of
 from .chains import Chain, as_chain, paired_limbs
 from .sides import named_by_place
 
@@ -31,12 +31,21 @@ def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] =
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     limbs = (as_chain(path, skeleton, pose, feet) for path in paired_limbs(skeleton))
     chains = [chain for chain in limbs if chain and _could_be_leg(chain, skeleton)]
+    legs = _standing(chains, skeleton, pose, feet)
+    # Arms that hang to the ground can dwarf the legs, and then the names must tell.
+    called_legs = [it for it in chains if is_of_leg(skeleton.names[it.bones[0]])]
+    if set(legs).isdisjoint(called_legs):
+        legs = _standing(called_legs, skeleton, pose, feet) or legs
+    if not legs:
+        return ()
+    return tuple(_as_named(leg, named, skeleton) for leg in named_by_place(legs, skeleton, pose))
+
+
+def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> list[Chain]:
     # A foot with an IK target of its own is made for standing on, however the body rests.
     sure = [it.bones[2] in feet and role_of(skeleton.names[it.bones[2]]) == "foot" for it in chains]
-    chains = _down(chains, np.array(sure, bool))
-    if len(chains) < 2 or len(chains) % 2 or not _hold_up_the_trunk(chains, skeleton, pose):
-        return ()
-    return tuple(_as_named(leg, named, skeleton) for leg in named_by_place(chains, skeleton, pose))
+    down = _down(chains, np.array(sure, bool))
+    return down if down and len(down) % 2 == 0 and _hold_up_the_trunk(down, skeleton, pose) else []
 
 
 def _could_be_leg(chain: Chain, skeleton: Skeleton) -> bool:
