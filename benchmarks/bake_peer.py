@@ -16,8 +16,8 @@ from surefoot.scene.armature import read_skeleton
 from surefoot.scene.context import empty_scene
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import Curves
+from surefoot.scene.files.opening import open_file
 from surefoot.scene.frames import sample_frames
-from surefoot.scene.importing import open_file
 from surefoot.scene.reading import read_motion
 from surefoot.scene.writing import write_motion
 from surefoot.solvers.motion import Motion, concatenate

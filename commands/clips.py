@@ -9,8 +9,8 @@ from ..formats.animation_files import file_type
 from ..scene.clip import true_rate
 from ..scene.context import empty_scene
 from ..scene.curves import Curves
-from ..scene.exporting import export_action
-from ..scene.importing import OpenedFile, open_file
+from ..scene.files.exporting import export_action
+from ..scene.files.opening import OpenedFile, open_file
 from ..scene.memory import check_file
 from ..scene.stored import record_of
 from .outcome import Outcome

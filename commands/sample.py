@@ -23,7 +23,7 @@ def run(options: argparse.Namespace) -> str:
 def _write(output: Path) -> str:
     from ..scene.context import empty_scene
     from ..scene.creating import add_animated_armature
-    from ..scene.exporting import export_action
+    from ..scene.files.exporting import export_action
 
     empty_scene()
     walk = with_skating(sample_walk()[0])

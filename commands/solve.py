@@ -54,7 +54,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.context import empty_scene, fps_settings, select_only, set_clock
-    from ..scene.importing import OpenedFile
+    from ..scene.files.opening import OpenedFile
     from ..scene.markers.layouts import assign_sites, marker_sets
     from ..scene.markers.stored import take_record
     from ..scene.markers.takes import add_take, check_size

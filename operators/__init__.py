@@ -8,11 +8,9 @@ from ..scene import stored
 from . import (
     character,
     denoise,
-    export,
     feet,
     finish,
     graph,
-    import_clips,
     inspection,
     markers,
     physics,
@@ -26,6 +24,7 @@ from . import (
     view_state,
 )
 from .feet import footprints
+from .files import export, import_clips
 
 # Each has `CLASSES`, and may have `HOOKS`. Panels appear in this order, which is the order of the work.
 _JOBS = (

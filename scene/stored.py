@@ -130,6 +130,8 @@ class ActionRecord(PropertyGroup):
         step=100,
         update=stamp,
     )
+    key_step: FloatProperty()  # Frames from one pose to the next, if an import or a job knew that.
+    take: StringProperty()  # Of an imported action: the name of its animation in the file.
     job: StringProperty()
     source: PointerProperty(type=Action)
     source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.

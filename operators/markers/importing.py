@@ -12,8 +12,8 @@ from ...scene.context import fps_settings, leave_modes, select_only, set_clock
 from ...scene.markers.layouts import assign_sites, marker_sets
 from ...scene.markers.stored import take_record
 from ...scene.markers.takes import add_take, check_size, fit_to_scene
+from ..files.import_clips import FilesOperator
 from ..hooks import MenuEntry
-from ..import_clips import FilesOperator
 from ..words import counted
 from .base import TakeOperator
 

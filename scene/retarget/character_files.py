@@ -10,8 +10,9 @@ from bpy.types import Object
 from ...formats.animation_files import FileType, file_type
 from ...solvers.errors import FileError
 from ..context import current_layer, current_scene, leave_modes, select_only, set_clock
-from ..file_operators import run_file_operator
-from ..importing import OpenedFile, check_readable, fbx_up_axis, run_importer
+from ..files.file_operators import run_file_operator
+from ..files.importing import check_readable, run_importer
+from ..files.opening import OpenedFile, fbx_up_axis
 from ..skins import deformers
 
 

@@ -15,7 +15,7 @@ from surefoot.commands.batch.rows import Row
 from surefoot.commands.parser import COMMANDS, make_parser
 from surefoot.operators.base import ObjectOperator
 from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.importing import open_file
+from surefoot.scene.files.opening import open_file
 from surefoot.solvers.markers.take import Take
 from surefoot.solvers.sample_walk import sample_walk, with_skating
 

@@ -16,7 +16,7 @@ from surefoot import cli
 from surefoot.commands import blender as loading
 from surefoot.formats.bone_map_files import write_bone_map
 from surefoot.scene.armature import create_armature
-from surefoot.scene.importing import open_file
+from surefoot.scene.files.opening import open_file
 from surefoot.solvers.markers import anatomy
 from surefoot.solvers.markers.take import Take
 from surefoot.solvers.sample_walk import sample_walk

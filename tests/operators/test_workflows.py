@@ -12,7 +12,7 @@ from support.performers import perform
 from surefoot.scene.armature import create_armature
 from surefoot.scene.contact_curves import read_contacts
 from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.importing import open_file
+from surefoot.scene.files.opening import open_file
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -8,19 +8,20 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ..formats.animation_files import FileType, file_type, texture_folder
-from ..formats.clip_sizes import ClipSize
-from ..formats.whole_files import whole_file
-from ..solvers.motion import Motion
-from ..solvers.vectors import Floats
-from . import stand_ins
-from .armature import pose_bones, read_skeleton
-from .context import current_scene, go_to, kept_selection, scene_fps, temporarily
-from .curves import Curves
+from ...formats.animation_files import FileType, file_type, texture_folder
+from ...formats.clip_sizes import ClipSize
+from ...formats.whole_files import whole_file
+from ...solvers.motion import Motion
+from ...solvers.vectors import Floats
+from ..armature import pose_bones, read_skeleton
+from ..context import current_scene, go_to, kept_selection, scene_fps, temporarily
+from ..curves import Curves
+from ..frames import frame_step
+from ..memory import check_room
+from ..nla import played_frames
+from ..reading import read_motion
+from . import export_proxies
 from .file_operators import exporter, file_clock, run_file_operator
-from .frames import frame_step, sample_frames
-from .memory import check_room
-from .reading import read_motion
 
 UpAxis = Literal["Y", "Z"]
 TO_FILE_AXES = {"Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), "Z": np.eye(3)}
@@ -34,7 +35,7 @@ def export_action(
     The file appears whole or not at all. glTF is always Y up. `name` replaces the action's in the file.
     """
     kind, curves = file_type(path), Curves(obj)
-    frames = sample_frames(curves)
+    frames = played_frames(obj)
     check_room(f"export {kind.value}", curves.action.name, ClipSize(len(frames), len(pose_bones(obj))))
     motion = read_motion(obj, read_skeleton(obj), frames, rate or scene_fps() / frame_step(frames))
     scene = current_scene()
@@ -56,9 +57,9 @@ def _prepare(
 ) -> dict[str, Any]:
     """Selects the stand-ins, and returns the exporter's settings."""
     if kind is FileType.BVH:
-        translates = stand_ins.add_bare_skeleton(obj, motion, TO_FILE_AXES[up], cleanup)
+        translates = export_proxies.add_bare_skeleton(obj, motion, TO_FILE_AXES[up], cleanup)
         return {"frame_start": 0, "frame_end": len(motion) - 1, "root_transform_only": not translates}
-    stand_ins.add_character(obj, motion, frames, cleanup)
+    export_proxies.add_character(obj, motion, frames, cleanup)
     if kind is FileType.FBX:
         if name not in bpy.data.scenes:  # The take is named after the scene.
             cleanup.enter_context(temporarily(current_scene(), name=name))

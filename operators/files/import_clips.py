@@ -8,13 +8,13 @@ from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Context, Event, OperatorFileListElement, TOPBAR_MT_file_import
 from bpy_extras.io_utils import ImportHelper
 
-from ..formats.animation_files import SUFFIXES
-from ..scene.context import leave_modes, select_only
-from ..scene.importing import add_file
-from ..solvers.errors import SurefootError
-from .base import ReportingOperator
-from .hooks import MenuEntry
-from .words import counted
+from ...formats.animation_files import SUFFIXES
+from ...scene.context import leave_modes, select_only
+from ...scene.files.importing import add_file
+from ...solvers.errors import SurefootError
+from ..base import ReportingOperator
+from ..hooks import MenuEntry
+from ..words import counted
 
 
 class FilesOperator(ReportingOperator, ImportHelper):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import bpy
 
-from ..formats.animation_files import FileType
-from ..solvers.errors import OUT_OF_MEMORY, FileError
-from .context import fps_settings
+from ...formats.animation_files import FileType
+from ...solvers.errors import OUT_OF_MEMORY, FileError
+from ..context import fps_settings
 
 OWN_IMPORTERS = {FileType.BVH: "import_anim.bvh", FileType.FBX: "import_scene.fbx"}
 

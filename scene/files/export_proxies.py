@@ -13,18 +13,18 @@ import numpy as np
 from bpy.types import ID, Mesh, Object
 from mathutils import Matrix
 
-from ..solvers import rotations
-from ..solvers.inheritance import Inheritance
-from ..solvers.kinematics import decompose, forward_kinematics, posed
-from ..solvers.motion import Motion
-from ..solvers.vectors import Floats, length
-from .armature import create_armature, pose_bones
-from .context import current_scene, select_only, temporarily
-from .curves import Curves, assign, assigned_action, get_points, set_points
-from .frames import frame_step
-from .root_motion.homes import forget_homes
-from .skins import character_parts, deformers
-from .writing import key_motion, write_motion, write_placement
+from ...solvers import rotations
+from ...solvers.inheritance import Inheritance
+from ...solvers.kinematics import decompose, forward_kinematics, posed
+from ...solvers.motion import Motion
+from ...solvers.vectors import Floats, length
+from ..armature import create_armature, pose_bones
+from ..context import current_scene, select_only, temporarily
+from ..curves import Curves, assign, assigned_action, get_points, set_points
+from ..frames import frame_step
+from ..root_motion.homes import forget_homes
+from ..skins import character_parts, deformers
+from ..writing import key_motion, write_motion, write_placement
 
 
 def add_character(obj: Object, motion: Motion, frames: Floats, cleanup: ExitStack) -> None:

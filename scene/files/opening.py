@@ -1,40 +1,24 @@
-"""Opens an animation file in an empty scene at the file's own rate, or adds it to the current scene."""
+"""Opens an animation file in an empty scene, at the file's own rate, for a command."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ..formats.animation_files import FileType, file_type
-from ..solvers.errors import ClipError, FileError, SurefootError
-from ..solvers.up_axis import has_z_up
-from .armature import read_skeleton
-from .character import read_character, some_poses
-from .clip import SLOWEST_RATE
-from .context import (
-    current_scene,
-    empty_scene,
-    fps_settings,
-    scene_fps,
-    select_only,
-    set_clock,
-    temporarily,
-)
-from .curves import Curves, assign, assigned_action, every_curve, get_points
+from ...formats.animation_files import FileType, file_type
+from ...solvers.errors import ClipError, FileError
+from ...solvers.up_axis import has_z_up
+from ..armature import read_skeleton
+from ..character import read_character, some_poses
+from ..context import current_scene, empty_scene, fps_settings, scene_fps, select_only, set_clock
+from ..curves import Curves, assign, assigned_action, every_curve, get_points
+from ..skins import character_parts
 from .exporting import TO_FILE_AXES, UpAxis
-from .file_operators import file_clock, importer, run_file_operator
-from .frames import sample_frames
-from .memory import check_file
-from .skins import character_parts
-from .stored import record_of
-
-BVH_TIME: dict[str, Any] = {"update_scene_fps": True, "update_scene_duration": True}
+from .file_operators import file_clock
+from .importing import BVH_TIME, check_readable, check_whole, run_importer
 
 
 @dataclass(frozen=True)
@@ -76,54 +60,9 @@ def open_file(path: Path, action: str | None = None, bvh_up: UpAxis | None = Non
     return OpenedFile(armature, fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
-def add_file(path: Path) -> list[Object]:
-    """Into the current scene, as Blender's importer would by default. Returns the file's armatures.
-
-    That drops a BVH file's rate, which is kept here as the action's capture rate.
-    """
-    check_readable(path)
-    kind, scene = file_type(path), current_scene()
-    before, render = set(scene.objects), scene.render
-    if kind is not FileType.BVH:
-        run_importer(kind, path)
-        return [obj for obj in scene.objects if obj.type == "ARMATURE" and obj not in before]
-    with (
-        temporarily(render, fps=render.fps, fps_base=render.fps_base),
-        temporarily(scene, frame_start=scene.frame_start, frame_end=1),
-    ):
-        run_importer(kind, path, **BVH_TIME)
-        (armature,) = set(scene.objects) - before
-        try:
-            _check_whole(path, armature)
-        except SurefootError:
-            bpy.data.batch_remove([it for it in (armature, armature.data, assigned_action(armature)) if it])
-            raise
-        set_clock(fps_settings(scene_fps()))
-        if scene_fps() >= SLOWEST_RATE:  # Less is a placeholder, and the steps know better.
-            record_of(Curves(armature).action).capture_rate = scene_fps()
-    return [armature]
-
-
-def check_readable(path: Path) -> None:
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
-
-
-def run_importer(kind: FileType, path: Path, **settings: object) -> None:
-    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
-    check_file(path)
-    with TemporaryDirectory() as folder:
-        # The importer trips on a byte-order mark, and reads in the system's encoding.
-        if kind is FileType.BVH:
-            text, path = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
-            path.write_text(text, errors="replace")
-            del text
-        run_file_operator(importer(kind), path, failure, **settings)
-
-
 def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
     armature = _import(FileType.BVH, path, action, **BVH_TIME)
-    _check_whole(path, armature)
+    check_whole(path, armature)
     # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
     if up is None:
         skeleton, character = read_character(armature, read_skeleton(armature))
@@ -131,13 +70,6 @@ def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
     if up == "Z":
         armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
     return OpenedFile(armature, up)
-
-
-def _check_whole(path: Path, armature: Object) -> None:
-    """The importer takes a BVH file that ends early, but sets the scene's range from its header."""
-    promised, found = current_scene().frame_end - 1, len(sample_frames(Curves(armature)))
-    if found < promised:
-        raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')
 
 
 def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **settings: object) -> Object:

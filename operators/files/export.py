@@ -7,15 +7,15 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, TOPBAR_MT_file_export, UILayout
 
-from ..formats.animation_files import FileType
-from ..scene.clip import true_rate
-from ..scene.curves import Curves
-from ..scene.exporting import export_action
-from ..solvers.errors import FileError
-from . import inspection
-from .base import ArmatureOperator, active_armature, check_action
-from .hooks import MenuEntry
-from .panel import SidebarPanel
+from ...formats.animation_files import FileType
+from ...scene.clip import true_rate
+from ...scene.curves import Curves
+from ...scene.files.exporting import export_action
+from ...solvers.errors import FileError
+from .. import inspection
+from ..base import ArmatureOperator, active_armature, check_action
+from ..hooks import MenuEntry
+from ..panel import SidebarPanel
 
 TYPE_ITEMS = (
     ("FBX", "FBX", "The armature and its meshes"),

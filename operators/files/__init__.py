@@ -1,0 +1,1 @@
+"""Import Clips and Export."""
