@@ -9,7 +9,7 @@ from ..formats.animation_files import FileType
 ANIMATION_FILE = "a .bvh, .fbx, .glb or .gltf file"
 OUTPUT = "a folder, or a file whose ending decides the type; {clip} stands for the input's name"
 # They decide which files are processed and how fast, but not what comes of any one.
-BATCH_FLAGS = ("inputs", "output", "jobs", "skip_done", "time_limit")
+BATCH_FLAGS = ("inputs", "output", "jobs", "skip_done", "overwrite", "time_limit")
 
 
 def add_files(
@@ -24,6 +24,7 @@ def add_files(
     add(
         "--skip-done", action="store_true", help="skip what the folder's report shows as done in the same way"
     )
+    add("--overwrite", action="store_true", help="also replace files that this command did not write")
     add(
         "--time-limit",
         type=between(0.001, 1e9),

@@ -1,9 +1,10 @@
 """Files that appear whole or not at all."""
 
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ..solvers.errors import FileError
 
@@ -15,8 +16,8 @@ def whole_file(path: Path) -> Iterator[Path]:
     Files that are written beside the draft, such as a glTF's buffer and textures, come along first.
     """
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".surefoot", ignore_cleanup_errors=True) as folder:
-            yield (draft := Path(folder, path.name))
+        with scratch_folder(path.parent) as folder:
+            yield (draft := folder / path.name)
             beside = [file for file in draft.parent.rglob("*") if file.is_file() and file != draft]
             for file in [*beside, draft]:
                 place = path.parent / file.relative_to(folder)
@@ -24,6 +25,21 @@ def whole_file(path: Path) -> Iterator[Path]:
                 file.replace(place)
     except OSError as error:
         raise _unwritable(path, error) from error
+
+
+@contextmanager
+def scratch_folder(parent: Path, private: bool = False) -> Iterator[Path]:
+    """Makes a hidden folder, and removes it afterwards with all that is in it.
+
+    `tempfile`'s are always private. On Windows a file stays so when it is moved out of one, and `tempfile`
+    retries for hours where writing is denied.
+    """
+    folder = parent / f".surefoot{secrets.token_hex(6)}"
+    folder.mkdir(0o700 if private else 0o777)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_folder(folder: Path) -> None:

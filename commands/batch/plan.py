@@ -6,7 +6,7 @@ import unicodedata
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,13 @@ def output_folder(command: Command, options: Namespace) -> Path | None:
         return output
     is_for_one = len(options.inputs) == 1 and not options.inputs[0].is_dir()
     return None if output.suffix.lower() in SUFFIXES or (output.suffix and is_for_one) else output
+
+
+def pattern_folder(command: Command, options: Namespace) -> Path | None:
+    """The folder above the first `CLIP_NAME` in the output, if it has one."""
+    if not (command.writes and CLIP_NAME in options.output):
+        return None
+    return Path(*takewhile(lambda part: CLIP_NAME not in part, Path(options.output).parts))
 
 
 def find_inputs(command: Command, options: Namespace, own_outputs: Iterable[Path] = ()) -> list[Task]:
@@ -70,6 +77,7 @@ def with_outputs_in(
     """Each under its input's name. Those that would share one also get their type, their folder or a number.
 
     `owners` has the files that earlier runs have left. Each can go again only to the input of that real path.
+    Any other file that is there already keeps its name, unless it is to be overwritten.
     """
     if command.writes is None:
         return tasks
@@ -77,16 +85,25 @@ def with_outputs_in(
     wanted = [folder / task.name.with_suffix(chosen or command.writes(task.input, options)) for task in tasks]
     earlier = {(source, output.suffix): output for output, source in owners.items()}
     claims, taken = Counter(map(_key, wanted)), set(map(_key, owners))
-    planned = []
+    inputs, planned = {os.path.realpath(task.input) for task in tasks}, []
     for task, output in zip(tasks, wanted, strict=True):
+        # An input in the way is a mistake, which `check_keeps_inputs` tells.
+        is_in_the_way = (
+            not options.overwrite and os.path.realpath(output) not in inputs and replaced_by(output)
+        )
         if own := earlier.get((os.path.realpath(task.input), output.suffix)):
             output = own
-        elif claims[_key(output)] > 1 or _key(output) in taken:
-            others = _other_names(output, task.input)
+        elif claims[_key(output)] > 1 or _key(output) in taken or is_in_the_way:
+            others = (it for it in _other_names(output, task.input) if not replaced_by(it))
             output = next(it for it in others if _key(it) not in taken and _key(it) not in claims)
         taken.add(_key(output))
         planned.append(task._replace(output=output))
     return planned
+
+
+def replaced_by(output: Path) -> list[Path]:
+    """The files that are there, and that writing this one may replace."""
+    return list(filter(os.path.isfile, (output, *side_places(output))))
 
 
 def check_keeps_inputs(tasks: list[Task], options: Namespace) -> None:

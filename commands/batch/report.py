@@ -1,21 +1,25 @@
 """The report in an output folder. It has a row for each file, and is also the record of what is done."""
 
+import hashlib
 import json
 import math
 import os
 import time
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ...formats.animation_files import side_files
 from ...formats.presets import check_version, refusing_malformed
 from ...formats.whole_files import whole_file
+from ...solvers.errors import FileError
 from ..flags import BATCH_FLAGS
+from ..outcome import Outcome
 from ..parser import COMMANDS
 from .page import page
-from .plan import Task, other_files
+from .plan import Task, other_files, replaced_by
 from .rows import Row, Status, ranked
 
 FORMAT_VERSION = 1
@@ -23,11 +27,14 @@ SAVING_SHARE = 0.02  # Of the time. So a long report is saved less often than af
 
 
 class Report:
-    """It keeps the rows of earlier runs, for as long as their inputs or their outputs exist."""
+    """It keeps the rows of earlier runs, for as long as their inputs or their outputs exist.
 
-    def __init__(self, folder: Path, options: Namespace) -> None:
-        self.folder, self.command = folder, options.name
-        self.json, self.html = (_path(folder, options.name, ending) for ending in ("json", "html"))
+    One that `is_hidden` is only the record, for outputs that are named by a pattern.
+    """
+
+    def __init__(self, folder: Path, options: Namespace, is_hidden: bool = False) -> None:
+        self.folder, self.command, self._options, self._is_hidden = folder, options.name, options, is_hidden
+        self.json, self.html = (_path(folder, options.name, ending, is_hidden) for ending in ("json", "html"))
         self._settings, self._next_save = _settings(options), -math.inf
         self._rows = {it.input: it for it in _read(self.json) if _stamp(Path(it.input)) or self._left_by(it)}
 
@@ -36,15 +43,29 @@ class Report:
         return {output: row.input for row in self._rows.values() for output in self._left_by(row)}
 
     def owners(self) -> dict[Path, str]:
-        """`outputs`, and with no owner the other files here that any command's report knows of."""
+        """The `outputs` that may be replaced, and with no owner all other files that any report here knows of."""
         rows = [row for command in COMMANDS for row in _read(_path(self.folder, command, "json"))]
         home, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
         known = [
             self.folder / it.relative_to(home) for it in inputs if it.is_relative_to(home) and _stamp(it)
         ]
-        return (
-            dict.fromkeys([*known, *(it for row in rows for it in self._left_by(row))], "") | self.outputs()
-        )
+        own = {
+            output: row.input
+            for row in self._rows.values()
+            for output in self._left_by(row)
+            if self._will_be_skipped(row) or self._may_replace(row, output)
+        }
+        return dict.fromkeys([*known, *(it for row in rows for it in self._left_by(row))], "") | own
+
+    def check_replaces_only_its_own(self, tasks: Iterable[Task]) -> None:
+        """For outputs that can have no other name."""
+        for task in tasks:
+            row = self._rows.get(os.path.realpath(task.input)) or self._new_row(task)
+            if task.output and not self._may_replace(row, task.output):
+                raise FileError(
+                    f'"{replaced_by(task.output)[0]}" is there already, and is not as this command made it of '
+                    f'"{task.input.name}": name another output, or give --overwrite to replace it'
+                )
 
     def follow_moves(self, tasks: Iterable[Task]) -> None:
         """An input that has gone, and is found unchanged in another folder, keeps its row."""
@@ -70,10 +91,24 @@ class Report:
     def add_waiting(self, tasks: Iterable[Task]) -> None:
         """Stamps the inputs now, so that one which is still being copied does not pass for done later."""
         for row in [self._new_row(task) for task in tasks if not self.is_done(task)]:
-            old = self._rows.get(row.input)
-            row.written, self._rows[row.input] = old.written if old else [], row
+            old = self._rows.get(row.input, row)
+            self._rows[row.input] = replace(row, written=old.written, fingerprints=old.fingerprints)
 
-    def save_now_and_then(self) -> None:
+    def finish(self, task: Task, outcome: Outcome) -> None:
+        row = self.row_of(task)
+        row.finish(outcome, self.command)
+        if task.output and not outcome.failure:
+            row.fingerprints |= {self._place(it): _fingerprint(it) for it in replaced_by(task.output)}
+        with suppress(FileError):  # The disk may have room again by the end.
+            self._save_now_and_then()
+
+    def close(self) -> None:
+        """A file that was not reached gives up its claim to a name."""
+        for row in self._rows.values():
+            row.output = "" if row.status is Status.WAITING and row.output not in row.written else row.output
+        self.save()
+
+    def _save_now_and_then(self) -> None:
         if (start := time.monotonic()) > self._next_save:
             self.save()
             self._next_save = start + (time.monotonic() - start) / SAVING_SHARE
@@ -81,14 +116,30 @@ class Report:
     def save(self) -> None:
         rows = ranked(self._rows.values())
         table = {"format": FORMAT_VERSION, "command": self.command, "files": [row.to_json() for row in rows]}
-        for path, text in ((self.json, json.dumps(table, indent=1)), (self.html, page(self.command, rows))):
+        pages = [] if self._is_hidden else [(self.html, page(self.command, rows))]
+        for path, text in ((self.json, json.dumps(table, indent=1)), *pages):
             with whole_file(path) as draft:
                 draft.write_text(text, "utf-8", errors="replace")
 
     def _new_row(self, task: Task) -> Row:
-        output = task.output.relative_to(self.folder).as_posix() if task.output else ""
+        output = self._place(task.output) if task.output else ""
         source = os.path.realpath(task.input)
         return Row(task.name.as_posix(), source, output, _stamp(task.input), self._settings)
+
+    def _place(self, path: Path) -> str:
+        return path.relative_to(self.folder).as_posix()
+
+    def _will_be_skipped(self, row: Row) -> bool:
+        task = Task(Path(row.name), Path(row.input), self.folder / row.output)
+        return bool(self._options.skip_done and self.is_done(task))
+
+    def _may_replace(self, row: Row, output: Path) -> bool:
+        files, name = replaced_by(output), self._place(output)
+        if self._options.overwrite or not files:
+            return True
+        if name not in row.fingerprints:  # Of a run that was killed, or of the first release.
+            return output in self._left_by(row)
+        return all(_is_unchanged(it, row.fingerprints.get(self._place(it), "")) for it in files)
 
     def _left_by(self, row: Row) -> list[Path]:
         """A waiting row's output may have been written just before its run was killed."""
@@ -96,12 +147,38 @@ class Report:
         return list(filter(os.path.isfile, (self.folder / name for name in names)))
 
 
-def _path(folder: Path, command: str, ending: str) -> Path:
-    return folder / f"{command}-report.{ending}"
+def without_earlier_outputs(tasks: list[Task], options: Namespace) -> list[Task]:
+    """Leaves out what this command has made of another of the tasks, by the reports in the searched folders."""
+    inputs = {os.path.realpath(task.input) for task in tasks}
+    folders = {it for task in tasks for it in task.input.parents[: len(task.name.parts)]}
+    made = {
+        os.path.realpath(folder / name)
+        for folder in folders
+        for is_hidden in (False, True)
+        for row in _read(_path(folder, options.name, "json", is_hidden))
+        if row.input in inputs
+        for name in row.written
+    }
+    return [task for task in tasks if os.path.realpath(task.input) not in made] or tasks
+
+
+def _path(folder: Path, command: str, ending: str, is_hidden: bool = False) -> Path:
+    return folder / f"{'.' * is_hidden}{command}-report.{ending}"
+
+
+def _fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"{_stamp(path)}: {hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _is_unchanged(path: Path, fingerprint: str) -> bool:
+    """A copy has another time, so then its contents tell."""
+    stamp, _, digest = fingerprint.rpartition(": ")
+    return stamp == _stamp(path) or _fingerprint(path).endswith(f": {digest}")
 
 
 def _read(path: Path) -> list[Row]:
-    if not path.exists():
+    if not os.path.isfile(path):
         return []
     with refusing_malformed(path, "report", "delete it, or name another folder"):
         table = json.loads(path.read_bytes())

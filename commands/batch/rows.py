@@ -20,7 +20,8 @@ class Status(StrEnum):
 class Row:
     """`input` is a real path, and `output` is relative to the report. `stamp` tells a changed input.
 
-    `written` has all outputs that any run made of it, of whatever type.
+    `written` has all outputs that any run made of it, of whatever type. `fingerprints` tell whether those
+    and their side files are still as they were written.
     `of_limits` has the figures that are held against the file, as multiples of their limits.
     """
 
@@ -30,6 +31,7 @@ class Row:
     stamp: str
     settings: dict[str, object]
     written: list[str] = field(default_factory=list)
+    fingerprints: dict[str, str] = field(default_factory=dict)
     status: Status = Status.WAITING
     of_limits: dict[str, float] = field(default_factory=dict)
     outcome: Outcome = field(default_factory=Outcome)
@@ -61,6 +63,7 @@ class Row:
     def from_json(cls, table: dict[str, Any]) -> "Row":
         if any(it.anchor or ".." in it.parts for it in map(PurePath, (table["output"], *table["written"]))):
             raise ValueError("an output is outside its folder")
+        table = {"fingerprints": {}, **table}  # The first release kept none.
         outcome = Outcome(**{it.name: table[it.name] for it in fields(Outcome)})
         row = cls(**{it.name: table[it.name] for it in fields(cls) if it.name != "outcome"})
         return replace(row, status=Status(row.status), outcome=outcome)

@@ -2,8 +2,8 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...formats.whole_files import make_folder
@@ -16,8 +16,10 @@ from ..terminal import Progress, say
 from . import plan
 from .page import tally
 from .plan import Task
-from .report import Report
+from .report import Report, without_earlier_outputs
 from .workers import run_tasks
+
+Recorder = Callable[[Task, Outcome], None]
 
 
 def run_command(options: Namespace, arguments: Sequence[str]) -> bool:
@@ -26,38 +28,67 @@ def run_command(options: Namespace, arguments: Sequence[str]) -> bool:
     for path in plan.other_files(options).values():
         if not path.is_file():
             raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
-    if folder := plan.output_folder(command, options):
-        report = Report(folder, options)
-        tasks = plan.find_inputs(command, options, report.outputs())
+    folder = plan.output_folder(command, options)
+    if options.skip_done and not folder:
+        raise FileError("Only a folder's report tells what is done: name a folder, or leave out --skip-done")
+    home = folder or plan.pattern_folder(command, options)
+    report = home and Report(home, options, is_hidden=not folder)
+    tasks = without_earlier_outputs(
+        plan.find_inputs(command, options, report.outputs() if report else ()), options
+    )
+    if report:
         report.follow_moves(tasks)
+    if folder and report:
         tasks = plan.with_outputs_in(folder, tasks, command, options, report.owners())
         plan.check_keeps_inputs(tasks, options)
         with interruptible():
             return _run_with_report(tasks, report, options, arguments)
-    if options.skip_done:
-        raise FileError("Only a folder's report tells what is done: name a folder, or leave out --skip-done")
-    tasks = plan.find_inputs(command, options)
     tasks = plan.with_named_outputs(tasks, options) if command.writes else tasks
     plan.check_keeps_inputs(tasks, options)
-    if len(tasks) == 1:
-        return _run_in_this_process(tasks[0], options)
-    with interruptible():
-        return _run_without_report(tasks, options, arguments)
+    if report:
+        report.check_replaces_only_its_own(tasks)
+    with _recorded(tasks, report) as record:
+        if len(tasks) == 1:
+            record(tasks[0], _run_in_this_process(tasks[0], options))
+            return True
+        with interruptible():
+            return _run_without_page(tasks, options, arguments, record)
 
 
-def _run_in_this_process(task: Task, options: Namespace) -> bool:
+@contextmanager
+def _recorded(tasks: list[Task], report: Report | None) -> Iterator[Recorder]:
+    if report is None:
+        yield lambda *_: None
+        return
+    make_folder(report.folder)
+    report.add_waiting(tasks)
+    report.save()
+    try:
+        yield report.finish
+    finally:
+        report.close()
+
+
+def _run_in_this_process(task: Task, options: Namespace) -> Outcome:
     if task.output and plan.CLIP_NAME in options.output:
         make_folder(task.output.parent)
     with blender.silenced(), interruptible(start=blender.register_once):
         outcome = COMMANDS[options.name].process(task.input, task.output, options, False)
     say([*outcome.summary, *outcome.details(task.output)], sys.stdout)
-    return True
+    return outcome
 
 
-def _run_without_report(tasks: list[Task], options: Namespace, arguments: Sequence[str]) -> bool:
+def _run_without_page(
+    tasks: list[Task], options: Namespace, arguments: Sequence[str], record: Recorder
+) -> bool:
     """All that is known of each comes at the end: with any failure, as one error."""
     outcomes: dict[Task, Outcome] = {}
-    _run_in_workers(tasks, options, arguments, outcomes.__setitem__, tells_each=False)
+
+    def keep(task: Task, outcome: Outcome) -> None:
+        outcomes[task] = outcome
+        record(task, outcome)
+
+    _run_in_workers(tasks, options, arguments, keep, tells_each=False)
     failed = [task for task in tasks if outcomes[task].failure]
     lines = [f"{task.input.name} was left out. {outcomes[task].failure}" for task in failed]
     for task in (task for task in tasks if not outcomes[task].failure):
@@ -67,22 +98,14 @@ def _run_without_report(tasks: list[Task], options: Namespace, arguments: Sequen
 
 
 def _run_with_report(tasks: list[Task], report: Report, options: Namespace, arguments: Sequence[str]) -> bool:
-    def record(task: Task, outcome: Outcome) -> None:
-        report.row_of(task).finish(outcome, options.name)
-        with suppress(FileError):  # The disk may have room again by the end.
-            report.save_now_and_then()
-
     to_do = [task for task in tasks if not (options.skip_done and report.is_done(task))]
-    make_folder(report.folder)
-    report.add_waiting(to_do)
-    report.save()
-    try:
-        _run_in_workers(to_do, options, arguments, record, tells_each=True)
-    finally:
-        report.save()
-        rows = [report.row_of(task) for task in tasks]
-        skipped = f" ({len(tasks) - len(to_do)} done before)" if len(to_do) < len(tasks) else ""
-        say([f"{tally(rows)}{skipped}: see {report.html}"], sys.stdout)
+    with _recorded(to_do, report) as record:
+        try:
+            _run_in_workers(to_do, options, arguments, record, tells_each=True)
+        finally:
+            rows = [report.row_of(task) for task in tasks]
+            skipped = f" ({len(tasks) - len(to_do)} done before)" if len(to_do) < len(tasks) else ""
+            say([f"{tally(rows)}{skipped}: see {report.html}"], sys.stdout)
     return not any(row.outcome.failure for row in rows)
 
 
@@ -90,7 +113,7 @@ def _run_in_workers(
     tasks: list[Task],
     options: Namespace,
     arguments: Sequence[str],
-    record: Callable[[Task, Outcome], None],
+    record: Recorder,
     tells_each: bool,
 ) -> None:
     # The largest go first, so that no worker is left alone with one at the end.
@@ -100,6 +123,8 @@ def _run_in_workers(
         for task, outcome in outcomes:
             record(task, outcome)
             lines = [_headline(task, outcome)] if tells_each else []
+            if lines and task.output and task.output.stem != task.input.stem and not outcome.failure:
+                lines.append(f"{task.name} is written to {task.output}, since its own name is taken")
             progress.advance(lines, sys.stderr if outcome.failure else sys.stdout)
 
 

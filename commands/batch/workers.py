@@ -14,9 +14,9 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
-from ...formats.whole_files import make_folder, whole_file
+from ...formats.whole_files import make_folder, scratch_folder, whole_file
 from ...solvers.errors import SurefootError
 from ..outcome import Outcome, reason_for
 from .plan import Task
@@ -33,7 +33,10 @@ def run_tasks(
     """As they finish. Closing the iterator stops all workers, and leaves nothing half written."""
     waiting = deque(tasks)
     with ExitStack() as cleanup:
-        workers = [cleanup.enter_context(Worker(arguments)) for _ in range(min(jobs, len(tasks)))]
+        workers = []
+        for _ in range(min(jobs, len(tasks))):
+            scratch = cleanup.enter_context(scratch_folder(Path(gettempdir()), private=True))
+            workers.append(cleanup.enter_context(Worker(arguments, scratch)))
         while waiting or any(worker.task for worker in workers):
             for worker in workers:
                 task = worker.task
@@ -51,12 +54,11 @@ def run_tasks(
 class Worker:
     """A process that is started when it is needed. It writes only drafts, which are put in place here."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], scratch: Path) -> None:
         self.task: Task | None = None
         self._arguments = list(arguments)
         self._process: subprocess.Popen[bytes] | None = None
-        self._scratch = TemporaryDirectory(prefix="surefoot", ignore_cleanup_errors=True)
-        self._answer, self._log = (Path(self._scratch.name, name) for name in ("answer.json", "log.txt"))
+        self._scratch, self._answer, self._log = scratch, scratch / "answer.json", scratch / "log.txt"
         self._draft = ExitStack()
         self._started, self._files = 0.0, 0
 
@@ -66,7 +68,6 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self._stop()
         self._discard_draft()
-        self._scratch.cleanup()
 
     def begin(self, task: Task) -> None:
         draft = self._new_draft(task.output) if task.output else None
@@ -107,7 +108,7 @@ class Worker:
     def _restart(self) -> None:
         self._stop()
         command, paths = _how_to_start()
-        environment = ONE_THREAD | dict(os.environ) | paths | {"TMPDIR": self._scratch.name}
+        environment = ONE_THREAD | dict(os.environ) | paths | {"TMPDIR": str(self._scratch)}
         with self._log.open("wb") as log:
             # In a session of its own, so that Ctrl+C reaches only the leader.
             self._process = subprocess.Popen(
@@ -137,7 +138,7 @@ class Worker:
         if status < 0:
             return f"The worker died ({signal.strsignal(-status)}): check that memory is free, and try again"
         cause = "; ".join(
-            [f"status {status}", *self._log.read_text(errors="replace").strip().splitlines()[-1:]]
+            [f"status {status}", *self._log.read_text("utf-8", "replace").strip().splitlines()[-1:]]
         )
         return f"The worker died ({cause}): run this file alone to see more"
 

@@ -17,6 +17,7 @@ import support
 from surefoot import cli
 from surefoot.commands.batch import plan, workers
 from surefoot.commands.parser import COMMANDS, make_parser
+from surefoot.formats.whole_files import whole_file
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +81,7 @@ def test_an_interrupted_run_leaves_whole_files_and_can_go_on(order):
     if order == "SIGHUP" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
         pytest.skip("Under nohup a hang-up is ignored")
     write(day__a_bvh="1", day__b_bvh=order, day__c_bvh="2", out__b_bvh="of yesterday")
-    assert clean("day", "-o", "out") == 130
+    assert clean("day", "-o", "out", "--overwrite") == 130
     assert outputs() == {"a.bvh": "1", "b.bvh": "of yesterday"}
     before = rows()
     assert [row["status"] for row in before.values()] == ["waiting", "waiting", "done"]
@@ -88,7 +89,7 @@ def test_an_interrupted_run_leaves_whole_files_and_can_go_on(order):
         os.kill(int(before["a.bvh"]["summary"][0].split()[-1]), 0)
 
     write(day__b_bvh="5")
-    assert clean("day", "-o", "out", "--skip-done") == 0
+    assert clean("day", "-o", "out", "--skip-done", "--overwrite") == 0
     assert outputs() == {"a.bvh": "1", "b.bvh": "5", "c.bvh": "2"}
     assert rows()["a.bvh"] == before["a.bvh"]
 
@@ -160,8 +161,60 @@ def test_a_run_that_cannot_be_made_is_refused_before_any_work(arguments, message
 def test_an_output_folder_inside_the_input_is_not_read_back():
     write(day__a_bvh="1")
     assert clean("day", "-o", "day/out") == clean("day", "-o", "day/out") == 0
+    assert clean("day", "-o", "again") == 0 and outputs("again") == {"a.bvh": "1"}
     assert clean("day/a.bvh", "-o", "day", "--file-type", "FBX") == 0
     assert outputs("day") == {"a.bvh": "1", "a.fbx": "1", "out/a.bvh": "1"}
+
+
+def test_a_file_that_it_did_not_write_is_replaced_only_on_request(capfd):
+    write(day__a_bvh="1", day__b_gltf="2", out__a_bvh="by hand", out__a_day_bvh="too", out__b_bin="buffer")
+    strangers = outputs()
+    assert clean("day", "-o", "out") == clean("day", "-o", "out") == 0
+    assert outputs() == strangers | {"a_2.bvh": "1", "b_day.gltf": "2"}
+    assert "a_2.bvh, since its own name is taken" in capfd.readouterr().out
+    write(other__a_bvh="by hand")
+    assert clean("day/a.bvh", "-o", "other", "--overwrite") == 0 and outputs("other") == {"a.bvh": "1"}
+
+
+def test_an_output_that_was_edited_is_kept_and_one_that_was_copied_is_not():
+    write(day__a_bvh="1", day__b_bvh="2")
+    clean("day", "-o", "out")
+    write(out__a_bvh="by hand", day__b_bvh="22")
+    os.utime("out/b.bvh", (0, 0))
+    assert clean("day", "-o", "out", "--skip-done") == 0
+    assert outputs() == {"a.bvh": "by hand", "b.bvh": "22"}
+    assert clean("day", "-o", "out") == 0
+    assert outputs() == {"a.bvh": "by hand", "a_day.bvh": "1", "b.bvh": "22"}
+
+
+def test_a_file_that_an_interrupted_run_did_not_reach_has_no_claim():
+    write(day__a_bvh="SIGINT")
+    assert clean("day", "-o", "out") == 130
+    write(day__a_bvh="1", out__a_bvh="by hand")
+    assert clean("day", "-o", "out") == 0 and outputs() == {"a.bvh": "by hand", "a_day.bvh": "1"}
+
+
+@pytest.mark.parametrize("pattern", ["day/{clip}_clean.bvh", "day/{clip}/clean.fbx"])
+def test_named_outputs_are_neither_read_back_nor_put_over_other_files(pattern, capfd):
+    write(day__a_bvh="1", day__b_bvh="2")
+    assert clean("day", "-o", pattern) == 0
+    first = outputs("day")
+    assert clean("day", "-o", pattern) == 0 and outputs("day") == first and len(first) == 4
+    assert clean("day", "-o", "out") == 0 and outputs() == {"a.bvh": "1", "b.bvh": "2"}
+    edited = Path(pattern.format(clip="b"))
+    edited.write_text("by hand")
+    assert clean("day", "-o", pattern) == 1 and "--overwrite" in capfd.readouterr().err
+    assert edited.read_text() == "by hand"
+    assert clean("day", "-o", pattern, "--overwrite") == 0 and outputs("day") == first
+
+
+def test_drafts_are_as_open_as_their_folder():
+    """On Windows a file keeps the rights of the folder that it was written in."""
+    Path("plain").mkdir()
+    with whole_file(Path("a.txt")) as draft:
+        draft.write_text("")
+        assert draft.parent.stat().st_mode == Path("plain").stat().st_mode
+    assert sorted(os.listdir()) == ["a.txt", "plain"]
 
 
 def test_a_run_beside_its_inputs_can_go_on():
@@ -197,7 +250,7 @@ def test_a_gltf_is_done_only_while_its_side_files_are_as_they_were():
     write(day__a_gltf='{"buffers": [{"uri": "a.bin"}]}', day__a_bin="1", out__a_bin="1")
 
     def worker():
-        assert clean("day", "-o", "out", "--skip-done") == 0
+        assert clean("day", "-o", "out", "--skip-done", "--overwrite") == 0
         return rows()["a.gltf"]["summary"]
 
     first = worker()
@@ -231,7 +284,7 @@ def test_a_full_disk_fails_the_file_and_keeps_the_old_one(monkeypatch):
         return replace(path, place)
 
     monkeypatch.setattr(Path, "replace", full)
-    assert clean("day", "-o", "out") == 1
+    assert clean("day", "-o", "out", "--overwrite") == 1
     assert outputs() == {"a.bvh": "old", "b.bvh": "2"} and "No space left" in rows()["a.bvh"]["failure"]
 
 
