@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from zipfile import ZipFile
 
 from environments import BLENDERS, C3D, ROOT, VENVS, bare_blender_python, environment, run, tools_python
 
@@ -20,11 +23,24 @@ SHIPPED = (
     "README.md",
     "CHANGELOG.md",
 )
-WHEEL_PLATFORMS = {
-    "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
-    "windows-x64": ("win_amd64",),
-    "macos-arm64": ("macosx_12_0_arm64",),
-    "macos-x64": ("macosx_12_0_x86_64",),
+
+
+class Platform(NamedTuple):
+    """The tags of its wheels, and the scipy for each Python that its Blenders have."""
+
+    tags: tuple[str, ...]
+    scipy: dict[str, str]
+
+
+USUAL_SCIPY = {blender.python: blender.scipy for blender in BLENDERS.values()}
+PLATFORMS = {
+    "linux-x64": Platform(("manylinux_2_28_x86_64", "manylinux2014_x86_64"), USUAL_SCIPY),
+    "windows-x64": Platform(("win_amd64",), USUAL_SCIPY),
+    # scipy has wheels for it from 1.16, which needs the numpy of Blender 4.5, the first that is built for it.
+    "windows-arm64": Platform(("win_arm64",), USUAL_SCIPY | {"3.11": "scipy==1.16.3"}),
+    "macos-arm64": Platform(("macosx_12_0_arm64",), USUAL_SCIPY),
+    # The last Blender for Intel Macs is 4.5.
+    "macos-x64": Platform(("macosx_12_0_x86_64",), {"3.11": USUAL_SCIPY["3.11"]}),
 }
 
 
@@ -45,9 +61,11 @@ def build_zips(output: Path) -> list[Path]:
         manifest = (ROOT / "blender_manifest.toml").read_text()
         (stage / "blender_manifest.toml").write_text(f"wheels = {wheels}\n{manifest}")
         run(python, packer, "build", "--source-dir", stage, "--output-dir", output, "--split-platforms")
-    zips = sorted(output.glob("*.zip"))
-    for built in zips:
-        run(python, packer, "validate", built)
+    version, zips = re.findall(r'(?m)^version = "(.+)"', manifest)[0], []
+    for name, platform in PLATFORMS.items():
+        zips.append(output / f"surefoot-{version}-{name.replace('-', '_')}.zip")
+        run(python, packer, "validate", zips[-1])
+        check_wheels(zips[-1], platform)
     return zips
 
 
@@ -69,9 +87,29 @@ def try_installing(zips: list[Path]) -> None:
             run(python.with_name("surefoot"), "check", folder, "-o", f"{folder}/report")
 
 
+def check_wheels(built: Path, platform: Platform) -> None:
+    """Exits unless the zip has c3d, a scipy for each Python of its platform, and no other wheel."""
+    with ZipFile(built) as archive:
+        wheels = [Path(name).stem.split("-") for name in archive.namelist() if name.endswith(".whl")]
+    systems = {_system(tag) for tag in platform.tags}
+    found = [
+        (f"{name}=={version}", python if system != "any" else "")
+        for name, version, python, _, system in wheels
+        if system == "any" or systems.issuperset(map(_system, system.split(".")))
+    ]
+    wanted = [(C3D, ""), *((pin, f"cp{python.replace('.', '')}") for python, pin in platform.scipy.items())]
+    if len(found) < len(wheels) or sorted(found) != sorted(wanted):
+        raise SystemExit(f"{built.name} has the wheels {['-'.join(it) for it in wheels]}, but needs {wanted}")
+
+
+def _system(tag: str) -> str:
+    """A platform tag without the system's version."""
+    return re.sub(r"(?<=manylinux)\d+|(?<=manylinux)_\d+_\d+|(?<=macosx)_\d+_\d+", "", tag)
+
+
 def _download_wheels(folder: Path) -> None:
-    for python, scipy in {(blender.python, blender.scipy) for blender in BLENDERS.values()}:
-        for tags in WHEEL_PLATFORMS.values():
-            wanted = [f"--python-version={python}", *(f"--platform={tag}" for tag in tags), scipy, C3D]
+    for platform in PLATFORMS.values():
+        for python, scipy in platform.scipy.items():
+            wanted = [f"--python-version={python}", *(f"--platform={it}" for it in platform.tags), scipy, C3D]
             only_it = ["--quiet", "--no-deps", "--only-binary=:all:", f"--dest={folder}"]
             run(tools_python(), "-m", "pip", "download", *only_it, *wanted)
