@@ -53,4 +53,4 @@ def texture_folder(path: Path) -> str:
 
 def plain_stem(path: Path) -> str:
     """As text that Blender can hold, which a name from another system's encoding is not."""
-    return path.stem.encode(errors="replace").decode()
+    return path.stem.encode(errors="surrogateescape").decode(errors="backslashreplace")

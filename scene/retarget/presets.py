@@ -41,7 +41,7 @@ def load_map(path: Path, source: Object, target: Object) -> None:
 
 
 def _fitted(roles: Roles, obj: Object) -> Roles:
-    """Bones are known whatever their letter case and their prefix, such as "mixamorig2:"."""
+    """Bones are known whatever their letter case, padding and prefix, such as "mixamorig2:"."""
     skeleton = mapped_body(obj, roles)
     names = {_plain(name): name for name in skeleton.names}
     roles = {
@@ -57,4 +57,4 @@ def _fitted(roles: Roles, obj: Object) -> Roles:
 
 
 def _plain(name: str) -> str:
-    return name.rpartition(":")[2].casefold()
+    return "_".join(name.rpartition(":")[2].casefold().split())  # BVH has underscores for spaces.

@@ -315,6 +315,22 @@ def test_a_preset_fits_other_prefixes_and_letter_case(clip, hero):
     assert_refused('no bone "Neck"', ops.map_bones, source="Clip", preset='../Our "map"')
 
 
+@pytest.mark.parametrize("file", ["Jörg's (v2) + 100%.json", "地図.JSON"])
+def test_a_map_loads_under_any_file_name_and_with_spaces_in_its_bones(clip, hero, file):
+    for bone, name in (("Hips", " Bip01 Pelvis"), ("Head", "Bip01  Head "), ("Neck", "Bip01  Head")):
+        hero.data.bones[bone].name = name
+    ops.map_bones(source="Clip")
+    hero.surefoot_retarget.pairs["Head"].target = "Bip01  Head "
+    ops.save_bone_map(name="Ours")
+    path, before = presets.preset_path("Ours"), pairs_of(hero)
+    path = path.rename(path.with_name(file))
+    hero.surefoot_retarget.pairs.clear()
+    ops.map_bones(source="Clip", preset=path.stem)
+    assert pairs_of(hero) == before
+    ops.save_bone_map(name=path.stem)
+    assert list(path.parent.iterdir()) == [path]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_map_file_as_people_save_it(clip, hero, encoding):
     ops.map_bones(source="Clip")
