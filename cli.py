@@ -20,6 +20,9 @@ _handles: list[Any] = []
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        # Blender's names and paths are UTF-8 under any locale, and its own Python runs in this mode too.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     status = 1
     try:
         status = _status(sys.argv[1:])

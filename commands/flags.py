@@ -34,6 +34,11 @@ def add_files(
     )
 
 
+def add_encoding(parser: argparse.ArgumentParser, files: str) -> None:
+    # Without a default here, a report from before this flag still has the same settings.
+    parser.add_argument("--encoding", default=argparse.SUPPRESS, help=f"of {files} files; default: utf-8")
+
+
 def add_export(parser: argparse.ArgumentParser, usual_type: str, usual_up: str) -> None:
     add = parser.add_argument_group("export").add_argument
     types = [kind.name for kind in FileType]

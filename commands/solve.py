@@ -6,6 +6,7 @@ from pathlib import Path
 from ..formats.animation_files import FileType, plain_stem
 from ..formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_markers
 from ..formats.marker_set_files import read_marker_set
+from ..formats.text import REMEDY, UTF_8
 from ..solvers.errors import FileError
 from ..solvers.markers.solve import Settings
 from ..solvers.markers.take import Take
@@ -29,6 +30,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a saved .toml set; default: recognised from the labels",
     )
+    flags.add_encoding(parser, "C3D and TRC")
     add("--units", choices=[AUTO, *UNITS], default=AUTO, help="default: from the file")
     add(
         "--up",
@@ -68,7 +70,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     sets, problems = marker_sets()
     outcome = Outcome(notes=problems)
     for each in filter(None, (options.calibration, path)):
-        file = read_markers(each, units, up)
+        file = read_markers(each, units, up, getattr(options, "encoding", UTF_8))
         markers = _actor_of(file, each, None if each != path and len(file.takes) == 1 else options.actor)
         check_size(each.name, markers)
         set_clock(fps_settings(markers.rate))
@@ -93,6 +95,7 @@ def _actor_of(file: MarkerFile, path: Path, actor: str | None) -> Take:
     if actor not in file.takes:
         raise FileError(
             f'"{path.name}" has the markers of {" and ".join(file.takes)}: choose one with --actor'
+            + "".join(f". {it}" for it in file.warnings if it.endswith(REMEDY))
         )
     return file.takes[actor]
 

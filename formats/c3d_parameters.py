@@ -13,6 +13,7 @@ from c3d.c3d import DEC_to_IEEE_BYTES
 
 from ..solvers.errors import FileError
 from ..solvers.vectors import Floats
+from .text import ESCAPING, UTF_8, codec
 
 BLOCK = 512
 SIGNATURE = 0x50
@@ -44,7 +45,8 @@ class _Reader(c3d.Reader):  # type: ignore[misc]
 class Parameters:
     """Keys are like "POINT:RATE". A parameter that is missing or of the wrong type reads as empty."""
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
+    def __init__(self, path: Path, file: BinaryIO, encoding: str = UTF_8) -> None:
+        self._codec = codec(encoding)
         head = bytearray(file.read(HEAD_BYTES))
         if len(head) < 2 or head[1] != SIGNATURE or head[0] < 2:
             raise FileError(f'"{path.name}" is not a C3D file: check its type, or export it again as C3D')
@@ -95,5 +97,5 @@ class Parameters:
             if parameter.bytes_per_element == -1 and parameter.bytes:
                 raw, width = parameter.bytes, (*parameter.dimensions, 1)[0]
                 words = (raw[at : at + width].partition(b"\0")[0] for at in range(0, len(raw), width))
-                texts += (word.decode(errors="replace").strip() for word in words)
+                texts += (word.decode(self._codec, ESCAPING).strip() for word in words)
         return texts

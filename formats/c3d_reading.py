@@ -11,6 +11,7 @@ from ..solvers.vectors import Floats
 from .c3d_layout import Layout, find_layout
 from .c3d_parameters import BLOCK, Parameters
 from .recording import Recording, empty_points, is_rate, printable
+from .text import UTF_8
 
 CHUNK_BYTES = 2**20
 # Parameters of the POINT group that list labels. A file may name more of them in POINT:TYPE_GROUPS.
@@ -26,10 +27,10 @@ COMPUTED_TYPES = (
 )
 
 
-def read_c3d(path: Path) -> Recording:
+def read_c3d(path: Path, encoding: str = UTF_8) -> Recording:
     size = path.stat().st_size
     with path.open("rb") as file:
-        parameters = Parameters(path, file)
+        parameters = Parameters(path, file, encoding)
         layout = find_layout(path, parameters, size)
         rate, warnings = _rate(path, parameters)
         points = _read_points(path, file, parameters, layout)

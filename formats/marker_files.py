@@ -13,6 +13,7 @@ from .actors import cast, gather, markers_of
 from .c3d_reading import read_c3d
 from .prefixes import FEWEST_ON_A_BODY
 from .recording import MOST_BYTES, mark_gaps
+from .text import UTF_8, escape_warnings
 from .trc_reading import read_trc
 from .units import UNITS, choose_units
 
@@ -36,13 +37,15 @@ class MarkerFile:
     warnings: tuple[str, ...]
 
 
-def read_markers(path: Path, units: str | None = None, up: str | None = None) -> MarkerFile:
+def read_markers(
+    path: Path, units: str | None = None, up: str | None = None, encoding: str = UTF_8
+) -> MarkerFile:
     """By default the units are the file's, and the up axis is told from the markers. Raises FileError."""
     _check_choice(path, "unit", units, UNITS)
     _check_choice(path, "up axis", up, UP_AXES)
     try:
         _check_file(path)
-        return _read(path, units, up)
+        return _read(path, units, up, encoding)
     except OSError as error:
         raise FileError(
             f'"{path}" cannot be read ({error.strerror}): check the name and the folder'
@@ -51,12 +54,13 @@ def read_markers(path: Path, units: str | None = None, up: str | None = None) ->
         raise FileError(f'"{path.name}" does not fit in memory: export a shorter range') from error
 
 
-def _read(path: Path, units: str | None, up: str | None) -> MarkerFile:
-    recording = READERS[path.suffix.lower()](path)
+def _read(path: Path, units: str | None, up: str | None, encoding: str) -> MarkerFile:
+    recording = READERS[path.suffix.lower()](path, encoding)
     markers, computed = markers_of(recording)
     if computed and not markers:
         raise FileError(f'"{path.name}" has only computed points: export it again with its markers')
     warnings = recording.warnings + mark_gaps(path, recording.points, [point.column for point in markers])
+    warnings += escape_warnings(path, [*recording.labels, *recording.subjects.values()], encoding)
     actors, absences = cast(path, recording, markers)
     gathered = {actor: gather(recording.points, group) for actor, group in actors.items()}
 

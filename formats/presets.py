@@ -15,6 +15,8 @@ _MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError)
 def refusing_malformed(path: Path, kind: str, remedy: str) -> Iterator[None]:
     try:
         yield
+    except UnicodeError as error:
+        raise FileError(f'"{path}" is not UTF-8 text, as a {kind} must be: save it as UTF-8') from error
     except _MALFORMED as error:
         raise FileError(f'"{path}" is no {kind} ({error}): {remedy}') from error
 

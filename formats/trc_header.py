@@ -12,6 +12,7 @@ from typing import TextIO
 from ..solvers.errors import FileError
 from ..solvers.markers.labels import plain
 from .recording import printable
+from .text import REMEDY
 
 LONGEST_LINE = 2**23
 MOST_HEADER_LINES = 50
@@ -65,7 +66,7 @@ def read_header(path: Path, file: TextIO) -> Header:
             above.append(line)
     raise FileError(
         f'"{path.name}" is cut short or is not TRC, having no row that starts with "Frame#" and "Time": '
-        "export it again, or save it as UTF-8 text with tabs"
+        f"export it again with tabs, or {REMEDY}"
     )
 
 

@@ -14,6 +14,7 @@ from ..solvers.errors import FileError
 from ..solvers.markers.labels import plain
 from ..solvers.vectors import zeros
 from .recording import Recording, check_limits, empty_points, printable
+from .text import ESCAPING, UTF_8, codec, wrong_encoding
 from .trc_header import Header, numbered_lines, read_header, split_cells
 from .trc_timing import frame_times
 
@@ -25,10 +26,12 @@ HEADING = re.compile(r"x\d*y.*|\D*")
 MISSING = re.compile(r"|-|\.|na|#?n/a|null|none|[-+]?(nan\(\w*\)|1\.#(qnan|ind)0*)", re.IGNORECASE)
 
 
-def read_trc(path: Path) -> Recording:
+def read_trc(path: Path, encoding: str = UTF_8) -> Recording:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with path.open(encoding=codec(encoding), errors=ESCAPING) as file:
             return _read(path, file)
+    except UnicodeError as error:  # UTF-16 without its byte-order mark.
+        raise FileError(wrong_encoding(path, encoding)) from error
     except csv.Error as error:
         raise FileError(f'"{path.name}" has a quotation mark that is not closed: export it again') from error
 

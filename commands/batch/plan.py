@@ -88,12 +88,10 @@ def with_outputs_in(
     inputs, planned = {os.path.realpath(task.input) for task in tasks}, []
     for task, output in zip(tasks, wanted, strict=True):
         # An input in the way is a mistake, which `check_keeps_inputs` tells.
-        is_in_the_way = (
-            not options.overwrite and os.path.realpath(output) not in inputs and replaced_by(output)
-        )
+        is_stranger = replaced_by(output) and os.path.realpath(output) not in inputs
         if own := earlier.get((os.path.realpath(task.input), output.suffix)):
             output = own
-        elif claims[_key(output)] > 1 or _key(output) in taken or is_in_the_way:
+        elif claims[_key(output)] > 1 or _key(output) in taken or (is_stranger and not options.overwrite):
             others = (it for it in _other_names(output, task.input) if not replaced_by(it))
             output = next(it for it in others if _key(it) not in taken and _key(it) not in claims)
         taken.add(_key(output))

@@ -43,7 +43,7 @@ class Report:
         return {output: row.input for row in self._rows.values() for output in self._left_by(row)}
 
     def owners(self) -> dict[Path, str]:
-        """The `outputs` that may be replaced, and with no owner all other files that any report here knows of."""
+        """The `outputs` that may be replaced, and with no owner the other files that reports here know of."""
         rows = [row for command in COMMANDS for row in _read(_path(self.folder, command, "json"))]
         home, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
         known = [
@@ -63,7 +63,7 @@ class Report:
             row = self._rows.get(os.path.realpath(task.input)) or self._new_row(task)
             if task.output and not self._may_replace(row, task.output):
                 raise FileError(
-                    f'"{replaced_by(task.output)[0]}" is there already, and is not as this command made it of '
+                    f'"{replaced_by(task.output)[0]}" exists, and is not what this command made of '
                     f'"{task.input.name}": name another output, or give --overwrite to replace it'
                 )
 
@@ -148,7 +148,7 @@ class Report:
 
 
 def without_earlier_outputs(tasks: list[Task], options: Namespace) -> list[Task]:
-    """Leaves out what this command has made of another of the tasks, by the reports in the searched folders."""
+    """Leaves out what this command has made of another of the tasks, by the searched folders' reports."""
     inputs = {os.path.realpath(task.input) for task in tasks}
     folders = {it for task in tasks for it in task.input.parents[: len(task.name.parts)]}
     made = {
@@ -178,7 +178,7 @@ def _is_unchanged(path: Path, fingerprint: str) -> bool:
 
 
 def _read(path: Path) -> list[Row]:
-    if not os.path.isfile(path):
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises in a closed folder.)
         return []
     with refusing_malformed(path, "report", "delete it, or name another folder"):
         table = json.loads(path.read_bytes())

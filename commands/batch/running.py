@@ -32,7 +32,7 @@ def run_command(options: Namespace, arguments: Sequence[str]) -> bool:
     if options.skip_done and not folder:
         raise FileError("Only a folder's report tells what is done: name a folder, or leave out --skip-done")
     home = folder or plan.pattern_folder(command, options)
-    report = home and Report(home, options, is_hidden=not folder)
+    report = Report(home, options, is_hidden=not folder) if home else None
     tasks = without_earlier_outputs(
         plan.find_inputs(command, options, report.outputs() if report else ()), options
     )

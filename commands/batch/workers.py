@@ -151,6 +151,6 @@ def _how_to_start() -> tuple[list[str], dict[str, str]]:
     home = Path(__file__).parents[3]  # Where a script that has not installed the package has it.
     paths = [os.environ.get("PYTHONPATH"), str(home) if (home / "surefoot").is_dir() else None]
     # With -P, a stray numpy.py in the current folder is not imported.
-    return [sys.executable, "-P", "-m", "surefoot.cli", SERVE], {
+    return [sys.executable, "-P", "-X", "utf8", "-m", "surefoot.cli", SERVE], {
         "PYTHONPATH": os.pathsep.join(filter(None, paths))
     }

@@ -7,11 +7,13 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import FileHandler, Object, TOPBAR_MT_file_import
 from bpy_extras.io_utils import poll_file_object_drop
 
+from ...formats.animation_files import plain_stem
 from ...formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_markers
 from ...scene.context import fps_settings, leave_modes, select_only, set_clock
 from ...scene.markers.layouts import assign_sites, marker_sets
 from ...scene.markers.stored import take_record
 from ...scene.markers.takes import add_take, check_size, fit_to_scene
+from ..files.encoding import encoding_setting
 from ..files.import_clips import FilesOperator
 from ..hooks import MenuEntry
 from ..words import counted
@@ -42,6 +44,7 @@ class SUREFOOT_OT_import_markers(FilesOperator):
         ],
         options={"SKIP_SAVE"},
     )
+    encoding: encoding_setting()
     set_scene_rate: BoolProperty(
         name="Set Scene Rate",
         description="Give the scene the take's frame rate. Otherwise samples fall between its frames",
@@ -49,9 +52,9 @@ class SUREFOOT_OT_import_markers(FilesOperator):
 
     def read(self, paths: list[Path]) -> None:
         units, up = (None if choice == AUTO else choice for choice in (self.units, self.up))
-        files = {path: read_markers(path, units, up) for path in paths}
+        files = {path: read_markers(path, units, up, self.encoding) for path in paths}
         takes = [
-            (f"{path.stem} {actor}".strip() if len(file.takes) > 1 else path.stem, take)
+            (f"{plain_stem(path)} {actor}".strip() if len(file.takes) > 1 else plain_stem(path), take)
             for path, file in files.items()
             for actor, take in file.takes.items()
         ]

@@ -53,7 +53,8 @@ def _draw_misses() -> None:
     take = _shown_take() if view_state().show_misses else None
     with suppress(MarkerError):  # Solve Markers says what is wrong with the take.
         if take and (fit := read_fit(take, current_sample(take))):
-            draw_lines(line_batch(*fit_lines(fit)), width=2)
+            ends, colours = fit_lines(fit)
+            draw_lines(line_batch(ends / take_record(take).unit, colours), width=2)
 
 
 def _draw_labels() -> None:
@@ -67,7 +68,7 @@ def _draw_labels() -> None:
         now = read_take(take, current_sample(take))
         for marker in np.flatnonzero(now.seen[0]):
             if place := location_3d_to_region_2d(
-                context.region, context.region_data, now.points[0, marker].tolist()
+                context.region, context.region_data, (now.points[0, marker] / record.unit).tolist()
             ):
                 blf.color(0, *(CHOSEN_LABEL if marker == record.markers_index else LABEL))
                 blf.position(0, place.x + 6 * scale, place.y + 3 * scale, 0)

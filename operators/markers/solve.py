@@ -18,7 +18,7 @@ from ...scene.markers import fits, solved, stored
 from ...scene.markers.calibrations import Target, read_target, store_calibration
 from ...scene.markers.layouts import read_layout, write_layout
 from ...scene.markers.stored import take_record
-from ...scene.markers.takes import read_take
+from ...scene.markers.takes import in_metres, read_take
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, MarkerError, RigError
 from ...solvers.markers.repair import Repair
@@ -78,9 +78,11 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
 
     def _solve_whole(self, take: Object) -> Steps[None]:
         obj = chosen_object(self._setting(take, "armature"), "name an armature of this scene")
-        target = _target(obj, use_calibration=not self._setting(take, "refit")) if obj else None
+        target = _target(take, obj, use_calibration=not self._setting(take, "refit")) if obj else None
         solution = yield from stage(self._solution(take, target, None), 0, 0.8)
-        rig, placement = (target.rig, target.placement) if target else (new_rig(solution.body), np.eye(4))
+        unit = take_record(take).unit
+        rig = target.rig if target else new_rig(solution.body, unit)
+        placement = target.placement if target else np.diag([unit, unit, unit, 1])
         motion = yield from stage(motion_on(rig, solution, placement), 0.8, 0.95)
 
         obj = obj or solved.own_armature(take, rig.skeleton)
@@ -97,7 +99,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
             raise MarkerError(
                 "A range keeps the armature and calibration of its solve: to change them, solve all"
             )
-        target = _target(obj, use_calibration=True)
+        target = _target(take, obj, use_calibration=True)
         before = solved.read_solve(take, obj, target.rig.skeleton)
         solution = yield from stage(self._solution(take, target, samples), 0, 0.8)
         part = yield from stage(motion_on(target.rig, solution, target.placement), 0.8, 0.95)
@@ -137,14 +139,14 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         return getattr(self if self.is_set(name) else take_record(take), name)
 
 
-def _target(obj: Object, use_calibration: bool) -> Target:
+def _target(take: Object, obj: Object, use_calibration: bool) -> Target:
     if obj not in current_layer().objects.values():
         raise RigError(f'"{obj.name}" is not in this scene: choose another armature, or none')
     check_editable(obj)
     check_format(obj)
     if assigned_action(obj):
         check_action(obj)
-    return read_target(obj, use_calibration)
+    return read_target(obj, in_metres(take, obj), use_calibration)
 
 
 def _overlap(a: range, b: range) -> bool:

@@ -22,15 +22,15 @@ from .stored import calibration_record
 
 
 class Target(NamedTuple):
-    """`placement` (4, 4) is the object's, which a solve leaves as it is."""
+    """`placement` (4, 4) is the object's in metres, which a solve leaves as it is."""
 
     rig: Rig
     armature: Armature
     placement: Floats
 
 
-def read_target(obj: Object, use_calibration: bool) -> Target:
-    skeleton, placement = read_skeleton(obj), np.array(obj.matrix_world)
+def read_target(obj: Object, placement: Floats, use_calibration: bool) -> Target:
+    skeleton = read_skeleton(obj)
     size = np.cbrt(np.linalg.det(placement[:3, :3]))
     if size <= 0 or not np.allclose(
         np.linalg.svd(placement[:3, :3], compute_uv=False), size, rtol=1e-3, atol=0

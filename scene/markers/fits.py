@@ -11,7 +11,7 @@ from ...solvers.markers.review import Fit
 from ..curves import Curves, assign, assigned_action, set_choice, set_points
 from .point_tables import FILLED, new_mesh, read_flags, read_points
 from .stored import add_span, take_record
-from .takes import placed, tables, take_frames
+from .takes import in_metres, placed, tables, take_frames
 
 ERROR_PROPERTY = "RMS Error (mm)"
 WORST_FRAMES = 20
@@ -20,20 +20,24 @@ MOST_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
 
 
 def read_fit(take: Object, sample: int | None = None) -> Fit | None:
-    """In the world: all of it, or one sample."""
+    """In metres along the world's axes: all of it, or one sample."""
     labels = tuple(label.name for label in take_record(take).fit_labels)
     mesh, _, repaired, predicted = tables(take)
     if not labels:
         return None
     points = (
-        placed(read_points(mesh, table.at(sample)), take.matrix_world) for table in (repaired, predicted)
+        placed(read_points(mesh, table.at(sample)), in_metres(take, take)) for table in (repaired, predicted)
     )
     return Fit(labels, next(points), next(points), read_flags(mesh, FILLED, repaired.at(sample)))
 
 
 def store_fit(take: Object, fit: Fit) -> None:
     """In a new mesh, since a duplicate of the take may share the old one."""
-    record, to_take, (old, imported, *_) = take_record(take), take.matrix_world.inverted_safe(), tables(take)
+    record, to_take, (old, imported, *_) = (
+        take_record(take),
+        np.linalg.pinv(in_metres(take, take)),
+        tables(take),
+    )
     points = [read_points(old, imported), placed(fit.observed, to_take), placed(fit.predicted, to_take)]
     unfilled = [np.zeros(table.shape[:2], bool) for table in points]
     take.data = new_mesh(take.name, points, [unfilled[0], fit.is_filled, unfilled[2]])

@@ -96,6 +96,7 @@ class TakeRecord(PropertyGroup):
     version: IntProperty()  # 0 on an object that is no take.
     rate: FloatProperty()
     frame_step: FloatProperty()  # Scene frames from one sample to the next.
+    unit: FloatProperty(default=1)  # Metres to a unit of the world, as the scene had it on import.
     samples: IntProperty()
     imported: IntProperty()  # How many of the markers are in the mesh. The others come of renaming.
     marker_set: StringProperty()

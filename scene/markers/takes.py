@@ -44,12 +44,14 @@ def check_size(name: str, take: Take) -> None:
 
 
 def add_take(name: str, take: Take) -> Object:
-    """Its first sample is on frame 1, and it plays in real time."""
+    """Its first sample is on frame 1, and it plays in real time. Its mesh is in metres."""
     obj = bpy.data.objects.new(name, new_mesh(name, [take.points]))
     current_scene().collection.objects.link(obj)
     record = take_record(obj)
     record.version, record.rate = FORMAT_VERSION, take.rate
     record.samples, record.imported = len(take), len(take.labels)
+    record.unit = current_scene().unit_settings.scale_length
+    obj.scale = (1 / record.unit,) * 3
     for label in take.labels:
         record.markers.add().name = label
     fit_to_scene(obj)
@@ -92,11 +94,18 @@ def tables(obj: Object) -> tuple[Mesh, Table, Table, Table]:
 
 
 def read_take(obj: Object, sample: int | None = None) -> Take:
-    """In the world and as edited: all of it, or one sample."""
+    """In metres along the world's axes, and as edited: all of it, or one sample."""
     record, (mesh, imported, *_) = take_record(obj), tables(obj)
     labels = tuple(marker.name for marker in record.markers[: record.imported])
     take = Take(labels, read_points(mesh, imported.at(sample)), record.rate)
-    return edited(replace(take, points=placed(take.points, obj.matrix_world)), read_edits(obj), sample or 0)
+    return edited(
+        replace(take, points=placed(take.points, in_metres(obj, obj))), read_edits(obj), sample or 0
+    )
+
+
+def in_metres(take: Object, obj: Object) -> Floats:
+    """(4, 4): an object's world matrix, in a world whose unit is the take's metre."""
+    return np.asarray(np.diag([take_record(take).unit] * 3 + [1]) @ np.array(obj.matrix_world, float))
 
 
 def placed(points: Floats, matrix: Any) -> Floats:

@@ -44,8 +44,8 @@ class Rig:
         return frozenset(joint for joint in lacking if not NAMES[joint].endswith("Roll"))
 
 
-def new_rig(body: Body) -> Rig:
-    """The body in its T-pose, standing on the origin, with a bone for each joint."""
+def new_rig(body: Body, metres: float = 1) -> Rig:
+    """The body in its T-pose, standing on the origin, with a bone for each joint, in units of `metres`."""
     size = anatomy.leg_length(body.joint_offsets) / anatomy.leg_length(anatomy.OFFSETS)
     heads = body.joints + UP * (size * BALL_HEIGHT - body.joints[:, 2].min())
     for side in SIDES:
@@ -58,12 +58,14 @@ def new_rig(body: Body) -> Rig:
         Inheritance(connected=parent >= 0 and PARENTS.index(parent) == joint)
         for joint, parent in enumerate(PARENTS)
     )
-    skeleton = Skeleton(NAMES, PARENTS, heads, join([cross(y, z), y, z]), length(bones), rules)
+    skeleton = Skeleton(
+        NAMES, PARENTS, heads / metres, join([cross(y, z), y, z]), length(bones) / metres, rules
+    )
     return Rig(
         skeleton,
         dict(enumerate(range(len(NAMES)))),
         np.tile(np.eye(3), (len(NAMES), 1, 1)),
-        body.joint_offsets,
+        body.joint_offsets / metres,
     )
 
 

@@ -214,7 +214,7 @@ def test_drafts_are_as_open_as_their_folder():
     with whole_file(Path("a.txt")) as draft:
         draft.write_text("")
         assert draft.parent.stat().st_mode == Path("plain").stat().st_mode
-    assert sorted(os.listdir()) == ["a.txt", "plain"]
+    assert sorted(map(str, Path().iterdir())) == ["a.txt", "plain"]
 
 
 def test_a_run_beside_its_inputs_can_go_on():

@@ -113,9 +113,14 @@ def test_refuses_a_damaged_file(read, walk, damage, message):
     assert '"take.TRC"' in str(refusal.value)
 
 
-def test_says_how_to_save_text_that_is_not_utf_8(read, walk):
-    with pytest.raises(FileError, match="save it as UTF-8"):
-        read(trc_text(walk), "utf-16")
+def test_text_that_is_not_utf_8_is_read_once_its_encoding_is_named(tmp_path, walk):
+    (path := tmp_path / "take.trc").write_text(trc_text(walk), "utf-16")
+    with pytest.raises(FileError, match="set Encoding"):
+        read_markers(path)
+    assert read_markers(path, encoding="UTF-16").takes[""].labels == walk.labels
+    path.write_text(trc_text(walk), "utf-8")
+    with pytest.raises(FileError, match="is not utf-16 text"):
+        read_markers(path, encoding="utf-16")
 
 
 def test_does_not_read_an_endless_line(read):

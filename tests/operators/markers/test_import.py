@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from support import stage
 from support.marker_files import write_c3d, write_trc
 from support.performers import perform, with_gaps
+from surefoot.operators.base import warnings_to
 from surefoot.operators.markers.importing import SUREFOOT_FH_markers
 from surefoot.scene.markers import takes
 from surefoot.scene.markers.takes import read_take
@@ -26,6 +27,40 @@ def test_every_sample_plays_in_real_time_and_gaps_are_not_drawn(tmp_path, fps, b
         shown = stage.shown_markers(obj, 1 + sample / 100 * fps / base)
         assert_allclose(shown, TAKE.points[sample, TAKE.seen[sample]], atol=1e-5)
     assert (scene.render.fps, scene.frame_end) == (fps, np.ceil(1 + 0.99 * fps / base))
+
+
+@pytest.mark.parametrize("ending", ["c3d", "trc"])
+def test_names_in_another_encoding_stay_distinct_until_it_is_named(tmp_path, ending):
+    labels = tuple(f"{actor}:{label}" for actor in ("J#rg", "J%rg") for label in TAKE.labels)
+    pair = Take(labels, np.concatenate([TAKE.points, TAKE.points + np.array([1, 0, 0])], axis=1), TAKE.rate)
+    path = (write_c3d if ending == "c3d" else write_trc)(tmp_path / f"duet.{ending}", pair)
+    path.write_bytes(path.read_bytes().replace(b"J#rg", b"J\xf6rg").replace(b"J%rg", b"J\xfcrg"))
+    with warnings_to((warnings := []).append):
+        bpy.ops.surefoot.import_markers(filepath=str(path))
+        assert {obj.name for obj in bpy.context.selected_objects} == {r"duet J\xf6rg", r"duet J\xfcrg"}
+        bpy.ops.surefoot.import_markers(filepath=str(path), encoding="Latin-1")
+        assert {obj.name for obj in bpy.context.selected_objects} == {"duet Jörg", "duet Jürg"}
+    assert sum("set Encoding" in warning for warning in warnings) == 1
+    for encoding in ("klingon", "hex"):
+        stage.assert_refused(
+            "no text encoding", bpy.ops.surefoot.import_markers, filepath=str(path), encoding=encoding
+        )
+
+
+def test_a_centimetre_scene_gets_the_same_solve_a_hundred_times_as_large(tmp_path):
+    found = []
+    for unit in (1, 0.01):
+        stage.new_scene(100)
+        bpy.context.scene.unit_settings.scale_length = unit
+        take = stage.import_take(TAKE, tmp_path)
+        assert_allclose(stage.shown_markers(take, 8) * unit, TAKE.points[7, TAKE.seen[7]], atol=1e-5)
+        bpy.ops.surefoot.solve_markers()
+        bpy.ops.surefoot.solve_markers(frame_start=20, frame_end=40)
+        rig = bpy.context.object
+        assert rig.matrix_world.is_identity and not take.surefoot_take.warnings
+        found.append((stage.evaluated_legs(rig) * unit, [it.error for it in take.surefoot_take.markers]))
+    for in_metres, in_centimetres in zip(*found, strict=True):
+        assert_allclose(in_centimetres, in_metres, atol=5e-4)
 
 
 def test_the_scene_can_take_the_takes_rate_or_the_take_a_new_scene_rate(tmp_path):
