@@ -17,6 +17,12 @@ class FileType(Enum):
 
 
 SUFFIXES = tuple(kind.value for kind in FileType)
+AVATAR = ".vrm"  # A .glb with extensions, which is read and never written.
+INPUT_SUFFIXES = (*SUFFIXES, AVATAR)
+
+
+def input_type(path: Path) -> FileType:
+    return FileType.GLB if path.suffix.lower() == AVATAR else file_type(path)
 
 
 def file_type(path: Path) -> FileType:
@@ -25,11 +31,11 @@ def file_type(path: Path) -> FileType:
     return FileType(path.suffix.lower())
 
 
-def side_files(path: Path) -> list[Path]:
+def side_files(path: Path, kinds: tuple[str, ...] = ("buffers", "images")) -> list[Path]:
     """The buffers and textures that a .gltf file names. What is wrong with one is for its importer to say."""
     try:
         table = json.loads(path.read_bytes()) if path.suffix.lower() == FileType.GLTF.value else {}
-        links = (part.get("uri", "data:") for kind in ("buffers", "images") for part in table.get(kind, ()))
+        links = (part.get("uri", "data:") for kind in kinds for part in table.get(kind, ()))
         return [path.parent / unquote(link) for link in links if not link.startswith("data:")]
     except (OSError, ValueError, TypeError, AttributeError):
         return []

@@ -1,13 +1,13 @@
 """How much animation a file holds, told without importing it. What is wrong with it is for its importer."""
 
-import json
 import mmap
 import re
 import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from .animation_files import FileType, file_type
+from .animation_files import FileType, input_type
+from .clip_contents import gltf_table, mapped
 
 KEYS_OF_A_POSE = 10  # A location, a quaternion and a scale.
 
@@ -22,9 +22,9 @@ class ClipSize(NamedTuple):
 
 def size_of_file(path: Path) -> ClipSize:
     """As Blender's importer will key it. It is all zero for a file that cannot be read."""
-    reader = {FileType.BVH: _bvh_size, FileType.FBX: _fbx_size}.get(file_type(path), _gltf_size)
+    reader = {FileType.BVH: _bvh_size, FileType.FBX: _fbx_size}.get(input_type(path), _gltf_size)
     try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        with mapped(path) as data:
             return reader(data)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
         return ClipSize()
@@ -50,8 +50,7 @@ def _fbx_size(data: mmap.mmap) -> ClipSize:
 
 
 def _gltf_size(data: mmap.mmap) -> ClipSize:
-    is_binary = data[:4] == b"glTF"
-    table = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if is_binary else data[:])
+    table = gltf_table(data)
     outputs = [
         (
             channel["target"].get("node"),

@@ -1,14 +1,15 @@
 """What all of Surefoot's operators have in common."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from bpy.types import Context, Object, Operator
 
 from ..scene.curves import Curves
-from ..scene.layers import find_layer
 from ..scene.memory import check_job
+from ..scene.nla import clip_action
+from ..scene.nla_clips import clip_assigned
 from ..scene.renames import renames_followed
 from ..scene.stored import check_format
 from ..solvers.errors import OUT_OF_MEMORY, ClipError, RigError, SurefootError
@@ -46,12 +47,9 @@ def check_editable(obj: Object) -> None:
 
 
 def check_action(obj: Object) -> None:
-    if find_layer(obj):
-        raise ClipError(
-            f'"{obj.name}" plays a layer in the NLA: remove that under Feet, to work on one action'
-        )
-    check_format(Curves(obj).action)
+    """Raises unless it plays a clip, in its assigned action or in the NLA."""
     check_not_tweaking(obj)
+    check_format(clip_action(obj) or Curves(obj).action)
 
 
 def check_not_tweaking(obj: Object) -> None:
@@ -121,9 +119,14 @@ class ObjectOperator(ReportingOperator):
 
     def steps_on(self, obj: Object) -> Steps[None]:
         """The `steps`, if they will fit, and once the object's results know its bones' present names."""
-        self.check_room(obj)
-        with renames_followed(obj):
-            yield from self.steps(obj)
+        with self.opened(obj):
+            self.check_room(obj)
+            with renames_followed(obj):
+                yield from self.steps(obj)
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        """What the `steps` run within."""
+        return nullcontext()
 
     @classmethod
     def poll(cls, context: Context | None) -> bool:
@@ -149,3 +152,10 @@ class ArmatureOperator(ObjectOperator):
     def check_ready(cls, obj: Object) -> None:
         super().check_ready(obj)
         check_action(obj)
+
+
+class ClipOperator(ArmatureOperator):
+    """Finds the clip assigned, without its layers, even where the NLA plays it."""
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        return clip_assigned(obj)

@@ -13,8 +13,9 @@ from ..scene.cases import read_case
 from ..scene.character import is_guessed, leg_bones
 from ..scene.contact_curves import read_contacts
 from ..scene.context import scene_fps
-from ..scene.curves import assigned_action
 from ..scene.marks import chosen_bones
+from ..scene.nla import clip_action
+from ..scene.nla_clips import as_it_plays
 from ..scene.reading import needs_stepping
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
@@ -66,7 +67,8 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
         if not may_step and needs_stepping(obj, leg_bones(obj, read_skeleton(obj))):
             inspection = Inspection(needs_refresh=True)
         else:
-            inspection = _read(obj)
+            with as_it_plays(obj):
+                inspection = _read(obj)
     except SurefootError as error:
         inspection = Inspection(problem=str(error))
     if inspection.needs_refresh and _cache.key == _key(obj) and _cache.inspection:
@@ -91,7 +93,7 @@ def _read(obj: Object) -> Inspection:
 
 def _key(obj: Object) -> object:
     """What an inspection depends on, other than keys and transforms, whose edits Blender announces."""
-    action = assigned_action(obj)
+    action = clip_action(obj)
     legs = chosen_bones(obj)
     rate = action and record_of(action_in_hand(obj)).capture_rate
     return obj.session_uid, action and action.session_uid, legs, rate, scene_fps()

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object, Panel, UILayout
 
-from ..scene.curves import assigned_action
+from ..scene.nla import clip_action
 from ..scene.stored import record_of
 from ..solvers.errors import SurefootError
 from .base import active_armature
@@ -48,7 +48,7 @@ def draw_button(layout: UILayout, job: str, icon: Any) -> Any:
 
 def draw_summary(layout: UILayout, obj: Object, *jobs: str) -> None:
     """The report of the assigned action, if one of these jobs made it."""
-    if (action := assigned_action(obj)) and record_of(action).job in jobs:
+    if (action := clip_action(obj)) and record_of(action).job in jobs:
         draw_note(layout, record_of(action).summary)
 
 

@@ -10,7 +10,7 @@ from ..scene.markers.takes import take_in_hand
 from ..scene.stored import check_format
 from ..solvers.errors import SurefootError
 from ..solvers.progress import Steps, stage
-from .base import ArmatureOperator, ObjectOperator
+from .base import ClipOperator, ObjectOperator
 from .view_state import view_state
 from .words import counted
 
@@ -68,7 +68,7 @@ class SelectionJob(ObjectOperator):
                 self.properties.property_unset(name)
 
 
-class ArmatureJob(ArmatureOperator, SelectionJob):
+class ArmatureJob(ClipOperator, SelectionJob):
     """Makes a new action of the active armature's, or of each selected one's."""
 
 

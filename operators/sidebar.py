@@ -2,15 +2,16 @@
 
 from bpy.types import Context, Object, UILayout
 
-from ..scene.curves import Curves, assigned_action
 from ..scene.footprints import is_footprint
 from ..scene.markers.takes import is_take
+from ..scene.nla import clip_action, read_stack
 from ..scene.results import action_in_hand
 from ..scene.stored import record_of
 from . import denoise, inspection, prepare
-from .base import ArmatureOperator, check_action
+from .base import ArmatureOperator
 from .panel import SidebarPanel, draw_note, draw_summary
 from .selection import draw_job
+from .words import counted
 
 JOB_ICONS = {prepare.JOB: "TIME", denoise.JOB: "SMOOTHCURVE"}
 
@@ -35,10 +36,12 @@ class SUREFOOT_PT_clip(SidebarPanel):
         return not (context and context.object and (is_take(context.object) or is_footprint(context.object)))
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        if not assigned_action(obj):
-            check_action(obj)  # This says why there is none.
-        action = action_in_hand(obj)
-        layout.label(text=Curves(obj).action.name, icon="ACTION", translate=False)
+        action, stack = action_in_hand(obj), read_stack(obj)
+        layout.label(
+            text=(clip_action(obj) or action).name, icon="NLA" if stack else "ACTION", translate=False
+        )
+        if stack and stack.layers:
+            draw_note(layout, f"Jobs work beneath {counted(len(stack.layers), 'layer')}, which they keep.")
         record, found = record_of(action), inspection.latest(obj)
         layout.prop(
             record, "capture_rate", text="Capture Rate" if record.capture_rate else "Capture Rate (auto)"

@@ -102,15 +102,42 @@ def likely_slot(action: Action, wanted: str) -> str:
     return wanted if wanted in slots else next((slot for slot in slots if slot[:2] in ("OB", "XX")), "")
 
 
+def slot_for(obj: Object, action: Action) -> str:
+    """The identifier of the slot that is meant for an object, where an action has several actors' keys.
+
+    That is the one that plays, one of the same name, or else the one with most curves on its bones.
+    """
+    slots = [it for it in action.slots if it.identifier[:2] in (obj.id_type[:2], "XX")] if HAS_SLOTS else []
+    playing, bones = slot_of(obj.animation_data), getattr(getattr(obj, "data", None), "bones", ())
+    if len(slots) < 2:
+        return str(slots[0].identifier) if slots else ""
+
+    def fit(slot: Any) -> tuple[bool, bool, int]:
+        curves = Curves(obj, action, slot.identifier)
+        return (
+            slot.identifier == playing,
+            slot.name_display == obj.name,
+            sum(bone_of(it.data_path) in bones for it in curves),
+        )
+
+    return str(max(slots, key=fit).identifier)
+
+
 def assign(obj: Object, action: Action) -> None:
-    """Plays an action, with the slot of the same name as the one that played before."""
+    """Plays an action, with the slot that is meant for it."""
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
-    wanted = slot_of(animation)
+    wanted = slot_for(obj, action)
     animation.action = action
-    if HAS_SLOTS and (slots := list(animation.action_suitable_slots)):
-        same = next((slot for slot in slots if slot.identifier == wanted), None)
-        animation.action_slot = same or animation.action_slot or slots[0]
+    if wanted:
+        animation.action_slot = action.slots[wanted]
+
+
+def play_in(strip: Any, action: Action, slot: str) -> None:
+    """Gives an NLA strip another action, and keeps its timing."""
+    strip.use_sync_length, strip.action = False, action
+    if HAS_SLOTS and slot:
+        strip.action_slot = action.slots[slot]
 
 
 def nla_strips(obj: Object) -> list[Any]:
@@ -125,12 +152,16 @@ def nla_curves(obj: Object) -> list[FCurve]:
 
 def every_curve(action: Action) -> list[FCurve]:
     """The curves of all of an action's slots."""
+    return [curve for curves in curves_by_slot(action) for curve in curves]
+
+
+def curves_by_slot(action: Action) -> list[list[FCurve]]:
     holders: list[Any] = [action]
     if HAS_SLOTS:
         strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
         # In 5.2 keys read three times faster through this call than through `strip.channelbags`.
         holders = [bag for strip in strips for slot in action.slots if (bag := strip.channelbag(slot))]
-    return [curve for holder in holders for curve in holder.fcurves]
+    return [list(holder.fcurves) for holder in holders]
 
 
 def key_range(action: Action) -> tuple[float, float]:
@@ -216,7 +247,10 @@ def _holder(obj: Object, action: Action, identifier: str = "") -> Any:
     """What has the `fcurves` and `groups`: before slots the action, and since then a channelbag."""
     if not HAS_SLOTS:
         return action
-    slot = action.slots.get(identifier or slot_of(obj.animation_data))
+    is_assigned = action == assigned_action(obj)
+    slot = action.slots.get(
+        identifier or (slot_of(obj.animation_data) if is_assigned else slot_for(obj, action))
+    )
     strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
     return strips[0].channelbag(slot) if slot and strips else None
 

@@ -1,11 +1,14 @@
 """The frames on which an action is sampled: those of its keys, which need not be whole frames."""
 
 import numpy as np
+from bpy.types import FCurve
 
 from ..solvers.errors import ClipError
+from ..solvers.key_rate import share_on_frames
 from ..solvers.vectors import Floats
 from .channels import is_transform
-from .curves import Curves, nla_strips, plays
+from .curves import Curves, plays
+from .stored import record_of
 
 MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
 LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
@@ -13,35 +16,38 @@ SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
 
 
 def sample_frames(curves: Curves) -> Floats:
-    """Evenly spaced frames from the first pose key to the last, at most about a frame apart.
+    """Evenly spaced frames over the action's Manual Frame Range, or from its first pose key to its last.
 
-    They fall on the keys wherever those are regular. An action with no such keys has its NLA's frames.
+    They fall on the keys wherever those are regular. Unless the action states its step, they are at most
+    about a frame apart.
     """
-    name = curves.action.name
+    action, name = curves.action, curves.action.name
     transforms = [curve for curve in curves if is_transform(curve) and plays(curve)]
-    if not transforms and (strips := nla_strips(curves.owner)):
-        first, last = round(min(it.frame_start for it in strips)), round(max(it.frame_end for it in strips))
-        if last - first >= MOST_SAMPLES:
-            raise ClipError(f"The NLA's strips last more than {MOST_SAMPLES:,} frames: shorten them")
-        return np.arange(first, last + 1.0)
     if not transforms:
         raise ClipError(
             f'"{name}" has no keys for this armature: assign an action, and a slot, that moves it'
         )
     ranges = np.array([curve.range() for curve in transforms])
-    keys = curves.keys_of(max(transforms, key=lambda curve: len(curve.keyframe_points)))[:, 0].astype(float)
+    keys = curves.keys_of(_typical(transforms))[:, 0].astype(float)
     if not (np.isfinite(ranges).all() and np.isfinite(keys).all()):
         raise ClipError(f'"{name}" has a key whose frame is not a number: delete that key')
 
-    origin, step = _grid(keys)
-    first, last = (round((end - origin) / step) for end in (ranges.min(), ranges.max()))
-    if last - first >= MOST_SAMPLES:
-        raise ClipError(f'"{name}" has more than {MOST_SAMPLES:,} frames: split it, or delete its stray keys')
-    frames = origin + step * np.arange(first, last + 1)
-    nearest = np.clip(np.rint((keys - origin) / step).astype(int) - first, 0, len(frames) - 1)
+    stated = float(record_of(action).key_step)
+    origin, step = (keys[0], stated) if stated and share_on_frames(keys, stated) > 0.6 else _grid(keys)
+    ends = action.frame_range[:] if action.use_frame_range else (ranges.min(), ranges.max())
+    frames = spaced_frames(name, origin, step, *ends)
+    nearest = np.clip(np.rint((keys - frames[0]) / step).astype(int), 0, len(frames) - 1)
     on_grid = np.abs(frames[nearest] - keys) < 0.1 * step
     frames[nearest[on_grid]] = keys[on_grid]
-    return frames.astype(np.float32).astype(float)  # As Blender stores them.
+    return frames
+
+
+def spaced_frames(name: str, origin: float, step: float, start: float, end: float) -> Floats:
+    """Those from about `start` to `end` that are whole steps from the `origin`, as Blender stores them."""
+    first, last = (round((it - origin) / step) for it in (start, end))
+    if last - first >= MOST_SAMPLES:
+        raise ClipError(f'"{name}" has more than {MOST_SAMPLES:,} frames: split it, or delete its stray keys')
+    return (origin + step * np.arange(first, last + 1)).astype(np.float32).astype(float)
 
 
 def frame_step(frames: Floats) -> float:
@@ -57,6 +63,15 @@ def frames_between(frames: Floats, first: float, last: float) -> range:
             f"put its start before its end, within {frames[0]:g} to {frames[-1]:g}"
         )
     return range(inside[0], inside[-1] + 1)
+
+
+def _typical(curves: list[FCurve]) -> FCurve:
+    """One with as many keys as most have. Downloads often have a few with extra keys between frames."""
+    moving = sorted(curves, key=lambda curve: len(curve.keyframe_points))
+    moving = [curve for curve in moving if len(curve.keyframe_points) > 2] or moving[-1:]
+    middle, (start, end) = moving[len(moving) // 2], moving[len(moving) // 2].range()[:]
+    is_recorded = len(middle.keyframe_points) * 1.3 > end - start
+    return middle if is_recorded else moving[3 * len(moving) // 4]
 
 
 def _grid(keys: Floats) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from ..solvers.errors import ClipError, RigError
 from .armature import armature_of, pose_bones
 from .channels import TRANSFORM_PROPERTIES, Owner, moves_object
 from .curves import Curves, assigned_action
+from .nla import uses_nla
 
 BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear Constraints)"
 
@@ -45,13 +46,6 @@ def has_driver(obj: Object, owner: Owner) -> bool:
     names = [prefix + name for name in TRANSFORM_PROPERTIES for prefix in ("", "delta_")]
     paths = {owner.path_from_id(name) for name in names if hasattr(owner, name)}
     return any(driver.data_path in paths and not driver.mute for driver in obj.animation_data.drivers)
-
-
-def uses_nla(obj: Object) -> bool:
-    animation = obj.animation_data
-    if animation is None or not animation.use_nla:
-        return False
-    return any(track.is_solo or (track.strips and not track.mute) for track in animation.nla_tracks)
 
 
 def check_keys_rule(obj: Object, bones: Iterable[str], remedy: str = BAKE) -> None:

@@ -9,22 +9,19 @@ import bpy
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
-from ..solvers.errors import ClipError
 from ..solvers.vectors import Floats, join
 from . import results
-from .channels import OBJECT_GROUP, is_transform, moves_object
+from .channels import OBJECT_GROUP, is_transform
 from .contact_curves import read_contacts, write_contacts
 from .context import current_scene, temporarily
-from .curves import HAS_SLOTS, Curves, assign, assigned_action, bone_of, key_range, set_keys, slot_of
+from .curves import Curves, assign, assigned_action, bone_of, key_range, play_in, set_keys, slot_of
 from .cycles import cycle_of_bones, is_repeating, make_repeat
 from .digests import action_digest, differing_curves
 from .frames import sample_frames
-from .influences import uses_nla
 from .stored import record_of
-from .writing import NO_ROTATION
+from .writing import AT_REST
 
 JOB = "layer"
-AT_REST = {"location": (0, 0, 0), "scale": (1, 1, 1), **NO_ROTATION}
 
 
 @dataclass(frozen=True)
@@ -75,15 +72,6 @@ def opened(obj: Object, layer: Layer | None) -> Iterator[None]:
             raise
 
 
-def check_source(obj: Object) -> None:
-    """Raises unless the action to be cleaned poses the bones itself, so that a difference can be taken."""
-    source = record_of(results.assigned(obj)).source or results.assigned(obj)
-    if uses_nla(obj) and not any(is_transform(it) and not moves_object(it) for it in Curves(obj, source)):
-        raise ClipError(
-            f'"{obj.name}" is posed by its NLA already: turn As a Layer off, and push the result down'
-        )
-
-
 def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
     """Turns the assigned result into a layer. It keeps the influence and timing of an `old` one."""
     result, slot, cleaned = results.assigned(obj), slot_of(obj.animation_data), Curves(obj)
@@ -103,7 +91,7 @@ def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
     _unassign(obj)
     if old:
         earlier = old.strip.action
-        _play(old.strip, action, own_slot)
+        play_in(old.strip, action, own_slot)
         for strip in (old.base_strip, old.strip):
             strip.action_frame_end = max(strip.action_frame_end, *ends)
         _discard(earlier, action)
@@ -185,16 +173,10 @@ def _add_strip(obj: Object, action: Action, slot: str, ends: list[float]) -> Any
     track = obj.animation_data.nla_tracks.new()
     track.name = action.name
     strip = track.strips.new(action.name, int(min(ends)), action)
-    _play(strip, action, slot)
+    play_in(strip, action, slot)
     strip.action_frame_start, strip.action_frame_end = min(ends), max(ends)
     strip.frame_start_ui = min(ends)
     return strip
-
-
-def _play(strip: Any, action: Action, slot: str) -> None:
-    strip.use_sync_length, strip.action = False, action
-    if HAS_SLOTS and slot:
-        strip.action_slot = action.slots[slot]
 
 
 def _discard(action: Action, successor: Action | None = None) -> None:

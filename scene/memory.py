@@ -13,11 +13,11 @@ from typing import NamedTuple
 import bpy
 from bpy.types import Object
 
-from ..formats.animation_files import file_type
+from ..formats.animation_files import input_type
 from ..formats.clip_sizes import KEYS_OF_A_POSE, ClipSize, size_of_file
 from ..solvers.errors import ClipError, TooLargeError
 from .curves import Curves, bone_of, every_curve
-from .frames import sample_frames
+from .frames import MOST_SAMPLES, sample_frames
 from .free_memory import free_bytes
 
 KEY_BYTES = 74  # Blender's BezTriple has 72.
@@ -85,7 +85,9 @@ def check_job(job: str, obj: Object) -> None:
 def check_file(path: Path, jobs: Sequence[str] = ()) -> None:
     """Raises unless there is room to import a file, and then to run these `jobs` on it in turn."""
     size = size_of_file(path)
-    _check_free(need_of_file(file_type(path).value, size, jobs), path.name, size)
+    if size.frames > MOST_SAMPLES:
+        raise TooLargeError(f'"{path.name}" has more than {MOST_SAMPLES:,} frames: split it into parts')
+    _check_free(need_of_file(input_type(path).value, size, jobs), path.name, size)
 
 
 def need_of_file(suffix: str, size: ClipSize, jobs: Sequence[str]) -> float:

@@ -16,6 +16,7 @@ from .armature import pose_bones
 from .channels import Owner, object_matrices, read_channel, read_rotations
 from .curves import Curves, assigned_action
 from .memory import check_room
+from .nla import uses_nla
 from .sampling import check_placement, check_scales, sample_pose, with_matrices
 from .setups import Setup
 
@@ -62,7 +63,7 @@ def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:
 
 
 def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
-    return influences.uses_nla(obj) or not influences.driven_bones(obj).keys().isdisjoint(bones)
+    return uses_nla(obj) or not influences.driven_bones(obj).keys().isdisjoint(bones)
 
 
 def _placed(keyed: Motion, owner: Owner, placement: Floats, frames: Floats) -> Motion:

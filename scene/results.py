@@ -14,6 +14,7 @@ from .contact_curves import add_properties
 from .curves import Curves, assign, assigned_action, get_points, plays
 from .cycles import repeat_new_curves
 from .digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
+from .nla import clip_action
 from .records import FORMAT_VERSION
 from .renames import note_names
 from .stored import record_of
@@ -38,9 +39,10 @@ def assigned(obj: Object) -> Action:
 
 
 def action_in_hand(obj: Object) -> Action:
-    """The assigned action or, while a result's source is shown for comparison, that result."""
+    """The action of the clip that plays or, while a result's source is shown for comparison, that result."""
     aside: Action | None = record_of(obj).set_aside
-    return aside if aside and record_of(aside).source == assigned(obj) else assigned(obj)
+    clip = clip_action(obj) or assigned(obj)
+    return aside if aside and record_of(aside).source == clip else clip
 
 
 def stated_rate(obj: Object) -> float:
@@ -102,20 +104,6 @@ def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
         yield
     finally:
         show_result(obj, result)
-
-
-@contextmanager
-def over_the_nla(obj: Object) -> Iterator[None]:
-    """Where only NLA strips play, an empty action above them stands in as a source, if one is needed."""
-    if assigned_action(obj):
-        yield
-        return
-    assign(obj, stand_in := bpy.data.actions.new(f"{obj.name} over NLA"))
-    try:
-        yield
-    finally:
-        if assigned_action(obj) == stand_in:
-            bpy.data.actions.remove(stand_in)
 
 
 @contextmanager

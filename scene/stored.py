@@ -136,6 +136,7 @@ class ActionRecord(PropertyGroup):
     source: PointerProperty(type=Action)
     source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.
     clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.
+    clip_slot: StringProperty()  # Which of that one's actors, if it has several.
     target: StringProperty()
     ground: StringProperty()  # The name of the mesh that its feet are on.
     base_digest: StringProperty()  # Of a layer: that of the `clip` beneath it.

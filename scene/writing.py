@@ -27,6 +27,7 @@ NO_ROTATION = {
     "rotation_quaternion": (1, 0, 0, 0),
     "rotation_axis_angle": (0, 0, 1, 0),
 }
+AT_REST = {"location": (0, 0, 0), "scale": (1, 1, 1), **NO_ROTATION}
 UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key can hold.
 
 
@@ -132,6 +133,7 @@ def _rekey(curve: FCurve, frames: Floats, values: Floats, first: float, last: fl
     old = points[:, 0]
     first, last = _whole_segments(old, frames, first, last, repeats=bool(curve.modifiers))
     outside = ((old <= first) & (first > frames[0])) | ((old >= last) & (last < frames[-1]))
+    outside |= (old < frames[0] - MERGED) | (old > frames[-1] + MERGED)  # Beyond a Manual Frame Range.
     if outside.any() and not is_linear(curve):
         for side in ("handle_left_type", "handle_right_type"):
             set_choice(curve, side, "FREE", outside)  # Automatic handles would swing round to the new keys.

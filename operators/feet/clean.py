@@ -1,5 +1,6 @@
 """Clean Feet, Add Travel, and the switch between before and after."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
@@ -11,10 +12,11 @@ from ...scene.character import keep_character
 from ...scene.clip import Clip, write_clip
 from ...scene.contact_curves import read_contacts
 from ...scene.context import current_scene
-from ...scene.curves import Curves, assigned_action, nla_strips
+from ...scene.curves import Curves
 from ...scene.cycles import cycle_of_bones, repeat_all, stop_repeating
 from ...scene.digests import differing_curves
 from ...scene.ground import ground_named, ground_walked
+from ...scene.nla import clip_action, uses_nla
 from ...scene.root_motion.travel_curves import remove_travel
 from ...scene.stored import record_of
 from ...solvers import feet
@@ -23,7 +25,7 @@ from ...solvers.errors import ClipError
 from ...solvers.feet import cases
 from ...solvers.feet.clean import with_travel
 from ...solvers.vectors import Floats
-from ..base import ArmatureOperator, check_editable
+from ..base import ClipOperator
 from ..frame_range import FrameRangeOperator
 from ..selection import ArmatureJob
 from . import reports
@@ -86,9 +88,15 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         options={"SKIP_SAVE"},
     )
 
-    @classmethod
-    def check_ready(cls, obj: Object) -> None:
-        (check_editable if nla_strips(obj) and not assigned_action(obj) else super().check_ready)(obj)
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        """A layer of its own is replaced, and none is made on top of the user's NLA."""
+        if layers.find_layer(obj):
+            return nullcontext()
+        if self.as_layer and uses_nla(obj):
+            raise ClipError(
+                f'"{obj.name}" is posed by its NLA already: turn As a Layer off, and push the result down'
+            )
+        return super().opened(obj)
 
     def draw(self, _context: Context | None) -> None:
         layout = self.layout
@@ -106,9 +114,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     def run(self, obj: Object) -> None:
         layer = layers.find_layer(obj)
         self.as_layer = self.as_layer if self.is_set("as_layer") else layer is not None
-        with layers.opened(obj, layer), results.over_the_nla(obj):
-            if self.as_layer:
-                layers.check_source(obj)
+        with layers.opened(obj, layer):
             frames, report = self._clean(obj)
         if self.as_layer and cleaned_action(obj):
             layers.write_layer(obj, frames, layer)
@@ -208,11 +214,11 @@ def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) 
 
 def cleaned_action(obj: Object) -> Action | None:
     """The result of Clean Feet that is assigned, or that is set aside to show its source."""
-    action = results.action_in_hand(obj) if assigned_action(obj) else None
+    action = results.action_in_hand(obj) if clip_action(obj) else None
     return action if action and record_of(action).job == JOB else None
 
 
-class SUREFOOT_OT_compare(ArmatureOperator):
+class SUREFOOT_OT_compare(ClipOperator):
     """Play the clip as it was before Clean Feet, or after"""
 
     bl_idname = "surefoot.compare"

@@ -12,6 +12,7 @@ from ...scene.character import keep_character
 from ...scene.contact_curves import has_contacts, read_contacts
 from ...scene.curves import Curves
 from ...scene.frames import frames_between, sample_frames
+from ...scene.nla import clip_action
 from ...scene.spots import named_spot
 from ...scene.stored import record_of
 from ...solvers.contacts import ContactPoint, Contacts
@@ -19,7 +20,7 @@ from ...solvers.contacts.detect import DetectSettings
 from ...solvers.contacts.soles import PARTS
 from ...solvers.errors import ClipError
 from ...solvers.feet.cases import find_contacts
-from ..base import ArmatureOperator
+from ..base import ClipOperator
 from ..selection import ArmatureJob
 from ..view_state import PART_ITEMS
 from . import clean, reports
@@ -60,7 +61,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
         self.tell(*reports.detected(contacts, clip))
 
 
-class ContactEdit(ArmatureOperator):
+class ContactEdit(ClipOperator):
     """Edits the contact keys of the assigned action in place, as the Dope Sheet would."""
 
     planted: ClassVar[bool]
@@ -78,8 +79,8 @@ class ContactEdit(ArmatureOperator):
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         super().check_ready(obj)
-        action = results.assigned(obj)
-        if action != results.action_in_hand(obj):
+        action = results.action_in_hand(obj)
+        if action != clip_action(obj):
             raise ClipError("The clip is shown as it was before: switch to After to edit its contacts")
         if not has_contacts(obj, action):
             raise ClipError(f'"{action.name}" has no contacts yet: press Detect Contacts first')

@@ -13,7 +13,7 @@ from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
 from ...solvers.feet.placing.stepping import Stepped, places_in, step_on
 from ...solvers.feet.placing.trail import Step, Trail, find_trail
-from ..base import ArmatureOperator, active_armature
+from ..base import ClipOperator, active_armature
 from ..panel import SidebarPanel, draw_note, draw_summary
 from ..words import counted, millimetres
 from . import reports
@@ -39,7 +39,7 @@ def _check_shown(rig: Object) -> None:
         raise ClipError(f'"{rig.name}" has no footprints: press Edit Footprints first')
 
 
-class FootprintOperator(ArmatureOperator):
+class FootprintOperator(ClipOperator):
     @classmethod
     def subject(cls, context: Context | None) -> Object:
         return _rig_in_hand(context)

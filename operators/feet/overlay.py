@@ -8,7 +8,7 @@ import numpy as np
 
 from ...scene.contact_curves import has_contacts
 from ...scene.context import current_scene
-from ...scene.curves import assigned_action
+from ...scene.nla import clip_action
 from ...scene.results import action_in_hand
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.feet.footprints import Footprint
@@ -37,7 +37,7 @@ def _draw() -> None:
     obj = bpy.context.object
     if not view_state().show_footprints:
         return
-    if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and assigned_action(obj)):
+    if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and clip_action(obj)):
         return
     if not has_contacts(obj, action_in_hand(obj)):
         return

@@ -5,8 +5,8 @@ from typing import Any
 from bpy.types import Action, Object, UILayout, UIList
 
 from ...scene.context import current_scene
-from ...scene.curves import assigned_action
 from ...scene.layers import find_layer
+from ...scene.nla import clip_action
 from ...scene.stored import record_of
 from ..panel import MAIN_BUTTON, SidebarPanel, draw_note
 from ..selection import draw_job
@@ -47,7 +47,7 @@ class SUREFOOT_PT_feet(SidebarPanel):
         elif result:
             row = layout.row(align=True)
             for text, before in (("Before", True), ("After", False)):
-                is_shown = before == (assigned_action(obj) != result)
+                is_shown = before == (clip_action(obj) != result)
                 row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
         if result := layer.result if layer else result or _with_travel(obj):
             record = record_of(result)
@@ -93,7 +93,7 @@ def _draw_edits(row: UILayout, **settings: str) -> None:
 
 
 def _with_travel(obj: Object) -> Action | None:
-    action = assigned_action(obj)
+    action = clip_action(obj)
     return action if action and record_of(action).job == TRAVEL_JOB else None
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, OperatorFileListElement, TOPBAR_MT_file_import
 from bpy_extras.io_utils import ImportHelper
 
-from ...formats.animation_files import SUFFIXES
+from ...formats.animation_files import INPUT_SUFFIXES
 from ...scene.context import leave_modes, select_only
 from ...scene.files.importing import add_file
 from ...solvers.errors import SurefootError
@@ -39,19 +39,26 @@ class FilesOperator(ReportingOperator, ImportHelper):
 
 
 class SUREFOOT_OT_import_clips(FilesOperator):
-    """Import BVH, FBX or glTF files and select their armatures. A BVH clip keeps its capture rate"""
+    """Import BVH, FBX, glTF or VRM files at their true speed, name them, and select their armatures"""
 
     bl_idname = "surefoot.import_clips"
     bl_label = "Import Clips"
 
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(
+        default=";".join(f"*{suffix}" for suffix in INPUT_SUFFIXES), options={"HIDDEN"}
+    )
+    true_time: BoolProperty(
+        name="True Time",
+        description="Play each clip at its own speed. Off, it gets one pose on each frame, whatever its rate",
+        default=True,
+    )
 
     def read(self, paths: list[Path]) -> None:
         leave_modes()
         armatures, failures = [], []
         for path in paths:
             try:
-                armatures += add_file(path)
+                armatures += add_file(path, self.true_time)
             except SurefootError as error:
                 failures.append(error)
         if len(failures) == len(paths):
@@ -66,5 +73,7 @@ class SUREFOOT_OT_import_clips(FilesOperator):
 
 CLASSES = (SUREFOOT_OT_import_clips,)
 HOOKS = (
-    MenuEntry(TOPBAR_MT_file_import, SUREFOOT_OT_import_clips.bl_idname, "Surefoot Clips (.bvh/.fbx/.glb)"),
+    MenuEntry(
+        TOPBAR_MT_file_import, SUREFOOT_OT_import_clips.bl_idname, "Surefoot Clips (.bvh/.fbx/.glb/.vrm)"
+    ),
 )

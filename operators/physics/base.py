@@ -4,6 +4,7 @@ from bpy.types import Object
 
 from ...scene import results
 from ...scene.clip import Clip
+from ...scene.nla_clips import as_it_plays
 from ...scene.physics.stored import physics_record, setting
 from ...scene.physics.subjects import read_subject
 from ...scene.stored import record_of
@@ -29,9 +30,10 @@ class MeasuringOperator(PhysicsOperator):
         check_action(obj)
 
     def read(self, obj: Object) -> tuple[Clip, Subject]:
-        action = results.action_in_hand(obj)
         mass, leg_length = self.chosen(obj, "mass"), self.chosen(obj, "leg_length")
-        return read_subject(obj, action, record_of(action).capture_rate, mass, leg_length)[:2]
+        with as_it_plays(obj):
+            action = results.action_in_hand(obj)
+            return read_subject(obj, action, record_of(action).capture_rate, mass, leg_length)[:2]
 
 
 def assumptions(clip: Clip, subject: Subject) -> str:

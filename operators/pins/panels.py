@@ -6,7 +6,7 @@ from bpy.types import Context, Object, UILayout, UIList
 
 from ...scene.armature import pose_bones
 from ...scene.context import current_scene, is_in_scene
-from ...scene.curves import assigned_action
+from ...scene.nla import clip_action
 from ...scene.pins.editing import pinned_to
 from ...scene.pins.stored import active_pin, pins_record
 from ...scene.stored import record_of
@@ -16,7 +16,7 @@ from .solve import JOB, miss_in_words
 
 
 def shows_result(obj: Object) -> bool:
-    action = assigned_action(obj)
+    action = clip_action(obj)
     return action is not None and record_of(action).job == JOB
 
 

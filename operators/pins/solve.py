@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...scene.cases import write_repeating_contacts
 from ...scene.character import keep_character
 from ...scene.contact_curves import read_contacts
 from ...scene.digests import differing_curves
+from ...scene.nla_clips import clip_assigned
 from ...scene.pins.reading import PinnedClip, read_again, read_pinned_clip
 from ...scene.pins.stored import LABELS, checked_record
 from ...scene.pins.writing import write_pinned
@@ -45,6 +47,9 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         check_action(obj)
         if not any(pin.use for pin in checked_record(obj).pins):
             raise RigError(f'"{obj.name}" has no pins in use: select a bone, and press Add Pin')
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        return clip_assigned(obj)
 
     def steps(self, obj: Object) -> Steps[None]:
         record = checked_record(obj)

@@ -5,8 +5,8 @@ from typing import Any
 from bpy.types import Object, UILayout, UIList
 
 from ...scene.armature import armature_of
-from ...scene.curves import assigned_action
 from ...scene.ground import ground_of
+from ...scene.nla import clip_action
 from ...scene.retarget.maps import stored_roles
 from ...scene.retarget.stored import retarget_record
 from ...scene.retarget.targets import JOB
@@ -44,7 +44,7 @@ class SUREFOOT_PT_retarget(SidebarPanel):
         draw_note(layout, f'Onto "{obj.name}", the active armature')
         layout.prop(record, "source")
         layout.prop(record, "clips")
-        if (source := default_source(obj)) and (clip := assigned_action(source)) and ground_of(clip):
+        if (source := default_source(obj)) and (clip := clip_action(source)) and ground_of(clip):
             layout.prop(record, "keep_ground")
         draw_button(layout, JOB, "OUTLINER_OB_ARMATURE").keep_ground = record.keep_ground
         draw_summary(layout, obj, JOB)

@@ -4,8 +4,8 @@ from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Action, Object
 
 from ...scene import results
-from ...scene.curves import assigned_action
 from ...scene.ground import ground_walked
+from ...scene.nla import clip_action
 from ...scene.retarget.maps import about, source_roles, target_roles
 from ...scene.retarget.sources import actions_for, playing, read_source
 from ...scene.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
@@ -68,7 +68,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         default = "ASSIGNED" if self.source else retarget_record(target).clips
         which = self.clips if self.is_set("clips") else default
         if which == "SELECTED":
-            clips = [(obj, action) for obj in other_selected(target) if (action := assigned_action(obj))]
+            clips = [(obj, action) for obj in other_selected(target) if (action := clip_action(obj))]
             if not clips:
                 raise RigError(
                     "No other armature with an action is selected: select the clips, then the character"
@@ -76,7 +76,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
             return clips
         source = self.source_for(target)
         actions = actions_for(source, but_not_of_job=JOB) if which == "ALL" else []
-        return [(source, action) for action in actions or [results.assigned(source)]]
+        return [(source, action) for action in actions or [clip_action(source) or results.assigned(source)]]
 
 
 def _retargeted(source: Object, action: Action, target: Target, keep_ground: bool) -> Transfer:

@@ -40,6 +40,10 @@ def run_file_operator(name: str, path: Path, failure: str, **settings: object) -
     try:
         outcome = operator(filepath=str(path), **settings)
     except RuntimeError as error:  # How Blender passes on whatever went wrong inside an operator.
-        raise FileError(OUT_OF_MEMORY if "MemoryError" in str(error) else failure) from error
+        if "MemoryError" in str(error):
+            raise FileError(OUT_OF_MEMORY) from error
+        said = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
+        cause = f" (Blender says: {said[-1].removeprefix('Error: ')[:200]})" if said else ""
+        raise FileError(failure + cause) from error
     if outcome != {"FINISHED"}:
         raise FileError(failure)

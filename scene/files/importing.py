@@ -1,52 +1,72 @@
-"""Adds an animation file to the current scene."""
+"""Adds an animation file to the current scene, in true time, without changing how anything else plays."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import ID, Action, Object
 
-from ...formats.animation_files import FileType, file_type
-from ...solvers.errors import FileError, SurefootError
+from ...formats.animation_files import FileType, input_type, plain_stem
+from ...formats.clip_contents import animation_names, check_contents, own_name
+from ...solvers.errors import FileError
 from ..clip import SLOWEST_RATE
-from ..context import current_scene, fps_settings, scene_fps, set_clock, temporarily
-from ..curves import Curves, assigned_action
-from ..frames import sample_frames
+from ..context import current_layer, current_scene, fps_settings, scene_fps, set_clock, temporarily
+from ..curves import bone_of, every_curve
 from ..memory import check_file
 from ..stored import record_of
 from .file_operators import importer, run_file_operator
+from .timing import FileClock, put_in_time, rate_of
 
-BVH_TIME: dict[str, Any] = {"update_scene_fps": True, "update_scene_duration": True}
+MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
 
 
-def add_file(path: Path) -> list[Object]:
-    """Into the current scene, as Blender's importer would by default. Returns the file's armatures.
+@dataclass(frozen=True)
+class ImportedFile:
+    """What a file added. `rate` is its own in Hz, if it has one."""
 
-    That drops a BVH file's rate, which is kept here as the action's capture rate.
+    objects: Sequence[Object]
+    actions: Sequence[Action]
+    rate: float | None
+
+    @property
+    def armatures(self) -> list[Object]:
+        return [obj for obj in self.objects if obj.type == "ARMATURE"]
+
+
+def add_file(path: Path, true_time: bool = True) -> list[Object]:
+    """`import_file`, with its armature and its clips named after the file. Returns the armatures."""
+    imported, stem = import_file(path, true_time), plain_stem(path)
+    if len(imported.armatures) == 1:
+        imported.armatures[0].name = stem
+    _name_actions(imported, stem)
+    return imported.armatures
+
+
+def import_file(path: Path, true_time: bool = True, sets_rate: bool = False) -> ImportedFile:
+    """Under the file's own names. A file that is refused leaves nothing behind.
+
+    Each action states its capture rate, its key step and its `take`. It plays at its true speed or,
+    without `true_time`, at one pose to a frame. If the file `sets_rate`, the scene takes that of its keys.
     """
     check_readable(path)
-    kind, scene = file_type(path), current_scene()
-    before, render = set(scene.objects), scene.render
-    if kind is not FileType.BVH:
-        run_importer(kind, path)
-        return [obj for obj in scene.objects if obj.type == "ARMATURE" and obj not in before]
-    with (
-        temporarily(render, fps=render.fps, fps_base=render.fps_base),
-        temporarily(scene, frame_start=scene.frame_start, frame_end=1),
-    ):
-        run_importer(kind, path, **BVH_TIME)
-        (armature,) = set(scene.objects) - before
-        try:
-            check_whole(path, armature)
-        except SurefootError:
-            bpy.data.batch_remove([it for it in (armature, armature.data, assigned_action(armature)) if it])
-            raise
-        set_clock(fps_settings(scene_fps()))
-        if scene_fps() >= SLOWEST_RATE:  # Less is a placeholder, and the steps know better.
-            record_of(Curves(armature).action).capture_rate = scene_fps()
-    return [armature]
+    with _undone_on_failure() as known:
+        clock = _run_importer(path)
+    objects = [obj for obj in bpy.data.objects if obj not in known]
+    actions = [action for action in bpy.data.actions if action not in known]
+    rate = rate_of(actions, clock)
+    if sets_rate and rate:
+        set_clock(fps_settings(rate))
+    names = [] if input_type(path) is FileType.BVH else animation_names(path)
+    for action in actions:
+        record_of(action).take = _take_of(action.name, names, input_type(path) is FileType.FBX)
+    put_in_time(actions, objects, clock, rate, true_time)
+    current_layer().update()
+    return ImportedFile([obj for obj in objects if obj.name in current_scene().objects], actions, rate)
 
 
 def check_readable(path: Path) -> None:
@@ -54,20 +74,89 @@ def check_readable(path: Path) -> None:
         raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
 
 
-def run_importer(kind: FileType, path: Path, **settings: object) -> None:
-    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
+def moves_bones(action: Action) -> bool:
+    return any(bone_of(curve.data_path) for curve in every_curve(action))
+
+
+def _run_importer(path: Path) -> FileClock:
+    """Blender's own. Two of them set the scene's rate, which is put back."""
+    kind, scene = input_type(path), current_scene()
+    check_contents(path)
     check_file(path)
-    with TemporaryDirectory() as folder:
-        # The importer trips on a byte-order mark, and reads in the system's encoding.
+    failure = f'"{path.name}" is cut short, damaged or not {kind.name}: copy or export it again'
+    # The glTF importer multiplies by the base, where Blender divides.
+    with temporarily(scene.render, fps=scene.render.fps, fps_base=1):
         if kind is FileType.BVH:
-            text, path = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
-            path.write_text(text, errors="replace")
-            del text
-        run_file_operator(importer(kind), path, failure, **settings)
+            return _run_bvh_importer(path, failure)
+        run_file_operator(importer(kind), path, failure)
+        is_fbx = kind is FileType.FBX
+        return FileClock(int(is_fbx), scene.render.fps, _rounded_fps() if is_fbx else None)
 
 
-def check_whole(path: Path, armature: Object) -> None:
-    """The importer takes a BVH file that ends early, but sets the scene's range from its header."""
-    promised, found = current_scene().frame_end - 1, len(sample_frames(Curves(armature)))
-    if found < promised:
+def _run_bvh_importer(path: Path, failure: str) -> FileClock:
+    scene, known = current_scene(), set(bpy.data.actions)
+    with TemporaryDirectory() as folder, temporarily(scene, frame_start=scene.frame_start, frame_end=1):
+        # The importer trips on a byte-order mark and on named end sites, and reads in the system's encoding.
+        text, copy = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
+        has_rate = re.search(r"(?i)frame\s+time:\s*[\d.]*[1-9]", text) is not None
+        copy.write_text(re.sub(r"(?im)^[ \t]*end\b.*$", "End Site", text), errors="replace")
+        del text
+        run_file_operator(
+            importer(FileType.BVH), copy, failure, update_scene_fps=True, update_scene_duration=True
+        )
+        promised = scene.frame_end - 1  # It takes a file that ends early, but sets this from the header.
+    curves = [curve for action in set(bpy.data.actions) - known for curve in every_curve(action)]
+    if (found := max((len(curve.keyframe_points) for curve in curves), default=0)) < promised:
         raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')
+    rate = _rounded_fps() if has_rate and scene_fps() >= SLOWEST_RATE else None  # Less is a placeholder.
+    return FileClock(1, rate, rate, keys_every_frame=True)
+
+
+def _rounded_fps() -> float:
+    settings = fps_settings(scene_fps())
+    return settings["fps"] / settings["fps_base"]
+
+
+@contextmanager
+def _undone_on_failure() -> Iterator[set[ID]]:
+    """Gives the data that there is before."""
+
+    def every() -> set[ID]:
+        return {block for name in MADE_BY_IMPORTERS for block in getattr(bpy.data, name)}
+
+    known = every()
+    try:
+        yield known
+    except BaseException:
+        if bpy.context.object and bpy.context.object.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.data.batch_remove(list(every() - known))
+        raise
+
+
+def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
+    """Which of a file's animations an action is of. Importers add to the name, and Blender cuts it short."""
+    bare = re.sub(r"\.\d{3}$", "", action)
+
+    def shown(name: str) -> int:
+        if (f"|{name}" in action) if is_fbx else action.startswith(name):
+            return len(name)
+        return max(
+            (size for size in range(len(name)) if bare.endswith("|" * is_fbx + name[:size])), default=0
+        )
+
+    best = max(names, key=shown, default="")
+    return best if shown(best) or len(names) == 1 else bare
+
+
+def _name_actions(imported: ImportedFile, stem: str) -> None:
+    """After its animation, or after the file if that is just one clip or does not name it."""
+    takes: dict[str, list[Action]] = {}
+    for action in imported.actions:
+        takes.setdefault(record_of(action).take, []).append(action)
+    is_a_clip = len(takes) == 1 and not any(obj.type == "MESH" and obj.parent for obj in imported.objects)
+    for take, actions in takes.items():
+        name, bodies = stem if is_a_clip else own_name(take) or stem, list(filter(moves_bones, actions))
+        for action in actions:
+            owner = action.name.replace(take, "", 1).strip("_|").partition("|")[0]
+            action.name = name if len(actions) == 1 or bodies == [action] else f"{name} ({owner})"

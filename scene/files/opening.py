@@ -4,21 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
-import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...formats.animation_files import FileType, file_type
+from ...formats.animation_files import FileType, input_type
 from ...solvers.errors import ClipError, FileError
 from ...solvers.up_axis import has_z_up
 from ..armature import read_skeleton
 from ..character import read_character, some_poses
-from ..context import current_scene, empty_scene, fps_settings, scene_fps, select_only, set_clock
-from ..curves import Curves, assign, assigned_action, every_curve, get_points
+from ..context import current_scene, empty_scene, select_only
+from ..curves import assign, assigned_action, every_curve
 from ..skins import character_parts
 from .exporting import TO_FILE_AXES, UpAxis
-from .file_operators import file_clock
-from .importing import BVH_TIME, check_readable, check_whole, run_importer
+from .importing import import_file
 
 
 @dataclass(frozen=True)
@@ -43,26 +41,13 @@ def open_file(path: Path, action: str | None = None, bvh_up: UpAxis | None = Non
 
     FBX and glTF state their up axis. That of a BVH file is `bvh_up`, or else is told from the figure.
     """
-    check_readable(path)
-    kind = file_type(path)
+    armature, kind = _import(path, action), input_type(path)
     if kind is FileType.BVH:
-        return _open_bvh(path, action, bvh_up)
-    armature = _import(kind, path, action)
-    if kind is FileType.FBX:
-        set_clock({"fps_base": 1})  # The importer spaces the keys for 30 fps, but sets the scene to 29.97.
-    else:
-        # glTF has times but no rate. Its keys show it, and must land on whole frames of a second import.
-        keys = max((get_points(curve)[:, 0] for curve in Curves(armature)), key=len, default=np.zeros(0))
-        if len(keys) > 2:
-            rate = round(scene_fps() / float(np.median(np.diff(keys))), 2)
-            armature = _import(kind, path, action, rate)
-            set_clock(fps_settings(rate))
+        return _stood_up(armature, bvh_up)
     return OpenedFile(armature, fbx_up_axis(path) if kind is FileType.FBX else "Y")
 
 
-def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
-    armature = _import(FileType.BVH, path, action, **BVH_TIME)
-    check_whole(path, armature)
+def _stood_up(armature: Object, up: UpAxis | None) -> OpenedFile:
     # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
     if up is None:
         skeleton, character = read_character(armature, read_skeleton(armature))
@@ -72,11 +57,9 @@ def _open_bvh(path: Path, action: str | None, up: UpAxis | None) -> OpenedFile:
     return OpenedFile(armature, up)
 
 
-def _import(kind: FileType, path: Path, action: str | None, fps: float = 24, **settings: object) -> Object:
+def _import(path: Path, action: str | None) -> Object:
     scene = empty_scene()
-    scene.frame_end = 1
-    set_clock(file_clock(kind, fps))
-    run_importer(kind, path, **settings)
+    import_file(path, sets_rate=True)
 
     armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
     if len(armatures) != 1:

@@ -71,7 +71,7 @@ def read_pinned_clip(
 
     goes_round = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
-    if goes_round or carried is not None or influences.uses_nla(obj):
+    if goes_round or carried is not None:
         part, clip = slice(0, len(every)), read_clip(obj, stated_rate, True, every, True, bones)
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)

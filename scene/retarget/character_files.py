@@ -7,25 +7,25 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...formats.animation_files import FileType, file_type
+from ...formats.animation_files import FileType, input_type
 from ...solvers.errors import FileError
 from ..context import current_layer, current_scene, leave_modes, select_only, set_clock
 from ..files.file_operators import run_file_operator
-from ..files.importing import check_readable, run_importer
+from ..files.importing import check_readable, import_file
 from ..files.opening import OpenedFile, fbx_up_axis
 from ..skins import deformers
 
 
 def add_character(path: Path, clip: Object, name: str | None = None) -> tuple[Object, OpenedFile]:
     """The clip and the character in one scene, at the clip's rate. `name` chooses among armatures."""
-    kind, render = None if path.suffix.lower() == ".blend" else file_type(path), current_scene().render
+    kind, render = None if path.suffix.lower() == ".blend" else input_type(path), current_scene().render
     check_readable(path)
     data, clock = bpy.data, {"fps": render.fps, "fps_base": render.fps_base}
     for block in (*data.objects, *data.armatures, *data.meshes, *data.materials, *data.images):
         block.name += " (clip)"  # Or Blender would rename the character's parts, where names clash.
     if kind:
         others = set(current_scene().objects)
-        run_importer(kind, path)
+        import_file(path)
     else:
         clip = _open_blend(path, clip)
         others = {clip}

@@ -19,12 +19,14 @@ from ..armature import pose_bones
 from ..channels import is_transform
 from ..clip import check_stated_rate, clip_frames
 from ..contact_curves import read_contacts
-from ..context import scene_fps
+from ..context import scene_fps, temporarily
 from ..controls import control_rig, read_controlled
-from ..curves import HAS_SLOTS, Curves, FixedCurves, assign, assigned_action, every_curve, plays
+from ..curves import HAS_SLOTS, Curves, FixedCurves, assign, plays, slot_for
 from ..cycles import repeats
 from ..frames import frame_step
 from ..memory import check_job
+from ..nla import clip_action
+from ..nla_clips import PLAIN, as_it_plays
 from ..reading import read_motion
 from ..root_motion import homes
 from ..stored import check_format, record_of
@@ -39,6 +41,7 @@ class SourceClip:
     """
 
     action: Action
+    slot: str
     frames: Floats
     motion: Motion
     contacts: Contacts | None
@@ -47,53 +50,54 @@ class SourceClip:
 
 
 def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
+    """While the `action` is `playing`."""
     check_format(action)
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
     legs = humanoid_of(skeleton, roles).legs
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)
-    with playing(obj, action):
-        check_job("retarget", obj)
-        curves = FixedCurves(obj)
-        frames = clip_frames(curves)
-        played = scene_fps() / frame_step(frames)
-        motion = (
-            read_controlled(obj, rig, skeleton, frames, played)[0]
-            if rig
-            else read_motion(obj, skeleton, frames, played, curves)
-        )
-        contacts, has_cycles = read_contacts(obj, action, frames), repeats(curves, frames)
+    check_job("retarget", obj)
+    curves = FixedCurves(obj)
+    frames = clip_frames(curves)
+    played = scene_fps() / frame_step(frames)
+    motion = (
+        read_controlled(obj, rig, skeleton, frames, played)[0]
+        if rig
+        else read_motion(obj, skeleton, frames, played, curves)
+    )
+    contacts, has_cycles = read_contacts(obj, curves.action, frames), repeats(curves, frames)
     rate = stated or estimate_rate(motion, legs)
     # The source's own legs may have other names than the map gives them.
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
     motion, contacts = at_rate(motion, rate or played), contacts and contacts.renamed(sides)
-    return SourceClip(action, frames, motion, contacts, rate is not None, has_cycles)
+    return SourceClip(action, slot_for(obj, action), frames, motion, contacts, rate is not None, has_cycles)
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
     """Those that move bones, and only bones that this armature has."""
-    own = {bone.path_from_id() for bone in pose_bones(obj)}
+    own, own_clip = {bone.path_from_id() for bone in pose_bones(obj)}, clip_action(obj)
 
     def fits(action: Action) -> bool:
-        moved = {it.data_path.rpartition(".")[0] for it in every_curve(action) if is_transform(it)} - {""}
+        moved = {it.data_path.rpartition(".")[0] for it in Curves(obj, action) if is_transform(it)} - {""}
         return bool(moved) and moved <= own and record_of(action).job != but_not_of_job
 
-    return [action for action in bpy.data.actions if action == assigned_action(obj) or fits(action)]
+    return [action for action in bpy.data.actions if action == own_clip or fits(action)]
 
 
 @contextmanager
 def playing(obj: Object, action: Action) -> Iterator[None]:
-    """Assigns the action for the while."""
-    if assigned_action(obj) == action:
-        yield
+    """Assigns the action for the while. If it is the armature's clip, that is with all that the NLA adds."""
+    if clip_action(obj) == action:
+        with as_it_plays(obj):
+            yield
         return
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
     before, slot = animation.action, animation.action_slot if HAS_SLOTS else None
     posed = [curve for curve in (Curves(obj) if before else ()) if is_transform(curve) and plays(curve)]
-    with homes.kept_channels(obj):
+    with homes.kept_channels(obj), temporarily(animation, use_nla=False, **PLAIN):
         _rest_bones(obj, {curve.data_path.rpartition(".")[0] for curve in posed})
         assign(obj, action)
         try:

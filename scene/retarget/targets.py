@@ -20,9 +20,10 @@ from ..channels import is_transform, moves_object
 from ..contact_curves import write_contacts
 from ..context import current_layer, current_scene
 from ..controls import check_controls_rule, control_rig, controls_for, key_controls
-from ..curves import Curves, KnownKeys, assigned_action, nla_curves
+from ..curves import Curves, KnownKeys, assigned_action, bone_of, curves_by_slot, nla_curves
 from ..cycles import repeat_all
 from ..digests import action_digest
+from ..frames import frame_step
 from ..influences import check_keys_rule, driven_bones
 from ..root_motion import homes
 from ..sampling import check_placement, check_scales
@@ -79,9 +80,11 @@ def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
 def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:
     """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
     obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
-    name, repeats = f"{clip.name} on {obj.name}", source.repeats and result.is_cycle
+    actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
+    name, repeats = f"{clip.name}{actor} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
     action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
+    record_of(action).key_step = frame_step(frames)
     known: KnownKeys = {}
     if target.rig:
         key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
@@ -99,16 +102,22 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     record_of(action).ground = record_of(clip).ground if result.is_on_ground else ""
     if clip.is_editable:
         clip.use_fake_user = True
-    for earlier in _results_of(clip, obj):
+    for earlier in _results_of(source, obj):
         if not results.is_edited(earlier):
             results.supersede(earlier, action)
     record_of(action).clip, record_of(action).target = clip, obj.name
+    record_of(action).clip_slot = source.slot if actor else ""
 
 
-def _results_of(clip: Action, obj: Object) -> list[Action]:
+def _results_of(source: SourceClip, obj: Object) -> list[Action]:
     """A job that works on a result copies its record, but not its job."""
     records = (record_of(action) for action in bpy.data.actions)
-    return [it.id_data for it in records if (it.job, it.clip, it.target) == (JOB, clip, obj.name)]
+    own = (it for it in records if (it.job, it.clip, it.target) == (JOB, source.action, obj.name))
+    return [it.id_data for it in own if it.clip_slot in ("", source.slot)]
+
+
+def _has_several_actors(clip: Action) -> bool:
+    return sum(any(bone_of(curve.data_path) for curve in curves) for curves in curves_by_slot(clip)) > 1
 
 
 def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:

@@ -1,0 +1,77 @@
+"""Moves the keys that an importer has made to their true times in the scene."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Action, Object
+
+from ...solvers.key_rate import ON_A_FRAME, key_rate
+from ...solvers.vectors import Floats
+from ..context import scene_fps
+from ..curves import every_curve, get_points, is_linear, key_range, set_points
+from ..stored import record_of
+
+
+class FileClock(NamedTuple):
+    """An importer put time zero on the frame `origin`, and counted `fps` frames to a second, if known.
+
+    `stated` is the rate in the file's header.
+    """
+
+    origin: int
+    fps: float | None
+    stated: float | None
+    keys_every_frame: bool = False
+
+
+def rate_of(actions: Sequence[Action], clock: FileClock, usual: float | None = None) -> float | None:
+    """In Hz: the `usual` or the stated rate, unless their keys lie between its frames."""
+    if clock.keys_every_frame or not clock.fps:
+        return clock.stated
+    curves = [curve for action in actions for curve in every_curve(action)]
+    return key_rate([get_points(it)[:, 0].astype(float) / clock.fps for it in curves], usual or clock.stated)
+
+
+def put_in_time(
+    actions: Sequence[Action],
+    objects: Sequence[Object],
+    clock: FileClock,
+    usual: float | None,
+    true_time: bool,
+) -> None:
+    """States each action's rate, and plays it at the true speed, or else at one pose to a frame."""
+    if not clock.fps:
+        return
+    takes: dict[str, list[Action]] = {}
+    for action in actions:
+        takes.setdefault(record_of(action).take, []).append(action)
+    for together in takes.values():
+        rate = rate_of(together, clock, usual) or scene_fps()
+        step = scene_fps() / rate if true_time else 1
+        step = 1 if abs(step - 1) < 1e-6 else step
+        for action in together:
+            _move_keys(action, clock.origin, rate / clock.fps, step)
+            record_of(action).capture_rate, record_of(action).key_step = rate, step
+    owners: list[Any] = [*objects, *(getattr(obj.data, "shape_keys", None) for obj in objects)]
+    for animation in filter(None, (owner and owner.animation_data for owner in owners)):
+        for strip in (strip for track in animation.nla_tracks for strip in track.strips if strip.action):
+            strip.action_frame_start, strip.action_frame_end = key_range(strip.action)
+
+
+def _move_keys(action: Action, origin: int, poses_to_a_frame: float, step: float) -> None:
+    """A key that is all but on a pose is put exactly there, so that all curves have the same frames."""
+
+    def places(points: Floats) -> Floats:
+        return np.asarray((points[:, 0].astype(float) - origin) * poses_to_a_frame)
+
+    for curve in every_curve(action):
+        keys = get_points(curve)
+        exact, nearest = places(keys), np.rint(places(keys))
+        is_alone = np.diff(exact, prepend=-np.inf, append=np.inf) > 2 * ON_A_FRAME
+        snaps = (nearest - exact) * (is_alone[1:] & is_alone[:-1] & (np.abs(nearest - exact) < ON_A_FRAME))
+        for attribute in ("co",) if is_linear(curve) else ("handle_left", "handle_right", "co"):
+            points = keys if attribute == "co" else get_points(curve, attribute)
+            points[:, 0] = origin + step * (places(points) + snaps)
+            set_points(curve, attribute, points)
+    action.update_tag()
