@@ -20,11 +20,6 @@ def constrain(rig, bone, kind):
     rig.pose.bones[bone].constraints.new(kind).target = stage.add_empty()
 
 
-def blend_with_nla(rig):
-    rig.animation_data.nla_tracks.new().strips.new("Under", 1, stage.action_of(rig).copy())
-    rig.animation_data.action_blend_type = "ADD"
-
-
 def lose_a_bone(rig):
     bpy.ops.surefoot.find_legs()
     bpy.ops.object.mode_set(mode="EDIT")
@@ -49,7 +44,6 @@ SPOILS = {
     '"RightLeg" is moved by a driver': lambda rig: rig.pose.bones["RightLeg"].driver_add(
         "rotation_quaternion", 1
     ),
-    "NLA": blend_with_nla,
     "rest position": lambda rig: setattr(rig.data, "pose_position", "REST"),
     "Left has no shin": lose_a_bone,
     "too low": lambda rig: setattr(stage.action_of(rig).surefoot, "capture_rate", 0.5),

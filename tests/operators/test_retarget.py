@@ -362,7 +362,7 @@ def test_bad_sources(clip, hero):
     track.strips.new("Walk", 51, action_of(clip)).select = True
     clip.animation_data.nla_tracks.active, clip.animation_data.use_tweak_mode = track, True
     assert_refused('"Clip" is tweaking', ops.retarget, source="Clip", clips="ALL")
-    clip.animation_data.use_tweak_mode, clip.animation_data.action = False, None
+    clip.animation_data.use_tweak_mode, clip.animation_data.action, track.mute = False, None, True
     assert_refused('"Clip" has no action', ops.retarget, source="Clip")
 
 
