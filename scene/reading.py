@@ -10,14 +10,14 @@ from ..formats.clip_sizes import ClipSize
 from ..solvers.character.grafts import Grafted, on_skeleton
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
-from ..solvers.vectors import Floats, zeros
+from ..solvers.vectors import Floats, once_if_still, zeros
 from . import influences
 from .armature import pose_bones
 from .channels import Owner, object_matrices, read_channel, read_rotations
 from .curves import Curves, assigned_action
 from .memory import check_room
 from .nla import uses_nla
-from .sampling import check_placement, check_scales, sample_pose, with_matrices
+from .sampling import SMALLEST_SCALE, check_placement, sample_pose, unhidden, with_matrices
 from .setups import Setup
 
 
@@ -27,12 +27,14 @@ def read_motion(
     """The pose that Blender shows at `frames`, for all of an armature's bones or a part of them.
 
     Keys are read in bulk. Stepping the scene is far slower, and is done only where it must be.
+    A scale of zero, which hides a bone, is read as 1.
     `curves` are the assigned action's, if the caller has read some of them already.
     """
     if isinstance(skeleton, Grafted):
         return on_skeleton(read_motion(obj, skeleton.own, frames, rate, curves), skeleton)
     curves = curves or (Curves(obj) if assigned_action(obj) else None)
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
+    motion = replace(motion, scales=unhidden(motion.scales))
     if _is_pose_driven(obj, skeleton.names):
         sample = sample_pose(obj, skeleton.names, frames)
         return with_matrices(replace(motion, placement=sample.placement), sample.matrices)
@@ -40,10 +42,12 @@ def read_motion(
 
 
 def read_keyed_motion(setup: Setup, curves: Curves, frames: Floats, rate: float) -> Motion:
-    """What the keys alone would do to an armature as it was."""
+    """What the keys alone would do to an armature as it was. A bone that they ever hide has a scale of 1."""
     motion = _read_keys(
         [setup.bones[name] for name in setup.skeleton.names], curves, setup.skeleton, frames, rate
     )
+    if (is_hidden := (np.abs(once_if_still(motion.scales)) <= SMALLEST_SCALE).any(axis=(0, 2))).any():
+        motion = replace(motion, scales=np.where(is_hidden[:, None], 1, motion.scales))
     placement = np.asfortranarray(setup.parent_matrix @ object_matrices(setup.armature, curves, frames))
     return _placed(motion, setup.armature, placement, frames)
 
@@ -67,7 +71,6 @@ def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
 
 
 def _placed(keyed: Motion, owner: Owner, placement: Floats, frames: Floats) -> Motion:
-    check_scales(keyed.skeleton.names, keyed.scales, frames)
     check_placement(owner.name, placement, frames)
     return replace(keyed, placement=placement)
 

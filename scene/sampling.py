@@ -11,7 +11,7 @@ from ..solvers.kinematics import posed
 from ..solvers.motion import Motion
 from ..solvers.vectors import Floats, column_lengths, determinant, once_if_still
 from .armature import pose_bones
-from .context import current_scene, go_to, is_evaluated
+from .context import current_layer, current_scene, go_to, is_evaluated
 
 SMALLEST_SCALE = 1e-7
 
@@ -27,7 +27,10 @@ class Sample(NamedTuple):
 def sample_pose(
     obj: Object, names: Sequence[str], frames: Floats, properties: Sequence[tuple[object, str]] = ()
 ) -> Sample:
-    """`properties` are owners and names of numbers to read too. Any object will do if `names` is empty."""
+    """`properties` are owners and names of numbers to read too. Any object will do if `names` is empty.
+
+    A bone that is hidden by a scale of zero is read as if that were 1.
+    """
     if names and not is_evaluated(obj):
         raise RigError(
             f'"{obj.name}" is disabled in viewports, so its constraints rest: enable it in the Outliner'
@@ -37,21 +40,41 @@ def sample_pose(
         np.empty((count, 4, 4)), np.empty((count, len(bones), 4, 4)), np.empty((count, len(properties)))
     )
     flat = np.empty(16 * len(pose_bones(obj)) if bones else 0, np.float32)
-    now = current_scene().frame_float
+    now, scales = current_scene().frame_float, np.empty((len(flat) // 16, 3), np.float32)
+    hidden = {name: pose_bones(obj)[name].scale[:] for name in hidden_bones(obj)} if bones else {}
     try:
         for index, frame in enumerate(frames):
             go_to(frame)
+            if bones:
+                _unhide(obj, scales)
             sample.placement[index] = np.array(obj.matrix_world)
             sample.values[index] = [getattr(*where) for where in properties]
             if bones:
                 pose_bones(obj).foreach_get("matrix", flat)
                 sample.matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.
     finally:
+        for name, scale in hidden.items():
+            pose_bones(obj)[name].scale = scale
         go_to(now)
     if bones:
         check_scales(names, column_lengths(sample.matrices[..., :3, :3]), frames)
         check_placement(obj.name, sample.placement, frames)
     return sample
+
+
+def _unhide(obj: Object, scales: Floats) -> None:
+    """On the current frame. `scales` (bones, 3) is room to read into."""
+    pose_bones(obj).foreach_get("scale", scales.ravel())
+    if len(flat := np.flatnonzero((np.abs(scales) <= SMALLEST_SCALE).any(axis=1))):
+        for bone in flat.tolist():
+            pose_bones(obj)[bone].scale = unhidden(scales[bone]).tolist()
+        current_layer().update()
+
+
+def unhidden(scales: Floats) -> Floats:
+    """With 1 for each zero, so that what is hidden still has a pose."""
+    is_zero = np.abs(once_if_still(scales) if scales.ndim > 1 else scales) <= SMALLEST_SCALE
+    return np.where(is_zero, 1, scales) if is_zero.any() else scales
 
 
 def with_matrices(motion: Motion, matrices: Floats) -> Motion:
@@ -64,7 +87,7 @@ def with_matrices(motion: Motion, matrices: Floats) -> Motion:
 
 
 def hidden_bones(obj: Object) -> set[str]:
-    """A scale of zero hides a limb, and would make the whole clip unreadable."""
+    """Those that have a scale of zero on the current frame."""
     return {bone.name for bone in pose_bones(obj) if min(map(abs, bone.scale[:])) <= SMALLEST_SCALE}
 
 

@@ -20,6 +20,7 @@ from .channels import (
     rotation_property,
 )
 from .curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
+from .sampling import hidden_bones
 
 MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
 NO_ROTATION = {
@@ -51,7 +52,10 @@ def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | 
 def key_motion(
     obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None
 ) -> KnownKeys:
-    """Keys every channel of all or some of its bones anew. One that never changes gets a single key."""
+    """Keys every channel of all or some of its bones anew. One that never changes gets a single key.
+
+    A part that is hidden by a scale of zero stays so, unless it is most of the body.
+    """
     known: KnownKeys = {}
     motion = own_motion(motion)
     names = [name for name in motion.skeleton.names if bones is None or name in bones]
@@ -59,9 +63,12 @@ def key_motion(
     for curve in filter(is_transform, curves):
         if curve.data_path.rpartition(".")[0] in paths:
             curves.remove(curve)
+    skeleton, hidden = motion.skeleton, hidden_bones(obj)
     for name in names:
+        bone = skeleton.index(name)
+        stays_hidden = name in hidden and 2 * len(skeleton.carried_by([bone])) < len(skeleton)
         for channel in ("location", "rotation", "scale"):
-            values = getattr(motion, channel + "s")[:, motion.skeleton.index(name)]
+            values = getattr(motion, channel + "s")[:, bone] * (channel != "scale" or not stays_hidden)
             moves = (once_if_still(values) != values[0]).any() and differs(channel, values, values[:1])
             keys = slice(None if moves else 1)
             known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])

@@ -26,6 +26,7 @@ from ..frames import frame_step, frames_between, sample_frames
 from ..influences import BAKE, check_keys_rule, check_stands_still, is_held
 from ..reading import read_keyed_motion
 from ..results import assigned
+from ..sampling import unhidden
 from ..setups import Setup
 from ..skins import read_skin
 from ..stored import check_format, record_of
@@ -164,6 +165,8 @@ def read_rig(obj: Object, to_key: bool = True) -> Rig:
         [(1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names]
     )[None]
     pose = replace(
-        Motion.at_rest(skeleton, 1, scene_fps()), scales=scales, placement=np.array([obj.matrix_world], float)
+        Motion.at_rest(skeleton, 1, scene_fps()),
+        scales=unhidden(scales),
+        placement=np.array([obj.matrix_world], float),
     )
     return Rig(pose, character.legs, character, read_skin(obj) if to_key else None)

@@ -26,7 +26,7 @@ from ..digests import action_digest
 from ..frames import frame_step
 from ..influences import check_keys_rule, driven_bones
 from ..root_motion import homes
-from ..sampling import check_placement, check_scales
+from ..sampling import check_placement, unhidden
 from ..skins import read_skin
 from ..stored import record_of
 from ..writing import key_in_place, key_motion
@@ -71,10 +71,8 @@ def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
     """The `carriers` keep their scale, since that is the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([homes.home_matrix(obj)], float)
     scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
-    frame = np.array([current_scene().frame_current])
-    check_scales(skeleton.names, scales, frame)
-    check_placement(obj.name, placement, frame)
-    return replace(Motion.at_rest(skeleton, 1, 1), scales=scales, placement=placement)
+    check_placement(obj.name, placement, np.array([current_scene().frame_current]))
+    return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
 
 
 def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:

@@ -36,7 +36,6 @@ SPOILS = {
         rig, 'pose.bones["LeftLeg"].location', float("nan")
     ),
     "Head.* not a number at frame 10": lambda rig: set_key(rig, 'pose.bones["Head"].scale', float("nan")),
-    '"Hips" has a scale of zero at frame 10': lambda rig: set_key(rig, 'pose.bones["Hips"].scale', 0),
     '"Walk" has a scale of zero': lambda rig: setattr(rig, "scale", (1, 0, 1)),
     "more than 1,000,000 frames": lambda rig: rig.keyframe_insert("location", frame=1_040_000),
     '"LeftFoot" is moved by the constraint .* Bake': lambda rig: constrain(rig, "LeftFoot", "COPY_ROTATION"),

@@ -66,7 +66,6 @@ def test_the_way_back_to_one_action(leave):
     frames = stage.key_frames(rig)[::9]
     plain, _ = plain_and_source(rig, frames)
     ops.clean_feet(as_layer=True)
-
     assert_refused("holds nothing of the clip", frame_start=500, frame_end=600)
     assert gap(evaluated(rig, BODY, frames), plain) < 1e-4
     leave()

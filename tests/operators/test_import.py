@@ -1,0 +1,153 @@
+"""Import Clips: true time, names, and the causes of a refusal."""
+
+import json
+
+import bpy
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from support import measures, stage
+from support.characters import add_skin
+from support.stage import action_of
+from surefoot.formats.clip_contents import own_name
+from surefoot.scene.curves import Curves, every_curve
+from surefoot.scene.frames import sample_frames
+from surefoot.solvers.key_rate import key_rate
+from surefoot.solvers.sample_walk import Gait
+
+pytestmark = pytest.mark.usefixtures("blender")
+ops = bpy.ops.surefoot
+POSES = 61
+
+
+def write_walk(path, rate, with_skin=False, **settings):
+    """By Blender's own exporters. Returns the legs on each pose, and the true plants."""
+    stage.new_scene(rate)
+    scene, (rig, plants) = bpy.context.scene, stage.add_walk(gait=Gait(POSES / rate, rate))
+    scene.frame_end, legs = POSES, stage.evaluated_legs(rig)
+    if with_skin:
+        add_skin(rig, ("Hips", "Spine"))
+    if path.suffix == ".fbx":
+        plain = {"bake_anim_use_all_actions": False, "bake_anim_use_nla_strips": False}
+        bpy.ops.export_scene.fbx(filepath=str(path), bake_anim_simplify_factor=0, **plain | settings)
+    else:
+        ops.export(filepath=str(path))
+    return legs, plants
+
+
+def imported(path, **settings):
+    ops.import_clips(filepath=str(path), **settings)
+    return bpy.context.object
+
+
+@pytest.mark.parametrize(("rate", "fps"), [(60, 24), (24, 30), (25, 29.97)])
+@pytest.mark.parametrize("kind", ["fbx", "glb", "bvh"])
+def test_a_clip_plays_at_its_own_speed_and_the_scene_keeps_its_rate(kind, rate, fps, tmp_path):
+    legs, plants = write_walk(path := tmp_path / f"my walk.{kind}", rate)
+    stage.new_scene(round(fps))
+    render = bpy.context.scene.render
+    render.fps_base = round(fps) / fps
+    rig = imported(path)
+    assert render.fps / render.fps_base == pytest.approx(fps)
+    assert (rig.name, action_of(rig).name, action_of(rig).surefoot.capture_rate) == (
+        "my walk",
+        "my walk",
+        rate,
+    )
+    frames = action_of(rig).frame_range[0] + np.arange(POSES) * fps / rate
+    assert_allclose(stage.evaluated_legs(rig, frames), legs, atol=1e-4)
+    ops.clean_feet()
+    assert_allclose(stage.key_frames(rig), frames, atol=1e-4)
+    assert measures.worst_slide(stage.evaluated_legs(rig, frames), plants) < 0.003
+
+
+def test_without_true_time_each_pose_gets_a_frame(tmp_path):
+    write_walk(path := tmp_path / "walk.bvh", 120)
+    stage.new_scene(24)
+    rig = imported(path, true_time=False)
+    assert stage.key_frames(rig).tolist() == list(range(1, POSES + 1))
+    assert action_of(rig).surefoot.capture_rate == 120
+
+
+def test_a_few_keys_between_frames_do_not_set_the_rate():
+    rig, _ = stage.add_walk()
+    for curve in every_curve(action_of(rig))[-9:]:
+        for frame in np.arange(20, 90, 0.1):
+            curve.keyframe_points.insert(frame, curve.evaluate(frame))
+    assert sample_frames(Curves(rig)).tolist() == list(range(1, 181))
+
+
+@given(st.sampled_from([24, 25, 30, 60, 120]), st.floats(0, 0.6), st.booleans(), st.integers(0, 999))
+def test_the_rate_of_keys_that_were_thinned_rounded_and_added_to(rate, dropped, is_stated, seed):
+    random = np.random.default_rng(seed)
+    frames = [np.flatnonzero(np.append(True, random.random(90) >= dropped)) for _ in range(20)]
+    times = [np.round(it / rate, 4) for it in frames] + [np.arange(0, 90, 0.1) / rate] * 3
+    assert key_rate(times, rate if is_stated else None) == rate
+
+
+def test_keys_between_the_stated_frames_give_the_rate():
+    assert key_rate([np.arange(100) / 120] * 5, stated=24) == 120
+
+
+@pytest.mark.parametrize(
+    ("animation", "name"),
+    [("mixamo.com", ""), ("Take 001", ""), ("Hero|mixamo.com|Layer0", ""), ("Rig|Man_Death", "Man_Death")],
+)
+def test_what_is_left_of_an_animations_name(animation, name):
+    assert own_name(animation) == name
+
+
+def test_a_characters_clips_keep_their_own_names(tmp_path):
+    stage.new_scene(30)
+    rig, _ = stage.add_walk(gait=Gait(1, 30))
+    add_skin(rig, ("Hips", "Spine"))
+    action_of(rig).copy().name = "Walk slowly and carefully along the very edge of the roof"
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "hero.fbx"))
+    names = sorted(bpy.data.actions.keys())
+    stage.new_scene()
+    assert imported(tmp_path / "hero.fbx").name == "hero"
+    assert sorted(bpy.data.actions.keys()) == names
+
+
+def test_a_vrm_avatar(tmp_path):
+    legs, _ = write_walk(path := tmp_path / "avatar.glb", 60, with_skin=True)
+    stage.new_scene()
+    assert_allclose(stage.evaluated_legs(imported(path.rename(path.with_suffix(".VRM")))), legs, atol=1e-4)
+
+
+def test_named_end_sites(tmp_path):
+    legs, _ = write_walk(path := tmp_path / "walk.bvh", 60)
+    path.write_text(path.read_text().replace("End Site", "End toe_tip"))
+    stage.new_scene()
+    assert_allclose(stage.evaluated_legs(imported(path)), legs, atol=1e-4)
+
+
+LONG_BVH = b"HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\n}\nMOTION\nFrames: 1\nFrame Time: 1\n"
+REFUSALS = {
+    "is empty": ("a.fbx", b""),
+    "is ASCII FBX": ("a.fbx", b"; FBX 7.4.0 project file\nFBXHeaderExtension:  {\n"),
+    "before 2011": ("a.fbx", b"Kaydara FBX Binary  \0\x1a\0" + (6100).to_bytes(4, "little") + bytes(99)),
+    "Git LFS pointer": ("a.glb", b"version https://git-lfs.github.com/spec/v1\n"),
+    "holds GLB": ("a.fbx", b"glTF" + bytes(99)),
+    '"a b.bin", which is missing': ("a.gltf", json.dumps({"buffers": [{"uri": "a%20b.bin"}]}).encode()),
+    "Blender says: .*KHR_unheard_of": (
+        "a.gltf",
+        json.dumps(
+            {
+                "asset": {"version": "2.0"},
+                **{it: ["KHR_unheard_of"] for it in ("extensionsUsed", "extensionsRequired")},
+            }
+        ).encode(),
+    ),
+    "more than 1,000,000 frames": ("a.bvh", LONG_BVH + b"0\n" * 1_000_001),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_a_refusal_gives_its_cause(message, tmp_path):
+    name, contents = REFUSALS[message]
+    (tmp_path / name).write_bytes(contents)
+    stage.assert_refused(message, ops.import_clips, filepath=str(tmp_path / name))
