@@ -8,6 +8,7 @@ from ..scene import stored
 from . import (
     character,
     denoise,
+    edits,
     feet,
     finish,
     graph,
@@ -41,6 +42,7 @@ _JOBS = (
     footprints,
     pins,
     physics,
+    edits,
     root_motion,
     reduce_keys,
     finish,

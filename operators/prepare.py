@@ -4,18 +4,19 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Object
 
 from ..formats.clip_sizes import ClipSize
-from ..scene import results
+from ..scene import companions, results
 from ..scene.armature import pose_bones
 from ..scene.character import keep_character
 from ..scene.clip import Clip, read_clip
 from ..scene.digests import differing_curves
 from ..scene.memory import check_room
 from ..scene.prepare.planning import Retiming, plan_retiming
-from ..scene.prepare.retiming import left_out_of_step, write_retimed
+from ..scene.prepare.retiming import write_retimed
 from ..scene.prepare.sizing import plan_sizing, scale_character
 from ..scene.stored import record_of
 from ..solvers.prepare.real_size import Sizing
 from ..solvers.prepare.settings import Preparation
+from .companions import companions_of
 from .selection import ArmatureJob
 
 JOB = "prepare_clip"
@@ -65,19 +66,22 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
         previous = results.unedited_result(obj, JOB)
         # Edited contacts are on the result's own frames, so it is the result that is prepared again.
         previous = None if previous and results.has_own_contacts(previous) else previous
-        with results.from_the_start(obj, previous):
+        with companions.from_the_start(obj, previous):
             clip = read_clip(obj, self.capture_rate or _stated_rate(results.assigned(obj), previous))
             retiming = plan_retiming(obj, clip, settings)
         if retiming and len(retiming.new) > len(clip.frames):
             check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
-        sizing, warnings = plan_sizing(obj, clip, settings), _warnings(obj, clip, settings, retiming)
-        summary = "; ".join([*_changes(clip, settings, retiming, sizing), *warnings])
-        summary = summary[:1].upper() + summary[1:] or "The clip is prepared already"
+        sizing, warnings = plan_sizing(obj, clip, settings), _warnings(clip, settings)
+        changes, change = _changes(clip, settings, retiming, sizing), None
+        if retiming:
+            change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
+        summary = _summary(changes, warnings)
 
         if retiming or sizing or previous:
-            with results.new_result(obj, JOB, "prepared", previous) as draft:
-                if retiming:
+            with companions.new_result(obj, JOB, "prepared", previous, change) as draft:
+                if retiming and change:
                     write_retimed(obj, clip, retiming)
+                    summary = _summary(changes, warnings := warnings + change.warnings)
                 draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 rate = retiming.timing.rate if retiming else clip.motion.rate
                 draft.record.capture_rate = rate if clip.rate_is_known else 0
@@ -109,19 +113,14 @@ def _changes(
     return notes
 
 
-def _warnings(obj: Object, clip: Clip, settings: Preparation, retiming: Retiming | None) -> list[str]:
-    notes = []
-    if settings.resample and not clip.rate_is_known:
-        notes.append(
-            "no steps show the capture rate, so the speed is unchanged: enter the rate to get true time"
-        )
-    return notes + (out_of_step(obj) if retiming and retiming.changes_time else [])
+def _warnings(clip: Clip, settings: Preparation) -> list[str]:
+    note = "no steps show the capture rate, so the speed is unchanged: enter the rate to get true time"
+    return [note] if settings.resample and not clip.rate_is_known else []
 
 
-def out_of_step(obj: Object) -> list[str]:
-    """A warning, if other actions would have to be retimed with the armature's."""
-    names = ", ".join(f'"{name}"' for name in left_out_of_step(obj))
-    return [f"the actions of {names} keep their old timing"] if names else []
+def _summary(changes: list[str], warnings: list[str]) -> str:
+    summary = "; ".join([*changes, *warnings])
+    return summary[:1].upper() + summary[1:] or "The clip is prepared already"
 
 
 CLASSES = (SUREFOOT_OT_prepare_clip,)

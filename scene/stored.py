@@ -135,6 +135,13 @@ class ActionRecord(PropertyGroup):
     job: StringProperty()
     source: PointerProperty(type=Action)
     source_keys: FloatProperty()  # Of a prepared clip: its source's keys to each of its own.
+    # Of a result: its frames are `time_scale` times its source's, plus `time_shift`.
+    time_scale: FloatProperty(default=1)
+    time_shift: FloatProperty()
+    timeline: (
+        StringProperty()
+    )  # The same for a retimed, cut or mirrored result and all that is in step with it.
+    still_values: StringProperty()  # JSON: by slot, the properties that it keys and its source does not.
     clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.
     clip_slot: StringProperty()  # Which of that one's actors, if it has several.
     target: StringProperty()

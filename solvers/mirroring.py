@@ -1,21 +1,26 @@
 """A motion with left and right exchanged, on the same skeleton."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, spatial
 
 from . import rotations
+from .character.names import side_of
+from .errors import RigError
 from .kinematics import Pose, forward_kinematics, posed, rotation_of
 from .limb import Limb
 from .motion import Motion
 from .skeleton import Skeleton
 from .vectors import UP, Floats, compose, length, to_plane, transform, unit
 
-ACROSS_X = np.diag([-1.0, 1.0, 1.0])
+ACROSS_X, IN_PLANE_X = np.diag([-1.0, 1.0, 1.0]), np.diag([-1.0, 1.0, 1.0, 1.0])
 MOST_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
 MOSTLY = 0.9  # The share of its bones that must be symmetric, unless a caller asks for another.
+SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
+NAME_WEIGHT = 1e-3  # Of the rig's size: enough to break a tie between places.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ def find_symmetry(
 ) -> Symmetry | None:
     """From one pose of a skeleton with this pair of limbs. None unless a `share` of its bones is symmetric.
 
-    Twins are found by their places, so that the bones' names do not matter.
+    Twins are found by their places, so that the bones' names matter only where several share a place.
     """
     heads, axes = pose.heads[0], rotations.to_matrix(rotation_of(pose.axes[0]))
     joints = heads[[limb.joints(skeleton) for limb in pair[:2]]]
@@ -50,6 +55,22 @@ def find_symmetry(
     return Symmetry(twins, axes[lenders].swapaxes(1, 2) @ reflection @ axes)
 
 
+def symmetry_of(motion: Motion, pair: Sequence[Limb], remedy: str) -> Symmetry:
+    """Of the rest pose or else of the mean one, for as many bones as can be. Raises if there is none."""
+    skeleton = motion.skeleton
+    for share in SYMMETRIC_SHARES:
+        symmetry = find_symmetry(skeleton, rest_pose(skeleton), pair, share) or find_symmetry(
+            skeleton, mean_pose(motion, pair), pair, share
+        )
+        if symmetry:
+            return symmetry
+    raise RigError(f"Neither the rest pose nor the motion is symmetric: {remedy}")
+
+
+def rest_pose(skeleton: Skeleton) -> Pose:
+    return Pose(skeleton.rest_heads[None], skeleton.rest_axes[None])
+
+
 def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
     """One frame, without the place and heading. In a gait it is symmetric, where a rest pose may not be."""
     pose = forward_kinematics(motion)
@@ -59,19 +80,30 @@ def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
     return Pose(heads.mean(axis=0, keepdims=True), axes.mean(axis=0, keepdims=True))
 
 
-def mirrored(motion: Motion, symmetry: Symmetry) -> Motion:
-    """The mirror image in the world's plane X = 0. A bone with no twin keeps its channels."""
-    pose, parents = forward_kinematics(motion), motion.skeleton.parents
+def mirrored(
+    motion: Motion,
+    symmetry: Symmetry,
+    mirror: Floats = IN_PLANE_X,
+    onto: Motion | None = None,
+    placed: Iterable[int] = (),
+) -> Motion:
+    """The image in a `mirror` (4, 4) of the world, by default the plane X = 0.
+
+    Twins are turned, and the roots and the `placed` bones are moved too. All other channels, and the
+    placement, are those of `onto`, by default the motion's own.
+    """
+    pose, parents, across = forward_kinematics(motion), motion.skeleton.parents, mirror[:3, :3]
+    moved = {*placed, *(bone for bone, parent in enumerate(parents) if parent < 0)}
     twins = {bone: twin for bone, twin in enumerate(symmetry.twins) if twin is not None}
     return posed(
-        motion,
+        onto or motion,
         heads={
-            bone: transform(ACROSS_X, pose.heads[:, twin])
+            bone: transform(across, pose.heads[:, twin]) + mirror[:3, 3]
             for bone, twin in twins.items()
-            if parents[bone] < 0
+            if bone in moved
         },
         axes={
-            bone: compose(ACROSS_X, pose.axes[:, twin], symmetry.flips[bone]) for bone, twin in twins.items()
+            bone: compose(across, pose.axes[:, twin], symmetry.flips[bone]) for bone, twin in twins.items()
         },
     )
 
@@ -83,6 +115,7 @@ def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | Non
     shares = carries / carries.sum(axis=1, keepdims=True)
     # Squared, they would pair a chain that has no twin with one in the middle, to share its miss.
     misses = spatial.distance.cdist(shares @ images, shares @ heads)
+    misses += NAME_WEIGHT * np.ptp(heads, axis=0).max() * _name_misses(skeleton.names)
     twins, parents = {-1: -1}, np.array(skeleton.parents)
     for parent in range(-1, count):
         if parent in twins:
@@ -90,3 +123,10 @@ def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | Non
             rows, columns = optimize.linear_sum_assignment(misses[np.ix_(own, other)])
             twins |= dict(zip(own[rows].tolist(), other[columns].tolist(), strict=True))
     return tuple(twins.get(bone) for bone in range(count))
+
+
+def _name_misses(names: Sequence[str]) -> Floats:
+    """(bones, bones): 0 for two that are named as twins, and else 1."""
+    stems = np.array([re.sub("left|right|[lr]", "", name.lower()) for name in names])
+    is_sided = np.array([side_of(name) is not None for name in names])
+    return np.asarray((stems[:, None] != stems) | np.diag(is_sided), float)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Object
 
-from ...scene import results
+from ...scene import companions, results
 from ...scene.character import keep_character
 from ...scene.digests import differing_curves
 from ...scene.graph import graphs
-from ...scene.graph.loops import write_loop
+from ...scene.graph.loops import loop_change, write_loop
 from ...scene.graph.sources import assigned_source, read_rig
 from ...scene.graph.stored import graph_record, route_record
 from ...scene.stored import record_of
@@ -45,7 +45,7 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
         previous = results.unedited_result(obj, JOB)
         # Edited contacts are on the loop's own frames, so they can stay only if it is looped again.
         previous = None if previous and results.has_own_contacts(previous) else previous
-        with results.from_the_start(obj, previous):
+        with companions.from_the_start(obj, previous):
             rig, source = read_rig(obj), assigned_source(obj)
             recording = source.recording(rig)
         if previous:
@@ -57,13 +57,15 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
             graphs.read_metric(graph_record(obj).metric),
         )
 
-        with results.new_result(obj, JOB, "loop", previous) as draft:
+        change = loop_change(obj, loop, source)
+        with companions.new_result(obj, JOB, "loop", previous, change) as draft:
             frames = write_loop(obj, loop, source, JOB)
             draft.rekeyed = differing_curves(results.assigned(obj), source.action)
             draft.record.ground = ""
             # One cycle has too few steps to show its rate.
             draft.record.capture_rate = loop.motion.rate
             draft.record.summary, warnings = reports.looped(loop, source.frames, frames)
+            warnings += [note[0].upper() + note[1:] for note in change.warnings]
             route = route_record(results.assigned(obj))
             route.summary, route.shortfalls = draft.record.summary, "\n".join(warnings)
             self.tell({"INFO"}, draft.record.summary)

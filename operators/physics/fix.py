@@ -8,7 +8,7 @@ import numpy as np
 from bpy.props import FloatProperty
 from bpy.types import Action, Context, Object
 
-from ...scene import results
+from ...scene import companions, results
 from ...scene.carriers import carried_frames
 from ...scene.cases import write_repeating_contacts
 from ...scene.character import keep_character, read_rigged
@@ -29,8 +29,8 @@ from ...solvers.physics.subject import Subject
 from ...solvers.physics.support import Support, find_support
 from ...solvers.vectors import Flags, Floats
 from .. import measures
+from ..companions import companions_of
 from ..frame_range import FrameRangeOperator
-from ..prepare import out_of_step
 from ..words import counted, millimetres
 from .base import PhysicsOperator, assumptions
 
@@ -83,7 +83,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
 
     def run(self, obj: Object) -> None:
         previous, rate = self._replaced(obj), results.stated_rate(obj)
-        with results.from_the_start(obj, previous):
+        with companions.from_the_start(obj, previous):
             is_edited = previous is not None and results.has_own_contacts(previous)
             clip, subject, contacts = self._read(obj, rate, previous if is_edited else None)
             wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
@@ -100,7 +100,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         warnings = [] if self.height == 1 else ["no jump is long enough to change its height by so much"]
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
-            with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
+            with companions.new_result(obj, JOB, "flight", previous, None, self.frame_range()) as draft:
                 draft.rekeyed, draft.record.summary = write_whole_body(obj, clip, fix.motion), summary
                 if carried_frames(obj) is not None:
                     stop_repeating(draft.rekeyed)
@@ -114,7 +114,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         shown = np.rint(retiming.timing.places).astype(int)
         facts = f"{counted(jumps, 'jump')} made {self.height:.3g} times as high"
         facts += f", {len(retiming.old)} frames -> {len(retiming.new)}"
-        with results.new_result(obj, JOB, "flight", previous, self.frame_range()) as draft:
+        change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
+        with companions.new_result(obj, JOB, "flight", previous, change, self.frame_range()) as draft:
             write_retimed(obj, old.clip, retiming)
             clip, subject, contacts = self._read(obj, old.clip.motion.rate)
             subject = replace(subject, body=old.subject.body)
@@ -126,7 +127,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             write_whole_body(obj, clip, fix.motion)
             draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
             draft.record.summary = self._tell(
-                facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, out_of_step(obj)
+                facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, change.warnings
             )
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
                 draft.record.capture_rate = clip.motion.rate

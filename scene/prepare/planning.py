@@ -23,8 +23,7 @@ from ..curves import Curves
 from ..cycles import repeats
 from ..frames import frame_step
 from ..reading import needs_stepping, read_own_channels
-
-SAME_FRAME = 1e-3
+from ..time_maps import SAME_FRAME, TimeMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,8 @@ class Retiming:
     """The action was sampled at the `old` frames, and gets keys on the `new` ones.
 
     `motion` has the channels of all bones, and like `contacts` is on the new frames. If the action
-    `has_cycles`, its curves repeat past their ends.
+    `has_cycles`, its curves repeat past their ends. The feet that are `planted` are held where they were.
+    If it `cuts`, the action keeps nothing from outside the old frames.
     """
 
     old: Floats
@@ -41,22 +41,17 @@ class Retiming:
     motion: Motion
     contacts: Contacts | None
     has_cycles: bool
+    planted: Contacts | None = None
+    cuts: bool = False
 
     @property
     def drops_t_pose(self) -> bool:
         return bool(self.timing.places[0])
 
     @property
-    def changes_time(self) -> bool:
-        """Whether it does more than put new keys on the same motion."""
-        ends = self.old[[0, -1]]
-        return bool(np.abs(self.moved(ends) - ends).max() > 0.5)
-
-    def moved(self, frames: Floats) -> Floats:
-        """Where the moments of some old frames are now."""
-        places, known = (frames - self.old[0]) / frame_step(self.old), self.timing.places
-        beyond = (places - np.clip(places, known[0], known[-1])) / self.timing.step
-        return np.asarray(np.interp(places, known, self.new) + beyond * frame_step(self.new))
+    def time_map(self) -> TimeMap:
+        shown = self.old[0] + frame_step(self.old) * self.timing.places
+        return TimeMap(shown, self.new, self.cuts, self.has_cycles)
 
 
 def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | None:
@@ -71,11 +66,27 @@ def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | 
     new = round(old[0]) + np.arange(float(count)) if settings.resample else old[:count]
     if timing.step == 1 and count == len(old) and np.abs(new - old).max() < SAME_FRAME:
         return None
+    return retiming_for(obj, clip, keyed, timing, new, has_cycles)
 
-    motion, contacts = resampling.resampled_motion(keyed, timing), read_contacts(obj, curves.action, old)
-    contacts, names = contacts and resampled_contacts(contacts, timing), clip.motion.skeleton.names
+
+def retiming_for(
+    obj: Object,
+    clip: Clip,
+    keyed: Motion,
+    timing: Timing,
+    new: Floats,
+    has_cycles: bool,
+    detected: Contacts | None = None,
+) -> Retiming:
+    """Resamples the bones' own channels, `keyed`. `detected` contacts stand in for the action's."""
+    motion, own = (
+        resampling.resampled_motion(keyed, timing),
+        read_contacts(obj, Curves(obj).action, clip.frames),
+    )
+    contacts, planted = (it and resampled_contacts(it, timing) for it in (own, own or detected))
+    planted = planted if timing.step != 1 else None
     # Where constraints shape the legs, keys on them would not hold a foot.
-    if contacts and not clip.controls and not needs_stepping(obj, names):
+    if planted and not clip.controls and not needs_stepping(obj, clip.motion.skeleton.names):
         legs = on_skeleton(motion, clip.motion.skeleton)
-        motion = motion.including(own_motion(with_feet_kept(legs, clip.motion, clip.legs, contacts, timing)))
-    return Retiming(old, new, timing, motion, contacts, has_cycles)
+        motion = motion.including(own_motion(with_feet_kept(legs, clip.motion, clip.legs, planted, timing)))
+    return Retiming(clip.frames, new, timing, motion, contacts, has_cycles, planted)

@@ -1,7 +1,6 @@
 """Puts all of the assigned action on new frames: its pose, its other curves, its contacts and its markers."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -18,23 +17,20 @@ from ..contact_curves import write_contacts
 from ..controls import check_controls_rule, limb_bones, read_controlled
 from ..curves import (
     Curves,
-    assigned_action,
-    every_curve,
     get_choices,
     get_points,
     plays,
     set_keys,
-    set_points,
 )
 from ..cycles import make_repeat
-from ..skins import character_parts, followed_objects
+from ..time_maps import move_keys, retime_curves, retime_markers
 from .planning import Retiming
 
 STILL = 1e-6
 
 
 def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
-    """Into the assigned action, which is a copy of the one that was read as `clip`."""
+    """Into the assigned action, a copy of the one that was read as `clip`. Its other slots are left alone."""
     motion, contacts = retiming.motion, retiming.contacts
     curves, old, timing = Curves(obj), retiming.old, retiming.timing
     own = (
@@ -47,14 +43,17 @@ def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
         channels = motion.locations[:, index], motion.rotations[:, index], motion.scales[:, index]
         written += _write_owner(pose_bones(obj)[name], channels, curves, retiming)
     done = {curve.as_pointer() for curve in written}
-    for curve in every_curve(curves.action):
+    for curve in curves:
         if curve.as_pointer() not in done and curve.keyframe_points:
             _retime(curve, curves, retiming)
     if contacts:
         write_contacts(obj, contacts, retiming.new, repeats=retiming.has_cycles)
-        _keep_controlled_feet(obj, clip, contacts, retiming)
+    if retiming.planted:
+        _keep_controlled_feet(obj, clip, retiming.planted, retiming)
 
     action = curves.action
+    if retiming.cuts:
+        retime_markers(action, retiming.time_map)
     for marker in action.pose_markers:
         marker.frame = round(_on_clip(np.array([marker.frame], float), retiming)[0])
     if action.use_frame_range:
@@ -62,16 +61,9 @@ def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
     action.update_tag()
 
 
-def left_out_of_step(obj: Object) -> list[str]:
-    """The names of the skins, props and constraint targets that play actions of their own."""
-    others = dict.fromkeys([*character_parts(obj), *followed_objects(obj)])
-    players: Any = ((it, getattr(it.data, "shape_keys", None)) for it in others)
-    return [it.name for it, shapes in players if assigned_action(it) or (shapes and assigned_action(shapes))]
-
-
 def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming: Retiming) -> None:
     """Where the new keys put a control rig's feet is known only once Blender has played them."""
-    if clip.controls is None or retiming.timing.step == 1:
+    if clip.controls is None:
         return
     limbs, rig = clip.controls.body.skeleton, clip.controls.mechanism.rig
     try:
@@ -119,16 +111,16 @@ def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
 
 def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
     """A recorded curve is resampled like the pose. One with a few keys, or with steps, keeps its keys."""
+    if retiming.cuts:
+        retime_curves([curve], retiming.time_map)
+        return
     keys = get_points(curve).astype(float)
     is_recorded = len(keys) >= len(retiming.old) - 1 and get_choices(curve, "interpolation").all()
     if is_recorded and plays(curve):
         _refill(curve, retiming, resampling.resampled(curves.values_at(curve, retiming.old), retiming.timing))
         return
     frames = _on_clip(keys[:, 0], retiming)
-    for attribute in ("handle_left", "handle_right", "co"):
-        points = get_points(curve, attribute).astype(float)
-        points[:, 0] = retiming.moved(points[:, 0]) + frames - retiming.moved(keys[:, 0])
-        set_points(curve, attribute, points)
+    move_keys(curve, retiming.time_map, frames)
     # Of the keys that have come together at an end, the one nearest to the clip counts.
     firsts, lasts = (np.flatnonzero(frames == end) for end in retiming.new[[0, -1]])
     for index in sorted([*firsts[:-1], *lasts[1:]], reverse=True):
@@ -137,6 +129,7 @@ def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
 
 
 def _on_clip(frames: Floats, retiming: Retiming) -> Floats:
-    """`moved`, but what was within the clip stays so, though the clip has lost a little at its ends."""
-    moved, was_inside = retiming.moved(frames), (frames >= retiming.old[0]) & (frames <= retiming.old[-1])
+    """Where frames are now, but what was within the clip stays so, though it has lost a little."""
+    moved = retiming.time_map.moved(frames)
+    was_inside = (frames >= retiming.old[0]) & (frames <= retiming.old[-1])
     return np.where(was_inside, np.clip(moved, retiming.new[0], retiming.new[-1]), moved)

@@ -13,13 +13,13 @@ from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
 from ..contacts.support import find_support
 from ..contacts.treadmill import over_ground
-from ..errors import GraphError, RigError
+from ..errors import GraphError
 from ..feet import Floor, Settings
 from ..feet.floor import find_stances
 from ..feet.root import height_correction
 from ..glitches import without_glitches
-from ..kinematics import Pose, forward_kinematics, solved_together
-from ..mirroring import MOSTLY, Symmetry, find_symmetry, mean_pose, mirrored
+from ..kinematics import forward_kinematics, solved_together
+from ..mirroring import Symmetry, mirrored, symmetry_of
 from ..motion import Motion
 from ..progress import Steps, stage
 from ..vectors import UP, Floats, scaled, to_plane
@@ -33,7 +33,6 @@ from .shots import Recording, Shot, find_shots
 MOST_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
 BATCH_FRAMES = 1500
-SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
 
 
@@ -172,12 +171,4 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
 
 
 def _symmetry(rig: Rig, loose: Motion) -> Symmetry:
-    skeleton = rig.skeleton
-    rest = Pose(skeleton.rest_heads[None], skeleton.rest_axes[None])
-    for share in SYMMETRIC_SHARES:
-        symmetry = find_symmetry(skeleton, rest, rig.legs, share) or find_symmetry(
-            skeleton, mean_pose(loose, rig.legs), rig.legs, share
-        )
-        if symmetry:
-            return symmetry
-    raise RigError("Neither the rest pose nor the motion is symmetric: turn Mirror off for the clips")
+    return symmetry_of(loose, rig.legs, "turn Mirror off for the clips")

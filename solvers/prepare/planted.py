@@ -36,8 +36,6 @@ def with_feet_kept(
 
     Filtering each joint on its own lets a foot creep, since only their sum was still.
     """
-    if timing.step == 1:
-        return new
     was, now, goals = forward_kinematics(old), forward_kinematics(new), {}
     toes: dict[int, Floats] = {}
     for leg in legs:

@@ -169,14 +169,14 @@ def test_a_rate_that_is_entered_afterwards_counts_for_the_source():
     assert len(key_frames(rig)) == 60 and len(bpy.data.actions) == 2
 
 
-def test_what_bones_follow_is_not_left_behind_in_silence(capfd):
+def test_what_bones_follow_is_not_left_behind():
     rig, target = add_capture(), stage.add_empty("Gaze")
-    target.keyframe_insert("location")
+    target.keyframe_insert("location", frame=121)
     rig.pose.bones["Head"].constraints.new("DAMPED_TRACK").target = target
     stage.assert_refused('follow "Gaze"', ops.prepare_clip)
     target.parent = rig
     ops.prepare_clip()
-    assert 'actions of "Gaze" keep their old timing' in "".join(capfd.readouterr())
+    assert key_frames(target) == pytest.approx([25], abs=0.3)
 
 
 def test_bad_input_changes_nothing():

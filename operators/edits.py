@@ -1,0 +1,210 @@
+"""Mirror, Trim and Retime, and their panel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from bpy.props import FloatProperty, IntProperty
+from bpy.types import Action, Context, Event, Object, UILayout
+
+from ..formats.clip_sizes import ClipSize
+from ..scene import companions, results
+from ..scene.armature import pose_bones
+from ..scene.character import keep_character
+from ..scene.clip import Clip, read_clip
+from ..scene.context import shown_range
+from ..scene.curves import Curves, key_range
+from ..scene.digests import differing_curves
+from ..scene.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
+from ..scene.edits.reading import read_any_clip, read_flaws
+from ..scene.edits.timing import plan_speed, plan_trim
+from ..scene.memory import check_room
+from ..scene.prepare.planning import Retiming
+from ..scene.prepare.retiming import write_retimed
+from ..scene.time_maps import TimeMap
+from ..solvers.contacts.metrics import Flaws
+from . import measures
+from .companions import companions_of
+from .panel import SidebarPanel, draw_summary
+from .selection import ArmatureJob, draw_job
+from .words import counted
+
+MIRROR, TRIM, RETIME = "mirror_clip", "trim_clip", "retime_clip"
+ICONS = {MIRROR: "MOD_MIRROR", TRIM: "PREVIEW_RANGE", RETIME: "MOD_TIME"}
+ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
+
+
+class EditOperator(ArmatureJob):
+    """Changes a whole clip, with its contacts and all that is animated with it."""
+
+    job = label = ""
+
+    def previous_result(self, obj: Object) -> Action | None:
+        """The result that this run replaces. Edited contacts are on its own frames and sides, so it stays."""
+        previous = results.unedited_result(obj, self.job)
+        return None if previous and results.has_own_contacts(previous) else previous
+
+    @contextmanager
+    def writing(
+        self,
+        obj: Object,
+        previous: Action | None,
+        clip: Clip,
+        change: companions.Change | None,
+        facts: str,
+        before: Flaws | None = None,
+    ) -> Iterator[Any]:
+        """Gives the result's record, while it is written. Then measures it against `before`, and reports."""
+        with companions.new_result(obj, self.job, self.label, previous, change) as draft:
+            yield draft.record
+            draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
+            if clip.rate_is_known:  # Fewer or faster steps would mislead a new estimate.
+                draft.record.capture_rate = clip.motion.rate
+            after = read_flaws(obj, clip.motion.rate, clip.frames[:0])[0] if before else None
+            warnings = change.warnings if change else []
+            gains = measures.gains(before, after) if before and after else []
+            draft.record.summary = "; ".join([facts, *gains, *warnings])
+            self.tell({"WARNING"} if warnings else {"INFO"}, draft.record.summary)
+        if clip.legs:
+            keep_character(obj, clip.legs)
+
+    def write_retiming(
+        self,
+        obj: Object,
+        previous: Action | None,
+        clip: Clip,
+        retiming: Retiming | None,
+        facts: str,
+        before: Flaws | None = None,
+    ) -> None:
+        if not (retiming or previous):
+            self.tell({"INFO"}, facts)
+            return
+        change = None
+        if retiming:
+            check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
+            change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
+        with self.writing(obj, previous, clip, change, facts, before):
+            if retiming:
+                write_retimed(obj, clip, retiming)
+
+    def ask(self, context: Context | None) -> set[Any]:
+        assert context is not None and context.window_manager is not None
+        return set(context.window_manager.invoke_props_dialog(self))
+
+
+class SUREFOOT_OT_mirror_clip(EditOperator):
+    """Exchange left and right in a new action: the pose, the path, the contacts and sided shape keys"""
+
+    bl_idname = f"surefoot.{MIRROR}"
+    bl_label = "Mirror"
+    job, label = MIRROR, "mirrored"
+
+    def run(self, obj: Object) -> None:
+        previous, rate = self.previous_result(obj), results.stated_rate(obj)
+        with companions.from_the_start(obj, previous):
+            clip, source = read_clip(obj, rate), Curves(obj)
+            before, detected = read_flaws(obj, clip.motion.rate, clip.frames)
+            plan = plan_mirror(obj, clip, detected)
+        change = companions.Change(
+            list(filter(sided_shape_keys, companions_of(self, obj))),
+            clip.frames,
+            TimeMap(clip.frames, clip.frames),
+            lambda player, curves: (
+                swap_curves(player, sided_shape_keys(player), clip.frames) if player and curves else None
+            ),
+        )
+        pairs = sum(bone < twin for bone, twin in plan.mirror.twins.items())
+        facts = (
+            f'The mirror image of "{source.action.name}", with {counted(pairs, "pair")} of bones exchanged'
+        )
+        with self.writing(obj, previous, clip, change, facts, before) as record:
+            write_mirrored(obj, plan, source)
+            record.ground = ""
+
+
+class SUREFOOT_OT_trim_clip(EditOperator):
+    """Keep only some frames in a new action, with their contacts and markers. They keep their numbers"""
+
+    bl_idname = f"surefoot.{TRIM}"
+    bl_label = "Trim"
+    job, label = TRIM, "trimmed"
+
+    frame_start: IntProperty(name="Start", description="The first frame to keep", **ONCE)
+    frame_end: IntProperty(name="End", description="The last frame to keep", **ONCE)
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        if self.is_set("frame_start", "frame_end"):
+            return self.execute(context)
+        first, last = key_range(results.assigned(self.subject(context)))
+        self.frame_start, self.frame_end = np.clip(shown_range(), np.floor(first), np.ceil(last)).astype(int)
+        return self.ask(context)
+
+    def run(self, obj: Object) -> None:
+        previous, rate = self.previous_result(obj), results.stated_rate(obj)
+        names = "frame_start", "frame_end"
+        ends = (
+            [getattr(self, it) if self.is_set(it) else None for it in names] if self.is_set(*names) else None
+        )
+        with companions.from_the_start(obj, previous):
+            clip = read_any_clip(obj, rate)
+            first, last = ends or np.clip(shown_range(), clip.frames[0], clip.frames[-1])
+            retiming = plan_trim(obj, clip, first, last)
+        new = retiming.new if retiming else clip.frames
+        facts = f"Frames {new[0]:g} to {new[-1]:g} of {clip.frames[0]:g} to {clip.frames[-1]:g} kept"
+        self.write_retiming(obj, previous, clip, retiming, facts)
+
+
+class SUREFOOT_OT_retime_clip(EditOperator):
+    """Play the clip faster or slower in a new action. Planted feet stay put, and a cycle still closes"""
+
+    bl_idname = f"surefoot.{RETIME}"
+    bl_label = "Retime"
+    job, label = RETIME, "retimed"
+
+    speed: FloatProperty(
+        name="Speed",
+        description="How many times as fast it plays",
+        default=1,
+        min=0.001,
+        max=1000,
+        soft_min=0.1,
+        soft_max=4,
+        **ONCE,
+    )
+    length: IntProperty(
+        name="Length",
+        description="How many frames it lasts, in place of a speed. At 0 the speed counts",
+        min=0,
+        **ONCE,
+    )
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        return self.execute(context) if self.is_set("speed", "length") else self.ask(context)
+
+    def run(self, obj: Object) -> None:
+        previous, rate = self.previous_result(obj), results.stated_rate(obj)
+        with companions.from_the_start(obj, previous):
+            clip = read_any_clip(obj, rate)
+            before, detected = read_flaws(obj, clip.motion.rate, clip.frames)
+            retiming = plan_speed(obj, clip, self.speed, self.length, detected)
+        facts = "The clip has that speed already"
+        if retiming:
+            lengths = (f"{np.ptp(frames) + 1:.6g}" for frames in (retiming.old, retiming.new))
+            facts = f"{retiming.timing.step:.4g} times as fast, {' frames -> '.join(lengths)}"
+        self.write_retiming(obj, previous, clip, retiming, facts, before)
+
+
+class SUREFOOT_PT_edits(SidebarPanel):
+    bl_label = "Edit"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        column = layout.column(align=True)
+        for job, icon in ICONS.items():
+            draw_job(column, job, icon)
+        draw_summary(layout, obj, *ICONS)
+
+
+CLASSES = (SUREFOOT_OT_mirror_clip, SUREFOOT_OT_trim_clip, SUREFOOT_OT_retime_clip, SUREFOOT_PT_edits)

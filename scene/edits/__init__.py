@@ -1,0 +1,1 @@
+"""What Mirror, Trim and Retime read and write."""

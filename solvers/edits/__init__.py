@@ -1,0 +1,1 @@
+"""Edits of a whole clip that need a solver of their own."""
