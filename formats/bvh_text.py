@@ -1,31 +1,44 @@
-"""A BVH file in ASCII, since Blender's importer reads in the system's encoding, whatever the file's is."""
+"""A BVH file as Blender's importer can read it under any locale: in ASCII, and with plain end sites."""
 
 import re
 import secrets
 from pathlib import Path
+from typing import NamedTuple
 
 from ..solvers.errors import FileError
 from .text import ESCAPING, UTF_8, codec, wrong_encoding
 
 _JOINT = re.compile(r"(\s*(?:root|joint)\s+)(\S.*)", re.IGNORECASE)
+_END = re.compile(r"\s*end\b", re.IGNORECASE)
+_RATE = re.compile(r"\s*frame\s+time:\s*[\d.]*[1-9]", re.IGNORECASE)
 
 
-def write_ascii_copy(path: Path, copy: Path, encoding: str = UTF_8) -> dict[str, str]:
-    """Copies the file with placeholders for names outside ASCII. Returns the name that each stands for."""
+class PlainCopy(NamedTuple):
+    """`names` are those that the copy's placeholders stand for."""
+
+    names: dict[str, str]
+    has_rate: bool
+
+
+def write_plain_copy(path: Path, copy: Path, encoding: str = UTF_8) -> PlainCopy:
+    """With a placeholder for each joint's name that is not plain ASCII."""
     names: dict[str, str] = {}
-    prefix = secrets.token_hex(4)
+    prefix, has_rate = secrets.token_hex(4), False
     try:
         with path.open(encoding=codec(encoding), errors=ESCAPING) as lines, copy.open("wb") as file:
-            for line in lines:
-                if "\0" in line and line.strip("\0\n"):
+            for number, line in enumerate(lines):
+                if number == 0 and "\0" in line.rstrip("\0\n"):
                     raise UnicodeError
                 if (joint := _JOINT.match(line)) and (not joint[2].isascii() or "\\" in joint[2]):
                     placeholder = f"{prefix}{len(names)}"
                     names[placeholder] = "_".join(joint[2].split())  # As the importer joins words.
                     line = f"{joint[1]}{placeholder}\n"
-                file.write(
-                    (line if line.isascii() else " ".join(line.split()) + "\n").encode("ascii", ESCAPING)
-                )
+                elif _END.match(line):
+                    line = "End Site\n"
+                elif not line.isascii():
+                    line = " ".join(line.split()) + "\n"
+                has_rate = has_rate or _RATE.match(line) is not None
+                file.write(line.encode("ascii", ESCAPING))
     except UnicodeError as error:
-        raise FileError(f"{wrong_encoding(path, encoding)}, or copy it again if it is damaged") from error
-    return names
+        raise FileError(wrong_encoding(path, encoding)) from error
+    return PlainCopy(names, has_rate)

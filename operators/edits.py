@@ -19,6 +19,7 @@ from ..scene.digests import differing_curves
 from ..scene.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
 from ..scene.edits.reading import read_any_clip, read_flaws
 from ..scene.edits.timing import plan_speed, plan_trim
+from ..scene.frames import frame_step
 from ..scene.memory import check_room
 from ..scene.prepare.planning import Retiming
 from ..scene.prepare.retiming import write_retimed
@@ -59,9 +60,12 @@ class EditOperator(ArmatureJob):
         with companions.new_result(obj, self.job, self.label, previous, change) as draft:
             yield draft.record
             draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
+            rate = clip.motion.rate * (
+                frame_step(clip.frames) / frame_step(change.time_map.new) if change else 1
+            )
             if clip.rate_is_known:  # Fewer or faster steps would mislead a new estimate.
-                draft.record.capture_rate = clip.motion.rate
-            after = read_flaws(obj, clip.motion.rate, clip.frames[:0])[0] if before else None
+                draft.record.capture_rate = rate
+            after = read_flaws(obj, rate, clip.frames[:0])[0] if before else None
             warnings = change.warnings if change else []
             gains = measures.gains(before, after) if before and after else []
             draft.record.summary = "; ".join([facts, *gains, *warnings])
@@ -192,7 +196,8 @@ class SUREFOOT_OT_retime_clip(EditOperator):
         facts = "The clip has that speed already"
         if retiming:
             lengths = (f"{np.ptp(frames) + 1:.6g}" for frames in (retiming.old, retiming.new))
-            facts = f"{retiming.timing.step:.4g} times as fast, {' frames -> '.join(lengths)}"
+            speed = np.ptp(retiming.time_map.shown) / np.ptp(retiming.new)
+            facts = f"{speed:.4g} times as fast, {' frames -> '.join(lengths)}"
         self.write_retiming(obj, previous, clip, retiming, facts, before)
 
 

@@ -19,8 +19,7 @@ from ..solvers.vectors import Floats
 from . import results
 from .curves import HAS_SLOTS, Curves, assigned_action, every_curve, nla_strips, slot_of
 from .digests import action_digest
-from .influences import uses_nla
-from .players import as_played, can_be_given_an_action, key_values, play, players_with
+from .players import as_played, can_be_given_an_action, key_values, play, players_with, plays_strips
 from .records import FORMAT_VERSION
 from .stored import record_of
 from .time_maps import TimeMap, retime_curves, retime_markers
@@ -114,7 +113,7 @@ def _in_step(player: Any, playing: Action | None, body: Action) -> Action | None
         for action in (*earlier, *relatives):
             if record_of(action).timeline == timeline:
                 return action
-    return None if not earlier or (_is_baked(earlier[-1]) and uses_nla(player)) else earlier[-1]
+    return None if not earlier or (_is_baked(earlier[-1]) and nla_strips(player)) else earlier[-1]
 
 
 def _origin(action: Action) -> Action:
@@ -135,7 +134,7 @@ def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[
     """Returns the companions. Players of the body's own source get the result, which has their slots."""
     result = results.assigned(obj)
     record, sources = record_of(result), {it: assigned_action(it) for it in players}
-    layered = [it for it in players if uses_nla(it)]
+    layered = [it for it in players if plays_strips(it)]
     tables = dict(zip(layered, as_played(layered, change.frames), strict=True))
     own = slot_of(obj.animation_data)
     made: dict[Action | None, Action] = {record.source: result} if HAS_SLOTS else {}

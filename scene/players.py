@@ -12,8 +12,7 @@ from bpy.types import Action, Object
 
 from ..solvers.vectors import Floats
 from .context import current_scene, go_to
-from .curves import HAS_SLOTS, Curves, assigned_action, nla_curves, plays, set_keys, slot_of
-from .influences import uses_nla
+from .curves import HAS_SLOTS, Curves, assigned_action, nla_curves, nla_strips, plays, set_keys, slot_of
 from .results import with_sources
 from .skins import deformers, followed_objects
 from .stored import record_of
@@ -30,7 +29,7 @@ def players_with(obj: Object) -> list[Any]:
         *(player for it in objects for player in _players_of(it)),
         *_other_slots(obj),
     ]
-    return [it for it in dict.fromkeys(players) if it != obj and (assigned_action(it) or uses_nla(it))]
+    return [it for it in dict.fromkeys(players) if it != obj and (assigned_action(it) or nla_strips(it))]
 
 
 def parts_of(obj: Object) -> list[Object]:
@@ -56,7 +55,15 @@ def can_be_given_an_action(player: Any) -> bool:
     if not player.is_editable or animation.use_tweak_mode:
         return False
     is_layer = animation.action_blend_type != "REPLACE" or animation.action_influence < 1
-    return not (uses_nla(player) and (is_layer or any(track.is_solo for track in animation.nla_tracks)))
+    is_solo = any(track.is_solo for track in animation.nla_tracks)
+    return not (animation.use_nla and (is_solo or (is_layer and nla_strips(player))))
+
+
+def plays_strips(player: Any) -> bool:
+    """Whether its NLA moves anything that its assigned action does not."""
+    own = Curves(player) if assigned_action(player) else None
+    is_heard = (not (own and own.playing(it.data_path, it.array_index)) for it in nla_curves(player))
+    return bool(player.animation_data.use_nla and any(is_heard))
 
 
 def as_played(players: list[Any], frames: Floats) -> list[dict[tuple[str, int], Floats]]:

@@ -9,12 +9,15 @@ from bpy.types import Context, Event, OperatorFileListElement, TOPBAR_MT_file_im
 from bpy_extras.io_utils import ImportHelper
 
 from ...formats.animation_files import INPUT_SUFFIXES
+from ...formats.text import escape_warnings
+from ...scene.armature import pose_bones
 from ...scene.context import leave_modes, select_only
 from ...scene.files.importing import add_file
 from ...solvers.errors import SurefootError
 from ..base import ReportingOperator
 from ..hooks import MenuEntry
 from ..words import counted
+from .encoding import encoding_setting
 
 
 class FilesOperator(ReportingOperator, ImportHelper):
@@ -52,13 +55,17 @@ class SUREFOOT_OT_import_clips(FilesOperator):
         description="Play each clip at its own speed. Off, it gets one pose on each frame, whatever its rate",
         default=True,
     )
+    encoding: encoding_setting()
 
     def read(self, paths: list[Path]) -> None:
         leave_modes()
-        armatures, failures = [], []
+        armatures, failures, warnings = [], [], []
         for path in paths:
             try:
-                armatures += add_file(path, self.true_time)
+                armatures += (added := add_file(path, self.true_time, self.encoding))
+                warnings += escape_warnings(
+                    path, (it.name for obj in added for it in pose_bones(obj)), self.encoding
+                )
             except SurefootError as error:
                 failures.append(error)
         if len(failures) == len(paths):
@@ -67,8 +74,8 @@ class SUREFOOT_OT_import_clips(FilesOperator):
             select_only(armatures)
         imported = counted(len(paths) - len(failures), "file")
         self.tell({"INFO"}, f"{imported} imported, with {counted(len(armatures), 'armature')}")
-        for failure in failures:
-            self.tell({"WARNING"}, f"A file was left out. {failure}")
+        for warning in (*warnings, *(f"A file was left out. {failure}" for failure in failures)):
+            self.tell({"WARNING"}, warning)
 
 
 CLASSES = (SUREFOOT_OT_import_clips,)

@@ -18,6 +18,7 @@ from ..cycles import repeats
 from ..frames import frame_step, frames_between
 from ..prepare.planning import Retiming, retiming_for
 from ..reading import read_own_channels
+from ..time_maps import SAME_FRAME
 from .reading import bare_clip
 
 
@@ -62,11 +63,16 @@ def plan_speed(
         read_own_channels(obj, read_skeleton(obj), old, clip.motion),
         repeats(Curves(obj), old),
     )
-    parts = shots(clip.motion, clip.legs) if clip.legs else [slice(0, len(old))]
-    timing = resampling.plan(parts, rate * speed, rate, has_cycles or ends_meet(keyed))
+    is_cycle = has_cycles or ends_meet(keyed)
+    parts = shots(clip.motion, clip.legs) if clip.legs and not is_cycle else [slice(0, len(old))]
+    timing = resampling.plan(parts, rate * speed, rate, is_cycle)
     if length:  # A speed that is very nearly 1 would be taken for that.
-        timing = replace(timing, places=np.linspace(0, len(old) - 1, steps + 1), step=speed)
-    if timing.step == 1:
+        exact = (length - 1) / steps  # The keys' spacing gives way, where the length is no multiple of it.
+        timing = replace(
+            timing, places=np.linspace(0, len(old) - 1, steps + 1), step=speed, rate=rate * step / exact
+        )
+        step = exact
+    if timing.step == 1 and abs(step - frame_step(old)) * len(old) < SAME_FRAME:
         return None
     new = old[0] + step * np.arange(len(timing.places))
     return retiming_for(obj, clip, keyed, timing, new, has_cycles, detected)

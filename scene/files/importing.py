@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import bpy
 from bpy.types import ID, Action, Object
 
 from ...formats.animation_files import FileType, input_type, plain_stem
+from ...formats.bvh_text import write_plain_copy
 from ...formats.clip_contents import animation_names, check_contents, own_name
+from ...formats.text import UTF_8
 from ...solvers.errors import FileError
+from ..armature import armature_of
 from ..clip import SLOWEST_RATE
 from ..context import current_layer, current_scene, fps_settings, scene_fps, set_clock, temporarily
 from ..curves import bone_of, every_curve
@@ -38,16 +42,18 @@ class ImportedFile:
         return [obj for obj in self.objects if obj.type == "ARMATURE"]
 
 
-def add_file(path: Path, true_time: bool = True) -> list[Object]:
+def add_file(path: Path, true_time: bool = True, encoding: str = UTF_8) -> list[Object]:
     """`import_file`, with its armature and its clips named after the file. Returns the armatures."""
-    imported, stem = import_file(path, true_time), plain_stem(path)
+    imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
     if len(imported.armatures) == 1:
         imported.armatures[0].name = stem
     _name_actions(imported, stem)
     return imported.armatures
 
 
-def import_file(path: Path, true_time: bool = True, sets_rate: bool = False) -> ImportedFile:
+def import_file(
+    path: Path, true_time: bool = True, sets_rate: bool = False, encoding: str = UTF_8
+) -> ImportedFile:
     """Under the file's own names. A file that is refused leaves nothing behind.
 
     Each action states its capture rate, its key step and its `take`. It plays at its true speed or,
@@ -55,7 +61,7 @@ def import_file(path: Path, true_time: bool = True, sets_rate: bool = False) -> 
     """
     check_readable(path)
     with _undone_on_failure() as known:
-        clock = _run_importer(path)
+        clock = _run_importer(path, encoding)
     objects = [obj for obj in bpy.data.objects if obj not in known]
     actions = [action for action in bpy.data.actions if action not in known]
     rate = rate_of(actions, clock)
@@ -78,7 +84,7 @@ def moves_bones(action: Action) -> bool:
     return any(bone_of(curve.data_path) for curve in every_curve(action))
 
 
-def _run_importer(path: Path) -> FileClock:
+def _run_importer(path: Path, encoding: str) -> FileClock:
     """Blender's own. Two of them set the scene's rate, which is put back."""
     kind, scene = input_type(path), current_scene()
     check_contents(path)
@@ -87,24 +93,22 @@ def _run_importer(path: Path) -> FileClock:
     # The glTF importer multiplies by the base, where Blender divides.
     with temporarily(scene.render, fps=scene.render.fps, fps_base=1):
         if kind is FileType.BVH:
-            return _run_bvh_importer(path, failure)
+            return _run_bvh_importer(path, failure, encoding)
         run_file_operator(importer(kind), path, failure)
         is_fbx = kind is FileType.FBX
         return FileClock(int(is_fbx), scene.render.fps, _rounded_fps() if is_fbx else None)
 
 
-def _run_bvh_importer(path: Path, failure: str) -> FileClock:
+def _run_bvh_importer(path: Path, failure: str, encoding: str) -> FileClock:
     scene, known = current_scene(), set(bpy.data.actions)
     with TemporaryDirectory() as folder, temporarily(scene, frame_start=scene.frame_start, frame_end=1):
-        # The importer trips on a byte-order mark and on named end sites, and reads in the system's encoding.
-        text, copy = path.read_text("utf-8-sig", errors="replace"), Path(folder) / path.name
-        has_rate = re.search(r"(?i)frame\s+time:\s*[\d.]*[1-9]", text) is not None
-        copy.write_text(re.sub(r"(?im)^[ \t]*end\b.*$", "End Site", text), errors="replace")
-        del text
+        names, has_rate = write_plain_copy(path, copy := Path(folder) / path.name, encoding)
         run_file_operator(
             importer(FileType.BVH), copy, failure, update_scene_fps=True, update_scene_duration=True
         )
         promised = scene.frame_end - 1  # It takes a file that ends early, but sets this from the header.
+    for placeholder, name in names.items():
+        armature_of(cast(Object, bpy.context.object)).bones[placeholder].name = name
     curves = [curve for action in set(bpy.data.actions) - known for curve in every_curve(action)]
     if (found := max((len(curve.keyframe_points) for curve in curves), default=0)) < promised:
         raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')

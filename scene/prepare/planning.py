@@ -58,6 +58,7 @@ def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | 
     """Of the assigned action, which was read as `clip`. None if its keys can stay as they are."""
     curves, old, parts = Curves(obj), clip.frames, shots(clip.motion, clip.legs)
     keyed, has_cycles = read_own_channels(obj, read_skeleton(obj), old, clip.motion), repeats(curves, old)
+    parts = [slice(0, len(old))] if has_cycles else parts  # A heel strike on its first frame is no T-pose.
     parts = parts[1:] if settings.drop_t_pose and parts[0].stop == 1 else parts
     is_cycle = parts[0].start == 0 and (has_cycles or ends_meet(keyed))
     rate = scene_fps() if settings.resample else clip.motion.rate
