@@ -23,6 +23,7 @@ from ..solvers.contacts.metrics import measure
 from ..solvers.errors import SurefootError
 from ..solvers.feet.footprints import Footprint, find_footprints
 from ..solvers.limb import Limb
+from ..solvers.timing import RateGuess, guess_rate
 from ..solvers.vectors import Floats
 from .hooks import EditHandlers
 
@@ -31,13 +32,17 @@ QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """`rate` is None where it is unknown. While it `needs_refresh`, the rest is empty or out of date."""
+    """`rate` is None where it is unknown, and `guess` is what jobs go by then, or what questions it.
+
+    While it `needs_refresh`, the rest is empty or out of date.
+    """
 
     problem: str = ""
     needs_refresh: bool = False
     legs: tuple[Limb, ...] = ()
     is_guess: bool = False
     rate: float | None = None
+    guess: RateGuess | None = None
     played_rate: float = 0
     frames: Floats | None = None
     footprints: list[Footprint] = field(default_factory=list)
@@ -85,6 +90,9 @@ def _read(obj: Object) -> Inspection:
         legs=clip.legs,
         is_guess=is_guessed(obj),
         rate=clip.motion.rate if clip.rate_is_known else None,
+        guess=guess_rate(clip.motion, clip.legs)
+        if clip.rate_is_known
+        else RateGuess(clip.motion.rate, False),
         played_rate=clip.played_rate,
         frames=clip.frames,
         footprints=find_footprints(measure(case.motion, case.geometry), contacts) if contacts else [],

@@ -18,6 +18,7 @@ from ..solvers.prepare.real_size import Sizing
 from ..solvers.prepare.settings import Preparation
 from .companions import companions_of
 from .selection import ArmatureJob
+from .words import rate_in_doubt
 
 JOB = "prepare_clip"
 DEFAULTS = Preparation()
@@ -114,8 +115,7 @@ def _changes(
 
 
 def _warnings(clip: Clip, settings: Preparation) -> list[str]:
-    note = "no steps show the capture rate, so the speed is unchanged: enter the rate to get true time"
-    return [note] if settings.resample and not clip.rate_is_known else []
+    return [rate_in_doubt(clip.motion.rate)] if settings.resample and not clip.rate_is_known else []
 
 
 def _summary(changes: list[str], warnings: list[str]) -> str:

@@ -59,11 +59,15 @@ class SUREFOOT_PT_clip(SidebarPanel):
 
 
 def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) -> None:
+    assert found.guess
+    guess, is_sure = found.guess
     if found.rate is None:
-        note = f"No steps show the capture rate, so {found.played_rate:.4g} Hz is assumed. Enter it above."
-        draw_note(layout, note, "ERROR")
+        question = f"What rate was this recorded at? Enter it above. Until then, {guess:.4g} Hz is assumed."
+        draw_note(layout, question, "QUESTION")
         return
     notes = [] if is_stated else [f"Its steps fit {found.rate:.4g} Hz."]
+    if is_stated and is_sure and guess != found.rate:
+        notes.append(f"Its steps would fit {guess:.4g} Hz better.")
     ratio = found.rate / found.played_rate
     if abs(ratio - 1) > 0.01:
         notes.append(

@@ -1,5 +1,6 @@
 """All that a job on the legs reads: the frames, the character, its motion and its true rate."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ..solvers.limb import Limb
 from ..solvers.motion import Motion
 from ..solvers.skeleton import Skeleton
 from ..solvers.spots import Spot, near_the_ground
-from ..solvers.timing import estimate_rate
+from ..solvers.timing import RateGuess, guess_rate
 from ..solvers.vectors import Floats
 from .changes import write_change
 from .channels import check_numbers
@@ -28,11 +29,13 @@ from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
 from .reading import read_motion
 from .rekeying import rekey_motion
+from .results import with_sources
 from .spots import read_spots
 from .stored import record_of
 from .writing import write_motion
 
 SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
+FACTORY_FPS = 24
 FEWEST_LOOKS, MOST_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
 
 
@@ -48,7 +51,7 @@ class Clip:
     """`motion` has the legs' bones and those that carry them, with one pose for each of `frames`.
 
     `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from
-    the user or from the steps, it also stands in for the capture rate.
+    the file, the user or the steps, the motion's rate is only the best guess.
     A control rig's `motion` is that of the body that it stands for, and it has `controls`.
     If it was read with its `spots` or other bones, it has those too.
     """
@@ -106,9 +109,27 @@ def read_clip(
     bones = [*_bones(motion.skeleton, legs, spots), *map(motion.skeleton.index, with_bones)]
     if len(motion.skeleton.only(bones)) < len(motion.skeleton):
         motion = motion.only(bones)
-    rate = stated_rate or estimate_rate(motion, legs)
-    motion = at_rate(motion, rate or played_rate)
-    return Clip(frames, character, motion, played_rate, rate is not None, controls, spots, curves)
+    rate, is_known = capture_rate_of(obj, stated_rate, motion, legs)
+    return Clip(frames, character, at_rate(motion, rate), played_rate, is_known, controls, spots, curves)
+
+
+def capture_rate_of(obj: Object, stated: float, played: Motion, legs: Sequence[Limb]) -> RateGuess:
+    """The `stated` one or, at 0, what the steps of the assigned action show."""
+    if stated:
+        return RateGuess(stated, True)
+    return guess_rate(played, legs, rate_was_dropped(obj.name, Curves(obj)))
+
+
+def rate_was_dropped(armature: str, curves: Curves) -> bool:
+    """Whether Blender's BVH importer made the clip, in a scene whose rate nobody has chosen.
+
+    It names the action after the object, and keys Euler angles on every frame, whatever the file's rate.
+    """
+    sources = with_sources(curves.action)
+    was_resampled = any(record_of(action).source_keys not in (0, 1) for action in sources)
+    is_of_bvh = len({re.sub(r"\.\d{3}$", "", name) for name in (armature, sources[-1].name)}) == 1
+    is_of_bvh &= any(curve.data_path.endswith("rotation_euler") for curve in curves)
+    return is_of_bvh and not was_resampled and scene_fps() == FACTORY_FPS
 
 
 def true_rate(obj: Object) -> float:

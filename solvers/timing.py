@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import signal
@@ -18,7 +19,9 @@ SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip
 SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
 # How likely each capture rate is before the steps are seen, and the rate at which the clip plays.
 RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
-PLAYED_RATE_ODDS = 20.0
+PLAYED_RATE_ODDS, DROPPED_RATE_ODDS = 20.0, 0.2
+SURE_ODDS = 5.0  # How many times as likely as any other a sure rate is.
+MIN_HIP_HEIGHT = 0.4  # Leg lengths over the ankles. The legs of a body that is mostly lower take no steps.
 COMMON_RATE_ODDS = 2.5  # A factor, for the rate that most of a library has.
 GRAVITY = 11.5  # Leg lengths a second squared.
 RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at the least.
@@ -26,23 +29,40 @@ FARTHEST_IN_PLACE, FEET_TOGETHER = 0.3, 0.5  # leg lengths
 JUMP_WINDOW = 1001  # Frames in which a jump is looked for, with its crouches.
 
 
-def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
-    """The capture rate in Hz, from how many frames a swing takes, or None for a clip with no steps.
+class RateGuess(NamedTuple):
+    """In Hz. Unless it `is_sure`, another rate fits about as well, or none fits."""
 
-    `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict
-    it. Steps cannot tell 100 Hz from 120, so the answer is otherwise one of the usual rates.
+    rate: float
+    is_sure: bool
+
+
+def guess_rate(motion: Motion, legs: Sequence[Limb], was_dropped: bool = False) -> RateGuess:
+    """The capture rate, from how many frames a swing takes. With no steps it is the played one, and unsure.
+
+    `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict it, or
+    the true one `was_dropped` by an importer. Steps cannot tell 100 Hz from 120, so the answer is otherwise
+    one of the usual rates.
     """
     apparent = apparent_rate(motion, legs)
-    return _likeliest(apparent, motion.rate) if apparent else None
+    return _likeliest(apparent, motion.rate, was_dropped) if apparent else RateGuess(motion.rate, False)
 
 
-def estimate_rates(apparent: Sequence[float | None], played: Sequence[float]) -> list[float]:
+def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The likeliest capture rate in Hz, sure or not, or None for a clip with no steps."""
+    apparent = apparent_rate(motion, legs)
+    return _likeliest(apparent, motion.rate).rate if apparent else None
+
+
+def estimate_rates(
+    apparent: Sequence[float | None], played: Sequence[float], dropped: Sequence[bool] = ()
+) -> list[float]:
     """The capture rates of clips that belong together. A doubtful one goes with most of the others."""
-    alone = [_likeliest(seen, rate) for seen, rate in zip(apparent, played, strict=True) if seen]
+    clips = list(zip(apparent, played, dropped or [False] * len(played), strict=True))
+    alone = [_likeliest(seen, rate, is_lost).rate for seen, rate, is_lost in clips if seen]
     common = statistics.mode(alone) if alone else None
     return [
-        _likeliest(seen, rate, common) if seen else common or rate
-        for seen, rate in zip(apparent, played, strict=True)
+        _likeliest(seen, rate, is_lost, common).rate if seen else common or rate
+        for seen, rate, is_lost in clips
     ]
 
 
@@ -58,20 +78,28 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
         return None
     if is_on_many_legs(motion, legs):
         return swing / ANIMAL_SWING_SECONDS
+    if np.median(paths[:, :, 0, 2].mean(axis=1) - paths[:, :, 2, 2].min(axis=1)) < MIN_HIP_HEIGHT:
+        return None
     # A sprinter's swing can be half as long as usual. Gravity shows that.
     by_swing, fall = swing / SWING_SECONDS, _fall_in_a_run(paths, swing)
     by_gravity = np.sqrt(GRAVITY / fall) if fall > 0 else by_swing
     return float(by_swing * np.clip(by_gravity / by_swing, 1, 2) ** (2 / 3))
 
 
-def _likeliest(apparent: float, played: float, common: float | None = None) -> float:
-    def likelihood(rate: float, odds: float) -> float:
-        odds *= COMMON_RATE_ODDS if rate == common else 1
-        return float(np.log(odds) - np.log(apparent / rate) ** 2 / (2 * SWING_SPREAD**2))
-
+def _likeliest(
+    apparent: float, played: float, was_dropped: bool = False, common: float | None = None
+) -> RateGuess:
     # Importers slow clips down far more often than they speed them up.
-    usual = [(rate, odds if rate > played else odds / 5) for rate, odds in RATE_ODDS.items()]
-    return max([(played, PLAYED_RATE_ODDS), *usual], key=lambda choice: likelihood(*choice))[0]
+    odds = {rate: usual if rate > played else usual / 5 for rate, usual in RATE_ODDS.items()}
+    odds[played] = DROPPED_RATE_ODDS if was_dropped else PLAYED_RATE_ODDS
+    rates = np.array(list(odds))
+    misses = np.abs(np.log(apparent / rates)) / SWING_SPREAD
+    scores = np.log(list(odds.values())) + np.log(COMMON_RATE_ODDS) * (rates == common) - misses**2 / 2
+    best = int(scores.argmax())
+    rivals = scores[np.abs(np.log(rates / rates[best])) > 0.1]
+    return RateGuess(
+        float(rates[best]), bool(misses[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS))
+    )
 
 
 def _belt_travel(paths: Floats) -> Floats:

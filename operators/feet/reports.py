@@ -19,7 +19,7 @@ from ...solvers.limb import HUMAN_LEG, limb_length
 from ...solvers.up_axis import is_on_its_side
 from ...solvers.vectors import length
 from .. import measures
-from ..words import counted, millimetres
+from ..words import counted, millimetres, rate_in_doubt
 
 Report = tuple[set[Any], str]
 NOTABLE_SLIDE, GLARING_SLIDE = 0.01, 0.03  # metres at human size
@@ -146,7 +146,7 @@ def _that_apply(remarks: dict[str, bool]) -> list[str]:
 def _report(facts: list[str], warnings: list[str], clip: Clip) -> Report:
     remarks, rate = facts + warnings, f"{clip.motion.rate:.4g} Hz"
     if not clip.rate_is_known:
-        remarks.append(f"no steps show the capture rate, so {rate} was assumed")
+        remarks.append(rate_in_doubt(clip.motion.rate))
     elif abs(clip.motion.rate / clip.played_rate - 1) > 0.01:
         remarks.append(f"taken as {rate}")
     return {"WARNING" if warnings or not clip.rate_is_known else "INFO"}, "; ".join(remarks)

@@ -8,7 +8,7 @@ from ...solvers.contacts.comparison import WORSE_PENETRATION
 from ...solvers.retarget.retarget import Retargeted
 from .. import measures
 from ..feet.reports import NOTABLE_SLIDE
-from ..words import counted, millimetres
+from ..words import counted, millimetres, rate_in_doubt
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
 
@@ -38,8 +38,11 @@ def summary(transfers: Sequence[Transfer]) -> str:
         ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants),
         "no foot is ever planted": not plants,
         "its last pose no longer meets its first": is_one and done[0].cleanup.opens_loop,
-        "no steps show the capture rate, so the scene's was assumed": bool(plants)
-        and not all(it.clip.rate_is_known for it in transfers),
+        **{
+            rate_in_doubt(it.clip.motion.rate): True
+            for it in transfers
+            if plants and not it.clip.rate_is_known
+        },
     }
     found = [
         fault if is_one else f'"{it.clip.action.name}": {fault}' for it in transfers for fault in faults(it)

@@ -17,7 +17,7 @@ from ...solvers.motion import Motion
 from ...solvers.vectors import Floats
 from ..armature import pose_bones, read_skeleton
 from ..character import read_character, with_carriers
-from ..clip import check_stated_rate
+from ..clip import check_stated_rate, rate_was_dropped
 from ..contact_curves import read_contacts
 from ..context import current_layer, scene_fps
 from ..curves import Curves, FixedCurves, likely_slot, slot_of
@@ -103,7 +103,9 @@ class Source:
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        return Recording(self.motion(rig), contacts, rate, self.mirror)
+        return Recording(
+            self.motion(rig), contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves)
+        )
 
 
 def actions_of(armature: Object) -> list[tuple[Action, str]]:

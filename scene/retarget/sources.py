@@ -13,11 +13,10 @@ from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts import Contacts
 from ...solvers.kinematics import at_rate
 from ...solvers.motion import Motion
-from ...solvers.timing import estimate_rate
 from ...solvers.vectors import Floats
 from ..armature import pose_bones
 from ..channels import is_transform
-from ..clip import check_stated_rate, clip_frames
+from ..clip import capture_rate_of, check_stated_rate, clip_frames
 from ..contact_curves import read_contacts
 from ..context import scene_fps, temporarily
 from ..controls import control_rig, read_controlled
@@ -35,7 +34,7 @@ from .maps import mapped_body
 
 @dataclass(frozen=True, eq=False)
 class SourceClip:
-    """`motion` has the mapped bones and their carriers. Its rate is the scene's unless `rate_is_known`.
+    """`motion` has the mapped bones and their carriers. Its rate is a guess unless `rate_is_known`.
 
     One that `repeats` plays on past its ends.
     """
@@ -67,12 +66,12 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
         else read_motion(obj, skeleton, frames, played, curves)
     )
     contacts, has_cycles = read_contacts(obj, curves.action, frames), repeats(curves, frames)
-    rate = stated or estimate_rate(motion, legs)
+    rate, is_known = capture_rate_of(obj, stated, motion, legs)
     # The source's own legs may have other names than the map gives them.
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
-    motion, contacts = at_rate(motion, rate or played), contacts and contacts.renamed(sides)
-    return SourceClip(action, slot_for(obj, action), frames, motion, contacts, rate is not None, has_cycles)
+    motion, contacts = at_rate(motion, rate), contacts and contacts.renamed(sides)
+    return SourceClip(action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles)
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:

@@ -29,6 +29,7 @@ class Recording:
     contacts: Contacts | None = None
     stated_rate: float = 0
     mirror: bool = False
+    rate_was_dropped: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def find_shots(
                 (clip, last, _period(cloud, recording.motion, legs, last)),
             ]
             apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
-    estimates = estimate_rates(apparent, [recording.motion.rate for recording in recordings])
+    estimates = estimate_rates(
+        apparent, [it.motion.rate for it in recordings], [it.rate_was_dropped for it in recordings]
+    )
     rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
     return [Shot(clip, it.start, it.stop, rates[clip], period) for clip, it, period in cuts], rates, problems
 

@@ -13,10 +13,12 @@ from support import measures, stage
 from support.characters import add_skin
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
+from surefoot.operators import inspection
+from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import Curves, every_curve
 from surefoot.scene.frames import sample_frames
 from surefoot.solvers.key_rate import key_rate
-from surefoot.solvers.sample_walk import Gait
+from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot
@@ -151,3 +153,16 @@ def test_a_refusal_gives_its_cause(message, tmp_path):
     name, contents = REFUSALS[message]
     (tmp_path / name).write_bytes(contents)
     stage.assert_refused(message, ops.import_clips, filepath=str(tmp_path / name))
+
+
+@pytest.mark.parametrize(("rate", "stride", "is_sure"), [(30, 1.2, True), (120, 1.2, True), (30, 0.0, False)])
+def test_a_rate_that_blenders_importer_dropped_is_found_or_asked_for(rate, stride, is_sure, tmp_path, capfd):
+    stage.new_scene(rate)
+    add_animated_armature("Walk", with_skating(sample_walk(Gait(4, rate, stride, period=1.25))[0]))
+    ops.export(filepath=str(tmp_path / "walk.bvh"))
+    stage.new_scene(24)
+    rig = stage.import_file(tmp_path / "walk.bvh")
+    assert inspection.inspect(rig, may_step=False).rate == (rate if is_sure else None)
+    ops.prepare_clip()
+    assert ("do not show the capture rate" in capfd.readouterr().out) != is_sure
+    assert not is_sure or len(stage.key_frames(rig)) == pytest.approx(4 * 24, abs=1)

@@ -153,7 +153,7 @@ def test_says_when_the_rate_cannot_be_told(capfd):
     rig = add_lean("Idle", on_the_spot(0.01 * np.sin(np.arange(121) / 20)))
     before = stage.snapshot()
     ops.prepare_clip()
-    assert "No steps show the capture rate" in "".join(capfd.readouterr())
+    assert "steps do not show the capture rate" in "".join(capfd.readouterr())
     assert stage.snapshot() == before
     ops.prepare_clip(capture_rate=120)
     assert len(key_frames(rig)) == 25
