@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..formats.animation_files import SUFFIXES
+from ..formats.animation_files import INPUT_SUFFIXES
+from ..solvers.errors import SurefootError
 from ..solvers.physics.settings import Settings
 from . import flags
 from .command import Command
@@ -27,15 +28,26 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def process(path: Path, _output: Path | None, options: argparse.Namespace, _measures: bool) -> Outcome:
-    from .clips import open_clip
+    from .clips import chosen_actors, note_other_takes, open_clip
     from .measuring import measure_clip
 
-    opened, action = open_clip(path, options, "check_physics", None)
+    opened = open_clip(path, options, "check_physics", None)
     physics, outcome = Settings(options.mass, options.leg_length, options.friction), Outcome()
-    outcome.before = measure_clip(outcome, opened.armature, options.floor_height, physics)
-    outcome.summary = [str(outcome.before) or "nothing could be measured"]
-    if others := opened.other_actions(action.name):
-        outcome.notes.append(f"Actions left out, which --action can choose: {', '.join(others)}")
+    actors, parts, failures = chosen_actors(opened, opened.take, options), {}, {}
+    for actor in actors:
+        opened.play(opened.take, actor)
+        try:
+            before = measure_clip(part := Outcome(), actor, options.floor_height, physics)
+        except SurefootError as error:
+            failures[actor.name] = error
+            continue
+        part.before, part.summary = before, [str(before) or "nothing could be measured"]
+        parts[actor.name * (len(actors) > 1)] = part
+    if not parts:
+        raise next(iter(failures.values()))
+    outcome.include(parts)
+    outcome.notes += [f"{name} was not measured. {error}" for name, error in failures.items()]
+    note_other_takes(outcome, opened)
     return outcome
 
 
@@ -43,5 +55,5 @@ COMMAND = Command(
     help="measure slide, jitter, floor penetration and physics faults, and write no motion",
     add_flags=add_flags,
     process=process,
-    reads=SUFFIXES,
+    reads=INPUT_SUFFIXES,
 )

@@ -2,13 +2,18 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..formats.animation_files import SUFFIXES
+from ..formats.animation_files import INPUT_SUFFIXES, FileType, file_type, written_suffix
+from ..solvers.errors import SurefootError
 from ..solvers.feet import Floor, Settings
 from . import flags
 from .blender import call
 from .command import Command
 from .outcome import Outcome
+
+if TYPE_CHECKING:
+    from bpy.types import Object
 
 OPERATOR_FLAGS = (
     "correct_root",
@@ -50,33 +55,61 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
+    from ..scene.files.casting import present_role
+    from ..scene.files.exporting import ExportClip
+    from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
+
+    assert output is not None
+    opened, outcome = open_clip(path, options, "clean_feet", output), Outcome()
+    takes, is_bvh = [opened.take], file_type(output) is FileType.BVH
+    if options.action is not None:
+        note_other_takes(outcome, opened)
+    else:
+        takes += [name for name in opened.takes if name != opened.take]
+    clips, cleaned, failures = [], {}, {}
+    for take in takes:
+        frames, rate, actors = opened.frames(take), None, chosen_actors(opened, take, options)
+        for actor in actors if not is_bvh else [opened.armature] * (take == opened.take):
+            label = ", ".join([take] * (len(takes) > 1) + [actor.name] * (len(actors) > 1))
+            opened.play(take, actor)
+            try:
+                cleaned[label] = _clean(actor, options, measures)
+            except SurefootError as error:
+                failures[label] = error
+            opened.takes[take][actor] = present_role(actor) or opened.takes[take][actor]
+            rate = rate or wanted_rate(actor, options)
+        clips.append(ExportClip(take, output, opened.takes[take], frames, rate))
+    if not cleaned:
+        raise next(iter(failures.values()))
+    outcome.include(cleaned)
+    outcome.warnings += [f"{label} is carried over as it was. {error}" for label, error in failures.items()]
+    if is_bvh and (others := [it.name for it in opened.actors(opened.take) if it != opened.armature]):
+        outcome.warnings.append(
+            f"BVH holds one actor, so these are left out: {', '.join(others)}. Choose with --actor"
+        )
+    write_clips(outcome, opened, clips, options, round_trip=True)
+    return outcome
+
+
+def _clean(actor: "Object", options: argparse.Namespace, measures: bool) -> Outcome:
+    """Cleans what the active armature plays."""
     from ..operators.feet.clean import cleaned_action
     from ..operators.feet.reports import no_plants
     from ..scene.clip import read_clip
     from ..scene.stored import record_of
-    from .clips import open_clip, write_clip
     from .measuring import measure_input, measure_output
 
-    opened, source = open_clip(path, options, "clean_feet", output)
-    outcome, other_actions = Outcome(), opened.other_actions(source.name)
-    settings = flags.given(options, *OPERATOR_FLAGS)
+    outcome, settings = Outcome(), flags.given(options, *OPERATOR_FLAGS)
     if "floor_height" in settings:
         settings.setdefault("floor", Floor.HEIGHT.value)
     floor = (options.floor_height or 0) if settings.get("floor") == Floor.HEIGHT.value else None
-
     if measures:
-        measure_input(outcome, opened.armature, floor, bool(options.level_floor))
+        measure_input(outcome, actor, floor, bool(options.level_floor))
     call("clean_feet", outcome, **settings)
-    result = cleaned_action(opened.armature)
-    outcome.summary = [record_of(result).summary if result else no_plants(read_clip(opened.armature))]
+    result = cleaned_action(actor)
+    outcome.summary = [record_of(result).summary if result else no_plants(read_clip(actor))]
     if measures:
-        measure_output(outcome, opened.armature, floor, bool(options.level_floor))
-
-    write_clip(outcome, opened, output, options, source.name)
-    if other_actions:
-        outcome.notes.append(f"Actions left out, which --action can choose: {', '.join(other_actions)}")
-    if others := opened.other_objects():
-        outcome.notes.append(f"Objects left out, being no part of the character: {', '.join(others)}")
+        measure_output(outcome, actor, floor, bool(options.level_floor))
     return outcome
 
 
@@ -84,6 +117,6 @@ COMMAND = Command(
     help="hold the planted feet of BVH, FBX or glTF files still",
     add_flags=add_flags,
     process=process,
-    reads=SUFFIXES,
-    writes=lambda path, _: path.suffix,
+    reads=INPUT_SUFFIXES,
+    writes=lambda path, _: written_suffix(path),
 )

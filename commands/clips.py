@@ -1,35 +1,71 @@
-"""Reads and writes a command's clip as its flags say."""
+"""Reads and writes a command's clips as its flags say."""
 
 from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from bpy.types import Action
+from bpy.types import Object
 
-from ..formats.animation_files import file_type
+from ..formats.animation_files import FileType, file_type
 from ..scene.clip import true_rate
 from ..scene.context import empty_scene
-from ..scene.curves import Curves
-from ..scene.files.exporting import export_action
+from ..scene.files.exporting import ExportClip, ExportSettings, export_clips
 from ..scene.files.opening import OpenedFile, open_file
 from ..scene.memory import check_file
 from ..scene.stored import record_of
+from ..solvers.errors import SurefootError
 from .outcome import Outcome
 
 
-def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> tuple[OpenedFile, Action]:
-    """Refuses at once a clip that there is no memory to import, run the operator `job` on, and write."""
+def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> OpenedFile:
+    """Refuses at once a file that there is no memory to import, run the operator `job` on, and write."""
     empty_scene()  # The file before this one is freed first.
     check_file(path, [job, *([f"export {file_type(output).value}"] if output else [])])
-    opened = open_file(path, options.action, getattr(options, "bvh_up", None))
-    action = Curves(opened.armature).action
-    record_of(action).capture_rate = options.capture_rate
-    return opened, action
+    opened = open_file(
+        path, options.action, getattr(options, "bvh_up", None), getattr(options, "actor", None)
+    )
+    if options.capture_rate or getattr(options, "true_time", False):  # At 0 it is estimated.
+        for role in (role for roles in opened.takes.values() for role in roles.values()):
+            record_of(role.action).capture_rate = options.capture_rate
+    return opened
 
 
-def write_clip(
-    outcome: Outcome, opened: OpenedFile, output: Path | None, options: Namespace, name: str
+def chosen_actors(opened: OpenedFile, take: str, options: Namespace) -> list[Object]:
+    return [it for it in opened.actors(take) if getattr(options, "actor", it.name) == it.name]
+
+
+def wanted_rate(actor: Object, options: Namespace) -> float | None:
+    """That at which to write what it plays, unless that is the file's own."""
+    if getattr(options, "true_time", False):
+        with suppress(SurefootError):  # A pose has no steps to tell a rate by.
+            return true_rate(actor)
+    return None
+
+
+def note_other_takes(outcome: Outcome, opened: OpenedFile) -> None:
+    if others := [name for name in opened.takes if name != opened.take]:
+        outcome.notes.append(f"Actions left out, which --action can choose: {', '.join(others)}")
+
+
+def write_clips(
+    outcome: Outcome,
+    opened: OpenedFile,
+    clips: Sequence[ExportClip],
+    options: Namespace,
+    round_trip: bool = False,
 ) -> None:
-    assert output is not None
-    rate = true_rate(opened.armature) if getattr(options, "true_time", False) else None
-    motion = export_action(opened.armature, output, options.up_axis or opened.up, rate, name)
-    outcome.frames, outcome.rate = len(motion), motion.rate
+    """The outcome gets the frames and the rate of the first."""
+    objects = list(dict.fromkeys([opened.armature, *opened.objects]))
+    if file_type(clips[0].path) is FileType.BVH and clips[1:]:
+        others = ", ".join(it.name for it in clips[1:])
+        outcome.warnings.append(
+            f"BVH holds one clip, so these are left out: {others}. Choose with --action or --actor"
+        )
+        clips = clips[:1]
+    hidden = [obj for obj in objects if obj.hide_viewport]
+    up = options.up_axis or opened.up
+    settings = ExportSettings(up, round_trip=round_trip, credit=opened.credit, hidden=hidden)
+    written = export_clips(objects, clips, settings, opened.unkeyed)
+    outcome.frames, outcome.rate = written.frames[0], written.rates[0]
+    outcome.notes += written.warnings

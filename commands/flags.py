@@ -48,7 +48,8 @@ def add_export(parser: argparse.ArgumentParser, usual_type: str, usual_up: str) 
 
 def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
     add = parser.add_argument
-    add("--action", help="which animation to take, where a file has several")
+    add("--action", help="the one animation to take, where a file has several")
+    add("--actor", default=argparse.SUPPRESS, help="the one armature to take, where a file has several")
     add(
         "--bvh-up",
         type=str.upper,
@@ -61,7 +62,7 @@ def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
         type=between(0, 2000),
         default=0,
         metavar="HZ",
-        help="default: from the file and its steps",
+        help="default: the file's own",
     )
     if true_time:
         add("--true-time", action="store_true", help="write at the capture rate, and not at the file's own")

@@ -17,6 +17,7 @@ from ..solvers.errors import SurefootError
 from ..solvers.physics.faults import find_faults
 from ..solvers.physics.settings import Settings
 from ..solvers.physics.support import find_support
+from ..solvers.timing import estimate_rate
 from ..solvers.vectors import Floats
 from .outcome import Measures, Outcome
 
@@ -75,13 +76,16 @@ def measure_clip(
     if (jitter := joint_jitter(body, case.legs)) is not None:
         figures["jitter"] = 1000 * jitter
     outcome.frames, outcome.rate = len(clip.frames), clip.played_rate
-    outcome.notes += [] if rate else _about_the_rate(clip)
+    outcome.notes += _about_the_rate(clip, bool(rate))
     return _measures(figures, "slide", flaws.slides) if flaws.stays else _measures(figures)
 
 
-def _about_the_rate(clip: Clip) -> list[str]:
-    if clip.rate_is_known and abs(clip.motion.rate / clip.played_rate - 1) > 0.01:
-        return [f"Its steps fit {clip.motion.rate:.4g} Hz, but the file plays at {clip.played_rate:.4g}"]
+def _about_the_rate(clip: Clip, is_stated: bool) -> list[str]:
+    """The steps only question the file's rate, and not one that the user gave in its place."""
+    is_files = abs(clip.motion.rate / clip.played_rate - 1) <= 0.01
+    steps = (estimate_rate(clip.motion, clip.legs) if is_files else None) if is_stated else clip.motion.rate
+    if steps and abs(steps / clip.played_rate - 1) > 0.01:
+        return [f"Its steps fit {steps:.4g} Hz, but the file plays at {clip.played_rate:.4g}"]
     return []
 
 

@@ -1,5 +1,6 @@
 """What came of one file. It is plain data, which passes from a worker to the report as JSON."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +35,13 @@ class Measures:
     plotted: str = ""
     curve: list[float] = field(default_factory=list)
 
+    def worst_with(self, other: "Measures") -> "Measures":
+        figures = self.figures | {
+            name: max(it, self.figures.get(name, it)) for name, it in other.figures.items()
+        }
+        shown = max(other, self, key=lambda it: max(it.curve, default=-1))
+        return Measures(figures, shown.plotted, shown.curve)
+
     def __str__(self) -> str:
         known = (name for name in FIGURES if name in self.figures)
         return ", ".join(f"{FIGURES[it].title.lower()} {in_words(self.figures[it], it)}" for it in known)
@@ -66,6 +74,14 @@ class Outcome:
     def further_warnings(self) -> list[str]:
         """Those that the summary does not show. An operator's one line of report can be both."""
         return [it for it in self.warnings if not any(line.endswith(it) for line in self.summary)]
+
+    def include(self, parts: Mapping[str, "Outcome"]) -> None:
+        """Adds what came of each clip or actor, under its label. Each figure is the worst of theirs."""
+        for label, part in parts.items():
+            for kind in ("summary", "warnings", "notes"):
+                getattr(self, kind).extend(f"{label}: {it}" if label else it for it in getattr(part, kind))
+            self.frames, self.rate = self.frames or part.frames, self.rate or part.rate
+            self.before, self.after = self.before.worst_with(part.before), self.after.worst_with(part.after)
 
     def details(self, output: Path | None) -> list[str]:
         """The lines that follow the summary."""

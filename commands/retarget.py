@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..formats.animation_files import SUFFIXES, FileType, plain_stem
+from ..formats.animation_files import INPUT_SUFFIXES, FileType, plain_stem, written_suffix
+from ..solvers.errors import SurefootError
 from . import flags
 from .blender import call
 from .command import Command
@@ -22,36 +23,54 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.curves import Curves
+    from ..scene.files.casting import Role
+    from ..scene.files.exporting import ExportClip
     from ..scene.retarget.character_files import add_character
     from ..scene.retarget.presets import load_map
     from ..scene.stored import record_of
-    from .clips import open_clip, write_clip
+    from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
     from .measuring import measure_input, measure_output
 
-    (opened, action), outcome = open_clip(path, options, "retarget", output), Outcome()
-    label = f"{path.name}, {action.name}" if opened.other_actions(action.name) else path.name
-    if measures:
-        measure_input(outcome, opened.armature)
-    source, character = add_character(options.onto, opened.armature, options.armature)
-    if options.map:
-        load_map(options.map, source, character.armature)
-    call("retarget", outcome, source=source.name)
-    outcome.summary = [f"{label}: {record_of(Curves(character.armature).action).summary}"]
-    if measures:
-        measure_output(outcome, character.armature)
-    write_clip(outcome, character, output, options, options.action or plain_stem(path))
+    assert output is not None
+    opened, outcome = open_clip(path, options, "retarget", output), Outcome()
+    note_other_takes(outcome, opened)
+    actors, title = chosen_actors(opened, opened.take, options), options.action or plain_stem(path)
+    label = f"{path.name}, {opened.take}" if len(opened.takes) > 1 else path.name
+    suffixes = [f", {actor.name}" * (len(actors) > 1) for actor in actors]
+    parts, failures, clips = {label + it: Outcome() for it in suffixes}, {}, []
+    for actor, part in zip(actors, parts.values(), strict=True) if measures else ():
+        measure_input(part, actor)
+    sources, character = add_character(options.onto, actors, options.armature)
+    for source, suffix in zip(sources, suffixes, strict=True):
+        part, rig = parts[label + suffix], character.armature
+        if options.map:
+            load_map(options.map, source, rig)
+        try:
+            call("retarget", part, source=source.name)
+        except SurefootError as error:  # Such as for a prop that has bones.
+            failures[label + suffix] = error
+            continue
+        part.summary = [record_of(result := Curves(rig).action).summary]
+        if measures:
+            measure_output(part, rig)
+        clips.append(ExportClip(title + suffix, output, {rig: Role(result)}, rate=wanted_rate(rig, options)))
+    if not clips:
+        raise next(iter(failures.values()))
+    outcome.include({name: part for name, part in parts.items() if name not in failures})
+    outcome.warnings += [f"{name} is left out. {error}" for name, error in failures.items()]
+    write_clips(outcome, character, clips, options)
     return outcome
 
 
 def _usual_ending(_clip: Path, options: argparse.Namespace) -> str:
-    ending: str = options.onto.suffix
-    return ending if ending.lower() in SUFFIXES else FileType.FBX.value
+    is_blend = options.onto.suffix.lower() not in INPUT_SUFFIXES
+    return FileType.FBX.value if is_blend else written_suffix(options.onto)
 
 
 COMMAND = Command(
     help="put clips on a character, and lock its planted feet",
     add_flags=add_flags,
     process=process,
-    reads=SUFFIXES,
+    reads=INPUT_SUFFIXES,
     writes=_usual_ending,
 )

@@ -23,9 +23,11 @@ def run(options: argparse.Namespace) -> str:
 def _write(output: Path) -> str:
     from ..scene.context import empty_scene
     from ..scene.creating import add_animated_armature
-    from ..scene.files.exporting import export_action
+    from ..scene.files.exporting import ExportClip, ExportSettings, export_clips
 
     empty_scene()
     walk = with_skating(sample_walk()[0])
-    export_action(add_animated_armature("Walk", walk), output, rate=walk.rate)
+    export_clips(
+        [add_animated_armature("Walk", walk)], [ExportClip("Walk", output, rate=walk.rate)], ExportSettings()
+    )
     return f"{len(walk)} frames of a skating walk written to {output}"

@@ -56,11 +56,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.context import empty_scene, fps_settings, select_only, set_clock
+    from ..scene.files.exporting import ExportClip
     from ..scene.files.opening import OpenedFile
     from ..scene.markers.layouts import assign_sites, marker_sets
     from ..scene.markers.stored import take_record
     from ..scene.markers.takes import add_take, check_size
-    from .clips import write_clip
+    from .clips import write_clips
     from .measuring import measure_take
 
     chosen = read_marker_set(options.marker_set) if options.marker_set else None
@@ -84,7 +85,8 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
         outcome.summary.append(f"{each.name}: {record.summary}")
     if measures:
         measure_take(outcome, take, record.result)
-    write_clip(outcome, OpenedFile(record.result, "Y"), output, options, plain_stem(path))
+    assert output is not None
+    write_clips(outcome, OpenedFile(record.result, "Y"), [ExportClip(plain_stem(path), output)], options)
     return outcome
 
 

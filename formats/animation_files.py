@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
+from collections.abc import Sequence
 from enum import Enum
+from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -60,3 +63,23 @@ def texture_folder(path: Path) -> str:
 def plain_stem(path: Path) -> str:
     """As text that Blender can hold, which a name from another system's encoding is not."""
     return path.stem.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def written_suffix(path: Path) -> str:
+    """That of a file which is made of this one."""
+    return FileType.GLB.value if path.suffix.lower() == AVATAR else path.suffix
+
+
+def safe_name(name: str) -> str:
+    """For use in a file's name: without the characters that some system forbids there."""
+    return re.sub(r'[<>:"/\\|?*\0-\x1f]', "_", name).strip(" .") or "_"
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """With a number after each that repeats an earlier one, in whatever case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        tries = (f"{name} {number}" if number > 1 else name for number in count(1))
+        free = next(it for it in tries if it.casefold() not in taken)
+        taken[free.casefold()] = free
+    return list(taken.values())

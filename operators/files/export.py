@@ -1,21 +1,25 @@
-"""Export: the assigned action as BVH, FBX or glTF."""
+"""Export: what an armature plays, or many of its clips, as BVH, FBX or glTF."""
 
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Object, TOPBAR_MT_file_export, UILayout
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Object, PropertyGroup, TOPBAR_MT_file_export, UILayout, UIList
 
-from ...formats.animation_files import FileType
-from ...scene.clip import true_rate
+from ...formats.animation_files import FileType, file_type, safe_name, unique_names
 from ...scene.curves import Curves
-from ...scene.files.exporting import export_action
-from ...solvers.errors import FileError
+from ...scene.files import export_choice as choice
+from ...scene.files.export_sampling import whole_character
+from ...scene.files.exporting import ExportClip, ExportSettings, export_clips
+from ...scene.stored import check_format
+from ...solvers.errors import ClipError, FileError
 from .. import inspection
-from ..base import ArmatureOperator, active_armature, check_action
+from ..base import ArmatureOperator, active_armature, check_not_tweaking
 from ..hooks import MenuEntry
 from ..panel import SidebarPanel
+from ..words import counted
+from .engines import ENGINES
 
 TYPE_ITEMS = (
     ("FBX", "FBX", "The armature and its meshes"),
@@ -23,69 +27,196 @@ TYPE_ITEMS = (
     ("GLTF", "glTF (.gltf)", "The armature and its meshes, with a .bin file beside it"),
     ("BVH", "BVH", "The skeleton alone"),
 )
+CLIP = "{clip}"
+FRESH: set[Any] = {"SKIP_SAVE"}
+
+
+class SUREFOOT_PG_export_action(PropertyGroup):
+    """Named after an action."""
+
+    use: BoolProperty(name="Export", description="Write this action", default=True)
+    title: StringProperty(name="Name", description="Its name in the file. If empty, that of its clip")
+
+
+class SUREFOOT_UL_export_actions(UIList):
+    def draw_item(  # type: ignore[override]
+        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: int, _active: Any, _name: str
+    ) -> None:
+        layout.prop(item, "use", text=item.name, translate=False)
+        name = layout.row()
+        name.active = item.use
+        name.prop(item, "title", text="")
 
 
 class SUREFOOT_OT_export(ArmatureOperator):
-    """Write the assigned action, and no other, with settings that keep its feet planted"""
+    """Write the character with what it plays, or with many clips, and keep its feet planted"""
 
     bl_idname = "surefoot.export"
-    bl_label = "Export Action"
+    bl_label = "Export"
     bl_options: set[Any] = set()
 
     filepath: StringProperty(name="File", description="Its ending decides the type", subtype="FILE_PATH")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     filter_glob: StringProperty(default=";".join(f"*{kind.value}" for kind in FileType), options={"HIDDEN"})
+    engine: EnumProperty(
+        name="For",
+        description="The program that will read the file. It decides the settings that are not given",
+        items=[(name, it.label, it.description) for name, it in ENGINES.items()],
+        options=FRESH,
+    )
     file_type: EnumProperty(
         name="Type", description="The type of a file whose name has no ending", items=TYPE_ITEMS
     )
     up_axis: EnumProperty(
         name="Up",
         description="The axis that is up in a BVH or FBX file. In glTF it is always Y",
-        items=(("Y", "Y", "What most programs expect"), ("Z", "Z", "As in Blender and 3ds Max")),
+        items=(("Y", "Y", "What most programs expect"), ("Z", "Z", "As in Blender, Unreal and 3ds Max")),
+    )
+    bones: EnumProperty(
+        name="Bones",
+        description="Which bones to write",
+        items=(
+            ("ALL", "All", "Every bone, a control rig's controls too"),
+            ("DEFORM", "Deforming", "The bones that deform the skin, under one root"),
+        ),
+        options=FRESH,
+    )
+    meshes: BoolProperty(
+        name="Meshes",
+        description="Write the skin and the props. Without them the file has just the skeleton and its clips",
+        default=True,
+    )
+    clips: EnumProperty(
+        name="Clips",
+        description="Which animations to write",
+        items=(
+            ("PLAYING", "Playing", "What the armature plays now, with its NLA strips and layers"),
+            ("ALL", "Many", "Those that are listed, or else the latest result of each of its clips"),
+        ),
+        options=FRESH,
+    )
+    actions: CollectionProperty(
+        name="Actions", description="The actions to write", type=SUREFOOT_PG_export_action, options=FRESH
+    )
+    active_action: IntProperty(name="Action", options={"HIDDEN", *FRESH})
+    separate_files: BoolProperty(
+        name="File for Each Clip",
+        description="Write each of many clips to a file of its own, whose name ends in the clip's",
+        options=FRESH,
     )
     true_time: BoolProperty(
         name="True Time",
         description="Write at the capture rate, and not at the speed that the scene plays",
-        options={"SKIP_SAVE"},
+        options=FRESH,
     )
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
-        check_action(obj)
+        if (action := choice.playing_action(obj)) or not bpy.data.actions:
+            check_format(action or Curves(obj).action)
+        check_not_tweaking(obj)
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
         assert context is not None and context.window_manager is not None
-        name = bpy.path.clean_name(Curves(active_armature(context)).action.name)
+        obj = active_armature(context)
+        playing, finished = choice.playing_action(obj), choice.finished_clips(obj)
+        self._follow_engine(keeps_given=True)
+        if not self.is_set("clips") and (
+            self.actions or not playing or (self.engine != "NONE" and len(finished) > 1)
+        ):
+            self.clips = "ALL"
+        titles = dict(zip(finished, choice.clip_names(finished), strict=True))
+        for action in () if self.actions else dict.fromkeys([*finished, *choice.fitting_actions(obj)]):
+            item = self.actions.add()
+            item.name, item.use, item.title = action.name, action in titles, titles.get(action, action.name)
+        name = safe_name(choice.clip_name(playing) if playing and self.clips == "PLAYING" else obj.name)
         self.filepath = (
             str(Path(self.filepath or bpy.data.filepath).parent / name) + FileType[self.file_type].value
         )
-        self.shown_type = self.file_type
-        if not self.is_set("true_time"):
+        self.shown_type, self.shown_engine = self.file_type, self.engine
+        if playing and not self.is_set("true_time"):
             # In the file browser it is on where the sidebar says that the scene plays at another speed.
-            found = inspection.latest(obj := active_armature(context)) or inspection.inspect(
-                obj, may_step=False
-            )
+            found = inspection.latest(obj) or inspection.inspect(obj, may_step=False)
             self.true_time = found.rate is not None and abs(found.rate / found.played_rate - 1) > 0.01
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def check(self, _context: Context | None) -> bool:
-        """Keeps the file browser's name and type in step, whichever of them the user changes."""
+        """Keeps the file browser's name, type and preset in step, whichever of them the user changes."""
+        if has_new_engine := self.engine != getattr(self, "shown_engine", self.engine):
+            self._follow_engine(keeps_given=False)
         path, typed = Path(self.filepath), _type_of(self.filepath)
         if typed and self.file_type == getattr(self, "shown_type", self.file_type):
             self.file_type = typed.name
         elif path.name:
             self.filepath = str(path.with_suffix("") if typed else path) + FileType[self.file_type].value
-        self.shown_type = self.file_type
-        return str(self.filepath) != str(path)
+        self.shown_type, self.shown_engine = self.file_type, self.engine
+        return has_new_engine or str(self.filepath) != str(path)
+
+    def draw(self, _context: Context | None) -> None:
+        layout: Any = self.layout
+        settings = layout.column()
+        settings.use_property_split, settings.use_property_decorate = True, False
+        is_bvh, has_up = self.file_type == "BVH", self.file_type in ("BVH", "FBX")
+        for name in ("engine", "file_type", "up_axis", "bones", "meshes", "true_time", "clips"):
+            row = settings.row()
+            row.active = {"up_axis": has_up, "meshes": not is_bvh}.get(name, True)
+            row.prop(self, name, expand=name in ("up_axis", "bones", "clips"))
+        if self.clips == "ALL":
+            layout.template_list(
+                SUREFOOT_UL_export_actions.__name__, "", self, "actions", self, "active_action", rows=10
+            )
+            row = layout.row()
+            row.active = not is_bvh
+            row.prop(self, "separate_files")
 
     def run(self, obj: Object) -> None:
-        path = Path(bpy.path.abspath(self.filepath))
+        self._follow_engine(keeps_given=True)
+        path, engine = Path(bpy.path.abspath(self.filepath)), ENGINES[self.engine]
         if not path.name:
             raise FileError("No file was named: give the path to write to")
         path = path if path.suffix else path.with_suffix(FileType[self.file_type].value)
-        motion = export_action(obj, path, self.up_axis, true_rate(obj) if self.true_time else None)
-        self.tell({"INFO"}, f'{len(motion)} frames at {motion.rate:.4g} Hz written to "{path.name}"')
+        objects = whole_character(obj) if self.meshes else [obj]
+        is_many = self.clips == "ALL" or (bool(self.actions) and not self.is_set("clips"))
+        clips = self._many_clips(objects, path) if is_many else [_playing_clip(obj, path)]
+        settings = ExportSettings(
+            self.up_axis, self.bones == "DEFORM", self.true_time, engine.unit, self.engine == "UNREAL"
+        )
+        unkeyed = choice.unkeyed_values(objects, [it.roles or {} for it in clips]) if is_many else None
+        written, paths = export_clips(objects, clips, settings, unkeyed), {it.path for it in clips}
+        for warning in written.warnings:
+            self.tell({"WARNING"}, warning)
+        what = (
+            f"{len(clips)} clips" if clips[1:] else f"{written.frames[0]} frames at {written.rates[0]:.4g} Hz"
+        )
+        others = f" and {counted(len(paths) - 1, 'other file')}" * (len(paths) > 1)
+        self.tell({"INFO"}, f'{what} written to "{clips[0].path.name}"{others}')
+
+    def _many_clips(self, objects: list[Object], path: Path) -> list[ExportClip]:
+        rig, titles = objects[0], {it.name: it.title for it in self.actions if it.use}
+        actions = choice.named_actions(rig, list(titles)) if self.actions else choice.finished_clips(rig)
+        if not actions:
+            raise ClipError(f'No clip of "{rig.name}" is chosen: tick one, or import or retarget one')
+        own = choice.clip_names(actions)
+        names = unique_names([titles.get(it.name) or name for it, name in zip(actions, own, strict=True)])
+        if CLIP not in path.name and (
+            self.separate_files or (file_type(path) is FileType.BVH and actions[1:])
+        ):
+            path = path.with_stem(path.stem + ENGINES[self.engine].joiner + CLIP)
+        paths = [
+            path.with_name(path.name.replace(CLIP, it)) for it in unique_names(list(map(safe_name, names)))
+        ]
+        return list(map(ExportClip, names, paths, (choice.roles_in(it, objects) for it in actions)))
+
+    def _follow_engine(self, keeps_given: bool) -> None:
+        for name, value in ENGINES[self.engine].settings.items():
+            if not (keeps_given and (self.is_set(name) or self.engine == "NONE")):
+                setattr(self, name, value)
+
+
+def _playing_clip(obj: Object, path: Path) -> ExportClip:
+    name = choice.clip_name(choice.playing_action(obj) or Curves(obj).action)
+    return ExportClip(name, path.with_name(path.name.replace(CLIP, safe_name(name))))
 
 
 def _type_of(filepath: str) -> FileType | None:
@@ -99,7 +230,11 @@ class SUREFOOT_PT_export(SidebarPanel):
         row = layout.row(align=True)
         for kind, text in (("FBX", "FBX"), ("GLB", "glTF"), ("BVH", "BVH")):
             row.operator(SUREFOOT_OT_export.bl_idname, text=text).file_type = kind
+        layout.label(text="All clips, for a game:")
+        row = layout.row(align=True)
+        for name in ("UNREAL", "UNITY", "GODOT"):
+            row.operator(SUREFOOT_OT_export.bl_idname, text=ENGINES[name].label).engine = name
 
 
-CLASSES = (SUREFOOT_OT_export, SUREFOOT_PT_export)
+CLASSES = (SUREFOOT_PG_export_action, SUREFOOT_UL_export_actions, SUREFOOT_OT_export, SUREFOOT_PT_export)
 HOOKS = (MenuEntry(TOPBAR_MT_file_export, SUREFOOT_OT_export.bl_idname, "Surefoot Action (.fbx/.glb/.bvh)"),)

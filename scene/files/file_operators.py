@@ -6,7 +6,6 @@ import bpy
 
 from ...formats.animation_files import FileType
 from ...solvers.errors import OUT_OF_MEMORY, FileError
-from ..context import fps_settings
 
 OWN_IMPORTERS = {FileType.BVH: "import_anim.bvh", FileType.FBX: "import_scene.fbx"}
 
@@ -17,14 +16,6 @@ def importer(kind: FileType) -> str:
 
 def exporter(kind: FileType) -> str:
     return importer(kind).replace("import", "export")
-
-
-def file_clock(kind: FileType, rate: float) -> dict[str, float]:
-    """The render settings under which the importer and exporter count `rate` frames to a second."""
-    settings = fps_settings(rate)
-    if kind in (FileType.GLB, FileType.GLTF):  # These multiply by the base, where Blender divides.
-        settings["fps_base"] = 1 / settings["fps_base"]
-    return settings
 
 
 def run_file_operator(name: str, path: Path, failure: str, **settings: object) -> None:

@@ -23,6 +23,7 @@ from ..context import current_layer, current_scene, fps_settings, scene_fps, set
 from ..curves import bone_of, every_curve
 from ..memory import check_file
 from ..stored import record_of
+from .contacts import restore_contacts
 from .file_operators import importer, run_file_operator
 from .timing import FileClock, put_in_time, rate_of
 
@@ -71,6 +72,7 @@ def import_file(
     for action in actions:
         record_of(action).take = _take_of(action.name, names, input_type(path) is FileType.FBX)
     put_in_time(actions, objects, clock, rate, true_time)
+    restore_contacts(objects, actions)
     current_layer().update()
     return ImportedFile([obj for obj in objects if obj.name in current_scene().objects], actions, rate)
 

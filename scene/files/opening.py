@@ -1,98 +1,195 @@
 """Opens an animation file in an empty scene, at the file's own rate, for a command."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...formats.animation_files import FileType, input_type
+from ...formats.animation_files import FileType, input_type, plain_stem
+from ...formats.clip_contents import gltf_table, mapped, own_name
+from ...formats.takes import Credit
 from ...solvers.errors import ClipError, FileError
 from ...solvers.up_axis import has_z_up
-from ..armature import read_skeleton
+from ...solvers.vectors import Floats
+from ..armature import pose_bones, read_skeleton
+from ..channels import is_transform
 from ..character import read_character, some_poses
-from ..context import current_scene, empty_scene, select_only
-from ..curves import assign, assigned_action, every_curve
-from ..skins import character_parts
-from .exporting import TO_FILE_AXES, UpAxis
+from ..context import current_layer, current_scene, empty_scene, select_only
+from ..curves import Curves, assigned_action, bone_of
+from ..frames import frame_step, sample_frames, spaced_frames
+from ..stored import record_of
+from .casting import Role, Roles, Values, owners_among, play, present_values
+from .export_sampling import WRITTEN_TYPES
+from .export_takes import TO_FILE_AXES
+from .exporting import UpAxis
+from .fbx_tree import find, find_property, read_tree
+from .imported_roles import roles_by_take
 from .importing import import_file
 
 
 @dataclass(frozen=True)
 class OpenedFile:
-    """The active armature, standing Z up, and the axis that was up in the file."""
+    """The active armature, standing Z up, and the axis that was up in the file.
+
+    `takes` are the file's animations by name, of which `take` plays. `unkeyed` has the values that the file
+    gives all that they animate.
+    """
 
     armature: Object
     up: UpAxis
+    objects: Sequence[Object] = ()
+    takes: Mapping[str, dict[Any, Role]] = field(default_factory=dict)
+    take: str = ""
+    unkeyed: Values = field(default_factory=dict)
+    credit: Credit = field(default_factory=Credit)
 
-    def other_actions(self, chosen: str) -> list[str]:
-        return [name for name in _bone_actions() if name != chosen]
+    def actors(self, take: str) -> list[Object]:
+        """The armatures that move in an animation."""
+        return _actors(self.takes[take])
 
-    def other_objects(self) -> list[str]:
-        """Those that are no part of the character, and not just empties that hold things in place."""
-        character = [self.armature, *character_parts(self.armature)]
-        others = (obj for obj in current_scene().objects if obj not in character and obj.visible_get())
-        return [obj.name for obj in others if obj.type != "EMPTY"]
+    def play(self, take: str, actor: Object) -> None:
+        """With nothing left of the one before, and the `actor` active."""
+        play(self.takes[take], self.unkeyed)
+        reveal(actor)
+        select_only([actor])
+
+    def frames(self, take: str) -> Floats:
+        """Over all of an animation's keys, spaced as the poses of its first actor."""
+        roles = self.takes[take]
+        ends = [
+            end for owner, role in roles.items() for curve in Curves(owner, *role) for end in curve.range()
+        ]
+        origin, step = min(ends, default=0), record_of(next(iter(roles.values())).action).key_step or 1
+        for actor in self.actors(take)[:1]:
+            own = sample_frames(Curves(actor, *roles[actor]))
+            origin, step = own[0], frame_step(own) if len(own) > 1 else step
+            if min(ends) > own[0] - step / 2 and max(ends) < own[-1] + step / 2:
+                return own
+        return spaced_frames(take, origin, step, min(ends, default=0), max(ends, default=0))
 
 
-def open_file(path: Path, action: str | None = None, bvh_up: UpAxis | None = None) -> OpenedFile:
-    """Discards the current scene. The chosen action, or else the importer's choice, is assigned.
+def open_file(
+    path: Path, action: str | None = None, bvh_up: UpAxis | None = None, actor: str | None = None
+) -> OpenedFile:
+    """Discards the current scene. The chosen animation plays, or else the importer's choice.
 
     FBX and glTF state their up axis. That of a BVH file is `bvh_up`, or else is told from the figure.
     """
-    armature, kind = _import(path, action), input_type(path)
-    if kind is FileType.BVH:
-        return _stood_up(armature, bvh_up)
-    return OpenedFile(armature, fbx_up_axis(path) if kind is FileType.FBX else "Y")
+    empty_scene()
+    objects, takes, unkeyed = load_file(path, sets_rate=True)
+    moving = {name: actors for name, roles in takes.items() if (actors := _actors(roles))}
+    if not moving:
+        raise FileError(f'"{path.name}" has no animated armatures: choose a file with a clip on a skeleton')
+    every = {it.name: it for actors in moving.values() for it in actors}
+    if actor is not None and actor not in every:
+        raise ClipError(f'"{path.name}" has no actor "{actor}": choose from {", ".join(every)}')
+    own = {name: takes[name] for name in moving if actor is None or every[actor] in moving[name]}
+    take = _chosen_take(path, own, action)
+    armature = moving[take][0] if actor is None else every[actor]
+    up, credit = read_header(path)
+    if input_type(path) is FileType.BVH:
+        up = _stand_up(armature, bvh_up)
+        unkeyed[armature] = present_values(armature)
+    opened = OpenedFile(armature, up, objects, takes, take, unkeyed, credit)
+    opened.play(take, armature)
+    return opened
 
 
-def _stood_up(armature: Object, up: UpAxis | None) -> OpenedFile:
-    # BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
+def load_file(path: Path, sets_rate: bool = False) -> tuple[list[Object], dict[str, dict[Any, Role]], Values]:
+    """Imports it, and returns its objects, its animations, and the values that those start from."""
+    with _values_before_playing() as values:
+        imported = import_file(path, sets_rate=sets_rate)
+    shapes = {
+        bone.custom_shape for rig in imported.armatures for bone in pose_bones(rig)
+    }  # The importer's own.
+    objects = [obj for obj in imported.objects if obj not in shapes and obj.type in WRITTEN_TYPES]
+    takes = {name or plain_stem(path): it for name, it in roles_by_take(objects, imported.actions).items()}
+    return objects, takes, {it: values.get(it) or present_values(it) for it in owners_among(objects)}
+
+
+def read_header(path: Path) -> tuple[UpAxis, Credit]:
+    """What a file states and Blender's importers do not tell."""
+    if input_type(path) is FileType.BVH:
+        return "Y", Credit()
+    if input_type(path) is not FileType.FBX:
+        with mapped(path) as data:
+            table = gltf_table(data)
+        asset = table["asset"]
+        extras = it if isinstance(it := asset.get("extras", {}), dict) else {"extras": it}
+        return "Y", Credit(asset.get("copyright", ""), extras, table)
+    root, _ = read_tree(path)
+    axes = (find_property(it, b"UpAxis") for it in find(root, b"GlobalSettings"))
+    stated = (
+        it for table in find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData") for it in table.elems
+    )
+    fields = {it.id.decode(): it.props[0].decode(errors="replace") for it in stated if it.props_type == b"S"}
+    is_z_up = any(axis and axis.props[-1] == 2 for axis in axes)
+    return "Z" if is_z_up else "Y", Credit(fields={name: text for name, text in fields.items() if text})
+
+
+def reveal(obj: Object) -> None:
+    """So that it can be selected, and is evaluated."""
+    if not obj.visible_get() and obj not in current_scene().collection.objects.values():
+        current_scene().collection.objects.link(obj)
+    obj.hide_viewport = obj.hide_select = False
+    current_layer().update()
+    obj.hide_set(False)
+
+
+def _actors(roles: Roles) -> list[Object]:
+    """Those whose bones move come before any that only travel."""
+    rigs = [it for it in roles if getattr(it, "type", "") == "ARMATURE"]
+    keyed = {
+        rig: {bone_of(it.data_path) for it in Curves(rig, *roles[rig]) if is_transform(it)} for rig in rigs
+    }
+    return sorted((rig for rig in rigs if keyed[rig]), key=lambda rig: -len(keyed[rig] - {""}))
+
+
+def _chosen_take(path: Path, takes: Mapping[str, Roles], wanted: str | None) -> str:
+    """It may be called as in the file, by the part of that which its maker chose, or as Blender's action."""
+    if wanted is None:
+        playing = (
+            name
+            for name, roles in takes.items()
+            if all(assigned_action(it) == roles[it].action for it in _actors(roles))
+        )
+        return next(playing, next(iter(takes)))
+    names = {role.action.name: name for name, roles in takes.items() for role in roles.values()}
+    names |= {own_name(name): name for name in reversed(list(takes))} | {name: name for name in takes}
+    if wanted not in names:
+        raise ClipError(f'"{path.name}" has no action "{wanted}": choose from {", ".join(takes)}')
+    return names[wanted]
+
+
+def _stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
+    """BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back."""
     if up is None:
         skeleton, character = read_character(armature, read_skeleton(armature))
         up = "Z" if has_z_up(some_poses(armature, skeleton), character.legs) else "Y"
     if up == "Z":
         armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
-    return OpenedFile(armature, up)
+    return up
 
 
-def _import(path: Path, action: str | None) -> Object:
-    scene = empty_scene()
-    import_file(path, sets_rate=True)
+@contextmanager
+def _values_before_playing() -> Iterator[Values]:
+    """An importer poses its objects as the file does, and the first animation then overwrites that."""
+    values: Values = {}
 
-    armatures = [obj for obj in scene.objects if obj.type == "ARMATURE" and assigned_action(obj)]
-    if len(armatures) != 1:
-        count = len(armatures) or "no"
-        raise FileError(f'"{path.name}" has {count} animated armatures: export a file with exactly one')
-    select_only(armatures)
-    if action is not None:
-        # The glTF importer of 4.2 adds the object's name to each action's.
-        names = {name.removesuffix(f"_{armatures[0].name}"): name for name in _bone_actions()}
-        if action not in (*names, *names.values()):
-            raise ClipError(f'"{path.name}" has no action "{action}": choose from {", ".join(names)}')
-        assign(armatures[0], bpy.data.actions[names.get(action, action)])
-    return armatures[0]
+    def note(*_: object) -> None:
+        animated = (it for it in (*bpy.data.objects, *bpy.data.shape_keys) if it.animation_data)
+        values.update({it: present_values(it) for it in animated if it not in values})
 
-
-def _bone_actions() -> list[str]:
-    """The names of the actions that move bones."""
-    return [
-        action.name
-        for action in bpy.data.actions
-        if any(curve.data_path.startswith("pose.bones") for curve in every_curve(action))
-    ]
-
-
-def fbx_up_axis(path: Path) -> UpAxis:
-    from io_scene_fbx import parse_fbx  # Blender's own parser: the importer does not tell what it read.
-
-    root, _ = parse_fbx.parse(str(path))
-    settings = [
-        setting.props
-        for section in root.elems
-        if section.id == b"GlobalSettings"
-        for group in section.elems
-        for setting in group.elems
-    ]
-    return "Z" if any(setting[0] == b"UpAxis" and setting[-1] == 2 for setting in settings) else "Y"
+    events: list[Any] = [bpy.app.handlers.depsgraph_update_pre, bpy.app.handlers.frame_change_pre]
+    for event in events:
+        event.append(note)
+    try:
+        yield values
+    finally:
+        for event in events:
+            event.remove(note)

@@ -1,5 +1,6 @@
 """Brings the character of a file together with a clip that has been opened."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -7,38 +8,54 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...formats.animation_files import FileType, input_type
+from ...formats.animation_files import input_type
 from ...solvers.errors import FileError
-from ..context import current_layer, current_scene, leave_modes, select_only, set_clock
+from ..context import current_scene, leave_modes, select_only, set_clock
+from ..files.casting import play, present_role
+from ..files.export_choice import unkeyed_values
+from ..files.export_sampling import whole_character
 from ..files.file_operators import run_file_operator
-from ..files.importing import check_readable, import_file
-from ..files.opening import OpenedFile, fbx_up_axis
+from ..files.importing import check_readable
+from ..files.opening import OpenedFile, load_file, read_header, reveal
 from ..skins import deformers
 
 
-def add_character(path: Path, clip: Object, name: str | None = None) -> tuple[Object, OpenedFile]:
-    """The clip and the character in one scene, at the clip's rate. `name` chooses among armatures."""
+def add_character(
+    path: Path, actors: Sequence[Object], name: str | None = None
+) -> tuple[list[Object], OpenedFile]:
+    """The clip's actors and the character in one scene, at the clip's rate. `name` chooses among armatures.
+
+    The character's props and shape keys stop playing their old animations.
+    """
     kind, render = None if path.suffix.lower() == ".blend" else input_type(path), current_scene().render
     check_readable(path)
     data, clock = bpy.data, {"fps": render.fps, "fps_base": render.fps_base}
     for block in (*data.objects, *data.armatures, *data.meshes, *data.materials, *data.images):
         block.name += " (clip)"  # Or Blender would rename the character's parts, where names clash.
     if kind:
-        others = set(current_scene().objects)
-        import_file(path)
+        objects, _, unkeyed = load_file(path)
     else:
-        clip = _open_blend(path, clip)
-        others = {clip}
+        actors = _open_blend(path, actors)
+        objects = [obj for obj in current_scene().objects if obj not in actors]
     set_clock(clock)
-    armature = _chosen_armature(path, name, others)
-    _reveal(armature)
+    armature = _chosen_armature(path, name, objects)
+    reveal(armature)
     select_only([armature])
-    return clip, OpenedFile(armature, fbx_up_axis(path) if kind is FileType.FBX else "Y")
+    parts = whole_character(armature)
+    if kind:
+        skins = [obj for obj in objects if deformers(obj, armature)]
+        parts = list(dict.fromkeys([*parts, *skins, *armature.children_recursive, *_ancestors(armature)]))
+        up, credit = read_header(path)
+        opened = OpenedFile(armature, up, parts, unkeyed=unkeyed, credit=credit)
+    else:
+        opened = OpenedFile(armature, "Y", parts, unkeyed=unkeyed_values(parts, []))
+    # Its own action may show which bones are its legs, and Retarget replaces it.
+    play({armature: role} if (role := present_role(armature)) else {}, opened.unkeyed)
+    return list(actors), opened
 
 
-def _chosen_armature(path: Path, name: str | None, others: set[Object]) -> Object:
-    objects = current_scene().objects
-    armatures = [obj for obj in objects if obj.type == "ARMATURE" and obj not in others]
+def _chosen_armature(path: Path, name: str | None, objects: Sequence[Object]) -> Object:
+    armatures = [obj for obj in objects if obj.type == "ARMATURE"]
     if not armatures:
         raise FileError(f'"{path.name}" has no armature: choose a file with a rigged character')
     skinned = [obj for obj in armatures if any(deformers(skin, obj) for skin in objects)]
@@ -49,26 +66,22 @@ def _chosen_armature(path: Path, name: str | None, others: set[Object]) -> Objec
     return chosen[0]
 
 
-def _open_blend(path: Path, clip: Object) -> Object:
-    """Opens it as it was saved, without running its scripts, and returns a copy of the clip in it."""
+def _ancestors(obj: Object) -> list[Object]:
+    return [obj.parent, *_ancestors(obj.parent)] if obj.parent else []
+
+
+def _open_blend(path: Path, actors: Sequence[Object]) -> list[Object]:
+    """Opens it as it was saved, without running its scripts, and returns copies of the actors in it."""
     with TemporaryDirectory() as folder:
         carried = str(Path(folder) / "clip.blend")
         bpy.ops.wm.save_as_mainfile(filepath=carried, copy=True)
-        name, failure = clip.name, f'"{path.name}" is damaged, or from a later Blender: save it again'
+        names = [actor.name for actor in actors]
+        failure = f'"{path.name}" is damaged, or from a later Blender: save it again'
         run_file_operator("wm.open_mainfile", path, failure, load_ui=False, use_scripts=False)
         libraries: Any = bpy.data.libraries
         with libraries.load(carried) as (_, wanted):
-            wanted.objects = [name]
+            wanted.objects = names
     leave_modes()
-    copy: Object = wanted.objects[0]
-    current_scene().collection.objects.link(copy)
-    return copy
-
-
-def _reveal(obj: Object) -> None:
-    """The exporters leave out what cannot be selected."""
-    if not obj.visible_get() and obj not in current_scene().collection.objects.values():
-        current_scene().collection.objects.link(obj)
-    obj.hide_viewport = obj.hide_select = False
-    current_layer().update()
-    obj.hide_set(False)
+    for copy in wanted.objects:
+        current_scene().collection.objects.link(copy)
+    return list(wanted.objects)

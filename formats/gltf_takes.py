@@ -1,0 +1,117 @@
+"""Adds animations and credit to a glTF file that has just a character."""
+
+import json
+import struct
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from ..solvers.vectors import Floats
+from .takes import CONTACTS, NODE_TAG, Credit, Take, contacts_text, plants_of
+
+FLOAT = 5126
+SHAPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
+
+
+class Document:
+    """A .glb, or a .gltf with one .bin: its JSON `table`, and its `buffer`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.buffer, data = path, bytearray(), path.read_bytes()
+        self.is_binary = data[:4] == b"glTF"
+        end = 20 + struct.unpack_from("<I", data, 12)[0] if self.is_binary else len(data)
+        self.table: Any = json.loads(data[20 * self.is_binary : end])
+        self.link = self.table.get("buffers", [{}])[0].get("uri")
+        self.buffer += path.with_name(unquote(self.link)).read_bytes() if self.link else data[end + 8 :]
+        self._accessors: dict[tuple[bytes, int, bool], int] = {}
+
+    def accessor(self, values: Floats, is_time: bool = False) -> int:
+        """The index of one for `values` (n, 1, 3 or 4). Equal values share one."""
+        numbers = np.ascontiguousarray(values, "<f4")
+        if (key := (numbers.tobytes(), numbers.shape[1], is_time)) not in self._accessors:
+            views, accessors = (self.table.setdefault(name, []) for name in ("bufferViews", "accessors"))
+            self.buffer += bytes(-len(self.buffer) % 4)
+            views.append({"buffer": 0, "byteOffset": len(self.buffer), "byteLength": numbers.nbytes})
+            self.buffer += key[0]
+            bounds = {"min": [float(numbers.min())], "max": [float(numbers.max())]} if is_time else {}
+            shape = {"componentType": FLOAT, "count": len(numbers), "type": SHAPES[numbers.shape[1]]}
+            accessors.append({"bufferView": len(views) - 1, **shape, **bounds})
+            self._accessors[key] = len(accessors) - 1
+        return self._accessors[key]
+
+    def save(self) -> None:
+        self.buffer += bytes(-len(self.buffer) % 4)
+        self.table["buffers"] = [{"byteLength": len(self.buffer)}]
+        if not self.is_binary:
+            link = self.table["buffers"][0]["uri"] = self.link or quote(self.path.with_suffix(".bin").name)
+            self.path.with_name(unquote(link)).write_bytes(self.buffer)
+            self.path.write_text(json.dumps(self.table, indent=1), "ascii")
+            return
+        text = json.dumps(self.table, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        with self.path.open("wb") as file:
+            file.write(struct.pack("<4sII", b"glTF", 2, 28 + len(text) + len(self.buffer)))
+            file.write(struct.pack("<I4s", len(text), b"JSON") + text)
+            file.write(struct.pack("<I4s", len(self.buffer), b"BIN\0"))
+            file.write(self.buffer)
+
+
+def add_takes(path: Path, takes: Sequence[Take], credit: Credit) -> None:
+    document = Document(path)
+    table, nodes = document.table, {}
+    for index, node in enumerate(table["nodes"]):
+        if (tag := node.get("extras", {}).pop(NODE_TAG, None)) is not None:
+            nodes[tag] = index
+            node["extras"] |= {CONTACTS: text} if (text := contacts_text(takes, tag)) else {}
+        if not node.get("extras", True):
+            del node["extras"]
+    table["animations"] = [_animation(document, take, nodes) for take in takes]
+    _add_credit(table, credit)
+    document.save()
+
+
+def _animation(document: Document, take: Take, nodes: Mapping[str, int]) -> dict[str, Any]:
+    animation: dict[str, Any] = {"name": take.name, "channels": [], "samplers": []}
+
+    def add(tag: str, path: str, values: Floats) -> None:
+        seconds, values = take.keys(values)
+        output = document.accessor(values.reshape(-1, 1) if path == "weights" else values)
+        target = {"node": nodes[tag], "path": path}
+        animation["channels"].append({"sampler": len(animation["samplers"]), "target": target})
+        animation["samplers"].append({"input": document.accessor(seconds[:, None], True), "output": output})
+
+    for tag, track in take.tracks.items():
+        add(tag, "translation", track.locations)
+        add(tag, "rotation", np.roll(track.rotations, -1, axis=1))
+        add(tag, "scale", track.scales)
+    for tag, weights in take.weights.items():
+        mesh = document.table["nodes"][nodes[tag]].get("mesh")  # One without faces is left out.
+        if mesh is not None and (
+            names := document.table["meshes"][mesh].get("extras", {}).get("targetNames")
+        ):
+            add(tag, "weights", np.column_stack([weights[name] for name in names]))
+    if take.contacts:
+        plants = {tag: plants_of(take, contacts) for tag, contacts in take.contacts.items()}
+        animation["extras"] = {CONTACTS: [{"node": nodes[tag], "plants": it} for tag, it in plants.items()]}
+    return animation
+
+
+def _add_credit(table: Any, credit: Credit) -> None:
+    """The scene's extras are the source's, since those from Blender are its add-ons' settings."""
+    source, scene = credit.source, table["scenes"][0]
+    table["asset"] |= {
+        name: it for name, it in (("copyright", credit.copyright), ("extras", credit.fields)) if it
+    }
+    scene.pop("extras", None)
+    for old in source.get("scenes", [])[source.get("scene", 0) :][:1]:
+        scene |= {name: old[name] for name in ("name", "extras") if name in old}
+    table |= {"extras": source["extras"]} if "extras" in source else {}
+    extras = {old.get("name"): old.get("extras") for old in source.get("animations", ())}
+    for animation in table["animations"]:
+        if isinstance(old := extras.get(animation["name"]), dict):
+            animation["extras"] = {name: old[name] for name in old if name != CONTACTS} | animation.get(
+                "extras", {}
+            )

@@ -1,0 +1,91 @@
+"""Plays one clip at a time on all that it animates: armatures, props and shape keys."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, TypeAlias
+
+from bpy.types import Action, Object
+
+from ..channels import remembered
+from ..context import temporarily
+from ..curves import HAS_SLOTS, assign, assigned_action, slot_of
+from ..root_motion.homes import kept_channels
+
+
+class Role(NamedTuple):
+    """What one owner plays. Without a `slot`, it is the one that suits it."""
+
+    action: Action
+    slot: str = ""
+
+
+# An owner is an object, or a mesh's shape keys.
+Roles: TypeAlias = Mapping[Any, Role]
+# Owner -> data path -> the value that the channel has where no action keys it.
+Values: TypeAlias = dict[Any, dict[str, Any]]
+
+
+def shape_keys(obj: Object) -> Any:
+    return getattr(obj.data, "shape_keys", None) if obj.type == "MESH" else None
+
+
+def owners_among(objects: Iterable[Object]) -> list[Any]:
+    return list(dict.fromkeys(it for obj in objects for it in (obj, shape_keys(obj)) if it))
+
+
+def present_role(owner: Any) -> Role | None:
+    return Role(action, slot_of(owner.animation_data)) if (action := assigned_action(owner)) else None
+
+
+def present_values(owner: Any) -> dict[str, Any]:
+    if not isinstance(owner, Object):
+        return {key.path_from_id("value"): key.value for key in owner.key_blocks}
+    snapshots = map(remembered, [owner, *(owner.pose.bones if owner.pose else ())])
+    return {it.path_from_id(name): value for it in snapshots for name, value in it.values.items()}
+
+
+def play(roles: Roles, values: Values) -> None:
+    """Each owner in `values` plays its role alone, or else nothing, whatever played before."""
+    for owner, channels in values.items():
+        if role := roles.get(owner):
+            assign(owner, role.action)
+            if HAS_SLOTS and role.slot:
+                owner.animation_data.action_slot = role.action.slots[role.slot]
+        if animation := owner.animation_data:
+            animation.action = role.action if role else None
+            animation.use_nla, animation.action_blend_type, animation.action_influence = False, "REPLACE", 1
+        _set_values(owner, channels)
+
+
+@contextmanager
+def kept_animation(owners: Iterable[Any]) -> Iterator[None]:
+    """Afterwards they play what they played before, and have the same values."""
+    with ExitStack() as restore:
+        for owner in owners:
+            restore.callback(_set_values, owner, present_values(owner))
+            if getattr(owner, "type", "") == "ARMATURE":
+                restore.enter_context(kept_channels(owner))
+            if not (animation := owner.animation_data):
+                restore.callback(owner.animation_data_clear)
+                continue
+            names = ["use_tweak_mode", "use_nla", "action_blend_type", "action_influence"]
+            restore.enter_context(
+                temporarily(animation, **{name: getattr(animation, name) for name in names})
+            )
+            animation.use_tweak_mode = False
+            restore.callback(
+                _assign_exactly, animation, animation.action, getattr(animation, "action_slot", None)
+            )
+        yield
+
+
+def _assign_exactly(animation: Any, action: Action | None, slot: Any) -> None:
+    animation.action = action
+    if HAS_SLOTS and action:
+        animation.action_slot = slot
+
+
+def _set_values(owner: Any, channels: Mapping[str, Any]) -> None:
+    for path, value in channels.items():
+        inner, _, name = path.rpartition(".")
+        setattr(owner.path_resolve(inner) if inner else owner, name, value)
