@@ -39,6 +39,7 @@ LINT_PACKAGES = (
     "numpy==2.5.5",
     "scipy-stubs==1.18.1.1",
 )
+GLTF_VALIDATOR = "gltf-validator@2.0.0-dev.3.10"
 DEBIAN_LIBRARIES = (
     "libgl1 libice6 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxkbcommon0 libxxf86vm1 libgomp1"
 )
@@ -100,16 +101,32 @@ def peers_python() -> Path:
     return python
 
 
+def other_readers() -> None:
+    """Installs assimp and Khronos's glTF validator, which the tests read exported files with."""
+    wanted = {"assimp": "assimp-utils", "node": "nodejs", "npm": "npm"}
+    if missing := [package for program, package in wanted.items() if not shutil.which(program)]:
+        if not shutil.which("apt-get"):
+            sys.exit(f"Install {' and '.join(missing)} with your system's package manager")
+        _apt_install(*missing)
+    if not (VENVS / "node" / "node_modules" / "gltf-validator").is_dir():
+        flags = "--silent", "--no-save", "--no-package-lock", "--no-audit", "--ignore-scripts"
+        run(shutil.which("npm"), "install", *flags, "--prefix", VENVS / "node", GLTF_VALIDATOR)
+
+
 def _with_bpy(name: str, version: str, *packages: str) -> Path:
     blender = BLENDERS[version]
     python = environment(name, blender.python, f"bpy=={version}.*", blender.numpy, *packages)
     loads = subprocess.run([python, "-c", "import bpy, os; os._exit(0)"], capture_output=True).returncode == 0
     if not loads and shutil.which("apt-get"):
         print("Installing the system libraries that bpy needs", flush=True)
-        as_root = [] if os.geteuid() == 0 else ["sudo"]
-        run(*as_root, "apt-get", "update", "-qq")
-        run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *DEBIAN_LIBRARIES.split())
+        _apt_install(*DEBIAN_LIBRARIES.split())
     return python
+
+
+def _apt_install(*packages: str) -> None:
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+    run(*as_root, "apt-get", "update", "-qq")
+    run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
 
 
 def _python_of(folder: Path) -> Path:

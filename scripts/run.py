@@ -15,6 +15,7 @@ from environments import (
     VENVS,
     blender_python,
     lint_python,
+    other_readers,
     peers_python,
     run,
     uv,
@@ -94,6 +95,11 @@ def _test_in_executable(blender: str, arguments: list[str]) -> None:
     run(*start, "--python", ROOT / "tests" / "in_blender.py", "--", *arguments)
 
 
+def readers(_: argparse.Namespace) -> None:
+    """Install assimp and the glTF validator. Without them, the tests that read exports with them skip."""
+    other_readers()
+
+
 def lint(_: argparse.Namespace) -> None:
     """Run ruff on all code, and strict mypy on the source."""
     python = lint_python()
@@ -149,7 +155,7 @@ def benchmark(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, test, lint, build, benchmark):
+    for command in (demo, test, readers, lint, build, benchmark):
         sub = commands.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
         sub.set_defaults(command=command)
         if command in (test, benchmark):

@@ -12,7 +12,6 @@ from ...formats.takes import Track
 from ...solvers import rotations
 from ...solvers.contacts import Contacts
 from ...solvers.kinematics import Pose, decompose, forward_kinematics
-from ...solvers.motion import Motion
 from ...solvers.node_tree import NodeTree
 from ...solvers.vectors import Flags, Floats, column_lengths
 from ..armature import armature_of, pose_bones
@@ -95,7 +94,10 @@ def sample(
 ) -> Sampled:
     poses, hidden, contacts = {}, {}, {}
     for rig, tree in trees.items():
-        motion, hidden[rig] = read_visible_motion(rig, tree, frames)
+        motion, hidden[rig] = (
+            read_motion(rig, tree.source, frames, 1),
+            _zero_scales(rig, tree.source.names, frames),
+        )
         poses[rig] = forward_kinematics(
             replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
         )
@@ -108,14 +110,8 @@ def sample(
     return Sampled(poses, hidden, tracks, _read_weights(list(parents), frames), contacts)
 
 
-def read_visible_motion(rig: Object, tree: NodeTree, frames: Floats) -> tuple[Motion, Flags]:
-    """With a scale of 1 wherever it is zero, and where that is (frames, bones, 3)."""
-    motion = read_motion(rig, tree.source, frames, 1)
-    hidden = _zero_scales(rig, tree.source.names, frames)
-    return replace(motion, scales=np.where(hidden, 1, motion.scales)) if hidden.any() else motion, hidden
-
-
 def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
+    """(frames, bones, 3). `read_motion` gives these as 1."""
     curves, zero = _curves_of(rig), np.zeros((len(frames), len(names), 3), bool)
     scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
     vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= SMALLEST_SCALE).any()}

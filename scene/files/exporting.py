@@ -6,7 +6,7 @@ baking would take one clip only, lose keys between frames, and misplace bones un
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -29,10 +29,11 @@ from ..frames import frame_step
 from ..memory import check_room
 from ..nla import played_frames
 from ..nla_clips import as_it_plays
+from ..reading import read_motion
 from . import fbx_takes
 from .casting import Roles, Values, kept_animation, play
 from .export_proxies import Proxies, add_bare_skeleton, node_tag
-from .export_sampling import Parent, Sampled, find_parents, read_visible_motion, sample, skinning_rig
+from .export_sampling import Parent, Sampled, find_parents, sample, skinning_rig
 from .export_takes import TO_FILE_AXES, Layout
 from .export_textures import images_of, is_missing, read_textures
 from .file_operators import exporter, run_file_operator
@@ -262,7 +263,7 @@ def _write_character(
 
 
 def _write_bvh(rig: Object, tree: NodeTree, frames: Floats, rate: float, up: UpAxis, draft: Path) -> None:
-    motion, scene = replace(read_visible_motion(rig, tree, frames)[0], rate=rate), current_scene()
+    motion, scene = read_motion(rig, tree.source, frames, rate), current_scene()
     with ExitStack() as cleanup:
         cleanup.enter_context(temporarily(scene.render, **fps_settings(rate)))
         translates = add_bare_skeleton(rig, tree, motion, _scene_unit() * TO_FILE_AXES[up], cleanup)

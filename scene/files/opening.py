@@ -24,7 +24,7 @@ from ..curves import Curves, assigned_action, bone_of
 from ..frames import frame_step, sample_frames, spaced_frames
 from ..stored import record_of
 from .casting import Role, Roles, Values, owners_among, play, present_values
-from .export_sampling import WRITTEN_TYPES
+from .export_sampling import WRITTEN_TYPES, whole_character
 from .export_takes import TO_FILE_AXES
 from .exporting import UpAxis
 from .fbx_tree import find, find_property, read_tree
@@ -47,6 +47,7 @@ class OpenedFile:
     take: str = ""
     unkeyed: Values = field(default_factory=dict)
     credit: Credit = field(default_factory=Credit)
+    is_fbx: bool = False
 
     def actors(self, take: str) -> list[Object]:
         """The armatures that move in an animation."""
@@ -59,17 +60,20 @@ class OpenedFile:
         select_only([actor])
 
     def frames(self, take: str) -> Floats:
-        """Over all of an animation's keys, spaced as the poses of its first actor."""
+        """Over all of an animation's keys, spaced as the poses of its first actor.
+
+        An FBX take often has keys beyond its end on cameras and the like, so there only the characters count.
+        """
         roles = self.takes[take]
-        ends = [
-            end for owner, role in roles.items() for curve in Curves(owner, *role) for end in curve.range()
-        ]
+        own = owners_among(it for actor in self.actors(take) for it in whole_character(actor))
+        counted = [it for it in roles if it in own] if self.is_fbx and own else roles
+        ends = [end for owner in counted for curve in Curves(owner, *roles[owner]) for end in curve.range()]
         origin, step = min(ends, default=0), record_of(next(iter(roles.values())).action).key_step or 1
         for actor in self.actors(take)[:1]:
-            own = sample_frames(Curves(actor, *roles[actor]))
-            origin, step = own[0], frame_step(own) if len(own) > 1 else step
-            if min(ends) > own[0] - step / 2 and max(ends) < own[-1] + step / 2:
-                return own
+            poses = sample_frames(Curves(actor, *roles[actor]))
+            origin, step = poses[0], frame_step(poses) if len(poses) > 1 else step
+            if min(ends) > poses[0] - step / 2 and max(ends) < poses[-1] + step / 2:
+                return poses
         return spaced_frames(take, origin, step, min(ends, default=0), max(ends, default=0))
 
 
@@ -95,7 +99,7 @@ def open_file(
     if input_type(path) is FileType.BVH:
         up = _stand_up(armature, bvh_up)
         unkeyed[armature] = present_values(armature)
-    opened = OpenedFile(armature, up, objects, takes, take, unkeyed, credit)
+    opened = OpenedFile(armature, up, objects, takes, take, unkeyed, credit, input_type(path) is FileType.FBX)
     opened.play(take, armature)
     return opened
 

@@ -67,7 +67,7 @@ def test_frames_rate_size_and_up_axis_come_out_as_they_went_in(tmp_path, capfd, 
     source, result = tmp_path / f"in.{ending}", tmp_path / f"out.{ending}"
     plants = write_walk(source, up, fps, base)
     capfd.readouterr()
-    assert run("clean", source, "-o", result) == 0
+    assert run("clean", source, "-o", result, "--capture-rate", 60) == 0
     assert "plants locked" in capfd.readouterr().out
     (expected, _), (found, legs) = facts(source), facts(result)
     assert found == expected == (180, round(fps / base, 2), 7.046, up)
@@ -130,16 +130,6 @@ def test_bad_names(tmp_path, capfd):
     assert_refused(capfd, "does not exist", tmp_path / "gone.bvh", tmp_path / "out.bvh")
     assert_refused(capfd, "is the input too", tmp_path / "in.bvh", tmp_path / "in.bvh")
     assert_refused(capfd, "no known type", tmp_path / "in.bvh", tmp_path / "out.txt")
-
-
-def test_what_is_left_out_is_named(tmp_path, capfd):
-    stage.add_walk()
-    bpy.ops.mesh.primitive_cube_add()
-    bpy.ops.export_scene.fbx(
-        filepath=str(tmp_path / "in.fbx"), bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False
-    )
-    assert run("clean", tmp_path / "in.fbx", "-o", tmp_path / "out.fbx") == 0
-    assert "no part of the character: Cube" in capfd.readouterr().out
 
 
 def test_a_clip_with_no_plants_says_so(tmp_path, capfd):

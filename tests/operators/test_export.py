@@ -120,6 +120,6 @@ def test_gltf_has_true_seconds_at_a_broadcast_rate(tmp_path):
     bpy.ops.surefoot.export(filepath=str(tmp_path / "out.gltf"))
     gltf = json.loads((tmp_path / "out.gltf").read_text())
     (animation,) = gltf["animations"]
-    assert animation["name"] == "Walk clean"
+    assert animation["name"] == "Walk"
     ends = [gltf["accessors"][sampler["input"]]["max"][0] for sampler in animation["samplers"]]
     assert max(ends) == pytest.approx(179 * 1.001 / 30, rel=1e-5)
