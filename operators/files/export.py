@@ -32,7 +32,7 @@ FRESH: set[Any] = {"SKIP_SAVE"}
 
 
 class SUREFOOT_PG_export_action(PropertyGroup):
-    """Named after an action."""
+    """A row of the file browser's list, named after an action."""
 
     use: BoolProperty(name="Export", description="Write this action", default=True)
     title: StringProperty(name="Name", description="Its name in the file. If empty, that of its clip")
@@ -96,8 +96,9 @@ class SUREFOOT_OT_export(ArmatureOperator):
         options=FRESH,
     )
     actions: CollectionProperty(
-        name="Actions", description="The actions to write", type=SUREFOOT_PG_export_action, options=FRESH
+        name="Actions", description="The actions to write, by name", type=PropertyGroup, options=FRESH
     )
+    listed: CollectionProperty(type=SUREFOOT_PG_export_action, options={"HIDDEN", *FRESH})
     active_action: IntProperty(name="Action", options={"HIDDEN", *FRESH})
     separate_files: BoolProperty(
         name="File for Each Clip",
@@ -126,9 +127,10 @@ class SUREFOOT_OT_export(ArmatureOperator):
         ):
             self.clips = "ALL"
         titles = dict(zip(finished, choice.clip_names(finished), strict=True))
-        for action in () if self.actions else dict.fromkeys([*finished, *choice.fitting_actions(obj)]):
-            item = self.actions.add()
-            item.name, item.use, item.title = action.name, action in titles, titles.get(action, action.name)
+        ticked = [it.name for it in self.actions] or [it.name for it in finished]
+        for action in dict.fromkeys([*finished, *choice.fitting_actions(obj)]):
+            item = self.listed.add()
+            item.name, item.use, item.title = action.name, action.name in ticked, titles.get(action, action.name)
         name = safe_name(choice.clip_name(playing) if playing and self.clips == "PLAYING" else obj.name)
         self.filepath = (
             str(Path(self.filepath or bpy.data.filepath).parent / name) + FileType[self.file_type].value
@@ -164,7 +166,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
             row.prop(self, name, expand=name in ("up_axis", "bones", "clips"))
         if self.clips == "ALL":
             layout.template_list(
-                SUREFOOT_UL_export_actions.__name__, "", self, "actions", self, "active_action", rows=10
+                SUREFOOT_UL_export_actions.__name__, "", self, "listed", self, "active_action", rows=10
             )
             row = layout.row()
             row.active = not is_bvh
@@ -193,8 +195,9 @@ class SUREFOOT_OT_export(ArmatureOperator):
         self.tell({"INFO"}, f'{what} written to "{clips[0].path.name}"{others}')
 
     def _many_clips(self, objects: list[Object], path: Path) -> list[ExportClip]:
-        rig, titles = objects[0], {it.name: it.title for it in self.actions if it.use}
-        actions = choice.named_actions(rig, list(titles)) if self.actions else choice.finished_clips(rig)
+        rig, titles = objects[0], {it.name: it.title for it in self.listed if it.use}
+        chosen = list(titles) if self.listed else [it.name for it in self.actions]
+        actions = choice.named_actions(rig, chosen) if chosen or self.listed else choice.finished_clips(rig)
         if not actions:
             raise ClipError(f'No clip of "{rig.name}" is chosen: tick one, or import or retarget one')
         own = choice.clip_names(actions)

@@ -108,7 +108,9 @@ class Proxies:
         for bone in pose_bones(rig):
             if original := pose_bones(obj).get(bone.name):
                 _copy_properties(original, bone)
-                _copy_properties(original.bone, bone.bone)
+                # glTF has one set for both, and its exporter's versions differ in which they read.
+                for owner in [original.bone] if self.is_fbx else [original.bone, original]:
+                    _copy_properties(owner, bone.bone)
         return rig
 
     def _mesh(self, obj: Any) -> Any:

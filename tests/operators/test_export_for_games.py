@@ -90,13 +90,17 @@ def test_unreal_gets_a_file_for_each_clip_in_centimetres_with_z_up(tmp_path):
 )
 def test_chosen_actions_go_to_files_under_their_titles(tmp_path, name, settings, files):
     rig, _ = add_game_character()
-    export(
-        rig, tmp_path / name, actions=[{"name": "Walker"}, {"name": "Turn/Left", "title": "Run"}], **settings
-    )
+    listed = [{"name": "Walker", "use": True, "title": ""}, {"name": "Turn/Left", "use": True, "title": "Run"}]
+    export(rig, tmp_path / name, clips="ALL", listed=listed, **settings)
     assert sorted(it.name for it in tmp_path.iterdir()) == files
     stage.assert_refused(
         "no action", bpy.ops.surefoot.export, filepath=str(tmp_path / name), actions=[{"name": "Fly"}]
     )
+
+
+def test_a_script_names_the_actions(tmp_path):
+    export(add_game_character()[0], tmp_path / "out.glb", actions=[{"name": "Turn/Left"}])
+    assert [it["name"] for it in gltf_json(tmp_path / "out.glb")["animations"]] == ["Turn/Left"]
 
 
 def test_one_clip_leaves_no_pose_or_face_to_the_next(tmp_path):
