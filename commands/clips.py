@@ -22,9 +22,8 @@ def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> 
     """Refuses at once a file that there is no memory to import, run the operator `job` on, and write."""
     empty_scene()  # The file before this one is freed first.
     check_file(path, [job, *([f"export {file_type(output).value}"] if output else [])])
-    opened = open_file(
-        path, options.action, getattr(options, "bvh_up", None), getattr(options, "actor", None)
-    )
+    given = {name: value for name, value in vars(options).items() if name in ("bvh_up", "actor", "encoding")}
+    opened = open_file(path, options.action, **given)
     if options.capture_rate or getattr(options, "true_time", False):  # At 0 it is estimated.
         for role in (role for roles in opened.takes.values() for role in roles.values()):
             record_of(role.action).capture_rate = options.capture_rate

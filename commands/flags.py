@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..formats.animation_files import FileType
 
-ANIMATION_FILE = "a .bvh, .fbx, .glb or .gltf file"
+ANIMATION_FILE = "a .bvh, .fbx, .glb, .gltf or .vrm file"
 OUTPUT = "a folder, or a file whose ending decides the type; {clip} stands for the input's name"
 # They decide which files are processed and how fast, but not what comes of any one.
 BATCH_FLAGS = ("inputs", "output", "jobs", "skip_done", "overwrite", "time_limit")
@@ -57,6 +57,7 @@ def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
         default=argparse.SUPPRESS,
         help="the up axis of a BVH input; default: guessed",
     )
+    add_encoding(parser, "BVH")
     add(
         "--capture-rate",
         type=between(0, 2000),

@@ -1,7 +1,7 @@
 """Steps the scene through its frames, for a pose that keys alone do not give."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -62,7 +62,7 @@ def sample_pose(
     return sample
 
 
-def _unhide(obj: Object, scales: Floats) -> None:
+def _unhide(obj: Object, scales: Any) -> None:
     """On the current frame. `scales` (bones, 3) is room to read into."""
     pose_bones(obj).foreach_get("scale", scales.ravel())
     if len(flat := np.flatnonzero((np.abs(scales) <= SMALLEST_SCALE).any(axis=1))):

@@ -130,7 +130,11 @@ class SUREFOOT_OT_export(ArmatureOperator):
         ticked = [it.name for it in self.actions] or [it.name for it in finished]
         for action in dict.fromkeys([*finished, *choice.fitting_actions(obj)]):
             item = self.listed.add()
-            item.name, item.use, item.title = action.name, action.name in ticked, titles.get(action, action.name)
+            item.name, item.use, item.title = (
+                action.name,
+                action.name in ticked,
+                titles.get(action, action.name),
+            )
         name = safe_name(choice.clip_name(playing) if playing and self.clips == "PLAYING" else obj.name)
         self.filepath = (
             str(Path(self.filepath or bpy.data.filepath).parent / name) + FileType[self.file_type].value

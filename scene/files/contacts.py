@@ -21,7 +21,7 @@ from .imported_roles import roles_by_take
 
 def restore_contacts(objects: Sequence[Object], actions: Sequence[Action]) -> None:
     """For what one file has just added, under the importer's names. Malformed contacts are passed over."""
-    for rig in (obj for obj in objects if obj.type == "ARMATURE" and CONTACTS in obj):
+    for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.get(CONTACTS) is not None):
         clips = _clips_of(rig.pop(CONTACTS))
         for bone in pose_bones(rig):  # Of an FBX file's curves, the importer makes just the properties.
             for name in [it for it in bone.keys() if it.startswith(PREFIX)]:  # noqa: SIM118

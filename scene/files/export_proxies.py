@@ -52,12 +52,9 @@ class Proxies:
     ) -> None:
         """Selects a copy of each object, under its name, at its place and with the first of its weights."""
         with ExitStack() as at_rest:  # For modifiers that depend on a bone, such as a hook.
-            for rig in (
-                self.trees
-                if any(needs_applying(it, self.trees) for it in parents if it.type in GEOMETRY)
-                else ()
-            ):
-                at_rest.enter_context(temporarily(rig.data, pose_position="REST"))
+            if any(needs_applying(it, self.trees) for it in parents if it.type in GEOMETRY):
+                for rig in self.trees:
+                    at_rest.enter_context(temporarily(rig.data, pose_position="REST"))
             meshes = {obj: self._mesh(obj) for obj in parents if obj.type in GEOMETRY}
         for index, obj in enumerate(parents):
             copy = (
@@ -154,9 +151,8 @@ class Proxies:
             copy.parent = self.copies[parent.obj]
         if parent and parent.bone:
             copy.parent_type, copy.parent_bone = "BONE", parent.bone
-            copy.location.y -= (
-                armature_of(copy.parent).bones[parent.bone].length
-            )  # Blender counts from the tail.
+            # Blender counts from the tail.
+            copy.location.y -= armature_of(copy.parent).bones[parent.bone].length
         if rig := skinning_rig(obj, self.trees):
             copy.modifiers.new("Armature", "ARMATURE").object = self.copies[rig]
             # The exporters would bind a vertex to any bone that it has a group for.
@@ -179,8 +175,12 @@ def add_bare_skeleton(
     """
     old, start = tree.skeleton(), to_file @ motion.placement[0, :3, :3]
     turns, scales = decompose(start @ old.rest_axes)
-    rest = {"rest_heads": old.rest_heads @ start.T, "rest_axes": rotations.to_matrix(turns)}
-    skeleton = replace(old, **rest, lengths=old.lengths * scales[:, 1])
+    skeleton = replace(
+        old,
+        rest_heads=old.rest_heads @ start.T,
+        rest_axes=rotations.to_matrix(turns),
+        lengths=old.lengths * scales[:, 1],
+    )
     pose = forward_kinematics(motion)
     pose = Pose(pose.heads @ to_file.T, to_file @ pose.axes)
     heads, axes = (
@@ -191,7 +191,7 @@ def add_bare_skeleton(
     rig = create_armature("Export", skeleton)
     cleanup.callback(bpy.data.batch_remove, [rig, rig.data])
     for bone in pose_bones(rig):
-        bone.rotation_mode = pose_bones(obj).get(bone.name, bone).rotation_mode
+        bone.rotation_mode = (pose_bones(obj).get(bone.name) or bone).rotation_mode
     cleanup.callback(bpy.data.actions.remove, action := bpy.data.actions.new("Export"))
     assign(rig, action)
     frames = np.arange(len(bare), dtype=float)

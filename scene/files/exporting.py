@@ -31,7 +31,7 @@ from ..nla import played_frames
 from ..nla_clips import as_it_plays
 from ..reading import read_motion
 from . import fbx_takes
-from .casting import Roles, Values, kept_animation, play
+from .casting import Roles, Values, kept_animation, play, shape_keys
 from .export_proxies import Proxies, add_bare_skeleton, node_tag
 from .export_sampling import Parent, Sampled, find_parents, sample, skinning_rig
 from .export_takes import TO_FILE_AXES, Layout
@@ -176,9 +176,8 @@ def _layout(
     """Also returns the file's unit in metres. A character in centimetres stays in them, in FBX."""
     trees, is_fbx, top = dict(trees), kind is FileType.FBX, next(iter(parents))
     # A game needs one skeleton for all its clips, and without a skin no shear shows.
-    for rig in (
-        () if settings.deforming_only else {skinning_rig(obj, trees) for obj in parents} & trees.keys()
-    ):
+    skinned = {rig for obj in parents if (rig := skinning_rig(obj, trees))}
+    for rig in () if settings.deforming_only else skinned:
         source = trees[rig].source
         wanted = {it for bone in _deforming(rig, source.names) for it in source.lineage(bone)}
         trees[rig] = trees[rig].unstretched([it.poses[rig] for it in samples], wanted)
@@ -205,9 +204,7 @@ def _takes(
     for clip, sampled, frames, rate in zip(clips, samples, written.frames, written.rates, strict=True):
         if settings.round_trip and (roles := clip.roles) is not None:
             moving = layout.moving([sampled])
-            morphing = layout.morphing([sampled]) | {
-                it for it in sampled.weights if it.data.shape_keys in roles
-            }
+            morphing = layout.morphing([sampled]) | {it for it in sampled.weights if shape_keys(it) in roles}
             keyed = {
                 rig: {bone_of(it.data_path) for it in (Curves(rig, *roles[rig]) if rig in roles else ())}
                 for rig in layout.trees

@@ -13,6 +13,7 @@ from mathutils import Matrix
 from ...formats.animation_files import FileType, input_type, plain_stem
 from ...formats.clip_contents import gltf_table, mapped, own_name
 from ...formats.takes import Credit
+from ...formats.text import UTF_8
 from ...solvers.errors import ClipError, FileError
 from ...solvers.up_axis import has_z_up
 from ...solvers.vectors import Floats
@@ -67,7 +68,9 @@ class OpenedFile:
         roles = self.takes[take]
         own = owners_among(it for actor in self.actors(take) for it in whole_character(actor))
         counted = [it for it in roles if it in own] if self.is_fbx and own else roles
-        ends = [end for owner in counted for curve in Curves(owner, *roles[owner]) for end in curve.range()]
+        ends = [
+            end for owner in counted for curve in Curves(owner, *roles[owner]) for end in curve.range()[:]
+        ]
         origin, step = min(ends, default=0), record_of(next(iter(roles.values())).action).key_step or 1
         for actor in self.actors(take)[:1]:
             poses = sample_frames(Curves(actor, *roles[actor]))
@@ -78,14 +81,18 @@ class OpenedFile:
 
 
 def open_file(
-    path: Path, action: str | None = None, bvh_up: UpAxis | None = None, actor: str | None = None
+    path: Path,
+    action: str | None = None,
+    bvh_up: UpAxis | None = None,
+    actor: str | None = None,
+    encoding: str = UTF_8,
 ) -> OpenedFile:
     """Discards the current scene. The chosen animation plays, or else the importer's choice.
 
     FBX and glTF state their up axis. That of a BVH file is `bvh_up`, or else is told from the figure.
     """
     empty_scene()
-    objects, takes, unkeyed = load_file(path, sets_rate=True)
+    objects, takes, unkeyed = load_file(path, sets_rate=True, encoding=encoding)
     moving = {name: actors for name, roles in takes.items() if (actors := _actors(roles))}
     if not moving:
         raise FileError(f'"{path.name}" has no animated armatures: choose a file with a clip on a skeleton')
@@ -104,13 +111,14 @@ def open_file(
     return opened
 
 
-def load_file(path: Path, sets_rate: bool = False) -> tuple[list[Object], dict[str, dict[Any, Role]], Values]:
+def load_file(
+    path: Path, sets_rate: bool = False, encoding: str = UTF_8
+) -> tuple[list[Object], dict[str, dict[Any, Role]], Values]:
     """Imports it, and returns its objects, its animations, and the values that those start from."""
     with _values_before_playing() as values:
-        imported = import_file(path, sets_rate=sets_rate)
-    shapes = {
-        bone.custom_shape for rig in imported.armatures for bone in pose_bones(rig)
-    }  # The importer's own.
+        imported = import_file(path, sets_rate=sets_rate, encoding=encoding)
+    # The glTF importer adds a shape for the bones to be drawn with.
+    shapes = {bone.custom_shape for rig in imported.armatures for bone in pose_bones(rig)}
     objects = [obj for obj in imported.objects if obj not in shapes and obj.type in WRITTEN_TYPES]
     takes = {name or plain_stem(path): it for name, it in roles_by_take(objects, imported.actions).items()}
     return objects, takes, {it: values.get(it) or present_values(it) for it in owners_among(objects)}

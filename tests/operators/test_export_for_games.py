@@ -90,7 +90,10 @@ def test_unreal_gets_a_file_for_each_clip_in_centimetres_with_z_up(tmp_path):
 )
 def test_chosen_actions_go_to_files_under_their_titles(tmp_path, name, settings, files):
     rig, _ = add_game_character()
-    listed = [{"name": "Walker", "use": True, "title": ""}, {"name": "Turn/Left", "use": True, "title": "Run"}]
+    listed = [
+        {"name": "Walker", "use": True, "title": ""},
+        {"name": "Turn/Left", "use": True, "title": "Run"},
+    ]
     export(rig, tmp_path / name, clips="ALL", listed=listed, **settings)
     assert sorted(it.name for it in tmp_path.iterdir()) == files
     stage.assert_refused(
