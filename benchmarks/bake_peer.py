@@ -19,7 +19,7 @@ from surefoot.scene.curves import Curves
 from surefoot.scene.files.opening import open_file
 from surefoot.scene.frames import sample_frames
 from surefoot.scene.reading import read_motion
-from surefoot.scene.writing import write_motion
+from surefoot.scene.rekeying import rekey_motion
 from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
@@ -57,7 +57,7 @@ def stage(motion: Motion) -> None:
     armature = add_animated_armature("Clip", still[:1], rotation_mode="XYZ")
     for curve in (curves := Curves(armature)):
         curves.remove(curve)
-    write_motion(armature, motion, np.arange(1.0, len(motion) + 1), read_as=still)
+    rekey_motion(armature, still, motion, np.arange(1.0, len(motion) + 1))
 
 
 def seconds(motion: Motion, job: Job, prepare: Stage = stage) -> float:

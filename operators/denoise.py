@@ -84,7 +84,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         ) -> denoise.Verdict | None:
             judged = verdict
             with results.new_result(obj, JOB, "denoised", replaced, self.frame_range()) as draft:
-                curves = rekey_motion(obj, clip.curves, clip.frames, clip.motion, done.motion)
+                curves = rekey_motion(obj, clip.motion, done.motion, clip.frames, clip.curves)
                 rekey_placement(obj, curves, clip.own_transform, clip.motion.placement, done.motion.placement)
                 if noisy and done.channels:
                     judged = _hold_by_controls(obj, noisy, contacts, settings, left)

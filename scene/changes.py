@@ -42,4 +42,4 @@ def write_change(obj: Object, before: Motion, after: Motion, frames: Floats, eve
                 values[where] = rotations.multiply(change, old)
             else:
                 values[where] = old + change * (old if name == "scales" else 1)
-    return rekey_motion(obj, curves, every, keyed, replace(keyed, **channels)).written
+    return rekey_motion(obj, keyed, replace(keyed, **channels), every, curves).written

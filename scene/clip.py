@@ -27,12 +27,12 @@ from .controls import check_controls_rule, limb_bones, read_controlled, write_bo
 from .curves import Curves, FixedCurves
 from .frames import frame_step, sample_frames
 from .influences import check_keys_rule
-from .reading import read_motion
+from .reading import read_keyed_motion, read_motion
 from .rekeying import rekey_motion
 from .results import with_sources
+from .setups import Setup
 from .spots import read_spots
 from .stored import record_of
-from .writing import write_motion
 
 SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
 FACTORY_FPS = 24
@@ -68,6 +68,11 @@ class Clip:
     @property
     def legs(self) -> tuple[Limb, ...]:
         return self.character.legs
+
+    def own_keys(self, obj: Object, skeleton: Skeleton | None = None) -> Motion:
+        """Of all its bones, or these, before any constraint: what a job that rewrites them starts from."""
+        setup = replace(Setup.of(obj), skeleton=skeleton) if skeleton else Setup.of(obj)
+        return read_keyed_motion(setup, Curves(obj), self.frames, self.motion.rate, self.motion.placement)
 
 
 def read_clip(
@@ -150,26 +155,28 @@ def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]
     return [spot for spot in spots if spot.is_own or spot in low or has_property(obj, spot.point)]
 
 
-def write_clip(obj: Object, clip: Clip, motion: Motion, span: range | None) -> list[FCurve]:
-    """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed."""
+def write_clip(
+    obj: Object,
+    clip: Clip,
+    motion: Motion,
+    span: range | None = None,
+    whole_body: bool = False,
+    every: Floats | None = None,
+) -> list[FCurve]:
+    """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed.
+
+    A control rig's trunk is turned too, with `whole_body`. Then the clip may have just some of `every` frame.
+    """
+    frames, every = clip.frames, clip.frames if every is None else every
     if clip.controls:
         body, mechanism = clip.controls
-        return write_limbs(
-            obj, mechanism, replace(body.including(motion), placement=body.placement), clip.frames, span
-        )
-    if clip.curves:
-        return rekey_motion(obj, clip.curves, clip.frames, clip.motion, motion).written
-    return write_motion(obj, motion, clip.frames, read_as=clip.motion)
-
-
-def write_whole_body(obj: Object, clip: Clip, motion: Motion, every: Floats | None = None) -> list[FCurve]:
-    """As `write_clip`, for a job that also turns the trunk. The clip may have just some of `every` frame."""
-    every = clip.frames if every is None else every
-    if clip.controls:
-        return write_body(obj, clip.controls.mechanism, clip.controls.body, motion, clip.frames, every)
-    if len(clip.frames) < len(every):
-        return write_change(obj, clip.motion, motion, clip.frames, every)
-    return write_clip(obj, clip, motion, None)
+        if whole_body:
+            return write_body(obj, mechanism, body, motion, frames, every)
+        limbs = replace(body.including(motion), placement=body.placement)
+        return write_limbs(obj, mechanism, limbs, frames, span)
+    if len(frames) < len(every):
+        return write_change(obj, clip.motion, motion, frames, every)
+    return rekey_motion(obj, clip.motion, motion, frames, clip.curves).written
 
 
 def clip_frames(curves: Curves) -> Floats:

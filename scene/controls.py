@@ -20,9 +20,10 @@ from .curves import Curves, set_keys
 from .ik_probe import probe_shrinkage
 from .influences import check_keys_rule
 from .reading import read_keyed_motion
+from .rekeying import rekey_motion
 from .sampling import sample_pose, with_matrices
 from .setups import Setup
-from .writing import key_motion, write_motion
+from .writing import key_motion
 
 ROUNDING = 1e-5  # What float32 poses are off by, as a share of the largest value.
 
@@ -84,7 +85,7 @@ def write_limbs(
         change = np.minimum(length(new - old), length(new + old) if name == "rotations" else np.inf)
         is_posed = change.max(axis=0)[:, None] > ROUNDING * (1 + np.abs(old).max())
         channels[name] = np.where(in_span & is_posed, new, getattr(keyed, name))
-    return write_motion(obj, replace(keyed, **channels), frames, read_as=keyed)
+    return rekey_motion(obj, keyed, replace(keyed, **channels), frames).written
 
 
 def write_body(

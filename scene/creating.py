@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..solvers.motion import Motion
 from .armature import create_armature, pose_bones
 from .curves import assign
-from .writing import write_motion
+from .writing import key_motion
 
 
 def add_animated_armature(name: str, motion: Motion, rotation_mode: Any = "QUATERNION") -> Object:
@@ -18,5 +18,5 @@ def add_animated_armature(name: str, motion: Motion, rotation_mode: Any = "QUATE
     for bone in pose_bones(obj):
         bone.rotation_mode = rotation_mode
     assign(obj, bpy.data.actions.new(name))
-    write_motion(obj, motion, np.arange(1.0, len(motion) + 1))
+    key_motion(obj, motion, np.arange(1.0, len(motion) + 1), dense=True)
     return obj

@@ -30,7 +30,9 @@ from .digests import contacts_digest
 from .frames import frame_step
 from .memory import check_room
 from .nla import Level, Stack, frames_of, read_stack
+from .nla_retiming import retime_layers, retimed_frames
 from .stored import record_of
+from .time_maps import TimeMap
 from .writing import AT_REST
 
 PLAIN = {"action_blend_type": "REPLACE", "action_influence": 1, "action_extrapolation": "HOLD"}
@@ -55,7 +57,8 @@ def clip_assigned(obj: Object) -> Iterator[None]:
         return
     with _assigned_alone(obj, stack, with_layers=False) as is_baked:
         clip = results.assigned(obj)
-        contacts = contacts_digest(clip)
+        contacts, origin, frames = contacts_digest(clip), results.first_source(clip), retimed_frames(clip)
+        length = np.ptp(clip.frame_range)
         yield
         result, slot = results.assigned(obj), slot_of(obj.animation_data)
         if result == clip and not (is_baked and contacts_digest(clip) != contacts):
@@ -66,6 +69,10 @@ def clip_assigned(obj: Object) -> Iterator[None]:
         _play_in_strip(obj, result, slot, top, is_new=is_baked)
     else:
         _assign_plainly(obj, result, slot)
+    if results.first_source(result) == origin:
+        new, span = retimed_frames(result), np.array(result.frame_range)
+        cuts = np.ptp(span) < length * np.ptp(new) / np.ptp(frames) - 1
+        retime_layers(obj, stack.layers, TimeMap(frames, new, bool(cuts)), span)
 
 
 @contextmanager

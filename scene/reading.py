@@ -41,21 +41,22 @@ def read_motion(
     return _placed(motion, obj, read_placement(obj, frames), frames)
 
 
-def read_keyed_motion(setup: Setup, curves: Curves, frames: Floats, rate: float) -> Motion:
-    """What the keys alone would do to an armature as it was. A bone that they ever hide has a scale of 1."""
-    motion = _read_keys(
-        [setup.bones[name] for name in setup.skeleton.names], curves, setup.skeleton, frames, rate
-    )
+def read_keyed_motion(
+    setup: Setup, curves: Curves, frames: Floats, rate: float, placement: Floats | None = None
+) -> Motion:
+    """What the keys alone would do to an armature as it was, before any constraint.
+
+    It is for solving, so a bone that they ever hide has a scale of 1. Given the `placement` (frames, 4, 4)
+    that it is shown at, it is for writing back, and has the scales as they are keyed.
+    """
+    bones = [setup.bones[name] for name in setup.skeleton.names]
+    motion = _read_keys(bones, curves, setup.skeleton, frames, rate)
+    if placement is not None:
+        return replace(motion, placement=placement)
     if (is_hidden := (np.abs(once_if_still(motion.scales)) <= SMALLEST_SCALE).any(axis=(0, 2))).any():
         motion = replace(motion, scales=np.where(is_hidden[:, None], 1, motion.scales))
     placement = np.asfortranarray(setup.parent_matrix @ object_matrices(setup.armature, curves, frames))
     return _placed(motion, setup.armature, placement, frames)
-
-
-def read_own_channels(obj: Object, skeleton: Skeleton, frames: Floats, shown: Motion) -> Motion:
-    """The bones' keys before any constraint, with the rate and the placement of the motion as `shown`."""
-    bones = [pose_bones(obj)[name] for name in skeleton.names]
-    return replace(_read_keys(bones, Curves(obj), skeleton, frames, shown.rate), placement=shown.placement)
 
 
 def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from ..solvers.motion import Motion
 from ..solvers.vectors import Flags, Floats, compose, inverse, join, once_if_still, transform
 from .armature import pose_bones
 from .channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
-from .curves import Curves, is_linear, set_points
+from .curves import Curves, FixedCurves, is_linear, set_points
 from .writing import UNCHANGED, differs, write_channel
 
 
@@ -39,10 +39,14 @@ class RekeyedCurves(Curves):
 
 
 def rekey_motion(
-    obj: Object, source: Curves, frames: Floats, before: Motion, motion: Motion
+    obj: Object, before: Motion, motion: Motion, frames: Floats, source: Curves | None = None
 ) -> RekeyedCurves:
-    """Keys the bones' channels in which `motion` differs from the one that was read."""
-    curves, before, motion = RekeyedCurves(obj, source, frames), own_motion(before), own_motion(motion)
+    """Keys the bones' channels in which `motion` differs from the one that was read `before`.
+
+    With the `source` of the assigned copy, keys that were read from that are not read again.
+    """
+    curves = RekeyedCurves(obj, source or FixedCurves(obj), frames)
+    before, motion = own_motion(before), own_motion(motion)
     for channel in ("location", "rotation", "scale"):
         old, new = (getattr(it, channel + "s") for it in (before, motion))
         for bone in np.flatnonzero((once_if_still(new) != once_if_still(old)).any(axis=0).any(axis=-1)):

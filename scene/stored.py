@@ -138,9 +138,8 @@ class ActionRecord(PropertyGroup):
     # Of a result: its frames are `time_scale` times its source's, plus `time_shift`.
     time_scale: FloatProperty(default=1)
     time_shift: FloatProperty()
-    timeline: (
-        StringProperty()
-    )  # The same for a retimed, cut or mirrored result and all that is in step with it.
+    # The same for a retimed, cut or mirrored result and all that is in step with it.
+    timeline: StringProperty()
     still_values: StringProperty()  # JSON: by slot, the properties that it keys and its source does not.
     clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.
     clip_slot: StringProperty()  # Which of that one's actors, if it has several.

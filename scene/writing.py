@@ -32,27 +32,10 @@ AT_REST = {"location": (0, 0, 0), "scale": (1, 1, 1), **NO_ROTATION}
 UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key can hold.
 
 
-def write_motion(obj: Object, motion: Motion, frames: Floats, read_as: Motion | None = None) -> list[FCurve]:
-    """Keys the bones at `frames`, in their own rotation modes, and returns the curves that changed.
-
-    Given the motion that the action was `read_as`, only the channels that differ from it are touched.
-    """
-    motion, read_as = own_motion(motion), read_as and own_motion(read_as)
-    curves, written = Curves(obj), []
-    for index, name in enumerate(motion.skeleton.names):
-        bone = pose_bones(obj)[name]
-        for channel in ("location", "rotation", "scale"):
-            values = getattr(motion, channel + "s")[:, index]
-            if read_as is None or differs(channel, values, getattr(read_as, channel + "s")[:, index]):
-                written += write_channel(bone, channel, values, curves, frames)
-    curves.action.update_tag()
-    return written
-
-
 def key_motion(
-    obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None
+    obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None, dense: bool = False
 ) -> KnownKeys:
-    """Keys every channel of all or some of its bones anew. One that never changes gets a single key.
+    """Keys every channel of all or some of its bones anew. A still one gets a single key, unless `dense`.
 
     A part that is hidden by a scale of zero stays so, unless it is most of the body.
     """
@@ -70,7 +53,7 @@ def key_motion(
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, bone] * (channel != "scale" or not stays_hidden)
             moves = (once_if_still(values) != values[0]).any() and differs(channel, values, values[:1])
-            keys = slice(None if moves else 1)
+            keys = slice(None if moves or dense else 1)
             known |= _key_channel(pose_bones(obj)[name], channel, values[keys], curves, frames[keys])
     curves.action.update_tag()
     return known

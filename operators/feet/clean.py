@@ -179,7 +179,7 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         level, summary = reports.travelled(cleanup, clip)
         if cleanup.in_place:
             with results.new_result(obj, TRAVEL_JOB, "travel", previous) as draft:
-                written = write_clip(obj, clip, with_travel(cleanup), None)
+                written = write_clip(obj, clip, with_travel(cleanup))
                 repeat_all(written if cycle_of_bones(Curves(obj)) else ())
                 write_repeating_contacts(obj, cleanup.contacts, clip.frames)
                 remove_travel(obj)

@@ -87,7 +87,7 @@ class SUREFOOT_OT_apply_footprints(FootprintOperator):
         level, summary = _report(stepped, trail, objects)
         if stepped.moved or trail.was_locked or previous:
             with results.new_result(obj, JOB, "steps", previous) as draft:
-                draft.rekeyed = write_clip(obj, clip, stepped.motion, None)
+                draft.rekeyed = write_clip(obj, clip, stepped.motion)
                 write_repeating_contacts(obj, contacts, clip.frames)
                 draft.record.summary = summary
             keep_character(obj, clip.legs)

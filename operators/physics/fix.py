@@ -12,7 +12,7 @@ from ...scene import companions, results
 from ...scene.carriers import carried_frames
 from ...scene.cases import write_repeating_contacts
 from ...scene.character import keep_character, read_rigged
-from ...scene.clip import Clip, write_whole_body
+from ...scene.clip import Clip, write_clip
 from ...scene.cycles import stop_repeating
 from ...scene.digests import differing_curves
 from ...scene.physics.retiming import plan_air_time
@@ -101,7 +101,10 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
             with companions.new_result(obj, JOB, "flight", previous, None, self.frame_range()) as draft:
-                draft.rekeyed, draft.record.summary = write_whole_body(obj, clip, fix.motion), summary
+                draft.rekeyed, draft.record.summary = (
+                    write_clip(obj, clip, fix.motion, whole_body=True),
+                    summary,
+                )
                 if carried_frames(obj) is not None:
                     stop_repeating(draft.rekeyed)
                 write_repeating_contacts(obj, given.contacts, clip.frames)
@@ -124,7 +127,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             # A retimed jump that was left out would play in slow or fast motion.
             is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.places) - 1) > 1e-6)
             fix = new.fixed(obj, required=[flight for flight in new.flights if is_retimed[flight].any()])
-            write_whole_body(obj, clip, fix.motion)
+            write_clip(obj, clip, fix.motion, whole_body=True)
             draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
             draft.record.summary = self._tell(
                 facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, change.warnings

@@ -15,7 +15,7 @@ from ...solvers.edits.mirror import Mirror, other_side
 from ...solvers.errors import RigError
 from ...solvers.motion import CHANNELS, Motion
 from ...solvers.vectors import Floats, length
-from ..armature import pose_bones, read_skeleton
+from ..armature import pose_bones
 from ..cases import spots_of
 from ..channels import is_transform, moves_object, object_matrices
 from ..clip import Clip
@@ -25,13 +25,11 @@ from ..curves import Curves, bone_of, plays, renamed_path, set_keys
 from ..cycles import is_repeating, repeats
 from ..influences import BAKE, driven_bones, is_held
 from ..players import value_of
-from ..reading import read_own_channels
-from ..rekeying import RekeyedCurves, rekey_placement
+from ..rekeying import RekeyedCurves, rekey_motion, rekey_placement
 from ..root_motion.placing import read_placing
 from ..root_motion.travel_curves import NAMES as TRAVEL_NAMES
 from ..skins import followed_objects
 from ..time_maps import rekey, values_of
-from ..writing import write_motion
 
 ROUNDING = 1e-4  # What a float32 rest pose is asymmetric by: radians, or a share of the rig's size.
 
@@ -53,7 +51,7 @@ def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
     if followed := followed_objects(obj):
         raise RigError(f'Bones follow "{followed[0].name}", which would not be mirrored: {BAKE}')
     curves, frames, legs = Curves(obj), clip.frames, clip.legs
-    keyed = read_own_channels(obj, read_skeleton(obj), frames, clip.motion)
+    keyed = clip.own_keys(obj)
     follows_keys = driven_bones(obj).keys().isdisjoint(clip.motion.skeleton.names) and not clip.controls
     motion = keyed if clip.controls else with_legs_joined(keyed, legs)
     mirror = solver.find_mirror(motion, legs)
@@ -75,7 +73,7 @@ def write_mirrored(obj: Object, plan: Mirrored, source: Curves) -> None:
     if not np.allclose(plan.image.placement, before, rtol=0, atol=1e-6 * np.abs(before).max()):
         own = object_matrices(obj, source, frames)
         rekey_placement(obj, RekeyedCurves(obj, source, frames), own, before, plan.image.placement)
-    write_motion(obj, plan.image, frames, read_as=plan.keyed)
+    rekey_motion(obj, plan.keyed, plan.image, frames, source)
     _mirror_travel(obj, plan)
     _swap_bone_properties(obj, plan.mirror.twins, frames)
     if plan.contacts:

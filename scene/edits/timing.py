@@ -11,13 +11,11 @@ from ...solvers.errors import ClipError
 from ...solvers.prepare import resampling
 from ...solvers.prepare.resampling import FEWEST_POSES, MOST_POSES, Timing
 from ...solvers.seams import ends_meet
-from ..armature import read_skeleton
 from ..clip import Clip
 from ..curves import Curves
 from ..cycles import repeats
 from ..frames import frame_step, frames_between
 from ..prepare.planning import Retiming, retiming_for
-from ..reading import read_own_channels
 from ..time_maps import SAME_FRAME
 from .reading import bare_clip
 
@@ -45,7 +43,7 @@ def plan_trim(obj: Object, clip: Clip, first: float | None, last: float | None) 
         is_cycle and (len(kept) - 1) % period == 0,
     )
     timing = Timing(np.arange(float(len(kept))), 1, clip.motion.rate, (slice(0, len(kept)),), False)
-    keyed = read_own_channels(obj, read_skeleton(obj), kept, part.motion)
+    keyed = part.own_keys(obj)
     return replace(retiming_for(obj, part, keyed, timing, kept, has_cycles), cuts=True)
 
 
@@ -60,7 +58,7 @@ def plan_speed(
         speed = (len(old) - 1) / steps
     _check_count((len(old) - 1) / speed + 1 + 1e-6)
     keyed, has_cycles = (
-        read_own_channels(obj, read_skeleton(obj), old, clip.motion),
+        clip.own_keys(obj),
         repeats(Curves(obj), old),
     )
     is_cycle = has_cycles or ends_meet(keyed)

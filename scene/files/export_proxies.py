@@ -24,7 +24,7 @@ from ..contact_curves import PREFIX
 from ..context import current_scene, select_only, temporarily
 from ..curves import assign
 from ..root_motion.travel_curves import PATHS as TRAVEL_PATHS
-from ..writing import key_motion, write_motion
+from ..writing import key_motion
 from .casting import shape_keys
 from .export_meshes import applied_mesh, needs_applying
 from .export_sampling import GEOMETRY, Parent, skinning_rig
@@ -196,7 +196,7 @@ def add_bare_skeleton(
     assign(rig, action)
     frames = np.arange(len(bare), dtype=float)
     key_motion(rig, bare, frames)  # Most channels are still, and keys on them would double the memory.
-    write_motion(rig, bare.only([0]), frames)  # The action has its length even if nothing moves.
+    key_motion(rig, bare.only([0]), frames, dense=True)  # The action has its length even if nothing moves.
     shifts = length(bare.locations[:, np.array(old.parents) >= 0])
     return bool(shifts.max(initial=0) > 1e-5 * np.ptp(skeleton.rest_heads, axis=0).max())
 

@@ -14,9 +14,10 @@ from ..digests import action_digest, numbers_digest
 from ..frames import frame_step, sample_frames
 from ..influences import driven_bones, is_driven
 from ..reading import read_motion
+from ..rekeying import rekey_motion
 from ..results import assign_new_action, is_edited, supersede
 from ..stored import record_of
-from ..writing import key_motion, write_motion
+from ..writing import key_motion
 from .stored import calibration_record, take_record
 from .takes import take_frames
 
@@ -66,7 +67,7 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
         obj, f"{take.name} solve", JOB, motion.rate, old if read_as or was_edited else None
     )
     if read_as:
-        write_motion(obj, motion, take_frames(take), read_as)
+        rekey_motion(obj, read_as, motion, take_frames(take))
     else:
         key_motion(obj, motion, take_frames(take))
     # In a scene that is faster than the take, jobs read poses between the keys too.

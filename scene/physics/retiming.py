@@ -9,14 +9,12 @@ from ...solvers.errors import ClipError
 from ...solvers.prepare.planted import resampled_contacts
 from ...solvers.prepare.resampling import MOST_POSES, Timing, resampled_motion
 from ...solvers.vectors import Floats
-from ..armature import read_skeleton
 from ..carriers import carried_frames
 from ..clip import Clip
 from ..curves import Curves
 from ..cycles import repeats
 from ..frames import frame_step
 from ..prepare.planning import Retiming
-from ..reading import read_own_channels
 
 
 def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -> Retiming | None:
@@ -31,6 +29,6 @@ def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -
             f"The clip would have more than {MOST_POSES:,} frames: split it, or lower Jump Height"
         )
     timing = Timing(places, 1, clip.motion.rate, tuple(shots(clip.motion, clip.legs)), repeats=False)
-    motion = resampled_motion(read_own_channels(obj, read_skeleton(obj), old, clip.motion), timing)
+    motion = resampled_motion(clip.own_keys(obj), timing)
     new = old[0] + frame_step(old) * np.arange(len(places))
     return Retiming(old, new, timing, motion, resampled_contacts(contacts, timing), repeats(Curves(obj), old))

@@ -3,14 +3,14 @@
 from bpy.types import FCurve, Object
 
 from ...solvers.motion import Motion
-from ..clip import write_whole_body
+from ..clip import write_clip
 from ..cycles import stop_repeating
 from .reading import PinnedClip
 
 
 def write_pinned(obj: Object, read: PinnedClip, motion: Motion) -> list[FCurve]:
     """Returns the curves that changed."""
-    written = write_whole_body(obj, read.clip, motion, read.every)
+    written = write_clip(obj, read.clip, motion, whole_body=True, every=read.every)
     if read.is_carried:
         stop_repeating(written)
     return written

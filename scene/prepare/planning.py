@@ -15,14 +15,13 @@ from ...solvers.prepare.resampling import Timing
 from ...solvers.prepare.settings import Preparation
 from ...solvers.seams import ends_meet
 from ...solvers.vectors import Floats
-from ..armature import read_skeleton
 from ..clip import Clip
 from ..contact_curves import read_contacts
 from ..context import scene_fps
 from ..curves import Curves
 from ..cycles import repeats
 from ..frames import frame_step
-from ..reading import needs_stepping, read_own_channels
+from ..reading import needs_stepping
 from ..time_maps import SAME_FRAME, TimeMap
 
 
@@ -57,7 +56,7 @@ class Retiming:
 def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | None:
     """Of the assigned action, which was read as `clip`. None if its keys can stay as they are."""
     curves, old, parts = Curves(obj), clip.frames, shots(clip.motion, clip.legs)
-    keyed, has_cycles = read_own_channels(obj, read_skeleton(obj), old, clip.motion), repeats(curves, old)
+    keyed, has_cycles = clip.own_keys(obj), repeats(curves, old)
     parts = [slice(0, len(old))] if has_cycles else parts  # A heel strike on its first frame is no T-pose.
     parts = parts[1:] if settings.drop_t_pose and parts[0].stop == 1 else parts
     is_cycle = parts[0].start == 0 and (has_cycles or ends_meet(keyed))

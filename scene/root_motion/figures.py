@@ -22,9 +22,9 @@ from ..cycles import make_repeat, repeat_all, repeats
 from ..digests import differing_curves
 from ..influences import check_keys_rule
 from ..prepare.sizing import measure_size
-from ..reading import needs_stepping, read_own_channels
+from ..reading import needs_stepping
+from ..rekeying import rekey_motion
 from ..skins import read_skin
-from ..writing import write_motion
 from . import homes
 from .bones import read_root_bones
 from .placing import Placing, object_keys, read_placing, write_object_keys
@@ -98,7 +98,7 @@ def _read(obj: Object, stated_rate: float) -> Reading:
     skeleton, bones = read_root_bones(obj, clip.legs)
     check_keys_rule(obj, bones.carriers)
     placing = read_placing(obj, clip.motion.placement, clip.frames)
-    keyed = read_own_channels(obj, skeleton, clip.frames, clip.motion)
+    keyed = clip.own_keys(obj, skeleton)
     figure = Figure(clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames))
     taken = read_travel(obj, clip.frames, placing.space)
     geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
@@ -118,6 +118,6 @@ def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
 
 def _write(obj: Object, reading: Reading, keys: Keys) -> None:
     """Into the assigned action, which is a copy of the one that was read."""
-    written = write_motion(obj, keys.bones, reading.frames, read_as=reading.figure.keyed)
+    written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
     written += write_object_keys(obj, keys.placing, reading.frames)
     repeat_all(written if reading.figure.repeats else ())

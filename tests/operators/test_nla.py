@@ -9,6 +9,7 @@ from support import measures, noise, stage
 from support.stage import action_of, evaluated, evaluated_legs
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import HAS_SLOTS, Curves, assign
+from surefoot.scene.nla import played_frames
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -68,6 +69,32 @@ def test_a_job_works_beneath_a_layer_and_keeps_it(bone, blend, in_track):
     assert strip.action == source
     ops.compare(before=False)
     assert strip.action.surefoot.job == "clean_feet"
+
+
+RETIMINGS = {  # The jobs in turn, and the scale of time that they come to.
+    "faster": ([("retime_clip", {"speed": 2})], 0.5),
+    "slower, on second thought": ([("retime_clip", {"speed": 2}), ("retime_clip", {"speed": 0.5})], 2),
+    "true time, then cleaned": ([("prepare_clip", {"capture_rate": 120}), ("clean_feet", {})], None),
+    "cut": ([("trim_clip", {"frame_start": 51, "frame_end": 91})], 1),
+}
+
+
+@pytest.mark.parametrize("in_track", [False, True])
+@pytest.mark.parametrize("case", RETIMINGS)
+def test_a_layer_is_retimed_with_its_clip(case, in_track):
+    rig, _ = stage.add_walk()
+    strip, (jobs, scale) = push_down(rig), RETIMINGS[case]
+    layer = add_layer(rig, "Head")
+    if in_track:
+        push_down(rig, 40)
+    scale = scale or bpy.context.scene.render.fps / 120
+    old, keys = np.array([53.0, 61, 69, 77, 85]), stage.keys(layer)
+    shown = turns(rig, "Head", old)
+    for job, settings in jobs:
+        getattr(ops, job)(**settings)
+    assert_allclose(turns(rig, "Head", 1 + scale * (old - 1)), shown, atol=1e-4)
+    assert_allclose(played_frames(rig)[[0, -1]], [strip.frame_start, strip.frame_end], atol=0.01)
+    assert stage.keys(layer) == keys
 
 
 @pytest.mark.parametrize("has_layer", [False, True])

@@ -15,7 +15,7 @@ from surefoot.scene.armature import read_skeleton
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import Curves, assign
 from surefoot.scene.frames import sample_frames
-from surefoot.scene.writing import write_motion
+from surefoot.scene.writing import key_motion
 from surefoot.solvers.inheritance import Inheritance, ScaleMode
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.rotations import EULER_ORDERS
@@ -160,7 +160,7 @@ def test_each_object_reads_its_own_slot():
     action = stage.action_of(first)
     second.animation_data.action = action
     second.animation_data.action_slot = action.slots.new("OBJECT", "Second")
-    write_motion(second, replace(random_motion(9), skeleton=read_skeleton(second)), np.arange(1.0, 6))
+    key_motion(second, replace(random_motion(9), skeleton=read_skeleton(second)), np.arange(1.0, 6))
     assign(second, action.copy())
     assert second.animation_data.action_slot.name_display == "Second"
     assert_agrees(first)

@@ -9,7 +9,8 @@ from surefoot.scene.armature import read_skeleton
 from surefoot.scene.curves import Curves, get_points
 from surefoot.scene.frames import sample_frames
 from surefoot.scene.reading import read_motion
-from surefoot.scene.writing import write_motion
+from surefoot.scene.rekeying import rekey_motion
+from surefoot.scene.writing import key_motion
 from surefoot.solvers import rotations
 from surefoot.solvers.kinematics import forward_kinematics
 
@@ -28,11 +29,11 @@ def read(rig):
 def test_reading_and_writing_back_changes_nothing(mode):
     rig, _ = stage.add_walk(mode)
     (motion, frames), before = read(rig), stage.keys(stage.action_of(rig))
-    write_motion(rig, replace(motion, rotations=-motion.rotations), frames, read_as=motion)
+    rekey_motion(rig, motion, replace(motion, rotations=-motion.rotations), frames)
     assert stage.keys(stage.action_of(rig)) == before
 
     poses = stage.evaluated(rig, motion.skeleton.names, frames[::9])
-    write_motion(rig, motion, frames)
+    key_motion(rig, motion, frames)
     assert_allclose(stage.evaluated(rig, motion.skeleton.names, frames[::9]), poses, atol=1e-5)
 
 
@@ -44,7 +45,7 @@ def test_spins_come_out_continuous_in_the_bones_own_mode(mode):
     turns = motion.rotations.copy()
     turns[:, 0] = spin * np.random.default_rng(0).choice([1, -1], (len(frames), 1))
     spinning = replace(motion, rotations=turns)
-    write_motion(rig, spinning, frames, read_as=motion)
+    rekey_motion(rig, motion, spinning, frames)
 
     assert rig.pose.bones["Hips"].rotation_mode == mode
     at_keys, between = (
@@ -63,7 +64,7 @@ def test_sparse_keys_outside_a_change_keep_their_place_and_shape():
     motion, frames = read(rig)
     locations = motion.locations.copy()
     locations[70:100, 0, 0] += 0.1
-    write_motion(rig, replace(motion, locations=locations), frames, read_as=motion)
+    rekey_motion(rig, motion, replace(motion, locations=locations), frames)
 
     curve = stage.curve_of(rig, HIPS_X)
     assert get_points(curve)[:, 0].tolist() == [1, 30, *range(60, 121), 150, 180]
@@ -80,6 +81,6 @@ def test_what_is_written_is_what_plays(spoil):
         (curve if spoil == "muted curve" else curve.group).mute = True
     motion, frames = read(rig)
     shifted = replace(motion, locations=motion.locations + np.array([0.2, 0, 0]))
-    write_motion(rig, shifted, frames, read_as=motion)
+    rekey_motion(rig, motion, shifted, frames)
     heads = stage.evaluated(rig, ["Hips"], frames[::9])[:, 0, :3, 3]
     assert_allclose(heads, forward_kinematics(shifted).heads[::9, 0], atol=1e-5)

@@ -13,7 +13,8 @@ from support.rigify import generated_rig
 from surefoot.scene.armature import create_armature
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import assign
-from surefoot.scene.writing import write_motion, write_placement
+from surefoot.scene.rekeying import rekey_motion
+from surefoot.scene.writing import write_placement
 from surefoot.solvers.kinematics import forward_kinematics, posed
 from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
@@ -30,7 +31,7 @@ def add_lean(name, motion, rotation_mode="QUATERNION"):
         bone.rotation_mode = rotation_mode
     assign(rig, bpy.data.actions.new(name))
     rest = Motion.at_rest(motion.skeleton, len(motion), motion.rate)
-    write_motion(rig, motion, np.arange(1.0, len(motion) + 1), read_as=rest)
+    rekey_motion(rig, rest, motion, np.arange(1.0, len(motion) + 1))
     return rig
 
 
