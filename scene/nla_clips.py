@@ -58,7 +58,7 @@ def clip_assigned(obj: Object) -> Iterator[None]:
     with _assigned_alone(obj, stack, with_layers=False) as is_baked:
         clip = results.assigned(obj)
         contacts, origin, frames = contacts_digest(clip), results.first_source(clip), retimed_frames(clip)
-        length = np.ptp(clip.frame_range)
+        length = clip.frame_range[1] - clip.frame_range[0]
         yield
         result, slot = results.assigned(obj), slot_of(obj.animation_data)
         if result == clip and not (is_baked and contacts_digest(clip) != contacts):
