@@ -79,7 +79,8 @@ class Outcome:
         """Adds what came of each clip or actor, under its label. Each figure is the worst of theirs."""
         for label, part in parts.items():
             for kind in ("summary", "warnings", "notes"):
-                getattr(self, kind).extend(f"{label}: {it}" if label else it for it in getattr(part, kind))
+                prefix = f"{label}: " if label and (len(parts) > 1 or kind == "summary") else ""
+                getattr(self, kind).extend(prefix + line for line in getattr(part, kind))
             self.frames, self.rate = self.frames or part.frames, self.rate or part.rate
             self.before, self.after = self.before.worst_with(part.before), self.after.worst_with(part.after)
 

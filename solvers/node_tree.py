@@ -113,8 +113,8 @@ def deforming_tree(skeleton: Skeleton, deforming: Collection[int]) -> NodeTree:
         )
         parents[bone] = next((it for it in twins if it in deforming and not _is_below(it, bone, parents)), -1)
 
-    tops, shared = [bone for bone in parents if parents[bone] < 0], skeleton.shared_lineage(deforming)
-    root = shared[0] if shared else tops[0] if len(tops) == 1 else ORIGIN
+    tops = [bone for bone in parents if parents[bone] < 0]
+    root = next(iter(skeleton.shared_lineage(tops)), ORIGIN)
     nodes = [Node(skeleton.names[root] if root != ORIGIN else _free_name("root", skeleton.names), -1, root)]
     for index, node in enumerate(nodes):
         below = (

@@ -18,6 +18,7 @@ from ...solvers import rotations
 from ...solvers.kinematics import Pose, decompose, forward_kinematics, posed
 from ...solvers.motion import Motion
 from ...solvers.node_tree import NodeTree
+from ...solvers.skeleton import Skeleton
 from ...solvers.vectors import Floats, length
 from ..armature import armature_of, create_armature, pose_bones
 from ..contact_curves import PREFIX
@@ -99,7 +100,8 @@ class Proxies:
         copy.name, self.copies[original] = name, copy
 
     def _armature(self, obj: Object) -> Object:
-        rig = create_armature("Export", self.trees[obj].skeleton(self.scale))
+        skeleton = self.trees[obj].skeleton(self.scale)
+        rig = create_armature("Export", _unaligned(skeleton, obj) if self.is_fbx else skeleton)
         self.cleanup.callback(bpy.data.batch_remove, [rig, rig.data])
         _copy_properties(obj.data, rig.data)
         for bone in pose_bones(rig):
@@ -199,6 +201,20 @@ def add_bare_skeleton(
     key_motion(rig, bare.only([0]), frames, dense=True)  # The action has its length even if nothing moves.
     shifts = length(bare.locations[:, np.array(old.parents) >= 0])
     return bool(shifts.max(initial=0) > 1e-5 * np.ptp(skeleton.rest_heads, axis=0).max())
+
+
+def _unaligned(skeleton: Skeleton, original: Object) -> Skeleton:
+    """Moves each unconnected bone that rests on its parent's Y axis off that, by a hair.
+
+    Blender's FBX importer would connect it, and so lose its translation.
+    """
+    heads, hair, bones = skeleton.rest_heads.copy(), 5e-6 * skeleton.radius, armature_of(original).bones
+    for bone, (name, parent) in enumerate(zip(skeleton.names, skeleton.parents, strict=True)):
+        if parent >= 0 and name in bones and not bones[name].use_connect:
+            x, y, z = (heads[bone] - heads[parent]) @ skeleton.rest_axes[parent]
+            if y > 0 and np.hypot(x, z) < hair:
+                heads[bone] += 2 * hair * skeleton.rest_axes[parent][:, 0]
+    return replace(skeleton, rest_heads=heads)
 
 
 def _give_back(original: Any, copy: Any, name: str) -> None:

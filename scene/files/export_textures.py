@@ -98,7 +98,7 @@ def _content(image: Any) -> bytes:
     if image.is_dirty or image.source == "GENERATED":
         pixels = np.empty(len(image.pixels), np.float32)
         image.pixels.foreach_get(pixels)
-        copy: Any = bpy.data.images.new("Export", *image.size, alpha=True)
+        copy: Any = bpy.data.images.new("Export", *image.size, alpha=image.depth not in (24, 96))
         try:
             if image.is_float and not image.colorspace_settings.is_data:  # These are linear, and PNG is not.
                 colours = pixels.reshape(-1, 4)[:, :3].clip(0, 1)

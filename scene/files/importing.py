@@ -14,7 +14,7 @@ from bpy.types import ID, Action, Object
 
 from ...formats.animation_files import FileType, input_type, plain_stem
 from ...formats.bvh_text import write_plain_copy
-from ...formats.clip_contents import animation_names, check_contents, own_name
+from ...formats.clip_contents import animation_names, check_contents, gltf_table, mapped, own_name
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError
 from ..armature import armature_of
@@ -25,6 +25,7 @@ from ..memory import check_file
 from ..stored import record_of
 from .contacts import restore_contacts
 from .file_operators import importer, run_file_operator
+from .import_repairs import disconnect_translating_bones, rejoin_skins
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
@@ -65,6 +66,11 @@ def import_file(
         clock = _run_importer(path, encoding)
     objects = [obj for obj in bpy.data.objects if obj not in known]
     actions = [action for action in bpy.data.actions if action not in known]
+    if input_type(path) is FileType.FBX:
+        disconnect_translating_bones(objects, actions)
+    elif input_type(path) is not FileType.BVH:
+        with mapped(path) as data:
+            objects = rejoin_skins(objects, gltf_table(data))
     rate = rate_of(actions, clock)
     if sets_rate and rate:
         set_clock(fps_settings(rate))

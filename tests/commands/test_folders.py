@@ -99,11 +99,14 @@ def test_check_of_one_file_needs_no_folder(tmp_path, capfd):
     assert capfd.readouterr().out.startswith("slide ") and list(tmp_path.iterdir()) == [path]
 
 
+FOR_GAMES = {"engine", "bones", "meshes", "clips", "actions", "listed", "active_action", "separate_files"}
+
+
 @pytest.mark.parametrize(
     ("command", "operator", "without_flags"),
     [
         ("clean", "clean_feet", {"as_layer", "use_range"}),
-        ("clean", "export", {"filepath", "check_existing", "filter_glob"}),
+        ("clean", "export", {"filepath", "check_existing", "filter_glob", *FOR_GAMES}),
         ("solve", "solve_markers", {"armature", "frame_start", "frame_end"}),
         ("check", "check_physics", set()),
     ],

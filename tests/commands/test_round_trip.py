@@ -154,10 +154,10 @@ def test_a_file_with_two_actors(tmp_path, capfd, ending):
 
 
 def test_the_files_rate_holds_and_the_steps_only_question_it(tmp_path, capfd):
-    stage.add_walk()
+    stage.add_walk(gait=Gait(seconds=3, rate=120))
     bpy.context.scene.render.fps = 24
     bpy.ops.surefoot.export(filepath=str(tmp_path / "slow.bvh"))
     assert run("check", tmp_path / "slow.bvh") == 0
-    assert "Its steps fit 60 Hz, but the file plays at 24" in capfd.readouterr().out
+    assert "Its steps fit 120 Hz, but the file plays at 24" in capfd.readouterr().out
     assert run("clean", tmp_path / "slow.bvh", "-o", tmp_path / "true.bvh", "--true-time") == 0
-    assert "Frame Time: 0.016667" in (tmp_path / "true.bvh").read_text()
+    assert "Frame Time: 0.008333" in (tmp_path / "true.bvh").read_text()

@@ -164,7 +164,7 @@ def test_loose_deforming_bones_get_a_root_and_props_stay_on_bones_that_are_left_
     rig, _ = add_hero(BRIEF)
     stage.activate(rig)
     add_bone(rig, "Cape")
-    add_bone(rig, "Socket", "RightHand")
+    add_bone(rig, "Socket", "RightHand", head=(-0.3, 0, 1))
     rig.data.bones["Socket"].use_deform = False
     add_prop("Sword", rig, "Socket")
     rig = assert_shown_as_in_scene(rig, tmp_path / "out.fbx", ["Skin", "Sword"], bones="DEFORM")

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from support import measures, stage
-from support.characters import add_skin
+from support.characters import add_from_fbx, add_skin
+from support.exports import add_hero, add_shape_key, export
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
 from surefoot.operators import inspection
@@ -153,6 +154,30 @@ def test_a_refusal_gives_its_cause(message, tmp_path):
     name, contents = REFUSALS[message]
     (tmp_path / name).write_bytes(contents)
     stage.assert_refused(message, ops.import_clips, filepath=str(tmp_path / name))
+
+
+def test_hips_right_above_a_root_keep_their_translation(tmp_path, monkeypatch):
+    rig = add_from_fbx()
+    add_skin(rig)
+    ops.add_root_bone()
+    wanted = stage.evaluated_legs(rig)
+    monkeypatch.setattr("surefoot.scene.files.export_proxies._unaligned", lambda skeleton, _: skeleton)
+    ops.export(filepath=str(tmp_path / "walk.fbx"))
+    stage.new_scene(30)
+    assert stage.import_file(tmp_path / "walk.fbx").data.bones["Hips"].use_connect  # What must be put right.
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "walk.fbx"))
+    assert np.abs(stage.evaluated_legs(bpy.context.object) - wanted)[:, :, :4].max() < 1e-4
+
+
+def test_a_skin_with_an_animated_face_keeps_its_name_and_properties(tmp_path):
+    rig, skin = add_hero()
+    skin.name, skin["health"] = "Hero", 3
+    add_shape_key(skin, keys=[(1, 0), (10, 1)])
+    export(rig, tmp_path / "hero.glb")
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "hero.glb"))
+    assert [(it.name, it.type, it["health"]) for it in bpy.context.object.children] == [("Hero", "MESH", 3)]
 
 
 @pytest.mark.parametrize(("rate", "stride", "is_sure"), [(30, 1.2, True), (120, 1.2, True), (30, 0.0, False)])

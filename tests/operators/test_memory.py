@@ -77,7 +77,7 @@ def test_a_files_size_is_that_of_its_import(suffix, tmp_path):
     stage.new_scene()
     real, told = memory.size_of_action(Curves(stage.import_file(path))), size_of_file(path)
     assert told.frames == real.frames == 60 and told.bones == real.bones
-    assert told.keys == pytest.approx(real.keys, rel=0.1)
+    assert 0.9 * real.keys < told.keys < (1.4 if suffix == ".fbx" else 1.1) * real.keys  # FBX's is a bound.
     whole = path.read_bytes()
     for cut in np.random.default_rng(0).integers(len(whole), size=20):
         path.write_bytes(whole[:cut])

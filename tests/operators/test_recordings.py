@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("blender")
         ("cmu_misc/05_13", 120),
         ("cmu_misc/14_22", 120),
         ("cmu_misc/49_06", 120),
-        ("skeletons/accad_Male1_B3_Walk", 24),  # Too near its 30 Hz to tell.
+        ("skeletons/accad_Male1_B3_Walk", 30),
         ("skeletons/pymo_AV_8Walk", 120),
     ],
 )

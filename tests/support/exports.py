@@ -70,7 +70,11 @@ def export(rig, path, **settings):
 def import_again(path):
     """By Blender's own importer. Returns the armature."""
     stage.new_scene(30)
-    return stage.import_file(path)
+    rig = stage.import_file(path)
+    if skin := bpy.data.objects.get("Skin.001"):  # That of glTF splits a node whose shape keys are animated.
+        bpy.data.objects.remove(bpy.data.objects["Skin"])
+        skin.name = "Skin"
+    return rig
 
 
 def surfaces(names, frames):

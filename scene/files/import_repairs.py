@@ -1,0 +1,62 @@
+"""Puts right what Blender's importers change of a file."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ..armature import armature_of
+from ..context import kept_selection, select_only
+from ..curves import assigned_action, bone_of, every_curve, get_points, nla_strips
+
+MIN_TRANSLATION = 1e-3  # Of a bone's length. Less is rounding.
+
+
+def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Action]) -> None:
+    """The FBX importer connects a bone that rests on its parent's Y axis, which mutes its location keys."""
+    curves = [it for action in actions for it in every_curve(action) if it.data_path.endswith("].location")]
+    for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.visible_get()):
+        lengths = {
+            bone.name: bone.parent.length
+            for bone in armature_of(rig).bones
+            if bone.parent and bone.use_connect
+        }
+        translating = {
+            name
+            for curve in curves
+            if (name := bone_of(curve.data_path)) in lengths
+            and np.abs(get_points(curve)[:, 1]).max(initial=0) > MIN_TRANSLATION * lengths[name]
+        }
+        if translating:
+            with kept_selection():
+                select_only([rig])
+                bpy.ops.object.mode_set(mode="EDIT")
+                for name in translating:
+                    armature_of(rig).edit_bones[name].use_connect = False
+                bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
+    """Returns the objects that are left. `table` is the file's JSON.
+
+    Of a skin whose shape keys are animated, the glTF importer makes an empty and a mesh of another name.
+    """
+    left = list(objects)
+    for node in (it for it in table.get("nodes", ()) if "skin" in it and "mesh" in it and it.get("name")):
+        mesh_name = table["meshes"][node["mesh"]].get("name") or f"Mesh_{node['mesh']}"
+        empty = next((it for it in left if it.type == "EMPTY" and _is_named(it, node["name"])), None)
+        skin = next((it for it in left if it.type == "MESH" and _is_named(it, mesh_name)), None)
+        if empty and skin and not (empty.children or assigned_action(empty) or nla_strips(empty)):
+            for name, value in empty.items():
+                skin[name] = value
+            left.remove(empty)
+            bpy.data.objects.remove(empty)
+            skin.name = node["name"]
+    return left
+
+
+def _is_named(obj: Object, name: str) -> bool:
+    return name in (obj.name, re.sub(r"\.\d{3}$", "", obj.name))
