@@ -40,7 +40,7 @@ def check_contents(path: Path) -> None:
     if found and found is not (FileType.GLB if kind is FileType.GLTF else kind):
         raise FileError(f'"{path.name}" holds {found.name}: give it the ending {found.value}')
     if kind is FileType.FBX and re.search(rb"; FBX|FBXHeaderExtension:", start):
-        raise FileError(f'"{path.name}" is ASCII FBX, which Blender cannot read: export it as binary FBX')
+        raise FileError(f'"{path.name}" is ASCII FBX, which is not supported: export it as binary FBX')
     if found is FileType.FBX and len(start) > 27 and int.from_bytes(start[23:27], "little") < OLDEST_FBX:
         raise FileError(f'"{path.name}" is FBX from before 2011, which Blender cannot read: export it anew')
     for buffer in side_files(path, ("buffers",)):

@@ -32,6 +32,14 @@ def read_tree(path: Path) -> tuple[Element, int]:
     return root, version
 
 
+def is_whole(path: Path) -> bool:
+    """Whether the add-on is on, and its parser gets to the file's connections."""
+    try:
+        return any(find(read_tree(path)[0], b"Connections"))
+    except Exception:  # noqa: BLE001  # The parser raises whatever the damage happens to cause.
+        return False
+
+
 def write_tree(path: Path, root: Element, version: int) -> None:
     from io_scene_fbx import encode_bin
 

@@ -7,7 +7,7 @@ from typing import Any
 from bpy.types import Action, Object
 
 from ...formats.animation_files import unique_names
-from ..curves import slot_for, slot_of
+from ..curves import HAS_SLOTS, slot_for, slot_of
 from ..stored import record_of
 from .casting import Role, owners_among, present_role
 
@@ -25,7 +25,7 @@ def roles_by_take(objects: Sequence[Object], actions: Sequence[Action]) -> dict[
 
 
 def _roles(objects: Sequence[Object], actions: Sequence[Action]) -> Iterator[tuple[Any, Role]]:
-    """The glTF importer stashes each action on its owner. The FBX importer only names it after that."""
+    """The glTF importer stashes each action on its owner. For FBX, its name or its slots tell."""
     owners, placed = [it for it in owners_among(objects) if it.animation_data], set()
     for owner in owners:
         strips = (
@@ -40,3 +40,8 @@ def _roles(objects: Sequence[Object], actions: Sequence[Action]) -> Iterator[tup
         named = (it for it in owners if action.name.startswith(f"{it.name}|"[:58]))
         if owner := max(named, key=lambda it: len(it.name), default=None):
             yield owner, Role(action, slot_for(owner, action))
+        elif HAS_SLOTS:
+            slots = {(it.target_id_type, it.name_display): it.identifier for it in action.slots}
+            yield from (
+                (it, Role(action, slots[key])) for it in owners if (key := (it.id_type, it.name)) in slots
+            )

@@ -24,11 +24,13 @@ from ..curves import bone_of, every_curve
 from ..memory import check_file
 from ..stored import record_of
 from .contacts import restore_contacts
+from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
 from .import_repairs import disconnect_translating_bones, rejoin_skins
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
+SHORTEST_CUT_NAME = 56  # Bytes: 63, less a number and part of a letter.
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,25 @@ def _run_importer(path: Path, encoding: str) -> FileClock:
     with temporarily(scene.render, fps=scene.render.fps, fps_base=1):
         if kind is FileType.BVH:
             return _run_bvh_importer(path, failure, encoding)
+        if kind is FileType.FBX:
+            _run_fbx_importer(path, failure)
+            return FileClock(1, scene.render.fps, _rounded_fps())
         run_file_operator(importer(kind), path, failure)
-        is_fbx = kind is FileType.FBX
-        return FileClock(int(is_fbx), scene.render.fps, _rounded_fps() if is_fbx else None)
+        return FileClock(0, scene.render.fps, None)
+
+
+def _run_fbx_importer(path: Path, failure: str) -> None:
+    """The add-on trips over some sound files, such as one with a mesh between two bones."""
+    try:
+        with _undone_on_failure():
+            run_file_operator(importer(FileType.FBX), path, failure)
+    except FileError as error:
+        if not is_whole(path):
+            raise
+        failure = f'"{path.name}" is whole, but this Blender cannot import it'
+        if bpy.app.version < (4, 5):
+            raise FileError(f"{failure}: use Blender 4.5 or later") from error
+        run_file_operator("wm.fbx_import", path, f"{failure}: export it again with other settings")
 
 
 def _run_bvh_importer(path: Path, failure: str, encoding: str) -> FileClock:
@@ -151,11 +169,10 @@ def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
     bare = re.sub(r"\.\d{3}$", "", action)
 
     def shown(name: str) -> int:
-        if (f"|{name}" in action) if is_fbx else action.startswith(name):
+        if (f"|{name}" in f"|{action}") if is_fbx else action.startswith(name):
             return len(name)
-        return max(
-            (size for size in range(len(name)) if bare.endswith("|" * is_fbx + name[:size])), default=0
-        )
+        sizes = range(len(name) if len(bare.encode()) >= SHORTEST_CUT_NAME else 0)
+        return max((size for size in sizes if bare.endswith("|" * is_fbx + name[:size])), default=0)
 
     best = max(names, key=shown, default="")
     return best if shown(best) or len(names) == 1 else bare

@@ -170,6 +170,33 @@ def test_hips_right_above_a_root_keep_their_translation(tmp_path, monkeypatch):
     assert np.abs(stage.evaluated_legs(bpy.context.object) - wanted)[:, :, :4].max() < 1e-4
 
 
+def test_an_animation_whose_name_begins_another_keeps_its_own(tmp_path):
+    rig, _ = add_hero()
+    names = ["Run_sword", "Run", "R"]
+    for name in names:
+        action_of(rig).copy().name = name
+    export(rig, tmp_path / "hero.glb", actions=[{"name": name} for name in names])
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "hero.glb"))
+    assert {it.name: it.surefoot.take for it in bpy.data.actions} == {name: name for name in names}
+
+
+def test_a_sound_fbx_that_trips_the_add_on_is_not_called_damaged(tmp_path, monkeypatch):
+    rig, _ = add_hero()
+    wanted = stage.evaluated_legs(rig)
+    export(rig, tmp_path / "hero.fbx")
+    stage.new_scene(24)
+    monkeypatch.setattr("io_scene_fbx.import_fbx.FbxImportHelperNode.link_hierarchy", lambda *_: {}[None])
+    if bpy.app.version < (4, 5):
+        stage.assert_refused("is whole, but", ops.import_clips, filepath=str(tmp_path / "hero.fbx"))
+        return
+    ops.import_clips(filepath=str(tmp_path / "hero.fbx"))
+    assert sorted(it.name for it in bpy.data.objects) == ["Skin", "hero"]
+    rig = bpy.context.object
+    assert np.ptp(action_of(rig).frame_range) / 24 == pytest.approx(17 / 30)
+    assert np.abs(stage.evaluated_legs(rig, sample_frames(Curves(rig))) - wanted)[:, :, :4].max() < 1e-4
+
+
 def test_a_skin_with_an_animated_face_keeps_its_name_and_properties(tmp_path):
     rig, skin = add_hero()
     skin.name, skin["health"] = "Hero", 3
