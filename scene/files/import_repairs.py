@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Action, Object
+from mathutils import Matrix
 
 from ..armature import armature_of
 from ..context import kept_selection, select_only
@@ -56,6 +57,25 @@ def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
             bpy.data.objects.remove(empty)
             skin.name = node["name"]
     return left
+
+
+def reseat_props(objects: Sequence[Object], table: Any) -> None:
+    """The glTF importer divides a bone's length by its armature's scale, but not the offset of a prop on it.
+
+    The file's own `table` tells whether this version still does.
+    """
+    nodes = {node.get("name"): node for node in table.get("nodes", ())}
+    for rig in (obj for obj in objects if obj.type == "ARMATURE" and abs(max(obj.scale[:]) - 1) > 1e-4):
+        props, scale = [it for it in rig.children if it.parent_type == "BONE"], max(rig.scale[:])
+        lengths = [armature_of(rig).bones[prop.parent_bone].length for prop in props]
+        misses = np.zeros(2)
+        for prop, length in zip(props, lengths, strict=True):
+            node = nodes.get(re.sub(r"\.\d{3}$", "", prop.name) if prop.name not in nodes else prop.name, {})
+            stated = np.linalg.norm(node["matrix"][12:15] if "matrix" in node else node.get("translation", 0))
+            from_head = np.array(prop.location) + np.outer([length, scale * length], [0, 1, 0])
+            misses += np.abs(np.linalg.norm(from_head, axis=1) - stated)
+        for prop, length in zip(props, lengths, strict=True) if misses[1] < misses[0] else ():
+            prop.matrix_parent_inverse = Matrix.Translation((0, (scale - 1) * length, 0))
 
 
 def _is_named(obj: Object, name: str) -> bool:

@@ -26,7 +26,7 @@ from ..stored import record_of
 from .contacts import restore_contacts
 from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
-from .import_repairs import disconnect_translating_bones, rejoin_skins
+from .import_repairs import disconnect_translating_bones, rejoin_skins, reseat_props
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
@@ -50,7 +50,8 @@ def add_file(path: Path, true_time: bool = True, encoding: str = UTF_8) -> list[
     """`import_file`, with its armature and its clips named after the file. Returns the armatures."""
     imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
     if len(imported.armatures) == 1:
-        imported.armatures[0].name = stem
+        has_namesake = any(obj.name == stem and obj.type != "ARMATURE" for obj in imported.objects)
+        imported.armatures[0].name = f"{stem} rig" if has_namesake else stem
     _name_actions(imported, stem)
     return imported.armatures
 
@@ -72,7 +73,9 @@ def import_file(
         disconnect_translating_bones(objects, actions)
     elif input_type(path) is not FileType.BVH:
         with mapped(path) as data:
-            objects = rejoin_skins(objects, gltf_table(data))
+            table = gltf_table(data)
+        objects = rejoin_skins(objects, table)
+        reseat_props(objects, table)
     rate = rate_of(actions, clock)
     if sets_rate and rate:
         set_clock(fps_settings(rate))

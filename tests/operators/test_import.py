@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from support import measures, stage
 from support.characters import add_from_fbx, add_skin
-from support.exports import add_hero, add_shape_key, export
+from support.exports import add_hero, add_prop, add_shape_key, export, surface_gap, surfaces
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
 from surefoot.operators import inspection
@@ -195,6 +195,21 @@ def test_a_sound_fbx_that_trips_the_add_on_is_not_called_damaged(tmp_path, monke
     rig = bpy.context.object
     assert np.ptp(action_of(rig).frame_range) / 24 == pytest.approx(17 / 30)
     assert np.abs(stage.evaluated_legs(rig, sample_frames(Curves(rig))) - wanted)[:, :, :4].max() < 1e-4
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_a_prop_stays_on_the_bone_of_a_scaled_armature(tmp_path, is_keyed):
+    rig, _ = add_hero(add=add_from_fbx)
+    hat = add_prop("hero", rig, "Head")
+    for frame in (1, 10)[: 2 * is_keyed]:
+        hat.location.x = frame
+        hat.keyframe_insert("location", frame=frame)
+    wanted = surfaces(["hero"], [1, 8])
+    export(rig, tmp_path / "hero.glb")
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "hero.glb"))
+    assert bpy.context.object.name == "hero rig"
+    assert surface_gap(surfaces(["hero"], [0, 7]), wanted) < 1e-4
 
 
 def test_a_skin_with_an_animated_face_keeps_its_name_and_properties(tmp_path):
