@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from enum import Enum
 from itertools import count
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 from ..solvers.errors import FileError
+
+UpAxis = Literal["Y", "Z"]
 
 
 class FileType(Enum):

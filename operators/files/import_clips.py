@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, OperatorFileListElement, TOPBAR_MT_file_import
 from bpy_extras.io_utils import ImportHelper
 
@@ -55,14 +55,24 @@ class SUREFOOT_OT_import_clips(FilesOperator):
         description="Play each clip at its own speed. Off, it gets one pose on each frame, whatever its rate",
         default=True,
     )
+    bvh_up: EnumProperty(
+        name="BVH Up",
+        description="The axis that is up in a BVH file, which does not state it",
+        items=(
+            ("AUTO", "Auto", "Told from the figure"),
+            ("Y", "Y", "The usual one"),
+            ("Z", "Z", "As in Blender"),
+        ),
+    )
     encoding: encoding_setting()
 
     def read(self, paths: list[Path]) -> None:
         leave_modes()
         armatures, failures, warnings = [], [], []
+        up = None if self.bvh_up == "AUTO" else self.bvh_up
         for path in paths:
             try:
-                armatures += (added := add_file(path, self.true_time, self.encoding))
+                armatures += (added := add_file(path, self.true_time, self.encoding, up))
                 warnings += escape_warnings(
                     path, (it.name for obj in added for it in pose_bones(obj)), self.encoding
                 )

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Object
 
 from ...formats import gltf_takes
-from ...formats.animation_files import FileType, file_type, texture_folder
+from ...formats.animation_files import FileType, UpAxis, file_type, texture_folder
 from ...formats.clip_sizes import ClipSize
 from ...formats.takes import Credit, Take
 from ...formats.whole_files import whole_file
@@ -38,7 +38,6 @@ from .export_takes import TO_FILE_AXES, Layout
 from .export_textures import images_of, is_missing, read_textures
 from .file_operators import exporter, run_file_operator
 
-UpAxis = Literal["Y", "Z"]
 CENTIMETRE = 0.01
 
 

@@ -9,11 +9,28 @@ import numpy as np
 from bpy.types import Action, Object
 from mathutils import Matrix
 
-from ..armature import armature_of
-from ..context import kept_selection, select_only
+from ...formats.animation_files import UpAxis
+from ...solvers.up_axis import has_z_up
+from ..armature import armature_of, read_skeleton
+from ..character import read_character, some_poses
+from ..context import current_layer, kept_selection, select_only
 from ..curves import assigned_action, bone_of, every_curve, get_points, nla_strips
 
 MIN_TRANSLATION = 1e-3  # Of a bone's length. Less is rounding.
+
+
+def stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
+    """BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
+
+    Returns the axis that is up in the file: `up`, or else the one that the figure shows.
+    """
+    if up is None:
+        skeleton, character = read_character(armature, read_skeleton(armature))
+        up = "Z" if has_z_up(some_poses(armature, skeleton), character.legs) else "Y"
+    if up == "Z":
+        armature.rotation_euler.x = -np.pi / 2
+        current_layer().update()
+    return up
 
 
 def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Action]) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +12,11 @@ from typing import cast
 import bpy
 from bpy.types import ID, Action, Object
 
-from ...formats.animation_files import FileType, input_type, plain_stem
+from ...formats.animation_files import FileType, UpAxis, input_type, plain_stem
 from ...formats.bvh_text import write_plain_copy
 from ...formats.clip_contents import animation_names, check_contents, gltf_table, mapped, own_name
 from ...formats.text import UTF_8
-from ...solvers.errors import FileError
+from ...solvers.errors import FileError, SurefootError
 from ..armature import armature_of
 from ..clip import SLOWEST_RATE
 from ..context import current_layer, current_scene, fps_settings, scene_fps, set_clock, temporarily
@@ -26,7 +26,7 @@ from ..stored import record_of
 from .contacts import restore_contacts
 from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
-from .import_repairs import disconnect_translating_bones, rejoin_skins, reseat_props
+from .import_repairs import disconnect_translating_bones, rejoin_skins, reseat_props, stand_up
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
@@ -46,9 +46,14 @@ class ImportedFile:
         return [obj for obj in self.objects if obj.type == "ARMATURE"]
 
 
-def add_file(path: Path, true_time: bool = True, encoding: str = UTF_8) -> list[Object]:
-    """`import_file`, with its armature and its clips named after the file. Returns the armatures."""
+def add_file(
+    path: Path, true_time: bool = True, encoding: str = UTF_8, bvh_up: UpAxis | None = None
+) -> list[Object]:
+    """`import_file`, upright, with its armature and its clips named after the file. Returns the armatures."""
     imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
+    if input_type(path) is FileType.BVH:
+        with suppress(SurefootError):  # A figure without legs does not show it.
+            stand_up(imported.armatures[0], bvh_up)
     if len(imported.armatures) == 1:
         has_namesake = any(obj.name == stem and obj.type != "ARMATURE" for obj in imported.objects)
         imported.armatures[0].name = f"{stem} rig" if has_namesake else stem

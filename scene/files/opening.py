@@ -8,27 +8,23 @@ from typing import Any
 
 import bpy
 from bpy.types import Object
-from mathutils import Matrix
 
-from ...formats.animation_files import FileType, input_type, plain_stem
+from ...formats.animation_files import FileType, UpAxis, input_type, plain_stem
 from ...formats.clip_contents import gltf_table, mapped, own_name
 from ...formats.takes import Credit
 from ...formats.text import UTF_8
 from ...solvers.errors import ClipError, FileError
-from ...solvers.up_axis import has_z_up
 from ...solvers.vectors import Floats
-from ..armature import pose_bones, read_skeleton
+from ..armature import pose_bones
 from ..channels import is_transform
-from ..character import read_character, some_poses
 from ..context import current_layer, current_scene, empty_scene, select_only
 from ..curves import Curves, assigned_action, bone_of
 from ..frames import frame_step, sample_frames, spaced_frames
 from ..stored import record_of
 from .casting import Role, Roles, Values, owners_among, play, present_values
 from .export_sampling import WRITTEN_TYPES, whole_character
-from .export_takes import TO_FILE_AXES
-from .exporting import UpAxis
 from .fbx_tree import find, find_property, read_tree
+from .import_repairs import stand_up
 from .imported_roles import roles_by_take
 from .importing import import_file
 
@@ -104,7 +100,7 @@ def open_file(
     armature = moving[take][0] if actor is None else every[actor]
     up, credit = read_header(path)
     if input_type(path) is FileType.BVH:
-        up = _stand_up(armature, bvh_up)
+        up = stand_up(armature, bvh_up)
         unkeyed[armature] = present_values(armature)
     opened = OpenedFile(armature, up, objects, takes, take, unkeyed, credit, input_type(path) is FileType.FBX)
     opened.play(take, armature)
@@ -176,16 +172,6 @@ def _chosen_take(path: Path, takes: Mapping[str, Roles], wanted: str | None) -> 
     if wanted not in names:
         raise ClipError(f'"{path.name}" has no action "{wanted}": choose from {", ".join(takes)}')
     return names[wanted]
-
-
-def _stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
-    """BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back."""
-    if up is None:
-        skeleton, character = read_character(armature, read_skeleton(armature))
-        up = "Z" if has_z_up(some_poses(armature, skeleton), character.legs) else "Y"
-    if up == "Z":
-        armature.matrix_world = Matrix(TO_FILE_AXES["Y"].tolist()).to_4x4()
-    return up
 
 
 @contextmanager

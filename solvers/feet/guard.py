@@ -43,7 +43,7 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
     plant does. Of the rounds that do no harm, the one that leaves least slide is kept.
     """
     attempts: list[tuple[Cleanup, list[Harm]]] = []
-    found: list[Harm] = []
+    found, given = list[Harm](), settings
     strikes = dict.fromkeys(before.slips, np.zeros(len(before.motion), int))
     contacts = _with_stays(contacts, before, strikes) if are_guessed else contacts
     for _ in range(MAX_ROUNDS):
@@ -69,14 +69,29 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
 
     (first, first_harms), harmless = attempts[0], [it for it, harms in attempts if not harms]
     if first_harms and not any(map(_mends, harmless)):  # No plant is to blame.
-        motion = left_out(before.motion, first.motion, [harm.frames for harm in first_harms])
-        reverted = judged(before, Locked(motion), first.contacts, settings)
-        harmless = [] if _harms(reverted, settings, are_guessed) else [reverted]
+        # Recorded poses can be spliced in only where the root has stayed near its path.
+        on_path = replace(given, keep_path=True)
+        locked = judged(before, lock(first.contacts, on_path), first.contacts, on_path)
+        harmless = [spliced] if (spliced := _without_harm(locked, settings, are_guessed)) else []
     useful = filter(_mends, harmless) if found else harmless
     best = min(useful, key=lambda cleanup: cleanup.comparison.slide_left, default=None)
     best = best or judged(before, Locked(before.motion), first.contacts, settings)
     travel = first.travel if best.travel is None else best.travel
     return replace(best, travel=travel, left_out=_still_showing(found, best.comparison))
+
+
+def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Cleanup | None:
+    """With the recorded poses in the harmed stretches, which grow until their ends do no harm either."""
+    before, locked, stretches = cleanup.comparison.before, cleanup.motion, list[range]()
+    for times in range(2 * MAX_ROUNDS):
+        if not (harms := _harms(cleanup, settings, are_guessed)):
+            return cleanup
+        margin = times * _reach(before) // 2
+        stretches += [range(max(it.frames.start - margin, 0), it.frames.stop + margin) for it in harms]
+        cleanup = judged(
+            before, Locked(left_out(before.motion, locked, stretches)), cleanup.contacts, settings
+        )
+    return None
 
 
 def _mends(cleanup: Cleanup) -> bool:

@@ -212,6 +212,18 @@ def test_a_prop_stays_on_the_bone_of_a_scaled_armature(tmp_path, is_keyed):
     assert surface_gap(surfaces(["hero"], [0, 7]), wanted) < 1e-4
 
 
+@pytest.mark.parametrize(
+    ("up", "told", "stands"), [("Y", "AUTO", True), ("Z", "AUTO", True), ("Z", "Y", False)]
+)
+def test_a_bvh_stands_upright_whichever_axis_it_has_up(tmp_path, up, told, stands):
+    rig, _ = add_hero()
+    wanted = stage.evaluated_legs(rig)
+    export(rig, tmp_path / "walk.bvh", up_axis=up)
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "walk.bvh"), bvh_up=told)
+    assert (np.abs(stage.evaluated_legs(bpy.context.object) - wanted).max() < 1e-4) == stands
+
+
 def test_a_skin_with_an_animated_face_keeps_its_name_and_properties(tmp_path):
     rig, skin = add_hero()
     skin.name, skin["health"] = "Hero", 3

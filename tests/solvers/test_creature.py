@@ -139,3 +139,18 @@ def test_short_named_legs_are_found_beside_arms_that_hang_to_the_ground():
     }
     skeleton = body(joints, drop=[name for name in BODY if name.startswith("*")])
     assert [leg.upper for leg in legs_of(Motion.at_rest(skeleton, 3, 30))] == ["LeftLeg1", "RightLeg1"]
+
+
+def test_the_controls_that_roll_a_foot_are_no_legs():
+    controls = {
+        "Base": (None, (0, 0, 0)),
+        "Hips": ("Base", BODY["Hips"][1]),
+        "*A": ("Base", (0.09, 0.1, 0.1)),
+        "*B": ("*A", (0.09, -0.1, 0.09)),
+        "*C": ("*B", (0.09, -0.25, 0)),
+        "*D": ("*C", (0.09, -0.05, 0.03)),
+    }
+    rest = Motion.at_rest(body(controls), 1, 24)
+    unnamed = renamed(rest, {name: f"Bone{index}" for index, name in enumerate(rest.skeleton.names)})
+    uppers = [rest.skeleton.names[unnamed.skeleton.index(leg.upper)] for leg in legs_of(unnamed)]
+    assert uppers == ["LeftUpLeg", "RightUpLeg"]

@@ -68,6 +68,9 @@ def _down(chains: list[Chain], sure: Flags) -> list[Chain]:
     if is_down.sum() % 2:
         is_down |= np.isclose(sizes[:, None], sizes[is_down], rtol=0.02).any(axis=1)
     is_down &= sizes > MIN_LEG * sizes[is_down].max(initial=0)
+    # The controls that roll a foot are a long chain too, but one that stays on the ground.
+    heights = (tops - ground).max(axis=1)
+    is_down &= heights > MAX_FOOT_HEIGHT * heights[is_down].max(initial=0)
     return [chain for chain, down in zip(chains, is_down, strict=True) if down]
 
 

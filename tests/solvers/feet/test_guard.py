@@ -11,9 +11,12 @@ from support.figures import GAITS, legs_of
 from support.spoilt import spoilt_clips
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.metrics import measure
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.feet import Settings, Trust
 from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
+from surefoot.solvers.feet.clean import lock_clip
+from surefoot.solvers.feet.guard import mend
 from surefoot.solvers.kinematics import forward_kinematics
 from surefoot.solvers.limb_ik import Goal, reach
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
@@ -105,3 +108,19 @@ def test_a_long_plant_across_the_seam_of_a_cycle_gets_one_place():
     idle = reach(still, {LEGS[0]: Goal(pose.heads[:, foot] + lift + creep, pose.axes[:, foot])})
     balls = legs_of(cleaned(idle).motion)[:, 0, 3]
     assert np.ptp(np.concatenate([balls[:130], balls[170:]]), axis=0).max() < 0.001
+
+
+def test_harm_in_one_stretch_does_not_cost_the_rest_of_a_long_clip():
+    truth, contacts = sample_walk(Gait(seconds=12, rate=30))
+    case = recognise(with_skating(truth), LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    before = measure(case.motion, case.geometry)
+
+    def popping_lock(contacts, settings):
+        locked = lock_clip(case.motion, case.geometry, contacts, settings)
+        locations = locked.motion.locations.copy()
+        locations[200, 0] += 0.05
+        return replace(locked, motion=replace(locked.motion, locations=locations))
+
+    comparison = mend(before, popping_lock, contacts, Settings(), are_guessed=True).comparison
+    assert not comparison.harms
+    assert comparison.after.within(range(150)).slide < 0.003 < 0.03 < before.within(range(150)).slide
