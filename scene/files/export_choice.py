@@ -8,10 +8,11 @@ import bpy
 from bpy.types import Action, Object
 
 from ...formats.animation_files import unique_names
+from ...formats.clip_contents import own_name
 from ...solvers.errors import ClipError
 from ..armature import pose_bones
 from ..channels import is_transform
-from ..curves import Curves, assigned_action, bone_of, every_curve, slot_for, slot_of
+from ..curves import Curves, assigned_action, bone_of, every_curve, key_range, slot_for, slot_of
 from ..layers import JOB as LAYER
 from ..layers import find_layer
 from ..nla import clip_action
@@ -81,7 +82,14 @@ def finished_clips(rig: Object) -> list[Action]:
 
     own = list(filter(is_own, fitting_actions(rig)))
     replaced = {record_of(it).source for it in own if record_of(it).job != MIRROR}
-    return [action for action in own if action not in replaced]
+    latest = [action for action in own if action not in replaced]
+    return [action for action in latest if not _is_placeholder(action)] or latest
+
+
+def _is_placeholder(action: Action) -> bool:
+    """Whether it is the unnamed pose that a character is downloaded with."""
+    take, (first, last) = record_of(action).take, key_range(action)
+    return bool(take) and not own_name(take) and last - first < 1.5 * record_of(action).key_step
 
 
 def named_actions(rig: Object, names: Sequence[str]) -> list[Action]:

@@ -101,6 +101,19 @@ def test_chosen_actions_go_to_files_under_their_titles(tmp_path, name, settings,
     )
 
 
+def test_the_pose_that_a_character_came_with_is_no_clip(tmp_path):
+    rig, _ = add_hero()
+    stage.action_of(rig).name = "mixamo.com"
+    stage.action_of(rig).use_frame_range, stage.action_of(rig).frame_range = True, (1, 2)
+    export(rig, tmp_path / "Hero.fbx")
+    stage.new_scene(24)
+    walker = add_hero()[0]
+    bpy.ops.surefoot.import_clips(filepath=str(tmp_path / "Hero.fbx"))
+    bpy.ops.surefoot.retarget(source=walker.name)
+    export(bpy.context.object, tmp_path / "out.glb", clips="ALL")
+    assert [it["name"] for it in gltf_json(tmp_path / "out.glb")["animations"]] == ["Walker"]
+
+
 def test_a_script_names_the_actions(tmp_path):
     export(add_game_character()[0], tmp_path / "out.glb", actions=[{"name": "Turn/Left"}])
     assert [it["name"] for it in gltf_json(tmp_path / "out.glb")["animations"]] == ["Turn/Left"]
