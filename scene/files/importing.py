@@ -177,7 +177,7 @@ def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
     bare = re.sub(r"\.\d{3}$", "", action)
 
     def shown(name: str) -> int:
-        if (f"|{name}" in f"|{action}") if is_fbx else action.startswith(name):
+        if (f"|{name}" in action) if is_fbx else action.startswith(name):
             return len(name)
         sizes = range(len(name) if len(bare.encode()) >= SHORTEST_CUT_NAME else 0)
         return max((size for size in sizes if bare.endswith("|" * is_fbx + name[:size])), default=0)
