@@ -5,7 +5,7 @@ import mmap
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,17 @@ def check_contents(path: Path) -> None:
     for buffer in side_files(path, ("buffers",)):
         if not buffer.is_file():
             raise FileError(f'"{path.name}" keeps its data in "{buffer.name}", which is missing: put it back')
+
+
+def gltf_obstacle(path: Path) -> str:
+    """What may keep Blender from importing a glTF file that is not cut short, as a message; or nothing."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, struct.error), mapped(path) as data:
+        version, size = struct.unpack_from("<II", data, 4) if data[:4] == b"glTF" else (2, len(data))
+        if version == 1 or str((table := gltf_table(data))["asset"]["version"]).startswith("1"):
+            return f'"{path.name}" is glTF 1, which Blender cannot read: export it as glTF 2'
+        if size <= len(data) and (needed := ", ".join(table.get("extensionsRequired", ()))):
+            return f'"{path.name}" needs {needed}, which this Blender may lack: export it without that'
+    return ""
 
 
 def animation_names(path: Path) -> list[str]:

@@ -10,7 +10,7 @@ from bpy.types import Context, Object
 from ..scene import results, skins
 from ..scene.armature import read_skeleton
 from ..scene.character import read_character
-from ..scene.context import current_scene
+from ..scene.context import scene_unit
 from ..scene.root_motion import homes
 from ..scene.root_motion.bones import add_root_bone, read_root_bones
 from ..scene.root_motion.figures import Reading, checked_keys, reading_source, root_motion_result
@@ -188,7 +188,7 @@ def _measured(reading: Reading, before: Motion, after: Motion) -> str:
 
 
 def _way(reading: Reading, travel: Travel) -> str:
-    to_metres = reading.sizing.factor * current_scene().unit_settings.scale_length
+    to_metres = reading.sizing.factor * scene_unit()
     distance = root_motion.distance_of(reading.figure, travel) * to_metres
     turning = np.degrees(np.ptp(travel.turns))
     return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")

@@ -97,12 +97,36 @@ def _put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Ac
     _restore_values(obj, previous)
     for player in players:
         playing = assigned_action(player)
-        if (wanted := _in_step(player, playing, body)) != playing:
+        own = of_same_take(player, body) if playing and is_of_another_take(playing, body) else None
+        if (wanted := in_step(player, own or playing, body)) != playing:
             _restore_values(player, playing)
             play(player, wanted)
 
 
-def _in_step(player: Any, playing: Action | None, body: Action) -> Action | None:
+def of_same_take(player: Any, body: Action) -> Action | None:
+    """The player's part of the animation that the body's clip was imported with, or stashed beside."""
+    origin, animation = results.first_source(body), player.animation_data
+    stashed = (
+        [(it.name, strip.action) for it in animation.nla_tracks for strip in it.strips] if animation else []
+    )
+    known = map(results.first_source, filter(None, [assigned_action(player), *(it for _, it in stashed)]))
+    take, slot = record_of(origin).take, slot_of(animation)
+    found = [
+        *(it for it in known if it == origin or (take and record_of(it).take == take)),
+        *(it for track, it in stashed if track in (origin.name, body.name)),
+        origin if take and slot and slot in origin.slots else None,
+        bpy.data.actions.get(f"{origin.name} ({player.name})"),
+    ]
+    return next(filter(None, found), None)
+
+
+def is_of_another_take(action: Action, body: Action) -> bool:
+    """Whether both were imported, as different animations. Assigning the body's leaves the other playing."""
+    own, other = (record_of(results.first_source(it)).take for it in (body, action))
+    return bool(own and other and own != other)
+
+
+def in_step(player: Any, playing: Action | None, body: Action) -> Action | None:
     """The player's action on the body's timeline, or else on the latest one before that."""
     earlier, slot = results.with_sources(playing) if playing else [], slot_of(player.animation_data)
     origin = _origin(playing) if playing else _first_strip(player)

@@ -113,3 +113,9 @@ def temporarily(owner: object, **values: object) -> Iterator[None]:
     finally:
         for name, value in reversed(before.items()):
             setattr(owner, name, value)
+
+
+def scene_unit() -> float:
+    """In metres."""
+    units = current_scene().unit_settings
+    return 1 if units.system == "NONE" else units.scale_length

@@ -15,6 +15,7 @@ from .frames import frame_step, sample_frames, spaced_frames
 from .stored import record_of
 
 Channels = set[tuple[str, int]]
+REPEATING = "Repeating cycle"  # A strip that a job has drawn out, so that its cycle goes on. One counts.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ class Level:
         if others or not action or not self.replaces or strip.extrapolation != "HOLD" or strip.modifiers:
             return False
         start, end = action.frame_range[:] if action.use_frame_range else key_range(action)
-        ends = (strip.frame_start, strip.action_frame_start), (strip.frame_end, strip.action_frame_end)
+        extra = _drawn_out(strip)
+        ends = (
+            (strip.frame_start, strip.action_frame_start),
+            (strip.frame_end - extra, strip.action_frame_end - extra),
+        )
         is_in_place = all(
             abs(it - own) < 0.01 for pair, own in zip(ends, (start, end), strict=True) for it in pair
         )
@@ -117,7 +122,8 @@ def played_frames(obj: Object) -> Floats:
 
 def frames_of(levels: Sequence[Level], lead: Level) -> Floats:
     """Over all these levels, at the spacing of the poses of the one that `lead`s."""
-    ends = [end for level in levels for strip in level.strips for end in (strip.frame_start, strip.frame_end)]
+    strips = [strip for level in levels for strip in level.strips]
+    ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end - _drawn_out(strip))]
     if levels[-1].track is None and levels[-1].channels:
         ends += sample_frames(levels[-1].curves[0])[[0, -1]].tolist()
     origin, step = 0.0, 1.0
@@ -140,6 +146,12 @@ def _levels(obj: Object) -> list[Level]:
     levels = [Level(obj, track, [it for it in track.strips if not it.mute]) for track in tracks]
     levels = [level for level in levels if level.strips]
     return levels + [Level(obj)] * bool(animation.action and not (solo and levels))
+
+
+def _drawn_out(strip: Any) -> float:
+    """The frames by which a job has lengthened it."""
+    is_ours = strip.action and strip.name.startswith(REPEATING)
+    return float(strip.action_frame_end - key_range(strip.action)[1]) if is_ours else 0
 
 
 def _action_strips(strips: Sequence[Any]) -> list[Any]:

@@ -26,10 +26,11 @@ from .curves import (
     set_keys,
     slot_of,
 )
+from .cycles import cycle_of_bones
 from .digests import contacts_digest
 from .frames import frame_step
 from .memory import check_room
-from .nla import Level, Stack, frames_of, read_stack
+from .nla import REPEATING, Level, Stack, frames_of, read_stack
 from .nla_retiming import retime_layers, retimed_frames
 from .stored import record_of
 from .time_maps import TimeMap
@@ -145,7 +146,7 @@ def _new_action(clip: Sequence[Level], frames: Floats) -> Action:
     )
     rates = {record_of(source).capture_rate for source in sources}
     record_of(action).capture_rate = rates.pop() if len(rates) == 1 else 0
-    record_of(action).key_step = frame_step(frames)
+    record_of(action).key_step, record_of(action).clip = frame_step(frames), next(iter(sources), None)
     return action
 
 
@@ -200,7 +201,10 @@ def _play_in_strip(obj: Object, action: Action, slot: str, track: Any, is_new: b
     (strip,) = (it for it in track.strips if not it.mute)
     old = strip.action
     play_in(strip, action, slot)
-    strip.action_frame_start, strip.action_frame_end = start, end
+    is_cycle = cycle_of_bones(Curves(obj, action, slot)) and not action.use_frame_range
+    strip.name = REPEATING if is_cycle else action.name
+    strip.action_frame_start = start
+    strip.action_frame_end = max(end, current_scene().frame_end) if is_cycle else end
     strip.frame_start_ui = start
     made, replaced = record_of(action), record_of(old)
     if old != action and made.job and (made.job, made.source) == (replaced.job, replaced.source):

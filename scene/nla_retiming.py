@@ -42,6 +42,7 @@ def retime_layers(obj: Object, layers: Sequence[Level], time_map: TimeMap, span:
 
 def _retimed_copy(action: Any, time_map: TimeMap, span: Floats) -> Action:
     copy: Action = action.copy()
+    record_of(copy).source = action
     for curve in every_curve(copy):
         move_keys(curve, time_map)
         curve.update()

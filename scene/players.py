@@ -12,7 +12,17 @@ from bpy.types import Action, Object
 
 from ..solvers.vectors import Floats
 from .context import current_scene, go_to
-from .curves import HAS_SLOTS, Curves, assigned_action, nla_curves, nla_strips, plays, set_keys, slot_of
+from .curves import (
+    HAS_SLOTS,
+    Curves,
+    assigned_action,
+    nla_curves,
+    nla_strips,
+    plays,
+    set_keys,
+    slot_for,
+    slot_of,
+)
 from .results import with_sources
 from .skins import deformers, followed_objects
 from .stored import record_of
@@ -87,12 +97,12 @@ def as_played(players: list[Any], frames: Floats) -> list[dict[tuple[str, int], 
 
 
 def play(player: Any, action: Action | None) -> None:
-    """Assigns an action, with the slot of the same name as before."""
+    """Assigns an action, with the slot of the same name as before, or else the one that suits it."""
     animation = player.animation_data
     if animation.action != action:
         wanted, animation.action = slot_of(animation), action
-        if HAS_SLOTS and action and wanted in action.slots:
-            animation.action_slot = action.slots[wanted]
+        if HAS_SLOTS and action and (slot := wanted if wanted in action.slots else slot_for(player, action)):
+            animation.action_slot = action.slots[slot]
 
 
 def key_values(player: Any, table: dict[tuple[str, int], Floats], frames: Floats) -> Action:

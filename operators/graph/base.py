@@ -1,6 +1,7 @@
 """What the operators on a library and its graph have in common."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +13,8 @@ from ...scene.graph.beginnings import Beginning
 from ...scene.graph.performances import write_performance
 from ...scene.graph.sources import Source
 from ...scene.graph.stored import graph_record, route_record
+from ...scene.nla import read_stack
+from ...scene.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
 from ...solvers.errors import RigError
 from ...solvers.graph.performance import Performance
@@ -61,6 +64,10 @@ class PerformingOperator(LibraryOperator, SlowOperator):
     """Makes a new action, in real time."""
 
     bl_options = SlowOperator.bl_options
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        """Beneath hand-made layers, the result takes the clip's place."""
+        return clip_assigned(obj) if (stack := read_stack(obj)) and stack.layers else nullcontext()
 
     def deliver(
         self,

@@ -12,20 +12,22 @@ from ...formats.clip_contents import own_name
 from ...solvers.errors import ClipError
 from ..armature import pose_bones
 from ..channels import is_transform
+from ..companions import in_step, is_of_another_take, of_same_take
 from ..curves import Curves, assigned_action, bone_of, every_curve, key_range, slot_for, slot_of
 from ..layers import JOB as LAYER
 from ..layers import find_layer
-from ..nla import clip_action
-from ..results import first_source
+from ..nla import clip_action, read_stack
+from ..players import plays_strips, surroundings_of
+from ..results import first_source, with_sources
 from ..root_motion.homes import home_values
 from ..stored import record_of
 from ..writing import AT_REST
 from .casting import Role, Roles, Values, owners_among, present_role, present_values
 
-# What jobs put after the name of a clip that they mend. A mirrored clip is another one.
+# What jobs put after the name of a clip.
 LABELS = (
     "clean|contacts|denoised|flight|in place|loop|pinned|prepared|reduced|root motion|steps|travel"
-    "|retimed|trimmed"
+    "|mirrored|retimed|trimmed"
 )
 MIRROR = "mirror_clip"
 
@@ -40,9 +42,15 @@ def playing_action(rig: Object) -> Action | None:
 def clip_name(action: Action) -> str:
     """That of the clip that it was made from, unless the user has renamed it."""
     record, name = record_of(action), re.sub(r"\.\d{3}$", "", action.name)
-    if record.source and re.fullmatch(rf"{re.escape(first_source(action).name)} ({LABELS})", name):
+    if record.source and record.job == LAYER:
         return clip_name(record.source)
-    if record.clip and name.startswith(f"{record.clip.name} on "):
+    if record.source and re.fullmatch(rf"{re.escape(first_source(action).name)} ({LABELS})", name):
+        return clip_name(record.source) + (" mirrored" if record.job == MIRROR else "")
+    if (
+        record.clip
+        and not record.source
+        and (name.startswith(f"{record.clip.name} on ") or name.endswith(" baked"))
+    ):
         return clip_name(record.clip)
     return action.name.removesuffix(" solve") if record.job else action.name
 
@@ -82,6 +90,10 @@ def finished_clips(rig: Object) -> list[Action]:
 
     own = list(filter(is_own, fitting_actions(rig)))
     replaced = {record_of(it).source for it in own if record_of(it).job != MIRROR}
+    baked = (record_of(it).clip for it in own if not (record_of(it).job or record_of(it).source))
+    replaced |= {it for clip in filter(None, baked) for it in with_sources(clip)}
+    if stack := read_stack(rig):
+        replaced |= {curves.action for layer in stack.layers for curves in layer.curves}
     latest = [action for action in own if action not in replaced]
     return [action for action in latest if not _is_placeholder(action)] or latest
 
@@ -102,37 +114,36 @@ def named_actions(rig: Object, names: Sequence[str]) -> list[Action]:
     return [fitting[name] for name in dict.fromkeys(names)]
 
 
-def roles_in(action: Action, objects: Sequence[Object]) -> Roles:
-    """What the first of the objects, and the props and shape keys among them, play in its clip.
+def roles_in(action: Action, objects: Sequence[Object]) -> Roles | None:
+    """What the first of the objects, and all that is animated with it, play in its clip.
 
-    The others play their part of the animation that it was imported with, a track of the clip's name, or
-    an action such as "Walk (Key)".
-    With the clip that plays now, they play what they do now.
+    The others play their part of the animation that it was imported with or, in the clip that plays now,
+    what they do now; either as it was retimed with this action. None stands for all that plays now, where
+    the NLA has a part in this clip.
     """
-    rig, origin = objects[0], first_source(action)
+    rig, *others = _owners(objects)
+    playing, stack = playing_action(rig), read_stack(rig)
+    is_layered = stack and stack.layers and stack.clip[-1].hides(stack.clip[:-1])
+    if action == playing and (is_layered or any(plays_strips(it) for it in others if it.animation_data)):
+        return None
     roles: dict[Any, Role] = {rig: Role(action, _slot_for(rig, action))}
-    playing, take = playing_action(rig), record_of(origin).take
-    for owner in owners_among(objects)[1:]:
-        present = present_role(owner)
-        stashed = [(track.name, Role(it.action, slot_of(it))) for track, it in _strips(owner)]
-        known = [*filter(None, [present]), *(role for _, role in stashed)]
-        found = [
-            *([present] if present and playing and first_source(playing) == origin else []),
-            *(
-                role
-                for role in known
-                if role.action == origin or (take and record_of(role.action).take == take)
-            ),
-            *(role for track, role in stashed if track in (clip_name(action), action.name)),
-            *map(Role, filter(None, [bpy.data.actions.get(f"{origin.name} ({owner.name})")])),
-        ]
-        roles |= {owner: found[0]} if found else {}
+    is_playing = playing and first_source(playing) == first_source(action)
+    for owner in others:
+        present = assigned_action(owner)
+        is_its = present and is_playing and not is_of_another_take(present, action)
+        own = present if is_its else of_same_take(owner, action)
+        if wanted := own and in_step(owner, own, action):
+            roles[owner] = Role(wanted, _slot_for(owner, wanted))
     return roles
+
+
+def _owners(objects: Sequence[Object]) -> list[Any]:
+    return owners_among([*objects, *surroundings_of(objects[0])])
 
 
 def unkeyed_values(objects: Sequence[Object], clips: Sequence[Roles]) -> Values:
     """Bones and shape keys that some clip moves are at rest in the others. All else stays as it is."""
-    values = {owner: present_values(owner) for owner in owners_among(objects)}
+    values = {owner: present_values(owner) for owner in _owners(objects)}
     for owner, channels in values.items():
         roles = filter(None, [present_role(owner), *(it.get(owner) for it in clips)])
         for path in {curve.data_path for role in roles for curve in Curves(owner, *role)} & channels.keys():
@@ -143,9 +154,9 @@ def unkeyed_values(objects: Sequence[Object], clips: Sequence[Roles]) -> Values:
     return values
 
 
-def _slot_for(rig: Object, action: Action) -> str:
+def _slot_for(owner: Any, action: Action) -> str:
     """The slot that it has stashed, or else the one that is meant for it."""
-    return next((slot_of(it) for _, it in _strips(rig) if it.action == action), slot_for(rig, action))
+    return next((slot_of(it) for _, it in _strips(owner) if it.action == action), slot_for(owner, action))
 
 
 def _strips(owner: Any) -> Iterator[tuple[Any, Any]]:

@@ -4,8 +4,8 @@ Blender's exporters write a character that stands still, and the takes are added
 baking would take one clip only, lose keys between frames, and misplace bones under uneven scale.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from ...solvers.node_tree import MAX_SHEAR, NodeTree, deforming_tree
 from ...solvers.vectors import Floats
 from ..armature import armature_of, read_skeleton
 from ..clip import true_rate
-from ..context import current_scene, fps_settings, go_to, kept_selection, scene_fps, temporarily
+from ..context import current_scene, fps_settings, go_to, kept_selection, scene_fps, scene_unit, temporarily
 from ..curves import Curves, bone_of
 from ..frames import frame_step
 from ..memory import check_room
@@ -103,7 +103,7 @@ def export_clips(
         cleanup.callback(go_to, current_scene().frame_float)
         cleanup.enter_context(kept_selection())
         cleanup.enter_context(kept_animation(unkeyed or ()))
-        played = _played(objects[0], clips, settings, unkeyed or {}, written)
+        played = cleanup.enter_context(closing(_played(objects[0], clips, settings, unkeyed or {}, written)))
         if kind is FileType.BVH:
             for clip, frames, rate in played:
                 _write_bvh(objects[0], trees[objects[0]], frames, rate, settings.up, drafts[clip.path])
@@ -144,19 +144,19 @@ def _deforming(rig: Object, names: Sequence[str]) -> set[int]:
 
 def _played(
     rig: Object, clips: Sequence[ExportClip], settings: ExportSettings, unkeyed: Values, written: Written
-) -> Iterator[tuple[ExportClip, Floats, float]]:
+) -> Generator[tuple[ExportClip, Floats, float], None, None]:
     """Plays each in turn, and gives its frames and its rate."""
     for clip in clips:
-        if clip.roles is not None:
-            play(clip.roles, unkeyed)
-        frames = played_frames(rig) if clip.frames is None else clip.frames
-        size = ClipSize(len(frames), len(armature_of(rig).bones))
-        check_room(f"export {file_type(clip.path).value}", clip.name, size)
-        written.frames.append(len(frames))
-        written.rates.append(
-            clip.rate or (_true_rate(rig) if settings.true_time else scene_fps() / frame_step(frames))
-        )
-        yield clip, frames, written.rates[-1]
+        with kept_animation(unkeyed):
+            if clip.roles is not None:
+                play(clip.roles, unkeyed)
+            frames = played_frames(rig) if clip.frames is None else clip.frames
+            size = ClipSize(len(frames), len(armature_of(rig).bones))
+            check_room(f"export {file_type(clip.path).value}", clip.name, size)
+            rate = clip.rate or (_true_rate(rig) if settings.true_time else scene_fps() / frame_step(frames))
+            written.frames.append(len(frames))
+            written.rates.append(rate)
+            yield clip, frames, rate
 
 
 def _true_rate(rig: Object) -> float:
@@ -183,10 +183,10 @@ def _layout(
     while parent := parents[top]:
         top = parent.obj
     size = float(np.cbrt(np.abs(still.tracks[top].scales[0].prod()))) or 1.0
-    is_in_centimetres = is_fbx and abs(size * _scene_unit() / CENTIMETRE - 1) < 1e-3
+    is_in_centimetres = is_fbx and abs(size * scene_unit() / CENTIMETRE - 1) < 1e-3
     unit = (settings.unit or (CENTIMETRE if is_in_centimetres else 1)) if is_fbx else 1
     applied = size if settings.unit or is_in_centimetres else 1
-    scale = applied * _scene_unit() / unit
+    scale = applied * scene_unit() / unit
     return Layout(parents, trees, still, is_fbx, settings.up if is_fbx else "Y", scale, 1 / applied), unit
 
 
@@ -262,16 +262,10 @@ def _write_bvh(rig: Object, tree: NodeTree, frames: Floats, rate: float, up: UpA
     motion, scene = read_motion(rig, tree.source, frames, rate), current_scene()
     with ExitStack() as cleanup:
         cleanup.enter_context(temporarily(scene.render, **fps_settings(rate)))
-        translates = add_bare_skeleton(rig, tree, motion, _scene_unit() * TO_FILE_AXES[up], cleanup)
+        translates = add_bare_skeleton(rig, tree, motion, scene_unit() * TO_FILE_AXES[up], cleanup)
         _run_exporter(draft, frame_start=0, frame_end=len(motion) - 1, root_transform_only=not translates)
 
 
 def _run_exporter(draft: Path, **settings: Any) -> None:
     failure = f'The exporter failed on "{draft.name}": check the free space, or try another type'
     run_file_operator(exporter(file_type(draft)), draft, failure, **settings)
-
-
-def _scene_unit() -> float:
-    """In metres."""
-    units = current_scene().unit_settings
-    return 1 if units.system == "NONE" else units.scale_length

@@ -1,7 +1,8 @@
 """Puts right what Blender's importers change of a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -10,13 +11,15 @@ from bpy.types import Action, Object
 from mathutils import Matrix
 
 from ...formats.animation_files import UpAxis
+from ...formats.takes import CONTACTS
 from ...solvers.up_axis import has_z_up
 from ..armature import armature_of, read_skeleton
 from ..character import read_character, some_poses
-from ..context import current_layer, kept_selection, select_only
+from ..context import current_layer, kept_selection, scene_unit, select_only, temporarily
 from ..curves import assigned_action, bone_of, every_curve, get_points, nla_strips
 
 MIN_TRANSLATION = 1e-3  # Of a bone's length. Less is rounding.
+HUMAN_SIZE = 2.0  # metres
 
 
 def stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
@@ -31,6 +34,40 @@ def stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
         armature.rotation_euler.x = -np.pi / 2
         current_layer().update()
     return up
+
+
+@contextmanager
+def props_animated() -> Iterator[None]:
+    """The FBX add-on skips the keys of any mesh under an armature, though it means only the skins."""
+    from io_scene_fbx import import_fbx
+
+    def read_animations(*arguments: object, **settings: object) -> None:
+        props = [it for it in bpy.data.objects if it not in known and it.parent_type == "BONE"]
+        seats = [(it, it.parent, it.parent_bone, it.matrix_parent_inverse.copy()) for it in props]
+        for prop in props:
+            prop.parent = None
+        read(*arguments, **settings)
+        for prop, parent, bone, inverse in seats:
+            prop.parent, prop.parent_type = parent, "BONE"
+            prop.parent_bone, prop.matrix_parent_inverse = bone, inverse
+
+    read, known = import_fbx.blen_read_animations, set(bpy.data.objects)
+    with temporarily(import_fbx, blen_read_animations=read_animations):
+        yield
+
+
+def fit_to_unit(armature: Object) -> None:
+    """A BVH's unit is taken for the metre, as Export writes it, unless the scene's own suits it better."""
+    unit, size = scene_unit(), 2 * read_skeleton(armature).radius
+    if size and abs(np.log(size / HUMAN_SIZE)) < abs(np.log(size * unit / HUMAN_SIZE)):
+        armature.scale = (1 / unit,) * 3
+
+
+def forget_records(objects: Sequence[Object], actions: Sequence[Action]) -> None:
+    """Blender's glTF exporter writes Surefoot's records as custom properties, but not what they refer to."""
+    for owner in (*objects, *actions):
+        for name in [it for it in owner.keys() if it.startswith("surefoot") and it != CONTACTS]:  # noqa: SIM118
+            del owner[name]
 
 
 def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Action]) -> None:

@@ -14,7 +14,14 @@ from bpy.types import ID, Action, Object
 
 from ...formats.animation_files import FileType, UpAxis, input_type, plain_stem
 from ...formats.bvh_text import write_plain_copy
-from ...formats.clip_contents import animation_names, check_contents, gltf_table, mapped, own_name
+from ...formats.clip_contents import (
+    animation_names,
+    check_contents,
+    gltf_obstacle,
+    gltf_table,
+    mapped,
+    own_name,
+)
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
 from ..armature import armature_of
@@ -26,7 +33,15 @@ from ..stored import record_of
 from .contacts import restore_contacts
 from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
-from .import_repairs import disconnect_translating_bones, rejoin_skins, reseat_props, stand_up
+from .import_repairs import (
+    disconnect_translating_bones,
+    fit_to_unit,
+    forget_records,
+    props_animated,
+    rejoin_skins,
+    reseat_props,
+    stand_up,
+)
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
@@ -52,6 +67,7 @@ def add_file(
     """`import_file`, upright, with its armature and its clips named after the file. Returns the armatures."""
     imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
     if input_type(path) is FileType.BVH:
+        fit_to_unit(imported.armatures[0])
         with suppress(SurefootError):  # A figure without legs does not show it.
             stand_up(imported.armatures[0], bvh_up)
     if len(imported.armatures) == 1:
@@ -81,6 +97,7 @@ def import_file(
             table = gltf_table(data)
         objects = rejoin_skins(objects, table)
         reseat_props(objects, table)
+        forget_records(objects, actions)
     rate = rate_of(actions, clock)
     if sets_rate and rate:
         set_clock(fps_settings(rate))
@@ -115,14 +132,14 @@ def _run_importer(path: Path, encoding: str) -> FileClock:
         if kind is FileType.FBX:
             _run_fbx_importer(path, failure)
             return FileClock(1, scene.render.fps, _rounded_fps())
-        run_file_operator(importer(kind), path, failure)
+        run_file_operator(importer(kind), path, gltf_obstacle(path) or failure)
         return FileClock(0, scene.render.fps, None)
 
 
 def _run_fbx_importer(path: Path, failure: str) -> None:
     """The add-on trips over some sound files, such as one with a mesh between two bones."""
     try:
-        with _undone_on_failure():
+        with _undone_on_failure(), props_animated():
             run_file_operator(importer(FileType.FBX), path, failure)
     except FileError as error:
         if not is_whole(path):

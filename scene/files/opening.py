@@ -64,9 +64,8 @@ class OpenedFile:
         roles = self.takes[take]
         own = owners_among(it for actor in self.actors(take) for it in whole_character(actor))
         counted = [it for it in roles if it in own] if self.is_fbx and own else roles
-        ends = [
-            end for owner in counted for curve in Curves(owner, *roles[owner]) for end in curve.range()[:]
-        ]
+        curves = (it for owner in counted for it in Curves(owner, *roles[owner]) if it.keyframe_points)
+        ends = [end for curve in curves for end in curve.range()[:]]
         origin, step = min(ends, default=0), record_of(next(iter(roles.values())).action).key_step or 1
         for actor in self.actors(take)[:1]:
             poses = sample_frames(Curves(actor, *roles[actor]))

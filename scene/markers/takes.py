@@ -12,7 +12,7 @@ from ...solvers.errors import MarkerError
 from ...solvers.markers.edits import Change, Edit, edited, edited_labels
 from ...solvers.markers.take import Take
 from ...solvers.vectors import Floats, transform
-from ..context import current_scene, scene_fps
+from ..context import current_scene, scene_fps, scene_unit
 from ..curves import assigned_action
 from ..memory import check_room
 from ..records import FORMAT_VERSION
@@ -50,7 +50,7 @@ def add_take(name: str, take: Take) -> Object:
     record = take_record(obj)
     record.version, record.rate = FORMAT_VERSION, take.rate
     record.samples, record.imported = len(take), len(take.labels)
-    record.unit = current_scene().unit_settings.scale_length
+    record.unit = scene_unit()
     obj.scale = (1 / record.unit,) * 3
     for label in take.labels:
         record.markers.add().name = label

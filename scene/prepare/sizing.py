@@ -14,7 +14,7 @@ from ...solvers.vectors import determinant
 from .. import skins
 from ..armature import pose_bones
 from ..clip import Clip
-from ..context import current_scene
+from ..context import scene_unit
 from ..curves import every_curve
 from ..influences import is_held
 
@@ -25,7 +25,7 @@ def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
     """The length of the legs in the world, and their real one."""
     leg = limb_length(clip.motion, clip.legs)
     scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
-    return leg, real_size(leg, scale, current_scene().unit_settings.scale_length, stated, len(clip.legs) <= 2)
+    return leg, real_size(leg, scale, scene_unit(), stated, len(clip.legs) <= 2)
 
 
 def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:

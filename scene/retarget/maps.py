@@ -158,7 +158,9 @@ def found_roles(obj: Object) -> dict[str, str]:
     try:
         return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
     except RigError as error:
-        cause = str(error).partition(":")[0]
+        cause, _, remedy = str(error).partition(": ")
+        if remedy.startswith("parent"):  # No choice of bones would help.
+            raise
         raise RigError(
             f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
             "choose its hips, arms and legs under Character"

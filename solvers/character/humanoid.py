@@ -97,7 +97,7 @@ def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) 
     """The hips, then the spine."""
     hips = find_pelvis(skeleton, legs, [arm.upper for arm in arms])
     if hips is None:
-        raise RigError("No bone carries both the legs and the arms: parent them all to the hips")
+        raise RigError("No bone carries both the legs and the arms: parent them all to a bone at the hips")
     return [
         bone for bone in skeleton.shared_lineage(skeleton.index(arm.upper) for arm in arms) if bone >= hips
     ]

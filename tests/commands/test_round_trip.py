@@ -13,6 +13,7 @@ from support.exports import add_hero, add_prop, add_shape_key, import_again
 from support.other_readers import gltf_json
 from surefoot import cli
 from surefoot.formats.clip_contents import animation_names
+from surefoot.scene.curves import Curves
 from surefoot.scene.files.opening import open_file
 from surefoot.solvers.sample_walk import Gait
 
@@ -161,3 +162,11 @@ def test_the_files_rate_holds_and_the_steps_only_question_it(tmp_path, capfd):
     assert "Its steps fit 120 Hz, but the file plays at 24" in capfd.readouterr().out
     assert run("clean", tmp_path / "slow.bvh", "-o", tmp_path / "true.bvh", "--true-time") == 0
     assert "Frame Time: 0.008333" in (tmp_path / "true.bvh").read_text()
+
+
+def test_a_curve_without_keys_does_not_lengthen_a_take(hero, tmp_path):
+    assert run("clean", hero, "-o", tmp_path / "a.fbx") == 0
+    opened = open_file(tmp_path / "a.fbx", "Walk")
+    frames = opened.frames("Walk")
+    Curves(opened.armature).new("delta_location", 0, "")
+    assert np.array_equal(opened.frames("Walk"), frames)

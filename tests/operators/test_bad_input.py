@@ -4,6 +4,7 @@ import bpy
 import pytest
 
 from support import stage
+from support.characters import add_walker
 from support.figures import rebuilt
 from support.stage import assert_refused
 from surefoot.scene.creating import add_animated_armature
@@ -108,3 +109,12 @@ def test_a_file_that_cannot_be_written(tmp_path, name, message):
     stage.add_walk()
     assert_refused(message, bpy.ops.surefoot.export, filepath=str(tmp_path / name))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_character_without_hips_is_told_to_add_them_and_not_to_choose_them():
+    source, rig = add_walker(), add_walker()
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.remove(rig.data.edit_bones["Hips"])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    with pytest.raises(RuntimeError, match="parent them all to a bone at the hips"):
+        bpy.ops.surefoot.retarget(source=source.name)

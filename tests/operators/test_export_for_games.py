@@ -19,7 +19,9 @@ from support.exports import (
 from support.other_readers import Assimp, gltf_errors, gltf_json
 from surefoot.scene.armature import create_armature, read_skeleton
 from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.curves import assign
 from surefoot.scene.files.fbx_tree import find, name_of, read_tree
+from surefoot.scene.files.opening import open_file
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -112,6 +114,54 @@ def test_the_pose_that_a_character_came_with_is_no_clip(tmp_path):
     bpy.ops.surefoot.retarget(source=walker.name)
     export(bpy.context.object, tmp_path / "out.glb", clips="ALL")
     assert [it["name"] for it in gltf_json(tmp_path / "out.glb")["animations"]] == ["Walker"]
+
+
+def peaks(path, rig_action):
+    """The highest weight of each shape key in one animation of a glTF file, and the pose that has it."""
+    opened = open_file(path, rig_action)
+    keys, rows = bpy.data.shape_keys[0].key_blocks[1:], []
+    for frame in opened.frames(rig_action):
+        bpy.context.scene.frame_set(round(frame))
+        rows.append([key.value for key in keys])
+    return [(round(max(column), 2), int(np.argmax(column))) for column in np.transpose(rows)]
+
+
+def test_a_retimed_clip_and_its_source_each_have_their_own_face(tmp_path):
+    rig, skin = add_hero()
+    add_shape_key(skin, keys=[(1, 0), (13, 1), (18, 0)])
+    bpy.ops.surefoot.retime_clip(speed=2)
+    export(rig, tmp_path / "out.glb", actions=[{"name": "Walker"}, {"name": "Walker retimed"}])
+    assert [peaks(tmp_path / "out.glb", it) for it in ("Walker", "Walker retimed")] == [[(1, 12)], [(1, 6)]]
+
+
+@pytest.mark.parametrize("speed", [1, 2])
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_an_imported_clip_takes_its_own_face_whichever_plays(tmp_path, ending, speed):
+    rig, skin = add_hero()
+    stage.action_of(rig).copy().name = "Run"
+    for name in ("Run", "Walker"):
+        add_shape_key(skin, name, [(1, 0), (13, 1), (18, 0)])
+        animation = skin.data.shape_keys.animation_data
+        animation.action.name, animation.action = f"{name} ({skin.data.shape_keys.name})", None
+    export(rig, tmp_path / f"both{ending}", actions=[{"name": "Run"}, {"name": "Walker"}])
+    stage.new_scene(30)
+    bpy.ops.surefoot.import_clips(filepath=str(tmp_path / f"both{ending}"))
+    rig = bpy.context.object
+    other = ({"Run", "Walker"} - {stage.action_of(rig).name}).pop()
+    assign(rig, bpy.data.actions[other])
+    bpy.ops.surefoot.retime_clip(speed=speed)
+    export(rig, tmp_path / "out.glb", clips="ALL")
+    wanted = [(1, 12 // speed), (0, 0)]
+    assert peaks(tmp_path / "out.glb", other) == (wanted if other == "Run" else wanted[::-1])
+
+
+def test_a_mirrored_clip_is_named_so(tmp_path):
+    walker, rig = add_hero()[0], add_hero()[0]
+    bpy.ops.surefoot.retarget(source=walker.name)
+    bpy.ops.surefoot.mirror_clip()
+    bpy.ops.surefoot.retime_clip(speed=2)
+    export(rig, tmp_path / "out.glb")
+    assert [it["name"] for it in gltf_json(tmp_path / "out.glb")["animations"]] == ["Walker mirrored"]
 
 
 def test_a_script_names_the_actions(tmp_path):

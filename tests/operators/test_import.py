@@ -130,6 +130,8 @@ def test_named_end_sites(tmp_path):
 
 LONG_BVH = b"HIERARCHY\nROOT a\n{\nOFFSET 0 0 0\nCHANNELS 1 Xposition\n}\nMOTION\nFrames: 1\nFrame Time: 1\n"
 REFUSALS = {
+    "is glTF 1": ("old.gltf", b'{"asset": {"version": "1.0"}}'),
+    "needs EXT_new": ("new.gltf", b'{"asset": {"version": "2.0"}, "extensionsRequired": ["EXT_new"]}'),
     "is empty": ("a.fbx", b""),
     "is ASCII FBX": ("a.fbx", b"; FBX 7.4.0 project file\nFBXHeaderExtension:  {\n"),
     "before 2011": ("a.fbx", b"Kaydara FBX Binary  \0\x1a\0" + (6100).to_bytes(4, "little") + bytes(99)),
@@ -197,19 +199,20 @@ def test_a_sound_fbx_that_trips_the_add_on_is_not_called_damaged(tmp_path, monke
     assert np.abs(stage.evaluated_legs(rig, sample_frames(Curves(rig))) - wanted)[:, :, :4].max() < 1e-4
 
 
+@pytest.mark.parametrize("name", ["hero.glb", "hero.fbx"])
 @pytest.mark.parametrize("is_keyed", [False, True])
-def test_a_prop_stays_on_the_bone_of_a_scaled_armature(tmp_path, is_keyed):
+def test_a_prop_on_the_bone_of_a_scaled_armature_keeps_its_place_and_keys(tmp_path, is_keyed, name):
     rig, _ = add_hero(add=add_from_fbx)
     hat = add_prop("hero", rig, "Head")
     for frame in (1, 10)[: 2 * is_keyed]:
         hat.location.x = frame
         hat.keyframe_insert("location", frame=frame)
     wanted = surfaces(["hero"], [1, 8])
-    export(rig, tmp_path / "hero.glb")
+    export(rig, tmp_path / name)
     stage.new_scene(30)
-    ops.import_clips(filepath=str(tmp_path / "hero.glb"))
+    ops.import_clips(filepath=str(tmp_path / name))
     assert bpy.context.object.name == "hero rig"
-    assert surface_gap(surfaces(["hero"], [0, 7]), wanted) < 1e-4
+    assert surface_gap(surfaces(["hero"], stage.key_frames(bpy.context.object)[[0, 7]]), wanted) < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -222,6 +225,25 @@ def test_a_bvh_stands_upright_whichever_axis_it_has_up(tmp_path, up, told, stand
     stage.new_scene(30)
     ops.import_clips(filepath=str(tmp_path / "walk.bvh"), bvh_up=told)
     assert (np.abs(stage.evaluated_legs(bpy.context.object) - wanted).max() < 1e-4) == stands
+
+
+def test_records_that_blenders_exporter_wrote_are_forgotten(tmp_path):
+    stage.add_walk()
+    ops.clean_feet()
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "walk.glb"), export_extras=True)
+    stage.new_scene()
+    ops.import_clips(filepath=str(tmp_path / "walk.glb"))
+    assert not bpy.context.object.surefoot.legs and ops.clean_feet() == {"FINISHED"}
+
+
+@pytest.mark.parametrize("unit", [0.01, 0.3048])
+def test_a_bvh_comes_back_at_its_size_in_any_unit(tmp_path, unit):
+    rig, _ = add_hero()
+    bpy.context.scene.unit_settings.scale_length, rig.scale = unit, (1 / unit,) * 3
+    wanted = stage.evaluated_legs(rig)
+    export(rig, tmp_path / "walk.bvh")
+    ops.import_clips(filepath=str(tmp_path / "walk.bvh"))
+    assert unit * np.abs(stage.evaluated_legs(bpy.context.object) - wanted).max() < 1e-4
 
 
 def test_a_skin_with_an_animated_face_keeps_its_name_and_properties(tmp_path):

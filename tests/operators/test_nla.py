@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from support import measures, noise, stage
 from support.stage import action_of, evaluated, evaluated_legs
+from surefoot.formats.clip_contents import animation_names
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import HAS_SLOTS, Curves, assign
 from surefoot.scene.nla import played_frames
@@ -69,6 +70,44 @@ def test_a_job_works_beneath_a_layer_and_keeps_it(bone, blend, in_track):
     assert strip.action == source
     ops.compare(before=False)
     assert strip.action.surefoot.job == "clean_feet"
+
+
+def test_a_loop_beneath_a_layer_goes_on_and_is_one_cycle_to_export(tmp_path):
+    rig, _ = stage.add_walk()
+    push_down(rig)
+    add_layer(rig, "Head")
+    ops.make_loop()
+    first, last = played_frames(rig)[[0, -1]]
+    hips = evaluated(rig, ["Hips"], first + (last - first) * np.arange(3))[:, 0, :3, 3]
+    assert_allclose(hips[2] - hips[1], hips[1] - hips[0], atol=1e-3)
+    assert np.linalg.norm(hips[1] - hips[0]) > 1 and last < 150
+
+
+@pytest.mark.parametrize("in_track", [False, True])
+def test_new_motion_goes_beneath_a_layer(in_track):
+    rig, _ = stage.add_walk()
+    names, strip = [{"name": action_of(rig).name}] * 2, push_down(rig)
+    add_layer(rig, "Head", "COMBINE")
+    if in_track:
+        push_down(rig, 40).blend_type = "COMBINE"
+    shown = turns(rig, "Head")
+    ops.join_actions(actions=names)
+    assert strip.action.surefoot.job == "join_actions" and strip.frame_end > 200
+    assert_allclose(turns(rig, "Head")[:12], shown[:12], atol=1e-4)
+
+
+@pytest.mark.parametrize("start", [1, 101])
+def test_a_clip_under_a_layer_is_one_clip_to_export_with_its_layer(start, tmp_path):
+    rig, _ = stage.add_walk()
+    push_down(rig, start)
+    add_layer(rig, "Head")
+    ops.retime_clip(speed=2)
+    shown = turns(rig, "Head", played_frames(rig)[::10])
+    ops.export(filepath=str(tmp_path / "all.glb"), clips="ALL")
+    assert animation_names(tmp_path / "all.glb") == ["Walk"]
+    stage.new_scene()
+    rig = stage.import_file(tmp_path / "all.glb")
+    assert_allclose(turns(rig, "Head", stage.key_frames(rig)[::10]), shown, atol=1e-3)
 
 
 RETIMINGS = {  # The jobs in turn, and the scale of time that they come to.
