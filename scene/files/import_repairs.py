@@ -8,7 +8,6 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Action, Object
-from mathutils import Matrix
 
 from ...formats.animation_files import UpAxis
 from ...formats.takes import CONTACTS
@@ -86,12 +85,9 @@ def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Ac
             and np.abs(get_points(curve)[:, 1]).max(initial=0) > MIN_TRANSLATION * lengths[name]
         }
         if translating:
-            with kept_selection():
-                select_only([rig])
-                bpy.ops.object.mode_set(mode="EDIT")
+            with _edit_bones(rig) as bones:
                 for name in translating:
-                    armature_of(rig).edit_bones[name].use_connect = False
-                bpy.ops.object.mode_set(mode="OBJECT")
+                    bones[name].use_connect = False
 
 
 def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
@@ -113,23 +109,28 @@ def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
     return left
 
 
-def reseat_props(objects: Sequence[Object], table: Any) -> None:
-    """The glTF importer divides a bone's length by its armature's scale, but not the offset of a prop on it.
+def restore_bone_lengths(objects: Sequence[Object]) -> None:
+    """The glTF importer divides them by the armature's scale, which also misplaces the props on them.
 
-    The file's own `table` tells whether this version still does.
+    It means a bone to reach a child, and that tells whether this version still does so.
     """
-    nodes = {node.get("name"): node for node in table.get("nodes", ())}
-    for rig in (obj for obj in objects if obj.type == "ARMATURE" and abs(max(obj.scale[:]) - 1) > 1e-4):
-        props, scale = [it for it in rig.children if it.parent_type == "BONE"], max(rig.scale[:])
-        lengths = [armature_of(rig).bones[prop.parent_bone].length for prop in props]
-        misses = np.zeros(2)
-        for prop, length in zip(props, lengths, strict=True):
-            node = nodes.get(re.sub(r"\.\d{3}$", "", prop.name) if prop.name not in nodes else prop.name, {})
-            stated = np.linalg.norm(node["matrix"][12:15] if "matrix" in node else node.get("translation", 0))
-            from_head = np.array(prop.location) + np.outer([length, scale * length], [0, 1, 0])
-            misses += np.abs(np.linalg.norm(from_head, axis=1) - stated)
-        for prop, length in zip(props, lengths, strict=True) if misses[1] < misses[0] else ():
-            prop.matrix_parent_inverse = Matrix.Translation((0, (scale - 1) * length, 0))
+    for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.visible_get()):
+        scale, links = max(rig.scale[:]), [(it, up) for it in armature_of(rig).bones if (up := it.parent)]
+        reaches = np.array([(it.head_local - up.head_local).length / up.length for it, up in links])
+        as_divided, as_meant = (np.isclose(reaches, it, rtol=0.005).sum() for it in (scale, 1))
+        if as_divided > as_meant:
+            with _edit_bones(rig) as bones:
+                for bone in bones:
+                    bone.length *= scale
+
+
+@contextmanager
+def _edit_bones(rig: Object) -> Iterator[Any]:
+    with kept_selection():
+        select_only([rig])
+        bpy.ops.object.mode_set(mode="EDIT")
+        yield armature_of(rig).edit_bones
+        bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def _is_named(obj: Object, name: str) -> bool:

@@ -22,6 +22,7 @@ from ...formats.clip_contents import (
     mapped,
     own_name,
 )
+from ...formats.gltf_skeleton import with_skeleton
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
 from ..armature import armature_of
@@ -39,7 +40,7 @@ from .import_repairs import (
     forget_records,
     props_animated,
     rejoin_skins,
-    reseat_props,
+    restore_bone_lengths,
     stand_up,
 )
 from .timing import FileClock, put_in_time, rate_of
@@ -94,9 +95,8 @@ def import_file(
         disconnect_translating_bones(objects, actions)
     elif input_type(path) is not FileType.BVH:
         with mapped(path) as data:
-            table = gltf_table(data)
-        objects = rejoin_skins(objects, table)
-        reseat_props(objects, table)
+            objects = rejoin_skins(objects, gltf_table(data))
+        restore_bone_lengths(objects)
         forget_records(objects, actions)
     rate = rate_of(actions, clock)
     if sets_rate and rate:
@@ -132,7 +132,9 @@ def _run_importer(path: Path, encoding: str) -> FileClock:
         if kind is FileType.FBX:
             _run_fbx_importer(path, failure)
             return FileClock(1, scene.render.fps, _rounded_fps())
-        run_file_operator(importer(kind), path, gltf_obstacle(path) or failure)
+        with TemporaryDirectory() as folder:
+            copy = with_skeleton(path, Path(folder))
+            run_file_operator(importer(kind), copy or path, gltf_obstacle(path) or failure)
         return FileClock(0, scene.render.fps, None)
 
 

@@ -14,6 +14,7 @@ from support.characters import add_from_fbx, add_skin
 from support.exports import add_hero, add_prop, add_shape_key, export, surface_gap, surfaces
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
+from surefoot.formats.gltf_takes import Document
 from surefoot.operators import inspection
 from surefoot.scene.creating import add_animated_armature
 from surefoot.scene.curves import Curves, every_curve
@@ -225,6 +226,19 @@ def test_a_bvh_stands_upright_whichever_axis_it_has_up(tmp_path, up, told, stand
     stage.new_scene(30)
     ops.import_clips(filepath=str(tmp_path / "walk.bvh"), bvh_up=told)
     assert (np.abs(stage.evaluated_legs(bpy.context.object) - wanted).max() < 1e-4) == stands
+
+
+def test_a_gltf_clip_without_a_skin_gives_an_armature(tmp_path):
+    rig, _ = add_hero(add=add_from_fbx)
+    wanted = stage.evaluated_legs(rig)
+    export(rig, tmp_path / "walk.glb", meshes=False)
+    document = Document(tmp_path / "walk.glb")
+    del document.table["skins"]
+    document.save()
+    stage.new_scene(30)
+    ops.import_clips(filepath=str(tmp_path / "walk.glb"))
+    gaps = np.linalg.norm(stage.evaluated_legs(bpy.context.object) - wanted, axis=-1)
+    assert gaps[:, :, :4].max() < 1e-4 and gaps.max() < 0.2  # A file has no tip for the toe.
 
 
 def test_records_that_blenders_exporter_wrote_are_forgotten(tmp_path):
