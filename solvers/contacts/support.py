@@ -214,16 +214,17 @@ def _is_stiller(feet: Feet) -> Flags:
     """(frames, points): whether a point moves much less than the body, as none does that hangs from it.
 
     That is on the whole, as in an idle, or all through a step, as on stairs.
-    A bare capture is given the benefit of the doubt, since its feet may be noisier than its root.
+    A bare capture's feet are given the benefit of the doubt, since they may be noisier than its root.
     """
-    if feet.origin is None:
+    if feet.origin is None and not feet.spots:
         return np.ones(feet.points.shape[:2], bool)
     speeds = (length(feet.velocity(it, 0.1)) for it in (feet.points, feet.pelvis / feet.leg_length))
     points, body = (ndimage.uniform_filter1d(it, feet.window(HANDOVER_SECONDS), axis=0) for it in speeds)
     step = feet.window(SETTLING_SECONDS)
     fastest = ndimage.maximum_filter1d(length(feet.velocity(feet.points)), step, axis=0)
     steps = ndimage.maximum_filter1d(fastest < body[:, None] / 5, step, axis=0)
-    return np.asarray(steps | (points <= body[:, None] / 2 + MIN_SPEED))
+    is_doubtful = (np.arange(points.shape[1]) < 2 * len(feet.each)) & (feet.origin is None)
+    return np.asarray(steps | is_doubtful | (points <= body[:, None] / 2 + MIN_SPEED))
 
 
 def is_apex(feet: Feet, foot: int, frames: slice) -> bool:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from support import measures, unsupported
 from support.figures import legs_of
+from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
@@ -17,6 +18,7 @@ from surefoot.solvers.contacts.treadmill import belt_velocity
 from surefoot.solvers.feet import Floor, Settings, clean_feet
 from surefoot.solvers.kinematics import moved
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
+from surefoot.solvers.spots import usual_spots
 
 
 def belt_of(motion):
@@ -109,3 +111,16 @@ def test_a_slow_walk_on_stairs_far_from_its_origin_is_not_afloat(stair):
     modelled = [replace(sole, thickness=0.02) for sole in fit_soles(motion, LEGS)]
     found = detect_contacts(moved(motion, 0, np.tile([0, 0, 3], (len(motion), 1))), LEGS, soles=modelled)
     assert all(found.of(LEGS[side].name)[span].any() for side, span in measures.true_plants(truth))
+
+
+def test_the_knees_and_hands_of_a_bare_skeleton_that_swims_bear_nothing():
+    time = np.arange(120) / 30
+    kick = 25 * np.sin(1.5 * time)
+    pitches = {"Hips": 80} | {
+        side + bone: pitch
+        for side in ("Left", "Right")
+        for bone, pitch in (("UpLeg", 35 + kick), ("Leg", 110), ("Foot", 160))
+    }
+    hips = np.column_stack([0 * time, -0.2 * time, 0 * time + 0.8])
+    swim = unsupported.pitched(pitches, hips, skeleton=unsupported.SKELETON)
+    assert not detect_contacts(swim, LEGS, spots=usual_spots(Character(LEGS))).planted.any()
