@@ -69,10 +69,12 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
 
     (first, first_harms), harmless = attempts[0], [it for it, harms in attempts if not harms]
     if first_harms and not any(map(_mends, harmless)):  # No plant is to blame.
-        # Recorded poses can be spliced in only where the root has stayed near its path.
-        on_path = replace(given, keep_path=True)
-        locked = judged(before, lock(first.contacts, on_path), first.contacts, on_path)
-        harmless = [spliced] if (spliced := _without_harm(locked, settings, are_guessed)) else []
+        spliced = _without_harm(first, settings, are_guessed, 1)
+        if spliced is None:  # Recorded poses fit in only where the root has stayed near its path.
+            on_path = replace(given, keep_path=True)
+            locked = judged(before, lock(first.contacts, on_path), first.contacts, on_path)
+            spliced = _without_harm(locked, settings, are_guessed, MAX_ROUNDS)
+        harmless = [spliced] if spliced else []
     useful = filter(_mends, harmless) if found else harmless
     best = min(useful, key=lambda cleanup: cleanup.comparison.slide_left, default=None)
     best = best or judged(before, Locked(before.motion), first.contacts, settings)
@@ -80,10 +82,10 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
     return replace(best, travel=travel, left_out=_still_showing(found, best.comparison))
 
 
-def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Cleanup | None:
+def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool, rounds: int) -> Cleanup | None:
     """With the recorded poses in the harmed stretches, which grow until their ends do no harm either."""
     before, locked, stretches = cleanup.comparison.before, cleanup.motion, list[range]()
-    for times in range(2 * MAX_ROUNDS):
+    for times in range(rounds):
         if not (harms := _harms(cleanup, settings, are_guessed)):
             return cleanup
         margin = times * _reach(before) // 2
@@ -91,7 +93,7 @@ def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Cl
         cleanup = judged(
             before, Locked(left_out(before.motion, locked, stretches)), cleanup.contacts, settings
         )
-    return None
+    return None if _harms(cleanup, settings, are_guessed) else cleanup
 
 
 def _mends(cleanup: Cleanup) -> bool:
