@@ -115,7 +115,7 @@ def perform(
     )
     return Performance(
         motion.including(cleanup.motion)[lead:],
-        contacts[lead:],
+        cleanup.contacts[lead:],
         report.on(lead),
         stitched.route,
         stitched.mix,
