@@ -21,7 +21,7 @@ from ...scene.root_motion.travel_curves import remove_travel
 from ...scene.stored import record_of
 from ...solvers import feet
 from ...solvers.contacts import Contacts
-from ...solvers.errors import ClipError
+from ...solvers.errors import ClipError, RigError
 from ...solvers.feet import cases
 from ...solvers.feet.clean import with_travel
 from ...solvers.vectors import Floats
@@ -128,7 +128,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = feet.Settings(
-            self.correct_root,
+            self.correct_root and bool(clip.character.pelvis),  # Or the trunk would be left behind.
             feet.Floor(self.floor),
             self.floor_height,
             self.strength,
@@ -174,6 +174,8 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, TRAVEL_JOB)
         clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
+        if not clip.character.pelvis:
+            raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
         cleanup = cases.clean_case(case, contacts, cases.suited(case, contacts, DEFAULTS), trust)
 
         level, summary = reports.travelled(cleanup, clip)

@@ -9,7 +9,7 @@ from .caching import cached_by_bones
 from .hands import find_fingers
 from .model import Character
 from .names import arms_by_name, role_of, side_of
-from .pelvis import find_pelvis
+from .pelvis import find_pelvis, has_loose_trunk
 from .roles import ARM, SIDES, character_with
 from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, toes_lead
 
@@ -60,7 +60,7 @@ def _creature_roles(skeleton: Skeleton, legs: Sequence[Limb]) -> dict[str, str]:
     # A head that hangs from nothing is a control, and no part of the trunk.
     heads = heads if find_pelvis(skeleton, legs, heads) is not None else []
     pelvis = find_pelvis(skeleton, legs, heads)
-    if pelvis is None:
+    if pelvis is None or has_loose_trunk(skeleton, legs):
         return {}
     chest = find_pelvis(skeleton, legs[-2:]) if len(legs) > 2 else None
     roles = {"Hips": skeleton.names[pelvis]}

@@ -39,5 +39,11 @@ def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] 
     return ancestors[-2] if above < margin < below - margin else ancestors[-1]
 
 
+def has_loose_trunk(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
+    """Whether it has a spine that shares no ancestor with the legs, as some baked game rigs do."""
+    spine = [name for name in skeleton.names if "spine" in name.lower()]
+    return bool(spine) and all(find_pelvis(skeleton, legs, [name]) is None for name in spine)
+
+
 def _ancestors(skeleton: Skeleton, legs: Sequence[Limb]) -> list[int]:
     return skeleton.shared_lineage(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)

@@ -12,7 +12,7 @@ from .grafts import with_whole_legs
 from .hands import FINGER_BONES
 from .model import Character, Roles
 from .names import ARM_NAMES, FINGER_WORDS, role_of
-from .pelvis import find_pelvis
+from .pelvis import find_pelvis, has_loose_trunk
 
 SIDES = tuple(ARM_NAMES)
 ARM, LEG = ("Upper Arm", "Forearm", "Hand"), ("Thigh", "Shin", "Foot", "Toe")
@@ -43,7 +43,8 @@ def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Ch
     arms = () if any(overlap(skeleton, arm, leg) for arm in arms for leg in legs) else arms
     check_limbs(skeleton, (*legs, *arms))
     if "Hips" not in roles:
-        if (found := find_pelvis(skeleton, legs, [arm.upper for arm in arms])) is None:
+        found = find_pelvis(skeleton, legs, [arm.upper for arm in arms])
+        if found is None or has_loose_trunk(skeleton, legs):
             return Character(tuple(legs), arms=arms, roles=roles)
         roles["Hips"] = skeleton.names[found]
     pelvis = roles["Hips"]

@@ -1,6 +1,6 @@
 """Legs that are no chain of thigh, shin and foot, measured on the pose that Blender evaluates."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import bpy
 import numpy as np
@@ -16,7 +16,9 @@ from support.game_rigs import with_loose_feet, without_feet
 from support.measures import norm
 from surefoot.scene.armature import create_armature
 from surefoot.scene.creating import add_animated_armature
+from surefoot.solvers.character.grafts import grafted, on_skeleton
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
+from surefoot.solvers.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot
@@ -136,3 +138,15 @@ def test_legs_of_one_bone_are_refused_for_what_they_lack():
     add_animated_armature("Pegs", WALK.at_rest(skeleton, 30, 30))
     stage.assert_refused('No legs with a knee.*"LeftUpLeg"')
     assert ops.denoise() == {"FINISHED"}
+
+
+def test_legs_stay_under_a_trunk_that_has_a_root_of_its_own():
+    walk = with_skating(sample_walk(stage.SHORT_WALK)[0])
+    loose = grafted(walk.skeleton, {"Spine": ""})
+    parted = replace(on_skeleton(walk, loose), skeleton=Skeleton(*astuple(loose)[:5], loose.inheritance))
+    rig = add_animated_armature("Parted", parted)
+    before = stage.evaluated(rig, ["Hips", "Spine"])
+    bpy.ops.surefoot.clean_feet()
+    assert stage.action_of(rig).surefoot.plants
+    assert np.abs(stage.evaluated(rig, ["Hips", "Spine"]) - before).max() < 1e-5
+    stage.assert_refused("both the legs and the trunk", bpy.ops.surefoot.add_travel)
