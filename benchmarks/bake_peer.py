@@ -12,15 +12,15 @@ from typing import Any, NoReturn
 import bpy
 import numpy as np
 
-from surefoot.scene.armature import read_skeleton
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.clip.reading import read_motion
+from surefoot.scene.clip.rekeying import rekey_motion
 from surefoot.scene.context import empty_scene
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves
+from surefoot.scene.fcurves.curves import Curves
+from surefoot.scene.fcurves.frames import sample_frames
 from surefoot.scene.files.opening import open_file
-from surefoot.scene.frames import sample_frames
-from surefoot.scene.reading import read_motion
-from surefoot.scene.rekeying import rekey_motion
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.scene.rig.armature import read_skeleton
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 RATE = 120

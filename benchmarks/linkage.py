@@ -11,9 +11,9 @@ from typing import Final, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.body import Body, Poses
-from surefoot.solvers.vectors import Floats
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.body import Body, Poses
+from surefoot.solvers.maths.vectors import Floats
 
 # From the parent's axis to the child's. Each axis is in the middle once, and only that one can lock.
 ORDERS: Final = ("ZYX", "XZY", "YXZ")

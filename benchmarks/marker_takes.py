@@ -3,16 +3,16 @@
 import numpy as np
 
 from surefoot.formats.marker_set_files import built_in_sets, segment_sites
-from surefoot.solvers import rotations
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.articulation import articulate
-from surefoot.solvers.markers.body import FREEDOMS, ROOT_FREEDOMS, Poses
-from surefoot.solvers.markers.layout import recognise
-from surefoot.solvers.markers.proportions import proportions
-from surefoot.solvers.markers.solve import Solution, solve_take
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.body import FREEDOMS, ROOT_FREEDOMS, Poses
+from surefoot.solvers.jobs.markers.layout import recognise
+from surefoot.solvers.jobs.markers.proportions import proportions
+from surefoot.solvers.jobs.markers.solve import Solution, solve_take
+from surefoot.solvers.jobs.markers.take import Take
+from surefoot.solvers.maths import rotations
+from surefoot.solvers.maths.vectors import Floats, zeros
 from surefoot.solvers.progress import finish
-from surefoot.solvers.vectors import Floats, zeros
 
 RATE = 120
 MARKER_SET = "Vicon 53"

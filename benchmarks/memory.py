@@ -16,12 +16,12 @@ import surefoot
 from bake_peer import RATE, chosen_clip, finish, lengthened, operators, stage
 from physics import bouncing_run
 from surefoot.formats.clip_sizes import size_of_file
-from surefoot.scene.armature import create_armature, read_skeleton
+from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.context import current_layer, empty_scene
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves
+from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.memory import COSTS, size_of_action
-from surefoot.solvers.motion import Motion
+from surefoot.scene.rig.armature import create_armature, read_skeleton
+from surefoot.solvers.animation.motion import Motion
 
 TIMES, FINGERS = 2, 60
 JOB_FLAG = "--job"

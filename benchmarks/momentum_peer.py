@@ -9,10 +9,10 @@ from pymomentum import geometry, solver2
 from scipy.spatial.transform import Rotation
 
 from linkage import Linkage, Run
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.fitting import LIMIT_STIFFNESS, STRAY
-from surefoot.solvers.markers.take import Take
-from surefoot.solvers.vectors import Floats
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.fitting import LIMIT_STIFFNESS, STRAY
+from surefoot.solvers.jobs.markers.take import Take
+from surefoot.solvers.maths.vectors import Floats
 
 CAUCHY = 0.0  # The shape of Momentum's general loss.
 ITERATIONS = (1, 2, 4)

@@ -7,9 +7,9 @@ import numpy as np
 import opensim
 
 from linkage import Linkage, Run
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.take import Take
-from surefoot.solvers.vectors import Indices
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.take import Take
+from surefoot.solvers.maths.vectors import Indices
 
 ACCURACY = 1e-5  # The tool's default.
 

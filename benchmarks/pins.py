@@ -11,8 +11,8 @@ import numpy as np
 
 import surefoot
 from bake_peer import RATE, TRIES, bake, chosen_clip, finish, operators, peak_megabytes, seconds, stage
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation.motion import Motion
 
 FIRST_FRAME = 200
 SECONDS = (2, 4, 8, 16)

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import surefoot
 from bake_peer import beside_bake, chosen_clip, finish, operators, stage
-from surefoot.scene.armature import create_armature
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.motion import Motion
+from surefoot.scene.rig.armature import create_armature
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.motion import Motion
 
 STOCKY = (0.13, 0.1, 0.08)
 

@@ -24,13 +24,13 @@ from momentum_peer import Momentum
 from opensim_peer import OpenSim
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import SurefootError
-from surefoot.solvers.markers.articulation import articulate
-from surefoot.solvers.markers.body import Body, Poses
-from surefoot.solvers.markers.fitting import Goal
-from surefoot.solvers.markers.take import Take
-from surefoot.solvers.markers.tracking import track
+from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.body import Body, Poses
+from surefoot.solvers.jobs.markers.fitting import Goal
+from surefoot.solvers.jobs.markers.take import Take
+from surefoot.solvers.jobs.markers.tracking import track
+from surefoot.solvers.maths.vectors import Indices
 from surefoot.solvers.progress import finish
-from surefoot.solvers.vectors import Indices
 
 GENERATED_SECONDS = 20
 STRETCHES, STRETCH = 6, 50  # OpenSim is slow, so it gets this many runs of this many frames.

@@ -30,7 +30,7 @@ def call(operator: str, outcome: Outcome, **settings: object) -> None:
     """Runs an operator. Its warnings become the outcome's, and its error is raised."""
     import bpy
 
-    from ..operators.base import warnings_to
+    from ..operators.framework.base import warnings_to
 
     try:
         with warnings_to(outcome.warnings.append):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..formats.animation_files import INPUT_SUFFIXES, FileType, file_type, written_suffix
 from ..solvers.errors import SurefootError
-from ..solvers.feet import Floor, Settings
+from ..solvers.jobs.footskate import Floor, Settings
 from . import flags
 from .blender import call
 from .command import Command
@@ -56,7 +56,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.files.casting import present_role
-    from ..scene.files.exporting import ExportClip
+    from ..scene.files.export.clips import ExportClip
     from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
 
     assert output is not None
@@ -95,7 +95,7 @@ def _clean(actor: "Object", options: argparse.Namespace, measures: bool) -> Outc
     """Cleans what the active armature plays."""
     from ..operators.feet.clean import cleaned_action
     from ..operators.feet.reports import no_plants
-    from ..scene.clip import read_clip
+    from ..scene.clip.clips import read_clip
     from ..scene.stored import record_of
     from .measuring import measure_input, measure_output
 

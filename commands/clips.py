@@ -8,9 +8,9 @@ from pathlib import Path
 from bpy.types import Object
 
 from ..formats.animation_files import FileType, file_type
-from ..scene.clip import true_rate
+from ..scene.clip.clips import true_rate
 from ..scene.context import empty_scene
-from ..scene.files.exporting import ExportClip, ExportSettings, export_clips
+from ..scene.files.export.clips import ExportClip, ExportSettings, export_clips
 from ..scene.files.opening import OpenedFile, open_file
 from ..scene.memory import check_file
 from ..scene.stored import record_of

@@ -5,20 +5,20 @@ from contextlib import suppress
 import numpy as np
 from bpy.types import Object
 
-from ..scene.cases import read_case
-from ..scene.clip import Clip
-from ..scene.curves import Curves
-from ..scene.markers.fits import read_fit
-from ..scene.markers.takes import read_take
-from ..scene.physics.subjects import read_subject
+from ..scene.clip.analysis import read_case
+from ..scene.clip.clips import Clip
+from ..scene.fcurves.curves import Curves
+from ..scene.jobs.markers.fits import read_fit
+from ..scene.jobs.markers.takes import read_take
+from ..scene.jobs.physics.subjects import read_subject
 from ..scene.stored import record_of
+from ..solvers.animation.capture_rate import estimate_rate
 from ..solvers.contacts.metrics import joint_jitter, measure
 from ..solvers.errors import SurefootError
-from ..solvers.physics.faults import find_faults
-from ..solvers.physics.settings import Settings
-from ..solvers.physics.support import find_support
-from ..solvers.timing import estimate_rate
-from ..solvers.vectors import Floats
+from ..solvers.jobs.physics.faults import find_faults
+from ..solvers.jobs.physics.settings import Settings
+from ..solvers.jobs.physics.support import find_support
+from ..solvers.maths.vectors import Floats
 from .outcome import Measures, Outcome
 
 MOST_POINTS = 120  # Of a curve, so that a report's size does not depend on the clips' lengths.

@@ -22,11 +22,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
-    from ..scene.curves import Curves
+    from ..scene.fcurves.curves import Curves
     from ..scene.files.casting import Role
-    from ..scene.files.exporting import ExportClip
-    from ..scene.retarget.character_files import add_character
-    from ..scene.retarget.presets import load_map
+    from ..scene.files.export.clips import ExportClip
+    from ..scene.jobs.retarget.character_files import add_character
+    from ..scene.jobs.retarget.presets import load_map
     from ..scene.stored import record_of
     from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
     from .measuring import measure_input, measure_output

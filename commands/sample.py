@@ -21,9 +21,9 @@ def run(options: argparse.Namespace) -> str:
 
 
 def _write(output: Path) -> str:
+    from ..scene.clip.creating import add_animated_armature
     from ..scene.context import empty_scene
-    from ..scene.creating import add_animated_armature
-    from ..scene.files.exporting import ExportClip, ExportSettings, export_clips
+    from ..scene.files.export.clips import ExportClip, ExportSettings, export_clips
 
     empty_scene()
     walk = with_skating(sample_walk()[0])

@@ -8,8 +8,8 @@ from ..formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_ma
 from ..formats.marker_set_files import read_marker_set
 from ..formats.text import REMEDY, UTF_8
 from ..solvers.errors import FileError
-from ..solvers.markers.solve import Settings
-from ..solvers.markers.take import Take
+from ..solvers.jobs.markers.solve import Settings
+from ..solvers.jobs.markers.take import Take
 from . import flags
 from .blender import call
 from .command import Command
@@ -56,11 +56,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.context import empty_scene, fps_settings, select_only, set_clock
-    from ..scene.files.exporting import ExportClip
+    from ..scene.files.export.clips import ExportClip
     from ..scene.files.opening import OpenedFile
-    from ..scene.markers.layouts import assign_sites, marker_sets
-    from ..scene.markers.stored import take_record
-    from ..scene.markers.takes import add_take, check_size
+    from ..scene.jobs.markers.layouts import assign_sites, marker_sets
+    from ..scene.jobs.markers.stored import take_record
+    from ..scene.jobs.markers.takes import add_take, check_size
     from .clips import write_clips
     from .measuring import measure_take
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.markers.labels import is_unlabelled
-from ..solvers.vectors import Floats, length, zeros
+from ..solvers.jobs.markers.labels import is_unlabelled
+from ..solvers.maths.vectors import Floats, length, zeros
 from .computed_points import computed_labels
 from .prefixes import FEWEST_ON_A_BODY, split_labels
 from .recording import Recording

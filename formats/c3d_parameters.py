@@ -12,7 +12,7 @@ import numpy as np
 from c3d.c3d import DEC_to_IEEE_BYTES
 
 from ..solvers.errors import FileError
-from ..solvers.vectors import Floats
+from ..solvers.maths.vectors import Floats
 from .text import ESCAPING, UTF_8, codec
 
 BLOCK = 512

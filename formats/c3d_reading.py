@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.vectors import Floats
+from ..solvers.maths.vectors import Floats
 from .c3d_layout import Layout, find_layout
 from .c3d_parameters import BLOCK, Parameters
 from .recording import Recording, empty_points, is_rate, printable

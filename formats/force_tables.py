@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..solvers.vectors import Floats
+from ..solvers.maths.vectors import Floats
 from .whole_files import whole_file
 
 DECIMALS = {"": 3, "s": 6, "m": 5, "N": 3, "N m": 4}

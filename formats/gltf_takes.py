@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from ..solvers.vectors import Floats
+from ..solvers.maths.vectors import Floats
 from .takes import CONTACTS, NODE_TAG, Credit, Take, contacts_text, plants_of
 
 FLOAT = 5126

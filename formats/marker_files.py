@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..solvers.errors import FileError
-from ..solvers.markers.labels import is_unlabelled
-from ..solvers.markers.take import Take
-from ..solvers.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
-from ..solvers.vectors import Floats
+from ..solvers.jobs.markers.labels import is_unlabelled
+from ..solvers.jobs.markers.take import Take
+from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
+from ..solvers.maths.vectors import Floats
 from .actors import cast, gather, markers_of
 from .c3d_reading import read_c3d
 from .prefixes import FEWEST_ON_A_BODY

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..solvers.markers.anatomy import NAMES, SIDES
-from ..solvers.markers.layout import Assignment, MarkerSet, Site
+from ..solvers.character.anatomy import NAMES, SIDES
+from ..solvers.jobs.markers.layout import Assignment, MarkerSet, Site
 from .presets import check_version, refusing_malformed, write_preset
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.vectors import Floats
+from ..solvers.maths.vectors import Floats
 
 MOST_BYTES = 8 * 2**30
 MOST_SAMPLES = 200_000_000  # Frames times points: over eight hours of 53 markers at 120 Hz.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..solvers import rotations
 from ..solvers.contacts import Contacts
-from ..solvers.vectors import Floats
+from ..solvers.maths import rotations
+from ..solvers.maths.vectors import Floats
 
 NODE_TAG = "surefoot_node"  # The user property by which a node is found in what Blender's exporters wrote.
 CONTACTS = "surefoot_contacts"  # The user property of an armature's node that holds `contacts_text`.

@@ -11,8 +11,8 @@ from typing import TextIO
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.markers.labels import plain
-from ..solvers.vectors import zeros
+from ..solvers.jobs.markers.labels import plain
+from ..solvers.maths.vectors import zeros
 from .recording import Recording, check_limits, empty_points, printable
 from .text import ESCAPING, UTF_8, codec, wrong_encoding
 from .trc_header import Header, numbered_lines, read_header, split_cells

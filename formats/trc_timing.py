@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.vectors import Floats, Indices
+from ..solvers.maths.vectors import Floats, Indices
 from .recording import is_rate
 
 # Times are often rounded to hundredths, or are the sum of a rounded step: 0.008 s for 120 Hz.

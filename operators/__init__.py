@@ -10,9 +10,7 @@ from . import (
     denoise,
     edits,
     feet,
-    finish,
     graph,
-    inspection,
     markers,
     physics,
     pins,
@@ -20,19 +18,18 @@ from . import (
     reduce_keys,
     retarget,
     root_motion,
-    sidebar,
-    start,
-    view_state,
 )
 from .feet import footprints
 from .files import export, import_clips
+from .framework import inspection, view_state
+from .sidebar import clip_panel, finish, start
 
 # Each has `CLASSES`, and may have `HOOKS`. Panels appear in this order, which is the order of the work.
 _JOBS = (
     import_clips,
     start,
     markers,
-    sidebar,
+    clip_panel,
     character,
     prepare,
     denoise,

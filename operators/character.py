@@ -5,16 +5,16 @@ from typing import Any
 from bpy.props import IntProperty
 from bpy.types import Context, Object, UILayout
 
-from ..scene import character, marks
-from ..scene.armature import armature_of
-from ..scene.retarget.maps import show_in_maps
+from ..scene.jobs.retarget.maps import show_in_maps
+from ..scene.rig import bone_roles, character
+from ..scene.rig.armature import armature_of
 from ..scene.stored import LEG_ROLES, legs_edited, record_of
 from ..solvers.character.roles import BODY_ROLES, FINGERS, SIDES, UPPER_ROLES
 from ..solvers.errors import RigError
-from . import inspection
-from .base import ArmatureOperator, check_editable
-from .panel import SidebarPanel, draw_note
-from .words import counted
+from .framework import inspection
+from .framework.base import ArmatureOperator, check_editable
+from .framework.panel import SidebarPanel, draw_note
+from .framework.words import counted
 
 GUESS = (
     "Guessed from a clip, since the rest pose does not tell. Each clip gets its own guess until you confirm."
@@ -71,7 +71,7 @@ class SUREFOOT_OT_add_leg(CharacterOperator):
     bl_label = "Add Leg"
 
     def run(self, obj: Object) -> None:
-        marks.add_leg(obj)
+        bone_roles.add_leg(obj)
         legs_edited(obj)
 
 
@@ -87,7 +87,7 @@ class SUREFOOT_OT_remove_leg(CharacterOperator):
         count = len(record_of(obj).legs)
         if self.index >= count:
             raise RigError(f"There is no leg at index {self.index}: the list has {counted(count, 'leg')}")
-        marks.remove_leg(obj, self.index)
+        bone_roles.remove_leg(obj, self.index)
         legs_edited(obj)
 
 

@@ -6,27 +6,27 @@ from dataclasses import replace
 from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Context, Object
 
-from ..scene import results
-from ..scene.character import body_of
-from ..scene.clip import Clip, read_clip, write_clip
-from ..scene.contact_curves import read_contacts, write_contacts
-from ..scene.controls import write_limbs
-from ..scene.cycles import repeats
-from ..scene.digests import differing_curves
-from ..scene.keyed import KeyedClip, read_keyed_clip, selected_bones
-from ..scene.rekeying import rekey_motion, rekey_placement
-from ..scene.skins import read_skin
-from ..solvers import denoise
+from ..scene.clip.clips import Clip, read_clip, write_clip
+from ..scene.clip.keyed import KeyedClip, read_keyed_clip, selected_bones
+from ..scene.clip.rekeying import rekey_motion, rekey_placement
+from ..scene.fcurves.contact_curves import read_contacts, write_contacts
+from ..scene.fcurves.cycles import repeats
+from ..scene.fcurves.digests import differing_curves
+from ..scene.results import results
+from ..scene.rig.character import body_of
+from ..scene.rig.controls import write_limbs
+from ..scene.rig.skins import read_skin
 from ..solvers.contacts import Contacts
 from ..solvers.contacts.comparison import compare, left_out
 from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.metrics import ContactGeometry
-from ..solvers.denoise.channels import FEWEST_FRAMES
 from ..solvers.errors import RigError
-from ..solvers.vectors import Floats
-from .frame_range import FrameRangeOperator
-from .measures import describe, stretches
-from .words import counted
+from ..solvers.jobs import denoise
+from ..solvers.jobs.denoise.channels import FEWEST_FRAMES
+from ..solvers.maths.vectors import Floats
+from .framework.frame_range import FrameRangeOperator
+from .framework.measures import describe, stretches
+from .framework.words import counted
 
 JOB = "denoise"
 DEFAULTS = denoise.Settings()

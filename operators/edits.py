@@ -9,27 +9,26 @@ from bpy.props import FloatProperty, IntProperty
 from bpy.types import Action, Context, Event, Object, UILayout
 
 from ..formats.clip_sizes import ClipSize
-from ..scene import companions, results
-from ..scene.armature import pose_bones
-from ..scene.character import keep_character
-from ..scene.clip import Clip, read_clip
+from ..scene.clip.clips import Clip, read_clip
+from ..scene.clip.retiming import write_retimed
+from ..scene.clip.retiming_plans import Retiming
 from ..scene.context import shown_range
-from ..scene.curves import Curves, key_range
-from ..scene.digests import differing_curves
-from ..scene.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
-from ..scene.edits.reading import read_any_clip, read_flaws
-from ..scene.edits.timing import plan_speed, plan_trim
-from ..scene.frames import frame_step
+from ..scene.fcurves.curves import Curves, key_range
+from ..scene.fcurves.digests import differing_curves
+from ..scene.fcurves.frames import frame_step
+from ..scene.fcurves.time_maps import TimeMap
+from ..scene.jobs.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
+from ..scene.jobs.edits.reading import read_any_clip, read_flaws
+from ..scene.jobs.edits.timing import plan_speed, plan_trim
 from ..scene.memory import check_room
-from ..scene.prepare.planning import Retiming
-from ..scene.prepare.retiming import write_retimed
-from ..scene.time_maps import TimeMap
+from ..scene.results import companions, results
+from ..scene.rig.armature import pose_bones
+from ..scene.rig.character import keep_character
 from ..solvers.contacts.metrics import Flaws
-from . import measures
-from .companions import companions_of
-from .panel import SidebarPanel, draw_summary
-from .selection import ArmatureJob, draw_job
-from .words import counted
+from .framework import measures
+from .framework.panel import SidebarPanel, draw_summary
+from .framework.selection import ArmatureJob, companions_of, draw_job
+from .framework.words import counted
 
 MIRROR, TRIM, RETIME = "mirror_clip", "trim_clip", "retime_clip"
 ICONS = {MIRROR: "MOD_MIRROR", TRIM: "PREVIEW_RANGE", RETIME: "MOD_TIME"}

@@ -4,21 +4,20 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Object
 
 from ..formats.clip_sizes import ClipSize
-from ..scene import companions, results
-from ..scene.armature import pose_bones
-from ..scene.character import keep_character
-from ..scene.clip import Clip, read_clip
-from ..scene.digests import differing_curves
+from ..scene.clip.clips import Clip, read_clip
+from ..scene.clip.preparation import Preparation
+from ..scene.clip.retiming import write_retimed
+from ..scene.clip.retiming_plans import Retiming, plan_retiming
+from ..scene.clip.sizing import plan_sizing, scale_character
+from ..scene.fcurves.digests import differing_curves
 from ..scene.memory import check_room
-from ..scene.prepare.planning import Retiming, plan_retiming
-from ..scene.prepare.retiming import write_retimed
-from ..scene.prepare.sizing import plan_sizing, scale_character
+from ..scene.results import companions, results
+from ..scene.rig.armature import pose_bones
+from ..scene.rig.character import keep_character
 from ..scene.stored import record_of
-from ..solvers.prepare.real_size import Sizing
-from ..solvers.prepare.settings import Preparation
-from .companions import companions_of
-from .selection import ArmatureJob
-from .words import rate_in_doubt
+from ..solvers.animation.real_size import Sizing
+from .framework.selection import ArmatureJob, companions_of
+from .framework.words import rate_in_doubt
 
 JOB = "prepare_clip"
 DEFAULTS = Preparation()

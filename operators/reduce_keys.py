@@ -3,25 +3,27 @@
 from bpy.props import FloatProperty
 from bpy.types import Action, Object
 
-from ..scene import influences, results, trials
-from ..scene.clip import read_clip
-from ..scene.contact_curves import read_contacts, write_contacts
-from ..scene.curves import Curves
-from ..scene.frames import frame_step, sample_frames
-from ..scene.keyed import KeyedClip, read_keyed_clip
-from ..scene.sparse_keys import count_keys, read_rig, write_keys
+from ..scene.clip.clips import read_clip
+from ..scene.clip.keyed import KeyedClip, read_keyed_clip
+from ..scene.fcurves.contact_curves import read_contacts, write_contacts
+from ..scene.fcurves.curves import Curves
+from ..scene.fcurves.frames import frame_step, sample_frames
+from ..scene.jobs.reduction import trials
+from ..scene.jobs.reduction.sparse_keys import count_keys, read_rig, write_keys
+from ..scene.results import results
+from ..scene.rig import influences
 from ..scene.stored import record_of
-from ..solvers import reduction
+from ..solvers.animation.limb import HUMAN_LEG, limb_length
 from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.sole_fitting import fit_soles
 from ..solvers.contacts.soles import FEWEST_FRAMES
-from ..solvers.limb import HUMAN_LEG, limb_length
+from ..solvers.jobs import reduction
+from ..solvers.jobs.reduction.probes import PLANTED_ERROR, size_without_legs
 from ..solvers.progress import Steps
-from ..solvers.reduction.probes import PLANTED_ERROR, size_without_legs
-from .base import ArmatureOperator
-from .selection import ArmatureJob
-from .slow import SlowOperator
-from .words import millimetres
+from .framework.base import ArmatureOperator
+from .framework.selection import ArmatureJob
+from .framework.slow import SlowOperator
+from .framework.words import millimetres
 
 JOB = "reduce_keys"
 DEFAULTS = reduction.Settings()

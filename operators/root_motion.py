@@ -7,26 +7,26 @@ import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 from bpy.types import Context, Object
 
-from ..scene import results, skins
-from ..scene.armature import read_skeleton
-from ..scene.character import read_character
 from ..scene.context import scene_unit
-from ..scene.root_motion import homes
-from ..scene.root_motion.bones import add_root_bone, read_root_bones
-from ..scene.root_motion.figures import Reading, checked_keys, reading_source, root_motion_result
-from ..scene.root_motion.travel_curves import remove_travel, write_travel
+from ..scene.fcurves.travel_curves import remove_travel, write_travel
+from ..scene.jobs.root_motion.bones import add_root_bone, read_root_bones
+from ..scene.jobs.root_motion.figures import Reading, checked_keys, reading_source, root_motion_result
+from ..scene.results import results
+from ..scene.rig import rest_values, skins
+from ..scene.rig.armature import read_skeleton
+from ..scene.rig.character import read_character
 from ..scene.stored import record_of
+from ..solvers.animation.motion import Motion
+from ..solvers.animation.travel import Travel
 from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
-from ..solvers.motion import Motion
-from ..solvers.root_motion import figure as root_motion
-from ..solvers.root_motion.figure import Bearer, Figure
-from ..solvers.root_motion.path import Height, PathSettings
-from ..solvers.root_motion.travel import Travel
-from .base import ObjectOperator, active_armature
-from .measures import describe, stretches
-from .selection import ArmatureJob
-from .words import counted
+from ..solvers.jobs.root_motion import figure as root_motion
+from ..solvers.jobs.root_motion.figure import Bearer, Figure
+from ..solvers.jobs.root_motion.path import Height, PathSettings
+from .framework.base import ObjectOperator, active_armature
+from .framework.measures import describe, stretches
+from .framework.selection import ArmatureJob
+from .framework.words import counted
 
 DEFAULTS = PathSettings()
 TO_ITEMS = (
@@ -59,7 +59,7 @@ SMOOTHING = FloatProperty(
 class SUREFOOT_OT_extract_root_motion(ArmatureJob):
     """Move travel and heading to the root bone or the object, in a new action. The pose stays as it is"""
 
-    bl_idname = f"surefoot.{homes.EXTRACT}"
+    bl_idname = f"surefoot.{rest_values.EXTRACT}"
     bl_label = "Extract Root Motion"
 
     to: EnumProperty(name="Onto", description="What gets the travel", items=TO_ITEMS)
@@ -67,7 +67,7 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
     smoothing: SMOOTHING
 
     def run(self, obj: Object) -> None:
-        previous = results.unedited_result(obj, homes.EXTRACT)
+        previous = results.unedited_result(obj, rest_values.EXTRACT)
         with reading_source(obj, previous) as reading:
             figure, root = reading.figure, reading.figure.bones.root
             if self.to == "ROOT" and not root:
@@ -82,14 +82,14 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
         summary += f"; {counted(len(loose), 'skin')} parented to it" if loose else ""
         summary += _measured(reading, figure.body, keys.body)
         skins.adopt(obj, loose)
-        with root_motion_result(obj, homes.EXTRACT, "root motion", previous, reading, keys, summary):
+        with root_motion_result(obj, rest_values.EXTRACT, "root motion", previous, reading, keys, summary):
             self.tell({"INFO"}, summary)
 
 
 class SUREFOOT_OT_in_place(ArmatureJob):
     """Take the travel out, as if on a treadmill, in a new action that remembers it"""
 
-    bl_idname = f"surefoot.{homes.IN_PLACE}"
+    bl_idname = f"surefoot.{rest_values.IN_PLACE}"
     bl_label = "In Place"
 
     keep_turning: BoolProperty(
@@ -101,7 +101,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
     smoothing: SMOOTHING
 
     def run(self, obj: Object) -> None:
-        previous = results.unedited_result(obj, homes.IN_PLACE)
+        previous = results.unedited_result(obj, rest_values.IN_PLACE)
         with reading_source(obj, previous) as reading:
             # What an earlier run took out is put back first, so that the new action remembers all of it.
             figure = root_motion.carried(reading.figure, *reading.taken) if reading.taken else reading.figure
@@ -114,7 +114,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
                 summary = "The body has no travel, and was only put on its spot"
             summary += _measured(reading, figure.body, found[1].of(keys.body))
         if found or previous:
-            with root_motion_result(obj, homes.IN_PLACE, "in place", previous, reading, keys, summary):
+            with root_motion_result(obj, rest_values.IN_PLACE, "in place", previous, reading, keys, summary):
                 record_of(results.assigned(obj)).ground = ""
                 remove_travel(obj)
                 if found:
@@ -125,7 +125,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
 class SUREFOOT_OT_restore_travel(ArmatureJob):
     """Give back what In Place took out or, if it took nothing, bake root motion into the hips"""
 
-    bl_idname = f"surefoot.{homes.RESTORE}"
+    bl_idname = f"surefoot.{rest_values.RESTORE}"
     bl_label = "Restore Travel"
 
     def run(self, obj: Object) -> None:
@@ -143,7 +143,7 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
                 return
             keys = checked_keys(obj, reading, result)
         summary += _measured(reading, result.body, keys.body)
-        with root_motion_result(obj, homes.RESTORE, "travel", None, reading, keys, summary):
+        with root_motion_result(obj, rest_values.RESTORE, "travel", None, reading, keys, summary):
             remove_travel(obj)
             self.tell({"INFO"}, summary)
 
@@ -200,4 +200,4 @@ CLASSES = (
     SUREFOOT_OT_restore_travel,
     SUREFOOT_OT_add_root_bone,
 )
-HOOKS = (homes.RECORDS, homes)
+HOOKS = (rest_values.RECORDS, rest_values)

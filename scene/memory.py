@@ -16,8 +16,8 @@ from bpy.types import Object
 from ..formats.animation_files import input_type
 from ..formats.clip_sizes import KEYS_OF_A_POSE, ClipSize, size_of_file
 from ..solvers.errors import ClipError, TooLargeError
-from .curves import Curves, bone_of, every_curve
-from .frames import MOST_SAMPLES, sample_frames
+from .fcurves.curves import Curves, bone_of, every_curve
+from .fcurves.frames import MOST_SAMPLES, sample_frames
 from .free_memory import free_bytes
 
 KEY_BYTES = 74  # Blender's BezTriple has 72.

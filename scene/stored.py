@@ -14,9 +14,9 @@ from bpy.props import (
 from bpy.types import Action, Bone, Object, PoseBone, PropertyGroup
 
 from ..solvers.errors import SurefootError
-from .armature import pose_bones
 from .context import go_to
 from .records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
+from .rig.armature import pose_bones
 
 LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
 
@@ -29,8 +29,8 @@ def marked_bones(obj: Object) -> dict[str, str]:
 
 def legs_edited(obj: Object) -> None:
     """What the user has edited is no guess any more, and all that depends on the legs follows."""
-    from .character import follow_legs  # These read the records that are defined here.
-    from .retarget.maps import show_in_maps
+    from .jobs.retarget.maps import show_in_maps
+    from .rig.character import follow_legs
 
     record_of(obj).is_guess = False
     follow_legs(obj)

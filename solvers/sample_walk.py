@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rotations, signals
+from .animation.inheritance import Inheritance
+from .animation.kinematics import forward_kinematics, moved, posed
+from .animation.limb import Limb
+from .animation.motion import Motion
+from .animation.skeleton import Skeleton
 from .contacts import SOLE, ContactPoint, Contacts
-from .inheritance import Inheritance
-from .kinematics import forward_kinematics, moved, posed
-from .limb import Limb
-from .motion import Motion
-from .skeleton import Skeleton
-from .vectors import LEVEL, UP, Floats, cross, dot, join, length, reject, scaled, unit
+from .maths import rotations, signals
+from .maths.vectors import LEVEL, UP, Floats, cross, dot, join, length, reject, scaled, unit
 
 LEGS = tuple(
     Limb(side, *(side + bone for bone in ("UpLeg", "Leg", "Foot", "ToeBase"))) for side in ("Left", "Right")

@@ -6,40 +6,44 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Action, Context, Object
 
-from ...scene import layers, results
-from ...scene.cases import read_case, write_repeating_contacts
-from ...scene.character import keep_character
-from ...scene.clip import Clip, write_clip
-from ...scene.contact_curves import read_contacts
+from ...scene.clip.analysis import read_case, write_repeating_contacts
+from ...scene.clip.clips import Clip, write_clip
+from ...scene.clip.ground import ground_named, ground_walked
 from ...scene.context import current_scene
-from ...scene.curves import Curves
-from ...scene.cycles import cycle_of_bones, repeat_all, stop_repeating
-from ...scene.digests import differing_curves
-from ...scene.ground import ground_named, ground_walked
-from ...scene.nla import clip_action, uses_nla
-from ...scene.root_motion.travel_curves import remove_travel
+from ...scene.fcurves.contact_curves import read_contacts
+from ...scene.fcurves.curves import Curves
+from ...scene.fcurves.cycles import cycle_of_bones, repeat_all, stop_repeating
+from ...scene.fcurves.digests import differing_curves
+from ...scene.fcurves.nla import clip_action, uses_nla
+from ...scene.fcurves.travel_curves import remove_travel
+from ...scene.results import layers, results
+from ...scene.rig.character import keep_character
 from ...scene.stored import record_of
-from ...solvers import feet
 from ...solvers.contacts import Contacts
+from ...solvers.contacts.lock.clip import with_travel
 from ...solvers.errors import ClipError, RigError
-from ...solvers.feet import cases
-from ...solvers.feet.clean import with_travel
-from ...solvers.vectors import Floats
-from ..base import ClipOperator
-from ..frame_range import FrameRangeOperator
-from ..selection import ArmatureJob
+from ...solvers.jobs import footskate
+from ...solvers.jobs.footskate import analysis
+from ...solvers.maths.vectors import Floats
+from ..framework.base import ClipOperator
+from ..framework.frame_range import FrameRangeOperator
+from ..framework.selection import ArmatureJob
 from . import reports
 
 JOB, TRAVEL_JOB = "clean_feet", "add_travel"
-DEFAULTS = feet.Settings()
+DEFAULTS = footskate.Settings()
 FLOOR_ITEMS = (
     (
-        feet.Floor.OWN.value,
+        footskate.Floor.OWN.value,
         "Clip's Own",
         "Level the plants at the height that the clip has them. Stairs stay",
     ),
-    (feet.Floor.HEIGHT.value, "Given Height", "Level the plants, with the lowest at a height in the world"),
-    (feet.Floor.NONE.value, "None", "Leave each plant at its own height, as on a slope or rough ground"),
+    (
+        footskate.Floor.HEIGHT.value,
+        "Given Height",
+        "Level the plants, with the lowest at a height in the world",
+    ),
+    (footskate.Floor.NONE.value, "None", "Leave each plant at its own height, as on a slope or rough ground"),
 )
 
 
@@ -104,8 +108,11 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(self, "correct_root")
         layout.prop_search(self, "ground", current_scene(), "objects")
-        floor = feet.Floor(self.floor)
-        shown = {"floor_height": floor is feet.Floor.HEIGHT, "level_floor": floor is not feet.Floor.NONE}
+        floor = footskate.Floor(self.floor)
+        shown = {
+            "floor_height": floor is footskate.Floor.HEIGHT,
+            "level_floor": floor is not footskate.Floor.NONE,
+        }
         for name in ("floor", "floor_height", "level_floor", "strength", "as_layer"):
             if shown.get(name, True):
                 layout.prop(self, name)
@@ -127,17 +134,17 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         clip, case, contacts, trust = read_input(obj, previous)
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
-        settings = feet.Settings(
+        settings = footskate.Settings(
             self.correct_root and bool(clip.character.pelvis),  # Or the trunk would be left behind.
-            feet.Floor(self.floor),
+            footskate.Floor(self.floor),
             self.floor_height,
             self.strength,
             span,
             ground=ground,
             is_level=self.level_floor,
         )
-        settings = cases.suited(case, contacts, settings)
-        cleanup = cases.clean_case(case, contacts, settings, trust)
+        settings = analysis.suited(case, contacts, settings)
+        cleanup = analysis.clean_case(case, contacts, settings, trust)
         is_eased = span is not None or self.strength < 1
         if not is_eased:
             reports.check_useful(cleanup, clip)
@@ -161,7 +168,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         name: str = record_of(action).ground
         if previous:
             return name if name in current_scene().objects else ""
-        is_on_it = self.floor == feet.Floor.OWN.value and ground_walked(action, clip.motion, clip.legs)
+        is_on_it = self.floor == footskate.Floor.OWN.value and ground_walked(action, clip.motion, clip.legs)
         return name if is_on_it else ""
 
 
@@ -176,7 +183,7 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
         if not clip.character.pelvis:
             raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
-        cleanup = cases.clean_case(case, contacts, cases.suited(case, contacts, DEFAULTS), trust)
+        cleanup = analysis.clean_case(case, contacts, analysis.suited(case, contacts, DEFAULTS), trust)
 
         level, summary = reports.travelled(cleanup, clip)
         if cleanup.in_place:
@@ -193,18 +200,18 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
-) -> tuple[Clip, cases.Case, Contacts, feet.Trust]:
+) -> tuple[Clip, analysis.Case, Contacts, footskate.Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
         clip, case = read_case(obj, results.stated_rate(obj), True, as_shown)
         source = results.assigned(obj)
     with_contacts = previous if previous and results.has_own_contacts(previous) else source
     known = read_contacts(obj, with_contacts, clip.frames)
-    trust = feet.Trust.STATED if results.has_own_contacts(with_contacts) else feet.Trust.STORED
-    return clip, case, cases.find_contacts(case, known), trust if known else feet.Trust.GUESSED
+    trust = footskate.Trust.STATED if results.has_own_contacts(with_contacts) else footskate.Trust.STORED
+    return clip, case, analysis.find_contacts(case, known), trust if known else footskate.Trust.GUESSED
 
 
-def _store_plants(record: Any, cleanup: feet.Cleanup, clip: Clip, summary: str) -> None:
+def _store_plants(record: Any, cleanup: footskate.Cleanup, clip: Clip, summary: str) -> None:
     record.summary = summary
     for plant in cleanup.plants:
         stored = record.plants.add()

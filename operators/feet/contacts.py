@@ -5,24 +5,24 @@ from typing import ClassVar
 from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Object
 
-from ...scene import results
-from ...scene.carriers import carried_frames
-from ...scene.cases import read_case, spots_of, write_repeating_contacts
-from ...scene.character import keep_character
-from ...scene.contact_curves import has_contacts, read_contacts
-from ...scene.curves import Curves
-from ...scene.frames import frames_between, sample_frames
-from ...scene.nla import clip_action
-from ...scene.spots import named_spot
+from ...scene.clip.analysis import read_case, spots_of, write_repeating_contacts
+from ...scene.clip.path_constraints import carried_frames
+from ...scene.fcurves.contact_curves import has_contacts, read_contacts
+from ...scene.fcurves.curves import Curves
+from ...scene.fcurves.frames import frames_between, sample_frames
+from ...scene.fcurves.nla import clip_action
+from ...scene.results import results
+from ...scene.rig.character import keep_character
+from ...scene.rig.contact_points import named_spot
 from ...scene.stored import record_of
 from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.contacts.detect import DetectSettings
 from ...solvers.contacts.soles import PARTS
 from ...solvers.errors import ClipError
-from ...solvers.feet.cases import find_contacts
-from ..base import ClipOperator
-from ..selection import ArmatureJob
-from ..view_state import PART_ITEMS
+from ...solvers.jobs.footskate.analysis import find_contacts
+from ..framework.base import ClipOperator
+from ..framework.selection import ArmatureJob
+from ..framework.view_state import PART_ITEMS
 from . import clean, reports
 
 JOB = "detect_contacts"

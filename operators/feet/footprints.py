@@ -4,18 +4,19 @@ from collections.abc import Mapping
 
 from bpy.types import Action, Context, Object, UILayout
 
-from ...scene import footprints, results
-from ...scene.cases import write_repeating_contacts
-from ...scene.character import keep_character
-from ...scene.clip import Clip, read_clip, write_clip
+from ...scene.clip.analysis import write_repeating_contacts
+from ...scene.clip.clips import Clip, read_clip, write_clip
+from ...scene.jobs import footprints
+from ...scene.results import results
+from ...scene.rig.character import keep_character
 from ...scene.stored import check_format
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
-from ...solvers.feet.placing.stepping import Stepped, places_in, step_on
-from ...solvers.feet.placing.trail import Step, Trail, find_trail
-from ..base import ClipOperator, active_armature
-from ..panel import SidebarPanel, draw_note, draw_summary
-from ..words import counted, millimetres
+from ...solvers.jobs.footskate.stepping import Stepped, places_in, step_on
+from ...solvers.jobs.footskate.trail import Step, Trail, find_trail
+from ..framework.base import ClipOperator, active_armature
+from ..framework.panel import SidebarPanel, draw_note, draw_summary
+from ..framework.words import counted, millimetres
 from . import reports
 from .clean import read_input
 

@@ -2,10 +2,10 @@
 
 from bpy.types import Object, UILayout
 
-from ...scene import layers
-from ...scene.results import assigned
+from ...scene.results import layers
+from ...scene.results.results import assigned
 from ...solvers.errors import ClipError
-from ..base import ArmatureOperator, check_editable
+from ..framework.base import ArmatureOperator, check_editable
 
 
 class SUREFOOT_OT_remove_layer(ArmatureOperator):

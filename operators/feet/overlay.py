@@ -6,18 +6,18 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ...scene.contact_curves import has_contacts
 from ...scene.context import current_scene
-from ...scene.nla import clip_action
-from ...scene.results import action_in_hand
+from ...scene.fcurves.contact_curves import has_contacts
+from ...scene.fcurves.nla import clip_action
+from ...scene.results.results import action_in_hand
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
-from ...solvers.feet.footprints import Footprint
-from ...solvers.feet.placing.outline import sole_outline
-from ...solvers.vectors import LEVEL, UP, Floats
-from .. import inspection
-from ..drawing import draw_lines, line_batch
-from ..hooks import Overlay
-from ..view_state import view_state
+from ...solvers.jobs.footskate.footprints import Footprint
+from ...solvers.jobs.footskate.outline import sole_outline
+from ...solvers.maths.vectors import LEVEL, UP, Floats
+from ..framework import inspection
+from ..framework.drawing import draw_lines, line_batch
+from ..framework.hooks import Overlay
+from ..framework.view_state import view_state
 
 HOLDS, SLIDES = (0.25, 0.9, 0.4), (1.0, 0.2, 0.15)
 

@@ -5,19 +5,14 @@ from typing import Any
 from bpy.types import Action, Object, UILayout, UIList
 
 from ...scene.context import current_scene
-from ...scene.layers import find_layer
-from ...scene.nla import clip_action
+from ...scene.fcurves.nla import clip_action
+from ...scene.results.layers import find_layer
 from ...scene.stored import record_of
-from ..panel import MAIN_BUTTON, SidebarPanel, draw_note
-from ..selection import draw_job
-from ..view_state import view_state
-from ..words import millimetres
-from .clean import (
-    JOB,
-    TRAVEL_JOB,
-    SUREFOOT_OT_compare,
-    cleaned_action,
-)
+from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
+from ..framework.selection import draw_job
+from ..framework.view_state import view_state
+from ..framework.words import millimetres
+from .clean import JOB, TRAVEL_JOB, SUREFOOT_OT_compare, cleaned_action
 from .contacts import SUREFOOT_OT_plant, SUREFOOT_OT_release
 from .layer import draw_layer
 from .points import draw_points

@@ -4,12 +4,12 @@ import numpy as np
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Object, UILayout
 
-from ...scene import spots
-from ...scene.armature import armature_of, pose_bones
-from ...scene.character import read_rigged
 from ...scene.context import current_scene
+from ...scene.rig import contact_points
+from ...scene.rig.armature import armature_of, pose_bones
+from ...scene.rig.character import read_rigged
 from ...solvers.errors import RigError
-from ...solvers.vectors import Floats
+from ...solvers.maths.vectors import Floats
 from ..character import CharacterOperator
 
 PLACE_ITEMS = (
@@ -41,7 +41,7 @@ class SUREFOOT_OT_add_contact_point(CharacterOperator):
         _, skeleton, character = read_rigged(obj)
         skeleton.index(bone)  # Raises if there is none.
         name = self.name or f"{bone.rpartition(':')[2]} Point"
-        spot = spots.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
+        spot = contact_points.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
         self.tell(
             {"INFO"}, f'"{spot.name}" added, and held by turning "{spot.limb.upper}" and the bones below'
         )
@@ -64,11 +64,11 @@ class SUREFOOT_OT_remove_contact_point(CharacterOperator):
     name: StringProperty(name="Name", description="The point's name")
 
     def run(self, obj: Object) -> None:
-        spots.remove_point(obj, self.name)
+        contact_points.remove_point(obj, self.name)
 
 
 def draw_points(obj: Object, layout: UILayout) -> None:
-    for _, stored in spots.stored_points(obj):
+    for _, stored in contact_points.stored_points(obj):
         row = layout.row(align=True)
         row.label(text=stored.name, icon="BONE_DATA", translate=False)
         row.operator(

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ...scene.clip import Clip
-from ...solvers import signals
+from ...scene.clip.clips import Clip
+from ...solvers.animation.limb import HUMAN_LEG, limb_length
+from ...solvers.animation.up_axis import is_on_its_side
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.comparison import Harm
+from ...solvers.contacts.lock.guard import EXCESS, PATH
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.contacts.treadmill import is_even
 from ...solvers.errors import ClipError
-from ...solvers.feet import Cleanup, Floor, Settings
-from ...solvers.feet.cases import Case
-from ...solvers.feet.guard import EXCESS, PATH
-from ...solvers.limb import HUMAN_LEG, limb_length
-from ...solvers.up_axis import is_on_its_side
-from ...solvers.vectors import length
-from .. import measures
-from ..words import counted, millimetres, rate_in_doubt
+from ...solvers.jobs.footskate import Cleanup, Floor, Settings
+from ...solvers.jobs.footskate.analysis import Case
+from ...solvers.maths import signals
+from ...solvers.maths.vectors import length
+from ..framework import measures
+from ..framework.words import counted, millimetres, rate_in_doubt
 
 Report = tuple[set[Any], str]
 NOTABLE_SLIDE, GLARING_SLIDE = 0.01, 0.03  # metres at human size

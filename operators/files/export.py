@@ -8,17 +8,17 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntPropert
 from bpy.types import Context, Event, Object, PropertyGroup, TOPBAR_MT_file_export, UILayout, UIList
 
 from ...formats.animation_files import FileType, file_type, safe_name, unique_names
-from ...scene.curves import Curves
-from ...scene.files import export_choice as choice
-from ...scene.files.export_sampling import whole_character
-from ...scene.files.exporting import ExportClip, ExportSettings, export_clips
+from ...scene.fcurves.curves import Curves
+from ...scene.files.export import choice as choice
+from ...scene.files.export.clips import ExportClip, ExportSettings, export_clips
+from ...scene.files.export.sampling import whole_character
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, FileError
-from .. import inspection
-from ..base import ArmatureOperator, active_armature, check_not_tweaking
-from ..hooks import MenuEntry
-from ..panel import SidebarPanel
-from ..words import counted
+from ..framework import inspection
+from ..framework.base import ArmatureOperator, active_armature, check_not_tweaking
+from ..framework.hooks import MenuEntry
+from ..framework.panel import SidebarPanel
+from ..framework.words import counted
 from .engines import ENGINES
 
 TYPE_ITEMS = (

@@ -10,13 +10,13 @@ from bpy_extras.io_utils import ImportHelper
 
 from ...formats.animation_files import INPUT_SUFFIXES
 from ...formats.text import escape_warnings
-from ...scene.armature import pose_bones
 from ...scene.context import leave_modes, select_only
 from ...scene.files.importing import add_file
+from ...scene.rig.armature import pose_bones
 from ...solvers.errors import SurefootError
-from ..base import ReportingOperator
-from ..hooks import MenuEntry
-from ..words import counted
+from ..framework.base import ReportingOperator
+from ..framework.hooks import MenuEntry
+from ..framework.words import counted
 from .encoding import encoding_setting
 
 

@@ -1,6 +1,6 @@
 """Motion graphs: the library, Build Graph, and the jobs that make new motion."""
 
-from ...scene.graph import stored
+from ...scene.jobs.graph import stored
 from . import (
     build,
     clips,

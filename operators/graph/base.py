@@ -7,21 +7,21 @@ from typing import Any
 
 from bpy.types import Action, Context, Object
 
-from ...scene.curves import assigned_action
-from ...scene.graph import graphs
-from ...scene.graph.beginnings import Beginning
-from ...scene.graph.performances import write_performance
-from ...scene.graph.sources import Source
-from ...scene.graph.stored import graph_record, route_record
-from ...scene.nla import read_stack
-from ...scene.nla_clips import clip_assigned
+from ...scene.fcurves.curves import assigned_action
+from ...scene.fcurves.nla import read_stack
+from ...scene.jobs.graph import graphs
+from ...scene.jobs.graph.beginnings import Beginning
+from ...scene.jobs.graph.performances import write_performance
+from ...scene.jobs.graph.sources import Source
+from ...scene.jobs.graph.stored import graph_record, route_record
+from ...scene.results.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
 from ...solvers.errors import RigError
-from ...solvers.graph.performance import Performance
-from ...solvers.graph.rig import Rig
-from ...solvers.graph.stitching import Clips
-from ..base import ObjectOperator, active_armature, check_action, check_editable
-from ..slow import SlowOperator
+from ...solvers.jobs.graph.performance import Performance
+from ...solvers.jobs.graph.root_space import Rig
+from ...solvers.jobs.graph.stitching import Clips
+from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
+from ..framework.slow import SlowOperator
 from . import reports
 
 

@@ -8,23 +8,23 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...scene.character import keep_character
-from ...scene.frames import frame_step
-from ...scene.graph import graphs
-from ...scene.graph.moments import Timeline, banned_in
-from ...scene.graph.settings import MetricSettings, tags_of
-from ...scene.graph.sources import Source, read_rig, sources_on
-from ...scene.graph.stored import graph_record, name_of
-from ...scene.images import store_picture
+from ...scene.fcurves.frames import frame_step
+from ...scene.jobs.graph import graphs
+from ...scene.jobs.graph.images import store_picture
+from ...scene.jobs.graph.moments import Timeline, banned_in
+from ...scene.jobs.graph.settings import MetricSettings, tags_of
+from ...scene.jobs.graph.sources import Source, read_rig, sources_on
+from ...scene.jobs.graph.stored import graph_record, name_of
+from ...scene.rig.character import keep_character
 from ...solvers.errors import GraphError
-from ...solvers.graph.cloud import choose_cloud
-from ...solvers.graph.graph import build_graph
-from ...solvers.graph.picture import draw_distances
-from ...solvers.graph.pruning import prune
-from ...solvers.graph.rig import Rig
-from ...solvers.graph.shots import Recording
+from ...solvers.jobs.graph.cloud import choose_cloud
+from ...solvers.jobs.graph.graph import build_graph
+from ...solvers.jobs.graph.picture import draw_distances
+from ...solvers.jobs.graph.pruning import prune
+from ...solvers.jobs.graph.root_space import Rig
+from ...solvers.jobs.graph.shots import Recording
 from ...solvers.progress import Steps, stage
-from ..slow import SlowOperator
+from ..framework.slow import SlowOperator
 from . import reports
 from .base import GraphOperator, StoringOperator
 from .clips import with_selected

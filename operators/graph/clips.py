@@ -7,12 +7,12 @@ from bpy.props import EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ...scene.context import current_layer
-from ...scene.graph import graphs
-from ...scene.graph.settings import ONCE
-from ...scene.graph.sources import source_named, sources_on
-from ...scene.graph.stored import graph_record
+from ...scene.jobs.graph import graphs
+from ...scene.jobs.graph.settings import ONCE
+from ...scene.jobs.graph.sources import source_named, sources_on
+from ...scene.jobs.graph.stored import graph_record
 from ...solvers.errors import GraphError
-from ..words import counted
+from ..framework.words import counted
 from .base import StoringOperator
 
 LISTS = {"LIBRARY": "clips", "SEQUENCE": "sequence"}

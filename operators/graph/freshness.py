@@ -2,9 +2,9 @@
 
 from bpy.types import Action, Depsgraph, Object, Scene
 
-from ...scene.graph import graphs, stored
-from ...scene.graph.sources import Source
-from ..hooks import EditHandlers
+from ...scene.jobs.graph import graphs, stored
+from ...scene.jobs.graph.sources import Source
+from ..framework.hooks import EditHandlers
 
 # Action -> what else its digest depends on -> the digest. Reading all keys at each redraw would be slow.
 _digests: dict[int, dict[object, str]] = {}

@@ -4,12 +4,12 @@ from typing import Any, cast
 
 from bpy.types import Context, Object, UILayout, UIList
 
-from ...scene.graph.settings import tags_of
-from ...scene.graph.stored import graph_record, name_of
+from ...scene.jobs.graph.settings import tags_of
+from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.stored import record_of
-from ...solvers.limb import HUMAN_LEG
-from ..panel import SidebarPanel, draw_button, draw_note
-from ..words import millimetres
+from ...solvers.animation.limb import HUMAN_LEG
+from ..framework.panel import SidebarPanel, draw_button, draw_note
+from ..framework.words import millimetres
 from . import freshness, reports
 from .base import graph_owner
 from .clips import LISTS

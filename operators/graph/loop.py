@@ -5,17 +5,17 @@ from dataclasses import replace
 from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Object
 
-from ...scene import companions, results
-from ...scene.character import keep_character
-from ...scene.digests import differing_curves
-from ...scene.graph import graphs
-from ...scene.graph.loops import loop_change, write_loop
-from ...scene.graph.sources import assigned_source, read_rig
-from ...scene.graph.stored import graph_record, route_record
+from ...scene.fcurves.digests import differing_curves
+from ...scene.jobs.graph import graphs
+from ...scene.jobs.graph.loops import loop_change, write_loop
+from ...scene.jobs.graph.sources import assigned_source, read_rig
+from ...scene.jobs.graph.stored import graph_record, route_record
+from ...scene.results import companions, results
+from ...scene.rig.character import keep_character
 from ...scene.stored import record_of
-from ...solvers.graph.loop import make_loop
-from ...solvers.graph.settings import Looping
-from ..selection import ArmatureJob
+from ...solvers.jobs.graph.loop import make_loop
+from ...solvers.jobs.graph.settings import Looping
+from ..framework.selection import ArmatureJob
 from . import reports
 
 JOB = "make_loop"

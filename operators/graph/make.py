@@ -6,15 +6,15 @@ from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
 from ...scene.context import current_layer, current_scene, is_in_scene, scene_fps
-from ...scene.graph import graphs, requests
-from ...scene.graph.settings import ONCE, TravelSettings, WanderingSettings
-from ...scene.graph.sources import Source, read_rig, source_named
-from ...scene.graph.stored import graph_record, route_record
-from ...scene.graph.ways import read_way
+from ...scene.jobs.graph import graphs, requests
+from ...scene.jobs.graph.settings import ONCE, TravelSettings, WanderingSettings
+from ...scene.jobs.graph.sources import Source, read_rig, source_named
+from ...scene.jobs.graph.stored import graph_record, route_record
+from ...scene.jobs.graph.ways import read_way
 from ...solvers.errors import GraphError
-from ...solvers.graph.follow import follow_path
-from ...solvers.graph.join import join
-from ...solvers.graph.wander import random_walk
+from ...solvers.jobs.graph.follow import follow_path
+from ...solvers.jobs.graph.join import join
+from ...solvers.jobs.graph.wander import random_walk
 from ...solvers.progress import Steps, stage
 from .base import GraphOperator, PerformingOperator, library_of
 from .build import read_recordings

@@ -6,9 +6,9 @@ from typing import Any
 from bpy.types import Object, UILayout, UIList
 
 from ...scene.context import current_scene
-from ...scene.curves import assigned_action
-from ...scene.graph.stored import graph_record, route_record
-from ..panel import draw_button, draw_note
+from ...scene.fcurves.curves import assigned_action
+from ...scene.jobs.graph.stored import graph_record, route_record
+from ..framework.panel import draw_button, draw_note
 from .library_panels import GraphPanel, clip_text, draw_clips
 from .make import FOLLOW, JOIN, WANDER
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 from bpy.types import Object
 
 from ...scene.context import current_scene
-from ...scene.curves import Curves
-from ...scene.graph import graphs, requests
-from ...scene.graph.beginnings import read_beginning
-from ...scene.graph.settings import SeedSetting
-from ...scene.graph.sources import read_rig
-from ...scene.graph.stored import route_record
-from ...scene.graph.ways import read_way
+from ...scene.fcurves.curves import Curves
+from ...scene.jobs.graph import graphs, requests
+from ...scene.jobs.graph.beginnings import read_beginning
+from ...scene.jobs.graph.settings import SeedSetting
+from ...scene.jobs.graph.sources import read_rig
+from ...scene.jobs.graph.stored import route_record
+from ...scene.jobs.graph.ways import read_way
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, GraphError
-from ...solvers.graph.regenerate import follow_on, wander_on
+from ...solvers.jobs.graph.regenerate import follow_on, wander_on
 from ...solvers.progress import Steps
 from .base import GraphOperator, library_of
 from .make import FOLLOW, WANDER

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from bpy.types import Action
 
-from ...scene.curves import key_range
-from ...scene.graph.stored import route_record
+from ...scene.fcurves.curves import key_range
+from ...scene.jobs.graph.stored import route_record
 from ...solvers.contacts.comparison import WORSE_SLIDE
 from ...solvers.contacts.metrics import Flaws
-from ...solvers.graph.locking import LockReport
-from ...solvers.graph.loop import Loop
-from ...solvers.graph.performance import Performance
-from ...solvers.vectors import Floats
-from .. import measures
-from ..words import counted, millimetres
+from ...solvers.jobs.graph.locking import LockReport
+from ...solvers.jobs.graph.loop import Loop
+from ...solvers.jobs.graph.performance import Performance
+from ...solvers.maths.vectors import Floats
+from ..framework import measures
+from ..framework.words import counted, millimetres
 
 
 def built(record: Any) -> str:

@@ -3,8 +3,8 @@
 from bpy.props import IntProperty
 from bpy.types import Object
 
-from ...scene.graph.settings import ONCE
-from ...scene.graph.stored import graph_record
+from ...scene.jobs.graph.settings import ONCE
+from ...scene.jobs.graph.stored import graph_record
 from ...solvers.errors import GraphError
 from .base import LibraryOperator
 

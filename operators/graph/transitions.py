@@ -4,14 +4,14 @@ from bpy.props import BoolProperty, IntProperty
 from bpy.types import Object
 
 from ...scene.context import current_scene, go_to, scene_fps
-from ...scene.curves import Curves
-from ...scene.graph import graphs, moments
-from ...scene.graph.settings import ONCE
-from ...scene.graph.sources import read_rig
-from ...scene.graph.stored import graph_record, route_record
+from ...scene.fcurves.curves import Curves
+from ...scene.jobs.graph import graphs, moments
+from ...scene.jobs.graph.settings import ONCE
+from ...scene.jobs.graph.sources import read_rig
+from ...scene.jobs.graph.stored import graph_record, route_record
 from ...solvers.errors import GraphError
-from ...solvers.graph.graph import Graph
-from ...solvers.graph.join import preview
+from ...solvers.jobs.graph.graph import Graph
+from ...solvers.jobs.graph.join import preview
 from ...solvers.progress import Steps
 from . import reports
 from .base import GraphOperator, StoringOperator, library_of

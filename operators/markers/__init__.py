@@ -1,6 +1,6 @@
 """Import Markers and Solve Markers, with the means to assign, edit and review."""
 
-from ...scene.markers import stored
+from ...scene.jobs.markers import stored
 from . import edits, importing, overlay, panels, sets, solve
 
 CLASSES = (*importing.CLASSES, *sets.CLASSES, *edits.CLASSES, *solve.CLASSES, *panels.CLASSES)

@@ -3,12 +3,12 @@
 from bpy.props import IntProperty
 from bpy.types import Context, Object
 
-from ...scene.frames import frames_between
-from ...scene.markers.stored import take_record
-from ...scene.markers.takes import take_frames, take_in_hand
+from ...scene.fcurves.frames import frames_between
+from ...scene.jobs.markers.stored import take_record
+from ...scene.jobs.markers.takes import take_frames, take_in_hand
 from ...scene.stored import check_format
 from ...solvers.errors import MarkerError
-from ..base import ObjectOperator
+from ..framework.base import ObjectOperator
 
 
 def active_take(context: Context | None) -> Object:

@@ -6,13 +6,13 @@ from bpy.props import EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ...scene.context import shown_range
-from ...scene.markers.layouts import marker_sets, write_layout
-from ...scene.markers.stored import take_record
-from ...scene.markers.takes import add_edit, remove_edit, take_in_hand
+from ...scene.jobs.markers.layouts import marker_sets, write_layout
+from ...scene.jobs.markers.stored import take_record
+from ...scene.jobs.markers.takes import add_edit, remove_edit, take_in_hand
 from ...solvers.errors import MarkerError
-from ...solvers.markers.edits import Change, Edit
-from ...solvers.markers.layout import recognise
-from ..words import counted
+from ...solvers.jobs.markers.edits import Change, Edit
+from ...solvers.jobs.markers.layout import recognise
+from ..framework.words import counted
 from .base import RangeOperator, TakeOperator
 
 CHANGE_ITEMS = (

@@ -10,13 +10,13 @@ from bpy_extras.io_utils import poll_file_object_drop
 from ...formats.animation_files import plain_stem
 from ...formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_markers
 from ...scene.context import fps_settings, leave_modes, select_only, set_clock
-from ...scene.markers.layouts import assign_sites, marker_sets
-from ...scene.markers.stored import take_record
-from ...scene.markers.takes import add_take, check_size, fit_to_scene
+from ...scene.jobs.markers.layouts import assign_sites, marker_sets
+from ...scene.jobs.markers.stored import take_record
+from ...scene.jobs.markers.takes import add_take, check_size, fit_to_scene
 from ..files.encoding import encoding_setting
 from ..files.import_clips import FilesOperator
-from ..hooks import MenuEntry
-from ..words import counted
+from ..framework.hooks import MenuEntry
+from ..framework.words import counted
 from .base import TakeOperator
 
 AUTO = "AUTO"

@@ -9,16 +9,16 @@ import numpy as np
 from bpy.types import Object
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
-from ...scene.markers.fits import read_fit
-from ...scene.markers.stored import take_record
-from ...scene.markers.takes import current_sample, read_take, take_in_hand
+from ...scene.jobs.markers.fits import read_fit
+from ...scene.jobs.markers.stored import take_record
+from ...scene.jobs.markers.takes import current_sample, read_take, take_in_hand
 from ...solvers.errors import MarkerError
-from ...solvers.markers.fitting import STRAY
-from ...solvers.markers.review import Fit
-from ...solvers.vectors import Floats
-from ..drawing import draw_lines, line_batch
-from ..hooks import Overlay
-from ..view_state import view_state
+from ...solvers.jobs.markers.fitting import STRAY
+from ...solvers.jobs.markers.review import Fit
+from ...solvers.maths.vectors import Floats
+from ..framework.drawing import draw_lines, line_batch
+from ..framework.hooks import Overlay
+from ..framework.view_state import view_state
 
 RAMP = np.array([(0.25, 0.9, 0.4, 1), (1.0, 0.85, 0.1, 1), (1.0, 0.2, 0.15, 1)])  # From no error to a stray.
 FILLED = (0.3, 0.65, 1.0, 1)

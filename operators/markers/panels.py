@@ -5,14 +5,14 @@ from typing import Any
 from bpy.types import Context, Object, UILayout, UIList
 
 from ...scene.context import shown_range
-from ...scene.markers.fits import ERROR_PROPERTY
-from ...scene.markers.solved import last_armature
-from ...scene.markers.stored import calibration_record, take_record
-from ...scene.markers.takes import real_time_step, take_in_hand
-from ..panel import MAIN_BUTTON, SidebarPanel, draw_note
-from ..selection import draw_job
-from ..view_state import view_state
-from ..words import counted, millimetres
+from ...scene.jobs.markers.fits import ERROR_PROPERTY
+from ...scene.jobs.markers.solved import last_armature
+from ...scene.jobs.markers.stored import calibration_record, take_record
+from ...scene.jobs.markers.takes import real_time_step, take_in_hand
+from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
+from ..framework.selection import draw_job
+from ..framework.view_state import view_state
+from ..framework.words import counted, millimetres
 from . import reports
 from .base import active_take
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...scene.markers.stored import frame_of, take_record
-from ...solvers.markers.edits import Change
-from ...solvers.markers.repair import Fault, Repair
-from ...solvers.markers.review import Fit
-from ...solvers.markers.solve import Solution
-from ..words import counted, millimetres
+from ...scene.jobs.markers.stored import frame_of, take_record
+from ...solvers.jobs.markers.edits import Change
+from ...solvers.jobs.markers.repair import Fault, Repair
+from ...solvers.jobs.markers.review import Fit
+from ...solvers.jobs.markers.solve import Solution
+from ..framework.words import counted, millimetres
 
 POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone give 3 to 10 mm.
 MOST_NAMED = 6

@@ -5,11 +5,11 @@ from typing import Any
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Menu, Object
 
-from ...scene.markers.layouts import assign_sites, marker_sets, read_layout, save_marker_set
-from ...scene.markers.stored import take_record
+from ...scene.jobs.markers.layouts import assign_sites, marker_sets, read_layout, save_marker_set
+from ...scene.jobs.markers.stored import take_record
 from ...solvers.errors import MarkerError
-from ...solvers.markers.layout import MarkerSet
-from ..words import counted
+from ...solvers.jobs.markers.layout import MarkerSet
+from ..framework.words import counted
 from .base import TakeOperator
 
 

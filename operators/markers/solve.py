@@ -11,25 +11,25 @@ from ...formats.clip_sizes import ClipSize
 from ...formats.marker_set_files import segment_sites
 from ...scene import memory
 from ...scene.context import chosen_object, current_layer, select_only
-from ...scene.curves import assigned_action
-from ...scene.frames import SMALLEST_STEP
-from ...scene.influences import check_stands_still
-from ...scene.markers import fits, solved, stored
-from ...scene.markers.calibrations import Target, read_target, store_calibration
-from ...scene.markers.layouts import read_layout, write_layout
-from ...scene.markers.stored import take_record
-from ...scene.markers.takes import in_metres, read_take
+from ...scene.fcurves.curves import assigned_action
+from ...scene.fcurves.frames import SMALLEST_STEP
+from ...scene.jobs.markers import fits, solved, stored
+from ...scene.jobs.markers.calibrations import Target, read_target, store_calibration
+from ...scene.jobs.markers.layouts import read_layout, write_layout
+from ...scene.jobs.markers.stored import take_record
+from ...scene.jobs.markers.takes import in_metres, read_take
+from ...scene.rig.influences import check_stands_still
 from ...scene.stored import check_format
+from ...solvers.animation.motion import spliced
 from ...solvers.errors import ClipError, MarkerError, RigError
-from ...solvers.markers.repair import Repair
-from ...solvers.markers.review import Fit
-from ...solvers.markers.rig import motion_on, new_rig
-from ...solvers.markers.solve import Settings, Solution, solve_take
-from ...solvers.motion import spliced
+from ...solvers.jobs.markers.repair import Repair
+from ...solvers.jobs.markers.review import Fit
+from ...solvers.jobs.markers.rig import motion_on, new_rig
+from ...solvers.jobs.markers.solve import Settings, Solution, solve_take
 from ...solvers.progress import Steps, stage
-from ..base import check_action, check_editable
-from ..selection import SelectionJob, selected_takes
-from ..slow import SlowOperator
+from ..framework.base import check_action, check_editable
+from ..framework.selection import SelectionJob, selected_takes
+from ..framework.slow import SlowOperator
 from . import reports
 from .base import RangeOperator
 

@@ -1,6 +1,6 @@
 """Check Physics, Fix Flight and Export Forces."""
 
-from ...scene.physics import stored
+from ...scene.jobs.physics import stored
 from . import check, export, findings, fix, overlay, panels
 
 CLASSES = (*check.CLASSES, *fix.CLASSES, *export.CLASSES, *panels.CLASSES)

@@ -2,14 +2,14 @@
 
 from bpy.types import Object
 
-from ...scene import results
-from ...scene.clip import Clip
-from ...scene.nla_clips import as_it_plays
-from ...scene.physics.stored import physics_record, setting
-from ...scene.physics.subjects import read_subject
+from ...scene.clip.clips import Clip
+from ...scene.jobs.physics.stored import physics_record, setting
+from ...scene.jobs.physics.subjects import read_subject
+from ...scene.results import results
+from ...scene.results.nla_clips import as_it_plays
 from ...scene.stored import record_of
-from ...solvers.physics.subject import Subject
-from ..base import ArmatureOperator, check_action
+from ...solvers.jobs.physics.subject import Subject
+from ..framework.base import ArmatureOperator, check_action
 
 
 class PhysicsOperator(ArmatureOperator):

@@ -2,9 +2,9 @@
 
 from bpy.types import Object
 
-from ...scene.physics.stored import setting
-from ...solvers.physics.check import check_physics
-from ..words import counted
+from ...scene.jobs.physics.stored import setting
+from ...solvers.jobs.physics.check import check_physics
+from ..framework.words import counted
 from . import findings
 from .base import MeasuringOperator, assumptions
 

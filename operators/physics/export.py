@@ -9,16 +9,16 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ...formats.force_tables import Series, write_force_table
-from ...scene.curves import Curves
+from ...scene.fcurves.curves import Curves
 from ...solvers.dynamics.spatial import halves
 from ...solvers.errors import FileError
-from ...solvers.physics.forces import ground_need, share_out
-from ...solvers.physics.subject import Subject
-from ...solvers.physics.support import find_support
-from ...solvers.physics.torques import joint_loads
-from ...solvers.vectors import Floats, Indices
-from ..base import active_armature
-from ..words import counted
+from ...solvers.jobs.physics.forces import ground_need, share_out
+from ...solvers.jobs.physics.subject import Subject
+from ...solvers.jobs.physics.support import find_support
+from ...solvers.jobs.physics.torques import joint_loads
+from ...solvers.maths.vectors import Floats, Indices
+from ..framework.base import active_armature
+from ..framework.words import counted
 from .base import MeasuringOperator, assumptions
 
 ENDING = ".csv"

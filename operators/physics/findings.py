@@ -15,11 +15,11 @@ from bpy.props import (
 from bpy.types import Action, Depsgraph, Object, PropertyGroup, Scene, WindowManager
 
 from ...scene.context import go_to
-from ...scene.curves import assigned_action
+from ...scene.fcurves.curves import assigned_action
 from ...scene.records import Records
-from ...solvers.physics.check import Check
-from ...solvers.vectors import Floats
-from ..hooks import EditHandlers
+from ...solvers.jobs.physics.check import Check
+from ...solvers.maths.vectors import Floats
+from ..framework.hooks import EditHandlers
 
 
 @dataclass(frozen=True, eq=False)

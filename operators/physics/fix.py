@@ -8,30 +8,30 @@ import numpy as np
 from bpy.props import FloatProperty
 from bpy.types import Action, Context, Object
 
-from ...scene import companions, results
-from ...scene.carriers import carried_frames
-from ...scene.cases import write_repeating_contacts
-from ...scene.character import keep_character, read_rigged
-from ...scene.clip import Clip, write_clip
-from ...scene.cycles import stop_repeating
-from ...scene.digests import differing_curves
-from ...scene.physics.retiming import plan_air_time
-from ...scene.physics.subjects import read_subject
-from ...scene.prepare.planning import Retiming
-from ...scene.prepare.retiming import write_retimed
-from ...scene.skins import read_skin
+from ...scene.clip.analysis import write_repeating_contacts
+from ...scene.clip.clips import Clip, write_clip
+from ...scene.clip.path_constraints import carried_frames
+from ...scene.clip.retiming import write_retimed
+from ...scene.clip.retiming_plans import Retiming
+from ...scene.fcurves.cycles import stop_repeating
+from ...scene.fcurves.digests import differing_curves
+from ...scene.jobs.physics.retiming import plan_air_time
+from ...scene.jobs.physics.subjects import read_subject
+from ...scene.results import companions, results
+from ...scene.rig.character import keep_character, read_rigged
+from ...scene.rig.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import ContactGeometry
-from ...solvers.physics.air_time import jumps_among, places_for_height
-from ...solvers.physics.fix import Fix, fix_flights
-from ...solvers.physics.subject import Subject
-from ...solvers.physics.support import Support, find_support
-from ...solvers.vectors import Flags, Floats
-from .. import measures
-from ..companions import companions_of
-from ..frame_range import FrameRangeOperator
-from ..words import counted, millimetres
+from ...solvers.jobs.physics.air_time import jumps_among, places_for_height
+from ...solvers.jobs.physics.fix import Fix, fix_flights
+from ...solvers.jobs.physics.subject import Subject
+from ...solvers.jobs.physics.support import Support, find_support
+from ...solvers.maths.vectors import Flags, Floats
+from ..framework import measures
+from ..framework.frame_range import FrameRangeOperator
+from ..framework.selection import companions_of
+from ..framework.words import counted, millimetres
 from .base import PhysicsOperator, assumptions
 
 JOB = "fix_flight"

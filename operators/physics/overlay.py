@@ -5,10 +5,10 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from ...scene.context import current_scene
-from ...solvers.physics.check import Check
-from ...solvers.vectors import UP, Floats, cross, from_plane, length, unit
-from ..drawing import draw_lines, line_batch
-from ..hooks import Overlay
+from ...solvers.jobs.physics.check import Check
+from ...solvers.maths.vectors import UP, Floats, cross, from_plane, length, unit
+from ..framework.drawing import draw_lines, line_batch
+from ..framework.hooks import Overlay
 from .findings import current, physics_state
 
 MASS, FLIGHT, FAULT = (1.0, 0.8, 0.15, 1), (0.3, 0.75, 1.0, 1), (1.0, 0.2, 0.15, 1)

@@ -4,9 +4,9 @@ from typing import Any
 
 from bpy.types import Object, UILayout, UIList
 
-from ...scene.physics.stored import SETTINGS, physics_record
-from ..panel import SidebarPanel, draw_note, draw_summary
-from ..selection import draw_job
+from ...scene.jobs.physics.stored import SETTINGS, physics_record
+from ..framework.panel import SidebarPanel, draw_note, draw_summary
+from ..framework.selection import draw_job
 from . import fix
 from .check import SUREFOOT_OT_check_physics
 from .export import SUREFOOT_OT_export_forces

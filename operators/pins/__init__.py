@@ -1,6 +1,6 @@
 """Pins, their list and their solve."""
 
-from ...scene.pins import stored
+from ...scene.jobs.pins import stored
 from . import edits, overlay, panels, solve
 
 CLASSES = (*edits.CLASSES, *solve.CLASSES, *panels.CLASSES)

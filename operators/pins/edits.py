@@ -10,14 +10,14 @@ from bpy.props import (
 )
 from bpy.types import Context, Object
 
-from ...scene.armature import armature_of
 from ...scene.context import chosen_object, current_scene, go_to
-from ...scene.pins import editing
-from ...scene.pins.stored import LABELS, checked_record
+from ...scene.jobs.pins import editing
+from ...scene.jobs.pins.stored import LABELS, checked_record
+from ...scene.rig.armature import armature_of
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, RigError
-from ..base import ObjectOperator, active_armature
-from ..words import counted
+from ..framework.base import ObjectOperator, active_armature
+from ..framework.words import counted
 
 
 def pinned_armature(context: Context | None) -> Object:

@@ -6,13 +6,13 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...scene.armature import pose_bones
 from ...scene.context import current_scene
-from ...scene.pins.editing import pinned_to
-from ...scene.pins.stored import pin_place, pins_record
-from ...solvers.vectors import Floats, unit
-from ..drawing import draw_lines, line_batch
-from ..hooks import Overlay
+from ...scene.jobs.pins.editing import pinned_to
+from ...scene.jobs.pins.stored import pin_place, pins_record
+from ...scene.rig.armature import pose_bones
+from ...solvers.maths.vectors import Floats, unit
+from ..framework.drawing import draw_lines, line_batch
+from ..framework.hooks import Overlay
 
 HOLDING, WAITING = (1.0, 0.75, 0.1, 1.0), (1.0, 0.75, 0.1, 0.35)
 HELD_ARM, FREE_ARM = 0.03, 0.25  # Shares of the armature's size.

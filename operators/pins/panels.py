@@ -4,13 +4,13 @@ from typing import Any
 
 from bpy.types import Context, Object, UILayout, UIList
 
-from ...scene.armature import pose_bones
 from ...scene.context import current_scene, is_in_scene
-from ...scene.nla import clip_action
-from ...scene.pins.editing import pinned_to
-from ...scene.pins.stored import active_pin, pins_record
+from ...scene.fcurves.nla import clip_action
+from ...scene.jobs.pins.editing import pinned_to
+from ...scene.jobs.pins.stored import active_pin, pins_record
+from ...scene.rig.armature import pose_bones
 from ...scene.stored import record_of
-from ..panel import SidebarPanel, draw_button, draw_note, draw_summary
+from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_summary
 from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
 from .solve import JOB, miss_in_words
 

@@ -10,22 +10,22 @@ import numpy as np
 from bpy.props import FloatProperty
 from bpy.types import Object
 
-from ...scene import results
-from ...scene.cases import write_repeating_contacts
-from ...scene.character import keep_character
-from ...scene.contact_curves import read_contacts
-from ...scene.digests import differing_curves
-from ...scene.nla_clips import clip_assigned
-from ...scene.pins.reading import PinnedClip, read_again, read_pinned_clip
-from ...scene.pins.stored import LABELS, checked_record
-from ...scene.pins.writing import write_pinned
-from ...solvers import pins
+from ...scene.clip.analysis import write_repeating_contacts
+from ...scene.fcurves.contact_curves import read_contacts
+from ...scene.fcurves.digests import differing_curves
+from ...scene.jobs.pins.reading import PinnedClip, read_again, read_pinned_clip
+from ...scene.jobs.pins.stored import LABELS, checked_record
+from ...scene.jobs.pins.writing import write_pinned
+from ...scene.results import results
+from ...scene.results.nla_clips import clip_assigned
+from ...scene.rig.character import keep_character
 from ...solvers.errors import RigError
-from ...solvers.pins.pin import MET_ANGLE, MET_DISTANCE
+from ...solvers.jobs import pins
+from ...solvers.jobs.pins.pin import MET_ANGLE, MET_DISTANCE
 from ...solvers.progress import Steps, finish
-from ..base import check_action
-from ..slow import SlowOperator
-from ..words import counted, millimetres
+from ..framework.base import check_action
+from ..framework.slow import SlowOperator
+from ..framework.words import counted, millimetres
 from .edits import PinsOperator
 
 JOB = "solve_pins"

@@ -1,6 +1,6 @@
 """Retarget, its bone map and its panels."""
 
-from ...scene.retarget import stored
+from ...scene.jobs.retarget import stored
 from . import bone_map, panels, retarget
 
 CLASSES = (*retarget.CLASSES, *bone_map.CLASSES, *panels.CLASSES)

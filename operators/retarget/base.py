@@ -4,11 +4,11 @@ from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ...scene.context import chosen_object, is_in_scene
-from ...scene.retarget.stored import retarget_record
+from ...scene.jobs.retarget.stored import retarget_record
 from ...scene.stored import check_format
 from ...solvers.errors import RigError
-from ..base import ObjectOperator, active_armature
-from ..selection import selected_armatures
+from ..framework.base import ObjectOperator, active_armature
+from ..framework.selection import selected_armatures
 
 
 class TargetOperator(ObjectOperator):

@@ -6,10 +6,10 @@ from typing import Any
 from bpy.props import StringProperty
 from bpy.types import Context, Event, Menu, Object
 
-from ...scene.retarget import maps, presets
-from ...scene.retarget.stored import retarget_record
+from ...scene.jobs.retarget import maps, presets
+from ...scene.jobs.retarget.stored import retarget_record
 from ...solvers.errors import RigError
-from ..words import counted
+from ..framework.words import counted
 from .base import TargetOperator, WithSource
 
 

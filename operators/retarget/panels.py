@@ -4,15 +4,15 @@ from typing import Any
 
 from bpy.types import Object, UILayout, UIList
 
-from ...scene.armature import armature_of
-from ...scene.ground import ground_of
-from ...scene.nla import clip_action
-from ...scene.retarget.maps import stored_roles
-from ...scene.retarget.stored import retarget_record
-from ...scene.retarget.targets import JOB
+from ...scene.clip.ground import ground_of
+from ...scene.fcurves.nla import clip_action
+from ...scene.jobs.retarget.maps import stored_roles
+from ...scene.jobs.retarget.stored import retarget_record
+from ...scene.jobs.retarget.targets import JOB
+from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
-from ..panel import SidebarPanel, draw_button, draw_note, draw_summary
+from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_summary
 from .base import default_source
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...scene.retarget.sources import SourceClip
+from ...scene.jobs.retarget.sources import SourceClip
 from ...solvers.contacts.comparison import WORSE_PENETRATION
-from ...solvers.retarget.retarget import Retargeted
-from .. import measures
+from ...solvers.jobs.retarget.retarget import Retargeted
 from ..feet.reports import NOTABLE_SLIDE
-from ..words import counted, millimetres, rate_in_doubt
+from ..framework import measures
+from ..framework.words import counted, millimetres, rate_in_doubt
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
 

@@ -3,21 +3,21 @@
 from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Action, Object
 
-from ...scene import results
-from ...scene.ground import ground_walked
-from ...scene.nla import clip_action
-from ...scene.retarget.maps import about, source_roles, target_roles
-from ...scene.retarget.sources import actions_for, playing, read_source
-from ...scene.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
-from ...scene.retarget.targets import JOB, Target, read_target, write_result
+from ...scene.clip.ground import ground_walked
+from ...scene.fcurves.nla import clip_action
+from ...scene.jobs.retarget.maps import about, source_roles, target_roles
+from ...scene.jobs.retarget.sources import actions_for, playing, read_source
+from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
+from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
+from ...scene.results import results
 from ...solvers.character.roles import humanoid_of
+from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
-from ...solvers.feet.settings import Trust
+from ...solvers.jobs.retarget.retarget import retarget
 from ...solvers.progress import Steps
-from ...solvers.retarget.retarget import retarget
-from ..base import check_editable, check_not_tweaking
-from ..slow import SlowOperator
-from ..words import counted
+from ..framework.base import check_editable, check_not_tweaking
+from ..framework.slow import SlowOperator
+from ..framework.words import counted
 from . import reports
 from .base import TargetOperator, WithSource, other_selected
 from .reports import Transfer

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from bpy.types import Action, Object
 
-from ..channels import remembered
 from ..context import temporarily
-from ..curves import HAS_SLOTS, assign, assigned_action, slot_of
-from ..root_motion.homes import kept_channels
+from ..fcurves.channels import remembered
+from ..fcurves.curves import HAS_SLOTS, assign, assigned_action, slot_of
+from ..rig.rest_values import kept_channels
 
 
 class Role(NamedTuple):

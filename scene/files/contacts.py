@@ -10,10 +10,10 @@ from bpy.types import Action, Object
 from ...formats.takes import CONTACTS, CONTACTS_VERSION
 from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.errors import ClipError
-from ..armature import pose_bones
-from ..contact_curves import LONGEST_NAME, PREFIX, write_contacts
-from ..curves import Curves
-from ..frames import sample_frames
+from ..fcurves.contact_curves import LONGEST_NAME, PREFIX, write_contacts
+from ..fcurves.curves import Curves
+from ..fcurves.frames import sample_frames
+from ..rig.armature import pose_bones
 from ..stored import record_of
 from .casting import kept_animation, play
 from .imported_roles import roles_by_take

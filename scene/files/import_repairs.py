@@ -11,11 +11,11 @@ from bpy.types import Action, Object
 
 from ...formats.animation_files import UpAxis
 from ...formats.takes import CONTACTS
-from ...solvers.up_axis import has_z_up
-from ..armature import armature_of, read_skeleton
-from ..character import read_character, some_poses
+from ...solvers.animation.up_axis import has_z_up
 from ..context import current_layer, kept_selection, scene_unit, select_only, temporarily
-from ..curves import assigned_action, bone_of, every_curve, get_points, nla_strips
+from ..fcurves.curves import assigned_action, bone_of, every_curve, get_points, nla_strips
+from ..rig.armature import armature_of, read_skeleton
+from ..rig.character import read_character, some_poses
 
 MIN_TRANSLATION = 1e-3  # Of a bone's length. Less is rounding.
 HUMAN_SIZE = 2.0  # metres

@@ -7,7 +7,7 @@ from typing import Any
 from bpy.types import Action, Object
 
 from ...formats.animation_files import unique_names
-from ..curves import HAS_SLOTS, slot_for, slot_of
+from ..fcurves.curves import HAS_SLOTS, slot_for, slot_of
 from ..stored import record_of
 from .casting import Role, owners_among, present_role
 

@@ -25,11 +25,11 @@ from ...formats.clip_contents import (
 from ...formats.gltf_skeleton import with_skeleton
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
-from ..armature import armature_of
-from ..clip import SLOWEST_RATE
+from ..clip.clips import SLOWEST_RATE
 from ..context import current_layer, current_scene, fps_settings, scene_fps, set_clock, temporarily
-from ..curves import bone_of, every_curve
+from ..fcurves.curves import bone_of, every_curve
 from ..memory import check_file
+from ..rig.armature import armature_of
 from ..stored import record_of
 from .contacts import restore_contacts
 from .fbx_tree import is_whole

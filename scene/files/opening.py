@@ -14,15 +14,15 @@ from ...formats.clip_contents import gltf_table, mapped, own_name
 from ...formats.takes import Credit
 from ...formats.text import UTF_8
 from ...solvers.errors import ClipError, FileError
-from ...solvers.vectors import Floats
-from ..armature import pose_bones
-from ..channels import is_transform
+from ...solvers.maths.vectors import Floats
 from ..context import current_layer, current_scene, empty_scene, select_only
-from ..curves import Curves, assigned_action, bone_of
-from ..frames import frame_step, sample_frames, spaced_frames
+from ..fcurves.channels import is_transform
+from ..fcurves.curves import Curves, assigned_action, bone_of
+from ..fcurves.frames import frame_step, sample_frames, spaced_frames
+from ..rig.armature import pose_bones
 from ..stored import record_of
 from .casting import Role, Roles, Values, owners_among, play, present_values
-from .export_sampling import WRITTEN_TYPES, whole_character
+from .export.sampling import WRITTEN_TYPES, whole_character
 from .fbx_tree import find, find_property, read_tree
 from .import_repairs import stand_up
 from .imported_roles import roles_by_take

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..inheritance import Inheritance
-from ..kinematics import forward_kinematics, posed
-from ..limb import Limb
-from ..motion import CHANNELS, Motion
-from ..skeleton import Skeleton
-from ..vectors import Floats, angle_between, length
+from ..animation.inheritance import Inheritance
+from ..animation.kinematics import forward_kinematics, posed
+from ..animation.limb import Limb
+from ..animation.motion import CHANNELS, Motion
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import Floats, angle_between, length
 from .creature.chains import has_real_tail, paired_limbs
 from .names import TIP, is_helper, is_ik, role_of
 

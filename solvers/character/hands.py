@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..limb import Limb
-from ..skeleton import Skeleton
-from ..vectors import Flags, Floats, dot, length, reject, unit
+from ..animation.limb import Limb
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import Flags, Floats, dot, length, reject, unit
 from .names import FINGER_WORDS, finger_of, is_helper
 
 # From the wrist, in forearms. Knuckles are at about 0.4, and the bones of the palm start nearer.

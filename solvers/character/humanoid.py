@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ..animation.limb import Limb, check_limbs
+from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..limb import Limb, check_limbs
-from ..skeleton import Skeleton
 from .caching import cached_by_bones
 from .hands import find_fingers
 from .model import Character

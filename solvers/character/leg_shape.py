@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kinematics import Pose, forward_kinematics
-from ..limb import Limb
-from ..motion import Motion
-from ..skeleton import Skeleton
-from ..vectors import TINY, UP, Floats, cross, dot, length, reject, unit
+from ..animation.kinematics import Pose, forward_kinematics
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import TINY, UP, Floats, cross, dot, length, reject, unit
 
 MOST_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.
 CROOKEDNESS_PENALTY = 3.0

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import Limb, rest_length
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..kinematics import forward_kinematics
-from ..limb import Limb, rest_length
-from ..motion import Motion
-from ..rotations import smallest_turn
-from ..skeleton import Skeleton
-from ..vectors import UP, Floats, length
+from ..maths.rotations import smallest_turn
+from ..maths.vectors import UP, Floats, length
 from .caching import cached_by_bones
 from .creature import is_biped, is_person, standing_legs
 from .creature.standing import MAX_FOOT_HEIGHT

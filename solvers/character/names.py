@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..limb import Limb
-from ..skeleton import Skeleton
+from ..animation.limb import Limb
+from ..animation.skeleton import Skeleton
 from .leg_shape import toe_by_shape
 
 SIDES = {"l": "Left", "left": "Left", "r": "Right", "right": "Right"}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..animation.limb import Limb, rest_joints
+from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..limb import Limb, rest_joints
-from ..skeleton import Skeleton
-from ..vectors import length
+from ..maths.vectors import length
 from .names import role_of
 
 

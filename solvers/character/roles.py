@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ..animation.limb import Limb, check_limbs, overlap
+from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..limb import Limb, check_limbs, overlap
-from ..skeleton import Skeleton
 from .grafts import with_whole_legs
 from .hands import FINGER_BONES
 from .model import Character, Roles

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..limb import Limb, rest_joints, rest_length
-from ..skeleton import Skeleton
-from ..vectors import TINY, cross, dot, length, unit
+from ..animation.limb import Limb, rest_joints, rest_length
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import TINY, cross, dot, length, unit
 from .leg_shape import LIKE_LENGTHS, crookedness
 from .names import ARM_NAMES
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import HUMAN_LEG, limb_length
+from ..animation.motion import Motion, blend
 from ..character.pelvis import find_pelvis, pelvis_bone
-from ..kinematics import forward_kinematics
-from ..limb import HUMAN_LEG, limb_length
-from ..motion import Motion, blend
-from ..vectors import Flags, Floats, length
+from ..maths import signals
+from ..maths.vectors import Flags, Floats, length
 from .metrics import GLIMPSE_SECONDS, VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws, measure
 
 # A stretch is worse by so much more slide or penetration, or by a pop.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..limb import Limb
-from ..vectors import Flags, Indices, freeze
+from ..animation.limb import Limb
+from ..maths.vectors import Flags, Indices, freeze
 
 SOLE = ("Heel", "Ball")
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
-from ..limb import Limb
-from ..motion import Motion
-from ..signals import between_frames
-from ..spots import Spot
-from ..vectors import TINY, Flags, Floats, length
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..maths import signals
+from ..maths.signals import between_frames
+from ..maths.vectors import TINY, Flags, Floats, length
+from ..maths.viterbi import decode
 from .curves import Contacts
 from .drift import known_support, quick_drift
+from .points import Spot
 from .sole_fitting import fit_soles
 from .soles import Feet, Sole, contact_points
 from .support import SLOW, SLOW_SHARE, Support, is_apex, support_by_shot
-from .viterbi import decode
 
 # Lengths are in leg lengths, and times in seconds.
 SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.

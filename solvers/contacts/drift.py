@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
-from ..vectors import LEVEL, UP, Floats, join, length, scaled, unit
+from ..maths import signals
+from ..maths.vectors import LEVEL, UP, Floats, join, length, scaled, unit
 from .curves import Contacts
 from .soles import Feet
 

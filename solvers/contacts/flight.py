@@ -7,12 +7,12 @@ and its centre of mass falls. The weakest of them is its score, and the Viterbi 
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
-from ..vectors import Flags, Floats, join, unit
+from ..maths import signals
+from ..maths.vectors import Flags, Floats, join, unit
+from ..maths.viterbi import decode
 from .sole_fitting import TOE_LENGTH
 from .soles import Feet, Foot
 from .support import AT_A_FLOOR, Support
-from .viterbi import decode
 
 # Lengths are in leg lengths, times in seconds, and falls in g. A pair is where a smooth step starts and ends.
 CLEARANCE = 0.025  # Of the lowest foot, from where it left the ground and where it meets it.

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import signals
-from ..vectors import Flags, Floats
+from ..maths import signals
+from ..maths.vectors import Flags, Floats
 from .soles import Feet, Foot
 
 SMALLEST_STAIR = 0.085  # Leg lengths. Smaller differences between stances are errors of the capture.

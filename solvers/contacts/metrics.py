@@ -10,22 +10,22 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import signals
+from ..animation.cuts import shots
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import HUMAN_LEG, Limb, limb_length
+from ..animation.motion import Motion
 from ..character import Character
-from ..cuts import shots
-from ..kinematics import forward_kinematics
-from ..limb import HUMAN_LEG, Limb, limb_length
-from ..motion import Motion
-from ..signals import between_frames
-from ..spots import Spot, near_the_ground, usual_spots
-from ..vectors import LEVEL, TINY, Flags, Floats, length
+from ..maths import signals
+from ..maths.signals import between_frames
+from ..maths.vectors import LEVEL, TINY, Flags, Floats, length
 from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
+from .points import Spot, near_the_ground, usual_spots
 from .skin import Hull, Skin, outer_hull
 from .sole_fitting import TOE_LENGTH, fit_soles
+from .sole_vertices import with_treads
 from .soles import Feet, Foot, Sole, stillest_steps, track_feet
 from .support import Support, is_apex, support_by_shot
 from .treadmill import refined_belt
-from .treads import with_treads
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 EVIDENT = 0.65  # The share of the speed of a plant under which a bearing point is beyond doubt at rest.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kinematics import forward_kinematics
-from ..motion import Motion
-from ..skeleton import Skeleton
-from ..vectors import Floats, Indices, unit
+from ..animation.kinematics import forward_kinematics
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import Floats, Indices, unit
 
 MAX_VERTICES = 12_000  # Weights are slow to read, so a denser skin is sampled.
 CHUNK_FRAMES = 2048

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..animation.kinematics import Pose, forward_kinematics
+from ..animation.limb import Limb, is_on_many_legs, limb_length
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
 from ..character.creature.chains import has_real_tail
 from ..character.names import TIP
-from ..kinematics import Pose, forward_kinematics
-from ..limb import Limb, is_on_many_legs, limb_length
-from ..motion import Motion
-from ..skeleton import Skeleton
-from ..vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit
+from ..maths.vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit
 from .soles import Sole, track_feet
 
 THICKEST_SOLE, HIGHEST_ANKLE = 0.1, 0.22  # Leg lengths. A higher joint is a hock.

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import signals
-from ..kinematics import forward_kinematics
-from ..limb import HUMAN_LEG, Limb, limb_length
-from ..motion import Motion
-from ..rotations import twist
-from ..spots import Spot
-from ..vectors import (
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import HUMAN_LEG, Limb, limb_length
+from ..animation.motion import Motion
+from ..maths import signals
+from ..maths.rotations import twist
+from ..maths.vectors import (
     LEVEL,
     UP,
     Flags,
@@ -28,6 +27,7 @@ from ..vectors import (
     unit,
 )
 from .curves import SOLE, ContactPoint
+from .points import Spot
 
 HEEL, BALL = PARTS = SOLE
 FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.

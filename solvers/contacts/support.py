@@ -12,19 +12,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
-from .. import signals
-from ..cuts import shots
-from ..kinematics import excerpt
-from ..motion import Motion
-from ..signals import between_frames
-from ..spots import Spot
-from ..up_axis import is_on_its_side
-from ..vectors import LEVEL, TINY, Flags, Floats, join, length
+from ..animation.cuts import shots
+from ..animation.kinematics import excerpt
+from ..animation.motion import Motion
+from ..animation.up_axis import is_on_its_side
+from ..maths import signals
+from ..maths.signals import between_frames
+from ..maths.vectors import LEVEL, TINY, Flags, Floats, join, length
+from ..maths.viterbi import decode
 from .drift import believable, likely_support, lower_envelope, quick_drift
 from .floor import sole_height
+from .points import Spot
 from .soles import FEWEST_FRAMES, Feet, Sole, track_feet
 from .treadmill import belt_velocity
-from .viterbi import decode
 
 # Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
 SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.

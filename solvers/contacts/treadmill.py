@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .. import signals
-from ..motion import Motion
-from ..signals import between_frames
-from ..vectors import LEVEL, Flags, Floats, dot, length, scaled, unit
+from ..animation.motion import Motion
+from ..maths import signals
+from ..maths.signals import between_frames
+from ..maths.vectors import LEVEL, Flags, Floats, dot, length, scaled, unit
 from .curves import Contacts
 from .drift import lower_envelope
 from .soles import Feet, Sole, track_feet

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..vectors import Floats, transform, zeros
+from ..maths.vectors import Floats, transform, zeros
 from .model import Model
 from .sweep import Moving, ground_acceleration, sweep
 

@@ -10,8 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from .. import rotations
-from ..vectors import Floats, scaled, unit
+from ..maths import rotations
+from ..maths.vectors import Floats, scaled, unit
 from .spatial import Place, spatial
 
 

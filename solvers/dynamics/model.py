@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from ..vectors import Floats, freeze
+from ..maths.vectors import Floats, freeze
 from .joints import Joint
 from .spatial import Place
 

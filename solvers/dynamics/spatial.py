@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..vectors import Floats, compose, cross, freeze, join, split, transform
+from ..maths.vectors import Floats, compose, cross, freeze, join, split, transform
 
 
 def spatial(angular: Floats, linear: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..vectors import Floats, transform
+from ..maths.vectors import Floats, transform
 from .model import Model
 from .spatial import Place, cross_force, cross_motion, spatial
 

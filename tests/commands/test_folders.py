@@ -13,10 +13,10 @@ from surefoot import cli
 from surefoot.commands.batch.page import page
 from surefoot.commands.batch.rows import Row
 from surefoot.commands.parser import COMMANDS, make_parser
-from surefoot.operators.base import ObjectOperator
-from surefoot.scene.creating import add_animated_armature
+from surefoot.operators.framework.base import ObjectOperator
+from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.files.opening import open_file
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.sample_walk import sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -15,10 +15,10 @@ from support.performers import distances, perform
 from surefoot import cli
 from surefoot.commands import blender as loading
 from surefoot.formats.bone_map_files import write_bone_map
-from surefoot.scene.armature import create_armature
 from surefoot.scene.files.opening import open_file
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.take import Take
+from surefoot.scene.rig.armature import create_armature
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.sample_walk import sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -13,7 +13,7 @@ from support.exports import add_hero, add_prop, add_shape_key, import_again
 from support.other_readers import gltf_json
 from surefoot import cli
 from surefoot.formats.clip_contents import animation_names
-from surefoot.scene.curves import Curves
+from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.files.opening import open_file
 from surefoot.solvers.sample_walk import Gait
 

@@ -8,7 +8,7 @@ import pytest
 from support.marker_files import PROCESSORS, assert_same_take, c3d_bytes, write_c3d
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import FileError
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.jobs.markers.take import Take
 
 NO_TRIAL = {"TRIAL:ACTUAL_START_FIELD": None, "TRIAL:ACTUAL_END_FIELD": None}
 LONG = 70_001

@@ -10,7 +10,7 @@ from surefoot.formats import marker_files, recording
 from surefoot.formats.computed_points import computed_labels
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import FileError
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.jobs.markers.take import Take
 
 ASIDE = np.array([3.0, 0, 0])
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from surefoot.formats.marker_files import read_markers
 from surefoot.formats.marker_set_files import built_in_sets, read_marker_set, sites, write_marker_set
 from surefoot.solvers.errors import FileError
-from surefoot.solvers.markers.layout import Assignment, MarkerSet, label_key, mirror_pairs, recognise
-from surefoot.solvers.markers.proportions import proportions
+from surefoot.solvers.jobs.markers.layout import Assignment, MarkerSet, label_key, mirror_pairs, recognise
+from surefoot.solvers.jobs.markers.proportions import proportions
 
 
 @pytest.mark.parametrize("markers", built_in_sets(), ids=lambda markers: markers.name)

@@ -5,7 +5,7 @@ import pytest
 
 from support.marker_files import assert_same_take, write_trc
 from surefoot.formats.marker_files import UNITS, read_markers
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.jobs.markers.take import Take
 
 # The up axis, and how many points are markers and how many were computed.
 C3D_FILES = {

@@ -10,9 +10,9 @@ from support.creatures import CREATURES, walking
 from support.figures import rebuilt
 from support.graph_stage import add_curve, whole_frames
 from support.measures import norm
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import assign
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import assign
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

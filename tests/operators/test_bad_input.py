@@ -7,7 +7,7 @@ from support import stage
 from support.characters import add_walker
 from support.figures import rebuilt
 from support.stage import assert_refused
-from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.solvers.sample_walk import sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

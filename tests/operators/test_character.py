@@ -13,15 +13,15 @@ from support.characters import add_bone
 from support.creatures import CREATURES, walking
 from support.figures import FINGERS, body
 from support.stage import action_of, activate, assert_refused
-from surefoot.scene.armature import create_armature
-from surefoot.scene.cases import spots_of
-from surefoot.scene.character import read_rigged
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import assign, every_curve
-from surefoot.scene.graph.sources import read_rig
-from surefoot.scene.retarget.stored import unannounced
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.motion import Motion
+from surefoot.scene.clip.analysis import spots_of
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import assign, every_curve
+from surefoot.scene.jobs.graph.sources import read_rig
+from surefoot.scene.jobs.retarget.stored import unannounced
+from surefoot.scene.rig.armature import create_armature
+from surefoot.scene.rig.character import read_rigged
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.sample_walk import with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from support import jumps, stage
 from support.characters import add_lean, add_skin
 from support.stage import action_of, key_frames
-from surefoot.operators.base import warnings_to
-from surefoot.scene.curves import HAS_SLOTS, Curves, assign, set_keys
+from surefoot.operators.framework.base import warnings_to
+from surefoot.scene.fcurves.curves import HAS_SLOTS, Curves, assign, set_keys
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -12,9 +12,9 @@ from support.acting import STROLL, acting, degrees_between
 from support.figures import FINGERS, body
 from support.rigify import ARMS, LEGS, generated_rig, set_switch
 from support.stage import action_of
-from surefoot.scene.armature import create_armature
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import every_curve
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import every_curve
+from surefoot.scene.rig.armature import create_armature
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -10,8 +10,8 @@ from support.characters import add_lean
 from support.hard_clips import BELT, FRAMES, RATE, add_cycle, assert_holds, over_the_belt, plants_of
 from support.rigify import LEGS, generated_rig
 from support.stage import action_of, assert_refused, evaluated_legs
-from surefoot.scene.curves import assign, get_points
-from surefoot.solvers.kinematics import forward_kinematics, moved
+from surefoot.scene.fcurves.curves import assign, get_points
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

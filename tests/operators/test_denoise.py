@@ -8,13 +8,13 @@ from support import measures, rigify, stage
 from support.figures import named_skeleton
 from support.noise import jittered
 from support.stage import action_of
-from surefoot.scene.contact_curves import read_contacts, write_contacts
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import every_curve, get_points, set_points
-from surefoot.scene.cycles import make_repeat
-from surefoot.scene.results import unedited_result
-from surefoot.scene.writing import write_placement
-from surefoot.solvers.motion import Motion
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.clip.writing import write_placement
+from surefoot.scene.fcurves.contact_curves import read_contacts, write_contacts
+from surefoot.scene.fcurves.curves import every_curve, get_points, set_points
+from surefoot.scene.fcurves.cycles import make_repeat
+from surefoot.scene.results.results import unedited_result
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

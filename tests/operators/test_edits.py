@@ -13,10 +13,10 @@ from support import characters, measures, rigify, stage
 from support.characters import BEND, add_lean
 from support.game_rigs import with_loose_feet
 from support.stage import action_of, evaluated, evaluated_legs, key_frames
-from surefoot.scene.contact_curves import read_contacts, write_contacts
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves
-from surefoot.solvers.edits.mirror import other_side
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.contact_curves import read_contacts, write_contacts
+from surefoot.scene.fcurves.curves import Curves
+from surefoot.solvers.jobs.mirror import other_side
 from surefoot.solvers.sample_walk import sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -17,11 +17,11 @@ from support.exports import (
     import_again,
 )
 from support.other_readers import Assimp, gltf_errors, gltf_json
-from surefoot.scene.armature import create_armature, read_skeleton
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import assign
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import assign
 from surefoot.scene.files.fbx_tree import find, name_of, read_tree
 from surefoot.scene.files.opening import open_file
+from surefoot.scene.rig.armature import create_armature, read_skeleton
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -14,11 +14,11 @@ from support.creatures import CREATURES, FORE, HIND, walking
 from support.figures import body, legs_of
 from support.game_rigs import with_loose_feet, without_feet
 from support.measures import norm
-from surefoot.scene.armature import create_armature
-from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.rig.armature import create_armature
+from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character.grafts import grafted, on_skeleton
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
-from surefoot.solvers.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

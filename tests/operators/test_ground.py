@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from support import figures, grounds, measures, stage
 from support.grounds import SHAPES, add_ground, add_mesh
-from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

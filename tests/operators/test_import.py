@@ -15,11 +15,11 @@ from support.exports import add_hero, add_prop, add_shape_key, export, surface_g
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
 from surefoot.formats.gltf_takes import Document
-from surefoot.operators import inspection
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves, every_curve
-from surefoot.scene.frames import sample_frames
-from surefoot.solvers.key_rate import key_rate
+from surefoot.operators.framework import inspection
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import Curves, every_curve
+from surefoot.scene.fcurves.frames import sample_frames
+from surefoot.solvers.animation.key_rate import key_rate
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -164,7 +164,7 @@ def test_hips_right_above_a_root_keep_their_translation(tmp_path, monkeypatch):
     add_skin(rig)
     ops.add_root_bone()
     wanted = stage.evaluated_legs(rig)
-    monkeypatch.setattr("surefoot.scene.files.export_proxies._unaligned", lambda skeleton, _: skeleton)
+    monkeypatch.setattr("surefoot.scene.files.export.proxies._unaligned", lambda skeleton, _: skeleton)
     ops.export(filepath=str(tmp_path / "walk.fbx"))
     stage.new_scene(30)
     assert stage.import_file(tmp_path / "walk.fbx").data.bones["Hips"].use_connect  # What must be put right.

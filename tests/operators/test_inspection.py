@@ -4,8 +4,8 @@ import bpy
 import pytest
 
 from support import stage
-from surefoot.operators import inspection
 from surefoot.operators.feet.overlay import footprint_lines
+from surefoot.operators.framework import inspection
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -9,7 +9,7 @@ from support.characters import BODY, add_on_rigify, gap
 from support.hard_clips import FRAMES, add_cycle
 from support.rigify import LEGS
 from support.stage import action_of, assert_refused, evaluated
-from surefoot.scene.curves import assign, every_curve
+from surefoot.scene.fcurves.curves import assign, every_curve
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")

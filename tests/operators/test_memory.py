@@ -12,8 +12,8 @@ from support.performers import perform
 from surefoot import cli
 from surefoot.formats.clip_sizes import ClipSize, size_of_file
 from surefoot.scene import free_memory, memory
-from surefoot.scene.armature import create_armature, read_skeleton
-from surefoot.scene.curves import Curves
+from surefoot.scene.fcurves.curves import Curves
+from surefoot.scene.rig.armature import create_armature, read_skeleton
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")
@@ -26,7 +26,7 @@ def leave_free(monkeypatch, size):
 
 
 def test_every_job_on_an_action_has_a_cost():
-    from surefoot.operators.selection import SelectionJob
+    from surefoot.operators.framework.selection import SelectionJob
 
     def names(kind):
         own = [kind.bl_idname.partition(".")[2]] if "bl_idname" in vars(kind) else []
@@ -66,7 +66,7 @@ def test_the_length_that_is_advised_fits(monkeypatch):
 
 def test_running_out_all_the_same_is_one_line(monkeypatch):
     stage.add_walk()
-    monkeypatch.setattr("surefoot.scene.reading.zeros", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("surefoot.scene.clip.reading.zeros", lambda *_: np.empty(2**60, np.uint8))
     stage.assert_refused("memory ran out")
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from support import measures, noise, stage
 from support.stage import action_of, evaluated, evaluated_legs
 from surefoot.formats.clip_contents import animation_names
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import HAS_SLOTS, Curves, assign
-from surefoot.scene.nla import played_frames
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import HAS_SLOTS, Curves, assign
+from surefoot.scene.fcurves.nla import played_frames
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -14,13 +14,13 @@ from support.spoilt import spoilt_clips
 from support.stage import action_of
 from surefoot.commands.measuring import measure_clip
 from surefoot.commands.outcome import Outcome
-from surefoot.operators import inspection
-from surefoot.scene.cases import read_case
-from surefoot.scene.curves import assign
+from surefoot.operators.framework import inspection
+from surefoot.scene.clip.analysis import read_case
+from surefoot.scene.fcurves.curves import assign
+from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.contacts.comparison import compare
-from surefoot.solvers.kinematics import moved
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
-from surefoot.solvers.signals import ease
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

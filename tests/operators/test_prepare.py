@@ -10,9 +10,9 @@ from support.characters import BODY, add_lean, add_skin, add_walker, gap, shown_
 from support.figures import legs_of, on_the_spot
 from support.measures import norm
 from support.stage import action_of, evaluated, evaluated_legs, key_frames
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import Curves, assign, set_keys
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import Curves, assign, set_keys
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 ops = bpy.ops.surefoot

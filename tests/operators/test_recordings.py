@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from support import measures, stage
-from surefoot.scene.clip import read_clip
-from surefoot.scene.curves import get_points
+from surefoot.scene.clip.clips import read_clip
+from surefoot.scene.fcurves.curves import get_points
 
 pytestmark = pytest.mark.usefixtures("blender")
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from support import stage
 from support.stage import action_of, evaluated
-from surefoot.scene.curves import assign
+from surefoot.scene.fcurves.curves import assign
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -20,12 +20,12 @@ from support.acting import (
 from support.characters import add_bone, add_on_keyed_object, add_skin, shown_vertices
 from support.figures import FINGERS, body
 from support.stage import action_of, activate, assert_refused
-from surefoot.scene.armature import create_armature
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import assign, every_curve
-from surefoot.scene.retarget import presets
-from surefoot.solvers.kinematics import posed
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import assign, every_curve
+from surefoot.scene.jobs.retarget import presets
+from surefoot.scene.rig.armature import create_armature
+from surefoot.solvers.animation.kinematics import posed
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -10,12 +10,12 @@ from support.figures import swaying_idle
 from support.measures import norm
 from support.rigify import generated_rig
 from support.stage import action_of, assert_refused, evaluated, key_frames
-from surefoot.scene.clip import read_clip
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import assign
+from surefoot.scene.clip.clips import read_clip
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import assign
+from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
-from surefoot.solvers.kinematics import moved
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -6,7 +6,7 @@ import pytest
 from support import measures, stage
 from support.performers import perform
 from surefoot.scene.context import select_only
-from surefoot.scene.curves import assigned_action
+from surefoot.scene.fcurves.curves import assigned_action
 from surefoot.solvers.sample_walk import Gait
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -8,7 +8,7 @@ from support import measures, stage
 from support.characters import add_lean, shown_vertices
 from support.hard_clips import add_boots
 from support.stage import action_of
-from surefoot.scene.curves import assign
+from surefoot.scene.fcurves.curves import assign
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -9,7 +9,7 @@ from support import hard_clips, measures, stage
 from support.characters import add_bone, add_lean
 from support.hard_clips import RATE
 from support.stage import action_of, assert_refused
-from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.fcurves.contact_curves import read_contacts
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

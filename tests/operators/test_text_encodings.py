@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose
 import surefoot
 from support import stage
 from support.characters import BEND, walk_of
-from surefoot.operators.base import warnings_to
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves
+from surefoot.operators.framework.base import warnings_to
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import Curves
 
 pytestmark = pytest.mark.usefixtures("blender")
 

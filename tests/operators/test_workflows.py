@@ -9,10 +9,10 @@ from support.acting import proportioned
 from support.figures import body
 from support.marker_files import write_c3d
 from support.performers import perform
-from surefoot.scene.armature import create_armature
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.files.opening import open_file
+from surefoot.scene.rig.armature import create_armature
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

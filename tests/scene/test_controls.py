@@ -9,11 +9,11 @@ import pytest
 from support import measures, stage
 from support.acting import STROLL, acting
 from support.rigify import ARMS, LEGS, generated_rig, set_switch
-from surefoot.scene.clip import read_clip
-from surefoot.scene.controls import write_body
-from surefoot.scene.creating import add_animated_armature
-from surefoot.solvers import rotations
-from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.scene.clip.clips import read_clip
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.rig.controls import write_body
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.maths import rotations
 
 pytestmark = pytest.mark.usefixtures("blender")
 SHOWN = ["DEF-spine.006", *(name for limb in (*LEGS, *ARMS) for name in limb)]

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 
 from support import stage
 from support.figures import found_unnamed
-from surefoot.scene.armature import read_skeleton
-from surefoot.scene.character import read_character
+from surefoot.scene.rig.armature import read_skeleton
+from surefoot.scene.rig.character import read_character
 from surefoot.solvers.character.humanoid import find_humanoid
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_turns
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
-from surefoot.solvers.vectors import unit
+from surefoot.solvers.maths.vectors import unit
 
 pytestmark = pytest.mark.usefixtures("blender")
 

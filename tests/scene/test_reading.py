@@ -10,15 +10,15 @@ import pytest
 
 from support import stage
 from support.figures import random_motion
-from surefoot.scene import reading
-from surefoot.scene.armature import read_skeleton
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves, assign
-from surefoot.scene.frames import sample_frames
-from surefoot.scene.writing import key_motion
-from surefoot.solvers.inheritance import Inheritance, ScaleMode
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.rotations import EULER_ORDERS
+from surefoot.scene.clip import reading
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.clip.writing import key_motion
+from surefoot.scene.fcurves.curves import Curves, assign
+from surefoot.scene.fcurves.frames import sample_frames
+from surefoot.scene.rig.armature import read_skeleton
+from surefoot.solvers.animation.inheritance import Inheritance, ScaleMode
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.maths.rotations import EULER_ORDERS
 
 pytestmark = pytest.mark.usefixtures("blender")
 

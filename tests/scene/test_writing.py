@@ -5,14 +5,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from support import stage
-from surefoot.scene.armature import read_skeleton
-from surefoot.scene.curves import Curves, get_points
-from surefoot.scene.frames import sample_frames
-from surefoot.scene.reading import read_motion
-from surefoot.scene.rekeying import rekey_motion
-from surefoot.scene.writing import key_motion
-from surefoot.solvers import rotations
-from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.scene.clip.reading import read_motion
+from surefoot.scene.clip.rekeying import rekey_motion
+from surefoot.scene.clip.writing import key_motion
+from surefoot.scene.fcurves.curves import Curves, get_points
+from surefoot.scene.fcurves.frames import sample_frames
+from surefoot.scene.rig.armature import read_skeleton
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.maths import rotations
 
 pytestmark = pytest.mark.usefixtures("blender")
 

@@ -10,16 +10,16 @@ from scipy.spatial.transform import Rotation
 
 from support.creatures import CREATURES, walking
 from support.figures import BODY, bent, body, placed, rebuilt
+from surefoot.solvers.animation.capture_rate import estimate_rate
+from surefoot.solvers.animation.cuts import shots
+from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
+from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character.legs import find_legs
-from surefoot.solvers.cuts import shots
+from surefoot.solvers.character.mirroring import find_symmetry
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.kinematics import Pose, forward_kinematics
-from surefoot.solvers.limb import Limb
-from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.mirroring import find_symmetry
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.ik.two_bone import Goal, reach
 from surefoot.solvers.sample_walk import LEGS
-from surefoot.solvers.timing import estimate_rate
 
 WALKS = {name: walking(creature, seconds=2) for name, creature in CREATURES.items()}
 HOUND = WALKS["hound"]

@@ -9,13 +9,13 @@ from scipy.interpolate import make_interp_spline
 from support import measures
 from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
-from surefoot.solvers.denoise import Settings, denoise_channels, denoise_clip
-from surefoot.solvers.denoise.noise import noise_levels
-from surefoot.solvers.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.jobs.denoise import Settings, denoise_channels, denoise_clip
+from surefoot.solvers.jobs.denoise.noise import noise_levels
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3, rate=120))

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers import rotations
 from surefoot.solvers.dynamics import (
     Ball,
     Free,
@@ -14,7 +13,8 @@ from surefoot.solvers.dynamics import (
     Rotary,
     inverse_dynamics,
 )
-from surefoot.solvers.vectors import unit
+from surefoot.solvers.maths import rotations
+from surefoot.solvers.maths.vectors import unit
 
 FRAMES = 7
 MUJOCO_JOINTS = {Free: "free", Ball: "ball", Rotary: "hinge", Prismatic: "slide"}

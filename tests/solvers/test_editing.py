@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support import figures, measures
-from surefoot.solvers import rotations, seams
-from surefoot.solvers.glitches import without_glitches
-from surefoot.solvers.kinematics import Pose, forward_kinematics
-from surefoot.solvers.mirroring import find_symmetry, mean_pose, mirrored
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.animation import inertialization
+from surefoot.solvers.animation.glitches import without_glitches
+from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
+from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.character.mirroring import find_symmetry, mean_pose, mirrored
+from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 
@@ -58,7 +59,7 @@ def test_a_motion_continues_another_with_no_jump_and_soon_is_itself():
         sample_walk(Gait(rate=120))[0][:100],
         sample_walk(Gait(rate=120, stride=1, period=1.2))[0][108:],
     )
-    eased = seams.continuing(before, after, 0.5)
+    eased = inertialization.continuing(before, after, 0.5)
     assert jerks(concatenate([before, after[1:]])).max() > 0.05
     assert jerks(concatenate([before, eased[1:]]))[90:110].max() < 0.004
     assert eased.locations[60:] == pytest.approx(after.locations[60:])
@@ -67,7 +68,7 @@ def test_a_motion_continues_another_with_no_jump_and_soon_is_itself():
 def test_a_closed_cycle_repeats_with_no_jump_in_pose_or_speed():
     cycle, travel = sample_walk(Gait(rate=120))[0][20:144], np.zeros((17, 3))
     travel[0] = cycle.locations[-1, 0] - cycle.locations[0, 0]
-    closed = seams.closed(cycle, travel)
+    closed = inertialization.closed(cycle, travel)
     twice = concatenate([closed[:-1], replace(closed, locations=closed.locations + travel)])
     assert jerks(twice).max() < 1.5 * jerks(cycle).max()
 

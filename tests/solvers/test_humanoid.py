@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, named_skeleton, placed, rebuilt, restyled
+from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character import Character
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.limb import Limb
-from surefoot.solvers.motion import Motion
 from surefoot.solvers.sample_walk import LEGS, sample_walk
 
 # A star marks the thigh, shin, foot and toe.

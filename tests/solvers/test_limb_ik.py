@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose
 
 from support import measures
 from support.figures import legs_of, on_the_spot, placed, rebuilt
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.limb import Limb, check_limbs
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.limb import Limb, check_limbs
-from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.ik.two_bone import Goal, reach
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 LEFT = LEGS[0]

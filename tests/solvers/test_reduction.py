@@ -9,13 +9,14 @@ from scipy.interpolate import CubicHermiteSpline
 from support import measures
 from support.figures import legs_of
 from support.noise import turned
-from surefoot.solvers import reduction, rotations
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.contacts.sole_fitting import fit_soles
-from surefoot.solvers.kinematics import forward_kinematics, posed
+from surefoot.solvers.jobs import reduction
+from surefoot.solvers.jobs.reduction import reduce
+from surefoot.solvers.maths import rotations
+from surefoot.solvers.maths.vectors import unit
 from surefoot.solvers.progress import finish
-from surefoot.solvers.reduction import reduce
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.vectors import unit
 
 WALK, CONTACTS = sample_walk(Gait(seconds=1))
 

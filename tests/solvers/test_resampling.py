@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.figures import scipy_rotation
+from surefoot.solvers.animation.real_size import real_size
+from surefoot.solvers.animation.resampling import plan, resampled, resampled_turns
 from surefoot.solvers.contacts import ContactPoint, Contacts
+from surefoot.solvers.contacts.resampling import resampled_contacts
 from surefoot.solvers.errors import ClipError
-from surefoot.solvers.prepare.planted import resampled_contacts
-from surefoot.solvers.prepare.real_size import real_size
-from surefoot.solvers.prepare.resampling import plan, resampled, resampled_turns
 
 SECONDS = np.arange(480) / 120
 RATES = st.sampled_from([24, 25, 30000 / 1001, 30, 50, 60])

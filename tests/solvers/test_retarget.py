@@ -27,12 +27,12 @@ from support.acting import (
     turn_of,
 )
 from support.figures import FINGERS, bent, body, legs_of, placed
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
 from surefoot.solvers.character.roles import FINGERS as FINGER_ROLES
 from surefoot.solvers.character.roles import ROLES, humanoid_of
+from surefoot.solvers.character.standing import is_on_all_fours
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.kinematics import forward_kinematics, moved
-from surefoot.solvers.retarget.retarget import retarget
-from surefoot.solvers.retarget.standing import is_on_all_fours
+from surefoot.solvers.jobs.retarget.retarget import retarget
 from surefoot.solvers.sample_walk import Gait
 
 ACT, CONTACTS = acting()

@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import jump_heights, on_the_spot, swaying_idle
 from support.measures import norm
-from surefoot.solvers.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.motion import Motion, concatenate
-from surefoot.solvers.root_motion.path import Height, PathSettings, root_path
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.jobs.root_motion.path import Height, PathSettings, root_path
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.signals import ease
 
 WALK, _ = sample_walk(Gait(seconds=4))
 STILL = on_the_spot(np.zeros(480))

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation, Slerp
 
 from support.figures import random_quaternions, scipy_rotation
-from surefoot.solvers import rotations
+from surefoot.solvers.maths import rotations
 
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
 orders = st.sampled_from(rotations.EULER_ORDERS)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from surefoot.solvers import signals
+from surefoot.solvers.maths import signals
 
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
 counts = st.integers(1, 60)

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, restyled
 from surefoot.solvers.character.humanoid import find_humanoid
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_turns
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.sample_walk import LEGS
-from surefoot.solvers.t_pose import t_pose_heads, t_pose_turns
 
 A_POSE = {"*Arm": (0, 45, 0), "*ForeArm": (0, 0, -30), "*UpLeg": (0, -8, 0), "*Foot": (0, 8, 0)}
 POSES = {

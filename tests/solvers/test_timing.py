@@ -5,11 +5,11 @@ import pytest
 
 from support import jumps
 from support.figures import GAITS, jump_heights, on_the_spot
-from surefoot.solvers.cuts import shots
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.animation.capture_rate import estimate_rate, estimate_rates
+from surefoot.solvers.animation.cuts import shots
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
-from surefoot.solvers.timing import estimate_rate, estimate_rates
 
 
 @pytest.mark.parametrize("gait", ["walk", "run", "turn", "stairs"])

@@ -19,8 +19,8 @@ from support.figures import body
 from support.performers import perform
 from support.stored_data import stored_data
 from surefoot import cli
-from surefoot.scene.armature import create_armature
-from surefoot.scene.creating import add_animated_armature
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.rig.armature import create_armature
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 RATE = 30

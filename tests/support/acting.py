@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, restyled
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.roles import all_roles
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.motion import Motion
-from surefoot.solvers.retarget.recipient import recipient_of
+from surefoot.solvers.jobs.retarget.recipient import recipient_of
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 STROLL = Gait(seconds=2.5, rate=30, turn=0.4)

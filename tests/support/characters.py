@@ -10,13 +10,13 @@ from mathutils import Vector
 from support import stage
 from support.figures import rebuilt
 from support.rigify import generated_rig
-from surefoot.scene.armature import create_armature
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import assign
-from surefoot.scene.rekeying import rekey_motion
-from surefoot.scene.writing import write_placement
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.motion import Motion
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.clip.rekeying import rekey_motion
+from surefoot.scene.clip.writing import write_placement
+from surefoot.scene.fcurves.curves import assign
+from surefoot.scene.rig.armature import create_armature
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 walk_of = cache(lambda gait: sample_walk(gait)[0])

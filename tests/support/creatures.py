@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.kinematics import posed
-from surefoot.solvers.motion import Motion
-from surefoot.solvers.skeleton import Skeleton
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.kinematics import posed
+from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.skeleton import Skeleton
 
 X, Y, Z = np.eye(3)
 

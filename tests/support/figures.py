@@ -5,15 +5,15 @@ from dataclasses import astuple, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import Character
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.limb import Limb
-from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.ik.two_bone import Goal, reach
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.skeleton import Skeleton
 
 GAITS = {
     "walk": Gait(seconds=4),

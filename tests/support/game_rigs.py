@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from surefoot.solvers import rotations
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.motion import Motion
-from surefoot.solvers.skeleton import Skeleton
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.maths import rotations
 
 
 def with_loose_feet(motion, feet, end_bones=False, parent="Root"):

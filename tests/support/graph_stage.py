@@ -4,10 +4,10 @@ import bpy
 import numpy as np
 
 from support import libraries, stage
-from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.clip.writing import write_placement
 from surefoot.scene.context import select_only
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.writing import write_placement
+from surefoot.scene.fcurves.contact_curves import read_contacts
 
 ops = bpy.ops.surefoot
 

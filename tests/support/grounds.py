@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from support import measures, stage
-from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.fcurves.contact_curves import read_contacts
 
 RISE, GOING = 0.17, 0.28
 # Heights in metres at human size, for distances along the walk and to its left.

@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from support import measures, stage
 from support.characters import add_lean
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import Curves
-from surefoot.scene.cycles import make_repeat
-from surefoot.solvers.kinematics import moved, posed
-from surefoot.solvers.motion import Motion
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import Curves
+from surefoot.scene.fcurves.cycles import make_repeat
+from surefoot.solvers.animation.kinematics import moved, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 STRIDE, PERIOD, RATE = 1.2, 1.1, 30

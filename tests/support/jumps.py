@@ -5,16 +5,16 @@ from scipy.spatial.transform import Rotation
 
 from support.acting import WALKERS_LEGS
 from support.figures import body
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_character
+from surefoot.solvers.contacts.points import usual_spots
 from surefoot.solvers.contacts.skin import Skin
-from surefoot.solvers.feet.cases import find_contacts, recognise
-from surefoot.solvers.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.motion import Motion
-from surefoot.solvers.physics.fitting import fit_body
-from surefoot.solvers.physics.subject import subject_of
+from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.jobs.footskate.analysis import find_contacts, recognise
+from surefoot.solvers.jobs.physics.fitting import fit_body
+from surefoot.solvers.jobs.physics.subject import subject_of
 from surefoot.solvers.sample_walk import LEGS
-from surefoot.solvers.spots import usual_spots
 
 RATE, STANDING, PUSH = 60, 0.8, 0.4  # Hz and seconds
 

@@ -10,18 +10,18 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from support import figures, measures
+from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.graph.cloud import choose_cloud
-from surefoot.solvers.graph.graph import build_graph
-from surefoot.solvers.graph.pruning import prune
-from surefoot.solvers.graph.rig import Rig
-from surefoot.solvers.graph.settings import Metric
-from surefoot.solvers.graph.shots import Recording
-from surefoot.solvers.kinematics import moved
-from surefoot.solvers.limb_ik import Goal
-from surefoot.solvers.limb_ik import reach as reach_goals
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.ik.two_bone import Goal
+from surefoot.solvers.ik.two_bone import reach as reach_goals
+from surefoot.solvers.jobs.graph.cloud import choose_cloud
+from surefoot.solvers.jobs.graph.graph import build_graph
+from surefoot.solvers.jobs.graph.pruning import prune
+from surefoot.solvers.jobs.graph.root_space import Rig
+from surefoot.solvers.jobs.graph.settings import Metric
+from surefoot.solvers.jobs.graph.shots import Recording
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 

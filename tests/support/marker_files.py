@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 PER_METRE = {"mm": 1000, "cm": 100, "m": 1}

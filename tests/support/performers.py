@@ -6,16 +6,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from surefoot.formats.marker_set_files import built_in_sets, segment_sites
-from surefoot.solvers.inheritance import Inheritance
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.articulation import articulate
-from surefoot.solvers.markers.layout import recognise
-from surefoot.solvers.markers.solve import Settings, solve_take
-from surefoot.solvers.markers.take import Take
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.animation.inheritance import Inheritance
+from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.layout import recognise
+from surefoot.solvers.jobs.markers.solve import Settings, solve_take
+from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.progress import finish
-from surefoot.solvers.skeleton import Skeleton
 
 CMU, VICON, PLUG_IN = "CMU 41", "Vicon 53", "Plug-in Gait or Motive Conventional"
 # The roll's head is anywhere along the forearm.

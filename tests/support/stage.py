@@ -6,8 +6,8 @@ import pytest
 
 from support import measures
 from support.marker_files import write_c3d
-from surefoot.scene.creating import add_animated_armature
-from surefoot.scene.curves import Curves, every_curve, get_points
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.scene.fcurves.curves import Curves, every_curve, get_points
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 SHORT_WALK = Gait(seconds=3)

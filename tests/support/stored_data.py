@@ -4,7 +4,7 @@ import hashlib
 
 import bpy
 
-from surefoot.scene.curves import every_curve, get_points
+from surefoot.scene.fcurves.curves import every_curve, get_points
 
 
 def stored_data():

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.limb_ik import Goal, reach
-from surefoot.solvers.motion import Motion, blend
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation.motion import Motion, blend
+from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.signals import ease
 
 SKELETON = sample_walk(Gait(seconds=1))[0].skeleton
 # Its balls are 2 cm up, like those of a character that was modelled standing on its origin.

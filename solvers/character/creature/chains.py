@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from ...kinematics import Pose
-from ...limb import Limb
-from ...skeleton import Skeleton
-from ...vectors import Floats, angle_between, length
+from ...animation.kinematics import Pose
+from ...animation.limb import Limb
+from ...animation.skeleton import Skeleton
+from ...maths.vectors import Floats, angle_between, length
 from ..names import TIP, is_girdle, is_twist
 
 MAX_ASYMMETRY = 0.1  # Of the lengths of a limb's segments, from those of its twin.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...limb import Limb, rest_joints, rest_length
-from ...skeleton import Skeleton
-from ...vectors import angle_between, dot, length, reject, unit
+from ...animation.limb import Limb, rest_joints, rest_length
+from ...animation.skeleton import Skeleton
+from ...maths.vectors import angle_between, dot, length, reject, unit
 from ..names import arms_by_name
 from ..upper_body import arms_by_shape
 from .chains import paired_limbs

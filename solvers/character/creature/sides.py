@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...kinematics import Pose
-from ...limb import Limb
-from ...skeleton import Skeleton
-from ...vectors import UP, Floats, cross, inverse, length, reject, transform, unit
+from ...animation.kinematics import Pose
+from ...animation.limb import Limb
+from ...animation.skeleton import Skeleton
+from ...maths.vectors import UP, Floats, cross, inverse, length, reject, transform, unit
 from ..names import side_of
 from .chains import Chain
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...kinematics import Pose, forward_kinematics
-from ...limb import Limb
-from ...motion import Motion
-from ...skeleton import Skeleton
-from ...vectors import Flags
+from ...animation.kinematics import Pose, forward_kinematics
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...animation.skeleton import Skeleton
+from ...maths.vectors import Flags
 from ..leg_shape import trunk_height
 from ..names import TIP, is_helper, is_of_leg, role_of
 from .chains import Chain, as_chain, paired_limbs

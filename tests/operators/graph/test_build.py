@@ -12,10 +12,10 @@ from support.stage import assert_refused
 from surefoot.operators.graph import freshness
 from surefoot.operators.graph.build import SUREFOOT_OT_build_graph
 from surefoot.operators.graph.make import SUREFOOT_OT_follow_path
+from surefoot.scene.clip.writing import key_motion
 from surefoot.scene.context import select_only
-from surefoot.scene.curves import every_curve
-from surefoot.scene.graph.stored import name_of
-from surefoot.scene.writing import key_motion
+from surefoot.scene.fcurves.curves import every_curve
+from surefoot.scene.jobs.graph.stored import name_of
 
 pytestmark = pytest.mark.usefixtures("blender")
 

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from support import stage
 from support.marker_files import write_c3d, write_trc
 from support.performers import perform, with_gaps
-from surefoot.operators.base import warnings_to
+from surefoot.operators.framework.base import warnings_to
 from surefoot.operators.markers.importing import SUREFOOT_FH_markers
-from surefoot.scene.markers import takes
-from surefoot.scene.markers.takes import read_take
-from surefoot.solvers.markers.take import Take
+from surefoot.scene.jobs.markers import takes
+from surefoot.scene.jobs.markers.takes import read_take
+from surefoot.solvers.jobs.markers.take import Take
 
 pytestmark = pytest.mark.usefixtures("blender")
 TAKE = with_gaps(perform(seconds=1, rate=100).take)

@@ -7,7 +7,7 @@ import pytest
 from support import stage
 from support.performers import changed, distances, solve, solved_joints
 from surefoot.formats.marker_files import read_markers
-from surefoot.scene.markers.takes import read_take
+from surefoot.scene.jobs.markers.takes import read_take
 
 pytestmark = pytest.mark.usefixtures("blender")
 

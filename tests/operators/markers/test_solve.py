@@ -11,11 +11,11 @@ from support import figures, stage
 from support.performers import CENTRES, VICON, changed, distances, perform, swap
 from surefoot.operators.markers.overlay import fit_lines
 from surefoot.operators.markers.solve import SUREFOOT_OT_solve_markers
-from surefoot.scene.armature import create_armature, read_skeleton
-from surefoot.scene.clip import read_clip
-from surefoot.scene.markers.fits import ERROR_PROPERTY, read_fit
-from surefoot.scene.markers.takes import read_take
-from surefoot.solvers.markers.anatomy import NAMES
+from surefoot.scene.clip.clips import read_clip
+from surefoot.scene.jobs.markers.fits import ERROR_PROPERTY, read_fit
+from surefoot.scene.jobs.markers.takes import read_take
+from surefoot.scene.rig.armature import create_armature, read_skeleton
+from surefoot.solvers.character.anatomy import NAMES
 
 pytestmark = pytest.mark.usefixtures("blender")
 TRUTH = perform(seconds=2, noise=0.001)

@@ -13,9 +13,9 @@ from support.figures import jump_heights, on_the_spot
 from support.force_tables import exported_forces, vectors
 from support.hard_clips import add_cycle
 from support.rigify import generated_rig
-from surefoot.scene.creating import add_animated_armature
-from surefoot.solvers.kinematics import moved
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.scene.clip.creating import add_animated_armature
+from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation.motion import Motion, concatenate
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -8,10 +8,10 @@ from support import hard_clips, jumps, measures, stage
 from support.characters import add_lean
 from support.rigify import generated_rig
 from support.stage import path_of
-from surefoot.operators.base import warnings_to
-from surefoot.scene.contact_curves import read_contacts
-from surefoot.scene.curves import Curves, assign
-from surefoot.scene.cycles import make_repeat
+from surefoot.operators.framework.base import warnings_to
+from surefoot.scene.fcurves.contact_curves import read_contacts
+from surefoot.scene.fcurves.curves import Curves, assign
+from surefoot.scene.fcurves.cycles import make_repeat
 
 pytestmark = pytest.mark.usefixtures("blender")
 RATE = 30

@@ -6,8 +6,8 @@ import pytest
 
 from support import plates, stage
 from support.force_tables import exported_forces, vectors
-from surefoot.scene.cases import read_case
-from surefoot.scene.contact_curves import read_contacts
+from surefoot.scene.clip.analysis import read_case
+from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.stored import record_of
 from surefoot.solvers.contacts.detect import on_the_ground
 from surefoot.solvers.contacts.soles import track_feet

@@ -6,12 +6,12 @@ from scipy import ndimage
 
 from support import measures
 from support.figures import GAITS, jump_heights, on_the_spot, placed
-from surefoot.solvers import rotations
+from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.contacts.detect import DetectSettings, detect_contacts, on_the_ground
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.kinematics import forward_kinematics, posed
-from surefoot.solvers.limb_ik import Goal, reach
+from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
 
 SPOILS = {

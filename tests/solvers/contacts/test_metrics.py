@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from support import measures, noise, unsupported
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts.comparison import compare, left_out
 from surefoot.solvers.contacts.metrics import ContactGeometry, joint_jitter, measure
 from surefoot.solvers.contacts.sole_fitting import fit_soles
-from surefoot.solvers.kinematics import forward_kinematics, moved
-from surefoot.solvers.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALK, CONTACTS = sample_walk(Gait(seconds=4))

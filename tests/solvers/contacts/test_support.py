@@ -10,15 +10,15 @@ from numpy.testing import assert_allclose
 
 from support import measures, unsupported
 from support.figures import legs_of
+from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
+from surefoot.solvers.contacts.points import usual_spots
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.contacts.treadmill import belt_velocity
-from surefoot.solvers.feet import Floor, Settings, clean_feet
-from surefoot.solvers.kinematics import moved
+from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.spots import usual_spots
 
 
 def belt_of(motion):

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.solvers.contacts.viterbi import decode
+from surefoot.solvers.maths.viterbi import decode
 
 
 @given(st.integers(1, 9), st.floats(0, 2), st.integers(0, 2**32))

@@ -8,13 +8,13 @@ from numpy.testing import assert_allclose
 
 from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
-from surefoot.solvers import rotations
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.detect import detect_contacts
-from surefoot.solvers.feet import Floor, Settings, clean_feet
-from surefoot.solvers.feet.footprints import find_footprints
-from surefoot.solvers.kinematics import forward_kinematics, moved
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
+from surefoot.solvers.jobs.footskate.footprints import find_footprints
+from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 WALK, CONTACTS = sample_walk(GAITS["walk"])

@@ -2,11 +2,11 @@ import numpy as np
 
 from support import measures
 from support.figures import legs_of
+from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts.skin import Skin
-from surefoot.solvers.feet import Settings
-from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
-from surefoot.solvers.kinematics import moved
-from surefoot.solvers.motion import Motion, concatenate
+from surefoot.solvers.jobs.footskate import Settings
+from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, suited
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 

@@ -9,16 +9,16 @@ from hypothesis import given
 from support import measures, unsupported
 from support.figures import GAITS, legs_of
 from support.spoilt import spoilt_clips
+from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.comparison import compare
+from surefoot.solvers.contacts.lock.clip import lock_clip
+from surefoot.solvers.contacts.lock.guard import mend
 from surefoot.solvers.contacts.metrics import measure
 from surefoot.solvers.contacts.skin import Skin
-from surefoot.solvers.feet import Settings, Trust
-from surefoot.solvers.feet.cases import clean_case, find_contacts, recognise, suited
-from surefoot.solvers.feet.clean import lock_clip
-from surefoot.solvers.feet.guard import mend
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.limb_ik import Goal, reach
+from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.jobs.footskate import Settings, Trust
+from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, suited
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 

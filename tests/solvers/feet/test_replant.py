@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from support import creatures, figures, measures
+from surefoot.solvers.animation.limb import Limb
 from surefoot.solvers.contacts.detect import detect_contacts
+from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.feet import Floor, Settings, clean_feet
-from surefoot.solvers.feet.cases import Case
-from surefoot.solvers.feet.placing.stepping import places_in, step_on
-from surefoot.solvers.feet.placing.terrain import land
-from surefoot.solvers.feet.placing.trail import find_trail
-from surefoot.solvers.limb import Limb
+from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
+from surefoot.solvers.jobs.footskate.analysis import Case
+from surefoot.solvers.jobs.footskate.stepping import places_in, step_on
+from surefoot.solvers.jobs.footskate.trail import find_trail
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3))

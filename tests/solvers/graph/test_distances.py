@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy import ndimage, optimize
 
 from support import libraries
-from surefoot.solvers.graph import transitions as finding
-from surefoot.solvers.graph.cloud import choose_cloud
-from surefoot.solvers.graph.distances import TILE, Distances, local_minima
-from surefoot.solvers.graph.phases import FOOTFALL_SLACK
-from surefoot.solvers.graph.settings import Metric
-from surefoot.solvers.graph.shots import Recording
-from surefoot.solvers.likeness import best_alignment
+from surefoot.solvers.animation.pose_distance import best_alignment
+from surefoot.solvers.jobs.graph import transitions as finding
+from surefoot.solvers.jobs.graph.cloud import choose_cloud
+from surefoot.solvers.jobs.graph.distances import TILE, Distances, local_minima
+from surefoot.solvers.jobs.graph.phases import FOOTFALL_SLACK
+from surefoot.solvers.jobs.graph.settings import Metric
+from surefoot.solvers.jobs.graph.shots import Recording
 
 
 def clouds(seed, samples, points=6):

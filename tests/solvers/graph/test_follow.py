@@ -21,17 +21,17 @@ from support.libraries import (
     rig_of,
     swaying,
 )
-from surefoot.solvers import signals
+from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation.motion import concatenate
 from surefoot.solvers.errors import GraphError
-from surefoot.solvers.graph import search
-from surefoot.solvers.graph.follow import Way, follow_path
-from surefoot.solvers.graph.join import join
-from surefoot.solvers.graph.pruning import prune
-from surefoot.solvers.graph.regenerate import follow_on
-from surefoot.solvers.graph.settings import Metric, TagRange, Travel
-from surefoot.solvers.graph.shots import Recording
-from surefoot.solvers.kinematics import moved
-from surefoot.solvers.motion import concatenate
+from surefoot.solvers.jobs.graph import search
+from surefoot.solvers.jobs.graph.follow import Way, follow_path
+from surefoot.solvers.jobs.graph.join import join
+from surefoot.solvers.jobs.graph.pruning import prune
+from surefoot.solvers.jobs.graph.regenerate import follow_on
+from surefoot.solvers.jobs.graph.settings import Metric, TagRange, Travel
+from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.maths import signals
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 

@@ -8,16 +8,16 @@ from scipy.spatial.transform import Rotation
 
 from support import figures, libraries
 from support.libraries import build, built, clip, rig_of
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.errors import GraphError
-from surefoot.solvers.graph import library as preparing
-from surefoot.solvers.graph.cloud import choose_cloud
-from surefoot.solvers.graph.graph import Graph
-from surefoot.solvers.graph.pruning import fates, prune
-from surefoot.solvers.graph.rig import Rig
-from surefoot.solvers.graph.settings import Metric
-from surefoot.solvers.graph.shots import Recording
-from surefoot.solvers.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.motion import Motion
+from surefoot.solvers.jobs.graph import library as preparing
+from surefoot.solvers.jobs.graph.cloud import choose_cloud
+from surefoot.solvers.jobs.graph.graph import Graph
+from surefoot.solvers.jobs.graph.pruning import fates, prune
+from surefoot.solvers.jobs.graph.root_space import Rig
+from surefoot.solvers.jobs.graph.settings import Metric
+from surefoot.solvers.jobs.graph.shots import Recording
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ROOTED = [("Root", None, "Hips", 0)]

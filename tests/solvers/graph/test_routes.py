@@ -21,22 +21,22 @@ from support.libraries import (
     swaying,
     with_t_pose,
 )
-from surefoot.solvers import rotations, signals
+from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.comparison import ALLOWED_KINK, POP_SPEED, WORSE_PENETRATION, WORSE_SLIDE
+from surefoot.solvers.contacts.lock.cycles import Cycle
 from surefoot.solvers.contacts.metrics import VISIBLE_HOVER, ContactGeometry, measure
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.errors import ClipError, GraphError
-from surefoot.solvers.feet.cycles import Cycle
-from surefoot.solvers.graph import cycles
-from surefoot.solvers.graph.distances import Distances
-from surefoot.solvers.graph.join import join, preview
-from surefoot.solvers.graph.loop import make_loop
-from surefoot.solvers.graph.route import Route
-from surefoot.solvers.graph.settings import Looping, Metric, Wandering
-from surefoot.solvers.graph.shots import Recording
-from surefoot.solvers.graph.wander import random_walk
-from surefoot.solvers.kinematics import forward_kinematics
+from surefoot.solvers.jobs.graph import cycles
+from surefoot.solvers.jobs.graph.distances import Distances
+from surefoot.solvers.jobs.graph.join import join, preview
+from surefoot.solvers.jobs.graph.loop import make_loop
+from surefoot.solvers.jobs.graph.route import Route
+from surefoot.solvers.jobs.graph.settings import Looping, Metric, Wandering
+from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.wander import random_walk
+from surefoot.solvers.maths import rotations, signals
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 

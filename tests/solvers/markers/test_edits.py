@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.solvers.markers.edits import Change, Edit, edited
-from surefoot.solvers.markers.review import Fit
-from surefoot.solvers.markers.take import Take
+from surefoot.solvers.jobs.markers.edits import Change, Edit, edited
+from surefoot.solvers.jobs.markers.review import Fit
+from surefoot.solvers.jobs.markers.take import Take
 
 NAN = np.nan
 TAKE = Take(("A", "B"), np.repeat(np.array([[1, 10], [2, 20], [NAN, 30], [4, 40]])[..., None], 3, axis=2), 60)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from support.performers import CMU, changed, distances, layout_of, perform, solve, swap, with_gaps
-from surefoot.solvers.markers.layout import mirror_pairs
-from surefoot.solvers.markers.repair import Fault, Repair, repair
+from surefoot.solvers.jobs.markers.layout import mirror_pairs
+from surefoot.solvers.jobs.markers.repair import Fault, Repair, repair
 from surefoot.solvers.progress import finish
 
 TRUTH = perform(seconds=4, noise=0.001)

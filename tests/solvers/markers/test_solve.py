@@ -18,13 +18,13 @@ from support.performers import (
     with_gaps,
 )
 from surefoot.formats.marker_set_files import segment_sites
+from surefoot.solvers.character import anatomy
 from surefoot.solvers.errors import MarkerError
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.articulation import articulate
-from surefoot.solvers.markers.layout import Assignment
-from surefoot.solvers.markers.solve import solve_take
+from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.layout import Assignment
+from surefoot.solvers.jobs.markers.solve import solve_take
+from surefoot.solvers.maths.vectors import UP
 from surefoot.solvers.progress import finish
-from surefoot.solvers.vectors import UP
 
 
 @pytest.fixture(scope="module")

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.performers import CMU, PLUG_IN, VICON, layout_of, perform, solve, solved_joints
-from surefoot.solvers.markers import anatomy
-from surefoot.solvers.markers.articulation import articulate, jacobian
-from surefoot.solvers.markers.body import FREEDOMS, Poses
-from surefoot.solvers.markers.calibration import joint_jacobian
-from surefoot.solvers.markers.elimination import eliminate
-from surefoot.solvers.markers.fitting import Goal, Misfit, batches
-from surefoot.solvers.markers.proportions import proportions
+from surefoot.solvers.character import anatomy
+from surefoot.solvers.jobs.markers.articulation import articulate, jacobian
+from surefoot.solvers.jobs.markers.body import FREEDOMS, Poses
+from surefoot.solvers.jobs.markers.calibration import joint_jacobian
+from surefoot.solvers.jobs.markers.elimination import eliminate
+from surefoot.solvers.jobs.markers.fitting import Goal, Misfit, batches
+from surefoot.solvers.jobs.markers.proportions import proportions
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import GAITS
 from support.marker_files import walking_take
-from surefoot.solvers.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
+from surefoot.solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
 
 
 def turn_of(up):

@@ -9,10 +9,10 @@ from support import jumps
 from support.acting import A_POSE, SITTING, Y_UP, acting, disguised, performed_by
 from support.creatures import CREATURES, walking
 from support.figures import placed
+from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.errors import ClipError
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.physics.momentum import momenta_of
+from surefoot.solvers.jobs.physics.momentum import momenta_of
 from surefoot.solvers.sample_walk import Gait
 
 WALK = acting(Gait(seconds=1.5, rate=120, turn=0.4))[0]

@@ -3,14 +3,14 @@ import pytest
 
 from support import jumps
 from support.jumps import RATE
+from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.soles import contact_points
-from surefoot.solvers.kinematics import moved
-from surefoot.solvers.motion import Motion, concatenate
-from surefoot.solvers.physics.check import check_physics
-from surefoot.solvers.physics.faults import Kind
+from surefoot.solvers.jobs.physics.check import check_physics
+from surefoot.solvers.jobs.physics.faults import Kind
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS
-from surefoot.solvers.signals import ease
 
 JUMP, FLIGHT = jumps.jump()
 SECONDS = np.arange(3 * RATE) / RATE

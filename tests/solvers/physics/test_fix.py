@@ -9,15 +9,15 @@ from scipy.spatial.transform import Rotation
 from support import jumps, measures
 from support.figures import legs_of
 from support.jumps import RATE
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation.motion import concatenate
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
-from surefoot.solvers.kinematics import forward_kinematics, moved
-from surefoot.solvers.motion import concatenate
-from surefoot.solvers.physics.air_time import air_time, jumps_among, places_for_height
-from surefoot.solvers.physics.fix import fix_flights
-from surefoot.solvers.physics.support import find_support
+from surefoot.solvers.jobs.physics.air_time import air_time, jumps_among, places_for_height
+from surefoot.solvers.jobs.physics.fix import fix_flights
+from surefoot.solvers.jobs.physics.support import find_support
+from surefoot.solvers.maths.signals import ease, spans
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
-from surefoot.solvers.signals import ease, spans
 
 JUMP, FLIGHT = jumps.jump()
 ALOFT = slice(FLIGHT.start + 2, FLIGHT.stop - 2)

@@ -6,18 +6,18 @@ from numpy.testing import assert_allclose
 
 from support.acting import STROLL, acting, disguised, performed_by
 from support.figures import body, placed, rebuilt
-from surefoot.solvers import rotations
+from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
-from surefoot.solvers.motion import Motion
-from surefoot.solvers.physics.body import GRAVITY, Body
-from surefoot.solvers.physics.fitting import fit_body
-from surefoot.solvers.physics.forces import Reactions, ground_need, share_out
-from surefoot.solvers.physics.subject import Subject
-from surefoot.solvers.physics.support import find_support
-from surefoot.solvers.physics.torques import joint_loads
+from surefoot.solvers.jobs.physics.body import GRAVITY, Body
+from surefoot.solvers.jobs.physics.fitting import fit_body
+from surefoot.solvers.jobs.physics.forces import Reactions, ground_need, share_out
+from surefoot.solvers.jobs.physics.subject import Subject
+from surefoot.solvers.jobs.physics.support import find_support
+from surefoot.solvers.jobs.physics.torques import joint_loads
+from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS
 
 T_POSE = Motion.at_rest(body(), 120, 120)

@@ -8,9 +8,9 @@ from support import measures
 from support.acting import acting, degrees_between, heads_of
 from support.figures import legs_of
 from surefoot.solvers.character.humanoid import find_character
+from surefoot.solvers.contacts.lock.shot import Supports
 from surefoot.solvers.contacts.sole_fitting import fit_soles
-from surefoot.solvers.feet.lock import Supports
-from surefoot.solvers.pins import Pin, Settings, build_of, meet_pins, misses_of
+from surefoot.solvers.jobs.pins import Pin, Settings, build_of, meet_pins, misses_of
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.acting import acting
+from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.character.humanoid import find_character
-from surefoot.solvers.kinematics import forward_kinematics
-from surefoot.solvers.pins import build_of
-from surefoot.solvers.pins.posture import changed, joint_vectors, posture_of
-from surefoot.solvers.pins.rigging import find_joints
-from surefoot.solvers.pins.smoothness import smoothness_at
+from surefoot.solvers.jobs.pins import build_of
+from surefoot.solvers.jobs.pins.posture import changed, joint_vectors, posture_of
+from surefoot.solvers.jobs.pins.rigging import find_joints
+from surefoot.solvers.jobs.pins.smoothness import smoothness_at
 from surefoot.solvers.sample_walk import LEGS
 
 MOTION = acting()[0][::15]

@@ -1,0 +1,161 @@
+"""What all of Surefoot's operators have in common."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from bpy.types import Context, Object, Operator
+
+from ...scene.fcurves.curves import Curves
+from ...scene.fcurves.nla import clip_action
+from ...scene.memory import check_job
+from ...scene.results.nla_clips import clip_assigned
+from ...scene.results.renames import renames_followed
+from ...scene.stored import check_format
+from ...solvers.errors import OUT_OF_MEMORY, ClipError, RigError, SurefootError
+from ...solvers.progress import Steps, finish
+
+_listeners: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Passes on each warning that an operator reports meanwhile. Blender shows a script only the errors."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.pop()
+
+
+def active_armature(context: Context | None) -> Object:
+    obj = context.object if context else None
+    if obj is None or obj.type != "ARMATURE":
+        raise RigError("No armature is active: select the armature that has the animation")
+    if obj.mode == "EDIT":
+        raise RigError(f'"{obj.name}" is in Edit Mode: switch to Object or Pose Mode')
+    check_format(obj)
+    return obj
+
+
+def check_editable(obj: Object) -> None:
+    override = obj.override_library
+    if not obj.is_editable or (override and override.is_system_override):
+        raise RigError(
+            f'"{obj.name}" is linked from another file: make it local, or an editable library override'
+        )
+
+
+def check_action(obj: Object) -> None:
+    """Raises unless it plays a clip, in its assigned action or in the NLA."""
+    check_not_tweaking(obj)
+    check_format(clip_action(obj) or Curves(obj).action)
+
+
+def check_not_tweaking(obj: Object) -> None:
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise ClipError(f'"{obj.name}" is tweaking an NLA strip: leave Tweak Mode, and assign the action')
+
+
+class ReportingOperator(Operator):
+    """The one place where errors become reports."""
+
+    bl_options = {"REGISTER", "UNDO"}
+    topic, has_warned = "", False
+
+    def tell(self, level: set[Any], text: str) -> None:
+        """A report, under the name of its `topic` if there is one."""
+        text = f"{self.topic}: {text}" if self.topic else text
+        if "WARNING" in level:
+            self.has_warned = True
+            for listener in _listeners:
+                listener(text)
+        self.report(level, text)
+
+    def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
+        try:
+            return work() or {"FINISHED"}
+        except (SurefootError, MemoryError) as error:
+            self.tell({"ERROR"}, OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error))
+            return {"CANCELLED"}
+
+    def is_set(self, *names: str) -> bool:
+        """Whether the caller gave any of these settings."""
+        return any(self.properties.is_property_set(name) for name in names)
+
+
+class ObjectOperator(ReportingOperator):
+    """Works on one object, and is greyed out, with the reason, unless that is ready.
+
+    A quick job defines `run`, and a slow one `steps`.
+    """
+
+    finished: tuple[Object, ...] = ()  # Of a job on several objects: those that it has written to.
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        raise NotImplementedError
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        """Raises if the button should be greyed out. It must be quick."""
+        check_editable(obj)
+
+    def check_room(self, obj: Object) -> None:
+        """Raises if the job will not fit in memory."""
+        check_job(type(self).bl_idname.partition(".")[2], obj)
+
+    def run(self, obj: Object) -> None:
+        raise NotImplementedError
+
+    def steps(self, obj: Object) -> Steps[None]:
+        """Nothing may be written before the last yield."""
+        yield 0
+        self.run(obj)
+
+    def work(self, obj: Object) -> Steps[None]:
+        """All that a call does, with this object active."""
+        return self.steps_on(obj)
+
+    def steps_on(self, obj: Object) -> Steps[None]:
+        """The `steps`, if they will fit, and once the object's results know its bones' present names."""
+        with self.opened(obj):
+            self.check_room(obj)
+            with renames_followed(obj):
+                yield from self.steps(obj)
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        """What the `steps` run within."""
+        return nullcontext()
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        try:
+            cls.check_ready(cls.subject(context))
+        except SurefootError as error:
+            cls.poll_message_set(str(error))
+            return False
+        return True
+
+    def execute(self, context: Context | None) -> set[Any]:
+        return self.reporting(lambda: finish(self.work(self.subject(context))))
+
+
+class ArmatureOperator(ObjectOperator):
+    """Works on the active armature's action."""
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        return active_armature(context)
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        check_action(obj)
+
+
+class ClipOperator(ArmatureOperator):
+    """Finds the clip assigned, without its layers, even where the NLA plays it."""
+
+    def opened(self, obj: Object) -> AbstractContextManager[None]:
+        return clip_assigned(obj)

@@ -1,0 +1,58 @@
+"""The frame range that a job can be limited to."""
+
+from typing import Any
+
+from bpy.props import BoolProperty, IntProperty
+from bpy.types import Action, Context, Event, Object, UILayout
+
+from ...scene.context import shown_range
+from ...scene.fcurves.frames import frames_between
+from ...scene.results import results
+from ...solvers.maths.vectors import Floats
+from .selection import ArmatureJob
+
+LAST_FRAME = 2**31 - 1
+
+
+class FrameRangeOperator(ArmatureJob):
+    """Works on all of the action, or on some of its frames."""
+
+    use_range: BoolProperty(
+        name="Frame Range", description="Change only some frames, easing in and out", options={"SKIP_SAVE"}
+    )
+    frame_start: IntProperty(name="Start", description="The first frame to change", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="The last frame to change", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
+        if not self.is_set("use_range", "frame_start", "frame_end"):
+            # Ready for the redo panel, should the range be turned on.
+            self.use_range = False
+            self.frame_start, self.frame_end = shown_range()
+        return self.execute(context)
+
+    def draw_range(self, layout: UILayout) -> None:
+        layout.prop(self, "use_range")
+        column = layout.column(align=True)
+        column.active = self.use_range
+        column.prop(self, "frame_start")
+        column.prop(self, "frame_end")
+        layout.prop(self, "all_selected")
+
+    def frame_range(self) -> results.FrameRange:
+        """A script that gives only one end means the clip's own for the other."""
+        if not (self.use_range if self.is_set("use_range") else self.is_set("frame_start", "frame_end")):
+            return None
+        return (
+            self.frame_start if self.is_set("frame_start") else -LAST_FRAME,
+            self.frame_end if self.is_set("frame_end") else LAST_FRAME,
+        )
+
+    def span(self, frames: Floats) -> range | None:
+        """The places in `frames` that are in the range, if there is one."""
+        frame_range = self.frame_range()
+        return frames_between(frames, *frame_range) if frame_range else None
+
+    def previous_result(self, obj: Object, job: str) -> Action | None:
+        """The result that this run replaces, by starting again from its source."""
+        result = results.unedited_result(obj, job)
+        return result if result and results.range_of(result) == self.frame_range() else None

@@ -1,0 +1,58 @@
+"""The shared measure in words, so that every job reports the same figures in the same way."""
+
+from collections.abc import Sequence
+
+from ...solvers.contacts.comparison import Comparison
+from ...solvers.contacts.metrics import VISIBLE_HOVER, Flaws
+from ...solvers.maths.vectors import Floats
+from .words import millimetres
+
+NOTABLE = 0.0005  # Metres at human size. Less is not worth a word.
+MAX_STRETCHES_NAMED = 4
+
+
+def gains(before: Flaws, after: Flaws) -> list[str]:
+    """The slide before and after; and the hover and the penetration, where either shows and has changed."""
+    remarks = [f"worst slide {_change(before.slide, after.slide)}"] if before.stays or after.stays else []
+    for title, was, now in (
+        ("hover", before.hover, after.hover),
+        ("floor penetration", before.penetration, after.penetration),
+    ):
+        if max(was, now) > VISIBLE_HOVER and abs(now - was) > VISIBLE_HOVER / 3:
+            remarks.append(f"{title} {_change(was, now)}")
+    return remarks
+
+
+def costs(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
+    """The largest moves of a joint and of the root, and any pop. `frames` are the scene's, for each pose."""
+    joint, root, pop = comparison.joint_move, comparison.root_move, comparison.pop
+    remarks = {
+        f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})': joint.size
+        > NOTABLE,
+        f"root moved by up to {millimetres(root.size)}": with_root and root.size > NOTABLE,
+        f"a pop of {millimetres(pop.size)} (frame {frames[pop.frame]:g})": pop.size > comparison.pop_limit,
+    }
+    return [remark for remark, applies in remarks.items() if applies]
+
+
+def describe(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
+    """What got better, and what that cost."""
+    return [*gains(comparison.before, comparison.after), *costs(comparison, frames, with_root)]
+
+
+def stretches(spans: Sequence[range], frames: Floats) -> str:
+    """Such as "frames 3 to 20 and 41 to 50". Those that touch are joined."""
+    joined: list[range] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if joined and span.start <= joined[-1].stop:
+            span = range(joined[-1].start, max(joined.pop().stop, span.stop))
+        joined.append(span)
+    names = [f"{frames[it[0]]:g}" + f" to {frames[it[-1]]:g}" * (len(it) > 1) for it in joined]
+    if len(names) > MAX_STRETCHES_NAMED:
+        names[MAX_STRETCHES_NAMED - 1 :] = [f"{len(names) - MAX_STRETCHES_NAMED + 1} more stretches"]
+    noun = "frame" if len(joined) == len(joined[0]) == 1 else "frames"
+    return f"{noun} {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}"
+
+
+def _change(before: float, after: float) -> str:
+    return f"{millimetres(before)} -> {millimetres(after)}"

@@ -1,0 +1,57 @@
+"""Choices made in the sidebar that are no part of the animation, and are not saved."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import PropertyGroup, WindowManager
+
+from ...scene.clip.analysis import spots_of
+from ...scene.records import Records
+from ...solvers.errors import SurefootError
+
+PART_ITEMS = (
+    ("FOOT", "Foot", "The heel and the ball"),
+    ("HEEL", "Heel", "The heel alone"),
+    ("BALL", "Ball", "The ball of the foot alone"),
+)
+
+
+def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
+    try:
+        return [spot.name for spot in spots_of(context.object)]
+    except SurefootError:
+        return []
+
+
+class ViewState(PropertyGroup):
+    all_selected: BoolProperty(
+        name="On All Selected",
+        description="Let the buttons that work on one clip or take run on each of the selected ones",
+    )
+    show_footprints: BoolProperty(
+        name="Draw Plants",
+        description="Draw each plant in the viewport: green if it holds, red with a trail if it slides",
+        default=True,
+    )
+    show_labels: BoolProperty(
+        name="Labels", description="Write each marker's label beside it in the viewport"
+    )
+    show_misses: BoolProperty(
+        name="Errors",
+        description="Draw a line from each observed marker to where the skeleton has it, and the filled gaps",
+        default=True,
+    )
+    part: EnumProperty(name="Part", description="What to plant or release", items=PART_ITEMS)
+    point: StringProperty(
+        name="Point", description="A hand, a knee or another point to plant or release", search=_point_names
+    )
+    frame_start: IntProperty(name="Start", description="The first frame to plant or release", default=1)
+    frame_end: IntProperty(name="End", description="The last frame to plant or release", default=1)
+
+
+def view_state() -> Any:
+    return cast(Any, bpy.context.window_manager).surefoot
+
+
+RECORDS = Records((ViewState,), {(WindowManager, "surefoot"): PointerProperty(type=ViewState)})

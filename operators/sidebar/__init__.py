@@ -1,0 +1,1 @@
+"""The panels that belong to no one job."""

@@ -1,0 +1,80 @@
+"""The Clip panel: the clip in hand, its capture rate, and the jobs that prepare it."""
+
+from bpy.types import Context, Object, UILayout
+
+from ...scene.fcurves.nla import clip_action, read_stack
+from ...scene.jobs.footprints import is_footprint
+from ...scene.jobs.markers.takes import is_take
+from ...scene.results.results import action_in_hand
+from ...scene.stored import record_of
+from .. import denoise, prepare
+from ..framework import inspection
+from ..framework.base import ArmatureOperator
+from ..framework.panel import SidebarPanel, draw_note, draw_summary
+from ..framework.selection import draw_job
+from ..framework.words import counted
+
+JOB_ICONS = {prepare.JOB: "TIME", denoise.JOB: "SMOOTHCURVE"}
+
+
+class SUREFOOT_OT_refresh(ArmatureOperator):
+    """Read the clip again. Constraints, drivers or the NLA shape it, so the scene must be stepped through"""
+
+    bl_idname = "surefoot.refresh"
+    bl_label = "Refresh"
+    bl_options = {"INTERNAL"}
+
+    def run(self, obj: Object) -> None:
+        inspection.inspect(obj, may_step=True)
+
+
+class SUREFOOT_PT_clip(SidebarPanel):
+    bl_label = "Clip"
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        # Without an armature, a take or a footprint, this is the panel that says what to do.
+        return not (context and context.object and (is_take(context.object) or is_footprint(context.object)))
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        action, stack = action_in_hand(obj), read_stack(obj)
+        layout.label(
+            text=(clip_action(obj) or action).name, icon="NLA" if stack else "ACTION", translate=False
+        )
+        if stack and stack.layers:
+            draw_note(layout, f"Jobs work beneath {counted(len(stack.layers), 'layer')}, which they keep.")
+        record, found = record_of(action), inspection.latest(obj)
+        layout.prop(
+            record, "capture_rate", text="Capture Rate" if record.capture_rate else "Capture Rate (auto)"
+        )
+        if found and found.problem:
+            draw_note(layout, found.problem, "ERROR")
+        elif found and found.legs:
+            _draw_rate(layout, found, is_stated=record.capture_rate > 0)
+        if found and found.needs_refresh:
+            layout.operator(SUREFOOT_OT_refresh.bl_idname, icon="FILE_REFRESH")
+        column = layout.column(align=True)
+        for job, icon in JOB_ICONS.items():
+            draw_job(column, job, icon)
+        draw_summary(layout, obj, *JOB_ICONS)
+
+
+def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) -> None:
+    assert found.guess
+    guess, is_sure = found.guess
+    if found.rate is None:
+        question = f"What rate was this recorded at? Enter it above. Until then, {guess:.4g} Hz is assumed."
+        draw_note(layout, question, "QUESTION")
+        return
+    notes = [] if is_stated else [f"Its steps fit {found.rate:.4g} Hz."]
+    if is_stated and is_sure and guess != found.rate:
+        notes.append(f"Its steps would fit {guess:.4g} Hz better.")
+    ratio = found.rate / found.played_rate
+    if abs(ratio - 1) > 0.01:
+        notes.append(
+            f"The scene plays it {max(ratio, 1 / ratio):.3g} times too {'slowly' if ratio > 1 else 'fast'}."
+        )
+    draw_note(layout, " ".join(notes), "TIME")
+
+
+CLASSES = (SUREFOOT_OT_refresh, SUREFOOT_PT_clip)

@@ -1,0 +1,1 @@
+"""Reads an action as a `Motion`, and writes one as keys."""

@@ -1,0 +1,193 @@
+"""All that a job on the legs reads: the frames, the character, its motion and its true rate."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from bpy.types import FCurve, Object
+
+from ...solvers.animation.capture_rate import RateGuess, guess_rate
+from ...solvers.animation.kinematics import at_rate
+from ...solvers.animation.limb import Limb
+from ...solvers.animation.motion import Motion
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.character import Character
+from ...solvers.contacts.points import Spot, near_the_ground
+from ...solvers.contacts.soles import FEWEST_FRAMES
+from ...solvers.errors import ClipError
+from ...solvers.ik.controls import Mechanism
+from ...solvers.maths.vectors import Floats
+from ..context import scene_fps
+from ..fcurves.channels import check_numbers
+from ..fcurves.contact_curves import has_property
+from ..fcurves.curves import Curves, FixedCurves
+from ..fcurves.frames import frame_step, sample_frames
+from ..results.results import with_sources
+from ..rig.character import read_rigged
+from ..rig.contact_points import read_spots
+from ..rig.controls import check_controls_rule, limb_bones, read_controlled, write_body, write_limbs
+from ..rig.influences import check_keys_rule
+from ..rig.snapshots import Setup
+from ..stored import record_of
+from .changes import write_change
+from .reading import read_keyed_motion, read_motion
+from .rekeying import rekey_motion
+
+SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
+FACTORY_FPS = 24
+FEWEST_LOOKS, MOST_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
+
+
+class Controls(NamedTuple):
+    """`body` has every limb, since a hand that is held by IK does not follow the pelvis on its own."""
+
+    body: Motion
+    mechanism: Mechanism
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """`motion` has the legs' bones and those that carry them, with one pose for each of `frames`.
+
+    `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from
+    the file, the user or the steps, the motion's rate is only the best guess.
+    A control rig's `motion` is that of the body that it stands for, and it has `controls`.
+    If it was read with its `spots` or other bones, it has those too.
+    """
+
+    frames: Floats
+    character: Character
+    motion: Motion
+    played_rate: float
+    rate_is_known: bool
+    controls: Controls | None = None
+    spots: Sequence[Spot] = ()
+    curves: Curves | None = None  # Those that it was read from, if they still hold.
+
+    @property
+    def legs(self) -> tuple[Limb, ...]:
+        return self.character.legs
+
+    def own_keys(self, obj: Object, skeleton: Skeleton | None = None) -> Motion:
+        """Of all its bones, or these, before any constraint: what a job that rewrites them starts from."""
+        setup = replace(Setup.of(obj), skeleton=skeleton) if skeleton else Setup.of(obj)
+        return read_keyed_motion(setup, Curves(obj), self.frames, self.motion.rate, self.motion.placement)
+
+
+def read_clip(
+    obj: Object,
+    stated_rate: float = 0,
+    to_rekey: bool = False,
+    frames: Floats | None = None,
+    with_spots: bool = False,
+    with_bones: Collection[str] = (),
+) -> Clip:
+    """The assigned action, on its own frames or these. A `stated_rate` of 0 Hz means that it is estimated.
+
+    With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading.
+    That leaves out `with_bones`, which are read besides the legs.
+    """
+    curves = FixedCurves(obj)
+    own_frames = clip_frames(curves)
+    frames = own_frames if frames is None else frames
+    check_stated_rate(stated_rate)
+    rig, skeleton, character = read_rigged(obj)
+    legs = character.legs
+    played_rate, controls = scene_fps() / frame_step(frames), None
+    spots = read_spots(obj, skeleton, character, by_controls=rig is not None) if with_spots else []
+    others = [skeleton.index(name) for name in with_bones]
+    if rig:
+        if to_rekey:
+            check_controls_rule(obj, rig, limb_bones(rig))
+        limbs = skeleton.only(
+            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, spots), *others]
+        )
+        controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
+        motion = controls.body
+    else:
+        if to_rekey:
+            check_keys_rule(obj, skeleton.only(_bones(skeleton, legs, spots)).names)
+        skeleton = skeleton.only([*_bones(skeleton, legs, spots), *others])
+        motion = read_motion(obj, skeleton, frames, played_rate, curves)
+    spots = _in_use(obj, motion, legs, spots)
+    bones = [*_bones(motion.skeleton, legs, spots), *map(motion.skeleton.index, with_bones)]
+    if len(motion.skeleton.only(bones)) < len(motion.skeleton):
+        motion = motion.only(bones)
+    rate, is_known = capture_rate_of(obj, stated_rate, motion, legs)
+    return Clip(frames, character, at_rate(motion, rate), played_rate, is_known, controls, spots, curves)
+
+
+def capture_rate_of(obj: Object, stated: float, played: Motion, legs: Sequence[Limb]) -> RateGuess:
+    """The `stated` one or, at 0, what the steps of the assigned action show."""
+    if stated:
+        return RateGuess(stated, True)
+    return guess_rate(played, legs, rate_was_dropped(obj.name, Curves(obj)))
+
+
+def rate_was_dropped(armature: str, curves: Curves) -> bool:
+    """Whether Blender's BVH importer made the clip, in a scene whose rate nobody has chosen.
+
+    It names the action after the object, and keys Euler angles on every frame, whatever the file's rate.
+    """
+    sources = with_sources(curves.action)
+    was_resampled = any(record_of(action).source_keys not in (0, 1) for action in sources)
+    is_of_bvh = len({re.sub(r"\.\d{3}$", "", name) for name in (armature, sources[-1].name)}) == 1
+    is_of_bvh &= any(curve.data_path.endswith("rotation_euler") for curve in curves)
+    return is_of_bvh and not was_resampled and scene_fps() == FACTORY_FPS
+
+
+def true_rate(obj: Object) -> float:
+    """The assigned action's capture rate, as stated or else as estimated."""
+    return float(record_of(Curves(obj).action).capture_rate or read_clip(obj).motion.rate)
+
+
+def _bones(skeleton: Skeleton, legs: Sequence[Limb], spots: Sequence[Spot]) -> list[int]:
+    names = [*(leg.bones[-1] for leg in legs), *(name for spot in spots for name in spot.bones)]
+    return [skeleton.index(name) for name in names]
+
+
+def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]) -> list[Spot]:
+    """Most clips never touch the ground with a hand, and need not pay for their arms."""
+    if not spots:
+        return spots
+    low = near_the_ground(motion[:: min(len(motion) // FEWEST_LOOKS + 1, MOST_SKIPPED)], legs, spots)
+    return [spot for spot in spots if spot.is_own or spot in low or has_property(obj, spot.point)]
+
+
+def write_clip(
+    obj: Object,
+    clip: Clip,
+    motion: Motion,
+    span: range | None = None,
+    whole_body: bool = False,
+    every: Floats | None = None,
+) -> list[FCurve]:
+    """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed.
+
+    A control rig's trunk is turned too, with `whole_body`. Then the clip may have just some of `every` frame.
+    """
+    frames, every = clip.frames, clip.frames if every is None else every
+    if clip.controls:
+        body, mechanism = clip.controls
+        if whole_body:
+            return write_body(obj, mechanism, body, motion, frames, every)
+        limbs = replace(body.including(motion), placement=body.placement)
+        return write_limbs(obj, mechanism, limbs, frames, span)
+    if len(frames) < len(every):
+        return write_change(obj, clip.motion, motion, frames, every)
+    return rekey_motion(obj, clip.motion, motion, frames, clip.curves).written
+
+
+def clip_frames(curves: Curves) -> Floats:
+    """The frames to sample, of an action that is long enough and has no broken key."""
+    frames = sample_frames(curves)
+    if len(frames) < FEWEST_FRAMES:
+        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
+    check_numbers(curves)
+    return frames
+
+
+def check_stated_rate(rate: float) -> None:
+    if 0 < rate < SLOWEST_RATE:
+        raise ClipError(f"A capture rate of {rate:g} Hz is too low: enter the real one, or 0 to estimate it")

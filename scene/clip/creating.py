@@ -1,0 +1,22 @@
+"""A generated motion as a new, animated armature."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.animation.motion import Motion
+from ..fcurves.curves import assign
+from ..rig.armature import create_armature, pose_bones
+from .writing import key_motion
+
+
+def add_animated_armature(name: str, motion: Motion, rotation_mode: Any = "QUATERNION") -> Object:
+    """One key to a frame, from frame 1. The armature is left active."""
+    obj = create_armature(name, motion.skeleton)
+    for bone in pose_bones(obj):
+        bone.rotation_mode = rotation_mode
+    assign(obj, bpy.data.actions.new(name))
+    key_motion(obj, motion, np.arange(1.0, len(motion) + 1), dense=True)
+    return obj

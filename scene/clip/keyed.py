@@ -1,0 +1,100 @@
+"""What the keys of an action say, before any constraint, for jobs that work on the keys themselves."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.animation.limb import Limb
+from ...solvers.animation.motion import Motion
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.character import Character
+from ...solvers.character.grafts import grafts_of, own_skeleton, with_legs_joined, with_whole_legs
+from ...solvers.errors import ClipError, RigError
+from ...solvers.maths.vectors import Floats
+from ..context import scene_fps
+from ..fcurves.channels import is_transform, moves_object
+from ..fcurves.curves import FixedCurves, plays
+from ..fcurves.frames import frame_step, sample_frames
+from ..rig import influences
+from ..rig.armature import pose_bones
+from ..rig.bone_roles import chosen_bones
+from ..rig.character import read_character, with_carriers
+from ..rig.snapshots import Setup
+from .clips import check_stated_rate
+from .reading import read_keyed_motion, read_motion
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedClip:
+    """`motion` has one pose for each of `frames`, at the stated capture rate or else at the played one.
+
+    The legs of `character` are those that follow their keys; `driven_legs` tells that there are others.
+    With `keys_placement`, the object's keys move it. `own_transform` (frames, 4, 4) is what they give.
+    """
+
+    frames: Floats
+    motion: Motion
+    character: Character
+    driven_legs: bool
+    keys_placement: bool
+    own_transform: Floats
+    curves: FixedCurves
+
+    @property
+    def legs(self) -> tuple[Limb, ...]:
+        return self.character.legs
+
+
+def read_keyed_clip(
+    obj: Object, stated_rate: float = 0, fewest_frames: int = 1, every_bone: bool = False
+) -> KeyedClip:
+    """Of the bones that have keys, the legs, and all that carry them. An armature needs no legs."""
+    check_stated_rate(stated_rate)
+    influences.check_keys_rule(obj, ())
+    curves, setup = FixedCurves(obj), replace(Setup.of(obj), parent_matrix=np.eye(4))
+    frames = sample_frames(curves)
+    if len(frames) < fewest_frames:
+        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {fewest_frames} frames or more')
+    character, driven = _character_if_any(obj, setup.skeleton), influences.driven_bones(obj)
+    every_leg = character.legs
+    legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
+    joined = with_whole_legs(setup.skeleton, legs)
+    of_legs = own_skeleton(with_carriers(joined, legs)).names
+    playing = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    if not every_bone:
+        paths = {curve.data_path.rpartition(".")[0] for curve in playing}
+        keyed = {name for name, bone in setup.bones.items() if bone.path in paths}
+        setup = setup.only({*setup.skeleton.names[:1], *keyed, *of_legs})
+    if not len(setup.skeleton):
+        raise RigError(f'"{obj.name}" has no bones: select the armature that has the animation')
+
+    motion = read_keyed_motion(setup, curves, frames, stated_rate or scene_fps() / frame_step(frames))
+    if not every_bone:
+        motion = with_legs_joined(motion, legs)
+    elif grafts_of(joined):  # Every bone keeps its own channels, so a leg in pieces is none.
+        legs = every_leg = ()
+    own_transform, is_held = motion.placement, influences.is_held(obj)
+    if obj.parent or is_held:
+        motion = replace(motion, placement=read_motion(obj, setup.skeleton.only([]), frames, 1).placement)
+    keys_placement = not is_held and any(map(moves_object, playing))
+    character = replace(character, legs=legs)
+    return KeyedClip(
+        frames, motion, character, len(legs) < len(every_leg), keys_placement, own_transform, curves
+    )
+
+
+def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
+    try:
+        return read_character(obj, skeleton)[1]
+    except RigError:
+        if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
+            raise
+        return Character(())
+
+
+def selected_bones(obj: Object) -> frozenset[str]:
+    """Selection belongs to the bone in Blender 4, and to the pose bone from 5."""
+    owners: list[Any] = [bone if hasattr(bone, "select") else bone.bone for bone in pose_bones(obj)]
+    return frozenset(owner.name for owner in owners if owner.select)

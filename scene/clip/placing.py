@@ -1,0 +1,100 @@
+"""The armature's object as the bearer of root motion: where it belongs, and the keys that take it away."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ...solvers.animation.kinematics import rotation_of
+from ...solvers.animation.travel import levelled
+from ...solvers.errors import RigError
+from ...solvers.jobs.root_motion.figure import MOST_SHEAR
+from ...solvers.maths import rotations
+from ...solvers.maths.vectors import Floats, column_lengths
+from ..fcurves.channels import (
+    OBJECT_GROUP,
+    from_quaternions,
+    object_matrices,
+    read_channel,
+    read_deltas,
+    rotation_property,
+)
+from ..fcurves.curves import Curves, set_keys
+from ..rig.influences import is_held
+from ..rig.rest_values import home_values
+
+SAME = 1e-6  # As a share of a matrix's largest number.
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    """Matrices are (frames, 4, 4), to the world: `parent` from the space of the object's channels.
+
+    `home` is where the object was before it was given root motion, or else where it starts. It
+    `is_free` if it has no keys of its own, and so stays there without any.
+    """
+
+    parent: Floats
+    home: Floats
+    is_free: bool
+
+    @property
+    def space(self) -> Floats:
+        """(4, 4): the space that moves and grows with the character when the user places it."""
+        return np.asarray((self.home if self.is_free else self.parent)[0])
+
+
+def read_placing(obj: Object, placement: Floats, frames: Floats) -> Placing:
+    if is_held(obj):  # Its keys do not say where it is, so it is left alone.
+        return Placing(placement, placement, is_free=True)
+    curves, kept = Curves(obj), home_values(obj)
+    now = {name: read_channel(obj, name, curves, frames) for name in ("location", rotation_property(obj))}
+    start = [
+        np.tile([kept.get((name, index), value) for index, value in enumerate(values[0])], (len(frames), 1))
+        for name, values in now.items()
+    ]
+    keyed = {(name, index) for name in now for index in range(4) if curves.playing(name, index)}
+    parent = placement @ np.linalg.inv(object_matrices(obj, curves, frames))
+    home, is_free = parent @ object_matrices(obj, curves, frames, (start[0], start[1])), keyed <= kept.keys()
+    return Placing(parent, home if is_free else levelled(home, placement), is_free)
+
+
+def object_keys(
+    obj: Object, placing: Placing, placement: Floats, read_as: Floats, frames: Floats
+) -> dict[str, Floats | None]:
+    """Values (frames, n) for the channels that must change to give `placement`; None for no keys at all."""
+    curves, name = Curves(obj), rotation_property(obj)
+    if _same(placement, read_as):
+        return {}
+    if placing.is_free and _same(placement, placing.home):
+        return {"location": None, name: None}
+    if is_held(obj):
+        raise RigError(f'"{obj.name}" is held by a constraint, a driver or a bone: clear that, or use a root')
+    shifts, turns, scales = read_deltas(obj, curves, frames)
+    basis = np.linalg.inv(placing.parent) @ placement
+    axes = basis[:, :3, :3] / scales[:, None]
+    wanted = rotation_of(axes)
+    if column_lengths(rotations.to_matrix(wanted) - axes).max() > MOST_SHEAR:
+        raise RigError(f'An uneven scale above "{obj.name}" would shear it as it turns: make that scale even')
+    own = rotations.multiply(rotations.conjugate(turns), wanted)
+    recorded = read_channel(obj, name, curves, frames)
+    return {"location": basis[:, :3, 3] - shifts, name: from_quaternions(obj, own, recorded)}
+
+
+def write_object_keys(obj: Object, keys: dict[str, Floats | None], frames: Floats) -> list[FCurve]:
+    curves, written = Curves(obj), []
+    for curve in curves:
+        if curve.data_path in keys:
+            curves.remove(curve)
+    for name, values in keys.items():
+        for index, column in enumerate(() if values is None else values.T):
+            written.append(curves.new(name, index, OBJECT_GROUP))
+            set_keys(written[-1], frames, column)
+    return written
+
+
+def _same(first: Floats, second: Floats) -> bool:
+    axes, origins = np.s_[:, :3, :3], np.s_[:, :3, 3]
+    size = np.abs(second[axes]).max()
+    is_unturned = np.abs(first[axes] - second[axes]).max() < SAME * size
+    return bool(is_unturned and np.allclose(first[origins], second[origins], rtol=SAME, atol=SAME * size))

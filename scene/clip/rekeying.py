@@ -1,0 +1,102 @@
+"""A changed motion as keys in the assigned copy of the action that it was read from."""
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ...solvers.animation.kinematics import rotation_of
+from ...solvers.animation.motion import Motion
+from ...solvers.character.grafts import own_motion
+from ...solvers.maths import rotations
+from ...solvers.maths.vectors import Flags, Floats, compose, inverse, join, once_if_still, transform
+from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from ..fcurves.curves import Curves, FixedCurves, is_linear, set_points
+from ..rig.armature import pose_bones
+from .writing import UNCHANGED, differs, write_channel
+
+
+class RekeyedCurves(Curves):
+    """Those of the assigned copy of a `source` that was read at `frames`.
+
+    It notes which are `written`, and keeps keys that it would read back.
+    """
+
+    def __init__(self, obj: Object, source: Curves, frames: Floats) -> None:
+        super().__init__(obj)
+        self.source, self.frames = source, frames
+        self.written: list[FCurve] = []
+        self._keys: dict[int, Floats] = {}
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        keys = self._keys.get(curve.as_pointer())
+        return super().keys_of(curve) if keys is None else keys
+
+    def replace_values(self, curve: FCurve, keys: Floats, values: Floats, where: Flags) -> None:
+        """`keys` (keys, 2) are those that it has."""
+        keys = self._keys[curve.as_pointer()] = keys.copy()
+        np.copyto(keys[:, 1], values, "same_kind", where)
+        set_points(curve, "co", keys)
+        self.written.append(curve)
+
+
+def rekey_motion(
+    obj: Object, before: Motion, motion: Motion, frames: Floats, source: Curves | None = None
+) -> RekeyedCurves:
+    """Keys the bones' channels in which `motion` differs from the one that was read `before`.
+
+    With the `source` of the assigned copy, keys that were read from that are not read again.
+    """
+    curves = RekeyedCurves(obj, source or FixedCurves(obj), frames)
+    before, motion = own_motion(before), own_motion(motion)
+    for channel in ("location", "rotation", "scale"):
+        old, new = (getattr(it, channel + "s") for it in (before, motion))
+        for bone in np.flatnonzero((once_if_still(new) != once_if_still(old)).any(axis=0).any(axis=-1)):
+            owner = pose_bones(obj)[motion.skeleton.names[bone]]
+            if not _replace_values(owner, channel, new[:, bone], curves) and differs(
+                channel, new[:, bone], old[:, bone]
+            ):
+                curves.written += write_channel(owner, channel, new[:, bone], curves, frames)
+    curves.action.update_tag()
+    return curves
+
+
+def rekey_placement(
+    obj: Object, curves: RekeyedCurves, own: Floats, before: Floats, placement: Floats
+) -> None:
+    """Changes the object's keys, which give `own`, so that it is at `placement`. All are (frames, 4, 4)."""
+    if np.array_equal(placement, before):
+        return
+    # The change is the same in the object's own axes, whatever carries it. Parent and deltas stay.
+    frames, own, changed = curves.frames, own[:, :3, :3], {}
+    to_local = compose(own, inverse(before[:, :3, :3]))
+    if (shifts := transform(to_local, (placement - before)[:, :3, 3])).any():
+        changed["location"] = read_channel(obj, "location", curves, frames) + shifts
+    if not np.array_equal(placement[:, :3, :3], before[:, :3, :3]):
+        old, new = rotation_of(own), rotation_of(compose(to_local, placement[:, :3, :3]))
+        change = rotations.multiply(rotations.conjugate(old), new)
+        changed["rotation"] = rotations.multiply(read_rotations(obj, curves, frames), change)
+    for channel, values in changed.items():
+        if not _replace_values(obj, channel, values, curves):
+            curves.written += write_channel(obj, channel, values, curves, frames)
+
+
+def _replace_values(owner: Owner, channel: str, values: Floats, curves: RekeyedCurves) -> bool:
+    """Enough if there is a linear key on every frame, as importers make them. Tells whether there is."""
+    name = rotation_property(owner) if channel == "rotation" else channel
+    path, count, source = owner.path_from_id(name), len(getattr(owner, name)), curves.source
+    pairs = [(source.playing(path, index), curves.playing(path, index)) for index in range(count)]
+    dense = [(new, source.keys_of(old)) for old, new in pairs if old and new and _is_dense(old, curves)]
+    if len(dense) < len(pairs):
+        return False
+    recorded = join([keys[:, 1] for _, keys in dense])
+    if channel == "rotation":
+        values = from_quaternions(owner, values, recorded)
+    changes = np.abs(values - recorded) > UNCHANGED * (1 + np.abs(recorded))
+    for (curve, keys), column, where in zip(dense, values.T, changes.T, strict=True):
+        if where.any():
+            curves.replace_values(curve, keys, column, where)
+    return True
+
+
+def _is_dense(curve: FCurve, curves: RekeyedCurves) -> bool:
+    on_frames = np.array_equal(curves.source.keys_of(curve)[:, 0], curves.frames)
+    return on_frames and not curve.modifiers and is_linear(curve)

@@ -1,0 +1,129 @@
+"""Puts all of the assigned action on new frames: its pose, its other curves, its contacts and its markers."""
+
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ...solvers.animation import resampling
+from ...solvers.contacts import Contacts
+from ...solvers.contacts.resampling import with_feet_kept
+from ...solvers.errors import ClipError, RigError
+from ...solvers.maths.vectors import Floats
+from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from ..fcurves.contact_curves import write_contacts
+from ..fcurves.curves import Curves, get_choices, get_points, plays, set_keys
+from ..fcurves.cycles import make_repeat
+from ..fcurves.time_maps import move_keys, retime_curves, retime_markers
+from ..rig.armature import pose_bones
+from ..rig.controls import check_controls_rule, limb_bones, read_controlled
+from .clips import Clip, Controls, write_clip
+from .retiming_plans import Retiming
+
+STILL = 1e-6
+
+
+def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
+    """Into the assigned action, a copy of the one that was read as `clip`. Its other slots are left alone."""
+    motion, contacts = retiming.motion, retiming.contacts
+    curves, old, timing = Curves(obj), retiming.old, retiming.timing
+    own = (
+        resampling.resampled(read_channel(obj, "location", curves, old), timing),
+        resampling.resampled_turns(read_rotations(obj, curves, old), timing),
+        resampling.resampled(read_channel(obj, "scale", curves, old), timing),
+    )
+    written = _write_owner(obj, own, curves, retiming)
+    for index, name in enumerate(motion.skeleton.names):
+        channels = motion.locations[:, index], motion.rotations[:, index], motion.scales[:, index]
+        written += _write_owner(pose_bones(obj)[name], channels, curves, retiming)
+    done = {curve.as_pointer() for curve in written}
+    for curve in curves:
+        if curve.as_pointer() not in done and curve.keyframe_points:
+            _retime(curve, curves, retiming)
+    if contacts:
+        write_contacts(obj, contacts, retiming.new, repeats=retiming.has_cycles)
+    if retiming.planted:
+        _keep_controlled_feet(obj, clip, retiming.planted, retiming)
+
+    action = curves.action
+    if retiming.cuts:
+        retime_markers(action, retiming.time_map)
+    for marker in action.pose_markers:
+        marker.frame = round(_on_clip(np.array([marker.frame], float), retiming)[0])
+    if action.use_frame_range:
+        action.frame_range = _on_clip(np.array(action.frame_range), retiming).tolist()
+    action.update_tag()
+
+
+def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming: Retiming) -> None:
+    """Where the new keys put a control rig's feet is known only once Blender has played them."""
+    if clip.controls is None:
+        return
+    limbs, rig = clip.controls.body.skeleton, clip.controls.mechanism.rig
+    try:
+        check_controls_rule(obj, rig, limb_bones(rig))
+    except (RigError, ClipError):  # New keys on the controls would not show as they are meant.
+        return
+    controls = Controls(*read_controlled(obj, rig, limbs, retiming.new, retiming.timing.rate))
+    legs = controls.body.only(map(limbs.index, clip.motion.skeleton.names))
+    kept = with_feet_kept(legs, clip.motion, clip.legs, contacts, retiming.timing)
+    write_clip(
+        obj, replace(clip, frames=retiming.new, motion=legs, controls=controls, curves=None), kept, None
+    )
+
+
+def _write_owner(
+    owner: Owner, channels: tuple[Floats, Floats, Floats], curves: Curves, retiming: Retiming
+) -> list[FCurve]:
+    """Keys the channels that move. One that had a single key, or none, keeps that."""
+    name, written = rotation_property(owner), []
+    nearest = retiming.old[np.rint(retiming.timing.places[:1]).astype(int)]
+    turns = from_quaternions(owner, channels[1], read_channel(owner, name, curves, nearest))
+    for channel, values in (("location", channels[0]), (name, turns), ("scale", channels[2])):
+        path = owner.path_from_id(channel)
+        playing = [curves.playing(path, index) for index in range(values.shape[1])]
+        is_animated = any(curve and (len(curve.keyframe_points) > 1 or curve.modifiers) for curve in playing)
+        if not is_animated and np.ptp(values, axis=0).max() < STILL:
+            continue
+        for index, curve in enumerate(playing):
+            if curve or channel == name:  # A turn may need all of its channels, unlike a shift.
+                written.append(curve or curves.new(path, index, owner.name))
+                _refill(written[-1], retiming, values[:, index])
+                if retiming.has_cycles and not written[-1].modifiers:
+                    make_repeat(written[-1], goes_on=False)
+    return written
+
+
+def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
+    """Modifiers are part of what was read. Only Cycles, which acts outside the keys, can stay."""
+    for modifier in list(curve.modifiers):
+        if modifier.type != "CYCLES" or not retiming.has_cycles:
+            curve.modifiers.remove(modifier)
+    curve.keyframe_points.clear()
+    set_keys(curve, retiming.new, values)
+
+
+def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
+    """A recorded curve is resampled like the pose. One with a few keys, or with steps, keeps its keys."""
+    if retiming.cuts:
+        retime_curves([curve], retiming.time_map)
+        return
+    keys = get_points(curve).astype(float)
+    is_recorded = len(keys) >= len(retiming.old) - 1 and get_choices(curve, "interpolation").all()
+    if is_recorded and plays(curve):
+        _refill(curve, retiming, resampling.resampled(curves.values_at(curve, retiming.old), retiming.timing))
+        return
+    frames = _on_clip(keys[:, 0], retiming)
+    move_keys(curve, retiming.time_map, frames)
+    # Of the keys that have come together at an end, the one nearest to the clip counts.
+    firsts, lasts = (np.flatnonzero(frames == end) for end in retiming.new[[0, -1]])
+    for index in sorted([*firsts[:-1], *lasts[1:]], reverse=True):
+        curve.keyframe_points.remove(curve.keyframe_points[index], fast=True)
+    curve.update()
+
+
+def _on_clip(frames: Floats, retiming: Retiming) -> Floats:
+    """Where frames are now, but what was within the clip stays so, though it has lost a little."""
+    moved = retiming.time_map.moved(frames)
+    was_inside = (frames >= retiming.old[0]) & (frames <= retiming.old[-1])
+    return np.where(was_inside, np.clip(moved, retiming.new[0], retiming.new[-1]), moved)

@@ -1,0 +1,103 @@
+"""Steps the scene through its frames, for a pose that keys alone do not give."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.animation.kinematics import posed
+from ...solvers.animation.motion import Motion
+from ...solvers.errors import RigError
+from ...solvers.maths.vectors import Floats, column_lengths, determinant, once_if_still
+from ..context import current_layer, current_scene, go_to, is_evaluated
+from ..rig.armature import pose_bones
+
+SMALLEST_SCALE = 1e-7
+
+
+class Sample(NamedTuple):
+    """For each frame: the world matrix (4, 4), armature-space `matrices` (bones, 4, 4) and `values` (n,)."""
+
+    placement: Floats
+    matrices: Floats
+    values: Floats
+
+
+def sample_pose(
+    obj: Object, names: Sequence[str], frames: Floats, properties: Sequence[tuple[object, str]] = ()
+) -> Sample:
+    """`properties` are owners and names of numbers to read too. Any object will do if `names` is empty.
+
+    A bone that is hidden by a scale of zero is read as if that were 1.
+    """
+    if names and not is_evaluated(obj):
+        raise RigError(
+            f'"{obj.name}" is disabled in viewports, so its constraints rest: enable it in the Outliner'
+        )
+    bones, count = [pose_bones(obj).find(name) for name in names], len(frames)
+    sample = Sample(
+        np.empty((count, 4, 4)), np.empty((count, len(bones), 4, 4)), np.empty((count, len(properties)))
+    )
+    flat = np.empty(16 * len(pose_bones(obj)) if bones else 0, np.float32)
+    now, scales = current_scene().frame_float, np.empty((len(flat) // 16, 3), np.float32)
+    hidden = {name: pose_bones(obj)[name].scale[:] for name in hidden_bones(obj)} if bones else {}
+    try:
+        for index, frame in enumerate(frames):
+            go_to(frame)
+            if bones:
+                _unhide(obj, scales)
+            sample.placement[index] = np.array(obj.matrix_world)
+            sample.values[index] = [getattr(*where) for where in properties]
+            if bones:
+                pose_bones(obj).foreach_get("matrix", flat)
+                sample.matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.
+    finally:
+        for name, scale in hidden.items():
+            pose_bones(obj)[name].scale = scale
+        go_to(now)
+    if bones:
+        check_scales(names, column_lengths(sample.matrices[..., :3, :3]), frames)
+        check_placement(obj.name, sample.placement, frames)
+    return sample
+
+
+def _unhide(obj: Object, scales: Any) -> None:
+    """On the current frame. `scales` (bones, 3) is room to read into."""
+    pose_bones(obj).foreach_get("scale", scales.ravel())
+    if len(flat := np.flatnonzero((np.abs(scales) <= SMALLEST_SCALE).any(axis=1))):
+        for bone in flat.tolist():
+            pose_bones(obj)[bone].scale = unhidden(scales[bone]).tolist()
+        current_layer().update()
+
+
+def unhidden(scales: Floats) -> Floats:
+    """With 1 for each zero, so that what is hidden still has a pose."""
+    is_zero = np.abs(once_if_still(scales) if scales.ndim > 1 else scales) <= SMALLEST_SCALE
+    return np.where(is_zero, 1, scales) if is_zero.any() else scales
+
+
+def with_matrices(motion: Motion, matrices: Floats) -> Motion:
+    """The motion whose channels alone give these armature-space matrices (frames, bones, 4, 4)."""
+    world = motion.placement[:, None] @ matrices
+    heads, axes = (
+        dict(enumerate(np.swapaxes(part, 0, 1))) for part in (world[..., :3, 3], world[..., :3, :3])
+    )
+    return posed(motion, heads, axes, rescale=True)
+
+
+def hidden_bones(obj: Object) -> set[str]:
+    """Those that have a scale of zero on the current frame."""
+    return {bone.name for bone in pose_bones(obj) if min(map(abs, bone.scale[:])) <= SMALLEST_SCALE}
+
+
+def check_placement(name: str, placement: Floats, frames: Floats) -> None:
+    check_scales((name,), np.cbrt(determinant(once_if_still(placement)[:, None, None, :3, :3])), frames)
+
+
+def check_scales(names: Sequence[str], scales: Floats, frames: Floats) -> None:
+    """`scales` is (frames, names, axes)."""
+    flat = np.argwhere(~(np.abs(once_if_still(scales)) > SMALLEST_SCALE))
+    if len(flat):
+        frame, owner, _ = flat[0]
+        raise RigError(f'"{names[owner]}" has a scale of zero at frame {frames[frame]:g}: give it a size')

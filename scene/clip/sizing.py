@@ -1,0 +1,87 @@
+"""Scales a character as a whole, so that its skins and all of its actions still fit it."""
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+from mathutils import Matrix, Vector
+
+from ...solvers.animation.kinematics import forward_kinematics
+from ...solvers.animation.limb import limb_length
+from ...solvers.animation.real_size import Sizing, real_size
+from ...solvers.errors import RigError
+from ...solvers.maths.vectors import determinant
+from ..context import scene_unit
+from ..fcurves.curves import every_curve
+from ..rig import skins
+from ..rig.armature import pose_bones
+from ..rig.influences import is_held
+from .clips import Clip
+from .preparation import Preparation
+
+SIZED_CHANNELS = {"location", "delta_location", "scale"}
+
+
+def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
+    """The length of the legs in the world, and their real one."""
+    leg = limb_length(clip.motion, clip.legs)
+    scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
+    return leg, real_size(leg, scale, scene_unit(), stated, len(clip.legs) <= 2)
+
+
+def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:
+    """None if the character can stay as it is. Raises if it should be scaled, but cannot be."""
+    _, sizing = measure_size(clip, settings.leg_length)
+    if sizing.factor == 1 or not settings.real_size:
+        return None
+    skins.loose_skins(obj)
+    if is_held(obj):
+        raise RigError(f'"{obj.name}" is held by a constraint, a driver or a bone: turn Real Size off')
+    for target in skins.followed_objects(obj):
+        if target not in obj.children_recursive:
+            raise RigError(
+                f'Bones follow "{target.name}", which would keep its size and place: '
+                "make it a child of the armature, or turn Real Size off"
+            )
+    return sizing
+
+
+def scale_character(obj: Object, clip: Clip, factor: float) -> None:
+    """About the floor, which is Z = 0 or the object's origin, whichever is nearer the clip's feet.
+
+    Keys on the object would undo its scale, or travel too far for it. Then a parent scales them too.
+    """
+    lowest = float(np.quantile(forward_kinematics(clip.motion).heads[..., 2].min(axis=1), 0.05))
+    skins.adopt(obj, skins.loose_skins(obj))
+    is_keyed = any(_places(action, obj) for action in bpy.data.actions)
+    pivot = Vector((0, 0, 0)) if is_keyed else obj.matrix_world.translation.copy()
+    pivot.z = min(0, pivot.z, key=lambda floor: abs(floor - lowest))
+    scaling = Matrix.Translation(((1 - factor) * pivot)[:]) @ Matrix.Scale(factor, 4)
+    if obj.parent:
+        above = obj.parent.matrix_world
+        scaling = above.inverted_safe() @ scaling @ above @ obj.matrix_parent_inverse
+        if is_keyed:
+            obj.matrix_parent_inverse = scaling
+            return
+        scaling = obj.matrix_parent_inverse.inverted_safe() @ scaling
+    elif is_keyed:
+        obj.parent = _add_parent(obj, scaling)
+        obj.matrix_parent_inverse = Matrix.Identity(4)
+        return
+    obj.location = scaling @ (obj.location + obj.delta_location) - obj.delta_location
+    obj.scale = obj.scale * factor
+
+
+def _places(action: Action, obj: Object) -> bool:
+    """Whether an action keys this armature's bones, and also its object's place or size."""
+    paths = {curve.data_path for curve in every_curve(action)}
+    owners = {path.rpartition(".")[0] for path in paths}
+    return bool(paths & SIZED_CHANNELS) and any(bone.path_from_id() in owners for bone in pose_bones(obj))
+
+
+def _add_parent(obj: Object, matrix: Matrix) -> Object:
+    parent = bpy.data.objects.new(f"{obj.name} Size", None)
+    parent.matrix_world = matrix
+    for collection in obj.users_collection:
+        if collection.is_editable and not collection.override_library:
+            collection.objects.link(parent)
+    return parent

@@ -1,0 +1,1 @@
+"""Actions, their F-curves and keys, and the NLA."""

@@ -1,0 +1,264 @@
+"""An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any, TypeAlias
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Keyframe, Object
+from numpy.typing import NDArray
+
+from ...solvers.errors import ClipError
+from ...solvers.maths.vectors import Floats
+
+HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
+# Keys (n, 2) that need not be read back, by data path and component.
+KnownKeys: TypeAlias = dict[tuple[str, int], Floats]
+
+
+class Curves:
+    """An object's F-curves in its assigned action or, for reading, in another one with a like slot.
+
+    `slot` names another one to read.
+    """
+
+    def __init__(self, obj: Object, action: Action | None = None, slot: str = "") -> None:
+        action = action or assigned_action(obj)
+        if action is None:
+            raise ClipError(f'"{obj.name}" has no action: import a clip, or assign one in the Action Editor')
+        self.action = action
+        self.owner = obj
+        holder = self._holder = _holder(obj, action, slot)
+        self._curves: dict[tuple[str, int], FCurve] = {
+            (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
+        }
+
+    def __iter__(self) -> Iterator[FCurve]:
+        return iter(list(self._curves.values()))
+
+    def playing(self, path: str, index: int = 0) -> FCurve | None:
+        """The curve of a channel, unless Blender passes over it."""
+        curve = self._curves.get((path, index))
+        return curve if curve and plays(curve) else None
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        """(keys, 2): frame and value."""
+        return get_points(curve)
+
+    def values_at(self, curve: FCurve, frames: Floats) -> Floats:
+        """(frames,): what Blender evaluates, read straight from the keys where they lie on the frames."""
+        if len(curve.keyframe_points) == len(frames) and not curve.modifiers:
+            keys = self.keys_of(curve)
+            if (keys[:, 0] == frames).all():
+                return keys[:, 1].astype(float)
+        return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
+
+    def new(self, path: str, index: int, group: str) -> FCurve:
+        """An empty curve, in place of any that the channel has."""
+        self._holder = self._holder or _holder(self.owner, self.action)
+        holder = self._holder or _add_holder(self.owner, self.action)
+        if old := self._curves.get((path, index)):
+            holder.fcurves.remove(old)
+        curve: FCurve = holder.fcurves.new(path, index=index)
+        home = holder.groups.get(group) or holder.groups.new(group)
+        if not _is_silenced(home):
+            curve.group = home
+        self._curves[path, index] = curve
+        return curve
+
+    def remove(self, curve: FCurve) -> None:
+        del self._curves[curve.data_path, curve.array_index]
+        _holder(self.owner, self.action).fcurves.remove(curve)
+
+
+class FixedCurves(Curves):
+    """Those of an action that will not change while this is held. Each one's keys are read only once."""
+
+    @cached_property
+    def _keys(self) -> dict[int, Floats]:
+        return {}
+
+    def keys_of(self, curve: FCurve) -> Floats:
+        if (address := curve.as_pointer()) not in self._keys:
+            self._keys[address] = get_points(curve)
+        return self._keys[address]
+
+
+def assigned_action(obj: Object) -> Action | None:
+    return obj.animation_data.action if obj.animation_data else None
+
+
+def slot_of(player: Any) -> str:
+    """The identifier of the slot that animation data or an NLA strip plays, if it has one."""
+    return str(player.action_slot.identifier) if HAS_SLOTS and player and player.action_slot else ""
+
+
+def likely_slot(action: Action, wanted: str) -> str:
+    """That slot if the action has it, or else its first that could move an object."""
+    slots = [slot.identifier for slot in action.slots] if HAS_SLOTS else []
+    return wanted if wanted in slots else next((slot for slot in slots if slot[:2] in ("OB", "XX")), "")
+
+
+def slot_for(obj: Object, action: Action) -> str:
+    """The identifier of the slot that is meant for an object, where an action has several actors' keys.
+
+    That is the one that plays, one of the same name, or else the one with most curves on its bones.
+    """
+    slots = [it for it in action.slots if it.identifier[:2] in (obj.id_type[:2], "XX")] if HAS_SLOTS else []
+    playing, bones = slot_of(obj.animation_data), getattr(getattr(obj, "data", None), "bones", ())
+    if len(slots) < 2:
+        return str(slots[0].identifier) if slots else ""
+
+    def fit(slot: Any) -> tuple[bool, bool, int]:
+        curves = Curves(obj, action, slot.identifier)
+        return (
+            slot.identifier == playing,
+            slot.name_display == obj.name,
+            sum(bone_of(it.data_path) in bones for it in curves),
+        )
+
+    return str(max(slots, key=fit).identifier)
+
+
+def assign(obj: Object, action: Action) -> None:
+    """Plays an action, with the slot that is meant for it."""
+    animation = obj.animation_data or obj.animation_data_create()
+    assert animation is not None
+    wanted = slot_for(obj, action)
+    animation.action = action
+    if wanted:
+        animation.action_slot = action.slots[wanted]
+
+
+def play_in(strip: Any, action: Action, slot: str) -> None:
+    """Gives an NLA strip another action, and keeps its timing."""
+    strip.use_sync_length, strip.action = False, action
+    if HAS_SLOTS and slot:
+        strip.action_slot = action.slots[slot]
+
+
+def nla_strips(obj: Object) -> list[Any]:
+    """Those that have an action, on its tracks that are not muted."""
+    tracks = [it for it in obj.animation_data.nla_tracks if not it.mute] if obj.animation_data else []
+    return [strip for track in tracks for strip in track.strips if strip.action]
+
+
+def nla_curves(obj: Object) -> list[FCurve]:
+    return [curve for strip in nla_strips(obj) for curve in Curves(obj, strip.action, slot_of(strip))]
+
+
+def every_curve(action: Action) -> list[FCurve]:
+    """The curves of all of an action's slots."""
+    return [curve for curves in curves_by_slot(action) for curve in curves]
+
+
+def curves_by_slot(action: Action) -> list[list[FCurve]]:
+    holders: list[Any] = [action]
+    if HAS_SLOTS:
+        strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
+        # In 5.2 keys read three times faster through this call than through `strip.channelbags`.
+        holders = [bag for strip in strips for slot in action.slots if (bag := strip.channelbag(slot))]
+    return [list(holder.fcurves) for holder in holders]
+
+
+def key_range(action: Action) -> tuple[float, float]:
+    """The frames of its first and last key."""
+    return action.curve_frame_range[0], action.curve_frame_range[1]
+
+
+def bone_of(path: str) -> str:
+    """The name of the bone that a data path leads through, or nothing."""
+    return bpy.utils.unescape_identifier(found[1]) if (found := BONE_PATH.match(path)) else ""
+
+
+def renamed_path(path: str, names: Mapping[str, str]) -> str:
+    """The data path with its bone's name replaced, if that is one of `names`."""
+    if not (names and (found := BONE_PATH.match(path)) and (new := names.get(bone_of(path)))):
+        return path
+    return f'pose.bones["{bpy.utils.escape_identifier(new)}"]{path[found.end() :]}'
+
+
+def plays(curve: FCurve) -> bool:
+    return not (curve.mute or curve.is_empty or _is_silenced(curve.group))
+
+
+def get_points(curve: FCurve, attribute: str = "co") -> Floats:
+    """(keys, 2): frame and value, of the keys or of one side's handles."""
+    flat: NDArray[Any] = np.empty(2 * len(curve.keyframe_points), np.float32)
+    curve.keyframe_points.foreach_get(attribute, flat)
+    return flat.reshape(-1, 2)
+
+
+def set_points(curve: FCurve, attribute: str, points: Floats) -> None:
+    curve.keyframe_points.foreach_set(attribute, np.asarray(points, np.float32).ravel())
+
+
+def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str = "LINEAR") -> Floats:
+    """Fills an empty curve, and returns its keys as `get_points` would. The frames must be in order."""
+    curve.keyframe_points.add(len(frames))
+    points: NDArray[Any] = np.empty((len(frames), 2), np.float32)
+    points[:, 0], points[:, 1] = frames, values
+    set_points(curve, "co", points)
+    set_choice(curve, "interpolation", interpolation)
+    # Handles that have no effect wait for an edit, as they do after Blender's BVH importer.
+    if interpolation != "LINEAR":
+        curve.update()
+    return points
+
+
+def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:
+    """(keys,): an enum of the keys, as numbers. uint8 is Blender's own type here, and so the fast one."""
+    numbers = np.empty(len(curve.keyframe_points), np.uint8)
+    curve.keyframe_points.foreach_get(attribute, numbers)
+    return numbers
+
+
+def set_choice(curve: FCurve, attribute: str, choice: str, keys: Any = ...) -> None:
+    """Sets an enum of the keys that the index or mask `keys` picks."""
+    numbers = np.empty(len(curve.keyframe_points), np.uint8) if keys is ... else get_choices(curve, attribute)
+    numbers[keys] = _number_of(attribute, choice)
+    curve.keyframe_points.foreach_set(attribute, numbers)
+
+
+def is_linear(curve: FCurve) -> bool:
+    """Whether all keys are linear or constant, so that their handles have no effect."""
+    return are_linear(get_choices(curve, "interpolation"))
+
+
+def are_linear(interpolations: NDArray[np.uint8]) -> bool:
+    return not interpolations.tobytes().translate(None, b"\0\1")
+
+
+@cache
+def _number_of(attribute: str, choice: str) -> int:
+    enum: Any = Keyframe.bl_rna.properties[attribute]
+    return int(enum.enum_items[choice].value)
+
+
+def _is_silenced(group: Any) -> bool:
+    """Actions with slots play the curves of a muted group all the same."""
+    return not HAS_SLOTS and group is not None and group.mute
+
+
+def _holder(obj: Object, action: Action, identifier: str = "") -> Any:
+    """What has the `fcurves` and `groups`: before slots the action, and since then a channelbag."""
+    if not HAS_SLOTS:
+        return action
+    is_assigned = action == assigned_action(obj)
+    slot = action.slots.get(
+        identifier or (slot_of(obj.animation_data) if is_assigned else slot_for(obj, action))
+    )
+    strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
+    return strips[0].channelbag(slot) if slot and strips else None
+
+
+def _add_holder(obj: Object, action: Action) -> Any:
+    animation = obj.animation_data
+    assert animation is not None
+    animation.action_slot = animation.action_slot or action.slots.new("OBJECT", obj.name)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip: Any = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(animation.action_slot, ensure=True)

@@ -1,0 +1,91 @@
+"""Short fingerprints of keys and other data, which change with anything that an animator does to them."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from bpy.types import Action, FCurve
+
+from ...solvers.maths.vectors import Floats
+from .contact_curves import is_contact_curve
+from .curves import KnownKeys, are_linear, every_curve, get_choices, get_points, plays, renamed_path
+
+Names = Mapping[str, str] | None  # With these a digest is the one it would be if those bones had these names.
+
+
+def pose_digest(result: Action, source: Action, names: Names = None) -> str:
+    """Of its markers, and of the curves in which a result differs from its source, the contacts aside."""
+    return rekeyed_digest(result, differing_curves(result, source), names=names)
+
+
+def differing_curves(result: Action, source: Action) -> list[FCurve]:
+    new, old = (
+        {curves_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source)
+    )
+    lost = set(map(_channel, old.values())) - set(map(_channel, new.values()))
+    changed = [curve for digest, curve in new.items() if digest not in old]
+    return [*changed, *(curve for curve in old.values() if _channel(curve) in lost)]
+
+
+def rekeyed_digest(
+    result: Action,
+    rekeyed: Iterable[FCurve],
+    keys_of: Callable[[FCurve], Floats] = get_points,
+    names: Names = None,
+) -> str:
+    """What `pose_digest` gives for a fresh result, without reading the curves that were only copied."""
+    return curves_digest(
+        rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]), keys_of, names
+    )
+
+
+def action_digest(action: Action, known: KnownKeys | None = None, names: Names = None) -> str:
+    """Of all its curves and markers, for a result that has no source."""
+
+    def keys_of(curve: FCurve) -> Floats:
+        return known[_channel(curve)] if known and _channel(curve) in known else get_points(curve)
+
+    return rekeyed_digest(action, every_curve(action), keys_of, names)
+
+
+def numbers_digest(preface: str, *arrays: Any) -> str:
+    digest = hashlib.blake2b(preface.encode(), digest_size=16)
+    for array in arrays:
+        rounded = np.round(np.array(array, float), 5) + 0.0  # The sum clears the sign of zero.
+        digest.update(rounded.tobytes())
+    return digest.hexdigest()
+
+
+def contacts_digest(action: Action) -> str:
+    return curves_digest(filter(is_contact_curve, every_curve(action)))
+
+
+def _pose_curves(action: Action) -> list[FCurve]:
+    return [curve for curve in every_curve(action) if not is_contact_curve(curve)]
+
+
+def _channel(curve: FCurve) -> tuple[str, int]:
+    return curve.data_path, curve.array_index
+
+
+def curves_digest(
+    curves: Iterable[FCurve],
+    preface: str = "",
+    keys_of: Callable[[FCurve], Floats] = get_points,
+    names: Names = None,
+) -> str:
+    def channel(curve: FCurve) -> tuple[str, int]:
+        return renamed_path(curve.data_path, names or {}), curve.array_index
+
+    digest = hashlib.blake2b(preface.encode(), digest_size=16)
+    for curve in sorted(curves, key=channel):
+        modifiers = [modifier.type for modifier in curve.modifiers]
+        settings = channel(curve), plays(curve), curve.extrapolation, modifiers
+        digest.update(repr(settings).encode())
+        interpolation = get_choices(curve, "interpolation")
+        digest.update(interpolation.data)
+        digest.update(keys_of(curve).data)
+        for handles in () if are_linear(interpolation) else ("handle_left", "handle_right"):
+            digest.update(get_points(curve, handles).data)
+    return digest.hexdigest()

@@ -1,0 +1,172 @@
+"""What an armature plays: its assigned action, its NLA strips, and the hand-made layers over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from bpy.types import Action, Object
+
+from ...solvers.character.names import is_of_leg
+from ...solvers.maths.vectors import Floats
+from ..stored import record_of
+from .channels import is_transform
+from .curves import Curves, assigned_action, bone_of, key_range, plays, slot_of
+from .frames import frame_step, sample_frames, spaced_frames
+
+Channels = set[tuple[str, int]]
+REPEATING = "Repeating cycle"  # A strip that a job has drawn out, so that its cycle goes on. One counts.
+
+
+@dataclass(frozen=True)
+class Level:
+    """One level of the NLA's stack: a `track` with its `strips` that play, or else the assigned action."""
+
+    obj: Object
+    track: Any = None
+    strips: Sequence[Any] = ()
+
+    @cached_property
+    def curves(self) -> list[Curves]:
+        """Of each of its actions."""
+        if self.track is None:
+            return [Curves(self.obj)]
+        return [Curves(self.obj, strip.action, slot_of(strip)) for strip in _action_strips(self.strips)]
+
+    @cached_property
+    def channels(self) -> Channels:
+        """Those of the pose that it keys."""
+        curves = (curve for curves in self.curves for curve in curves)
+        return {(it.data_path, it.array_index) for it in curves if is_transform(it) and plays(it)}
+
+    @property
+    def replaces(self) -> bool:
+        """Whether its keys take the place of those below, and are not mixed with them."""
+        if self.track is not None:
+            return all(strip.blend_type == "REPLACE" for strip in self.strips)
+        animation: Any = self.obj.animation_data
+        return bool(animation.action_blend_type == "REPLACE" and animation.action_influence == 1)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it plays as its one action would if that were assigned, with no NLA."""
+        if self.track is None:
+            animation: Any = self.obj.animation_data
+            return self.replaces and animation.action_extrapolation == "HOLD"
+        (strip, *others), action = self.strips, self.strips[0].action
+        if others or not action or not self.replaces or strip.extrapolation != "HOLD" or strip.modifiers:
+            return False
+        start, end = action.frame_range[:] if action.use_frame_range else key_range(action)
+        extra = _drawn_out(strip)
+        ends = (
+            (strip.frame_start, strip.action_frame_start),
+            (strip.frame_end - extra, strip.action_frame_end - extra),
+        )
+        is_in_place = all(
+            abs(it - own) < 0.01 for pair, own in zip(ends, (start, end), strict=True) for it in pair
+        )
+        is_full = not (strip.blend_in or strip.blend_out or strip.use_animated_influence)
+        return (
+            is_in_place
+            and is_full
+            and strip.repeat == 1
+            and not (strip.use_reverse or strip.use_animated_time)
+        )
+
+    def hides(self, below: Sequence["Level"]) -> bool:
+        return self.is_plain and all(level.channels <= self.channels for level in below)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """From the bottom up: the levels that make the `clip`, and the hand-made `layers` over it."""
+
+    clip: Sequence[Level]
+    layers: Sequence[Level]
+
+    @property
+    def levels(self) -> list[Level]:
+        return [*self.clip, *self.layers]
+
+
+def read_stack(obj: Object) -> Stack | None:
+    """None if the NLA adds nothing to the assigned action."""
+    if not uses_nla(obj):
+        return None
+    levels = _levels(obj)
+    top = len(levels)
+    while top > 1 and _is_layer(levels[top - 1], levels[: top - 1]):
+        top -= 1
+    return Stack(levels[:top], levels[top:])
+
+
+def uses_nla(obj: Object) -> bool:
+    """Whether any strip has a say in the pose."""
+    levels = _levels(obj)
+    if not levels or levels[-1].track is not None:
+        return bool(levels)
+    return len(levels) > 1 and not levels[-1].hides(levels[:-1])
+
+
+def clip_action(obj: Object) -> Action | None:
+    """The action of the clip that plays: the assigned one or, in the NLA, the topmost that is no layer."""
+    stack = read_stack(obj)
+    return stack.clip[-1].curves[0].action if stack and stack.clip[-1].curves else assigned_action(obj)
+
+
+def played_frames(obj: Object) -> Floats:
+    """Evenly spaced frames over all that it plays, on its clip's keys where those are regular."""
+    stack = read_stack(obj)
+    return frames_of(stack.levels, stack.clip[-1]) if stack else sample_frames(Curves(obj))
+
+
+def frames_of(levels: Sequence[Level], lead: Level) -> Floats:
+    """Over all these levels, at the spacing of the poses of the one that `lead`s."""
+    strips = [strip for level in levels for strip in level.strips]
+    ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end - _drawn_out(strip))]
+    if levels[-1].track is None and levels[-1].channels:
+        ends += sample_frames(levels[-1].curves[0])[[0, -1]].tolist()
+    origin, step = 0.0, 1.0
+    if lead.curves and any(map(is_transform, lead.curves[0])):
+        own = sample_frames(lead.curves[0])
+        origin, step = own[0], frame_step(own)
+        for strip in _action_strips(lead.strips)[:1]:
+            origin = strip.frame_start + (origin - strip.action_frame_start) * strip.scale
+            step *= strip.scale
+    return spaced_frames(f"The NLA of {lead.obj.name}", origin, step, min(ends), max(ends))
+
+
+def _levels(obj: Object) -> list[Level]:
+    """Those that play, from the bottom up. A solo track hides all others, and the assigned action too."""
+    animation = obj.animation_data
+    if animation is None or not animation.use_nla or not animation.nla_tracks:
+        return []
+    solo = [track for track in animation.nla_tracks if track.is_solo]
+    tracks = solo or [track for track in animation.nla_tracks if not track.mute]
+    levels = [Level(obj, track, [it for it in track.strips if not it.mute]) for track in tracks]
+    levels = [level for level in levels if level.strips]
+    return levels + [Level(obj)] * bool(animation.action and not (solo and levels))
+
+
+def _drawn_out(strip: Any) -> float:
+    """The frames by which a job has lengthened it."""
+    is_ours = strip.action and strip.name.startswith(REPEATING)
+    return float(strip.action_frame_end - key_range(strip.action)[1]) if is_ours else 0
+
+
+def _action_strips(strips: Sequence[Any]) -> list[Any]:
+    """Also those inside meta strips."""
+    return [it for strip in strips for it in ([strip] if strip.action else _action_strips(strip.strips))]
+
+
+def _is_layer(level: Level, below: Sequence[Level]) -> bool:
+    """Whether it only adjusts the clip below: it is mixed in, or it leaves the legs to that.
+
+    Where no name tells a leg, that is taken to hold if it leaves most bones alone.
+    """
+    if any(record_of(curves.action).job for curves in level.curves):
+        return False
+    own = {bone_of(path) for path, _ in level.channels}
+    others = {bone_of(path) for it in below for path, _ in it.channels}
+    legs = set(filter(is_of_leg, others))
+    return not level.replaces or (own.isdisjoint(legs) if legs else 2 * len(own & others) < len(others))

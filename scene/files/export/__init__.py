@@ -1,0 +1,1 @@
+"""Writes what plays, or many clips, as BVH, FBX or glTF."""

@@ -1,0 +1,128 @@
+"""Turns what was sampled in the scene into takes, in a file's axes and units."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Object
+
+from ....formats.takes import Take, Track, is_still
+from ....solvers.animation.node_tree import ORIGIN, NodeTree
+from ....solvers.maths.vectors import Flags, Floats
+from .proxies import node_tag
+from .sampling import Parent, Sampled, skinning_rig
+
+TO_FILE_AXES = {"Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), "Z": np.eye(3)}
+# FBX's cameras look along X, and its lights down Y.
+FBX_AXES = {"CAMERA": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]), "LIGHT": TO_FILE_AXES["Y"].T}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The nodes of a file. Lengths are multiplied by `scale`, and the topmost nodes by `root_scale` too.
+
+    `still` is where the objects are when no take plays.
+    """
+
+    parents: Mapping[Object, Parent | None]
+    trees: Mapping[Object, NodeTree]
+    still: Sampled
+    is_fbx: bool
+    up: str
+    scale: float
+    root_scale: float
+
+    def places(self) -> dict[Object, Track]:
+        return {obj: self._scaled(obj, track.first()) for obj, track in self.still.tracks.items()}
+
+    def moving(self, clips: Sequence[Sampled]) -> set[Object]:
+        """The objects that leave their still places. A skin goes where its bones do."""
+        objects = (obj for obj in self.parents if not skinning_rig(obj, self.trees))
+        places = {obj: self.still.tracks[obj].first() for obj in objects}
+        return {
+            obj for obj, place in places.items() if not all(it.tracks[obj].stays_at(place) for it in clips)
+        }
+
+    def morphing(self, clips: Sequence[Sampled]) -> set[Object]:
+        """The objects whose shape keys leave their still values."""
+        return {
+            obj
+            for obj, weights in self.still.weights.items()
+            for name, still in weights.items()
+            if not is_still(np.concatenate([still[:1], *(it.weights[obj][name] for it in clips)]))
+        }
+
+    def take(
+        self,
+        name: str,
+        frames: int,
+        rate: float,
+        clip: Sampled,
+        moving: Collection[Object],
+        morphing: Collection[Object],
+        keyed_bones: Mapping[Object, Collection[str]] | None,
+    ) -> tuple[Take, float]:
+        """Also returns the largest shear that it cannot hold.
+
+        Bones at rest that are not among the `keyed_bones` are left out, so that a clip of one arm stays one.
+        """
+        tracks, shear = {}, 0.0
+        tags = {obj: node_tag(index) for index, obj in enumerate(self.parents)}
+        for index, (obj, parent) in enumerate(self.parents.items()):
+            if obj in moving:
+                tracks[tags[obj]] = self._scaled(obj, clip.tracks[obj]).in_axes(
+                    self._axes(parent), self._axes(Parent(obj))
+                )
+            for bone, is_root, track, rest, lost in self._bone_tracks(obj, clip) if obj in self.trees else ():
+                shear = max(shear, lost)
+                if keyed_bones is None or bone in keyed_bones[obj] or not track.stays_at(rest):
+                    track = track._replace(locations=self.scale * track.locations)
+                    tracks[node_tag(index, bone)] = track.in_axes(
+                        self._axes(Parent(obj, "" if is_root else bone)), np.eye(3)
+                    )
+        if not tracks and not morphing:  # A take needs a channel, to have a length.
+            return self.take(name, frames, rate, clip, moving, morphing, None)
+        weights = {tags[obj]: clip.weights[obj] for obj in self.parents if obj in morphing}
+        return Take(
+            name, frames, rate, tracks, weights, {tags[obj]: it for obj, it in clip.contacts.items()}
+        ), shear
+
+    def _bone_tracks(self, rig: Object, clip: Sampled) -> Iterator[tuple[str, bool, Track, Track, float]]:
+        """For each node: its name, whether it is a root, its track, its rest, and the shear that it loses."""
+        tree, hidden = self.trees[rig], _with_inherited(self.trees[rig], clip.hidden[rig])
+        transforms = zip(
+            tree.nodes, tree.local_transforms(clip.poses[rig]), tree.local_transforms(tree.rest), strict=True
+        )
+        for node, (locations, turns, scales, shear), rest in transforms:
+            if node.bone != ORIGIN and not node.unstretches:
+                scales = np.where(hidden[:, node.bone], 0, scales)
+            yield node.name, node.parent < 0, Track(locations, turns, scales), Track(*rest[:3]), shear
+
+    def _scaled(self, obj: Object, track: Track) -> Track:
+        root = self.root_scale if self.parents[obj] is None else 1
+        return Track(root * self.scale * track.locations, track.rotations, root * track.scales)
+
+    def _axes(self, node: Parent | None) -> Floats:
+        """(3, 3): the axes that Blender's exporter gives a node, in terms of its axes in the scene."""
+        if node is None:
+            return TO_FILE_AXES[self.up].T
+        if node.bone:
+            return np.eye(3)
+        if self.is_fbx:
+            return FBX_AXES.get(node.obj.type, np.eye(3))
+        return np.eye(3) if node.obj.type in FBX_AXES else TO_FILE_AXES["Y"].T
+
+
+def _with_inherited(tree: NodeTree, hidden: Flags) -> Flags:
+    """Also the bones that vanish with a parent which is not theirs in the file."""
+    if not hidden.any():
+        return hidden
+    source, own, gone = tree.source, hidden.copy(), hidden.all(axis=-1)
+    for bone, parent in enumerate(source.parents):
+        if parent >= 0 and not source.inheritance[bone].scale.startswith("NONE"):
+            gone[:, bone] |= gone[:, parent]
+    for node in tree.nodes:
+        above = tree.nodes[node.parent].bone if node.parent >= 0 else ORIGIN
+        if node.bone != ORIGIN:
+            own[gone[:, node.bone] & ~(gone[:, above] & (above != ORIGIN)), node.bone] = True
+    return own

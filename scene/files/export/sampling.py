@@ -1,0 +1,254 @@
+"""Which objects go into a file, what each hangs from there, and how they move as the scene plays."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....formats.takes import Track
+from ....solvers.animation.kinematics import Pose, decompose, forward_kinematics
+from ....solvers.animation.node_tree import NodeTree
+from ....solvers.contacts import Contacts
+from ....solvers.maths import rotations
+from ....solvers.maths.vectors import Flags, Floats, column_lengths
+from ...clip.reading import needs_stepping, read_motion, read_placement
+from ...clip.sampling import SMALLEST_SCALE, sample_pose
+from ...context import current_layer
+from ...fcurves.channels import object_matrices, read_channel
+from ...fcurves.contact_curves import PREFIX, has_property, read_contacts
+from ...fcurves.curves import Curves, assigned_action, get_points, nla_curves, nla_strips, slot_of
+from ...fcurves.nla import uses_nla
+from ...results.layers import find_layer
+from ...rig.armature import armature_of, pose_bones
+from ...rig.influences import has_driver, is_driven
+from ...rig.skins import character_parts
+from ..casting import shape_keys
+
+HOLDS = ("CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE")
+GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+WRITTEN_TYPES = (*GEOMETRY, "ARMATURE", "EMPTY", "CAMERA", "LIGHT")
+
+
+class Parent(NamedTuple):
+    """An object, or one of its bones."""
+
+    obj: Object
+    bone: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Sampled:
+    """One clip, in the scene's axes and units.
+
+    Armatures have `poses` in armature space, in which a bone that is `hidden` (frames, bones, 3) by a scale
+    of zero has its size. `tracks` are the objects' own, and `weights` their shape keys', by name.
+    """
+
+    poses: Mapping[Object, Pose]
+    hidden: Mapping[Object, Flags]
+    tracks: Mapping[Object, Track]
+    weights: Mapping[Object, Mapping[str, Floats]]
+    contacts: Mapping[Object, Contacts]
+
+
+def whole_character(rig: Object) -> list[Object]:
+    """The armature, its visible skins and props, and the props that constraints hold to any of those."""
+    found = dict.fromkeys([rig, *character_parts(rig)])
+    loose = [
+        obj for obj in current_layer().objects if obj.constraints and obj.type not in ("CAMERA", "LIGHT")
+    ]
+    while held := [
+        obj for obj in loose if obj not in found and obj.visible_get() and any(_holders(obj, found))
+    ]:
+        found |= dict.fromkeys(it for obj in held for it in (obj, *character_parts(obj)))
+    return [obj for obj in found if obj.type in WRITTEN_TYPES]
+
+
+def skinning_rig(obj: Object, among: Collection[Object]) -> Object | None:
+    modifiers: Any = obj.modifiers
+    rigs = [it.object for it in modifiers if it.type == "ARMATURE"]
+    rigs += [obj.parent] if obj.parent_type == "ARMATURE" else []
+    return next((rig for rig in rigs if rig in among and obj.type in GEOMETRY), None)
+
+
+def find_parents(objects: Sequence[Object], trees: Mapping[Object, NodeTree]) -> dict[Object, Parent | None]:
+    """What each hangs from in the file. A prop hangs from its holder, so that blended clips keep it there."""
+    parents: dict[Object, Parent | None] = dict.fromkeys(objects)
+    for obj in objects:
+        own = [Parent(obj.parent, obj.parent_bone * (obj.parent_type == "BONE"))] if obj.parent else []
+        rigs = [Parent(rig)] if (rig := skinning_rig(obj, trees)) else []
+        for parent in (*rigs, *_holders(obj, parents), *own):
+            if rig := skinning_rig(parent.obj, trees):  # Engines pass over the node of a skin.
+                parent = Parent(rig)
+            if parent.obj in parents and obj not in _with_ancestors(parent.obj, parents):
+                parents[obj] = Parent(parent.obj, _written_bone(parent, trees))
+                break
+    return parents
+
+
+def sample(
+    parents: Mapping[Object, Parent | None], trees: Mapping[Object, NodeTree], frames: Floats
+) -> Sampled:
+    poses, hidden, contacts = {}, {}, {}
+    for rig, tree in trees.items():
+        motion, hidden[rig] = (
+            read_motion(rig, tree.source, frames, 1),
+            _zero_scales(rig, tree.source.names, frames),
+        )
+        poses[rig] = forward_kinematics(
+            replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
+        )
+        if found := _played_contacts(rig, frames):
+            contacts[rig] = found
+    tracks = {}
+    for obj, parent in parents.items():
+        own = frames[:1] if skinning_rig(obj, trees) else frames
+        tracks[obj] = _track_of(_local_matrices(obj, parent, own, trees, poses))
+    return Sampled(poses, hidden, tracks, _read_weights(list(parents), frames), contacts)
+
+
+def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
+    """(frames, bones, 3). `read_motion` gives these as 1."""
+    curves, zero = _curves_of(rig), np.zeros((len(frames), len(names), 3), bool)
+    scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
+    vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= SMALLEST_SCALE).any()}
+    bones = [pose_bones(rig)[name] for name in names]
+    suspects = [
+        index
+        for index, bone in enumerate(bones)
+        if bone.path_from_id("scale") in vanishing
+        or min(map(abs, bone.scale[:])) <= SMALLEST_SCALE
+        or has_driver(rig, bone)
+    ]
+    if suspects and needs_stepping(rig, [names[it] for it in suspects]):
+        scales = sample_pose(
+            rig, [], frames, [(bones[it].scale, axis) for it in suspects for axis in "xyz"]
+        ).values
+        zero[:, suspects] = np.abs(scales.reshape(len(frames), -1, 3)) <= SMALLEST_SCALE
+        return zero
+    for index in suspects:
+        zero[:, index] = np.abs(read_channel(bones[index], "scale", curves, frames)) <= SMALLEST_SCALE
+    return zero
+
+
+def _played_contacts(rig: Object, frames: Floats) -> Contacts | None:
+    if layer := find_layer(rig):
+        return read_contacts(rig, layer.result, frames)
+    own = read_contacts(rig, action, frames) if (action := assigned_action(rig)) else None
+    if own or not uses_nla(rig):
+        return own
+    found = (read_contacts(rig, strip.action, frames[:1], slot_of(strip)) for strip in nla_strips(rig))
+    points = tuple(
+        dict.fromkeys(point for it in found if it for point in it.points if has_property(rig, point))
+    )
+    paths = [f'["{bpy.utils.escape_identifier(PREFIX + " ".join(point))}"]' for point in points]
+    return (
+        Contacts(points, sample_pose(rig, [], frames, [(rig, it) for it in paths]).values > 0.5)
+        if points
+        else None
+    )
+
+
+def _holders(obj: Object, among: Collection[Object]) -> Iterator[Parent]:
+    constraints: Any = obj.constraints
+    for constraint in constraints:
+        for it in getattr(constraint, "targets", [constraint]) if constraint.type in HOLDS else ():
+            if it.target in among and it.target != obj:
+                yield Parent(it.target, it.subtarget if it.target.type == "ARMATURE" else "")
+
+
+def _with_ancestors(obj: Object, parents: Mapping[Object, Parent | None]) -> list[Object]:
+    return [obj, *(_with_ancestors(parent.obj, parents) if (parent := parents[obj]) else ())]
+
+
+def _written_bone(parent: Parent, trees: Mapping[Object, NodeTree]) -> str:
+    """That bone if the file has it, or else the nearest above it that it has."""
+    if parent.obj not in trees or not (bone := armature_of(parent.obj).bones.get(parent.bone)):
+        return ""
+    written = {node.name for node in trees[parent.obj].nodes}
+    return next((it.name for it in (bone, *bone.parent_recursive) if it.name in written), "")
+
+
+def _local_matrices(
+    obj: Object,
+    parent: Parent | None,
+    frames: Floats,
+    trees: Mapping[Object, NodeTree],
+    poses: Mapping[Object, Pose],
+) -> Floats:
+    """(frames, 4, 4), relative to the parent in the file, and for a bone to its head."""
+    if parent is None:
+        return read_placement(obj, frames)
+    if (socket := _plain_socket(obj, parent)) is not None:
+        return np.asarray(socket @ object_matrices(obj, _curves_of(obj), frames))
+    above = read_placement(parent.obj, frames)
+    if parent.bone:
+        bone, pose = trees[parent.obj].source.index(parent.bone), poses[parent.obj]
+        matrices = np.tile(np.eye(4), (len(frames), 1, 1))
+        matrices[:, :3, :3], matrices[:, :3, 3] = pose.axes[:, bone], pose.heads[:, bone]
+        above = above @ matrices
+    return np.asarray(np.linalg.pinv(above) @ read_placement(obj, frames))
+
+
+def _plain_socket(obj: Any, parent: Parent) -> Floats | None:
+    """(4, 4): what lies between its parent and its own channels, if only keys move it there."""
+    animation, bone = obj.animation_data, parent.bone and armature_of(parent.obj).bones[parent.bone]
+    is_keyed = not (
+        obj.constraints or has_driver(obj, obj) or (animation and animation.use_nla and nla_curves(obj))
+    )
+    if not is_keyed or obj.parent != parent.obj:
+        return None
+    socket = np.array(obj.matrix_parent_inverse)
+    if bone and (obj.parent_type, obj.parent_bone) == ("BONE", bone.name) and not bone.use_relative_parent:
+        socket[1, 3] += bone.length
+        return socket
+    return None if bone or is_driven(obj) else socket
+
+
+def _track_of(matrices: Floats) -> Track:
+    """A frame in which it is scaled to nothing has the rotation of the nearest one in which it is not."""
+    axes, sizes = matrices[:, :3, :3], column_lengths(matrices[:, :3, :3])
+    is_flat = (sizes <= SMALLEST_SCALE).any(axis=1)
+    turns, scales = decompose(np.where(is_flat[:, None, None], np.eye(3), axes))
+    if is_flat.any() and len(shown := np.flatnonzero(~is_flat)):
+        turns = turns[
+            shown[np.rint(np.interp(np.arange(len(axes)), shown, np.arange(len(shown)))).astype(int)]
+        ]
+    return Track(matrices[:, :3, 3], rotations.continuous(turns), np.where(is_flat[:, None], sizes, scales))
+
+
+def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dict[str, Floats]]:
+    """The scene is stepped, once, if drivers or the NLA set any."""
+    blocks = [(obj, key) for obj in objects if (keys := shape_keys(obj)) for key in keys.key_blocks[1:]]
+    curves = {keys: _curves_of(keys) for keys in {key.id_data for _, key in blocks}}
+    if any(map(_is_more_than_keyed, curves)):
+        values = list(sample_pose(objects[0], [], frames, [(key, "value") for _, key in blocks]).values.T)
+    else:
+        values = [_keyed_weight(key, curves[key.id_data], frames) for _, key in blocks]
+    weights: dict[Object, dict[str, Floats]] = {}
+    for (obj, key), column in zip(blocks, values, strict=True):
+        weights.setdefault(obj, {})[key.name] = column * (not key.mute)
+    return weights
+
+
+def _is_more_than_keyed(keys: Any) -> bool:
+    animation = keys.animation_data
+    return bool(
+        animation
+        and (
+            animation.drivers or (animation.use_nla and (nla_curves(keys) or animation.action_influence < 1))
+        )
+    )
+
+
+def _keyed_weight(key: Any, curves: Curves | None, frames: Floats) -> Floats:
+    if curves and (curve := curves.playing(key.path_from_id("value"))):
+        return np.asarray(curves.values_at(curve, frames).clip(key.slider_min, key.slider_max))
+    return np.full(len(frames), key.value)
+
+
+def _curves_of(owner: Any) -> Curves | None:
+    return Curves(owner) if assigned_action(owner) else None

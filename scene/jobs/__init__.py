@@ -1,0 +1,1 @@
+"""What each job reads, writes and stores beyond a clip."""

@@ -1,0 +1,91 @@
+"""Between the samples of a graph and frames of actions. Bans and results name those, and so outlast it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Action
+
+from ....solvers.animation.limb import HUMAN_LEG
+from ....solvers.jobs.graph.graph import Graph
+from ....solvers.jobs.graph.pruning import Pruned
+from ....solvers.maths.vectors import Indices
+
+BAN_REACH = 2.5  # Samples by which a transition may move, in another build, and still be the same.
+
+
+class Timeline(NamedTuple):
+    """A clip's action and slot, its first frame, and the step to each next one."""
+
+    action: Action
+    slot: str
+    first: float
+    step: float
+
+
+class Place(NamedTuple):
+    """A stored `Moment`, or a stand-in for one."""
+
+    action: Action
+    slot: str
+    mirrored: bool
+    frame: float
+
+    @classmethod
+    def like(cls, moment: Any, frame: float) -> "Place":
+        return cls(moment.action, moment.slot, moment.mirrored, frame)
+
+
+def timelines_of(record: Any) -> list[Timeline]:
+    return [Timeline(clip.action, clip.slot, clip.first_frame, clip.frame_step) for clip in record.clips]
+
+
+def samples_at(graph: Graph, timelines: Sequence[Timeline], place: Place) -> list[float]:
+    """There can be several, since an action can be in the library more than once."""
+    found = (
+        graph.footage.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
+        for clip, timeline in enumerate(timelines)
+        if (timeline.action, timeline.slot) == (place.action, place.slot)
+    )
+    return [sample for sample in found if sample is not None]
+
+
+def transitions_between(graph: Graph, timelines: Sequence[Timeline], source: Place, target: Place) -> Indices:
+    """Their numbers, the nearest first."""
+    gaps = [
+        np.abs(ends[:, None] - np.array(samples_at(graph, timelines, place))).min(axis=1, initial=np.inf)
+        for place, ends in ((source, graph.transitions.source), (target, graph.transitions.target))
+    ]
+    near = np.flatnonzero(np.maximum(*gaps) < BAN_REACH)
+    return near.take(np.argsort((gaps[0] + gaps[1])[near]))
+
+
+def banned_in(graph: Graph, timelines: Sequence[Timeline], bans: Any) -> Indices:
+    return np.array(
+        [it for ban in bans for it in transitions_between(graph, timelines, ban.source, ban.target)], int
+    )
+
+
+def set_ban(record: Any, pruned: Pruned, number: int, banned: bool) -> None:
+    for index in reversed(range(len(record.bans))):
+        if number in banned_in(pruned.graph, timelines_of(record), [record.bans[index]]):
+            record.bans.remove(index)
+    if banned:
+        describe(record.bans.add(), record, pruned, number)
+
+
+def describe(stored: Any, record: Any, pruned: Pruned, number: int) -> None:
+    """Fills a `StoredTransition` in."""
+    footage, transition = pruned.graph.footage, pruned.graph.transitions[number]
+    for moment, sample in ((stored.source, int(transition.source)), (stored.target, int(transition.target))):
+        strip = footage.strips[footage.strip_of[sample]]
+        clip = record.clips[strip.clip]
+        moment.name, moment.action, moment.mirrored = clip.action.name, clip.action, strip.mirrored
+        moment.slot = clip.slot
+        moment.frame = clip.first_frame + clip.frame_step * footage.source_frame(sample)
+    stored.name = f"{stored.source.name} {stored.target.name}"  # For the list's own filter.
+    stored.number, stored.distance, stored.banned = (
+        number,
+        HUMAN_LEG * transition.distance,
+        not pruned.allowed[number],
+    )

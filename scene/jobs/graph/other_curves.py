@@ -1,0 +1,52 @@
+"""Carries what clips key besides bones and contacts, such as custom properties, into a result."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ....solvers.maths.vectors import Floats, Indices
+from ...clip.writing import key_in_place
+from ...fcurves.channels import is_transform, moves_object
+from ...fcurves.contact_curves import is_contact_curve
+from ...fcurves.curves import Curves, get_choices, plays, set_keys
+
+
+class Cue(NamedTuple):
+    """At these `places` of a result's frames, `curves` play at their own `frames`, with `weights`."""
+
+    curves: Curves
+    places: Indices
+    frames: Floats
+    weights: Floats
+
+
+def write_other_curves(obj: Object, frames: Floats, cues: Sequence[Cue], earlier: Cue | None = None) -> None:
+    """Into the assigned action. Where `earlier` plays, it has the say over the channels of the cues."""
+    if any(moves_object(curve) for cue in cues for curve in cue.curves):
+        key_in_place(obj, frames[0])
+    keyed = {
+        (curve.data_path, curve.array_index): curve
+        for cue in cues
+        for curve in cue.curves
+        if _is_other(curve)
+    }
+    curves = Curves(obj)
+    for channel, example in keyed.items():
+        is_stepped = not get_choices(example, "interpolation").any()
+        values, weights = np.zeros((2, len(frames)))
+        for cue in filter(None, (*cues, earlier)):
+            if curve := cue.curves.playing(*channel):
+                shares = np.round(cue.weights + 1e-9) if is_stepped else cue.weights
+                values[cue.places] += shares * cue.curves.values_at(curve, cue.frames)
+                weights[cue.places] += shares
+        if (known := weights > 0).any():
+            written = curves.new(*channel, example.group.name if example.group else "Properties")
+            set_keys(
+                written, frames[known], values[known] / weights[known], "CONSTANT" if is_stepped else "LINEAR"
+            )
+
+
+def _is_other(curve: FCurve) -> bool:
+    return plays(curve) and not (is_transform(curve) or is_contact_curve(curve))

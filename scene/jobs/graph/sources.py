@@ -1,0 +1,174 @@
+"""Clips as the solvers read them: an action, with the armature that it came on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ....solvers.animation.motion import Motion
+from ....solvers.character.grafts import grafts_of, with_legs_joined
+from ....solvers.errors import ClipError, GraphError, RigError
+from ....solvers.jobs.graph.root_space import Rig
+from ....solvers.jobs.graph.shots import Recording
+from ....solvers.maths.vectors import Floats
+from ...clip.clips import check_stated_rate, rate_was_dropped
+from ...clip.reading import read_keyed_motion
+from ...clip.sampling import unhidden
+from ...context import current_layer, scene_fps
+from ...fcurves.contact_curves import read_contacts
+from ...fcurves.curves import Curves, FixedCurves, likely_slot, slot_of
+from ...fcurves.digests import curves_digest
+from ...fcurves.frames import frame_step, frames_between, sample_frames
+from ...results.results import assigned
+from ...rig.armature import pose_bones, read_skeleton
+from ...rig.character import read_character, with_carriers
+from ...rig.influences import BAKE, check_keys_rule, check_stands_still, is_held
+from ...rig.skins import read_skin
+from ...rig.snapshots import Setup
+from ...stored import check_format, record_of
+from .stored import name_of
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`player` is the armature that is to play it. `setup_text` is that of the `armature` that it came on."""
+
+    player: Object
+    action: Action
+    slot: str
+    armature: str
+    setup_text: str
+    frame_range: tuple[int, int] | None = None
+    mirror: bool = False
+
+    @classmethod
+    def on(cls, armature: Object, action: Action, slot: str, player: Object) -> "Source":
+        return cls(player, action, likely_slot(action, slot), armature.name, Setup.of(armature).to_json())
+
+    @classmethod
+    def of(cls, clip: Any) -> "Source":
+        """From a `StoredClip`."""
+        if clip.action is None:
+            raise GraphError(f'The action "{name_of(clip)}" was deleted: remove it from the list')
+        frame_range = (clip.frame_start, clip.frame_end) if clip.use_range else None
+        return cls(clip.id_data, clip.action, clip.slot, clip.armature, clip.setup, frame_range, clip.mirror)
+
+    def refreshed(self) -> "Source":
+        """With its armature as that is now, if it is still there and still plays it."""
+        armature = bpy.data.objects.get(self.armature)
+        slots = [slot for action, slot in actions_of(armature) if action == self.action] if armature else []
+        if armature is None or armature.type != "ARMATURE" or not slots:
+            return self
+        slot = self.slot if likely_slot(self.action, self.slot) == self.slot else slots[0]  # It was renamed.
+        return replace(self, slot=slot, setup_text=Setup.of(armature).to_json())
+
+    def store(self, clip: Any) -> None:
+        clip.name, clip.action, clip.slot = self.action.name, self.action, self.slot
+        clip.armature, clip.setup = self.armature, self.setup_text
+
+    @cached_property
+    def curves(self) -> Curves:
+        return FixedCurves(self.player, self.action, self.slot)
+
+    @cached_property
+    def frames(self) -> Floats:
+        frames = sample_frames(self.curves)
+        try:
+            return frames[frames_between(frames, *self.frame_range)] if self.frame_range else frames
+        except ClipError as error:
+            raise ClipError(f'"{self.action.name}": {error}') from error
+
+    @property
+    def settings(self) -> str:
+        return repr((self.frame_range, self.mirror, record_of(self.action).capture_rate))
+
+    def digest(self) -> str:
+        return curves_digest(self.curves, self.settings, self.curves.keys_of)
+
+    def motion(self, rig: Rig) -> Motion:
+        """Of those of the rig's bones that it has, at the rate at which it plays."""
+        setup = Setup.from_json(self.setup_text).only(rig.skeleton.names)
+        try:
+            keyed = read_keyed_motion(setup, self.curves, self.frames, scene_fps() / frame_step(self.frames))
+        except (ClipError, RigError) as error:
+            raise ClipError(f'"{self.action.name}": {error}') from error
+        return with_legs_joined(keyed, rig.legs)
+
+    def recording(self, rig: Rig) -> Recording:
+        check_format(self.action)
+        rate = record_of(self.action).capture_rate
+        check_stated_rate(rate)
+        contacts = read_contacts(self.player, self.action, self.frames, self.slot)
+        return Recording(
+            self.motion(rig), contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves)
+        )
+
+
+def actions_of(armature: Object) -> list[tuple[Action, str]]:
+    """With their slots: the assigned one, and those in its NLA tracks, where importers put the others."""
+    animation = armature.animation_data
+    players: list[Any] = (
+        [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
+    )
+    return list(dict.fromkeys((player.action, slot_of(player)) for player in players if player.action))
+
+
+def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
+    """Those of their actions that move bones, in the order of their names."""
+    current_layer().update()  # For the matrices of parents that a script has just moved.
+    sources = [
+        Source.on(armature, action, slot, player)
+        for armature in armatures
+        if armature.type == "ARMATURE"
+        for action, slot in actions_of(armature)
+    ]
+    distinct = {(source.action.name_full, source.slot): source for source in sources}
+    moving = (
+        source
+        for _, source in sorted(distinct.items())
+        if any(it.data_path.startswith("pose.bones") for it in source.curves)
+    )
+    return list(moving)
+
+
+def source_named(name: str, player: Object, known: Iterable[Any]) -> Source:
+    """As one of the `known` clips has it, or on an armature that plays it, or else on the player."""
+    action = bpy.data.actions.get(name)
+    if action is None:
+        raise GraphError(f'There is no action "{name}": name one of this file\'s actions')
+    if clip := next((clip for clip in known if clip.action == action), None):
+        return Source.of(clip)
+    for armature in (obj for obj in (player, *bpy.data.objects) if obj.type == "ARMATURE"):
+        if action in (played := dict(actions_of(armature))):
+            return Source.on(armature, action, played[action], player)
+    return Source.on(player, action, slot_of(player.animation_data), player)
+
+
+def assigned_source(obj: Object) -> Source:
+    return Source.on(obj, assigned(obj), slot_of(obj.animation_data), obj)
+
+
+def read_rig(obj: Object, to_key: bool = True) -> Rig:
+    """The armature at rest, where it stands now. With `to_key`, keys must be able to move it."""
+    skeleton, character = read_character(obj, read_skeleton(obj))
+    if to_key:
+        check_keys_rule(obj, with_carriers(skeleton, character.legs).names)
+        if is_held(obj):
+            raise RigError(f'"{obj.name}" is moved by a constraint, a driver or its parent: {BAKE}')
+        if obj.parent:
+            check_stands_still(obj.parent, keys_count=True)
+    current_layer().update()
+    grafts = grafts_of(skeleton)
+    scales = np.array(
+        [(1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names]
+    )[None]
+    pose = replace(
+        Motion.at_rest(skeleton, 1, scene_fps()),
+        scales=unhidden(scales),
+        placement=np.array([obj.matrix_world], float),
+    )
+    return Rig(pose, character.legs, character, read_skin(obj) if to_key else None)

@@ -1,0 +1,71 @@
+"""An armature as something to solve markers onto, and the calibration that it keeps."""
+
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ....formats.marker_set_files import sites
+from ....solvers.character.anatomy import leg_length
+from ....solvers.character.humanoid import as_humanoid
+from ....solvers.errors import RigError
+from ....solvers.jobs.markers.performer import Performer
+from ....solvers.jobs.markers.rig import Rig, existing_rig
+from ....solvers.jobs.markers.targets import Armature, StoredCalibration
+from ....solvers.maths.vectors import Floats
+from ...records import FORMAT_VERSION
+from ...rig.armature import read_skeleton
+from ...rig.character import read_character
+from ...rig.influences import check_keys_rule, check_stands_still
+from ...stored import check_format
+from .stored import calibration_record
+
+
+class Target(NamedTuple):
+    """`placement` (4, 4) is the object's in metres, which a solve leaves as it is."""
+
+    rig: Rig
+    armature: Armature
+    placement: Floats
+
+
+def read_target(obj: Object, placement: Floats, use_calibration: bool) -> Target:
+    skeleton = read_skeleton(obj)
+    size = np.cbrt(np.linalg.det(placement[:3, :3]))
+    if size <= 0 or not np.allclose(
+        np.linalg.svd(placement[:3, :3], compute_uv=False), size, rtol=1e-3, atol=0
+    ):
+        raise RigError(f'"{obj.name}" is mirrored or unevenly scaled: apply its scale first')
+    check_stands_still(obj, keys_count=False)
+    skeleton, character = read_character(obj, skeleton)
+    rig = existing_rig(skeleton, as_humanoid(skeleton, character))
+    check_keys_rule(obj, rig.skeleton.names)
+    if rig.skeleton.inheritance[hips := rig.bones[0]].connected:
+        raise RigError(f'"{rig.skeleton.names[hips]}" cannot move: turn off its Connected setting')
+    joint_offsets = size * rig.joint_offsets
+    calibration = _read_calibration(obj, joint_offsets) if use_calibration else None
+    return Target(rig, Armature(joint_offsets, rig.locked, calibration), placement)
+
+
+def _read_calibration(obj: Object, joint_offsets: Floats) -> StoredCalibration | None:
+    record = calibration_record(obj)
+    check_format(obj, record)
+    offsets = [stored for stored in record.offsets if stored.site in sites()]
+    if not offsets:
+        return None
+    # Kept as a length and not as a ratio, so that it holds when the armature is scaled.
+    scale = record.leg_length / leg_length(joint_offsets)
+    return StoredCalibration(
+        {stored.name: sites()[stored.site] for stored in offsets},
+        {stored.name: np.array(stored.offset) for stored in offsets},
+        1.0 if abs(scale - 1) < 1e-5 else scale,
+    )
+
+
+def store_calibration(obj: Object, performer: Performer) -> None:
+    record, body = calibration_record(obj), performer.calibration.body
+    record.version, record.leg_length = FORMAT_VERSION, leg_length(body.joint_offsets)
+    record.offsets.clear()
+    for (label, (site, _)), offset in zip(performer.layout.items(), body.marker_offsets, strict=True):
+        stored = record.offsets.add()
+        stored.name, stored.site, stored.offset = label, site.name, offset

@@ -1,0 +1,86 @@
+"""What a take keeps of its last solve, for review: the repairs, the errors and the predicted markers."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....solvers.jobs.markers.repair import Fault, Repair
+from ....solvers.jobs.markers.review import Fit
+from ...fcurves.curves import Curves, assign, assigned_action, set_choice, set_points
+from .point_tables import FILLED, new_mesh, read_flags, read_points
+from .stored import add_span, take_record
+from .takes import in_metres, placed, tables, take_frames
+
+ERROR_PROPERTY = "RMS Error (mm)"
+WORST_FRAMES = 20
+WORST_APART = 0.25  # Seconds.
+MOST_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
+
+
+def read_fit(take: Object, sample: int | None = None) -> Fit | None:
+    """In metres along the world's axes: all of it, or one sample."""
+    labels = tuple(label.name for label in take_record(take).fit_labels)
+    mesh, _, repaired, predicted = tables(take)
+    if not labels:
+        return None
+    points = (
+        placed(read_points(mesh, table.at(sample)), in_metres(take, take)) for table in (repaired, predicted)
+    )
+    return Fit(labels, next(points), next(points), read_flags(mesh, FILLED, repaired.at(sample)))
+
+
+def store_fit(take: Object, fit: Fit) -> None:
+    """In a new mesh, since a duplicate of the take may share the old one."""
+    record, to_take, (old, imported, *_) = (
+        take_record(take),
+        np.linalg.pinv(in_metres(take, take)),
+        tables(take),
+    )
+    points = [read_points(old, imported), placed(fit.observed, to_take), placed(fit.predicted, to_take)]
+    unfilled = [np.zeros(table.shape[:2], bool) for table in points]
+    take.data = new_mesh(take.name, points, [unfilled[0], fit.is_filled, unfilled[2]])
+    if old.users == 0:
+        bpy.data.meshes.remove(old)
+        take.data.name = take.name
+    record.fit_labels.clear()
+    for label in fit.labels:
+        record.fit_labels.add().name = label
+
+    by_marker = dict(zip(fit.labels, fit.rms(axis=0), strict=True))
+    for marker in record.markers:
+        marker.error = by_marker.get(marker.name, 0)
+    record.worst.clear()
+    for sample, label, error in fit.worst(WORST_FRAMES, round(WORST_APART * record.rate)):
+        add_span(record.worst, label, range(sample, sample + 1)).error = error
+    _key_errors(take, fit)
+
+
+def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
+    """If there are too many, the shortest fills are the ones left out."""
+    spans = take_record(take).repairs
+    gravest = sorted(repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.STRAY), -len(it.frames)))
+    spans.clear()
+    for fault, frames, label, other in sorted(gravest[:MOST_REPAIRS], key=lambda it: it.frames.start):
+        add_span(spans, label, frames, fault.value, other)
+
+
+def read_repairs(take: Object) -> list[Repair]:
+    return [
+        Repair(Fault(span.kind), range(span.first_sample, span.last_sample + 1), span.name, span.other)
+        for span in take_record(take).repairs
+    ]
+
+
+def _key_errors(take: Object, fit: Fit) -> None:
+    """As a curve on the take, so that the Graph Editor plots it."""
+    take[ERROR_PROPERTY] = 0.0
+    action = assigned_action(take)
+    if action is None or action.users > 1 + action.use_fake_user:  # A duplicate of a take may share it.
+        assign(take, action.copy() if action else bpy.data.actions.new(f"{take.name} errors"))
+    curve = Curves(take).new(f'["{ERROR_PROPERTY}"]', 0, "Solve")
+    curve.keyframe_points.add(len(fit.errors))
+    set_points(curve, "co", np.column_stack([take_frames(take), 1000 * fit.rms(axis=1)]))
+    set_choice(curve, "interpolation", "LINEAR")
+    curve.update()

@@ -1,0 +1,60 @@
+"""The sites and weights of a take's markers, and the marker sets that the user has saved."""
+
+from pathlib import Path
+
+from bpy.types import Object
+
+from ....formats.marker_set_files import built_in_sets, read_marker_set, sites, write_marker_set
+from ....solvers.errors import FileError, MarkerError
+from ....solvers.jobs.markers.layout import Assignment, Layout, MarkerSet, fitting_preset, recognise
+from ...files.preset_folders import MARKER_SETS
+from .stored import take_record
+
+
+def read_layout(obj: Object) -> Layout:
+    markers = [marker for marker in take_record(obj).markers if marker.site]
+    for marker in markers:
+        if marker.site not in sites():
+            raise MarkerError(f'There is no site "{marker.site}": choose one from the list for {marker.name}')
+    return {marker.name: Assignment(sites()[marker.site], marker.weight) for marker in markers}
+
+
+def write_layout(obj: Object, layout: Layout) -> None:
+    """Markers that it does not name are left as they are."""
+    for marker in take_record(obj).markers:
+        if marker.name in layout:
+            marker.site, marker.weight = layout[marker.name].site.name, layout[marker.name].weight
+
+
+def assign_sites(obj: Object, sets: list[MarkerSet], chosen: MarkerSet | None = None) -> None:
+    """From the chosen set or else the one that is recognised, and for other labels from the rest."""
+    record = take_record(obj)
+    labels = [marker.name for marker in record.markers]
+    found, layout = recognise(labels, sets)
+    chosen = chosen or fitting_preset(labels, [markers for markers in sets if markers not in built_in_sets()])
+    if chosen:
+        found, own = recognise(labels, [chosen])
+        if found is None:
+            raise MarkerError(f'"{chosen.name}" has none of the labels of "{obj.name}": choose another set')
+        layout = {**layout, **own}
+    for marker in record.markers:
+        marker.site, marker.weight = "", 1
+    write_layout(obj, layout)
+    record.marker_set = found.name if found else ""
+
+
+def marker_sets() -> tuple[list[MarkerSet], list[str]]:
+    """The user's own before the built-in ones, and what is wrong with any that cannot be read."""
+    saved, problems = [], []
+    for path in MARKER_SETS.files().values():
+        try:
+            saved.append(read_marker_set(path))
+        except FileError as error:
+            problems.append(str(error))
+    return [*saved, *built_in_sets()], problems
+
+
+def save_marker_set(markers: MarkerSet) -> Path:
+    path = MARKER_SETS.path_of(markers.name)
+    write_marker_set(path, markers)
+    return path

@@ -1,0 +1,162 @@
+"""What marker work keeps in a .blend. docs/formats.md lists it; a change needs a new format version.
+
+A `sample` is a frame of the take, counted from 0, whatever the scene's rate.
+"""
+
+from typing import Any, cast
+
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Action, Object, PropertyGroup
+
+from ....formats.marker_set_files import HEAVIEST, sites
+from ....solvers.jobs.markers.solve import Settings
+from ...context import go_to
+from ...records import OVERRIDABLE, Records
+
+DEFAULTS = Settings()
+# The settings of a solve, which the take keeps for the sidebar and the operator also offers to scripts.
+ARMATURE: dict[str, Any] = {
+    "name": "Armature",
+    "description": "Solve onto this one: the result of the performer's static or other take, to share its "
+    "calibration, or your own humanoid. Left empty, a new armature is calibrated from this take",
+}
+REFIT: dict[str, Any] = {
+    "name": "Refit Markers",
+    "description": "Find the markers' places on the chosen armature anew, as for another performer or day",
+}
+REPAIR: dict[str, Any] = {
+    "name": "Repair",
+    "description": "Mend swapped labels, spikes and gaps first. The imported markers are kept as they are",
+    "default": DEFAULTS.repair,
+}
+SMOOTHING: dict[str, Any] = {
+    "name": "Smoothing",
+    "description": "0 follows the markers in every frame, 1 suits their noise, and more is softer",
+    "default": DEFAULTS.smoothing,
+    "min": 0,
+    "max": 5,
+}
+
+
+class StoredMarker(PropertyGroup):
+    """Named by its label."""
+
+    site: StringProperty(
+        name="Site",
+        description="Where on the body it is. Left empty, it goes to the segment that it moves with",
+        search=lambda _marker, _context, _text: list(sites()),
+        search_options={"SUGGESTION"},
+    )
+    weight: FloatProperty(
+        name="Weight",
+        description="How much it counts beside the others. At 0 it is not used",
+        default=1,
+        min=0,
+        max=HEAVIEST,
+        soft_max=10,
+    )
+    error: FloatProperty()  # RMS, in metres.
+
+
+class StoredSpan(PropertyGroup):
+    """An edit, a repair or a large error: something about the marker that it is named after."""
+
+    kind: StringProperty()
+    other: StringProperty()
+    first_sample: IntProperty()
+    last_sample: IntProperty()
+    error: FloatProperty()
+
+
+def frame_of(record: Any, sample: Any) -> Any:
+    """The scene's frame, or an array of them."""
+    return 1 + record.frame_step * sample
+
+
+def _span_picker(spans: str, name: str) -> Any:
+    def show(record: Any, _context: object) -> None:
+        listed, index = getattr(record, spans), getattr(record, f"{spans}_index")
+        if 0 <= index < len(listed):
+            go_to(frame_of(record, listed[index].first_sample))
+
+    return IntProperty(name=name, description="Click to go to its frame", default=-1, update=show)
+
+
+class TakeRecord(PropertyGroup):
+    """`Object.surefoot_take`. The points are in the object's mesh: see `takes.tables`."""
+
+    version: IntProperty()  # 0 on an object that is no take.
+    rate: FloatProperty()
+    frame_step: FloatProperty()  # Scene frames from one sample to the next.
+    unit: FloatProperty(default=1)  # Metres to a unit of the world, as the scene had it on import.
+    samples: IntProperty()
+    imported: IntProperty()  # How many of the markers are in the mesh. The others come of renaming.
+    marker_set: StringProperty()
+    markers: CollectionProperty(type=StoredMarker)
+    markers_index: IntProperty(name="Marker", description="The marker to show and edit")
+    edits: CollectionProperty(type=StoredSpan)
+    edits_index: _span_picker("edits", "Edit")
+
+    armature: PointerProperty(type=Object, poll=lambda _record, obj: obj.type == "ARMATURE", **ARMATURE)
+    refit: BoolProperty(**REFIT)
+    repair: BoolProperty(**REPAIR)
+    smoothing: FloatProperty(**SMOOTHING)
+
+    result: PointerProperty(type=Object)
+    owns_result: BoolProperty()  # Whether this take's solve made that armature.
+    setup_digest: StringProperty()  # Of its rest pose and calibration, and of where it and the take stood.
+    action: PointerProperty(type=Action)
+    summary: StringProperty()
+    warnings: StringProperty()  # One to a line.
+    fit_labels: CollectionProperty(type=PropertyGroup)
+    repairs: CollectionProperty(type=StoredSpan)
+    repairs_index: _span_picker("repairs", "Repair")
+    worst: CollectionProperty(type=StoredSpan)
+    worst_index: _span_picker("worst", "Error")
+
+
+class StoredOffset(PropertyGroup):
+    """Named by a marker's label: metres from its site's joint, along the world's axes in the T-pose."""
+
+    site: StringProperty()
+    offset: FloatVectorProperty()
+
+
+class CalibrationRecord(PropertyGroup):
+    """`Object.surefoot_calibration`. The bones' lengths are the armature's own."""
+
+    version: IntProperty(override=OVERRIDABLE)
+    leg_length: FloatProperty(override=OVERRIDABLE)  # The performer's, in metres.
+    offsets: CollectionProperty(type=StoredOffset, override={*OVERRIDABLE, "USE_INSERTION"})
+
+
+def take_record(obj: Object) -> Any:
+    return cast(Any, obj).surefoot_take
+
+
+def calibration_record(obj: Object) -> Any:
+    return cast(Any, obj).surefoot_calibration
+
+
+def add_span(spans: Any, label: str, samples: range, kind: str = "", other: str = "") -> Any:
+    span = spans.add()
+    span.name, span.kind, span.other = label, kind, other
+    span.first_sample, span.last_sample = samples[0], samples[-1]
+    return span
+
+
+RECORDS = Records(
+    (StoredMarker, StoredSpan, TakeRecord, StoredOffset, CalibrationRecord),
+    {
+        (Object, "surefoot_take"): PointerProperty(type=TakeRecord),
+        (Object, "surefoot_calibration"): PointerProperty(type=CalibrationRecord, override=OVERRIDABLE),
+    },
+)

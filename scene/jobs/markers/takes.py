@@ -1,0 +1,146 @@
+"""A `Take` as an object that plays in the viewport, and the user's edits to its labels."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Mesh, Object
+
+from ....formats.clip_sizes import ClipSize
+from ....solvers.errors import MarkerError
+from ....solvers.jobs.markers.edits import Change, Edit, edited, edited_labels
+from ....solvers.jobs.markers.take import Take
+from ....solvers.maths.vectors import Floats, transform
+from ...context import current_scene, scene_fps, scene_unit
+from ...fcurves.curves import assigned_action
+from ...memory import check_room
+from ...records import FORMAT_VERSION
+from ...results.results import first_source
+from .player import MOST_POINTS, set_player
+from .point_tables import KNOWN, Table, new_mesh, read_points
+from .stored import add_span, calibration_record, frame_of, take_record
+
+
+def is_take(obj: Object) -> bool:
+    return obj.type == "MESH" and take_record(obj).version > 0
+
+
+def take_in_hand(obj: Object | None) -> Object | None:
+    """The object if it is a take, or else the take that was solved onto it, best of all for what it plays."""
+    if obj is None or obj.type != "ARMATURE":
+        return obj if obj and is_take(obj) else None
+    if not calibration_record(obj).version:  # Every redraw asks, and most armatures were never solved onto.
+        return None
+    takes = [take for take in current_scene().objects if is_take(take) and take_record(take).result == obj]
+    playing = first_source(action) if (action := assigned_action(obj)) else None
+    return max(takes, key=lambda take: take_record(take).action == playing, default=None)
+
+
+def check_size(name: str, take: Take) -> None:
+    if len(take) * len(take.labels) > MOST_POINTS:
+        raise MarkerError(f'"{name}" has more than {MOST_POINTS:,} marker positions: export a shorter range')
+    check_room("import_markers", name, ClipSize(len(take), len(take.labels)))
+
+
+def add_take(name: str, take: Take) -> Object:
+    """Its first sample is on frame 1, and it plays in real time. Its mesh is in metres."""
+    obj = bpy.data.objects.new(name, new_mesh(name, [take.points]))
+    current_scene().collection.objects.link(obj)
+    record = take_record(obj)
+    record.version, record.rate = FORMAT_VERSION, take.rate
+    record.samples, record.imported = len(take), len(take.labels)
+    record.unit = scene_unit()
+    obj.scale = (1 / record.unit,) * 3
+    for label in take.labels:
+        record.markers.add().name = label
+    fit_to_scene(obj)
+    return obj
+
+
+def fit_to_scene(obj: Object) -> None:
+    """Spaces the samples for the scene's rate, and lengthens the scene to hold them."""
+    record, scene = take_record(obj), current_scene()
+    record.frame_step = real_time_step(obj)
+    set_player(obj)
+    scene.frame_end = max(scene.frame_end, int(np.ceil(take_frames(obj)[-1] - 0.01)))
+
+
+def real_time_step(obj: Object) -> float:
+    step = float(scene_fps() / take_record(obj).rate)
+    return 1.0 if abs(step - 1) < 1e-6 else step  # Blender holds 59.94 only to seven digits.
+
+
+def take_frames(obj: Object) -> Floats:
+    """(samples,): the scene's frame of each, as Blender would store it in a key."""
+    record = take_record(obj)
+    return np.asarray(frame_of(record, np.arange(record.samples)), np.float32).astype(float)
+
+
+def current_sample(obj: Object) -> int:
+    record = take_record(obj)
+    return int(np.clip(round((current_scene().frame_float - 1) / record.frame_step), 0, record.samples - 1))
+
+
+def tables(obj: Object) -> tuple[Mesh, Table, Table, Table]:
+    """The mesh, its imported points, and the last solve's repaired and predicted ones."""
+    record, mesh = take_record(obj), obj.data
+    imported = Table(0, record.samples, record.imported)
+    repaired = Table(imported.stop, record.samples, len(record.fit_labels))
+    predicted = repaired._replace(start=repaired.stop)
+    if not (isinstance(mesh, Mesh) and len(mesh.vertices) == predicted.stop and KNOWN in mesh.attributes):
+        raise MarkerError(f'The mesh that holds "{obj.name}" was changed: undo that, or import it again')
+    return mesh, imported, repaired, predicted
+
+
+def read_take(obj: Object, sample: int | None = None) -> Take:
+    """In metres along the world's axes, and as edited: all of it, or one sample."""
+    record, (mesh, imported, *_) = take_record(obj), tables(obj)
+    labels = tuple(marker.name for marker in record.markers[: record.imported])
+    take = Take(labels, read_points(mesh, imported.at(sample)), record.rate)
+    return edited(
+        replace(take, points=placed(take.points, in_metres(obj, obj))), read_edits(obj), sample or 0
+    )
+
+
+def in_metres(take: Object, obj: Object) -> Floats:
+    """(4, 4): an object's world matrix, in a world whose unit is the take's metre."""
+    return np.asarray(np.diag([take_record(take).unit] * 3 + [1]) @ np.array(obj.matrix_world, float))
+
+
+def placed(points: Floats, matrix: Any) -> Floats:
+    move = np.array(matrix, float)
+    if np.array_equal(move, np.eye(4)):
+        return points
+    moved: Floats = transform(move[:3, :3], points) + move[:3, 3]
+    return moved
+
+
+def read_edits(obj: Object) -> list[Edit]:
+    return [
+        Edit(Change(edit.kind), range(edit.first_sample, edit.last_sample + 1), edit.name, edit.other)
+        for edit in take_record(obj).edits
+    ]
+
+
+def add_edit(obj: Object, edit: Edit) -> None:
+    add_span(take_record(obj).edits, edit.label, edit.frames, edit.change.value, edit.other)
+    _list_renamed(obj)
+
+
+def remove_edit(obj: Object, index: int) -> None:
+    take_record(obj).edits.remove(index)
+    _list_renamed(obj)
+
+
+def _list_renamed(obj: Object) -> None:
+    """Keeps the list of markers to the imported ones and those that the edits name."""
+    record = take_record(obj)
+    markers = record.markers
+    labels = edited_labels([marker.name for marker in markers[: record.imported]], read_edits(obj))
+    for index in reversed(range(len(markers))):
+        if markers[index].name not in labels:
+            markers.remove(index)
+    for label in labels:
+        if label not in markers:
+            markers.add().name = label

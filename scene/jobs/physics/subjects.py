@@ -1,0 +1,30 @@
+"""The assigned action as a body with mass, in true time and at its real size."""
+
+from bpy.types import Action, Object
+
+from ....solvers.contacts import Contacts
+from ....solvers.errors import ClipError
+from ....solvers.jobs.footskate.analysis import find_contacts
+from ....solvers.jobs.physics.fitting import fit_body, massive_bones
+from ....solvers.jobs.physics.subject import Subject, subject_of
+from ...clip.analysis import read_case
+from ...clip.clips import Clip
+from ...clip.sizing import measure_size
+from ...fcurves.contact_curves import read_contacts
+from ...rig.character import read_rigged
+
+
+def read_subject(
+    obj: Object, with_contacts: Action, rate: float, mass: float, leg_length: float, to_rekey: bool = False
+) -> tuple[Clip, Subject, Contacts]:
+    """The contacts are those of an action, or else detected. A `rate` or `leg_length` of 0 is estimated."""
+    _, skeleton, character = read_rigged(obj)
+    clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
+    leg, sizing = measure_size(clip)
+    body = fit_body(
+        case.motion, case.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
+    )
+    contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    if not contacts.planted.any() and find_contacts(case).planted.any():
+        raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
+    return clip, subject_of(case, contacts, body, character), contacts

@@ -1,0 +1,153 @@
+"""The part of a clip that its pins can change, with all that the solver needs to know of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Action, Object
+
+from ....solvers.animation.skeleton import Skeleton
+from ....solvers.contacts.lock.cycles import Cycle
+from ....solvers.contacts.lock.shot import Supports
+from ....solvers.ik.controls import ControlRig
+from ....solvers.jobs.footskate import analysis
+from ....solvers.jobs.pins import Build, Pin, Settings, build_of
+from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
+from ....solvers.maths.vectors import Floats
+from ...clip.clips import Clip, clip_frames, read_clip
+from ...clip.path_constraints import carried_frames
+from ...clip.reading import needs_stepping
+from ...clip.sampling import hidden_bones
+from ...context import scene_fps
+from ...fcurves.contact_curves import read_contacts
+from ...fcurves.curves import FixedCurves
+from ...fcurves.cycles import repeats
+from ...fcurves.frames import frame_step
+from ...rig import influences
+from ...rig.character import read_rigged, some_poses
+from ...rig.controls import check_controls_rule
+from ...rig.skins import read_skin
+from .targets import body_bone, carrier_of, check_pin, frames_of, read_pin
+
+FEWEST_TO_TELL_RATE = 300  # Frames on each side of the pins.
+
+
+@dataclass(frozen=True, eq=False)
+class PinnedClip:
+    """`clip` has those of `every` frame that are in `part`, and the `bones` that were read besides the legs.
+
+    One that `repeats` has a `cycle`, if it is of a kind that can be kept closed. One that `is_carried`
+    is read for as long as its carrier takes it along.
+    """
+
+    every: Floats
+    part: slice
+    clip: Clip
+    bones: set[str]
+    build: Build
+    supports: Supports
+    pins: list[Pin]
+    repeats: bool
+    cycle: Cycle | None
+    is_carried: bool
+
+
+def read_pinned_clip(
+    obj: Object, stored: Sequence[Any], settings: Settings, stated_rate: float, with_contacts: Action
+) -> PinnedClip:
+    """Of the assigned action. Contacts are those of `with_contacts`, or else are detected."""
+    curves, carried = FixedCurves(obj), carried_frames(obj)
+    every = clip_frames(curves)
+    every = every if carried is None else carried
+    for pin in stored:
+        check_pin(obj, pin, every)
+    rig, skeleton, character = read_rigged(obj)
+    build = build_of(skeleton, character, lambda: some_poses(obj, skeleton))
+    held = [body_bone(obj, rig, pin.bone) for pin in stored]
+    held += filter(None, (carrier_of(obj, rig, pin.target) for pin in stored))
+    build = _as_keys_allow(obj, rig, skeleton, build, held)
+    bones = {*build.needs(skeleton, held), *build.steady}
+
+    goes_round = carried is None and repeats(curves, every)
+    # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
+    if goes_round or carried is not None:
+        part, clip = slice(0, len(every)), read_clip(obj, stated_rate, True, every, True, bones)
+    else:
+        is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
+        part, clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
+    case = analysis.recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), carried is not None)
+    case = case if len(clip.frames) == len(every) else replace(case, cycle=None)
+    contacts = analysis.find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    return PinnedClip(
+        every,
+        part,
+        clip,
+        bones,
+        build,
+        Supports(case.soles, case.spots, contacts),
+        [read_pin(obj, rig, pin, clip.frames) for pin in stored],
+        goes_round,
+        case.cycle if goes_round else None,
+        carried is not None,
+    )
+
+
+def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: range) -> PinnedClip:
+    """Some of the same frames, as the action that is now assigned has them."""
+    span, rig = slice(frames.start, frames.stop), read.clip.controls and read.clip.controls.mechanism.rig
+    bones = read.clip.motion.skeleton.names
+    clip = read_clip(obj, read.clip.motion.rate, frames=read.clip.frames[span], with_bones=bones)
+    return replace(
+        read,
+        part=slice(read.part.start + frames.start, read.part.start + frames.stop),
+        clip=clip,
+        supports=replace(read.supports, contacts=read.supports.contacts[span]),
+        pins=[read_pin(obj, rig, pin, clip.frames) for pin in stored],
+    )
+
+
+def _read_near(
+    obj: Object,
+    every: Floats,
+    stored: Sequence[Any],
+    bones: set[str],
+    settings: Settings,
+    stated_rate: float,
+    is_slow: bool,
+) -> tuple[slice, Clip]:
+    """The pins' frames and some seconds around them. A rig that `is_slow` to read shows its rate there."""
+
+    def near(rate: float, fewest: int = 0) -> slice:
+        margin = max(int(np.ceil((settings.ease + CONTEXT_SECONDS) * rate)), fewest)
+        spans = [frames_of(pin, every) for pin in stored]
+        first, stop = min(it.start for it in spans), max(it.stop for it in spans)
+        return slice(max(first - margin, 0), min(stop + margin, len(every)))
+
+    part = near(stated_rate) if stated_rate else near(scene_fps() / frame_step(every), FEWEST_TO_TELL_RATE)
+    if not (stated_rate or is_slow or part == slice(0, len(every))):
+        stated_rate = read_clip(obj).motion.rate  # The steps that tell it may all be far from the pins.
+        part = near(stated_rate)
+    clip = read_clip(obj, stated_rate, True, every[part], True, bones)
+    wider = near(clip.motion.rate)
+    if wider.start < part.start or wider.stop > part.stop:
+        return wider, read_clip(obj, clip.motion.rate, True, every[wider], True, bones)
+    return part, clip
+
+
+def _as_keys_allow(
+    obj: Object, rig: ControlRig | None, skeleton: Skeleton, build: Build, held: Sequence[str]
+) -> Build:
+    """Raises if keys could not move the `held` bones. A steady one that they could not is left alone."""
+
+    def above(names: Sequence[str]) -> tuple[str, ...]:
+        return skeleton.only(map(skeleton.index, names)).names
+
+    if rig:
+        check_controls_rule(obj, rig, above([*held, *build.steady]))
+        # One control turns all of a neck, and none turns a palm.
+        turned = {bones[0] for bones in rig.turners.values()}
+        return replace(build, locked=frozenset(skeleton.names) - turned)
+    influences.check_keys_rule(obj, above(held))
+    unusable = {*influences.driven_bones(obj), *hidden_bones(obj)}
+    return replace(build, steady=tuple(it for it in build.steady if unusable.isdisjoint(above([it]))))

@@ -1,0 +1,1 @@
+"""What Reduce Keys reads and writes."""

@@ -1,0 +1,114 @@
+"""The curves of a `KeyedClip` as channels to reduce, and Bézier keys in their place."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import FCurve, Object
+
+from ....solvers.jobs.reduction import Channel, Keys, Rig
+from ....solvers.jobs.reduction.rig import OBJECT
+from ....solvers.maths import rotations
+from ....solvers.maths.vectors import Floats, compose, inverse
+from ...clip.keyed import KeyedClip
+from ...fcurves.channels import (
+    Owner,
+    from_quaternions,
+    is_transform,
+    read_channel,
+    remembered,
+    rotation_property,
+    to_quaternions,
+)
+from ...fcurves.curves import Curves, plays, set_choice, set_points
+from ...fcurves.frames import frame_step
+from ...rig.armature import pose_bones
+
+FLIP = 1.0  # Radians from one frame to the next. More may be another way to write the same rotation.
+
+
+class KeyedRig(NamedTuple):
+    """`paths` has the data path of each of the rig's channels."""
+
+    rig: Rig
+    paths: list[str]
+
+
+def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
+    """The channels that play, of the object and its bones, but for those that modifiers shape."""
+    bones = (pose_bones(obj)[name] for name in clip.motion.skeleton.names)
+    channels, paths = [], []
+    for index, owner in [(OBJECT, remembered(obj)), *enumerate(map(remembered, bones))]:
+        for kind in ("location", "rotation", "scale"):
+            name = rotation_property(owner) if kind == "rotation" else kind
+            curves = _playing(clip.curves, owner.path_from_id(name))
+            if not curves or any(_is_modified(curve, clip.frames) for curve in curves):
+                continue
+            values = read_channel(owner, name, clip.curves, clip.frames)
+            # On average, since one busy component would else be spread over the others at a loss.
+            keys = sum(len(curve.keyframe_points) for curve in curves) // len(curves)
+            channel = Channel(index, kind, values, keys, repeats=any(curve.modifiers for curve in curves))
+            if kind == "rotation":
+                channel = replace(channel, to_pose=partial(to_quaternions, owner))
+            if kind == "rotation" and len(curves) == values.shape[1]:
+                channel = replace(
+                    channel, values=_continuous(owner, values), from_pose=partial(from_quaternions, owner)
+                )
+            channels.append(channel)
+            paths.append(owner.path_from_id(name))
+    carrier = compose(clip.motion.placement[:, :3, :3], inverse(clip.own_transform[:, :3, :3]))
+    return KeyedRig(Rig(clip.motion, channels, carrier), paths)
+
+
+def write_keys(
+    obj: Object, paths: Sequence[str], keys: Sequence[Keys | None], frames: Floats
+) -> list[FCurve]:
+    """Replaces the keys of these channels in the assigned action, and returns their curves."""
+    curves, written = Curves(obj), []
+    for path, new in zip(paths, keys, strict=True):
+        if new is not None:
+            for curve in _playing(curves, path):
+                values, slopes = new.values[:, curve.array_index], new.slopes[:, curve.array_index]
+                _set_bezier(curve, frames[new.places], values, slopes / frame_step(frames))
+                written.append(curve)
+    curves.action.update_tag()
+    return written
+
+
+def count_keys(curves: Curves) -> int:
+    """Of the pose."""
+    return sum(len(curve.keyframe_points) for curve in curves if is_transform(curve) and plays(curve))
+
+
+def _playing(curves: Curves, path: str) -> list[FCurve]:
+    return [curve for index in range(4) if (curve := curves.playing(path, index))]
+
+
+def _is_modified(curve: FCurve, frames: Floats) -> bool:
+    """Cycles acts only outside the keys, and so can stay on a curve that spans the clip."""
+    spans = np.allclose(np.array(curve.range()), frames[[0, -1]], rtol=0, atol=0.01)
+    return any(modifier.type != "CYCLES" or not spans for modifier in curve.modifiers)
+
+
+def _continuous(owner: Owner, values: Floats) -> Floats:
+    """Without flips and full turns, each of which would cost keys."""
+    if owner.rotation_mode == "QUATERNION":
+        return rotations.continuous(values)
+    if np.abs(np.diff(values, axis=0)).max() < FLIP:
+        return values
+    return from_quaternions(owner, to_quaternions(owner, values), values)
+
+
+def _set_bezier(curve: FCurve, frames: Floats, values: Floats, slopes: Floats) -> None:
+    """With aligned handles, a third of the way to the next key."""
+    curve.keyframe_points.clear()
+    curve.keyframe_points.add(len(frames))
+    set_points(curve, "co", np.column_stack([frames, values]))
+    set_choice(curve, "interpolation", "BEZIER")
+    gaps = np.pad(np.diff(frames), 1, "edge") if len(frames) > 1 else np.ones(2)
+    for side, reach in (("handle_left", -gaps[:-1] / 3), ("handle_right", gaps[1:] / 3)):
+        ends = (frames + reach).astype(np.float32)  # As stored, or rounding would tilt a late handle.
+        set_choice(curve, f"{side}_type", "ALIGNED")
+        set_points(curve, side, np.column_stack([ends, values + slopes * (ends - frames)]))

@@ -1,0 +1,87 @@
+"""Brings the character of a file together with a clip that has been opened."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ....formats.animation_files import input_type
+from ....solvers.errors import FileError
+from ...context import current_scene, leave_modes, select_only, set_clock
+from ...files.casting import play, present_role
+from ...files.export.choice import unkeyed_values
+from ...files.export.sampling import whole_character
+from ...files.file_operators import run_file_operator
+from ...files.importing import check_readable
+from ...files.opening import OpenedFile, load_file, read_header, reveal
+from ...rig.skins import deformers
+
+
+def add_character(
+    path: Path, actors: Sequence[Object], name: str | None = None
+) -> tuple[list[Object], OpenedFile]:
+    """The clip's actors and the character in one scene, at the clip's rate. `name` chooses among armatures.
+
+    The character's props and shape keys stop playing their old animations.
+    """
+    kind, render = None if path.suffix.lower() == ".blend" else input_type(path), current_scene().render
+    check_readable(path)
+    data, clock = bpy.data, {"fps": render.fps, "fps_base": render.fps_base}
+    for block in (*data.objects, *data.armatures, *data.meshes, *data.materials, *data.images):
+        block.name += " (clip)"  # Or Blender would rename the character's parts, where names clash.
+    if kind:
+        objects, _, unkeyed = load_file(path)
+    else:
+        actors = _open_blend(path, actors)
+        objects = [obj for obj in current_scene().objects if obj not in actors]
+    set_clock(clock)
+    armature = _chosen_armature(path, name, objects)
+    reveal(armature)
+    select_only([armature])
+    parts = whole_character(armature)
+    if kind:
+        skins = [obj for obj in objects if deformers(obj, armature)]
+        parts = list(dict.fromkeys([*parts, *skins, *armature.children_recursive, *_ancestors(armature)]))
+        up, credit = read_header(path)
+        opened = OpenedFile(armature, up, parts, unkeyed=unkeyed, credit=credit)
+    else:
+        opened = OpenedFile(armature, "Y", parts, unkeyed=unkeyed_values(parts, []))
+    # Its own action may show which bones are its legs, and Retarget replaces it.
+    play({armature: role} if (role := present_role(armature)) else {}, opened.unkeyed)
+    return list(actors), opened
+
+
+def _chosen_armature(path: Path, name: str | None, objects: Sequence[Object]) -> Object:
+    armatures = [obj for obj in objects if obj.type == "ARMATURE"]
+    if not armatures:
+        raise FileError(f'"{path.name}" has no armature: choose a file with a rigged character')
+    skinned = [obj for obj in armatures if any(deformers(skin, obj) for skin in objects)]
+    chosen = [obj for obj in armatures if obj.name == name] if name else skinned or armatures
+    if len(chosen) != 1:
+        names = " and ".join(obj.name for obj in armatures)
+        raise FileError(f'"{path.name}" has {names}: choose one with --armature')
+    return chosen[0]
+
+
+def _ancestors(obj: Object) -> list[Object]:
+    return [obj.parent, *_ancestors(obj.parent)] if obj.parent else []
+
+
+def _open_blend(path: Path, actors: Sequence[Object]) -> list[Object]:
+    """Opens it as it was saved, without running its scripts, and returns copies of the actors in it."""
+    with TemporaryDirectory() as folder:
+        carried = str(Path(folder) / "clip.blend")
+        bpy.ops.wm.save_as_mainfile(filepath=carried, copy=True)
+        names = [actor.name for actor in actors]
+        failure = f'"{path.name}" is damaged, or from a later Blender: save it again'
+        run_file_operator("wm.open_mainfile", path, failure, load_ui=False, use_scripts=False)
+        libraries: Any = bpy.data.libraries
+        with libraries.load(carried) as (_, wanted):
+            wanted.objects = names
+    leave_modes()
+    for copy in wanted.objects:
+        current_scene().collection.objects.link(copy)
+    return list(wanted.objects)

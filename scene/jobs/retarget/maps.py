@@ -1,0 +1,167 @@
+"""The bone map: the roles of two `Character`s side by side, and any pairs that the user has added.
+
+An edit of a character is copied to the maps that list it, and an edit of a map to the character.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+
+from bpy.types import Object
+
+from ....solvers.animation.limb import Limb
+from ....solvers.animation.motion import Motion
+from ....solvers.animation.skeleton import Skeleton
+from ....solvers.character.humanoid import as_humanoid
+from ....solvers.character.model import Roles
+from ....solvers.character.names import TIP
+from ....solvers.character.roles import ROLES, all_roles, humanoid_of, with_mapped_legs
+from ....solvers.character.standing import is_on_all_fours
+from ....solvers.errors import ClipError, RigError
+from ...fcurves.curves import assigned_action
+from ...records import FORMAT_VERSION
+from ...rig import bone_roles
+from ...rig.armature import armature_of
+from ...rig.character import keep_character, read_character, read_rigged, some_poses
+from ...rig.controls import read_body
+from ...stored import record_of
+from .stored import retarget_record, unannounced
+
+
+@contextmanager
+def about(obj: Object) -> Iterator[None]:
+    """With two armatures at hand, an error must say which one it means."""
+    try:
+        yield
+    except (RigError, ClipError) as error:
+        raise error if f'"{obj.name}"' in str(error) else type(error)(f'In "{obj.name}": {error}') from None
+
+
+def target_roles(target: Object) -> Roles:
+    """An animal is made to walk on its hind legs only if the user has mapped it."""
+    if stored := stored_roles(target, "target"):
+        return stored
+    roles = found_roles(target)
+    skeleton = mapped_body(target, roles)
+    if is_on_all_fours(skeleton, humanoid_of(skeleton, roles), partial(keyed_poses, target, skeleton)):
+        raise RigError(
+            f'"{target.name}" does not look like a humanoid (it stands on "{roles["Left Hand"]}" as on '
+            f'"{roles["Left Foot"]}"): choose another, or press Map Bones to stand it on its hind legs'
+        )
+    return roles
+
+
+def mapped_body(obj: Object, roles: Roles) -> Skeleton:
+    """The skeleton that is read or posed for one side of a map."""
+    return with_mapped_legs(read_body(obj), roles)
+
+
+def keep_found(obj: Object) -> None:
+    """Stores its own `Character`, if it has one and may be changed. That of an animal has all its legs."""
+    if obj.is_editable:
+        with suppress(RigError):
+            keep_character(obj, read_rigged(obj)[2].legs)
+
+
+def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
+    return some_poses(obj, skeleton) if assigned_action(obj) else None
+
+
+def source_roles(source: Object, target: Object) -> Roles:
+    """The map holds for armatures with the very bones of the one that it was made for, unless corrected.
+
+    For others it holds only if their roles cannot be found, since it may lack fingers that they have.
+    """
+    roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
+    bones = set(armature_of(source).bones.keys())
+    is_twin = mapped and bones == set(armature_of(mapped).bones.keys())
+    if roles and (source == mapped or (is_twin and not record_of(source).has_own_roles)):
+        return roles
+    try:
+        return found_roles(source)
+    except RigError:
+        if not (roles and bones.issuperset(roles.values())):
+            raise
+        return roles
+
+
+def stored_roles(target: Object, side: str) -> dict[str, str]:
+    """One side of the map. A bone that was renamed since is known by its role in the `Character`."""
+    record = retarget_record(target)
+    roles, obj = bone_roles.side_roles(record, side), target if side == "target" else record.mapped
+    gone = [
+        role for role, bone in roles.items() if obj and bone.removesuffix(TIP) not in armature_of(obj).bones
+    ]
+    if gone and bone_roles.stated_roles(obj):
+        with suppress(RigError):
+            roles |= {role: bone for role, bone in found_roles(obj).items() if role in gone}
+    return roles
+
+
+def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> None:
+    """`sides` has the roles of the "source" and of the "target". Every role gets a pair, if an empty one."""
+    record = retarget_record(target)
+    record.version, record.source, record.mapped = FORMAT_VERSION, source, source
+    record.pairs.clear()  # An override keeps those that it has from its library.
+    with unannounced():
+        for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
+            if role not in record.pairs:
+                record.pairs.add().name = role
+            for side, roles in sides.items():
+                setattr(record.pairs[role], side, roles.get(role, ""))
+
+
+def adopt_side(target: Object, side: str) -> None:
+    """Makes one side of an edited map that armature's `Character`, once the side is a whole humanoid."""
+    obj = target if side == "target" else retarget_record(target).mapped
+    if obj is None or not obj.is_editable or obj.mode == "EDIT":
+        return
+    roles = stored_roles(target, side)
+    skeleton = mapped_body(obj, roles)
+    try:
+        body = humanoid_of(skeleton, roles)
+    except RigError:  # Retarget will say what is wrong with it.
+        return
+    known: tuple[Limb, ...] = ()
+    with suppress(RigError):
+        known = read_character(obj, skeleton)[1].legs
+    if len(known) > 2:  # An animal that is stood on its hind legs for Retarget keeps all four.
+        return
+    # Contacts go by the legs' names.
+    names = {leg.upper: leg.name for leg in known}
+    if all(leg.upper in names for leg in body.legs):
+        body = replace(body, legs=tuple(replace(leg, name=names[leg.upper]) for leg in body.legs))
+    bone_roles.store(obj, body, is_guess=False)
+    record_of(obj).has_own_roles = True
+    _show(obj, roles)
+
+
+def show_in_maps(obj: Object) -> None:
+    """Copies an edited `Character` to the maps that list its armature, once it is a whole humanoid."""
+    if bone_roles.leg_bones(obj) and any(bone_roles.map_sides(obj)):
+        with suppress(RigError):
+            if (character := read_rigged(obj)[2]).is_humanoid:
+                _show(obj, all_roles(character))
+
+
+def _show(obj: Object, roles: Roles) -> None:
+    with unannounced():
+        for record, side in bone_roles.map_sides(obj):
+            for pair in record.pairs if record.id_data.is_editable else ():
+                if pair.name in ROLES:
+                    setattr(pair, side, roles.get(pair.name, ""))
+
+
+def found_roles(obj: Object) -> dict[str, str]:
+    """Those of its `Character`, with an animal's forelegs as its arms."""
+    try:
+        return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
+    except RigError as error:
+        cause, _, remedy = str(error).partition(": ")
+        if remedy.startswith("parent"):  # No choice of bones would help.
+            raise
+        raise RigError(
+            f'"{obj.name}" does not look like a humanoid ({cause[0].lower()}{cause[1:]}): '
+            "choose its hips, arms and legs under Character"
+        ) from error

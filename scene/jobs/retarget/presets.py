@@ -1,0 +1,60 @@
+"""The bone maps that the user has saved."""
+
+from pathlib import Path
+
+from bpy.types import Object
+
+from ....formats.bone_map_files import SIDES, read_bone_map, write_bone_map
+from ....solvers.character.model import Roles
+from ....solvers.errors import FileError, RigError
+from ...files.preset_folders import BONE_MAPS
+from .maps import about, adopt_side, mapped_body, store_map, stored_roles
+
+
+def preset_names() -> list[str]:
+    return sorted(BONE_MAPS.files())
+
+
+def save_preset(name: str, target: Object) -> Path:
+    write_bone_map(BONE_MAPS.path_of(name), {side: stored_roles(target, side) for side in SIDES})
+    return BONE_MAPS.path_of(name)
+
+
+def preset_path(name: str) -> Path:
+    if name not in preset_names():
+        raise FileError(
+            f'There is no bone map "{name}": choose from {", ".join(preset_names()) or "none, or save one"}'
+        )
+    return BONE_MAPS.path_of(name)
+
+
+def load_map(path: Path, source: Object, target: Object) -> None:
+    """Stores a file's map on the target, and its sides as the two characters, if it fits both armatures."""
+    sides = read_bone_map(path)
+    store_map(
+        target,
+        source,
+        {side: _fitted(sides[side], obj) for side, obj in zip(SIDES, (source, target), strict=True)},
+    )
+    for side in SIDES:
+        adopt_side(target, side)
+
+
+def _fitted(roles: Roles, obj: Object) -> Roles:
+    """Bones are known whatever their letter case, padding and prefix, such as "mixamorig2:"."""
+    skeleton = mapped_body(obj, roles)
+    names = {_plain(name): name for name in skeleton.names}
+    roles = {
+        role: bone if bone in skeleton.names else names.get(_plain(bone), bone)
+        for role, bone in roles.items()
+    }
+    with about(obj):
+        if lacking := [f'"{bone}"' for bone in roles.values() if bone not in skeleton.names]:
+            raise RigError(
+                f"There is no bone {', '.join(lacking[:3])}: choose a map that was saved for its skeleton"
+            )
+    return roles
+
+
+def _plain(name: str) -> str:
+    return "_".join(name.rpartition(":")[2].casefold().split())  # BVH has underscores for spaces.

@@ -1,0 +1,114 @@
+"""The clips to retarget."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import bpy
+from bpy.types import Action, Object
+from mathutils import Matrix
+
+from ....solvers.animation.kinematics import at_rate
+from ....solvers.animation.motion import Motion
+from ....solvers.character.model import Roles
+from ....solvers.character.roles import humanoid_of
+from ....solvers.contacts import Contacts
+from ....solvers.maths.vectors import Floats
+from ...clip.clips import capture_rate_of, check_stated_rate, clip_frames
+from ...clip.reading import read_motion
+from ...context import scene_fps, temporarily
+from ...fcurves.channels import is_transform
+from ...fcurves.contact_curves import read_contacts
+from ...fcurves.curves import HAS_SLOTS, Curves, FixedCurves, assign, plays, slot_for
+from ...fcurves.cycles import repeats
+from ...fcurves.frames import frame_step
+from ...fcurves.nla import clip_action
+from ...memory import check_job
+from ...results.nla_clips import PLAIN, as_it_plays
+from ...rig import rest_values
+from ...rig.armature import pose_bones
+from ...rig.controls import control_rig, read_controlled
+from ...stored import check_format, record_of
+from .maps import mapped_body
+
+
+@dataclass(frozen=True, eq=False)
+class SourceClip:
+    """`motion` has the mapped bones and their carriers. Its rate is a guess unless `rate_is_known`.
+
+    One that `repeats` plays on past its ends.
+    """
+
+    action: Action
+    slot: str
+    frames: Floats
+    motion: Motion
+    contacts: Contacts | None
+    rate_is_known: bool
+    repeats: bool
+
+
+def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
+    """While the `action` is `playing`."""
+    check_format(action)
+    rig = control_rig(obj)
+    skeleton = mapped_body(obj, roles)
+    legs = humanoid_of(skeleton, roles).legs
+    skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
+    check_stated_rate(stated)
+    check_job("retarget", obj)
+    curves = FixedCurves(obj)
+    frames = clip_frames(curves)
+    played = scene_fps() / frame_step(frames)
+    motion = (
+        read_controlled(obj, rig, skeleton, frames, played)[0]
+        if rig
+        else read_motion(obj, skeleton, frames, played, curves)
+    )
+    contacts, has_cycles = read_contacts(obj, curves.action, frames), repeats(curves, frames)
+    rate, is_known = capture_rate_of(obj, stated, motion, legs)
+    # The source's own legs may have other names than the map gives them.
+    sides = {leg.name: leg.name for leg in legs}
+    sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
+    motion, contacts = at_rate(motion, rate), contacts and contacts.renamed(sides)
+    return SourceClip(action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles)
+
+
+def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
+    """Those that move bones, and only bones that this armature has."""
+    own, own_clip = {bone.path_from_id() for bone in pose_bones(obj)}, clip_action(obj)
+
+    def fits(action: Action) -> bool:
+        moved = {it.data_path.rpartition(".")[0] for it in Curves(obj, action) if is_transform(it)} - {""}
+        return bool(moved) and moved <= own and record_of(action).job != but_not_of_job
+
+    return [action for action in bpy.data.actions if action == own_clip or fits(action)]
+
+
+@contextmanager
+def playing(obj: Object, action: Action) -> Iterator[None]:
+    """Assigns the action for the while. If it is the armature's clip, that is with all that the NLA adds."""
+    if clip_action(obj) == action:
+        with as_it_plays(obj):
+            yield
+        return
+    animation = obj.animation_data or obj.animation_data_create()
+    assert animation is not None
+    before, slot = animation.action, animation.action_slot if HAS_SLOTS else None
+    posed = [curve for curve in (Curves(obj) if before else ()) if is_transform(curve) and plays(curve)]
+    with rest_values.kept_channels(obj), temporarily(animation, use_nla=False, **PLAIN):
+        _rest_bones(obj, {curve.data_path.rpartition(".")[0] for curve in posed})
+        assign(obj, action)
+        try:
+            yield
+        finally:
+            animation.action = before
+            if slot:
+                animation.action_slot = slot
+
+
+def _rest_bones(obj: Object, paths: Collection[str]) -> None:
+    """Or those that the next action does not key would stay as they are at the current frame."""
+    for bone in pose_bones(obj):
+        if bone.path_from_id() in paths:
+            bone.matrix_basis = Matrix.Identity(4)

@@ -1,0 +1,93 @@
+"""What Retarget keeps on its target. docs/formats.md lists it; a change here needs a new format version."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Object, PropertyGroup
+
+from ....solvers.character.roles import ROLES
+from ...records import OVERRIDABLE, Records, stamp
+
+CLIP_ITEMS = (
+    ("ASSIGNED", "Its Action", "The action that is assigned to the source"),
+    ("ALL", "All Its Actions", "Every action in the file that fits the source's bones"),
+    ("SELECTED", "Selected Armatures", "The action of each selected armature, as after importing many files"),
+)
+KEEP_GROUND: dict[str, Any] = {
+    "name": "Keep to the Ground",
+    "description": "Where the source was put on a ground mesh, walk its very path there, and not on Z = 0",
+}
+
+
+_unannounced: list[None] = []  # An entry for each block that is open.
+
+
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """Within it, a change to a pair is no edit of the user's, and leaves the `Character`s alone."""
+    _unannounced.append(None)
+    try:
+        yield
+    finally:
+        _unannounced.pop()
+
+
+def _side_property(side: str, description: str) -> Any:
+    def edited(pair: Any, _context: object) -> None:
+        from .maps import adopt_side
+
+        if not _unannounced and pair.name in ROLES:
+            adopt_side(pair.id_data, side)
+
+    return StringProperty(name=side.title(), description=description, update=edited, override=OVERRIDABLE)
+
+
+class BonePair(PropertyGroup):
+    """Named after its role."""
+
+    source: _side_property("source", "The bone that plays this part in the clip")
+    target: _side_property("target", "The bone that plays this part in the character")
+
+
+def _could_be_source(record: Any, obj: Object) -> bool:
+    return obj.type == "ARMATURE" and obj != record.id_data
+
+
+class RetargetRecord(PropertyGroup):
+    """`Object.surefoot_retarget`. `mapped` is the armature whose bones are the pairs' sources."""
+
+    version: IntProperty(override=OVERRIDABLE)
+    source: PointerProperty(
+        type=Object,
+        name="Source",
+        description="The armature that has the clip",
+        poll=_could_be_source,
+        update=stamp,
+        override=OVERRIDABLE,
+    )
+    clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, override=OVERRIDABLE)
+    keep_ground: BoolProperty(**KEEP_GROUND, default=True, update=stamp, override=OVERRIDABLE)
+    mapped: PointerProperty(type=Object, override=OVERRIDABLE)
+    pairs: CollectionProperty(type=BonePair, override={*OVERRIDABLE, "USE_INSERTION"})
+    active_pair: IntProperty(
+        name="Pair", description="A part of the body, and its bone in each armature", override=OVERRIDABLE
+    )
+
+
+def retarget_record(obj: Object) -> Any:
+    return cast(Any, obj).surefoot_retarget
+
+
+RECORDS = Records(
+    (BonePair, RetargetRecord),
+    {(Object, "surefoot_retarget"): PointerProperty(type=RetargetRecord, override=OVERRIDABLE)},
+)

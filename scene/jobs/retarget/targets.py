@@ -1,0 +1,128 @@
+"""The character that gets the clips: reading it, and giving it a result."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Object
+
+from ....solvers.animation.motion import Motion
+from ....solvers.animation.skeleton import Skeleton
+from ....solvers.character.model import Roles
+from ....solvers.character.roles import humanoid_of
+from ....solvers.ik.controls import ControlRig
+from ....solvers.jobs.retarget.recipient import Recipient, recipient_of
+from ....solvers.jobs.retarget.retarget import Retargeted
+from ....solvers.maths.vectors import Floats
+from ...clip.sampling import check_placement, unhidden
+from ...clip.writing import key_in_place, key_motion
+from ...context import current_layer, current_scene
+from ...fcurves.channels import is_transform, moves_object
+from ...fcurves.contact_curves import write_contacts
+from ...fcurves.curves import Curves, KnownKeys, assigned_action, bone_of, curves_by_slot, nla_curves
+from ...fcurves.cycles import repeat_all
+from ...fcurves.digests import action_digest
+from ...fcurves.frames import frame_step
+from ...results import results
+from ...rig import rest_values
+from ...rig.armature import pose_bones, read_skeleton
+from ...rig.controls import check_controls_rule, control_rig, controls_for, key_controls
+from ...rig.influences import check_keys_rule, driven_bones
+from ...rig.skins import read_skin
+from ...stored import record_of
+from .maps import keep_found, keyed_poses, mapped_body
+from .sources import SourceClip
+
+JOB = "retarget"
+UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    obj: Object
+    recipient: Recipient
+    rig: ControlRig | None
+
+
+def read_target(obj: Object, roles: Roles) -> Target:
+    obj.update_tag()
+    current_layer().update()  # For its place in the world, and the weights that drivers give a control rig.
+    rig = control_rig(obj)
+    skeleton = mapped_body(obj, roles)
+    hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
+    mapped = skeleton.only(map(skeleton.index, roles.values())).names
+    if rig:
+        check_controls_rule(obj, rig, mapped)
+    else:
+        check_keys_rule(obj, mapped, UNCONSTRAIN)
+    # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
+    taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
+    recipient = recipient_of(
+        _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
+        roles,
+        read_skin(obj),
+        {bone for bone, name in enumerate(skeleton.names) if name in taken},
+        lambda: keyed_poses(obj, skeleton),
+    )
+    return Target(obj, recipient, rig)
+
+
+def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
+    """The `carriers` keep their scale, since that is the character's size."""
+    scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.home_matrix(obj)], float)
+    scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
+    check_placement(obj.name, placement, np.array([current_scene().frame_current]))
+    return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
+
+
+def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:
+    """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
+    obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
+    actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
+    name, repeats = f"{clip.name}{actor} on {obj.name}", source.repeats and result.is_cycle
+    keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
+    action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
+    record_of(action).key_step = frame_step(frames)
+    known: KnownKeys = {}
+    if target.rig:
+        key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
+    else:
+        known = key_motion(obj, motion, frames)
+    _settle(obj, keyed_before, frames[:1])
+    keep_found(obj)
+    own = {stored.end: stored.name for stored in record_of(obj).legs}
+    names = {leg.name: own.get(leg.end, leg.name) for leg in target.recipient.figure.body.legs}
+    write_contacts(obj, result.contacts.renamed(names), frames, repeats=repeats)
+    repeat_all(Curves(obj) if repeats else (), travels=not result.cleanup.in_place)
+    for marker in clip.pose_markers:
+        action.pose_markers.new(marker.name).frame = marker.frame
+    record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)
+    record_of(action).ground = record_of(clip).ground if result.is_on_ground else ""
+    if clip.is_editable:
+        clip.use_fake_user = True
+    for earlier in _results_of(source, obj):
+        if not results.is_edited(earlier):
+            results.supersede(earlier, action)
+    record_of(action).clip, record_of(action).target = clip, obj.name
+    record_of(action).clip_slot = source.slot if actor else ""
+
+
+def _results_of(source: SourceClip, obj: Object) -> list[Action]:
+    """A job that works on a result copies its record, but not its job."""
+    records = (record_of(action) for action in bpy.data.actions)
+    own = (it for it in records if (it.job, it.clip, it.target) == (JOB, source.action, obj.name))
+    return [it.id_data for it in own if it.clip_slot in ("", source.slot)]
+
+
+def _has_several_actors(clip: Action) -> bool:
+    return sum(any(bone_of(curve.data_path) for curve in curves) for curves in curves_by_slot(clip)) > 1
+
+
+def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
+    """Keys what only the earlier action moved, and an object that the NLA would carry off."""
+    owners = [{it.data_path.rpartition(".")[0] for it in curves} for curves in (keyed_before, Curves(obj))]
+    left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
+    key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
+    if any(map(moves_object, [*keyed_before, *nla_curves(obj)])):
+        with rest_values.at_home(obj):
+            key_in_place(obj, frame[0])

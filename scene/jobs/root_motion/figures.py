@@ -1,0 +1,123 @@
+"""An armature as a `Figure`, and the keys that move its travel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from bpy.types import Action, Object
+
+from ....solvers.animation.motion import Motion
+from ....solvers.animation.real_size import Sizing
+from ....solvers.animation.travel import Travel
+from ....solvers.contacts.metrics import ContactGeometry
+from ....solvers.jobs.root_motion.figure import Bearer, Figure, shown_body
+from ....solvers.maths.vectors import Floats
+from ...clip.clips import read_clip
+from ...clip.placing import Placing, object_keys, read_placing, write_object_keys
+from ...clip.reading import needs_stepping
+from ...clip.rekeying import rekey_motion
+from ...clip.sizing import measure_size
+from ...fcurves.contact_curves import is_contact_curve, read_contacts, write_contacts
+from ...fcurves.curves import Curves
+from ...fcurves.cycles import make_repeat, repeat_all, repeats
+from ...fcurves.digests import differing_curves
+from ...fcurves.travel_curves import is_travel_curve, read_travel
+from ...results import results
+from ...rig import rest_values
+from ...rig.armature import pose_bones
+from ...rig.character import keep_character
+from ...rig.influences import check_keys_rule
+from ...rig.skins import read_skin
+from .bones import read_root_bones
+from .trying import try_out
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`taken` is the travel that In Place has taken out of the action, and who bore it.
+
+    `sizing` takes the world's lengths to real ones.
+    """
+
+    frames: Floats
+    figure: Figure
+    placing: Placing
+    taken: tuple[Bearer, Travel] | None
+    rate_is_known: bool
+    geometry: ContactGeometry
+    sizing: Sizing
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """What is to be written: the channels of the bones, and those of the object by their names.
+
+    `body` is what those make of the legs.
+    """
+
+    bones: Motion
+    placing: dict[str, Floats | None]
+    body: Motion
+
+
+@contextmanager
+def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
+    """The assigned action or, with it assigned for the while, the source of the `previous` result."""
+    stated_rate = results.stated_rate(obj)
+    with results.from_the_start(obj, previous):
+        yield _read(obj, stated_rate)
+
+
+@contextmanager
+def root_motion_result(
+    obj: Object, job: str, label: str, previous: Action | None, reading: Reading, keys: Keys, summary: str
+) -> Iterator[None]:
+    """Assigns a new action with these keys, for the job to add to."""
+    frames, cycles = reading.frames, reading.figure.repeats
+    edited = read_contacts(obj, previous, frames) if previous and results.has_own_contacts(previous) else None
+    with results.new_result(obj, job, label, previous) as draft:
+        _write(obj, reading, keys)
+        if edited:
+            write_contacts(obj, edited, frames, repeats=cycles)
+        yield
+        for curve in Curves(obj) if cycles else ():
+            if is_contact_curve(curve) or is_travel_curve(curve):
+                make_repeat(curve, goes_on=is_travel_curve(curve))
+        draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
+        draft.record.summary = summary
+        # Steps on the spot tell the rate less surely, so what the travelling ones told is kept.
+        if job == rest_values.IN_PLACE and reading.rate_is_known:
+            draft.record.capture_rate = reading.figure.body.rate
+    keep_character(obj, reading.figure.legs)
+    rest_values.settle(obj)
+
+
+def _read(obj: Object, stated_rate: float) -> Reading:
+    rest_values.settle(obj)
+    clip = read_clip(obj, stated_rate)
+    skeleton, bones = read_root_bones(obj, clip.legs)
+    check_keys_rule(obj, bones.carriers)
+    placing = read_placing(obj, clip.motion.placement, clip.frames)
+    keyed = clip.own_keys(obj, skeleton)
+    figure = Figure(clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames))
+    taken = read_travel(obj, clip.frames, placing.space)
+    geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
+    return Reading(clip.frames, figure, placing, taken, clip.rate_is_known, geometry, measure_size(clip)[1])
+
+
+def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
+    """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
+    before = reading.figure.keyed.placement
+    placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)
+    is_constrained = needs_stepping(obj, pose_bones(obj).keys())
+    keys = Keys(result.keyed, placing, result.body if is_constrained else shown_body(result))
+    if is_constrained:
+        try_out(obj, reading.frames, result, lambda: _write(obj, reading, keys))
+    return keys
+
+
+def _write(obj: Object, reading: Reading, keys: Keys) -> None:
+    """Into the assigned action, which is a copy of the one that was read."""
+    written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
+    written += write_object_keys(obj, keys.placing, reading.frames)
+    repeat_all(written if reading.figure.repeats else ())

@@ -1,0 +1,162 @@
+"""What is animated with a body, besides its armature: shape keys, props, constraint targets, other slots.
+
+A player is any data-block that can play an action.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Action, Object
+
+from ...solvers.maths.vectors import Floats
+from ..context import current_scene, go_to
+from ..fcurves.curves import (
+    HAS_SLOTS,
+    Curves,
+    assigned_action,
+    nla_curves,
+    nla_strips,
+    plays,
+    set_keys,
+    slot_for,
+    slot_of,
+)
+from ..rig.skins import deformers, followed_objects
+from ..stored import record_of
+from .results import with_sources
+
+HOLDS = {"CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE"}
+KINDS = ("objects", "shape_keys", "armatures", "meshes", "curves", "materials", "cameras", "lights")
+
+
+def players_with(obj: Object) -> list[Any]:
+    """Those that have animation, of its parts and what they follow, and on other slots of its action."""
+    objects = [*parts_of(obj), *surroundings_of(obj)]
+    players: list[Any] = [
+        obj.data,
+        *(player for it in objects for player in _players_of(it)),
+        *_other_slots(obj),
+    ]
+    return [it for it in dict.fromkeys(players) if it != obj and (assigned_action(it) or nla_strips(it))]
+
+
+def parts_of(obj: Object) -> list[Object]:
+    """Its skins and all that hangs on it or on those, by a parent or a constraint. Hidden ones count."""
+    tops = [obj, *(it for it in current_scene().objects if deformers(it, obj) or _is_held_by(it, obj))]
+    return [part for top in tops for part in (top, *top.children_recursive) if part != obj]
+
+
+def surroundings_of(obj: Object) -> list[Object]:
+    """What its bones follow, and the parents of it and of those, unless they carry another armature."""
+    parts, found = parts_of(obj), []
+    for start in (obj, *followed_objects(obj)):
+        it: Any = start
+        found.append(it)
+        while (it := it.parent) and _carries_only(it, (obj, start)):
+            found.append(it)
+    return [it for it in found if it != obj and it not in parts]
+
+
+def can_be_given_an_action(player: Any) -> bool:
+    """Whether one that is assigned would be what it plays."""
+    animation = player.animation_data
+    if not player.is_editable or animation.use_tweak_mode:
+        return False
+    is_layer = animation.action_blend_type != "REPLACE" or animation.action_influence < 1
+    is_solo = any(track.is_solo for track in animation.nla_tracks)
+    return not (animation.use_nla and (is_solo or (is_layer and nla_strips(player))))
+
+
+def plays_strips(player: Any) -> bool:
+    """Whether its NLA moves anything that its assigned action does not."""
+    own = Curves(player) if assigned_action(player) else None
+    is_heard = (not (own and own.playing(it.data_path, it.array_index)) for it in nla_curves(player))
+    return bool(player.animation_data.use_nla and any(is_heard))
+
+
+def as_played(players: list[Any], frames: Floats) -> list[dict[tuple[str, int], Floats]]:
+    """For each, the values of the channels that its action and its strips key, by stepping the scene."""
+    found: list[dict[tuple[str, int], Floats]] = []
+    for player in players:
+        curves = [*nla_curves(player), *(Curves(player) if assigned_action(player) else ())]
+        channels = {(it.data_path, it.array_index) for it in curves if plays(it)}
+        found.append(
+            {it: np.zeros(len(frames)) for it in sorted(channels) if value_of(player, *it) is not None}
+        )
+    now = current_scene().frame_float
+    for place, frame in enumerate(frames if players else ()):
+        go_to(frame)
+        for player, table in zip(players, found, strict=True):
+            for channel, values in table.items():
+                values[place] = value_of(player, *channel)
+    if players:
+        go_to(now)
+    return found
+
+
+def play(player: Any, action: Action | None) -> None:
+    """Assigns an action, with the slot of the same name as before, or else the one that suits it."""
+    animation = player.animation_data
+    if animation.action != action:
+        wanted, animation.action = slot_of(animation), action
+        if HAS_SLOTS and action and (slot := wanted if wanted in action.slots else slot_for(player, action)):
+            animation.action_slot = action.slots[slot]
+
+
+def key_values(player: Any, table: dict[tuple[str, int], Floats], frames: Floats) -> Action:
+    """Assigns a new action with these values."""
+    action = bpy.data.actions.new(player.name)
+    play(player, action)
+    if HAS_SLOTS:
+        player.animation_data.action_slot = action.slots.new(player.id_type, player.name)
+    curves = Curves(player)
+    for channel, values in table.items():
+        set_keys(curves.new(*channel, player.name), frames, values)
+    return action
+
+
+def value_of(player: Any, path: str, index: int = 0) -> float | None:
+    """None unless there is such a property, and it is a number."""
+    try:
+        value = player.path_resolve(path)
+        return float(value if isinstance(value, int | float) else value[index])
+    except (ValueError, TypeError, LookupError):
+        return None
+
+
+def _players_of(obj: Any) -> Iterator[Any]:
+    # A material that others have too is no part of this character.
+    materials = [it.material for it in obj.material_slots if it.material and it.material.users == 1]
+    found = (
+        obj,
+        obj.data,
+        getattr(obj.data, "shape_keys", None),
+        *materials,
+        *(it.node_tree for it in materials),
+    )
+    return (it for it in found if hasattr(it, "animation_data"))
+
+
+def _other_slots(obj: Object) -> Iterator[Any]:
+    """Those that play its action, one that this was made from, or one that was retimed with any of them."""
+    lineage, slot = with_sources(Curves(obj).action), slot_of(obj.animation_data)
+    timelines = {record_of(action).timeline for action in lineage} - {""}
+    blocks: list[Any] = [block for kind in KINDS for block in getattr(bpy.data, kind)]
+    blocks += [it.node_tree for it in bpy.data.materials if it.node_tree]
+    for player in blocks:
+        action = assigned_action(player)
+        is_shared = action and (action in lineage or record_of(action).timeline in timelines)
+        if is_shared and slot_of(player.animation_data) not in ("", slot):
+            yield player
+
+
+def _is_held_by(prop: Object, obj: Object) -> bool:
+    holds: list[Any] = [it for it in prop.constraints if it.type in HOLDS]
+    targets = [it.target for hold in holds for it in getattr(hold, "targets", [hold])]
+    return obj in targets and prop.type not in ("CAMERA", "LIGHT")
+
+
+def _carries_only(parent: Object, allowed: tuple[Object, ...]) -> bool:
+    return all(it.type != "ARMATURE" or it in allowed for it in (parent, *parent.children_recursive))

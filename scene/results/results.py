@@ -1,0 +1,225 @@
+"""A job's result is a new action that remembers its source, so that the job can start again from there."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+from bpy.types import Action, FCurve, Object
+
+from ...solvers.maths.vectors import Floats
+from ..fcurves.channels import is_transform
+from ..fcurves.contact_curves import add_properties
+from ..fcurves.curves import Curves, assign, assigned_action, get_points, plays
+from ..fcurves.cycles import repeat_new_curves
+from ..fcurves.digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
+from ..fcurves.nla import clip_action
+from ..records import FORMAT_VERSION
+from ..stored import record_of
+from .renames import note_names
+
+FrameRange = tuple[int, int] | None
+
+
+@dataclass
+class Draft:
+    """A result in the making: its `ActionRecord`, and the pose curves that the job has changed.
+
+    A job that still has their keys can give `keys_of`, which spares reading them back.
+    """
+
+    record: Any
+    rekeyed: list[FCurve] = field(default_factory=list)
+    keys_of: Callable[[FCurve], Floats] = field(default_factory=lambda: get_points)
+
+
+def assigned(obj: Object) -> Action:
+    return assigned_action(obj) or Curves(obj).action  # Without an action, that raises the usual error.
+
+
+def action_in_hand(obj: Object) -> Action:
+    """The action of the clip that plays or, while a result's source is shown for comparison, that result."""
+    aside: Action | None = record_of(obj).set_aside
+    clip = clip_action(obj) or assigned(obj)
+    return aside if aside and record_of(aside).source == clip else clip
+
+
+def stated_rate(obj: Object) -> float:
+    """The capture rate of the action in hand, or 0 if it is to be estimated."""
+    return float(record_of(action_in_hand(obj)).capture_rate)
+
+
+def unedited_result(obj: Object, job: str) -> Action | None:
+    """The action in hand, if this job made it and its pose keys are still as they were made."""
+    action = action_in_hand(obj)
+    record = record_of(action)
+    is_result = record.job == job and record.source is not None
+    return action if is_result and record.pose_digest == pose_digest(action, record.source) else None
+
+
+def range_of(result: Action) -> FrameRange:
+    """The frames that a job was limited to."""
+    record = record_of(result)
+    return (record.frame_start, record.frame_end) if record.use_range else None
+
+
+def has_own_contacts(result: Action) -> bool:
+    """Whether a result's contacts were edited or detected anew, and so outrank its source's."""
+    return record_of(result).own_contacts or _has_edited_contacts(result)
+
+
+def if_own_contacts(result: Action | None) -> Action | None:
+    return result if result and has_own_contacts(result) else None
+
+
+def _has_edited_contacts(result: Action) -> bool:
+    return bool(record_of(result).contacts_digest != contacts_digest(result))
+
+
+def show_source(obj: Object, result: Action) -> None:
+    assign(obj, record_of(result).source)
+    # Blender leaves a channel where the last action put it, if the next one has no curve for it.
+    for channel in record_of(result).still_channels:
+        with suppress(ValueError):  # The bone has been deleted.
+            values: Any = obj.path_resolve(channel.name)
+            values[channel.index] = channel.value
+    record_of(obj).set_aside = result
+
+
+def show_result(obj: Object, result: Action) -> None:
+    assign(obj, result)
+    add_properties(obj)
+    record_of(obj).set_aside = None
+
+
+@contextmanager
+def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
+    """Assigns the source of a result for a while. With no result, it does nothing."""
+    if result is None or assigned_action(obj) != result:
+        yield
+        return
+    show_source(obj, result)
+    try:
+        yield
+    finally:
+        show_result(obj, result)
+
+
+@contextmanager
+def new_result(
+    obj: Object,
+    job: str,
+    label: str,
+    previous: Action | None = None,
+    frame_range: FrameRange = None,
+) -> Iterator[Draft]:
+    """Assigns a copy of the input for the job to write into.
+
+    The input is the assigned action, or the source of the `previous` result, which is then
+    replaced.
+    """
+    was_edited = previous is not None and _has_edited_contacts(previous)
+    if previous:
+        show_source(obj, previous)
+    source = assigned(obj)
+    with _copy_assigned(obj, source, label, replaces=previous) as record:
+        record.job, record.source, record.use_range = job, source, frame_range is not None
+        record.frame_start, record.frame_end = frame_range or (0, 0)
+        record.capture_rate = record_of(previous or source).capture_rate
+        record.own_contacts = previous is not None and has_own_contacts(previous)
+        record.plants.clear()
+        draft = Draft(record)
+        yield draft
+        repeat_new_curves(Curves(obj), Curves(obj, source))
+        _note_still_channels(obj, source, record)
+        record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed, draft.keys_of)
+        record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)
+
+
+@contextmanager
+def with_new_contacts(obj: Object, result: Action, label: str) -> Iterator[Any]:
+    """Assigns a copy of a result, still tied to the same source, whose contacts are to be written anew."""
+    keeps_edits = _has_edited_contacts(result)  # Then the result stays, beside its copy.
+    with _copy_assigned(obj, result, label, replaces=None if keeps_edits else result) as record:
+        yield record
+        record.contacts_digest, record.own_contacts = contacts_digest(record.id_data), True
+
+
+@contextmanager
+def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action | None) -> Iterator[Any]:
+    action = original.copy()
+    assert isinstance(action, Action)
+    action.name = f"{first_source(original).name} {label}"
+    action.use_fake_user = True
+    if original.is_editable:
+        original.use_fake_user = True
+    show_result(obj, action)
+    record_of(action).version = FORMAT_VERSION
+    note_names(obj, action, original)
+    yield record_of(action)
+    if replaces:
+        supersede(replaces, action)
+
+
+def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Action | None = None) -> Action:
+    """For a result that has no one source: an empty action, or a copy. The one that played is kept."""
+    if (playing := assigned_action(obj)) and playing.is_editable:
+        playing.use_fake_user = True
+    action = like.copy() if like else bpy.data.actions.new("")
+    assert isinstance(action, Action)
+    action.name, action.use_fake_user = name, True
+    assign(obj, action)
+    record = record_of(action)
+    record.version, record.job, record.capture_rate = FORMAT_VERSION, job, rate
+    record_of(obj).set_aside = None
+    note_names(obj, action)
+    return action
+
+
+def is_edited(action: Action) -> bool:
+    """Of a result that has no one source."""
+    return bool(record_of(action).pose_digest != action_digest(action))
+
+
+def supersede(old: Action, new: Action) -> None:
+    """Removes an earlier result and gives its name to the new one, unless the old one is still wanted."""
+    if _is_disposable(old, new):
+        name = old.name
+        bpy.data.actions.remove(old)
+        new.name = name
+
+
+def _is_disposable(old: Action, new: Action) -> bool:
+    """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
+
+    def set_up(action: Action) -> object:
+        properties = {name: str(value) for name, value in action.items() if not name.startswith("surefoot")}
+        return properties, action.use_frame_range, action.frame_start, action.frame_end, action.use_cyclic
+
+    is_unused = old.is_editable and old.users <= old.use_fake_user
+    return is_unused and old.asset_data is None and set_up(old) == set_up(new)
+
+
+def first_source(action: Action) -> Action:
+    return with_sources(action)[-1]
+
+
+def with_sources(action: Action) -> list[Action]:
+    """It, its source, the source of that, and so on."""
+    seen = [action]
+    while (source := record_of(seen[-1]).source) and source not in seen:
+        seen.append(source)
+    return seen
+
+
+def _note_still_channels(obj: Object, source: Action, record: Any) -> None:
+    """Must run before Blender evaluates the result, while the bones still have the source's values."""
+    keyed = Curves(obj, source)
+    record.still_channels.clear()
+    for curve in Curves(obj):
+        if is_transform(curve) and plays(curve) and not keyed.playing(curve.data_path, curve.array_index):
+            values: Any = obj.path_resolve(curve.data_path)
+            channel = record.still_channels.add()
+            channel.name, channel.index = curve.data_path, curve.array_index
+            channel.value = values[curve.array_index]

@@ -1,0 +1,84 @@
+"""An armature object as a `Skeleton`."""
+
+from collections.abc import Iterator
+
+import bpy
+import numpy as np
+from bpy.types import Armature, Bone, Object, PoseBone, bpy_prop_collection
+
+from ...solvers.animation.inheritance import Inheritance
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.errors import RigError
+from ..context import current_scene, select_only
+
+SHORTEST_BONE = 1e-4  # Blender deletes bones that have next to no length.
+
+
+def armature_of(obj: Object) -> Armature:
+    if not isinstance(obj.data, Armature):
+        raise RigError(f'"{obj.name}" is not an armature: select the armature that has the animation')
+    return obj.data
+
+
+def pose_bones(obj: Object) -> "bpy_prop_collection[PoseBone]":
+    armature_of(obj)
+    assert obj.pose is not None
+    return obj.pose.bones
+
+
+def read_skeleton(obj: Object) -> Skeleton:
+    bones = list(_parents_first([bone for bone in armature_of(obj).bones if bone.parent is None]))
+    places = {bone.name: place for place, bone in enumerate(bones)}
+    flat, listed = np.empty(16 * len(bones), np.float32), armature_of(obj).bones
+    listed.foreach_get("matrix_local", flat)
+    order = {name: place for place, name in enumerate(listed.keys())}
+    rest = flat.reshape(-1, 4, 4)[[order[name] for name in places]].swapaxes(1, 2).astype(float, order="C")
+    return Skeleton(
+        names=tuple(places),
+        parents=tuple(places[bone.parent.name] if bone.parent else -1 for bone in bones),
+        rest_heads=rest[:, :3, 3],
+        rest_axes=rest[:, :3, :3],
+        lengths=np.array([bone.length for bone in bones]),
+        inheritance=tuple(
+            Inheritance(
+                connected=bone.use_connect,
+                rotation=bone.use_inherit_rotation,
+                scale=bone.inherit_scale,
+                local_location=bone.use_local_location,
+            )
+            for bone in bones
+        ),
+    )
+
+
+def create_armature(name: str, skeleton: Skeleton) -> Object:
+    """A new armature object in the scene, which is left active and alone in the selection."""
+    obj = bpy.data.objects.new(name, bpy.data.armatures.new(name))
+    current_scene().collection.objects.link(obj)
+    reshape_armature(obj, skeleton)
+    return obj
+
+
+def reshape_armature(obj: Object, skeleton: Skeleton) -> None:
+    """Adds the bones that it lacks, and moves those that it has, which keep their other settings."""
+    bones = armature_of(obj).edit_bones
+    select_only([obj])
+    bpy.ops.object.mode_set(mode="EDIT")
+    for index, rule in enumerate(skeleton.inheritance):
+        bone = bones.get(skeleton.names[index]) or bones.new(skeleton.names[index])
+        axes, head = skeleton.rest_axes[index], skeleton.rest_heads[index]
+        bone.head, bone.tail = head, head + axes[:, 1] * max(skeleton.lengths[index], SHORTEST_BONE)
+        bone.align_roll(axes[:, 2].tolist())
+        if skeleton.parents[index] >= 0:
+            bone.parent = bones[skeleton.names[skeleton.parents[index]]]
+        bone.use_connect, bone.use_local_location = rule.connected, rule.local_location
+        bone.use_inherit_rotation, bone.inherit_scale = rule.rotation, rule.scale
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _parents_first(roots: list[Bone]) -> Iterator[Bone]:
+    waiting = roots[::-1]
+    while waiting:
+        bone = waiting.pop()
+        yield bone
+        waiting += list(bone.children)[::-1]

@@ -1,0 +1,80 @@
+"""An armature's spots: its hands, knees and elbows, and the contact points that the user has added."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+from bpy.types import Object, PoseBone
+
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.character import Character
+from ...solvers.contacts import SOLE, ContactPoint
+from ...solvers.contacts.points import Spot, own_spot, usual_spots
+from ...solvers.errors import RigError
+from ...solvers.maths.vectors import Floats
+from ..clip.sampling import hidden_bones
+from ..fcurves.contact_curves import LONGEST_NAME
+from ..records import FORMAT_VERSION
+from ..stored import record_of
+from .armature import pose_bones
+from .influences import driven_bones
+
+
+def read_spots(
+    obj: Object, skeleton: Skeleton, character: Character, by_controls: bool = False
+) -> list[Spot]:
+    """Arms that keys would not hold are left out, unless they are posed `by_controls`."""
+    spots = usual_spots(character)
+    for bone, stored in stored_points(obj):
+        spots.append(own_spot(skeleton, spots, _point_named(stored.name), bone.name, np.array(stored.offset)))
+    unusable = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
+    unusable |= set(map(skeleton.index, hidden_bones(obj).intersection(skeleton.names)))
+    return [
+        it for it in spots if it.is_own or unusable.isdisjoint(skeleton.lineage(skeleton.index(it.limb.end)))
+    ]
+
+
+def stored_points(obj: Object) -> Iterator[tuple[PoseBone, Any]]:
+    """Each `StoredPoint`, with the bone that carries it."""
+    return ((bone, stored) for bone in pose_bones(obj) for stored in cast(Any, bone).surefoot_points)
+
+
+def add_point(
+    obj: Object, skeleton: Skeleton, character: Character, name: str, bone: str, offset: Floats
+) -> Spot:
+    """At `offset` (3,) in the bone's own axes. A name of one word gets "Point" after it."""
+    point, spots = _point_named(name), read_spots(obj, skeleton, character, by_controls=True)
+    if point.part in SOLE or point in [spot.point for spot in spots]:
+        raise RigError(f'The name "{" ".join(point)}" is taken: choose another')
+    if len(" ".join(point).encode()) > LONGEST_NAME:
+        raise RigError(f'The name "{name}" is too long: use {LONGEST_NAME - len(" Point")} letters at most')
+    spot = own_spot(skeleton, spots, point, bone, offset)
+    stored = cast(Any, pose_bones(obj)[bone]).surefoot_points.add()
+    stored.name, stored.offset, record_of(obj).version = spot.name, offset, FORMAT_VERSION
+    return spot
+
+
+def remove_point(obj: Object, name: str) -> None:
+    for bone, stored in stored_points(obj):
+        if _point_named(stored.name) == _point_named(name):
+            points = cast(Any, bone).surefoot_points
+            points.remove(points.find(stored.name))
+            return
+    names = ", ".join(stored.name for _, stored in stored_points(obj))
+    raise RigError(
+        f'There is no added point "{name}": ' + (f"choose from {names}" if names else "add one first")
+    )
+
+
+def named_spot(spots: Sequence[Spot], name: str) -> Spot:
+    for spot in spots:
+        if spot.point == _point_named(name):
+            return spot
+    raise RigError(
+        f'There is no contact point "{name}": choose from {", ".join(spot.name for spot in spots)}'
+    )
+
+
+def _point_named(name: str) -> ContactPoint:
+    limb, _, part = " ".join(name.split()).rpartition(" ")
+    return ContactPoint(limb, part) if limb else ContactPoint(part, "Point")

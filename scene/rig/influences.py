@@ -1,0 +1,92 @@
+"""Finds what shapes a pose besides the assigned action: constraints, drivers and the NLA."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from bpy.types import Constraint, Object
+
+from ...solvers.errors import ClipError, RigError
+from ..fcurves.channels import TRANSFORM_PROPERTIES, Owner, moves_object
+from ..fcurves.curves import Curves, assigned_action
+from ..fcurves.nla import uses_nla
+from .armature import armature_of, pose_bones
+
+BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear Constraints)"
+
+
+def driven_bones(obj: Object) -> dict[str, str]:
+    """Bone name -> what overrules its keys, in words."""
+    causes = {}
+    for bone in pose_bones(obj):
+        if has_driver(obj, bone):
+            causes[bone.name] = "a driver"
+        for constraint in bone.constraints:
+            if _is_active(obj, constraint):
+                chain = islice([bone, *bone.parent_recursive], _chain_length(constraint))
+                causes |= {link.name: f'the constraint "{constraint.name}"' for link in chain}
+    return causes
+
+
+def is_driven(obj: Object) -> bool:
+    """Whether the object's own transform is more than its keys and its parent's."""
+    return is_held(obj) or uses_nla(obj)
+
+
+def is_held(obj: Object) -> bool:
+    """Like `is_driven`, but for the NLA, which a new action would override."""
+    held = obj.parent is not None and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
+    constrained = any(_is_active(obj, constraint) for constraint in obj.constraints)
+    return held or constrained or has_driver(obj, obj)
+
+
+def has_driver(obj: Object, owner: Owner) -> bool:
+    if not (obj.animation_data and obj.animation_data.drivers):
+        return False
+    names = [prefix + name for name in TRANSFORM_PROPERTIES for prefix in ("", "delta_")]
+    paths = {owner.path_from_id(name) for name in names if hasattr(owner, name)}
+    return any(driver.data_path in paths and not driver.mute for driver in obj.animation_data.drivers)
+
+
+def check_keys_rule(obj: Object, bones: Iterable[str], remedy: str = BAKE) -> None:
+    """Raises unless new keys on these bones, in a new action, would be the pose that the user sees."""
+    if armature_of(obj).pose_position == "REST":
+        raise RigError(f'"{obj.name}" shows its rest position: choose Pose Position in its armature settings')
+    causes = driven_bones(obj)
+    for bone in bones:
+        if bone in causes:
+            raise RigError(f'"{bone}" is moved by {causes[bone]}, so keys would not hold it: {remedy}')
+    animation = obj.animation_data
+    if animation and uses_nla(obj):
+        is_layer = animation.action_blend_type != "REPLACE" or animation.action_influence < 1
+        if is_layer or any(track.is_solo for track in animation.nla_tracks):
+            raise ClipError(f'The action of "{obj.name}" is blended with or hidden by NLA tracks: {BAKE}')
+
+
+def _is_active(obj: Object, constraint: Constraint) -> bool:
+    if constraint.enabled and constraint.influence > 0:
+        return True
+    # One that is off on this frame may be on at another.
+    curves = [*(obj.animation_data.drivers if obj.animation_data else ())]
+    curves += Curves(obj) if assigned_action(obj) else ()
+    switches = {constraint.path_from_id(name) for name in ("influence", "enabled", "mute")}
+    return any(curve.data_path in switches for curve in curves)
+
+
+def _chain_length(constraint: Any) -> int | None:
+    """How many bones, up from its own, a constraint moves. None is all of them."""
+    if constraint.type == "IK" and constraint.chain_count:
+        return int(constraint.chain_count + (not constraint.use_tail))
+    return (constraint.chain_count or None) if constraint.type in ("IK", "SPLINE_IK") else 1
+
+
+def check_stands_still(obj: Object, keys_count: bool) -> None:
+    """Raises if the object moves as a whole. Its own keys do not count where a new action replaces them."""
+    owner: Object | None = obj
+    while owner:
+        curves = Curves(owner) if assigned_action(owner) and (keys_count or owner != obj) else ()
+        if is_driven(owner) or any(map(moves_object, curves)):
+            raise RigError(
+                f'"{owner.name}" is moved by keys, a constraint or the NLA: clear or mute those first'
+            )
+        owner = owner.parent

@@ -1,0 +1,175 @@
+"""Puts an object and its bones back when an action with root motion stops playing on them.
+
+Blender leaves a channel where the last action put it. The source of root motion has no keys on the
+root or the object, so it would play from wherever the result had got to.
+
+The object and each bone keep their own homes in `surefoot_home`, so that renaming does no harm: a row
+[channel, component, value] for each. That and the object's `surefoot_root_motion` are JSON, since a
+library override can lose a collection or a property group when the file is opened again.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, cast
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.props import StringProperty
+from bpy.types import Action, FCurve, Object, PoseBone, Scene
+from mathutils import Matrix
+
+from ..fcurves.channels import is_transform, remembered
+from ..fcurves.curves import Curves, assigned_action, nla_curves, plays
+from ..records import FORMAT_VERSION, OVERRIDABLE, Records
+from ..results.results import with_sources
+from ..stored import check_format, record_of
+from .armature import pose_bones
+
+EXTRACT, IN_PLACE, RESTORE = JOBS = ("extract_root_motion", "in_place", "restore_travel")
+PROPERTIES = ((Object, "surefoot_root_motion"), (Object, "surefoot_home"), (PoseBone, "surefoot_home"))
+RECORDS = Records((), {place: StringProperty(override=OVERRIDABLE) for place in PROPERTIES})
+Channel = tuple[str, int]  # A data path from the object, and a component.
+
+
+class _State(NamedTuple):
+    """The name of the action that was last seen playing, and whether any homes are noted."""
+
+    version: int = FORMAT_VERSION
+    action: str = ""
+    is_away: bool = False
+
+
+def home_values(obj: Object) -> dict[Channel, float]:
+    """What channels had before root motion took them over."""
+    return {
+        (owner.path_from_id(name), index): value
+        for owner in _owners(obj).values()
+        for name, index, value in json.loads(owner.surefoot_home or "[]")
+    }
+
+
+@contextmanager
+def at_home(obj: Object) -> Iterator[None]:
+    """The object's own channels have the values that they had before root motion."""
+    with ExitStack() as restore:
+        for (name, index), value in home_values(obj).items():
+            if "." not in name:
+                restore.callback(setattr, obj, name, getattr(obj, name)[:])
+                getattr(obj, name)[index] = value
+        yield
+
+
+def home_matrix(obj: Object) -> Matrix:
+    """The object's world matrix, without any root motion that it is playing."""
+    basis = obj.matrix_basis.copy()
+    with at_home(obj):
+        is_home = obj.matrix_basis == basis
+        return obj.matrix_world if is_home else obj.matrix_world @ basis.inverted_safe() @ obj.matrix_basis
+
+
+def forget_homes(obj: Object) -> None:
+    _store(obj, {})
+
+
+def settle(obj: Object) -> None:
+    """Puts back what the assigned action has let go, and notes what it is about to take over."""
+    check_format(obj, _state(obj))
+    action, homes = assigned_action(obj), home_values(obj)
+    keyed, first = _channels(obj, action), _first_result(action)
+    for path, index in homes.keys() - keyed:
+        cast(Any, obj.path_resolve(path))[index] = homes[path, index]
+    taken = keyed - _channels(obj, record_of(first).source) if first else set()
+    away = homes.keys() & (keyed | _moved_by(nla_curves(obj))) if homes else set()
+    _store(obj, _present_values(obj, taken) | {channel: homes[channel] for channel in away})
+
+
+@contextmanager
+def kept_channels(obj: Object) -> Iterator[None]:
+    """Whatever plays in the meantime, the object and its bones get their values and their homes back."""
+    values, homes = [(owner, remembered(owner).values) for owner in _owners(obj).values()], home_values(obj)
+    try:
+        yield
+    finally:
+        for owner, channels in values:
+            for name, value in channels.items():
+                setattr(owner, name, value)
+        _store(obj, homes)
+
+
+def _store(obj: Object, homes: dict[Channel, float]) -> None:
+    rows = defaultdict(list)
+    for (path, index), value in sorted(homes.items()):
+        owner_path, _, name = path.rpartition(".")
+        rows[owner_path].append([name, index, value])
+    for path, owner in _owners(obj).items():
+        if owner.surefoot_home != (text := json.dumps(rows[path]) if path in rows else ""):
+            owner.surefoot_home = text
+    state = _State(FORMAT_VERSION, _playing(obj), bool(homes))
+    cast(Any, obj).surefoot_root_motion = json.dumps(state._asdict())
+
+
+def _present_values(obj: Object, channels: set[Channel]) -> dict[Channel, float]:
+    """Of those that exist. An action may have curves for bones that the rig lacks."""
+    owners, found = _owners(obj), {}
+    for path, index in channels:
+        owner_path, _, name = path.rpartition(".")
+        if index < len(values := getattr(owners.get(owner_path), name, ())):
+            found[path, index] = values[index]
+    return found
+
+
+def _owners(obj: Object) -> dict[str, Any]:
+    return {"": obj} | {bone.path_from_id(): bone for bone in pose_bones(obj)}
+
+
+def _state(obj: Object) -> _State:
+    stored = json.loads(cast(Any, obj).surefoot_root_motion or "{}")
+    return _State(**{name: stored[name] for name in _State._fields if name in stored})
+
+
+def _playing(obj: Object) -> str:
+    return action.name if (action := assigned_action(obj)) else ""
+
+
+def _channels(obj: Object, action: Action | None) -> set[Channel]:
+    return _moved_by(Curves(obj, action) if action else ())
+
+
+def _moved_by(curves: Iterable[FCurve]) -> set[Channel]:
+    return {(curve.data_path, curve.array_index) for curve in curves if is_transform(curve) and plays(curve)}
+
+
+def _first_result(action: Action | None) -> Action | None:
+    """The earliest of an action and its sources that one of `JOBS` made."""
+    chain = with_sources(action) if action else []
+    return next((link for link in reversed(chain) if record_of(link).job in JOBS), None)
+
+
+def _needs_settling(obj: Object) -> bool:
+    if not obj.is_editable or (obj.override_library and obj.override_library.is_system_override):
+        return False
+    state = _state(obj)
+    has_changed = state.action != _playing(obj) and state.version <= FORMAT_VERSION
+    return has_changed and (state.is_away or _first_result(assigned_action(obj)) is not None)
+
+
+def _before_evaluation(scene: Scene, _depsgraph: object = None) -> None:
+    for obj in scene.objects:
+        if obj.type == "ARMATURE" and obj.pose and _needs_settling(obj):
+            settle(obj)
+
+
+def _events() -> tuple[Any, ...]:
+    return bpy.app.handlers.depsgraph_update_pre, bpy.app.handlers.frame_change_pre
+
+
+def register() -> None:
+    for event in _events():
+        event.append(persistent(_before_evaluation))
+
+
+def unregister() -> None:
+    for event in _events():
+        event.remove(_before_evaluation)

@@ -1,0 +1,164 @@
+"""Reads the structure of a generated Rigify rig from its constraints and Rigify's rules for names."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from bpy.types import Object
+
+from ...solvers.animation.inheritance import Inheritance
+from ...solvers.animation.limb import Limb
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.errors import RigError
+from ...solvers.ik.controls import ControlRig, IkLimb, Link, Linkage
+from .armature import armature_of, pose_bones, read_skeleton
+
+ROOT, HEAD = "root", "head"
+ORIGINAL, DEFORMING, INNER = "ORG-", "DEF-", ("ORG-", "DEF-", "MCH-", "VIS_")
+LINKAGES = {
+    "COPY_TRANSFORMS": Linkage.CARRIED,
+    "COPY_ROTATION": Linkage.TURNED,
+    "DAMPED_TRACK": Linkage.AIMED,
+}
+# The properties that change what a control's keys mean.
+SPACES = ("IK_parent", "pole_parent", "torso_parent", "FK_limb_follow", "neck_follow", "head_follow")
+
+
+def is_generated(obj: Object) -> bool:
+    """One whose constraints were cleared by baking is a plain armature."""
+    originals = (bone for bone in pose_bones(obj) if bone.name.startswith(ORIGINAL))
+    has_id = armature_of(obj).get("rig_id") is not None
+    return has_id and ROOT in pose_bones(obj) and any(bone.constraints for bone in originals)
+
+
+def read_control_rig(obj: Object) -> ControlRig:
+    """Its body has a bone for each of the metarig's, named after the deforming one where there is one."""
+    skeleton, bones = read_skeleton(obj), pose_bones(obj)
+    stems = [name.removeprefix(ORIGINAL) for name in skeleton.names if name.startswith(ORIGINAL)]
+    joints = {
+        DEFORMING + stem if DEFORMING + stem in bones else ORIGINAL + stem: ORIGINAL + stem for stem in stems
+    }
+    body = _body(skeleton, joints)
+    joints = {ROOT: ROOT} | {name: joints[name] for name in body.names[1:]}
+    fk_controls = {name.replace("_fk", "", 1): name for name in skeleton.names if "_fk" in name}
+    turners: dict[str, tuple[str, ...]] = {}
+    for name in body.names[1:]:
+        for control in _turners(obj, joints[name], fk_controls):
+            turners[control] = (*turners.get(control, ()), name)
+    limbs = tuple(filter(None, (_ik_limb(obj, body, joints, name) for name in body.names[1:])))
+    carriers = body.shared_lineage(body.index(ik.limb.upper) for ik in limbs) if limbs else []
+    hips = body.names[carriers[-1]] if carriers else ROOT
+    if not any(hips in turned for turned in turners.values()):
+        raise RigError(
+            f'"{obj.name}" has no spine with FK controls that carries its limbs: '
+            "turn FK Controls on for the metarig's spine, and generate it again"
+        )
+    links = tuple(link for link, _, _ in links_of(obj))
+    return ControlRig(
+        skeleton, body, joints, turners, limbs, links, ROOT, _top_control(bones[joints[hips]]), hips
+    )
+
+
+def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
+    """The one whose pose a bone of the body has. A limb's DEF bones lack twist, a spine's ORG its bend."""
+    return rig.joints[name] if pose_bones(obj)[rig.joints[name]].constraints else name
+
+
+def links_of(obj: Object) -> Iterator[tuple[Link, Any, str]]:
+    """Each link, with the owner and the name of the property that is its weight."""
+    for bone in pose_bones(obj):
+        constraint: Any
+        for constraint in bone.constraints:
+            if constraint.type == "ARMATURE":
+                inside = (
+                    target for target in constraint.targets if target.target == obj and target.subtarget
+                )
+                yield from ((Link(bone.name, Linkage.CARRIED, it.subtarget), it, "weight") for it in inside)
+            elif constraint.type in LINKAGES and _follows_in_world(obj, constraint):
+                yield (
+                    Link(bone.name, LINKAGES[constraint.type], constraint.subtarget),
+                    constraint,
+                    "influence",
+                )
+
+
+def controls_behind(obj: Object, names: Iterable[str]) -> set[str]:
+    """All the controls that can move these bones, tweaks and masters too."""
+    waiting, found = list(names), set[str]()
+    while waiting:
+        bone = pose_bones(obj).get(waiting.pop())
+        if bone and bone.name not in found:
+            found.add(bone.name)
+            waiting += [
+                bone.parent.name if bone.parent else "",
+                *(getattr(it, "subtarget", "") for it in bone.constraints),
+            ]
+    return set(filter(is_control, found))
+
+
+def is_control(name: str) -> bool:
+    return not name.startswith(INNER)
+
+
+def _body(skeleton: Skeleton, joints: dict[str, str]) -> Skeleton:
+    names = {joint: name for name, joint in joints.items()} | {name: name for name in joints}
+
+    def parent_of(name: str) -> str:
+        lineages = (skeleton.lineage(skeleton.index(start))[-2::-1] for start in (name, joints[name]))
+        above = (names.get(skeleton.names[bone], name) for lineage in lineages for bone in lineage)
+        return next((other for other in above if other != name), ROOT)
+
+    parents, order = {name: parent_of(name) for name in joints}, [ROOT]
+    for parent in order:
+        order += [name for name in joints if parents[name] == parent]
+    bones = [skeleton.index(joints.get(name, ROOT)) for name in order]
+    return Skeleton(
+        names=tuple(order),
+        parents=(-1, *(order.index(parents[name]) for name in order[1:])),
+        rest_heads=skeleton.rest_heads[bones],
+        rest_axes=skeleton.rest_axes[bones],
+        lengths=skeleton.lengths[bones],
+        inheritance=(Inheritance(),) * len(order),
+    )
+
+
+def _follows_in_world(obj: Object, constraint: Any) -> bool:
+    is_inside = constraint.target == obj and constraint.subtarget in pose_bones(obj)
+    return bool(
+        is_inside and constraint.enabled and constraint.owner_space == constraint.target_space == "WORLD"
+    )
+
+
+def _copied(obj: Object, name: str) -> list[str]:
+    """The bones whose transforms this one copies. For a limb those are its FK and then its IK bone."""
+    constraints: Any = pose_bones(obj)[name].constraints
+    return [it.subtarget for it in constraints if it.type == "COPY_TRANSFORMS" and _follows_in_world(obj, it)]
+
+
+def _turners(obj: Object, joint: str, fk_controls: dict[str, str]) -> list[str]:
+    stem, bones, copied = joint.removeprefix(ORIGINAL), pose_bones(obj), _copied(obj, joint)
+    own = [name for name in (fk_controls.get(stem, stem), *copied) if name in bones and _is_main(name)]
+    # The bones of a neck follow tweaks, which hang from one control.
+    above = [it.name for name in copied[:1] for it in bones[name].parent_recursive if _is_main(it.name)]
+    return list(dict.fromkeys(own)) or above[:1]
+
+
+def _is_main(name: str) -> bool:
+    return is_control(name) and "tweak" not in name
+
+
+def _top_control(bone: Any) -> str:
+    return str([it.name for it in bone.parent_recursive if is_control(it.name) and it.name != ROOT][-1])
+
+
+def _ik_limb(obj: Object, body: Skeleton, joints: dict[str, str], end: str) -> IkLimb | None:
+    chain = [body.names[bone] for bone in body.lineage(body.index(end))[-3:]]
+    copied = [_copied(obj, joints[name]) for name in chain]
+    if len(chain) < 3 or any(len(names) != 2 for names in copied):
+        return None
+    upper, lower, effector = (pose_bones(obj)[names[1]] for names in copied)
+    solvers: list[Any] = [it for it in lower.constraints if it.type == "IK"]
+    poles = [it.pole_subtarget for it in solvers if it.subtarget == effector.name and it.pole_subtarget]
+    if not poles:
+        return None
+    tweak = next(filter(is_control, _copied(obj, chain[1])), "") if chain[1].startswith(DEFORMING) else ""
+    return IkLimb(Limb(end, *chain), upper.name, _top_control(effector), effector.name, poles[0], tweak)

@@ -1,0 +1,133 @@
+"""The objects that belong with an armature: the meshes that it moves, and what its bones follow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from bpy.types import ArmatureModifier, Mesh, Object
+
+from ...solvers.contacts.skin import Skin
+from ...solvers.errors import RigError
+from ...solvers.maths.vectors import TINY, Floats, Indices
+from ..context import current_layer, current_scene
+from .armature import armature_of, pose_bones
+
+
+def deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
+    return [it for it in obj.modifiers if isinstance(it, ArmatureModifier) and it.object == rig]
+
+
+def character_parts(rig: Object) -> list[Object]:
+    """What goes into a file with an armature: the meshes that it deforms and all on it, if visible."""
+    skins = [obj for obj in current_layer().objects if deformers(obj, rig)]
+    hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
+    return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
+
+
+def followed_objects(rig: Object) -> list[Object]:
+    """The other objects that its bones' constraints aim at."""
+    constraints = [it for bone in pose_bones(rig) for it in bone.constraints if it.enabled]
+    targets = (getattr(it, name, None) for it in constraints for name in ("target", "pole_target"))
+    return [obj for obj in dict.fromkeys(targets) if obj and obj != rig]
+
+
+def read_skin(obj: Object) -> Skin:
+    """The visible meshes that it deforms or its bones carry. Weights are slow to read, and so wait."""
+    meshes, parts = [], [np.zeros((0, 3))]
+    for part in character_parts(obj):
+        if isinstance(part.data, Mesh) and (matrix := _to_armature(part, obj)) is not None:
+            flat = np.empty(3 * len(part.data.vertices), np.float32)
+            part.data.vertices.foreach_get("co", flat)
+            meshes.append(part)
+            parts.append(flat.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
+    starts = np.cumsum([len(points) for points in parts])
+
+    def weights(vertices: Indices, bones: Sequence[str]) -> Floats:
+        owners, found = np.searchsorted(starts, vertices, "right") - 1, np.zeros((len(vertices), len(bones)))
+        columns = _nearest_among(obj, bones)
+        for owner in set(owners):
+            own = vertices[owners == owner] - starts[owner]
+            found[owners == owner] = _weights(meshes[owner], obj, own, columns, len(bones))
+        return found
+
+    return Skin(np.concatenate(parts), weights, _moving_bones(obj, meshes))
+
+
+def _moving_bones(obj: Object, parts: list[Object]) -> tuple[str, ...]:
+    """The bones that move these meshes, as far as their vertex groups and parents tell."""
+    bones = armature_of(obj).bones
+    groups = {group.name for part in parts if deformers(part, obj) for group in part.vertex_groups}
+    parents = {part.parent_bone for part in parts if part.parent == obj and part.parent_type == "BONE"}
+    return tuple(it.name for it in bones if it.name in parents or (it.use_deform and it.name in groups))
+
+
+def _nearest_among(rig: Object, names: Sequence[str]) -> dict[str, int]:
+    """For each bone, the index in `names` of itself or its nearest ancestor, or -1."""
+    columns = {name: column for column, name in enumerate(names)}
+    return {
+        bone.name: next((columns[it.name] for it in (bone, *bone.parent_recursive) if it.name in columns), -1)
+        for bone in armature_of(rig).bones
+    }
+
+
+def _weights(skin: Any, rig: Object, vertices: Indices, columns: dict[str, int], count: int) -> Floats:
+    """(vertices, count), normalised as the Armature modifier does it."""
+    bones, weights = armature_of(rig).bones, np.zeros((len(vertices), count + 1))  # The last is for -1.
+    if skin.find_armature() != rig:
+        weights[:, columns[skin.parent_bone]] = 1
+        return weights[:, :-1]
+    groups = {
+        it.index: columns[it.name]
+        for it in skin.vertex_groups
+        if it.name in bones and bones[it.name].use_deform
+    }
+    every = skin.data.vertices
+    for row, index in zip(weights, vertices.tolist(), strict=True):
+        for it in every[index].groups:
+            if it.group in groups:
+                row[groups[it.group]] += it.weight
+    return np.asarray(weights[:, :-1] / np.maximum(weights.sum(axis=1, keepdims=True), TINY))
+
+
+def has_weights(rig: Object, bone: str) -> bool:
+    """Whether moving this bone alone would move any vertex."""
+    for skin in _skins(rig) if armature_of(rig).bones[bone].use_deform else ():
+        if isinstance(skin.data, Mesh) and (group := skin.vertex_groups.find(bone)) >= 0:
+            weights = (weight for vertex in skin.data.vertices for weight in vertex.groups)
+            if any(weight.group == group and weight.weight > 0 for weight in weights):
+                return True
+    return False
+
+
+def loose_skins(rig: Object) -> list[Object]:
+    """Those that would stay behind, and so be torn, if the armature's object moved. Raises if one must."""
+    skins, children = _skins(rig), rig.children_recursive
+    loose = [skin for skin in skins if skin not in children and skin.parent not in skins]
+    for skin in loose:
+        if not skin.is_editable or rig in skin.children_recursive:
+            raise RigError(f'"{skin.name}" would not follow "{rig.name}": make it a child of the armature')
+    return loose
+
+
+def adopt(rig: Object, skins: list[Object]) -> None:
+    """Makes them the armature's children, where they are now."""
+    for skin in skins:
+        from_own = skin.matrix_world @ skin.matrix_basis.inverted_safe()
+        skin.parent, skin.parent_type = rig, "OBJECT"
+        skin.matrix_parent_inverse = rig.matrix_world.inverted_safe() @ from_own
+
+
+def _skins(rig: Object) -> list[Object]:
+    return [obj for obj in current_scene().objects if deformers(obj, rig)]
+
+
+def _to_armature(part: Object, obj: Object) -> Floats | None:
+    matrix = obj.matrix_world.inverted_safe() @ part.matrix_world
+    if part.find_armature() == obj:
+        return np.array(matrix)
+    bone = (
+        obj.pose.bones.get(part.parent_bone)
+        if obj.pose and part.parent == obj and part.parent_type == "BONE"
+        else None
+    )
+    return np.array(bone.bone.matrix_local @ bone.matrix.inverted_safe() @ matrix) if bone else None

@@ -1,0 +1,1 @@
+"""Skeletons and motions: kinematics, cuts, capture rate, resampling and inertialization."""

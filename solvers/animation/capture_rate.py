@@ -1,0 +1,171 @@
+"""How fast a clip was captured, as told by its steps and its jumps."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from ..maths import signals
+from ..maths.vectors import LEVEL, Floats, length
+from .cuts import joint_paths, shots
+from .limb import Limb, is_on_many_legs
+from .motion import Motion
+
+SWING_SECONDS = 0.42  # Measured at 40% of the foot's top speed; much the same in walks, runs and jumps.
+ANIMAL_SWING_SECONDS = 0.25  # On more than two legs, at about a dog's size. It hardly varies with the gait.
+SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip.
+SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
+# How likely each capture rate is before the steps are seen, and the rate at which the clip plays.
+RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
+PLAYED_RATE_ODDS, DROPPED_RATE_ODDS = 20.0, 0.2
+SURE_ODDS = 5.0  # How many times as likely as any other a sure rate is.
+MIN_HIP_HEIGHT = 0.4  # Leg lengths over the ankles. The legs of a body that is mostly lower take no steps.
+COMMON_RATE_ODDS = 2.5  # A factor, for the rate that most of a library has.
+GRAVITY = 11.5  # Leg lengths a second squared.
+RUNNING_SWING = 0.4  # Leg lengths that the pelvis travels during a swing, at the least.
+FARTHEST_IN_PLACE, FEET_TOGETHER = 0.3, 0.5  # leg lengths
+JUMP_WINDOW = 1001  # Frames in which a jump is looked for, with its crouches.
+
+
+class RateGuess(NamedTuple):
+    """In Hz. Unless it `is_sure`, another rate fits about as well, or none fits."""
+
+    rate: float
+    is_sure: bool
+
+
+def guess_rate(motion: Motion, legs: Sequence[Limb], was_dropped: bool = False) -> RateGuess:
+    """The capture rate, from how many frames a swing takes. With no steps it is the played one, and unsure.
+
+    `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict it, or
+    the true one `was_dropped` by an importer. Steps cannot tell 100 Hz from 120, so the answer is otherwise
+    one of the usual rates.
+    """
+    apparent = apparent_rate(motion, legs)
+    return _likeliest(apparent, motion.rate, was_dropped) if apparent else RateGuess(motion.rate, False)
+
+
+def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The likeliest capture rate in Hz, sure or not, or None for a clip with no steps."""
+    apparent = apparent_rate(motion, legs)
+    return _likeliest(apparent, motion.rate).rate if apparent else None
+
+
+def estimate_rates(
+    apparent: Sequence[float | None], played: Sequence[float], dropped: Sequence[bool] = ()
+) -> list[float]:
+    """The capture rates of clips that belong together. A doubtful one goes with most of the others."""
+    clips = list(zip(apparent, played, dropped or [False] * len(played), strict=True))
+    alone = [_likeliest(seen, rate, is_lost).rate for seen, rate, is_lost in clips if seen]
+    common = statistics.mode(alone) if alone else None
+    return [
+        _likeliest(seen, rate, is_lost, common).rate if seen else common or rate
+        for seen, rate, is_lost in clips
+    ]
+
+
+def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
+    """The rate at which the clip's swings would take their usual time, if it has any."""
+    shot = max(shots(motion, legs), key=lambda shot: shot.stop - shot.start)
+    paths = joint_paths(motion, legs)[shot]
+    if (fall := _fall_in_jumps(paths)) > 0:
+        return float(np.sqrt(GRAVITY / fall))
+    ankles = paths[:, :, 2] - _belt_travel(paths)[:, None]
+    swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
+    if swing is None:
+        return None
+    if is_on_many_legs(motion, legs):
+        return swing / ANIMAL_SWING_SECONDS
+    if np.median(paths[:, :, 0, 2].mean(axis=1) - paths[:, :, 2, 2].min(axis=1)) < MIN_HIP_HEIGHT:
+        return None
+    # A sprinter's swing can be half as long as usual. Gravity shows that.
+    by_swing, fall = swing / SWING_SECONDS, _fall_in_a_run(paths, swing)
+    by_gravity = np.sqrt(GRAVITY / fall) if fall > 0 else by_swing
+    return float(by_swing * np.clip(by_gravity / by_swing, 1, 2) ** (2 / 3))
+
+
+def _likeliest(
+    apparent: float, played: float, was_dropped: bool = False, common: float | None = None
+) -> RateGuess:
+    # Importers slow clips down far more often than they speed them up.
+    odds = {rate: usual if rate > played else usual / 5 for rate, usual in RATE_ODDS.items()}
+    odds[played] = DROPPED_RATE_ODDS if was_dropped else PLAYED_RATE_ODDS
+    rates = np.array(list(odds))
+    misses = np.abs(np.log(apparent / rates)) / SWING_SPREAD
+    scores = np.log(list(odds.values())) + np.log(COMMON_RATE_ODDS) * (rates == common) - misses**2 / 2
+    best = int(scores.argmax())
+    rivals = scores[np.abs(np.log(rates / rates[best])) > 0.1]
+    return RateGuess(
+        float(rates[best]), bool(misses[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS))
+    )
+
+
+def _belt_travel(paths: Floats) -> Floats:
+    """(frames, 3): the ground's travel under a clip in place, whose stances would pass for swings."""
+    travel = length(np.ptp(paths[:, 0, 0] * LEVEL, axis=0))
+    if travel > FARTHEST_IN_PLACE or len(paths) < 2:
+        return np.zeros((len(paths), 3))
+    heights, steps = paths[1:, :, 2, 2], np.diff(paths[:, :, 2] * LEVEL, axis=0)
+    belt = np.median(steps[heights <= np.percentile(heights, 25, axis=0)], axis=0)
+    return np.outer(np.arange(len(paths)), belt * (length(belt) * len(paths) > 3 * FARTHEST_IN_PLACE))
+
+
+def _fall_in_a_run(paths: Floats, swing: float) -> float:
+    """The pelvis's downward acceleration in flight, in leg lengths a frame squared; 0 if it is no run."""
+    steps = np.diff(signals.smooth(paths, swing / 12), axis=0)
+    pelvis = steps[:, :, 0].mean(axis=1)
+    is_aloft = length(steps[:, :, 2]).min(axis=1) > 0.6 * length(pelvis)
+    is_run = 0.2 < is_aloft.mean() < 0.7 and np.median(length(pelvis * LEVEL)) * swing > RUNNING_SWING
+    return float(np.percentile(-np.diff(pelvis[:, 2]), 95)) if is_run else 0
+
+
+def _fall_in_jumps(paths: Floats) -> float:
+    """`_fall_in_a_run`, of a clip that only jumps with its feet together. Its swings say little of time."""
+    ankles, pelvis = paths[:, :, 2], paths[:, :, 0, 2].mean(axis=1)
+    if length(np.ptp(ankles - ankles[:, :1], axis=0)).max() > FEET_TOGETHER:
+        return 0
+    lowest, falls = ankles[..., 2].min(axis=1), []
+    for start, stop, height in zip(*_bursts(lowest - lowest.min(), JUMP_WINDOW), strict=True):
+        frames = np.arange(int(start), int(np.ceil(stop)) + 1)
+        if height > SHORTEST_SWING and len(frames) > 3:
+            falls.append(-2 * np.polyfit(frames - start, pelvis[frames], 2)[0])
+    return float(np.median(falls)) if falls else 0
+
+
+def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
+    """How many frames the swings last that `find` sees in `ankles` (frames, legs, 3), if there are any."""
+    usual = SWING_SECONDS * 60
+    for _ in range(3):  # The right amount of smoothing depends on the answer.
+        paths = np.swapaxes(signals.smooth(ankles, usual / 12), 0, 1)
+        widths = np.concatenate([find(path, 2 * round(4 * usual) + 3) for path in paths])
+        if len(widths) < 2:
+            return None
+        usual, guess = float(np.median(widths)), usual
+        if abs(usual / guess - 1) < 0.1:
+            break
+    return usual
+
+
+def _strides(ankle: Floats, window: int) -> Floats:
+    """The widths of the bursts of level speed that take the foot somewhere."""
+    starts, stops, _ = _bursts(length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window)
+    distances = length(ankle[np.rint(stops).astype(int)] - ankle[starts.astype(int)])
+    return (stops - starts)[distances > SHORTEST_SWING]
+
+
+def _hops(ankle: Floats, window: int) -> Floats:
+    """The widths of the bursts of height, for jumps and steps on the spot."""
+    starts, stops, heights = _bursts(ankle[:, 2] - ankle[:, 2].min(), window)
+    return (stops - starts)[heights > SHORTEST_SWING]
+
+
+def _bursts(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:
+    """Starts, stops and heights of the peaks that stand alone. The window keeps the search linear."""
+    peaks, found = signal.find_peaks(
+        values, prominence=max(0.15 * values.max(), 1e-6), wlen=window, plateau_size=(1, window // 2)
+    )
+    alone = found["prominences"] > values[peaks] / 2
+    _, _, starts, stops = signal.peak_widths(values, peaks[alone], rel_height=0.6, wlen=window)
+    return starts, stops, found["prominences"][alone]

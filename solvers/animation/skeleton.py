@@ -1,0 +1,86 @@
+"""A tree of bones at rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import RigError
+from ..maths.vectors import Floats, freeze, inverse, length
+from .inheritance import Inheritance
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Bones, each after its parent; a root's parent is -1. A bone points along its own Y axis.
+
+    `rest_heads` (bones, 3), `rest_axes` (bones, 3, 3) and `lengths` (bones,) are in armature space.
+    """
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    rest_heads: Floats
+    rest_axes: Floats
+    lengths: Floats
+    inheritance: tuple[Inheritance, ...]
+
+    def __post_init__(self) -> None:
+        if any(parent >= bone for bone, parent in enumerate(self.parents)):
+            raise ValueError("each bone must come after its parent")
+        freeze(self)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def radius(self) -> float:
+        """About half the rig's size at rest, in armature space."""
+        return float(length(np.ptp(self.rest_heads, axis=0)) + self.lengths.max()) / 2
+
+    @cached_property
+    def rest_inverses(self) -> Floats:
+        """(bones, 3, 3). Blender's axes are square only to float32, so their transposes would not do."""
+        return np.ascontiguousarray(inverse(self.rest_axes))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    def index(self, name: str) -> int:
+        if name not in self._places:
+            raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
+        return self._places[name]
+
+    def lineage(self, bone: int) -> list[int]:
+        """The bones from the root down to this one, both included."""
+        bones = []
+        while bone >= 0:
+            bones.append(bone)
+            bone = self.parents[bone]
+        return bones[::-1]
+
+    def shared_lineage(self, bones: Iterable[int]) -> list[int]:
+        """The bones that carry all of these, from the root down."""
+        return sorted(set.intersection(*(set(self.lineage(bone)) for bone in bones)))
+
+    def carried_by(self, bones: Iterable[int]) -> list[int]:
+        """These bones and all below them, in order."""
+        carried = set(bones)
+        for bone, parent in enumerate(self.parents):
+            if parent in carried:
+                carried.add(bone)
+        return sorted(carried)
+
+    def only(self, bones: Iterable[int]) -> "Skeleton":
+        """These bones and all that carry them, so that a job need not pay for the rest."""
+        kept = sorted({ancestor for bone in bones for ancestor in self.lineage(bone)})
+        places = {-1: -1} | {bone: place for place, bone in enumerate(kept)}
+        return Skeleton(
+            names=tuple(self.names[bone] for bone in kept),
+            parents=tuple(places[self.parents[bone]] for bone in kept),
+            rest_heads=self.rest_heads[kept],
+            rest_axes=self.rest_axes[kept],
+            lengths=self.lengths[kept],
+            inheritance=tuple(self.inheritance[bone] for bone in kept),
+        )

@@ -1,0 +1,71 @@
+"""A way through the world that shifts a body and turns it about the vertical, but never tilts it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..maths import rotations
+from ..maths.vectors import UP, Floats, column_lengths, compose, freeze, inverse, length, transform, unit
+from .motion import Motion
+
+LEVEL_WITHIN = 1e-3  # radians
+
+
+@dataclass(frozen=True, eq=False)
+class Travel:
+    """`turns` (frames,) about the world's Z axis, and then `shifts` (frames, 3)."""
+
+    turns: Floats
+    shifts: Floats
+
+    def __post_init__(self) -> None:
+        freeze(self)
+
+    @classmethod
+    def between(cls, starts: Floats, ends: Floats, turns: Floats) -> "Travel":
+        """The one that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
+        return cls(turns, ends - transform(rotations.turn_about(UP, turns), starts))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it only puts a body somewhere else."""
+        return all(np.allclose(part, part[0]) for part in (self.turns, self.shifts))
+
+    def __invert__(self) -> "Travel":
+        """The way back."""
+        return Travel.between(self.shifts, np.zeros_like(self.shifts), -self.turns)
+
+    def path_of(self, points: Floats) -> Floats:
+        """(frames, 3): where it takes (3,) or (frames, 3)."""
+        return transform(rotations.turn_about(UP, self.turns), points) + self.shifts
+
+    def of(self, motion: Motion) -> Motion:
+        """The same poses, with the whole armature taken along."""
+        placement = motion.placement.copy("F")
+        placement[:, :3, :3] = compose(rotations.turn_about(UP, self.turns), placement[:, :3, :3])
+        placement[:, :3, 3] = self.path_of(placement[:, :3, 3])
+        return replace(motion, placement=placement)
+
+
+def keeps_level(axes: Floats) -> bool:
+    """Whether (frames, 3, 3) turn about the vertical alone."""
+    ups = _ups(axes)
+    return bool(length(ups - ups[0]).max() < LEVEL_WITHIN)
+
+
+def levelled(home: Floats, placement: Floats) -> Floats:
+    """`home` (frames, 4, 4), with the axis that is mostly up in `placement` made plumb, if that one sways.
+
+    An object that stands for the hips, as a Biped's does, has no one tilt to keep.
+    """
+    if keeps_level(placement[:, :3, :3]):
+        return home
+    usual, home = np.median(_ups(placement[:, :3, :3]), axis=0), home.copy("F")
+    axis = int(np.abs(usual).argmax())
+    righting = rotations.smallest_turn(home[:, :3, axis] * np.copysign(1, usual[axis]), UP)
+    home[:, :3, :3] = compose(righting, home[:, :3, :3])
+    return home
+
+
+def _ups(axes: Floats) -> Floats:
+    return unit(transform(inverse(axes / column_lengths(axes)[:, None]), UP))

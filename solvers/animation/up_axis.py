@@ -1,0 +1,52 @@
+"""Tells whether a clip has another axis up than the one that it was read with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..maths.signals import ease
+from ..maths.vectors import UP, Floats, nearest_axis, unit
+from .kinematics import forward_kinematics
+from .limb import Limb, limb_length, up_direction
+from .motion import Motion
+
+FILE_Z = np.array([0.0, -1, 0])  # Where the Z axis of a file points, once its Y has been made up.
+UPRIGHT = 0.5, 0.85  # The cosine of the legs' lean.
+AT_ZERO = 0.1, 0.3  # Leg lengths from the lowest joint to the origin's level.
+STEADY = 0.02, 1.0  # Leg lengths by which that joint's height varies: from a floor's to no sign of one.
+# The weights of the evidence. A rest pose and a floor outweigh posture, since a person may lie or crawl.
+OF_CONVENTION, OF_POSTURE, OF_REST_POSE, OF_ZERO, OF_STEADINESS = 1.2, 2.5, 2.0, 2.0, 3.0
+
+
+def has_z_up(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """`motion` has all the bones, in any poses from all over the clip."""
+    return _evidence(motion, legs, FILE_Z) > _evidence(motion, legs, UP) + OF_CONVENTION
+
+
+def is_on_its_side(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether a body seems to stand along a level axis, as after a mistaken import. Lying is not that."""
+    if (along := up_direction(motion, legs))[2]:
+        return False
+    return _evidence(motion, legs, nearest_axis(along)) > _evidence(motion, legs, UP) + OF_CONVENTION
+
+
+def _evidence(motion: Motion, legs: Sequence[Limb], up: Floats) -> float:
+    """How well a direction does as up: the body stands along it, at rest and in motion, on a level floor."""
+    skeleton, heads = motion.skeleton, forward_kinematics(motion).heads
+    hips, _, ankles = np.transpose([leg.joints(skeleton) for leg in legs])
+    resting = skeleton.rest_heads @ motion.placement[0, :3, :3].T
+
+    def uprightness(joints: Floats) -> Floats:
+        return ease(unit((joints[..., hips, :] - joints[..., ankles, :]).mean(axis=-2)) @ up, *UPRIGHT)
+
+    # A root bone that stays at the origin is on every floor.
+    body = skeleton.carried_by(skeleton.shared_lineage(hips)[-1:] or hips)
+    lowest = (heads[:, body] @ up).min(axis=1) / limb_length(motion, legs)
+    low, middle, high = np.quantile(lowest, (0.1, 0.5, 0.9))
+    unsteadiness = np.log(np.clip(high - low, *STEADY) / STEADY[0]) / np.log(STEADY[1] / STEADY[0])
+    return float(
+        OF_POSTURE * np.quantile(uprightness(heads), 0.75)
+        + OF_REST_POSE * uprightness(resting)
+        + OF_ZERO * (1 - ease(np.abs(middle), *AT_ZERO))
+        - OF_STEADINESS * unsteadiness
+    )

@@ -1,0 +1,132 @@
+"""A motion with left and right exchanged, on the same skeleton."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, spatial
+
+from ..animation.kinematics import Pose, forward_kinematics, posed, rotation_of
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..errors import RigError
+from ..maths import rotations
+from ..maths.vectors import UP, Floats, compose, length, to_plane, transform, unit
+from .names import side_of
+
+ACROSS_X, IN_PLANE_X = np.diag([-1.0, 1.0, 1.0]), np.diag([-1.0, 1.0, 1.0, 1.0])
+MOST_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
+MOSTLY = 0.9  # The share of its bones that must be symmetric, unless a caller asks for another.
+SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
+NAME_WEIGHT = 1e-3  # Of the rig's size: enough to break a tie between places.
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetry:
+    """Each bone's twin, or None, and `flips` (bones, 3, 3), which take a bone's own axes to its twin's."""
+
+    twins: tuple[int | None, ...]
+    flips: Floats
+
+
+def find_symmetry(
+    skeleton: Skeleton, pose: Pose, pair: Sequence[Limb], share: float = MOSTLY
+) -> Symmetry | None:
+    """From one pose of a skeleton with this pair of limbs. None unless a `share` of its bones is symmetric.
+
+    Twins are found by their places, so that the bones' names matter only where several share a place.
+    """
+    heads, axes = pose.heads[0], rotations.to_matrix(rotation_of(pose.axes[0]))
+    joints = heads[[limb.joints(skeleton) for limb in pair[:2]]]
+    across, middle = unit(joints[0, 0] - joints[1, 0]), joints[:, 0].mean(axis=0)
+    reflection = np.eye(3) - 2 * np.outer(across, across)
+    images = middle + (heads - middle) @ reflection
+    twins = _twins(skeleton, heads, images)
+    misses = [length(images[bone] - heads[twin]) for bone, twin in enumerate(twins) if twin is not None]
+    legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
+    if (
+        not legs_match
+        or np.quantile(misses, share) > MOST_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
+    ):
+        return None
+    lenders = [bone if twin is None else twin for bone, twin in enumerate(twins)]
+    return Symmetry(twins, axes[lenders].swapaxes(1, 2) @ reflection @ axes)
+
+
+def symmetry_of(motion: Motion, pair: Sequence[Limb], remedy: str) -> Symmetry:
+    """Of the rest pose or else of the mean one, for as many bones as can be. Raises if there is none."""
+    skeleton = motion.skeleton
+    for share in SYMMETRIC_SHARES:
+        symmetry = find_symmetry(skeleton, rest_pose(skeleton), pair, share) or find_symmetry(
+            skeleton, mean_pose(motion, pair), pair, share
+        )
+        if symmetry:
+            return symmetry
+    raise RigError(f"Neither the rest pose nor the motion is symmetric: {remedy}")
+
+
+def rest_pose(skeleton: Skeleton) -> Pose:
+    return Pose(skeleton.rest_heads[None], skeleton.rest_axes[None])
+
+
+def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
+    """One frame, without the place and heading. In a gait it is symmetric, where a rest pose may not be."""
+    pose = forward_kinematics(motion)
+    left, right = (pose.heads[:, motion.skeleton.index(limb.upper)] for limb in pair[:2])
+    back = rotations.turn_about(UP, -np.angle(to_plane(left - right)))[:, None]
+    heads, axes = transform(back, pose.heads - left[:, None]), compose(back, pose.axes)
+    return Pose(heads.mean(axis=0, keepdims=True), axes.mean(axis=0, keepdims=True))
+
+
+def mirrored(
+    motion: Motion,
+    symmetry: Symmetry,
+    mirror: Floats = IN_PLANE_X,
+    onto: Motion | None = None,
+    placed: Iterable[int] = (),
+) -> Motion:
+    """The image in a `mirror` (4, 4) of the world, by default the plane X = 0.
+
+    Twins are turned, and the roots and the `placed` bones are moved too. All other channels, and the
+    placement, are those of `onto`, by default the motion's own.
+    """
+    pose, parents, across = forward_kinematics(motion), motion.skeleton.parents, mirror[:3, :3]
+    moved = {*placed, *(bone for bone, parent in enumerate(parents) if parent < 0)}
+    twins = {bone: twin for bone, twin in enumerate(symmetry.twins) if twin is not None}
+    return posed(
+        onto or motion,
+        heads={
+            bone: transform(across, pose.heads[:, twin]) + mirror[:3, 3]
+            for bone, twin in twins.items()
+            if bone in moved
+        },
+        axes={
+            bone: compose(across, pose.axes[:, twin], symmetry.flips[bone]) for bone, twin in twins.items()
+        },
+    )
+
+
+def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | None, ...]:
+    """Twins have twin parents. Among those, they are matched by the middle of all that they carry."""
+    count = len(skeleton)
+    carries = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
+    shares = carries / carries.sum(axis=1, keepdims=True)
+    # Squared, they would pair a chain that has no twin with one in the middle, to share its miss.
+    misses = spatial.distance.cdist(shares @ images, shares @ heads)
+    misses += NAME_WEIGHT * np.ptp(heads, axis=0).max() * _name_misses(skeleton.names)
+    twins, parents = {-1: -1}, np.array(skeleton.parents)
+    for parent in range(-1, count):
+        if parent in twins:
+            own, other = np.flatnonzero(parents == parent), np.flatnonzero(parents == twins[parent])
+            rows, columns = optimize.linear_sum_assignment(misses[np.ix_(own, other)])
+            twins |= dict(zip(own[rows].tolist(), other[columns].tolist(), strict=True))
+    return tuple(twins.get(bone) for bone in range(count))
+
+
+def _name_misses(names: Sequence[str]) -> Floats:
+    """(bones, bones): 0 for two that are named as twins, and else 1."""
+    stems = np.array([re.sub("left|right|[lr]", "", name.lower()) for name in names])
+    is_sided = np.array([side_of(name) is not None for name in names])
+    return np.asarray((stems[:, None] != stems) | np.diag(is_sided), float)

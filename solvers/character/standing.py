@@ -1,0 +1,97 @@
+"""Gives a skeleton whose rest pose does not stand one that does."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import rest_joints
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..errors import RigError
+from ..maths import rotations
+from ..maths.vectors import LEVEL, UP, Floats, angle_between, compose, length, unit
+from . import Character
+from .t_pose import FORWARD, KNEE, LEFT, inherited, is_wrung, reposed, stoops, straightened
+from .upper_body import toes_lead
+
+USUAL_INSTEP = np.radians(115)  # From straight up to the line from the ankle to the ball.
+MOST_KINK = np.radians(70)  # From one part of the trunk to the next.
+LEVEL_BACK, MOST_SPLAY = np.radians(55), np.radians(45)  # From the legs to the trunk, and to the arms.
+LEAST_EXTENSION = 0.75
+
+
+def standing(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
+    """Poses are asked for only if the rest pose is no pose at all, as where all bones lie along one axis."""
+    skeleton = _in_a_pose(skeleton, body, some_poses)
+    return _stood_up(skeleton, body) if stoops(skeleton, body) else skeleton
+
+
+def is_on_all_fours(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> bool:
+    """Whether the arms reach the ground that the legs stand on, as an animal's forelegs do."""
+    skeleton = _in_a_pose(skeleton, body, some_poses)
+    legs, arms = (rest_joints(skeleton, limbs).mean(axis=1) for limbs in (body.legs, body.arms))
+    leg, arm = legs[2] - legs[0], arms[2] - arms[0]
+    is_extended = length(leg) > LEAST_EXTENSION * length(np.diff(legs, axis=0)).sum()
+    are_alike = angle_between(leg, arm) < MOST_SPLAY and length(arm) > LEAST_EXTENSION * length(leg)
+    return bool(is_extended and are_alike and angle_between(legs[0] - arms[0], leg) > LEVEL_BACK)
+
+
+def _in_a_pose(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
+    faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
+    is_impossible = faces_back or is_wrung(skeleton, body)
+    if (is_impossible or _is_kinked(skeleton, body)) and (motion := some_poses()):
+        return _usual_stance(skeleton, body, motion)
+    if is_impossible:
+        raise RigError(
+            "The rest pose is no pose that a body can take: assign an action in which it stands or walks"
+        )
+    return skeleton
+
+
+def _is_kinked(skeleton: Skeleton, body: Character) -> bool:
+    """As a collapsed skeleton is, but also a hunchback."""
+    trunk = [skeleton.index(name) for name in (*body.spine, *body.neck, body.head) if name]
+    links = np.diff(skeleton.rest_heads[trunk], axis=0)
+    links = links[length(links) > 0.25 * length(links).max(initial=0)]
+    return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MOST_KINK)
+
+
+def _usual_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleton:
+    """The mean of the most upright half of the poses, each turned to face forward."""
+    pose = forward_kinematics(motion)
+    legs, arms = (
+        pose.heads[:, [limb.joints(motion.skeleton) for limb in limbs]] for limbs in (body.legs, body.arms)
+    )
+    heights = (arms[:, :, 0, 2] - legs[:, :, 2, 2]).mean(axis=1)
+    upright = heights >= np.median(heights)
+    facing = rotations.aligning(UP, (legs[:, 0, 0] - legs[:, 1, 0])[upright] * LEVEL, UP, LEFT)
+    axes = pose.axes[upright][:, [motion.skeleton.index(name) for name in skeleton.names]]
+    mean = compose(facing[:, None], axes).mean(axis=0)
+    return reposed(
+        skeleton, rotations.to_matrix(rotations.best_fit(mean @ skeleton.rest_axes.swapaxes(1, 2)))
+    )
+
+
+def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
+    """The trunk upright, and the legs straight below it."""
+    hips = rest_joints(skeleton, body.legs)[0]
+    trunk = (rest_joints(skeleton, body.arms)[0] - hips).mean(axis=0)
+    upright = rotations.aligning(trunk, hips[0] - hips[1], UP, LEFT)
+    heads, own = skeleton.rest_heads @ upright.T, dict[int, Floats]()
+    for leg in body.legs:
+        joints = leg.joints(skeleton)
+        thigh, shin = straightened(heads[joints], -UP, KNEE)
+        instep = heads[skeleton.index(leg.digit)] - heads[joints[2]] if leg.digit else None
+        # The foot was flat on the armature's floor or square to the trunk, or else it is square to its shin.
+        options = (
+            (shin, np.eye(3), rotations.smallest_turn(upright @ UP, UP)) if instep is not None else (shin,)
+        )
+        foot = min(options, key=lambda turn: _oddness(turn, instep))
+        own |= zip(joints, (thigh, shin, foot), strict=True)
+    return reposed(skeleton, inherited(skeleton, own) @ upright)
+
+
+def _oddness(turn: Floats, instep: Floats | None) -> float:
+    usual = np.cos(USUAL_INSTEP) * UP + np.sin(USUAL_INSTEP) * FORWARD
+    return 0 if instep is None else float(length(unit(turn @ instep) - usual))

@@ -1,0 +1,224 @@
+"""Locks a whole clip, shot by shot and within a span, and gives an account of what that did."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.cuts import shots
+from ...animation.kinematics import excerpt, moved
+from ...animation.limb import Limb, check_limbs
+from ...animation.motion import Motion, blend, concatenate
+from ...errors import ClipError
+from ...maths import signals
+from ...maths.vectors import Floats, length
+from .. import Contacts
+from ..comparison import Comparison, Harm
+from ..metrics import ContactGeometry, Flaws, measure
+from ..points import Spot
+from ..sole_fitting import fit_soles
+from ..soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
+from ..treadmill import over_ground
+from .floor import floor_within
+from .placing.terrain import land
+from .plants import Plant, judge_plants, shortfall
+from .root import topmost
+from .settings import Settings
+from .shot import Supports, lock, with_spots_held
+
+FADE_SECONDS = 0.2
+HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
+
+
+class Joins(NamedTuple):
+    """Whether a stretch must meet untouched poses at its start, and at its end."""
+
+    before: bool
+    after: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Locked:
+    """A motion whose plants hold, but for the `misses`: the `shortfall` (frames,) of each foot and spot.
+
+    `travel` (frames, 3) is how far the body has walked on its treadmill, where the clip is in place.
+    `opens_loop` tells that the ends met before, and no longer do.
+    """
+
+    motion: Motion
+    misses: Mapping[str, Floats] = field(default_factory=dict)
+    travel: Floats | None = None
+    opens_loop: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Cleanup:
+    """A `Locked` motion with the `contacts` that it keeps to, its plants, worst first, and its `comparison`.
+
+    `left_out` are the stretches in which a correction was dropped, and why.
+    """
+
+    motion: Motion
+    contacts: Contacts
+    plants: list[Plant]
+    comparison: Comparison
+    travel: Floats | None = None
+    opens_loop: bool = False
+    left_out: Sequence[Harm] = ()
+
+    @property
+    def in_place(self) -> bool:
+        return self.travel is not None
+
+
+def clean_feet(
+    motion: Motion,
+    legs: Sequence[Limb],
+    contacts: Contacts,
+    settings: Settings | None = None,
+    soles: Sequence[Sole] = (),
+    spots: Sequence[Spot] = (),
+) -> Cleanup:
+    """Holds each planted foot still, changing the motion as little and as smoothly as possible.
+
+    `soles`, one for each leg, are learnt from the clip unless given. `spots` are held where planted too.
+    The contacts are taken as they are; `guard.mend` is what questions them.
+    """
+    settings = settings or Settings()
+    check_limbs(motion.skeleton, legs)
+    geometry = ContactGeometry(soles or fit_soles(motion, legs), spots)
+    locked = lock_clip(motion, geometry, contacts, settings)
+    return judged(
+        measure(motion, geometry, settings.given_floor, settings.is_level), locked, contacts, settings
+    )
+
+
+def with_travel(cleanup: Cleanup) -> Motion:
+    """The motion of a clip that walks in place, going forward over still ground instead."""
+    assert cleanup.travel is not None
+    return moved(
+        cleanup.motion, topmost(cleanup.motion, cleanup.comparison.before.geometry.legs), cleanup.travel
+    )
+
+
+def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: Settings) -> Cleanup:
+    """Measures a locked motion against the flaws that it had `before`, within the settings' span."""
+    after, inside = measure(locked.motion, before.geometry, settings.given_floor, settings.is_level), contacts
+    if settings.span is not None:
+        before, after = before.within(settings.span), after.within(settings.span)
+        is_inside = np.isin(range(len(locked.motion)), settings.span)
+        inside = replace(contacts, planted=contacts.planted & is_inside[:, None])
+    plants = judge_plants(before, after, inside, locked.misses, wraps=settings.period is not None)
+    return Cleanup(
+        locked.motion, contacts, plants, Comparison(before, after), locked.travel, locked.opens_loop
+    )
+
+
+def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
+    """Locks each shot on its own, within the settings' span."""
+    span = settings.span if settings.span is not None else range(len(motion))
+    feet, parts, done = track_feet(motion, geometry.soles), [], []
+    misses: dict[str, Floats] = {}
+    travel = np.zeros((len(motion), 3))
+    for shot in shots(motion, geometry.legs):
+        start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
+        inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
+        used = [spot for spot in geometry.spots if planted.of(*spot.point).any()]
+        if len(inside) >= FEWEST_FRAMES and (used or planted.stands_on(geometry.legs)):
+            joins = Joins(before=start > shot.start, after=stop < shot.stop)
+            floor_height = floor_within(slice(start, stop), feet, contacts, settings)
+            local = replace(
+                settings.on(slice(start, stop)),
+                floor_height=floor_height,
+                period=_within(settings.period, start, stop),
+            )
+            done.append(
+                _lock_shot(inside, Supports(geometry.soles, used, planted, geometry.hull), local, joins)
+            )
+            inside = done[-1].motion
+            if (walked := done[-1].travel) is not None:
+                travel[start:stop] = walked - walked[0]
+            for name, miss in done[-1].misses.items():
+                misses.setdefault(name, np.zeros(len(motion)))[start:stop] = miss
+        parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
+    return Locked(
+        concatenate(parts), misses, travel if travel.any() else None, any(it.opens_loop for it in done)
+    )
+
+
+def _within(frames: range | None, start: int, stop: int) -> range | None:
+    """The frames as counted from `start`, if they all lie between that and `stop`."""
+    if frames is None or frames.start < start or frames.stop > stop:
+        return None
+    return range(frames.start - start, frames.stop - start)
+
+
+def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Joins) -> Locked:
+    soles, contacts, legs = supports.soles, supports.contacts, [sole.leg for sole in supports.soles]
+    walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
+    travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
+    if travel is not None and settings.ground:
+        raise ClipError("The clip walks in place, and so gets nowhere on a ground: press Add Travel first")
+    before = track_feet(walking, soles)
+    anchors = _anchors(before, settings, joins, in_place=travel is not None)
+
+    locked, errors = lock(walking, supports, settings, anchors)
+    supports = replace(supports, contacts=_without_hopeless(contacts, before, errors))
+    if supports.contacts is not contacts:
+        locked = lock(walking, supports, settings, anchors)[0]
+    if settings.ground:
+        locked, short = land(locked, soles, supports.contacts, settings.ground)
+        locked = with_spots_held(locked, supports)
+        errors = [error + more for error, more in zip(errors, short, strict=True)]
+    misses = {leg.name: shortfall(error * before.to_human) for leg, error in zip(legs, errors, strict=True)}
+    misses |= {it.name: shortfall(_slip(it, locked, contacts) * before.to_human) for it in supports.spots}
+
+    result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
+    opens_loop = _seam(before) < SEAMLESS < _seam(track_feet(result, soles)) and not settings.is_carried
+    result = result if travel is None else replace(result, placement=motion.placement)
+    return Locked(result, misses, travel, opens_loop)
+
+
+def _slip(spot: Spot, locked: Motion, contacts: Contacts) -> Floats:
+    """(frames, 3): how far a spot still gets, on the level, from where each of its plants lands."""
+    path, slips = spot.path(locked), np.zeros((len(locked), 3))
+    for stay in signals.spans(contacts.of(*spot.point)):
+        slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
+    return slips
+
+
+def _anchors(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> list[int]:
+    """The frames at which the root must be where it was: in place, the clip would else wander off."""
+    frames = settings.period or range(len(feet.pelvis))
+    ends = [frames[0], frames[-1]]
+    comes_back = length(np.diff(feet.pelvis[ends], axis=0))[0] * feet.to_human < SEAMLESS
+    if in_place or (settings.period and comes_back):
+        return ends
+    return list(compress(ends, joins)) or ends[:1]
+
+
+def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> Contacts:
+    """A leg that strains toward a place far out of reach looks worse than one that slides."""
+    for foot, miss in zip(feet.each, misses, strict=True):
+        points = contact_points([foot.leg])
+        for stance in signals.spans(contacts.of(foot.leg.name)):
+            if length(miss[stance]).max() * feet.to_human > HOPELESS_MISS:
+                contacts = contacts.edited(points, range(stance.start, stance.stop), planted=False)
+    return contacts
+
+
+def _seam(feet: Feet) -> float:
+    """How far an ankle is, relative to its hip, from where it started; in metres at human size."""
+    legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
+    return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
+
+
+def _fade(seconds: Floats, joins: Joins) -> Floats:
+    """(frames,): 1, but easing to 0 toward untouched poses."""
+    weights = np.ones(len(seconds))
+    for is_joined, distance in zip(joins, (seconds, seconds[::-1]), strict=True):
+        if is_joined:
+            weights *= signals.ease(distance, 0, FADE_SECONDS)
+    return weights

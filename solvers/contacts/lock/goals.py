@@ -1,0 +1,157 @@
+"""Where each ankle must be for its foot to hold still, while it is free to roll and pivot."""
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.kinematics import rotation_of
+from ...ik.two_bone import Goal
+from ...maths import rotations, signals
+from ...maths.vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
+from .. import Contacts
+from ..floor import ball_lift
+from ..soles import BALL, HEEL, Feet, Foot, slip
+from .settings import Floor, Settings
+
+STEADYING_SECONDS = 0.02
+BLEND_SECONDS, NEAR_SECONDS, LEVELLING_SECONDS = 0.06, 0.04, 0.2
+FEWEST_BLENDED = 2.4  # frames
+FEWEST_FOR_PAWS = 6.0  # Frames too. A keyed paw may skid far, and has more to make up for.
+FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
+MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
+FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
+TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
+SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
+
+
+def blend_width(rate: float, is_paw: bool = False) -> float:
+    """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
+    return max(BLEND_SECONDS * rate, FEWEST_FOR_PAWS if is_paw else FEWEST_BLENDED)
+
+
+def levelling_of(feet: Feet, settings: Settings) -> Floats:
+    """(frames,): the share of a foot's own error in height that is corrected."""
+    if settings.keeps_heights is None:
+        return np.ones(len(feet.pelvis))
+    return 1 - signals.envelope(settings.keeps_heights.astype(float), LEVELLING_SECONDS * feet.rate)
+
+
+def ankle_goal(
+    foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: Settings
+) -> Goal:
+    """The goal for one foot, blended smoothly into its swings.
+
+    `ground` (frames,) is the height under it. `rise` (frames,) is what the body lacks in height,
+    which the legs make up for. If there is a floor, the swings stay above the ground too.
+    """
+    heel, ball = contacts.heel_and_ball(foot.leg.name)
+    planted, width = heel | ball, blend_width(feet.rate, foot.is_paw)
+    # Near a plant the recording's noise is dropped. Else it would shake the knee, and fling the swing.
+    ankle = foot.ankle + scaled(feet.smooth(foot.ankle) - foot.ankle, _near(planted, feet))
+    turn = compose(_untwist(foot, heel, ball, feet), steadying(foot.axes, planted, feet))
+    heels, balls = (ankle + transform(turn, point - foot.ankle) for point in (foot.heel, foot.ball))
+
+    # The ball is as far above the ground as recorded, where the tilt of the foot explains that.
+    explained = np.maximum(feet.smooth(ball_lift(foot, feet), STEADYING_SECONDS), 0)
+    lift = feet.smooth(np.clip(feet.smooth(balls[:, 2] + rise) - ground, 0, explained), STEADYING_SECONDS)
+    for stance in signals.spans(planted):  # A ball that never quite gets down is in error.
+        least = lift[stance].min(keepdims=True)
+        lift[stance] -= least * (1 - signals.ease(least / feet.leg_length, *TIPTOE))
+    held = signals.settle(-slip(heels, balls, heel, ball), planted, width)
+    levelling = levelling_of(feet, settings)
+    offsets = held + scaled(UP, levelling * (ground + lift - balls[:, 2] - rise))
+    offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
+    if settings.floor is not Floor.NONE:
+        depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
+        offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
+    return Goal(
+        ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw or settings.is_carried else None
+    )
+
+
+def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> Goal:
+    """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
+    steady = depth.copy()
+    for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
+        steady[stance] = feet.smooth(depth[stance])
+    rise = signals.bridge(steady, planted, blend_width(feet.rate, is_paw))
+    return Goal(
+        goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes, goal.held
+    )
+
+
+def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
+    """Rolls a trailing foot further onto its ball, until the ankle is within `reach` (frames,) of the hip."""
+    to_hip = foot.hip - goal.position
+    is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(_roll_axis(foot), UP)) > 0)
+    needed = _roll_for(length(to_hip) - reach, goal, foot, feet) * is_trailing
+    return _rolled(goal, foot, signals.envelope(needed, ROLL_SECONDS * feet.rate))
+
+
+def lower_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts) -> Goal:
+    """Rolls a foot that is on its ball back down, where its goal would fold a straight leg a long way.
+
+    Near full extension a centimetre at the ankle is several at the knee.
+    """
+    to_hip, half = foot.hip - goal.position, feet.leg_length / 2
+    bulge = (
+        np.sqrt(np.maximum(half**2 - length(foot.hip - foot.ankle) ** 2 / 4, 0)) + FREE_KNEE * feet.leg_length
+    )
+    excess = 2 * np.sqrt(np.maximum(half**2 - bulge**2, 0)) - length(to_hip)
+    if not (foot.has_heel and (excess > 0).any()):
+        return goal
+    needed = signals.envelope(_roll_for(excess, goal, foot, feet), ROLL_SECONDS * feet.rate)
+    room = np.arcsin(np.clip(unit(foot.heel - foot.ball)[:, 2], 0, 1)) / 2
+    room *= 1 - signals.envelope(contacts.of(foot.leg.name, HEEL).astype(float), NEAR_SECONDS * feet.rate)
+    return _rolled(goal, foot, -signals.saturate(needed, room / 2, room))
+
+
+def _roll_axis(foot: Foot) -> Floats:
+    """(frames, 3): the axis in the world about which the heel rises."""
+    return unit(cross(foot.up, foot.ball - foot.heel))
+
+
+def _roll_for(distance: Floats, goal: Goal, foot: Foot, feet: Feet) -> Floats:
+    """(frames,): the roll about the ball that changes the span from ankle to hip by this `distance`."""
+    to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
+    gain = dot(cross(to_ball, _roll_axis(foot)), unit(foot.hip - goal.position))
+    return np.asarray(np.clip(distance / np.maximum(gain, 0.03 * feet.leg_length), 0, MOST_HEEL_RAISE))
+
+
+def _rolled(goal: Goal, foot: Foot, angles: Floats) -> Goal:
+    """With the heel raised about the ball. That is in the foot's own axes, which a rig's scale may squash."""
+    to_foot = inverse(foot.axes)
+    up, along, to_ball = (
+        transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
+    )
+    axes = compose(goal.axes, rotations.turn_about(unit(cross(up, along)), angles))
+    return Goal(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
+
+
+def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:
+    """(frames, 3, 3): the turns that take the noise out of a bone's `axes` while it is planted."""
+    recorded = rotations.continuous(rotation_of(axes))
+    smoothed = unit(feet.smooth(recorded, STEADYING_SECONDS))
+    turns = rotations.to_rotation_vector(rotations.multiply(smoothed, rotations.conjugate(recorded)))
+    return rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, _near(planted, feet))))
+
+
+def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
+    """(frames, 3, 3): turns about the vertical that keep the heading while heel and ball are both down."""
+    # That includes the moment at which one takes over from the other, or the foot would jerk.
+    flat = ndimage.binary_dilation(heel) & ndimage.binary_dilation(ball) & (heel | ball)
+    heading = feet.smooth(foot.heading, STEADYING_SECONDS)
+    width = blend_width(feet.rate)
+    twist = signals.settle(-heading[:, None], flat, width)[:, 0]
+    twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MOST_TWIST), twist)
+    return rotations.turn_about(UP, signals.bridge(twist, flat, width))
+
+
+def _clearing(depth: Floats, planted: Flags, feet: Feet) -> Floats:
+    """(frames,): the smooth lift that takes the swings out of the ground, and leaves the plants alone."""
+    cover = signals.envelope(np.maximum(depth, 0) * ~planted, NEAR_SECONDS * feet.rate)
+    return cover * (1 - _near(planted, feet))
+
+
+def _near(planted: Flags, feet: Feet) -> Floats:
+    """(frames,): 1 in the plants, easing to 0 in the swings."""
+    return signals.envelope(planted.astype(float), NEAR_SECONDS * feet.rate)

@@ -1,0 +1,220 @@
+"""Holds the lock to the shared measure: what would do harm is left out, and what still slides is added."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.limb import Limb
+from ...maths import signals
+from ...maths.vectors import LEVEL, Indices, length
+from .. import ContactPoint, Contacts
+from ..comparison import Comparison, Harm, left_out
+from ..metrics import DOUBTFUL_SECONDS, GLIMPSE_SECONDS, VISIBLE_SLIDE, ContactGeometry, Flaws, overlap
+from ..soles import BALL, contact_points
+from .clip import Cleanup, Locked, judged
+from .plants import when_planted
+from .settings import Floor, Settings
+
+MAX_ROUNDS = 8
+# Lengths are metres at human size.
+ALLOWANCE = 0.09  # By how much a joint, or the root, may move beyond the flaws that this mends.
+ABSORBED = 0.01  # The slide of one plant that a leg takes up with no help from the root.
+REACH_SECONDS = 0.2  # How far into its swings a plant's correction is felt.
+EXCESS, PATH = "excess", "path"
+
+Lock = Callable[[Contacts, Settings], Locked]
+Strikes = dict[str, Indices]  # For each foot and spot, how often each frame has been harmed.
+
+
+def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_guessed: bool) -> Cleanup:
+    """Locks a motion, asking less of each harmed stretch in each round, until none is worse than `before`.
+
+    A stretch first keeps its recorded heights, and then has more and more of its plants released. Only the
+    slide that the measure sees justifies a correction, if the contacts `are_guessed`; else that of any
+    plant does. Of the rounds that do no harm, the one that leaves least slide is kept.
+    """
+    attempts: list[tuple[Cleanup, list[Harm]]] = []
+    found, given = list[Harm](), settings
+    strikes = dict.fromkeys(before.slips, np.zeros(len(before.motion), int))
+    contacts = _with_stays(contacts, before, strikes) if are_guessed else contacts
+    for _ in range(MAX_ROUNDS):
+        cleanup = judged(before, lock(contacts, settings), contacts, settings)
+        harms = _harms(cleanup, settings, are_guessed)
+        if not attempts and _gains_nothing(cleanup):
+            return judged(before, Locked(before.motion, travel=cleanup.travel), contacts, settings)
+        attempts.append((cleanup, harms))
+        added = (
+            _with_stays(contacts, cleanup.comparison.after, strikes)
+            if are_guessed and settings.strength == 1
+            else contacts
+        )
+        harms = [harm for harm in harms if not _is_planted_anew(harm, contacts, added)]
+        if not harms and added is contacts:
+            break
+        found, contacts = found + harms, added
+        if not settings.keep_path and any(_is_of_the_path(harm, contacts, before) for harm in harms):
+            settings = replace(settings, keep_path=True)
+        elif harms:
+            contacts, strikes = _released(contacts, harms, strikes, before)
+            settings = replace(settings, keeps_heights=np.any(list(strikes.values()), axis=0))
+
+    (first, first_harms), harmless = attempts[0], [it for it, harms in attempts if not harms]
+    if first_harms and not any(map(_mends, harmless)):  # No plant is to blame.
+        spliced = _without_harm(first, settings, are_guessed, 1)
+        if spliced is None:  # Recorded poses fit in only where the root has stayed near its path.
+            on_path = replace(given, keep_path=True)
+            locked = judged(before, lock(first.contacts, on_path), first.contacts, on_path)
+            spliced = _without_harm(locked, settings, are_guessed, MAX_ROUNDS)
+        harmless = [spliced] if spliced else []
+    useful = filter(_mends, harmless) if found else harmless
+    best = min(useful, key=lambda cleanup: cleanup.comparison.slide_left, default=None)
+    best = best or judged(before, Locked(before.motion), first.contacts, settings)
+    travel = first.travel if best.travel is None else best.travel
+    return replace(best, travel=travel, left_out=_still_showing(found, best.comparison))
+
+
+def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool, rounds: int) -> Cleanup | None:
+    """With the recorded poses in the harmed stretches, which grow until their ends do no harm either."""
+    before, locked, stretches = cleanup.comparison.before, cleanup.motion, list[range]()
+    for times in range(rounds):
+        if not (harms := _harms(cleanup, settings, are_guessed)):
+            return cleanup
+        margin = times * _reach(before) // 2
+        stretches += [range(max(it.frames.start - margin, 0), it.frames.stop + margin) for it in harms]
+        cleanup = judged(
+            before, Locked(left_out(before.motion, locked, stretches)), cleanup.contacts, settings
+        )
+    return None if _harms(cleanup, settings, are_guessed) else cleanup
+
+
+def _mends(cleanup: Cleanup) -> bool:
+    return cleanup.comparison.mends_slide or cleanup.comparison.mends_heights
+
+
+def _gains_nothing(cleanup: Cleanup) -> bool:
+    """Whether no foot moved visibly to begin with, and none is put visibly better on its floor."""
+    before = cleanup.comparison.before
+    ways = (length(before.slips[it.limb][it.frames.start : it.frames.stop - 1]).sum() for it in before.stays)
+    slide = max((*ways, *(plant.slide_before for plant in cleanup.plants)), default=0)
+    return slide <= VISIBLE_SLIDE and not cleanup.comparison.mends_heights
+
+
+def _harms(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> list[Harm]:
+    return [*cleanup.comparison.harms, *_out_of_proportion(cleanup, settings, are_guessed)]
+
+
+def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Iterator[Harm]:
+    """Where a joint or the root moved by much more than the flaws that this mended nearby."""
+    comparison, before = cleanup.comparison, cleanup.comparison.before
+    slides = [(stay.frames, stay.slide) for stay in before.stays]
+    # A captured hand slides much faster than a foot may, as the shoulder is seldom right.
+    plants = (it for it in cleanup.plants if not (are_guessed and it.is_foot))
+    slides += [(it.frames, before.slide_over(it.limb, it.frames)) for it in plants]
+    slid, heights = np.zeros(len(before.motion)), np.maximum(before.depths - comparison.after.depths, 0)
+    is_seen, briefest = np.zeros(len(slid), bool), GLIMPSE_SECONDS * before.motion.rate * are_guessed
+    for frames, slide in slides:
+        slid[frames], is_seen[frames] = (
+            np.maximum(slid[frames], slide * min(len(frames) / max(briefest, 1), 1)),
+            True,
+        )
+    for plant in cleanup.plants:  # A foot stays where it was held, also across a cycle's seam.
+        if len(plant.frames) > briefest and is_seen[plant.frames].any():
+            slid[plant.frames] = np.maximum(slid[plant.frames], min(plant.slide_before, before.slide))
+    for stay in before.stays:
+        heights[stay.frames] = np.maximum(heights[stay.frames], stay.hover)
+
+    allowed = np.maximum(ALLOWANCE + slid, ALLOWANCE / 2 + heights * (settings.floor is not Floor.NONE))
+    allowed = ndimage.maximum_filter1d(allowed, 4 * _reach(before) + 1)
+    for span in signals.spans(comparison.joint_moves.max(axis=1) > allowed):
+        bone = int(comparison.joint_moves[span].max(axis=0).argmax())
+        yield Harm(EXCESS, range(span.start, span.stop), before.motion.skeleton.names[bone])
+
+    # The root drifts between the stays too, at about the speed that they show.
+    frames_seen = sum(len(frames) - 1 for frames, _ in slides)
+    absorbed = sum(
+        ABSORBED * len(it) / (len(it) + 2 * DOUBTFUL_SECONDS * before.motion.rate) for it, _ in slides
+    )
+    drift = max(sum(slide for _, slide in slides) - absorbed, 0) / max(frames_seen, 1)
+    mended = drift * ndimage.maximum_filter1d(is_seen, 4 * _reach(before) + 1).sum()
+    if cleanup.in_place:  # Its drift has gone into the treadmill.
+        mended = min(mended, slid.max())
+    if not settings.keep_path:
+        for span in signals.spans(length(comparison.root_moves * LEVEL) > ALLOWANCE + mended):
+            yield Harm(PATH, range(span.start, span.stop))
+
+
+def _with_stays(contacts: Contacts, flaws: Flaws, strikes: Strikes) -> Contacts:
+    """Plants the feet where the measure sees them stand and slide, unless that has been given up."""
+    feet = {leg.name for leg in flaws.geometry.legs}
+    for stay in flaws.stays:
+        if stay.limb in feet and stay.slide > VISIBLE_SLIDE and strikes[stay.limb][stay.frames].max() < 2:
+            for gap in signals.spans(~contacts.of(stay.limb)[stay.frames]):
+                frames = stay.frames[max(gap.start - 1, 0) : gap.stop + 1]
+                contacts = contacts.edited([ContactPoint(stay.limb, BALL)], frames, planted=True)
+    return contacts
+
+
+def _is_planted_anew(harm: Harm, old: Contacts, new: Contacts) -> bool:
+    return harm.kind == "slide" and bool((new.of(harm.name) != old.of(harm.name))[harm.frames].any())
+
+
+def _is_of_the_path(harm: Harm, contacts: Contacts, before: Flaws) -> bool:
+    """Whether the root went too far, or dragged along a foot that is not held."""
+    if harm.kind == "slide":
+        return not when_planted(contacts, before.geometry)[harm.name][harm.frames].any()
+    return harm.kind == PATH
+
+
+def _released(
+    contacts: Contacts, harms: Sequence[Harm], strikes: Strikes, before: Flaws
+) -> tuple[Contacts, Strikes]:
+    """Counts the harms, and frees a limb around each one that came back: more widely each time."""
+    limbs, reach = _limbs(before.geometry), _reach(before)
+    struck = {name: np.zeros(len(before.motion), bool) for name in limbs}
+    for harm in harms:
+        own = [name for name, limb in limbs.items() if _is_of(harm.name, limb, before)]
+        times = max(int(strikes[name][harm.frames].max()) for name in own or limbs)
+        margin = reach * 2**times // 8
+        for name in own if own and times < MAX_ROUNDS // 2 else limbs:
+            struck[name][max(harm.frames.start - reach, 0) : harm.frames.stop + reach] = True
+            if times:
+                frames = range(max(harm.frames.start - margin, 0), harm.frames.stop + margin)
+                contacts = contacts.edited(_points_of(name, before.geometry, contacts), frames, planted=False)
+    return contacts, {name: strikes[name] + struck[name] for name in limbs}
+
+
+def _still_showing(harms: Sequence[Harm], comparison: Comparison) -> list[Harm]:
+    """The stays that still slide for the sake of one of the `harms`, each with that one's kind."""
+    after, reach, showing = comparison.after, _reach(comparison.after), []
+    is_untouched = after.motion is comparison.before.motion
+    for stay in (*comparison.before.stays, *after.stays):
+        near = range(stay.frames.start - reach, stay.frames.stop + reach)
+        causes = [harm for harm in harms if is_untouched or overlap(harm.frames, near)]
+        if causes and after.slide_over(stay.limb, stay.frames) > VISIBLE_SLIDE:
+            showing.append(causes[0]._replace(frames=stay.frames))
+    return showing
+
+
+def _reach(flaws: Flaws) -> int:
+    return max(2, round(REACH_SECONDS * flaws.motion.rate))
+
+
+def _limbs(geometry: ContactGeometry) -> dict[str, Limb]:
+    """The limb that holds each foot and spot, by name."""
+    return {leg.name: leg for leg in geometry.legs} | {spot.name: spot.limb for spot in geometry.spots}
+
+
+def _is_of(name: str, limb: Limb, flaws: Flaws) -> bool:
+    """Whether the foot, the spot or the bone of this `name` is on a limb."""
+    skeleton, limbs = flaws.motion.skeleton, _limbs(flaws.geometry)
+    if name in limbs:
+        return limbs[name] == limb
+    return name in skeleton.names and skeleton.index(limb.upper) in skeleton.lineage(skeleton.index(name))
+
+
+def _points_of(name: str, geometry: ContactGeometry, contacts: Contacts) -> list[ContactPoint]:
+    points = [*contact_points([leg for leg in geometry.legs if leg.name == name])]
+    points += [spot.point for spot in geometry.spots if spot.name == name]
+    return [point for point in points if point in contacts.points]

@@ -1,0 +1,111 @@
+"""The lock's part for hands, and other spots at the end of a limb: each changes that limb's goal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, moved, rotation_of
+from ...animation.limb import Limb, limb_length
+from ...animation.motion import Motion
+from ...ik.two_bone import Goal, easy_reach
+from ...maths import rotations, signals
+from ...maths.vectors import Flags, Floats, compose, inverse, length, scaled, transform, unit, zeros
+from .. import Contacts
+from ..points import Spot
+from .goals import blend_width
+
+FREE_TURN, MOST_TURN = np.radians(35), np.radians(55)  # Of a hand from the way that it usually lies.
+FOLLOWING = 0.8  # The share of the hands' correction that a body on its hands goes along with.
+MOST_LEAN = 0.3  # limb lengths
+ROUNDS = 4
+SLOWER = 2  # Corrections here can be several times a foot's, and take so much longer to die away.
+
+
+def spot_width(motion: Motion) -> float:
+    """`blend_width`, for spots."""
+    return SLOWER * blend_width(motion.rate)
+
+
+def when_held(limb: Limb, spots: Sequence[Spot], contacts: Contacts) -> Flags:
+    """(frames,): when a limb is held, by its sole or by one of these spots."""
+    return np.any(
+        [contacts.of(limb.name), *(contacts.of(*it.point) for it in spots if it.limb == limb)], axis=0
+    )
+
+
+def spot_goals(
+    motion: Motion, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
+) -> dict[Limb, Goal]:
+    """The `goals` of the legs, and those of other limbs, such that these spots hold."""
+    pose, goals, width = forward_kinematics(motion), dict(goals), spot_width(motion)
+    for number, spot in enumerate(ends):
+        end, planted = motion.skeleton.index(spot.limb.end), contacts.of(*spot.point)
+        goal = goals.get(spot.limb, Goal(pose.heads[:, end], pose.axes[:, end]))
+        goal = replace(goal, axes=_gripping(goal.axes, planted, width)) if spot.grips else goal
+        arm = transform(
+            compose(goal.axes, inverse(pose.axes[:, end])), spot.path(motion) - pose.heads[:, end]
+        )
+        offsets = stilling(goal.position + arm, planted, when_held(spot.limb, ends[:number], contacts), width)
+        goals[spot.limb] = replace(goal, position=goal.position + offsets)
+    return goals
+
+
+def lean(
+    motion: Motion, pelvis: int, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
+) -> Motion:
+    """Shifts the body along with the hands while they alone bear it, and toward any that is out of reach."""
+    if not ends:
+        return motion
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
+    offsets = [goals[it.limb].position - pose.heads[:, skeleton.index(it.limb.end)] for it in ends]
+    on_feet = np.any([contacts.of(limb.name) for limb in goals], axis=0)
+    shift = signals.smooth(scaled(np.mean(offsets, axis=0), np.where(on_feet, 0, FOLLOWING)), width)
+    reaches = [easy_reach(motion, pose, spot.limb) for spot in ends]
+    for _ in range(ROUNDS):
+        for spot, farthest in zip(ends, reaches, strict=True):
+            way = goals[spot.limb].position - pose.heads[:, skeleton.index(spot.limb.upper)] - shift
+            excess = np.maximum(length(way) - farthest, 0) * contacts.of(*spot.point)
+            shift += scaled(unit(signals.smooth(way, width)), signals.envelope(excess, width))
+    most = MOST_LEAN * limb_length(motion, list(goals))
+    return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
+
+
+def going_along(
+    motion: Motion,
+    leaning: Motion,
+    pelvis: int,
+    goals: Mapping[Limb, Goal],
+    spots: Sequence[Spot],
+    contacts: Contacts,
+) -> dict[Limb, Goal]:
+    """The legs' goals once the body is `leaning`. A foot in the air goes with it, or its knee would pop."""
+    if leaning is motion:
+        return dict(goals)
+    shift = forward_kinematics(leaning).heads[:, pelvis] - forward_kinematics(motion).heads[:, pelvis]
+    shifted = {}
+    for leg, goal in goals.items():
+        held_back = signals.bridge(shift, when_held(leg, spots, contacts), blend_width(motion.rate))
+        shifted[leg] = replace(goal, position=goal.position + shift - held_back)
+    return shifted
+
+
+def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:
+    """(frames, 3): the offsets that hold a point, but leave still what is `held` by another already."""
+    steps = np.diff(path, axis=0) * ~(held[1:] & held[:-1])[:, None]
+    offsets = signals.settle(-np.cumsum(np.insert(steps, 0, 0, axis=0), axis=0), planted | held, width)
+    for stay in signals.spans(planted | held):
+        offsets[stay] *= planted[stay].any()
+        offsets[stay, 2] *= not held[stay].any()  # The other point has set the height.
+    return signals.bridge(offsets, planted | held, width)
+
+
+def _gripping(axes: Floats, planted: Flags, width: float) -> Floats:
+    """The `axes` (frames, 3, 3), turned in each stay to the way that they usually lie in it."""
+    recorded, turns = rotations.continuous(rotation_of(axes)), zeros(len(axes), 3)
+    for stay in signals.spans(planted):
+        to_usual = rotations.multiply(unit(recorded[stay].mean(axis=0)), rotations.conjugate(recorded[stay]))
+        turns[stay] = rotations.to_rotation_vector(to_usual)
+    turns = scaled(unit(turns), signals.saturate(length(turns), FREE_TURN, MOST_TURN))
+    turns = rotations.from_rotation_vector(signals.bridge(turns, planted, width))
+    return compose(rotations.to_matrix(turns), axes)

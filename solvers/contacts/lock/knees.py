@@ -1,0 +1,130 @@
+"""The lock's part for knees, and other spots above the end of a limb. The names are a leg's.
+
+A knee has only its hip to swing from. The body makes up the rest, and what it cannot goes into height.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, moved, posed
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...ik.two_bone import Goal
+from ...maths import rotations, signals
+from ...maths.vectors import (
+    LEVEL,
+    TINY,
+    UP,
+    Flags,
+    Floats,
+    compose,
+    cross,
+    inverse,
+    length,
+    scaled,
+    transform,
+    unit,
+)
+from .. import Contacts
+from ..points import Spot
+from ..soles import BALL, Sole
+from .hands import ROUNDS, spot_width, stilling, when_held
+
+MOST_ROLL = np.radians(25)
+STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot give way to where it can.
+
+
+@dataclass(frozen=True, eq=False)
+class Prop:
+    """A point that is fixed to the thigh at `offset` (3,), and its `place` (frames, 3) while `planted`.
+
+    `freedom` (frames,) is 0 while the limb's end is held too. `lead` (frames, 3) takes a free one along.
+    """
+
+    limb: Limb
+    offset: Floats
+    place: Floats
+    planted: Flags
+    freedom: Floats
+    lead: Floats
+
+    def spokes(self, motion: Motion) -> tuple[Floats, Floats]:
+        """(frames, 3), from the hip: to the point, and to its place."""
+        pose, upper = forward_kinematics(motion), motion.skeleton.index(self.limb.upper)
+        return transform(pose.axes[:, upper], self.offset), self.place - pose.heads[:, upper]
+
+
+def find_prop(
+    motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
+) -> Prop:
+    """A spot on the shin is held by moving the knee alike. `ends` are the spots that `goals` hold."""
+    skeleton, pose, path = motion.skeleton, forward_kinematics(motion), spot.path(motion)
+    planted, (upper, lower, end) = contacts.of(*spot.point), spot.limb.joints(skeleton)
+    offsets = stilling(path, planted, np.zeros_like(planted), spot_width(motion))
+    if lower in skeleton.lineage(skeleton.index(spot.bone)):
+        path = pose.heads[:, lower]
+    held = when_held(spot.limb, ends, contacts)
+    for stay in signals.spans(planted) if spot.limb in goals else ():
+        if len(both := stay.start + np.flatnonzero(held[stay])):  # The shin has to fit between the two.
+            to_end = (goals[spot.limb].position - pose.heads[:, lower] - offsets)[both]
+            shin = length(pose.heads[both, end] - pose.heads[both, lower])
+            offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
+    offsets = signals.bridge(offsets, planted, spot_width(motion))
+    own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
+    freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
+    return Prop(
+        spot.limb, np.median(own[planted], axis=0), path + offsets, planted, freedom, scaled(offsets, freedom)
+    )
+
+
+def seat(motion: Motion, pelvis: int, props: Sequence[Prop]) -> Motion:
+    """Moves the body as little as will put each hip at its thigh's length from where its knee belongs."""
+    for _ in range(ROUNDS if props else 0):
+        gaps = []
+        for prop in props:
+            own, wanted = prop.spokes(motion)
+            gap = signals.bridge(length(wanted) - length(own), prop.planted, spot_width(motion))
+            gaps.append(scaled(unit(wanted), gap))
+        count = signals.smooth(np.sum([it.planted for it in props], axis=0, dtype=float), spot_width(motion))
+        motion = moved(motion, pelvis, scaled(np.sum(gaps, axis=0), 1 / np.maximum(count, 1)))
+    return motion
+
+
+def kneel(motion: Motion, prop: Prop, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+    """Swings the knee onto its place. An end that is free goes along, and a planted foot rolls to suit."""
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
+    upper, lower, end = prop.limb.joints(skeleton)
+    hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
+    own, wanted = prop.spokes(motion)
+    swing = rotations.to_rotation_vector(rotations.between(own, _right_over(wanted, length(own))))
+    above = rotations.to_matrix(rotations.from_rotation_vector(signals.bridge(swing, prop.planted, width)))
+    new_knee, end_axes = hip + transform(above, knee - hip), pose.axes[:, end]
+    new_ankle = ankle + scaled(new_knee - knee, prop.freedom)
+    for sole in (sole for sole in soles if sole.leg == prop.limb):
+        ball = pose.point(skeleton.index(sole.leg.bones[-1]), sole.ball) + new_ankle - ankle
+        angles = _fitting_roll(new_ankle - ball, new_knee - ball, length(ankle - knee))
+        angles = signals.bridge(angles, contacts.of(sole.leg.name, BALL), width)
+        roll = rotations.turn_about(cross(new_ankle - ball, new_knee - ball), angles)
+        new_ankle, end_axes = ball + transform(roll, new_ankle - ball), compose(roll, end_axes)
+    below = rotations.smallest_turn(ankle - knee, new_ankle - new_knee)
+    axes = {upper: compose(above, pose.axes[:, upper]), lower: compose(below, pose.axes[:, lower])}
+    return posed(motion, axes=axes | {end: end_axes})
+
+
+def _right_over(wanted: Floats, thigh: Floats) -> Floats:
+    """(frames, 3): where a thigh of this length ends right over or under the place that is wanted."""
+    depth = np.sqrt(np.maximum(thigh**2 - length(wanted * LEVEL) ** 2, 0))
+    steepness = signals.ease(-wanted[:, 2] / np.maximum(length(wanted), TINY), *STEEP)
+    return wanted - scaled(UP, steepness * (depth + wanted[:, 2]))
+
+
+def _fitting_roll(to_ankle: Floats, to_knee: Floats, shin: Floats) -> Floats:
+    """(frames,): how far to roll a foot about its ball, toward the knee, until the shin fits between."""
+    foot, span = length(to_ankle), length(to_knee)
+    now, fitting = (
+        np.arccos(np.clip((foot**2 + span**2 - side**2) / np.maximum(2 * foot * span, TINY), -1, 1))
+        for side in (length(to_knee - to_ankle), shin)
+    )
+    return np.asarray(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL))

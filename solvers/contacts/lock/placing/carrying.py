@@ -1,0 +1,118 @@
+"""Takes the body along with feet that are put somewhere else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....animation.kinematics import forward_kinematics, moved, posed
+from ....animation.motion import Motion
+from ....ik.two_bone import Goal, easy_reach
+from ....maths import rotations, signals
+from ....maths.vectors import (
+    LEVEL,
+    UP,
+    Floats,
+    compose,
+    cross,
+    dot,
+    from_plane,
+    inverse,
+    join,
+    length,
+    scaled,
+    to_plane,
+    transform,
+    unit,
+)
+from ... import Contacts
+from ...soles import Feet, Foot
+from ..root import pelvis_of
+
+BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
+SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
+LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
+SLANT, MOST_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
+MOST_DROP = 0.3  # Leg lengths, in each of two passes.
+CHANGE_SECONDS = 0.1
+# For a leg that changes by so many leg lengths, the share of its full length that it may stretch to.
+SOFT_KNEE = (0, 0.1, 0.2), (0.985, 0.97, 0.89)
+
+
+def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> Motion:
+    """The body shifts and turns as its feet do on average. A long one also pitches with them."""
+    pairs = list(zip(feet.each, goals, strict=True))
+    shifts = np.stack([goal.position - foot.ankle for foot, goal in pairs], axis=1)
+    headings = join([rotations.twist(compose(goal.axes, inverse(foot.axes))) for foot, goal in pairs])
+    says = SWINGING_SAY + join([contacts.of(foot.leg.name) for foot in feet.each])
+    says /= says.sum(axis=1, keepdims=True)
+    heading = signals.smooth(
+        np.unwrap(np.angle((says * np.exp(1j * headings)).sum(axis=1))), TURN_SECONDS * feet.rate
+    )
+
+    arms = np.stack([foot.hip - feet.pelvis for foot in feet.each], axis=1)
+    slope = signals.smooth(_slope_along_body(arms, shifts[..., 2], feet.leg_length), BODY_SECONDS * feet.rate)
+    shifts[..., 2] -= dot(arms, slope[:, None])
+    shift = signals.smooth(scaled(shifts, says).sum(axis=1), BODY_SECONDS * feet.rate)
+    pitch = rotations.from_axis_angle(cross(slope, UP), np.arctan(length(slope)))
+    turn = rotations.to_matrix(rotations.multiply(rotations.from_axis_angle(UP, heading), pitch))
+
+    pose, bone = forward_kinematics(motion), pelvis_of(motion, [foot.leg for foot in feet.each])
+    head = feet.pelvis + shift + transform(turn, pose.heads[:, bone] - feet.pelvis)
+    return posed(motion, {bone: head}, {bone: compose(turn, pose.axes[:, bone])})
+
+
+def within_reach(motion: Motion, feet: Feet, goals: Sequence[Goal]) -> Motion:
+    """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were."""
+    spans = [_longest_span(motion, foot, feet, goal) for foot, goal in zip(feet.each, goals, strict=True)]
+    for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
+        hips = (forward_kinematics(motion).heads[:, motion.skeleton.index(it.leg.upper)] for it in feet.each)
+        drops = [
+            _drop(hip - goal.position, span, way_down)
+            for hip, goal, span in zip(hips, goals, spans, strict=True)
+        ]
+        needed = np.clip(np.max(drops, axis=0), 0, MOST_DROP * feet.leg_length)
+        drop = signals.gentlest_cover(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
+        motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(way_down, drop))
+    return motion
+
+
+def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: Goal) -> Floats:
+    """(frames,), from hip to ankle. A straight knee magnifies any change into a pop, so it must bend."""
+    pose, recorded = forward_kinematics(motion), foot.hip - foot.ankle
+    hip, knee, ankle = foot.leg.paths(motion.skeleton, pose)
+    change = signals.envelope(length(hip - goal.position - recorded), CHANGE_SECONDS * feet.rate)
+    soft = np.interp(change / feet.leg_length, *SOFT_KNEE) * (length(hip - knee) + length(knee - ankle))
+    return np.minimum(np.maximum(soft, length(recorded) - change), easy_reach(motion, pose, foot.leg))
+
+
+def _drop(to_hip: Floats, farthest: Floats, way_down: Floats) -> Floats:
+    """(frames,): how far along `way_down` a hip must go to be within reach of its goal, or nearest to it."""
+    along, steepness = -dot(to_hip, way_down), dot(way_down, way_down)
+    spare = along**2 - steepness * (dot(to_hip, to_hip) - farthest**2)
+    return np.where(length(to_hip) > farthest, (along - np.sqrt(np.maximum(spare, 0))) / steepness, 0)
+
+
+def _way_down(feet: Feet, goals: Sequence[Goal]) -> Floats:
+    """(frames, 3): down by 1, and toward the feet that were lowered.
+
+    On stairs that brings them within reach sooner, and spares the upper leg from folding up.
+    """
+    places = np.stack([goal.position for goal in goals], axis=1)
+    rises = places[..., 2] - join([foot.ankle[:, 2] for foot in feet.each])
+    offsets, width = (places - places.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
+    spread = signals.smooth(dot(offsets, offsets).sum(axis=1), width).clip(0) + (0.1 * feet.leg_length) ** 2
+    slope = scaled(signals.smooth(scaled(offsets, rises).sum(axis=1), width), 1 / spread)
+    return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MOST_SLANT)))
+
+
+def _slope_along_body(arms: Floats, rises: Floats, leg_length: float) -> Floats:
+    """(frames, 3): the gradient of the feet's `rises` (frames, legs) along the hips' longest axis.
+
+    `arms` (frames, legs, 3) lead from the middle of the hips to each. A biped's are too short to count.
+    """
+    places = to_plane(arms)
+    axis = from_plane(np.exp(0.5j * np.angle((places**2).sum(axis=1))))
+    along = dot(arms, axis[:, None])
+    spread = np.maximum((along**2).mean(axis=1), 1e-12)
+    is_long = signals.ease(np.sqrt(spread) / leg_length, *LONG_BODY)
+    return scaled(axis, is_long * (along * rises).mean(axis=1) / spread)

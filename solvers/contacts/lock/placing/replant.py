@@ -1,0 +1,166 @@
+"""Puts plants that already hold somewhere else, each as a whole, so that they go on holding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ....animation.kinematics import forward_kinematics
+from ....animation.motion import Motion
+from ....ik.two_bone import Goal, reach
+from ....maths import rotations, signals
+from ....maths.vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
+from ... import Contacts
+from ...soles import Feet, Foot, Sole, slip, track_feet
+from .carrying import carried, within_reach
+from .knees import with_knees_steadied, with_knees_turned
+
+ARM_ROOM = 0.1  # Leg lengths past its plant over which a swinging foot stops feeling that plant's turn.
+HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
+HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
+MOST_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """Over `frames` a foot is turned by the rotation vector `turn` about `pivot`, then shifted."""
+
+    frames: slice
+    pivot: Floats
+    turn: Floats
+    shift: Floats
+
+
+def resting_frame(foot: Foot, feet: Feet, contacts: Contacts, stance: slice) -> tuple[int, bool]:
+    """The frame that stands for a plant, and whether its whole sole is down there.
+
+    It is the stillest of those with heel and ball planted, or without any, the flattest.
+    """
+    heel, ball = contacts[stance].heel_and_ball(foot.leg.name)
+    is_flat = heel & ball
+    if is_flat.sum() < 2:
+        return stance.start + int(foot.up[stance, 2].argmax()), False
+    turning = length(feet.velocity(foot.up[stance], 0.02))
+    return stance.start + int(np.where(is_flat, turning, np.inf).argmin()), True
+
+
+def pointing(foot: Foot) -> Floats:
+    """(frames, 3): the unit vector along a sole. A paw has no heel to show it, and a hoof no toes either."""
+    ways = foot.ball - foot.heel, foot.tip - foot.ball, foot.axes[..., 1], foot.axes[..., 2]
+    along = next(way for way in ways if length(reject(unit(way[0]), foot.up[0])) > 0.1)
+    return unit(reject(along, foot.up))
+
+
+def moved_goal(foot: Foot, moves: Sequence[Move]) -> Goal:
+    """The foot's path with these moves, which are in order. In its swings one gives way to the next."""
+    count, room = len(foot.ankle), ARM_ROOM * float(length(foot.hip[0] - foot.ankle[0]))
+    shifts, turns = zeros(count, 3), np.tile(rotations.IDENTITY, (count, 1))
+
+    def effect(move: Move, frames: slice) -> tuple[Floats, Floats]:
+        turn, arm = rotations.from_rotation_vector(move.turn), foot.ankle[frames] - move.pivot
+        longest = float(length(foot.ankle[move.frames] - move.pivot).max())
+        arm = scaled(unit(arm), signals.saturate(length(arm), longest, longest + room))
+        return rotations.rotate(turn, arm) - arm + move.shift, turn
+
+    for move in moves:
+        frames = slice(
+            0 if move is moves[0] else move.frames.start, count if move is moves[-1] else move.frames.stop
+        )
+        shifts[frames], turns[frames] = effect(move, frames)
+    for before, after in pairwise(moves):
+        swing = slice(before.frames.stop, after.frames.start)
+        shares = signals.ease(np.arange(swing.start, swing.stop, dtype=float), swing.start - 1, swing.stop)
+        (start, first), (end, last) = effect(before, swing), effect(after, swing)
+        shifts[swing], turns[swing] = (
+            start + scaled(end - start, shares),
+            rotations.slerp(first, last, shares),
+        )
+    return Goal(foot.ankle + shifts, compose(rotations.to_matrix(turns), foot.axes))
+
+
+def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]]) -> list[Goal]:
+    """`moved_goal` for each foot. One that is in the air at an end of the clip goes with those that stand."""
+    every = [move for own in moves for move in own]
+    first, last = min(every, key=lambda it: it.frames.start), max(every, key=lambda it: it.frames.stop)
+    count, goals = len(feet.pelvis), []
+    for foot, own in zip(feet.each, moves, strict=True):
+        opening, closing = (own[0], own[-1]) if own else (first, last)
+        lead, tail = (opening.frames.start, count - closing.frames.stop) if own else (count, count)
+        before = [_in_the_air(foot, 0, opening, first, lead / feet.rate)] if lead else []
+        after = [_in_the_air(foot, count - 1, closing, last, tail / feet.rate)] if tail else []
+        goals.append(_held(foot, feet, contacts, moved_goal(foot, [*before, *own, *after])))
+    return goals
+
+
+def replant(
+    motion: Motion, soles: Sequence[Sole], goals: Sequence[Goal], contacts: Contacts
+) -> tuple[Motion, list[Floats]]:
+    """Takes each foot to its goal. The body goes along, and is lowered where it must be.
+
+    Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
+    """
+    before, feet = motion, track_feet(motion, soles)
+    motion = carried(motion, feet, goals, contacts)
+    motion = within_reach(motion, feet, _left_to_the_body(motion, feet, goals, contacts))
+    goals = _left_to_the_body(motion, feet, goals, contacts)
+    by_leg = {foot.leg: goal for foot, goal in zip(feet.each, goals, strict=True)}
+    motion = with_knees_turned(motion, by_leg)
+    # Near a straight knee, `reach` gives up height for smoothness. Each pass wins most of it back.
+    for _ in range(MOST_PASSES):
+        motion = reach(motion, by_leg)
+        misses = [by_leg[foot.leg].position - foot.ankle for foot in track_feet(motion, soles).each]
+        worst = max(
+            (length(miss) * contacts.of(leg.name)).max() for leg, miss in zip(by_leg, misses, strict=True)
+        )
+        if worst < NEAR_ENOUGH * feet.leg_length:
+            break
+    return with_knees_steadied(motion, before, by_leg), misses
+
+
+def at_goal(foot: Foot, goal: Goal) -> Foot:
+    """The foot as it will be once it is there."""
+    turns = compose(goal.axes, inverse(foot.axes))
+    heel, ball, tip = (
+        goal.position + transform(turns, it - foot.ankle) for it in (foot.heel, foot.ball, foot.tip)
+    )
+    return replace(
+        foot, ankle=goal.position, heel=heel, ball=ball, tip=tip, up=transform(turns, foot.up), axes=goal.axes
+    )
+
+
+def _left_to_the_body(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> list[Goal]:
+    """A foot that is as high as its hip, in a kick or a cartwheel, goes where the moved body takes it."""
+    heads, left = forward_kinematics(motion).heads, []
+    for foot, goal in zip(feet.each, goals, strict=True):
+        share = signals.ease((foot.ankle - foot.hip)[:, 2] / feet.leg_length, *HIP_HIGH)
+        share *= 1 - signals.envelope(contacts.of(foot.leg.name).astype(float), HOLD_SECONDS * feet.rate)
+        taken = heads[:, motion.skeleton.index(foot.leg.end)]
+        left.append(replace(goal, position=goal.position + scaled(taken - goal.position, share)))
+    return left
+
+
+def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: float) -> Move:
+    """For a frame `seconds` from the foot's `own` nearest move: the longer, the more like the other."""
+    share = float(signals.ease(np.array(seconds), 0, WHOLE_SWING_SECONDS))
+    arm = foot.ankle[frame] - own.pivot
+    shift = own.shift + rotations.rotate(rotations.from_rotation_vector(own.turn), arm) - arm
+    turn = rotations.slerp(
+        rotations.from_rotation_vector(own.turn), rotations.from_rotation_vector(standing.turn), share
+    )
+    return Move(
+        slice(frame, frame + 1),
+        foot.ankle[frame],
+        rotations.to_rotation_vector(turn),
+        shift + share * (standing.shift - shift),
+    )
+
+
+def _held(foot: Foot, feet: Feet, contacts: Contacts, goal: Goal) -> Goal:
+    """A ball that rises in its plant would slide once that plant is tilted. This takes that out."""
+    heel, ball = contacts.heel_and_ball(foot.leg.name)
+    there = at_goal(foot, goal)
+    offsets = -slip(there.heel, there.ball, heel, ball)
+    for stance in signals.spans(heel | ball):
+        offsets[stance] -= offsets[resting_frame(foot, feet, contacts, stance)[0]].copy()
+    return Goal(goal.position + signals.bridge(offsets, heel | ball, HOLD_SECONDS * feet.rate), goal.axes)

@@ -1,0 +1,80 @@
+"""The list of a job's plants, each with its slide by the shared measure. Lengths are metres at human size."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...maths import signals
+from ...maths.vectors import LEVEL, Flags, Floats, length
+from .. import Contacts
+from ..metrics import VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws
+
+
+@dataclass(frozen=True)
+class Plant:
+    """One stay on the ground of a foot, or of the spot that `limb` names.
+
+    `miss` is how far the limb fell short of it, or 0 if it got there.
+    """
+
+    limb: str
+    frames: range
+    slide_before: float
+    slide_after: float
+    miss: float
+    is_foot: bool = True
+
+    @property
+    def holds(self) -> bool:
+        return self.slide_after <= VISIBLE_SLIDE and not self.miss
+
+    def later(self, frames: int) -> "Plant":
+        return replace(self, frames=range(self.frames.start + frames, self.frames.stop + frames))
+
+    def badness(self) -> tuple[float, float]:
+        """What is left to see, and among plants that hold, how much had to be done."""
+        return round(max(self.slide_after, self.miss), 4), self.slide_before
+
+
+def judge_plants(
+    before: Flaws, after: Flaws, contacts: Contacts, misses: Mapping[str, Floats], wraps: bool = False
+) -> list[Plant]:
+    """Worst first. `misses` has, by name, the `shortfall` (frames,) of each foot or spot that has any.
+
+    In a clip that `wraps`, a plant across the seam counts once, where it lands.
+    """
+    plants, feet = [], [leg.name for leg in before.geometry.legs]
+    for name, planted in when_planted(contacts, before.geometry).items():
+        own = [
+            Plant(
+                name,
+                frames := range(span.start, span.stop),
+                before.slide_of(name, frames),
+                after.slide_of(name, frames),
+                float(misses[name][span].max()) if name in misses else 0,
+                is_foot=name in feet,
+            )
+            for span in signals.spans(planted)
+        ]
+        if wraps and len(own) > 1 and planted[0] and planted[-1]:
+            first, last = own.pop(0), own.pop()
+            worst = {
+                it: max(getattr(first, it), getattr(last, it))
+                for it in ("slide_before", "slide_after", "miss")
+            }
+            own.append(replace(last, **worst))
+        plants += own
+    return sorted(plants, key=Plant.badness, reverse=True)
+
+
+def when_planted(contacts: Contacts, geometry: ContactGeometry) -> dict[str, Flags]:
+    """(frames,) for each foot and spot, by name."""
+    of_feet = {leg.name: contacts.of(leg.name) for leg in geometry.legs}
+    return of_feet | {spot.name: contacts.of(*spot.point) for spot in geometry.spots}
+
+
+def shortfall(errors: Floats) -> Floats:
+    """(frames,): the lengths of the vectors (frames, 3) from an end to its goal, where they would show."""
+    shows = (length(errors * LEVEL) > VISIBLE_SLIDE) | (np.abs(errors[:, 2]) > VISIBLE_HOVER)
+    return np.asarray(length(errors) * shows)

@@ -1,0 +1,139 @@
+"""Moves the body so that its planted feet need as little help from the legs as possible."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.kinematics import forward_kinematics, moved
+from ...animation.limb import Limb, limb_length
+from ...animation.motion import Motion
+from ...character.pelvis import find_pelvis, pelvis_bone
+from ...errors import RigError
+from ...ik.two_bone import Goal, easy_reach
+from ...maths import signals
+from ...maths.vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
+from .. import Contacts
+from ..drift import fit_drift, known_support
+from ..floor import Stance, flatness, sole_height
+from ..metrics import DOUBTFUL_SECONDS, LYING
+from ..soles import Feet
+
+PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
+HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
+LEFT_TO_LEGS = 0.04  # Share of the distance stepped. So much is the foot's roll, and no error of the root.
+MOST_DROP, ON_ITS_SPOT = 0.07, 0.3  # leg lengths
+
+
+@dataclass(frozen=True)
+class Root:
+    """The bone that carries the body along, and the one that raises and lowers it.
+
+    Often they are one. None is for a bone that may not be moved.
+    """
+
+    travel: int | None
+    pelvis: int | None
+
+
+def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
+    """Of the pelvis and its ancestors, those whose locations are animated, or else the topmost."""
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    shared = [] if find_pelvis(skeleton, legs) is None else skeleton.lineage(pelvis_bone(skeleton, legs))
+    if not shared and correct_path:
+        raise RigError("The legs hang from no common bone: parent them to a pelvis, or turn Correct Root off")
+    ranges = {
+        bone: length(np.ptp(transform(pose.axes[0, bone], motion.locations[:, bone]), axis=0))
+        for bone in shared
+    }
+    least = 0.005 * limb_length(motion, legs)
+    animated = [bone for bone in shared if ranges[bone] > least] or shared[:1]
+    travel = max(animated, key=lambda bone: ranges[bone], default=None)
+    if correct_path:
+        return Root(travel, animated[-1])
+    has_own_pelvis = bool(animated) and animated[-1] != travel
+    return Root(None, animated[-1] if has_own_pelvis else None)
+
+
+def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that raises and lowers the body."""
+    pelvis = find_root(motion, legs, correct_path=True).pelvis
+    assert pelvis is not None
+    return pelvis
+
+
+def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
+    """The bone that takes the whole body along, and any helpers with it."""
+    return motion.skeleton.lineage(pelvis_of(motion, legs))[0]
+
+
+def path_correction(feet: Feet, contacts: Contacts) -> Floats:
+    """(frames, 3): the level offsets, from zero on the first frame, that take the drift out."""
+    support = known_support(feet, contacts)
+    # At the ends of a plant the foot is still landing, or already rolling off.
+    edge = feet.window(2 * DOUBTFUL_SECONDS)
+    support = support * (0.05 + 0.95 * ndimage.minimum_filter1d(support > 0, edge, axis=0))
+    drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
+    # In flight nothing shows the error, so only its steady part is carried across, and not for long.
+    seen = np.minimum(feet.smooth(support.sum(axis=1)), 1).clip(0)
+    steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
+    steady = scaled(steady, signals.envelope((seen > 0.01).astype(float), STEADY_SECONDS * feet.rate))
+    drift = steady + seen[:, None] * (drift - steady)
+    paths = [feet.pelvis, *(foot.ball for foot in feet.each)]
+    body, *steps = (length((feet.velocity(path, 0.1) - steady) * LEVEL) for path in paths)
+    allowance = LEFT_TO_LEGS * np.maximum(body, feet.smooth(np.mean(steps, axis=0), STEADY_SECONDS))
+    drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
+    steps = (drift[1:] + drift[:-1]) / (2 * feet.rate)
+    return -np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+
+
+def anchored(offsets: Floats, feet: Feet, anchors: Sequence[int]) -> Floats:
+    """Makes offsets (frames, 3) vanish at the one or two `anchors`.
+
+    A clip that ends about where it began, as a game's do, is not taken away from there either.
+    """
+    first, last = anchors[0], anchors[-1]
+    way = (feet.pelvis[-1] - feet.pelvis[0]) * LEVEL
+    gap, corrected = float(length(way)), float(length(way + offsets[-1] - offsets[0]))
+    if first == last and gap < min(ON_ITS_SPOT * feet.leg_length, corrected):
+        first, last = 0, len(offsets) - 1
+    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
+    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))
+
+
+def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
+    """(frames,): the smooth rise of the body that best puts the planted feet on their ground."""
+    heights, trust = [sole_height(foot, feet) for foot in feet.each], [flatness(foot) for foot in feet.each]
+    gaps, weights = np.zeros((2, len(feet.pelvis)))
+    for stance in stances:
+        frames, weight = stance.frames, trust[stance.foot][stance.frames]
+        gaps[frames] += weight * (stance.ground - heights[stance.foot][frames])
+        weights[frames] += weight
+    width = HEIGHT_SECONDS * feet.rate
+    return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
+
+
+def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:
+    """`rise` (frames,), but a body that is down is lowered by no more than its skin's `clearance`."""
+    feet_height = np.min([foot.ankle[:, 2] for foot in feet.each], axis=0)
+    is_down = feet.pelvis[:, 2] - feet_height < 2 * LYING * feet.leg_length
+    excess = np.maximum(-rise - np.maximum(clearance, 0), 0) * is_down
+    return rise + signals.envelope(excess, DROP_SECONDS * feet.rate)
+
+
+def lower_pelvis(
+    motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts, most: float = MOST_DROP
+) -> Motion:
+    """Lowers the body smoothly until the planted feet are within easy reach, by up to `most` leg lengths."""
+    pose = forward_kinematics(motion)
+    drop = np.zeros(len(motion))
+    for leg, goal in goals.items():
+        leg_vector = pose.heads[:, motion.skeleton.index(leg.upper)] - goal.position
+        aside = leg_vector * LEVEL
+        highest = np.sqrt(np.maximum(easy_reach(motion, pose, leg) ** 2 - dot(aside, aside), 0))
+        drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
+    most *= limb_length(motion, list(goals))
+    return moved(
+        motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
+    )

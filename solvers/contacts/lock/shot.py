@@ -1,0 +1,153 @@
+"""The lock: holds the planted feet, hands and knees of one unbroken shot still."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, moved
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...ik.two_bone import Goal, easy_reach, reach
+from ...maths import signals
+from ...maths.vectors import LEVEL, UP, Floats, length, scaled
+from .. import Contacts
+from ..floor import ground_under
+from ..metrics import VISIBLE_SLIDE
+from ..points import Spot
+from ..skin import Hull
+from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
+from . import root
+from .floor import find_stances
+from .goals import ankle_goal, levelling_of, lower_heel, onto_tread, raise_heel
+from .hands import going_along, lean, spot_goals
+from .knees import find_prop, kneel, seat
+from .settings import Floor, Settings
+from .strides import LONG_STRIDES_DROP, at_carriers_pace
+from .toes import lift_toes
+
+DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor by mistake.
+
+
+@dataclass(frozen=True, eq=False)
+class Supports:
+    """What bears a body, and when."""
+
+    soles: Sequence[Sole]
+    spots: Sequence[Spot]
+    contacts: Contacts
+    hull: Hull | None = None
+
+
+def lock(
+    motion: Motion, supports: Supports, settings: Settings, anchors: Sequence[int]
+) -> tuple[Motion, list[Floats]]:
+    """Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
+
+    `anchors` are the one or two frames at which the root stays on its recorded path.
+    """
+    soles, contacts = supports.soles, supports.contacts
+    # A hand that slides tells of a shoulder that was captured badly, more than of the root.
+    feet = track_feet(motion, soles, [spot for spot in supports.spots if not spot.grips])
+    stances = find_stances(feet, contacts, settings)
+    if not stances:
+        return with_spots_held(motion, supports, settings.correct_root), [np.zeros_like(feet.pelvis)] * len(
+            soles
+        )
+    rise = root.height_correction(feet, stances)
+    grounds = [ground_under(index, stances, len(motion)) for index in range(len(soles))]
+    if supports.hull and settings.floor is not Floor.NONE:
+        floor = np.min([it - foot.thickness for it, foot in zip(grounds, feet.each, strict=True)], axis=0)
+        rise = root.clear_of_the_floor(rise, supports.hull.lowest(motion) - floor, feet)
+    grounds = [_beneath(foot, it, rise, feet, contacts) for foot, it in zip(feet.each, grounds, strict=True)]
+    bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
+    if bones.travel is not None and not settings.keep_path:
+        motion = moved(
+            motion, bones.travel, root.anchored(root.path_correction(feet, contacts), feet, anchors)
+        )
+    if bones.pelvis is not None:
+        motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
+
+    feet = track_feet(motion, soles)
+    most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MOST_DROP
+    striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
+    goals = {
+        foot.leg: lower_heel(ankle_goal(foot, feet, contacts, ground, rise, settings), foot, feet, contacts)
+        for foot, ground in zip(striding, grounds, strict=True)
+    }
+    for foot in feet.each if bones.pelvis is None else ():
+        farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
+        goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
+
+    locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
+    if settings.floor is Floor.NONE:
+        return locked, misses
+    locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
+    if any(sole.tread for sole in soles):  # Where a skin ends up is known only now, with the toes bent.
+        for sole, ground, miss in zip(soles, grounds, misses, strict=True):
+            if sole.tread:
+                depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
+                depth *= levelling_of(feet, settings)
+                goals[sole.leg] = onto_tread(
+                    goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
+                )
+        locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
+        locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
+    return locked, misses
+
+
+def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True) -> Motion:
+    """Holds the hands and knees that slide, and leaves the feet where they are."""
+    feet, spots = track_feet(motion, supports.soles, supports.spots), []
+    for spot, path in feet.spots.items():
+        stays = signals.spans(supports.contacts.of(*spot.point))
+        if any(
+            length(np.ptp(path[stay] * LEVEL, axis=0)) * feet.to_human > VISIBLE_SLIDE / 3 for stay in stays
+        ):
+            spots.append(spot)
+    if not spots:
+        return motion
+    goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in feet.each}
+    pelvis = root.find_root(motion, list(goals), moves_root).pelvis
+    return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
+
+
+def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Contacts) -> Floats:
+    """The `ground` (frames,), lowered where a foot swings far below it, as on a wall."""
+    ground, heights = ground.copy(), np.minimum(foot.heel, foot.ball)[:, 2] + rise
+    for swing in signals.spans(~contacts.of(foot.leg.name)):
+        if (ground - heights)[swing].max() > DEEPEST_DIP * feet.leg_length:
+            ground[swing] = np.minimum(ground[swing], heights[swing].min())
+    return ground
+
+
+def _take_to(
+    motion: Motion,
+    goals: Mapping[Limb, Goal],
+    supports: Supports,
+    pelvis: int | None,
+    most_drop: float = root.MOST_DROP,
+) -> tuple[Motion, list[Floats]]:
+    """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""
+    skeleton, contacts = motion.skeleton, supports.contacts
+    ends = [spot for spot in supports.spots if spot.is_at_end(skeleton)]
+    every = spot_goals(motion, ends, contacts, goals)
+    props = [find_prop(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends]
+    for prop in (prop for prop in props if prop.limb in every):
+        every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
+    if pelvis is not None:
+        leaning = lean(motion, pelvis, ends, contacts, every)
+        every |= going_along(
+            motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
+        )
+        motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, most_drop)
+        seated = seat(motion, pelvis, props)
+        every |= going_along(
+            motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
+        )
+        motion = seated
+    motion = reach(motion, every)
+    heads = forward_kinematics(motion).heads
+    for prop in props:
+        motion = kneel(motion, prop, supports.soles, contacts)
+    return motion, [every[leg].position - heads[:, skeleton.index(leg.end)] for leg in goals]

@@ -1,0 +1,30 @@
+"""Fits the length of the strides to the speed at which a constraint or a parent carries the body."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.vectors import LEVEL, dot, length, scaled, unit
+from .. import Contacts
+from ..drift import fit_drift, known_support
+from ..soles import Feet, Foot
+
+PACE_SECONDS, MIN_PACE = 0.15, 0.3  # The second is in leg lengths a second.
+LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
+
+
+def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
+    """The feet, swinging as much further from their hips as the body goes faster than they walk.
+
+    So little is left for the lock to blend into the swings. Where the carrier stops, they mark time.
+    """
+    excess = feet.smooth(fit_drift(feet, known_support(feet, contacts), PACE_SECONDS), PACE_SECONDS) * LEVEL
+    own = feet.velocity(feet.pelvis, PACE_SECONDS) * LEVEL / feet.leg_length - excess
+    paced = []
+    for foot in feet.each:
+        ahead = dot(foot.ankle - foot.hip, unit(own))
+        lead = scaled(excess, (ahead - ahead.mean()) / np.maximum(length(own), MIN_PACE))
+        paced.append(
+            replace(foot, **{name: getattr(foot, name) + lead for name in ("ankle", "heel", "ball", "tip")})
+        )
+    return paced

@@ -1,0 +1,94 @@
+"""The points other than soles that can bear weight: hands, knees, elbows, and any that the user adds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import Limb, limb_length, overlap
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..character import Character
+from ..errors import RigError
+from ..maths.vectors import Floats, length
+from . import ContactPoint
+
+HAND, KNEE, ELBOW = "Hand", "Knee", "Elbow"
+NEAR_THE_GROUND = 0.15  # Leg lengths above the lowest ankle.
+SHORTEST_SEGMENT = 0.01  # Radii of the rig.
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """A point at `offset` (3,) in a bone's own axes, which `limb` can hold still.
+
+    One that `grips`, as a palm does, keeps its bone from turning too. One that `is_own` is the user's.
+    """
+
+    point: ContactPoint
+    limb: Limb
+    bone: str
+    offset: Floats = field(default_factory=lambda: np.zeros(3))
+    grips: bool = False
+    is_own: bool = False
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.point)
+
+    @property
+    def bones(self) -> tuple[str, ...]:
+        return (self.bone, *self.limb.bones)
+
+    def is_at_end(self, skeleton: Skeleton) -> bool:
+        """Whether it goes with its limb's end, as a hand does and a knee does not."""
+        return skeleton.index(self.limb.end) in skeleton.lineage(skeleton.index(self.bone))
+
+    def path(self, motion: Motion) -> Floats:
+        """(frames, 3), in the world."""
+        return forward_kinematics(motion).point(motion.skeleton.index(self.bone), self.offset)
+
+
+def usual_spots(character: Character) -> list[Spot]:
+    """Every knee, hand and elbow."""
+    spots = [Spot(ContactPoint(leg.name, KNEE), leg, leg.lower) for leg in character.legs]
+    for side, arm in zip(("Left", "Right"), character.arms, strict=False):
+        spots.append(Spot(ContactPoint(side, HAND), arm, arm.end, grips=True))
+        spots.append(Spot(ContactPoint(side, ELBOW), arm, arm.lower))
+    return spots
+
+
+def own_spot(
+    skeleton: Skeleton, others: Sequence[Spot], point: ContactPoint, bone: str, offset: Floats
+) -> Spot:
+    """On the limb of one of the `others` or else, as on a tail, on the bone and the two above it."""
+    limbs, lineage = dict.fromkeys(spot.limb for spot in others), skeleton.lineage(skeleton.index(bone))
+    limb = next((it for it in limbs if skeleton.index(it.upper) in lineage), None)
+    limb = limb or _limb_above(skeleton, lineage, " ".join(point))
+    if limb is None or any(other != limb and overlap(skeleton, limb, other) for other in limbs):
+        raise RigError(
+            f'"{bone}" is not on a limb: choose a bone of a leg, an arm, or a chain such as a tail'
+        )
+    if limb.upper == bone and length(offset) < SHORTEST_SEGMENT * skeleton.radius:
+        raise RigError(f'Turning {limb.name} does not move the head of "{bone}": put the point further down')
+    return Spot(point, limb, bone, offset, is_own=True)
+
+
+def near_the_ground(motion: Motion, legs: Sequence[Limb], spots: Iterable[Spot]) -> list[Spot]:
+    """Those that ever come about as low as the feet. Some of the clip's frames are enough to tell."""
+    pose = forward_kinematics(motion)
+    ankles = np.min([pose.heads[:, motion.skeleton.index(leg.end), 2] for leg in legs], axis=0)
+    highest = ankles + NEAR_THE_GROUND * limb_length(motion, legs)
+    return [spot for spot in spots if (spot.path(motion)[:, 2] < highest).any()]
+
+
+def _limb_above(skeleton: Skeleton, lineage: list[int], name: str) -> Limb | None:
+    joints = lineage[-1:]
+    for bone in reversed(lineage):
+        if (
+            length(skeleton.rest_heads[bone] - skeleton.rest_heads[joints[0]])
+            > SHORTEST_SEGMENT * skeleton.radius
+        ):
+            joints.insert(0, bone)
+    return Limb(name, *(skeleton.names[bone] for bone in joints[-3:])) if len(joints) >= 3 else None

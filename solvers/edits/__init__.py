@@ -1,1 +1,0 @@
-"""Edits of a whole clip that need a solver of their own."""

@@ -1,0 +1,105 @@
+"""Where the bones of a rig's mechanism go when some of them are posed, without asking Blender."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, rotation_of
+from ...animation.motion import Motion
+from ...maths import rotations
+from ...maths.vectors import Floats, length, scaled
+from .rig import Linkage, Mechanism
+
+
+class Placed:
+    """A motion's bones in armature space, by name. A turn (frames, 4) is from the rest pose."""
+
+    def __init__(self, motion: Motion) -> None:
+        self.motion = replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
+        self.pose, self._index = forward_kinematics(self.motion), motion.skeleton.index
+        self.turn = cache(self._turn)
+
+    def head(self, name: str) -> Floats:
+        return self.pose.heads[:, self._index(name)]
+
+    def rest(self, name: str) -> Floats:
+        return np.asarray(self.motion.skeleton.rest_heads[self._index(name)])
+
+    def size(self, name: str) -> Floats:
+        return length(self.pose.axes[:, self._index(name), :, 1])
+
+    def parent(self, name: str) -> str | None:
+        parent = self.motion.skeleton.parents[self._index(name)]
+        return self.motion.skeleton.names[parent] if parent >= 0 else None
+
+    def socket(self, name: str) -> Floats:
+        """(frames, 3): where its head would be if nothing but its parent moved it."""
+        skeleton = self.motion.skeleton
+        parent = skeleton.parents[self._index(name)]
+        return self.pose.point(
+            parent, (self.rest(name) - skeleton.rest_heads[parent]) @ skeleton.rest_axes[parent]
+        )
+
+    def _turn(self, name: str) -> Floats:
+        bone = self._index(name)
+        rest = rotations.from_matrix(self.motion.skeleton.rest_axes[bone].T)
+        return rotations.multiply(rotation_of(self.pose.axes[:, bone]), rest)
+
+
+class Place(NamedTuple):
+    """A bone's new `head` (frames, 3), and the `change` (frames, 4) from how it is turned now."""
+
+    head: Floats
+    change: Floats
+
+
+class Follower:
+    """The mechanism with some bones given `turns` and `heads`. The others follow their parents and links."""
+
+    def __init__(
+        self, mechanism: Mechanism, now: Placed, turns: Mapping[str, Floats], heads: Mapping[str, Floats]
+    ) -> None:
+        self._mechanism, self._now, self._turns, self._heads = mechanism, now, turns, heads
+        self.place = cache(self._place)
+
+    def _place(self, name: str) -> Place:
+        if name in self._turns and name in self._heads:
+            return Place(self._heads[name], self._change_to(name, self._turns[name]))
+        head, change = self._carried(name, self._now.parent(name))
+        for link, weights in zip(self._mechanism.rig.links, self._mechanism.weights.T, strict=True):
+            if link.bone != name or not weights.any():
+                continue
+            goal = self._carried(name, link.target)
+            if link.kind is Linkage.AIMED:
+                goal = Place(head, self._aimed(name, self.place(link.target).head - head))
+            elif link.kind is Linkage.CARRIED:
+                head = head + scaled(goal.head - head, weights)
+            change = rotations.slerp(change, goal.change, weights)
+        change = self._change_to(name, self._turns[name]) if name in self._turns else change
+        return Place(self._heads.get(name, head), change)
+
+    def _carried(self, name: str, carrier: str | None) -> Place:
+        head = self._now.head(name)
+        if carrier is None:
+            return Place(head, np.broadcast_to(rotations.IDENTITY, (len(head), 4)))
+        moved = self.place(carrier)
+        return Place(
+            moved.head + rotations.rotate(moved.change, head - self._now.head(carrier)), moved.change
+        )
+
+    def _aimed(self, name: str, direction: Floats) -> Floats:
+        """The change that takes the bone from its rest on its parent, by the smallest turn, to point so."""
+        skeleton, parent = self._now.motion.skeleton, self._now.parent(name)
+        unaimed = (
+            rotations.multiply(self.place(parent).change, self._now.turn(parent))
+            if parent
+            else rotations.IDENTITY
+        )
+        along = rotations.rotate(unaimed, skeleton.rest_axes[skeleton.index(name), :, 1])
+        return self._change_to(name, rotations.multiply(rotations.between(along, direction), unaimed))
+
+    def _change_to(self, name: str, turn: Floats) -> Floats:
+        return rotations.multiply(turn, rotations.conjugate(self._now.turn(name)))

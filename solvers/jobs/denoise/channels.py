@@ -1,0 +1,110 @@
+"""Takes the spikes and the jitter out of a motion's channels, each by its own noise."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from ...animation.kinematics import rotation_of
+from ...animation.motion import CHANNELS, Motion, concatenate
+from ...maths import rotations
+from ...maths.vectors import Floats, Indices, column_lengths, compose
+from .jumps import places_of
+from .long_bones import steadied
+from .settings import Settings
+from .shrinkage import MARGIN
+from .tracks import Tracks
+
+FEWEST_FRAMES = 10  # In fewer, noise cannot be told from motion.
+CUT_SHARE = 0.12  # At a cut this share of the channels jump.
+
+
+@dataclass(frozen=True, eq=False)
+class Denoised:
+    """`channels` counts the locations, rotations and scales that changed.
+
+    `jitter` is the root mean square of what was taken from the changed rotations, in radians.
+    `spike_frames` has the first frame of each spike that was removed.
+    """
+
+    motion: Motion
+    channels: int
+    spike_frames: Indices
+    jitter: float
+
+    @property
+    def spikes(self) -> int:
+        return len(self.spike_frames)
+
+
+def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denoised:
+    """Needs no legs. Cuts stay, as does a leading T-pose."""
+    settings = settings or Settings()
+    shares = settings.shares(len(motion), motion.rate)
+    if len(motion) < FEWEST_FRAMES or not shares.any():
+        return Denoised(motion, 0, np.zeros(0, int), 0)
+    first, last = np.flatnonzero(shares)[[0, -1]]
+    seen = slice(max(first - MARGIN // 2, 0), last + 1 + MARGIN // 2)
+    done = _denoise(motion[seen], shares[seen], settings)
+    if len(done.motion) == len(motion):
+        return done
+    whole = concatenate([motion[: seen.start], done.motion, motion[seen.stop :]])
+    return replace(done, motion=whole, spike_frames=done.spike_frames + seen.start)
+
+
+def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
+    tracks, boost = _tracks(motion, settings), max(settings.strength, 1)
+    shots, turns = _shots(tracks.values()), tracks["rotations"]
+    values = {name: track.denoised(shots, boost) for name, track in tracks.items()}
+    values["rotations"] = steadied(motion, _with_values(motion, values), turns, shots, boost)
+    values = {name: track.eased(values[name], shares, settings.strength) for name, track in tracks.items()}
+
+    spikes = {name: track.spikes(shares) for name, track in tracks.items()}
+    changed = {name: int((tracks[name].are_noisy(boost) | spikes[name].any(axis=0)).sum()) for name in tracks}
+    return Denoised(
+        _with_values(motion, values),
+        channels=sum(changed.values()),
+        spike_frames=np.concatenate([places_of(it[1:] & ~it[:-1])[0] + 1 for it in spikes.values()]),
+        jitter=float(np.sqrt(turns.jitter_removed(shares) / max(changed["rotations"], 1))),
+    )
+
+
+def _tracks(motion: Motion, settings: Settings) -> dict[str, Tracks]:
+    """The bones' channels and, if it moves, the "path" and the "facing" of the armature as a whole."""
+    bones = np.array([settings.bones is None or name in settings.bones for name in motion.skeleton.names])
+    radius, rate, prior = motion.skeleton.radius, motion.rate, settings.prior(motion.rate)
+    tracks = {
+        name: Tracks(getattr(motion, name), bones, rate, radius if name == "locations" else 1, prior)
+        for name in CHANNELS
+    }
+    if settings.placement and np.ptp(motion.placement, axis=0).any():
+        axes, every = motion.placement[:, None, :3, :3], np.ones(1, bool)
+        size = radius * float(column_lengths(axes[0]).mean())
+        tracks["path"] = Tracks(motion.placement[:, None, :3, 3], every, rate, size, prior)
+        tracks["facing"] = Tracks(rotation_of(axes), every, rate, 1, prior)
+    return tracks
+
+
+def _shots(tracks: Collection[Tracks]) -> list[slice]:
+    """The stretches between cuts that are long enough to denoise."""
+    jumping = np.hstack([track.jumps.steps for track in tracks])
+    cuts = jumping.sum(axis=1) >= max(2, CUT_SHARE * jumping.shape[1])
+    cuts[0] |= jumping[0].sum() >= min(2, jumping.shape[1])  # A T-pose may differ only in the arms.
+    cuts |= np.any([track.teleports() for track in tracks], axis=0)
+    edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(cuts) + 1]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop - start >= FEWEST_FRAMES]
+
+
+def _with_values(motion: Motion, values: Mapping[str, Floats]) -> Motion:
+    """The placement keeps the scale that it had."""
+    placement = motion.placement
+    if "path" in values:
+        placement, before = placement.copy("F"), rotation_of(placement[:, :3, :3])
+        placement[:, :3, 3], facing = values["path"][:, 0], values["facing"][:, 0]
+        turned = (facing != before).any(axis=1)
+        turns = rotations.to_matrix(rotations.multiply(facing, rotations.conjugate(before))[turned])
+        placement[turned, :3, :3] = compose(turns, placement[turned, :3, :3])
+    return Motion(
+        motion.skeleton, motion.rate, values["locations"], values["rotations"], values["scales"], placement
+    )

@@ -1,0 +1,87 @@
+"""Denoise on a whole clip: first the channels, then the feet, and last a check by the shared measure."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.capture_rate import estimate_rate
+from ...animation.kinematics import at_rate
+from ...animation.motion import Motion
+from ...character import Character
+from ...contacts import Contacts
+from ...contacts.comparison import Comparison, compare, left_out
+from ...contacts.detect import detect_contacts
+from ...contacts.metrics import ContactGeometry, measure
+from ...contacts.skin import Skin
+from ...contacts.sole_fitting import fit_soles
+from .channels import Denoised, denoise_channels
+from .planted import Held, keep_planted
+from .settings import Settings
+
+RATE_SAMPLE = 1000  # Frames that tell the rate well enough to set the filter.
+MAX_ROUNDS = 4  # The blend around a stretch that is left out can do harm of its own.
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """How a clip with legs fared. The stretches in `left` got worse, and so keep their recorded poses.
+
+    `borrowed` is as in `Held`.
+    """
+
+    comparison: Comparison
+    left: list[range]
+    borrowed: frozenset[str] = frozenset()
+
+
+def denoise_clip(
+    motion: Motion,
+    character: Character,
+    contacts: Contacts | None = None,
+    settings: Settings | None = None,
+    rate_is_known: bool = True,
+    skin: Skin | None = None,
+) -> tuple[Denoised, Verdict | None]:
+    """The denoised motion with its feet held and, if it has legs and changed, how it fared.
+
+    Missing contacts and an unknown rate are taken from the denoised legs, which show them better.
+    """
+    legs, settings = character.legs, settings or Settings()
+    ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
+    before, must_estimate = motion.only(ends), bool(legs) and not rate_is_known
+    if must_estimate and Settings().prior(motion.rate) < 1:  # A capture may be playing in slow motion.
+        sample = denoise_channels(before[:RATE_SAMPLE]).motion
+        motion = replace(motion, rate=estimate_rate(sample, legs) or motion.rate)
+    done = denoise_channels(motion, settings)
+    if not (legs and done.channels):
+        return done, None
+    after = done.motion.only(ends)
+    rate = (must_estimate and estimate_rate(after, legs)) or motion.rate
+    before, after = at_rate(before, rate), at_rate(after, rate)
+    soles = fit_soles(after, legs)
+    planted = contacts or detect_contacts(after, legs, soles=soles)
+    recorded, left = replace(motion, rate=rate), list[range]()
+
+    def attempt() -> Held:
+        """The feet are held anew, or they would still make up for smoothing that has been left out."""
+        smooth = left_out(before, after, left) if left else after
+        held = keep_planted(before, smooth, legs, planted, settings, soles)
+        whole = replace(done.motion.including(held.motion), rate=rate)
+        return replace(held, motion=left_out(recorded, whole, left) if left else whole)
+
+    held = attempt()
+    geometry = ContactGeometry.fitted(held.motion, character, skin)
+    comparison = compare(recorded, held.motion, geometry)
+    for _ in range(MAX_ROUNDS):
+        if not comparison.harms:
+            break
+        left += [harm.frames for harm in comparison.harms]
+        held = attempt()
+        comparison = Comparison(comparison.before, measure(held.motion, geometry))
+    return replace(spared(done, left), motion=held.motion), Verdict(comparison, left, held.borrowed)
+
+
+def spared(done: Denoised, left: list[range]) -> Denoised:
+    """Without the count of the spikes that stay, in the stretches that are `left` out."""
+    stay = np.isin(done.spike_frames, [frame for frames in left for frame in (frames.start - 1, *frames)])
+    return replace(done, spike_frames=done.spike_frames[~stay])

@@ -1,0 +1,18 @@
+"""Subtraction and addition for channels of both kinds: vectors (..., 3) and quaternions (..., 4)."""
+
+from ...maths import rotations
+from ...maths.vectors import Floats
+
+
+def difference(start: Floats, end: Floats) -> Floats:
+    """(..., 3): the way between two vectors, or the turn between two quaternions in the first one's axes."""
+    if start.shape[-1] == 4:
+        return rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(start), end))
+    return end - start
+
+
+def offset_by(values: Floats, offsets: Floats) -> Floats:
+    """The opposite of `difference`."""
+    if values.shape[-1] == 4:
+        return rotations.multiply(values, rotations.from_rotation_vector(offsets))
+    return values + offsets

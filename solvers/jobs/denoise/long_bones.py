@@ -1,0 +1,64 @@
+"""A second pass, on which way the long bones point in the world.
+
+A captured pelvis shakes, and the thighs shake against it. Filtered one by one, one of them may lose
+a shake that the other keeps, and then a leg that was steady jerks. In the world that is plain to see.
+"""
+
+import numpy as np
+
+from ...animation.global_rotations import bearings_of, rotations_for
+from ...animation.kinematics import rotation_of
+from ...animation.motion import Motion
+from ...animation.skeleton import Skeleton
+from ...maths.vectors import Flags, Floats, length
+from .differences import difference
+from .jumps import bridged, places_of
+from .noise import noise_levels
+from .tracks import Tracks
+
+LONG = 0.17  # Radii of the rig. A human's thighs, shins, upper arms and forearms are longer.
+NOISE_LEFT = 0.6  # What the first pass leaves of the noise, where it has kept some motion.
+MOST_OVER_OWN = 1.5  # A bone is smoothed little beyond its own noise, however noisy its parents are.
+
+
+def _long_bones(skeleton: Skeleton) -> Flags:
+    """(bones,): those whose errors show most. Tails say nothing, since importers make them up."""
+    parents, heads = np.array(skeleton.parents), skeleton.rest_heads
+    is_far = (length(heads - heads[parents]) > LONG * skeleton.radius) & (parents >= 0)
+    return np.isin(np.arange(len(skeleton)), parents[is_far])
+
+
+def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], boost: float) -> Floats:
+    """The rotations of `smooth`, with the long bones among `turns`, its first pass, steadied."""
+    skeleton, spikes = smooth.skeleton, turns.jumps.spikes
+    are_changed = turns.are_noisy(boost) | spikes.any(axis=0)
+    places = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
+    if not (bones := turns.bones[places].tolist()):
+        return smooth.rotations
+    bearings, recorded = _bearings(smooth, bones), _bearings(noisy, bones)
+    above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
+    _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
+    left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
+    most = MOST_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
+    tracks = Tracks(bearings, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
+    steady = tracks.denoised(shots, boost).swapaxes(0, 1)
+    return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
+
+
+def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -> None:
+    """Two spikes may cancel, of which only one was found. `mended` (frames, bones) is where any was."""
+    places, expected = places_of(mended), bridged(bearings, mended)
+    old, new = (length(difference(expected, each[places])) for each in (recorded, bearings))
+    bearings[places] = np.where((old < new / 2)[:, None], recorded[places], bearings[places])
+
+
+def _bearings(motion: Motion, bones: list[int]) -> Floats:
+    """(frames, bones, 4)."""
+    found = bearings_of(motion, bones, _facing(motion))
+    return np.stack([found[bone].T for bone in bones], axis=1).T
+
+
+def _facing(motion: Motion) -> Floats:
+    """(frames, 4), or (4,) if the armature does not turn."""
+    axes = motion.placement[:, :3, :3]
+    return rotation_of(axes if (axes != axes[0]).any() else axes[0])

@@ -1,0 +1,139 @@
+"""Keeps planted feet planted, after the bones that carry them have been smoothed one by one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.cuts import shots
+from ...animation.kinematics import excerpt, forward_kinematics, rotation_of
+from ...animation.limb import Limb
+from ...animation.motion import Motion, concatenate
+from ...contacts import Contacts
+from ...contacts.sole_fitting import fit_soles
+from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
+from ...contacts.treadmill import over_ground
+from ...ik.two_bone import Goal, reach
+from ...maths import rotations, signals
+from ...maths.vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
+from .settings import Settings
+
+BLEND_SECONDS = 0.04
+MOST_TRIES = 3
+HOLDING = 0.001  # Metres at human size. A foot that slides less than this is put back exactly.
+NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, over what was taken out.
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """`borrowed` names the legs that had to be turned although not all their bones were chosen."""
+
+    motion: Motion
+    borrowed: frozenset[str] = frozenset()
+
+
+def keep_planted(
+    before: Motion,
+    after: Motion,
+    legs: Sequence[Limb],
+    contacts: Contacts,
+    settings: Settings | None = None,
+    soles: Sequence[Sole] = (),
+) -> Held:
+    """Turns the legs of `after`, so that no plant slides more than it did `before` it was denoised.
+
+    A plant that held is put back where it was. Any other loses as much of its movement as noise
+    explains. Real sliding stays, since that is a job for Clean Feet.
+    """
+    settings = settings or Settings()
+    soles, shares = soles or fit_soles(after, legs), settings.shares(len(after), after.rate)
+    parts = []
+    for shot in shots(after, legs):
+        old, new = excerpt(before, shot), excerpt(after, shot)
+        if len(new) >= FEWEST_FRAMES and contacts.planted[shot][shares[shot] > 0].any():
+            parts.append(_hold_shot(old, new, soles, contacts[shot], shares[shot], settings.bones))
+        else:
+            parts.append(Held(new))
+    return Held(
+        concatenate([part.motion for part in parts]),
+        frozenset().union(*(part.borrowed for part in parts)),
+    )
+
+
+def _hold_shot(
+    before: Motion,
+    after: Motion,
+    soles: Sequence[Sole],
+    contacts: Contacts,
+    shares: Floats,
+    chosen: Collection[str] | None,
+) -> Held:
+    walking = over_ground(after, soles, contacts)
+    belt = (walking.placement - after.placement)[:, :3, 3]
+    old, new = track_feet(before.carried(belt), soles), track_feet(walking, soles)
+    goals, borrowed = {}, set()
+    for was, foot in zip(old.each, new.each, strict=True):
+        is_chosen = chosen is None or all(bone in chosen for bone in foot.leg.bones[:3])
+        moves = length(foot.ball - was.ball) * new.to_human
+        is_dragged = moves[contacts.of(foot.leg.name)].max(initial=0) > HOLDING
+        if is_dragged or (is_chosen and moves.max() > HOLDING / 1000):
+            goals[foot.leg] = _goal(was, foot, new, contacts, shares)
+            borrowed |= set() if is_chosen else {foot.leg.name}
+
+    for _ in range(MOST_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
+        walking = reach(walking, goals)
+        heads = forward_kinematics(walking).heads
+        misses = (
+            length(heads[:, walking.skeleton.index(leg.end)] - goal.position)[contacts.of(leg.name)]
+            for leg, goal in goals.items()
+        )
+        if max(miss.max(initial=0) for miss in misses) * new.to_human < HOLDING / 4:
+            break
+    turns = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
+    return Held(replace(after, rotations=turns), frozenset(borrowed))
+
+
+def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Goal:
+    heel, ball = contacts.heel_and_ball(foot.leg.name)
+    holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
+    old, new = (
+        travel_underfoot(was.heel, was.ball, heel, ball),
+        travel_underfoot(foot.heel, foot.ball, heel, ball),
+    )
+    back = np.where(ball[:, None], was.ball - foot.ball, was.heel - foot.heel)
+    leg = foot.ankle - foot.hip
+    slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)
+
+    changes, held = zeros(len(leg), 6), np.zeros(len(leg), bool)  # A shift, and a turn about the ankle.
+    for plant in signals.spans(heel | ball):
+        if _extent(old[plant, :2]) >= holding:
+            changes[plant, :2] = _stilling(old[plant, :2], new[plant, :2], back[plant, :2])
+            # Noise swings the foot about the hip. Going back that way spares a straight knee.
+            changes[plant, 2] = dot(changes[plant, :2], slopes[plant])
+            continue
+        held[plant] = True
+        if _extent(old[plant, 2:]) < _extent(new[plant, 2:]) + holding:
+            turns = rotation_of(compose(was.axes[plant], inverse(foot.axes[plant])))
+            changes[plant] = np.hstack([(was.ankle - foot.ankle)[plant], rotations.to_rotation_vector(turns)])
+        else:  # Only its height was noisy.
+            changes[plant, :2] = back[plant, :2]
+    weights = np.maximum(shares, signals.envelope(held.astype(float), width)) * (shares > 0)
+    changes = scaled(signals.bridge(changes, heel | ball, width), weights)
+    turn = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
+    return Goal(foot.ankle + changes[:, :3], compose(turn, foot.axes))
+
+
+def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
+    """(frames, 2): what to add to the `new` path of a plant. `back` is what smoothing took from it.
+
+    It is drawn to its usual place, from as far as noise reaches, and then kept to the `old` one's extent.
+    """
+    middle = len(new) // 2
+    wander = new - np.sort(new, axis=0)[middle]
+    noise = NOISE_LEFT * np.sort(length(back))[middle] + TINY
+    kept = scaled(wander, 1 - 1 / (1 + (length(wander) / noise) ** 4))
+    return np.asarray(kept * min(1, _extent(old) / max(_extent(kept), TINY)) - wander)
+
+
+def _extent(path: Floats) -> float:
+    return float(length(path - path[0]).max())

@@ -1,0 +1,173 @@
+"""Tells what kind of clip it is, and gives the detector and the lock the view of it that they need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics
+from ...animation.limb import Limb, limb_length
+from ...animation.motion import Motion
+from ...animation.travel import Travel
+from ...contacts import Contacts
+from ...contacts.detect import DetectSettings, detect_contacts
+from ...contacts.floor import modelled_floor
+from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
+from ...contacts.lock.cycles import Cycle, find_cycle
+from ...contacts.lock.floor import find_stances
+from ...contacts.lock.guard import mend
+from ...contacts.lock.settings import Floor, Settings, Trust
+from ...contacts.metrics import ContactGeometry, comes_down, measure
+from ...contacts.points import Spot
+from ...contacts.skin import Hull, Skin, outer_hull
+from ...contacts.sole_fitting import fit_soles
+from ...contacts.sole_vertices import with_treads
+from ...contacts.soles import Sole, track_feet
+from ...contacts.treadmill import MOST_WANDER, SLOWEST_BELT, belt_velocity
+from ...maths import rotations
+from ...maths.vectors import UP, inverse, length, nearest_axis
+
+# In leg lengths.
+LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A clip and what it was recognised as.
+
+    One that is carried along by a parent or a constraint walks in place in its `own` view, which
+    for any other is the `motion` itself. A `cycle` runs on into its own start. Where In Place took
+    out a travel that no even belt can stand for, `motion` has it back, and `has_its_travel` is set.
+    """
+
+    motion: Motion
+    own: Motion
+    soles: Sequence[Sole]
+    spots: Sequence[Spot]
+    cycle: Cycle | None
+    has_its_travel: bool = False
+    hull: Hull | None = None
+
+    @property
+    def geometry(self) -> ContactGeometry:
+        return ContactGeometry(self.soles, self.spots, self.hull)
+
+    @property
+    def legs(self) -> list[Limb]:
+        return [sole.leg for sole in self.soles]
+
+    @property
+    def is_carried(self) -> bool:
+        return self.own is not self.motion
+
+    @property
+    def has_skin(self) -> bool:
+        return all(sole.tread is not None for sole in self.soles)
+
+
+def recognise(
+    motion: Motion,
+    legs: Sequence[Limb],
+    spots: Sequence[Spot],
+    skin: Skin,
+    has_carrier: bool,
+    taken: Travel | None = None,
+) -> Case:
+    """With `has_carrier`, the placement is not the clip's own. `taken` is what In Place took out."""
+    uneven = None if taken is None or _suits_an_even_belt(taken, motion, legs) else taken
+    motion = uneven.of(motion) if uneven else motion
+    own = _without_carrier(motion, legs) if has_carrier else motion
+    soles = with_treads(own, fit_soles(own, legs), skin)
+    cycle = find_cycle(motion, legs) if own is motion else None
+    hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, spots) else None
+    return Case(motion, own, soles, spots, cycle, uneven is not None, hull)
+
+
+def find_contacts(
+    case: Case, known: Contacts | None = None, settings: DetectSettings | None = None
+) -> Contacts:
+    """Those that are `known`, and else those detected. A spot that is never planted is left out."""
+    if known and all(spot.point in known.points for spot in case.spots):
+        return known
+    motion = case.cycle.repeated(case.own) if case.cycle else case.own
+    found = detect_contacts(motion, case.legs, settings, case.soles, case.spots)
+    found = case.cycle.one_repeat(found) if case.cycle else found
+    count = len(found.points) - len(case.spots)
+    of_soles = known or Contacts(found.points[:count], found.planted[:, :count])
+    return of_soles.joined(Contacts(found.points[count:], found.planted[:, count:]))
+
+
+def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
+    """A carried clip stays on its carrier's path, a skin stands on its floor, and a whole cycle loops."""
+    if case.is_carried:
+        size = limb_length(case.motion, case.legs)
+        floor = Floor.NONE if _climbs(case.motion, size) and settings.floor is Floor.OWN else settings.floor
+        settings = replace(settings, keep_path=True, is_carried=True, floor=floor)
+    if (height := _standing_height(case, contacts, settings)) is not None:
+        settings = replace(settings, floor=Floor.HEIGHT, floor_height=height)
+    if (cycle := case.cycle) and settings.span is None and settings.ground is None:
+        settings = replace(settings, period=cycle.lap)
+    return settings
+
+
+def clean_case(case: Case, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED) -> Cleanup:
+    """Locks a clip with settings that are `suited` to it, as far as the `trust` in its contacts allows."""
+    before = measure(case.motion, case.geometry, settings.given_floor, settings.is_level)
+    if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
+        return judged(before, _lock(case, contacts, settings), contacts, settings)
+    # Only its own view shows where a carried clip stands, and so the measure cannot second it.
+    return mend(
+        before, partial(_lock, case), contacts, settings, trust is Trust.GUESSED and not case.is_carried
+    )
+
+
+def _lock(case: Case, contacts: Contacts, settings: Settings) -> Locked:
+    """A cycle is locked among its own repeats."""
+    if not ((cycle := case.cycle) and settings.period):
+        return lock_clip(case.motion, case.geometry, contacts, settings)
+    cycle = cycle.covering(contacts)
+    motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
+    settings = replace(settings.on(cycle.phases), period=cycle.lap)
+    return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings))
+
+
+def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:
+    """The one floor of a skin's soles, unless the settings give another."""
+    if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
+        return None
+    if not contacts.stands_on(case.legs):
+        return None
+    feet = track_feet(case.motion, case.soles)
+    return modelled_floor(find_stances(feet, contacts, settings), feet)
+
+
+def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
+    """With the armature left where it starts, if it then walks in place. Else the motion itself."""
+    size = limb_length(motion, legs)
+    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < LEAST_CARRY * size:
+        return motion
+    start = motion.placement[0].copy()
+    if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
+        plumb = nearest_axis(inverse(start[:3, :3]) @ UP)
+        start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
+    own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
+    return own if belt_velocity(track_feet(own, fit_soles(own, legs))).any() else motion
+
+
+def _suits_an_even_belt(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether one even belt would do for the travel that was taken out, as a game needs."""
+    pose = forward_kinematics(motion)
+    hip = pose.heads[:, motion.skeleton.index(legs[0].upper)]
+    way = taken.path_of(hip) - hip
+    size, straight = limb_length(motion, legs), np.linspace(way[0], way[-1], len(way))
+    is_level = np.ptp(way[:, 2]) < LEAST_CLIMB * size
+    return bool(
+        is_level
+        and length(np.ptp(way - straight, axis=0)) < MOST_WANDER * size
+        and length(way[-1] - way[0]) > SLOWEST_BELT * size * motion.seconds[-1]
+    )
+
+
+def _climbs(motion: Motion, size: float) -> bool:
+    return bool(np.ptp(motion.placement[:, 2, 3]) > LEAST_CLIMB * size)

@@ -1,0 +1,127 @@
+"""Makes a clip step on footprints that were moved, raised, turned or tilted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.kinematics import excerpt, rotation_of
+from ...animation.motion import Motion, concatenate
+from ...contacts.lock.clip import HOPELESS_MISS
+from ...contacts.lock.placing.replant import Move, moved_goals, replant
+from ...contacts.lock.shot import Supports, with_spots_held
+from ...contacts.metrics import VISIBLE_SLIDE, measure
+from ...contacts.soles import track_feet
+from ...maths import rotations
+from ...maths.vectors import Floats, inverse, length
+from .trail import Shot, Step, Trail
+
+UNMOVED = 2e-4  # Leg lengths, or radians. An object's place is only float32.
+NEARBY_SECONDS = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Stepped:
+    """The new motion, the steps that were `moved`, and in metres at human size its worst `slide` and `miss`.
+
+    `out_of_reach` has the steps that the legs fell short of, and by how much. Those that are `given_up`
+    were so far off that they stay where they were.
+    """
+
+    motion: Motion
+    moved: list[Step]
+    slide: float
+    miss: float
+    out_of_reach: dict[Step, float]
+    given_up: list[Step]
+
+
+def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
+    """`places` (4, 4), without scale, are where each of the trail's steps is to be."""
+    wanted = {
+        step: places[step] for shot in trail.shots for step in shot.steps if _is_moved(step, places, shot)
+    }
+    motion, misses = _attempt(trail, wanted)
+    # A leg that strains toward a place far out of reach drags the whole body out of shape.
+    hopeless = {
+        culprit: miss
+        for step, miss in sorted(misses.items(), key=lambda item: item[1])
+        if miss > HOPELESS_MISS and (culprit := _farthest_moved(trail, step, wanted))
+    }
+    if hopeless:
+        motion, misses = _attempt(trail, {step: it for step, it in wanted.items() if step not in hopeless})
+    moved = [step for step in wanted if step not in hopeless]
+    return Stepped(
+        motion=motion,
+        moved=moved,
+        slide=measure(motion, trail.case.geometry).slide,
+        miss=max((misses[step] for step in moved), default=0),
+        out_of_reach={step: miss for step, miss in misses.items() if miss > VISIBLE_SLIDE} | hopeless,
+        given_up=list(hopeless),
+    )
+
+
+def places_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
+    """The opposite of `step_on`: where the trail's steps are in a motion that was made from it."""
+    result, places = trail.case.cycle.repeated(result) if trail.case.cycle else result, {}
+    for shot in trail.shots:
+        feet = track_feet(replace(result[shot.frames], placement=shot.motion.placement), trail.case.soles)
+        for step in shot.steps:
+            old, new, change = shot.feet.each[step.foot], feet.each[step.foot], np.eye(4)
+            change[:3, :3] = new.axes[step.frame] @ inverse(old.axes[step.frame])
+            change[:3, 3] = new.ankle[step.frame] - change[:3, :3] @ old.ankle[step.frame]
+            places[step] = change @ step.place
+    return places
+
+
+def _is_moved(step: Step, places: Mapping[Step, Floats], shot: Shot) -> bool:
+    change = np.abs(places.get(step, step.place) - step.place)
+    return bool(max(change[:3, :3].max(), change[:3, 3].max() / shot.feet.leg_length) > UNMOVED)
+
+
+def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Motion, dict[Step, float]]:
+    """Also returns how far each step is missed, in metres at human size."""
+    parts, done = [], 0
+    misses: dict[Step, float] = {}
+    for shot in trail.shots:
+        moves = [
+            [_move(trail, step, wanted) for step in shot.steps if step.foot == foot]
+            for foot in range(len(shot.feet.each))
+        ]
+        goals = moved_goals(shot.feet, shot.contacts, moves)
+        motion, short = replant(shot.motion, trail.case.soles, goals, shot.contacts)
+        motion = with_spots_held(motion, Supports(trail.case.soles, trail.case.spots, shot.contacts))
+        scale = shot.feet.to_human
+        misses |= {it: float(length(short[it.foot][it.stance]).max() * scale) for it in shot.steps}
+        placement = trail.motion.placement[shot.frames]
+        parts += [trail.motion[done : shot.frames.start], replace(motion, placement=placement)]
+        done = shot.frames.stop
+    motion, cycle = concatenate([*parts, excerpt(trail.motion, slice(done, None))]), trail.case.cycle
+    return cycle.closed(motion[cycle.middle]) if cycle else motion, {it: misses[it] for it in trail.steps}
+
+
+def _move(trail: Trail, step: Step, wanted: Mapping[Step, Floats]) -> Move:
+    """In a cycle, every repeat of a step moves as that step does."""
+    turn, shift = np.zeros((2, 3))
+    shown = step if step in wanted else None
+    if shown is None and trail.case.cycle:
+        repeats = (it for it in wanted if it.foot == step.foot and _frames_apart(trail, it, step) <= 0)
+        shown = next(repeats, None)
+    if shown:
+        turn = rotations.to_rotation_vector(rotation_of(wanted[shown][:3, :3] @ shown.place[:3, :3].T))
+        shift = wanted[shown][:3, 3] - shown.place[:3, 3]
+    return Move(step.stance, step.place[:3, 3], turn, shift)
+
+
+def _farthest_moved(trail: Trail, missed: Step, wanted: Mapping[Step, Floats]) -> Step | None:
+    """A footprint that is too far off makes the other foot miss too. This is the one to blame."""
+    nearby = [it for it in wanted if _frames_apart(trail, it, missed) < NEARBY_SECONDS * trail.motion.rate]
+    return max(nearby, key=lambda it: float(length(wanted[it][:3, 3] - it.place[:3, 3])), default=None)
+
+
+def _frames_apart(trail: Trail, first: Step, second: Step) -> float:
+    """From the end of one to the start of the other or, in a cycle, of its nearest repeat."""
+    offset = (first.frames[0] + first.frames[-1] - second.frames[0] - second.frames[-1]) / 2
+    if cycle := trail.case.cycle:
+        offset = (offset + cycle.period / 2) % cycle.period - cycle.period / 2
+    return abs(offset) - (len(first.frames) + len(second.frames) - 2) / 2

@@ -1,0 +1,138 @@
+"""A clip's plants as footprints that can be moved."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...animation.cuts import shots
+from ...animation.kinematics import excerpt
+from ...animation.motion import Motion
+from ...contacts import Contacts
+from ...contacts.lock.placing.replant import pointing, resting_frame
+from ...contacts.lock.plants import judge_plants
+from ...contacts.lock.settings import Floor, Settings
+from ...contacts.metrics import measure
+from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
+from ...contacts.treadmill import over_ground
+from ...maths import rotations, signals
+from ...maths.vectors import UP, Floats, cross, join, length
+from .analysis import Case, clean_case, suited
+from .outline import BEHIND_HEEL, sole_outline
+
+NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
+SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A plant of the `foot`, over `stance` in its shot, where `frame` stands for it.
+
+    `frames` are the clip's. In a cycle's repeats they lie outside it. `place` (4, 4) is in the world:
+    on the ground under the ball, with Y toward the toes. `outline` (n, 3) is in that place's axes.
+    """
+
+    leg: str
+    frames: range
+    foot: int
+    stance: slice
+    frame: int
+    place: Floats
+    outline: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """Some `frames` without a cut. If the clip walks `in_place`, `motion` is carried along its belt."""
+
+    frames: slice
+    motion: Motion
+    contacts: Contacts
+    feet: Feet
+    steps: list[Step]
+    in_place: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Trail:
+    """A clip whose feet hold, maybe only since it `was_locked`. A cycle's `motion` is among its repeats."""
+
+    case: Case
+    motion: Motion
+    shots: list[Shot]
+    was_locked: bool
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those that get a footprint. One that lasts across a cycle's seam gets one, where it lands."""
+        every, cycle = (step for shot in self.shots for step in shot.steps), self.case.cycle
+        return [step for step in every if not cycle or cycle.owns(step.frames)]
+
+
+def find_trail(case: Case, contacts: Contacts) -> Trail:
+    """A clip that slides is locked first, with each plant kept as near as can be to where it is seen."""
+    trail = _trail(case, case.motion, contacts, was_locked=False)
+    flaws = measure(case.motion, case.geometry)
+    if all(plant.holds for plant in judge_plants(flaws, flaws, contacts, {}) if plant.is_foot):
+        return trail
+    cleanups = []
+    for keep_path in (True, False):
+        settings = suited(case, contacts, Settings(floor=Floor.NONE, keep_path=keep_path))
+        cleanups.append(clean_case(case, contacts, settings))
+        if all(plant.holds for plant in cleanups[-1].plants):
+            break
+    best = max(cleanups, key=lambda cleanup: sum(plant.holds for plant in cleanup.plants))
+    return _trail(case, best.motion, contacts, was_locked=True)
+
+
+def _trail(case: Case, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
+    margin = case.cycle.margin if case.cycle else 0
+    if case.cycle:
+        motion, contacts = case.cycle.repeated(motion), case.cycle.repeated_contacts(contacts)
+    found = []
+    for frames in shots(motion, case.legs):
+        part, planted = excerpt(motion, frames), contacts[frames]
+        if len(part) < FEWEST_FRAMES or not planted.stands_on(case.legs):
+            continue
+        walking = part if case.is_carried else over_ground(part, case.soles, planted)
+        travel = (walking.placement - part.placement)[:, :3, 3]
+        walking = part.carried(travel - travel[np.clip(margin - frames.start, 0, len(part) - 1)])
+        feet = track_feet(walking, case.soles)
+        steps = sorted(
+            _steps(feet, case.soles, planted, frames.start - margin), key=lambda step: step.frames.start
+        )
+        found.append(Shot(frames, walking, planted, feet, steps, in_place=walking is not part))
+    return Trail(case, motion, found, was_locked)
+
+
+def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) -> Iterator[Step]:
+    for index, (foot, sole) in enumerate(zip(feet.each, soles, strict=True)):
+        along = pointing(foot)
+        for stance in signals.spans(contacts.of(foot.leg.name)):
+            frame, is_flat = resting_frame(foot, feet, contacts, stance)
+            back, front = (length(point[frame] - foot.ball[frame]) for point in (foot.heel, foot.tip))
+            if sole.tread is not None:  # A skin's heel is the sole's very end.
+                back = (back - BEHIND_HEEL * front) / (1 + BEHIND_HEEL)
+            back = max(back, SHORTEST_SHOWN * feet.leg_length - front)
+            outline = sole_outline(np.array([0, -back, 0]), np.array([0, front, 0]))
+            frames = range(start + stance.start, start + stance.stop)
+            yield Step(
+                foot.leg.name,
+                frames,
+                index,
+                stance,
+                frame,
+                _place(foot, frame, along[frame], is_flat),
+                outline,
+            )
+
+
+def _place(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
+    levelling = rotations.smallest_turn(foot.up[frame], UP)
+    forward = levelling @ along
+    place = np.eye(4)
+    place[:3, :3] = join([cross(forward, UP), forward, UP])
+    if is_flat and foot.has_heel and foot.up[frame, 2] < np.cos(NOTABLE_TILT):
+        place[:3, :3] = levelling.T @ place[:3, :3]
+    place[:3, 3] = foot.ball[frame] - foot.thickness * place[:3, 2]
+    return place

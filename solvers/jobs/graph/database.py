@@ -1,0 +1,250 @@
+"""What a graph remembers of its clips: where they go and when their feet are down, but not their poses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.limb import Limb
+from ...contacts import Contacts
+from ...contacts.soles import PARTS, contact_points
+from ...maths import signals
+from ...maths.vectors import Flags, Floats, Indices, Planar
+from .settings import SAMPLE_RATE
+
+USUAL_STRIDE = 1.0  # seconds
+SWAY = 1 / 3  # Smoothing over this share of a stride takes the steps' sway out of a path.
+MOST_CLEARANCE = 0.15
+STEPPING = 0.25  # The share of a gait's time on the ground, at the least, in which some feet are up.
+RUNNING = 0.42  # The share of the time that a runner's foot is found to be down, at the most.
+SLOWEST_RUN = 2.1  # Leg lengths a second: a Froude number of 0.4. Keyed walks and skips have flights too.
+RESTING, TRAVELLING = 0.2, 0.4  # Leg lengths a second. In between, a body is setting off or stopping.
+SPOT_SIZE, SPOT_SECONDS = 0.5, 3.0  # A pelvis that stays within so many leg lengths for so long goes nowhere.
+PAUSE = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
+GAITS = {"walk": 1, "run": 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """An unbroken run of a clip's frames, from `start` and at `rate`, or its mirror image.
+
+    `planted` (frames, legs, parts) has the clip's own frames; the rest has samples. `shifts` (samples, 3)
+    put the floor at zero, and give a clip that is in place its travel. `centre` is the pelvis with them.
+    A clip that is one cycle has a `period` in frames, and plays twice over, so that it can lead into itself.
+    """
+
+    clip: int
+    mirrored: bool
+    start: int
+    rate: float
+    period: int
+    planted: Flags
+    shifts: Floats
+    centre: Planar
+    facing: Planar
+
+    def __len__(self) -> int:
+        return len(self.centre)
+
+    @property
+    def frames(self) -> slice:
+        return slice(self.start, self.start + (self.period + 1 if self.period else len(self.planted)))
+
+    @cached_property
+    def stride(self) -> float:
+        return stride_seconds(self.planted, self.rate)
+
+    def frame_at(self, samples: Any) -> Any:
+        """Both counted from the strip's start."""
+        return samples * (self.rate / SAMPLE_RATE)
+
+    def planted_at(self, samples: Floats) -> Flags:
+        frames: Indices = np.rint(self.frame_at(samples)).astype(int)
+        return self.planted.take(frames, axis=0, mode="clip")
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """Strips end to end. Arrays have a value for each sample."""
+
+    strips: tuple[Strip, ...]
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> Indices:
+        """(strips + 1,): each strip's first sample, and the end."""
+        return np.cumsum([0, *map(len, self.strips)])
+
+    @cached_property
+    def strip_of(self) -> Indices:
+        return np.repeat(np.arange(len(self.strips)), np.diff(self.starts))
+
+    @cached_property
+    def clip_of(self) -> Indices:
+        return np.array([strip.clip for strip in self.strips])[self.strip_of]
+
+    @cached_property
+    def is_down(self) -> Flags:
+        """(samples, legs)."""
+        return np.concatenate(
+            [strip.planted_at(np.arange(len(strip), dtype=float)).any(axis=2) for strip in self.strips]
+        )
+
+    @cached_property
+    def velocity(self) -> Planar:
+        """In leg lengths a second, without the sway of the steps."""
+        return np.concatenate(
+            [
+                np.gradient(signals.smooth_planar(strip.centre, SWAY * strip.stride * SAMPLE_RATE))
+                * SAMPLE_RATE
+                for strip in self.strips
+            ]
+        )
+
+    @cached_property
+    def facing(self) -> Planar:
+        """The way that the body faces, whichever leg comes first: mostly, people go forwards."""
+        facing = np.concatenate(
+            [signals.smooth_planar(strip.facing, SWAY * strip.stride * SAMPLE_RATE) for strip in self.strips]
+        )
+        return facing if np.vdot(facing, self.velocity).real >= 0 else -facing
+
+    @cached_property
+    def heading(self) -> Planar:
+        return heading_of(self.velocity, self.facing)
+
+    @cached_property
+    def speed(self) -> Floats:
+        """Along the heading, in leg lengths a second. To sway or to dance on one spot is no travel."""
+        on_the_spot = np.concatenate([_extents(strip.centre) for strip in self.strips]) < SPOT_SIZE
+        return np.where(on_the_spot, 0, np.maximum((self.velocity * np.conj(self.heading)).real, 0))
+
+    @cached_property
+    def headway(self) -> Floats:
+        """The speed forwards over some seconds: little or none in a dodge, a sidestep or a walk backwards."""
+        width = SPOT_SECONDS / 4 * SAMPLE_RATE
+        steps = np.concatenate(
+            [np.gradient(signals.smooth_planar(strip.centre, width)) for strip in self.strips]
+        )
+        return np.asarray(np.clip((steps * np.conj(self.facing)).real * SAMPLE_RATE, 0, self.speed))
+
+    @cached_property
+    def gaits(self) -> Indices:
+        """Values of `GAITS`, or 0 in a strip that does not travel by steps."""
+        parts = (np.split(values, self.starts[1:-1]) for values in (self.is_down.mean(axis=1), self.speed))
+        return np.concatenate([_gaits(*strip) for strip in zip(self.strips, *parts, strict=True)])
+
+    @cached_property
+    def at_rest(self) -> Flags:
+        steps = np.concatenate([np.gradient(signals.smooth_planar(strip.centre, 2)) for strip in self.strips])
+        return (np.abs(steps) * SAMPLE_RATE < RESTING) & self.is_down.all(axis=1)
+
+    @cached_property
+    def standing(self) -> Flags:
+        """At rest, and for a `PAUSE` before and after too."""
+        rests = np.split(self.at_rest, self.starts[1:-1])
+        return np.concatenate([ndimage.binary_erosion(rest, iterations=PAUSE) for rest in rests])
+
+    @property
+    def stride(self) -> float:
+        """Seconds, in the quicker clips."""
+        return float(np.quantile([strip.stride for strip in self.strips], 0.2))
+
+    @property
+    def clearance(self) -> float:
+        """How high above Z = 0 the clips have their planted balls, if a sole can explain that, or else 0."""
+        height = -float(np.median([strip.shifts[:, 2].mean() for strip in self.strips]))
+        return height if abs(height) < MOST_CLEARANCE else 0
+
+    def whole_windows(self, radius: int) -> Flags:
+        """The samples whose window lies within one strip."""
+        samples = np.arange(len(self))
+        return (samples - radius >= self.starts[self.strip_of]) & (
+            samples + radius < self.starts[self.strip_of + 1]
+        )
+
+    def gait_of(self, clip: int) -> str:
+        """The names of a clip's gaits, with commas between. Jumps and standing have none."""
+        return ", ".join(name for name, gait in GAITS.items() if gait in self.gaits[self.clip_of == clip])
+
+    def longest_strip(self, clip: int) -> int:
+        return max(
+            (index for index, it in enumerate(self.strips) if it.clip == clip),
+            key=lambda index: len(self.strips[index]),
+        )
+
+    def source_frame(self, sample: float) -> float:
+        """Counted from the clip's first frame."""
+        index = self.strip_of[int(sample)]
+        return float(self.strips[index].start + self.strips[index].frame_at(sample - self.starts[index]))
+
+    def sample_at(self, clip: int, mirrored: bool, frame: float) -> float | None:
+        """The opposite of `source_frame`."""
+        for strip, start in zip(self.strips, self.starts, strict=False):
+            sample = (frame - strip.start) / strip.frame_at(1)
+            if (strip.clip, strip.mirrored) == (clip, mirrored) and -0.5 < sample < len(strip) - 0.5:
+                return float(start + np.clip(sample, 0, len(strip) - 1))
+        return None
+
+
+def _extents(centre: Planar) -> Floats:
+    """(samples,): the diagonal of the box that holds the path for `SPOT_SECONDS` around each sample."""
+    places, size = np.stack([centre.real, centre.imag]), round(SPOT_SECONDS * SAMPLE_RATE)
+    return np.asarray(
+        np.hypot(*(ndimage.maximum_filter1d(places, size) - ndimage.minimum_filter1d(places, size)))
+    )
+
+
+def _gaits(strip: Strip, down: Floats, speed: Floats) -> Indices:
+    """Tells walking from running by duty factor and speed. `down` is the share of the feet that are.
+
+    A gait must last for a stride. Samples that have none, as in a start or a stop, take the nearest one's.
+    """
+    stride = min(strip.stride * SAMPLE_RATE, len(strip) / 2)
+    duty, on_some, on_any = ndimage.gaussian_filter1d(
+        np.stack([down, (down > 0) & (down < 1), down > 0]), stride / 2
+    )
+    stepping, gaits = (speed > TRAVELLING) & (on_some > STEPPING * on_any), np.zeros(len(strip), int)
+    runs = (duty < RUNNING) & (speed > SLOWEST_RUN)
+    for name, found in (("walk", ~runs), ("run", runs)):
+        for span in signals.spans(stepping & found):
+            gaits[span] = GAITS[name] * (span.stop - span.start >= stride)
+    if not gaits.any():
+        return gaits
+    return np.asarray(gaits[ndimage.distance_transform_edt(gaits == 0, return_indices=True)[1][0]])
+
+
+def footfalls(planted: Flags) -> dict[tuple[int, int], Floats]:
+    """(leg, 1 for landing or -1 for lifting) -> when, halfway between two of (frames, legs, parts)."""
+    changes = np.diff(planted.any(axis=2).astype(int), axis=0)
+    return {
+        (leg, change): np.flatnonzero(changes[:, leg] == change).astype(float) + 0.5
+        for leg in range(changes.shape[1])
+        for change in (1, -1)
+    }
+
+
+def stride_seconds(planted: Flags, rate: float) -> float:
+    """The usual time from one step of a foot to its next, for (frames, legs, parts)."""
+    strides = np.concatenate([np.diff(frames) for frames in footfalls(planted).values()])
+    return float(np.clip(np.median(strides) / rate, 0.5, 1.5) if len(strides) else USUAL_STRIDE)
+
+
+def heading_of(velocity: Planar, facing: Planar) -> Planar:
+    """The unit direction of travel which, as the body comes to rest, gives way to its facing."""
+    resting = 1 - signals.ease(np.abs(velocity), 0, 3 * RESTING)
+    return np.asarray(np.exp(1j * np.angle(velocity + 3 * RESTING * resting * facing)))
+
+
+def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
+    """From (frames, legs, parts)."""
+    return Contacts(contact_points(legs), planted.reshape(len(planted), -1))
+
+
+def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:
+    return np.moveaxis(np.array([[contacts.of(leg.name, part) for part in PARTS] for leg in legs]), 2, 0)

@@ -1,0 +1,43 @@
+"""A motion graph: footage, and the transitions between its samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...animation.limb import HUMAN_LEG
+from ...errors import GraphError
+from ...maths.vectors import Flags
+from ...progress import Steps, stage
+from .cloud import Cloud
+from .database import Footage
+from .library import Library, prepare
+from .settings import Metric
+from .shots import Recording
+from .transitions import Transitions, find_transitions
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A blend reaches `radius` samples to each side. It leaves one strip, and arrives in the next, there."""
+
+    footage: Footage
+    transitions: Transitions
+    radius: int
+    threshold: float
+
+    @property
+    def forced(self) -> Flags:
+        """The transitions between gaits that are over the threshold. They are used only on request."""
+        return self.transitions.roughness > self.threshold
+
+
+def build_graph(
+    cloud: Cloud, recordings: Sequence[Recording], names: Sequence[str], metric: Metric
+) -> Steps[tuple[Graph, Library]]:
+    """All transitions that the metric allows. `pruning.prune` chooses among them."""
+    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
+    if not library.footage.strips:
+        raise GraphError(f'No clip can be used. "{names[0]}" cannot, because {library.problems[0]}')
+    radius, threshold = metric.radius(library.footage.stride), metric.threshold / HUMAN_LEG
+    finding = find_transitions(library, cloud.weights, radius, threshold)
+    transitions = yield from stage(finding, 0.4, 1)
+    return Graph(library.footage, transitions, radius, threshold), library

@@ -1,0 +1,179 @@
+"""Join, and the preview of one transition: routes that are given, not searched for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ...animation.limb import HUMAN_LEG
+from ...errors import GraphError
+from ...maths import signals
+from ...maths.vectors import UP, Flags, Floats, Indices
+from ...progress import Steps, stage
+from .cloud import Cloud, choose_cloud
+from .database import SWAY, Footage
+from .distances import TILE, Distances, local_minima
+from .graph import Graph
+from .library import Library, prepare
+from .performance import Performance, perform, working_rate, working_seconds
+from .phases import Phases
+from .root_space import FRONT, Rig
+from .route import Route
+from .settings import SAMPLE_RATE, Metric
+from .shots import Recording
+from .stitching import Clips, Stitched, starting_at, stitch
+from .transitions import aligned
+
+# Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
+# a pair, of which half is a quarter as bad; and a blend that is out of step.
+CUTTING, GUTTING, OUT_OF_STEP = 0.02, 0.8, 0.1
+DROPPING = 4.0  # More for cutting nearly all of that, so that the worst blend is better than a lost clip.
+ENDS = round(0.5 * SAMPLE_RATE)  # Samples at each end of a clip, of which any may meet the next clip.
+MIN_CLIMB = 0.15  # Leg lengths between plants. Less is no stair.
+CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
+
+
+def join(
+    rig: Rig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
+) -> Steps[Performance]:
+    """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
+    cloud = choose_cloud(rig, metric)
+    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
+    for name, problem in zip(names, library.problems, strict=True):
+        if problem:
+            raise GraphError(f'"{name}" cannot be joined, because {problem}')
+    footage, radius = library.footage, metric.radius(library.footage.stride)
+    strips = [footage.longest_strip(clip) for clip in range(len(recordings))]
+    terrain = _terrain(library)
+    library = replace(library, points=library.points - terrain[:, None, None] * UP)
+    spans = [_once_through(footage, strip) for strip in strips]
+    sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
+    transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
+    route = Route(footage, radius, spans[0][0], transitions, spans[-1][-1])
+
+    seconds = _played(route, rate)
+    stitching = stitch(
+        rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
+    )
+    stitched = yield from stage(stitching, 0.6, 0.8)
+    floor = -(footage.strips[strips[0]].shifts[:, 2].mean() + footage.clearance) * rig.size
+    performance = perform(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
+    return replace(performance, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
+
+
+def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) -> Steps[Performance]:
+    """A little of the clip before a transition and of the one after, from the armature's origin."""
+    footage, blend = graph.footage, graph.transitions[[transition]]
+    start = max(blend.source[0] - CONTEXT, footage.starts[footage.strip_of[blend.source[0]]])
+    end = min(blend.target[0] + CONTEXT, footage.starts[footage.strip_of[blend.target[0]] + 1] - 1)
+    route = Route(footage, graph.radius, start, blend, end)
+    stitched = yield from stitch(rig, clips, route, _played(route, rate) * SAMPLE_RATE, working_rate(rate))
+    stitched = starting_at(rig, stitched, rig.origin, FRONT)
+    return perform(rig, stitched, rig.floor).at_rate(rate)
+
+
+def _once_through(footage: Footage, index: int) -> range:
+    """The samples of a strip, but of a cycle only the first time round."""
+    strip, start = footage.strips[index], footage.starts[index]
+    return range(start, start + (round(strip.period / strip.frame_at(1)) + 1 if strip.period else len(strip)))
+
+
+def _terrain(library: Library) -> Floats:
+    """(samples,): the smoothed height of the stairs under the body, and 0 in a strip that has none."""
+    footage, terrain = library.footage, np.zeros(len(library.footage))
+    lowest, stands = library.points[..., 2].min(axis=1), footage.is_down.any(axis=1)
+    for strip, start in zip(footage.strips, footage.starts, strict=False):
+        samples = np.arange(start, start + len(strip))
+        if len(known := samples[stands[samples]]) and np.ptp(lowest[known]) > MIN_CLIMB:
+            heights = np.interp(samples, known, lowest[known])
+            terrain[samples] = signals.smooth(heights, SWAY * strip.stride * SAMPLE_RATE)
+    return terrain
+
+
+def _climbed(rig: Rig, stitched: Stitched, terrain: Floats) -> Stitched:
+    """With each piece raised or lowered to where the one before has got to."""
+    blends, mix = stitched.route.transitions, stitched.mix
+    rises = np.append(0, np.cumsum(terrain[blends.source] - terrain[blends.target]))
+    heights = rises[mix.outgoing.pieces] * (1 - mix.weights) + rises[mix.incoming.pieces] * mix.weights
+    return replace(stitched, motion=rig.shifted(stitched.motion, np.outer(heights, UP), 0))
+
+
+def _shortfalls(route: Route, spans: Sequence[range], names: Sequence[str], metric: Metric) -> Iterator[str]:
+    for index in np.flatnonzero(route.transitions.roughness * HUMAN_LEG > metric.threshold).tolist():
+        yield (
+            f'"{names[index]}" and "{names[index + 1]}" are '
+            f"{1000 * HUMAN_LEG * route.transitions.distance[index]:.0f} mm "
+            "apart where they meet: put a clip between them that leads from one to the other"
+        )
+    for name, span, played in zip(names, spans, np.diff(route.times), strict=True):
+        if (share := played / len(span)) < 0.4:
+            yield f'Only {share:.0%} of "{name}" is played: use a take with more steps at its ends'
+
+
+def _played(route: Route, rate: float) -> Floats:
+    """The times of the working frames, up to the last whole frame of the result."""
+    return working_seconds(np.floor(route.times[-1] / SAMPLE_RATE * rate + 1e-6) / rate, rate)
+
+
+def _options(
+    distances: Distances, rows: range, columns: range, whole: Flags
+) -> tuple[Indices, Indices, Floats]:
+    """Sources, targets and mean squared distances of the local minima, and of all pairs at the two ends.
+
+    Two clips that are not alike at those ends might else meet only where one of them is cut away.
+    """
+    found = [
+        local_minima(distances.tile(row, column), np.inf)
+        for row in rows[::TILE]
+        for column in columns[::TILE]
+    ]
+    last, first = (np.compress(whole[it], it) for it in (rows, columns))
+    if len(last) and len(first):
+        corner = distances.tile(last[-ENDS:][0], first[0])
+        down, across = np.indices((len(last[-ENDS:]), len(first[:ENDS]))).reshape(2, -1)
+        found.append(
+            (corner.row + down, corner.column + across, corner.rimmed[down + 1, across + 1].astype(float))
+        )
+    sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    inside = (sources < rows.stop) & (targets < columns.stop)
+    return sources[inside], targets[inside], np.maximum(squared[inside], 0)
+
+
+def _best_chain(
+    library: Library, cloud: Cloud, spans: list[range], names: Sequence[str], radius: int
+) -> Steps[tuple[Indices, Indices, Floats]]:
+    """A transition from each span of samples to the next, chosen together, since each limits the next.
+
+    A blend out of a cycle may reach past its span, into the cycle's repeat.
+    """
+    footage = library.footage
+    whole = footage.whole_windows(radius) & np.isin(np.arange(len(footage)), np.concatenate(spans))
+    distances = Distances(library.points, cloud.weights, whole, radius)
+    phases, costs, arrivals, layers = Phases(footage, radius), np.zeros(1), np.array([-np.inf]), []
+    for place, (rows, columns) in enumerate(pairwise(spans)):
+        yield place / len(spans)
+        sources, targets, squared = _options(distances, rows, columns, whole)
+        tails, heads = rows.stop - sources, targets - columns.start
+        cut = tails / len(rows) + heads / len(columns)
+        loss = CUTTING * (tails + heads) / SAMPLE_RATE + GUTTING * cut**2 + DROPPING * cut**6
+        own = np.sqrt(squared) + loss + OUT_OF_STEP * ~phases.agree(sources, targets)
+
+        # The best of the earlier choices whose blend is over in time.
+        order = np.argsort(arrivals, kind="stable")
+        best = np.minimum.accumulate(costs[order])
+        holders = np.maximum.accumulate(np.where(costs[order] == best, np.arange(len(order)), 0))
+        latest = np.searchsorted(arrivals[order], sources - radius, "right") - 1
+        costs, arrivals = np.where(latest >= 0, best[latest] + own, np.inf), targets + float(radius)
+        if not np.isfinite(costs).any():
+            raise GraphError(
+                f'"{names[place]}" is too short to blend in and out of: use more of it, or shorten the window'
+            )
+        layers.append((sources, targets, squared, order[holders[latest]]))
+
+    choice, chain = int(costs.argmin()), []
+    for sources, targets, squared, earlier in reversed(layers):
+        chain.append((sources[choice], targets[choice], squared[choice]))
+        choice = earlier[choice]
+    first, second, least = np.transpose(chain[::-1])
+    return first.astype(int), second.astype(int), least

@@ -1,0 +1,156 @@
+"""Make Loop: the best cycle of a clip, closed in pose and velocity, with its feet locked across the seam."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation import inertialization
+from ...animation.glitches import without_glitches
+from ...animation.kinematics import forward_kinematics
+from ...animation.limb import HUMAN_LEG
+from ...animation.motion import Motion
+from ...animation.pose_distance import gaps
+from ...contacts import Contacts
+from ...contacts.lock.clip import Locked
+from ...contacts.metrics import Flaws, measure
+from ...errors import ClipError
+from ...maths.vectors import LEVEL, Flags, Indices, from_plane
+from ...progress import finish
+from ..footskate import Settings
+from .cloud import choose_cloud
+from .cycles import best_cycle
+from .database import as_contacts
+from .library import prepare
+from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
+from .repeats import net_turn, repeated
+from .root_space import Rig
+from .settings import Looping, Metric
+from .shots import Recording
+
+LEAST_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
+SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """One cycle, whose last pose is its first, moved on. It was cut from the clip's `frames`.
+
+    `gap` is the RMS distance that had to be closed, in metres at human size. `recorded` are the flaws
+    that those frames had, and `flaws` its own.
+    """
+
+    motion: Motion
+    contacts: Contacts
+    lock: LockReport
+    recorded: Flaws
+    flaws: Flaws
+    frames: Indices
+    gap: float
+    travels: bool
+
+
+def make_loop(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
+    """At the recording's true rate. The feet are locked among repeats, so that the lock sees no seam."""
+    cut = _cut(rig, recording, settings, metric)
+    cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
+    period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
+    laps = rig.attached(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
+    body, geometry = contact_body(rig, laps)
+    phases, middle = np.arange(len(laps)) % period, slice(margin * period, (margin + 1) * period + 1)
+    contacts = as_contacts(cut.planted[phases[middle]], rig.legs)
+
+    def lock(planted: Contacts, how: Settings) -> Locked:
+        locked = lock_twice(body, geometry, planted[phases], how.on(phases))
+        misses = {name: miss[middle] for name, miss in locked.misses.items()}
+        return Locked(locked.motion[middle], misses)
+
+    how = Settings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
+    cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
+    report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
+    loop = _closed(rig, rig.loosened(laps[middle].including(cleanup.motion)), is_smooth=True)
+    recorded, flaws = (report.flaws_of(rig.attached(it, cut.still)) for it in (cut.motion, loop))
+    if flaws.slide > recorded.slide + USELESS_SLIDE:
+        raise ClipError(
+            f"Closing the clip's best cycle would drag a foot by {1000 * flaws.slide:.0f} mm: "
+            "use a clip that comes back to a pose, or ask for another length"
+        )
+    travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > LEAST_TRAVEL
+    motion = rig.attached(_placed(rig, loop, cut, travels), cut.still)
+    return Loop(motion, contacts, report, recorded, flaws, cut.frames, cut.gap * HUMAN_LEG, travels)
+
+
+class _Cut(NamedTuple):
+    """A cycle as it was recorded, in the loose form and over still ground."""
+
+    motion: Motion
+    planted: Flags
+    frames: Indices
+    gap: float
+    still: set[int]
+    is_in_place: bool
+    is_cycle: bool
+
+
+def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _Cut:
+    cloud = choose_cloud(rig, metric)
+    library = finish(prepare(cloud, [recording], radius=1))
+    if library.problems[0]:
+        raise ClipError(f"The clip cannot be looped, because {library.problems[0]}")
+    index = library.footage.longest_strip(0)
+    strip, bones = library.footage.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
+    recorded = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
+    if period := strip.period:
+        # A cycle that was made as one is used whole.
+        motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * strip.rate / period)))
+        frames = np.arange(len(motion)) % period
+        planted = strip.planted[frames]
+    else:
+        motion = without_glitches(recorded)
+        points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(strip.stride)
+        first, last = best_cycle(library, index, points, cloud.weights, radius, settings.shortest)
+        frames = np.arange(first, last + 1)
+        motion, planted = motion[frames], strip.planted[frames]
+
+    belt = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
+    motion = rig.shifted(motion, np.outer(np.arange(len(motion)), belt), 0)
+    (gap,) = gaps(forward_kinematics(motion).heads[:, bones], cloud.weights, np.array([0]), np.array([-1]))
+    return _Cut(
+        motion, planted, strip.start + frames, gap, rig.still_in(recorded), bool(belt.any()), bool(period)
+    )
+
+
+def _straightened(rig: Rig, cycle: Motion) -> Motion:
+    """Without its net turn, and without a travel that is only sway, so that the lock can allow for that."""
+    turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
+    path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
+    if abs(path[-1] - path[0]) <= LEAST_TRAVEL:
+        path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
+    return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
+
+
+def _closed(rig: Rig, cycle: Motion, is_smooth: bool) -> Motion:
+    """Needed after the lock too, which leaves the ends a fraction of a millimetre apart."""
+    is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
+    return inertialization.closed(
+        cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))), is_smooth
+    )
+
+
+def _placed(rig: Rig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
+    """Where it was recorded. One that has its travel taken out goes to the armature's origin."""
+    recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
+    if travels:
+        return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])
+    shares = np.linspace(0, 1, len(loop))
+    home = complex((recorded - shares * _travel(rig, cut.motion)).mean())
+    if not cut.is_in_place and abs(_travel(rig, loop)) > LEAST_TRAVEL:
+        home = rig.origin
+    shifts = np.linspace(0, -_travel(rig, loop), len(loop), dtype=complex)
+    return rig.moved(loop, still, shifts + home - (rig.centre(loop) + shifts).mean())
+
+
+def _travel(rig: Rig, cycle: Motion) -> complex:
+    start, end = rig.centre(cycle)[[0, -1]]
+    return complex(end - start)

@@ -1,0 +1,122 @@
+"""The end of every job on the graph: the motion goes onto the armature, and its feet are locked."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ...animation.kinematics import moved
+from ...animation.motion import Motion
+from ...contacts import Contacts
+from ...contacts.lock.root import topmost
+from ...contacts.metrics import Flaws, measure
+from ...contacts.soles import paw_rise
+from ...errors import GraphError
+from ...maths import signals
+from ...maths.vectors import UP, Floats
+from ..footskate import Floor, Settings
+from .database import as_contacts
+from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
+from .root_space import Rig
+from .route import Mix, Route
+from .stitching import Stitched
+
+LEAST_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
+LONGEST_SECONDS = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """A new motion on the armature's own skeleton. `mix` tells what of the `route` each frame shows.
+
+    `shortfalls` say where the library could not do what was asked.
+    """
+
+    motion: Motion
+    contacts: Contacts
+    lock: LockReport
+    route: Route
+    mix: Mix
+    shortfalls: tuple[str, ...] = ()
+
+    def at_rate(self, rate: float) -> "Performance":
+        """Thinned out from the `working_rate`."""
+        step = round(self.motion.rate / rate)
+        some = slice(None, None, step)
+        return replace(
+            self,
+            motion=self.motion[some],
+            contacts=self.contacts[some],
+            lock=self.lock.on(0, step),
+            mix=self.mix.of(some),
+        )
+
+    @cached_property
+    def flaws(self) -> Flaws:
+        """Those of the `motion` as it is now, by the shared measure."""
+        return self.lock.flaws_of(self.motion)
+
+    def checked(self) -> "Performance":
+        """Itself, unless its feet slide for most of the time that its clips have them planted."""
+        plants = [
+            (self.flaws.slide_of(leg.name, range(span.start, span.stop)), span.stop - span.start)
+            for leg in self.flaws.geometry.legs
+            for span in signals.spans(self.contacts.of(leg.name))
+        ]
+        slides, frames = np.reshape(plants, (-1, 2)).T
+        if frames[slides > USELESS_SLIDE].sum() > frames.sum() / 2:
+            raise GraphError(
+                f"The feet would slide for most of the time, by up to {1000 * slides.max():.0f} mm: "
+                "check the clips' contacts and capture rates, or ask for less than they can do"
+            )
+        return self
+
+
+def working_rate(rate: float) -> float:
+    """The multiple of a result's rate at which it is made."""
+    return rate * int(np.ceil(LEAST_WORKING_RATE / rate - 0.01))
+
+
+def working_seconds(seconds: float, rate: float) -> Floats:
+    """The times of the working frames of about this many seconds. The last is a frame of the result."""
+    if seconds > LONGEST_SECONDS:
+        raise GraphError(
+            f"The motion would last {seconds / 60:.0f} minutes: "
+            f"make it in parts of {LONGEST_SECONDS // 60} at most"
+        )
+    working = working_rate(rate)
+    return np.arange(max(round(seconds * rate), 2) * round(working / rate) + 1) / working
+
+
+def perform(
+    rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
+) -> Performance:
+    """Stands the motion on a `floor` in the world, at the working rate, unless it `climbs` from there.
+
+    A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
+    """
+    level = floor / rig.size + stitched.route.footage.clearance
+    motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
+    motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
+    body, geometry = contact_body(rig, motion)
+    lift = 0.0
+    if any(sole.tread or sole.thickness > paw_rise(sole, geometry.soles) for sole in geometry.soles):
+        thickness = np.mean([sole.thickness - paw_rise(sole, geometry.soles) for sole in geometry.soles])
+        lift = (floor + float(thickness) - level * rig.size) * contacts.planted.any()
+    else:
+        floor = level * rig.size
+    body = moved(body, topmost(body, rig.legs), np.broadcast_to(lift * UP, (len(body), 3)))
+    settings = Settings(floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path)
+    before = measure(body, geometry, settings.given_floor)
+    cleanup = guarded(before, partial(lock_twice, body, geometry), contacts, settings)
+    report, lead = (
+        LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out),
+        stitched.lead,
+    )
+    return Performance(
+        motion.including(cleanup.motion)[lead:],
+        cleanup.contacts[lead:],
+        report.on(lead),
+        stitched.route,
+        stitched.mix,
+    )

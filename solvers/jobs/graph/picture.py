@@ -1,0 +1,91 @@
+"""The distance matrix as a picture, with the clips and the transitions marked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ...maths.vectors import Flags, Floats
+from ...progress import Steps, stage
+from .cloud import Cloud
+from .distances import Distances
+from .library import prepare
+from .pruning import Pruned
+from .settings import Metric
+from .shots import Recording
+
+LARGEST, SMALLEST = 2048, 600  # Pixels to a side of the matrix.
+MARGIN = 14
+FAR = 0.4  # The distance that is black, in leg lengths.
+KEPT, PRUNED, BANNED = (0.1, 0.9, 0.1), (1.0, 0.65, 0.0), (1.0, 0.0, 0.0)
+BORDER, OWN_CLIP, MIRRORED_CLIP = (0.15, 0.35, 0.9), (0.85, 0.85, 0.85), (0.6, 0.75, 1.0)
+# Three by five pixels each, row by row from the top; an octal digit is a row.
+DIGITS = (0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717)
+
+
+def draw_distances(
+    cloud: Cloud, recordings: Sequence[Recording], pruned: Pruned, metric: Metric
+) -> Steps[Floats]:
+    """(rows, columns, 3) from the top left. A row is the moment left, and a column the one gone to.
+
+    Bright is near. Each clip's number in the library, from 1, is in the margins.
+    """
+    radius = pruned.graph.radius
+    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
+    distances = Distances(library.points, cloud.weights, library.footage.whole_windows(radius), radius)
+    count = distances.count
+    size = int(np.clip(count, SMALLEST, LARGEST))
+    nearest = yield from stage(_pooled(distances, min(count, size)), 0.4, 1)
+    pixel_of = np.arange(size) * len(nearest) // size
+    brightness = 1 - np.sqrt(np.clip(nearest, 0, FAR**2))[np.ix_(pixel_of, pixel_of)] / FAR
+    picture = np.zeros((size + MARGIN, size + MARGIN, 3))
+    matrix = picture[MARGIN:, MARGIN:]
+    matrix[:] = 0.75 * brightness[..., None] ** 2
+
+    footage, transitions = pruned.graph.footage, pruned.graph.transitions
+    edges = footage.starts * size // count
+    for strip, start, stop in zip(footage.strips, edges, edges[1:], strict=False):
+        matrix[start] = matrix[:, start] = BORDER
+        label = np.tile(MIRRORED_CLIP if strip.mirrored else OWN_CLIP, (MARGIN, max(stop - start - 1, 0), 1))
+        number = _number(strip.clip + 1)
+        if number.shape[1] + 2 <= label.shape[1]:
+            label[2:12, 2 : 2 + number.shape[1]][number] = 0
+        picture[:MARGIN, MARGIN + start + 1 : MARGIN + stop] = label
+        picture[MARGIN + start + 1 : MARGIN + stop, :MARGIN] = np.rot90(label, -1)
+    for colour, which in (
+        (PRUNED, pruned.allowed),
+        (KEPT, pruned.within(pruned.usable, forced_too=True)),
+        (BANNED, ~pruned.allowed),
+    ):
+        marks = np.zeros((size, size), bool)
+        marks[
+            tuple(
+                ((it[which] + 0.5) * size / count).astype(int)
+                for it in (transitions.source, transitions.target)
+            )
+        ] = True
+        matrix[ndimage.binary_dilation(marks)] = colour
+    return picture
+
+
+def _pooled(distances: Distances, size: int) -> Steps[Floats]:
+    """(size, size): the least mean squared distance in each pixel."""
+    pixel_of, nearest = (
+        np.arange(distances.count) * size // distances.count,
+        np.full((size, size), np.inf, np.float32),
+    )
+    for tile in distances.tiles():
+        yield distances.share_done(tile)
+        block, pixels = tile.rimmed[1:-1, 1:-1], []
+        for axis, start in enumerate((tile.row, tile.column)):
+            own, firsts = np.unique(pixel_of[start : start + block.shape[axis]], return_index=True)
+            block = np.minimum.reduceat(block, firsts, axis)
+            pixels.append(slice(own[0], own[-1] + 1))
+        nearest[*pixels] = np.minimum(nearest[*pixels], block)
+    return np.minimum(nearest, nearest.T)
+
+
+def _number(number: int) -> Flags:
+    """(10, 8 to a digit) flags."""
+    bits = [(DIGITS[int(digit)] >> np.arange(14, -1, -1) & 1).reshape(5, 3) for digit in str(number)]
+    return np.hstack([np.pad(glyph, [(0, 0), (0, 1)]) for glyph in bits]).repeat(2, 0).repeat(2, 1) > 0

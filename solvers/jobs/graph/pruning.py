@@ -1,0 +1,180 @@
+"""Keeps the parts of a graph that have no dead end, and tells what became of each clip."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from ...errors import GraphError
+from ...maths.vectors import Flags, Indices
+from .database import GAITS, TRAVELLING, Footage
+from .graph import Graph
+
+WALKING = 1.2  # Leg lengths a second.
+
+
+@dataclass(frozen=True, eq=False)
+class Pruned:
+    """Flags are for each sample, but `allowed` is for each transition, and false if it is banned.
+
+    `main` is the largest strongly connected part, and `cores` has that of each tag's clips. `usable`
+    adds the ways between these, the ways into them from rest, and the ways out of them to rest.
+    """
+
+    graph: Graph
+    allowed: Flags
+    tagged: dict[str, Flags]
+    main: Flags
+    cores: dict[str, Flags]
+    usable: Flags
+
+    @property
+    def endless(self) -> Flags:
+        return np.asarray(np.any([self.main, *self.cores.values()], axis=0))
+
+    def within(self, samples: Flags, forced_too: bool = False) -> Indices:
+        """The allowed transitions that leave and arrive at these samples."""
+        leaves, arrives = _ends(self.graph)
+        return np.flatnonzero(
+            self.allowed & (~self.graph.forced | forced_too) & samples[leaves] & samples[arrives]
+        )
+
+    def leads(self, old: Flags, new: Flags) -> bool:
+        """Whether any way leads from these samples to those, even by forced transitions."""
+        edges = _edges(self.graph, self.within(self.usable, forced_too=True))
+        return bool((_reached(edges, old) & new).any())
+
+    def core_of(self, tag: str) -> Flags:
+        """With no tag, the main part."""
+        if tag and tag not in self.cores:
+            choices = f"choose from {', '.join(sorted(self.cores))}" if self.cores else "tag some clips first"
+            raise GraphError(f'No clip has the tag "{tag}": {choices}')
+        core = self.cores[tag] if tag else self.main
+        if not core.any():
+            subject = f'The clips tagged "{tag}"' if tag else "The clips"
+            raise GraphError(
+                f"{subject} do not connect, so every way through them ends: "
+                "add longer clips with like steps, raise the threshold, or lift bans"
+            )
+        return core
+
+
+@dataclass(frozen=True)
+class Fate:
+    """The share of a clip that can be played, and why that is nothing, or is special."""
+
+    kept: float
+    note: str
+
+
+def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pruned:
+    """`tags` are each clip's. One that has none goes by its gait, moment by moment."""
+    footage, allowed = graph.footage, np.ones(len(graph.transitions), bool)
+    allowed[banned] = False
+    edges = _edges(graph, allowed & ~graph.forced)
+    tagged = {
+        tag: np.array([tag in own for own in tags])[footage.clip_of] for tag in set().union(*map(set, tags))
+    }
+    untagged = np.array([not own for own in tags])[footage.clip_of]
+    for name, gait in GAITS.items():
+        if (samples := untagged & (footage.gaits == gait)).any():
+            tagged[name] = samples | tagged.get(name, False)
+    main = _largest_part(edges, np.ones(len(footage), bool), footage)
+    cores = {tag: _largest_part(edges, samples, footage) for tag, samples in tagged.items()}
+
+    endless = np.logical_or.reduce([main, *cores.values()])
+    after, before = _reached(edges, endless), _reached(edges.T, endless)
+    after_rest, before_rest = _reached(edges, footage.at_rest), _reached(edges.T, footage.at_rest)
+    usable = after & (before | before_rest) | after_rest & before
+    # An idle that nothing leads into can still be blended out of at a start, and into at a stop.
+    (leaves, arrives), source, target = _ends(graph), graph.transitions.source, graph.transitions.target
+    usable[leaves[allowed & footage.standing[source] & ~footage.at_rest[target] & endless[arrives]]] = True
+    usable[arrives[allowed & footage.standing[target] & ~footage.at_rest[source] & endless[leaves]]] = True
+    return Pruned(graph, allowed, tagged, main, cores, usable)
+
+
+def speed_range(pruned: Pruned) -> tuple[float, float]:
+    """In leg lengths a second, of the clips that connect, without their starts and stops."""
+    speeds = pruned.graph.footage.speed[pruned.endless]
+    moving = speeds[speeds > TRAVELLING]
+    slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)
+    return float(slowest), float(fastest)
+
+
+def fates(pruned: Pruned, clips: int) -> list[Fate]:
+    graph, clip_of = pruned.graph, pruned.graph.footage.clip_of
+    transitions, played = graph.transitions, pruned.usable.copy()
+    kept = transitions[pruned.within(pruned.usable)]
+    for offset in range(-graph.radius, graph.radius + 1):
+        played[kept.source + offset] = played[kept.target + offset] = True
+    edges, endless = _edges(graph, pruned.allowed & ~graph.forced), pruned.endless
+    has_transitions = np.isin(np.arange(len(clip_of)), transitions.source[pruned.allowed & ~graph.forced])
+    # For each clip, how many of its samples are of each kind.
+    counts = [
+        np.bincount(clip_of, flags, clips)
+        for flags in (
+            np.ones(len(clip_of)),
+            played,
+            pruned.main,
+            endless,
+            pruned.usable,
+            has_transitions,
+            _reached(edges, endless),
+            _reached(edges.T, endless),
+        )
+    ]
+    return [Fate(used / max(total, 1), _note(*kinds)) for total, used, *kinds in zip(*counts, strict=True)]
+
+
+def _note(main: int, endless: int, usable: int, linked: int, led_into: int, leads_out: int) -> str:
+    if main:
+        return ""
+    if endless:
+        return "it connects only with the clips of its tag"
+    if usable:
+        return "it is used only to start, to stop or to change gait"
+    if not linked:
+        return "no other moment is like any of its own, and in step"
+    if led_into and leads_out:
+        return "its way out comes before its way in: it is too short for the window"
+    if led_into or leads_out:
+        return "it is a dead end" if led_into else "nothing leads into it"
+    return "it connects only with itself or other dropped clips: give those a tag of their own"
+
+
+def _ends(graph: Graph) -> tuple[Indices, Indices]:
+    return graph.transitions.source - graph.radius, graph.transitions.target + graph.radius
+
+
+def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
+    count, (leaves, arrives) = len(graph.footage), _ends(graph)
+    playing = np.flatnonzero(np.diff(graph.footage.strip_of) == 0)
+    rows, columns = (
+        np.concatenate([playing, leaves[allowed]]),
+        np.concatenate([playing + 1, arrives[allowed]]),
+    )
+    return sparse.csr_array(
+        (np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))), (count, count)
+    )
+
+
+def _largest_part(edges: sparse.csr_array, among: Flags, footage: Footage) -> Flags:
+    """The strongly connected part that makes headway for the longest time, or else that moves most.
+
+    By time alone an idle or a dance might win, and by distance a sprint would win over a walk.
+    """
+    worth = np.minimum(footage.headway, WALKING) ** 2 + footage.speed / 100 + 1e-5
+    samples, part = np.flatnonzero(among), np.zeros(len(among), bool)
+    if len(samples):
+        labels = csgraph.connected_components(edges[samples][:, samples], connection="strong")[1]
+        sizes = np.bincount(labels, worth[samples]) * (np.bincount(labels) > 1)
+        part[samples] = (labels == sizes.argmax()) & (sizes.max() > 0)
+    return part
+
+
+def _reached(edges: sparse.csr_array | sparse.csc_array, starts: Flags) -> Flags:
+    if not starts.any():
+        return starts
+    return np.asarray(np.isfinite(csgraph.dijkstra(edges, indices=np.flatnonzero(starts), min_only=True)))

@@ -1,0 +1,119 @@
+"""Regenerate from Here: a new ending for a motion that the graph made."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...animation import inertialization
+from ...animation.kinematics import forward_kinematics, rotation_of
+from ...animation.motion import Motion
+from ...contacts.lock.placing.replant import Move, moved_goal
+from ...contacts.lock.root import lower_pelvis, pelvis_of
+from ...contacts.sole_fitting import fit_soles
+from ...contacts.soles import Foot, track_feet
+from ...errors import GraphError
+from ...ik.two_bone import Goal, reach
+from ...maths import rotations, signals
+from ...maths.vectors import compose, inverse, scaled, to_plane
+from ...progress import Steps
+from .follow import Way, follow_from
+from .path import Path
+from .performance import Performance
+from .pruning import Pruned
+from .root_space import Rig
+from .settings import TagRange, Travel, Wandering
+from .stitching import Clips
+from .wander import random_walk
+
+HANDOVER_SECONDS = 0.6
+SHORTEST_SWING = 0.15  # Seconds. A foot that lands sooner has no time to make up a difference.
+LOOK_AROUND = 4.0  # Leg lengths of the path, either way, in which the character's place is sought.
+
+
+def follow_on(
+    rig: Rig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, way: Way, travel: Travel
+) -> Steps[Performance]:
+    """The rest of the way, which may have been edited. Its first frame is the last that is `kept`."""
+    whole = Path.through(to_plane(way.points) / rig.size)
+    place, heading = _stance(rig, pruned, kept, sample)
+    # Where a curve crosses itself, only the distance walked so far tells which pass this is.
+    walked = Path(signals.smooth_planar(rig.centre(rig.loosened(kept)), kept.rate / 3)).length
+    around = LOOK_AROUND + walked / 10
+    done = float(whole.nearest(np.array([place]), np.array([min(walked, whole.length)]), around)[0])
+    if whole.length - done < 2:
+        raise GraphError(
+            "Too little of the curve is left from here: choose an earlier frame, or lengthen the curve"
+        )
+    share, elapsed = done / whole.length, kept.seconds[-1]
+    if 0 < travel.duration <= elapsed:
+        raise GraphError(
+            f"The duration of {travel.duration:g} s is over by this frame: choose an earlier one"
+        )
+    tags = (
+        TagRange(it.tag, (it.start - share) / (1 - share), (it.end - share) / (1 - share))
+        for it in travel.tags
+    )
+    rest = replace(
+        travel,
+        start_at_rest=False,
+        ease_in=0,
+        duration=travel.duration and travel.duration - elapsed,
+        tags=tuple(tags),
+    )
+    way = replace(
+        way, speeds=None if way.speeds is None else way.speeds[min(len(kept), len(way.speeds)) - 1 :]
+    )
+    path = whole.joined(done, place, float(np.angle(heading)))
+    ending = yield from follow_from(rig, pruned, clips, way, path, rest, kept.rate, sample)
+    return _handed_over(rig, kept, ending)
+
+
+def wander_on(
+    rig: Rig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, settings: Wandering
+) -> Steps[Performance]:
+    """The rest of the walk's time. Its first frame is the last that is `kept`."""
+    left = replace(settings, seconds=settings.seconds - kept.seconds[-1])
+    if left.seconds < HANDOVER_SECONDS:
+        raise GraphError("Too little of the walk is left from here: choose an earlier frame")
+    start = (sample, *_stance(rig, pruned, kept, sample))
+    return _handed_over(rig, kept, (yield from random_walk(rig, pruned, clips, left, kept.rate, start)))
+
+
+def _stance(rig: Rig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
+    """The place and heading at the end of what is kept, where it shows this sample."""
+    footage, hips = pruned.graph.footage, rig.loosened(kept[-1:])
+    strip = footage.strip_of[round(sample)]
+    recorded = footage.strips[strip].facing[round(sample) - footage.starts[strip]]
+    turn = rig.facing(forward_kinematics(hips).heads)[0] / recorded
+    return complex(rig.centre(hips)[0]), complex(turn * footage.heading[round(sample)])
+
+
+def _handed_over(rig: Rig, kept: Motion, ending: Performance) -> Performance:
+    """Eases the small difference out. A foot that is down stays where it is until it lifts."""
+    motion = inertialization.continuing(kept, ending.motion, HANDOVER_SECONDS)
+    locked, eased = rig.legs_of(ending.motion), rig.legs_of(motion)
+    soles = fit_soles(locked, rig.legs)
+    feet = track_feet(eased, soles).each
+    goals = [
+        _goal(foot, held, signals.spans(ending.contacts.of(foot.leg.name)), kept.rate)
+        for foot, held in zip(feet, track_feet(locked, soles).each, strict=True)
+    ]
+    by_leg = dict(zip(rig.legs, goals, strict=True))
+    lowered = lower_pelvis(eased, pelvis_of(eased, rig.legs), by_leg, ending.contacts)
+    return replace(ending, motion=motion.including(reach(lowered, by_leg)))
+
+
+def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> Goal:
+    """The `locked` foot's path, but for setting off as the `eased` one does."""
+    turns = rotations.to_rotation_vector(rotation_of(compose(eased.axes, inverse(locked.axes))))
+    shifts = eased.ankle - locked.ankle
+    if stances and stances[0].start < SHORTEST_SWING * rate:
+        later = (Move(stance, *np.zeros((3, 3))) for stance in stances[1:])
+        return moved_goal(
+            locked, [Move(slice(0, stances[0].stop), locked.ankle[0], turns[0], shifts[0]), *later]
+        )
+    swing = 1 - signals.ease(
+        np.arange(len(shifts), dtype=float), 0, stances[0].start if stances else len(shifts)
+    )
+    turned = rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, swing)))
+    return Goal(locked.ankle + scaled(shifts, swing), compose(turned, locked.axes))

@@ -1,0 +1,198 @@
+"""The character that plays the clips, and the loose form in which clips are cut and joined.
+
+In the loose form the bones that place the body in the world, its anchors, are roots with no rest
+transform. Their channels are then the world's, in leg lengths. So a clip is moved and blended
+alike, whether its travel was keyed on the object, on a root bone or on the hips.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...animation.inheritance import Inheritance
+from ...animation.kinematics import decompose, forward_kinematics, posed, rotation_of
+from ...animation.limb import Limb, rest_length
+from ...animation.motion import CHANNELS, Motion
+from ...animation.skeleton import Skeleton
+from ...character import Character
+from ...character.pelvis import pelvis_bone
+from ...contacts.skin import Skin
+from ...errors import RigError
+from ...maths import rotations
+from ...maths.vectors import UP, Floats, Planar, from_plane, to_plane, transform
+from . import matching
+
+FRONT = -1j  # Blender's characters face -Y.
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """`pose` is one frame: how the armature stands where nothing keys it."""
+
+    pose: Motion
+    legs: tuple[Limb, ...]
+    character: Character | None = None  # Of the whole skeleton. Without one, it is found from the legs.
+    skin: Skin | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.legs) < 2:
+            raise RigError("Steps need two legs or more: choose their bones under Character")
+        if not self.size > 0:
+            raise RigError("The armature or its pelvis has a scale of zero: give it a size")
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.pose.skeleton
+
+    @cached_property
+    def size(self) -> float:
+        """The leg's length in the world."""
+        return rest_length(self.skeleton, self.legs) * _scale_of(self.pose, self.skeleton.names[self.pelvis])
+
+    @property
+    def origin(self) -> complex:
+        """The armature's place on the floor, in leg lengths."""
+        return complex(*self.pose.placement[0, :2, 3]) / self.size
+
+    @property
+    def floor(self) -> float:
+        """The height of the armature's origin in the world."""
+        return float(self.pose.placement[0, 2, 3])
+
+    @property
+    def pelvis(self) -> int:
+        return self._carriers[-1]
+
+    @cached_property
+    def stands(self) -> list[int]:
+        """The roots and other bones above the pelvis. In some clips they travel, and in some they stay."""
+        roots = (bone for bone, parent in enumerate(self.skeleton.parents) if parent < 0)
+        return sorted({*roots, *self._carriers} - {self.pelvis})
+
+    @cached_property
+    def anchors(self) -> list[int]:
+        skeleton = self.skeleton
+        return [
+            bone
+            for bone, parent in enumerate(skeleton.parents)
+            if parent < 0 or parent in self.stands or not skeleton.inheritance[bone].rotation
+        ]
+
+    @cached_property
+    def loose(self) -> Skeleton:
+        old = self.skeleton
+        tops = [max(set(old.lineage(bone)).intersection(self.anchors)) for bone in range(len(old))]
+        into_top, is_anchor = np.linalg.inv(old.rest_axes[tops]), np.equal(tops, range(len(old)))
+        return replace(
+            old,
+            parents=tuple(np.where(is_anchor, -1, old.parents).tolist()),
+            rest_heads=transform(into_top, old.rest_heads - old.rest_heads[tops]),
+            rest_axes=into_top @ old.rest_axes,
+            inheritance=tuple(
+                Inheritance() if top else rule for top, rule in zip(is_anchor, old.inheritance, strict=True)
+            ),
+        )
+
+    def only(self, bones: Collection[int]) -> "Rig":
+        """With these bones, the legs, and all that carry them."""
+        return Rig(
+            self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)]), self.legs
+        )
+
+    def legs_of(self, motion: Motion) -> Motion:
+        return motion.only(motion.skeleton.index(leg.bones[-1]) for leg in self.legs)
+
+    def mismatch(self, other: Skeleton) -> str:
+        """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
+        return matching.mismatch(
+            self.skeleton, other, self.legs, self.skeleton.carried_by([self.pelvis]), self.anchors
+        )
+
+    def loosened(self, clip: Motion) -> Motion:
+        """A clip of a skeleton with no `mismatch`, in the loose form. Bones that it lacks stay at rest."""
+        own = self.skeleton
+        clip = matching.with_axes_of(own, clip, self.legs)
+        other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
+        locations, turns, scales = (np.array(getattr(loose, name), order="F") for name in CHANNELS)
+
+        shared = matching.shared_bones(own, other, self.anchors)
+        shifts, turns[:, list(shared)] = matching.from_rest_of(own, clip, shared)
+        locations[:, list(shared)] = shifts * (rest_length(own, self.legs) / rest_length(other, self.legs))
+        scales[:, list(shared)] = clip.scales[:, list(shared.values())]
+
+        present = [bone for bone in self.anchors if own.names[bone] in other.names]
+        part = clip.only(other.index(own.names[bone]) for bone in present)
+        world = forward_kinematics(part)
+        size = rest_length(other, self.legs) * _scale_of(part, own.names[self.pelvis])
+        scales[:, self.anchors] = self._anchor_scales
+        for bone in present:
+            source = part.skeleton.index(own.names[bone])
+            locations[:, bone] = world.heads[:, source] / size
+            turns[:, bone] = rotation_of(world.axes[:, source])
+        return replace(loose, locations=locations, rotations=turns, scales=scales)
+
+    def attached(self, loose: Motion, still: Collection[int]) -> Motion:
+        """The opposite of `loosened`. The anchors that are `still` stay as the armature has them."""
+        skeleton, anchors = self.skeleton, self.anchors
+        channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
+        for name, values in channels.items():
+            values[:, anchors] = getattr(self.pose, name)[:, anchors]
+        placement = np.broadcast_to(self.pose.placement, loose.placement.shape)
+        whole = replace(loose, skeleton=skeleton, placement=placement, **channels)
+        part, heads, axes = whole.only(anchors), {}, {}
+        for bone in set(anchors).difference(still):
+            place = part.skeleton.index(skeleton.names[bone])
+            axes[place] = rotations.to_matrix(loose.rotations[:, bone])
+            if skeleton.parents[bone] in (-1, *self.stands) and not skeleton.inheritance[bone].connected:
+                heads[place] = loose.locations[:, bone] * self.size
+        return whole.including(posed(part, heads, axes))
+
+    def still_in(self, loose: Motion) -> set[int]:
+        """The `stands` that do not move in a clip."""
+        return {
+            bone
+            for bone in self.stands
+            if max(np.ptp(it[:, bone], axis=0).max() for it in (loose.locations, loose.rotations)) < 1e-5
+        }
+
+    def centre(self, loose: Motion) -> Planar:
+        """(frames,): the place of the pelvis on the floor."""
+        return to_plane(loose.locations[:, self.pelvis])
+
+    def facing(self, heads: Floats) -> Planar:
+        """(frames,) from (frames, bones, 3): square to the hips, with the first leg on its left."""
+        left, right = (heads[:, self.skeleton.index(leg.upper)] for leg in self.legs[:2])
+        return np.asarray(np.exp(1j * np.angle(-1j * to_plane(left - right))))
+
+    def moved(self, loose: Motion, turns: Floats, shifts: Planar) -> Motion:
+        """Each frame turned about the origin by `turns` (frames,), then shifted along the floor."""
+        turn = rotations.from_axis_angle(UP, turns)[:, None]
+        locations, quaternions = loose.locations.copy("F"), loose.rotations.copy("F")
+        locations[:, self.anchors] = (
+            rotations.rotate(turn, locations[:, self.anchors]) + from_plane(shifts)[:, None]
+        )
+        quaternions[:, self.anchors] = rotations.multiply(turn, quaternions[:, self.anchors])
+        return replace(loose, locations=locations, rotations=quaternions)
+
+    def shifted(self, loose: Motion, shifts: Floats, level: float) -> Motion:
+        """Each frame displaced by (frames, 3). The `stands` rise only by `level`, so that they do not bob."""
+        locations = loose.locations.copy("F")
+        locations[:, self.anchors] += shifts[:, None]
+        locations[:, self.stands, 2] -= (shifts[:, 2] - level)[:, None]
+        return replace(loose, locations=locations)
+
+    @cached_property
+    def _anchor_scales(self) -> Floats:
+        return decompose(forward_kinematics(self.pose).axes[0, self.anchors])[1] / self.size
+
+    @cached_property
+    def _carriers(self) -> list[int]:
+        return self.skeleton.lineage(pelvis_bone(self.skeleton, self.legs))
+
+
+def _scale_of(motion: Motion, bone: str) -> float:
+    axes = forward_kinematics(motion).axes[len(motion) // 2, motion.skeleton.index(bone)]
+    return float(np.cbrt(abs(np.linalg.det(axes))))

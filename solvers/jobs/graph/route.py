@@ -1,0 +1,122 @@
+"""A way through a graph, and which moments of which strips it shows when."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import GraphError
+from ...maths import signals
+from ...maths.vectors import Floats, Indices, Planar
+from .database import Footage, Strip, footfalls
+from .phases import FOOTFALL_SLACK
+from .transitions import Transitions
+
+
+class NoRouteError(GraphError):
+    """No way through the graph is long enough, and has the ends that are asked for."""
+
+
+class Track(NamedTuple):
+    """For each frame, a piece of the route and a fractional sample of that piece's strip."""
+
+    pieces: Indices
+    samples: Floats
+
+
+class Mix(NamedTuple):
+    """What each frame shows: `outgoing`, blended into `incoming` by `weights`. Else they are one.
+
+    `cut` has a cut at the middle of each blend.
+    """
+
+    outgoing: Track
+    incoming: Track
+    cut: Track
+    weights: Floats
+
+    def of(self, frames: slice) -> "Mix":
+        outgoing, incoming, cut = (Track(it.pieces[frames], it.samples[frames]) for it in self[:3])
+        return Mix(outgoing, incoming, cut, self.weights[frames])
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """From the sample `start` to `end`, through these transitions. The pieces lie between their middles.
+
+    Its clock counts the samples played.
+    """
+
+    footage: Footage
+    radius: int
+    start: float
+    transitions: Transitions
+    end: float
+
+    @cached_property
+    def enters(self) -> Floats:
+        """(pieces,): each one's first sample."""
+        return np.concatenate([[self.start], self.transitions.target])
+
+    @cached_property
+    def leaves(self) -> Floats:
+        return np.concatenate([self.transitions.source, [self.end]])
+
+    @cached_property
+    def times(self) -> Floats:
+        """(pieces + 1,): the clock at the start of each piece, and at the end."""
+        return np.concatenate([[0], np.cumsum(self.leaves - self.enters)])
+
+    @cached_property
+    def strips(self) -> Indices:
+        return self.footage.strip_of.take(self.enters.astype(int))
+
+    def placements(self) -> tuple[Floats, Planar]:
+        """For each piece, the turn and the shift that join it on to the first."""
+        turns = np.concatenate([[0], np.cumsum(self.transitions.turn)])
+        return turns, np.concatenate([[0], np.cumsum(np.exp(1j * turns[:-1]) * self.transitions.shift)])
+
+    def track(self, clock: Floats) -> Track:
+        """With a cut at the middle of each blend."""
+        pieces = np.clip(np.searchsorted(self.times, clock, "right") - 1, 0, len(self.enters) - 1)
+        return Track(pieces, self.enters[pieces] + clock - self.times[pieces])
+
+    def mix(self, clock: Floats) -> Mix:
+        """In a blend, each clip's time gives way as its weight falls, so that their footfalls line up."""
+        outgoing, incoming, weights = self.track(clock), self.track(clock), np.zeros(len(clock))
+        for piece, middle in enumerate(self.times[1:-1]):
+            frames = slice(*np.searchsorted(clock, [middle - self.radius, middle + self.radius]))
+            offsets = clock[frames] - middle
+            share = weights[frames] = signals.ease(offsets, -self.radius, self.radius)
+            lag = self._lag(piece, offsets)
+            outgoing.pieces[frames], incoming.pieces[frames] = piece, piece + 1
+            outgoing.samples[frames] = self.leaves[piece] + offsets - share * lag
+            incoming.samples[frames] = self.enters[piece + 1] + offsets + (1 - share) * lag
+        return Mix(outgoing, incoming, self.track(clock), weights)
+
+    def _lag(self, piece: int, offsets: Floats) -> Floats:
+        """How many samples later the next piece has the footfalls that this one has at these offsets."""
+        old, new = (
+            _footfalls(self.footage.strips[strip], middle - self.footage.starts[strip])
+            for strip, middle in zip(
+                self.strips[piece:], (self.leaves[piece], self.enters[piece + 1]), strict=False
+            )
+        )
+        pairs = [
+            ((a + b) / 2, b - a)
+            for kind, times in old.items()
+            for a in times[np.abs(times) < self.radius + FOOTFALL_SLACK]
+            for b in new[kind][np.abs(new[kind] - a) <= FOOTFALL_SLACK + 0.5]
+        ]
+        if not pairs:
+            return np.zeros(len(offsets))
+        times, lags = np.transpose(pairs)
+        # Each footfall has its way when it happens. Two that are close together share.
+        say = 1 / (1 + (offsets[:, None] - times) ** 2) ** 2
+        return np.asarray(np.clip(say @ lags / say.sum(axis=1), -self.radius / 2, self.radius / 2))
+
+
+def _footfalls(strip: Strip, middle: float) -> dict[tuple[int, int], Floats]:
+    """Its `footfalls`, in samples from `middle`."""
+    return {kind: frames / strip.frame_at(1) - middle for kind, frames in footfalls(strip.planted).items()}

@@ -1,0 +1,112 @@
+"""Finds what there is in each clip to use: its unbroken shots, at their true rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.capture_rate import apparent_rate, estimate_rates
+from ...animation.cuts import shots
+from ...animation.inertialization import ends_meet
+from ...animation.kinematics import forward_kinematics
+from ...animation.limb import Limb, limb_length, up_direction
+from ...animation.motion import Motion
+from ...animation.pose_distance import SHORTEST_CYCLE, period_of
+from ...contacts import Contacts
+from ...contacts.soles import FEWEST_FRAMES
+from ...progress import Steps
+from .cloud import Cloud
+
+ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
+LONGEST_CYCLE = 600  # Frames. A longer one has room to lead into itself as it is.
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A clip on its own skeleton, at the rate at which it plays. A `stated_rate` of 0 is to be estimated."""
+
+    motion: Motion
+    contacts: Contacts | None = None
+    stated_rate: float = 0
+    mirror: bool = False
+    rate_was_dropped: bool = False
+
+
+@dataclass(frozen=True)
+class Shot:
+    """Frames of a clip, between two cuts. If they have a `period`, they are a cycle and play twice."""
+
+    clip: int
+    start: int
+    stop: int
+    rate: float
+    period: int
+
+    def __len__(self) -> int:
+        return 2 * self.period + 1 if self.period else self.stop - self.start
+
+    @property
+    def step(self) -> int:
+        return (
+            1
+            if self.period
+            else max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // FEWEST_FRAMES))
+        )
+
+    @property
+    def frames(self) -> slice:
+        """Those that are analysed."""
+        return slice(self.start, self.stop, self.step)
+
+
+def find_shots(
+    cloud: Cloud, recordings: Sequence[Recording]
+) -> Steps[tuple[list[Shot], list[float], list[str]]]:
+    """Also returns each recording's rate, and why it has no shots."""
+    rig = cloud.rig
+    cuts: list[tuple[int, slice, int]] = []
+    apparent: list[float | None] = [None] * len(recordings)
+    problems = [""] * len(recordings)
+    for clip, recording in enumerate(recordings):
+        yield clip / len(recordings)
+        if mismatch := rig.mismatch(recording.motion.skeleton):
+            problems[clip] = f"it is of another skeleton, since {mismatch}"
+        elif len(recording.motion) >= FEWEST_FRAMES:
+            legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
+            if _has_another_up(legs, rig.legs):
+                problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
+                continue
+            *earlier, last = shots(legs, rig.legs)
+            cuts += [
+                *((clip, it, 0) for it in earlier),
+                (clip, last, _period(cloud, recording.motion, legs, last)),
+            ]
+            apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
+    estimates = estimate_rates(
+        apparent, [it.motion.rate for it in recordings], [it.rate_was_dropped for it in recordings]
+    )
+    rates = [it.stated_rate or estimate for it, estimate in zip(recordings, estimates, strict=True)]
+    return [Shot(clip, it.start, it.stop, rates[clip], period) for clip, it, period in cuts], rates, problems
+
+
+def _has_another_up(motion: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether the rest pose is on its side as well as the motion. A swimmer's rest pose stands."""
+    rest = replace(Motion.at_rest(motion.skeleton, 1, motion.rate), placement=motion.placement[:1])
+    return all(up_direction(it, legs)[2] == 0 for it in (motion, rest))
+
+
+def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
+    """The legs' pose is known already, so they are asked first."""
+    rig, frames, pose = cloud.rig, int(shot.stop - shot.start), forward_kinematics(legs)
+    if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
+        return 0
+    joints = pose.heads[shot][:, [bone for leg in rig.legs for bone in leg.joints(legs.skeleton)]]
+    heights = joints[..., 2]
+    if np.abs(heights[-1] - heights[0]).max() > 2 * np.abs(np.diff(heights, axis=0)).max():
+        return 0  # Most recordings are ruled out by this alone.
+    if not period_of(joints / limb_length(legs, rig.legs)):
+        return 0
+    if ends_meet(motion[shot]):  # Where it slows down there, it would run on as smoothly a frame later.
+        return frames - 1
+    heads = forward_kinematics(rig.loosened(motion[shot])).heads
+    return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]])

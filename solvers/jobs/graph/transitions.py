@@ -1,0 +1,139 @@
+"""Finds the pairs of moments that are alike and in step."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.pose_distance import best_alignment
+from ...maths.vectors import Floats, Indices, Planar, to_plane
+from ...progress import Steps
+from .database import GAITS
+from .distances import TILE, Distances, local_minima
+from .library import Library
+from .phases import Phases
+from .settings import SAMPLE_RATE
+
+BEST_OF_EACH = 8  # Pairs kept for each sample, so that a graph grows only as fast as its library.
+WALKING_LIMBS = 1.1  # The RMS speed of the joints about the body in a walk, in leg lengths a second.
+MOST_COVER = 1.6
+FORCING = 5.0  # How many times the threshold is allowed out of standing. Beyond that, it sits or lies.
+STANDING = sum(GAITS.values()) + 1  # As a gait. With it, each pair of gaits still has a sum of its own.
+PAIRS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """Blends around the samples `source` and `target`, at an RMS `distance`. All are (transitions,).
+
+    `roughness` is the distance less what lively motion hides of it. Being out of step adds the threshold.
+    The target's strip is turned about the origin by `turn`, then shifted, to meet the source's.
+    """
+
+    source: Indices
+    target: Indices
+    distance: Floats
+    roughness: Floats
+    turn: Floats
+    shift: Planar
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, which: Any) -> "Transitions":
+        return Transitions(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def both_ways(self) -> "Transitions":
+        """With each one's reverse, in the order of their sources."""
+        undone = -self.turn, -self.shift * np.exp(-1j * self.turn)
+        back = (self.target, self.source, self.distance, self.roughness, *undone)
+        columns: list[Any] = [np.append(*pair) for pair in zip(vars(self).values(), back, strict=True)]
+        both = Transitions(*columns)
+        return both[np.lexsort((both.target, both.source))]
+
+
+def find_transitions(library: Library, weights: Floats, radius: int, threshold: float) -> Steps[Transitions]:
+    """The local minima of the distance that are under the threshold and in step, in both directions.
+
+    Few libraries have clips that set off, stop and break into a run. So between two gaits, of which standing
+    is one, rougher transitions are kept too. They are `Graph.forced`.
+    """
+    footage = library.footage
+    distances = Distances(library.points, weights, footage.whole_windows(radius), radius)
+    phases, cover = Phases(footage, radius), _cover(library, weights, radius)
+    gaits = np.where(footage.standing, STANDING, footage.gaits)
+    found: list[Floats] = []
+    waiting = 0
+    for tile in distances.tiles():
+        yield distances.share_done(tile)
+        samples = np.r_[tile.row : tile.row + TILE, tile.column : tile.column + TILE].clip(max=len(gaits) - 1)
+        is_mixed = np.count_nonzero(np.unique(gaits[samples])) > 1
+        first, second, squared = local_minima(
+            tile, np.inf if is_mixed else (cover[samples].max() * threshold) ** 2
+        )
+        excess = squared / (threshold**2 * cover[first] * cover[second])
+        changes = (gaits[first] != gaits[second]) & (gaits[first] * gaits[second] > 0)
+        most = np.where(footage.standing[first] | footage.standing[second], FORCING**2, np.inf)
+        # A jump within one window would only skip or repeat a few frames.
+        near = (excess < np.where(changes, most, 1)) & (second - first > 2 * radius)
+        first, second, squared, excess, changes = (
+            first[near],
+            second[near],
+            squared[near],
+            excess[near],
+            changes[near],
+        )
+        smooth = (excess < 1) & phases.agree(first, second)
+        kinds = np.where(smooth, 0, gaits[first] + gaits[second])
+        fit = smooth | changes & phases.nest(first, second)
+        found.append(np.column_stack([first, second, squared, kinds])[fit])
+        if (waiting := waiting + len(found[-1])) > PAIRS_AT_ONCE:
+            found, waiting = [_best_of_each(np.concatenate(found))], 0
+    first, second, squared, _ = _best_of_each(np.concatenate(found)).T
+    chosen = aligned(library, weights, radius, first.astype(int), second.astype(int), squared)
+    out_of_step = ~phases.agree(chosen.source, chosen.target)
+    return replace(chosen, roughness=chosen.roughness + threshold * out_of_step).both_ways()
+
+
+def aligned(
+    library: Library, weights: Floats, radius: int, sources: Indices, targets: Indices, squared: Floats
+) -> Transitions:
+    """Between pairs of samples, whose windows are at the mean `squared` distances (pairs,)."""
+    turns, shifts = np.zeros(len(sources)), np.zeros(len(sources), complex)
+    places = to_plane(library.points)
+    for start in range(0, len(sources), 2000):  # Each takes a whole window of clouds.
+        some = slice(start, start + 2000)
+        turns[some], shifts[some] = best_alignment(places, weights, sources[some], targets[some], radius)
+    distance, cover = np.sqrt(np.maximum(squared, 0)), _cover(library, weights, radius)
+    return Transitions(
+        sources, targets, distance, distance / np.sqrt(cover[sources] * cover[targets]), turns, shifts
+    )
+
+
+def _cover(library: Library, weights: Floats, radius: int) -> Floats:
+    """(samples,), from 1: how much farther apart than in a walk two livelier poses may be."""
+    poses = library.points - np.einsum("spi,p->si", library.points, weights)[:, None]
+    steps = np.square(np.diff(poses, axis=0, append=poses[-1:])).sum(axis=2) @ weights
+    steps[library.footage.starts[1:] - 1] = 0
+    speeds = np.sqrt(np.maximum(ndimage.uniform_filter1d(steps, 2 * radius + 1), 0)) * SAMPLE_RATE
+    return np.asarray(np.clip(speeds / WALKING_LIMBS, 1, MOST_COVER))
+
+
+def _best_of_each(pairs: Floats) -> Floats:
+    """The rows that are among the nearest of their kind for either of their samples.
+
+    A row has two samples, their squared distance, and a kind: 0, or the sum of two gaits if it is forced.
+    """
+    pairs = pairs[np.argsort(pairs[:, 2], kind="stable")]
+    samples = (pairs[:, :2] * 2 * STANDING + pairs[:, 3:]).astype(np.int32).ravel()
+    order = np.argsort(samples, kind="stable")
+    ranks = np.empty(len(samples), int)
+    ranks[order] = np.arange(len(samples)) - np.searchsorted(samples[order], samples[order])
+    # A forced one is seldom used, so it must be among the nearest for both.
+    return np.asarray(
+        pairs[
+            np.where(pairs[:, 3], np.maximum(ranks[::2], ranks[1::2]), np.minimum(ranks[::2], ranks[1::2]))
+            < BEST_OF_EACH
+        ]
+    )

@@ -1,0 +1,77 @@
+"""Random Walk."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...maths.vectors import Flags
+from ...progress import Steps, stage
+from .database import RESTING
+from .performance import Performance, perform, working_rate, working_seconds
+from .pruning import Pruned
+from .root_space import FRONT, Rig
+from .route import NoRouteError, Route
+from .settings import SAMPLE_RATE, Wandering
+from .stitching import Clips, starting_at, stitch
+
+GOOD_BLEND = 0.05  # Leg lengths. One this rough is chosen a third as often as a perfect one.
+DWELL, BOREDOM, PATIENCE = 1.5, 2.0, 2.0  # Seconds: in one clip, of a clip already seen, and of standing.
+MOST_BOREDOM = 4.0  # However long the walk, novelty never outweighs the roughest blend by much.
+FARTHEST = 10.0  # Seconds ahead in a clip at which a transition can be chosen, if there is any nearer.
+ON_THE_SPOT = "It stays on the spot: add clips that travel, or choose a tag"
+
+
+def random_walk(
+    rig: Rig,
+    pruned: Pruned,
+    clips: Clips,
+    settings: Wandering,
+    rate: float,
+    start: tuple[float, complex, complex] | None = None,
+) -> Steps[Performance]:
+    """From the armature's origin or else from `start`: a sample, and its place and heading in leg lengths."""
+    seconds = working_seconds(settings.seconds, rate)
+    core, random = pruned.core_of(settings.tag), np.random.default_rng(settings.seed)
+    moving = core & (pruned.graph.footage.speed > RESTING)
+    first = float(random.choice(np.flatnonzero(moving if moving.any() else core)))
+    sample, place, heading = start or (first, rig.origin, FRONT)
+    route = _wander(pruned, core, sample, seconds[-1] * SAMPLE_RATE, random)
+    stitched = yield from stage(stitch(rig, clips, route, seconds * SAMPLE_RATE, working_rate(rate)), 0, 0.7)
+    yield 0.7
+    performance = perform(rig, starting_at(rig, stitched, place, heading), rig.floor)
+    idle = () if moving.any() or settings.tag else (ON_THE_SPOT,)
+    return replace(performance, shortfalls=idle).at_rate(rate).checked()
+
+
+def _wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:
+    """Prefers good blends, clips that it has shown least, and not standing about."""
+    graph, footage = pruned.graph, pruned.graph.footage
+    edges = pruned.within(core)
+    transitions, radius = graph.transitions[edges], graph.radius
+    standing = np.cumsum(footage.speed < RESTING) / SAMPLE_RATE
+    shown, taken = np.zeros(footage.clip_of.max() + 1), np.zeros(0, int)
+    middle, free, left = start, start, samples  # It entered this piece at one, and may leave from the other.
+    while True:
+        strip_end = footage.starts[footage.strip_of[int(middle)] + 1]
+        first, last = np.searchsorted(transitions.source, [free + radius, strip_end])
+        if first == last:
+            raise NoRouteError("Nothing leads on from this moment: choose an earlier frame")
+        last = np.searchsorted(transitions.source[:last], transitions.source[first] + FARTHEST * SAMPLE_RATE)
+        options = transitions[first:last]
+        played, targets = options.source - middle, footage.clip_of[options.target]
+        scores = (
+            np.log(np.minimum(played / SAMPLE_RATE, DWELL)) * 2
+            - (options.roughness / GOOD_BLEND) ** 2
+            - np.minimum((shown[targets] - shown[targets].min()) / BOREDOM, MOST_BOREDOM)
+            - np.log(np.bincount(targets)[targets])  # Else a clip with many ways in would win by numbers.
+            - (standing[options.source] - standing[int(middle)]) / PATIENCE
+        )
+        choice = int((scores + random.gumbel(size=len(scores))).argmax())
+        if played[choice] - radius >= left:
+            return Route(footage, radius, start, graph.transitions[taken], middle + left)
+        taken = np.append(taken, edges[first + choice])
+        shown[footage.clip_of[int(middle)]] += played[choice] / SAMPLE_RATE
+        middle, left = options.target[choice], left - played[choice]
+        free = middle + radius
+        if left <= radius:  # It ends within this blend.
+            return Route(footage, radius, start, graph.transitions[taken], free)

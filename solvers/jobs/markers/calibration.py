@@ -1,0 +1,162 @@
+"""Fits bone lengths, joint centres and marker offsets together with the poses of some frames."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...character import anatomy
+from ...maths.vectors import Flags, Floats, Indices, length
+from ...progress import finish
+from .articulation import Articulation, jacobian
+from .body import FREEDOMS, SKIN_ERROR, Body, Poses
+from .fitting import STRAY, Goal, Misfit, shortened, the_plausible
+from .proportions import Proportions
+from .seeding import poses_from_nothing
+from .take import well_seen_frames
+
+FRAMES = 60
+# Skin moves with the pose, so its errors repeat: many frames say little more than a few.
+INDEPENDENT_FRAMES = 6
+# For each step, the distance in metres at which a marker has half its weight.
+ROUGH_STRAYS = (0.1, 0.07, 0.05, STRAY, STRAY)
+FINE_STRAYS = (1.25 * STRAY, *[STRAY] * 9)
+INCONSISTENT = 0.06  # Metres.
+SETTLED = 0.05  # Spreads.
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """`surprises` (markers,) count spreads from each marker's site, and `shifts` are the same in metres."""
+
+    body: Body
+    surprises: Floats
+    shifts: Floats
+
+
+def telling_frames(seen: Flags, count: int) -> Indices:
+    """About `count` frames from all over a take that show most of its markers, and between them each one."""
+    shown, frames = seen.sum(axis=1), _spread_over(well_seen_frames(seen), count)
+    for marker in np.flatnonzero(seen.any(axis=0)):
+        if not seen[frames, marker].any():
+            best = seen[:, marker] & (shown >= 0.8 * shown[seen[:, marker]].max())
+            frames = np.union1d(frames, _spread_over(np.flatnonzero(best), 2))
+    return frames
+
+
+def _spread_over(frames: Indices, count: int) -> Indices:
+    return np.unique(frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)])
+
+
+def calibrate(family: Proportions, goal: Goal) -> Calibration:
+    """`goal` has the telling frames of a take. A few of them bring the body close, and all finish it."""
+    parameters = np.zeros(len(family.owners))
+    if len(parameters):
+        parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
+        poses = finish(poses_from_nothing(family.body(parameters), goal))
+        goal = _without_outliers(family.body(parameters), poses, goal, 0)
+        for stray in FINE_STRAYS:
+            before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
+            if stray == STRAY and np.abs(parameters - before).max() < SETTLED:
+                break
+    own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
+    shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
+    return Calibration(family.body(parameters), length(own), shifts)
+
+
+def implausibility(family: Proportions, goal: Goal) -> float:
+    """The negative log-likelihood of a rough calibration to a few frames, by which to compare labellings."""
+    parameters, poses = _roughly(family, goal)
+    fit = Misfit(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
+    shape, *markers = np.bincount(family.owners + 1, parameters**2)
+    return float(fit + shape + (family.tail + 3) * np.log1p(np.array(markers) / family.tail).sum()) / 2
+
+
+def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
+    parameters = np.zeros(len(family.owners))
+    poses = finish(
+        poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
+    )
+    goal = _without_outliers(family.usual, poses, goal, family.placement_spreads)
+    for stray in ROUGH_STRAYS:
+        parameters, poses = _step(family, parameters, poses, goal, stray)
+    return parameters, poses
+
+
+def _without_outliers(body: Body, poses: Poses, goal: Goal, spreads: Floats | float) -> Goal:
+    """Without the samples that are far from their marker's median place on its segment.
+
+    A robust loss is not enough: in a direction that only the priors hold, the least pull wins.
+    """
+    misfit, is_seen = Misfit(body, poses, goal), goal.weights > 0
+    local = np.einsum("mikf,imf->fmk", misfit.articulation.axes[body.carriers], misfit.residuals)
+    weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
+    for marker in np.flatnonzero(is_seen.any(axis=0)):
+        misses = local[is_seen[:, marker], marker]
+        usual = np.median(the_plausible(misses, length(misses) < farthest[marker]), axis=0)
+        weights[:, marker] *= length(local[:, marker] - usual) < farthest[marker]
+    return replace(goal, weights=weights)
+
+
+def _evidence(frames: int) -> float:
+    """What turns the costs of these frames into units of the parameters' spreads."""
+    return min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
+
+
+def _step(
+    family: Proportions, parameters: Floats, poses: Poses, goal: Goal, stray: float
+) -> tuple[Floats, Poses]:
+    """One Gauss-Newton step of everything, by way of the Schur complement of the poses."""
+    misfit = Misfit(family.body(parameters), poses, goal, stray, np.float64)
+    reduced, follows = _without_poses(family, misfit)
+    reduced *= _evidence(len(poses))
+    offsets = family.marker_changes.reshape(-1, len(parameters))
+    effects = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets])
+    beliefs = _beliefs(family, parameters)
+    facts, known = family.facts[:, :-1], family.facts[:, -1]
+    change = np.linalg.solve(
+        effects.T @ reduced[1:, 1:] @ effects + facts.T @ facts + np.diag(beliefs),
+        effects.T @ reduced[1:, 0] + facts.T @ (known - facts @ parameters) - beliefs * parameters,
+    )
+    steps = follows @ np.concatenate([[1], -effects @ change])
+    return parameters + change, poses.stepped(shortened(steps))
+
+
+def _without_poses(family: Proportions, misfit: Misfit) -> tuple[Floats, Floats]:
+    """The normal equations (n, n) with the poses eliminated, and how those (frames, freedoms, n) follow.
+
+    The n columns are the residual, the parameters that move joints, and the markers' offsets.
+    """
+    body, articulation = misfit.body, misfit.articulation
+    columns = jacobian(body, articulation), misfit.residuals[:, :, None], joint_jacobian(family, articulation)
+    stiffness, forces = misfit.springs()
+    shared = 1 + columns[2].shape[2]
+    reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
+    follows = np.empty((len(forces.T), FREEDOMS, len(reduced)))
+    for frame, weights in enumerate(np.repeat(misfit.weights.T, 3, axis=1)):
+        # In its carrier's axes a marker moves just as its offset does, so offsets need no columns.
+        to_carriers = articulation.axes[body.carriers, :, :, frame].swapaxes(1, 2)
+        rows = to_carriers @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
+        by_offsets = rows.reshape(len(weights), -1).T * weights
+        normal = np.hstack([by_offsets @ rows.reshape(len(weights), -1), by_offsets])
+        coupling = normal[:FREEDOMS, FREEDOMS:]
+        coupling[:, 0] += forces[:, frame]
+        follows[frame] = np.linalg.inv(normal[:FREEDOMS, :FREEDOMS] + np.diag(stiffness[:, frame])) @ coupling
+        reduced -= coupling.T @ follows[frame]
+        reduced[:shared] += normal[FREEDOMS:, FREEDOMS:]
+    reduced[shared:, :shared] = reduced[:shared, shared:].T
+    reduced[shared:, shared:] += np.diag(np.repeat(misfit.weights.sum(axis=1), 3))
+    return reduced, follows
+
+
+def _beliefs(family: Proportions, parameters: Floats) -> Floats:
+    """(parameters,): the weight of each one's pull to zero, which lets go of a marker that is far off."""
+    squares = np.bincount(family.owners + 1, parameters**2)[family.owners + 1]
+    return np.where(family.owners < 0, 1, (family.tail + 3) / (family.tail + np.maximum(squares, 3)))
+
+
+def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
+    """(3, markers, parameters, frames): how the parameters that move joints carry each marker along."""
+    changes = family.joint_changes[..., family.owners < 0]
+    by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
+    carried = anatomy.CARRIES[:, family.usual.carriers].T.astype(float)
+    return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))

@@ -1,0 +1,147 @@
+"""Fits poses to markers, each frame on its own, by damped least squares.
+
+A frame's cost is the sum of its markers' robust losses, of a weak pull towards a target pose, and
+of a penalty beyond each joint limit. All are in square metres, so that a stiffness can be read as
+that of one marker on a lever of its square root.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...character import anatomy
+from ...maths.vectors import Flags, Floats, Indices
+from ...progress import Steps
+from .articulation import Array, articulate
+from .body import ROOT_FREEDOMS, Body, Poses
+from .elimination import Elimination, eliminate
+from .layout import Layout
+from .take import Take
+
+STRAY = 0.04  # Metres. At this distance a marker has half its weight.
+LOST = 10  # At this many times that, it has none, or it would still drag a segment that has no other.
+LIMIT_STIFFNESS = 0.3**2
+LONGEST_STEP = 0.6  # Radians.
+BATCH = 600  # Frames.
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """Observed `points` (frames, markers, 3) with `weights` (frames, markers), which are 0 where unseen.
+
+    Poses are pulled towards `targets` with `stiffness` (freedoms,). Without targets, the angles are
+    pulled towards the natural ones. The joints' limits are wider by `leeway` radians.
+    """
+
+    points: Floats
+    weights: Floats
+    targets: Poses | None = None
+    stiffness: Floats | None = None
+    leeway: float = 0
+
+    def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
+        targets = self.targets and self.targets[frames]
+        return replace(self, points=self.points[frames], weights=self.weights[frames], targets=targets)
+
+
+def goal_of(take: Take, layout: Layout) -> Goal:
+    """For a take that has the layout's markers, in its order. Weights count as shares of the usual one."""
+    weights = np.array([weight for _, weight in layout.values()])
+    return Goal(take.points, take.seen * (weights / np.median(weights)))
+
+
+class Misfit:
+    """How some poses miss a goal. Its arrays have frames on the last axis."""
+
+    def __init__(
+        self,
+        body: Body,
+        poses: Poses,
+        goal: Goal,
+        stray: float | Floats = STRAY,
+        precision: DTypeLike = np.float32,
+    ) -> None:
+        self.body, self.articulation = body, articulate(body, poses, precision)
+        self._stray_square = np.asarray(np.square(stray), precision)
+        self._given_weights = goal.weights.T.astype(precision, order="C")
+        self.residuals = np.empty_like(self.articulation.markers)
+        np.subtract(goal.points.T, poses.origins.T[:, None], out=self.residuals, casting="same_kind")
+        self.residuals -= self.articulation.markers
+        np.copyto(self.residuals, 0, where=self._given_weights == 0)
+        self.squares = np.einsum("imf,imf->mf", self.residuals, self.residuals)
+        self._strays = np.minimum(self.squares / self._stray_square, LOST**2)
+        self.weights = self._given_weights * (self._strays < LOST**2) / (1 + self._strays)
+
+        angles = poses.angles.T.astype(precision)
+        self._pull = (body.weak_pull if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
+        if goal.targets:
+            self._to_target = poses.steps_to(goal.targets).T.astype(precision)
+        else:
+            self._to_target = np.zeros((len(self._pull), len(poses)), precision)
+            self._to_target[ROOT_FREEDOMS:] = anatomy.NATURAL[:, None] - angles
+        lowest = (anatomy.LOWEST - goal.leeway).astype(precision)[:, None]
+        highest = (anatomy.HIGHEST + goal.leeway).astype(precision)[:, None]
+        self._to_limit = np.minimum(np.maximum(angles, lowest), highest) - angles
+
+    @cached_property
+    def costs(self) -> Array:
+        """(frames,)."""
+        losses = self._given_weights * self._stray_square * np.log1p(self._strays)
+        pulls = (self._pull * self._to_target**2).sum(axis=0)
+        return np.asarray(losses.sum(axis=0) + pulls + LIMIT_STIFFNESS * (self._to_limit**2).sum(axis=0))
+
+    def springs(self, damping: float = 1) -> tuple[Array, Array]:
+        """The stiffness and the force (freedoms, frames) of all that is not a marker."""
+        # The misses' own curvature, which Gauss-Newton leaves out, grows with them. So does the damping.
+        missed = np.einsum("mf,mf->f", self.weights, self.squares)
+        stiffness, forces = self._pull + damping * 0.05 * missed, self._pull * self._to_target
+        stiffness[ROOT_FREEDOMS:] += stiffness.dtype.type(LIMIT_STIFFNESS) * (self._to_limit != 0)
+        forces[ROOT_FREEDOMS:] += LIMIT_STIFFNESS * self._to_limit
+        return stiffness, forces
+
+    def eliminated(self, damping: float) -> Elimination:
+        return eliminate(self.body, self.articulation, self.residuals, self.weights, *self.springs(damping))
+
+
+def the_plausible(samples: Floats, is_plausible: Flags) -> Floats:
+    """Only those, if there are a fair few: a marker that fell off early is wrong in most of its samples."""
+    return samples[is_plausible] if is_plausible.mean() >= 0.15 else samples
+
+
+def batches(frames: int) -> list[slice]:
+    """Equal parts, each long enough to hide numpy's overhead and short enough to stay in the cache."""
+    edges = np.linspace(0, frames, -(-frames // BATCH) + 1).astype(int).tolist()
+    return [slice(start, stop) for start, stop in pairwise(edges)]
+
+
+def shortened(steps: Floats) -> Floats:
+    """(frames, freedoms), each frame's scaled so that no freedom goes further than a linear model holds."""
+    longest = np.abs(steps).max(axis=1, keepdims=True)
+    return np.asarray(steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP)))
+
+
+def refine(
+    body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03
+) -> Steps[Poses]:
+    """One step for each of `strays`, which may start wide to find markers that are far away.
+
+    A frame stops early once a step at the last width is shorter than `settled`, in radians or metres.
+    """
+    poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
+    for count, stray in enumerate(strays):
+        # The frames that will not settle are swinging about a freedom that the markers barely hold.
+        damping = 3.0 ** max(count - strays.index(strays[-1]) - 1, 0)
+        longest = np.empty(len(active))
+        for part in batches(len(active)):
+            yield (count + part.start / len(active)) / len(strays)
+            frames = part if len(active) == len(poses) else active[part]
+            some = poses[frames]
+            steps = Misfit(body, some, goal[frames], stray).eliminated(damping).steps()
+            longest[part] = np.abs(steps).max(axis=0)
+            poses.values[frames] = some.stepped(shortened(steps.T.astype(float))).values
+        active = active[(longest > settled) | (stray != strays[-1])]
+    return poses

@@ -1,0 +1,86 @@
+"""Which marker is where: sites on the body, and marker sets that give labels their sites."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from ...character.anatomy import Triple
+from .labels import is_unlabelled, plain
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place for a marker, which moves with the joint `carrier`.
+
+    On the usual body in its T-pose, it is `offset` from the mean of the joints `anchors`. Markers
+    are put within about `spread` of that. Both are in metres, along the anatomy's axes.
+    """
+
+    name: str
+    carrier: int
+    anchors: tuple[int, ...]
+    offset: Triple
+    spread: Triple
+
+
+class Assignment(NamedTuple):
+    site: Site
+    weight: float = 1.0
+
+
+Layout: TypeAlias = Mapping[str, Assignment]  # By label.
+
+
+@dataclass(frozen=True, eq=False)
+class MarkerSet:
+    name: str
+    layout: Layout
+
+
+def label_key(label: str) -> str:
+    """The same for all spellings of a label, such as "L.ASIS", "l asis", "Left_ASIS" and "ASIS_L"."""
+    label = re.sub(r"(?i)^(.+)[\W_](l|r|left|right)$", r"\2\1", label.strip())
+    return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
+
+
+def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
+    """The set that fits these labels best, and their layout.
+
+    Labs add markers to a set, so labels that it lacks are looked up in the next best sets.
+    Of two sets that fit equally well, the earlier wins.
+    """
+    wanted = {label_key(label) for label in labels}
+
+    def fit(markers: MarkerSet) -> float:
+        keys = {label_key(label) for label in markers.layout}
+        return len(keys & wanted) - 0.25 * len(keys - wanted) if keys & wanted else -float("inf")
+
+    ranked = sorted(sets, key=fit, reverse=True)
+    known = {label_key(label): it for markers in reversed(ranked) for label, it in markers.layout.items()}
+    layout = {label: known[label_key(label)] for label in labels if label_key(label) in known}
+    if not layout:
+        return None, {}
+    return ranked[0], layout | {label: it for label, it in ranked[0].layout.items() if label in labels}
+
+
+def fitting_preset(labels: Sequence[str], presets: Sequence[MarkerSet]) -> MarkerSet | None:
+    """The largest whose labels are all there, and are most of those that are. It outranks any other set."""
+    fitting = [preset for preset in presets if set(preset.layout) <= set(labels)]
+    named = [label for label in labels if not is_unlabelled(label)]
+    return max(
+        (it for it in fitting if 2 * len(it.layout) > len(named)), key=lambda it: len(it.layout), default=None
+    )
+
+
+def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:
+    """The places in the layout of the markers at one site on the left and on the right."""
+    labels, sites = [label_key(label) for label in layout], [site.name for site, _ in layout.values()]
+    pairs: dict[int, int] = {}
+    for left, site in enumerate(sites):
+        rights = [place for place, other in enumerate(sites) if other == "Right" + site.removeprefix("Left")]
+        # Of several at one site, as in a cluster, it is the one whose label differs only in its side.
+        rights = [right for right in rights if labels[right][1:] == labels[left][1:]] or rights
+        if len(rights) == 1:
+            pairs[rights[0]] = left
+    return [(left, right) for right, left in pairs.items()]

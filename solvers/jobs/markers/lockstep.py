@@ -1,0 +1,42 @@
+"""The joints in the order of the tracker's loops, with each left one and its right one as a single step.
+
+On a short take it is numpy's cost for each call that counts, and this saves a third of the calls.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...character.anatomy import ANGLE_AXES, ANGLE_JOINTS, NAMES, PARENTS
+from .body import ROOT_FREEDOMS
+
+FREEDOM_JOINTS = np.concatenate([np.zeros(ROOT_FREEDOMS, int), ANGLE_JOINTS])
+
+
+class Rank(NamedTuple):
+    """Slices, so that indexing gives views. Each of `freedoms` picks one freedom of each of the `joints`.
+
+    `parent` is a place in RANKS, or -1. A pair's `parents` may be a single joint.
+    """
+
+    joints: slice
+    parents: slice
+    parent: int
+    freedoms: tuple[slice, ...]
+    axes: tuple[int, ...]
+
+
+def _picking(first: int, second: int) -> slice:
+    return slice(first, second + 1, max(second - first, 1))
+
+
+def _rank(joint: int) -> Rank:
+    twin = NAMES.index(NAMES[joint].replace("Left", "Right"))
+    own, twins = (np.flatnonzero(each == FREEDOM_JOINTS).tolist() for each in (joint, twin))
+    parents = _picking(PARENTS[joint], PARENTS[twin])
+    axes = tuple(ANGLE_AXES[joint == ANGLE_JOINTS].tolist())
+    return Rank(_picking(joint, twin), parents, PARENTS[joint], tuple(map(_picking, own, twins)), axes)
+
+
+# The right side comes last among the joints, so a rank's place is that of its first joint.
+RANKS = tuple(_rank(joint) for joint, name in enumerate(NAMES) if not name.startswith("Right"))

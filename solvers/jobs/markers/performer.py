@@ -1,0 +1,109 @@
+"""From a take and its labels to a calibrated body: what each marker is, and where on whom it sits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import MarkerError
+from ...progress import Steps, finish, stage
+from . import adoption, calibration, relabelling
+from .calibration import Calibration, telling_frames
+from .exchanges import exchanged
+from .fitting import goal_of
+from .labels import is_unlabelled
+from .layout import Layout, Site, mirror_pairs
+from .proportions import Proportions, proportions
+from .seeding import poses_from_nothing
+from .sizing import performer_size
+from .take import Take
+from .targets import Armature, calibrate_for
+
+FEWEST_MARKERS = 6
+FEWEST_SEGMENTS = 3
+MOST_MARKERS = 400
+ADOPTIONS = 3  # Rounds. The trunk may be needed to find a limb, and so on.
+
+
+@dataclass(frozen=True, eq=False)
+class Performer:
+    """`take`, `layout` and the calibration's body have the same markers, in one order.
+
+    A unit of the armature's world is `scale` metres. The `swaps` have been made in `take`.
+    The `unplaced` markers have unknown labels, and move with no segment.
+    """
+
+    take: Take
+    layout: Layout
+    size: float
+    calibration: Calibration
+    scale: float
+    swaps: tuple[tuple[str, str], ...]
+    unplaced: tuple[str, ...]
+
+
+def identify(
+    take: Take, layout: Layout, segments: Sequence[Site], armature: Armature | None, mend_labels: bool
+) -> Steps[Performer]:
+    """`segments` are the sites that a marker with an unknown label may be given to."""
+    seen = [label for label, is_seen in zip(take.labels, take.seen.any(axis=0), strict=True) if is_seen]
+    strangers = [label for label in seen if label not in layout and not is_unlabelled(label)]
+    layout = {label: layout[label] for label in seen if label in layout and layout[label].weight > 0}
+    known = take.only(list(layout))
+    _check_enough(known, layout, seen)
+    if armature and armature.calibration:
+        armature.calibration.check_covers(layout)
+    size = performer_size(known[telling_frames(known.seen, calibration.FRAMES)], proportions(layout, 1))
+
+    swaps: tuple[tuple[str, str], ...] = ()
+    if mend_labels:
+        known, swaps = yield from stage(_relabelled(known, layout, proportions(layout, size)), 0, 0.4)
+    for attempt in range(ADOPTIONS + 1):
+        yield 0.4 + 0.15 * attempt
+        unplaced = tuple(label for label in strangers if label not in layout)
+        performer = Performer(
+            known, layout, size, *calibrate_for(known, layout, size, armature), swaps, unplaced
+        )
+        if attempt == ADOPTIONS or not (adopted := _adopted(take.only(unplaced), performer, segments)):
+            break
+        points = np.concatenate([known.points, take.only(list(adopted)).points], axis=1)
+        layout = {**layout, **adopted}
+        known = Take(tuple(layout), np.asfortranarray(points), take.rate)
+    return performer
+
+
+def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:
+    named = [label for label in seen if not is_unlabelled(label)]
+    if len(layout) > MOST_MARKERS:
+        raise MarkerError(f"More than {MOST_MARKERS} markers have a site: set the weight of some to 0")
+    if not layout and len(seen) > 2 * len(named):
+        raise MarkerError(
+            "The take is unlabelled: label it in the capture software, or under Sites and Weights"
+        )
+    segments = {site.carrier for site, _ in layout.values()}
+    if take.seen.sum(axis=1).max(initial=0) < FEWEST_MARKERS or len(segments) < FEWEST_SEGMENTS:
+        raise MarkerError(
+            f"Too few markers: {len(layout)} of {len(seen)} have a site, and {FEWEST_MARKERS} on "
+            f"{FEWEST_SEGMENTS} segments must be seen together: assign more under Sites and Weights"
+        )
+
+
+def _relabelled(
+    take: Take, layout: Layout, family: Proportions
+) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
+    labels, few = take.labels, take[telling_frames(take.seen, relabelling.FRAMES)]
+    exchanges = yield from relabelling.whole_take_swaps(family, few.points, mirror_pairs(layout))
+    for exchange in exchanges:
+        take = replace(take, points=np.asfortranarray(take.points[:, exchanged(len(labels), exchange)]))
+    return take, tuple(
+        (labels[first], labels[second]) for exchange in exchanges for first, second in exchange
+    )
+
+
+def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) -> Layout:
+    if not strangers.labels:
+        return {}
+    body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
+    poses = finish(poses_from_nothing(body, goal_of(performer.take[frames], performer.layout)))
+    room = strangers.labels[: MOST_MARKERS - len(performer.layout)]
+    return adoption.adopt(strangers[frames].only(room), body, poses, segments, performer.size)

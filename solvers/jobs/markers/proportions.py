@@ -1,0 +1,128 @@
+"""What calibration may change about a body, and how much each change is to be expected."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...character import anatomy
+from ...character.anatomy import CARRIES, MIRROR, NAMES
+from ...maths.vectors import Floats, Indices
+from .body import Body
+from .layout import Layout
+
+SIZE_SPREAD = 0.3
+HEIGHT_SPREAD = 0.002  # Metres.
+
+
+@dataclass(frozen=True, eq=False)
+class Proportions:
+    """A family of bodies: `usual`, changed by parameters that count spreads.
+
+    `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what
+    each does to the offsets. `owners` (parameters,) number the marker that each moves from its
+    site, or are -1. Each row of `facts` (facts, parameters + 1) is something else that is known:
+    the parameters times its first columns make its last, give or take 1. A marker's distance from
+    its site follows Student's t with `tail` degrees of freedom.
+    """
+
+    usual: Body
+    joint_changes: Floats
+    marker_changes: Floats
+    owners: Indices
+    facts: Floats
+    tail: float
+
+    @property
+    def placement_spreads(self) -> Floats:
+        """(markers,): in metres, how far each may be from where the usual body has it."""
+        return np.asarray(np.sqrt(np.square(self.marker_changes[..., self.owners >= 0]).sum(axis=(1, 2))))
+
+    @property
+    def placement_weights(self) -> Floats:
+        """(markers,): how much each counts in a fit of the usual body."""
+        return 1 / (1 + (self.placement_spreads / 0.03) ** 2)
+
+    def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
+        """Knowing how high these markers are in the T-pose, in metres above their mean."""
+        carried = np.tensordot(CARRIES[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
+        facts = np.column_stack(
+            [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
+        )
+        return replace(self, facts=np.vstack([self.facts, (facts - facts.mean(axis=0)) / HEIGHT_SPREAD]))
+
+    def body(self, parameters: Floats) -> Body:
+        return replace(
+            self.usual,
+            joint_offsets=self.usual.joint_offsets + self.joint_changes @ parameters,
+            marker_offsets=self.usual.marker_offsets + self.marker_changes @ parameters,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """An armature's joints (joints, 3), each from its parent in the T-pose, at about the performer's size.
+
+    Calibration keeps them, and also the `known` offsets of markers, by label.
+    """
+
+    joint_offsets: Floats
+    locked: frozenset[int]
+    known: Mapping[str, Floats]
+
+
+def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Proportions:
+    """For a performer about `size` times the usual adult. Left and right get the same lengths."""
+    sites = [assignment.site for assignment in layout.values()]
+    carriers = np.array([site.carrier for site in sites], np.intp)
+    anchoring = -np.eye(len(NAMES))[carriers]
+    for marker, site in enumerate(sites):
+        np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
+    anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, seen from their carriers.
+
+    joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
+    marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
+    if kept:  # Rigs differ in where the neck starts, and far less in where the shoulders are.
+        from_neck = np.array([site.anchors == (NAMES.index("Neck"),) for site in sites])
+        marker_offsets[from_neck] += _neck_to_shoulders(joint_offsets) - size * _neck_to_shoulders(
+            anatomy.OFFSETS
+        )
+    changes = [(shape, anchoring @ shape, -1) for shape in ([] if kept else _shape_changes(size))]
+    if kept is None:
+        changes.append((SIZE_SPREAD * joint_offsets, SIZE_SPREAD * marker_offsets, -1))
+    for marker, (label, site) in enumerate(zip(layout, sites, strict=True)):
+        if kept and label in kept.known:
+            marker_offsets[marker] = kept.known[label]
+            continue
+        for axis, spread in enumerate(site.spread):
+            change = np.zeros_like(marker_offsets)
+            change[marker, axis] = size * spread
+            changes.append((np.zeros_like(joint_offsets), change, marker))
+    return Proportions(
+        Body(joint_offsets, carriers, marker_offsets, kept.locked if kept else frozenset()),
+        np.reshape([joints for joints, _, _ in changes], (-1, len(NAMES), 3)).transpose(1, 2, 0),
+        np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
+        np.array([owner for _, _, owner in changes], np.intp),
+        facts=np.zeros((0, len(changes) + 1)),
+        # A marker is now and then put far from its site. On another's bones, all should give a little.
+        tail=1000 if kept else 4,
+    )
+
+
+def _neck_to_shoulders(joint_offsets: Floats) -> Floats:
+    neck, left, right = (
+        CARRIES[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
+    )
+    return np.asarray((left + right) / 2 - neck)
+
+
+def _shape_changes(size: float) -> list[Floats]:
+    changes = []
+    for joint, axis in np.argwhere(anatomy.OFFSET_SPREADS):
+        if not NAMES[joint].startswith("Right"):
+            change = np.zeros_like(anatomy.OFFSETS)
+            change[joint, axis] = size * anatomy.OFFSET_SPREADS[joint, axis]
+            if NAMES[joint].startswith("Left"):
+                change[NAMES.index(NAMES[joint].replace("Left", "Right"))] = change[joint] * MIRROR
+            changes.append(change)
+    return changes

@@ -1,0 +1,108 @@
+"""Finds labels that are exchanged or mirrored for a whole take.
+
+Their distances are as steady as any, so only anatomy can tell. The usual body is fitted to a few
+frames under many exchanges, all in one batch. One that fits better is believed only if a
+calibration with it is also far more plausible than one without.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from ...maths.vectors import Floats, length
+from ...progress import Steps, finish
+from .body import Body
+from .calibration import implausibility, telling_frames
+from .exchanges import Exchange, Pair, exchanged, mirrored_groups
+from .fitting import Goal, Misfit
+from .proportions import Proportions
+from .seeding import poses_from_nothing
+
+FRAMES = 12
+SCREENED_FRAMES = 3
+WIDTHS = (0.15, 0.1, 0.06, 0.06)
+PROMISING = 0.035**2  # A gain in the usual body's cost: that of a landmark 40 mm off.
+CLEAR = 5.0  # A gain in the log-likelihood of the calibration.
+LOST_ANYWAY = 0.08  # Metres from its site, for a landmark, and more for a wand.
+NEAR = 0.16  # Metres.
+MOST_SCREENED = 25  # Of each kind.
+MOST_CALIBRATED = 3
+MOST_EXCHANGES = 12
+
+
+def whole_take_swaps(
+    family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
+) -> Steps[list[Exchange]]:
+    """The exchanges to make, in order, judging by some telling frames of `points` (frames, markers, 3)."""
+    found: list[Exchange] = []
+    as_labelled: float | None = None  # Only worked out if something is promising.
+    while len(found) < MOST_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
+        as_labelled = as_labelled or _implausibility(family, points)
+        for exchange in promising:
+            yield len(found) / MOST_EXCHANGES
+            tried = points[:, exchanged(points.shape[1], exchange)]
+            # A share of the cost is noise, since these calibrations are rough.
+            if (as_tried := _implausibility(family, tried)) < 0.99 * as_labelled - CLEAR:
+                found.append(exchange)
+                points, as_labelled = tried, as_tried
+                break
+        else:
+            break
+    return found
+
+
+def _implausibility(family: Proportions, points: Floats) -> float:
+    return implausibility(family, Goal(points, np.isfinite(points[..., 0]).astype(float)))
+
+
+def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
+    """The best first."""
+    body, trust = family.usual, family.placement_weights
+    points = points[telling_frames(np.isfinite(points[..., 0]), SCREENED_FRAMES)]
+    as_labelled = _misfit(body, points, trust)
+    groups = mirrored_groups(body, mirror_pairs)
+    # A limb can reach across to a marker on the other side and leave no miss, so those pairs are all tried.
+    pairs = dict.fromkeys([*_likely_pairs(body, as_labelled, trust), *mirror_pairs])
+    candidates = [*groups, *((pair,) for pair in pairs)]
+    if not candidates:
+        return []
+    tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
+    misfit = _misfit(body, np.concatenate(tried), trust)
+    gains = as_labelled.costs - misfit.costs.reshape(len(tried), -1)
+    # A marker that has fallen off costs less under a wand's label, but is no nearer to the body for it.
+    is_lost = (trust[:, None] * misfit.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
+    for place, pair in enumerate(pairs, len(groups)):
+        gains[place, is_lost[pair, place].any(axis=0)] = 0
+    # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
+    gains[len(groups) :] *= (np.isnan(tried[len(groups) :]) == np.isnan(points)).all(axis=(2, 3))
+    gains = np.median(gains, axis=1)
+    return [candidates[best] for best in np.argsort(-gains)[:MOST_CALIBRATED] if gains[best] > PROMISING]
+
+
+def _misfit(body: Body, points: Floats, trust: Floats) -> Misfit:
+    goal = Goal(points, trust * np.isfinite(points[..., 0]))
+    poses = finish(poses_from_nothing(body, goal, WIDTHS))
+    strays = WIDTHS[-1] / np.sqrt(trust)[:, None]  # A wand must be further off to be lost.
+    return Misfit(body, poses, goal, strays)
+
+
+def _likely_pairs(body: Body, misfit: Misfit, trust: Floats) -> list[Pair]:
+    """Those whose markers are the nearest to each other's places, and those that a twist could hide."""
+    predicted = misfit.articulation.markers.T
+    apart = np.median(length(predicted[:, :, None] - (predicted + misfit.residuals.T)[:, None]), axis=0)
+    misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)
+    harms = misses + misses.T - np.diag(misses) - np.diag(misses)[:, None]
+    # Two markers that could each be anywhere on one segment are as good one way as the other.
+    pairs = [
+        (a, b) for a, b in combinations(range(len(trust)), 2) if (body.markers[a] != body.markers[b]).any()
+    ]
+    neighbours = [
+        (a, b)
+        for a, b in pairs
+        if body.carriers[a] == body.carriers[b] and min(trust[a], trust[b]) > 0.25
+        if length(body.markers[a] - body.markers[b]) < NEAR
+    ]
+    return [
+        pair for kind in (pairs, neighbours) for pair in sorted(kind, key=harms.__getitem__)[:MOST_SCREENED]
+    ]

@@ -1,0 +1,72 @@
+"""How well a solved skeleton fits its markers, so that the user knows what to trust."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...maths.vectors import Flags, Floats, length
+
+
+class Miss(NamedTuple):
+    frame: int
+    label: str
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`observed` and `predicted` are (frames, markers, 3) in metres, and NaN where there is no point.
+
+    What is observed has been repaired. Points that `is_filled` (frames, markers) have no error.
+    """
+
+    labels: tuple[str, ...]
+    observed: Floats
+    predicted: Floats
+    is_filled: Flags
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(frames, markers): metres, or NaN."""
+        errors = np.empty(self.is_filled.shape, order="F")
+        for marker in range(len(self.labels)):
+            errors[:, marker] = length(self.observed[:, marker] - self.predicted[:, marker])
+        errors[self.is_filled] = np.nan
+        return errors
+
+    def rms(self, axis: int | None = None) -> Floats:
+        """Of all errors, or of each marker's (axis 0), or of each frame's (axis 1). With none, it is 0."""
+        counts = np.isfinite(self.errors).sum(axis=axis)
+        return np.asarray(np.sqrt(np.nansum(self.errors**2, axis=axis) / np.maximum(counts, 1)))
+
+    def worst(self, count: int, apart: int) -> list[Miss]:
+        """The largest errors, no two of them within `apart` frames."""
+        errors = np.nan_to_num(self.errors, nan=-1)
+        peaks = errors.max(axis=1)
+        misses: list[Miss] = []
+        while len(misses) < count and peaks.max() >= 0:
+            frame = int(peaks.argmax())
+            misses.append(Miss(frame, self.labels[errors[frame].argmax()], float(peaks[frame])))
+            peaks[max(frame - apart, 0) : frame + apart + 1] = -1
+        return misses
+
+    def spliced(self, part: "Fit", start: int, frames: range) -> "Fit":
+        """With `frames` from another fit, which begins at the frame `start` and may have other markers."""
+        labels = tuple(dict.fromkeys([*self.labels, *part.labels]))
+        columns, span = [labels.index(label) for label in part.labels], slice(frames.start, frames.stop)
+
+        def joined(whole: Floats, new: Floats, nothing: float) -> Floats:
+            values = np.full((len(whole), len(labels), *whole.shape[2:]), nothing, order="F")
+            values[:, : len(self.labels)] = whole
+            values[span] = nothing
+            values[span, columns] = new[frames.start - start : frames.stop - start]
+            return values
+
+        return Fit(
+            labels,
+            joined(self.observed, part.observed, np.nan),
+            joined(self.predicted, part.predicted, np.nan),
+            joined(self.is_filled.astype(float), part.is_filled.astype(float), 0) > 0,
+        )

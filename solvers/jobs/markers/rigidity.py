@@ -1,0 +1,84 @@
+"""Pairs of markers whose distance hardly changes, and so shows when one of them is wrong."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...character import anatomy
+from ...maths.vectors import Flags, Floats, Indices, length, zeros
+from .body import Body
+from .fitting import the_plausible
+from .take import Take
+
+LOOSEST = 0.09  # Metres of play, beyond which a pair says nothing.
+SOFT_TISSUE = 0.025  # What skin and muscle can add to a distance on one segment.
+MOST_TIES = 8  # Of one marker, so that work grows with the markers and not with their pairs.
+SAMPLED_FRAMES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """`ends` (ties, 2) are markers. In metres, (ties,): the usual `lengths`, and their `deviations`.
+
+    A distance that is further than its `tolerances` from the usual one is a fault.
+    """
+
+    ends: Indices
+    lengths: Floats
+    deviations: Floats
+    tolerances: Floats
+
+    def __getitem__(self, chosen: Indices | Flags) -> "Ties":
+        return Ties(self.ends[chosen], self.lengths[chosen], self.deviations[chosen], self.tolerances[chosen])
+
+    @property
+    def noises(self) -> Floats:
+        """(ties,): by how much each usually varies, with a floor for takes in which nothing moves."""
+        return self.deviations + 0.1 * self.tolerances
+
+    def touching(self, markers: Indices | int) -> Flags:
+        return np.asarray(np.isin(self.ends, markers).any(axis=1))
+
+    def stretches(self, points: Floats, columns: Indices | None = None) -> Floats:
+        """(frames, ties): each distance less the usual one, or NaN. `columns` says where each marker is."""
+        ends = self.ends if columns is None else columns[self.ends]
+        return _distances(points, ends) - self.lengths
+
+
+def find_ties(take: Take, body: Body) -> Ties:
+    """The anatomy says which pairs are worth tying, and the take how long they are."""
+    play = _play(body)
+    nearness = (
+        play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
+    )
+    nearest = nearness <= np.sort(nearness, axis=1)[:, :MOST_TIES][:, -1:]
+    ends = np.argwhere(np.triu((nearest | nearest.T) & (play < LOOSEST), 1))
+    distances = _distances(take.points[:: len(take) // SAMPLED_FRAMES + 1], ends)
+    is_measured = np.isfinite(distances).sum(axis=0) >= min(5, len(take))
+    ends, distances = ends[is_measured], distances[:, is_measured]
+    lengths, deviations = np.zeros((2, len(ends)))
+    expected = length(np.subtract(*body.markers[ends.T]))
+    for tie, measured in enumerate(distances.T):
+        measured = measured[np.isfinite(measured)]
+        measured = the_plausible(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
+        lengths[tie] = np.median(measured)
+        deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
+    ties = Ties(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
+    return ties[deviations < LOOSEST / 3]
+
+
+def _play(body: Body) -> Floats:
+    """(markers, markers): about how much the joints between two markers can change their distance."""
+    from_joints = body.markers[:, None] - body.joints[anatomy.ANGLE_JOINTS]
+    levers = length(from_joints * (1 - np.eye(3)[anatomy.ANGLE_AXES]))
+    swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
+    # A marker on a joint's axis belongs to both its segments.
+    swings = np.minimum(swings[:, None], swings)
+    return np.asarray(np.sqrt((swings * body.angles_between).sum(axis=2)))
+
+
+def _distances(points: Floats, ends: Indices) -> Floats:
+    distances = zeros(len(points), len(ends))
+    for tie, (first, second) in enumerate(ends):
+        distances[:, tie] = length(points[:, first] - points[:, second])
+    return distances

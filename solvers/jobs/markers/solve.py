@@ -1,0 +1,132 @@
+"""The whole job: label, calibrate, repair and track."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...maths.vectors import zeros
+from ...progress import Steps, stage
+from . import calibration
+from .articulation import articulate
+from .body import Body, Poses
+from .fitting import batches, goal_of
+from .layout import Layout, Site
+from .performer import Performer, identify
+from .repair import Fault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
+from .review import Fit
+from .take import Take
+from .targets import Armature, calibrate_for
+from .tracking import track
+
+MISPLACED = 5.0  # Spreads from its site.
+LONG_SWAP = 0.25  # Of the take.
+CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its ends are as in a whole solve.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`frames` are the take's, from 0. All of it is repaired even so, since its ties need all of it."""
+
+    repair: bool = True
+    smoothing: float = 1.0
+    frames: range | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`poses` are of the take's `frames`. `repaired` has the body's markers, in all frames."""
+
+    performer: Performer
+    repaired: Repaired
+    frames: range
+    poses: Poses
+
+    @property
+    def body(self) -> Body:
+        return self.performer.calibration.body
+
+    @cached_property
+    def repairs(self) -> list[Repair]:
+        """What was done to the take that was given, the swaps first."""
+        frames, repairs = len(self.repaired.take), self.repaired.repairs
+        swaps = [
+            *whole_swaps(self.performer.swaps, frames),
+            *(it for it in repairs if it.fault is Fault.SWAP),
+        ]
+        return [*net_swaps(swaps, frames), *(it for it in repairs if it.fault is not Fault.SWAP)]
+
+    @property
+    def whole_swaps(self) -> list[tuple[str, str]]:
+        """The labels that were swapped in every frame."""
+        swaps = (it for it in self.repairs if it.fault is Fault.SWAP)
+        return [(it.label, it.other) for it in swaps if len(it.frames) == len(self.repaired.take)]
+
+    @property
+    def misplaced(self) -> dict[str, float]:
+        """Label -> metres, for the markers that sit far from where their marker set has them."""
+        found = self.performer.calibration
+        far = (marker for marker in np.argsort(-found.surprises) if found.surprises[marker] > MISPLACED)
+        return {self.repaired.take.labels[marker]: float(found.shifts[marker]) for marker in far}
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Of the solved frames."""
+        predicted = zeros(len(self.poses), len(self.body.carriers), 3)
+        for part in batches(len(predicted)):
+            poses = self.poses[part]
+            markers = articulate(self.body, poses, np.float32).markers
+            predicted[part] = markers.T + poses.origins[:, None]
+        take, span = self.repaired.take, slice(self.frames.start, self.frames.stop)
+        return Fit(take.labels, take.points[span], predicted, self.repaired.is_filled[span])
+
+
+def solve_take(
+    take: Take,
+    layout: Layout,
+    segments: Sequence[Site],
+    settings: Settings = Settings(),
+    armature: Armature | None = None,
+) -> Steps[Solution]:
+    """Without an `armature` the proportions are the performer's. `segments` are sites for unknown labels."""
+    performer = yield from stage(identify(take, layout, segments, armature, settings.repair), 0, 0.15)
+    repaired = as_recorded(performer.take)
+    if settings.repair:
+        performer, repaired = yield from stage(_mended(performer, armature), 0.15, 0.35)
+    frames = _with_context(settings.frames, repaired.take)
+    span = slice(frames.start, frames.stop)
+    goal = goal_of(repaired.take[span], performer.layout)
+    poses = yield from stage(track(performer.calibration.body, goal, take.rate, settings.smoothing), 0.35, 1)
+    return Solution(performer, repaired, frames, poses)
+
+
+def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Performer, Repaired]]:
+    """Repairs the take, and calibrates again if the frames that were used for that had faults."""
+    take, layout = performer.take, performer.layout
+    repaired = yield from stage(repair(take, layout, performer.calibration.body), 0, 0.6)
+    swaps = [it for it in repaired.repairs if it.fault is Fault.SWAP]
+    if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
+        # Labels and calibration were judged on a mix. Start again from paths that are right in one piece.
+        unbroken = with_swaps(take, [*swaps, *whole_swaps(performer.swaps[::-1], len(take))])
+        again = yield from stage(identify(unbroken, layout, (), armature, True), 0.6, 0.8)
+        repaired = yield from stage(repair(again.take, layout, again.calibration.body), 0.8, 1)
+        repaired = replace(repaired, repairs=(*swaps, *repaired.repairs))
+        performer = replace(again, unplaced=performer.unplaced)
+
+    frames = calibration.telling_frames(take.seen, calibration.FRAMES)
+    before, after = performer.take[frames], repaired.take[frames]
+    if not np.array_equal(before.points[before.seen], after.points[before.seen]):
+        found, scale = calibrate_for(repaired.take, layout, performer.size, armature)
+        performer = replace(performer, calibration=found, scale=scale)
+    return replace(performer, take=repaired.take), repaired
+
+
+def _with_context(frames: range | None, take: Take) -> range:
+    """Widened by as many frames that show the body as a whole solve would go by."""
+    if frames is None:
+        return range(len(take))
+    counts, margin = take.seen.sum(axis=1), round(CONTEXT * take.rate)
+    shown = np.flatnonzero(counts >= counts.max() / 2)
+    earlier, later = shown[shown < frames.start][-margin:], shown[shown >= frames.stop][:margin]
+    return range(earlier[0] if len(earlier) else 0, later[-1] + 1 if len(later) else len(take))

@@ -1,0 +1,95 @@
+"""Finds samples that are not where their neighbours on the body say they are."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csgraph
+
+from ...character.anatomy import PARENTS
+from ...maths.vectors import Flags, Floats, length
+from ...progress import Steps
+from .body import Body
+from .rigidity import MOST_TIES, Ties
+
+SPIKE_SECONDS = 0.025  # A fault no longer than this is told by its suddenness, even if it is small.
+SUDDEN = 0.015  # Metres.
+SLACK = 0.08  # Metres.
+TORN = 2.5  # Tolerances.
+
+
+def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Steps[Flags]:
+    """(frames, markers): the fewest samples whose removal mends the broken ties."""
+    stretches = ties.stretches(points)
+    yield 0.2
+    is_broken = (np.abs(stretches) > ties.tolerances) | _spiking(stretches, rate)
+    yield 0.5
+    is_broken |= _displaced(stretches, ties)
+    yield 0.8
+    touches = np.zeros((len(ties.ends), points.shape[1]), np.float32)
+    np.put_along_axis(touches, ties.ends, 1, axis=1)
+    strays = np.zeros(points.shape[:2], bool, order="F")
+
+    frames = np.flatnonzero(is_broken.any(axis=1))
+    # One broken tie could be the fault of either end, or of neither. One that is torn counts twice.
+    is_torn = np.abs(stretches[frames]) > TORN * ties.tolerances
+    is_measured, harm = np.isfinite(stretches[frames]), is_broken[frames].astype(np.float32) + is_torn
+    while len(frames):  # The worst marker goes first, and with it the blame for its ties.
+        broken = harm @ touches
+        shares = np.where(broken >= 2, broken / (is_measured @ touches + 0.5), 0)
+        worst, is_blamed = shares.argmax(axis=1), shares.max(axis=1) > 0.45
+        frames, worst = frames[is_blamed], worst[is_blamed]
+        strays[frames, worst] = True
+        is_left = touches.T[worst] == 0
+        is_measured, harm = is_measured[is_blamed] & is_left, harm[is_blamed] * is_left
+    is_sound = np.isfinite(stretches) & ~(strays[:, ties.ends[:, 0]] | strays[:, ties.ends[:, 1]])
+    return strays | _out_of_reach(points, is_sound @ touches > 0, body)
+
+
+def _spiking(stretches: Floats, rate: float) -> Flags:
+    """(frames, ties): far from their own running medians."""
+    is_spiking, window = np.zeros_like(stretches, bool), 2 * max(1, round(SPIKE_SECONDS * rate)) + 1
+    for tie, stretch in enumerate(stretches.T):
+        known = stretch[is_measured := np.isfinite(stretch)]
+        if len(known) > window and np.abs(np.diff(known)).max() > SUDDEN:
+            sudden = np.abs(known - ndimage.median_filter(known, window, mode="nearest"))
+            is_spiking[is_measured, tie] = sudden > max(SUDDEN, 8 * np.mean(sudden))
+    return is_spiking
+
+
+def _displaced(stretches: Floats, ties: Ties) -> Flags:
+    """(frames, ties): those by which a marker leaps away from its neighbours, until it leaps back."""
+    is_broken, is_sudden = np.zeros_like(stretches, bool), np.abs(np.diff(stretches, axis=0)) > SUDDEN
+    for marker in np.unique(ties.ends):
+        own = np.flatnonzero(ties.touching(marker))
+        leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, len(own) / 2)) + 1
+        for start, stop in pairwise(leaps.tolist()):
+            is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * ties.deviations[own]
+            if is_off.sum(axis=1).mean() >= max(1, 0.3 * len(own)):
+                is_broken[start:stop, own] |= np.isfinite(stretches[start:stop, own]) & (
+                    is_off.mean(axis=0) > 0.2
+                )
+    return is_broken
+
+
+def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
+    """(frames, markers): one whose neighbours are all hidden, and that no stretch of a limb could reach."""
+    reach = _reach(body)
+    strays = ~is_tied & np.isfinite(points[..., 0])
+    for marker in np.flatnonzero(strays.any(axis=0)):
+        frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MOST_TIES]
+        apart = length(points[np.ix_(frames, nearest)] - points[frames, marker, None])
+        strays[frames, marker] = (
+            (apart > reach[marker, nearest] + SLACK) & is_tied[np.ix_(frames, nearest)]
+        ).any(axis=1)
+    return strays
+
+
+def _reach(body: Body) -> Floats:
+    """(markers, markers): the shortest way from one to the other along rigid links, through the joints."""
+    segments = [{joint, parent} for joint, parent in enumerate(PARENTS)]
+    segments += [{joint} for joint in body.carriers]
+    is_linked = np.array([[bool(first & second) for second in segments] for first in segments])
+    places = np.concatenate([body.joints, body.markers])
+    ways = csgraph.shortest_path(is_linked * (length(places[:, None] - places) + 1e-6))
+    return np.asarray(ways[len(PARENTS) :, len(PARENTS) :])

@@ -1,0 +1,137 @@
+"""Finds labels that are exchanged over some frames.
+
+A label can change hands only where paths cross or break off. Between such cuts, the ties say which
+way round is right. Filtering can blur a cut, so badly broken ties are then mended frame by frame.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from ...maths import signals
+from ...maths.vectors import Flags, Floats, Indices, length
+from .body import Body
+from .exchanges import Exchange, Pair, both_ways, exchanged, mirrored_groups
+from .leaps import find_crossings
+from .rigidity import Ties
+
+NEAR = 0.25  # Metres. Markers further apart are confused only as left and right, or by a leap.
+CLEAR_STRAIN = 4.0  # What an exchange must relieve between two cuts, if no leaps show it.
+CLEAR_MENDING = 2.0  # Ties that it must mend in some frame, if there are no cuts.
+FRAMES_TO_JUDGE = 8
+
+
+def undo_swaps(
+    points: Floats, ties: Ties, body: Body, mirror_pairs: Sequence[Pair]
+) -> Iterator[tuple[Exchange, list[slice]]]:
+    """Changes `points` (frames, markers, 3) in place. Yields each exchange tried, and where it was made."""
+    groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
+    is_near = np.triu(length(body.markers[:, None] - body.markers) < NEAR, 1)
+    near = [(first, second) for first, second in np.argwhere(is_near).tolist()]
+    pairs = [*(pair for crossed in crossings.values() for pair in crossed), *mirror_pairs, *near]
+    for exchange in dict.fromkeys([*crossings.values(), *groups, *((pair,) for pair in pairs)]):
+        leaps = [frame for frame, crossed in crossings.items() if _share_a_pair(crossed, exchange)]
+        spans = _between_cuts(points, ties, exchange, leaps)
+        for frame in {end for span in spans for end in (span.start, span.stop)}.intersection(leaps):
+            crossings[frame] = tuple(
+                pair for pair in crossings[frame] if not _share_a_pair((pair,), exchange)
+            )
+        yield _apply(points, exchange, spans)
+
+    suspects = _suspects(points, ties)
+    together = suspects.T.astype(np.float32) @ (suspects | np.isnan(points[..., 0])).astype(np.float32)
+    pairs = [pair for pair in combinations(range(points.shape[1]), 2) if together[pair] + together.T[pair]]
+    pairs.sort(key=lambda pair: -min(together[pair], together.T[pair]))
+    for exchange in [*((pair,) for pair in pairs), *groups]:
+        spans = _mended_frames(points, ties, exchange, suspects)
+        yield _apply(points, exchange, spans)
+        for span in spans:
+            suspects[span] = _suspects(points[span], ties)
+
+
+def _share_a_pair(a: Exchange, b: Exchange) -> bool:
+    return any(pair in b or pair[::-1] in b for pair in a)
+
+
+def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exchange, list[slice]]:
+    for span in spans:
+        points[span] = points[span][:, exchanged(points.shape[1], exchange)]
+    return exchange, spans
+
+
+def _between_cuts(points: Floats, ties: Ties, exchange: Exchange, leaps: list[int]) -> list[slice]:
+    """The pieces of the take, from cut to cut, that are better for an exchange."""
+    pieces = _pieces(points, exchange, leaps)
+    if len(pieces) < 2:
+        return []
+    before, after = _strains(points, ties, exchange, pieces)
+    spans, unexplained = [], set(leaps)
+    # The clearest come first, and of those that the ties cannot tell apart, the shortest.
+    for piece in np.argsort(after - before + CLEAR_STRAIN * np.diff(pieces)[:, 0] / len(points)).tolist():
+        ends, relief = set(pieces[piece]), before[piece] - after[piece]
+        if not ends & unexplained:
+            is_swapped = relief > CLEAR_STRAIN and after[piece] < 0.4 * before[piece]
+        elif ends <= unexplained | {0, len(points)}:  # The leaps are proof enough, unless the ties object.
+            is_swapped = relief > -CLEAR_STRAIN / 2
+        else:
+            is_swapped = relief > CLEAR_STRAIN / 4
+        if is_swapped:
+            spans.append(slice(*pieces[piece]))
+            unexplained -= ends
+    return spans
+
+
+def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[int, int]]:
+    """Starts and stops. The cuts are the leaps, and wherever none of the markers is seen to go on."""
+    is_seen = np.isfinite(points[:, np.ravel(exchange), 0])
+    is_any_seen, goes_on = is_seen.any(axis=1), (is_seen[1:] & is_seen[:-1]).any(axis=1)
+    breaks = np.flatnonzero(~goes_on & (is_any_seen[1:] | is_any_seen[:-1])) + 1
+    cuts = sorted({0, *leaps, *breaks.tolist(), len(points)})
+    return [(start, stop) for start, stop in pairwise(cuts) if is_any_seen[start]]
+
+
+def _strains(points: Floats, ties: Ties, exchange: Exchange, pieces: list[tuple[int, int]]) -> Floats:
+    """(2, pieces): how unlikely the ties' lengths are in a frame, without the exchange and with it."""
+    starts, stops = np.transpose(pieces)[..., None]
+    frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
+    ties, stretches = both_ways(points, frames.ravel(), ties, exchange)
+    strains = np.log1p((stretches / ties.noises) ** 2).reshape(2, len(pieces), -1)
+    # With one of a pair unseen, the two ways measure different ties, so each counts as the fewer.
+    counts = np.isfinite(strains).sum(axis=2)
+    return np.asarray(
+        np.nansum(strains, axis=2) / np.maximum(counts, 1) * counts.min(axis=0) / FRAMES_TO_JUDGE
+    )
+
+
+def _suspects(points: Floats, ties: Ties) -> Flags:
+    """(frames, markers): those with a broken tie."""
+    suspects = np.zeros(points.shape[:2], bool, order="F")
+    for ends, is_broken in zip(ties.ends, (np.abs(ties.stretches(points)) > ties.tolerances).T, strict=True):
+        suspects[:, ends] |= is_broken[:, None]
+    return suspects
+
+
+def _mended_frames(points: Floats, ties: Ties, exchange: Exchange, suspects: Flags) -> list[slice]:
+    """The spans in which an exchange is better for the ties, and in some frame clearly so."""
+
+    def harms(frames: Indices) -> Floats:
+        """(2, frames, ties): 1 is broken, and NaN unseen."""
+        changed, stretches = both_ways(points, frames, ties, exchange)
+        return np.asarray(np.minimum((stretches / changed.tolerances) ** 2, 1))
+
+    markers = np.ravel(exchange)
+    seen = np.isfinite(points[:, markers, 0]).sum(axis=1)
+    doubted = np.flatnonzero(suspects[:, markers].sum(axis=1) >= np.clip(seen, 1, 2))
+    found = harms(doubted)
+    before, after = np.nansum(found, axis=2)
+    is_whole = ((found[1] < 1).sum(axis=1) >= 2) & ~(found[1] == 1).any(axis=1)
+    clear = doubted[(before - after >= CLEAR_MENDING) & (after < 0.3 * before) & is_whole]
+    if len(clear) == 0:
+        return []
+    before, after = np.nansum(harms(np.arange(len(points))), axis=2)
+    return [
+        span
+        for span in signals.spans(after < before)
+        if np.ptp(np.searchsorted(clear, (span.start, span.stop)))
+    ]

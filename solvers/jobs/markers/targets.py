@@ -1,0 +1,72 @@
+"""Calibrating for what a take is solved onto: a new skeleton, one calibrated before, or a character."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ...character.anatomy import leg_length
+from ...errors import MarkerError
+from ...maths.vectors import Floats
+from .calibration import FRAMES, Calibration, calibrate, telling_frames
+from .fitting import goal_of
+from .flat_feet import flat_heights
+from .layout import Layout, Site
+from .proportions import Kept, proportions
+from .take import Take
+
+MOST_NEW = 0.25  # The share of a take's markers that a calibration may lack.
+SAME_SIZE = 0.03  # An armature this near to the performer's size is put right inside the markers.
+
+
+@dataclass(frozen=True, eq=False)
+class StoredCalibration:
+    """By label, markers' sites and offsets from their carriers; and the take's metres per world unit."""
+
+    sites: Mapping[str, Site]
+    offsets: Mapping[str, Floats]
+    scale: float
+
+    def offsets_for(self, layout: Layout) -> dict[str, Floats]:
+        return {
+            label: self.offsets[label] for label, (site, _) in layout.items() if self.sites.get(label) == site
+        }
+
+    def check_covers(self, layout: Layout) -> None:
+        lacking = sorted(set(layout) - set(self.offsets_for(layout)))
+        if len(lacking) > MOST_NEW * len(layout):
+            raise MarkerError(
+                f"The armature was calibrated for other markers, and lacks {len(lacking)} such as "
+                f"{', '.join(lacking[:3])}: choose another, or refit the markers"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Armature:
+    """What is given when solving onto an existing one: `joint_offsets` (joints, 3) are in world units."""
+
+    joint_offsets: Floats
+    locked: frozenset[int]
+    calibration: StoredCalibration | None = None
+
+
+def calibrate_for(
+    take: Take, layout: Layout, size: float, armature: Armature | None
+) -> tuple[Calibration, float]:
+    """With it comes the scale: how many metres of the take a unit of the armature's world is."""
+    goal = goal_of(take[telling_frames(take.seen, FRAMES)], layout)
+
+    def fitted(kept: Kept | None) -> Calibration:
+        family = proportions(layout, size, kept)
+        for markers, heights in flat_heights(take, family.usual):
+            family = family.with_heights(markers, heights)
+        return calibrate(family, goal)
+
+    if armature and (stored := armature.calibration):
+        kept = Kept(stored.scale * armature.joint_offsets, armature.locked, stored.offsets_for(layout))
+        return fitted(kept), stored.scale
+    own = fitted(None)
+    if armature is None:
+        return own, 1
+    # With legs of the performer's length, it takes the same strides on the same floor.
+    scale = leg_length(own.body.joint_offsets) / leg_length(armature.joint_offsets)
+    scale = 1 if abs(scale - 1) < SAME_SIZE else scale
+    return replace(own, body=fitted(Kept(scale * armature.joint_offsets, armature.locked, {})).body), scale

@@ -1,0 +1,88 @@
+"""How far each flight is from free flight: the shift and the turn of the whole body that would make it so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from ...maths import rotations, signals
+from ...maths.vectors import UP, Floats, Indices, compose, length, zeros
+from .momentum import Momenta, swept
+from .subject import Subject
+
+STEADYING = 0.015  # Seconds. Quicker changes are the capture's noise, and are left as they are.
+TURNING_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Departure:
+    """The most that a flight is off its parabola, in metres, and off a steady spin, in radians."""
+
+    frames: slice
+    shift: float
+    turn: float
+
+
+def departures(subject: Subject, flights: Sequence[slice]) -> list[Departure]:
+    sizes = length(corrections(subject, subject.momenta, flights)) * (subject.body.metres, 1)
+    return [Departure(flight, *sizes[flight].max(axis=0).tolist()) for flight in flights]
+
+
+def corrections(subject: Subject, momenta: Momenta, flights: Sequence[slice]) -> Floats:
+    """(frames, 2, 3): a shift in the world, and a rotation vector."""
+    shifts = _shifts_to_parabolas(momenta, flights, subject.body.gravity)
+    return np.stack([shifts, _turns_to_steady_spin(momenta, flights)], axis=1)
+
+
+def _shifts_to_parabolas(momenta: Momenta, flights: Sequence[slice], gravity: float) -> Floats:
+    """(frames, 3): to the free fall between the ends of each flight, and zero elsewhere."""
+    shifts = zeros(len(momenta.centre), 3)
+    for flight in flights:
+        seconds = np.arange(flight.stop - flight.start) / momenta.rate
+        # Without gravity the path should be straight, and a straight path is unchanged by smoothing.
+        unbent = momenta.centre[flight] + np.outer(gravity * seconds**2 / 2, UP)
+        unbent = signals.smooth(unbent, STEADYING * momenta.rate)
+        shifts[flight] = np.linspace(unbent[0], unbent[-1], len(seconds)) - unbent
+    return shifts
+
+
+def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
+    """(frames, 3): rotation vectors about the centre of mass that keep each flight's angular momentum.
+
+    They are zero at its ends and outside it. All flights are solved at once, by Gauss-Newton.
+    """
+    vectors = zeros(len(momenta.centre), 3)
+    if not flights:
+        return vectors
+    inner = np.concatenate([np.arange(flight.start + 1, flight.stop - 1) for flight in flights])
+    counts = [flight.stop - flight.start - 2 for flight in flights]
+    # Some turns of a somersault hardly change its momentum. This keeps them from growing without end.
+    damping = np.repeat(np.power(counts, -2.0), counts) * np.trace(momenta.sweeps[inner], 0, 1, 2) / 4
+    turns = rotations.from_rotation_vector(vectors)
+    for _ in range(TURNING_ROUNDS):
+        step = _step(momenta.sweeps, rotations.to_matrix(turns), inner, damping)
+        turns[inner] = rotations.multiply(rotations.from_rotation_vector(step), turns[inner])
+    vectors = rotations.to_rotation_vector(turns)
+    for flight in flights:
+        steady = signals.smooth(vectors[flight], STEADYING * momenta.rate)
+        vectors[flight] = steady - np.linspace(steady[0], steady[-1], len(steady))
+    return vectors
+
+
+def _step(sweeps: Floats, turns: Floats, inner: Indices, damping: Floats) -> Floats:
+    """(inner, 3): further small turns, so that the momentum into each frame is that out of it."""
+    into, out = (compose(turns[at], sweeps[at], turns[at + 1].swapaxes(1, 2)) for at in (inner - 1, inner))
+    # A sweep's momentum grows by lag @ (the later frame's turn) - lagᵀ @ (the earlier one's).
+    lag_in, lag_out = (
+        np.trace(it, 0, 1, 2)[:, None, None] * np.eye(3) - it.swapaxes(1, 2) for it in (into, out)
+    )
+    blocks = np.stack([lag_in.swapaxes(1, 2), -lag_in - lag_out.swapaxes(1, 2), lag_out], axis=1)
+    is_joined = np.diff(inner) == 1
+    used = np.stack([np.r_[False, is_joined], np.ones(len(inner), bool), np.r_[is_joined, False]], axis=1)
+    columns = (np.arange(len(inner))[:, None] + (-1, 0, 1))[used]
+    jacobian = sparse.bsr_array((blocks[used], columns, np.r_[0, np.cumsum(used.sum(axis=1))])).tocsr()
+    normal = jacobian.T @ jacobian + sparse.diags_array(np.repeat(damping**2, 3))
+    torques = (swept(out) - swept(into)).ravel()
+    return np.reshape(spsolve(normal.tocsc(), -jacobian.T @ torques, permc_spec="NATURAL"), (-1, 3))

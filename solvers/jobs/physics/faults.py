@@ -1,0 +1,103 @@
+"""Where a motion asks more than physics allows. The limits leave room for a capture's and a body's errors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy import ndimage
+
+from ...maths import signals
+from ...maths.vectors import LEVEL, Floats, length
+from .ballistics import departures
+from .body import GRAVITY
+from .forces import ground_need
+from .subject import Subject
+from .support import Support
+
+SMOOTHING, SHORTEST_LEAN = 0.06, 0.2  # seconds
+FIRM_LOAD = 0.4  # Body weights. Under less, the centre of pressure is mostly noise.
+
+
+class Kind(Enum):
+    """Each has the size up to which it is no fault, that size's unit, and a sentence about it."""
+
+    FLIGHT = (4.0, " cm", "The centre of mass is {} off the parabola of a free flight")
+    SPIN = (12.0, "°", "The angular momentum changes in the air, enough to turn the body by {}")
+    PULL = (15.0, "%", "The ground would have to pull, with {} of the body's weight")
+    FRICTION = (15.0, "%", "The ground would have to push sideways, with {} of the weight more than friction")
+    BALANCE = (12.0, " cm", "The centre of pressure is {} outside the support")
+
+    def __init__(self, limit: float, unit: str, sentence: str) -> None:
+        self.limit, self.unit, self.sentence = limit, unit, sentence
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`frames` are the clip's own, and hold the `worst`. Centimetres are those of a body of human size."""
+
+    kind: Kind
+    frames: range
+    worst: int
+    size: float
+
+    @property
+    def severity(self) -> float:
+        return self.size / self.kind.limit
+
+    @property
+    def amount(self) -> str:
+        return f"{self.size:.0f}{self.kind.unit}"
+
+    def __str__(self) -> str:
+        return self.kind.sentence.format(self.amount)
+
+
+def find_faults(subject: Subject, support: Support, friction: float) -> list[Fault]:
+    """Worst first."""
+    own, faults = subject.own, []
+    for kind, frames, worst, size in (
+        *_in_the_air(subject, support),
+        *_on_the_ground(subject, support, friction),
+    ):
+        if size > kind.limit and subject.is_own(worst):
+            shown = range(max(frames.start, own.start) - own.start, min(frames.stop, own.stop) - own.start)
+            faults.append(Fault(kind, shown, worst - own.start, size))
+    return sorted(faults, key=lambda fault: -fault.severity)
+
+
+def _in_the_air(subject: Subject, support: Support) -> Iterator[tuple[Kind, slice, int, float]]:
+    for found in departures(subject, support.flights):
+        middle = (found.frames.start + found.frames.stop) // 2
+        yield (
+            Kind.FLIGHT,
+            found.frames,
+            middle,
+            100 * found.shift / subject.body.metres * subject.feet.to_human,
+        )
+        yield Kind.SPIN, found.frames, middle, float(np.degrees(found.turn))
+
+
+def _on_the_ground(
+    subject: Subject, support: Support, friction: float
+) -> Iterator[tuple[Kind, slice, int, float]]:
+    need = ground_need(subject, support, SMOOTHING)
+    force = need.force / (subject.body.mass * GRAVITY)
+    # Smoothing spreads a flight's own faults onto the ground, and has too little to go by at a cut.
+    unsure = np.ones(len(force), bool)
+    for shot in subject.shots:
+        unsure[shot.start + 1 : shot.stop - 1] = False
+    unsure = ndimage.maximum_filter1d(
+        unsure | support.airborne | support.holds_on, subject.window(2 * SMOOTHING)
+    )
+    lean = 100 * need.outside * subject.feet.to_human * ((force[:, 2] > FIRM_LOAD) & ~unsure)
+    sizes: dict[Kind, Floats] = {
+        Kind.PULL: -100 * force[:, 2],
+        Kind.FRICTION: 100 * (length(force * LEVEL) - friction * np.maximum(force[:, 2], 0)),
+        Kind.BALANCE: ndimage.grey_opening(lean, (subject.window(SHORTEST_LEAN),)),
+    }
+    for kind, size in sizes.items():
+        for frames in signals.spans((size > kind.limit / 2) & ~unsure):
+            at_worst = np.flatnonzero(size[frames] == size[frames].max())
+            worst = frames.start + int(at_worst[len(at_worst) // 2])
+            yield kind, frames, worst, float(size[worst])

@@ -1,0 +1,215 @@
+"""Fix Flight: moves and turns the whole body into free flight. On the ground the legs absorb that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, posed
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...contacts.comparison import Comparison
+from ...contacts.lock.root import pelvis_of
+from ...contacts.metrics import ContactGeometry, measure
+from ...ik.two_bone import Goal, easy_reach, reach
+from ...maths import rotations, signals
+from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
+from .ballistics import Departure, corrections, departures
+from .momentum import momenta_of
+from .subject import Subject
+from .support import Support
+
+PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.1  # On the ground beside a flight, and in the air beside the ground.
+SLOW_RELEASE_SECONDS = 0.25
+EASING_SECONDS = 0.02  # Of a push that is cut short.
+HARMLESS_MISS = 0.001  # leg lengths
+ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
+FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
+# A correction is out of proportion beyond so many times the flight's own arc and a little more, or this turn.
+MAX_SHIFT_TO_ARC, SMALL_SHIFT, MAX_TURN = 1.25, 0.03, np.radians(60)
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """The `comparison` and the flights that were `left_out` are on the clip's own frames.
+
+    `before` and `after` are of the flights that were changed. `miss` is how far a planted limb has left
+    its place, in metres.
+    """
+
+    comparison: Comparison
+    before: Sequence[Departure]
+    after: Sequence[Departure]
+    left_out: Sequence[range]
+    miss: float
+
+    @property
+    def motion(self) -> Motion:
+        return self.comparison.after.motion
+
+
+def fix_flights(
+    subject: Subject,
+    support: Support,
+    flights: Sequence[slice],
+    geometry: ContactGeometry,
+    required: Sequence[slice] = (),
+) -> Fix:
+    """Puts some of the support's `flights` into free flight. Those that are true already stay as they are.
+
+    Unless it is `required`, one is left out if its correction is out of proportion, or does harm by the
+    shared measure.
+    """
+    least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
+    faulty = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
+    chosen = [it for it in faulty if it.frames in required or _is_in_proportion(subject, it)]
+    flaws = measure(subject.motion[subject.own], geometry)
+    releases = dict.fromkeys(chosen, RELEASE_SECONDS)
+    while chosen:
+        frames = [it.frames for it in chosen]
+        motion = _in_free_flight(subject, support, frames, [releases[it] for it in chosen])
+        own = subject.cycle.closed(motion[subject.own]) if subject.cycle else motion[subject.own]
+        comparison = Comparison(flaws, measure(own, geometry))
+        is_blamed = _blamed(subject, comparison, frames)
+        harmful = {it for it in chosen if it.frames not in required and is_blamed[it.frames][1:-1].any()}
+        if not harmful:
+            after, left_out = (
+                departures(replace(subject, motion=motion), frames),
+                _left_out(subject, faulty, chosen),
+            )
+            return Fix(comparison, chosen, after, left_out, _worst_miss(subject, motion))
+        # A much harder push makes the knees snap, unless the legs trail for longer.
+        chosen = [it for it in chosen if it not in harmful or releases[it] < SLOW_RELEASE_SECONDS]
+        releases |= dict.fromkeys(harmful, SLOW_RELEASE_SECONDS)
+    return Fix(Comparison(flaws, flaws), [], [], _left_out(subject, faulty, []), 0)
+
+
+def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
+    """A flight that would need far more than the arc that it has was never meant to be a free one."""
+    path = subject.momenta.centre[departure.frames]
+    arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
+    allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres
+    return bool(departure.shift <= allowed and departure.turn <= MAX_TURN)
+
+
+def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) -> Flags:
+    """(frames,): the flight that is nearest to each harm, in all repeats of a cycle."""
+    blamed, own = np.zeros(len(subject.motion), bool), subject.own
+    middles, halves = np.array([((it.start + it.stop) / 2, (it.stop - it.start) / 2) for it in flights]).T
+    for harm in comparison.harms:
+        middle = own.start + (harm.frames.start + harm.frames.stop) / 2
+        blamed[flights[int(np.argmin(np.abs(middles - middle) - halves))]][1:-1] = True
+    if subject.cycle is None:
+        return blamed
+    phases = subject.cycle.phases % subject.cycle.period
+    return np.isin(phases, phases[blamed])
+
+
+def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[Departure]) -> list[range]:
+    own, kept = subject.own, set(chosen)
+    flights = (it.frames for it in faulty if it not in kept)
+    parts = (
+        range(max(it.start, own.start) - own.start, min(it.stop, own.stop) - own.start) for it in flights
+    )
+    return [part for part in parts if len(part) > 1]
+
+
+def _in_free_flight(
+    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+) -> Motion:
+    carrier, holds = _carrier(subject), _holds(subject, support, flights, releases)
+    change, momenta = np.zeros((len(subject.motion), 2, 3)), subject.momenta
+    for remaining in reversed(range(ROUNDS)):
+        change += corrections(subject, momenta, flights)
+        pushes = _pushes(subject, support, flights, change)
+        pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
+        motion = _displaced(subject, carrier, change + pushes)
+        # One reach lets a foot sink to calm its knee, but on the ground a harder push needs a quicker knee.
+        for shares in (holds, {limb: np.floor(hold + 1e-9) for limb, hold in holds.items()}):
+            motion = reach(
+                motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in shares.items()}
+            )
+        momenta = momenta_of(motion, subject.body) if remaining else momenta
+    return motion
+
+
+def _carrier(subject: Subject) -> int:
+    """The pelvis, or the bone above it that has all of the mass."""
+    skeleton = subject.motion.skeleton
+    shared = skeleton.shared_lineage(map(skeleton.index, subject.body.bones))
+    return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
+
+
+def _pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
+    """A flight that leaves at a new speed needs a new push. It dies away within the stance on each side."""
+    pushed, longest = np.zeros_like(change), max(2, round(PUSH_SECONDS * subject.motion.rate))
+    may_push = ~support.airborne
+    may_push[[edge for shot in subject.shots for edge in (shot.start, shot.stop - 1)]] = False
+    may_push[: subject.shots[0].start] = False
+    for flight in flights:
+        for end, way in ((flight.start, -1), (flight.stop - 1, 1)):
+            beside = may_push[end::way][1:longest]
+            steps = np.arange(1, 1 + (len(beside) if beside.all() else beside.argmin()))
+            fading = steps * (1 - steps / (len(steps) + 1)) ** 2
+            pushed[end + way * steps] -= np.multiply.outer(fading, change[end - way])
+    return pushed
+
+
+def _share_within_reach(subject: Subject, shifts: Floats) -> Floats:
+    """(frames,): how much of a shift the planted legs can follow. A plant matters more than a smooth push."""
+    motion, pose, excess = subject.motion, forward_kinematics(subject.motion), np.zeros(len(shifts))
+    for leg in (sole.leg for sole in subject.soles):
+        hip, _, ankle = np.moveaxis(pose.heads[:, leg.joints(motion.skeleton)], 1, 0)
+        span = length(hip - ankle)
+        stretch = np.maximum(length(hip + shifts - ankle) - span, TINY)
+        room = easy_reach(motion, pose, leg) - span + HARMLESS_MISS * subject.feet.leg_length
+        excess = np.maximum(excess, (1 - room / stretch) * subject.contacts.of(leg.name))
+    return 1 - signals.envelope(excess, EASING_SECONDS * motion.rate)
+
+
+def _displaced(subject: Subject, carrier: int, change: Floats) -> Motion:
+    pose, centre = forward_kinematics(subject.motion), subject.momenta.centre
+    turns = rotations.to_matrix(rotations.from_rotation_vector(change[:, 1]))
+    head = centre + change[:, 0] + transform(turns, pose.heads[:, carrier] - centre)
+    return posed(subject.motion, {carrier: head}, {carrier: compose(turns, pose.axes[:, carrier])})
+
+
+def _holds(
+    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+) -> dict[Limb, Floats]:
+    """For each limb, (frames,): 1 where its end stays where it was, and 0 where it goes with the body.
+
+    Near the ground a swinging foot stays too, or a deeper crouch would push it through the floor.
+    In each flight the feet are let go within its `releases`, in seconds.
+    """
+    rate, grounded = subject.motion.rate, np.ones(len(subject.motion))
+    for flight, seconds in zip(flights, releases, strict=True):
+        steps = np.arange(float(flight.stop - flight.start))
+        release = min(seconds * rate, steps[-1] / 2)
+        share = np.minimum(np.minimum(steps, steps[::-1]) / release, 1)
+        # It ends without curvature, since by then the body has moved far and a smooth step would pop.
+        grounded[flight] = (1 - share) ** 3 * (1 + 3 * share)
+    holds = {sole.leg: grounded for sole in subject.soles}
+    for patch in support.patches:
+        if patch.limb and patch.limb not in holds:
+            holds[patch.limb] = signals.envelope(
+                (patch.touch[:, 0] > 0.4).astype(float), RELEASE_SECONDS * rate
+            )
+    return holds
+
+
+def _goal(before: Motion, after: Motion, limb: Limb, hold: Floats) -> Goal:
+    end, old, new = before.skeleton.index(limb.end), forward_kinematics(before), forward_kinematics(after)
+    back = rotations.to_rotation_vector(
+        rotations.from_matrix(compose(old.axes[:, end], inverse(new.axes[:, end])))
+    )
+    turn = rotations.to_matrix(rotations.from_rotation_vector(scaled(back, hold)))
+    position = new.heads[:, end] + scaled(old.heads[:, end] - new.heads[:, end], hold)
+    return Goal(position, compose(turn, new.axes[:, end]))
+
+
+def _worst_miss(subject: Subject, motion: Motion) -> float:
+    old, new = forward_kinematics(subject.motion).heads, forward_kinematics(motion).heads
+    ends = {motion.skeleton.index(it.leg.end): subject.contacts.of(it.leg.name) for it in subject.soles}
+    misses = [length(new[:, end] - old[:, end]) * planted for end, planted in ends.items()]
+    return float(np.max(misses)) * subject.body.metres

@@ -1,0 +1,133 @@
+"""The force that a motion needs from the ground, and each contact's share of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics
+from ...maths.vectors import LEVEL, TINY, UP, Floats, cross, dot, join, scaled, zeros
+from .body import GRAVITY
+from .subject import Subject
+from .support import Support
+
+SMOOTHING = 0.025  # Seconds. That passes about 5 Hz, as is usual for gait.
+LIGHT_LOAD = 0.05  # Body weights. Less has no centre of pressure to speak of.
+SHARING_ROUNDS, SHARING_SLACK = 10, 0.01  # The slack is in leg lengths.
+LONGEST_STEP = 3.0  # Of Newton's method, in the logarithm of a share.
+DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    """What all contacts must give together: a `force` (frames, 3) in N, and a `moment` (frames, 3) in N m
+    about the `centre` of mass.
+
+    That is the force at the centre of `pressure` (frames, 3), and a twist. Places are in the world.
+    `offsets` (frames, 2, corners) lead from there to each patch's corners in turn, as seen along the force,
+    and `touch` (frames, corners) is theirs.
+    """
+
+    force: Floats
+    moment: Floats
+    centre: Floats
+    pressure: Floats
+    offsets: Floats
+    touch: Floats
+
+    @property
+    def outside(self) -> Floats:
+        """(frames,): how far the centre of pressure is from the support polygon, in the world."""
+        beyond, untouched = np.zeros(len(self.force)), np.where(self.touch > 0, 0, np.inf)
+        for way in DIRECTIONS:
+            ahead = self.offsets[:, 0] * way.real + self.offsets[:, 1] * way.imag
+            beyond = np.maximum(beyond, (ahead + untouched).min(axis=1))
+        return np.where(np.isfinite(beyond), beyond, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Reactions:
+    """For each patch: `forces` (frames, patches, 3) in N at `places` in the world, and `moments` in N m.
+
+    The moments are twists about the vertical. Only a patch that holds on also keeps the body from tipping,
+    where the centre of pressure is outside the support. In flight all are zero.
+    """
+
+    forces: Floats
+    places: Floats
+    moments: Floats
+
+
+def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) -> Need:
+    """From the rates of change of the momenta, smoothed over `seconds`."""
+    body, momenta = subject.body, subject.momenta
+    force = body.mass * (subject.slope(momenta.linear, seconds) * body.metres + GRAVITY * UP)
+    moment = body.mass * subject.slope(momenta.angular, seconds) * body.metres**2
+    centre = subject.smooth(momenta.centre, seconds)
+
+    corners = support.corners
+    touch = np.concatenate([patch.touch.T for patch in support.patches]).T * ~support.airborne[:, None]
+    level = dot(corners[:, 2], touch + TINY) / (touch + TINY).sum(axis=1)
+    load = np.maximum(force[:, 2], LIGHT_LOAD * body.mass * GRAVITY)
+    lean = scaled(force * LEVEL, 1 / load) + UP
+    pressure = (
+        centre + scaled(lean, level - centre[:, 2]) + scaled(cross(UP, moment), 1 / (load * body.metres))
+    )
+    offsets = corners - pressure[..., None]
+    return Need(force, moment, centre, pressure, offsets[:, :2] - lean[:, :2, None] * offsets[:, 2:], touch)
+
+
+def share_out(subject: Subject, support: Support, need: Need) -> Reactions:
+    """Together the corners give the one force at the centre of pressure, if that is among them."""
+    shares = _most_even_shares(need.offsets / subject.feet.leg_length, need.touch)
+    stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
+    parts, places = zeros(len(shares), len(stops)), zeros(len(shares), len(stops), 3)
+    for index, (patch, own) in enumerate(zip(support.patches, np.split(shares, stops[:-1], 1), strict=True)):
+        parts[:, index] = own.sum(axis=1)
+        places[:, index] = dot(patch.corners, (own + TINY)[:, None]) / (own + TINY).sum(axis=1)[:, None]
+    forces = scaled(need.force[:, None] + _bracing(subject, support, need, places, parts), parts)
+    given = cross(places - need.centre[:, None], forces).sum(axis=1) * subject.body.metres
+    rest, holds = (need.moment - given)[:, None], parts * join([it.holds_on for it in support.patches])
+    tipping = scaled(rest * LEVEL, scaled(holds, 1 / (holds.sum(axis=1) + TINY)))
+    return Reactions(forces, places, scaled(rest * UP, parts) + tipping)
+
+
+def _bracing(subject: Subject, support: Support, need: Need, places: Floats, parts: Floats) -> Floats:
+    """(frames, patches, 3), in N for a whole share: how the patches push against each other.
+
+    Limbs are struts. In a stride the rear foot drives and the front one brakes, so that their forces
+    meet at about the height of the centre of mass, while a dog's upright legs push in parallel.
+    These forces all aim at the centre of pressure, so they add up to no force and no moment.
+    """
+    heads, leans = forward_kinematics(subject.motion).heads, zeros(*places.shape)
+    for index, patch in enumerate(support.patches):
+        if patch.limb:
+            leans[:, index] = heads[:, subject.motion.skeleton.index(patch.limb.upper)] - places[:, index]
+    middle, size = scaled(places, parts).sum(axis=1), subject.feet.leg_length
+    inward = middle[:, None] - places
+    level = inward * LEVEL
+    spread = dot(dot(level, level), parts) + (SHARING_SLACK * size) ** 2
+    closing = np.clip(dot(dot(leans, level), parts) / spread, 0, 1)
+    height = np.maximum(need.centre[:, 2] - middle[:, 2], size)
+    return scaled(inward, (closing * np.maximum(need.force[:, 2], 0) / height)[:, None])
+
+
+def _most_even_shares(offsets: Floats, touch: Floats) -> Floats:
+    """(frames, corners): of the shares whose mean offset is zero, those nearest to `touch` in entropy.
+
+    They are touch * exp(tilt . offset), which is never negative and changes smoothly from frame to frame.
+    Newton's method finds the tilt. The slack keeps it finite where the pressure is outside the support.
+    """
+    x, y = offsets[:, 0], offsets[:, 1]
+    prior, tilt = np.log(touch + TINY) - np.where(touch > 0, 0, 1 / TINY), zeros(len(touch), 2)
+    for _ in range(SHARING_ROUNDS + 1):
+        scores = prior + tilt[:, :1] * x + tilt[:, 1:] * y
+        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        mean = join([dot(shares, x), dot(shares, y)])
+        dx, dy = x - mean[:, :1], y - mean[:, 1:]
+        xx, yy = (dot(shares, it * it) + SHARING_SLACK**2 for it in (dx, dy))
+        xy, (gx, gy) = dot(shares, dx * dy), (mean + SHARING_SLACK**2 * tilt).T
+        step = scaled(join([xy * gy - yy * gx, xy * gx - xx * gy]), 1 / (xx * yy - xy**2))
+        longest = np.abs((step[:, :1] * dx + step[:, 1:] * dy) * (touch > 0)).max(axis=1)
+        tilt += scaled(step, LONGEST_STEP / np.maximum(longest, LONGEST_STEP))
+    return np.asarray(shares * touch.any(axis=1, keepdims=True))

@@ -1,0 +1,109 @@
+"""All that the physics of a clip is worked out from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...animation.cuts import shots
+from ...animation.motion import Motion
+from ...character import Character
+from ...contacts import Contacts
+from ...contacts.lock.cycles import Cycle
+from ...contacts.points import Spot, usual_spots
+from ...contacts.soles import Feet, Sole, track_feet
+from ...errors import ClipError
+from ...maths import signals
+from ...maths.vectors import Floats
+from ..footskate import Case
+from .body import Body
+from .momentum import Momenta, momenta_of
+
+FEWEST_FRAMES = 7  # A second difference, and some frames to smooth it over.
+
+Value = TypeVar("Value", bound=np.generic)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A `motion` with its `body` and `contacts`. A `cycle` is among its own repeats, and is `own` of them."""
+
+    motion: Motion
+    body: Body
+    soles: Sequence[Sole]
+    spots: Sequence[Spot]
+    contacts: Contacts
+    cycle: Cycle | None = None
+
+    @property
+    def own(self) -> slice:
+        return self.cycle.middle if self.cycle else slice(0, len(self.motion))
+
+    @cached_property
+    def feet(self) -> Feet:
+        return track_feet(self.motion, self.soles, self.spots)
+
+    @cached_property
+    def momenta(self) -> Momenta:
+        return momenta_of(self.motion, self.body)
+
+    @cached_property
+    def shots(self) -> list[slice]:
+        """The stretches between cuts that are long enough to differentiate."""
+        found = shots(self.motion, [sole.leg for sole in self.soles])
+        return [shot for shot in found if shot.stop - shot.start >= FEWEST_FRAMES]
+
+    def is_own(self, frame: int) -> bool:
+        """Whether a frame is one of the clip's, with a cycle's last left out if that is its first again."""
+        return frame - self.own.start in range(self.cycle.period if self.cycle else len(self.motion))
+
+    def repeated(self, values: NDArray[Value]) -> NDArray[Value]:
+        """(frames, ...), from values for the clip's own frames."""
+        return values[self.cycle.phases] if self.cycle else values
+
+    def window(self, seconds: float) -> int:
+        """An odd number of frames, three or more, that lasts about so long."""
+        return 2 * max(1, round(seconds * self.motion.rate / 2)) + 1
+
+    def smooth(self, values: Floats, seconds: float) -> Floats:
+        """(frames, ...), blurred within each shot."""
+        return self._by_shot(lambda shot: signals.smooth(values[shot], self._width(seconds)), values)
+
+    def slope(self, steps: Floats, seconds: float) -> Floats:
+        """(frames, ...): the smoothed change in a second of values (frames - 1, ...) between the frames."""
+
+        def within(shot: slice) -> Floats:
+            changes = np.diff(
+                signals.smooth(steps[shot][: shot.stop - shot.start - 1], self._width(seconds)), axis=0
+            )
+            return np.concatenate([changes[:1], changes, changes[-1:]]) * self.motion.rate
+
+        return self._by_shot(within, np.zeros((len(steps) + 1, *steps.shape[1:]), order="F"))
+
+    def _width(self, seconds: float) -> float:
+        return max(seconds, self.feet.noise_seconds) * self.motion.rate
+
+    def _by_shot(self, work: Callable[[slice], Floats], elsewhere: Floats) -> Floats:
+        result = np.array(elsewhere, float, order="F")
+        for shot in self.shots:
+            result[shot] = work(shot)
+        return result
+
+
+def subject_of(case: Case, contacts: Contacts, body: Body, character: Character) -> Subject:
+    """Raises unless there is something to differentiate."""
+    known = [spot.point for spot in case.spots]
+    # A hand that is never near the ground may still hang from a bar.
+    hands = [it for it in usual_spots(character) if it.grips and it.point not in known]
+    subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
+    if not subject.shots:
+        raise ClipError(
+            f"The clip is too short to show forces: use one with {FEWEST_FRAMES} frames or more between cuts"
+        )
+    if cycle := case.cycle:
+        motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
+        return replace(subject, motion=motion, contacts=contacts, cycle=cycle)
+    return subject

@@ -1,0 +1,195 @@
+"""What bears the body on each frame, and when nothing does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.kinematics import excerpt, forward_kinematics
+from ...animation.limb import Limb
+from ...contacts import support as model
+from ...contacts.detect import on_the_ground
+from ...contacts.flight import detect_flight
+from ...contacts.points import Spot
+from ...contacts.soles import Foot, track_feet
+from ...maths import signals
+from ...maths.vectors import LEVEL, UP, Flags, Floats, cross, join, length, unit
+from .subject import Subject
+
+# Lengths are in leg lengths, and times in seconds.
+HALF_FOOT, BEHIND_HEEL, HALF_PAD, HALF_SEAT = 0.05, 0.06, 0.05, 0.2
+TOUCHING = (0.03, 0.1)  # Above the lowest point of its sole, a point bears fully, and not at all.
+LOADING_SECONDS = 0.025
+STILL, LONG_REST = 0.03, 0.4  # A point rests if it moves less than the first within the second,
+BRIEF_REST, LEFT_BEHIND = 0.12, 0.12  # or only within this time, while the centre of mass goes on so far.
+SEAT_DEPTH, SITTING, LYING = 0.12, 0.3, 0.3  # Below the hips; of the hips above the knees, and the ground.
+SQUATTING = 0.15  # A centre of mass that is this near the middle of the feet needs no seat.
+SQUARE = np.array([[1.0, 1, 0], [1, -1, 0], [-1, -1, 0], [-1, 1, 0]])
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A part of the body that can bear on something, with its `corners` (frames, 3, n) in the world.
+
+    `touch` (frames, n) is from 0 to 1. Its load goes to `bone`, and its `limb`, if any, can hold it still.
+    Where it `holds_on` (frames,), it may pull as well as push, or bear on more than is known.
+    """
+
+    name: str
+    bone: str
+    limb: Limb | None
+    corners: Floats
+    touch: Floats
+    holds_on: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """Each of the `flights` is a stretch that is `airborne` (frames,), and a frame on each side."""
+
+    patches: Sequence[Patch]
+    airborne: Flags
+    flights: Sequence[slice]
+
+    @property
+    def corners(self) -> Floats:
+        """(frames, 3, corners): those of each patch in turn."""
+        return np.concatenate([patch.corners.T for patch in self.patches]).T
+
+    @property
+    def holds_on(self) -> Flags:
+        return np.asarray(np.any([patch.holds_on for patch in self.patches], axis=0))
+
+
+def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
+    """The contacts, and what they leave out: a seat, a hand on a bar, a body on the floor, a sliding foot.
+
+    When the body is `airborne` (frames,) is found, unless it is given.
+    """
+    feet, contacts = subject.feet, subject.contacts
+    planted = np.stack([contacts.of(foot.leg.name) for foot in feet.each], axis=1)
+    heights = join([join([it.heel, it.ball, it.tip])[:, 2].min(axis=1) - it.paw_rise for it in feet.each])
+    ground = _ground_levels(planted, heights)
+    unplanted = ~contacts.planted.any(axis=1)
+    spots, rests = (
+        [_spot(subject, spot, unplanted) for spot in feet.spots],
+        _trunk_rests(subject, unplanted, ground),
+    )
+    borne = np.any([~unplanted, rests, *(patch.touch[:, 0] > 0.5 for patch in spots)], axis=0)
+    flying, afloat = _off_the_ground(subject, borne)
+    airborne = flying if airborne is None else airborne
+    held = afloat & ~(borne | airborne)
+    others, borne = [it for it in (*spots, _seat(subject, rests | held)) if it.touch.any()], borne | held
+    down = on_the_ground(feet, contacts) & ~airborne[:, None]
+    # A foot that slides is not planted, and yet may be all that there is to stand on.
+    down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
+    soles = [_sole(subject, foot, flags) for foot, flags in zip(feet.each, down.T, strict=True)]
+    flights = [
+        slice(shot.start + max(aloft.start - 1, 0), min(shot.start + aloft.stop + 1, shot.stop))
+        for shot in subject.shots
+        for aloft in signals.spans(airborne[shot])
+    ]
+    return Support([*soles, *others], airborne, flights)
+
+
+def _off_the_ground(subject: Subject, borne: Flags) -> tuple[Flags, Flags]:
+    """(frames,) twice, by the model of support: where the body is in flight, and where it is afloat."""
+    flying, afloat = np.zeros((2, len(borne)), bool)
+    for shot in (shot for shot in subject.shots if not borne[shot].all()):
+        evidence = model.find_support(track_feet(excerpt(subject.motion, shot), subject.soles))
+        flying[shot] = detect_flight(
+            evidence, borne[shot], subject.momenta.centre[shot], subject.body.gravity
+        )
+        afloat[shot] = ~evidence.grounded
+    return flying, afloat
+
+
+def _ground_levels(planted: Flags, heights: Floats) -> Floats:
+    """(frames,): the height of the lowest planted foot, and between plants the lower of the two."""
+    levels = np.where(planted, heights, np.inf).min(axis=1)
+    for gap in signals.spans(np.isinf(levels)):
+        sides = levels[max(gap.start - 1, 0) : gap.stop + 1]
+        levels[gap] = min(sides.min(), heights[gap].min())
+    return np.asarray(levels)
+
+
+def _sole(subject: Subject, foot: Foot, planted: Flags) -> Patch:
+    size = subject.feet.leg_length
+    forward = unit(foot.tip - foot.heel)
+    aside = unit(cross(forward, foot.up)) * HALF_FOOT * size
+    has_skin = all(sole.tread is not None for sole in subject.soles)
+    heel = foot.heel - forward * BEHIND_HEEL * size * (foot.has_heel and not has_skin)
+    ends = (heel, 0.7), (foot.ball, 1), (foot.tip, 0.7)
+    corners = join([end + side * width * aside for end, width in ends for side in (-1, 1)])
+    corners[:, 2] -= foot.thickness
+    raised = (corners[:, 2] - corners[:, 2].min(axis=1, keepdims=True)) / size
+    touch = _loading(subject, planted)[:, None] * (1 - signals.ease(raised, *TOUCHING))
+    return Patch(foot.leg.name, foot.leg.end, foot.leg, corners, touch, np.zeros_like(planted))
+
+
+def _spot(subject: Subject, spot: Spot, unplanted: Flags) -> Patch:
+    path, planted = subject.feet.spots[spot], subject.contacts.of(*spot.point)
+    # With a foot down, a still hand is most likely idle.
+    grips = _rests(subject, path, unplanted) if spot.grips else np.zeros_like(planted)
+    limb = spot.limb if spot.is_at_end(subject.motion.skeleton) else None
+    touch = np.repeat(_loading(subject, planted | grips)[:, None], len(SQUARE), axis=1)
+    corners = path[..., None] + SQUARE.T * HALF_PAD * subject.feet.leg_length
+    return Patch(spot.name, spot.bone, limb, corners, touch, grips | (planted & (spot.grips or spot.is_own)))
+
+
+def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
+    """(frames,): where the trunk sits on something or lies on the ground."""
+    feet, skeleton, body = subject.feet, subject.motion.skeleton, subject.body
+    pose, size = forward_kinematics(subject.motion), feet.leg_length
+    knees = pose.heads[:, [skeleton.index(foot.leg.lower) for foot in feet.each], 2].max(axis=1)
+    thighs_are_level = (feet.pelvis[:, 2] - knees < SITTING * size) & (len(feet.each) == 2)
+    over_feet = (
+        subject.momenta.centre - join([foot.ankle + foot.ball for foot in feet.each]).mean(axis=-1) / 2
+    )
+    is_squat = length(over_feet * LEVEL) < SQUATTING * size
+    could_sit = thighs_are_level & (unplanted | ~is_squat)
+    sits = _rests(subject, feet.pelvis, could_sit) & could_sit
+    limbs = [foot.leg for foot in feet.each] + [spot.limb for spot in feet.spots]
+    in_limbs = skeleton.carried_by(skeleton.index(limb.upper) for limb in limbs)
+    trunk = [bone for bone in map(skeleton.index, body.bones) if bone not in in_limbs]
+    lowest = np.minimum(feet.pelvis[:, 2], subject.momenta.centre[:, 2])
+    if len(feet.each) == 2:
+        lowest = np.minimum(lowest, pose.heads[:, trunk[1:], 2].min(axis=1, initial=np.inf))
+    return np.asarray(sits | (lowest < ground + LYING * size))
+
+
+def _seat(subject: Subject, bears: Flags) -> Patch:
+    """The trunk. It also takes the weight of a body that is afloat, in water or on something unknown."""
+    feet, body, size = subject.feet, subject.body, subject.feet.leg_length
+    corners = (feet.pelvis - UP * SEAT_DEPTH * size)[..., None] + SQUARE.T * HALF_SEAT * size
+    touch = np.repeat(_loading(subject, bears)[:, None], len(SQUARE), axis=1)
+    return Patch("Seat", body.bones[0], None, corners, touch, bears)
+
+
+def _rests(subject: Subject, path: Floats, possible: Flags) -> Flags:
+    """(frames,): where a point stays for long, or stays as the body moves on. Free fall does neither."""
+    rests, seeds, size = *np.zeros((2, len(path)), bool), subject.feet.leg_length
+    if not possible.any():
+        return rests
+    path = subject.feet.smooth(path)
+    for seconds, least_travel in ((BRIEF_REST, LEFT_BEHIND), (LONG_REST, 0)):
+        window = subject.window(seconds)
+        is_still = _range(path, window) < STILL * size
+        is_still &= _range(subject.momenta.centre, window) >= least_travel * size
+        is_still[: window // 2] = is_still[-(window // 2) :] = False
+        rests |= ndimage.maximum_filter1d(is_still, window)
+        seeds |= is_still & ndimage.minimum_filter1d(possible, window)
+    return np.asarray(ndimage.binary_propagation(seeds, mask=rests))
+
+
+def _range(path: Floats, window: int) -> Floats:
+    return length(
+        ndimage.maximum_filter1d(path, window, axis=0) - ndimage.minimum_filter1d(path, window, axis=0)
+    )
+
+
+def _loading(subject: Subject, bears: Flags) -> Floats:
+    """(frames,), from 0 to 1: weight comes onto a contact over some hundredths of a second."""
+    width = LOADING_SECONDS * subject.motion.rate
+    return np.asarray(ndimage.gaussian_filter1d(bears.astype(float), width, mode="nearest", truncate=2))

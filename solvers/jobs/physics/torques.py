@@ -1,0 +1,148 @@
+"""The force and the torque in each joint, by inverse dynamics with the ground's forces."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, rotation_of
+from ...dynamics import Free, Inertia, Link, Model, Place, inverse_dynamics
+from ...dynamics.spatial import cross_motion, halves, spatial
+from ...maths import rotations
+from ...maths.vectors import UP, Floats, compose, cross, transform, unit, zeros
+from .body import GRAVITY
+from .forces import SMOOTHING, Reactions
+from .subject import Subject
+from .support import Support
+
+
+@dataclass(frozen=True, eq=False)
+class Loads:
+    """What each of `bones` gets from its parent, at its head: `forces` in N and `torques` in N m.
+
+    Both are (frames, bones, 3) in the world's axes; the bones' own are `axes` (frames, bones, 3, 3).
+    `residual` (frames, 6) is the moment about the centre of mass, and the force, that no contact gives.
+    """
+
+    bones: tuple[str, ...]
+    forces: Floats
+    torques: Floats
+    axes: Floats
+    residual: Floats
+
+    def in_own_axes(self, vectors: Floats) -> Floats:
+        return transform(self.axes.swapaxes(-1, -2), vectors)
+
+
+class _Moving(NamedTuple):
+    """A bone's `place` in the world, in metres, and its spatial vectors (frames, 6) in its own axes.
+
+    Its origin is its own centre of mass, which a bone that stretches then takes along.
+    """
+
+    place: Place
+    velocity: Floats
+    acceleration: Floats
+    inertia: Floats
+
+
+def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loads:
+    """Every joint is a free one: a rig's joints may slide, and their forces are wanted too.
+
+    Bones are smoothed in the world, as the ground's force is, so that the two agree.
+    """
+    skeleton, metres = subject.motion.skeleton, subject.body.metres
+    bones = _loaded_bones(subject, support)
+    parents = [bones.index(it) if (it := skeleton.parents[bone]) in bones else -1 for bone in bones]
+    moving = [_moving(subject, bone) for bone in bones]
+    links = tuple(Link(parent, Free(), it.inertia) for parent, it in zip(parents, moving, strict=True))
+    model, external = Model(links, -GRAVITY * UP), _external(subject, support, reactions, bones)
+    positions, velocities, accelerations = _state(moving, parents)
+    efforts = inverse_dynamics(model, positions, velocities, accelerations, external)
+
+    heads = subject.smooth(forward_kinematics(subject.motion).heads[:, bones], SMOOTHING) * metres
+    centre = subject.smooth(subject.momenta.centre, SMOOTHING) * metres
+    wrenches, axes = zeros(len(heads), len(bones), 6), zeros(len(heads), len(bones), 3, 3)
+    for link, (place, *_) in enumerate(moving):
+        pivot = centre if parents[link] < 0 else heads[:, link]
+        wrenches[:, link] = Place(place.axes, place.origin - pivot).force_outward(
+            efforts[:, model.freedoms[link]]
+        )
+        axes[:, link] = place.axes
+    is_joint = np.array(parents) >= 0
+    torques, forces = halves(wrenches[:, is_joint])
+    names = tuple(skeleton.names[bone] for bone in np.compress(is_joint, bones))
+    return Loads(names, forces, torques, axes[:, is_joint], wrenches[:, ~is_joint].sum(axis=1))
+
+
+def _loaded_bones(subject: Subject, support: Support) -> list[int]:
+    """Those that carry mass or a contact, from the hips on. A root bone on the floor is no part of a body."""
+    skeleton = subject.motion.skeleton
+    ends = [skeleton.index(name) for name in (*subject.body.bones, *(it.bone for it in support.patches))]
+    return sorted(
+        {bone for end in ends for bone in skeleton.lineage(end)} - {*skeleton.shared_lineage(ends)[:-1]}
+    )
+
+
+def _moving(subject: Subject, bone: int) -> _Moving:
+    pose, rate = forward_kinematics(subject.motion), subject.motion.rate
+    turns = rotations.continuous(rotation_of(pose.axes[:, bone]))
+    centre, inertia = _mass_of(subject, bone, turns)
+    path = pose.point(bone, centre) * subject.body.metres
+    spins = rotations.to_rotation_vector(rotations.multiply(turns[1:], rotations.conjugate(turns[:-1])))
+    steps = spatial(spins, np.diff(path, axis=0)) * rate
+
+    axes = rotations.to_matrix(unit(subject.smooth(turns, SMOOTHING)))
+    velocity, change = (
+        Place(axes).motion_inward(it)
+        for it in (subject.smooth(_on_frames(subject, steps), SMOOTHING), subject.slope(steps, SMOOTHING))
+    )
+    # A spatial acceleration is that of the body where it passes a fixed point, not that of a point of it.
+    acceleration = change - spatial(np.zeros(3), cross(*halves(velocity)))
+    return _Moving(Place(axes, subject.smooth(path, SMOOTHING)), velocity, acceleration, inertia)
+
+
+def _mass_of(subject: Subject, bone: int, turns: Floats) -> tuple[Floats, Floats]:
+    """The centre (3,) of a bone's segments in its own axes, and their inertia (6, 6) at its mean scale."""
+    body = subject.body
+    own = np.array(body.bones) == subject.motion.skeleton.names[bone]
+    if not (mass := float(body.masses[own].sum())):
+        return np.zeros(3), np.zeros((6, 6))
+    centre = body.masses[own] @ body.centres[own] / mass
+    back = rotations.to_matrix(turns).swapaxes(-1, -2)
+    scale = compose(back, forward_kinematics(subject.motion).axes[:, bone]).mean(axis=0) * body.metres
+    spokes = scale @ np.concatenate([(body.centres[own] - centre)[..., None], body.spreads[own]], axis=-1)
+    second = np.einsum("s,sik,sjk->ij", body.masses[own], spokes, spokes)
+    return centre, Inertia(mass, np.zeros(3), np.trace(second) * np.eye(3) - second).matrix
+
+
+def _on_frames(subject: Subject, steps: Floats) -> Floats:
+    """(frames, 6), from the velocities between the frames. A step across a cut is none."""
+    velocities = zeros(len(steps) + 1, 6)
+    for shot in subject.shots:
+        padded = np.pad(steps[shot.start : shot.stop - 1], [(1, 1), (0, 0)], mode="edge")
+        velocities[shot] = (padded[1:] + padded[:-1]) / 2
+    return velocities
+
+
+def _state(moving: list[_Moving], parents: list[int]) -> list[Floats]:
+    """The positions, velocities and accelerations of the free joints between these links."""
+    world, joints = _Moving(Place(), np.zeros(6), np.zeros(6), np.zeros((6, 6))), []
+    for own, parent in zip(moving, parents, strict=True):
+        base = moving[parent] if parent >= 0 else world
+        place = base.place.inverse.then(own.place)
+        velocity = own.velocity - place.motion_inward(base.velocity)
+        acceleration = own.acceleration - place.motion_inward(base.acceleration)
+        position = np.hstack([place.origin, rotations.from_matrix(place.axes)])
+        joints.append((position, velocity, acceleration - cross_motion(own.velocity, velocity)))
+    return [np.concatenate([it.T for it in values]).T for values in zip(*joints, strict=True)]
+
+
+def _external(
+    subject: Subject, support: Support, reactions: Reactions, bones: list[int]
+) -> dict[int, Floats]:
+    """The spatial force (frames, 6) on each link that has a contact, about the world's origin."""
+    moments = reactions.moments + cross(reactions.places * subject.body.metres, reactions.forces)
+    wrenches = spatial(moments, reactions.forces)
+    links = np.array([bones.index(subject.motion.skeleton.index(it.bone)) for it in support.patches])
+    return {int(link): wrenches[:, links == link].sum(axis=1) for link in set(links)}

@@ -1,0 +1,144 @@
+"""All that pins and contacts ask of the body, as one table with a row for each wish in each frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ...animation.motion import Motion
+from ...maths import rotations
+from ...maths.vectors import UP, Floats, Indices, join, transform
+from .joints import Joints
+from .pin import Pin
+from .posture import Posture, whole_vectors
+
+RIGID = 1e11  # The firmness of what must hold.
+TURN_LEVER = 0.3  # Leg lengths. A pin's turn counts as much as a point this far out.
+NO_PIN = -1
+
+
+class Kind(IntEnum):
+    PLACE = 0
+    TURN = 1
+    FLOOR = 2  # A place that pushes along its direction, and never pulls.
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Each row asks that a recorded point on a joint go to a place, or that the joint get a turn.
+
+    `points` and `places` (rows, 3) are in the units of `Joints`, and `turns` (rows, 4) are from the
+    recording. Only the error along the rows of `directions` (rows, 3, 3) counts. It costs `firmness`
+    times half its square, each second. What is asked moves with the joint in `carriers`, where -1 is
+    the world. `pins` numbers the wishes of pins, whose pull has a limit.
+    """
+
+    frames: Indices
+    joints: Indices
+    carriers: Indices
+    kinds: Indices
+    pins: Indices
+    firmness: Floats
+    points: Floats
+    places: Floats
+    turns: Floats
+    directions: Floats
+
+    def at(self, samples: Indices) -> "Marks":
+        """The rows in these frames, which then count from 0."""
+        kept = np.isin(self.frames, samples)
+        some = Marks(*(getattr(self, it.name)[kept] for it in fields(self)))
+        return replace(some, frames=np.searchsorted(samples, some.frames))
+
+    def measured(self, posture: Posture) -> tuple[Floats, Floats, Floats]:
+        """The errors (rows, 3), what a screw takes off them (rows, 3, 6), and the points (rows, 3)."""
+        points = posture.carried(self.frames, self.joints, self.points)
+        own, carrier = (posture.turns[self.frames, it] for it in (self.joints, self.carriers))
+        way = posture.carried(self.frames, self.carriers, self.places) - points
+        turn = rotations.multiply(rotations.multiply(carrier, self.turns), rotations.conjugate(own))
+        is_turn = self.kinds == Kind.TURN
+        way[is_turn] = whole_vectors(turn[is_turn])
+        directions = self.directions @ rotations.to_matrix(carrier).swapaxes(1, 2)
+        levers = np.concatenate([np.cross(points[:, None], directions), directions], axis=2)
+        levers[is_turn] = np.pad(directions[is_turn], [(0, 0), (0, 0), (0, 3)])
+        return transform(directions, way), levers, points
+
+
+def rows_of(kind: Kind, joint: int, frames: Indices, **given: Any) -> Marks:
+    """A field that is `given` may have one value for all rows."""
+    usual: dict[str, Any] = {
+        "joints": joint,
+        "carriers": -1,
+        "kinds": int(kind),
+        "pins": NO_PIN,
+        "firmness": RIGID,
+        "points": np.zeros(3),
+        "places": np.zeros(3),
+        "turns": rotations.IDENTITY,
+        "directions": np.eye(3),
+    }
+    columns = {
+        name: np.broadcast_to(given.get(name, value), (len(frames), *np.shape(value)))
+        for name, value in usual.items()
+    }
+    return Marks(frames, **columns)
+
+
+def gathered(parts: Sequence[Marks]) -> Marks:
+    return Marks(*(np.concatenate([getattr(part, it.name) for part in parts]) for it in fields(Marks)))
+
+
+@dataclass(frozen=True, eq=False)
+class MarkMaker:
+    """Makes marks from bones and paths in the world. A `firmness` is (frames,), and zero makes no row."""
+
+    motion: Motion
+    joints: Joints
+    leg_length: float
+
+    def keep_place(self, bone: str, path: Floats, firmness: Floats) -> Marks:
+        frames = np.flatnonzero(firmness)
+        points = self._local(path[frames], frames)
+        return self._rows(Kind.PLACE, bone, frames, firmness=firmness[frames], points=points, places=points)
+
+    def keep_turn(self, bone: str, firmness: Floats) -> Marks:
+        frames = np.flatnonzero(firmness)
+        return self._rows(Kind.TURN, bone, frames, firmness=firmness[frames])
+
+    def keep_above(self, bone: str, path: Floats, heights: Floats, firmness: Floats) -> Marks:
+        frames = np.flatnonzero(firmness)
+        floor = join([path[:, 0], path[:, 1], heights])
+        points, places = (self._local(it[frames], frames) for it in (path, floor))
+        rows = self._rows(Kind.FLOOR, bone, frames, firmness=firmness[frames], points=points, places=places)
+        return replace(rows, directions=rows.directions * UP)
+
+    def of_pins(self, pins: Sequence[Pin]) -> list[Marks]:
+        parts: list[Marks] = []
+        for pin in pins:
+            now, frames = pin.as_in(self.motion), np.array(pin.frames)
+            carrier = self._joint(pin.carrier) if pin.carrier else -1
+            wishes: list[tuple[Kind, dict[str, Any]]] = []
+            if pin.directions.any():
+                points, places = self._local(now.places, frames), self._local(pin.places, frames)
+                wishes.append(
+                    (Kind.PLACE, {"points": points, "places": places, "directions": pin.directions})
+                )
+            if pin.turns is not None and now.turns is not None:
+                turns = rotations.continuous(rotations.multiply(pin.turns, rotations.conjugate(now.turns)))
+                # All frames must go round the same way, or the bone would flip between them.
+                turns *= np.copysign(1, turns[:, 0].mean())
+                wishes.append((Kind.TURN, {"turns": turns, "directions": TURN_LEVER * np.eye(3)}))
+            for kind, values in wishes:
+                parts.append(self._rows(kind, pin.bone, frames, carriers=carrier, pins=len(parts), **values))
+        return parts
+
+    def _joint(self, bone: str) -> int:
+        return int(self.joints.carriers[self.motion.skeleton.index(bone)])
+
+    def _local(self, points: Floats, frames: Indices) -> Floats:
+        return np.asarray(points / self.leg_length - self.joints.travel[frames])
+
+    def _rows(self, kind: Kind, bone: str, frames: Indices, **given: Any) -> Marks:
+        return rows_of(kind, self._joint(bone), frames, **given)

@@ -1,0 +1,165 @@
+"""Finds the change, by Gauss-Newton steps over all frames at once: on a few of them, and then on all.
+
+A pin pulls with a limited force, however far off it is. Where less will do it is met exactly.
+One that is out of reach draws the body as far as its contacts and limits allow, and cannot tear it.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import interpolate
+
+from ...maths.vectors import Flags, Floats, Indices, length, transform
+from ...progress import Steps, stage
+from .constraints import NO_PIN, RIGID, Kind, Marks, gathered
+from .equations import mark_equations, mark_moves, tautness
+from .joint_limits import add_stops, stops_of
+from .joints import Joints
+from .pops import pop_marks
+from .posture import joint_vectors, posture_of
+from .smoothness import Smoothness, smoothness_at
+
+EASE_IN_TIME_CONSTANTS = 3
+LEG_SECONDS = 0.1  # The time constant of a leg that only follows, and must keep up with its steps.
+SAMPLES_IN_EASE, FEWEST_SAMPLES_A_SECOND = 16, 15
+# The most that a pin pulls: in all, and more for each second of its range.
+PULL, PULL_A_SECOND = 1000, 3000
+NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
+# How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
+TRYING, HOLDING = 50, 3000
+EXACT = 1e-7  # Leg lengths. Nearer than this, a pin pulls like a spring.
+LONGEST_STEP = 0.4  # Radians or leg lengths.
+ROUGH_STEPS, ROUGH_ENOUGH = 60, 0.003
+FINE_STEPS, FINE_ENOUGH = 16, 0.008
+SETTLING_STEPS = 8  # The last of them are damped ever more, and so only restore what must hold.
+
+
+class _State(NamedTuple):
+    """The `change` (samples, freedoms), and the joints' tautness (samples, joints, 3, 3) for a second."""
+
+    change: Floats
+    taut: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    joints: Joints
+    marks: Marks
+    smoothness: Smoothness
+
+    def pulls(self, boosts: Floats) -> Floats:
+        """(rows,): the most that each pulls. `boosts` is by pin, and has one more for all other rows."""
+        pins, seconds = self.marks.pins, self.smoothness.seconds[self.marks.frames]
+        durations = np.bincount(pins + 1, seconds)[pins + 1]
+        return np.where(pins == NO_PIN, np.inf, seconds * (PULL / durations + PULL_A_SECOND) * boosts[pins])
+
+    def misses(self, change: Floats) -> Floats:
+        """(pins + 1,): the worst error of each."""
+        errors = self.marks.measured(posture_of(self.joints, change))[0]
+        worst = np.zeros(self.marks.pins.max() + 2)
+        np.maximum.at(worst, self.marks.pins, length(errors) * (self.marks.pins != NO_PIN))
+        return worst
+
+
+def find_change(
+    joints: Joints,
+    marks: Marks,
+    guess: Floats,
+    following: Flags,
+    rate: float,
+    ease: float,
+    joins: tuple[bool, bool],
+) -> Steps[Floats]:
+    """(frames, freedoms), as is the `guess`. At an end that `joins` untouched poses, it comes to nothing.
+
+    The joints that are `following` (joints,) only join the body to its feet.
+    """
+    slow = ease / EASE_IN_TIME_CONSTANTS
+    time_constants = np.where(following[joints.owners], min(slow, LEG_SECONDS), slow)
+
+    def problem_at(samples: Indices) -> _Problem:
+        smoothness = smoothness_at(samples / rate, joints.stiffness, time_constants, joins, 1 / rate)
+        return _Problem(joints.at(samples), marks.at(samples), smoothness)
+
+    frames = np.arange(len(joints.heads))
+    samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, FEWEST_SAMPLES_A_SECOND))
+    usual = np.full(marks.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
+    state, is_met = yield from stage(_roughly(problem_at(samples), guess[samples], usual), 0, 0.5)
+    boosts = usual * np.where(is_met, HOLDING, 1)
+    nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
+    state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.taut[nearest])
+    fine = problem_at(frames)
+    state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
+    if pops := pop_marks(joints, state.change, rate):
+        fine = replace(fine, marks=gathered([marks, *pops]))
+        state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
+    return state.change
+
+
+def _roughly(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_State, Flags]]:
+    """Also tells which pins are met. One that is nearly met pulls harder, but only if that is enough."""
+
+    def descend(state: _State, boosts: Floats, part: int) -> Steps[_State]:
+        return stage(_descend(problem, state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
+
+    state = yield from descend(_State(guess, np.zeros((len(guess), len(problem.joints), 3, 3))), usual, 0)
+    misses = problem.misses(state.change)
+    is_met, hopeful = misses < NEARLY_MET, misses < WORTH_A_TRY
+    for part in (1, 2):
+        if not (hopeful & ~is_met).any():
+            break
+        trial = yield from descend(state, usual * np.where(hopeful, TRYING, 1), part)
+        still_met = hopeful & (problem.misses(trial.change) < NEARLY_MET)
+        if (still_met == hopeful).all():
+            return trial, hopeful
+        hopeful = still_met
+    return state, is_met
+
+
+def _rough_samples(marks: Marks, count: int, stride: float) -> Indices:
+    """Frames about `stride` apart, among them the first and last of each pin and each plant."""
+    is_rigid, ends = marks.firmness == RIGID, {0, count // 2, count - 1}
+    for joint, pin in np.unique(np.c_[marks.joints, marks.pins][is_rigid], axis=0):
+        frames = marks.frames[is_rigid & (marks.joints == joint) & (marks.pins == pin)]
+        ends.update(frames[~(np.isin(frames - 1, frames) & np.isin(frames + 1, frames))].tolist())
+    parts = [np.linspace(a, b, max(round((b - a) / stride), 1) + 1) for a, b in pairwise(sorted(ends))]
+    return np.unique(np.rint(np.concatenate(parts)).astype(int))
+
+
+def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough: float) -> Steps[_State]:
+    joints, marks, seconds = problem.joints, problem.marks, problem.smoothness.seconds
+    stops, pulls, (change, taut) = stops_of(joints), problem.pulls(boosts), state
+    is_floor, firmness = marks.kinds == Kind.FLOOR, marks.firmness * seconds[marks.frames]
+    # A stop or a floor that pushed in the last step stays on, or it would chatter.
+    pressing, touching = np.zeros(stops.places.shape, bool), np.zeros(len(is_floor), bool)
+    damping, previous = 0.0, np.zeros_like(change)
+    for count in range(most):
+        yield count / most
+        posture = posture_of(joints, change)
+        errors, levers, points = marks.measured(posture)
+        weights = np.minimum(firmness, pulls / np.maximum(length(errors), EXACT))
+        weights *= ~is_floor | touching | (errors[:, 2] > 0)
+        pressing |= stops.passed(posture.angles)
+
+        equations = mark_equations(
+            joints, marks, posture.screws, errors, levers, weights, taut * seconds[:, None, None, None]
+        )
+        add_stops(equations, joints, posture, stops, pressing * stops.firmness * seconds[:, None, None])
+        forces = equations.forces - problem.smoothness.gradient(change)
+        step = problem.smoothness.solve(equations.blocks, forces, damping)
+
+        left = errors - mark_moves(joints, marks, posture.screws, levers, step)
+        touching = (weights > 0) & (left[:, 2] > 0)
+        pressing &= stops.passed(posture.angles + transform(posture.slopes, joint_vectors(joints, step)))
+        held = transform(levers[..., 3:].swapaxes(1, 2), left * weights[:, None])
+        taut = tautness(joints, marks, posture, points, held) / seconds[:, None, None, None]
+
+        size = np.abs(step).max()
+        back = (step * previous).sum() < 0
+        damping = 3 * damping + 1 if back or count > most - SETTLING_STEPS else damping / 2
+        change, previous = change + step * min(1, LONGEST_STEP / max(size, EXACT)), step
+        if size < enough:
+            break
+    return _State(change, taut)

@@ -1,0 +1,109 @@
+"""The normal equations of each frame: what the marks resist, and how they pull.
+
+As in the marker solver, the marks on a joint act like masses with a 6 by 6 inertia, in the world's axes.
+Summed from the leaves to the root, those give JᵀWJ without forming J.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...maths.vectors import TINY, Floats, Indices, cross, dot, length, scaled
+from .constraints import Kind, Marks
+from .joints import Joints
+from .posture import Posture
+
+ASKEW = 0.2  # How much a pull across a segment counts. More is steadier, and slower.
+
+
+class Equations(NamedTuple):
+    """`blocks` (frames, freedoms, freedoms) are zero below the diagonal. `forces` is (frames, freedoms)."""
+
+    blocks: Floats
+    forces: Floats
+
+
+def mark_equations(
+    joints: Joints,
+    marks: Marks,
+    screws: Floats,
+    errors: Floats,
+    levers: Floats,
+    weights: Floats,
+    taut: Floats,
+) -> Equations:
+    """`weights` is (rows,), and `taut` (frames, joints, 3, 3) is from `tautness`."""
+    # The errors ride along as a seventh column, which becomes the pull.
+    systems = (levers * weights[:, None, None]).swapaxes(1, 2) @ np.concatenate(
+        [levers, errors[..., None]], 2
+    )
+    is_carried = marks.carriers >= 0
+    summed = _on_joints(joints, marks.frames[~is_carried], marks.joints[~is_carried], systems[~is_carried])
+    summed[..., :3, :3] += taut
+    _hand_down(joints, summed)
+    felt = np.empty((*screws.shape[:2], 7))
+    for joint in range(len(joints)):
+        own = slice(*np.searchsorted(joints.owners, [joint, joint + 1]))
+        np.matmul(screws[:, own], summed[:, joint], out=felt[:, own])
+    blocks, forces = screws @ felt[..., :6].swapaxes(1, 2), felt[..., 6]
+    blocks *= np.triu(joints.moves[:, joints.owners])
+
+    # A mark between two parts of the body is moved by the freedoms that carry just one of them.
+    for pin in np.unique(marks.pins[is_carried]):
+        rows = np.flatnonzero(marks.pins == pin)
+        signs = 1.0 * joints.moves[:, marks.joints[rows[0]]] - joints.moves[:, marks.carriers[rows[0]]]
+        between = screws[marks.frames[rows]] * signs[:, None]
+        felt = between @ systems[rows]
+        blocks[marks.frames[rows]] += np.triu(between @ felt[..., :6].swapaxes(1, 2))
+        forces[marks.frames[rows]] += felt[..., 6]
+    return Equations(blocks, forces)
+
+
+def mark_moves(joints: Joints, marks: Marks, screws: Floats, levers: Floats, step: Floats) -> Floats:
+    """(rows, 3): what a step (frames, freedoms) takes off the errors, to first order."""
+    moved = joints.moves.T.astype(float) @ (screws * step[..., None])
+    between = moved[marks.frames, marks.joints] - moved[marks.frames, marks.carriers]
+    return np.asarray((levers @ between[..., None])[..., 0])
+
+
+def tautness(joints: Joints, marks: Marks, posture: Posture, points: Floats, pulls: Floats) -> Floats:
+    """(frames, joints, 3, 3): how each resists a turn because `pulls` (rows, 3) stretch it like a rope.
+
+    Gauss-Newton knows nothing of this, and would flail a straight arm about a place that is out of reach.
+    """
+    rows = marks.kinds == Kind.PLACE
+    frames, owners, pulls = marks.frames[rows], marks.joints[rows], pulls[rows]
+    taut = _on_joints(joints, frames, owners, _rope(points[rows] - posture.heads[frames, owners], pulls))
+    passed = _on_joints(joints, frames, owners, pulls)
+    _hand_down(joints, passed)
+    parents = list(joints.parents[1:])
+    links = _rope(posture.heads[:, 1:-1] - posture.heads[:, parents], passed[:, 1:])
+    for link, parent in enumerate(parents):
+        taut[:, parent] += links[:, link]
+    return taut
+
+
+def _rope(spans: Floats, pulls: Floats) -> Floats:
+    """(..., 3, 3), for segments (..., 3) that are pulled at their far ends. It is never negative."""
+    along = np.maximum(dot(spans, pulls), 0)
+    across = length(cross(spans, pulls)) * ASKEW
+    squeezed = scaled(spans, along / np.maximum(dot(spans, spans), TINY))
+    return np.asarray(
+        (along + across)[..., None, None] * np.eye(3) - squeezed[..., None] * spans[..., None, :]
+    )
+
+
+def _on_joints(joints: Joints, frames: Indices, owners: Indices, values: Floats) -> Floats:
+    """(frames, joints, ...): the sums of rows (rows, ...)."""
+    shape, rows = (len(joints.heads), len(joints)), np.arange(len(frames) + 1)
+    adder = sparse.csc_matrix(
+        (np.ones(len(frames)), frames * len(joints) + owners, rows), (shape[0] * shape[1], len(frames))
+    )
+    return np.reshape(adder @ values.reshape(len(frames), -1), (*shape, *values.shape[1:]))
+
+
+def _hand_down(joints: Joints, values: Floats) -> None:
+    """Adds to each joint of (frames, joints, ...) all that it carries."""
+    for joint in range(len(joints) - 1, 0, -1):
+        values[:, joints.parents[joint]] += values[:, joint]

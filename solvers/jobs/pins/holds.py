@@ -1,0 +1,120 @@
+"""What the body keeps while it goes for its pins: its contacts, its steps, and the way that it looks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.limb import Limb
+from ...animation.skeleton import Skeleton
+from ...contacts import Contacts
+from ...contacts.lock.shot import Supports
+from ...contacts.soles import HEEL, Foot, track_feet
+from ...maths import signals
+from ...maths.vectors import Flags, Floats
+from .constraints import RIGID, MarkMaker, Marks
+from .pin import Pin
+
+# Each firmness is one over the square of a usual error, in leg lengths or radians.
+LEAVING, STEPPING, ALOFT = 1e7, 0.02**-2, 0.2**-2  # Of a foot's place: near a plant, in a step, high up.
+FOOT_LEVER = 0.2  # Leg lengths. A foot's turn counts as much as a point this far out.
+ROLLING = np.radians(2) ** -2  # Of a foot that stands on its ball, and may lift its heel for reach.
+FLOOR = 1e6
+STEADY = np.radians(20) ** -2
+LEAVING_SECONDS = 0.12  # A plant's ends are uncertain, so its hold fades over this long.
+STEP_HEIGHTS = (0.15, 0.4)  # Leg lengths. A foot is stepping below the first, and aloft above the second.
+KEPT_CLEARANCE = 0.5  # The share of its height that a foot keeps at least.
+
+
+def during(supports: Supports, frames: slice) -> Supports:
+    """Without the spots that are not planted then."""
+    contacts = supports.contacts[frames]
+    return Supports(supports.soles, [it for it in supports.spots if contacts.of(*it.point).any()], contacts)
+
+
+def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
+    """(frames,): when a bone is a part of a planted foot or hand."""
+    above, contacts = [skeleton.names[it] for it in skeleton.lineage(skeleton.index(bone))], supports.contacts
+    feet = [contacts.of(sole.leg.name) for sole in supports.soles if sole.leg.end in above]
+    hands = [contacts.of(*spot.point) for spot in supports.spots if spot.grips and spot.bone in above]
+    return np.asarray(np.any([np.zeros(len(contacts.planted), bool), *feet, *hands], axis=0))
+
+
+def hold_marks(
+    maker: MarkMaker, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
+) -> list[Marks]:
+    """Planted points keep their recorded paths, so a clip neither gains slide nor loses its belt."""
+    motion, contacts, marks = maker.motion, supports.contacts, []
+    for foot in track_feet(motion, supports.soles).each:
+        marks += _foot_marks(maker, foot, contacts, _led(motion.skeleton, foot.leg.upper, pins, len(motion)))
+    for spot in supports.spots:
+        planted = contacts.of(*spot.point)
+        is_led = _whole_swings(planted, _led(motion.skeleton, spot.limb.upper, pins, len(motion)))
+        firmness = np.where(planted, RIGID, _leaving(planted, motion.rate) * ~is_led)
+        marks.append(maker.keep_place(spot.bone, spot.path(motion), firmness))
+        marks += [maker.keep_turn(spot.bone, firmness * FOOT_LEVER**2)] if spot.grips else []
+    for bone in steady:
+        if bone in motion.skeleton.names and not _led(motion.skeleton, bone, pins, len(motion)).any():
+            marks.append(maker.keep_turn(bone, np.full(len(motion), STEADY)))
+    return marks
+
+
+def following_bones(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin]) -> list[int]:
+    """Those of the legs that have no pin."""
+    led = {bone for pin in pins for bone in skeleton.lineage(skeleton.index(pin.bone))}
+    return skeleton.carried_by({skeleton.index(leg.upper) for leg in legs} - led)
+
+
+def _foot_marks(maker: MarkMaker, foot: Foot, contacts: Contacts, is_led: Flags) -> list[Marks]:
+    leg, rate = foot.leg, maker.motion.rate
+    planted, flat = contacts.of(leg.name), contacts.of(leg.name, HEEL) & foot.has_heel
+    ground = _ground(foot.ball[:, 2], planted)
+    is_high = signals.ease((foot.ball[:, 2] - ground) / maker.leg_length, *STEP_HEIGHTS)
+    # A foot that a pin leads would be snatched from its path and back, if it were held to that.
+    is_own = ~_whole_swings(planted, is_led)
+    stepping = STEPPING * (ALOFT / STEPPING) ** is_high * is_own
+    place = np.where(planted, RIGID, stepping + _leaving(planted, rate) * is_own)
+    turn = np.maximum(
+        np.minimum(place * FOOT_LEVER**2, ROLLING), _leaving(flat, rate) * FOOT_LEVER**2 * is_own
+    )
+    marks = [
+        maker.keep_place(leg.bones[-1], foot.ball, place),
+        maker.keep_turn(leg.end, np.where(flat, RIGID, turn)),
+    ]
+    if leg.digit:
+        marks.append(maker.keep_turn(leg.digit, np.minimum(place, LEAVING) * FOOT_LEVER**2))
+    for bone, path in ((leg.end, foot.heel), (leg.bones[-1], foot.tip)):
+        lowest = path[:, 2] - (1 - KEPT_CLEARANCE) * np.maximum(path[:, 2] - ground, 0)
+        marks.append(maker.keep_above(bone, path, lowest, np.where(flat, 0, FLOOR)))
+    return marks
+
+
+def _led(skeleton: Skeleton, upper: str, pins: Sequence[Pin], count: int) -> Flags:
+    """(frames,): when a pin is on this bone, or on one below it."""
+    is_led = np.zeros(count, bool)
+    for pin in pins:
+        is_led[pin.span] |= skeleton.index(upper) in skeleton.lineage(skeleton.index(pin.bone))
+    return is_led
+
+
+def _whole_swings(planted: Flags, chosen: Flags) -> Flags:
+    """(frames,): the stretches between plants that have any chosen frame."""
+    swings = np.cumsum(planted)
+    return np.isin(swings, swings[chosen & ~planted]) & ~planted
+
+
+def _leaving(planted: Flags, rate: float) -> Floats:
+    """(frames,): a firmness that falls evenly in its logarithm, away from the plants."""
+    if not planted.any():
+        return np.zeros(len(planted))
+    away = np.asarray(ndimage.distance_transform_edt(~planted)) / (LEAVING_SECONDS * rate)
+    return np.where(away < 2, LEAVING * (STEPPING / LEAVING) ** away, 0)
+
+
+def _ground(heights: Floats, planted: Flags) -> Floats:
+    """(frames,): in a swing, the higher of the two plants around it, as on a stair."""
+    frames, plants = np.arange(len(heights)), np.flatnonzero(planted)
+    if not len(plants):
+        return np.full(len(heights), heights.min())
+    before, after = np.searchsorted(plants, frames, "right") - 1, np.searchsorted(plants, frames)
+    return np.asarray(np.maximum(*(heights[plants.take(it, mode="clip")] for it in (before, after))))

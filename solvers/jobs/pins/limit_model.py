@@ -1,0 +1,109 @@
+"""Which bones of a skeleton are joints, and how far a person's can turn.
+
+A person has the ranges of the marker solver's anatomy, which are rotation vectors in the T-pose.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...animation.skeleton import Skeleton
+from ...character import Character, anatomy
+from ...character.standing import standing
+from ...character.t_pose import t_pose_turns
+from ...errors import RigError
+from ...maths.vectors import Floats
+
+ANATOMY_SPINE, ANATOMY_NECK = 3, 2  # How many joints share the bend there.
+
+
+class Range(NamedTuple):
+    """Each (3,), in radians about a joint's axes. It usually turns by `spread`, and not at all at zero."""
+
+    lowest: Floats
+    highest: Floats
+    spread: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """The `limbs` bend at their middle joints. All else is known only of a person.
+
+    `ranges` and the axes (3, 3) in the `t_pose` are by bone. The bones of the `frame` that have no
+    range, such as twist bones, stay rigid. The `steady` ones like to keep their turn in the world.
+    Bones that are `locked` never turn, whatever else they are.
+    """
+
+    limbs: tuple[Limb, ...]
+    hips: str | None = None
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    t_pose: Mapping[str, Floats] = field(default_factory=dict)
+    frame: frozenset[str] = frozenset()
+    steady: tuple[str, ...] = ()
+    spine: tuple[str, ...] = ()
+    locked: frozenset[str] = frozenset()
+
+    def needs(self, skeleton: Skeleton, bones: Sequence[str]) -> set[str]:
+        """These bones, and the ends of their limbs, which show how those are bent."""
+        above = {skeleton.names[it] for name in bones for it in skeleton.lineage(skeleton.index(name))}
+        return {*bones, *(limb.end for limb in self.limbs if limb.lower in above)}
+
+
+def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> Build:
+    """Of a whole skeleton. Poses are asked for only if its rest is no pose that a body can take."""
+    if not body.is_humanoid:
+        return Build(body.legs, body.pelvis or None)
+    limbs = (*body.legs, *body.arms)
+    try:
+        stood = standing(skeleton, body, some_poses)
+        t_pose = t_pose_turns(stood, body) @ stood.rest_axes
+    except RigError:
+        return Build(limbs, body.pelvis)
+    ranges = _ranges(skeleton, body)
+    return Build(
+        limbs,
+        body.pelvis,
+        ranges,
+        dict(zip(skeleton.names, t_pose, strict=True)),
+        frozenset(skeleton.only(map(skeleton.index, ranges)).names),
+        (*filter(None, [body.head]), *(arm.upper for arm in body.arms)),
+        tuple(name for name in body.spine if name in ranges),
+    )
+
+
+def _ranges(skeleton: Skeleton, body: Character) -> dict[str, Range]:
+    # A 3ds Max Biped hangs its thighs from the spine, and bending there would tear the pelvis.
+    pelvis = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in body.legs)
+    spine = [name for name in body.spine if skeleton.index(name) not in pelvis]
+    neck = [*body.neck, *filter(None, [body.head])]
+    ranges = {name: _shared("Spine", ANATOMY_SPINE / len(spine)) for name in spine}
+    ranges |= {name: _shared("Neck", ANATOMY_NECK / len(neck)) for name in neck}
+    for side, collar, arm, leg in zip(anatomy.SIDES, body.collars, body.arms, body.legs, strict=True):
+        roles = {
+            **dict(zip(leg.bones, ("UpLeg", "Leg", "Foot", "ToeBase"), strict=False)),
+            **dict(zip(arm.bones, ("Arm", "ForeArm"), strict=False)),
+            **({collar: "Shoulder"} if collar else {}),
+        }
+        ranges |= {name: _range(side + role) for name, role in roles.items()}
+        # Few rigs have a bone for the forearm's roll, and those that do drive it from the hand.
+        ranges[arm.end] = _range(side + "ForeArmRoll", side + "Hand")
+    return ranges
+
+
+def _range(*joints: str) -> Range:
+    values = np.zeros((3, 3))
+    for angle in (angle for joint in joints for angle in anatomy.angles_of(joint)):
+        values[:, anatomy.ANGLE_AXES[angle]] = [
+            it[angle] for it in (anatomy.LOWEST, anatomy.HIGHEST, anatomy.SPREADS)
+        ]
+    return Range(*values)
+
+
+def _shared(joint: str, share: float) -> Range:
+    """A chain bends as far and as readily as a whole, however many bones it has."""
+    lowest, highest, spread = _range(joint)
+    return Range(lowest * share, highest * share, spread * np.sqrt(share))

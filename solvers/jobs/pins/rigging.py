@@ -1,0 +1,173 @@
+"""Chooses the bones that may turn for some pins, and gives each its axes and its limits."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics, rotation_of
+from ...animation.limb import Limb
+from ...animation.motion import Motion
+from ...animation.skeleton import Skeleton
+from ...errors import RigError
+from ...ik.two_bone import hinge_axis
+from ...maths import rotations
+from ...maths.vectors import Floats, angle_between, cross, determinant, dot, length, reject, unit
+from .joints import Joints
+from .limit_model import Build, Range
+
+ROOT = Range(np.full(3, -np.inf), np.full(3, np.inf), np.radians([8, 8, 10]))
+HINGE = Range(np.radians([3, 0, 0]), np.radians([150, 0, 0]), np.radians([60, 0, 0]))
+# Of a joint that no anatomy describes: how far it may go beyond what the clip shows. Y is along the bone.
+ALLOWANCE = np.radians([35, 15, 35])
+LIMB_SPREAD, TRUNK_SPREAD, FINGER_SPREAD = np.radians([[30, 12, 30], [12, 6, 12], [4, 2, 4]])
+USUAL_PERCENTILES = (2, 98)  # Of a joint's angles in the clip. The rest may be glitches.
+LEEWAY = np.radians(5)  # Beyond those, so that a joint does not work right at its limit.
+LEAST_HOCK = np.radians(15)  # A joint that is straighter than this along a limb is a twist bone's.
+ANATOMY_SAY = 70  # For `hinge_axis`: the anatomy's axis counts as much as a bend of 15 degrees.
+X = np.array([1.0, 0.0, 0.0])
+
+
+class _Joint(NamedTuple):
+    """Its axes in the world, and how it is turned within them, both (frames, 4)."""
+
+    basis: Floats
+    recorded: Floats
+    range: Range
+
+
+def find_joints(motion: Motion, build: Build, held: Collection[str], leg_length: float) -> Joints:
+    """Those that carry the `held` bones or the steady ones. Some seconds of motion show their ranges."""
+    skeleton, pose = motion.skeleton, forward_kinematics(motion)
+    root = _root(skeleton, build, held)
+    ends = [skeleton.index(name) for name in (*held, *build.steady) if name in skeleton.names]
+    above = {bone for end in ends for bone in skeleton.lineage(end)}
+    # Dividing by the determinant also takes out a mirror, within which a joint turns as it would without.
+    turns = rotation_of(pose.axes / np.cbrt(determinant(pose.axes))[..., None, None])
+    still = np.broadcast_to(rotations.IDENTITY, (len(motion), 4))
+    found = {root: _Joint(still, still, ROOT)}
+    limbs = [limb for limb in build.limbs if limb.end in skeleton.names]
+    hinges = {
+        bone: it for limb in limbs for bone, it in _hinges(skeleton, pose.heads, turns, build, limb).items()
+    }
+    for bone in skeleton.carried_by([root])[1:]:
+        name = skeleton.names[bone]
+        if bone not in above or name in build.locked:
+            continue
+        if bone in hinges:
+            found[bone] = hinges[bone]
+        elif name in build.ranges:
+            found[bone] = _anatomical(skeleton, turns, build, bone)
+        elif (spread := _spread(skeleton, build, limbs, bone)) is not None:
+            found[bone] = _as_shown(skeleton, turns, bone, spread)
+    return _gathered(skeleton, build, found, pose.heads / leg_length)
+
+
+def _root(skeleton: Skeleton, build: Build, held: Collection[str]) -> int:
+    """The hips or, if keys cannot move those or a held bone is above them, the nearest bone that will do."""
+    shared = skeleton.shared_lineage(map(skeleton.index, [*held, *filter(None, [build.hips])]))
+    movable = [bone for bone in shared if not skeleton.inheritance[bone].connected]
+    if not movable:
+        raise RigError("No bone carries both the legs and the pinned bones: parent them all to the hips")
+    return movable[-1]
+
+
+def _spread(skeleton: Skeleton, build: Build, limbs: Sequence[Limb], bone: int) -> Floats | None:
+    """(3,), of a bone that has no range and is no hinge. None if it is to stay rigid."""
+    name, lineage = skeleton.names[bone], skeleton.lineage(bone)
+    if name in build.frame:
+        return ROOT.spread if name == build.hips else None
+    for limb in limbs:
+        if name in limb.bones:
+            return np.asarray(LIMB_SPREAD)
+        if skeleton.index(limb.end) in lineage:
+            return np.asarray(FINGER_SPREAD)
+        if skeleton.index(limb.upper) in lineage:
+            return None
+    return np.asarray(TRUNK_SPREAD)
+
+
+def _in_t_pose(skeleton: Skeleton, turns: Floats, build: Build, bone: int) -> Floats:
+    """(frames, 4): how a bone is turned from the T-pose."""
+    return rotations.multiply(turns[:, bone], rotations.from_matrix(build.t_pose[skeleton.names[bone]].T))
+
+
+def _anatomical(skeleton: Skeleton, turns: Floats, build: Build, bone: int) -> _Joint:
+    basis, own = (_in_t_pose(skeleton, turns, build, it) for it in (skeleton.parents[bone], bone))
+    recorded = rotations.multiply(rotations.conjugate(basis), own)
+    return _Joint(basis, recorded, _widened(build.ranges[skeleton.names[bone]], recorded))
+
+
+def _as_shown(skeleton: Skeleton, turns: Floats, bone: int, spread: Floats) -> _Joint:
+    """About its mean pose in the clip."""
+    parent = turns[:, skeleton.parents[bone]]
+    local = rotations.multiply(rotations.conjugate(parent), turns[:, bone])
+    mean = unit(rotations.continuous(local).mean(axis=0))
+    recorded = rotations.multiply(rotations.conjugate(mean), local)
+    lowest, highest, _ = _widened(Range(np.zeros(3), np.zeros(3), spread), recorded)
+    allowed = Range(lowest - ALLOWANCE, highest + ALLOWANCE, spread)
+    return _Joint(rotations.multiply(parent, mean), recorded, allowed)
+
+
+def _widened(usual: Range, recorded: Floats) -> Range:
+    """What the performer does is within the performer's limits, and a rig's rest may be off."""
+    least, most = np.percentile(rotations.to_rotation_vector(recorded), USUAL_PERCENTILES, axis=0)
+    return Range(
+        np.minimum(usual.lowest, least - LEEWAY), np.maximum(usual.highest, most + LEEWAY), usual.spread
+    )
+
+
+def _hinges(skeleton: Skeleton, heads: Floats, turns: Floats, build: Build, limb: Limb) -> dict[int, _Joint]:
+    """By bone: its knee and, of an animal, its hock. Each turns about X, from straight."""
+    upper, lower, end = limb.joints(skeleton)
+    chain = [upper, lower]
+    for bone in (it for it in skeleton.lineage(end)[:-1] if it > lower and not build.ranges):
+        before, after = heads[:, bone] - heads[:, chain[-1]], heads[:, end] - heads[:, bone]
+        has_length = min(length(before).min(), length(after).min()) > 0.05 * length(before + after).max()
+        chain += [bone] * bool(has_length and angle_between(before, after).mean() > LEAST_HOCK)
+    hinges = {}
+    for above, bone, below in zip(chain, chain[1:], [*chain[2:], end], strict=False):
+        parent = turns[:, skeleton.parents[bone]]
+        thigh, shin = (
+            rotations.rotate(rotations.conjugate(parent), heads[:, b] - heads[:, a])
+            for a, b in ((above, bone), (bone, below))
+        )
+        axis = unit(hinge_axis(thigh, shin, _hint(skeleton, build, limb, bone)).mean(axis=0))
+        thigh, shin = reject(thigh, axis), reject(shin, axis)
+        bend = np.arctan2(dot(cross(thigh, shin), axis), dot(thigh, shin))
+        basis = rotations.multiply(parent, rotations.between(X, axis))
+        hinges[bone] = _Joint(basis, rotations.from_axis_angle(X, bend), HINGE)
+    return hinges
+
+
+def _hint(skeleton: Skeleton, build: Build, limb: Limb, bone: int) -> Floats:
+    """(3,), in its parent's axes: the axis of a hinge that the clip hardly bends."""
+    name, parent = skeleton.names[bone], skeleton.parents[bone]
+    if name in build.ranges:
+        lowest, highest, _ = build.ranges[name]
+        return np.asarray(ANATOMY_SAY * unit(lowest + highest) @ build.t_pose[skeleton.names[parent]])
+    upper, _, end = limb.joints(skeleton)
+    toes, heads = skeleton.rest_axes[end, :, 1], skeleton.rest_heads
+    axis = cross(toes, unit(heads[end] - heads[upper])) + 1e-3 * skeleton.rest_axes[bone, :, 0]
+    return np.asarray(unit(axis) @ skeleton.rest_axes[parent])
+
+
+def _gathered(skeleton: Skeleton, build: Build, found: dict[int, _Joint], heads: Floats) -> Joints:
+    bones, carriers = list(found), np.full(len(skeleton), -1)
+    for joint, bone in enumerate(bones):
+        carriers[skeleton.carried_by([bone])] = joint
+    bases, recorded, ranges = zip(*found.values(), strict=True)
+    turns, (lowest, highest, spreads) = np.stack(recorded, axis=1), np.swapaxes(ranges, 0, 1)
+    return Joints(
+        tuple(bones),
+        (-1, *(int(carriers[skeleton.parents[bone]]) for bone in bones[1:])),
+        carriers,
+        np.array([skeleton.names[bone] in build.spine for bone in bones]),
+        heads[:, bones[0]],
+        heads[:, bones] - heads[:, bones[:1]],
+        np.stack(bases, axis=1),
+        turns * np.copysign(1, turns[..., :1]),
+        np.broadcast_to(lowest, (len(heads), *lowest.shape)),
+        np.broadcast_to(highest, (len(heads), *highest.shape)),
+        spreads,
+    )

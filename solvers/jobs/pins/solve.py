@@ -1,0 +1,156 @@
+"""Pins on a whole clip: stretch by stretch, with an account of what is missed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation.cuts import shots
+from ...animation.kinematics import excerpt, forward_kinematics
+from ...animation.limb import HUMAN_LEG, Limb, limb_length
+from ...animation.motion import Motion, concatenate
+from ...contacts.lock.cycles import Cycle
+from ...contacts.lock.shot import Supports
+from ...contacts.soles import FEWEST_FRAMES
+from ...errors import ClipError
+from ...maths import signals
+from ...maths.vectors import Flags
+from ...progress import Steps, stage
+from .constraints import MarkMaker, gathered
+from .descent import find_change
+from .holds import during, following_bones, hold_marks, planted_frames
+from .limit_model import Build
+from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
+from .posture import changed
+from .rigging import find_joints
+from .squash import unsquashed
+from .stoop import first_guess
+
+MOST_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
+CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
+SETTLING_EASES = 3  # Beyond so many, the ends of a cycle's repeats are not felt in the middle one.
+
+
+@dataclass(frozen=True, eq=False)
+class Pinned:
+    """The new motion, and whether each of its frames (frames,) `is_changed`."""
+
+    motion: Motion
+    is_changed: Flags
+
+
+def meet_pins(
+    motion: Motion, build: Build, supports: Supports, pins: Sequence[Pin], settings: Settings
+) -> Steps[Pinned]:
+    """Changes the motion as little and as smoothly as it can to meet the pins, with its contacts held."""
+    if not supports.contacts.planted.any():
+        raise ClipError(
+            "Nothing is planted near the pins, so nothing would hold the body: plant a foot under Contacts"
+        )
+    stretches = _stretches(motion, [sole.leg for sole in supports.soles], pins, settings)
+    placement, (motion, pins) = motion.placement, unsquashed(motion, pins)
+    parts, done, is_changed = [], 0, np.zeros(len(motion), bool)
+    for number, stretch in enumerate(stretches):
+        steps = _meet_in(stretch, motion, build, supports, pins, settings)
+        part = yield from stage(steps, number / len(stretches), (number + 1) / len(stretches))
+        parts += [motion[done : stretch.span.start], part]
+        done, is_changed[stretch.span] = stretch.span.stop, True
+    return Pinned(replace(concatenate([*parts, motion[done:]]), placement=placement), is_changed)
+
+
+def meet_pins_in_cycle(
+    cycle: Cycle, motion: Motion, build: Build, supports: Supports, pins: Sequence[Pin], settings: Settings
+) -> Steps[Pinned]:
+    """Among its own repeats, each with the same pins, so that it still loops."""
+    margin = max(int(SETTLING_EASES * settings.ease * motion.rate), FEWEST_FRAMES)
+    cycle = replace(cycle, margin=margin)
+    repeated, frames = cycle.repeated(motion), range(len(motion) + 2 * margin)
+    hip = forward_kinematics(repeated).heads[:, motion.skeleton.index(supports.soles[0].leg.upper)]
+    travel, most, every = hip[cycle.period] - hip[0], margin // cycle.period + 1, []
+    for pin, repeat in product(pins, range(-most, most + 1)):
+        start = pin.frames.start + margin + repeat * cycle.period
+        moved = replace(
+            pin, frames=range(start, start + len(pin.frames)), places=pin.places + repeat * travel
+        )
+        every += [moved.within(frames)] if moved.within(frames).frames else []
+    holding = replace(supports, contacts=cycle.repeated_contacts(supports.contacts))
+    pinned = yield from meet_pins(repeated, build, holding, every, settings)
+    return Pinned(cycle.closed(pinned.motion[cycle.middle]), pinned.is_changed[cycle.middle])
+
+
+def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[Miss]:
+    """A leading T-pose is no part of the motion, and does not count."""
+    legs, counts = [sole.leg for sole in supports.soles], np.zeros(len(motion), bool)
+    to_human = HUMAN_LEG / limb_length(motion, legs)
+    for shot in _long_shots(motion, legs):
+        counts[shot] = True
+    misses = []
+    for pin in pins:
+        distances, angles = (it * counts[pin.span] for it in pin.errors(motion))
+        frame = pin.frames[np.maximum(distances * to_human / MET_DISTANCE, angles / MET_ANGLE).argmax()]
+        is_planted = bool(planted_frames(supports, motion.skeleton, pin.bone)[frame])
+        misses.append(Miss(float(distances.max() * to_human), float(angles.max()), frame, is_planted))
+    return misses
+
+
+class _Stretch(NamedTuple):
+    """Frames that change together, and the `shot` that they are in."""
+
+    span: slice
+    shot: slice
+
+
+def _meet_in(
+    stretch: _Stretch,
+    motion: Motion,
+    build: Build,
+    supports: Supports,
+    pins: Sequence[Pin],
+    settings: Settings,
+) -> Steps[Motion]:
+    (span, shot), rate, legs = stretch, motion.rate, [sole.leg for sole in supports.soles]
+    pins = [part for pin in pins if (part := pin.within(range(span.start, span.stop))).frames]
+    supports, first = during(supports, span), max(span.start - round(CONTEXT_SECONDS * rate), shot.start)
+    around = excerpt(motion, slice(first, min(span.stop + round(CONTEXT_SECONDS * rate), shot.stop)))
+    size = limb_length(around, legs)
+
+    held = [leg.bones[-1] for leg in legs] + [spot.bone for spot in supports.spots]
+    joints = find_joints(around, build, held + [bone for pin in pins for bone in pin.bones], size)
+    joints = joints.at(slice(span.start - first, span.stop - first)).calmed(rate)
+    maker = MarkMaker(excerpt(motion, span), joints, size)
+    marks = gathered([*maker.of_pins(pins), *hold_marks(maker, supports, build.steady, pins)])
+    following = np.isin(joints.bones, following_bones(motion.skeleton, legs, pins))
+    joins = span.start > shot.start, span.stop < shot.stop
+    guess = first_guess(joints, marks, settings.ease * rate)
+    change = yield from find_change(joints, marks, guess, following, rate, settings.ease, joins)
+    return changed(maker.motion, joints, change, size)
+
+
+def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
+    return [shot for shot in shots(motion, legs) if shot.stop - shot.start >= FEWEST_FRAMES]
+
+
+def _stretches(
+    motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: Settings
+) -> list[_Stretch]:
+    """Pins whose eases overlap share one. None runs across a cut."""
+    margin, stretches, unused = max(round(settings.ease * motion.rate), FEWEST_FRAMES), [], list(pins)
+    for shot in _long_shots(motion, legs):
+        near = np.zeros(len(motion), bool)
+        for pin in pins:
+            if frames := pin.within(range(shot.start, shot.stop)).frames:
+                near[shot][max(frames.start - margin, 0) : frames.stop + margin] = True
+                unused = [other for other in unused if other is not pin]
+        stretches += [_Stretch(span, shot) for span in signals.spans(near)]
+    if unused:
+        raise ClipError(
+            f'"{unused[0].name}" is on a lone pose, such as a leading T-pose: give it other frames'
+        )
+    if any(span.stop - span.start > MOST_FRAMES for span, _ in stretches):
+        raise ClipError(
+            f"The pins and their easing run on for more than {MOST_FRAMES:,} frames: "
+            "shorten them, or lower the rate with Prepare Clip"
+        )
+    return stretches

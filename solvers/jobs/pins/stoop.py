@@ -1,0 +1,25 @@
+"""Where the search starts. An upright back that is pressed down can fold either way, and people stoop."""
+
+import numpy as np
+
+from ...maths import signals
+from ...maths.vectors import Floats, transform, zeros
+from .constraints import NO_PIN, Kind, Marks
+from .joints import SLIDES, Joints
+
+STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
+DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
+
+
+def first_guess(joints: Joints, marks: Marks, ease_frames: float) -> Floats:
+    """A change (frames, freedoms) that bends the spine forward under pins that pull down."""
+    frames, is_spine = len(joints.heads), joints.is_spine
+    is_above = joints.moves[is_spine[joints.owners]].any(axis=0)
+    rows = (marks.pins != NO_PIN) & (marks.kinds == Kind.PLACE) & is_above[marks.joints]
+    directions, drops = marks.directions[rows], np.zeros(frames)
+    ways = transform(directions.swapaxes(1, 2) @ directions, (marks.places - marks.points)[rows])
+    np.maximum.at(drops, marks.frames[rows], -ways[:, 2])
+    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(is_spine.sum(), 1)
+    vectors = zeros(frames, len(joints), 3)
+    vectors[..., 0] = np.outer(bends, is_spine)
+    return np.column_stack([np.zeros((frames, SLIDES)), vectors[:, joints.free]])

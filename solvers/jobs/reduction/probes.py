@@ -1,0 +1,100 @@
+"""The points whose error in the world is measured, and how far each may stray."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.kinematics import Pose, forward_kinematics
+from ...animation.limb import HUMAN_LEG
+from ...animation.motion import Motion
+from ...animation.skeleton import Skeleton
+from ...contacts import Contacts
+from ...contacts.soles import HEEL, Sole
+from ...maths.vectors import Flags, Floats, Indices, column_lengths, length, transform
+
+PLANTED_ERROR = 0.001  # metres at human size
+ON_THE_FLOOR = np.array([2.0, 2.0, 1.0])  # Half as far each way, so that the slide too is within that.
+SHORTEST_LEVER = 0.1  # Leg lengths. A twist moves no joint, so it is measured this far from the bone.
+PLANT_MARGIN = 1  # frames
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`tolerance` is in metres at human size."""
+
+    tolerance: float = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """Points at `offsets` (probes, 3) in the axes of `bones` (probes,).
+
+    One is within bounds where its error, times `weights` (probes, 3) along the world's axes, is
+    no longer than 1. Each counts on the frames where its column of `when` (frames, probes) is
+    above zero, and that many times over.
+    """
+
+    bones: Indices
+    offsets: Floats
+    weights: Floats
+    when: Floats | Flags
+
+    def places(self, pose: Pose) -> Floats:
+        """(frames, probes, 3)."""
+        heads, axes = (part.T.take(self.bones, axis=-2).T for part in (pose.heads, pose.axes))
+        return heads + transform(axes, self.offsets)
+
+    def excess(self, errors: Floats, frames: slice = slice(None)) -> Floats:
+        """(frames, probes): `errors` (frames, probes, 3) as multiples of what is allowed."""
+        return np.asarray(length(errors * self.weights) * self.when[frames])
+
+
+def size_without_legs(motion: Motion) -> float:
+    """What stands in for a leg's length: half the rig's largest extent at rest, in the world."""
+    skeleton = motion.skeleton
+    tips = skeleton.rest_heads + skeleton.rest_axes[:, :, 1] * skeleton.lengths[:, None]
+    extent = np.ptp(np.concatenate([skeleton.rest_heads, tips]), axis=0) * column_lengths(
+        motion.placement[0, :3, :3]
+    )
+    return float(extent.max()) / 2
+
+
+def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Settings) -> Probes:
+    """The head and the tip of each of these bones, for a rig whose legs are `size` long in the world."""
+    chosen = np.array(list(bones), int)
+    offsets = np.zeros((len(chosen), 2, 3))
+    offsets[:, 1, 1] = motion.skeleton.lengths[chosen]
+    return _always(
+        np.repeat(chosen, 2), offsets.reshape(-1, 3), HUMAN_LEG / (settings.tolerance * size), len(motion)
+    )
+
+
+def side_probes(
+    motion: Motion, bones: Iterable[int], size: float, settings: Settings, reach: Floats | float = 0
+) -> Probes:
+    """Points beside these bones, `reach` (bones,) or more away in the world, which show every turn."""
+    chosen = np.array(list(bones), int)
+    levers = np.maximum(reach, SHORTEST_LEVER * size).reshape(-1, 1)
+    levers = levers / column_lengths(forward_kinematics(motion[:1]).axes[0, chosen])
+    offsets = levers[:, None] * np.eye(3)[::2]
+    return _always(
+        np.repeat(chosen, 2), offsets.reshape(-1, 3), HUMAN_LEG / (settings.tolerance * size), len(motion)
+    )
+
+
+def foot_probes(skeleton: Skeleton, soles: Sequence[Sole], contacts: Contacts, size: float) -> Probes:
+    """Each heel while it is planted, and each ball while any of its foot is."""
+    bones = [skeleton.index(name) for sole in soles for name in (sole.leg.end, sole.leg.bones[-1])]
+    offsets = np.array([point for sole in soles for point in (sole.heel, sole.ball)])
+    planted = np.transpose([contacts.of(sole.leg.name, part) for sole in soles for part in (HEEL, None)])
+    planted = ndimage.maximum_filter1d(planted, 2 * PLANT_MARGIN + 1, axis=0)
+    weights = np.tile(ON_THE_FLOOR * HUMAN_LEG / (PLANTED_ERROR * size), (len(bones), 1))
+    return Probes(np.array(bones), offsets, weights, planted)
+
+
+def _always(bones: Indices, offsets: Floats, weight: float, frames: int) -> Probes:
+    return Probes(
+        bones, offsets, np.full((len(bones), 3), weight), np.broadcast_to(True, (frames, len(bones)))
+    )

@@ -1,0 +1,133 @@
+"""Keyed channels, as curves hold them, and what an error in each does in the world."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...animation.kinematics import forward_kinematics
+from ...animation.motion import CHANNELS, Motion
+from ...maths import rotations
+from ...maths.vectors import Floats, Indices, column_lengths, compose, cross, inverse, transform
+
+OBJECT = -1  # In place of a bone.
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """The `values` (frames, n) of a location, rotation or scale, which is its `kind`.
+
+    `to_pose` turns such values into those of a `Motion`. Its curves now have `keys` keys each, and
+    with `repeats` they are one cycle of many.
+    A rotation that has all its curves has `from_pose`, which gives values in the form of some others.
+    """
+
+    bone: int
+    kind: str
+    values: Floats
+    keys: int
+    repeats: bool = False
+    to_pose: Callable[[Floats], Floats] = np.asarray
+    from_pose: Callable[[Floats, Floats], Floats] | None = None
+
+    @property
+    def control(self) -> int:
+        """The bone by which its error is judged. For the object that is the first one."""
+        return max(self.bone, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """`motion` is what the `channels` give. The object's location is along `carrier` (frames, 3, 3)."""
+
+    motion: Motion
+    channels: Sequence[Channel]
+    carrier: Floats
+
+    def unit_of(self, channel: Channel) -> float:
+        """The change of a channel's values that moves the rig by about its radius."""
+        if channel.kind != "location":
+            return float(np.abs(channel.values[0]).max()) if channel.kind == "scale" else 1.0
+        own = column_lengths(self.motion.placement[0, :3, :3]).mean() / column_lengths(self.carrier[0]).mean()
+        return self.motion.skeleton.radius * (float(own) if channel.bone == OBJECT else 1)
+
+    def only(self, bones: Iterable[int]) -> "Rig":
+        """With these bones and all that carry them. The other bones' channels stay, and must have one key."""
+        motion, names = self.motion.only(bones), self.motion.skeleton.names
+        places = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
+        channels = [replace(channel, bone=places.get(channel.bone, OBJECT)) for channel in self.channels]
+        return Rig(motion, channels, self.carrier)
+
+    def __getitem__(self, frames: slice) -> "Rig":
+        channels = [replace(channel, values=channel.values[frames]) for channel in self.channels]
+        # Always a new motion, so that the pose which is cached for it goes when the window does.
+        return Rig(replace(self.motion[frames]), channels, self.carrier[frames])
+
+
+class Trial:
+    """A rig whose channels are given other values, one by one."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._pose = rig, forward_kinematics(rig.motion)
+        self._true = [channel.to_pose(channel.values) for channel in rig.channels]
+        self._tried = list(self._true)
+
+    def aim(self, index: int, values: Floats) -> None:
+        """Measures a channel's error from these values from now on. The object's must stay as they are."""
+        self._true[index] = self._rig.channels[index].to_pose(values)
+
+    def set(self, index: int, values: Floats) -> None:
+        self._tried[index] = self._rig.channels[index].to_pose(values)
+
+    def motion(self) -> Motion:
+        motion = self._rig.motion
+        arrays = {name: getattr(motion, name).copy("F") for name in CHANNELS}
+        placement = motion.placement.copy("F")
+        for channel, true, tried in zip(self._rig.channels, self._true, self._tried, strict=True):
+            if channel.bone != OBJECT:
+                if not (channel.kind == "location" and motion.skeleton.inheritance[channel.bone].connected):
+                    arrays[channel.kind + "s"][:, channel.bone] = tried
+            elif channel.kind == "location":
+                placement[:, :3, 3] += transform(self._rig.carrier, tried - true)
+            elif channel.kind == "scale":
+                placement[:, :3, :3] *= (tried / true)[:, None]
+            else:
+                turn = rotations.to_matrix(rotations.multiply(rotations.conjugate(true), tried))
+                placement[:, :3, :3] = _turned(placement[:, :3, :3], turn)
+        return replace(motion, placement=placement, **arrays)
+
+    def effect(self, index: int, frames: Indices, points: Floats) -> Floats:
+        """(points, 3): about how far a channel's error moves `points` that it carries, on their `frames`."""
+        channel, motion = self._rig.channels[index], self._rig.motion
+        true, tried = self._true[index][frames], self._tried[index][frames]
+        if channel.bone == OBJECT:
+            head, axes = motion.placement[frames, :3, 3], motion.placement[frames, :3, :3]
+        else:
+            head, axes = self._pose.heads[frames, channel.bone], self._pose.axes[frames, channel.bone]
+        if channel.kind == "location":
+            return transform(self._moving_axes(channel.bone, frames), tried - true)
+        arms = transform(inverse(axes), points - head)
+        if channel.kind == "scale":
+            return transform(axes, arms * (tried / true - 1))
+        turns = rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(true), tried))
+        return transform(axes, cross(turns, arms))
+
+    def _moving_axes(self, bone: int, frames: Indices) -> Floats:
+        """(frames, 3, 3): what takes a location to the world."""
+        if bone == OBJECT:
+            return self._rig.carrier[frames]
+        skeleton = self._rig.motion.skeleton
+        parent, rule = skeleton.parents[bone], skeleton.inheritance[bone]
+        axes = self._rig.motion.placement[frames, :3, :3] if parent < 0 else self._pose.axes[frames, parent]
+        rest = (
+            skeleton.rest_axes[bone]
+            if parent < 0
+            else skeleton.rest_axes[parent].T @ skeleton.rest_axes[bone]
+        )
+        return (compose(axes, rest) if rule.local_location else axes) * (not rule.connected)
+
+
+def _turned(axes: Floats, turn: Floats) -> Floats:
+    """(frames, 3, 3), turned in their own frame, which comes before their scale."""
+    scales = column_lengths(axes)[:, None]
+    return compose(axes / scales, turn) * scales

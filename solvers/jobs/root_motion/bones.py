@@ -1,0 +1,87 @@
+"""Which bones only carry a body through the world, and which must be keyed anew when those move."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ...animation.inheritance import Inheritance
+from ...animation.limb import Limb, rest_joints, rest_length
+from ...animation.skeleton import Skeleton
+from ...character.grafts import with_whole_legs
+from ...character.names import role_of
+from ...character.pelvis import find_pelvis, pelvis_bone
+from ...errors import RigError
+from ...maths.vectors import length
+
+NEAR_HIPS = 0.5  # Leg lengths. A bone that starts this near the hip joints is a part of the body.
+
+
+@dataclass(frozen=True)
+class RootBones:
+    """`carriers` are the root, if there is one, and the bones between it and the hips.
+
+    `riders` are the topmost of all other bones: the hips, IK targets, props.
+    """
+
+    carriers: tuple[str, ...]
+    riders: tuple[str, ...]
+
+    @property
+    def root(self) -> str | None:
+        return self.carriers[0] if self.carriers else None
+
+
+def find_root_bones(
+    skeleton: Skeleton, legs: Sequence[Limb], sockets: Collection[str], deforms: Callable[[str], bool]
+) -> RootBones:
+    """`sockets` only hand on another bone's motion, and take no keys. A bone that `deforms` is no carrier."""
+    if len(legs) < 2 or find_pelvis(skeleton, legs) is None:
+        raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Character")
+    whole = with_whole_legs(skeleton, legs)
+    hips, near = rest_joints(whole, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(whole, legs)
+    carriers = []
+    for bone in skeleton.lineage(pelvis_bone(skeleton, legs))[:-1]:
+        name, is_near = skeleton.names[bone], length(skeleton.rest_heads[bone] - hips) < near
+        is_body = role_of(name) in ("hip", "pelvis") or (is_near and "root" not in name.lower())
+        if is_body or name in sockets or deforms(name):
+            break
+        carriers.append(bone)
+    # A connected bone cannot be keyed to stay behind.
+    while carriers and any(
+        skeleton.inheritance[bone].connected for bone in _riders(skeleton, carriers, sockets)
+    ):
+        carriers.pop()
+    riders = _riders(skeleton, carriers, sockets)
+    return RootBones(*(tuple(skeleton.names[bone] for bone in bones) for bones in (carriers, riders)))
+
+
+def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
+    """With some parentless bones hung from others, unless that would make a ring."""
+    links, rules = list(skeleton.parents), list(skeleton.inheritance)
+
+    def lineage(bone: int) -> list[int]:
+        return [*lineage(links[bone]), bone] if bone >= 0 else []
+
+    for child, parent in (map(skeleton.index, pair) for pair in parents.items()):
+        if child not in lineage(parent):
+            links[child], rules[child] = parent, Inheritance()
+    order = sorted(range(len(skeleton)), key=lambda bone: len(lineage(bone)))
+    places = {-1: -1} | {bone: place for place, bone in enumerate(order)}
+    return replace(
+        skeleton,
+        names=tuple(skeleton.names[bone] for bone in order),
+        parents=tuple(places[links[bone]] for bone in order),
+        rest_heads=skeleton.rest_heads[order],
+        rest_axes=skeleton.rest_axes[order],
+        lengths=skeleton.lengths[order],
+        inheritance=tuple(rules[bone] for bone in order),
+    )
+
+
+def _riders(skeleton: Skeleton, carriers: list[int], sockets: Collection[str]) -> list[int]:
+    above, riders = {-1, *carriers}, []
+    for bone, parent in enumerate(skeleton.parents):
+        if parent in above and skeleton.names[bone] in sockets:
+            above.add(bone)
+        elif parent in above and bone not in above:
+            riders.append(bone)
+    return riders

@@ -1,0 +1,213 @@
+"""Moves a body's travel between its hips, its root bone and its object, or takes it out."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+
+import numpy as np
+
+from ...animation.cuts import shots
+from ...animation.kinematics import forward_kinematics, posed
+from ...animation.limb import Limb, limb_length
+from ...animation.motion import Motion
+from ...animation.travel import Travel, keeps_level
+from ...errors import RigError
+from ...maths import rotations
+from ...maths.vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform
+from .bones import RootBones
+from .heading import across_hips
+from .path import PathSettings, gets_nowhere, hips_of, root_path
+from .standing import MAX_TWIST
+
+NEAR_FLOOR = 0.3  # Leg lengths from the lowest foot joint.
+LEAST_TRAVEL, LEAST_TURN = 0.05, np.radians(3)  # Leg lengths, radians. Less is sway on the spot.
+NEAR_SPOT = 1.0  # Leg lengths. A body that sits or lies this near its origin was put there.
+STILL = 1e-5  # Leg lengths, or radians.
+MOST_SHEAR = 1e-4
+
+
+class Bearer(Enum):
+    """What has the keys that move the body along."""
+
+    HIPS = "Hips"
+    ROOT = "Root"
+    OBJECT = "Object"
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """`body` is the legs as they show. `keyed` has the channels of `bones`, before any constraint.
+
+    `home` (frames, 4, 4) is the placement of the armature when it bears no travel.
+    """
+
+    body: Motion
+    legs: tuple[Limb, ...]
+    keyed: Motion
+    bones: RootBones
+    home: Floats
+    repeats: bool
+
+    @property
+    def leg_length(self) -> float:
+        """The length of a leg in the world."""
+        return limb_length(self.body, self.legs)
+
+
+def extract(figure: Figure, bearer: Bearer, settings: PathSettings) -> tuple[Motion, Travel]:
+    """The same pose in the world, with the root or the object under the hips; and the way that this goes."""
+    path = root_path(figure.body, figure.legs, settings, figure.repeats)
+    resting = _at_home(figure)
+    origins, _ = _frame_of(resting, figure.bones, bearer)
+    # A floor that the user has put the rig on is more exact than the feet can tell.
+    levels = [origins[0, 2], figure.home[0, 2, 3], 0.0]
+    floor = next((z for z in levels if abs(z - path.floor) < NEAR_FLOOR * figure.leg_length), path.floor)
+    travel = Travel.between(origins, path.places + floor * UP, _turns(figure, path.headings))
+    return _with_riders(figure, _borne(resting, figure.bones, bearer, travel)), travel
+
+
+def into_hips(figure: Figure) -> Motion:
+    """The same pose in the world, with the object at home and the root at rest."""
+    return _with_riders(figure, _at_home(figure))
+
+
+def bears_travel(figure: Figure) -> bool:
+    """Whether the object or a carrier is anywhere but at home."""
+    now, home = (forward_kinematics(motion) for motion in (figure.keyed, _at_home(figure)))
+    carriers = [figure.keyed.skeleton.index(name) for name in figure.bones.carriers]
+    turned = np.abs(now.axes - home.axes)[:, carriers].max(initial=0) / np.abs(home.axes).max()
+    moved = length(now.heads - home.heads)[:, carriers].max(initial=0) / figure.leg_length
+    return bool(max(turned, moved) > STILL) or not _is_at_home(figure)
+
+
+def travel_of(figure: Figure, settings: PathSettings, with_turns: bool) -> tuple[Bearer, Travel] | None:
+    """What takes the body from its spot to where it is, if anywhere. Root motion is taken as it is."""
+    bearer, resting = _bearer(figure), _at_home(figure)
+    spots, rest_axes = _frame_of(resting, figure.bones, bearer)
+    if bearer is Bearer.HIPS:
+        path = root_path(figure.body, figure.legs, settings, figure.repeats)
+        places, turns = path.places.copy(), _turns(figure, path.headings)
+        if _has_leading_pose(figure):  # It belongs on the spot too.
+            places[0, :2] = hips_of(figure.body, figure.legs)[0, :2]
+        is_on_its_spot = length((places[0] - spots[0]) * LEVEL) < NEAR_SPOT * figure.leg_length
+        is_still = _extent(places) < LEAST_TRAVEL * figure.leg_length
+        if is_on_its_spot and is_still and np.abs(turns * with_turns).max() < LEAST_TURN:
+            return None
+    else:
+        places, axes = _frame_of(figure.keyed, figure.bones, bearer)
+        places = places - places[:, 2].min() * UP
+        turns = np.unwrap(rotations.twist(compose(axes, inverse(rest_axes))))
+        comes_back = length((places[-1] - places[0]) * LEVEL) < LEAST_TRAVEL * figure.leg_length
+        if comes_back and gets_nowhere(figure.body, figure.legs):  # This root only sways with the hips.
+            places[:, :2] = places[0, :2]
+            if abs(turns[-1] - turns[0]) < LEAST_TURN and np.ptp(turns) < MAX_TWIST:
+                turns = np.full_like(turns, turns[0])
+    return bearer, Travel.between(spots[0] * LEVEL, places, turns * with_turns)
+
+
+def without(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
+    """The body on the spot, given what `travel_of` found."""
+    if bearer is Bearer.HIPS:
+        figure = replace(figure, keyed=into_hips(figure))
+    return carried(figure, bearer, ~travel)
+
+
+def carried(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
+    """The whole body taken along `travel`, by the keys of the bearer."""
+    bearer = Bearer.HIPS if bearer is Bearer.ROOT and not figure.bones.root else bearer
+    keyed = _with_riders(
+        replace(figure, keyed=travel.of(figure.keyed)), _borne(figure.keyed, figure.bones, bearer, travel)
+    )
+    return replace(figure, body=travel.of(figure.body), keyed=keyed)
+
+
+def shown_body(figure: Figure) -> Motion:
+    """The body where its `keyed` channels put it, on a rig that no constraints shape.
+
+    Its carriers are left where they were, since they are meant to move, and that is no cost.
+    """
+    pose, skeleton = forward_kinematics(figure.keyed), figure.body.skeleton
+    names = set(figure.bones.riders) & set(skeleton.names)
+    places = {skeleton.index(name): figure.keyed.skeleton.index(name) for name in names}
+    heads, axes = ({bone: it[:, own] for bone, own in places.items()} for it in (pose.heads, pose.axes))
+    return posed(figure.body, heads, axes)
+
+
+def distance_of(figure: Figure, travel: Travel) -> float:
+    """The length of the way that it takes the root, or else the object, from home."""
+    spots, _ = _frame_of(_at_home(figure), figure.bones, Bearer.ROOT)
+    return float(length(np.diff(travel.path_of(spots), axis=0)).sum())
+
+
+def _at_home(figure: Figure) -> Motion:
+    locations, turns = figure.keyed.locations.copy("F"), figure.keyed.rotations.copy("F")
+    for bone in map(figure.keyed.skeleton.index, figure.bones.carriers):
+        locations[:, bone], turns[:, bone] = 0, rotations.IDENTITY
+    return replace(figure.keyed, locations=locations, rotations=turns, placement=figure.home)
+
+
+def _is_at_home(figure: Figure) -> bool:
+    gaps = np.abs(figure.keyed.placement - figure.home)[:, :3]
+    turned = gaps[..., :3].max() / np.abs(figure.home[:, :3, :3]).max()
+    return bool(max(turned, gaps[..., 3].max() / figure.leg_length) < STILL)
+
+
+def _frame_of(motion: Motion, bones: RootBones, bearer: Bearer) -> tuple[Floats, Floats]:
+    """The origin (frames, 3) and axes (frames, 3, 3) of the root or the object. The hips go by either."""
+    if bearer is Bearer.OBJECT or bones.root is None:
+        return motion.placement[:, :3, 3], motion.placement[:, :3, :3]
+    pose, root = forward_kinematics(motion), motion.skeleton.index(bones.root)
+    return pose.heads[:, root], pose.axes[:, root]
+
+
+def _turns(figure: Figure, headings: Floats) -> Floats:
+    """(frames,): from the way that the rest pose faces at home. The first is within half a turn."""
+    across = across_hips(figure.body.skeleton.rest_heads, figure.body, figure.legs)
+    turns = headings - np.unwrap(np.angle(to_plane(transform(figure.home[:, :3, :3], across))))
+    return np.asarray(turns - 2 * np.pi * np.rint(turns[0] / (2 * np.pi)))
+
+
+def _bearer(figure: Figure) -> Bearer:
+    """The object or the root, if it glides along under the body. One that leans stands for the hips."""
+    bearer, leg = Bearer.ROOT if _is_at_home(figure) else Bearer.OBJECT, figure.leg_length
+    if bearer is Bearer.ROOT and not (figure.bones.root and bears_travel(figure)):
+        return Bearer.HIPS
+    origins, axes = _frame_of(figure.keyed, figure.bones, bearer)
+    hips = hips_of(figure.body, figure.legs)
+    lowest = forward_kinematics(figure.body).heads[..., 2][:, _leg_bones(figure)].min(axis=1)
+    after = slice(int(_has_leading_pose(figure)), None)
+    strays, goes = (_extent(path[after] * LEVEL) for path in (hips - origins, hips))
+    follows = strays < max(goes / 2, min(goes, leg)) or goes < LEAST_TRAVEL * leg
+    is_low = np.median(origins[:, 2] - lowest) < NEAR_FLOOR * leg
+    return bearer if follows and is_low and keeps_level(axes) else Bearer.HIPS
+
+
+def _leg_bones(figure: Figure) -> list[int]:
+    return [figure.body.skeleton.index(bone) for leg in figure.legs for bone in leg.bones]
+
+
+def _has_leading_pose(figure: Figure) -> bool:
+    return bool(shots(figure.body, figure.legs)[0].stop == 1)
+
+
+def _extent(path: Floats) -> float:
+    return float(length(np.ptp(path, axis=0)))
+
+
+def _borne(motion: Motion, bones: RootBones, bearer: Bearer, travel: Travel) -> Motion:
+    """With the object or the root taken along `travel`."""
+    if bearer is not Bearer.ROOT or bones.root is None:
+        return travel.of(motion) if bearer is Bearer.OBJECT else motion
+    heads, axes = _frame_of(travel.of(motion), bones, bearer)
+    root = motion.skeleton.index(bones.root)
+    return posed(motion, {root: heads}, {root: axes})
+
+
+def _with_riders(figure: Figure, carrying: Motion) -> Motion:
+    """`carrying`, with the riders where the figure has them in the world."""
+    wanted, riders = forward_kinematics(figure.keyed), list(map(carrying.skeleton.index, figure.bones.riders))
+    heads, axes = ({bone: part[:, bone] for bone in riders} for part in (wanted.heads, wanted.axes))
+    motion = posed(carrying, heads, axes)
+    misses = column_lengths(forward_kinematics(motion).axes - wanted.axes) / column_lengths(wanted.axes)
+    if misses[:, riders].max(initial=0) > MOST_SHEAR:
+        raise RigError("An uneven scale would shear the body as it turns: apply the scale, or make it even")
+    return motion

@@ -1,0 +1,148 @@
+"""The steady path and heading of a body: what a game's character controller should follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy import ndimage
+
+from ...animation.cuts import shots
+from ...animation.kinematics import forward_kinematics
+from ...animation.limb import Limb, limb_length
+from ...animation.motion import Motion
+from ...maths import signals
+from ...maths.vectors import Floats, join, length
+from .heading import heading_cues, raw_headings, steady_headings
+from .standing import SLOWEST_WALK, find_stands, held_still, only_twists, speeds_of, stays_put
+from .steadying import leashed
+
+SEAMLESS = 0.015  # Leg lengths between the first and the last pose of a cycle.
+STRAIGHT_PATH, STRAIGHT_HEADING = 0.03, np.radians(3)  # A cycle that strays less is made to go straight.
+LEASH = 0.2  # Leg lengths from the hips, beyond which the path is drawn in.
+STANDSTILL = 0.05  # Leg lengths a second.
+BRAKE = 4.0  # The path's tension at a standstill, in widths of its smoothing.
+STANDING = 0.3  # Leg lengths that the hips are above a foot that can tell where the ground is.
+LOWEST_STAIR = 0.08  # leg lengths
+LONGEST_JUMP, STAIR_SMOOTHING, JUMP_SMOOTHING = 1.0, 0.25, 0.03  # seconds
+
+
+class Height(Enum):
+    FLOOR = "FLOOR"  # The root keeps to one level.
+    GROUND = "GROUND"  # It climbs stairs and slopes.
+    JUMPS = "JUMPS"  # It also leaves the ground when the body does.
+
+
+@dataclass(frozen=True)
+class PathSettings:
+    """`smoothing` is in seconds. Sway with a period of 2π times that is halved; faster sway goes."""
+
+    height: Height = Height.FLOOR
+    smoothing: float = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class RootPath:
+    """`places` (frames, 3) are in the world, but for their heights, which count from the lowest ground.
+
+    `headings` (frames,) are the angles from X of the line across the hips, without jumps of a full turn.
+    `floor` is the height in the world of the lowest foot joint on the lowest ground.
+    """
+
+    places: Floats
+    headings: Floats
+    floor: float
+
+
+def root_path(body: Motion, legs: Sequence[Limb], settings: PathSettings, repeats: bool) -> RootPath:
+    """Shot by shot. One that `repeats`, or whose ends meet, gets a path that repeats too."""
+    pose, skeleton = forward_kinematics(body), body.skeleton
+    joints = pose.heads[:, [skeleton.index(bone) for leg in legs for bone in leg.bones]]
+    hips, lowest, leg = hips_of(body, legs), joints[..., 2].min(axis=1), limb_length(body, legs)
+    parts, seam = shots(body, legs), length(joints[-1] - hips[-1] - joints[0] + hips[0]).max()
+    if gets_nowhere(body, legs):  # A snap of the pose is then no cut in the path.
+        parts = [parts[0], slice(1, len(body))] if parts[0].stop == 1 < len(body) else [slice(0, len(body))]
+    is_cycle = len(parts) == 1 and (repeats or seam < SEAMLESS * leg)
+
+    values = np.column_stack([hips / leg, lowest / leg, heading_cues(body, legs, leg)])
+    values = np.column_stack([values, _feet_of(body, legs).reshape(len(body), -1) / leg])
+    tracks = [(_cycle if is_cycle else _shot)(values[part], body.rate, settings) for part in parts]
+    if len(parts) > 1 and len(tracks[0]) == 1:  # The root does not visit a leading T-pose.
+        tracks[0], lowest = tracks[1][:1], lowest[1:]
+    x, y, ground, flight, headings = np.concatenate(tracks).T
+    climbs = settings.height is not Height.FLOOR and np.ptp(ground) > LOWEST_STAIR
+    heights = climbs * (ground - ground.min()) + (settings.height is Height.JUMPS) * flight
+    headings = np.unwrap(headings) if len(parts) > 1 else headings
+    return RootPath(join([x, y, heights]) * leg, headings, float(np.quantile(lowest, 0.05)))
+
+
+def hips_of(body: Motion, legs: Sequence[Limb]) -> Floats:
+    """(frames, 3): the middle of the hip joints."""
+    heads = forward_kinematics(body).heads[:, [body.skeleton.index(leg.upper) for leg in legs]]
+    return np.asarray(heads.mean(axis=1))
+
+
+def gets_nowhere(body: Motion, legs: Sequence[Limb]) -> bool:
+    """Whether it only sways, kicks, sits down or treads on the spot, after any leading T-pose."""
+    leg, parts = limb_length(body, legs), shots(body, legs)
+    own = slice(int(len(parts) > 1 and parts[0].stop == 1), None)
+    return stays_put(hips_of(body, legs)[own, :2] / leg, _feet_of(body, legs)[own] / leg, body.rate)
+
+
+def _feet_of(body: Motion, legs: Sequence[Limb]) -> Floats:
+    """(frames, legs, 2): the last joint of each leg, seen from above."""
+    return forward_kinematics(body).heads[:, [body.skeleton.index(leg.bones[-1]) for leg in legs], :2]
+
+
+def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
+    """(frames, 5): x, y, ground, flight and heading.
+
+    `values` are the hips' x, y and z, the lowest joint's z, three heading cues, and each foot's x and y.
+    """
+    hips, feet, width = values[:, :2], values[:, 7:].reshape(len(values), -1, 2), settings.smoothing * rate
+    places, headings = _steady_places(hips, width, rate), steady_headings(values[:, 4:7], width)
+    if stands := find_stands(hips, feet, rate) if width else []:
+        # The root waits where the hips are when they are most nearly over the feet.
+        leans = length(hips - feet.mean(axis=1))
+        places = held_still(places, stands, hips[[it.start + leans[it].argmin() for it in stands]], width)
+        stands = [stand for stand in stands if only_twists(headings[stand], feet[stand])]
+        headings = held_still(
+            headings, stands, np.array([np.median(headings[it]) for it in stands]), width / 2
+        )
+    return np.column_stack([places, *_heights(values[:, 2], values[:, 3], rate), headings])
+
+
+def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
+    """`_shot` for the middle one of several repeats."""
+    period, headings = len(values) - 1, raw_headings(values[:, 4:7])
+    margin = round(max(12 * settings.smoothing, 2 * LONGEST_JUMP) * rate)
+    x, y, z = values[-1, :3] - values[0, :3]
+    if settings.smoothing and stays_put(values[:, :2], values[:, 7:].reshape(len(values), -1, 2), rate):
+        x = y = 0  # An idle whose ends all but meet must not creep away.
+    lap = np.concatenate([[x, y, z, z, 0, 0, 0], np.resize([x, y], values.shape[1] - 7)])
+    repeats = signals.repeated(values, margin, lap)
+    track = _shot(repeats, rate, settings)[margin:-margin]
+
+    turn = 2 * np.pi * np.rint((headings[-1] - headings[0]) / (2 * np.pi))
+    line = np.outer(np.linspace(0, 1, period + 1), [x, y, z, 0, turn])
+    track -= np.outer(np.linspace(0, 1, period + 1), track[-1] - track[0] - line[-1])
+    line += (track - line)[:-1].mean(axis=0)
+    is_straight = np.abs(track - line).max(axis=0) < [*[STRAIGHT_PATH] * 3, 0, STRAIGHT_HEADING]
+    return np.where(is_straight, line, track) if settings.smoothing else track
+
+
+def _steady_places(hips: Floats, width: float, rate: float) -> Floats:
+    """(frames, 2), in leg lengths. It stands while the hips do, or a character would glide after a stop."""
+    tension = BRAKE * width * (1 - signals.ease(speeds_of(hips, rate), STANDSTILL, SLOWEST_WALK))
+    return leashed(hips, np.ones(len(hips)), width, LEASH, tension)
+
+
+def _heights(hips: Floats, lowest: Floats, rate: float) -> tuple[Floats, Floats]:
+    """The ground under the feet, and how far the body is off it; (frames,) each, in leg lengths."""
+    frames, above = np.arange(len(hips)), hips - lowest
+    stands = above >= min(STANDING, above.max())
+    feet, size = np.interp(frames, frames[stands], lowest[stands]), round(LONGEST_JUMP * rate) | 1
+    ground = ndimage.grey_opening(np.pad(feet, size, mode="edge"), (size,))[size:-size]
+    # Lifting the feet is no jump, unless the hips rise too.
+    flight = np.maximum(np.minimum(feet, hips - np.quantile(above, 0.9)) - ground, 0)
+    return signals.smooth(ground, STAIR_SMOOTHING * rate), signals.smooth(flight, JUMP_SMOOTHING * rate)

@@ -1,0 +1,30 @@
+"""The Viterbi algorithm for a chain of two states, such as planted and free."""
+
+import numpy as np
+
+from .vectors import Flags, Floats
+
+
+def decode(scores: Floats, switch_cost: float) -> Flags:
+    """The states (frames, ...) with the largest sum of `scores` where true, less a cost for each change.
+
+    A score is the log odds of the true state. Each column is a chain of its own.
+    """
+    # With two states only the lead of the true one matters, and a frame maps it by x -> clip(x) + score.
+    # Such maps compose into one of the form clip(x + shift, low, high), so a prefix scan replaces the loop.
+    shift, low, high = scores.copy(), scores - switch_cost, scores + switch_cost
+    for stride in 2 ** np.arange((len(scores) - 1).bit_length()):
+        later = slice(stride, None)
+        low[later], high[later] = (
+            np.minimum(np.maximum(bound[:-stride] + shift[later], low[later]), high[later])
+            for bound in (low, high)
+        )
+        shift[later] = shift[later] + shift[:-stride]
+    lead = np.clip(shift, low, high)
+
+    # Backwards, a frame keeps the state of the next unless its own lead outweighs a change.
+    is_settled = np.abs(lead) > switch_cost
+    is_settled[-1:] = True
+    frames = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
+    settled_by = np.minimum.accumulate(np.where(is_settled, frames, len(scores))[::-1], axis=0)[::-1]
+    return np.take_along_axis(lead > 0, settled_by, axis=0)

@@ -1,1 +1,0 @@
-"""A clip at another rate and at its real size."""
