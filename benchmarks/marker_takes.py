@@ -5,7 +5,7 @@ import numpy as np
 from surefoot.formats.marker_set_files import built_in_sets, segment_sites
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.articulation import articulate
-from surefoot.solvers.jobs.markers.body import FREEDOMS, ROOT_FREEDOMS, Poses
+from surefoot.solvers.jobs.markers.body import DOFS, ROOT_DOFS, Poses
 from surefoot.solvers.jobs.markers.layout import recognise
 from surefoot.solvers.jobs.markers.proportions import proportions
 from surefoot.solvers.jobs.markers.solve import Solution, solve_take
@@ -33,7 +33,7 @@ def generated_take(seconds: float) -> Take:
     layout = next(markers.layout for markers in built_in_sets() if markers.name == MARKER_SET)
     family = proportions(layout, 1)
     body = family.body(random.normal(0, 0.5, len(family.owners)))
-    hertz, phases = random.uniform(0.1, 1.2, (FREEDOMS, WAVES)), random.uniform(0, 1, (FREEDOMS, WAVES))
+    hertz, phases = random.uniform(0.1, 1.2, (DOFS, WAVES)), random.uniform(0, 1, (DOFS, WAVES))
     skin_hertz = random.uniform(0.3, 3, (len(layout), 3))
 
     points = zeros(frames, len(layout), 3)
@@ -50,10 +50,10 @@ def generated_take(seconds: float) -> Take:
 
 
 def _swaying(waves: Floats) -> Poses:
-    """From (frames, freedoms) between -1 and 1. Each angle stays within its limits."""
+    """From (frames, DOFs) between -1 and 1. Each angle stays within its limits."""
     lowest = np.maximum(anatomy.LOWEST, anatomy.NATURAL - 2 * anatomy.SPREADS)
     highest = np.minimum(anatomy.HIGHEST, anatomy.NATURAL + 2 * anatomy.SPREADS)
     origins = waves[:, :3] * (0.6, 0.6, 0.1) + (0, 0, 1)
-    turns = rotations.from_rotation_vector(waves[:, 3:ROOT_FREEDOMS] * (0.3, 0.3, 1.5))
-    angles = lowest + (highest - lowest) * (waves[:, ROOT_FREEDOMS:] + 1) / 2
+    turns = rotations.from_rotation_vector(waves[:, 3:ROOT_DOFS] * (0.3, 0.3, 1.5))
+    angles = lowest + (highest - lowest) * (waves[:, ROOT_DOFS:] + 1) / 2
     return Poses(np.asfortranarray(np.column_stack([origins, turns, angles])))

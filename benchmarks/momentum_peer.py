@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from linkage import Linkage, Run
 from surefoot.solvers.character import anatomy
-from surefoot.solvers.jobs.markers.fitting import LIMIT_STIFFNESS, STRAY
+from surefoot.solvers.jobs.markers.fitting import CAUCHY_SCALE, LIMIT_STIFFNESS
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.maths.vectors import Floats
 
@@ -42,7 +42,9 @@ class Momentum:
 
     def track(self, tuning: Tuning) -> Run:
         # The factors make its losses the same as Surefoot's.
-        markers = solver2.PositionErrorFunction(self._character, alpha=CAUCHY, c=STRAY, weight=2 * STRAY**2)
+        markers = solver2.PositionErrorFunction(
+            self._character, alpha=CAUCHY, c=CAUCHY_SCALE, weight=2 * CAUCHY_SCALE**2
+        )
         limits = solver2.LimitErrorFunction(self._character, weight=LIMIT_STIFFNESS / 10)
         function = solver2.SkeletonSolverFunction(self._character, [markers, limits])
         options = solver2.SubsetGaussNewtonSolverOptions()  # The fastest of its three Gauss-Newton solvers.

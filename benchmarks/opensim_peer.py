@@ -59,7 +59,7 @@ class OpenSim:
 def _model(linkage: Linkage, labels: tuple[str, ...], limited: bool) -> Any:
     model, body, none = opensim.Model(), linkage.body, opensim.Vec3(0)
     segments = {-1: model.getGround()}
-    for index in sorted({angle.joint for angle in linkage.angles}):  # It crashes on a joint without freedoms.
+    for index in sorted({angle.joint for angle in linkage.angles}):  # It crashes on a joint without DOFs.
         name, above = anatomy.NAMES[index], segments[anatomy.PARENTS[index]]
         offset, axes = opensim.Vec3(*body.joint_offsets[index].tolist()), _axes(linkage, index)
         segments[index] = segment = opensim.Body(name, 1, none, opensim.Inertia(1))

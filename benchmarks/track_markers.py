@@ -26,7 +26,7 @@ from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import SurefootError
 from surefoot.solvers.jobs.markers.articulation import articulate
 from surefoot.solvers.jobs.markers.body import Body, Poses
-from surefoot.solvers.jobs.markers.fitting import Goal
+from surefoot.solvers.jobs.markers.fitting import Observations
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.jobs.markers.tracking import track
 from surefoot.solvers.maths.vectors import Indices
@@ -37,7 +37,7 @@ STRETCHES, STRETCH = 6, 50  # OpenSim is slow, so it gets this many runs of this
 
 
 def tracked(body: Body, take: Take) -> tuple[Run, Poses]:
-    goal = Goal(take.points, take.seen.astype(float))
+    goal = Observations(take.points, take.seen.astype(float))
     start = time.process_time()
     poses = finish(track(body, goal, take.rate))
     seconds = time.process_time() - start

@@ -21,8 +21,8 @@ from ..solvers.jobs.physics.support import find_support
 from ..solvers.maths.vectors import Floats
 from .outcome import Measures, Outcome
 
-MOST_POINTS = 120  # Of a curve, so that a report's size does not depend on the clips' lengths.
-MOST_FAULTS_NAMED = 3
+MAX_POINTS = 120  # Of a curve, so that a report's size does not depend on the clips' lengths.
+MAX_FAULTS_NAMED = 3
 
 
 def measure_input(outcome: Outcome, obj: Object, floor: float | None = None, is_level: bool = False) -> None:
@@ -70,7 +70,7 @@ def measure_clip(
         _, subject, _ = read_subject(obj, action, clip.motion.rate, physics.mass, physics.leg_length)
         faults, body = find_faults(subject, find_support(subject), physics.friction), subject.motion
         figures["faults"] = len(faults)
-        outcome.notes += [f"Frame {clip.frames[it.worst]:.0f}: {it}" for it in faults[:MOST_FAULTS_NAMED]]
+        outcome.notes += [f"Frame {clip.frames[it.worst]:.0f}: {it}" for it in faults[:MAX_FAULTS_NAMED]]
     except SurefootError as error:
         outcome.notes.append(f"The physics was not checked. {error}")
     if (jitter := joint_jitter(body, case.legs)) is not None:
@@ -90,6 +90,6 @@ def _about_the_rate(clip: Clip, is_stated: bool) -> list[str]:
 
 
 def _measures(figures: dict[str, float], plotted: str = "", metres: Floats | None = None) -> Measures:
-    parts = [] if metres is None else np.array_split(metres, min(len(metres), MOST_POINTS))
+    parts = [] if metres is None else np.array_split(metres, min(len(metres), MAX_POINTS))
     curve = [round(1000 * float(part.max()), 1) for part in parts]
     return Measures({name: round(float(value), 2) for name, value in figures.items()}, plotted, curve)

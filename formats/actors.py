@@ -10,10 +10,10 @@ from ..solvers.errors import FileError
 from ..solvers.jobs.markers.labels import is_unlabelled
 from ..solvers.maths.vectors import Floats, length, zeros
 from .computed_points import computed_labels
-from .prefixes import FEWEST_ON_A_BODY, split_labels
+from .prefixes import MIN_ON_A_BODY, split_labels
 from .recording import Recording
 
-MOST_ACTORS = 200
+MAX_ACTORS = 200
 FRAMES_TO_COMPARE, MARKERS_TO_COMPARE = 20, 1000  # For each stray, which keeps the search linear.
 
 
@@ -42,11 +42,11 @@ def cast(path: Path, recording: Recording, markers: list[Point]) -> tuple[dict[s
     named = _by_actor([point for point in markers if not is_unlabelled(point.label)])
     actors = {actor: group for actor, group in named.items() if seen.intersection(group)}
     absent = [actor for actor in named if actor and actor not in actors]
-    if len(actors) > MOST_ACTORS:
-        raise FileError(f'"{path.name}" has over {MOST_ACTORS} actors and props: export fewer at a time')
+    if len(actors) > MAX_ACTORS:
+        raise FileError(f'"{path.name}" has over {MAX_ACTORS} actors and props: export fewer at a time')
 
     strays = [point for point in markers if point in seen and is_unlabelled(point.label)]
-    if len(actors) > 1 and len(actors.get("", ())) < FEWEST_ON_A_BODY:
+    if len(actors) > 1 and len(actors.get("", ())) < MIN_ON_A_BODY:
         strays += actors.pop("", [])
     actors = dict(sorted(actors.items(), key=lambda item: -len(item[1]))) or {"": []}
     for point, actor in zip(strays, _owners(recording.points, actors, strays), strict=True):

@@ -11,8 +11,8 @@ from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up
 from ..solvers.maths.vectors import Floats
 from .actors import cast, gather, markers_of
 from .c3d_reading import read_c3d
-from .prefixes import FEWEST_ON_A_BODY
-from .recording import MOST_BYTES, mark_gaps
+from .prefixes import MIN_ON_A_BODY
+from .recording import MAX_BYTES, mark_gaps
 from .text import UTF_8, escape_warnings
 from .trc_reading import read_trc
 from .units import UNITS, choose_units
@@ -87,8 +87,7 @@ def _bodies(actors: list[tuple[tuple[str, ...], Floats]], rate: float) -> list[F
     named = [
         glimpse(points, rate)[:, :, columns]
         for labels, points in actors
-        if len(columns := [i for i, label in enumerate(labels) if not is_unlabelled(label)])
-        >= FEWEST_ON_A_BODY
+        if len(columns := [i for i, label in enumerate(labels) if not is_unlabelled(label)]) >= MIN_ON_A_BODY
     ]
     return named or [glimpse(points, rate) for _, points in actors]
 
@@ -106,5 +105,5 @@ def _check_file(path: Path) -> None:
     size = path.stat().st_size
     if size == 0:
         raise FileError(f'"{path.name}" is empty: copy or export it again')
-    if size > MOST_BYTES:
-        raise FileError(f'"{path.name}" is over the limit of {MOST_BYTES >> 30} GB: export a shorter range')
+    if size > MAX_BYTES:
+        raise FileError(f'"{path.name}" is over the limit of {MAX_BYTES >> 30} GB: export a shorter range')

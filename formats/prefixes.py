@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ..solvers.jobs.markers.labels import is_unlabelled
 
-FEWEST_ON_A_BODY = 10
+MIN_ON_A_BODY = 10
 PREFIXED_SHARE = 0.75
 SIDES = frozenset(("l", "r", "lt", "rt", "lft", "rgt", "left", "right"))
 
@@ -32,7 +32,7 @@ def _underscore_prefixes(labels: list[str]) -> list[str]:
         head, _, rest = label.partition("_")
         if head and head.lower() not in SIDES and not is_unlabelled(rest):
             groups[f"{head}_"].append(rest)
-    bodies = {prefix: rests for prefix, rests in groups.items() if len(rests) >= FEWEST_ON_A_BODY}
+    bodies = {prefix: rests for prefix, rests in groups.items() if len(rests) >= MIN_ON_A_BODY}
     if sum(map(len, bodies.values())) < PREFIXED_SHARE * len(labels):
         return []
     # The name may itself have underscores: Skeleton_001_LASI.

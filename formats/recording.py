@@ -8,15 +8,15 @@ import numpy as np
 from ..solvers.errors import FileError
 from ..solvers.maths.vectors import Floats
 
-MOST_BYTES = 8 * 2**30
-MOST_SAMPLES = 200_000_000  # Frames times points: over eight hours of 53 markers at 120 Hz.
-MOST_POINTS = 65_535  # As many as C3D can count.
+MAX_BYTES = 8 * 2**30
+MAX_SAMPLES = 200_000_000  # Frames times points: over eight hours of 53 markers at 120 Hz.
+MAX_POINTS = 65_535  # As many as C3D can count.
 LONGEST_LABEL = 255
 SLOWEST_RATE, FASTEST_RATE = 1.0, 100_000.0
 
 FARTHEST = 1e7  # In the file's units: 10 km, if they are millimetres.
 SMALLEST_FILLER = 9999.0  # Some programs fill a gap with a number such as 9999999, three times.
-MOST_WILD = 0.02  # The share of samples beyond FARTHEST above which the rest cannot be trusted either.
+MAX_WILD = 0.02  # The share of samples beyond FARTHEST above which the rest cannot be trusted either.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +47,14 @@ def is_rate(rate: float) -> bool:
 
 
 def check_limits(path: Path, frames: int, points: int) -> None:
-    if points > MOST_POINTS:
+    if points > MAX_POINTS:
         raise FileError(
-            f'"{path.name}" has {points:,} points, and the limit is {MOST_POINTS:,}: export only the markers'
+            f'"{path.name}" has {points:,} points, and the limit is {MAX_POINTS:,}: export only the markers'
         )
-    if frames * points > MOST_SAMPLES:
+    if frames * points > MAX_SAMPLES:
         raise FileError(
             f'"{path.name}" has {frames:,} frames of {points:,} points, and the limit is '
-            f"{MOST_SAMPLES:,} samples: export a shorter range or fewer points"
+            f"{MAX_SAMPLES:,} samples: export a shorter range or fewer points"
         )
 
 
@@ -75,7 +75,7 @@ def mark_gaps(path: Path, points: Floats, columns: list[int]) -> list[str]:
         points[gaps | wild, column] = np.nan
         wild_count += int(wild.sum())
         count += int((~gaps).sum())
-    if wild_count > MOST_WILD * count:
+    if wild_count > MAX_WILD * count:
         raise FileError(f'"{path.name}" is damaged, with impossible coordinates: copy or export it again')
     warning = f'"{path.name}" has impossible coordinates in {wild_count:,} of its samples, which are now gaps'
     return [warning] if wild_count else []

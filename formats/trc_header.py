@@ -15,7 +15,7 @@ from .recording import printable
 from .text import REMEDY
 
 LONGEST_LINE = 2**23
-MOST_HEADER_LINES = 50
+MAX_HEADER_LINES = 50
 DELIMITERS = "\t;,"  # The format has tabs. Spreadsheets save the others.
 LABEL_ROW = re.compile(r'[\s"]*frame\s?#?[\s";,]+time', re.IGNORECASE)
 
@@ -51,7 +51,7 @@ def split_cells(line: str, delimiter: str) -> list[str]:
 
 def read_header(path: Path, file: TextIO) -> Header:
     above: list[str] = []
-    for number, line in islice(numbered_lines(path, file), MOST_HEADER_LINES):
+    for number, line in islice(numbered_lines(path, file), MAX_HEADER_LINES):
         if LABEL_ROW.match(line):
             delimiter = next((mark for mark in DELIMITERS if mark in line), "\t")
             cells = [printable(cell) for cell in split_cells(line, delimiter)[2:]]

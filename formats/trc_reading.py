@@ -19,7 +19,7 @@ from .trc_header import Header, numbered_lines, read_header, split_cells
 from .trc_timing import frame_times
 
 LEADING = 2  # The frame's number and its time.
-MOST_SAMPLES_PER_BYTE = 10  # Rows may stop early, but a small file must not ask for gigabytes.
+MAX_SAMPLES_PER_BYTE = 10  # Rows may stop early, but a small file must not ask for gigabytes.
 # Between the labels and the first frame: the row of axes, and any that hold no number, such as units.
 HEADING = re.compile(r"x\d*y.*|\D*")
 # How spreadsheets, R and C libraries write a missing number.
@@ -93,7 +93,7 @@ def _measure(path: Path, file: TextIO, header: Header) -> tuple[int, int]:
             f'"{path.name}" has {len(header.labels)} labels for {markers} markers: '
             "put each marker's label above its X column"
         )
-    if rows * markers > MOST_SAMPLES_PER_BYTE * size:
+    if rows * markers > MAX_SAMPLES_PER_BYTE * size:
         raise FileError(f'"{path.name}" has far more markers than its rows have values for: export it again')
     return rows, markers
 

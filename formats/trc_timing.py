@@ -10,7 +10,7 @@ from .recording import is_rate
 
 # Times are often rounded to hundredths, or are the sum of a rounded step: 0.008 s for 120 Hz.
 ROUNDING_SECONDS, DRIFT = 0.01, 0.05
-MOST_FRAMES_PER_ROW = 20
+MAX_FRAMES_PER_ROW = 20
 LARGEST = 1e12
 
 
@@ -53,7 +53,7 @@ def _frames(path: Path, numbers: Floats, times: Floats) -> tuple[Indices, list[s
     usual = (times[-1] - times[0]) / steps.sum()
     if steps.max() == 1 or np.abs(waits - steps * usual).max() > max(usual / 2, ROUNDING_SECONDS):
         return rows, []
-    if steps.sum() > MOST_FRAMES_PER_ROW * len(rows):
+    if steps.sum() > MAX_FRAMES_PER_ROW * len(rows):
         raise FileError(f'"{path.name}" skips nearly all of its frames: correct its frame numbers and times')
     frames = np.concatenate([[0], np.cumsum(steps)]).astype(np.intp)
     return frames, [

@@ -22,7 +22,7 @@ from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.metrics import ContactGeometry
 from ..solvers.errors import RigError
 from ..solvers.jobs import denoise
-from ..solvers.jobs.denoise.channels import FEWEST_FRAMES
+from ..solvers.jobs.denoise.channels import MIN_FRAMES
 from ..solvers.maths.vectors import Floats
 from .framework.frame_range import FrameRangeOperator
 from .framework.measures import describe, stretches
@@ -67,7 +67,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         previous = self.previous_result(obj, JOB)
         stated_rate = results.stated_rate(obj)
         with results.from_the_start(obj, previous):
-            clip, source = read_keyed_clip(obj, stated_rate, FEWEST_FRAMES), results.assigned(obj)
+            clip, source = read_keyed_clip(obj, stated_rate, MIN_FRAMES), results.assigned(obj)
             noisy = read_clip(obj, stated_rate, to_rekey=True) if body_of(obj)[0] else None
         edited = results.if_own_contacts(previous)
         contacts = read_contacts(obj, edited or source, clip.frames)

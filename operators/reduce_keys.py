@@ -16,7 +16,7 @@ from ..scene.stored import record_of
 from ..solvers.animation.limb import HUMAN_LEG, limb_length
 from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.sole_fitting import fit_soles
-from ..solvers.contacts.soles import FEWEST_FRAMES
+from ..solvers.contacts.soles import MIN_FRAMES
 from ..solvers.jobs import reduction
 from ..solvers.jobs.reduction.probes import PLANTED_ERROR, size_without_legs
 from ..solvers.progress import Steps
@@ -53,7 +53,7 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
         pace = _pace(obj)
         with results.from_the_start(obj, previous):
             stated_rate = pace / _step(obj)
-            clip = read_keyed_clip(obj, stated_rate, FEWEST_FRAMES, every_bone=True)
+            clip = read_keyed_clip(obj, stated_rate, MIN_FRAMES, every_bone=True)
             keyed = read_rig(obj, clip)
             size, feet = _read_feet(obj, clip, stated_rate, edited or clip.curves.action)
             is_driven = influences.driven_bones(obj) or influences.is_held(obj)

@@ -21,7 +21,7 @@ from ..solvers.animation.travel import Travel
 from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
 from ..solvers.jobs.root_motion import figure as root_motion
-from ..solvers.jobs.root_motion.figure import Bearer, Figure
+from ..solvers.jobs.root_motion.figure import Bearer, TravellingFigure
 from ..solvers.jobs.root_motion.path import Height, PathSettings
 from .framework.base import ObjectOperator, active_armature
 from .framework.measures import describe, stretches
@@ -170,7 +170,7 @@ def _settings(operator: Any) -> PathSettings:
     return PathSettings(Height(operator.height), operator.smoothing)
 
 
-def _name(figure: Figure, bearer: Bearer) -> str:
+def _name(figure: TravellingFigure, bearer: Bearer) -> str:
     if bearer is Bearer.ROOT and figure.bones.root:
         return f'"{figure.bones.root}"'
     return "the object" if bearer is Bearer.OBJECT else "the hips"

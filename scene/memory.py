@@ -17,7 +17,7 @@ from ..formats.animation_files import input_type
 from ..formats.clip_sizes import KEYS_OF_A_POSE, ClipSize, size_of_file
 from ..solvers.errors import ClipError, TooLargeError
 from .fcurves.curves import Curves, bone_of, every_curve
-from .fcurves.frames import MOST_SAMPLES, sample_frames
+from .fcurves.frames import MAX_SAMPLES, sample_frames
 from .free_memory import free_bytes
 
 KEY_BYTES = 74  # Blender's BezTriple has 72.
@@ -86,8 +86,8 @@ def check_job(job: str, obj: Object) -> None:
 def check_file(path: Path, jobs: Sequence[str] = ()) -> None:
     """Raises unless there is room to import a file, and then to run these `jobs` on it in turn."""
     size = size_of_file(path)
-    if size.frames > MOST_SAMPLES:
-        raise TooLargeError(f'"{path.name}" has more than {MOST_SAMPLES:,} frames: split it into parts')
+    if size.frames > MAX_SAMPLES:
+        raise TooLargeError(f'"{path.name}" has more than {MAX_SAMPLES:,} frames: split it into parts')
     _check_free(need_of_file(input_type(path).value, size, jobs), path.name, size)
 
 

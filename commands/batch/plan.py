@@ -15,7 +15,7 @@ from ...solvers.errors import FileError
 from ..command import Command
 
 CLIP_NAME = "{clip}"
-MOST_FILES = 100_000
+MAX_FILES = 100_000
 
 
 class Task(NamedTuple):
@@ -50,12 +50,12 @@ def find_inputs(command: Command, options: Namespace, own_outputs: Iterable[Path
     left_out = {os.path.realpath(path) for path in (*own_outputs, getattr(options, "onto", None)) if path}
     for given in options.inputs:
         found = _search(given, command.reads, left_out) if given.is_dir() else [Task(Path(given.name), given)]
-        for task in islice(found, MOST_FILES + 1):
+        for task in islice(found, MAX_FILES + 1):
             tasks.setdefault(os.path.realpath(task.input), task)
     if not tasks:
         raise FileError(f'"{options.inputs[0]}" has no {" or ".join(command.reads)} file: check the folder')
-    if len(tasks) > MOST_FILES:
-        raise FileError(f"There are more than {MOST_FILES:,} files: run a part of them at a time")
+    if len(tasks) > MAX_FILES:
+        raise FileError(f"There are more than {MAX_FILES:,} files: run a part of them at a time")
     return list(tasks.values())
 
 

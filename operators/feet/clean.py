@@ -143,7 +143,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
             ground=ground,
             is_level=self.level_floor,
         )
-        settings = analysis.suited(case, contacts, settings)
+        settings = analysis.resolve_settings(case, contacts, settings)
         cleanup = analysis.clean_case(case, contacts, settings, trust)
         is_eased = span is not None or self.strength < 1
         if not is_eased:
@@ -183,7 +183,9 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
         if not clip.character.pelvis:
             raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
-        cleanup = analysis.clean_case(case, contacts, analysis.suited(case, contacts, DEFAULTS), trust)
+        cleanup = analysis.clean_case(
+            case, contacts, analysis.resolve_settings(case, contacts, DEFAULTS), trust
+        )
 
         level, summary = reports.travelled(cleanup, clip)
         if cleanup.in_place:
@@ -200,7 +202,7 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
-) -> tuple[Clip, analysis.Case, Contacts, footskate.Trust]:
+) -> tuple[Clip, analysis.ClipAnalysis, Contacts, footskate.Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
         clip, case = read_case(obj, results.stated_rate(obj), True, as_shown)

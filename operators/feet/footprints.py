@@ -21,7 +21,7 @@ from . import reports
 from .clean import read_input
 
 JOB = "apply_footprints"
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 def _rig_in_hand(context: Context | None) -> Object:
@@ -64,8 +64,10 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
             reached = places_in(trail, applied)
             places = {step: reached[step] for step in places}
         footprints.add_footprints(obj, places, clip.frames)
-        belt = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""
-        self.tell({"INFO"}, f"{counted(len(places), 'footprint')} added{belt}: move them, then press Apply")
+        treadmill = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""
+        self.tell(
+            {"INFO"}, f"{counted(len(places), 'footprint')} added{treadmill}: move them, then press Apply"
+        )
 
 
 class SUREFOOT_OT_apply_footprints(FootprintOperator):
@@ -120,10 +122,10 @@ def _report(stepped: Stepped, trail: Trail, objects: Mapping[Step, Object]) -> r
     remarks += ["the feet slid, and were locked first"] if trail.was_locked else []
     remarks += ["it is a cycle, and still loops"] if trail.case.cycle else []
     short = sorted(stepped.out_of_reach.items(), key=lambda item: item[1], reverse=True)
-    for step, miss in short[:MOST_NAMED]:
+    for step, miss in short[:MAX_NAMED]:
         outcome = ", so that step stays as it was" if step in stepped.given_up else ""
         remarks.append(f'"{objects[step].name}" is {millimetres(miss)} out of reach{outcome}')
-    remarks += [f"so are {len(short) - MOST_NAMED} more"] if len(short) > MOST_NAMED else []
+    remarks += [f"so are {len(short) - MAX_NAMED} more"] if len(short) > MAX_NAMED else []
     return {"WARNING" if short else "INFO"}, "; ".join(remarks)
 
 

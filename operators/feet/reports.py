@@ -15,7 +15,7 @@ from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.contacts.treadmill import is_even
 from ...solvers.errors import ClipError
 from ...solvers.jobs.footskate import Cleanup, Floor, Settings
-from ...solvers.jobs.footskate.analysis import Case
+from ...solvers.jobs.footskate.analysis import ClipAnalysis
 from ...solvers.maths import signals
 from ...solvers.maths.vectors import length
 from ..framework import measures
@@ -92,7 +92,7 @@ def _harms(harms: Sequence[Harm], clip: Clip) -> str:
     )
 
 
-def recognised(cleanup: Cleanup, clip: Clip, case: Case, settings: Settings) -> list[str]:
+def recognised(cleanup: Cleanup, clip: Clip, case: ClipAnalysis, settings: Settings) -> list[str]:
     """What was special about the clip."""
     idle = [leg.name for leg in clip.legs if all(plant.limb != leg.name for plant in cleanup.plants)]
     spots = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
@@ -126,11 +126,11 @@ def _pace(cleanup: Cleanup, clip: Clip) -> str:
     """In metres a second of the performance, at human size."""
     if cleanup.travel is None:
         return ""
-    belt = np.diff(cleanup.travel, axis=0) * clip.motion.rate
-    belt = belt[(belt != 0).any(axis=1)]  # Outside a frame range there is none.
+    treadmill = np.diff(cleanup.travel, axis=0) * clip.motion.rate
+    treadmill = treadmill[(treadmill != 0).any(axis=1)]  # Outside a frame range there is none.
     size = limb_length(clip.motion, clip.legs)
-    speed = f"{length(belt).mean() * HUMAN_LEG / size:.2f} m/s"
-    return f"at {speed}" if is_even(belt) else f"at about {speed}, with its turns and changes of pace"
+    speed = f"{length(treadmill).mean() * HUMAN_LEG / size:.2f} m/s"
+    return f"at {speed}" if is_even(treadmill) else f"at about {speed}, with its turns and changes of pace"
 
 
 def no_plants(clip: Clip) -> str:

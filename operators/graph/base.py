@@ -18,7 +18,7 @@ from ...scene.results.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
 from ...solvers.errors import RigError
 from ...solvers.jobs.graph.performance import Performance
-from ...solvers.jobs.graph.root_space import Rig
+from ...solvers.jobs.graph.root_space import RootSpaceRig
 from ...solvers.jobs.graph.stitching import Clips
 from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
 from ..framework.slow import SlowOperator
@@ -72,7 +72,7 @@ class PerformingOperator(LibraryOperator, SlowOperator):
     def deliver(
         self,
         obj: Object,
-        rig: Rig,
+        rig: RootSpaceRig,
         performance: Performance,
         sources: Sequence[Source],
         job: str,
@@ -102,6 +102,6 @@ def graph_owner(context: Context | None) -> Object:
     return obj
 
 
-def library_of(obj: Object, rig: Rig) -> tuple[list[Source], Clips]:
+def library_of(obj: Object, rig: RootSpaceRig) -> tuple[list[Source], Clips]:
     sources = [Source.of(clip) for clip in graph_record(obj).clips]
     return sources, lambda clip: sources[clip].motion(rig)

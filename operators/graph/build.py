@@ -21,7 +21,7 @@ from ...solvers.jobs.graph.cloud import choose_cloud
 from ...solvers.jobs.graph.graph import build_graph
 from ...solvers.jobs.graph.picture import draw_distances
 from ...solvers.jobs.graph.pruning import prune
-from ...solvers.jobs.graph.root_space import Rig
+from ...solvers.jobs.graph.root_space import RootSpaceRig
 from ...solvers.jobs.graph.shots import Recording
 from ...solvers.progress import Steps, stage
 from ..framework.slow import SlowOperator
@@ -35,7 +35,7 @@ NO_CONNECTION = (
 )
 
 
-def read_recordings(rig: Rig, sources: Sequence[Source]) -> Steps[list[Recording]]:
+def read_recordings(rig: RootSpaceRig, sources: Sequence[Source]) -> Steps[list[Recording]]:
     recordings: list[Recording] = []
     for source in sources:
         yield len(recordings) / len(sources)

@@ -36,7 +36,7 @@ class TransitionChoice:
         if self.stretch >= len(stretches):
             raise GraphError(f"The action has no stretch {self.stretch}: choose one from its list")
         before, after = stretches[self.stretch - 1], stretches[self.stretch]
-        source = moments.Place.like(before.source, before.source_last)
+        source = moments.MomentReference.like(before.source, before.source_last)
         found = moments.transitions_between(graph, moments.timelines_of(record), source, after.source)
         if len(found) == 0:
             raise GraphError(

@@ -13,7 +13,7 @@ from ...scene.jobs.markers.fits import read_fit
 from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import current_sample, read_take, take_in_hand
 from ...solvers.errors import MarkerError
-from ...solvers.jobs.markers.fitting import STRAY
+from ...solvers.jobs.markers.fitting import CAUCHY_SCALE
 from ...solvers.jobs.markers.review import Fit
 from ...solvers.maths.vectors import Floats
 from ..framework.drawing import draw_lines, line_batch
@@ -33,7 +33,9 @@ def fit_lines(fit: Fit) -> tuple[Floats, Floats]:
     """
     observed, predicted, errors = fit.observed[0], fit.predicted[0], fit.errors[0]
     has_error, is_filled = np.isfinite(errors), fit.is_filled[0]
-    tints = np.column_stack([np.interp(errors[has_error], (0, STRAY / 2, STRAY), ramp) for ramp in RAMP.T])
+    tints = np.column_stack(
+        [np.interp(errors[has_error], (0, CAUCHY_SCALE / 2, CAUCHY_SCALE), ramp) for ramp in RAMP.T]
+    )
     misses = np.concatenate(
         [observed[has_error, None], predicted[has_error, None], predicted[has_error, None] + 0.005 * CROSS],
         axis=1,

@@ -14,10 +14,10 @@ from ...solvers.jobs.markers.solve import Solution
 from ..framework.words import counted, millimetres
 
 POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone give 3 to 10 mm.
-MOST_NAMED = 6
+MAX_NAMED = 6
 DEEDS = {
     Fault.SWAP.value: "swapped with {}",
-    Fault.STRAY.value: "stray, taken out",
+    Fault.CAUCHY_SCALE.value: "stray, taken out",
     Fault.RIGID_FILL.value: "filled from others",
     Fault.SPLINE_FILL.value: "filled by a spline",
     Fault.OPEN_GAP.value: "gap left open",
@@ -70,5 +70,5 @@ def span_text(record: Any, span: Any) -> str:
 
 
 def _listed(items: Sequence[str]) -> str:
-    more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
-    return ", ".join(items[:MOST_NAMED]) + more
+    more = f" and {len(items) - MAX_NAMED} more" if len(items) > MAX_NAMED else ""
+    return ", ".join(items[:MAX_NAMED]) + more

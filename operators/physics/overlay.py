@@ -13,7 +13,7 @@ from .findings import current, physics_state
 
 MASS, FLIGHT, FAULT = (1.0, 0.8, 0.15, 1), (0.3, 0.75, 1.0, 1), (1.0, 0.2, 0.15, 1)
 SUPPORT, PRESSURE, FORCE = (0.95, 0.95, 0.95, 1), (1.0, 0.35, 0.9, 1), (0.3, 1.0, 0.85, 1)
-MARK, WEIGHT, BARB, LEAST_FORCE = 0.04, 0.6, 0.06, 0.02  # In leg lengths, and the last in body weights.
+MARK, WEIGHT, BARB, MIN_FORCE = 0.04, 0.6, 0.06, 0.02  # In leg lengths, and the last in body weights.
 PATH_FRAMES = 600  # On each side of the current one.
 CIRCLE = from_plane(np.exp(2j * np.pi * np.linspace(0, 1, 25)))
 
@@ -38,7 +38,7 @@ def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
     if check.is_loaded[now]:
         paths.append((check.pressure[now] + ring, PRESSURE))
     for place, force in zip(check.places[now], check.forces[now], strict=True):
-        if length(force) > LEAST_FORCE:
+        if length(force) > MIN_FORCE:
             paths.append((place + check.size * _arrow(WEIGHT * force), FORCE))
     ends = [_ends(path) for path, _ in paths]
     return np.concatenate(ends), np.repeat([colour for _, colour in paths], [len(it) for it in ends], axis=0)

@@ -29,7 +29,7 @@ from ..framework.words import counted, millimetres
 from .edits import PinsOperator
 
 JOB = "solve_pins"
-MOST_CORRECTIONS = 2
+MAX_CORRECTIONS = 2
 CLOSE_ENOUGH = 0.3  # A share of what counts as met.
 
 
@@ -106,10 +106,10 @@ def _corrected(
     frames = range(len(pinned.motion))
     frames = frames if read.cycle else frames[max(min(ends), 0) : max(ends) + 1]
     aims = [pin.as_in(pinned.motion).within(frames) for pin in read.pins]
-    for count in range(MOST_CORRECTIONS + 1):
+    for count in range(MAX_CORRECTIONS + 1):
         shown = read_again(obj, read, stored, frames)
         errors = pins.misses_of(shown.clip.motion, shown.supports, aims)
-        if count == MOST_CORRECTIONS or all(error.badness < CLOSE_ENOUGH for error in errors):
+        if count == MAX_CORRECTIONS or all(error.badness < CLOSE_ENOUGH for error in errors):
             break
         write_pinned(obj, shown, finish(_solved(replace(shown, pins=aims), settings)).motion)
     return shown, count > 0

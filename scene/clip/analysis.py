@@ -13,7 +13,7 @@ from ...solvers.contacts.metrics import comes_down
 from ...solvers.contacts.points import Spot
 from ...solvers.contacts.skin import Skin
 from ...solvers.errors import RigError
-from ...solvers.jobs.footskate.analysis import Case, recognise
+from ...solvers.jobs.footskate.analysis import ClipAnalysis, recognise
 from ...solvers.maths.vectors import Floats
 from ..fcurves.contact_curves import write_contacts
 from ..fcurves.curves import Curves
@@ -35,7 +35,7 @@ def read_case(
     to_rekey: bool = False,
     as_shown: bool = False,
     with_bones: Collection[str] = (),
-) -> tuple[Clip, Case]:
+) -> tuple[Clip, ClipAnalysis]:
     """Unless it is wanted `as_shown`, the travel that In Place took out is allowed for."""
     frames = carried_frames(obj)
     clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True, with_bones=with_bones)

@@ -14,7 +14,7 @@ from ...solvers.animation.motion import Motion
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character import Character
 from ...solvers.contacts.points import Spot, near_the_ground
-from ...solvers.contacts.soles import FEWEST_FRAMES
+from ...solvers.contacts.soles import MIN_FRAMES
 from ...solvers.errors import ClipError
 from ...solvers.ik.controls import Mechanism
 from ...solvers.maths.vectors import Floats
@@ -36,7 +36,7 @@ from .rekeying import rekey_motion
 
 SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
 FACTORY_FPS = 24
-FEWEST_LOOKS, MOST_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
+MIN_LOOKS, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
 
 
 class Controls(NamedTuple):
@@ -151,7 +151,7 @@ def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]
     """Most clips never touch the ground with a hand, and need not pay for their arms."""
     if not spots:
         return spots
-    low = near_the_ground(motion[:: min(len(motion) // FEWEST_LOOKS + 1, MOST_SKIPPED)], legs, spots)
+    low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, spots)
     return [spot for spot in spots if spot.is_own or spot in low or has_property(obj, spot.point)]
 
 
@@ -182,8 +182,8 @@ def write_clip(
 def clip_frames(curves: Curves) -> Floats:
     """The frames to sample, of an action that is long enough and has no broken key."""
     frames = sample_frames(curves)
-    if len(frames) < FEWEST_FRAMES:
-        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {FEWEST_FRAMES} frames or more')
+    if len(frames) < MIN_FRAMES:
+        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {MIN_FRAMES} frames or more')
     check_numbers(curves)
     return frames
 

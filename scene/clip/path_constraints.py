@@ -15,7 +15,7 @@ from ..context import current_scene
 from ..fcurves.channels import moves_object
 from ..fcurves.curves import Curves, assigned_action, key_range
 from ..fcurves.cycles import cycle_of_bones
-from ..fcurves.frames import MOST_SAMPLES, sample_frames
+from ..fcurves.frames import MAX_SAMPLES, sample_frames
 from ..memory import check_room
 from ..rig.influences import is_driven, is_held
 from .reading import read_carrying, read_placement
@@ -67,9 +67,9 @@ def _last_frames(obj: Object) -> Iterator[float]:
 def _repeated(frames: Floats, start: float, end: float, until: float) -> Floats:
     period, one = end - start, frames[(frames > start - 0.01) & (frames < end - 0.01)]
     first, last = min((current_scene().frame_start + 1 - start) / period, 0), max((until - start) / period, 1)
-    if (last - first) * len(one) >= MOST_SAMPLES:
+    if (last - first) * len(one) >= MAX_SAMPLES:
         raise ClipError(
-            f"The cycle is carried for more than {MOST_SAMPLES:,} frames: shorten the scene's range"
+            f"The cycle is carried for more than {MAX_SAMPLES:,} frames: shorten the scene's range"
         )
     check_room("clean_feet", "the carried cycle", ClipSize(int((last - first) * len(one))))
     repeats = np.arange(math.floor(first + 1e-3), math.ceil(last - 1e-3))

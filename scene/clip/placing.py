@@ -8,7 +8,7 @@ from bpy.types import FCurve, Object
 from ...solvers.animation.kinematics import rotation_of
 from ...solvers.animation.travel import levelled
 from ...solvers.errors import RigError
-from ...solvers.jobs.root_motion.figure import MOST_SHEAR
+from ...solvers.jobs.root_motion.figure import MAX_SHEAR
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths
 from ..fcurves.channels import (
@@ -74,7 +74,7 @@ def object_keys(
     basis = np.linalg.inv(placing.parent) @ placement
     axes = basis[:, :3, :3] / scales[:, None]
     wanted = rotation_of(axes)
-    if column_lengths(rotations.to_matrix(wanted) - axes).max() > MOST_SHEAR:
+    if column_lengths(rotations.to_matrix(wanted) - axes).max() > MAX_SHEAR:
         raise RigError(f'An uneven scale above "{obj.name}" would shear it as it turns: make that scale even')
     own = rotations.multiply(rotations.conjugate(turns), wanted)
     recorded = read_channel(obj, name, curves, frames)

@@ -11,7 +11,7 @@ from ...solvers.maths.vectors import Floats, dot, length, unit, zeros
 from .curves import Curves
 
 
-class Absentee(NamedTuple):
+class Snapshot(NamedTuple):
     """What reading needs of an object or a pose bone that may no longer exist."""
 
     name: str
@@ -26,7 +26,7 @@ class Absentee(NamedTuple):
         return self.values[channel]
 
 
-Owner: TypeAlias = Object | PoseBone | Absentee
+Owner: TypeAlias = Object | PoseBone | Snapshot
 
 OBJECT_GROUP = "Object Transforms"  # As Blender groups the curves of an object's own channels.
 ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
@@ -48,11 +48,11 @@ def rotation_property(owner: Owner) -> str:
     return ROTATION_PROPERTIES.get(owner.rotation_mode, "rotation_euler")
 
 
-def remembered(owner: Object | PoseBone) -> Absentee:
+def remembered(owner: Object | PoseBone) -> Snapshot:
     names, is_object = ["location", rotation_property(owner), "scale"], isinstance(owner, Object)
     names += [f"delta_{name}" for name in names if is_object and hasattr(owner, f"delta_{name}")]
     values = {name: list(getattr(owner, name)) for name in names}
-    return Absentee(owner.name, "" if is_object else owner.path_from_id(), owner.rotation_mode, values)
+    return Snapshot(owner.name, "" if is_object else owner.path_from_id(), owner.rotation_mode, values)
 
 
 def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats) -> Floats:

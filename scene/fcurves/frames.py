@@ -10,7 +10,7 @@ from ..stored import record_of
 from .channels import is_transform
 from .curves import Curves, plays
 
-MOST_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
+MAX_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
 LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
 SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
 
@@ -45,8 +45,8 @@ def sample_frames(curves: Curves) -> Floats:
 def spaced_frames(name: str, origin: float, step: float, start: float, end: float) -> Floats:
     """Those from about `start` to `end` that are whole steps from the `origin`, as Blender stores them."""
     first, last = (round((it - origin) / step) for it in (start, end))
-    if last - first >= MOST_SAMPLES:
-        raise ClipError(f'"{name}" has more than {MOST_SAMPLES:,} frames: split it, or delete its stray keys')
+    if last - first >= MAX_SAMPLES:
+        raise ClipError(f'"{name}" has more than {MAX_SAMPLES:,} frames: split it, or delete its stray keys')
     return (origin + step * np.arange(first, last + 1)).astype(np.float32).astype(float)
 
 

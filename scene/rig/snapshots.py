@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...solvers.animation.inheritance import Inheritance
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.maths.vectors import Floats
-from ..fcurves.channels import Absentee, remembered
+from ..fcurves.channels import Snapshot, remembered
 from .armature import pose_bones, read_skeleton
 
 
@@ -19,8 +19,8 @@ class Setup:
     """`parent_matrix` (4, 4) takes the object's own transform to the world."""
 
     skeleton: Skeleton
-    bones: dict[str, Absentee]
-    armature: Absentee
+    bones: dict[str, Snapshot]
+    armature: Snapshot
     parent_matrix: Floats
 
     @classmethod
@@ -40,8 +40,8 @@ class Setup:
             np.array(data["lengths"]),
             tuple(Inheritance(**rule) for rule in data["inheritance"]),
         )
-        bones = {bone[0]: Absentee(*bone) for bone in data["bones"]}
-        return cls(skeleton, bones, Absentee(*data["armature"]), np.array(data["parent_matrix"]))
+        bones = {bone[0]: Snapshot(*bone) for bone in data["bones"]}
+        return cls(skeleton, bones, Snapshot(*data["armature"]), np.array(data["parent_matrix"]))
 
     def to_json(self) -> str:
         data = vars(self.skeleton) | {

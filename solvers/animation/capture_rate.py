@@ -72,7 +72,7 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     paths = joint_paths(motion, legs)[shot]
     if (fall := _fall_in_jumps(paths)) > 0:
         return float(np.sqrt(GRAVITY / fall))
-    ankles = paths[:, :, 2] - _belt_travel(paths)[:, None]
+    ankles = paths[:, :, 2] - _treadmill_travel(paths)[:, None]
     swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
     if swing is None:
         return None
@@ -102,14 +102,16 @@ def _likeliest(
     )
 
 
-def _belt_travel(paths: Floats) -> Floats:
+def _treadmill_travel(paths: Floats) -> Floats:
     """(frames, 3): the ground's travel under a clip in place, whose stances would pass for swings."""
     travel = length(np.ptp(paths[:, 0, 0] * LEVEL, axis=0))
     if travel > FARTHEST_IN_PLACE or len(paths) < 2:
         return np.zeros((len(paths), 3))
     heights, steps = paths[1:, :, 2, 2], np.diff(paths[:, :, 2] * LEVEL, axis=0)
-    belt = np.median(steps[heights <= np.percentile(heights, 25, axis=0)], axis=0)
-    return np.outer(np.arange(len(paths)), belt * (length(belt) * len(paths) > 3 * FARTHEST_IN_PLACE))
+    treadmill = np.median(steps[heights <= np.percentile(heights, 25, axis=0)], axis=0)
+    return np.outer(
+        np.arange(len(paths)), treadmill * (length(treadmill) * len(paths) > 3 * FARTHEST_IN_PLACE)
+    )
 
 
 def _fall_in_a_run(paths: Floats, swing: float) -> float:

@@ -32,7 +32,7 @@ def with_ends_met(cycle: Motion) -> Motion:
     return replace(cycle, rotations=turns)
 
 
-def continuing(before: Motion, after: Motion, seconds: float) -> Motion:
+def inertialize(before: Motion, after: Motion, seconds: float) -> Motion:
     """`after`, leaving the last pose of `before` at its velocity. Its own first pose stands for that one."""
     gap = _difference(after[:1], before[-1:])
     kick = _velocity(before[-2:]) - _velocity(after[:2]) if len(before) > 1 else 0 * gap

@@ -14,7 +14,7 @@ from .motion import Motion
 
 SAME_RATE = 2e-4  # A file's rounded 120.005 Hz is 120, but 29.97 is not 30.
 CUTOFF, FILTER_REACH, KAISER_BETA = 0.38, 6, 5.0  # Cycles to a new frame, and new frames on each side.
-FEWEST_POSES, MOST_POSES = 2, 1_000_000
+MIN_POSES, MAX_POSES = 2, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def plan(shots: Sequence[slice], old_rate: float, rate: float, repeats: bool) ->
     step = float(round(step)) if abs(step - round(step)) < SAME_RATE * step else step
     repeats = repeats and len(shots) == 1
     steps = round(span / step) if repeats else int(span / step + 1e-6)
-    if not FEWEST_POSES <= steps + 1 <= MOST_POSES:
+    if not MIN_POSES <= steps + 1 <= MAX_POSES:
         raise ClipError(
             f"From {old_rate:.4g} Hz to {rate:.4g} the clip would have {steps + 1:,} frames: check both rates"
         )

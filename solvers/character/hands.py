@@ -9,7 +9,7 @@ from .names import FINGER_WORDS, finger_of, is_helper
 
 # From the wrist, in forearms. Knuckles are at about 0.4, and the bones of the palm start nearer.
 NEAREST_KNUCKLE = 0.25
-FEWEST_FINGERS = 4  # With the thumb.
+MIN_FINGERS = 4  # With the thumb.
 THUMB_GAP = 1.3  # The least ratio of the thumb's distance from its neighbour to any finger's.
 FINGER_BONES = 3
 
@@ -55,7 +55,7 @@ def hand_directions(skeleton: Skeleton, arm: Limb) -> tuple[Floats, Floats] | No
     None if the fingers are too few, or none stands apart as a thumb does.
     """
     offsets = skeleton.rest_heads[_knuckles(skeleton, arm)] - skeleton.rest_heads[skeleton.index(arm.end)]
-    if len(offsets) < FEWEST_FINGERS:
+    if len(offsets) < MIN_FINGERS:
         return None
     gaps = np.sort(length(offsets[:, None] - offsets), axis=1)[:, 1]
     thumb = int(gaps.argmax())

@@ -11,7 +11,7 @@ from ..animation.motion import Motion
 from ..animation.skeleton import Skeleton
 from ..maths.vectors import TINY, UP, Floats, cross, dot, length, reject, unit
 
-MOST_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.
+MAX_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.
 CROOKEDNESS_PENALTY = 3.0
 LIKE_LENGTHS = 0.8  # The least ratio of one leg's length to the other's.
 
@@ -33,7 +33,7 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
     # The bones that carry most of the body are roots and trunk, however like a thigh they look.
     in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.carried_by([bone])) < len(skeleton)}
     lineages = (
-        [bone for bone in skeleton.lineage(leaf) if bone in in_limbs][-MOST_CHAIN_BONES:] for leaf in leaves
+        [bone for bone in skeleton.lineage(leaf) if bone in in_limbs][-MAX_CHAIN_BONES:] for leaf in leaves
     )
     chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
     largest = max((chain.size for chain in chains), default=0)

@@ -17,7 +17,7 @@ from ..maths.vectors import UP, Floats, compose, length, to_plane, transform, un
 from .names import side_of
 
 ACROSS_X, IN_PLANE_X = np.diag([-1.0, 1.0, 1.0]), np.diag([-1.0, 1.0, 1.0, 1.0])
-MOST_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
+MAX_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
 MOSTLY = 0.9  # The share of its bones that must be symmetric, unless a caller asks for another.
 SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
 NAME_WEIGHT = 1e-3  # Of the rig's size: enough to break a tie between places.
@@ -48,7 +48,7 @@ def find_symmetry(
     legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
     if (
         not legs_match
-        or np.quantile(misses, share) > MOST_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
+        or np.quantile(misses, share) > MAX_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
     ):
         return None
     lenders = [bone if twin is None else twin for bone, twin in enumerate(twins)]

@@ -16,9 +16,9 @@ from .t_pose import FORWARD, KNEE, LEFT, inherited, is_wrung, reposed, stoops, s
 from .upper_body import toes_lead
 
 USUAL_INSTEP = np.radians(115)  # From straight up to the line from the ankle to the ball.
-MOST_KINK = np.radians(70)  # From one part of the trunk to the next.
-LEVEL_BACK, MOST_SPLAY = np.radians(55), np.radians(45)  # From the legs to the trunk, and to the arms.
-LEAST_EXTENSION = 0.75
+MAX_KINK = np.radians(70)  # From one part of the trunk to the next.
+LEVEL_BACK, MAX_SPLAY = np.radians(55), np.radians(45)  # From the legs to the trunk, and to the arms.
+MIN_EXTENSION = 0.75
 
 
 def standing(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
@@ -32,8 +32,8 @@ def is_on_all_fours(skeleton: Skeleton, body: Character, some_poses: Callable[[]
     skeleton = _in_a_pose(skeleton, body, some_poses)
     legs, arms = (rest_joints(skeleton, limbs).mean(axis=1) for limbs in (body.legs, body.arms))
     leg, arm = legs[2] - legs[0], arms[2] - arms[0]
-    is_extended = length(leg) > LEAST_EXTENSION * length(np.diff(legs, axis=0)).sum()
-    are_alike = angle_between(leg, arm) < MOST_SPLAY and length(arm) > LEAST_EXTENSION * length(leg)
+    is_extended = length(leg) > MIN_EXTENSION * length(np.diff(legs, axis=0)).sum()
+    are_alike = angle_between(leg, arm) < MAX_SPLAY and length(arm) > MIN_EXTENSION * length(leg)
     return bool(is_extended and are_alike and angle_between(legs[0] - arms[0], leg) > LEVEL_BACK)
 
 
@@ -54,7 +54,7 @@ def _is_kinked(skeleton: Skeleton, body: Character) -> bool:
     trunk = [skeleton.index(name) for name in (*body.spine, *body.neck, body.head) if name]
     links = np.diff(skeleton.rest_heads[trunk], axis=0)
     links = links[length(links) > 0.25 * length(links).max(initial=0)]
-    return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MOST_KINK)
+    return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MAX_KINK)
 
 
 def _usual_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleton:

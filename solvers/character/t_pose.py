@@ -23,7 +23,7 @@ from .upper_body import toes_lead
 LEFT, FORWARD = np.array([1.0, 0.0, 0.0]), np.array([0.0, -1.0, 0.0])
 
 SNAP = np.radians(10)  # A body this near to the armature's axes was built along them.
-MOST_STOOP = np.radians(40)  # Between the trunk and the legs, or the shoulders and the hips.
+MAX_STOOP = np.radians(40)  # Between the trunk and the legs, or the shoulders and the hips.
 CLEAR_BEND = np.radians(15)  # Less may be the shape of the limb, and not its hinge.
 CLEAR_WRIST_TURN = np.radians(15)  # Less may be the shape of the hand.
 CLEAR_TIPTOE = np.radians(10)  # Between the slopes of the two feet.
@@ -86,13 +86,13 @@ def stoops(skeleton: Skeleton, humanoid: Character) -> bool:
     """Whether the legs are far out of line with the trunk at rest, as when it sits."""
     hips, knees, ankles = rest_joints(skeleton, humanoid.legs)
     trunk = (rest_joints(skeleton, humanoid.arms)[0] - hips).mean(axis=0)
-    return any(angle_between(trunk, (hips - ends).mean(axis=0)) > MOST_STOOP for ends in (knees, ankles))
+    return any(angle_between(trunk, (hips - ends).mean(axis=0)) > MAX_STOOP for ends in (knees, ankles))
 
 
 def is_wrung(skeleton: Skeleton, humanoid: Character) -> bool:
     """Whether the shoulders are far out of line with the hips at rest."""
     hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (humanoid.legs, humanoid.arms))
-    return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MOST_STOOP)
+    return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MAX_STOOP)
 
 
 def _check_standing(skeleton: Skeleton, humanoid: Character) -> None:

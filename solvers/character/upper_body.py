@@ -32,7 +32,7 @@ TRUNK_LENGTH = _Proportion(0.36, 0.3)
 FOREARM_TO_UPPER_ARM = _Proportion(0.85, 0.25)
 USUAL_CROOKEDNESS = 0.05  # Of the twist bones along a segment.
 FORK_ODDNESS = 3.0  # Fingers fork at the wrist, and nothing does half way along a segment.
-MOST_ODDNESS = 12.0
+MAX_ODDNESS = 12.0
 
 HEAD_HEIGHT = 0.125  # Of the head's joint, above the shoulders.
 HEAD_FORK_BONUS = 0.04  # Eyes and jaws fork at the head.
@@ -88,7 +88,7 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
         stature = leg + max(heights[shoulder], 0)
         misplaced = SHOULDER_WIDTH.oddness(widths[shoulder] / stature)
         misplaced += TRUNK_LENGTH.oddness(heights[shoulder] / stature)
-        if misplaced > MOST_ODDNESS:
+        if misplaced > MAX_ODDNESS:
             continue
         for wrist in skeleton.carried_by([shoulder]):
             chain = [bone for bone in skeleton.lineage(wrist) if bone >= shoulder]
@@ -97,11 +97,11 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
                 oddness = misplaced + ARM_LENGTH.oddness((upper + lower) / stature)
                 oddness += FOREARM_TO_UPPER_ARM.oddness(lower / max(upper, TINY))
                 oddness += FORK_ODDNESS * len(forks.intersection(chain[1:-1]) - {elbow})
-                if oddness > MOST_ODDNESS:
+                if oddness > MAX_ODDNESS:
                     continue
                 for segment in (chain[: place + 1], chain[place:]):
                     oddness += (crookedness(skeleton.rest_heads[None, segment]) / USUAL_CROOKEDNESS) ** 2
-                if oddness <= MOST_ODDNESS:
+                if oddness <= MAX_ODDNESS:
                     yield _Arm(
                         oddness - FORK_ODDNESS * (wrist in forks), (shoulder, elbow, wrist), upper + lower
                     )

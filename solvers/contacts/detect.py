@@ -23,7 +23,7 @@ from .support import SLOW, SLOW_SHARE, Support, is_apex, support_by_shot
 SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.
 SHORTEST_PROP, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
 RESTING = 0.07  # The speed of a point that is off the floor, and yet rests on something.
-FEWEST_TO_TRIM = 6  # frames
+MIN_TO_TRIM = 6  # frames
 MAX_SKID = 0.17  # On a treadmill. Making up for more would jerk the swing.
 HEEL_RAISED, BALL_RAISED = 0.03, 0.06
 PIVOTING = np.radians(40)  # a second
@@ -56,7 +56,7 @@ def decode_contacts(support: Support, settings: DetectSettings) -> Flags:
     """(frames, points) for a stretch without cuts: each foot's heel and ball, and then each spot."""
     feet = support.feet
     steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
-    if support.belt.any():
+    if support.treadmill.any():
         _cut_skids(steps, support)
     planted = np.pad(steps, [(0, 1), (0, 0)]) | np.pad(steps, [(1, 0), (0, 0)])
     _trim_ends(planted, support, settings.tolerance)
@@ -128,7 +128,7 @@ def _trim_ends(planted: Flags, support: Support, tolerance: float) -> None:
     is_fast = np.pad(support.speeds > 2 * tolerance * support.slow, [(1, 1), (0, 0)])
     for flags, fast in zip(planted.T, is_fast.T, strict=True):
         for plant in signals.spans(flags):
-            if plant.stop - plant.start >= FEWEST_TO_TRIM:
+            if plant.stop - plant.start >= MIN_TO_TRIM:
                 flags[plant.start], flags[plant.stop - 1] = not fast[plant.start], not fast[plant.stop]
 
 

@@ -73,15 +73,15 @@ def quick_drift(feet: Feet, support: Floats) -> Floats:
     return fit_drift(feet, support, max(0.05, 2 * feet.noise_seconds))
 
 
-def believable(drift: Floats, belt: Floats, feet: Feet) -> Floats:
-    """The part of a `drift` (frames, 3) that is the treadmill's `belt`, or can be an error of the root.
+def believable(drift: Floats, treadmill: Floats, feet: Feet) -> Floats:
+    """The part of a `drift` (frames, 3) that is the treadmill's `treadmill`, or can be an error of the root.
 
     An error is a small wobble about a steady velocity, which only steps can show: it is no faster than
     they are, nor than the root itself. Beyond that the feet glide, lunge or are dragged, on purpose.
     """
     level, body = drift * LEVEL, feet.velocity(feet.pelvis, 0.1) * LEVEL / feet.leg_length
-    steady = belt
-    if not belt.any():
+    steady = treadmill
+    if not treadmill.any():
         steady = _running_median(feet.smooth(level, STEADY_SECONDS / 8), feet)
         stepping, travelling = (_running_median(length(it), feet) for it in (body - level, body))
         limit = MAX_WOBBLE + np.minimum(stepping, travelling)

@@ -25,7 +25,7 @@ from .sole_fitting import TOE_LENGTH, fit_soles
 from .sole_vertices import with_treads
 from .soles import Feet, Foot, Sole, stillest_steps, track_feet
 from .support import Support, is_apex, support_by_shot
-from .treadmill import refined_belt
+from .treadmill import refined_treadmill
 
 VISIBLE_SLIDE, VISIBLE_HOVER = 0.003, 0.015
 EVIDENT = 0.65  # The share of the speed of a plant under which a bearing point is beyond doubt at rest.
@@ -33,7 +33,7 @@ DOUBTFUL_SECONDS = 0.03  # At each end of a stay, where the foot may be landing 
 GLIMPSE_SECONDS = 0.15  # Anything briefer hardly shows. Of a hand, or at an end of the clip, it is no stay.
 SHORTEST_STAY = 0.06  # seconds
 LYING = 0.35  # Leg lengths from the pelvis down to the floor.
-FEWEST_FOR_JITTER = 20  # frames
+MIN_FOR_JITTER = 20  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,7 +186,7 @@ def comes_down(motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot]) -> b
 
 def joint_jitter(motion: Motion, legs: Sequence[Limb]) -> float | None:
     """The root mean square of the white noise in the joints' positions, unless the clip is too short."""
-    if len(motion) < FEWEST_FOR_JITTER:
+    if len(motion) < MIN_FOR_JITTER:
         return None
     pose = forward_kinematics(motion)
     on_an_axis = np.array([signals.jitter(path, order=6) for path in pose.heads.swapaxes(0, 1)])
@@ -229,7 +229,7 @@ def _slips(support: Support, borne: list[Flags]) -> Floats:
     """(feet + spots, frames - 1, 3): the steps of each one over the floor, or the treadmill."""
     feet = support.feet
     ground = (
-        between_frames(refined_belt(feet, borne[: len(feet.each)], support.belt, np.median))
+        between_frames(refined_treadmill(feet, borne[: len(feet.each)], support.treadmill, np.median))
         * feet.leg_length
         / feet.rate
     )

@@ -9,7 +9,7 @@ from ..animation.kinematics import forward_kinematics, posed, rotation_of
 from ..animation.limb import Limb
 from ..animation.motion import Motion
 from ..animation.resampling import Timing, resampled, resampled_axes
-from ..ik.two_bone import Goal, reach
+from ..ik.two_bone import EndEffector, solve_two_bone_ik
 from ..maths import rotations, signals
 from ..maths.vectors import Flags, Floats, compose
 from . import Contacts
@@ -45,11 +45,11 @@ def with_feet_kept(
             axes = [_eased_axes(now.axes[:, end], wanted[end], planted, timing) for end in ends]
             ankles = now.heads[:, ends[0]]
             misses = resampled(was.heads[:, ends[0]], timing, filtered=False) - ankles
-            goals[leg] = Goal(ankles + _eased(misses, planted, timing), axes[0])
+            goals[leg] = EndEffector(ankles + _eased(misses, planted, timing), axes[0])
             toes |= dict(zip(ends[1:], axes[1:], strict=True))
     if not goals:
         return new
-    kept = posed(reach(new, goals), axes=toes)
+    kept = posed(solve_two_bone_ik(new, goals), axes=toes)
     return with_ends_met(kept) if timing.repeats else kept
 
 

@@ -22,13 +22,13 @@ from ..maths.vectors import (
     unit,
 )
 from .skin import Skin
-from .soles import Sole, Tread
+from .soles import Sole, SoleVertices
 
 FARTHEST = 0.4  # Leg lengths from the middle of a foot. The weights of skin beyond that are not read.
 WELT = 0.012  # Leg lengths. The skin this near to the lowest of it is the sole.
-LEAST_SHARE, FEWEST_VERTICES = 0.3, 4
-MOST_DOUBT, ONE_SIDE = np.radians(45), np.radians(5)
-MOST_FACES, BANDS = 200, 4
+MIN_SHARE, MIN_VERTICES = 0.3, 4
+MAX_DOUBT, ONE_SIDE = np.radians(45), np.radians(5)
+MAX_FACES, BANDS = 200, 4
 TILTS, AZIMUTHS = np.radians([0, 4, 10, 20, 40, 70]), np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 
@@ -47,8 +47,8 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
     (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])
     ankle, ball = skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
     near = np.flatnonzero(length(skin.points - (ankle + ball) / 2) < FARTHEST * size)
-    own = near[skin.weights(near, [sole.leg.end])[:, 0] > LEAST_SHARE]
-    if len(own) < FEWEST_VERTICES:
+    own = near[skin.weights(near, [sole.leg.end])[:, 0] > MIN_SHARE]
+    if len(own) < MIN_VERTICES:
         return sole
     points, shares = skin.points[own], skin.weights(own, sole.leg.bones[-1:])[:, 0]
     # Neither the rest pose nor the clip need have the foot flat, but they are seldom both far off.
@@ -68,7 +68,7 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
         heel=in_bone(foot, bottom + min(along.min(), -WELT * size) * forward),
         tip=in_bone(toe, bottom + max(along.max(), 0) * forward),
         thickness=depth * scale,
-        tread=Tread(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
+        tread=SoleVertices(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
     )
 
 
@@ -77,8 +77,8 @@ def _upright(points: Floats, rough: Floats) -> Floats:
     hull = ConvexHull(points, qhull_options="QJ")
     first, second, third = points[hull.simplices].swapaxes(0, 1)
     ups = -hull.equations[:, :3]
-    areas = length(cross(second - first, third - first)) * (ups @ rough > np.cos(MOST_DOUBT))
-    broad = np.argsort(-areas)[:MOST_FACES]
+    areas = length(cross(second - first, third - first)) * (ups @ rough > np.cos(MAX_DOUBT))
+    broad = np.argsort(-areas)[:MAX_FACES]
     alike = (ups[broad] @ ups[broad].T > np.cos(ONE_SIDE)) * areas[broad]
     up = unit(alike[alike.sum(axis=1).argmax()] @ ups[broad]) if areas.any() else rough
     # A character that was modelled standing is surer than the faces of a rounded sole.

@@ -30,15 +30,15 @@ from .curves import SOLE, ContactPoint
 from .points import Spot
 
 HEEL, BALL = PARTS = SOLE
-FEWEST_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
-LEAST_SMOOTHING, MOST_SMOOTHING = 0.015, 0.07  # seconds
+MIN_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
+MIN_SMOOTHING, MAX_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
 SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 
 
-class Tread(NamedTuple):
+class SoleVertices(NamedTuple):
     """Vertices (n, 3) of a foot's skin, in the axes of its foot and its toe, and the toe's `shares` (n,)."""
 
     on_foot: Floats
@@ -65,7 +65,7 @@ class Sole:
     ball: Floats
     tip: Floats
     thickness: float
-    tread: Tread | None = None
+    tread: SoleVertices | None = None
     is_paw: bool = False
     has_heel: bool = True
 
@@ -138,10 +138,10 @@ class Feet:
         # More than a fraction of a stance would smooth the stance away, and a runner's is short.
         # In place, only the feet show the pace.
         paths = (self.pelvis, FOOT_TO_PACE * (self.each[0].ball - self.pelvis))
-        steps = (np.diff(signals.smooth(path, MOST_SMOOTHING * self.rate), axis=0) for path in paths)
+        steps = (np.diff(signals.smooth(path, MAX_SMOOTHING * self.rate), axis=0) for path in paths)
         speed = max(length(step).mean() for step in steps) * self.rate / self.leg_length
-        most = np.interp(speed, (WALKING, RUNNING), (MOST_SMOOTHING, LEAST_SMOOTHING))
-        return float(np.clip(samples / self.rate, LEAST_SMOOTHING, most))
+        most = np.interp(speed, (WALKING, RUNNING), (MAX_SMOOTHING, MIN_SMOOTHING))
+        return float(np.clip(samples / self.rate, MIN_SMOOTHING, most))
 
     def smooth(self, values: Floats, seconds: float = 0) -> Floats:
         """(frames, ...) without its noise, and without anything quicker than `seconds`."""

@@ -23,12 +23,12 @@ from ..maths.viterbi import decode
 from .drift import believable, likely_support, lower_envelope, quick_drift
 from .floor import sole_height
 from .points import Spot
-from .soles import FEWEST_FRAMES, Feet, Sole, track_feet
-from .treadmill import belt_velocity
+from .soles import MIN_FRAMES, Feet, Sole, track_feet
+from .treadmill import treadmill_velocity
 
 # Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
 SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.
-BELT_SHARE = 0.42  # The same on a treadmill, whose speed keyed feet seldom agree on.
+TREADMILL_SHARE = 0.42  # The same on a treadmill, whose speed keyed feet seldom agree on.
 SOLE_HEIGHT, SPOT_HEIGHT = (0.04, 0.1), (0.07, 0.11)  # Over the floor.
 NEEDED_HEIGHT = (0.3, 0.4)  # The same for a hand with the feet above it, which a capture often has high.
 HANDOVER_SECONDS = 1.2  # Around a foot on a stair, the body comes onto that stair within this time.
@@ -46,14 +46,14 @@ MIN_FALL = 3.5  # An acceleration. Gravity is about 11.5.
 class Support:
     """The evidence, in leg lengths and seconds. Points are as in `Feet.points`.
 
-    `ground` (frames, 3) is the velocity of the ground as the feet see it, of which `belt` is a treadmill's.
+    `ground` (frames, 3) is the ground's velocity as the feet see it, `treadmill` included.
     `speeds` (frames - 1, points) are over that ground, and `slow`, of the same shape, is the most for a
     plant. From 0 to 1, `contact` (frames, points) is how well each point is on its floor, and `load`
     whether its limb is placed to prop the body up. `grounded` (frames,) is false while the body is afloat.
     """
 
     feet: Feet
-    belt: Floats
+    treadmill: Floats
     ground: Floats
     speeds: Floats
     slow: Floats
@@ -78,7 +78,7 @@ def support_by_shot(
     key, legs = (tuple(soles), tuple(spots)), [sole.leg for sole in soles]
     if motion not in _FOUND or _FOUND[motion][0] != key:
         every = () if is_on_its_side(motion, legs) else shots(motion, legs)
-        long = [shot for shot in every if shot.stop - shot.start >= FEWEST_FRAMES]
+        long = [shot for shot in every if shot.stop - shot.start >= MIN_FRAMES]
         _FOUND[motion] = (
             key,
             [(it, find_support(track_feet(excerpt(motion, it), soles, spots))) for it in long],
@@ -88,21 +88,22 @@ def support_by_shot(
 
 def find_support(feet: Feet) -> Support:
     """For a stretch without cuts, from its motion alone."""
-    belt = belt_velocity(feet)
-    ground = believable(quick_drift(feet, likely_support(feet)), belt, feet)
+    treadmill = treadmill_velocity(feet)
+    ground = believable(quick_drift(feet, likely_support(feet)), treadmill, feet)
     heights = _heights(feet)
     needed, load = _needed(feet, heights), _load(feet)
 
     pace = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - ground) * LEVEL)
     slow = between_frames(
-        np.maximum(SLOW, (BELT_SHARE if belt.any() else SLOW_SHARE) * pace)[:, None] * (1 + 1.5 * needed)
+        np.maximum(SLOW, (TREADMILL_SHARE if treadmill.any() else SLOW_SHARE) * pace)[:, None]
+        * (1 + 1.5 * needed)
     )
     speeds = length(np.diff(feet.points, axis=0) * feet.rate - between_frames(ground)[:, None])
 
     is_slow = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge")
     contact = _contact(feet, heights, needed, is_slow)
-    grounded = _grounded(feet, heights, is_slow * contact * load, pace, bool(belt.any()))
-    return Support(feet, belt, ground, speeds, slow, contact, load, grounded)
+    grounded = _grounded(feet, heights, is_slow * contact * load, pace, bool(treadmill.any()))
+    return Support(feet, treadmill, ground, speeds, slow, contact, load, grounded)
 
 
 def _heights(feet: Feet) -> Floats:

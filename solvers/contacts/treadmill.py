@@ -13,11 +13,11 @@ from .drift import lower_envelope
 from .soles import Feet, Sole, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
-SLOWEST_BELT, SHORTEST_WAY = 0.12, 0.3
+SLOWEST_TREADMILL, SHORTEST_WAY = 0.12, 0.3
 FARTHEST_IN_PLACE = 2.0
-MOST_WANDER = 0.3  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
+MAX_WANDER = 0.3  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
 PACE_SECONDS = 0.5
-ON_THE_BELT = 0.03  # Above the floor.
+ON_THE_TREADMILL = 0.03  # Above the floor.
 LAGGING = 0.15  # The share of a plant, at each end, in which the foot is still landing or already lifting.
 AGREEING = 0.4  # The share of a belt's speed that tells a foot that goes with it from one that does not.
 MAX_REFINEMENT = 0.2  # A share of its speed. A sprinter's plants are a step or two, and little to go by.
@@ -28,13 +28,13 @@ MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it mu
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
     """A clip that walks in place, with its armature carried along so that the ground is still."""
     feet = track_feet(motion, soles)
-    belt = refined_belt(
-        feet, [contacts.of(foot.leg.name) for foot in feet.each], belt_velocity(feet), np.mean
+    treadmill = refined_treadmill(
+        feet, [contacts.of(foot.leg.name) for foot in feet.each], treadmill_velocity(feet), np.mean
     )
-    return motion.carried(-feet.leg_length * passed(belt, feet.rate))
+    return motion.carried(-feet.leg_length * passed(treadmill, feet.rate))
 
 
-def belt_velocity(feet: Feet) -> Floats:
+def treadmill_velocity(feet: Feet) -> Floats:
     """(frames, 3), in leg lengths a second. Zero unless the body stays on its spot, and its feet take turns
     on ground that passes steadily.
 
@@ -44,26 +44,28 @@ def belt_velocity(feet: Feet) -> Floats:
     if length(np.ptp(feet.pelvis * LEVEL, axis=0)) > FARTHEST_IN_PLACE * feet.leg_length:
         return none
     velocities, is_down = feet.smooth(_lower_ends(feet)), _down(feet)
-    if np.median(length(velocities[is_down])) < SLOWEST_BELT:
+    if np.median(length(velocities[is_down])) < SLOWEST_TREADMILL:
         return none
     # A runner's foot is down for two or three frames, which is enough for a median.
     even, pace = none + np.median(velocities[is_down], axis=0), _pace(feet, velocities, is_down)
     way = passed(pace, feet.rate)
-    wanders = length(np.ptp(way - scaled(way[-1], np.linspace(0, 1, len(way))), axis=0)) > MOST_WANDER
+    wanders = length(np.ptp(way - scaled(way[-1], np.linspace(0, 1, len(way))), axis=0)) > MAX_WANDER
     misses = [np.median(length(velocities - it[1:, None])[is_down]) for it in (pace, even)]
-    belt = pace if wanders and misses[0] < misses[1] and len(pace) > 4 * PACE_SECONDS * feet.rate else even
-    return belt if _is_walked_on(belt, feet, velocities, is_down) else none
+    treadmill = (
+        pace if wanders and misses[0] < misses[1] and len(pace) > 4 * PACE_SECONDS * feet.rate else even
+    )
+    return treadmill if _is_walked_on(treadmill, feet, velocities, is_down) else none
 
 
-def refined_belt(
-    feet: Feet, planted: Sequence[Flags], belt: Floats, average: Callable[..., Floats]
+def refined_treadmill(
+    feet: Feet, planted: Sequence[Flags], treadmill: Floats, average: Callable[..., Floats]
 ) -> Floats:
-    """A `belt`, fitted to the middle of the plants (frames,) of each foot. It is exact once they hold.
+    """A `treadmill`, fitted to the middle of the plants (frames,) of each foot. It is exact once they hold.
 
     As the `average`, the mean shares the feet's disagreement among them, and the median shows the odd one.
     """
-    if not belt.any():
-        return belt
+    if not treadmill.any():
+        return treadmill
     velocities = _lower_ends(feet)
     is_down, paces = np.zeros(velocities.shape[:2], bool), []
     for index, flags in enumerate(planted):
@@ -75,10 +77,12 @@ def refined_belt(
             pace = (average if margin else np.median)(velocities[steps, index], axis=0)
             paces += [pace] * (steps.stop - steps.start)
     if not paces:
-        return belt
-    if is_even(belt):
-        change = average(paces, axis=0) - belt[0]
-        return belt + unit(change) * min(float(length(change)), MAX_REFINEMENT * float(length(belt[0])))
+        return treadmill
+    if is_even(treadmill):
+        change = average(paces, axis=0) - treadmill[0]
+        return treadmill + unit(change) * min(
+            float(length(change)), MAX_REFINEMENT * float(length(treadmill[0]))
+        )
     return _pace(feet, velocities, is_down, PACE_SECONDS / 3)
 
 
@@ -96,7 +100,7 @@ def _lower_ends(feet: Feet) -> Floats:
     """(frames - 1, feet, 3): the level velocity of each foot's ball, or of its heel while it is on that."""
     steps = []
     for foot in feet.each:
-        on_heel = between_frames(foot.ball[:, 2] - foot.heel[:, 2]) > ON_THE_BELT * feet.leg_length / 3
+        on_heel = between_frames(foot.ball[:, 2] - foot.heel[:, 2]) > ON_THE_TREADMILL * feet.leg_length / 3
         steps.append(np.where(on_heel[:, None], np.diff(foot.heel, axis=0), np.diff(foot.ball, axis=0)))
     return np.asarray(np.stack(steps, axis=1) * LEVEL * feet.rate / feet.leg_length)
 
@@ -104,11 +108,11 @@ def _lower_ends(feet: Feet) -> Floats:
 def _down(feet: Feet) -> Flags:
     """(frames - 1, feet): where each foot is about at its lowest."""
     heights = np.minimum(*(feet.points[:, part : 2 * len(feet.each) : 2, 2] for part in (0, 1)))
-    highest = lower_envelope(heights.min(axis=1), feet)[:, None] + 2 * ON_THE_BELT
+    highest = lower_envelope(heights.min(axis=1), feet)[:, None] + 2 * ON_THE_TREADMILL
     heights = heights - np.minimum(lower_envelope(heights, feet), highest)
     heights = np.maximum(heights[1:], heights[:-1])
     # Keyed feet may skim the floor as they swing, or sink through it. The lowest third of a gait is stance.
-    most = np.clip(np.quantile(heights, 0.3, axis=0), ON_THE_BELT / 3, ON_THE_BELT)
+    most = np.clip(np.quantile(heights, 0.3, axis=0), ON_THE_TREADMILL / 3, ON_THE_TREADMILL)
     return np.asarray(heights <= np.maximum(most, np.quantile(heights, 0.15, axis=0)))
 
 
@@ -119,19 +123,21 @@ def _pace(feet: Feet, velocities: Floats, is_down: Flags, seconds: float = PACE_
         total = weights.sum(axis=1)
         mean = scaled(scaled(velocities, weights).sum(axis=1), 1 / np.maximum(total, 1e-12))
         pace = signals.fit_curve(mean, total / total.mean(), tension=width / 2, stiffness=width)
-        scale = np.maximum(AGREEING * length(pace), SLOWEST_BELT)[:, None]
+        scale = np.maximum(AGREEING * length(pace), SLOWEST_TREADMILL)[:, None]
         weights = is_down / (1 + (length(velocities - pace[:, None]) / scale) ** 2) ** 2
     return np.asarray(np.concatenate([pace[:1], between_frames(pace), pace[-1:]]))
 
 
-def _is_walked_on(belt: Floats, feet: Feet, velocities: Floats, is_down: Flags) -> bool:
-    speeds, way = length(belt), float(length(passed(belt, feet.rate)[-1]))
+def _is_walked_on(treadmill: Floats, feet: Feet, velocities: Floats, is_down: Flags) -> bool:
+    speeds, way = length(treadmill), float(length(passed(treadmill, feet.rate)[-1]))
     gone = float(length((feet.pelvis[-1] - feet.pelvis[0]) * LEVEL)) / feet.leg_length
     # Under a dancer whose steps were taken out the ground goes to and fro, and gets nowhere.
-    if np.median(speeds) < SLOWEST_BELT or way < max(3 * gone, SHORTEST_WAY, speeds.sum() / feet.rate / 4):
+    if np.median(speeds) < SLOWEST_TREADMILL or way < max(
+        3 * gone, SHORTEST_WAY, speeds.sum() / feet.rate / 4
+    ):
         return False
     # Keyed feet go at paces of their own, but all one way.
-    along, least = dot(velocities, unit(belt[1:, None])), AGREEING * speeds[1:, None]
+    along, least = dot(velocities, unit(treadmill[1:, None])), AGREEING * speeds[1:, None]
     is_on, swings = (
         is_down & (along > np.maximum(least, np.cos(MAX_VEER) * length(velocities))),
         along < -least,

@@ -5,9 +5,9 @@ velocities from the roots to the leaves. Only `inverse` is particular to inverse
 """
 
 from .inverse import inverse_dynamics
-from .joints import Ball, Free, Joint, Prismatic, Rotary
+from .joints import Ball, Free, Joint, Prismatic, Revolute
 from .model import Link, Model
-from .spatial import Inertia, Place
+from .spatial import Inertia, Transform
 
 __all__ = [
     "Ball",
@@ -16,8 +16,8 @@ __all__ = [
     "Joint",
     "Link",
     "Model",
-    "Place",
     "Prismatic",
-    "Rotary",
+    "Revolute",
+    "Transform",
     "inverse_dynamics",
 ]

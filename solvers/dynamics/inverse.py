@@ -14,7 +14,7 @@ def inverse_dynamics(
     accelerations: Floats,
     external: Mapping[int, Floats] | None = None,
 ) -> Floats:
-    """(frames, freedoms): the efforts τ = M(q) a + c(q, v) - Jᵀ f that give the joints these accelerations.
+    """(frames, DOFs): the efforts τ = M(q) a + c(q, v) - Jᵀ f that give the joints these accelerations.
 
     `external` has the spatial forces f (frames, 6) on some links, in the world's axes and about its
     origin. A free root has no motor, so its effort is what those forces leave unexplained.
@@ -24,7 +24,7 @@ def inverse_dynamics(
     forces = _needed_forces(model, moving, accelerations)
     efforts = zeros(*velocities.shape)
     for place, link in reversed(list(enumerate(model.links))):
-        efforts[:, model.freedoms[place]] = transform(link.joint.subspace.T, forces[place])
+        efforts[:, model.dofs[place]] = transform(link.joint.subspace.T, forces[place])
         if link.parent >= 0:
             forces[link.parent] += moving[place].in_parent.force_outward(forces[place])
     return efforts
@@ -34,7 +34,7 @@ def _needed_forces(model: Model, moving: list[Moving], accelerations: Floats) ->
     """(frames, 6) for each link, in its own coordinates: what all of its joints together must give it."""
     reached, forces = {-1: ground_acceleration(model)}, []
     for place, (link, state) in enumerate(zip(model.links, moving, strict=True)):
-        driven = transform(link.joint.subspace, accelerations[:, model.freedoms[place]])
+        driven = transform(link.joint.subspace, accelerations[:, model.dofs[place]])
         reached[place] = (
             state.in_parent.motion_inward(reached[link.parent]) + driven + state.bias_acceleration
         )

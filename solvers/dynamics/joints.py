@@ -12,55 +12,55 @@ import numpy as np
 
 from ..maths import rotations
 from ..maths.vectors import Floats, scaled, unit
-from .spatial import Place, spatial
+from .spatial import Transform, spatial
 
 
 class Joint(ABC):
-    """A position takes `coordinates` numbers. A velocity, an acceleration and an effort take `freedoms`."""
+    """A position takes `coordinates` numbers. A velocity, an acceleration and an effort take `dofs`."""
 
     coordinates: ClassVar[int]
-    freedoms: ClassVar[int]
+    dofs: ClassVar[int]
 
     @property
     @abstractmethod
     def subspace(self) -> Floats:
-        """(6, freedoms): the link's spatial velocity for a unit of each of the joint's."""
+        """(6, DOFs): the link's spatial velocity for a unit of each of the joint's."""
 
     @abstractmethod
-    def place(self, positions: Floats) -> Place:
+    def place(self, positions: Floats) -> Transform:
         """The link on its mount, at positions (frames, coordinates)."""
 
 
 class Free(Joint):
     """Its position is a point in m, then a quaternion. Its velocity and its effort are spatial vectors."""
 
-    coordinates, freedoms = 7, 6
+    coordinates, dofs = 7, 6
 
     @property
     def subspace(self) -> Floats:
         return np.eye(6)
 
-    def place(self, positions: Floats) -> Place:
-        return Place(rotations.to_matrix(unit(positions[:, 3:])), positions[:, :3])
+    def place(self, positions: Floats) -> Transform:
+        return Transform(rotations.to_matrix(unit(positions[:, 3:])), positions[:, :3])
 
 
 class Ball(Joint):
     """Its position is a quaternion, its velocity is in rad/s and its effort in N m."""
 
-    coordinates, freedoms = 4, 3
+    coordinates, dofs = 4, 3
 
     @property
     def subspace(self) -> Floats:
         return np.eye(6, 3)
 
-    def place(self, positions: Floats) -> Place:
-        return Place(axes=rotations.to_matrix(unit(positions)))
+    def place(self, positions: Floats) -> Transform:
+        return Transform(axes=rotations.to_matrix(unit(positions)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Axial(Joint):
     axis: Floats
-    coordinates, freedoms = 1, 1
+    coordinates, dofs = 1, 1
 
     def __post_init__(self) -> None:
         if not self.axis.any():
@@ -68,15 +68,15 @@ class _Axial(Joint):
         object.__setattr__(self, "axis", unit(self.axis))
 
 
-class Rotary(_Axial):
+class Revolute(_Axial):
     """Turns about an `axis` (3,). Its position is in radians and its effort in N m."""
 
     @property
     def subspace(self) -> Floats:
         return spatial(self.axis, np.zeros(3))[:, None]
 
-    def place(self, positions: Floats) -> Place:
-        return Place(axes=rotations.to_matrix(rotations.from_axis_angle(self.axis, positions[:, 0])))
+    def place(self, positions: Floats) -> Transform:
+        return Transform(axes=rotations.to_matrix(rotations.from_axis_angle(self.axis, positions[:, 0])))
 
 
 class Prismatic(_Axial):
@@ -86,5 +86,5 @@ class Prismatic(_Axial):
     def subspace(self) -> Floats:
         return spatial(np.zeros(3), self.axis)[:, None]
 
-    def place(self, positions: Floats) -> Place:
-        return Place(origin=scaled(self.axis, positions[:, 0]))
+    def place(self, positions: Floats) -> Transform:
+        return Transform(origin=scaled(self.axis, positions[:, 0]))

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 from ..maths.vectors import Floats, freeze
 from .joints import Joint
-from .spatial import Place
+from .spatial import Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Link:
     parent: int
     joint: Joint
     inertia: Floats
-    mount: Place = field(default_factory=Place)
+    mount: Transform = field(default_factory=Transform)
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -31,7 +31,7 @@ class Model:
     """Links, each after its parent, under `gravity` (3,) in m/s².
 
     A state has the joints' values side by side: positions (frames, coordinates), and velocities,
-    accelerations and efforts (frames, freedoms).
+    accelerations and efforts (frames, DOFs).
     """
 
     links: tuple[Link, ...]
@@ -48,14 +48,14 @@ class Model:
         return _side_by_side(link.joint.coordinates for link in self.links)
 
     @cached_property
-    def freedoms(self) -> tuple[slice, ...]:
+    def dofs(self) -> tuple[slice, ...]:
         """Each link's columns among the velocities, accelerations and efforts."""
-        return _side_by_side(link.joint.freedoms for link in self.links)
+        return _side_by_side(link.joint.dofs for link in self.links)
 
     def check(self, positions: Floats, *rates: Floats) -> None:
         """Slicing would let a state with too many columns pass."""
         frames, shapes = len(positions), [values.shape for values in (positions, *rates)]
-        wanted = [(frames, self.coordinates[-1].stop), *[(frames, self.freedoms[-1].stop)] * len(rates)]
+        wanted = [(frames, self.coordinates[-1].stop), *[(frames, self.dofs[-1].stop)] * len(rates)]
         if shapes != wanted:
             raise ValueError(f"a state of shapes {shapes} does not fit this model, which takes {wanted}")
 

@@ -35,7 +35,7 @@ def cross_force(velocity: Floats, force: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Transform:
     """Inner coordinates as outer ones see them: square `axes` (..., 3, 3) at an `origin` (..., 3)."""
 
     axes: Floats = field(default_factory=lambda: np.eye(3))
@@ -45,14 +45,14 @@ class Place:
         freeze(self)
 
     @property
-    def inverse(self) -> "Place":
+    def inverse(self) -> "Transform":
         """The outer coordinates, as the inner ones see them."""
         back = self.axes.swapaxes(-1, -2)
-        return Place(back, -transform(back, self.origin))
+        return Transform(back, -transform(back, self.origin))
 
-    def then(self, inner: "Place") -> "Place":
+    def then(self, inner: "Transform") -> "Transform":
         """A place that is given within this one, as the outer coordinates see it."""
-        return Place(compose(self.axes, inner.axes), self.origin + transform(self.axes, inner.origin))
+        return Transform(compose(self.axes, inner.axes), self.origin + transform(self.axes, inner.origin))
 
     def motion_inward(self, motion: Floats) -> Floats:
         angular, linear = halves(motion)

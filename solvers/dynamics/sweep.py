@@ -7,7 +7,7 @@ import numpy as np
 
 from ..maths.vectors import Floats, transform
 from .model import Model
-from .spatial import Place, cross_force, cross_motion, spatial
+from .spatial import Transform, cross_force, cross_motion, spatial
 
 
 class Moving(NamedTuple):
@@ -17,7 +17,7 @@ class Moving(NamedTuple):
     `bias_force` is what it would need from its joints to have no spatial acceleration.
     """
 
-    in_parent: Place
+    in_parent: Transform
     velocity: Floats
     bias_acceleration: Floats
     bias_force: Floats
@@ -30,9 +30,9 @@ def sweep(
     if strays := set(external) - set(range(len(model.links))):
         raise ValueError(f"there are no links {sorted(strays)}: choose from 0 to {len(model.links) - 1}")
     moving: list[Moving] = []
-    for link, coordinates, freedoms in zip(model.links, model.coordinates, model.freedoms, strict=True):
+    for link, coordinates, dofs in zip(model.links, model.coordinates, model.dofs, strict=True):
         in_parent = link.mount.then(link.joint.place(positions[:, coordinates]))
-        velocity = relative = transform(link.joint.subspace, velocities[:, freedoms])
+        velocity = relative = transform(link.joint.subspace, velocities[:, dofs])
         if link.parent >= 0:
             velocity = relative + in_parent.motion_inward(moving[link.parent].velocity)
         bias_force = cross_force(velocity, transform(link.inertia, velocity))
@@ -47,7 +47,7 @@ def ground_acceleration(model: Model) -> Floats:
     return spatial(np.zeros(3), -model.gravity)
 
 
-def _in_world(model: Model, moving: list[Moving], parent: int, place: Place) -> Place:
+def _in_world(model: Model, moving: list[Moving], parent: int, place: Transform) -> Transform:
     while parent >= 0:
         place, parent = moving[parent].in_parent.then(place), model.links[parent].parent
     return place

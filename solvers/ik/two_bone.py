@@ -30,19 +30,19 @@ from ..maths.vectors import (
 
 # Shares of the slack that a knee has left: it opens freely up to the first, and never past the second.
 FREE_SLACK, USABLE_SLACK = 0.6, 0.9
-MOST_OVERSTRETCH = np.radians(25)  # A knee that is further back than this bends that way.
+MAX_OVERSTRETCH = np.radians(25)  # A knee that is further back than this bends that way.
 # Unlike a twist bone, a hock changes the shin's span by this share, and has this much more slack.
-LEAST_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
+MIN_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
 EASING_SECONDS, EASING_FRAMES = 0.015, 1.5  # The bend is eased over the longer of these.
-LEAST_LEVERAGE = np.radians(10)  # Even a straight knee counts as bent this much.
+MIN_LEVERAGE = np.radians(10)  # Even a straight knee counts as bent this much.
 HELD_FIRMNESS, HELD_MISS = 7, 0.006  # How many times a held end's miss counts, and its most in limb lengths.
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
-MOST_HEIGHT_ERROR = 0.015  # limb lengths
+MAX_HEIGHT_ERROR = 0.015  # limb lengths
 
 
 @dataclass(frozen=True, eq=False)
-class Goal:
+class EndEffector:
     """Where a limb should end: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
 
     If it is known when the end is `held` (frames,), the limb is free to miss in between, for a smoother knee.
@@ -53,7 +53,7 @@ class Goal:
     held: Flags | None = None
 
 
-def reach(motion: Motion, goals: Mapping[Limb, Goal]) -> Motion:
+def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
     """Turns each limb's bones so that it ends at its goal, or as near as it can without a pop.
 
     Only rotations change, so nothing stretches. A limb that is already at its goal stays as it is.
@@ -122,7 +122,7 @@ def _hinged(skeleton: Skeleton, pose: Pose, limb: Limb) -> tuple[int, int, int]:
     upper, lower, end = limb.joints(skeleton)
     joints = [bone for bone in skeleton.lineage(end)[:-1] if bone >= lower]
     shin = length(pose.heads[:, end] - pose.heads[:, lower])
-    if len(joints) == 1 or np.ptp(shin) < LEAST_FLEX * shin.max():
+    if len(joints) == 1 or np.ptp(shin) < MIN_FLEX * shin.max():
         return upper, lower, end
     hip, ankle, middles = pose.heads[:, [upper]], pose.heads[:, [end]], pose.heads[:, joints]
     slack = (length(middles - hip) + length(middles - ankle)) / np.maximum(length(ankle - hip), TINY) - 1
@@ -140,7 +140,7 @@ def hinge_axis(thigh: Floats, shin: Floats, hint: Floats) -> Floats:
     return unit(0.1 * usual + normals * np.maximum(dot(normals, usual), 0)[:, None])
 
 
-def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, Floats]:
+def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: EndEffector) -> dict[int, Floats]:
     """New world axes for every bone from the hip to the ankle."""
     knee = _Knee(motion, pose, limb)
     target = knee.local(goal.position)
@@ -152,7 +152,7 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: Goal) -> dict[int, 
     aim = rotations.between(knee.thigh + rotations.rotate(flex, knee.shin), target)
     thigh_turn, shin_turn = aim, rotations.multiply(aim, flex)
 
-    most = MOST_HEIGHT_ERROR * knee.longest
+    most = MAX_HEIGHT_ERROR * knee.longest
     thigh = _steadied_thigh(knee, rotations.rotate(thigh_turn, knee.thigh), target, motion.rate)
     shin = target - thigh + knee.up * np.clip(_height_error(knee, thigh, target), -most, most)[:, None]
     above, below = (
@@ -177,14 +177,14 @@ def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:
     # A knee recorded a little past straight stays so for a small change, and comes round for a large one.
     coming_round = signals.ease((bend - recorded) / np.maximum(recorded, 1e-6), 0, 1)
     stays_back = (knee.bend < 0) * (
-        1 - coming_round * (1 - signals.ease(recorded, MOST_OVERSTRETCH / 2, MOST_OVERSTRETCH))
+        1 - coming_round * (1 - signals.ease(recorded, MAX_OVERSTRETCH / 2, MAX_OVERSTRETCH))
     )
     return bend * (1 - 2 * stays_back)
 
 
 def _eased_bend(knee: _Knee, bend: Floats, held: Flags, rate: float) -> Floats:
-    """The smoothest change of bend that keeps the span. Near full extension that leaves it much freedom."""
-    leverage = np.sin(np.clip(np.abs(bend), LEAST_LEVERAGE, np.pi / 2))
+    """The smoothest change of bend that keeps the span. Near full extension that leaves it much DOF."""
+    leverage = np.sin(np.clip(np.abs(bend), MIN_LEVERAGE, np.pi / 2))
     weights = (leverage * np.where(held, HELD_FIRMNESS, 1)) ** 2
     eased, width = bend, max(EASING_SECONDS * rate, EASING_FRAMES)
     for _ in range(3):  # A held end can miss only by what the foot may give up in height.
@@ -212,7 +212,7 @@ def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> 
 
     # The foot pays for it in height. Where the recording itself jumps, that price would be too high.
     price = np.abs(_height_error(knee, toward_steadied(need), target) - _height_error(knee, thigh, target))
-    most = MOST_HEIGHT_ERROR * knee.longest
+    most = MAX_HEIGHT_ERROR * knee.longest
     return toward_steadied(need * signals.saturate(price, 0.4 * most, 0.8 * most) / np.maximum(price, TINY))
 
 

@@ -11,7 +11,7 @@ from ..animation.kinematics import forward_kinematics, posed
 from ..animation.limb import Limb, limb_length
 from ..animation.motion import Motion
 from ..animation.resampling import Timing
-from ..character.mirroring import MOST_ASYMMETRY, Symmetry, find_symmetry, mirrored, rest_pose, symmetry_of
+from ..character.mirroring import MAX_ASYMMETRY, Symmetry, find_symmetry, mirrored, rest_pose, symmetry_of
 from ..character.pelvis import find_pelvis
 from ..contacts import ContactPoint, Contacts
 from ..contacts.resampling import with_feet_kept
@@ -52,7 +52,7 @@ def find_mirror(motion: Motion, legs: Sequence[Limb]) -> Mirror:
         middle, normal = np.zeros(3), np.linalg.solve(placement[:3, :3], (1, 0, 0))
     normal = _squared(normal)
     size = limb_length(motion, legs) / np.cbrt(abs(np.linalg.det(placement[:3, :3])))
-    middle = middle * (abs(middle @ normal) > MOST_ASYMMETRY * size)
+    middle = middle * (abs(middle @ normal) > MAX_ASYMMETRY * size)
 
     level = (placement[:3, :3] @ normal) * (1, 1, 0)
     level = unit(level) if length(level) > 1e-3 * length(placement[:3, 0]) else np.array([1.0, 0, 0])

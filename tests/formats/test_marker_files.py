@@ -140,7 +140,7 @@ def test_refuses_a_file_without_markers(read, walk):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(recording, "MOST_SAMPLES"), (recording, "MOST_POINTS"), (marker_files, "MOST_BYTES")],
+    [(recording, "MAX_SAMPLES"), (recording, "MAX_POINTS"), (marker_files, "MAX_BYTES")],
 )
 def test_refuses_what_is_over_a_limit(read, walk, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 30)

@@ -49,8 +49,8 @@ def worst_slide(joints, planted, in_place=False):
     steps = [
         np.diff(joints[leg][stay, -2:, :2], axis=0) for leg in joints for stay in measures.runs(planted[leg])
     ]
-    belt = np.median(np.concatenate(steps)[:, -1], axis=0) * in_place
-    return max(norm(stay - belt).min(axis=1).sum() for stay in steps)
+    treadmill = np.median(np.concatenate(steps)[:, -1], axis=0) * in_place
+    return max(norm(stay - treadmill).min(axis=1).sum() for stay in steps)
 
 
 def assert_no_pop(after, before, rate):
@@ -152,7 +152,7 @@ def cleaned_fox(data, clip):
     return rig, frames, before, played(rig, FOX, frames)
 
 
-def test_the_fox_keeps_pace_with_its_belt(data):
+def test_the_fox_keeps_pace_with_its_treadmill(data):
     rig, frames, before, after = cleaned_fox(data, "Walk")
     planted = balls_down(rig, FOX, frames)
     assert all(planted[leg].sum() >= 5 for leg in FOX)

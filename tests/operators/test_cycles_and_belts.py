@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from support import hard_clips, measures, stage
 from support.characters import add_lean
-from support.hard_clips import BELT, FRAMES, RATE, add_cycle, assert_holds, over_the_belt, plants_of
+from support.hard_clips import FRAMES, RATE, TREADMILL, add_cycle, assert_holds, over_the_treadmill, plants_of
 from support.rigify import LEGS, generated_rig
 from support.stage import action_of, assert_refused, evaluated_legs
 from surefoot.scene.fcurves.curves import assign, get_points
@@ -28,12 +28,12 @@ def test_a_cycle_still_loops_with_its_plant_held_across_the_seam(in_place):
     rig, contacts = add_cycle(in_place)
     before, plants = evaluated_legs(rig, THRICE), plants_of(contacts, len(THRICE))
     assert any(span.start < FRAMES < span.stop - 1 for _, span in plants)
-    assert measures.worst_slide(over_the_belt(before, plants)[0], plants) > 0.02
+    assert measures.worst_slide(over_the_treadmill(before, plants)[0], plants) > 0.02
     ops.clean_feet()
     after = evaluated_legs(rig, THRICE)
-    seen, step = over_the_belt(after, plants)
+    seen, step = over_the_treadmill(after, plants)
     assert_holds(seen, before, plants, RATE)
-    assert_allclose(step * RATE, in_place * BELT, atol=0.03)
+    assert_allclose(step * RATE, in_place * TREADMILL, atol=0.03)
     travel = after[FRAMES] - after[0]
     assert_allclose(
         travel, np.broadcast_to(travel[0, 0] * (not in_place, not in_place, 0), travel.shape), atol=2e-4
@@ -46,7 +46,9 @@ def test_a_cycle_that_ends_a_frame_before_its_start_loops_too():
     rig, contacts = add_cycle(repeating=False, closed=False)
     before, plants = np.tile(evaluated_legs(rig), (3, 1, 1, 1)), plants_of(contacts, len(THRICE))
     ops.clean_feet()
-    assert_holds(over_the_belt(np.tile(evaluated_legs(rig), (3, 1, 1, 1)), plants)[0], before, plants, RATE)
+    assert_holds(
+        over_the_treadmill(np.tile(evaluated_legs(rig), (3, 1, 1, 1)), plants)[0], before, plants, RATE
+    )
 
 
 def test_a_kick_that_comes_back_to_its_spot_still_does(data):
@@ -70,7 +72,7 @@ def test_add_travel_walks_a_cycle_forward_from_where_it_stood(cleaned_first):
     after = evaluated_legs(rig, THRICE)
     assert_holds(after, before, plants_of(contacts, len(THRICE)), RATE)
     assert_allclose(after[0, 0, 0, :2], before[0, 0, 0, :2], atol=1e-4)
-    assert_allclose(after[2 * FRAMES, 0, 0] - after[0, 0, 0], -2 * FRAMES / RATE * BELT, atol=0.06)
+    assert_allclose(after[2 * FRAMES, 0, 0] - after[0, 0, 0], -2 * FRAMES / RATE * TREADMILL, atol=0.06)
     assert len(bpy.data.actions) == 2 + cleaned_first
 
 
@@ -107,7 +109,7 @@ def test_a_cycle_that_is_carried_along_a_curve_is_planted_in_the_bends(carry, pa
     rig, contacts = add_cycle()
     frames = np.arange(1.0, 4 * FRAMES)
     bpy.context.scene.frame_end = len(frames)
-    carry(rig, len(frames), pace * BELT[1], **settings)
+    carry(rig, len(frames), pace * TREADMILL[1], **settings)
     before, plants = evaluated_legs(rig, frames), plants_of(contacts, len(frames))
     assert measures.worst_slide(before, plants) > 0.05
     ops.clean_feet()
@@ -124,7 +126,7 @@ def test_a_cycle_that_the_nla_repeats_along_a_path_is_planted_too():
     frames, animation = np.arange(1.0, 3 * FRAMES), rig.animation_data
     animation.nla_tracks.new().strips.new("Walk", 1, animation.action).repeat = 3
     animation.action = None
-    hard_clips.carry_by_constraint(rig, len(frames), BELT[1])
+    hard_clips.carry_by_constraint(rig, len(frames), TREADMILL[1])
     before, arm = evaluated_legs(rig, frames), stage.evaluated(rig, ["LeftHand"], frames)
     assert_refused("posed by its NLA already", as_layer=True)
     for _ in range(2):
@@ -147,7 +149,7 @@ def test_a_control_rig_is_given_its_travel():
 def test_a_carried_cycle_keeps_the_contacts_that_were_edited_in_a_later_repeat():
     rig, _ = add_cycle()
     bpy.context.scene.frame_end = 3 * FRAMES
-    hard_clips.carry_by_parent(rig, 3 * FRAMES, BELT[1])
+    hard_clips.carry_by_parent(rig, 3 * FRAMES, TREADMILL[1])
     ops.detect_contacts()
     ops.release(leg="Left", frame_start=FRAMES + 20, frame_end=3 * FRAMES)
     ops.clean_feet()
@@ -183,7 +185,7 @@ def test_a_bend_that_in_place_took_out_stays_out_and_suits_the_feet_when_it_is_r
     assert measures.worst_slide(evaluated_legs(rig), plants) < 0.003
 
 
-def test_a_carry_too_long_and_a_belt_on_a_ground_are_refused():
+def test_a_carry_too_long_and_a_treadmill_on_a_ground_are_refused():
     rig, _ = add_cycle()
     bpy.ops.mesh.primitive_plane_add(size=20)
     stage.activate(rig)
@@ -222,7 +224,7 @@ def recorded(data, name):
     ("name", "rate"),
     [("makehuman", 24), ("mannequin", 30), ("treadmill", 60), ("cmu_16/16_21", 120), ("cmu_16/16_35", 120)],
 )
-def test_recordings_in_place_move_with_one_even_belt(data, name, rate):
+def test_recordings_in_place_move_with_one_even_treadmill(data, name, rate):
     bpy.context.scene.render.fps = rate
     rig, frames = recorded(data, name)
     ops.find_legs()
@@ -234,14 +236,14 @@ def test_recordings_in_place_move_with_one_even_belt(data, name, rate):
         hard_clips.stored_plants(rig, frames),
     )
     assert {side for side, span in plants if span.stop - span.start > 0.12 * rate} == {0, 1}
-    seen, step = over_the_belt(after, plants)
+    seen, step = over_the_treadmill(after, plants)
     assert_holds(seen, before, plants, rate)
     assert measures.norm(step) * rate > 1
     assert measures.norm(after - before)[:, 0, 0, None].max() < 0.06
 
 
 @pytest.mark.parametrize("name", ["cmu_misc/02_05", "skeletons/cmu_daz_05_20"])
-def test_a_boxer_or_a_dancer_is_not_on_a_belt(data, name):
+def test_a_boxer_or_a_dancer_is_not_on_a_treadmill(data, name):
     rig = stage.import_file(data / "bvh" / f"{name}.bvh")
     ops.clean_feet()
     assert "plants locked" in summary_of(rig)

@@ -18,7 +18,7 @@ from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.character.mirroring import find_symmetry
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.sample_walk import LEGS
 
 WALKS = {name: walking(creature, seconds=2) for name, creature in CREATURES.items()}
@@ -116,8 +116,10 @@ def test_a_leg_whose_knee_has_nothing_to_give_reaches_with_its_hock():
     turns[:, motion.skeleton.index("LeftHock"), :2] = np.column_stack([np.cos(halves), np.sin(halves)])
     motion = replace(motion, rotations=turns)
     pose, foot = forward_kinematics(motion), motion.skeleton.index("LeftFoot")
-    goal = Goal(pose.heads[:, foot] + (0, 0, -0.03), pose.axes[:, foot])
-    reached = forward_kinematics(reach(motion, {Limb("Left", "LeftUpLeg", "LeftLeg", "LeftFoot"): goal}))
+    goal = EndEffector(pose.heads[:, foot] + (0, 0, -0.03), pose.axes[:, foot])
+    reached = forward_kinematics(
+        solve_two_bone_ik(motion, {Limb("Left", "LeftUpLeg", "LeftLeg", "LeftFoot"): goal})
+    )
     assert np.abs(reached.heads[:, foot] - goal.position).max() < 1e-6
 
 

@@ -8,16 +8,16 @@ from surefoot.solvers.dynamics import (
     Inertia,
     Link,
     Model,
-    Place,
     Prismatic,
-    Rotary,
+    Revolute,
+    Transform,
     inverse_dynamics,
 )
 from surefoot.solvers.maths import rotations
 from surefoot.solvers.maths.vectors import unit
 
 FRAMES = 7
-MUJOCO_JOINTS = {Free: "free", Ball: "ball", Rotary: "hinge", Prismatic: "slide"}
+MUJOCO_JOINTS = {Free: "free", Ball: "ball", Revolute: "hinge", Prismatic: "slide"}
 
 
 def random_axes(random):
@@ -35,17 +35,17 @@ def random_tree(random, count):
     inertias, links = [random_inertia(random) for _ in range(count)], []
     for place, inertia in enumerate(inertias):
         parent = int(random.integers(max(place - 4, -1), place))
-        axis, mount = random.normal(size=3), Place(random_axes(random), random.normal(0, 0.5, 3))
-        joint = (Ball(), Rotary(axis), Prismatic(axis))[random.integers(3)]
+        axis, mount = random.normal(size=3), Transform(random_axes(random), random.normal(0, 0.5, 3))
+        joint = (Ball(), Revolute(axis), Prismatic(axis))[random.integers(3)]
         if parent < 0 and random.random() < 0.75:
-            joint, mount = Free(), Place()
+            joint, mount = Free(), Transform()
         links.append(Link(parent, joint, inertia.matrix, mount))
     return Model(tuple(links), random.normal(0, 6, 3)), inertias
 
 
 def random_state(random, model):
     positions = random.normal(0, 1.5, (FRAMES, model.coordinates[-1].stop))
-    return positions, *random.normal(0, [[[4]], [[20]]], (2, FRAMES, model.freedoms[-1].stop))
+    return positions, *random.normal(0, [[[4]], [[20]]], (2, FRAMES, model.dofs[-1].stop))
 
 
 def in_mujoco(mujoco, model, inertias):
@@ -77,8 +77,8 @@ def mujoco_efforts(mujoco, oracle, model, position, velocity, acceleration, exte
     """Of one frame. MuJoCo's free joints have the linear half first, and in the world's axes."""
     data, turns = mujoco.MjData(oracle), {}
     for place, link in enumerate(model.links):
-        joint, freedoms = data.joint(str(place)), model.freedoms[place]
-        q, v, a = position[model.coordinates[place]], velocity[freedoms], acceleration[freedoms]
+        joint, dofs = data.joint(str(place)), model.dofs[place]
+        q, v, a = position[model.coordinates[place]], velocity[dofs], acceleration[dofs]
         if isinstance(link.joint, Free):
             turn = turns[place] = Rotation.from_quat(q[3:], scalar_first=True).as_matrix()
             v, a = np.r_[turn @ v[3:], v[:3]], np.r_[turn @ (a[3:] + np.cross(v[:3], v[3:])), a[:3]]
@@ -104,7 +104,7 @@ def test_agrees_with_mujoco_on_random_trees_and_states(seed):
     for frame, ours in enumerate(inverse_dynamics(model, *state, external)):
         pushes = {place: force[frame] for place, force in external.items()}
         theirs = mujoco_efforts(mujoco, oracle, model, *(values[frame] for values in state), pushes)
-        for joint in model.freedoms:
+        for joint in model.dofs:
             assert np.linalg.norm((ours - theirs)[joint]) < 1e-9 * np.linalg.norm(theirs[joint])
 
 
@@ -113,7 +113,7 @@ def test_a_pendulum_on_a_cart_follows_its_equations():
     links = (
         Link(-1, Prismatic(np.array([2.0, 0, 0])), Inertia(cart, np.zeros(3), np.eye(3)).matrix),
         Link(
-            0, Rotary(np.array([0, -1.0, 0])), Inertia(bob, np.array([0, 0, -rod]), np.zeros((3, 3))).matrix
+            0, Revolute(np.array([0, -1.0, 0])), Inertia(bob, np.array([0, 0, -rod]), np.zeros((3, 3))).matrix
         ),
     )
     model = Model(links, np.array([0, 0, -gravity]))
@@ -128,9 +128,9 @@ def test_a_free_joint_between_links_bears_what_three_slides_and_a_ball_do():
     """MuJoCo has free joints only at its roots."""
     random = np.random.default_rng(1)
     base, gravity = Link(-1, Ball(), random_inertia(random).matrix), random.normal(0, 6, 3)
-    inertia, mount = random_inertia(random).matrix, Place(random_axes(random), random.normal(size=3))
+    inertia, mount = random_inertia(random).matrix, Transform(random_axes(random), random.normal(size=3))
     slides = [
-        Link(place, Prismatic(axis), np.zeros((6, 6)), Place() if place else mount)
+        Link(place, Prismatic(axis), np.zeros((6, 6)), Transform() if place else mount)
         for place, axis in enumerate(np.eye(3))
     ]
     chain = Model((base, *slides, Link(3, Ball(), inertia)), gravity)
@@ -161,4 +161,4 @@ def test_what_does_not_fit_a_model_is_refused():
     with pytest.raises(ValueError, match="after its parent"):
         Model(model.links[::-1], model.gravity)
     with pytest.raises(ValueError, match="direction"):
-        Rotary(np.zeros(3))
+        Revolute(np.zeros(3))

@@ -59,7 +59,7 @@ def test_a_motion_continues_another_with_no_jump_and_soon_is_itself():
         sample_walk(Gait(rate=120))[0][:100],
         sample_walk(Gait(rate=120, stride=1, period=1.2))[0][108:],
     )
-    eased = inertialization.continuing(before, after, 0.5)
+    eased = inertialization.inertialize(before, after, 0.5)
     assert jerks(concatenate([before, after[1:]])).max() > 0.05
     assert jerks(concatenate([before, eased[1:]]))[90:110].max() < 0.004
     assert eased.locations[60:] == pytest.approx(after.locations[60:])

@@ -13,7 +13,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.animation.limb import Limb, check_limbs
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 LEFT = LEGS[0]
@@ -24,8 +24,8 @@ TWISTS = [("ThighTwist", "LeftUpLeg", "LeftLeg", 0.5), ("ShinTwist", "LeftLeg", 
 def reached(motion, offsets):
     """The result, and how far the left ankle is from its goal."""
     pose, foot = forward_kinematics(motion), motion.skeleton.index(LEFT.end)
-    goal = Goal(pose.heads[:, foot] + offsets, pose.axes[:, foot])
-    result = replace(reach(motion, {LEFT: goal}))
+    goal = EndEffector(pose.heads[:, foot] + offsets, pose.axes[:, foot])
+    result = replace(solve_two_bone_ik(motion, {LEFT: goal}))
     return result, forward_kinematics(result).heads[:, foot] - goal.position
 
 

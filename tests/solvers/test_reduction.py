@@ -30,7 +30,7 @@ def reducing(motion, legs=LEGS):
         for bone, values in enumerate(rotations.continuous(motion.rotations).swapaxes(0, 1))
     ]
     feet = reduction.foot_probes(motion.skeleton, fit_soles(motion, LEGS), CONTACTS, 0.85)
-    rig = reduction.Rig(motion, channels, motion.placement[:, :3, :3])
+    rig = reduction.ChannelRig(motion, channels, motion.placement[:, :3, :3])
     return reduction.reduce_skeleton(rig, legs, [feet], 0.85, reduction.Settings())
 
 

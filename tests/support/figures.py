@@ -12,7 +12,7 @@ from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import Character
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 GAITS = {
@@ -249,5 +249,7 @@ def swaying_idle(seconds=4.0, sway=0.12, twist=0.3, period=3.0, rate=30):
     shifts = sway * np.stack([np.sin(phase), np.sin(0.7 * phase) / 2, -1 + 0 * phase], axis=1)
     turns = Rotation.from_rotvec(np.outer(twist * np.sin(phase), (0, 0, 1))).as_matrix()
     ankles = {leg: still.skeleton.index(leg.end) for leg in LEGS}
-    goals = {leg: Goal(pose.heads[:, bone], pose.axes[:, bone]) for leg, bone in ankles.items()}
-    return reach(posed(still, {0: pose.heads[:, 0] + shifts}, {0: turns @ pose.axes[:, 0]}), goals)
+    goals = {leg: EndEffector(pose.heads[:, bone], pose.axes[:, bone]) for leg, bone in ankles.items()}
+    return solve_two_bone_ik(
+        posed(still, {0: pose.heads[:, 0] + shifts}, {0: turns @ pose.axes[:, 0]}), goals
+    )

@@ -16,7 +16,7 @@ from surefoot.solvers.sample_walk import Gait, sample_walk
 
 STRIDE, PERIOD, RATE = 1.2, 1.1, 30
 FRAMES = round(PERIOD * RATE)
-BELT = np.array([0, STRIDE / PERIOD, 0])
+TREADMILL = np.array([0, STRIDE / PERIOD, 0])
 
 
 def one_cycle(in_place, wobble=0.02, closed=True):
@@ -26,7 +26,7 @@ def one_cycle(in_place, wobble=0.02, closed=True):
     motion = motion[middle]
     phase = 2 * np.pi * motion.seconds / PERIOD
     lurch = wobble * np.column_stack([np.sin(phase), np.sin(2 * phase + 1), 0 * phase])
-    return moved(motion, 0, lurch + np.outer(PERIOD + in_place * motion.seconds, BELT)), contacts[middle]
+    return moved(motion, 0, lurch + np.outer(PERIOD + in_place * motion.seconds, TREADMILL)), contacts[middle]
 
 
 def add_cycle(in_place=True, repeating=True, rotation_mode="QUATERNION", **settings):
@@ -50,7 +50,7 @@ def stored_plants(rig, frames, legs=("Left", "Right")):
     return [(side, span) for side, leg in enumerate(legs) for span in measures.runs(contacts.of(leg, "Ball"))]
 
 
-def over_the_belt(legs, plants):
+def over_the_treadmill(legs, plants):
     """The legs as seen from the one even belt that suits the plants best, and its step a frame."""
     step = np.median(np.concatenate([np.diff(legs[span, side, 3], axis=0) for side, span in plants]), axis=0)
     return legs - np.outer(np.arange(len(legs)), step * (1, 1, 0))[:, None, None], step

@@ -10,7 +10,7 @@ from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.points import usual_spots
 from surefoot.solvers.contacts.skin import Skin
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.footskate.analysis import find_contacts, recognise
 from surefoot.solvers.jobs.physics.fitting import fit_body
 from surefoot.solvers.jobs.physics.subject import subject_of
@@ -28,8 +28,8 @@ def standing(frames, rate=RATE):
 def on_its_feet(motion, hips, feet):
     """With the hips and the ankles displaced by (frames, 3) each."""
     pose, ends = forward_kinematics(motion), {leg: motion.skeleton.index(leg.end) for leg in LEGS}
-    goals = {leg: Goal(pose.heads[:, end] + feet, pose.axes[:, end]) for leg, end in ends.items()}
-    return reach(moved(motion, 0, hips), goals)
+    goals = {leg: EndEffector(pose.heads[:, end] + feet, pose.axes[:, end]) for leg, end in ends.items()}
+    return solve_two_bone_ik(moved(motion, 0, hips), goals)
 
 
 def jump(seconds=0.5, way=(0, -0.3, 0), gravity=9.81, rate=RATE, loops=False):

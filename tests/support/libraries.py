@@ -14,12 +14,12 @@ from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.ik.two_bone import Goal
-from surefoot.solvers.ik.two_bone import reach as reach_goals
+from surefoot.solvers.ik.two_bone import EndEffector
+from surefoot.solvers.ik.two_bone import solve_two_bone_ik as reach_goals
 from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.graph import build_graph
 from surefoot.solvers.jobs.graph.pruning import prune
-from surefoot.solvers.jobs.graph.root_space import Rig
+from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
 from surefoot.solvers.jobs.graph.settings import Metric
 from surefoot.solvers.jobs.graph.shots import Recording
 from surefoot.solvers.progress import finish
@@ -54,13 +54,15 @@ def clip(name):
     return turned.carried(np.tile([*random.uniform(-20, 20, 2), 0], (len(motion), 1)))
 
 
-def swaying(seconds=6, reach=0.05):
+def swaying(seconds=6, solve_two_bone_ik=0.05):
     """Standing on both feet, which hold, with hips that go round and round by so many metres."""
     standing = sample_walk(Gait(stride=0.2))[0][np.full(round(seconds * RATE) + 1, round(0.31 * 1.1 * RATE))]
     angles = np.pi * standing.seconds
-    hips = np.column_stack([reach * np.cos(angles), reach * np.sin(angles), np.full(len(angles), -0.02)])
+    hips = np.column_stack(
+        [solve_two_bone_ik * np.cos(angles), solve_two_bone_ik * np.sin(angles), np.full(len(angles), -0.02)]
+    )
     feet = track_feet(standing, fit_soles(standing, LEGS)).each
-    return reach_goals(moved(standing, 0, hips), {it.leg: Goal(it.ankle, it.axes) for it in feet})
+    return reach_goals(moved(standing, 0, hips), {it.leg: EndEffector(it.ankle, it.axes) for it in feet})
 
 
 def in_place(gait):
@@ -71,11 +73,11 @@ def in_place(gait):
 
 
 def rig_of(motion):
-    return Rig(Motion.at_rest(motion.skeleton, 1, RATE), LEGS)
+    return RootSpaceRig(Motion.at_rest(motion.skeleton, 1, RATE), LEGS)
 
 
 class Built(NamedTuple):
-    rig: Rig
+    rig: RootSpaceRig
     pruned: object
     clips: object
     library: object

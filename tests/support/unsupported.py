@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.animation.motion import Motion, blend
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
@@ -82,12 +82,12 @@ def with_a_foot_below(depth=0.35):
     )
     for leg, way in zip(LEGS, ways, strict=True):
         foot = still.skeleton.index(leg.end)
-        goals[leg] = Goal(pose.heads[:, foot] + way, pose.axes[:, foot])
-    return reach(reach(still, goals), goals)
+        goals[leg] = EndEffector(pose.heads[:, foot] + way, pose.axes[:, foot])
+    return solve_two_bone_ik(solve_two_bone_ik(still, goals), goals)
 
 
 def in_place(gait):
     """A generated gait without its travel, its true contacts, and the belt's velocity."""
     motion, contacts = sample_walk(gait)
-    belt = np.array([0, gait.stride / gait.period, 0])
-    return moved(motion, 0, np.outer(motion.seconds, belt)), contacts, belt
+    treadmill = np.array([0, gait.stride / gait.period, 0])
+    return moved(motion, 0, np.outer(motion.seconds, treadmill)), contacts, treadmill

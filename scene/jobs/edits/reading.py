@@ -7,7 +7,7 @@ from bpy.types import Object
 from ....solvers.character import Character
 from ....solvers.contacts import Contacts
 from ....solvers.contacts.metrics import Flaws, measure
-from ....solvers.contacts.soles import FEWEST_FRAMES
+from ....solvers.contacts.soles import MIN_FRAMES
 from ....solvers.errors import ClipError, RigError
 from ....solvers.jobs.footskate.analysis import find_contacts
 from ....solvers.maths.vectors import Floats
@@ -29,7 +29,7 @@ def read_any_clip(obj: Object, rate: float) -> Clip:
     frames = sample_frames(curves)
     check_numbers(curves)
     with suppress(RigError):
-        if len(frames) >= FEWEST_FRAMES and read_rigged(obj)[2].legs:
+        if len(frames) >= MIN_FRAMES and read_rigged(obj)[2].legs:
             return read_clip(obj, rate)
     return bare_clip(obj, frames, rate, rate > 0)
 

@@ -8,7 +8,7 @@ from bpy.types import Object
 from ....solvers.animation import resampling
 from ....solvers.animation.cuts import shots
 from ....solvers.animation.inertialization import ends_meet
-from ....solvers.animation.resampling import FEWEST_POSES, MOST_POSES, Timing
+from ....solvers.animation.resampling import MAX_POSES, MIN_POSES, Timing
 from ....solvers.contacts import Contacts
 from ....solvers.errors import ClipError
 from ...clip.clips import Clip
@@ -76,8 +76,8 @@ def plan_speed(
     return retiming_for(obj, clip, keyed, timing, new, has_cycles, detected)
 
 
-def _check_count(poses: float, least: float = FEWEST_POSES) -> None:
+def _check_count(poses: float, least: float = MIN_POSES) -> None:
     if poses < least:
-        raise ClipError(f"The clip would have under {FEWEST_POSES} frames: keep more of it")
-    if poses > MOST_POSES:
-        raise ClipError(f"The clip would have more than {MOST_POSES:,} frames: ask for fewer")
+        raise ClipError(f"The clip would have under {MIN_POSES} frames: keep more of it")
+    if poses > MAX_POSES:
+        raise ClipError(f"The clip would have more than {MAX_POSES:,} frames: ask for fewer")

@@ -12,7 +12,7 @@ from ....solvers.contacts import Contacts
 from ....solvers.contacts.detect import detect_contacts
 from ....solvers.errors import ClipError, GraphError
 from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.root_space import Rig
+from ....solvers.jobs.graph.root_space import RootSpaceRig
 from ....solvers.maths.vectors import Floats
 from ...clip.reading import read_keyed_motion
 from ...fcurves.contact_curves import read_contacts
@@ -20,7 +20,7 @@ from ...fcurves.curves import Curves
 from ...fcurves.frames import frame_step, sample_frames
 from ...rig.snapshots import Setup
 from ...stored import record_of
-from .moments import Place, samples_at, timelines_of
+from .moments import MomentReference, samples_at, timelines_of
 from .stored import graph_record, name_of, route_record
 
 
@@ -35,7 +35,7 @@ class Beginning:
     contacts: Contacts
 
 
-def read_beginning(obj: Object, rig: Rig, graph: Graph, frame: float) -> tuple[Beginning, float]:
+def read_beginning(obj: Object, rig: RootSpaceRig, graph: Graph, frame: float) -> tuple[Beginning, float]:
     """Up to the frame or, within a blend, to its end. Also returns the sample that is shown there."""
     curves = Curves(obj)
     action, stretches = curves.action, list(route_record(curves.action).stretches)
@@ -62,7 +62,9 @@ def read_beginning(obj: Object, rig: Rig, graph: Graph, frame: float) -> tuple[B
 
 def _sample(obj: Object, graph: Graph, stretch: Any, frame: float) -> float:
     shown = np.interp(frame, (stretch.first, stretch.last), (stretch.source.frame, stretch.source_last))
-    samples = samples_at(graph, timelines_of(graph_record(obj)), Place.like(stretch.source, float(shown)))
+    samples = samples_at(
+        graph, timelines_of(graph_record(obj)), MomentReference.like(stretch.source, float(shown))
+    )
     if not samples:
         raise GraphError(
             f'This frame shows "{name_of(stretch.source)}", which has left the graph: choose another frame'

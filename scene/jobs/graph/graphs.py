@@ -10,7 +10,7 @@ from bpy.types import Object
 from ....solvers.errors import GraphError
 from ....solvers.jobs.graph.graph import Graph
 from ....solvers.jobs.graph.library import Library
-from ....solvers.jobs.graph.pruning import Pruned, fates, prune, speed_range
+from ....solvers.jobs.graph.pruning import Pruned, coverages, prune, speed_range
 from ....solvers.jobs.graph.settings import SAMPLE_RATE, Metric
 from ...fcurves.digests import numbers_digest
 from ...fcurves.frames import frame_step
@@ -23,7 +23,7 @@ from .settings import tags_of
 from .sources import Source
 from .stored import graph_record, name_of
 
-MOST_LISTED, MAX_FORCED_LISTED = 300, 30
+MAX_LISTED, MAX_FORCED_LISTED = 300, 30
 
 
 def read_metric(settings: Any) -> Metric:
@@ -54,7 +54,7 @@ def store_graph(
         setattr(record.metric, name, value)
     for index, (clip, source) in enumerate(zip(record.clips, sources, strict=True)):
         source.store(clip)
-        clip.digest, clip.gait = source.digest(), graph.footage.gait_of(index)
+        clip.digest, clip.gait = source.digest(), graph.database.gait_of(index)
         clip.first_frame, clip.frame_step = source.frames[0], frame_step(source.frames)
         clip.rate, clip.problem = library.rates[index], library.problems[index]
     record.pop("tables", None)  # Blender 4.5 can truncate bytes that are overwritten.
@@ -94,22 +94,22 @@ def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
         record.transitions.clear()
         return
     pruned = pruned or _pruned(obj)
-    for clip, fate in zip(record.clips, fates(pruned, len(record.clips)), strict=True):
-        clip.kept, clip.note = fate.kept, clip.problem or fate.note
+    for clip, coverage in zip(record.clips, coverages(pruned, len(record.clips)), strict=True):
+        clip.kept, clip.note = coverage.kept, clip.problem or coverage.note
     record.usable = len(pruned.within(pruned.usable))
-    record.seconds = len(pruned.graph.footage) / SAMPLE_RATE
-    record.kept = np.array([clip.kept for clip in record.clips])[pruned.graph.footage.clip_of].mean()
+    record.seconds = len(pruned.graph.database) / SAMPLE_RATE
+    record.kept = np.array([clip.kept for clip in record.clips])[pruned.graph.database.clip_of].mean()
     record.slowest, record.fastest = speed_range(pruned)
 
     transitions = pruned.graph.transitions
     numbers = np.union1d(pruned.within(pruned.usable, forced_too=True), np.flatnonzero(~pruned.allowed))
     if record.only_active:
-        numbers = numbers[pruned.graph.footage.clip_of[transitions.source[numbers]] == record.clips_index]
+        numbers = numbers[pruned.graph.database.clip_of[transitions.source[numbers]] == record.clips_index]
     # Forced ones would fill the list, and only the nearest of them are ever taken.
     forced = numbers[(pruned.graph.forced & pruned.allowed)[numbers]]
     numbers = np.setdiff1d(numbers, forced[np.argsort(transitions.distance[forced])[MAX_FORCED_LISTED:]])
     # Worst first, but a ban must always be there to be lifted.
-    chosen = numbers[np.lexsort((-transitions.distance[numbers], pruned.allowed[numbers]))][:MOST_LISTED]
+    chosen = numbers[np.lexsort((-transitions.distance[numbers], pruned.allowed[numbers]))][:MAX_LISTED]
     record.transitions.clear()
     for number in chosen[np.lexsort((chosen, -transitions.distance[chosen]))].tolist():
         describe(record.transitions.add(), record, pruned, number)

@@ -23,7 +23,7 @@ class Timeline(NamedTuple):
     step: float
 
 
-class Place(NamedTuple):
+class MomentReference(NamedTuple):
     """A stored `Moment`, or a stand-in for one."""
 
     action: Action
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     frame: float
 
     @classmethod
-    def like(cls, moment: Any, frame: float) -> "Place":
+    def like(cls, moment: Any, frame: float) -> "MomentReference":
         return cls(moment.action, moment.slot, moment.mirrored, frame)
 
 
@@ -40,17 +40,19 @@ def timelines_of(record: Any) -> list[Timeline]:
     return [Timeline(clip.action, clip.slot, clip.first_frame, clip.frame_step) for clip in record.clips]
 
 
-def samples_at(graph: Graph, timelines: Sequence[Timeline], place: Place) -> list[float]:
+def samples_at(graph: Graph, timelines: Sequence[Timeline], place: MomentReference) -> list[float]:
     """There can be several, since an action can be in the library more than once."""
     found = (
-        graph.footage.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
+        graph.database.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
         for clip, timeline in enumerate(timelines)
         if (timeline.action, timeline.slot) == (place.action, place.slot)
     )
     return [sample for sample in found if sample is not None]
 
 
-def transitions_between(graph: Graph, timelines: Sequence[Timeline], source: Place, target: Place) -> Indices:
+def transitions_between(
+    graph: Graph, timelines: Sequence[Timeline], source: MomentReference, target: MomentReference
+) -> Indices:
     """Their numbers, the nearest first."""
     gaps = [
         np.abs(ends[:, None] - np.array(samples_at(graph, timelines, place))).min(axis=1, initial=np.inf)
@@ -76,13 +78,13 @@ def set_ban(record: Any, pruned: Pruned, number: int, banned: bool) -> None:
 
 def describe(stored: Any, record: Any, pruned: Pruned, number: int) -> None:
     """Fills a `StoredTransition` in."""
-    footage, transition = pruned.graph.footage, pruned.graph.transitions[number]
+    database, transition = pruned.graph.database, pruned.graph.transitions[number]
     for moment, sample in ((stored.source, int(transition.source)), (stored.target, int(transition.target))):
-        strip = footage.strips[footage.strip_of[sample]]
+        strip = database.strips[database.strip_of[sample]]
         clip = record.clips[strip.clip]
         moment.name, moment.action, moment.mirrored = clip.action.name, clip.action, strip.mirrored
         moment.slot = clip.slot
-        moment.frame = clip.first_frame + clip.frame_step * footage.source_frame(sample)
+        moment.frame = clip.first_frame + clip.frame_step * database.source_frame(sample)
     stored.name = f"{stored.source.name} {stored.target.name}"  # For the list's own filter.
     stored.number, stored.distance, stored.banned = (
         number,

@@ -12,7 +12,7 @@ from bpy.types import Action, Object
 from ....solvers.animation.motion import Motion
 from ....solvers.character.grafts import grafts_of, with_legs_joined
 from ....solvers.errors import ClipError, GraphError, RigError
-from ....solvers.jobs.graph.root_space import Rig
+from ....solvers.jobs.graph.root_space import RootSpaceRig
 from ....solvers.jobs.graph.shots import Recording
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import check_stated_rate, rate_was_dropped
@@ -89,7 +89,7 @@ class Source:
     def digest(self) -> str:
         return curves_digest(self.curves, self.settings, self.curves.keys_of)
 
-    def motion(self, rig: Rig) -> Motion:
+    def motion(self, rig: RootSpaceRig) -> Motion:
         """Of those of the rig's bones that it has, at the rate at which it plays."""
         setup = Setup.from_json(self.setup_text).only(rig.skeleton.names)
         try:
@@ -98,7 +98,7 @@ class Source:
             raise ClipError(f'"{self.action.name}": {error}') from error
         return with_legs_joined(keyed, rig.legs)
 
-    def recording(self, rig: Rig) -> Recording:
+    def recording(self, rig: RootSpaceRig) -> Recording:
         check_format(self.action)
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
@@ -152,7 +152,7 @@ def assigned_source(obj: Object) -> Source:
     return Source.on(obj, assigned(obj), slot_of(obj.animation_data), obj)
 
 
-def read_rig(obj: Object, to_key: bool = True) -> Rig:
+def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
     """The armature at rest, where it stands now. With `to_key`, keys must be able to move it."""
     skeleton, character = read_character(obj, read_skeleton(obj))
     if to_key:
@@ -171,4 +171,4 @@ def read_rig(obj: Object, to_key: bool = True) -> Rig:
         scales=unhidden(scales),
         placement=np.array([obj.matrix_world], float),
     )
-    return Rig(pose, character.legs, character, read_skin(obj) if to_key else None)
+    return RootSpaceRig(pose, character.legs, character, read_skin(obj) if to_key else None)

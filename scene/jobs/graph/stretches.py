@@ -12,7 +12,7 @@ from ....solvers.jobs.graph.route import Route
 from ....solvers.maths.vectors import Floats
 from ...fcurves.frames import frame_step
 from ...records import FORMAT_VERSION
-from .moments import Place
+from .moments import MomentReference
 from .other_curves import Cue
 from .sources import Source
 from .stored import route_record
@@ -22,7 +22,7 @@ from .stored import route_record
 class Stretch:
     """See `StoredStretch`."""
 
-    source: Place
+    source: MomentReference
     source_last: float
     first: float
     last: float
@@ -38,7 +38,9 @@ def stretches_of(performance: Performance, sources: Sequence[Source], frames: Fl
         source, shown = _source_frames(route, strip, samples[pieces == piece], sources)
         alone = own[performance.mix.weights[pieces == piece] == 0]
         stretch = Stretch(
-            source=Place(source.action, source.slot, route.footage.strips[strip].mirrored, shown[0]),
+            source=MomentReference(
+                source.action, source.slot, route.database.strips[strip].mirrored, shown[0]
+            ),
             source_last=shown[-1],
             first=own[0],
             last=own[-1],
@@ -67,7 +69,7 @@ def continuing(action: Action, stretches: list[Stretch]) -> list[Stretch]:
     first, *later = stretches
     *earlier, last = (
         Stretch(
-            Place.like(it.source, it.source.frame),
+            MomentReference.like(it.source, it.source.frame),
             it.source_last,
             it.first,
             it.last,
@@ -101,7 +103,7 @@ def _source_frames(
     route: Route, index: int, samples: Floats, sources: Sequence[Source], wrapped: bool = False
 ) -> tuple[Source, Floats]:
     """A cycle's second time round counts on past its end, unless it is `wrapped`."""
-    strip = route.footage.strips[index]
-    source, frames = sources[strip.clip], strip.frame_at(samples - route.footage.starts[index])
+    strip = route.database.strips[index]
+    source, frames = sources[strip.clip], strip.frame_at(samples - route.database.starts[index])
     frames = frames % strip.period if wrapped and strip.period else frames
     return source, source.frames[0] + frame_step(source.frames) * (strip.start + frames)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....solvers.jobs.graph.database import Footage, Strip
+from ....solvers.jobs.graph.database import ClipDatabase, Strip
 from ....solvers.jobs.graph.graph import Graph
 from ....solvers.jobs.graph.transitions import Transitions
 
@@ -14,7 +14,7 @@ PER_STRIP, PER_SAMPLE = ("clip", "mirrored", "start", "rate", "period"), ("shift
 
 
 def to_bytes(graph: Graph) -> bytes:
-    strips, archive = graph.footage.strips, io.BytesIO()
+    strips, archive = graph.database.strips, io.BytesIO()
     arrays: dict[str, Any] = vars(graph.transitions) | {
         "radius": graph.radius,
         "threshold": graph.threshold,
@@ -36,4 +36,4 @@ def from_bytes(data: bytes) -> Graph:
     columns["planted"] = np.split(arrays["planted"], np.cumsum(arrays["frames"])[:-1])
     strips = (Strip(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
     transitions = Transitions(*(arrays[field.name] for field in fields(Transitions)))
-    return Graph(Footage(tuple(strips)), transitions, int(arrays["radius"]), float(arrays["threshold"]))
+    return Graph(ClipDatabase(tuple(strips)), transitions, int(arrays["radius"]), float(arrays["threshold"]))

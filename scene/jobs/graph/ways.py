@@ -1,4 +1,4 @@
-"""A curve object, its speed and a ground as the `Way` to be travelled."""
+"""A curve object, its speed and a ground as the `DesiredPath` to be travelled."""
 
 from typing import Any, cast
 
@@ -7,25 +7,25 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.errors import GraphError
-from ....solvers.jobs.graph.follow import Way
+from ....solvers.jobs.graph.follow import DesiredPath
 from ....solvers.jobs.graph.performance import LONGEST_SECONDS
 from ....solvers.maths.vectors import Floats
 from ...clip.ground import check_usable, read_ground
 from ...context import current_layer
 from ...fcurves.curves import Curves, assigned_action
 
-RESOLUTION, MOST_POINTS = 64, 500_000
+RESOLUTION, MAX_POINTS = 64, 500_000
 
 
 def read_way(
     curve: Object | None, ground: Object | None, speed_frames: tuple[float, float] | None, leg_length: float
-) -> Way:
+) -> DesiredPath:
     """`speed_frames` are the first frame and the rate of the result, if it is to follow the curve's speed."""
     current_layer().update()
     if curve is None:
         raise GraphError("No curve is chosen: add one with Add > Curve, and choose it under Follow Path")
     check_usable(curve)
-    return Way(
+    return DesiredPath(
         curve_points(curve),
         read_ground(ground, leg_length) if ground else None,
         _speeds(curve, *speed_frames) if speed_frames else None,
@@ -67,7 +67,7 @@ def _outline(holder: Object, line: Any) -> Floats:
     if line.dimensions == "2D":
         line.fill_mode = "NONE"
     spline.resolution_u = int(
-        np.clip(MOST_POINTS // (len(spline.points) + len(spline.bezier_points) + 1), 1, RESOLUTION)
+        np.clip(MAX_POINTS // (len(spline.points) + len(spline.bezier_points) + 1), 1, RESOLUTION)
     )
     mesh = holder.to_mesh()
     flat = np.zeros(3 * len(mesh.vertices) if mesh else 0, np.float32)

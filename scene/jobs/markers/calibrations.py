@@ -10,7 +10,7 @@ from ....solvers.character.anatomy import leg_length
 from ....solvers.character.humanoid import as_humanoid
 from ....solvers.errors import RigError
 from ....solvers.jobs.markers.performer import Performer
-from ....solvers.jobs.markers.rig import Rig, existing_rig
+from ....solvers.jobs.markers.rig import MarkerRig, existing_rig
 from ....solvers.jobs.markers.targets import Armature, StoredCalibration
 from ....solvers.maths.vectors import Floats
 from ...records import FORMAT_VERSION
@@ -24,7 +24,7 @@ from .stored import calibration_record
 class Target(NamedTuple):
     """`placement` (4, 4) is the object's in metres, which a solve leaves as it is."""
 
-    rig: Rig
+    rig: MarkerRig
     armature: Armature
     placement: Floats
 

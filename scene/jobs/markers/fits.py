@@ -16,7 +16,7 @@ from .takes import in_metres, placed, tables, take_frames
 ERROR_PROPERTY = "RMS Error (mm)"
 WORST_FRAMES = 20
 WORST_APART = 0.25  # Seconds.
-MOST_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
+MAX_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
 
 
 def read_fit(take: Object, sample: int | None = None) -> Fit | None:
@@ -60,9 +60,11 @@ def store_fit(take: Object, fit: Fit) -> None:
 def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
     """If there are too many, the shortest fills are the ones left out."""
     spans = take_record(take).repairs
-    gravest = sorted(repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.STRAY), -len(it.frames)))
+    gravest = sorted(
+        repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.CAUCHY_SCALE), -len(it.frames))
+    )
     spans.clear()
-    for fault, frames, label, other in sorted(gravest[:MOST_REPAIRS], key=lambda it: it.frames.start):
+    for fault, frames, label, other in sorted(gravest[:MAX_REPAIRS], key=lambda it: it.frames.start):
         add_span(spans, label, frames, fault.value, other)
 
 

@@ -10,7 +10,7 @@ from .stored import take_record
 
 MODIFIER = "Markers"
 RADIUS = 0.012
-MOST_POINTS = 2**24  # The nodes count vertices in floats.
+MAX_POINTS = 2**24  # The nodes count vertices in floats.
 
 
 def set_player(obj: Object) -> None:

@@ -17,7 +17,7 @@ from ...fcurves.curves import assigned_action
 from ...memory import check_room
 from ...records import FORMAT_VERSION
 from ...results.results import first_source
-from .player import MOST_POINTS, set_player
+from .player import MAX_POINTS, set_player
 from .point_tables import KNOWN, Table, new_mesh, read_points
 from .stored import add_span, calibration_record, frame_of, take_record
 
@@ -38,8 +38,8 @@ def take_in_hand(obj: Object | None) -> Object | None:
 
 
 def check_size(name: str, take: Take) -> None:
-    if len(take) * len(take.labels) > MOST_POINTS:
-        raise MarkerError(f'"{name}" has more than {MOST_POINTS:,} marker positions: export a shorter range')
+    if len(take) * len(take.labels) > MAX_POINTS:
+        raise MarkerError(f'"{name}" has more than {MAX_POINTS:,} marker positions: export a shorter range')
     check_room("import_markers", name, ClipSize(len(take), len(take.labels)))
 
 

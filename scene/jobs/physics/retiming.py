@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.animation.cuts import shots
-from ....solvers.animation.resampling import MOST_POSES, Timing, resampled_motion
+from ....solvers.animation.resampling import MAX_POSES, Timing, resampled_motion
 from ....solvers.contacts import Contacts
 from ....solvers.contacts.resampling import resampled_contacts
 from ....solvers.errors import ClipError
@@ -24,10 +24,8 @@ def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -
         return None
     if carried_frames(obj) is not None:
         raise ClipError(f'What carries "{obj.name}" would keep its old timing: leave Jump Height at 1')
-    if len(places) >= MOST_POSES:
-        raise ClipError(
-            f"The clip would have more than {MOST_POSES:,} frames: split it, or lower Jump Height"
-        )
+    if len(places) >= MAX_POSES:
+        raise ClipError(f"The clip would have more than {MAX_POSES:,} frames: split it, or lower Jump Height")
     timing = Timing(places, 1, clip.motion.rate, tuple(shots(clip.motion, clip.legs)), repeats=False)
     motion = resampled_motion(clip.own_keys(obj), timing)
     new = old[0] + frame_step(old) * np.arange(len(places))

@@ -12,7 +12,7 @@ from ....solvers.contacts.lock.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
 from ....solvers.ik.controls import ControlRig
 from ....solvers.jobs.footskate import analysis
-from ....solvers.jobs.pins import Build, Pin, Settings, build_of
+from ....solvers.jobs.pins import LimitModel, Pin, Settings, build_of
 from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import Clip, clip_frames, read_clip
@@ -30,7 +30,7 @@ from ...rig.controls import check_controls_rule
 from ...rig.skins import read_skin
 from .targets import body_bone, carrier_of, check_pin, frames_of, read_pin
 
-FEWEST_TO_TELL_RATE = 300  # Frames on each side of the pins.
+MIN_TO_TELL_RATE = 300  # Frames on each side of the pins.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class PinnedClip:
     part: slice
     clip: Clip
     bones: set[str]
-    build: Build
+    build: LimitModel
     supports: Supports
     pins: list[Pin]
     repeats: bool
@@ -124,7 +124,7 @@ def _read_near(
         first, stop = min(it.start for it in spans), max(it.stop for it in spans)
         return slice(max(first - margin, 0), min(stop + margin, len(every)))
 
-    part = near(stated_rate) if stated_rate else near(scene_fps() / frame_step(every), FEWEST_TO_TELL_RATE)
+    part = near(stated_rate) if stated_rate else near(scene_fps() / frame_step(every), MIN_TO_TELL_RATE)
     if not (stated_rate or is_slow or part == slice(0, len(every))):
         stated_rate = read_clip(obj).motion.rate  # The steps that tell it may all be far from the pins.
         part = near(stated_rate)
@@ -136,8 +136,8 @@ def _read_near(
 
 
 def _as_keys_allow(
-    obj: Object, rig: ControlRig | None, skeleton: Skeleton, build: Build, held: Sequence[str]
-) -> Build:
+    obj: Object, rig: ControlRig | None, skeleton: Skeleton, build: LimitModel, held: Sequence[str]
+) -> LimitModel:
     """Raises if keys could not move the `held` bones. A steady one that they could not is left alone."""
 
     def above(names: Sequence[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ....solvers.jobs.reduction import Channel, Keys, Rig
+from ....solvers.jobs.reduction import Channel, ChannelRig, Keys
 from ....solvers.jobs.reduction.rig import OBJECT
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats, compose, inverse
@@ -32,7 +32,7 @@ FLIP = 1.0  # Radians from one frame to the next. More may be another way to wri
 class KeyedRig(NamedTuple):
     """`paths` has the data path of each of the rig's channels."""
 
-    rig: Rig
+    rig: ChannelRig
     paths: list[str]
 
 
@@ -59,7 +59,7 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
             channels.append(channel)
             paths.append(owner.path_from_id(name))
     carrier = compose(clip.motion.placement[:, :3, :3], inverse(clip.own_transform[:, :3, :3]))
-    return KeyedRig(Rig(clip.motion, channels, carrier), paths)
+    return KeyedRig(ChannelRig(clip.motion, channels, carrier), paths)
 
 
 def write_keys(

@@ -1,4 +1,4 @@
-"""An armature as a `Figure`, and the keys that move its travel."""
+"""An armature as a `TravellingFigure`, and the keys that move its travel."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from ....solvers.animation.motion import Motion
 from ....solvers.animation.real_size import Sizing
 from ....solvers.animation.travel import Travel
 from ....solvers.contacts.metrics import ContactGeometry
-from ....solvers.jobs.root_motion.figure import Bearer, Figure, shown_body
+from ....solvers.jobs.root_motion.figure import Bearer, TravellingFigure, shown_body
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import read_clip
 from ...clip.placing import Placing, object_keys, read_placing, write_object_keys
@@ -40,7 +40,7 @@ class Reading:
     """
 
     frames: Floats
-    figure: Figure
+    figure: TravellingFigure
     placing: Placing
     taken: tuple[Bearer, Travel] | None
     rate_is_known: bool
@@ -99,13 +99,15 @@ def _read(obj: Object, stated_rate: float) -> Reading:
     check_keys_rule(obj, bones.carriers)
     placing = read_placing(obj, clip.motion.placement, clip.frames)
     keyed = clip.own_keys(obj, skeleton)
-    figure = Figure(clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames))
+    figure = TravellingFigure(
+        clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames)
+    )
     taken = read_travel(obj, clip.frames, placing.space)
     geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
     return Reading(clip.frames, figure, placing, taken, clip.rate_is_known, geometry, measure_size(clip)[1])
 
 
-def checked_keys(obj: Object, reading: Reading, result: Figure) -> Keys:
+def checked_keys(obj: Object, reading: Reading, result: TravellingFigure) -> Keys:
     """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
     before = reading.figure.keyed.placement
     placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)

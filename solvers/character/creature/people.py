@@ -11,7 +11,7 @@ from ..names import arms_by_name
 from ..upper_body import arms_by_shape
 from .chains import paired_limbs
 
-MOST_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.
+MAX_STOOP = np.radians(40)  # From the line of the legs to that of the trunk.
 APART = 0.6  # Leg lengths. Other feet are lower than this over a pair, and farther from it than a hem is.
 LONGEST_PART = 0.75  # Leg lengths. A person's trunk and arms are about 0.6; a dog's are 0.9 and 0.8.
 
@@ -46,5 +46,5 @@ def is_person(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) ->
     to_legs, to_arms = (
         skeleton.shared_lineage(skeleton.index(it.upper) for it in pair) for pair in (legs, arms)
     )
-    is_upright = angle_between(trunk, hips - ankles) < MOST_STOOP and len(to_legs) <= len(to_arms) + 1
+    is_upright = angle_between(trunk, hips - ankles) < MAX_STOOP and len(to_legs) <= len(to_arms) + 1
     return bool(is_upright or max(float(length(trunk)), rest_length(skeleton, arms)) < LONGEST_PART * leg)

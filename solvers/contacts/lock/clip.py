@@ -19,7 +19,7 @@ from ..comparison import Comparison, Harm
 from ..metrics import ContactGeometry, Flaws, measure
 from ..points import Spot
 from ..sole_fitting import fit_soles
-from ..soles import FEWEST_FRAMES, Feet, Sole, contact_points, track_feet
+from ..soles import MIN_FRAMES, Feet, Sole, contact_points, track_feet
 from ..treadmill import over_ground
 from .floor import floor_within
 from .placing.terrain import land
@@ -126,7 +126,7 @@ def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, set
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
         inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
         used = [spot for spot in geometry.spots if planted.of(*spot.point).any()]
-        if len(inside) >= FEWEST_FRAMES and (used or planted.stands_on(geometry.legs)):
+        if len(inside) >= MIN_FRAMES and (used or planted.stands_on(geometry.legs)):
             joins = Joins(before=start > shot.start, after=stop < shot.stop)
             floor_height = floor_within(slice(start, stop), feet, contacts, settings)
             local = replace(

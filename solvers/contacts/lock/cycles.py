@@ -17,7 +17,7 @@ from .. import Contacts
 from .clip import Locked
 
 SETTLING_SECONDS, SETTLING_FRAMES = 1.5, 70  # At a low rate, corrections die away over frames and not time.
-MOST_TURN, MOST_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
+MAX_TURN, MAX_CLIMB = np.radians(10), 0.05  # Of the hips from end to end, the climb in leg lengths.
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,8 @@ def find_cycle(motion: Motion, legs: Sequence[Limb]) -> Cycle | None:
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     bone = find_pelvis(skeleton, legs) or 0
     size, turns = limb_length(motion, legs), rotation_of(pose.axes[[0, -1], bone])
-    is_straight = abs(dot(*turns)) > np.cos(MOST_TURN / 2)
-    is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MOST_CLIMB * size
+    is_straight = abs(dot(*turns)) > np.cos(MAX_TURN / 2)
+    is_level = np.ptp(pose.heads[[0, -1], bone, 2]) < MAX_CLIMB * size
     if not (is_straight and is_level and len(motion) >= SHORTEST_CYCLE):
         return None
     is_closed = ends_meet(motion)

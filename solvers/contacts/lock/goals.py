@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...animation.kinematics import rotation_of
-from ...ik.two_bone import Goal
+from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
 from ...maths.vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
 from .. import Contacts
@@ -14,10 +14,10 @@ from .settings import Floor, Settings
 
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS, LEVELLING_SECONDS = 0.06, 0.04, 0.2
-FEWEST_BLENDED = 2.4  # frames
-FEWEST_FOR_PAWS = 6.0  # Frames too. A keyed paw may skid far, and has more to make up for.
-FREE_TWIST, MOST_TWIST = np.radians(10), np.radians(20)
-MOST_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
+MIN_BLENDED = 2.4  # frames
+MIN_FOR_PAWS = 6.0  # Frames too. A keyed paw may skid far, and has more to make up for.
+FREE_TWIST, MAX_TWIST = np.radians(10), np.radians(20)
+MAX_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
@@ -25,7 +25,7 @@ SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the gr
 
 def blend_width(rate: float, is_paw: bool = False) -> float:
     """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
-    return max(BLEND_SECONDS * rate, FEWEST_FOR_PAWS if is_paw else FEWEST_BLENDED)
+    return max(BLEND_SECONDS * rate, MIN_FOR_PAWS if is_paw else MIN_BLENDED)
 
 
 def levelling_of(feet: Feet, settings: Settings) -> Floats:
@@ -37,7 +37,7 @@ def levelling_of(feet: Feet, settings: Settings) -> Floats:
 
 def ankle_goal(
     foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: Settings
-) -> Goal:
+) -> EndEffector:
     """The goal for one foot, blended smoothly into its swings.
 
     `ground` (frames,) is the height under it. `rise` (frames,) is what the body lacks in height,
@@ -63,23 +63,23 @@ def ankle_goal(
     if settings.floor is not Floor.NONE:
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
-    return Goal(
+    return EndEffector(
         ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw or settings.is_carried else None
     )
 
 
-def onto_tread(goal: Goal, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> Goal:
+def onto_tread(goal: EndEffector, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> EndEffector:
     """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
     steady = depth.copy()
     for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
         steady[stance] = feet.smooth(depth[stance])
     rise = signals.bridge(steady, planted, blend_width(feet.rate, is_paw))
-    return Goal(
+    return EndEffector(
         goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes, goal.held
     )
 
 
-def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> Goal:
+def raise_heel(goal: EndEffector, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> EndEffector:
     """Rolls a trailing foot further onto its ball, until the ankle is within `reach` (frames,) of the hip."""
     to_hip = foot.hip - goal.position
     is_trailing = contacts.of(foot.leg.name, BALL) & (dot(to_hip, cross(_roll_axis(foot), UP)) > 0)
@@ -87,7 +87,7 @@ def raise_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts, reach: Fl
     return _rolled(goal, foot, signals.envelope(needed, ROLL_SECONDS * feet.rate))
 
 
-def lower_heel(goal: Goal, foot: Foot, feet: Feet, contacts: Contacts) -> Goal:
+def lower_heel(goal: EndEffector, foot: Foot, feet: Feet, contacts: Contacts) -> EndEffector:
     """Rolls a foot that is on its ball back down, where its goal would fold a straight leg a long way.
 
     Near full extension a centimetre at the ankle is several at the knee.
@@ -110,21 +110,21 @@ def _roll_axis(foot: Foot) -> Floats:
     return unit(cross(foot.up, foot.ball - foot.heel))
 
 
-def _roll_for(distance: Floats, goal: Goal, foot: Foot, feet: Feet) -> Floats:
+def _roll_for(distance: Floats, goal: EndEffector, foot: Foot, feet: Feet) -> Floats:
     """(frames,): the roll about the ball that changes the span from ankle to hip by this `distance`."""
     to_ball = transform(compose(goal.axes, inverse(foot.axes)), foot.ball - foot.ankle)
     gain = dot(cross(to_ball, _roll_axis(foot)), unit(foot.hip - goal.position))
-    return np.asarray(np.clip(distance / np.maximum(gain, 0.03 * feet.leg_length), 0, MOST_HEEL_RAISE))
+    return np.asarray(np.clip(distance / np.maximum(gain, 0.03 * feet.leg_length), 0, MAX_HEEL_RAISE))
 
 
-def _rolled(goal: Goal, foot: Foot, angles: Floats) -> Goal:
+def _rolled(goal: EndEffector, foot: Foot, angles: Floats) -> EndEffector:
     """With the heel raised about the ball. That is in the foot's own axes, which a rig's scale may squash."""
     to_foot = inverse(foot.axes)
     up, along, to_ball = (
         transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
     )
     axes = compose(goal.axes, rotations.turn_about(unit(cross(up, along)), angles))
-    return Goal(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
+    return EndEffector(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:
@@ -142,7 +142,7 @@ def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
     heading = feet.smooth(foot.heading, STEADYING_SECONDS)
     width = blend_width(feet.rate)
     twist = signals.settle(-heading[:, None], flat, width)[:, 0]
-    twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MOST_TWIST), twist)
+    twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MAX_TWIST), twist)
     return rotations.turn_about(UP, signals.bridge(twist, flat, width))
 
 

@@ -8,16 +8,16 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics, moved, rotation_of
 from ...animation.limb import Limb, limb_length
 from ...animation.motion import Motion
-from ...ik.two_bone import Goal, easy_reach
+from ...ik.two_bone import EndEffector, easy_reach
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, compose, inverse, length, scaled, transform, unit, zeros
 from .. import Contacts
 from ..points import Spot
 from .goals import blend_width
 
-FREE_TURN, MOST_TURN = np.radians(35), np.radians(55)  # Of a hand from the way that it usually lies.
+FREE_TURN, MAX_TURN = np.radians(35), np.radians(55)  # Of a hand from the way that it usually lies.
 FOLLOWING = 0.8  # The share of the hands' correction that a body on its hands goes along with.
-MOST_LEAN = 0.3  # limb lengths
+MAX_LEAN = 0.3  # limb lengths
 ROUNDS = 4
 SLOWER = 2  # Corrections here can be several times a foot's, and take so much longer to die away.
 
@@ -35,13 +35,13 @@ def when_held(limb: Limb, spots: Sequence[Spot], contacts: Contacts) -> Flags:
 
 
 def spot_goals(
-    motion: Motion, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
-) -> dict[Limb, Goal]:
+    motion: Motion, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+) -> dict[Limb, EndEffector]:
     """The `goals` of the legs, and those of other limbs, such that these spots hold."""
     pose, goals, width = forward_kinematics(motion), dict(goals), spot_width(motion)
     for number, spot in enumerate(ends):
         end, planted = motion.skeleton.index(spot.limb.end), contacts.of(*spot.point)
-        goal = goals.get(spot.limb, Goal(pose.heads[:, end], pose.axes[:, end]))
+        goal = goals.get(spot.limb, EndEffector(pose.heads[:, end], pose.axes[:, end]))
         goal = replace(goal, axes=_gripping(goal.axes, planted, width)) if spot.grips else goal
         arm = transform(
             compose(goal.axes, inverse(pose.axes[:, end])), spot.path(motion) - pose.heads[:, end]
@@ -52,7 +52,7 @@ def spot_goals(
 
 
 def lean(
-    motion: Motion, pelvis: int, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
+    motion: Motion, pelvis: int, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> Motion:
     """Shifts the body along with the hands while they alone bear it, and toward any that is out of reach."""
     if not ends:
@@ -67,7 +67,7 @@ def lean(
             way = goals[spot.limb].position - pose.heads[:, skeleton.index(spot.limb.upper)] - shift
             excess = np.maximum(length(way) - farthest, 0) * contacts.of(*spot.point)
             shift += scaled(unit(signals.smooth(way, width)), signals.envelope(excess, width))
-    most = MOST_LEAN * limb_length(motion, list(goals))
+    most = MAX_LEAN * limb_length(motion, list(goals))
     return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
 
 
@@ -75,10 +75,10 @@ def going_along(
     motion: Motion,
     leaning: Motion,
     pelvis: int,
-    goals: Mapping[Limb, Goal],
+    goals: Mapping[Limb, EndEffector],
     spots: Sequence[Spot],
     contacts: Contacts,
-) -> dict[Limb, Goal]:
+) -> dict[Limb, EndEffector]:
     """The legs' goals once the body is `leaning`. A foot in the air goes with it, or its knee would pop."""
     if leaning is motion:
         return dict(goals)
@@ -106,6 +106,6 @@ def _gripping(axes: Floats, planted: Flags, width: float) -> Floats:
     for stay in signals.spans(planted):
         to_usual = rotations.multiply(unit(recorded[stay].mean(axis=0)), rotations.conjugate(recorded[stay]))
         turns[stay] = rotations.to_rotation_vector(to_usual)
-    turns = scaled(unit(turns), signals.saturate(length(turns), FREE_TURN, MOST_TURN))
+    turns = scaled(unit(turns), signals.saturate(length(turns), FREE_TURN, MAX_TURN))
     turns = rotations.from_rotation_vector(signals.bridge(turns, planted, width))
     return compose(rotations.to_matrix(turns), axes)

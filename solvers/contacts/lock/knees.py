@@ -11,7 +11,7 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics, moved, posed
 from ...animation.limb import Limb
 from ...animation.motion import Motion
-from ...ik.two_bone import Goal
+from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
 from ...maths.vectors import (
     LEVEL,
@@ -32,22 +32,22 @@ from ..points import Spot
 from ..soles import BALL, Sole
 from .hands import ROUNDS, spot_width, stilling, when_held
 
-MOST_ROLL = np.radians(25)
+MAX_ROLL = np.radians(25)
 STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot give way to where it can.
 
 
 @dataclass(frozen=True, eq=False)
-class Prop:
+class KneeContact:
     """A point that is fixed to the thigh at `offset` (3,), and its `place` (frames, 3) while `planted`.
 
-    `freedom` (frames,) is 0 while the limb's end is held too. `lead` (frames, 3) takes a free one along.
+    `dof` (frames,) is 0 while the limb's end is held too. `lead` (frames, 3) takes a free one along.
     """
 
     limb: Limb
     offset: Floats
     place: Floats
     planted: Flags
-    freedom: Floats
+    dof: Floats
     lead: Floats
 
     def spokes(self, motion: Motion) -> tuple[Floats, Floats]:
@@ -57,8 +57,8 @@ class Prop:
 
 
 def find_prop(
-    motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, Goal]
-) -> Prop:
+    motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+) -> KneeContact:
     """A spot on the shin is held by moving the knee alike. `ends` are the spots that `goals` hold."""
     skeleton, pose, path = motion.skeleton, forward_kinematics(motion), spot.path(motion)
     planted, (upper, lower, end) = contacts.of(*spot.point), spot.limb.joints(skeleton)
@@ -73,13 +73,13 @@ def find_prop(
             offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
     offsets = signals.bridge(offsets, planted, spot_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
-    freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
-    return Prop(
-        spot.limb, np.median(own[planted], axis=0), path + offsets, planted, freedom, scaled(offsets, freedom)
+    dof = 1 - signals.envelope(held.astype(float), spot_width(motion))
+    return KneeContact(
+        spot.limb, np.median(own[planted], axis=0), path + offsets, planted, dof, scaled(offsets, dof)
     )
 
 
-def seat(motion: Motion, pelvis: int, props: Sequence[Prop]) -> Motion:
+def seat(motion: Motion, pelvis: int, props: Sequence[KneeContact]) -> Motion:
     """Moves the body as little as will put each hip at its thigh's length from where its knee belongs."""
     for _ in range(ROUNDS if props else 0):
         gaps = []
@@ -92,7 +92,7 @@ def seat(motion: Motion, pelvis: int, props: Sequence[Prop]) -> Motion:
     return motion
 
 
-def kneel(motion: Motion, prop: Prop, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+def kneel(motion: Motion, prop: KneeContact, soles: Sequence[Sole], contacts: Contacts) -> Motion:
     """Swings the knee onto its place. An end that is free goes along, and a planted foot rolls to suit."""
     skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
     upper, lower, end = prop.limb.joints(skeleton)
@@ -101,7 +101,7 @@ def kneel(motion: Motion, prop: Prop, soles: Sequence[Sole], contacts: Contacts)
     swing = rotations.to_rotation_vector(rotations.between(own, _right_over(wanted, length(own))))
     above = rotations.to_matrix(rotations.from_rotation_vector(signals.bridge(swing, prop.planted, width)))
     new_knee, end_axes = hip + transform(above, knee - hip), pose.axes[:, end]
-    new_ankle = ankle + scaled(new_knee - knee, prop.freedom)
+    new_ankle = ankle + scaled(new_knee - knee, prop.dof)
     for sole in (sole for sole in soles if sole.leg == prop.limb):
         ball = pose.point(skeleton.index(sole.leg.bones[-1]), sole.ball) + new_ankle - ankle
         angles = _fitting_roll(new_ankle - ball, new_knee - ball, length(ankle - knee))
@@ -127,4 +127,4 @@ def _fitting_roll(to_ankle: Floats, to_knee: Floats, shin: Floats) -> Floats:
         np.arccos(np.clip((foot**2 + span**2 - side**2) / np.maximum(2 * foot * span, TINY), -1, 1))
         for side in (length(to_knee - to_ankle), shin)
     )
-    return np.asarray(np.clip(now - fitting, -MOST_ROLL, MOST_ROLL))
+    return np.asarray(np.clip(now - fitting, -MAX_ROLL, MAX_ROLL))

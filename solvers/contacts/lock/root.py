@@ -11,7 +11,7 @@ from ...animation.limb import Limb, limb_length
 from ...animation.motion import Motion
 from ...character.pelvis import find_pelvis, pelvis_bone
 from ...errors import RigError
-from ...ik.two_bone import Goal, easy_reach
+from ...ik.two_bone import EndEffector, easy_reach
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
 from .. import Contacts
@@ -23,7 +23,7 @@ from ..soles import Feet
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
 LEFT_TO_LEGS = 0.04  # Share of the distance stepped. So much is the foot's roll, and no error of the root.
-MOST_DROP, ON_ITS_SPOT = 0.07, 0.3  # leg lengths
+MAX_DROP, ON_ITS_SPOT = 0.07, 0.3  # leg lengths
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:
 
 
 def lower_pelvis(
-    motion: Motion, pelvis: int, goals: Mapping[Limb, Goal], contacts: Contacts, most: float = MOST_DROP
+    motion: Motion, pelvis: int, goals: Mapping[Limb, EndEffector], contacts: Contacts, most: float = MAX_DROP
 ) -> Motion:
     """Lowers the body smoothly until the planted feet are within easy reach, by up to `most` leg lengths."""
     pose = forward_kinematics(motion)

@@ -8,7 +8,7 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics, moved
 from ...animation.limb import Limb
 from ...animation.motion import Motion
-from ...ik.two_bone import Goal, easy_reach, reach
+from ...ik.two_bone import EndEffector, easy_reach, solve_two_bone_ik
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, length, scaled
 from .. import Contacts
@@ -69,7 +69,7 @@ def lock(
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet = track_feet(motion, soles)
-    most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MOST_DROP
+    most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MAX_DROP
     striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
     goals = {
         foot.leg: lower_heel(ankle_goal(foot, feet, contacts, ground, rise, settings), foot, feet, contacts)
@@ -107,7 +107,7 @@ def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True)
             spots.append(spot)
     if not spots:
         return motion
-    goals = {foot.leg: Goal(foot.ankle, foot.axes) for foot in feet.each}
+    goals = {foot.leg: EndEffector(foot.ankle, foot.axes) for foot in feet.each}
     pelvis = root.find_root(motion, list(goals), moves_root).pelvis
     return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
 
@@ -123,10 +123,10 @@ def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Con
 
 def _take_to(
     motion: Motion,
-    goals: Mapping[Limb, Goal],
+    goals: Mapping[Limb, EndEffector],
     supports: Supports,
     pelvis: int | None,
-    most_drop: float = root.MOST_DROP,
+    most_drop: float = root.MAX_DROP,
 ) -> tuple[Motion, list[Floats]]:
     """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""
     skeleton, contacts = motion.skeleton, supports.contacts
@@ -146,7 +146,7 @@ def _take_to(
             motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
         )
         motion = seated
-    motion = reach(motion, every)
+    motion = solve_two_bone_ik(motion, every)
     heads = forward_kinematics(motion).heads
     for prop in props:
         motion = kneel(motion, prop, supports.soles, contacts)

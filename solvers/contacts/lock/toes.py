@@ -14,7 +14,7 @@ from ..soles import Feet
 from .goals import steadying
 
 BEND_SECONDS = 0.04
-MOST_DROOP = np.radians(20)
+MAX_DROOP = np.radians(20)
 
 
 def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[Floats]) -> Motion:
@@ -30,7 +30,7 @@ def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[
         slope = np.arcsin(np.clip(toe[:, 2] / size, -1, 1))
         # Some rigs' toes slope down to the floor from a ball that is above it.
         standing = flatness(foot) * (foot.ball[:, 2] < ground + 0.01 * feet.leg_length) + TINY
-        droop = np.clip(np.average(slope, weights=standing), -MOST_DROOP, 0)
+        droop = np.clip(np.average(slope, weights=standing), -MAX_DROOP, 0)
         room = np.maximum(foot.ball[:, 2] - ground, 0) / size
         lowest = np.arcsin(np.clip(np.sin(droop) - room, -1, 0))
         bend = signals.envelope(np.maximum(lowest - slope, 0), BEND_SECONDS * feet.rate)

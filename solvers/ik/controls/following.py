@@ -49,7 +49,7 @@ class Placed:
         return rotations.multiply(rotation_of(self.pose.axes[:, bone]), rest)
 
 
-class Place(NamedTuple):
+class BoneTarget(NamedTuple):
     """A bone's new `head` (frames, 3), and the `change` (frames, 4) from how it is turned now."""
 
     head: Floats
@@ -65,28 +65,28 @@ class Follower:
         self._mechanism, self._now, self._turns, self._heads = mechanism, now, turns, heads
         self.place = cache(self._place)
 
-    def _place(self, name: str) -> Place:
+    def _place(self, name: str) -> BoneTarget:
         if name in self._turns and name in self._heads:
-            return Place(self._heads[name], self._change_to(name, self._turns[name]))
+            return BoneTarget(self._heads[name], self._change_to(name, self._turns[name]))
         head, change = self._carried(name, self._now.parent(name))
         for link, weights in zip(self._mechanism.rig.links, self._mechanism.weights.T, strict=True):
             if link.bone != name or not weights.any():
                 continue
             goal = self._carried(name, link.target)
             if link.kind is Linkage.AIMED:
-                goal = Place(head, self._aimed(name, self.place(link.target).head - head))
+                goal = BoneTarget(head, self._aimed(name, self.place(link.target).head - head))
             elif link.kind is Linkage.CARRIED:
                 head = head + scaled(goal.head - head, weights)
             change = rotations.slerp(change, goal.change, weights)
         change = self._change_to(name, self._turns[name]) if name in self._turns else change
-        return Place(self._heads.get(name, head), change)
+        return BoneTarget(self._heads.get(name, head), change)
 
-    def _carried(self, name: str, carrier: str | None) -> Place:
+    def _carried(self, name: str, carrier: str | None) -> BoneTarget:
         head = self._now.head(name)
         if carrier is None:
-            return Place(head, np.broadcast_to(rotations.IDENTITY, (len(head), 4)))
+            return BoneTarget(head, np.broadcast_to(rotations.IDENTITY, (len(head), 4)))
         moved = self.place(carrier)
-        return Place(
+        return BoneTarget(
             moved.head + rotations.rotate(moved.change, head - self._now.head(carrier)), moved.change
         )
 

@@ -8,7 +8,7 @@ from ...maths.vectors import Floats, length, reject, scaled, unit
 from .following import Placed
 from .rig import ControlRig, IkLimb, Shrinkage
 
-LEAST_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason to key a scale.
+MIN_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason to key a scale.
 
 
 def control_scales(
@@ -28,7 +28,7 @@ def control_scales(
         unscaled = rest * now.size(now.parent(ik.upper) or rig.root)
         scales[:, index(ik.upper)] = (size / (unscaled * shrunk))[:, None]
         growth = size / _length([now.head(name) for name in chain])
-        if np.abs(growth - 1).max() > LEAST_GROWTH:
+        if np.abs(growth - 1).max() > MIN_GROWTH:
             scales[:, index(chain[0])] *= growth[:, None]
     return scales
 

@@ -16,7 +16,7 @@ from .settings import Settings
 from .shrinkage import MARGIN
 from .tracks import Tracks
 
-FEWEST_FRAMES = 10  # In fewer, noise cannot be told from motion.
+MIN_FRAMES = 10  # In fewer, noise cannot be told from motion.
 CUT_SHARE = 0.12  # At a cut this share of the channels jump.
 
 
@@ -42,7 +42,7 @@ def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denois
     """Needs no legs. Cuts stay, as does a leading T-pose."""
     settings = settings or Settings()
     shares = settings.shares(len(motion), motion.rate)
-    if len(motion) < FEWEST_FRAMES or not shares.any():
+    if len(motion) < MIN_FRAMES or not shares.any():
         return Denoised(motion, 0, np.zeros(0, int), 0)
     first, last = np.flatnonzero(shares)[[0, -1]]
     seen = slice(max(first - MARGIN // 2, 0), last + 1 + MARGIN // 2)
@@ -93,7 +93,7 @@ def _shots(tracks: Collection[Tracks]) -> list[slice]:
     cuts[0] |= jumping[0].sum() >= min(2, jumping.shape[1])  # A T-pose may differ only in the arms.
     cuts |= np.any([track.teleports() for track in tracks], axis=0)
     edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(cuts) + 1]
-    return [slice(start, stop) for start, stop in pairwise(edges) if stop - start >= FEWEST_FRAMES]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop - start >= MIN_FRAMES]
 
 
 def _with_values(motion: Motion, values: Mapping[str, Floats]) -> Motion:

@@ -18,7 +18,7 @@ from .tracks import Tracks
 
 LONG = 0.17  # Radii of the rig. A human's thighs, shins, upper arms and forearms are longer.
 NOISE_LEFT = 0.6  # What the first pass leaves of the noise, where it has kept some motion.
-MOST_OVER_OWN = 1.5  # A bone is smoothed little beyond its own noise, however noisy its parents are.
+MAX_OVER_OWN = 1.5  # A bone is smoothed little beyond its own noise, however noisy its parents are.
 
 
 def _long_bones(skeleton: Skeleton) -> Flags:
@@ -39,7 +39,7 @@ def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], b
     above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
     _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
-    most = MOST_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
+    most = MAX_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
     tracks = Tracks(bearings, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
     steady = tracks.denoised(shots, boost).swapaxes(0, 1)
     return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))

@@ -11,15 +11,15 @@ from ...animation.limb import Limb
 from ...animation.motion import Motion, concatenate
 from ...contacts import Contacts
 from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
+from ...contacts.soles import MIN_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
 from ...contacts.treadmill import over_ground
-from ...ik.two_bone import Goal, reach
+from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
 from .settings import Settings
 
 BLEND_SECONDS = 0.04
-MOST_TRIES = 3
+MAX_TRIES = 3
 HOLDING = 0.001  # Metres at human size. A foot that slides less than this is put back exactly.
 NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, over what was taken out.
 
@@ -50,7 +50,7 @@ def keep_planted(
     parts = []
     for shot in shots(after, legs):
         old, new = excerpt(before, shot), excerpt(after, shot)
-        if len(new) >= FEWEST_FRAMES and contacts.planted[shot][shares[shot] > 0].any():
+        if len(new) >= MIN_FRAMES and contacts.planted[shot][shares[shot] > 0].any():
             parts.append(_hold_shot(old, new, soles, contacts[shot], shares[shot], settings.bones))
         else:
             parts.append(Held(new))
@@ -69,8 +69,8 @@ def _hold_shot(
     chosen: Collection[str] | None,
 ) -> Held:
     walking = over_ground(after, soles, contacts)
-    belt = (walking.placement - after.placement)[:, :3, 3]
-    old, new = track_feet(before.carried(belt), soles), track_feet(walking, soles)
+    treadmill = (walking.placement - after.placement)[:, :3, 3]
+    old, new = track_feet(before.carried(treadmill), soles), track_feet(walking, soles)
     goals, borrowed = {}, set()
     for was, foot in zip(old.each, new.each, strict=True):
         is_chosen = chosen is None or all(bone in chosen for bone in foot.leg.bones[:3])
@@ -80,8 +80,8 @@ def _hold_shot(
             goals[foot.leg] = _goal(was, foot, new, contacts, shares)
             borrowed |= set() if is_chosen else {foot.leg.name}
 
-    for _ in range(MOST_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
-        walking = reach(walking, goals)
+    for _ in range(MAX_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
+        walking = solve_two_bone_ik(walking, goals)
         heads = forward_kinematics(walking).heads
         misses = (
             length(heads[:, walking.skeleton.index(leg.end)] - goal.position)[contacts.of(leg.name)]
@@ -93,7 +93,7 @@ def _hold_shot(
     return Held(replace(after, rotations=turns), frozenset(borrowed))
 
 
-def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Goal:
+def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> EndEffector:
     heel, ball = contacts.heel_and_ball(foot.leg.name)
     holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
     old, new = (
@@ -120,7 +120,7 @@ def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats)
     weights = np.maximum(shares, signals.envelope(held.astype(float), width)) * (shares > 0)
     changes = scaled(signals.bridge(changes, heel | ball, width), weights)
     turn = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
-    return Goal(foot.ankle + changes[:, :3], compose(turn, foot.axes))
+    return EndEffector(foot.ankle + changes[:, :3], compose(turn, foot.axes))
 
 
 def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:

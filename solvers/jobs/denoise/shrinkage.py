@@ -21,7 +21,7 @@ END_SAMPLES = 20
 # Noise alone often reaches the first power over many cycles, and the second for a moment.
 STEADY_CHANCE, BRIEF_CHANCE = 1.6, 4.5
 STEADY_WIDTH, BRIEF_WIDTH = 41, 5
-MOST_POWER = 1e8  # More would swamp the running sums, and spoil the samples that follow.
+MAX_POWER = 1e8  # More would swamp the running sums, and spoil the samples that follow.
 
 
 def jitter_in(steps: Floats, levels: Floats) -> Floats:
@@ -48,7 +48,7 @@ def jitter_in(steps: Floats, levels: Floats) -> Floats:
 
 def _share_of_noise(power: NDArray[Any]) -> NDArray[Any]:
     """`power` (signals, samples) is in multiples of the noise's."""
-    brief = ndimage.uniform_filter1d(np.minimum(power, MOST_POWER), BRIEF_WIDTH, mode="wrap")
+    brief = ndimage.uniform_filter1d(np.minimum(power, MAX_POWER), BRIEF_WIDTH, mode="wrap")
     # Capped, so that an impact does not let the noise around it through.
     steady = ndimage.uniform_filter1d(np.minimum(brief, 2 * BRIEF_CHANCE), STEADY_WIDTH, mode="wrap")
     motion = np.maximum(brief - BRIEF_CHANCE, 0) + np.maximum(steady - STEADY_CHANCE, 0)

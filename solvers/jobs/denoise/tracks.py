@@ -9,7 +9,7 @@ from .noise import noise_levels
 from .shrinkage import jitter_in
 
 # In radians, or in radii of the rig: what a turn by as much would move its farthest bone.
-LEAST_NOISE = np.radians(0.003)
+MIN_NOISE = np.radians(0.003)
 TELEPORT = 0.5  # radii
 
 
@@ -48,7 +48,7 @@ class Tracks:
 
     def are_noisy(self, boost: float) -> Flags:
         """(own bones,), if the noise is `boost` times what was estimated."""
-        return np.asarray(length(self.levels).max(axis=0) * boost > LEAST_NOISE * self._size)
+        return np.asarray(length(self.levels).max(axis=0) * boost > MIN_NOISE * self._size)
 
     def denoised(self, shots: list[slice], boost: float) -> Floats:
         """`whole`, without its spikes and, in these shots, its jitter."""

@@ -2,11 +2,11 @@
 
 from ...contacts.lock.clip import Cleanup, clean_feet
 from ...contacts.lock.settings import Floor, Settings, Trust
-from .analysis import Case, clean_case, find_contacts, recognise, suited
+from .analysis import ClipAnalysis, clean_case, find_contacts, recognise, resolve_settings
 
 __all__ = [
-    "Case",
     "Cleanup",
+    "ClipAnalysis",
     "Floor",
     "Settings",
     "Trust",
@@ -14,5 +14,5 @@ __all__ = [
     "clean_feet",
     "find_contacts",
     "recognise",
-    "suited",
+    "resolve_settings",
 ]

@@ -24,16 +24,16 @@ from ...contacts.skin import Hull, Skin, outer_hull
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.sole_vertices import with_treads
 from ...contacts.soles import Sole, track_feet
-from ...contacts.treadmill import MOST_WANDER, SLOWEST_BELT, belt_velocity
+from ...contacts.treadmill import MAX_WANDER, SLOWEST_TREADMILL, treadmill_velocity
 from ...maths import rotations
 from ...maths.vectors import UP, inverse, length, nearest_axis
 
 # In leg lengths.
-LEAST_CARRY, LEAST_CLIMB = 0.25, 0.02
+MIN_CARRY, MIN_CLIMB = 0.25, 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class ClipAnalysis:
     """A clip and what it was recognised as.
 
     One that is carried along by a parent or a constraint walks in place in its `own` view, which
@@ -73,19 +73,19 @@ def recognise(
     skin: Skin,
     has_carrier: bool,
     taken: Travel | None = None,
-) -> Case:
+) -> ClipAnalysis:
     """With `has_carrier`, the placement is not the clip's own. `taken` is what In Place took out."""
-    uneven = None if taken is None or _suits_an_even_belt(taken, motion, legs) else taken
+    uneven = None if taken is None or _suits_an_even_treadmill(taken, motion, legs) else taken
     motion = uneven.of(motion) if uneven else motion
     own = _without_carrier(motion, legs) if has_carrier else motion
     soles = with_treads(own, fit_soles(own, legs), skin)
     cycle = find_cycle(motion, legs) if own is motion else None
     hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, spots) else None
-    return Case(motion, own, soles, spots, cycle, uneven is not None, hull)
+    return ClipAnalysis(motion, own, soles, spots, cycle, uneven is not None, hull)
 
 
 def find_contacts(
-    case: Case, known: Contacts | None = None, settings: DetectSettings | None = None
+    case: ClipAnalysis, known: Contacts | None = None, settings: DetectSettings | None = None
 ) -> Contacts:
     """Those that are `known`, and else those detected. A spot that is never planted is left out."""
     if known and all(spot.point in known.points for spot in case.spots):
@@ -98,7 +98,7 @@ def find_contacts(
     return of_soles.joined(Contacts(found.points[count:], found.planted[:, count:]))
 
 
-def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
+def resolve_settings(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Settings:
     """A carried clip stays on its carrier's path, a skin stands on its floor, and a whole cycle loops."""
     if case.is_carried:
         size = limb_length(case.motion, case.legs)
@@ -111,8 +111,10 @@ def suited(case: Case, contacts: Contacts, settings: Settings) -> Settings:
     return settings
 
 
-def clean_case(case: Case, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED) -> Cleanup:
-    """Locks a clip with settings that are `suited` to it, as far as the `trust` in its contacts allows."""
+def clean_case(
+    case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED
+) -> Cleanup:
+    """Locks a clip with resolved settings, as far as the `trust` in its contacts allows."""
     before = measure(case.motion, case.geometry, settings.given_floor, settings.is_level)
     if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
         return judged(before, _lock(case, contacts, settings), contacts, settings)
@@ -122,7 +124,7 @@ def clean_case(case: Case, contacts: Contacts, settings: Settings, trust: Trust 
     )
 
 
-def _lock(case: Case, contacts: Contacts, settings: Settings) -> Locked:
+def _lock(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Locked:
     """A cycle is locked among its own repeats."""
     if not ((cycle := case.cycle) and settings.period):
         return lock_clip(case.motion, case.geometry, contacts, settings)
@@ -132,7 +134,7 @@ def _lock(case: Case, contacts: Contacts, settings: Settings) -> Locked:
     return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings))
 
 
-def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> float | None:
+def _standing_height(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> float | None:
     """The one floor of a skin's soles, unless the settings give another."""
     if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
@@ -145,29 +147,29 @@ def _standing_height(case: Case, contacts: Contacts, settings: Settings) -> floa
 def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
     """With the armature left where it starts, if it then walks in place. Else the motion itself."""
     size = limb_length(motion, legs)
-    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < LEAST_CARRY * size:
+    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < MIN_CARRY * size:
         return motion
     start = motion.placement[0].copy()
     if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
         plumb = nearest_axis(inverse(start[:3, :3]) @ UP)
         start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
     own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
-    return own if belt_velocity(track_feet(own, fit_soles(own, legs))).any() else motion
+    return own if treadmill_velocity(track_feet(own, fit_soles(own, legs))).any() else motion
 
 
-def _suits_an_even_belt(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:
+def _suits_an_even_treadmill(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:
     """Whether one even belt would do for the travel that was taken out, as a game needs."""
     pose = forward_kinematics(motion)
     hip = pose.heads[:, motion.skeleton.index(legs[0].upper)]
     way = taken.path_of(hip) - hip
     size, straight = limb_length(motion, legs), np.linspace(way[0], way[-1], len(way))
-    is_level = np.ptp(way[:, 2]) < LEAST_CLIMB * size
+    is_level = np.ptp(way[:, 2]) < MIN_CLIMB * size
     return bool(
         is_level
-        and length(np.ptp(way - straight, axis=0)) < MOST_WANDER * size
-        and length(way[-1] - way[0]) > SLOWEST_BELT * size * motion.seconds[-1]
+        and length(np.ptp(way - straight, axis=0)) < MAX_WANDER * size
+        and length(way[-1] - way[0]) > SLOWEST_TREADMILL * size * motion.seconds[-1]
     )
 
 
 def _climbs(motion: Motion, size: float) -> bool:
-    return bool(np.ptp(motion.placement[:, 2, 3]) > LEAST_CLIMB * size)
+    return bool(np.ptp(motion.placement[:, 2, 3]) > MIN_CLIMB * size)

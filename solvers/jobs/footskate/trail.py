@@ -13,11 +13,11 @@ from ...contacts.lock.placing.replant import pointing, resting_frame
 from ...contacts.lock.plants import judge_plants
 from ...contacts.lock.settings import Floor, Settings
 from ...contacts.metrics import measure
-from ...contacts.soles import FEWEST_FRAMES, Feet, Foot, Sole, track_feet
+from ...contacts.soles import MIN_FRAMES, Feet, Foot, Sole, track_feet
 from ...contacts.treadmill import over_ground
 from ...maths import rotations, signals
 from ...maths.vectors import UP, Floats, cross, join, length
-from .analysis import Case, clean_case, suited
+from .analysis import ClipAnalysis, clean_case, resolve_settings
 from .outline import BEHIND_HEEL, sole_outline
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
@@ -57,7 +57,7 @@ class Shot:
 class Trail:
     """A clip whose feet hold, maybe only since it `was_locked`. A cycle's `motion` is among its repeats."""
 
-    case: Case
+    case: ClipAnalysis
     motion: Motion
     shots: list[Shot]
     was_locked: bool
@@ -69,7 +69,7 @@ class Trail:
         return [step for step in every if not cycle or cycle.owns(step.frames)]
 
 
-def find_trail(case: Case, contacts: Contacts) -> Trail:
+def find_trail(case: ClipAnalysis, contacts: Contacts) -> Trail:
     """A clip that slides is locked first, with each plant kept as near as can be to where it is seen."""
     trail = _trail(case, case.motion, contacts, was_locked=False)
     flaws = measure(case.motion, case.geometry)
@@ -77,7 +77,7 @@ def find_trail(case: Case, contacts: Contacts) -> Trail:
         return trail
     cleanups = []
     for keep_path in (True, False):
-        settings = suited(case, contacts, Settings(floor=Floor.NONE, keep_path=keep_path))
+        settings = resolve_settings(case, contacts, Settings(floor=Floor.NONE, keep_path=keep_path))
         cleanups.append(clean_case(case, contacts, settings))
         if all(plant.holds for plant in cleanups[-1].plants):
             break
@@ -85,14 +85,14 @@ def find_trail(case: Case, contacts: Contacts) -> Trail:
     return _trail(case, best.motion, contacts, was_locked=True)
 
 
-def _trail(case: Case, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
+def _trail(case: ClipAnalysis, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
     margin = case.cycle.margin if case.cycle else 0
     if case.cycle:
         motion, contacts = case.cycle.repeated(motion), case.cycle.repeated_contacts(contacts)
     found = []
     for frames in shots(motion, case.legs):
         part, planted = excerpt(motion, frames), contacts[frames]
-        if len(part) < FEWEST_FRAMES or not planted.stands_on(case.legs):
+        if len(part) < MIN_FRAMES or not planted.stands_on(case.legs):
             continue
         walking = part if case.is_carried else over_ground(part, case.soles, planted)
         travel = (walking.placement - part.placement)[:, :3, 3]

@@ -7,7 +7,7 @@ import numpy as np
 from ...character.humanoid import find_character
 from ...errors import GraphError
 from ...maths.vectors import Floats, length
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .settings import Metric
 
 OTHER_JOINTS = 6  # Of a creature that is no humanoid, besides its legs.
@@ -20,12 +20,12 @@ class Cloud:
     `rig` has only those bones and the ones that carry them.
     """
 
-    rig: Rig
+    rig: RootSpaceRig
     bones: tuple[str, ...]
     weights: Floats
 
 
-def choose_cloud(rig: Rig, metric: Metric) -> Cloud:
+def choose_cloud(rig: RootSpaceRig, metric: Metric) -> Cloud:
     """A joint counts as much as its part's weight. Fingers and the face have no say."""
     legs = [bone for leg in rig.legs for bone in leg.bones]
     trunk, arms = _upper_body(rig)
@@ -36,7 +36,7 @@ def choose_cloud(rig: Rig, metric: Metric) -> Cloud:
     return Cloud(rig.only([rig.skeleton.index(bone) for bone in bones]), bones, weights / weights.sum())
 
 
-def _upper_body(rig: Rig) -> tuple[list[str], list[str]]:
+def _upper_body(rig: RootSpaceRig) -> tuple[list[str], list[str]]:
     body = rig.character or find_character(rig.skeleton, rig.legs)
     if not body.is_humanoid:
         return _outlying(rig), []
@@ -44,7 +44,7 @@ def _upper_body(rig: Rig) -> tuple[list[str], list[str]]:
     return list(filter(None, trunk)), [bone for arm in body.arms for bone in arm.bones[:3]]
 
 
-def _outlying(rig: Rig) -> list[str]:
+def _outlying(rig: RootSpaceRig) -> list[str]:
     """The pelvis, then each time the joint that is farthest from those so far."""
     skeleton = rig.skeleton
     in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in rig.legs)

@@ -26,7 +26,7 @@ def best_cycle(
 
     Only a band of the distance matrix is searched and, failing that, its first rows. So the time is linear.
     """
-    strip, start = library.footage.strips[index], library.footage.starts[index]
+    strip, start = library.database.strips[index], library.database.starts[index]
     least = max(math.ceil(shortest * SAMPLE_RATE), 3)
     band = range(start, start + len(strip)), range(least, least + round(MAX_EXCESS * SAMPLE_RATE))
     opening = band[0][:TILE], range(band[1].stop, len(strip))
@@ -50,14 +50,14 @@ def _candidates(
 
     The best are alike and in step at their ends, go straight, and are typical of the clip.
     """
-    footage = library.footage
-    inside = footage.whole_windows(radius) & (footage.strip_of == index)
-    distances, phases = Distances(library.points, weights, inside, radius), Phases(footage, radius)
+    database = library.database
+    inside = database.whole_windows(radius) & (database.strip_of == index)
+    distances, phases = Distances(library.points, weights, inside, radius), Phases(database, radius)
     # Else the best loop of a walk would be the moment of standing before it.
     liveliness = np.cumsum(np.append(0, length(np.diff(library.points, axis=0)) @ weights + 1e-4))
     usual = np.quantile(np.diff(liveliness)[inside[1:]], 0.6) if inside[1:].any() else 1
     best = []
-    stop = footage.starts[index + 1]
+    stop = database.starts[index + 1]
     tiles = (
         distances.tile(row, column)
         for row in firsts[::TILE]
@@ -67,9 +67,9 @@ def _candidates(
         first, last, squared = local_minima(tile, WIDEST_GAP**2)
         fit = (last - first >= lengths.start) & (last - first < lengths.stop) & phases.agree(first, last)
         # A short window can miss that the other foot is down.
-        fit &= (footage.is_down[first] == footage.is_down[last]).any(axis=1)
+        fit &= (database.is_down[first] == database.is_down[last]).any(axis=1)
         first, last, squared = first[fit], last[fit], np.maximum(squared[fit], 0)
-        turn = np.abs(np.angle(footage.facing[last] / footage.facing[first]))
+        turn = np.abs(np.angle(database.facing[last] / database.facing[first]))
         untypical = np.abs(np.log((liveliness[last] - liveliness[first]) / (last - first) / usual))
         costs = np.sqrt(squared) + TURNING * turn + UNTYPICAL * untypical
         best += [(costs[it], first[it], last[it]) for it in np.argsort(costs)[:1]]

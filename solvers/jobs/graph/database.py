@@ -17,7 +17,7 @@ from .settings import SAMPLE_RATE
 
 USUAL_STRIDE = 1.0  # seconds
 SWAY = 1 / 3  # Smoothing over this share of a stride takes the steps' sway out of a path.
-MOST_CLEARANCE = 0.15
+MAX_CLEARANCE = 0.15
 STEPPING = 0.25  # The share of a gait's time on the ground, at the least, in which some feet are up.
 RUNNING = 0.42  # The share of the time that a runner's foot is found to be down, at the most.
 SLOWEST_RUN = 2.1  # Leg lengths a second: a Froude number of 0.4. Keyed walks and skips have flights too.
@@ -67,7 +67,7 @@ class Strip:
 
 
 @dataclass(frozen=True, eq=False)
-class Footage:
+class ClipDatabase:
     """Strips end to end. Arrays have a value for each sample."""
 
     strips: tuple[Strip, ...]
@@ -159,7 +159,7 @@ class Footage:
     def clearance(self) -> float:
         """How high above Z = 0 the clips have their planted balls, if a sole can explain that, or else 0."""
         height = -float(np.median([strip.shifts[:, 2].mean() for strip in self.strips]))
-        return height if abs(height) < MOST_CLEARANCE else 0
+        return height if abs(height) < MAX_CLEARANCE else 0
 
     def whole_windows(self, radius: int) -> Flags:
         """The samples whose window lies within one strip."""

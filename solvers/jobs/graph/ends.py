@@ -49,7 +49,7 @@ def finishes_of(lattice: Lattice, at_rest: bool) -> Ends:
 
 def _turning(lattice: Lattice, samples: Floats, nodes: Indices) -> Floats:
     """The cost of turning on the spot between these ends and their nodes, which the warp must undo."""
-    heading = lattice.pruned.graph.footage.heading
+    heading = lattice.pruned.graph.database.heading
     turns = np.angle(heading[np.rint(samples).astype(int)] / heading[lattice.nearest[nodes]])
     return np.asarray(TURNING * turns**2)
 
@@ -62,11 +62,11 @@ def _on_the_move(lattice: Lattice, at_rest: bool) -> Ends:
 
 def _rests(lattice: Lattice) -> Floats:
     """(2, rests): their first and last samples. One that runs on from one strip into the next is two."""
-    footage = lattice.pruned.graph.footage
-    resting = np.split(footage.at_rest & lattice.pruned.usable, footage.starts[1:-1])
+    database = lattice.pruned.graph.database
+    resting = np.split(database.at_rest & lattice.pruned.usable, database.starts[1:-1])
     rests = [
         (first + it.start, first + it.stop - 1)
-        for first, strip in zip(footage.starts, resting, strict=False)
+        for first, strip in zip(database.starts, resting, strict=False)
         for it in signals.spans(strip)
     ]
     return np.array(rests, float).reshape(-1, 2).T

@@ -13,7 +13,7 @@ from .path import Path
 from .performance import Performance, perform, working_rate, working_seconds
 from .planning import plan
 from .pruning import Pruned
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .settings import Travel
 from .shortfalls import climbs, shortfalls
 from .stitching import Clips, stitch
@@ -21,7 +21,7 @@ from .warp import warp
 
 
 @dataclass(frozen=True, eq=False)
-class Way:
+class DesiredPath:
     """A curve's `points` (n, 3) in the world. They lie on the `ground`, if there is one.
 
     `speeds` are a speed curve's values in the world, one for each frame of the result.
@@ -33,7 +33,7 @@ class Way:
 
 
 def follow_path(
-    rig: Rig, pruned: Pruned, clips: Clips, way: Way, travel: Travel, rate: float
+    rig: RootSpaceRig, pruned: Pruned, clips: Clips, way: DesiredPath, travel: Travel, rate: float
 ) -> Steps[Performance]:
     """Walks the way from end to end, with `rate` frames to a second."""
     path = Path.through(to_plane(way.points) / rig.size)
@@ -41,10 +41,10 @@ def follow_path(
 
 
 def follow_from(
-    rig: Rig,
+    rig: RootSpaceRig,
     pruned: Pruned,
     clips: Clips,
-    way: Way,
+    way: DesiredPath,
     path: Path,
     travel: Travel,
     rate: float,
@@ -78,7 +78,7 @@ def follow_from(
     return replace(performance, shortfalls=missed).at_rate(rate).checked()
 
 
-def _heights_along(rig: Rig, way: Way, path: Path) -> Floats:
+def _heights_along(rig: RootSpaceRig, way: DesiredPath, path: Path) -> Floats:
     """The ground's, or else the curve's own, at even steps along the path."""
     along = np.linspace(0, path.length, round(10 * path.length))
     places = from_plane(path.at(along) * rig.size)

@@ -1,4 +1,4 @@
-"""A motion graph: footage, and the transitions between its samples."""
+"""A motion graph: clip database, and the transitions between its samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from ...errors import GraphError
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
 from .cloud import Cloud
-from .database import Footage
+from .database import ClipDatabase
 from .library import Library, prepare
 from .settings import Metric
 from .shots import Recording
@@ -19,7 +19,7 @@ from .transitions import Transitions, find_transitions
 class Graph:
     """A blend reaches `radius` samples to each side. It leaves one strip, and arrives in the next, there."""
 
-    footage: Footage
+    database: ClipDatabase
     transitions: Transitions
     radius: int
     threshold: float
@@ -35,9 +35,9 @@ def build_graph(
 ) -> Steps[tuple[Graph, Library]]:
     """All transitions that the metric allows. `pruning.prune` chooses among them."""
     library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
-    if not library.footage.strips:
+    if not library.database.strips:
         raise GraphError(f'No clip can be used. "{names[0]}" cannot, because {library.problems[0]}')
-    radius, threshold = metric.radius(library.footage.stride), metric.threshold / HUMAN_LEG
+    radius, threshold = metric.radius(library.database.stride), metric.threshold / HUMAN_LEG
     finding = find_transitions(library, cloud.weights, radius, threshold)
     transitions = yield from stage(finding, 0.4, 1)
-    return Graph(library.footage, transitions, radius, threshold), library
+    return Graph(library.database, transitions, radius, threshold), library

@@ -12,13 +12,13 @@ from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices
 from ...progress import Steps, stage
 from .cloud import Cloud, choose_cloud
-from .database import SWAY, Footage
+from .database import SWAY, ClipDatabase
 from .distances import TILE, Distances, local_minima
 from .graph import Graph
 from .library import Library, prepare
 from .performance import Performance, perform, working_rate, working_seconds
 from .phases import Phases
-from .root_space import FRONT, Rig
+from .root_space import FRONT, RootSpaceRig
 from .route import Route
 from .settings import SAMPLE_RATE, Metric
 from .shots import Recording
@@ -35,7 +35,7 @@ CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 
 def join(
-    rig: Rig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
+    rig: RootSpaceRig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
 ) -> Steps[Performance]:
     """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
     cloud = choose_cloud(rig, metric)
@@ -43,47 +43,49 @@ def join(
     for name, problem in zip(names, library.problems, strict=True):
         if problem:
             raise GraphError(f'"{name}" cannot be joined, because {problem}')
-    footage, radius = library.footage, metric.radius(library.footage.stride)
-    strips = [footage.longest_strip(clip) for clip in range(len(recordings))]
+    database, radius = library.database, metric.radius(library.database.stride)
+    strips = [database.longest_strip(clip) for clip in range(len(recordings))]
     terrain = _terrain(library)
     library = replace(library, points=library.points - terrain[:, None, None] * UP)
-    spans = [_once_through(footage, strip) for strip in strips]
+    spans = [_once_through(database, strip) for strip in strips]
     sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
     transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
-    route = Route(footage, radius, spans[0][0], transitions, spans[-1][-1])
+    route = Route(database, radius, spans[0][0], transitions, spans[-1][-1])
 
     seconds = _played(route, rate)
     stitching = stitch(
         rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
     )
     stitched = yield from stage(stitching, 0.6, 0.8)
-    floor = -(footage.strips[strips[0]].shifts[:, 2].mean() + footage.clearance) * rig.size
+    floor = -(database.strips[strips[0]].shifts[:, 2].mean() + database.clearance) * rig.size
     performance = perform(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
     return replace(performance, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
 
 
-def preview(rig: Rig, graph: Graph, clips: Clips, transition: int, rate: float) -> Steps[Performance]:
+def preview(
+    rig: RootSpaceRig, graph: Graph, clips: Clips, transition: int, rate: float
+) -> Steps[Performance]:
     """A little of the clip before a transition and of the one after, from the armature's origin."""
-    footage, blend = graph.footage, graph.transitions[[transition]]
-    start = max(blend.source[0] - CONTEXT, footage.starts[footage.strip_of[blend.source[0]]])
-    end = min(blend.target[0] + CONTEXT, footage.starts[footage.strip_of[blend.target[0]] + 1] - 1)
-    route = Route(footage, graph.radius, start, blend, end)
+    database, blend = graph.database, graph.transitions[[transition]]
+    start = max(blend.source[0] - CONTEXT, database.starts[database.strip_of[blend.source[0]]])
+    end = min(blend.target[0] + CONTEXT, database.starts[database.strip_of[blend.target[0]] + 1] - 1)
+    route = Route(database, graph.radius, start, blend, end)
     stitched = yield from stitch(rig, clips, route, _played(route, rate) * SAMPLE_RATE, working_rate(rate))
     stitched = starting_at(rig, stitched, rig.origin, FRONT)
     return perform(rig, stitched, rig.floor).at_rate(rate)
 
 
-def _once_through(footage: Footage, index: int) -> range:
+def _once_through(database: ClipDatabase, index: int) -> range:
     """The samples of a strip, but of a cycle only the first time round."""
-    strip, start = footage.strips[index], footage.starts[index]
+    strip, start = database.strips[index], database.starts[index]
     return range(start, start + (round(strip.period / strip.frame_at(1)) + 1 if strip.period else len(strip)))
 
 
 def _terrain(library: Library) -> Floats:
     """(samples,): the smoothed height of the stairs under the body, and 0 in a strip that has none."""
-    footage, terrain = library.footage, np.zeros(len(library.footage))
-    lowest, stands = library.points[..., 2].min(axis=1), footage.is_down.any(axis=1)
-    for strip, start in zip(footage.strips, footage.starts, strict=False):
+    database, terrain = library.database, np.zeros(len(library.database))
+    lowest, stands = library.points[..., 2].min(axis=1), database.is_down.any(axis=1)
+    for strip, start in zip(database.strips, database.starts, strict=False):
         samples = np.arange(start, start + len(strip))
         if len(known := samples[stands[samples]]) and np.ptp(lowest[known]) > MIN_CLIMB:
             heights = np.interp(samples, known, lowest[known])
@@ -91,7 +93,7 @@ def _terrain(library: Library) -> Floats:
     return terrain
 
 
-def _climbed(rig: Rig, stitched: Stitched, terrain: Floats) -> Stitched:
+def _climbed(rig: RootSpaceRig, stitched: Stitched, terrain: Floats) -> Stitched:
     """With each piece raised or lowered to where the one before has got to."""
     blends, mix = stitched.route.transitions, stitched.mix
     rises = np.append(0, np.cumsum(terrain[blends.source] - terrain[blends.target]))
@@ -147,10 +149,10 @@ def _best_chain(
 
     A blend out of a cycle may reach past its span, into the cycle's repeat.
     """
-    footage = library.footage
-    whole = footage.whole_windows(radius) & np.isin(np.arange(len(footage)), np.concatenate(spans))
+    database = library.database
+    whole = database.whole_windows(radius) & np.isin(np.arange(len(database)), np.concatenate(spans))
     distances = Distances(library.points, cloud.weights, whole, radius)
-    phases, costs, arrivals, layers = Phases(footage, radius), np.zeros(1), np.array([-np.inf]), []
+    phases, costs, arrivals, layers = Phases(database, radius), np.zeros(1), np.array([-np.inf]), []
     for place, (rows, columns) in enumerate(pairwise(spans)):
         yield place / len(spans)
         sources, targets, squared = _options(distances, rows, columns, whole)

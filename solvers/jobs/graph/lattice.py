@@ -34,43 +34,45 @@ class Lattice:
         return np.interp(samples, np.arange(len(self._places)), self._places)
 
     def _lay_out_nodes(self) -> None:
-        footage = self.pruned.graph.footage
-        strides = np.maximum(footage.speed, 1e-4) / SAMPLE_RATE / STEP
-        places = self._places = np.zeros(len(footage))
-        for start, stop in zip(footage.starts, footage.starts[1:], strict=False):
+        database = self.pruned.graph.database
+        strides = np.maximum(database.speed, 1e-4) / SAMPLE_RATE / STEP
+        places = self._places = np.zeros(len(database))
+        for start, stop in zip(database.starts, database.starts[1:], strict=False):
             travel = np.cumsum(strides[start:stop]) - (strides[start:stop] + strides[start]) / 2
             places[start:stop] = travel + np.ceil(places[start - 1] if start else 0) + 2
         nodes = np.arange(np.ceil(places[-1]) + 2)
-        firsts, lasts = places[footage.starts[:-1]], places[footage.starts[1:] - 1]
+        firsts, lasts = places[database.starts[:-1]], places[database.starts[1:] - 1]
         self.strip_of = np.maximum(np.searchsorted(firsts, nodes, "right") - 1, 0)
         self.is_open = (nodes >= firsts[self.strip_of]) & (nodes <= lasts[self.strip_of])
-        self.samples = np.interp(nodes, places, np.arange(len(footage)))
+        self.samples = np.interp(nodes, places, np.arange(len(database)))
         self.nearest = np.rint(self.samples).astype(int)
         self.endless = np.flatnonzero(self.pruned.endless[self.nearest] & self.is_open)
 
     def _describe_nodes(self) -> None:
-        footage, places = self.pruned.graph.footage, self._places
-        inside = np.flatnonzero(np.diff(footage.strip_of) == 0)
-        turns = np.angle(footage.heading[inside + 1] / footage.heading[inside])
+        database, places = self.pruned.graph.database, self._places
+        inside = np.flatnonzero(np.diff(database.strip_of) == 0)
+        turns = np.angle(database.heading[inside + 1] / database.heading[inside])
         curvature = np.clip(turns / (STEP * np.diff(places)[inside]), -SHARPEST, SHARPEST)
         middles = (places[inside] + places[inside + 1]) / 2
         self.curvature = np.interp(np.arange(len(self)), middles, curvature).astype(np.float32)
-        self.log_speed = np.log(np.maximum(footage.speed, RESTING / 2))[self.nearest]
-        self.wait = np.bincount(np.ceil(places).astype(int), footage.speed < RESTING, len(self)) / SAMPLE_RATE
-        self.crabbing = np.angle(footage.heading * np.conj(footage.facing))[self.nearest] ** 2
+        self.log_speed = np.log(np.maximum(database.speed, RESTING / 2))[self.nearest]
+        self.wait = (
+            np.bincount(np.ceil(places).astype(int), database.speed < RESTING, len(self)) / SAMPLE_RATE
+        )
+        self.crabbing = np.angle(database.heading * np.conj(database.facing))[self.nearest] ** 2
 
     def _choose_transitions(self, travel: Travel, changes_gait: bool) -> tuple[Indices, Indices, Indices]:
         """Those that travel, those that set off from rest, and those that stop."""
-        graph, footage = self.pruned.graph, self.pruned.graph.footage
+        graph, database = self.pruned.graph, self.pruned.graph.database
         numbers = self.pruned.within(self.pruned.usable, forced_too=True)
         source, target = graph.transitions.source[numbers], graph.transitions.target[numbers]
-        stands = footage.at_rest | (footage.speed < RESTING)
-        stands |= ndimage.minimum_filter1d(footage.is_down.all(axis=1), 2 * graph.radius + 1)
+        stands = database.at_rest | (database.speed < RESTING)
+        stands |= ndimage.minimum_filter1d(database.is_down.all(axis=1), 2 * graph.radius + 1)
         travels = ~stands[source] & ~stands[target]
         return (
             numbers[travels & (~graph.forced[numbers] | changes_gait)],
-            numbers[~travels & footage.standing[source] & ~footage.at_rest[target] & travel.start_at_rest],
-            numbers[~travels & footage.standing[target] & ~footage.at_rest[source] & travel.end_at_rest],
+            numbers[~travels & database.standing[source] & ~database.at_rest[target] & travel.start_at_rest],
+            numbers[~travels & database.standing[target] & ~database.at_rest[source] & travel.end_at_rest],
         )
 
     def _span_transitions(self, travelling: Indices, setting_off: Indices, stopping: Indices) -> None:
@@ -80,7 +82,7 @@ class Lattice:
         self.chosen = np.append(inner[order], stopping)
         sets_off, stops = np.flatnonzero(order >= len(travelling)), slice(len(inner), None)
         transitions = graph.transitions[self.chosen]
-        heading = graph.footage.heading
+        heading = graph.database.heading
         self.veer = np.angle(
             heading[transitions.target] * np.exp(1j * transitions.turn) / heading[transitions.source]
         )

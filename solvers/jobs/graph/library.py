@@ -15,7 +15,7 @@ from ...contacts.detect import DetectSettings, decode_contacts
 from ...contacts.lock.floor import find_stances
 from ...contacts.lock.root import height_correction
 from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import FEWEST_FRAMES, Feet, Sole, paw_rise, track_feet
+from ...contacts.soles import MIN_FRAMES, Feet, Sole, paw_rise, track_feet
 from ...contacts.support import find_support
 from ...contacts.treadmill import over_ground
 from ...errors import GraphError
@@ -24,13 +24,13 @@ from ...maths.vectors import UP, Floats, scaled, to_plane
 from ...progress import Steps, stage
 from ..footskate import Floor, Settings
 from .cloud import Cloud
-from .database import Footage, Strip, as_contacts, as_planted
+from .database import ClipDatabase, Strip, as_contacts, as_planted
 from .repeats import repeated
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .settings import SAMPLE_RATE
 from .shots import Recording, Shot, find_shots
 
-MOST_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
+MAX_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
 BATCH_FRAMES = 1500
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
@@ -38,12 +38,12 @@ TOO_SHORT = "it is shorter than the window: use more of it, or shorten the windo
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """`points` (samples, points, 3) are the clouds of the `footage`.
+    """`points` (samples, points, 3) are the clouds of the `database`.
 
     For each recording there is its capture rate, and why it cannot be used, or nothing.
     """
 
-    footage: Footage
+    database: ClipDatabase
     points: Floats
     rates: list[float]
     problems: list[str]
@@ -56,7 +56,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
     kept = [
         shot
         for shot in every_shot
-        if len(shot) >= max(2 * radius * shot.rate / SAMPLE_RATE + shot.step, FEWEST_FRAMES)
+        if len(shot) >= max(2 * radius * shot.rate / SAMPLE_RATE + shot.step, MIN_FRAMES)
     ]
     _check_size(sum(len(it) / it.rate * (1 + recordings[it.clip].mirror) for it in kept))
     used = {shot.clip for shot in kept}
@@ -77,18 +77,18 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
     strips = _with_the_afloat_on_their_floor(strips)
     points = np.concatenate([points for _, points in strips] or [np.zeros((0, len(cloud.bones), 3))])
     return Library(
-        Footage(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
+        ClipDatabase(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
     )
 
 
-def strip_motion(rig: Rig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
+def strip_motion(rig: RootSpaceRig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
     """A strip's poses in the loose form, without its `shifts`, and the anchors that are still in its clip."""
     loose = replace(rig.loosened(clip[strip.frames]), rate=strip.rate)
     motion = _playable(rig, loose, strip.period)
     return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
 
 
-def _playable(rig: Rig, loose: Motion, period: int) -> Motion:
+def _playable(rig: RootSpaceRig, loose: Motion, period: int) -> Motion:
     if not period:
         return without_glitches(loose)
     # With a repeat to spare on each side, so that the filters see no end.
@@ -96,10 +96,10 @@ def _playable(rig: Rig, loose: Motion, period: int) -> Motion:
 
 
 def _check_size(seconds: float) -> None:
-    if seconds * SAMPLE_RATE > MOST_SAMPLES:
+    if seconds * SAMPLE_RATE > MAX_SAMPLES:
         raise GraphError(
             f"The clips last {seconds / 60:.0f} minutes with their mirror images: "
-            f"use at most {MOST_SAMPLES / SAMPLE_RATE / 60:.0f}, or check their capture rates"
+            f"use at most {MAX_SAMPLES / SAMPLE_RATE / 60:.0f}, or check their capture rates"
         )
 
 
@@ -170,5 +170,5 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
     return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))
 
 
-def _symmetry(rig: Rig, loose: Motion) -> Symmetry:
+def _symmetry(rig: RootSpaceRig, loose: Motion) -> Symmetry:
     return symmetry_of(loose, rig.legs, "turn Mirror off for the clips")

@@ -13,7 +13,7 @@ from ...contacts.lock.guard import ALLOWANCE, Lock, mend
 from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry, Flaws, measure
 from ...contacts.points import usual_spots
 from ..footskate import Settings
-from .root_space import Rig
+from .root_space import RootSpaceRig
 
 USELESS_SLIDE = 0.05  # Metres at human size.
 
@@ -52,7 +52,7 @@ class LockReport:
         return replace(self, unlocked=self.unlocked[some], locked=self.locked[some], left_out=left_out)
 
 
-def contact_body(rig: Rig, motion: Motion) -> tuple[Motion, ContactGeometry]:
+def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeometry]:
     """A motion on the armature, with only the bones that can meet the floor; and what they meet it with."""
     character = rig.character or find_character(rig.skeleton, rig.legs)
     ends = [

@@ -25,11 +25,11 @@ from .database import as_contacts
 from .library import prepare
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
 from .repeats import net_turn, repeated
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .settings import Looping, Metric
 from .shots import Recording
 
-LEAST_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
+MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
 SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
 
 
@@ -51,7 +51,7 @@ class Loop:
     travels: bool
 
 
-def make_loop(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
+def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
     """At the recording's true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
     cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
@@ -76,7 +76,7 @@ def make_loop(rig: Rig, recording: Recording, settings: Looping, metric: Metric)
             f"Closing the clip's best cycle would drag a foot by {1000 * flaws.slide:.0f} mm: "
             "use a clip that comes back to a pose, or ask for another length"
         )
-    travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > LEAST_TRAVEL
+    travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > MIN_TRAVEL
     motion = rig.attached(_placed(rig, loop, cut, travels), cut.still)
     return Loop(motion, contacts, report, recorded, flaws, cut.frames, cut.gap * HUMAN_LEG, travels)
 
@@ -93,13 +93,13 @@ class _Cut(NamedTuple):
     is_cycle: bool
 
 
-def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _Cut:
+def _cut(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Metric) -> _Cut:
     cloud = choose_cloud(rig, metric)
     library = finish(prepare(cloud, [recording], radius=1))
     if library.problems[0]:
         raise ClipError(f"The clip cannot be looped, because {library.problems[0]}")
-    index = library.footage.longest_strip(0)
-    strip, bones = library.footage.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
+    index = library.database.longest_strip(0)
+    strip, bones = library.database.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
     recorded = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
     if period := strip.period:
         # A cycle that was made as one is used whole.
@@ -113,24 +113,30 @@ def _cut(rig: Rig, recording: Recording, settings: Looping, metric: Metric) -> _
         frames = np.arange(first, last + 1)
         motion, planted = motion[frames], strip.planted[frames]
 
-    belt = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
-    motion = rig.shifted(motion, np.outer(np.arange(len(motion)), belt), 0)
+    treadmill = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
+    motion = rig.shifted(motion, np.outer(np.arange(len(motion)), treadmill), 0)
     (gap,) = gaps(forward_kinematics(motion).heads[:, bones], cloud.weights, np.array([0]), np.array([-1]))
     return _Cut(
-        motion, planted, strip.start + frames, gap, rig.still_in(recorded), bool(belt.any()), bool(period)
+        motion,
+        planted,
+        strip.start + frames,
+        gap,
+        rig.still_in(recorded),
+        bool(treadmill.any()),
+        bool(period),
     )
 
 
-def _straightened(rig: Rig, cycle: Motion) -> Motion:
+def _straightened(rig: RootSpaceRig, cycle: Motion) -> Motion:
     """Without its net turn, and without a travel that is only sway, so that the lock can allow for that."""
     turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
-    if abs(path[-1] - path[0]) <= LEAST_TRAVEL:
+    if abs(path[-1] - path[0]) <= MIN_TRAVEL:
         path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
     return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
 
 
-def _closed(rig: Rig, cycle: Motion, is_smooth: bool) -> Motion:
+def _closed(rig: RootSpaceRig, cycle: Motion, is_smooth: bool) -> Motion:
     """Needed after the lock too, which leaves the ends a fraction of a millimetre apart."""
     is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
     return inertialization.closed(
@@ -138,19 +144,19 @@ def _closed(rig: Rig, cycle: Motion, is_smooth: bool) -> Motion:
     )
 
 
-def _placed(rig: Rig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
+def _placed(rig: RootSpaceRig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
     """Where it was recorded. One that has its travel taken out goes to the armature's origin."""
     recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
     if travels:
         return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])
     shares = np.linspace(0, 1, len(loop))
     home = complex((recorded - shares * _travel(rig, cut.motion)).mean())
-    if not cut.is_in_place and abs(_travel(rig, loop)) > LEAST_TRAVEL:
+    if not cut.is_in_place and abs(_travel(rig, loop)) > MIN_TRAVEL:
         home = rig.origin
     shifts = np.linspace(0, -_travel(rig, loop), len(loop), dtype=complex)
     return rig.moved(loop, still, shifts + home - (rig.centre(loop) + shifts).mean())
 
 
-def _travel(rig: Rig, cycle: Motion) -> complex:
+def _travel(rig: RootSpaceRig, cycle: Motion) -> complex:
     start, end = rig.centre(cycle)[[0, -1]]
     return complex(end - start)

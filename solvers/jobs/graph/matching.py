@@ -15,7 +15,7 @@ from ...animation.skeleton import Skeleton
 from ...maths import rotations
 from ...maths.vectors import Floats, length, transform
 
-MOST_MISMATCH, SAME_PLACE = 0.02, 0.002  # leg lengths
+MAX_MISMATCH, SAME_PLACE = 0.02, 0.002  # leg lengths
 
 
 def mismatch(
@@ -33,7 +33,7 @@ def mismatch(
     misses = length(offsets - _offsets(other, list(shared.values())) / rest_length(other, legs))
     return (
         f'its "{own.names[list(shared)[misses.argmax()]]}" is placed differently'
-        if misses.max() > MOST_MISMATCH
+        if misses.max() > MAX_MISMATCH
         else ""
     )
 

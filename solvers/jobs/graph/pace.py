@@ -10,7 +10,7 @@ from ...maths import signals
 from ...maths.vectors import Floats
 from .settings import SAMPLE_RATE, Travel
 
-MOST_RETIMING = 1.3  # Played more than this many times too fast or too slowly, a gait looks wrong.
+MAX_RETIMING = 1.3  # Played more than this many times too fast or too slowly, a gait looks wrong.
 RETIMING_SECONDS = 0.5
 CRAWL = 0.15  # Leg lengths a second. No step is slower.
 
@@ -68,8 +68,8 @@ def retimed(distances: Floats, clock: Floats, schedule: Schedule) -> Floats:
     """
     step = (clock[1] - clock[0]) / SAMPLE_RATE
     wanted = schedule.speed_at((distances[1:] + distances[:-1]) / 2)
-    factors = np.clip(wanted / np.maximum(np.diff(distances) / step, CRAWL), 1 / MOST_RETIMING, MOST_RETIMING)
-    factors = np.clip(signals.smooth(factors, RETIMING_SECONDS / step), 1 / MOST_RETIMING, MOST_RETIMING)
+    factors = np.clip(wanted / np.maximum(np.diff(distances) / step, CRAWL), 1 / MAX_RETIMING, MAX_RETIMING)
+    factors = np.clip(signals.smooth(factors, RETIMING_SECONDS / step), 1 / MAX_RETIMING, MAX_RETIMING)
     return np.cumsum(np.append(0, step / factors))
 
 

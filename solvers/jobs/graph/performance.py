@@ -17,11 +17,11 @@ from ...maths.vectors import UP, Floats
 from ..footskate import Floor, Settings
 from .database import as_contacts
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .route import Mix, Route
 from .stitching import Stitched
 
-LEAST_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
+MIN_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
 LONGEST_SECONDS = 1200
 
 
@@ -74,7 +74,7 @@ class Performance:
 
 def working_rate(rate: float) -> float:
     """The multiple of a result's rate at which it is made."""
-    return rate * int(np.ceil(LEAST_WORKING_RATE / rate - 0.01))
+    return rate * int(np.ceil(MIN_WORKING_RATE / rate - 0.01))
 
 
 def working_seconds(seconds: float, rate: float) -> Floats:
@@ -89,13 +89,13 @@ def working_seconds(seconds: float, rate: float) -> Floats:
 
 
 def perform(
-    rig: Rig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
+    rig: RootSpaceRig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
 ) -> Performance:
     """Stands the motion on a `floor` in the world, at the working rate, unless it `climbs` from there.
 
     A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
     """
-    level = floor / rig.size + stitched.route.footage.clearance
+    level = floor / rig.size + stitched.route.database.clearance
     motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
     motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
     body, geometry = contact_body(rig, motion)

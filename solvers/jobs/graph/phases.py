@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ...maths.vectors import Flags, Indices
-from .database import Footage
+from .database import ClipDatabase
 
 FOOTFALL_SLACK = 2  # Samples by which a foot may land or lift earlier in one clip than in the other.
 
@@ -13,9 +13,9 @@ FOOTFALL_SLACK = 2  # Samples by which a foot may land or lift earlier in one cl
 class Phases:
     """Tells whether the same feet are down all through two windows, but for the slack at each footfall."""
 
-    def __init__(self, footage: Footage, radius: int) -> None:
-        down, around = footage.is_down, np.ones((2 * FOOTFALL_SLACK + 1, 1), bool)
-        strips = np.split(down, footage.starts[1:-1])
+    def __init__(self, database: ClipDatabase, radius: int) -> None:
+        down, around = database.is_down, np.ones((2 * FOOTFALL_SLACK + 1, 1), bool)
+        strips = np.split(down, database.starts[1:-1])
         nearly_down, nearly_up = (
             np.concatenate([ndimage.binary_dilation(strip == state, around) for strip in strips])
             for state in (True, False)

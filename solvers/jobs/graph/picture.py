@@ -32,7 +32,7 @@ def draw_distances(
     """
     radius = pruned.graph.radius
     library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
-    distances = Distances(library.points, cloud.weights, library.footage.whole_windows(radius), radius)
+    distances = Distances(library.points, cloud.weights, library.database.whole_windows(radius), radius)
     count = distances.count
     size = int(np.clip(count, SMALLEST, LARGEST))
     nearest = yield from stage(_pooled(distances, min(count, size)), 0.4, 1)
@@ -42,9 +42,9 @@ def draw_distances(
     matrix = picture[MARGIN:, MARGIN:]
     matrix[:] = 0.75 * brightness[..., None] ** 2
 
-    footage, transitions = pruned.graph.footage, pruned.graph.transitions
-    edges = footage.starts * size // count
-    for strip, start, stop in zip(footage.strips, edges, edges[1:], strict=False):
+    database, transitions = pruned.graph.database, pruned.graph.transitions
+    edges = database.starts * size // count
+    for strip, start, stop in zip(database.strips, edges, edges[1:], strict=False):
         matrix[start] = matrix[:, start] = BORDER
         label = np.tile(MIRRORED_CLIP if strip.mirrored else OWN_CLIP, (MARGIN, max(stop - start - 1, 0), 1))
         number = _number(strip.clip + 1)

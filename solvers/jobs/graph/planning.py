@@ -79,7 +79,7 @@ def plan(
 
 
 def _usual_speed(pruned: Pruned, tag: str) -> float:
-    speeds = pruned.graph.footage.speed[pruned.core_of(tag)]
+    speeds = pruned.graph.database.speed[pruned.core_of(tag)]
     if not (speeds > TRAVELLING).any():
         subject = f'tagged "{tag}"' if tag else "that connect"
         raise GraphError(f"The clips {subject} stay on the spot: add clips that walk or run")
@@ -97,12 +97,12 @@ def _tags_at(shares: Floats, travel: Travel) -> Indices:
 
 
 def _guide(pruned: Pruned, path: Path, schedule: Schedule) -> Path:
-    footage = pruned.graph.footage
+    database = pruned.graph.database
     # The clips near the wanted speed are those that will be used.
-    likely = np.argsort(np.abs(footage.speed - path.length / schedule.seconds) + 1e3 * ~pruned.endless)
+    likely = np.argsort(np.abs(database.speed - path.length / schedule.seconds) + 1e3 * ~pruned.endless)
     likely = likely[: max(pruned.endless.sum() // 10, 1)]
-    sways = np.array([SWAY * strip.stride for strip in footage.strips])[footage.strip_of[likely]]
-    return path.smoothed(min(float(np.median(sways * footage.speed[likely])), path.length / 6))
+    sways = np.array([SWAY * strip.stride for strip in database.strips])[database.strip_of[likely]]
+    return path.smoothed(min(float(np.median(sways * database.speed[likely])), path.length / 6))
 
 
 def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:

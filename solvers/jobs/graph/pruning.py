@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 
 from ...errors import GraphError
 from ...maths.vectors import Flags, Indices
-from .database import GAITS, TRAVELLING, Footage
+from .database import GAITS, TRAVELLING, ClipDatabase
 from .graph import Graph
 
 WALKING = 1.2  # Leg lengths a second.
@@ -62,7 +62,7 @@ class Pruned:
 
 
 @dataclass(frozen=True)
-class Fate:
+class Coverage:
     """The share of a clip that can be played, and why that is nothing, or is special."""
 
     kept: float
@@ -71,40 +71,40 @@ class Fate:
 
 def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pruned:
     """`tags` are each clip's. One that has none goes by its gait, moment by moment."""
-    footage, allowed = graph.footage, np.ones(len(graph.transitions), bool)
+    database, allowed = graph.database, np.ones(len(graph.transitions), bool)
     allowed[banned] = False
     edges = _edges(graph, allowed & ~graph.forced)
     tagged = {
-        tag: np.array([tag in own for own in tags])[footage.clip_of] for tag in set().union(*map(set, tags))
+        tag: np.array([tag in own for own in tags])[database.clip_of] for tag in set().union(*map(set, tags))
     }
-    untagged = np.array([not own for own in tags])[footage.clip_of]
+    untagged = np.array([not own for own in tags])[database.clip_of]
     for name, gait in GAITS.items():
-        if (samples := untagged & (footage.gaits == gait)).any():
+        if (samples := untagged & (database.gaits == gait)).any():
             tagged[name] = samples | tagged.get(name, False)
-    main = _largest_part(edges, np.ones(len(footage), bool), footage)
-    cores = {tag: _largest_part(edges, samples, footage) for tag, samples in tagged.items()}
+    main = _largest_part(edges, np.ones(len(database), bool), database)
+    cores = {tag: _largest_part(edges, samples, database) for tag, samples in tagged.items()}
 
     endless = np.logical_or.reduce([main, *cores.values()])
     after, before = _reached(edges, endless), _reached(edges.T, endless)
-    after_rest, before_rest = _reached(edges, footage.at_rest), _reached(edges.T, footage.at_rest)
+    after_rest, before_rest = _reached(edges, database.at_rest), _reached(edges.T, database.at_rest)
     usable = after & (before | before_rest) | after_rest & before
     # An idle that nothing leads into can still be blended out of at a start, and into at a stop.
     (leaves, arrives), source, target = _ends(graph), graph.transitions.source, graph.transitions.target
-    usable[leaves[allowed & footage.standing[source] & ~footage.at_rest[target] & endless[arrives]]] = True
-    usable[arrives[allowed & footage.standing[target] & ~footage.at_rest[source] & endless[leaves]]] = True
+    usable[leaves[allowed & database.standing[source] & ~database.at_rest[target] & endless[arrives]]] = True
+    usable[arrives[allowed & database.standing[target] & ~database.at_rest[source] & endless[leaves]]] = True
     return Pruned(graph, allowed, tagged, main, cores, usable)
 
 
 def speed_range(pruned: Pruned) -> tuple[float, float]:
     """In leg lengths a second, of the clips that connect, without their starts and stops."""
-    speeds = pruned.graph.footage.speed[pruned.endless]
+    speeds = pruned.graph.database.speed[pruned.endless]
     moving = speeds[speeds > TRAVELLING]
     slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)
     return float(slowest), float(fastest)
 
 
-def fates(pruned: Pruned, clips: int) -> list[Fate]:
-    graph, clip_of = pruned.graph, pruned.graph.footage.clip_of
+def coverages(pruned: Pruned, clips: int) -> list[Coverage]:
+    graph, clip_of = pruned.graph, pruned.graph.database.clip_of
     transitions, played = graph.transitions, pruned.usable.copy()
     kept = transitions[pruned.within(pruned.usable)]
     for offset in range(-graph.radius, graph.radius + 1):
@@ -125,7 +125,9 @@ def fates(pruned: Pruned, clips: int) -> list[Fate]:
             _reached(edges.T, endless),
         )
     ]
-    return [Fate(used / max(total, 1), _note(*kinds)) for total, used, *kinds in zip(*counts, strict=True)]
+    return [
+        Coverage(used / max(total, 1), _note(*kinds)) for total, used, *kinds in zip(*counts, strict=True)
+    ]
 
 
 def _note(main: int, endless: int, usable: int, linked: int, led_into: int, leads_out: int) -> str:
@@ -149,8 +151,8 @@ def _ends(graph: Graph) -> tuple[Indices, Indices]:
 
 
 def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
-    count, (leaves, arrives) = len(graph.footage), _ends(graph)
-    playing = np.flatnonzero(np.diff(graph.footage.strip_of) == 0)
+    count, (leaves, arrives) = len(graph.database), _ends(graph)
+    playing = np.flatnonzero(np.diff(graph.database.strip_of) == 0)
     rows, columns = (
         np.concatenate([playing, leaves[allowed]]),
         np.concatenate([playing + 1, arrives[allowed]]),
@@ -160,12 +162,12 @@ def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
     )
 
 
-def _largest_part(edges: sparse.csr_array, among: Flags, footage: Footage) -> Flags:
+def _largest_part(edges: sparse.csr_array, among: Flags, database: ClipDatabase) -> Flags:
     """The strongly connected part that makes headway for the longest time, or else that moves most.
 
     By time alone an idle or a dance might win, and by distance a sprint would win over a walk.
     """
-    worth = np.minimum(footage.headway, WALKING) ** 2 + footage.speed / 100 + 1e-5
+    worth = np.minimum(database.headway, WALKING) ** 2 + database.speed / 100 + 1e-5
     samples, part = np.flatnonzero(among), np.zeros(len(among), bool)
     if len(samples):
         labels = csgraph.connected_components(edges[samples][:, samples], connection="strong")[1]

@@ -12,15 +12,15 @@ from ...contacts.lock.root import lower_pelvis, pelvis_of
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Foot, track_feet
 from ...errors import GraphError
-from ...ik.two_bone import Goal, reach
+from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import compose, inverse, scaled, to_plane
 from ...progress import Steps
-from .follow import Way, follow_from
+from .follow import DesiredPath, follow_from
 from .path import Path
 from .performance import Performance
 from .pruning import Pruned
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .settings import TagRange, Travel, Wandering
 from .stitching import Clips
 from .wander import random_walk
@@ -31,7 +31,13 @@ LOOK_AROUND = 4.0  # Leg lengths of the path, either way, in which the character
 
 
 def follow_on(
-    rig: Rig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, way: Way, travel: Travel
+    rig: RootSpaceRig,
+    pruned: Pruned,
+    clips: Clips,
+    kept: Motion,
+    sample: float,
+    way: DesiredPath,
+    travel: Travel,
 ) -> Steps[Performance]:
     """The rest of the way, which may have been edited. Its first frame is the last that is `kept`."""
     whole = Path.through(to_plane(way.points) / rig.size)
@@ -69,7 +75,7 @@ def follow_on(
 
 
 def wander_on(
-    rig: Rig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, settings: Wandering
+    rig: RootSpaceRig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, settings: Wandering
 ) -> Steps[Performance]:
     """The rest of the walk's time. Its first frame is the last that is `kept`."""
     left = replace(settings, seconds=settings.seconds - kept.seconds[-1])
@@ -79,18 +85,18 @@ def wander_on(
     return _handed_over(rig, kept, (yield from random_walk(rig, pruned, clips, left, kept.rate, start)))
 
 
-def _stance(rig: Rig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
+def _stance(rig: RootSpaceRig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
     """The place and heading at the end of what is kept, where it shows this sample."""
-    footage, hips = pruned.graph.footage, rig.loosened(kept[-1:])
-    strip = footage.strip_of[round(sample)]
-    recorded = footage.strips[strip].facing[round(sample) - footage.starts[strip]]
+    database, hips = pruned.graph.database, rig.loosened(kept[-1:])
+    strip = database.strip_of[round(sample)]
+    recorded = database.strips[strip].facing[round(sample) - database.starts[strip]]
     turn = rig.facing(forward_kinematics(hips).heads)[0] / recorded
-    return complex(rig.centre(hips)[0]), complex(turn * footage.heading[round(sample)])
+    return complex(rig.centre(hips)[0]), complex(turn * database.heading[round(sample)])
 
 
-def _handed_over(rig: Rig, kept: Motion, ending: Performance) -> Performance:
+def _handed_over(rig: RootSpaceRig, kept: Motion, ending: Performance) -> Performance:
     """Eases the small difference out. A foot that is down stays where it is until it lifts."""
-    motion = inertialization.continuing(kept, ending.motion, HANDOVER_SECONDS)
+    motion = inertialization.inertialize(kept, ending.motion, HANDOVER_SECONDS)
     locked, eased = rig.legs_of(ending.motion), rig.legs_of(motion)
     soles = fit_soles(locked, rig.legs)
     feet = track_feet(eased, soles).each
@@ -100,10 +106,10 @@ def _handed_over(rig: Rig, kept: Motion, ending: Performance) -> Performance:
     ]
     by_leg = dict(zip(rig.legs, goals, strict=True))
     lowered = lower_pelvis(eased, pelvis_of(eased, rig.legs), by_leg, ending.contacts)
-    return replace(ending, motion=motion.including(reach(lowered, by_leg)))
+    return replace(ending, motion=motion.including(solve_two_bone_ik(lowered, by_leg)))
 
 
-def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> Goal:
+def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> EndEffector:
     """The `locked` foot's path, but for setting off as the `eased` one does."""
     turns = rotations.to_rotation_vector(rotation_of(compose(eased.axes, inverse(locked.axes))))
     shifts = eased.ankle - locked.ankle
@@ -116,4 +122,4 @@ def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> Goal:
         np.arange(len(shifts), dtype=float), 0, stances[0].start if stances else len(shifts)
     )
     turned = rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, swing)))
-    return Goal(locked.ankle + scaled(shifts, swing), compose(turned, locked.axes))
+    return EndEffector(locked.ankle + scaled(shifts, swing), compose(turned, locked.axes))

@@ -4,16 +4,16 @@ import numpy as np
 
 from ...animation.motion import Motion, concatenate
 from ...maths import rotations
-from .root_space import Rig
+from .root_space import RootSpaceRig
 
 
-def net_turn(rig: Rig, loose: Motion) -> float:
+def net_turn(rig: RootSpaceRig, loose: Motion) -> float:
     """Of the pelvis about the vertical, from the first frame to the last."""
     first, last = loose.rotations[[0, -1], rig.pelvis]
     return float(rotations.to_rotation_vector(rotations.multiply(last, rotations.conjugate(first)))[2])
 
 
-def repeated(rig: Rig, loose: Motion, period: int, repeats: range) -> Motion:
+def repeated(rig: RootSpaceRig, loose: Motion, period: int, repeats: range) -> Motion:
     """These repeats of a cycle in the loose form, with a closing frame. Repeat 0 is where the cycle is."""
     if len(loose) == period:
         centre = rig.centre(loose)

@@ -29,7 +29,7 @@ FRONT = -1j  # Blender's characters face -Y.
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class RootSpaceRig:
     """`pose` is one frame: how the armature stands where nothing keys it."""
 
     pose: Motion
@@ -96,9 +96,9 @@ class Rig:
             ),
         )
 
-    def only(self, bones: Collection[int]) -> "Rig":
+    def only(self, bones: Collection[int]) -> "RootSpaceRig":
         """With these bones, the legs, and all that carry them."""
-        return Rig(
+        return RootSpaceRig(
             self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)]), self.legs
         )
 

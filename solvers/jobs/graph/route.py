@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats, Indices, Planar
-from .database import Footage, Strip, footfalls
+from .database import ClipDatabase, Strip, footfalls
 from .phases import FOOTFALL_SLACK
 from .transitions import Transitions
 
@@ -48,7 +48,7 @@ class Route:
     Its clock counts the samples played.
     """
 
-    footage: Footage
+    database: ClipDatabase
     radius: int
     start: float
     transitions: Transitions
@@ -70,7 +70,7 @@ class Route:
 
     @cached_property
     def strips(self) -> Indices:
-        return self.footage.strip_of.take(self.enters.astype(int))
+        return self.database.strip_of.take(self.enters.astype(int))
 
     def placements(self) -> tuple[Floats, Planar]:
         """For each piece, the turn and the shift that join it on to the first."""
@@ -98,7 +98,7 @@ class Route:
     def _lag(self, piece: int, offsets: Floats) -> Floats:
         """How many samples later the next piece has the footfalls that this one has at these offsets."""
         old, new = (
-            _footfalls(self.footage.strips[strip], middle - self.footage.starts[strip])
+            _footfalls(self.database.strips[strip], middle - self.database.starts[strip])
             for strip, middle in zip(
                 self.strips[piece:], (self.leaves[piece], self.enters[piece + 1]), strict=False
             )

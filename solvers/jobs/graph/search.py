@@ -31,7 +31,7 @@ FORCED_CHANGE, FORCED_REST = 10.0, 40.0  # More for a forced one, than a clip th
 MAX_STRETCH, MAX_STRETCH_STEPS = 0.08, 15
 STRETCHING = 0.05  # For the square of those steps.
 WHIM, WHIM_STEPS = 0.05, 50  # The most that chance adds to a strip's cost, and how long it lasts.
-MOST_CHOICES = 30_000_000  # Steps times nodes that are remembered. A longer course is searched in parts.
+MAX_CHOICES = 30_000_000  # Steps times nodes that are remembered. A longer course is searched in parts.
 LOOKAHEAD = 150  # Steps of each part that are searched again with the next.
 Choices: TypeAlias = NDArray[np.int32]
 
@@ -59,7 +59,7 @@ class Found(NamedTuple):
 
 def search(lattice: Lattice, course: Course, travel: Travel, start: float | None) -> Steps[Found]:
     """The cheapest route, from the sample `start` if that is given."""
-    total, part = len(course.curvature) - 1, max(MOST_CHOICES // len(lattice), 4 * LOOKAHEAD)
+    total, part = len(course.curvature) - 1, max(MAX_CHOICES // len(lattice), 4 * LOOKAHEAD)
     costs, graph = _Costs(lattice, course, travel.seed), lattice.pruned.graph
     starts, ends = starts_of(lattice, travel.start_at_rest, start), finishes_of(lattice, travel.end_at_rest)
     onward = np.where(np.isin(np.arange(len(lattice)), lattice.endless), 0, np.inf)
@@ -93,7 +93,7 @@ def search(lattice: Lattice, course: Course, travel: Travel, start: float | None
         opening = blends.source[0] - max(graph.radius, PAUSE)
     if end == len(lattice) - 1:
         closing = blends.target[-1] + max(graph.radius, PAUSE)
-    route = Route(graph.footage, graph.radius, opening, blends, closing)
+    route = Route(graph.database, graph.radius, opening, blends, closing)
     return Found(route, np.concatenate([[0], steps - lattice.second_half[edges], [done + len(choices) - 1]]))
 
 

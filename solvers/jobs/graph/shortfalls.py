@@ -8,7 +8,7 @@ from ...animation.limb import HUMAN_LEG
 from ...maths import signals
 from ...maths.vectors import Floats
 from .database import GAITS, TRAVELLING
-from .pace import CRAWL, MOST_RETIMING
+from .pace import CRAWL, MAX_RETIMING
 from .path import Path
 from .planning import Plan
 from .pruning import Pruned
@@ -63,13 +63,13 @@ def _shape(path: Path, warped: Warped) -> Iterator[str]:
 
 
 def _rest(travel: Travel, plan: Plan) -> Iterator[str]:
-    footage = plan.route.footage
+    database = plan.route.database
     for wanted, sample, verb, clip in (
         (travel.start_at_rest, plan.route.start, "starts", "sets off from standing"),
         (travel.end_at_rest, plan.route.end, "ends", "comes to a stop"),
     ):
-        if wanted and not footage.at_rest[round(sample)]:
-            speed = _speed_text(footage.speed[round(sample)])
+        if wanted and not database.at_rest[round(sample)]:
+            speed = _speed_text(database.speed[round(sample)])
             yield f"It {verb} at {speed}, not at rest: add a clip that {clip}, in this gait"
 
 
@@ -87,7 +87,7 @@ def _tags(pruned: Pruned, plan: Plan, is_timed: bool) -> Iterator[str]:
 
 def _why_not(pruned: Pruned, plan: Plan, number: int, is_timed: bool) -> str:
     """Why the course's range of this number did not get the clips of its tag, and what would help."""
-    course, footage = plan.course, pruned.graph.footage
+    course, database = plan.course, pruned.graph.database
     tag, wanted = course.tags[number], course.tag_of == number
     for step in np.flatnonzero(np.diff(wanted)):
         old, new = (course.tags[it] for it in course.tag_of[step : step + 2])
@@ -96,21 +96,21 @@ def _why_not(pruned: Pruned, plan: Plan, number: int, is_timed: bool) -> str:
             return (
                 f"since no transition leads from {old} to {new}: add a clip that does, or raise the threshold"
             )
-    speeds = footage.speed[pruned.core_of(tag)]
+    speeds = database.speed[pruned.core_of(tag)]
     own, asked = np.median(speeds[speeds > TRAVELLING]), np.median(course.speed[wanted])
-    if is_timed and max(own / asked, asked / own) > MOST_RETIMING:
+    if is_timed and max(own / asked, asked / own) > MAX_RETIMING:
         return f"since its own go {_speed_text(own)}, and {_speed_text(asked)} is wanted: change the timing"
     metres = HUMAN_LEG * wanted.mean() * plan.guide.length
     return f"since there is too little room to change clips in its {metres:.1f} m: lengthen it"
 
 
 def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
-    route, footage = plan.route, plan.route.footage
+    route, database = plan.route, plan.route.database
     names = {gait: f"a {name}" for name, gait in GAITS.items()} | {0: "its steps"}
     for index in np.flatnonzero(route.transitions.roughness > pruned.graph.threshold):
         blend, along = route.transitions[index], np.interp(route.times[index + 1], plan.clock, plan.along)
         old, new = (
-            "standing" if footage.standing[end] else names[footage.gaits[end].item()]
+            "standing" if database.standing[end] else names[database.gaits[end].item()]
             for end in (blend.source, blend.target)
         )
         yield (
@@ -121,7 +121,7 @@ def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
 
 def _speed(path: Path, plan: Plan) -> Iterator[str]:
     hurry = plan.clock[-1] / SAMPLE_RATE / plan.times[-1]
-    if max(hurry, 1 / hurry) > 1.01 * MOST_RETIMING:
+    if max(hurry, 1 / hurry) > 1.01 * MAX_RETIMING:
         yield (
             f"The clips play at {hurry:.0%} of their own speed: add some of about "
             f"{_speed_text(path.length / plan.times[-1])}"

@@ -13,7 +13,7 @@ from ...animation.limb import Limb, limb_length, up_direction
 from ...animation.motion import Motion
 from ...animation.pose_distance import SHORTEST_CYCLE, period_of
 from ...contacts import Contacts
-from ...contacts.soles import FEWEST_FRAMES
+from ...contacts.soles import MIN_FRAMES
 from ...progress import Steps
 from .cloud import Cloud
 
@@ -48,9 +48,7 @@ class Shot:
     @property
     def step(self) -> int:
         return (
-            1
-            if self.period
-            else max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // FEWEST_FRAMES))
+            1 if self.period else max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // MIN_FRAMES))
         )
 
     @property
@@ -71,7 +69,7 @@ def find_shots(
         yield clip / len(recordings)
         if mismatch := rig.mismatch(recording.motion.skeleton):
             problems[clip] = f"it is of another skeleton, since {mismatch}"
-        elif len(recording.motion) >= FEWEST_FRAMES:
+        elif len(recording.motion) >= MIN_FRAMES:
             legs = recording.motion.only(recording.motion.skeleton.index(leg.end) for leg in rig.legs)
             if _has_another_up(legs, rig.legs):
                 problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"

@@ -13,7 +13,7 @@ from ...maths import signals
 from ...maths.vectors import Flags, Floats, Indices, Planar, zeros
 from ...progress import Steps
 from .library import strip_motion
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .route import Mix, Route, Track
 
 LEAD_SECONDS = 0.4
@@ -36,9 +36,9 @@ class Stitched:
     mix: Mix
 
 
-def stitch(rig: Rig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
+def stitch(rig: RootSpaceRig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
     """A frame for each reading of the route's `clock`. The first piece stays where it was recorded."""
-    step, room = clock[1] - clock[0], route.start - route.footage.starts[route.strips[0]]
+    step, room = clock[1] - clock[0], route.start - route.database.starts[route.strips[0]]
     lead = int(min(LEAD_SECONDS * rate, room / step))
     clock = np.append(np.arange(-lead, 0) * step, clock)
     mix = route.mix(clock)
@@ -94,17 +94,17 @@ def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
 
 
 def _poses(
-    rig: Rig, clips: Clips, route: Route, wanted: Track, rate: float
+    rig: RootSpaceRig, clips: Clips, route: Route, wanted: Track, rate: float
 ) -> Steps[tuple[Motion, Flags, set[int]]]:
-    footage, strips = route.footage, route.strips[wanted.pieces]
+    database, strips = route.database, route.strips[wanted.pieces]
     empty = Motion.at_rest(rig.loose, len(strips), rate)
     channels: dict[str, Any] = {name: zeros(*getattr(empty, name).shape) for name in CHANNELS}
-    planted = np.zeros((len(strips), *footage.strips[0].planted.shape[1:]), bool)
+    planted = np.zeros((len(strips), *database.strips[0].planted.shape[1:]), bool)
     still, used = set(rig.stands), np.unique(strips)
     for done, index in enumerate(used):
         yield done / len(used)
-        strip, frames = footage.strips[index], np.flatnonzero(strips == index)
-        samples = wanted.samples[frames] - footage.starts[index]
+        strip, frames = database.strips[index], np.flatnonzero(strips == index)
+        samples = wanted.samples[frames] - database.starts[index]
         motion, still_here = strip_motion(rig, clips(strip.clip), strip)
         still &= still_here
         # The shifts end at the last sample, so the poses must too.
@@ -120,10 +120,10 @@ def _poses(
     return replace(empty, **channels), planted, still
 
 
-def starting_at(rig: Rig, stitched: Stitched, place: complex, heading: complex) -> Stitched:
+def starting_at(rig: RootSpaceRig, stitched: Stitched, place: complex, heading: complex) -> Stitched:
     """Moved as a whole, so that it sets off from there in that direction."""
     motion, route = stitched.motion, stitched.route
-    turn = heading / route.footage.heading[round(route.start)]
+    turn = heading / route.database.heading[round(route.start)]
     shift = place - turn * rig.centre(motion)[stitched.lead]
     return replace(
         stitched, motion=rig.moved(motion, np.full(len(motion), np.angle(turn)), np.full(len(motion), shift))

@@ -17,7 +17,7 @@ from .settings import SAMPLE_RATE
 
 BEST_OF_EACH = 8  # Pairs kept for each sample, so that a graph grows only as fast as its library.
 WALKING_LIMBS = 1.1  # The RMS speed of the joints about the body in a walk, in leg lengths a second.
-MOST_COVER = 1.6
+MAX_COVER = 1.6
 FORCING = 5.0  # How many times the threshold is allowed out of standing. Beyond that, it sits or lies.
 STANDING = sum(GAITS.values()) + 1  # As a gait. With it, each pair of gaits still has a sum of its own.
 PAIRS_AT_ONCE = 500_000
@@ -59,10 +59,10 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
     Few libraries have clips that set off, stop and break into a run. So between two gaits, of which standing
     is one, rougher transitions are kept too. They are `Graph.forced`.
     """
-    footage = library.footage
-    distances = Distances(library.points, weights, footage.whole_windows(radius), radius)
-    phases, cover = Phases(footage, radius), _cover(library, weights, radius)
-    gaits = np.where(footage.standing, STANDING, footage.gaits)
+    database = library.database
+    distances = Distances(library.points, weights, database.whole_windows(radius), radius)
+    phases, cover = Phases(database, radius), _cover(library, weights, radius)
+    gaits = np.where(database.standing, STANDING, database.gaits)
     found: list[Floats] = []
     waiting = 0
     for tile in distances.tiles():
@@ -74,7 +74,7 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
         )
         excess = squared / (threshold**2 * cover[first] * cover[second])
         changes = (gaits[first] != gaits[second]) & (gaits[first] * gaits[second] > 0)
-        most = np.where(footage.standing[first] | footage.standing[second], FORCING**2, np.inf)
+        most = np.where(database.standing[first] | database.standing[second], FORCING**2, np.inf)
         # A jump within one window would only skip or repeat a few frames.
         near = (excess < np.where(changes, most, 1)) & (second - first > 2 * radius)
         first, second, squared, excess, changes = (
@@ -115,9 +115,9 @@ def _cover(library: Library, weights: Floats, radius: int) -> Floats:
     """(samples,), from 1: how much farther apart than in a walk two livelier poses may be."""
     poses = library.points - np.einsum("spi,p->si", library.points, weights)[:, None]
     steps = np.square(np.diff(poses, axis=0, append=poses[-1:])).sum(axis=2) @ weights
-    steps[library.footage.starts[1:] - 1] = 0
+    steps[library.database.starts[1:] - 1] = 0
     speeds = np.sqrt(np.maximum(ndimage.uniform_filter1d(steps, 2 * radius + 1), 0)) * SAMPLE_RATE
-    return np.asarray(np.clip(speeds / WALKING_LIMBS, 1, MOST_COVER))
+    return np.asarray(np.clip(speeds / WALKING_LIMBS, 1, MAX_COVER))
 
 
 def _best_of_each(pairs: Floats) -> Floats:

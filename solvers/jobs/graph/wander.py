@@ -9,20 +9,20 @@ from ...progress import Steps, stage
 from .database import RESTING
 from .performance import Performance, perform, working_rate, working_seconds
 from .pruning import Pruned
-from .root_space import FRONT, Rig
+from .root_space import FRONT, RootSpaceRig
 from .route import NoRouteError, Route
 from .settings import SAMPLE_RATE, Wandering
 from .stitching import Clips, starting_at, stitch
 
 GOOD_BLEND = 0.05  # Leg lengths. One this rough is chosen a third as often as a perfect one.
 DWELL, BOREDOM, PATIENCE = 1.5, 2.0, 2.0  # Seconds: in one clip, of a clip already seen, and of standing.
-MOST_BOREDOM = 4.0  # However long the walk, novelty never outweighs the roughest blend by much.
+MAX_BOREDOM = 4.0  # However long the walk, novelty never outweighs the roughest blend by much.
 FARTHEST = 10.0  # Seconds ahead in a clip at which a transition can be chosen, if there is any nearer.
 ON_THE_SPOT = "It stays on the spot: add clips that travel, or choose a tag"
 
 
 def random_walk(
-    rig: Rig,
+    rig: RootSpaceRig,
     pruned: Pruned,
     clips: Clips,
     settings: Wandering,
@@ -32,7 +32,7 @@ def random_walk(
     """From the armature's origin or else from `start`: a sample, and its place and heading in leg lengths."""
     seconds = working_seconds(settings.seconds, rate)
     core, random = pruned.core_of(settings.tag), np.random.default_rng(settings.seed)
-    moving = core & (pruned.graph.footage.speed > RESTING)
+    moving = core & (pruned.graph.database.speed > RESTING)
     first = float(random.choice(np.flatnonzero(moving if moving.any() else core)))
     sample, place, heading = start or (first, rig.origin, FRONT)
     route = _wander(pruned, core, sample, seconds[-1] * SAMPLE_RATE, random)
@@ -45,33 +45,33 @@ def random_walk(
 
 def _wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:
     """Prefers good blends, clips that it has shown least, and not standing about."""
-    graph, footage = pruned.graph, pruned.graph.footage
+    graph, database = pruned.graph, pruned.graph.database
     edges = pruned.within(core)
     transitions, radius = graph.transitions[edges], graph.radius
-    standing = np.cumsum(footage.speed < RESTING) / SAMPLE_RATE
-    shown, taken = np.zeros(footage.clip_of.max() + 1), np.zeros(0, int)
+    standing = np.cumsum(database.speed < RESTING) / SAMPLE_RATE
+    shown, taken = np.zeros(database.clip_of.max() + 1), np.zeros(0, int)
     middle, free, left = start, start, samples  # It entered this piece at one, and may leave from the other.
     while True:
-        strip_end = footage.starts[footage.strip_of[int(middle)] + 1]
+        strip_end = database.starts[database.strip_of[int(middle)] + 1]
         first, last = np.searchsorted(transitions.source, [free + radius, strip_end])
         if first == last:
             raise NoRouteError("Nothing leads on from this moment: choose an earlier frame")
         last = np.searchsorted(transitions.source[:last], transitions.source[first] + FARTHEST * SAMPLE_RATE)
         options = transitions[first:last]
-        played, targets = options.source - middle, footage.clip_of[options.target]
+        played, targets = options.source - middle, database.clip_of[options.target]
         scores = (
             np.log(np.minimum(played / SAMPLE_RATE, DWELL)) * 2
             - (options.roughness / GOOD_BLEND) ** 2
-            - np.minimum((shown[targets] - shown[targets].min()) / BOREDOM, MOST_BOREDOM)
+            - np.minimum((shown[targets] - shown[targets].min()) / BOREDOM, MAX_BOREDOM)
             - np.log(np.bincount(targets)[targets])  # Else a clip with many ways in would win by numbers.
             - (standing[options.source] - standing[int(middle)]) / PATIENCE
         )
         choice = int((scores + random.gumbel(size=len(scores))).argmax())
         if played[choice] - radius >= left:
-            return Route(footage, radius, start, graph.transitions[taken], middle + left)
+            return Route(database, radius, start, graph.transitions[taken], middle + left)
         taken = np.append(taken, edges[first + choice])
-        shown[footage.clip_of[int(middle)]] += played[choice] / SAMPLE_RATE
+        shown[database.clip_of[int(middle)]] += played[choice] / SAMPLE_RATE
         middle, left = options.target[choice], left - played[choice]
         free = middle + radius
         if left <= radius:  # It ends within this blend.
-            return Route(footage, radius, start, graph.transitions[taken], free)
+            return Route(database, radius, start, graph.transitions[taken], free)

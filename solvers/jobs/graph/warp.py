@@ -8,7 +8,7 @@ from ...maths import signals
 from ...maths.vectors import Floats, Planar
 from .database import SWAY, heading_of, stride_seconds
 from .path import SPACING, Path
-from .root_space import Rig
+from .root_space import RootSpaceRig
 from .stitching import Stitched
 
 STRETCH_WIDTH = 1.0  # Leg lengths over which a difference in length is shared out.
@@ -25,7 +25,7 @@ class Warped:
     turns: Floats
 
 
-def warp(rig: Rig, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
+def warp(rig: RootSpaceRig, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
     """Lays the motion's smoothed trajectory on the `guide`, the path smoothed alike, and keeps its sway.
 
     `planned` (frames,) is how far along the guide the search meant each frame to be.
@@ -67,7 +67,7 @@ def _stretched(travelled: Floats, planned: Floats) -> Floats:
 
 def _headings(stitched: Stitched, trajectory: Planar) -> Floats:
     route, track = stitched.route, stitched.mix.cut
-    facing = np.interp(track.samples, np.arange(len(route.footage)), route.footage.facing)
+    facing = np.interp(track.samples, np.arange(len(route.database)), route.database.facing)
     facing = signals.smooth_planar(
         facing * np.exp(1j * route.placements()[0][track.pieces]), 0.1 * stitched.motion.rate
     )

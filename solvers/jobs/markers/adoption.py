@@ -13,7 +13,7 @@ from .layout import Assignment, Layout, Site
 from .take import Take
 
 FRAMES = 150
-FEWEST_FRAMES = 5
+MIN_FRAMES = 5
 STEADY = 0.03  # Metres: the most that a marker may wander on its segment. A prop or a reflection does more.
 FARTHEST = 3.0  # Spreads from the segment's middle.
 SURE = 0.5  # Of both those limits.
@@ -31,7 +31,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
     A marker is compared with each segment's motion. Where no known marker gives that motion, as
     on an arm with only unknown labels, it is placed by its distance along the limb.
     """
-    is_seen = strangers.seen.sum(axis=0) >= min(FEWEST_FRAMES, len(strangers))
+    is_seen = strangers.seen.sum(axis=0) >= min(MIN_FRAMES, len(strangers))
     strangers = strangers.only([label for label, seen in zip(strangers.labels, is_seen, strict=True) if seen])
     posed = articulate(body, poses)
     heads, axes = posed.heads.transpose(2, 0, 1) + poses.origins[:, None], posed.axes.transpose(3, 0, 1, 2)

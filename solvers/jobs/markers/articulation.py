@@ -1,4 +1,4 @@
-"""A body in many poses at once: where its markers are, and how each freedom moves them.
+"""A body in many poses at once: where its markers are, and how each DOF moves them.
 
 This and `elimination` are the tracker's inner loop. So, unlike the shared kinematics, they know
 only rigid joints, can work in float32, and have frames on the last axis. Places are taken from the
@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...character.anatomy import ANGLE_AXES, ANGLE_JOINTS, CARRIES, PARENTS
 from ...maths import rotations
-from .body import FREEDOMS, ROOT_FREEDOMS, Body, Poses
-from .lockstep import FREEDOM_JOINTS, RANKS
+from .body import DOFS, ROOT_DOFS, Body, Poses
+from .lockstep import DOF_JOINTS, RANKS
 
 Array: TypeAlias = NDArray[Any]
 
@@ -21,7 +21,7 @@ Array: TypeAlias = NDArray[Any]
 class Articulation(NamedTuple):
     """`axes` (joints, 3, 3, frames), `heads` (joints, 3, frames) and `markers` (3, markers, frames).
 
-    A freedom's screw (freedoms, 6, frames) is the spin ω and velocity v that it gives to all that
+    A DOF's screw (DOFs, 6, frames) is the spin ω and velocity v that it gives to all that
     it carries: a point p moves by ω x p + v.
     """
 
@@ -41,15 +41,15 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
 
     axes, heads = np.empty((joints, 3, 3, frames), precision), np.zeros((joints, 3, frames), precision)
     axes[0] = rotations.to_matrix(poses.turns).transpose(1, 2, 0)
-    screws = np.zeros((FREEDOMS, 6, frames), precision)
-    screws[range(ROOT_FREEDOMS), [3, 4, 5, 0, 1, 2]] = 1
-    for own, parents, _, freedoms, free_axes in RANKS[1:]:
+    screws = np.zeros((DOFS, 6, frames), precision)
+    screws[range(ROOT_DOFS), [3, 4, 5, 0, 1, 2]] = 1
+    for own, parents, _, dofs, free_axes in RANKS[1:]:
         np.einsum("sijf,sjkf->sikf", axes[parents], turns[own], out=axes[own])
         np.add(heads[parents], (offsets[own] @ axes[parents])[:, :, 0], out=heads[own])
-        for freedom, axis in zip(freedoms, free_axes, strict=True):
-            np.einsum("sijf,sjf->sif", axes[parents], rates[own, :, axis], out=screws[freedom, :3])
-    screws[ROOT_FREEDOMS + np.flatnonzero(~body.free_angles)] = 0
-    spins, moments = (screws[ROOT_FREEDOMS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
+        for dof, axis in zip(dofs, free_axes, strict=True):
+            np.einsum("sijf,sjf->sif", axes[parents], rates[own, :, axis], out=screws[dof, :3])
+    screws[ROOT_DOFS + np.flatnonzero(~body.free_angles)] = 0
+    spins, moments = (screws[ROOT_DOFS:, part].swapaxes(0, 1) for part in (slice(3), slice(3, 6)))
     cross(heads[ANGLE_JOINTS].swapaxes(0, 1), spins, out=moments)
 
     markers = np.empty((3, len(body.carriers), frames), precision)
@@ -60,12 +60,12 @@ def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> A
 
 
 def jacobian(body: Body, articulation: Articulation) -> Array:
-    """(3, markers, freedoms, frames): how each marker moves with each freedom. Tracking never forms it."""
+    """(3, markers, DOFs, frames): how each marker moves with each DOF. Tracking never forms it."""
     screws = articulation.screws.swapaxes(0, 1)[:, None]
     moves = np.empty((3, len(body.carriers), *screws.shape[2:]), screws.dtype)
     cross(screws[:3], articulation.markers[:, :, None], out=moves)
     moves += screws[3:]
-    moves *= CARRIES[FREEDOM_JOINTS][:, body.carriers].T[..., None]
+    moves *= CARRIES[DOF_JOINTS][:, body.carriers].T[..., None]
     return moves
 
 

@@ -9,8 +9,8 @@ from ...character import anatomy
 from ...maths import rotations
 from ...maths.vectors import Flags, Floats, Indices, unit, zeros
 
-ROOT_FREEDOMS = 6  # Three ways to move, then three to turn. The joints' angles follow them.
-FREEDOMS = ROOT_FREEDOMS + len(anatomy.NATURAL)
+ROOT_DOFS = 6  # Three ways to move, then three to turn. The joints' angles follow them.
+DOFS = ROOT_DOFS + len(anatomy.NATURAL)
 SKIN_ERROR = 0.005  # Metres: how far a marker usually is from where a rigid skeleton would have it.
 HIPS_SPREADS = (0.5, 0.5, 0.5, 1.0, 1.0, 1.0)  # Metres, then radians.
 
@@ -51,7 +51,7 @@ class Body:
 
     @cached_property
     def weak_pull(self) -> Floats:
-        """(freedoms,): the stiffness, in square metres, that holds each within its usual spread."""
+        """(DOFs,): the stiffness, in square metres, that holds each within its usual spread."""
         spreads = anatomy.SPREADS.copy()
         for foot in (side + "Foot" for side in anatomy.SIDES):
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
@@ -75,7 +75,7 @@ class Poses:
 
     @classmethod
     def natural(cls, frames: int) -> "Poses":
-        values = zeros(frames, FREEDOMS + 1)
+        values = zeros(frames, DOFS + 1)
         values[:, 3:7], values[:, 7:] = rotations.IDENTITY, anatomy.NATURAL
         return cls(values)
 
@@ -104,15 +104,15 @@ class Poses:
         return Poses(values)
 
     def stepped(self, steps: Floats) -> "Poses":
-        """Changed by (frames, freedoms)."""
+        """Changed by (frames, DOFs)."""
         values = self.values.copy("F")
         values[:, :3] += steps[:, :3]
         values[:, 3:7] = rotations.multiply(rotations.from_rotation_vector(steps[:, 3:6]), self.turns)
-        values[:, 7:] += steps[:, ROOT_FREEDOMS:]
+        values[:, 7:] += steps[:, ROOT_DOFS:]
         return Poses(values)
 
     def steps_to(self, other: "Poses") -> Floats:
-        """(frames, freedoms): the opposite of `stepped`."""
+        """(frames, DOFs): the opposite of `stepped`."""
         steps = np.subtract(other.values[:, 1:], self.values[:, 1:], order="F")
         steps[:, :3] = other.origins - self.origins
         turn = rotations.multiply(other.turns, rotations.conjugate(self.turns))

@@ -8,8 +8,8 @@ from ...character import anatomy
 from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import finish
 from .articulation import Articulation, jacobian
-from .body import FREEDOMS, SKIN_ERROR, Body, Poses
-from .fitting import STRAY, Goal, Misfit, shortened, the_plausible
+from .body import DOFS, SKIN_ERROR, Body, Poses
+from .fitting import CAUCHY_SCALE, Observations, Residuals, shortened, the_plausible
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 from .take import well_seen_frames
@@ -18,8 +18,8 @@ FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
 # For each step, the distance in metres at which a marker has half its weight.
-ROUGH_STRAYS = (0.1, 0.07, 0.05, STRAY, STRAY)
-FINE_STRAYS = (1.25 * STRAY, *[STRAY] * 9)
+ROUGH_STRAYS = (0.1, 0.07, 0.05, CAUCHY_SCALE, CAUCHY_SCALE)
+FINE_STRAYS = (1.25 * CAUCHY_SCALE, *[CAUCHY_SCALE] * 9)
 INCONSISTENT = 0.06  # Metres.
 SETTLED = 0.05  # Spreads.
 
@@ -47,7 +47,7 @@ def _spread_over(frames: Indices, count: int) -> Indices:
     return np.unique(frames[((np.arange(count) + 0.5) * len(frames) / count).astype(int)])
 
 
-def calibrate(family: Proportions, goal: Goal) -> Calibration:
+def calibrate(family: Proportions, goal: Observations) -> Calibration:
     """`goal` has the telling frames of a take. A few of them bring the body close, and all finish it."""
     parameters = np.zeros(len(family.owners))
     if len(parameters):
@@ -56,22 +56,22 @@ def calibrate(family: Proportions, goal: Goal) -> Calibration:
         goal = _without_outliers(family.body(parameters), poses, goal, 0)
         for stray in FINE_STRAYS:
             before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
-            if stray == STRAY and np.abs(parameters - before).max() < SETTLED:
+            if stray == CAUCHY_SCALE and np.abs(parameters - before).max() < SETTLED:
                 break
     own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
     shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
     return Calibration(family.body(parameters), length(own), shifts)
 
 
-def implausibility(family: Proportions, goal: Goal) -> float:
+def implausibility(family: Proportions, goal: Observations) -> float:
     """The negative log-likelihood of a rough calibration to a few frames, by which to compare labellings."""
     parameters, poses = _roughly(family, goal)
-    fit = Misfit(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
+    fit = Residuals(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
     shape, *markers = np.bincount(family.owners + 1, parameters**2)
     return float(fit + shape + (family.tail + 3) * np.log1p(np.array(markers) / family.tail).sum()) / 2
 
 
-def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
+def _roughly(family: Proportions, goal: Observations) -> tuple[Floats, Poses]:
     parameters = np.zeros(len(family.owners))
     poses = finish(
         poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
@@ -82,13 +82,13 @@ def _roughly(family: Proportions, goal: Goal) -> tuple[Floats, Poses]:
     return parameters, poses
 
 
-def _without_outliers(body: Body, poses: Poses, goal: Goal, spreads: Floats | float) -> Goal:
+def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Floats | float) -> Observations:
     """Without the samples that are far from their marker's median place on its segment.
 
     A robust loss is not enough: in a direction that only the priors hold, the least pull wins.
     """
-    misfit, is_seen = Misfit(body, poses, goal), goal.weights > 0
-    local = np.einsum("mikf,imf->fmk", misfit.articulation.axes[body.carriers], misfit.residuals)
+    residuals, is_seen = Residuals(body, poses, goal), goal.weights > 0
+    local = np.einsum("mikf,imf->fmk", residuals.articulation.axes[body.carriers], residuals.vectors)
     weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
     for marker in np.flatnonzero(is_seen.any(axis=0)):
         misses = local[is_seen[:, marker], marker]
@@ -103,11 +103,11 @@ def _evidence(frames: int) -> float:
 
 
 def _step(
-    family: Proportions, parameters: Floats, poses: Poses, goal: Goal, stray: float
+    family: Proportions, parameters: Floats, poses: Poses, goal: Observations, stray: float
 ) -> tuple[Floats, Poses]:
     """One Gauss-Newton step of everything, by way of the Schur complement of the poses."""
-    misfit = Misfit(family.body(parameters), poses, goal, stray, np.float64)
-    reduced, follows = _without_poses(family, misfit)
+    residuals = Residuals(family.body(parameters), poses, goal, stray, np.float64)
+    reduced, follows = _without_poses(family, residuals)
     reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
     effects = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets])
@@ -121,30 +121,34 @@ def _step(
     return parameters + change, poses.stepped(shortened(steps))
 
 
-def _without_poses(family: Proportions, misfit: Misfit) -> tuple[Floats, Floats]:
-    """The normal equations (n, n) with the poses eliminated, and how those (frames, freedoms, n) follow.
+def _without_poses(family: Proportions, residuals: Residuals) -> tuple[Floats, Floats]:
+    """The normal equations (n, n) with the poses eliminated, and how those (frames, DOFs, n) follow.
 
     The n columns are the residual, the parameters that move joints, and the markers' offsets.
     """
-    body, articulation = misfit.body, misfit.articulation
-    columns = jacobian(body, articulation), misfit.residuals[:, :, None], joint_jacobian(family, articulation)
-    stiffness, forces = misfit.springs()
+    body, articulation = residuals.body, residuals.articulation
+    columns = (
+        jacobian(body, articulation),
+        residuals.vectors[:, :, None],
+        joint_jacobian(family, articulation),
+    )
+    stiffness, forces = residuals.springs()
     shared = 1 + columns[2].shape[2]
     reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
-    follows = np.empty((len(forces.T), FREEDOMS, len(reduced)))
-    for frame, weights in enumerate(np.repeat(misfit.weights.T, 3, axis=1)):
+    follows = np.empty((len(forces.T), DOFS, len(reduced)))
+    for frame, weights in enumerate(np.repeat(residuals.weights.T, 3, axis=1)):
         # In its carrier's axes a marker moves just as its offset does, so offsets need no columns.
         to_carriers = articulation.axes[body.carriers, :, :, frame].swapaxes(1, 2)
         rows = to_carriers @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
         by_offsets = rows.reshape(len(weights), -1).T * weights
         normal = np.hstack([by_offsets @ rows.reshape(len(weights), -1), by_offsets])
-        coupling = normal[:FREEDOMS, FREEDOMS:]
+        coupling = normal[:DOFS, DOFS:]
         coupling[:, 0] += forces[:, frame]
-        follows[frame] = np.linalg.inv(normal[:FREEDOMS, :FREEDOMS] + np.diag(stiffness[:, frame])) @ coupling
+        follows[frame] = np.linalg.inv(normal[:DOFS, :DOFS] + np.diag(stiffness[:, frame])) @ coupling
         reduced -= coupling.T @ follows[frame]
-        reduced[:shared] += normal[FREEDOMS:, FREEDOMS:]
+        reduced[:shared] += normal[DOFS:, DOFS:]
     reduced[shared:, :shared] = reduced[:shared, shared:].T
-    reduced[shared:, shared:] += np.diag(np.repeat(misfit.weights.sum(axis=1), 3))
+    reduced[shared:, shared:] += np.diag(np.repeat(residuals.weights.sum(axis=1), 3))
     return reduced, follows
 
 

@@ -1,12 +1,12 @@
-"""The least-squares step of every freedom, found from the leaves to the root and back.
+"""The least-squares step of every DOF, found from the leaves to the root and back.
 
 The step x minimises, in each frame,
 
-    Σ markers weight |residual - J x|²  +  Σ freedoms (stiffness x² - 2 force x).
+    Σ markers weight |residual - J x|²  +  Σ DOFs (stiffness x² - 2 force x).
 
-The markers on a segment act like point masses, with a 6 by 6 inertia and a pull. A freedom takes
+The markers on a segment act like point masses, with a 6 by 6 inertia and a pull. A DOF takes
 what it can of these and hands the rest to the next, as in the articulated-body algorithm, so the
-cost is linear in the freedoms. With all screws in the world's axes, handing on is an addition.
+cost is linear in the DOFs. With all screws in the world's axes, handing on is an addition.
 """
 
 from typing import NamedTuple
@@ -15,42 +15,42 @@ import numpy as np
 
 from ...character.anatomy import PARENTS
 from .articulation import Array, Articulation, cross
-from .body import FREEDOMS, Body
+from .body import DOFS, Body
 from .lockstep import RANKS
 
 _PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
 class Elimination(NamedTuple):
-    """A freedom's step is `gains` (freedoms, 7, frames) at 6, less the first six times its parent's screw."""
+    """A DOF's step is `gains` (DOFs, 7, frames) at 6, less the first six times its parent's screw."""
 
     screws: Array
     gains: Array
     pivots: Array
 
     def steps(self) -> Array:
-        """(freedoms, frames)."""
+        """(DOFs, frames)."""
         steps, moved = np.empty_like(self.pivots), {-1: np.zeros_like(self.screws[:1])}
         for place, rank in enumerate(RANKS):
             screw = moved[rank.parent]
-            for freedom in rank.freedoms:
-                gains = self.gains[freedom]
-                np.subtract(gains[:, 6], np.einsum("sif,sif->sf", gains[:, :6], screw), out=steps[freedom])
-                screw = screw + self.screws[freedom] * steps[freedom, None]
+            for dof in rank.dofs:
+                gains = self.gains[dof]
+                np.subtract(gains[:, 6], np.einsum("sif,sif->sf", gains[:, :6], screw), out=steps[dof])
+                screw = screw + self.screws[dof] * steps[dof, None]
             moved[place] = screw
         return steps
 
     def variances(self) -> Array:
-        """(freedoms, frames): the diagonal of the inverse of the normal equations."""
+        """(DOFs, frames): the diagonal of the inverse of the normal equations."""
         variances = 1 / self.pivots
         covariances = {-1: np.zeros((1, 6, *self.screws[0].shape), self.screws.dtype)}
         for place, rank in enumerate(RANKS):
             unsure = covariances[rank.parent]
-            for freedom in rank.freedoms:
-                screw, gains = self.screws[freedom], self.gains[freedom, :6]
+            for dof in rank.dofs:
+                screw, gains = self.screws[dof], self.gains[dof, :6]
                 shared = np.einsum("sijf,sjf->sif", unsure, gains)
-                variances[freedom] += np.maximum(np.einsum("sif,sif->sf", shared, gains), 0)
-                half = screw[:, :, None] * (screw * (variances[freedom, None] / 2) - shared)[:, None]
+                variances[dof] += np.maximum(np.einsum("sif,sif->sf", shared, gains), 0)
+                half = screw[:, :, None] * (screw * (variances[dof, None] / 2) - shared)[:, None]
                 unsure = unsure + half + half.swapaxes(1, 2)
             covariances[place] = unsure
         return variances
@@ -59,27 +59,27 @@ class Elimination(NamedTuple):
 def eliminate(
     body: Body, articulation: Articulation, residuals: Array, weights: Array, stiffness: Array, forces: Array
 ) -> Elimination:
-    """`residuals` are (3, markers, frames), `weights` (markers, frames), the others (freedoms, frames)."""
+    """`residuals` are (3, markers, frames), `weights` (markers, frames), the others (DOFs, frames)."""
     screws, frames = articulation.screws, weights.shape[-1]
     moments = _moments(articulation.markers, residuals, weights)
     on_joints = np.equal.outer(range(len(PARENTS)), body.carriers).astype(screws.dtype) @ moments
     arrangement = _ARRANGEMENT.astype(screws.dtype)
 
-    gains, pivots = np.empty((FREEDOMS, 7, frames), screws.dtype), np.empty((FREEDOMS, frames), screws.dtype)
+    gains, pivots = np.empty((DOFS, 7, frames), screws.dtype), np.empty((DOFS, frames), screws.dtype)
     handed: dict[int, Array] = {}
     for place, rank in reversed(list(enumerate(RANKS))):
         system = (arrangement @ on_joints[:, rank.joints].swapaxes(0, 1)).reshape(-1, 6, 7, frames)
         if place in handed:
             system += handed.pop(place)
         taken = np.empty_like(system)
-        for freedom in reversed(rank.freedoms):
-            felt = np.einsum("sif,sijf->sjf", screws[freedom], system)
-            felt[:, 6] += forces[freedom]
-            # Rounding can leave a freedom that no marker feels with less than no inertia.
-            inertia = np.maximum(np.einsum("sif,sif->sf", screws[freedom], felt[:, :6]), 0)
-            np.add(inertia, stiffness[freedom], out=pivots[freedom])
-            np.divide(felt, pivots[freedom, None], out=gains[freedom])
-            system -= np.multiply(felt[:, :6, None], gains[freedom, None], out=taken)
+        for dof in reversed(rank.dofs):
+            felt = np.einsum("sif,sijf->sjf", screws[dof], system)
+            felt[:, 6] += forces[dof]
+            # Rounding can leave a DOF that no marker feels with less than no inertia.
+            inertia = np.maximum(np.einsum("sif,sif->sf", screws[dof], felt[:, :6]), 0)
+            np.add(inertia, stiffness[dof], out=pivots[dof])
+            np.divide(felt, pivots[dof, None], out=gains[dof])
+            system -= np.multiply(felt[:, :6, None], gains[dof, None], out=taken)
         if len(system) == 2 and rank.parents.step == 1:  # Both sides hang from one joint of the trunk.
             system = system[:1] + system[1:]
         handed[rank.parent] = system + handed[rank.parent] if rank.parent in handed else system

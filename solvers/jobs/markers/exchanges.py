@@ -8,7 +8,7 @@ import numpy as np
 from ...character import anatomy
 from ...maths.vectors import Floats, Indices
 from .body import Body
-from .rigidity import Ties
+from .rigidity import RigidityConstraints
 
 Pair: TypeAlias = tuple[int, int]
 Exchange: TypeAlias = tuple[Pair, ...]  # Pairs of markers that change places together.
@@ -32,7 +32,9 @@ def exchanged(markers: int, exchange: Exchange) -> Indices:
     return columns
 
 
-def both_ways(points: Floats, frames: Indices, ties: Ties, exchange: Exchange) -> tuple[Ties, Floats]:
+def both_ways(
+    points: Floats, frames: Indices, ties: RigidityConstraints, exchange: Exchange
+) -> tuple[RigidityConstraints, Floats]:
     """The ties that an exchange changes, and their stretches (2, frames, ties) without it and with it."""
     ties = ties[ties.touching(np.ravel(exchange))]
     involved = np.union1d(ties.ends, exchange)

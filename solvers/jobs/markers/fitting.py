@@ -17,12 +17,12 @@ from ...character import anatomy
 from ...maths.vectors import Flags, Floats, Indices
 from ...progress import Steps
 from .articulation import Array, articulate
-from .body import ROOT_FREEDOMS, Body, Poses
+from .body import ROOT_DOFS, Body, Poses
 from .elimination import Elimination, eliminate
 from .layout import Layout
 from .take import Take
 
-STRAY = 0.04  # Metres. At this distance a marker has half its weight.
+CAUCHY_SCALE = 0.04  # Metres. At this distance a marker has half its weight.
 LOST = 10  # At this many times that, it has none, or it would still drag a segment that has no other.
 LIMIT_STIFFNESS = 0.3**2
 LONGEST_STEP = 0.6  # Radians.
@@ -30,10 +30,10 @@ BATCH = 600  # Frames.
 
 
 @dataclass(frozen=True, eq=False)
-class Goal:
+class Observations:
     """Observed `points` (frames, markers, 3) with `weights` (frames, markers), which are 0 where unseen.
 
-    Poses are pulled towards `targets` with `stiffness` (freedoms,). Without targets, the angles are
+    Poses are pulled towards `targets` with `stiffness` (DOFs,). Without targets, the angles are
     pulled towards the natural ones. The joints' limits are wider by `leeway` radians.
     """
 
@@ -43,36 +43,36 @@ class Goal:
     stiffness: Floats | None = None
     leeway: float = 0
 
-    def __getitem__(self, frames: slice | Indices | Flags) -> "Goal":
+    def __getitem__(self, frames: slice | Indices | Flags) -> "Observations":
         targets = self.targets and self.targets[frames]
         return replace(self, points=self.points[frames], weights=self.weights[frames], targets=targets)
 
 
-def goal_of(take: Take, layout: Layout) -> Goal:
+def goal_of(take: Take, layout: Layout) -> Observations:
     """For a take that has the layout's markers, in its order. Weights count as shares of the usual one."""
     weights = np.array([weight for _, weight in layout.values()])
-    return Goal(take.points, take.seen * (weights / np.median(weights)))
+    return Observations(take.points, take.seen * (weights / np.median(weights)))
 
 
-class Misfit:
+class Residuals:
     """How some poses miss a goal. Its arrays have frames on the last axis."""
 
     def __init__(
         self,
         body: Body,
         poses: Poses,
-        goal: Goal,
-        stray: float | Floats = STRAY,
+        goal: Observations,
+        stray: float | Floats = CAUCHY_SCALE,
         precision: DTypeLike = np.float32,
     ) -> None:
         self.body, self.articulation = body, articulate(body, poses, precision)
         self._stray_square = np.asarray(np.square(stray), precision)
         self._given_weights = goal.weights.T.astype(precision, order="C")
-        self.residuals = np.empty_like(self.articulation.markers)
-        np.subtract(goal.points.T, poses.origins.T[:, None], out=self.residuals, casting="same_kind")
-        self.residuals -= self.articulation.markers
-        np.copyto(self.residuals, 0, where=self._given_weights == 0)
-        self.squares = np.einsum("imf,imf->mf", self.residuals, self.residuals)
+        self.vectors = np.empty_like(self.articulation.markers)
+        np.subtract(goal.points.T, poses.origins.T[:, None], out=self.vectors, casting="same_kind")
+        self.vectors -= self.articulation.markers
+        np.copyto(self.vectors, 0, where=self._given_weights == 0)
+        self.squares = np.einsum("imf,imf->mf", self.vectors, self.vectors)
         self._strays = np.minimum(self.squares / self._stray_square, LOST**2)
         self.weights = self._given_weights * (self._strays < LOST**2) / (1 + self._strays)
 
@@ -82,7 +82,7 @@ class Misfit:
             self._to_target = poses.steps_to(goal.targets).T.astype(precision)
         else:
             self._to_target = np.zeros((len(self._pull), len(poses)), precision)
-            self._to_target[ROOT_FREEDOMS:] = anatomy.NATURAL[:, None] - angles
+            self._to_target[ROOT_DOFS:] = anatomy.NATURAL[:, None] - angles
         lowest = (anatomy.LOWEST - goal.leeway).astype(precision)[:, None]
         highest = (anatomy.HIGHEST + goal.leeway).astype(precision)[:, None]
         self._to_limit = np.minimum(np.maximum(angles, lowest), highest) - angles
@@ -95,16 +95,16 @@ class Misfit:
         return np.asarray(losses.sum(axis=0) + pulls + LIMIT_STIFFNESS * (self._to_limit**2).sum(axis=0))
 
     def springs(self, damping: float = 1) -> tuple[Array, Array]:
-        """The stiffness and the force (freedoms, frames) of all that is not a marker."""
+        """The stiffness and the force (DOFs, frames) of all that is not a marker."""
         # The misses' own curvature, which Gauss-Newton leaves out, grows with them. So does the damping.
         missed = np.einsum("mf,mf->f", self.weights, self.squares)
         stiffness, forces = self._pull + damping * 0.05 * missed, self._pull * self._to_target
-        stiffness[ROOT_FREEDOMS:] += stiffness.dtype.type(LIMIT_STIFFNESS) * (self._to_limit != 0)
-        forces[ROOT_FREEDOMS:] += LIMIT_STIFFNESS * self._to_limit
+        stiffness[ROOT_DOFS:] += stiffness.dtype.type(LIMIT_STIFFNESS) * (self._to_limit != 0)
+        forces[ROOT_DOFS:] += LIMIT_STIFFNESS * self._to_limit
         return stiffness, forces
 
     def eliminated(self, damping: float) -> Elimination:
-        return eliminate(self.body, self.articulation, self.residuals, self.weights, *self.springs(damping))
+        return eliminate(self.body, self.articulation, self.vectors, self.weights, *self.springs(damping))
 
 
 def the_plausible(samples: Floats, is_plausible: Flags) -> Floats:
@@ -119,13 +119,13 @@ def batches(frames: int) -> list[slice]:
 
 
 def shortened(steps: Floats) -> Floats:
-    """(frames, freedoms), each frame's scaled so that no freedom goes further than a linear model holds."""
+    """(frames, DOFs), each frame's scaled so that no DOF goes further than a linear model holds."""
     longest = np.abs(steps).max(axis=1, keepdims=True)
     return np.asarray(steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP)))
 
 
 def refine(
-    body: Body, poses: Poses, goal: Goal, strays: Sequence[float], settled: float = 0.03
+    body: Body, poses: Poses, goal: Observations, strays: Sequence[float], settled: float = 0.03
 ) -> Steps[Poses]:
     """One step for each of `strays`, which may start wide to find markers that are far away.
 
@@ -133,14 +133,14 @@ def refine(
     """
     poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
     for count, stray in enumerate(strays):
-        # The frames that will not settle are swinging about a freedom that the markers barely hold.
+        # The frames that will not settle are swinging about a DOF that the markers barely hold.
         damping = 3.0 ** max(count - strays.index(strays[-1]) - 1, 0)
         longest = np.empty(len(active))
         for part in batches(len(active)):
             yield (count + part.start / len(active)) / len(strays)
             frames = part if len(active) == len(poses) else active[part]
             some = poses[frames]
-            steps = Misfit(body, some, goal[frames], stray).eliminated(damping).steps()
+            steps = Residuals(body, some, goal[frames], stray).eliminated(damping).steps()
             longest[part] = np.abs(steps).max(axis=0)
             poses.values[frames] = some.stepped(shortened(steps.T.astype(float))).values
         active = active[(longest > settled) | (stray != strays[-1])]

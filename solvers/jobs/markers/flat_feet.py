@@ -12,7 +12,7 @@ from .take import Take
 STILL_SPEED = 0.12  # Metres a second.
 STILL_SECONDS = 0.06
 # Of the markers from their sites. A foot that is always beyond that is on its toes, or lying.
-MOST_TILT = 0.35
+MAX_TILT = 0.35
 
 
 def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:
@@ -31,5 +31,5 @@ def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:
         # A still foot may have its heel raised, but hardly its toes. So the heel is down in the lower half.
         heel_raises = heights @ sites[:, 1]
         flat = np.median(heights[heel_raises <= np.median(heel_raises)], axis=0)
-        if length(flat - sites[:, 2]) < MOST_TILT * length(sites[:, :2].ravel()):
+        if length(flat - sites[:, 2]) < MAX_TILT * length(sites[:, :2].ravel()):
             yield markers, flat

@@ -7,15 +7,17 @@ import numpy as np
 
 from ...maths import signals
 from ...maths.vectors import Flags, Floats, Indices, cross, join, length, reject, transform, unit
-from .rigidity import Ties
+from .rigidity import RigidityConstraints
 
 SHORT_GAP = 0.1  # Seconds.
 FAITHFUL = 0.015  # Metres: how well three markers must predict a fourth, where all are seen.
-MOST_NEIGHBOURS = 6
+MAX_NEIGHBOURS = 6
 SAMPLED_FRAMES = 200
 
 
-def from_neighbours(points: Floats, marker: int, ties: Ties) -> Iterator[tuple[Indices, Floats]]:
+def from_neighbours(
+    points: Floats, marker: int, ties: RigidityConstraints
+) -> Iterator[tuple[Indices, Floats]]:
     """Frames and points (frames, 3) for those gaps throughout which three good neighbours are seen."""
     is_seen = np.isfinite(points[:, marker, 0])
     gaps = np.array([(gap.start, gap.stop) for gap in signals.spans(~is_seen)])
@@ -49,10 +51,10 @@ def by_spline(path: Floats, rate: float) -> tuple[Indices, Floats]:
     return frames, signals.fit_curve(np.nan_to_num(path), is_seen.astype(float), 0, rate / 200)[frames]
 
 
-def _faithful_trios(points: Floats, marker: int, ties: Ties) -> list[list[int]]:
+def _faithful_trios(points: Floats, marker: int, ties: RigidityConstraints) -> list[list[int]]:
     """The best first."""
     ties = ties[ties.touching(marker)]
-    neighbours = (ties.ends.sum(axis=1) - marker)[np.argsort(ties.deviations)[:MOST_NEIGHBOURS]]
+    neighbours = (ties.ends.sum(axis=1) - marker)[np.argsort(ties.deviations)[:MAX_NEIGHBOURS]]
     seen = np.flatnonzero(np.isfinite(points[:, marker, 0]))
     sample, errors = points[seen[:: len(seen) // SAMPLED_FRAMES + 1]], {}
     for trio in combinations(neighbours.tolist(), 3):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...character.anatomy import ANGLE_AXES, ANGLE_JOINTS, NAMES, PARENTS
-from .body import ROOT_FREEDOMS
+from .body import ROOT_DOFS
 
-FREEDOM_JOINTS = np.concatenate([np.zeros(ROOT_FREEDOMS, int), ANGLE_JOINTS])
+DOF_JOINTS = np.concatenate([np.zeros(ROOT_DOFS, int), ANGLE_JOINTS])
 
 
 class Rank(NamedTuple):
-    """Slices, so that indexing gives views. Each of `freedoms` picks one freedom of each of the `joints`.
+    """Slices, so that indexing gives views. Each of `dofs` picks one DOF of each of the `joints`.
 
     `parent` is a place in RANKS, or -1. A pair's `parents` may be a single joint.
     """
@@ -22,7 +22,7 @@ class Rank(NamedTuple):
     joints: slice
     parents: slice
     parent: int
-    freedoms: tuple[slice, ...]
+    dofs: tuple[slice, ...]
     axes: tuple[int, ...]
 
 
@@ -32,7 +32,7 @@ def _picking(first: int, second: int) -> slice:
 
 def _rank(joint: int) -> Rank:
     twin = NAMES.index(NAMES[joint].replace("Left", "Right"))
-    own, twins = (np.flatnonzero(each == FREEDOM_JOINTS).tolist() for each in (joint, twin))
+    own, twins = (np.flatnonzero(each == DOF_JOINTS).tolist() for each in (joint, twin))
     parents = _picking(PARENTS[joint], PARENTS[twin])
     axes = tuple(ANGLE_AXES[joint == ANGLE_JOINTS].tolist())
     return Rank(_picking(joint, twin), parents, PARENTS[joint], tuple(map(_picking, own, twins)), axes)

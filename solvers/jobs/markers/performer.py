@@ -19,9 +19,9 @@ from .sizing import performer_size
 from .take import Take
 from .targets import Armature, calibrate_for
 
-FEWEST_MARKERS = 6
-FEWEST_SEGMENTS = 3
-MOST_MARKERS = 400
+MIN_MARKERS = 6
+MIN_SEGMENTS = 3
+MAX_MARKERS = 400
 ADOPTIONS = 3  # Rounds. The trunk may be needed to find a limb, and so on.
 
 
@@ -74,17 +74,17 @@ def identify(
 
 def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:
     named = [label for label in seen if not is_unlabelled(label)]
-    if len(layout) > MOST_MARKERS:
-        raise MarkerError(f"More than {MOST_MARKERS} markers have a site: set the weight of some to 0")
+    if len(layout) > MAX_MARKERS:
+        raise MarkerError(f"More than {MAX_MARKERS} markers have a site: set the weight of some to 0")
     if not layout and len(seen) > 2 * len(named):
         raise MarkerError(
             "The take is unlabelled: label it in the capture software, or under Sites and Weights"
         )
     segments = {site.carrier for site, _ in layout.values()}
-    if take.seen.sum(axis=1).max(initial=0) < FEWEST_MARKERS or len(segments) < FEWEST_SEGMENTS:
+    if take.seen.sum(axis=1).max(initial=0) < MIN_MARKERS or len(segments) < MIN_SEGMENTS:
         raise MarkerError(
-            f"Too few markers: {len(layout)} of {len(seen)} have a site, and {FEWEST_MARKERS} on "
-            f"{FEWEST_SEGMENTS} segments must be seen together: assign more under Sites and Weights"
+            f"Too few markers: {len(layout)} of {len(seen)} have a site, and {MIN_MARKERS} on "
+            f"{MIN_SEGMENTS} segments must be seen together: assign more under Sites and Weights"
         )
 
 
@@ -105,5 +105,5 @@ def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) ->
         return {}
     body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
     poses = finish(poses_from_nothing(body, goal_of(performer.take[frames], performer.layout)))
-    room = strangers.labels[: MOST_MARKERS - len(performer.layout)]
+    room = strangers.labels[: MAX_MARKERS - len(performer.layout)]
     return adoption.adopt(strangers[frames].only(room), body, poses, segments, performer.size)

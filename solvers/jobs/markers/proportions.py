@@ -23,7 +23,7 @@ class Proportions:
     each does to the offsets. `owners` (parameters,) number the marker that each moves from its
     site, or are -1. Each row of `facts` (facts, parameters + 1) is something else that is known:
     the parameters times its first columns make its last, give or take 1. A marker's distance from
-    its site follows Student's t with `tail` degrees of freedom.
+    its site follows Student's t with `tail` degrees of DOF.
     """
 
     usual: Body

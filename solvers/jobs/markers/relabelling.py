@@ -15,7 +15,7 @@ from ...progress import Steps, finish
 from .body import Body
 from .calibration import implausibility, telling_frames
 from .exchanges import Exchange, Pair, exchanged, mirrored_groups
-from .fitting import Goal, Misfit
+from .fitting import Observations, Residuals
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 
@@ -26,9 +26,9 @@ PROMISING = 0.035**2  # A gain in the usual body's cost: that of a landmark 40 m
 CLEAR = 5.0  # A gain in the log-likelihood of the calibration.
 LOST_ANYWAY = 0.08  # Metres from its site, for a landmark, and more for a wand.
 NEAR = 0.16  # Metres.
-MOST_SCREENED = 25  # Of each kind.
-MOST_CALIBRATED = 3
-MOST_EXCHANGES = 12
+MAX_SCREENED = 25  # Of each kind.
+MAX_CALIBRATED = 3
+MAX_EXCHANGES = 12
 
 
 def whole_take_swaps(
@@ -37,10 +37,10 @@ def whole_take_swaps(
     """The exchanges to make, in order, judging by some telling frames of `points` (frames, markers, 3)."""
     found: list[Exchange] = []
     as_labelled: float | None = None  # Only worked out if something is promising.
-    while len(found) < MOST_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
+    while len(found) < MAX_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
         as_labelled = as_labelled or _implausibility(family, points)
         for exchange in promising:
-            yield len(found) / MOST_EXCHANGES
+            yield len(found) / MAX_EXCHANGES
             tried = points[:, exchanged(points.shape[1], exchange)]
             # A share of the cost is noise, since these calibrations are rough.
             if (as_tried := _implausibility(family, tried)) < 0.99 * as_labelled - CLEAR:
@@ -53,14 +53,14 @@ def whole_take_swaps(
 
 
 def _implausibility(family: Proportions, points: Floats) -> float:
-    return implausibility(family, Goal(points, np.isfinite(points[..., 0]).astype(float)))
+    return implausibility(family, Observations(points, np.isfinite(points[..., 0]).astype(float)))
 
 
 def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
     """The best first."""
     body, trust = family.usual, family.placement_weights
     points = points[telling_frames(np.isfinite(points[..., 0]), SCREENED_FRAMES)]
-    as_labelled = _misfit(body, points, trust)
+    as_labelled = _residuals(body, points, trust)
     groups = mirrored_groups(body, mirror_pairs)
     # A limb can reach across to a marker on the other side and leave no miss, so those pairs are all tried.
     pairs = dict.fromkeys([*_likely_pairs(body, as_labelled, trust), *mirror_pairs])
@@ -68,29 +68,29 @@ def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
     if not candidates:
         return []
     tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
-    misfit = _misfit(body, np.concatenate(tried), trust)
-    gains = as_labelled.costs - misfit.costs.reshape(len(tried), -1)
+    residuals = _residuals(body, np.concatenate(tried), trust)
+    gains = as_labelled.costs - residuals.costs.reshape(len(tried), -1)
     # A marker that has fallen off costs less under a wand's label, but is no nearer to the body for it.
-    is_lost = (trust[:, None] * misfit.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
+    is_lost = (trust[:, None] * residuals.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
     for place, pair in enumerate(pairs, len(groups)):
         gains[place, is_lost[pair, place].any(axis=0)] = 0
     # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
     gains[len(groups) :] *= (np.isnan(tried[len(groups) :]) == np.isnan(points)).all(axis=(2, 3))
     gains = np.median(gains, axis=1)
-    return [candidates[best] for best in np.argsort(-gains)[:MOST_CALIBRATED] if gains[best] > PROMISING]
+    return [candidates[best] for best in np.argsort(-gains)[:MAX_CALIBRATED] if gains[best] > PROMISING]
 
 
-def _misfit(body: Body, points: Floats, trust: Floats) -> Misfit:
-    goal = Goal(points, trust * np.isfinite(points[..., 0]))
+def _residuals(body: Body, points: Floats, trust: Floats) -> Residuals:
+    goal = Observations(points, trust * np.isfinite(points[..., 0]))
     poses = finish(poses_from_nothing(body, goal, WIDTHS))
     strays = WIDTHS[-1] / np.sqrt(trust)[:, None]  # A wand must be further off to be lost.
-    return Misfit(body, poses, goal, strays)
+    return Residuals(body, poses, goal, strays)
 
 
-def _likely_pairs(body: Body, misfit: Misfit, trust: Floats) -> list[Pair]:
+def _likely_pairs(body: Body, residuals: Residuals, trust: Floats) -> list[Pair]:
     """Those whose markers are the nearest to each other's places, and those that a twist could hide."""
-    predicted = misfit.articulation.markers.T
-    apart = np.median(length(predicted[:, :, None] - (predicted + misfit.residuals.T)[:, None]), axis=0)
+    predicted = residuals.articulation.markers.T
+    apart = np.median(length(predicted[:, :, None] - (predicted + residuals.vectors.T)[:, None]), axis=0)
     misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)
     harms = misses + misses.T - np.diag(misses) - np.diag(misses)[:, None]
     # Two markers that could each be anywhere on one segment are as good one way as the other.
@@ -104,5 +104,5 @@ def _likely_pairs(body: Body, misfit: Misfit, trust: Floats) -> list[Pair]:
         if length(body.markers[a] - body.markers[b]) < NEAR
     ]
     return [
-        pair for kind in (pairs, neighbours) for pair in sorted(kind, key=harms.__getitem__)[:MOST_SCREENED]
+        pair for kind in (pairs, neighbours) for pair in sorted(kind, key=harms.__getitem__)[:MAX_SCREENED]
     ]

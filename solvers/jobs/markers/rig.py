@@ -24,7 +24,7 @@ _TIPS = {"Head": (0, 0, 0.16), "Hand": (0.1, 0, 0), "ToeBase": (0, -0.065, 0)}
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class MarkerRig:
     """A skeleton's bones as the anatomy's joints.
 
     `bones` gives the bone of each joint that has one. `turns` (bones, 3, 3) take the bones from rest
@@ -43,7 +43,7 @@ class Rig:
         return frozenset(joint for joint in lacking if not NAMES[joint].endswith("Roll"))
 
 
-def new_rig(body: Body, metres: float = 1) -> Rig:
+def new_rig(body: Body, metres: float = 1) -> MarkerRig:
     """The body in its T-pose, standing on the origin, with a bone for each joint, in units of `metres`."""
     size = anatomy.leg_length(body.joint_offsets) / anatomy.leg_length(anatomy.OFFSETS)
     heads = body.joints + UP * (size * BALL_HEIGHT - body.joints[:, 2].min())
@@ -60,7 +60,7 @@ def new_rig(body: Body, metres: float = 1) -> Rig:
     skeleton = Skeleton(
         NAMES, PARENTS, heads / metres, join([cross(y, z), y, z]), length(bones) / metres, rules
     )
-    return Rig(
+    return MarkerRig(
         skeleton,
         dict(enumerate(range(len(NAMES)))),
         np.tile(np.eye(3), (len(NAMES), 1, 1)),
@@ -76,7 +76,7 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
     return np.asarray(heads[joint] + size * tip * (anatomy.MIRROR if name.startswith("Right") else 1))
 
 
-def existing_rig(skeleton: Skeleton, humanoid: Character) -> Rig:
+def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
     """Of the bones that play a joint, and those that carry them. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
     turns = t_pose_turns(skeleton, humanoid)
@@ -91,7 +91,7 @@ def existing_rig(skeleton: Skeleton, humanoid: Character) -> Rig:
     offsets = joints - joints[np.maximum(PARENTS, 0)]
     kept = skeleton.only(map(skeleton.index, names.values()))
     bones = {NAMES.index(joint): kept.index(name) for joint, name in names.items()}
-    return Rig(kept, bones, turns[[skeleton.index(name) for name in kept.names]], offsets)
+    return MarkerRig(kept, bones, turns[[skeleton.index(name) for name in kept.names]], offsets)
 
 
 def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
@@ -110,7 +110,7 @@ def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
     return {joint: bone for joint, bone in names.items() if bone}
 
 
-def motion_on(rig: Rig, solution: Solution, placement: Floats) -> Steps[Motion]:
+def motion_on(rig: MarkerRig, solution: Solution, placement: Floats) -> Steps[Motion]:
     """The solved frames, for an armature at `placement` (4, 4)."""
     body, poses = solution.body, solution.poses
     rate, scale = solution.repaired.take.rate, solution.performer.scale

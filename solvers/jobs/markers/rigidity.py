@@ -12,12 +12,12 @@ from .take import Take
 
 LOOSEST = 0.09  # Metres of play, beyond which a pair says nothing.
 SOFT_TISSUE = 0.025  # What skin and muscle can add to a distance on one segment.
-MOST_TIES = 8  # Of one marker, so that work grows with the markers and not with their pairs.
+MAX_TIES = 8  # Of one marker, so that work grows with the markers and not with their pairs.
 SAMPLED_FRAMES = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Ties:
+class RigidityConstraints:
     """`ends` (ties, 2) are markers. In metres, (ties,): the usual `lengths`, and their `deviations`.
 
     A distance that is further than its `tolerances` from the usual one is a fault.
@@ -28,8 +28,10 @@ class Ties:
     deviations: Floats
     tolerances: Floats
 
-    def __getitem__(self, chosen: Indices | Flags) -> "Ties":
-        return Ties(self.ends[chosen], self.lengths[chosen], self.deviations[chosen], self.tolerances[chosen])
+    def __getitem__(self, chosen: Indices | Flags) -> "RigidityConstraints":
+        return RigidityConstraints(
+            self.ends[chosen], self.lengths[chosen], self.deviations[chosen], self.tolerances[chosen]
+        )
 
     @property
     def noises(self) -> Floats:
@@ -45,13 +47,13 @@ class Ties:
         return _distances(points, ends) - self.lengths
 
 
-def find_ties(take: Take, body: Body) -> Ties:
+def find_ties(take: Take, body: Body) -> RigidityConstraints:
     """The anatomy says which pairs are worth tying, and the take how long they are."""
     play = _play(body)
     nearness = (
         play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
     )
-    nearest = nearness <= np.sort(nearness, axis=1)[:, :MOST_TIES][:, -1:]
+    nearest = nearness <= np.sort(nearness, axis=1)[:, :MAX_TIES][:, -1:]
     ends = np.argwhere(np.triu((nearest | nearest.T) & (play < LOOSEST), 1))
     distances = _distances(take.points[:: len(take) // SAMPLED_FRAMES + 1], ends)
     is_measured = np.isfinite(distances).sum(axis=0) >= min(5, len(take))
@@ -63,7 +65,7 @@ def find_ties(take: Take, body: Body) -> Ties:
         measured = the_plausible(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
         lengths[tie] = np.median(measured)
         deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
-    ties = Ties(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
+    ties = RigidityConstraints(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
     return ties[deviations < LOOSEST / 3]
 
 

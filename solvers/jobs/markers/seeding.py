@@ -11,17 +11,17 @@ from ...maths.vectors import TINY, Floats, dot
 from ...progress import Steps, stage
 from .articulation import Articulation, articulate
 from .body import Body, Poses
-from .fitting import STRAY, Goal, batches, refine
+from .fitting import CAUCHY_SCALE, Observations, batches, refine
 
 HINGE_BENDS = np.radians([10, 45, 85, 125])
 LIMBS = [
     (side + upper, side + lower) for side in SIDES for upper, lower in (("Arm", "ForeArm"), ("UpLeg", "Leg"))
 ]
-CLOSING_IN = (0.2, 0.08, *[STRAY] * 5)
+CLOSING_IN = (0.2, 0.08, *[CAUCHY_SCALE] * 5)
 HINT = 1e-3  # The weight of what counts only where a segment's own markers are missing.
 
 
-def poses_from_nothing(body: Body, goal: Goal, strays: Sequence[float] = CLOSING_IN) -> Steps[Poses]:
+def poses_from_nothing(body: Body, goal: Observations, strays: Sequence[float] = CLOSING_IN) -> Steps[Poses]:
     """A pose for each of the goal's frames on its own. `strays` are as for `refine`."""
     poses = Poses.natural(len(goal.points))
     for part in batches(len(poses)):
@@ -30,7 +30,7 @@ def poses_from_nothing(body: Body, goal: Goal, strays: Sequence[float] = CLOSING
     return (yield from stage(refine(body, poses, goal, strays, settled=0.08), 0.2, 1))
 
 
-def _first_guess(body: Body, goal: Goal) -> Poses:
+def _first_guess(body: Body, goal: Observations) -> Poses:
     """The pelvis, the chest, the head and then each limb, each turned onto its markers as one piece."""
     points, weights = np.nan_to_num(goal.points), goal.weights
     templates = articulate(body, _TEMPLATES, np.float32)

@@ -19,7 +19,7 @@ def performer_size(take: Take, family: Proportions) -> float:
     measured = length(take.points[:, :, None] - take.points[:, None])
     counts = np.isfinite(measured).sum(axis=0)
     spreads = family.placement_spreads**2
-    sureness = expected**2 / (spreads[:, None] + spreads + 0.1 * bends * expected**2 + 1e-4)
+    precision = expected**2 / (spreads[:, None] + spreads + 0.1 * bends * expected**2 + 1e-4)
 
     pairs = (counts > 0) & (expected > 0.05)
     if not pairs.any():
@@ -29,7 +29,7 @@ def performer_size(take: Take, family: Proportions) -> float:
         np.sort(measured[:, pairs], axis=0)[counts[pairs] * 3 // 4, np.arange(pairs.sum())] / expected[pairs]
     )
     order = np.argsort(ratios)
-    shares = np.cumsum(sureness[pairs][order] ** 2)
+    shares = np.cumsum(precision[pairs][order] ** 2)
     size = float(ratios[order[np.searchsorted(shares, shares[-1] / 2)]])
     if not SMALLEST <= size <= LARGEST:
         raise MarkerError(

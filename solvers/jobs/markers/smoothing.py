@@ -7,16 +7,16 @@ import numpy as np
 from ...maths import signals
 from ...maths.vectors import Floats, length, zeros
 from ...progress import Steps, stage
-from .body import FREEDOMS, Body, Poses
-from .fitting import STRAY, Goal, batches, refine
+from .body import DOFS, Body, Poses
+from .fitting import CAUCHY_SCALE, Observations, batches, refine
 
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
 HARMLESS_JOLT = 0.005  # Metres. Of such a fourth difference, the filter takes out under a millimetre.
-SMOOTH_PULL = 0.05**2  # A freedom whose markers have more lever than this follows them, not its curve.
+SMOOTH_PULL = 0.05**2  # A DOF whose markers have more lever than this follows them, not its curve.
 
 
-def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Poses]:
+def without_pops(body: Body, poses: Poses, goal: Observations, rate: float) -> Steps[Poses]:
     """What a marker did for the pose fades out through its gap, so that nothing pops at either end."""
     is_seen, longest = goal.weights > 0, max(1, round(LONGEST_FADE * rate))
     fades: dict[tuple[int, int], int] = {}  # By the frames just outside and just inside a gap.
@@ -29,9 +29,9 @@ def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Pos
         return poses
     outside, inside = np.transpose(list(fades))
     as_in_gap = replace(goal[outside], weights=goal.weights[outside] * is_seen[inside])
-    without = yield from stage(refine(body, poses[inside], as_in_gap, [STRAY] * 2), 0, 0.2)
+    without = yield from stage(refine(body, poses[inside], as_in_gap, [CAUCHY_SCALE] * 2), 0, 0.2)
 
-    corrections, depths = zeros(len(poses), FREEDOMS), np.full(len(poses), np.inf)
+    corrections, depths = zeros(len(poses), DOFS), np.full(len(poses), np.inf)
     for (last_seen, first), fade, pop in zip(
         fades, fades.values(), without.steps_to(poses[outside]), strict=True
     ):
@@ -44,7 +44,9 @@ def without_pops(body: Body, poses: Poses, goal: Goal, rate: float) -> Steps[Pos
     return (yield from stage(_refitted(body, poses.stepped(corrections), goal, shares, SMOOTH_PULL), 0.2, 1))
 
 
-def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing: float) -> Steps[Poses]:
+def without_jitter(
+    body: Body, poses: Poses, goal: Observations, rate: float, smoothing: float
+) -> Steps[Poses]:
     """Low-passed. Where markers move suddenly, as at an impact, it is fitted to them again."""
     width = smoothing * rate / (2 * np.pi * _cutoff(goal))
     smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
@@ -52,7 +54,7 @@ def without_jitter(body: Body, poses: Poses, goal: Goal, rate: float, smoothing:
     return (yield from _refitted(body, smooth, goal, shares, smoothing**2 * SMOOTH_PULL))
 
 
-def _suddenness(goal: Goal) -> Floats:
+def _suddenness(goal: Observations) -> Floats:
     """(frames,): 1 where the markers' fourth differences, which the filter takes out, are unusual."""
     second = np.zeros(len(goal.points))
     for part in batches(max(len(second) - 4, 0)):
@@ -63,17 +65,17 @@ def _suddenness(goal: Goal) -> Floats:
     return signals.ease(second, 2 * usual, 3 * usual)
 
 
-def _refitted(body: Body, poses: Poses, goal: Goal, shares: Floats, pull: float) -> Steps[Poses]:
+def _refitted(body: Body, poses: Poses, goal: Observations, shares: Floats, pull: float) -> Steps[Poses]:
     """Moves each frame, in place, by its share of a step that fits the markers and is pulled back to it."""
     frames = np.flatnonzero(shares > 0.01)
     some = poses[frames]
     held = replace(goal[frames], targets=some, stiffness=body.weak_pull + pull)
-    fitted = yield from refine(body, some, held, [STRAY])
+    fitted = yield from refine(body, some, held, [CAUCHY_SCALE])
     poses.values[frames] += shares[frames, None] * (fitted.values - some.values)
     return poses
 
 
-def _cutoff(goal: Goal) -> float:
+def _cutoff(goal: Observations) -> float:
     """In Hz. It halves for eight times the noise, which is judged on a few of the markers."""
     paths = (goal.points[:, marker] for marker in range(0, goal.points.shape[1], 5))
     noise = np.median([signals.jitter(path[np.isfinite(path[:, 0])]) for path in paths])

@@ -10,7 +10,7 @@ from ...character.anatomy import PARENTS
 from ...maths.vectors import Flags, Floats, length
 from ...progress import Steps
 from .body import Body
-from .rigidity import MOST_TIES, Ties
+from .rigidity import MAX_TIES, RigidityConstraints
 
 SPIKE_SECONDS = 0.025  # A fault no longer than this is told by its suddenness, even if it is small.
 SUDDEN = 0.015  # Metres.
@@ -18,7 +18,7 @@ SLACK = 0.08  # Metres.
 TORN = 2.5  # Tolerances.
 
 
-def find_strays(points: Floats, ties: Ties, body: Body, rate: float) -> Steps[Flags]:
+def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: float) -> Steps[Flags]:
     """(frames, markers): the fewest samples whose removal mends the broken ties."""
     stretches = ties.stretches(points)
     yield 0.2
@@ -57,7 +57,7 @@ def _spiking(stretches: Floats, rate: float) -> Flags:
     return is_spiking
 
 
-def _displaced(stretches: Floats, ties: Ties) -> Flags:
+def _displaced(stretches: Floats, ties: RigidityConstraints) -> Flags:
     """(frames, ties): those by which a marker leaps away from its neighbours, until it leaps back."""
     is_broken, is_sudden = np.zeros_like(stretches, bool), np.abs(np.diff(stretches, axis=0)) > SUDDEN
     for marker in np.unique(ties.ends):
@@ -77,7 +77,7 @@ def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
     reach = _reach(body)
     strays = ~is_tied & np.isfinite(points[..., 0])
     for marker in np.flatnonzero(strays.any(axis=0)):
-        frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MOST_TIES]
+        frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MAX_TIES]
         apart = length(points[np.ix_(frames, nearest)] - points[frames, marker, None])
         strays[frames, marker] = (
             (apart > reach[marker, nearest] + SLACK) & is_tied[np.ix_(frames, nearest)]

@@ -14,7 +14,7 @@ from ...maths.vectors import Flags, Floats, Indices, length
 from .body import Body
 from .exchanges import Exchange, Pair, both_ways, exchanged, mirrored_groups
 from .leaps import find_crossings
-from .rigidity import Ties
+from .rigidity import RigidityConstraints
 
 NEAR = 0.25  # Metres. Markers further apart are confused only as left and right, or by a leap.
 CLEAR_STRAIN = 4.0  # What an exchange must relieve between two cuts, if no leaps show it.
@@ -23,7 +23,7 @@ FRAMES_TO_JUDGE = 8
 
 
 def undo_swaps(
-    points: Floats, ties: Ties, body: Body, mirror_pairs: Sequence[Pair]
+    points: Floats, ties: RigidityConstraints, body: Body, mirror_pairs: Sequence[Pair]
 ) -> Iterator[tuple[Exchange, list[slice]]]:
     """Changes `points` (frames, markers, 3) in place. Yields each exchange tried, and where it was made."""
     groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
@@ -60,7 +60,9 @@ def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exch
     return exchange, spans
 
 
-def _between_cuts(points: Floats, ties: Ties, exchange: Exchange, leaps: list[int]) -> list[slice]:
+def _between_cuts(
+    points: Floats, ties: RigidityConstraints, exchange: Exchange, leaps: list[int]
+) -> list[slice]:
     """The pieces of the take, from cut to cut, that are better for an exchange."""
     pieces = _pieces(points, exchange, leaps)
     if len(pieces) < 2:
@@ -91,7 +93,9 @@ def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[
     return [(start, stop) for start, stop in pairwise(cuts) if is_any_seen[start]]
 
 
-def _strains(points: Floats, ties: Ties, exchange: Exchange, pieces: list[tuple[int, int]]) -> Floats:
+def _strains(
+    points: Floats, ties: RigidityConstraints, exchange: Exchange, pieces: list[tuple[int, int]]
+) -> Floats:
     """(2, pieces): how unlikely the ties' lengths are in a frame, without the exchange and with it."""
     starts, stops = np.transpose(pieces)[..., None]
     frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
@@ -104,7 +108,7 @@ def _strains(points: Floats, ties: Ties, exchange: Exchange, pieces: list[tuple[
     )
 
 
-def _suspects(points: Floats, ties: Ties) -> Flags:
+def _suspects(points: Floats, ties: RigidityConstraints) -> Flags:
     """(frames, markers): those with a broken tie."""
     suspects = np.zeros(points.shape[:2], bool, order="F")
     for ends, is_broken in zip(ties.ends, (np.abs(ties.stretches(points)) > ties.tolerances).T, strict=True):
@@ -112,7 +116,9 @@ def _suspects(points: Floats, ties: Ties) -> Flags:
     return suspects
 
 
-def _mended_frames(points: Floats, ties: Ties, exchange: Exchange, suspects: Flags) -> list[slice]:
+def _mended_frames(
+    points: Floats, ties: RigidityConstraints, exchange: Exchange, suspects: Flags
+) -> list[slice]:
     """The spans in which an exchange is better for the ties, and in some frame clearly so."""
 
     def harms(frames: Indices) -> Floats:

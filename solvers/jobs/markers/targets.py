@@ -13,7 +13,7 @@ from .layout import Layout, Site
 from .proportions import Kept, proportions
 from .take import Take
 
-MOST_NEW = 0.25  # The share of a take's markers that a calibration may lack.
+MAX_NEW = 0.25  # The share of a take's markers that a calibration may lack.
 SAME_SIZE = 0.03  # An armature this near to the performer's size is put right inside the markers.
 
 
@@ -32,7 +32,7 @@ class StoredCalibration:
 
     def check_covers(self, layout: Layout) -> None:
         lacking = sorted(set(layout) - set(self.offsets_for(layout)))
-        if len(lacking) > MOST_NEW * len(layout):
+        if len(lacking) > MAX_NEW * len(layout):
             raise MarkerError(
                 f"The armature was calibrated for other markers, and lacks {len(lacking)} such as "
                 f"{', '.join(lacking[:3])}: choose another, or refit the markers"

@@ -12,8 +12,8 @@ from ...character import anatomy
 from ...maths import signals
 from ...maths.vectors import Floats, Indices, zeros
 from ...progress import Steps, finish, stage
-from .body import FREEDOMS, ROOT_FREEDOMS, Body, Poses
-from .fitting import STRAY, Goal, Misfit, batches, refine
+from .body import DOFS, ROOT_DOFS, Body, Poses
+from .fitting import CAUCHY_SCALE, Observations, Residuals, batches, refine
 from .seeding import poses_from_nothing
 from .smoothing import without_jitter, without_pops
 
@@ -24,23 +24,23 @@ FOLLOWING = 0.3  # Of the weak pull. The steadied curves lack all detail, which 
 # this far past them freely, and as far again against a spring.
 LEEWAY = np.radians(6)
 JUMP = 0.8  # Radians or metres from one key frame to the next.
-MOST_RESEEDINGS = 12
+MAX_RESEEDINGS = 12
 
 
-def track(body: Body, goal: Goal, rate: float, smoothing: float = 1) -> Steps[Poses]:
+def track(body: Body, goal: Observations, rate: float, smoothing: float = 1) -> Steps[Poses]:
     """A pose for each of the goal's frames, at `rate` Hz. `smoothing` scales the filter; 0 turns it off."""
     goal, keys = replace(goal, leeway=LEEWAY), _key_frames(goal, rate)
     at_keys = goal[keys]
     poses = yield from stage(poses_from_nothing(body, at_keys), 0, 0.3)
     poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
-    sureness = yield from stage(_sureness(body, poses, at_keys), 0.35, 0.45)
-    steady = _steadied(poses, sureness, RELAXING * rate / _stride(rate))
+    precision = yield from stage(_precision(body, poses, at_keys), 0.35, 0.45)
+    steady = _steadied(poses, precision, RELAXING * rate / _stride(rate))
     # What no marker holds starts on its steadied curve, since steps are too damped to take it there.
-    poses = steady.stepped(steady.steps_to(poses) * signals.ease(sureness, 1, 1.5))
+    poses = steady.stepped(steady.steps_to(poses) * signals.ease(precision, 1, 1.5))
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
     following = replace(goal, targets=targets, stiffness=FOLLOWING * body.weak_pull)
-    poses = yield from stage(refine(body, start, following, [STRAY] * 5, settled=0.12), 0.45, 0.8)
+    poses = yield from stage(refine(body, start, following, [CAUCHY_SCALE] * 5, settled=0.12), 0.45, 0.8)
     poses = yield from stage(without_pops(body, poses, following, rate), 0.8, 0.9)
     if smoothing:
         poses = yield from stage(without_jitter(body, poses, goal, rate, smoothing), 0.9, 1)
@@ -52,19 +52,19 @@ def _stride(rate: float) -> int:
     return max(1, round(rate / KEY_RATE))
 
 
-def _key_frames(goal: Goal, rate: float) -> Indices:
+def _key_frames(goal: Observations, rate: float) -> Indices:
     return np.unique([*range(0, len(goal.points), _stride(rate)), len(goal.points) - 1])
 
 
-def _costs(body: Body, poses: Poses, goal: Goal) -> Floats:
-    return np.concatenate([Misfit(body, poses[part], goal[part]).costs for part in batches(len(poses))])
+def _costs(body: Body, poses: Poses, goal: Observations) -> Floats:
+    return np.concatenate([Residuals(body, poses[part], goal[part]).costs for part in batches(len(poses))])
 
 
-def _reseeded(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
+def _reseeded(body: Body, poses: Poses, goal: Observations) -> Steps[Poses]:
     """A frame far from its neighbour may be in a wrong minimum, so it tries the neighbour's pose."""
     changed = np.ones(len(poses), bool)
-    for attempt in range(MOST_RESEEDINGS):
-        yield attempt / MOST_RESEEDINGS
+    for attempt in range(MAX_RESEEDINGS):
+        yield attempt / MAX_RESEEDINGS
         jumps = np.abs(poses[:-1].steps_to(poses[1:])).max(axis=1) > JUMP
         before = np.flatnonzero(jumps & (changed[:-1] | changed[1:]))
         if len(before) == 0:
@@ -74,32 +74,40 @@ def _reseeded(body: Body, poses: Poses, goal: Goal) -> Steps[Poses]:
         suspects, first = np.unique(before + costs.argmax(axis=0), return_index=True)
         start = poses[(before + 1 - costs.argmax(axis=0))[first]]
         start.values[:, :3] = poses.origins[suspects]
-        tried = finish(refine(body, start, goal[suspects], [2 * STRAY, STRAY, STRAY, STRAY], 0.08))
+        tried = finish(
+            refine(
+                body,
+                start,
+                goal[suspects],
+                [2 * CAUCHY_SCALE, CAUCHY_SCALE, CAUCHY_SCALE, CAUCHY_SCALE],
+                0.08,
+            )
+        )
         better = _costs(body, tried, goal[suspects]) < 0.9 * costs.max(axis=0)[first]
         poses.values[suspects[better]] = tried.values[better]
         changed = np.isin(np.arange(len(poses)), suspects[better])
     return poses
 
 
-def _sureness(body: Body, poses: Poses, goal: Goal) -> Steps[Floats]:
-    """(frames, freedoms): how much more firmly each is held than by the weak pull alone."""
-    sureness = zeros(len(poses), FREEDOMS)
+def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
+    """(frames, DOFs): how much more firmly each is held than by the weak pull alone."""
+    precision = zeros(len(poses), DOFS)
     for part in batches(len(poses)):
         yield part.start / len(poses)
-        variances = Misfit(body, poses[part], goal[part]).eliminated(damping=0).variances().T
-        sureness[part] = np.maximum(1 / (variances * body.weak_pull), 1)
-    return sureness
+        variances = Residuals(body, poses[part], goal[part]).eliminated(damping=0).variances().T
+        precision[part] = np.maximum(1 / (variances * body.weak_pull), 1)
+    return precision
 
 
-def _steadied(poses: Poses, sureness: Floats, width: float) -> Poses:
-    """Curves that follow each freedom where markers fix it, and ease to its natural angle elsewhere."""
+def _steadied(poses: Poses, precision: Floats, width: float) -> Poses:
+    """Curves that follow each DOF where markers fix it, and ease to its natural angle elsewhere."""
     steady = poses.continuous()
     # The hips have no natural place, so they stay near where they were last seen.
-    for columns, freedoms in ((slice(3), slice(3)), (slice(3, 7), slice(3, 6))):
-        weights = np.maximum(sureness[:, freedoms].min(axis=1) - 1.01, 0)
+    for columns, dofs in ((slice(3), slice(3)), (slice(3, 7), slice(3, 6))):
+        weights = np.maximum(precision[:, dofs].min(axis=1) - 1.01, 0)
         if weights.any():
             steady.values[:, columns] = signals.fit_curve(steady.values[:, columns], weights, width, width)
-    away, weights = steady.angles - anatomy.NATURAL, sureness[:, ROOT_FREEDOMS:]
+    away, weights = steady.angles - anatomy.NATURAL, precision[:, ROOT_DOFS:]
     steady.angles[:] = anatomy.NATURAL + signals.fit_curves(away, weights, np.sqrt(2) * width, width)
     return steady
 

@@ -27,7 +27,7 @@ CLEAR_LEAD = 2.0
 
 GLIMPSE_FRAMES = 400
 GLIMPSE_SECONDS = 0.1
-FEWEST_MARKERS = 4
+MIN_MARKERS = 4
 
 
 def glimpse(points: Floats, rate: float) -> Floats:
@@ -97,4 +97,4 @@ def _along(points: Floats, axis: str) -> Floats:
 
 
 def _well_seen(body: Floats) -> Floats:
-    return body[:, np.isfinite(body[0, ..., 0]).sum(axis=1) >= FEWEST_MARKERS]
+    return body[:, np.isfinite(body[0, ..., 0]).sum(axis=1) >= MIN_MARKERS]

@@ -15,7 +15,7 @@ from ...maths.vectors import length
 from .body import Body
 from .segments import creature, person
 
-MOST_LOOKS = 100  # frames
+MAX_LOOKS = 100  # frames
 
 
 def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
@@ -34,7 +34,7 @@ def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: 
     """A person or a creature of `mass` kg, in a world whose unit is so many `metres`."""
     if not mass > 0:
         raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
-    some, skeleton = motion[:: len(motion) // MOST_LOOKS + 1], motion.skeleton
+    some, skeleton = motion[:: len(motion) // MAX_LOOKS + 1], motion.skeleton
     pose, feet = forward_kinematics(some), track_feet(some, soles)
     if character.is_humanoid:
         tops = [character.head] if character.head else [arm.upper for arm in character.arms]

@@ -11,7 +11,7 @@ from ...animation.motion import Motion
 from ...contacts.comparison import Comparison
 from ...contacts.lock.root import pelvis_of
 from ...contacts.metrics import ContactGeometry, measure
-from ...ik.two_bone import Goal, easy_reach, reach
+from ...ik.two_bone import EndEffector, easy_reach, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
 from .ballistics import Departure, corrections, departures
@@ -126,7 +126,7 @@ def _in_free_flight(
         motion = _displaced(subject, carrier, change + pushes)
         # One reach lets a foot sink to calm its knee, but on the ground a harder push needs a quicker knee.
         for shares in (holds, {limb: np.floor(hold + 1e-9) for limb, hold in holds.items()}):
-            motion = reach(
+            motion = solve_two_bone_ik(
                 motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in shares.items()}
             )
         momenta = momenta_of(motion, subject.body) if remaining else momenta
@@ -198,14 +198,14 @@ def _holds(
     return holds
 
 
-def _goal(before: Motion, after: Motion, limb: Limb, hold: Floats) -> Goal:
+def _goal(before: Motion, after: Motion, limb: Limb, hold: Floats) -> EndEffector:
     end, old, new = before.skeleton.index(limb.end), forward_kinematics(before), forward_kinematics(after)
     back = rotations.to_rotation_vector(
         rotations.from_matrix(compose(old.axes[:, end], inverse(new.axes[:, end])))
     )
     turn = rotations.to_matrix(rotations.from_rotation_vector(scaled(back, hold)))
     position = new.heads[:, end] + scaled(old.heads[:, end] - new.heads[:, end], hold)
-    return Goal(position, compose(turn, new.axes[:, end]))
+    return EndEffector(position, compose(turn, new.axes[:, end]))
 
 
 def _worst_miss(subject: Subject, motion: Motion) -> float:

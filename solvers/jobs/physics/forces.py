@@ -18,7 +18,7 @@ DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
 @dataclass(frozen=True, eq=False)
-class Need:
+class GroundReaction:
     """What all contacts must give together: a `force` (frames, 3) in N, and a `moment` (frames, 3) in N m
     about the `centre` of mass.
 
@@ -57,7 +57,7 @@ class Reactions:
     moments: Floats
 
 
-def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) -> Need:
+def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) -> GroundReaction:
     """From the rates of change of the momenta, smoothed over `seconds`."""
     body, momenta = subject.body, subject.momenta
     force = body.mass * (subject.slope(momenta.linear, seconds) * body.metres + GRAVITY * UP)
@@ -73,10 +73,12 @@ def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) 
         centre + scaled(lean, level - centre[:, 2]) + scaled(cross(UP, moment), 1 / (load * body.metres))
     )
     offsets = corners - pressure[..., None]
-    return Need(force, moment, centre, pressure, offsets[:, :2] - lean[:, :2, None] * offsets[:, 2:], touch)
+    return GroundReaction(
+        force, moment, centre, pressure, offsets[:, :2] - lean[:, :2, None] * offsets[:, 2:], touch
+    )
 
 
-def share_out(subject: Subject, support: Support, need: Need) -> Reactions:
+def share_out(subject: Subject, support: Support, need: GroundReaction) -> Reactions:
     """Together the corners give the one force at the centre of pressure, if that is among them."""
     shares = _most_even_shares(need.offsets / subject.feet.leg_length, need.touch)
     stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
@@ -91,7 +93,9 @@ def share_out(subject: Subject, support: Support, need: Need) -> Reactions:
     return Reactions(forces, places, scaled(rest * UP, parts) + tipping)
 
 
-def _bracing(subject: Subject, support: Support, need: Need, places: Floats, parts: Floats) -> Floats:
+def _bracing(
+    subject: Subject, support: Support, need: GroundReaction, places: Floats, parts: Floats
+) -> Floats:
     """(frames, patches, 3), in N for a whole share: how the patches push against each other.
 
     Limbs are struts. In a stride the rear foot drives and the front one brakes, so that their forces

@@ -18,11 +18,11 @@ from ...contacts.soles import Feet, Sole, track_feet
 from ...errors import ClipError
 from ...maths import signals
 from ...maths.vectors import Floats
-from ..footskate import Case
+from ..footskate import ClipAnalysis
 from .body import Body
 from .momentum import Momenta, momenta_of
 
-FEWEST_FRAMES = 7  # A second difference, and some frames to smooth it over.
+MIN_FRAMES = 7  # A second difference, and some frames to smooth it over.
 
 Value = TypeVar("Value", bound=np.generic)
 
@@ -54,7 +54,7 @@ class Subject:
     def shots(self) -> list[slice]:
         """The stretches between cuts that are long enough to differentiate."""
         found = shots(self.motion, [sole.leg for sole in self.soles])
-        return [shot for shot in found if shot.stop - shot.start >= FEWEST_FRAMES]
+        return [shot for shot in found if shot.stop - shot.start >= MIN_FRAMES]
 
     def is_own(self, frame: int) -> bool:
         """Whether a frame is one of the clip's, with a cycle's last left out if that is its first again."""
@@ -93,7 +93,7 @@ class Subject:
         return result
 
 
-def subject_of(case: Case, contacts: Contacts, body: Body, character: Character) -> Subject:
+def subject_of(case: ClipAnalysis, contacts: Contacts, body: Body, character: Character) -> Subject:
     """Raises unless there is something to differentiate."""
     known = [spot.point for spot in case.spots]
     # A hand that is never near the ground may still hang from a bar.
@@ -101,7 +101,7 @@ def subject_of(case: Case, contacts: Contacts, body: Body, character: Character)
     subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
     if not subject.shots:
         raise ClipError(
-            f"The clip is too short to show forces: use one with {FEWEST_FRAMES} frames or more between cuts"
+            f"The clip is too short to show forces: use one with {MIN_FRAMES} frames or more between cuts"
         )
     if cycle := case.cycle:
         motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)

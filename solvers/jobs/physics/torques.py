@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...animation.kinematics import forward_kinematics, rotation_of
-from ...dynamics import Free, Inertia, Link, Model, Place, inverse_dynamics
+from ...dynamics import Free, Inertia, Link, Model, Transform, inverse_dynamics
 from ...dynamics.spatial import cross_motion, halves, spatial
 from ...maths import rotations
 from ...maths.vectors import UP, Floats, compose, cross, transform, unit, zeros
@@ -40,7 +40,7 @@ class _Moving(NamedTuple):
     Its origin is its own centre of mass, which a bone that stretches then takes along.
     """
 
-    place: Place
+    place: Transform
     velocity: Floats
     acceleration: Floats
     inertia: Floats
@@ -65,8 +65,8 @@ def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loa
     wrenches, axes = zeros(len(heads), len(bones), 6), zeros(len(heads), len(bones), 3, 3)
     for link, (place, *_) in enumerate(moving):
         pivot = centre if parents[link] < 0 else heads[:, link]
-        wrenches[:, link] = Place(place.axes, place.origin - pivot).force_outward(
-            efforts[:, model.freedoms[link]]
+        wrenches[:, link] = Transform(place.axes, place.origin - pivot).force_outward(
+            efforts[:, model.dofs[link]]
         )
         axes[:, link] = place.axes
     is_joint = np.array(parents) >= 0
@@ -94,12 +94,12 @@ def _moving(subject: Subject, bone: int) -> _Moving:
 
     axes = rotations.to_matrix(unit(subject.smooth(turns, SMOOTHING)))
     velocity, change = (
-        Place(axes).motion_inward(it)
+        Transform(axes).motion_inward(it)
         for it in (subject.smooth(_on_frames(subject, steps), SMOOTHING), subject.slope(steps, SMOOTHING))
     )
     # A spatial acceleration is that of the body where it passes a fixed point, not that of a point of it.
     acceleration = change - spatial(np.zeros(3), cross(*halves(velocity)))
-    return _Moving(Place(axes, subject.smooth(path, SMOOTHING)), velocity, acceleration, inertia)
+    return _Moving(Transform(axes, subject.smooth(path, SMOOTHING)), velocity, acceleration, inertia)
 
 
 def _mass_of(subject: Subject, bone: int, turns: Floats) -> tuple[Floats, Floats]:
@@ -127,7 +127,7 @@ def _on_frames(subject: Subject, steps: Floats) -> Floats:
 
 def _state(moving: list[_Moving], parents: list[int]) -> list[Floats]:
     """The positions, velocities and accelerations of the free joints between these links."""
-    world, joints = _Moving(Place(), np.zeros(6), np.zeros(6), np.zeros((6, 6))), []
+    world, joints = _Moving(Transform(), np.zeros(6), np.zeros(6), np.zeros((6, 6))), []
     for own, parent in zip(moving, parents, strict=True):
         base = moving[parent] if parent >= 0 else world
         place = base.place.inverse.then(own.place)

@@ -1,11 +1,11 @@
 """Pins as spacetime constraints: the least and smoothest change that meets them all. See docs/pins.md."""
 
-from .limit_model import Build, build_of
+from .limit_model import LimitModel, build_of
 from .pin import Miss, Pin, Settings
 from .solve import Pinned, meet_pins, meet_pins_in_cycle, misses_of
 
 __all__ = [
-    "Build",
+    "LimitModel",
     "Miss",
     "Pin",
     "Pinned",

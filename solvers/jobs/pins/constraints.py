@@ -26,7 +26,7 @@ class Kind(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class Constraints:
     """Each row asks that a recorded point on a joint go to a place, or that the joint get a turn.
 
     `points` and `places` (rows, 3) are in the units of `Joints`, and `turns` (rows, 4) are from the
@@ -46,10 +46,10 @@ class Marks:
     turns: Floats
     directions: Floats
 
-    def at(self, samples: Indices) -> "Marks":
+    def at(self, samples: Indices) -> "Constraints":
         """The rows in these frames, which then count from 0."""
         kept = np.isin(self.frames, samples)
-        some = Marks(*(getattr(self, it.name)[kept] for it in fields(self)))
+        some = Constraints(*(getattr(self, it.name)[kept] for it in fields(self)))
         return replace(some, frames=np.searchsorted(samples, some.frames))
 
     def measured(self, posture: Posture) -> tuple[Floats, Floats, Floats]:
@@ -66,7 +66,7 @@ class Marks:
         return transform(directions, way), levers, points
 
 
-def rows_of(kind: Kind, joint: int, frames: Indices, **given: Any) -> Marks:
+def rows_of(kind: Kind, joint: int, frames: Indices, **given: Any) -> Constraints:
     """A field that is `given` may have one value for all rows."""
     usual: dict[str, Any] = {
         "joints": joint,
@@ -83,39 +83,41 @@ def rows_of(kind: Kind, joint: int, frames: Indices, **given: Any) -> Marks:
         name: np.broadcast_to(given.get(name, value), (len(frames), *np.shape(value)))
         for name, value in usual.items()
     }
-    return Marks(frames, **columns)
+    return Constraints(frames, **columns)
 
 
-def gathered(parts: Sequence[Marks]) -> Marks:
-    return Marks(*(np.concatenate([getattr(part, it.name) for part in parts]) for it in fields(Marks)))
+def gathered(parts: Sequence[Constraints]) -> Constraints:
+    return Constraints(
+        *(np.concatenate([getattr(part, it.name) for part in parts]) for it in fields(Constraints))
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class MarkMaker:
+class ConstraintMaker:
     """Makes marks from bones and paths in the world. A `firmness` is (frames,), and zero makes no row."""
 
     motion: Motion
     joints: Joints
     leg_length: float
 
-    def keep_place(self, bone: str, path: Floats, firmness: Floats) -> Marks:
+    def keep_place(self, bone: str, path: Floats, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
         points = self._local(path[frames], frames)
         return self._rows(Kind.PLACE, bone, frames, firmness=firmness[frames], points=points, places=points)
 
-    def keep_turn(self, bone: str, firmness: Floats) -> Marks:
+    def keep_turn(self, bone: str, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
         return self._rows(Kind.TURN, bone, frames, firmness=firmness[frames])
 
-    def keep_above(self, bone: str, path: Floats, heights: Floats, firmness: Floats) -> Marks:
+    def keep_above(self, bone: str, path: Floats, heights: Floats, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
         floor = join([path[:, 0], path[:, 1], heights])
         points, places = (self._local(it[frames], frames) for it in (path, floor))
         rows = self._rows(Kind.FLOOR, bone, frames, firmness=firmness[frames], points=points, places=places)
         return replace(rows, directions=rows.directions * UP)
 
-    def of_pins(self, pins: Sequence[Pin]) -> list[Marks]:
-        parts: list[Marks] = []
+    def of_pins(self, pins: Sequence[Pin]) -> list[Constraints]:
+        parts: list[Constraints] = []
         for pin in pins:
             now, frames = pin.as_in(self.motion), np.array(pin.frames)
             carrier = self._joint(pin.carrier) if pin.carrier else -1
@@ -140,5 +142,5 @@ class MarkMaker:
     def _local(self, points: Floats, frames: Indices) -> Floats:
         return np.asarray(points / self.leg_length - self.joints.travel[frames])
 
-    def _rows(self, kind: Kind, bone: str, frames: Indices, **given: Any) -> Marks:
+    def _rows(self, kind: Kind, bone: str, frames: Indices, **given: Any) -> Constraints:
         return rows_of(kind, self._joint(bone), frames, **given)

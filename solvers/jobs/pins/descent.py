@@ -13,8 +13,8 @@ from scipy import interpolate
 
 from ...maths.vectors import Flags, Floats, Indices, length, transform
 from ...progress import Steps, stage
-from .constraints import NO_PIN, RIGID, Kind, Marks, gathered
-from .equations import mark_equations, mark_moves, tautness
+from .constraints import NO_PIN, RIGID, Constraints, Kind, gathered
+from .equations import geometric_stiffness, mark_equations, mark_moves
 from .joint_limits import add_stops, stops_of
 from .joints import Joints
 from .pops import pop_marks
@@ -23,7 +23,7 @@ from .smoothness import Smoothness, smoothness_at
 
 EASE_IN_TIME_CONSTANTS = 3
 LEG_SECONDS = 0.1  # The time constant of a leg that only follows, and must keep up with its steps.
-SAMPLES_IN_EASE, FEWEST_SAMPLES_A_SECOND = 16, 15
+SAMPLES_IN_EASE, MIN_SAMPLES_A_SECOND = 16, 15
 # The most that a pin pulls: in all, and more for each second of its range.
 PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
@@ -37,7 +37,7 @@ SETTLING_STEPS = 8  # The last of them are damped ever more, and so only restore
 
 
 class _State(NamedTuple):
-    """The `change` (samples, freedoms), and the joints' tautness (samples, joints, 3, 3) for a second."""
+    """The `change` (samples, DOFs), and the geometric stiffness (samples, joints, 3, 3) for a second."""
 
     change: Floats
     taut: Floats
@@ -46,7 +46,7 @@ class _State(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class _Problem:
     joints: Joints
-    marks: Marks
+    marks: Constraints
     smoothness: Smoothness
 
     def pulls(self, boosts: Floats) -> Floats:
@@ -65,14 +65,14 @@ class _Problem:
 
 def find_change(
     joints: Joints,
-    marks: Marks,
+    marks: Constraints,
     guess: Floats,
     following: Flags,
     rate: float,
     ease: float,
     joins: tuple[bool, bool],
 ) -> Steps[Floats]:
-    """(frames, freedoms), as is the `guess`. At an end that `joins` untouched poses, it comes to nothing.
+    """(frames, DOFs), as is the `guess`. At an end that `joins` untouched poses, it comes to nothing.
 
     The joints that are `following` (joints,) only join the body to its feet.
     """
@@ -84,7 +84,7 @@ def find_change(
         return _Problem(joints.at(samples), marks.at(samples), smoothness)
 
     frames = np.arange(len(joints.heads))
-    samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, FEWEST_SAMPLES_A_SECOND))
+    samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND))
     usual = np.full(marks.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
     state, is_met = yield from stage(_roughly(problem_at(samples), guess[samples], usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
@@ -118,7 +118,7 @@ def _roughly(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_St
     return state, is_met
 
 
-def _rough_samples(marks: Marks, count: int, stride: float) -> Indices:
+def _rough_samples(marks: Constraints, count: int, stride: float) -> Indices:
     """Frames about `stride` apart, among them the first and last of each pin and each plant."""
     is_rigid, ends = marks.firmness == RIGID, {0, count // 2, count - 1}
     for joint, pin in np.unique(np.c_[marks.joints, marks.pins][is_rigid], axis=0):
@@ -154,7 +154,7 @@ def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough
         touching = (weights > 0) & (left[:, 2] > 0)
         pressing &= stops.passed(posture.angles + transform(posture.slopes, joint_vectors(joints, step)))
         held = transform(levers[..., 3:].swapaxes(1, 2), left * weights[:, None])
-        taut = tautness(joints, marks, posture, points, held) / seconds[:, None, None, None]
+        taut = geometric_stiffness(joints, marks, posture, points, held) / seconds[:, None, None, None]
 
         size = np.abs(step).max()
         back = (step * previous).sum() < 0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ...maths.vectors import TINY, Floats, Indices, cross, dot, length, scaled
-from .constraints import Kind, Marks
+from .constraints import Constraints, Kind
 from .joints import Joints
 from .posture import Posture
 
@@ -18,7 +18,7 @@ ASKEW = 0.2  # How much a pull across a segment counts. More is steadier, and sl
 
 
 class Equations(NamedTuple):
-    """`blocks` (frames, freedoms, freedoms) are zero below the diagonal. `forces` is (frames, freedoms)."""
+    """`blocks` (frames, DOFs, DOFs) are zero below the diagonal. `forces` is (frames, DOFs)."""
 
     blocks: Floats
     forces: Floats
@@ -26,14 +26,14 @@ class Equations(NamedTuple):
 
 def mark_equations(
     joints: Joints,
-    marks: Marks,
+    marks: Constraints,
     screws: Floats,
     errors: Floats,
     levers: Floats,
     weights: Floats,
     taut: Floats,
 ) -> Equations:
-    """`weights` is (rows,), and `taut` (frames, joints, 3, 3) is from `tautness`."""
+    """`weights` is (rows,), and `taut` (frames, joints, 3, 3) is from `geometric_stiffness`."""
     # The errors ride along as a seventh column, which becomes the pull.
     systems = (levers * weights[:, None, None]).swapaxes(1, 2) @ np.concatenate(
         [levers, errors[..., None]], 2
@@ -49,7 +49,7 @@ def mark_equations(
     blocks, forces = screws @ felt[..., :6].swapaxes(1, 2), felt[..., 6]
     blocks *= np.triu(joints.moves[:, joints.owners])
 
-    # A mark between two parts of the body is moved by the freedoms that carry just one of them.
+    # A mark between two parts of the body is moved by the DOFs that carry just one of them.
     for pin in np.unique(marks.pins[is_carried]):
         rows = np.flatnonzero(marks.pins == pin)
         signs = 1.0 * joints.moves[:, marks.joints[rows[0]]] - joints.moves[:, marks.carriers[rows[0]]]
@@ -60,14 +60,16 @@ def mark_equations(
     return Equations(blocks, forces)
 
 
-def mark_moves(joints: Joints, marks: Marks, screws: Floats, levers: Floats, step: Floats) -> Floats:
-    """(rows, 3): what a step (frames, freedoms) takes off the errors, to first order."""
+def mark_moves(joints: Joints, marks: Constraints, screws: Floats, levers: Floats, step: Floats) -> Floats:
+    """(rows, 3): what a step (frames, DOFs) takes off the errors, to first order."""
     moved = joints.moves.T.astype(float) @ (screws * step[..., None])
     between = moved[marks.frames, marks.joints] - moved[marks.frames, marks.carriers]
     return np.asarray((levers @ between[..., None])[..., 0])
 
 
-def tautness(joints: Joints, marks: Marks, posture: Posture, points: Floats, pulls: Floats) -> Floats:
+def geometric_stiffness(
+    joints: Joints, marks: Constraints, posture: Posture, points: Floats, pulls: Floats
+) -> Floats:
     """(frames, joints, 3, 3): how each resists a turn because `pulls` (rows, 3) stretch it like a rope.
 
     Gauss-Newton knows nothing of this, and would flail a straight arm about a place that is out of reach.

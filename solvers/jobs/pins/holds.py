@@ -12,7 +12,7 @@ from ...contacts.lock.shot import Supports
 from ...contacts.soles import HEEL, Foot, track_feet
 from ...maths import signals
 from ...maths.vectors import Flags, Floats
-from .constraints import RIGID, MarkMaker, Marks
+from .constraints import RIGID, ConstraintMaker, Constraints
 from .pin import Pin
 
 # Each firmness is one over the square of a usual error, in leg lengths or radians.
@@ -41,8 +41,8 @@ def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
 
 
 def hold_marks(
-    maker: MarkMaker, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
-) -> list[Marks]:
+    maker: ConstraintMaker, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
+) -> list[Constraints]:
     """Planted points keep their recorded paths, so a clip neither gains slide nor loses its belt."""
     motion, contacts, marks = maker.motion, supports.contacts, []
     for foot in track_feet(motion, supports.soles).each:
@@ -65,7 +65,7 @@ def following_bones(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin
     return skeleton.carried_by({skeleton.index(leg.upper) for leg in legs} - led)
 
 
-def _foot_marks(maker: MarkMaker, foot: Foot, contacts: Contacts, is_led: Flags) -> list[Marks]:
+def _foot_marks(maker: ConstraintMaker, foot: Foot, contacts: Contacts, is_led: Flags) -> list[Constraints]:
     leg, rate = foot.leg, maker.motion.rate
     planted, flat = contacts.of(leg.name), contacts.of(leg.name, HEEL) & foot.has_heel
     ground = _ground(foot.ball[:, 2], planted)

@@ -15,7 +15,7 @@ CUSHIONS = {0.15: 100.0, 0.07: 2e4}
 ARCHING = 8  # How many times more it costs to arch the back than to stoop.
 
 
-class Stops(NamedTuple):
+class JointLimits(NamedTuple):
     """Walls at `places` (walls, frames, joints, 3) that the angles should not pass toward their `sides`."""
 
     places: Floats
@@ -26,7 +26,7 @@ class Stops(NamedTuple):
         return np.asarray((angles - self.places) * self.sides > 0)
 
 
-def stops_of(joints: Joints) -> Stops:
+def stops_of(joints: Joints) -> JointLimits:
     """The limits and their cushions. A cushion gives way as far as the recording goes, which so is free."""
     is_limited = joints.free & np.isfinite(joints.lowest)
     lowest, highest = (np.where(is_limited, it, 0) for it in (joints.lowest, joints.highest))
@@ -38,10 +38,12 @@ def stops_of(joints: Joints) -> Stops:
     arching[joints.is_spine, 0] = ARCHING * joints.spreads[joints.is_spine, 0] ** -2
     places, sides, firm = zip(*walls, (joints.angles, -1, arching), strict=True)
     limited = np.array([it * is_limited for it in firm])
-    return Stops(np.array(places), np.reshape(sides, (-1, 1, 1, 1)), limited)
+    return JointLimits(np.array(places), np.reshape(sides, (-1, 1, 1, 1)), limited)
 
 
-def add_stops(equations: Equations, joints: Joints, posture: Posture, stops: Stops, weights: Floats) -> None:
+def add_stops(
+    equations: Equations, joints: Joints, posture: Posture, stops: JointLimits, weights: Floats
+) -> None:
     """`weights` are shaped like the stops' places, and zero for those that do not press."""
     slopes = np.ascontiguousarray(posture.slopes).swapaxes(2, 3)
     torques = slopes @ (weights * (stops.places - posture.angles)).sum(axis=0)[..., None]

@@ -9,7 +9,7 @@ import numpy as np
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, Indices, unit
 
-SLIDES = 3  # The first freedoms move the root. All others are turns.
+SLIDES = 3  # The first DOFs move the root. All others are turns.
 ROOT_SLIDE = (0.06, 0.06, 0.1)  # Spreads, in leg lengths. Going down keeps the balance, and so comes easier.
 CALM_SECONDS, YIELDING_SECONDS = 0.04, 0.1
 
@@ -64,17 +64,17 @@ class Joints:
 
     @cached_property
     def owners(self) -> Indices:
-        """(freedoms,): the joint of each."""
+        """(DOFs,): the joint of each."""
         return np.concatenate([np.zeros(SLIDES, int), np.nonzero(self.free)[0]])
 
     @cached_property
     def stiffness(self) -> Floats:
-        """(freedoms,): what a change of each costs."""
+        """(DOFs,): what a change of each costs."""
         return np.asarray(np.concatenate([ROOT_SLIDE, self.spreads[self.free]]) ** -2.0)
 
     @cached_property
     def moves(self) -> Flags:
-        """(freedoms, joints + 1): whether each carries each joint. The last is the world, which is still."""
+        """(DOFs, joints + 1): whether each carries each joint. The last is the world, which is still."""
         carries = np.eye(len(self), len(self) + 1, dtype=bool)
         for joint, parent in enumerate(self.parents[1:], 1):
             carries[:, joint] |= carries[:, parent]

@@ -30,7 +30,7 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class LimitModel:
     """The `limbs` bend at their middle joints. All else is known only of a person.
 
     `ranges` and the axes (3, 3) in the `t_pose` are by bone. The bones of the `frame` that have no
@@ -53,18 +53,18 @@ class Build:
         return {*bones, *(limb.end for limb in self.limbs if limb.lower in above)}
 
 
-def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> Build:
+def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> LimitModel:
     """Of a whole skeleton. Poses are asked for only if its rest is no pose that a body can take."""
     if not body.is_humanoid:
-        return Build(body.legs, body.pelvis or None)
+        return LimitModel(body.legs, body.pelvis or None)
     limbs = (*body.legs, *body.arms)
     try:
         stood = standing(skeleton, body, some_poses)
         t_pose = t_pose_turns(stood, body) @ stood.rest_axes
     except RigError:
-        return Build(limbs, body.pelvis)
+        return LimitModel(limbs, body.pelvis)
     ranges = _ranges(skeleton, body)
-    return Build(
+    return LimitModel(
         limbs,
         body.pelvis,
         ranges,

@@ -8,20 +8,20 @@ import numpy as np
 
 from ...maths import signals
 from ...maths.vectors import Floats
-from .constraints import Kind, Marks, rows_of
+from .constraints import Constraints, Kind, rows_of
 from .joints import Joints
 from .posture import posture_of
 
-SMOOTHING, LEAST_WIDTH = 0.02, 1.0  # Seconds, and frames.
+SMOOTHING, MIN_WIDTH = 0.02, 1.0  # Seconds, and frames.
 ROUGHER = 1.3  # A path may be so many times as rough as it was,
 HARMLESS = 18.0  # and speed up by so many leg lengths a second squared more, as a quick reach does.
 # The firmness at a pop's edge and at its middle, times the rate to the fourth, as a kink's own cost is.
 LOOSE, FIRM = 1e-4, 1.0
 
 
-def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Marks]:
-    """For each joint that the `change` (frames, freedoms) makes pop: smooth places for it around there."""
-    width, marks = max(SMOOTHING * rate, LEAST_WIDTH), []
+def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
+    """For each joint that the `change` (frames, DOFs) makes pop: smooth places for it around there."""
+    width, marks = max(SMOOTHING * rate, MIN_WIDTH), []
     heads = posture_of(joints, change).heads
     for joint in range(len(joints)):
         old, new = (it[:, joint] + joints.travel for it in (joints.heads, heads))

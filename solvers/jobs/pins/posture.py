@@ -1,6 +1,6 @@
-"""Where a change to the joints takes the body, and how each freedom would move it further.
+"""Where a change to the joints takes the body, and how each DOF would move it further.
 
-A change (frames, freedoms) is the root's displacement, then the free parts of each joint's rotation
+A change (frames, DOFs) is the root's displacement, then the free parts of each joint's rotation
 vector, in that joint's axes. It comes on top of the recorded turn, so zero is the motion as it was.
 """
 
@@ -19,7 +19,7 @@ class Posture(NamedTuple):
     """`turns` (frames, joints + 1, 4) are from the recording, in the world. The last is the world's own.
 
     `heads` (frames, joints + 1, 3) are the joints' new places, and `old_heads` their recorded ones.
-    A freedom's screw (frames, freedoms, 6) is the spin ω and velocity v that it gives to all that it
+    A DOF's screw (frames, DOFs, 6) is the spin ω and velocity v that it gives to all that it
     carries: a point p moves by ω x p + v. The joints' `angles` (frames, joints, 3) follow their own
     changes by `slopes` (frames, joints, 3, 3).
     """

@@ -14,7 +14,7 @@ from ...ik.two_bone import hinge_axis
 from ...maths import rotations
 from ...maths.vectors import Floats, angle_between, cross, determinant, dot, length, reject, unit
 from .joints import Joints
-from .limit_model import Build, Range
+from .limit_model import LimitModel, Range
 
 ROOT = Range(np.full(3, -np.inf), np.full(3, np.inf), np.radians([8, 8, 10]))
 HINGE = Range(np.radians([3, 0, 0]), np.radians([150, 0, 0]), np.radians([60, 0, 0]))
@@ -23,7 +23,7 @@ ALLOWANCE = np.radians([35, 15, 35])
 LIMB_SPREAD, TRUNK_SPREAD, FINGER_SPREAD = np.radians([[30, 12, 30], [12, 6, 12], [4, 2, 4]])
 USUAL_PERCENTILES = (2, 98)  # Of a joint's angles in the clip. The rest may be glitches.
 LEEWAY = np.radians(5)  # Beyond those, so that a joint does not work right at its limit.
-LEAST_HOCK = np.radians(15)  # A joint that is straighter than this along a limb is a twist bone's.
+MIN_HOCK = np.radians(15)  # A joint that is straighter than this along a limb is a twist bone's.
 ANATOMY_SAY = 70  # For `hinge_axis`: the anatomy's axis counts as much as a bend of 15 degrees.
 X = np.array([1.0, 0.0, 0.0])
 
@@ -36,7 +36,7 @@ class _Joint(NamedTuple):
     range: Range
 
 
-def find_joints(motion: Motion, build: Build, held: Collection[str], leg_length: float) -> Joints:
+def find_joints(motion: Motion, build: LimitModel, held: Collection[str], leg_length: float) -> Joints:
     """Those that carry the `held` bones or the steady ones. Some seconds of motion show their ranges."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     root = _root(skeleton, build, held)
@@ -63,7 +63,7 @@ def find_joints(motion: Motion, build: Build, held: Collection[str], leg_length:
     return _gathered(skeleton, build, found, pose.heads / leg_length)
 
 
-def _root(skeleton: Skeleton, build: Build, held: Collection[str]) -> int:
+def _root(skeleton: Skeleton, build: LimitModel, held: Collection[str]) -> int:
     """The hips or, if keys cannot move those or a held bone is above them, the nearest bone that will do."""
     shared = skeleton.shared_lineage(map(skeleton.index, [*held, *filter(None, [build.hips])]))
     movable = [bone for bone in shared if not skeleton.inheritance[bone].connected]
@@ -72,7 +72,7 @@ def _root(skeleton: Skeleton, build: Build, held: Collection[str]) -> int:
     return movable[-1]
 
 
-def _spread(skeleton: Skeleton, build: Build, limbs: Sequence[Limb], bone: int) -> Floats | None:
+def _spread(skeleton: Skeleton, build: LimitModel, limbs: Sequence[Limb], bone: int) -> Floats | None:
     """(3,), of a bone that has no range and is no hinge. None if it is to stay rigid."""
     name, lineage = skeleton.names[bone], skeleton.lineage(bone)
     if name in build.frame:
@@ -87,12 +87,12 @@ def _spread(skeleton: Skeleton, build: Build, limbs: Sequence[Limb], bone: int) 
     return np.asarray(TRUNK_SPREAD)
 
 
-def _in_t_pose(skeleton: Skeleton, turns: Floats, build: Build, bone: int) -> Floats:
+def _in_t_pose(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int) -> Floats:
     """(frames, 4): how a bone is turned from the T-pose."""
     return rotations.multiply(turns[:, bone], rotations.from_matrix(build.t_pose[skeleton.names[bone]].T))
 
 
-def _anatomical(skeleton: Skeleton, turns: Floats, build: Build, bone: int) -> _Joint:
+def _anatomical(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int) -> _Joint:
     basis, own = (_in_t_pose(skeleton, turns, build, it) for it in (skeleton.parents[bone], bone))
     recorded = rotations.multiply(rotations.conjugate(basis), own)
     return _Joint(basis, recorded, _widened(build.ranges[skeleton.names[bone]], recorded))
@@ -117,14 +117,16 @@ def _widened(usual: Range, recorded: Floats) -> Range:
     )
 
 
-def _hinges(skeleton: Skeleton, heads: Floats, turns: Floats, build: Build, limb: Limb) -> dict[int, _Joint]:
+def _hinges(
+    skeleton: Skeleton, heads: Floats, turns: Floats, build: LimitModel, limb: Limb
+) -> dict[int, _Joint]:
     """By bone: its knee and, of an animal, its hock. Each turns about X, from straight."""
     upper, lower, end = limb.joints(skeleton)
     chain = [upper, lower]
     for bone in (it for it in skeleton.lineage(end)[:-1] if it > lower and not build.ranges):
         before, after = heads[:, bone] - heads[:, chain[-1]], heads[:, end] - heads[:, bone]
         has_length = min(length(before).min(), length(after).min()) > 0.05 * length(before + after).max()
-        chain += [bone] * bool(has_length and angle_between(before, after).mean() > LEAST_HOCK)
+        chain += [bone] * bool(has_length and angle_between(before, after).mean() > MIN_HOCK)
     hinges = {}
     for above, bone, below in zip(chain, chain[1:], [*chain[2:], end], strict=False):
         parent = turns[:, skeleton.parents[bone]]
@@ -140,7 +142,7 @@ def _hinges(skeleton: Skeleton, heads: Floats, turns: Floats, build: Build, limb
     return hinges
 
 
-def _hint(skeleton: Skeleton, build: Build, limb: Limb, bone: int) -> Floats:
+def _hint(skeleton: Skeleton, build: LimitModel, limb: Limb, bone: int) -> Floats:
     """(3,), in its parent's axes: the axis of a hinge that the clip hardly bends."""
     name, parent = skeleton.names[bone], skeleton.parents[bone]
     if name in build.ranges:
@@ -152,7 +154,7 @@ def _hint(skeleton: Skeleton, build: Build, limb: Limb, bone: int) -> Floats:
     return np.asarray(unit(axis) @ skeleton.rest_axes[parent])
 
 
-def _gathered(skeleton: Skeleton, build: Build, found: dict[int, _Joint], heads: Floats) -> Joints:
+def _gathered(skeleton: Skeleton, build: LimitModel, found: dict[int, _Joint], heads: Floats) -> Joints:
     bones, carriers = list(found), np.full(len(skeleton), -1)
     for joint, bone in enumerate(bones):
         carriers[skeleton.carried_by([bone])] = joint

@@ -1,6 +1,6 @@
 """What a change costs over time, and the one banded solve that ties all frames together.
 
-For each freedom, the cost is its stiffness times half the integral of
+For each DOF, the cost is its stiffness times half the integral of
 
     x² + 2 τ² x'² + τ⁴ x''²,
 
@@ -17,7 +17,7 @@ from ...maths.vectors import Floats
 
 
 class Smoothness(NamedTuple):
-    """`bands` (3, samples, freedoms) tie each sample to itself, the next and the one after that.
+    """`bands` (3, samples, DOFs) tie each sample to itself, the next and the one after that.
 
     `seconds` (samples,) is the time that each stands for.
     """
@@ -26,7 +26,7 @@ class Smoothness(NamedTuple):
     seconds: Floats
 
     def gradient(self, change: Floats) -> Floats:
-        """Of the cost, shaped like the change (samples, freedoms)."""
+        """Of the cost, shaped like the change (samples, DOFs)."""
         gradient = self.bands[0] * change
         for distance in (1, 2):
             ties = self.bands[distance, :-distance]
@@ -35,10 +35,10 @@ class Smoothness(NamedTuple):
         return np.asarray(gradient)
 
     def solve(self, blocks: Floats, forces: Floats, damping: float = 0) -> Floats:
-        """The step (samples, freedoms) that `forces` of that shape cause.
+        """The step (samples, DOFs) that `forces` of that shape cause.
 
         It is resisted by this cost, which `damping` adds to, and within each sample by `blocks`
-        (samples, freedoms, freedoms), which are zero below their diagonals. It takes linear time.
+        (samples, DOFs, DOFs), which are zero below their diagonals. It takes linear time.
         """
         samples, size = forces.shape
         bands = np.zeros((samples, size, 2 * size + 1))
@@ -59,7 +59,7 @@ class Smoothness(NamedTuple):
 def smoothness_at(
     times: Floats, stiffness: Floats, time_constants: Floats, joins: tuple[bool, bool], gap: float
 ) -> Smoothness:
-    """At three or more `times` (samples,), which need not be even, for the others (freedoms,).
+    """At three or more `times` (samples,), which need not be even, for the others (DOFs,).
 
     At an end that `joins` untouched poses, `gap` seconds apart, the change must arrive at zero and level.
     """

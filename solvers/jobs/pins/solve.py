@@ -13,22 +13,22 @@ from ...animation.limb import HUMAN_LEG, Limb, limb_length
 from ...animation.motion import Motion, concatenate
 from ...contacts.lock.cycles import Cycle
 from ...contacts.lock.shot import Supports
-from ...contacts.soles import FEWEST_FRAMES
+from ...contacts.soles import MIN_FRAMES
 from ...errors import ClipError
 from ...maths import signals
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .constraints import MarkMaker, gathered
+from .constraints import ConstraintMaker, gathered
 from .descent import find_change
 from .holds import during, following_bones, hold_marks, planted_frames
-from .limit_model import Build
+from .limit_model import LimitModel
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
 from .posture import changed
 from .rigging import find_joints
 from .squash import unsquashed
 from .stoop import first_guess
 
-MOST_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
+MAX_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
 SETTLING_EASES = 3  # Beyond so many, the ends of a cycle's repeats are not felt in the middle one.
 
@@ -42,7 +42,7 @@ class Pinned:
 
 
 def meet_pins(
-    motion: Motion, build: Build, supports: Supports, pins: Sequence[Pin], settings: Settings
+    motion: Motion, build: LimitModel, supports: Supports, pins: Sequence[Pin], settings: Settings
 ) -> Steps[Pinned]:
     """Changes the motion as little and as smoothly as it can to meet the pins, with its contacts held."""
     if not supports.contacts.planted.any():
@@ -61,10 +61,15 @@ def meet_pins(
 
 
 def meet_pins_in_cycle(
-    cycle: Cycle, motion: Motion, build: Build, supports: Supports, pins: Sequence[Pin], settings: Settings
+    cycle: Cycle,
+    motion: Motion,
+    build: LimitModel,
+    supports: Supports,
+    pins: Sequence[Pin],
+    settings: Settings,
 ) -> Steps[Pinned]:
     """Among its own repeats, each with the same pins, so that it still loops."""
-    margin = max(int(SETTLING_EASES * settings.ease * motion.rate), FEWEST_FRAMES)
+    margin = max(int(SETTLING_EASES * settings.ease * motion.rate), MIN_FRAMES)
     cycle = replace(cycle, margin=margin)
     repeated, frames = cycle.repeated(motion), range(len(motion) + 2 * margin)
     hip = forward_kinematics(repeated).heads[:, motion.skeleton.index(supports.soles[0].leg.upper)]
@@ -105,7 +110,7 @@ class _Stretch(NamedTuple):
 def _meet_in(
     stretch: _Stretch,
     motion: Motion,
-    build: Build,
+    build: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
     settings: Settings,
@@ -119,7 +124,7 @@ def _meet_in(
     held = [leg.bones[-1] for leg in legs] + [spot.bone for spot in supports.spots]
     joints = find_joints(around, build, held + [bone for pin in pins for bone in pin.bones], size)
     joints = joints.at(slice(span.start - first, span.stop - first)).calmed(rate)
-    maker = MarkMaker(excerpt(motion, span), joints, size)
+    maker = ConstraintMaker(excerpt(motion, span), joints, size)
     marks = gathered([*maker.of_pins(pins), *hold_marks(maker, supports, build.steady, pins)])
     following = np.isin(joints.bones, following_bones(motion.skeleton, legs, pins))
     joins = span.start > shot.start, span.stop < shot.stop
@@ -129,14 +134,14 @@ def _meet_in(
 
 
 def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
-    return [shot for shot in shots(motion, legs) if shot.stop - shot.start >= FEWEST_FRAMES]
+    return [shot for shot in shots(motion, legs) if shot.stop - shot.start >= MIN_FRAMES]
 
 
 def _stretches(
     motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: Settings
 ) -> list[_Stretch]:
     """Pins whose eases overlap share one. None runs across a cut."""
-    margin, stretches, unused = max(round(settings.ease * motion.rate), FEWEST_FRAMES), [], list(pins)
+    margin, stretches, unused = max(round(settings.ease * motion.rate), MIN_FRAMES), [], list(pins)
     for shot in _long_shots(motion, legs):
         near = np.zeros(len(motion), bool)
         for pin in pins:
@@ -148,9 +153,9 @@ def _stretches(
         raise ClipError(
             f'"{unused[0].name}" is on a lone pose, such as a leading T-pose: give it other frames'
         )
-    if any(span.stop - span.start > MOST_FRAMES for span, _ in stretches):
+    if any(span.stop - span.start > MAX_FRAMES for span, _ in stretches):
         raise ClipError(
-            f"The pins and their easing run on for more than {MOST_FRAMES:,} frames: "
+            f"The pins and their easing run on for more than {MAX_FRAMES:,} frames: "
             "shorten them, or lower the rate with Prepare Clip"
         )
     return stretches

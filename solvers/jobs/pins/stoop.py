@@ -4,15 +4,15 @@ import numpy as np
 
 from ...maths import signals
 from ...maths.vectors import Floats, transform, zeros
-from .constraints import NO_PIN, Kind, Marks
+from .constraints import NO_PIN, Constraints, Kind
 from .joints import SLIDES, Joints
 
 STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
 DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
 
 
-def first_guess(joints: Joints, marks: Marks, ease_frames: float) -> Floats:
-    """A change (frames, freedoms) that bends the spine forward under pins that pull down."""
+def first_guess(joints: Joints, marks: Constraints, ease_frames: float) -> Floats:
+    """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
     frames, is_spine = len(joints.heads), joints.is_spine
     is_above = joints.moves[is_spine[joints.owners]].any(axis=0)
     rows = (marks.pins != NO_PIN) & (marks.kinds == Kind.PLACE) & is_above[marks.joints]

@@ -3,15 +3,15 @@
 from .feedback import reduce_controls
 from .probes import Probes, Settings, body_probes, foot_probes
 from .reduce import Reduction, reduce_skeleton
-from .rig import Channel, Rig
+from .rig import Channel, ChannelRig
 from .splines import Keys
 
 __all__ = [
     "Channel",
+    "ChannelRig",
     "Keys",
     "Probes",
     "Reduction",
-    "Rig",
     "Settings",
     "body_probes",
     "foot_probes",

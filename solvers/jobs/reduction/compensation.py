@@ -11,11 +11,11 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics, posed
 from ...animation.limb import Limb
 from ...animation.motion import Motion
-from ...ik.two_bone import Goal, reach
+from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths.vectors import Floats
-from .rig import OBJECT, Rig
+from .rig import OBJECT, ChannelRig
 
-MOST_CHANGE = 0.2  # Of a channel's values. Near gimbal lock, a small turn would take more.
+MAX_CHANGE = 0.2  # Of a channel's values. Near gimbal lock, a small turn would take more.
 
 
 class Compensation:
@@ -24,7 +24,7 @@ class Compensation:
     Both are empty unless every joint of the legs is among the `moving` channels.
     """
 
-    def __init__(self, rig: Rig, legs: Sequence[Limb], moving: Collection[int]) -> None:
+    def __init__(self, rig: ChannelRig, legs: Sequence[Limb], moving: Collection[int]) -> None:
         skeleton, pose, channels = rig.motion.skeleton, forward_kinematics(rig.motion), rig.channels
         turning = {channels[index].bone: index for index in moving if channels[index].from_pose}
         joints = [bone for leg in legs for bone in leg.joints(skeleton)]
@@ -43,15 +43,15 @@ class Compensation:
         self.makers_up = [turning[bone] for bone in (*joints, *firsts)]
         self._rig, self._axes = rig, {bone: pose.axes[:, bone] for bone in firsts}
         ends = zip(legs, joints[2::3], strict=True)
-        self._goals = {leg: Goal(pose.heads[:, end], pose.axes[:, end]) for leg, end in ends}
+        self._goals = {leg: EndEffector(pose.heads[:, end], pose.axes[:, end]) for leg, end in ends}
 
     def values(self, carried: Motion) -> dict[int, Floats]:
         """For each of `makers_up`, given the motion in which only the carriers are off."""
-        turns, values = reach(posed(carried, axes=self._axes), self._goals).rotations, {}
+        turns, values = solve_two_bone_ik(posed(carried, axes=self._axes), self._goals).rotations, {}
         for index in self.makers_up:
             channel = self._rig.channels[index]
             assert channel.from_pose is not None
             new = channel.from_pose(turns[:, channel.bone], channel.values)
-            is_near = np.abs(new - channel.values).max(axis=1, keepdims=True) < MOST_CHANGE
+            is_near = np.abs(new - channel.values).max(axis=1, keepdims=True) < MAX_CHANGE
             values[index] = np.where(is_near, new, channel.values)
         return values

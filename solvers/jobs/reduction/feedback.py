@@ -11,16 +11,16 @@ from ...progress import Steps, stage
 from .influence import Batches, Measure, find_influence
 from .probes import Probes, Settings, body_probes, side_probes
 from .reduce import Reduction, reduce_keys
-from .rig import Rig
+from .rig import ChannelRig
 
-MOST_ROUNDS = 7
+MAX_ROUNDS = 7
 AIMED_ROUNDS = 5  # After these every control is blamed, since the nudges may have missed an influence.
 FIRST_STRICTNESS, OVERSHOOT = 1.2, 1.4
 SPREAD = 9  # Frames that are held tighter around one that strays.
 
 
 def reduce_controls(
-    rig: Rig, probes: Sequence[Probes], measure: Measure, size: float, settings: Settings
+    rig: ChannelRig, probes: Sequence[Probes], measure: Measure, size: float, settings: Settings
 ) -> Steps[Reduction]:
     """Each control is held to a bound of its own, which tightens where what it moves is measured to stray.
 
@@ -38,10 +38,10 @@ def reduce_controls(
     )
 
     strictness = np.full((len(rig.motion), len(controls)), FIRST_STRICTNESS)
-    for number in range(1, MOST_ROUNDS + 1):
+    for number in range(1, MAX_ROUNDS + 1):
         when = np.repeat(strictness, 2, axis=1)
         steps = reduce_keys(part, [replace(each, when=when) for each in own])
-        keys = (yield from stage(steps, number / (MOST_ROUNDS + 1), (number + 1) / (MOST_ROUNDS + 1))).keys
+        keys = (yield from stage(steps, number / (MAX_ROUNDS + 1), (number + 1) / (MAX_ROUNDS + 1))).keys
         excess, errors = _judged(measure(keys), probes, moves | (number >= AIMED_ROUNDS), len(rig.motion))
         if excess.max() <= 1:
             break

@@ -6,23 +6,23 @@ import numpy as np
 
 from ...maths import rotations
 from ...maths.vectors import TINY, Flags, Floats, length, unit
-from .rig import Channel, Rig
+from .rig import Channel, ChannelRig
 from .splines import Keys
 
 Batches = Iterable[tuple[slice, list[Floats]]]  # Frames, and each set of probes' errors (frames, probes, 3).
 Measure = Callable[[list[Keys | None]], Batches]
 
 NUDGE = 0.005  # Radians, or radii of the rig.
-FEWEST_NUDGES = 3  # To a channel. Its effect depends on the pose, and on the nudge's direction.
+MIN_NUDGES = 3  # To a channel. Its effect depends on the pose, and on the nudge's direction.
 NOTICEABLE = 0.02  # The share of its largest effect from which a control counts as moving a probe.
-LEAST_EFFECT = 0.005  # The same, of the largest effect of any control. Less may be rounding.
+MIN_EFFECT = 0.005  # The same, of the largest effect of any control. Less may be rounding.
 
 
-def find_influence(rig: Rig, controls: Sequence[int], measure: Measure) -> tuple[Flags, Floats]:
+def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -> tuple[Flags, Floats]:
     """What each one moves (controls, probes of all sets), and its lever in the world (controls,)."""
     moving = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     count, random = len(rig.motion), np.random.default_rng(0)
-    trials = -(-FEWEST_NUDGES * len(moving) // count)
+    trials = -(-MIN_NUDGES * len(moving) // count)
     levers: dict[int, list[Floats]] = {bone: [] for bone in controls}
     effects: list[Floats] = [np.zeros(1)] * len(controls)
     for nudged in np.resize(moving, (trials, count)):
@@ -40,7 +40,7 @@ def find_influence(rig: Rig, controls: Sequence[int], measure: Measure) -> tuple
             if tried and channel.kind == "rotation":
                 levers[channel.control].append(shifts[frames].max(axis=1) / _angles(channel, tried)[frames])
     largest = np.array(effects).max(axis=1, keepdims=True)
-    moves = np.array(effects) > np.maximum(NOTICEABLE * largest, LEAST_EFFECT * largest.max())
+    moves = np.array(effects) > np.maximum(NOTICEABLE * largest, MIN_EFFECT * largest.max())
     return moves, np.array([np.median(np.concatenate(each)) if each else 0 for each in levers.values()])
 
 

@@ -10,7 +10,7 @@ from ...animation.limb import Limb
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps, stage
 from .probes import Probes, Settings, body_probes, side_probes
-from .rig import Channel, Rig
+from .rig import Channel, ChannelRig
 from .splines import Keys, gentle_slopes
 from .window import Window
 
@@ -30,7 +30,7 @@ class Reduction:
 
 
 def reduce_skeleton(
-    rig: Rig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: Settings
+    rig: ChannelRig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: Settings
 ) -> Steps[Reduction]:
     """For bones that follow their keys, on legs `size` long in the world.
 
@@ -42,7 +42,7 @@ def reduce_skeleton(
     return replace(done, errors=done.errors[:-1])
 
 
-def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Steps[Reduction]:
+def reduce_keys(rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Steps[Reduction]:
     """The components of a channel share their keys. A channel that does not move gets one."""
     worth = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     while True:
@@ -56,7 +56,7 @@ def reduce_keys(rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -
 
 
 def _reduce(
-    rig: Rig, probes: Sequence[Probes], legs: Sequence[Limb]
+    rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb]
 ) -> Steps[tuple[list[Keys], list[float]]]:
     count, channels = len(rig.motion), dict(enumerate(rig.channels))
     edges = np.linspace(0, count - 1, count // WINDOW + 2).astype(int)

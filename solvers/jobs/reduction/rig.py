@@ -37,7 +37,7 @@ class Channel:
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class ChannelRig:
     """`motion` is what the `channels` give. The object's location is along `carrier` (frames, 3, 3)."""
 
     motion: Motion
@@ -51,23 +51,23 @@ class Rig:
         own = column_lengths(self.motion.placement[0, :3, :3]).mean() / column_lengths(self.carrier[0]).mean()
         return self.motion.skeleton.radius * (float(own) if channel.bone == OBJECT else 1)
 
-    def only(self, bones: Iterable[int]) -> "Rig":
+    def only(self, bones: Iterable[int]) -> "ChannelRig":
         """With these bones and all that carry them. The other bones' channels stay, and must have one key."""
         motion, names = self.motion.only(bones), self.motion.skeleton.names
         places = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
         channels = [replace(channel, bone=places.get(channel.bone, OBJECT)) for channel in self.channels]
-        return Rig(motion, channels, self.carrier)
+        return ChannelRig(motion, channels, self.carrier)
 
-    def __getitem__(self, frames: slice) -> "Rig":
+    def __getitem__(self, frames: slice) -> "ChannelRig":
         channels = [replace(channel, values=channel.values[frames]) for channel in self.channels]
         # Always a new motion, so that the pose which is cached for it goes when the window does.
-        return Rig(replace(self.motion[frames]), channels, self.carrier[frames])
+        return ChannelRig(replace(self.motion[frames]), channels, self.carrier[frames])
 
 
 class Trial:
     """A rig whose channels are given other values, one by one."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: ChannelRig) -> None:
         self._rig, self._pose = rig, forward_kinematics(rig.motion)
         self._true = [channel.to_pose(channel.values) for channel in rig.channels]
         self._tried = list(self._true)

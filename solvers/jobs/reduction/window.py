@@ -12,7 +12,7 @@ from ...maths.vectors import TINY, Floats, column_lengths, dot, length
 from ...progress import Steps, stage
 from .compensation import Compensation
 from .probes import Probes
-from .rig import Rig, Trial
+from .rig import ChannelRig, Trial
 from .splines import Keys, Spline
 
 HEADROOM = 0.97  # Keys are float32.
@@ -24,7 +24,7 @@ PEAK_WIDTH = 7  # frames
 class Window:
     """Some frames of a rig, and the probes that judge its `trial`."""
 
-    def __init__(self, rig: Rig, probes: Sequence[Probes]) -> None:
+    def __init__(self, rig: ChannelRig, probes: Sequence[Probes]) -> None:
         self._rig, self.trial = rig, Trial(rig)
         self._sets = np.repeat(np.arange(len(probes)), [len(each.bones) for each in probes])
         self._probes = Probes(

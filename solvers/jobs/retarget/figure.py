@@ -19,11 +19,11 @@ from ...contacts.soles import Sole
 from ...maths import rotations
 from ...maths.vectors import UP, Floats, angle_between, compose, inverse, reject, transform
 
-MOST_FOOT_ERROR = np.radians(35)  # A foot that is never flatter than this is on tiptoe all along.
+MAX_FOOT_ERROR = np.radians(35)  # A foot that is never flatter than this is on tiptoe all along.
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class TPoseFigure:
     """`skeleton` rests in the T-pose, in the units of armature space."""
 
     skeleton: Skeleton
@@ -58,19 +58,19 @@ class Figure:
         )
 
 
-def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | None]) -> Figure:
+def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | None]) -> TPoseFigure:
     """Of the motion's skeleton, as its placement shows it: in a mirror, its left bones are its right."""
     body = humanoid_of(motion.skeleton, roles)
     skeleton = standing(motion.skeleton, body, some_poses)
-    figure = _squared(Figure(reposed(skeleton, t_pose_turns(skeleton, body)), roles, body))
+    figure = _squared(TPoseFigure(reposed(skeleton, t_pose_turns(skeleton, body)), roles, body))
     if np.linalg.det(motion.placement[0, :3, :3]) > 0:
         return figure
     skeleton = reposed(figure.skeleton, np.tile(ACROSS_X, (len(skeleton), 1, 1)))
     roles = with_sides_swapped(roles)
-    return Figure(skeleton, roles, humanoid_of(skeleton, roles))
+    return TPoseFigure(skeleton, roles, humanoid_of(skeleton, roles))
 
 
-def _squared(figure: Figure) -> Figure:
+def _squared(figure: TPoseFigure) -> TPoseFigure:
     """With the shoulders right above the hips and square to them. The neck and the limbs do not turn."""
     body = figure.body
     for _ in range(3):  # The spine turns about its base, and not about the hip joints.
@@ -87,13 +87,13 @@ def _squared(figure: Figure) -> Figure:
     return figure
 
 
-def with_flat_feet(figure: Figure, motion: Motion, soles: list[Sole]) -> Figure:
+def with_flat_feet(figure: TPoseFigure, motion: Motion, soles: list[Sole]) -> TPoseFigure:
     """With feet and toes as they are when the clip stands on them, which a capture's rest seldom shows."""
     skeleton, pose, own = figure.skeleton, forward_kinematics(motion), {}
     for sole in soles:
         foot, toe = (skeleton.index(name) for name in (sole.leg.end, sole.leg.bones[-1]))
         up, ahead = skeleton.rest_axes[foot] @ sole.up, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
-        if angle_between(up, UP) > MOST_FOOT_ERROR:
+        if angle_between(up, UP) > MAX_FOOT_ERROR:
             continue
         own[foot] = rotations.aligning(up, ahead if sole.leg.digit else FORWARD, UP, FORWARD)
         if sole.leg.digit:

@@ -17,7 +17,7 @@ from ...contacts.skin import Skin
 from ...contacts.sole_fitting import THICKEST_SOLE
 from ...maths import rotations
 from ...maths.vectors import LEVEL, Floats, length
-from .figure import Figure, figure_of
+from .figure import TPoseFigure, figure_of
 from .followers import find_followers, with_followers
 from .transfer import Turns
 
@@ -34,7 +34,7 @@ class Recipient:
     """
 
     rest: Motion
-    figure: Figure
+    figure: TPoseFigure
     ankle_height: float
     taken: Collection[int]
     followers: Mapping[int, int]
@@ -99,7 +99,7 @@ def _held(pose: Motion, frames: int, rate: float) -> Motion:
     return replace(pose, rate=rate, **still)
 
 
-def _ankle_height(rest: Motion, figure: Figure, leg: Limb, skin: Floats) -> float:
+def _ankle_height(rest: Motion, figure: TPoseFigure, leg: Limb, skin: Floats) -> float:
     """Above the lowest of the skin under the foot; or else the armature's origin, if it stands on that.
 
     Unlike a tread, this needs no weights and no clip, since the T-pose tells which way is down.

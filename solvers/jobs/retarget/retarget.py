@@ -20,8 +20,8 @@ from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, inverse
-from ..footskate import Case, Cleanup, Floor, Settings, clean_case, find_contacts, suited
-from .figure import Figure, figure_of, with_flat_feet
+from ..footskate import Cleanup, ClipAnalysis, Floor, Settings, clean_case, find_contacts, resolve_settings
+from .figure import TPoseFigure, figure_of, with_flat_feet
 from .recipient import Recipient
 from .transfer import Performer, transfer
 
@@ -69,7 +69,7 @@ def retarget(
     turns = transfer(Performer(source, motion), recipient.figure, inverse(recipient.stretch), recipient.taken)
     turned = recipient.turned(turns, motion.rate)
     own_legs = turned.only(turned.skeleton.index(leg.bones[-1]) for leg in recipient.figure.body.legs)
-    case = Case(own_legs, own_legs, fit_soles(own_legs, recipient.figure.body.legs), (), cycle)
+    case = ClipAnalysis(own_legs, own_legs, fit_soles(own_legs, recipient.figure.body.legs), (), cycle)
     scale = track_feet(own_legs, case.soles).leg_length / feet.leg_length
     ground = ground if LIKE_SIZES[0] < scale < LIKE_SIZES[1] else None
     placed = _on_ground(case, feet, ground) if ground else _on_floor(case, recipient, scale * feet.pelvis)
@@ -93,15 +93,15 @@ def retarget(
 
 def _detected(motion: Motion, soles: list[Sole], cycle: Cycle | None) -> Contacts:
     legs = motion.only(motion.skeleton.index(sole.leg.bones[-1]) for sole in soles) if cycle else motion
-    return find_contacts(Case(legs, legs, soles, (), cycle))
+    return find_contacts(ClipAnalysis(legs, legs, soles, (), cycle))
 
 
-def _on_sides_as_seen(contacts: Contacts, source: Figure, roles: Roles) -> Contacts:
+def _on_sides_as_seen(contacts: Contacts, source: TPoseFigure, roles: Roles) -> Contacts:
     names = {leg.name: "Left" if leg.upper == roles["Left Thigh"] else "Right" for leg in source.body.legs}
     return contacts.renamed(names)
 
 
-def _on_floor(case: Case, recipient: Recipient, path: Floats) -> tuple[Floats, Settings]:
+def _on_floor(case: ClipAnalysis, recipient: Recipient, path: Floats) -> tuple[Floats, Settings]:
     """The offsets (frames, 3) that put the pelvis on a `path` from the character's origin, on Z = 0."""
     figure, sole, feet = recipient.figure, case.soles[0], track_feet(case.motion, case.soles)
     offsets = path + case.motion.placement[0, :3, 3] * LEVEL - feet.pelvis
@@ -116,14 +116,14 @@ def _on_floor(case: Case, recipient: Recipient, path: Floats) -> tuple[Floats, S
     return offsets, Settings(floor=Floor.HEIGHT, floor_height=float(floor))
 
 
-def _on_ground(case: Case, source: Feet, ground: Ground) -> tuple[Floats, Settings]:
+def _on_ground(case: ClipAnalysis, source: Feet, ground: Ground) -> tuple[Floats, Settings]:
     """Likewise on the source's own path, with the feet about as high as the source's."""
     feet = track_feet(case.motion, case.soles)
     legs = [it.pelvis[:, 2] - np.min([foot.ball[:, 2] for foot in it.each], axis=0) for it in (feet, source)]
     return source.pelvis - feet.pelvis + UP * np.median(legs[0] - legs[1]), Settings(ground=ground)
 
 
-def _placed(case: Case, recipient: Recipient, offsets: Floats) -> Case:
+def _placed(case: ClipAnalysis, recipient: Recipient, offsets: Floats) -> ClipAnalysis:
     """With the pelvis, or the nearest bone above it that keys can move, displaced by (frames, 3)."""
     skeleton = case.motion.skeleton
     lineage = skeleton.lineage(skeleton.index(recipient.figure.body.pelvis))
@@ -149,9 +149,9 @@ def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Con
     return np.outer(signals.envelope(is_down * depths, LIFT_SECONDS * motion.rate), UP)
 
 
-def _locked(case: Case, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
+def _locked(case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
     """Other proportions rightly need large corrections, so plants are questioned only if one does harm."""
-    settings = suited(case, contacts, replace(settings, keep_path=True))
+    settings = resolve_settings(case, contacts, replace(settings, keep_path=True))
     cleanup = clean_case(case, contacts, settings, Trust.STATED)
     # A toe that dips for a moment is no reason to let a foot slide.
     is_kept = trust is Trust.STATED or all(harm.kind == "penetration" for harm in cleanup.comparison.harms)

@@ -15,7 +15,7 @@ from ...character.t_pose import ELBOW, KNEE, Hinge
 from ...ik.two_bone import hinge_axis
 from ...maths import rotations
 from ...maths.vectors import Floats, compose, cross, length, transform, unit
-from .figure import Figure
+from .figure import TPoseFigure
 from .twist import BARE_FOREARM, twist_angle, twist_shares
 
 Turns: TypeAlias = dict[int, Floats]
@@ -24,7 +24,7 @@ Turns: TypeAlias = dict[int, Floats]
 class Performer:
     """The source's motion, as its bones' turns."""
 
-    def __init__(self, figure: Figure, motion: Motion) -> None:
+    def __init__(self, figure: TPoseFigure, motion: Motion) -> None:
         self.figure, self.pose = figure, forward_kinematics(motion)
         self.turn = cache(self._turn)
 
@@ -33,7 +33,7 @@ class Performer:
         return rotation_of(compose(self.pose.axes[:, bone], rest.T))
 
 
-def transfer(source: Performer, target: Figure, unstretch: Floats, taken: Collection[int]) -> Turns:
+def transfer(source: Performer, target: TPoseFigure, unstretch: Floats, taken: Collection[int]) -> Turns:
     """The turns of the target's bones, but for twist bones that are `taken` by constraints.
 
     `unstretch` (3, 3) undoes an uneven scale of the target in the world.
@@ -56,13 +56,13 @@ def transfer(source: Performer, target: Figure, unstretch: Floats, taken: Collec
     return turns | _copied(source, target, users_roles)
 
 
-def _copied(source: Performer, target: Figure, roles: Iterable[str]) -> Turns:
+def _copied(source: Performer, target: TPoseFigure, roles: Iterable[str]) -> Turns:
     """The source's turns as they are, for those of the roles that both have."""
     pairs = ((source.figure.bone(role), target.bone(role)) for role in roles)
     return {own: source.turn(theirs) for theirs, own in pairs if theirs is not None and own is not None}
 
 
-def _spine(source: Performer, target: Figure) -> Turns:
+def _spine(source: Performer, target: TPoseFigure) -> Turns:
     """Each bone turns as the source does at the same height, so that any number of them share the bend."""
     figure = source.figure
     # A pelvis that is also the start of the spine bends with that.
@@ -74,7 +74,7 @@ def _spine(source: Performer, target: Figure) -> Turns:
     return dict.fromkeys(target.pelvis, turns[0]) | spine
 
 
-def _neck(source: Performer, target: Figure, chest: Floats) -> Turns:
+def _neck(source: Performer, target: TPoseFigure, chest: Floats) -> Turns:
     if not (source.figure.body.head and target.body.head):
         return {}
     theirs, own = (
@@ -88,7 +88,7 @@ def _neck(source: Performer, target: Figure, chest: Floats) -> Turns:
     }
 
 
-def _neck_places(figure: Figure, bones: list[int]) -> Floats:
+def _neck_places(figure: TPoseFigure, bones: list[int]) -> Floats:
     """The middle of each bone of the neck, from 0 to 1, and then 1 for the head."""
     ends = np.cumsum([0, *length(np.diff(figure.skeleton.rest_heads[bones], axis=0))])
     return np.append(_middles(ends / max(ends[-1], 1e-12)), 1)
@@ -118,7 +118,7 @@ def _segments(source: Performer, limb: Limb, hinge: Hinge, unstretch: Floats) ->
 
 
 def _twisted(
-    target: Figure,
+    target: TPoseFigure,
     limb: Limb,
     segments: tuple[Floats, Floats],
     turns: Turns,
@@ -145,7 +145,7 @@ def _twisted(
     }
 
 
-def _finger(source: Performer, target: Figure, roles: Sequence[str]) -> Turns:
+def _finger(source: Performer, target: TPoseFigure, roles: Sequence[str]) -> Turns:
     """Each bone points as the source's does, however the two hands are curled at rest."""
     pairs = [(source.figure.bone(role), target.bone(role)) for role in roles]
     bones = [(theirs, own) for theirs, own in pairs if theirs is not None and own is not None]

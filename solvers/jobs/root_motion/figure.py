@@ -19,10 +19,10 @@ from .path import PathSettings, gets_nowhere, hips_of, root_path
 from .standing import MAX_TWIST
 
 NEAR_FLOOR = 0.3  # Leg lengths from the lowest foot joint.
-LEAST_TRAVEL, LEAST_TURN = 0.05, np.radians(3)  # Leg lengths, radians. Less is sway on the spot.
+MIN_TRAVEL, MIN_TURN = 0.05, np.radians(3)  # Leg lengths, radians. Less is sway on the spot.
 NEAR_SPOT = 1.0  # Leg lengths. A body that sits or lies this near its origin was put there.
 STILL = 1e-5  # Leg lengths, or radians.
-MOST_SHEAR = 1e-4
+MAX_SHEAR = 1e-4
 
 
 class Bearer(Enum):
@@ -34,7 +34,7 @@ class Bearer(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class TravellingFigure:
     """`body` is the legs as they show. `keyed` has the channels of `bones`, before any constraint.
 
     `home` (frames, 4, 4) is the placement of the armature when it bears no travel.
@@ -53,7 +53,7 @@ class Figure:
         return limb_length(self.body, self.legs)
 
 
-def extract(figure: Figure, bearer: Bearer, settings: PathSettings) -> tuple[Motion, Travel]:
+def extract(figure: TravellingFigure, bearer: Bearer, settings: PathSettings) -> tuple[Motion, Travel]:
     """The same pose in the world, with the root or the object under the hips; and the way that this goes."""
     path = root_path(figure.body, figure.legs, settings, figure.repeats)
     resting = _at_home(figure)
@@ -65,12 +65,12 @@ def extract(figure: Figure, bearer: Bearer, settings: PathSettings) -> tuple[Mot
     return _with_riders(figure, _borne(resting, figure.bones, bearer, travel)), travel
 
 
-def into_hips(figure: Figure) -> Motion:
+def into_hips(figure: TravellingFigure) -> Motion:
     """The same pose in the world, with the object at home and the root at rest."""
     return _with_riders(figure, _at_home(figure))
 
 
-def bears_travel(figure: Figure) -> bool:
+def bears_travel(figure: TravellingFigure) -> bool:
     """Whether the object or a carrier is anywhere but at home."""
     now, home = (forward_kinematics(motion) for motion in (figure.keyed, _at_home(figure)))
     carriers = [figure.keyed.skeleton.index(name) for name in figure.bones.carriers]
@@ -79,7 +79,9 @@ def bears_travel(figure: Figure) -> bool:
     return bool(max(turned, moved) > STILL) or not _is_at_home(figure)
 
 
-def travel_of(figure: Figure, settings: PathSettings, with_turns: bool) -> tuple[Bearer, Travel] | None:
+def travel_of(
+    figure: TravellingFigure, settings: PathSettings, with_turns: bool
+) -> tuple[Bearer, Travel] | None:
     """What takes the body from its spot to where it is, if anywhere. Root motion is taken as it is."""
     bearer, resting = _bearer(figure), _at_home(figure)
     spots, rest_axes = _frame_of(resting, figure.bones, bearer)
@@ -89,29 +91,29 @@ def travel_of(figure: Figure, settings: PathSettings, with_turns: bool) -> tuple
         if _has_leading_pose(figure):  # It belongs on the spot too.
             places[0, :2] = hips_of(figure.body, figure.legs)[0, :2]
         is_on_its_spot = length((places[0] - spots[0]) * LEVEL) < NEAR_SPOT * figure.leg_length
-        is_still = _extent(places) < LEAST_TRAVEL * figure.leg_length
-        if is_on_its_spot and is_still and np.abs(turns * with_turns).max() < LEAST_TURN:
+        is_still = _extent(places) < MIN_TRAVEL * figure.leg_length
+        if is_on_its_spot and is_still and np.abs(turns * with_turns).max() < MIN_TURN:
             return None
     else:
         places, axes = _frame_of(figure.keyed, figure.bones, bearer)
         places = places - places[:, 2].min() * UP
         turns = np.unwrap(rotations.twist(compose(axes, inverse(rest_axes))))
-        comes_back = length((places[-1] - places[0]) * LEVEL) < LEAST_TRAVEL * figure.leg_length
+        comes_back = length((places[-1] - places[0]) * LEVEL) < MIN_TRAVEL * figure.leg_length
         if comes_back and gets_nowhere(figure.body, figure.legs):  # This root only sways with the hips.
             places[:, :2] = places[0, :2]
-            if abs(turns[-1] - turns[0]) < LEAST_TURN and np.ptp(turns) < MAX_TWIST:
+            if abs(turns[-1] - turns[0]) < MIN_TURN and np.ptp(turns) < MAX_TWIST:
                 turns = np.full_like(turns, turns[0])
     return bearer, Travel.between(spots[0] * LEVEL, places, turns * with_turns)
 
 
-def without(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
+def without(figure: TravellingFigure, bearer: Bearer, travel: Travel) -> TravellingFigure:
     """The body on the spot, given what `travel_of` found."""
     if bearer is Bearer.HIPS:
         figure = replace(figure, keyed=into_hips(figure))
     return carried(figure, bearer, ~travel)
 
 
-def carried(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
+def carried(figure: TravellingFigure, bearer: Bearer, travel: Travel) -> TravellingFigure:
     """The whole body taken along `travel`, by the keys of the bearer."""
     bearer = Bearer.HIPS if bearer is Bearer.ROOT and not figure.bones.root else bearer
     keyed = _with_riders(
@@ -120,7 +122,7 @@ def carried(figure: Figure, bearer: Bearer, travel: Travel) -> Figure:
     return replace(figure, body=travel.of(figure.body), keyed=keyed)
 
 
-def shown_body(figure: Figure) -> Motion:
+def shown_body(figure: TravellingFigure) -> Motion:
     """The body where its `keyed` channels put it, on a rig that no constraints shape.
 
     Its carriers are left where they were, since they are meant to move, and that is no cost.
@@ -132,20 +134,20 @@ def shown_body(figure: Figure) -> Motion:
     return posed(figure.body, heads, axes)
 
 
-def distance_of(figure: Figure, travel: Travel) -> float:
+def distance_of(figure: TravellingFigure, travel: Travel) -> float:
     """The length of the way that it takes the root, or else the object, from home."""
     spots, _ = _frame_of(_at_home(figure), figure.bones, Bearer.ROOT)
     return float(length(np.diff(travel.path_of(spots), axis=0)).sum())
 
 
-def _at_home(figure: Figure) -> Motion:
+def _at_home(figure: TravellingFigure) -> Motion:
     locations, turns = figure.keyed.locations.copy("F"), figure.keyed.rotations.copy("F")
     for bone in map(figure.keyed.skeleton.index, figure.bones.carriers):
         locations[:, bone], turns[:, bone] = 0, rotations.IDENTITY
     return replace(figure.keyed, locations=locations, rotations=turns, placement=figure.home)
 
 
-def _is_at_home(figure: Figure) -> bool:
+def _is_at_home(figure: TravellingFigure) -> bool:
     gaps = np.abs(figure.keyed.placement - figure.home)[:, :3]
     turned = gaps[..., :3].max() / np.abs(figure.home[:, :3, :3]).max()
     return bool(max(turned, gaps[..., 3].max() / figure.leg_length) < STILL)
@@ -159,14 +161,14 @@ def _frame_of(motion: Motion, bones: RootBones, bearer: Bearer) -> tuple[Floats,
     return pose.heads[:, root], pose.axes[:, root]
 
 
-def _turns(figure: Figure, headings: Floats) -> Floats:
+def _turns(figure: TravellingFigure, headings: Floats) -> Floats:
     """(frames,): from the way that the rest pose faces at home. The first is within half a turn."""
     across = across_hips(figure.body.skeleton.rest_heads, figure.body, figure.legs)
     turns = headings - np.unwrap(np.angle(to_plane(transform(figure.home[:, :3, :3], across))))
     return np.asarray(turns - 2 * np.pi * np.rint(turns[0] / (2 * np.pi)))
 
 
-def _bearer(figure: Figure) -> Bearer:
+def _bearer(figure: TravellingFigure) -> Bearer:
     """The object or the root, if it glides along under the body. One that leans stands for the hips."""
     bearer, leg = Bearer.ROOT if _is_at_home(figure) else Bearer.OBJECT, figure.leg_length
     if bearer is Bearer.ROOT and not (figure.bones.root and bears_travel(figure)):
@@ -176,16 +178,16 @@ def _bearer(figure: Figure) -> Bearer:
     lowest = forward_kinematics(figure.body).heads[..., 2][:, _leg_bones(figure)].min(axis=1)
     after = slice(int(_has_leading_pose(figure)), None)
     strays, goes = (_extent(path[after] * LEVEL) for path in (hips - origins, hips))
-    follows = strays < max(goes / 2, min(goes, leg)) or goes < LEAST_TRAVEL * leg
+    follows = strays < max(goes / 2, min(goes, leg)) or goes < MIN_TRAVEL * leg
     is_low = np.median(origins[:, 2] - lowest) < NEAR_FLOOR * leg
     return bearer if follows and is_low and keeps_level(axes) else Bearer.HIPS
 
 
-def _leg_bones(figure: Figure) -> list[int]:
+def _leg_bones(figure: TravellingFigure) -> list[int]:
     return [figure.body.skeleton.index(bone) for leg in figure.legs for bone in leg.bones]
 
 
-def _has_leading_pose(figure: Figure) -> bool:
+def _has_leading_pose(figure: TravellingFigure) -> bool:
     return bool(shots(figure.body, figure.legs)[0].stop == 1)
 
 
@@ -202,12 +204,12 @@ def _borne(motion: Motion, bones: RootBones, bearer: Bearer, travel: Travel) -> 
     return posed(motion, {root: heads}, {root: axes})
 
 
-def _with_riders(figure: Figure, carrying: Motion) -> Motion:
+def _with_riders(figure: TravellingFigure, carrying: Motion) -> Motion:
     """`carrying`, with the riders where the figure has them in the world."""
     wanted, riders = forward_kinematics(figure.keyed), list(map(carrying.skeleton.index, figure.bones.riders))
     heads, axes = ({bone: part[:, bone] for bone in riders} for part in (wanted.heads, wanted.axes))
     motion = posed(carrying, heads, axes)
     misses = column_lengths(forward_kinematics(motion).axes - wanted.axes) / column_lengths(wanted.axes)
-    if misses[:, riders].max(initial=0) > MOST_SHEAR:
+    if misses[:, riders].max(initial=0) > MAX_SHEAR:
         raise RigError("An uneven scale would shear the body as it turns: apply the scale, or make it even")
     return motion

@@ -14,7 +14,7 @@ from ...maths.vectors import TINY, UP, Floats, cross, dot, inverse, join, reject
 from .steadying import leashed, steadied
 
 LEANING, UPRIGHT, OVERTURNED = 0.5, 0.9, -0.2  # Cosines of the pelvis's tilt.
-LEAST_TRUST = 0.02  # In the heading of a body that is not upright.
+MIN_TRUST = 0.02  # In the heading of a body that is not upright.
 CHANCE_FIT, GOOD_FIT = 0.15, 0.4  # Shares of the pelvis's swing that the steps explain.
 LEASH = np.radians(15)  # From the heading of an upright body, less its swing.
 SMALLEST_STEP = 0.03  # leg lengths
@@ -50,7 +50,7 @@ def raw_headings(cues: Floats) -> Floats:
 
 def steady_headings(cues: Floats, width: float) -> Floats:
     """(frames,), smoothed over `width` frames, and mostly by those in which the body is upright."""
-    headings, trust = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + LEAST_TRUST
+    headings, trust = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + MIN_TRUST
     if len(headings) < 3 or width == 0:
         return headings
     headings = headings - _swing(headings, cues[:, 2], trust, width)

@@ -104,7 +104,7 @@ def test_one_bad_or_oversized_file_among_several_imports_nothing(tmp_path, monke
     good = write_c3d(tmp_path / "good.c3d", TAKE)
     (tmp_path / "cut.c3d").write_bytes(good.read_bytes()[:9000])
     write_c3d(tmp_path / "long.c3d", replace(TAKE, points=np.tile(TAKE.points, (2, 1, 1))))
-    monkeypatch.setattr(takes, "MOST_POINTS", 41 * 150)
+    monkeypatch.setattr(takes, "MAX_POINTS", 41 * 150)
     before = stage.snapshot()
     for name, message in (
         ("cut.c3d", "cut.c3d"),

@@ -10,7 +10,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.contacts.detect import DetectSettings, detect_contacts, on_the_ground
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
 
@@ -61,7 +61,8 @@ def test_a_foot_held_up_in_the_air_is_not_planted():
     pose, foot = forward_kinematics(standing), standing.skeleton.index("LeftFoot")
     held = np.array([0, 0, 0.3]) + 0.03 * np.sin(np.outer(standing.seconds, (5, 4, 3)))
     found = detect_contacts(
-        reach(standing, {LEGS[0]: Goal(pose.heads[:, foot] + held, pose.axes[:, foot])}), LEGS
+        solve_two_bone_ik(standing, {LEGS[0]: EndEffector(pose.heads[:, foot] + held, pose.axes[:, foot])}),
+        LEGS,
     )
     assert not found.of("Left").any()
     assert found.of("Right").all()

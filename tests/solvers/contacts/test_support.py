@@ -16,13 +16,13 @@ from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.points import usual_spots
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.contacts.treadmill import belt_velocity
+from surefoot.solvers.contacts.treadmill import treadmill_velocity
 from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 
-def belt_of(motion):
-    return 0.85 * belt_velocity(track_feet(motion, fit_soles(motion, LEGS)))
+def treadmill_of(motion):
+    return 0.85 * treadmill_velocity(track_feet(motion, fit_soles(motion, LEGS)))
 
 
 @given(st.sampled_from([0.6, 0.85, 1.2, 2]), st.floats(1, 25), st.floats(1.5, 3), st.sampled_from([24, 60]))
@@ -62,16 +62,16 @@ def test_feet_that_shuffle_under_a_gliding_root_do_not_stop_it():
     ids=["sprint", "backwards", "shamble"],
 )
 def test_a_treadmill_runs_at_the_pace_of_the_feet(gait, rate):
-    motion, truth, belt = unsupported.in_place(Gait(seconds=3, rate=rate, **gait))
+    motion, truth, treadmill = unsupported.in_place(Gait(seconds=3, rate=rate, **gait))
     found = detect_contacts(motion, LEGS)
     travel = clean_feet(motion, LEGS, found).travel
-    assert_allclose(travel[-1] / motion.seconds[-1], -belt, atol=0.05 * abs(belt[1]))
+    assert_allclose(travel[-1] / motion.seconds[-1], -treadmill, atol=0.05 * abs(treadmill[1]))
     assert all(found.of(LEGS[side].name)[span].any() for side, span in measures.true_plants(truth)[1:-1])
 
 
 @pytest.mark.parametrize("motion", [unsupported.standing(), unsupported.dodge(0.3), unsupported.lying()])
 def test_without_steps_there_is_no_treadmill(motion):
-    assert not belt_of(motion).any()
+    assert not treadmill_of(motion).any()
 
 
 def cleaned_heights(gait, drift, **settings):

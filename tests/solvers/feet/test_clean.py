@@ -195,15 +195,15 @@ def test_a_leading_pose_is_left_alone():
 
 
 def test_a_walk_in_place_stays_in_place():
-    belt = np.outer(WALK.seconds, (0, 1.2 / 1.1, 0))
-    source = with_skating(moved(WALK, 0, belt), 0)
+    treadmill = np.outer(WALK.seconds, (0, 1.2 / 1.1, 0))
+    source = with_skating(moved(WALK, 0, treadmill), 0)
     cleanup = cleaned(source, detect_contacts(source, LEGS))
     assert cleanup.in_place
     assert not cleaned().in_place
     ends = (legs_of(cleanup.motion) - legs_of(source))[[0, -1], 0, 0, :2]
     assert np.abs(ends).max() < 1e-9
     assert np.ptp(legs_of(cleanup.motion)[:, 0, 0], axis=0).max() < 0.08
-    assert measures.worst_slide(legs_of(cleanup.motion) - belt[:, None, None], PLANTS) < 0.01
+    assert measures.worst_slide(legs_of(cleanup.motion) - treadmill[:, None, None], PLANTS) < 0.01
 
 
 def test_a_plant_out_of_reach_is_reported_first_and_not_forced():

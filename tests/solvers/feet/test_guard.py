@@ -16,16 +16,16 @@ from surefoot.solvers.contacts.lock.clip import lock_clip
 from surefoot.solvers.contacts.lock.guard import mend
 from surefoot.solvers.contacts.metrics import measure
 from surefoot.solvers.contacts.skin import Skin
-from surefoot.solvers.ik.two_bone import Goal, reach
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.footskate import Settings, Trust
-from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, suited
+from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, resolve_settings
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def cleaned(motion, contacts=None, trust=Trust.GUESSED):
     case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
     contacts = contacts or find_contacts(case)
-    return clean_case(case, contacts, suited(case, contacts, Settings()), trust)
+    return clean_case(case, contacts, resolve_settings(case, contacts, Settings()), trust)
 
 
 @given(spoilt_clips())
@@ -105,7 +105,9 @@ def test_a_long_plant_across_the_seam_of_a_cycle_gets_one_place():
     lift = np.outer(0.15 * np.exp(-(((still.seconds - 5) / 0.15) ** 2)), (0, 0, 1))
     creep = np.outer(0.03 * np.sin(phase), (1, 0, 0))
     pose = forward_kinematics(still)
-    idle = reach(still, {LEGS[0]: Goal(pose.heads[:, foot] + lift + creep, pose.axes[:, foot])})
+    idle = solve_two_bone_ik(
+        still, {LEGS[0]: EndEffector(pose.heads[:, foot] + lift + creep, pose.axes[:, foot])}
+    )
     balls = legs_of(cleaned(idle).motion)[:, 0, 3]
     assert np.ptp(np.concatenate([balls[:130], balls[170:]]), axis=0).max() < 0.001
 

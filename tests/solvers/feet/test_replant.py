@@ -14,14 +14,14 @@ from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
-from surefoot.solvers.jobs.footskate.analysis import Case
+from surefoot.solvers.jobs.footskate.analysis import ClipAnalysis
 from surefoot.solvers.jobs.footskate.stepping import places_in, step_on
 from surefoot.solvers.jobs.footskate.trail import find_trail
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3))
 PLANTS, SOLES = measures.true_plants(CONTACTS), fit_soles(WALK, LEGS)
-TRAIL = find_trail(Case(WALK, WALK, SOLES, spots=(), cycle=None), CONTACTS)
+TRAIL = find_trail(ClipAnalysis(WALK, WALK, SOLES, spots=(), cycle=None), CONTACTS)
 amounts = st.floats(-1, 1)
 
 

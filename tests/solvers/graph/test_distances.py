@@ -89,7 +89,7 @@ def test_transitions_are_close_in_step_and_aligned_both_ways():
     rig, pruned, _, library = libraries.built(*libraries.WALKS)
     graph, weights = pruned.graph, choose_cloud(rig, Metric()).weights
     assert len(graph.transitions) > 100 and graph.transitions.roughness.max() < 0.08 / 0.85
-    window, down = np.arange(-graph.radius, graph.radius + 1), graph.footage.is_down
+    window, down = np.arange(-graph.radius, graph.radius + 1), graph.database.is_down
     for it in (graph.transitions[index] for index in range(0, len(graph.transitions), 7)):
         a, b = library.points[it.source + window], library.points[it.target + window]
         assert np.sqrt(residual(a, b, weights, it.turn, it.shift.real, it.shift.imag)) == pytest.approx(
@@ -103,7 +103,7 @@ def test_like_poses_with_other_feet_down_are_no_transition():
     swapped = type(contacts)(contacts.points, contacts.planted[:, [2, 3, 0, 1]])
     for other, are_linked in ((contacts, True), (swapped, False)):
         graph = libraries.build([Recording(motion, contacts), Recording(motion, other)]).pruned.graph
-        clips = graph.footage.clip_of
+        clips = graph.database.clip_of
         assert (clips[graph.transitions.source] != clips[graph.transitions.target]).any() == are_linked
 
 
@@ -114,7 +114,7 @@ def test_a_part_with_no_weight_has_no_say():
     recordings = [Recording(walk), Recording(libraries.replace(walk, rotations=rotations))]
     for arms, are_linked in ((0, True), (2, False)):
         graph = libraries.build(recordings, metric=Metric(arms=arms)).pruned.graph
-        clips = graph.footage.clip_of
+        clips = graph.database.clip_of
         assert (clips[graph.transitions.source] != clips[graph.transitions.target]).any() == are_linked
 
 
@@ -123,7 +123,7 @@ def test_transitions_grow_only_as_fast_as_the_library(monkeypatch):
         Recording(libraries.sample_walk(libraries.Gait(8, 30, 1.2 + 0.003 * n))[0]) for n in range(12)
     ]
     graph = libraries.build(recordings).pruned.graph
-    assert 0 < len(graph.transitions) <= 2 * finding.BEST_OF_EACH * len(graph.footage)
+    assert 0 < len(graph.transitions) <= 2 * finding.BEST_OF_EACH * len(graph.database)
     monkeypatch.setattr(finding, "PAIRS_AT_ONCE", 500)
     thinned_early = libraries.build(recordings).pruned.graph.transitions
     assert np.array_equal(thinned_early.target, graph.transitions.target)

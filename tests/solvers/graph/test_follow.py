@@ -25,7 +25,7 @@ from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import concatenate
 from surefoot.solvers.errors import GraphError
 from surefoot.solvers.jobs.graph import search
-from surefoot.solvers.jobs.graph.follow import Way, follow_path
+from surefoot.solvers.jobs.graph.follow import DesiredPath, follow_path
 from surefoot.solvers.jobs.graph.join import join
 from surefoot.solvers.jobs.graph.pruning import prune
 from surefoot.solvers.jobs.graph.regenerate import follow_on
@@ -40,12 +40,14 @@ LINE = bends(straight=12)
 
 def follow(points, library=None, rate=RATE, ground=None, speeds=None, **travel):
     rig, pruned, clips, _ = library or built(*WALKS)
-    return finish(follow_path(rig, pruned, clips, Way(points, ground, speeds), Travel(**travel), rate))
+    return finish(
+        follow_path(rig, pruned, clips, DesiredPath(points, ground, speeds), Travel(**travel), rate)
+    )
 
 
 def clips_shown(performance):
     """(frames,): each one's place in the library."""
-    return performance.route.footage.clip_of[np.rint(performance.mix.cut.samples).astype(int)]
+    return performance.route.database.clip_of[np.rint(performance.mix.cut.samples).astype(int)]
 
 
 def speeds_of(performance):
@@ -164,7 +166,7 @@ def test_from_rest_to_rest_the_way_is_walked_and_a_swaying_idle_goes_nowhere(met
 
 def test_an_idle_alone_has_no_speed_and_follows_no_path():
     library = build([Recording(swaying(reach=0.12), stated_rate=RATE)])
-    assert not library.pruned.graph.footage.speed.any()
+    assert not library.pruned.graph.database.speed.any()
     with pytest.raises(GraphError, match="stay on the spot"):
         follow(LINE, library, start_at_rest=True, end_at_rest=True)
 
@@ -211,7 +213,7 @@ def test_a_clip_with_two_gaits_gives_each_to_its_tag():
     parts = [Recording(clip(name), stated_rate=RATE) for name in ("straight", "run")]
     both = finish(join(rig, parts, "AB", Metric(), RATE)).motion
     library = build([Recording(both, stated_rate=RATE)])
-    assert library.pruned.graph.footage.gait_of(0) == "walk, run"
+    assert library.pruned.graph.database.gait_of(0) == "walk, run"
     check_walks_then_runs(follow(LINE, library, tags=WALK_THEN_RUN))
 
 
@@ -267,7 +269,7 @@ def test_a_path_of_no_length_or_of_too_much_is_refused(points):
 def test_a_long_path_is_searched_in_parts_and_still_fits(monkeypatch):
     points = bends(*[80, -80] * 5)
     whole = follow(points)
-    monkeypatch.setattr(search, "MOST_CHOICES", 1)
+    monkeypatch.setattr(search, "MAX_CHOICES", 1)
     in_parts = follow(points)
     check(in_parts, points)
     assert not in_parts.shortfalls and len(in_parts.route.strips) <= len(whole.route.strips) + 2
@@ -315,7 +317,7 @@ def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
     frame = next(it for it in landings if it > share * len(old.motion) and old.mix.weights[it] == 0)
     kept = moved(old.motion[: frame + 1], 0, np.tile((0.02, -0.02, 0), (frame + 1, 1)))
     ending = finish(
-        follow_on(rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, Way(points), Travel())
+        follow_on(rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, DesiredPath(points), Travel())
     )
     jerks = [
         measures.norm(np.diff(figures.legs_of(it), n=2, axis=0))[frame - 2 : frame + 4].max()
@@ -331,7 +333,7 @@ def test_regenerating_goes_on_from_the_kept_pose_along_the_edited_curve(share):
     alone = np.flatnonzero(old.mix.weights == 0)
     frame = alone[np.searchsorted(alone, 0.8 * share * len(old.motion))]
     kept, sample = old.motion[: frame + 1], old.mix.cut.samples[frame]
-    ending = finish(follow_on(rig, pruned, clips, kept, sample, Way(edited), Travel(duration=13)))
+    ending = finish(follow_on(rig, pruned, clips, kept, sample, DesiredPath(edited), Travel(duration=13)))
     whole = concatenate([kept, ending.motion[1:]])
     contacts = type(old.contacts)(
         old.contacts.points, np.vstack([old.contacts.planted[:frame], ending.contacts.planted])

@@ -14,8 +14,8 @@ from surefoot.solvers.errors import GraphError
 from surefoot.solvers.jobs.graph import library as preparing
 from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.graph import Graph
-from surefoot.solvers.jobs.graph.pruning import fates, prune
-from surefoot.solvers.jobs.graph.root_space import Rig
+from surefoot.solvers.jobs.graph.pruning import coverages, prune
+from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
 from surefoot.solvers.jobs.graph.settings import Metric
 from surefoot.solvers.jobs.graph.shots import Recording
 from surefoot.solvers.sample_walk import LEGS, Gait
@@ -41,7 +41,7 @@ def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, ta
     walk = clip("left")
     rig = rig_of(FORMS[target](walk))
     tumbled = Rotation.from_euler("xz", (np.pi / 2, 1)).as_matrix()
-    rig = Rig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
+    rig = RootSpaceRig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
     recorded = figures.placed(FORMS[source](walk), 17 * np.eye(3))
     assert not rig.mismatch(recorded.skeleton)
     loose = rig.loosened(recorded)
@@ -66,9 +66,9 @@ def test_a_clip_with_other_bone_axes_turns_the_bones_as_the_armatures_own_would(
 
 
 @pytest.mark.parametrize(("frames", "turn", "belt"), [(66, 0, 0), (67, 0.5, 0), (66, 0, 1.09), (67, 0, 1.09)])
-def test_a_clip_that_is_one_cycle_plays_on_and_leads_into_itself(frames, turn, belt):
+def test_a_clip_that_is_one_cycle_plays_on_and_leads_into_itself(frames, turn, treadmill):
     walk = libraries.sample_walk(Gait(turn=turn))[0][66:]
-    cycle = walk[:frames].carried(np.outer(walk.seconds[:frames], (0, belt, 0)))
+    cycle = walk[:frames].carried(np.outer(walk.seconds[:frames], (0, treadmill, 0)))
     rig, pruned, _, library = build([Recording(cycle, stated_rate=60)])
     truth = heads(walk[:133:2], choose_cloud(rig, Metric()).bones) / 0.85
     assert np.abs(library.points - truth).max() < 0.03 and pruned.main.sum() > 20
@@ -84,26 +84,26 @@ def test_another_skeleton_is_named_and_left_out():
         "LeftLeg": figures.rebuilt(walk, insert=[("Twist", "LeftUpLeg", "LeftLeg", 0.5)]),
     }
     library = build([Recording(walk), *map(Recording, others.values())]).library
-    assert [strip.clip for strip in library.footage.strips] == [0]
+    assert [strip.clip for strip in library.database.strips] == [0]
     for bone, problem in zip(others, library.problems[1:], strict=True):
         assert "another skeleton" in problem and bone in problem
 
 
-def test_t_poses_rates_floors_and_belts_make_no_difference():
+def test_t_poses_rates_floors_and_treadmills_make_no_difference():
     walk, contacts = libraries.sample_walk(libraries.GAITS["straight"])
     fast = libraries.sample_walk(replace(libraries.GAITS["straight"], rate=120))[0]
-    belt = np.outer(walk.seconds, (0, 1.2 / 1.1, 0))
+    treadmill = np.outer(walk.seconds, (0, 1.2 / 1.1, 0))
     recordings = [
         Recording(walk),
         Recording(libraries.with_t_pose(walk)),
         Recording(replace(fast, rate=24)),
         Recording(replace(walk, rate=24), stated_rate=60),
         Recording(walk.carried(np.tile((0, 0, 3.0), (len(walk), 1)))),
-        Recording(walk.carried(belt), contacts),
+        Recording(walk.carried(treadmill), contacts),
     ]
     library = build(recordings).library
     assert library.rates == [60, 60, 120, 60, 60, 60]
-    assert [strip.start for strip in library.footage.strips] == [0, 1, 0, 0, 0, 0]
+    assert [strip.start for strip in library.database.strips] == [0, 1, 0, 0, 0, 0]
     first, *others = np.split(library.points, len(recordings))
     for points in others:
         assert np.abs(points - first).max() < 0.03
@@ -111,7 +111,7 @@ def test_t_poses_rates_floors_and_belts_make_no_difference():
 
 def test_a_mirrored_strip_is_what_plays():
     rig, pruned, clips, library = built("left", mirror=True)
-    own, image = pruned.graph.footage.strips
+    own, image = pruned.graph.database.strips
     turning = [np.angle(strip.facing[-1] / strip.facing[-20]) for strip in (own, image)]
     assert turning[0] > 0.3 and turning[1] == pytest.approx(-turning[0])
     assert np.array_equal(image.planted, own.planted[:, ::-1])
@@ -128,7 +128,7 @@ def test_too_little_and_too_much_are_refused(monkeypatch):
         build([Recording(figures.placed(clip("straight"), Rotation.from_euler("x", np.pi / 2).as_matrix()))])
     with pytest.raises(GraphError, match="weight"):
         build([Recording(clip("straight"))], metric=Metric(legs=0, trunk=0, arms=0))
-    monkeypatch.setattr(preparing, "MOST_SAMPLES", 200)
+    monkeypatch.setattr(preparing, "MAX_SAMPLES", 200)
     with pytest.raises(GraphError, match="use at most"):
         build([Recording(clip("straight"), mirror=True)])
 
@@ -141,7 +141,7 @@ def reachable(graph, numbers, start):
     seen, waiting = set(), [start]
     while waiting:
         sample = waiting.pop()
-        following = {*jumps.get(sample, ()), *{sample + 1}.difference(graph.footage.starts)}
+        following = {*jumps.get(sample, ()), *{sample + 1}.difference(graph.database.starts)}
         waiting += following - seen
         seen |= following
     return seen
@@ -160,19 +160,19 @@ def test_whatever_is_banned_each_core_leads_from_anywhere_to_everywhere(seed, sh
             assert reachable(graph, pruned.within(core), start) >= set(np.flatnonzero(core))
 
 
-def test_each_clip_is_told_its_fate():
+def test_each_clip_is_told_its_coverage():
     graph = built("straight", "brisk", "left", "right", "run").pruned.graph
     source, target = (
-        graph.footage.clip_of[it] for it in (graph.transitions.source, graph.transitions.target)
+        graph.database.clip_of[it] for it in (graph.transitions.source, graph.transitions.target)
     )
-    assert [graph.footage.gait_of(index) for index in range(5)] == ["walk"] * 4 + ["run"]
-    told = fates(prune(graph, [()] * 5, np.flatnonzero((source == 2) & (target != 2) | (target == 3))), 5)
+    assert [graph.database.gait_of(index) for index in range(5)] == ["walk"] * 4 + ["run"]
+    told = coverages(prune(graph, [()] * 5, np.flatnonzero((source == 2) & (target != 2) | (target == 3))), 5)
     assert told[0].kept > 0.8 and not told[0].note
     assert (told[2].kept, told[2].note) == (0, "it is a dead end")
     assert (told[3].kept, told[3].note) == (0, "nothing leads into it")
     assert told[4].kept > 0.5 and "its tag" in told[4].note
-    assert "other dropped clips" in fates(prune(graph, [{"all"}] * 5, np.zeros(0, int)), 5)[4].note
+    assert "other dropped clips" in coverages(prune(graph, [{"all"}] * 5, np.zeros(0, int)), 5)[4].note
     lonely = Graph(
-        graph.footage, graph.transitions[(source != 4) & (target != 4)], graph.radius, graph.threshold
+        graph.database, graph.transitions[(source != 4) & (target != 4)], graph.radius, graph.threshold
     )
-    assert "no other moment" in fates(prune(lonely, [()] * 5, np.zeros(0, int)), 5)[4].note
+    assert "no other moment" in coverages(prune(lonely, [()] * 5, np.zeros(0, int)), 5)[4].note

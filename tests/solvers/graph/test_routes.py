@@ -74,7 +74,7 @@ def test_a_blend_lines_the_footfalls_up():
         graph.transitions[[0]], source=np.array([round(landing)]), target=np.array([round(landing) + 120])
     )
     clock = np.linspace(0, 100, 4001)
-    mix = Route(graph.footage, graph.radius, 0, blend, 220).mix(clock)
+    mix = Route(graph.database, graph.radius, 0, blend, 220).mix(clock)
     when = np.interp(landing, mix.outgoing.samples[mix.outgoing.pieces == 0], clock[mix.outgoing.pieces == 0])
     assert np.interp(when, clock, mix.incoming.samples) == pytest.approx(120 + landing + 1.5, abs=0.1)
     assert np.abs(np.diff(mix.weights[mix.incoming.pieces != mix.outgoing.pieces], n=2)).max() < 1e-4
@@ -170,7 +170,7 @@ def test_a_loop_is_one_stride_with_no_seam_that_goes_straight_on(name):
     )
 
 
-def test_a_loop_in_place_has_its_feet_on_an_even_belt():
+def test_a_loop_in_place_has_its_feet_on_an_even_treadmill():
     loop = looped(clip("straight"), in_place=True, shortest=2)
     legs, contacts = played(loop)
     assert loop.motion.seconds[-1] >= 2 and np.ptp(legs[:, 0, 0], axis=0).max() < 0.1

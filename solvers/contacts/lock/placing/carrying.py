@@ -6,7 +6,7 @@ import numpy as np
 
 from ....animation.kinematics import forward_kinematics, moved, posed
 from ....animation.motion import Motion
-from ....ik.two_bone import Goal, easy_reach
+from ....ik.two_bone import EndEffector, easy_reach
 from ....maths import rotations, signals
 from ....maths.vectors import (
     LEVEL,
@@ -31,14 +31,14 @@ from ..root import pelvis_of
 BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
 SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
 LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
-SLANT, MOST_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
-MOST_DROP = 0.3  # Leg lengths, in each of two passes.
+SLANT, MAX_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
+MAX_DROP = 0.3  # Leg lengths, in each of two passes.
 CHANGE_SECONDS = 0.1
 # For a leg that changes by so many leg lengths, the share of its full length that it may stretch to.
 SOFT_KNEE = (0, 0.1, 0.2), (0.985, 0.97, 0.89)
 
 
-def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> Motion:
+def carried(motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: Contacts) -> Motion:
     """The body shifts and turns as its feet do on average. A long one also pitches with them."""
     pairs = list(zip(feet.each, goals, strict=True))
     shifts = np.stack([goal.position - foot.ankle for foot, goal in pairs], axis=1)
@@ -61,7 +61,7 @@ def carried(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contact
     return posed(motion, {bone: head}, {bone: compose(turn, pose.axes[:, bone])})
 
 
-def within_reach(motion: Motion, feet: Feet, goals: Sequence[Goal]) -> Motion:
+def within_reach(motion: Motion, feet: Feet, goals: Sequence[EndEffector]) -> Motion:
     """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were."""
     spans = [_longest_span(motion, foot, feet, goal) for foot, goal in zip(feet.each, goals, strict=True)]
     for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
@@ -70,13 +70,13 @@ def within_reach(motion: Motion, feet: Feet, goals: Sequence[Goal]) -> Motion:
             _drop(hip - goal.position, span, way_down)
             for hip, goal, span in zip(hips, goals, spans, strict=True)
         ]
-        needed = np.clip(np.max(drops, axis=0), 0, MOST_DROP * feet.leg_length)
+        needed = np.clip(np.max(drops, axis=0), 0, MAX_DROP * feet.leg_length)
         drop = signals.gentlest_cover(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
         motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(way_down, drop))
     return motion
 
 
-def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: Goal) -> Floats:
+def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: EndEffector) -> Floats:
     """(frames,), from hip to ankle. A straight knee magnifies any change into a pop, so it must bend."""
     pose, recorded = forward_kinematics(motion), foot.hip - foot.ankle
     hip, knee, ankle = foot.leg.paths(motion.skeleton, pose)
@@ -92,7 +92,7 @@ def _drop(to_hip: Floats, farthest: Floats, way_down: Floats) -> Floats:
     return np.where(length(to_hip) > farthest, (along - np.sqrt(np.maximum(spare, 0))) / steepness, 0)
 
 
-def _way_down(feet: Feet, goals: Sequence[Goal]) -> Floats:
+def _way_down(feet: Feet, goals: Sequence[EndEffector]) -> Floats:
     """(frames, 3): down by 1, and toward the feet that were lowered.
 
     On stairs that brings them within reach sooner, and spares the upper leg from folding up.
@@ -102,7 +102,7 @@ def _way_down(feet: Feet, goals: Sequence[Goal]) -> Floats:
     offsets, width = (places - places.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
     spread = signals.smooth(dot(offsets, offsets).sum(axis=1), width).clip(0) + (0.1 * feet.leg_length) ** 2
     slope = scaled(signals.smooth(scaled(offsets, rises).sum(axis=1), width), 1 / spread)
-    return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MOST_SLANT)))
+    return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MAX_SLANT)))
 
 
 def _slope_along_body(arms: Floats, rises: Floats, leg_length: float) -> Floats:

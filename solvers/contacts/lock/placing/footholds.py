@@ -10,7 +10,7 @@ from ..settings import Ground
 # Lengths are in leg lengths.
 HALF_WIDTH, MARGIN, SHORTEST_SOLE = 0.04, 0.015, 0.03
 ROUGHNESS = 0.02  # Of ground that still counts as a plane.
-MOST_NUDGE, NUDGES = 0.22, 45
+MAX_NUDGE, NUDGES = 0.22, 45
 STEEPEST = np.tan(np.radians(35))
 ROOM = np.array([0.04, 0.07, 0.1])  # Ahead of the tip and behind the heel, for the swing to get past a riser.
 # Where the largest nudge costs 1: of leaving the ball, the heel, each side of the ball, and the margins
@@ -18,16 +18,16 @@ ROOM = np.array([0.04, 0.07, 0.1])  # Ahead of the tip and behind the heel, for 
 OVERHANG_COSTS, RISER_COST = np.array([32, 8, 4, 4, 2, 3]), 0.4
 
 
-class Perch(NamedTuple):
+class Foothold(NamedTuple):
     """`place` (3,) is on the surface under the ball, and `slope` (3,) is the level gradient there."""
 
     place: Floats
     slope: Floats
 
 
-def find_perch(
+def find_foothold(
     sole: Floats, along: Floats, ground: Ground, leg_length: float, needs_room: bool
-) -> Perch | None:
+) -> Foothold | None:
     """For a heel, ball and tip (3, 3) near the ground, and the way `along` (3,) them. None over a void.
 
     A sole across an edge is nudged along its heading to where most of it is borne, and one that
@@ -45,7 +45,7 @@ def find_perch(
     )
     roughness = ROUGHNESS * leg_length
 
-    def perches_at(nudges: Floats) -> tuple[Floats, Floats, Floats]:
+    def footholds_at(nudges: Floats) -> tuple[Floats, Floats, Floats]:
         """Places (n, 3), slopes (n, 3) and costs (n,)."""
         places = ball + np.outer(nudges * leg_length, forward)
         heights, around = (
@@ -60,10 +60,10 @@ def find_perch(
         places[:, 2] = np.where(is_plane, heights[:, 0], np.fmax.reduce(heights, axis=1))
         is_borne = is_plane[:, None] | (places[:, 2:] - heights < roughness / 4)
         risers = (around - places[:, 2:] - slopes @ room.T > 3 * roughness).sum(axis=1)
-        return places, slopes, ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MOST_NUDGE
+        return places, slopes, ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MAX_NUDGE
 
-    places, slopes, costs = perches_at(np.zeros(1))
+    places, slopes, costs = footholds_at(np.zeros(1))
     if costs[0] and not np.isnan(places[0, 2]):
-        places, slopes, costs = perches_at(np.linspace(-MOST_NUDGE, MOST_NUDGE, NUDGES))
+        places, slopes, costs = footholds_at(np.linspace(-MAX_NUDGE, MAX_NUDGE, NUDGES))
     best = costs.argmin()
-    return None if np.isnan(places[best, 2]) else Perch(places[best], slopes[best])
+    return None if np.isnan(places[best, 2]) else Foothold(places[best], slopes[best])

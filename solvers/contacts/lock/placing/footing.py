@@ -13,7 +13,7 @@ from .replant import resting_frame
 
 NEIGHBOURS = 2  # Plants on each side that show which way the ground rises.
 SHORTEST_BASE = 0.3  # Leg lengths. Plants that are closer together than this show little of a slope.
-LEAST_RAMP, MOST_RAMP = (0.03, 0.06), (0.4, 0.5)  # Gradients. Less is an error, and more is a staircase.
+MIN_RAMP, MAX_RAMP = (0.03, 0.06), (0.4, 0.5)  # Gradients. Less is an error, and more is a staircase.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Footing:
         """
         uphill = unit(slope)
         shared = np.clip(dot(self.ramp, uphill), 0, length(slope))
-        unseen = np.maximum(shared - dot(self.pitch, uphill), 0) * signals.ease(shared, *LEAST_RAMP)
+        unseen = np.maximum(shared - dot(self.pitch, uphill), 0) * signals.ease(shared, *MIN_RAMP)
         return np.asarray(self.pitch + unseen * uphill)
 
 
@@ -86,5 +86,5 @@ def _surroundings(places: Floats, placements: Floats, own: Floats, leg_length: f
     rises, offsets = (places - placements[:, :3, 3]) @ upright, (places - places.mean(axis=0)) * LEVEL
     spread = offsets.T @ offsets + (SHORTEST_BASE * leg_length) ** 2 * np.eye(3)
     ramp = np.linalg.solve(spread, offsets.T @ rises)
-    ramp = ramp * (1 - signals.ease(length(ramp), *MOST_RAMP)) - upright * LEVEL
+    ramp = ramp * (1 - signals.ease(length(ramp), *MAX_RAMP)) - upright * LEVEL
     return ramp, bool(np.ptp(rises) > SMALLEST_STAIR * leg_length)

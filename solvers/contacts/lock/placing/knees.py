@@ -7,7 +7,7 @@ import numpy as np
 from ....animation.kinematics import forward_kinematics, posed
 from ....animation.limb import Limb
 from ....animation.motion import Motion
-from ....ik.two_bone import Goal
+from ....ik.two_bone import EndEffector
 from ....maths import rotations, signals
 from ....maths.vectors import Floats, compose, cross, dot, inverse, unit
 
@@ -15,7 +15,7 @@ STEADYING_SECONDS = 0.02
 NEARLY_STRAIGHT = 0.1  # Thigh lengths from the line. Swivelling moves a knee this close to it too little.
 
 
-def with_knees_turned(motion: Motion, goals: Mapping[Limb, Goal]) -> Motion:
+def with_knees_turned(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
     """Each knee is turned about the vertical as far as its foot is going to be."""
     pose, angles = forward_kinematics(motion), {}
     for leg, goal in goals.items():

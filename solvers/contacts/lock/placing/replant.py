@@ -8,7 +8,7 @@ import numpy as np
 
 from ....animation.kinematics import forward_kinematics
 from ....animation.motion import Motion
-from ....ik.two_bone import Goal, reach
+from ....ik.two_bone import EndEffector, solve_two_bone_ik
 from ....maths import rotations, signals
 from ....maths.vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
 from ... import Contacts
@@ -19,7 +19,7 @@ from .knees import with_knees_steadied, with_knees_turned
 ARM_ROOM = 0.1  # Leg lengths past its plant over which a swinging foot stops feeling that plant's turn.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
 HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
-MOST_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
+MAX_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def pointing(foot: Foot) -> Floats:
     return unit(reject(along, foot.up))
 
 
-def moved_goal(foot: Foot, moves: Sequence[Move]) -> Goal:
+def moved_goal(foot: Foot, moves: Sequence[Move]) -> EndEffector:
     """The foot's path with these moves, which are in order. In its swings one gives way to the next."""
     count, room = len(foot.ankle), ARM_ROOM * float(length(foot.hip[0] - foot.ankle[0]))
     shifts, turns = zeros(count, 3), np.tile(rotations.IDENTITY, (count, 1))
@@ -76,10 +76,10 @@ def moved_goal(foot: Foot, moves: Sequence[Move]) -> Goal:
             start + scaled(end - start, shares),
             rotations.slerp(first, last, shares),
         )
-    return Goal(foot.ankle + shifts, compose(rotations.to_matrix(turns), foot.axes))
+    return EndEffector(foot.ankle + shifts, compose(rotations.to_matrix(turns), foot.axes))
 
 
-def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]]) -> list[Goal]:
+def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]]) -> list[EndEffector]:
     """`moved_goal` for each foot. One that is in the air at an end of the clip goes with those that stand."""
     every = [move for own in moves for move in own]
     first, last = min(every, key=lambda it: it.frames.start), max(every, key=lambda it: it.frames.stop)
@@ -94,7 +94,7 @@ def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]])
 
 
 def replant(
-    motion: Motion, soles: Sequence[Sole], goals: Sequence[Goal], contacts: Contacts
+    motion: Motion, soles: Sequence[Sole], goals: Sequence[EndEffector], contacts: Contacts
 ) -> tuple[Motion, list[Floats]]:
     """Takes each foot to its goal. The body goes along, and is lowered where it must be.
 
@@ -106,9 +106,9 @@ def replant(
     goals = _left_to_the_body(motion, feet, goals, contacts)
     by_leg = {foot.leg: goal for foot, goal in zip(feet.each, goals, strict=True)}
     motion = with_knees_turned(motion, by_leg)
-    # Near a straight knee, `reach` gives up height for smoothness. Each pass wins most of it back.
-    for _ in range(MOST_PASSES):
-        motion = reach(motion, by_leg)
+    # Near a straight knee, the IK gives up height for smoothness. Each pass wins most of it back.
+    for _ in range(MAX_PASSES):
+        motion = solve_two_bone_ik(motion, by_leg)
         misses = [by_leg[foot.leg].position - foot.ankle for foot in track_feet(motion, soles).each]
         worst = max(
             (length(miss) * contacts.of(leg.name)).max() for leg, miss in zip(by_leg, misses, strict=True)
@@ -118,7 +118,7 @@ def replant(
     return with_knees_steadied(motion, before, by_leg), misses
 
 
-def at_goal(foot: Foot, goal: Goal) -> Foot:
+def at_goal(foot: Foot, goal: EndEffector) -> Foot:
     """The foot as it will be once it is there."""
     turns = compose(goal.axes, inverse(foot.axes))
     heel, ball, tip = (
@@ -129,7 +129,9 @@ def at_goal(foot: Foot, goal: Goal) -> Foot:
     )
 
 
-def _left_to_the_body(motion: Motion, feet: Feet, goals: Sequence[Goal], contacts: Contacts) -> list[Goal]:
+def _left_to_the_body(
+    motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: Contacts
+) -> list[EndEffector]:
     """A foot that is as high as its hip, in a kick or a cartwheel, goes where the moved body takes it."""
     heads, left = forward_kinematics(motion).heads, []
     for foot, goal in zip(feet.each, goals, strict=True):
@@ -156,11 +158,13 @@ def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: floa
     )
 
 
-def _held(foot: Foot, feet: Feet, contacts: Contacts, goal: Goal) -> Goal:
+def _held(foot: Foot, feet: Feet, contacts: Contacts, goal: EndEffector) -> EndEffector:
     """A ball that rises in its plant would slide once that plant is tilted. This takes that out."""
     heel, ball = contacts.heel_and_ball(foot.leg.name)
     there = at_goal(foot, goal)
     offsets = -slip(there.heel, there.ball, heel, ball)
     for stance in signals.spans(heel | ball):
         offsets[stance] -= offsets[resting_frame(foot, feet, contacts, stance)[0]].copy()
-    return Goal(goal.position + signals.bridge(offsets, heel | ball, HOLD_SECONDS * feet.rate), goal.axes)
+    return EndEffector(
+        goal.position + signals.bridge(offsets, heel | ball, HOLD_SECONDS * feet.rate), goal.axes
+    )

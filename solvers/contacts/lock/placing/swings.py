@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from ....ik.two_bone import Goal
+from ....ik.two_bone import EndEffector
 from ....maths import signals
 from ....maths.vectors import LEVEL, UP, Flags, Floats, scaled, unit
 from ...soles import Feet, Foot
@@ -22,7 +22,7 @@ QUICKEST_LIFTS = 34.0, 8.0
 HALVINGS = 6
 
 
-def cleared(foot: Foot, feet: Feet, goal: Goal, planted: Flags, ground: Ground) -> Goal:
+def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: Ground) -> EndEffector:
     """The goal with its swings lifted over the ground.
 
     Straight up, a toe would have to jump the moment that it met a riser. So on stairs the foot also
@@ -45,7 +45,7 @@ def cleared(foot: Foot, feet: Feet, goal: Goal, planted: Flags, ground: Ground) 
                 lifts, needed[frames], np.maximum(needed[frames], quickest * feet.leg_length * seconds**2 / 2)
             )
     lift = signals.gentlest_cover(needed, CLEARING_SECONDS * feet.rate, planted)
-    return Goal(goal.position + scaled(ways_out, lift), goal.axes)
+    return EndEffector(goal.position + scaled(ways_out, lift), goal.axes)
 
 
 def _ways_out(ball: Floats, planted: Flags, ground: Ground, leg_length: float) -> Floats:

@@ -6,13 +6,13 @@ import numpy as np
 
 from ....animation.motion import Motion
 from ....errors import ClipError
-from ....ik.two_bone import Goal
+from ....ik.two_bone import EndEffector
 from ....maths import rotations, signals
 from ....maths.vectors import LEVEL, UP, Floats, length, scaled, unit
 from ... import Contacts
 from ...soles import BALL, Feet, Foot, Sole, track_feet
 from ..settings import Ground
-from .footholds import Perch, find_perch
+from .footholds import Foothold, find_foothold
 from .footing import Footing, find_footings
 from .replant import Move, at_goal, moved_goals, pointing, replant
 from .swings import cleared
@@ -34,14 +34,14 @@ def land(
     if not any(footings):
         return motion, [np.zeros_like(feet.pelvis) for _ in soles]
     near = _heights_under_body(feet, ground) if near is None else near
-    perches = [
-        [_perch(foot, along, feet, it, ground, near) for it in own]
+    footholds = [
+        [_foothold(foot, along, feet, it, ground, near) for it in own]
         for foot, along, own in zip(feet.each, map(pointing, feet.each), footings, strict=True)
     ]
-    moves = [list(map(_landing, *pair)) for pair in zip(footings, perches, strict=True)]
+    moves = [list(map(_landing, *pair)) for pair in zip(footings, footholds, strict=True)]
     goals = moved_goals(feet, contacts, moves)
     for index, foot in enumerate(feet.each):
-        goal = _on_top(foot, feet, goals[index], contacts, perches[index])
+        goal = _on_top(foot, feet, goals[index], contacts, footholds[index])
         goals[index] = cleared(foot, feet, goal, contacts.of(foot.leg.name), ground)
     return replant(motion, soles, goals, contacts)
 
@@ -57,32 +57,36 @@ def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
     return np.interp(np.arange(len(steps)), frames, heights[1:])
 
 
-def _perch(foot: Foot, along: Floats, feet: Feet, footing: Footing, ground: Ground, near: Floats) -> Perch:
+def _foothold(
+    foot: Foot, along: Floats, feet: Feet, footing: Footing, ground: Ground, near: Floats
+) -> Foothold:
     """A foot that was recorded on stairs knows how to get past a riser, and needs no room for that."""
     sole = np.array([point[footing.frame] for point in (foot.heel, foot.ball, foot.tip)])
     sole, along = sole * LEVEL + near[footing.frame] * UP, along[footing.frame]
-    perch = find_perch(sole, along, ground, feet.leg_length, needs_room=not footing.climbs)
-    if perch is None:
+    foothold = find_foothold(sole, along, ground, feet.leg_length, needs_room=not footing.climbs)
+    if foothold is None:
         raise ClipError(
             f"The ground is not under the path, at X {sole[1, 0]:.2f}, Y {sole[1, 1]:.2f}: "
             "move or enlarge the mesh, or choose none"
         )
-    return perch
+    return foothold
 
 
-def _landing(footing: Footing, perch: Perch) -> Move:
-    tilt = rotations.between(UP - footing.slope_on(perch.slope), UP - perch.slope)
+def _landing(footing: Footing, foothold: Foothold) -> Move:
+    tilt = rotations.between(UP - footing.slope_on(foothold.slope), UP - foothold.slope)
     return Move(
-        footing.frames, footing.place, rotations.to_rotation_vector(tilt), perch.place - footing.place
+        footing.frames, footing.place, rotations.to_rotation_vector(tilt), foothold.place - footing.place
     )
 
 
-def _on_top(foot: Foot, feet: Feet, goal: Goal, contacts: Contacts, perches: Sequence[Perch]) -> Goal:
+def _on_top(
+    foot: Foot, feet: Feet, goal: EndEffector, contacts: Contacts, footholds: Sequence[Foothold]
+) -> EndEffector:
     """The lock gives up height for a smooth knee. This lifts what the foot stands on out of the ground."""
     there, name = at_goal(foot, goal), foot.leg.name
     bearing = np.where(contacts.of(name, BALL)[:, None], there.ball, there.heel)
     sunk = np.zeros(len(bearing))
-    for stance, perch in zip(signals.spans(contacts.of(name)), perches, strict=True):
-        sunk[stance] = foot.thickness - (bearing[stance] - perch.place) @ unit(UP - perch.slope)
+    for stance, foothold in zip(signals.spans(contacts.of(name)), footholds, strict=True):
+        sunk[stance] = foot.thickness - (bearing[stance] - foothold.place) @ unit(UP - foothold.slope)
     lift = signals.envelope(np.maximum(sunk - HARMLESS_DEPTH * feet.leg_length, 0), LIFT_SECONDS * feet.rate)
-    return Goal(goal.position + scaled(UP, lift), goal.axes)
+    return EndEffector(goal.position + scaled(UP, lift), goal.axes)
