@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from surefoot.formats.marker_set_files import built_in_sets, segment_sites
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.articulation import articulate
 from surefoot.solvers.jobs.markers.body import DOFS, ROOT_DOFS, Poses
+from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
 from surefoot.solvers.jobs.markers.layout import recognise
 from surefoot.solvers.jobs.markers.proportions import proportions
 from surefoot.solvers.jobs.markers.solve import Solution, solve_take

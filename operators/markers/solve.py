@@ -8,7 +8,6 @@ from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Object
 
 from ...formats.clip_sizes import ClipSize
-from ...formats.marker_set_files import segment_sites
 from ...scene import memory
 from ...scene.context import chosen_object, current_layer, select_only
 from ...scene.fcurves.curves import assigned_action
@@ -22,6 +21,7 @@ from ...scene.rig.influences import check_stands_still
 from ...scene.stored import check_format
 from ...solvers.animation.motion import spliced
 from ...solvers.errors import ClipError, MarkerError, RigError
+from ...solvers.jobs.markers.catalogue import segment_sites
 from ...solvers.jobs.markers.repair import Repair
 from ...solvers.jobs.markers.review import Fit
 from ...solvers.jobs.markers.rig import motion_on, new_rig

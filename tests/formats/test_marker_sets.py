@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.formats.marker_files import read_markers
-from surefoot.formats.marker_set_files import built_in_sets, read_marker_set, sites, write_marker_set
+from surefoot.formats.marker_set_files import read_marker_set, write_marker_set
 from surefoot.solvers.errors import FileError
+from surefoot.solvers.jobs.markers.catalogue import built_in_sets, sites
 from surefoot.solvers.jobs.markers.layout import Assignment, MarkerSet, label_key, mirror_pairs, recognise
 from surefoot.solvers.jobs.markers.proportions import proportions
 

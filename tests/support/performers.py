@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.formats.marker_set_files import built_in_sets, segment_sites
 from surefoot.solvers.animation.inheritance import Inheritance
 from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
 from surefoot.solvers.jobs.markers.layout import recognise
 from surefoot.solvers.jobs.markers.solve import Settings, solve_take
 from surefoot.solvers.jobs.markers.take import Take

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Object
 
-from ....formats.marker_set_files import sites
 from ....solvers.character.anatomy import leg_length
 from ....solvers.character.humanoid import as_humanoid
 from ....solvers.errors import RigError
+from ....solvers.jobs.markers.catalogue import sites
 from ....solvers.jobs.markers.performer import Performer
 from ....solvers.jobs.markers.rig import MarkerRig, existing_rig
 from ....solvers.jobs.markers.targets import Armature, StoredCalibration

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from bpy.types import Object
 
-from ....formats.marker_set_files import built_in_sets, read_marker_set, sites, write_marker_set
+from ....formats.marker_set_files import read_marker_set, write_marker_set
 from ....solvers.errors import FileError, MarkerError
+from ....solvers.jobs.markers.catalogue import built_in_sets, sites
 from ....solvers.jobs.markers.layout import Assignment, Layout, MarkerSet, fitting_preset, recognise
 from ...files.preset_folders import MARKER_SETS
 from .stored import take_record

@@ -16,7 +16,7 @@ from bpy.props import (
 )
 from bpy.types import Action, Object, PropertyGroup
 
-from ....formats.marker_set_files import HEAVIEST, sites
+from ....solvers.jobs.markers.catalogue import HEAVIEST, sites
 from ....solvers.jobs.markers.solve import Settings
 from ...context import go_to
 from ...records import OVERRIDABLE, Records

@@ -65,7 +65,9 @@ def test_a_clip_with_other_bone_axes_turns_the_bones_as_the_armatures_own_would(
     assert np.abs(played.heads - pose.heads).max() < 1e-8 and np.abs(played.axes - pose.axes).max() < 1e-8
 
 
-@pytest.mark.parametrize(("frames", "turn", "treadmill"), [(66, 0, 0), (67, 0.5, 0), (66, 0, 1.09), (67, 0, 1.09)])
+@pytest.mark.parametrize(
+    ("frames", "turn", "treadmill"), [(66, 0, 0), (67, 0.5, 0), (66, 0, 1.09), (67, 0, 1.09)]
+)
 def test_a_clip_that_is_one_cycle_plays_on_and_leads_into_itself(frames, turn, treadmill):
     walk = libraries.sample_walk(Gait(turn=turn))[0][66:]
     cycle = walk[:frames].carried(np.outer(walk.seconds[:frames], (0, treadmill, 0)))

@@ -17,10 +17,10 @@ from support.performers import (
     solved_joints,
     with_gaps,
 )
-from surefoot.formats.marker_set_files import segment_sites
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.errors import MarkerError
 from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.catalogue import segment_sites
 from surefoot.solvers.jobs.markers.layout import Assignment
 from surefoot.solvers.jobs.markers.solve import solve_take
 from surefoot.solvers.maths.vectors import UP
