@@ -45,7 +45,9 @@ def test_a_pin_nearby_is_met_without_a_pop(bone, frame, way):
 @given(bones, frames, ways)
 def test_a_pin_far_off_draws_the_body_nearer_and_locks_or_folds_no_limb(bone, frame, way):
     motion, miss = pinned(bone, frame, 3 * way / measures.norm(way))
-    assert miss < 3
+    # A trunk can lean by a third of a metre, though not grow, and an arm adds as much in any direction.
+    level = measures.norm(way[:2]) / measures.norm(way)
+    assert 3 - miss > 0.3 * level + 0.3 * (bone != "Head")
     for limb in BUILD.limbs:
         upper, lower = np.diff(heads_of(motion, limb.bones[:3]), axis=1).swapaxes(0, 1)
         bends = degrees_between(upper, lower)
