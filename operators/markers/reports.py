@@ -17,7 +17,7 @@ POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone
 MAX_NAMED = 6
 DEEDS = {
     Fault.SWAP.value: "swapped with {}",
-    Fault.CAUCHY_SCALE.value: "stray, taken out",
+    Fault.STRAY.value: "stray, taken out",
     Fault.RIGID_FILL.value: "filled from others",
     Fault.SPLINE_FILL.value: "filled by a spline",
     Fault.OPEN_GAP.value: "gap left open",

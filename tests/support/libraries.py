@@ -54,13 +54,11 @@ def clip(name):
     return turned.carried(np.tile([*random.uniform(-20, 20, 2), 0], (len(motion), 1)))
 
 
-def swaying(seconds=6, solve_two_bone_ik=0.05):
+def swaying(seconds=6, reach=0.05):
     """Standing on both feet, which hold, with hips that go round and round by so many metres."""
     standing = sample_walk(Gait(stride=0.2))[0][np.full(round(seconds * RATE) + 1, round(0.31 * 1.1 * RATE))]
     angles = np.pi * standing.seconds
-    hips = np.column_stack(
-        [solve_two_bone_ik * np.cos(angles), solve_two_bone_ik * np.sin(angles), np.full(len(angles), -0.02)]
-    )
+    hips = np.column_stack([reach * np.cos(angles), reach * np.sin(angles), np.full(len(angles), -0.02)])
     feet = track_feet(standing, fit_soles(standing, LEGS)).each
     return reach_goals(moved(standing, 0, hips), {it.leg: EndEffector(it.ankle, it.axes) for it in feet})
 

@@ -60,9 +60,7 @@ def store_fit(take: Object, fit: Fit) -> None:
 def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
     """If there are too many, the shortest fills are the ones left out."""
     spans = take_record(take).repairs
-    gravest = sorted(
-        repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.CAUCHY_SCALE), -len(it.frames))
-    )
+    gravest = sorted(repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.STRAY), -len(it.frames)))
     spans.clear()
     for fault, frames, label, other in sorted(gravest[:MAX_REPAIRS], key=lambda it: it.frames.start):
         add_span(spans, label, frames, fault.value, other)

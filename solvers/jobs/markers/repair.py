@@ -24,7 +24,7 @@ from .take import Take
 
 class Fault(Enum):
     SWAP = "SWAP"  # Two labels were exchanged, and are put back.
-    CAUCHY_SCALE = "STRAY"  # A spike or a false marker was taken out, which leaves a gap.
+    STRAY = "STRAY"  # A spike or a false marker was taken out, which leaves a gap.
     RIGID_FILL = "RIGID_FILL"  # A gap was filled from neighbours on the segment.
     SPLINE_FILL = "SPLINE_FILL"
     OPEN_GAP = "OPEN_GAP"  # A gap is left to the skeleton.
@@ -75,7 +75,7 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
         is_open = np.isnan(filled[:, marker, 0])
         is_gap = np.isnan(points[:, marker, 0]) & ~strays[:, marker]
         faults = {
-            Fault.CAUCHY_SCALE: strays[:, marker],
+            Fault.STRAY: strays[:, marker],
             Fault.RIGID_FILL: is_gap & ~is_unfilled,
             Fault.SPLINE_FILL: is_gap & is_unfilled & ~is_open,
             Fault.OPEN_GAP: is_gap & is_open,

@@ -87,7 +87,7 @@ def test_spikes_and_false_markers_are_replaced(mend, frames, offset):
     repaired = mend(
         changed(TAKE, lambda paths: paths["LFHD"].__setitem__(frames, paths["LFHD"][frames] + offset))
     )
-    assert repaired.repairs == (Repair(Fault.CAUCHY_SCALE, range(frames.start, frames.stop), "LFHD"),)
+    assert repaired.repairs == (Repair(Fault.STRAY, range(frames.start, frames.stop), "LFHD"),)
     assert distances(path(repaired.take, "LFHD"), path(TRUTH.exact, "LFHD")).max() < 0.012
 
 
@@ -154,7 +154,7 @@ def test_a_marker_that_falls_off_early_keeps_its_good_frames(label):
     solution = solve(
         changed(TAKE, lambda paths: paths[label].__setitem__(slice(70, None), (1.4, -2.3, 0.01)))
     )
-    assert solution.repairs == [Repair(Fault.CAUCHY_SCALE, range(70, 240), label)]
+    assert solution.repairs == [Repair(Fault.STRAY, range(70, 240), label)]
 
 
 def test_two_bad_markers_do_not_take_their_good_neighbours_with_them(mend):
