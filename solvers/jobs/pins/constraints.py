@@ -1,4 +1,4 @@
-"""All that pins and contacts ask of the body, as one table with a row for each wish in each frame."""
+"""Position, orientation and floor constraints: one row per constraint per frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -14,25 +14,25 @@ from .joints import Joints
 from .pin import Pin
 from .posture import Posture, whole_vectors
 
-RIGID = 1e11  # The firmness of what must hold.
-TURN_LEVER = 0.3  # Leg lengths. A pin's turn counts as much as a point this far out.
+RIGID = 1e11  # The weight of a hard constraint.
+TURN_LEVER = 0.3  # Leg lengths. A pin's rotation error counts as much as a point this far out.
 NO_PIN = -1
 
 
 class Kind(IntEnum):
     PLACE = 0
     TURN = 1
-    FLOOR = 2  # A place that pushes along its direction, and never pulls.
+    FLOOR = 2  # A one-sided position constraint: it pushes along its direction, and never pulls.
 
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Each row asks that a recorded point on a joint go to a place, or that the joint get a turn.
+    """Each row constrains the position of a point fixed to a joint, or the joint's orientation.
 
-    `points` and `places` (rows, 3) are in the units of `Joints`, and `turns` (rows, 4) are from the
-    recording. Only the error along the rows of `directions` (rows, 3, 3) counts. It costs `firmness`
-    times half its square, each second. What is asked moves with the joint in `carriers`, where -1 is
-    the world. `pins` numbers the wishes of pins, whose pull has a limit.
+    `points` and their targets `places` (rows, 3) are in the units of `Joints`. `turns` (rows, 4) are target
+    rotations from the recording. Only the error along the rows of `directions` (rows, 3, 3) counts, at a cost
+    per second of the weight `firmness` times half its square. A target moves with the joint in `carriers` (-1
+    is the world). `pins` numbers the constraints of pins, whose force is limited.
     """
 
     frames: Indices
@@ -47,13 +47,13 @@ class Constraints:
     directions: Floats
 
     def at(self, samples: Indices) -> "Constraints":
-        """The rows in these frames, which then count from 0."""
+        """The rows in these frames, renumbered as indices into `samples`."""
         kept = np.isin(self.frames, samples)
         some = Constraints(*(getattr(self, it.name)[kept] for it in fields(self)))
         return replace(some, frames=np.searchsorted(samples, some.frames))
 
     def measured(self, posture: Posture) -> tuple[Floats, Floats, Floats]:
-        """The errors (rows, 3), what a screw takes off them (rows, 3, 6), and the points (rows, 3)."""
+        """The errors (rows, 3), the errors removed by a unit twist (rows, 3, 6), and the points (rows, 3)."""
         points = posture.carried(self.frames, self.joints, self.points)
         own, carrier = (posture.turns[self.frames, it] for it in (self.joints, self.carriers))
         way = posture.carried(self.frames, self.carriers, self.places) - points
@@ -67,7 +67,7 @@ class Constraints:
 
 
 def rows_of(kind: Kind, joint: int, frames: Indices, **given: Any) -> Constraints:
-    """A field that is `given` may have one value for all rows."""
+    """One constraint row per frame. A field that is `given` may have one value for all rows."""
     usual: dict[str, Any] = {
         "joints": joint,
         "carriers": -1,
@@ -94,7 +94,7 @@ def gathered(parts: Sequence[Constraints]) -> Constraints:
 
 @dataclass(frozen=True, eq=False)
 class ConstraintMaker:
-    """Makes marks from bones and paths in the world. A `firmness` is (frames,), and zero makes no row."""
+    """Makes constraints from bones and world paths. A weight `firmness` is (frames,); zero makes no row."""
 
     motion: Motion
     joints: Joints
@@ -121,18 +121,18 @@ class ConstraintMaker:
         for pin in pins:
             now, frames = pin.as_in(self.motion), np.array(pin.frames)
             carrier = self._joint(pin.carrier) if pin.carrier else -1
-            wishes: list[tuple[Kind, dict[str, Any]]] = []
+            targets: list[tuple[Kind, dict[str, Any]]] = []
             if pin.directions.any():
                 points, places = self._local(now.places, frames), self._local(pin.places, frames)
-                wishes.append(
+                targets.append(
                     (Kind.PLACE, {"points": points, "places": places, "directions": pin.directions})
                 )
             if pin.turns is not None and now.turns is not None:
                 turns = rotations.continuous(rotations.multiply(pin.turns, rotations.conjugate(now.turns)))
                 # All frames must go round the same way, or the bone would flip between them.
                 turns *= np.copysign(1, turns[:, 0].mean())
-                wishes.append((Kind.TURN, {"turns": turns, "directions": TURN_LEVER * np.eye(3)}))
-            for kind, values in wishes:
+                targets.append((Kind.TURN, {"turns": turns, "directions": TURN_LEVER * np.eye(3)}))
+            for kind, values in targets:
                 parts.append(self._rows(kind, pin.bone, frames, carriers=carrier, pins=len(parts), **values))
         return parts
 

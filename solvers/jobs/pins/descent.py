@@ -1,7 +1,7 @@
-"""Finds the change, by Gauss-Newton steps over all frames at once: on a few of them, and then on all.
+"""Solves for the change by Gauss-Newton over all frames at once: on a coarse sample, then on every frame.
 
-A pin pulls with a limited force, however far off it is. Where less will do it is met exactly.
-One that is out of reach draws the body as far as its contacts and limits allow, and cannot tear it.
+A pin's force is limited, however far off it is. Where less force will do, it is met exactly. One that is out
+of reach draws the body as far as its contacts and joint limits allow, and no further.
 """
 
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from .smoothness import Smoothness, smoothness_at
 EASE_IN_TIME_CONSTANTS = 3
 LEG_SECONDS = 0.1  # The time constant of a leg that only follows, and must keep up with its steps.
 SAMPLES_IN_EASE, MIN_SAMPLES_A_SECOND = 16, 15
-# The most that a pin pulls: in all, and more for each second of its range.
+# A pin's force limit: a fixed part, and a part for each second of its range.
 PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
 # How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
@@ -37,7 +37,7 @@ SETTLING_STEPS = 8  # The last of them are damped ever more, and so only restore
 
 
 class _State(NamedTuple):
-    """The `change` (samples, DOFs), and the geometric stiffness (samples, joints, 3, 3) for a second."""
+    """The `change` (samples, DOFs), and the geometric stiffness (samples, joints, 3, 3) per second."""
 
     change: Floats
     taut: Floats
@@ -50,13 +50,13 @@ class _Problem:
     smoothness: Smoothness
 
     def pulls(self, boosts: Floats) -> Floats:
-        """(rows,): the most that each pulls. `boosts` is by pin, and has one more for all other rows."""
+        """(rows,): each row's force limit. `boosts` is by pin, with one more entry for all other rows."""
         pins, seconds = self.marks.pins, self.smoothness.seconds[self.marks.frames]
         durations = np.bincount(pins + 1, seconds)[pins + 1]
         return np.where(pins == NO_PIN, np.inf, seconds * (PULL / durations + PULL_A_SECOND) * boosts[pins])
 
     def misses(self, change: Floats) -> Floats:
-        """(pins + 1,): the worst error of each."""
+        """(pins + 1,): each pin's largest error."""
         errors = self.marks.measured(posture_of(self.joints, change))[0]
         worst = np.zeros(self.marks.pins.max() + 2)
         np.maximum.at(worst, self.marks.pins, length(errors) * (self.marks.pins != NO_PIN))
@@ -72,9 +72,10 @@ def find_change(
     ease: float,
     joins: tuple[bool, bool],
 ) -> Steps[Floats]:
-    """(frames, DOFs), as is the `guess`. At an end that `joins` untouched poses, it comes to nothing.
+    """Solves for the change (frames, DOFs) that meets the constraints, starting from `guess`.
 
-    The joints that are `following` (joints,) only join the body to its feet.
+    The change fades to zero at an end that `joins` untouched poses. The joints that are `following` (joints,)
+    belong to unpinned legs, and get a shorter time constant.
     """
     slow = ease / EASE_IN_TIME_CONSTANTS
     time_constants = np.where(following[joints.owners], min(slow, LEG_SECONDS), slow)
@@ -86,7 +87,7 @@ def find_change(
     frames = np.arange(len(joints.heads))
     samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND))
     usual = np.full(marks.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
-    state, is_met = yield from stage(_roughly(problem_at(samples), guess[samples], usual), 0, 0.5)
+    state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess[samples], usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
     state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.taut[nearest])
@@ -98,8 +99,8 @@ def find_change(
     return state.change
 
 
-def _roughly(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_State, Flags]]:
-    """Also tells which pins are met. One that is nearly met pulls harder, but only if that is enough."""
+def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_State, Flags]]:
+    """The coarse solve, and which pins it meets. Nearly met pins get more force, if that meets them."""
 
     def descend(state: _State, boosts: Floats, part: int) -> Steps[_State]:
         return stage(_descend(problem, state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
@@ -132,7 +133,7 @@ def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough
     joints, marks, seconds = problem.joints, problem.marks, problem.smoothness.seconds
     stops, pulls, (change, taut) = stops_of(joints), problem.pulls(boosts), state
     is_floor, firmness = marks.kinds == Kind.FLOOR, marks.firmness * seconds[marks.frames]
-    # A stop or a floor that pushed in the last step stays on, or it would chatter.
+    # Active set: a limit or a floor that pushed in the last step stays active, or it would chatter.
     pressing, touching = np.zeros(stops.places.shape, bool), np.zeros(len(is_floor), bool)
     damping, previous = 0.0, np.zeros_like(change)
     for count in range(most):

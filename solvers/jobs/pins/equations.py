@@ -1,7 +1,7 @@
-"""The normal equations of each frame: what the marks resist, and how they pull.
+"""The Gauss-Newton normal equations of each frame's constraints.
 
-As in the marker solver, the marks on a joint act like masses with a 6 by 6 inertia, in the world's axes.
-Summed from the leaves to the root, those give JᵀWJ without forming J.
+As in the marker solver, the constraints on a joint act like a 6 by 6 spatial inertia in world axes. Summed
+from the leaves to the root, those give JᵀWJ without forming the Jacobian J.
 """
 
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from .constraints import Constraints, Kind
 from .joints import Joints
 from .posture import Posture
 
-ASKEW = 0.2  # How much a pull across a segment counts. More is steadier, and slower.
+ASKEW = 0.2  # The stiffness from a force across a segment. More is steadier, and slower.
 
 
 class Equations(NamedTuple):
-    """`blocks` (frames, DOFs, DOFs) are zero below the diagonal. `forces` is (frames, DOFs)."""
+    """JᵀWJ as upper-triangular `blocks` (frames, DOFs, DOFs), and JᵀWe as `forces` (frames, DOFs)."""
 
     blocks: Floats
     forces: Floats
@@ -33,15 +33,15 @@ def mark_equations(
     weights: Floats,
     taut: Floats,
 ) -> Equations:
-    """`weights` is (rows,), and `taut` (frames, joints, 3, 3) is from `geometric_stiffness`."""
-    # The errors ride along as a seventh column, which becomes the pull.
+    """Builds the equations from `weights` (rows,) and geometric stiffness `taut` (frames, joints, 3, 3)."""
+    # The errors are a seventh column, which becomes the right-hand side.
     systems = (levers * weights[:, None, None]).swapaxes(1, 2) @ np.concatenate(
         [levers, errors[..., None]], 2
     )
     is_carried = marks.carriers >= 0
     summed = _on_joints(joints, marks.frames[~is_carried], marks.joints[~is_carried], systems[~is_carried])
     summed[..., :3, :3] += taut
-    _hand_down(joints, summed)
+    _sum_subtrees(joints, summed)
     felt = np.empty((*screws.shape[:2], 7))
     for joint in range(len(joints)):
         own = slice(*np.searchsorted(joints.owners, [joint, joint + 1]))
@@ -49,7 +49,7 @@ def mark_equations(
     blocks, forces = screws @ felt[..., :6].swapaxes(1, 2), felt[..., 6]
     blocks *= np.triu(joints.moves[:, joints.owners])
 
-    # A mark between two parts of the body is moved by the DOFs that carry just one of them.
+    # A constraint between two joints depends only on the DOFs that move just one of them.
     for pin in np.unique(marks.pins[is_carried]):
         rows = np.flatnonzero(marks.pins == pin)
         signs = 1.0 * joints.moves[:, marks.joints[rows[0]]] - joints.moves[:, marks.carriers[rows[0]]]
@@ -70,24 +70,26 @@ def mark_moves(joints: Joints, marks: Constraints, screws: Floats, levers: Float
 def geometric_stiffness(
     joints: Joints, marks: Constraints, posture: Posture, points: Floats, pulls: Floats
 ) -> Floats:
-    """(frames, joints, 3, 3): how each resists a turn because `pulls` (rows, 3) stretch it like a rope.
+    """(frames, joints, 3, 3): each joint's rotational stiffness from the tension of `pulls` (rows, 3).
 
-    Gauss-Newton knows nothing of this, and would flail a straight arm about a place that is out of reach.
+    Gauss-Newton omits this second-order term, and would flail a straight arm about an unreachable target.
     """
     rows = marks.kinds == Kind.PLACE
     frames, owners, pulls = marks.frames[rows], marks.joints[rows], pulls[rows]
-    taut = _on_joints(joints, frames, owners, _rope(points[rows] - posture.heads[frames, owners], pulls))
+    taut = _on_joints(
+        joints, frames, owners, _tension_stiffness(points[rows] - posture.heads[frames, owners], pulls)
+    )
     passed = _on_joints(joints, frames, owners, pulls)
-    _hand_down(joints, passed)
+    _sum_subtrees(joints, passed)
     parents = list(joints.parents[1:])
-    links = _rope(posture.heads[:, 1:-1] - posture.heads[:, parents], passed[:, 1:])
+    links = _tension_stiffness(posture.heads[:, 1:-1] - posture.heads[:, parents], passed[:, 1:])
     for link, parent in enumerate(parents):
         taut[:, parent] += links[:, link]
     return taut
 
 
-def _rope(spans: Floats, pulls: Floats) -> Floats:
-    """(..., 3, 3), for segments (..., 3) that are pulled at their far ends. It is never negative."""
+def _tension_stiffness(spans: Floats, pulls: Floats) -> Floats:
+    """Geometric stiffness (..., 3, 3) of segments (..., 3) pulled at their far ends. Never negative."""
     along = np.maximum(dot(spans, pulls), 0)
     across = length(cross(spans, pulls)) * ASKEW
     squeezed = scaled(spans, along / np.maximum(dot(spans, spans), TINY))
@@ -97,7 +99,7 @@ def _rope(spans: Floats, pulls: Floats) -> Floats:
 
 
 def _on_joints(joints: Joints, frames: Indices, owners: Indices, values: Floats) -> Floats:
-    """(frames, joints, ...): the sums of rows (rows, ...)."""
+    """Sums `values` (rows, ...) by frame and joint, into (frames, joints, ...)."""
     shape, rows = (len(joints.heads), len(joints)), np.arange(len(frames) + 1)
     adder = sparse.csc_matrix(
         (np.ones(len(frames)), frames * len(joints) + owners, rows), (shape[0] * shape[1], len(frames))
@@ -105,7 +107,7 @@ def _on_joints(joints: Joints, frames: Indices, owners: Indices, values: Floats)
     return np.reshape(adder @ values.reshape(len(frames), -1), (*shape, *values.shape[1:]))
 
 
-def _hand_down(joints: Joints, values: Floats) -> None:
-    """Adds to each joint of (frames, joints, ...) all that it carries."""
+def _sum_subtrees(joints: Joints, values: Floats) -> None:
+    """Adds to each joint of (frames, joints, ...) the values of all its descendants, in place."""
     for joint in range(len(joints) - 1, 0, -1):
         values[:, joints.parents[joint]] += values[:, joint]

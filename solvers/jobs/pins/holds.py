@@ -1,4 +1,4 @@
-"""What the body keeps while it goes for its pins: its contacts, its steps, and the way that it looks."""
+"""Constraints that preserve contacts, steps, and the head's and arms' orientation while pins are solved."""
 
 from collections.abc import Sequence
 
@@ -15,9 +15,9 @@ from ...maths.vectors import Flags, Floats
 from .constraints import RIGID, ConstraintMaker, Constraints
 from .pin import Pin
 
-# Each firmness is one over the square of a usual error, in leg lengths or radians.
-LEAVING, STEPPING, ALOFT = 1e7, 0.02**-2, 0.2**-2  # Of a foot's place: near a plant, in a step, high up.
-FOOT_LEVER = 0.2  # Leg lengths. A foot's turn counts as much as a point this far out.
+# Each weight is a precision: one over the square of a typical error, in leg lengths or radians.
+LEAVING, STEPPING, ALOFT = 1e7, 0.02**-2, 0.2**-2  # Of a foot's position: by a plant, in a step, high up.
+FOOT_LEVER = 0.2  # Leg lengths. A foot's rotation error counts as much as a point this far out.
 ROLLING = np.radians(2) ** -2  # Of a foot that stands on its ball, and may lift its heel for reach.
 FLOOR = 1e6
 STEADY = np.radians(20) ** -2
@@ -27,7 +27,7 @@ KEPT_CLEARANCE = 0.5  # The share of its height that a foot keeps at least.
 
 
 def during(supports: Supports, frames: slice) -> Supports:
-    """Without the spots that are not planted then."""
+    """The supports in these frames, without the contact points that are never planted in them."""
     contacts = supports.contacts[frames]
     return Supports(supports.soles, [it for it in supports.spots if contacts.of(*it.point).any()], contacts)
 
@@ -43,7 +43,10 @@ def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
 def hold_marks(
     maker: ConstraintMaker, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
 ) -> list[Constraints]:
-    """Planted points keep their recorded paths, so a clip neither gains slide nor loses its belt."""
+    """Constraints for the contacts and the `steady` bones.
+
+    Planted points keep their recorded paths, so a clip neither gains slide nor loses its treadmill.
+    """
     motion, contacts, marks = maker.motion, supports.contacts, []
     for foot in track_feet(motion, supports.soles).each:
         marks += _foot_marks(maker, foot, contacts, _led(motion.skeleton, foot.leg.upper, pins, len(motion)))
@@ -60,7 +63,7 @@ def hold_marks(
 
 
 def following_bones(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin]) -> list[int]:
-    """Those of the legs that have no pin."""
+    """The indices of the bones in the legs that have no pin."""
     led = {bone for pin in pins for bone in skeleton.lineage(skeleton.index(pin.bone))}
     return skeleton.carried_by({skeleton.index(leg.upper) for leg in legs} - led)
 
@@ -70,7 +73,7 @@ def _foot_marks(maker: ConstraintMaker, foot: Foot, contacts: Contacts, is_led: 
     planted, flat = contacts.of(leg.name), contacts.of(leg.name, HEEL) & foot.has_heel
     ground = _ground(foot.ball[:, 2], planted)
     is_high = signals.ease((foot.ball[:, 2] - ground) / maker.leg_length, *STEP_HEIGHTS)
-    # A foot that a pin leads would be snatched from its path and back, if it were held to that.
+    # A pinned foot would be snatched from its recorded path and back, if it were held to that path.
     is_own = ~_whole_swings(planted, is_led)
     stepping = STEPPING * (ALOFT / STEPPING) ** is_high * is_own
     place = np.where(planted, RIGID, stepping + _leaving(planted, rate) * is_own)
@@ -90,7 +93,7 @@ def _foot_marks(maker: ConstraintMaker, foot: Foot, contacts: Contacts, is_led: 
 
 
 def _led(skeleton: Skeleton, upper: str, pins: Sequence[Pin], count: int) -> Flags:
-    """(frames,): when a pin is on this bone, or on one below it."""
+    """(frames,): when a pin is on the bone `upper`, or on a descendant."""
     is_led = np.zeros(count, bool)
     for pin in pins:
         is_led[pin.span] |= skeleton.index(upper) in skeleton.lineage(skeleton.index(pin.bone))
@@ -104,7 +107,7 @@ def _whole_swings(planted: Flags, chosen: Flags) -> Flags:
 
 
 def _leaving(planted: Flags, rate: float) -> Floats:
-    """(frames,): a firmness that falls evenly in its logarithm, away from the plants."""
+    """(frames,): a weight that decays exponentially with the time from the nearest plant."""
     if not planted.any():
         return np.zeros(len(planted))
     away = np.asarray(ndimage.distance_transform_edt(~planted)) / (LEAVING_SECONDS * rate)
@@ -112,7 +115,7 @@ def _leaving(planted: Flags, rate: float) -> Floats:
 
 
 def _ground(heights: Floats, planted: Flags) -> Floats:
-    """(frames,): in a swing, the higher of the two plants around it, as on a stair."""
+    """(frames,): the ground's height. In a swing it is the higher of the adjacent plants, as on a stair."""
     frames, plants = np.arange(len(heights)), np.flatnonzero(planted)
     if not len(plants):
         return np.full(len(heights), heights.min())

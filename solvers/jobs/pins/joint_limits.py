@@ -1,4 +1,4 @@
-"""The joints' limits, as springs that push only once an angle has passed them."""
+"""Joint limits, as one-sided springs that push only once an angle has passed them."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,14 @@ from .equations import Equations
 from .joints import SLIDES, Joints
 from .posture import Posture
 
-LIMIT = 1e7  # The firmness of a joint's limit, to the radian.
-# By the share of its range, at each end: a joint gets ever stiffer, and so neither locks nor hits its stop.
+LIMIT = 1e7  # The weight of a joint limit, for errors in radians.
+# Soft limits, as share of the range at each end: weight. A joint stiffens before it hits its hard limit.
 CUSHIONS = {0.15: 100.0, 0.07: 2e4}
 ARCHING = 8  # How many times more it costs to arch the back than to stoop.
 
 
 class JointLimits(NamedTuple):
-    """Walls at `places` (walls, frames, joints, 3) that the angles should not pass toward their `sides`."""
+    """One-sided bounds at `places` (bounds, frames, joints, 3). `sides` is -1 for lower, 1 for upper."""
 
     places: Floats
     sides: Floats
@@ -27,7 +27,7 @@ class JointLimits(NamedTuple):
 
 
 def stops_of(joints: Joints) -> JointLimits:
-    """The limits and their cushions. A cushion gives way as far as the recording goes, which so is free."""
+    """The hard and soft limits. Soft limits widen to the recorded angles, so the recording costs nothing."""
     is_limited = joints.free & np.isfinite(joints.lowest)
     lowest, highest = (np.where(is_limited, it, 0) for it in (joints.lowest, joints.highest))
     walls = [(lowest, -1, LIMIT), (highest, 1, LIMIT)]
@@ -44,7 +44,7 @@ def stops_of(joints: Joints) -> JointLimits:
 def add_stops(
     equations: Equations, joints: Joints, posture: Posture, stops: JointLimits, weights: Floats
 ) -> None:
-    """`weights` are shaped like the stops' places, and zero for those that do not press."""
+    """Adds the limits to the equations. `weights` are shaped like `stops.places`, and zero if inactive."""
     slopes = np.ascontiguousarray(posture.slopes).swapaxes(2, 3)
     torques = slopes @ (weights * (stops.places - posture.angles)).sum(axis=0)[..., None]
     blocks = (slopes * weights.sum(axis=0)[:, :, None]) @ slopes.swapaxes(2, 3)

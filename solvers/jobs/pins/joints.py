@@ -1,4 +1,4 @@
-"""The joints that may change for some pins: where they are in a motion, their axes and their limits."""
+"""The joint tree that the pin solver changes: positions, axes and limits on each frame."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,21 +9,20 @@ import numpy as np
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, Indices, unit
 
-SLIDES = 3  # The first DOFs move the root. All others are turns.
+SLIDES = 3  # The first DOFs translate the root. All others are rotations.
 ROOT_SLIDE = (0.06, 0.06, 0.1)  # Spreads, in leg lengths. Going down keeps the balance, and so comes easier.
 CALM_SECONDS, YIELDING_SECONDS = 0.04, 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """`bones` are the skeleton's, each after its parent. The first is the root, and carries the others.
+    """A tree of joints over some frames. `bones` are their skeleton indices, root first, parents first.
 
-    `carriers` (bones of the skeleton,) tells the joint that each goes with, or -1.
-    A joint that `is_spine` (joints,) is in a person's back, and bends forward about X.
-    `heads` (frames, joints, 3) are in leg lengths from the root's `travel` (frames, 3).
-    `bases` and `recorded` (frames, joints, 4) are each one's axes in the world and its turn within them.
-    The rotation vector of that turn must stay from `lowest` to `highest` (frames, joints, 3).
-    An axis with `spreads` (joints, 3) of zero is not free.
+    `carriers` (skeleton bones,) is each bone's own joint or nearest ancestor joint, or -1. A joint that
+    `is_spine` (joints,) is in a person's back, and bends forward about X. `heads` (frames, joints, 3) are in
+    leg lengths from the root's `travel` (frames, 3). `bases` and `recorded` (frames, joints, 4) are each
+    joint's world axes and its rotation within them. That rotation's vector must stay from `lowest` to
+    `highest` (frames, joints, 3). An axis with `spreads` (joints, 3) of zero is not a DOF.
     """
 
     bones: tuple[int, ...]
@@ -47,7 +46,7 @@ class Joints:
         return replace(self, **parts)
 
     def calmed(self, rate: float) -> "Joints":
-        """With smooth axes, and limits that give way smoothly wherever the recording goes beyond them.
+        """A copy with smoothed axes, and limits that widen smoothly wherever the recording exceeds them.
 
         A large change about the axes of a jittery parent would multiply its jitter.
         """
@@ -64,17 +63,17 @@ class Joints:
 
     @cached_property
     def owners(self) -> Indices:
-        """(DOFs,): the joint of each."""
+        """(DOFs,): the joint that each DOF belongs to."""
         return np.concatenate([np.zeros(SLIDES, int), np.nonzero(self.free)[0]])
 
     @cached_property
     def stiffness(self) -> Floats:
-        """(DOFs,): what a change of each costs."""
+        """(DOFs,): the weight on each DOF's change."""
         return np.asarray(np.concatenate([ROOT_SLIDE, self.spreads[self.free]]) ** -2.0)
 
     @cached_property
     def moves(self) -> Flags:
-        """(DOFs, joints + 1): whether each carries each joint. The last is the world, which is still."""
+        """(DOFs, joints + 1): whether each DOF moves each joint. The last column is the world."""
         carries = np.eye(len(self), len(self) + 1, dtype=bool)
         for joint, parent in enumerate(self.parents[1:], 1):
             carries[:, joint] |= carries[:, parent]
@@ -82,5 +81,5 @@ class Joints:
 
     @cached_property
     def angles(self) -> Floats:
-        """(frames, joints, 3): the recorded ones."""
+        """(frames, joints, 3): the recorded rotations, as rotation vectors."""
         return rotations.to_rotation_vector(self.recorded)

@@ -1,4 +1,4 @@
-"""Which bones of a skeleton are joints, and how far a person's can turn.
+"""The limit model: which bones of a skeleton are joints, and a humanoid's ranges of motion.
 
 A person has the ranges of the marker solver's anatomy, which are rotation vectors in the T-pose.
 """
@@ -22,7 +22,7 @@ ANATOMY_SPINE, ANATOMY_NECK = 3, 2  # How many joints share the bend there.
 
 
 class Range(NamedTuple):
-    """Each (3,), in radians about a joint's axes. It usually turns by `spread`, and not at all at zero."""
+    """A joint's limits and typical change `spread`, each (3,) in radians. Zero spread locks an axis."""
 
     lowest: Floats
     highest: Floats
@@ -31,11 +31,11 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LimitModel:
-    """The `limbs` bend at their middle joints. All else is known only of a person.
+    """A rig's joint limits. The `limbs` hinge at their middle joints; ranges are known only for a humanoid.
 
-    `ranges` and the axes (3, 3) in the `t_pose` are by bone. The bones of the `frame` that have no
-    range, such as twist bones, stay rigid. The `steady` ones like to keep their turn in the world.
-    Bones that are `locked` never turn, whatever else they are.
+    `ranges` and the axes (3, 3) in the `t_pose` are by bone. The bones of the `frame` that have no range,
+    such as twist bones, stay rigid. The `steady` ones tend to keep their world orientation. Bones that are
+    `locked` never rotate, whatever else they are.
     """
 
     limbs: tuple[Limb, ...]
@@ -54,7 +54,7 @@ class LimitModel:
 
 
 def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> LimitModel:
-    """Of a whole skeleton. Poses are asked for only if its rest is no pose that a body can take."""
+    """The limit model of a whole skeleton. `some_poses` is called only if its rest is no plausible pose."""
     if not body.is_humanoid:
         return LimitModel(body.legs, body.pelvis or None)
     limbs = (*body.legs, *body.arms)
@@ -104,6 +104,6 @@ def _range(*joints: str) -> Range:
 
 
 def _shared(joint: str, share: float) -> Range:
-    """A chain bends as far and as readily as a whole, however many bones it has."""
+    """One bone's share of a chain's range, so that the chain bends alike however many bones it has."""
     lowest, highest, spread = _range(joint)
     return Range(lowest * share, highest * share, spread * np.sqrt(share))

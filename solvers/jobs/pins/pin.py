@@ -1,4 +1,4 @@
-"""What is asked for, and how far a motion is from it."""
+"""A pin, the solver's settings, and how far a motion misses a pin."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -22,11 +22,11 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Pin:
-    """Over some `frames` of a motion, a bone goes to `places` (frames, 3), and maybe `turns` (frames, 4).
+    """A bone's target positions `places` (frames, 3) and optional orientations `turns` (frames, 4).
 
-    All is in the world. What goes to the place is the point at `offset` (3,) in the bone's own axes.
-    It is held along the rows of `directions` (frames, 3, 3), which are square to each other or zero.
-    A target that hangs from a bone of the same body has that bone as its `carrier`, and moves with it.
+    All is in world space, over some `frames` of a motion. The pinned point is at `offset` (3,) in the bone's
+    axes. It is constrained along the rows of `directions` (frames, 3, 3), which are orthogonal or zero. A
+    target parented to a bone of the same body has that bone as its `carrier`, and moves with it.
     """
 
     name: str
@@ -47,7 +47,7 @@ class Pin:
         return [self.bone, *filter(None, [self.carrier])]
 
     def within(self, frames: range) -> "Pin":
-        """The part that is in these frames, counted from their start. It may have none."""
+        """The pin cut to these frames, and renumbered from their start. It may be empty."""
         start, stop = np.clip([self.frames.start, self.frames.stop], frames.start, frames.stop).tolist()
         kept = slice(max(start - self.frames.start, 0), max(stop - self.frames.start, 0))
         return replace(
@@ -59,14 +59,14 @@ class Pin:
         )
 
     def as_in(self, motion: Motion) -> "Pin":
-        """The pin that this motion meets exactly, even if its carrier is elsewhere."""
+        """This pin with its targets set to the bone's world position and orientation in `motion`."""
         bone, pose = motion.skeleton.index(self.bone), forward_kinematics(motion)
         axes = pose.axes[self.span, bone]
         places = pose.heads[self.span, bone] + transform(axes, self.offset)
         return replace(self, places=places, turns=None if self.turns is None else rotation_of(axes))
 
     def errors(self, motion: Motion) -> tuple[Floats, Floats]:
-        """Both (frames,): how far the motion is from its places, and the angles to its turns."""
+        """The motion's position errors and orientation errors, both (frames,)."""
         now = self.as_in(motion)
         distances = length(transform(self.directions, self.places - now.places))
         if self.turns is None or now.turns is None:
@@ -76,7 +76,7 @@ class Pin:
 
 
 class Miss(NamedTuple):
-    """At its worst: the `distance` in metres at human size, the `angle`, and the `frame` of the worse.
+    """A pin's largest errors: `distance` in metres at human size, `angle`, and the `frame` of the worse.
 
     If the bone `is_planted` there, it is its contact that keeps it from the pin.
     """

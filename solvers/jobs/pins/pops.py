@@ -1,4 +1,4 @@
-"""Finds the pops that even a smooth change can bring out, and asks for a smooth path through them.
+"""Finds the pops that even a smooth change can expose, and constrains those joints to smoothed paths.
 
 A recording's glitches can cancel, as where a knee snaps straight and the foot goes on smoothly.
 In another pose they no longer do.
@@ -14,13 +14,13 @@ from .posture import posture_of
 
 SMOOTHING, MIN_WIDTH = 0.02, 1.0  # Seconds, and frames.
 ROUGHER = 1.3  # A path may be so many times as rough as it was,
-HARMLESS = 18.0  # and speed up by so many leg lengths a second squared more, as a quick reach does.
-# The firmness at a pop's edge and at its middle, times the rate to the fourth, as a kink's own cost is.
+HARMLESS = 18.0  # and accelerate by so many leg lengths a second squared more, as a quick reach does.
+# The weight at a pop's edge and at its middle. It is scaled by rate⁴, as the smoothness cost of a kink is.
 LOOSE, FIRM = 1e-4, 1.0
 
 
 def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
-    """For each joint that the `change` (frames, DOFs) makes pop: smooth places for it around there."""
+    """Constraints to a smoothed path, around each pop that the `change` (frames, DOFs) gives a joint."""
     width, marks = max(SMOOTHING * rate, MIN_WIDTH), []
     heads = posture_of(joints, change).heads
     for joint in range(len(joints)):
@@ -30,7 +30,7 @@ def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
         if pops.any():
             need = signals.envelope(pops.astype(float), 2 * width)
             frames, blurred = np.flatnonzero(need), signals.smooth(new, width)
-            # Blurring cuts the corner of a true curve. Putting back the blur of what it took undoes that.
+            # Smoothing cuts the corner of a true curve. Adding back the smoothed residual undoes that.
             places = blurred + signals.smooth(new - blurred, width) - joints.travel
             firmness = rate**4 * LOOSE * (FIRM / LOOSE) ** need[frames]
             points = joints.heads[frames, joint]

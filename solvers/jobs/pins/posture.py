@@ -1,7 +1,7 @@
-"""Where a change to the joints takes the body, and how each DOF would move it further.
+"""Forward kinematics of a change to the joints, and each DOF's screw axis for the Jacobian.
 
-A change (frames, DOFs) is the root's displacement, then the free parts of each joint's rotation
-vector, in that joint's axes. It comes on top of the recorded turn, so zero is the motion as it was.
+A change (frames, DOFs) is the root's displacement, then the free components of each joint's rotation vector,
+in that joint's axes. It is applied on top of the recorded rotation, so zero is the source motion.
 """
 
 from typing import NamedTuple
@@ -16,12 +16,13 @@ from .joints import SLIDES, Joints
 
 
 class Posture(NamedTuple):
-    """`turns` (frames, joints + 1, 4) are from the recording, in the world. The last is the world's own.
+    """The pose after a change, with its derivatives.
 
-    `heads` (frames, joints + 1, 3) are the joints' new places, and `old_heads` their recorded ones.
-    A DOF's screw (frames, DOFs, 6) is the spin ω and velocity v that it gives to all that it
-    carries: a point p moves by ω x p + v. The joints' `angles` (frames, joints, 3) follow their own
-    changes by `slopes` (frames, joints, 3, 3).
+    `turns` (frames, joints + 1, 4) are world rotations from the recording. The last joint is the world.
+    `heads` (frames, joints + 1, 3) are the new positions, and `old_heads` the recorded ones. A DOF's screw
+    (frames, DOFs, 6) is the angular and linear velocity ω, v that it gives its subtree: a point p moves by ω
+    x p + v. `slopes` (frames, joints, 3, 3) are the Jacobians of the joints' `angles` (frames, joints, 3)
+    with respect to their own changes.
     """
 
     turns: Floats
@@ -32,7 +33,7 @@ class Posture(NamedTuple):
     slopes: Floats
 
     def carried(self, frames: Indices, joints: Indices, points: Floats) -> Floats:
-        """(n, 3): where recorded points go that are fixed to these joints."""
+        """(n, 3): the new positions of recorded points that are fixed to these joints."""
         arms = np.asfortranarray(points - self.old_heads[frames, joints])
         return np.asarray(self.heads[frames, joints] + rotations.rotate(self.turns[frames, joints], arms))
 
@@ -49,7 +50,7 @@ def posture_of(joints: Joints, change: Floats) -> Posture:
             turns[:, parent], old[:, joint] - old[:, parent]
         )
 
-    rates = _spin_rates(vectors)
+    rates = _left_jacobian(vectors)
     sockets = rotations.to_matrix(rotations.multiply(turns[:, list(joints.parents)], joints.bases))
     spins = compose(sockets, rates).swapaxes(2, 3)[:, joints.free]
     screws = np.zeros((*change.shape, 6))
@@ -57,7 +58,7 @@ def posture_of(joints: Joints, change: Floats) -> Posture:
     screws[:, SLIDES:, :3], screws[:, SLIDES:, 3:] = spins, cross(heads[:, joints.owners[SLIDES:]], spins)
 
     angles = whole_vectors(rotations.multiply(rotations.from_rotation_vector(vectors), joints.recorded))
-    return Posture(turns, heads, old, screws, angles, compose(inverse(_spin_rates(angles)), rates))
+    return Posture(turns, heads, old, screws, angles, compose(inverse(_left_jacobian(angles)), rates))
 
 
 def changed(motion: Motion, joints: Joints, change: Floats, leg_length: float) -> Motion:
@@ -73,20 +74,20 @@ def changed(motion: Motion, joints: Joints, change: Floats, leg_length: float) -
 
 
 def joint_vectors(joints: Joints, change: Floats) -> Floats:
-    """(frames, joints, 3): the turns of a change, with zero about the axes that are not free."""
+    """(frames, joints, 3): a change's rotation vectors, with zero about the axes that are not free."""
     vectors = zeros(len(change), len(joints), 3)
     vectors[:, joints.free] = change[:, SLIDES:]
     return vectors
 
 
 def whole_vectors(quaternions: Floats) -> Floats:
-    """Rotation vectors (..., 3) that go on past half a turn, where the shortest ones would flip."""
+    """Rotation vectors (..., 3) that continue past 180°, where the shortest ones would flip."""
     sine = length(quaternions[..., 1:])
     return scaled(quaternions[..., 1:], 2 * np.arctan2(sine, quaternions[..., 0]) / np.maximum(sine, TINY))
 
 
-def _spin_rates(vectors: Floats) -> Floats:
-    """(..., 3, 3): the spin for a change of each part of rotation vectors (..., 3)."""
+def _left_jacobian(vectors: Floats) -> Floats:
+    """(..., 3, 3): the left Jacobian of rotation vectors (..., 3), from their rates to angular velocity."""
     angles = np.maximum(length(vectors), 1e-4)
     first, second = (1 - np.cos(angles)) / angles**2, (angles - np.sin(angles)) / angles**3
     swept = [cross(vectors, axis) for axis in np.eye(3)]

@@ -1,4 +1,4 @@
-"""Chooses the bones that may turn for some pins, and gives each its axes and its limits."""
+"""Chooses the bones that the pin solver may rotate, and gives each its axes and joint limits."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -29,7 +29,7 @@ X = np.array([1.0, 0.0, 0.0])
 
 
 class _Joint(NamedTuple):
-    """Its axes in the world, and how it is turned within them, both (frames, 4)."""
+    """A joint's world axes and its rotation within them, both (frames, 4), and its range."""
 
     basis: Floats
     recorded: Floats
@@ -37,12 +37,12 @@ class _Joint(NamedTuple):
 
 
 def find_joints(motion: Motion, build: LimitModel, held: Collection[str], leg_length: float) -> Joints:
-    """Those that carry the `held` bones or the steady ones. Some seconds of motion show their ranges."""
+    """The joint tree from the root to the `held` and steady bones. The motion shows their ranges."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     root = _root(skeleton, build, held)
     ends = [skeleton.index(name) for name in (*held, *build.steady) if name in skeleton.names]
     above = {bone for end in ends for bone in skeleton.lineage(end)}
-    # Dividing by the determinant also takes out a mirror, within which a joint turns as it would without.
+    # Dividing by the determinant also removes a mirror, which leaves a joint's local rotation the same.
     turns = rotation_of(pose.axes / np.cbrt(determinant(pose.axes))[..., None, None])
     still = np.broadcast_to(rotations.IDENTITY, (len(motion), 4))
     found = {root: _Joint(still, still, ROOT)}
@@ -64,7 +64,7 @@ def find_joints(motion: Motion, build: LimitModel, held: Collection[str], leg_le
 
 
 def _root(skeleton: Skeleton, build: LimitModel, held: Collection[str]) -> int:
-    """The hips or, if keys cannot move those or a held bone is above them, the nearest bone that will do."""
+    """The root joint: the lowest movable common ancestor of the hips and the held bones."""
     shared = skeleton.shared_lineage(map(skeleton.index, [*held, *filter(None, [build.hips])]))
     movable = [bone for bone in shared if not skeleton.inheritance[bone].connected]
     if not movable:
@@ -73,7 +73,7 @@ def _root(skeleton: Skeleton, build: LimitModel, held: Collection[str]) -> int:
 
 
 def _spread(skeleton: Skeleton, build: LimitModel, limbs: Sequence[Limb], bone: int) -> Floats | None:
-    """(3,), of a bone that has no range and is no hinge. None if it is to stay rigid."""
+    """The spread (3,) of a bone that has no range and is no hinge. None if it is to stay rigid."""
     name, lineage = skeleton.names[bone], skeleton.lineage(bone)
     if name in build.frame:
         return ROOT.spread if name == build.hips else None
@@ -88,7 +88,7 @@ def _spread(skeleton: Skeleton, build: LimitModel, limbs: Sequence[Limb], bone: 
 
 
 def _in_t_pose(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int) -> Floats:
-    """(frames, 4): how a bone is turned from the T-pose."""
+    """(frames, 4): a bone's world rotation from the T-pose."""
     return rotations.multiply(turns[:, bone], rotations.from_matrix(build.t_pose[skeleton.names[bone]].T))
 
 
@@ -99,7 +99,7 @@ def _anatomical(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int)
 
 
 def _as_shown(skeleton: Skeleton, turns: Floats, bone: int, spread: Floats) -> _Joint:
-    """About its mean pose in the clip."""
+    """A joint whose limits are what the clip shows plus an allowance, about its mean pose."""
     parent = turns[:, skeleton.parents[bone]]
     local = rotations.multiply(rotations.conjugate(parent), turns[:, bone])
     mean = unit(rotations.continuous(local).mean(axis=0))
@@ -110,7 +110,7 @@ def _as_shown(skeleton: Skeleton, turns: Floats, bone: int, spread: Floats) -> _
 
 
 def _widened(usual: Range, recorded: Floats) -> Range:
-    """What the performer does is within the performer's limits, and a rig's rest may be off."""
+    """The range widened to the recorded angles: the performer reached them, and a rig's rest may be off."""
     least, most = np.percentile(rotations.to_rotation_vector(recorded), USUAL_PERCENTILES, axis=0)
     return Range(
         np.minimum(usual.lowest, least - LEEWAY), np.maximum(usual.highest, most + LEEWAY), usual.spread
@@ -120,7 +120,7 @@ def _widened(usual: Range, recorded: Floats) -> Range:
 def _hinges(
     skeleton: Skeleton, heads: Floats, turns: Floats, build: LimitModel, limb: Limb
 ) -> dict[int, _Joint]:
-    """By bone: its knee and, of an animal, its hock. Each turns about X, from straight."""
+    """A limb's hinge joints by bone: its knee and an animal's hock. Each rotates about X, from straight."""
     upper, lower, end = limb.joints(skeleton)
     chain = [upper, lower]
     for bone in (it for it in skeleton.lineage(end)[:-1] if it > lower and not build.ranges):
@@ -143,7 +143,7 @@ def _hinges(
 
 
 def _hint(skeleton: Skeleton, build: LimitModel, limb: Limb, bone: int) -> Floats:
-    """(3,), in its parent's axes: the axis of a hinge that the clip hardly bends."""
+    """(3,), in its parent's axes: the fallback axis for a hinge that the clip hardly bends."""
     name, parent = skeleton.names[bone], skeleton.parents[bone]
     if name in build.ranges:
         lowest, highest, _ = build.ranges[name]

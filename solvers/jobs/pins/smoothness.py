@@ -1,4 +1,4 @@
-"""What a change costs over time, and the one banded solve that ties all frames together.
+"""The temporal smoothness cost of a change, and the banded solve that couples all frames.
 
 For each DOF, the cost is its stiffness times half the integral of
 
@@ -17,7 +17,7 @@ from ...maths.vectors import Floats
 
 
 class Smoothness(NamedTuple):
-    """`bands` (3, samples, DOFs) tie each sample to itself, the next and the one after that.
+    """The cost's Hessian: `bands` (3, samples, DOFs) couple each sample to itself and the next two.
 
     `seconds` (samples,) is the time that each stands for.
     """
@@ -26,7 +26,7 @@ class Smoothness(NamedTuple):
     seconds: Floats
 
     def gradient(self, change: Floats) -> Floats:
-        """Of the cost, shaped like the change (samples, DOFs)."""
+        """The cost's gradient, shaped like the change (samples, DOFs)."""
         gradient = self.bands[0] * change
         for distance in (1, 2):
             ties = self.bands[distance, :-distance]
@@ -35,10 +35,10 @@ class Smoothness(NamedTuple):
         return np.asarray(gradient)
 
     def solve(self, blocks: Floats, forces: Floats, damping: float = 0) -> Floats:
-        """The step (samples, DOFs) that `forces` of that shape cause.
+        """Solves the normal equations for the step (samples, DOFs), with `forces` as the right-hand side.
 
-        It is resisted by this cost, which `damping` adds to, and within each sample by `blocks`
-        (samples, DOFs, DOFs), which are zero below their diagonals. It takes linear time.
+        The matrix is this cost's Hessian times 1 + `damping`, plus each sample's upper-triangular `blocks`
+        (samples, DOFs, DOFs). It takes linear time.
         """
         samples, size = forces.shape
         bands = np.zeros((samples, size, 2 * size + 1))
@@ -59,9 +59,10 @@ class Smoothness(NamedTuple):
 def smoothness_at(
     times: Floats, stiffness: Floats, time_constants: Floats, joins: tuple[bool, bool], gap: float
 ) -> Smoothness:
-    """At three or more `times` (samples,), which need not be even, for the others (DOFs,).
+    """Builds the cost at three or more `times` (samples,), which need not be evenly spaced.
 
-    At an end that `joins` untouched poses, `gap` seconds apart, the change must arrive at zero and level.
+    `stiffness` and `time_constants` are (DOFs,). At an end that `joins` untouched poses, `gap` seconds apart,
+    the change must arrive at zero with zero slope.
     """
     before, after = (gap * np.arange(1, 1 + 2 * is_joined) for is_joined in joins)
     every = np.concatenate([times[0] - before[::-1], times, times[-1] + after])

@@ -1,4 +1,4 @@
-"""Pins on a whole clip: stretch by stretch, with an account of what is missed."""
+"""Solves a clip's pins, one stretch of frames at a time, and measures how far each is missed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -68,7 +68,7 @@ def meet_pins_in_cycle(
     pins: Sequence[Pin],
     settings: Settings,
 ) -> Steps[Pinned]:
-    """Among its own repeats, each with the same pins, so that it still loops."""
+    """Solves pins on a cycle among its own repeats, each with the same pins, so that it still loops."""
     margin = max(int(SETTLING_EASES * settings.ease * motion.rate), MIN_FRAMES)
     cycle = replace(cycle, margin=margin)
     repeated, frames = cycle.repeated(motion), range(len(motion) + 2 * margin)
@@ -86,7 +86,7 @@ def meet_pins_in_cycle(
 
 
 def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[Miss]:
-    """A leading T-pose is no part of the motion, and does not count."""
+    """Each pin's largest errors. A leading T-pose is no part of the motion, and does not count."""
     legs, counts = [sole.leg for sole in supports.soles], np.zeros(len(motion), bool)
     to_human = HUMAN_LEG / limb_length(motion, legs)
     for shot in _long_shots(motion, legs):
@@ -140,7 +140,7 @@ def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
 def _stretches(
     motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: Settings
 ) -> list[_Stretch]:
-    """Pins whose eases overlap share one. None runs across a cut."""
+    """The stretches to solve. Pins whose eases overlap share one, and none runs across a cut."""
     margin, stretches, unused = max(round(settings.ease * motion.rate), MIN_FRAMES), [], list(pins)
     for shot in _long_shots(motion, legs):
         near = np.zeros(len(motion), bool)

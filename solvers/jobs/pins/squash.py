@@ -1,4 +1,4 @@
-"""An armature that is scaled unevenly is rigid only in its own space, and so is solved there."""
+"""Removes an armature's non-uniform scale for the solve: it is rigid only in its own space."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ ROUNDING = 1e-5
 
 
 def unsquashed(motion: Motion, pins: Sequence[Pin]) -> tuple[Motion, Sequence[Pin]]:
-    """The motion at an even scale, and pins that are met there by the channels that would meet these."""
+    """The motion at a uniform scale, and the pins mapped so that the same channels meet them."""
     axes, origins = motion.placement[:, :3, :3], motion.placement[:, :3, 3]
     size = np.cbrt(determinant(axes))[:, None, None]
     even = rotations.to_matrix(rotation_of(axes / size)) * size

@@ -1,4 +1,4 @@
-"""Where the search starts. An upright back that is pressed down can fold either way, and people stoop."""
+"""The initial guess. An upright back that is pressed down can fold either way, and people stoop."""
 
 import numpy as np
 
