@@ -1,4 +1,4 @@
-"""Gives a marker with an unknown label to the segment that it moves with."""
+"""Assigns a marker with an unknown label to the segment that it moves with."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,10 +26,10 @@ _CHAINS = [["Head"], *([side + name for name in limb] for side in SIDES for limb
 
 
 def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], size: float) -> Layout:
-    """`poses` fit the frames of `strangers`. Each of `segments` is a site that covers a whole segment.
+    """The layout of the unknown markers `strangers`, each on a site of `segments` (one site per segment).
 
-    A marker is compared with each segment's motion. Where no known marker gives that motion, as
-    on an arm with only unknown labels, it is placed by its distance along the limb.
+    `poses` are of the same frames. A marker is compared with each segment's motion. Where no known marker
+    gives that motion, as on an arm with only unknown labels, it is placed by its distance along the limb.
     """
     is_seen = strangers.seen.sum(axis=0) >= min(MIN_FRAMES, len(strangers))
     strangers = strangers.only([label for label, seen in zip(strangers.labels, is_seen, strict=True) if seen])
@@ -58,13 +58,13 @@ def _is_held(body: Body, joint: int) -> bool:
 
 
 def _has_place(body: Body, joint: int) -> bool:
-    """A collar, a neck and a forearm's roll hardly move the joint below them, so they need no markers."""
+    """Whether markers fix a joint's position. A collar, neck or forearm roll above it needs none."""
     parent = PARENTS[joint]
     return _is_held(body, PARENTS[parent] if NAMES[parent].endswith(("Shoulder", "Neck", "Roll")) else parent)
 
 
 def _fit(local: Floats, site: Site, body: Body, size: float) -> tuple[float, float]:
-    """For a path (frames, 3) in the carrier's axes: its cost, and the share of the limits that it uses."""
+    """The cost of a site for a path (frames, 3) in its segment's axes, and the share of the limits used."""
     usual = np.median(local, axis=0)
     wandering = float(np.quantile(length(local - usual), 0.8))
     anchor = body.joints[list(site.anchors)].mean(axis=0) - body.joints[site.carrier]
@@ -77,7 +77,7 @@ def _fit(local: Floats, site: Site, body: Body, size: float) -> tuple[float, flo
 
 
 def _along_limbs(strangers: Take, body: Body, heads: Floats, axes: Floats) -> Iterator[tuple[str, int]]:
-    """Labels and their joints, by the shortest way from the root of a bare limb along steady distances."""
+    """Labels and their joints, by the shortest path of steady distances from an unmarked limb's root."""
     bare = [[joint for joint in map(NAMES.index, chain) if not _is_held(body, joint)] for chain in _CHAINS]
     bare = [chain for chain in bare if chain and _has_place(body, chain[0])]
     if not (bare and strangers.labels):
@@ -98,7 +98,7 @@ def _along_limbs(strangers: Take, body: Body, heads: Floats, axes: Floats) -> It
 
 
 def _steady_distances(points: Floats) -> Floats:
-    """(points, points): of the pairs in (frames, points, 3) that keep a short distance, and else 0."""
+    """(points, points): the distances in (frames, points, 3) that stay short and steady, and else 0."""
     distances = np.ma.masked_invalid(length(points[:, :, None] - points[:, None]))
     usual = np.ma.median(distances, axis=0)
     is_steady = (np.abs(distances - usual) > STEADY).mean(axis=0) < 0.15

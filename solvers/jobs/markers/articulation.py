@@ -1,8 +1,8 @@
-"""A body in many poses at once: where its markers are, and how each DOF moves them.
+"""Batched forward kinematics of a body: its markers' positions, and each DOF's screw axis.
 
-This and `elimination` are the tracker's inner loop. So, unlike the shared kinematics, they know
-only rigid joints, can work in float32, and have frames on the last axis. Places are taken from the
-hips, which keeps float32 exact however far the performer walks.
+This and `elimination` are the tracker's inner loop. So, unlike the shared kinematics, they know only rigid
+joints, can work in float32, and have frames on the last axis. Positions are relative to the hips, which keeps
+float32 exact however far the performer walks.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -19,10 +19,10 @@ Array: TypeAlias = NDArray[Any]
 
 
 class Articulation(NamedTuple):
-    """`axes` (joints, 3, 3, frames), `heads` (joints, 3, frames) and `markers` (3, markers, frames).
+    """A posed body: `axes` (joints, 3, 3, frames), `heads` (joints, 3, frames) and its markers.
 
-    A DOF's screw (DOFs, 6, frames) is the spin ω and velocity v that it gives to all that
-    it carries: a point p moves by ω x p + v.
+    `markers` are (3, markers, frames). A DOF's screw (DOFs, 6, frames) is the angular and linear velocity ω,
+    v that it gives its subtree: a point p moves by ω x p + v.
     """
 
     axes: Array
@@ -32,7 +32,7 @@ class Articulation(NamedTuple):
 
 
 def articulate(body: Body, poses: Poses, precision: DTypeLike = np.float64) -> Articulation:
-    """In metres from the hips, along the world's axes."""
+    """Forward kinematics, in metres from the hips, along the world's axes."""
     frames, joints = len(poses), len(PARENTS)
     vectors = np.zeros((3, joints, frames), precision)
     vectors[ANGLE_AXES, ANGLE_JOINTS] = (poses.angles * body.free_angles).T
@@ -70,14 +70,14 @@ def jacobian(body: Body, articulation: Articulation) -> Array:
 
 
 def cross(a: Array, b: Array, out: Array) -> None:
-    """On the first axis."""
+    """Writes the cross product along the first axis to `out`."""
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         np.multiply(a[j], b[k], out=out[i])
         out[i] -= a[k] * b[j]
 
 
 def _exponentials(vectors: Array) -> tuple[Array, Array]:
-    """For rotation vectors (3, ...), two (3, 3, ...): the rotation, and the spin per change of vector."""
+    """The rotation matrices and left Jacobians, both (3, 3, ...), of rotation vectors (3, ...)."""
     angles = np.sqrt(np.einsum("i...,i...->...", vectors, vectors)) + 1e-12
     axes, sines, cosines = vectors / angles, np.sin(angles), np.cos(angles)
     versines = 2 * np.sin(angles / 2) ** 2  # 1 - cos, without its loss of digits.

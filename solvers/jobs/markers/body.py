@@ -9,7 +9,7 @@ from ...character import anatomy
 from ...maths import rotations
 from ...maths.vectors import Flags, Floats, Indices, unit, zeros
 
-ROOT_DOFS = 6  # Three ways to move, then three to turn. The joints' angles follow them.
+ROOT_DOFS = 6  # Three translations, then three rotations. The joints' angles follow them.
 DOFS = ROOT_DOFS + len(anatomy.NATURAL)
 SKIN_ERROR = 0.005  # Metres: how far a marker usually is from where a rigid skeleton would have it.
 HIPS_SPREADS = (0.5, 0.5, 0.5, 1.0, 1.0, 1.0)  # Metres, then radians.
@@ -17,10 +17,10 @@ HIPS_SPREADS = (0.5, 0.5, 0.5, 1.0, 1.0, 1.0)  # Metres, then radians.
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """In metres, in the T-pose: each joint from its parent, and each marker from its carrier.
+    """A skeleton with markers, as T-pose offsets in metres: joints from parents, markers from joints.
 
-    `joint_offsets` are (joints, 3), `marker_offsets` (markers, 3), and `carriers` (markers,) are
-    joints. `locked` joints do not turn, because the armature has no bone for them.
+    `joint_offsets` are (joints, 3), `marker_offsets` (markers, 3), and `carriers` (markers,) are the markers'
+    joints. `locked` joints do not rotate, because the armature has no bone for them.
     """
 
     joint_offsets: Floats
@@ -51,7 +51,7 @@ class Body:
 
     @cached_property
     def weak_pull(self) -> Floats:
-        """(DOFs,): the stiffness, in square metres, that holds each within its usual spread."""
+        """(DOFs,): the pose prior's weights, in square metres, which hold each DOF within its spread."""
         spreads = anatomy.SPREADS.copy()
         for foot in (side + "Foot" for side in anatomy.SIDES):
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
@@ -66,7 +66,7 @@ class Body:
 
 @dataclass(frozen=True, eq=False)
 class Poses:
-    """`values` (frames, 7 + angles): the hips' place and quaternion in the world, then the angles.
+    """Poses as `values` (frames, 7 + angles): the hips' world position and quaternion, then the angles.
 
     Being one array, poses can be filtered and interpolated like any signal.
     """
@@ -98,13 +98,13 @@ class Poses:
         return self.values[:, 7:]
 
     def continuous(self) -> "Poses":
-        """With quaternions that can be blended from frame to frame."""
+        """A copy whose quaternions have continuous signs, so that frames can be blended."""
         values = self.values.copy("F")
         values[:, 3:7] = rotations.continuous(self.turns)
         return Poses(values)
 
     def stepped(self, steps: Floats) -> "Poses":
-        """Changed by (frames, DOFs)."""
+        """The poses after `steps` (frames, DOFs)."""
         values = self.values.copy("F")
         values[:, :3] += steps[:, :3]
         values[:, 3:7] = rotations.multiply(rotations.from_rotation_vector(steps[:, 3:6]), self.turns)
@@ -112,7 +112,7 @@ class Poses:
         return Poses(values)
 
     def steps_to(self, other: "Poses") -> Floats:
-        """(frames, DOFs): the opposite of `stepped`."""
+        """(frames, DOFs): the steps to `other`, the inverse of `stepped`."""
         steps = np.subtract(other.values[:, 1:], self.values[:, 1:], order="F")
         steps[:, :3] = other.origins - self.origins
         turn = rotations.multiply(other.turns, rotations.conjugate(self.turns))

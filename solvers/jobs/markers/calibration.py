@@ -17,7 +17,7 @@ from .take import well_seen_frames
 FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
-# For each step, the distance in metres at which a marker has half its weight.
+# The Cauchy scale of each step, in metres: the distance at which a marker has half its weight.
 ROUGH_STRAYS = (0.1, 0.07, 0.05, CAUCHY_SCALE, CAUCHY_SCALE)
 FINE_STRAYS = (1.25 * CAUCHY_SCALE, *[CAUCHY_SCALE] * 9)
 INCONSISTENT = 0.06  # Metres.
@@ -26,7 +26,7 @@ SETTLED = 0.05  # Spreads.
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`surprises` (markers,) count spreads from each marker's site, and `shifts` are the same in metres."""
+    """A fitted body, with each marker's distance from its site: `surprises` in spreads, `shifts` in m."""
 
     body: Body
     surprises: Floats
@@ -34,7 +34,7 @@ class Calibration:
 
 
 def telling_frames(seen: Flags, count: int) -> Indices:
-    """About `count` frames from all over a take that show most of its markers, and between them each one."""
+    """About `count` well-seen frames from all over a take, which between them show every marker."""
     shown, frames = seen.sum(axis=1), _spread_over(well_seen_frames(seen), count)
     for marker in np.flatnonzero(seen.any(axis=0)):
         if not seen[frames, marker].any():
@@ -48,7 +48,7 @@ def _spread_over(frames: Indices, count: int) -> Indices:
 
 
 def calibrate(family: Proportions, goal: Observations) -> Calibration:
-    """`goal` has the telling frames of a take. A few of them bring the body close, and all finish it."""
+    """Fits a body to the `telling_frames` in `goal`: roughly to a quarter of them, then to all."""
     parameters = np.zeros(len(family.owners))
     if len(parameters):
         parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
@@ -83,9 +83,9 @@ def _roughly(family: Proportions, goal: Observations) -> tuple[Floats, Poses]:
 
 
 def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Floats | float) -> Observations:
-    """Without the samples that are far from their marker's median place on its segment.
+    """Zeroes the weights of samples that are far from their marker's median position on its segment.
 
-    A robust loss is not enough: in a direction that only the priors hold, the least pull wins.
+    A robust loss is not enough: in a direction that only the priors hold, the slightest residual wins.
     """
     residuals, is_seen = Residuals(body, poses, goal), goal.weights > 0
     local = np.einsum("mikf,imf->fmk", residuals.articulation.axes[body.carriers], residuals.vectors)
@@ -98,31 +98,31 @@ def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Flo
 
 
 def _evidence(frames: int) -> float:
-    """What turns the costs of these frames into units of the parameters' spreads."""
+    """The factor that converts these frames' costs into the units of the parameters' priors."""
     return min(INDEPENDENT_FRAMES / frames, 1) / SKIN_ERROR**2
 
 
 def _step(
     family: Proportions, parameters: Floats, poses: Poses, goal: Observations, stray: float
 ) -> tuple[Floats, Poses]:
-    """One Gauss-Newton step of everything, by way of the Schur complement of the poses."""
+    """One Gauss-Newton step of parameters and poses, with the poses eliminated by a Schur complement."""
     residuals = Residuals(family.body(parameters), poses, goal, stray, np.float64)
     reduced, follows = _without_poses(family, residuals)
     reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
     effects = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets])
-    beliefs = _beliefs(family, parameters)
+    priors = _prior_weights(family, parameters)
     facts, known = family.facts[:, :-1], family.facts[:, -1]
     change = np.linalg.solve(
-        effects.T @ reduced[1:, 1:] @ effects + facts.T @ facts + np.diag(beliefs),
-        effects.T @ reduced[1:, 0] + facts.T @ (known - facts @ parameters) - beliefs * parameters,
+        effects.T @ reduced[1:, 1:] @ effects + facts.T @ facts + np.diag(priors),
+        effects.T @ reduced[1:, 0] + facts.T @ (known - facts @ parameters) - priors * parameters,
     )
     steps = follows @ np.concatenate([[1], -effects @ change])
     return parameters + change, poses.stepped(shortened(steps))
 
 
 def _without_poses(family: Proportions, residuals: Residuals) -> tuple[Floats, Floats]:
-    """The normal equations (n, n) with the poses eliminated, and how those (frames, DOFs, n) follow.
+    """The normal equations (n, n) with the poses eliminated, and their back-substitution (frames, DOFs, n).
 
     The n columns are the residual, the parameters that move joints, and the markers' offsets.
     """
@@ -137,7 +137,7 @@ def _without_poses(family: Proportions, residuals: Residuals) -> tuple[Floats, F
     reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
     follows = np.empty((len(forces.T), DOFS, len(reduced)))
     for frame, weights in enumerate(np.repeat(residuals.weights.T, 3, axis=1)):
-        # In its carrier's axes a marker moves just as its offset does, so offsets need no columns.
+        # In its segment's axes a marker moves just as its offset does, so offsets need no columns.
         to_carriers = articulation.axes[body.carriers, :, :, frame].swapaxes(1, 2)
         rows = to_carriers @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
         by_offsets = rows.reshape(len(weights), -1).T * weights
@@ -152,14 +152,14 @@ def _without_poses(family: Proportions, residuals: Residuals) -> tuple[Floats, F
     return reduced, follows
 
 
-def _beliefs(family: Proportions, parameters: Floats) -> Floats:
-    """(parameters,): the weight of each one's pull to zero, which lets go of a marker that is far off."""
+def _prior_weights(family: Proportions, parameters: Floats) -> Floats:
+    """(parameters,): each prior's weight. Student's t lowers it for a marker far from its site."""
     squares = np.bincount(family.owners + 1, parameters**2)[family.owners + 1]
     return np.where(family.owners < 0, 1, (family.tail + 3) / (family.tail + np.maximum(squares, 3)))
 
 
 def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
-    """(3, markers, parameters, frames): how the parameters that move joints carry each marker along."""
+    """(3, markers, parameters, frames): the markers' Jacobian in the parameters that move joints."""
     changes = family.joint_changes[..., family.owners < 0]
     by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
     carried = anatomy.CARRIES[:, family.usual.carriers].T.astype(float)

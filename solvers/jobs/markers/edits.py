@@ -16,7 +16,7 @@ class Change(Enum):
 
 
 class Edit(NamedTuple):
-    """`other` is the marker to swap with, or the new name, which may be another marker's."""
+    """One label edit. `other` is the marker to swap with, or the new name, which may be in use."""
 
     change: Change
     frames: range
@@ -30,7 +30,7 @@ def edited_labels(labels: Sequence[str], edits: Sequence[Edit]) -> tuple[str, ..
 
 
 def edited(take: Take, edits: Sequence[Edit], first_frame: int = 0) -> Take:
-    """With the edits made in order. `take` may be an excerpt that starts at `first_frame`."""
+    """The take with the edits applied in order. It may be an excerpt that starts at `first_frame`."""
     if not edits:
         return take
     labels = edited_labels(take.labels, edits)

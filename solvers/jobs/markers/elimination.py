@@ -4,9 +4,9 @@ The step x minimises, in each frame,
 
     Σ markers weight |residual - J x|²  +  Σ DOFs (stiffness x² - 2 force x).
 
-The markers on a segment act like point masses, with a 6 by 6 inertia and a pull. A DOF takes
-what it can of these and hands the rest to the next, as in the articulated-body algorithm, so the
-cost is linear in the DOFs. With all screws in the world's axes, handing on is an addition.
+The markers on a segment act like point masses, with a 6 by 6 spatial inertia and a wrench. Each DOF is
+eliminated in turn and passes the remainder towards the root, as in the articulated-body algorithm, so the
+cost is linear in the DOFs. With all screws in world axes, passing on is an addition.
 """
 
 from typing import NamedTuple
@@ -22,14 +22,17 @@ _PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
 class Elimination(NamedTuple):
-    """A DOF's step is `gains` (DOFs, 7, frames) at 6, less the first six times its parent's screw."""
+    """The factorised normal equations.
+
+    A DOF's step is column 6 of `gains` (DOFs, 7, frames), less the first six times its parent's twist.
+    """
 
     screws: Array
     gains: Array
     pivots: Array
 
     def steps(self) -> Array:
-        """(DOFs, frames)."""
+        """(DOFs, frames): the solution, by back-substitution from the root."""
         steps, moved = np.empty_like(self.pivots), {-1: np.zeros_like(self.screws[:1])}
         for place, rank in enumerate(RANKS):
             screw = moved[rank.parent]
@@ -45,21 +48,24 @@ class Elimination(NamedTuple):
         variances = 1 / self.pivots
         covariances = {-1: np.zeros((1, 6, *self.screws[0].shape), self.screws.dtype)}
         for place, rank in enumerate(RANKS):
-            unsure = covariances[rank.parent]
+            covariance = covariances[rank.parent]
             for dof in rank.dofs:
                 screw, gains = self.screws[dof], self.gains[dof, :6]
-                shared = np.einsum("sijf,sjf->sif", unsure, gains)
+                shared = np.einsum("sijf,sjf->sif", covariance, gains)
                 variances[dof] += np.maximum(np.einsum("sif,sif->sf", shared, gains), 0)
                 half = screw[:, :, None] * (screw * (variances[dof, None] / 2) - shared)[:, None]
-                unsure = unsure + half + half.swapaxes(1, 2)
-            covariances[place] = unsure
+                covariance = covariance + half + half.swapaxes(1, 2)
+            covariances[place] = covariance
         return variances
 
 
 def eliminate(
     body: Body, articulation: Articulation, residuals: Array, weights: Array, stiffness: Array, forces: Array
 ) -> Elimination:
-    """`residuals` are (3, markers, frames), `weights` (markers, frames), the others (DOFs, frames)."""
+    """Factorises each frame's normal equations, from the leaves to the root.
+
+    `residuals` are (3, markers, frames), `weights` (markers, frames), the others (DOFs, frames).
+    """
     screws, frames = articulation.screws, weights.shape[-1]
     moments = _moments(articulation.markers, residuals, weights)
     on_joints = np.equal.outer(range(len(PARENTS)), body.carriers).astype(screws.dtype) @ moments
@@ -75,7 +81,7 @@ def eliminate(
         for dof in reversed(rank.dofs):
             felt = np.einsum("sif,sijf->sjf", screws[dof], system)
             felt[:, 6] += forces[dof]
-            # Rounding can leave a DOF that no marker feels with less than no inertia.
+            # Rounding can give a negative inertia to a DOF that moves no marker.
             inertia = np.maximum(np.einsum("sif,sif->sf", screws[dof], felt[:, :6]), 0)
             np.add(inertia, stiffness[dof], out=pivots[dof])
             np.divide(felt, pivots[dof, None], out=gains[dof])
@@ -99,7 +105,7 @@ def _moments(markers: Array, residuals: Array, weights: Array) -> Array:
 
 
 def _arrangement() -> Array:
-    """(42, 16): makes the inertia and, as a seventh column, the pull out of the moments."""
+    """(42, 16): the linear map from the moments to the spatial inertia, with the wrench as column 7."""
     system, axes = np.zeros((6, 7, 16)), np.eye(3)
     system[3:, 3:6, 0] = axes
     for axis in range(3):

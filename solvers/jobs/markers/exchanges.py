@@ -1,4 +1,4 @@
-"""Ways in which labels can be confused, and what undoing one would do to the ties."""
+"""Candidate label swaps, and their effect on the rigidity constraints."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -11,11 +11,11 @@ from .body import Body
 from .rigidity import RigidityConstraints
 
 Pair: TypeAlias = tuple[int, int]
-Exchange: TypeAlias = tuple[Pair, ...]  # Pairs of markers that change places together.
+Exchange: TypeAlias = tuple[Pair, ...]  # Pairs of markers that swap labels together.
 
 
 def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
-    """The left and the right of each segment, and of each joint with all that it carries."""
+    """The left-right swaps of each whole segment, and of each joint's whole subtree."""
     carriers = {pair: body.carriers[pair[0]] for pair in mirror_pairs}
     groups = []
     for joint in range(len(anatomy.NAMES)):
@@ -35,7 +35,7 @@ def exchanged(markers: int, exchange: Exchange) -> Indices:
 def both_ways(
     points: Floats, frames: Indices, ties: RigidityConstraints, exchange: Exchange
 ) -> tuple[RigidityConstraints, Floats]:
-    """The ties that an exchange changes, and their stretches (2, frames, ties) without it and with it."""
+    """The constraints that a swap affects, and their errors (2, frames, constraints) without and with it."""
     ties = ties[ties.touching(np.ravel(exchange))]
     involved = np.union1d(ties.ends, exchange)
     places, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]

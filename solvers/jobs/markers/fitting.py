@@ -1,8 +1,8 @@
 """Fits poses to markers, each frame on its own, by damped least squares.
 
-A frame's cost is the sum of its markers' robust losses, of a weak pull towards a target pose, and
-of a penalty beyond each joint limit. All are in square metres, so that a stiffness can be read as
-that of one marker on a lever of its square root.
+A frame's cost is the sum of its markers' Cauchy losses, a weak prior towards a target pose, and a penalty
+beyond each joint limit. All are in square metres, so that a stiffness can be read as that of one marker on a
+lever of its square root.
 """
 
 from collections.abc import Sequence
@@ -49,13 +49,13 @@ class Observations:
 
 
 def goal_of(take: Take, layout: Layout) -> Observations:
-    """For a take that has the layout's markers, in its order. Weights count as shares of the usual one."""
+    """The observations of a take that has the layout's markers in order. The median weight becomes 1."""
     weights = np.array([weight for _, weight in layout.values()])
     return Observations(take.points, take.seen * (weights / np.median(weights)))
 
 
 class Residuals:
-    """How some poses miss a goal. Its arrays have frames on the last axis."""
+    """The marker, prior and limit residuals of some poses. Its arrays have frames on the last axis."""
 
     def __init__(
         self,
@@ -66,15 +66,15 @@ class Residuals:
         precision: DTypeLike = np.float32,
     ) -> None:
         self.body, self.articulation = body, articulate(body, poses, precision)
-        self._stray_square = np.asarray(np.square(stray), precision)
+        self._scale_square = np.asarray(np.square(stray), precision)
         self._given_weights = goal.weights.T.astype(precision, order="C")
         self.vectors = np.empty_like(self.articulation.markers)
         np.subtract(goal.points.T, poses.origins.T[:, None], out=self.vectors, casting="same_kind")
         self.vectors -= self.articulation.markers
         np.copyto(self.vectors, 0, where=self._given_weights == 0)
         self.squares = np.einsum("imf,imf->mf", self.vectors, self.vectors)
-        self._strays = np.minimum(self.squares / self._stray_square, LOST**2)
-        self.weights = self._given_weights * (self._strays < LOST**2) / (1 + self._strays)
+        self._ratios = np.minimum(self.squares / self._scale_square, LOST**2)
+        self.weights = self._given_weights * (self._ratios < LOST**2) / (1 + self._ratios)
 
         angles = poses.angles.T.astype(precision)
         self._pull = (body.weak_pull if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
@@ -89,14 +89,14 @@ class Residuals:
 
     @cached_property
     def costs(self) -> Array:
-        """(frames,)."""
-        losses = self._given_weights * self._stray_square * np.log1p(self._strays)
+        """(frames,): each frame's total cost."""
+        losses = self._given_weights * self._scale_square * np.log1p(self._ratios)
         pulls = (self._pull * self._to_target**2).sum(axis=0)
         return np.asarray(losses.sum(axis=0) + pulls + LIMIT_STIFFNESS * (self._to_limit**2).sum(axis=0))
 
     def springs(self, damping: float = 1) -> tuple[Array, Array]:
-        """The stiffness and the force (DOFs, frames) of all that is not a marker."""
-        # The misses' own curvature, which Gauss-Newton leaves out, grows with them. So does the damping.
+        """The stiffness and force (DOFs, frames) of the prior, the damping and the joint limits."""
+        # The second-order term that Gauss-Newton omits grows with the residuals. So does the damping.
         missed = np.einsum("mf,mf->f", self.weights, self.squares)
         stiffness, forces = self._pull + damping * 0.05 * missed, self._pull * self._to_target
         stiffness[ROOT_DOFS:] += stiffness.dtype.type(LIMIT_STIFFNESS) * (self._to_limit != 0)
@@ -108,7 +108,10 @@ class Residuals:
 
 
 def the_plausible(samples: Floats, is_plausible: Flags) -> Floats:
-    """Only those, if there are a fair few: a marker that fell off early is wrong in most of its samples."""
+    """Returns the inliers, or all samples if under 15% are inliers.
+
+    A marker that fell off early is wrong in most of its samples, so the inliers need not be a majority.
+    """
     return samples[is_plausible] if is_plausible.mean() >= 0.15 else samples
 
 
@@ -119,7 +122,7 @@ def batches(frames: int) -> list[slice]:
 
 
 def shortened(steps: Floats) -> Floats:
-    """(frames, DOFs), each frame's scaled so that no DOF goes further than a linear model holds."""
+    """Steps (frames, DOFs), each frame's scaled down so that no DOF exceeds LONGEST_STEP."""
     longest = np.abs(steps).max(axis=1, keepdims=True)
     return np.asarray(steps * (LONGEST_STEP / np.maximum(longest, LONGEST_STEP)))
 
@@ -127,13 +130,13 @@ def shortened(steps: Floats) -> Floats:
 def refine(
     body: Body, poses: Poses, goal: Observations, strays: Sequence[float], settled: float = 0.03
 ) -> Steps[Poses]:
-    """One step for each of `strays`, which may start wide to find markers that are far away.
+    """Takes one Gauss-Newton step for each Cauchy scale in `strays`. Wide ones find far markers.
 
-    A frame stops early once a step at the last width is shorter than `settled`, in radians or metres.
+    A frame stops early once a step at the last scale is shorter than `settled`, in radians or metres.
     """
     poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
     for count, stray in enumerate(strays):
-        # The frames that will not settle are swinging about a DOF that the markers barely hold.
+        # Frames that will not converge are oscillating in a DOF that the markers barely constrain.
         damping = 3.0 ** max(count - strays.index(strays[-1]) - 1, 0)
         longest = np.empty(len(active))
         for part in batches(len(active)):

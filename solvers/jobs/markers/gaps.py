@@ -18,7 +18,7 @@ SAMPLED_FRAMES = 200
 def from_neighbours(
     points: Floats, marker: int, ties: RigidityConstraints
 ) -> Iterator[tuple[Indices, Floats]]:
-    """Frames and points (frames, 3) for those gaps throughout which three good neighbours are seen."""
+    """Rigid fills: frames and points (frames, 3) for gaps throughout which three good neighbours are seen."""
     is_seen = np.isfinite(points[:, marker, 0])
     gaps = np.array([(gap.start, gap.stop) for gap in signals.spans(~is_seen)])
     for trio in _faithful_trios(points, marker, ties):
@@ -28,7 +28,7 @@ def from_neighbours(
         if not is_covered.any():
             continue
         frames = np.concatenate([np.arange(*gap) for gap in gaps[is_covered]])
-        # The marker's place among the three passes from what it was before a gap to what it is after.
+        # The marker's position in the trio's frame is interpolated across the gap.
         known = np.flatnonzero(is_seen & is_framed)
         after = np.searchsorted(known, frames)
         ends = known[np.unique(np.clip([after - 1, after], 0, len(known) - 1))]
@@ -52,7 +52,7 @@ def by_spline(path: Floats, rate: float) -> tuple[Indices, Floats]:
 
 
 def _faithful_trios(points: Floats, marker: int, ties: RigidityConstraints) -> list[list[int]]:
-    """The best first."""
+    """The trios of neighbours that predict a marker to within FAITHFUL, the best first."""
     ties = ties[ties.touching(marker)]
     neighbours = (ties.ends.sum(axis=1) - marker)[np.argsort(ties.deviations)[:MAX_NEIGHBOURS]]
     seen = np.flatnonzero(np.isfinite(points[:, marker, 0]))
@@ -75,7 +75,7 @@ def _leverage(points: Floats, marker: int, trio: list[int]) -> float:
 
 
 def _among(points: Floats, marker: int, trio: list[int]) -> Floats:
-    """(frames, 3): a marker in the frame of three others."""
+    """(frames, 3): a marker's position in the coordinate frame of three others."""
     origins, axes = _frame_of(points[:, trio])
     return transform(axes.swapaxes(1, 2), points[:, marker] - origins)
 

@@ -11,7 +11,7 @@ from .labels import is_unlabelled, plain
 
 @dataclass(frozen=True)
 class Site:
-    """A place for a marker, which moves with the joint `carrier`.
+    """A marker's nominal location on the body, which moves with the joint `carrier`.
 
     On the usual body in its T-pose, it is `offset` from the mean of the joints `anchors`. Markers
     are put within about `spread` of that. Both are in metres, along the anatomy's axes.
@@ -39,7 +39,7 @@ class MarkerSet:
 
 
 def label_key(label: str) -> str:
-    """The same for all spellings of a label, such as "L.ASIS", "l asis", "Left_ASIS" and "ASIS_L"."""
+    """A key shared by all spellings of a label, such as "L.ASIS", "l asis", "Left_ASIS" and "ASIS_L"."""
     label = re.sub(r"(?i)^(.+)[\W_](l|r|left|right)$", r"\2\1", label.strip())
     return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
 
@@ -65,7 +65,7 @@ def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerS
 
 
 def fitting_preset(labels: Sequence[str], presets: Sequence[MarkerSet]) -> MarkerSet | None:
-    """The largest whose labels are all there, and are most of those that are. It outranks any other set."""
+    """The largest preset whose labels are all present and are most of the named ones. It outranks any set."""
     fitting = [preset for preset in presets if set(preset.layout) <= set(labels)]
     named = [label for label in labels if not is_unlabelled(label)]
     return max(
@@ -74,7 +74,7 @@ def fitting_preset(labels: Sequence[str], presets: Sequence[MarkerSet]) -> Marke
 
 
 def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:
-    """The places in the layout of the markers at one site on the left and on the right."""
+    """The layout indices of each pair of markers at one site on the left and on the right."""
     labels, sites = [label_key(label) for label in layout], [site.name for site, _ in layout.values()]
     pairs: dict[int, int] = {}
     for left, site in enumerate(sites):

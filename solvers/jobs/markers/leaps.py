@@ -1,4 +1,4 @@
-"""Finds the frames at which two markers leap onto each other's paths."""
+"""Finds the frames at which two markers jump onto each other's trajectories."""
 
 from collections import defaultdict
 
@@ -12,7 +12,7 @@ CLEARER = 3  # How many times nearer it must land to the other's path than to it
 
 
 def find_crossings(points: Floats) -> dict[int, tuple[Pair, ...]]:
-    """By frame, the pairs that changed places since the frame before. One of a pair may be unseen."""
+    """By frame, the pairs that swapped since the frame before. One of a pair may be unseen."""
     is_seen = np.isfinite(points[..., 0])
     misses = np.full(is_seen.shape, np.nan, order="F")
     for marker in range(points.shape[1]):
@@ -38,5 +38,7 @@ def find_crossings(points: Floats) -> dict[int, tuple[Pair, ...]]:
 
 
 def _miss(now: Floats, last: Floats, earlier: Floats) -> Floats:
-    """From a path that goes on at its speed, or that stops, since that speed may be of a leap itself."""
+    """The distance from the nearer prediction: constant velocity, or rest, as the velocity may be a
+    jump's.
+    """
     return np.asarray(np.fmin(length(now - last), length(now - 2 * last + earlier)))

@@ -14,9 +14,10 @@ DOF_JOINTS = np.concatenate([np.zeros(ROOT_DOFS, int), ANGLE_JOINTS])
 
 
 class Rank(NamedTuple):
-    """Slices, so that indexing gives views. Each of `dofs` picks one DOF of each of the `joints`.
+    """One joint, or a left and right pair, that the tracker's loops process in one step.
 
-    `parent` is a place in RANKS, or -1. A pair's `parents` may be a single joint.
+    The slices give views. Each of `dofs` picks one DOF of each of the `joints`. `parent` is an index into
+    RANKS, or -1. A pair's `parents` may be a single joint.
     """
 
     joints: slice
@@ -38,5 +39,5 @@ def _rank(joint: int) -> Rank:
     return Rank(_picking(joint, twin), parents, PARENTS[joint], tuple(map(_picking, own, twins)), axes)
 
 
-# The right side comes last among the joints, so a rank's place is that of its first joint.
+# The right side comes last among the joints, so a rank's index is that of its first joint.
 RANKS = tuple(_rank(joint) for joint, name in enumerate(NAMES) if not name.startswith("Right"))

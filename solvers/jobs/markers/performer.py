@@ -1,4 +1,4 @@
-"""From a take and its labels to a calibrated body: what each marker is, and where on whom it sits."""
+"""From a take and its labels to a calibrated body, with each marker assigned to a site."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ ADOPTIONS = 3  # Rounds. The trunk may be needed to find a limb, and so on.
 
 @dataclass(frozen=True, eq=False)
 class Performer:
-    """`take`, `layout` and the calibration's body have the same markers, in one order.
+    """A calibrated performer. `take`, `layout` and the body have the same markers, in one order.
 
     A unit of the armature's world is `scale` metres. The `swaps` have been made in `take`.
     The `unplaced` markers have unknown labels, and move with no segment.
@@ -45,7 +45,7 @@ class Performer:
 def identify(
     take: Take, layout: Layout, segments: Sequence[Site], armature: Armature | None, mend_labels: bool
 ) -> Steps[Performer]:
-    """`segments` are the sites that a marker with an unknown label may be given to."""
+    """Sizes, relabels and calibrates the performer. Unknown labels may be given a site of `segments`."""
     seen = [label for label, is_seen in zip(take.labels, take.seen.any(axis=0), strict=True) if is_seen]
     strangers = [label for label in seen if label not in layout and not is_unlabelled(label)]
     layout = {label: layout[label] for label in seen if label in layout and layout[label].weight > 0}

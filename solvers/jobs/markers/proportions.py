@@ -1,4 +1,4 @@
-"""What calibration may change about a body, and how much each change is to be expected."""
+"""The body parameters that calibration fits, and their priors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,13 +17,13 @@ HEIGHT_SPREAD = 0.002  # Metres.
 
 @dataclass(frozen=True, eq=False)
 class Proportions:
-    """A family of bodies: `usual`, changed by parameters that count spreads.
+    """A linear family of bodies: `usual`, changed by parameters in units of their priors' spreads.
 
-    `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what
-    each does to the offsets. `owners` (parameters,) number the marker that each moves from its
-    site, or are -1. Each row of `facts` (facts, parameters + 1) is something else that is known:
-    the parameters times its first columns make its last, give or take 1. A marker's distance from
-    its site follows Student's t with `tail` degrees of DOF.
+    `joint_changes` (joints, 3, parameters) and `marker_changes` (markers, 3, parameters) are what each does
+    to the offsets. `owners` (parameters,) number the marker that each moves from its site, or are -1. Each
+    row of `facts` (facts, parameters + 1) is a linear measurement of unit variance: the parameters times its
+    first columns equal its last. A marker's distance from its site follows Student's t with `tail` degrees of
+    freedom.
     """
 
     usual: Body
@@ -44,7 +44,7 @@ class Proportions:
         return 1 / (1 + (self.placement_spreads / 0.03) ** 2)
 
     def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
-        """Knowing how high these markers are in the T-pose, in metres above their mean."""
+        """Adds these markers' T-pose heights as measurements, in metres above their mean."""
         carried = np.tensordot(CARRIES[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
         facts = np.column_stack(
             [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
@@ -72,13 +72,13 @@ class Kept:
 
 
 def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Proportions:
-    """For a performer about `size` times the usual adult. Left and right get the same lengths."""
+    """The family for a performer about `size` times the usual adult. Left and right get equal lengths."""
     sites = [assignment.site for assignment in layout.values()]
     carriers = np.array([site.carrier for site in sites], np.intp)
     anchoring = -np.eye(len(NAMES))[carriers]
     for marker, site in enumerate(sites):
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
-    anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, seen from their carriers.
+    anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, relative to each segment.
 
     joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
     marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))

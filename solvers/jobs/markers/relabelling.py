@@ -1,8 +1,8 @@
-"""Finds labels that are exchanged or mirrored for a whole take.
+"""Finds labels that are swapped or mirrored for a whole take.
 
-Their distances are as steady as any, so only anatomy can tell. The usual body is fitted to a few
-frames under many exchanges, all in one batch. One that fits better is believed only if a
-calibration with it is also far more plausible than one without.
+Their distances are as steady as any, so only anatomy can tell. The usual body is fitted to a few frames under
+many swaps, all in one batch. A swap that fits better is accepted only if a calibration with it is also far
+more likely than one without.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ MAX_EXCHANGES = 12
 def whole_take_swaps(
     family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
 ) -> Steps[list[Exchange]]:
-    """The exchanges to make, in order, judging by some telling frames of `points` (frames, markers, 3)."""
+    """The swaps to make, in order, judged on a few well-seen frames of `points` (frames, markers, 3)."""
     found: list[Exchange] = []
     as_labelled: float | None = None  # Only worked out if something is promising.
     while len(found) < MAX_EXCHANGES and (promising := _promising(family, points, mirror_pairs)):
@@ -57,12 +57,12 @@ def _implausibility(family: Proportions, points: Floats) -> float:
 
 
 def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
-    """The best first."""
+    """The swaps that most lower the usual body's cost, the best first."""
     body, trust = family.usual, family.placement_weights
     points = points[telling_frames(np.isfinite(points[..., 0]), SCREENED_FRAMES)]
     as_labelled = _residuals(body, points, trust)
     groups = mirrored_groups(body, mirror_pairs)
-    # A limb can reach across to a marker on the other side and leave no miss, so those pairs are all tried.
+    # A limb can reach across to the other side's marker and leave no residual, so all those pairs are tried.
     pairs = dict.fromkeys([*_likely_pairs(body, as_labelled, trust), *mirror_pairs])
     candidates = [*groups, *((pair,) for pair in pairs)]
     if not candidates:
@@ -88,7 +88,7 @@ def _residuals(body: Body, points: Floats, trust: Floats) -> Residuals:
 
 
 def _likely_pairs(body: Body, residuals: Residuals, trust: Floats) -> list[Pair]:
-    """Those whose markers are the nearest to each other's places, and those that a twist could hide."""
+    """Candidate swaps: markers nearest to each other's predictions, and those that a twist could hide."""
     predicted = residuals.articulation.markers.T
     apart = np.median(length(predicted[:, :, None] - (predicted + residuals.vectors.T)[:, None]), axis=0)
     misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)

@@ -1,4 +1,4 @@
-"""Mends swapped labels, spikes and gaps before tracking, since a robust loss alone cannot."""
+"""Repairs swapped labels, spikes and gaps before tracking, since a robust loss alone cannot."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ class Repair(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Repaired:
-    """`is_filled` (frames, markers) marks the points of `take` that no camera saw."""
+    """A repaired take and its repairs. `is_filled` (frames, markers) marks points that no camera saw."""
 
     take: Take
     is_filled: Flags
@@ -51,7 +51,7 @@ def as_recorded(take: Take) -> Repaired:
 
 
 def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
-    """`take`, `layout` and `body` have the same markers, in one order."""
+    """Undoes swaps, removes outliers and fills gaps. All arguments have the same markers, in one order."""
     labels, points, ties = take.labels, take.points.copy("F"), find_ties(take, body)
     repairs = []
     for exchange, spans in undo_swaps(points, ties, body, mirror_pairs(layout)):
@@ -94,7 +94,7 @@ def with_swaps(take: Take, swaps: Iterable[Repair]) -> Take:
 
 
 def net_swaps(swaps: Iterable[Repair], frames: int) -> list[Repair]:
-    """Without the frames in which a pair was swapped twice."""
+    """The swaps, without the frames in which a pair was swapped twice."""
     is_swapped: dict[tuple[str, ...], Flags] = defaultdict(lambda: np.zeros(frames, bool))
     for _, span, *pair in swaps:
         is_swapped[tuple(sorted(pair))][span.start : span.stop] ^= True

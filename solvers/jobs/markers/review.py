@@ -17,7 +17,7 @@ class Miss(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`observed` and `predicted` are (frames, markers, 3) in metres, and NaN where there is no point.
+    """The markers as `observed` and `predicted`: (frames, markers, 3) in metres, NaN where missing.
 
     What is observed has been repaired. Points that `is_filled` (frames, markers) have no error.
     """
@@ -29,7 +29,7 @@ class Fit:
 
     @cached_property
     def errors(self) -> Floats:
-        """(frames, markers): metres, or NaN."""
+        """(frames, markers): the distances from observed to predicted in metres, or NaN."""
         errors = np.empty(self.is_filled.shape, order="F")
         for marker in range(len(self.labels)):
             errors[:, marker] = length(self.observed[:, marker] - self.predicted[:, marker])
@@ -37,7 +37,7 @@ class Fit:
         return errors
 
     def rms(self, axis: int | None = None) -> Floats:
-        """Of all errors, or of each marker's (axis 0), or of each frame's (axis 1). With none, it is 0."""
+        """The RMS error overall, by marker (axis 0) or by frame (axis 1). With no errors, it is 0."""
         counts = np.isfinite(self.errors).sum(axis=axis)
         return np.asarray(np.sqrt(np.nansum(self.errors**2, axis=axis) / np.maximum(counts, 1)))
 
@@ -53,7 +53,7 @@ class Fit:
         return misses
 
     def spliced(self, part: "Fit", start: int, frames: range) -> "Fit":
-        """With `frames` from another fit, which begins at the frame `start` and may have other markers."""
+        """This fit with `frames` taken from `part`, which begins at `start` and may have other markers."""
         labels = tuple(dict.fromkeys([*self.labels, *part.labels]))
         columns, span = [labels.index(label) for label in part.labels], slice(frames.start, frames.stop)
 

@@ -25,10 +25,10 @@ _TIPS = {"Head": (0, 0, 0.16), "Hand": (0.1, 0, 0), "ToeBase": (0, -0.065, 0)}
 
 @dataclass(frozen=True, eq=False)
 class MarkerRig:
-    """A skeleton's bones as the anatomy's joints.
+    """A mapping from the anatomy's joints to a skeleton's bones.
 
-    `bones` gives the bone of each joint that has one. `turns` (bones, 3, 3) take the bones from rest
-    to the T-pose, in which the joints are `joint_offsets` (joints, 3) apart, in armature space.
+    `bones` gives the bone of each joint that has one. `turns` (bones, 3, 3) rotate the bones from rest to the
+    T-pose, in which the joints are `joint_offsets` (joints, 3) apart, in armature space.
     """
 
     skeleton: Skeleton
@@ -38,7 +38,7 @@ class MarkerRig:
 
     @property
     def locked(self) -> frozenset[int]:
-        """A forearm's twist is never locked: with no bone of its own, it turns the hand."""
+        """The joints that have no bone, except a forearm's twist, which then rotates the hand."""
         lacking = set(range(len(NAMES))) - set(self.bones)
         return frozenset(joint for joint in lacking if not NAMES[joint].endswith("Roll"))
 
@@ -77,7 +77,7 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
 
 
 def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
-    """Of the bones that play a joint, and those that carry them. A long spine bends at three bones."""
+    """A rig of a humanoid's mapped bones and their ancestors. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
     turns = t_pose_turns(skeleton, humanoid)
     heads = t_pose_heads(skeleton, turns)
@@ -85,7 +85,7 @@ def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
     size = length(places[NAMES.index("LeftFoot")] - places[NAMES.index("LeftUpLeg")])
     usual, joints = anatomy.OFFSETS * size / anatomy.leg_length(anatomy.OFFSETS), np.zeros((len(NAMES), 3))
     for joint, parent in enumerate(PARENTS):
-        # Markers are placed from joints, so even one that has no bone needs a likely place.
+        # Markers are placed from joints, so even one that has no bone needs a likely position.
         has_place = joint in places and not NAMES[joint].endswith("Roll")
         joints[joint] = places[joint] if has_place else joints[parent] + usual[joint]
     offsets = joints - joints[np.maximum(PARENTS, 0)]
@@ -95,7 +95,7 @@ def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
 
 
 def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
-    """By joint."""
+    """The humanoid's bone name for each anatomy joint that has one."""
     legs = {bone for leg in humanoid.legs for bone in skeleton.lineage(skeleton.index(leg.upper))}
     spine = [name for name in humanoid.spine if skeleton.index(name) not in legs]
     places = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
@@ -111,7 +111,7 @@ def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
 
 
 def motion_on(rig: MarkerRig, solution: Solution, placement: Floats) -> Steps[Motion]:
-    """The solved frames, for an armature at `placement` (4, 4)."""
+    """The solved frames as a motion of the rig, for an armature at `placement` (4, 4)."""
     body, poses = solution.body, solution.poses
     rate, scale = solution.repaired.take.rate, solution.performer.scale
     size = np.cbrt(np.linalg.det(placement[:3, :3]))

@@ -1,4 +1,4 @@
-"""Pairs of markers whose distance hardly changes, and so shows when one of them is wrong."""
+"""Rigidity constraints: marker pairs whose distance hardly changes, and so shows when one is wrong."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ SAMPLED_FRAMES = 2000
 
 @dataclass(frozen=True, eq=False)
 class RigidityConstraints:
-    """`ends` (ties, 2) are markers. In metres, (ties,): the usual `lengths`, and their `deviations`.
+    """Marker pairs `ends` (constraints, 2), with their median `lengths` and `deviations` in metres.
 
     A distance that is further than its `tolerances` from the usual one is a fault.
     """
@@ -35,20 +35,20 @@ class RigidityConstraints:
 
     @property
     def noises(self) -> Floats:
-        """(ties,): by how much each usually varies, with a floor for takes in which nothing moves."""
+        """(constraints,): each distance's usual variation, with a floor for takes in which nothing moves."""
         return self.deviations + 0.1 * self.tolerances
 
     def touching(self, markers: Indices | int) -> Flags:
         return np.asarray(np.isin(self.ends, markers).any(axis=1))
 
     def stretches(self, points: Floats, columns: Indices | None = None) -> Floats:
-        """(frames, ties): each distance less the usual one, or NaN. `columns` says where each marker is."""
+        """(frames, constraints): each distance less its length, or NaN. `columns` remaps the markers."""
         ends = self.ends if columns is None else columns[self.ends]
         return _distances(points, ends) - self.lengths
 
 
 def find_ties(take: Take, body: Body) -> RigidityConstraints:
-    """The anatomy says which pairs are worth tying, and the take how long they are."""
+    """Finds the rigidity constraints: the anatomy chooses the pairs, and the take gives their lengths."""
     play = _play(body)
     nearness = (
         play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))

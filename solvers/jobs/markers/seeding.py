@@ -1,4 +1,4 @@
-"""Poses from nothing: a first guess, close enough that least squares ends in the right minimum."""
+"""Initial poses from the markers alone, close enough that least squares ends in the right minimum."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ HINT = 1e-3  # The weight of what counts only where a segment's own markers are 
 
 
 def poses_from_nothing(body: Body, goal: Observations, strays: Sequence[float] = CLOSING_IN) -> Steps[Poses]:
-    """A pose for each of the goal's frames on its own. `strays` are as for `refine`."""
+    """Solves each of the goal's frames on its own, with no prior pose. `strays` are as for `refine`."""
     poses = Poses.natural(len(goal.points))
     for part in batches(len(poses)):
         yield 0.2 * part.start / len(poses)
@@ -31,7 +31,7 @@ def poses_from_nothing(body: Body, goal: Observations, strays: Sequence[float] =
 
 
 def _first_guess(body: Body, goal: Observations) -> Poses:
-    """The pelvis, the chest, the head and then each limb, each turned onto its markers as one piece."""
+    """Fits the pelvis, the chest, the head and then each limb to its markers, each as a rigid piece."""
     points, weights = np.nan_to_num(goal.points), goal.weights
     templates = articulate(body, _TEMPLATES, np.float32)
     poses = _place_hips(body, templates.markers[..., 0].T, points, weights)
@@ -75,7 +75,7 @@ def _place_hips(body: Body, standing: Floats, points: Floats, weights: Floats) -
 def _bend_chain(
     body: Body, poses: Poses, posed: Articulation, points: Floats, weights: Floats, chain: tuple[str, ...]
 ) -> None:
-    """Shares among a chain's joints the turn that takes its markers, about their centre, to their places."""
+    """Shares among a chain's joints the rotation that best fits its markers, about their centre."""
     joints = [joint for joint in chain if NAMES.index(joint) not in body.locked]
     if not joints or not weights.any():
         return

@@ -12,7 +12,7 @@ SMALLEST, LARGEST = 0.3, 1.8  # Of the usual adult.
 
 
 def performer_size(take: Take, family: Proportions) -> float:
-    """As a multiple of the usual body, which has the take's markers. A few dozen frames are enough."""
+    """The performer's size, as a multiple of the usual body with these markers. A few dozen frames do."""
     body = family.usual
     bends = body.angles_between @ anatomy.SPREADS**2
     expected = length(body.markers[:, None] - body.markers)

@@ -13,11 +13,11 @@ from .fitting import CAUCHY_SCALE, Observations, batches, refine
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
 HARMLESS_JOLT = 0.005  # Metres. Of such a fourth difference, the filter takes out under a millimetre.
-SMOOTH_PULL = 0.05**2  # A DOF whose markers have more lever than this follows them, not its curve.
+SMOOTH_PULL = 0.05**2  # A DOF whose markers have a longer lever than this follows them, not its curve.
 
 
 def without_pops(body: Body, poses: Poses, goal: Observations, rate: float) -> Steps[Poses]:
-    """What a marker did for the pose fades out through its gap, so that nothing pops at either end."""
+    """Fades a marker's effect on the pose out through its gap, so that nothing pops at either end."""
     is_seen, longest = goal.weights > 0, max(1, round(LONGEST_FADE * rate))
     fades: dict[tuple[int, int], int] = {}  # By the frames just outside and just inside a gap.
     for marker in np.flatnonzero(~is_seen.all(axis=0)):
@@ -47,7 +47,7 @@ def without_pops(body: Body, poses: Poses, goal: Observations, rate: float) -> S
 def without_jitter(
     body: Body, poses: Poses, goal: Observations, rate: float, smoothing: float
 ) -> Steps[Poses]:
-    """Low-passed. Where markers move suddenly, as at an impact, it is fitted to them again."""
+    """Low-passes the poses, then refits them where markers move suddenly, as at an impact."""
     width = smoothing * rate / (2 * np.pi * _cutoff(goal))
     smooth = Poses(signals.fit_curve(poses.continuous().values, np.ones(len(poses)), 0, width))
     shares = signals.envelope(_suddenness(goal), 2 * width)
@@ -66,7 +66,7 @@ def _suddenness(goal: Observations) -> Floats:
 
 
 def _refitted(body: Body, poses: Poses, goal: Observations, shares: Floats, pull: float) -> Steps[Poses]:
-    """Moves each frame, in place, by its share of a step that fits the markers and is pulled back to it."""
+    """Moves each frame, in place, by its share of a step to the markers, with its own pose as the prior."""
     frames = np.flatnonzero(shares > 0.01)
     some = poses[frames]
     held = replace(goal[frames], targets=some, stiffness=body.weak_pull + pull)
@@ -76,7 +76,7 @@ def _refitted(body: Body, poses: Poses, goal: Observations, shares: Floats, pull
 
 
 def _cutoff(goal: Observations) -> float:
-    """In Hz. It halves for eight times the noise, which is judged on a few of the markers."""
+    """The low-pass cutoff in Hz. It halves for eight times the noise, measured on a few of the markers."""
     paths = (goal.points[:, marker] for marker in range(0, goal.points.shape[1], 5))
     noise = np.median([signals.jitter(path[np.isfinite(path[:, 0])]) for path in paths])
     return float(CLEAN_CUTOFF * np.cbrt(CLEAN_JITTER / max(noise, CLEAN_JITTER)))

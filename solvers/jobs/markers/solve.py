@@ -27,7 +27,9 @@ CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its e
 
 @dataclass(frozen=True)
 class Settings:
-    """`frames` are the take's, from 0. All of it is repaired even so, since its ties need all of it."""
+    """The solve's options. `frames` count from 0; the whole take is still repaired, to measure its
+    rigidity.
+    """
 
     repair: bool = True
     smoothing: float = 1.0
@@ -36,7 +38,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """`poses` are of the take's `frames`. `repaired` has the body's markers, in all frames."""
+    """A solved take. `poses` are of its `frames`. `repaired` has the body's markers, in all frames."""
 
     performer: Performer
     repaired: Repaired
@@ -72,7 +74,7 @@ class Solution:
 
     @cached_property
     def fit(self) -> Fit:
-        """Of the solved frames."""
+        """The observed and predicted markers of the solved frames."""
         predicted = zeros(len(self.poses), len(self.body.carriers), 3)
         for part in batches(len(predicted)):
             poses = self.poses[part]
@@ -89,7 +91,10 @@ def solve_take(
     settings: Settings = Settings(),
     armature: Armature | None = None,
 ) -> Steps[Solution]:
-    """Without an `armature` the proportions are the performer's. `segments` are sites for unknown labels."""
+    """Calibrates, repairs and tracks a take.
+
+    Without an `armature` the proportions are the performer's. `segments` are sites for unknown labels.
+    """
     performer = yield from stage(identify(take, layout, segments, armature, settings.repair), 0, 0.15)
     repaired = as_recorded(performer.take)
     if settings.repair:
@@ -123,7 +128,7 @@ def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Perf
 
 
 def _with_context(frames: range | None, take: Take) -> range:
-    """Widened by as many frames that show the body as a whole solve would go by."""
+    """The range widened by CONTEXT seconds of well-seen frames on each side."""
     if frames is None:
         return range(len(take))
     counts, margin = take.seen.sum(axis=1), round(CONTEXT * take.rate)

@@ -1,4 +1,4 @@
-"""Finds samples that are not where their neighbours on the body say they are."""
+"""Finds outliers: samples that break their rigidity constraints with neighbouring markers."""
 
 from itertools import pairwise
 
@@ -19,7 +19,7 @@ TORN = 2.5  # Tolerances.
 
 
 def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: float) -> Steps[Flags]:
-    """(frames, markers): the fewest samples whose removal mends the broken ties."""
+    """(frames, markers): the outliers, the fewest samples whose removal satisfies the constraints."""
     stretches = ties.stretches(points)
     yield 0.2
     is_broken = (np.abs(stretches) > ties.tolerances) | _spiking(stretches, rate)
@@ -31,10 +31,10 @@ def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: flo
     strays = np.zeros(points.shape[:2], bool, order="F")
 
     frames = np.flatnonzero(is_broken.any(axis=1))
-    # One broken tie could be the fault of either end, or of neither. One that is torn counts twice.
+    # One broken constraint could be the fault of either end, or of neither. A torn one counts twice.
     is_torn = np.abs(stretches[frames]) > TORN * ties.tolerances
     is_measured, harm = np.isfinite(stretches[frames]), is_broken[frames].astype(np.float32) + is_torn
-    while len(frames):  # The worst marker goes first, and with it the blame for its ties.
+    while len(frames):  # Greedy: remove the worst marker, and its constraints with it.
         broken = harm @ touches
         shares = np.where(broken >= 2, broken / (is_measured @ touches + 0.5), 0)
         worst, is_blamed = shares.argmax(axis=1), shares.max(axis=1) > 0.45
@@ -47,7 +47,7 @@ def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: flo
 
 
 def _spiking(stretches: Floats, rate: float) -> Flags:
-    """(frames, ties): far from their own running medians."""
+    """(frames, constraints): where a distance is far from its own running median."""
     is_spiking, window = np.zeros_like(stretches, bool), 2 * max(1, round(SPIKE_SECONDS * rate)) + 1
     for tie, stretch in enumerate(stretches.T):
         known = stretch[is_measured := np.isfinite(stretch)]
@@ -58,7 +58,7 @@ def _spiking(stretches: Floats, rate: float) -> Flags:
 
 
 def _displaced(stretches: Floats, ties: RigidityConstraints) -> Flags:
-    """(frames, ties): those by which a marker leaps away from its neighbours, until it leaps back."""
+    """(frames, constraints): those by which a marker jumps away from its neighbours, until it jumps back."""
     is_broken, is_sudden = np.zeros_like(stretches, bool), np.abs(np.diff(stretches, axis=0)) > SUDDEN
     for marker in np.unique(ties.ends):
         own = np.flatnonzero(ties.touching(marker))
@@ -73,7 +73,7 @@ def _displaced(stretches: Floats, ties: RigidityConstraints) -> Flags:
 
 
 def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
-    """(frames, markers): one whose neighbours are all hidden, and that no stretch of a limb could reach."""
+    """(frames, markers): samples with no constraint to check them that are beyond any limb's reach."""
     reach = _reach(body)
     strays = ~is_tied & np.isfinite(points[..., 0])
     for marker in np.flatnonzero(strays.any(axis=0)):
@@ -86,7 +86,7 @@ def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
 
 
 def _reach(body: Body) -> Floats:
-    """(markers, markers): the shortest way from one to the other along rigid links, through the joints."""
+    """(markers, markers): the shortest path between two markers along rigid links, through the joints."""
     segments = [{joint, parent} for joint, parent in enumerate(PARENTS)]
     segments += [{joint} for joint in body.carriers]
     is_linked = np.array([[bool(first & second) for second in segments] for first in segments])

@@ -1,7 +1,8 @@
-"""Finds labels that are exchanged over some frames.
+"""Finds labels that are swapped over some frames.
 
-A label can change hands only where paths cross or break off. Between such cuts, the ties say which
-way round is right. Filtering can blur a cut, so badly broken ties are then mended frame by frame.
+Labels can swap only where trajectories cross or break off. Between such cuts, the rigidity constraints say
+which labelling is right. Filtering can blur a cut, so badly broken constraints are then repaired frame by
+frame.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,14 +19,16 @@ from .rigidity import RigidityConstraints
 
 NEAR = 0.25  # Metres. Markers further apart are confused only as left and right, or by a leap.
 CLEAR_STRAIN = 4.0  # What an exchange must relieve between two cuts, if no leaps show it.
-CLEAR_MENDING = 2.0  # Ties that it must mend in some frame, if there are no cuts.
+CLEAR_MENDING = 2.0  # Constraints that it must restore in some frame, if there are no cuts.
 FRAMES_TO_JUDGE = 8
 
 
 def undo_swaps(
     points: Floats, ties: RigidityConstraints, body: Body, mirror_pairs: Sequence[Pair]
 ) -> Iterator[tuple[Exchange, list[slice]]]:
-    """Changes `points` (frames, markers, 3) in place. Yields each exchange tried, and where it was made."""
+    """Undoes swaps in `points` (frames, markers, 3), in place. Yields each swap tried, and where it
+    was made.
+    """
     groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
     is_near = np.triu(length(body.markers[:, None] - body.markers) < NEAR, 1)
     near = [(first, second) for first, second in np.argwhere(is_near).tolist()]
@@ -63,18 +66,18 @@ def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exch
 def _between_cuts(
     points: Floats, ties: RigidityConstraints, exchange: Exchange, leaps: list[int]
 ) -> list[slice]:
-    """The pieces of the take, from cut to cut, that are better for an exchange."""
+    """The pieces of the take, from cut to cut, that a swap improves."""
     pieces = _pieces(points, exchange, leaps)
     if len(pieces) < 2:
         return []
     before, after = _strains(points, ties, exchange, pieces)
     spans, unexplained = [], set(leaps)
-    # The clearest come first, and of those that the ties cannot tell apart, the shortest.
+    # The clearest come first, and of those that the constraints cannot tell apart, the shortest.
     for piece in np.argsort(after - before + CLEAR_STRAIN * np.diff(pieces)[:, 0] / len(points)).tolist():
         ends, relief = set(pieces[piece]), before[piece] - after[piece]
         if not ends & unexplained:
             is_swapped = relief > CLEAR_STRAIN and after[piece] < 0.4 * before[piece]
-        elif ends <= unexplained | {0, len(points)}:  # The leaps are proof enough, unless the ties object.
+        elif ends <= unexplained | {0, len(points)}:  # Leaps are proof, unless the constraints object.
             is_swapped = relief > -CLEAR_STRAIN / 2
         else:
             is_swapped = relief > CLEAR_STRAIN / 4
@@ -85,7 +88,7 @@ def _between_cuts(
 
 
 def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[int, int]]:
-    """Starts and stops. The cuts are the leaps, and wherever none of the markers is seen to go on."""
+    """The (start, stop) of each piece between cuts: the leaps, and wherever none of the markers continues."""
     is_seen = np.isfinite(points[:, np.ravel(exchange), 0])
     is_any_seen, goes_on = is_seen.any(axis=1), (is_seen[1:] & is_seen[:-1]).any(axis=1)
     breaks = np.flatnonzero(~goes_on & (is_any_seen[1:] | is_any_seen[:-1])) + 1
@@ -96,12 +99,12 @@ def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[
 def _strains(
     points: Floats, ties: RigidityConstraints, exchange: Exchange, pieces: list[tuple[int, int]]
 ) -> Floats:
-    """(2, pieces): how unlikely the ties' lengths are in a frame, without the exchange and with it."""
+    """(2, pieces): the constraints' Cauchy loss per frame, without the swap and with it."""
     starts, stops = np.transpose(pieces)[..., None]
     frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
     ties, stretches = both_ways(points, frames.ravel(), ties, exchange)
     strains = np.log1p((stretches / ties.noises) ** 2).reshape(2, len(pieces), -1)
-    # With one of a pair unseen, the two ways measure different ties, so each counts as the fewer.
+    # With one of a pair unseen, the two ways measure different constraints, so each counts as the fewer.
     counts = np.isfinite(strains).sum(axis=2)
     return np.asarray(
         np.nansum(strains, axis=2) / np.maximum(counts, 1) * counts.min(axis=0) / FRAMES_TO_JUDGE
@@ -109,7 +112,7 @@ def _strains(
 
 
 def _suspects(points: Floats, ties: RigidityConstraints) -> Flags:
-    """(frames, markers): those with a broken tie."""
+    """(frames, markers): the samples with a broken constraint."""
     suspects = np.zeros(points.shape[:2], bool, order="F")
     for ends, is_broken in zip(ties.ends, (np.abs(ties.stretches(points)) > ties.tolerances).T, strict=True):
         suspects[:, ends] |= is_broken[:, None]
@@ -119,10 +122,10 @@ def _suspects(points: Floats, ties: RigidityConstraints) -> Flags:
 def _mended_frames(
     points: Floats, ties: RigidityConstraints, exchange: Exchange, suspects: Flags
 ) -> list[slice]:
-    """The spans in which an exchange is better for the ties, and in some frame clearly so."""
+    """The spans in which a swap lowers the constraints' errors, and in some frame clearly so."""
 
     def harms(frames: Indices) -> Floats:
-        """(2, frames, ties): 1 is broken, and NaN unseen."""
+        """(2, frames, constraints): 1 is broken, and NaN unseen."""
         changed, stretches = both_ways(points, frames, ties, exchange)
         return np.asarray(np.minimum((stretches / changed.tolerances) ** 2, 1))
 

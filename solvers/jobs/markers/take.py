@@ -11,7 +11,7 @@ from ...maths.vectors import Flags, Floats, Indices, freeze
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """`points` (frames, markers, 3) are in metres, Z up, and NaN where a marker was not seen.
+    """Labelled marker `points` (frames, markers, 3) in metres, Z up, and NaN where not seen.
 
     There are `rate` frames to a second. No two `labels` are the same.
     """
@@ -34,7 +34,7 @@ class Take:
 
     @cached_property
     def seen(self) -> Flags:
-        """(frames, markers)."""
+        """(frames, markers): whether each sample was seen."""
         return np.asarray(np.isfinite(self.points[..., 0]))
 
     def only(self, labels: Sequence[str]) -> "Take":
@@ -44,6 +44,6 @@ class Take:
 
 
 def well_seen_frames(seen: Flags) -> Indices:
-    """Those of (frames, markers) that show most of what the take shows at its best."""
+    """The frames of `seen` (frames, markers) that show most of what the take shows at its best."""
     shown = seen.sum(axis=1)
     return np.flatnonzero(shown >= 0.7 * np.quantile(shown[shown > 0], 0.9))

@@ -19,7 +19,7 @@ SAME_SIZE = 0.03  # An armature this near to the performer's size is put right i
 
 @dataclass(frozen=True, eq=False)
 class StoredCalibration:
-    """By label, markers' sites and offsets from their carriers; and the take's metres per world unit."""
+    """An earlier calibration: sites and segment offsets by label, and the take's metres per world unit."""
 
     sites: Mapping[str, Site]
     offsets: Mapping[str, Floats]
@@ -41,7 +41,7 @@ class StoredCalibration:
 
 @dataclass(frozen=True, eq=False)
 class Armature:
-    """What is given when solving onto an existing one: `joint_offsets` (joints, 3) are in world units."""
+    """An existing armature to solve onto. `joint_offsets` (joints, 3) are in world units."""
 
     joint_offsets: Floats
     locked: frozenset[int]
@@ -51,7 +51,7 @@ class Armature:
 def calibrate_for(
     take: Take, layout: Layout, size: float, armature: Armature | None
 ) -> tuple[Calibration, float]:
-    """With it comes the scale: how many metres of the take a unit of the armature's world is."""
+    """The calibration for a new or existing armature, and the take's metres per world unit."""
     goal = goal_of(take[telling_frames(take.seen, FRAMES)], layout)
 
     def fitted(kept: Kept | None) -> Calibration:

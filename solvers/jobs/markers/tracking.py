@@ -1,7 +1,7 @@
-"""Follows the markers with a calibrated body, through a whole take.
+"""Tracks the markers with a calibrated body, through a whole take.
 
-Some frames are solved from nothing and checked against their neighbours. Smooth curves through
-those start all the others close to their answers, and hold whatever the markers leave free.
+Key frames are solved from rigid fits and checked against their neighbours. Smooth curves through those
+initialise all other frames, and are the prior for DOFs that the markers leave free.
 """
 
 from dataclasses import replace
@@ -17,9 +17,9 @@ from .fitting import CAUCHY_SCALE, Observations, Residuals, batches, refine
 from .seeding import poses_from_nothing
 from .smoothing import without_jitter, without_pops
 
-KEY_RATE = 12.0  # Hz: how many frames are solved from nothing.
+KEY_RATE = 12.0  # Hz: the key frames, which are solved with no prior pose.
 RELAXING = 0.25  # Seconds in which a segment that has lost its markers heads for its natural pose.
-FOLLOWING = 0.3  # Of the weak pull. The steadied curves lack all detail, which a full pull would damp.
+FOLLOWING = 0.3  # Of the pose prior's weight. The steadied curves lack all detail, which more would damp.
 # Calibration holds to the limits, which tells it what a straight knee is. Tracking lets a joint go
 # this far past them freely, and as far again against a spring.
 LEEWAY = np.radians(6)
@@ -61,7 +61,7 @@ def _costs(body: Body, poses: Poses, goal: Observations) -> Floats:
 
 
 def _reseeded(body: Body, poses: Poses, goal: Observations) -> Steps[Poses]:
-    """A frame far from its neighbour may be in a wrong minimum, so it tries the neighbour's pose."""
+    """Retries a frame from its neighbour's pose where they differ greatly: it may be in a local minimum."""
     changed = np.ones(len(poses), bool)
     for attempt in range(MAX_RESEEDINGS):
         yield attempt / MAX_RESEEDINGS
@@ -90,7 +90,7 @@ def _reseeded(body: Body, poses: Poses, goal: Observations) -> Steps[Poses]:
 
 
 def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
-    """(frames, DOFs): how much more firmly each is held than by the weak pull alone."""
+    """(frames, DOFs): each DOF's precision, as a multiple of the pose prior's alone."""
     precision = zeros(len(poses), DOFS)
     for part in batches(len(poses)):
         yield part.start / len(poses)
@@ -102,7 +102,7 @@ def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
 def _steadied(poses: Poses, precision: Floats, width: float) -> Poses:
     """Curves that follow each DOF where markers fix it, and ease to its natural angle elsewhere."""
     steady = poses.continuous()
-    # The hips have no natural place, so they stay near where they were last seen.
+    # The hips have no natural position, so they stay near where they were last seen.
     for columns, dofs in ((slice(3), slice(3)), (slice(3, 7), slice(3, 6))):
         weights = np.maximum(precision[:, dofs].min(axis=1) - 1.01, 0)
         if weights.any():

@@ -11,7 +11,7 @@ import numpy as np
 from ...maths.vectors import TINY, Floats, length
 from .take import well_seen_frames
 
-# For each axis that may be up, the file's axes that become X, Y and Z. All are turns, not mirrors.
+# For each axis that may be up, the file's axes that become X, Y and Z. All are rotations, not mirrors.
 TURNS = {
     "X": ("-Z", "Y", "X"),
     "Y": ("X", "-Z", "Y"),
@@ -47,7 +47,7 @@ def body_size(body: Floats) -> float:
 
 
 def up_axis(bodies: Sequence[Floats]) -> tuple[str, bool]:
-    """One of UP_AXES, from a glimpse of each performer, and whether it is clearly the one."""
+    """The up axis of UP_AXES, from a `glimpse` of each performer, and whether it wins clearly."""
     sized = [_well_seen(body) / size for body in bodies if (size := body_size(body))]
     scores = {axis: PRIORS[axis] + sum(_evidence(body, axis) for body in sized) for axis in UP_AXES}
     *_, second, best = sorted(UP_AXES, key=lambda axis: scores[axis])
@@ -55,7 +55,7 @@ def up_axis(bodies: Sequence[Floats]) -> tuple[str, bool]:
 
 
 def stand_up(points: Floats, up: str, scale: float) -> None:
-    """Turns `points` (frames, markers, 3) about the origin so that `up` is Z, and scales them, in place."""
+    """Rotates `points` (frames, markers, 3) about the origin so that `up` is Z, and scales them, in place."""
     for marker in range(points.shape[1]):
         points[:, marker] = np.transpose([scale * _along(points[:, marker], axis) for axis in TURNS[up]])
 
@@ -63,8 +63,8 @@ def stand_up(points: Floats, up: str, scale: float) -> None:
 def _evidence(body: Floats, axis: str) -> float:
     """The logarithm of the odds that `axis` is up, plus a constant. `body` is a glimpse of size 1.
 
-    The weights are rounded from a logistic regression on recorded takes that were turned, cut, thinned
-    and laid down. What is added inside a logarithm is the least that can be told from noise.
+    The weights are rounded from a logistic regression on recorded takes that were rotated, cut, thinned and
+    laid down. What is added inside a logarithm is the least that can be told from noise.
     """
     now, steps = body[0], body[1] - body[0]
     heights = _along(now, axis)

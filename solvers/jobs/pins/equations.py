@@ -76,19 +76,17 @@ def geometric_stiffness(
     """
     rows = marks.kinds == Kind.PLACE
     frames, owners, pulls = marks.frames[rows], marks.joints[rows], pulls[rows]
-    taut = _on_joints(
-        joints, frames, owners, _tension_stiffness(points[rows] - posture.heads[frames, owners], pulls)
-    )
+    taut = _on_joints(joints, frames, owners, _tension(points[rows] - posture.heads[frames, owners], pulls))
     passed = _on_joints(joints, frames, owners, pulls)
     _sum_subtrees(joints, passed)
     parents = list(joints.parents[1:])
-    links = _tension_stiffness(posture.heads[:, 1:-1] - posture.heads[:, parents], passed[:, 1:])
+    links = _tension(posture.heads[:, 1:-1] - posture.heads[:, parents], passed[:, 1:])
     for link, parent in enumerate(parents):
         taut[:, parent] += links[:, link]
     return taut
 
 
-def _tension_stiffness(spans: Floats, pulls: Floats) -> Floats:
+def _tension(spans: Floats, pulls: Floats) -> Floats:
     """Geometric stiffness (..., 3, 3) of segments (..., 3) pulled at their far ends. Never negative."""
     along = np.maximum(dot(spans, pulls), 0)
     across = length(cross(spans, pulls)) * ASKEW
