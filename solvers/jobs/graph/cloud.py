@@ -15,9 +15,9 @@ OTHER_JOINTS = 6  # Of a creature that is no humanoid, besides its legs.
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """The bones whose heads are the points, and `weights` (points,) that add up to 1.
+    """The point cloud that poses are compared by: the heads of `bones`, with `weights` that sum to 1.
 
-    `rig` has only those bones and the ones that carry them.
+    `rig` has only those bones and their ancestors.
     """
 
     rig: RootSpaceRig
@@ -26,7 +26,7 @@ class Cloud:
 
 
 def choose_cloud(rig: RootSpaceRig, metric: Metric) -> Cloud:
-    """A joint counts as much as its part's weight. Fingers and the face have no say."""
+    """Chooses the cloud's joints, each with its body part's weight. Fingers and the face are left out."""
     legs = [bone for leg in rig.legs for bone in leg.bones]
     trunk, arms = _upper_body(rig)
     weights = np.repeat([metric.legs, metric.trunk, metric.arms], [len(legs), len(trunk), len(arms)])
@@ -45,7 +45,7 @@ def _upper_body(rig: RootSpaceRig) -> tuple[list[str], list[str]]:
 
 
 def _outlying(rig: RootSpaceRig) -> list[str]:
-    """The pelvis, then each time the joint that is farthest from those so far."""
+    """Farthest-point sampling of the joints outside the legs, starting from the pelvis."""
     skeleton = rig.skeleton
     in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in rig.legs)
     free, chosen = sorted(set(skeleton.carried_by([rig.pelvis])) - set(in_legs)), [rig.pelvis]

@@ -14,7 +14,7 @@ from .phases import Phases
 from .settings import SAMPLE_RATE
 
 WIDEST_GAP = 0.17  # Leg lengths, RMS, between the ends of a cycle.
-# The gaps that are as bad as a radian of net turn, and as a cycle e times as lively as the clip.
+# The gaps that cost as much as a radian of net yaw, and as a cycle e times as lively as the clip.
 TURNING, UNTYPICAL = 0.05, 0.15
 MAX_EXCESS = 10.0  # Seconds by which a cycle may be longer than asked, unless the clip has no such cycle.
 
@@ -22,7 +22,7 @@ MAX_EXCESS = 10.0  # Seconds by which a cycle may be longer than asked, unless t
 def best_cycle(
     library: Library, index: int, points: Floats, weights: Floats, radius: int, shortest: float
 ) -> tuple[int, int]:
-    """The first and the last frame within a strip, whose clouds are (frames, points, 3).
+    """The first and last frame of the best cycle in a strip, whose clouds are (frames, points, 3).
 
     Only a band of the distance matrix is searched and, failing that, its first rows. So the time is linear.
     """

@@ -1,4 +1,4 @@
-"""What a graph remembers of its clips: where they go and when their feet are down, but not their poses."""
+"""The clip database: the clips' trajectories and foot contacts, without their poses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,9 +31,9 @@ GAITS = {"walk": 1, "run": 2}
 class Strip:
     """An unbroken run of a clip's frames, from `start` and at `rate`, or its mirror image.
 
-    `planted` (frames, legs, parts) has the clip's own frames; the rest has samples. `shifts` (samples, 3)
-    put the floor at zero, and give a clip that is in place its travel. `centre` is the pelvis with them.
-    A clip that is one cycle has a `period` in frames, and plays twice over, so that it can lead into itself.
+    `planted` (frames, legs, parts) is by the clip's own frames; the rest is by sample. `shifts` (samples, 3)
+    put the floor at zero, and give an in-place clip its travel. `centre` is the shifted pelvis position. A
+    clip that is one cycle has a `period` in frames, and plays twice over, so that it can lead into itself.
     """
 
     clip: int
@@ -58,7 +58,7 @@ class Strip:
         return stride_seconds(self.planted, self.rate)
 
     def frame_at(self, samples: Any) -> Any:
-        """Both counted from the strip's start."""
+        """Converts samples to frames, both counted from the strip's start."""
         return samples * (self.rate / SAMPLE_RATE)
 
     def planted_at(self, samples: Floats) -> Flags:
@@ -68,7 +68,7 @@ class Strip:
 
 @dataclass(frozen=True, eq=False)
 class ClipDatabase:
-    """Strips end to end. Arrays have a value for each sample."""
+    """All strips end to end, with features such as velocity and gait for each sample."""
 
     strips: tuple[Strip, ...]
 
@@ -90,7 +90,7 @@ class ClipDatabase:
 
     @cached_property
     def is_down(self) -> Flags:
-        """(samples, legs)."""
+        """(samples, legs): whether each foot is planted."""
         return np.concatenate(
             [strip.planted_at(np.arange(len(strip), dtype=float)).any(axis=2) for strip in self.strips]
         )
@@ -108,7 +108,7 @@ class ClipDatabase:
 
     @cached_property
     def facing(self) -> Planar:
-        """The way that the body faces, whichever leg comes first: mostly, people go forwards."""
+        """The body's unit facing. Its sign assumes mostly forward travel, whichever leg is listed first."""
         facing = np.concatenate(
             [signals.smooth_planar(strip.facing, SWAY * strip.stride * SAMPLE_RATE) for strip in self.strips]
         )
@@ -146,13 +146,13 @@ class ClipDatabase:
 
     @cached_property
     def standing(self) -> Flags:
-        """At rest, and for a `PAUSE` before and after too."""
+        """The samples that are at rest, and for a `PAUSE` before and after too."""
         rests = np.split(self.at_rest, self.starts[1:-1])
         return np.concatenate([ndimage.binary_erosion(rest, iterations=PAUSE) for rest in rests])
 
     @property
     def stride(self) -> float:
-        """Seconds, in the quicker clips."""
+        """A stride's seconds in the quicker clips."""
         return float(np.quantile([strip.stride for strip in self.strips], 0.2))
 
     @property
@@ -179,12 +179,12 @@ class ClipDatabase:
         )
 
     def source_frame(self, sample: float) -> float:
-        """Counted from the clip's first frame."""
+        """A sample's frame, counted from its clip's first frame."""
         index = self.strip_of[int(sample)]
         return float(self.strips[index].start + self.strips[index].frame_at(sample - self.starts[index]))
 
     def sample_at(self, clip: int, mirrored: bool, frame: float) -> float | None:
-        """The opposite of `source_frame`."""
+        """The inverse of `source_frame`, or None if no strip has that frame."""
         for strip, start in zip(self.strips, self.starts, strict=False):
             sample = (frame - strip.start) / strip.frame_at(1)
             if (strip.clip, strip.mirrored) == (clip, mirrored) and -0.5 < sample < len(strip) - 0.5:
@@ -201,7 +201,7 @@ def _extents(centre: Planar) -> Floats:
 
 
 def _gaits(strip: Strip, down: Floats, speed: Floats) -> Indices:
-    """Tells walking from running by duty factor and speed. `down` is the share of the feet that are.
+    """Tells walking from running by duty factor and speed. `down` is the share of the feet planted.
 
     A gait must last for a stride. Samples that have none, as in a start or a stop, take the nearest one's.
     """
@@ -242,7 +242,7 @@ def heading_of(velocity: Planar, facing: Planar) -> Planar:
 
 
 def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
-    """From (frames, legs, parts)."""
+    """Converts flags (frames, legs, parts) to `Contacts`."""
     return Contacts(contact_points(legs), planted.reshape(len(planted), -1))
 
 

@@ -1,7 +1,7 @@
 """Kovar's distance between two windows of point clouds, for all pairs of windows.
 
-With the places on the floor as complex numbers, taken from each window's weighted centroid, the
-least weighted squared distance over turns about the vertical and shifts along the floor is
+With floor positions as complex numbers, taken from each window's weighted centroid, the least weighted
+squared distance over yaw and translation along the floor is
 
     D(i, j) = n(i) + n(j) - 2 (|S| + Z),    S = Σ w p̄ᵢ pⱼ,    Z = Σ w zᵢ zⱼ,    n = Σ w (|p|² + z²).
 
@@ -24,7 +24,7 @@ ABOVE_AND_BELOW = [(row, column) for column in (0, -1, 1) for row in (-1, 1)]
 
 
 class Tile(NamedTuple):
-    """Mean squared distances, from `row` and `column` on. There is a rim of one sample around them."""
+    """A block of mean squared distances, from `row` and `column` on, with a rim of one sample."""
 
     row: int
     column: int
@@ -32,10 +32,10 @@ class Tile(NamedTuple):
 
 
 class Distances:
-    """Between the windows of `points` (samples, points, 3). Those that are not `whole` are infinitely far.
+    """The distance matrix of the windows of `points` (samples, points, 3), computed in tiles.
 
-    Each cloud is split into its centroid and the rest in float64. So float32 does for the products,
-    however far from the origin the clips are.
+    Windows that are not `whole` are infinitely far. Each cloud is split into its centroid and the rest in
+    float64, so float32 does for the products, however far from the origin the clips are.
     """
 
     def __init__(self, points: Floats, weights: Floats, whole: Flags, radius: int) -> None:
@@ -72,7 +72,7 @@ class Distances:
         return Tile(row, column, squared)
 
     def tiles(self) -> Iterator[Tile]:
-        """Those on and above the diagonal, row by row. The matrix is symmetric."""
+        """The tiles on and above the diagonal, row by row. The matrix is symmetric."""
         for row in range(0, self.count, TILE):
             for column in range(row, self.count, TILE):
                 yield self.tile(row, column)
@@ -87,7 +87,7 @@ class Distances:
 
 
 def local_minima(tile: Tile, most: float) -> tuple[Indices, Indices, Floats]:
-    """Of those under `most`: the samples of their rows and columns, and their mean squared distances."""
+    """A tile's local minima under `most`: their row and column samples, and mean squared distances."""
     rimmed = tile.rimmed
     inner = rimmed[1:-1, 1:-1]
     # Two of the neighbours rule out nearly all at once.
@@ -100,7 +100,7 @@ def local_minima(tile: Tile, most: float) -> tuple[Indices, Indices, Floats]:
 
 
 def _diagonal_sums(matrix: Singles, width: int) -> Singles:
-    """Of `width` entries from each one on. By doubling, on the flat array, where a diagonal is a stride."""
+    """Sums `width` entries down the diagonal from each entry, by doubling strides on the flat array."""
     rows, columns = matrix.shape
     stride, size = columns + 1, matrix.size - (width - 1) * (columns + 1)
     total, run, length, done = np.empty(matrix.size, np.float32), matrix.ravel(), 1, 0

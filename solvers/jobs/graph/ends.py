@@ -21,7 +21,7 @@ class Ends(NamedTuple):
 
 
 def starts_of(lattice: Lattice, at_rest: bool, given: float | None) -> Ends:
-    """At the `given` sample, or else at rest if that is asked and can be, or else anywhere on the move."""
+    """The start costs: at the `given` sample, else at rest if asked and possible, else anywhere moving."""
     starts = _on_the_move(lattice, at_rest)
     if given is not None:
         starts.costs[:], samples = np.inf, np.array([given])
@@ -36,7 +36,7 @@ def starts_of(lattice: Lattice, at_rest: bool, given: float | None) -> Ends:
 
 
 def finishes_of(lattice: Lattice, at_rest: bool) -> Ends:
-    """At rest if that is asked and can be, or else anywhere on the move."""
+    """The finish costs: at rest if that is asked and possible, or else anywhere on the move."""
     finishes = _on_the_move(lattice, at_rest)
     if at_rest:
         first, last = _rests(lattice)
@@ -61,7 +61,7 @@ def _on_the_move(lattice: Lattice, at_rest: bool) -> Ends:
 
 
 def _rests(lattice: Lattice) -> Floats:
-    """(2, rests): their first and last samples. One that runs on from one strip into the next is two."""
+    """(2, rests): each rest's first and last sample. One that spans two strips counts as two."""
     database = lattice.pruned.graph.database
     resting = np.split(database.at_rest & lattice.pruned.usable, database.starts[1:-1])
     rests = [

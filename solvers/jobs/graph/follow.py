@@ -1,4 +1,4 @@
-"""Follow Path."""
+"""Follow Path: plans a route along a curve, then stitches, warps and locks it."""
 
 from dataclasses import dataclass, replace
 
@@ -22,7 +22,7 @@ from .warp import warp
 
 @dataclass(frozen=True, eq=False)
 class DesiredPath:
-    """A curve's `points` (n, 3) in the world. They lie on the `ground`, if there is one.
+    """The path to follow: a curve's `points` (n, 3) in the world, on the `ground` if there is one.
 
     `speeds` are a speed curve's values in the world, one for each frame of the result.
     """
@@ -35,7 +35,7 @@ class DesiredPath:
 def follow_path(
     rig: RootSpaceRig, pruned: Pruned, clips: Clips, way: DesiredPath, travel: Travel, rate: float
 ) -> Steps[Performance]:
-    """Walks the way from end to end, with `rate` frames to a second."""
+    """Follows the desired path from end to end, at `rate` frames a second."""
     path = Path.through(to_plane(way.points) / rig.size)
     return (yield from follow_from(rig, pruned, clips, way, path, travel, rate))
 
@@ -50,7 +50,7 @@ def follow_from(
     rate: float,
     start: float | None = None,
 ) -> Steps[Performance]:
-    """Along a `path` that is all of the way or its end, and from the sample `start` if that is given."""
+    """Follows a `path` that is all of the desired path or its end, from the sample `start` if given."""
     heights = _heights_along(rig, way, path)
     speeds = None if way.speeds is None else (way.speeds / rig.size, rate)
     chosen = yield from stage(plan(pruned, path, travel, speeds, start), 0, 0.5)
@@ -79,7 +79,7 @@ def follow_from(
 
 
 def _heights_along(rig: RootSpaceRig, way: DesiredPath, path: Path) -> Floats:
-    """The ground's, or else the curve's own, at even steps along the path."""
+    """The heights of the ground, or else of the curve, at even steps along the path."""
     along = np.linspace(0, path.length, round(10 * path.length))
     places = from_plane(path.at(along) * rig.size)
     places[:, 2] = np.interp(

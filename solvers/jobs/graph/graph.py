@@ -1,4 +1,4 @@
-"""A motion graph: clip database, and the transitions between its samples."""
+"""A motion graph: a clip database, and the transitions between its samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ from .transitions import Transitions, find_transitions
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A blend reaches `radius` samples to each side. It leaves one strip, and arrives in the next, there."""
+    """A motion graph. Each blend leaves `radius` samples before its source and ends as many after
+    its target.
+    """
 
     database: ClipDatabase
     transitions: Transitions
@@ -33,7 +35,7 @@ class Graph:
 def build_graph(
     cloud: Cloud, recordings: Sequence[Recording], names: Sequence[str], metric: Metric
 ) -> Steps[tuple[Graph, Library]]:
-    """All transitions that the metric allows. `pruning.prune` chooses among them."""
+    """Builds the graph with all transitions that the metric allows. `pruning.prune` chooses among them."""
     library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
     if not library.database.strips:
         raise GraphError(f'No clip can be used. "{names[0]}" cannot, because {library.problems[0]}')

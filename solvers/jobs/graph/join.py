@@ -145,7 +145,7 @@ def _options(
 def _best_chain(
     library: Library, cloud: Cloud, spans: list[range], names: Sequence[str], radius: int
 ) -> Steps[tuple[Indices, Indices, Floats]]:
-    """A transition from each span of samples to the next, chosen together, since each limits the next.
+    """Chooses a transition from each span of samples to the next, by dynamic programming.
 
     A blend out of a cycle may reach past its span, into the cycle's repeat.
     """

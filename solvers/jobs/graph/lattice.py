@@ -1,4 +1,4 @@
-"""A pruned graph by arc length: its strips cut into nodes that are equal steps of travel apart."""
+"""The search lattice: a pruned graph's strips, cut into nodes at equal steps of arc length."""
 
 import numpy as np
 from scipy import ndimage
@@ -13,10 +13,10 @@ SHARPEST = 4.0  # Radians to a leg length. A turn on the spot counts as this.
 
 
 class Lattice:
-    """Each strip begins on a node. Between two strips lie nodes that are not open.
+    """The nodes and edges of the search. Each strip begins on a node, with closed nodes between strips.
 
-    Standing takes no steps, so it is one node, however long it lasts. A transition that stands is no way
-    from node to node, or repeating it would carry a standing body along. It can only set off, from the node
+    Standing takes no steps, so it is one node, however long it lasts. A standing transition is no edge
+    between strips, or repeating it would carry a standing body along. It can only set off, from the node
     before all strips, or stop, in the node after them.
     """
 
@@ -30,7 +30,7 @@ class Lattice:
         return len(self.samples)
 
     def place_of(self, samples: Floats) -> Floats:
-        """As fractional nodes."""
+        """The positions of samples in the lattice, as fractional nodes."""
         return np.interp(samples, np.arange(len(self._places)), self._places)
 
     def _lay_out_nodes(self) -> None:
@@ -62,7 +62,7 @@ class Lattice:
         self.crabbing = np.angle(database.heading * np.conj(database.facing))[self.nearest] ** 2
 
     def _choose_transitions(self, travel: Travel, changes_gait: bool) -> tuple[Indices, Indices, Indices]:
-        """Those that travel, those that set off from rest, and those that stop."""
+        """The usable transitions: those that travel, those that set off from rest, and those that stop."""
         graph, database = self.pruned.graph, self.pruned.graph.database
         numbers = self.pruned.within(self.pruned.usable, forced_too=True)
         source, target = graph.transitions.source[numbers], graph.transitions.target[numbers]
@@ -76,7 +76,7 @@ class Lattice:
         )
 
     def _span_transitions(self, travelling: Indices, setting_off: Indices, stopping: Indices) -> None:
-        """Those `chosen` are in `groups` that arrive at one node. A blend takes `span` steps."""
+        """Sets each `chosen` transition's nodes and `span` in steps, in `groups` that arrive at one node."""
         graph, places, inner = self.pruned.graph, self._places, np.append(travelling, setting_off)
         order = np.argsort(graph.transitions.target[inner], kind="stable")
         self.chosen = np.append(inner[order], stopping)

@@ -1,4 +1,4 @@
-"""Makes clips, as they were imported, fit to be compared and cut."""
+"""Prepares imported clips for the graph: their clip database and point clouds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ TOO_SHORT = "it is shorter than the window: use more of it, or shorten the windo
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """`points` (samples, points, 3) are the clouds of the `database`.
+    """A clip `database` with its point clouds, `points` (samples, points, 3).
 
     For each recording there is its capture rate, and why it cannot be used, or nothing.
     """
@@ -74,7 +74,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
             strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)
-    strips = _with_the_afloat_on_their_floor(strips)
+    strips = _with_shared_floor(strips)
     points = np.concatenate([points for _, points in strips] or [np.zeros((0, len(cloud.bones), 3))])
     return Library(
         ClipDatabase(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
@@ -82,7 +82,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
 
 
 def strip_motion(rig: RootSpaceRig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
-    """A strip's poses in the loose form, without its `shifts`, and the anchors that are still in its clip."""
+    """A strip's poses in root space, without its `shifts`, and the anchors that are still in its clip."""
     loose = replace(rig.loosened(clip[strip.frames]), rate=strip.rate)
     motion = _playable(rig, loose, strip.period)
     return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
@@ -104,7 +104,7 @@ def _check_size(seconds: float) -> None:
 
 
 def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
-    """Kinematics costs as much for a short shot as for a long one, so short ones go together."""
+    """Groups the shots into batches, since kinematics costs as much for a short shot as for a long one."""
     numbers = np.cumsum([len(shot) / shot.step for shot in every_shot]) // BATCH_FRAMES
     groups = groupby(zip(every_shot, numbers, strict=True), key=lambda pair: pair[1])
     return [[shot for shot, _ in group] for _, group in groups]
@@ -113,7 +113,7 @@ def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
 def _strips(
     cloud: Cloud, soles: list[Sole], recording: Recording, shot: Shot, motion: Motion
 ) -> Iterator[tuple[Strip, Floats]]:
-    """The shot and maybe its mirror image, each with its clouds. `motion` has its thinned `frames`."""
+    """The strips of a shot and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
     rig, feet = cloud.rig, track_feet(motion, soles)
     if recording.contacts:
         every_frame = recording.contacts[shot.start + np.arange(len(shot)) % (shot.period or len(shot))]
@@ -148,8 +148,8 @@ def _strips(
         yield image, joints[:, [twins[bone] for bone in bones]] * flip
 
 
-def _with_the_afloat_on_their_floor(strips: list[tuple[Strip, Floats]]) -> list[tuple[Strip, Floats]]:
-    """A strip with no plants shows no floor, so it gets that of the others, and keeps its height over it."""
+def _with_shared_floor(strips: list[tuple[Strip, Floats]]) -> list[tuple[Strip, Floats]]:
+    """Gives a strip with no plants the median floor of the others, keeping its height above it."""
     rise = UP * np.median(
         [strip.shifts[:, 2].mean() for strip, _ in strips if strip.planted.any()] or np.zeros(1)
     )

@@ -1,4 +1,4 @@
-"""The foot lock of the graph's jobs, held to the shared measure, and the account that it gives."""
+"""The foot lock of the graph's jobs, checked by the shared metrics, and its report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ USELESS_SLIDE = 0.05  # Metres at human size.
 
 @dataclass(frozen=True, eq=False)
 class LockReport:
-    """The bones that the measure needs, before and after the lock, and the stretches that it `left_out`.
+    """The measured bones before and after the lock, and the stretches that it `left_out`.
 
     The `floor` is a height in the world, or else the motion's own.
     """
@@ -36,12 +36,12 @@ class LockReport:
         return compare(self.unlocked, self.locked, self.geometry, self.floor)
 
     def flaws_of(self, motion: Motion) -> Flaws:
-        """Of what was made of the locked motion."""
+        """Measures a motion that was derived from the locked one."""
         body = motion.only(map(motion.skeleton.index, self.locked.skeleton.names))
         return measure(body, self.geometry, self.floor)
 
     def on(self, start: int = 0, step: int = 1) -> "LockReport":
-        """For every so many frames from the one at `start`."""
+        """The report for every `step`th frame from `start`."""
         some, last = slice(start, None, step), (len(self.locked) - start - 1) // step
         spans = ((it, it.frames.start - start, it.frames.stop - start) for it in self.left_out)
         left_out = [
@@ -53,7 +53,7 @@ class LockReport:
 
 
 def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeometry]:
-    """A motion on the armature, with only the bones that can meet the floor; and what they meet it with."""
+    """A motion on the armature with only the bones that can touch the floor, and their contact geometry."""
     character = rig.character or find_character(rig.skeleton, rig.legs)
     ends = [
         *(leg.bones[-1] for leg in rig.legs),
@@ -65,7 +65,7 @@ def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeom
 
 
 def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings) -> Cleanup:
-    """Locks, but not where that would do harm.
+    """Locks the feet, except where that would do harm.
 
     Clean Feet leaves a slide that is too small to see. New motion has no keys to keep, so here that goes.
     """
@@ -77,6 +77,6 @@ def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings) -
 
 
 def lock_twice(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
-    """Near a straight knee the lock gives up some height, and the second time less is left to do."""
+    """Runs the lock twice: near a straight knee it gives up some height, and a second pass leaves less."""
     once = lock_clip(motion, geometry, contacts, settings)
     return lock_clip(once.motion, geometry, contacts, replace(settings, keep_path=True))

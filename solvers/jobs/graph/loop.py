@@ -35,7 +35,7 @@ SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """One cycle, whose last pose is its first, moved on. It was cut from the clip's `frames`.
+    """One closed cycle, whose last pose is its first plus its travel. It was cut from the clip's `frames`.
 
     `gap` is the RMS distance that had to be closed, in metres at human size. `recorded` are the flaws
     that those frames had, and `flaws` its own.
@@ -52,7 +52,7 @@ class Loop:
 
 
 def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
-    """At the recording's true rate. The feet are locked among repeats, so that the lock sees no seam."""
+    """Makes a loop at the true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
     cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
     period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
@@ -82,7 +82,7 @@ def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric
 
 
 class _Cut(NamedTuple):
-    """A cycle as it was recorded, in the loose form and over still ground."""
+    """A cycle as it was recorded, in root space and with any treadmill motion made into travel."""
 
     motion: Motion
     planted: Flags
@@ -128,7 +128,7 @@ def _cut(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Met
 
 
 def _straightened(rig: RootSpaceRig, cycle: Motion) -> Motion:
-    """Without its net turn, and without a travel that is only sway, so that the lock can allow for that."""
+    """Removes the net yaw, and any travel that is only sway, so that the lock can allow for that."""
     turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
     if abs(path[-1] - path[0]) <= MIN_TRAVEL:
@@ -137,7 +137,7 @@ def _straightened(rig: RootSpaceRig, cycle: Motion) -> Motion:
 
 
 def _closed(rig: RootSpaceRig, cycle: Motion, is_smooth: bool) -> Motion:
-    """Needed after the lock too, which leaves the ends a fraction of a millimetre apart."""
+    """Inertializes the seam. Needed after the lock too, which leaves the ends under a millimetre apart."""
     is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
     return inertialization.closed(
         cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))), is_smooth
@@ -145,7 +145,7 @@ def _closed(rig: RootSpaceRig, cycle: Motion, is_smooth: bool) -> Motion:
 
 
 def _placed(rig: RootSpaceRig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
-    """Where it was recorded. One that has its travel taken out goes to the armature's origin."""
+    """Puts the loop where it was recorded or, if its travel is removed, at the armature's origin."""
     recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
     if travels:
         return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])

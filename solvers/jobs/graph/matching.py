@@ -68,7 +68,7 @@ def from_rest_of(own: Skeleton, clip: Motion, shared: dict[int, int]) -> tuple[F
 
 
 def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Floats:
-    """(other's bones, 3, 3): turns in their own axes. A bone rests alike if it and its children do."""
+    """(other's bones, 3, 3): local rotations to `own`'s axes, where a bone and its children rest alike."""
     theirs, ours = np.array(
         [(other.index(name), bone) for bone, name in enumerate(own.names) if name in other.names]
     ).T
@@ -80,7 +80,7 @@ def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Float
         (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_length(skeleton, legs)
         for skeleton, bones in zip((own, other), joints, strict=True)
     )
-    # With a point square to them, since straight legs lie in one plane, and might be matched by a mirror.
+    # Add a point off their plane, since straight legs are coplanar and might be matched by a mirror.
     own_legs, other_legs = (
         _solid(heads[bones]) for heads, bones in zip((own_heads, other_heads), joints, strict=True)
     )
@@ -108,7 +108,7 @@ def _links(skeleton: Skeleton) -> dict[int, tuple[str, str]]:
 
 
 def _in_parent(skeleton: Skeleton, bones: list[int]) -> Floats:
-    """(bones, 3, 3): their axes at rest, in their parents'."""
+    """(bones, 3, 3): the bones' rest axes, in their parents' axes."""
     return np.asarray(
         np.linalg.inv(skeleton.rest_axes[np.array(skeleton.parents)[bones]]) @ skeleton.rest_axes[bones]
     )

@@ -1,4 +1,4 @@
-"""When the character should be where, and how a route is played faster or slower to keep to that."""
+"""The schedule along a path, and the retiming that keeps a route to it."""
 
 from dataclasses import dataclass
 
@@ -24,13 +24,13 @@ class Schedule:
 
     @classmethod
     def at_speeds(cls, distances: Floats, speeds: Floats) -> "Schedule":
-        """From the speed at each distance."""
+        """A schedule from the speed at each distance."""
         times = integrate.cumulative_trapezoid(1 / speeds, distances, initial=0)
         return cls(np.interp(_even_times(times[-1]), times, distances), float(times[-1]))
 
     @classmethod
     def by_speed_curve(cls, speeds: Floats, rate: float, length: float) -> "Schedule":
-        """From the speed at each frame. The last one holds, for as long as there is path left."""
+        """A schedule from the speed at each frame. The last speed holds for the rest of the path."""
         speeds = np.maximum(speeds, CRAWL)
         distances = integrate.cumulative_trapezoid(speeds, dx=1 / rate, initial=0)
         times = np.arange(len(speeds)) / rate
@@ -42,7 +42,7 @@ class Schedule:
         return cls(np.interp(_even_times(seconds), times, distances), seconds)
 
     def adjusted(self, travel: Travel) -> "Schedule":
-        """Eased in and out, then made as long as the duration, if there is one."""
+        """The schedule eased in and out, then scaled to the duration, if there is one."""
         easing = travel.ease_in + travel.ease_out
         seconds = travel.duration or self.seconds + easing / 2
         if easing > seconds:

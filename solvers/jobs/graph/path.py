@@ -1,4 +1,4 @@
-"""A line on the floor, by arc length."""
+"""A polyline on the floor, parameterised by arc length."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,14 +15,14 @@ SHORTEST, LONGEST = 1.0, 3000.0
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """`places` (n,) are close together, in leg lengths. It may be the end of a curve, after its `lead`."""
+    """A dense polyline `places` (n,), in leg lengths. It may be a curve's end, after a length of `lead`."""
 
     places: Planar
     lead: float = 0
 
     @classmethod
     def through(cls, corners: Planar) -> "Path":
-        """With evenly spaced places."""
+        """The path through these corners, resampled evenly."""
         rough = cls(corners)
         if not rough.length >= SHORTEST:
             raise GraphError(
@@ -38,7 +38,7 @@ class Path:
 
     @cached_property
     def distances(self) -> Floats:
-        """(n,): the arc length up to each place."""
+        """(n,): the arc length up to each point."""
         return np.concatenate([[0], np.cumsum(np.abs(np.diff(self.places)))])
 
     @property
@@ -47,11 +47,11 @@ class Path:
 
     @cached_property
     def headings(self) -> Floats:
-        """(n,): angles, without jumps."""
+        """(n,): the tangent's angles, unwrapped."""
         return np.unwrap(np.angle(np.gradient(self.places)))
 
     def percent(self, distance: float) -> str:
-        """Of the whole curve."""
+        """A distance along the path, as a percentage of the whole curve."""
         return f"{(self.lead + distance) / (self.lead + self.length):.0%}"
 
     def at(self, distances: Floats) -> Planar:
@@ -61,7 +61,7 @@ class Path:
         return np.interp(distances, self.distances, self.headings)
 
     def smoothed(self, width: float) -> "Path":
-        """Each place stands for the one that it was, so the two paths' `distances` correspond."""
+        """The path smoothed point for point, so that the two paths' `distances` correspond."""
         return Path(signals.smooth_planar(self.places, width / SPACING))
 
     def nearest(self, places: Planar, guesses: Floats, reach: float) -> Floats:

@@ -1,4 +1,4 @@
-"""The end of every job on the graph: the motion goes onto the armature, and its feet are locked."""
+"""The last step of the graph's jobs: puts the motion on the armature, and locks its feet."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -40,7 +40,7 @@ class Performance:
     shortfalls: tuple[str, ...] = ()
 
     def at_rate(self, rate: float) -> "Performance":
-        """Thinned out from the `working_rate`."""
+        """The performance subsampled from the `working_rate` to `rate`."""
         step = round(self.motion.rate / rate)
         some = slice(None, None, step)
         return replace(
@@ -53,11 +53,11 @@ class Performance:
 
     @cached_property
     def flaws(self) -> Flaws:
-        """Those of the `motion` as it is now, by the shared measure."""
+        """The flaws of the `motion` as it is now, by the shared metrics."""
         return self.lock.flaws_of(self.motion)
 
     def checked(self) -> "Performance":
-        """Itself, unless its feet slide for most of the time that its clips have them planted."""
+        """Returns itself, or raises if its feet slide for most of the time that they are planted."""
         plants = [
             (self.flaws.slide_of(leg.name, range(span.start, span.stop)), span.stop - span.start)
             for leg in self.flaws.geometry.legs
@@ -91,7 +91,7 @@ def working_seconds(seconds: float, rate: float) -> Floats:
 def perform(
     rig: RootSpaceRig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
 ) -> Performance:
-    """Stands the motion on a `floor` in the world, at the working rate, unless it `climbs` from there.
+    """Stands the motion on a world height `floor`, unless it `climbs` from there, and locks its feet.
 
     A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
     """

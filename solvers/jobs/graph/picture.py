@@ -26,7 +26,7 @@ DIGITS = (0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111
 def draw_distances(
     cloud: Cloud, recordings: Sequence[Recording], pruned: Pruned, metric: Metric
 ) -> Steps[Floats]:
-    """(rows, columns, 3) from the top left. A row is the moment left, and a column the one gone to.
+    """Draws the distance matrix: RGB (rows, columns, 3) from the top left. Rows are sources, columns targets.
 
     Bright is near. Each clip's number in the library, from 1, is in the margins.
     """
@@ -86,6 +86,6 @@ def _pooled(distances: Distances, size: int) -> Steps[Floats]:
 
 
 def _number(number: int) -> Flags:
-    """(10, 8 to a digit) flags."""
+    """A number as a bitmap, 10 pixels high and 8 wide per digit."""
     bits = [(DIGITS[int(digit)] >> np.arange(14, -1, -1) & 1).reshape(5, 3) for digit in str(number)]
     return np.hstack([np.pad(glyph, [(0, 0), (0, 1)]) for glyph in bits]).repeat(2, 0).repeat(2, 1) > 0

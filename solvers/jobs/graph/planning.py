@@ -24,9 +24,9 @@ SEARCHES, NEAR_ENOUGH = 3, 1.08  # Tries at a duration, and the factor by which 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """At `times` the route's clock reads `clock`, and the character is `along` the `guide`.
+    """A timed route: at `times` its clock reads `clock`, and the character is `along` the `guide`.
 
-    That is the path, smoothed as the clips' own are. `schedule` is None unless its speeds are to be kept to.
+    The guide is the path, smoothed as the clips' own are. `schedule` is None unless its speeds must be kept.
     """
 
     route: Route
@@ -41,7 +41,9 @@ class Plan:
 def plan(
     pruned: Pruned, path: Path, travel: Travel, speeds: tuple[Floats, float] | None, start: float | None
 ) -> Steps[Plan]:
-    """`speeds` are a speed curve's values and their rate. `start` is a sample to begin at."""
+    """Searches for a route and times it. `speeds` are a speed curve's values and rate; `start` is a
+    sample.
+    """
     tags, shares = ["", *(stretch.tag for stretch in travel.tags)], np.linspace(0, 1, 1000)
     usual = np.array([_usual_speed(pruned, tag) for tag in tags])
     schedule = Schedule.at_speeds(shares * path.length, usual[_tags_at(shares, travel)])
@@ -87,7 +89,7 @@ def _usual_speed(pruned: Pruned, tag: str) -> float:
 
 
 def _tags_at(shares: Floats, travel: Travel) -> Indices:
-    """0 for none, or else the number of the last range that covers each share."""
+    """The tag range at each share of the path: 0 for none, or else the number of the last that covers it."""
     numbers = np.zeros(len(shares), int)
     for number, stretch in enumerate(travel.tags, 1):
         if stretch.start >= stretch.end:
@@ -106,7 +108,7 @@ def _guide(pruned: Pruned, path: Path, schedule: Schedule) -> Path:
 
 
 def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:
-    """At the pace at which it was recorded."""
+    """A plan that plays the route at its recorded pace."""
     route = found.route
     clock = np.linspace(0, route.times[-1], max(round(route.times[-1]), 2) + 1)
     pieces, samples = route.track(clock)

@@ -1,4 +1,4 @@
-"""Keeps the parts of a graph that have no dead end, and tells what became of each clip."""
+"""Prunes a graph to the parts that have no dead end, and reports each clip's coverage."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ WALKING = 1.2  # Leg lengths a second.
 
 @dataclass(frozen=True, eq=False)
 class Pruned:
-    """Flags are for each sample, but `allowed` is for each transition, and false if it is banned.
+    """A pruned graph. Flags are by sample, but `allowed` is by transition, and false if it is banned.
 
-    `main` is the largest strongly connected part, and `cores` has that of each tag's clips. `usable`
-    adds the ways between these, the ways into them from rest, and the ways out of them to rest.
+    `main` is the largest strongly connected component, and `cores` has that of each tag's clips. `usable`
+    adds the paths between these, the paths into them from rest, and the paths out of them to rest.
     """
 
     graph: Graph
@@ -42,12 +42,12 @@ class Pruned:
         )
 
     def leads(self, old: Flags, new: Flags) -> bool:
-        """Whether any way leads from these samples to those, even by forced transitions."""
+        """Whether any path leads from the samples `old` to `new`, even by forced transitions."""
         edges = _edges(self.graph, self.within(self.usable, forced_too=True))
         return bool((_reached(edges, old) & new).any())
 
     def core_of(self, tag: str) -> Flags:
-        """With no tag, the main part."""
+        """The strongly connected component of a tag's clips or, with no tag, the main one."""
         if tag and tag not in self.cores:
             choices = f"choose from {', '.join(sorted(self.cores))}" if self.cores else "tag some clips first"
             raise GraphError(f'No clip has the tag "{tag}": {choices}')
@@ -63,14 +63,14 @@ class Pruned:
 
 @dataclass(frozen=True)
 class Coverage:
-    """The share of a clip that can be played, and why that is nothing, or is special."""
+    """The share of a clip that can be played, and a note on why, if it is outside the main component."""
 
     kept: float
     note: str
 
 
 def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pruned:
-    """`tags` are each clip's. One that has none goes by its gait, moment by moment."""
+    """Finds the usable samples. `tags` are by clip; an untagged clip's samples are tagged by their gait."""
     database, allowed = graph.database, np.ones(len(graph.transitions), bool)
     allowed[banned] = False
     edges = _edges(graph, allowed & ~graph.forced)
@@ -81,8 +81,8 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
     for name, gait in GAITS.items():
         if (samples := untagged & (database.gaits == gait)).any():
             tagged[name] = samples | tagged.get(name, False)
-    main = _largest_part(edges, np.ones(len(database), bool), database)
-    cores = {tag: _largest_part(edges, samples, database) for tag, samples in tagged.items()}
+    main = _largest_component(edges, np.ones(len(database), bool), database)
+    cores = {tag: _largest_component(edges, samples, database) for tag, samples in tagged.items()}
 
     endless = np.logical_or.reduce([main, *cores.values()])
     after, before = _reached(edges, endless), _reached(edges.T, endless)
@@ -96,7 +96,9 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
 
 
 def speed_range(pruned: Pruned) -> tuple[float, float]:
-    """In leg lengths a second, of the clips that connect, without their starts and stops."""
+    """The slowest and fastest speeds of the connected clips, in leg lengths a second, without starts and
+    stops.
+    """
     speeds = pruned.graph.database.speed[pruned.endless]
     moving = speeds[speeds > TRAVELLING]
     slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)
@@ -162,8 +164,8 @@ def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
     )
 
 
-def _largest_part(edges: sparse.csr_array, among: Flags, database: ClipDatabase) -> Flags:
-    """The strongly connected part that makes headway for the longest time, or else that moves most.
+def _largest_component(edges: sparse.csr_array, among: Flags, database: ClipDatabase) -> Flags:
+    """The strongly connected component that makes headway for the longest time, or else that moves most.
 
     By time alone an idle or a dance might win, and by distance a sprint would win over a walk.
     """

@@ -27,7 +27,7 @@ from .wander import random_walk
 
 HANDOVER_SECONDS = 0.6
 SHORTEST_SWING = 0.15  # Seconds. A foot that lands sooner has no time to make up a difference.
-LOOK_AROUND = 4.0  # Leg lengths of the path, either way, in which the character's place is sought.
+LOOK_AROUND = 4.0  # Leg lengths of the path, either way, that are searched for the character's position.
 
 
 def follow_on(
@@ -39,7 +39,7 @@ def follow_on(
     way: DesiredPath,
     travel: Travel,
 ) -> Steps[Performance]:
-    """The rest of the way, which may have been edited. Its first frame is the last that is `kept`."""
+    """Follows the rest of the desired path, which may have been edited, from the last frame of `kept`."""
     whole = Path.through(to_plane(way.points) / rig.size)
     place, heading = _stance(rig, pruned, kept, sample)
     # Where a curve crosses itself, only the distance walked so far tells which pass this is.
@@ -71,22 +71,22 @@ def follow_on(
     )
     path = whole.joined(done, place, float(np.angle(heading)))
     ending = yield from follow_from(rig, pruned, clips, way, path, rest, kept.rate, sample)
-    return _handed_over(rig, kept, ending)
+    return _inertialized(rig, kept, ending)
 
 
 def wander_on(
     rig: RootSpaceRig, pruned: Pruned, clips: Clips, kept: Motion, sample: float, settings: Wandering
 ) -> Steps[Performance]:
-    """The rest of the walk's time. Its first frame is the last that is `kept`."""
+    """Continues a random walk for the rest of its time, from the last frame of `kept`."""
     left = replace(settings, seconds=settings.seconds - kept.seconds[-1])
     if left.seconds < HANDOVER_SECONDS:
         raise GraphError("Too little of the walk is left from here: choose an earlier frame")
     start = (sample, *_stance(rig, pruned, kept, sample))
-    return _handed_over(rig, kept, (yield from random_walk(rig, pruned, clips, left, kept.rate, start)))
+    return _inertialized(rig, kept, (yield from random_walk(rig, pruned, clips, left, kept.rate, start)))
 
 
 def _stance(rig: RootSpaceRig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
-    """The place and heading at the end of what is kept, where it shows this sample."""
+    """The position and heading at the end of `kept`, where it shows this sample."""
     database, hips = pruned.graph.database, rig.loosened(kept[-1:])
     strip = database.strip_of[round(sample)]
     recorded = database.strips[strip].facing[round(sample) - database.starts[strip]]
@@ -94,8 +94,8 @@ def _stance(rig: RootSpaceRig, pruned: Pruned, kept: Motion, sample: float) -> t
     return complex(rig.centre(hips)[0]), complex(turn * database.heading[round(sample)])
 
 
-def _handed_over(rig: RootSpaceRig, kept: Motion, ending: Performance) -> Performance:
-    """Eases the small difference out. A foot that is down stays where it is until it lifts."""
+def _inertialized(rig: RootSpaceRig, kept: Motion, ending: Performance) -> Performance:
+    """Inertializes from `kept` into the ending. A planted foot stays where it is until it lifts."""
     motion = inertialization.inertialize(kept, ending.motion, HANDOVER_SECONDS)
     locked, eased = rig.legs_of(ending.motion), rig.legs_of(motion)
     soles = fit_soles(locked, rig.legs)
@@ -110,7 +110,7 @@ def _handed_over(rig: RootSpaceRig, kept: Motion, ending: Performance) -> Perfor
 
 
 def _goal(eased: Foot, locked: Foot, stances: list[slice], rate: float) -> EndEffector:
-    """The `locked` foot's path, but for setting off as the `eased` one does."""
+    """An end effector that starts as the `eased` foot does, and joins the `locked` foot's path."""
     turns = rotations.to_rotation_vector(rotation_of(compose(eased.axes, inverse(locked.axes))))
     shifts = eased.ankle - locked.ankle
     if stances and stances[0].start < SHORTEST_SWING * rate:

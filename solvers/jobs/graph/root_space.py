@@ -1,8 +1,8 @@
-"""The character that plays the clips, and the loose form in which clips are cut and joined.
+"""The character that plays the clips, and the root space in which clips are cut and joined.
 
-In the loose form the bones that place the body in the world, its anchors, are roots with no rest
-transform. Their channels are then the world's, in leg lengths. So a clip is moved and blended
-alike, whether its travel was keyed on the object, on a root bone or on the hips.
+In root space the bones that place the body in the world, its anchors, are roots with no rest transform. Their
+channels are then world transforms, in leg lengths. So a clip is moved and blended alike, whether its travel
+was keyed on the object, on a root bone or on the hips.
 """
 
 from collections.abc import Collection
@@ -30,7 +30,7 @@ FRONT = -1j  # Blender's characters face -Y.
 
 @dataclass(frozen=True, eq=False)
 class RootSpaceRig:
-    """`pose` is one frame: how the armature stands where nothing keys it."""
+    """A rig that converts clips to and from root space. `pose` is one frame: its unkeyed pose."""
 
     pose: Motion
     legs: tuple[Limb, ...]
@@ -54,7 +54,7 @@ class RootSpaceRig:
 
     @property
     def origin(self) -> complex:
-        """The armature's place on the floor, in leg lengths."""
+        """The armature's position on the floor, in leg lengths."""
         return complex(*self.pose.placement[0, :2, 3]) / self.size
 
     @property
@@ -64,13 +64,13 @@ class RootSpaceRig:
 
     @property
     def pelvis(self) -> int:
-        return self._carriers[-1]
+        return self._pelvis_chain[-1]
 
     @cached_property
     def stands(self) -> list[int]:
         """The roots and other bones above the pelvis. In some clips they travel, and in some they stay."""
         roots = (bone for bone, parent in enumerate(self.skeleton.parents) if parent < 0)
-        return sorted({*roots, *self._carriers} - {self.pelvis})
+        return sorted({*roots, *self._pelvis_chain} - {self.pelvis})
 
     @cached_property
     def anchors(self) -> list[int]:
@@ -97,7 +97,7 @@ class RootSpaceRig:
         )
 
     def only(self, bones: Collection[int]) -> "RootSpaceRig":
-        """With these bones, the legs, and all that carry them."""
+        """The rig with only these bones, the legs, and their ancestors."""
         return RootSpaceRig(
             self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)]), self.legs
         )
@@ -112,7 +112,9 @@ class RootSpaceRig:
         )
 
     def loosened(self, clip: Motion) -> Motion:
-        """A clip of a skeleton with no `mismatch`, in the loose form. Bones that it lacks stay at rest."""
+        """Converts a clip of a skeleton with no `mismatch` to root space. Bones that it lacks stay
+        at rest.
+        """
         own = self.skeleton
         clip = matching.with_axes_of(own, clip, self.legs)
         other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
@@ -135,7 +137,9 @@ class RootSpaceRig:
         return replace(loose, locations=locations, rotations=turns, scales=scales)
 
     def attached(self, loose: Motion, still: Collection[int]) -> Motion:
-        """The opposite of `loosened`. The anchors that are `still` stay as the armature has them."""
+        """Converts from root space back to the armature. Anchors that are `still` keep the
+        armature's pose.
+        """
         skeleton, anchors = self.skeleton, self.anchors
         channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
         for name, values in channels.items():
@@ -159,16 +163,18 @@ class RootSpaceRig:
         }
 
     def centre(self, loose: Motion) -> Planar:
-        """(frames,): the place of the pelvis on the floor."""
+        """(frames,): the position of the pelvis on the floor."""
         return to_plane(loose.locations[:, self.pelvis])
 
     def facing(self, heads: Floats) -> Planar:
-        """(frames,) from (frames, bones, 3): square to the hips, with the first leg on its left."""
+        """The facing (frames,) from heads (frames, bones, 3): normal to the hips, with the first leg on its
+        left.
+        """
         left, right = (heads[:, self.skeleton.index(leg.upper)] for leg in self.legs[:2])
         return np.asarray(np.exp(1j * np.angle(-1j * to_plane(left - right))))
 
     def moved(self, loose: Motion, turns: Floats, shifts: Planar) -> Motion:
-        """Each frame turned about the origin by `turns` (frames,), then shifted along the floor."""
+        """Each frame yawed about the origin by `turns` (frames,), then shifted along the floor."""
         turn = rotations.from_axis_angle(UP, turns)[:, None]
         locations, quaternions = loose.locations.copy("F"), loose.rotations.copy("F")
         locations[:, self.anchors] = (
@@ -189,7 +195,7 @@ class RootSpaceRig:
         return decompose(forward_kinematics(self.pose).axes[0, self.anchors])[1] / self.size
 
     @cached_property
-    def _carriers(self) -> list[int]:
+    def _pelvis_chain(self) -> list[int]:
         return self.skeleton.lineage(pelvis_bone(self.skeleton, self.legs))
 
 

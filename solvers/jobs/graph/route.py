@@ -1,4 +1,4 @@
-"""A way through a graph, and which moments of which strips it shows when."""
+"""A route through a graph, and which samples of which strips it plays when."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from .transitions import Transitions
 
 
 class NoRouteError(GraphError):
-    """No way through the graph is long enough, and has the ends that are asked for."""
+    """No route through the graph is long enough, and has the ends that are asked for."""
 
 
 class Track(NamedTuple):
@@ -26,7 +26,7 @@ class Track(NamedTuple):
 
 
 class Mix(NamedTuple):
-    """What each frame shows: `outgoing`, blended into `incoming` by `weights`. Else they are one.
+    """What each frame plays: `outgoing` blended into `incoming` by `weights`. Outside blends they are equal.
 
     `cut` has a cut at the middle of each blend.
     """
@@ -43,9 +43,9 @@ class Mix(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """From the sample `start` to `end`, through these transitions. The pieces lie between their middles.
+    """A walk through the graph, from the sample `start` to `end` by these transitions.
 
-    Its clock counts the samples played.
+    Its pieces lie between the transitions' middles. Its clock counts the samples played.
     """
 
     database: ClipDatabase
@@ -73,17 +73,19 @@ class Route:
         return self.database.strip_of.take(self.enters.astype(int))
 
     def placements(self) -> tuple[Floats, Planar]:
-        """For each piece, the turn and the shift that join it on to the first."""
+        """For each piece, the yaw and the translation that align it with the first."""
         turns = np.concatenate([[0], np.cumsum(self.transitions.turn)])
         return turns, np.concatenate([[0], np.cumsum(np.exp(1j * turns[:-1]) * self.transitions.shift)])
 
     def track(self, clock: Floats) -> Track:
-        """With a cut at the middle of each blend."""
+        """The piece and sample at each `clock` reading, with a cut at the middle of each blend."""
         pieces = np.clip(np.searchsorted(self.times, clock, "right") - 1, 0, len(self.enters) - 1)
         return Track(pieces, self.enters[pieces] + clock - self.times[pieces])
 
     def mix(self, clock: Floats) -> Mix:
-        """In a blend, each clip's time gives way as its weight falls, so that their footfalls line up."""
+        """The blend at each `clock` reading. Each clip is time-warped as its weight falls, to align
+        footfalls.
+        """
         outgoing, incoming, weights = self.track(clock), self.track(clock), np.zeros(len(clock))
         for piece, middle in enumerate(self.times[1:-1]):
             frames = slice(*np.searchsorted(clock, [middle - self.radius, middle + self.radius]))
@@ -112,7 +114,7 @@ class Route:
         if not pairs:
             return np.zeros(len(offsets))
         times, lags = np.transpose(pairs)
-        # Each footfall has its way when it happens. Two that are close together share.
+        # Each footfall's lag dominates when it happens. Two that are close together are averaged.
         say = 1 / (1 + (offsets[:, None] - times) ** 2) ** 2
         return np.asarray(np.clip(say @ lags / say.sum(axis=1), -self.radius / 2, self.radius / 2))
 

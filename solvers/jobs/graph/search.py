@@ -26,11 +26,11 @@ WRONG_TAG = (
 WAITING = 0.2  # For each second of standing on the way.
 BLEND, POOR_BLEND = 0.06, 25.0  # Costs of a transition: as such, and for its squared roughness.
 VEERING = 3.0  # And for the squared angle between the two clips' headings there.
-FORCED_CHANGE, FORCED_REST = 10.0, 40.0  # More for a forced one, than a clip that does the same would cost.
+FORCED_CHANGE, FORCED_REST = 10.0, 40.0  # Extra for a forced one: more than a clip that does the same.
 # Few clips cannot make every length. A route may be off by this share, or so many steps if that is less.
 MAX_STRETCH, MAX_STRETCH_STEPS = 0.08, 15
 STRETCHING = 0.05  # For the square of those steps.
-WHIM, WHIM_STEPS = 0.05, 50  # The most that chance adds to a strip's cost, and how long it lasts.
+WHIM, WHIM_STEPS = 0.05, 50  # The most random cost per strip, and the steps that it lasts.
 MAX_CHOICES = 30_000_000  # Steps times nodes that are remembered. A longer course is searched in parts.
 LOOKAHEAD = 150  # Steps of each part that are searched again with the next.
 Choices: TypeAlias = NDArray[np.int32]
@@ -75,7 +75,7 @@ def search(lattice: Lattice, course: Course, travel: Travel, start: float | None
         end, choices = yield from _forward(lattice, costs, first, done, goal)
         beginning, arrivals = _backward(lattice, choices, end)
         origin = beginning if origin < 0 else origin
-        # Go on from the last arrival that the end of this part can hardly have swayed.
+        # Go on from the last arrival that the end of this part can hardly have affected.
         settled = [it for it in arrivals if it[0] <= stop - done - LOOKAHEAD] or arrivals
         taken += [(done + step, edge) for step, edge in (arrivals if is_last else settled)]
         if is_last:
@@ -98,7 +98,7 @@ def search(lattice: Lattice, course: Course, travel: Travel, start: float | None
 
 
 class _Costs:
-    """Of all nodes at one step of the course."""
+    """The costs of all nodes at each step of the course."""
 
     def __init__(self, lattice: Lattice, course: Course, seed: int) -> None:
         self._lattice, self._course, self._seed = lattice, course, seed
@@ -134,7 +134,7 @@ class _Goal(NamedTuple):
 def _forward(
     lattice: Lattice, costs: _Costs, first: Floats, done: int, goal: _Goal
 ) -> Steps[tuple[int, Choices]]:
-    """The last node of the cheapest way, and for each of its steps the transition, or -1, into each group.
+    """The forward pass: the cheapest route's last node, and each step's transition into each group, or -1.
 
     `first` has the cost of being at each node after `done` steps.
     """
@@ -160,7 +160,7 @@ def _forward(
         sums[row, 1:], best[row, 1:] = sums[before, :-1] + costs.at(step)[1:], best[before, :-1]
         best[row, 0] = best[row, shut] = np.inf
         if len(gates):
-            # Negative places wrap round to the ring's end, as they should.
+            # Negative indices wrap round to the ring buffer's end, as they should.
             offers = best.ravel()[leaving + row * count] + blends
             offers += sums.ravel()[source + row * count] - sums.ravel()[target + row * count]
             least = np.minimum.reduceat(offers, lattice.groups)
@@ -180,7 +180,7 @@ def _forward(
 
 
 def _backward(lattice: Lattice, choices: Choices, node: int) -> tuple[int, list[tuple[int, int]]]:
-    """The first node of the best way to the last step's `node`, and the step and index of each arrival."""
+    """Backtracks from the last step's `node`: the first node, and the step and index of each arrival."""
     group_at = dict(zip(lattice.arrives[lattice.groups].tolist(), range(len(lattice.groups)), strict=True))
     step, arrivals = len(choices) - 1, []
     while step > 0:

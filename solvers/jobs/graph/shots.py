@@ -1,4 +1,4 @@
-"""Finds what there is in each clip to use: its unbroken shots, at their true rate."""
+"""Splits each clip into unbroken shots, and finds their true rate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -53,14 +53,14 @@ class Shot:
 
     @property
     def frames(self) -> slice:
-        """Those that are analysed."""
+        """The frames that are analysed."""
         return slice(self.start, self.stop, self.step)
 
 
 def find_shots(
     cloud: Cloud, recordings: Sequence[Recording]
 ) -> Steps[tuple[list[Shot], list[float], list[str]]]:
-    """Also returns each recording's rate, and why it has no shots."""
+    """Returns all shots, each recording's rate, and why it has no shots, if so."""
     rig = cloud.rig
     cuts: list[tuple[int, slice, int]] = []
     apparent: list[float | None] = [None] * len(recordings)
@@ -94,7 +94,7 @@ def _has_another_up(motion: Motion, legs: Sequence[Limb]) -> bool:
 
 
 def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
-    """The legs' pose is known already, so they are asked first."""
+    """A shot's period in frames if it is one cycle, or 0. The legs are posed already, so are tested first."""
     rig, frames, pose = cloud.rig, int(shot.stop - shot.start), forward_kinematics(legs)
     if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:
         return 0

@@ -22,7 +22,7 @@ Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again,
 
 @dataclass(frozen=True, eq=False)
 class Stitched:
-    """`motion` is in the loose form, on a floor at zero. `planted` is (frames, legs, parts).
+    """A played route: `motion` in root space on a floor at zero, and `planted` (frames, legs, parts).
 
     Both begin with a `lead` of frames from before the route, so that the lock sees no end there.
     The `mix` does not.
@@ -37,7 +37,7 @@ class Stitched:
 
 
 def stitch(rig: RootSpaceRig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
-    """A frame for each reading of the route's `clock`. The first piece stays where it was recorded."""
+    """Plays a route, one frame per reading of its `clock`. The first piece stays where it was recorded."""
     step, room = clock[1] - clock[0], route.start - route.database.starts[route.strips[0]]
     lead = int(min(LEAD_SECONDS * rate, room / step))
     clock = np.append(np.arange(-lead, 0) * step, clock)
@@ -83,7 +83,7 @@ def _velocity_blending(offsets: Planar, weights: Floats, pieces: Indices) -> Pla
 
 
 def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
-    """Where one clip has just lifted a foot and the next has not yet, it stays down."""
+    """Fills the brief lifts in a blend, where one clip has just lifted a foot and the next has not yet."""
     planted = planted.copy()
     for foot in planted.swapaxes(0, 1):
         for lift in signals.spans(~foot.any(axis=1)):
@@ -121,7 +121,7 @@ def _poses(
 
 
 def starting_at(rig: RootSpaceRig, stitched: Stitched, place: complex, heading: complex) -> Stitched:
-    """Moved as a whole, so that it sets off from there in that direction."""
+    """Moves the whole motion rigidly, so that it starts at this position and heading."""
     motion, route = stitched.motion, stitched.route
     turn = heading / route.database.heading[round(route.start)]
     shift = place - turn * rig.centre(motion)[stitched.lead]

@@ -27,8 +27,8 @@ PAIRS_AT_ONCE = 500_000
 class Transitions:
     """Blends around the samples `source` and `target`, at an RMS `distance`. All are (transitions,).
 
-    `roughness` is the distance less what lively motion hides of it. Being out of step adds the threshold.
-    The target's strip is turned about the origin by `turn`, then shifted, to meet the source's.
+    `roughness` is the distance less what lively motion hides of it. Being out of step adds the threshold. The
+    target's strip is yawed about the origin by `turn`, then shifted, to meet the source's.
     """
 
     source: Indices
@@ -45,7 +45,7 @@ class Transitions:
         return Transitions(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def both_ways(self) -> "Transitions":
-        """With each one's reverse, in the order of their sources."""
+        """The transitions and their reverses, in the order of their sources."""
         undone = -self.turn, -self.shift * np.exp(-1j * self.turn)
         back = (self.target, self.source, self.distance, self.roughness, *undone)
         columns: list[Any] = [np.append(*pair) for pair in zip(vars(self).values(), back, strict=True)]
@@ -99,7 +99,7 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
 def aligned(
     library: Library, weights: Floats, radius: int, sources: Indices, targets: Indices, squared: Floats
 ) -> Transitions:
-    """Between pairs of samples, whose windows are at the mean `squared` distances (pairs,)."""
+    """Aligned transitions between pairs of samples, whose windows are at the mean `squared` distances."""
     turns, shifts = np.zeros(len(sources)), np.zeros(len(sources), complex)
     places = to_plane(library.points)
     for start in range(0, len(sources), 2000):  # Each takes a whole window of clouds.

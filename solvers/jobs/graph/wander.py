@@ -1,4 +1,4 @@
-"""Random Walk."""
+"""Random Walk: plays the graph with random transitions."""
 
 from dataclasses import replace
 
@@ -29,7 +29,10 @@ def random_walk(
     rate: float,
     start: tuple[float, complex, complex] | None = None,
 ) -> Steps[Performance]:
-    """From the armature's origin or else from `start`: a sample, and its place and heading in leg lengths."""
+    """Plays a random route from the armature's origin, or from `start`: a sample, position and heading.
+
+    The position is in leg lengths.
+    """
     seconds = working_seconds(settings.seconds, rate)
     core, random = pruned.core_of(settings.tag), np.random.default_rng(settings.seed)
     moving = core & (pruned.graph.database.speed > RESTING)
@@ -44,7 +47,7 @@ def random_walk(
 
 
 def _wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:
-    """Prefers good blends, clips that it has shown least, and not standing about."""
+    """A random route that prefers good blends, the clips played least, and little standing."""
     graph, database = pruned.graph, pruned.graph.database
     edges = pruned.within(core)
     transitions, radius = graph.transitions[edges], graph.radius

@@ -1,4 +1,4 @@
-"""Bends what is left between a stitched route and its path out of the motion."""
+"""Warps a stitched route onto its path, removing the error that the search left."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,9 @@ FREE_STRAY = 0.06  # Leg lengths from the path. So much is sway.
 
 @dataclass(frozen=True, eq=False)
 class Warped:
-    """For each frame: how far `along` the path it is, its `stray` from it, and the `turns` it was given."""
+    """A warped motion, with each frame's distance `along` the path, `stray` from it, and added yaw
+    `turns`.
+    """
 
     stitched: Stitched
     along: Floats
@@ -56,7 +58,9 @@ def warp(rig: RootSpaceRig, stitched: Stitched, path: Path, guide: Path, planned
 
 
 def _stretched(travelled: Floats, planned: Floats) -> Floats:
-    """Makes up the difference over distance, not over time, so that a standing body is not dragged."""
+    """The distance travelled, stretched to the plan by distance and not time, so that standing is not
+    dragged.
+    """
     farthest = np.maximum.accumulate(travelled)
     grid = np.linspace(farthest[0], farthest[-1], max(round(np.ptp(farthest) / SPACING), 2))
     gaps = np.interp(grid, farthest, planned - farthest)
