@@ -1,1 +1,1 @@
-"""A body with mass: what bears it, what is wrong with its motion, and its flights put right."""
+"""A body with mass: its support and ground reactions, its physical faults, and its corrected flights."""

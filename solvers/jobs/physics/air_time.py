@@ -1,4 +1,4 @@
-"""A higher jump takes longer. This gives each flight the frames that its new height needs."""
+"""Retimes each jump to the air time that its new height needs."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ SHORTEST_JUMP = 0.2  # Seconds. A shorter flight is a running step.
 
 
 def jumps_among(subject: Subject, flights: Sequence[slice]) -> list[slice]:
-    """Those that are long enough, and both begin and end in the clip's own frames and in one shot."""
+    """The flights that are long enough to be jumps, and lie within the clip's own frames and one shot."""
     own, shortest = subject.own, SHORTEST_JUMP * subject.motion.rate
     return [
         flight
@@ -27,7 +27,7 @@ def jumps_among(subject: Subject, flights: Sequence[slice]) -> list[slice]:
 
 
 def places_for_height(subject: Subject, jumps: Sequence[slice], factor: float) -> Floats:
-    """The clip's own fractional frames to play, one to a frame, for jumps `factor` times as high.
+    """The fractional source frame for each new frame, with jumps `factor` times as high.
 
     Outside the jumps they are whole frames, so that nothing there is resampled.
     """
@@ -44,7 +44,7 @@ def places_for_height(subject: Subject, jumps: Sequence[slice], factor: float) -
 
 
 def air_time(seconds: float, climb: float, factor: float, gravity: float) -> float:
-    """Of a flight that lands `climb` higher, once its peak is `factor` times as far above its higher end."""
+    """A flight's seconds if it lands `climb` higher and peaks `factor` times as far above its higher end."""
     speed = abs(climb) / seconds - gravity * seconds / 2  # Upward, at the higher end.
     if speed >= 0:  # It only rises, or only drops.
         return seconds
@@ -53,7 +53,7 @@ def air_time(seconds: float, climb: float, factor: float, gravity: float) -> flo
 
 
 def _warp(old: int, new: int) -> Floats:
-    """(new + 1,), from 0 to `old`. It starts and ends at the old speed, so that the limbs do not jerk."""
+    """A time warp (new + 1,) from 0 to `old`. It starts and ends at the old speed, so limbs do not jerk."""
     new = max(new, MIN_FRAMES)
     if new <= old:
         steps = np.arange(new + 1.0)

@@ -1,4 +1,4 @@
-"""How far each flight is from free flight: the shift and the turn of the whole body that would make it so."""
+"""How far each flight is from ballistic: the whole-body translation and rotation that would correct it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ TURNING_ROUNDS = 3
 
 @dataclass(frozen=True, eq=False)
 class Departure:
-    """The most that a flight is off its parabola, in metres, and off a steady spin, in radians."""
+    """A flight's largest errors: `shift` from its parabola in m, `turn` from constant momentum in radians."""
 
     frames: slice
     shift: float
@@ -31,13 +31,13 @@ def departures(subject: Subject, flights: Sequence[slice]) -> list[Departure]:
 
 
 def corrections(subject: Subject, momenta: Momenta, flights: Sequence[slice]) -> Floats:
-    """(frames, 2, 3): a shift in the world, and a rotation vector."""
+    """(frames, 2, 3): the world translation and the rotation vector that make the flights ballistic."""
     shifts = _shifts_to_parabolas(momenta, flights, subject.body.gravity)
     return np.stack([shifts, _turns_to_steady_spin(momenta, flights)], axis=1)
 
 
 def _shifts_to_parabolas(momenta: Momenta, flights: Sequence[slice], gravity: float) -> Floats:
-    """(frames, 3): to the free fall between the ends of each flight, and zero elsewhere."""
+    """(frames, 3): the translation to the parabola between each flight's ends, and zero elsewhere."""
     shifts = zeros(len(momenta.centre), 3)
     for flight in flights:
         seconds = np.arange(flight.stop - flight.start) / momenta.rate
@@ -49,7 +49,7 @@ def _shifts_to_parabolas(momenta: Momenta, flights: Sequence[slice], gravity: fl
 
 
 def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
-    """(frames, 3): rotation vectors about the centre of mass that keep each flight's angular momentum.
+    """(frames, 3): rotation vectors about the centre of mass that conserve each flight's angular momentum.
 
     They are zero at its ends and outside it. All flights are solved at once, by Gauss-Newton.
     """
@@ -58,7 +58,7 @@ def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
         return vectors
     inner = np.concatenate([np.arange(flight.start + 1, flight.stop - 1) for flight in flights])
     counts = [flight.stop - flight.start - 2 for flight in flights]
-    # Some turns of a somersault hardly change its momentum. This keeps them from growing without end.
+    # Some rotations of a somersault hardly change its momentum. Damping keeps them bounded.
     damping = np.repeat(np.power(counts, -2.0), counts) * np.trace(momenta.sweeps[inner], 0, 1, 2) / 4
     turns = rotations.from_rotation_vector(vectors)
     for _ in range(TURNING_ROUNDS):
@@ -72,9 +72,9 @@ def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
 
 
 def _step(sweeps: Floats, turns: Floats, inner: Indices, damping: Floats) -> Floats:
-    """(inner, 3): further small turns, so that the momentum into each frame is that out of it."""
+    """One Gauss-Newton step (inner, 3) of rotations, to equate the momentum into and out of each frame."""
     into, out = (compose(turns[at], sweeps[at], turns[at + 1].swapaxes(1, 2)) for at in (inner - 1, inner))
-    # A sweep's momentum grows by lag @ (the later frame's turn) - lagᵀ @ (the earlier one's).
+    # A sweep's momentum grows by lag @ (the later frame's rotation) - lagᵀ @ (the earlier one's).
     lag_in, lag_out = (
         np.trace(it, 0, 1, 2)[:, None, None] * np.eye(3) - it.swapaxes(1, 2) for it in (into, out)
     )

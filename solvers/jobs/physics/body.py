@@ -9,7 +9,7 @@ GRAVITY = 9.81  # m/s²
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """Rigid segments. Each is fixed to one of `bones`, and a bone may carry several.
+    """A body's mass as rigid segments. Each is fixed to one of `bones`, and a bone may have several.
 
     `masses` (segments,) are in kg. `centres` (segments, 3) and `spreads` (segments, 3, 3) are in the
     bone's own axes, so that they scale as it does. The columns of a spread E are the standard deviations
@@ -32,5 +32,5 @@ class Body:
 
     @property
     def gravity(self) -> float:
-        """In units of the world a second squared."""
+        """Gravity in world units per second squared."""
         return GRAVITY / self.metres

@@ -16,11 +16,11 @@ FIRM_TOUCH = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """On the clip's own frames, in the world, where a leg is `size` long.
+    """A clip's faults and overlay data, on its own frames in world space, where a leg is `size` long.
 
-    `centre` is that of mass, and `pressure` that of the ground's push where it `is_loaded`; both are
-    (frames, 3). Of the `corners` (frames, 3, n), those that are `touching` (frames, n) span the support.
-    Each contact's force (frames, contacts, 3) is in body weights, and acts at its place.
+    `centre` is the centre of mass, and `pressure` the centre of pressure where it `is_loaded`; both are
+    (frames, 3). Of the `corners` (frames, 3, n), those `touching` (frames, n) span the support polygon. Each
+    contact's ground reaction (frames, contacts, 3) is in body weights, and acts at its `places`.
     """
 
     faults: Sequence[Fault]
@@ -37,7 +37,7 @@ class Check:
 
 
 def check_physics(subject: Subject, friction: float) -> Check:
-    """`friction` is the ground's coefficient: the most sideways force for each unit of load."""
+    """Finds a clip's faults and ground reactions. `friction` is the ground's Coulomb coefficient."""
     if not friction > 0:
         raise ClipError("With no friction nobody can take a step: enter a Friction above 0")
     support, own = find_support(subject), subject.own

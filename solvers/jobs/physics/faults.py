@@ -1,4 +1,4 @@
-"""Where a motion asks more than physics allows. The limits leave room for a capture's and a body's errors."""
+"""Finds where a motion breaks physics. The limits allow for errors in the capture and the body model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ FIRM_LOAD = 0.4  # Body weights. Under less, the centre of pressure is mostly no
 
 
 class Kind(Enum):
-    """Each has the size up to which it is no fault, that size's unit, and a sentence about it."""
+    """The kinds of fault, each with the largest size that is tolerated, its unit, and a sentence."""
 
     FLIGHT = (4.0, " cm", "The centre of mass is {} off the parabola of a free flight")
     SPIN = (12.0, "°", "The angular momentum changes in the air, enough to turn the body by {}")
@@ -34,7 +34,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    """`frames` are the clip's own, and hold the `worst`. Centimetres are those of a body of human size."""
+    """A fault over the clip's own `frames`, with its `size` at the `worst`. Centimetres are at human size."""
 
     kind: Kind
     frames: range
@@ -54,7 +54,7 @@ class Fault:
 
 
 def find_faults(subject: Subject, support: Support, friction: float) -> list[Fault]:
-    """Worst first."""
+    """The faults in flight and on the ground, the worst first."""
     own, faults = subject.own, []
     for kind, frames, worst, size in (
         *_in_the_air(subject, support),

@@ -19,7 +19,7 @@ MAX_LOOKS = 100  # frames
 
 
 def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
-    """Those that `fit_body` needs, besides the legs and all that carry them."""
+    """The bones that `fit_body` needs, besides the legs and all their ancestors."""
     if character.is_humanoid:
         return [
             *(arm.end for arm in character.arms),
@@ -31,7 +31,7 @@ def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
 
 
 def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float) -> Body:
-    """A person or a creature of `mass` kg, in a world whose unit is so many `metres`."""
+    """Fits a person's or creature's segments of `mass` kg in all, in a world whose unit is `metres`."""
     if not mass > 0:
         raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
     some, skeleton = motion[:: len(motion) // MAX_LOOKS + 1], motion.skeleton

@@ -1,4 +1,4 @@
-"""Fix Flight: moves and turns the whole body into free flight. On the ground the legs absorb that."""
+"""Fix Flight: translates and rotates the body into ballistic flight. On the ground, leg IK absorbs that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,16 +25,16 @@ EASING_SECONDS = 0.02  # Of a push that is cut short.
 HARMLESS_MISS = 0.001  # leg lengths
 ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
 FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
-# A correction is out of proportion beyond so many times the flight's own arc and a little more, or this turn.
+# A correction is out of proportion beyond this multiple of the flight's arc plus a margin, or this angle.
 MAX_SHIFT_TO_ARC, SMALL_SHIFT, MAX_TURN = 1.25, 0.03, np.radians(60)
 
 
 @dataclass(frozen=True, eq=False)
 class Fix:
-    """The `comparison` and the flights that were `left_out` are on the clip's own frames.
+    """The result of Fix Flight. The `comparison` and the flights `left_out` are on the clip's own frames.
 
-    `before` and `after` are of the flights that were changed. `miss` is how far a planted limb has left
-    its place, in metres.
+    `before` and `after` are of the flights that were changed. `miss` is the farthest that a planted foot has
+    moved, in metres.
     """
 
     comparison: Comparison
@@ -55,10 +55,10 @@ def fix_flights(
     geometry: ContactGeometry,
     required: Sequence[slice] = (),
 ) -> Fix:
-    """Puts some of the support's `flights` into free flight. Those that are true already stay as they are.
+    """Makes some of the support's `flights` ballistic. Those that already are stay as they are.
 
     Unless it is `required`, one is left out if its correction is out of proportion, or does harm by the
-    shared measure.
+    shared metrics.
     """
     least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
     faulty = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
@@ -85,7 +85,9 @@ def fix_flights(
 
 
 def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
-    """A flight that would need far more than the arc that it has was never meant to be a free one."""
+    """Whether a correction is small enough. One far beyond the flight's arc was never meant as free
+    flight.
+    """
     path = subject.momenta.centre[departure.frames]
     arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
     allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres
@@ -117,14 +119,15 @@ def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[De
 def _in_free_flight(
     subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
 ) -> Motion:
-    carrier, holds = _carrier(subject), _holds(subject, support, flights, releases)
+    root, holds = _mass_root(subject), _holds(subject, support, flights, releases)
     change, momenta = np.zeros((len(subject.motion), 2, 3)), subject.momenta
     for remaining in reversed(range(ROUNDS)):
         change += corrections(subject, momenta, flights)
         pushes = _pushes(subject, support, flights, change)
         pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
-        motion = _displaced(subject, carrier, change + pushes)
-        # One reach lets a foot sink to calm its knee, but on the ground a harder push needs a quicker knee.
+        motion = _displaced(subject, root, change + pushes)
+        # The first IK pass lets a foot sink to calm its knee, but a harder push on the ground needs a quicker
+        # knee.
         for shares in (holds, {limb: np.floor(hold + 1e-9) for limb, hold in holds.items()}):
             motion = solve_two_bone_ik(
                 motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in shares.items()}
@@ -133,15 +136,15 @@ def _in_free_flight(
     return motion
 
 
-def _carrier(subject: Subject) -> int:
-    """The pelvis, or the bone above it that has all of the mass."""
+def _mass_root(subject: Subject) -> int:
+    """The bone to move: the pelvis, or its lowest ancestor that has all of the mass below it."""
     skeleton = subject.motion.skeleton
     shared = skeleton.shared_lineage(map(skeleton.index, subject.body.bones))
     return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
 
 
 def _pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
-    """A flight that leaves at a new speed needs a new push. It dies away within the stance on each side."""
+    """The corrections in the stance on each side of a flight, which match its new velocity and decay."""
     pushed, longest = np.zeros_like(change), max(2, round(PUSH_SECONDS * subject.motion.rate))
     may_push = ~support.airborne
     may_push[[edge for shot in subject.shots for edge in (shot.start, shot.stop - 1)]] = False
@@ -167,17 +170,17 @@ def _share_within_reach(subject: Subject, shifts: Floats) -> Floats:
     return 1 - signals.envelope(excess, EASING_SECONDS * motion.rate)
 
 
-def _displaced(subject: Subject, carrier: int, change: Floats) -> Motion:
+def _displaced(subject: Subject, root: int, change: Floats) -> Motion:
     pose, centre = forward_kinematics(subject.motion), subject.momenta.centre
     turns = rotations.to_matrix(rotations.from_rotation_vector(change[:, 1]))
-    head = centre + change[:, 0] + transform(turns, pose.heads[:, carrier] - centre)
-    return posed(subject.motion, {carrier: head}, {carrier: compose(turns, pose.axes[:, carrier])})
+    head = centre + change[:, 0] + transform(turns, pose.heads[:, root] - centre)
+    return posed(subject.motion, {root: head}, {root: compose(turns, pose.axes[:, root])})
 
 
 def _holds(
     subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
 ) -> dict[Limb, Floats]:
-    """For each limb, (frames,): 1 where its end stays where it was, and 0 where it goes with the body.
+    """Each limb's IK weight (frames,): 1 where its end stays where it was, and 0 where it follows the body.
 
     Near the ground a swinging foot stays too, or a deeper crouch would push it through the floor.
     In each flight the feet are let go within its `releases`, in seconds.

@@ -1,4 +1,4 @@
-"""The force that a motion needs from the ground, and each contact's share of it."""
+"""The ground reaction that a motion needs, and each contact's share of it."""
 
 from dataclasses import dataclass
 
@@ -19,12 +19,11 @@ DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 
 @dataclass(frozen=True, eq=False)
 class GroundReaction:
-    """What all contacts must give together: a `force` (frames, 3) in N, and a `moment` (frames, 3) in N m
-    about the `centre` of mass.
+    """The total ground reaction wrench: `force` in N, and `moment` in N m about the `centre` of mass.
 
-    That is the force at the centre of `pressure` (frames, 3), and a twist. Places are in the world.
-    `offsets` (frames, 2, corners) lead from there to each patch's corners in turn, as seen along the force,
-    and `touch` (frames, corners) is theirs.
+    Both are (frames, 3). They equal the force at the centre of `pressure` (frames, 3), and a free moment.
+    Positions are in the world. `offsets` (frames, 2, corners) lead from the centre of pressure to each
+    patch's corners, as seen along the force, and `touch` (frames, corners) is their contact weight.
     """
 
     force: Floats
@@ -46,10 +45,10 @@ class GroundReaction:
 
 @dataclass(frozen=True, eq=False)
 class Reactions:
-    """For each patch: `forces` (frames, patches, 3) in N at `places` in the world, and `moments` in N m.
+    """Each patch's reaction: `forces` (frames, patches, 3) in N at world `places`, and `moments` in N m.
 
-    The moments are twists about the vertical. Only a patch that holds on also keeps the body from tipping,
-    where the centre of pressure is outside the support. In flight all are zero.
+    The moments are free moments about the vertical. Only a patch that holds on also keeps the body from
+    tipping, where the centre of pressure is outside the support. In flight all are zero.
     """
 
     forces: Floats
@@ -58,7 +57,7 @@ class Reactions:
 
 
 def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) -> GroundReaction:
-    """From the rates of change of the momenta, smoothed over `seconds`."""
+    """The ground reaction wrench, from the derivatives of the momenta, smoothed over `seconds`."""
     body, momenta = subject.body, subject.momenta
     force = body.mass * (subject.slope(momenta.linear, seconds) * body.metres + GRAVITY * UP)
     moment = body.mass * subject.slope(momenta.angular, seconds) * body.metres**2
@@ -79,8 +78,8 @@ def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) 
 
 
 def share_out(subject: Subject, support: Support, need: GroundReaction) -> Reactions:
-    """Together the corners give the one force at the centre of pressure, if that is among them."""
-    shares = _most_even_shares(need.offsets / subject.feet.leg_length, need.touch)
+    """Distributes the ground reaction among the patches, keeping a centre of pressure within the support."""
+    shares = _max_entropy_shares(need.offsets / subject.feet.leg_length, need.touch)
     stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
     parts, places = zeros(len(shares), len(stops)), zeros(len(shares), len(stops), 3)
     for index, (patch, own) in enumerate(zip(support.patches, np.split(shares, stops[:-1], 1), strict=True)):
@@ -96,7 +95,7 @@ def share_out(subject: Subject, support: Support, need: GroundReaction) -> React
 def _bracing(
     subject: Subject, support: Support, need: GroundReaction, places: Floats, parts: Floats
 ) -> Floats:
-    """(frames, patches, 3), in N for a whole share: how the patches push against each other.
+    """The internal forces (frames, patches, 3) between the patches, in N for a whole share.
 
     Limbs are struts. In a stride the rear foot drives and the front one brakes, so that their forces
     meet at about the height of the centre of mass, while a dog's upright legs push in parallel.
@@ -115,8 +114,8 @@ def _bracing(
     return scaled(inward, (closing * np.maximum(need.force[:, 2], 0) / height)[:, None])
 
 
-def _most_even_shares(offsets: Floats, touch: Floats) -> Floats:
-    """(frames, corners): of the shares whose mean offset is zero, those nearest to `touch` in entropy.
+def _max_entropy_shares(offsets: Floats, touch: Floats) -> Floats:
+    """Maximum-entropy load shares (frames, corners) whose mean offset is zero, with `touch` as the prior.
 
     They are touch * exp(tilt . offset), which is never negative and changes smoothly from frame to frame.
     Newton's method finds the tilt. The slack keeps it finite where the pressure is outside the support.

@@ -12,11 +12,11 @@ from .body import Body
 
 @dataclass(frozen=True, eq=False)
 class Momenta:
-    """For each kilogram, in the world's units. Momenta belong to the steps from one frame to the next.
+    """The centre of mass and the momenta, per kilogram in world units. Momenta lie between frames.
 
-    `centre` (frames, 3) is the centre of mass. With r the way from there to a speck of the body, `sweeps`
-    (frames - 1, 3, 3) is the mean of r rᵀ, with the second r a frame later. Its skew part is the angular
-    momentum, and turning the body by R and then R' makes it R sweep R'ᵀ, with no need for the bones.
+    `centre` (frames, 3) is the centre of mass. With r the offset from there to a particle, `sweeps` (frames -
+    1, 3, 3) is the mass-weighted mean of r rᵀ, with the second r a frame later. Its skew part is the angular
+    momentum, and rotating the body by R and then R' makes it R sweep R'ᵀ, without any kinematics.
     """
 
     centre: Floats
@@ -25,12 +25,12 @@ class Momenta:
 
     @property
     def linear(self) -> Floats:
-        """(frames - 1, 3)."""
+        """(frames - 1, 3): the linear momentum per kilogram."""
         return np.diff(self.centre, axis=0) * self.rate
 
     @property
     def angular(self) -> Floats:
-        """(frames - 1, 3), about the centre of mass."""
+        """(frames - 1, 3): the angular momentum per kilogram, about the centre of mass."""
         return swept(self.sweeps) * self.rate
 
 

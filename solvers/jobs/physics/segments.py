@@ -1,4 +1,4 @@
-"""The parts of a person and of any other creature, as masses in the world on one frame."""
+"""The body segments of a person and of any other creature, as masses in the world on one frame."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -15,7 +15,7 @@ from ...maths.vectors import UP, Floats, length, unit
 
 
 class Segment(NamedTuple):
-    """`centre` (3,) and `spread` (3, 3) are as in `Body`, but in the world. `mass` is in any unit."""
+    """A segment's `mass`, in any unit. `centre` (3,) and `spread` (3, 3) are as in `Body`, in world space."""
 
     bone: str
     mass: float
@@ -24,8 +24,11 @@ class Segment(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A `length` in metres, a share of the body's `mass`, and as shares of that length: the `centre` from
-    the upper end, and the `radii` of gyration about the forward, the sideways and the long axis."""
+    """A row of de Leva's table: a segment's `length` in metres, and its share of the body's `mass`.
+
+    The `centre` from the upper end, and the `radii` of gyration about the forward, sideways and long axes,
+    are shares of that length.
+    """
 
     length: float
     mass: float
@@ -54,7 +57,9 @@ LONGEST_BONE = 1.5  # A longer link leads to a helper, such as an IK target.
 
 
 def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[Floats]) -> list[Segment]:
-    """From the bones' `heads` (bones, 3) and each leg's ball (3,), on a frame with a straight back."""
+    """De Leva's segments, from `heads` (bones, 3) and each leg's ball (3,) on a frame with a
+    straight back.
+    """
     segments = _trunk_and_head(skeleton, heads, roles)
     for arm in roles.arms:
         shoulder, elbow, wrist = heads[arm.joints(skeleton)]
@@ -71,7 +76,7 @@ def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[
 
 
 def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: float) -> list[Segment]:
-    """Of even density: a ball at the hips, and a cylinder from each joint to the next.
+    """Segments of uniform density: a sphere at the hips, and a cylinder from each joint to the next.
 
     Those that join two pairs of legs are the trunk. The others get thinner toward the ends of their chains.
     """
@@ -117,7 +122,7 @@ def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Character) -> list
 
 
 def _long_part(bone: str, row: Row, ends: tuple[Floats, Floats]) -> Segment:
-    """Round, since a rig does not say which way a limb faces."""
+    """A limb's segment between two points. It is axially symmetric, since a rig does not say how it faces."""
     start, along = ends[0], ends[1] - ends[0]
     forward, sideways, lengthwise = _deviations(row)
     across = np.hypot(forward, sideways) / 2**0.5
@@ -126,6 +131,6 @@ def _long_part(bone: str, row: Row, ends: tuple[Floats, Floats]) -> Segment:
 
 
 def _deviations(row: Row) -> Floats:
-    """(3,): of the mass along each axis. A radius of gyration, squared, sums the other two variances."""
+    """The mass's standard deviations (3,). A squared radius of gyration sums the other two variances."""
     squares = np.square(row.radii)
     return np.asarray(np.sqrt(squares.sum() / 2 - squares))

@@ -1,4 +1,4 @@
-"""All that the physics of a clip is worked out from."""
+"""The input to the physics jobs: a motion, its body and its contacts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ Value = TypeVar("Value", bound=np.generic)
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A `motion` with its `body` and `contacts`. A `cycle` is among its own repeats, and is `own` of them."""
+    """A `motion` with its `body` and `contacts`. A `cycle` is repeated, and `own` is the clip's frames."""
 
     motion: Motion
     body: Body
@@ -61,7 +61,7 @@ class Subject:
         return frame - self.own.start in range(self.cycle.period if self.cycle else len(self.motion))
 
     def repeated(self, values: NDArray[Value]) -> NDArray[Value]:
-        """(frames, ...), from values for the clip's own frames."""
+        """Extends values for the clip's own frames over a cycle's repeats."""
         return values[self.cycle.phases] if self.cycle else values
 
     def window(self, seconds: float) -> int:
@@ -69,11 +69,11 @@ class Subject:
         return 2 * max(1, round(seconds * self.motion.rate / 2)) + 1
 
     def smooth(self, values: Floats, seconds: float) -> Floats:
-        """(frames, ...), blurred within each shot."""
+        """Smooths values (frames, ...) within each shot."""
         return self._by_shot(lambda shot: signals.smooth(values[shot], self._width(seconds)), values)
 
     def slope(self, steps: Floats, seconds: float) -> Floats:
-        """(frames, ...): the smoothed change in a second of values (frames - 1, ...) between the frames."""
+        """(frames, ...): the smoothed time derivative of values (frames - 1, ...) that lie between frames."""
 
         def within(shot: slice) -> Floats:
             changes = np.diff(
@@ -94,7 +94,7 @@ class Subject:
 
 
 def subject_of(case: ClipAnalysis, contacts: Contacts, body: Body, character: Character) -> Subject:
-    """Raises unless there is something to differentiate."""
+    """The subject for an analysed clip. Raises if no shot is long enough to differentiate."""
     known = [spot.point for spot in case.spots]
     # A hand that is never near the ground may still hang from a bar.
     hands = [it for it in usual_spots(character) if it.grips and it.point not in known]

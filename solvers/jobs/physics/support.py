@@ -1,4 +1,4 @@
-"""What bears the body on each frame, and when nothing does."""
+"""The patches that support the body on each frame, and the flights in which none does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,10 +30,10 @@ SQUARE = np.array([[1.0, 1, 0], [1, -1, 0], [-1, -1, 0], [-1, 1, 0]])
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """A part of the body that can bear on something, with its `corners` (frames, 3, n) in the world.
+    """A contact patch: a part of the body that can bear load, with world `corners` (frames, 3, n).
 
-    `touch` (frames, n) is from 0 to 1. Its load goes to `bone`, and its `limb`, if any, can hold it still.
-    Where it `holds_on` (frames,), it may pull as well as push, or bear on more than is known.
+    `touch` (frames, n) is a weight from 0 to 1. Its load goes to `bone`, and its `limb`, if any, can hold it
+    still. Where it `holds_on` (frames,), it may pull as well as push, or bear on more than is known.
     """
 
     name: str
@@ -46,7 +46,9 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """Each of the `flights` is a stretch that is `airborne` (frames,), and a frame on each side."""
+    """The patches and flights. Each of `flights` is an `airborne` (frames,) stretch plus a frame
+    each side.
+    """
 
     patches: Sequence[Patch]
     airborne: Flags
@@ -54,7 +56,7 @@ class Support:
 
     @property
     def corners(self) -> Floats:
-        """(frames, 3, corners): those of each patch in turn."""
+        """(frames, 3, corners): the corners of all patches, in order."""
         return np.concatenate([patch.corners.T for patch in self.patches]).T
 
     @property
@@ -63,9 +65,9 @@ class Support:
 
 
 def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
-    """The contacts, and what they leave out: a seat, a hand on a bar, a body on the floor, a sliding foot.
+    """Finds the support: the contacts, and a seat, a hand on a bar, a lying body or a sliding foot.
 
-    When the body is `airborne` (frames,) is found, unless it is given.
+    The frames that are `airborne` (frames,) are detected, unless they are given.
     """
     feet, contacts = subject.feet, subject.contacts
     planted = np.stack([contacts.of(foot.leg.name) for foot in feet.each], axis=1)
@@ -94,7 +96,7 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
 
 
 def _off_the_ground(subject: Subject, borne: Flags) -> tuple[Flags, Flags]:
-    """(frames,) twice, by the model of support: where the body is in flight, and where it is afloat."""
+    """Two flags (frames,), by the support model: where the body is in flight, and where it is afloat."""
     flying, afloat = np.zeros((2, len(borne)), bool)
     for shot in (shot for shot in subject.shots if not borne[shot].all()):
         evidence = model.find_support(track_feet(excerpt(subject.motion, shot), subject.soles))
@@ -160,7 +162,7 @@ def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
 
 
 def _seat(subject: Subject, bears: Flags) -> Patch:
-    """The trunk. It also takes the weight of a body that is afloat, in water or on something unknown."""
+    """The trunk's patch. It also bears a body that is afloat, in water or on something unknown."""
     feet, body, size = subject.feet, subject.body, subject.feet.leg_length
     corners = (feet.pelvis - UP * SEAT_DEPTH * size)[..., None] + SQUARE.T * HALF_SEAT * size
     touch = np.repeat(_loading(subject, bears)[:, None], len(SQUARE), axis=1)

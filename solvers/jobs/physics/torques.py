@@ -1,4 +1,4 @@
-"""The force and the torque in each joint, by inverse dynamics with the ground's forces."""
+"""The force and the torque in each joint, by inverse dynamics with the ground reactions."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from .support import Support
 
 @dataclass(frozen=True, eq=False)
 class Loads:
-    """What each of `bones` gets from its parent, at its head: `forces` in N and `torques` in N m.
+    """The joint wrench on each of `bones` from its parent, at its head: `forces` in N, `torques` in N m.
 
     Both are (frames, bones, 3) in the world's axes; the bones' own are `axes` (frames, bones, 3, 3).
     `residual` (frames, 6) is the moment about the centre of mass, and the force, that no contact gives.
@@ -34,8 +34,8 @@ class Loads:
         return transform(self.axes.swapaxes(-1, -2), vectors)
 
 
-class _Moving(NamedTuple):
-    """A bone's `place` in the world, in metres, and its spatial vectors (frames, 6) in its own axes.
+class _LinkState(NamedTuple):
+    """A bone's world transform `place`, in metres, and its spatial vectors (frames, 6) in its own axes.
 
     Its origin is its own centre of mass, which a bone that stretches then takes along.
     """
@@ -47,14 +47,14 @@ class _Moving(NamedTuple):
 
 
 def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loads:
-    """Every joint is a free one: a rig's joints may slide, and their forces are wanted too.
+    """Inverse dynamics with 6-DOF joints, since a rig's joints may slide and their forces are wanted too.
 
-    Bones are smoothed in the world, as the ground's force is, so that the two agree.
+    Bones are smoothed in the world, as the ground reaction is, so that the two agree.
     """
     skeleton, metres = subject.motion.skeleton, subject.body.metres
     bones = _loaded_bones(subject, support)
     parents = [bones.index(it) if (it := skeleton.parents[bone]) in bones else -1 for bone in bones]
-    moving = [_moving(subject, bone) for bone in bones]
+    moving = [_link_state(subject, bone) for bone in bones]
     links = tuple(Link(parent, Free(), it.inertia) for parent, it in zip(parents, moving, strict=True))
     model, external = Model(links, -GRAVITY * UP), _external(subject, support, reactions, bones)
     positions, velocities, accelerations = _state(moving, parents)
@@ -76,7 +76,9 @@ def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loa
 
 
 def _loaded_bones(subject: Subject, support: Support) -> list[int]:
-    """Those that carry mass or a contact, from the hips on. A root bone on the floor is no part of a body."""
+    """The bones with mass or a contact, and their ancestors up to the hips. A root on the floor is
+    left out.
+    """
     skeleton = subject.motion.skeleton
     ends = [skeleton.index(name) for name in (*subject.body.bones, *(it.bone for it in support.patches))]
     return sorted(
@@ -84,7 +86,7 @@ def _loaded_bones(subject: Subject, support: Support) -> list[int]:
     )
 
 
-def _moving(subject: Subject, bone: int) -> _Moving:
+def _link_state(subject: Subject, bone: int) -> _LinkState:
     pose, rate = forward_kinematics(subject.motion), subject.motion.rate
     turns = rotations.continuous(rotation_of(pose.axes[:, bone]))
     centre, inertia = _mass_of(subject, bone, turns)
@@ -99,7 +101,7 @@ def _moving(subject: Subject, bone: int) -> _Moving:
     )
     # A spatial acceleration is that of the body where it passes a fixed point, not that of a point of it.
     acceleration = change - spatial(np.zeros(3), cross(*halves(velocity)))
-    return _Moving(Transform(axes, subject.smooth(path, SMOOTHING)), velocity, acceleration, inertia)
+    return _LinkState(Transform(axes, subject.smooth(path, SMOOTHING)), velocity, acceleration, inertia)
 
 
 def _mass_of(subject: Subject, bone: int, turns: Floats) -> tuple[Floats, Floats]:
@@ -117,7 +119,7 @@ def _mass_of(subject: Subject, bone: int, turns: Floats) -> tuple[Floats, Floats
 
 
 def _on_frames(subject: Subject, steps: Floats) -> Floats:
-    """(frames, 6), from the velocities between the frames. A step across a cut is none."""
+    """Velocities (frames, 6) on the frames, from those between them. Steps across a cut are ignored."""
     velocities = zeros(len(steps) + 1, 6)
     for shot in subject.shots:
         padded = np.pad(steps[shot.start : shot.stop - 1], [(1, 1), (0, 0)], mode="edge")
@@ -125,9 +127,9 @@ def _on_frames(subject: Subject, steps: Floats) -> Floats:
     return velocities
 
 
-def _state(moving: list[_Moving], parents: list[int]) -> list[Floats]:
+def _state(moving: list[_LinkState], parents: list[int]) -> list[Floats]:
     """The positions, velocities and accelerations of the free joints between these links."""
-    world, joints = _Moving(Transform(), np.zeros(6), np.zeros(6), np.zeros((6, 6))), []
+    world, joints = _LinkState(Transform(), np.zeros(6), np.zeros(6), np.zeros((6, 6))), []
     for own, parent in zip(moving, parents, strict=True):
         base = moving[parent] if parent >= 0 else world
         place = base.place.inverse.then(own.place)
