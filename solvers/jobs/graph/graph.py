@@ -17,9 +17,7 @@ from .transitions import Transitions, find_transitions
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """A motion graph. Each blend leaves `radius` samples before its source and ends as many after
-    its target.
-    """
+    """A motion graph. A blend runs from `radius` samples before its source to as many after its target."""
 
     database: ClipDatabase
     transitions: Transitions

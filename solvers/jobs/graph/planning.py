@@ -41,9 +41,7 @@ class Plan:
 def plan(
     pruned: Pruned, path: Path, travel: Travel, speeds: tuple[Floats, float] | None, start: float | None
 ) -> Steps[Plan]:
-    """Searches for a route and times it. `speeds` are a speed curve's values and rate; `start` is a
-    sample.
-    """
+    """Finds and times a route. `speeds` are a speed curve's values and rate; `start` is a sample."""
     tags, shares = ["", *(stretch.tag for stretch in travel.tags)], np.linspace(0, 1, 1000)
     usual = np.array([_usual_speed(pruned, tag) for tag in tags])
     schedule = Schedule.at_speeds(shares * path.length, usual[_tags_at(shares, travel)])

@@ -96,9 +96,7 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
 
 
 def speed_range(pruned: Pruned) -> tuple[float, float]:
-    """The slowest and fastest speeds of the connected clips, in leg lengths a second, without starts and
-    stops.
-    """
+    """The connected clips' range of speeds, in leg lengths a second, without starts and stops."""
     speeds = pruned.graph.database.speed[pruned.endless]
     moving = speeds[speeds > TRAVELLING]
     slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)

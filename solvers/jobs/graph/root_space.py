@@ -112,9 +112,7 @@ class RootSpaceRig:
         )
 
     def loosened(self, clip: Motion) -> Motion:
-        """Converts a clip of a skeleton with no `mismatch` to root space. Bones that it lacks stay
-        at rest.
-        """
+        """Converts a clip with no `mismatch` to root space. Bones that it lacks stay at rest."""
         own = self.skeleton
         clip = matching.with_axes_of(own, clip, self.legs)
         other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
@@ -137,9 +135,7 @@ class RootSpaceRig:
         return replace(loose, locations=locations, rotations=turns, scales=scales)
 
     def attached(self, loose: Motion, still: Collection[int]) -> Motion:
-        """Converts from root space back to the armature. Anchors that are `still` keep the
-        armature's pose.
-        """
+        """Converts from root space to the armature. Anchors that are `still` keep the armature's pose."""
         skeleton, anchors = self.skeleton, self.anchors
         channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
         for name, values in channels.items():
@@ -167,9 +163,7 @@ class RootSpaceRig:
         return to_plane(loose.locations[:, self.pelvis])
 
     def facing(self, heads: Floats) -> Planar:
-        """The facing (frames,) from heads (frames, bones, 3): normal to the hips, with the first leg on its
-        left.
-        """
+        """The facing (frames,) of (frames, bones, 3): normal to the hips, with the first leg on its left."""
         left, right = (heads[:, self.skeleton.index(leg.upper)] for leg in self.legs[:2])
         return np.asarray(np.exp(1j * np.angle(-1j * to_plane(left - right))))
 

@@ -83,9 +83,7 @@ class Route:
         return Track(pieces, self.enters[pieces] + clock - self.times[pieces])
 
     def mix(self, clock: Floats) -> Mix:
-        """The blend at each `clock` reading. Each clip is time-warped as its weight falls, to align
-        footfalls.
-        """
+        """The blend at each `clock` reading. Clips are time-warped as they fade, to align their footfalls."""
         outgoing, incoming, weights = self.track(clock), self.track(clock), np.zeros(len(clock))
         for piece, middle in enumerate(self.times[1:-1]):
             frames = slice(*np.searchsorted(clock, [middle - self.radius, middle + self.radius]))

@@ -17,9 +17,7 @@ FREE_STRAY = 0.06  # Leg lengths from the path. So much is sway.
 
 @dataclass(frozen=True, eq=False)
 class Warped:
-    """A warped motion, with each frame's distance `along` the path, `stray` from it, and added yaw
-    `turns`.
-    """
+    """A warped motion, with each frame's distance `along` the path, `stray` from it, and yaw `turns`."""
 
     stitched: Stitched
     along: Floats
@@ -58,9 +56,7 @@ def warp(rig: RootSpaceRig, stitched: Stitched, path: Path, guide: Path, planned
 
 
 def _stretched(travelled: Floats, planned: Floats) -> Floats:
-    """The distance travelled, stretched to the plan by distance and not time, so that standing is not
-    dragged.
-    """
+    """Stretches the travel to the plan over distance, not time, so that a standing body is not dragged."""
     farthest = np.maximum.accumulate(travelled)
     grid = np.linspace(farthest[0], farthest[-1], max(round(np.ptp(farthest) / SPACING), 2))
     gaps = np.interp(grid, farthest, planned - farthest)

@@ -38,7 +38,5 @@ def find_crossings(points: Floats) -> dict[int, tuple[Pair, ...]]:
 
 
 def _miss(now: Floats, last: Floats, earlier: Floats) -> Floats:
-    """The distance from the nearer prediction: constant velocity, or rest, as the velocity may be a
-    jump's.
-    """
+    """The error of the better prediction: constant velocity, or rest, since that may be a leap's speed."""
     return np.asarray(np.fmin(length(now - last), length(now - 2 * last + earlier)))

@@ -27,9 +27,7 @@ CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its e
 
 @dataclass(frozen=True)
 class Settings:
-    """The solve's options. `frames` count from 0; the whole take is still repaired, to measure its
-    rigidity.
-    """
+    """The solve's options. `frames` count from 0. Repair needs the whole take, and so ignores them."""
 
     repair: bool = True
     smoothing: float = 1.0

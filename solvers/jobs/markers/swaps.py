@@ -26,9 +26,7 @@ FRAMES_TO_JUDGE = 8
 def undo_swaps(
     points: Floats, ties: RigidityConstraints, body: Body, mirror_pairs: Sequence[Pair]
 ) -> Iterator[tuple[Exchange, list[slice]]]:
-    """Undoes swaps in `points` (frames, markers, 3), in place. Yields each swap tried, and where it
-    was made.
-    """
+    """Undoes swaps in `points` (frames, markers, 3), in place. Yields each one tried, and where made."""
     groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
     is_near = np.triu(length(body.markers[:, None] - body.markers) < NEAR, 1)
     near = [(first, second) for first, second in np.argwhere(is_near).tolist()]

@@ -85,9 +85,7 @@ def fix_flights(
 
 
 def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
-    """Whether a correction is small enough. One far beyond the flight's arc was never meant as free
-    flight.
-    """
+    """Whether a correction is in proportion to the flight's arc. If not, it was never meant as free."""
     path = subject.momenta.centre[departure.frames]
     arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
     allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres

@@ -57,9 +57,7 @@ LONGEST_BONE = 1.5  # A longer link leads to a helper, such as an IK target.
 
 
 def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[Floats]) -> list[Segment]:
-    """De Leva's segments, from `heads` (bones, 3) and each leg's ball (3,) on a frame with a
-    straight back.
-    """
+    """De Leva's segments, from `heads` (bones, 3) and each leg's ball (3,), with the back straight."""
     segments = _trunk_and_head(skeleton, heads, roles)
     for arm in roles.arms:
         shoulder, elbow, wrist = heads[arm.joints(skeleton)]

@@ -46,9 +46,7 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The patches and flights. Each of `flights` is an `airborne` (frames,) stretch plus a frame
-    each side.
-    """
+    """The patches, and the `flights`: each an `airborne` (frames,) stretch and a frame on each side."""
 
     patches: Sequence[Patch]
     airborne: Flags

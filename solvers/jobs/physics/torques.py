@@ -76,9 +76,7 @@ def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loa
 
 
 def _loaded_bones(subject: Subject, support: Support) -> list[int]:
-    """The bones with mass or a contact, and their ancestors up to the hips. A root on the floor is
-    left out.
-    """
+    """The bones that bear mass or a contact, from the hips on. A root bone on the floor is left out."""
     skeleton = subject.motion.skeleton
     ends = [skeleton.index(name) for name in (*subject.body.bones, *(it.bone for it in support.patches))]
     return sorted(
