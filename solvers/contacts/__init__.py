@@ -1,4 +1,4 @@
-"""Where and when a body touches what bears it, and how well a motion keeps to that."""
+"""Ground contacts: detecting them, locking them, and measuring how well a motion keeps them."""
 
 from .curves import SOLE, ContactPoint, Contacts
 

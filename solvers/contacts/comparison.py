@@ -1,4 +1,4 @@
-"""What a job made better, what that cost, and where it made things worse.
+"""Compares a motion before and after a job: what improved, how far joints moved, and what got worse.
 
 Lengths are metres on a leg of 0.85 m. docs/measures.md has the definitions.
 """
@@ -28,7 +28,7 @@ FADE_SECONDS = 0.15
 
 
 class Peak(NamedTuple):
-    """The largest of something, with its frame and, if it is a joint's, the bone that starts there."""
+    """The maximum of a measure, with its frame and, for a joint's measure, the bone that starts there."""
 
     size: float
     frame: int
@@ -55,13 +55,13 @@ class Comparison:
 
     @cached_property
     def root_moves(self) -> Floats:
-        """(frames, 3): how the middle of the hips was moved."""
+        """(frames, 3): the displacement of the midpoint of the hips."""
         hips = [self.before.motion.skeleton.index(leg.upper) for leg in self.before.geometry.legs]
         return np.asarray(self._moves[:, hips].mean(axis=1))
 
     @cached_property
     def joint_moves(self) -> Floats:
-        """(frames, bones): how far each joint of the body was moved, beyond the move of its hips."""
+        """(frames, bones): each body joint's displacement, after subtracting that of the hips."""
         return np.asarray(length(self._moves - self.root_moves[:, None]) * self._is_of_body)
 
     @cached_property
@@ -88,7 +88,7 @@ class Comparison:
 
     @cached_property
     def slide_left(self) -> float:
-        """The sum of the visible slides, on the stays of both: a slide that became a skid is still there."""
+        """The visible slide that remains, summed over both motions' stays so that skids count too."""
         stays = (*self.before.stays, *self.after.stays)
         return sum(
             it for stay in stays if (it := self.after.slide_over(stay.limb, stay.frames)) > VISIBLE_SLIDE
@@ -96,7 +96,7 @@ class Comparison:
 
     @property
     def mends_slide(self) -> bool:
-        """Whether a tenth of the slide is gone, at the least."""
+        """Whether over a tenth of the slide is gone."""
         return self.slide_left < 0.9 * Comparison(self.before, self.before).slide_left
 
     @property
@@ -119,7 +119,7 @@ class Comparison:
         return sorted(harms, key=lambda harm: harm.frames.start)
 
     def _slides_more(self) -> Iterator[Harm]:
-        """On the stays of either motion, so that a foot cannot pass by sliding too fast to have one."""
+        """The stays that slide more. Both motions' count, as a foot that slides fast has no stay."""
         for limb, frames in dict.fromkeys(
             (it.limb, it.frames) for it in (*self.before.stays, *self.after.stays)
         ):
@@ -128,7 +128,7 @@ class Comparison:
                 yield Harm("slide", frames, limb)
 
     def _sinks_more(self) -> Flags:
-        """By the floors of both motions, since one that drifts in height shows its own but roughly."""
+        """(frames,): where penetration grew by both motions' floors, as drift makes either one rough."""
         before, after = self.before, self.after
         depths = np.maximum(before.floors - after.lowest, 0).max(axis=1)
         depths = np.where(np.isfinite(after.floors[:, 0]), np.minimum(depths, after.depths), depths)
@@ -149,7 +149,7 @@ class Comparison:
 
     @cached_property
     def _is_of_body(self) -> Flags:
-        """(bones,): the pelvis and all below it, and so neither a root bone nor its helpers."""
+        """(bones,): the pelvis and its descendants, which excludes a root bone and its helpers."""
         skeleton, legs = self.before.motion.skeleton, self.before.geometry.legs
         if find_pelvis(skeleton, legs) is None:
             return np.ones(len(skeleton), bool)

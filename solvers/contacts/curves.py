@@ -1,4 +1,4 @@
-"""Which point of which limb is planted when."""
+"""Contact labels: which point of which limb is planted on each frame."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class ContactPoint(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contacts:
-    """`planted` is (frames, points), on the frames of the motion that it belongs to."""
+    """The contact labels of a motion. `planted` is (frames, points)."""
 
     points: tuple[ContactPoint, ...]
     planted: Flags
@@ -46,22 +46,22 @@ class Contacts:
         return self.of(limb, heel), self.of(limb, ball)
 
     def stands_on(self, limbs: Iterable[Limb]) -> bool:
-        """Whether the sole of any of these is ever planted."""
+        """Whether the sole of any of these limbs is ever planted."""
         return any(self.of(limb.name).any() for limb in limbs)
 
     def joined(self, others: "Contacts") -> "Contacts":
-        """With those of the `others`' points that it lacks, and that are ever planted."""
+        """Returns a copy that adds the points which only `others` has, if they are ever planted."""
         new = [point not in self.points and bool(others.of(*point).any()) for point in others.points]
         points = (*self.points, *compress(others.points, new))
         return Contacts(points, np.hstack([self.planted, others.planted[:, new]]))
 
     def renamed(self, limbs: Mapping[str, str]) -> "Contacts":
-        """Of these limbs only, under their new names."""
+        """Returns the contacts of these limbs only, under their new names."""
         points = tuple(ContactPoint(limbs[limb], part) for limb, part in self.points if limb in limbs)
         return Contacts(points, self.planted[:, [point.limb in limbs for point in self.points]])
 
     def edited(self, points: Sequence[ContactPoint], frames: range, planted: bool) -> "Contacts":
-        """With these points, which may be new, planted or released over some frames."""
+        """Returns a copy with `points`, which may be new, planted or released over `frames`."""
         added = [point for point in points if point not in self.points]
         every, flags = (*self.points, *added), np.pad(self.planted, [(0, 0), (0, len(added))])
         flags[frames.start : frames.stop, [every.index(point) for point in points]] = planted

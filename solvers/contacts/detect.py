@@ -1,4 +1,4 @@
-"""Decodes the model of support into contacts: when each heel, ball and spot is planted."""
+"""Contact detection: decodes the support model into when each heel, ball and spot is planted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ ROLLING, LONGEST_ROLL = 2, 0.1  # A foot that rolls on or off may be so many tim
 
 @dataclass(frozen=True)
 class DetectSettings:
-    """`tolerance` multiplies the speed up to which a foot counts as planted."""
+    """Contact detection settings. `tolerance` multiplies the speed threshold for a plant."""
 
     tolerance: float = 1.0
 
@@ -53,7 +53,7 @@ def detect_contacts(
 
 
 def decode_contacts(support: Support, settings: DetectSettings) -> Flags:
-    """(frames, points) for a stretch without cuts: each foot's heel and ball, and then each spot."""
+    """(frames, points): Viterbi-decoded contacts of one shot, for each heel and ball and then each spot."""
     feet = support.feet
     steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
     if support.treadmill.any():
@@ -68,7 +68,7 @@ def decode_contacts(support: Support, settings: DetectSettings) -> Flags:
 
 
 def on_the_ground(feet: Feet, contacts: Contacts) -> Flags:
-    """(frames, feet): from heel strike to toe off, as a force plate has them.
+    """(frames, feet): the stance phase, from heel strike to toe off, as a force plate would measure it.
 
     That is longer than the plant. A foot rolls on over the back of its heel and off over its toes, and
     meanwhile its heel and ball move. Locking those too would take the roll out of the walk.
@@ -108,7 +108,7 @@ def _scores(support: Support, tolerance: float) -> Floats:
 
 
 def _cut_skids(steps: Flags, support: Support) -> None:
-    """Cuts each plant in `steps` (frames - 1, points) to its longest part that a leg can make up for."""
+    """Cuts each plant in `steps` (frames - 1, points) to its longest part that skids under `MAX_SKID`."""
     for index in range(len(support.feet.each)):
         sole = steps[:, 2 * index : 2 * index + 2]
         skids = support.speeds[:, 2 * index : 2 * index + 2].min(axis=1) / support.feet.rate
@@ -121,7 +121,7 @@ def _cut_skids(steps: Flags, support: Support) -> None:
 
 
 def _trim_ends(planted: Flags, support: Support, tolerance: float) -> None:
-    """Frees the frame from which a point shoots off or on which it lands hard, if its plant can spare it.
+    """Releases a plant's first or last frame if the point lands or leaves fast and the plant is long.
 
     At a low rate the leg is fully stretched there, and holding it would pop the knee.
     """
@@ -141,7 +141,7 @@ def _choose_ends(margins: Floats, support: Support, index: int) -> None:
         return
     heel_speed, ball_speed = support.speeds[:, 2 * index : 2 * index + 2].T
     heel_raise = between_frames(feet.smooth(foot.heel[:, 2] - foot.ball[:, 2], 0.02)) / feet.leg_length
-    # A foot that turns on the spot is held at one end only: the stiller one.
+    # A pivoting foot is held at one end only: the stiller one.
     pivots = np.abs(between_frames(feet.velocity(foot.heading, 0.05))) > PIVOTING
     ball[(heel_raise < -BALL_RAISED) | (pivots & (ball_speed > 2 * heel_speed + SLOW / 4))] = -1
     heel[(heel_raise > HEEL_RAISED) | (pivots & (ball > 0))] = -1

@@ -1,4 +1,4 @@
-"""The velocity of the ground as the feet see it: a treadmill's, or an error in the root's."""
+"""Estimates the ground's velocity from the supporting feet: a treadmill's, or the root's drift."""
 
 import numpy as np
 from scipy import ndimage
@@ -18,7 +18,7 @@ MAX_WOBBLE, MAX_WOBBLE_SHARE, MAX_SINKING = 0.3, 0.2, 0.1  # Speeds, and a share
 
 
 def lower_envelope(heights: Floats, feet: Feet, may_climb: bool = False) -> Floats:
-    """(frames, ...) without the swings and the flights: a morphological opening, which keeps stairs.
+    """Removes swings and flights from `heights` (frames, ...) by a morphological opening, which keeps stairs.
 
     Unless the clip `may_climb`, what is high at one of its ends is taken for a swing too.
     """
@@ -32,10 +32,10 @@ def lower_envelope(heights: Floats, feet: Feet, may_climb: bool = False) -> Floa
 
 
 def likely_support(feet: Feet) -> Floats:
-    """(frames, points), from 0 to 1: points that are low and unaccelerated probably bear weight."""
+    """(frames, points): support weights from 0 to 1, high for points that are low and unaccelerated."""
     heights = feet.points[..., 2]
     lowest = heights.min(axis=1)
-    # In a flight the lowest foot is no support, but a step up must keep a say.
+    # In a flight the lowest foot is no support, but a step up must keep some weight.
     aloft = np.maximum(np.exp(-(((lowest - lower_envelope(lowest, feet)) / LOW) ** 2)), 0.05)
     acceleration = length(feet.velocity(np.gradient(feet.points, axis=0) * feet.rate, 0.025))
     unaccelerated = 1 / (1 + (acceleration / UNACCELERATED) ** 2) ** 2
@@ -43,16 +43,16 @@ def likely_support(feet: Feet) -> Floats:
 
 
 def known_support(feet: Feet, contacts: Contacts) -> Floats:
-    """Like `likely_support`, once the contacts are known."""
+    """(frames, points): support weights from known contacts, scaled by `likely_support`."""
     planted = [part for foot in feet.each for part in contacts.heel_and_ball(foot.leg.name)]
     planted += [contacts.of(*spot.point) for spot in feet.spots]
     return join(planted) * (0.05 + 0.95 * likely_support(feet))
 
 
 def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
-    """(frames, 3), in leg lengths a second: the velocity that the supporting points have in common.
+    """(frames, 3), in leg lengths a second: a robust fit of the velocity that supporting points share.
 
-    It follows changes that are slower than `seconds`. Points that disagree with it lose their say.
+    It follows changes that are slower than `seconds`. Iteratively reweighted least squares rejects outliers.
     """
     velocities, width = np.gradient(feet.points, axis=0) * feet.rate, seconds * feet.rate
 
@@ -69,12 +69,12 @@ def fit_drift(feet: Feet, support: Floats, seconds: float) -> Floats:
 
 
 def quick_drift(feet: Feet, support: Floats) -> Floats:
-    """`fit_drift`, following the root's error as closely as the noise allows."""
+    """Runs `fit_drift` with the least smoothing that the noise allows."""
     return fit_drift(feet, support, max(0.05, 2 * feet.noise_seconds))
 
 
 def believable(drift: Floats, treadmill: Floats, feet: Feet) -> Floats:
-    """The part of a `drift` (frames, 3) that is the treadmill's `treadmill`, or can be an error of the root.
+    """Returns the part of `drift` (frames, 3) that the `treadmill` or an error of the root can explain.
 
     An error is a small wobble about a steady velocity, which only steps can show: it is no faster than
     they are, nor than the root itself. Beyond that the feet glide, lunge or are dragged, on purpose.
@@ -93,7 +93,7 @@ def believable(drift: Floats, treadmill: Floats, feet: Feet) -> Floats:
 
 
 def _running_median(values: Floats, feet: Feet) -> Floats:
-    """Of each column of (frames, ...), over `STEADY_SECONDS`. Ten samples a second are plenty."""
+    """The running median of each column of (frames, ...) over `STEADY_SECONDS`, sampled at about 10 Hz."""
     step = max(1, min(round(feet.rate / 10), len(values) // 10))
     size = min(2 * round(STEADY_SECONDS * feet.rate / step / 2) + 1, 2 * (len(values) // step) + 1)
     medians = ndimage.median_filter(values[::step], size, mode="reflect", axes=(0,))

@@ -1,4 +1,4 @@
-"""The part of the model of support that tells a flight from a stretch in which no contact is known.
+"""Flight detection: tells a ballistic phase from a stretch in which no contact is known.
 
 A frame is airborne as far as three things hold: nothing bears the body, its feet are clear of the ground,
 and its centre of mass falls. The weakest of them is its score, and the Viterbi algorithm decodes those.
@@ -56,7 +56,7 @@ def _underside(foot: Foot, feet: Feet) -> Floats:
 
 
 def _over_the_ground(heights: Floats, borne: Flags, grounded: Flags) -> tuple[Floats, Floats]:
-    """(frames,) twice: the clearance of the feet, and how far they get above both ends of their gap.
+    """(frames,) twice: the feet's ground clearance, and their peak height above both ends of each gap.
 
     Between two frames that are `borne`, the feet must have left the level of the first, and not yet come
     to that of the second. Unless one is `grounded`, the body swims or falls in place, and has no clearance.

@@ -17,7 +17,7 @@ DRIFT_SECONDS, SINKING_SECONDS = 1.0, 0.15
 
 @dataclass(frozen=True)
 class Stance:
-    """Frames in which some part of one foot is planted, and the height in the world of its ground."""
+    """Frames in which some part of one foot is planted, and the world height of the ground under it."""
 
     foot: int
     frames: slice
@@ -36,7 +36,7 @@ def ball_lift(foot: Foot, feet: Feet, toes_from: float = FLAT) -> Floats:
 
 
 def flatness(foot: Foot) -> Floats:
-    """(frames,), from 0 to 1: how surely the ball of a planted foot is on the ground."""
+    """(frames,), from 0 to 1: the confidence that a planted foot's ball is on the ground, from its tilt."""
     return 1 - 0.98 * signals.ease(foot.tilt, FLAT / 3, 2 * FLAT)
 
 
@@ -48,7 +48,7 @@ def sole_height(foot: Foot, feet: Feet) -> Floats:
 
 
 def recorded_stances(feet: Feet, planted: list[Flags]) -> list[Stance]:
-    """Every stance in order of time, at its own height, from when each foot is `planted` (frames,)."""
+    """Returns the stances in time order, at their recorded heights. `planted` is (frames,) for each foot."""
     stances = []
     for index, (foot, flags) in enumerate(zip(feet.each, planted, strict=True)):
         heights, weights = sole_height(foot, feet), flatness(foot)
@@ -85,7 +85,7 @@ def levelled(
 
 
 def modelled_floor(stances: list[Stance], feet: Feet) -> float:
-    """One floor for a skin's soles: Z = 0 or its origin's height, if either is near, and else their own."""
+    """The floor height for skinned soles: Z = 0 or the origin's if near, and else the lowest stance's."""
     own = min(stance.ground - feet.each[stance.foot].thickness for stance in stances)
     nearest = min((0.0, feet.origin or 0.0), key=lambda height: abs(height - own))
     return nearest if abs(nearest - own) < SMALLEST_STAIR * feet.leg_length else own
@@ -118,7 +118,7 @@ def _stairs(stances: list[Stance], heights: Floats, feet: Feet) -> Floats:
 
 
 def _clustered(heights: Floats, smallest: float) -> Floats:
-    """For each height, the first of its level, following what drift is left on the way."""
+    """Clusters heights into levels while tracking slow drift, and returns the level of each."""
     known, stairs, drift = [heights[0]], [], 0.0
     for height in heights:
         nearest = min(known, key=lambda stair: abs(height - drift - stair))
@@ -131,7 +131,7 @@ def _clustered(heights: Floats, smallest: float) -> Floats:
 
 
 def _sunk(stances: list[Stance], feet: Feet) -> Floats:
-    """(stances,): how far the standing feet have risen, in all, by the middle of each stance."""
+    """(stances,): the cumulative vertical drift of the standing feet at the middle of each stance."""
     steps = [np.diff(feet.smooth(sole_height(foot, feet))) for foot in feet.each]
     trust, (sums, weights) = [flatness(foot) for foot in feet.each], np.zeros((2, len(steps[0])))
     for stance in stances:
@@ -143,7 +143,7 @@ def _sunk(stances: list[Stance], feet: Feet) -> Floats:
 
 
 def _slow_drift(stances: list[Stance], errors: Floats, feet: Feet) -> Floats:
-    """The smooth part of the stances' errors in height, around their median."""
+    """(stances,): the low-frequency part of the stances' height errors, centred on its median."""
     # Ten bins to a second are plenty for a curve this slow.
     bins = np.array([int(5 * (stance.frames.start + stance.frames.stop) / feet.rate) for stance in stances])
     counts = np.bincount(bins).astype(float)

@@ -1,6 +1,6 @@
-"""The one measure of a motion's flaws: slide, hover, penetration and jitter.
+"""The shared metrics of motion quality: slide, hover, penetration and jitter.
 
-It goes by the motion alone, and never by the contacts that a job chose or a user keyed. Lengths are
+They depend on the motion alone, never on the contacts that a job chose or a user keyed. Lengths are
 metres on a leg of 0.85 m. docs/measures.md has the definitions.
 """
 
@@ -46,7 +46,7 @@ class ContactGeometry:
 
     @classmethod
     def fitted(cls, motion: Motion, character: Character, skin: Skin | None = None) -> "ContactGeometry":
-        """Learns it from a clip. Hands and skin count as far as the clip has their bones."""
+        """Fits the geometry to a clip. Hands and skin are included as far as the clip has their bones."""
         legs, names = character.legs, set(motion.skeleton.names)
         spots = near_the_ground(motion, legs, [it for it in usual_spots(character) if names >= set(it.bones)])
         soles = fit_soles(motion, legs)
@@ -62,7 +62,7 @@ class ContactGeometry:
 
 @dataclass(frozen=True)
 class Stay:
-    """Frames in which a foot, or the spot that `limb` names, evidently bears the body."""
+    """A measured contact: frames in which a foot, or the spot that `limb` names, clearly bears weight."""
 
     limb: str
     frames: range
@@ -72,11 +72,11 @@ class Stay:
 
 @dataclass(frozen=True, eq=False)
 class Flaws:
-    """What is wrong with a `motion`.
+    """The measured slide, hover and penetration of a `motion`.
 
-    `slips` has, for each foot and spot by name, the level steps (frames - 1, 3) of its stillest point over
-    the floor, or the treadmill. `lowest` and `floors` (frames, parts) are the heights of each sole and of
-    the skin, and of the floor under them, which is -inf where none is known.
+    `slips` has, for each foot and spot by name, the horizontal displacements (frames - 1, 3) of its slowest
+    point over the floor or treadmill. `lowest` and `floors` (frames, parts) are the heights of each sole and
+    of the skin, and of the floor under them, which is -inf where none is known.
     """
 
     motion: Motion
@@ -90,7 +90,7 @@ class Flaws:
 
     @property
     def slide(self) -> float:
-        """That of the worst stay."""
+        """The slide of the worst stay."""
         return max((stay.slide for stay in self.stays), default=0)
 
     @property
@@ -121,7 +121,7 @@ class Flaws:
         return slides
 
     def within(self, frames: range) -> "Flaws":
-        """Those of some of the frames, with the stays cut to them."""
+        """Returns the flaws within `frames`, with the stays clipped to them."""
         cut = (
             (stay, range(max(stay.frames.start, frames.start), min(stay.frames.stop, frames.stop)))
             for stay in self.stays
@@ -131,11 +131,11 @@ class Flaws:
         return replace(self, stays=stays, floors=np.where(is_inside, self.floors, -np.inf))
 
     def slide_over(self, limb: str, frames: range) -> float:
-        """How far a foot or a spot gets, during these frames, from where it was on the first."""
+        """The greatest horizontal distance of a foot or spot, in `frames`, from where it was on the first."""
         return _extent(self.slips[limb][frames.start : frames.stop - 1])
 
     def slide_of(self, limb: str, plant: range) -> float:
-        """The slide of someone's `plant`: that of the stays in it or, with none, that of its middle."""
+        """The slide of a `plant`: the worst of the stays that overlap it, or else that of its middle."""
         inside = [it.slide for it in self.stays if it.limb == limb and overlap(it.frames, plant)]
         return max(inside) if inside else self.slide_over(limb, _middle(plant, self.motion.rate))
 
@@ -143,7 +143,7 @@ class Flaws:
 def measure(
     motion: Motion, geometry: ContactGeometry, floor: float | None = None, is_level: bool = False
 ) -> Flaws:
-    """Finds the flaws, shot by shot.
+    """Measures a motion's slide, hover and penetration, shot by shot.
 
     The `floor` is a height in the world, or else the clip's own. One that `is_level` has no stairs.
     """
@@ -207,7 +207,7 @@ def _middle(frames: range, rate: float) -> range:
 
 
 def _evidently_borne(support: Support) -> list[Flags]:
-    """(frames,) for each foot and then each spot: the undisputed middle of each of its stays."""
+    """(frames,) for each foot and then each spot: its stays, without their doubtful first and last frames."""
     feet, count, borne = support.feet, 2 * len(support.feet.each), []
     still = (support.speeds < EVIDENT * support.slow) & (between_frames(support.bearing) > 0.5)
     for index, steps in enumerate([*(still[:, :count:2] | still[:, 1:count:2]).T, *still[:, count:].T]):
@@ -226,7 +226,7 @@ def _evidently_borne(support: Support) -> list[Flags]:
 
 
 def _slips(support: Support, borne: list[Flags]) -> Floats:
-    """(feet + spots, frames - 1, 3): the steps of each one over the floor, or the treadmill."""
+    """(feet + spots, frames - 1, 3): horizontal displacements per frame, over the floor or treadmill."""
     feet = support.feet
     ground = (
         between_frames(refined_treadmill(feet, borne[: len(feet.each)], support.treadmill, np.median))
@@ -247,7 +247,7 @@ def _on_their_floors(feet: Feet, borne: list[Flags], floor: float | None, is_lev
 
 
 def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:
-    """(frames, feet + 1), in the world: under each sole, and the lowest of those for the rest of the body."""
+    """(frames, feet + 1): the floor's world height under each sole, and their minimum for the skin."""
     frames = len(feet.pelvis)
     if not stances:
         lies = feet.has_skin and abs(np.median(feet.pelvis[:, 2])) < LYING * feet.leg_length
@@ -257,7 +257,7 @@ def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:
 
 
 def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int, int], float]:
-    """By foot and first frame: how far above its floor each stance stays."""
+    """The least height of each stance above its floor, keyed by foot and first frame."""
     gaps = {
         (it.foot, it.frames.start): lowest[it.frames, it.foot].min()
         + feet.each[it.foot].thickness

@@ -1,4 +1,4 @@
-"""The points other than soles that can bear weight: hands, knees, elbows, and any that the user adds."""
+"""Spots, the contact points other than soles: hands, knees, elbows, and any that the user adds."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,9 +21,9 @@ SHORTEST_SEGMENT = 0.01  # Radii of the rig.
 
 @dataclass(frozen=True, eq=False)
 class Spot:
-    """A point at `offset` (3,) in a bone's own axes, which `limb` can hold still.
+    """A contact point at `offset` (3,) in a bone's local space, which IK on `limb` can hold still.
 
-    One that `grips`, as a palm does, keeps its bone from turning too. One that `is_own` is the user's.
+    One that `grips`, as a palm does, locks its bone's rotation too. One that `is_own` is user-defined.
     """
 
     point: ContactPoint
@@ -42,11 +42,11 @@ class Spot:
         return (self.bone, *self.limb.bones)
 
     def is_at_end(self, skeleton: Skeleton) -> bool:
-        """Whether it goes with its limb's end, as a hand does and a knee does not."""
+        """Whether it moves with its limb's end effector, as a hand does and a knee does not."""
         return skeleton.index(self.limb.end) in skeleton.lineage(skeleton.index(self.bone))
 
     def path(self, motion: Motion) -> Floats:
-        """(frames, 3), in the world."""
+        """(frames, 3): its world positions."""
         return forward_kinematics(motion).point(motion.skeleton.index(self.bone), self.offset)
 
 
@@ -62,7 +62,7 @@ def usual_spots(character: Character) -> list[Spot]:
 def own_spot(
     skeleton: Skeleton, others: Sequence[Spot], point: ContactPoint, bone: str, offset: Floats
 ) -> Spot:
-    """On the limb of one of the `others` or else, as on a tail, on the bone and the two above it."""
+    """Makes a user-defined spot, on the limb of one of `others` or else on the bone and two ancestors."""
     limbs, lineage = dict.fromkeys(spot.limb for spot in others), skeleton.lineage(skeleton.index(bone))
     limb = next((it for it in limbs if skeleton.index(it.upper) in lineage), None)
     limb = limb or _limb_above(skeleton, lineage, " ".join(point))
@@ -76,7 +76,7 @@ def own_spot(
 
 
 def near_the_ground(motion: Motion, legs: Sequence[Limb], spots: Iterable[Spot]) -> list[Spot]:
-    """Those that ever come about as low as the feet. Some of the clip's frames are enough to tell."""
+    """Returns the spots that ever come about as low as the feet. A sample of the frames is enough."""
     pose = forward_kinematics(motion)
     ankles = np.min([pose.heads[:, motion.skeleton.index(leg.end), 2] for leg in legs], axis=0)
     highest = ankles + NEAR_THE_GROUND * limb_length(motion, legs)

@@ -1,4 +1,4 @@
-"""Contacts at another rate, and planted feet that stay where they were."""
+"""Resamples contacts, and keeps planted feet from sliding in a resampled motion."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ RELEASE_SECONDS = 0.03  # How soon a correction is gone once the foot has lifted
 
 
 def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:
-    """A point is planted where it was on the old frames on both sides. Two plants never become one."""
+    """Resamples contacts: a point is planted where both neighbouring old frames are. Plants never merge."""
     before, after = (side(timing.places.round(4)).astype(int) for side in (np.floor, np.ceil))
     planted = contacts.planted[before] & contacts.planted[after]
     for limb in dict.fromkeys(point.limb for point in contacts.points):
@@ -32,7 +32,7 @@ def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:
 def with_feet_kept(
     new: Motion, old: Motion, legs: Sequence[Limb], contacts: Contacts, timing: Timing
 ) -> Motion:
-    """`new`, with planted feet just where `old` has them. `contacts` are on the new frames.
+    """Returns `new` with planted feet solved back to where `old` has them. `contacts` are on `new`'s frames.
 
     Filtering each joint on its own lets a foot creep, since only their sum was still.
     """
@@ -59,5 +59,5 @@ def _eased(corrections: Floats, planted: Flags, timing: Timing) -> Floats:
 
 def _eased_axes(axes: Floats, wanted: Floats, planted: Flags, timing: Timing) -> Floats:
     misses = rotations.multiply(rotation_of(wanted), rotations.conjugate(rotation_of(axes)))
-    turns = rotations.from_rotation_vector(_eased(rotations.to_rotation_vector(misses), planted, timing))
-    return compose(rotations.to_matrix(turns), axes)
+    offsets = rotations.from_rotation_vector(_eased(rotations.to_rotation_vector(misses), planted, timing))
+    return compose(rotations.to_matrix(offsets), axes)

@@ -1,4 +1,4 @@
-"""A character's skin, and how low it reaches in each pose."""
+"""A character's skinned vertices, and the height of the lowest in each pose."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Skin(NamedTuple):
 class Hull:
     """A skin's outermost vertices, for linear blend skinning.
 
-    `blend` (vertices, bones, 4) has each one in each of the `bones`' own axes, homogeneous and weighted.
+    `blend` (vertices, bones, 4) has each one in each bone's local space, homogeneous and weighted.
     """
 
     bones: tuple[str, ...]
@@ -51,7 +51,7 @@ class Hull:
 
 
 def outer_hull(skin: Skin, skeleton: Skeleton) -> Hull | None:
-    """The vertices that are farthest out on each bone, in 98 directions, or None if no bone has any."""
+    """Returns each bone's extreme vertices in 98 directions, or None if no bone has any."""
     sample = np.unique(np.linspace(0, len(skin.points) - 1, min(len(skin.points), MAX_VERTICES)).astype(int))
     if not len(sample):
         return None

@@ -1,4 +1,4 @@
-"""Learns each sole from how the foot stands in the clip, since the rest pose may not stand."""
+"""Fits each sole to how the foot stands in the clip, since the rest pose may not be a standing one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig 
 
 
 def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
-    """One for each leg, from the bones alone. `with_treads` improves on them where there is a skin."""
+    """Fits a sole to each leg from the bones alone. `with_treads` refines them where there is a skin."""
     pose = forward_kinematics(motion)
     size = limb_length(motion, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
@@ -31,7 +31,7 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
 
 
 def _fit_paws(motion: Motion, legs: Sequence[Limb], size: float) -> list[Sole]:
-    """Fore and hind paws are built differently, so each is judged by its own lowest."""
+    """Fits soles to paws. Fore and hind paws are built differently, so each uses its own lowest height."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     soles = []
     for leg in legs:
@@ -91,21 +91,21 @@ def _fit_sole(
 
 
 def _standing_frames(pose: Pose, foot: int, size: float, lowest_ankle: Floats) -> Indices:
-    """The frames in which a foot is low and turns least. This needs neither a rate nor a still root."""
+    """The frames in which a foot is low and rotates least. This needs neither a rate nor a still root."""
     height = pose.heads[:, foot, 2] - lowest_ankle
     low = np.flatnonzero(height <= height.min() + 0.03 * size)
     axes = pose.axes[:, foot].reshape(-1, 9)
-    turning = length(axes[np.minimum(low + 1, len(axes) - 1)] - axes[np.maximum(low - 1, 0)])
-    return low[turning <= np.median(turning)]
+    angular_speed = length(axes[np.minimum(low + 1, len(axes) - 1)] - axes[np.maximum(low - 1, 0)])
+    return low[angular_speed <= np.median(angular_speed)]
 
 
 def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, standing: Indices) -> Floats:
-    """The foot bone's tail, unless an importer that had to guess put it somewhere a ball cannot be."""
+    """(3,): a toeless foot's ball in local space: the bone's tail, or an estimate if that is implausible."""
     hip, knee, ankle = leg.paths(skeleton, pose)
     foot = skeleton.index(leg.end)
     tail = np.array([0, skeleton.lengths[foot], 0])
     to_tail = transform(pose.axes[:, foot], tail) / size
-    # The knee bends forward: learnt in the foot's axes, that holds where it is straight too.
+    # The knee bends forward: averaged in the foot's space, that holds where it is straight too.
     bulge = transform(inverse(pose.axes[:, foot]), reject(knee - hip, unit(ankle - hip))).mean(axis=0)
     forward = unit(reject(transform(pose.axes[:, foot], bulge), UP))
     ahead, reach = np.median(dot(to_tail, forward)[standing]), np.median(length(to_tail))
@@ -118,5 +118,5 @@ def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, st
 
 
 def _in_bone(pose: Pose, bone: int, vectors: Floats, frames: Indices) -> Floats:
-    """(3,): the typical value, in a bone's own axes, of world `vectors` (frames, 3) on some frames."""
+    """(3,): the median over `frames` of world `vectors` (frames, 3), in a bone's local space."""
     return np.median(transform(inverse(pose.axes[frames, bone]), vectors[frames]), axis=0)

@@ -1,4 +1,4 @@
-"""Soles from the skin: where a boot or a paw really meets the ground."""
+"""Fits soles to the skinned mesh: where a boot or a paw really meets the ground."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ TILTS, AZIMUTHS = np.radians([0, 4, 10, 20, 40, 70]), np.linspace(0, 2 * np.pi, 
 
 
 def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]:
-    """The soles, taken from the skin wherever that covers the foot."""
+    """Returns the soles, refitted to the skin's vertices wherever it covers the foot."""
     if not len(skin.points):
         return list(soles)
     skeleton, pose, legs = motion.skeleton, forward_kinematics(motion), [sole.leg for sole in soles]
@@ -43,7 +43,7 @@ def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]
 
 
 def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: float) -> Sole:
-    """`size` is the leg's length in armature space, and `scale` takes that to the world."""
+    """Refits one sole. `size` is the leg's length in armature space, and `scale` takes that to the world."""
     (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])
     ankle, ball = skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
     near = np.flatnonzero(length(skin.points - (ankle + ball) / 2) < FARTHEST * size)
@@ -59,8 +59,8 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
     bottom, along = ball - depth * up, (points[depths > depth - WELT * size] - ball) @ forward
     kept = _ever_lowest(points, shares, up, forward)
 
-    def in_bone(bone: int, places: Floats) -> Floats:
-        return transform(skeleton.rest_inverses[bone], places - skeleton.rest_heads[bone])
+    def in_bone(bone: int, positions: Floats) -> Floats:
+        return transform(skeleton.rest_inverses[bone], positions - skeleton.rest_heads[bone])
 
     return replace(
         sole,
@@ -73,7 +73,7 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
 
 
 def _upright(points: Floats, rough: Floats) -> Floats:
-    """(3,): the way up from the broadest side of a foot that faces roughly down."""
+    """(3,): a sole's up vector, from the largest side of its convex hull that faces roughly down."""
     hull = ConvexHull(points, qhull_options="QJ")
     first, second, third = points[hull.simplices].swapaxes(0, 1)
     ups = -hull.equations[:, :3]
@@ -86,7 +86,7 @@ def _upright(points: Floats, rough: Floats) -> Floats:
 
 
 def _ever_lowest(points: Floats, shares: Floats, up: Floats, forward: Floats) -> Indices:
-    """Those that are lowest at some tilt, among the ones that bend about as much with the toe."""
+    """The indices of the vertices that are lowest at some tilt, within each band of toe weight."""
     level = np.outer(np.cos(AZIMUTHS), forward) + np.outer(np.sin(AZIMUTHS), cross(up, forward))
     depths = points @ np.concatenate([np.sin(tilt) * level - np.cos(tilt) * up for tilt in TILTS]).T
     bands = np.rint(BANDS * shares)

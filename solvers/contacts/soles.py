@@ -1,4 +1,4 @@
-"""The heel, ball and tip of each foot, and their paths through the world."""
+"""The heel, ball and tip of each foot, and their world-space trajectories."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 
 
 class SoleVertices(NamedTuple):
-    """Vertices (n, 3) of a foot's skin, in the axes of its foot and its toe, and the toe's `shares` (n,)."""
+    """Sole vertices (n, 3) in the foot's and the toe's local spaces, and the toe's skin weights (n,)."""
 
     on_foot: Floats
     on_toe: Floats
@@ -48,13 +48,13 @@ class SoleVertices(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sole:
-    """A foot's points (3,) in its bones' own axes.
+    """A foot's contact points (3,), in its bones' local spaces.
 
     `up` and `heel` belong to the foot bone; `ball` and `tip` to the toe bone, if there is one.
     The heel is right below the ankle, level with the ball, when the foot is flat. Both are
     `thickness` above the ground, in the world, as far as the rest pose tells.
 
-    A sole that comes from the skin has a `tread`. Its `heel` and `tip` are the skin's own ends,
+    A sole that comes from the skin has its vertices in `tread`. Its `heel` and `tip` are their ends,
     and are raised by `thickness` only once they are in the world.
     An animal's foot `is_paw`. One that stands steeply, on its ball alone, has its heel there too.
     """
@@ -72,7 +72,7 @@ class Sole:
 
 @dataclass(frozen=True, eq=False)
 class Foot:
-    """One foot in the world. Points and `up` are (frames, 3), and the foot bone's `axes` (frames, 3, 3).
+    """One foot's trajectory in the world. Points and `up` are (frames, 3), and its `axes` (frames, 3, 3).
 
     With a skin, `bottom` (frames,) is the height of its lowest vertex.
     """
@@ -93,19 +93,19 @@ class Foot:
 
     @property
     def heading(self) -> Floats:
-        """(frames,): the turn about the vertical since the first frame, sound also on tiptoe."""
+        """(frames,): the accumulated yaw since the first frame, which stays valid on tiptoe."""
         steps = twist(compose(self.axes[1:], inverse(self.axes[:-1])))
         return np.concatenate([[0.0], np.cumsum(steps)])
 
     @cached_property
     def tilt(self) -> Floats:
-        """(frames,): the angle of the sole from the level."""
+        """(frames,): the sole's angle from the horizontal."""
         return np.arccos(np.clip(self.up[:, 2], -1, 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Feet:
-    """All feet of a motion, with the units in which they are judged, and the paths (frames, 3) of `spots`.
+    """The trajectories of all feet and `spots` (frames, 3) of a motion, with its leg length and rate.
 
     `shoulders` has, for each spot, the path of the joint that its limb hangs from. `origin` is the height
     of the armature's origin if the character was modelled standing on that, and else None.
@@ -131,7 +131,7 @@ class Feet:
 
     @cached_property
     def noise_seconds(self) -> float:
-        """The smoothing at which jitter no longer looks like speed. Capture from video needs far more."""
+        """The smoothing time at which jitter no longer looks like speed. Video capture needs far more."""
         jitter = np.mean([signals.jitter(foot.ball) for foot in self.each]) / self.leg_length
         # White noise under a Gaussian of w samples has a slope of jitter / sqrt(4 sqrt(pi) w³).
         samples = np.cbrt((jitter * self.rate / HARMLESS_SPEED) ** 2 / (4 * np.sqrt(np.pi)))
@@ -144,11 +144,11 @@ class Feet:
         return float(np.clip(samples / self.rate, MIN_SMOOTHING, most))
 
     def smooth(self, values: Floats, seconds: float = 0) -> Floats:
-        """(frames, ...) without its noise, and without anything quicker than `seconds`."""
+        """Low-pass filters (frames, ...) over `seconds`, or over `noise_seconds` if that is longer."""
         return signals.smooth(values, max(seconds, self.noise_seconds) * self.rate)
 
     def velocity(self, values: Floats, seconds: float = 0) -> Floats:
-        """The rate of change, a second, of the smoothed values."""
+        """The time derivative, per second, of the smoothed values."""
         return np.asarray(np.gradient(self.smooth(values, seconds), axis=0) * self.rate)
 
     def window(self, seconds: float) -> int:
@@ -157,7 +157,7 @@ class Feet:
 
     @cached_property
     def points(self) -> Floats:
-        """(frames, points, 3), in leg lengths: each heel and ball, and then each spot, without its noise.
+        """(frames, points, 3), in leg lengths: smoothed positions of each heel and ball, then each spot.
 
         Each is lowered to the surface that it would rest on.
         """
@@ -173,7 +173,7 @@ def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
 
 
 def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()) -> Feet:
-    """The paths in the world of these soles and spots, in the order given."""
+    """Computes the world-space trajectories of these soles and spots, in the order given."""
     pose, skeleton = forward_kinematics(motion), motion.skeleton
 
     def track(sole: Sole) -> Foot:
@@ -210,7 +210,7 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
 
 
 def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
-    """(frames,): the height of a tread's lowest vertex, blended between foot and toe as Blender does it."""
+    """(frames,): the height of the lowest sole vertex, under linear blend skinning by foot and toe."""
     assert sole.tread is not None
     pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.tread
     heights = np.zeros((len(shares), len(motion)))
@@ -221,7 +221,7 @@ def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
 
 
 def stillest_steps(foot: Foot, ground: Floats) -> Floats:
-    """(frames - 1, 3): the level steps of a foot's stillest point, over a `ground` that moves by so much.
+    """(frames - 1, 3): the horizontal displacement of a foot's slowest point, less that of the `ground`.
 
     Going by that point leaves a foot free to roll and to pivot.
     """
@@ -231,12 +231,12 @@ def stillest_steps(foot: Foot, ground: Floats) -> Floats:
 
 
 def slip(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """The level part of `travel_underfoot`."""
+    """The horizontal part of `travel_underfoot`."""
     return np.asarray(travel_underfoot(heels, balls, heel, ball) * LEVEL)
 
 
 def travel_underfoot(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> Floats:
-    """(frames, 3): the travel so far of what the foot stands on: its ball, or else its heel."""
+    """(frames, 3): the cumulative displacement of a foot's planted point: its ball, or else its heel."""
     on_heel = heel[1:] & heel[:-1] & ~(ball[1:] & ball[:-1])
     steps = np.where(on_heel[:, None], np.diff(heels, axis=0), np.diff(balls, axis=0))
     return np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])

@@ -1,4 +1,4 @@
-"""The model of support: how well each heel, ball, hand and knee could be bearing the body, on each frame.
+"""The support model: the evidence that each heel, ball, hand and knee bears weight on each frame.
 
 It has two levels. The body is grounded, or else afloat: it swims, hangs, flies, falls or glides. While it
 is grounded, a point bears if it is on its floor and its limb props the body up, and is the more surely
@@ -44,12 +44,12 @@ MIN_FALL = 3.5  # An acceleration. Gravity is about 11.5.
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The evidence, in leg lengths and seconds. Points are as in `Feet.points`.
+    """The support model's evidence for one shot, in leg lengths and seconds. Points are as in `Feet.points`.
 
-    `ground` (frames, 3) is the ground's velocity as the feet see it, `treadmill` included.
-    `speeds` (frames - 1, points) are over that ground, and `slow`, of the same shape, is the most for a
-    plant. From 0 to 1, `contact` (frames, points) is how well each point is on its floor, and `load`
-    whether its limb is placed to prop the body up. `grounded` (frames,) is false while the body is afloat.
+    `ground` (frames, 3) is the ground's velocity as the feet see it, `treadmill` included. `speeds` (frames -
+    1, points) are relative to that ground, and `slow`, of the same shape, is a plant's speed threshold. From
+    0 to 1, `contact` (frames, points) is how near each point is to its floor, and `load` whether its limb is
+    posed to bear weight. `grounded` (frames,) is false while the body is afloat.
     """
 
     feet: Feet
@@ -67,14 +67,14 @@ class Support:
         return np.asarray(self.contact * self.load * self.grounded[:, None])
 
 
-# A motion never changes, and both its contacts and its measure start from its support.
+# A motion never changes, and both contact detection and the metrics start from its support.
 _FOUND: WeakKeyDictionary[Motion, tuple[object, list[tuple[slice, Support]]]] = WeakKeyDictionary()
 
 
 def support_by_shot(
     motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot]
 ) -> list[tuple[slice, Support]]:
-    """That of each shot that is long enough to tell. A figure that was imported on its side has none."""
+    """Returns the support of each shot that is long enough, cached. A figure on its side has none."""
     key, legs = (tuple(soles), tuple(spots)), [sole.leg for sole in soles]
     if motion not in _FOUND or _FOUND[motion][0] != key:
         every = () if is_on_its_side(motion, legs) else shots(motion, legs)
@@ -87,7 +87,7 @@ def support_by_shot(
 
 
 def find_support(feet: Feet) -> Support:
-    """For a stretch without cuts, from its motion alone."""
+    """Evaluates the support model for one shot, from its motion alone."""
     treadmill = treadmill_velocity(feet)
     ground = believable(quick_drift(feet, likely_support(feet)), treadmill, feet)
     heights = _heights(feet)
@@ -107,14 +107,14 @@ def find_support(feet: Feet) -> Support:
 
 
 def _heights(feet: Feet) -> Floats:
-    """(frames, points): of the underside of each sole, for both its points, and of each spot."""
+    """(frames, points): the height of each sole's underside, for both heel and ball, and of each spot."""
     soles = feet.smooth(join([sole_height(foot, feet) - foot.thickness for foot in feet.each]))
     spots = feet.points[:, 2 * len(feet.each) :, 2]
     return np.concatenate([np.repeat(soles / feet.leg_length, 2, axis=1), spots], axis=1)
 
 
 def _needed(feet: Feet, heights: Floats) -> Floats:
-    """(frames, points), from 0 to 1: around the times at which a hand is well below all feet."""
+    """(frames, points), from 0 to 1: high around frames where a hand is well below all feet."""
     count = 2 * len(feet.each)
     below = signals.ease(heights[:, :count].min(axis=1, keepdims=True) - heights, *SOLE_HEIGHT)
     grips = np.array([False] * count + [spot.grips for spot in feet.spots])
@@ -122,7 +122,10 @@ def _needed(feet: Feet, heights: Floats) -> Floats:
 
 
 def _contact(feet: Feet, heights: Floats, needed: Floats, is_slow: Flags) -> Floats:
-    """A foot's floor is the lowest that it gets itself, up to the highest that the body stands nearby."""
+    """(frames, points), from 0 to 1: how near each point is to its floor.
+
+    A foot's floor is its own lower envelope, capped at the highest that the body stands nearby.
+    """
     count, window = 2 * len(feet.each), feet.window(HANDOVER_SECONDS)
     soles, floor = heights[:, :count], lower_envelope(heights.min(axis=1), feet, may_climb=True)
     highest = ndimage.maximum_filter1d(floor, window)[:, None]
@@ -156,7 +159,7 @@ def _slow_lifts(heights: Floats, is_slow: Flags, feet: Feet) -> Flags:
 
 
 def _load(feet: Feet) -> Floats:
-    """A limb that lies level, or points up, bears nothing: the body lies, sits on the floor or hangs."""
+    """(frames, points), from 0 to 1: whether each limb points down enough to bear weight."""
     loads = []
     for foot in feet.each:
         drop = np.minimum(foot.hip[:, 2], feet.pelvis[:, 2]) - np.minimum(foot.heel, foot.ball)[:, 2]
@@ -169,29 +172,29 @@ def _load(feet: Feet) -> Floats:
 
 
 def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats, in_place: bool) -> Flags:
-    """(frames,). `holding` (frames, points) is how well each point is both bearing and slow."""
+    """(frames,): decodes when the body is grounded. `holding` (frames, points) scores bearing and slow."""
     floors = np.array([0, feet.origin or 0]) / feet.leg_length
     off_floor, is_stiller = np.minimum(*(np.abs(heights - floor) for floor in floors)), _is_stiller(feet)
-    firm = holding * _firmness(feet, heights, off_floor, is_stiller, pace, in_place)
+    weights = holding * _floor_evidence(feet, heights, off_floor, is_stiller, pace, in_place)
 
     # Tiptoe says nothing either way on a floor that is known, from the scene or from the steps around it.
-    firmest, at_floor = firm.max(axis=1), (off_floor < AT_A_FLOOR) & is_stiller
-    if len(steps := np.flatnonzero(firmest > 0.5)):
-        known = np.interp(np.arange(len(firm)), steps, heights[steps, firm[steps].argmax(axis=1)])
+    strongest, at_floor = weights.max(axis=1), (off_floor < AT_A_FLOOR) & is_stiller
+    if len(steps := np.flatnonzero(strongest > 0.5)):
+        known = np.interp(np.arange(len(weights)), steps, heights[steps, weights[steps].argmax(axis=1)])
         at_floor |= np.abs(heights - known[:, None]) < AT_A_FLOOR
     is_held, is_on_floor = ((holding * it).max(axis=1) > 0.5 for it in (1, at_floor))
     # With nothing to hold it a body falls. For a moment, as in a keyed run, it may get away with less.
     falls = feet.velocity(feet.velocity(feet.pelvis[:, 2], 0.05), 0.05) < -MIN_FALL * feet.leg_length
     floats = ~(falls | ndimage.maximum_filter1d(is_held, feet.window(2 * SETTLING_SECONDS)))
-    evidence = np.select([firmest > 0.5, is_on_floor, is_held, floats], [firmest, 0.05, -0.5, -SURE], 0)
+    evidence = np.select([strongest > 0.5, is_on_floor, is_held, floats], [strongest, 0.05, -0.5, -SURE], 0)
     # A gait on a treadmill does not come and go.
     return decode(evidence / feet.rate, SETTLING_SECONDS * (4 if in_place else 1))
 
 
-def _firmness(
+def _floor_evidence(
     feet: Feet, heights: Floats, off_floor: Floats, is_stiller: Flags, pace: Floats, in_place: bool
 ) -> Floats:
-    """(frames, points): how strongly a low and slow point shows a floor. A dangling foot is both too.
+    """(frames, points): the weight of a low, slow point as evidence of a floor. A dangling foot is both too.
 
     Either the body passes over it, or it stands flat: near the scene's floor, or stiller than the body.
     """
@@ -212,7 +215,7 @@ def _firmness(
 
 
 def _is_stiller(feet: Feet) -> Flags:
-    """(frames, points): whether a point moves much less than the body, as none does that hangs from it.
+    """(frames, points): whether a point moves much less than the body, which a dangling one does not.
 
     That is on the whole, as in an idle, or all through a step, as on stairs.
     A bare capture's feet are given the benefit of the doubt, since they may be noisier than its root.

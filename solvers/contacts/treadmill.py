@@ -1,4 +1,4 @@
-"""The ground under a clip that walks in place, which moves like a treadmill's belt."""
+"""Estimates the treadmill of an in-place clip: the velocity of the ground under its planted feet."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,18 +15,18 @@ from .soles import Feet, Sole, track_feet
 # Lengths are in leg lengths, and times in seconds.
 SLOWEST_TREADMILL, SHORTEST_WAY = 0.12, 0.3
 FARTHEST_IN_PLACE = 2.0
-MAX_WANDER = 0.3  # How far an even belt may take the body from its spot. Beyond that the belt gives way.
+MAX_WANDER = 0.3  # How far the body may stray on a constant treadmill before a varying one is fitted.
 PACE_SECONDS = 0.5
 ON_THE_TREADMILL = 0.03  # Above the floor.
 LAGGING = 0.15  # The share of a plant, at each end, in which the foot is still landing or already lifting.
-AGREEING = 0.4  # The share of a belt's speed that tells a foot that goes with it from one that does not.
+AGREEING = 0.4  # The share of the treadmill's speed that tells a foot on it from one that is not.
 MAX_REFINEMENT = 0.2  # A share of its speed. A sprinter's plants are a step or two, and little to go by.
 MAX_VEER = np.radians(30)
-MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it must be on the belt.
+MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it must be on the treadmill.
 
 
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
-    """A clip that walks in place, with its armature carried along so that the ground is still."""
+    """Returns an in-place clip with its armature translated so that the ground is still. Others are kept."""
     feet = track_feet(motion, soles)
     treadmill = refined_treadmill(
         feet, [contacts.of(foot.leg.name) for foot in feet.each], treadmill_velocity(feet), np.mean
@@ -35,10 +35,10 @@ def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Mo
 
 
 def treadmill_velocity(feet: Feet) -> Floats:
-    """(frames, 3), in leg lengths a second. Zero unless the body stays on its spot, and its feet take turns
-    on ground that passes steadily.
+    """(frames, 3): the treadmill's velocity in leg lengths a second, or zero if the clip has none.
 
-    The belt is even if it can be. That of a clip that turns or stops is as smooth as its pace.
+    It has one if the body stays in place while its feet alternate on steadily passing ground. The velocity is
+    constant if that fits, and a smooth curve for a clip that turns or stops.
     """
     none = np.zeros((len(feet.pelvis), 3))
     if length(np.ptp(feet.pelvis * LEVEL, axis=0)) > FARTHEST_IN_PLACE * feet.leg_length:
@@ -60,7 +60,7 @@ def treadmill_velocity(feet: Feet) -> Floats:
 def refined_treadmill(
     feet: Feet, planted: Sequence[Flags], treadmill: Floats, average: Callable[..., Floats]
 ) -> Floats:
-    """A `treadmill`, fitted to the middle of the plants (frames,) of each foot. It is exact once they hold.
+    """Refits a `treadmill` to the middle of each foot's plants (frames,). It is exact once they hold.
 
     As the `average`, the mean shares the feet's disagreement among them, and the median shows the odd one.
     """
@@ -87,17 +87,17 @@ def refined_treadmill(
 
 
 def is_even(velocities: Floats) -> bool:
-    """Whether (frames, 3) are all one."""
+    """Whether `velocities` (frames, 3) are constant."""
     return bool(np.allclose(velocities, velocities[0], rtol=0, atol=1e-6 * length(velocities[0])))
 
 
 def passed(velocities: Floats, rate: float) -> Floats:
-    """(frames, 3): how far a belt has run since the first frame."""
+    """(frames, 3): the treadmill's displacement since the first frame, by the trapezoid rule."""
     return np.asarray((np.cumsum(velocities, axis=0) - (velocities + velocities[0]) / 2) / rate)
 
 
 def _lower_ends(feet: Feet) -> Floats:
-    """(frames - 1, feet, 3): the level velocity of each foot's ball, or of its heel while it is on that."""
+    """(frames - 1, feet, 3): the horizontal velocity of each foot's ball, or its heel while it is on that."""
     steps = []
     for foot in feet.each:
         on_heel = between_frames(foot.ball[:, 2] - foot.heel[:, 2]) > ON_THE_TREADMILL * feet.leg_length / 3
@@ -117,7 +117,7 @@ def _down(feet: Feet) -> Flags:
 
 
 def _pace(feet: Feet, velocities: Floats, is_down: Flags, seconds: float = PACE_SECONDS) -> Floats:
-    """(frames, 3): the smooth velocity that most of the feet that are down agree on."""
+    """(frames, 3): a robust, smooth fit to the velocities of the feet that are down."""
     weights, width = is_down.astype(float), seconds * feet.rate
     for _ in range(3):
         total = weights.sum(axis=1)

@@ -1,4 +1,4 @@
-"""Locks a whole clip, shot by shot and within a span, and gives an account of what that did."""
+"""Locks the contacts of a whole clip, shot by shot and within a span, and measures the result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -41,7 +41,7 @@ class Joins(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Locked:
-    """A motion whose plants hold, but for the `misses`: the `shortfall` (frames,) of each foot and spot.
+    """The lock's output: the `motion`, and in `misses` the `shortfall` (frames,) of each foot and spot.
 
     `travel` (frames, 3) is how far the body has walked on its treadmill, where the clip is in place.
     `opens_loop` tells that the ends met before, and no longer do.
@@ -55,7 +55,7 @@ class Locked:
 
 @dataclass(frozen=True, eq=False)
 class Cleanup:
-    """A `Locked` motion with the `contacts` that it keeps to, its plants, worst first, and its `comparison`.
+    """A measured `Locked` motion, with the `contacts` used, its `plants`, worst first, and a `comparison`.
 
     `left_out` are the stretches in which a correction was dropped, and why.
     """
@@ -83,8 +83,8 @@ def clean_feet(
 ) -> Cleanup:
     """Holds each planted foot still, changing the motion as little and as smoothly as possible.
 
-    `soles`, one for each leg, are learnt from the clip unless given. `spots` are held where planted too.
-    The contacts are taken as they are; `guard.mend` is what questions them.
+    `soles`, one for each leg, are fitted to the clip unless given. `spots` are held where planted too.
+    The contacts are taken as they are; `guard.mend` also revises them.
     """
     settings = settings or Settings()
     check_limbs(motion.skeleton, legs)
@@ -96,7 +96,7 @@ def clean_feet(
 
 
 def with_travel(cleanup: Cleanup) -> Motion:
-    """The motion of a clip that walks in place, going forward over still ground instead."""
+    """Returns an in-place clip's cleaned motion with the treadmill's travel added as root motion."""
     assert cleanup.travel is not None
     return moved(
         cleanup.motion, topmost(cleanup.motion, cleanup.comparison.before.geometry.legs), cleanup.travel
@@ -149,7 +149,7 @@ def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, set
 
 
 def _within(frames: range | None, start: int, stop: int) -> range | None:
-    """The frames as counted from `start`, if they all lie between that and `stop`."""
+    """Returns `frames` counted from `start`, or None unless they all lie between that and `stop`."""
     if frames is None or frames.start < start or frames.stop > stop:
         return None
     return range(frames.start - start, frames.stop - start)
@@ -182,7 +182,7 @@ def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Jo
 
 
 def _slip(spot: Spot, locked: Motion, contacts: Contacts) -> Floats:
-    """(frames, 3): how far a spot still gets, on the level, from where each of its plants lands."""
+    """(frames, 3): a spot's remaining horizontal offset from where each of its plants starts."""
     path, slips = spot.path(locked), np.zeros((len(locked), 3))
     for stay in signals.spans(contacts.of(*spot.point)):
         slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
@@ -190,7 +190,7 @@ def _slip(spot: Spot, locked: Motion, contacts: Contacts) -> Floats:
 
 
 def _anchors(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> list[int]:
-    """The frames at which the root must be where it was: in place, the clip would else wander off."""
+    """The frames at which the root keeps its recorded position. An in-place clip needs both ends."""
     frames = settings.period or range(len(feet.pelvis))
     ends = [frames[0], frames[-1]]
     comes_back = length(np.diff(feet.pelvis[ends], axis=0))[0] * feet.to_human < SEAMLESS
@@ -200,7 +200,7 @@ def _anchors(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> li
 
 
 def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> Contacts:
-    """A leg that strains toward a place far out of reach looks worse than one that slides."""
+    """Releases the plants that are far out of reach: a straining leg looks worse than a sliding one."""
     for foot, miss in zip(feet.each, misses, strict=True):
         points = contact_points([foot.leg])
         for stance in signals.spans(contacts.of(foot.leg.name)):
@@ -210,13 +210,13 @@ def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> C
 
 
 def _seam(feet: Feet) -> float:
-    """How far an ankle is, relative to its hip, from where it started; in metres at human size."""
+    """The largest gap between an ankle's first and last hip-relative positions, in metres at human size."""
     legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
     return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
 
 
 def _fade(seconds: Floats, joins: Joins) -> Floats:
-    """(frames,): 1, but easing to 0 toward untouched poses."""
+    """(frames,): the correction's blend weight, which eases from 1 to 0 toward untouched poses."""
     weights = np.ones(len(seconds))
     for is_joined, distance in zip(joins, (seconds, seconds[::-1]), strict=True):
         if is_joined:

@@ -1,4 +1,4 @@
-"""A cycle is locked among its own repeats, so that it still loops afterwards."""
+"""Pads a cycle with its own repeats for the lock, so that it still loops afterwards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,22 +31,22 @@ class Cycle:
 
     @property
     def middle(self) -> slice:
-        """Where the clip itself is among its repeats."""
+        """The clip's own frames within the padded motion."""
         return slice(self.margin, self.margin + self.length)
 
     @property
     def lap(self) -> range:
-        """The frames among its repeats from the clip's first to the same one in the next."""
+        """The padded frames of one period, from the clip's first frame to the next repeat's, inclusive."""
         return range(self.margin, self.margin + self.period + 1)
 
     @property
     def phases(self) -> Indices:
-        """For each frame of the repeats, the clip's own that it shows."""
-        return self._places()[1]
+        """For each padded frame, the index of the clip's frame that it shows."""
+        return self._repeats_and_phases()[1]
 
     def repeated(self, motion: Motion) -> Motion:
-        """With a `margin` of frames on each side. Each repeat starts where the one before it has got to."""
-        counts, phases = self._places()
+        """Pads a motion with `margin` frames of its repeats on each side, accumulating their travel."""
+        counts, phases = self._repeats_and_phases()
 
         def going_on(values: Floats) -> Floats:
             step = (values[1] - values[0] + values[-1] - values[-2]) / 2
@@ -61,7 +61,7 @@ class Cycle:
         return Motion(motion.skeleton, motion.rate, going_on(motion.locations), turns, scales, placement)
 
     def covering(self, contacts: Contacts) -> "Cycle":
-        """With margins that hold all of each plant across the seam, so that both its parts get one place."""
+        """Returns the cycle with margins that cover any plant across the seam, so it gets one position."""
         stays = (contacts.of(limb) | contacts.of(limb, part) for limb, part in contacts.points)
         lifts = (np.flatnonzero(~planted) for planted in stays)
         longest = max((max(it[0], self.length - 1 - it[-1]) for it in lifts if len(it)), default=0)
@@ -71,25 +71,25 @@ class Cycle:
         return contacts[self.phases]
 
     def one_repeat(self, contacts: Contacts) -> Contacts:
-        """The opposite of `repeated_contacts`."""
+        """Crops padded contacts to the clip: the inverse of `repeated_contacts`."""
         return contacts[self.margin + np.arange(self.length) % self.period]
 
     def owns(self, plant: range) -> bool:
-        """Of a plant's repeats, on the clip's frames: whether this one lands in the clip, or never lifts."""
+        """Whether a plant, in the clip's frame numbers, starts within the first period or spans it all."""
         return 0 <= plant.start < self.period or (0 in plant and self.period in plant)
 
     def cut_out(self, locked: Locked) -> Locked:
-        """The opposite of `repeated`."""
+        """Crops a padded result to the clip: the inverse of `repeated`."""
         misses = {name: miss[self.middle] for name, miss in locked.misses.items()}
         travel = None if locked.travel is None else locked.travel[self.middle] - locked.travel[self.margin]
         travel = travel if travel is not None and travel.any() else None
         return Locked(self.closed(locked.motion[self.middle]), misses, travel)
 
     def closed(self, motion: Motion) -> Motion:
-        """A result of the clip's length whose ends are a hair apart, with its last pose its first again."""
+        """Makes a result's last pose match its first again, if the source's did."""
         return with_ends_met(motion) if self.is_closed else motion
 
-    def _places(self) -> tuple[Indices, Indices]:
+    def _repeats_and_phases(self) -> tuple[Indices, Indices]:
         """For each frame, which repeat it is in, and which of the clip's frames it shows."""
         frames = np.arange(-self.margin, self.length + self.margin)
         counts = np.where(frames == self.length - 1, 0, frames // self.period)
@@ -97,7 +97,7 @@ class Cycle:
 
 
 def find_cycle(motion: Motion, legs: Sequence[Limb]) -> Cycle | None:
-    """If the clip runs on into its own start, in place or straight ahead over level ground."""
+    """Returns the clip's cycle if it loops, in place or straight ahead over level ground, or else None."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     bone = find_pelvis(skeleton, legs) or 0
     size, turns = limb_length(motion, legs), rotation_of(pose.axes[[0, -1], bone])

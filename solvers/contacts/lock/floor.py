@@ -1,4 +1,4 @@
-"""The floor that Clean Feet's settings give each stance."""
+"""The floor height under each stance, according to the lock's settings."""
 
 from .. import Contacts
 from ..floor import Stance, levelled, recorded_stances
@@ -17,7 +17,7 @@ def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Sta
 
 
 def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: Settings) -> float:
-    """The given floor height for the lowest stances among some frames, which may all be up a stair."""
+    """The floor height for locking only `frames`: the given one, raised if they are all up a stair."""
     if settings.floor is not Floor.HEIGHT:
         return settings.floor_height
     stances = find_stances(feet, contacts, settings)

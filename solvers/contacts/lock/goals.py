@@ -1,4 +1,4 @@
-"""Where each ankle must be for its foot to hold still, while it is free to roll and pivot."""
+"""Ankle IK goals that hold each planted foot still, while leaving it free to roll and pivot."""
 
 import numpy as np
 from scipy import ndimage
@@ -24,7 +24,7 @@ SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the gr
 
 
 def blend_width(rate: float, is_paw: bool = False) -> float:
-    """In frames: how quickly a correction dies away. At a low rate, few frames would show as a pop."""
+    """The decay time of a correction, in frames. It has a minimum, or a low rate would show a pop."""
     return max(BLEND_SECONDS * rate, MIN_FOR_PAWS if is_paw else MIN_BLENDED)
 
 
@@ -38,7 +38,7 @@ def levelling_of(feet: Feet, settings: Settings) -> Floats:
 def ankle_goal(
     foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: Settings
 ) -> EndEffector:
-    """The goal for one foot, blended smoothly into its swings.
+    """Computes one ankle's IK goal, with the plants' corrections blended smoothly into the swings.
 
     `ground` (frames,) is the height under it. `rise` (frames,) is what the body lacks in height,
     which the legs make up for. If there is a floor, the swings stay above the ground too.
@@ -47,8 +47,8 @@ def ankle_goal(
     planted, width = heel | ball, blend_width(feet.rate, foot.is_paw)
     # Near a plant the recording's noise is dropped. Else it would shake the knee, and fling the swing.
     ankle = foot.ankle + scaled(feet.smooth(foot.ankle) - foot.ankle, _near(planted, feet))
-    turn = compose(_untwist(foot, heel, ball, feet), steadying(foot.axes, planted, feet))
-    heels, balls = (ankle + transform(turn, point - foot.ankle) for point in (foot.heel, foot.ball))
+    rotation = compose(_untwist(foot, heel, ball, feet), steadying(foot.axes, planted, feet))
+    heels, balls = (ankle + transform(rotation, point - foot.ankle) for point in (foot.heel, foot.ball))
 
     # The ball is as far above the ground as recorded, where the tilt of the foot explains that.
     explained = np.maximum(feet.smooth(ball_lift(foot, feet), STEADYING_SECONDS), 0)
@@ -64,12 +64,12 @@ def ankle_goal(
         depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
     return EndEffector(
-        ankle + offsets, compose(turn, foot.axes), planted if foot.is_paw or settings.is_carried else None
+        ankle + offsets, compose(rotation, foot.axes), planted if foot.is_paw or settings.is_carried else None
     )
 
 
 def onto_tread(goal: EndEffector, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> EndEffector:
-    """Raised by the `depth` (frames,) of its skin in the ground. While planted, a gap is closed too."""
+    """Raises a goal by its sole vertices' `depth` (frames,) in the ground. While planted, gaps close too."""
     steady = depth.copy()
     for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
         steady[stance] = feet.smooth(depth[stance])
@@ -118,7 +118,7 @@ def _roll_for(distance: Floats, goal: EndEffector, foot: Foot, feet: Feet) -> Fl
 
 
 def _rolled(goal: EndEffector, foot: Foot, angles: Floats) -> EndEffector:
-    """With the heel raised about the ball. That is in the foot's own axes, which a rig's scale may squash."""
+    """Rolls a goal about the ball by `angles`. It works in the foot's local space, as scale may be uneven."""
     to_foot = inverse(foot.axes)
     up, along, to_ball = (
         transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
@@ -128,15 +128,15 @@ def _rolled(goal: EndEffector, foot: Foot, angles: Floats) -> EndEffector:
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:
-    """(frames, 3, 3): the turns that take the noise out of a bone's `axes` while it is planted."""
+    """(frames, 3, 3): the rotations that remove the noise from a bone's `axes` while it is planted."""
     recorded = rotations.continuous(rotation_of(axes))
     smoothed = unit(feet.smooth(recorded, STEADYING_SECONDS))
-    turns = rotations.to_rotation_vector(rotations.multiply(smoothed, rotations.conjugate(recorded)))
-    return rotations.to_matrix(rotations.from_rotation_vector(scaled(turns, _near(planted, feet))))
+    corrections = rotations.to_rotation_vector(rotations.multiply(smoothed, rotations.conjugate(recorded)))
+    return rotations.to_matrix(rotations.from_rotation_vector(scaled(corrections, _near(planted, feet))))
 
 
 def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
-    """(frames, 3, 3): turns about the vertical that keep the heading while heel and ball are both down."""
+    """(frames, 3, 3): the yaw corrections that hold the heading while heel and ball are both down."""
     # That includes the moment at which one takes over from the other, or the foot would jerk.
     flat = ndimage.binary_dilation(heel) & ndimage.binary_dilation(ball) & (heel | ball)
     heading = feet.smooth(foot.heading, STEADYING_SECONDS)

@@ -1,4 +1,4 @@
-"""Holds the lock to the shared measure: what would do harm is left out, and what still slides is added."""
+"""Checks the lock with the shared metrics: drops harmful corrections, and plants feet that still slide."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -29,10 +29,10 @@ Strikes = dict[str, Indices]  # For each foot and spot, how often each frame has
 
 
 def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_guessed: bool) -> Cleanup:
-    """Locks a motion, asking less of each harmed stretch in each round, until none is worse than `before`.
+    """Locks a motion in rounds, relaxing each harmed stretch until none is worse than `before`.
 
     A stretch first keeps its recorded heights, and then has more and more of its plants released. Only the
-    slide that the measure sees justifies a correction, if the contacts `are_guessed`; else that of any
+    slide that the metrics find justifies a correction, if the contacts `are_guessed`; else that of any
     plant does. Of the rounds that do no harm, the one that leaves least slide is kept.
     """
     attempts: list[tuple[Cleanup, list[Harm]]] = []
@@ -76,7 +76,7 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
 
 
 def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool, rounds: int) -> Cleanup | None:
-    """With the recorded poses in the harmed stretches, which grow until their ends do no harm either."""
+    """Splices recorded poses into harmed stretches, widening them each round. None if harm remains."""
     before, locked, stretches = cleanup.comparison.before, cleanup.motion, list[range]()
     for times in range(rounds):
         if not (harms := _harms(cleanup, settings, are_guessed)):
@@ -94,7 +94,7 @@ def _mends(cleanup: Cleanup) -> bool:
 
 
 def _gains_nothing(cleanup: Cleanup) -> bool:
-    """Whether no foot moved visibly to begin with, and none is put visibly better on its floor."""
+    """Whether no foot slid visibly to begin with, and neither hover nor penetration visibly improved."""
     before = cleanup.comparison.before
     ways = (length(before.slips[it.limb][it.frames.start : it.frames.stop - 1]).sum() for it in before.stays)
     slide = max((*ways, *(plant.slide_before for plant in cleanup.plants)), default=0)
@@ -106,7 +106,7 @@ def _harms(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> list[Harm
 
 
 def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Iterator[Harm]:
-    """Where a joint or the root moved by much more than the flaws that this mended nearby."""
+    """Yields the stretches where a joint or the root moved much more than the nearby flaws justify."""
     comparison, before = cleanup.comparison, cleanup.comparison.before
     slides = [(stay.frames, stay.slide) for stay in before.stays]
     # A captured hand slides much faster than a foot may, as the shoulder is seldom right.
@@ -146,7 +146,7 @@ def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) 
 
 
 def _with_stays(contacts: Contacts, flaws: Flaws, strikes: Strikes) -> Contacts:
-    """Plants the feet where the measure sees them stand and slide, unless that has been given up."""
+    """Adds ball contacts wherever a foot's measured stay slides, unless that stretch was harmed twice."""
     feet = {leg.name for leg in flaws.geometry.legs}
     for stay in flaws.stays:
         if stay.limb in feet and stay.slide > VISIBLE_SLIDE and strikes[stay.limb][stay.frames].max() < 2:
@@ -170,7 +170,7 @@ def _is_of_the_path(harm: Harm, contacts: Contacts, before: Flaws) -> bool:
 def _released(
     contacts: Contacts, harms: Sequence[Harm], strikes: Strikes, before: Flaws
 ) -> tuple[Contacts, Strikes]:
-    """Counts the harms, and frees a limb around each one that came back: more widely each time."""
+    """Adds a strike for each harm, and releases the contacts around repeated ones, more widely each time."""
     limbs, reach = _limbs(before.geometry), _reach(before)
     struck = {name: np.zeros(len(before.motion), bool) for name in limbs}
     for harm in harms:
@@ -186,7 +186,7 @@ def _released(
 
 
 def _still_showing(harms: Sequence[Harm], comparison: Comparison) -> list[Harm]:
-    """The stays that still slide for the sake of one of the `harms`, each with that one's kind."""
+    """Returns a harm for each stay that still slides because a correction near it was dropped."""
     after, reach, showing = comparison.after, _reach(comparison.after), []
     is_untouched = after.motion is comparison.before.motion
     for stay in (*comparison.before.stays, *after.stays):

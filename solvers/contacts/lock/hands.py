@@ -1,4 +1,4 @@
-"""The lock's part for hands, and other spots at the end of a limb: each changes that limb's goal."""
+"""Locks hands, and other spots on a limb's end effector, by adjusting that limb's IK goal."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,15 +15,15 @@ from .. import Contacts
 from ..points import Spot
 from .goals import blend_width
 
-FREE_TURN, MAX_TURN = np.radians(35), np.radians(55)  # Of a hand from the way that it usually lies.
-FOLLOWING = 0.8  # The share of the hands' correction that a body on its hands goes along with.
+FREE_TURN, MAX_TURN = np.radians(35), np.radians(55)  # Of a hand from its mean orientation in a plant.
+FOLLOWING = 0.8  # The share of the hands' correction that the pelvis takes when only they are planted.
 MAX_LEAN = 0.3  # limb lengths
 ROUNDS = 4
 SLOWER = 2  # Corrections here can be several times a foot's, and take so much longer to die away.
 
 
 def spot_width(motion: Motion) -> float:
-    """`blend_width`, for spots."""
+    """The decay time of a spot's correction, in frames: `SLOWER` times a foot's."""
     return SLOWER * blend_width(motion.rate)
 
 
@@ -37,7 +37,7 @@ def when_held(limb: Limb, spots: Sequence[Spot], contacts: Contacts) -> Flags:
 def spot_goals(
     motion: Motion, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> dict[Limb, EndEffector]:
-    """The `goals` of the legs, and those of other limbs, such that these spots hold."""
+    """Returns the legs' `goals`, adjusted and extended to other limbs so that the spots in `ends` hold."""
     pose, goals, width = forward_kinematics(motion), dict(goals), spot_width(motion)
     for number, spot in enumerate(ends):
         end, planted = motion.skeleton.index(spot.limb.end), contacts.of(*spot.point)
@@ -54,7 +54,7 @@ def spot_goals(
 def lean(
     motion: Motion, pelvis: int, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> Motion:
-    """Shifts the body along with the hands while they alone bear it, and toward any that is out of reach."""
+    """Shifts the pelvis with the hands while no foot is planted, and toward any hand that is out of reach."""
     if not ends:
         return motion
     skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
@@ -79,7 +79,7 @@ def going_along(
     spots: Sequence[Spot],
     contacts: Contacts,
 ) -> dict[Limb, EndEffector]:
-    """The legs' goals once the body is `leaning`. A foot in the air goes with it, or its knee would pop."""
+    """Shifts the legs' goals with the `leaning` pelvis while they are not held, or their knees would pop."""
     if leaning is motion:
         return dict(goals)
     shift = forward_kinematics(leaning).heads[:, pelvis] - forward_kinematics(motion).heads[:, pelvis]
@@ -91,7 +91,7 @@ def going_along(
 
 
 def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:
-    """(frames, 3): the offsets that hold a point, but leave still what is `held` by another already."""
+    """(frames, 3): the offsets that hold a planted point still, except where another has the limb `held`."""
     steps = np.diff(path, axis=0) * ~(held[1:] & held[:-1])[:, None]
     offsets = signals.settle(-np.cumsum(np.insert(steps, 0, 0, axis=0), axis=0), planted | held, width)
     for stay in signals.spans(planted | held):
@@ -101,11 +101,11 @@ def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:
 
 
 def _gripping(axes: Floats, planted: Flags, width: float) -> Floats:
-    """The `axes` (frames, 3, 3), turned in each stay to the way that they usually lie in it."""
-    recorded, turns = rotations.continuous(rotation_of(axes)), zeros(len(axes), 3)
+    """Rotates `axes` (frames, 3, 3) toward their mean orientation in each plant, by up to `MAX_TURN`."""
+    recorded, corrections = rotations.continuous(rotation_of(axes)), zeros(len(axes), 3)
     for stay in signals.spans(planted):
-        to_usual = rotations.multiply(unit(recorded[stay].mean(axis=0)), rotations.conjugate(recorded[stay]))
-        turns[stay] = rotations.to_rotation_vector(to_usual)
-    turns = scaled(unit(turns), signals.saturate(length(turns), FREE_TURN, MAX_TURN))
-    turns = rotations.from_rotation_vector(signals.bridge(turns, planted, width))
-    return compose(rotations.to_matrix(turns), axes)
+        to_mean = rotations.multiply(unit(recorded[stay].mean(axis=0)), rotations.conjugate(recorded[stay]))
+        corrections[stay] = rotations.to_rotation_vector(to_mean)
+    corrections = scaled(unit(corrections), signals.saturate(length(corrections), FREE_TURN, MAX_TURN))
+    corrections = rotations.from_rotation_vector(signals.bridge(corrections, planted, width))
+    return compose(rotations.to_matrix(corrections), axes)

@@ -1,6 +1,6 @@
-"""The lock's part for knees, and other spots above the end of a limb. The names are a leg's.
+"""Locks knees, and other spots above a limb's end effector, such as elbows. The names are a leg's.
 
-A knee has only its hip to swing from. The body makes up the rest, and what it cannot goes into height.
+A knee can only swing about its hip. The pelvis makes up the rest, and any residual goes into height.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,9 +38,9 @@ STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot gi
 
 @dataclass(frozen=True, eq=False)
 class KneeContact:
-    """A point that is fixed to the thigh at `offset` (3,), and its `place` (frames, 3) while `planted`.
+    """A point fixed to the thigh at `offset` (3,), and its target `place` (frames, 3) while `planted`.
 
-    `dof` (frames,) is 0 while the limb's end is held too. `lead` (frames, 3) takes a free one along.
+    `dof` (frames,) is 0 while the end effector is held too. `lead` (frames, 3) offsets a free one's goal.
     """
 
     limb: Limb
@@ -51,7 +51,7 @@ class KneeContact:
     lead: Floats
 
     def spokes(self, motion: Motion) -> tuple[Floats, Floats]:
-        """(frames, 3), from the hip: to the point, and to its place."""
+        """(frames, 3) twice: the vectors from the hip to the point, and to its target."""
         pose, upper = forward_kinematics(motion), motion.skeleton.index(self.limb.upper)
         return transform(pose.axes[:, upper], self.offset), self.place - pose.heads[:, upper]
 
@@ -59,7 +59,7 @@ class KneeContact:
 def find_prop(
     motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> KneeContact:
-    """A spot on the shin is held by moving the knee alike. `ends` are the spots that `goals` hold."""
+    """Builds a spot's `KneeContact`, at the knee for one on the shin. `goals` hold the spots in `ends`."""
     skeleton, pose, path = motion.skeleton, forward_kinematics(motion), spot.path(motion)
     planted, (upper, lower, end) = contacts.of(*spot.point), spot.limb.joints(skeleton)
     offsets = stilling(path, planted, np.zeros_like(planted), spot_width(motion))
@@ -80,7 +80,7 @@ def find_prop(
 
 
 def seat(motion: Motion, pelvis: int, props: Sequence[KneeContact]) -> Motion:
-    """Moves the body as little as will put each hip at its thigh's length from where its knee belongs."""
+    """Moves the pelvis as little as puts each hip at its thigh's length from its knee's target."""
     for _ in range(ROUNDS if props else 0):
         gaps = []
         for prop in props:
@@ -93,7 +93,7 @@ def seat(motion: Motion, pelvis: int, props: Sequence[KneeContact]) -> Motion:
 
 
 def kneel(motion: Motion, prop: KneeContact, soles: Sequence[Sole], contacts: Contacts) -> Motion:
-    """Swings the knee onto its place. An end that is free goes along, and a planted foot rolls to suit."""
+    """Swings the knee onto its target. A free end effector follows, and a planted foot rolls to fit."""
     skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
     upper, lower, end = prop.limb.joints(skeleton)
     hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
@@ -114,7 +114,7 @@ def kneel(motion: Motion, prop: KneeContact, soles: Sequence[Sole], contacts: Co
 
 
 def _right_over(wanted: Floats, thigh: Floats) -> Floats:
-    """(frames, 3): where a thigh of this length ends right over or under the place that is wanted."""
+    """(frames, 3): `wanted`, moved vertically to a `thigh`'s length from the hip where the thigh is steep."""
     depth = np.sqrt(np.maximum(thigh**2 - length(wanted * LEVEL) ** 2, 0))
     steepness = signals.ease(-wanted[:, 2] / np.maximum(length(wanted), TINY), *STEEP)
     return wanted - scaled(UP, steepness * (depth + wanted[:, 2]))

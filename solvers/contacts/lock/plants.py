@@ -1,4 +1,4 @@
-"""The list of a job's plants, each with its slide by the shared measure. Lengths are metres at human size."""
+"""Lists a job's plants, each with its slide by the shared metrics. Lengths are metres at human size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from ..metrics import VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws
 
 @dataclass(frozen=True)
 class Plant:
-    """One stay on the ground of a foot, or of the spot that `limb` names.
+    """One ground contact of a foot, or of the spot that `limb` names, with its slide before and after.
 
     `miss` is how far the limb fell short of it, or 0 if it got there.
     """
@@ -33,14 +33,14 @@ class Plant:
         return replace(self, frames=range(self.frames.start + frames, self.frames.stop + frames))
 
     def badness(self) -> tuple[float, float]:
-        """What is left to see, and among plants that hold, how much had to be done."""
+        """The sort key: the remaining error, and then the slide before locking."""
         return round(max(self.slide_after, self.miss), 4), self.slide_before
 
 
 def judge_plants(
     before: Flaws, after: Flaws, contacts: Contacts, misses: Mapping[str, Floats], wraps: bool = False
 ) -> list[Plant]:
-    """Worst first. `misses` has, by name, the `shortfall` (frames,) of each foot or spot that has any.
+    """Measures each plant, worst first. `misses` has each foot's or spot's `shortfall` (frames,), by name.
 
     In a clip that `wraps`, a plant across the seam counts once, where it lands.
     """
@@ -69,12 +69,12 @@ def judge_plants(
 
 
 def when_planted(contacts: Contacts, geometry: ContactGeometry) -> dict[str, Flags]:
-    """(frames,) for each foot and spot, by name."""
+    """When each foot and spot is planted (frames,), by name."""
     of_feet = {leg.name: contacts.of(leg.name) for leg in geometry.legs}
     return of_feet | {spot.name: contacts.of(*spot.point) for spot in geometry.spots}
 
 
 def shortfall(errors: Floats) -> Floats:
-    """(frames,): the lengths of the vectors (frames, 3) from an end to its goal, where they would show."""
+    """(frames,): the lengths of an end effector's `errors` (frames, 3), or 0 where too small to see."""
     shows = (length(errors * LEVEL) > VISIBLE_SLIDE) | (np.abs(errors[:, 2]) > VISIBLE_HOVER)
     return np.asarray(length(errors) * shows)

@@ -1,4 +1,4 @@
-"""Moves the body so that its planted feet need as little help from the legs as possible."""
+"""Root correction: moves the body so that the planted feet need as little leg IK as possible."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ MAX_DROP, ON_ITS_SPOT = 0.07, 0.3  # leg lengths
 
 @dataclass(frozen=True)
 class Root:
-    """The bone that carries the body along, and the one that raises and lowers it.
+    """The bones that take the horizontal correction (`travel`) and the vertical one (`pelvis`).
 
     Often they are one. None is for a bone that may not be moved.
     """
@@ -38,7 +38,7 @@ class Root:
 
 
 def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
-    """Of the pelvis and its ancestors, those whose locations are animated, or else the topmost."""
+    """Chooses the root bones from the pelvis and its ancestors: those that translate, or the topmost."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     shared = [] if find_pelvis(skeleton, legs) is None else skeleton.lineage(pelvis_bone(skeleton, legs))
     if not shared and correct_path:
@@ -64,12 +64,12 @@ def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
 
 
 def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
-    """The bone that takes the whole body along, and any helpers with it."""
+    """The pelvis's topmost ancestor, which moves the whole body and any helpers."""
     return motion.skeleton.lineage(pelvis_of(motion, legs))[0]
 
 
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:
-    """(frames, 3): the level offsets, from zero on the first frame, that take the drift out."""
+    """(frames, 3): the horizontal offsets, zero on the first frame, that cancel the root's drift."""
     support = known_support(feet, contacts)
     # At the ends of a plant the foot is still landing, or already rolling off.
     edge = feet.window(2 * DOUBTFUL_SECONDS)
@@ -89,7 +89,7 @@ def path_correction(feet: Feet, contacts: Contacts) -> Floats:
 
 
 def anchored(offsets: Floats, feet: Feet, anchors: Sequence[int]) -> Floats:
-    """Makes offsets (frames, 3) vanish at the one or two `anchors`.
+    """Subtracts a constant or a ramp from `offsets` (frames, 3), so they vanish at one or two `anchors`.
 
     A clip that ends about where it began, as a game's do, is not taken away from there either.
     """
@@ -115,7 +115,7 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
 
 
 def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:
-    """`rise` (frames,), but a body that is down is lowered by no more than its skin's `clearance`."""
+    """Limits `rise` (frames,) so that a body near the floor sinks by no more than its skin's `clearance`."""
     feet_height = np.min([foot.ankle[:, 2] for foot in feet.each], axis=0)
     is_down = feet.pelvis[:, 2] - feet_height < 2 * LYING * feet.leg_length
     excess = np.maximum(-rise - np.maximum(clearance, 0), 0) * is_down

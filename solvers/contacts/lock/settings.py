@@ -1,4 +1,4 @@
-"""What the user can choose, with the defaults."""
+"""The lock's settings and their defaults."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from ...maths.vectors import Flags, Floats, Indices
 
-# The heights (n,) of the ground under places (n, 3) that are near its surface. NaN is where there is none.
+# The heights (n,) of the ground under points (n, 3) that are near its surface. NaN is where there is none.
 Ground: TypeAlias = Callable[[Floats], Floats]
 
 
@@ -27,12 +27,12 @@ class Trust(Enum):
 
 @dataclass(frozen=True)
 class Settings:
-    """`floor_height` is in the world. Only the poses in `span`, or else all, are changed.
+    """Options of the lock. `floor_height` is in the world. Only the poses in `span`, or else all, change.
 
-    With `keep_path`, correcting the root changes only its height. A clip that `is_carried` has no treadmill.
-    A cycle among its repeats has the middle one, from its first frame to the next's, as `period`.
-    A floor that `is_level` has no stairs. Where it `keeps_heights` (frames,), the feet are held
-    only on the level.
+    With `keep_path`, root correction is only vertical. A clip that `is_carried`, by a path constraint or a
+    parent, has no treadmill. For a padded cycle, `period` is the middle repeat, from its first frame to the
+    next's. A floor that `is_level` has no stairs. Where `keeps_heights` (frames,) is set, the feet are held
+    only horizontally.
     """
 
     correct_root: bool = True
@@ -48,7 +48,7 @@ class Settings:
     keeps_heights: Flags | None = None
 
     def on(self, frames: slice | Indices) -> "Settings":
-        """For some of the clip's frames, or its repeats."""
+        """Returns the settings with their per-frame values indexed by `frames`."""
         return self if self.keeps_heights is None else replace(self, keeps_heights=self.keeps_heights[frames])
 
     @property

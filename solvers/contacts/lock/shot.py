@@ -31,7 +31,7 @@ DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor b
 
 @dataclass(frozen=True, eq=False)
 class Supports:
-    """What bears a body, and when."""
+    """A body's contact geometry, with the `contacts` that say when each part is planted."""
 
     soles: Sequence[Sole]
     spots: Sequence[Spot]
@@ -42,7 +42,7 @@ class Supports:
 def lock(
     motion: Motion, supports: Supports, settings: Settings, anchors: Sequence[int]
 ) -> tuple[Motion, list[Floats]]:
-    """Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
+    """Locks one shot. Returns the motion, and each ankle's error (frames, 3) from its goal.
 
     `anchors` are the one or two frames at which the root stays on its recorded path.
     """
@@ -79,7 +79,7 @@ def lock(
         farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
         goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
 
-    locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
+    locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, most_drop)
     if settings.floor is Floor.NONE:
         return locked, misses
     locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
@@ -91,7 +91,7 @@ def lock(
                 goals[sole.leg] = onto_tread(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
-        locked, misses = _take_to(motion, goals, supports, bones.pelvis, most_drop)
+        locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, most_drop)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses
 
@@ -109,11 +109,11 @@ def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True)
         return motion
     goals = {foot.leg: EndEffector(foot.ankle, foot.axes) for foot in feet.each}
     pelvis = root.find_root(motion, list(goals), moves_root).pelvis
-    return _take_to(motion, goals, replace(supports, spots=spots), pelvis)[0]
+    return _solve_limbs(motion, goals, replace(supports, spots=spots), pelvis)[0]
 
 
 def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Contacts) -> Floats:
-    """The `ground` (frames,), lowered where a foot swings far below it, as on a wall."""
+    """Returns `ground` (frames,), lowered where a foot swings far below it, as on a wall."""
     ground, heights = ground.copy(), np.minimum(foot.heel, foot.ball)[:, 2] + rise
     for swing in signals.spans(~contacts.of(foot.leg.name)):
         if (ground - heights)[swing].max() > DEEPEST_DIP * feet.leg_length:
@@ -121,14 +121,14 @@ def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Con
     return ground
 
 
-def _take_to(
+def _solve_limbs(
     motion: Motion,
     goals: Mapping[Limb, EndEffector],
     supports: Supports,
     pelvis: int | None,
     most_drop: float = root.MAX_DROP,
 ) -> tuple[Motion, list[Floats]]:
-    """Takes the legs to their goals and holds the spots, with what help the `pelvis` can give."""
+    """Solves the legs to their goals and holds the spots, moving the `pelvis` to help if there is one."""
     skeleton, contacts = motion.skeleton, supports.contacts
     ends = [spot for spot in supports.spots if spot.is_at_end(skeleton)]
     every = spot_goals(motion, ends, contacts, goals)

@@ -1,4 +1,4 @@
-"""Fits the length of the strides to the speed at which a constraint or a parent carries the body."""
+"""Stride warping: fits stride length to the speed at which a path constraint or a parent moves the body."""
 
 from dataclasses import replace
 
@@ -14,9 +14,9 @@ LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times 
 
 
 def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
-    """The feet, swinging as much further from their hips as the body goes faster than they walk.
+    """Returns the feet with their strides scaled by the ratio of the body's speed to the gait's own.
 
-    So little is left for the lock to blend into the swings. Where the carrier stops, they mark time.
+    That leaves the lock little to blend into the swings. Where the body stops, the feet step in place.
     """
     excess = feet.smooth(fit_drift(feet, known_support(feet, contacts), PACE_SECONDS), PACE_SECONDS) * LEVEL
     own = feet.velocity(feet.pelvis, PACE_SECONDS) * LEVEL / feet.leg_length - excess

@@ -1,1 +1,1 @@
-"""Puts plants that hold somewhere else: onto uneven ground, or onto footprints that were moved."""
+"""Moves locked plants onto uneven ground, or onto edited footprints."""

@@ -1,4 +1,4 @@
-"""Takes the body along with feet that are put somewhere else."""
+"""Moves the pelvis to follow feet whose plants have been moved."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ from ...soles import Feet, Foot
 from ..root import pelvis_of
 
 BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
-SWINGING_SAY = 0.25  # How much a foot in the air counts, beside a planted one.
+SWINGING_SAY = 0.25  # The weight of a swinging foot. A planted one has 1 more.
 LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
 SLANT, MAX_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
 MAX_DROP = 0.3  # Leg lengths, in each of two passes.
@@ -39,30 +39,30 @@ SOFT_KNEE = (0, 0.1, 0.2), (0.985, 0.97, 0.89)
 
 
 def carried(motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: Contacts) -> Motion:
-    """The body shifts and turns as its feet do on average. A long one also pitches with them."""
+    """Translates and yaws the pelvis by the feet's weighted mean change. A quadruped's also pitches."""
     pairs = list(zip(feet.each, goals, strict=True))
     shifts = np.stack([goal.position - foot.ankle for foot, goal in pairs], axis=1)
     headings = join([rotations.twist(compose(goal.axes, inverse(foot.axes))) for foot, goal in pairs])
-    says = SWINGING_SAY + join([contacts.of(foot.leg.name) for foot in feet.each])
-    says /= says.sum(axis=1, keepdims=True)
+    weights = SWINGING_SAY + join([contacts.of(foot.leg.name) for foot in feet.each])
+    weights /= weights.sum(axis=1, keepdims=True)
     heading = signals.smooth(
-        np.unwrap(np.angle((says * np.exp(1j * headings)).sum(axis=1))), TURN_SECONDS * feet.rate
+        np.unwrap(np.angle((weights * np.exp(1j * headings)).sum(axis=1))), TURN_SECONDS * feet.rate
     )
 
     arms = np.stack([foot.hip - feet.pelvis for foot in feet.each], axis=1)
     slope = signals.smooth(_slope_along_body(arms, shifts[..., 2], feet.leg_length), BODY_SECONDS * feet.rate)
     shifts[..., 2] -= dot(arms, slope[:, None])
-    shift = signals.smooth(scaled(shifts, says).sum(axis=1), BODY_SECONDS * feet.rate)
+    shift = signals.smooth(scaled(shifts, weights).sum(axis=1), BODY_SECONDS * feet.rate)
     pitch = rotations.from_axis_angle(cross(slope, UP), np.arctan(length(slope)))
-    turn = rotations.to_matrix(rotations.multiply(rotations.from_axis_angle(UP, heading), pitch))
+    rotation = rotations.to_matrix(rotations.multiply(rotations.from_axis_angle(UP, heading), pitch))
 
     pose, bone = forward_kinematics(motion), pelvis_of(motion, [foot.leg for foot in feet.each])
-    head = feet.pelvis + shift + transform(turn, pose.heads[:, bone] - feet.pelvis)
-    return posed(motion, {bone: head}, {bone: compose(turn, pose.axes[:, bone])})
+    head = feet.pelvis + shift + transform(rotation, pose.heads[:, bone] - feet.pelvis)
+    return posed(motion, {bone: head}, {bone: compose(rotation, pose.axes[:, bone])})
 
 
 def within_reach(motion: Motion, feet: Feet, goals: Sequence[EndEffector]) -> Motion:
-    """Lowers the body until every goal, in the air too, is within easy reach. `feet` are as they were."""
+    """Lowers the pelvis until every goal, in swings too, is in easy reach. `feet` are the unmoved ones."""
     spans = [_longest_span(motion, foot, feet, goal) for foot, goal in zip(feet.each, goals, strict=True)]
     for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
         hips = (forward_kinematics(motion).heads[:, motion.skeleton.index(it.leg.upper)] for it in feet.each)
@@ -77,7 +77,7 @@ def within_reach(motion: Motion, feet: Feet, goals: Sequence[EndEffector]) -> Mo
 
 
 def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: EndEffector) -> Floats:
-    """(frames,), from hip to ankle. A straight knee magnifies any change into a pop, so it must bend."""
+    """(frames,): the hip-to-ankle limit. It shrinks as the leg changes, since a straight knee would pop."""
     pose, recorded = forward_kinematics(motion), foot.hip - foot.ankle
     hip, knee, ankle = foot.leg.paths(motion.skeleton, pose)
     change = signals.envelope(length(hip - goal.position - recorded), CHANGE_SECONDS * feet.rate)
@@ -93,13 +93,13 @@ def _drop(to_hip: Floats, farthest: Floats, way_down: Floats) -> Floats:
 
 
 def _way_down(feet: Feet, goals: Sequence[EndEffector]) -> Floats:
-    """(frames, 3): down by 1, and toward the feet that were lowered.
+    """(frames, 3): the direction in which to lower the pelvis: Z of -1, slanted toward the lowered feet.
 
     On stairs that brings them within reach sooner, and spares the upper leg from folding up.
     """
-    places = np.stack([goal.position for goal in goals], axis=1)
-    rises = places[..., 2] - join([foot.ankle[:, 2] for foot in feet.each])
-    offsets, width = (places - places.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
+    positions = np.stack([goal.position for goal in goals], axis=1)
+    rises = positions[..., 2] - join([foot.ankle[:, 2] for foot in feet.each])
+    offsets, width = (positions - positions.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
     spread = signals.smooth(dot(offsets, offsets).sum(axis=1), width).clip(0) + (0.1 * feet.leg_length) ** 2
     slope = scaled(signals.smooth(scaled(offsets, rises).sum(axis=1), width), 1 / spread)
     return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MAX_SLANT)))
@@ -110,8 +110,8 @@ def _slope_along_body(arms: Floats, rises: Floats, leg_length: float) -> Floats:
 
     `arms` (frames, legs, 3) lead from the middle of the hips to each. A biped's are too short to count.
     """
-    places = to_plane(arms)
-    axis = from_plane(np.exp(0.5j * np.angle((places**2).sum(axis=1))))
+    positions = to_plane(arms)
+    axis = from_plane(np.exp(0.5j * np.angle((positions**2).sum(axis=1))))
     along = dot(arms, axis[:, None])
     spread = np.maximum((along**2).mean(axis=1), 1e-12)
     is_long = signals.ease(np.sqrt(spread) / leg_length, *LONG_BODY)

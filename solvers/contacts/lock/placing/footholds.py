@@ -1,4 +1,4 @@
-"""Where one sole comes to lie on the ground."""
+"""Finds a foothold: the position and slope at which one sole rests on the ground."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ ROUGHNESS = 0.02  # Of ground that still counts as a plane.
 MAX_NUDGE, NUDGES = 0.22, 45
 STEEPEST = np.tan(np.radians(35))
 ROOM = np.array([0.04, 0.07, 0.1])  # Ahead of the tip and behind the heel, for the swing to get past a riser.
-# Where the largest nudge costs 1: of leaving the ball, the heel, each side of the ball, and the margins
+# Costs, with the largest nudge as 1: of leaving the ball, the heel, each side of the ball, and the margins
 # behind the heel and ahead of the tip in the air; and of each bit of room that a riser takes.
 OVERHANG_COSTS, RISER_COST = np.array([32, 8, 4, 4, 2, 3]), 0.4
 
 
 class Foothold(NamedTuple):
-    """`place` (3,) is on the surface under the ball, and `slope` (3,) is the level gradient there."""
+    """A sole's support: the surface position `place` (3,) under the ball, and the gradient `slope` (3,)."""
 
     place: Floats
     slope: Floats
@@ -28,7 +28,7 @@ class Foothold(NamedTuple):
 def find_foothold(
     sole: Floats, along: Floats, ground: Ground, leg_length: float, needs_room: bool
 ) -> Foothold | None:
-    """For a heel, ball and tip (3, 3) near the ground, and the way `along` (3,) them. None over a void.
+    """Finds the best foothold for a heel, ball and tip (3, 3) that point `along` (3,). None over a void.
 
     A sole across an edge is nudged along its heading to where most of it is borne, and one that
     `needs_room` also away from the risers. If it fits nowhere, it lies level on the highest ground.
@@ -46,10 +46,10 @@ def find_foothold(
     roughness = ROUGHNESS * leg_length
 
     def footholds_at(nudges: Floats) -> tuple[Floats, Floats, Floats]:
-        """Places (n, 3), slopes (n, 3) and costs (n,)."""
-        places = ball + np.outer(nudges * leg_length, forward)
+        """Returns the positions (n, 3), slopes (n, 3) and costs (n,) of the nudged soles."""
+        positions = ball + np.outer(nudges * leg_length, forward)
         heights, around = (
-            ground((places[:, None] + points).reshape(-1, 3)).reshape(len(nudges), -1)
+            ground((positions[:, None] + points).reshape(-1, 3)).reshape(len(nudges), -1)
             for points in (outline, room)
         )
         slopes = np.outer(heights[:, 0] - heights[:, 1], forward / back)
@@ -57,13 +57,17 @@ def find_foothold(
         errors = np.abs(heights[:, :1] + slopes @ outline.T - heights).max(axis=1)
         is_plane = (errors < roughness) & (length(slopes) < STEEPEST)
         slopes[~is_plane] = 0
-        places[:, 2] = np.where(is_plane, heights[:, 0], np.fmax.reduce(heights, axis=1))
-        is_borne = is_plane[:, None] | (places[:, 2:] - heights < roughness / 4)
-        risers = (around - places[:, 2:] - slopes @ room.T > 3 * roughness).sum(axis=1)
-        return places, slopes, ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MAX_NUDGE
+        positions[:, 2] = np.where(is_plane, heights[:, 0], np.fmax.reduce(heights, axis=1))
+        is_borne = is_plane[:, None] | (positions[:, 2:] - heights < roughness / 4)
+        risers = (around - positions[:, 2:] - slopes @ room.T > 3 * roughness).sum(axis=1)
+        return (
+            positions,
+            slopes,
+            ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MAX_NUDGE,
+        )
 
-    places, slopes, costs = footholds_at(np.zeros(1))
-    if costs[0] and not np.isnan(places[0, 2]):
-        places, slopes, costs = footholds_at(np.linspace(-MAX_NUDGE, MAX_NUDGE, NUDGES))
+    positions, slopes, costs = footholds_at(np.zeros(1))
+    if costs[0] and not np.isnan(positions[0, 2]):
+        positions, slopes, costs = footholds_at(np.linspace(-MAX_NUDGE, MAX_NUDGE, NUDGES))
     best = costs.argmin()
-    return None if np.isnan(places[best, 2]) else Foothold(places[best], slopes[best])
+    return None if np.isnan(positions[best, 2]) else Foothold(positions[best], slopes[best])

@@ -1,4 +1,4 @@
-"""The ground that each plant stands on in the clip as it is: a floor, a stair or a slope."""
+"""Estimates the ground that each plant was recorded on: a floor, a stair or a slope."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ MIN_RAMP, MAX_RAMP = (0.03, 0.06), (0.4, 0.5)  # Gradients. Less is an error, an
 
 @dataclass(frozen=True, eq=False)
 class Footing:
-    """A plant's `frames`, the `frame` that stands for them, and the `place` (3,) under its ball.
+    """A plant's recorded ground: its `frames`, a representative `frame`, and the ball's `place` (3,) on it.
 
     `pitch` (3,) is the gradient of a sole that is flat on the ground, and `ramp` (3,) that of the
     plants around it. If it `climbs`, those are on other stairs.
@@ -32,9 +32,9 @@ class Footing:
     climbs: bool
 
     def slope_on(self, slope: Floats) -> Floats:
-        """(3,): the gradient that the sole has already, given that of the ground that it is to stand on.
+        """(3,): the gradient that the sole was recorded on, given the `slope` of its new ground.
 
-        A sole is learnt from how it stands, so on a ramp that lasts the whole clip it looks level.
+        A sole is fitted to how it stands, so on a ramp that lasts the whole clip it looks level.
         Only the plants' heights show that ramp, and they show shallow steps alike. So it counts
         as far as the new ground slopes the same way.
         """
@@ -45,7 +45,7 @@ class Footing:
 
 
 def find_footings(feet: Feet, contacts: Contacts, placement: Floats) -> list[list[Footing]]:
-    """For each foot, in order of time. `placement` (frames, 4, 4) is the armature's."""
+    """Returns each foot's footings in time order. `placement` (frames, 4, 4) is the armature's transform."""
     plants = [
         (stance, *resting_frame(foot, feet, contacts, stance), index)
         for index, foot in enumerate(feet.each)
@@ -53,8 +53,8 @@ def find_footings(feet: Feet, contacts: Contacts, placement: Floats) -> list[lis
     ]
     plants.sort(key=lambda plant: plant[1])
     rolled = [sole_height(foot, feet) for foot in feet.each]
-    places = np.zeros((len(plants), 3))
-    for place, (_, frame, is_flat, index) in zip(places, plants, strict=True):
+    positions = np.zeros((len(plants), 3))
+    for place, (_, frame, is_flat, index) in zip(positions, plants, strict=True):
         foot = feet.each[index]
         # On a ramp the ball of a flat foot is above its heel, and yet on the ground.
         place[:] = (
@@ -65,9 +65,9 @@ def find_footings(feet: Feet, contacts: Contacts, placement: Floats) -> list[lis
     footings: list[list[Footing]] = [[] for _ in feet.each]
     for number, (stance, frame, is_flat, index) in enumerate(plants):
         around = slice(max(number - NEIGHBOURS, 0), number + NEIGHBOURS + 1)
-        ramp, climbs = _surroundings(places[around], placements[around], placement[frame], feet.leg_length)
+        ramp, climbs = _surroundings(positions[around], placements[around], placement[frame], feet.leg_length)
         pitch = _pitch(feet.each[index], frame) * is_flat
-        footings[index].append(Footing(stance, frame, places[number], pitch, ramp, climbs))
+        footings[index].append(Footing(stance, frame, positions[number], pitch, ramp, climbs))
     return footings
 
 
@@ -76,14 +76,19 @@ def _pitch(foot: Foot, frame: int) -> Floats:
     return np.asarray(sole * LEVEL * sole[2] / max(float(dot(sole * LEVEL, sole)), 1e-12))
 
 
-def _surroundings(places: Floats, placements: Floats, own: Floats, leg_length: float) -> tuple[Floats, bool]:
-    """A footing's `ramp` and whether it `climbs`, from the plants (n, 3) around it and their placements.
+def _surroundings(
+    positions: Floats, placements: Floats, own: Floats, leg_length: float
+) -> tuple[Floats, bool]:
+    """Returns a footing's `ramp` and `climbs`, from nearby plants (n, 3) and their armature transforms.
 
     An armature that is carried uphill does not tilt its feet, unless its `own` placement is tilted.
     """
     upright = own[:3, :3] @ nearest_axis(inverse(own[:3, :3]) @ UP)
     upright = upright / upright[2]
-    rises, offsets = (places - placements[:, :3, 3]) @ upright, (places - places.mean(axis=0)) * LEVEL
+    rises, offsets = (
+        (positions - placements[:, :3, 3]) @ upright,
+        (positions - positions.mean(axis=0)) * LEVEL,
+    )
     spread = offsets.T @ offsets + (SHORTEST_BASE * leg_length) ** 2 * np.eye(3)
     ramp = np.linalg.solve(spread, offsets.T @ rises)
     ramp = ramp * (1 - signals.ease(length(ramp), *MAX_RAMP)) - upright * LEVEL

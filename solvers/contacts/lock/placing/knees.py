@@ -16,17 +16,17 @@ NEARLY_STRAIGHT = 0.1  # Thigh lengths from the line. Swivelling moves a knee th
 
 
 def with_knees_turned(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
-    """Each knee is turned about the vertical as far as its foot is going to be."""
+    """Swivels each knee to follow the yaw that its goal gives the foot."""
     pose, angles = forward_kinematics(motion), {}
     for leg, goal in goals.items():
         hip, _, ankle = leg.paths(motion.skeleton, pose)
-        turn = compose(goal.axes, inverse(pose.axes[:, motion.skeleton.index(leg.end)]))
-        angles[leg] = np.unwrap(rotations.twist(turn)) * unit(hip - ankle)[:, 2]
+        rotation = compose(goal.axes, inverse(pose.axes[:, motion.skeleton.index(leg.end)]))
+        angles[leg] = np.unwrap(rotations.twist(rotation)) * unit(hip - ankle)[:, 2]
     return _swivelled(motion, angles)
 
 
 def with_knees_steadied(motion: Motion, before: Motion, legs: Iterable[Limb]) -> Motion:
-    """A thigh's twist is noisy where the leg was straight. Once the knee is bent, that would shake it."""
+    """Swivels the knees to cancel jitter: a straight leg's noisy twist shakes the knee once it is bent."""
     skeleton, pose, was, angles = motion.skeleton, forward_kinematics(motion), forward_kinematics(before), {}
     for leg in legs:
         (hip, knee, ankle), recorded = leg.paths(skeleton, pose), leg.paths(skeleton, was)[1]
@@ -42,7 +42,7 @@ def _swivelled(motion: Motion, angles: Mapping[Limb, Floats]) -> Motion:
     axes: dict[int, Floats] = {}
     for leg, angle in angles.items():
         (hip, _, ankle), (thigh, shin, foot) = leg.paths(motion.skeleton, pose), leg.joints(motion.skeleton)
-        turn = rotations.turn_about(hip - ankle, angle)
-        axes |= {bone: compose(turn, pose.axes[:, bone]) for bone in (thigh, shin)}
+        rotation = rotations.turn_about(hip - ankle, angle)
+        axes |= {bone: compose(rotation, pose.axes[:, bone]) for bone in (thigh, shin)}
         axes[foot] = pose.axes[:, foot]
     return posed(motion, axes=axes)

@@ -1,4 +1,4 @@
-"""Puts plants that already hold somewhere else, each as a whole, so that they go on holding."""
+"""Moves locked plants rigidly, so that they still hold, and solves the body to follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from ...soles import Feet, Foot, Sole, slip, track_feet
 from .carrying import carried, within_reach
 from .knees import with_knees_steadied, with_knees_turned
 
-ARM_ROOM = 0.1  # Leg lengths past its plant over which a swinging foot stops feeling that plant's turn.
+ARM_ROOM = 0.1  # Leg lengths past its plant over which the lever arm of that plant's rotation saturates.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
 HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
 MAX_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
@@ -24,7 +24,7 @@ MAX_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """Over `frames` a foot is turned by the rotation vector `turn` about `pivot`, then shifted."""
+    """A rigid transform of a foot over `frames`: the rotation vector `turn` about `pivot`, then `shift`."""
 
     frames: slice
     pivot: Floats
@@ -33,7 +33,7 @@ class Move:
 
 
 def resting_frame(foot: Foot, feet: Feet, contacts: Contacts, stance: slice) -> tuple[int, bool]:
-    """The frame that stands for a plant, and whether its whole sole is down there.
+    """Returns a plant's representative frame, and whether its whole sole is down there.
 
     It is the stillest of those with heel and ball planted, or without any, the flattest.
     """
@@ -41,8 +41,8 @@ def resting_frame(foot: Foot, feet: Feet, contacts: Contacts, stance: slice) -> 
     is_flat = heel & ball
     if is_flat.sum() < 2:
         return stance.start + int(foot.up[stance, 2].argmax()), False
-    turning = length(feet.velocity(foot.up[stance], 0.02))
-    return stance.start + int(np.where(is_flat, turning, np.inf).argmin()), True
+    angular_speed = length(feet.velocity(foot.up[stance], 0.02))
+    return stance.start + int(np.where(is_flat, angular_speed, np.inf).argmin()), True
 
 
 def pointing(foot: Foot) -> Floats:
@@ -53,7 +53,7 @@ def pointing(foot: Foot) -> Floats:
 
 
 def moved_goal(foot: Foot, moves: Sequence[Move]) -> EndEffector:
-    """The foot's path with these moves, which are in order. In its swings one gives way to the next."""
+    """Returns a foot's IK goal under these `moves`, in time order, interpolated through the swings."""
     count, room = len(foot.ankle), ARM_ROOM * float(length(foot.hip[0] - foot.ankle[0]))
     shifts, turns = zeros(count, 3), np.tile(rotations.IDENTITY, (count, 1))
 
@@ -80,7 +80,7 @@ def moved_goal(foot: Foot, moves: Sequence[Move]) -> EndEffector:
 
 
 def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]]) -> list[EndEffector]:
-    """`moved_goal` for each foot. One that is in the air at an end of the clip goes with those that stand."""
+    """Returns `moved_goal` for each foot. One in the air at an end of the clip follows those that stand."""
     every = [move for own in moves for move in own]
     first, last = min(every, key=lambda it: it.frames.start), max(every, key=lambda it: it.frames.stop)
     count, goals = len(feet.pelvis), []
@@ -96,7 +96,7 @@ def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]])
 def replant(
     motion: Motion, soles: Sequence[Sole], goals: Sequence[EndEffector], contacts: Contacts
 ) -> tuple[Motion, list[Floats]]:
-    """Takes each foot to its goal. The body goes along, and is lowered where it must be.
+    """Solves each foot to its goal. The pelvis follows, and is lowered where a goal is out of reach.
 
     Returns the motion, and for each foot the vectors (frames, 3) by which its ankle misses its goal.
     """
@@ -119,7 +119,7 @@ def replant(
 
 
 def at_goal(foot: Foot, goal: EndEffector) -> Foot:
-    """The foot as it will be once it is there."""
+    """Returns the foot's trajectory, transformed rigidly onto its goal."""
     turns = compose(goal.axes, inverse(foot.axes))
     heel, ball, tip = (
         goal.position + transform(turns, it - foot.ankle) for it in (foot.heel, foot.ball, foot.tip)
@@ -132,7 +132,7 @@ def at_goal(foot: Foot, goal: EndEffector) -> Foot:
 def _left_to_the_body(
     motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: Contacts
 ) -> list[EndEffector]:
-    """A foot that is as high as its hip, in a kick or a cartwheel, goes where the moved body takes it."""
+    """Blends the goal of a foot near hip height, as in a kick, toward where the moved body takes it."""
     heads, left = forward_kinematics(motion).heads, []
     for foot, goal in zip(feet.each, goals, strict=True):
         share = signals.ease((foot.ankle - foot.hip)[:, 2] / feet.leg_length, *HIP_HIGH)
@@ -143,7 +143,7 @@ def _left_to_the_body(
 
 
 def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: float) -> Move:
-    """For a frame `seconds` from the foot's `own` nearest move: the longer, the more like the other."""
+    """The move for a swing `frame`: the foot's `own` nearest, blended to the `standing` one by `seconds`."""
     share = float(signals.ease(np.array(seconds), 0, WHOLE_SWING_SECONDS))
     arm = foot.ankle[frame] - own.pivot
     shift = own.shift + rotations.rotate(rotations.from_rotation_vector(own.turn), arm) - arm
@@ -159,7 +159,7 @@ def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: floa
 
 
 def _held(foot: Foot, feet: Feet, contacts: Contacts, goal: EndEffector) -> EndEffector:
-    """A ball that rises in its plant would slide once that plant is tilted. This takes that out."""
+    """Removes from a goal the slide that tilting a plant gives a ball that rises in it."""
     heel, ball = contacts.heel_and_ball(foot.leg.name)
     there = at_goal(foot, goal)
     offsets = -slip(there.heel, there.ball, heel, ball)

@@ -1,4 +1,4 @@
-"""Keeps a foot in the air out of the ground."""
+"""Lifts swinging feet clear of the ground."""
 
 import numpy as np
 from scipy import ndimage
@@ -23,7 +23,7 @@ HALVINGS = 6
 
 
 def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: Ground) -> EndEffector:
-    """The goal with its swings lifted over the ground.
+    """Returns the goal with its swings lifted over the ground.
 
     Straight up, a toe would have to jump the moment that it met a riser. So on stairs the foot also
     backs off: it sets off later going up, and gets there sooner going down.
@@ -36,8 +36,8 @@ def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: G
     room = there.heel - HEEL_ROOM * forward, there.tip + TIP_ROOM * forward
     for points, quickest in zip((sole, room), QUICKEST_LIFTS, strict=True):
         for point in points:
-            places = point[frames] - (foot.thickness - SWING_ALLOWANCE * feet.leg_length) * UP
-            lifts = _lifts(places, ways_out[frames], ground)
+            positions = point[frames] - (foot.thickness - SWING_ALLOWANCE * feet.leg_length) * UP
+            lifts = _lifts(positions, ways_out[frames], ground)
             if (is_edge := planted[frames]).any():
                 usual = np.minimum(lifts[is_edge], DEEPEST_PLANT * feet.leg_length)
                 lifts -= np.interp(frames, frames[is_edge], usual)
@@ -49,7 +49,7 @@ def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: G
 
 
 def _ways_out(ball: Floats, planted: Flags, ground: Ground, leg_length: float) -> Floats:
-    """(frames, 3): for each swing, up by 1 and away from the ground that it climbs or leaves."""
+    """(frames, 3): each swing's lift direction, with Z = 1, slanted away from any step up or down."""
     ways = np.tile(UP, (len(ball), 1))
     for swing in signals.spans(~planted):
         ends = ball[[max(swing.start - 1, 0), min(swing.stop, len(ball) - 1)]]
@@ -59,13 +59,13 @@ def _ways_out(ball: Floats, planted: Flags, ground: Ground, leg_length: float) -
     return ways
 
 
-def _lifts(places: Floats, ways_out: Floats, ground: Ground) -> Floats:
-    """(n,): how far along its way out each of `places` (n, 3) must go to be above the ground."""
-    enough = np.fmax(ground(places) - places[:, 2], 0)
-    sunk, too_little = np.flatnonzero(enough), np.zeros(len(places))
+def _lifts(positions: Floats, ways_out: Floats, ground: Ground) -> Floats:
+    """(n,): by bisection, how far each of `positions` (n, 3) must go along `ways_out` to clear the ground."""
+    enough = np.fmax(ground(positions) - positions[:, 2], 0)
+    sunk, too_little = np.flatnonzero(enough), np.zeros(len(positions))
     for _ in range(HALVINGS):
         middle = (too_little[sunk] + enough[sunk]) / 2
-        tried = places[sunk] + scaled(ways_out[sunk], middle)
+        tried = positions[sunk] + scaled(ways_out[sunk], middle)
         is_inside = ground(tried) > tried[:, 2]
         too_little[sunk[is_inside]], enough[sunk[~is_inside]] = middle[is_inside], middle[~is_inside]
     return np.asarray(enough)

@@ -1,4 +1,4 @@
-"""Takes a motion whose feet hold over uneven ground."""
+"""Adapts a motion with locked feet to uneven ground."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ LIFT_SECONDS = 0.04
 def land(
     motion: Motion, soles: Sequence[Sole], contacts: Contacts, ground: Ground, near: Floats | None = None
 ) -> tuple[Motion, list[Floats]]:
-    """Each locked plant lands on the ground and tilts with it, swings clear it, and the body follows.
+    """Puts each locked plant on the ground and tilts it to match, clears the swings, and moves the body.
 
     `near` (frames,) is roughly the ground's height under the body, where that is known.
     Returns the motion, and for each foot the vectors (frames, 3) by which it misses its goal.
@@ -47,7 +47,7 @@ def land(
 
 
 def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
-    """(frames,). Each place is probed from the one before, so that a bridge can be walked onto, and under."""
+    """(frames,): the ground's height under the pelvis. Probes are chained, to pass over or under a bridge."""
     steps = length(np.diff(feet.pelvis * LEVEL, axis=0, prepend=feet.pelvis[:1] * LEVEL))
     frames = np.unique(np.cumsum(steps) // (PROBE_SPACING * feet.leg_length), return_index=True)[1]
     heights = [min(float(foot.ball[0, 2]) for foot in feet.each)]
@@ -60,7 +60,7 @@ def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
 def _foothold(
     foot: Foot, along: Floats, feet: Feet, footing: Footing, ground: Ground, near: Floats
 ) -> Foothold:
-    """A foot that was recorded on stairs knows how to get past a riser, and needs no room for that."""
+    """Finds a footing's foothold, or raises. A foot recorded on stairs needs no extra room at a riser."""
     sole = np.array([point[footing.frame] for point in (foot.heel, foot.ball, foot.tip)])
     sole, along = sole * LEVEL + near[footing.frame] * UP, along[footing.frame]
     foothold = find_foothold(sole, along, ground, feet.leg_length, needs_room=not footing.climbs)
@@ -82,7 +82,7 @@ def _landing(footing: Footing, foothold: Foothold) -> Move:
 def _on_top(
     foot: Foot, feet: Feet, goal: EndEffector, contacts: Contacts, footholds: Sequence[Foothold]
 ) -> EndEffector:
-    """The lock gives up height for a smooth knee. This lifts what the foot stands on out of the ground."""
+    """Lifts the planted heel or ball out of the ground, where the lock gave up height for a smooth knee."""
     there, name = at_goal(foot, goal), foot.leg.name
     bearing = np.where(contacts.of(name, BALL)[:, None], there.ball, there.heel)
     sunk = np.zeros(len(bearing))
