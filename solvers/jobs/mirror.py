@@ -1,4 +1,4 @@
-"""A whole clip's mirror image: every channel of every bone, the object's placement, and the contacts."""
+"""Mirrors a whole clip: every channel of every bone, the object's transform, and the contacts."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -29,7 +29,7 @@ _OTHER = dict(_SIDES) | {right: left for left, right in _SIDES}
 
 @dataclass(frozen=True, eq=False)
 class Mirror:
-    """`in_world` and `in_armature` are reflections (4, 4). The second takes the rest pose to itself."""
+    """A rig's symmetry, and its reflections (4, 4). `in_armature` takes the rest pose to itself."""
 
     symmetry: Symmetry
     twins: dict[str, str]
@@ -43,7 +43,7 @@ def other_side(name: str) -> str:
 
 
 def find_mirror(motion: Motion, legs: Sequence[Limb]) -> Mirror:
-    """The upright plane between the rest pose's hips, where the armature stands on its first frame."""
+    """Finds the mirror: the vertical plane between the rest pose's hips, at the armature's first frame."""
     skeleton, placement = motion.skeleton, motion.placement[0]
     symmetry = symmetry_of(motion, legs, "check the legs under Character")
     hips = skeleton.rest_heads[[skeleton.index(leg.upper) for leg in legs[:2]]]
@@ -63,7 +63,7 @@ def find_mirror(motion: Motion, legs: Sequence[Limb]) -> Mirror:
 
 
 def mirror_clip(motion: Motion, legs: Sequence[Limb], mirror: Mirror, moves_object: bool) -> Motion:
-    """With `moves_object` the placement is mirrored too. Otherwise the bones make up for it."""
+    """Mirrors a motion. With `moves_object` the object's transform is too; otherwise the bones compensate."""
     skeleton, (twins, flips) = motion.skeleton, (mirror.symmetry.twins, mirror.symmetry.flips)
     locations, scales = motion.locations.copy("F"), motion.scales.copy("F")
     for bone, twin in enumerate(twins):
@@ -75,9 +75,9 @@ def mirror_clip(motion: Motion, legs: Sequence[Limb], mirror: Mirror, moves_obje
     placement = mirror.in_world @ motion.placement @ mirror.in_armature if moves_object else motion.placement
     onto = replace(motion, locations=locations, scales=scales, placement=np.asfortranarray(placement))
     pelvis = find_pelvis(skeleton, legs)
-    carriers = [] if pelvis is None else skeleton.lineage(pelvis)
-    placed = [bone for bone in carriers if np.ptp(motion.locations[:, bone], axis=0).any()]
-    return mirrored(motion, mirror.symmetry, mirror.in_world, onto, placed)
+    ancestors = [] if pelvis is None else skeleton.lineage(pelvis)
+    translated = [bone for bone in ancestors if np.ptp(motion.locations[:, bone], axis=0).any()]
+    return mirrored(motion, mirror.symmetry, mirror.in_world, onto, translated)
 
 
 def with_feet_on_their_images(
@@ -102,14 +102,14 @@ def with_feet_on_their_images(
 
 
 def reflected(points: Floats, mirror: Mirror) -> Floats:
-    """(..., 3) in the world."""
+    """Reflects world points (..., 3) in the mirror."""
     return np.asarray(transform(mirror.in_world[:3, :3], points) + mirror.in_world[:3, 3])
 
 
 def mirror_contacts(
     contacts: Contacts, legs: Sequence[Limb], twins: Mapping[str, str], known: Collection[ContactPoint]
 ) -> Contacts:
-    """Each point's flags on its twin. One whose twin is not `known` stays as it is."""
+    """Moves each point's contacts to its opposite. One whose opposite is not `known` stays as it is."""
     by_thigh = {leg.upper: leg.name for leg in legs}
     limbs = {leg.name: by_thigh.get(twins.get(leg.upper, ""), leg.name) for leg in legs}
 

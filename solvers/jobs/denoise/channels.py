@@ -1,4 +1,4 @@
-"""Takes the spikes and the jitter out of a motion's channels, each by its own noise."""
+"""Removes spikes and jitter from a motion's channels, each according to its own noise level."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ CUT_SHARE = 0.12  # At a cut this share of the channels jump.
 
 @dataclass(frozen=True, eq=False)
 class Denoised:
-    """`channels` counts the locations, rotations and scales that changed.
+    """A denoised `motion`, with the number of location, rotation and scale `channels` that changed.
 
     `jitter` is the root mean square of what was taken from the changed rotations, in radians.
     `spike_frames` has the first frame of each spike that was removed.
@@ -39,7 +39,7 @@ class Denoised:
 
 
 def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denoised:
-    """Needs no legs. Cuts stay, as does a leading T-pose."""
+    """Denoises each channel, with no need for legs. Cuts and a leading T-pose are preserved."""
     settings = settings or Settings()
     shares = settings.shares(len(motion), motion.rate)
     if len(motion) < MIN_FRAMES or not shares.any():
@@ -55,9 +55,9 @@ def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denois
 
 def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
     tracks, boost = _tracks(motion, settings), max(settings.strength, 1)
-    shots, turns = _shots(tracks.values()), tracks["rotations"]
+    shots, rotation_tracks = _shots(tracks.values()), tracks["rotations"]
     values = {name: track.denoised(shots, boost) for name, track in tracks.items()}
-    values["rotations"] = steadied(motion, _with_values(motion, values), turns, shots, boost)
+    values["rotations"] = steadied(motion, _with_values(motion, values), rotation_tracks, shots, boost)
     values = {name: track.eased(values[name], shares, settings.strength) for name, track in tracks.items()}
 
     spikes = {name: track.spikes(shares) for name, track in tracks.items()}
@@ -66,12 +66,12 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
         _with_values(motion, values),
         channels=sum(changed.values()),
         spike_frames=np.concatenate([places_of(it[1:] & ~it[:-1])[0] + 1 for it in spikes.values()]),
-        jitter=float(np.sqrt(turns.jitter_removed(shares) / max(changed["rotations"], 1))),
+        jitter=float(np.sqrt(rotation_tracks.jitter_removed(shares) / max(changed["rotations"], 1))),
     )
 
 
 def _tracks(motion: Motion, settings: Settings) -> dict[str, Tracks]:
-    """The bones' channels and, if it moves, the "path" and the "facing" of the armature as a whole."""
+    """Returns `Tracks` for the bones' channels and, if the armature moves, for its "path" and "facing"."""
     bones = np.array([settings.bones is None or name in settings.bones for name in motion.skeleton.names])
     radius, rate, prior = motion.skeleton.radius, motion.rate, settings.prior(motion.rate)
     tracks = {
@@ -97,14 +97,14 @@ def _shots(tracks: Collection[Tracks]) -> list[slice]:
 
 
 def _with_values(motion: Motion, values: Mapping[str, Floats]) -> Motion:
-    """The placement keeps the scale that it had."""
+    """Returns the motion with these channel values. The armature's transform keeps its scale."""
     placement = motion.placement
     if "path" in values:
         placement, before = placement.copy("F"), rotation_of(placement[:, :3, :3])
         placement[:, :3, 3], facing = values["path"][:, 0], values["facing"][:, 0]
-        turned = (facing != before).any(axis=1)
-        turns = rotations.to_matrix(rotations.multiply(facing, rotations.conjugate(before))[turned])
-        placement[turned, :3, :3] = compose(turns, placement[turned, :3, :3])
+        is_rotated = (facing != before).any(axis=1)
+        deltas = rotations.to_matrix(rotations.multiply(facing, rotations.conjugate(before))[is_rotated])
+        placement[is_rotated, :3, :3] = compose(deltas, placement[is_rotated, :3, :3])
     return Motion(
         motion.skeleton, motion.rate, values["locations"], values["rotations"], values["scales"], placement
     )

@@ -1,4 +1,4 @@
-"""Denoise on a whole clip: first the channels, then the feet, and last a check by the shared measure."""
+"""Denoises a whole clip: filters the channels, keeps the feet planted, and checks the shared metrics."""
 
 from dataclasses import dataclass, replace
 
@@ -24,7 +24,7 @@ MAX_ROUNDS = 4  # The blend around a stretch that is left out can do harm of its
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """How a clip with legs fared. The stretches in `left` got worse, and so keep their recorded poses.
+    """The before and after metrics of a clip with legs. The stretches in `left` got worse and were restored.
 
     `borrowed` is as in `Held`.
     """
@@ -42,7 +42,7 @@ def denoise_clip(
     rate_is_known: bool = True,
     skin: Skin | None = None,
 ) -> tuple[Denoised, Verdict | None]:
-    """The denoised motion with its feet held and, if it has legs and changed, how it fared.
+    """Denoises a clip and keeps its feet planted. The verdict is None without legs or without a change.
 
     Missing contacts and an unknown rate are taken from the denoised legs, which show them better.
     """
@@ -63,7 +63,7 @@ def denoise_clip(
     recorded, left = replace(motion, rate=rate), list[range]()
 
     def attempt() -> Held:
-        """The feet are held anew, or they would still make up for smoothing that has been left out."""
+        """Re-solves the feet, which would otherwise still compensate for smoothing that was left out."""
         smooth = left_out(before, after, left) if left else after
         held = keep_planted(before, smooth, legs, planted, settings, soles)
         whole = replace(done.motion.including(held.motion), rate=rate)
@@ -82,6 +82,6 @@ def denoise_clip(
 
 
 def spared(done: Denoised, left: list[range]) -> Denoised:
-    """Without the count of the spikes that stay, in the stretches that are `left` out."""
+    """Returns `done` without counting the spikes that remain in the stretches that are `left` out."""
     stay = np.isin(done.spike_frames, [frame for frames in left for frame in (frames.start - 1, *frames)])
     return replace(done, spike_frames=done.spike_frames[~stay])

@@ -5,14 +5,14 @@ from ...maths.vectors import Floats
 
 
 def difference(start: Floats, end: Floats) -> Floats:
-    """(..., 3): the way between two vectors, or the turn between two quaternions in the first one's axes."""
+    """(..., 3): `end - start`, or for quaternions the rotation vector between them in `start`'s space."""
     if start.shape[-1] == 4:
         return rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(start), end))
     return end - start
 
 
 def offset_by(values: Floats, offsets: Floats) -> Floats:
-    """The opposite of `difference`."""
+    """Adds vectors, or applies rotation vectors to quaternions: the inverse of `difference`."""
     if values.shape[-1] == 4:
         return rotations.multiply(values, rotations.from_rotation_vector(offsets))
     return values + offsets

@@ -1,4 +1,4 @@
-"""Finds where a channel jumps: in a spike, which comes back faster than motion could, or for good."""
+"""Detects discontinuities in a channel: spikes, which return faster than motion could, and lasting steps."""
 
 from typing import NamedTuple
 
@@ -11,14 +11,14 @@ from .noise import noise_at
 
 LONGEST_SPIKE = 3
 OVER_NOISE = 3.3  # Times the length of the noise.
-# A spike must clear one of these bars. Each gives a quantile of the changes of step nearby, what noise
+# A spike must pass one of these thresholds. Each gives a quantile of nearby second differences, what noise
 # alone makes of that, and how many times the noise's limit and the rest of that quantile a jump must be.
 # The second is for spikes that come so close together that they raise the first.
 BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 2.0, 1.5, 25.0)
 MIN_JUMP = np.radians(3)
 # In radians a second squared. Any limb goes out and back with the first; the snappiest keys reach the second.
 EASY_ACCELERATION, MAX_ACCELERATION = 85.0, 700.0
-OVER_BESIDE = 4.0  # A spike, over the sharpest change of step beside it. Noise reaches as far over its level.
+OVER_BESIDE = 4.0  # A spike, over the largest second difference beside it. Noise peaks as far over its level.
 BESIDE_RADIUS = 3
 STEP_OVER_SPIKE = 2.0
 SUSPECT = 0.75  # The share of the limit from which a step is looked at.
@@ -26,14 +26,14 @@ TREND_RADIUS, CALM_RADIUS, BRIDGE_RADIUS = 4, 7, 6
 
 
 class Jumps(NamedTuple):
-    """`spikes` (frames, channels) are the poses that are wrong. `steps` (frames - 1, channels) last."""
+    """Flags for outlier poses, `spikes` (frames, channels), and lasting `steps` (frames - 1, channels)."""
 
     spikes: Flags
     steps: Flags
 
 
 def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale: float) -> Jumps:
-    """Among `values` (frames, channels, n), with their `steps` and the `levels` of their noise.
+    """Finds the jumps in `values` (frames, channels, n), from their differences `steps` and noise `levels`.
 
     A jump is a step that is far from the median of those around it. An impact changes the speed for
     good, which a median follows. `rate` is in Hz, and a change of `scale` counts as a radian does.
@@ -50,13 +50,14 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale
     frames, channels, trend, size = frames[is_jump], channels[is_jump], trend[is_jump], size[is_jump]
 
     around = steps[_around(frames, CALM_RADIUS, len(steps)), channels[:, None]]
-    kinks, noise = np.sort(length(np.diff(around, axis=1))), noise[frames, channels]
-    bars = [
+    accelerations, noise = np.sort(length(np.diff(around, axis=1))), noise[frames, channels]
+    thresholds = [
         over_noise * limits[frames, channels]
-        + over_motion * np.maximum(kinks[:, int(share * kinks.shape[1])] - of_noise * noise, 0)
+        + over_motion
+        * np.maximum(accelerations[:, int(share * accelerations.shape[1])] - of_noise * noise, 0)
         for share, of_noise, over_noise, over_motion in BARS
     ]
-    limit = np.min(bars, axis=0)
+    limit = np.min(thresholds, axis=0)
     sizes = np.zeros((len(steps) + LONGEST_SPIKE, steps.shape[1]), order="F")
     sizes[frames, channels] = size
     for width in range(1, LONGEST_SPIKE + 1):
@@ -75,39 +76,41 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale
 def _reach_of_motion(
     steps: Floats, frames: Indices, channels: Indices, width: int, noise: Floats, to_kink: float
 ) -> Floats:
-    """(places,): how far motion could go out and back within the `width` poses after these frames.
+    """(n,): how far real motion could go out and back within the `width` poses after these frames.
 
     That grows with the square of the time. And fast motion has a run-up and a follow-through, which
-    a spike has not. `to_kink` takes an acceleration to a change of step.
+    a spike has not. `to_kink` takes an acceleration to a second difference.
     """
     reach = np.arange(1, BESIDE_RADIUS + 2)
     sides = np.clip(frames[:, None, None] + np.array([-reach, width + reach]), 0, len(steps) - 1)
-    kinks = length(np.diff(steps[sides, channels[:, None, None]], axis=2)).max(axis=(1, 2))
-    kinks[(frames < 2) | (frames + width + 2 >= len(steps))] = np.inf  # An end hides what is beside it.
+    accelerations = length(np.diff(steps[sides, channels[:, None, None]], axis=2)).max(axis=(1, 2))
+    accelerations[(frames < 2) | (frames + width + 2 >= len(steps))] = (
+        np.inf
+    )  # An end hides what is beside it.
     # What is sharper than any motion is another spike.
-    beside = np.minimum(kinks - OVER_BESIDE * noise, MAX_ACCELERATION * to_kink)
+    beside = np.minimum(accelerations - OVER_BESIDE * noise, MAX_ACCELERATION * to_kink)
     return np.asarray(np.maximum(OVER_BESIDE * beside, EASY_ACCELERATION * to_kink * width**2))
 
 
 def places_of(flags: Flags) -> tuple[Indices, Indices]:
-    """The frames and the channels at which (frames, channels) is true. Far quicker than `np.nonzero`."""
+    """The frame and channel indices at which (frames, channels) is true. Far faster than `np.nonzero`."""
     channels, frames = np.divmod(np.flatnonzero(flags.T), len(flags))
     return frames, channels
 
 
 def trend_at(steps: Floats, frames: Indices, channels: Indices) -> Floats:
-    """(places, 3): the median of the steps around some of `steps` (frames - 1, channels, 3)."""
+    """(n, 3): the local median of `steps` (frames - 1, channels, 3) at these frames and channels."""
     around = np.sort(steps[_around(frames, TREND_RADIUS, len(steps)), channels[:, None]], axis=1)
     return around[:, around.shape[1] // 2]
 
 
 def bridged(values: Floats, spikes: Flags) -> Floats:
-    """(spiked poses, n), for `places_of(spikes)`: on a parabola through the sound ones nearby."""
+    """(spiked poses, n): replacements for `places_of(spikes)`, on a parabola fitted to nearby inliers."""
     frames, channels = places_of(spikes)
     offsets = np.arange(-BRIDGE_RADIUS, BRIDGE_RADIUS + 1)
-    places = frames[:, None] + offsets
-    near = np.clip(places, 0, len(values) - 1), channels[:, None]
-    weights = (~spikes[near] & (places == near[0])) / (1 + (offsets / 2) ** 4) + 1e-9
+    indices = frames[:, None] + offsets
+    near = np.clip(indices, 0, len(values) - 1), channels[:, None]
+    weights = (~spikes[near] & (indices == near[0])) / (1 + (offsets / 2) ** 4) + 1e-9
     samples, are_rotations = values[near], values.shape[-1] == 4
     if are_rotations:
         nearest = samples[np.arange(len(samples)), weights.argmax(axis=1)]
@@ -119,6 +122,6 @@ def bridged(values: Floats, spikes: Flags) -> Floats:
 
 
 def _around(frames: Indices, radius: int, count: int) -> Indices:
-    """(places, window): windows about these frames, pushed inward at the ends."""
+    """(n, window): the indices of a window about each of these frames, shifted inward at the ends."""
     size = min(2 * radius + 1, count)
     return np.clip(frames - radius, 0, count - size)[:, None] + np.arange(size)

@@ -1,4 +1,4 @@
-"""A second pass, on which way the long bones point in the world.
+"""A second denoising pass, on the global rotations of the long bones.
 
 A captured pelvis shakes, and the thighs shake against it. Filtered one by one, one of them may lose
 a shake that the other keeps, and then a leg that was steady jerks. In the world that is plain to see.
@@ -22,43 +22,43 @@ MAX_OVER_OWN = 1.5  # A bone is smoothed little beyond its own noise, however no
 
 
 def _long_bones(skeleton: Skeleton) -> Flags:
-    """(bones,): those whose errors show most. Tails say nothing, since importers make them up."""
+    """(bones,): those with a distant child, whose errors show most. Tails are often an importer's guess."""
     parents, heads = np.array(skeleton.parents), skeleton.rest_heads
     is_far = (length(heads - heads[parents]) > LONG * skeleton.radius) & (parents >= 0)
     return np.isin(np.arange(len(skeleton)), parents[is_far])
 
 
 def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], boost: float) -> Floats:
-    """The rotations of `smooth`, with the long bones among `turns`, its first pass, steadied."""
+    """Returns the rotations of `smooth`, with the long bones among its `turns` refiltered in world space."""
     skeleton, spikes = smooth.skeleton, turns.jumps.spikes
     are_changed = turns.are_noisy(boost) | spikes.any(axis=0)
-    places = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
-    if not (bones := turns.bones[places].tolist()):
+    columns = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
+    if not (bones := turns.bones[columns].tolist()):
         return smooth.rotations
-    bearings, recorded = _bearings(smooth, bones), _bearings(noisy, bones)
+    filtered, recorded = _global_rotations(smooth, bones), _global_rotations(noisy, bones)
     above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
-    _restore_where_steadier(bearings, recorded, np.transpose(list(above)))
+    _restore_where_steadier(filtered, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
-    most = MAX_OVER_OWN * turns.levels[:, places].max(axis=-1, keepdims=True)
-    tracks = Tracks(bearings, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
+    most = MAX_OVER_OWN * turns.levels[:, columns].max(axis=-1, keepdims=True)
+    tracks = Tracks(filtered, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
     steady = tracks.denoised(shots, boost).swapaxes(0, 1)
     return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
 
 
-def _restore_where_steadier(bearings: Floats, recorded: Floats, mended: Flags) -> None:
-    """Two spikes may cancel, of which only one was found. `mended` (frames, bones) is where any was."""
-    places, expected = places_of(mended), bridged(bearings, mended)
-    old, new = (length(difference(expected, each[places])) for each in (recorded, bearings))
-    bearings[places] = np.where((old < new / 2)[:, None], recorded[places], bearings[places])
+def _restore_where_steadier(filtered: Floats, recorded: Floats, mended: Flags) -> None:
+    """Restores recorded rotations where a `mended` (frames, bones) spike had been cancelled by another."""
+    at, expected = places_of(mended), bridged(filtered, mended)
+    old, new = (length(difference(expected, each[at])) for each in (recorded, filtered))
+    filtered[at] = np.where((old < new / 2)[:, None], recorded[at], filtered[at])
 
 
-def _bearings(motion: Motion, bones: list[int]) -> Floats:
-    """(frames, bones, 4)."""
+def _global_rotations(motion: Motion, bones: list[int]) -> Floats:
+    """(frames, bones, 4): the global rotations of these bones."""
     found = bearings_of(motion, bones, _facing(motion))
     return np.stack([found[bone].T for bone in bones], axis=1).T
 
 
 def _facing(motion: Motion) -> Floats:
-    """(frames, 4), or (4,) if the armature does not turn."""
+    """The armature's rotation in the world: (frames, 4), or (4,) if it is constant."""
     axes = motion.placement[:, :3, :3]
     return rotation_of(axes if (axes != axes[0]).any() else axes[0])

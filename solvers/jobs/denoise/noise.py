@@ -22,7 +22,7 @@ MAX_OVER_SHARED = 1.5  # The noise that other signals vouch for, over their own.
 
 
 def noise_levels(steps: Floats, prior: float = 1) -> Floats:
-    """(blocks, ...): the deviation of the noise in a signal with these `steps` (frames - 1, ...).
+    """(blocks, ...): the noise's standard deviation in a signal with differences `steps` (frames - 1, ...).
 
     The blocks divide the frames evenly. Spikes and impacts are too rare to count. The share `prior`
     of the top octave counts as noise in any case, and the rest only as far as it is shown to be.
@@ -80,7 +80,7 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
 
 
 def _periods(rough: NDArray[Any]) -> NDArray[Any]:
-    """(...): after how many samples each signal (..., samples) repeats, as noise never does; or else inf."""
+    """(...): each signal's (..., samples) period by autocorrelation, or inf if, like noise, it has none."""
     count, power = rough.shape[-1], np.cumsum(rough**2, axis=-1)
     lags = np.arange(LOW_ORDER, count // 2 + 1)
     products = fft.irfft(np.abs(fft.rfft(rough, 2 * count)) ** 2)[..., lags]
@@ -89,7 +89,7 @@ def _periods(rough: NDArray[Any]) -> NDArray[Any]:
 
 
 def _white_level(rough: NDArray[Any], order: int, blocks: int) -> Floats:
-    """(blocks, ...): the white noise that would explain the smaller of these differences (..., samples)."""
+    """(blocks, ...): a robust white-noise level, from the smaller of these differences (..., samples)."""
     size = rough.shape[-1] // blocks
     stride = 1 if blocks == 1 else 2  # Neighbours have much in common, and half of them will do.
     sizes = np.abs(rough[..., : size * blocks].reshape(*rough.shape[:-1], blocks, size)[..., ::stride])
@@ -99,9 +99,9 @@ def _white_level(rough: NDArray[Any], order: int, blocks: int) -> Floats:
 
 
 def noise_at(levels: NDArray[Any], shares: Floats) -> NDArray[Any]:
-    """(places, ...): `noise_levels` at these `shares` (places,) of the way through the signal."""
-    places = np.clip(shares * len(levels) - 0.5, 0, len(levels) - 1)
-    before = places.astype(int)
+    """(n, ...): `noise_levels`, interpolated at `shares` (n,) of the way through the signal."""
+    positions = np.clip(shares * len(levels) - 0.5, 0, len(levels) - 1)
+    before = positions.astype(int)
     slopes = np.diff(levels, axis=0, append=levels[-1:])
-    rest = (places - before).astype(levels.dtype)
+    rest = (positions - before).astype(levels.dtype)
     return np.asarray(levels.T.take(before, -1) + slopes.T.take(before, -1) * rest).T

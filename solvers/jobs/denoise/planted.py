@@ -1,4 +1,4 @@
-"""Keeps planted feet planted, after the bones that carry them have been smoothed one by one."""
+"""Keeps planted feet planted after their ancestors have been smoothed one by one."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, ove
 
 @dataclass(frozen=True, eq=False)
 class Held:
-    """`borrowed` names the legs that had to be turned although not all their bones were chosen."""
+    """A motion with its plants restored. `borrowed` names legs that IK changed despite unselected bones."""
 
     motion: Motion
     borrowed: frozenset[str] = frozenset()
@@ -40,7 +40,7 @@ def keep_planted(
     settings: Settings | None = None,
     soles: Sequence[Sole] = (),
 ) -> Held:
-    """Turns the legs of `after`, so that no plant slides more than it did `before` it was denoised.
+    """Solves leg IK on `after`, so that no plant slides more than it did `before` it was denoised.
 
     A plant that held is put back where it was. Any other loses as much of its movement as noise
     explains. Real sliding stays, since that is a job for Clean Feet.
@@ -89,8 +89,8 @@ def _hold_shot(
         )
         if max(miss.max(initial=0) for miss in misses) * new.to_human < HOLDING / 4:
             break
-    turns = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
-    return Held(replace(after, rotations=turns), frozenset(borrowed))
+    quaternions = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
+    return Held(replace(after, rotations=quaternions), frozenset(borrowed))
 
 
 def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> EndEffector:
@@ -104,7 +104,7 @@ def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats)
     leg = foot.ankle - foot.hip
     slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)
 
-    changes, held = zeros(len(leg), 6), np.zeros(len(leg), bool)  # A shift, and a turn about the ankle.
+    changes, held = zeros(len(leg), 6), np.zeros(len(leg), bool)  # A shift, and a rotation at the ankle.
     for plant in signals.spans(heel | ball):
         if _extent(old[plant, :2]) >= holding:
             changes[plant, :2] = _stilling(old[plant, :2], new[plant, :2], back[plant, :2])
@@ -113,20 +113,23 @@ def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats)
             continue
         held[plant] = True
         if _extent(old[plant, 2:]) < _extent(new[plant, 2:]) + holding:
-            turns = rotation_of(compose(was.axes[plant], inverse(foot.axes[plant])))
-            changes[plant] = np.hstack([(was.ankle - foot.ankle)[plant], rotations.to_rotation_vector(turns)])
+            quaternions = rotation_of(compose(was.axes[plant], inverse(foot.axes[plant])))
+            changes[plant] = np.hstack(
+                [(was.ankle - foot.ankle)[plant], rotations.to_rotation_vector(quaternions)]
+            )
         else:  # Only its height was noisy.
             changes[plant, :2] = back[plant, :2]
     weights = np.maximum(shares, signals.envelope(held.astype(float), width)) * (shares > 0)
     changes = scaled(signals.bridge(changes, heel | ball, width), weights)
-    turn = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
-    return EndEffector(foot.ankle + changes[:, :3], compose(turn, foot.axes))
+    rotation = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
+    return EndEffector(foot.ankle + changes[:, :3], compose(rotation, foot.axes))
 
 
 def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:
-    """(frames, 2): what to add to the `new` path of a plant. `back` is what smoothing took from it.
+    """(frames, 2): offsets that remove noise from a plant's `new` path. `back` is what smoothing removed.
 
-    It is drawn to its usual place, from as far as noise reaches, and then kept to the `old` one's extent.
+    Deviations from the median position that noise explains are removed, and the rest is scaled to fit the
+    `old` path's extent.
     """
     middle = len(new) // 2
     wander = new - np.sort(new, axis=0)[middle]

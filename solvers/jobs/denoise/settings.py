@@ -1,4 +1,4 @@
-"""What the user can choose, with the defaults."""
+"""Denoise's settings and their defaults."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ FASTEST_MOTION = 15.0  # Hz. A tremor or a snappy key reaches this, and nothing 
 
 @dataclass(frozen=True)
 class Settings:
-    """Only the poses in `span`, and only the named `bones`, are changed; None means all.
+    """Options of Denoise. Only the poses in `span` and the named `bones` change; None means all.
 
     A `strength` under 1 applies that share of the correction. One over 1 multiplies the estimated
     noise. With `placement`, the path of the armature as a whole is denoised too.
@@ -31,10 +31,10 @@ class Settings:
     def shares(self, frames: int, rate: float) -> Floats:
         """(frames,): how much of the smoothing each pose gets. It eases in and out inside the span."""
         span = self.span if self.span is not None else range(frames)
-        places, fade = np.arange(float(frames)), min(FADE_SECONDS * rate, len(span) / 4) + 1
+        indices, fade = np.arange(float(frames)), min(FADE_SECONDS * rate, len(span) / 4) + 1
         shares = np.full(frames, min(self.strength, 1.0))
         if span.start > 0:
-            shares *= signals.ease(places - span.start, -1, fade)
+            shares *= signals.ease(indices - span.start, -1, fade)
         if span.stop < frames:
-            shares *= signals.ease(span.stop - places, 0, fade + 1)
+            shares *= signals.ease(span.stop - indices, 0, fade + 1)
         return shares

@@ -1,4 +1,4 @@
-"""Tells white noise from motion, octave by octave and moment by moment. Time is the first axis.
+"""Separates white noise from motion with a time-varying Wiener filter in each octave. Time is axis 0.
 
 Each octave of a signal keeps the share s / (s + 1) of itself, as in a Wiener filter, where s is
 the power of the motion in it, around that moment, over the power of the noise. No phase changes,
@@ -16,7 +16,7 @@ from ...maths.vectors import Floats
 from .noise import noise_at
 
 OCTAVES = 7
-MARGIN = 64  # Samples that are made up beyond each end.
+MARGIN = 64  # Samples of padding beyond each end.
 END_SAMPLES = 20
 # Noise alone often reaches the first power over many cycles, and the second for a moment.
 STEADY_CHANCE, BRIEF_CHANCE = 1.6, 4.5
@@ -25,11 +25,11 @@ MAX_POWER = 1e8  # More would swamp the running sums, and spoil the samples that
 
 
 def jitter_in(steps: Floats, levels: Floats) -> Floats:
-    """(frames, ...): the noise in a signal with these `steps` (frames - 1, ...) and `noise_levels`."""
+    """(frames, ...): the noise in a signal, from its differences `steps` (frames - 1, ...) and `levels`."""
     frames, shape = len(steps) + 1, steps.shape[1:]
     steps, levels = (values.reshape(len(values), -1, order="F") for values in (steps, levels))
     size = 2 * fft.next_fast_len(frames // 2 + MARGIN + 1, real=True)
-    # Steps, unlike places, stay small enough for float32 however far the clip travels.
+    # Differences, unlike positions, stay small enough for float32 however far the clip travels.
     spectrum = fft.rfft(_extended(steps, levels, size))
     to_steps = (np.exp(2j * np.pi * np.arange(1, size // 2 + 1) / size) - 1).astype(np.complex64)
     spectrum[:, 1:] /= to_steps
@@ -47,7 +47,7 @@ def jitter_in(steps: Floats, levels: Floats) -> Floats:
 
 
 def _share_of_noise(power: NDArray[Any]) -> NDArray[Any]:
-    """`power` (signals, samples) is in multiples of the noise's."""
+    """The share of each sample that is noise, from its `power` (signals, samples) over the noise's."""
     brief = ndimage.uniform_filter1d(np.minimum(power, MAX_POWER), BRIEF_WIDTH, mode="wrap")
     # Capped, so that an impact does not let the noise around it through.
     steady = ndimage.uniform_filter1d(np.minimum(brief, 2 * BRIEF_CHANCE), STEADY_WIDTH, mode="wrap")
@@ -65,7 +65,7 @@ def _bands(size: int) -> Iterator[tuple[slice, NDArray[np.float32]]]:
 
 
 def _extended(steps: Floats, levels: Floats, size: int) -> NDArray[np.float32]:
-    """(signals, size): the steps of a signal that is mirrored through a point at each end.
+    """(signals, size): the differences of a signal that is padded by point reflection at each end.
 
     That point is the end of a fitted line, as far as noise can explain its distance from the last sample.
     """
@@ -73,7 +73,7 @@ def _extended(steps: Floats, levels: Floats, size: int) -> NDArray[np.float32]:
     count = min(END_SAMPLES, len(steps))
     weights = np.hanning(2 * count + 3)[count + 1 : -1]
     to_pivot = np.linalg.pinv(np.vander(np.arange(count + 1), 2) * weights[:, None])[-1] * weights
-    for end, level, place in ((steps, levels[0], MARGIN - 1), (steps[::-1], levels[-1], MARGIN + len(steps))):
+    for end, level, index in ((steps, levels[0], MARGIN - 1), (steps[::-1], levels[-1], MARGIN + len(steps))):
         miss = to_pivot[1:] @ np.cumsum(end[:count], axis=0)
-        padded[:, place] -= 2 * miss / np.sqrt(1 + (miss / np.maximum(2 * level, 1e-12)) ** 4)
+        padded[:, index] -= 2 * miss / np.sqrt(1 + (miss / np.maximum(2 * level, 1e-12)) ** 4)
     return padded

@@ -1,4 +1,4 @@
-"""Many channels of one kind, filtered side by side."""
+"""Denoises many channels of one kind at once."""
 
 import numpy as np
 
@@ -8,18 +8,17 @@ from .jumps import LONGEST_SPIKE, bridged, find_jumps, places_of, trend_at
 from .noise import noise_levels
 from .shrinkage import jitter_in
 
-# In radians, or in radii of the rig: what a turn by as much would move its farthest bone.
+# In radians, or in radii of the rig: what a rotation by as much would move its farthest bone.
 MIN_NOISE = np.radians(0.003)
 TELEPORT = 0.5  # radii
 
 
 class Tracks:
-    """Those of the channels `whole` (frames, bones, 3 or 4) that are `chosen` (bones,) and move.
+    """The denoiser for the channels of `whole` (frames, bones, 3 or 4) that are `chosen` (bones,) and move.
 
-    They are filtered by their steps. Those of a rotation are the small turns from each pose to
-    the next, in the bone's own axes, which know nothing of Euler angles, signs or full turns.
-    A change of `size` counts as a radian does. `levels` (blocks, bones, 3) stand in for an estimate,
-    and `prior` is as in `noise_levels`.
+    It filters their first differences. For a rotation those are local rotation vectors from each pose to the
+    next, which are free of Euler flips, quaternion signs and wrap-around. A change of `size` counts as a
+    radian does. `levels` (blocks, bones, 3) replace the noise estimate, and `prior` is as in `noise_levels`.
     """
 
     def __init__(
@@ -41,13 +40,13 @@ class Tracks:
         self._jitter_power = np.zeros(len(whole))
 
     def teleports(self) -> Flags:
-        """(frames - 1,): where a location leaps for good."""
+        """(frames - 1,): where a location jumps far and does not come back."""
         frames, channels = places_of(self.jumps.steps)
         is_far = length(self._steps[frames, channels]) > TELEPORT * self._size
         return np.isin(np.arange(len(self._steps)), frames[is_far & (self._whole.shape[-1] == 3)])
 
     def are_noisy(self, boost: float) -> Flags:
-        """(own bones,), if the noise is `boost` times what was estimated."""
+        """(own bones,): which have noise worth removing, if it is `boost` times the estimate."""
         return np.asarray(length(self.levels).max(axis=0) * boost > MIN_NOISE * self._size)
 
     def denoised(self, shots: list[slice], boost: float) -> Floats:
@@ -71,7 +70,7 @@ class Tracks:
         return self._among_all(offset_by(values, jitter))
 
     def eased(self, denoised: Floats, shares: Floats, strength: float) -> Floats:
-        """`whole`, taken `shares` (frames,) of the way to `denoised`. Spikes go wherever any jitter does."""
+        """Blends `whole` to `denoised` by `shares` (frames,). Spikes are removed without that fade."""
         if denoised is self._whole or (shares == 1).all():
             return denoised
         weights = np.where(self.spikes(shares), min(strength, 1), shares[:, None])
@@ -83,11 +82,11 @@ class Tracks:
         return self.jumps.spikes & (shares > 0)[:, None]
 
     def jitter_removed(self, shares: Floats) -> float:
-        """The mean square over the frames that change, summed over the channels."""
+        """The mean square of the removed jitter over the frames that change, summed over the channels."""
         return float(self._jitter_power @ shares**2 / np.count_nonzero(shares))
 
     def _without_spikes(self) -> tuple[Floats, Floats]:
-        """Values and steps. The steps lose also the jumps that last, so that the filter does not ring."""
+        """Returns despiked values and differences. The latter omit lasting jumps, which would ring."""
         values, steps, spikes = self._own(self._whole), self._steps.copy("F"), self.jumps.spikes
         values[places_of(spikes)] = bridged(values, spikes)
         frames, channels = places_of(spikes[1:] | spikes[:-1])

@@ -1,4 +1,4 @@
-"""Tells what kind of clip it is, and gives the detector and the lock the view of it that they need."""
+"""Classifies a clip as in place, cyclic or on a path, and sets up contact detection and the lock for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,11 +34,11 @@ MIN_CARRY, MIN_CLIMB = 0.25, 0.02
 
 @dataclass(frozen=True, eq=False)
 class ClipAnalysis:
-    """A clip and what it was recognised as.
+    """A clip with its contact geometry, and what kind of clip it is.
 
-    One that is carried along by a parent or a constraint walks in place in its `own` view, which
-    for any other is the `motion` itself. A `cycle` runs on into its own start. Where In Place took
-    out a travel that no even belt can stand for, `motion` has it back, and `has_its_travel` is set.
+    If a parent or a path constraint moves it, `own` is the in-place clip without that, and otherwise the
+    `motion` itself. `cycle` is set if it loops. Where In Place removed travel that no constant treadmill can
+    stand for, `motion` has it back, and `has_its_travel` is set.
     """
 
     motion: Motion
@@ -74,7 +74,10 @@ def recognise(
     has_carrier: bool,
     taken: Travel | None = None,
 ) -> ClipAnalysis:
-    """With `has_carrier`, the placement is not the clip's own. `taken` is what In Place took out."""
+    """Analyses a clip: fits its soles, and finds its cycle and its in-place form.
+
+    With `has_carrier`, a parent or a constraint moves the armature. `taken` is what In Place removed.
+    """
     uneven = None if taken is None or _suits_an_even_treadmill(taken, motion, legs) else taken
     motion = uneven.of(motion) if uneven else motion
     own = _without_carrier(motion, legs) if has_carrier else motion
@@ -87,7 +90,7 @@ def recognise(
 def find_contacts(
     case: ClipAnalysis, known: Contacts | None = None, settings: DetectSettings | None = None
 ) -> Contacts:
-    """Those that are `known`, and else those detected. A spot that is never planted is left out."""
+    """Returns the `known` contacts, and detects any missing. A spot that is never planted is left out."""
     if known and all(spot.point in known.points for spot in case.spots):
         return known
     motion = case.cycle.repeated(case.own) if case.cycle else case.own
@@ -99,7 +102,7 @@ def find_contacts(
 
 
 def resolve_settings(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Settings:
-    """A carried clip stays on its carrier's path, a skin stands on its floor, and a whole cycle loops."""
+    """Adapts settings to the clip: keeps an imposed path, and sets a skin's floor and a cycle's period."""
     if case.is_carried:
         size = limb_length(case.motion, case.legs)
         floor = Floor.NONE if _climbs(case.motion, size) and settings.floor is Floor.OWN else settings.floor
@@ -118,14 +121,14 @@ def clean_case(
     before = measure(case.motion, case.geometry, settings.given_floor, settings.is_level)
     if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
         return judged(before, _lock(case, contacts, settings), contacts, settings)
-    # Only its own view shows where a carried clip stands, and so the measure cannot second it.
+    # On a path, contacts show only in the in-place clip, so the metrics cannot confirm them.
     return mend(
         before, partial(_lock, case), contacts, settings, trust is Trust.GUESSED and not case.is_carried
     )
 
 
 def _lock(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Locked:
-    """A cycle is locked among its own repeats."""
+    """Runs the lock, padding a cycle with its own repeats first."""
     if not ((cycle := case.cycle) and settings.period):
         return lock_clip(case.motion, case.geometry, contacts, settings)
     cycle = cycle.covering(contacts)
@@ -135,7 +138,7 @@ def _lock(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Locked:
 
 
 def _standing_height(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> float | None:
-    """The one floor of a skin's soles, unless the settings give another."""
+    """The floor height for skinned soles, or None without any or if the settings give another floor."""
     if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
     if not contacts.stands_on(case.legs):
@@ -145,7 +148,7 @@ def _standing_height(case: ClipAnalysis, contacts: Contacts, settings: Settings)
 
 
 def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
-    """With the armature left where it starts, if it then walks in place. Else the motion itself."""
+    """Returns the motion with the armature fixed at its start if it then walks in place, else unchanged."""
     size = limb_length(motion, legs)
     if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < MIN_CARRY * size:
         return motion
@@ -158,7 +161,7 @@ def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
 
 
 def _suits_an_even_treadmill(taken: Travel, motion: Motion, legs: Sequence[Limb]) -> bool:
-    """Whether one even belt would do for the travel that was taken out, as a game needs."""
+    """Whether a constant treadmill, as a game needs, can stand for the travel that was removed."""
     pose = forward_kinematics(motion)
     hip = pose.heads[:, motion.skeleton.index(legs[0].upper)]
     way = taken.path_of(hip) - hip

@@ -23,7 +23,7 @@ class Footprint:
 
 
 def find_footprints(flaws: Flaws, contacts: Contacts) -> list[Footprint]:
-    """One for each plant, where its foot is flattest, and for each stay that slides outside the plants."""
+    """Returns a footprint for each plant, at its flattest frame, and for each sliding stay outside them."""
     prints, soles = [], flaws.geometry.soles
     for sole, foot in zip(soles, track_feet(flaws.motion, soles).each, strict=True):
         name, planted = foot.leg.name, contacts.of(foot.leg.name)

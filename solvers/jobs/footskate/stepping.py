@@ -1,4 +1,4 @@
-"""Makes a clip step on footprints that were moved, raised, turned or tilted."""
+"""Makes a clip step on footprints that were moved or rotated."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,13 +16,13 @@ from ...maths import rotations
 from ...maths.vectors import Floats, inverse, length
 from .trail import Shot, Step, Trail
 
-UNMOVED = 2e-4  # Leg lengths, or radians. An object's place is only float32.
+UNMOVED = 2e-4  # Leg lengths, or radians. An object's transform is only float32.
 NEARBY_SECONDS = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Stepped:
-    """The new motion, the steps that were `moved`, and in metres at human size its worst `slide` and `miss`.
+    """The new motion, the steps that were `moved`, and its worst `slide` and `miss` in metres at human size.
 
     `out_of_reach` has the steps that the legs fell short of, and by how much. Those that are `given_up`
     were so far off that they stay where they were.
@@ -37,7 +37,7 @@ class Stepped:
 
 
 def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
-    """`places` (4, 4), without scale, are where each of the trail's steps is to be."""
+    """Moves each of the trail's steps to its world transform (4, 4) in `places`, which has no scale."""
     wanted = {
         step: places[step] for shot in trail.shots for step in shot.steps if _is_moved(step, places, shot)
     }
@@ -62,7 +62,7 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
 
 
 def places_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
-    """The opposite of `step_on`: where the trail's steps are in a motion that was made from it."""
+    """Returns each step's transform in a `result` that was made from the trail: the inverse of `step_on`."""
     result, places = trail.case.cycle.repeated(result) if trail.case.cycle else result, {}
     for shot in trail.shots:
         feet = track_feet(replace(result[shot.frames], placement=shot.motion.placement), trail.case.soles)
@@ -80,7 +80,7 @@ def _is_moved(step: Step, places: Mapping[Step, Floats], shot: Shot) -> bool:
 
 
 def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Motion, dict[Step, float]]:
-    """Also returns how far each step is missed, in metres at human size."""
+    """Moves the `wanted` steps. Returns the motion, and each step's miss in metres at human size."""
     parts, done = [], 0
     misses: dict[Step, float] = {}
     for shot in trail.shots:
@@ -101,26 +101,26 @@ def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Motion, dict[
 
 
 def _move(trail: Trail, step: Step, wanted: Mapping[Step, Floats]) -> Move:
-    """In a cycle, every repeat of a step moves as that step does."""
-    turn, shift = np.zeros((2, 3))
+    """The rigid move to a step's wanted transform. In a cycle, all repeats of a step share one."""
+    rotation, shift = np.zeros((2, 3))
     shown = step if step in wanted else None
     if shown is None and trail.case.cycle:
         repeats = (it for it in wanted if it.foot == step.foot and _frames_apart(trail, it, step) <= 0)
         shown = next(repeats, None)
     if shown:
-        turn = rotations.to_rotation_vector(rotation_of(wanted[shown][:3, :3] @ shown.place[:3, :3].T))
+        rotation = rotations.to_rotation_vector(rotation_of(wanted[shown][:3, :3] @ shown.place[:3, :3].T))
         shift = wanted[shown][:3, 3] - shown.place[:3, 3]
-    return Move(step.stance, step.place[:3, 3], turn, shift)
+    return Move(step.stance, step.place[:3, 3], rotation, shift)
 
 
 def _farthest_moved(trail: Trail, missed: Step, wanted: Mapping[Step, Floats]) -> Step | None:
-    """A footprint that is too far off makes the other foot miss too. This is the one to blame."""
+    """The nearby step that moved farthest, to blame for a miss: it can make the other foot miss too."""
     nearby = [it for it in wanted if _frames_apart(trail, it, missed) < NEARBY_SECONDS * trail.motion.rate]
     return max(nearby, key=lambda it: float(length(wanted[it][:3, 3] - it.place[:3, 3])), default=None)
 
 
 def _frames_apart(trail: Trail, first: Step, second: Step) -> float:
-    """From the end of one to the start of the other or, in a cycle, of its nearest repeat."""
+    """The frames from the end of one step to the start of the other or, in a cycle, its nearest repeat."""
     offset = (first.frames[0] + first.frames[-1] - second.frames[0] - second.frames[-1]) / 2
     if cycle := trail.case.cycle:
         offset = (offset + cycle.period / 2) % cycle.period - cycle.period / 2

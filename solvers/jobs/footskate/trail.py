@@ -26,10 +26,10 @@ SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A plant of the `foot`, over `stance` in its shot, where `frame` stands for it.
+    """One plant of the `foot` as a footprint. `stance` and its representative `frame` count from its shot.
 
-    `frames` are the clip's. In a cycle's repeats they lie outside it. `place` (4, 4) is in the world:
-    on the ground under the ball, with Y toward the toes. `outline` (n, 3) is in that place's axes.
+    `frames` are the clip's, and lie outside it in a cycle's repeats. `place` (4, 4) is a world transform: on
+    the ground under the ball, with Y toward the toes. `outline` (n, 3) is in that transform's space.
     """
 
     leg: str
@@ -43,7 +43,7 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """Some `frames` without a cut. If the clip walks `in_place`, `motion` is carried along its belt."""
+    """The steps of some `frames` without a cut. If `in_place`, `motion` has its treadmill's travel added."""
 
     frames: slice
     motion: Motion
@@ -55,7 +55,7 @@ class Shot:
 
 @dataclass(frozen=True, eq=False)
 class Trail:
-    """A clip whose feet hold, maybe only since it `was_locked`. A cycle's `motion` is among its repeats."""
+    """A clip with feet that hold, if only since it `was_locked`, and its steps. A cycle's is padded."""
 
     case: ClipAnalysis
     motion: Motion
@@ -64,13 +64,13 @@ class Trail:
 
     @property
     def steps(self) -> list[Step]:
-        """Those that get a footprint. One that lasts across a cycle's seam gets one, where it lands."""
+        """The steps that get a footprint. One across a cycle's seam gets one, where it lands."""
         every, cycle = (step for shot in self.shots for step in shot.steps), self.case.cycle
         return [step for step in every if not cycle or cycle.owns(step.frames)]
 
 
 def find_trail(case: ClipAnalysis, contacts: Contacts) -> Trail:
-    """A clip that slides is locked first, with each plant kept as near as can be to where it is seen."""
+    """Finds a clip's steps. One that slides is locked first, keeping its root path if the plants allow."""
     trail = _trail(case, case.motion, contacts, was_locked=False)
     flaws = measure(case.motion, case.geometry)
     if all(plant.holds for plant in judge_plants(flaws, flaws, contacts, {}) if plant.is_foot):
@@ -122,12 +122,12 @@ def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) ->
                 index,
                 stance,
                 frame,
-                _place(foot, frame, along[frame], is_flat),
+                _footprint_transform(foot, frame, along[frame], is_flat),
                 outline,
             )
 
 
-def _place(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
+def _footprint_transform(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
     levelling = rotations.smallest_turn(foot.up[frame], UP)
     forward = levelling @ along
     place = np.eye(4)

@@ -1,4 +1,4 @@
-"""Few Bézier keys, within a tolerance in the world. docs/reduce-keys.md has the method."""
+"""Reduces curves to few Bézier keys within a world-space tolerance. docs/reduce-keys.md has the method."""
 
 from .feedback import reduce_controls
 from .probes import Probes, Settings, body_probes, foot_probes

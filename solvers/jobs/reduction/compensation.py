@@ -1,4 +1,4 @@
-"""Lets the limbs make up for the errors of the pelvis.
+"""Lets the limbs compensate for the fitting error of the pelvis.
 
 A captured pelvis shakes, and the legs shake against it, so that a planted foot is still. Fitted
 one by one, all of them would need every shake. On a smoothed pelvis the legs come out smooth too.
@@ -15,43 +15,44 @@ from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths.vectors import Floats
 from .rig import OBJECT, ChannelRig
 
-MAX_CHANGE = 0.2  # Of a channel's values. Near gimbal lock, a small turn would take more.
+MAX_CHANGE = 0.2  # Of a channel's values. Near gimbal lock, a small rotation would take more.
 
 
 class Compensation:
-    """`carriers` are the channels above all legs, and `makers_up` those that are changed to suit them.
+    """Re-solves the legs and spine under a fitted pelvis, so that feet and trunk keep their world pose.
 
-    Both are empty unless every joint of the legs is among the `moving` channels.
+    `carriers` are the channels of the legs' common ancestors, and `makers_up` those that compensate. Both are
+    empty unless every joint of the legs is among the `moving` channels.
     """
 
     def __init__(self, rig: ChannelRig, legs: Sequence[Limb], moving: Collection[int]) -> None:
         skeleton, pose, channels = rig.motion.skeleton, forward_kinematics(rig.motion), rig.channels
-        turning = {channels[index].bone: index for index in moving if channels[index].from_pose}
+        rotating = {channels[index].bone: index for index in moving if channels[index].from_pose}
         joints = [bone for leg in legs for bone in leg.joints(skeleton)]
         self.carriers: list[int] = []
         self.makers_up: list[int] = []
-        if not joints or not turning.keys() >= set(joints):
+        if not joints or not rotating.keys() >= set(joints):
             return
         above = {OBJECT, *skeleton.shared_lineage(joints)}
-        # What turns first beside the legs, such as the spine, keeps its bearing in the world.
+        # The first rotating bone of each other branch, such as the spine, keeps its global rotation.
         firsts = [
             bone
-            for bone in turning.keys() - above - set(joints)
-            if above.issuperset(turning.keys() & skeleton.lineage(bone)[:-1])
+            for bone in rotating.keys() - above - set(joints)
+            if above.issuperset(rotating.keys() & skeleton.lineage(bone)[:-1])
         ]
         self.carriers = [index for index in moving if channels[index].bone in above]
-        self.makers_up = [turning[bone] for bone in (*joints, *firsts)]
+        self.makers_up = [rotating[bone] for bone in (*joints, *firsts)]
         self._rig, self._axes = rig, {bone: pose.axes[:, bone] for bone in firsts}
         ends = zip(legs, joints[2::3], strict=True)
         self._goals = {leg: EndEffector(pose.heads[:, end], pose.axes[:, end]) for leg, end in ends}
 
     def values(self, carried: Motion) -> dict[int, Floats]:
-        """For each of `makers_up`, given the motion in which only the carriers are off."""
-        turns, values = solve_two_bone_ik(posed(carried, axes=self._axes), self._goals).rotations, {}
+        """Returns new values for each of `makers_up`, given a motion with errors only in the `carriers`."""
+        solved, values = solve_two_bone_ik(posed(carried, axes=self._axes), self._goals).rotations, {}
         for index in self.makers_up:
             channel = self._rig.channels[index]
             assert channel.from_pose is not None
-            new = channel.from_pose(turns[:, channel.bone], channel.values)
+            new = channel.from_pose(solved[:, channel.bone], channel.values)
             is_near = np.abs(new - channel.values).max(axis=1, keepdims=True) < MAX_CHANGE
             values[index] = np.where(is_near, new, channel.values)
         return values

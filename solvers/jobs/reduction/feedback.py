@@ -22,7 +22,7 @@ SPREAD = 9  # Frames that are held tighter around one that strays.
 def reduce_controls(
     rig: ChannelRig, probes: Sequence[Probes], measure: Measure, size: float, settings: Settings
 ) -> Steps[Reduction]:
-    """Each control is held to a bound of its own, which tightens where what it moves is measured to stray.
+    """Reduces each control within its own bound, which tightens where what it moves is measured to stray.
 
     `size` is the length of the legs in the world. The errors are as last measured.
     """

@@ -1,4 +1,4 @@
-"""Finds what each control moves by trying it: every frame of a trial has one channel nudged."""
+"""Finds what each control moves by finite differences: each frame of a trial perturbs one channel."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -19,7 +19,7 @@ MIN_EFFECT = 0.005  # The same, of the largest effect of any control. Less may b
 
 
 def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -> tuple[Flags, Floats]:
-    """What each one moves (controls, probes of all sets), and its lever in the world (controls,)."""
+    """Returns which probes each control moves (controls, all probes), and its world lever arm (controls,)."""
     moving = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     count, random = len(rig.motion), np.random.default_rng(0)
     trials = -(-MIN_NUDGES * len(moving) // count)
@@ -35,8 +35,8 @@ def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -
         shifts = np.vstack([length(np.hstack(errors)).astype(np.float32) for _, errors in measure(keys)])
         for index in np.unique(nudged):
             channel, frames, tried = rig.channels[index], nudged == index, keys[index]
-            place = controls.index(channel.control)
-            effects[place] = np.maximum(effects[place], shifts[frames].max(axis=0))
+            row = controls.index(channel.control)
+            effects[row] = np.maximum(effects[row], shifts[frames].max(axis=0))
             if tried and channel.kind == "rotation":
                 levers[channel.control].append(shifts[frames].max(axis=1) / _angles(channel, tried)[frames])
     largest = np.array(effects).max(axis=1, keepdims=True)
@@ -45,8 +45,8 @@ def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -
 
 
 def _angles(channel: Channel, tried: Keys) -> Floats:
-    """(frames,): how far the nudges turn."""
-    turns = rotations.multiply(
+    """(frames,): the rotation angle of each perturbation."""
+    deltas = rotations.multiply(
         rotations.conjugate(channel.to_pose(channel.values)), channel.to_pose(tried.values)
     )
-    return length(rotations.to_rotation_vector(turns)) + TINY
+    return length(rotations.to_rotation_vector(deltas)) + TINY

@@ -1,4 +1,4 @@
-"""The points whose error in the world is measured, and how far each may stray."""
+"""Probes: the points at which world-space error is measured, and their tolerances."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,14 +22,14 @@ PLANT_MARGIN = 1  # frames
 
 @dataclass(frozen=True)
 class Settings:
-    """`tolerance` is in metres at human size."""
+    """Options of Reduce Keys. `tolerance` is in metres at human size."""
 
     tolerance: float = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """Points at `offsets` (probes, 3) in the axes of `bones` (probes,).
+    """Error probes at `offsets` (probes, 3) in the local spaces of `bones` (probes,).
 
     One is within bounds where its error, times `weights` (probes, 3) along the world's axes, is
     no longer than 1. Each counts on the frames where its column of `when` (frames, probes) is
@@ -42,7 +42,7 @@ class Probes:
     when: Floats | Flags
 
     def places(self, pose: Pose) -> Floats:
-        """(frames, probes, 3)."""
+        """(frames, probes, 3): their world positions in a pose."""
         heads, axes = (part.T.take(self.bones, axis=-2).T for part in (pose.heads, pose.axes))
         return heads + transform(axes, self.offsets)
 
@@ -62,7 +62,7 @@ def size_without_legs(motion: Motion) -> float:
 
 
 def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Settings) -> Probes:
-    """The head and the tip of each of these bones, for a rig whose legs are `size` long in the world."""
+    """Probes at the head and tail of these bones, for a rig whose legs are `size` long in the world."""
     chosen = np.array(list(bones), int)
     offsets = np.zeros((len(chosen), 2, 3))
     offsets[:, 1, 1] = motion.skeleton.lengths[chosen]
@@ -74,7 +74,7 @@ def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Set
 def side_probes(
     motion: Motion, bones: Iterable[int], size: float, settings: Settings, reach: Floats | float = 0
 ) -> Probes:
-    """Points beside these bones, `reach` (bones,) or more away in the world, which show every turn."""
+    """Probes beside these bones, at least `reach` (bones,) away in the world, which show any rotation."""
     chosen = np.array(list(bones), int)
     levers = np.maximum(reach, SHORTEST_LEVER * size).reshape(-1, 1)
     levers = levers / column_lengths(forward_kinematics(motion[:1]).axes[0, chosen])
@@ -85,7 +85,7 @@ def side_probes(
 
 
 def foot_probes(skeleton: Skeleton, soles: Sequence[Sole], contacts: Contacts, size: float) -> Probes:
-    """Each heel while it is planted, and each ball while any of its foot is."""
+    """Probes at each heel while it is planted, and at each ball while any part of its foot is."""
     bones = [skeleton.index(name) for sole in soles for name in (sole.leg.end, sole.leg.bones[-1])]
     offsets = np.array([point for sole in soles for point in (sole.heel, sole.ball)])
     planted = np.transpose([contacts.of(sole.leg.name, part) for sole in soles for part in (HEEL, None)])

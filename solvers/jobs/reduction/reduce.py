@@ -20,7 +20,7 @@ STILL = 2e-5  # Radians, or shares of the rig's size: the rounding of a file for
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """For each channel its `keys`, or None where it has no more than those already.
+    """The reduced `keys` of each channel, or None where that would save none.
 
     `errors` has, for each set of probes, the largest distance in the world by which one is off.
     """
@@ -32,7 +32,7 @@ class Reduction:
 def reduce_skeleton(
     rig: ChannelRig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: Settings
 ) -> Steps[Reduction]:
-    """For bones that follow their keys, on legs `size` long in the world.
+    """Reduces the keys of bones that no constraint moves, on legs `size` long in the world.
 
     The errors are the body's, then the feet's.
     """
@@ -43,7 +43,7 @@ def reduce_skeleton(
 
 
 def reduce_keys(rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb] = ()) -> Steps[Reduction]:
-    """The components of a channel share their keys. A channel that does not move gets one."""
+    """Reduces keys within the probes' tolerances. A channel's components share keys; a still one gets one."""
     worth = [index for index, channel in enumerate(rig.channels) if channel.keys > 1]
     while True:
         chosen = replace(rig, channels=[rig.channels[index] for index in worth])
@@ -84,7 +84,7 @@ def _reduce(
 
 
 def _slopes_at(channel: Channel, edges: Indices) -> Floats:
-    """(edges, n). Neighbouring windows have the same key where they meet, and so do the ends of a cycle."""
+    """(edges, n): the slopes at the windows' edges, shared by neighbours and by the ends of a cycle."""
     slopes = gentle_slopes(channel.values)[edges]
     if channel.repeats:
         slopes[[0, -1]] = (slopes[0] + slopes[-1]) / 2
@@ -95,6 +95,6 @@ def _joined(parts: list[Keys]) -> Keys:
     return Keys._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _held(channel: Channel, places: Indices) -> Keys:
-    values = channel.values[np.zeros_like(places)]
-    return Keys(places, values, np.zeros_like(values))
+def _held(channel: Channel, frames: Indices) -> Keys:
+    values = channel.values[np.zeros_like(frames)]
+    return Keys(frames, values, np.zeros_like(values))

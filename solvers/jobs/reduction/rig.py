@@ -1,4 +1,4 @@
-"""Keyed channels, as curves hold them, and what an error in each does in the world."""
+"""A rig's keyed channels, in their curves' own form, and the world-space effect of an error in each."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class ChannelRig:
-    """`motion` is what the `channels` give. The object's location is along `carrier` (frames, 3, 3)."""
+    """Channels and the `motion` they give. `carrier` (frames, 3, 3) takes object locations to the world."""
 
     motion: Motion
     channels: Sequence[Channel]
@@ -52,10 +52,10 @@ class ChannelRig:
         return self.motion.skeleton.radius * (float(own) if channel.bone == OBJECT else 1)
 
     def only(self, bones: Iterable[int]) -> "ChannelRig":
-        """With these bones and all that carry them. The other bones' channels stay, and must have one key."""
+        """Keeps these bones and their ancestors. The other bones' channels stay, and must have one key."""
         motion, names = self.motion.only(bones), self.motion.skeleton.names
-        places = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
-        channels = [replace(channel, bone=places.get(channel.bone, OBJECT)) for channel in self.channels]
+        indices = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
+        channels = [replace(channel, bone=indices.get(channel.bone, OBJECT)) for channel in self.channels]
         return ChannelRig(motion, channels, self.carrier)
 
     def __getitem__(self, frames: slice) -> "ChannelRig":
@@ -65,7 +65,7 @@ class ChannelRig:
 
 
 class Trial:
-    """A rig whose channels are given other values, one by one."""
+    """A rig with candidate values in its channels, for measuring their error."""
 
     def __init__(self, rig: ChannelRig) -> None:
         self._rig, self._pose = rig, forward_kinematics(rig.motion)
@@ -92,12 +92,12 @@ class Trial:
             elif channel.kind == "scale":
                 placement[:, :3, :3] *= (tried / true)[:, None]
             else:
-                turn = rotations.to_matrix(rotations.multiply(rotations.conjugate(true), tried))
-                placement[:, :3, :3] = _turned(placement[:, :3, :3], turn)
+                rotation = rotations.to_matrix(rotations.multiply(rotations.conjugate(true), tried))
+                placement[:, :3, :3] = _rotated(placement[:, :3, :3], rotation)
         return replace(motion, placement=placement, **arrays)
 
     def effect(self, index: int, frames: Indices, points: Floats) -> Floats:
-        """(points, 3): about how far a channel's error moves `points` that it carries, on their `frames`."""
+        """(points, 3): the first-order displacement of descendant `points` by a channel's error."""
         channel, motion = self._rig.channels[index], self._rig.motion
         true, tried = self._true[index][frames], self._tried[index][frames]
         if channel.bone == OBJECT:
@@ -109,11 +109,11 @@ class Trial:
         arms = transform(inverse(axes), points - head)
         if channel.kind == "scale":
             return transform(axes, arms * (tried / true - 1))
-        turns = rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(true), tried))
-        return transform(axes, cross(turns, arms))
+        deltas = rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(true), tried))
+        return transform(axes, cross(deltas, arms))
 
     def _moving_axes(self, bone: int, frames: Indices) -> Floats:
-        """(frames, 3, 3): what takes a location to the world."""
+        """(frames, 3, 3): the matrices that take a change of a bone's location to the world."""
         if bone == OBJECT:
             return self._rig.carrier[frames]
         skeleton = self._rig.motion.skeleton
@@ -127,7 +127,7 @@ class Trial:
         return (compose(axes, rest) if rule.local_location else axes) * (not rule.connected)
 
 
-def _turned(axes: Floats, turn: Floats) -> Floats:
-    """(frames, 3, 3), turned in their own frame, which comes before their scale."""
+def _rotated(axes: Floats, rotation: Floats) -> Floats:
+    """Applies a local rotation to `axes` (frames, 3, 3), ahead of their scale."""
     scales = column_lengths(axes)[:, None]
-    return compose(axes / scales, turn) * scales
+    return compose(axes / scales, rotation) * scales

@@ -15,7 +15,7 @@ STEEPEST = 3.0  # Times the steps on its calmer side. A steeper mean is the sign
 
 
 class Keys(NamedTuple):
-    """At `places` (keys,) among the frames: `values` (keys, n), and their `slopes` for each frame."""
+    """Hermite keys at frame indices `places` (keys,), with `values` (keys, n) and `slopes` per frame."""
 
     places: Indices
     values: Floats
@@ -23,7 +23,7 @@ class Keys(NamedTuple):
 
 
 def gentle_slopes(values: Floats) -> Floats:
-    """(frames, n): the mean of the steps on both sides or, beside a jump, the calmer of them.
+    """(frames, n): slopes by central differences or, beside a jump, by the smaller one-sided one.
 
     A mean is linear, so channels that cancel on the frames, as above a planted foot, do so between them.
     """
@@ -37,7 +37,7 @@ def gentle_slopes(values: Floats) -> Floats:
 
 
 class Spline:
-    """Follows `samples` (frames, n) ever closer, as keys are added. `fitted` is its value on those frames.
+    """A least-squares spline through `samples` (frames, n), refined by adding keys. `fitted` samples it.
 
     It starts with keys at the ends, which keep their values and have `end_slopes` (2, n), and flat ones
     where the component that moves most turns back by `least` or more.

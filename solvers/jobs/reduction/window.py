@@ -1,4 +1,4 @@
-"""Adds keys to nearly bare curves, only where the error in the world is too large, and only on its cause."""
+"""Greedy key insertion: where the world-space error is too large, keys the channel that causes it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
@@ -22,7 +22,7 @@ PEAK_WIDTH = 7  # frames
 
 
 class Window:
-    """Some frames of a rig, and the probes that judge its `trial`."""
+    """Fits the keys of one range of frames, measuring its `trial` rig with the probes."""
 
     def __init__(self, rig: ChannelRig, probes: Sequence[Probes]) -> None:
         self._rig, self.trial = rig, Trial(rig)
@@ -34,19 +34,19 @@ class Window:
             np.concatenate([each.when.T for each in probes], dtype=float).T,
         )
         self._truth = self._probes.places(forward_kinematics(rig.motion))
-        # Roots have OBJECT for a parent, so that carries every bone.
+        # Roots have OBJECT for a parent, so it is an ancestor of every bone.
         below = (rig.motion.skeleton.carried_by([channel.bone]) for channel in rig.channels)
-        self._carried = [np.isin(self._probes.bones, bones) for bones in below]
+        self._descendant_probes = [np.isin(self._probes.bones, bones) for bones in below]
 
     def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> Steps[dict[int, Keys]]:
-        """The keys of the channels that are given `end_slopes` (2, n)."""
+        """Fits and returns the keys of the channels that are given `end_slopes` (2, n)."""
         targets = {index: self._rig.channels[index].values for index in end_slopes}
         compensation = Compensation(self._rig, legs, targets.keys())
         carriers = {
             index: self._start(index, targets.pop(index), end_slopes) for index in compensation.carriers
         }
         if carriers:
-            targets |= yield from stage(self._fit_carriers(carriers, compensation), 0, 0.5)
+            targets |= yield from stage(self._fit_ancestors(carriers, compensation), 0, 0.5)
         splines = {index: self._start(index, values, end_slopes) for index, values in targets.items()}
         yield from stage(self._refine(splines), 0.5 * bool(carriers), 1)
         return {index: spline.keys for index, spline in (carriers | splines).items()}
@@ -60,7 +60,7 @@ class Window:
         return self._probes.places(forward_kinematics(self.trial.motion())) - self._truth
 
     def _start(self, index: int, values: Floats, end_slopes: Mapping[int, Floats]) -> Spline:
-        """A channel's first keys."""
+        """Fits a channel's initial spline, and puts it in the trial."""
         rig = self._rig
         size = rig.motion.skeleton.radius * column_lengths(rig.motion.placement[0, :3, :3]).mean()
         least = NOTABLE * rig.unit_of(rig.channels[index]) / (self._probes.weights.min() * size)
@@ -75,10 +75,10 @@ class Window:
             if not self._add_keys(splines, self._errors()):
                 return
 
-    def _fit_carriers(
+    def _fit_ancestors(
         self, splines: dict[int, Spline], compensation: Compensation
     ) -> Steps[dict[int, Floats]]:
-        """Refines them, and returns what the channels that make up for them must then follow."""
+        """Refines the legs' common ancestors, and returns the targets of the compensating channels."""
         true = {index: self._rig.channels[index].values for index in compensation.makers_up}
         for share in _unending_progress():
             yield share
@@ -90,12 +90,12 @@ class Window:
             errors = self._errors() / CARRIERS_SHARE
             if not self._add_keys(splines, errors, is_direct=False):
                 break
-        # Where that still fails the carriers are exact, and so there is nothing to make up for.
+        # Where that still fails the ancestors are exact, so there is nothing to compensate for.
         fails = (self._probes.excess(errors) > 1).any(axis=1, keepdims=True)
         return {index: np.where(fails, true[index], values) for index, values in targets.items()}
 
     def _add_keys(self, splines: dict[int, Spline], errors: Floats, is_direct: bool = True) -> bool:
-        """At each peak of the excess, on the channel that adds most to it. Returns whether there was any.
+        """Adds a key at each error peak, on the channel that contributes most. Returns whether any was added.
 
         Unless the channels' effect `is_direct`, its direction says nothing, and the largest is taken.
         """
@@ -108,7 +108,7 @@ class Window:
         along = errors[frames, probes] * weights**2 / excess[probes, frames, None]
         points, blame = self._truth[frames, probes], np.zeros((len(splines), len(frames)))
         for row, index in zip(blame, splines, strict=True):
-            mine = np.flatnonzero(self._carried[index][probes])
+            mine = np.flatnonzero(self._descendant_probes[index][probes])
             effects = self.trial.effect(index, frames[mine], points[mine])
             row[mine] = dot(effects, along[mine]) if is_direct else length(effects)
         blamed, added = blame >= np.maximum(blame.max(axis=0), TINY), False
@@ -120,5 +120,5 @@ class Window:
 
 
 def _unending_progress() -> Iterator[float]:
-    """Shares that near 1, since the number of rounds is not known. It is usually a dozen or two."""
+    """Yields progress that approaches 1, as the number of rounds is unknown: usually a dozen or two."""
     return (1 - 0.88**number for number in count())

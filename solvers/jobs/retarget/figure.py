@@ -24,7 +24,7 @@ MAX_FOOT_ERROR = np.radians(35)  # A foot that is never flatter than this is on 
 
 @dataclass(frozen=True, eq=False)
 class TPoseFigure:
-    """`skeleton` rests in the T-pose, in the units of armature space."""
+    """A humanoid whose `skeleton` rests in the T-pose, in the units of armature space."""
 
     skeleton: Skeleton
     roles: Roles
@@ -39,7 +39,7 @@ class TPoseFigure:
 
     @property
     def pelvis(self) -> list[int]:
-        """The hips, and any bones below them that carry both legs. They turn as one."""
+        """The hips, and any descendants that are ancestors of both legs. They rotate as one."""
         carriers = self.skeleton.shared_lineage(self.skeleton.index(leg.upper) for leg in self.body.legs)
         return carriers[carriers.index(self.skeleton.index(self.body.pelvis)) :]
 
@@ -59,7 +59,7 @@ class TPoseFigure:
 
 
 def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | None]) -> TPoseFigure:
-    """Of the motion's skeleton, as its placement shows it: in a mirror, its left bones are its right."""
+    """Puts a motion's skeleton in the T-pose. If the armature's transform mirrors it, its sides swap."""
     body = humanoid_of(motion.skeleton, roles)
     skeleton = standing(motion.skeleton, body, some_poses)
     figure = _squared(TPoseFigure(reposed(skeleton, t_pose_turns(skeleton, body)), roles, body))
@@ -71,9 +71,9 @@ def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | No
 
 
 def _squared(figure: TPoseFigure) -> TPoseFigure:
-    """With the shoulders right above the hips and square to them. The neck and the limbs do not turn."""
+    """Puts the shoulders right above the hips and square to them, without rotating the neck or limbs."""
     body = figure.body
-    for _ in range(3):  # The spine turns about its base, and not about the hip joints.
+    for _ in range(3):  # The spine rotates about its base, and not about the hip joints.
         skeleton = figure.skeleton
         hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (body.legs, body.arms))
         lean = rotations.smallest_turn((shoulders - hips).mean(axis=0), UP)
@@ -88,7 +88,7 @@ def _squared(figure: TPoseFigure) -> TPoseFigure:
 
 
 def with_flat_feet(figure: TPoseFigure, motion: Motion, soles: list[Sole]) -> TPoseFigure:
-    """With feet and toes as they are when the clip stands on them, which a capture's rest seldom shows."""
+    """Reposes feet and toes as they stand in the clip, which a capture's rest pose seldom shows."""
     skeleton, pose, own = figure.skeleton, forward_kinematics(motion), {}
     for sole in soles:
         foot, toe = (skeleton.index(name) for name in (sole.leg.end, sole.leg.bones[-1]))
@@ -103,6 +103,6 @@ def with_flat_feet(figure: TPoseFigure, motion: Motion, soles: list[Sole]) -> TP
             flattest_first = np.argsort(angle_between(transform(feet, sole.up), UP) + lifts)
             flat = flattest_first[: len(lifts) // 10 + 1]
             usual = compose(inverse(feet[flat]), toes[flat]).mean(axis=0)
-            turn = own[foot] @ skeleton.rest_axes[foot] @ usual @ skeleton.rest_axes[toe].T
-            own[toe] = rotations.to_matrix(rotations.best_fit(turn))
+            rotation = own[foot] @ skeleton.rest_axes[foot] @ usual @ skeleton.rest_axes[toe].T
+            own[toe] = rotations.to_matrix(rotations.best_fit(rotation))
     return replace(figure, skeleton=reposed(skeleton, inherited(skeleton, own)))

@@ -1,4 +1,4 @@
-"""Bones that belong with a part of a limb, but do not hang from it.
+"""Followers: bones that move with a part of a limb, but are not its descendants.
 
 Such are a 3ds Max Biped's twist bones, and Unreal's IK targets for hands and feet.
 """
@@ -18,7 +18,7 @@ SAME_PLACE = 0.05  # A share of the limb's first bone.
 
 
 def find_followers(skeleton: Skeleton, body: Character, taken: Collection[int]) -> dict[int, int]:
-    """Follower -> the bone at whose head it rests."""
+    """Maps each follower to the limb bone at whose head it rests."""
     limbs, heads = [limb.joints(skeleton) for limb in (*body.legs, *body.arms)], skeleton.rest_heads
     own = {bone for joints in limbs for bone in skeleton.lineage(joints[2])}
     followers = {}
@@ -33,7 +33,7 @@ def find_followers(skeleton: Skeleton, body: Character, taken: Collection[int]) 
 
 
 def with_followers(motion: Motion, still: Motion, followers: Mapping[int, int]) -> Motion:
-    """`still` is the whole skeleton at rest, for as many frames. `followers` are bones of that one."""
+    """Adds the followers, rigid with their leaders. They index `still`, the whole skeleton at rest."""
     names = still.skeleton.names
     motion = still.only([*followers, *map(names.index, motion.skeleton.names)]).including(motion)
     skeleton, pose = motion.skeleton, forward_kinematics(motion)

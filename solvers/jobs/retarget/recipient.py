@@ -1,4 +1,4 @@
-"""The target of a retarget: its figure, its place in the world, and how high its ankles stand."""
+"""The target of a retarget: its T-pose, its world transform, and its ankle height."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -28,9 +28,9 @@ SOLE_RADIUS, DEEPEST_SOLE = 0.1, 0.5  # Around the ankle and the ball, and below
 
 @dataclass(frozen=True, eq=False)
 class Recipient:
-    """`rest` is one frame. `ankle_height` is above the soles, in armature space.
+    """The target character. `rest` is one frame, and `ankle_height` is above the soles in armature space.
 
-    The bones that are `taken` are moved by constraints or drivers, or with `followers`, and get no turns.
+    The `taken` bones are moved by constraints or drivers, or with `followers`, and get no rotations.
     """
 
     rest: Motion
@@ -43,31 +43,31 @@ class Recipient:
     @property
     def stretch(self) -> Floats:
         """(3, 3): the scale of the hips, along the world's axes."""
-        return self._placing[1]
+        return self._polar[1]
 
     @cached_property
-    def _placing(self) -> tuple[Floats, Floats]:
-        """What the object and bones' scales do to the hips: a turn, which may mirror, then a stretch."""
+    def _polar(self) -> tuple[Floats, Floats]:
+        """The hips' rest transform, decomposed into a rotation, which may mirror, and then a stretch."""
         rest = self.rest.only(self.figure.pelvis[:1])
         axes = forward_kinematics(rest).axes[0, -1] @ rest.skeleton.rest_inverses[-1]
         return linalg.polar(axes, side="left")
 
     def turned(self, turns: Turns, rate: float) -> Motion:
-        """The motion of the bones that have turns, and of those that carry them."""
+        """Builds the motion of the bones in `turns` and their ancestors, from those global rotations."""
         motion = _held(self.rest.only(turns), len(next(iter(turns.values()))), rate)
-        skeleton, facing = self.figure.skeleton, self._placing[0]
+        skeleton, facing = self.figure.skeleton, self._polar[0]
         mirror = np.sign(np.linalg.det(facing))  # The figure is mirrored too, and the two cancel.
         t_pose = rotations.from_matrix(mirror * skeleton.rest_axes)
         bearings = {
-            motion.skeleton.index(skeleton.names[bone]): rotations.multiply(turn, t_pose[bone])
-            for bone, turn in turns.items()
+            motion.skeleton.index(skeleton.names[bone]): rotations.multiply(rotation, t_pose[bone])
+            for bone, rotation in turns.items()
         }
         return replace(
             motion, rotations=rotations_for(motion, bearings, rotations.from_matrix(mirror * facing))
         )
 
     def followed(self, motion: Motion) -> Motion:
-        """With its `followers` too."""
+        """Returns the motion with the `followers` added."""
         still = _held(self.rest, len(motion), motion.rate)
         return with_followers(motion, still, self.followers) if self.followers else motion
 
@@ -79,7 +79,7 @@ def recipient_of(
     taken: Collection[int],
     some_poses: Callable[[], Motion | None],
 ) -> Recipient:
-    """`rest` is one frame of its whole skeleton. Poses are asked for only if that is no pose at all."""
+    """Builds the target from one `rest` frame. `some_poses` is called only if that is no usable pose."""
     skin = skin if skin and len(skin.points) else None
     points = skin.points if skin else np.zeros((0, 3))
     figure = figure_of(rest, roles, some_poses)
@@ -100,19 +100,22 @@ def _held(pose: Motion, frames: int, rate: float) -> Motion:
 
 
 def _ankle_height(rest: Motion, figure: TPoseFigure, leg: Limb, skin: Floats) -> float:
-    """Above the lowest of the skin under the foot; or else the armature's origin, if it stands on that.
+    """The ankle's height above the lowest skin under the foot, or else the origin if it stands on that.
 
-    Unlike a tread, this needs no weights and no clip, since the T-pose tells which way is down.
+    Unlike `with_treads`, this needs no weights and no clip, since the T-pose tells which way is down.
     """
     skeleton, size = figure.skeleton, figure.leg_length
     foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])
-    turn, ankle = skeleton.rest_axes[foot] @ rest.skeleton.rest_axes[foot].T, rest.skeleton.rest_heads[foot]
-    points, ball = (skin - ankle) @ turn.T, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
+    rotation, ankle = (
+        skeleton.rest_axes[foot] @ rest.skeleton.rest_axes[foot].T,
+        rest.skeleton.rest_heads[foot],
+    )
+    points, ball = (skin - ankle) @ rotation.T, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
     is_near = np.minimum(length(points * LEVEL), length((points - ball) * LEVEL)) < SOLE_RADIUS * size
     depths = -points[is_near & (points[:, 2] < 0) & (points[:, 2] > -DEEPEST_SOLE * size), 2]
     if len(depths):
         return float(depths.max())
-    above_origin = float((turn @ ankle)[2])
+    above_origin = float((rotation @ ankle)[2])
     if 0 < above_origin + ball[2] < (THICKEST_SOLE + (0 if leg.digit else USUAL_ANKLE)) * size:
         return above_origin
     return float(USUAL_BALL * size - ball[2]) if leg.digit else USUAL_ANKLE * size

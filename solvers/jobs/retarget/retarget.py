@@ -31,7 +31,7 @@ LIFT_SECONDS = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Retargeted:
-    """`cleanup` has the motion and its plants, and compares it with the poses as they were transferred.
+    """A retarget's result. `cleanup` has the motion and plants, compared with the poses before the lock.
 
     `scale` is the target's leg over the source's. A source that `lies_down` all along was probably imported
     with the wrong axis up. One that `is_on_ground` keeps to the source's own path.
@@ -53,7 +53,7 @@ def retarget(
     ground: Ground | None = None,
     trust: Trust = Trust.STORED,
 ) -> Retargeted:
-    """The motion on the character: on the same frames, scaled to its legs, with its soles on Z = 0.
+    """Retargets a motion to the character: on the same frames, scaled to its legs, with its soles on Z = 0.
 
     `contacts` must call the legs of the source's `roles` "Left" and "Right". If None, they are detected.
     Unless the `trust` says that the user keyed them, a plant is given up where holding it would do harm.
@@ -117,14 +117,14 @@ def _on_floor(case: ClipAnalysis, recipient: Recipient, path: Floats) -> tuple[F
 
 
 def _on_ground(case: ClipAnalysis, source: Feet, ground: Ground) -> tuple[Floats, Settings]:
-    """Likewise on the source's own path, with the feet about as high as the source's."""
+    """The offsets (frames, 3) that put the pelvis on the source's path, with the feet about as high."""
     feet = track_feet(case.motion, case.soles)
     legs = [it.pelvis[:, 2] - np.min([foot.ball[:, 2] for foot in it.each], axis=0) for it in (feet, source)]
     return source.pelvis - feet.pelvis + UP * np.median(legs[0] - legs[1]), Settings(ground=ground)
 
 
 def _placed(case: ClipAnalysis, recipient: Recipient, offsets: Floats) -> ClipAnalysis:
-    """With the pelvis, or the nearest bone above it that keys can move, displaced by (frames, 3)."""
+    """Displaces the pelvis, or its nearest unconnected ancestor, by `offsets` (frames, 3)."""
     skeleton = case.motion.skeleton
     lineage = skeleton.lineage(skeleton.index(recipient.figure.body.pelvis))
     free = [bone for bone in lineage if not skeleton.inheritance[bone].connected]
@@ -150,7 +150,7 @@ def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Con
 
 
 def _locked(case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
-    """Other proportions rightly need large corrections, so plants are questioned only if one does harm."""
+    """Locks the contacts. Other proportions need large corrections, so plants are revised only on harm."""
     settings = resolve_settings(case, contacts, replace(settings, keep_path=True))
     cleanup = clean_case(case, contacts, settings, Trust.STATED)
     # A toe that dips for a moment is no reason to let a foot slide.

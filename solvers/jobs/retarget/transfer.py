@@ -1,4 +1,7 @@
-"""Carries the pose over. A bone's turn is its rotation (frames, 4) in the world since the T-pose."""
+"""Transfers the pose between T-posed figures, bone by bone.
+
+`Turns` maps each bone to its global rotation (frames, 4) relative to the T-pose.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
@@ -22,7 +25,7 @@ Turns: TypeAlias = dict[int, Floats]
 
 
 class Performer:
-    """The source's motion, as its bones' turns."""
+    """The source's motion, as each bone's global rotation relative to the T-pose."""
 
     def __init__(self, figure: TPoseFigure, motion: Motion) -> None:
         self.figure, self.pose = figure, forward_kinematics(motion)
@@ -34,7 +37,7 @@ class Performer:
 
 
 def transfer(source: Performer, target: TPoseFigure, unstretch: Floats, taken: Collection[int]) -> Turns:
-    """The turns of the target's bones, but for twist bones that are `taken` by constraints.
+    """Returns the target's rotations from the T-pose, except for twist bones `taken` by constraints.
 
     `unstretch` (3, 3) undoes an uneven scale of the target in the world.
     """
@@ -57,20 +60,23 @@ def transfer(source: Performer, target: TPoseFigure, unstretch: Floats, taken: C
 
 
 def _copied(source: Performer, target: TPoseFigure, roles: Iterable[str]) -> Turns:
-    """The source's turns as they are, for those of the roles that both have."""
+    """The source's rotations, unchanged, for those of the roles that both figures have."""
     pairs = ((source.figure.bone(role), target.bone(role)) for role in roles)
     return {own: source.turn(theirs) for theirs, own in pairs if theirs is not None and own is not None}
 
 
 def _spine(source: Performer, target: TPoseFigure) -> Turns:
-    """Each bone turns as the source does at the same height, so that any number of them share the bend."""
+    """Gives each spine bone the source's rotation at the same relative height, so all share the bend."""
     figure = source.figure
     # A pelvis that is also the start of the spine bends with that.
     pelvis = [bone for bone in figure.pelvis if figure.skeleton.names[bone] not in figure.body.spine][-1]
     turns = [source.turn(bone) for bone in (pelvis, *figure.spine)]
-    places, wanted = (_middles(it.spine_places()) for it in (figure, target))
+    positions, wanted = (_middles(it.spine_places()) for it in (figure, target))
     wanted[-1] = 1
-    spine = {bone: _along(turns, places, place) for bone, place in zip(target.spine, wanted[1:], strict=True)}
+    spine = {
+        bone: _along(turns, positions, position)
+        for bone, position in zip(target.spine, wanted[1:], strict=True)
+    }
     return dict.fromkeys(target.pelvis, turns[0]) | spine
 
 
@@ -81,14 +87,15 @@ def _neck(source: Performer, target: TPoseFigure, chest: Floats) -> Turns:
         [it.skeleton.index(name) for name in (*it.body.neck, it.body.head) if name]
         for it in (source.figure, target)
     )
-    places, wanted = _neck_places(source.figure, theirs), _neck_places(target, own)
+    positions, wanted = _neck_positions(source.figure, theirs), _neck_positions(target, own)
     turns = [chest, *map(source.turn, theirs)]
     return {
-        bone: _along(turns, np.insert(places, 0, 0), place) for bone, place in zip(own, wanted, strict=True)
+        bone: _along(turns, np.insert(positions, 0, 0), position)
+        for bone, position in zip(own, wanted, strict=True)
     }
 
 
-def _neck_places(figure: TPoseFigure, bones: list[int]) -> Floats:
+def _neck_positions(figure: TPoseFigure, bones: list[int]) -> Floats:
     """The middle of each bone of the neck, from 0 to 1, and then 1 for the head."""
     ends = np.cumsum([0, *length(np.diff(figure.skeleton.rest_heads[bones], axis=0))])
     return np.append(_middles(ends / max(ends[-1], 1e-12)), 1)
@@ -98,20 +105,20 @@ def _middles(ends: Floats) -> Floats:
     return np.asarray((ends[1:] + ends[:-1]) / 2)
 
 
-def _along(turns: Sequence[Floats], places: Floats, place: float) -> Floats:
-    index, share = divmod(float(np.interp(place, places, range(len(places)))), 1)
+def _along(turns: Sequence[Floats], positions: Floats, position: float) -> Floats:
+    index, share = divmod(float(np.interp(position, positions, range(len(positions)))), 1)
     return rotations.slerp(turns[int(index)], turns[int(index) + 1], share) if share else turns[int(index)]
 
 
 def _segments(source: Performer, limb: Limb, hinge: Hinge, unstretch: Floats) -> tuple[Floats, Floats]:
-    """The turns of a limb's two long bones, which point as the source's do and meet in a hinge."""
+    """The rotations of a limb's two segments, which point as the source's do and meet in a hinge."""
     skeleton = source.figure.skeleton
     joints = limb.joints(skeleton)
     straight = unit(skeleton.rest_heads[joints[1]] - skeleton.rest_heads[joints[0]])
     upper, lower = (unit(source.pose.heads[:, b] - source.pose.heads[:, a]) for a, b in pairwise(joints))
-    carrier, rest_axis = source.turn(skeleton.parents[joints[1]]), cross(straight, hinge.bends_to)
-    inside = (rotations.rotate(rotations.conjugate(carrier), it) for it in (upper, lower))
-    axis = rotations.rotate(carrier, hinge_axis(next(inside), next(inside), rest_axis))
+    parent_rotation, rest_axis = source.turn(skeleton.parents[joints[1]]), cross(straight, hinge.bends_to)
+    inside = (rotations.rotate(rotations.conjugate(parent_rotation), it) for it in (upper, lower))
+    axis = rotations.rotate(parent_rotation, hinge_axis(next(inside), next(inside), rest_axis))
     upper, lower = transform(unstretch, upper), transform(unstretch, lower)
     turn = rotations.from_matrix(rotations.aligning(straight, rest_axis, upper, axis))
     return turn, rotations.multiply(rotations.between(upper, lower), turn)
@@ -125,11 +132,11 @@ def _twisted(
     is_arm: bool,
     taken: Collection[int],
 ) -> Turns:
-    """The turns of all the bones along a limb, given those of what carries it and of its end."""
+    """The rotations of all bones along a limb, sharing out the twist from its parent and its end effector."""
     skeleton, (upper, lower) = target.skeleton, segments
     hip, knee, ankle = limb.joints(skeleton)
     axis = unit(skeleton.rest_heads[knee] - skeleton.rest_heads[hip])
-    carrier = turns[max(turns.keys() & skeleton.lineage(hip))]
+    parent_rotation = turns[max(turns.keys() & skeleton.lineage(hip))]
     above, below = (
         twist_shares(skeleton, *ends, ends[0] == hip, taken) for ends in ((hip, knee), (knee, ankle))
     )
@@ -139,14 +146,14 @@ def _twisted(
     def shared(turn: Floats, angle: Floats, share: float) -> Floats:
         return rotations.multiply(turn, rotations.from_axis_angle(axis, share * angle)) if share else turn
 
-    at_hip, at_ankle = twist_angle(carrier, upper, axis), twist_angle(lower, turns[ankle], axis)
+    at_hip, at_ankle = twist_angle(parent_rotation, upper, axis), twist_angle(lower, turns[ankle], axis)
     return {bone: shared(upper, at_hip, share - 1) for bone, share in above.items()} | {
         bone: shared(lower, at_ankle, share) for bone, share in below.items()
     }
 
 
 def _finger(source: Performer, target: TPoseFigure, roles: Sequence[str]) -> Turns:
-    """Each bone points as the source's does, however the two hands are curled at rest."""
+    """The rotations that aim each finger bone as the source's, however the two hands are curled at rest."""
     pairs = [(source.figure.bone(role), target.bone(role)) for role in roles]
     bones = [(theirs, own) for theirs, own in pairs if theirs is not None and own is not None]
     turns, alike = {}, rotations.IDENTITY

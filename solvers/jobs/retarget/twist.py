@@ -17,38 +17,40 @@ FADING = np.radians(140)
 def twist_shares(
     skeleton: Skeleton, start: int, end: int, ends_in_hinge: bool, taken: Collection[int]
 ) -> dict[int, float]:
-    """Bone -> its share, from 0 at the joint `start` to 1 at the joint `end`, for all but `taken` bones."""
-    places = _places_along(skeleton, start, end)
+    """Maps each bone not `taken` to its share of a segment's twist, from 0 at `start` to 1 at `end`."""
+    positions = _positions_along(skeleton, start, end)
     chain = [bone for bone in skeleton.lineage(end)[:-1] if bone >= start]
-    beside = {bone: place for bone, place in places.items() if bone not in (*chain, *taken)}
-    if ends_in_hinge:  # The bone that carries the elbow or knee must have all of it.
+    beside = {bone: position for bone, position in positions.items() if bone not in (*chain, *taken)}
+    if ends_in_hinge:  # The parent of the elbow or knee must have all of it.
         return beside | dict(zip(chain[::-1], np.linspace(1, 0, len(chain)).tolist(), strict=True))
     # A twist bone that starts at the elbow covers the whole forearm.
-    beside = {bone: place if place > 0.1 else BARE_FOREARM for bone, place in beside.items()}
-    return {start: 0.0} | beside | {bone: places.get(bone, 0.5) for bone in chain[1:]}
+    beside = {bone: position if position > 0.1 else BARE_FOREARM for bone, position in beside.items()}
+    return {start: 0.0} | beside | {bone: positions.get(bone, 0.5) for bone in chain[1:]}
 
 
 def twist_angle(before: Floats, after: Floats, axis: Floats) -> Floats:
-    """(frames,): how far one turn (frames, 4) is twisted from another, about an `axis` (3,) of the T-pose.
+    """(frames,): the twist from one rotation (frames, 4) to another, about an `axis` (3,) of the T-pose.
 
-    It fades toward half a turn, where its sign is in doubt and a share of it would jump.
+    It fades toward 180°, where its sign is in doubt and a share of it would jump.
     """
-    turn = rotations.multiply(rotations.conjugate(before), after)
-    angle = 2 * np.arctan2(dot(turn[:, 1:], axis) * np.copysign(1, turn[:, 0]), np.abs(turn[:, 0]))
+    relative = rotations.multiply(rotations.conjugate(before), after)
+    angle = 2 * np.arctan2(
+        dot(relative[:, 1:], axis) * np.copysign(1, relative[:, 0]), np.abs(relative[:, 0])
+    )
     return np.asarray(angle * (1 - signals.ease(np.abs(angle), FADING, np.pi)))
 
 
-def _places_along(skeleton: Skeleton, start: int, end: int) -> dict[int, float]:
+def _positions_along(skeleton: Skeleton, start: int, end: int) -> dict[int, float]:
     """How far along the segment each bone that could be a twist bone starts."""
     offsets = skeleton.rest_heads - skeleton.rest_heads[start]
     size, direction = length(offsets[end]), unit(offsets[end])
-    places, strays = dot(offsets, direction) / size, length(reject(offsets, direction)) / size
+    positions, strays = dot(offsets, direction) / size, length(reject(offsets, direction)) / size
 
     def could_twist(bone: int) -> bool:
         name = skeleton.names[bone]
         if is_twist(name):
             return bool(strays[bone] < NAMED_OFF_THE_LINE)
-        return bool(strays[bone] < OFF_THE_LINE and 0.1 < places[bone] < 0.9) and not is_helper(name)
+        return bool(strays[bone] < OFF_THE_LINE and 0.1 < positions[bone] < 0.9) and not is_helper(name)
 
     bones = set(skeleton.carried_by([start])[1:]).difference(skeleton.carried_by([end]))
-    return {bone: float(np.clip(places[bone], 0, 1)) for bone in sorted(bones) if could_twist(bone)}
+    return {bone: float(np.clip(positions[bone], 0, 1)) for bone in sorted(bones) if could_twist(bone)}

@@ -1,1 +1,1 @@
-"""Root motion: the steady path of a body, and moving it between the hips, a root bone and the object."""
+"""Root motion: extracts a body's smoothed path, and moves it between the hips, a root bone and the object."""

@@ -1,4 +1,4 @@
-"""Which bones only carry a body through the world, and which must be keyed anew when those move."""
+"""Finds a rig's root chain, and the bones that must be rekeyed when it moves."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ NEAR_HIPS = 0.5  # Leg lengths. A bone that starts this near the hip joints is a
 
 @dataclass(frozen=True)
 class RootBones:
-    """`carriers` are the root, if there is one, and the bones between it and the hips.
+    """The root chain, `carriers`: the root, if there is one, and the bones between it and the hips.
 
     `riders` are the topmost of all other bones: the hips, IK targets, props.
     """
@@ -33,7 +33,10 @@ class RootBones:
 def find_root_bones(
     skeleton: Skeleton, legs: Sequence[Limb], sockets: Collection[str], deforms: Callable[[str], bool]
 ) -> RootBones:
-    """`sockets` only hand on another bone's motion, and take no keys. A bone that `deforms` is no carrier."""
+    """Finds the root chain: the pelvis's ancestors above the first that `deforms` or is part of the body.
+
+    `sockets` only pass on another bone's motion, and take no keys.
+    """
     if len(legs) < 2 or find_pelvis(skeleton, legs) is None:
         raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Character")
     whole = with_whole_legs(skeleton, legs)
@@ -55,7 +58,7 @@ def find_root_bones(
 
 
 def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
-    """With some parentless bones hung from others, unless that would make a ring."""
+    """Returns the skeleton with some parentless bones given `parents`, unless that would make a cycle."""
     links, rules = list(skeleton.parents), list(skeleton.inheritance)
 
     def lineage(bone: int) -> list[int]:
@@ -65,11 +68,11 @@ def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
         if child not in lineage(parent):
             links[child], rules[child] = parent, Inheritance()
     order = sorted(range(len(skeleton)), key=lambda bone: len(lineage(bone)))
-    places = {-1: -1} | {bone: place for place, bone in enumerate(order)}
+    indices = {-1: -1} | {bone: place for place, bone in enumerate(order)}
     return replace(
         skeleton,
         names=tuple(skeleton.names[bone] for bone in order),
-        parents=tuple(places[links[bone]] for bone in order),
+        parents=tuple(indices[links[bone]] for bone in order),
         rest_heads=skeleton.rest_heads[order],
         rest_axes=skeleton.rest_axes[order],
         lengths=skeleton.lengths[order],

@@ -1,4 +1,4 @@
-"""Moves a body's travel between its hips, its root bone and its object, or takes it out."""
+"""Moves a body's travel between its hips, its root bone and its object, or removes it."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -26,7 +26,7 @@ MAX_SHEAR = 1e-4
 
 
 class Bearer(Enum):
-    """What has the keys that move the body along."""
+    """Which of the hips, the root bone and the object has the keys of the travel."""
 
     HIPS = "Hips"
     ROOT = "Root"
@@ -35,9 +35,10 @@ class Bearer(Enum):
 
 @dataclass(frozen=True, eq=False)
 class TravellingFigure:
-    """`body` is the legs as they show. `keyed` has the channels of `bones`, before any constraint.
+    """A character's motion, as root motion needs it: the evaluated legs, and the keyed channels.
 
-    `home` (frames, 4, 4) is the placement of the armature when it bears no travel.
+    `body` is the legs as they play. `keyed` has the channels of `bones`, before any constraint. `home`
+    (frames, 4, 4) is the armature's transform without any travel.
     """
 
     body: Motion
@@ -54,45 +55,45 @@ class TravellingFigure:
 
 
 def extract(figure: TravellingFigure, bearer: Bearer, settings: PathSettings) -> tuple[Motion, Travel]:
-    """The same pose in the world, with the root or the object under the hips; and the way that this goes."""
+    """Extracts root motion onto the root or the object, keeping the world pose. Also returns the travel."""
     path = root_path(figure.body, figure.legs, settings, figure.repeats)
     resting = _at_home(figure)
     origins, _ = _frame_of(resting, figure.bones, bearer)
     # A floor that the user has put the rig on is more exact than the feet can tell.
     levels = [origins[0, 2], figure.home[0, 2, 3], 0.0]
     floor = next((z for z in levels if abs(z - path.floor) < NEAR_FLOOR * figure.leg_length), path.floor)
-    travel = Travel.between(origins, path.places + floor * UP, _turns(figure, path.headings))
+    travel = Travel.between(origins, path.places + floor * UP, _yaws(figure, path.headings))
     return _with_riders(figure, _borne(resting, figure.bones, bearer, travel)), travel
 
 
 def into_hips(figure: TravellingFigure) -> Motion:
-    """The same pose in the world, with the object at home and the root at rest."""
+    """Bakes root motion into the hips: the same world pose, the object at `home` and the root at rest."""
     return _with_riders(figure, _at_home(figure))
 
 
 def bears_travel(figure: TravellingFigure) -> bool:
-    """Whether the object or a carrier is anywhere but at home."""
+    """Whether the object is away from `home`, or a bone of the root chain from its rest pose."""
     now, home = (forward_kinematics(motion) for motion in (figure.keyed, _at_home(figure)))
     carriers = [figure.keyed.skeleton.index(name) for name in figure.bones.carriers]
-    turned = np.abs(now.axes - home.axes)[:, carriers].max(initial=0) / np.abs(home.axes).max()
+    rotated = np.abs(now.axes - home.axes)[:, carriers].max(initial=0) / np.abs(home.axes).max()
     moved = length(now.heads - home.heads)[:, carriers].max(initial=0) / figure.leg_length
-    return bool(max(turned, moved) > STILL) or not _is_at_home(figure)
+    return bool(max(rotated, moved) > STILL) or not _is_at_home(figure)
 
 
 def travel_of(
     figure: TravellingFigure, settings: PathSettings, with_turns: bool
 ) -> tuple[Bearer, Travel] | None:
-    """What takes the body from its spot to where it is, if anywhere. Root motion is taken as it is."""
+    """Returns the body's travel and what holds it, or None if in place. Existing root motion is reused."""
     bearer, resting = _bearer(figure), _at_home(figure)
-    spots, rest_axes = _frame_of(resting, figure.bones, bearer)
+    rest_origins, rest_axes = _frame_of(resting, figure.bones, bearer)
     if bearer is Bearer.HIPS:
         path = root_path(figure.body, figure.legs, settings, figure.repeats)
-        places, turns = path.places.copy(), _turns(figure, path.headings)
-        if _has_leading_pose(figure):  # It belongs on the spot too.
+        places, turns = path.places.copy(), _yaws(figure, path.headings)
+        if _has_leading_pose(figure):  # It is put in place too.
             places[0, :2] = hips_of(figure.body, figure.legs)[0, :2]
-        is_on_its_spot = length((places[0] - spots[0]) * LEVEL) < NEAR_SPOT * figure.leg_length
+        is_at_origin = length((places[0] - rest_origins[0]) * LEVEL) < NEAR_SPOT * figure.leg_length
         is_still = _extent(places) < MIN_TRAVEL * figure.leg_length
-        if is_on_its_spot and is_still and np.abs(turns * with_turns).max() < MIN_TURN:
+        if is_at_origin and is_still and np.abs(turns * with_turns).max() < MIN_TURN:
             return None
     else:
         places, axes = _frame_of(figure.keyed, figure.bones, bearer)
@@ -103,18 +104,18 @@ def travel_of(
             places[:, :2] = places[0, :2]
             if abs(turns[-1] - turns[0]) < MIN_TURN and np.ptp(turns) < MAX_TWIST:
                 turns = np.full_like(turns, turns[0])
-    return bearer, Travel.between(spots[0] * LEVEL, places, turns * with_turns)
+    return bearer, Travel.between(rest_origins[0] * LEVEL, places, turns * with_turns)
 
 
 def without(figure: TravellingFigure, bearer: Bearer, travel: Travel) -> TravellingFigure:
-    """The body on the spot, given what `travel_of` found."""
+    """Returns the figure in place, with the travel that `travel_of` found removed."""
     if bearer is Bearer.HIPS:
         figure = replace(figure, keyed=into_hips(figure))
     return carried(figure, bearer, ~travel)
 
 
 def carried(figure: TravellingFigure, bearer: Bearer, travel: Travel) -> TravellingFigure:
-    """The whole body taken along `travel`, by the keys of the bearer."""
+    """Returns the figure moved along `travel`, which is keyed on the `bearer`."""
     bearer = Bearer.HIPS if bearer is Bearer.ROOT and not figure.bones.root else bearer
     keyed = _with_riders(
         replace(figure, keyed=travel.of(figure.keyed)), _borne(figure.keyed, figure.bones, bearer, travel)
@@ -123,9 +124,9 @@ def carried(figure: TravellingFigure, bearer: Bearer, travel: Travel) -> Travell
 
 
 def shown_body(figure: TravellingFigure) -> Motion:
-    """The body where its `keyed` channels put it, on a rig that no constraints shape.
+    """The body as its `keyed` channels pose it, on a rig without constraints.
 
-    Its carriers are left where they were, since they are meant to move, and that is no cost.
+    The root chain is left as it was: it is meant to move, so that must not count as a cost.
     """
     pose, skeleton = forward_kinematics(figure.keyed), figure.body.skeleton
     names = set(figure.bones.riders) & set(skeleton.names)
@@ -135,9 +136,9 @@ def shown_body(figure: TravellingFigure) -> Motion:
 
 
 def distance_of(figure: TravellingFigure, travel: Travel) -> float:
-    """The length of the way that it takes the root, or else the object, from home."""
-    spots, _ = _frame_of(_at_home(figure), figure.bones, Bearer.ROOT)
-    return float(length(np.diff(travel.path_of(spots), axis=0)).sum())
+    """The length of the path along which `travel` takes the root, or else the object."""
+    rest_origins, _ = _frame_of(_at_home(figure), figure.bones, Bearer.ROOT)
+    return float(length(np.diff(travel.path_of(rest_origins), axis=0)).sum())
 
 
 def _at_home(figure: TravellingFigure) -> Motion:
@@ -149,27 +150,27 @@ def _at_home(figure: TravellingFigure) -> Motion:
 
 def _is_at_home(figure: TravellingFigure) -> bool:
     gaps = np.abs(figure.keyed.placement - figure.home)[:, :3]
-    turned = gaps[..., :3].max() / np.abs(figure.home[:, :3, :3]).max()
-    return bool(max(turned, gaps[..., 3].max() / figure.leg_length) < STILL)
+    rotated = gaps[..., :3].max() / np.abs(figure.home[:, :3, :3]).max()
+    return bool(max(rotated, gaps[..., 3].max() / figure.leg_length) < STILL)
 
 
 def _frame_of(motion: Motion, bones: RootBones, bearer: Bearer) -> tuple[Floats, Floats]:
-    """The origin (frames, 3) and axes (frames, 3, 3) of the root or the object. The hips go by either."""
+    """The origin (frames, 3) and axes (frames, 3, 3) of the root, or of the object if asked or rootless."""
     if bearer is Bearer.OBJECT or bones.root is None:
         return motion.placement[:, :3, 3], motion.placement[:, :3, :3]
     pose, root = forward_kinematics(motion), motion.skeleton.index(bones.root)
     return pose.heads[:, root], pose.axes[:, root]
 
 
-def _turns(figure: TravellingFigure, headings: Floats) -> Floats:
-    """(frames,): from the way that the rest pose faces at home. The first is within half a turn."""
+def _yaws(figure: TravellingFigure, headings: Floats) -> Floats:
+    """(frames,): the yaw of `headings` from the rest pose's at `home`. The first is within ±π."""
     across = across_hips(figure.body.skeleton.rest_heads, figure.body, figure.legs)
     turns = headings - np.unwrap(np.angle(to_plane(transform(figure.home[:, :3, :3], across))))
     return np.asarray(turns - 2 * np.pi * np.rint(turns[0] / (2 * np.pi)))
 
 
 def _bearer(figure: TravellingFigure) -> Bearer:
-    """The object or the root, if it glides along under the body. One that leans stands for the hips."""
+    """Finds what holds the travel: the object or the root if low, level and under the body, else the hips."""
     bearer, leg = Bearer.ROOT if _is_at_home(figure) else Bearer.OBJECT, figure.leg_length
     if bearer is Bearer.ROOT and not (figure.bones.root and bears_travel(figure)):
         return Bearer.HIPS
@@ -196,7 +197,7 @@ def _extent(path: Floats) -> float:
 
 
 def _borne(motion: Motion, bones: RootBones, bearer: Bearer, travel: Travel) -> Motion:
-    """With the object or the root taken along `travel`."""
+    """Returns the motion with the object or the root moved along `travel`."""
     if bearer is not Bearer.ROOT or bones.root is None:
         return travel.of(motion) if bearer is Bearer.OBJECT else motion
     heads, axes = _frame_of(travel.of(motion), bones, bearer)
@@ -205,7 +206,7 @@ def _borne(motion: Motion, bones: RootBones, bearer: Bearer, travel: Travel) -> 
 
 
 def _with_riders(figure: TravellingFigure, carrying: Motion) -> Motion:
-    """`carrying`, with the riders where the figure has them in the world."""
+    """Returns `carrying`, with the riders rekeyed to keep the figure's world transforms."""
     wanted, riders = forward_kinematics(figure.keyed), list(map(carrying.skeleton.index, figure.bones.riders))
     heads, axes = ({bone: part[:, bone] for bone in riders} for part in (wanted.heads, wanted.axes))
     motion = posed(carrying, heads, axes)

@@ -1,4 +1,4 @@
-"""Which way a body faces, without the swing of its steps, and also while it is upside down."""
+"""Estimates a body's heading, without the sway of its steps, and also while it is upside down."""
 
 from collections.abc import Sequence
 
@@ -21,9 +21,9 @@ SMALLEST_STEP = 0.03  # leg lengths
 
 
 def heading_cues(body: Motion, legs: Sequence[Limb], leg: float) -> Floats:
-    """(frames, 3): the pelvis's twist, the cosine of its tilt, and one foot's lead in lengths of `leg`.
+    """(frames, 3): the pelvis's yaw, the cosine of its tilt, and one foot's lead in lengths of `leg`.
 
-    Unlike the direction of any one axis, the twist is the same whichever way the body leans.
+    The yaw is the twist about Z, which unlike any one axis's direction does not depend on the lean.
     """
     pose, skeleton = forward_kinematics(body), body.skeleton
     pelvis = pose.axes[:, pelvis_bone(skeleton, legs)]
@@ -42,28 +42,28 @@ def across_hips(heads: Floats, body: Motion, legs: Sequence[Limb]) -> Floats:
 
 
 def raw_headings(cues: Floats) -> Floats:
-    """(frames,) from `heading_cues`. Upside down a twist means little, so it goes the shorter way across."""
+    """(frames,): the unwrapped yaw of `heading_cues`, interpolated the shorter way while upside down."""
     twists, uprightness, _ = cues.T
     frames, known = np.arange(len(twists)), uprightness >= min(OVERTURNED, uprightness.max())
     return np.asarray(np.interp(frames, frames[known], np.unwrap(twists[known])))
 
 
 def steady_headings(cues: Floats, width: float) -> Floats:
-    """(frames,), smoothed over `width` frames, and mostly by those in which the body is upright."""
-    headings, trust = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + MIN_TRUST
+    """(frames,): the headings smoothed over `width` frames, weighted by how upright the body is."""
+    headings, weights = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + MIN_TRUST
     if len(headings) < 3 or width == 0:
         return headings
-    headings = headings - _swing(headings, cues[:, 2], trust, width)
-    return leashed(headings[:, None], trust, width, LEASH / trust)[:, 0]
+    headings = headings - _swing(headings, cues[:, 2], weights, width)
+    return leashed(headings[:, None], weights, width, LEASH / weights)[:, 0]
 
 
-def _swing(headings: Floats, lead: Floats, trust: Floats, width: float) -> Floats:
-    """The part of the headings that goes with the steps.
+def _swing(headings: Floats, lead: Floats, weights: Floats, width: float) -> Floats:
+    """(frames,): the part of the headings that the steps explain, by ridge regression on the feet's lead.
 
     At a clip's ends no filter can tell half a swing from a turn, but the feet can.
     """
     steps = join([lead, np.gradient(signals.smooth(lead, width / 8)) * width / 2, headings])
-    quick = (steps - steadied(steps, trust, width)) * np.sqrt(trust)[:, None]
+    quick = (steps - steadied(steps, weights, width)) * np.sqrt(weights)[:, None]
     causes, effect = quick[:, :2], quick[:, 2]
     shares = np.linalg.solve(causes.T @ causes + SMALLEST_STEP**2 * len(lead) * np.eye(2), causes.T @ effect)
     explained = 1 - np.square(effect - causes @ shares).sum() / max(effect @ effect, TINY)

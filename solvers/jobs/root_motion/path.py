@@ -1,4 +1,4 @@
-"""The steady path and heading of a body: what a game's character controller should follow."""
+"""The smoothed path and heading of a body: what a game's character controller should follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Height(Enum):
 
 @dataclass(frozen=True)
 class PathSettings:
-    """`smoothing` is in seconds. Sway with a period of 2π times that is halved; faster sway goes."""
+    """Options of the root path. `smoothing` is in seconds, and halves sway whose period is 2π times it."""
 
     height: Height = Height.FLOOR
     smoothing: float = 0.35
@@ -43,9 +43,9 @@ class PathSettings:
 
 @dataclass(frozen=True, eq=False)
 class RootPath:
-    """`places` (frames, 3) are in the world, but for their heights, which count from the lowest ground.
+    """A root trajectory. `places` (frames, 3) are world positions, with heights from the lowest ground.
 
-    `headings` (frames,) are the angles from X of the line across the hips, without jumps of a full turn.
+    `headings` (frames,) are the angles from X of the line across the hips, unwrapped.
     `floor` is the height in the world of the lowest foot joint on the lowest ground.
     """
 
@@ -55,7 +55,7 @@ class RootPath:
 
 
 def root_path(body: Motion, legs: Sequence[Limb], settings: PathSettings, repeats: bool) -> RootPath:
-    """Shot by shot. One that `repeats`, or whose ends meet, gets a path that repeats too."""
+    """Computes the root path, shot by shot. It loops if the clip `repeats` or its ends meet."""
     pose, skeleton = forward_kinematics(body), body.skeleton
     joints = pose.heads[:, [skeleton.index(bone) for leg in legs for bone in leg.bones]]
     hips, lowest, leg = hips_of(body, legs), joints[..., 2].min(axis=1), limb_length(body, legs)
@@ -83,7 +83,7 @@ def hips_of(body: Motion, legs: Sequence[Limb]) -> Floats:
 
 
 def gets_nowhere(body: Motion, legs: Sequence[Limb]) -> bool:
-    """Whether it only sways, kicks, sits down or treads on the spot, after any leading T-pose."""
+    """Whether the body only sways, kicks, sits down or steps in place, after any leading T-pose."""
     leg, parts = limb_length(body, legs), shots(body, legs)
     own = slice(int(len(parts) > 1 and parts[0].stop == 1), None)
     return stays_put(hips_of(body, legs)[own, :2] / leg, _feet_of(body, legs)[own] / leg, body.rate)
@@ -95,12 +95,12 @@ def _feet_of(body: Motion, legs: Sequence[Limb]) -> Floats:
 
 
 def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
-    """(frames, 5): x, y, ground, flight and heading.
+    """(frames, 5): one shot's smoothed x, y, ground height, flight height and heading.
 
     `values` are the hips' x, y and z, the lowest joint's z, three heading cues, and each foot's x and y.
     """
     hips, feet, width = values[:, :2], values[:, 7:].reshape(len(values), -1, 2), settings.smoothing * rate
-    places, headings = _steady_places(hips, width, rate), steady_headings(values[:, 4:7], width)
+    places, headings = _smoothed_path(hips, width, rate), steady_headings(values[:, 4:7], width)
     if stands := find_stands(hips, feet, rate) if width else []:
         # The root waits where the hips are when they are most nearly over the feet.
         leans = length(hips - feet.mean(axis=1))
@@ -113,7 +113,7 @@ def _shot(values: Floats, rate: float, settings: PathSettings) -> Floats:
 
 
 def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
-    """`_shot` for the middle one of several repeats."""
+    """Runs `_shot` on a cycle padded with its repeats, closes the result, and straightens it if nearly so."""
     period, headings = len(values) - 1, raw_headings(values[:, 4:7])
     margin = round(max(12 * settings.smoothing, 2 * LONGEST_JUMP) * rate)
     x, y, z = values[-1, :3] - values[0, :3]
@@ -131,8 +131,8 @@ def _cycle(values: Floats, rate: float, settings: PathSettings) -> Floats:
     return np.where(is_straight, line, track) if settings.smoothing else track
 
 
-def _steady_places(hips: Floats, width: float, rate: float) -> Floats:
-    """(frames, 2), in leg lengths. It stands while the hips do, or a character would glide after a stop."""
+def _smoothed_path(hips: Floats, width: float, rate: float) -> Floats:
+    """(frames, 2): the hips' smoothed path in leg lengths. It stops when they do, or a character glides."""
     tension = BRAKE * width * (1 - signals.ease(speeds_of(hips, rate), STANDSTILL, SLOWEST_WALK))
     return leashed(hips, np.ones(len(hips)), width, LEASH, tension)
 

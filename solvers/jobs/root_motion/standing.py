@@ -1,4 +1,4 @@
-"""Where a body stands. Only steps are travel: over feet that keep their places, the hips merely sway."""
+"""Finds when a body stands. Only steps count as travel: over feet that stay put, the hips merely sway."""
 
 import numpy as np
 
@@ -16,14 +16,14 @@ MAX_TWIST, SAME_HEADING = np.radians(120), np.radians(15)
 
 
 def speeds_of(hips: Floats, rate: float) -> Floats:
-    """(frames - 1,) for a path (frames, 2), without its jitter."""
+    """(frames - 1,): the speed along a smoothed path (frames, 2)."""
     return length(np.diff(signals.smooth(hips, SPEED_SMOOTHING * rate), axis=0)) * rate
 
 
 def stays_put(hips: Floats, feet: Floats, rate: float) -> bool:
-    """Whether a shot gets nowhere, by the level paths of its hips (frames, 2) and feet (frames, n, 2).
+    """Whether a shot has no travel, by the XY paths of its hips (frames, 2) and feet (frames, n, 2).
 
-    It lunges and comes back, or else one of those keeps its place, as the hips do on a treadmill.
+    It lunges and comes back, or else the hips or a foot stay put, as the hips do on a treadmill.
     That holds for a piece of a stride too, but there the hips come in or go out at speed.
     """
     if len(hips) < 2:
@@ -56,7 +56,7 @@ def find_stands(hips: Floats, feet: Floats, rate: float) -> list[slice]:
 
 
 def only_twists(headings: Floats, feet: Floats) -> bool:
-    """Whether the `headings` (frames,) of a standing body are neither a spin nor a turn of its feet."""
+    """Whether a standing body's `headings` (frames,) only twist over its feet, with no spin or turn."""
     first, last = to_plane(feet[[0, -1], 0] - feet[[0, -1], 1])
     return bool(np.ptp(headings) < MAX_TWIST and abs(np.angle(last * first.conjugate())) < SAME_HEADING)
 
@@ -70,7 +70,7 @@ def held_still(track: Floats, stands: list[slice], values: Floats, width: float)
 
 
 def _is_anchored(hips: Floats, feet: Floats) -> Flags:
-    """(frames,): whether the hips or a foot have kept near their first place so far."""
+    """(frames,): whether the hips or a foot have stayed near their first position so far."""
     points = np.concatenate([hips[:, None], feet], axis=1)
     return np.asarray(np.maximum.accumulate(length(points - points[0])).min(axis=1) < MAX_STRAY)
 
@@ -86,7 +86,7 @@ def _last_return(hips: Floats, feet: Floats, start: int, window: int) -> int:
 
 
 def _makes_no_headway(hips: Floats, feet: Floats, rate: float) -> bool:
-    """False for the double support of a very slow walk, and for a body that glides."""
+    """Whether hips and feet stay put, unlike in a very slow walk's double support or in a glide."""
     seconds = len(hips) / rate
     gone, crept = length(hips[-1] - hips[0]), length(feet[-1] - feet[0]).min()
     return bool(gone < SLOWEST_WALK / 2 * seconds and crept < MAX_CREEP * max(seconds, MIN_STAND))

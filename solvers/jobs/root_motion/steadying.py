@@ -1,12 +1,12 @@
-"""Smooths the sway out of a track, without straying far from it. Widths are in frames."""
+"""Smooths the sway out of a trajectory, with a bound on the deviation. Widths are in frames."""
 
 import numpy as np
 
 from ...maths import signals
 from ...maths.vectors import Floats, length
 
-ROUNDS, TAUT = 12, 1.01  # Fits at the most, and the strain on the leash that is good enough.
-AT_THE_ENDS = 0.25  # The share of the leash that is left on the first and last frame.
+ROUNDS, TAUT = 12, 1.01  # The most fits, and the accepted ratio of deviation to its bound.
+AT_THE_ENDS = 0.25  # The share of the bound that is left on the first and last frame.
 
 
 def steadied(values: Floats, weights: Floats, width: float, tension: Floats | float = 0) -> Floats:
@@ -21,9 +21,9 @@ def steadied(values: Floats, weights: Floats, width: float, tension: Floats | fl
 def leashed(
     values: Floats, weights: Floats, width: float, leash: Floats | float, tension: Floats | float = 0
 ) -> Floats:
-    """`steadied` (frames, n), drawn in wherever it would be further than `leash` from the values.
+    """Runs `steadied` on (frames, n), reweighting wherever it deviates by more than `leash`.
 
-    The leash is shorter at the ends. A spline overshoots there, and that is where a game joins clips.
+    The bound is tighter at the ends. A spline overshoots there, and that is where a game joins clips.
     """
     if len(values) < 3 or width == 0:
         return values
