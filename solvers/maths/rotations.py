@@ -12,7 +12,7 @@ EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
-    """The rotation `b`, then `a`."""
+    """The quaternion product: the rotation `b`, followed by `a`."""
     # A product with one quaternion is linear in the other, and far quicker as a matrix.
     if (a.ndim, b.ndim) == (2, 1):
         return transform(_product(np.eye(4), b).T, a)
@@ -32,7 +32,7 @@ def _product(a: Floats, b: Floats) -> Floats:
 
 
 def conjugate(quaternions: Floats) -> Floats:
-    """The opposite rotation."""
+    """The conjugate, which for a unit quaternion is the inverse rotation."""
     return np.asarray(np.multiply(quaternions, np.array([1.0, -1.0, -1.0, -1.0]), order="F"))
 
 
@@ -42,23 +42,23 @@ def rotate(quaternions: Floats, vectors: Floats) -> Floats:
 
 
 def slerp(a: Floats, b: Floats, weight: Floats | float) -> Floats:
-    """From `a` at weight 0 to `b` at 1, at even speed along the shortest path. `weight` is (...)."""
+    """Spherical interpolation along the shortest arc, from `a` at `weight` (...) 0 to `b` at 1."""
     step = to_rotation_vector(multiply(conjugate(a), b))
     return multiply(a, from_rotation_vector(scaled(step, weight)))
 
 
 def between(start: Floats, end: Floats) -> Floats:
-    """The smallest rotation that turns the direction `start` (..., 3) into `end`."""
+    """The shortest-arc rotation from the direction `start` (..., 3) to `end`."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     halfway = start + end
     if (opposite := length(halfway)[..., None] < 1e-8).any():
-        # These have no halfway direction: any that is square to them will do.
+        # Opposite directions have no halfway vector: any perpendicular will do.
         halfway = np.where(opposite, cross(start, np.eye(3)[np.abs(start).argmin(axis=-1)]), halfway)
     return unit(join([dot(start, halfway), *split(cross(start, halfway))]))
 
 
 def aligning(first: Floats, second: Floats, first_goal: Floats, second_goal: Floats) -> Floats:
-    """(..., 3, 3): turns one direction exactly to its goal, and the second as near to its own as it can."""
+    """Rotations (..., 3, 3) that align `first` with its goal exactly, and `second` as nearly as can be."""
 
     def axes(a: Floats, b: Floats) -> Floats:
         a, normal = np.broadcast_arrays(unit(a), unit(cross(a, b)))
@@ -68,22 +68,22 @@ def aligning(first: Floats, second: Floats, first_goal: Floats, second_goal: Flo
 
 
 def smallest_turn(start: Floats, end: Floats) -> Floats:
-    """`between`, as (..., 3, 3)."""
+    """The shortest-arc rotation from `start` to `end`, as matrices (..., 3, 3)."""
     return to_matrix(between(start, end))
 
 
 def turn_about(axis: Floats, angle: Floats | float) -> Floats:
-    """`from_axis_angle`, as (..., 3, 3)."""
+    """The rotation by `angle` about `axis`, as matrices (..., 3, 3)."""
     return to_matrix(from_axis_angle(axis, angle))
 
 
 def twist(axes: Floats) -> Floats:
-    """(...): the turn about the vertical that is left of rotations (..., 3, 3) without their tilt."""
+    """The yaw (...) of rotations (..., 3, 3): the twist angle of a swing-twist decomposition about Z."""
     return np.arctan2(axes[..., 1, 0] - axes[..., 0, 1], axes[..., 0, 0] + axes[..., 1, 1])
 
 
 def continuous(quaternions: Floats) -> Floats:
-    """The same rotations (frames, ..., 4), signed so that each is on the side of the one before."""
+    """Flips the signs of quaternions (frames, ..., 4) so that each is in the previous one's hemisphere."""
     if not (is_flipped := dot(quaternions[1:], quaternions[:-1]) < 0).any():
         return quaternions.copy("K")
     flips = np.where(is_flipped, -1.0, 1.0)
@@ -91,19 +91,19 @@ def continuous(quaternions: Floats) -> Floats:
 
 
 def from_axis_angle(axis: Floats, angle: Floats | float) -> Floats:
-    """`axis` is (..., 3), of any length. As in Blender, a zero axis means no rotation."""
+    """Quaternions from an `axis` (..., 3) of any length. As in Blender, a zero axis means no rotation."""
     return from_rotation_vector(scaled(unit(axis), angle))
 
 
 def from_rotation_vector(vectors: Floats) -> Floats:
-    """From (..., 3): the axis times the angle."""
+    """The exponential map: quaternions from rotation vectors (..., 3), each the axis times the angle."""
     angle = length(vectors)
-    cosine, sine = _of_half(angle)
+    cosine, sine = _half_angle_cos_sin(angle)
     return join([cosine, *split(scaled(vectors, sine / np.maximum(angle, TINY)))])
 
 
 def to_rotation_vector(quaternions: Floats) -> Floats:
-    """(..., 3): the axis times the angle, which is at most half a turn."""
+    """The logarithmic map: rotation vectors (..., 3), each the axis times an angle of at most π."""
     sine, cosine = length(quaternions[..., 1:]), quaternions[..., 0]
     angle = np.copysign(2 * np.arctan2(sine, np.abs(cosine)), cosine)
     return np.asarray(quaternions[..., 1:] * (angle / np.maximum(sine, TINY))[..., None])
@@ -113,19 +113,19 @@ def to_axis_angle(quaternions: Floats) -> tuple[Floats, Floats]:
     """Axes (frames, 3) and angles (frames,) for (frames, 4), without jumps from frame to frame."""
     quaternions = continuous(quaternions)
     sines = length(quaternions[:, 1:])
-    turned = np.flatnonzero(sines > 1e-9)
-    if len(turned) == 0:
+    rotating = np.flatnonzero(sines > 1e-9)
+    if len(rotating) == 0:
         return np.tile([0.0, 1.0, 0.0], (len(sines), 1)), np.zeros(len(sines))
     # A frame with no rotation has no axis of its own, and borrows the next one.
-    lenders = turned[np.minimum(np.searchsorted(turned, np.arange(len(sines))), len(turned) - 1)]
-    axes = continuous(unit(quaternions[lenders, 1:]))
+    axis_frames = rotating[np.minimum(np.searchsorted(rotating, np.arange(len(sines))), len(rotating) - 1)]
+    axes = continuous(unit(quaternions[axis_frames, 1:]))
     return axes, 2 * np.unwrap(np.arctan2(dot(quaternions[:, 1:], axes), quaternions[:, 0]))
 
 
 def from_euler(angles: Floats, order: str) -> Floats:
-    """From angles (..., 3) about X, Y and Z. As in Blender, the order's first axis turns first."""
+    """Quaternions from Euler angles (..., 3) about X, Y and Z. The order's first axis applies first."""
     i, j, k, parity = _axes(order)
-    cosines, sines = _of_half(angles)
+    cosines, sines = _half_angle_cos_sin(angles)
     (ci, cj, ck), (si, sj, sk) = ([part[..., axis] for axis in (i, j, k)] for part in (cosines, sines))
     parts = {
         -1: ci * cj * ck + parity * si * sj * sk,
@@ -137,7 +137,7 @@ def from_euler(angles: Floats, order: str) -> Floats:
 
 
 def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Floats:
-    """Angles (frames, 3) about X, Y and Z for (frames, 4), without jumps from frame to frame.
+    """Euler angles (frames, 3) about X, Y and Z for quaternions (frames, 4), continuous over time.
 
     Each rotation has two families of angles, and any angle can gain full turns. Those nearest
     to the frame before are taken, and for the first frame, those nearest to `start` (3,).
@@ -154,7 +154,7 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
     angles[1:, j] -= np.pi / 2
     angles[1:, k] = parity * (half_sum - half_difference)
 
-    # Most bones turn little from frame to frame, and the other family is then far off.
+    # Most bones rotate little from frame to frame, and the other family is then far off.
     if np.abs(np.diff(angles, axis=0)).max(initial=0) < 1:
         return angles[1:]
     others = angles + np.pi
@@ -166,7 +166,7 @@ def to_euler(quaternions: Floats, order: str, start: Floats | None = None) -> Fl
 
 
 def to_matrix(quaternions: Floats) -> Floats:
-    """(..., 3, 3), whose columns are the rotated axes."""
+    """Rotation matrices (..., 3, 3), whose columns are the rotated axes."""
     w, x, y, z = split(quaternions)
     x2, y2, z2 = 2 * x, 2 * y, 2 * z
     xx, yy, zz = x * x2, y * y2, z * z2
@@ -177,11 +177,11 @@ def to_matrix(quaternions: Floats) -> Floats:
 
 
 def from_matrix(matrices: Floats) -> Floats:
-    """From rotation matrices (..., 3, 3)."""
+    """Quaternions from rotation matrices (..., 3, 3)."""
     # Every row is a multiple of the quaternion; the one with the largest diagonal is the most exact.
     rows = _quaternion_form(matrices, 1)
     for index, row in enumerate(rows):
-        if row[index].min(initial=4) >= 1:  # One serves all frames of most bones, which turn little.
+        if row[index].min(initial=4) >= 1:  # One serves all frames of most bones, which rotate little.
             return unit(join(row))
     best, size = join(rows[0]), rows[0][0]
     for index in (1, 2, 3):
@@ -191,7 +191,7 @@ def from_matrix(matrices: Floats) -> Floats:
 
 
 def best_fit(moments: Floats) -> Floats:
-    """The rotation that takes points a closest to points b, given the sum (..., 3, 3) of b aᵀ.
+    """The least-squares rotation from points a to points b, given the sum (..., 3, 3) of b aᵀ.
 
     That is the leading eigenvector of Horn's matrix. Repeated squaring finds it for thousands of
     frames at once, many times faster than LAPACK does one by one.
@@ -217,15 +217,15 @@ def _quaternion_form(matrices: Floats, shift: float) -> list[tuple[Floats, ...]]
     ]
 
 
-def _of_half(angles: Floats) -> tuple[Floats, Floats]:
-    """The cosine and the sine of half of each, from one tangent, which takes a fraction of the time."""
+def _half_angle_cos_sin(angles: Floats) -> tuple[Floats, Floats]:
+    """The cosine and sine of half of each angle, computed from one tangent for speed."""
     tangent = np.tan(angles / 4)
     scale = 2 / (1 + tangent * tangent)
     return scale - 1, scale * tangent
 
 
 def _axes(order: str) -> tuple[int, int, int, int]:
-    """The axes in turn, and 1 if they follow each other as X, Y and Z do, or else -1."""
+    """An Euler order's axis indices, and its parity: 1 if it is a cyclic shift of XYZ, or else -1."""
     if order not in EULER_ORDERS:
         raise ValueError(f"{order!r} is no Euler order: choose from {', '.join(EULER_ORDERS)}")
     i, j, k = ("XYZ".index(letter) for letter in order)
@@ -233,6 +233,6 @@ def _axes(order: str) -> tuple[int, int, int, int]:
 
 
 def _distance(a: Floats, b: Floats) -> Floats:
-    """How far apart two sets of angles are, full turns aside."""
+    """The distance between two sets of Euler angles, in revolutions and modulo whole ones."""
     turns = (a - b) / (2 * np.pi)
     return length(turns - np.rint(turns))

@@ -10,13 +10,13 @@ from .vectors import Flags, Floats, Planar, join, length, to_plane, zeros
 
 
 def spans(mask: Flags) -> list[slice]:
-    """The unbroken runs of true in (frames,)."""
+    """The runs of consecutive true values in a mask (frames,)."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
 def median(values: Floats) -> float:
-    """Of (frames,). On a short stretch, `np.median` spends ten times as long on its arguments."""
+    """The median of (frames,). On short arrays, `np.median` takes ten times as long in overhead."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
@@ -27,13 +27,13 @@ def between_frames(values: Floats) -> Floats:
 
 
 def ease(values: Floats, start: float, end: float) -> Floats:
-    """0 up to `start`, 1 from `end`, and a smooth step between them."""
+    """Smoothstep: 0 up to `start`, and 1 from `end`."""
     share = np.clip((values - start) / (end - start), 0, 1)
     return share * share * (3 - 2 * share)
 
 
 def saturate(values: Floats, free: Floats | float, limit: Floats | float) -> Floats:
-    """Leaves values up to `free` alone, and bends larger ones so that they never pass `limit`."""
+    """A soft clamp: values up to `free` are unchanged, and larger ones approach `limit` along a tanh."""
     room = np.maximum(limit - free, 1e-12)
     return np.asarray(np.minimum(values, free) + room * np.tanh(np.maximum(values - free, 0) / room))
 
@@ -53,26 +53,26 @@ def smooth(values: Floats, width: float) -> Floats:
 
 
 def smooth_planar(places: Planar, width: float) -> Planar:
-    """`smooth`, for places (frames,) on the floor."""
+    """Gaussian smoothing of ground-plane positions (frames,)."""
     return to_plane(smooth(join([places.real, places.imag]), width))
 
 
 @lru_cache(maxsize=64)
 def _smoothing_weights(count: int, width: float) -> tuple[Floats, Floats]:
-    """The kernel, and the weights of the point through which an end is mirrored.
+    """The Gaussian kernel, and the weights that give the pivot through which an end is reflected.
 
-    That is the start of a fitted line, which is steadier than the first sample.
+    The pivot is the start of a fitted line, which is steadier than the first sample.
     """
     kernel = np.exp(-((np.arange(-count, count + 1) / width) ** 2) / 2)
     if count < 3:
         return kernel / kernel.sum(), np.ones(1)
-    places, weights = np.arange(count), kernel[count:-1]
-    to_pivot = weights * (weights @ places**2 - places * (weights @ places))
+    offsets, weights = np.arange(count), kernel[count:-1]
+    to_pivot = weights * (weights @ offsets**2 - offsets * (weights @ offsets))
     return kernel / kernel.sum(), to_pivot / to_pivot.sum()
 
 
 def resample(values: Floats, places: Floats) -> Floats:
-    """`values` (frames, ...) at fractional frames, on a Catmull-Rom spline. The ends hold."""
+    """Samples `values` (frames, ...) at fractional frames on a Catmull-Rom spline, clamped at the ends."""
     places = np.clip(places, 0, len(values) - 1)
     before = np.floor(places).astype(int)
     share = places - before
@@ -91,16 +91,16 @@ def resample(values: Floats, places: Floats) -> Floats:
 
 
 def repeated(values: Floats, margin: int, travel: Floats) -> Floats:
-    """A cycle (frames, ...) with its closing frame, and `margin` frames of its repeats on each side.
+    """Pads a cycle (frames, ...), which includes its closing frame, with `margin` frames on each side.
 
-    Each repeat is further on than the one before by `travel` (...).
+    The padding repeats the cycle, and each repeat is offset from the one before by `travel` (...).
     """
     laps, frames = np.divmod(np.arange(-margin, len(values) + margin), len(values) - 1)
     return np.asarray(values[frames] + np.multiply.outer(laps, travel))
 
 
 def envelope(values: Floats, radius: float) -> Floats:
-    """A smooth curve that is nowhere below `values` (frames, ...), and feels a peak from two radii away."""
+    """A smooth upper envelope of `values` (frames, ...). A peak affects it up to two radii away."""
     size = 2 * max(1, round(radius)) + 1
     window = np.hanning(size + 2)[1:-1]
     peaks = ndimage.maximum_filter1d(values, size, axis=0, mode="nearest")
@@ -108,9 +108,9 @@ def envelope(values: Floats, radius: float) -> Floats:
 
 
 def jitter(path: Floats, order: int = 3) -> float:
-    """The deviation of the white noise on each axis of (frames, 3), judged where the path is calmest.
+    """Estimates the standard deviation of the white noise per axis of (frames, 3), where it is calmest.
 
-    Differences of a higher `order` take less of the motion for noise.
+    Differences of a higher `order` mistake less of the motion for noise.
     """
     if len(path) <= order:
         return 0
@@ -120,10 +120,10 @@ def jitter(path: Floats, order: int = 3) -> float:
 
 
 def roughness(path: Floats, radius: float) -> Floats:
-    """(frames,): the largest change of step of a path (frames, 3) within `radius` of each frame."""
-    kinks = np.zeros(len(path))
-    kinks[1:-1] = length(np.diff(path, n=2, axis=0))
-    return ndimage.maximum_filter1d(kinks, 2 * max(1, round(radius)) + 1)
+    """(frames,): the largest second difference of a path (frames, 3) within `radius` of each frame."""
+    accelerations = np.zeros(len(path))
+    accelerations[1:-1] = length(np.diff(path, n=2, axis=0))
+    return ndimage.maximum_filter1d(accelerations, 2 * max(1, round(radius)) + 1)
 
 
 def fit_curve(values: Floats, weights: Floats, tension: Floats | float, stiffness: float = 0) -> Floats:
@@ -134,12 +134,12 @@ def fit_curve(values: Floats, weights: Floats, tension: Floats | float, stiffnes
     Where the weights (frames,) are zero it bridges the gap. The tension may vary, as (frames - 1,).
     One banded solve, so linear in time.
     """
-    pulls = weights[:, None] * values.reshape(len(values), -1)
-    return _solve(weights, tension**2, stiffness**4, pulls).reshape(values.shape)
+    rhs = weights[:, None] * values.reshape(len(values), -1)
+    return _solve(weights, tension**2, stiffness**4, rhs).reshape(values.shape)
 
 
 def fit_curves(values: Floats, weights: Floats, tension: float, stiffness: float) -> Floats:
-    """`fit_curve` for each column of (frames, n), with weights of its own. End to end they are one solve."""
+    """`fit_curve` for each column of (frames, n) with its own weights, stacked into one banded solve."""
     bands = np.tile(_bands(np.zeros(len(values)), tension**2, stiffness**4), values.shape[1])
     bands[0] += weights.ravel("F")
     curves = linalg.solveh_banded(bands, (weights * values).ravel("F"), lower=True, check_finite=False)
@@ -157,15 +157,15 @@ def bridge(values: Floats, known: Flags, width: float) -> Floats:
 
 
 def settle(values: Floats, known: Flags, width: float) -> Floats:
-    """Shifts each known stretch of `values` (frames, n), as a whole, to where `bridge` has least to do.
+    """Offsets each known span of `values` (frames, n) rigidly, to minimise the cost of `bridge`'s curve.
 
-    That counts the way back to zero beyond the ends too, or a stretch there would be pushed far to one side.
+    The cost includes the decay to zero beyond the ends, or a span there would be pushed far to one side.
     """
     margin = int(3 * width) + 1
     values, known = np.pad(values, [(margin, margin), (0, 0)]), np.pad(known, margin)
     rigidity = 1e6 * (1 + width**4) * (known[1:] & known[:-1])
-    pulls = -np.diff(rigidity[:, None] * np.diff(values, axis=0), axis=0, prepend=0, append=0)
-    settled = _solve(np.ones(len(values)), 2 * width**2 + rigidity, width**4, pulls)
+    rhs = -np.diff(rigidity[:, None] * np.diff(values, axis=0), axis=0, prepend=0, append=0)
+    settled = _solve(np.ones(len(values)), 2 * width**2 + rigidity, width**4, rhs)
     for stretch in spans(known):
         settled[stretch] = values[stretch] + (settled[stretch] - values[stretch]).mean(axis=0)
     return settled[margin:-margin]
@@ -176,29 +176,30 @@ def gentlest_cover(needed: Floats, width: float, pinned: Flags) -> Floats:
 
         x² + width² x'² + width⁴ x''².
 
-    An `envelope` would rise as quickly for a stair as for a pebble. Here the frames that fall short
-    pull the curve up, harder in each pass.
+    An `envelope` would rise as quickly for a stair as for a pebble. This is a penalty method: frames
+    below `needed` are weighted more heavily in each pass.
     """
     needed, cover = needed * ~pinned, np.zeros(len(needed))
-    for pull in np.geomspace(1, 1e4 * (1 + width**3), 24) if needed.any() else ():
-        weights = np.where(pinned, 1e8 * (1 + width**4), 1 + pull * (cover < needed))
+    for penalty in np.geomspace(1, 1e4 * (1 + width**3), 24) if needed.any() else ():
+        weights = np.where(pinned, 1e8 * (1 + width**4), 1 + penalty * (cover < needed))
         cover = fit_curve(needed * (1 - 1 / weights), weights, tension=width, stiffness=width)
     return np.asarray(np.maximum(cover, needed) * ~pinned)
 
 
-def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, pulls: Floats) -> Floats:
-    """Solves (W + D₁ᵀ on_slope D₁ + D₂ᵀ on_curvature D₂) x = pulls, where Dₙ takes n-th differences."""
+def _solve(weights: Floats, on_slope: Floats | float, on_curvature: float, rhs: Floats) -> Floats:
+    """Solves (W + D₁ᵀ on_slope D₁ + D₂ᵀ on_curvature D₂) x = rhs, where Dₙ takes n-th differences."""
     bands = _bands(weights, on_slope, on_curvature)[: len(weights)]
-    return linalg.solveh_banded(bands, pulls, lower=True, check_finite=False)
+    return linalg.solveh_banded(bands, rhs, lower=True, check_finite=False)
 
 
 def _bands(weights: Floats, on_slope: Floats | float, on_curvature: float) -> Floats:
+    """The matrix that `_solve` inverts, in lower banded form (3, frames)."""
     count = len(weights)
     bands = np.zeros((3, count))
     bands[0] = weights + 1e-9  # With no weight anywhere, the curve is zero.
     for stencil, strength in (((-1, 1), on_slope), ((1, -2, 1), on_curvature)):
-        places = max(count - len(stencil) + 1, 0)
+        rows = max(count - len(stencil) + 1, 0)
         for first, a in enumerate(stencil):
             for distance, b in enumerate(stencil[first:]):
-                bands[distance, first : first + places] += strength * a * b
+                bands[distance, first : first + rows] += strength * a * b
     return bands

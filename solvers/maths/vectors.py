@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Planar: TypeAlias = NDArray[np.complex128]  # Places and directions on the floor, as x + iy.
+Planar: TypeAlias = NDArray[np.complex128]  # Positions and directions in the ground plane, as x + iy.
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
@@ -28,13 +28,13 @@ def zeros(*shape: int) -> Floats:
 
 
 def split(array: Floats) -> list[Floats]:
-    """Along the last axis: a vector's components, or a matrix's columns."""
-    # Numbers are several times quicker to work with than arrays of no axes.
+    """Unstacks the last axis into a vector's components, or a matrix's columns."""
+    # Scalars are several times faster than 0-d arrays.
     return list(array) if array.ndim == 1 else [array[..., index] for index in range(array.shape[-1])]
 
 
 def join(parts: Sequence[Floats | Flags]) -> Floats:
-    """The opposite of `split`."""
+    """Stacks parts along a new last axis, in Fortran order: the inverse of `split`."""
     shape = np.shape(parts[0])
     if not shape:
         return np.array(parts, float)
@@ -45,12 +45,12 @@ def join(parts: Sequence[Floats | Flags]) -> Floats:
 
 
 def to_plane(vectors: Floats) -> Planar:
-    """(...) from (..., 3), without the heights."""
+    """Projects vectors (..., 3) onto the ground plane, as complex numbers (...)."""
     return np.asarray(vectors[..., 0] + 1j * vectors[..., 1])
 
 
 def from_plane(places: Planar) -> Floats:
-    """(..., 3), with heights of zero."""
+    """Vectors (..., 3) at Z = 0 from complex ground-plane positions (...)."""
     return join([places.real, places.imag, np.zeros(np.shape(places))])
 
 
@@ -72,12 +72,12 @@ def angle_between(a: Floats, b: Floats) -> Floats:
 
 
 def scaled(vectors: Floats, factors: Floats | float) -> Floats:
-    """(..., n) times (...)."""
+    """Multiplies vectors (..., n) by scalars (...)."""
     return np.asarray(np.multiply(vectors, np.asarray(factors)[..., None], order="F"))
 
 
 def unit(vectors: Floats) -> Floats:
-    """Vectors of length 1. A zero vector stays zero."""
+    """Normalises vectors. A zero vector stays zero."""
     if vectors.ndim == 1:
         return vectors / max(math.sqrt(vectors @ vectors), TINY)
     return scaled(vectors, 1 / np.maximum(length(vectors), TINY))
@@ -89,12 +89,12 @@ def nearest_axis(direction: Floats) -> Floats:
 
 
 def reject(vectors: Floats, direction: Floats) -> Floats:
-    """The part of each vector that is square to a unit direction."""
+    """The component of each vector that is perpendicular to a unit direction."""
     return vectors - scaled(direction, dot(vectors, direction))
 
 
 def transform(matrices: Floats, vectors: Floats) -> Floats:
-    """(..., 3, 3) times (..., 3)."""
+    """Multiplies matrices (..., 3, 3) by vectors (..., 3)."""
     if matrices.ndim == 2 and vectors.ndim <= 2:
         return np.asarray(matrices @ vectors.T).T
     return _einsum("...ij,...j->...i", matrices, vectors)
@@ -125,7 +125,7 @@ def column_lengths(matrices: Floats) -> Floats:
 
 
 def once_if_still(values: Floats) -> Floats:
-    """The first frame alone of (frames, ...) that is broadcast along its frames, and else all of it."""
+    """Only the first frame if (frames, ...) is broadcast over time, or else the whole array."""
     return values[:1] if values.strides[0] == 0 else values
 
 

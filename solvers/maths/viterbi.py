@@ -6,11 +6,11 @@ from .vectors import Flags, Floats
 
 
 def decode(scores: Floats, switch_cost: float) -> Flags:
-    """The states (frames, ...) with the largest sum of `scores` where true, less a cost for each change.
+    """The binary states (frames, ...) that maximise the sum of `scores` where true, less switch costs.
 
     A score is the log odds of the true state. Each column is a chain of its own.
     """
-    # With two states only the lead of the true one matters, and a frame maps it by x -> clip(x) + score.
+    # With two states only their score difference matters, and a frame maps it by x -> clip(x) + score.
     # Such maps compose into one of the form clip(x + shift, low, high), so a prefix scan replaces the loop.
     shift, low, high = scores.copy(), scores - switch_cost, scores + switch_cost
     for stride in 2 ** np.arange((len(scores) - 1).bit_length()):
@@ -22,7 +22,7 @@ def decode(scores: Floats, switch_cost: float) -> Flags:
         shift[later] = shift[later] + shift[:-stride]
     lead = np.clip(shift, low, high)
 
-    # Backwards, a frame keeps the state of the next unless its own lead outweighs a change.
+    # Backtrack: a frame takes the next one's state unless its own lead exceeds the switch cost.
     is_settled = np.abs(lead) > switch_cost
     is_settled[-1:] = True
     frames = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
