@@ -1,14 +1,14 @@
-"""A long solver is a generator of how far it has got, so that its caller can show that, or stop it."""
+"""Progress reporting: a long solver is a generator, so that its caller can show progress or cancel it."""
 
 from collections.abc import Generator
 from typing import TypeAlias, TypeVar
 
 Result = TypeVar("Result")
-Steps: TypeAlias = Generator[float, None, Result]  # Yields shares from 0 to 1, and returns the result.
+Steps: TypeAlias = Generator[float, None, Result]  # Yields progress from 0 to 1, and returns the result.
 
 
 def finish(steps: Steps[Result]) -> Result:
-    """Runs all the steps at once."""
+    """Runs a solver to completion, and returns its result."""
     while True:
         try:
             next(steps)
@@ -18,7 +18,7 @@ def finish(steps: Steps[Result]) -> Result:
 
 
 def stage(steps: Steps[Result], start: float, end: float) -> Steps[Result]:
-    """The same steps as a part of a longer job, whose progress they take from `start` to `end`."""
+    """Runs a solver as one stage of a longer job, mapping its progress to the range `start` to `end`."""
     while True:
         try:
             yield start + (end - start) * next(steps)

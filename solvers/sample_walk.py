@@ -1,4 +1,4 @@
-"""A generated walk whose feet hold exactly, for trying Surefoot out and as a known truth for tests."""
+"""A procedural walk with no foot sliding, for trying Surefoot out and as ground truth for tests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,19 +24,19 @@ X, FORWARD = np.array([1.0, 0, 0]), np.array([0, -1.0, 0])
 
 @dataclass(frozen=True)
 class Gait:
-    """Metres and seconds. `stance` is the share of a stride on the ground: under a half is a run."""
+    """Gait parameters, in metres and seconds. `stance` is the duty factor: under a half is a run."""
 
     seconds: float = 6.0
     rate: float = 60.0
     stride: float = 1.2
     period: float = 1.1
     stance: float = 0.62
-    turn: float = 0.0  # Radians to the left, for each stride.
+    turn: float = 0.0  # Yaw per stride, in radians to the left.
     stair: float = 0.0  # The rise of each step.
 
 
 def sample_walk(gait: Gait | None = None) -> tuple[Motion, Contacts]:
-    """The motion, on a 0.85 m leg with HumanIK names, and its true contacts."""
+    """Generates a walk, on a 0.85 m leg with HumanIK names, and its ground-truth contacts."""
     gait = gait or Gait()
     skeleton = _skeleton()
     rest = Motion.at_rest(skeleton, round(gait.seconds * gait.rate), gait.rate)
@@ -51,22 +51,24 @@ def sample_walk(gait: Gait | None = None) -> tuple[Motion, Contacts]:
     climb = 2 * gait.stair * strides
     height = scaled(UP, climb - signals.envelope(climb - np.min(highest, axis=0), 0.1 * gait.rate))
 
-    turns = {"Hips": facing}
+    by_name = {"Hips": facing}
     for leg, side, hip, (ankle, foot, toe, _) in zip(LEGS, (1, -1), hips, feet, strict=True):
         thigh, shin = _leg(hip + height, ankle, facing)
         arm = rotations.multiply(
             facing, rotations.from_axis_angle(X, 0.35 * side * np.cos(2 * np.pi * strides + 2))
         )
-        turns |= dict(zip((*leg.bones, f"{leg.name}Arm"), (thigh, shin, foot, toe, arm), strict=True))
-    bones = {skeleton.index(name): turn for name, turn in turns.items()}
-    axes = {bone: rotations.to_matrix(turn) @ skeleton.rest_axes[bone] for bone, turn in bones.items()}
+        by_name |= dict(zip((*leg.bones, f"{leg.name}Arm"), (thigh, shin, foot, toe, arm), strict=True))
+    bones = {skeleton.index(name): rotation for name, rotation in by_name.items()}
+    axes = {
+        bone: rotations.to_matrix(rotation) @ skeleton.rest_axes[bone] for bone, rotation in bones.items()
+    }
     points = tuple(ContactPoint(leg.name, part) for leg in LEGS for part in SOLE)
     planted = np.hstack([foot[3] for foot in feet]) > 0
     return posed(rest, {0: centre + height}, axes), Contacts(points, planted)
 
 
 def with_skating(motion: Motion, overshoot: float = 0.15, wobble: float = 0.01) -> Motion:
-    """The motion with a root that travels too far, as after a retarget, and wobbles, as from video."""
+    """Adds footskate: the root travels too far, as after a retarget, and wobbles, as from video."""
     root = forward_kinematics(motion).heads[:, 0]
     shaking = wobble * np.sin(np.outer(motion.seconds, (6.3, 8.1, 4.9)))
     return moved(motion, 0, overshoot * (root - root[0]) * LEVEL + shaking)
@@ -108,15 +110,15 @@ def _skeleton() -> Skeleton:
 
 
 def _path(strides: Floats, gait: Gait) -> tuple[Floats, Floats]:
-    """Places on the floor (frames, 3) along an arc, and the turns (frames, 4) that face along it."""
+    """Ground positions (frames, 3) along an arc, and the rotations (frames, 4) that face along it."""
     angle = gait.turn * strides
     chord = gait.stride * strides * np.sinc(angle / (2 * np.pi))
-    places = rotations.rotate(rotations.from_axis_angle(UP, angle / 2), FORWARD) * chord[:, None]
-    return places, rotations.from_axis_angle(UP, angle)
+    positions = rotations.rotate(rotations.from_axis_angle(UP, angle / 2), FORWARD) * chord[:, None]
+    return positions, rotations.from_axis_angle(UP, angle)
 
 
 def _foot(strides: Floats, gait: Gait, side: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """The ankle's path, the turns of foot and toe, and when heel and ball (frames, 2) are planted."""
+    """The ankle's path, the rotations of foot and toe, and when heel and ball (frames, 2) are planted."""
     lead = 0.25 * side
     count, phase = np.divmod(strides + lead, 1)
     stance, swing = phase / gait.stance, np.clip((phase - gait.stance) / (1 - gait.stance), 0, 1)
@@ -142,7 +144,7 @@ def _foot(strides: Floats, gait: Gait, side: int) -> tuple[Floats, Floats, Float
 
 
 def _leg(hip: Floats, ankle: Floats, facing: Floats) -> tuple[Floats, Floats]:
-    """The turns of thigh and shin from hanging straight, with the knee forward."""
+    """Two-bone IK: the rotations of thigh and shin from hanging straight, with the knee forward."""
     half = (ankle - hip) / 2
     bulge = (
         unit(reject(rotations.rotate(facing, FORWARD), unit(half)))

@@ -1,4 +1,4 @@
-"""How fast a clip was captured, as told by its steps and its jumps."""
+"""Estimates a clip's capture rate from the duration of its leg swings, and from gravity in flight."""
 
 import statistics
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ SWING_SECONDS = 0.42  # Measured at 40% of the foot's top speed; much the same i
 ANIMAL_SWING_SECONDS = 0.25  # On more than two legs, at about a dog's size. It hardly varies with the gait.
 SWING_SPREAD = 0.3  # The standard deviation of its logarithm, from clip to clip.
 SHORTEST_SWING = 0.2  # Leg lengths. Smaller bursts may be a wobbling root.
-# How likely each capture rate is before the steps are seen, and the rate at which the clip plays.
+# Prior odds of each capture rate, and of the rate at which the clip plays.
 RATE_ODDS = {30.0: 1.0, 60.0: 1.5, 120.0: 4.0, 240.0: 0.3}
 PLAYED_RATE_ODDS, DROPPED_RATE_ODDS = 20.0, 0.2
 SURE_ODDS = 5.0  # How many times as likely as any other a sure rate is.
@@ -30,14 +30,14 @@ JUMP_WINDOW = 1001  # Frames in which a jump is looked for, with its crouches.
 
 
 class RateGuess(NamedTuple):
-    """In Hz. Unless it `is_sure`, another rate fits about as well, or none fits."""
+    """An estimated capture rate in Hz. Unless it `is_sure`, another fits about as well, or none fits."""
 
     rate: float
     is_sure: bool
 
 
 def guess_rate(motion: Motion, legs: Sequence[Limb], was_dropped: bool = False) -> RateGuess:
-    """The capture rate, from how many frames a swing takes. With no steps it is the played one, and unsure.
+    """Estimates the capture rate from the frames per swing. With no steps: the played rate, as unsure.
 
     `motion.rate`, the rate at which the clip plays, is believed unless the steps clearly contradict it, or
     the true one `was_dropped` by an importer. Steps cannot tell 100 Hz from 120, so the answer is otherwise
@@ -56,7 +56,7 @@ def estimate_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
 def estimate_rates(
     apparent: Sequence[float | None], played: Sequence[float], dropped: Sequence[bool] = ()
 ) -> list[float]:
-    """The capture rates of clips that belong together. A doubtful one goes with most of the others."""
+    """Estimates the capture rates of a library's clips, with a prior in favour of its commonest rate."""
     clips = list(zip(apparent, played, dropped or [False] * len(played), strict=True))
     alone = [_likeliest(seen, rate, is_lost).rate for seen, rate, is_lost in clips if seen]
     common = statistics.mode(alone) if alone else None
@@ -73,7 +73,7 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
     if (fall := _fall_in_jumps(paths)) > 0:
         return float(np.sqrt(GRAVITY / fall))
     ankles = paths[:, :, 2] - _treadmill_travel(paths)[:, None]
-    swing = _usual_width(ankles, _strides) or _usual_width(ankles, _hops)
+    swing = _median_swing_frames(ankles, _strides) or _median_swing_frames(ankles, _hops)
     if swing is None:
         return None
     if is_on_many_legs(motion, legs):
@@ -90,20 +90,21 @@ def _likeliest(
     apparent: float, played: float, was_dropped: bool = False, common: float | None = None
 ) -> RateGuess:
     # Importers slow clips down far more often than they speed them up.
+    """The maximum a posteriori rate, with a log-normal likelihood around the `apparent` one."""
     odds = {rate: usual if rate > played else usual / 5 for rate, usual in RATE_ODDS.items()}
     odds[played] = DROPPED_RATE_ODDS if was_dropped else PLAYED_RATE_ODDS
     rates = np.array(list(odds))
-    misses = np.abs(np.log(apparent / rates)) / SWING_SPREAD
-    scores = np.log(list(odds.values())) + np.log(COMMON_RATE_ODDS) * (rates == common) - misses**2 / 2
+    deviations = np.abs(np.log(apparent / rates)) / SWING_SPREAD
+    scores = np.log(list(odds.values())) + np.log(COMMON_RATE_ODDS) * (rates == common) - deviations**2 / 2
     best = int(scores.argmax())
     rivals = scores[np.abs(np.log(rates / rates[best])) > 0.1]
     return RateGuess(
-        float(rates[best]), bool(misses[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS))
+        float(rates[best]), bool(deviations[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS))
     )
 
 
 def _treadmill_travel(paths: Floats) -> Floats:
-    """(frames, 3): the ground's travel under a clip in place, whose stances would pass for swings."""
+    """(frames, 3): the treadmill's travel under an in-place clip, whose stances would pass for swings."""
     travel = length(np.ptp(paths[:, 0, 0] * LEVEL, axis=0))
     if travel > FARTHEST_IN_PLACE or len(paths) < 2:
         return np.zeros((len(paths), 3))
@@ -124,20 +125,23 @@ def _fall_in_a_run(paths: Floats, swing: float) -> float:
 
 
 def _fall_in_jumps(paths: Floats) -> float:
-    """`_fall_in_a_run`, of a clip that only jumps with its feet together. Its swings say little of time."""
+    """The pelvis's downward acceleration in a clip of only two-footed jumps, or else 0.
+
+    In leg lengths a frame squared. The swings of such a clip say little about its rate.
+    """
     ankles, pelvis = paths[:, :, 2], paths[:, :, 0, 2].mean(axis=1)
     if length(np.ptp(ankles - ankles[:, :1], axis=0)).max() > FEET_TOGETHER:
         return 0
     lowest, falls = ankles[..., 2].min(axis=1), []
-    for start, stop, height in zip(*_bursts(lowest - lowest.min(), JUMP_WINDOW), strict=True):
+    for start, stop, height in zip(*_isolated_peaks(lowest - lowest.min(), JUMP_WINDOW), strict=True):
         frames = np.arange(int(start), int(np.ceil(stop)) + 1)
         if height > SHORTEST_SWING and len(frames) > 3:
             falls.append(-2 * np.polyfit(frames - start, pelvis[frames], 2)[0])
     return float(np.median(falls)) if falls else 0
 
 
-def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
-    """How many frames the swings last that `find` sees in `ankles` (frames, legs, 3), if there are any."""
+def _median_swing_frames(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float | None:
+    """The median duration in frames of the swings that `find` detects in `ankles` (frames, legs, 3)."""
     usual = SWING_SECONDS * 60
     for _ in range(3):  # The right amount of smoothing depends on the answer.
         paths = np.swapaxes(signals.smooth(ankles, usual / 12), 0, 1)
@@ -151,20 +155,22 @@ def _usual_width(ankles: Floats, find: Callable[[Floats, int], Floats]) -> float
 
 
 def _strides(ankle: Floats, window: int) -> Floats:
-    """The widths of the bursts of level speed that take the foot somewhere."""
-    starts, stops, _ = _bursts(length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window)
+    """The widths in frames of the peaks of horizontal speed during which the foot travels a step."""
+    starts, stops, _ = _isolated_peaks(
+        length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window
+    )
     distances = length(ankle[np.rint(stops).astype(int)] - ankle[starts.astype(int)])
     return (stops - starts)[distances > SHORTEST_SWING]
 
 
 def _hops(ankle: Floats, window: int) -> Floats:
-    """The widths of the bursts of height, for jumps and steps on the spot."""
-    starts, stops, heights = _bursts(ankle[:, 2] - ankle[:, 2].min(), window)
+    """The widths in frames of the peaks of ankle height, for jumps and steps on the spot."""
+    starts, stops, heights = _isolated_peaks(ankle[:, 2] - ankle[:, 2].min(), window)
     return (stops - starts)[heights > SHORTEST_SWING]
 
 
-def _bursts(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:
-    """Starts, stops and heights of the peaks that stand alone. The window keeps the search linear."""
+def _isolated_peaks(values: Floats, window: int) -> tuple[Floats, Floats, Floats]:
+    """Starts, stops and prominences of isolated peaks. The window keeps the search linear in time."""
     peaks, found = signal.find_peaks(
         values, prominence=max(0.15 * values.max(), 1e-6), wlen=window, plateau_size=(1, window // 2)
     )

@@ -1,4 +1,4 @@
-"""Takes out the sudden jumps that tracking errors leave in a capture, and its finest jitter."""
+"""Removes tracking glitches and high-frequency jitter from a capture."""
 
 import math
 from dataclasses import replace
@@ -11,30 +11,32 @@ from ..maths.vectors import Flags, Floats, length, unit
 from .motion import Motion
 
 SHARP = 100.0  # Leg lengths a second squared. Even a sprinter's foot seldom passes this.
-GLITCH = 8  # So many times as much is no motion at all.
-# At any rate, it is a spike to go so far and back within two frames, and so many times as far as around them.
+GLITCH = 8  # Times `SHARP`: an acceleration above this is a tracking error.
+# At any rate, a spike goes out and back in two frames: by this angle, and this many times the nearby steps.
 MIN_SPIKE, SPIKE_RATIO = np.radians(30), 3.0
-SMOOTHING_RATES = 40, 60  # Hz. With fewer frames, a kink cannot be told from a punch or a sprinter's knee.
+SMOOTHING_RATES = 40, 60  # Hz. With fewer frames, a glitch cannot be told from a punch or a sprinter's knee.
 SHORTEST_LEVER = 0.25  # leg lengths
 JITTER_SECONDS, ROUGH_SECONDS, GLITCH_SECONDS = 0.01, 0.025, 0.025
 
 
 def without_glitches(motion: Motion) -> Motion:
-    """The world must be in leg lengths. Of the locations, only those of the roots are looked at."""
+    """Interpolates over glitches and smooths rotations and root locations. Units must be leg lengths."""
     roots, rate = [bone for bone, parent in enumerate(motion.skeleton.parents) if parent < 0], motion.rate
     locations, sharp = motion.locations.copy("F"), SHARP / rate**2
-    jumps = _kinks(locations[:, roots]) > GLITCH * sharp
-    locations[:, roots] = _calmed(_bridged(locations[:, roots], jumps, rate), sharp, rate)
+    jumps = _accelerations(locations[:, roots]) > GLITCH * sharp
+    locations[:, roots] = _smoothed(_bridged(locations[:, roots], jumps, rate), sharp, rate)
     # A quaternion moves half as far as its angle.
-    turns, sharps = rotations.continuous(motion.rotations), sharp / _levers(motion) / 2
-    glitches = (_kinks(turns) > GLITCH * sharp / SHORTEST_LEVER / 2) | _spikes(turns)
+    quaternions, thresholds = rotations.continuous(motion.rotations), sharp / _lever_arms(motion) / 2
+    glitches = (_accelerations(quaternions) > GLITCH * sharp / SHORTEST_LEVER / 2) | _spikes(quaternions)
     return replace(
-        motion, locations=locations, rotations=unit(_calmed(_bridged(turns, glitches, rate), sharps, rate))
+        motion,
+        locations=locations,
+        rotations=unit(_smoothed(_bridged(quaternions, glitches, rate), thresholds, rate)),
     )
 
 
-def _levers(motion: Motion) -> Floats:
-    """(bones,): how far each one's turn moves the farthest joint that it carries, for a radian."""
+def _lever_arms(motion: Motion) -> Floats:
+    """Each bone's lever arm (bones,): the length of the chain to its farthest descendant joint."""
     skeleton, levers = motion.skeleton, np.zeros(len(motion.skeleton))
     for bone, parent in reversed(list(enumerate(skeleton.parents))):
         if parent >= 0:
@@ -45,28 +47,28 @@ def _levers(motion: Motion) -> Floats:
     return np.maximum(levers * scales, SHORTEST_LEVER)
 
 
-def _spikes(turns: Floats) -> Flags:
-    """(frames, bones): the single frames in which quaternions (frames, bones, 4) are far out of line."""
-    padded = np.pad(turns, [(2, 2), (0, 0), (0, 0)], mode="edge")
+def _spikes(quaternions: Floats) -> Flags:
+    """(frames, bones): the single-frame outliers among quaternions (frames, bones, 4)."""
+    padded = np.pad(quaternions, [(2, 2), (0, 0), (0, 0)], mode="edge")
     steps, across = length(np.diff(padded, axis=0)), length(padded[3:-1] - padded[1:-3])
     around = np.max([steps[:-3], across, steps[3:]], axis=0)
     return np.asarray(np.minimum(steps[1:-2], steps[2:-1]) > np.maximum(MIN_SPIKE / 2, SPIKE_RATIO * around))
 
 
 def _bridged(values: Floats, glitches: Flags, rate: float) -> Floats:
-    """Takes each bone of (frames, bones, n) straight across its glitches. Spikes go; steps are spread."""
+    """Interpolates (frames, bones, n) linearly over glitches, which removes spikes and spreads steps."""
     values, frames = np.array(values, order="F"), np.arange(len(values))
     for bone in np.flatnonzero(glitches.any(axis=0)):
-        sound = ~ndimage.binary_dilation(glitches[:, bone], iterations=max(1, round(GLITCH_SECONDS * rate)))
-        for part in values[:, bone].T if sound.any() else ():
-            part[:] = np.interp(frames, frames[sound], part[sound])
+        valid = ~ndimage.binary_dilation(glitches[:, bone], iterations=max(1, round(GLITCH_SECONDS * rate)))
+        for part in values[:, bone].T if valid.any() else ():
+            part[:] = np.interp(frames, frames[valid], part[valid])
     return values
 
 
-def _calmed(values: Floats, sharp: Floats | float, rate: float) -> Floats:
-    """Smooths each bone a little, and more around the kinks that are then still `sharp`."""
+def _smoothed(values: Floats, sharp: Floats | float, rate: float) -> Floats:
+    """Smooths each bone lightly, and more wherever its acceleration is then still near `sharp` or above."""
     values = signals.smooth(values, JITTER_SECONDS * rate)
-    need = signals.ease(_kinks(values) / sharp, 0.8, 1.4) * np.interp(rate, SMOOTHING_RATES, (0, 1))
+    need = signals.ease(_accelerations(values) / sharp, 0.8, 1.4) * np.interp(rate, SMOOTHING_RATES, (0, 1))
     if len(rough := np.flatnonzero(need.any(axis=0))):
         shares = signals.envelope(need[:, rough], 2 * ROUGH_SECONDS * rate)[..., None]
         values[:, rough] += shares * (
@@ -75,5 +77,5 @@ def _calmed(values: Floats, sharp: Floats | float, rate: float) -> Floats:
     return values
 
 
-def _kinks(values: Floats) -> Floats:
+def _accelerations(values: Floats) -> Floats:
     return np.pad(length(np.diff(values, n=2, axis=0)), [(1, 1), (0, 0)])

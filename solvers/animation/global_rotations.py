@@ -1,6 +1,6 @@
-"""Kinematics of rotations alone, at a fifth of the cost of whole poses. It takes no notice of scales.
+"""Forward kinematics of rotations alone, at a fifth of the cost of whole poses. Scales are ignored.
 
-A bone's bearing is its rotation (frames, 4) in the world. `facing` is the armature's, or (4,) if still.
+Global rotations (frames, 4) are in world space. `facing` is the armature's, or (4,) if constant.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ from .skeleton import Skeleton
 
 
 def bearings_of(motion: Motion, bones: Iterable[int], facing: Floats) -> dict[int, Floats]:
-    """Bone -> its bearing, for these bones and those that carry them. Under -1 is the `facing`."""
+    """Bone -> global rotation, for these bones and their ancestors. Key -1 holds `facing`."""
     found = {-1: facing}
     for bone, parent, offset in _links(motion.skeleton, bones):
         found[bone] = rotations.multiply(rotations.multiply(found[parent], offset), motion.rotations[:, bone])
@@ -22,19 +22,19 @@ def bearings_of(motion: Motion, bones: Iterable[int], facing: Floats) -> dict[in
 
 
 def rotations_for(motion: Motion, bearings: Mapping[int, Floats], facing: Floats) -> Floats:
-    """The motion's rotations, changed to give some bones these bearings. Others follow their parents."""
-    found, turns = {-1: facing, **bearings}, motion.rotations.copy("F")
+    """The local rotations that give some bones the global rotations `bearings`. Others keep theirs."""
+    found, local = {-1: facing, **bearings}, motion.rotations.copy("F")
     for bone, parent, offset in _links(motion.skeleton, bearings):
-        socket = rotations.multiply(found[parent], offset)
+        base = rotations.multiply(found[parent], offset)
         if bone in bearings:
-            turns[:, bone] = rotations.multiply(rotations.conjugate(socket), bearings[bone])
+            local[:, bone] = rotations.multiply(rotations.conjugate(base), bearings[bone])
         else:
-            found[bone] = rotations.multiply(socket, once_if_still(motion.rotations[:, bone]))
-    return turns
+            found[bone] = rotations.multiply(base, once_if_still(motion.rotations[:, bone]))
+    return local
 
 
 def _links(skeleton: Skeleton, bones: Iterable[int]) -> list[tuple[int, int, Floats]]:
-    """From the root down: a bone, the one that turns it or else -1, and its rest (4,) relative to that."""
+    """(bone, rotation parent or -1, rest rotation (4,) relative to it) for the bones and ancestors."""
     parents = np.where([rule.rotation for rule in skeleton.inheritance], skeleton.parents, -1)
     rest = np.vstack([rotations.from_matrix(skeleton.rest_axes), rotations.IDENTITY])
     offsets = rotations.multiply(rotations.conjugate(rest[parents]), rest[:-1])

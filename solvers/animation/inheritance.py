@@ -1,4 +1,4 @@
-"""What a bone takes over from its parent's pose, by Blender's rules."""
+"""Blender's rules for how a bone inherits its parent's rotation and scale."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -34,12 +34,16 @@ class Inheritance:
 def inherited_axes(
     rule: Inheritance, parent_axes: Floats, parent_rest: Floats, offset: Floats
 ) -> tuple[Floats, Floats]:
-    """The axes (frames, 3, 3) in which a bone turns, and a scale (frames, 3) that follows its own.
+    """The basis (frames, 3, 3) of a bone's rotation, and a scale (frames, 3) to apply after its own.
 
     `parent_axes` is the parent's pose and `parent_rest` (3, 3) its rest, both in armature space.
     `offset` (3, 3) is the bone's rest relative to its parent's.
     """
-    axes = _with_rotation(rule, parent_axes) if rule.rotation else _without(rule, parent_axes, parent_rest)
+    axes = (
+        _with_rotation(rule, parent_axes)
+        if rule.rotation
+        else _without_rotation(rule, parent_axes, parent_rest)
+    )
     if rule.scale == "AVERAGE":
         axes = axes * np.cbrt(np.abs(determinant(parent_axes)))[:, None, None]
     late_scale: Floats = np.ones((1, 3))
@@ -57,7 +61,7 @@ def _with_rotation(rule: Inheritance, parent_axes: Floats) -> Floats:
     return axes if rule.scale == "ALIGNED" else axes / column_lengths(axes)[:, None]
 
 
-def _without(rule: Inheritance, parent_axes: Floats, parent_rest: Floats) -> Floats:
+def _without_rotation(rule: Inheritance, parent_axes: Floats, parent_rest: Floats) -> Floats:
     scale = column_lengths(parent_axes)
     if rule.scale in ("FIX_SHEAR", "ALIGNED"):
         scale = scale * np.cbrt(np.abs(determinant(parent_axes)) / scale.prod(axis=-1))[:, None]
@@ -67,7 +71,7 @@ def _without(rule: Inheritance, parent_axes: Floats, parent_rest: Floats) -> Flo
 
 
 def _unsheared(axes: Floats) -> Floats:
-    """Square axes of the same volume: Y stays, and X and Z open out equally around their bisector."""
+    """Orthogonalises axes at constant volume: Y stays, and X and Z open equally around their bisector."""
     x, y, z = split(axes)
     x, z = reject(x, unit(y)), reject(z, unit(y))
     bisector, across = unit(unit(x) + unit(z)), unit(unit(x) - unit(z))

@@ -1,4 +1,4 @@
-"""The rate on whose frames a file's keys lie."""
+"""Infers a file's frame rate from the times of its keys."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ MAX_VOTERS = 60  # curves
 
 
 def key_rate(times: Sequence[Floats], stated: float | None = None) -> float | None:
-    """In Hz, from the seconds (keys,) of each curve, or `stated` if no curve has keys enough to tell.
+    """The frame rate in Hz that fits each curve's key times (keys,) in seconds; `stated` if too few keys.
 
     The `stated` rate holds unless most curves have keys between its frames.
     """
@@ -31,12 +31,12 @@ def key_rate(times: Sequence[Floats], stated: float | None = None) -> float | No
 
 
 def share_on_frames(keys: Floats, step: float) -> float:
-    """How many of the `keys` (keys,) are a whole number of steps from the first, from 0 to 1."""
-    places = (keys - keys[0]) / step
-    return float(np.mean(np.abs(places - np.rint(places)) < ON_A_FRAME))
+    """The fraction of the `keys` (keys,) that lie a whole number of steps from the first."""
+    frames = (keys - keys[0]) / step
+    return float(np.mean(np.abs(frames - np.rint(frames)) < ON_A_FRAME))
 
 
 def _own_rate(seconds: Floats) -> float:
-    """That of the usual gap, made exact over the whole span."""
+    """One curve's key rate in Hz: that of its median interval, refined over its whole span."""
     gaps = np.diff(seconds)
     return float(np.rint(gaps / max(np.median(gaps), 1e-6)).sum() / max(gaps.sum(), 1e-6))

@@ -1,4 +1,4 @@
-"""Forward kinematics, and its inverse for single bones: from a place in the world to channels."""
+"""Forward kinematics, and its inverse for single bones: from world transforms to local channels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ from .skeleton import Skeleton
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """Where the bones are: `heads` (frames, bones, 3), and `axes` (frames, bones, 3, 3) with scale."""
+    """The bones' global transforms: `heads` (frames, bones, 3), and scaled `axes` (frames, bones, 3, 3)."""
 
     heads: Floats
     axes: Floats
@@ -40,11 +40,11 @@ class Pose:
         freeze(self)
 
     def point(self, bone: int, offset: Floats) -> Floats:
-        """(frames, 3): the path of a point that is given in a bone's own axes."""
+        """The path (frames, 3) of a point at an `offset` in a bone's local space."""
         return self.heads[:, bone] + transform(self.axes[:, bone], offset)
 
 
-# A motion never changes, so its poses are kept for as long as it lives.
+# A motion is immutable, so its poses are cached for as long as it lives.
 _IN_ARMATURE: WeakKeyDictionary[Motion, Pose] = WeakKeyDictionary()
 _IN_WORLD: WeakKeyDictionary[Motion, Pose] = WeakKeyDictionary()
 
@@ -61,21 +61,21 @@ def forward_kinematics(motion: Motion) -> Pose:
 
 
 def excerpt(motion: Motion, frames: slice) -> Motion:
-    """`motion[frames]`, without having to work its pose out again."""
+    """`motion[frames]`, reusing the cached forward kinematics."""
     part, pose = motion[frames], _in_armature(motion)
     _IN_ARMATURE.setdefault(part, Pose(pose.heads[frames], pose.axes[frames]))
     return part
 
 
 def at_rate(motion: Motion, rate: float) -> Motion:
-    """The same poses at another rate, without having to work them out again."""
+    """The same poses at another rate, reusing the cached forward kinematics."""
     result = replace(motion, rate=rate)
     _IN_ARMATURE[result] = _in_armature(motion)
     return result
 
 
 def solved_together(motions: Sequence[Motion]) -> Motion:
-    """Motions of one skeleton end to end. Each one's pose is then known, for less than it costs alone."""
+    """Concatenates motions of one skeleton, and caches each one's forward kinematics from one batch."""
     whole = concatenate(motions)
     pose, start = _in_armature(whole), 0
     for motion in motions:
@@ -90,7 +90,7 @@ def posed(
     axes: Mapping[int, Floats] | None = None,
     rescale: bool = False,
 ) -> Motion:
-    """The motion with some bones moved to `heads` (frames, 3) and turned to `axes` (frames, 3, 3).
+    """The motion with some bones moved to `heads` (frames, 3) and rotated to `axes` (frames, 3, 3).
 
     Both are in world space. Other bones keep their channels, and so follow their parents. Scales
     change only if `rescale` is set. Channels cannot hold shear: a bone's direction is what is kept.
@@ -98,34 +98,34 @@ def posed(
     heads, axes, skeleton, before = heads or {}, axes or {}, motion.skeleton, _in_armature(motion)
     locations = motion.locations.copy("F") if heads else motion.locations
     scales = motion.scales.copy("F") if rescale else motion.scales
-    turns = motion.rotations.copy("F")
+    quaternions = motion.rotations.copy("F")
     from_world, origin = _from_world(motion), motion.placement[:, :3, 3]
-    walk = _Walk(skeleton, before.heads.copy("F"), before.axes.copy("F"))
+    builder = _PoseBuilder(skeleton, before.heads.copy("F"), before.axes.copy("F"))
     for bone in skeleton.carried_by([*heads, *axes]):
-        socket = walk.socket(bone)
+        socket = builder.socket(bone)
         if bone in heads:
             offset = transform(from_world, heads[bone] - origin) - socket.origin
             locations[:, bone] = transform(inverse(socket.location_axes), offset)
         if bone in axes:
             local = compose(inverse(socket.rotation_axes), from_world, axes[bone])
             local /= socket.late_scale[:, None]
-            turns[:, bone], scale = decompose(local, np.copysign(1, once_if_still(scales[:, bone])))
+            quaternions[:, bone], scale = decompose(local, np.copysign(1, once_if_still(scales[:, bone])))
             if rescale:
                 scales[:, bone] = scale
-        walk.place(bone, socket, locations[:, bone], turns[:, bone], scales[:, bone])
-    result = replace(motion, locations=locations, rotations=turns, scales=scales)
-    _IN_ARMATURE[result] = Pose(walk.heads, walk.axes)
+        builder.place(bone, socket, locations[:, bone], quaternions[:, bone], scales[:, bone])
+    result = replace(motion, locations=locations, rotations=quaternions, scales=scales)
+    _IN_ARMATURE[result] = Pose(builder.heads, builder.axes)
     return result
 
 
 def moved(motion: Motion, bone: int, offsets: Floats) -> Motion:
-    """The motion with one bone, and all that it carries, displaced by (frames, 3) in the world."""
+    """The motion with one bone and its descendants translated by (frames, 3) in world space."""
     before, offsets = _in_armature(motion), transform(_from_world(motion), offsets)
-    socket = _Walk(motion.skeleton, before.heads, before.axes).socket(bone)
+    socket = _PoseBuilder(motion.skeleton, before.heads, before.axes).socket(bone)
     locations, heads = motion.locations.copy("F"), before.heads.copy("F")
     locations[:, bone] += transform(inverse(socket.location_axes), offsets)
-    for carried in motion.skeleton.carried_by([bone]):
-        heads[:, carried] += offsets
+    for descendant in motion.skeleton.carried_by([bone]):
+        heads[:, descendant] += offsets
     result = replace(motion, locations=locations)
     _IN_ARMATURE[result] = Pose(heads, before.axes)
     return result
@@ -136,16 +136,16 @@ def decompose(axes: Floats, signs: Floats | None = None) -> tuple[Floats, Floats
 
     The scales along Y and Z take their signs from `signs` (..., 3). Any mirroring left goes to X.
     """
-    square = _squared(axes, signs)
-    return rotations.from_matrix(square), dot(square.swapaxes(-1, -2), axes.swapaxes(-1, -2))
+    orthonormal = _orthonormalised(axes, signs)
+    return rotations.from_matrix(orthonormal), dot(orthonormal.swapaxes(-1, -2), axes.swapaxes(-1, -2))
 
 
 def rotation_of(axes: Floats) -> Floats:
-    """(..., 4) from (..., 3, 3): `decompose`, without the cost of the scales."""
-    return rotations.from_matrix(_squared(axes, None))
+    """The rotations (..., 4) of matrices (..., 3, 3): `decompose`, without the cost of the scales."""
+    return rotations.from_matrix(_orthonormalised(axes, None))
 
 
-def _squared(axes: Floats, signs: Floats | None) -> Floats:
+def _orthonormalised(axes: Floats, signs: Floats | None) -> Floats:
     _, y, z = split(axes)
     if signs is not None and (signs < 0).any():
         y, z = scaled(y, signs[..., 1]), scaled(z, signs[..., 2])
@@ -155,7 +155,7 @@ def _squared(axes: Floats, signs: Floats | None) -> Floats:
 
 
 def _from_world(motion: Motion) -> Floats:
-    """(frames, 3, 3) or, since most armatures never turn, (3, 3)."""
+    """The world-to-armature matrices (frames, 3, 3), or one (3, 3) if constant, as for most armatures."""
     axes = motion.placement[:, :3, :3]
     return inverse(axes[0] if (axes == axes[0]).all() else axes)
 
@@ -163,17 +163,19 @@ def _from_world(motion: Motion) -> Floats:
 def _in_armature(motion: Motion) -> Pose:
     if motion not in _IN_ARMATURE:
         bones, frames = len(motion.skeleton), max(len(once_if_still(getattr(motion, it))) for it in CHANNELS)
-        walk = _Walk(motion.skeleton, zeros(frames, bones, 3), zeros(frames, bones, 3, 3))
+        builder = _PoseBuilder(motion.skeleton, zeros(frames, bones, 3), zeros(frames, bones, 3, 3))
         for bone in range(bones):
             channels = (getattr(motion, name)[:frames, bone] for name in CHANNELS)
-            walk.place(bone, walk.socket(bone), *channels)
-        heads, axes = (np.broadcast_to(it, (len(motion), *it.shape[1:])) for it in (walk.heads, walk.axes))
+            builder.place(bone, builder.socket(bone), *channels)
+        heads, axes = (
+            np.broadcast_to(it, (len(motion), *it.shape[1:])) for it in (builder.heads, builder.axes)
+        )
         _IN_ARMATURE[motion] = Pose(heads, axes)
     return _IN_ARMATURE[motion]
 
 
 class _Socket(NamedTuple):
-    """What a bone's channels are relative to, in armature space, once its parent is posed."""
+    """The space of a bone's channels, in armature space, given its parent's pose."""
 
     origin: Floats
     location_axes: Floats
@@ -182,7 +184,7 @@ class _Socket(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Walk:
+class _PoseBuilder:
     """A pose in armature space, filled in from the root to the leaves."""
 
     skeleton: Skeleton
@@ -198,19 +200,19 @@ class _Walk:
         parent_axes, parent_rest = self.axes[:, parent], skeleton.rest_axes[parent]
         from_parent = skeleton.rest_inverses[parent]
         to_head = transform(parent_axes, from_parent @ (head - skeleton.rest_heads[parent]))
-        turning_axes, late_scale = inherited_axes(rule, parent_axes, parent_rest, from_parent @ rest)
+        rotation_axes, late_scale = inherited_axes(rule, parent_axes, parent_rest, from_parent @ rest)
         if not rule.local_location:
-            moving_axes = parent_axes
+            location_axes = parent_axes
         elif rule.rotation and rule.scale == "FULL":
-            moving_axes = turning_axes
+            location_axes = rotation_axes
         else:
-            moving_axes = compose(parent_axes, from_parent @ rest)
-        return _Socket(self.heads[:, parent] + to_head, moving_axes, turning_axes, late_scale)
+            location_axes = compose(parent_axes, from_parent @ rest)
+        return _Socket(self.heads[:, parent] + to_head, location_axes, rotation_axes, late_scale)
 
-    def place(self, bone: int, socket: _Socket, location: Floats, turn: Floats, scale: Floats) -> None:
+    def place(self, bone: int, socket: _Socket, location: Floats, rotation: Floats, scale: Floats) -> None:
         self.heads[:, bone] = socket.origin
         if location.any():
             self.heads[:, bone] += transform(socket.location_axes, location)
-        self.axes[:, bone] = compose(socket.rotation_axes, rotations.to_matrix(turn))
+        self.axes[:, bone] = compose(socket.rotation_axes, rotations.to_matrix(rotation))
         if (scale != 1).any() or (socket.late_scale != 1).any():
             self.axes[:, bone] *= np.multiply(scale, socket.late_scale, order="F")[:, None]

@@ -1,4 +1,4 @@
-"""A chain of two long bones and an end, such as a leg."""
+"""Limbs: chains of two long bones and an end effector, such as legs, and their measurements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,12 +40,12 @@ class Limb:
         return [skeleton.index(name) for name in self.bones[:3]]
 
     def paths(self, skeleton: Skeleton, pose: Pose) -> Floats:
-        """(3, frames, 3): where its `joints` are."""
+        """The positions (3, frames, 3) of its `joints`."""
         return np.moveaxis(pose.heads[:, self.joints(skeleton)], 1, 0)
 
 
 def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
-    """Raises unless each limb is a chain of its own, with some length to it."""
+    """Raises unless each limb is a separate parent-child chain with segments of nonzero length."""
     for limb in limbs:
         for parent, child in pairwise(limb.bones):
             if skeleton.index(parent) not in skeleton.lineage(skeleton.index(child))[:-1]:
@@ -54,20 +54,20 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
                 )
         if length(np.diff(skeleton.rest_heads[limb.joints(skeleton)], axis=0)).min() < 1e-6:
             raise RigError(f"Two joints of {limb.name} are in one place: choose its long bones")
-        carriers = skeleton.lineage(skeleton.index(limb.end))
+        ancestors = skeleton.lineage(skeleton.index(limb.end))
         for other in limbs:
-            if other is not limb and skeleton.index(other.upper) in carriers:
+            if other is not limb and skeleton.index(other.upper) in ancestors:
                 raise RigError(f'"{other.upper}" carries {limb.name} too: give {other.name} bones of its own')
 
 
 def overlap(skeleton: Skeleton, a: Limb, b: Limb) -> bool:
-    """Whether turning one limb would move the other."""
+    """Whether one limb's upper bone is the other's or an ancestor of it, so that they move together."""
     first, second = skeleton.index(a.upper), skeleton.index(b.upper)
     return first in skeleton.lineage(second) or second in skeleton.lineage(first)
 
 
 def limb_length(motion: Motion, limbs: Sequence[Limb]) -> float:
-    """The mean length of the limbs, stretched out, in the world. Thresholds are multiples of this."""
+    """The limbs' mean extended length in world space. Thresholds are multiples of this."""
     skeleton, some = motion.skeleton, forward_kinematics(motion).heads[:: len(motion) // 100 + 1]
     segments = (some[:, b] - some[:, a] for limb in limbs for a, b in pairwise(limb.joints(skeleton)))
     return median(np.sum([length(segment) for segment in segments], axis=0)) / len(limbs)
@@ -79,7 +79,7 @@ def rest_joints(skeleton: Skeleton, limbs: Sequence[Limb]) -> Floats:
 
 
 def rest_length(skeleton: Skeleton, limbs: Sequence[Limb]) -> float:
-    """Like `limb_length`, but at rest and in armature space."""
+    """The limbs' mean extended length at rest, in armature space."""
     return float(length(np.diff(rest_joints(skeleton, limbs), axis=0)).sum(axis=0).mean())
 
 
@@ -93,7 +93,7 @@ def is_on_many_legs(motion: Motion, limbs: Sequence[Limb]) -> bool:
 
 
 def up_direction(motion: Motion, legs: Sequence[Limb]) -> Floats:
-    """(3,): Z, unless the legs are stretched out sideways all along, as after a mistaken up axis."""
+    """The body's up vector (3,): Z, unless the legs stay extended sideways, as with a wrong up axis."""
     pose = forward_kinematics(motion)
     joints = pose.heads[:, [leg.joints(motion.skeleton) for leg in legs]]
     upward = (joints[:, :, 0] - joints[:, :, 2]).mean(axis=1) / limb_length(motion, legs)

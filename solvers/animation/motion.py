@@ -16,10 +16,10 @@ CHANNELS = ("locations", "rotations", "scales")
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """Evenly spaced poses, `rate` of them to a second of the performance.
+    """A skeleton's evenly sampled poses, `rate` of them per second of the performance.
 
     `locations` (frames, bones, 3), `rotations` (frames, bones, 4) and `scales` (frames, bones, 3)
-    are relative to each bone's rest, as Blender's pose channels are. `placement` (frames, 4, 4)
+    are relative to each bone's rest pose, as Blender's pose channels are. `placement` (frames, 4, 4)
     takes armature space to the world.
     """
 
@@ -70,53 +70,59 @@ class Motion:
         return np.arange(len(self)) / self.rate
 
     def at(self, places: Floats, rate: float) -> "Motion":
-        """The poses at fractional frames, to be played at `rate`."""
+        """Samples the poses at the fractional frames `places`, to be played at `rate`."""
 
         def sampled(values: Floats) -> Floats:
             if (values == values[0]).all():
                 return np.broadcast_to(values[0], (len(places), *values.shape[1:]))
             return resample(values, places)
 
-        turns = unit(resample(rotations.continuous(self.rotations), places))
+        quaternions = unit(resample(rotations.continuous(self.rotations), places))
         return Motion(
-            self.skeleton, rate, sampled(self.locations), turns, sampled(self.scales), sampled(self.placement)
+            self.skeleton,
+            rate,
+            sampled(self.locations),
+            quaternions,
+            sampled(self.scales),
+            sampled(self.placement),
         )
 
     def only(self, bones: Iterable[int]) -> "Motion":
-        """The motion of these bones and all that carry them."""
+        """The motion of these bones and their ancestors."""
         skeleton = self.skeleton.only(bones)
         kept = [self.skeleton.index(name) for name in skeleton.names]
         channels: dict[str, Any] = {
-            name: self._spread(once_if_still(getattr(self, name)).T.take(kept, axis=1).T) for name in CHANNELS
+            name: self._broadcast(once_if_still(getattr(self, name)).T.take(kept, axis=1).T)
+            for name in CHANNELS
         }
         return replace(self, skeleton=skeleton, **channels)
 
     def including(self, part: "Motion") -> "Motion":
-        """The opposite of `only`: with some bones' channels, and the placement, taken from `part`."""
+        """Merges a `part` made by `only` back in: its bones' channels and its placement replace these."""
         bones = [self.skeleton.index(name) for name in part.skeleton.names]
         channels: dict[str, Any] = {}
         for name in CHANNELS:
             old, new = getattr(self, name), once_if_still(getattr(part, name))
             values = old[: max(len(once_if_still(old)), len(new))].copy("F")
             values.T[:, bones] = new.T
-            channels[name] = self._spread(values)
+            channels[name] = self._broadcast(values)
         return replace(self, placement=part.placement, **channels)
 
     def carried(self, offsets: Floats) -> "Motion":
-        """The same poses, with the whole armature displaced by (frames, 3) in the world."""
+        """The same poses, with the whole armature translated by (frames, 3) in world space."""
         if not offsets.any():
             return self
         placement = self.placement.copy("F")
         placement[:, :3, 3] += offsets
         return replace(self, placement=placement)
 
-    def _spread(self, values: Floats) -> Floats:
-        """Over all frames, so that a channel that never changes takes the room of one."""
+    def _broadcast(self, values: Floats) -> Floats:
+        """Broadcasts values over all frames, so that a constant channel takes the memory of one frame."""
         return np.broadcast_to(values, (len(self), *values.shape[1:]))
 
 
 def concatenate(motions: Sequence[Motion]) -> Motion:
-    """Motions of one skeleton and rate, end to end."""
+    """Joins motions of one skeleton and rate end to end."""
     if len(motions := [motion for motion in motions if len(motion)] or motions[:1]) == 1:
         return motions[0]
     # Transposed, so that frames stay last in memory.
@@ -128,7 +134,7 @@ def concatenate(motions: Sequence[Motion]) -> Motion:
 
 
 def blend(start: Motion, end: Motion, weights: Floats) -> Motion:
-    """Poses between two motions of one placement, by `weights` (frames,)."""
+    """Interpolates between two motions of one placement, by `weights` (frames,)."""
     if (weights == 1).all():
         return end
     share = weights[:, None, None]
@@ -143,9 +149,9 @@ def blend(start: Motion, end: Motion, weights: Floats) -> Motion:
 def spliced(whole: Motion, part: Motion, start: int, frames: range, fade: float) -> Motion:
     """`whole`, with its `frames` taken from `part`, which begins at its frame `start`.
 
-    The two are blended for `fade` seconds on each side of those frames.
+    The two are crossfaded for `fade` seconds on each side of those frames.
     """
-    places, stop = np.arange(len(part)) + float(start), start + len(part)
-    outside = np.maximum(frames[0] - places, places - frames[-1])
+    indices, stop = np.arange(len(part)) + float(start), start + len(part)
+    outside = np.maximum(frames[0] - indices, indices - frames[-1])
     weights = 1 - ease(outside, 0, fade * whole.rate + 1)
     return concatenate([whole[:start], blend(whole[start:stop], part, weights), whole[stop:]])

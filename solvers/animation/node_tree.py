@@ -1,4 +1,4 @@
-"""A skeleton as the nodes of a file, each of which takes over all of its parent's transform."""
+"""A skeleton as a file's node hierarchy, in which each node inherits its parent's whole transform."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ ORIGIN = -1  # In place of a bone: the armature's own axes.
 
 
 class Node(NamedTuple):
-    """It moves as the `bone`. One that `unstretches` is at its head, in its parent's unscaled axes."""
+    """A node that follows `bone`. If it `unstretches`, it has the bone's head and its parent's rotation."""
 
     name: str
     parent: int
@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NodeTree:
-    """Nodes for bones of the `source`, each after its parent."""
+    """A hierarchy of nodes that follow bones of the `source`, each listed after its parent."""
 
     source: Skeleton
     nodes: Sequence[Node]
@@ -39,7 +39,7 @@ class NodeTree:
 
     @property
     def rest(self) -> Pose:
-        """Of the source, as one frame."""
+        """The source's rest pose, as one frame."""
         return Pose(self.source.rest_heads[None], self.source.rest_axes[None])
 
     def skeleton(self, scale: float = 1) -> Skeleton:
@@ -54,7 +54,7 @@ class NodeTree:
         )
 
     def goal(self, node: Node, pose: Pose) -> tuple[Floats, Floats]:
-        """Its heads (frames, 3) and axes (frames, 3, 3), for a `pose` of the source in armature space."""
+        """A node's target heads (frames, 3) and axes (frames, 3, 3), for a `pose` in armature space."""
         if node.bone == ORIGIN:
             return np.zeros((len(pose.heads), 3)), np.tile(np.eye(3), (len(pose.heads), 1, 1))
         if node.unstretches:
@@ -65,26 +65,31 @@ class NodeTree:
     def local_transforms(self, pose: Pose) -> Iterator[tuple[Floats, Floats, Floats, float]]:
         """For each node: locations, rotations and scales relative to its parent, and the shear that is lost.
 
-        Heads and directions are exact, since each node starts from where its parent has got to.
+        Heads and directions are exact, since each node is relative to the transform that its parent reached.
         """
         reached: dict[int, tuple[Floats, Floats]] = {-1: (np.zeros(3), np.eye(3))}
         for index, node in enumerate(self.nodes):
             (heads, axes), (origins, parent_axes) = self.goal(node, pose), reached[node.parent]
             from_parent = inverse(parent_axes)
-            turns, scales = decompose(compose(from_parent, axes))
-            reached[index] = heads, compose(parent_axes, rotations.to_matrix(turns) * scales[:, None])
-            yield transform(from_parent, heads - origins), turns, scales, _difference(reached[index][1], axes)
+            quaternions, scales = decompose(compose(from_parent, axes))
+            reached[index] = heads, compose(parent_axes, rotations.to_matrix(quaternions) * scales[:, None])
+            yield (
+                transform(from_parent, heads - origins),
+                quaternions,
+                scales,
+                _difference(reached[index][1], axes),
+            )
 
     def unstretched(self, poses: Sequence[Pose], wanted: Collection[int]) -> "NodeTree":
-        """With a node above each `wanted` bone that its parent's uneven scale would shear in these poses."""
-        nodes, places = list[Node](), {-1: -1}
+        """Inserts a node above each `wanted` bone that its parent's non-uniform scale would shear."""
+        nodes, indices = list[Node](), {-1: -1}
         for index, node in enumerate(self.nodes):
-            parent = places[node.parent]
+            parent = indices[node.parent]
             if node.bone in wanted and parent >= 0 and any(self._is_sheared(node, pose) for pose in poses):
                 name = _free_name(f"{node.name[:48]} unstretch", {it.name for it in (*self.nodes, *nodes)})
                 nodes.append(Node(name, parent, node.bone, unstretches=True))
                 parent = len(nodes) - 1
-            places[index] = len(nodes)
+            indices[index] = len(nodes)
             nodes.append(node._replace(parent=parent))
         return NodeTree(self.source, nodes)
 
@@ -97,10 +102,10 @@ class NodeTree:
 
 
 def deforming_tree(skeleton: Skeleton, deforming: Collection[int]) -> NodeTree:
-    """The `deforming` bones under one root.
+    """A node tree of only the `deforming` bones, under one root.
 
-    A control rig hangs them from its mechanism, in which a bone stands for the deforming one that has the
-    same head and direction. The root is the topmost bone above them all, or else a new one if they need it.
+    A control rig parents them to mechanism bones, each of which stands for the deforming bone with the same
+    head and direction. The root is their topmost common ancestor, or else a new node.
     """
     parents = {bone: skeleton.parents[bone] for bone in deforming if skeleton.parents[bone] in deforming}
     heads, directions = skeleton.rest_heads, skeleton.rest_axes[:, :, 1]
@@ -135,8 +140,8 @@ def _free_name(name: str, taken: Collection[str]) -> str:
 
 
 def _shear(axes: Floats) -> float:
-    turns, scales = decompose(axes)
-    return _difference(rotations.to_matrix(turns) * scales[:, None], axes)
+    quaternions, scales = decompose(axes)
+    return _difference(rotations.to_matrix(quaternions) * scales[:, None], axes)
 
 
 def _difference(axes: Floats, wanted: Floats) -> float:

@@ -1,4 +1,4 @@
-"""The scale that converts a figure's unit to the scene's, told from the length of its legs."""
+"""Estimates the scale from a character's unit to the scene's, from its leg length."""
 
 from math import isclose, log
 from typing import NamedTuple
@@ -15,7 +15,7 @@ SAME_SIZE = 1e-5
 
 
 class Sizing(NamedTuple):
-    """The `factor` gives legs of `leg` metres. `unit` is the one that the figure was taken to be in."""
+    """A scale `factor` that gives legs of `leg` metres, and the `unit` inferred for the character."""
 
     factor: float
     leg: float
@@ -23,14 +23,17 @@ class Sizing(NamedTuple):
 
     @property
     def performer_leg(self) -> float:
-        """That of the person who made the motion. A giant or a doll plays the steps of an adult."""
+        """The performer's leg length in metres. A giant or a doll is taken to play an adult's motion."""
         return self.leg if HUMAN_LEGS[0] <= self.leg <= HUMAN_LEGS[1] else HUMAN_LEG
 
 
 def real_size(
     leg: float, object_scale: float, scene_unit: float, stated: float = 0, is_biped: bool = True
 ) -> Sizing:
-    """`leg` and the `stated` one, unless that is 0, are in the world's units, each `scene_unit` metres."""
+    """The scale that gives a `leg` its `stated` length or, if that is 0, a plausible one.
+
+    Both lengths are in world units, each of `scene_unit` metres.
+    """
     metres, in_bones = leg * scene_unit, leg / object_scale
     wanted, unit = stated * scene_unit or metres, None
     if not stated and not PLAUSIBLE_LEGS[0] <= metres <= PLAUSIBLE_LEGS[1]:
@@ -53,6 +56,6 @@ def _as_adult(*numbers: float) -> tuple[float, str] | None:
 
 
 def _as_metric(*numbers: float) -> tuple[float, str] | None:
-    """The same for a child, an animal or a giant, in the commonest unit that gives a plausible leg."""
+    """Metres and unit for a child, an animal or a giant: the commonest metric unit with a plausible leg."""
     readings = ((number * size, unit) for number in numbers for unit, size in METRIC.items())
     return next((it for it in readings if MIN_CONVERTED_LEG <= it[0] <= PLAUSIBLE_LEGS[1]), None)

@@ -1,4 +1,4 @@
-"""A motion at another rate: without aliasing, and without smeared cuts."""
+"""Resamples a motion to another rate, with an anti-aliasing filter that does not cross cuts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ MIN_POSES, MAX_POSES = 2, 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """The new poses are the old ones at the fractional frames `places` (poses,), as a rule `step` apart.
+    """A resampling plan: the fractional source frames `places` (poses,) to sample, normally `step` apart.
 
     `shots` are the stretches of old frames between cuts. A clip that `repeats` has only one, and ends in
     the pose that it starts in.
@@ -33,7 +33,7 @@ class Timing:
 
 
 def plan(shots: Sequence[slice], old_rate: float, rate: float, repeats: bool) -> Timing:
-    """From the start of the first shot. A cycle is stretched to whole frames, so that it still closes."""
+    """Plans the samples from the first shot's start. A cycle is stretched to whole frames, to stay closed."""
     span, step = shots[-1].stop - 1 - shots[0].start, old_rate / rate
     step = float(round(step)) if abs(step - round(step)) < SAME_RATE * step else step
     repeats = repeats and len(shots) == 1
@@ -47,38 +47,38 @@ def plan(shots: Sequence[slice], old_rate: float, rate: float, repeats: bool) ->
 
 
 def resampled(values: Floats, timing: Timing, filtered: bool = True) -> Floats:
-    """(poses, ...) from (frames, ...)."""
+    """Resamples values (frames, ...) to (poses, ...), each shot separately."""
     if (values == values[0]).all():
         return np.broadcast_to(values[0], (len(timing.places), *values.shape[1:]))
     result = zeros(len(timing.places), *values.shape[1:])
     owners = np.searchsorted([shot.stop - 0.5 for shot in timing.shots], timing.places)
     for index in np.unique(owners):
         shot = timing.shots[index]
-        places = np.clip(timing.places[owners == index], shot.start, shot.stop - 1) - shot.start
-        result[owners == index] = _resampled_shot(values[shot], places, timing, filtered)
+        frames = np.clip(timing.places[owners == index], shot.start, shot.stop - 1) - shot.start
+        result[owners == index] = _resampled_shot(values[shot], frames, timing, filtered)
     return result
 
 
 def resampled_turns(turns: Floats, timing: Timing, filtered: bool = True) -> Floats:
-    """(poses, ..., 4) from quaternions (frames, ..., 4)."""
+    """Resamples quaternions (frames, ..., 4) to (poses, ..., 4)."""
     turns = rotations.continuous(turns)
     if timing.repeats and (dot(turns[0], turns[-1]) < 0).any():
-        # After a full turn a quaternion has changed its sign, so it takes two cycles to come round.
+        # A full revolution negates a quaternion, so its period is two cycles.
         turns = rotations.continuous(np.concatenate([turns[:-1], turns]))
         timing = replace(timing, shots=(slice(0, len(turns)),))
     return unit(resampled(turns, timing, filtered))
 
 
 def resampled_axes(axes: Floats, timing: Timing, filtered: bool = True) -> Floats:
-    """(poses, 3, 3) from (frames, 3, 3). A shear is kept as it is, relative to the turn."""
-    turns = rotation_of(axes)
-    shapes = compose(rotations.to_matrix(rotations.conjugate(turns)), axes)
-    turned = rotations.to_matrix(resampled_turns(turns, timing, filtered))
-    return compose(turned, resampled(shapes, timing, filtered))
+    """Resamples matrices (frames, 3, 3) to (poses, 3, 3), with rotation apart from scale and shear."""
+    quaternions = rotation_of(axes)
+    stretches = compose(rotations.to_matrix(rotations.conjugate(quaternions)), axes)
+    rotated = rotations.to_matrix(resampled_turns(quaternions, timing, filtered))
+    return compose(rotated, resampled(stretches, timing, filtered))
 
 
 def resampled_motion(motion: Motion, timing: Timing) -> Motion:
-    """At the timing's rate. Each channel is filtered alone, so planted feet need `with_feet_kept` after."""
+    """Resamples each channel separately, so planted feet need `with_feet_kept` afterwards."""
     placement = np.array(resampled(motion.placement, timing), order="F")
     placement[:, :3, :3] = resampled_axes(motion.placement[:, :3, :3], timing)
     return replace(
@@ -91,7 +91,7 @@ def resampled_motion(motion: Motion, timing: Timing) -> Motion:
     )
 
 
-def _resampled_shot(values: Floats, places: Floats, timing: Timing, filtered: bool) -> Floats:
+def _resampled_shot(values: Floats, frames: Floats, timing: Timing, filtered: bool) -> Floats:
     if len(values) == 1:
         return values
     margin = int(np.ceil(FILTER_REACH * max(timing.step, 1)))
@@ -102,11 +102,11 @@ def _resampled_shot(values: Floats, places: Floats, timing: Timing, filtered: bo
         is_held = ndimage.maximum_filter1d(padded, 3, axis=0) == ndimage.minimum_filter1d(padded, 3, axis=0)
         is_held = is_held.all(axis=-1, keepdims=True) if padded.ndim > 1 else is_held
         padded = np.where(is_held, padded, ndimage.correlate1d(padded, kernel, axis=0))
-    return signals.resample(padded, places + margin)
+    return signals.resample(padded, frames + margin)
 
 
 def _padded(values: Floats, margin: int, repeats: bool) -> Floats:
-    """Goes on past both ends at the same speed or, for a cycle, with the next repeat."""
+    """Extrapolates `margin` frames past both ends at the same velocity or, for a cycle, by repeating it."""
     if repeats:
         return signals.repeated(values, margin, values[-1] - values[0])
     widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)

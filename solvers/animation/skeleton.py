@@ -40,20 +40,20 @@ class Skeleton:
 
     @cached_property
     def rest_inverses(self) -> Floats:
-        """(bones, 3, 3). Blender's axes are square only to float32, so their transposes would not do."""
+        """Inverse rest axes (bones, 3, 3). Blender's are orthonormal only to float32, so no transpose."""
         return np.ascontiguousarray(inverse(self.rest_axes))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.names)}
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
 
     def index(self, name: str) -> int:
-        if name not in self._places:
+        if name not in self._indices:
             raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
-        return self._places[name]
+        return self._indices[name]
 
     def lineage(self, bone: int) -> list[int]:
-        """The bones from the root down to this one, both included."""
+        """The bone's ancestors from the root down, then the bone itself."""
         bones = []
         while bone >= 0:
             bones.append(bone)
@@ -61,24 +61,24 @@ class Skeleton:
         return bones[::-1]
 
     def shared_lineage(self, bones: Iterable[int]) -> list[int]:
-        """The bones that carry all of these, from the root down."""
+        """The common ancestors of these bones, from the root down. A bone counts as its own ancestor."""
         return sorted(set.intersection(*(set(self.lineage(bone)) for bone in bones)))
 
     def carried_by(self, bones: Iterable[int]) -> list[int]:
-        """These bones and all below them, in order."""
-        carried = set(bones)
+        """These bones and their descendants, in index order."""
+        subtree = set(bones)
         for bone, parent in enumerate(self.parents):
-            if parent in carried:
-                carried.add(bone)
-        return sorted(carried)
+            if parent in subtree:
+                subtree.add(bone)
+        return sorted(subtree)
 
     def only(self, bones: Iterable[int]) -> "Skeleton":
-        """These bones and all that carry them, so that a job need not pay for the rest."""
+        """The skeleton of these bones and their ancestors, so that a job need not evaluate the rest."""
         kept = sorted({ancestor for bone in bones for ancestor in self.lineage(bone)})
-        places = {-1: -1} | {bone: place for place, bone in enumerate(kept)}
+        indices = {-1: -1} | {bone: index for index, bone in enumerate(kept)}
         return Skeleton(
             names=tuple(self.names[bone] for bone in kept),
-            parents=tuple(places[self.parents[bone]] for bone in kept),
+            parents=tuple(indices[self.parents[bone]] for bone in kept),
             rest_heads=self.rest_heads[kept],
             rest_axes=self.rest_axes[kept],
             lengths=self.lengths[kept],

@@ -1,4 +1,4 @@
-"""A way through the world that shifts a body and turns it about the vertical, but never tilts it."""
+"""Root motion: a translation and a yaw for each frame, with no tilt."""
 
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ LEVEL_WITHIN = 1e-3  # radians
 
 @dataclass(frozen=True, eq=False)
 class Travel:
-    """`turns` (frames,) about the world's Z axis, and then `shifts` (frames, 3)."""
+    """A transform per frame: yaws `turns` (frames,) about world Z, then translations `shifts` (frames, 3)."""
 
     turns: Floats
     shifts: Floats
@@ -23,24 +23,24 @@ class Travel:
 
     @classmethod
     def between(cls, starts: Floats, ends: Floats, turns: Floats) -> "Travel":
-        """The one that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
+        """The travel with yaws `turns` that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
         return cls(turns, ends - transform(rotations.turn_about(UP, turns), starts))
 
     @property
     def is_constant(self) -> bool:
-        """Whether it only puts a body somewhere else."""
+        """Whether the transform is the same in every frame."""
         return all(np.allclose(part, part[0]) for part in (self.turns, self.shifts))
 
     def __invert__(self) -> "Travel":
-        """The way back."""
+        """The inverse transform."""
         return Travel.between(self.shifts, np.zeros_like(self.shifts), -self.turns)
 
     def path_of(self, points: Floats) -> Floats:
-        """(frames, 3): where it takes (3,) or (frames, 3)."""
+        """Transforms points, (3,) or (frames, 3), to (frames, 3)."""
         return transform(rotations.turn_about(UP, self.turns), points) + self.shifts
 
     def of(self, motion: Motion) -> Motion:
-        """The same poses, with the whole armature taken along."""
+        """Applies the transform to a motion's armature placement. The poses are unchanged."""
         placement = motion.placement.copy("F")
         placement[:, :3, :3] = compose(rotations.turn_about(UP, self.turns), placement[:, :3, :3])
         placement[:, :3, 3] = self.path_of(placement[:, :3, 3])
@@ -48,15 +48,15 @@ class Travel:
 
 
 def keeps_level(axes: Floats) -> bool:
-    """Whether (frames, 3, 3) turn about the vertical alone."""
+    """Whether axes (frames, 3, 3) change only in yaw."""
     ups = _ups(axes)
     return bool(length(ups - ups[0]).max() < LEVEL_WITHIN)
 
 
 def levelled(home: Floats, placement: Floats) -> Floats:
-    """`home` (frames, 4, 4), with the axis that is mostly up in `placement` made plumb, if that one sways.
+    """If `placement` sways, rotates `home` (frames, 4, 4) to make the axis that is mostly up vertical.
 
-    An object that stands for the hips, as a Biped's does, has no one tilt to keep.
+    An object that stands for the hips, as a Biped's does, has no constant tilt to keep.
     """
     if keeps_level(placement[:, :3, :3]):
         return home

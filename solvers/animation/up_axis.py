@@ -1,4 +1,4 @@
-"""Tells whether a clip has another axis up than the one that it was read with."""
+"""Detects a clip that was imported with the wrong up axis."""
 
 from collections.abc import Sequence
 
@@ -19,19 +19,19 @@ OF_CONVENTION, OF_POSTURE, OF_REST_POSE, OF_ZERO, OF_STEADINESS = 1.2, 2.5, 2.0,
 
 
 def has_z_up(motion: Motion, legs: Sequence[Limb]) -> bool:
-    """`motion` has all the bones, in any poses from all over the clip."""
+    """Whether a file read as Y-up is really Z-up. `motion` has all bones, in poses from all over the clip."""
     return _evidence(motion, legs, FILE_Z) > _evidence(motion, legs, UP) + OF_CONVENTION
 
 
 def is_on_its_side(motion: Motion, legs: Sequence[Limb]) -> bool:
-    """Whether a body seems to stand along a level axis, as after a mistaken import. Lying is not that."""
+    """Whether a body seems to stand along a horizontal axis, as after a wrong import, and not to lie."""
     if (along := up_direction(motion, legs))[2]:
         return False
     return _evidence(motion, legs, nearest_axis(along)) > _evidence(motion, legs, UP) + OF_CONVENTION
 
 
 def _evidence(motion: Motion, legs: Sequence[Limb], up: Floats) -> float:
-    """How well a direction does as up: the body stands along it, at rest and in motion, on a level floor."""
+    """Scores a direction as up: the body should stand along it, at rest and in motion, on a level floor."""
     skeleton, heads = motion.skeleton, forward_kinematics(motion).heads
     hips, _, ankles = np.transpose([leg.joints(skeleton) for leg in legs])
     resting = skeleton.rest_heads @ motion.placement[0, :3, :3].T
