@@ -1,4 +1,4 @@
-"""What a rig's bones are: its limbs, pelvis and roles, and how they are found."""
+"""A rig's character definition: its limbs, pelvis and bone roles, and their detection."""
 
 from .model import Character
 

@@ -1,8 +1,8 @@
-"""The joints that markers are solved onto: their usual places, and how they can turn.
+"""The body model that markers are solved onto: joint offsets, DOFs and joint limits.
 
 Everything is given for an adult of 1.75 m in a T-pose, palms down, with X to the left, Y to the
-back and Z up. In that pose every joint's axes are the world's. A joint turns by a rotation vector,
-of which only some components may be free: one for a hinge, three for a ball.
+back and Z up. In that pose every joint's axes are the world's. A joint's rotation is a rotation vector,
+of which only some components are DOFs: one for a hinge, three for a ball.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
 class Turn(NamedTuple):
-    """In degrees. A joint is usually within `spread` of `natural`, where it goes if no marker holds it."""
+    """One DOF's limits and prior, in degrees. The prior has the mean `natural` and the deviation `spread`."""
 
     lowest: float
     highest: float
@@ -26,7 +26,7 @@ class Turn(NamedTuple):
 
 
 class Joint(NamedTuple):
-    """`offset` from the parent and its `spread` among people of one size are in millimetres."""
+    """A joint and its DOFs. Its `offset` from its parent, and the `spread` at one height, are in mm."""
 
     name: str
     parent: str
@@ -68,8 +68,8 @@ def _on_side(joint: Joint, side: str) -> Joint:
         return joint
     x, y, z = joint.offset
     turns = {
-        axis: turn if axis == "X" else Turn(-turn.highest, -turn.lowest, turn.spread, -turn.natural)
-        for axis, turn in joint.turns.items()
+        axis: dof if axis == "X" else Turn(-dof.highest, -dof.lowest, dof.spread, -dof.natural)
+        for axis, dof in joint.turns.items()
     }
     return joint._replace(offset=(-x, y, z), turns=turns)
 
@@ -79,19 +79,19 @@ NAMES = tuple(joint.name for joint in JOINTS)
 PARENTS = tuple(NAMES.index(joint.parent) if joint.parent else -1 for joint in JOINTS)
 OFFSETS = np.array([joint.offset for joint in JOINTS]) / 1000
 OFFSET_SPREADS = np.array([joint.spread for joint in JOINTS]) / 1000
-# CARRIES[a, b]: whether joint a is b, or above it.
+# CARRIES[a, b]: whether joint a is b or an ancestor of b.
 CARRIES = np.linalg.inv(np.eye(len(JOINTS)) - np.equal.outer(range(len(JOINTS)), PARENTS)) > 0.5
 
-# A pose's angles are the free components of all the joints, in order.
-_TURNS = [(index, *item) for index, joint in enumerate(JOINTS) for item in joint.turns.items()]
-ANGLE_JOINTS = np.array([index for index, _, _ in _TURNS])
-ANGLE_AXES = np.array(["XYZ".index(axis) for _, axis, _ in _TURNS])
-LOWEST, HIGHEST, SPREADS, NATURAL = np.radians([turn for _, _, turn in _TURNS]).T
+# A pose's angles are the DOFs of all the joints, in order.
+_DOFS = [(index, *item) for index, joint in enumerate(JOINTS) for item in joint.turns.items()]
+ANGLE_JOINTS = np.array([index for index, _, _ in _DOFS])
+ANGLE_AXES = np.array(["XYZ".index(axis) for _, axis, _ in _DOFS])
+LOWEST, HIGHEST, SPREADS, NATURAL = np.radians([dof for _, _, dof in _DOFS]).T
 
 
 def angles_of(name: str) -> list[int]:
-    """The places of a joint's angles among a pose's."""
-    return [place for place, (joint, _, _) in enumerate(_TURNS) if NAMES[joint] == name]
+    """The indices of a joint's DOFs among a pose's angles."""
+    return [index for index, (joint, _, _) in enumerate(_DOFS) if NAMES[joint] == name]
 
 
 def leg_length(joint_offsets: Floats) -> float:

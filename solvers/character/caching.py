@@ -1,4 +1,4 @@
-"""Remembers what was found in a skeleton, since each job reads its armature anew, several times."""
+"""Caches results by skeleton content, since each job reads its armature anew, several times."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -13,14 +13,14 @@ Found = TypeVar("Found")
 
 @dataclass(frozen=True)
 class _Keyed:
-    """A skeleton that equals any other with the same bones."""
+    """A cache key that holds a skeleton, and compares equal for any other with the same bones."""
 
     skeleton: Skeleton = field(compare=False)
     key: Hashable
 
 
 def cached_by_bones(find: Callable[[Skeleton, Detail], Found]) -> Callable[[Skeleton, Detail], Found]:
-    """Decorates a function of a skeleton and one more value. Its last few results are kept."""
+    """An LRU cache for a function of a skeleton and one hashable value, keyed by the skeleton's bones."""
 
     @lru_cache(maxsize=8)
     def cached(keyed: _Keyed, detail: Detail) -> Found:

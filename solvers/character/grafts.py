@@ -1,6 +1,6 @@
-"""Makes whole chains of legs that a rig has in pieces, and converts motion to and from such a skeleton.
+"""Reparents or adds feet so that each leg is one chain, and converts motion to and from that skeleton.
 
-Many game rigs are exported with the IK target as the foot: it hangs from the root, and the shin only
+Many game rigs are exported with the IK target as the foot: it is a child of the root, and the shin only
 points at it. Others have no foot at all. Solvers see a foot at the end of every shin, and the rig gets its
 own channels back.
 """
@@ -21,43 +21,43 @@ from ..maths.vectors import Floats, angle_between, length
 from .creature.chains import has_real_tail, paired_limbs
 from .names import TIP, is_helper, is_ik, role_of
 
-# Of a shin that points at its foot, and at one that is also named so.
+# The most by which a shin's aim may miss its foot, and a foot that is also named as one.
 MAX_AIM_ERROR, MAX_NAMED_AIM_ERROR = np.radians([5, 25])
-MAX_SHIN = 4.0  # Thigh lengths, and its inverse is the least.
+MAX_SHIN = 4.0  # Thigh lengths, and its inverse is the minimum.
 SAME_PLACE = 0.1  # Shin lengths.
 
 
 @dataclass(frozen=True, eq=False)
 class Grafted(Skeleton):
-    """A skeleton in which some bones hang otherwise than in the whole `rig`, or are not in that at all."""
+    """A skeleton in which some bones have other parents than in the original `rig`, or are added."""
 
     rig: Skeleton
 
     @property
     def own(self) -> Skeleton:
-        """The rig's own bones among these."""
+        """The original rig, reduced to these bones and their ancestors."""
         return self.rig.only(self.rig.index(name) for name in self.names if name in self.rig.names)
 
     def only(self, bones: Iterable[int]) -> "Grafted":
-        """With their ancestors in the rig too, which their own channels depend on."""
+        """The skeleton of these bones and their ancestors, both here and in the rig, for its channels."""
         names = super().only(bones).names
         ancestors = self.rig.only(self.rig.index(name) for name in names if name in self.rig.names).names
         return _of_rig(super().only(map(self.index, {*names, *ancestors})), self.rig)
 
 
 def own_skeleton(skeleton: Skeleton) -> Skeleton:
-    """The bones as the armature has them."""
+    """The skeleton with the armature's own hierarchy, without grafts."""
     return skeleton.own if isinstance(skeleton, Grafted) else skeleton
 
 
 def grafts_of(skeleton: Skeleton) -> dict[str, str]:
-    """Bone -> parent, for those that the armature has elsewhere, or not at all."""
+    """Bone -> parent, for the bones that are reparented or added."""
     theirs = _parent_names(own_skeleton(skeleton))
     return {name: parent for name, parent in _parent_names(skeleton).items() if theirs.get(name) != parent}
 
 
 def with_whole_legs(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
-    """The skeleton in which each leg is one chain, as far as loose feet and tips can make it so."""
+    """The skeleton with detached feet reparented and tips added, to make each leg one chain if possible."""
     rig, grafts = own_skeleton(skeleton), {}
     for leg in legs:
         for above, name in pairwise(leg.bones[1:]):
@@ -65,35 +65,35 @@ def with_whole_legs(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
                 grafts[name] = above
             elif {leg.upper, above, name}.issubset(rig.names):
                 top, shin, foot = map(rig.index, (leg.upper, above, name))
-                if shin not in rig.lineage(foot) and _is_loose(rig, foot, top):
-                    grafts[name] = rig.names[_socket(rig, shin, foot)]
+                if shin not in rig.lineage(foot) and _is_detached(rig, foot, top):
+                    grafts[name] = rig.names[_foot_parent(rig, shin, foot)]
     return grafted(rig, grafts)
 
 
 def with_likely_feet(rig: Skeleton) -> Skeleton:
-    """The skeleton to look for legs in: with each loose foot on its shin, and a tip on each limb."""
+    """The skeleton for leg detection: detached feet go under their shins, and footless limbs get tips."""
     grafts = {}
     for leaf in sorted(set(range(len(rig))) - set(rig.parents)):
-        if (foot := _loose_foot(rig, leaf)) is not None:
-            grafts[rig.names[foot]] = rig.names[_socket(rig, rig.parents[leaf], foot, leaf)]
+        if (foot := _detached_foot(rig, leaf)) is not None:
+            grafts[rig.names[foot]] = rig.names[_foot_parent(rig, rig.parents[leaf], foot, leaf)]
     joined = grafted(rig, grafts)
     for path in paired_limbs(joined):
         name = joined.names[path[-1]]
         is_whole = name in grafts or is_helper(name) or role_of(name) in ("foot", "toe")
-        if not is_whole and (len(path) == 2 or _shown_length(rig, rig.index(name))):
+        if not is_whole and (len(path) == 2 or _known_length(rig, rig.index(name))):
             grafts[name + TIP] = name
     return grafted(rig, grafts)
 
 
 def grafted(rig: Skeleton, grafts: Mapping[str, str]) -> Skeleton:
-    """With each bone of `grafts` hung from a new parent. One that the rig lacks is added at its tip."""
+    """Reparents each bone of `grafts`. One that the rig lacks is added at its parent's tip."""
     if not grafts:
         return rig
     parents = _parent_names(rig) | dict(grafts)
     order = [name for name, parent in parents.items() if not parent]
     for done in order:
         order += [name for name, parent in parents.items() if parent == done]
-    if len(order) < len(parents):  # A ring.
+    if len(order) < len(parents):  # The parents form a cycle.
         return rig
     bones = [rig.index(name if name in rig.names else grafts[name]) for name in order]
     heads, lengths = rig.rest_heads[bones], rig.lengths[bones]
@@ -110,7 +110,7 @@ def grafted(rig: Skeleton, grafts: Mapping[str, str]) -> Skeleton:
 
 
 def on_skeleton(motion: Motion, skeleton: Skeleton) -> Motion:
-    """The same poses as channels of a skeleton whose bones may hang otherwise. Bones that it adds rest."""
+    """Converts a motion to another hierarchy, keeping its world poses. Added bones stay at rest."""
     if motion.skeleton is skeleton:
         return motion
     old, rest = motion.skeleton, Motion.at_rest(skeleton, len(motion), motion.rate)
@@ -126,17 +126,17 @@ def on_skeleton(motion: Motion, skeleton: Skeleton) -> Motion:
 
 
 def with_legs_joined(motion: Motion, legs: Sequence[Limb]) -> Motion:
-    """An armature's own channels, on the skeleton in which these legs are whole."""
+    """Converts a motion from the armature's hierarchy to one in which each leg is a single chain."""
     return on_skeleton(motion, with_whole_legs(motion.skeleton, legs))
 
 
 def own_motion(motion: Motion) -> Motion:
-    """As the armature's own channels, which are what is keyed."""
+    """Converts a motion back to the armature's own hierarchy, whose channels are what is keyed."""
     return on_skeleton(motion, own_skeleton(motion.skeleton))
 
 
-def _loose_foot(rig: Skeleton, leaf: int) -> int | None:
-    """The loose bone that a chain ends at: one that its last bone points at, or that an end bone marks."""
+def _detached_foot(rig: Skeleton, leaf: int) -> int | None:
+    """The detached foot of a chain: a bone that its `leaf` points at, or whose position an end bone marks."""
     thigh, role = rig.parents[leaf], role_of(rig.names[leaf])
     if thigh < 0 or rig.parents[thigh] < 0 or role in ("foot", "toe", "hand", "head"):
         return None
@@ -152,7 +152,7 @@ def _loose_foot(rig: Skeleton, leaf: int) -> int | None:
     found = [
         bone
         for bone in np.flatnonzero(is_marked | (is_aimed_at & (not is_helper(rig.names[leaf])))).tolist()
-        if _is_loose(rig, bone, thigh)
+        if _is_detached(rig, bone, thigh)
         and (is_foot[bone] or _could_be_ik_target(rig, bone))
         and (not is_marked[bone] or marks_shin or is_foot[bone])
     ]
@@ -162,14 +162,14 @@ def _loose_foot(rig: Skeleton, leaf: int) -> int | None:
 
 
 def _could_be_ik_target(rig: Skeleton, bone: int) -> bool:
-    """Whether it hangs from a root or from nothing, and carries a toe and its end at most."""
+    """Whether the bone is a root or a root's child, with at most two descendants: a toe and its end."""
     return len(rig.lineage(bone)) <= 2 and len(rig.carried_by([bone])) <= 3
 
 
-def _is_loose(rig: Skeleton, bone: int, top: int) -> bool:
-    """Whether keys can place it, and it hangs from an ancestor of a leg's `top`, directly or by IK bones.
+def _is_detached(rig: Skeleton, bone: int, top: int) -> bool:
+    """Whether the bone is unconnected, and descends from an ancestor of a leg's `top` only through IK bones.
 
-    Those are named so, or start where it does.
+    An IK bone is named as one, or starts where the bone does.
     """
     above = rig.lineage(top)
     between = [it for it in rig.lineage(bone)[:-1] if it not in above[:-1]]
@@ -179,8 +179,8 @@ def _is_loose(rig: Skeleton, bone: int, top: int) -> bool:
     return is_free and all(is_ik(rig.names[it]) or distances[it] < near for it in between)
 
 
-def _socket(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -> int:
-    """The last bone from the shin on that starts away from the foot, on the way to the nearest leaf."""
+def _foot_parent(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -> int:
+    """The foot's new parent: the last bone from the shin to the nearest leaf that starts away from it."""
     distances = length(rig.rest_heads - rig.rest_heads[foot])
     leaves = [bone for bone in rig.carried_by([shin]) if bone not in rig.parents]
     leaf = min(leaves, key=lambda bone: distances[bone]) if leaf is None else leaf
@@ -189,14 +189,14 @@ def _socket(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -> int
 
 
 def _tip(rig: Skeleton, shin: int) -> Floats:
-    """(3,). A shin whose length nothing shows is as long as its thigh."""
+    """The rest position (3,) of a shin's far end. A shin of unknown length is as long as its thigh."""
     head = rig.rest_heads[shin]
-    size = _shown_length(rig, shin) or length(head - rig.rest_heads[rig.parents[shin]])
+    size = _known_length(rig, shin) or length(head - rig.rest_heads[rig.parents[shin]])
     return np.asarray(head + size * rig.rest_axes[shin][:, 1])
 
 
-def _shown_length(rig: Skeleton, leaf: int) -> float:
-    """To its tail or, where an importer had to guess that, to the plane that the armature stands on; or 0."""
+def _known_length(rig: Skeleton, leaf: int) -> float:
+    """A leaf's length to its tail or, if an importer guessed that, to the armature's floor; or else 0."""
     if has_real_tail(rig, leaf):
         return float(rig.lengths[leaf])
     head, along = rig.rest_heads[leaf], rig.rest_axes[leaf][:, 1]

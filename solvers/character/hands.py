@@ -1,4 +1,4 @@
-"""Finds the fingers, and from their joints which way a hand lies."""
+"""Detects the fingers, and a hand's orientation from their joints."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def find_fingers(skeleton: Skeleton, arm: Limb) -> dict[str, tuple[str, ...]]:
         for finger in FINGER_WORDS
     }
     chains = chains if any(chains.values()) else _fingers_by_shape(skeleton, arm)
-    away, fingers = _are_away(skeleton, arm), {}
+    away, fingers = _beyond_palm(skeleton, arm), {}
     for finger, chain in chains.items():
         # A thumb starts at the wrist. Any other bone that does is a part of the palm.
         bones = [bone for bone in chain if chain[0] in skeleton.lineage(bone)]
@@ -67,8 +67,8 @@ def hand_directions(skeleton: Skeleton, arm: Limb) -> tuple[Floats, Floats] | No
     return along, across if dot(across, offsets[thumb]) > 0 else -across
 
 
-def _are_away(skeleton: Skeleton, arm: Limb) -> Flags:
-    """(bones,): whether each starts as far from the wrist as a knuckle does."""
+def _beyond_palm(skeleton: Skeleton, arm: Limb) -> Flags:
+    """(bones,): whether each bone's head is far enough from the wrist to be a knuckle."""
     _, elbow, wrist = arm.joints(skeleton)
     distances = length(skeleton.rest_heads - skeleton.rest_heads[wrist])
     return np.asarray(distances > NEAREST_KNUCKLE * distances[elbow])
@@ -76,7 +76,7 @@ def _are_away(skeleton: Skeleton, arm: Limb) -> Flags:
 
 def _knuckles(skeleton: Skeleton, arm: Limb) -> list[int]:
     """The first joint of each finger that is well away from the wrist."""
-    wrist, away = skeleton.index(arm.end), _are_away(skeleton, arm)
+    wrist, away = skeleton.index(arm.end), _beyond_palm(skeleton, arm)
     joints = {
         bone for bone in skeleton.carried_by([wrist]) if away[bone] and not is_helper(skeleton.names[bone])
     }

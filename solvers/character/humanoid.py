@@ -1,4 +1,4 @@
-"""Finds the roles of a body's bones, given its legs: by their names, or else by the rest pose's shape."""
+"""Assigns roles to a body's bones, given its legs: by their names, or else by the rest pose's shape."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from .upper_body import arms_by_shape, collar_by_shape, head_by_shape, toes_lead
 
 
 def find_character(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
-    """The body on these legs: a humanoid if it has two and a pair of arms, or else a creature."""
+    """Detects the character with these legs: a humanoid if it has two and two arms, or else a creature."""
     return _character_on(skeleton, tuple(legs))
 
 
@@ -31,12 +31,12 @@ def _character_on(skeleton: Skeleton, legs: tuple[Limb, ...]) -> Character:
 
 
 def find_humanoid(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
-    """The body on the left and the right of these legs, as a humanoid. Raises with what it lacks."""
+    """Detects the humanoid on the left and right of these legs. Raises an error naming any missing part."""
     legs = left_then_right(skeleton, legs)
     arms = _find_arms(skeleton, legs)
     trunk = _find_trunk(skeleton, legs, arms)
     pelvis, *spine = (skeleton.names[bone] for bone in trunk)
-    # A 3ds Max Biped hangs its collars from its neck.
+    # A 3ds Max Biped parents its collars to its neck.
     chest = next((name for name in reversed(spine) if role_of(name) != "neck"), None)
     roles = {"Hips": pelvis, "Chest": chest, "Head": _find_head(skeleton, trunk, legs, arms)}
     for side, arm in zip(SIDES, arms, strict=True):
@@ -48,16 +48,16 @@ def find_humanoid(skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
 
 
 def as_humanoid(skeleton: Skeleton, character: Character) -> Character:
-    """Itself, or else the humanoid that stands on its hindmost legs. Raises with what that lacks."""
+    """The character if it is a humanoid, or else the humanoid on its hindmost legs. Raises if none."""
     return character if character.is_humanoid else find_humanoid(skeleton, character.legs)
 
 
 def _creature_roles(skeleton: Skeleton, legs: Sequence[Limb]) -> dict[str, str]:
-    """The pelvis, the chest that carries the foremost pair of legs, and a head that is named so."""
+    """A creature's roles: the pelvis, the chest above the foremost legs, and a head that is named so."""
     in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in legs)
     free = (name for bone, name in enumerate(skeleton.names) if bone not in in_legs and not side_of(name))
     heads = [name for name in free if role_of(name) == "head"][:1]
-    # A head that hangs from nothing is a control, and no part of the trunk.
+    # A head that shares no ancestor with the legs is a control, and no part of the trunk.
     heads = heads if find_pelvis(skeleton, legs, heads) is not None else []
     pelvis = find_pelvis(skeleton, legs, heads)
     if pelvis is None or has_loose_trunk(skeleton, legs):
@@ -69,7 +69,7 @@ def _creature_roles(skeleton: Skeleton, legs: Sequence[Limb]) -> dict[str, str]:
 
 
 def left_then_right(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
-    """The two legs, or of more the hindmost pair, in that order. They keep their own names."""
+    """The two legs, or the hindmost pair of more, ordered left then right. They keep their own names."""
     pair = tuple(legs if len(legs) == 2 else (leg for leg in legs if leg.name in ("Left", "Right")))
     if len(pair) != 2:
         raise RigError("A left and a right leg are needed: choose their bones under Character")
@@ -94,7 +94,7 @@ def _find_arms(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
 
 
 def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) -> list[int]:
-    """The hips, then the spine."""
+    """The bones from the pelvis to the arms' lowest common ancestor."""
     hips = find_pelvis(skeleton, legs, [arm.upper for arm in arms])
     if hips is None:
         raise RigError("No bone carries both the legs and the arms: parent them all to a bone at the hips")
@@ -106,7 +106,7 @@ def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) 
 def _find_head(
     skeleton: Skeleton, trunk: list[int], legs: Sequence[Limb], arms: Sequence[Limb]
 ) -> str | None:
-    """Or the end of a neck that has none."""
+    """The head bone, by name or else by shape. On a rig without one, that may be the end of the neck."""
     limbs = [skeleton.lineage(skeleton.index(limb.upper)) for limb in (*legs, *arms)]
     taken = {bone for lineage in limbs for bone in (*lineage, *skeleton.carried_by(lineage[-1:]))}
     free = [bone for bone in skeleton.carried_by(trunk[:1]) if bone not in taken]

@@ -24,13 +24,13 @@ class _Chain(NamedTuple):
 
 
 def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
-    """The lowest pair of like limbs that hang below the trunk, left first, or nothing.
+    """The lowest pair of limbs of similar length that hang below the trunk, left first, or nothing.
 
     A few dozen poses from all over a clip are enough. The rest pose need not stand.
     """
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     leaves = sorted(set(range(len(skeleton))) - set(skeleton.parents))
-    # The bones that carry most of the body are roots and trunk, however like a thigh they look.
+    # Bones with most of the body as descendants are roots and trunk, however like a thigh they look.
     in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.carried_by([bone])) < len(skeleton)}
     lineages = (
         [bone for bone in skeleton.lineage(leaf) if bone in in_limbs][-MAX_CHAIN_BONES:] for leaf in leaves
@@ -53,7 +53,7 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
 
 
 def _best_chain(bones: list[int], skeleton: Skeleton, pose: Pose) -> _Chain | None:
-    """The three joints of a lineage that make two long, straight and rigid segments."""
+    """The three joints of a bone chain that best make two long, straight, rigid segments."""
     segments = combinations(range(len(bones)), 2)
     sizes = {
         (first, last): _segment_size(bones[first : last + 1], skeleton, pose) for first, last in segments
@@ -64,7 +64,7 @@ def _best_chain(bones: list[int], skeleton: Skeleton, pose: Pose) -> _Chain | No
         if min(both := (sizes[hip, knee], sizes[knee, ankle])) > 0.4 * max(*both, 0)
     ]
     largest = max((chain.size for chain in chains), default=0)
-    # Of joints in one place, the last is the one that the next segment is fixed to.
+    # Of coincident joints, the last is the one that the next segment is fixed to.
     return max((chain for chain in chains if chain.size > 0.9999 * largest), default=None)
 
 
@@ -77,21 +77,21 @@ def _segment_size(bones: list[int], skeleton: Skeleton, pose: Pose) -> float:
 
 
 def crookedness(joints: Floats) -> float:
-    """How far (frames, joints, 3) stray from the line between their ends, as a share of its length."""
+    """How far joints (frames, joints, 3) deviate from the line between their ends, over its length."""
     offsets = joints - joints[:, :1]
     off_line = length(reject(offsets, unit(offsets[:, -1:]))).max(axis=1)
     return float(off_line.mean() / max(length(offsets[:, -1]).mean(), TINY))
 
 
 def _hangs(chain: _Chain, skeleton: Skeleton, in_limbs: set[int], pose: Pose) -> bool:
-    """Whether the chain reaches well below the roots and trunk that carry it, as an arm does not."""
-    carriers = [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs]
-    drop = trunk_height(carriers or [chain.hip], pose, 2 * chain.size) - pose.heads[:, chain.ankle, 2]
+    """Whether the chain reaches well below its ancestors in the trunk, as an arm does not."""
+    ancestors = [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs]
+    drop = trunk_height(ancestors or [chain.hip], pose, 2 * chain.size) - pose.heads[:, chain.ankle, 2]
     return bool(np.percentile(drop, 80) > 0.8 * chain.size)
 
 
 def trunk_height(carriers: list[int], pose: Pose, leg_length: float) -> Floats:
-    """(frames,): that of the lowest joint in a lineage from the root."""
+    """The height (frames,) of the lowest trunk joint among `carriers`, a chain of ancestors from the root."""
     lineage = pose.heads[:, carriers]
     # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
     long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 0.7 * leg_length)
@@ -114,7 +114,7 @@ def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
 
 
 def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:
-    """Toes point forward, which tells left from right. So do knees, but not a bird's."""
+    """Whether the first leg is the left, given that toes point forward. So do knees, but not a bird's."""
     forward = np.zeros((len(pose.heads), 3))
     for leg in legs:
         hip, knee, ankle, *toe = np.moveaxis(pose.heads[:, leg], 1, 0)

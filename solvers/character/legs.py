@@ -29,9 +29,9 @@ MODELLED_UPS = (
 
 
 def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion], up: Floats = UP) -> tuple[Limb, ...]:
-    """Legs named "Left" and "Right", then any others. Poses are asked for unless the skeleton settles it.
+    """Detects the legs: "Left" and "Right", then any others. Poses are read only if the skeleton fails.
 
-    They are chains once `with_whole_legs` has made them so.
+    A leg may be a single chain only after `with_whole_legs`.
     """
     if legs := legs_at_rest(skeleton, up):
         return legs
@@ -53,7 +53,7 @@ def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion], up: Floats =
 def legs_at_rest(skeleton: Skeleton, up: Floats = UP) -> tuple[Limb, ...]:
     """The legs that the names and the rest pose give, which hold for every clip, or nothing.
 
-    `up` (3,) is the world's in armature space. If nothing stands that way, the usual axes are tried.
+    `up` (3,) is the world's up vector in armature space. If nothing stands that way, usual axes are tried.
     """
     return _legs_at_rest(own_skeleton(skeleton), tuple(up.round(3).tolist()))
 
@@ -82,7 +82,10 @@ def _is_collapsed(skeleton: Skeleton) -> bool:
 
 
 def _was_modelled_so(rest: Motion, legs: tuple[Limb, ...]) -> bool:
-    """Whether it stands on its origin, or is a person. Any two limbs point down along some axis."""
+    """Whether this up axis is plausible: the feet are at the origin's height, or the body has human arms.
+
+    Legs alone are no evidence, since any two limbs point down along some axis.
+    """
     skeleton = rest.skeleton
     lowest = forward_kinematics(rest).heads[0, [skeleton.index(leg.bones[-1]) for leg in legs], 2].min()
     is_on_origin = abs(lowest) < MAX_FOOT_HEIGHT * rest_length(skeleton, legs)
@@ -90,7 +93,7 @@ def _was_modelled_so(rest: Motion, legs: tuple[Limb, ...]) -> bool:
 
 
 def _legs_in(motion: Motion) -> tuple[Limb, ...]:
-    """The limbs that carry the body in some poses, or nothing."""
+    """The limbs that support the body in the motion's poses, or nothing."""
     skeleton, named = motion.skeleton, _named_legs(motion.skeleton)
     feet = [skeleton.index(name) for name in grafts_of(skeleton) if not name.endswith(TIP)]
     legs = standing_legs(motion, (*named, *arms_by_name(skeleton)), feet)
@@ -116,5 +119,5 @@ def _named_legs(skeleton: Skeleton) -> tuple[Limb, ...]:
 
 
 def _without_tip_toes(legs: tuple[Limb, ...]) -> tuple[Limb, ...]:
-    """Only a leg that has no foot needs a tip: that of a foot is its tail."""
+    """Drops toes that are only added tips. A leg with a foot needs none, since the foot has a tail."""
     return tuple(replace(leg, digit=None) if leg.digit == leg.end + TIP else leg for leg in legs)

@@ -1,4 +1,4 @@
-"""A motion with left and right exchanged, on the same skeleton."""
+"""Finds a skeleton's left-right symmetry, and mirrors motions on it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,12 +20,12 @@ ACROSS_X, IN_PLANE_X = np.diag([-1.0, 1.0, 1.0]), np.diag([-1.0, 1.0, 1.0, 1.0])
 MAX_ASYMMETRY = 0.08  # Leg lengths between a joint's mirror image and its twin.
 MOSTLY = 0.9  # The share of its bones that must be symmetric, unless a caller asks for another.
 SYMMETRIC_SHARES = MOSTLY, 0.75  # Of the bones. The second leaves room for a spare chain on one side.
-NAME_WEIGHT = 1e-3  # Of the rig's size: enough to break a tie between places.
+NAME_WEIGHT = 1e-3  # Of the rig's size: enough to break a tie between positions.
 
 
 @dataclass(frozen=True, eq=False)
 class Symmetry:
-    """Each bone's twin, or None, and `flips` (bones, 3, 3), which take a bone's own axes to its twin's."""
+    """Each bone's mirror twin, or None, and `flips` (bones, 3, 3), from its local axes to its twin's."""
 
     twins: tuple[int | None, ...]
     flips: Floats
@@ -34,9 +34,9 @@ class Symmetry:
 def find_symmetry(
     skeleton: Skeleton, pose: Pose, pair: Sequence[Limb], share: float = MOSTLY
 ) -> Symmetry | None:
-    """From one pose of a skeleton with this pair of limbs. None unless a `share` of its bones is symmetric.
+    """Finds the symmetry of one pose about a pair of limbs. None unless a `share` of the bones is symmetric.
 
-    Twins are found by their places, so that the bones' names matter only where several share a place.
+    Twins are matched by position, so names matter only where several bones coincide.
     """
     heads, axes = pose.heads[0], rotations.to_matrix(rotation_of(pose.axes[0]))
     joints = heads[[limb.joints(skeleton) for limb in pair[:2]]]
@@ -44,19 +44,19 @@ def find_symmetry(
     reflection = np.eye(3) - 2 * np.outer(across, across)
     images = middle + (heads - middle) @ reflection
     twins = _twins(skeleton, heads, images)
-    misses = [length(images[bone] - heads[twin]) for bone, twin in enumerate(twins) if twin is not None]
+    errors = [length(images[bone] - heads[twin]) for bone, twin in enumerate(twins) if twin is not None]
     legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
     if (
         not legs_match
-        or np.quantile(misses, share) > MAX_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
+        or np.quantile(errors, share) > MAX_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
     ):
         return None
-    lenders = [bone if twin is None else twin for bone, twin in enumerate(twins)]
-    return Symmetry(twins, axes[lenders].swapaxes(1, 2) @ reflection @ axes)
+    sources = [bone if twin is None else twin for bone, twin in enumerate(twins)]
+    return Symmetry(twins, axes[sources].swapaxes(1, 2) @ reflection @ axes)
 
 
 def symmetry_of(motion: Motion, pair: Sequence[Limb], remedy: str) -> Symmetry:
-    """Of the rest pose or else of the mean one, for as many bones as can be. Raises if there is none."""
+    """The symmetry of the rest pose or else the mean pose, for as many bones as possible. Raises if none."""
     skeleton = motion.skeleton
     for share in SYMMETRIC_SHARES:
         symmetry = find_symmetry(skeleton, rest_pose(skeleton), pair, share) or find_symmetry(
@@ -72,7 +72,7 @@ def rest_pose(skeleton: Skeleton) -> Pose:
 
 
 def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
-    """One frame, without the place and heading. In a gait it is symmetric, where a rest pose may not be."""
+    """The mean pose with position and yaw removed. A gait's is symmetric, where a rest pose may not be."""
     pose = forward_kinematics(motion)
     left, right = (pose.heads[:, motion.skeleton.index(limb.upper)] for limb in pair[:2])
     back = rotations.turn_about(UP, -np.angle(to_plane(left - right)))[:, None]
@@ -87,10 +87,10 @@ def mirrored(
     onto: Motion | None = None,
     placed: Iterable[int] = (),
 ) -> Motion:
-    """The image in a `mirror` (4, 4) of the world, by default the plane X = 0.
+    """Reflects a motion by a world-space `mirror` (4, 4), by default in the plane X = 0.
 
-    Twins are turned, and the roots and the `placed` bones are moved too. All other channels, and the
-    placement, are those of `onto`, by default the motion's own.
+    Bones with twins are rotated, and the roots and `placed` bones translated too. All other channels, and
+    the placement, are those of `onto`, by default the motion's own.
     """
     pose, parents, across = forward_kinematics(motion), motion.skeleton.parents, mirror[:3, :3]
     moved = {*placed, *(bone for bone, parent in enumerate(parents) if parent < 0)}
@@ -109,24 +109,24 @@ def mirrored(
 
 
 def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | None, ...]:
-    """Twins have twin parents. Among those, they are matched by the middle of all that they carry."""
+    """Matches each bone with a child of its parent's twin, by the centroids of their subtrees."""
     count = len(skeleton)
-    carries = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
-    shares = carries / carries.sum(axis=1, keepdims=True)
-    # Squared, they would pair a chain that has no twin with one in the middle, to share its miss.
-    misses = spatial.distance.cdist(shares @ images, shares @ heads)
-    misses += NAME_WEIGHT * np.ptp(heads, axis=0).max() * _name_misses(skeleton.names)
+    subtrees = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
+    weights = subtrees / subtrees.sum(axis=1, keepdims=True)
+    # Squared distances would pair a chain that has no twin with a central one, to split its error.
+    costs = spatial.distance.cdist(weights @ images, weights @ heads)
+    costs += NAME_WEIGHT * np.ptp(heads, axis=0).max() * _name_costs(skeleton.names)
     twins, parents = {-1: -1}, np.array(skeleton.parents)
     for parent in range(-1, count):
         if parent in twins:
             own, other = np.flatnonzero(parents == parent), np.flatnonzero(parents == twins[parent])
-            rows, columns = optimize.linear_sum_assignment(misses[np.ix_(own, other)])
+            rows, columns = optimize.linear_sum_assignment(costs[np.ix_(own, other)])
             twins |= dict(zip(own[rows].tolist(), other[columns].tolist(), strict=True))
     return tuple(twins.get(bone) for bone in range(count))
 
 
-def _name_misses(names: Sequence[str]) -> Floats:
-    """(bones, bones): 0 for two that are named as twins, and else 1."""
+def _name_costs(names: Sequence[str]) -> Floats:
+    """The matching costs (bones, bones) of names: 0 for two that are named as twins, or else 1."""
     stems = np.array([re.sub("left|right|[lr]", "", name.lower()) for name in names])
     is_sided = np.array([side_of(name) is not None for name in names])
     return np.asarray((stems[:, None] != stems) | np.diag(is_sided), float)

@@ -1,4 +1,4 @@
-"""The one value that tells every job what a rig's bones are."""
+"""`Character`: the description of a rig's bones that every job shares."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,8 +14,8 @@ Roles: TypeAlias = Mapping[str, str]
 class Character:
     """A rig's parts, by their bones' names. Pairs are left then right, and chains run from the pelvis out.
 
-    `pelvis` carries the legs and the trunk, and is empty if no bone does. `spine` ends in the bone that
-    carries both arms: in a 3ds Max Biped that may be the one called Neck, and its first may carry the legs.
+    `pelvis` is an ancestor of the legs and the trunk, or empty if there is none. `spine` ends in the arms'
+    common ancestor: in a 3ds Max Biped that may be the bone called Neck, and its first may parent the legs.
     An animal's forelegs are among its `legs`, and it has no `arms`. `roles` has all but the legs, fingers
     too, as the user sees and corrects them.
     """
@@ -31,5 +31,5 @@ class Character:
 
     @property
     def is_humanoid(self) -> bool:
-        """Whether a pelvis carries two legs and two arms."""
+        """Whether it has a pelvis, two legs and two arms."""
         return len(self.legs) == len(self.arms) == 2 and bool(self.pelvis)

@@ -62,24 +62,24 @@ def arms_by_name(skeleton: Skeleton) -> tuple[Limb, ...]:
 
 
 def role_of(name: str) -> str | None:
-    """One of the keys of `ROLE_ENDINGS`, if the name tells."""
+    """The role that a bone's name indicates, as a key of `ROLE_ENDINGS`, or None."""
     return _meaning(name).role
 
 
 def side_of(name: str) -> str | None:
-    """Either "Left" or "Right", if the name tells."""
+    """The side that a bone's name indicates: "Left", "Right" or None."""
     return _meaning(name).side
 
 
 @lru_cache(maxsize=4096)
 def finger_of(name: str) -> str | None:
-    """One of the keys of `FINGER_WORDS`, if the name tells. Of several, the last counts."""
-    places = {
+    """The finger that a bone's name indicates, as a key of `FINGER_WORDS`, or None. The last match wins."""
+    matches = {
         match.start(): finger
         for finger, words in FINGER_WORDS.items()
         for match in re.finditer(words, name.rpartition(":")[2].lower())
     }
-    return places[max(places)] if places and not is_helper(name) else None
+    return matches[max(matches)] if matches and not is_helper(name) else None
 
 
 def is_of_leg(name: str) -> bool:
@@ -135,7 +135,7 @@ def _meaning(name: str) -> _Meaning:
 
 
 def _endings(words: list[str]) -> set[str]:
-    """Whole words, or a part of the last: "Halo_LeftArm" does not end in "loarm"."""
+    """A name's suffixes: whole words, or a part of the last. "Halo_LeftArm" does not end in "loarm"."""
     whole = ["".join(words[start:]) for start in range(len(words))]
     unsided = [re.sub("^(left|right|l|r)", "", ending) for ending in whole]
     return {*whole, *unsided, *(word[start:] for word in words[-1:] for start in range(len(word)))}

@@ -1,4 +1,4 @@
-"""The one rule for which bone is the pelvis."""
+"""Identifies the pelvis bone, by one rule for all jobs."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +10,7 @@ from .names import role_of
 
 
 def pelvis_bone(skeleton: Skeleton, legs: Sequence[Limb]) -> int:
-    """The pelvis of the `Character` that these legs are from, in any part of its skeleton that has them."""
+    """The index of the pelvis that the legs name, or else of a detected one. The skeleton may be partial."""
     pelvis = stated_pelvis(skeleton, legs)
     pelvis = find_pelvis(skeleton, legs) if pelvis is None else pelvis
     if pelvis is None:
@@ -19,14 +19,14 @@ def pelvis_bone(skeleton: Skeleton, legs: Sequence[Limb]) -> int:
 
 
 def stated_pelvis(skeleton: Skeleton, legs: Sequence[Limb]) -> int | None:
-    """The bone that the legs name as their pelvis, if it carries them in this skeleton."""
+    """The bone that the legs name as their pelvis, if it is their common ancestor in this skeleton."""
     return next((bone for bone in _ancestors(skeleton, legs) if skeleton.names[bone] == legs[0].pelvis), None)
 
 
 def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] = ()) -> int | None:
-    """The lowest bone that carries the legs and the `others`, unless its parent is between the hip joints.
+    """The lowest common ancestor of the legs and `others`, or its parent if that is between the hip joints.
 
-    A 3ds Max Biped hangs its thighs from the spine, and moving that would leave the pelvis behind.
+    A 3ds Max Biped parents its thighs to the spine, and moving that would leave the pelvis behind.
     """
     ancestors = _ancestors(skeleton, legs)
     for name in others:
@@ -40,7 +40,7 @@ def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] 
 
 
 def has_loose_trunk(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
-    """Whether it has a spine that shares no ancestor with the legs, as some baked game rigs do."""
+    """Whether the rig has a spine that shares no ancestor with the legs, as some baked game rigs do."""
     spine = [name for name in skeleton.names if "spine" in name.lower()]
     return bool(spine) and all(find_pelvis(skeleton, legs, [name]) is None for name in spine)
 

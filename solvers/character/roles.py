@@ -1,4 +1,4 @@
-"""The roles that bones play, by the names that the user sees, and the `Character` that they make."""
+"""Bone roles, as the user sees them, and building a validated `Character` from them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ REMEDY = "correct that under Character"
 
 
 def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Character:
-    """The character with these legs and `UPPER_ROLES`, of which any may be missing. Raises if they clash."""
+    """Builds a character from legs and `UPPER_ROLES`, of which any may be missing. Raises if they clash."""
     roles = {role: bone for role, bone in roles.items() if role in UPPER_ROLES}
     _check_bones(skeleton, roles, REMEDY)
     has_arms = all(f"{side} {part}" in roles for side in SIDES for part in ARM)
@@ -50,7 +50,7 @@ def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Ch
     pelvis = roles["Hips"]
     _check_chains(skeleton, roles, REMEDY)
     for leg in legs:
-        _check_carries(skeleton, (pelvis, "Hips"), (leg.upper, f"{leg.name} Thigh"), REMEDY)
+        _check_ancestor(skeleton, (pelvis, "Hips"), (leg.upper, f"{leg.name} Thigh"), REMEDY)
 
     girdle = skeleton.shared_lineage(skeleton.index(arm.upper) for arm in arms)[-1:] if arms else []
     chest = max([skeleton.index(roles.get("Chest", pelvis)), *girdle])
@@ -63,7 +63,7 @@ def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Ch
 
 
 def all_roles(character: Character) -> dict[str, str]:
-    """Role -> bone with the first pair of legs too, in the order of `ROLES`: one side of a bone map."""
+    """Role -> bone, including the first pair of legs, in the order of `ROLES`: one side of a bone map."""
     roles = dict(character.roles)
     for side, leg in zip(SIDES, character.legs, strict=False):
         roles |= {f"{side} {part}": bone for part, bone in zip(LEG, leg.bones, strict=False)}
@@ -78,7 +78,7 @@ def with_sides_swapped(roles: Roles) -> dict[str, str]:
 
 
 def humanoid_of(skeleton: Skeleton, roles: Roles) -> Character:
-    """The humanoid of one side of a bone map, whose spine ends at its Chest. Raises unless that is whole."""
+    """Builds a humanoid from one side of a bone map, with the spine ending at Chest. Raises if incomplete."""
     remedy = "correct that under Character, or under Bone Map"
     _check_bones(skeleton, roles, remedy)
     if missing := [role for role in NEEDED if role not in roles]:
@@ -100,7 +100,7 @@ def with_mapped_legs(skeleton: Skeleton, roles: Roles) -> Skeleton:
 
 
 def _between(skeleton: Skeleton, above: Sequence[str], end: str | None) -> tuple[str, ...]:
-    """The bones down to `end`, from where its chain leaves those `above`."""
+    """The chain of bones down to `end`, without the bones `above` and their ancestors."""
     taken = {bone for name in above for bone in skeleton.lineage(skeleton.index(name))}
     chain = skeleton.lineage(skeleton.index(end)) if end else []
     return tuple(skeleton.names[bone] for bone in chain if bone not in taken)
@@ -134,11 +134,11 @@ def _check_chains(skeleton: Skeleton, roles: Roles, remedy: str) -> None:
         chains.append(("Hips", "Chest", *(f"{side} {part}" for part in ("Collar", *ARM))))
     for chain in chains:
         for upper, lower in pairwise(role for role in chain if role in roles):
-            _check_carries(skeleton, (roles[upper], upper), (roles[lower], lower), remedy)
+            _check_ancestor(skeleton, (roles[upper], upper), (roles[lower], lower), remedy)
 
 
-def _check_carries(skeleton: Skeleton, upper: tuple[str, str], lower: tuple[str, str], remedy: str) -> None:
-    """Each is a bone and its role."""
+def _check_ancestor(skeleton: Skeleton, upper: tuple[str, str], lower: tuple[str, str], remedy: str) -> None:
+    """Raises unless `upper` is an ancestor of `lower`. Each is a bone and its role."""
     if skeleton.index(upper[0]) not in skeleton.lineage(skeleton.index(lower[0])):
         raise RigError(f'"{lower[0]}" ({lower[1]}) does not hang from "{upper[0]}" ({upper[1]}): {remedy}')
 

@@ -1,4 +1,4 @@
-"""Gives a skeleton whose rest pose does not stand one that does."""
+"""Derives a standing rest pose for a skeleton whose own does not stand."""
 
 from collections.abc import Callable
 
@@ -22,14 +22,17 @@ MIN_EXTENSION = 0.75
 
 
 def standing(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
-    """Poses are asked for only if the rest pose is no pose at all, as where all bones lie along one axis."""
-    skeleton = _in_a_pose(skeleton, body, some_poses)
+    """The skeleton with a standing rest pose.
+
+    Poses are read only if the rest pose is degenerate, as where all bones lie along one axis.
+    """
+    skeleton = _with_valid_rest(skeleton, body, some_poses)
     return _stood_up(skeleton, body) if stoops(skeleton, body) else skeleton
 
 
 def is_on_all_fours(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> bool:
     """Whether the arms reach the ground that the legs stand on, as an animal's forelegs do."""
-    skeleton = _in_a_pose(skeleton, body, some_poses)
+    skeleton = _with_valid_rest(skeleton, body, some_poses)
     legs, arms = (rest_joints(skeleton, limbs).mean(axis=1) for limbs in (body.legs, body.arms))
     leg, arm = legs[2] - legs[0], arms[2] - arms[0]
     is_extended = length(leg) > MIN_EXTENSION * length(np.diff(legs, axis=0)).sum()
@@ -37,11 +40,14 @@ def is_on_all_fours(skeleton: Skeleton, body: Character, some_poses: Callable[[]
     return bool(is_extended and are_alike and angle_between(legs[0] - arms[0], leg) > LEVEL_BACK)
 
 
-def _in_a_pose(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]) -> Skeleton:
+def _with_valid_rest(
+    skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion | None]
+) -> Skeleton:
+    """The skeleton, with a degenerate rest pose replaced by the motion's mean upright pose."""
     faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
     is_impossible = faces_back or is_wrung(skeleton, body)
     if (is_impossible or _is_kinked(skeleton, body)) and (motion := some_poses()):
-        return _usual_stance(skeleton, body, motion)
+        return _mean_stance(skeleton, body, motion)
     if is_impossible:
         raise RigError(
             "The rest pose is no pose that a body can take: assign an action in which it stands or walks"
@@ -50,15 +56,15 @@ def _in_a_pose(skeleton: Skeleton, body: Character, some_poses: Callable[[], Mot
 
 
 def _is_kinked(skeleton: Skeleton, body: Character) -> bool:
-    """As a collapsed skeleton is, but also a hunchback."""
+    """Whether the trunk bends sharply at rest, as in a collapsed skeleton, but also in a hunchback."""
     trunk = [skeleton.index(name) for name in (*body.spine, *body.neck, body.head) if name]
     links = np.diff(skeleton.rest_heads[trunk], axis=0)
     links = links[length(links) > 0.25 * length(links).max(initial=0)]
     return bool(angle_between(links[1:], links[:-1]).max(initial=0) > MAX_KINK)
 
 
-def _usual_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleton:
-    """The mean of the most upright half of the poses, each turned to face forward."""
+def _mean_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleton:
+    """The skeleton reposed to the mean of the most upright half of the poses, each yawed to face forward."""
     pose = forward_kinematics(motion)
     legs, arms = (
         pose.heads[:, [limb.joints(motion.skeleton) for limb in limbs]] for limbs in (body.legs, body.arms)
@@ -74,7 +80,7 @@ def _usual_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skelet
 
 
 def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
-    """The trunk upright, and the legs straight below it."""
+    """The skeleton reposed with the trunk upright, and the legs straight below it."""
     hips = rest_joints(skeleton, body.legs)[0]
     trunk = (rest_joints(skeleton, body.arms)[0] - hips).mean(axis=0)
     upright = rotations.aligning(trunk, hips[0] - hips[1], UP, LEFT)
@@ -83,15 +89,15 @@ def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
         joints = leg.joints(skeleton)
         thigh, shin = straightened(heads[joints], -UP, KNEE)
         instep = heads[skeleton.index(leg.digit)] - heads[joints[2]] if leg.digit else None
-        # The foot was flat on the armature's floor or square to the trunk, or else it is square to its shin.
+        # The foot was flat on the armature's floor or perpendicular to the trunk, or else to its shin.
         options = (
             (shin, np.eye(3), rotations.smallest_turn(upright @ UP, UP)) if instep is not None else (shin,)
         )
-        foot = min(options, key=lambda turn: _oddness(turn, instep))
+        foot = min(options, key=lambda rotation: _instep_error(rotation, instep))
         own |= zip(joints, (thigh, shin, foot), strict=True)
     return reposed(skeleton, inherited(skeleton, own) @ upright)
 
 
-def _oddness(turn: Floats, instep: Floats | None) -> float:
+def _instep_error(rotation: Floats, instep: Floats | None) -> float:
     usual = np.cos(USUAL_INSTEP) * UP + np.sin(USUAL_INSTEP) * FORWARD
-    return 0 if instep is None else float(length(unit(turn @ instep) - usual))
+    return 0 if instep is None else float(length(unit(rotation @ instep) - usual))

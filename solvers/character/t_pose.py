@@ -32,7 +32,7 @@ IN_LEG_PLANE = np.radians(0.3)  # Tight, so that flat feet that point outwards s
 
 
 class Hinge(NamedTuple):
-    """Which way a knee or elbow takes the limb's end, and how far from that it can be at rest."""
+    """A knee's or elbow's bend direction, and the most that the rest pose may be twisted away from it."""
 
     bends_to: Floats
     most_twist: float
@@ -44,13 +44,13 @@ KNEE, ELBOW = Hinge(-FORWARD, np.radians(60)), Hinge(FORWARD, np.radians(120))
 def t_pose_turns(skeleton: Skeleton, humanoid: Character) -> Floats:
     """(bones, 3, 3): the rotation that takes each bone from its rest in armature space to the T-pose.
 
-    So `turns @ skeleton.rest_axes` are the axes in the T-pose. Trunk, neck, head and collars keep
-    their posture, and a bone without a role turns with its parent.
+    The axes in the T-pose are `result @ skeleton.rest_axes`. Trunk, neck, head and collars keep
+    their posture, and a bone without a role rotates with its parent.
     """
     _check_standing(skeleton, humanoid)
     upright = _upright(skeleton, humanoid)
     heads = skeleton.rest_heads @ upright.T
-    own = _leg_turns(skeleton, heads, humanoid.legs)
+    own = _leg_rotations(skeleton, heads, humanoid.legs)
     for arm, outward in zip(humanoid.arms, (LEFT, -LEFT), strict=True):
         upper, lower = straightened(heads[arm.joints(skeleton)], outward, ELBOW)
         hand = _palm_down(skeleton, arm, lower @ upright, outward) @ lower
@@ -59,20 +59,20 @@ def t_pose_turns(skeleton: Skeleton, humanoid: Character) -> Floats:
 
 
 def inherited(skeleton: Skeleton, own: Mapping[int, Floats]) -> Floats:
-    """(bones, 3, 3): the turns (3, 3) that some bones have, and for each other bone its parent's."""
-    turns: list[Floats] = []
+    """Rotations (bones, 3, 3): a bone's `own` (3, 3) if it has one, or else its parent's."""
+    matrices: list[Floats] = []
     for bone, parent in enumerate(skeleton.parents):
-        turns.append(own.get(bone, turns[parent] if parent >= 0 else np.eye(3)))
-    return np.array(turns)
+        matrices.append(own.get(bone, matrices[parent] if parent >= 0 else np.eye(3)))
+    return np.array(matrices)
 
 
 def reposed(skeleton: Skeleton, turns: Floats) -> Skeleton:
-    """With another rest pose, in which each bone has been turned by `turns` (bones, 3, 3)."""
+    """The skeleton with a new rest pose, each bone rotated by `turns` (bones, 3, 3) in armature space."""
     return replace(skeleton, rest_heads=t_pose_heads(skeleton, turns), rest_axes=turns @ skeleton.rest_axes)
 
 
 def t_pose_heads(skeleton: Skeleton, turns: Floats) -> Floats:
-    """(bones, 3): where `turns` (bones, 3, 3) put the heads, with the roots turned about the origin."""
+    """The heads (bones, 3) after the rotations `turns` (bones, 3, 3). Roots rotate about the origin."""
     rest, heads = skeleton.rest_heads, np.zeros((len(skeleton), 3))
     for bone, parent in enumerate(skeleton.parents):
         if parent < 0:
@@ -90,7 +90,7 @@ def stoops(skeleton: Skeleton, humanoid: Character) -> bool:
 
 
 def is_wrung(skeleton: Skeleton, humanoid: Character) -> bool:
-    """Whether the shoulders are far out of line with the hips at rest."""
+    """Whether the shoulder line is twisted far from the hip line at rest."""
     hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (humanoid.legs, humanoid.arms))
     return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MAX_STOOP)
 
@@ -105,7 +105,7 @@ def _check_standing(skeleton: Skeleton, humanoid: Character) -> None:
 
 
 def _upright(skeleton: Skeleton, humanoid: Character) -> Floats:
-    """(3, 3): the turn of the whole body, which puts the shoulders over the ankles and the left hip at +X."""
+    """The body's rotation (3, 3) that puts the shoulders over the ankles and the left hip at +X."""
     hips, _, ankles = rest_joints(skeleton, humanoid.legs)
     up = (rest_joints(skeleton, humanoid.arms)[0] - ankles).mean(axis=0)
     left = hips[0] - hips[1]
@@ -121,19 +121,19 @@ def _axis_near(direction: Floats) -> Floats | None:
 
 
 def straightened(joints: Floats, goal: Floats, hinge: Hinge) -> tuple[Floats, Floats]:
-    """The turns (3, 3) of a limb's two long bones that lay its joints (3, 3) along `goal`."""
+    """The rotations (3, 3) of a limb's two long bones that align its joints (3, 3) with `goal`."""
     upper, lower = np.diff(joints, axis=0)
-    turn = smallest_turn(upper, goal)
+    rotation = smallest_turn(upper, goal)
     if (
         angle_between(upper, lower) > CLEAR_BEND
-        and angle_between(reject(turn @ lower, goal), hinge.bends_to) < hinge.most_twist
+        and angle_between(reject(rotation @ lower, goal), hinge.bends_to) < hinge.most_twist
     ):
-        turn = aligning(upper, lower, goal, hinge.bends_to)
-    return turn, smallest_turn(turn @ lower, goal) @ turn
+        rotation = aligning(upper, lower, goal, hinge.bends_to)
+    return rotation, smallest_turn(rotation @ lower, goal) @ rotation
 
 
-def _leg_turns(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[int, Floats]:
-    """The turns (3, 3) of thighs, shins and feet, for the `heads` (bones, 3) of an upright body."""
+def _leg_rotations(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[int, Floats]:
+    """The rotations (3, 3) of thighs, shins and feet, for the `heads` (bones, 3) of an upright body."""
     joints = np.array([leg.joints(skeleton) for leg in legs])
     ankles = heads[joints[:, 2]]
     toes = heads[[skeleton.index(leg.bones[-1]) for leg in legs]] - ankles
@@ -149,7 +149,7 @@ def _leg_turns(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[
 
 
 def _sole_normals(legs: Floats, toes: Floats) -> Floats:
-    """(2, 3): which way is up for each foot, from the vectors (2, 3) from its ankle to its hip and toe.
+    """Each foot's sole normal (2, 3), from the vectors (2, 3) from its ankle to its hip and to its toe.
 
     Feet are flat at rest, unless both toes are exactly where they would be if spread with the legs.
     """
@@ -160,17 +160,17 @@ def _sole_normals(legs: Floats, toes: Floats) -> Floats:
     return reject(legs, FORWARD) if spread else np.array([UP, UP])
 
 
-def _flat_foot(normal: Floats, toe: Floats, shin_turn: Floats) -> Floats:
-    """(3, 3). A foot with no `toe` (3,) to show where it points is taken to point as its knee does."""
+def _flat_foot(normal: Floats, toe: Floats, shin_rotation: Floats) -> Floats:
+    """The rotation (3, 3) that lays a foot flat and forward. With no `toe` (3,), it follows its knee."""
     if length(toe * LEVEL) <= 0.1 * length(toe):
-        return aligning(normal, LEFT @ shin_turn, UP, LEFT)
+        return aligning(normal, LEFT @ shin_rotation, UP, LEFT)
     return aligning(normal, toe, UP, FORWARD)
 
 
-def _palm_down(skeleton: Skeleton, arm: Limb, forearm_turn: Floats, outward: Floats) -> Floats:
-    """(3, 3): what a hand must turn beyond its forearm, as far as its fingers show."""
+def _palm_down(skeleton: Skeleton, arm: Limb, forearm_rotation: Floats, outward: Floats) -> Floats:
+    """A hand's rotation (3, 3), after its forearm's, that faces the palm down, judged by the fingers."""
     if directions := hand_directions(skeleton, arm):
-        along, across = (forearm_turn @ direction for direction in directions)
+        along, across = (forearm_rotation @ direction for direction in directions)
         if max(angle_between(along, outward), angle_between(across, FORWARD)) > CLEAR_WRIST_TURN:
             return aligning(along, across, outward, FORWARD)
     return np.eye(3)

@@ -1,7 +1,7 @@
-"""Finds what stands on a pair of legs by the shape of the rest pose, whichever way that is turned.
+"""Detects the arms, collars and head from the rest pose's proportions, in any orientation.
 
 In a T-pose every joint from the collar to the fingers is in line, so it takes proportions to tell
-them apart. Sizes are shares of the stature: the length of a leg plus the trunk, up to the shoulders.
+them apart. Sizes are fractions of the stature: the length of a leg plus the trunk, up to the shoulders.
 """
 
 from collections import Counter
@@ -19,6 +19,8 @@ from .names import ARM_NAMES
 
 
 class _Proportion(NamedTuple):
+    """A log-normal prior on a body proportion. `oddness` is a value's squared z-score."""
+
     usual: float
     spread: float  # Of its logarithm.
 
@@ -36,7 +38,7 @@ MAX_ODDNESS = 12.0
 
 HEAD_HEIGHT = 0.125  # Of the head's joint, above the shoulders.
 HEAD_FORK_BONUS = 0.04  # Eyes and jaws fork at the head.
-FARTHEST_HEAD = 0.17  # From its usual place.
+FARTHEST_HEAD = 0.17  # From its usual position.
 ONE_PLACE = 1e-4
 
 
@@ -70,7 +72,7 @@ def arms_by_shape(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
 
 
 def _rank(arm: _Arm) -> tuple[float, int, int, int]:
-    """Of joints in one place, a long bone is the last, and a hand the first."""
+    """The sort key of candidate arms. Of coincident joints, a long bone is the last, and a hand the first."""
     shoulder, elbow, wrist = arm.joints
     return round(arm.oddness, 3), -shoulder, -elbow, wrist
 
@@ -92,14 +94,14 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
             continue
         for wrist in skeleton.carried_by([shoulder]):
             chain = [bone for bone in skeleton.lineage(wrist) if bone >= shoulder]
-            for place, elbow in enumerate(chain[1:-1], 1):
+            for index, elbow in enumerate(chain[1:-1], 1):
                 upper, lower = dist(heads[shoulder], heads[elbow]), dist(heads[elbow], heads[wrist])
                 oddness = misplaced + ARM_LENGTH.oddness((upper + lower) / stature)
                 oddness += FOREARM_TO_UPPER_ARM.oddness(lower / max(upper, TINY))
                 oddness += FORK_ODDNESS * len(forks.intersection(chain[1:-1]) - {elbow})
                 if oddness > MAX_ODDNESS:
                     continue
-                for segment in (chain[: place + 1], chain[place:]):
+                for segment in (chain[: index + 1], chain[index:]):
                     oddness += (crookedness(skeleton.rest_heads[None, segment]) / USUAL_CROOKEDNESS) ** 2
                 if oddness <= MAX_ODDNESS:
                     yield _Arm(
@@ -116,16 +118,16 @@ def collar_by_shape(skeleton: Skeleton, chain: list[int]) -> list[int]:
 def head_by_shape(
     skeleton: Skeleton, free: list[int], legs: Sequence[Limb], arms: Sequence[Limb]
 ) -> list[int]:
-    """The one of the free bones that starts where a head does, if there is one."""
+    """The bone among `free` that starts at a head's usual position, as a list of at most one."""
     heads, forks = skeleton.rest_heads, _forks(skeleton)
     hips, shoulders = (rest_joints(skeleton, limbs)[0].mean(axis=0) for limbs in (legs, arms))
     trunk = shoulders - hips
     stature = rest_length(skeleton, legs) + length(trunk)
-    misses = length((heads - shoulders) / stature - HEAD_HEIGHT * unit(trunk))
-    near = [bone for bone in free if misses[bone] < FARTHEST_HEAD]
+    distances = length((heads - shoulders) / stature - HEAD_HEIGHT * unit(trunk))
+    near = [bone for bone in free if distances[bone] < FARTHEST_HEAD]
     if not near:
         return []
-    best = min(near, key=lambda bone: misses[bone] - HEAD_FORK_BONUS * (bone in forks))
+    best = min(near, key=lambda bone: distances[bone] - HEAD_FORK_BONUS * (bone in forks))
     # The root of a face may start where the head does.
     above = [bone for bone in skeleton.lineage(best) if bone in near]
     return [bone for bone in above if length(heads[bone] - heads[best]) < ONE_PLACE * stature][:1]

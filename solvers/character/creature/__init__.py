@@ -1,4 +1,4 @@
-"""Finds the legs of a body that is no person's, whatever their number, their shape and their names."""
+"""Detects the legs of a non-human body, whatever their number, shape and names."""
 
 from .people import is_biped, is_person
 from .standing import standing_legs

@@ -1,4 +1,4 @@
-"""Finds a skeleton's limbs, which come in pairs, and reads each one as a leg."""
+"""Finds a skeleton's paired limbs, and picks each one's hip, knee and ankle."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Chain:
 def paired_limbs(skeleton: Skeleton) -> list[list[int]]:
     """For each leg, arm, wing and ear, the bones from the trunk to its farthest leaf.
 
-    A limb has a sibling with like segments. A neck, a tail or an elephant's trunk has none.
+    A limb has a sibling with similar segment lengths. A neck, a tail or an elephant's trunk has none.
     """
     tree, tops = _Tree(skeleton), set[int]()
     for siblings in tree.children:
@@ -49,7 +49,7 @@ def paired_limbs(skeleton: Skeleton) -> list[list[int]]:
 
 
 class _Tree:
-    """`links` (bones,) are from each head to its parent's, and `reaches` on to its farthest leaf's."""
+    """A skeleton's branches. `links` (bones,) are lengths to the parent; `reaches`, to the farthest leaf."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         self.links = length(skeleton.rest_heads - skeleton.rest_heads[list(skeleton.parents)])
@@ -67,7 +67,7 @@ class _Tree:
         return path
 
     def are_twins(self, a: int, b: int) -> bool:
-        """As far as both go, since one may hold a prop."""
+        """Whether two branches have similar segments. Only as far as both go, since one may hold a prop."""
         if not min(self.reaches[a], self.reaches[b]) > max(self.reaches[a], self.reaches[b]) / 3:
             return False
         links = self.links[list(zip(self.path(a), self.path(b), strict=False))]
@@ -84,13 +84,16 @@ class _Tree:
 
 
 def has_real_tail(skeleton: Skeleton, bone: int) -> bool:
-    """A file that stores only joints leaves the importer to guess: it makes a leaf as long as its parent."""
+    """Whether a leaf's tail is likely from the file, and not an importer's guess.
+
+    Where a file stores only joints, the importer makes a leaf as long as its parent.
+    """
     return not np.isclose(skeleton.lengths[bone], skeleton.lengths[skeleton.parents[bone]], rtol=0.01, atol=0)
 
 
 def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> Chain | None:
-    """The leg that a limb would be, if it has the joints for one. `feet` are bones that are known as such."""
-    path = _apart([bone for bone in path if not is_twist(skeleton.names[bone])], pose)
+    """Picks a limb's hip, knee, ankle and toe, or None if it is no leg. `feet` are known foot bones."""
+    path = _distinct_joints([bone for bone in path if not is_twist(skeleton.names[bone])], pose)
     while len(path) > 3 and is_girdle(skeleton.names[path[0]]):
         path = path[1:]
     if len(path) < 3:
@@ -108,7 +111,7 @@ def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[i
     is_down = depths > depths[1:].max() - SOLE * length(steps).mean(axis=0).sum()
     top = int(depths.argmin())  # A spider's hip is as low as its foot, with the knee high between them.
     ball = top + int(is_down[top:].argmax())
-    known = [place for place, bone in enumerate(path) if bone in feet and place > 1]
+    known = [index for index, bone in enumerate(path) if bone in feet and index > 1]
     if ball < 2 and not known:  # It has no knee above the ground.
         return None
     ball = max([ball, *known])
@@ -120,15 +123,15 @@ def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[i
     # On a leg that rests straight, the knee is the joint nearest to its middle.
     lopsided = np.abs(length(points - points[:, [hip]]) - length(points - points[:, [ankle]])).mean(axis=0)
     knee = next((it for it in joints if hip < it < ankle), hip + 1 + int(lopsided[hip + 1 : ankle].argmin()))
-    places = [hip, knee, *range(ankle, min(ankle + 2, len(path)))]
-    return Chain(tuple(path[place] for place in places), points[:, places])
+    indices = [hip, knee, *range(ankle, min(ankle + 2, len(path)))]
+    return Chain(tuple(path[index] for index in indices), points[:, indices])
 
 
-def _apart(path: list[int], pose: Pose) -> list[int]:
-    """Of joints in one place, the last is the one that turns what follows, and at the end the first."""
+def _distinct_joints(path: list[int], pose: Pose) -> list[int]:
+    """Drops coincident joints. It keeps the last, which rotates what follows, or at the tip the first."""
     links = length(np.diff(pose.heads[:, path], axis=1)).mean(axis=0)
     apart = np.flatnonzero(links > 0.02 * links.max(initial=0)).tolist()
-    return [path[place] for place in (*apart, *(it + 1 for it in apart[-1:]))]
+    return [path[index] for index in (*apart, *(it + 1 for it in apart[-1:]))]
 
 
 def _hip(points: Floats, joints: list[int], last: int) -> int:

@@ -1,4 +1,4 @@
-"""Tells from the rest pose alone that a body has two legs, whatever it does in a clip."""
+"""Classifies a body as a biped or a person from its rest pose alone, whatever it does in a clip."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def is_biped(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
 
 
 def is_person(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) -> bool:
-    """Whether it rests upright or, since a rest pose may be no pose at all, has a person's proportions."""
+    """Whether the body rests upright or, as a rest pose may be degenerate, has a person's proportions."""
     hips, _, ankles = rest_joints(skeleton, legs).mean(axis=1)
     trunk, leg = rest_joints(skeleton, arms)[0].mean(axis=0) - hips, rest_length(skeleton, legs)
     # With its bones along one axis a dog seems to stand on its forelegs, but its root is at the other end.

@@ -1,4 +1,4 @@
-"""Names legs by their places under the body."""
+"""Names legs by their positions under the body."""
 
 from collections.abc import Sequence
 
@@ -16,9 +16,9 @@ ELONGATED = 1.5  # How many times longer than wide a body is, if its hips alone 
 
 
 def named_by_place(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> list[Limb]:
-    """From the back: "Left", "Right", then any "Middle Left" and so on, and last the "Front" ones."""
-    carrier = (skeleton.shared_lineage(chain.bones[0] for chain in chains) or [0])[-1]
-    into_body = inverse(pose.axes[:, carrier])
+    """The chains as limbs, named from the back: "Left", "Right", any "Middle Left" etc., then "Front"."""
+    ancestor = (skeleton.shared_lineage(chain.bones[0] for chain in chains) or [0])[-1]
+    into_body = inverse(pose.axes[:, ancestor])
     up = unit(transform(into_body, UP).mean(axis=0))
 
     def level(vectors: Floats) -> Floats:
@@ -30,15 +30,15 @@ def named_by_place(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> l
     toes = sum(level(it.points[:, -1] - it.points[:, -2]) for it in chains if it.points.shape[1] > 3)
     steps = np.diff(middle, axis=0, append=middle[-1:])
     # Animals go forwards, their toes point that way, and most rigs are modelled facing -Y.
-    modelled = reject(skeleton.rest_inverses[carrier] @ (0, -1, 0), up) * length(hips).max()
+    modelled = reject(skeleton.rest_inverses[ancestor] @ (0, -1, 0), up) * length(hips).max()
     hint = len(steps) * level(steps) + toes / len(chains) + 0.01 * modelled
 
-    places = hips + 0.5 * (feet - feet.mean(axis=0))
-    said = np.array([SIGNS[side_of(skeleton.names[chain.bones[0]])] for chain in chains])
-    is_said = said.all() and not said.sum()
-    forward = cross(said @ places, up) if is_said else _along_the_body(hips, up, hint)
-    lefts = said > 0 if is_said else places @ cross(up, forward) > 0
-    order, ranked = np.argsort(places @ forward), []
+    positions = hips + 0.5 * (feet - feet.mean(axis=0))
+    named_sides = np.array([SIGNS[side_of(skeleton.names[chain.bones[0]])] for chain in chains])
+    are_sides_named = named_sides.all() and not named_sides.sum()
+    forward = cross(named_sides @ positions, up) if are_sides_named else _along_the_body(hips, up, hint)
+    lefts = named_sides > 0 if are_sides_named else positions @ cross(up, forward) > 0
+    order, ranked = np.argsort(positions @ forward), []
     for side, own in (("Left", order[lefts[order]]), ("Right", order[~lefts[order]])):
         ranked += [
             (rank, chains[index].as_limb(_name(side, rank, len(own)), skeleton))

@@ -1,4 +1,4 @@
-"""Finds which limbs carry the body."""
+"""Detects which limbs support the body."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] =
 def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> list[Chain]:
     # A foot with an IK target of its own is made for standing on, however the body rests.
     sure = [it.bones[2] in feet and role_of(skeleton.names[it.bones[2]]) == "foot" for it in chains]
-    down = _down(chains, np.array(sure, bool))
+    down = _grounded(chains, np.array(sure, bool))
     return down if down and len(down) % 2 == 0 and _hold_up_the_trunk(down, skeleton, pose) else []
 
 
@@ -54,8 +54,8 @@ def _could_be_leg(chain: Chain, skeleton: Skeleton) -> bool:
     return not is_helper(above[-1]) and "hand" not in map(role_of, above)
 
 
-def _down(chains: list[Chain], sure: Flags) -> list[Chain]:
-    """Those that come about as low as the lowest, and are not much shorter than the others that do."""
+def _grounded(chains: list[Chain], sure: Flags) -> list[Chain]:
+    """The chains that reach about as low as the lowest, and are not much shorter than the others that do."""
     if not chains:
         return []
     feet = np.array([chain.points[:, 2:, 2].min(axis=1) for chain in chains])
@@ -75,7 +75,7 @@ def _down(chains: list[Chain], sure: Flags) -> list[Chain]:
 
 
 def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> bool:
-    """Two legs must be under the body to balance it, as hanging arms are not. More may sprawl."""
+    """Whether these limbs support the trunk. Two must be under it, unlike hanging arms; more may sprawl."""
     size, uppers = max(chain.size for chain in chains), [chain.bones[0] for chain in chains]
     ground = np.min([chain.points[:, 2:, 2].min(axis=1) for chain in chains], axis=0)
     ancestors = skeleton.shared_lineage(uppers)
@@ -90,7 +90,7 @@ def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) 
 
 
 def _as_named(leg: Limb, named: Sequence[Limb], skeleton: Skeleton) -> Limb:
-    """The names are believed, unless they stop short of the ground or call a higher joint the foot."""
+    """The leg with a `named` limb's bones, unless those stop short of the ground or put the foot higher."""
 
     def reaches(name: str, bone: str) -> bool:
         return skeleton.index(bone.removesuffix(TIP)) in skeleton.lineage(skeleton.index(name))
