@@ -1,6 +1,6 @@
-"""The dynamics of a tree of rigid links, in spatial vectors, for all frames at once.
+"""Rigid-body dynamics of a kinematic tree, in spatial vectors, for all frames at once.
 
-`spatial` is the algebra, `joints` and `model` describe a tree, and `sweep` carries its places and
+`spatial` is the algebra, `joints` and `model` describe a tree, and `sweep` propagates transforms and
 velocities from the roots to the leaves. Only `inverse` is particular to inverse dynamics.
 """
 

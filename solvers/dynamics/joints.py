@@ -1,7 +1,7 @@
-"""The ways in which a link can move on its mount.
+"""Joint models: free, ball, revolute and prismatic.
 
 Velocities are in the link's own axes. So each joint's motion subspace is constant, and its
-accelerations are the plain rates of change of its velocities.
+accelerations are the plain time derivatives of its velocities.
 """
 
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ from .spatial import Transform, spatial
 
 
 class Joint(ABC):
-    """A position takes `coordinates` numbers. A velocity, an acceleration and an effort take `dofs`."""
+    """A joint model, with `coordinates` position values and `dofs` velocities, accelerations and forces."""
 
     coordinates: ClassVar[int]
     dofs: ClassVar[int]
@@ -24,15 +24,15 @@ class Joint(ABC):
     @property
     @abstractmethod
     def subspace(self) -> Floats:
-        """(6, DOFs): the link's spatial velocity for a unit of each of the joint's."""
+        """The motion subspace (6, DOFs): the link's spatial velocity per unit of joint velocity."""
 
     @abstractmethod
     def place(self, positions: Floats) -> Transform:
-        """The link on its mount, at positions (frames, coordinates)."""
+        """The joint transform, of the link relative to its mount, at positions (frames, coordinates)."""
 
 
 class Free(Joint):
-    """Its position is a point in m, then a quaternion. Its velocity and its effort are spatial vectors."""
+    """A 6-DOF joint. Its position is a point in m, then a quaternion; velocity and force are spatial."""
 
     coordinates, dofs = 7, 6
 
@@ -45,7 +45,7 @@ class Free(Joint):
 
 
 class Ball(Joint):
-    """Its position is a quaternion, its velocity is in rad/s and its effort in N m."""
+    """A 3-DOF spherical joint. Its position is a quaternion, its velocity in rad/s and its torque in N m."""
 
     coordinates, dofs = 4, 3
 
@@ -69,7 +69,7 @@ class _Axial(Joint):
 
 
 class Revolute(_Axial):
-    """Turns about an `axis` (3,). Its position is in radians and its effort in N m."""
+    """A hinge about an `axis` (3,). Its position is in radians and its torque in N m."""
 
     @property
     def subspace(self) -> Floats:
@@ -80,7 +80,7 @@ class Revolute(_Axial):
 
 
 class Prismatic(_Axial):
-    """Slides along an `axis` (3,). Its position is in m and its effort in N."""
+    """A slider along an `axis` (3,). Its position is in m and its force in N."""
 
     @property
     def subspace(self) -> Floats:

@@ -1,4 +1,4 @@
-"""A tree of rigid links: all that the dynamics need to know, apart from its state."""
+"""The rigid-body model: a kinematic tree of links, with their joints and inertias."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -28,17 +28,17 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Links, each after its parent, under `gravity` (3,) in m/s².
+    """A kinematic tree of links, each listed after its parent, under `gravity` (3,) in m/s².
 
     A state has the joints' values side by side: positions (frames, coordinates), and velocities,
-    accelerations and efforts (frames, DOFs).
+    accelerations and generalised forces (frames, DOFs).
     """
 
     links: tuple[Link, ...]
     gravity: Floats
 
     def __post_init__(self) -> None:
-        if not self.links or any(not -1 <= link.parent < place for place, link in enumerate(self.links)):
+        if not self.links or any(not -1 <= link.parent < index for index, link in enumerate(self.links)):
             raise ValueError("a model needs links, each after its parent")
         freeze(self)
 
@@ -49,11 +49,11 @@ class Model:
 
     @cached_property
     def dofs(self) -> tuple[slice, ...]:
-        """Each link's columns among the velocities, accelerations and efforts."""
+        """Each link's columns among the velocities, accelerations and generalised forces."""
         return _side_by_side(link.joint.dofs for link in self.links)
 
     def check(self, positions: Floats, *rates: Floats) -> None:
-        """Slicing would let a state with too many columns pass."""
+        """Raises unless a state's shapes fit the model. Slicing alone would let extra columns pass."""
         frames, shapes = len(positions), [values.shape for values in (positions, *rates)]
         wanted = [(frames, self.coordinates[-1].stop), *[(frames, self.dofs[-1].stop)] * len(rates)]
         if shapes != wanted:

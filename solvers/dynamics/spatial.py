@@ -18,25 +18,25 @@ def spatial(angular: Floats, linear: Floats) -> Floats:
 
 
 def halves(vectors: Floats) -> tuple[Floats, Floats]:
-    """The opposite of `spatial`."""
+    """Splits spatial vectors into their angular and linear parts (..., 3)."""
     return vectors[..., :3], vectors[..., 3:]
 
 
 def cross_motion(velocity: Floats, motion: Floats) -> Floats:
-    """The rate of change of a motion that is carried along at a velocity."""
+    """The spatial cross product for motions: the derivative of a motion vector that moves at `velocity`."""
     (spin, drift), (angular, linear) = halves(velocity), halves(motion)
     return spatial(cross(spin, angular), cross(spin, linear) + cross(drift, angular))
 
 
 def cross_force(velocity: Floats, force: Floats) -> Floats:
-    """The rate of change of a force, or a momentum, that is carried along at a velocity."""
+    """The dual cross product: the derivative of a force or momentum that moves at `velocity`."""
     (spin, drift), (moment, linear) = halves(velocity), halves(force)
     return spatial(cross(spin, moment) + cross(drift, linear), cross(spin, linear))
 
 
 @dataclass(frozen=True, eq=False)
 class Transform:
-    """Inner coordinates as outer ones see them: square `axes` (..., 3, 3) at an `origin` (..., 3)."""
+    """A rigid transform from inner to outer coordinates: rotation `axes` (..., 3, 3), `origin` (..., 3)."""
 
     axes: Floats = field(default_factory=lambda: np.eye(3))
     origin: Floats = field(default_factory=lambda: np.zeros(3))
@@ -46,27 +46,27 @@ class Transform:
 
     @property
     def inverse(self) -> "Transform":
-        """The outer coordinates, as the inner ones see them."""
+        """The transform from outer to inner coordinates."""
         back = self.axes.swapaxes(-1, -2)
         return Transform(back, -transform(back, self.origin))
 
     def then(self, inner: "Transform") -> "Transform":
-        """A place that is given within this one, as the outer coordinates see it."""
+        """Composes transforms: `inner`, which is relative to this one, in this one's outer coordinates."""
         return Transform(compose(self.axes, inner.axes), self.origin + transform(self.axes, inner.origin))
 
     def motion_inward(self, motion: Floats) -> Floats:
         angular, linear = halves(motion)
-        return self._turned_inward(angular, linear + cross(angular, self.origin))
+        return self._rotated_inward(angular, linear + cross(angular, self.origin))
 
     def force_inward(self, force: Floats) -> Floats:
         moment, linear = halves(force)
-        return self._turned_inward(moment - cross(self.origin, linear), linear)
+        return self._rotated_inward(moment - cross(self.origin, linear), linear)
 
     def force_outward(self, force: Floats) -> Floats:
         moment, linear = (transform(self.axes, half) for half in halves(force))
         return spatial(moment + cross(self.origin, linear), linear)
 
-    def _turned_inward(self, angular: Floats, linear: Floats) -> Floats:
+    def _rotated_inward(self, angular: Floats, linear: Floats) -> Floats:
         back = self.axes.swapaxes(-1, -2)
         return spatial(transform(back, angular), transform(back, linear))
 
@@ -84,7 +84,7 @@ class Inertia:
 
     @property
     def matrix(self) -> Floats:
-        """(6, 6): takes a velocity to a momentum. Those of bodies in the same coordinates add up."""
+        """The spatial inertia (6, 6), from velocity to momentum. Those in the same coordinates add up."""
         lever = np.cross(np.eye(3), self.centre)  # lever @ x is the cross product of the centre and x.
         first_moment = self.mass * lever
         return np.block(

@@ -1,4 +1,4 @@
-"""The sweep from the roots to the leaves, with which inverse and forward dynamics both begin."""
+"""The forward pass from the roots to the leaves, with which inverse and forward dynamics both begin."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from .spatial import Transform, cross_force, cross_motion, spatial
 
 
 class Moving(NamedTuple):
-    """A link at its place `in_parent`, with spatial vectors (frames, 6) in its own coordinates.
+    """A link's state: its transform `in_parent`, and spatial vectors (frames, 6) in link coordinates.
 
-    `bias_acceleration` is what it gains on its parent while its joint keeps its speed.
-    `bias_force` is what it would need from its joints to have no spatial acceleration.
+    `bias_acceleration` is the velocity-product term: its acceleration over its parent's at constant joint
+    velocity. `bias_force` is the force that it needs from its joints for zero spatial acceleration.
     """
 
     in_parent: Transform
@@ -26,7 +26,7 @@ class Moving(NamedTuple):
 def sweep(
     model: Model, positions: Floats, velocities: Floats, external: Mapping[int, Floats]
 ) -> list[Moving]:
-    """`external` has spatial forces (frames, 6) on some links, in the world's coordinates."""
+    """Computes each link's state. `external` has spatial forces (frames, 6) on links, in world space."""
     if strays := set(external) - set(range(len(model.links))):
         raise ValueError(f"there are no links {sorted(strays)}: choose from 0 to {len(model.links) - 1}")
     moving: list[Moving] = []
@@ -43,11 +43,11 @@ def sweep(
 
 
 def ground_acceleration(model: Model) -> Floats:
-    """(6,). A world that accelerates upward stands in for gravity on every link."""
+    """The base's spatial acceleration (6,). Accelerating it upward applies gravity to every link."""
     return spatial(np.zeros(3), -model.gravity)
 
 
-def _in_world(model: Model, moving: list[Moving], parent: int, place: Transform) -> Transform:
+def _in_world(model: Model, moving: list[Moving], parent: int, pose: Transform) -> Transform:
     while parent >= 0:
-        place, parent = moving[parent].in_parent.then(place), model.links[parent].parent
-    return place
+        pose, parent = moving[parent].in_parent.then(pose), model.links[parent].parent
+    return pose

@@ -1,6 +1,6 @@
 """Analytic inverse kinematics for a limb, with the middle joint damped near full extension.
 
-The names are a leg's: hip, knee and ankle.
+Joints are named as in a leg: hip, knee and ankle. The span is the distance from hip to ankle.
 """
 
 from collections.abc import Mapping
@@ -28,14 +28,14 @@ from ..maths.vectors import (
     unit,
 )
 
-# Shares of the slack that a knee has left: it opens freely up to the first, and never past the second.
+# Fractions of the remaining extension: a knee opens freely up to the first, and never past the second.
 FREE_SLACK, USABLE_SLACK = 0.6, 0.9
-MAX_OVERSTRETCH = np.radians(25)  # A knee that is further back than this bends that way.
+MAX_OVERSTRETCH = np.radians(25)  # A knee hyperextended by more than this bends that way.
 # Unlike a twist bone, a hock changes the shin's span by this share, and has this much more slack.
 MIN_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
 EASING_SECONDS, EASING_FRAMES = 0.015, 1.5  # The bend is eased over the longer of these.
 MIN_LEVERAGE = np.radians(10)  # Even a straight knee counts as bent this much.
-HELD_FIRMNESS, HELD_MISS = 7, 0.006  # How many times a held end's miss counts, and its most in limb lengths.
+HELD_FIRMNESS, HELD_MISS = 7, 0.006  # A held end's error weight, and its limit in limb lengths.
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
 MAX_HEIGHT_ERROR = 0.015  # limb lengths
@@ -43,9 +43,9 @@ MAX_HEIGHT_ERROR = 0.015  # limb lengths
 
 @dataclass(frozen=True, eq=False)
 class EndEffector:
-    """Where a limb should end: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
+    """A limb's IK target in world space: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
 
-    If it is known when the end is `held` (frames,), the limb is free to miss in between, for a smoother knee.
+    If `held` (frames,) is given, the limb may miss the target on the other frames, for a smoother knee.
     """
 
     position: Floats
@@ -54,7 +54,7 @@ class EndEffector:
 
 
 def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
-    """Turns each limb's bones so that it ends at its goal, or as near as it can without a pop.
+    """Rotates each limb's bones to bring its end effector to the goal, or as near as it can without a pop.
 
     Only rotations change, so nothing stretches. A limb that is already at its goal stays as it is.
     """
@@ -66,7 +66,7 @@ def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Moti
 
 
 def easy_reach(motion: Motion, pose: Pose, limb: Limb) -> Floats:
-    """(frames,): how far from the hip the ankle can go, in the world, before damping holds it back."""
+    """The longest hip-to-ankle distance (frames,), in world space, that the IK reaches without damping."""
     knee = _Knee(motion, pose, limb)
     hip, _, ankle = limb.paths(motion.skeleton, pose)
     now = knee.span(knee.bend)
@@ -74,7 +74,7 @@ def easy_reach(motion: Motion, pose: Pose, limb: Limb) -> Floats:
 
 
 class _Knee:
-    """A limb as a hinge, in the upper bone's space, where even a squashed rig turns rigidly.
+    """A limb as a hinge, in the upper bone's space, where even a squashed rig rotates rigidly.
 
     With the bend measured from full extension, span² = `mean_square` + `swing` cos(bend).
     """
@@ -111,11 +111,12 @@ class _Knee:
         return np.asarray(np.sqrt(np.maximum(self.mean_square + self.swing * np.cos(bend), 0)))
 
     def bend_for(self, span: Floats) -> Floats:
+        """The bend that gives a span, by the law of cosines."""
         return np.arccos(np.clip((span**2 - self.mean_square) / self.swing, -1, 1))
 
 
 def _hinged(skeleton: Skeleton, pose: Pose, limb: Limb) -> tuple[int, int, int]:
-    """The upper bone, the one to bend, and the end. Of three segments, that may be the hock.
+    """The upper, hinge and end bones. In a leg of three segments, the hinge may be the hock.
 
     A dog's knee crosses the line from its hip to its paw, and there bending it would change nothing.
     """
@@ -131,7 +132,7 @@ def _hinged(skeleton: Skeleton, pose: Pose, limb: Limb) -> tuple[int, int, int]:
 
 
 def hinge_axis(thigh: Floats, shin: Floats, hint: Floats) -> Floats:
-    """(frames, 3): the normal of the limb's plane where it is bent, and else its usual one.
+    """The hinge axis (frames, 3): the normal of the limb's plane where it is bent, or else the mean one.
 
     All are in the upper bone's space. `hint` (3,) is the axis of a limb that never bends.
     """
@@ -150,20 +151,25 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: EndEffector) -> dic
         target = np.where(goal.held[:, None], target, unit(target) * knee.span(bend)[:, None])
     flex = rotations.from_axis_angle(knee.axis, bend - knee.bend)
     aim = rotations.between(knee.thigh + rotations.rotate(flex, knee.shin), target)
-    thigh_turn, shin_turn = aim, rotations.multiply(aim, flex)
+    thigh_rotation, shin_rotation = aim, rotations.multiply(aim, flex)
 
-    most = MAX_HEIGHT_ERROR * knee.longest
-    thigh = _steadied_thigh(knee, rotations.rotate(thigh_turn, knee.thigh), target, motion.rate)
-    shin = target - thigh + knee.up * np.clip(_height_error(knee, thigh, target), -most, most)[:, None]
+    max_error = MAX_HEIGHT_ERROR * knee.longest
+    thigh = _steadied_thigh(knee, rotations.rotate(thigh_rotation, knee.thigh), target, motion.rate)
+    shin = (
+        target - thigh + knee.up * np.clip(_height_error(knee, thigh, target), -max_error, max_error)[:, None]
+    )
     above, below = (
-        compose(knee.to_world, rotations.to_matrix(_aimed(turn, recorded, wanted)), knee.from_world)
-        for turn, recorded, wanted in ((thigh_turn, knee.thigh, thigh), (shin_turn, knee.shin, shin))
+        compose(knee.to_world, rotations.to_matrix(_aimed(rotation, recorded, wanted)), knee.from_world)
+        for rotation, recorded, wanted in (
+            (thigh_rotation, knee.thigh, thigh),
+            (shin_rotation, knee.shin, shin),
+        )
     )
     upper, lower, end = knee.joints
     # A twist bone follows its parent unaided, unless it does not inherit rotation.
     loose = [bone for bone in motion.skeleton.lineage(end) if not motion.skeleton.inheritance[bone].rotation]
-    turned = {upper, lower, *(bone for bone in loose if upper < bone < end)}
-    axes = {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in turned}
+    rotated = {upper, lower, *(bone for bone in loose if upper < bone < end)}
+    axes = {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in rotated}
     return axes | {end: goal.axes}
 
 
@@ -174,30 +180,30 @@ def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:
     bend = knee.bend_for(
         span + signals.saturate(wanted_span - span, FREE_SLACK * slack, USABLE_SLACK * slack)
     )
-    # A knee recorded a little past straight stays so for a small change, and comes round for a large one.
-    coming_round = signals.ease((bend - recorded) / np.maximum(recorded, 1e-6), 0, 1)
+    # A knee recorded a little past straight stays so for a small change, and flips forward for a large one.
+    flipping = signals.ease((bend - recorded) / np.maximum(recorded, 1e-6), 0, 1)
     stays_back = (knee.bend < 0) * (
-        1 - coming_round * (1 - signals.ease(recorded, MAX_OVERSTRETCH / 2, MAX_OVERSTRETCH))
+        1 - flipping * (1 - signals.ease(recorded, MAX_OVERSTRETCH / 2, MAX_OVERSTRETCH))
     )
     return bend * (1 - 2 * stays_back)
 
 
 def _eased_bend(knee: _Knee, bend: Floats, held: Flags, rate: float) -> Floats:
-    """The smoothest change of bend that keeps the span. Near full extension that leaves it much DOF."""
+    """Smooths the change of bend, weighted to keep the span. Near full extension the bend is almost free."""
     leverage = np.sin(np.clip(np.abs(bend), MIN_LEVERAGE, np.pi / 2))
     weights = (leverage * np.where(held, HELD_FIRMNESS, 1)) ** 2
     eased, width = bend, max(EASING_SECONDS * rate, EASING_FRAMES)
-    for _ in range(3):  # A held end can miss only by what the foot may give up in height.
-        misses = np.abs(knee.span(eased) - knee.span(bend)) * held / (HELD_MISS * knee.longest)
-        weights = weights * np.maximum(misses, 1) ** 3
+    for _ in range(3):  # A held end may miss only by the foot's height tolerance.
+        errors = np.abs(knee.span(eased) - knee.span(bend)) * held / (HELD_MISS * knee.longest)
+        weights = weights * np.maximum(errors, 1) ** 3
         eased = knee.bend + signals.fit_curve(bend - knee.bend, weights, tension=0, stiffness=width)
     return eased
 
 
 def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> Floats:
-    """Near full extension a millimetre at the ankle is several at the knee, and shows as a pop.
+    """Smooths the knee's correction wherever the knee would jerk more than in the recording.
 
-    Wherever the knee would jerk more than it did in the recording, its change is smoothed.
+    Near full extension a millimetre at the ankle is several at the knee, and shows as a pop.
     """
     width = max(KNEE_SMOOTHING * rate, 1.25)  # Less than this smooths nothing.
     recorded, solved = (knee.hip + transform(knee.to_world, vector) for vector in (knee.thigh, thigh))
@@ -210,20 +216,22 @@ def _steadied_thigh(knee: _Knee, thigh: Floats, target: Floats, rate: float) -> 
     def toward_steadied(share: Floats) -> Floats:
         return unit(thigh + share[:, None] * (steadied - thigh)) * length(thigh)[:, None]
 
-    # The foot pays for it in height. Where the recording itself jumps, that price would be too high.
-    price = np.abs(_height_error(knee, toward_steadied(need), target) - _height_error(knee, thigh, target))
-    most = MAX_HEIGHT_ERROR * knee.longest
-    return toward_steadied(need * signals.saturate(price, 0.4 * most, 0.8 * most) / np.maximum(price, TINY))
+    # Smoothing adds height error at the foot. Limit it, as it is large where the recording itself jumps.
+    added = np.abs(_height_error(knee, toward_steadied(need), target) - _height_error(knee, thigh, target))
+    max_error = MAX_HEIGHT_ERROR * knee.longest
+    return toward_steadied(
+        need * signals.saturate(added, 0.4 * max_error, 0.8 * max_error) / np.maximum(added, TINY)
+    )
 
 
 def _height_error(knee: _Knee, thigh: Floats, target: Floats) -> Floats:
-    """How far above the target the shin ends if it ends right over it. A small miss shows least that way."""
+    """The ankle's height above the target when the shin ends directly over it, where a miss shows least."""
     wanted = target - thigh
     depth = -dot(wanted, knee.up)
     reached = np.sqrt(np.maximum(dot(knee.shin, knee.shin) - dot(wanted, wanted) + depth**2, 0))
     return signals.ease(depth / np.maximum(length(wanted), TINY), 0.1, 0.3) * (depth - reached)
 
 
-def _aimed(turn: Floats, recorded: Floats, wanted: Floats) -> Floats:
-    """`turn`, adjusted so that it points the recorded vector the wanted way."""
-    return rotations.multiply(rotations.between(rotations.rotate(turn, recorded), wanted), turn)
+def _aimed(rotation: Floats, recorded: Floats, wanted: Floats) -> Floats:
+    """Adjusts `rotation` by the shortest arc, so that it points the `recorded` vector along `wanted`."""
+    return rotations.multiply(rotations.between(rotations.rotate(rotation, recorded), wanted), rotation)

@@ -1,4 +1,4 @@
-"""Where the bones of a rig's mechanism go when some of them are posed, without asking Blender."""
+"""Evaluates a control rig's hierarchy and constraints when some bones are posed, without Blender."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from .rig import Linkage, Mechanism
 
 
 class Placed:
-    """A motion's bones in armature space, by name. A turn (frames, 4) is from the rest pose."""
+    """A motion's bone transforms in armature space, by name. `turn` is the rotation (frames, 4) from rest."""
 
     def __init__(self, motion: Motion) -> None:
         self.motion = replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
@@ -36,7 +36,7 @@ class Placed:
         return self.motion.skeleton.names[parent] if parent >= 0 else None
 
     def socket(self, name: str) -> Floats:
-        """(frames, 3): where its head would be if nothing but its parent moved it."""
+        """The position (frames, 3) that a bone's head would have if only its parent moved it."""
         skeleton = self.motion.skeleton
         parent = skeleton.parents[self._index(name)]
         return self.pose.point(
@@ -50,14 +50,14 @@ class Placed:
 
 
 class BoneTarget(NamedTuple):
-    """A bone's new `head` (frames, 3), and the `change` (frames, 4) from how it is turned now."""
+    """A bone's new `head` (frames, 3), and the `change` (frames, 4) from its current rotation."""
 
     head: Floats
     change: Floats
 
 
 class Follower:
-    """The mechanism with some bones given `turns` and `heads`. The others follow their parents and links."""
+    """Evaluates the mechanism with some rotations and heads set. Other bones follow parents and links."""
 
     def __init__(
         self, mechanism: Mechanism, now: Placed, turns: Mapping[str, Floats], heads: Mapping[str, Floats]
@@ -68,11 +68,11 @@ class Follower:
     def _place(self, name: str) -> BoneTarget:
         if name in self._turns and name in self._heads:
             return BoneTarget(self._heads[name], self._change_to(name, self._turns[name]))
-        head, change = self._carried(name, self._now.parent(name))
+        head, change = self._following(name, self._now.parent(name))
         for link, weights in zip(self._mechanism.rig.links, self._mechanism.weights.T, strict=True):
             if link.bone != name or not weights.any():
                 continue
-            goal = self._carried(name, link.target)
+            goal = self._following(name, link.target)
             if link.kind is Linkage.AIMED:
                 goal = BoneTarget(head, self._aimed(name, self.place(link.target).head - head))
             elif link.kind is Linkage.CARRIED:
@@ -81,17 +81,17 @@ class Follower:
         change = self._change_to(name, self._turns[name]) if name in self._turns else change
         return BoneTarget(self._heads.get(name, head), change)
 
-    def _carried(self, name: str, carrier: str | None) -> BoneTarget:
+    def _following(self, name: str, parent: str | None) -> BoneTarget:
         head = self._now.head(name)
-        if carrier is None:
+        if parent is None:
             return BoneTarget(head, np.broadcast_to(rotations.IDENTITY, (len(head), 4)))
-        moved = self.place(carrier)
+        moved = self.place(parent)
         return BoneTarget(
-            moved.head + rotations.rotate(moved.change, head - self._now.head(carrier)), moved.change
+            moved.head + rotations.rotate(moved.change, head - self._now.head(parent)), moved.change
         )
 
     def _aimed(self, name: str, direction: Floats) -> Floats:
-        """The change that takes the bone from its rest on its parent, by the smallest turn, to point so."""
+        """The rotation change that aims a bone along `direction`, by the shortest arc from its local rest."""
         skeleton, parent = self._now.motion.skeleton, self._now.parent(name)
         unaimed = (
             rotations.multiply(self.place(parent).change, self._now.turn(parent))

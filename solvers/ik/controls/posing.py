@@ -1,4 +1,4 @@
-"""From the body's pose to the controls' channels. All is in armature space."""
+"""Solves a control rig's FK and IK controls from the body's pose, in armature space."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ FRAMES_AT_ONCE = 4096
 
 
 class _Hinge(NamedTuple):
-    """The turns of a limb's two bones and of all of it, its knee's place, and where the skin's should be."""
+    """A limb as a hinge: the rotations of its two bones and of the whole, and its IK and skin knees."""
 
     thigh: Floats
     shin: Floats
@@ -38,9 +38,9 @@ def pose_controls(
 ) -> Motion:
     """The mechanism's motion, with both the FK and the IK controls of these `bones` matching the body.
 
-    The torso takes the hips to their place even if they are not among them. Only controls change, and
+    The torso control positions the hips even if they are not among them. Only controls change, and
     those of knees and elbows only with `tweak`. Given the body as it `was`, the controls that are no
-    part of an IK limb turn by as much as their bones have, and so keep what other controls add.
+    part of an IK limb rotate by as much as their bones have, and so keep what other controls add.
     """
     parts = (slice(start, start + FRAMES_AT_ONCE) for start in range(0, len(body), FRAMES_AT_ONCE))
     shrinkage = {ik: shrinkage[ik] for ik in mechanism.rig.limbs_among(bones)}
@@ -64,7 +64,7 @@ def _pose_part(
     hinges = {ik: _hinged(body, ik, shrinkage[ik].reaches[-1] if tweak else 1) for ik in shrinkage}
     turns, heads = _goals(rig, now, body, bones, hinges)
     if was:
-        turns |= _turned_alike(rig, now, body, Placed(was), bones)
+        turns |= _relative_goals(rig, now, body, Placed(was), bones)
     joints = {ik: [heads[rig.joints[name]] for name in ik.limb.bones] for ik in shrinkage}
     for ik in filter(attrgetter("tweak"), shrinkage) if tweak else ():
         error = scaled(knee_error(joints[ik], shrinkage[ik]), _ik_in_use(mechanism, ik))
@@ -75,19 +75,19 @@ def _pose_part(
     follower, skeleton = Follower(mechanism, now, turns, heads), now.motion.skeleton
 
     linked = {*turns, *heads, *(link.bone for link in rig.links)}.intersection(skeleton.names)
-    places = {skeleton.index(name): follower.place(name) for name in linked}
+    targets = {skeleton.index(name): follower.place(name) for name in linked}
     axes = {
-        bone: compose(rotations.to_matrix(it.change), now.pose.axes[:, bone]) for bone, it in places.items()
+        bone: compose(rotations.to_matrix(it.change), now.pose.axes[:, bone]) for bone, it in targets.items()
     }
-    result = posed(now.motion, {bone: it.head for bone, it in places.items()}, axes)
+    result = posed(now.motion, {bone: it.head for bone, it in targets.items()}, axes)
 
     controls = rig.controls_of(bones)
-    is_turned, is_moved = (
+    is_rotated, is_moved = (
         np.isin(skeleton.names, [*controls.intersection(it)])[:, None] for it in (turns, heads)
     )
     return replace(
         mechanism.motion,
-        rotations=np.where(is_turned, result.rotations, now.motion.rotations),
+        rotations=np.where(is_rotated, result.rotations, now.motion.rotations),
         locations=np.where(is_moved, result.locations, now.motion.locations),
         scales=control_scales(rig, now, joints, shrinkage),
     )
@@ -101,7 +101,7 @@ def _ik_in_use(mechanism: Mechanism, ik: IkLimb) -> Floats:
 def _goals(
     rig: ControlRig, now: Placed, body: Placed, bones: Collection[str], hinges: Mapping[IkLimb, _Hinge]
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    """By name: turns from rest (frames, 4), and the heads (frames, 3) of those that move on their own."""
+    """The targets by bone name: rotations from rest (frames, 4), and heads (frames, 3) of those that move."""
     wanted = {name: body.turn(name) for name in bones}
     turns, heads = {rig.root: body.turn(rig.root)}, {rig.root: body.head(rig.root)}
     for ik, hinge in hinges.items():
@@ -124,9 +124,10 @@ def _goals(
     return turns, heads
 
 
-def _turned_alike(
+def _relative_goals(
     rig: ControlRig, now: Placed, body: Placed, was: Placed, bones: Collection[str]
 ) -> dict[str, Floats]:
+    """Rotations for the controls outside IK limbs: each changes as its bone has since the pose `was`."""
     in_limbs = {name for ik in rig.limbs for name in ik.limb.bones}
     leaders = {control: turned[0] for control, turned in rig.turners.items()} | {rig.torso: rig.hips}
     return {
@@ -139,9 +140,9 @@ def _turned_alike(
 
 
 def _hinged(body: Placed, ik: IkLimb, most_reach: float) -> _Hinge:
-    """The limb as its IK can have it, bending one way about one axis, with its ends where they are.
+    """Fits the limb to its IK's model: a hinge that bends one way, with both ends kept in position.
 
-    Rather than reach beyond that share of its length, the IK stays bent and stretches.
+    Rather than extend beyond `most_reach` of its length, the IK stays bent and stretches.
     """
     hip, knee, ankle = map(body.head, ik.limb.bones)
     rest_thigh, rest_shin = np.diff([body.rest(name) for name in ik.limb.bones], axis=0)

@@ -1,4 +1,4 @@
-"""What must be known of a control rig to work back from its body to its controls."""
+"""The description of a control rig that is needed to solve its controls from its body's pose."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from ...maths.vectors import Floats
 
 
 class Linkage(Enum):
-    CARRIED = auto()  # It moves and turns with the target.
-    TURNED = auto()  # It turns with the target, and moves with its parent.
+    CARRIED = auto()  # It translates and rotates with the target.
+    TURNED = auto()  # It rotates with the target, and translates with its parent.
     AIMED = auto()  # Its Y axis points at the target.
 
 
 class Link(NamedTuple):
-    """A constraint by which one bone follows another in the world."""
+    """A constraint by which one bone follows another in world space."""
 
     bone: str
     kind: Linkage
@@ -40,7 +40,7 @@ class IkLimb(NamedTuple):
 
 
 class Shrinkage(NamedTuple):
-    """By what `factors` the IK scales a limb when its ends are these shares of its length apart.
+    """A stretchy IK's response: it scales a limb by `factors` at extensions `reaches` (span over length).
 
     The first bone then has the `upper_shares` of that length.
     """
@@ -52,11 +52,11 @@ class Shrinkage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ControlRig:
-    """`skeleton` is the whole armature, and `body` the plain one that it stands for.
+    """A control rig: the whole armature `skeleton`, the plain `body` that it stands for, and its controls.
 
-    `joints` gives, for each bone of the body, the bone that the mechanism hangs other parts from.
-    Each of the `turners` is a control that turns like the mean of some bones of the body.
-    `torso` carries the `hips`, and `root`, which is a part of the body too, carries everything.
+    `joints` maps each body bone to the bone that the mechanism parents other parts to.
+    `turners` maps each rotation control to the body bones whose mean rotation it takes.
+    `torso` moves the `hips`, and `root`, which is a body bone too, moves everything.
     """
 
     skeleton: Skeleton
@@ -73,13 +73,13 @@ class ControlRig:
         return [ik for ik in self.limbs if ik.limb.end in bones]
 
     def controls_of(self, bones: Collection[str]) -> set[str]:
-        """Those that pose these bones of the body."""
+        """The controls that pose these bones of the body."""
         turners = (control for control, turned in self.turners.items() if turned[0] in bones)
         iks = (control for ik in self.limbs_among(bones) for control in (ik.upper, ik.end, ik.pole, ik.tweak))
         return {self.root, self.torso, *turners, *filter(None, iks)}
 
     def mechanism_of(self, bones: Collection[str]) -> Skeleton:
-        """Their controls, and all that those depend on."""
+        """The skeleton of these bones' controls, with all the ancestors and link targets that they need."""
         effectors = (ik.effector for ik in self.limbs_among(bones))
         skeleton, names = None, {*self.controls_of(bones), *effectors, self.joints[self.hips]}
         while skeleton is None or not names.issubset(skeleton.names):
@@ -90,7 +90,7 @@ class ControlRig:
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """A rig as it is: the channels of `motion` stand in for constraints. `weights` is (frames, links)."""
+    """A rig's current state: `motion` with its constraints baked, and link `weights` (frames, links)."""
 
     rig: ControlRig
     motion: Motion

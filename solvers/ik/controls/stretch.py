@@ -1,4 +1,4 @@
-"""Undoes what a stretchy IK does to the lengths of a limb's bones. All is in armature space."""
+"""Compensates for a stretchy IK's changes to a limb's bone lengths, in armature space."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ MIN_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason
 def control_scales(
     rig: ControlRig, now: Placed, limbs: Mapping[IkLimb, list[Floats]], shrinkage: Mapping[IkLimb, Shrinkage]
 ) -> Floats:
-    """(frames, bones, 3): the first FK and IK controls of each limb are scaled to give it its length.
+    """Scales (frames, bones, 3) in which each limb's first FK and IK controls give it its length.
 
     `limbs` has the paths (frames, 3) of each one's three joints.
     """
@@ -34,7 +34,7 @@ def control_scales(
 
 
 def knee_error(joints: list[Floats], shrinkage: Shrinkage) -> Floats:
-    """(frames, 3): how far the IK misplaces the knee, as it shrinks one bone more than the other."""
+    """The IK's knee position error (frames, 3), from shrinking one bone more than the other."""
     hip, knee, ankle = joints
     size, span, line = _length(joints), length(ankle - hip), unit(ankle - hip)
     thigh = size * np.interp(span / size, shrinkage.reaches, shrinkage.upper_shares)
