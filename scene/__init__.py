@@ -1,1 +1,1 @@
-"""The only code that reads or writes Blender's data, and that knows what its versions differ in."""
+"""Reads and writes Blender's data, and hides the differences between Blender's versions."""

@@ -1,4 +1,4 @@
-"""The scene, its clock and its selection."""
+"""Helpers for the current scene: its frame rate, current frame, units and selection."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ def scene_fps() -> float:
 
 
 def fps_settings(fps: float) -> dict[str, float]:
-    """The render settings that give this rate. A file's rounded 120.005 is taken for 120."""
+    """The render settings for a frame rate. A file's rounded rate, such as 120.005, snaps to 120."""
     whole = max(1, round(fps))
     return {"fps": whole, "fps_base": 1.0 if abs(fps / whole - 1) < 2e-4 else whole / fps}
 
@@ -56,20 +56,20 @@ def go_to(frame: float) -> None:
 
 
 def leave_modes() -> None:
-    """Back to Object Mode, before another object is made active."""
+    """Switches to Object Mode, which must be done before another object is made active."""
     if bpy.context.object and bpy.context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def chosen_object(chosen: Object | str | None, remedy: str) -> Object | None:
-    """The sidebar gives an object, and a script its name."""
+    """Resolves an object, as the sidebar gives it, or its name, as a script does."""
     if isinstance(chosen, str) and chosen and chosen not in bpy.data.objects:
         raise SurefootError(f'There is no object "{chosen}": {remedy}')
     return bpy.data.objects.get(chosen) if isinstance(chosen, str) else chosen
 
 
 def is_in_scene(obj: Object | None) -> bool:
-    """A deleted object lives on, outside any scene, for as long as something points at it."""
+    """Whether the current scene has it. A deleted object lives on while something references it."""
     return obj is not None and current_scene() in obj.users_scene
 
 
@@ -81,7 +81,7 @@ def is_evaluated(obj: Object) -> bool:
 
 
 def select_only(objects: Sequence[Object]) -> None:
-    """The first becomes the active object."""
+    """Selects just these objects, and makes the first one active."""
     layer = current_layer()
     layer.update()
     for obj in layer.objects:
@@ -116,6 +116,6 @@ def temporarily(owner: object, **values: object) -> Iterator[None]:
 
 
 def scene_unit() -> float:
-    """In metres."""
+    """The length of one Blender unit, in metres."""
     units = current_scene().unit_settings
     return 1 if units.system == "NONE" else units.scale_length

@@ -35,7 +35,7 @@ def _on_linux() -> Iterator[int]:
 
 
 def _cgroup_limits() -> Iterator[Path]:
-    """The files of this process's control group and of those above it, in both versions."""
+    """The memory limit files of this process's cgroup and its ancestors, for cgroup v1 and v2."""
     with suppress(OSError):
         for kind, name in re.findall(r"(?m)^\d+:(memory|):/(.*)$", Path("/proc/self/cgroup").read_text()):
             for group in (Path(name), *Path(name).parents):

@@ -1,4 +1,4 @@
-"""What each job needs in memory, and the refusal of one that will not fit.
+"""Estimates each job's peak memory, and refuses a job that will not fit.
 
 Blender crashes when it cannot allocate, so this must be known before a job starts.
 `benchmarks/memory.py` measures the costs, and docs/limits.md says what they come to.
@@ -75,7 +75,7 @@ def check_room(job: str, name: str, size: ClipSize) -> None:
 
 
 def check_job(job: str, obj: Object) -> None:
-    """`check_room` for the assigned action, if the job has a cost. Other faults are the job's to report."""
+    """Runs `check_room` on the assigned action, if the job has a cost. The job reports other faults."""
     size = None
     with suppress(ClipError):
         size = size_of_action(curves := Curves(obj)) if job in COSTS else None
@@ -92,7 +92,7 @@ def check_file(path: Path, jobs: Sequence[str] = ()) -> None:
 
 
 def need_of_file(suffix: str, size: ClipSize, jobs: Sequence[str]) -> float:
-    """In bytes. Each action stays, with the copy of it that Blender evaluates, and the heap's slack."""
+    """Peak bytes to import a file and run `jobs`. Each action stays, with its evaluated copy and heap slack."""
     need, held = COSTS[f"import {suffix}"].of(size), (action := 2.3 * KEY_BYTES * size.keys)
     for job in jobs:
         need = max(need, held + COSTS[job].of(size))
@@ -101,7 +101,7 @@ def need_of_file(suffix: str, size: ClipSize, jobs: Sequence[str]) -> float:
 
 
 def size_of_action(curves: Curves) -> ClipSize:
-    """Its bones are those that have curves."""
+    """Counts an action's sample frames, animated bones and keys."""
     keys = sum(len(curve.keyframe_points) for curve in every_curve(curves.action))
     return ClipSize(len(sample_frames(curves)), len({bone_of(it.data_path) for it in curves} - {""}), keys)
 

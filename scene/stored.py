@@ -1,4 +1,4 @@
-"""What Surefoot keeps in a .blend. docs/formats.md lists it; a change here needs a new format version."""
+"""The properties stored in a .blend. docs/formats.md lists them; a change needs a new format version."""
 
 from typing import Any, cast
 
@@ -22,13 +22,13 @@ LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
 
 
 def marked_bones(obj: Object) -> dict[str, str]:
-    """Mark -> bone. A mark is a role such as "Head", or a leg's such as "Left/upper"."""
+    """Maps role tags to bone names. A tag is a role such as "Head", or "Left/upper" for a leg."""
     marks = [(cast(Any, bone).surefoot_role, bone.name) for bone in pose_bones(obj)]
-    return dict(reversed(marks))  # A copy of a bone has its mark too, and comes later.
+    return dict(reversed(marks))  # A duplicated bone has the tag too, and comes later.
 
 
 def legs_edited(obj: Object) -> None:
-    """What the user has edited is no guess any more, and all that depends on the legs follows."""
+    """Marks the legs as stated by the user, and updates the roles and bone maps that depend on them."""
     from .jobs.retarget.maps import show_in_maps
     from .rig.character import follow_legs
 
@@ -38,7 +38,7 @@ def legs_edited(obj: Object) -> None:
 
 
 def _bone_property(label: str, description: str, leg_role: str = "") -> Any:
-    """A bone's name. What is stored is a mark on the bone, so that it holds when the bone is renamed."""
+    """A bone name property. It is stored as a role tag on the bone, so that it survives renaming."""
 
     def mark_of(owner: Any) -> str:
         return f"{owner.name}/{leg_role}" if leg_role else str(owner.name)
@@ -69,7 +69,7 @@ class StoredLeg(PropertyGroup):
 
 
 class StoredRole(PropertyGroup):
-    """Named after a role that is no leg's."""
+    """The bone assigned to a role outside the legs. The item's name is the role."""
 
     bone: _bone_property("Bone", "The bone that plays this part, in every job. It may be left empty")
 
@@ -83,7 +83,7 @@ class StoredPoint(PropertyGroup):
 
 
 class RigRecord(PropertyGroup):
-    """`Object.surefoot`."""
+    """An armature's stored legs and roles: `Object.surefoot`."""
 
     version: IntProperty(override=OVERRIDABLE)
     legs: CollectionProperty(type=StoredLeg, override={*OVERRIDABLE, "USE_INSERTION"})
@@ -95,7 +95,7 @@ class RigRecord(PropertyGroup):
 
 
 class StoredPlant(PropertyGroup):
-    """Named after its leg. Lengths are metres at human size."""
+    """The measurements of one foot plant, named after its leg. Lengths are metres at human size."""
 
     first: FloatProperty()
     last: FloatProperty()
@@ -106,7 +106,7 @@ class StoredPlant(PropertyGroup):
 
 
 class StillChannel(PropertyGroup):
-    """Named by its data path: a channel that a result keys and its source does not, and its value there."""
+    """The static value of a channel that a result keys and its source does not. Named by its data path."""
 
     index: IntProperty()
     value: FloatProperty()
@@ -138,7 +138,7 @@ class ActionRecord(PropertyGroup):
     # Of a result: its frames are `time_scale` times its source's, plus `time_shift`.
     time_scale: FloatProperty(default=1)
     time_shift: FloatProperty()
-    # The same for a retimed, cut or mirrored result and all that is in step with it.
+    # An ID shared by a retimed, cut or mirrored result and all actions in sync with it.
     timeline: StringProperty()
     still_values: StringProperty()  # JSON: by slot, the properties that it keys and its source does not.
     clip: PointerProperty(type=Action)  # Of a retargeted one, whose `target` is an object's name.

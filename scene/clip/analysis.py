@@ -1,4 +1,4 @@
-"""A clip with all that Clean Feet recognises it by: its carrier, its skin and its spots."""
+"""Reads and analyses a clip for Clean Feet, with its path constraint, skin and contact points."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -36,7 +36,7 @@ def read_case(
     as_shown: bool = False,
     with_bones: Collection[str] = (),
 ) -> tuple[Clip, ClipAnalysis]:
-    """Unless it is wanted `as_shown`, the travel that In Place took out is allowed for."""
+    """Reads the clip and its `ClipAnalysis`. Unless `as_shown`, allows for travel that In Place removed."""
     frames = carried_frames(obj)
     clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True, with_bones=with_bones)
     skin = read_skin(obj)
@@ -47,7 +47,7 @@ def read_case(
 
 
 def _with_skin(obj: Object, clip: Clip, skin: Skin) -> Clip:
-    """With all the bones that move the skin, where their keys alone can tell how."""
+    """The clip extended to all bones that deform the skin, if their keys alone give their motion."""
     skeleton = with_whole_legs(read_skeleton(obj), clip.legs)
     skeleton = skeleton.only(map(skeleton.index, {*clip.motion.skeleton.names, *skin.bones}))
     if needs_stepping(obj, own_skeleton(skeleton).names):
@@ -65,11 +65,11 @@ def _taken_travel(obj: Object, clip: Clip) -> Travel | None:
 
 
 def spots_of(obj: Object) -> list[Spot]:
-    """All that could be planted, whether or not the clip has them near the ground."""
+    """All of the armature's contact points besides the feet, whether or not they come near the ground."""
     rig, skeleton, character = read_rigged(obj)
     return read_spots(obj, skeleton, character, by_controls=rig is not None)
 
 
 def write_repeating_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:
-    """Like `write_contacts`, but they play on past their ends if the pose does."""
+    """Like `write_contacts`, but the curves are cyclic if the pose is."""
     write_contacts(obj, contacts, frames, repeats=cycle_of_bones(Curves(obj)) is not None)

@@ -1,4 +1,4 @@
-"""A change to some frames of a motion, added to the keys of the assigned action."""
+"""Adds the difference between two motions, on some frames, to the keys of the assigned action."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,7 +20,7 @@ from .writing import UNCHANGED
 def write_change(obj: Object, before: Motion, after: Motion, frames: Floats, every: Floats) -> list[FCurve]:
     """Changes the keys by as much as `after` differs from `before`, and returns the curves that changed.
 
-    Both have a pose for each of `frames`, which are some of `every` frame of the clip.
+    Both have a pose for each of `frames`, a subset of the clip's frames `every`.
     """
     before, after = own_motion(before), own_motion(after)
     changes = {
@@ -28,7 +28,7 @@ def write_change(obj: Object, before: Motion, after: Motion, frames: Floats, eve
         "rotations": rotations.multiply(after.rotations, rotations.conjugate(before.rotations)),
         "scales": after.scales / before.scales - 1,
     }
-    # Of a quaternion, the last three parts are 0 if it is no turn, whatever its sign.
+    # A quaternion's vector part is 0 for the identity, whatever its sign.
     is_changed = {name: length(change[..., -3:]) > UNCHANGED for name, change in changes.items()}
     names = np.compress(np.any(list(is_changed.values()), axis=(0, 1)), before.skeleton.names).tolist()
     curves = FixedCurves(obj)

@@ -1,4 +1,4 @@
-"""All that a job on the legs reads: the frames, the character, its motion and its true rate."""
+"""Reads and writes the `Clip` that leg jobs work on: frames, character, motion and capture rate."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -40,7 +40,7 @@ MIN_LOOKS, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees nea
 
 
 class Controls(NamedTuple):
-    """`body` has every limb, since a hand that is held by IK does not follow the pelvis on its own."""
+    """A control rig's body and mechanism. `body` has every limb, since IK hands do not follow the pelvis."""
 
     body: Motion
     mechanism: Mechanism
@@ -48,12 +48,12 @@ class Controls(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """`motion` has the legs' bones and those that carry them, with one pose for each of `frames`.
+    """The motion of the legs and their ancestors, with one pose for each of `frames`.
 
-    `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from
-    the file, the user or the steps, the motion's rate is only the best guess.
-    A control rig's `motion` is that of the body that it stands for, and it has `controls`.
-    If it was read with its `spots` or other bones, it has those too.
+    `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from the file, the
+    user or the steps, the motion's rate is only the best guess. A control rig's `motion` is that of its body
+    skeleton, and it has `controls`. If it was read with contact points (`spots`) or other bones, it includes
+    their bones.
     """
 
     frames: Floats
@@ -63,14 +63,14 @@ class Clip:
     rate_is_known: bool
     controls: Controls | None = None
     spots: Sequence[Spot] = ()
-    curves: Curves | None = None  # Those that it was read from, if they still hold.
+    curves: Curves | None = None  # The curves that it was read from, if still valid.
 
     @property
     def legs(self) -> tuple[Limb, ...]:
         return self.character.legs
 
     def own_keys(self, obj: Object, skeleton: Skeleton | None = None) -> Motion:
-        """Of all its bones, or these, before any constraint: what a job that rewrites them starts from."""
+        """The keyed motion of all bones, or of `skeleton`, before constraints: the input for rekeying."""
         setup = replace(Setup.of(obj), skeleton=skeleton) if skeleton else Setup.of(obj)
         return read_keyed_motion(setup, Curves(obj), self.frames, self.motion.rate, self.motion.placement)
 
@@ -83,10 +83,10 @@ def read_clip(
     with_spots: bool = False,
     with_bones: Collection[str] = (),
 ) -> Clip:
-    """The assigned action, on its own frames or these. A `stated_rate` of 0 Hz means that it is estimated.
+    """Reads the assigned action, on its own frames or these. A `stated_rate` of 0 Hz is estimated.
 
-    With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading.
-    That leaves out `with_bones`, which are read besides the legs.
+    With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading. That check
+    skips `with_bones`, which are read besides the legs.
     """
     curves = FixedCurves(obj)
     own_frames = clip_frames(curves)
@@ -119,7 +119,7 @@ def read_clip(
 
 
 def capture_rate_of(obj: Object, stated: float, played: Motion, legs: Sequence[Limb]) -> RateGuess:
-    """The `stated` one or, at 0, what the steps of the assigned action show."""
+    """The `stated` capture rate or, if that is 0, an estimate from the assigned action's steps."""
     if stated:
         return RateGuess(stated, True)
     return guess_rate(played, legs, rate_was_dropped(obj.name, Curves(obj)))
@@ -148,7 +148,7 @@ def _bones(skeleton: Skeleton, legs: Sequence[Limb], spots: Sequence[Spot]) -> l
 
 
 def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]) -> list[Spot]:
-    """Most clips never touch the ground with a hand, and need not pay for their arms."""
+    """Filters contact points to those in use, so that most clips need not process their arms."""
     if not spots:
         return spots
     low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, spots)
@@ -165,7 +165,7 @@ def write_clip(
 ) -> list[FCurve]:
     """Keys what a job has made of the clip's motion in `span`, and returns the curves that changed.
 
-    A control rig's trunk is turned too, with `whole_body`. Then the clip may have just some of `every` frame.
+    With `whole_body`, a control rig's trunk is keyed too, and the clip may cover only part of `every`.
     """
     frames, every = clip.frames, clip.frames if every is None else every
     if clip.controls:
@@ -180,7 +180,7 @@ def write_clip(
 
 
 def clip_frames(curves: Curves) -> Floats:
-    """The frames to sample, of an action that is long enough and has no broken key."""
+    """The frames to sample. Raises if the action is too short or has a non-finite key."""
     frames = sample_frames(curves)
     if len(frames) < MIN_FRAMES:
         raise ClipError(f'"{curves.action.name}" is too short: use a clip of {MIN_FRAMES} frames or more')

@@ -1,4 +1,4 @@
-"""A generated motion as a new, animated armature."""
+"""Creates an animated armature from a generated motion."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from .writing import key_motion
 
 
 def add_animated_armature(name: str, motion: Motion, rotation_mode: Any = "QUATERNION") -> Object:
-    """One key to a frame, from frame 1. The armature is left active."""
+    """Adds an armature with a key on every frame, from frame 1, and leaves it active."""
     obj = create_armature(name, motion.skeleton)
     for bone in pose_bones(obj):
         bone.rotation_mode = rotation_mode

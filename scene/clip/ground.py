@@ -1,4 +1,4 @@
-"""A mesh object as the height of the ground."""
+"""Ground height queries, by ray casting against a mesh object."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -19,7 +19,7 @@ from ..context import chosen_object, current_layer, current_scene, is_evaluated,
 from ..stored import record_of
 from .clips import Clip
 
-STEP_UP = 0.7  # Leg lengths. Ground that is higher above a place than this is a roof.
+STEP_UP = 0.7  # Leg lengths. A surface higher than this above a point is a roof.
 ON_THE_GROUND, MAX_LOOKS = 0.3, 100  # Leg lengths from the lower ankle, and frames.
 REMEDY = "choose a mesh as the ground, or none"
 
@@ -42,7 +42,7 @@ def ground_of(action: Action) -> Object | None:
 
 
 def ground_walked(action: Action, motion: Motion, legs: Sequence[Limb]) -> Ground | None:
-    """That ground, unless it or the armature has been moved since, so that the motion is no longer on it."""
+    """The action's ground, or None if it or the armature has moved so that the feet are no longer on it."""
     if (obj := ground_of(action)) is None:
         return None
     ground, some = ground_under(obj, motion, legs), motion[:: len(motion) // MAX_LOOKS + 1]
@@ -52,7 +52,7 @@ def ground_walked(action: Action, motion: Motion, legs: Sequence[Limb]) -> Groun
 
 
 def check_usable(obj: Object) -> None:
-    """Raises unless Blender keeps the object's place and shape up to date."""
+    """Raises unless Blender keeps the object's transform and geometry up to date."""
     if not is_in_scene(obj):
         raise SurefootError(f'"{obj.name}" was deleted, or is in another scene: choose another')
     if not is_evaluated(obj):
@@ -60,9 +60,9 @@ def check_usable(obj: Object) -> None:
 
 
 def read_ground(obj: Object, leg_length: float) -> Ground:
-    """With its modifiers. The ground of a place is the first floor below a point one high step above it.
+    """Returns a height function for the evaluated mesh, which casts down from one high step above a point.
 
-    So a bridge can be walked under. A place inside or beneath the mesh gets its top, and one beside it NaN.
+    So a bridge can be walked under. A point inside or beneath the mesh gets its top, and one beside it NaN.
     """
     check_usable(obj)
     if obj.type != "MESH":

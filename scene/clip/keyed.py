@@ -1,4 +1,4 @@
-"""What the keys of an action say, before any constraint, for jobs that work on the keys themselves."""
+"""Reads an action's keyed motion, before constraints, for jobs that work on the keys themselves."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,7 +28,7 @@ from .reading import read_keyed_motion, read_motion
 
 @dataclass(frozen=True, eq=False)
 class KeyedClip:
-    """`motion` has one pose for each of `frames`, at the stated capture rate or else at the played one.
+    """An action's keyed motion: one pose for each of `frames`, at the stated or else the playback rate.
 
     The legs of `character` are those that follow their keys; `driven_legs` tells that there are others.
     With `keys_placement`, the object's keys move it. `own_transform` (frames, 4, 4) is what they give.
@@ -50,7 +50,7 @@ class KeyedClip:
 def read_keyed_clip(
     obj: Object, stated_rate: float = 0, fewest_frames: int = 1, every_bone: bool = False
 ) -> KeyedClip:
-    """Of the bones that have keys, the legs, and all that carry them. An armature needs no legs."""
+    """Reads the keyed bones, the legs and their ancestors. The armature need not have legs."""
     check_stated_rate(stated_rate)
     influences.check_keys_rule(obj, ())
     curves, setup = FixedCurves(obj), replace(Setup.of(obj), parent_matrix=np.eye(4))
@@ -73,7 +73,7 @@ def read_keyed_clip(
     motion = read_keyed_motion(setup, curves, frames, stated_rate or scene_fps() / frame_step(frames))
     if not every_bone:
         motion = with_legs_joined(motion, legs)
-    elif grafts_of(joined):  # Every bone keeps its own channels, so a leg in pieces is none.
+    elif grafts_of(joined):  # Every bone keeps its own channels, so a split leg is unusable.
         legs = every_leg = ()
     own_transform, is_held = motion.placement, influences.is_held(obj)
     if obj.parent or is_held:
@@ -95,6 +95,6 @@ def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
 
 
 def selected_bones(obj: Object) -> frozenset[str]:
-    """Selection belongs to the bone in Blender 4, and to the pose bone from 5."""
+    """The selected bones' names. Selection is on the bone in Blender 4, and on the pose bone from 5."""
     owners: list[Any] = [bone if hasattr(bone, "select") else bone.bone for bone in pose_bones(obj)]
     return frozenset(owner.name for owner in owners if owner.select)

@@ -1,4 +1,4 @@
-"""What takes an armature along besides its clip: a constraint, a parent, or keys that outlast its cycle."""
+"""Detects an armature that is moved along a path: by a constraint, a parent, or keys outlasting its cycle."""
 
 import math
 from collections.abc import Iterator
@@ -20,14 +20,14 @@ from ..memory import check_room
 from ..rig.influences import is_driven, is_held
 from .reading import read_carrying, read_placement
 
-PROBES = 13  # Frames at which the object is looked at, to see whether it moves.
+PROBES = 13  # Frames sampled to see whether the object moves.
 STILL = 1e-4  # Of a matrix's largest number: more than float32 is off by.
 
 
 def carried_frames(obj: Object) -> Floats | None:
-    """The frames over which the armature is carried, or None if it is not.
+    """The frames over which the armature is moved along a path, or None if it is not.
 
-    A cycle that repeats goes on to the end of the scene's range and of the carrier's keys.
+    A repeating cycle extends to the end of the scene's range and of the keys that move the object.
     """
     curves = Curves(obj)
     if not (is_held(obj) or obj.parent or any(map(moves_object, curves))):

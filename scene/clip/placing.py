@@ -1,4 +1,4 @@
-"""The armature's object as the bearer of root motion: where it belongs, and the keys that take it away."""
+"""Root motion on the armature's object: its rest transform, and the keys that move it from there."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ SAME = 1e-6  # As a share of a matrix's largest number.
 
 @dataclass(frozen=True, eq=False)
 class Placing:
-    """Matrices are (frames, 4, 4), to the world: `parent` from the space of the object's channels.
+    """The object's `parent` space and rest transform `home`, as world matrices (frames, 4, 4).
 
     `home` is where the object was before it was given root motion, or else where it starts. It
     `is_free` if it has no keys of its own, and so stays there without any.

@@ -1,11 +1,11 @@
-"""What the user can choose, with the defaults."""
+"""The settings of Prepare Clip."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """`leg_length` is in the world's units. At 0 the figure's unit is guessed."""
+    """Which preparation steps to run. `leg_length` is in world units; at 0 the clip's unit is guessed."""
 
     resample: bool = True
     real_size: bool = True

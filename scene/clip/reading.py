@@ -1,4 +1,4 @@
-"""The assigned action as a `Motion`."""
+"""Reads the assigned action as a `Motion`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -44,10 +44,10 @@ def read_motion(
 def read_keyed_motion(
     setup: Setup, curves: Curves, frames: Floats, rate: float, placement: Floats | None = None
 ) -> Motion:
-    """What the keys alone would do to an armature as it was, before any constraint.
+    """The motion that the keys alone give a snapshot of an armature, before constraints.
 
-    It is for solving, so a bone that they ever hide has a scale of 1. Given the `placement` (frames, 4, 4)
-    that it is shown at, it is for writing back, and has the scales as they are keyed.
+    By default it is for solving, so a bone that is ever scaled to zero has a scale of 1. Given its displayed
+    `placement` (frames, 4, 4), it is for writing back, and has the scales as keyed.
     """
     bones = [setup.bones[name] for name in setup.skeleton.names]
     motion = _read_keys(bones, curves, setup.skeleton, frames, rate)

@@ -1,4 +1,4 @@
-"""A changed motion as keys in the assigned copy of the action that it was read from."""
+"""Writes a changed motion into the assigned copy of the action that it was read from."""
 
 import numpy as np
 from bpy.types import FCurve, Object
@@ -15,9 +15,9 @@ from .writing import UNCHANGED, differs, write_channel
 
 
 class RekeyedCurves(Curves):
-    """Those of the assigned copy of a `source` that was read at `frames`.
+    """The curves of the assigned copy of a `source` action that was read at `frames`.
 
-    It notes which are `written`, and keeps keys that it would read back.
+    It records which curves were `written`, and caches their keys to avoid reading them back.
     """
 
     def __init__(self, obj: Object, source: Curves, frames: Floats) -> None:
@@ -31,7 +31,7 @@ class RekeyedCurves(Curves):
         return super().keys_of(curve) if keys is None else keys
 
     def replace_values(self, curve: FCurve, keys: Floats, values: Floats, where: Flags) -> None:
-        """`keys` (keys, 2) are those that it has."""
+        """Overwrites key values under the mask `where`. `keys` (keys, 2) are the curve's current keys."""
         keys = self._keys[curve.as_pointer()] = keys.copy()
         np.copyto(keys[:, 1], values, "same_kind", where)
         set_points(curve, "co", keys)
@@ -41,7 +41,7 @@ class RekeyedCurves(Curves):
 def rekey_motion(
     obj: Object, before: Motion, motion: Motion, frames: Floats, source: Curves | None = None
 ) -> RekeyedCurves:
-    """Keys the bones' channels in which `motion` differs from the one that was read `before`.
+    """Keys the bones' channels in which `motion` differs from `before`, the motion as it was read.
 
     With the `source` of the assigned copy, keys that were read from that are not read again.
     """
@@ -65,7 +65,7 @@ def rekey_placement(
     """Changes the object's keys, which give `own`, so that it is at `placement`. All are (frames, 4, 4)."""
     if np.array_equal(placement, before):
         return
-    # The change is the same in the object's own axes, whatever carries it. Parent and deltas stay.
+    # The change is the same in the object's own axes, whatever its parent. Parent and deltas stay.
     frames, own, changed = curves.frames, own[:, :3, :3], {}
     to_local = compose(own, inverse(before[:, :3, :3]))
     if (shifts := transform(to_local, (placement - before)[:, :3, 3])).any():
@@ -80,7 +80,7 @@ def rekey_placement(
 
 
 def _replace_values(owner: Owner, channel: str, values: Floats, curves: RekeyedCurves) -> bool:
-    """Enough if there is a linear key on every frame, as importers make them. Tells whether there is."""
+    """Overwrites values in place if every frame has a linear key, as after import. Returns whether it could."""
     name = rotation_property(owner) if channel == "rotation" else channel
     path, count, source = owner.path_from_id(name), len(getattr(owner, name)), curves.source
     pairs = [(source.playing(path, index), curves.playing(path, index)) for index in range(count)]

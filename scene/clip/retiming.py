@@ -1,4 +1,4 @@
-"""Puts all of the assigned action on new frames: its pose, its other curves, its contacts and its markers."""
+"""Retimes all of the assigned action: its pose, other curves, contacts and markers."""
 
 from dataclasses import replace
 
@@ -24,7 +24,7 @@ STILL = 1e-6
 
 
 def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
-    """Into the assigned action, a copy of the one that was read as `clip`. Its other slots are left alone."""
+    """Retimes the assigned action, a copy of the one read as `clip`. Its other slots are left alone."""
     motion, contacts = retiming.motion, retiming.contacts
     curves, old, timing = Curves(obj), retiming.old, retiming.timing
     own = (
@@ -56,7 +56,7 @@ def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
 
 
 def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming: Retiming) -> None:
-    """Where the new keys put a control rig's feet is known only once Blender has played them."""
+    """Preserves a control rig's foot contacts, in a second pass since Blender must evaluate the new keys."""
     if clip.controls is None:
         return
     limbs, rig = clip.controls.body.skeleton, clip.controls.mechanism.rig
@@ -86,7 +86,7 @@ def _write_owner(
         if not is_animated and np.ptp(values, axis=0).max() < STILL:
             continue
         for index, curve in enumerate(playing):
-            if curve or channel == name:  # A turn may need all of its channels, unlike a shift.
+            if curve or channel == name:  # A rotation may need all its components, unlike a location.
                 written.append(curve or curves.new(path, index, owner.name))
                 _refill(written[-1], retiming, values[:, index])
                 if retiming.has_cycles and not written[-1].modifiers:
@@ -95,7 +95,7 @@ def _write_owner(
 
 
 def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
-    """Modifiers are part of what was read. Only Cycles, which acts outside the keys, can stay."""
+    """Replaces a curve's keys. Its modifiers are baked into the values, so only Cycles can stay."""
     for modifier in list(curve.modifiers):
         if modifier.type != "CYCLES" or not retiming.has_cycles:
             curve.modifiers.remove(modifier)
@@ -104,7 +104,7 @@ def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
 
 
 def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
-    """A recorded curve is resampled like the pose. One with a few keys, or with steps, keeps its keys."""
+    """Retimes a non-pose curve: a dense one is resampled, and a sparse or stepped one has its keys moved."""
     if retiming.cuts:
         retime_curves([curve], retiming.time_map)
         return
@@ -123,7 +123,7 @@ def _retime(curve: FCurve, curves: Curves, retiming: Retiming) -> None:
 
 
 def _on_clip(frames: Floats, retiming: Retiming) -> Floats:
-    """Where frames are now, but what was within the clip stays so, though it has lost a little."""
+    """Maps frames to the new timing. Those that were inside the clip are clamped to its new range."""
     moved = retiming.time_map.moved(frames)
     was_inside = (frames >= retiming.old[0]) & (frames <= retiming.old[-1])
     return np.where(was_inside, np.clip(moved, retiming.new[0], retiming.new[-1]), moved)

@@ -1,4 +1,4 @@
-"""Which new frames a clip gets, and its poses and contacts on them."""
+"""Plans a retiming: a clip's new frames, and its poses and contacts resampled on them."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ from .reading import needs_stepping
 
 @dataclass(frozen=True, eq=False)
 class Retiming:
-    """The action was sampled at the `old` frames, and gets keys on the `new` ones.
+    """A planned retiming of an action that was sampled at the `old` frames and gets keys on the `new` ones.
 
     `motion` has the channels of all bones, and like `contacts` is on the new frames. If the action
     `has_cycles`, its curves repeat past their ends. The feet that are `planted` are held where they were.
@@ -54,7 +54,7 @@ class Retiming:
 
 
 def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | None:
-    """Of the assigned action, which was read as `clip`. None if its keys can stay as they are."""
+    """Plans the retiming of the assigned action, read as `clip`. None if its keys can stay as they are."""
     curves, old, parts = Curves(obj), clip.frames, shots(clip.motion, clip.legs)
     keyed, has_cycles = clip.own_keys(obj), repeats(curves, old)
     parts = [slice(0, len(old))] if has_cycles else parts  # A heel strike on its first frame is no T-pose.

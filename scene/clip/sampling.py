@@ -1,4 +1,4 @@
-"""Steps the scene through its frames, for a pose that keys alone do not give."""
+"""Samples the evaluated pose by stepping the scene, where keys alone do not give it."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ class Sample(NamedTuple):
 def sample_pose(
     obj: Object, names: Sequence[str], frames: Floats, properties: Sequence[tuple[object, str]] = ()
 ) -> Sample:
-    """`properties` are owners and names of numbers to read too. Any object will do if `names` is empty.
+    """Samples bones, and numeric `properties` (owner, name). Any object will do if `names` is empty.
 
     A bone that is hidden by a scale of zero is read as if that were 1.
     """
@@ -63,7 +63,7 @@ def sample_pose(
 
 
 def _unhide(obj: Object, scales: Any) -> None:
-    """On the current frame. `scales` (bones, 3) is room to read into."""
+    """Replaces zero bone scales by 1 on the current frame. `scales` (bones, 3) is a scratch buffer."""
     pose_bones(obj).foreach_get("scale", scales.ravel())
     if len(flat := np.flatnonzero((np.abs(scales) <= SMALLEST_SCALE).any(axis=1))):
         for bone in flat.tolist():
@@ -72,7 +72,7 @@ def _unhide(obj: Object, scales: Any) -> None:
 
 
 def unhidden(scales: Floats) -> Floats:
-    """With 1 for each zero, so that what is hidden still has a pose."""
+    """Replaces each zero scale by 1, so that a hidden bone still has a pose."""
     is_zero = np.abs(once_if_still(scales) if scales.ndim > 1 else scales) <= SMALLEST_SCALE
     return np.where(is_zero, 1, scales) if is_zero.any() else scales
 
@@ -87,7 +87,7 @@ def with_matrices(motion: Motion, matrices: Floats) -> Motion:
 
 
 def hidden_bones(obj: Object) -> set[str]:
-    """Those that have a scale of zero on the current frame."""
+    """The names of the bones that have a scale of zero on the current frame."""
     return {bone.name for bone in pose_bones(obj) if min(map(abs, bone.scale[:])) <= SMALLEST_SCALE}
 
 
@@ -96,7 +96,7 @@ def check_placement(name: str, placement: Floats, frames: Floats) -> None:
 
 
 def check_scales(names: Sequence[str], scales: Floats, frames: Floats) -> None:
-    """`scales` is (frames, names, axes)."""
+    """Raises if any of `scales` (frames, names, axes) is zero or NaN."""
     flat = np.argwhere(~(np.abs(once_if_still(scales)) > SMALLEST_SCALE))
     if len(flat):
         frame, owner, _ = flat[0]

@@ -22,14 +22,14 @@ SIZED_CHANNELS = {"location", "delta_location", "scale"}
 
 
 def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
-    """The length of the legs in the world, and their real one."""
+    """The leg length in world units, and the sizing that brings it to real size."""
     leg = limb_length(clip.motion, clip.legs)
     scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
     return leg, real_size(leg, scale, scene_unit(), stated, len(clip.legs) <= 2)
 
 
 def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:
-    """None if the character can stay as it is. Raises if it should be scaled, but cannot be."""
+    """The sizing to apply, or None if none is needed. Raises if the character cannot be scaled."""
     _, sizing = measure_size(clip, settings.leg_length)
     if sizing.factor == 1 or not settings.real_size:
         return None
@@ -46,7 +46,7 @@ def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None
 
 
 def scale_character(obj: Object, clip: Clip, factor: float) -> None:
-    """About the floor, which is Z = 0 or the object's origin, whichever is nearer the clip's feet.
+    """Scales the character about the floor: Z = 0 or the object's origin, whichever is nearer the feet.
 
     Keys on the object would undo its scale, or travel too far for it. Then a parent scales them too.
     """
@@ -72,7 +72,7 @@ def scale_character(obj: Object, clip: Clip, factor: float) -> None:
 
 
 def _places(action: Action, obj: Object) -> bool:
-    """Whether an action keys this armature's bones, and also its object's place or size."""
+    """Whether an action keys this armature's bones, and also its object's location or scale."""
     paths = {curve.data_path for curve in every_curve(action)}
     owners = {path.rpartition(".")[0] for path in paths}
     return bool(paths & SIZED_CHANNELS) and any(bone.path_from_id() in owners for bone in pose_bones(obj))

@@ -1,4 +1,4 @@
-"""A `Motion` as keys in the assigned action."""
+"""Writes a `Motion` as keys in the assigned action."""
 
 from collections.abc import Collection
 
@@ -22,7 +22,7 @@ from ..fcurves.curves import Curves, KnownKeys, get_points, is_linear, set_choic
 from ..rig.armature import pose_bones
 from .sampling import hidden_bones
 
-MERGED = 0.0101  # Blender makes one of two keys that are this many frames apart.
+MERGED = 0.0101  # Frames. Blender merges keys that are closer than this.
 NO_ROTATION = {
     "rotation_euler": (0, 0, 0),
     "rotation_quaternion": (1, 0, 0, 0),
@@ -35,7 +35,7 @@ UNCHANGED = 1e-6  # Radians, or a share of the value: about what a float32 key c
 def key_motion(
     obj: Object, motion: Motion, frames: Floats, bones: Collection[str] | None = None, dense: bool = False
 ) -> KnownKeys:
-    """Keys every channel of all or some of its bones anew. A still one gets a single key, unless `dense`.
+    """Replaces the keys of all or some bones. A static channel gets a single key, unless `dense`.
 
     A part that is hidden by a scale of zero stays so, unless it is most of the body.
     """
@@ -60,7 +60,7 @@ def key_motion(
 
 
 def key_in_place(obj: Object, frame: float) -> None:
-    """Gives the object itself one key where it is now, so that another action cannot leave it elsewhere."""
+    """Keys the object's current transform once, so that another action cannot leave it elsewhere."""
     curves = Curves(obj)
     for name, values in remembered(obj).values.items():
         for index, value in enumerate(values):
@@ -87,7 +87,7 @@ def _changes(values: Floats, before: Floats, least: float) -> Flags:
 
 
 def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> KnownKeys:
-    """Rotations start near zero, so that the keys do not depend on the pose that the bone had."""
+    """Keys one channel. Rotations start near zero, so the keys do not depend on the bone's earlier pose."""
     name = rotation_property(owner) if channel == "rotation" else channel
     if channel == "rotation":
         values = from_quaternions(owner, values, np.array([NO_ROTATION[name]]))

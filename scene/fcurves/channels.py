@@ -12,7 +12,7 @@ from .curves import Curves
 
 
 class Snapshot(NamedTuple):
-    """What reading needs of an object or a pose bone that may no longer exist."""
+    """A copy of an object's or pose bone's transform channels, readable after the owner is deleted."""
 
     name: str
     path: str
@@ -56,7 +56,7 @@ def remembered(owner: Object | PoseBone) -> Snapshot:
 
 
 def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats) -> Floats:
-    """(frames, components). A component with no curve keeps the value that it has now."""
+    """Samples a channel: (frames, components). A component with no curve keeps its current value."""
     present: Any = owner.path_resolve(name)
     values, path = zeros(len(frames), len(present)), owner.path_from_id(name)
     for index, value in enumerate(present):
@@ -67,21 +67,21 @@ def read_channel(owner: Owner, name: str, curves: Curves | None, frames: Floats)
 
 
 def check_numbers(curves: Curves) -> None:
-    """Raises at any broken pose key, also on bones that the job would only carry over."""
+    """Raises at any non-finite transform key, also on bones that the job would only copy."""
     for curve in filter(is_transform, curves):
         keys = curves.keys_of(curve)
         _check_finite(keys, keys[:, 0], f"The key of {curve.data_path}")
 
 
 def read_rotations(owner: Owner, curves: Curves | None, frames: Floats, prefix: str = "") -> Floats:
-    """(frames, 4): quaternions, whatever the rotation mode."""
+    """Samples the rotation as quaternions (frames, 4), whatever the rotation mode."""
     return to_quaternions(owner, read_channel(owner, prefix + rotation_property(owner), curves, frames))
 
 
 def object_matrices(
     obj: Owner, curves: Curves | None, frames: Floats, instead: tuple[Floats, Floats] | None = None
 ) -> Floats:
-    """(frames, 4, 4): what an object's own channels add up to, or would with this location and rotation."""
+    """An object's local matrices (frames, 4, 4). `instead` overrides its location and rotation."""
     location, rotation = instead or (
         read_channel(obj, it, curves, frames) for it in ("location", rotation_property(obj))
     )
@@ -95,7 +95,7 @@ def object_matrices(
 
 
 def read_deltas(obj: Owner, curves: Curves | None, frames: Floats) -> tuple[Floats, Floats, Floats]:
-    """What an object has besides its location and rotation: a shift, a turn, and all of its scale."""
+    """Samples an object's delta location, delta rotation and total scale."""
     has_turn = obj.rotation_mode != "AXIS_ANGLE"  # That mode has no delta that users can set.
     return (
         read_channel(obj, "delta_location", curves, frames),
@@ -106,7 +106,7 @@ def read_deltas(obj: Owner, curves: Curves | None, frames: Floats) -> tuple[Floa
 
 def to_quaternions(owner: Owner, values: Floats) -> Floats:
     if owner.rotation_mode == "QUATERNION":
-        # Blender reads four zeros as half a turn about X.
+        # Blender reads four zeros as 180 degrees about X.
         return np.where(length(values)[:, None] > 0, unit(values), [0.0, 1.0, 0.0, 0.0])
     if owner.rotation_mode == "AXIS_ANGLE":
         return rotations.from_axis_angle(values[:, 1:], values[:, 0])
@@ -114,7 +114,7 @@ def to_quaternions(owner: Owner, values: Floats) -> Floats:
 
 
 def from_quaternions(owner: Owner, quaternions: Floats, recorded: Floats) -> Floats:
-    """Continuous channel values in the owner's mode, in the form of the `recorded` ones."""
+    """Converts quaternions to continuous values in the owner's rotation mode, compatible with `recorded`."""
     if owner.rotation_mode in rotations.EULER_ORDERS:
         return rotations.to_euler(quaternions, owner.rotation_mode, start=recorded[0])
     quaternions = quaternions * np.copysign(1, dot(quaternions[0], to_quaternions(owner, recorded[:1])[0]))

@@ -23,7 +23,7 @@ def has_contacts(obj: Object, action: Action) -> bool:
 
 
 def read_contacts(obj: Object, action: Action, frames: Floats, slot: str = "") -> Contacts | None:
-    """None if the action has no contact curves. A key holds until the next, whatever its interpolation."""
+    """Samples an action's contact curves as steps, whatever their interpolation. None if it has none."""
     found = {point: curve for curve in Curves(obj, action, slot) if (point := _point_of(curve))}
     if not found:
         return None
@@ -54,7 +54,7 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats, repeats: boo
 
 
 def add_properties(obj: Object) -> None:
-    """Without its property a curve shows red, and the FBX exporter leaves the whole action out."""
+    """Adds the contact curves' properties. Without them a curve shows red, and FBX export skips the action."""
     for point in filter(None, map(_point_of, Curves(obj))):
         if obj.get(_property_name(point)) is None:
             obj[_property_name(point)] = False

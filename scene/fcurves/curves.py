@@ -1,4 +1,4 @@
-"""An object's F-curves in an action, whether or not this Blender has slots, and their keys in bulk."""
+"""Access to an object's F-curves, with or without action slots, and bulk reading and writing of keys."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,9 +20,9 @@ KnownKeys: TypeAlias = dict[tuple[str, int], Floats]
 
 
 class Curves:
-    """An object's F-curves in its assigned action or, for reading, in another one with a like slot.
+    """An object's F-curves in its assigned action or, read-only, in the matching slot of another action.
 
-    `slot` names another one to read.
+    `slot` selects a different slot to read.
     """
 
     def __init__(self, obj: Object, action: Action | None = None, slot: str = "") -> None:
@@ -40,7 +40,7 @@ class Curves:
         return iter(list(self._curves.values()))
 
     def playing(self, path: str, index: int = 0) -> FCurve | None:
-        """The curve of a channel, unless Blender passes over it."""
+        """The curve of a channel, or None if it is missing, muted or empty."""
         curve = self._curves.get((path, index))
         return curve if curve and plays(curve) else None
 
@@ -57,7 +57,7 @@ class Curves:
         return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 
     def new(self, path: str, index: int, group: str) -> FCurve:
-        """An empty curve, in place of any that the channel has."""
+        """Creates an empty curve for a channel, replacing any existing one."""
         self._holder = self._holder or _holder(self.owner, self.action)
         holder = self._holder or _add_holder(self.owner, self.action)
         if old := self._curves.get((path, index)):
@@ -75,7 +75,7 @@ class Curves:
 
 
 class FixedCurves(Curves):
-    """Those of an action that will not change while this is held. Each one's keys are read only once."""
+    """`Curves` that caches its keys. The action must not change while this is in use."""
 
     @cached_property
     def _keys(self) -> dict[int, Floats]:
@@ -97,7 +97,7 @@ def slot_of(player: Any) -> str:
 
 
 def likely_slot(action: Action, wanted: str) -> str:
-    """That slot if the action has it, or else its first that could move an object."""
+    """The `wanted` slot if the action has it, or else its first slot that could animate an object."""
     slots = [slot.identifier for slot in action.slots] if HAS_SLOTS else []
     return wanted if wanted in slots else next((slot for slot in slots if slot[:2] in ("OB", "XX")), "")
 
@@ -124,7 +124,7 @@ def slot_for(obj: Object, action: Action) -> str:
 
 
 def assign(obj: Object, action: Action) -> None:
-    """Plays an action, with the slot that is meant for it."""
+    """Assigns an action, with the slot that is meant for the object."""
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
     wanted = slot_for(obj, action)
@@ -141,7 +141,7 @@ def play_in(strip: Any, action: Action, slot: str) -> None:
 
 
 def nla_strips(obj: Object) -> list[Any]:
-    """Those that have an action, on its tracks that are not muted."""
+    """The strips that have an action, on the object's unmuted NLA tracks."""
     tracks = [it for it in obj.animation_data.nla_tracks if not it.mute] if obj.animation_data else []
     return [strip for track in tracks for strip in track.strips if strip.action]
 
@@ -170,7 +170,7 @@ def key_range(action: Action) -> tuple[float, float]:
 
 
 def bone_of(path: str) -> str:
-    """The name of the bone that a data path leads through, or nothing."""
+    """The name of the bone in a data path, or an empty string."""
     return bpy.utils.unescape_identifier(found[1]) if (found := BONE_PATH.match(path)) else ""
 
 
@@ -203,14 +203,14 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str =
     points[:, 0], points[:, 1] = frames, values
     set_points(curve, "co", points)
     set_choice(curve, "interpolation", interpolation)
-    # Handles that have no effect wait for an edit, as they do after Blender's BVH importer.
+    # Linear keys ignore their handles, so those are left stale, as by Blender's BVH importer.
     if interpolation != "LINEAR":
         curve.update()
     return points
 
 
 def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:
-    """(keys,): an enum of the keys, as numbers. uint8 is Blender's own type here, and so the fast one."""
+    """Reads an enum of all keys as numbers (keys,). uint8 is Blender's own type here, so it is fastest."""
     numbers = np.empty(len(curve.keyframe_points), np.uint8)
     curve.keyframe_points.foreach_get(attribute, numbers)
     return numbers
@@ -239,12 +239,12 @@ def _number_of(attribute: str, choice: str) -> int:
 
 
 def _is_silenced(group: Any) -> bool:
-    """Actions with slots play the curves of a muted group all the same."""
+    """Whether a muted group silences its curves, which it does only in Blender without slots."""
     return not HAS_SLOTS and group is not None and group.mute
 
 
 def _holder(obj: Object, action: Action, identifier: str = "") -> Any:
-    """What has the `fcurves` and `groups`: before slots the action, and since then a channelbag."""
+    """The owner of the `fcurves` and `groups`: the slot's channelbag or, in older Blender, the action."""
     if not HAS_SLOTS:
         return action
     is_assigned = action == assigned_action(obj)

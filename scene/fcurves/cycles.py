@@ -1,4 +1,4 @@
-"""Curves that repeat past their ends."""
+"""Detects, adds and removes the Cycles modifiers of looping F-curves."""
 
 from collections.abc import Iterable
 from itertools import compress
@@ -31,7 +31,7 @@ def cycle_of_bones(curves: Curves) -> tuple[float, float] | None:
 
 
 def within_cycle(curve: FCurve, frames: Floats) -> Floats:
-    """The frames among a curve's keys that it repeats at these."""
+    """Wraps frames into the key range of a cyclic curve. Other curves leave them unchanged."""
     start, end = curve.range()[:]
     if not _cycles(curve) or end <= start:
         return frames
@@ -40,14 +40,14 @@ def within_cycle(curve: FCurve, frames: Floats) -> Floats:
 
 
 def make_repeat(curve: FCurve, goes_on: bool) -> None:
-    """One that `goes_on` starts each cycle where the last one ended."""
+    """Adds a Cycles modifier, unless the curve has others. `goes_on` makes it repeat with offset."""
     cycles: Any = _cycles(curve) or (None if curve.modifiers else curve.modifiers.new("CYCLES"))
     if cycles and goes_on:
         cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
 
 
 def repeat_all(curves: Iterable[FCurve], travels: bool = True) -> None:
-    """Those that change. In a cycle that `travels`, each location goes on from where it has got to."""
+    """Makes every curve with several keys cyclic. With `travels`, locations repeat with offset."""
     for curve in curves:
         if len(curve.keyframe_points) > 1:
             make_repeat(
@@ -56,7 +56,7 @@ def repeat_all(curves: Iterable[FCurve], travels: bool = True) -> None:
 
 
 def repeat_new_curves(curves: Curves, source: Curves) -> None:
-    """A channel that was still in the `source` of a cycle, and now moves, has to go round with the rest."""
+    """In a looping action, makes cyclic the channels that were static in the `source` and now move."""
     if not any(map(is_repeating, curves)):
         return
     moved = {(curve.data_path, curve.array_index) for curve in _moving(source)}
@@ -71,7 +71,7 @@ def repeat_new_curves(curves: Curves, source: Curves) -> None:
 
 
 def stop_repeating(rekeyed: Iterable[FCurve]) -> None:
-    """For a carried cycle: its new keys span the whole way, which does not come round again."""
+    """Removes the Cycles modifiers of a cycle that was baked along a whole path, and so no longer loops."""
     for curve in rekeyed:
         if cycles := _cycles(curve):
             curve.modifiers.remove(cycles)

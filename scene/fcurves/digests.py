@@ -1,4 +1,4 @@
-"""Short fingerprints of keys and other data, which change with anything that an animator does to them."""
+"""Short hashes of keys and other data, for detecting an animator's edits."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
@@ -11,11 +11,11 @@ from ...solvers.maths.vectors import Floats
 from .contact_curves import is_contact_curve
 from .curves import KnownKeys, are_linear, every_curve, get_choices, get_points, plays, renamed_path
 
-Names = Mapping[str, str] | None  # With these a digest is the one it would be if those bones had these names.
+Names = Mapping[str, str] | None  # Bone renames to apply before hashing.
 
 
 def pose_digest(result: Action, source: Action, names: Names = None) -> str:
-    """Of its markers, and of the curves in which a result differs from its source, the contacts aside."""
+    """Hashes a result's markers and the curves in which it differs from its source, except contacts."""
     return rekeyed_digest(result, differing_curves(result, source), names=names)
 
 
@@ -41,7 +41,7 @@ def rekeyed_digest(
 
 
 def action_digest(action: Action, known: KnownKeys | None = None, names: Names = None) -> str:
-    """Of all its curves and markers, for a result that has no source."""
+    """Hashes all of an action's curves and markers, for a result that has no source."""
 
     def keys_of(curve: FCurve) -> Floats:
         return known[_channel(curve)] if known and _channel(curve) in known else get_points(curve)

@@ -43,7 +43,7 @@ def sample_frames(curves: Curves) -> Floats:
 
 
 def spaced_frames(name: str, origin: float, step: float, start: float, end: float) -> Floats:
-    """Those from about `start` to `end` that are whole steps from the `origin`, as Blender stores them."""
+    """Frames from about `start` to `end`, whole steps from `origin`, rounded to Blender's float32."""
     first, last = (round((it - origin) / step) for it in (start, end))
     if last - first >= MAX_SAMPLES:
         raise ClipError(f'"{name}" has more than {MAX_SAMPLES:,} frames: split it, or delete its stray keys')
@@ -55,7 +55,7 @@ def frame_step(frames: Floats) -> float:
 
 
 def frames_between(frames: Floats, first: float, last: float) -> range:
-    """The places in `frames` from one frame to another, both included."""
+    """The indices into `frames` from frame `first` to `last`, inclusive."""
     inside = np.flatnonzero((frames > first - 0.01) & (frames < last + 0.01))
     if len(inside) == 0:
         raise ClipError(
@@ -66,7 +66,7 @@ def frames_between(frames: Floats, first: float, last: float) -> range:
 
 
 def _typical(curves: list[FCurve]) -> FCurve:
-    """One with as many keys as most have. Downloads often have a few with extra keys between frames."""
+    """Picks a curve with a typical key count. Downloads often have a few with extra subframe keys."""
     moving = sorted(curves, key=lambda curve: len(curve.keyframe_points))
     moving = [curve for curve in moving if len(curve.keyframe_points) > 2] or moving[-1:]
     middle, (start, end) = moving[len(moving) // 2], moving[len(moving) // 2].range()[:]
@@ -75,7 +75,7 @@ def _typical(curves: list[FCurve]) -> FCurve:
 
 
 def _grid(keys: Floats) -> tuple[float, float]:
-    """A frame to count from, and the step."""
+    """Fits a regular sampling grid to key times, and returns its origin and step."""
     gaps = np.diff(keys)
     if len(gaps) == 0:
         return float(keys[0]) if len(keys) else 0.0, 1.0
@@ -87,5 +87,5 @@ def _grid(keys: Floats) -> tuple[float, float]:
 
 
 def _lie_on_grid(keys: Floats, step: float) -> bool:
-    """All but a few, such as a key that was added by hand."""
+    """Whether over 95% of the keys are on the grid, which allows for a few added by hand."""
     return bool(np.mean(np.abs(keys - step * np.rint(keys / step)) < 0.02 * min(step, 1)) > 0.95)

@@ -15,7 +15,7 @@ from .curves import Curves, assigned_action, bone_of, key_range, plays, slot_of
 from .frames import frame_step, sample_frames, spaced_frames
 
 Channels = set[tuple[str, int]]
-REPEATING = "Repeating cycle"  # A strip that a job has drawn out, so that its cycle goes on. One counts.
+REPEATING = "Repeating cycle"  # Names a strip that a job extended so that its cycle repeats.
 
 
 @dataclass(frozen=True)
@@ -28,20 +28,20 @@ class Level:
 
     @cached_property
     def curves(self) -> list[Curves]:
-        """Of each of its actions."""
+        """The F-curves of each of its actions."""
         if self.track is None:
             return [Curves(self.obj)]
         return [Curves(self.obj, strip.action, slot_of(strip)) for strip in _action_strips(self.strips)]
 
     @cached_property
     def channels(self) -> Channels:
-        """Those of the pose that it keys."""
+        """The transform channels that it animates."""
         curves = (curve for curves in self.curves for curve in curves)
         return {(it.data_path, it.array_index) for it in curves if is_transform(it) and plays(it)}
 
     @property
     def replaces(self) -> bool:
-        """Whether its keys take the place of those below, and are not mixed with them."""
+        """Whether its keys replace those below instead of blending with them."""
         if self.track is not None:
             return all(strip.blend_type == "REPLACE" for strip in self.strips)
         animation: Any = self.obj.animation_data
@@ -79,7 +79,7 @@ class Level:
 
 @dataclass(frozen=True)
 class Stack:
-    """From the bottom up: the levels that make the `clip`, and the hand-made `layers` over it."""
+    """The NLA stack, bottom up: the levels that make the `clip`, and the hand-made `layers` over it."""
 
     clip: Sequence[Level]
     layers: Sequence[Level]
@@ -90,7 +90,7 @@ class Stack:
 
 
 def read_stack(obj: Object) -> Stack | None:
-    """None if the NLA adds nothing to the assigned action."""
+    """Splits the NLA into clip and layers. None if it adds nothing to the assigned action."""
     if not uses_nla(obj):
         return None
     levels = _levels(obj)
@@ -101,7 +101,7 @@ def read_stack(obj: Object) -> Stack | None:
 
 
 def uses_nla(obj: Object) -> bool:
-    """Whether any strip has a say in the pose."""
+    """Whether any NLA strip affects the pose."""
     levels = _levels(obj)
     if not levels or levels[-1].track is not None:
         return bool(levels)
@@ -121,7 +121,7 @@ def played_frames(obj: Object) -> Floats:
 
 
 def frames_of(levels: Sequence[Level], lead: Level) -> Floats:
-    """Over all these levels, at the spacing of the poses of the one that `lead`s."""
+    """Sample frames that span all `levels`, at the key spacing of the `lead` level."""
     strips = [strip for level in levels for strip in level.strips]
     ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end - _drawn_out(strip))]
     if levels[-1].track is None and levels[-1].channels:
@@ -137,7 +137,7 @@ def frames_of(levels: Sequence[Level], lead: Level) -> Floats:
 
 
 def _levels(obj: Object) -> list[Level]:
-    """Those that play, from the bottom up. A solo track hides all others, and the assigned action too."""
+    """The levels that play, bottom up. A solo track hides all others, and the assigned action too."""
     animation = obj.animation_data
     if animation is None or not animation.use_nla or not animation.nla_tracks:
         return []
@@ -149,20 +149,20 @@ def _levels(obj: Object) -> list[Level]:
 
 
 def _drawn_out(strip: Any) -> float:
-    """The frames by which a job has lengthened it."""
+    """The number of frames by which a job extended a repeating strip."""
     is_ours = strip.action and strip.name.startswith(REPEATING)
     return float(strip.action_frame_end - key_range(strip.action)[1]) if is_ours else 0
 
 
 def _action_strips(strips: Sequence[Any]) -> list[Any]:
-    """Also those inside meta strips."""
+    """The strips that have an action, including those inside meta strips."""
     return [it for strip in strips for it in ([strip] if strip.action else _action_strips(strip.strips))]
 
 
 def _is_layer(level: Level, below: Sequence[Level]) -> bool:
-    """Whether it only adjusts the clip below: it is mixed in, or it leaves the legs to that.
+    """Whether a level only adjusts the clip below: it is blended in, or it does not key the legs.
 
-    Where no name tells a leg, that is taken to hold if it leaves most bones alone.
+    If no bone is named like a leg, a level counts as a layer when it leaves most bones alone.
     """
     if any(record_of(curves.action).job for curves in level.curves):
         return False

@@ -1,4 +1,4 @@
-"""Where a job puts the moments of a clip, and F-curves that follow them."""
+"""Time warps from a clip's old frames to new ones, and their application to F-curves and markers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ TOLERANCE = 1e-4  # Of a curve's range of values.
 
 @dataclass(frozen=True, eq=False)
 class TimeMap:
-    """Each of the `new` frames shows the moment of an old one, `shown`.
+    """A time warp: each of the `new` frames shows the old frame at the same index in `shown`.
 
-    One that `cuts` keeps nothing from outside those. With one that `repeats`, they are a cycle.
+    With `cuts`, everything outside that range is dropped. With `repeats`, the range is a cycle.
     """
 
     shown: Floats
@@ -33,19 +33,19 @@ class TimeMap:
         return not self.cuts and bool(np.abs(self.new - self.shown).max() < SAME_FRAME)
 
     def moved(self, frames: Floats) -> Floats:
-        """Where some old frames are now. Past either end, time runs as it does at that end."""
+        """Maps old frames to new ones, extrapolating linearly past either end."""
         before, after = np.minimum(frames - self.shown[0], 0), np.maximum(frames - self.shown[-1], 0)
         slopes = np.diff(self.new)[[0, -1]] / np.diff(self.shown)[[0, -1]]
         return np.asarray(np.interp(frames, self.shown, self.new) + before * slopes[0] + after * slopes[1])
 
     def store(self, record: Any) -> None:
-        """In an `ActionRecord`. A map that is not affine is stored as the one with the same ends."""
+        """Saves the map in an `ActionRecord`, as the affine map with the same end points."""
         record.time_scale = scale = np.ptp(self.new) / np.ptp(self.shown)
         record.time_shift, record.key_step = self.new[0] - scale * self.shown[0], frame_step(self.new)
 
 
 def move_keys(curve: FCurve, time_map: TimeMap, frames: Floats | None = None) -> None:
-    """To their new frames, or else to `frames`, with their handles."""
+    """Moves a curve's keys and handles to their mapped frames, or to `frames` if given."""
     moved = time_map.moved(get_points(curve)[:, 0].astype(float))
     for attribute in ("handle_left", "handle_right", "co"):
         points = get_points(curve, attribute).astype(float)
@@ -54,7 +54,7 @@ def move_keys(curve: FCurve, time_map: TimeMap, frames: Floats | None = None) ->
 
 
 def retime_curves(curves: Iterable[FCurve], time_map: TimeMap) -> None:
-    """Each keeps its keys if those give the same values on the new frames, and else gets keys on these."""
+    """Retimes curves by moving their keys, and resamples those whose values that would change."""
     first, last = time_map.new[0] - SAME_FRAME, time_map.new[-1] + SAME_FRAME
     for curve in curves:
         if curve.is_empty:
@@ -69,7 +69,7 @@ def retime_curves(curves: Iterable[FCurve], time_map: TimeMap) -> None:
 
 
 def retime_markers(action: Action, time_map: TimeMap) -> None:
-    """And its Manual Frame Range."""
+    """Retimes an action's pose markers and its Manual Frame Range."""
     shown = time_map.shown
     for marker in list(action.pose_markers):
         if time_map.cuts and not shown[0] - SAME_FRAME < marker.frame < shown[-1] + SAME_FRAME:
@@ -82,7 +82,7 @@ def retime_markers(action: Action, time_map: TimeMap) -> None:
 
 
 def values_of(curve: FCurve, frames: Floats) -> Floats:
-    """(frames,). A step counts from its own frame, however that was rounded."""
+    """Evaluates a curve: (frames,). A stepped key applies from its own frame, despite rounding."""
     frames = frames + SAME_FRAME * is_stepped(curve)
     return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 

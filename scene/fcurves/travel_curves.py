@@ -14,7 +14,9 @@ PATHS = {f'["{name}"]' for names in NAMES.values() for name in names}
 
 
 def read_travel(obj: Object, frames: Floats, space: Floats) -> tuple[Bearer, Travel] | None:
-    """Who bore it, and the travel. The curves say where the origin of `space` (4, 4) goes, in that space."""
+    """Reads the stored travel and its bearer, if any. The curves track the origin of `space` (4, 4) in that
+    space.
+    """
     curves = Curves(obj)
     for bearer in Bearer:
         found = [curves.playing(f'["{name}"]') for name in NAMES[bearer]]

@@ -1,1 +1,1 @@
-"""Animation files in and out of the scene, through Blender's importers and exporters."""
+"""Imports and exports animation files, through Blender's importers and exporters."""

@@ -13,7 +13,7 @@ from ..rig.rest_values import kept_channels
 
 
 class Role(NamedTuple):
-    """What one owner plays. Without a `slot`, it is the one that suits it."""
+    """The action and slot that one owner plays. Without a `slot`, the best match is used."""
 
     action: Action
     slot: str = ""
@@ -45,7 +45,7 @@ def present_values(owner: Any) -> dict[str, Any]:
 
 
 def play(roles: Roles, values: Values) -> None:
-    """Each owner in `values` plays its role alone, or else nothing, whatever played before."""
+    """Makes each owner in `values` play only its role, or nothing, and resets its channels to `values`."""
     for owner, channels in values.items():
         if role := roles.get(owner):
             assign(owner, role.action)
@@ -59,7 +59,7 @@ def play(roles: Roles, values: Values) -> None:
 
 @contextmanager
 def kept_animation(owners: Iterable[Any]) -> Iterator[None]:
-    """Afterwards they play what they played before, and have the same values."""
+    """On exit, restores the owners' actions, NLA settings and channel values."""
     with ExitStack() as restore:
         for owner in owners:
             restore.callback(_set_values, owner, present_values(owner))

@@ -20,7 +20,7 @@ from .imported_roles import roles_by_take
 
 
 def restore_contacts(objects: Sequence[Object], actions: Sequence[Action]) -> None:
-    """For what one file has just added, under the importer's names. Malformed contacts are passed over."""
+    """Writes stored contacts to a file's new actions, before they are renamed. Skips malformed ones."""
     for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.get(CONTACTS) is not None):
         clips = _clips_of(rig.pop(CONTACTS))
         for bone in pose_bones(rig):  # Of an FBX file's curves, the importer makes just the properties.
@@ -42,7 +42,7 @@ def _clips_of(text: Any) -> Any:
 
 
 def _write(rig: Object, clip: Any) -> None:
-    """Not if another program has changed the clip's length, and left the property as it was."""
+    """Writes a clip's contacts, unless another program has changed its length and left them stale."""
     try:
         frames = sample_frames(curves := Curves(rig))
         step = 1 / (record_of(curves.action).capture_rate or 1)

@@ -16,7 +16,7 @@ ENCODERS = {
 
 
 class Element(NamedTuple):
-    """As the parser gives it. `props_type` has a letter of `ENCODERS` for each of `props`."""
+    """An FBX element, as the parser gives it. `props_type` has a letter of `ENCODERS` for each of `props`."""
 
     id: bytes
     props: list[Any]
@@ -67,7 +67,7 @@ def find(parent: Element, *names: bytes) -> Iterator[Element]:
 
 
 def find_property(owner: Element, name: bytes) -> Element | None:
-    """Its `props` are its name, two for its type, its flags, and its values."""
+    """Finds a property element, whose `props` are its name, two type names, its flags and its values."""
     return next((it for it in find(owner, b"Properties70", b"P") if it.props[0] == name), None)
 
 
@@ -85,5 +85,5 @@ def set_property(
 
 
 def name_of(element: Element) -> str:
-    """Of one of the file's objects."""
+    """The name of an FBX object, without its class suffix."""
     return str(element.props[1].rpartition(b"\0\1")[0].decode(errors="replace"))

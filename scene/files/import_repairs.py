@@ -1,4 +1,4 @@
-"""Puts right what Blender's importers change of a file."""
+"""Undoes the unwanted changes that Blender's importers make to a file's contents."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ HUMAN_SIZE = 2.0  # metres
 
 
 def stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
-    """BVH does not say which way is up. The importer takes Y, which leaves a Z-up figure on its back.
+    """Rotates a Z-up BVH figure upright. BVH states no up axis, and the importer assumes Y.
 
     Returns the axis that is up in the file: `up`, or else the one that the figure shows.
     """
@@ -37,7 +37,7 @@ def stand_up(armature: Object, up: UpAxis | None) -> UpAxis:
 
 @contextmanager
 def props_animated() -> Iterator[None]:
-    """The FBX add-on skips the keys of any mesh under an armature, though it means only the skins."""
+    """Patches the FBX add-on to import props' keys. It skips any mesh under an armature, not just skins."""
     from io_scene_fbx import import_fbx
 
     def read_animations(*arguments: object, **settings: object) -> None:
@@ -56,21 +56,21 @@ def props_animated() -> Iterator[None]:
 
 
 def fit_to_unit(armature: Object) -> None:
-    """A BVH's unit is taken for the metre, as Export writes it, unless the scene's own suits it better."""
+    """Scales a BVH armature from metres, as Export writes it, unless the scene's unit suits it better."""
     unit, size = scene_unit(), 2 * read_skeleton(armature).radius
     if size and abs(np.log(size / HUMAN_SIZE)) < abs(np.log(size * unit / HUMAN_SIZE)):
         armature.scale = (1 / unit,) * 3
 
 
 def forget_records(objects: Sequence[Object], actions: Sequence[Action]) -> None:
-    """Blender's glTF exporter writes Surefoot's records as custom properties, but not what they refer to."""
+    """Deletes Surefoot's records, which Blender's glTF exporter writes without what they refer to."""
     for owner in (*objects, *actions):
         for name in [it for it in owner.keys() if it.startswith("surefoot") and it != CONTACTS]:  # noqa: SIM118
             del owner[name]
 
 
 def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Action]) -> None:
-    """The FBX importer connects a bone that rests on its parent's Y axis, which mutes its location keys."""
+    """Disconnects bones with location keys. The FBX importer connects any on its parent's Y axis."""
     curves = [it for action in actions for it in every_curve(action) if it.data_path.endswith("].location")]
     for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.visible_get()):
         lengths = {
@@ -91,7 +91,7 @@ def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Ac
 
 
 def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
-    """Returns the objects that are left. `table` is the file's JSON.
+    """Merges skins that the glTF importer split, and returns the remaining objects. `table` is the JSON.
 
     Of a skin whose shape keys are animated, the glTF importer makes an empty and a mesh of another name.
     """
@@ -110,9 +110,9 @@ def rejoin_skins(objects: Sequence[Object], table: Any) -> list[Object]:
 
 
 def restore_bone_lengths(objects: Sequence[Object]) -> None:
-    """The glTF importer divides them by the armature's scale, which also misplaces the props on them.
+    """Undoes the glTF importer's division of bone lengths by the armature's scale, which misplaces props.
 
-    It means a bone to reach a child, and that tells whether this version still does so.
+    The importer means a bone to reach its child, which shows whether this version still divides.
     """
     for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.visible_get()):
         scale, links = max(rig.scale[:]), [(it, up) for it in armature_of(rig).bones if (up := it.parent)]

@@ -13,7 +13,7 @@ from .casting import Role, owners_among, present_role
 
 
 def roles_by_take(objects: Sequence[Object], actions: Sequence[Action]) -> dict[str, dict[Any, Role]]:
-    """By the animations' names, with a number where the file has one twice."""
+    """Groups the owners' roles by take name, numbering any name that the file has twice."""
     takes: dict[tuple[str, int], dict[Any, Role]] = {}
     for owner, role in _roles(objects, actions):
         keys = ((record_of(role.action).take, number) for number in count())
@@ -25,7 +25,7 @@ def roles_by_take(objects: Sequence[Object], actions: Sequence[Action]) -> dict[
 
 
 def _roles(objects: Sequence[Object], actions: Sequence[Action]) -> Iterator[tuple[Any, Role]]:
-    """The glTF importer stashes each action on its owner. For FBX, its name or its slots tell."""
+    """Pairs owners with actions: by stashed strips for glTF, and by action or slot names for FBX."""
     owners, placed = [it for it in owners_among(objects) if it.animation_data], set()
     for owner in owners:
         strips = (

@@ -65,7 +65,7 @@ class ImportedFile:
 def add_file(
     path: Path, true_time: bool = True, encoding: str = UTF_8, bvh_up: UpAxis | None = None
 ) -> list[Object]:
-    """`import_file`, upright, with its armature and its clips named after the file. Returns the armatures."""
+    """Imports a file upright, names its armature and clips after it, and returns the armatures."""
     imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
     if input_type(path) is FileType.BVH:
         fit_to_unit(imported.armatures[0])
@@ -81,7 +81,7 @@ def add_file(
 def import_file(
     path: Path, true_time: bool = True, sets_rate: bool = False, encoding: str = UTF_8
 ) -> ImportedFile:
-    """Under the file's own names. A file that is refused leaves nothing behind.
+    """Imports a file, keeping its names. A file that is refused leaves nothing behind.
 
     Each action states its capture rate, its key step and its `take`. It plays at its true speed or,
     without `true_time`, at one pose to a frame. If the file `sets_rate`, the scene takes that of its keys.
@@ -120,7 +120,7 @@ def moves_bones(action: Action) -> bool:
 
 
 def _run_importer(path: Path, encoding: str) -> FileClock:
-    """Blender's own. Two of them set the scene's rate, which is put back."""
+    """Runs Blender's importer for the file, and restores the scene's rate, which two of them change."""
     kind, scene = input_type(path), current_scene()
     check_contents(path)
     check_file(path)
@@ -139,7 +139,7 @@ def _run_importer(path: Path, encoding: str) -> FileClock:
 
 
 def _run_fbx_importer(path: Path, failure: str) -> None:
-    """The add-on trips over some sound files, such as one with a mesh between two bones."""
+    """Imports FBX, falling back to the native importer: the add-on fails on some valid files."""
     try:
         with _undone_on_failure(), props_animated():
             run_file_operator(importer(FileType.FBX), path, failure)
@@ -176,7 +176,7 @@ def _rounded_fps() -> float:
 
 @contextmanager
 def _undone_on_failure() -> Iterator[set[ID]]:
-    """Gives the data that there is before."""
+    """Removes the new data-blocks if the block fails. Yields those that existed before."""
 
     def every() -> set[ID]:
         return {block for name in MADE_BY_IMPORTERS for block in getattr(bpy.data, name)}
@@ -192,7 +192,7 @@ def _undone_on_failure() -> Iterator[set[ID]]:
 
 
 def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
-    """Which of a file's animations an action is of. Importers add to the name, and Blender cuts it short."""
+    """The name of the take that an action came from. Importers add to that name, and Blender truncates it."""
     bare = re.sub(r"\.\d{3}$", "", action)
 
     def shown(name: str) -> int:
@@ -206,7 +206,7 @@ def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
 
 
 def _name_actions(imported: ImportedFile, stem: str) -> None:
-    """After its animation, or after the file if that is just one clip or does not name it."""
+    """Names each action after its take, or after the file if that is a single clip or the take is unnamed."""
     takes: dict[str, list[Action]] = {}
     for action in imported.actions:
         takes.setdefault(record_of(action).take, []).append(action)

@@ -31,7 +31,7 @@ from .importing import import_file
 
 @dataclass(frozen=True)
 class OpenedFile:
-    """The active armature, standing Z up, and the axis that was up in the file.
+    """An opened file: its active armature, standing Z up, and the axis that was up in the file.
 
     `takes` are the file's animations by name, of which `take` plays. `unkeyed` has the values that the file
     gives all that they animate.
@@ -51,13 +51,13 @@ class OpenedFile:
         return _actors(self.takes[take])
 
     def play(self, take: str, actor: Object) -> None:
-        """With nothing left of the one before, and the `actor` active."""
+        """Plays a take, with nothing left of the previous one, and makes `actor` active."""
         play(self.takes[take], self.unkeyed)
         reveal(actor)
         select_only([actor])
 
     def frames(self, take: str) -> Floats:
-        """Over all of an animation's keys, spaced as the poses of its first actor.
+        """Sample frames that span all of a take's keys, at the key spacing of its first actor.
 
         An FBX take often has keys beyond its end on cameras and the like, so there only the characters count.
         """
@@ -82,7 +82,7 @@ def open_file(
     actor: str | None = None,
     encoding: str = UTF_8,
 ) -> OpenedFile:
-    """Discards the current scene. The chosen animation plays, or else the importer's choice.
+    """Opens a file in a new, empty scene, and plays the chosen take or else the importer's choice.
 
     FBX and glTF state their up axis. That of a BVH file is `bvh_up`, or else is told from the figure.
     """
@@ -109,7 +109,7 @@ def open_file(
 def load_file(
     path: Path, sets_rate: bool = False, encoding: str = UTF_8
 ) -> tuple[list[Object], dict[str, dict[Any, Role]], Values]:
-    """Imports it, and returns its objects, its animations, and the values that those start from."""
+    """Imports a file, and returns its objects, its takes, and the values that those start from."""
     with _values_before_playing() as values:
         imported = import_file(path, sets_rate=sets_rate, encoding=encoding)
     # The glTF importer adds a shape for the bones to be drawn with.
@@ -120,7 +120,7 @@ def load_file(
 
 
 def read_header(path: Path) -> tuple[UpAxis, Credit]:
-    """What a file states and Blender's importers do not tell."""
+    """Reads a file's up axis and credit, which Blender's importers do not report."""
     if input_type(path) is FileType.BVH:
         return "Y", Credit()
     if input_type(path) is not FileType.FBX:
@@ -140,7 +140,7 @@ def read_header(path: Path) -> tuple[UpAxis, Credit]:
 
 
 def reveal(obj: Object) -> None:
-    """So that it can be selected, and is evaluated."""
+    """Unhides an object, so that it can be selected and is evaluated."""
     if not obj.visible_get() and obj not in current_scene().collection.objects.values():
         current_scene().collection.objects.link(obj)
     obj.hide_viewport = obj.hide_select = False
@@ -149,7 +149,7 @@ def reveal(obj: Object) -> None:
 
 
 def _actors(roles: Roles) -> list[Object]:
-    """Those whose bones move come before any that only travel."""
+    """The animated armatures, those with the most keyed bones first."""
     rigs = [it for it in roles if getattr(it, "type", "") == "ARMATURE"]
     keyed = {
         rig: {bone_of(it.data_path) for it in Curves(rig, *roles[rig]) if is_transform(it)} for rig in rigs
@@ -158,7 +158,7 @@ def _actors(roles: Roles) -> list[Object]:
 
 
 def _chosen_take(path: Path, takes: Mapping[str, Roles], wanted: str | None) -> str:
-    """It may be called as in the file, by the part of that which its maker chose, or as Blender's action."""
+    """Resolves `wanted`: a take's full name, its author's part of that name, or an action's name."""
     if wanted is None:
         playing = (
             name
@@ -175,7 +175,7 @@ def _chosen_take(path: Path, takes: Mapping[str, Roles], wanted: str | None) -> 
 
 @contextmanager
 def _values_before_playing() -> Iterator[Values]:
-    """An importer poses its objects as the file does, and the first animation then overwrites that."""
+    """Captures the file's static pose during an import, before the first animation overwrites it."""
     values: Values = {}
 
     def note(*_: object) -> None:

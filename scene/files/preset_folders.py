@@ -1,4 +1,4 @@
-"""Where the user's presets are. A preset's name may be any text, and so is quoted in its file's."""
+"""The folders of the user's presets. A preset's name may be any text, so its file name is URL-quoted."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,11 @@ class PresetFolder(NamedTuple):
     ending: str
 
     def path_of(self, name: str) -> Path:
-        """The file that has it, which the user may have named, or else a new one."""
+        """The path of a preset's existing file, which the user may have named, or else of a new one."""
         return self.files().get(name) or self._folder() / f"{quote(name, safe=' ')}{self.ending}"
 
     def files(self) -> dict[str, Path]:
-        """By name."""
+        """The preset files, by preset name."""
         found = sorted(self._folder().glob("*"))
         # macOS leaves a "._" twin of each file.
         paths = (it for it in found if it.suffix.lower() == self.ending and not it.name.startswith("._"))

@@ -14,7 +14,7 @@ from ..stored import record_of
 
 
 class FileClock(NamedTuple):
-    """An importer put time zero on the frame `origin`, and counted `fps` frames to a second, if known.
+    """How an importer timed its keys: time zero on frame `origin`, and `fps` frames a second, if known.
 
     `stated` is the rate in the file's header.
     """
@@ -26,7 +26,7 @@ class FileClock(NamedTuple):
 
 
 def rate_of(actions: Sequence[Action], clock: FileClock, usual: float | None = None) -> float | None:
-    """In Hz: the `usual` or the stated rate, unless their keys lie between its frames."""
+    """The actions' key rate in Hz: the `usual` or stated one, unless keys lie between its frames."""
     if clock.keys_every_frame or not clock.fps:
         return clock.stated
     curves = [curve for action in actions for curve in every_curve(action)]
@@ -60,7 +60,7 @@ def put_in_time(
 
 
 def _move_keys(action: Action, origin: int, poses_to_a_frame: float, step: float) -> None:
-    """A key that is all but on a pose is put exactly there, so that all curves have the same frames."""
+    """Rescales key times, and snaps those very near a sample so that all curves share the same frames."""
 
     def places(points: Floats) -> Floats:
         return np.asarray((points[:, 0].astype(float) - origin) * poses_to_a_frame)

@@ -23,7 +23,7 @@ ATTRIBUTE = "surefoot_footprint"
 
 
 class FootprintRecord(PropertyGroup):
-    """`Object.surefoot_footprint`. `plants` is a digest of all plants that were shown with this one."""
+    """A footprint's record, `Object.surefoot_footprint`. `plants` is a digest of all plants shown with it."""
 
     version: IntProperty()
     rig: PointerProperty(type=Object)
@@ -49,7 +49,7 @@ def footprints_of(rig: Object) -> list[Object]:
 
 
 def add_footprints(rig: Object, places: Mapping[Step, Floats], frames: Floats) -> None:
-    """In a collection of their own, instead of any that the rig has. `frames` are the clip's."""
+    """Creates footprint objects in a new collection, replacing the rig's old ones. `frames` are the clip's."""
     remove_footprints(rig)
     collection, digest = bpy.data.collections.new(f"{rig.name} Footprints"), _digest(list(places), frames)
     current_scene().collection.children.link(collection)
@@ -69,7 +69,7 @@ def add_footprints(rig: Object, places: Mapping[Step, Floats], frames: Floats) -
 
 
 def remove_footprints(rig: Object) -> int:
-    """With their meshes, and any collection that this empties. Returns how many there were."""
+    """Deletes a rig's footprints, their meshes and any emptied collection. Returns how many there were."""
     found = footprints_of(rig)
     if current_layer().objects.active in found:
         current_layer().objects.active = rig if rig.name in current_layer().objects else None
@@ -82,7 +82,7 @@ def remove_footprints(rig: Object) -> int:
 
 
 def matched_footprints(rig: Object, steps: Sequence[Step], frames: Floats) -> dict[Step, Object]:
-    """Raises unless each step has just one."""
+    """Finds each step's footprint object. Raises unless it has exactly one."""
     found: dict[tuple[str, float], list[Object]] = {}
     digest = _digest(steps, frames)
     for obj in footprints_of(rig):
@@ -106,7 +106,7 @@ def matched_footprints(rig: Object, steps: Sequence[Step], frames: Floats) -> di
 
 
 def read_places(footprints: Mapping[Step, Object]) -> dict[Step, Floats]:
-    """(4, 4) each, in the world and without scale."""
+    """Each footprint's world transform (4, 4), without scale."""
     current_layer().update()
     places = {}
     for step, obj in footprints.items():
@@ -124,7 +124,7 @@ def _record(obj: Object) -> Any:
 
 
 def _first(step: Step, frames: Floats) -> float:
-    """As it is stored."""
+    """The step's first frame, rounded to float32 as it is stored."""
     return float(np.float32(frames[max(step.frames.start, 0)]))
 
 

@@ -1,1 +1,1 @@
-"""A job's result as a new action: its source, its companions, and its place in the NLA."""
+"""Stores a job's result as a new action, with its source, its companions and its NLA strip."""

@@ -1,4 +1,4 @@
-"""Keeps what is animated with a body in step with it, through the jobs that retime, cut or mirror a clip.
+"""Keeps a body's props and shape keys in sync through the jobs that retime, cut or mirror a clip.
 
 Such a job gives its result a new `timeline`, which later results inherit. Each other player gets a
 companion: a changed copy of its action, with the same timeline. That tells which of a player's actions
@@ -29,10 +29,10 @@ JOB = "companion"
 
 @dataclass
 class Change:
-    """What a job does to each of the `players`, whose animation it has read at `frames`.
+    """The edit that a job makes to each of the `players`, whose animation it has read at `frames`.
 
-    `edit` gets a player and its curves, or None and those of the slots that nothing plays. It is by
-    default the retiming. `warnings` tell what could not be kept in step, once the result is made.
+    `edit` gets a player and its curves, or None and those of the slots that nothing plays. It is by default
+    the retiming. `warnings` tell what could not be kept in sync, once the result is made.
     """
 
     players: Sequence[Any]
@@ -51,7 +51,7 @@ class Change:
 
 @contextmanager
 def from_the_start(obj: Object, previous: Action | None) -> Iterator[None]:
-    """`results.from_the_start`, with all that is animated with the body in step meanwhile."""
+    """Like `results.from_the_start`, and keeps all that is animated with the body in sync meanwhile."""
     playing = {it: assigned_action(it) for it in players_with(obj) if can_be_given_an_action(it)}
     with results.from_the_start(obj, previous):
         try:
@@ -104,7 +104,7 @@ def _put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Ac
 
 
 def of_same_take(player: Any, body: Action) -> Action | None:
-    """The player's part of the animation that the body's clip was imported with, or stashed beside."""
+    """The player's action from the take that the body's clip was imported with, or stashed beside."""
     origin, animation = results.first_source(body), player.animation_data
     stashed = (
         [(it.name, strip.action) for it in animation.nla_tracks for strip in it.strips] if animation else []
@@ -121,7 +121,7 @@ def of_same_take(player: Any, body: Action) -> Action | None:
 
 
 def is_of_another_take(action: Action, body: Action) -> bool:
-    """Whether both were imported, as different animations. Assigning the body's leaves the other playing."""
+    """Whether two actions came from different imported takes. Assigning the body's leaves the other on."""
     own, other = (record_of(results.first_source(it)).take for it in (body, action))
     return bool(own and other and own != other)
 
@@ -141,7 +141,7 @@ def in_step(player: Any, playing: Action | None, body: Action) -> Action | None:
 
 
 def _origin(action: Action) -> Action:
-    """Its first source. One that was baked from the NLA alone goes by the first strip's action."""
+    """An action's first source or, if it was baked from the NLA alone, the first strip's action."""
     first = results.first_source(action)
     return (_is_baked(first) and record_of(first).clip) or first
 
@@ -155,7 +155,7 @@ def _first_strip(player: Any) -> Action | None:
 
 
 def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[Action]:
-    """Returns the companions. Players of the body's own source get the result, which has their slots."""
+    """Applies the change to every player, and returns the new companion actions."""
     result = results.assigned(obj)
     record, sources = record_of(result), {it: assigned_action(it) for it in players}
     layered = [it for it in players if plays_strips(it)]
@@ -184,7 +184,7 @@ def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[
 
 
 def _copy_of(source: Any, players: list[Any]) -> Action:
-    """With only the slots that these play."""
+    """Copies an action with only the slots that these players use."""
     copy: Action = source.copy()
     record_of(copy).still_values = ""
     wanted = {slot_of(it.animation_data) for it in players}
@@ -204,7 +204,7 @@ def _note(copy: Action, source: Action | None, body: Any, label: str) -> None:
 
 
 def _remove_orphans(copies: list[Action]) -> None:
-    """Those of results that are gone, unless they were edited or are in use. A new one takes the name."""
+    """Removes unused, unedited companions of deleted results. A new companion inherits the name."""
     companions = [it for it in bpy.data.actions if record_of(it).job == JOB]
     alive = {record_of(it).timeline for it in bpy.data.actions if record_of(it).job != JOB}
     for old in companions:
@@ -235,7 +235,7 @@ def note_still_value(player: Any, path: str, value: float) -> None:
 
 
 def _restore_values(player: Any, action: Action | None) -> None:
-    """Blender leaves a property where the last action put it, if the next one has no curve for it."""
+    """Restores the properties that `action` keyed and its source did not: Blender would leave them as is."""
     table = json.loads(record_of(action).still_values or "{}") if action else {}
     for path, value in table.get(slot_of(player.animation_data), {}).items():
         with suppress(ValueError):  # The bone or the shape key has been deleted.

@@ -26,7 +26,7 @@ JOB = "layer"
 
 @dataclass(frozen=True)
 class Layer:
-    """Two NLA tracks and their strips. `result` is what the two added up to when they were made."""
+    """A layered result: two NLA tracks and their strips. `result` is their sum when they were made."""
 
     base: Any
     top: Any
@@ -40,7 +40,7 @@ class Layer:
 
 
 def find_layer(obj: Object) -> Layer | None:
-    """The topmost that plays, unless an assigned action covers it."""
+    """The topmost result layer that plays, or None if there is none or an assigned action covers it."""
     animation = obj.animation_data
     if animation is None or animation.action:
         return None
@@ -55,7 +55,7 @@ def find_layer(obj: Object) -> Layer | None:
 
 @contextmanager
 def opened(obj: Object, layer: Layer | None) -> Iterator[None]:
-    """Assigns, for a job to work on, a layer's result; or its source or its sum, if that has been edited."""
+    """Assigns a layer's result for a job to work on or, after edits, its base or the sum of both strips."""
     if layer is None:
         yield
         return
@@ -106,7 +106,7 @@ def write_layer(obj: Object, frames: Floats, old: Layer | None) -> None:
 
 
 def remove_layer(obj: Object, layer: Layer) -> None:
-    """Its tracks go, unless the user has put more on them. With no action assigned, its sum takes over."""
+    """Removes a layer and its tracks, unless they hold other strips. With no action, its sum is assigned."""
     action, animation = layer.strip.action, obj.animation_data
     assert animation is not None
     if assigned_action(obj) is None and (layer.has_new_base or results.is_edited(action)):
@@ -144,7 +144,7 @@ def _paths(curves: Iterable[FCurve]) -> list[str]:
 
 
 def _values(curves: Curves, path: str, frames: Floats, unkeyed: float | None = None) -> Floats:
-    """(frames, components). The NLA takes a channel that has no keys to be at rest."""
+    """Samples a property: (frames, components). As in the NLA, an unkeyed channel is at rest."""
     columns = []
     for index, rest in enumerate(AT_REST[path.rpartition(".")[2]]):
         curve = curves.playing(path, index)
@@ -157,7 +157,7 @@ def _values(curves: Curves, path: str, frames: Floats, unkeyed: float | None = N
 
 
 def _key(obj: Object, channels: Mapping[str, Floats], frames: Floats, like: Curves) -> None:
-    """Keys these in the assigned action. Each repeats if it does in the curves that it is `like`."""
+    """Keys channels in the assigned action. Each is cyclic if the same channel in `like` is."""
     curves = Curves(obj)
     for path, values in channels.items():
         for index, column in enumerate(values.T):
@@ -180,7 +180,7 @@ def _add_strip(obj: Object, action: Action, slot: str, ends: list[float]) -> Any
 
 
 def _discard(action: Action, successor: Action | None = None) -> None:
-    """A layer's action, unless the user has edited it or uses it elsewhere."""
+    """Deletes a layer's action, unless the user has edited it or uses it elsewhere."""
     if action.users <= action.use_fake_user and not results.is_edited(action):
         name = action.name
         bpy.data.actions.remove(action)

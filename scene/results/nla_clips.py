@@ -41,7 +41,7 @@ PLAIN = {"action_blend_type": "REPLACE", "action_influence": 1, "action_extrapol
 
 @contextmanager
 def as_it_plays(obj: Object) -> Iterator[None]:
-    """For reading: assigns, for the while, one action that plays as the whole NLA does."""
+    """Temporarily assigns one action that plays as the whole NLA does, for reading."""
     stack = read_stack(obj)
     with _assigned_alone(obj, stack, with_layers=True) if stack else nullcontext():
         yield
@@ -49,9 +49,10 @@ def as_it_plays(obj: Object) -> Iterator[None]:
 
 @contextmanager
 def clip_assigned(obj: Object) -> Iterator[None]:
-    """For a job: assigns the clip without its layers. What the job assigns then takes the clip's place.
+    """Assigns the clip without its layers, for a job. The action that the job assigns replaces the clip.
 
-    With no layers that is the assigned action, over the strips. Else it is a strip beneath the layers.
+    With no layers, it becomes the assigned action, over the strips. Otherwise it becomes a strip beneath the
+    layers.
     """
     if (stack := read_stack(obj)) is None:
         yield
@@ -78,7 +79,7 @@ def clip_assigned(obj: Object) -> Iterator[None]:
 
 @contextmanager
 def _assigned_alone(obj: Object, stack: Stack, with_layers: bool) -> Iterator[bool]:
-    """Turns the NLA off, and assigns what its levels come to. Tells whether that had to be baked."""
+    """Turns the NLA off and assigns one equivalent action. Yields whether that had to be baked."""
     animation: Any = obj.animation_data
     *below, top = levels = stack.levels if with_layers else stack.clip
     is_baked, hidden = not top.hides(below), [] if with_layers else stack.layers
@@ -105,7 +106,7 @@ def _assigned_alone(obj: Object, stack: Stack, with_layers: bool) -> Iterator[bo
 def _sampled(
     obj: Object, levels: Sequence[Level], hidden: Sequence[Level], frames: Floats
 ) -> dict[str, Floats]:
-    """By data path, the values (frames, components) that Blender gives what these `levels` key."""
+    """Evaluates the properties that `levels` key, with `hidden` muted: (frames, components) by data path."""
     sources = [curves for level in levels for curves in level.curves]
     # Contacts that only some of the clips have would say that the others never stand.
     have_contacts = all(any(map(is_contact_curve, curves)) for curves in levels[0].curves)
@@ -131,7 +132,7 @@ def _sampled(
 
 
 def _exists(obj: Object, path: str) -> bool:
-    """Whether it leads to numbers. An action may key bones that this armature lacks."""
+    """Whether a data path resolves to numbers. An action may key bones that this armature lacks."""
     try:
         return not isinstance(obj.path_resolve(path), str)
     except ValueError:
@@ -139,7 +140,7 @@ def _exists(obj: Object, path: str) -> bool:
 
 
 def _new_action(clip: Sequence[Level], frames: Floats) -> Action:
-    """Named after the topmost clip, and at its capture rate."""
+    """Creates an empty action to bake into, with the topmost clip's name and capture rate."""
     sources = [curves.action for curves in clip[-1].curves]
     action = bpy.data.actions.new(
         f"{results.first_source(sources[0]).name} baked" if sources else "NLA baked"
@@ -163,7 +164,7 @@ def _key(obj: Object, channels: Mapping[str, Floats], frames: Floats) -> None:
 
 
 def _rest_channels(obj: Object, layers: Sequence[Level]) -> None:
-    """What only a layer keys is at rest beneath it, and would else stay as it is on the current frame."""
+    """Resets the channels that the layers key to rest, or they would keep the current frame's values."""
     for path, index in {channel for layer in layers for channel in layer.channels}:
         if _exists(obj, path):
             values: Any = obj.path_resolve(path)
@@ -191,7 +192,7 @@ def _assign_plainly(obj: Object, action: Action, slot: str) -> None:
 
 
 def _play_in_strip(obj: Object, action: Action, slot: str, track: Any, is_new: bool) -> None:
-    """In the one strip of the `track` or, if it `is_new`, in a track above that."""
+    """Plays an action in the one strip of `track` or, if `is_new`, in a new track above it."""
     start, end = action.frame_range[:] if action.use_frame_range else key_range(action)
     if is_new:
         animation: Any = obj.animation_data

@@ -1,4 +1,4 @@
-"""Keeps the hand-made layers over a clip in step with it, when a job retimes or cuts the clip."""
+"""Keeps the hand-made layers over a clip in sync with it when a job retimes or cuts the clip."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from .results import with_sources
 
 
 def retimed_frames(action: Action) -> Floats:
-    """(2,): where the frames 0 and 1 of its first source are, after all the jobs that led to it."""
+    """The frames (2,) that 0 and 1 of an action's first source map to, after all the jobs since."""
     frames, timeline = np.array([0.0, 1.0]), None
     for record in map(record_of, reversed(with_sources(action))):
         if timeline not in (None, record.timeline):  # Later results inherit the map, with the timeline.
@@ -26,7 +26,7 @@ def retimed_frames(action: Action) -> Floats:
 
 
 def retime_layers(obj: Object, layers: Sequence[Level], time_map: TimeMap, span: Floats) -> None:
-    """Strips are moved and scaled, and an assigned layer gives way to a retimed copy.
+    """Retimes NLA layers: strips are moved and scaled, and an assigned layer is replaced by a copy.
 
     `span` (2,) has the first and the last frame of the clip, which the layers do not outlast if it was cut.
     """

@@ -32,7 +32,7 @@ KINDS = ("objects", "shape_keys", "armatures", "meshes", "curves", "materials", 
 
 
 def players_with(obj: Object) -> list[Any]:
-    """Those that have animation, of its parts and what they follow, and on other slots of its action."""
+    """The animated data-blocks of the armature's parts and surroundings, and on its action's other slots."""
     objects = [*parts_of(obj), *surroundings_of(obj)]
     players: list[Any] = [
         obj.data,
@@ -43,13 +43,13 @@ def players_with(obj: Object) -> list[Any]:
 
 
 def parts_of(obj: Object) -> list[Object]:
-    """Its skins and all that hangs on it or on those, by a parent or a constraint. Hidden ones count."""
+    """The armature's skins, and all that is parented or constrained to it or under those, hidden or not."""
     tops = [obj, *(it for it in current_scene().objects if deformers(it, obj) or _is_held_by(it, obj))]
     return [part for top in tops for part in (top, *top.children_recursive) if part != obj]
 
 
 def surroundings_of(obj: Object) -> list[Object]:
-    """What its bones follow, and the parents of it and of those, unless they carry another armature."""
+    """The targets of its bones' constraints, and its and their ancestors that hold no other armature."""
     parts, found = parts_of(obj), []
     for start in (obj, *followed_objects(obj)):
         it: Any = start
@@ -60,7 +60,7 @@ def surroundings_of(obj: Object) -> list[Object]:
 
 
 def can_be_given_an_action(player: Any) -> bool:
-    """Whether one that is assigned would be what it plays."""
+    """Whether the player is editable, and an assigned action would play unblended."""
     animation = player.animation_data
     if not player.is_editable or animation.use_tweak_mode:
         return False
@@ -77,7 +77,7 @@ def plays_strips(player: Any) -> bool:
 
 
 def as_played(players: list[Any], frames: Floats) -> list[dict[tuple[str, int], Floats]]:
-    """For each, the values of the channels that its action and its strips key, by stepping the scene."""
+    """Steps the scene to sample, for each player, the channels that its action and strips key."""
     found: list[dict[tuple[str, int], Floats]] = []
     for player in players:
         curves = [*nla_curves(player), *(Curves(player) if assigned_action(player) else ())]
@@ -118,7 +118,7 @@ def key_values(player: Any, table: dict[tuple[str, int], Floats], frames: Floats
 
 
 def value_of(player: Any, path: str, index: int = 0) -> float | None:
-    """None unless there is such a property, and it is a number."""
+    """A numeric property's value, or None if the path does not lead to one."""
     try:
         value = player.path_resolve(path)
         return float(value if isinstance(value, int | float) else value[index])
@@ -140,7 +140,7 @@ def _players_of(obj: Any) -> Iterator[Any]:
 
 
 def _other_slots(obj: Object) -> Iterator[Any]:
-    """Those that play its action, one that this was made from, or one that was retimed with any of them."""
+    """The data-blocks on other slots of the armature's action, its sources, or their companions."""
     lineage, slot = with_sources(Curves(obj).action), slot_of(obj.animation_data)
     timelines = {record_of(action).timeline for action in lineage} - {""}
     blocks: list[Any] = [block for kind in KINDS for block in getattr(bpy.data, kind)]

@@ -1,4 +1,4 @@
-"""Carries a bone's new name into a result and its sources. Blender renames only in the actions that play.
+"""Propagates bone renames to a result and its sources. Blender renames only in the actions that play.
 
 Each bone keeps a key, which is the name that it had when it was first seen. A result and its source
 note the names that differed from their keys when they were written, and so tell what was renamed since.
@@ -88,7 +88,7 @@ def _bones(obj: Object) -> Any:
 
 
 def _names_by_key(obj: Object) -> dict[str, str]:
-    """Key -> present name. A duplicated bone has its original's key, and gets one of its own."""
+    """Maps each bone's key to its current name. A duplicated bone gets a key of its own."""
     names: dict[str, str] = {}
     for bone in sorted(_bones(obj), key=lambda it: (not it.surefoot_key, it.surefoot_key != it.name)):
         key = bone.surefoot_key if bone.surefoot_key and bone.surefoot_key not in names else bone.name
@@ -114,7 +114,7 @@ def _family(actions: Collection[Action | None]) -> list[Action]:
 
 
 def _renames_since(obj: Object, curves: Mapping[Action, Curves]) -> dict[Action, Renames]:
-    """For each action, what was renamed since it was written. A result comes before its source."""
+    """For each action, the renames since it was written. `curves` must list results before sources."""
     names = _names_by_key(obj) if curves else {}
     inferred: dict[str, str] = {}
     for action, own in curves.items():
@@ -134,7 +134,7 @@ def _renames_since(obj: Object, curves: Mapping[Action, Curves]) -> dict[Action,
 
 
 def _inferred_renames(result: Curves, source: Curves, present: Collection[str]) -> dict[str, str]:
-    """For a result that noted no names: pairs the bones that only one of the two keys, by their keys."""
+    """Infers renames for a result that stored no names, by matching the curves of the unshared bones."""
     stills = record_of(result.action).still_channels
     before = {bone_of(it.data_path) for it in source} | {bone_of(it.name) for it in stills}
     after = {bone_of(it.data_path) for it in result}
@@ -212,7 +212,7 @@ def _rename(curves: Curves, renames: Renames) -> None:
 
 
 def _update_record(action: Action, renames: Renames, undo: ExitStack) -> None:
-    """A digest that holds under the old names is taken again under the new."""
+    """Applies renames to an action's record, and recomputes the digests that held under the old names."""
     record, back = record_of(action), {new: old for old, new in renames.items()}
     undo.callback(setattr, record, "bone_names", record.bone_names)
     for still in record.still_channels:

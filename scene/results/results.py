@@ -1,4 +1,4 @@
-"""A job's result is a new action that remembers its source, so that the job can start again from there."""
+"""Creates a job's result as a new action that records its source, so the job can rerun from there."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,7 +24,7 @@ FrameRange = tuple[int, int] | None
 
 @dataclass
 class Draft:
-    """A result in the making: its `ActionRecord`, and the pose curves that the job has changed.
+    """A result being written: its `ActionRecord`, and the pose curves that the job has changed.
 
     A job that still has their keys can give `keys_of`, which spares reading them back.
     """
@@ -46,12 +46,12 @@ def action_in_hand(obj: Object) -> Action:
 
 
 def stated_rate(obj: Object) -> float:
-    """The capture rate of the action in hand, or 0 if it is to be estimated."""
+    """The capture rate of `action_in_hand`, or 0 if it is to be estimated."""
     return float(record_of(action_in_hand(obj)).capture_rate)
 
 
 def unedited_result(obj: Object, job: str) -> Action | None:
-    """The action in hand, if this job made it and its pose keys are still as they were made."""
+    """Returns `action_in_hand` if this job made it and its pose keys are unedited, or else None."""
     action = action_in_hand(obj)
     record = record_of(action)
     is_result = record.job == job and record.source is not None
@@ -95,7 +95,7 @@ def show_result(obj: Object, result: Action) -> None:
 
 @contextmanager
 def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
-    """Assigns the source of a result for a while. With no result, it does nothing."""
+    """Temporarily assigns the source of a result. Does nothing unless that result is assigned."""
     if result is None or assigned_action(obj) != result:
         yield
         return
@@ -163,7 +163,7 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
 
 
 def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Action | None = None) -> Action:
-    """For a result that has no one source: an empty action, or a copy. The one that played is kept."""
+    """Assigns an empty action, or a copy of `like`, for a result with no single source. The old is kept."""
     if (playing := assigned_action(obj)) and playing.is_editable:
         playing.use_fake_user = True
     action = like.copy() if like else bpy.data.actions.new("")
@@ -178,7 +178,7 @@ def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Actio
 
 
 def is_edited(action: Action) -> bool:
-    """Of a result that has no one source."""
+    """Whether a result with no single source has been edited since it was made."""
     return bool(record_of(action).pose_digest != action_digest(action))
 
 
@@ -191,7 +191,7 @@ def supersede(old: Action, new: Action) -> None:
 
 
 def _is_disposable(old: Action, new: Action) -> bool:
-    """Not if it is also in the NLA, on another object or a result's source, or if the user has set it up."""
+    """Whether an old result can be deleted: it has no users, is no asset, and has no custom settings."""
 
     def set_up(action: Action) -> object:
         properties = {name: str(value) for name, value in action.items() if not name.startswith("surefoot")}
@@ -206,7 +206,7 @@ def first_source(action: Action) -> Action:
 
 
 def with_sources(action: Action) -> list[Action]:
-    """It, its source, the source of that, and so on."""
+    """The action followed by its chain of sources, newest first."""
     seen = [action]
     while (source := record_of(seen[-1]).source) and source not in seen:
         seen.append(source)
@@ -214,7 +214,7 @@ def with_sources(action: Action) -> list[Action]:
 
 
 def _note_still_channels(obj: Object, source: Action, record: Any) -> None:
-    """Must run before Blender evaluates the result, while the bones still have the source's values."""
+    """Saves the static values of channels that only the result keys. Must run before Blender evaluates it."""
     keyed = Curves(obj, source)
     record.still_channels.clear()
     for curve in Curves(obj):

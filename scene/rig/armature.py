@@ -1,4 +1,4 @@
-"""An armature object as a `Skeleton`."""
+"""Converts between an armature object and a `Skeleton`."""
 
 from collections.abc import Iterator
 
@@ -60,7 +60,7 @@ def create_armature(name: str, skeleton: Skeleton) -> Object:
 
 
 def reshape_armature(obj: Object, skeleton: Skeleton) -> None:
-    """Adds the bones that it lacks, and moves those that it has, which keep their other settings."""
+    """Fits an armature to a skeleton: adds missing bones and moves the rest, keeping their other settings."""
     bones = armature_of(obj).edit_bones
     select_only([obj])
     bpy.ops.object.mode_set(mode="EDIT")

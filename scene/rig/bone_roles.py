@@ -1,4 +1,4 @@
-"""Reads and writes a `Character` as marks on an armature's bones, where renaming a bone does no harm."""
+"""Stores a `Character` as role tags on an armature's bones, so that it survives renaming them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
@@ -31,7 +31,7 @@ def stated_legs(obj: Object) -> tuple[Limb, ...]:
 
 
 def leg_bones(obj: Object) -> list[tuple[str, ...]]:
-    """Those of each stored leg that is no guess, whether or not they make one."""
+    """The bone names of each stored leg, complete or not. Empty if the legs are a guess."""
     record = record_of(obj)
     bones = marked_bones(obj) if record.legs and not record.is_guess else None
     if bones is None:
@@ -49,7 +49,7 @@ def stated_roles(obj: Object) -> dict[str, str]:
 
 
 def chosen_bones(obj: Object) -> list[tuple[str, ...]]:
-    """All that could differ from what the skeleton gives, so that what depends on it can tell a change."""
+    """The bones that the user may have chosen, so that dependent data can detect a change."""
     return [*leg_bones(obj), *(stated_roles(obj).items() if record_of(obj).has_own_roles else ())]
 
 
@@ -70,7 +70,7 @@ def store_legs(obj: Object, legs: Sequence[Limb]) -> None:
 
 
 def store_roles(obj: Object, roles: Roles) -> None:
-    """Every role gets an entry, if an empty one. A bone of a leg keeps that role."""
+    """Stores the roles outside the legs, with an entry even for empty ones. Leg bones keep their tags."""
     record = record_of(obj)
     record.version, listed = FORMAT_VERSION, record.roles.keys()
     for role in UPPER_ROLES:
@@ -85,7 +85,7 @@ def store_roles(obj: Object, roles: Roles) -> None:
 
 
 def add_leg(obj: Object, name: str | None = None) -> None:
-    """A leg with no bones yet. Its name, by default the first free one, also names its contact curves."""
+    """Adds a leg with no bones. Its name, by default the first free one, also names its contact curves."""
     record = record_of(obj)
     names = ["Left", "Right", *(f"Leg {number}" for number in range(3, len(record.legs) + 2))]
     name = name or next(free for free in names if free not in record.legs)

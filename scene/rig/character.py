@@ -35,7 +35,9 @@ def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
 
 
 def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
-    """Its control rig and the skeleton which that stands for, unless the user chose legs outside of it."""
+    """The armature's control rig, if any, and its body skeleton. Legs chosen outside that body disable the
+    rig.
+    """
     rig = control_rig(obj)
     if rig and all(bones[2] in rig.body.names for bones in bone_roles.leg_bones(obj)):
         return rig, rig.body
@@ -43,9 +45,9 @@ def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
 
 
 def read_character(obj: Object, skeleton: Skeleton) -> tuple[Skeleton, Character]:
-    """The skeleton with each leg in one chain, and what its bones are: as stored, or else as found.
+    """Returns the skeleton with each leg in one chain, and its `Character`, stored or else detected.
 
-    A stored guess is made anew from the assigned clip.
+    A stored guess is detected again from the assigned clip.
     """
     mapped = _from_bone_map(obj, skeleton)
     legs = bone_roles.stated_legs(obj) or _unstated_legs(obj, skeleton, mapped)
@@ -55,7 +57,7 @@ def read_character(obj: Object, skeleton: Skeleton) -> tuple[Skeleton, Character
 
 
 def keep_character(obj: Object, legs: Sequence[Limb]) -> None:
-    """Stores the body on the legs that a job found, so that contacts mean the same bones in every action."""
+    """Stores the character with the legs that a job found, so contacts mean the same bones in every action."""
     if not bone_roles.leg_bones(obj):
         skeleton = with_whole_legs(body_of(obj)[1], legs)
         bone_roles.store(obj, _on_legs(obj, skeleton, legs, _from_bone_map(obj, skeleton)), is_guessed(obj))
@@ -68,7 +70,7 @@ def is_guessed(obj: Object) -> bool:
 
 
 def store_found(obj: Object) -> Character:
-    """Finds it anew, and stores it in place of any corrections."""
+    """Detects the character again and stores it, discarding any corrections."""
     skeleton = rig.body if (rig := control_rig(obj)) else read_skeleton(obj)
     character = _found(obj, skeleton, find_legs(obj, skeleton))
     bone_roles.store(obj, character, is_guess=not _legs_at_rest(obj, skeleton))
@@ -88,7 +90,7 @@ def list_roles(obj: Object) -> None:
 
 
 def follow_legs(obj: Object) -> None:
-    """Finds the other roles anew for legs that were edited, unless the user chose those too."""
+    """Detects the other roles again after the legs were edited, unless the user chose those too."""
     if bone_roles.stated_roles(obj) and not record_of(obj).has_own_roles:
         with suppress(RigError):  # The legs are not whole yet.
             if legs := bone_roles.stated_legs(obj):
@@ -100,7 +102,7 @@ def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
 
 
 def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
-    """A few dozen from all over the assigned action, or else the present one."""
+    """A few dozen poses from all over the assigned action, or the current pose if there is none."""
     frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
     return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
 
@@ -130,7 +132,7 @@ def _up_axis(obj: Object) -> Floats:
 
 
 def _unstated_legs(obj: Object, skeleton: Skeleton, mapped: Character | None) -> tuple[Limb, ...]:
-    """A bone map's legs beat those that are found, unless it only stands an animal on its hind legs."""
+    """Picks a bone map's legs over detected ones, unless more than two are detected, as on a quadruped."""
     try:
         found = find_legs(obj, skeleton)
     except RigError:
@@ -141,7 +143,7 @@ def _unstated_legs(obj: Object, skeleton: Skeleton, mapped: Character | None) ->
 
 
 def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Character | None) -> Character:
-    # The roles of a control rig are bones of its body, which hang differently in the whole armature.
+    # A control rig's roles are bones of its body, whose hierarchy differs in the full armature.
     is_mechanism = len(skeleton) == len(pose_bones(obj)) and rigify.is_generated(obj)
     roles = {} if is_mechanism else bone_roles.stated_roles(obj) or (mapped.roles if mapped else {})
     if roles:
@@ -167,7 +169,7 @@ def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
 
 
 def _from_bone_map(obj: Object, skeleton: Skeleton) -> Character | None:
-    """An armature with no roles of its own may be a side of a bone map, as in older files."""
+    """The character from a bone map, for an armature that stores no roles, as in older files."""
     for record, side in () if record_of(obj).roles else bone_roles.map_sides(obj):
         with suppress(RigError):
             roles = bone_roles.side_roles(record, side)

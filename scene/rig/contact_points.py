@@ -1,4 +1,4 @@
-"""An armature's spots: its hands, knees and elbows, and the contact points that the user has added."""
+"""An armature's contact points besides the feet: hands, knees, elbows and those that the user added."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
@@ -23,7 +23,7 @@ from .influences import driven_bones
 def read_spots(
     obj: Object, skeleton: Skeleton, character: Character, by_controls: bool = False
 ) -> list[Spot]:
-    """Arms that keys would not hold are left out, unless they are posed `by_controls`."""
+    """Lists the contact points, without hidden arms or, unless posed `by_controls`, constrained ones."""
     spots = usual_spots(character)
     for bone, stored in stored_points(obj):
         spots.append(own_spot(skeleton, spots, _point_named(stored.name), bone.name, np.array(stored.offset)))
@@ -35,14 +35,14 @@ def read_spots(
 
 
 def stored_points(obj: Object) -> Iterator[tuple[PoseBone, Any]]:
-    """Each `StoredPoint`, with the bone that carries it."""
+    """Each `StoredPoint`, with the bone that it is attached to."""
     return ((bone, stored) for bone in pose_bones(obj) for stored in cast(Any, bone).surefoot_points)
 
 
 def add_point(
     obj: Object, skeleton: Skeleton, character: Character, name: str, bone: str, offset: Floats
 ) -> Spot:
-    """At `offset` (3,) in the bone's own axes. A name of one word gets "Point" after it."""
+    """Adds a contact point at `offset` (3,) in the bone's local axes. A one-word name gets "Point" appended."""
     point, spots = _point_named(name), read_spots(obj, skeleton, character, by_controls=True)
     if point.part in SOLE or point in [spot.point for spot in spots]:
         raise RigError(f'The name "{" ".join(point)}" is taken: choose another')

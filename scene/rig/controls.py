@@ -1,4 +1,4 @@
-"""The body of a generated Rigify rig as a `Motion`, and a body's motion as keys on the controls."""
+"""Reads a generated Rigify rig's body as a `Motion`, and writes a body's motion as keys on the controls."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -33,13 +33,13 @@ def control_rig(obj: Object) -> ControlRig | None:
 
 
 def read_body(obj: Object) -> Skeleton:
-    """An armature's skeleton or, of a control rig, the plain one that it stands for."""
+    """An armature's skeleton or, for a control rig, its plain body skeleton."""
     rig = control_rig(obj)
     return rig.body if rig else read_skeleton(obj)
 
 
 def limb_bones(rig: ControlRig) -> set[str]:
-    """Of the body: those that both FK and IK controls pose."""
+    """The body's limb bones: those that both FK and IK controls pose."""
     turned = [bones[0] for bones in rig.turners.values()]
     return {name for name in turned if turned.count(name) > 1} | {
         it for ik in rig.limbs for it in ik.limb.bones
@@ -54,7 +54,7 @@ def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) ->
 def read_controlled(
     obj: Object, rig: ControlRig, body: Skeleton, frames: Floats, rate: float
 ) -> tuple[Motion, Mechanism]:
-    """A part of the body, and the mechanism of that and of the limbs, by stepping through the scene once."""
+    """Samples the motion of `body`, and the mechanism behind it and the limbs, in one pass over the scene."""
     skeleton = rig.mechanism_of({*limb_bones(rig), *body.names})
     shown = [rigify.shown_bone(obj, rig, name) for name in body.names]
     sample = sample_pose(obj, [*shown, *skeleton.names], frames, [it[1:] for it in rigify.links_of(obj)])
@@ -72,7 +72,7 @@ def read_controlled(
 def write_limbs(
     obj: Object, mechanism: Mechanism, body: Motion, frames: Floats, span: range | None
 ) -> list[FCurve]:
-    """Changes the keys of the body's limbs' controls, and of those that place it, to match it in `span`."""
+    """Rekeys the limb controls, and those that position the body, to match `body` in `span`."""
     rig, before = mechanism.rig, mechanism.motion
     bones = limb_bones(rig).intersection(body.skeleton.names)
     after = pose_controls(mechanism, body, bones, probe_shrinkage(obj, rig))
@@ -91,10 +91,10 @@ def write_limbs(
 def write_body(
     obj: Object, mechanism: Mechanism, was: Motion, part: Motion, frames: Floats, every: Floats
 ) -> list[FCurve]:
-    """Changes the controls' keys so that the body that `was` read has the channels of a `part` of it.
+    """Rekeys the controls so that the body, read as `was`, takes on the channels of `part`.
 
-    All three are at `frames`, which are some of `every` frame of the clip. The torso, the spine and the
-    head turn too. Only the change is added, so that a control that did not match the body does not jump.
+    All three motions are at `frames`, a subset of the clip's frames `every`. The torso, the spine and the
+    head rotate too. Only the change is added, so that a control that did not match the body does not jump.
     """
     bones, shrinkage = was.skeleton.names, probe_shrinkage(obj, mechanism.rig)
     before, after = (
@@ -119,7 +119,9 @@ def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
 def key_controls(
     obj: Object, rig: ControlRig, controls: Motion, bones: Collection[str], frames: Floats
 ) -> None:
-    """Fills an empty action with `controls_for` these bones. It also holds all else that would move them."""
+    """Keys an empty action with the result of `controls_for`. Other controls of these bones are keyed at
+    rest.
+    """
     posing = rig.controls_of(bones)
     resting = rigify.controls_behind(obj, bones) - posing
     key_motion(obj, Motion.at_rest(rig.skeleton, 1, controls.rate), frames[:1], resting)

@@ -21,7 +21,7 @@ REACHES = np.cos(np.radians([160, 135, 115, *range(100, -1, -5)]) / 2)
 
 
 def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
-    """Bends every limb by its IK control, and puts the controls back."""
+    """Measures each limb's length over a range of IK reaches, then restores the controls."""
     bones: Any = pose_bones(obj)
     readings: dict[IkLimb, list[tuple[float, ...]]] = {ik: [] for ik in rig.limbs}
     current_layer().update()  # Or a newly assigned action would undo the pose that is set here.
@@ -49,7 +49,7 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
 
 
 def _move_end(obj: Object, ik: IkLimb, span: float) -> None:
-    """Puts the effector this far from the limb's root, the way that it lies at rest."""
+    """Puts the end effector at distance `span` from the limb's root, along its rest direction."""
     upper, end, effector = (pose_bones(obj)[name] for name in (ik.upper, ik.end, ik.effector))
     line: Vector = (effector.bone.head_local - upper.bone.head_local).normalized()
     goal = _carried(upper) @ (upper.bone.head_local + line * float(span))
@@ -60,5 +60,5 @@ def _move_end(obj: Object, ik: IkLimb, span: float) -> None:
 
 
 def _carried(bone: Any) -> Any:
-    """The matrix by which its parent has moved it from rest."""
+    """The transform of the bone's parent relative to its rest pose."""
     return bone.parent.matrix @ bone.parent.bone.matrix_local.inverted()

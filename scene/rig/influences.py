@@ -16,7 +16,7 @@ BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear 
 
 
 def driven_bones(obj: Object) -> dict[str, str]:
-    """Bone name -> what overrules its keys, in words."""
+    """Maps each bone whose keys a driver or constraint overrides to a description of the cause."""
     causes = {}
     for bone in pose_bones(obj):
         if has_driver(obj, bone):
@@ -29,12 +29,12 @@ def driven_bones(obj: Object) -> dict[str, str]:
 
 
 def is_driven(obj: Object) -> bool:
-    """Whether the object's own transform is more than its keys and its parent's."""
+    """Whether anything but its keys and plain parenting affects the object's transform."""
     return is_held(obj) or uses_nla(obj)
 
 
 def is_held(obj: Object) -> bool:
-    """Like `is_driven`, but for the NLA, which a new action would override."""
+    """Whether a constraint, driver or special parent moves it: `is_driven` without the overridable NLA."""
     held = obj.parent is not None and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
     constrained = any(_is_active(obj, constraint) for constraint in obj.constraints)
     return held or constrained or has_driver(obj, obj)

@@ -1,11 +1,11 @@
-"""Puts an object and its bones back when an action with root motion stops playing on them.
+"""Restores an object's and its bones' channels when an action with root motion is unassigned.
 
 Blender leaves a channel where the last action put it. The source of root motion has no keys on the
 root or the object, so it would play from wherever the result had got to.
 
-The object and each bone keep their own homes in `surefoot_home`, so that renaming does no harm: a row
-[channel, component, value] for each. That and the object's `surefoot_root_motion` are JSON, since a
-library override can lose a collection or a property group when the file is opened again.
+The object and each bone keep their saved rest values in `surefoot_home`, so that they survive renaming: a row
+[channel, component, value] for each. That and the object's `surefoot_root_motion` are JSON, since a library
+override can lose a collection or a property group when the file is opened again.
 """
 
 import json
@@ -34,7 +34,7 @@ Channel = tuple[str, int]  # A data path from the object, and a component.
 
 
 class _State(NamedTuple):
-    """The name of the action that was last seen playing, and whether any homes are noted."""
+    """The name of the action last seen playing, and whether any rest values are saved."""
 
     version: int = FORMAT_VERSION
     action: str = ""
@@ -42,7 +42,7 @@ class _State(NamedTuple):
 
 
 def home_values(obj: Object) -> dict[Channel, float]:
-    """What channels had before root motion took them over."""
+    """The saved rest values: what each channel held before root motion animated it."""
     return {
         (owner.path_from_id(name), index): value
         for owner in _owners(obj).values()
@@ -52,7 +52,7 @@ def home_values(obj: Object) -> dict[Channel, float]:
 
 @contextmanager
 def at_home(obj: Object) -> Iterator[None]:
-    """The object's own channels have the values that they had before root motion."""
+    """Temporarily sets the object's own channels to their saved rest values."""
     with ExitStack() as restore:
         for (name, index), value in home_values(obj).items():
             if "." not in name:
@@ -74,7 +74,7 @@ def forget_homes(obj: Object) -> None:
 
 
 def settle(obj: Object) -> None:
-    """Puts back what the assigned action has let go, and notes what it is about to take over."""
+    """Restores channels that are no longer animated, and saves those that root motion is about to animate."""
     check_format(obj, _state(obj))
     action, homes = assigned_action(obj), home_values(obj)
     keyed, first = _channels(obj, action), _first_result(action)
@@ -87,7 +87,7 @@ def settle(obj: Object) -> None:
 
 @contextmanager
 def kept_channels(obj: Object) -> Iterator[None]:
-    """Whatever plays in the meantime, the object and its bones get their values and their homes back."""
+    """On exit, restores the channels and saved rest values of the object and its bones."""
     values, homes = [(owner, remembered(owner).values) for owner in _owners(obj).values()], home_values(obj)
     try:
         yield
@@ -111,7 +111,7 @@ def _store(obj: Object, homes: dict[Channel, float]) -> None:
 
 
 def _present_values(obj: Object, channels: set[Channel]) -> dict[Channel, float]:
-    """Of those that exist. An action may have curves for bones that the rig lacks."""
+    """The current values of the channels that exist. An action may key bones that the rig lacks."""
     owners, found = _owners(obj), {}
     for path, index in channels:
         owner_path, _, name = path.rpartition(".")

@@ -24,14 +24,14 @@ SPACES = ("IK_parent", "pole_parent", "torso_parent", "FK_limb_follow", "neck_fo
 
 
 def is_generated(obj: Object) -> bool:
-    """One whose constraints were cleared by baking is a plain armature."""
+    """Whether it is a live Rigify rig. One whose constraints were cleared by baking is a plain armature."""
     originals = (bone for bone in pose_bones(obj) if bone.name.startswith(ORIGINAL))
     has_id = armature_of(obj).get("rig_id") is not None
     return has_id and ROOT in pose_bones(obj) and any(bone.constraints for bone in originals)
 
 
 def read_control_rig(obj: Object) -> ControlRig:
-    """Its body has a bone for each of the metarig's, named after the deforming one where there is one."""
+    """Reads a Rigify rig. Its body has one bone per metarig bone, named after the DEF bone if there is one."""
     skeleton, bones = read_skeleton(obj), pose_bones(obj)
     stems = [name.removeprefix(ORIGINAL) for name in skeleton.names if name.startswith(ORIGINAL)]
     joints = {
@@ -59,7 +59,7 @@ def read_control_rig(obj: Object) -> ControlRig:
 
 
 def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
-    """The one whose pose a bone of the body has. A limb's DEF bones lack twist, a spine's ORG its bend."""
+    """The rig bone to sample for a body bone. A limb's DEF bones lack twist, and a spine's ORG bones bend."""
     return rig.joints[name] if pose_bones(obj)[rig.joints[name]].constraints else name
 
 
@@ -137,7 +137,7 @@ def _copied(obj: Object, name: str) -> list[str]:
 def _turners(obj: Object, joint: str, fk_controls: dict[str, str]) -> list[str]:
     stem, bones, copied = joint.removeprefix(ORIGINAL), pose_bones(obj), _copied(obj, joint)
     own = [name for name in (fk_controls.get(stem, stem), *copied) if name in bones and _is_main(name)]
-    # The bones of a neck follow tweaks, which hang from one control.
+    # Neck bones follow tweaks, which are children of one control.
     above = [it.name for name in copied[:1] for it in bones[name].parent_recursive if _is_main(it.name)]
     return list(dict.fromkeys(own)) or above[:1]
 

@@ -18,7 +18,7 @@ def deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
 
 
 def character_parts(rig: Object) -> list[Object]:
-    """What goes into a file with an armature: the meshes that it deforms and all on it, if visible."""
+    """The visible objects to export with an armature: its skinned meshes and all descendants of either."""
     skins = [obj for obj in current_layer().objects if deformers(obj, rig)]
     hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
     return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
@@ -32,7 +32,7 @@ def followed_objects(rig: Object) -> list[Object]:
 
 
 def read_skin(obj: Object) -> Skin:
-    """The visible meshes that it deforms or its bones carry. Weights are slow to read, and so wait."""
+    """Reads the visible meshes that are skinned or parented to its bones. Weights are slow, so read lazily."""
     meshes, parts = [], [np.zeros((0, 3))]
     for part in character_parts(obj):
         if isinstance(part.data, Mesh) and (matrix := _to_armature(part, obj)) is not None:
@@ -71,7 +71,7 @@ def _nearest_among(rig: Object, names: Sequence[str]) -> dict[str, int]:
 
 
 def _weights(skin: Any, rig: Object, vertices: Indices, columns: dict[str, int], count: int) -> Floats:
-    """(vertices, count), normalised as the Armature modifier does it."""
+    """Skin weights (vertices, count), normalised as the Armature modifier does it."""
     bones, weights = armature_of(rig).bones, np.zeros((len(vertices), count + 1))  # The last is for -1.
     if skin.find_armature() != rig:
         weights[:, columns[skin.parent_bone]] = 1
@@ -100,7 +100,7 @@ def has_weights(rig: Object, bone: str) -> bool:
 
 
 def loose_skins(rig: Object) -> list[Object]:
-    """Those that would stay behind, and so be torn, if the armature's object moved. Raises if one must."""
+    """The skinned meshes that would not follow the armature's object. Raises if one cannot be parented to it."""
     skins, children = _skins(rig), rig.children_recursive
     loose = [skin for skin in skins if skin not in children and skin.parent not in skins]
     for skin in loose:
@@ -110,7 +110,7 @@ def loose_skins(rig: Object) -> list[Object]:
 
 
 def adopt(rig: Object, skins: list[Object]) -> None:
-    """Makes them the armature's children, where they are now."""
+    """Parents the meshes to the armature, keeping their world transforms."""
     for skin in skins:
         from_own = skin.matrix_world @ skin.matrix_basis.inverted_safe()
         skin.parent, skin.parent_type = rig, "OBJECT"

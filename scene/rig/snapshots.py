@@ -1,4 +1,4 @@
-"""All of an armature that gives an action its meaning, so that the action can be read after it is gone."""
+"""A serialisable snapshot of an armature, so that its actions can be read after it is deleted."""
 
 import json
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from .armature import pose_bones, read_skeleton
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """`parent_matrix` (4, 4) takes the object's own transform to the world."""
+    """An armature's skeleton and channel snapshots. `parent_matrix` (4, 4) maps its transform to the world."""
 
     skeleton: Skeleton
     bones: dict[str, Snapshot]
@@ -53,6 +53,6 @@ class Setup:
         return json.dumps(data, default=np.ndarray.tolist)
 
     def only(self, names: Collection[str]) -> "Setup":
-        """With those of these bones that it has, and all that carry them."""
+        """A copy restricted to these bones and their ancestors. Unknown names are ignored."""
         bones = (bone for bone, name in enumerate(self.skeleton.names) if name in names)
         return replace(self, skeleton=self.skeleton.only(bones))

@@ -33,14 +33,14 @@ MIRROR = "mirror_clip"
 
 
 def playing_action(rig: Object) -> Action | None:
-    """The one that names what it plays: a layer's sum, the strip beneath a few keys, or the assigned one."""
+    """The action that names what plays: a layer's sum, the clip beneath hand-made layers, or the assigned."""
     if layer := find_layer(rig):
         return layer.result
     return clip_action(rig)
 
 
 def clip_name(action: Action) -> str:
-    """That of the clip that it was made from, unless the user has renamed it."""
+    """An action's export name: that of its source clip, unless the user has renamed it."""
     record, name = record_of(action), re.sub(r"\.\d{3}$", "", action.name)
     if record.source and record.job == LAYER:
         return clip_name(record.source)
@@ -56,7 +56,7 @@ def clip_name(action: Action) -> str:
 
 
 def clip_names(actions: Sequence[Action]) -> list[str]:
-    """Actions that were made from one clip keep their own names."""
+    """Unique export names. Actions that were made from the same clip keep their own names."""
     names = [clip_name(action) for action in actions]
     return unique_names(
         [name if names.count(name) == 1 else it.name for name, it in zip(names, actions, strict=True)]
@@ -64,7 +64,7 @@ def clip_names(actions: Sequence[Action]) -> list[str]:
 
 
 def fitting_actions(rig: Object) -> list[Action]:
-    """Those that mostly key bones which it has. A layer holds only differences."""
+    """The actions that mostly key bones of this rig, except layers, which hold only differences."""
     found, own = [], set(pose_bones(rig).keys())
     for action in bpy.data.actions:
         bones = {bone_of(curve.data_path) for curve in every_curve(action) if is_transform(curve)} - {""}
@@ -74,7 +74,7 @@ def fitting_actions(rig: Object) -> list[Action]:
 
 
 def finished_clips(rig: Object) -> list[Action]:
-    """Its own actions that no later result of its own replaces."""
+    """The rig's own actions that no later result supersedes."""
     others = [obj for obj in bpy.data.objects if obj.type == "ARMATURE" and obj != rig]
     theirs = {first_source(it) for obj in others for it in _used_by(obj)}
     theirs |= {
@@ -115,7 +115,7 @@ def named_actions(rig: Object, names: Sequence[str]) -> list[Action]:
 
 
 def roles_in(action: Action, objects: Sequence[Object]) -> Roles | None:
-    """What the first of the objects, and all that is animated with it, play in its clip.
+    """The action and slot that the first object, and all that is animated with it, play in a clip.
 
     The others play their part of the animation that it was imported with or, in the clip that plays now,
     what they do now; either as it was retimed with this action. None stands for all that plays now, where
@@ -142,7 +142,7 @@ def _owners(objects: Sequence[Object]) -> list[Any]:
 
 
 def unkeyed_values(objects: Sequence[Object], clips: Sequence[Roles]) -> Values:
-    """Bones and shape keys that some clip moves are at rest in the others. All else stays as it is."""
+    """The values for unkeyed channels: rest for bones and shape keys that any clip moves, else current."""
     values = {owner: present_values(owner) for owner in _owners(objects)}
     for owner, channels in values.items():
         roles = filter(None, [present_role(owner), *(it.get(owner) for it in clips)])
@@ -160,7 +160,7 @@ def _slot_for(owner: Any, action: Action) -> str:
 
 
 def _strips(owner: Any) -> Iterator[tuple[Any, Any]]:
-    """With their tracks, muted or not."""
+    """The owner's (track, strip) pairs that have an action, muted or not."""
     tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
     return ((track, strip) for track in tracks for strip in track.strips if strip.action)
 

@@ -1,4 +1,4 @@
-"""Writes clips as they play.
+"""Exports clips as they play.
 
 Blender's exporters write a character that stands still, and the takes are added to that file. Their own
 baking would take one clip only, lose keys between frames, and misplace bones under uneven scale.
@@ -57,11 +57,11 @@ class ExportClip:
 
 @dataclass(frozen=True)
 class ExportSettings:
-    """With a `unit`, in metres, the armature's scale is applied and the file is in that unit.
+    """Export options. With a `unit`, in metres, the armature's scale is applied and the file is in that unit.
 
     `skips_armature` names the armature's node so that Unreal makes no bone of it, if it has no part to play.
-    A `round_trip` gives a file back: its objects rest at their unkeyed places, and a take has only the
-    channels that it needs. The `hidden` objects are marked so.
+    A `round_trip` rewrites an imported file: its objects rest at their unkeyed transforms, and a take has
+    only the channels that it needs. The `hidden` objects are marked so.
     """
 
     up: UpAxis = "Y"
@@ -75,7 +75,7 @@ class ExportSettings:
 
 
 class Written(NamedTuple):
-    """For each clip its number of `frames` and its rate; and what the user should know."""
+    """What an export wrote: each clip's frame count and rate, and any warnings."""
 
     frames: list[int]
     rates: list[float]
@@ -88,7 +88,7 @@ def export_clips(
     settings: ExportSettings,
     unkeyed: Values | None = None,
 ) -> Written:
-    """The first object is the armature that leads. The files are of one type, and all appear whole or none.
+    """Exports clips to files of one type, all or nothing. The first object is the main armature.
 
     Clips with roles need the `unkeyed` values of all that any of them, or the scene, animates.
     """
@@ -145,7 +145,7 @@ def _deforming(rig: Object, names: Sequence[str]) -> set[int]:
 def _played(
     rig: Object, clips: Sequence[ExportClip], settings: ExportSettings, unkeyed: Values, written: Written
 ) -> Generator[tuple[ExportClip, Floats, float], None, None]:
-    """Plays each in turn, and gives its frames and its rate."""
+    """Plays each clip in turn, and yields it with its frames and rate."""
     for clip in clips:
         with kept_animation(unkeyed):
             if clip.roles is not None:
@@ -172,7 +172,7 @@ def _layout(
     kind: FileType,
     settings: ExportSettings,
 ) -> tuple[Layout, float]:
-    """Also returns the file's unit in metres. A character in centimetres stays in them, in FBX."""
+    """The file's node layout, and its unit in metres. In FBX, a character in centimetres stays in them."""
     trees, is_fbx, top = dict(trees), kind is FileType.FBX, next(iter(parents))
     # A game needs one skeleton for all its clips, and without a skin no shear shows.
     skinned = {rig for obj in parents if (rig := skinning_rig(obj, trees))}
@@ -197,7 +197,7 @@ def _takes(
     settings: ExportSettings,
     written: Written,
 ) -> Iterator[Take]:
-    """Whatever moves in one clip is keyed in all, so that none starts from where another left it."""
+    """Builds the takes. What moves in one clip is keyed in all, so that none inherits another's pose."""
     moving, morphing, keyed = layout.moving(samples), layout.morphing(samples), None
     is_skinned = any(skinning_rig(obj, layout.trees) for obj in layout.parents)
     for clip, sampled, frames, rate in zip(clips, samples, written.frames, written.rates, strict=True):

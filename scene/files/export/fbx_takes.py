@@ -39,7 +39,7 @@ def add_takes(
     textures: Mapping[str, Texture],
     hidden: Collection[str],
 ) -> None:
-    """`textures` go by their images' names. The `hidden` nodes are marked as invisible."""
+    """Adds takes to a file, embeds `textures` (by image name), and marks the `hidden` nodes invisible."""
     root, version = read_tree(path)
     document = _Document(root)
     for tag, model in document.models.items():
@@ -159,7 +159,7 @@ def _ticks(seconds: float) -> int:
 
 
 def _embed(objects: Element, textures: Mapping[str, Texture]) -> None:
-    """The exporter would embed just one of all images that have the same file name, or none."""
+    """Embeds the textures. The exporter would embed at most one of the images that share a file name."""
     for element in (*find(objects, b"Video"), *find(objects, b"Texture")):
         media = next(find(element, b"Media"), None)
         label = media.props[0] if media else element.props[1]
@@ -175,7 +175,7 @@ def _embed(objects: Element, textures: Mapping[str, Texture]) -> None:
 
 
 def _add_credit(root: Element, credit: Credit) -> None:
-    """What FBX has no field for goes into the comment."""
+    """Writes the credit into the file's metadata. What FBX has no field for goes into the comment."""
     fields = {
         it.id.decode(): it for it in next(find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData")).elems
     }

@@ -36,7 +36,7 @@ class Layout:
         return {obj: self._scaled(obj, track.first()) for obj, track in self.still.tracks.items()}
 
     def moving(self, clips: Sequence[Sampled]) -> set[Object]:
-        """The objects that leave their still places. A skin goes where its bones do."""
+        """The objects that leave their `still` transforms in any clip. Skins follow their bones instead."""
         objects = (obj for obj in self.parents if not skinning_rig(obj, self.trees))
         places = {obj: self.still.tracks[obj].first() for obj in objects}
         return {
@@ -62,7 +62,7 @@ class Layout:
         morphing: Collection[Object],
         keyed_bones: Mapping[Object, Collection[str]] | None,
     ) -> tuple[Take, float]:
-        """Also returns the largest shear that it cannot hold.
+        """Builds one clip's take, and returns it with the largest shear that it cannot represent.
 
         Bones at rest that are not among the `keyed_bones` are left out, so that a clip of one arm stays one.
         """
@@ -114,7 +114,7 @@ class Layout:
 
 
 def _with_inherited(tree: NodeTree, hidden: Flags) -> Flags:
-    """Also the bones that vanish with a parent which is not theirs in the file."""
+    """Extends `hidden` to bones that inherit a zero scale from a bone that is not their parent in the file."""
     if not hidden.any():
         return hidden
     source, own, gone = tree.source, hidden.copy(), hidden.all(axis=-1)

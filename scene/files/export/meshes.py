@@ -61,7 +61,7 @@ def _evaluated(obj: Object) -> Any:
 
 
 def _shape(obj: Any, key: Any, basis: Any) -> Floats:
-    """(vertices, 3): where a shape key puts the vertices of the `basis`, the mesh after its modifiers."""
+    """Where a shape key puts the vertices (vertices, 3) of `basis`, the mesh after its modifiers."""
     start, edges = _points(basis.vertices), _edges(basis)
     for value in KEY_VALUES:
         key.value = value
@@ -70,7 +70,7 @@ def _shape(obj: Any, key: Any, basis: Any) -> Floats:
         key.value = 0
         if is_alike and len(points) == len(start):
             return start + (points - start) / value
-    # The modifiers make another mesh of each shape, so each vertex moves as the nearest one before them.
+    # The modifiers change the topology per shape, so each vertex takes the nearest original's offset.
     _, nearest = KDTree(_points(obj.data.vertices)).query(start)
     return np.asarray(start + (_points(key.data) - _points(key.relative_key.data))[nearest])
 

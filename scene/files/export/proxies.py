@@ -1,4 +1,4 @@
-"""Short-lived copies of a character, for Blender's exporters to read.
+"""Export proxies: temporary copies of a character, for Blender's exporters to read.
 
 For FBX and glTF they stand still, in the file's units, and the animation is added to the file afterwards.
 """
@@ -51,7 +51,7 @@ class Proxies:
         places: Mapping[Object, Track],
         weights: Mapping[Object, Mapping[str, Floats]],
     ) -> None:
-        """Selects a copy of each object, under its name, at its place and with the first of its weights."""
+        """Creates and selects a proxy of each object, with its name, transform and first shape key weights."""
         with ExitStack() as at_rest:  # For modifiers that depend on a bone, such as a hook.
             if any(needs_applying(it, self.trees) for it in parents if it.type in GEOMETRY):
                 for rig in self.trees:
@@ -81,7 +81,7 @@ class Proxies:
         select_only([self.copies[obj] for obj in parents])
 
     def rename(self, obj: Object, name: str) -> None:
-        """Gives its copy this name, which any object that has it lends for the while."""
+        """Renames an object's proxy. Any object that has the name gives it up until cleanup."""
         if (holder := bpy.data.objects.get(name)) and holder != self.copies[obj]:
             self.cleanup.callback(_give_back, holder, self.copies[obj], name)
             holder.name = f"{name} object"
@@ -113,7 +113,7 @@ class Proxies:
         return rig
 
     def _mesh(self, obj: Any) -> Any:
-        """Props that share a mesh still do in the file."""
+        """The proxy's mesh. Props that share a mesh still share it in the file."""
         rig, is_applied = skinning_rig(obj, self.trees), needs_applying(obj, self.trees)
         is_plain = not (
             rig or is_applied or shape_keys(obj) or any(it.link == "OBJECT" for it in obj.material_slots)
@@ -164,7 +164,7 @@ class Proxies:
 
 
 def node_tag(index: int, bone: str = "") -> str:
-    """Of the object at this place among those of a file, or of one of its bones."""
+    """The tag that identifies a node: the file's object at `index`, or one of its bones."""
     return f"{index}/{bone}"
 
 
@@ -204,7 +204,7 @@ def add_bare_skeleton(
 
 
 def _unaligned(skeleton: Skeleton, original: Object) -> Skeleton:
-    """Moves each unconnected bone that rests on its parent's Y axis off that, by a hair.
+    """Nudges each unconnected bone that rests on its parent's Y axis slightly off that axis.
 
     Blender's FBX importer would connect it, and so lose its translation.
     """

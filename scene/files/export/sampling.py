@@ -1,4 +1,4 @@
-"""Which objects go into a file, what each hangs from there, and how they move as the scene plays."""
+"""Chooses the objects to export and their parents in the file, and samples their motion."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -75,13 +75,13 @@ def skinning_rig(obj: Object, among: Collection[Object]) -> Object | None:
 
 
 def find_parents(objects: Sequence[Object], trees: Mapping[Object, NodeTree]) -> dict[Object, Parent | None]:
-    """What each hangs from in the file. A prop hangs from its holder, so that blended clips keep it there."""
+    """Each object's parent in the file. A prop goes under its constraint target, to stay put in blends."""
     parents: dict[Object, Parent | None] = dict.fromkeys(objects)
     for obj in objects:
         own = [Parent(obj.parent, obj.parent_bone * (obj.parent_type == "BONE"))] if obj.parent else []
         rigs = [Parent(rig)] if (rig := skinning_rig(obj, trees)) else []
         for parent in (*rigs, *_holders(obj, parents), *own):
-            if rig := skinning_rig(parent.obj, trees):  # Engines pass over the node of a skin.
+            if rig := skinning_rig(parent.obj, trees):  # Engines ignore a skin node's transform.
                 parent = Parent(rig)
             if parent.obj in parents and obj not in _with_ancestors(parent.obj, parents):
                 parents[obj] = Parent(parent.obj, _written_bone(parent, trees))
@@ -111,7 +111,7 @@ def sample(
 
 
 def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
-    """(frames, bones, 3). `read_motion` gives these as 1."""
+    """Flags the zero scales (frames, bones, 3), which `read_motion` reports as 1."""
     curves, zero = _curves_of(rig), np.zeros((len(frames), len(names), 3), bool)
     scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
     vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= SMALLEST_SCALE).any()}
@@ -165,7 +165,7 @@ def _with_ancestors(obj: Object, parents: Mapping[Object, Parent | None]) -> lis
 
 
 def _written_bone(parent: Parent, trees: Mapping[Object, NodeTree]) -> str:
-    """That bone if the file has it, or else the nearest above it that it has."""
+    """The parent bone if it is exported, or else its nearest exported ancestor."""
     if parent.obj not in trees or not (bone := armature_of(parent.obj).bones.get(parent.bone)):
         return ""
     written = {node.name for node in trees[parent.obj].nodes}
@@ -179,7 +179,7 @@ def _local_matrices(
     trees: Mapping[Object, NodeTree],
     poses: Mapping[Object, Pose],
 ) -> Floats:
-    """(frames, 4, 4), relative to the parent in the file, and for a bone to its head."""
+    """An object's matrices (frames, 4, 4) relative to its parent in the file: for a bone, to its head."""
     if parent is None:
         return read_placement(obj, frames)
     if (socket := _plain_socket(obj, parent)) is not None:
@@ -194,7 +194,7 @@ def _local_matrices(
 
 
 def _plain_socket(obj: Any, parent: Parent) -> Floats | None:
-    """(4, 4): what lies between its parent and its own channels, if only keys move it there."""
+    """The constant offset (4, 4) from the parent to the object's channels, if only keys move the object."""
     animation, bone = obj.animation_data, parent.bone and armature_of(parent.obj).bones[parent.bone]
     is_keyed = not (
         obj.constraints or has_driver(obj, obj) or (animation and animation.use_nla and nla_curves(obj))
@@ -209,7 +209,7 @@ def _plain_socket(obj: Any, parent: Parent) -> Floats | None:
 
 
 def _track_of(matrices: Floats) -> Track:
-    """A frame in which it is scaled to nothing has the rotation of the nearest one in which it is not."""
+    """Decomposes matrices into a track. A zero-scale frame takes the nearest valid frame's rotation."""
     axes, sizes = matrices[:, :3, :3], column_lengths(matrices[:, :3, :3])
     is_flat = (sizes <= SMALLEST_SCALE).any(axis=1)
     turns, scales = decompose(np.where(is_flat[:, None, None], np.eye(3), axes))
@@ -221,7 +221,7 @@ def _track_of(matrices: Floats) -> Track:
 
 
 def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dict[str, Floats]]:
-    """The scene is stepped, once, if drivers or the NLA set any."""
+    """Samples shape key weights. The scene is stepped, once, if drivers or the NLA set any."""
     blocks = [(obj, key) for obj in objects if (keys := shape_keys(obj)) for key in keys.key_blocks[1:]]
     curves = {keys: _curves_of(keys) for keys in {key.id_data for _, key in blocks}}
     if any(map(_is_more_than_keyed, curves)):

@@ -12,12 +12,12 @@ from bpy.types import Image, Material
 from ....formats.animation_files import safe_name, unique_names
 
 SUFFIXES = {b"\x89PNG": ".png", b"\xff\xd8": ".jpg", b"RIFF": ".webp"}
-# Those that an image stands for well enough when it is tinted or adjusted on its way there.
+# Inputs where the image alone is a fair substitute for its tinted or adjusted colour.
 COLOUR_INPUTS = ("Base Color", "Emission Color")
 
 
 class Texture(NamedTuple):
-    """`content` is empty if the image's file is missing."""
+    """An image as a file to embed. `content` is empty if the image's file is missing."""
 
     file_name: str
     content: bytes
@@ -32,7 +32,7 @@ def is_missing(image: Image) -> bool:
 
 
 def read_textures(images: list[Image]) -> dict[str, Texture]:
-    """By the image's name. No two have the same file name."""
+    """Reads images as textures with unique file names, by image name."""
     contents = [_content(image) for image in images]
     files = [PureWindowsPath(image.filepath.removeprefix("//") or image.name) for image in images]
     stems = unique_names([safe_name(file.stem) for file in files])
@@ -49,7 +49,7 @@ def hides_colour_image(material: Material) -> bool:
 
 
 def link_colour_images(material: Any) -> None:
-    """Rewires a copy of such a material."""
+    """Links the colour images straight to the shader. Call it on a copy of the material."""
     tree = material.node_tree
     for name, image in list(_indirect_images(material)):
         if (shader := _principled(material)) is None:
@@ -72,7 +72,7 @@ def _indirect_images(material: Material) -> Iterator[tuple[str, Any]]:
 
 
 def _output(material: Any) -> Any:
-    """The socket of its surface, if it has nodes."""
+    """A material's Surface output socket, if it has nodes."""
     node = material.node_tree and material.node_tree.get_output_node("ALL")
     return node.inputs["Surface"] if node else None
 
@@ -94,7 +94,7 @@ def _upstream(socket: Any) -> list[Any]:
 
 
 def _content(image: Any) -> bytes:
-    """As a file: its own, unless it was painted on or generated."""
+    """An image's file contents. One that was painted on or generated is encoded as PNG."""
     if image.is_dirty or image.source == "GENERATED":
         pixels = np.empty(len(image.pixels), np.float32)
         image.pixels.foreach_get(pixels)

@@ -1,4 +1,4 @@
-"""The mirror image of an action: its keys, whatever rig they drive, and all else that has a side."""
+"""Mirrors an action: its keys, whatever rig they drive, and all other left and right data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -36,7 +36,7 @@ ROUNDING = 1e-4  # What a float32 rest pose is asymmetric by: radians, or a shar
 
 @dataclass(frozen=True, eq=False)
 class Mirrored:
-    """The bones' own channels as they are `keyed`, and their `image`, with the image's `contacts`."""
+    """A planned mirroring: the bones' `keyed` channels, their mirror `image`, and its `contacts`."""
 
     frames: Floats
     mirror: Mirror
@@ -47,7 +47,7 @@ class Mirrored:
 
 
 def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
-    """Of the assigned action. Without contacts in it, the `detected` ones tell which feet to keep."""
+    """Plans the mirroring of the assigned action. If it has no contacts, the `detected` ones hold the feet."""
     if followed := followed_objects(obj):
         raise RigError(f'Bones follow "{followed[0].name}", which would not be mirrored: {BAKE}')
     curves, frames, legs = Curves(obj), clip.frames, clip.legs
@@ -68,7 +68,7 @@ def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
 
 
 def write_mirrored(obj: Object, plan: Mirrored, source: Curves) -> None:
-    """Into the assigned copy of the `source`."""
+    """Writes a planned mirroring into the assigned copy of `source`."""
     frames, before = plan.frames, plan.keyed.placement
     if not np.allclose(plan.image.placement, before, rtol=0, atol=1e-6 * np.abs(before).max()):
         own = object_matrices(obj, source, frames)
@@ -83,7 +83,7 @@ def write_mirrored(obj: Object, plan: Mirrored, source: Curves) -> None:
 
 
 def sided_shape_keys(player: Any) -> dict[str, str]:
-    """The data path of each shape key's value, to that of its twin. Nothing, for any other player."""
+    """Maps the data path of each sided shape key's value to its twin's. Empty for other players."""
     blocks: Any = player.key_blocks if isinstance(player, Key) else {}
     twins = ((block, blocks.get(other_side(block.name))) for block in blocks.values())
     return {it.path_from_id("value"): twin.path_from_id("value") for it, twin in twins if twin and twin != it}
@@ -109,7 +109,7 @@ def swap_curves(player: Any, twins: Mapping[str, str], frames: Floats) -> None:
 
 
 def _swap_bone_properties(obj: Object, twins: Mapping[str, str], frames: Floats) -> None:
-    """Such as a limb's switch between IK and FK."""
+    """Swaps left and right bones' non-transform properties, such as IK/FK switches."""
     paths = {curve.data_path for curve in Curves(obj) if not is_transform(curve)}
     for bone in pose_bones(obj):
         numbers = (name for name, value in bone.items() if isinstance(value, int | float))
@@ -121,7 +121,7 @@ def _swap_bone_properties(obj: Object, twins: Mapping[str, str], frames: Floats)
 
 
 def _mirror_travel(obj: Object, plan: Mirrored) -> None:
-    """The travel that In Place took out."""
+    """Mirrors the travel curves that In Place stored."""
     curves, frames = Curves(obj), plan.frames
     for names in TRAVEL_NAMES.values():
         found: list[FCurve] = list(filter(None, (curves.playing(f'["{name}"]') for name in names)))
@@ -134,7 +134,7 @@ def _mirror_travel(obj: Object, plan: Mirrored) -> None:
 
 
 def _without_rounding(image: Motion, keyed: Motion) -> Motion:
-    """With the channels that hardly differ as they were, so that a control rig's mechanism gets no keys."""
+    """Reverts channels that differ only by rounding, so that a control rig's mechanism gets no keys."""
     channels: dict[str, Any] = {}
     for name, size in zip(CHANNELS, (keyed.skeleton.radius, 1, 1), strict=True):
         new, old = getattr(image, name), getattr(keyed, name)

@@ -35,14 +35,14 @@ def read_any_clip(obj: Object, rate: float) -> Clip:
 
 
 def bare_clip(obj: Object, frames: Floats, rate: float, rate_is_known: bool) -> Clip:
-    """Only the armature's placement, on these frames."""
+    """A clip with no bones: only the armature's world transform on these frames."""
     played = scene_fps() / frame_step(frames)
     motion = read_motion(obj, read_skeleton(obj).only([]), frames, rate or played)
     return Clip(frames, Character(()), motion, played, rate_is_known)
 
 
 def read_flaws(obj: Object, rate: float, frames: Floats) -> tuple[Flaws | None, Contacts | None]:
-    """The shared measure of the assigned action, and the contacts on its `frames` if it has none of its own.
+    """Measures the assigned action's flaws, and detects contacts on `frames` if it has none of its own.
 
     Both are None where there are no feet to measure.
     """

@@ -1,4 +1,4 @@
-"""The new frames of a clip that is trimmed, or played at another speed."""
+"""Plans the retiming of a clip that is trimmed, or played at another speed."""
 
 from dataclasses import replace
 

@@ -26,7 +26,7 @@ from .stored import graph_record, name_of, route_record
 
 @dataclass(frozen=True, eq=False)
 class Beginning:
-    """Its last frame is the new performance's first."""
+    """The kept start of a result. Its last frame is the new performance's first."""
 
     action: Action
     curves: Curves
@@ -36,7 +36,7 @@ class Beginning:
 
 
 def read_beginning(obj: Object, rig: RootSpaceRig, graph: Graph, frame: float) -> tuple[Beginning, float]:
-    """Up to the frame or, within a blend, to its end. Also returns the sample that is shown there."""
+    """Reads the result up to `frame`, or to the end of a blend there, and the graph sample shown at that end."""
     curves = Curves(obj)
     action, stretches = curves.action, list(route_record(curves.action).stretches)
     keyed = sample_frames(curves)

@@ -44,7 +44,7 @@ def add_clip(clips: Any, source: Source) -> Any:
 def store_graph(
     obj: Object, sources: Sequence[Source], metric: Metric, graph: Graph, library: Library
 ) -> None:
-    """`sources` are the library's clips that still have their actions or, if there are none, new ones."""
+    """Stores a built graph. `sources` are the listed clips that still have actions or, if none, new ones."""
     record = graph_record(obj)
     for index in reversed([index for index, clip in enumerate(record.clips) if clip.action is None]):
         record.clips.remove(index)
@@ -62,7 +62,7 @@ def store_graph(
 
 
 def staleness(obj: Object, digest_of: Callable[[Source], str] = Source.digest) -> str:
-    """What has changed since the graph was built, or nothing."""
+    """Describes what has changed since the graph was built. Empty if it is up to date."""
     record = graph_record(obj)
     for clip in record.clips:
         if clip.action is None:
@@ -80,7 +80,7 @@ def check_built(obj: Object) -> None:
 
 
 def read_graph(obj: Object) -> Pruned:
-    """Pruned by the tags and bans as they are now."""
+    """Reads the stored graph, pruned by the current tags and bans. Raises if it is missing or stale."""
     check_built(obj)
     if change := staleness(obj):
         raise GraphError(f"{change} since the graph was built: press Build Graph again")

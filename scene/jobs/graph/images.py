@@ -1,4 +1,4 @@
-"""A picture as an image in the .blend."""
+"""Stores an array of pixels as an image in the .blend."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ MARK = "surefoot_picture"
 
 
 def store_picture(name: str, picture: Floats) -> Image:
-    """From (rows, columns, 3), top row first. It takes the place of the last picture of that name."""
+    """Packs pixels (rows, columns, 3), top row first, as an image. It replaces the last one of that name."""
     rows, columns, _ = picture.shape
     image = bpy.data.images.new(name, columns, rows)
     pixels: Any = image.pixels

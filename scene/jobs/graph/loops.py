@@ -32,7 +32,7 @@ def loop_change(obj: Object, loop: Loop, source: Source) -> Change:
         for curve in (it for it in curves if not it.is_empty):
             values = values_of(curve, shown)
             gap = values[-1] - values[0]
-            if curve.data_path.endswith("rotation_euler"):  # Whole turns are no gap.
+            if curve.data_path.endswith("rotation_euler"):  # Full revolutions are no gap.
                 gap = (gap + np.pi) % (2 * np.pi) - np.pi
             is_flipped = curve.data_path.endswith("rotation_quaternion") and abs(gap) > 1
             if not (is_stepped(curve) or is_flipped):
@@ -50,7 +50,8 @@ def _frames_of(loop: Loop, source: Source) -> Floats:
 
 
 def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> Floats:
-    """Into the assigned copy of the source, from its first frame on and with its spacing of keys.
+    """Writes a loop into the assigned copy of the source, at its first frame and key spacing. Returns the
+    frames.
 
     Returns the frames.
     """

@@ -1,4 +1,4 @@
-"""Between the samples of a graph and frames of actions. Bans and results name those, and so outlast it."""
+"""Maps graph samples to and from action frames. Bans and results store frames, to outlast a rebuild."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ class Timeline(NamedTuple):
 
 
 class MomentReference(NamedTuple):
-    """A stored `Moment`, or a stand-in for one."""
+    """A frame of a clip, with the same fields as a stored `Moment`."""
 
     action: Action
     slot: str
@@ -41,7 +41,7 @@ def timelines_of(record: Any) -> list[Timeline]:
 
 
 def samples_at(graph: Graph, timelines: Sequence[Timeline], place: MomentReference) -> list[float]:
-    """There can be several, since an action can be in the library more than once."""
+    """The graph samples that show a moment: several, if its action is in the library more than once."""
     found = (
         graph.database.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
         for clip, timeline in enumerate(timelines)
@@ -53,7 +53,7 @@ def samples_at(graph: Graph, timelines: Sequence[Timeline], place: MomentReferen
 def transitions_between(
     graph: Graph, timelines: Sequence[Timeline], source: MomentReference, target: MomentReference
 ) -> Indices:
-    """Their numbers, the nearest first."""
+    """The indices of the transitions near these two moments, the nearest first."""
     gaps = [
         np.abs(ends[:, None] - np.array(samples_at(graph, timelines, place))).min(axis=1, initial=np.inf)
         for place, ends in ((source, graph.transitions.source), (target, graph.transitions.target))

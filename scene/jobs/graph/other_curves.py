@@ -1,4 +1,4 @@
-"""Carries what clips key besides bones and contacts, such as custom properties, into a result."""
+"""Copies the clips' curves other than bones and contacts, such as custom properties, into a result."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ...fcurves.curves import Curves, get_choices, plays, set_keys
 
 
 class Cue(NamedTuple):
-    """At these `places` of a result's frames, `curves` play at their own `frames`, with `weights`."""
+    """A clip's part in a result: at the indices `places`, its `curves` play their `frames` with `weights`."""
 
     curves: Curves
     places: Indices
@@ -23,7 +23,7 @@ class Cue(NamedTuple):
 
 
 def write_other_curves(obj: Object, frames: Floats, cues: Sequence[Cue], earlier: Cue | None = None) -> None:
-    """Into the assigned action. Where `earlier` plays, it has the say over the channels of the cues."""
+    """Blends the cues' other curves into the assigned action. `earlier` adds values, but no new channels."""
     if any(moves_object(curve) for cue in cues for curve in cue.curves):
         key_in_place(obj, frames[0])
     keyed = {

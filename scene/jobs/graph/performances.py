@@ -35,7 +35,9 @@ def write_performance(
     title: str,
     start: float | Beginning,
 ) -> Action:
-    """Assigns it, from the frame `start` or after a beginning. It replaces an unedited attempt."""
+    """Assigns a performance as a new action, from frame `start` or after a `Beginning`. It replaces an
+    unedited attempt.
+    """
     check_room("write", title, ClipSize(len(performance.motion), len(performance.motion.skeleton)))
     old = assigned_action(obj)
     is_replaced = old is not None and _is_spare_attempt(old, title)
@@ -81,7 +83,7 @@ def _write_ending(
     title: str,
     kept: Beginning,
 ) -> Action:
-    """Into a copy of the earlier result, so that its markers and the user's own curves stay."""
+    """Writes a new ending into a copy of the earlier result, so that its markers and extra curves stay."""
     before = len(kept.frames) - 1
     frames = kept.frames[0] + np.arange(before + len(ending.motion), dtype=float)
     planted = np.concatenate([as_planted(part, rig.legs) for part in (kept.contacts, ending.contacts[1:])])

@@ -1,4 +1,4 @@
-"""What a Follow Path or a Random Walk is asked for: by a script, in the sidebar, or in an earlier result."""
+"""Reads and stores Follow Path and Random Walk requests, from a script, the sidebar or a result."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -21,7 +21,7 @@ class PathWish:
 
 
 def read_path_wish(request: Any) -> PathWish:
-    """From anything with the fields of a `PathRequest`. Objects may be given by name."""
+    """Reads a request from anything with the fields of a `PathRequest`. Objects may be given by name."""
     tags = tuple(TagRange(plain_tag(it.name), it.start, it.end) for it in request.tags)
     travel = Travel(
         request.seed,

@@ -35,7 +35,9 @@ from .stored import name_of
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """`player` is the armature that is to play it. `setup_text` is that of the `armature` that it came on."""
+    """A library clip: an action, the `player` armature to play it on, and the `armature` that it came on,
+    whose `Setup` is in `setup_text`.
+    """
 
     player: Object
     action: Action
@@ -51,14 +53,14 @@ class Source:
 
     @classmethod
     def of(cls, clip: Any) -> "Source":
-        """From a `StoredClip`."""
+        """Builds a source from a `StoredClip`."""
         if clip.action is None:
             raise GraphError(f'The action "{name_of(clip)}" was deleted: remove it from the list')
         frame_range = (clip.frame_start, clip.frame_end) if clip.use_range else None
         return cls(clip.id_data, clip.action, clip.slot, clip.armature, clip.setup, frame_range, clip.mirror)
 
     def refreshed(self) -> "Source":
-        """With its armature as that is now, if it is still there and still plays it."""
+        """A copy with a fresh snapshot of its armature, if that still exists and still plays the action."""
         armature = bpy.data.objects.get(self.armature)
         slots = [slot for action, slot in actions_of(armature) if action == self.action] if armature else []
         if armature is None or armature.type != "ARMATURE" or not slots:
@@ -90,7 +92,7 @@ class Source:
         return curves_digest(self.curves, self.settings, self.curves.keys_of)
 
     def motion(self, rig: RootSpaceRig) -> Motion:
-        """Of those of the rig's bones that it has, at the rate at which it plays."""
+        """The clip's keyed motion, on the bones that it shares with the rig, at its playback rate."""
         setup = Setup.from_json(self.setup_text).only(rig.skeleton.names)
         try:
             keyed = read_keyed_motion(setup, self.curves, self.frames, scene_fps() / frame_step(self.frames))
@@ -109,7 +111,7 @@ class Source:
 
 
 def actions_of(armature: Object) -> list[tuple[Action, str]]:
-    """With their slots: the assigned one, and those in its NLA tracks, where importers put the others."""
+    """An armature's (action, slot) pairs: the assigned one, and those that importers stash in the NLA."""
     animation = armature.animation_data
     players: list[Any] = (
         [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
@@ -118,7 +120,7 @@ def actions_of(armature: Object) -> list[tuple[Action, str]]:
 
 
 def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
-    """Those of their actions that move bones, in the order of their names."""
+    """A source for each of the armatures' actions that moves bones, sorted by name."""
     current_layer().update()  # For the matrices of parents that a script has just moved.
     sources = [
         Source.on(armature, action, slot, player)
@@ -136,7 +138,7 @@ def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
 
 
 def source_named(name: str, player: Object, known: Iterable[Any]) -> Source:
-    """As one of the `known` clips has it, or on an armature that plays it, or else on the player."""
+    """The source for an action's name: a `known` clip, an armature that plays it, or else the player."""
     action = bpy.data.actions.get(name)
     if action is None:
         raise GraphError(f'There is no action "{name}": name one of this file\'s actions')

@@ -48,7 +48,7 @@ class StoredMetric(MetricSettings, PropertyGroup):
 
 
 class StoredClip(PropertyGroup):
-    """Named after its action, which may have been deleted since."""
+    """A clip of the library, named after its action, which may have been deleted since."""
 
     action: PointerProperty(type=Action)
     slot: StringProperty()
@@ -77,7 +77,7 @@ class StoredClip(PropertyGroup):
 
 
 class Moment(PropertyGroup):
-    """Named after its action."""
+    """A frame of a clip, named after the clip's action."""
 
     action: PointerProperty(type=Action)
     slot: StringProperty()
@@ -86,7 +86,7 @@ class Moment(PropertyGroup):
 
 
 class StoredTransition(PropertyGroup):
-    """A ban, or a row of the list. `number` is its place in the graph; `distance` is in metres."""
+    """A ban, or a row of the transition list. `number` is its index in the graph; `distance` is in metres."""
 
     source: PointerProperty(type=Moment)
     target: PointerProperty(type=Moment)
@@ -96,7 +96,7 @@ class StoredTransition(PropertyGroup):
 
 
 class GraphRecord(PropertyGroup):
-    """`Object.surefoot_graph`. The graph itself is in its custom property "tables": see `tables.py`."""
+    """A library and its graph: `Object.surefoot_graph`. The graph is in "tables": see `tables.py`."""
 
     version: IntProperty()
     clips: CollectionProperty(type=StoredClip)
@@ -169,7 +169,7 @@ def route_record(action: Action) -> Any:
 
 
 def name_of(holder: Any) -> str:
-    """Of a clip's or a moment's action."""
+    """The display name of a clip's or moment's action, with its slot if it has several."""
     if holder.action is None:
         return str(holder.name)
     has_several = HAS_SLOTS and sum(slot.identifier.startswith("OB") for slot in holder.action.slots) > 1

@@ -20,7 +20,7 @@ from .stored import route_record
 
 @dataclass(frozen=True)
 class Stretch:
-    """See `StoredStretch`."""
+    """A run of a result's frames that comes from one clip. See `StoredStretch` for the fields."""
 
     source: MomentReference
     source_last: float
@@ -53,7 +53,7 @@ def stretches_of(performance: Performance, sources: Sequence[Source], frames: Fl
 
 
 def cues_of(performance: Performance, sources: Sequence[Source], offset: int) -> list[Cue]:
-    """One for each strip on each side of the blends. They begin `offset` frames into the result."""
+    """A cue for each strip on each side of the blends, starting `offset` frames into the result."""
     route, mix, cues = performance.route, performance.mix, []
     for track, weights in ((mix.outgoing, 1 - mix.weights), (mix.incoming, mix.weights)):
         strips = route.strips[track.pieces]
@@ -65,7 +65,7 @@ def cues_of(performance: Performance, sources: Sequence[Source], offset: int) ->
 
 
 def continuing(action: Action, stretches: list[Stretch]) -> list[Stretch]:
-    """An earlier result's stretches, of which the last goes on as the first of these."""
+    """Appends stretches to an earlier result's, merging its last with the first of these."""
     first, *later = stretches
     *earlier, last = (
         Stretch(
@@ -102,7 +102,7 @@ def store_stretches(action: Action, job: str, stretches: Sequence[Stretch]) -> N
 def _source_frames(
     route: Route, index: int, samples: Floats, sources: Sequence[Source], wrapped: bool = False
 ) -> tuple[Source, Floats]:
-    """A cycle's second time round counts on past its end, unless it is `wrapped`."""
+    """Maps a strip's samples to its source's frames. A cycle counts on past its end, unless `wrapped`."""
     strip = route.database.strips[index]
     source, frames = sources[strip.clip], strip.frame_at(samples - route.database.starts[index])
     frames = frames % strip.period if wrapped and strip.period else frames

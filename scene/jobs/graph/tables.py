@@ -1,4 +1,4 @@
-"""A `Graph` as bytes: numpy's archive of plain arrays, with the strips' own end to end."""
+"""Serialises a `Graph` as a numpy archive of plain arrays, with the strips' arrays concatenated."""
 
 import io
 from dataclasses import fields

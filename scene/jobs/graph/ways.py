@@ -1,4 +1,4 @@
-"""A curve object, its speed and a ground as the `DesiredPath` to be travelled."""
+"""Reads a curve object, its speed and a ground mesh as a `DesiredPath`."""
 
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ RESOLUTION, MAX_POINTS = 64, 500_000
 def read_way(
     curve: Object | None, ground: Object | None, speed_frames: tuple[float, float] | None, leg_length: float
 ) -> DesiredPath:
-    """`speed_frames` are the first frame and the rate of the result, if it is to follow the curve's speed."""
+    """Reads the desired path. To follow the curve's speed, give the result's first frame and rate."""
     current_layer().update()
     if curve is None:
         raise GraphError("No curve is chosen: add one with Add > Curve, and choose it under Follow Path")
@@ -33,7 +33,7 @@ def read_way(
 
 
 def curve_points(obj: Object) -> Floats:
-    """(n, 3) in the world, close together. A closed curve ends where it starts."""
+    """Dense world-space points (n, 3) along a curve. A closed curve ends where it starts."""
     if obj.type != "CURVE":
         raise GraphError(f'"{obj.name}" is not a curve: choose a Bezier, NURBS or poly curve')
     obj.update_from_editmode()

@@ -1,4 +1,4 @@
-"""An armature as something to solve markers onto, and the calibration that it keeps."""
+"""Reads an armature as the target of a marker solve, and stores its calibration."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from .stored import calibration_record
 
 
 class Target(NamedTuple):
-    """`placement` (4, 4) is the object's in metres, which a solve leaves as it is."""
+    """An armature to solve onto. `placement` (4, 4) is its world matrix in metres, which a solve keeps."""
 
     rig: MarkerRig
     armature: Armature

@@ -20,7 +20,7 @@ MAX_REPAIRS = 2000  # Listed. Blender's lists slow down with more.
 
 
 def read_fit(take: Object, sample: int | None = None) -> Fit | None:
-    """In metres along the world's axes: all of it, or one sample."""
+    """The last solve's fit, in metres along the world's axes, for the whole take or one sample."""
     labels = tuple(label.name for label in take_record(take).fit_labels)
     mesh, _, repaired, predicted = tables(take)
     if not labels:
@@ -32,7 +32,7 @@ def read_fit(take: Object, sample: int | None = None) -> Fit | None:
 
 
 def store_fit(take: Object, fit: Fit) -> None:
-    """In a new mesh, since a duplicate of the take may share the old one."""
+    """Stores a fit on the take, in a new mesh, since a duplicate of the take may share the old one."""
     record, to_take, (old, imported, *_) = (
         take_record(take),
         np.linalg.pinv(in_metres(take, take)),
@@ -58,7 +58,7 @@ def store_fit(take: Object, fit: Fit) -> None:
 
 
 def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
-    """If there are too many, the shortest fills are the ones left out."""
+    """Lists the repairs on the take. If there are too many, the shortest fills are left out."""
     spans = take_record(take).repairs
     gravest = sorted(repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.STRAY), -len(it.frames)))
     spans.clear()
@@ -74,7 +74,7 @@ def read_repairs(take: Object) -> list[Repair]:
 
 
 def _key_errors(take: Object, fit: Fit) -> None:
-    """As a curve on the take, so that the Graph Editor plots it."""
+    """Keys the RMS error as a curve on the take, so that the Graph Editor plots it."""
     take[ERROR_PROPERTY] = 0.0
     action = assigned_action(take)
     if action is None or action.users > 1 + action.use_fake_user:  # A duplicate of a take may share it.

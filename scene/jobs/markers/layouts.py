@@ -21,14 +21,14 @@ def read_layout(obj: Object) -> Layout:
 
 
 def write_layout(obj: Object, layout: Layout) -> None:
-    """Markers that it does not name are left as they are."""
+    """Sets the sites and weights of the markers that the layout names, and leaves the others."""
     for marker in take_record(obj).markers:
         if marker.name in layout:
             marker.site, marker.weight = layout[marker.name].site.name, layout[marker.name].weight
 
 
 def assign_sites(obj: Object, sets: list[MarkerSet], chosen: MarkerSet | None = None) -> None:
-    """From the chosen set or else the one that is recognised, and for other labels from the rest."""
+    """Assigns markers to sites from the chosen or else the recognised set, then from the other sets."""
     record = take_record(obj)
     labels = [marker.name for marker in record.markers]
     found, layout = recognise(labels, sets)
@@ -45,7 +45,7 @@ def assign_sites(obj: Object, sets: list[MarkerSet], chosen: MarkerSet | None = 
 
 
 def marker_sets() -> tuple[list[MarkerSet], list[str]]:
-    """The user's own before the built-in ones, and what is wrong with any that cannot be read."""
+    """All marker sets, the user's before the built-in ones, and the errors of any unreadable files."""
     saved, problems = [], []
     for path in MARKER_SETS.files().values():
         try:

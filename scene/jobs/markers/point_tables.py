@@ -17,7 +17,7 @@ POSITION, KNOWN, FILLED = "position", "known", "filled"
 
 
 class Table(NamedTuple):
-    """Its vertices go sample by sample, from the vertex `start`."""
+    """A table's position in the mesh: its vertices run sample by sample, from the vertex `start`."""
 
     start: int
     samples: int
@@ -28,7 +28,7 @@ class Table(NamedTuple):
         return self.start + self.samples * self.markers
 
     def at(self, sample: int | None) -> "Table":
-        """Only this sample, if one is given."""
+        """The table narrowed to one sample, if one is given."""
         return self if sample is None else Table(self.start + sample * self.markers, 1, self.markers)
 
 

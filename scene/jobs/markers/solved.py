@@ -30,7 +30,7 @@ def last_armature(take: Object) -> Object | None:
 
 
 def own_armature(take: Object, skeleton: Skeleton) -> Object:
-    """The one that this take's last solve made, with these bones, or else a new one."""
+    """Reshapes the armature that the take's last solve made to this skeleton, or else creates one."""
     record, obj = take_record(take), last_armature(take)
     leave_modes()
     if obj and record.owns_result and _can_be_reshaped(take, obj):
@@ -43,7 +43,7 @@ def own_armature(take: Object, skeleton: Skeleton) -> Object:
 
 
 def read_solve(take: Object, obj: Object, skeleton: Skeleton) -> Motion:
-    """The take's last action, on its samples, as long as a part that is solved now would match it."""
+    """Reads the take's last solved action on its samples. Raises if a partial solve would not match it."""
     record, frames, playing = take_record(take), take_frames(take), assigned_action(obj)
     if record.setup_digest != _setup_digest(take, obj):
         raise ClipError(
@@ -86,7 +86,7 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
 
 
 def _can_be_reshaped(take: Object, obj: Object) -> bool:
-    """Not if the user has changed its bones or place, or if anything but this solve depends on them."""
+    """Whether the solve's armature can be reshaped: it is unedited, unmoved, and nothing else uses it."""
     record = take_record(take)
     is_as_made = obj.matrix_world.is_identity and record.setup_digest.startswith(_rest_digest(obj))
     is_free = obj.visible_get() and obj.is_editable and not (is_driven(obj) or driven_bones(obj))

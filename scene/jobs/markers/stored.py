@@ -47,7 +47,7 @@ SMOOTHING: dict[str, Any] = {
 
 
 class StoredMarker(PropertyGroup):
-    """Named by its label."""
+    """A marker's site, weight and error, named by its label."""
 
     site: StringProperty(
         name="Site",
@@ -67,7 +67,7 @@ class StoredMarker(PropertyGroup):
 
 
 class StoredSpan(PropertyGroup):
-    """An edit, a repair or a large error: something about the marker that it is named after."""
+    """A range of samples with an edit, a repair or a large error, named after its marker."""
 
     kind: StringProperty()
     other: StringProperty()
@@ -77,7 +77,7 @@ class StoredSpan(PropertyGroup):
 
 
 def frame_of(record: Any, sample: Any) -> Any:
-    """The scene's frame, or an array of them."""
+    """The scene frame of a sample, or of an array of samples."""
     return 1 + record.frame_step * sample
 
 
@@ -91,7 +91,7 @@ def _span_picker(spans: str, name: str) -> Any:
 
 
 class TakeRecord(PropertyGroup):
-    """`Object.surefoot_take`. The points are in the object's mesh: see `takes.tables`."""
+    """A marker take's record: `Object.surefoot_take`. The points are in its mesh: see `takes.tables`."""
 
     version: IntProperty()  # 0 on an object that is no take.
     rate: FloatProperty()
@@ -124,14 +124,14 @@ class TakeRecord(PropertyGroup):
 
 
 class StoredOffset(PropertyGroup):
-    """Named by a marker's label: metres from its site's joint, along the world's axes in the T-pose."""
+    """A marker's offset from its site's joint, named by its label: metres, in world axes in the T-pose."""
 
     site: StringProperty()
     offset: FloatVectorProperty()
 
 
 class CalibrationRecord(PropertyGroup):
-    """`Object.surefoot_calibration`. The bones' lengths are the armature's own."""
+    """A performer's calibration: `Object.surefoot_calibration`. Bone lengths are the armature's own."""
 
     version: IntProperty(override=OVERRIDABLE)
     leg_length: FloatProperty(override=OVERRIDABLE)  # The performer's, in metres.

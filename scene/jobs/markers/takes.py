@@ -27,7 +27,7 @@ def is_take(obj: Object) -> bool:
 
 
 def take_in_hand(obj: Object | None) -> Object | None:
-    """The object if it is a take, or else the take that was solved onto it, best of all for what it plays."""
+    """The object if it is a take, or else a take solved onto it, preferring the one whose action plays."""
     if obj is None or obj.type != "ARMATURE":
         return obj if obj and is_take(obj) else None
     if not calibration_record(obj).version:  # Every redraw asks, and most armatures were never solved onto.
@@ -44,7 +44,7 @@ def check_size(name: str, take: Take) -> None:
 
 
 def add_take(name: str, take: Take) -> Object:
-    """Its first sample is on frame 1, and it plays in real time. Its mesh is in metres."""
+    """Adds a take's object, with its mesh in metres. It starts on frame 1 and plays in real time."""
     obj = bpy.data.objects.new(name, new_mesh(name, [take.points]))
     current_scene().collection.objects.link(obj)
     record = take_record(obj)
@@ -72,7 +72,7 @@ def real_time_step(obj: Object) -> float:
 
 
 def take_frames(obj: Object) -> Floats:
-    """(samples,): the scene's frame of each, as Blender would store it in a key."""
+    """The scene frame of each sample (samples,), rounded as Blender would store it in a key."""
     record = take_record(obj)
     return np.asarray(frame_of(record, np.arange(record.samples)), np.float32).astype(float)
 
@@ -94,7 +94,7 @@ def tables(obj: Object) -> tuple[Mesh, Table, Table, Table]:
 
 
 def read_take(obj: Object, sample: int | None = None) -> Take:
-    """In metres along the world's axes, and as edited: all of it, or one sample."""
+    """Reads the take, or one sample, with the user's edits, in metres along the world's axes."""
     record, (mesh, imported, *_) = take_record(obj), tables(obj)
     labels = tuple(marker.name for marker in record.markers[: record.imported])
     take = Take(labels, read_points(mesh, imported.at(sample)), record.rate)

@@ -1,4 +1,4 @@
-"""New frames for a clip whose jumps last longer or less long."""
+"""Retimes a clip whose jumps get more or less air time."""
 
 import numpy as np
 from bpy.types import Object
@@ -18,7 +18,7 @@ from ...fcurves.frames import frame_step
 
 
 def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -> Retiming | None:
-    """To play the assigned action at these `places` of its frames. None if that is how it plays."""
+    """Plans resampling the assigned action at the fractional indices `places`. None if nothing changes."""
     old = clip.frames
     if len(places) == len(old):
         return None

@@ -24,12 +24,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def setting(name: str, **options: Any) -> Any:
-    """One of `SETTINGS`, for the record or for an operator."""
+    """The float property for one of `SETTINGS`, for the record or for an operator."""
     return FloatProperty(**SETTINGS[name], default=getattr(Settings(), name), min=0, max=1e6, **options)
 
 
 class PhysicsRecord(PropertyGroup):
-    """`Object.surefoot_physics`."""
+    """An armature's physics settings: `Object.surefoot_physics`."""
 
     version: IntProperty(override=OVERRIDABLE)
     mass: setting("mass", update=stamp, override=OVERRIDABLE)

@@ -17,7 +17,7 @@ from ...rig.character import read_rigged
 def read_subject(
     obj: Object, with_contacts: Action, rate: float, mass: float, leg_length: float, to_rekey: bool = False
 ) -> tuple[Clip, Subject, Contacts]:
-    """The contacts are those of an action, or else detected. A `rate` or `leg_length` of 0 is estimated."""
+    """Reads the clip, its physical body and its contacts: those of `with_contacts`, or else detected."""
     _, skeleton, character = read_rigged(obj)
     clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)

@@ -21,7 +21,7 @@ HANDLE_SIZE = 0.06  # Radii of the rig.
 
 
 def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object | None) -> Any:
-    """As the bone is turned on that frame. It is at the target's origin, or else where the bone is."""
+    """Adds a pin with the bone's rotation on `frame`, at the target's origin or else at the bone."""
     bone, frames = body_bone(obj, body_of(obj)[0], bone), np.array([float(frame)])
     sample = sample_pose(obj, [bone], frames)
     matrix = sample.placement[0] @ sample.matrices[0, 0]
@@ -38,7 +38,7 @@ def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object
 
 
 def add_handle(obj: Object, pin: Any) -> None:
-    """An empty at the place of a pin that has no target, with the world's axes. It becomes the target."""
+    """Gives a pin with no target an empty as its target, at the pin's location and with the world's axes."""
     handle = bpy.data.objects.new(f"Pin {pin.name}", None)
     handle.empty_display_type, handle.show_in_front, handle.location = "SPHERE", True, pin.location
     scale = column_lengths(np.array(obj.matrix_world)[:3, :3]).mean()
@@ -48,7 +48,7 @@ def add_handle(obj: Object, pin: Any) -> None:
 
 
 def remove_pin(obj: Object, index: int) -> None:
-    """Its handle goes too, unless something else has come to need that."""
+    """Removes a pin, and its handle unless something else uses that."""
     pins = pins_record(obj).pins
     handle = pins[index].handle
     pins[index].bone = ""

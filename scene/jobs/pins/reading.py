@@ -35,10 +35,10 @@ MIN_TO_TELL_RATE = 300  # Frames on each side of the pins.
 
 @dataclass(frozen=True, eq=False)
 class PinnedClip:
-    """`clip` has those of `every` frame that are in `part`, and the `bones` that were read besides the legs.
+    """A clip read for pinning. `clip` has the `part` of `every` frame, with `bones` besides the legs.
 
-    One that `repeats` has a `cycle`, if it is of a kind that can be kept closed. One that `is_carried`
-    is read for as long as its carrier takes it along.
+    One that `repeats` has a `cycle`, if it is of a kind that can be kept closed. One that `is_carried` is
+    read over the whole of its path.
     """
 
     every: Floats
@@ -56,7 +56,7 @@ class PinnedClip:
 def read_pinned_clip(
     obj: Object, stored: Sequence[Any], settings: Settings, stated_rate: float, with_contacts: Action
 ) -> PinnedClip:
-    """Of the assigned action. Contacts are those of `with_contacts`, or else are detected."""
+    """Reads the assigned action for pinning. Contacts are those of `with_contacts`, or else are detected."""
     curves, carried = FixedCurves(obj), carried_frames(obj)
     every = clip_frames(curves)
     every = every if carried is None else carried
@@ -94,7 +94,7 @@ def read_pinned_clip(
 
 
 def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: range) -> PinnedClip:
-    """Some of the same frames, as the action that is now assigned has them."""
+    """Reads some of the same frames again, from the action that is now assigned."""
     span, rig = slice(frames.start, frames.stop), read.clip.controls and read.clip.controls.mechanism.rig
     bones = read.clip.motion.skeleton.names
     clip = read_clip(obj, read.clip.motion.rate, frames=read.clip.frames[span], with_bones=bones)
@@ -116,7 +116,7 @@ def _read_near(
     stated_rate: float,
     is_slow: bool,
 ) -> tuple[slice, Clip]:
-    """The pins' frames and some seconds around them. A rig that `is_slow` to read shows its rate there."""
+    """Reads the pins' frames with a margin. For a rig that `is_slow` to read, only those give the rate."""
 
     def near(rate: float, fewest: int = 0) -> slice:
         margin = max(int(np.ceil((settings.ease + CONTEXT_SECONDS) * rate)), fewest)
@@ -138,14 +138,14 @@ def _read_near(
 def _as_keys_allow(
     obj: Object, rig: ControlRig | None, skeleton: Skeleton, build: LimitModel, held: Sequence[str]
 ) -> LimitModel:
-    """Raises if keys could not move the `held` bones. A steady one that they could not is left alone."""
+    """Restricts the limit model to bones that keys can move. Raises if they cannot move the `held` ones."""
 
     def above(names: Sequence[str]) -> tuple[str, ...]:
         return skeleton.only(map(skeleton.index, names)).names
 
     if rig:
         check_controls_rule(obj, rig, above([*held, *build.steady]))
-        # One control turns all of a neck, and none turns a palm.
+        # One control rotates the whole neck, and none rotates a palm.
         turned = {bones[0] for bones in rig.turners.values()}
         return replace(build, locked=frozenset(skeleton.names) - turned)
     influences.check_keys_rule(obj, above(held))

@@ -64,7 +64,7 @@ def _keys(bone: PoseBone) -> list[str]:
 
 
 def _get_bone(pin: Any) -> str:
-    """The bone carries the pin's key, so that renaming it does no harm. A copy of the bone has that too."""
+    """Finds the bone tagged with the pin's key, which survives renaming. A duplicate has the tag too."""
     marked = [bone.name for bone in pose_bones(pin.id_data) if str(pin.key) in _keys(bone)]
     return marked[0] if marked and pin.bone_name not in marked else str(pin.bone_name)
 
@@ -82,7 +82,7 @@ def _edited(pin: Any, _context: object) -> None:
 
 
 def _retargeted(pin: Any, _context: object) -> None:
-    """The pin goes to its new target's origin, or without one stays where it was. It keeps its turn."""
+    """Moves a pin to its new target's origin, or leaves it in place if none. Its world rotation is kept."""
     if pin.target is None or pin.target != pin.last_target:
         location, turn, _ = _matrix(pin, pin.last_target).decompose()
         pin.location = Vector() if pin.target else location
@@ -103,7 +103,7 @@ def _editable(name: str) -> dict[str, Any]:
 
 
 class StoredPin(PropertyGroup):
-    """`miss` is in metres at human size. It and the two after it are the last solve's, if it `is_solved`."""
+    """A pin's settings and, if it `is_solved`, its last errors. `miss` is in metres at human size."""
 
     use: BoolProperty(
         name="Use", description="Solve for this pin", default=True, update=_edited, override=OVERRIDABLE
@@ -147,7 +147,7 @@ def _show_pin(record: Any, _context: object) -> None:
 
 
 class PinsRecord(PropertyGroup):
-    """`Object.surefoot_pins`."""
+    """An armature's pins: `Object.surefoot_pins`."""
 
     version: IntProperty(override=OVERRIDABLE)
     pins: CollectionProperty(type=StoredPin, override={*OVERRIDABLE, "USE_INSERTION"})
@@ -175,7 +175,7 @@ def active_pin(obj: Object) -> Any:
 
 
 def new_pin(obj: Object, bone: str) -> Any:
-    """With a name of its own, at the end of the list."""
+    """Appends a pin on a bone, with a unique name and key."""
     record, stem = checked_record(obj), bone.rpartition(":")[2]
     names = (stem, *(f"{stem} {number}" for number in range(2, len(record.pins) + 2)))
     name = next(name for name in names if name not in record.pins)
@@ -187,7 +187,7 @@ def new_pin(obj: Object, bone: str) -> Any:
 
 
 def pin_place(pin: Any) -> Vector:
-    """In the world, on the present frame."""
+    """A pin's world position on the current frame."""
     return _matrix(pin, pin.target).translation
 
 

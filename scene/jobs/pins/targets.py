@@ -1,4 +1,4 @@
-"""Stored pins as the solver's: their bones in the body, and their targets' paths."""
+"""Converts stored pins to the solver's `Pin`s: their body bones, and their targets' paths."""
 
 from typing import Any
 
@@ -57,7 +57,7 @@ def check_pin(obj: Object, pin: Any, frames: Floats) -> None:
 
 
 def frames_of(pin: Any, frames: Floats) -> range:
-    """Its places in `frames`. An end that falls between two keys needs both."""
+    """A pin's range of indices into `frames`. An end that falls between two keys includes both."""
     first = np.searchsorted(frames, pin.frame_start + SAME_FRAME) - 1
     last = np.searchsorted(frames, pin.frame_end - SAME_FRAME)
     return range(max(int(first), 0), min(int(last) + 1, len(frames)))
@@ -85,7 +85,7 @@ def offset_on(obj: Object, bone: str, head_tail: float) -> Floats:
 
 
 def carrier_of(obj: Object, rig: ControlRig | None, target: Object | None) -> str | None:
-    """The bone of this armature that a target hangs from, as a prop in the other hand does."""
+    """The bone of this armature that a target is attached to, as a prop in the other hand is."""
     while target and target != obj:
         names = [target.parent_bone] if target.parent == obj and target.parent_type == "BONE" else []
         constraint: Any

@@ -9,7 +9,7 @@ from .reading import PinnedClip
 
 
 def write_pinned(obj: Object, read: PinnedClip, motion: Motion) -> list[FCurve]:
-    """Returns the curves that changed."""
+    """Keys the pinned motion, and returns the curves that changed."""
     written = write_clip(obj, read.clip, motion, whole_body=True, every=read.every)
     if read.is_carried:
         stop_repeating(written)

@@ -1,4 +1,4 @@
-"""The curves of a `KeyedClip` as channels to reduce, and Bézier keys in their place."""
+"""Reads the curves of a `KeyedClip` as channels to reduce, and replaces their keys with Bézier keys."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,14 +30,14 @@ FLIP = 1.0  # Radians from one frame to the next. More may be another way to wri
 
 
 class KeyedRig(NamedTuple):
-    """`paths` has the data path of each of the rig's channels."""
+    """A rig's channels to reduce, with the data path of each in `paths`."""
 
     rig: ChannelRig
     paths: list[str]
 
 
 def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
-    """The channels that play, of the object and its bones, but for those that modifiers shape."""
+    """Reads the animated channels of the object and its bones, except those that modifiers shape."""
     bones = (pose_bones(obj)[name] for name in clip.motion.skeleton.names)
     channels, paths = [], []
     for index, owner in [(OBJECT, remembered(obj)), *enumerate(map(remembered, bones))]:
@@ -78,7 +78,7 @@ def write_keys(
 
 
 def count_keys(curves: Curves) -> int:
-    """Of the pose."""
+    """The number of keys on the transform curves that play."""
     return sum(len(curve.keyframe_points) for curve in curves if is_transform(curve) and plays(curve))
 
 
@@ -87,13 +87,13 @@ def _playing(curves: Curves, path: str) -> list[FCurve]:
 
 
 def _is_modified(curve: FCurve, frames: Floats) -> bool:
-    """Cycles acts only outside the keys, and so can stay on a curve that spans the clip."""
+    """Whether modifiers shape a curve. Cycles does not count on one whose keys span the clip."""
     spans = np.allclose(np.array(curve.range()), frames[[0, -1]], rtol=0, atol=0.01)
     return any(modifier.type != "CYCLES" or not spans for modifier in curve.modifiers)
 
 
 def _continuous(owner: Owner, values: Floats) -> Floats:
-    """Without flips and full turns, each of which would cost keys."""
+    """Removes sign flips and 360-degree jumps from rotation values, since each would cost keys."""
     if owner.rotation_mode == "QUATERNION":
         return rotations.continuous(values)
     if np.abs(np.diff(values, axis=0)).max() < FLIP:
@@ -102,7 +102,7 @@ def _continuous(owner: Owner, values: Floats) -> Floats:
 
 
 def _set_bezier(curve: FCurve, frames: Floats, values: Floats, slopes: Floats) -> None:
-    """With aligned handles, a third of the way to the next key."""
+    """Replaces a curve's keys with Bézier keys, whose aligned handles reach a third of the way to the next."""
     curve.keyframe_points.clear()
     curve.keyframe_points.add(len(frames))
     set_points(curve, "co", np.column_stack([frames, values]))

@@ -1,4 +1,4 @@
-"""For rigs that constraints shape: what Blender makes of a trial action."""
+"""Measures key reduction errors on constrained rigs, by having Blender evaluate a trial action."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ BATCH = 200  # frames
 
 
 def deforming_bones(obj: Object, skeleton: Skeleton) -> list[int]:
-    """Those that a mesh would follow or, if there are none, all."""
+    """The indices of the deforming bones or, if there are none, of all bones."""
     bones = [index for index, name in enumerate(skeleton.names) if pose_bones(obj)[name].bone.use_deform]
     return bones or list(range(len(skeleton)))
 
@@ -32,7 +32,8 @@ def deforming_bones(obj: Object, skeleton: Skeleton) -> list[int]:
 def measuring(
     obj: Object, result: Action | None, clip: KeyedClip, paths: Sequence[str], probes: Sequence[Probes]
 ) -> Measure:
-    """What tells how far other keys on the clip's `paths` move the probes. It leaves the scene as it was.
+    """Returns a function that measures how far trial keys on `paths` move the probes. It leaves the scene as
+    it was.
 
     The clip is that of the assigned action or, given a `result`, of its source.
     """
@@ -51,7 +52,7 @@ def measuring(
 def _evaluate(
     obj: Object, clip: KeyedClip, probes: Sequence[Probes]
 ) -> Iterator[tuple[slice, list[NDArray[Any]]]]:
-    """Steps the scene. For each batch of frames, where each set of probes is (frames, probes, 3)."""
+    """Steps the scene, and yields each batch of frames with each probe set's positions (frames, probes, 3)."""
     for start in range(0, len(clip.frames), BATCH):
         batch = slice(start, start + BATCH)
         placement, matrices, _ = sample_pose(obj, clip.motion.skeleton.names, clip.frames[batch])

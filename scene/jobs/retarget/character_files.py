@@ -23,7 +23,7 @@ from ...rig.skins import deformers
 def add_character(
     path: Path, actors: Sequence[Object], name: str | None = None
 ) -> tuple[list[Object], OpenedFile]:
-    """The clip's actors and the character in one scene, at the clip's rate. `name` chooses among armatures.
+    """Loads a character into one scene with the clip's actors, at the clip's rate. `name` picks its armature.
 
     The character's props and shape keys stop playing their old animations.
     """
@@ -71,7 +71,7 @@ def _ancestors(obj: Object) -> list[Object]:
 
 
 def _open_blend(path: Path, actors: Sequence[Object]) -> list[Object]:
-    """Opens it as it was saved, without running its scripts, and returns copies of the actors in it."""
+    """Opens a .blend without running its scripts, appends the actors to it, and returns those copies."""
     with TemporaryDirectory() as folder:
         carried = str(Path(folder) / "clip.blend")
         bpy.ops.wm.save_as_mainfile(filepath=carried, copy=True)

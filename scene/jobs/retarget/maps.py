@@ -31,7 +31,7 @@ from .stored import retarget_record, unannounced
 
 @contextmanager
 def about(obj: Object) -> Iterator[None]:
-    """With two armatures at hand, an error must say which one it means."""
+    """Adds the armature's name to errors raised in the block, since two armatures are involved."""
     try:
         yield
     except (RigError, ClipError) as error:
@@ -39,7 +39,7 @@ def about(obj: Object) -> Iterator[None]:
 
 
 def target_roles(target: Object) -> Roles:
-    """An animal is made to walk on its hind legs only if the user has mapped it."""
+    """The target's roles, mapped or else detected. A quadruped is refused unless the user has mapped it."""
     if stored := stored_roles(target, "target"):
         return stored
     roles = found_roles(target)
@@ -58,7 +58,7 @@ def mapped_body(obj: Object, roles: Roles) -> Skeleton:
 
 
 def keep_found(obj: Object) -> None:
-    """Stores its own `Character`, if it has one and may be changed. That of an animal has all its legs."""
+    """Stores an editable armature's own `Character`, if it has one. An animal's keeps all its legs."""
     if obj.is_editable:
         with suppress(RigError):
             keep_character(obj, read_rigged(obj)[2].legs)
@@ -69,9 +69,10 @@ def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
 
 
 def source_roles(source: Object, target: Object) -> Roles:
-    """The map holds for armatures with the very bones of the one that it was made for, unless corrected.
+    """The source's roles: the map's, for the armature it was made for or an uncorrected one with the same
+    bones.
 
-    For others it holds only if their roles cannot be found, since it may lack fingers that they have.
+    Others use the map only if their roles cannot be detected, since it may lack fingers that they have.
     """
     roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
     bones = set(armature_of(source).bones.keys())
@@ -100,7 +101,7 @@ def stored_roles(target: Object, side: str) -> dict[str, str]:
 
 
 def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> None:
-    """`sides` has the roles of the "source" and of the "target". Every role gets a pair, if an empty one."""
+    """Stores a bone map from the roles of `sides` "source" and "target". Every role gets a pair, even empty."""
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
     record.pairs.clear()  # An override keeps those that it has from its library.
@@ -154,7 +155,7 @@ def _show(obj: Object, roles: Roles) -> None:
 
 
 def found_roles(obj: Object) -> dict[str, str]:
-    """Those of its `Character`, with an animal's forelegs as its arms."""
+    """The roles of an armature's `Character`, with an animal's forelegs as its arms."""
     try:
         return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
     except RigError as error:

@@ -41,7 +41,7 @@ def load_map(path: Path, source: Object, target: Object) -> None:
 
 
 def _fitted(roles: Roles, obj: Object) -> Roles:
-    """Bones are known whatever their letter case, padding and prefix, such as "mixamorig2:"."""
+    """Matches a map's bone names to an armature's, ignoring case, padding and prefixes like "mixamorig2:"."""
     skeleton = mapped_body(obj, roles)
     names = {_plain(name): name for name in skeleton.names}
     roles = {

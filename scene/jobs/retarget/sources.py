@@ -34,7 +34,7 @@ from .maps import mapped_body
 
 @dataclass(frozen=True, eq=False)
 class SourceClip:
-    """`motion` has the mapped bones and their carriers. Its rate is a guess unless `rate_is_known`.
+    """A clip to retarget: the mapped bones and their ancestors. Its rate is a guess unless `rate_is_known`.
 
     One that `repeats` plays on past its ends.
     """
@@ -49,7 +49,7 @@ class SourceClip:
 
 
 def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
-    """While the `action` is `playing`."""
+    """Reads a source clip. Call it inside `playing(obj, action)`."""
     check_format(action)
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
@@ -75,7 +75,7 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
-    """Those that move bones, and only bones that this armature has."""
+    """The armature's own clip, and the actions that move bones and only bones that it has."""
     own, own_clip = {bone.path_from_id() for bone in pose_bones(obj)}, clip_action(obj)
 
     def fits(action: Action) -> bool:
@@ -87,7 +87,7 @@ def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
 
 @contextmanager
 def playing(obj: Object, action: Action) -> Iterator[None]:
-    """Assigns the action for the while. If it is the armature's clip, that is with all that the NLA adds."""
+    """Temporarily assigns an action. The armature's own clip plays with all that the NLA adds."""
     if clip_action(obj) == action:
         with as_it_plays(obj):
             yield
@@ -108,7 +108,7 @@ def playing(obj: Object, action: Action) -> Iterator[None]:
 
 
 def _rest_bones(obj: Object, paths: Collection[str]) -> None:
-    """Or those that the next action does not key would stay as they are at the current frame."""
+    """Resets these bones to rest, or those that the next action does not key would keep their pose."""
     for bone in pose_bones(obj):
         if bone.path_from_id() in paths:
             bone.matrix_basis = Matrix.Identity(4)

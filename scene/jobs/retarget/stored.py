@@ -33,7 +33,7 @@ _unannounced: list[None] = []  # An entry for each block that is open.
 
 @contextmanager
 def unannounced() -> Iterator[None]:
-    """Within it, a change to a pair is no edit of the user's, and leaves the `Character`s alone."""
+    """Suppresses the pairs' update callback, so that changes in the block leave the `Character`s alone."""
     _unannounced.append(None)
     try:
         yield
@@ -52,7 +52,7 @@ def _side_property(side: str, description: str) -> Any:
 
 
 class BonePair(PropertyGroup):
-    """Named after its role."""
+    """A source bone and a target bone, named after their role."""
 
     source: _side_property("source", "The bone that plays this part in the clip")
     target: _side_property("target", "The bone that plays this part in the character")
@@ -63,7 +63,7 @@ def _could_be_source(record: Any, obj: Object) -> bool:
 
 
 class RetargetRecord(PropertyGroup):
-    """`Object.surefoot_retarget`. `mapped` is the armature whose bones are the pairs' sources."""
+    """A target's bone map and settings: `Object.surefoot_retarget`. `mapped` is the pairs' source armature."""
 
     version: IntProperty(override=OVERRIDABLE)
     source: PointerProperty(

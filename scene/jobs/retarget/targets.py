@@ -46,7 +46,7 @@ class Target:
 
 def read_target(obj: Object, roles: Roles) -> Target:
     obj.update_tag()
-    current_layer().update()  # For its place in the world, and the weights that drivers give a control rig.
+    current_layer().update()  # For its world transform, and the weights that drivers give a control rig.
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
     hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
@@ -68,7 +68,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
 
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
-    """The `carriers` keep their scale, since that is the character's size."""
+    """The rest pose as a motion. The pelvis chain `carriers` keeps its scale, which is the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.home_matrix(obj)], float)
     scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
@@ -108,7 +108,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
 
 
 def _results_of(source: SourceClip, obj: Object) -> list[Action]:
-    """A job that works on a result copies its record, but not its job."""
+    """The earlier retarget results of this clip on this armature, without those derived by other jobs."""
     records = (record_of(action) for action in bpy.data.actions)
     own = (it for it in records if (it.job, it.clip, it.target) == (JOB, source.action, obj.name))
     return [it.id_data for it in own if it.clip_slot in ("", source.slot)]

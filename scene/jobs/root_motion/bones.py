@@ -34,7 +34,7 @@ def read_root_bones(obj: Object, legs: Sequence[Limb]) -> tuple[Skeleton, RootBo
 
 
 def add_root_bone(obj: Object) -> str:
-    """Above all other bones. It has the armature's own origin and axes, so every action plays as before."""
+    """Adds a root above all bones, at the armature's origin and axes so that every action plays as before."""
     armature, mode = armature_of(obj), obj.mode
     if not armature.is_editable or armature.override_library:
         raise RigError(f'The bones of "{obj.name}" are linked from another file: add the root bone there')
@@ -57,7 +57,7 @@ def _constraints(bone: PoseBone) -> list[Any]:
 
 
 def _followed(obj: Object, bone: PoseBone) -> str | None:
-    """The bone that a parentless one follows now, which is "" if it could but does not."""
+    """The target of a parentless bone's sole Armature constraint: "" if it has none, None for other bones."""
     constraints = _constraints(bone)
     if bone.parent or [constraint.type for constraint in constraints] != ["ARMATURE"]:
         return None

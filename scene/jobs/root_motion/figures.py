@@ -34,9 +34,9 @@ from .trying import try_out
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`taken` is the travel that In Place has taken out of the action, and who bore it.
+    """An action as read for root motion. `taken` is the travel that In Place removed, with its bearer.
 
-    `sizing` takes the world's lengths to real ones.
+    `sizing` converts world lengths to real ones.
     """
 
     frames: Floats
@@ -50,9 +50,9 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Keys:
-    """What is to be written: the channels of the bones, and those of the object by their names.
+    """The keys to write: the channels of the bones, and those of the object by name.
 
-    `body` is what those make of the legs.
+    `body` is the motion of the legs that they give.
     """
 
     bones: Motion
@@ -62,7 +62,7 @@ class Keys:
 
 @contextmanager
 def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
-    """The assigned action or, with it assigned for the while, the source of the `previous` result."""
+    """Reads the assigned action or, assigning it temporarily, the source of the `previous` result."""
     stated_rate = results.stated_rate(obj)
     with results.from_the_start(obj, previous):
         yield _read(obj, stated_rate)
@@ -85,7 +85,7 @@ def root_motion_result(
                 make_repeat(curve, goes_on=is_travel_curve(curve))
         draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
         draft.record.summary = summary
-        # Steps on the spot tell the rate less surely, so what the travelling ones told is kept.
+        # Steps in place give a less certain rate, so the one from the travelling clip is kept.
         if job == rest_values.IN_PLACE and reading.rate_is_known:
             draft.record.capture_rate = reading.figure.body.rate
     keep_character(obj, reading.figure.legs)
@@ -119,7 +119,7 @@ def checked_keys(obj: Object, reading: Reading, result: TravellingFigure) -> Key
 
 
 def _write(obj: Object, reading: Reading, keys: Keys) -> None:
-    """Into the assigned action, which is a copy of the one that was read."""
+    """Writes the keys into the assigned action, which is a copy of the one that was read."""
     written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
     written += write_object_keys(obj, keys.placing, reading.frames)
     repeat_all(written if reading.figure.repeats else ())

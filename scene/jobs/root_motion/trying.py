@@ -1,4 +1,4 @@
-"""Checks new keys on a rig with constraints or drivers. What those make of them, only Blender can tell."""
+"""Verifies new keys on a rig with constraints or drivers, by having Blender evaluate them."""
 
 from collections.abc import Callable
 
