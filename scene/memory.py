@@ -92,7 +92,7 @@ def check_file(path: Path, jobs: Sequence[str] = ()) -> None:
 
 
 def need_of_file(suffix: str, size: ClipSize, jobs: Sequence[str]) -> float:
-    """Peak bytes to import a file and run `jobs`. Each action stays, with its evaluated copy and heap slack."""
+    """Peak bytes to import a file and run `jobs`. Actions stay, with evaluated copies and heap slack."""
     need, held = COSTS[f"import {suffix}"].of(size), (action := 2.3 * KEY_BYTES * size.keys)
     for job in jobs:
         need = max(need, held + COSTS[job].of(size))

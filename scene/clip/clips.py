@@ -83,7 +83,7 @@ def read_clip(
     with_spots: bool = False,
     with_bones: Collection[str] = (),
 ) -> Clip:
-    """Reads the assigned action, on its own frames or these. A `stated_rate` of 0 Hz is estimated.
+    """Reads the assigned action, on its own frames or these. At a `stated_rate` of 0 the rate is estimated.
 
     With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading. That check
     skips `with_bones`, which are read besides the legs.

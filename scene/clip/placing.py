@@ -40,7 +40,7 @@ class Placing:
 
     @property
     def space(self) -> Floats:
-        """(4, 4): the space that moves and grows with the character when the user places it."""
+        """The space (4, 4) that moves and scales with the character when the user transforms it."""
         return np.asarray((self.home if self.is_free else self.parent)[0])
 
 

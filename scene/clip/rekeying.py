@@ -80,7 +80,7 @@ def rekey_placement(
 
 
 def _replace_values(owner: Owner, channel: str, values: Floats, curves: RekeyedCurves) -> bool:
-    """Overwrites values in place if every frame has a linear key, as after import. Returns whether it could."""
+    """Overwrites values if every frame has a linear key, as after import. Returns whether it could."""
     name = rotation_property(owner) if channel == "rotation" else channel
     path, count, source = owner.path_from_id(name), len(getattr(owner, name)), curves.source
     pairs = [(source.playing(path, index), curves.playing(path, index)) for index in range(count)]

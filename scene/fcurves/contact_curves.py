@@ -54,7 +54,7 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats, repeats: boo
 
 
 def add_properties(obj: Object) -> None:
-    """Adds the contact curves' properties. Without them a curve shows red, and FBX export skips the action."""
+    """Adds the contact curves' properties. Else a curve shows red, and FBX export skips the action."""
     for point in filter(None, map(_point_of, Curves(obj))):
         if obj.get(_property_name(point)) is None:
             obj[_property_name(point)] = False

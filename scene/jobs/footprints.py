@@ -49,7 +49,7 @@ def footprints_of(rig: Object) -> list[Object]:
 
 
 def add_footprints(rig: Object, places: Mapping[Step, Floats], frames: Floats) -> None:
-    """Creates footprint objects in a new collection, replacing the rig's old ones. `frames` are the clip's."""
+    """Creates footprint objects in a new collection, replacing any old ones. `frames` are the clip's."""
     remove_footprints(rig)
     collection, digest = bpy.data.collections.new(f"{rig.name} Footprints"), _digest(list(places), frames)
     current_scene().collection.children.link(collection)

@@ -121,7 +121,7 @@ def of_same_take(player: Any, body: Action) -> Action | None:
 
 
 def is_of_another_take(action: Action, body: Action) -> bool:
-    """Whether two actions came from different imported takes. Assigning the body's leaves the other on."""
+    """Whether two actions are of different imported takes. Assigning the body's leaves the other playing."""
     own, other = (record_of(results.first_source(it)).take for it in (body, action))
     return bool(own and other and own != other)
 

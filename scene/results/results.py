@@ -163,7 +163,7 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
 
 
 def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Action | None = None) -> Action:
-    """Assigns an empty action, or a copy of `like`, for a result with no single source. The old is kept."""
+    """Assigns an empty action, or a copy of `like`, for a result with no single source. Keeps the old one."""
     if (playing := assigned_action(obj)) and playing.is_editable:
         playing.use_fake_user = True
     action = like.copy() if like else bpy.data.actions.new("")

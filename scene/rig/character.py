@@ -57,7 +57,7 @@ def read_character(obj: Object, skeleton: Skeleton) -> tuple[Skeleton, Character
 
 
 def keep_character(obj: Object, legs: Sequence[Limb]) -> None:
-    """Stores the character with the legs that a job found, so contacts mean the same bones in every action."""
+    """Stores the character with a job's legs, so that contacts mean the same bones in every action."""
     if not bone_roles.leg_bones(obj):
         skeleton = with_whole_legs(body_of(obj)[1], legs)
         bone_roles.store(obj, _on_legs(obj, skeleton, legs, _from_bone_map(obj, skeleton)), is_guessed(obj))

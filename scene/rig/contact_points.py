@@ -42,7 +42,7 @@ def stored_points(obj: Object) -> Iterator[tuple[PoseBone, Any]]:
 def add_point(
     obj: Object, skeleton: Skeleton, character: Character, name: str, bone: str, offset: Floats
 ) -> Spot:
-    """Adds a contact point at `offset` (3,) in the bone's local axes. A one-word name gets "Point" appended."""
+    """Adds a contact point at `offset` (3,) in bone space. A one-word name gets "Point" appended."""
     point, spots = _point_named(name), read_spots(obj, skeleton, character, by_controls=True)
     if point.part in SOLE or point in [spot.point for spot in spots]:
         raise RigError(f'The name "{" ".join(point)}" is taken: choose another')

@@ -31,7 +31,7 @@ def is_generated(obj: Object) -> bool:
 
 
 def read_control_rig(obj: Object) -> ControlRig:
-    """Reads a Rigify rig. Its body has one bone per metarig bone, named after the DEF bone if there is one."""
+    """Reads a Rigify rig. Its body has one bone per metarig bone, named after its DEF bone if any."""
     skeleton, bones = read_skeleton(obj), pose_bones(obj)
     stems = [name.removeprefix(ORIGINAL) for name in skeleton.names if name.startswith(ORIGINAL)]
     joints = {
@@ -59,7 +59,7 @@ def read_control_rig(obj: Object) -> ControlRig:
 
 
 def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
-    """The rig bone to sample for a body bone. A limb's DEF bones lack twist, and a spine's ORG bones bend."""
+    """The rig bone to sample for a body bone. Limbs' DEF bones lack twist; spines' ORG bones lack bend."""
     return rig.joints[name] if pose_bones(obj)[rig.joints[name]].constraints else name
 
 

@@ -32,7 +32,7 @@ def followed_objects(rig: Object) -> list[Object]:
 
 
 def read_skin(obj: Object) -> Skin:
-    """Reads the visible meshes that are skinned or parented to its bones. Weights are slow, so read lazily."""
+    """Reads the visible meshes that are skinned or parented to its bones. Weights are read lazily."""
     meshes, parts = [], [np.zeros((0, 3))]
     for part in character_parts(obj):
         if isinstance(part.data, Mesh) and (matrix := _to_armature(part, obj)) is not None:
@@ -100,7 +100,7 @@ def has_weights(rig: Object, bone: str) -> bool:
 
 
 def loose_skins(rig: Object) -> list[Object]:
-    """The skinned meshes that would not follow the armature's object. Raises if one cannot be parented to it."""
+    """The skinned meshes that would not follow the armature's object. Raises if one cannot be parented."""
     skins, children = _skins(rig), rig.children_recursive
     loose = [skin for skin in skins if skin not in children and skin.parent not in skins]
     for skin in loose:

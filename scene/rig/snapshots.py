@@ -16,7 +16,7 @@ from .armature import pose_bones, read_skeleton
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """An armature's skeleton and channel snapshots. `parent_matrix` (4, 4) maps its transform to the world."""
+    """An armature's skeleton and channel snapshots. `parent_matrix` (4, 4) is its parent-to-world."""
 
     skeleton: Skeleton
     bones: dict[str, Snapshot]

@@ -114,7 +114,7 @@ class Layout:
 
 
 def _with_inherited(tree: NodeTree, hidden: Flags) -> Flags:
-    """Extends `hidden` to bones that inherit a zero scale from a bone that is not their parent in the file."""
+    """Extends `hidden` to bones that inherit a zero scale from a bone that is not their file parent."""
     if not hidden.any():
         return hidden
     source, own, gone = tree.source, hidden.copy(), hidden.all(axis=-1)

@@ -51,7 +51,7 @@ class Proxies:
         places: Mapping[Object, Track],
         weights: Mapping[Object, Mapping[str, Floats]],
     ) -> None:
-        """Creates and selects a proxy of each object, with its name, transform and first shape key weights."""
+        """Creates and selects a proxy of each object, with its name, transform and initial weights."""
         with ExitStack() as at_rest:  # For modifiers that depend on a bone, such as a hook.
             if any(needs_applying(it, self.trees) for it in parents if it.type in GEOMETRY):
                 for rig in self.trees:

@@ -47,7 +47,7 @@ class Mirrored:
 
 
 def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
-    """Plans the mirroring of the assigned action. If it has no contacts, the `detected` ones hold the feet."""
+    """Plans the mirroring of the assigned action. If it has no contacts, `detected` ones hold the feet."""
     if followed := followed_objects(obj):
         raise RigError(f'Bones follow "{followed[0].name}", which would not be mirrored: {BAKE}')
     curves, frames, legs = Curves(obj), clip.frames, clip.legs

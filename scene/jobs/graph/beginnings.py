@@ -36,7 +36,7 @@ class Beginning:
 
 
 def read_beginning(obj: Object, rig: RootSpaceRig, graph: Graph, frame: float) -> tuple[Beginning, float]:
-    """Reads the result up to `frame`, or to the end of a blend there, and the graph sample shown at that end."""
+    """Reads the result up to `frame`, or to the end of a blend there, and the graph sample shown last."""
     curves = Curves(obj)
     action, stretches = curves.action, list(route_record(curves.action).stretches)
     keyed = sample_frames(curves)

@@ -102,7 +102,7 @@ def _continuous(owner: Owner, values: Floats) -> Floats:
 
 
 def _set_bezier(curve: FCurve, frames: Floats, values: Floats, slopes: Floats) -> None:
-    """Replaces a curve's keys with Bézier keys, whose aligned handles reach a third of the way to the next."""
+    """Rekeys a curve with Bézier keys, whose aligned handles reach a third of the way to the next."""
     curve.keyframe_points.clear()
     curve.keyframe_points.add(len(frames))
     set_points(curve, "co", np.column_stack([frames, values]))

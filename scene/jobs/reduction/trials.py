@@ -52,7 +52,7 @@ def measuring(
 def _evaluate(
     obj: Object, clip: KeyedClip, probes: Sequence[Probes]
 ) -> Iterator[tuple[slice, list[NDArray[Any]]]]:
-    """Steps the scene, and yields each batch of frames with each probe set's positions (frames, probes, 3)."""
+    """Steps the scene, yielding batches of frames with each probe set's positions (frames, probes, 3)."""
     for start in range(0, len(clip.frames), BATCH):
         batch = slice(start, start + BATCH)
         placement, matrices, _ = sample_pose(obj, clip.motion.skeleton.names, clip.frames[batch])

@@ -101,7 +101,7 @@ def stored_roles(target: Object, side: str) -> dict[str, str]:
 
 
 def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> None:
-    """Stores a bone map from the roles of `sides` "source" and "target". Every role gets a pair, even empty."""
+    """Stores the "source" and "target" roles as a bone map. Every role gets a pair, even an empty one."""
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
     record.pairs.clear()  # An override keeps those that it has from its library.

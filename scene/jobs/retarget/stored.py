@@ -63,7 +63,7 @@ def _could_be_source(record: Any, obj: Object) -> bool:
 
 
 class RetargetRecord(PropertyGroup):
-    """A target's bone map and settings: `Object.surefoot_retarget`. `mapped` is the pairs' source armature."""
+    """A target's bone map: `Object.surefoot_retarget`. `mapped` is the pairs' source armature."""
 
     version: IntProperty(override=OVERRIDABLE)
     source: PointerProperty(

@@ -68,7 +68,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
 
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
-    """The rest pose as a motion. The pelvis chain `carriers` keeps its scale, which is the character's size."""
+    """The rest pose as a motion. The pelvis chain `carriers` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.home_matrix(obj)], float)
     scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
