@@ -41,7 +41,7 @@ def call(operator: str, outcome: Outcome, **settings: object) -> None:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Blender's importers print progress, and a traceback for a damaged file, from Python and from C."""
+    """Discards stdout and stderr, where Blender's importers print progress and tracebacks, also from C."""
     saved = {stream: os.dup(stream) for stream in (1, 2) if (sys.stdout, sys.stderr)[stream - 1]}
     try:
         with Path(os.devnull).open("w", errors="replace") as sink:

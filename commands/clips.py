@@ -19,7 +19,7 @@ from .outcome import Outcome
 
 
 def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> OpenedFile:
-    """Refuses at once a file that there is no memory to import, run the operator `job` on, and write."""
+    """Opens a clip, unless there is too little memory to import it, run the operator `job`, and export."""
     empty_scene()  # The file before this one is freed first.
     check_file(path, [job, *([f"export {file_type(output).value}"] if output else [])])
     given = {name: value for name, value in vars(options).items() if name in ("bvh_up", "actor", "encoding")}
@@ -35,7 +35,7 @@ def chosen_actors(opened: OpenedFile, take: str, options: Namespace) -> list[Obj
 
 
 def wanted_rate(actor: Object, options: Namespace) -> float | None:
-    """That at which to write what it plays, unless that is the file's own."""
+    """The capture rate to write at with --true-time, or None to keep the file's own."""
     if getattr(options, "true_time", False):
         with suppress(SurefootError):  # A pose has no steps to tell a rate by.
             return true_rate(actor)
@@ -54,7 +54,7 @@ def write_clips(
     options: Namespace,
     round_trip: bool = False,
 ) -> None:
-    """The outcome gets the frames and the rate of the first."""
+    """Exports the clips, and records the first one's frame count and rate in `outcome`."""
     objects = list(dict.fromkeys([opened.armature, *opened.objects]))
     if file_type(clips[0].path) is FileType.BVH and clips[1:]:
         others = ", ".join(it.name for it in clips[1:])

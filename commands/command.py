@@ -1,4 +1,4 @@
-"""What a command that works on files is made of."""
+"""The definition of a command that processes files."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Collection
@@ -10,7 +10,7 @@ from .outcome import Outcome
 
 @dataclass(frozen=True)
 class Command:
-    """`process` takes an input, its output if there is one, the options, and whether a report wants figures.
+    """A command. `process` takes an input, any output, the options, and whether to measure for a report.
 
     It `reads` files with these endings from a folder. If it `writes`, that gives the usual ending of an
     input's output. Figures that it `cannot_mend` are shown, but are not held against a file.

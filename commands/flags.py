@@ -82,5 +82,5 @@ FRAME = between(1 - 2**31, 2**31 - 1, int)
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, object]:
-    """Those of an operator's settings that have a value."""
+    """The named options that have a value, as an operator's settings."""
     return {name: value for name in names if (value := getattr(options, name)) is not None}

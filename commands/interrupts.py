@@ -10,7 +10,9 @@ from ..solvers.errors import SurefootError
 
 @contextmanager
 def interruptible(start: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """One that comes during `start` waits for its end: Blender crashes if its loading is interrupted."""
+    """Raises `KeyboardInterrupt` on a signal, but only after `start`: Blender crashes if interrupted while it
+    loads.
+    """
     received: list[int] = []
 
     def note(number: int, _frame: object) -> None:
@@ -39,7 +41,7 @@ def interruptible(start: Callable[[], object] = lambda: None) -> Iterator[None]:
 
 
 def _signals() -> list[int]:
-    """A hang-up is left alone under nohup."""
+    """The signals to handle. SIGHUP is left alone under nohup."""
     hang_up = getattr(signal, "SIGHUP", None)
     heeded = [hang_up] if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN else []
     return [signal.SIGINT, signal.SIGTERM, *heeded]

@@ -26,7 +26,7 @@ MAX_FAULTS_NAMED = 3
 
 
 def measure_input(outcome: Outcome, obj: Object, floor: float | None = None, is_level: bool = False) -> None:
-    """What is wrong with it is not told, since the job may mend that, or do without what it lacks."""
+    """Measures the input into `outcome.before`. Errors are ignored, since the job may succeed anyway."""
     with suppress(SurefootError):
         outcome.before = measure_clip(Outcome(), obj, floor, is_level=is_level)
 
@@ -39,7 +39,7 @@ def measure_output(outcome: Outcome, obj: Object, floor: float | None = None, is
 
 
 def measure_take(outcome: Outcome, take: Object, solved: Object) -> None:
-    """The markers as imported; and as repaired, with the armature that was fitted to them."""
+    """Measures a take: its markers as imported, and then as repaired with the solved armature."""
     fit = read_fit(take)
     assert fit is not None
     outcome.before = _measures({"gaps": 100 * (1 - read_take(take).only(fit.labels).seen.mean())})
@@ -55,7 +55,7 @@ def measure_clip(
     physics: Settings | None = None,
     is_level: bool = False,
 ) -> Measures:
-    """The assigned action, by the shared measure. Remarks go to `outcome`."""
+    """Measures the assigned action with the shared metrics. Remarks go to `outcome`."""
     action, physics = Curves(obj).action, physics or Settings()
     rate = record_of(action).capture_rate
     clip, case = read_case(obj, rate)
@@ -81,7 +81,7 @@ def measure_clip(
 
 
 def _about_the_rate(clip: Clip, is_stated: bool) -> list[str]:
-    """The steps only question the file's rate, and not one that the user gave in its place."""
+    """A note if the steps contradict the file's rate. A rate that the user gave is not questioned."""
     is_files = abs(clip.motion.rate / clip.played_rate - 1) <= 0.01
     steps = (estimate_rate(clip.motion, clip.legs) if is_files else None) if is_stated else clip.motion.rate
     if steps and abs(steps / clip.played_rate - 1) > 0.01:

@@ -9,7 +9,7 @@ from ..solvers.errors import OUT_OF_MEMORY, SurefootError
 
 
 class Figure(NamedTuple):
-    """Above its `limit` it calls for a look."""
+    """A metric in a report. A value above its `limit` flags the file for review."""
 
     title: str
     unit: str
@@ -49,7 +49,7 @@ class Measures:
 
 @dataclass
 class Outcome:
-    """`summary`, `warnings` and `notes` are lines of text. With a `failure`, nothing was written."""
+    """The outcome of one file, with lines of text to report. With a `failure`, nothing was written."""
 
     summary: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -67,16 +67,16 @@ class Outcome:
 
     @property
     def latest(self) -> Measures:
-        """Of the output or, if none was written, of the input."""
+        """The measures of the output or, if there are none, of the input."""
         return self.after if self.after.figures else self.before
 
     @property
     def further_warnings(self) -> list[str]:
-        """Those that the summary does not show. An operator's one line of report can be both."""
+        """The warnings that the summary does not show. An operator's one line of report can be both."""
         return [it for it in self.warnings if not any(line.endswith(it) for line in self.summary)]
 
     def include(self, parts: Mapping[str, "Outcome"]) -> None:
-        """Adds what came of each clip or actor, under its label. Each figure is the worst of theirs."""
+        """Merges in each clip's or actor's outcome, under its label. Each figure is the worst of theirs."""
         for label, part in parts.items():
             for kind in ("summary", "warnings", "notes"):
                 prefix = f"{label}: " if label and (len(parts) > 1 or kind == "summary") else ""
@@ -96,7 +96,7 @@ def in_words(value: float, name: str, unit: bool = True) -> str:
 
 
 def reason_for(error: SurefootError | OSError | MemoryError) -> str:
-    """What the system refuses is mostly a scratch file, on a full disk."""
+    """An error as a message. An `OSError` is mostly from a scratch file on a full disk."""
     if isinstance(error, OSError):
         return f"A file cannot be read or written ({error}): check the free space, also for temporary files"
     return OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)

@@ -13,7 +13,7 @@ COMMANDS = {
 
 
 def make_parser() -> argparse.ArgumentParser:
-    """The options have the command's `name`."""
+    """Builds the argument parser. The parsed options have the command's `name`."""
     parser = argparse.ArgumentParser(prog="surefoot", description="Motion capture cleanup through Blender.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
     for name, command in COMMANDS.items():

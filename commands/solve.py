@@ -91,7 +91,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
 
 
 def _actor_of(file: MarkerFile, path: Path, actor: str | None) -> Take:
-    """A file of one nameless actor is anyone's."""
+    """The take of the chosen actor. A file's single unnamed actor matches any name."""
     if len(file.takes) == 1 and (actor is None or "" in file.takes):
         return next(iter(file.takes.values()))
     if actor not in file.takes:

@@ -49,7 +49,7 @@ class Progress:
 
 
 def say(lines: list[str], stream: TextIO | None) -> None:
-    """A name may have what a terminal would obey."""
+    """Prints lines, replacing control characters, since a name could hold terminal escape codes."""
     text = "".join(f"{line}\n" for line in lines)
     write("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text), stream)
 

@@ -35,7 +35,7 @@ def markers_of(recording: Recording) -> tuple[list[Point], list[Point]]:
 
 
 def cast(path: Path, recording: Recording, markers: list[Point]) -> tuple[dict[str, list[Point]], list[str]]:
-    """Each actor's markers, the actor with the most names first; and warnings. Gaps must be marked."""
+    """Groups markers by actor, the one with most labels first, and returns warnings. Gaps must be NaN."""
     seen = {point for point in markers if not np.isnan(recording.points[:, point.column, 0]).all()}
     if not seen:
         raise FileError(f'"{path.name}" has no marker that is ever seen: export it again with its markers')

@@ -38,7 +38,7 @@ def file_type(path: Path) -> FileType:
 
 
 def side_files(path: Path, kinds: tuple[str, ...] = ("buffers", "images")) -> list[Path]:
-    """The buffers and textures that a .gltf file names. What is wrong with one is for its importer to say."""
+    """The buffer and texture files that a .gltf refers to. A malformed file is left to the importer."""
     try:
         table = json.loads(path.read_bytes()) if path.suffix.lower() == FileType.GLTF.value else {}
         links = (part.get("uri", "data:") for kind in kinds for part in table.get(kind, ()))
@@ -48,7 +48,7 @@ def side_files(path: Path, kinds: tuple[str, ...] = ("buffers", "images")) -> li
 
 
 def side_places(path: Path) -> list[Path]:
-    """The files besides itself that writing it may replace."""
+    """The side files that writing a .gltf may replace: its buffer and textures."""
     if path.suffix.lower() != FileType.GLTF.value:
         return []
     textures = os.walk(path.with_name(texture_folder(path)))
@@ -59,27 +59,27 @@ def side_places(path: Path) -> list[Path]:
 
 
 def texture_folder(path: Path) -> str:
-    """Each .gltf has its own, since two characters' textures may have one name."""
+    """The name of a .gltf's texture folder. Each has its own, since textures' names may clash."""
     return f"{plain_stem(path)}_textures"
 
 
 def plain_stem(path: Path) -> str:
-    """As text that Blender can hold, which a name from another system's encoding is not."""
+    """A path's stem as valid Unicode, which Blender needs: undecodable bytes are escaped."""
     return path.stem.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def written_suffix(path: Path) -> str:
-    """That of a file which is made of this one."""
+    """The suffix of the output for an input file: its own, or .glb for a .vrm."""
     return FileType.GLB.value if path.suffix.lower() == AVATAR else path.suffix
 
 
 def safe_name(name: str) -> str:
-    """For use in a file's name: without the characters that some system forbids there."""
+    """Replaces the characters that some system forbids in a file name."""
     return re.sub(r'[<>:"/\\|?*\0-\x1f]', "_", name).strip(" .") or "_"
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
-    """With a number after each that repeats an earlier one, in whatever case."""
+    """Makes names unique, ignoring case, by numbering each that repeats an earlier one."""
     taken: dict[str, str] = {}
     for name in names:
         tries = (f"{name} {number}" if number > 1 else name for number in count(1))

@@ -11,7 +11,7 @@ SIDES = ("source", "target")
 
 
 def read_bone_map(path: Path) -> dict[str, dict[str, str]]:
-    """For each of the `SIDES`: role -> bone."""
+    """Reads a bone map: for each of `SIDES`, a dict from role to bone."""
     with refusing_malformed(path, "bone map", "correct it, or choose another"):
         table = json.loads(path.read_bytes())
         check_version(path, table["format"], FORMAT_VERSION)

@@ -14,14 +14,14 @@ _RATE = re.compile(r"\s*frame\s+time:\s*[\d.]*[1-9]", re.IGNORECASE)
 
 
 class PlainCopy(NamedTuple):
-    """`names` are those that the copy's placeholders stand for."""
+    """What was found while copying a BVH file. `names` maps each placeholder to the joint's real name."""
 
     names: dict[str, str]
     has_rate: bool
 
 
 def write_plain_copy(path: Path, copy: Path, encoding: str = UTF_8) -> PlainCopy:
-    """With a placeholder for each joint's name that is not plain ASCII."""
+    """Writes an ASCII copy of a BVH file, with a placeholder for each joint name that is not plain ASCII."""
     names: dict[str, str] = {}
     prefix, has_rate = secrets.token_hex(4), False
     try:

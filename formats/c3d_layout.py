@@ -1,4 +1,4 @@
-"""Where the frames of a C3D file are. It says so several times over, and the file's size is the judge."""
+"""Locates a C3D file's frames. Its redundant counts may disagree, and then the file's size decides."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ FULL = WORD - 1  # A 16-bit count that has this value means "at least".
 
 @dataclass(frozen=True)
 class Layout:
-    """From byte `start`, each frame has four words for each point and then `analog` more words.
+    """A C3D data section: from byte `start`, each frame has four words per point, then `analog` more words.
 
     Words are floats if `scale` is negative, and otherwise integers to be multiplied by it.
     `open_ended` says that `frames` comes from the file's size, and so may take in its padding.
@@ -45,7 +45,7 @@ class Layout:
 
 
 def find_layout(path: Path, parameters: Parameters, size: int) -> Layout:
-    """The first reading that ends in the file's last block, or else the most trusted one if it fits."""
+    """The first candidate layout that ends in the file's last block, or else the most trusted if it fits."""
     header = parameters.header
     blocks = _distinct(header.data_block, parameters.number("POINT:DATA_START"))
     starts = [(block - 1) * BLOCK for block in blocks if block > header.parameter_block]
@@ -77,7 +77,7 @@ def find_layout(path: Path, parameters: Parameters, size: int) -> Layout:
 
 
 def _frame_counts(parameters: Parameters) -> list[int]:
-    """In the order in which the specification trusts them. The header may hold the range before a cut."""
+    """The stated frame counts, most trusted by the specification first. The header's may predate a cut."""
     header = parameters.header
     first, last = (_long(parameters.numbers(f"TRIAL:ACTUAL_{end}_FIELD")) for end in ("START", "END"))
     counts = _distinct(
@@ -96,5 +96,5 @@ def _long(words: list[float]) -> float:
 
 
 def _distinct(*counts: float) -> list[int]:
-    """Those above zero, once each and in order."""
+    """The distinct positive counts, in their given order."""
     return list(dict.fromkeys(int(count) for count in counts if count >= 1))

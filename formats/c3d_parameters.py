@@ -25,7 +25,7 @@ PARSER_ERRORS = (struct.error, ValueError, LookupError, OverflowError, TypeError
 
 class _Head(io.BytesIO):
     def read(self, size: int | None = None, /) -> bytes:
-        """The package takes a parameter's length as signed, so one of over 32 kB would hide the rest."""
+        """Treats the size as unsigned. The package's signed one hides all after a 32 kB parameter."""
         return super().read(size + 2**16 if size is not None and size < 0 else size)
 
 
@@ -38,12 +38,12 @@ class _Reader(c3d.Reader):  # type: ignore[misc]
             return  # Some programs leave rubbish after the last parameter. What came before it is kept.
 
     def _check_metadata(self) -> None:
-        """The original refuses any disagreement between header and parameters, as many good files have."""
+        """Skips the check that header and parameters agree, which many good files fail."""
         self.complete = True
 
 
 class Parameters:
-    """Keys are like "POINT:RATE". A parameter that is missing or of the wrong type reads as empty."""
+    """A C3D file's parameters, by keys like "POINT:RATE". A missing or mistyped one reads as empty."""
 
     def __init__(self, path: Path, file: BinaryIO, encoding: str = UTF_8) -> None:
         self._codec = codec(encoding)
@@ -76,7 +76,7 @@ class Parameters:
         return np.frombuffer(raw, f"{self._order}i2").astype(np.float64)
 
     def numbers(self, key: str) -> list[float]:
-        """Whichever type they are stored as. Integers are unsigned, as counts are."""
+        """A parameter's numbers, whichever type they are stored as. Integers are unsigned, as counts are."""
         parameter = self._reader.get(key)
         size = parameter.bytes_per_element if parameter else 0
         if size not in (1, 2, 4):
@@ -90,7 +90,7 @@ class Parameters:
         return next(iter(self.numbers(key)), 0.0)
 
     def texts(self, key: str) -> list[str]:
-        """A list holds at most 255, so LABELS goes on in LABELS2, LABELS3 and so on."""
+        """A parameter's strings. A list holds 255, so LABELS continues in LABELS2, LABELS3 and so on."""
         parts = (self._reader.get(f"{key}{part if part > 1 else ''}") for part in count(1))
         texts: list[str] = []
         for parameter in takewhile(bool, parts):

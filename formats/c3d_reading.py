@@ -52,7 +52,7 @@ def read_c3d(path: Path, encoding: str = UTF_8) -> Recording:
 
 
 def _read_points(path: Path, file: BinaryIO, parameters: Parameters, layout: Layout) -> Floats:
-    """Many frames at a time, skipping the analog words. The package's own loop takes them one by one."""
+    """Reads the points in chunks, skipping analog words. The package's own loop reads frame by frame."""
     points = empty_points(path, layout.frames, layout.points)
     step = max(CHUNK_BYTES // layout.frame_bytes, 1)
     decode = parameters.floats if layout.scale < 0 else parameters.integers
@@ -95,7 +95,7 @@ def _computed_columns(parameters: Parameters, labels: list[str]) -> frozenset[in
 
 
 def _subjects(parameters: Parameters) -> dict[str, str]:
-    """A lone subject also owns the labels that have no prefix."""
+    """Maps label prefixes to subject names. A lone subject also owns the labels with no prefix."""
     names, prefixes = (
         [printable(text) for text in parameters.texts(f"SUBJECTS:{key}")]
         for key in ("NAMES", "LABEL_PREFIXES")

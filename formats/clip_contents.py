@@ -1,4 +1,4 @@
-"""What an animation file shows before it is imported: why it cannot be, and its animations' names."""
+"""Inspects an animation file before import: why it cannot be imported, and its animations' names."""
 
 import json
 import mmap
@@ -28,7 +28,7 @@ UNNAMED = re.compile(
 
 
 def check_contents(path: Path) -> None:
-    """Raises with the cause, where that is plain to see."""
+    """Raises if a file plainly cannot be imported: it is empty, mistyped, too old, or lacks its data."""
     kind, again = input_type(path), "copy or export it again"
     with path.open("rb") as file:
         start = file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -49,7 +49,7 @@ def check_contents(path: Path) -> None:
 
 
 def gltf_obstacle(path: Path) -> str:
-    """What may keep Blender from importing a glTF file that is not cut short, as a message; or nothing."""
+    """A message on why Blender may fail to import a complete glTF file, or an empty string."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, struct.error), mapped(path) as data:
         version, size = struct.unpack_from("<II", data, 4) if data[:4] == b"glTF" else (2, len(data))
         if version == 1 or str((table := gltf_table(data))["asset"]["version"]).startswith("1"):
@@ -60,7 +60,7 @@ def gltf_obstacle(path: Path) -> str:
 
 
 def animation_names(path: Path) -> list[str]:
-    """As an FBX or glTF file has them."""
+    """The names of the animations in an FBX or glTF file."""
     with mapped(path) as data:
         if input_type(path) is not FileType.FBX:
             return [str(it.get("name") or "") for it in gltf_table(data).get("animations", ())]

@@ -1,4 +1,4 @@
-"""How much animation a file holds, told without importing it. What is wrong with it is for its importer."""
+"""Estimates how much animation a file holds without importing it. Faults are left to the importer."""
 
 import mmap
 import re
@@ -13,7 +13,7 @@ KEYS_OF_A_POSE = 10  # A location, a quaternion and a scale.
 
 
 class ClipSize(NamedTuple):
-    """`frames` are those of the longest action, and `keys` those of all F-curves together."""
+    """The size of a clip. `frames` are those of the longest action, and `keys` those of all F-curves."""
 
     frames: int = 0
     bones: int = 0
@@ -21,7 +21,7 @@ class ClipSize(NamedTuple):
 
 
 def size_of_file(path: Path) -> ClipSize:
-    """As Blender's importer will key it. It is all zero for a file that cannot be read."""
+    """A file's size as Blender's importer will key it, or all zero if it cannot be read."""
     reader = {FileType.BVH: _bvh_size, FileType.FBX: _fbx_size}.get(input_type(path), _gltf_size)
     try:
         with mapped(path) as data:
@@ -31,7 +31,7 @@ def size_of_file(path: Path) -> ClipSize:
 
 
 def _bvh_size(data: mmap.mmap) -> ClipSize:
-    """The importer reads every line, whatever number the header gives."""
+    """Sizes a BVH file by counting lines, since the importer reads them all whatever the header says."""
     header = re.search(rb"(?i)frame\s+time:[^\n]*\n", data)
     if header is None:
         return ClipSize()
@@ -43,7 +43,7 @@ def _bvh_size(data: mmap.mmap) -> ClipSize:
 
 
 def _fbx_size(data: mmap.mmap) -> ClipSize:
-    """The importer keys every channel of a bone on each of its frames, however few the file has."""
+    """Sizes an FBX file. The importer keys every channel of a bone on each frame, however sparse the file."""
     counts = [int.from_bytes(it, "little") for it in re.findall(rb"(?s)\rKeyValueFloatf(....)", data)]
     frames, bones = max(counts, default=0), len(re.findall(rb"(?s)\0\x01ModelS....Limb", data))
     return ClipSize(frames, bones, max(sum(counts), frames * bones * KEYS_OF_A_POSE))

@@ -1,4 +1,4 @@
-"""Knows by their names the points that a model computed. The names are in computed_points.toml."""
+"""Recognises computed points, as opposed to markers, by the names in computed_points.toml."""
 
 import re
 import tomllib

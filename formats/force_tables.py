@@ -23,9 +23,10 @@ class Series(NamedTuple):
 
     @property
     def headings(self) -> list[str]:
-        """The quantity leads, so that no spreadsheet takes a bone's name for a formula or a date.
+        """The column headings. The quantity leads, so no spreadsheet reads a bone's name as a formula or
+        date.
 
-        For the same reason, a name loses what some of them would end its cell at.
+        Characters that could end a cell are replaced.
         """
         name = "".join(letter if letter.isprintable() and letter != ";" else "_" for letter in self.owner)
         ending = (f" at {name}" if name else "") + (f" ({self.unit})" if self.unit else "")
@@ -35,7 +36,7 @@ class Series(NamedTuple):
 
 
 def write_force_table(path: Path, series: Sequence[Series]) -> None:
-    """The file appears whole or not at all."""
+    """Writes the series as CSV, atomically."""
     headings = [heading for it in series for heading in it.headings]
     patterns = [f"%.{DECIMALS[it.unit]}f" for it in series for _ in it.headings]
     # Adding zero takes the sign off a zero.

@@ -1,4 +1,4 @@
-"""Gives a glTF file of just a clip the skin entry without which its joints import as empties."""
+"""Adds a skin to an animation-only glTF file, whose joints would otherwise import as empties."""
 
 import struct
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ MIN_JOINTS = 3
 
 
 def with_skeleton(path: Path, folder: Path) -> Path | None:
-    """A copy in the `folder`, if the file animates a tree of bare nodes. Faults are for the importer."""
+    """Writes a copy with a skin into `folder`, if the file animates a tree of bare nodes. Else None."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
         with mapped(path) as data:
             table = gltf_table(data)
@@ -29,7 +29,7 @@ def with_skeleton(path: Path, folder: Path) -> Path | None:
 
 
 def _skeletons(table: Any) -> list[list[int]]:
-    """For each topmost animated node, it and all below it."""
+    """The joint list for each topmost animated node: that node and its descendants."""
 
     def below(node: int) -> Iterator[int]:
         for child in table["nodes"][node].get("children", ()):

@@ -17,7 +17,7 @@ SHAPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
 
 class Document:
-    """A .glb, or a .gltf with one .bin: its JSON `table`, and its `buffer`."""
+    """An editable glTF file, either a .glb or a .gltf with one .bin: its JSON `table` and its `buffer`."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.buffer, data = path, bytearray(), path.read_bytes()
@@ -29,7 +29,7 @@ class Document:
         self._accessors: dict[tuple[bytes, int, bool], int] = {}
 
     def accessor(self, values: Floats, is_time: bool = False) -> int:
-        """The index of one for `values` (n, 1, 3 or 4). Equal values share one."""
+        """Adds an accessor for `values` (n, 1, 3 or 4), and returns its index. Equal values share one."""
         numbers = np.ascontiguousarray(values, "<f4")
         if (key := (numbers.tobytes(), numbers.shape[1], is_time)) not in self._accessors:
             views, accessors = (self.table.setdefault(name, []) for name in ("bufferViews", "accessors"))
@@ -100,7 +100,7 @@ def _animation(document: Document, take: Take, nodes: Mapping[str, int]) -> dict
 
 
 def _add_credit(table: Any, credit: Credit) -> None:
-    """The scene's extras are the source's, since those from Blender are its add-ons' settings."""
+    """Copies the source's credit and extras, in place of Blender's, which are its add-ons' settings."""
     source, scene = credit.source, table["scenes"][0]
     table["asset"] |= {
         name: it for name, it in (("copyright", credit.copyright), ("extras", credit.fields)) if it

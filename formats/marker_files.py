@@ -25,7 +25,7 @@ SUFFIXES = tuple(READERS)
 
 @dataclass(frozen=True)
 class MarkerFile:
-    """`takes` are by actor, "" where the file names none. The one with the most named markers is first.
+    """A marker file's `takes` by actor ("" if unnamed), the one with the most named markers first.
 
     `units` and `up` are what the file was read as. `left_out` are the labels of its computed points.
     """
@@ -40,7 +40,7 @@ class MarkerFile:
 def read_markers(
     path: Path, units: str | None = None, up: str | None = None, encoding: str = UTF_8
 ) -> MarkerFile:
-    """By default the units are the file's, and the up axis is told from the markers. Raises FileError."""
+    """Reads a marker file, or raises FileError. Units default to the file's, and the up axis is detected."""
     _check_choice(path, "unit", units, UNITS)
     _check_choice(path, "up axis", up, UP_AXES)
     try:
@@ -83,7 +83,7 @@ def _read(path: Path, units: str | None, up: str | None, encoding: str) -> Marke
 
 
 def _bodies(actors: list[tuple[tuple[str, ...], Floats]], rate: float) -> list[Floats]:
-    """A glimpse of each performer, without props and stray reflections if there is enough else."""
+    """A subsample of each performer's markers, without props and unlabelled points if enough remain."""
     named = [
         glimpse(points, rate)[:, :, columns]
         for labels, points in actors

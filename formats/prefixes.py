@@ -26,7 +26,7 @@ def split_labels(labels: list[str], subjects: dict[str, str]) -> list[tuple[str,
 
 
 def _underscore_prefixes(labels: list[str]) -> list[str]:
-    """Motive and QTM write `Bob_LASI`. That is an actor only if it has a body's worth of markers."""
+    """Finds actor prefixes like Motive's and QTM's `Bob_LASI`. Each needs a body's worth of markers."""
     groups = defaultdict(list)
     for label in labels:
         head, _, rest = label.partition("_")

@@ -27,7 +27,7 @@ def check_version(path: Path, version: int, newest: int) -> None:
 
 
 def write_preset(path: Path, text: str) -> None:
-    """Makes its folder too, since that of a user's first preset does not exist."""
+    """Writes a preset atomically, creating its folder if needed."""
     make_folder(path.parent)
     with whole_file(path) as draft:
         draft.write_text(f"{text}\n", encoding="utf-8")

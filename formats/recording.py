@@ -37,7 +37,7 @@ class Recording:
 
 
 def printable(text: str) -> str:
-    """Without padding or control characters, and short enough to show."""
+    """Strips padding and control characters from text, and truncates it for display."""
     kept = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:LONGEST_LABEL])
     return " ".join(kept.split())
 
@@ -59,7 +59,7 @@ def check_limits(path: Path, frames: int, points: int) -> None:
 
 
 def empty_points(path: Path, frames: int, points: int) -> Floats:
-    """(frames, points, 3) of NaN, if that is within the limits."""
+    """Allocates a NaN array (frames, points, 3). Raises if that is over the limits."""
     check_limits(path, frames, points)
     return np.full((frames, points, 3), np.nan, order="F")
 

@@ -27,13 +27,13 @@ class Track(NamedTuple):
         return Track(*(values[:1] for values in self))
 
     def stays_at(self, pose: "Track") -> bool:
-        """Whether every frame is that one pose."""
+        """Whether every frame equals the single-frame `pose`."""
         turns = self.rotations * np.copysign(1, self.rotations @ pose.rotations[0])[:, None]
         pairs = zip(self._replace(rotations=turns), pose, strict=True)
         return all(is_still(np.concatenate([start, values]), 1e-5) for values, start in pairs)
 
     def in_axes(self, parent: Floats, own: Floats) -> "Track":
-        """The same motion, once the parent's axes and the node's own are exchanged by these (3, 3)."""
+        """The same motion after a change of the parent's basis and the node's own, each (3, 3)."""
         before, after = rotations.from_matrix(np.array([parent.T, own]))
         turns = rotations.multiply(rotations.multiply(before, self.rotations), after)
         return Track(self.locations @ parent, rotations.continuous(turns), self.scales @ np.abs(own))
@@ -41,7 +41,7 @@ class Track(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """`frames` poses, `rate` to a second. Nodes go by their `NODE_TAG`.
+    """A named animation of `frames` poses at `rate` Hz. Nodes are keyed by their `NODE_TAG`.
 
     `weights` are those (frames,) of a mesh's shape keys, by name. `contacts` belong to an armature.
     """
@@ -58,14 +58,14 @@ class Take:
         return np.arange(self.frames) / self.rate
 
     def keys(self, values: Floats) -> tuple[Floats, Floats]:
-        """Seconds and values to write for a channel (frames, n). One that is still has just its two ends."""
+        """The key times and values for a channel (frames, n). A static one gets just its two ends."""
         kept = sorted({0, self.frames - 1}) if is_still(values) else slice(None)
         return self.seconds[kept], values[kept]
 
 
 @dataclass(frozen=True)
 class Credit:
-    """What a file says of itself. `fields` are FBX's title, author and so on, or glTF's `asset.extras`.
+    """A file's credit metadata. `fields` are FBX's title, author and so on, or glTF's `asset.extras`.
 
     `source` is the JSON of the glTF file that it came from, whose other extras are carried over.
     """
@@ -89,7 +89,7 @@ def plants_of(take: Take, contacts: Contacts) -> dict[str, list[list[float]]]:
 
 
 def contacts_text(takes: Sequence[Take], node: str) -> str:
-    """An armature's plants in all takes, as JSON; or nothing."""
+    """An armature's plants in all takes, as JSON. Empty if it has none."""
     clips = {
         take.name: {"seconds": round(take.seconds[-1], 6), "plants": plants_of(take, take.contacts[node])}
         for take in takes

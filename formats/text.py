@@ -8,7 +8,7 @@ from pathlib import Path
 from ..solvers.errors import FileError
 
 UTF_8 = "utf-8"
-ESCAPING = "backslashreplace"  # A byte that does not fit becomes \xf6, so that different names stay so.
+ESCAPING = "backslashreplace"  # An undecodable byte becomes \xf6, so that names stay distinct.
 REMEDY = "set Encoding (--encoding) to the file's own, such as cp1252, shift_jis or utf-16"
 _ESCAPED = re.compile(r"\\x[0-9a-f]{2}")
 
@@ -28,6 +28,6 @@ def wrong_encoding(path: Path, encoding: str) -> str:
 
 
 def escape_warnings(path: Path, names: Iterable[str], encoding: str) -> list[str]:
-    """A warning, if any of the names has a byte that did not fit."""
+    """A warning, if any of the names has a byte that could not be decoded."""
     escaped = next(filter(_ESCAPED.search, names), None)
     return [f'"{path.name}" has names that are not {encoding}, such as "{escaped}": {REMEDY}'] * bool(escaped)

@@ -22,7 +22,7 @@ LABEL_ROW = re.compile(r'[\s"]*frame\s?#?[\s";,]+time', re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Header:
-    """`rate` and `frames` are NaN where they are not stated. `last_line` is that of the labels.
+    """A TRC header. `rate` and `frames` are NaN if not stated. `last_line` is the line of the labels.
 
     `aligned` says that each label stands over its X column, so that a blank one cannot shift the rest.
     """

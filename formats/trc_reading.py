@@ -66,7 +66,7 @@ def _rows(path: Path, file: TextIO, header: Header) -> Iterator[tuple[int, str]]
 
 
 def _measure(path: Path, file: TextIO, header: Header) -> tuple[int, int]:
-    """The numbers of rows and of markers, so that a bad file is refused before any room is made for it."""
+    """Counts rows and markers, so that a bad file is refused before any memory is allocated for it."""
     size = path.stat().st_size
     # A count that the file has room for may be true, and then one over the limits needs no reading on.
     if 0 < header.frames * len(header.labels) < size:
@@ -99,12 +99,12 @@ def _measure(path: Path, file: TextIO, header: Header) -> tuple[int, int]:
 
 
 def _cells(line: str, header: Header) -> list[str]:
-    """Without the blank ones at the end, which editors add and remove at will."""
+    """Splits a row into cells, without trailing blank ones, which editors add and remove at will."""
     return split_cells(line.rstrip(f" \t\n{header.delimiter}"), header.delimiter)
 
 
 def _numbers(path: Path, number: int, line: str, header: Header) -> list[float]:
-    """Two and then a multiple of three of them, NaN for a gap."""
+    """Parses a row: its frame number, its time, and three coordinates per marker, with NaN for a gap."""
     cells, width = _cells(line, header), LEADING + 3 * len(header.labels)
     try:
         values = [float(cell) if cell else math.nan for cell in cells]

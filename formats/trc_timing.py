@@ -42,7 +42,7 @@ def frame_times(
 
 
 def _frames(path: Path, numbers: Floats, times: Floats) -> tuple[Indices, list[str]]:
-    """Rows follow each other, except where both the numbers and the times skip some frames."""
+    """Each row's frame, and warnings. Rows are consecutive unless both numbers and times skip frames."""
     rows = np.arange(len(numbers))
     steps, waits = np.diff(numbers), np.diff(times)
     if len(back := np.flatnonzero((steps <= 0) & (waits <= 0) & (steps + waits < 0))):

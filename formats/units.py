@@ -18,7 +18,7 @@ POSSIBLE_SIZES = (0.02, 50.0)  # A hand or a crowd is unlikely here, but is no r
 
 
 def choose_units(path: Path, stated: str, size: float) -> tuple[str, list[str]]:
-    """A key of UNITS, and warnings. `size` is the body's in the file's numbers, or zero if unknown."""
+    """Chooses a key of UNITS, with warnings. `size` is the body's in file units, or zero if unknown."""
     word = stated.lower().strip("()[]. ")
     units = SPELLINGS.get(word, word)
     guess = min(GUESSES, key=lambda name: abs(math.log(UNITS[name] * size / USUAL_SIZE))) if size else "mm"

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Atomic file writes: a file appears whole or not at all."""
 
 import secrets
 import shutil
@@ -11,7 +11,7 @@ from ..solvers.errors import FileError
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, which takes the place of `path` unless the block raises.
+    """Yields a temporary path to write, which replaces `path` unless the block raises.
 
     Files that are written beside the draft, such as a glTF's buffer and textures, come along first.
     """

@@ -96,7 +96,7 @@ def _figure(row: Row, name: str) -> str:
 
 
 def _plot(outcome: Outcome) -> str:
-    """The curves as areas, under the line of their limit, on a scale of their own."""
+    """An SVG area plot of the curves before and after, with a line at their limit, on its own scale."""
     latest = outcome.latest
     if not latest.curve:
         return ""
@@ -115,7 +115,7 @@ def _plot(outcome: Outcome) -> str:
 
 
 def _outline(curve: Sequence[float], top: float) -> str:
-    """At least a pixel high, so that a flat curve shows."""
+    """The SVG polygon points of a curve. It is at least a pixel high, so that a flat curve shows."""
     step = WIDTH / max(len(curve) - 1, 1)
     points = (
         f"{step * index:.1f},{(HEIGHT - 1) * (1 - value / top):.1f}" for index, value in enumerate(curve)

@@ -19,7 +19,7 @@ MAX_FILES = 100_000
 
 
 class Task(NamedTuple):
-    """`name` is the input's place below the folder that it was found in, or else its own name."""
+    """A file to process. `name` is its path below the searched folder, or else its file name."""
 
     name: Path
     input: Path
@@ -27,7 +27,7 @@ class Task(NamedTuple):
 
 
 def output_folder(command: Command, options: Namespace) -> Path | None:
-    """None if there is no output, or if it names a file."""
+    """The output folder, or None if there is no output or it names a file."""
     if not options.output or (command.writes and CLIP_NAME in options.output):
         return None
     output = Path(options.output)
@@ -45,7 +45,7 @@ def pattern_folder(command: Command, options: Namespace) -> Path | None:
 
 
 def find_inputs(command: Command, options: Namespace, own_outputs: Iterable[Path] = ()) -> list[Task]:
-    """Each file once. A folder gives neither the character nor the command's `own_outputs` in it."""
+    """Lists each input file once. A folder search skips the character and the command's `own_outputs`."""
     tasks: dict[str, Task] = {}
     left_out = {os.path.realpath(path) for path in (*own_outputs, getattr(options, "onto", None)) if path}
     for given in options.inputs:
@@ -60,7 +60,7 @@ def find_inputs(command: Command, options: Namespace, own_outputs: Iterable[Path
 
 
 def with_named_outputs(tasks: list[Task], options: Namespace) -> list[Task]:
-    """For an output that is a file's name, in which `CLIP_NAME` stands for each input's."""
+    """Gives each task its output from a file name, in which `CLIP_NAME` stands for the input's stem."""
     outputs = [Path(options.output.replace(CLIP_NAME, task.input.stem)) for task in tasks]
     file_type(outputs[0])
     if len(set(map(str if sys.platform == "linux" else _key, outputs))) < len(outputs):
@@ -74,10 +74,10 @@ def with_named_outputs(tasks: list[Task], options: Namespace) -> list[Task]:
 def with_outputs_in(
     folder: Path, tasks: list[Task], command: Command, options: Namespace, owners: Mapping[Path, str]
 ) -> list[Task]:
-    """Each under its input's name. Those that would share one also get their type, their folder or a number.
+    """Gives each task an output in `folder`, named after its input. Clashes get a type, folder or number.
 
-    `owners` has the files that earlier runs have left. Each can go again only to the input of that real path.
-    Any other file that is there already keeps its name, unless it is to be overwritten.
+    `owners` maps the files of earlier runs to the real path of the only input that may reuse each. Any other
+    file that is there already keeps its name, unless it is to be overwritten.
     """
     if command.writes is None:
         return tasks
@@ -100,12 +100,12 @@ def with_outputs_in(
 
 
 def replaced_by(output: Path) -> list[Path]:
-    """The files that are there, and that writing this one may replace."""
+    """The existing files that writing `output` may replace."""
     return list(filter(os.path.isfile, (output, *side_places(output))))
 
 
 def check_keeps_inputs(tasks: list[Task], options: Namespace) -> None:
-    """That goes for the buffers and textures of glTF files too."""
+    """Raises if an output would overwrite an input, or the buffers and textures of a glTF input."""
     inputs = {*(task.input for task in tasks), *other_files(options).values()}
     files = {_identity(file) for path in inputs for file in (path, *side_files(path))} - {None}
     for output in (task.output for task in tasks if task.output):
@@ -115,12 +115,12 @@ def check_keeps_inputs(tasks: list[Task], options: Namespace) -> None:
 
 
 def other_files(options: Namespace) -> dict[str, Path]:
-    """Those that flags name, such as the character."""
+    """The files that flags name, such as the character, by flag."""
     return {name: value for name, value in vars(options).items() if isinstance(value, Path)}
 
 
 def _search(top: Path, endings: Collection[str], left_out: Collection[str]) -> Iterator[Task]:
-    """A folder that cannot be listed is a task too, which fails with that reason."""
+    """Yields a task for each matching file below `top`, and a failing one for each unreadable folder."""
     closed: list[OSError] = []
 
     def wanted(folder: str, names: Iterable[str]) -> list[str]:
@@ -143,12 +143,12 @@ def _other_names(output: Path, source: Path) -> Iterator[Path]:
 
 
 def _key(path: Path) -> str:
-    """The same for names that some file systems take for one."""
+    """A key that is equal for paths that differ only in case or Unicode normalisation."""
     return unicodedata.normalize("NFC", os.path.normpath(path)).casefold()
 
 
 def _identity(path: Path) -> object:
-    """The same for all names of one file, and None if there is none."""
+    """A key that is equal for all paths to one file, or None if it does not exist."""
     try:
         status = path.stat()
     except OSError:

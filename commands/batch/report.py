@@ -27,9 +27,9 @@ SAVING_SHARE = 0.02  # Of the time. So a long report is saved less often than af
 
 
 class Report:
-    """It keeps the rows of earlier runs, for as long as their inputs or their outputs exist.
+    """A batch's report, which keeps the rows of earlier runs while their inputs or outputs exist.
 
-    One that `is_hidden` is only the record, for outputs that are named by a pattern.
+    One that `is_hidden` is only the JSON record, for outputs that are named by a pattern.
     """
 
     def __init__(self, folder: Path, options: Namespace, is_hidden: bool = False) -> None:
@@ -39,11 +39,11 @@ class Report:
         self._rows = {it.input: it for it in _read(self.json) if _stamp(Path(it.input)) or self._left_by(it)}
 
     def outputs(self) -> dict[Path, str]:
-        """Those that earlier runs of this command have left, each with its input's real path."""
+        """Maps the existing outputs of this command's earlier runs to their inputs' real paths."""
         return {output: row.input for row in self._rows.values() for output in self._left_by(row)}
 
     def owners(self) -> dict[Path, str]:
-        """The `outputs` that may be replaced, and with no owner the other files that reports here know of."""
+        """Maps reusable `outputs` to their inputs, and the other files that reports here know of to ""."""
         rows = [row for command in COMMANDS for row in _read(_path(self.folder, command, "json"))]
         home, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
         known = [
@@ -58,7 +58,7 @@ class Report:
         return dict.fromkeys([*known, *(it for row in rows for it in self._left_by(row))], "") | own
 
     def check_replaces_only_its_own(self, tasks: Iterable[Task]) -> None:
-        """For outputs that can have no other name."""
+        """Raises if an output with a fixed name would replace a file that this command did not write."""
         for task in tasks:
             row = self._rows.get(os.path.realpath(task.input)) or self._new_row(task)
             if task.output and not self._may_replace(row, task.output):
@@ -68,7 +68,7 @@ class Report:
                 )
 
     def follow_moves(self, tasks: Iterable[Task]) -> None:
-        """An input that has gone, and is found unchanged in another folder, keeps its row."""
+        """Moves the row of a vanished input to an unchanged file of that name in another folder."""
         gone = {(it.name, it.stamp): it for it in self._rows.values() if not _stamp(Path(it.input))}
         for task in tasks if gone else ():
             source = os.path.realpath(task.input)
@@ -81,7 +81,7 @@ class Report:
         return self._rows[os.path.realpath(task.input)]
 
     def is_done(self, task: Task) -> bool:
-        """From the same input, with the same settings, and all of its output is still there."""
+        """Whether a task was done with the same input and settings, and all its output is still there."""
         old, new = self._rows.get(os.path.realpath(task.input)), self._new_row(task)
         files = (task.output, *side_files(task.output)) if task.output else ()
         if old is None or old.status is not Status.DONE or not all(map(os.path.isfile, files)):
@@ -89,7 +89,7 @@ class Report:
         return (old.stamp, old.settings, old.output) == (new.stamp, new.settings, new.output)
 
     def add_waiting(self, tasks: Iterable[Task]) -> None:
-        """Stamps the inputs now, so that one which is still being copied does not pass for done later."""
+        """Adds waiting rows, stamped now so that an input still being copied never passes for done."""
         for row in [self._new_row(task) for task in tasks if not self.is_done(task)]:
             old = self._rows.get(row.input, row)
             self._rows[row.input] = replace(row, written=old.written, fingerprints=old.fingerprints)
@@ -103,7 +103,7 @@ class Report:
             self._save_now_and_then()
 
     def close(self) -> None:
-        """A file that was not reached gives up its claim to a name."""
+        """Saves the report, releasing the output names of files that were not reached."""
         for row in self._rows.values():
             row.output = "" if row.status is Status.WAITING and row.output not in row.written else row.output
         self.save()
@@ -142,13 +142,13 @@ class Report:
         return all(_is_unchanged(it, row.fingerprints.get(self._place(it), "")) for it in files)
 
     def _left_by(self, row: Row) -> list[Path]:
-        """A waiting row's output may have been written just before its run was killed."""
+        """A row's existing outputs. A waiting row's may have been written just before a kill."""
         names = dict.fromkeys([*row.written, *([row.output] if row.status is Status.WAITING else [])])
         return list(filter(os.path.isfile, (self.folder / name for name in names)))
 
 
 def without_earlier_outputs(tasks: list[Task], options: Namespace) -> list[Task]:
-    """Leaves out what this command has made of another of the tasks, by the searched folders' reports."""
+    """Drops the tasks whose input is an earlier output of another, by the searched folders' reports."""
     inputs = {os.path.realpath(task.input) for task in tasks}
     folders = {it for task in tasks for it in task.input.parents[: len(task.name.parts)]}
     made = {
@@ -172,7 +172,7 @@ def _fingerprint(path: Path) -> str:
 
 
 def _is_unchanged(path: Path, fingerprint: str) -> bool:
-    """A copy has another time, so then its contents tell."""
+    """Whether a file matches its fingerprint: by size and time or, since a copy's differs, by hash."""
     stamp, _, digest = fingerprint.rpartition(": ")
     return stamp == _stamp(path) or _fingerprint(path).endswith(f": {digest}")
 
@@ -187,12 +187,12 @@ def _read(path: Path) -> list[Row]:
 
 
 def _settings(options: Namespace) -> dict[str, object]:
-    """All that decides what comes of an input."""
+    """The options that affect a result, with a stamp for each file that they name."""
     values = {name: value for name, value in vars(options).items() if name not in ("name", *BATCH_FLAGS)}
     return values | {name: f"{path.name}, {_stamp(path)}" for name, path in other_files(options).items()}
 
 
 def _stamp(path: Path) -> str:
-    """It changes when the file or one of its side files does, and is empty if there is none."""
+    """The sizes and modification times of a file and its side files. Empty if none exists."""
     found = (file.stat() for file in filter(os.path.exists, (path, *side_files(path))))
     return ", ".join(f"{status.st_size} bytes at {status.st_mtime_ns} ns" for status in found)

@@ -18,7 +18,8 @@ class Status(StrEnum):
 
 @dataclass
 class Row:
-    """`input` is a real path, and `output` is relative to the report. `stamp` tells a changed input.
+    """A file's row. `input` is a real path, `output` is relative to the report, and `stamp` detects a changed
+    input.
 
     `written` has all outputs that any run made of it, of whatever type. `fingerprints` tell whether those
     and their side files are still as they were written.
@@ -70,7 +71,7 @@ class Row:
 
 
 def ranked(rows: Iterable[Row]) -> list[Row]:
-    """Worst first: failures, files that were not reached, and then by the figure most over its limit."""
+    """Sorts rows worst first: failures, files not reached, and then by the figure most over its limit."""
     return sorted(
         rows, key=lambda it: (list(Status).index(it.status), not it.needs_a_look, -it.severity, it.name)
     )

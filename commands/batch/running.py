@@ -23,7 +23,7 @@ Recorder = Callable[[Task, Outcome], None]
 
 
 def run_command(options: Namespace, arguments: Sequence[str]) -> bool:
-    """Whether every file has its result. Raises, before any work, if the run cannot be made as asked."""
+    """Runs a command, and returns whether every file succeeded. Raises before any work on a bad request."""
     command = COMMANDS[options.name]
     for path in plan.other_files(options).values():
         if not path.is_file():
@@ -81,7 +81,7 @@ def _run_in_this_process(task: Task, options: Namespace) -> Outcome:
 def _run_without_page(
     tasks: list[Task], options: Namespace, arguments: Sequence[str], record: Recorder
 ) -> bool:
-    """All that is known of each comes at the end: with any failure, as one error."""
+    """Runs tasks with no HTML report, and prints all outcomes at the end, as one error if any failed."""
     outcomes: dict[Task, Outcome] = {}
 
     def keep(task: Task, outcome: Outcome) -> None:

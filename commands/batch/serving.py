@@ -1,4 +1,4 @@
-"""What a worker process does.
+"""The main loop of a worker process.
 
 Its standard input has a line of JSON with the command's arguments, and then a line for each file: the
 input, the output and where to put the answer. It ends when that closes, and so when its leader dies.
@@ -41,7 +41,7 @@ def serve() -> None:
 
 @contextmanager
 def _on_one_core() -> Iterator[None]:
-    """The bpy module has no `--threads`, but counts the cores that it may use as it starts.
+    """Pins the process to one core. The bpy module has no `--threads`, but counts its cores at start.
 
     Its idle threads spin after each frame, and would take their time from the other workers.
     """

@@ -30,7 +30,7 @@ ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_M
 def run_tasks(
     tasks: Sequence[Task], arguments: Sequence[str], jobs: int, time_limit: float
 ) -> Generator[tuple[Task, Outcome], None, None]:
-    """As they finish. Closing the iterator stops all workers, and leaves nothing half written."""
+    """Yields tasks' outcomes as they finish. Closing it stops all workers, and leaves no partial file."""
     waiting = deque(tasks)
     with ExitStack() as cleanup:
         workers = []
@@ -52,7 +52,7 @@ def run_tasks(
 
 
 class Worker:
-    """A process that is started when it is needed. It writes only drafts, which are put in place here."""
+    """A worker process, started on demand. It writes only drafts, which are moved into place here."""
 
     def __init__(self, arguments: Sequence[str], scratch: Path) -> None:
         self.task: Task | None = None
@@ -77,7 +77,7 @@ class Worker:
         self._send([str(task.input), draft and str(draft), str(self._answer)])
 
     def collect(self, time_limit: float) -> Outcome | None:
-        """None while it is at work. Raises if the output cannot be put in place."""
+        """The task's outcome, or None while it runs. Raises if the output cannot be moved into place."""
         assert self._process is not None
         status = self._process.poll()
         if self._answer.exists():
@@ -101,7 +101,7 @@ class Worker:
         return self._draft.enter_context(whole_file(output))
 
     def _discard_draft(self) -> None:
-        """A draft is put in place only if its block ends without an error."""
+        """Discards the draft, by ending its `whole_file` block with an error."""
         with suppress(SurefootError), self._draft:
             raise SurefootError
 
@@ -144,7 +144,7 @@ class Worker:
 
 
 def _how_to_start() -> tuple[list[str], dict[str, str]]:
-    """The command, and what its environment needs for it to find this very package."""
+    """The command that starts a worker, and the environment that it needs to find this same package."""
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
     if blender:
         return [blender, "--threads", "1", "--command", "surefoot", SERVE], {}
