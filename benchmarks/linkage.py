@@ -65,7 +65,7 @@ def linkage(body: Body, poses: Poses) -> Linkage:
 
     A joint that moves no marker is left still, which spares the peers its angles.
     """
-    moves_markers = anatomy.CARRIES[:, body.carriers].any(axis=1)
+    moves_markers = anatomy.IS_ANCESTOR[:, body.carriers].any(axis=1)
     vectors = np.zeros((len(anatomy.NAMES), len(poses), 3))
     vectors[anatomy.ANGLE_JOINTS, :, anatomy.ANGLE_AXES] = poses.angles.T
     turns = [Rotation.from_quat(poses.turns, scalar_first=True), *map(Rotation.from_rotvec, vectors[1:])]

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 from bpy.types import Object
 
-from ..scene.clip.analysis import read_case
+from ..scene.clip.analysis import read_analysed_clip
 from ..scene.clip.clips import Clip
 from ..scene.fcurves.curves import Curves
 from ..scene.jobs.markers.fits import read_fit
@@ -58,7 +58,7 @@ def measure_clip(
     """Measures the assigned action with the shared metrics. Remarks go to `outcome`."""
     action, physics = Curves(obj).action, physics or Settings()
     rate = record_of(action).capture_rate
-    clip, case = read_case(obj, rate)
+    clip, case = read_analysed_clip(obj, rate)
     flaws, figures, body = measure(case.motion, case.geometry, floor, is_level), {}, case.motion
     if flaws.stays:
         figures["slide"] = 1000 * flaws.slide

@@ -89,7 +89,7 @@ def _pace(obj: Object) -> float:
 
     The rate itself counts samples, and keys that lay between frames may be sampled more coarsely once few.
     """
-    action = results.action_in_hand(obj)
+    action = results.current_action(obj)
     return float(record_of(action).capture_rate * _step(obj, action))
 
 

@@ -97,7 +97,7 @@ def clean_feet(motion: Motion, contacts: Contacts | None = None, level_floor: bo
     trust = footskate.Trust.STATED if contacts else footskate.Trust.GUESSED
     contacts = footskate.find_contacts(analysis, contacts)
     settings = footskate.resolve_settings(analysis, contacts, footskate.Settings(is_level=level_floor))
-    return own_motion(footskate.clean_case(analysis, contacts, settings, trust).motion)
+    return own_motion(footskate.clean_clip(analysis, contacts, settings, trust).motion)
 
 
 def measure(motion: Motion) -> metrics.Flaws:
@@ -239,4 +239,4 @@ def _with_character(motion: Motion, min_frames: int = MIN_FRAMES) -> tuple[Motio
 def _analysed(motion: Motion) -> footskate.ClipAnalysis:
     body, character = _with_character(motion)
     spots = near_the_ground(body, character.legs, usual_spots(character))
-    return footskate.recognise(body, character.legs, spots, NO_SKIN, has_carrier=False)
+    return footskate.recognise(body, character.legs, spots, NO_SKIN, has_path_constraint=False)

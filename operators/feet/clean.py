@@ -6,7 +6,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Action, Context, Object
 
-from ...scene.clip.analysis import read_case, write_repeating_contacts
+from ...scene.clip.analysis import read_analysed_clip, write_repeating_contacts
 from ...scene.clip.clips import Clip, write_clip
 from ...scene.clip.ground import ground_named, ground_walked
 from ...scene.context import current_scene
@@ -144,7 +144,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
             is_level=self.level_floor,
         )
         settings = analysis.resolve_settings(case, contacts, settings)
-        cleanup = analysis.clean_case(case, contacts, settings, trust)
+        cleanup = analysis.clean_clip(case, contacts, settings, trust)
         is_eased = span is not None or self.strength < 1
         if not is_eased:
             reports.check_useful(cleanup, clip)
@@ -164,7 +164,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     def _usual_ground(self, obj: Object, previous: Action | None, clip: Clip) -> str:
         """That of the result that is replaced or, unless a floor is asked for, the one under the clip."""
-        action = results.action_in_hand(obj)
+        action = results.current_action(obj)
         name: str = record_of(action).ground
         if previous:
             return name if name in current_scene().objects else ""
@@ -183,7 +183,7 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
         if not clip.character.pelvis:
             raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
-        cleanup = analysis.clean_case(
+        cleanup = analysis.clean_clip(
             case, contacts, analysis.resolve_settings(case, contacts, DEFAULTS), trust
         )
 
@@ -205,7 +205,7 @@ def read_input(
 ) -> tuple[Clip, analysis.ClipAnalysis, Contacts, footskate.Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
-        clip, case = read_case(obj, results.stated_rate(obj), True, as_shown)
+        clip, case = read_analysed_clip(obj, results.stated_rate(obj), True, as_shown)
         source = results.assigned(obj)
     with_contacts = previous if previous and results.has_own_contacts(previous) else source
     known = read_contacts(obj, with_contacts, clip.frames)
@@ -225,7 +225,7 @@ def _store_plants(record: Any, cleanup: footskate.Cleanup, clip: Clip, summary: 
 
 def cleaned_action(obj: Object) -> Action | None:
     """The result of Clean Feet that is assigned, or that is set aside to show its source."""
-    action = results.action_in_hand(obj) if clip_action(obj) else None
+    action = results.current_action(obj) if clip_action(obj) else None
     return action if action and record_of(action).job == JOB else None
 
 
@@ -250,7 +250,7 @@ class SUREFOOT_OT_compare(ClipOperator):
             raise ClipError(f'The source of "{result.name}" was deleted: import it again to compare')
 
     def run(self, obj: Object) -> None:
-        result = results.action_in_hand(obj)
+        result = results.current_action(obj)
         (results.show_source if self.before else results.show_result)(obj, result)
 
 

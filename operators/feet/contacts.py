@@ -5,7 +5,7 @@ from typing import ClassVar
 from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Object
 
-from ...scene.clip.analysis import read_case, spots_of, write_repeating_contacts
+from ...scene.clip.analysis import read_analysed_clip, spots_of, write_repeating_contacts
 from ...scene.clip.path_constraints import carried_frames
 from ...scene.fcurves.contact_curves import has_contacts, read_contacts
 from ...scene.fcurves.curves import Curves
@@ -47,7 +47,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
         cleaned = results.unedited_result(obj, clean.JOB)
         previous = results.unedited_result(obj, JOB)
         with results.from_the_start(obj, cleaned):
-            clip, case = read_case(obj, results.stated_rate(obj))
+            clip, case = read_analysed_clip(obj, results.stated_rate(obj))
 
         contacts = find_contacts(case, settings=DetectSettings(self.tolerance))
 
@@ -79,7 +79,7 @@ class ContactEdit(ClipOperator):
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         super().check_ready(obj)
-        action = results.action_in_hand(obj)
+        action = results.current_action(obj)
         if action != clip_action(obj):
             raise ClipError("The clip is shown as it was before: switch to After to edit its contacts")
         if not has_contacts(obj, action):

@@ -9,7 +9,7 @@ import numpy as np
 from ...scene.context import current_scene
 from ...scene.fcurves.contact_curves import has_contacts
 from ...scene.fcurves.nla import clip_action
-from ...scene.results.results import action_in_hand
+from ...scene.results.results import current_action
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.jobs.footskate.footprints import Footprint
 from ...solvers.jobs.footskate.outline import sole_outline
@@ -39,7 +39,7 @@ def _draw() -> None:
         return
     if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and clip_action(obj)):
         return
-    if not has_contacts(obj, action_in_hand(obj)):
+    if not has_contacts(obj, current_action(obj)):
         return
     found = inspection.latest(obj)
     if found is None or found.frames is None:

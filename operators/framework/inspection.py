@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 import bpy
 from bpy.types import Action, Depsgraph, Object, Scene
 
-from ...scene.clip.analysis import read_case
+from ...scene.clip.analysis import read_analysed_clip
 from ...scene.clip.reading import needs_stepping
 from ...scene.context import scene_fps
 from ...scene.fcurves.contact_curves import read_contacts
 from ...scene.fcurves.nla import clip_action
 from ...scene.results.nla_clips import as_it_plays
-from ...scene.results.results import action_in_hand
+from ...scene.results.results import current_action
 from ...scene.rig.armature import read_skeleton
 from ...scene.rig.bone_roles import chosen_bones
 from ...scene.rig.character import is_guessed, leg_bones
@@ -83,8 +83,8 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
 
 
 def _read(obj: Object) -> Inspection:
-    action = action_in_hand(obj)
-    clip, case = read_case(obj, record_of(action).capture_rate)
+    action = current_action(obj)
+    clip, case = read_analysed_clip(obj, record_of(action).capture_rate)
     contacts = read_contacts(obj, action, clip.frames)
     return Inspection(
         legs=clip.legs,
@@ -103,7 +103,7 @@ def _key(obj: Object) -> object:
     """What an inspection depends on, other than keys and transforms, whose edits Blender announces."""
     action = clip_action(obj)
     legs = chosen_bones(obj)
-    rate = action and record_of(action_in_hand(obj)).capture_rate
+    rate = action and record_of(current_action(obj)).capture_rate
     return obj.session_uid, action and action.session_uid, legs, rate, scene_fps()
 
 

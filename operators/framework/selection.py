@@ -6,7 +6,7 @@ from bpy.props import BoolProperty
 from bpy.types import Object, UILayout
 
 from ...scene.context import current_layer
-from ...scene.jobs.markers.takes import take_in_hand
+from ...scene.jobs.markers.takes import current_take
 from ...scene.results.players import players_with
 from ...scene.stored import check_format
 from ...solvers.errors import SurefootError
@@ -79,7 +79,7 @@ def selected_armatures() -> list[Object]:
 
 def selected_takes() -> list[Object]:
     """With those that were solved onto a selected armature."""
-    return list(dict.fromkeys(filter(None, map(take_in_hand, current_layer().objects.selected))))
+    return list(dict.fromkeys(filter(None, map(current_take, current_layer().objects.selected))))
 
 
 def count_selected() -> int:

@@ -10,7 +10,7 @@ from ...scene.jobs.graph import graphs, requests
 from ...scene.jobs.graph.settings import ONCE, TravelSettings, WanderingSettings
 from ...scene.jobs.graph.sources import Source, read_rig, source_named
 from ...scene.jobs.graph.stored import graph_record, route_record
-from ...scene.jobs.graph.ways import read_way
+from ...scene.jobs.graph.ways import read_desired_path
 from ...solvers.errors import GraphError
 from ...solvers.jobs.graph.follow import follow_path
 from ...solvers.jobs.graph.join import join
@@ -37,7 +37,9 @@ class SUREFOOT_OT_follow_path(TravelSettings, GraphOperator):
             wish.curve if is_in_scene(wish.curve) or self.is_set("curve") else _selected_curve() or wish.curve
         )
         pruned, rig, start = graphs.read_graph(obj), read_rig(obj), current_scene().frame_start
-        way = read_way(curve, wish.ground, (start, scene_fps()) if wish.use_speed else None, rig.size)
+        way = read_desired_path(
+            curve, wish.ground, (start, scene_fps()) if wish.use_speed else None, rig.size
+        )
         sources, clips = library_of(obj, rig)
         performance = yield from follow_path(rig, pruned, clips, way, wish.travel, scene_fps())
         assert curve is not None

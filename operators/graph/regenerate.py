@@ -11,7 +11,7 @@ from ...scene.jobs.graph.beginnings import read_beginning
 from ...scene.jobs.graph.settings import SeedSetting
 from ...scene.jobs.graph.sources import read_rig
 from ...scene.jobs.graph.stored import route_record
-from ...scene.jobs.graph.ways import read_way
+from ...scene.jobs.graph.ways import read_desired_path
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, GraphError
 from ...solvers.jobs.graph.regenerate import follow_on, wander_on
@@ -49,7 +49,9 @@ class SUREFOOT_OT_regenerate(SeedSetting, GraphOperator):
                     f'The curve of "{kept.action.name}" was deleted: use Follow Path with another'
                 )
             wish = replace(wish, travel=replace(wish.travel, seed=self._seed(wish.travel.seed)))
-            way = read_way(wish.curve, wish.ground, speed_frames if wish.use_speed else None, rig.size)
+            way = read_desired_path(
+                wish.curve, wish.ground, speed_frames if wish.use_speed else None, rig.size
+            )
             ending = yield from follow_on(rig, pruned, clips, kept.motion, sample, way, wish.travel)
             action = self.deliver(obj, rig, ending, sources, job, name, kept)
             requests.store_path_wish(action, wish)

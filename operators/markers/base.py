@@ -5,7 +5,7 @@ from bpy.types import Context, Object
 
 from ...scene.fcurves.frames import frames_between
 from ...scene.jobs.markers.stored import take_record
-from ...scene.jobs.markers.takes import take_frames, take_in_hand
+from ...scene.jobs.markers.takes import current_take, take_frames
 from ...scene.stored import check_format
 from ...solvers.errors import MarkerError
 from ..framework.base import ObjectOperator
@@ -14,7 +14,7 @@ from ..framework.base import ObjectOperator
 def active_take(context: Context | None) -> Object:
     """The active object, or the take that was solved onto it."""
     obj = context.object if context else None
-    take = take_in_hand(obj)
+    take = current_take(obj)
     if obj is None or take is None:
         raise MarkerError("No marker take is active: import a C3D or TRC file, or select its markers")
     if obj.mode == "EDIT":

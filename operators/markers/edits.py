@@ -8,7 +8,7 @@ from bpy.types import Context, Event, Object
 from ...scene.context import shown_range
 from ...scene.jobs.markers.layouts import marker_sets, write_layout
 from ...scene.jobs.markers.stored import take_record
-from ...scene.jobs.markers.takes import add_edit, remove_edit, take_in_hand
+from ...scene.jobs.markers.takes import add_edit, current_take, remove_edit
 from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.edits import Change, Edit
 from ...solvers.jobs.markers.layout import recognise
@@ -27,7 +27,7 @@ CHANGE_ITEMS = (
 
 
 def _labels(_operator: object, context: Context, _text: str) -> list[str]:
-    take = take_in_hand(context.object)
+    take = current_take(context.object)
     return [marker.name for marker in take_record(take).markers] if take else []
 
 

@@ -11,7 +11,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ...scene.jobs.markers.fits import read_fit
 from ...scene.jobs.markers.stored import take_record
-from ...scene.jobs.markers.takes import current_sample, read_take, take_in_hand
+from ...scene.jobs.markers.takes import current_sample, current_take, read_take
 from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.fitting import CAUCHY_SCALE
 from ...solvers.jobs.markers.review import Fit
@@ -47,7 +47,7 @@ def fit_lines(fit: Fit) -> tuple[Floats, Floats]:
 
 def _shown_take() -> Object | None:
     obj = bpy.context.object
-    take = take_in_hand(obj) if obj and obj.mode != "EDIT" else None
+    take = current_take(obj) if obj and obj.mode != "EDIT" else None
     return take if take and take.visible_get() else None
 
 

@@ -8,7 +8,7 @@ from ...scene.context import shown_range
 from ...scene.jobs.markers.fits import ERROR_PROPERTY
 from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
-from ...scene.jobs.markers.takes import real_time_step, take_in_hand
+from ...scene.jobs.markers.takes import current_take, real_time_step
 from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
 from ..framework.selection import draw_job
 from ..framework.view_state import view_state
@@ -48,7 +48,7 @@ class TakePanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context | None) -> bool:
-        return bool(context and take_in_hand(context.object))
+        return bool(context and current_take(context.object))
 
 
 class SUREFOOT_PT_markers(TakePanel):

@@ -32,7 +32,7 @@ class MeasuringOperator(PhysicsOperator):
     def read(self, obj: Object) -> tuple[Clip, Subject]:
         mass, leg_length = self.chosen(obj, "mass"), self.chosen(obj, "leg_length")
         with as_it_plays(obj):
-            action = results.action_in_hand(obj)
+            action = results.current_action(obj)
             return read_subject(obj, action, record_of(action).capture_rate, mass, leg_length)[:2]
 
 

@@ -12,7 +12,7 @@ from ...formats.force_tables import Series, write_force_table
 from ...scene.fcurves.curves import Curves
 from ...solvers.dynamics.spatial import halves
 from ...solvers.errors import FileError
-from ...solvers.jobs.physics.forces import ground_need, share_out
+from ...solvers.jobs.physics.forces import ground_reaction, share_out
 from ...solvers.jobs.physics.subject import Subject
 from ...solvers.jobs.physics.support import find_support
 from ...solvers.jobs.physics.torques import joint_loads
@@ -82,7 +82,7 @@ def _rows(subject: Subject) -> Indices:
 
 def _series(subject: Subject, in_bones: bool) -> list[Series]:
     support, metres = find_support(subject), subject.body.metres
-    need = ground_need(subject, support)
+    need = ground_reaction(subject, support)
     reactions = share_out(subject, support, need)
     loads = joint_loads(subject, support, reactions)
     left_moment, left_force = halves(loads.residual)

@@ -23,7 +23,7 @@ from ...scene.rig.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import ContactGeometry
-from ...solvers.jobs.physics.air_time import jumps_among, places_for_height
+from ...solvers.jobs.physics.air_time import frames_for_height, jumps_among
 from ...solvers.jobs.physics.fix import Fix, fix_flights
 from ...solvers.jobs.physics.subject import Subject
 from ...solvers.jobs.physics.support import Support, find_support
@@ -89,7 +89,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
             given = _Input(clip, subject, contacts, find_support(subject), wanted)
             jumps = jumps_among(subject, given.flights) if self.height != 1 else []
-            retiming = plan_air_time(obj, clip, contacts, places_for_height(subject, jumps, self.height))
+            retiming = plan_air_time(obj, clip, contacts, frames_for_height(subject, jumps, self.height))
         if retiming:
             self._change_heights(obj, previous, given, retiming, len(jumps))
         else:

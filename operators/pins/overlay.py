@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...scene.context import current_scene
 from ...scene.jobs.pins.editing import pinned_to
-from ...scene.jobs.pins.stored import pin_place, pins_record
+from ...scene.jobs.pins.stored import pin_position, pins_record
 from ...scene.rig.armature import pose_bones
 from ...solvers.maths.vectors import Floats, unit
 from ..framework.drawing import draw_lines, line_batch
@@ -20,7 +20,7 @@ HELD_ARM, FREE_ARM = 0.03, 0.25  # Shares of the armature's size.
 
 def pin_lines(obj: Object, pin: Any, holds: bool) -> Floats:
     """(2 * lines, 3). While the pin `holds`, one more line shows the way that its bone has yet to go."""
-    place, size = np.array(pin_place(pin)), max(obj.dimensions[:])
+    place, size = np.array(pin_position(pin)), max(obj.dimensions[:])
     axes = unit(np.array(pin.target.matrix_world)[:3, :3].T) if pin.target else np.eye(3)
     arms = axes * np.where(pin.axes, HELD_ARM, FREE_ARM)[:, None] * size
     lines = [(place - arm, place + arm) for arm in arms] if any(pin.axes) else []

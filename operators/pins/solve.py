@@ -89,7 +89,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
 
 
 def _solved(read: PinnedClip, settings: pins.Settings) -> Steps[pins.Pinned]:
-    problem = read.clip.motion, read.build, read.supports, read.pins, settings
+    problem = read.clip.motion, read.limit_model, read.supports, read.pins, settings
     return pins.meet_pins_in_cycle(read.cycle, *problem) if read.cycle else pins.meet_pins(*problem)
 
 

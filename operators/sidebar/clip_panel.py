@@ -5,7 +5,7 @@ from bpy.types import Context, Object, UILayout
 from ...scene.fcurves.nla import clip_action, read_stack
 from ...scene.jobs.footprints import is_footprint
 from ...scene.jobs.markers.takes import is_take
-from ...scene.results.results import action_in_hand
+from ...scene.results.results import current_action
 from ...scene.stored import record_of
 from .. import denoise, prepare
 from ..framework import inspection
@@ -37,7 +37,7 @@ class SUREFOOT_PT_clip(SidebarPanel):
         return not (context and context.object and (is_take(context.object) or is_footprint(context.object)))
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        action, stack = action_in_hand(obj), read_stack(obj)
+        action, stack = current_action(obj), read_stack(obj)
         layout.label(
             text=(clip_action(obj) or action).name, icon="NLA" if stack else "ACTION", translate=False
         )

@@ -29,7 +29,7 @@ from .placing import read_placing
 from .reading import needs_stepping, read_motion
 
 
-def read_case(
+def read_analysed_clip(
     obj: Object,
     stated_rate: float,
     to_rekey: bool = False,

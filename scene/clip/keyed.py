@@ -20,7 +20,7 @@ from ..fcurves.frames import frame_step, sample_frames
 from ..rig import influences
 from ..rig.armature import pose_bones
 from ..rig.bone_roles import chosen_bones
-from ..rig.character import read_character, with_carriers
+from ..rig.character import read_character, with_ancestors
 from ..rig.snapshots import Setup
 from .clips import check_stated_rate
 from .reading import read_keyed_motion, read_motion
@@ -61,7 +61,7 @@ def read_keyed_clip(
     every_leg = character.legs
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
     joined = with_whole_legs(setup.skeleton, legs)
-    of_legs = own_skeleton(with_carriers(joined, legs)).names
+    of_legs = own_skeleton(with_ancestors(joined, legs)).names
     playing = [curve for curve in curves if is_transform(curve) and plays(curve)]
     if not every_bone:
         paths = {curve.data_path.rpartition(".")[0] for curve in playing}

@@ -21,7 +21,7 @@ from ..fcurves.channels import (
 )
 from ..fcurves.curves import Curves, set_keys
 from ..rig.influences import is_held
-from ..rig.rest_values import home_values
+from ..rig.rest_values import saved_rest_values
 
 SAME = 1e-6  # As a share of a matrix's largest number.
 
@@ -47,7 +47,7 @@ class Placing:
 def read_placing(obj: Object, placement: Floats, frames: Floats) -> Placing:
     if is_held(obj):  # Its keys do not say where it is, so it is left alone.
         return Placing(placement, placement, is_free=True)
-    curves, kept = Curves(obj), home_values(obj)
+    curves, kept = Curves(obj), saved_rest_values(obj)
     now = {name: read_channel(obj, name, curves, frames) for name in ("location", rotation_property(obj))}
     start = [
         np.tile([kept.get((name, index), value) for index, value in enumerate(values[0])], (len(frames), 1))

@@ -29,7 +29,7 @@ def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:
     curves, old, timing = Curves(obj), retiming.old, retiming.timing
     own = (
         resampling.resampled(read_channel(obj, "location", curves, old), timing),
-        resampling.resampled_turns(read_rotations(obj, curves, old), timing),
+        resampling.resampled_rotations(read_rotations(obj, curves, old), timing),
         resampling.resampled(read_channel(obj, "scale", curves, old), timing),
     )
     written = _write_owner(obj, own, curves, retiming)

@@ -15,8 +15,8 @@ from ..fcurves.channels import (
     from_quaternions,
     is_transform,
     read_channel,
-    remembered,
     rotation_property,
+    snapshot_of,
 )
 from ..fcurves.curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
 from ..rig.armature import pose_bones
@@ -49,7 +49,7 @@ def key_motion(
     skeleton, hidden = motion.skeleton, hidden_bones(obj)
     for name in names:
         bone = skeleton.index(name)
-        stays_hidden = name in hidden and 2 * len(skeleton.carried_by([bone])) < len(skeleton)
+        stays_hidden = name in hidden and 2 * len(skeleton.subtrees([bone])) < len(skeleton)
         for channel in ("location", "rotation", "scale"):
             values = getattr(motion, channel + "s")[:, bone] * (channel != "scale" or not stays_hidden)
             moves = (once_if_still(values) != values[0]).any() and differs(channel, values, values[:1])
@@ -62,7 +62,7 @@ def key_motion(
 def key_in_place(obj: Object, frame: float) -> None:
     """Keys the object's current transform once, so that another action cannot leave it elsewhere."""
     curves = Curves(obj)
-    for name, values in remembered(obj).values.items():
+    for name, values in snapshot_of(obj).values.items():
         for index, value in enumerate(values):
             set_keys(curves.new(name, index, OBJECT_GROUP), np.array([frame]), np.array([value]))
 

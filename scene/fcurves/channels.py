@@ -48,7 +48,7 @@ def rotation_property(owner: Owner) -> str:
     return ROTATION_PROPERTIES.get(owner.rotation_mode, "rotation_euler")
 
 
-def remembered(owner: Object | PoseBone) -> Snapshot:
+def snapshot_of(owner: Object | PoseBone) -> Snapshot:
     names, is_object = ["location", rotation_property(owner), "scale"], isinstance(owner, Object)
     names += [f"delta_{name}" for name in names if is_object and hasattr(owner, f"delta_{name}")]
     values = {name: list(getattr(owner, name)) for name in names}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from bpy.types import Action, Object
 
 from ..context import temporarily
-from ..fcurves.channels import remembered
+from ..fcurves.channels import snapshot_of
 from ..fcurves.curves import HAS_SLOTS, assign, assigned_action, slot_of
 from ..rig.rest_values import kept_channels
 
@@ -40,7 +40,7 @@ def present_role(owner: Any) -> Role | None:
 def present_values(owner: Any) -> dict[str, Any]:
     if not isinstance(owner, Object):
         return {key.path_from_id("value"): key.value for key in owner.key_blocks}
-    snapshots = map(remembered, [owner, *(owner.pose.bones if owner.pose else ())])
+    snapshots = map(snapshot_of, [owner, *(owner.pose.bones if owner.pose else ())])
     return {it.path_from_id(name): value for it in snapshots for name, value in it.values.items()}
 
 

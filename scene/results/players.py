@@ -141,13 +141,13 @@ def _players_of(obj: Any) -> Iterator[Any]:
 
 def _other_slots(obj: Object) -> Iterator[Any]:
     """The data-blocks on other slots of the armature's action, its sources, or their companions."""
-    lineage, slot = with_sources(Curves(obj).action), slot_of(obj.animation_data)
-    timelines = {record_of(action).timeline for action in lineage} - {""}
+    ancestry, slot = with_sources(Curves(obj).action), slot_of(obj.animation_data)
+    timelines = {record_of(action).timeline for action in ancestry} - {""}
     blocks: list[Any] = [block for kind in KINDS for block in getattr(bpy.data, kind)]
     blocks += [it.node_tree for it in bpy.data.materials if it.node_tree]
     for player in blocks:
         action = assigned_action(player)
-        is_shared = action and (action in lineage or record_of(action).timeline in timelines)
+        is_shared = action and (action in ancestry or record_of(action).timeline in timelines)
         if is_shared and slot_of(player.animation_data) not in ("", slot):
             yield player
 

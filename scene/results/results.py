@@ -38,7 +38,7 @@ def assigned(obj: Object) -> Action:
     return assigned_action(obj) or Curves(obj).action  # Without an action, that raises the usual error.
 
 
-def action_in_hand(obj: Object) -> Action:
+def current_action(obj: Object) -> Action:
     """The action of the clip that plays or, while a result's source is shown for comparison, that result."""
     aside: Action | None = record_of(obj).set_aside
     clip = clip_action(obj) or assigned(obj)
@@ -46,13 +46,13 @@ def action_in_hand(obj: Object) -> Action:
 
 
 def stated_rate(obj: Object) -> float:
-    """The capture rate of `action_in_hand`, or 0 if it is to be estimated."""
-    return float(record_of(action_in_hand(obj)).capture_rate)
+    """The capture rate of `current_action`, or 0 if it is to be estimated."""
+    return float(record_of(current_action(obj)).capture_rate)
 
 
 def unedited_result(obj: Object, job: str) -> Action | None:
-    """Returns `action_in_hand` if this job made it and its pose keys are unedited, or else None."""
-    action = action_in_hand(obj)
+    """Returns `current_action` if this job made it and its pose keys are unedited, or else None."""
+    action = current_action(obj)
     record = record_of(action)
     is_result = record.job == job and record.source is not None
     return action if is_result and record.pose_digest == pose_digest(action, record.source) else None

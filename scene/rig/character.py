@@ -110,10 +110,10 @@ def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
 def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:
     """The bones that reading the legs involves, as far as that can be told without reading a pose."""
     legs = bone_roles.stated_legs(obj) or _legs_at_rest(obj, skeleton)
-    return own_skeleton(with_carriers(with_whole_legs(skeleton, legs), legs) if legs else skeleton).names
+    return own_skeleton(with_ancestors(with_whole_legs(skeleton, legs), legs) if legs else skeleton).names
 
 
-def with_carriers(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
+def with_ancestors(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
     return skeleton.only(skeleton.index(leg.bones[-1]) for leg in legs)
 
 
@@ -160,10 +160,10 @@ def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Char
 def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
     skeleton = with_whole_legs(skeleton, legs)
     character, rig = find_character(skeleton, legs), control_rig(obj)
-    if rig and rigify.HEAD in rig.turners:
+    if rig and rigify.HEAD in rig.rotation_controls:
         with suppress(RigError):
             return character_with(
-                skeleton, character.legs, {**character.roles, "Head": rig.turners[rigify.HEAD][0]}
+                skeleton, character.legs, {**character.roles, "Head": rig.rotation_controls[rigify.HEAD][0]}
             )
     return character
 

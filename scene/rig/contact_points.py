@@ -30,7 +30,7 @@ def read_spots(
     unusable = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
     unusable |= set(map(skeleton.index, hidden_bones(obj).intersection(skeleton.names)))
     return [
-        it for it in spots if it.is_own or unusable.isdisjoint(skeleton.lineage(skeleton.index(it.limb.end)))
+        it for it in spots if it.is_own or unusable.isdisjoint(skeleton.ancestry(skeleton.index(it.limb.end)))
     ]
 
 

@@ -40,7 +40,7 @@ def read_body(obj: Object) -> Skeleton:
 
 def limb_bones(rig: ControlRig) -> set[str]:
     """The body's limb bones: those that both FK and IK controls pose."""
-    turned = [bones[0] for bones in rig.turners.values()]
+    turned = [bones[0] for bones in rig.rotation_controls.values()]
     return {name for name in turned if turned.count(name) > 1} | {
         it for ik in rig.limbs for it in ik.limb.bones
     }

@@ -20,7 +20,7 @@ from bpy.props import StringProperty
 from bpy.types import Action, FCurve, Object, PoseBone, Scene
 from mathutils import Matrix
 
-from ..fcurves.channels import is_transform, remembered
+from ..fcurves.channels import is_transform, snapshot_of
 from ..fcurves.curves import Curves, assigned_action, nla_curves, plays
 from ..records import FORMAT_VERSION, OVERRIDABLE, Records
 from ..results.results import with_sources
@@ -41,7 +41,7 @@ class _State(NamedTuple):
     is_away: bool = False
 
 
-def home_values(obj: Object) -> dict[Channel, float]:
+def saved_rest_values(obj: Object) -> dict[Channel, float]:
     """The saved rest values: what each channel held before root motion animated it."""
     return {
         (owner.path_from_id(name), index): value
@@ -51,32 +51,32 @@ def home_values(obj: Object) -> dict[Channel, float]:
 
 
 @contextmanager
-def at_home(obj: Object) -> Iterator[None]:
+def at_saved_rest(obj: Object) -> Iterator[None]:
     """Temporarily sets the object's own channels to their saved rest values."""
     with ExitStack() as restore:
-        for (name, index), value in home_values(obj).items():
+        for (name, index), value in saved_rest_values(obj).items():
             if "." not in name:
                 restore.callback(setattr, obj, name, getattr(obj, name)[:])
                 getattr(obj, name)[index] = value
         yield
 
 
-def home_matrix(obj: Object) -> Matrix:
+def saved_rest_matrix(obj: Object) -> Matrix:
     """The object's world matrix, without any root motion that it is playing."""
     basis = obj.matrix_basis.copy()
-    with at_home(obj):
+    with at_saved_rest(obj):
         is_home = obj.matrix_basis == basis
         return obj.matrix_world if is_home else obj.matrix_world @ basis.inverted_safe() @ obj.matrix_basis
 
 
-def forget_homes(obj: Object) -> None:
+def forget_rest_values(obj: Object) -> None:
     _store(obj, {})
 
 
 def settle(obj: Object) -> None:
     """Restores channels that are no longer animated, and saves those that root motion is about to animate."""
     check_format(obj, _state(obj))
-    action, homes = assigned_action(obj), home_values(obj)
+    action, homes = assigned_action(obj), saved_rest_values(obj)
     keyed, first = _channels(obj, action), _first_result(action)
     for path, index in homes.keys() - keyed:
         cast(Any, obj.path_resolve(path))[index] = homes[path, index]
@@ -88,7 +88,10 @@ def settle(obj: Object) -> None:
 @contextmanager
 def kept_channels(obj: Object) -> Iterator[None]:
     """On exit, restores the channels and saved rest values of the object and its bones."""
-    values, homes = [(owner, remembered(owner).values) for owner in _owners(obj).values()], home_values(obj)
+    values, homes = (
+        [(owner, snapshot_of(owner).values) for owner in _owners(obj).values()],
+        saved_rest_values(obj),
+    )
     try:
         yield
     finally:

@@ -40,21 +40,21 @@ def read_control_rig(obj: Object) -> ControlRig:
     body = _body(skeleton, joints)
     joints = {ROOT: ROOT} | {name: joints[name] for name in body.names[1:]}
     fk_controls = {name.replace("_fk", "", 1): name for name in skeleton.names if "_fk" in name}
-    turners: dict[str, tuple[str, ...]] = {}
+    rotation_controls: dict[str, tuple[str, ...]] = {}
     for name in body.names[1:]:
         for control in _turners(obj, joints[name], fk_controls):
-            turners[control] = (*turners.get(control, ()), name)
+            rotation_controls[control] = (*rotation_controls.get(control, ()), name)
     limbs = tuple(filter(None, (_ik_limb(obj, body, joints, name) for name in body.names[1:])))
-    carriers = body.shared_lineage(body.index(ik.limb.upper) for ik in limbs) if limbs else []
+    carriers = body.common_ancestors(body.index(ik.limb.upper) for ik in limbs) if limbs else []
     hips = body.names[carriers[-1]] if carriers else ROOT
-    if not any(hips in turned for turned in turners.values()):
+    if not any(hips in turned for turned in rotation_controls.values()):
         raise RigError(
             f'"{obj.name}" has no spine with FK controls that carries its limbs: '
             "turn FK Controls on for the metarig's spine, and generate it again"
         )
     links = tuple(link for link, _, _ in links_of(obj))
     return ControlRig(
-        skeleton, body, joints, turners, limbs, links, ROOT, _top_control(bones[joints[hips]]), hips
+        skeleton, body, joints, rotation_controls, limbs, links, ROOT, _top_control(bones[joints[hips]]), hips
     )
 
 
@@ -103,8 +103,8 @@ def _body(skeleton: Skeleton, joints: dict[str, str]) -> Skeleton:
     names = {joint: name for name, joint in joints.items()} | {name: name for name in joints}
 
     def parent_of(name: str) -> str:
-        lineages = (skeleton.lineage(skeleton.index(start))[-2::-1] for start in (name, joints[name]))
-        above = (names.get(skeleton.names[bone], name) for lineage in lineages for bone in lineage)
+        lineages = (skeleton.ancestry(skeleton.index(start))[-2::-1] for start in (name, joints[name]))
+        above = (names.get(skeleton.names[bone], name) for ancestry in lineages for bone in ancestry)
         return next((other for other in above if other != name), ROOT)
 
     parents, order = {name: parent_of(name) for name in joints}, [ROOT]
@@ -151,7 +151,7 @@ def _top_control(bone: Any) -> str:
 
 
 def _ik_limb(obj: Object, body: Skeleton, joints: dict[str, str], end: str) -> IkLimb | None:
-    chain = [body.names[bone] for bone in body.lineage(body.index(end))[-3:]]
+    chain = [body.names[bone] for bone in body.ancestry(body.index(end))[-3:]]
     copied = [_copied(obj, joints[name]) for name in chain]
     if len(chain) < 3 or any(len(names) != 2 for names in copied):
         return None

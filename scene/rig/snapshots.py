@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...solvers.animation.inheritance import Inheritance
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.maths.vectors import Floats
-from ..fcurves.channels import Snapshot, remembered
+from ..fcurves.channels import Snapshot, snapshot_of
 from .armature import pose_bones, read_skeleton
 
 
@@ -25,9 +25,9 @@ class Setup:
 
     @classmethod
     def of(cls, obj: Object) -> "Setup":
-        bones = {bone.name: remembered(bone) for bone in pose_bones(obj)}
+        bones = {bone.name: snapshot_of(bone) for bone in pose_bones(obj)}
         parent = np.array(obj.parent.matrix_world @ obj.matrix_parent_inverse) if obj.parent else np.eye(4)
-        return cls(read_skeleton(obj), bones, remembered(obj), parent)
+        return cls(read_skeleton(obj), bones, snapshot_of(obj), parent)
 
     @classmethod
     def from_json(cls, text: str) -> "Setup":

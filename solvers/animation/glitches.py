@@ -43,7 +43,7 @@ def _lever_arms(motion: Motion) -> Floats:
             levers[parent] = max(
                 levers[parent], levers[bone] + math.dist(*skeleton.rest_heads[[bone, parent]])
             )
-    scales = np.abs(motion.scales[0, [skeleton.lineage(bone)[0] for bone in range(len(skeleton))], 1])
+    scales = np.abs(motion.scales[0, [skeleton.ancestry(bone)[0] for bone in range(len(skeleton))], 1])
     return np.maximum(levers * scales, SHORTEST_LEVER)
 
 

@@ -13,7 +13,7 @@ from .motion import Motion
 from .skeleton import Skeleton
 
 
-def bearings_of(motion: Motion, bones: Iterable[int], facing: Floats) -> dict[int, Floats]:
+def global_rotations_of(motion: Motion, bones: Iterable[int], facing: Floats) -> dict[int, Floats]:
     """Bone -> global rotation, for these bones and their ancestors. Key -1 holds `facing`."""
     found = {-1: facing}
     for bone, parent, offset in _links(motion.skeleton, bones):
@@ -21,13 +21,13 @@ def bearings_of(motion: Motion, bones: Iterable[int], facing: Floats) -> dict[in
     return found
 
 
-def rotations_for(motion: Motion, bearings: Mapping[int, Floats], facing: Floats) -> Floats:
-    """The local rotations that give some bones the global rotations `bearings`. Others keep theirs."""
-    found, local = {-1: facing, **bearings}, motion.rotations.copy("F")
-    for bone, parent, offset in _links(motion.skeleton, bearings):
+def local_rotations(motion: Motion, orientations: Mapping[int, Floats], facing: Floats) -> Floats:
+    """The local rotations that give some bones the global rotations `orientations`. Others keep theirs."""
+    found, local = {-1: facing, **orientations}, motion.rotations.copy("F")
+    for bone, parent, offset in _links(motion.skeleton, orientations):
         base = rotations.multiply(found[parent], offset)
-        if bone in bearings:
-            local[:, bone] = rotations.multiply(rotations.conjugate(base), bearings[bone])
+        if bone in orientations:
+            local[:, bone] = rotations.multiply(rotations.conjugate(base), orientations[bone])
         else:
             found[bone] = rotations.multiply(base, once_if_still(motion.rotations[:, bone]))
     return local
@@ -38,5 +38,5 @@ def _links(skeleton: Skeleton, bones: Iterable[int]) -> list[tuple[int, int, Flo
     parents = np.where([rule.rotation for rule in skeleton.inheritance], skeleton.parents, -1)
     rest = np.vstack([rotations.from_matrix(skeleton.rest_axes), rotations.IDENTITY])
     offsets = rotations.multiply(rotations.conjugate(rest[parents]), rest[:-1])
-    walk = sorted({link for bone in bones for link in skeleton.lineage(bone)})
+    walk = sorted({link for bone in bones for link in skeleton.ancestry(bone)})
     return [(bone, int(parents[bone]), offsets[bone]) for bone in walk]

@@ -101,7 +101,7 @@ def posed(
     quaternions = motion.rotations.copy("F")
     from_world, origin = _from_world(motion), motion.placement[:, :3, 3]
     builder = _PoseBuilder(skeleton, before.heads.copy("F"), before.axes.copy("F"))
-    for bone in skeleton.carried_by([*heads, *axes]):
+    for bone in skeleton.subtrees([*heads, *axes]):
         socket = builder.socket(bone)
         if bone in heads:
             offset = transform(from_world, heads[bone] - origin) - socket.origin
@@ -124,7 +124,7 @@ def moved(motion: Motion, bone: int, offsets: Floats) -> Motion:
     socket = _PoseBuilder(motion.skeleton, before.heads, before.axes).socket(bone)
     locations, heads = motion.locations.copy("F"), before.heads.copy("F")
     locations[:, bone] += transform(inverse(socket.location_axes), offsets)
-    for descendant in motion.skeleton.carried_by([bone]):
+    for descendant in motion.skeleton.subtrees([bone]):
         heads[:, descendant] += offsets
     result = replace(motion, locations=locations)
     _IN_ARMATURE[result] = Pose(heads, before.axes)

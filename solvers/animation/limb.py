@@ -48,13 +48,13 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
     """Raises unless each limb is a separate parent-child chain with segments of nonzero length."""
     for limb in limbs:
         for parent, child in pairwise(limb.bones):
-            if skeleton.index(parent) not in skeleton.lineage(skeleton.index(child))[:-1]:
+            if skeleton.index(parent) not in skeleton.ancestry(skeleton.index(child))[:-1]:
                 raise RigError(
                     f'"{child}" does not hang from "{parent}": choose the bones of {limb.name} from one chain'
                 )
         if length(np.diff(skeleton.rest_heads[limb.joints(skeleton)], axis=0)).min() < 1e-6:
             raise RigError(f"Two joints of {limb.name} are in one place: choose its long bones")
-        ancestors = skeleton.lineage(skeleton.index(limb.end))
+        ancestors = skeleton.ancestry(skeleton.index(limb.end))
         for other in limbs:
             if other is not limb and skeleton.index(other.upper) in ancestors:
                 raise RigError(f'"{other.upper}" carries {limb.name} too: give {other.name} bones of its own')
@@ -63,7 +63,7 @@ def check_limbs(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
 def overlap(skeleton: Skeleton, a: Limb, b: Limb) -> bool:
     """Whether one limb's upper bone is the other's or an ancestor of it, so that they move together."""
     first, second = skeleton.index(a.upper), skeleton.index(b.upper)
-    return first in skeleton.lineage(second) or second in skeleton.lineage(first)
+    return first in skeleton.ancestry(second) or second in skeleton.ancestry(first)
 
 
 def limb_length(motion: Motion, limbs: Sequence[Limb]) -> float:

@@ -112,14 +112,14 @@ def deforming_tree(skeleton: Skeleton, deforming: Collection[int]) -> NodeTree:
     alike = (length(heads[:, None] - heads) < 1e-4 * skeleton.radius) & (directions @ directions.T > 0.999)
     for bone in sorted(set(deforming) - parents.keys()):
         starts = [bone, *(it for it in np.flatnonzero(alike[bone]).tolist() if it not in deforming)]
-        above = (it for start in starts for it in skeleton.lineage(start)[-2::-1])
+        above = (it for start in starts for it in skeleton.ancestry(start)[-2::-1])
         twins = (
             twin for it in above for twin in ([it] if it in deforming else np.flatnonzero(alike[it]).tolist())
         )
         parents[bone] = next((it for it in twins if it in deforming and not _is_below(it, bone, parents)), -1)
 
     tops = [bone for bone in parents if parents[bone] < 0]
-    root = next(iter(skeleton.shared_lineage(tops)), ORIGIN)
+    root = next(iter(skeleton.common_ancestors(tops)), ORIGIN)
     nodes = [Node(skeleton.names[root] if root != ORIGIN else _free_name("root", skeleton.names), -1, root)]
     for index, node in enumerate(nodes):
         below = (

@@ -59,7 +59,7 @@ def resampled(values: Floats, timing: Timing, filtered: bool = True) -> Floats:
     return result
 
 
-def resampled_turns(turns: Floats, timing: Timing, filtered: bool = True) -> Floats:
+def resampled_rotations(turns: Floats, timing: Timing, filtered: bool = True) -> Floats:
     """Resamples quaternions (frames, ..., 4) to (poses, ..., 4)."""
     turns = rotations.continuous(turns)
     if timing.repeats and (dot(turns[0], turns[-1]) < 0).any():
@@ -73,7 +73,7 @@ def resampled_axes(axes: Floats, timing: Timing, filtered: bool = True) -> Float
     """Resamples matrices (frames, 3, 3) to (poses, 3, 3), with rotation apart from scale and shear."""
     quaternions = rotation_of(axes)
     stretches = compose(rotations.to_matrix(rotations.conjugate(quaternions)), axes)
-    rotated = rotations.to_matrix(resampled_turns(quaternions, timing, filtered))
+    rotated = rotations.to_matrix(resampled_rotations(quaternions, timing, filtered))
     return compose(rotated, resampled(stretches, timing, filtered))
 
 
@@ -85,7 +85,7 @@ def resampled_motion(motion: Motion, timing: Timing) -> Motion:
         motion,
         rate=timing.rate,
         locations=resampled(motion.locations, timing),
-        rotations=resampled_turns(motion.rotations, timing),
+        rotations=resampled_rotations(motion.rotations, timing),
         scales=resampled(motion.scales, timing),
         placement=placement,
     )

@@ -52,7 +52,7 @@ class Skeleton:
             raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
         return self._indices[name]
 
-    def lineage(self, bone: int) -> list[int]:
+    def ancestry(self, bone: int) -> list[int]:
         """The bone's ancestors from the root down, then the bone itself."""
         bones = []
         while bone >= 0:
@@ -60,11 +60,11 @@ class Skeleton:
             bone = self.parents[bone]
         return bones[::-1]
 
-    def shared_lineage(self, bones: Iterable[int]) -> list[int]:
+    def common_ancestors(self, bones: Iterable[int]) -> list[int]:
         """The common ancestors of these bones, from the root down. A bone counts as its own ancestor."""
-        return sorted(set.intersection(*(set(self.lineage(bone)) for bone in bones)))
+        return sorted(set.intersection(*(set(self.ancestry(bone)) for bone in bones)))
 
-    def carried_by(self, bones: Iterable[int]) -> list[int]:
+    def subtrees(self, bones: Iterable[int]) -> list[int]:
         """These bones and their descendants, in index order."""
         subtree = set(bones)
         for bone, parent in enumerate(self.parents):
@@ -74,7 +74,7 @@ class Skeleton:
 
     def only(self, bones: Iterable[int]) -> "Skeleton":
         """The skeleton of these bones and their ancestors, so that a job need not evaluate the rest."""
-        kept = sorted({ancestor for bone in bones for ancestor in self.lineage(bone)})
+        kept = sorted({ancestor for bone in bones for ancestor in self.ancestry(bone)})
         indices = {-1: -1} | {bone: index for index, bone in enumerate(kept)}
         return Skeleton(
             names=tuple(self.names[bone] for bone in kept),

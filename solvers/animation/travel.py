@@ -24,7 +24,7 @@ class Travel:
     @classmethod
     def between(cls, starts: Floats, ends: Floats, turns: Floats) -> "Travel":
         """The travel with yaws `turns` that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
-        return cls(turns, ends - transform(rotations.turn_about(UP, turns), starts))
+        return cls(turns, ends - transform(rotations.axis_angle_matrix(UP, turns), starts))
 
     @property
     def is_constant(self) -> bool:
@@ -37,12 +37,12 @@ class Travel:
 
     def path_of(self, points: Floats) -> Floats:
         """Transforms points, (3,) or (frames, 3), to (frames, 3)."""
-        return transform(rotations.turn_about(UP, self.turns), points) + self.shifts
+        return transform(rotations.axis_angle_matrix(UP, self.turns), points) + self.shifts
 
     def of(self, motion: Motion) -> Motion:
         """Applies the transform to a motion's armature placement. The poses are unchanged."""
         placement = motion.placement.copy("F")
-        placement[:, :3, :3] = compose(rotations.turn_about(UP, self.turns), placement[:, :3, :3])
+        placement[:, :3, :3] = compose(rotations.axis_angle_matrix(UP, self.turns), placement[:, :3, :3])
         placement[:, :3, 3] = self.path_of(placement[:, :3, 3])
         return replace(motion, placement=placement)
 
@@ -62,7 +62,7 @@ def levelled(home: Floats, placement: Floats) -> Floats:
         return home
     usual, home = np.median(_ups(placement[:, :3, :3]), axis=0), home.copy("F")
     axis = int(np.abs(usual).argmax())
-    righting = rotations.smallest_turn(home[:, :3, axis] * np.copysign(1, usual[axis]), UP)
+    righting = rotations.shortest_arc_matrix(home[:, :3, axis] * np.copysign(1, usual[axis]), UP)
     home[:, :3, :3] = compose(righting, home[:, :3, :3])
     return home
 

@@ -40,7 +40,7 @@ def _evidence(motion: Motion, legs: Sequence[Limb], up: Floats) -> float:
         return ease(unit((joints[..., hips, :] - joints[..., ankles, :]).mean(axis=-2)) @ up, *UPRIGHT)
 
     # A root bone that stays at the origin is on every floor.
-    body = skeleton.carried_by(skeleton.shared_lineage(hips)[-1:] or hips)
+    body = skeleton.subtrees(skeleton.common_ancestors(hips)[-1:] or hips)
     lowest = (heads[:, body] @ up).min(axis=1) / limb_length(motion, legs)
     low, middle, high = np.quantile(lowest, (0.1, 0.5, 0.9))
     unsteadiness = np.log(np.clip(high - low, *STEADY) / STEADY[0]) / np.log(STEADY[1] / STEADY[0])

@@ -80,7 +80,7 @@ PARENTS = tuple(NAMES.index(joint.parent) if joint.parent else -1 for joint in J
 OFFSETS = np.array([joint.offset for joint in JOINTS]) / 1000
 OFFSET_SPREADS = np.array([joint.spread for joint in JOINTS]) / 1000
 # CARRIES[a, b]: whether joint a is b or an ancestor of b.
-CARRIES = np.linalg.inv(np.eye(len(JOINTS)) - np.equal.outer(range(len(JOINTS)), PARENTS)) > 0.5
+IS_ANCESTOR = np.linalg.inv(np.eye(len(JOINTS)) - np.equal.outer(range(len(JOINTS)), PARENTS)) > 0.5
 
 # A pose's angles are the DOFs of all the joints, in order.
 _DOFS = [(index, *item) for index, joint in enumerate(JOINTS) for item in joint.turns.items()]

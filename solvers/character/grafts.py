@@ -65,7 +65,7 @@ def with_whole_legs(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
                 grafts[name] = above
             elif {leg.upper, above, name}.issubset(rig.names):
                 top, shin, foot = map(rig.index, (leg.upper, above, name))
-                if shin not in rig.lineage(foot) and _is_detached(rig, foot, top):
+                if shin not in rig.ancestry(foot) and _is_detached(rig, foot, top):
                     grafts[name] = rig.names[_foot_parent(rig, shin, foot)]
     return grafted(rig, grafts)
 
@@ -163,7 +163,7 @@ def _detached_foot(rig: Skeleton, leaf: int) -> int | None:
 
 def _could_be_ik_target(rig: Skeleton, bone: int) -> bool:
     """Whether the bone is a root or a root's child, with at most two descendants: a toe and its end."""
-    return len(rig.lineage(bone)) <= 2 and len(rig.carried_by([bone])) <= 3
+    return len(rig.ancestry(bone)) <= 2 and len(rig.subtrees([bone])) <= 3
 
 
 def _is_detached(rig: Skeleton, bone: int, top: int) -> bool:
@@ -171,8 +171,8 @@ def _is_detached(rig: Skeleton, bone: int, top: int) -> bool:
 
     An IK bone is named as one, or starts where the bone does.
     """
-    above = rig.lineage(top)
-    between = [it for it in rig.lineage(bone)[:-1] if it not in above[:-1]]
+    above = rig.ancestry(top)
+    between = [it for it in rig.ancestry(bone)[:-1] if it not in above[:-1]]
     is_free = bone not in above and not rig.inheritance[bone].connected
     distances = length(rig.rest_heads - rig.rest_heads[bone])
     near = SAME_PLACE * distances[top] / 2
@@ -182,9 +182,9 @@ def _is_detached(rig: Skeleton, bone: int, top: int) -> bool:
 def _foot_parent(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -> int:
     """The foot's new parent: the last bone from the shin to the nearest leaf that starts away from it."""
     distances = length(rig.rest_heads - rig.rest_heads[foot])
-    leaves = [bone for bone in rig.carried_by([shin]) if bone not in rig.parents]
+    leaves = [bone for bone in rig.subtrees([shin]) if bone not in rig.parents]
     leaf = min(leaves, key=lambda bone: distances[bone]) if leaf is None else leaf
-    chain = [bone for bone in rig.lineage(leaf) if bone > shin]
+    chain = [bone for bone in rig.ancestry(leaf) if bone > shin]
     return max([shin, *(bone for bone in chain if distances[bone] > SAME_PLACE * distances[shin])])
 
 

@@ -19,7 +19,7 @@ def find_fingers(skeleton: Skeleton, arm: Limb) -> dict[str, tuple[str, ...]]:
 
     A finger of one bone is a placeholder, as in captures that have no fingers.
     """
-    hand = skeleton.carried_by([skeleton.index(arm.end)])[1:]
+    hand = skeleton.subtrees([skeleton.index(arm.end)])[1:]
     chains = {
         finger: [bone for bone in hand if finger_of(skeleton.names[bone]) == finger]
         for finger in FINGER_WORDS
@@ -28,7 +28,7 @@ def find_fingers(skeleton: Skeleton, arm: Limb) -> dict[str, tuple[str, ...]]:
     away, fingers = _beyond_palm(skeleton, arm), {}
     for finger, chain in chains.items():
         # A thumb starts at the wrist. Any other bone that does is a part of the palm.
-        bones = [bone for bone in chain if chain[0] in skeleton.lineage(bone)]
+        bones = [bone for bone in chain if chain[0] in skeleton.ancestry(bone)]
         bones = bones if finger == "Thumb" else [bone for bone in bones if away[bone]] or bones
         if len(bones) > 1:
             fingers[finger] = tuple(skeleton.names[bone] for bone in bones[:FINGER_BONES])
@@ -40,12 +40,14 @@ def _fingers_by_shape(skeleton: Skeleton, arm: Limb) -> dict[str, list[int]]:
     if directions is None:
         return {}
     from_the_thumb = sorted(knuckles, key=lambda bone: -float(dot(skeleton.rest_heads[bone], directions[1])))
-    shared = {bone for knuckle in knuckles[1:] for bone in skeleton.shared_lineage([knuckles[0], knuckle])}
-    shared |= {bone for knuckle in knuckles[:-1] for bone in skeleton.shared_lineage([knuckles[-1], knuckle])}
+    shared = {bone for knuckle in knuckles[1:] for bone in skeleton.common_ancestors([knuckles[0], knuckle])}
+    shared |= {
+        bone for knuckle in knuckles[:-1] for bone in skeleton.common_ancestors([knuckles[-1], knuckle])
+    }
     tips = (
-        max(skeleton.carried_by([bone]), key=lambda it: len(skeleton.lineage(it))) for bone in from_the_thumb
+        max(skeleton.subtrees([bone]), key=lambda it: len(skeleton.ancestry(it))) for bone in from_the_thumb
     )
-    chains = ([bone for bone in skeleton.lineage(tip) if bone not in shared] for tip in tips)
+    chains = ([bone for bone in skeleton.ancestry(tip) if bone not in shared] for tip in tips)
     return dict(zip(FINGER_WORDS, chains, strict=False))
 
 
@@ -78,8 +80,8 @@ def _knuckles(skeleton: Skeleton, arm: Limb) -> list[int]:
     """The first joint of each finger that is well away from the wrist."""
     wrist, away = skeleton.index(arm.end), _beyond_palm(skeleton, arm)
     joints = {
-        bone for bone in skeleton.carried_by([wrist]) if away[bone] and not is_helper(skeleton.names[bone])
+        bone for bone in skeleton.subtrees([wrist]) if away[bone] and not is_helper(skeleton.names[bone])
     }
-    firsts = [bone for bone in sorted(joints) if joints.isdisjoint(skeleton.lineage(bone)[:-1])]
+    firsts = [bone for bone in sorted(joints) if joints.isdisjoint(skeleton.ancestry(bone)[:-1])]
     # A bone on its own is a prop or a socket.
     return [bone for bone in firsts if bone in skeleton.parents or skeleton.parents[bone] != wrist]

@@ -54,7 +54,7 @@ def as_humanoid(skeleton: Skeleton, character: Character) -> Character:
 
 def _creature_roles(skeleton: Skeleton, legs: Sequence[Limb]) -> dict[str, str]:
     """A creature's roles: the pelvis, the chest above the foremost legs, and a head that is named so."""
-    in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in legs)
+    in_legs = skeleton.subtrees(skeleton.index(leg.upper) for leg in legs)
     free = (name for bone, name in enumerate(skeleton.names) if bone not in in_legs and not side_of(name))
     heads = [name for name in free if role_of(name) == "head"][:1]
     # A head that shares no ancestor with the legs is a control, and no part of the trunk.
@@ -99,7 +99,7 @@ def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) 
     if hips is None:
         raise RigError("No bone carries both the legs and the arms: parent them all to a bone at the hips")
     return [
-        bone for bone in skeleton.shared_lineage(skeleton.index(arm.upper) for arm in arms) if bone >= hips
+        bone for bone in skeleton.common_ancestors(skeleton.index(arm.upper) for arm in arms) if bone >= hips
     ]
 
 
@@ -107,9 +107,9 @@ def _find_head(
     skeleton: Skeleton, trunk: list[int], legs: Sequence[Limb], arms: Sequence[Limb]
 ) -> str | None:
     """The head bone, by name or else by shape. On a rig without one, that may be the end of the neck."""
-    limbs = [skeleton.lineage(skeleton.index(limb.upper)) for limb in (*legs, *arms)]
-    taken = {bone for lineage in limbs for bone in (*lineage, *skeleton.carried_by(lineage[-1:]))}
-    free = [bone for bone in skeleton.carried_by(trunk[:1]) if bone not in taken]
+    limbs = [skeleton.ancestry(skeleton.index(limb.upper)) for limb in (*legs, *arms)]
+    taken = {bone for ancestry in limbs for bone in (*ancestry, *skeleton.subtrees(ancestry[-1:]))}
+    free = [bone for bone in skeleton.subtrees(trunk[:1]) if bone not in taken]
     named = [bone for bone in free if role_of(skeleton.names[bone]) == "head"]
     tops = [bone for bone in named if not side_of(skeleton.names[bone])]
     tops = tops or head_by_shape(skeleton, free, legs, arms)
@@ -117,7 +117,7 @@ def _find_head(
 
 
 def _find_collar(skeleton: Skeleton, chest: int, arm: Limb) -> str | None:
-    chain = [bone for bone in skeleton.lineage(skeleton.index(arm.upper)) if bone > chest]
+    chain = [bone for bone in skeleton.ancestry(skeleton.index(arm.upper)) if bone > chest]
     named = [bone for bone in chain[:-1] if role_of(skeleton.names[bone]) in ("collar", "shoulder")]
     collars = named or collar_by_shape(skeleton, chain)
     return skeleton.names[collars[0]] if collars else None

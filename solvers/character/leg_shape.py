@@ -31,9 +31,9 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     leaves = sorted(set(range(len(skeleton))) - set(skeleton.parents))
     # Bones with most of the body as descendants are roots and trunk, however like a thigh they look.
-    in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.carried_by([bone])) < len(skeleton)}
+    in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.subtrees([bone])) < len(skeleton)}
     lineages = (
-        [bone for bone in skeleton.lineage(leaf) if bone in in_limbs][-MAX_CHAIN_BONES:] for leaf in leaves
+        [bone for bone in skeleton.ancestry(leaf) if bone in in_limbs][-MAX_CHAIN_BONES:] for leaf in leaves
     )
     chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
     largest = max((chain.size for chain in chains), default=0)
@@ -85,21 +85,21 @@ def crookedness(joints: Floats) -> float:
 
 def _hangs(chain: _Chain, skeleton: Skeleton, in_limbs: set[int], pose: Pose) -> bool:
     """Whether the chain reaches well below its ancestors in the trunk, as an arm does not."""
-    ancestors = [bone for bone in skeleton.lineage(chain.hip) if bone not in in_limbs]
+    ancestors = [bone for bone in skeleton.ancestry(chain.hip) if bone not in in_limbs]
     drop = trunk_height(ancestors or [chain.hip], pose, 2 * chain.size) - pose.heads[:, chain.ankle, 2]
     return bool(np.percentile(drop, 80) > 0.8 * chain.size)
 
 
 def trunk_height(carriers: list[int], pose: Pose, leg_length: float) -> Floats:
     """The height (frames,) of the lowest trunk joint among `carriers`, a chain of ancestors from the root."""
-    lineage = pose.heads[:, carriers]
+    ancestry = pose.heads[:, carriers]
     # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
-    long_links = np.flatnonzero(length(np.diff(lineage, axis=1)).mean(axis=0) > 0.7 * leg_length)
-    return np.asarray(lineage[:, long_links[-1] + 1 if len(long_links) else 0 :, 2].min(axis=1))
+    long_links = np.flatnonzero(length(np.diff(ancestry, axis=1)).mean(axis=0) > 0.7 * leg_length)
+    return np.asarray(ancestry[:, long_links[-1] + 1 if len(long_links) else 0 :, 2].min(axis=1))
 
 
 def _are_a_pair(a: _Chain, b: _Chain, skeleton: Skeleton) -> bool:
-    shared = skeleton.shared_lineage([a.ankle, b.ankle])
+    shared = skeleton.common_ancestors([a.ankle, b.ankle])
     alike = min(a.size, b.size) > LIKE_LENGTHS * max(a.size, b.size)
     return alike and bool(shared) and not {a.hip, b.hip}.intersection(shared)
 
@@ -107,10 +107,10 @@ def _are_a_pair(a: _Chain, b: _Chain, skeleton: Skeleton) -> bool:
 def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
     """The first bone that starts well along the foot's longest branch, if there is one."""
     distances = length(skeleton.rest_heads - skeleton.rest_heads[foot])
-    farthest = max(skeleton.carried_by([foot]), key=lambda bone: distances[bone])
+    farthest = max(skeleton.subtrees([foot]), key=lambda bone: distances[bone])
     # Anything close to the ankle is a helper. The joint above gives the scale.
     least = max(0.5 * distances[farthest], 0.1 * distances[skeleton.parents[foot]], 1e-6)
-    return [bone for bone in skeleton.lineage(farthest) if bone > foot and distances[bone] > least][:1]
+    return [bone for bone in skeleton.ancestry(farthest) if bone > foot and distances[bone] > least][:1]
 
 
 def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:

@@ -10,7 +10,7 @@ from ..animation.limb import Limb, rest_length
 from ..animation.motion import Motion
 from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..maths.rotations import smallest_turn
+from ..maths.rotations import shortest_arc_matrix
 from ..maths.vectors import UP, Floats, length
 from .caching import cached_by_bones
 from .creature import is_biped, is_person, standing_legs
@@ -39,7 +39,7 @@ def find_legs(skeleton: Skeleton, some_poses: Callable[[], Motion], up: Floats =
     if legs := _legs_in(on_skeleton(some_poses(), likely)) or _named_legs(likely):
         return legs
     parts = [bone for bone, name in enumerate(skeleton.names) if is_of_leg(name)]
-    if parts and all(len(set(skeleton.lineage(bone)).intersection(parts)) < 3 for bone in parts):
+    if parts and all(len(set(skeleton.ancestry(bone)).intersection(parts)) < 3 for bone in parts):
         raise RigError(
             "No legs with a knee were found, and only a leg that bends can hold a foot still: if "
             f'"{skeleton.names[parts[0]]}" has one, choose its bones under Character in the sidebar'
@@ -67,7 +67,7 @@ def _legs_at_rest(rig: Skeleton, up: tuple[float, ...]) -> tuple[Limb, ...]:
         return named
     for axis in () if _is_collapsed(rig) else dict.fromkeys([up, *MODELLED_UPS]):
         placement = np.eye(4)
-        placement[:3, :3] = smallest_turn(np.array(axis), UP)
+        placement[:3, :3] = shortest_arc_matrix(np.array(axis), UP)
         rest = replace(Motion.at_rest(likely, 1, 1), placement=placement[None])
         if (legs := _legs_in(rest)) and (axis == up or _was_modelled_so(rest, legs)):
             return legs
@@ -111,7 +111,7 @@ def _legs_in(motion: Motion) -> tuple[Limb, ...]:
 
 
 def _depth(skeleton: Skeleton, pair: tuple[Limb, ...]) -> int:
-    return len(skeleton.shared_lineage(skeleton.index(leg.upper) for leg in pair))
+    return len(skeleton.common_ancestors(skeleton.index(leg.upper) for leg in pair))
 
 
 def _named_legs(skeleton: Skeleton) -> tuple[Limb, ...]:

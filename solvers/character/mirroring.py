@@ -75,7 +75,7 @@ def mean_pose(motion: Motion, pair: Sequence[Limb]) -> Pose:
     """The mean pose with position and yaw removed. A gait's is symmetric, where a rest pose may not be."""
     pose = forward_kinematics(motion)
     left, right = (pose.heads[:, motion.skeleton.index(limb.upper)] for limb in pair[:2])
-    back = rotations.turn_about(UP, -np.angle(to_plane(left - right)))[:, None]
+    back = rotations.axis_angle_matrix(UP, -np.angle(to_plane(left - right)))[:, None]
     heads, axes = transform(back, pose.heads - left[:, None]), compose(back, pose.axes)
     return Pose(heads.mean(axis=0, keepdims=True), axes.mean(axis=0, keepdims=True))
 
@@ -111,7 +111,7 @@ def mirrored(
 def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | None, ...]:
     """Matches each bone with a child of its parent's twin, by the centroids of their subtrees."""
     count = len(skeleton)
-    subtrees = np.array([np.isin(np.arange(count), skeleton.carried_by([bone])) for bone in range(count)])
+    subtrees = np.array([np.isin(np.arange(count), skeleton.subtrees([bone])) for bone in range(count)])
     weights = subtrees / subtrees.sum(axis=1, keepdims=True)
     # Squared distances would pair a chain that has no twin with a central one, to split its error.
     costs = spatial.distance.cdist(weights @ images, weights @ heads)

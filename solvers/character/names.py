@@ -147,13 +147,13 @@ def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb 
     def playing(role: str, bones: list[int]) -> list[int]:
         return [bone for bone in bones if meanings[bone] == (side, role)]
 
-    above = skeleton.lineage(foot)[:-1]
+    above = skeleton.ancestry(foot)[:-1]
     shins = playing("shin", above)
     # "Hip" is the thigh in SMPL and 3ds Max, and a part of the pelvis where there is a thigh too.
     thighs = playing("thigh", above) or playing("hip", above)[-1:]
     if side is None or playing("foot", above) or not (thighs and shins) or thighs[0] > shins[0]:
         return None
-    below = sorted(skeleton.carried_by([foot])[1:], key=lambda bone: len(skeleton.lineage(bone)))
+    below = sorted(skeleton.subtrees([foot])[1:], key=lambda bone: len(skeleton.ancestry(bone)))
     # SMPL calls the foot "Ankle" and the toe "Foot".
     toes = playing("toe", below) or playing("foot", below) or toe_by_shape(skeleton, foot)
     return Limb(side, *(skeleton.names[bone] for bone in (thighs[0], shins[0], foot, *toes[:1])))
@@ -163,7 +163,7 @@ def _arm_above(hand: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb 
     side = meanings[hand].side
 
     def playing(role: str) -> list[int]:
-        return [bone for bone in skeleton.lineage(hand)[:-1] if meanings[bone] == (side, role)]
+        return [bone for bone in skeleton.ancestry(hand)[:-1] if meanings[bone] == (side, role)]
 
     forearms = playing("forearm")
     # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.

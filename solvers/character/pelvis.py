@@ -30,7 +30,7 @@ def find_pelvis(skeleton: Skeleton, legs: Sequence[Limb], others: Iterable[str] 
     """
     ancestors = _ancestors(skeleton, legs)
     for name in others:
-        ancestors = [bone for bone in ancestors if bone in skeleton.lineage(skeleton.index(name))]
+        ancestors = [bone for bone in ancestors if bone in skeleton.ancestry(skeleton.index(name))]
     if len(ancestors) < 2 or len(legs) < 2 or role_of(skeleton.names[ancestors[-1]]) in ("hip", "pelvis"):
         return ancestors[-1] if ancestors else None
     hips = rest_joints(skeleton, legs[:2])[0]
@@ -46,4 +46,4 @@ def has_loose_trunk(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
 
 
 def _ancestors(skeleton: Skeleton, legs: Sequence[Limb]) -> list[int]:
-    return skeleton.shared_lineage(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)
+    return skeleton.common_ancestors(skeleton.parents[skeleton.index(leg.upper)] for leg in legs)

@@ -52,7 +52,7 @@ def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Ch
     for leg in legs:
         _check_ancestor(skeleton, (pelvis, "Hips"), (leg.upper, f"{leg.name} Thigh"), REMEDY)
 
-    girdle = skeleton.shared_lineage(skeleton.index(arm.upper) for arm in arms)[-1:] if arms else []
+    girdle = skeleton.common_ancestors(skeleton.index(arm.upper) for arm in arms)[-1:] if arms else []
     chest = max([skeleton.index(roles.get("Chest", pelvis)), *girdle])
     spine = _between(skeleton, [pelvis], skeleton.names[chest])
     neck, head = _between(skeleton, [pelvis, *spine], roles.get("Head")), None
@@ -101,8 +101,8 @@ def with_mapped_legs(skeleton: Skeleton, roles: Roles) -> Skeleton:
 
 def _between(skeleton: Skeleton, above: Sequence[str], end: str | None) -> tuple[str, ...]:
     """The chain of bones down to `end`, without the bones `above` and their ancestors."""
-    taken = {bone for name in above for bone in skeleton.lineage(skeleton.index(name))}
-    chain = skeleton.lineage(skeleton.index(end)) if end else []
+    taken = {bone for name in above for bone in skeleton.ancestry(skeleton.index(name))}
+    chain = skeleton.ancestry(skeleton.index(end)) if end else []
     return tuple(skeleton.names[bone] for bone in chain if bone not in taken)
 
 
@@ -139,7 +139,7 @@ def _check_chains(skeleton: Skeleton, roles: Roles, remedy: str) -> None:
 
 def _check_ancestor(skeleton: Skeleton, upper: tuple[str, str], lower: tuple[str, str], remedy: str) -> None:
     """Raises unless `upper` is an ancestor of `lower`. Each is a bone and its role."""
-    if skeleton.index(upper[0]) not in skeleton.lineage(skeleton.index(lower[0])):
+    if skeleton.index(upper[0]) not in skeleton.ancestry(skeleton.index(lower[0])):
         raise RigError(f'"{lower[0]}" ({lower[1]}) does not hang from "{upper[0]}" ({upper[1]}): {remedy}')
 
 

@@ -12,7 +12,7 @@ from ..errors import RigError
 from ..maths import rotations
 from ..maths.vectors import LEVEL, UP, Floats, angle_between, compose, length, unit
 from . import Character
-from .t_pose import FORWARD, KNEE, LEFT, inherited, is_wrung, reposed, stoops, straightened
+from .t_pose import FORWARD, KNEE, LEFT, inherited, is_twisted, reposed, stoops, straightened
 from .upper_body import toes_lead
 
 USUAL_INSTEP = np.radians(115)  # From straight up to the line from the ankle to the ball.
@@ -45,7 +45,7 @@ def _with_valid_rest(
 ) -> Skeleton:
     """The skeleton, with a degenerate rest pose replaced by the motion's mean upright pose."""
     faces_back = not stoops(skeleton, body) and toes_lead(skeleton, body.legs) is False
-    is_impossible = faces_back or is_wrung(skeleton, body)
+    is_impossible = faces_back or is_twisted(skeleton, body)
     if (is_impossible or _is_kinked(skeleton, body)) and (motion := some_poses()):
         return _mean_stance(skeleton, body, motion)
     if is_impossible:
@@ -91,7 +91,9 @@ def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
         instep = heads[skeleton.index(leg.digit)] - heads[joints[2]] if leg.digit else None
         # The foot was flat on the armature's floor or perpendicular to the trunk, or else to its shin.
         options = (
-            (shin, np.eye(3), rotations.smallest_turn(upright @ UP, UP)) if instep is not None else (shin,)
+            (shin, np.eye(3), rotations.shortest_arc_matrix(upright @ UP, UP))
+            if instep is not None
+            else (shin,)
         )
         foot = min(options, key=lambda rotation: _instep_error(rotation, instep))
         own |= zip(joints, (thigh, shin, foot), strict=True)

@@ -14,7 +14,7 @@ import numpy as np
 from ..animation.limb import Limb, rest_joints
 from ..animation.skeleton import Skeleton
 from ..errors import RigError
-from ..maths.rotations import aligning, smallest_turn
+from ..maths.rotations import aligning, shortest_arc_matrix
 from ..maths.vectors import LEVEL, UP, Floats, angle_between, dot, length, nearest_axis, reject, unit
 from . import Character
 from .hands import hand_directions
@@ -41,7 +41,7 @@ class Hinge(NamedTuple):
 KNEE, ELBOW = Hinge(-FORWARD, np.radians(60)), Hinge(FORWARD, np.radians(120))
 
 
-def t_pose_turns(skeleton: Skeleton, humanoid: Character) -> Floats:
+def t_pose_rotations(skeleton: Skeleton, humanoid: Character) -> Floats:
     """(bones, 3, 3): the rotation that takes each bone from its rest in armature space to the T-pose.
 
     The axes in the T-pose are `result @ skeleton.rest_axes`. Trunk, neck, head and collars keep
@@ -89,14 +89,14 @@ def stoops(skeleton: Skeleton, humanoid: Character) -> bool:
     return any(angle_between(trunk, (hips - ends).mean(axis=0)) > MAX_STOOP for ends in (knees, ankles))
 
 
-def is_wrung(skeleton: Skeleton, humanoid: Character) -> bool:
+def is_twisted(skeleton: Skeleton, humanoid: Character) -> bool:
     """Whether the shoulder line is twisted far from the hip line at rest."""
     hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (humanoid.legs, humanoid.arms))
     return bool(angle_between(shoulders[0] - shoulders[1], hips[0] - hips[1]) > MAX_STOOP)
 
 
 def _check_standing(skeleton: Skeleton, humanoid: Character) -> None:
-    if stoops(skeleton, humanoid) or is_wrung(skeleton, humanoid):
+    if stoops(skeleton, humanoid) or is_twisted(skeleton, humanoid):
         raise RigError("The rest pose is not standing: stand the armature up, then Apply Pose as Rest Pose")
     if toes_lead(skeleton, humanoid.legs) is False:
         raise RigError(
@@ -123,13 +123,13 @@ def _axis_near(direction: Floats) -> Floats | None:
 def straightened(joints: Floats, goal: Floats, hinge: Hinge) -> tuple[Floats, Floats]:
     """The rotations (3, 3) of a limb's two long bones that align its joints (3, 3) with `goal`."""
     upper, lower = np.diff(joints, axis=0)
-    rotation = smallest_turn(upper, goal)
+    rotation = shortest_arc_matrix(upper, goal)
     if (
         angle_between(upper, lower) > CLEAR_BEND
         and angle_between(reject(rotation @ lower, goal), hinge.bends_to) < hinge.most_twist
     ):
         rotation = aligning(upper, lower, goal, hinge.bends_to)
-    return rotation, smallest_turn(rotation @ lower, goal) @ rotation
+    return rotation, shortest_arc_matrix(rotation @ lower, goal) @ rotation
 
 
 def _leg_rotations(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb]) -> dict[int, Floats]:

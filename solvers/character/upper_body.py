@@ -84,7 +84,7 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
     widths = (side * dot(offsets, unit(hips[0] - hips[1]))).tolist()
     heights = dot(offsets, unit((hips - ankles).mean(axis=0))).tolist()
     heads, forks = skeleton.rest_heads.tolist(), _forks(skeleton)
-    in_legs = set(skeleton.carried_by(skeleton.index(limb.upper) for limb in legs))
+    in_legs = set(skeleton.subtrees(skeleton.index(limb.upper) for limb in legs))
 
     for shoulder in set(range(len(skeleton))) - in_legs:
         stature = leg + max(heights[shoulder], 0)
@@ -92,8 +92,8 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
         misplaced += TRUNK_LENGTH.oddness(heights[shoulder] / stature)
         if misplaced > MAX_ODDNESS:
             continue
-        for wrist in skeleton.carried_by([shoulder]):
-            chain = [bone for bone in skeleton.lineage(wrist) if bone >= shoulder]
+        for wrist in skeleton.subtrees([shoulder]):
+            chain = [bone for bone in skeleton.ancestry(wrist) if bone >= shoulder]
             for index, elbow in enumerate(chain[1:-1], 1):
                 upper, lower = dist(heads[shoulder], heads[elbow]), dist(heads[elbow], heads[wrist])
                 oddness = misplaced + ARM_LENGTH.oddness((upper + lower) / stature)
@@ -129,7 +129,7 @@ def head_by_shape(
         return []
     best = min(near, key=lambda bone: distances[bone] - HEAD_FORK_BONUS * (bone in forks))
     # The root of a face may start where the head does.
-    above = [bone for bone in skeleton.lineage(best) if bone in near]
+    above = [bone for bone in skeleton.ancestry(best) if bone in near]
     return [bone for bone in above if length(heads[bone] - heads[best]) < ONE_PLACE * stature][:1]
 
 

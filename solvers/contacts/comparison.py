@@ -153,7 +153,7 @@ class Comparison:
         skeleton, legs = self.before.motion.skeleton, self.before.geometry.legs
         if find_pelvis(skeleton, legs) is None:
             return np.ones(len(skeleton), bool)
-        return np.isin(np.arange(len(skeleton)), skeleton.carried_by([pelvis_bone(skeleton, legs)]))
+        return np.isin(np.arange(len(skeleton)), skeleton.subtrees([pelvis_bone(skeleton, legs)]))
 
     def _peak(self, sizes: Floats) -> Peak:
         frame, bone = np.unravel_index(sizes.argmax(), sizes.shape)

@@ -21,7 +21,7 @@ from .support import SLOW, SLOW_SHARE, Support, is_apex, support_by_shot
 
 # Lengths are in leg lengths, and times in seconds.
 SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.
-SHORTEST_PROP, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
+SHORTEST_SPOT_PLANT, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
 RESTING = 0.07  # The speed of a point that is off the floor, and yet rests on something.
 MIN_TO_TRIM = 6  # frames
 MAX_SKID = 0.17  # On a treadmill. Making up for more would jerk the swing.
@@ -98,7 +98,7 @@ def _scores(support: Support, tolerance: float) -> Floats:
     for index in range(len(feet.each)):
         _choose_ends(margins[:, 2 * index : 2 * index + 2], support, index)
 
-    shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_PROP)
+    shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_SPOT_PLANT)
     weights = SHORTEST_PLANT / (contact * shortest + (1 - contact) * SHORTEST_REST)
     return np.asarray(
         np.maximum(

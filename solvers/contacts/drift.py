@@ -73,7 +73,7 @@ def quick_drift(feet: Feet, support: Floats) -> Floats:
     return fit_drift(feet, support, max(0.05, 2 * feet.noise_seconds))
 
 
-def believable(drift: Floats, treadmill: Floats, feet: Feet) -> Floats:
+def plausible_drift(drift: Floats, treadmill: Floats, feet: Feet) -> Floats:
     """Returns the part of `drift` (frames, 3) that the `treadmill` or an error of the root can explain.
 
     An error is a small wobble about a steady velocity, which only steps can show: it is no faster than

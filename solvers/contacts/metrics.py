@@ -22,7 +22,7 @@ from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stan
 from .points import Spot, near_the_ground, usual_spots
 from .skin import Hull, Skin, outer_hull
 from .sole_fitting import TOE_LENGTH, fit_soles
-from .sole_vertices import with_treads
+from .sole_vertices import with_sole_vertices
 from .soles import Feet, Foot, Sole, stillest_steps, track_feet
 from .support import Support, is_apex, support_by_shot
 from .treadmill import refined_treadmill
@@ -53,7 +53,7 @@ class ContactGeometry:
         if skin is None:
             return cls(soles, spots)
         hull = outer_hull(skin, motion.skeleton) if comes_down(motion, legs, spots) else None
-        return cls(with_treads(motion, soles, skin), spots, hull)
+        return cls(with_sole_vertices(motion, soles, skin), spots, hull)
 
     @property
     def legs(self) -> list[Limb]:

@@ -43,7 +43,7 @@ class Spot:
 
     def is_at_end(self, skeleton: Skeleton) -> bool:
         """Whether it moves with its limb's end effector, as a hand does and a knee does not."""
-        return skeleton.index(self.limb.end) in skeleton.lineage(skeleton.index(self.bone))
+        return skeleton.index(self.limb.end) in skeleton.ancestry(skeleton.index(self.bone))
 
     def path(self, motion: Motion) -> Floats:
         """(frames, 3): its world positions."""
@@ -63,9 +63,9 @@ def own_spot(
     skeleton: Skeleton, others: Sequence[Spot], point: ContactPoint, bone: str, offset: Floats
 ) -> Spot:
     """Makes a user-defined spot, on the limb of one of `others` or else on the bone and two ancestors."""
-    limbs, lineage = dict.fromkeys(spot.limb for spot in others), skeleton.lineage(skeleton.index(bone))
-    limb = next((it for it in limbs if skeleton.index(it.upper) in lineage), None)
-    limb = limb or _limb_above(skeleton, lineage, " ".join(point))
+    limbs, ancestry = dict.fromkeys(spot.limb for spot in others), skeleton.ancestry(skeleton.index(bone))
+    limb = next((it for it in limbs if skeleton.index(it.upper) in ancestry), None)
+    limb = limb or _limb_above(skeleton, ancestry, " ".join(point))
     if limb is None or any(other != limb and overlap(skeleton, limb, other) for other in limbs):
         raise RigError(
             f'"{bone}" is not on a limb: choose a bone of a leg, an arm, or a chain such as a tail'
@@ -83,9 +83,9 @@ def near_the_ground(motion: Motion, legs: Sequence[Limb], spots: Iterable[Spot])
     return [spot for spot in spots if (spot.path(motion)[:, 2] < highest).any()]
 
 
-def _limb_above(skeleton: Skeleton, lineage: list[int], name: str) -> Limb | None:
-    joints = lineage[-1:]
-    for bone in reversed(lineage):
+def _limb_above(skeleton: Skeleton, ancestry: list[int], name: str) -> Limb | None:
+    joints = ancestry[-1:]
+    for bone in reversed(ancestry):
         if (
             length(skeleton.rest_heads[bone] - skeleton.rest_heads[joints[0]])
             > SHORTEST_SEGMENT * skeleton.radius

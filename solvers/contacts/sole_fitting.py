@@ -21,7 +21,7 @@ BALL_AHEAD, BALL_BELOW, TOE_LENGTH = 0.15, 0.06, 0.06  # Leg lengths, for a rig 
 
 
 def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
-    """Fits a sole to each leg from the bones alone. `with_treads` refines them where there is a skin."""
+    """Fits a sole to each leg from the bones alone. `with_sole_vertices` refines them from a skin."""
     pose = forward_kinematics(motion)
     size = limb_length(motion, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)

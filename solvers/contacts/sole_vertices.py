@@ -32,7 +32,7 @@ MAX_FACES, BANDS = 200, 4
 TILTS, AZIMUTHS = np.radians([0, 4, 10, 20, 40, 70]), np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 
-def with_treads(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]:
+def with_sole_vertices(motion: Motion, soles: Sequence[Sole], skin: Skin) -> list[Sole]:
     """Returns the soles, refitted to the skin's vertices wherever it covers the foot."""
     if not len(skin.points):
         return list(soles)

@@ -20,7 +20,7 @@ from ..maths import signals
 from ..maths.signals import between_frames
 from ..maths.vectors import LEVEL, TINY, Flags, Floats, join, length
 from ..maths.viterbi import decode
-from .drift import believable, likely_support, lower_envelope, quick_drift
+from .drift import likely_support, lower_envelope, plausible_drift, quick_drift
 from .floor import sole_height
 from .points import Spot
 from .soles import MIN_FRAMES, Feet, Sole, track_feet
@@ -89,7 +89,7 @@ def support_by_shot(
 def find_support(feet: Feet) -> Support:
     """Evaluates the support model for one shot, from its motion alone."""
     treadmill = treadmill_velocity(feet)
-    ground = believable(quick_drift(feet, likely_support(feet)), treadmill, feet)
+    ground = plausible_drift(quick_drift(feet, likely_support(feet)), treadmill, feet)
     heights = _heights(feet)
     needed, load = _needed(feet, heights), _load(feet)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..maths.vectors import Floats, transform, zeros
 from .model import Model
-from .sweep import Moving, ground_acceleration, sweep
+from .sweep import LinkState, ground_acceleration, sweep
 
 
 def inverse_dynamics(
@@ -30,7 +30,7 @@ def inverse_dynamics(
     return efforts
 
 
-def _needed_forces(model: Model, moving: list[Moving], accelerations: Floats) -> list[Floats]:
+def _needed_forces(model: Model, moving: list[LinkState], accelerations: Floats) -> list[Floats]:
     """The net spatial force (frames, 6) that each link needs from its joints, in link coordinates."""
     link_accelerations, forces = {-1: ground_acceleration(model)}, []
     for index, (link, state) in enumerate(zip(model.links, moving, strict=True)):

@@ -35,7 +35,7 @@ MAX_OVERSTRETCH = np.radians(25)  # A knee hyperextended by more than this bends
 MIN_FLEX, HOCK_ADVANTAGE = 0.02, 0.001
 EASING_SECONDS, EASING_FRAMES = 0.015, 1.5  # The bend is eased over the longer of these.
 MIN_LEVERAGE = np.radians(10)  # Even a straight knee counts as bent this much.
-HELD_FIRMNESS, HELD_MISS = 7, 0.006  # A held end's error weight, and its limit in limb lengths.
+HELD_WEIGHT, HELD_MISS = 7, 0.006  # A held end's error weight, and its limit in limb lengths.
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
 MAX_HEIGHT_ERROR = 0.015  # limb lengths
@@ -121,7 +121,7 @@ def _hinged(skeleton: Skeleton, pose: Pose, limb: Limb) -> tuple[int, int, int]:
     A dog's knee crosses the line from its hip to its paw, and there bending it would change nothing.
     """
     upper, lower, end = limb.joints(skeleton)
-    joints = [bone for bone in skeleton.lineage(end)[:-1] if bone >= lower]
+    joints = [bone for bone in skeleton.ancestry(end)[:-1] if bone >= lower]
     shin = length(pose.heads[:, end] - pose.heads[:, lower])
     if len(joints) == 1 or np.ptp(shin) < MIN_FLEX * shin.max():
         return upper, lower, end
@@ -167,7 +167,7 @@ def _limb_axes(motion: Motion, pose: Pose, limb: Limb, goal: EndEffector) -> dic
     )
     upper, lower, end = knee.joints
     # A twist bone follows its parent unaided, unless it does not inherit rotation.
-    loose = [bone for bone in motion.skeleton.lineage(end) if not motion.skeleton.inheritance[bone].rotation]
+    loose = [bone for bone in motion.skeleton.ancestry(end) if not motion.skeleton.inheritance[bone].rotation]
     rotated = {upper, lower, *(bone for bone in loose if upper < bone < end)}
     axes = {bone: compose(above if bone < lower else below, pose.axes[:, bone]) for bone in rotated}
     return axes | {end: goal.axes}
@@ -191,7 +191,7 @@ def _damped_bend(knee: _Knee, wanted_span: Floats) -> Floats:
 def _eased_bend(knee: _Knee, bend: Floats, held: Flags, rate: float) -> Floats:
     """Smooths the change of bend, weighted to keep the span. Near full extension the bend is almost free."""
     leverage = np.sin(np.clip(np.abs(bend), MIN_LEVERAGE, np.pi / 2))
-    weights = (leverage * np.where(held, HELD_FIRMNESS, 1)) ** 2
+    weights = (leverage * np.where(held, HELD_WEIGHT, 1)) ** 2
     eased, width = bend, max(EASING_SECONDS * rate, EASING_FRAMES)
     for _ in range(3):  # A held end may miss only by the foot's height tolerance.
         errors = np.abs(knee.span(eased) - knee.span(bend)) * held / (HELD_MISS * knee.longest)

@@ -75,7 +75,7 @@ def mirror_clip(motion: Motion, legs: Sequence[Limb], mirror: Mirror, moves_obje
     placement = mirror.in_world @ motion.placement @ mirror.in_armature if moves_object else motion.placement
     onto = replace(motion, locations=locations, scales=scales, placement=np.asfortranarray(placement))
     pelvis = find_pelvis(skeleton, legs)
-    ancestors = [] if pelvis is None else skeleton.lineage(pelvis)
+    ancestors = [] if pelvis is None else skeleton.ancestry(pelvis)
     translated = [bone for bone in ancestors if np.ptp(motion.locations[:, bone], axis=0).any()]
     return mirrored(motion, mirror.symmetry, mirror.in_world, onto, translated)
 

@@ -67,12 +67,12 @@ def aligning(first: Floats, second: Floats, first_goal: Floats, second_goal: Flo
     return compose(axes(first_goal, second_goal), axes(first, second).swapaxes(-1, -2))
 
 
-def smallest_turn(start: Floats, end: Floats) -> Floats:
+def shortest_arc_matrix(start: Floats, end: Floats) -> Floats:
     """The shortest-arc rotation from `start` to `end`, as matrices (..., 3, 3)."""
     return to_matrix(between(start, end))
 
 
-def turn_about(axis: Floats, angle: Floats | float) -> Floats:
+def axis_angle_matrix(axis: Floats, angle: Floats | float) -> Floats:
     """The rotation by `angle` about `axis`, as matrices (..., 3, 3)."""
     return to_matrix(from_axis_angle(axis, angle))
 

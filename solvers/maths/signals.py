@@ -171,7 +171,7 @@ def settle(values: Floats, known: Flags, width: float) -> Floats:
     return settled[margin:-margin]
 
 
-def gentlest_cover(needed: Floats, width: float, pinned: Flags) -> Floats:
+def smooth_upper_bound(needed: Floats, width: float, pinned: Flags) -> Floats:
     """The curve x (frames,) that is at least `needed`, and 0 where `pinned`, with the least sum of
 
         x² + width² x'² + width⁴ x''².

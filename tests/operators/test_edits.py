@@ -85,7 +85,7 @@ def test_mirror_turns_with_the_object_and_swaps_contacts_and_markers():
 
 def test_mirror_keeps_the_feet_of_unequal_legs_planted():
     heads = WALK.skeleton.rest_heads.copy()
-    heads[WALK.skeleton.carried_by([WALK.skeleton.index("LeftFoot")]), 2] += 0.012
+    heads[WALK.skeleton.subtrees([WALK.skeleton.index("LeftFoot")]), 2] += 0.012
     rig = add_walk(replace(WALK, skeleton=replace(WALK.skeleton, rest_heads=heads)))
     ops.clean_feet()
     ops.mirror_clip()

@@ -15,7 +15,7 @@ from support.stage import action_of
 from surefoot.commands.measuring import measure_clip
 from surefoot.commands.outcome import Outcome
 from surefoot.operators.framework import inspection
-from surefoot.scene.clip.analysis import read_case
+from surefoot.scene.clip.analysis import read_analysed_clip
 from surefoot.scene.fcurves.curves import assign
 from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.contacts.comparison import compare
@@ -61,9 +61,9 @@ JOBS = {
 @given(spoilt_clips())
 def test_no_job_makes_a_generated_clip_worse(job, motion):
     stage.new_scene()
-    before, case = read_case(add(motion), motion.rate, as_shown=True)
+    before, case = read_analysed_clip(add(motion), motion.rate, as_shown=True)
     JOBS[job]()
-    after = read_case(bpy.context.object, motion.rate, as_shown=True)[0]
+    after = read_analysed_clip(bpy.context.object, motion.rate, as_shown=True)[0]
     assert not compare(before.motion, after.motion, case.geometry).harms
 
 
@@ -110,7 +110,7 @@ def test_the_measured_skin_is_the_one_that_blender_shows(data):
     rig = stage.import_file(data / "other/game/AnimationLibrary_Godot_Standard.gltf")
     assign(rig, next(it for it in bpy.data.actions if it.name.startswith("Death01")))
     (skin,) = (child for child in rig.children if child.type == "MESH" and child.vertex_groups)
-    clip, case = read_case(rig, 24)
+    clip, case = read_analysed_clip(rig, 24)
     shown = shown_vertices(skin, clip.frames[::8])[..., 2].min(axis=1)
     assert case.hull.lowest(clip.motion)[::8] == pytest.approx(shown, abs=0.006)
 

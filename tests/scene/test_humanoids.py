@@ -10,7 +10,7 @@ from support.figures import found_unnamed
 from surefoot.scene.rig.armature import read_skeleton
 from surefoot.scene.rig.character import read_character
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_turns
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_rotations
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.maths.vectors import unit
 
@@ -59,7 +59,7 @@ def check_roles(skeleton, body, roles):
 
 def check_t_pose(skeleton, body, sole_tilt):
     """`sole_tilt` is how many degrees each foot is from flat at rest."""
-    turns = t_pose_turns(skeleton, body)
+    turns = t_pose_rotations(skeleton, body)
     heads = t_pose_heads(skeleton, turns)
     for limb, goal in zip(
         (*body.arms, *body.legs), [(1, 0, 0), (-1, 0, 0), (0, 0, -1), (0, 0, -1)], strict=True
@@ -74,7 +74,7 @@ def check_t_pose(skeleton, body, sole_tilt):
         if leg.digit:
             assert_allclose(unit((heads[skeleton.index(leg.digit)] - heads[foot])[:2]), (0, -1), atol=1e-6)
     for arm in body.arms:
-        hand = skeleton.carried_by([skeleton.index(arm.end)])
+        hand = skeleton.subtrees([skeleton.index(arm.end)])
         thumbs = [bone for bone in hand if "thumb" in skeleton.names[bone].lower()]
         assert len(thumbs) < 2 or heads[thumbs[-1], 1] < heads[hand[0], 1]
 
@@ -126,4 +126,4 @@ def test_rigifys_animals_stand_on_their_thighs_and_upper_arms():
 def test_rigs_that_do_not_stand_are_refused(data, tmp_path, name):
     skeleton, body = body_of(imported(data / name, tmp_path))
     with pytest.raises(RigError, match="not standing"):
-        t_pose_turns(skeleton, body)
+        t_pose_rotations(skeleton, body)

@@ -49,7 +49,7 @@ def test_joining_legs_and_parting_them_again_keeps_any_pose(name, seed):
     )
     joined = with_legs_joined(motion, [Limb(leg, *bones) for leg, bones in WALKS[name].bones.items()])
     hip, _, foot, *_ = map(joined.skeleton.index, WALKS[name].bones["Left"])
-    assert hip in joined.skeleton.lineage(foot)
+    assert hip in joined.skeleton.ancestry(foot)
     for result in (joined, own_motion(joined)):
         bones = [result.skeleton.index(bone) for bone in motion.skeleton.names]
         pose, wanted = (

@@ -58,7 +58,7 @@ def test_posed_inverts_forward_kinematics(motion):
 def test_moved_displaces_just_what_the_bone_carries(motion, bone):
     motion = placed(motion, MIRRORED_AND_SQUASHED)
     offsets = np.outer(np.arange(len(motion)), (1, -2, 0.5))
-    carried = np.array([bone in motion.skeleton.lineage(other) for other in range(7)])
+    carried = np.array([bone in motion.skeleton.ancestry(other) for other in range(7)])
     change = afresh(moved(motion, bone, offsets)).heads - forward_kinematics(motion).heads
     assert_allclose(change, offsets[:, None] * carried[:, None], atol=1e-9)
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import scipy_rotation
 from surefoot.solvers.animation.real_size import real_size
-from surefoot.solvers.animation.resampling import plan, resampled, resampled_turns
+from surefoot.solvers.animation.resampling import plan, resampled, resampled_rotations
 from surefoot.solvers.contacts import ContactPoint, Contacts
 from surefoot.solvers.contacts.resampling import resampled_contacts
 from surefoot.solvers.errors import ClipError
@@ -34,7 +34,7 @@ def test_a_spin_stays_a_spin_whatever_the_signs(rate, seed):
     random = np.random.default_rng(seed)
     spin = random.normal(size=3) * 5
     turns = np.roll(Rotation.from_rotvec(np.outer(SECONDS, spin)).as_quat(), 1, axis=1)
-    result = resampled_turns(turns * random.choice([-1, 1], (len(turns), 1)), timing(rate))
+    result = resampled_rotations(turns * random.choice([-1, 1], (len(turns), 1)), timing(rate))
     truth = Rotation.from_rotvec(np.outer(np.arange(len(result)) / rate, spin))
     assert (scipy_rotation(result) * truth.inv()).magnitude().max() < 0.005
 
@@ -51,7 +51,7 @@ def test_a_cycle_closes_on_a_whole_frame_even_after_a_full_turn():
     angles = np.linspace(0, 2 * np.pi, 134)
     cycle = timing(24, 0, 134, repeats=True)
     turns = np.column_stack([np.cos(angles / 2), 0 * angles, 0 * angles, np.sin(angles / 2)])
-    result = resampled_turns(turns, cycle)
+    result = resampled_rotations(turns, cycle)
     assert 2 * np.arctan2(result[:-1, 3], result[:-1, 0]) == pytest.approx(
         np.linspace(0, 2 * np.pi, 28)[:-1], abs=1e-4
     )

@@ -83,6 +83,6 @@ def test_the_cover_keeps_to_its_bounds_and_is_smoother_than_what_it_covers(seed,
     random, pinned = np.random.default_rng(seed), np.arange(120) % 60 < 10
     needed = np.zeros(120)
     needed[random.integers(25, 45, 3)] = random.uniform(0.1, 1, 3)
-    cover = signals.gentlest_cover(needed, width, pinned)
+    cover = signals.smooth_upper_bound(needed, width, pinned)
     assert (cover >= needed).all() and not cover[pinned].any() and cover.max() < 1.5 * needed.max()
     assert np.abs(np.diff(cover, 2)).max() < 1.5 * needed.max() / width

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, restyled
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_turns
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_rotations
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.sample_walk import LEGS
 
@@ -36,7 +36,7 @@ SEEDS, SCALES = st.integers(0, 2**32 - 1), st.floats(0.01, 100)
 
 
 def turns_of(skeleton, legs=LEGS):
-    return t_pose_turns(skeleton, find_humanoid(skeleton, legs))
+    return t_pose_rotations(skeleton, find_humanoid(skeleton, legs))
 
 
 def degrees_apart(a, b):
@@ -89,7 +89,7 @@ def test_a_hand_with_props_for_fingers_turns_with_its_forearm():
 def test_rolls_tails_scale_names_and_the_up_axis_do_not_matter(seed, scale, quarter_turn, pose):
     skeleton, bends = bent(body(FINGERS), POSES[pose])
     skeleton = restyled(skeleton, seed, QUARTER_TURNS[quarter_turn], scale)
-    turns = t_pose_turns(skeleton, found_unnamed(skeleton, LEGS, seed))
+    turns = t_pose_rotations(skeleton, found_unnamed(skeleton, LEGS, seed))
     assert degrees_apart(turns, undone(QUARTER_TURNS[quarter_turn] @ bends)) < 1e-4
 
 

@@ -24,7 +24,7 @@ def with_loose_feet(motion, feet, end_bones=False, parent="Root"):
     axes, lengths = [*[np.eye(3)] * len(added), *old.rest_axes], [*[0.3] * len(added), *old.lengths]
     for foot in map(names.index, feet):
         shin, parents[foot] = parents[foot], len(added) - 1
-        axes[shin] = rotations.smallest_turn(axes[shin][:, 1], heads[foot] - heads[shin]) @ axes[shin]
+        axes[shin] = rotations.shortest_arc_matrix(axes[shin][:, 1], heads[foot] - heads[shin]) @ axes[shin]
         if end_bones:
             for values, value in zip(
                 (names, parents, heads, axes, lengths),
@@ -45,7 +45,7 @@ def with_loose_feet(motion, feet, end_bones=False, parent="Root"):
 def without_feet(motion, feet):
     """Without these bones and all below them. Each shin's tail is where its foot was."""
     old = motion.skeleton
-    lengths, gone = old.lengths.copy(), old.carried_by(map(old.index, feet))
+    lengths, gone = old.lengths.copy(), old.subtrees(map(old.index, feet))
     for foot in map(old.index, feet):
         lengths[old.parents[foot]] = np.linalg.norm(old.rest_heads[foot] - old.rest_heads[old.parents[foot]])
     motion = replace(motion, skeleton=replace(old, lengths=lengths))

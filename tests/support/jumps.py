@@ -69,7 +69,9 @@ def tucked(motion, flight):
 
 def subject(motion, legs=LEGS, mass=70.0, contacts=None):
     character = find_character(motion.skeleton, legs)
-    case = recognise(motion, legs, usual_spots(character), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    case = recognise(
+        motion, legs, usual_spots(character), Skin(np.zeros((0, 3)), None), has_path_constraint=False
+    )
     weights = fit_body(motion, case.soles, character, mass, metres=1)
     return subject_of(case, find_contacts(case, contacts), weights, character)
 

@@ -20,7 +20,7 @@ from ...results.layers import find_layer
 from ...results.players import plays_strips, surroundings_of
 from ...results.results import first_source, with_sources
 from ...rig.armature import pose_bones
-from ...rig.rest_values import home_values
+from ...rig.rest_values import saved_rest_values
 from ...stored import record_of
 from ..casting import Role, Roles, Values, owners_among, present_role, present_values
 
@@ -148,7 +148,7 @@ def unkeyed_values(objects: Sequence[Object], clips: Sequence[Roles]) -> Values:
         roles = filter(None, [present_role(owner), *(it.get(owner) for it in clips)])
         for path in {curve.data_path for role in roles for curve in Curves(owner, *role)} & channels.keys():
             channels[path] = AT_REST.get(path.rpartition(".")[2], 0) if "." in path else channels[path]
-        for (path, index), value in home_values(owner).items() if getattr(owner, "pose", None) else ():
+        for (path, index), value in saved_rest_values(owner).items() if getattr(owner, "pose", None) else ():
             if path in channels:
                 channels[path] = [value if axis == index else it for axis, it in enumerate(channels[path])]
     return values

@@ -178,7 +178,7 @@ def _layout(
     skinned = {rig for obj in parents if (rig := skinning_rig(obj, trees))}
     for rig in () if settings.deforming_only else skinned:
         source = trees[rig].source
-        wanted = {it for bone in _deforming(rig, source.names) for it in source.lineage(bone)}
+        wanted = {it for bone in _deforming(rig, source.names) for it in source.ancestry(bone)}
         trees[rig] = trees[rig].unstretched([it.poses[rig] for it in samples], wanted)
     while parent := parents[top]:
         top = parent.obj

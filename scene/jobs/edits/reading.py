@@ -11,7 +11,7 @@ from ....solvers.contacts.soles import MIN_FRAMES
 from ....solvers.errors import ClipError, RigError
 from ....solvers.jobs.footskate.analysis import find_contacts
 from ....solvers.maths.vectors import Floats
-from ...clip.analysis import read_case
+from ...clip.analysis import read_analysed_clip
 from ...clip.clips import Clip, read_clip
 from ...clip.reading import read_motion
 from ...context import scene_fps
@@ -47,7 +47,7 @@ def read_flaws(obj: Object, rate: float, frames: Floats) -> tuple[Flaws | None, 
     Both are None where there are no feet to measure.
     """
     try:
-        clip, case = read_case(obj, rate)
+        clip, case = read_analysed_clip(obj, rate)
     except (RigError, ClipError):
         return None, None
     is_needed = len(clip.frames) == len(frames) and not has_contacts(obj, Curves(obj).action)

@@ -13,14 +13,14 @@ from .stored import route_record
 
 
 @dataclass(frozen=True)
-class PathWish:
+class PathOptions:
     curve: Object | None
     ground: Object | None
     use_speed: bool
     travel: Travel
 
 
-def read_path_wish(request: Any) -> PathWish:
+def read_path_wish(request: Any) -> PathOptions:
     """Reads a request from anything with the fields of a `PathRequest`. Objects may be given by name."""
     tags = tuple(TagRange(plain_tag(it.name), it.start, it.end) for it in request.tags)
     travel = Travel(
@@ -35,10 +35,10 @@ def read_path_wish(request: Any) -> PathWish:
     curve, ground = (
         chosen_object(it, "name one of this file's objects") for it in (request.curve, request.ground)
     )
-    return PathWish(curve, ground, request.use_speed, travel)
+    return PathOptions(curve, ground, request.use_speed, travel)
 
 
-def store_path_wish(result: Action, wish: PathWish) -> None:
+def store_path_wish(result: Action, wish: PathOptions) -> None:
     request, record_of(result).ground = route_record(result).path, wish.ground.name if wish.ground else ""
     request.curve, request.ground, request.use_speed = wish.curve, wish.ground, wish.use_speed
     _fill(request, {name: value for name, value in vars(wish.travel).items() if name != "tags"})

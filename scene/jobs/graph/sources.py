@@ -25,7 +25,7 @@ from ...fcurves.digests import curves_digest
 from ...fcurves.frames import frame_step, frames_between, sample_frames
 from ...results.results import assigned
 from ...rig.armature import pose_bones, read_skeleton
-from ...rig.character import read_character, with_carriers
+from ...rig.character import read_character, with_ancestors
 from ...rig.influences import BAKE, check_keys_rule, check_stands_still, is_held
 from ...rig.skins import read_skin
 from ...rig.snapshots import Setup
@@ -158,7 +158,7 @@ def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
     """The armature at rest, where it stands now. With `to_key`, keys must be able to move it."""
     skeleton, character = read_character(obj, read_skeleton(obj))
     if to_key:
-        check_keys_rule(obj, with_carriers(skeleton, character.legs).names)
+        check_keys_rule(obj, with_ancestors(skeleton, character.legs).names)
         if is_held(obj):
             raise RigError(f'"{obj.name}" is moved by a constraint, a driver or its parent: {BAKE}')
         if obj.parent:

@@ -17,7 +17,7 @@ from ...fcurves.curves import Curves, assigned_action
 RESOLUTION, MAX_POINTS = 64, 500_000
 
 
-def read_way(
+def read_desired_path(
     curve: Object | None, ground: Object | None, speed_frames: tuple[float, float] | None, leg_length: float
 ) -> DesiredPath:
     """Reads the desired path. To follow the curve's speed, give the result's first frame and rate."""

@@ -26,7 +26,7 @@ def is_take(obj: Object) -> bool:
     return obj.type == "MESH" and take_record(obj).version > 0
 
 
-def take_in_hand(obj: Object | None) -> Object | None:
+def current_take(obj: Object | None) -> Object | None:
     """The object if it is a take, or else a take solved onto it, preferring the one whose action plays."""
     if obj is None or obj.type != "ARMATURE":
         return obj if obj and is_take(obj) else None

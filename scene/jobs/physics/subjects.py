@@ -7,7 +7,7 @@ from ....solvers.errors import ClipError
 from ....solvers.jobs.footskate.analysis import find_contacts
 from ....solvers.jobs.physics.fitting import fit_body, massive_bones
 from ....solvers.jobs.physics.subject import Subject, subject_of
-from ...clip.analysis import read_case
+from ...clip.analysis import read_analysed_clip
 from ...clip.clips import Clip
 from ...clip.sizing import measure_size
 from ...fcurves.contact_curves import read_contacts
@@ -19,7 +19,7 @@ def read_subject(
 ) -> tuple[Clip, Subject, Contacts]:
     """Reads the clip, its physical body and its contacts: those of `with_contacts`, or else detected."""
     _, skeleton, character = read_rigged(obj)
-    clip, case = read_case(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
+    clip, case = read_analysed_clip(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)
     body = fit_body(
         case.motion, case.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg

@@ -12,7 +12,7 @@ from ....solvers.contacts.lock.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
 from ....solvers.ik.controls import ControlRig
 from ....solvers.jobs.footskate import analysis
-from ....solvers.jobs.pins import LimitModel, Pin, Settings, build_of
+from ....solvers.jobs.pins import LimitModel, Pin, Settings, limit_model_of
 from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import Clip, clip_frames, read_clip
@@ -28,7 +28,7 @@ from ...rig import influences
 from ...rig.character import read_rigged, some_poses
 from ...rig.controls import check_controls_rule
 from ...rig.skins import read_skin
-from .targets import body_bone, carrier_of, check_pin, frames_of, read_pin
+from .targets import attachment_bone, body_bone, check_pin, frames_of, read_pin
 
 MIN_TO_TELL_RATE = 300  # Frames on each side of the pins.
 
@@ -45,7 +45,7 @@ class PinnedClip:
     part: slice
     clip: Clip
     bones: set[str]
-    build: LimitModel
+    limit_model: LimitModel
     supports: Supports
     pins: list[Pin]
     repeats: bool
@@ -63,11 +63,11 @@ def read_pinned_clip(
     for pin in stored:
         check_pin(obj, pin, every)
     rig, skeleton, character = read_rigged(obj)
-    build = build_of(skeleton, character, lambda: some_poses(obj, skeleton))
+    limit_model = limit_model_of(skeleton, character, lambda: some_poses(obj, skeleton))
     held = [body_bone(obj, rig, pin.bone) for pin in stored]
-    held += filter(None, (carrier_of(obj, rig, pin.target) for pin in stored))
-    build = _as_keys_allow(obj, rig, skeleton, build, held)
-    bones = {*build.needs(skeleton, held), *build.steady}
+    held += filter(None, (attachment_bone(obj, rig, pin.target) for pin in stored))
+    limit_model = _as_keys_allow(obj, rig, skeleton, limit_model, held)
+    bones = {*limit_model.needs(skeleton, held), *limit_model.steady}
 
     goes_round = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
@@ -84,7 +84,7 @@ def read_pinned_clip(
         part,
         clip,
         bones,
-        build,
+        limit_model,
         Supports(case.soles, case.spots, contacts),
         [read_pin(obj, rig, pin, clip.frames) for pin in stored],
         goes_round,
@@ -136,7 +136,7 @@ def _read_near(
 
 
 def _as_keys_allow(
-    obj: Object, rig: ControlRig | None, skeleton: Skeleton, build: LimitModel, held: Sequence[str]
+    obj: Object, rig: ControlRig | None, skeleton: Skeleton, limit_model: LimitModel, held: Sequence[str]
 ) -> LimitModel:
     """Restricts the limit model to bones that keys can move. Raises if they cannot move the `held` ones."""
 
@@ -144,10 +144,12 @@ def _as_keys_allow(
         return skeleton.only(map(skeleton.index, names)).names
 
     if rig:
-        check_controls_rule(obj, rig, above([*held, *build.steady]))
+        check_controls_rule(obj, rig, above([*held, *limit_model.steady]))
         # One control rotates the whole neck, and none rotates a palm.
-        turned = {bones[0] for bones in rig.turners.values()}
-        return replace(build, locked=frozenset(skeleton.names) - turned)
+        turned = {bones[0] for bones in rig.rotation_controls.values()}
+        return replace(limit_model, locked=frozenset(skeleton.names) - turned)
     influences.check_keys_rule(obj, above(held))
     unusable = {*influences.driven_bones(obj), *hidden_bones(obj)}
-    return replace(build, steady=tuple(it for it in build.steady if unusable.isdisjoint(above([it]))))
+    return replace(
+        limit_model, steady=tuple(it for it in limit_model.steady if unusable.isdisjoint(above([it])))
+    )

@@ -186,7 +186,7 @@ def new_pin(obj: Object, bone: str) -> Any:
     return pin
 
 
-def pin_place(pin: Any) -> Vector:
+def pin_position(pin: Any) -> Vector:
     """A pin's world position on the current frame."""
     return _matrix(pin, pin.target).translation
 

@@ -26,7 +26,7 @@ def body_bone(obj: Object, rig: ControlRig | None, name: str) -> str:
         raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
     if rig is None:
         return name
-    bones = {control: turned[0] for control, turned in rig.turners.items()} | {rig.torso: rig.hips}
+    bones = {control: turned[0] for control, turned in rig.rotation_controls.items()} | {rig.torso: rig.hips}
     bones |= {ik.end: ik.limb.end for ik in rig.limbs}
     bones |= {alias: bone for bone, joint in rig.joints.items() for alias in (bone, joint)}
     if bones.get(name, rig.root) == rig.root:
@@ -76,7 +76,7 @@ def read_pin(obj: Object, rig: ControlRig | None, pin: Any, frames: Floats) -> P
         directions=rotations.to_matrix(turns).swapaxes(1, 2) * np.array(pin.axes)[:, None],
         turns=wanted if pin.use_rotation else None,
         offset=offset_on(obj, bone, pin.head_tail),
-        carrier=carrier_of(obj, rig, pin.target),
+        carrier=attachment_bone(obj, rig, pin.target),
     )
 
 
@@ -84,7 +84,7 @@ def offset_on(obj: Object, bone: str, head_tail: float) -> Floats:
     return np.array([0, head_tail * pose_bones(obj)[bone].bone.length, 0])
 
 
-def carrier_of(obj: Object, rig: ControlRig | None, target: Object | None) -> str | None:
+def attachment_bone(obj: Object, rig: ControlRig | None, target: Object | None) -> str | None:
     """The bone of this armature that a target is attached to, as a prop in the other hand is."""
     while target and target != obj:
         names = [target.parent_bone] if target.parent == obj and target.parent_type == "BONE" else []

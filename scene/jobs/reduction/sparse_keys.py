@@ -18,8 +18,8 @@ from ...fcurves.channels import (
     from_quaternions,
     is_transform,
     read_channel,
-    remembered,
     rotation_property,
+    snapshot_of,
     to_quaternions,
 )
 from ...fcurves.curves import Curves, plays, set_choice, set_points
@@ -40,7 +40,7 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
     """Reads the animated channels of the object and its bones, except those that modifiers shape."""
     bones = (pose_bones(obj)[name] for name in clip.motion.skeleton.names)
     channels, paths = [], []
-    for index, owner in [(OBJECT, remembered(obj)), *enumerate(map(remembered, bones))]:
+    for index, owner in [(OBJECT, snapshot_of(obj)), *enumerate(map(snapshot_of, bones))]:
         for kind in ("location", "rotation", "scale"):
             name = rotation_property(owner) if kind == "rotation" else kind
             curves = _playing(clip.curves, owner.path_from_id(name))

@@ -58,7 +58,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
     taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
     recipient = recipient_of(
-        _at_rest(obj, skeleton, skeleton.lineage(hips)[: 1 if rig else None]),
+        _at_rest(obj, skeleton, skeleton.ancestry(hips)[: 1 if rig else None]),
         roles,
         read_skin(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
@@ -69,7 +69,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
     """The rest pose as a motion. The pelvis chain `carriers` keeps its scale: the character's size."""
-    scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.home_matrix(obj)], float)
+    scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
     scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
     return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
@@ -124,5 +124,5 @@ def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
     left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
     key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
     if any(map(moves_object, [*keyed_before, *nla_curves(obj)])):
-        with rest_values.at_home(obj):
+        with rest_values.at_saved_rest(obj):
             key_in_place(obj, frame[0])

@@ -44,7 +44,7 @@ def paired_limbs(skeleton: Skeleton) -> list[list[int]]:
     tree, tops = _Tree(skeleton), set[int]()
     for siblings in tree.children:
         tops.update(bone for pair in combinations(siblings, 2) if tree.are_twins(*pair) for bone in pair)
-    outermost = (top for top in sorted(tops) if tops.isdisjoint(skeleton.lineage(top)[:-1]))
+    outermost = (top for top in sorted(tops) if tops.isdisjoint(skeleton.ancestry(top)[:-1]))
     return [path for top in outermost for path in tree.limbs_from(top)]
 
 

@@ -25,7 +25,7 @@ def is_biped(skeleton: Skeleton, legs: Sequence[Limb]) -> bool:
     others = (
         path
         for path in paired_limbs(skeleton)
-        if len(path) > 2 and tops.isdisjoint(skeleton.carried_by(path[:1]))
+        if len(path) > 2 and tops.isdisjoint(skeleton.subtrees(path[:1]))
     )
     ends = heads[[path[-1] for path in others if length(np.diff(heads[path], axis=0)).sum() > 0.4 * size]]
     if not len(ends):
@@ -44,7 +44,7 @@ def is_person(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) ->
     trunk, leg = rest_joints(skeleton, arms)[0].mean(axis=0) - hips, rest_length(skeleton, legs)
     # With its bones along one axis a dog seems to stand on its forelegs, but its root is at the other end.
     to_legs, to_arms = (
-        skeleton.shared_lineage(skeleton.index(it.upper) for it in pair) for pair in (legs, arms)
+        skeleton.common_ancestors(skeleton.index(it.upper) for it in pair) for pair in (legs, arms)
     )
     is_upright = angle_between(trunk, hips - ankles) < MAX_STOOP and len(to_legs) <= len(to_arms) + 1
     return bool(is_upright or max(float(length(trunk)), rest_length(skeleton, arms)) < LONGEST_PART * leg)

@@ -15,9 +15,9 @@ SIGNS = {"Left": 1, "Right": -1, None: 0}
 ELONGATED = 1.5  # How many times longer than wide a body is, if its hips alone show which way it lies.
 
 
-def named_by_place(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> list[Limb]:
+def named_by_position(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> list[Limb]:
     """The chains as limbs, named from the back: "Left", "Right", any "Middle Left" etc., then "Front"."""
-    ancestor = (skeleton.shared_lineage(chain.bones[0] for chain in chains) or [0])[-1]
+    ancestor = (skeleton.common_ancestors(chain.bones[0] for chain in chains) or [0])[-1]
     into_body = inverse(pose.axes[:, ancestor])
     up = unit(transform(into_body, UP).mean(axis=0))
 

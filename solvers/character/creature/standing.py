@@ -13,7 +13,7 @@ from ...maths.vectors import Flags
 from ..leg_shape import trunk_height
 from ..names import TIP, is_helper, is_of_leg, role_of
 from .chains import Chain, as_chain, paired_limbs
-from .sides import named_by_place
+from .sides import named_by_position
 
 MIN_LEG = 0.4  # Of the longest.
 MAX_FOOT_HEIGHT = 0.3  # Of a limb's highest joint. Both are over the lowest foot.
@@ -38,7 +38,7 @@ def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] =
         legs = _standing(called_legs, skeleton, pose, feet) or legs
     if not legs:
         return ()
-    return tuple(_as_named(leg, named, skeleton) for leg in named_by_place(legs, skeleton, pose))
+    return tuple(_as_named(leg, named, skeleton) for leg in named_by_position(legs, skeleton, pose))
 
 
 def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> list[Chain]:
@@ -50,7 +50,7 @@ def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collect
 
 def _could_be_leg(chain: Chain, skeleton: Skeleton) -> bool:
     """Controls and fingers come in pairs too."""
-    above = [skeleton.names[bone] for bone in skeleton.lineage(chain.bones[0])]
+    above = [skeleton.names[bone] for bone in skeleton.ancestry(chain.bones[0])]
     return not is_helper(above[-1]) and "hand" not in map(role_of, above)
 
 
@@ -78,9 +78,9 @@ def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) 
     """Whether these limbs support the trunk. Two must be under it, unlike hanging arms; more may sprawl."""
     size, uppers = max(chain.size for chain in chains), [chain.bones[0] for chain in chains]
     ground = np.min([chain.points[:, 2:, 2].min(axis=1) for chain in chains], axis=0)
-    ancestors = skeleton.shared_lineage(uppers)
+    ancestors = skeleton.common_ancestors(uppers)
     # Whatever else the body has, such as a wasp's abdomen, does not hang far below its feet.
-    if np.median(ground - pose.heads[:, skeleton.carried_by(ancestors[-1:]), 2].min(axis=1)) > UPRIGHT * size:
+    if np.median(ground - pose.heads[:, skeleton.subtrees(ancestors[-1:]), 2].min(axis=1)) > UPRIGHT * size:
         return False
     if len(chains) == 2:
         trunk, least = trunk_height(ancestors[1:] or ancestors, pose, size), UPRIGHT
@@ -93,7 +93,7 @@ def _as_named(leg: Limb, named: Sequence[Limb], skeleton: Skeleton) -> Limb:
     """The leg with a `named` limb's bones, unless those stop short of the ground or put the foot higher."""
 
     def reaches(name: str, bone: str) -> bool:
-        return skeleton.index(bone.removesuffix(TIP)) in skeleton.lineage(skeleton.index(name))
+        return skeleton.index(bone.removesuffix(TIP)) in skeleton.ancestry(skeleton.index(name))
 
     same = (
         it

@@ -68,7 +68,9 @@ def ankle_goal(
     )
 
 
-def onto_tread(goal: EndEffector, depth: Floats, planted: Flags, feet: Feet, is_paw: bool) -> EndEffector:
+def onto_sole_vertices(
+    goal: EndEffector, depth: Floats, planted: Flags, feet: Feet, is_paw: bool
+) -> EndEffector:
     """Raises a goal by its sole vertices' `depth` (frames,) in the ground. While planted, gaps close too."""
     steady = depth.copy()
     for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
@@ -123,7 +125,7 @@ def _rolled(goal: EndEffector, foot: Foot, angles: Floats) -> EndEffector:
     up, along, to_ball = (
         transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
     )
-    axes = compose(goal.axes, rotations.turn_about(unit(cross(up, along)), angles))
+    axes = compose(goal.axes, rotations.axis_angle_matrix(unit(cross(up, along)), angles))
     return EndEffector(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
 
 
@@ -143,7 +145,7 @@ def _untwist(foot: Foot, heel: Flags, ball: Flags, feet: Feet) -> Floats:
     width = blend_width(feet.rate)
     twist = signals.settle(-heading[:, None], flat, width)[:, 0]
     twist = np.copysign(signals.saturate(np.abs(twist), FREE_TWIST, MAX_TWIST), twist)
-    return rotations.turn_about(UP, signals.bridge(twist, flat, width))
+    return rotations.axis_angle_matrix(UP, signals.bridge(twist, flat, width))
 
 
 def _clearing(depth: Floats, planted: Flags, feet: Feet) -> Floats:

@@ -211,7 +211,7 @@ def _is_of(name: str, limb: Limb, flaws: Flaws) -> bool:
     skeleton, limbs = flaws.motion.skeleton, _limbs(flaws.geometry)
     if name in limbs:
         return limbs[name] == limb
-    return name in skeleton.names and skeleton.index(limb.upper) in skeleton.lineage(skeleton.index(name))
+    return name in skeleton.names and skeleton.index(limb.upper) in skeleton.ancestry(skeleton.index(name))
 
 
 def _points_of(name: str, geometry: ContactGeometry, contacts: Contacts) -> list[ContactPoint]:

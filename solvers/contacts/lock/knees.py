@@ -40,14 +40,14 @@ STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot gi
 class KneeContact:
     """A point fixed to the thigh at `offset` (3,), and its target `place` (frames, 3) while `planted`.
 
-    `dof` (frames,) is 0 while the end effector is held too. `lead` (frames, 3) offsets a free one's goal.
+    `end_freedom` (frames,) is 0 while the end effector is held too. `lead` (frames, 3) offsets a free one.
     """
 
     limb: Limb
     offset: Floats
     place: Floats
     planted: Flags
-    dof: Floats
+    end_freedom: Floats
     lead: Floats
 
     def spokes(self, motion: Motion) -> tuple[Floats, Floats]:
@@ -56,14 +56,14 @@ class KneeContact:
         return transform(pose.axes[:, upper], self.offset), self.place - pose.heads[:, upper]
 
 
-def find_prop(
+def find_knee_contact(
     motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> KneeContact:
     """Builds a spot's `KneeContact`, at the knee for one on the shin. `goals` hold the spots in `ends`."""
     skeleton, pose, path = motion.skeleton, forward_kinematics(motion), spot.path(motion)
     planted, (upper, lower, end) = contacts.of(*spot.point), spot.limb.joints(skeleton)
     offsets = stilling(path, planted, np.zeros_like(planted), spot_width(motion))
-    if lower in skeleton.lineage(skeleton.index(spot.bone)):
+    if lower in skeleton.ancestry(skeleton.index(spot.bone)):
         path = pose.heads[:, lower]
     held = when_held(spot.limb, ends, contacts)
     for stay in signals.spans(planted) if spot.limb in goals else ():
@@ -73,9 +73,14 @@ def find_prop(
             offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
     offsets = signals.bridge(offsets, planted, spot_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
-    dof = 1 - signals.envelope(held.astype(float), spot_width(motion))
+    end_freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
     return KneeContact(
-        spot.limb, np.median(own[planted], axis=0), path + offsets, planted, dof, scaled(offsets, dof)
+        spot.limb,
+        np.median(own[planted], axis=0),
+        path + offsets,
+        planted,
+        end_freedom,
+        scaled(offsets, end_freedom),
     )
 
 
@@ -101,14 +106,14 @@ def kneel(motion: Motion, prop: KneeContact, soles: Sequence[Sole], contacts: Co
     swing = rotations.to_rotation_vector(rotations.between(own, _right_over(wanted, length(own))))
     above = rotations.to_matrix(rotations.from_rotation_vector(signals.bridge(swing, prop.planted, width)))
     new_knee, end_axes = hip + transform(above, knee - hip), pose.axes[:, end]
-    new_ankle = ankle + scaled(new_knee - knee, prop.dof)
+    new_ankle = ankle + scaled(new_knee - knee, prop.end_freedom)
     for sole in (sole for sole in soles if sole.leg == prop.limb):
         ball = pose.point(skeleton.index(sole.leg.bones[-1]), sole.ball) + new_ankle - ankle
         angles = _fitting_roll(new_ankle - ball, new_knee - ball, length(ankle - knee))
         angles = signals.bridge(angles, contacts.of(sole.leg.name, BALL), width)
-        roll = rotations.turn_about(cross(new_ankle - ball, new_knee - ball), angles)
+        roll = rotations.axis_angle_matrix(cross(new_ankle - ball, new_knee - ball), angles)
         new_ankle, end_axes = ball + transform(roll, new_ankle - ball), compose(roll, end_axes)
-    below = rotations.smallest_turn(ankle - knee, new_ankle - new_knee)
+    below = rotations.shortest_arc_matrix(ankle - knee, new_ankle - new_knee)
     axes = {upper: compose(above, pose.axes[:, upper]), lower: compose(below, pose.axes[:, lower])}
     return posed(motion, axes=axes | {end: end_axes})
 

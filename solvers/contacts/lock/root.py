@@ -40,7 +40,7 @@ class Root:
 def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
     """Chooses the root bones from the pelvis and its ancestors: those that translate, or the topmost."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    shared = [] if find_pelvis(skeleton, legs) is None else skeleton.lineage(pelvis_bone(skeleton, legs))
+    shared = [] if find_pelvis(skeleton, legs) is None else skeleton.ancestry(pelvis_bone(skeleton, legs))
     if not shared and correct_path:
         raise RigError("The legs hang from no common bone: parent them to a pelvis, or turn Correct Root off")
     ranges = {
@@ -65,7 +65,7 @@ def pelvis_of(motion: Motion, legs: Sequence[Limb]) -> int:
 
 def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
     """The pelvis's topmost ancestor, which moves the whole body and any helpers."""
-    return motion.skeleton.lineage(pelvis_of(motion, legs))[0]
+    return motion.skeleton.ancestry(pelvis_of(motion, legs))[0]
 
 
 def path_correction(feet: Feet, contacts: Contacts) -> Floats:

@@ -19,11 +19,11 @@ from ..skin import Hull
 from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
 from . import root
 from .floor import find_stances
-from .goals import ankle_goal, levelling_of, lower_heel, onto_tread, raise_heel
+from .goals import ankle_goal, levelling_of, lower_heel, onto_sole_vertices, raise_heel
 from .hands import going_along, lean, spot_goals
-from .knees import find_prop, kneel, seat
+from .knees import find_knee_contact, kneel, seat
 from .settings import Floor, Settings
-from .strides import LONG_STRIDES_DROP, at_carriers_pace
+from .strides import LONG_STRIDES_DROP, warp_strides
 from .toes import lift_toes
 
 DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor by mistake.
@@ -70,7 +70,7 @@ def lock(
 
     feet = track_feet(motion, soles)
     most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MAX_DROP
-    striding = at_carriers_pace(feet, contacts) if settings.is_carried else feet.each
+    striding = warp_strides(feet, contacts) if settings.is_carried else feet.each
     goals = {
         foot.leg: lower_heel(ankle_goal(foot, feet, contacts, ground, rise, settings), foot, feet, contacts)
         for foot, ground in zip(striding, grounds, strict=True)
@@ -88,7 +88,7 @@ def lock(
             if sole.tread:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
                 depth *= levelling_of(feet, settings)
-                goals[sole.leg] = onto_tread(
+                goals[sole.leg] = onto_sole_vertices(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
         locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, most_drop)
@@ -132,7 +132,9 @@ def _solve_limbs(
     skeleton, contacts = motion.skeleton, supports.contacts
     ends = [spot for spot in supports.spots if spot.is_at_end(skeleton)]
     every = spot_goals(motion, ends, contacts, goals)
-    props = [find_prop(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends]
+    props = [
+        find_knee_contact(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends
+    ]
     for prop in (prop for prop in props if prop.limb in every):
         every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
     if pelvis is not None:

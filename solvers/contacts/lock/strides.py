@@ -13,7 +13,7 @@ PACE_SECONDS, MIN_PACE = 0.15, 0.3  # The second is in leg lengths a second.
 LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
 
 
-def at_carriers_pace(feet: Feet, contacts: Contacts) -> list[Foot]:
+def warp_strides(feet: Feet, contacts: Contacts) -> list[Foot]:
     """Returns the feet with their strides scaled by the ratio of the body's speed to the gait's own.
 
     That leaves the lock little to blend into the swings. Where the body stops, the feet step in place.

@@ -37,5 +37,5 @@ def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[
 
         along = foot.ball - foot.heel if foot.has_heel else toe
         hinge = cross(along, foot.up + UP)  # Across the foot, also on tiptoe.
-        axes[bone] = compose(rotations.turn_about(hinge, bend), steady, pose.axes[:, bone])
+        axes[bone] = compose(rotations.axis_angle_matrix(hinge, bend), steady, pose.axes[:, bone])
     return posed(motion, axes=axes)

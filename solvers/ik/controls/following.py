@@ -14,7 +14,7 @@ from ...maths.vectors import Floats, length, scaled
 from .rig import Linkage, Mechanism
 
 
-class Placed:
+class BoneTransforms:
     """A motion's bone transforms in armature space, by name. `turn` is the rotation (frames, 4) from rest."""
 
     def __init__(self, motion: Motion) -> None:
@@ -60,7 +60,11 @@ class Follower:
     """Evaluates the mechanism with some rotations and heads set. Other bones follow parents and links."""
 
     def __init__(
-        self, mechanism: Mechanism, now: Placed, turns: Mapping[str, Floats], heads: Mapping[str, Floats]
+        self,
+        mechanism: Mechanism,
+        now: BoneTransforms,
+        turns: Mapping[str, Floats],
+        heads: Mapping[str, Floats],
     ) -> None:
         self._mechanism, self._now, self._turns, self._heads = mechanism, now, turns, heads
         self.place = cache(self._place)

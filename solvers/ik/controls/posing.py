@@ -11,7 +11,7 @@ from ...animation.kinematics import posed
 from ...animation.motion import Motion, concatenate
 from ...maths import rotations
 from ...maths.vectors import Floats, compose, cross, dot, length, reject, scaled, unit
-from .following import Follower, Placed
+from .following import BoneTransforms, Follower
 from .rig import ControlRig, IkLimb, Link, Linkage, Mechanism, Shrinkage
 from .stretch import control_scales, knee_error
 
@@ -46,7 +46,7 @@ def pose_controls(
     shrinkage = {ik: shrinkage[ik] for ik in mechanism.rig.limbs_among(bones)}
     return concatenate(
         [
-            _pose_part(mechanism[it], Placed(body[it]), bones, shrinkage, tweak, was and was[it])
+            _pose_part(mechanism[it], BoneTransforms(body[it]), bones, shrinkage, tweak, was and was[it])
             for it in parts
         ]
     )
@@ -54,17 +54,17 @@ def pose_controls(
 
 def _pose_part(
     mechanism: Mechanism,
-    body: Placed,
+    body: BoneTransforms,
     bones: Collection[str],
     shrinkage: Mapping[IkLimb, Shrinkage],
     tweak: bool,
     was: Motion | None,
 ) -> Motion:
-    rig, now = mechanism.rig, Placed(mechanism.motion)
+    rig, now = mechanism.rig, BoneTransforms(mechanism.motion)
     hinges = {ik: _hinged(body, ik, shrinkage[ik].reaches[-1] if tweak else 1) for ik in shrinkage}
     turns, heads = _goals(rig, now, body, bones, hinges)
     if was:
-        turns |= _relative_goals(rig, now, body, Placed(was), bones)
+        turns |= _relative_goals(rig, now, body, BoneTransforms(was), bones)
     joints = {ik: [heads[rig.joints[name]] for name in ik.limb.bones] for ik in shrinkage}
     for ik in filter(attrgetter("tweak"), shrinkage) if tweak else ():
         error = scaled(knee_error(joints[ik], shrinkage[ik]), _ik_in_use(mechanism, ik))
@@ -99,7 +99,11 @@ def _ik_in_use(mechanism: Mechanism, ik: IkLimb) -> Floats:
 
 
 def _goals(
-    rig: ControlRig, now: Placed, body: Placed, bones: Collection[str], hinges: Mapping[IkLimb, _Hinge]
+    rig: ControlRig,
+    now: BoneTransforms,
+    body: BoneTransforms,
+    bones: Collection[str],
+    hinges: Mapping[IkLimb, _Hinge],
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The targets by bone name: rotations from rest (frames, 4), and heads (frames, 3) of those that move."""
     wanted = {name: body.turn(name) for name in bones}
@@ -115,7 +119,7 @@ def _goals(
         change = rotations.multiply(wanted[end], rotations.conjugate(now.turn(ik.effector)))
         turns[ik.end] = rotations.multiply(change, now.turn(ik.end))
         heads[ik.end] = body.head(end) + rotations.rotate(change, now.head(ik.end) - now.socket(ik.effector))
-    for control, turned in rig.turners.items():
+    for control, turned in rig.rotation_controls.items():
         if turned[0] in bones and control not in turns:
             first, last = wanted[turned[0]], wanted.get(turned[-1], wanted[turned[0]])
             turns[control] = rotations.slerp(first, last, 0.5) if len(turned) > 1 else first
@@ -125,11 +129,13 @@ def _goals(
 
 
 def _relative_goals(
-    rig: ControlRig, now: Placed, body: Placed, was: Placed, bones: Collection[str]
+    rig: ControlRig, now: BoneTransforms, body: BoneTransforms, was: BoneTransforms, bones: Collection[str]
 ) -> dict[str, Floats]:
     """Rotations for the controls outside IK limbs: each changes as its bone has since the pose `was`."""
     in_limbs = {name for ik in rig.limbs for name in ik.limb.bones}
-    leaders = {control: turned[0] for control, turned in rig.turners.items()} | {rig.torso: rig.hips}
+    leaders = {control: turned[0] for control, turned in rig.rotation_controls.items()} | {
+        rig.torso: rig.hips
+    }
     return {
         control: rotations.multiply(
             rotations.multiply(body.turn(name), rotations.conjugate(was.turn(name))), now.turn(control)
@@ -139,7 +145,7 @@ def _relative_goals(
     }
 
 
-def _hinged(body: Placed, ik: IkLimb, most_reach: float) -> _Hinge:
+def _hinged(body: BoneTransforms, ik: IkLimb, most_reach: float) -> _Hinge:
     """Fits the limb to its IK's model: a hinge that bends one way, with both ends kept in position.
 
     Rather than extend beyond `most_reach` of its length, the IK stays bent and stretches.

@@ -55,14 +55,14 @@ class ControlRig:
     """A control rig: the whole armature `skeleton`, the plain `body` that it stands for, and its controls.
 
     `joints` maps each body bone to the bone that the mechanism parents other parts to.
-    `turners` maps each rotation control to the body bones whose mean rotation it takes.
+    `rotation_controls` maps each rotation control to the body bones whose mean rotation it takes.
     `torso` moves the `hips`, and `root`, which is a body bone too, moves everything.
     """
 
     skeleton: Skeleton
     body: Skeleton
     joints: Mapping[str, str]
-    turners: Mapping[str, tuple[str, ...]]
+    rotation_controls: Mapping[str, tuple[str, ...]]
     limbs: tuple[IkLimb, ...]
     links: tuple[Link, ...]
     root: str
@@ -74,9 +74,11 @@ class ControlRig:
 
     def controls_of(self, bones: Collection[str]) -> set[str]:
         """The controls that pose these bones of the body."""
-        turners = (control for control, turned in self.turners.items() if turned[0] in bones)
+        rotation_controls = (
+            control for control, turned in self.rotation_controls.items() if turned[0] in bones
+        )
         iks = (control for ik in self.limbs_among(bones) for control in (ik.upper, ik.end, ik.pole, ik.tweak))
-        return {self.root, self.torso, *turners, *filter(None, iks)}
+        return {self.root, self.torso, *rotation_controls, *filter(None, iks)}
 
     def mechanism_of(self, bones: Collection[str]) -> Skeleton:
         """The skeleton of these bones' controls, with all the ancestors and link targets that they need."""

@@ -5,14 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...maths.vectors import Floats, length, reject, scaled, unit
-from .following import Placed
+from .following import BoneTransforms
 from .rig import ControlRig, IkLimb, Shrinkage
 
 MIN_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason to key a scale.
 
 
 def control_scales(
-    rig: ControlRig, now: Placed, limbs: Mapping[IkLimb, list[Floats]], shrinkage: Mapping[IkLimb, Shrinkage]
+    rig: ControlRig,
+    now: BoneTransforms,
+    limbs: Mapping[IkLimb, list[Floats]],
+    shrinkage: Mapping[IkLimb, Shrinkage],
 ) -> Floats:
     """Scales (frames, bones, 3) in which each limb's first FK and IK controls give it its length.
 
@@ -20,7 +23,7 @@ def control_scales(
     """
     scales, index = now.motion.scales.copy("F"), now.motion.skeleton.index
     # A bone's FK control comes before its IK control.
-    fk_controls = {turned[0]: control for control, turned in reversed(list(rig.turners.items()))}
+    fk_controls = {turned[0]: control for control, turned in reversed(list(rig.rotation_controls.items()))}
     for ik, (reaches, factors, _) in shrinkage.items():
         joints, chain = limbs[ik], [fk_controls[name] for name in ik.limb.bones]
         size, rest = _length(joints), _length(list(rig.body.rest_heads[ik.limb.joints(rig.body)]))

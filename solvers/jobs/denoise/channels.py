@@ -10,7 +10,7 @@ from ...animation.kinematics import rotation_of
 from ...animation.motion import CHANNELS, Motion, concatenate
 from ...maths import rotations
 from ...maths.vectors import Floats, Indices, column_lengths, compose
-from .jumps import places_of
+from .jumps import indices_of
 from .long_bones import steadied
 from .settings import Settings
 from .shrinkage import MARGIN
@@ -65,7 +65,7 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
     return Denoised(
         _with_values(motion, values),
         channels=sum(changed.values()),
-        spike_frames=np.concatenate([places_of(it[1:] & ~it[:-1])[0] + 1 for it in spikes.values()]),
+        spike_frames=np.concatenate([indices_of(it[1:] & ~it[:-1])[0] + 1 for it in spikes.values()]),
         jitter=float(np.sqrt(rotation_tracks.jitter_removed(shares) / max(changed["rotations"], 1))),
     )
 

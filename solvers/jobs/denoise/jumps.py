@@ -42,7 +42,7 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale
     noise = noise_at(length(levels), np.linspace(0, 1, len(steps)))
     limits = np.maximum(OVER_NOISE * noise, MIN_JUMP * scale)
     rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
-    frames, channels = places_of(length(rough) > SUSPECT * limits)
+    frames, channels = indices_of(length(rough) > SUSPECT * limits)
     # A mean is quick, but it also picks the neighbours of a jump. The median clears them.
     trend = trend_at(steps, frames, channels)
     size = length(steps[frames, channels] - trend)
@@ -92,7 +92,7 @@ def _reach_of_motion(
     return np.asarray(np.maximum(OVER_BESIDE * beside, EASY_ACCELERATION * to_kink * width**2))
 
 
-def places_of(flags: Flags) -> tuple[Indices, Indices]:
+def indices_of(flags: Flags) -> tuple[Indices, Indices]:
     """The frame and channel indices at which (frames, channels) is true. Far faster than `np.nonzero`."""
     channels, frames = np.divmod(np.flatnonzero(flags.T), len(flags))
     return frames, channels
@@ -106,7 +106,7 @@ def trend_at(steps: Floats, frames: Indices, channels: Indices) -> Floats:
 
 def bridged(values: Floats, spikes: Flags) -> Floats:
     """(spiked poses, n): replacements for `places_of(spikes)`, on a parabola fitted to nearby inliers."""
-    frames, channels = places_of(spikes)
+    frames, channels = indices_of(spikes)
     offsets = np.arange(-BRIDGE_RADIUS, BRIDGE_RADIUS + 1)
     indices = frames[:, None] + offsets
     near = np.clip(indices, 0, len(values) - 1), channels[:, None]

@@ -6,13 +6,13 @@ a shake that the other keeps, and then a leg that was steady jerks. In the world
 
 import numpy as np
 
-from ...animation.global_rotations import bearings_of, rotations_for
+from ...animation.global_rotations import global_rotations_of, local_rotations
 from ...animation.kinematics import rotation_of
 from ...animation.motion import Motion
 from ...animation.skeleton import Skeleton
 from ...maths.vectors import Flags, Floats, length
 from .differences import difference
-from .jumps import bridged, places_of
+from .jumps import bridged, indices_of
 from .noise import noise_levels
 from .tracks import Tracks
 
@@ -36,25 +36,25 @@ def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], b
     if not (bones := turns.bones[columns].tolist()):
         return smooth.rotations
     filtered, recorded = _global_rotations(smooth, bones), _global_rotations(noisy, bones)
-    above = (spikes[:, np.isin(turns.bones, skeleton.lineage(bone))].any(axis=1) for bone in bones)
+    above = (spikes[:, np.isin(turns.bones, skeleton.ancestry(bone))].any(axis=1) for bone in bones)
     _restore_where_steadier(filtered, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
     most = MAX_OVER_OWN * turns.levels[:, columns].max(axis=-1, keepdims=True)
     tracks = Tracks(filtered, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
     steady = tracks.denoised(shots, boost).swapaxes(0, 1)
-    return rotations_for(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
+    return local_rotations(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
 
 
 def _restore_where_steadier(filtered: Floats, recorded: Floats, mended: Flags) -> None:
     """Restores recorded rotations where a `mended` (frames, bones) spike had been cancelled by another."""
-    at, expected = places_of(mended), bridged(filtered, mended)
+    at, expected = indices_of(mended), bridged(filtered, mended)
     old, new = (length(difference(expected, each[at])) for each in (recorded, filtered))
     filtered[at] = np.where((old < new / 2)[:, None], recorded[at], filtered[at])
 
 
 def _global_rotations(motion: Motion, bones: list[int]) -> Floats:
     """(frames, bones, 4): the global rotations of these bones."""
-    found = bearings_of(motion, bones, _facing(motion))
+    found = global_rotations_of(motion, bones, _facing(motion))
     return np.stack([found[bone].T for bone in bones], axis=1).T
 
 

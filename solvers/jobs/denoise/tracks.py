@@ -4,7 +4,7 @@ import numpy as np
 
 from ...maths.vectors import Flags, Floats, dot, length, once_if_still, scaled, zeros
 from .differences import difference, offset_by
-from .jumps import LONGEST_SPIKE, bridged, find_jumps, places_of, trend_at
+from .jumps import LONGEST_SPIKE, bridged, find_jumps, indices_of, trend_at
 from .noise import noise_levels
 from .shrinkage import jitter_in
 
@@ -41,7 +41,7 @@ class Tracks:
 
     def teleports(self) -> Flags:
         """(frames - 1,): where a location jumps far and does not come back."""
-        frames, channels = places_of(self.jumps.steps)
+        frames, channels = indices_of(self.jumps.steps)
         is_far = length(self._steps[frames, channels]) > TELEPORT * self._size
         return np.isin(np.arange(len(self._steps)), frames[is_far & (self._whole.shape[-1] == 3)])
 
@@ -88,10 +88,10 @@ class Tracks:
     def _without_spikes(self) -> tuple[Floats, Floats]:
         """Returns despiked values and differences. The latter omit lasting jumps, which would ring."""
         values, steps, spikes = self._own(self._whole), self._steps.copy("F"), self.jumps.spikes
-        values[places_of(spikes)] = bridged(values, spikes)
-        frames, channels = places_of(spikes[1:] | spikes[:-1])
+        values[indices_of(spikes)] = bridged(values, spikes)
+        frames, channels = indices_of(spikes[1:] | spikes[:-1])
         steps[frames, channels] = difference(values[frames, channels], values[frames + 1, channels])
-        lasting = places_of(self.jumps.steps)
+        lasting = indices_of(self.jumps.steps)
         steps[lasting] = trend_at(steps, *lasting)
         return values, steps
 

@@ -2,7 +2,7 @@
 
 from ...contacts.lock.clip import Cleanup, clean_feet
 from ...contacts.lock.settings import Floor, Settings, Trust
-from .analysis import ClipAnalysis, clean_case, find_contacts, recognise, resolve_settings
+from .analysis import ClipAnalysis, clean_clip, find_contacts, recognise, resolve_settings
 
 __all__ = [
     "Cleanup",
@@ -10,7 +10,7 @@ __all__ = [
     "Floor",
     "Settings",
     "Trust",
-    "clean_case",
+    "clean_clip",
     "clean_feet",
     "find_contacts",
     "recognise",

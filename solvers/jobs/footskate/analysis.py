@@ -22,7 +22,7 @@ from ...contacts.metrics import ContactGeometry, comes_down, measure
 from ...contacts.points import Spot
 from ...contacts.skin import Hull, Skin, outer_hull
 from ...contacts.sole_fitting import fit_soles
-from ...contacts.sole_vertices import with_treads
+from ...contacts.sole_vertices import with_sole_vertices
 from ...contacts.soles import Sole, track_feet
 from ...contacts.treadmill import MAX_WANDER, SLOWEST_TREADMILL, treadmill_velocity
 from ...maths import rotations
@@ -71,17 +71,17 @@ def recognise(
     legs: Sequence[Limb],
     spots: Sequence[Spot],
     skin: Skin,
-    has_carrier: bool,
+    has_path_constraint: bool,
     taken: Travel | None = None,
 ) -> ClipAnalysis:
     """Analyses a clip: fits its soles, and finds its cycle and its in-place form.
 
-    With `has_carrier`, a parent or a constraint moves the armature. `taken` is what In Place removed.
+    With `has_path_constraint`, a parent or a constraint moves the armature. `taken` is what In Place removed.
     """
     uneven = None if taken is None or _suits_an_even_treadmill(taken, motion, legs) else taken
     motion = uneven.of(motion) if uneven else motion
-    own = _without_carrier(motion, legs) if has_carrier else motion
-    soles = with_treads(own, fit_soles(own, legs), skin)
+    own = _without_carrier(motion, legs) if has_path_constraint else motion
+    soles = with_sole_vertices(own, fit_soles(own, legs), skin)
     cycle = find_cycle(motion, legs) if own is motion else None
     hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, spots) else None
     return ClipAnalysis(motion, own, soles, spots, cycle, uneven is not None, hull)
@@ -114,7 +114,7 @@ def resolve_settings(case: ClipAnalysis, contacts: Contacts, settings: Settings)
     return settings
 
 
-def clean_case(
+def clean_clip(
     case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED
 ) -> Cleanup:
     """Locks a clip with resolved settings, as far as the `trust` in its contacts allows."""
@@ -155,7 +155,7 @@ def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
     start = motion.placement[0].copy()
     if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
         plumb = nearest_axis(inverse(start[:3, :3]) @ UP)
-        start[:3, :3] = rotations.smallest_turn(start[:3, :3] @ plumb, UP) @ start[:3, :3]
+        start[:3, :3] = rotations.shortest_arc_matrix(start[:3, :3] @ plumb, UP) @ start[:3, :3]
     own = replace(motion, placement=np.broadcast_to(start, motion.placement.shape))
     return own if treadmill_velocity(track_feet(own, fit_soles(own, legs))).any() else motion
 

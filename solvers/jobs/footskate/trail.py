@@ -17,7 +17,7 @@ from ...contacts.soles import MIN_FRAMES, Feet, Foot, Sole, track_feet
 from ...contacts.treadmill import over_ground
 from ...maths import rotations, signals
 from ...maths.vectors import UP, Floats, cross, join, length
-from .analysis import ClipAnalysis, clean_case, resolve_settings
+from .analysis import ClipAnalysis, clean_clip, resolve_settings
 from .outline import BEHIND_HEEL, sole_outline
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
@@ -78,7 +78,7 @@ def find_trail(case: ClipAnalysis, contacts: Contacts) -> Trail:
     cleanups = []
     for keep_path in (True, False):
         settings = resolve_settings(case, contacts, Settings(floor=Floor.NONE, keep_path=keep_path))
-        cleanups.append(clean_case(case, contacts, settings))
+        cleanups.append(clean_clip(case, contacts, settings))
         if all(plant.holds for plant in cleanups[-1].plants):
             break
     best = max(cleanups, key=lambda cleanup: sum(plant.holds for plant in cleanup.plants))
@@ -128,7 +128,7 @@ def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) ->
 
 
 def _footprint_transform(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
-    levelling = rotations.smallest_turn(foot.up[frame], UP)
+    levelling = rotations.shortest_arc_matrix(foot.up[frame], UP)
     forward = levelling @ along
     place = np.eye(4)
     place[:3, :3] = join([cross(forward, UP), forward, UP])

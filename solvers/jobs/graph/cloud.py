@@ -47,8 +47,8 @@ def _upper_body(rig: RootSpaceRig) -> tuple[list[str], list[str]]:
 def _outlying(rig: RootSpaceRig) -> list[str]:
     """Farthest-point sampling of the joints outside the legs, starting from the pelvis."""
     skeleton = rig.skeleton
-    in_legs = skeleton.carried_by(skeleton.index(leg.upper) for leg in rig.legs)
-    free, chosen = sorted(set(skeleton.carried_by([rig.pelvis])) - set(in_legs)), [rig.pelvis]
+    in_legs = skeleton.subtrees(skeleton.index(leg.upper) for leg in rig.legs)
+    free, chosen = sorted(set(skeleton.subtrees([rig.pelvis])) - set(in_legs)), [rig.pelvis]
     while len(chosen) < min(OTHER_JOINTS, len(free)):
         gaps = length(skeleton.rest_heads[free, None] - skeleton.rest_heads[chosen]).min(axis=1)
         chosen.append(free[gaps.argmax()])

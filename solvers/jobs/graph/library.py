@@ -66,7 +66,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
     for batch in _batches(kept):
         thinned = [replace(recordings[it.clip].motion[it.frames], rate=it.rate / it.step) for it in batch]
         motions = [
-            _playable(rig, rig.loosened(motion), shot.period)
+            _playable(rig, rig.to_root_space(motion), shot.period)
             for shot, motion in zip(batch, thinned, strict=True)
         ]
         soles = fit_soles(solved_together(motions), rig.legs)
@@ -83,7 +83,7 @@ def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps
 
 def strip_motion(rig: RootSpaceRig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
     """A strip's poses in root space, without its `shifts`, and the anchors that are still in its clip."""
-    loose = replace(rig.loosened(clip[strip.frames]), rate=strip.rate)
+    loose = replace(rig.to_root_space(clip[strip.frames]), rate=strip.rate)
     motion = _playable(rig, loose, strip.period)
     return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
 

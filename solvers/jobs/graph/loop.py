@@ -24,7 +24,7 @@ from .cycles import best_cycle
 from .database import as_contacts
 from .library import prepare
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .repeats import net_turn, repeated
+from .repeats import net_yaw, repeated
 from .root_space import RootSpaceRig
 from .settings import Looping, Metric
 from .shots import Recording
@@ -56,7 +56,7 @@ def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric
     cut = _cut(rig, recording, settings, metric)
     cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
     period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
-    laps = rig.attached(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
+    laps = rig.from_root_space(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
     body, geometry = contact_body(rig, laps)
     phases, middle = np.arange(len(laps)) % period, slice(margin * period, (margin + 1) * period + 1)
     contacts = as_contacts(cut.planted[phases[middle]], rig.legs)
@@ -69,15 +69,15 @@ def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric
     how = Settings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
     cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
     report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
-    loop = _closed(rig, rig.loosened(laps[middle].including(cleanup.motion)), is_smooth=True)
-    recorded, flaws = (report.flaws_of(rig.attached(it, cut.still)) for it in (cut.motion, loop))
+    loop = _closed(rig, rig.to_root_space(laps[middle].including(cleanup.motion)), is_smooth=True)
+    recorded, flaws = (report.flaws_of(rig.from_root_space(it, cut.still)) for it in (cut.motion, loop))
     if flaws.slide > recorded.slide + USELESS_SLIDE:
         raise ClipError(
             f"Closing the clip's best cycle would drag a foot by {1000 * flaws.slide:.0f} mm: "
             "use a clip that comes back to a pose, or ask for another length"
         )
     travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > MIN_TRAVEL
-    motion = rig.attached(_placed(rig, loop, cut, travels), cut.still)
+    motion = rig.from_root_space(_placed(rig, loop, cut, travels), cut.still)
     return Loop(motion, contacts, report, recorded, flaws, cut.frames, cut.gap * HUMAN_LEG, travels)
 
 
@@ -100,7 +100,7 @@ def _cut(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Met
         raise ClipError(f"The clip cannot be looped, because {library.problems[0]}")
     index = library.database.longest_strip(0)
     strip, bones = library.database.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
-    recorded = replace(rig.loosened(recording.motion[strip.frames]), rate=strip.rate)
+    recorded = replace(rig.to_root_space(recording.motion[strip.frames]), rate=strip.rate)
     if period := strip.period:
         # A cycle that was made as one is used whole.
         motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * strip.rate / period)))
@@ -129,7 +129,7 @@ def _cut(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Met
 
 def _straightened(rig: RootSpaceRig, cycle: Motion) -> Motion:
     """Removes the net yaw, and any travel that is only sway, so that the lock can allow for that."""
-    turns, centre = net_turn(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
+    turns, centre = net_yaw(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
     path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
     if abs(path[-1] - path[0]) <= MIN_TRAVEL:
         path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))

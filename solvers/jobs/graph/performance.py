@@ -97,7 +97,7 @@ def perform(
     """
     level = floor / rig.size + stitched.route.database.clearance
     motion = rig.shifted(stitched.motion, np.broadcast_to(level * UP, (len(stitched.motion), 3)), level)
-    motion, contacts = rig.attached(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
+    motion, contacts = rig.from_root_space(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
     body, geometry = contact_body(rig, motion)
     lift = 0.0
     if any(sole.tread or sole.thickness > paw_rise(sole, geometry.soles) for sole in geometry.soles):

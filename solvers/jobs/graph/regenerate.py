@@ -43,7 +43,7 @@ def follow_on(
     whole = Path.through(to_plane(way.points) / rig.size)
     place, heading = _stance(rig, pruned, kept, sample)
     # Where a curve crosses itself, only the distance walked so far tells which pass this is.
-    walked = Path(signals.smooth_planar(rig.centre(rig.loosened(kept)), kept.rate / 3)).length
+    walked = Path(signals.smooth_planar(rig.centre(rig.to_root_space(kept)), kept.rate / 3)).length
     around = LOOK_AROUND + walked / 10
     done = float(whole.nearest(np.array([place]), np.array([min(walked, whole.length)]), around)[0])
     if whole.length - done < 2:
@@ -87,7 +87,7 @@ def wander_on(
 
 def _stance(rig: RootSpaceRig, pruned: Pruned, kept: Motion, sample: float) -> tuple[complex, complex]:
     """The position and heading at the end of `kept`, where it shows this sample."""
-    database, hips = pruned.graph.database, rig.loosened(kept[-1:])
+    database, hips = pruned.graph.database, rig.to_root_space(kept[-1:])
     strip = database.strip_of[round(sample)]
     recorded = database.strips[strip].facing[round(sample) - database.starts[strip]]
     turn = rig.facing(forward_kinematics(hips).heads)[0] / recorded

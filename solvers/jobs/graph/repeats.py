@@ -7,7 +7,7 @@ from ...maths import rotations
 from .root_space import RootSpaceRig
 
 
-def net_turn(rig: RootSpaceRig, loose: Motion) -> float:
+def net_yaw(rig: RootSpaceRig, loose: Motion) -> float:
     """The pelvis's net yaw, from the first frame to the last."""
     first, last = loose.rotations[[0, -1], rig.pelvis]
     return float(rotations.to_rotation_vector(rotations.multiply(last, rotations.conjugate(first)))[2])
@@ -19,7 +19,7 @@ def repeated(rig: RootSpaceRig, loose: Motion, period: int, repeats: range) -> M
         centre = rig.centre(loose)
         step = (centre[1] - centre[0] + centre[-1] - centre[-2]) / 2
         loose = concatenate([loose, rig.moved(loose[:1], np.zeros(1), centre[-1:] + step - centre[0])])
-    turn, (start, end) = net_turn(rig, loose), rig.centre(loose)[[0, -1]]
+    turn, (start, end) = net_yaw(rig, loose), rig.centre(loose)[[0, -1]]
     counts, frames = np.divmod(np.arange(repeats.start * period, repeats.stop * period + 1), period)
     # Each repeat sets off where the one before arrived, with one more cycle's yaw.
     travel = (end - start) * np.exp(0.5j * turn * (counts - 1)) * counts

@@ -84,7 +84,7 @@ class RootSpaceRig:
     @cached_property
     def loose(self) -> Skeleton:
         old = self.skeleton
-        tops = [max(set(old.lineage(bone)).intersection(self.anchors)) for bone in range(len(old))]
+        tops = [max(set(old.ancestry(bone)).intersection(self.anchors)) for bone in range(len(old))]
         into_top, is_anchor = np.linalg.inv(old.rest_axes[tops]), np.equal(tops, range(len(old)))
         return replace(
             old,
@@ -108,10 +108,10 @@ class RootSpaceRig:
     def mismatch(self, other: Skeleton) -> str:
         """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
         return matching.mismatch(
-            self.skeleton, other, self.legs, self.skeleton.carried_by([self.pelvis]), self.anchors
+            self.skeleton, other, self.legs, self.skeleton.subtrees([self.pelvis]), self.anchors
         )
 
-    def loosened(self, clip: Motion) -> Motion:
+    def to_root_space(self, clip: Motion) -> Motion:
         """Converts a clip with no `mismatch` to root space. Bones that it lacks stay at rest."""
         own = self.skeleton
         clip = matching.with_axes_of(own, clip, self.legs)
@@ -134,7 +134,7 @@ class RootSpaceRig:
             turns[:, bone] = rotation_of(world.axes[:, source])
         return replace(loose, locations=locations, rotations=turns, scales=scales)
 
-    def attached(self, loose: Motion, still: Collection[int]) -> Motion:
+    def from_root_space(self, loose: Motion, still: Collection[int]) -> Motion:
         """Converts from root space to the armature. Anchors that are `still` keep the armature's pose."""
         skeleton, anchors = self.skeleton, self.anchors
         channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
@@ -190,7 +190,7 @@ class RootSpaceRig:
 
     @cached_property
     def _pelvis_chain(self) -> list[int]:
-        return self.skeleton.lineage(pelvis_bone(self.skeleton, self.legs))
+        return self.skeleton.ancestry(pelvis_bone(self.skeleton, self.legs))
 
 
 def _scale_of(motion: Motion, bone: str) -> float:

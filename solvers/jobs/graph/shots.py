@@ -106,5 +106,5 @@ def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
         return 0
     if ends_meet(motion[shot]):  # Where it slows down there, it would run on as smoothly a frame later.
         return frames - 1
-    heads = forward_kinematics(rig.loosened(motion[shot])).heads
+    heads = forward_kinematics(rig.to_root_space(motion[shot])).heads
     return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csgraph
 
-from ...character.anatomy import CARRIES, NAMES, PARENTS, SIDES
+from ...character.anatomy import IS_ANCESTOR, NAMES, PARENTS, SIDES
 from ...maths.vectors import Floats, dot, length, unit
 from .articulation import articulate
 from .body import Body, Poses
@@ -54,7 +54,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
 
 
 def _is_held(body: Body, joint: int) -> bool:
-    return bool(CARRIES[joint, body.carriers].any())
+    return bool(IS_ANCESTOR[joint, body.carriers].any())
 
 
 def _has_place(body: Body, joint: int) -> bool:

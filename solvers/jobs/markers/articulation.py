@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ...character.anatomy import ANGLE_AXES, ANGLE_JOINTS, CARRIES, PARENTS
+from ...character.anatomy import ANGLE_AXES, ANGLE_JOINTS, IS_ANCESTOR, PARENTS
 from ...maths import rotations
 from .body import DOFS, ROOT_DOFS, Body, Poses
 from .lockstep import DOF_JOINTS, RANKS
@@ -65,7 +65,7 @@ def jacobian(body: Body, articulation: Articulation) -> Array:
     moves = np.empty((3, len(body.carriers), *screws.shape[2:]), screws.dtype)
     cross(screws[:3], articulation.markers[:, :, None], out=moves)
     moves += screws[3:]
-    moves *= CARRIES[DOF_JOINTS][:, body.carriers].T[..., None]
+    moves *= IS_ANCESTOR[DOF_JOINTS][:, body.carriers].T[..., None]
     return moves
 
 

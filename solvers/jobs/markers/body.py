@@ -31,7 +31,7 @@ class Body:
     @cached_property
     def joints(self) -> Floats:
         """(joints, 3): from the hips, in the T-pose."""
-        return np.asarray(anatomy.CARRIES.T @ self.joint_offsets)
+        return np.asarray(anatomy.IS_ANCESTOR.T @ self.joint_offsets)
 
     @cached_property
     def markers(self) -> Floats:
@@ -46,16 +46,16 @@ class Body:
     @property
     def angles_between(self) -> Flags:
         """(markers, markers, angles): those that move one of two markers and not the other."""
-        is_moved = anatomy.CARRIES[anatomy.ANGLE_JOINTS][:, self.carriers].T
+        is_moved = anatomy.IS_ANCESTOR[anatomy.ANGLE_JOINTS][:, self.carriers].T
         return np.asarray(is_moved[:, None] != is_moved)
 
     @cached_property
-    def weak_pull(self) -> Floats:
+    def prior_weights(self) -> Floats:
         """(DOFs,): the pose prior's weights, in square metres, which hold each DOF within its spread."""
         spreads = anatomy.SPREADS.copy()
         for foot in (side + "Foot" for side in anatomy.SIDES):
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
-            if anatomy.CARRIES[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
+            if anatomy.IS_ANCESTOR[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
                 spreads[anatomy.angles_of(foot)[1]] /= 3
         return np.asarray(SKIN_ERROR**2 / np.concatenate([HIPS_SPREADS, spreads]) ** 2)
 

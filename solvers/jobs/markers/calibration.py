@@ -9,7 +9,7 @@ from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import finish
 from .articulation import Articulation, jacobian
 from .body import DOFS, SKIN_ERROR, Body, Poses
-from .fitting import CAUCHY_SCALE, Observations, Residuals, shortened, the_plausible
+from .fitting import CAUCHY_SCALE, Observations, Residuals, inliers, shortened
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 from .take import well_seen_frames
@@ -18,8 +18,8 @@ FRAMES = 60
 # Skin moves with the pose, so its errors repeat: many frames say little more than a few.
 INDEPENDENT_FRAMES = 6
 # The Cauchy scale of each step, in metres: the distance at which a marker has half its weight.
-ROUGH_STRAYS = (0.1, 0.07, 0.05, CAUCHY_SCALE, CAUCHY_SCALE)
-FINE_STRAYS = (1.25 * CAUCHY_SCALE, *[CAUCHY_SCALE] * 9)
+ROUGH_CAUCHY_SCALES = (0.1, 0.07, 0.05, CAUCHY_SCALE, CAUCHY_SCALE)
+FINE_CAUCHY_SCALES = (1.25 * CAUCHY_SCALE, *[CAUCHY_SCALE] * 9)
 INCONSISTENT = 0.06  # Metres.
 SETTLED = 0.05  # Spreads.
 
@@ -54,9 +54,9 @@ def calibrate(family: Proportions, goal: Observations) -> Calibration:
         parameters, _ = _roughly(family, goal[_spread_over(np.arange(len(goal.points)), FRAMES // 4)])
         poses = finish(poses_from_nothing(family.body(parameters), goal))
         goal = _without_outliers(family.body(parameters), poses, goal, 0)
-        for stray in FINE_STRAYS:
-            before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, stray)
-            if stray == CAUCHY_SCALE and np.abs(parameters - before).max() < SETTLED:
+        for cauchy_scale in FINE_CAUCHY_SCALES:
+            before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, cauchy_scale)
+            if cauchy_scale == CAUCHY_SCALE and np.abs(parameters - before).max() < SETTLED:
                 break
     own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
     shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
@@ -77,8 +77,8 @@ def _roughly(family: Proportions, goal: Observations) -> tuple[Floats, Poses]:
         poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
     )
     goal = _without_outliers(family.usual, poses, goal, family.placement_spreads)
-    for stray in ROUGH_STRAYS:
-        parameters, poses = _step(family, parameters, poses, goal, stray)
+    for cauchy_scale in ROUGH_CAUCHY_SCALES:
+        parameters, poses = _step(family, parameters, poses, goal, cauchy_scale)
     return parameters, poses
 
 
@@ -92,7 +92,7 @@ def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Flo
     weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
     for marker in np.flatnonzero(is_seen.any(axis=0)):
         misses = local[is_seen[:, marker], marker]
-        usual = np.median(the_plausible(misses, length(misses) < farthest[marker]), axis=0)
+        usual = np.median(inliers(misses, length(misses) < farthest[marker]), axis=0)
         weights[:, marker] *= length(local[:, marker] - usual) < farthest[marker]
     return replace(goal, weights=weights)
 
@@ -103,10 +103,10 @@ def _evidence(frames: int) -> float:
 
 
 def _step(
-    family: Proportions, parameters: Floats, poses: Poses, goal: Observations, stray: float
+    family: Proportions, parameters: Floats, poses: Poses, goal: Observations, cauchy_scale: float
 ) -> tuple[Floats, Poses]:
     """One Gauss-Newton step of parameters and poses, with the poses eliminated by a Schur complement."""
-    residuals = Residuals(family.body(parameters), poses, goal, stray, np.float64)
+    residuals = Residuals(family.body(parameters), poses, goal, cauchy_scale, np.float64)
     reduced, follows = _without_poses(family, residuals)
     reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
@@ -162,5 +162,5 @@ def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
     """(3, markers, parameters, frames): the markers' Jacobian in the parameters that move joints."""
     changes = family.joint_changes[..., family.owners < 0]
     by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
-    carried = anatomy.CARRIES[:, family.usual.carriers].T.astype(float)
+    carried = anatomy.IS_ANCESTOR[:, family.usual.carriers].T.astype(float)
     return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))

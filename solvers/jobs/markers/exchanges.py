@@ -19,7 +19,7 @@ def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
     carriers = {pair: body.carriers[pair[0]] for pair in mirror_pairs}
     groups = []
     for joint in range(len(anatomy.NAMES)):
-        groups.append(tuple(pair for pair, on in carriers.items() if anatomy.CARRIES[joint, on]))
+        groups.append(tuple(pair for pair, on in carriers.items() if anatomy.IS_ANCESTOR[joint, on]))
         groups.append(tuple(pair for pair, on in carriers.items() if on == joint))
     return [group for group in dict.fromkeys(groups) if len(group) > 1]
 

@@ -48,7 +48,7 @@ class Observations:
         return replace(self, points=self.points[frames], weights=self.weights[frames], targets=targets)
 
 
-def goal_of(take: Take, layout: Layout) -> Observations:
+def observations_of(take: Take, layout: Layout) -> Observations:
     """The observations of a take that has the layout's markers in order. The median weight becomes 1."""
     weights = np.array([weight for _, weight in layout.values()])
     return Observations(take.points, take.seen * (weights / np.median(weights)))
@@ -62,11 +62,11 @@ class Residuals:
         body: Body,
         poses: Poses,
         goal: Observations,
-        stray: float | Floats = CAUCHY_SCALE,
+        cauchy_scale: float | Floats = CAUCHY_SCALE,
         precision: DTypeLike = np.float32,
     ) -> None:
         self.body, self.articulation = body, articulate(body, poses, precision)
-        self._scale_square = np.asarray(np.square(stray), precision)
+        self._scale_square = np.asarray(np.square(cauchy_scale), precision)
         self._given_weights = goal.weights.T.astype(precision, order="C")
         self.vectors = np.empty_like(self.articulation.markers)
         np.subtract(goal.points.T, poses.origins.T[:, None], out=self.vectors, casting="same_kind")
@@ -77,7 +77,9 @@ class Residuals:
         self.weights = self._given_weights * (self._ratios < LOST**2) / (1 + self._ratios)
 
         angles = poses.angles.T.astype(precision)
-        self._pull = (body.weak_pull if goal.stiffness is None else goal.stiffness).astype(precision)[:, None]
+        self._pull = (body.prior_weights if goal.stiffness is None else goal.stiffness).astype(precision)[
+            :, None
+        ]
         if goal.targets:
             self._to_target = poses.steps_to(goal.targets).T.astype(precision)
         else:
@@ -107,7 +109,7 @@ class Residuals:
         return eliminate(self.body, self.articulation, self.vectors, self.weights, *self.springs(damping))
 
 
-def the_plausible(samples: Floats, is_plausible: Flags) -> Floats:
+def inliers(samples: Floats, is_plausible: Flags) -> Floats:
     """Returns the inliers, or all samples if under 15% are inliers.
 
     A marker that fell off early is wrong in most of its samples, so the inliers need not be a majority.
@@ -135,7 +137,7 @@ def refine(
     A frame stops early once a step at the last scale is shorter than `settled`, in radians or metres.
     """
     poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
-    for count, stray in enumerate(strays):
+    for count, cauchy_scale in enumerate(strays):
         # Frames that will not converge are oscillating in a DOF that the markers barely constrain.
         damping = 3.0 ** max(count - strays.index(strays[-1]) - 1, 0)
         longest = np.empty(len(active))
@@ -143,8 +145,8 @@ def refine(
             yield (count + part.start / len(active)) / len(strays)
             frames = part if len(active) == len(poses) else active[part]
             some = poses[frames]
-            steps = Residuals(body, some, goal[frames], stray).eliminated(damping).steps()
+            steps = Residuals(body, some, goal[frames], cauchy_scale).eliminated(damping).steps()
             longest[part] = np.abs(steps).max(axis=0)
             poses.values[frames] = some.stepped(shortened(steps.T.astype(float))).values
-        active = active[(longest > settled) | (stray != strays[-1])]
+        active = active[(longest > settled) | (cauchy_scale != strays[-1])]
     return poses

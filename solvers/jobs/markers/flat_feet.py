@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...character.anatomy import CARRIES, NAMES, SIDES
+from ...character.anatomy import IS_ANCESTOR, NAMES, SIDES
 from ...maths.vectors import Floats, Indices, length
 from .body import Body
 from .take import Take
@@ -19,7 +19,7 @@ def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:
     """For each foot that is seen standing: its markers, and their heights in metres above their mean."""
     lag = max(1, round(STILL_SECONDS * take.rate))
     for side in SIDES:
-        markers = np.flatnonzero(CARRIES[NAMES.index(side + "Foot"), usual.carriers])
+        markers = np.flatnonzero(IS_ANCESTOR[NAMES.index(side + "Foot"), usual.carriers])
         if len(markers) < 2:
             continue
         points, sites = take.points[:, markers], usual.markers[markers] - usual.markers[markers].mean(axis=0)

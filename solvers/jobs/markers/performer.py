@@ -10,7 +10,7 @@ from ...progress import Steps, finish, stage
 from . import adoption, calibration, relabelling
 from .calibration import Calibration, telling_frames
 from .exchanges import exchanged
-from .fitting import goal_of
+from .fitting import observations_of
 from .labels import is_unlabelled
 from .layout import Layout, Site, mirror_pairs
 from .proportions import Proportions, proportions
@@ -104,6 +104,6 @@ def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) ->
     if not strangers.labels:
         return {}
     body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
-    poses = finish(poses_from_nothing(body, goal_of(performer.take[frames], performer.layout)))
+    poses = finish(poses_from_nothing(body, observations_of(performer.take[frames], performer.layout)))
     room = strangers.labels[: MAX_MARKERS - len(performer.layout)]
     return adoption.adopt(strangers[frames].only(room), body, poses, segments, performer.size)

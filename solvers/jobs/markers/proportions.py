@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...character import anatomy
-from ...character.anatomy import CARRIES, MIRROR, NAMES
+from ...character.anatomy import IS_ANCESTOR, MIRROR, NAMES
 from ...maths.vectors import Floats, Indices
 from .body import Body
 from .layout import Layout
@@ -45,7 +45,7 @@ class Proportions:
 
     def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
         """Adds these markers' T-pose heights as measurements, in metres above their mean."""
-        carried = np.tensordot(CARRIES[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
+        carried = np.tensordot(IS_ANCESTOR[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
         facts = np.column_stack(
             [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
         )
@@ -78,7 +78,9 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
     anchoring = -np.eye(len(NAMES))[carriers]
     for marker, site in enumerate(sites):
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
-    anchoring = anchoring @ CARRIES.T  # From the joints' offsets to the anchors, relative to each segment.
+    anchoring = (
+        anchoring @ IS_ANCESTOR.T
+    )  # From the joints' offsets to the anchors, relative to each segment.
 
     joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
     marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
@@ -111,7 +113,7 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
 
 def _neck_to_shoulders(joint_offsets: Floats) -> Floats:
     neck, left, right = (
-        CARRIES[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
+        IS_ANCESTOR[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
     )
     return np.asarray((left + right) / 2 - neck)
 

@@ -16,7 +16,7 @@ from .body import Body
 from .edits import Change, Edit, edited
 from .gaps import by_spline, from_neighbours
 from .layout import Layout, mirror_pairs
-from .rigidity import find_ties
+from .rigidity import find_rigidity_constraints
 from .spikes import find_strays
 from .swaps import undo_swaps
 from .take import Take
@@ -52,14 +52,14 @@ def as_recorded(take: Take) -> Repaired:
 
 def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     """Undoes swaps, removes outliers and fills gaps. All arguments have the same markers, in one order."""
-    labels, points, ties = take.labels, take.points.copy("F"), find_ties(take, body)
+    labels, points, ties = take.labels, take.points.copy("F"), find_rigidity_constraints(take, body)
     repairs = []
     for exchange, spans in undo_swaps(points, ties, body, mirror_pairs(layout)):
         for (first, second), span in product(exchange, spans):
             repairs.append(Repair(Fault.SWAP, range(span.start, span.stop), labels[first], labels[second]))
         yield 0.1
     if repairs:
-        ties = find_ties(replace(take, points=points), body)
+        ties = find_rigidity_constraints(replace(take, points=points), body)
     yield 0.3
     strays = yield from stage(find_strays(points, ties, body, take.rate), 0.3, 0.6)
     points[strays] = np.nan

@@ -10,7 +10,7 @@ from ...animation.motion import Motion, concatenate
 from ...animation.skeleton import Skeleton
 from ...character import Character, anatomy
 from ...character.anatomy import NAMES, PARENTS, SIDES
-from ...character.t_pose import FORWARD, t_pose_heads, t_pose_turns
+from ...character.t_pose import FORWARD, t_pose_heads, t_pose_rotations
 from ...maths.vectors import UP, Floats, compose, cross, join, length, reject, unit
 from ...progress import Steps
 from .articulation import articulate
@@ -79,7 +79,7 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
 def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
     """A rig of a humanoid's mapped bones and their ancestors. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
-    turns = t_pose_turns(skeleton, humanoid)
+    turns = t_pose_rotations(skeleton, humanoid)
     heads = t_pose_heads(skeleton, turns)
     places = {NAMES.index(joint): heads[skeleton.index(name)] for joint, name in names.items()}
     size = length(places[NAMES.index("LeftFoot")] - places[NAMES.index("LeftUpLeg")])
@@ -96,14 +96,14 @@ def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
 
 def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
     """The humanoid's bone name for each anatomy joint that has one."""
-    legs = {bone for leg in humanoid.legs for bone in skeleton.lineage(skeleton.index(leg.upper))}
+    legs = {bone for leg in humanoid.legs for bone in skeleton.ancestry(skeleton.index(leg.upper))}
     spine = [name for name in humanoid.spine if skeleton.index(name) not in legs]
     places = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
     names = {"Hips": humanoid.pelvis, "Neck": next(iter(humanoid.neck), None), "Head": humanoid.head}
     names |= zip(("Spine2", "Spine1", "Spine"), (spine[place] for place in reversed(places)), strict=False)
     for side, collar, arm, leg in zip(SIDES, humanoid.collars, humanoid.arms, humanoid.legs, strict=True):
         _, forearm, hand = arm.joints(skeleton)
-        twists = [skeleton.names[bone] for bone in skeleton.lineage(hand)[:-1] if bone > forearm]
+        twists = [skeleton.names[bone] for bone in skeleton.ancestry(hand)[:-1] if bone > forearm]
         roles = ("Shoulder", "ForeArmRoll", "Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot", "ToeBase")
         bones = (collar, next(iter(twists), None), *arm.bones[:3], *leg.bones)
         names |= {side + role: bone for role, bone in zip(roles, bones, strict=False)}

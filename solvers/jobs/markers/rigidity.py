@@ -7,12 +7,12 @@ import numpy as np
 from ...character import anatomy
 from ...maths.vectors import Flags, Floats, Indices, length, zeros
 from .body import Body
-from .fitting import the_plausible
+from .fitting import inliers
 from .take import Take
 
 LOOSEST = 0.09  # Metres of play, beyond which a pair says nothing.
 SOFT_TISSUE = 0.025  # What skin and muscle can add to a distance on one segment.
-MAX_TIES = 8  # Of one marker, so that work grows with the markers and not with their pairs.
+MAX_RIGID_PAIRS = 8  # Of one marker, so that work grows with the markers and not with their pairs.
 SAMPLED_FRAMES = 2000
 
 
@@ -47,13 +47,13 @@ class RigidityConstraints:
         return _distances(points, ends) - self.lengths
 
 
-def find_ties(take: Take, body: Body) -> RigidityConstraints:
+def find_rigidity_constraints(take: Take, body: Body) -> RigidityConstraints:
     """Finds the rigidity constraints: the anatomy chooses the pairs, and the take gives their lengths."""
     play = _play(body)
     nearness = (
         play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
     )
-    nearest = nearness <= np.sort(nearness, axis=1)[:, :MAX_TIES][:, -1:]
+    nearest = nearness <= np.sort(nearness, axis=1)[:, :MAX_RIGID_PAIRS][:, -1:]
     ends = np.argwhere(np.triu((nearest | nearest.T) & (play < LOOSEST), 1))
     distances = _distances(take.points[:: len(take) // SAMPLED_FRAMES + 1], ends)
     is_measured = np.isfinite(distances).sum(axis=0) >= min(5, len(take))
@@ -62,7 +62,7 @@ def find_ties(take: Take, body: Body) -> RigidityConstraints:
     expected = length(np.subtract(*body.markers[ends.T]))
     for tie, measured in enumerate(distances.T):
         measured = measured[np.isfinite(measured)]
-        measured = the_plausible(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
+        measured = inliers(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
         lengths[tie] = np.median(measured)
         deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
     ties = RigidityConstraints(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)

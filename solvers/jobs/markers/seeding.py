@@ -96,7 +96,7 @@ def _aim_limbs(
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
     for upper, lower in LIMBS:
         joint, ball, hinge = NAMES.index(upper), anatomy.angles_of(upper), anatomy.angles_of(lower)
-        on_limb = anatomy.CARRIES[joint, body.carriers]
+        on_limb = anatomy.IS_ANCESTOR[joint, body.carriers]
         pulls = weights[:, on_limb]
         local = _seen_from(posed.axes[anatomy.PARENTS[joint]], posed.heads[joint], points[:, on_limb])
         template = (templates.markers[:, on_limb].T - templates.heads[joint].T[:, None])[1:]

@@ -69,7 +69,7 @@ def _refitted(body: Body, poses: Poses, goal: Observations, shares: Floats, pull
     """Moves each frame, in place, by its share of a step to the markers, with its own pose as the prior."""
     frames = np.flatnonzero(shares > 0.01)
     some = poses[frames]
-    held = replace(goal[frames], targets=some, stiffness=body.weak_pull + pull)
+    held = replace(goal[frames], targets=some, stiffness=body.prior_weights + pull)
     fitted = yield from refine(body, some, held, [CAUCHY_SCALE])
     poses.values[frames] += shares[frames, None] * (fitted.values - some.values)
     return poses

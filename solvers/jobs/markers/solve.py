@@ -11,7 +11,7 @@ from ...progress import Steps, stage
 from . import calibration
 from .articulation import articulate
 from .body import Body, Poses
-from .fitting import batches, goal_of
+from .fitting import batches, observations_of
 from .layout import Layout, Site
 from .performer import Performer, identify
 from .repair import Fault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
@@ -99,7 +99,7 @@ def solve_take(
         performer, repaired = yield from stage(_mended(performer, armature), 0.15, 0.35)
     frames = _with_context(settings.frames, repaired.take)
     span = slice(frames.start, frames.stop)
-    goal = goal_of(repaired.take[span], performer.layout)
+    goal = observations_of(repaired.take[span], performer.layout)
     poses = yield from stage(track(performer.calibration.body, goal, take.rate, settings.smoothing), 0.35, 1)
     return Solution(performer, repaired, frames, poses)
 

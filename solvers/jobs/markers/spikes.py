@@ -10,7 +10,7 @@ from ...character.anatomy import PARENTS
 from ...maths.vectors import Flags, Floats, length
 from ...progress import Steps
 from .body import Body
-from .rigidity import MAX_TIES, RigidityConstraints
+from .rigidity import MAX_RIGID_PAIRS, RigidityConstraints
 
 SPIKE_SECONDS = 0.025  # A fault no longer than this is told by its suddenness, even if it is small.
 SUDDEN = 0.015  # Metres.
@@ -77,7 +77,7 @@ def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
     reach = _reach(body)
     strays = ~is_tied & np.isfinite(points[..., 0])
     for marker in np.flatnonzero(strays.any(axis=0)):
-        frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MAX_TIES]
+        frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MAX_RIGID_PAIRS]
         apart = length(points[np.ix_(frames, nearest)] - points[frames, marker, None])
         strays[frames, marker] = (
             (apart > reach[marker, nearest] + SLACK) & is_tied[np.ix_(frames, nearest)]

@@ -7,7 +7,7 @@ from ...character.anatomy import leg_length
 from ...errors import MarkerError
 from ...maths.vectors import Floats
 from .calibration import FRAMES, Calibration, calibrate, telling_frames
-from .fitting import goal_of
+from .fitting import observations_of
 from .flat_feet import flat_heights
 from .layout import Layout, Site
 from .proportions import Kept, proportions
@@ -52,7 +52,7 @@ def calibrate_for(
     take: Take, layout: Layout, size: float, armature: Armature | None
 ) -> tuple[Calibration, float]:
     """The calibration for a new or existing armature, and the take's metres per world unit."""
-    goal = goal_of(take[telling_frames(take.seen, FRAMES)], layout)
+    goal = observations_of(take[telling_frames(take.seen, FRAMES)], layout)
 
     def fitted(kept: Kept | None) -> Calibration:
         family = proportions(layout, size, kept)

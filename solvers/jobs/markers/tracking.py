@@ -39,7 +39,7 @@ def track(body: Body, goal: Observations, rate: float, smoothing: float = 1) -> 
     poses = steady.stepped(steady.steps_to(poses) * signals.ease(precision, 1, 1.5))
 
     start, targets = (_interpolated(each, keys, len(goal.points)) for each in (poses, steady))
-    following = replace(goal, targets=targets, stiffness=FOLLOWING * body.weak_pull)
+    following = replace(goal, targets=targets, stiffness=FOLLOWING * body.prior_weights)
     poses = yield from stage(refine(body, start, following, [CAUCHY_SCALE] * 5, settled=0.12), 0.45, 0.8)
     poses = yield from stage(without_pops(body, poses, following, rate), 0.8, 0.9)
     if smoothing:
@@ -95,7 +95,7 @@ def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
     for part in batches(len(poses)):
         yield part.start / len(poses)
         variances = Residuals(body, poses[part], goal[part]).eliminated(damping=0).variances().T
-        precision[part] = np.maximum(1 / (variances * body.weak_pull), 1)
+        precision[part] = np.maximum(1 / (variances * body.prior_weights), 1)
     return precision
 
 

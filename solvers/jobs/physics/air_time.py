@@ -26,7 +26,7 @@ def jumps_among(subject: Subject, flights: Sequence[slice]) -> list[slice]:
     ]
 
 
-def places_for_height(subject: Subject, jumps: Sequence[slice], factor: float) -> Floats:
+def frames_for_height(subject: Subject, jumps: Sequence[slice], factor: float) -> Floats:
     """The fractional source frame for each new frame, with jumps `factor` times as high.
 
     Outside the jumps they are whole frames, so that nothing there is resampled.

@@ -7,7 +7,7 @@ from ...errors import ClipError
 from ...maths.vectors import Flags, Floats
 from .body import GRAVITY
 from .faults import Fault, find_faults
-from .forces import LIGHT_LOAD, ground_need, share_out
+from .forces import LIGHT_LOAD, ground_reaction, share_out
 from .subject import Subject
 from .support import find_support
 
@@ -41,7 +41,7 @@ def check_physics(subject: Subject, friction: float) -> Check:
     if not friction > 0:
         raise ClipError("With no friction nobody can take a step: enter a Friction above 0")
     support, own = find_support(subject), subject.own
-    need = ground_need(subject, support)
+    need = ground_reaction(subject, support)
     reactions = share_out(subject, support, need)
     forces = reactions.forces[own] / (subject.body.mass * GRAVITY)
     return Check(

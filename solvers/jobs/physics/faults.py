@@ -11,7 +11,7 @@ from ...maths import signals
 from ...maths.vectors import LEVEL, Floats, length
 from .ballistics import departures
 from .body import GRAVITY
-from .forces import ground_need
+from .forces import ground_reaction
 from .subject import Subject
 from .support import Support
 
@@ -81,7 +81,7 @@ def _in_the_air(subject: Subject, support: Support) -> Iterator[tuple[Kind, slic
 def _on_the_ground(
     subject: Subject, support: Support, friction: float
 ) -> Iterator[tuple[Kind, slice, int, float]]:
-    need = ground_need(subject, support, SMOOTHING)
+    need = ground_reaction(subject, support, SMOOTHING)
     force = need.force / (subject.body.mass * GRAVITY)
     # Smoothing spreads a flight's own faults onto the ground, and has too little to go by at a cut.
     unsure = np.ones(len(force), bool)

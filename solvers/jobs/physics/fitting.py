@@ -27,7 +27,7 @@ def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
             *([character.head] if character.head else []),
         ]
     hips = pelvis_bone(skeleton, character.legs)
-    return [skeleton.names[bone] for bone in skeleton.carried_by([hips])]
+    return [skeleton.names[bone] for bone in skeleton.subtrees([hips])]
 
 
 def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float) -> Body:

@@ -137,7 +137,7 @@ def _in_free_flight(
 def _mass_root(subject: Subject) -> int:
     """The bone to move: the pelvis, or its lowest ancestor that has all of the mass below it."""
     skeleton = subject.motion.skeleton
-    shared = skeleton.shared_lineage(map(skeleton.index, subject.body.bones))
+    shared = skeleton.common_ancestors(map(skeleton.index, subject.body.bones))
     return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
 
 

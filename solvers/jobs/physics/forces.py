@@ -56,7 +56,7 @@ class Reactions:
     moments: Floats
 
 
-def ground_need(subject: Subject, support: Support, seconds: float = SMOOTHING) -> GroundReaction:
+def ground_reaction(subject: Subject, support: Support, seconds: float = SMOOTHING) -> GroundReaction:
     """The ground reaction wrench, from the derivatives of the momenta, smoothed over `seconds`."""
     body, momenta = subject.body, subject.momenta
     force = body.mass * (subject.slope(momenta.linear, seconds) * body.metres + GRAVITY * UP)

@@ -82,18 +82,18 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     hips = pelvis_bone(skeleton, legs)
     radius = TRUNK_RADIUS * size
     segments = [Segment(skeleton.names[hips], 4 / 3 * radius**3, heads[hips], np.eye(3) * radius / 5**0.5)]
-    lineages, beyond = [skeleton.lineage(upper) for upper in uppers], np.zeros(len(skeleton))
-    for bone in reversed(skeleton.carried_by([hips])[1:]):
+    lineages, beyond = [skeleton.ancestry(upper) for upper in uppers], np.zeros(len(skeleton))
+    for bone in reversed(skeleton.subtrees([hips])[1:]):
         parent = skeleton.parents[bone]
         link = heads[bone] - heads[parent]
         if (long := float(length(link))) > LONGEST_BONE * size:
             continue
         beyond[parent] = max(beyond[parent], beyond[bone] + long)
-        is_trunk = sum(bone in lineage for lineage in lineages) > 1
+        is_trunk = sum(bone in ancestry for ancestry in lineages) > 1
         tapered = np.interp(beyond[bone] + long / 2, (0, size), (THINNEST_LIMB, THICKEST_LIMB))
         radius = size * (TRUNK_RADIUS if is_trunk else float(tapered))
         if long > 0:
-            spread = rotations.smallest_turn(UP, link) * (radius / 2, radius / 2, long / 12**0.5)
+            spread = rotations.shortest_arc_matrix(UP, link) * (radius / 2, radius / 2, long / 12**0.5)
             segments.append(Segment(skeleton.names[parent], radius**2 * long, heads[bone] - link / 2, spread))
     return segments
 
@@ -124,7 +124,7 @@ def _long_part(bone: str, row: Row, ends: tuple[Floats, Floats]) -> Segment:
     start, along = ends[0], ends[1] - ends[0]
     forward, sideways, lengthwise = _deviations(row)
     across = np.hypot(forward, sideways) / 2**0.5
-    spread = rotations.smallest_turn(UP, along) * length(along) * (across, across, lengthwise)
+    spread = rotations.shortest_arc_matrix(UP, along) * length(along) * (across, across, lengthwise)
     return Segment(bone, row.mass, start + row.centre * along, spread)
 
 

@@ -151,7 +151,7 @@ def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
     could_sit = thighs_are_level & (unplanted | ~is_squat)
     sits = _rests(subject, feet.pelvis, could_sit) & could_sit
     limbs = [foot.leg for foot in feet.each] + [spot.limb for spot in feet.spots]
-    in_limbs = skeleton.carried_by(skeleton.index(limb.upper) for limb in limbs)
+    in_limbs = skeleton.subtrees(skeleton.index(limb.upper) for limb in limbs)
     trunk = [bone for bone in map(skeleton.index, body.bones) if bone not in in_limbs]
     lowest = np.minimum(feet.pelvis[:, 2], subject.momenta.centre[:, 2])
     if len(feet.each) == 2:

@@ -80,7 +80,7 @@ def _loaded_bones(subject: Subject, support: Support) -> list[int]:
     skeleton = subject.motion.skeleton
     ends = [skeleton.index(name) for name in (*subject.body.bones, *(it.bone for it in support.patches))]
     return sorted(
-        {bone for end in ends for bone in skeleton.lineage(end)} - {*skeleton.shared_lineage(ends)[:-1]}
+        {bone for end in ends for bone in skeleton.ancestry(end)} - {*skeleton.common_ancestors(ends)[:-1]}
     )
 
 

@@ -1,6 +1,6 @@
 """Pins as spacetime constraints: the least and smoothest change that meets them all. See docs/pins.md."""
 
-from .limit_model import LimitModel, build_of
+from .limit_model import LimitModel, limit_model_of
 from .pin import Miss, Pin, Settings
 from .solve import Pinned, meet_pins, meet_pins_in_cycle, misses_of
 
@@ -10,7 +10,7 @@ __all__ = [
     "Pin",
     "Pinned",
     "Settings",
-    "build_of",
+    "limit_model_of",
     "meet_pins",
     "meet_pins_in_cycle",
     "misses_of",

@@ -20,8 +20,8 @@ NO_PIN = -1
 
 
 class Kind(IntEnum):
-    PLACE = 0
-    TURN = 1
+    POSITION = 0
+    ORIENTATION = 1
     FLOOR = 2  # A one-sided position constraint: it pushes along its direction, and never pulls.
 
 
@@ -58,7 +58,7 @@ class Constraints:
         own, carrier = (posture.turns[self.frames, it] for it in (self.joints, self.carriers))
         way = posture.carried(self.frames, self.carriers, self.places) - points
         turn = rotations.multiply(rotations.multiply(carrier, self.turns), rotations.conjugate(own))
-        is_turn = self.kinds == Kind.TURN
+        is_turn = self.kinds == Kind.ORIENTATION
         way[is_turn] = whole_vectors(turn[is_turn])
         directions = self.directions @ rotations.to_matrix(carrier).swapaxes(1, 2)
         levers = np.concatenate([np.cross(points[:, None], directions), directions], axis=2)
@@ -103,11 +103,13 @@ class ConstraintMaker:
     def keep_place(self, bone: str, path: Floats, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
         points = self._local(path[frames], frames)
-        return self._rows(Kind.PLACE, bone, frames, firmness=firmness[frames], points=points, places=points)
+        return self._rows(
+            Kind.POSITION, bone, frames, firmness=firmness[frames], points=points, places=points
+        )
 
     def keep_turn(self, bone: str, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
-        return self._rows(Kind.TURN, bone, frames, firmness=firmness[frames])
+        return self._rows(Kind.ORIENTATION, bone, frames, firmness=firmness[frames])
 
     def keep_above(self, bone: str, path: Floats, heights: Floats, firmness: Floats) -> Constraints:
         frames = np.flatnonzero(firmness)
@@ -125,13 +127,13 @@ class ConstraintMaker:
             if pin.directions.any():
                 points, places = self._local(now.places, frames), self._local(pin.places, frames)
                 targets.append(
-                    (Kind.PLACE, {"points": points, "places": places, "directions": pin.directions})
+                    (Kind.POSITION, {"points": points, "places": places, "directions": pin.directions})
                 )
             if pin.turns is not None and now.turns is not None:
                 turns = rotations.continuous(rotations.multiply(pin.turns, rotations.conjugate(now.turns)))
                 # All frames must go round the same way, or the bone would flip between them.
                 turns *= np.copysign(1, turns[:, 0].mean())
-                targets.append((Kind.TURN, {"turns": turns, "directions": TURN_LEVER * np.eye(3)}))
+                targets.append((Kind.ORIENTATION, {"turns": turns, "directions": TURN_LEVER * np.eye(3)}))
             for kind, values in targets:
                 parts.append(self._rows(kind, pin.bone, frames, carriers=carrier, pins=len(parts), **values))
         return parts

@@ -14,10 +14,10 @@ from scipy import interpolate
 from ...maths.vectors import Flags, Floats, Indices, length, transform
 from ...progress import Steps, stage
 from .constraints import NO_PIN, RIGID, Constraints, Kind, gathered
-from .equations import geometric_stiffness, mark_equations, mark_moves
-from .joint_limits import add_stops, stops_of
+from .equations import constraint_equations, constraint_moves, geometric_stiffness
+from .joint_limits import add_joint_limits, joint_limits_of
 from .joints import Joints
-from .pops import pop_marks
+from .pops import pop_constraints
 from .posture import joint_vectors, posture_of
 from .smoothness import Smoothness, smoothness_at
 
@@ -46,26 +46,26 @@ class _State(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class _Problem:
     joints: Joints
-    marks: Constraints
+    constraints: Constraints
     smoothness: Smoothness
 
     def pulls(self, boosts: Floats) -> Floats:
         """(rows,): each row's force limit. `boosts` is by pin, with one more entry for all other rows."""
-        pins, seconds = self.marks.pins, self.smoothness.seconds[self.marks.frames]
+        pins, seconds = self.constraints.pins, self.smoothness.seconds[self.constraints.frames]
         durations = np.bincount(pins + 1, seconds)[pins + 1]
         return np.where(pins == NO_PIN, np.inf, seconds * (PULL / durations + PULL_A_SECOND) * boosts[pins])
 
     def misses(self, change: Floats) -> Floats:
         """(pins + 1,): each pin's largest error."""
-        errors = self.marks.measured(posture_of(self.joints, change))[0]
-        worst = np.zeros(self.marks.pins.max() + 2)
-        np.maximum.at(worst, self.marks.pins, length(errors) * (self.marks.pins != NO_PIN))
+        errors = self.constraints.measured(posture_of(self.joints, change))[0]
+        worst = np.zeros(self.constraints.pins.max() + 2)
+        np.maximum.at(worst, self.constraints.pins, length(errors) * (self.constraints.pins != NO_PIN))
         return worst
 
 
 def find_change(
     joints: Joints,
-    marks: Constraints,
+    constraints: Constraints,
     guess: Floats,
     following: Flags,
     rate: float,
@@ -82,19 +82,21 @@ def find_change(
 
     def problem_at(samples: Indices) -> _Problem:
         smoothness = smoothness_at(samples / rate, joints.stiffness, time_constants, joins, 1 / rate)
-        return _Problem(joints.at(samples), marks.at(samples), smoothness)
+        return _Problem(joints.at(samples), constraints.at(samples), smoothness)
 
     frames = np.arange(len(joints.heads))
-    samples = _rough_samples(marks, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND))
-    usual = np.full(marks.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
+    samples = _rough_samples(
+        constraints, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
+    )
+    usual = np.full(constraints.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
     state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess[samples], usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
     state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.taut[nearest])
     fine = problem_at(frames)
     state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
-    if pops := pop_marks(joints, state.change, rate):
-        fine = replace(fine, marks=gathered([marks, *pops]))
+    if pops := pop_constraints(joints, state.change, rate):
+        fine = replace(fine, constraints=gathered([constraints, *pops]))
         state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
     return state.change
 
@@ -119,43 +121,45 @@ def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tupl
     return state, is_met
 
 
-def _rough_samples(marks: Constraints, count: int, stride: float) -> Indices:
+def _rough_samples(constraints: Constraints, count: int, stride: float) -> Indices:
     """Frames about `stride` apart, among them the first and last of each pin and each plant."""
-    is_rigid, ends = marks.firmness == RIGID, {0, count // 2, count - 1}
-    for joint, pin in np.unique(np.c_[marks.joints, marks.pins][is_rigid], axis=0):
-        frames = marks.frames[is_rigid & (marks.joints == joint) & (marks.pins == pin)]
+    is_rigid, ends = constraints.firmness == RIGID, {0, count // 2, count - 1}
+    for joint, pin in np.unique(np.c_[constraints.joints, constraints.pins][is_rigid], axis=0):
+        frames = constraints.frames[is_rigid & (constraints.joints == joint) & (constraints.pins == pin)]
         ends.update(frames[~(np.isin(frames - 1, frames) & np.isin(frames + 1, frames))].tolist())
     parts = [np.linspace(a, b, max(round((b - a) / stride), 1) + 1) for a, b in pairwise(sorted(ends))]
     return np.unique(np.rint(np.concatenate(parts)).astype(int))
 
 
 def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough: float) -> Steps[_State]:
-    joints, marks, seconds = problem.joints, problem.marks, problem.smoothness.seconds
-    stops, pulls, (change, taut) = stops_of(joints), problem.pulls(boosts), state
-    is_floor, firmness = marks.kinds == Kind.FLOOR, marks.firmness * seconds[marks.frames]
+    joints, constraints, seconds = problem.joints, problem.constraints, problem.smoothness.seconds
+    limits, pulls, (change, taut) = joint_limits_of(joints), problem.pulls(boosts), state
+    is_floor, firmness = constraints.kinds == Kind.FLOOR, constraints.firmness * seconds[constraints.frames]
     # Active set: a limit or a floor that pushed in the last step stays active, or it would chatter.
-    pressing, touching = np.zeros(stops.places.shape, bool), np.zeros(len(is_floor), bool)
+    pressing, touching = np.zeros(limits.places.shape, bool), np.zeros(len(is_floor), bool)
     damping, previous = 0.0, np.zeros_like(change)
     for count in range(most):
         yield count / most
         posture = posture_of(joints, change)
-        errors, levers, points = marks.measured(posture)
+        errors, levers, points = constraints.measured(posture)
         weights = np.minimum(firmness, pulls / np.maximum(length(errors), EXACT))
         weights *= ~is_floor | touching | (errors[:, 2] > 0)
-        pressing |= stops.passed(posture.angles)
+        pressing |= limits.passed(posture.angles)
 
-        equations = mark_equations(
-            joints, marks, posture.screws, errors, levers, weights, taut * seconds[:, None, None, None]
+        equations = constraint_equations(
+            joints, constraints, posture.screws, errors, levers, weights, taut * seconds[:, None, None, None]
         )
-        add_stops(equations, joints, posture, stops, pressing * stops.firmness * seconds[:, None, None])
+        add_joint_limits(
+            equations, joints, posture, limits, pressing * limits.firmness * seconds[:, None, None]
+        )
         forces = equations.forces - problem.smoothness.gradient(change)
         step = problem.smoothness.solve(equations.blocks, forces, damping)
 
-        left = errors - mark_moves(joints, marks, posture.screws, levers, step)
+        left = errors - constraint_moves(joints, constraints, posture.screws, levers, step)
         touching = (weights > 0) & (left[:, 2] > 0)
-        pressing &= stops.passed(posture.angles + transform(posture.slopes, joint_vectors(joints, step)))
+        pressing &= limits.passed(posture.angles + transform(posture.slopes, joint_vectors(joints, step)))
         held = transform(levers[..., 3:].swapaxes(1, 2), left * weights[:, None])
-        taut = geometric_stiffness(joints, marks, posture, points, held) / seconds[:, None, None, None]
+        taut = geometric_stiffness(joints, constraints, posture, points, held) / seconds[:, None, None, None]
 
         size = np.abs(step).max()
         back = (step * previous).sum() < 0

@@ -24,9 +24,9 @@ class Equations(NamedTuple):
     forces: Floats
 
 
-def mark_equations(
+def constraint_equations(
     joints: Joints,
-    marks: Constraints,
+    constraints: Constraints,
     screws: Floats,
     errors: Floats,
     levers: Floats,
@@ -38,8 +38,10 @@ def mark_equations(
     systems = (levers * weights[:, None, None]).swapaxes(1, 2) @ np.concatenate(
         [levers, errors[..., None]], 2
     )
-    is_carried = marks.carriers >= 0
-    summed = _on_joints(joints, marks.frames[~is_carried], marks.joints[~is_carried], systems[~is_carried])
+    is_carried = constraints.carriers >= 0
+    summed = _on_joints(
+        joints, constraints.frames[~is_carried], constraints.joints[~is_carried], systems[~is_carried]
+    )
     summed[..., :3, :3] += taut
     _sum_subtrees(joints, summed)
     felt = np.empty((*screws.shape[:2], 7))
@@ -50,32 +52,37 @@ def mark_equations(
     blocks *= np.triu(joints.moves[:, joints.owners])
 
     # A constraint between two joints depends only on the DOFs that move just one of them.
-    for pin in np.unique(marks.pins[is_carried]):
-        rows = np.flatnonzero(marks.pins == pin)
-        signs = 1.0 * joints.moves[:, marks.joints[rows[0]]] - joints.moves[:, marks.carriers[rows[0]]]
-        between = screws[marks.frames[rows]] * signs[:, None]
+    for pin in np.unique(constraints.pins[is_carried]):
+        rows = np.flatnonzero(constraints.pins == pin)
+        signs = (
+            1.0 * joints.moves[:, constraints.joints[rows[0]]]
+            - joints.moves[:, constraints.carriers[rows[0]]]
+        )
+        between = screws[constraints.frames[rows]] * signs[:, None]
         felt = between @ systems[rows]
-        blocks[marks.frames[rows]] += np.triu(between @ felt[..., :6].swapaxes(1, 2))
-        forces[marks.frames[rows]] += felt[..., 6]
+        blocks[constraints.frames[rows]] += np.triu(between @ felt[..., :6].swapaxes(1, 2))
+        forces[constraints.frames[rows]] += felt[..., 6]
     return Equations(blocks, forces)
 
 
-def mark_moves(joints: Joints, marks: Constraints, screws: Floats, levers: Floats, step: Floats) -> Floats:
+def constraint_moves(
+    joints: Joints, constraints: Constraints, screws: Floats, levers: Floats, step: Floats
+) -> Floats:
     """(rows, 3): what a step (frames, DOFs) takes off the errors, to first order."""
     moved = joints.moves.T.astype(float) @ (screws * step[..., None])
-    between = moved[marks.frames, marks.joints] - moved[marks.frames, marks.carriers]
+    between = moved[constraints.frames, constraints.joints] - moved[constraints.frames, constraints.carriers]
     return np.asarray((levers @ between[..., None])[..., 0])
 
 
 def geometric_stiffness(
-    joints: Joints, marks: Constraints, posture: Posture, points: Floats, pulls: Floats
+    joints: Joints, constraints: Constraints, posture: Posture, points: Floats, pulls: Floats
 ) -> Floats:
     """(frames, joints, 3, 3): each joint's rotational stiffness from the tension of `pulls` (rows, 3).
 
     Gauss-Newton omits this second-order term, and would flail a straight arm about an unreachable target.
     """
-    rows = marks.kinds == Kind.PLACE
-    frames, owners, pulls = marks.frames[rows], marks.joints[rows], pulls[rows]
+    rows = constraints.kinds == Kind.POSITION
+    frames, owners, pulls = constraints.frames[rows], constraints.joints[rows], pulls[rows]
     taut = _on_joints(joints, frames, owners, _tension(points[rows] - posture.heads[frames, owners], pulls))
     passed = _on_joints(joints, frames, owners, pulls)
     _sum_subtrees(joints, passed)

@@ -34,38 +34,43 @@ def during(supports: Supports, frames: slice) -> Supports:
 
 def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
     """(frames,): when a bone is a part of a planted foot or hand."""
-    above, contacts = [skeleton.names[it] for it in skeleton.lineage(skeleton.index(bone))], supports.contacts
+    above, contacts = (
+        [skeleton.names[it] for it in skeleton.ancestry(skeleton.index(bone))],
+        supports.contacts,
+    )
     feet = [contacts.of(sole.leg.name) for sole in supports.soles if sole.leg.end in above]
     hands = [contacts.of(*spot.point) for spot in supports.spots if spot.grips and spot.bone in above]
     return np.asarray(np.any([np.zeros(len(contacts.planted), bool), *feet, *hands], axis=0))
 
 
-def hold_marks(
+def hold_constraints(
     maker: ConstraintMaker, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
 ) -> list[Constraints]:
     """Constraints for the contacts and the `steady` bones.
 
     Planted points keep their recorded paths, so a clip neither gains slide nor loses its treadmill.
     """
-    motion, contacts, marks = maker.motion, supports.contacts, []
+    motion, contacts, constraints = maker.motion, supports.contacts, []
     for foot in track_feet(motion, supports.soles).each:
-        marks += _foot_marks(maker, foot, contacts, _led(motion.skeleton, foot.leg.upper, pins, len(motion)))
+        constraints += _foot_marks(
+            maker, foot, contacts, _led(motion.skeleton, foot.leg.upper, pins, len(motion))
+        )
     for spot in supports.spots:
         planted = contacts.of(*spot.point)
         is_led = _whole_swings(planted, _led(motion.skeleton, spot.limb.upper, pins, len(motion)))
         firmness = np.where(planted, RIGID, _leaving(planted, motion.rate) * ~is_led)
-        marks.append(maker.keep_place(spot.bone, spot.path(motion), firmness))
-        marks += [maker.keep_turn(spot.bone, firmness * FOOT_LEVER**2)] if spot.grips else []
+        constraints.append(maker.keep_place(spot.bone, spot.path(motion), firmness))
+        constraints += [maker.keep_turn(spot.bone, firmness * FOOT_LEVER**2)] if spot.grips else []
     for bone in steady:
         if bone in motion.skeleton.names and not _led(motion.skeleton, bone, pins, len(motion)).any():
-            marks.append(maker.keep_turn(bone, np.full(len(motion), STEADY)))
-    return marks
+            constraints.append(maker.keep_turn(bone, np.full(len(motion), STEADY)))
+    return constraints
 
 
 def following_bones(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin]) -> list[int]:
     """The indices of the bones in the legs that have no pin."""
-    led = {bone for pin in pins for bone in skeleton.lineage(skeleton.index(pin.bone))}
-    return skeleton.carried_by({skeleton.index(leg.upper) for leg in legs} - led)
+    led = {bone for pin in pins for bone in skeleton.ancestry(skeleton.index(pin.bone))}
+    return skeleton.subtrees({skeleton.index(leg.upper) for leg in legs} - led)
 
 
 def _foot_marks(maker: ConstraintMaker, foot: Foot, contacts: Contacts, is_led: Flags) -> list[Constraints]:
@@ -80,23 +85,23 @@ def _foot_marks(maker: ConstraintMaker, foot: Foot, contacts: Contacts, is_led: 
     turn = np.maximum(
         np.minimum(place * FOOT_LEVER**2, ROLLING), _leaving(flat, rate) * FOOT_LEVER**2 * is_own
     )
-    marks = [
+    constraints = [
         maker.keep_place(leg.bones[-1], foot.ball, place),
         maker.keep_turn(leg.end, np.where(flat, RIGID, turn)),
     ]
     if leg.digit:
-        marks.append(maker.keep_turn(leg.digit, np.minimum(place, LEAVING) * FOOT_LEVER**2))
+        constraints.append(maker.keep_turn(leg.digit, np.minimum(place, LEAVING) * FOOT_LEVER**2))
     for bone, path in ((leg.end, foot.heel), (leg.bones[-1], foot.tip)):
         lowest = path[:, 2] - (1 - KEPT_CLEARANCE) * np.maximum(path[:, 2] - ground, 0)
-        marks.append(maker.keep_above(bone, path, lowest, np.where(flat, 0, FLOOR)))
-    return marks
+        constraints.append(maker.keep_above(bone, path, lowest, np.where(flat, 0, FLOOR)))
+    return constraints
 
 
 def _led(skeleton: Skeleton, upper: str, pins: Sequence[Pin], count: int) -> Flags:
     """(frames,): when a pin is on the bone `upper`, or on a descendant."""
     is_led = np.zeros(count, bool)
     for pin in pins:
-        is_led[pin.span] |= skeleton.index(upper) in skeleton.lineage(skeleton.index(pin.bone))
+        is_led[pin.span] |= skeleton.index(upper) in skeleton.ancestry(skeleton.index(pin.bone))
     return is_led
 
 

@@ -26,7 +26,7 @@ class JointLimits(NamedTuple):
         return np.asarray((angles - self.places) * self.sides > 0)
 
 
-def stops_of(joints: Joints) -> JointLimits:
+def joint_limits_of(joints: Joints) -> JointLimits:
     """The hard and soft limits. Soft limits widen to the recorded angles, so the recording costs nothing."""
     is_limited = joints.free & np.isfinite(joints.lowest)
     lowest, highest = (np.where(is_limited, it, 0) for it in (joints.lowest, joints.highest))
@@ -41,12 +41,12 @@ def stops_of(joints: Joints) -> JointLimits:
     return JointLimits(np.array(places), np.reshape(sides, (-1, 1, 1, 1)), limited)
 
 
-def add_stops(
-    equations: Equations, joints: Joints, posture: Posture, stops: JointLimits, weights: Floats
+def add_joint_limits(
+    equations: Equations, joints: Joints, posture: Posture, limits: JointLimits, weights: Floats
 ) -> None:
     """Adds the limits to the equations. `weights` are shaped like `stops.places`, and zero if inactive."""
     slopes = np.ascontiguousarray(posture.slopes).swapaxes(2, 3)
-    torques = slopes @ (weights * (stops.places - posture.angles)).sum(axis=0)[..., None]
+    torques = slopes @ (weights * (limits.places - posture.angles)).sum(axis=0)[..., None]
     blocks = (slopes * weights.sum(axis=0)[:, :, None]) @ slopes.swapaxes(2, 3)
     places = np.cumsum(joints.free).reshape(-1, 3) + SLIDES - 1
     joint, row, column = np.nonzero(np.triu(joints.free[:, :, None] & joints.free[:, None]))

@@ -14,7 +14,7 @@ from ...animation.motion import Motion
 from ...animation.skeleton import Skeleton
 from ...character import Character, anatomy
 from ...character.standing import standing
-from ...character.t_pose import t_pose_turns
+from ...character.t_pose import t_pose_rotations
 from ...errors import RigError
 from ...maths.vectors import Floats
 
@@ -49,18 +49,18 @@ class LimitModel:
 
     def needs(self, skeleton: Skeleton, bones: Sequence[str]) -> set[str]:
         """These bones, and the ends of their limbs, which show how those are bent."""
-        above = {skeleton.names[it] for name in bones for it in skeleton.lineage(skeleton.index(name))}
+        above = {skeleton.names[it] for name in bones for it in skeleton.ancestry(skeleton.index(name))}
         return {*bones, *(limb.end for limb in self.limbs if limb.lower in above)}
 
 
-def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> LimitModel:
+def limit_model_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motion]) -> LimitModel:
     """The limit model of a whole skeleton. `some_poses` is called only if its rest is no plausible pose."""
     if not body.is_humanoid:
         return LimitModel(body.legs, body.pelvis or None)
     limbs = (*body.legs, *body.arms)
     try:
         stood = standing(skeleton, body, some_poses)
-        t_pose = t_pose_turns(stood, body) @ stood.rest_axes
+        t_pose = t_pose_rotations(stood, body) @ stood.rest_axes
     except RigError:
         return LimitModel(limbs, body.pelvis)
     ranges = _ranges(skeleton, body)
@@ -77,7 +77,7 @@ def build_of(skeleton: Skeleton, body: Character, some_poses: Callable[[], Motio
 
 def _ranges(skeleton: Skeleton, body: Character) -> dict[str, Range]:
     # A 3ds Max Biped hangs its thighs from the spine, and bending there would tear the pelvis.
-    pelvis = skeleton.shared_lineage(skeleton.index(leg.upper) for leg in body.legs)
+    pelvis = skeleton.common_ancestors(skeleton.index(leg.upper) for leg in body.legs)
     spine = [name for name in body.spine if skeleton.index(name) not in pelvis]
     neck = [*body.neck, *filter(None, [body.head])]
     ranges = {name: _shared("Spine", ANATOMY_SPINE / len(spine)) for name in spine}

@@ -19,9 +19,9 @@ HARMLESS = 18.0  # and accelerate by so many leg lengths a second squared more, 
 LOOSE, FIRM = 1e-4, 1.0
 
 
-def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
+def pop_constraints(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
     """Constraints to a smoothed path, around each pop that the `change` (frames, DOFs) gives a joint."""
-    width, marks = max(SMOOTHING * rate, MIN_WIDTH), []
+    width, constraints = max(SMOOTHING * rate, MIN_WIDTH), []
     heads = posture_of(joints, change).heads
     for joint in range(len(joints)):
         old, new = (it[:, joint] + joints.travel for it in (joints.heads, heads))
@@ -34,7 +34,7 @@ def pop_marks(joints: Joints, change: Floats, rate: float) -> list[Constraints]:
             places = blurred + signals.smooth(new - blurred, width) - joints.travel
             firmness = rate**4 * LOOSE * (FIRM / LOOSE) ** need[frames]
             points = joints.heads[frames, joint]
-            marks.append(
-                rows_of(Kind.PLACE, joint, frames, firmness=firmness, points=points, places=places[frames])
+            constraints.append(
+                rows_of(Kind.POSITION, joint, frames, firmness=firmness, points=points, places=places[frames])
             )
-    return marks
+    return constraints

@@ -66,7 +66,7 @@ def changed(motion: Motion, joints: Joints, change: Floats, leg_length: float) -
     pose, turns = forward_kinematics(motion), rotations.to_matrix(posture_of(joints, change).turns)
     root, rules = joints.bones[0], motion.skeleton.inheritance
     # Any other bone follows its parent unaided.
-    loose = [bone for bone in motion.skeleton.carried_by([root]) if not rules[bone].rotation]
+    loose = [bone for bone in motion.skeleton.subtrees([root]) if not rules[bone].rotation]
     axes = {
         bone: compose(turns[:, joints.carriers[bone]], pose.axes[:, bone]) for bone in {*joints.bones, *loose}
     }

@@ -36,66 +36,70 @@ class _Joint(NamedTuple):
     range: Range
 
 
-def find_joints(motion: Motion, build: LimitModel, held: Collection[str], leg_length: float) -> Joints:
+def find_joints(motion: Motion, limit_model: LimitModel, held: Collection[str], leg_length: float) -> Joints:
     """The joint tree from the root to the `held` and steady bones. The motion shows their ranges."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
-    root = _root(skeleton, build, held)
-    ends = [skeleton.index(name) for name in (*held, *build.steady) if name in skeleton.names]
-    above = {bone for end in ends for bone in skeleton.lineage(end)}
+    root = _root(skeleton, limit_model, held)
+    ends = [skeleton.index(name) for name in (*held, *limit_model.steady) if name in skeleton.names]
+    above = {bone for end in ends for bone in skeleton.ancestry(end)}
     # Dividing by the determinant also removes a mirror, which leaves a joint's local rotation the same.
     turns = rotation_of(pose.axes / np.cbrt(determinant(pose.axes))[..., None, None])
     still = np.broadcast_to(rotations.IDENTITY, (len(motion), 4))
     found = {root: _Joint(still, still, ROOT)}
-    limbs = [limb for limb in build.limbs if limb.end in skeleton.names]
+    limbs = [limb for limb in limit_model.limbs if limb.end in skeleton.names]
     hinges = {
-        bone: it for limb in limbs for bone, it in _hinges(skeleton, pose.heads, turns, build, limb).items()
+        bone: it
+        for limb in limbs
+        for bone, it in _hinges(skeleton, pose.heads, turns, limit_model, limb).items()
     }
-    for bone in skeleton.carried_by([root])[1:]:
+    for bone in skeleton.subtrees([root])[1:]:
         name = skeleton.names[bone]
-        if bone not in above or name in build.locked:
+        if bone not in above or name in limit_model.locked:
             continue
         if bone in hinges:
             found[bone] = hinges[bone]
-        elif name in build.ranges:
-            found[bone] = _anatomical(skeleton, turns, build, bone)
-        elif (spread := _spread(skeleton, build, limbs, bone)) is not None:
+        elif name in limit_model.ranges:
+            found[bone] = _anatomical(skeleton, turns, limit_model, bone)
+        elif (spread := _spread(skeleton, limit_model, limbs, bone)) is not None:
             found[bone] = _as_shown(skeleton, turns, bone, spread)
-    return _gathered(skeleton, build, found, pose.heads / leg_length)
+    return _gathered(skeleton, limit_model, found, pose.heads / leg_length)
 
 
-def _root(skeleton: Skeleton, build: LimitModel, held: Collection[str]) -> int:
+def _root(skeleton: Skeleton, limit_model: LimitModel, held: Collection[str]) -> int:
     """The root joint: the lowest movable common ancestor of the hips and the held bones."""
-    shared = skeleton.shared_lineage(map(skeleton.index, [*held, *filter(None, [build.hips])]))
+    shared = skeleton.common_ancestors(map(skeleton.index, [*held, *filter(None, [limit_model.hips])]))
     movable = [bone for bone in shared if not skeleton.inheritance[bone].connected]
     if not movable:
         raise RigError("No bone carries both the legs and the pinned bones: parent them all to the hips")
     return movable[-1]
 
 
-def _spread(skeleton: Skeleton, build: LimitModel, limbs: Sequence[Limb], bone: int) -> Floats | None:
+def _spread(skeleton: Skeleton, limit_model: LimitModel, limbs: Sequence[Limb], bone: int) -> Floats | None:
     """The spread (3,) of a bone that has no range and is no hinge. None if it is to stay rigid."""
-    name, lineage = skeleton.names[bone], skeleton.lineage(bone)
-    if name in build.frame:
-        return ROOT.spread if name == build.hips else None
+    name, ancestry = skeleton.names[bone], skeleton.ancestry(bone)
+    if name in limit_model.frame:
+        return ROOT.spread if name == limit_model.hips else None
     for limb in limbs:
         if name in limb.bones:
             return np.asarray(LIMB_SPREAD)
-        if skeleton.index(limb.end) in lineage:
+        if skeleton.index(limb.end) in ancestry:
             return np.asarray(FINGER_SPREAD)
-        if skeleton.index(limb.upper) in lineage:
+        if skeleton.index(limb.upper) in ancestry:
             return None
     return np.asarray(TRUNK_SPREAD)
 
 
-def _in_t_pose(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int) -> Floats:
+def _in_t_pose(skeleton: Skeleton, turns: Floats, limit_model: LimitModel, bone: int) -> Floats:
     """(frames, 4): a bone's world rotation from the T-pose."""
-    return rotations.multiply(turns[:, bone], rotations.from_matrix(build.t_pose[skeleton.names[bone]].T))
+    return rotations.multiply(
+        turns[:, bone], rotations.from_matrix(limit_model.t_pose[skeleton.names[bone]].T)
+    )
 
 
-def _anatomical(skeleton: Skeleton, turns: Floats, build: LimitModel, bone: int) -> _Joint:
-    basis, own = (_in_t_pose(skeleton, turns, build, it) for it in (skeleton.parents[bone], bone))
+def _anatomical(skeleton: Skeleton, turns: Floats, limit_model: LimitModel, bone: int) -> _Joint:
+    basis, own = (_in_t_pose(skeleton, turns, limit_model, it) for it in (skeleton.parents[bone], bone))
     recorded = rotations.multiply(rotations.conjugate(basis), own)
-    return _Joint(basis, recorded, _widened(build.ranges[skeleton.names[bone]], recorded))
+    return _Joint(basis, recorded, _widened(limit_model.ranges[skeleton.names[bone]], recorded))
 
 
 def _as_shown(skeleton: Skeleton, turns: Floats, bone: int, spread: Floats) -> _Joint:
@@ -118,12 +122,12 @@ def _widened(usual: Range, recorded: Floats) -> Range:
 
 
 def _hinges(
-    skeleton: Skeleton, heads: Floats, turns: Floats, build: LimitModel, limb: Limb
+    skeleton: Skeleton, heads: Floats, turns: Floats, limit_model: LimitModel, limb: Limb
 ) -> dict[int, _Joint]:
     """A limb's hinge joints by bone: its knee and an animal's hock. Each rotates about X, from straight."""
     upper, lower, end = limb.joints(skeleton)
     chain = [upper, lower]
-    for bone in (it for it in skeleton.lineage(end)[:-1] if it > lower and not build.ranges):
+    for bone in (it for it in skeleton.ancestry(end)[:-1] if it > lower and not limit_model.ranges):
         before, after = heads[:, bone] - heads[:, chain[-1]], heads[:, end] - heads[:, bone]
         has_length = min(length(before).min(), length(after).min()) > 0.05 * length(before + after).max()
         chain += [bone] * bool(has_length and angle_between(before, after).mean() > MIN_HOCK)
@@ -134,7 +138,7 @@ def _hinges(
             rotations.rotate(rotations.conjugate(parent), heads[:, b] - heads[:, a])
             for a, b in ((above, bone), (bone, below))
         )
-        axis = unit(hinge_axis(thigh, shin, _hint(skeleton, build, limb, bone)).mean(axis=0))
+        axis = unit(hinge_axis(thigh, shin, _hint(skeleton, limit_model, limb, bone)).mean(axis=0))
         thigh, shin = reject(thigh, axis), reject(shin, axis)
         bend = np.arctan2(dot(cross(thigh, shin), axis), dot(thigh, shin))
         basis = rotations.multiply(parent, rotations.between(X, axis))
@@ -142,29 +146,29 @@ def _hinges(
     return hinges
 
 
-def _hint(skeleton: Skeleton, build: LimitModel, limb: Limb, bone: int) -> Floats:
+def _hint(skeleton: Skeleton, limit_model: LimitModel, limb: Limb, bone: int) -> Floats:
     """(3,), in its parent's axes: the fallback axis for a hinge that the clip hardly bends."""
     name, parent = skeleton.names[bone], skeleton.parents[bone]
-    if name in build.ranges:
-        lowest, highest, _ = build.ranges[name]
-        return np.asarray(ANATOMY_SAY * unit(lowest + highest) @ build.t_pose[skeleton.names[parent]])
+    if name in limit_model.ranges:
+        lowest, highest, _ = limit_model.ranges[name]
+        return np.asarray(ANATOMY_SAY * unit(lowest + highest) @ limit_model.t_pose[skeleton.names[parent]])
     upper, _, end = limb.joints(skeleton)
     toes, heads = skeleton.rest_axes[end, :, 1], skeleton.rest_heads
     axis = cross(toes, unit(heads[end] - heads[upper])) + 1e-3 * skeleton.rest_axes[bone, :, 0]
     return np.asarray(unit(axis) @ skeleton.rest_axes[parent])
 
 
-def _gathered(skeleton: Skeleton, build: LimitModel, found: dict[int, _Joint], heads: Floats) -> Joints:
+def _gathered(skeleton: Skeleton, limit_model: LimitModel, found: dict[int, _Joint], heads: Floats) -> Joints:
     bones, carriers = list(found), np.full(len(skeleton), -1)
     for joint, bone in enumerate(bones):
-        carriers[skeleton.carried_by([bone])] = joint
+        carriers[skeleton.subtrees([bone])] = joint
     bases, recorded, ranges = zip(*found.values(), strict=True)
     turns, (lowest, highest, spreads) = np.stack(recorded, axis=1), np.swapaxes(ranges, 0, 1)
     return Joints(
         tuple(bones),
         (-1, *(int(carriers[skeleton.parents[bone]]) for bone in bones[1:])),
         carriers,
-        np.array([skeleton.names[bone] in build.spine for bone in bones]),
+        np.array([skeleton.names[bone] in limit_model.spine for bone in bones]),
         heads[:, bones[0]],
         heads[:, bones] - heads[:, bones[:1]],
         np.stack(bases, axis=1),

@@ -20,7 +20,7 @@ from ...maths.vectors import Flags
 from ...progress import Steps, stage
 from .constraints import ConstraintMaker, gathered
 from .descent import find_change
-from .holds import during, following_bones, hold_marks, planted_frames
+from .holds import during, following_bones, hold_constraints, planted_frames
 from .limit_model import LimitModel
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
 from .posture import changed
@@ -42,7 +42,7 @@ class Pinned:
 
 
 def meet_pins(
-    motion: Motion, build: LimitModel, supports: Supports, pins: Sequence[Pin], settings: Settings
+    motion: Motion, limit_model: LimitModel, supports: Supports, pins: Sequence[Pin], settings: Settings
 ) -> Steps[Pinned]:
     """Changes the motion as little and as smoothly as it can to meet the pins, with its contacts held."""
     if not supports.contacts.planted.any():
@@ -53,7 +53,7 @@ def meet_pins(
     placement, (motion, pins) = motion.placement, unsquashed(motion, pins)
     parts, done, is_changed = [], 0, np.zeros(len(motion), bool)
     for number, stretch in enumerate(stretches):
-        steps = _meet_in(stretch, motion, build, supports, pins, settings)
+        steps = _meet_in(stretch, motion, limit_model, supports, pins, settings)
         part = yield from stage(steps, number / len(stretches), (number + 1) / len(stretches))
         parts += [motion[done : stretch.span.start], part]
         done, is_changed[stretch.span] = stretch.span.stop, True
@@ -63,7 +63,7 @@ def meet_pins(
 def meet_pins_in_cycle(
     cycle: Cycle,
     motion: Motion,
-    build: LimitModel,
+    limit_model: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
     settings: Settings,
@@ -81,7 +81,7 @@ def meet_pins_in_cycle(
         )
         every += [moved.within(frames)] if moved.within(frames).frames else []
     holding = replace(supports, contacts=cycle.repeated_contacts(supports.contacts))
-    pinned = yield from meet_pins(repeated, build, holding, every, settings)
+    pinned = yield from meet_pins(repeated, limit_model, holding, every, settings)
     return Pinned(cycle.closed(pinned.motion[cycle.middle]), pinned.is_changed[cycle.middle])
 
 
@@ -110,7 +110,7 @@ class _Stretch(NamedTuple):
 def _meet_in(
     stretch: _Stretch,
     motion: Motion,
-    build: LimitModel,
+    limit_model: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
     settings: Settings,
@@ -122,14 +122,16 @@ def _meet_in(
     size = limb_length(around, legs)
 
     held = [leg.bones[-1] for leg in legs] + [spot.bone for spot in supports.spots]
-    joints = find_joints(around, build, held + [bone for pin in pins for bone in pin.bones], size)
+    joints = find_joints(around, limit_model, held + [bone for pin in pins for bone in pin.bones], size)
     joints = joints.at(slice(span.start - first, span.stop - first)).calmed(rate)
     maker = ConstraintMaker(excerpt(motion, span), joints, size)
-    marks = gathered([*maker.of_pins(pins), *hold_marks(maker, supports, build.steady, pins)])
+    constraints = gathered(
+        [*maker.of_pins(pins), *hold_constraints(maker, supports, limit_model.steady, pins)]
+    )
     following = np.isin(joints.bones, following_bones(motion.skeleton, legs, pins))
     joins = span.start > shot.start, span.stop < shot.stop
-    guess = first_guess(joints, marks, settings.ease * rate)
-    change = yield from find_change(joints, marks, guess, following, rate, settings.ease, joins)
+    guess = first_guess(joints, constraints, settings.ease * rate)
+    change = yield from find_change(joints, constraints, guess, following, rate, settings.ease, joins)
     return changed(maker.motion, joints, change, size)
 
 

@@ -35,7 +35,7 @@ class Window:
         )
         self._truth = self._probes.places(forward_kinematics(rig.motion))
         # Roots have OBJECT for a parent, so it is an ancestor of every bone.
-        below = (rig.motion.skeleton.carried_by([channel.bone]) for channel in rig.channels)
+        below = (rig.motion.skeleton.subtrees([channel.bone]) for channel in rig.channels)
         self._descendant_probes = [np.isin(self._probes.bones, bones) for bones in below]
 
     def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> Steps[dict[int, Keys]]:
@@ -79,7 +79,7 @@ class Window:
         self, splines: dict[int, Spline], compensation: Compensation
     ) -> Steps[dict[int, Floats]]:
         """Refines the legs' common ancestors, and returns the targets of the compensating channels."""
-        true = {index: self._rig.channels[index].values for index in compensation.makers_up}
+        true = {index: self._rig.channels[index].values for index in compensation.compensating}
         for share in _unending_progress():
             yield share
             for index, values in true.items():

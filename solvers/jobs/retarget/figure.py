@@ -14,7 +14,7 @@ from ...character.mirroring import ACROSS_X
 from ...character.model import Roles
 from ...character.roles import humanoid_of, with_sides_swapped
 from ...character.standing import standing
-from ...character.t_pose import FORWARD, LEFT, inherited, reposed, t_pose_turns
+from ...character.t_pose import FORWARD, LEFT, inherited, reposed, t_pose_rotations
 from ...contacts.soles import Sole
 from ...maths import rotations
 from ...maths.vectors import UP, Floats, angle_between, compose, inverse, reject, transform
@@ -40,7 +40,7 @@ class TPoseFigure:
     @property
     def pelvis(self) -> list[int]:
         """The hips, and any descendants that are ancestors of both legs. They rotate as one."""
-        carriers = self.skeleton.shared_lineage(self.skeleton.index(leg.upper) for leg in self.body.legs)
+        carriers = self.skeleton.common_ancestors(self.skeleton.index(leg.upper) for leg in self.body.legs)
         return carriers[carriers.index(self.skeleton.index(self.body.pelvis)) :]
 
     @property
@@ -62,7 +62,7 @@ def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | No
     """Puts a motion's skeleton in the T-pose. If the armature's transform mirrors it, its sides swap."""
     body = humanoid_of(motion.skeleton, roles)
     skeleton = standing(motion.skeleton, body, some_poses)
-    figure = _squared(TPoseFigure(reposed(skeleton, t_pose_turns(skeleton, body)), roles, body))
+    figure = _squared(TPoseFigure(reposed(skeleton, t_pose_rotations(skeleton, body)), roles, body))
     if np.linalg.det(motion.placement[0, :3, :3]) > 0:
         return figure
     skeleton = reposed(figure.skeleton, np.tile(ACROSS_X, (len(skeleton), 1, 1)))
@@ -76,7 +76,7 @@ def _squared(figure: TPoseFigure) -> TPoseFigure:
     for _ in range(3):  # The spine rotates about its base, and not about the hip joints.
         skeleton = figure.skeleton
         hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (body.legs, body.arms))
-        lean = rotations.smallest_turn((shoulders - hips).mean(axis=0), UP)
+        lean = rotations.shortest_arc_matrix((shoulders - hips).mean(axis=0), UP)
         twist = rotations.between(reject(lean @ (shoulders[0] - shoulders[1]), UP), LEFT)
         shares = figure.spine_places()[2:]
         twists = rotations.to_matrix(rotations.slerp(rotations.IDENTITY, twist, shares))

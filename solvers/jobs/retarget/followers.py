@@ -20,13 +20,13 @@ SAME_PLACE = 0.05  # A share of the limb's first bone.
 def find_followers(skeleton: Skeleton, body: Character, taken: Collection[int]) -> dict[int, int]:
     """Maps each follower to the limb bone at whose head it rests."""
     limbs, heads = [limb.joints(skeleton) for limb in (*body.legs, *body.arms)], skeleton.rest_heads
-    own = {bone for joints in limbs for bone in skeleton.lineage(joints[2])}
+    own = {bone for joints in limbs for bone in skeleton.ancestry(joints[2])}
     followers = {}
     for joints in limbs:
         near = SAME_PLACE * length(heads[joints[1]] - heads[joints[0]])
         for leader, is_kind in zip(joints, (is_twist, is_twist, is_ik), strict=True):
             beside = set(np.flatnonzero(length(heads - heads[leader]) < near).tolist())
-            for bone in beside.difference(own, taken, skeleton.carried_by([leader])):
+            for bone in beside.difference(own, taken, skeleton.subtrees([leader])):
                 if is_kind(skeleton.names[bone]):
                     followers[bone] = leader
     return followers

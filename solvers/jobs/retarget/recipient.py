@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from ...animation.global_rotations import rotations_for
+from ...animation.global_rotations import local_rotations
 from ...animation.kinematics import forward_kinematics
 from ...animation.limb import Limb
 from ...animation.motion import CHANNELS, Motion
@@ -58,12 +58,12 @@ class Recipient:
         skeleton, facing = self.figure.skeleton, self._polar[0]
         mirror = np.sign(np.linalg.det(facing))  # The figure is mirrored too, and the two cancel.
         t_pose = rotations.from_matrix(mirror * skeleton.rest_axes)
-        bearings = {
+        orientations = {
             motion.skeleton.index(skeleton.names[bone]): rotations.multiply(rotation, t_pose[bone])
             for bone, rotation in turns.items()
         }
         return replace(
-            motion, rotations=rotations_for(motion, bearings, rotations.from_matrix(mirror * facing))
+            motion, rotations=local_rotations(motion, orientations, rotations.from_matrix(mirror * facing))
         )
 
     def followed(self, motion: Motion) -> Motion:
@@ -87,7 +87,7 @@ def recipient_of(
     mapped = map(rest.skeleton.index, roles.values())
     followers = find_followers(rest.skeleton, figure.body, {*taken, *mapped})
     return Recipient(
-        rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.carried_by(followers)}, followers, skin
+        rest, figure, float(np.mean(heights)), {*taken, *rest.skeleton.subtrees(followers)}, followers, skin
     )
 
 
@@ -102,7 +102,7 @@ def _held(pose: Motion, frames: int, rate: float) -> Motion:
 def _ankle_height(rest: Motion, figure: TPoseFigure, leg: Limb, skin: Floats) -> float:
     """The ankle's height above the lowest skin under the foot, or else the origin if it stands on that.
 
-    Unlike `with_treads`, this needs no weights and no clip, since the T-pose tells which way is down.
+    Unlike `with_sole_vertices`, this needs no weights and no clip, since the T-pose tells which way is down.
     """
     skeleton, size = figure.skeleton, figure.leg_length
     foot, toe = skeleton.index(leg.end), skeleton.index(leg.bones[-1])

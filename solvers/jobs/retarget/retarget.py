@@ -20,7 +20,7 @@ from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, inverse
-from ..footskate import Cleanup, ClipAnalysis, Floor, Settings, clean_case, find_contacts, resolve_settings
+from ..footskate import Cleanup, ClipAnalysis, Floor, Settings, clean_clip, find_contacts, resolve_settings
 from .figure import TPoseFigure, figure_of, with_flat_feet
 from .recipient import Recipient
 from .transfer import Performer, transfer
@@ -126,8 +126,8 @@ def _on_ground(case: ClipAnalysis, source: Feet, ground: Ground) -> tuple[Floats
 def _placed(case: ClipAnalysis, recipient: Recipient, offsets: Floats) -> ClipAnalysis:
     """Displaces the pelvis, or its nearest unconnected ancestor, by `offsets` (frames, 3)."""
     skeleton = case.motion.skeleton
-    lineage = skeleton.lineage(skeleton.index(recipient.figure.body.pelvis))
-    free = [bone for bone in lineage if not skeleton.inheritance[bone].connected]
+    ancestry = skeleton.ancestry(skeleton.index(recipient.figure.body.pelvis))
+    free = [bone for bone in ancestry if not skeleton.inheritance[bone].connected]
     motion = moved(case.motion, free[-1], offsets)
     return replace(case, motion=motion, own=motion)
 
@@ -152,7 +152,7 @@ def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Con
 def _locked(case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
     """Locks the contacts. Other proportions need large corrections, so plants are revised only on harm."""
     settings = resolve_settings(case, contacts, replace(settings, keep_path=True))
-    cleanup = clean_case(case, contacts, settings, Trust.STATED)
+    cleanup = clean_clip(case, contacts, settings, Trust.STATED)
     # A toe that dips for a moment is no reason to let a foot slide.
     is_kept = trust is Trust.STATED or all(harm.kind == "penetration" for harm in cleanup.comparison.harms)
-    return cleanup if is_kept else clean_case(case, contacts, settings, trust)
+    return cleanup if is_kept else clean_clip(case, contacts, settings, trust)

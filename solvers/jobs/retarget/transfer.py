@@ -136,7 +136,7 @@ def _twisted(
     skeleton, (upper, lower) = target.skeleton, segments
     hip, knee, ankle = limb.joints(skeleton)
     axis = unit(skeleton.rest_heads[knee] - skeleton.rest_heads[hip])
-    parent_rotation = turns[max(turns.keys() & skeleton.lineage(hip))]
+    parent_rotation = turns[max(turns.keys() & skeleton.ancestry(hip))]
     above, below = (
         twist_shares(skeleton, *ends, ends[0] == hip, taken) for ends in ((hip, knee), (knee, ankle))
     )

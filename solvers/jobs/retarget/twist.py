@@ -19,7 +19,7 @@ def twist_shares(
 ) -> dict[int, float]:
     """Maps each bone not `taken` to its share of a segment's twist, from 0 at `start` to 1 at `end`."""
     positions = _positions_along(skeleton, start, end)
-    chain = [bone for bone in skeleton.lineage(end)[:-1] if bone >= start]
+    chain = [bone for bone in skeleton.ancestry(end)[:-1] if bone >= start]
     beside = {bone: position for bone, position in positions.items() if bone not in (*chain, *taken)}
     if ends_in_hinge:  # The parent of the elbow or knee must have all of it.
         return beside | dict(zip(chain[::-1], np.linspace(1, 0, len(chain)).tolist(), strict=True))
@@ -52,5 +52,5 @@ def _positions_along(skeleton: Skeleton, start: int, end: int) -> dict[int, floa
             return bool(strays[bone] < NAMED_OFF_THE_LINE)
         return bool(strays[bone] < OFF_THE_LINE and 0.1 < positions[bone] < 0.9) and not is_helper(name)
 
-    bones = set(skeleton.carried_by([start])[1:]).difference(skeleton.carried_by([end]))
+    bones = set(skeleton.subtrees([start])[1:]).difference(skeleton.subtrees([end]))
     return {bone: float(np.clip(positions[bone], 0, 1)) for bone in sorted(bones) if could_twist(bone)}

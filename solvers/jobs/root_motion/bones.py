@@ -42,7 +42,7 @@ def find_root_bones(
     whole = with_whole_legs(skeleton, legs)
     hips, near = rest_joints(whole, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(whole, legs)
     carriers = []
-    for bone in skeleton.lineage(pelvis_bone(skeleton, legs))[:-1]:
+    for bone in skeleton.ancestry(pelvis_bone(skeleton, legs))[:-1]:
         name, is_near = skeleton.names[bone], length(skeleton.rest_heads[bone] - hips) < near
         is_body = role_of(name) in ("hip", "pelvis") or (is_near and "root" not in name.lower())
         if is_body or name in sockets or deforms(name):
@@ -61,13 +61,13 @@ def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
     """Returns the skeleton with some parentless bones given `parents`, unless that would make a cycle."""
     links, rules = list(skeleton.parents), list(skeleton.inheritance)
 
-    def lineage(bone: int) -> list[int]:
-        return [*lineage(links[bone]), bone] if bone >= 0 else []
+    def ancestry(bone: int) -> list[int]:
+        return [*ancestry(links[bone]), bone] if bone >= 0 else []
 
     for child, parent in (map(skeleton.index, pair) for pair in parents.items()):
-        if child not in lineage(parent):
+        if child not in ancestry(parent):
             links[child], rules[child] = parent, Inheritance()
-    order = sorted(range(len(skeleton)), key=lambda bone: len(lineage(bone)))
+    order = sorted(range(len(skeleton)), key=lambda bone: len(ancestry(bone)))
     indices = {-1: -1} | {bone: place for place, bone in enumerate(order)}
     return replace(
         skeleton,

@@ -6,7 +6,7 @@ import pytest
 
 from support import plates, stage
 from support.force_tables import exported_forces, vectors
-from surefoot.scene.clip.analysis import read_case
+from surefoot.scene.clip.analysis import read_analysed_clip
 from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.stored import record_of
 from surefoot.solvers.contacts.detect import on_the_ground
@@ -29,7 +29,7 @@ def solved(path):
 def test_feet_are_on_the_ground_while_the_plates_are_loaded(data, file):
     rig = solved(data / file)
     bpy.ops.surefoot.detect_contacts()
-    clip, case = read_case(rig, record_of(stage.action_of(rig)).capture_rate)
+    clip, case = read_analysed_clip(rig, record_of(stage.action_of(rig)).capture_rate)
     feet = track_feet(case.motion, case.soles)
     contacts = read_contacts(rig, stage.action_of(rig), clip.frames)
     middles = np.stack([foot.heel + foot.ball for foot in feet.each], axis=1) / 2

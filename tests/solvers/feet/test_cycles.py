@@ -6,14 +6,14 @@ from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.jobs.footskate import Settings
-from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, resolve_settings
+from surefoot.solvers.jobs.footskate.analysis import clean_clip, find_contacts, recognise, resolve_settings
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def recognised_and_cleaned(motion):
-    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
     contacts = find_contacts(case)
-    return case, clean_case(case, contacts, resolve_settings(case, contacts, Settings()))
+    return case, clean_clip(case, contacts, resolve_settings(case, contacts, Settings()))
 
 
 def test_a_take_between_two_rest_poses_is_no_cycle():

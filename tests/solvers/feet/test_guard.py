@@ -18,14 +18,14 @@ from surefoot.solvers.contacts.metrics import measure
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.footskate import Settings, Trust
-from surefoot.solvers.jobs.footskate.analysis import clean_case, find_contacts, recognise, resolve_settings
+from surefoot.solvers.jobs.footskate.analysis import clean_clip, find_contacts, recognise, resolve_settings
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def cleaned(motion, contacts=None, trust=Trust.GUESSED):
-    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
     contacts = contacts or find_contacts(case)
-    return clean_case(case, contacts, resolve_settings(case, contacts, Settings()), trust)
+    return clean_clip(case, contacts, resolve_settings(case, contacts, Settings()), trust)
 
 
 @given(spoilt_clips())
@@ -114,7 +114,7 @@ def test_a_long_plant_across_the_seam_of_a_cycle_gets_one_place():
 
 def test_harm_in_one_stretch_does_not_cost_the_rest_of_a_long_clip():
     truth, contacts = sample_walk(Gait(seconds=12, rate=30))
-    case = recognise(with_skating(truth), LEGS, (), Skin(np.zeros((0, 3)), None), has_carrier=False)
+    case = recognise(with_skating(truth), LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
     before = measure(case.motion, case.geometry)
 
     def popping_lock(contacts, settings):

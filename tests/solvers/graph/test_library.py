@@ -44,8 +44,8 @@ def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, ta
     rig = RootSpaceRig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
     recorded = figures.placed(FORMS[source](walk), 17 * np.eye(3))
     assert not rig.mismatch(recorded.skeleton)
-    loose = rig.loosened(recorded)
-    played = rig.attached(loose, rig.still_in(loose))
+    loose = rig.to_root_space(recorded)
+    played = rig.from_root_space(loose, rig.still_in(loose))
     assert heads(played, walk.skeleton.names) == pytest.approx(
         0.01 * heads(walk, walk.skeleton.names), abs=1e-9
     )
@@ -61,7 +61,7 @@ def test_a_clip_with_other_bone_axes_turns_the_bones_as_the_armatures_own_would(
     )
     rig = rig_of(walk)
     assert not rig.mismatch(other)
-    played = forward_kinematics(rig.attached(rig.loosened(recorded), ()))
+    played = forward_kinematics(rig.from_root_space(rig.to_root_space(recorded), ()))
     assert np.abs(played.heads - pose.heads).max() < 1e-8 and np.abs(played.axes - pose.axes).max() < 1e-8
 
 

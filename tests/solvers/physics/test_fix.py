@@ -13,7 +13,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics, moved
 from surefoot.solvers.animation.motion import concatenate
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
-from surefoot.solvers.jobs.physics.air_time import air_time, jumps_among, places_for_height
+from surefoot.solvers.jobs.physics.air_time import air_time, frames_for_height, jumps_among
 from surefoot.solvers.jobs.physics.fix import fix_flights
 from surefoot.solvers.jobs.physics.support import find_support
 from surefoot.solvers.maths.signals import ease, spans
@@ -103,7 +103,7 @@ def test_the_air_time_gives_the_peak_that_was_asked_for(seconds, climb, factor):
 
 @pytest.mark.parametrize("factor", [0.1, 0.5, 5])
 def test_time_is_warped_smoothly_and_only_in_the_air(factor):
-    places = places_for_height(jumps.subject(JUMP), [FLIGHT], factor)
+    places = frames_for_height(jumps.subject(JUMP), [FLIGHT], factor)
     steps, added = np.diff(places), len(places) - len(JUMP)
     assert added == round(0.5 * RATE * (factor**0.5 - 1)) and (steps > 0).all()
     assert (steps[: FLIGHT.start] == 1).all() and (steps[FLIGHT.stop + added - 1 :] == 1).all()
@@ -114,7 +114,7 @@ def test_a_frame_of_ground_that_two_jumps_share_is_played_once():
     subject, airborne = jumps.subject(JUMP), np.zeros(len(JUMP), bool)
     airborne[FLIGHT], airborne[(FLIGHT.start + FLIGHT.stop) // 2] = True, False
     both = jumps_among(subject, find_support(subject, airborne).flights)
-    assert len(both) == 2 and np.array_equal(places_for_height(subject, both, 1), range(len(JUMP)))
+    assert len(both) == 2 and np.array_equal(frames_for_height(subject, both, 1), range(len(JUMP)))
 
 
 def test_nearly_straight_legs_keep_their_plants_when_the_push_should_be_higher():

@@ -13,7 +13,7 @@ from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.jobs.physics.body import GRAVITY, Body
 from surefoot.solvers.jobs.physics.fitting import fit_body
-from surefoot.solvers.jobs.physics.forces import Reactions, ground_need, share_out
+from surefoot.solvers.jobs.physics.forces import Reactions, ground_reaction, share_out
 from surefoot.solvers.jobs.physics.subject import Subject
 from surefoot.solvers.jobs.physics.support import find_support
 from surefoot.solvers.jobs.physics.torques import joint_loads
@@ -47,7 +47,7 @@ def as_person(motion, contacts, metres=1.0):
 
 def loads_of(subject):
     support = find_support(subject)
-    return joint_loads(subject, support, share_out(subject, support, ground_need(subject, support)))
+    return joint_loads(subject, support, share_out(subject, support, ground_reaction(subject, support)))
 
 
 def at(loads, bone):
@@ -122,7 +122,7 @@ def test_a_tilted_rod_that_spins_evenly_needs_a_gyroscopic_torque():
 def test_the_root_lacks_what_the_momenta_need_from_the_ground_and_with_that_next_to_nothing():
     subject = as_person(WALK, STEPS)
     support = find_support(subject)
-    need, none = ground_need(subject, support), np.zeros((len(WALK), len(support.patches), 3))
+    need, none = ground_reaction(subject, support), np.zeros((len(WALK), len(support.patches), 3))
     alone = joint_loads(subject, support, Reactions(none, none, none)).residual
     assert_allclose(alone[:, 3:], need.force, atol=1e-6)
     assert np.abs(alone[:, :3] - need.moment)[5:-5].max() < 0.05 * np.abs(need.moment).max()

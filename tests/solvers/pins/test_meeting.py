@@ -10,12 +10,12 @@ from support.figures import legs_of
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.lock.shot import Supports
 from surefoot.solvers.contacts.sole_fitting import fit_soles
-from surefoot.solvers.jobs.pins import Pin, Settings, build_of, meet_pins, misses_of
+from surefoot.solvers.jobs.pins import Pin, Settings, limit_model_of, meet_pins, misses_of
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS
 
 MOTION, CONTACTS = acting()
-BUILD = build_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION)
+BUILD = limit_model_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION)
 SUPPORTS = Supports(fit_soles(MOTION, LEGS), (), CONTACTS)
 bones, frames = st.sampled_from(["LeftHand", "RightHand", "RightForeArm", "Head"]), st.integers(0, 74)
 ways = st.integers(0, 1000).map(lambda seed: np.random.default_rng(seed).normal(size=3))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.acting import acting
 from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.character.humanoid import find_character
-from surefoot.solvers.jobs.pins import build_of
+from surefoot.solvers.jobs.pins import limit_model_of
 from surefoot.solvers.jobs.pins.posture import changed, joint_vectors, posture_of
 from surefoot.solvers.jobs.pins.rigging import find_joints
 from surefoot.solvers.jobs.pins.smoothness import smoothness_at
@@ -17,7 +17,7 @@ from surefoot.solvers.sample_walk import LEGS
 MOTION = acting()[0][::15]
 HELD = ["LeftHand", "LeftToeBase", "RightToeBase"]
 JOINTS = find_joints(
-    MOTION, build_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION), HELD, 1.0
+    MOTION, limit_model_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION), HELD, 1.0
 )
 seeds = st.integers(0, 1000)
 

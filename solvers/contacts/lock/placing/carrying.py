@@ -71,7 +71,7 @@ def within_reach(motion: Motion, feet: Feet, goals: Sequence[EndEffector]) -> Mo
             for hip, goal, span in zip(hips, goals, spans, strict=True)
         ]
         needed = np.clip(np.max(drops, axis=0), 0, MAX_DROP * feet.leg_length)
-        drop = signals.gentlest_cover(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
+        drop = signals.smooth_upper_bound(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
         motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(way_down, drop))
     return motion
 

@@ -42,7 +42,7 @@ def _swivelled(motion: Motion, angles: Mapping[Limb, Floats]) -> Motion:
     axes: dict[int, Floats] = {}
     for leg, angle in angles.items():
         (hip, _, ankle), (thigh, shin, foot) = leg.paths(motion.skeleton, pose), leg.joints(motion.skeleton)
-        rotation = rotations.turn_about(hip - ankle, angle)
+        rotation = rotations.axis_angle_matrix(hip - ankle, angle)
         axes |= {bone: compose(rotation, pose.axes[:, bone]) for bone in (thigh, shin)}
         axes[foot] = pose.axes[:, foot]
     return posed(motion, axes=axes)

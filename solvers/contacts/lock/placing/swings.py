@@ -44,7 +44,7 @@ def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: G
             needed[frames] = np.clip(
                 lifts, needed[frames], np.maximum(needed[frames], quickest * feet.leg_length * seconds**2 / 2)
             )
-    lift = signals.gentlest_cover(needed, CLEARING_SECONDS * feet.rate, planted)
+    lift = signals.smooth_upper_bound(needed, CLEARING_SECONDS * feet.rate, planted)
     return EndEffector(goal.position + scaled(ways_out, lift), goal.axes)
 
 
