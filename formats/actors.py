@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.labels import is_unlabelled
+from ..solvers.jobs.markers.take import is_unlabelled
 from ..solvers.maths.vectors import Floats, length, zeros
 from .computed_points import computed_labels
 from .prefixes import MIN_ON_A_BODY, split_labels

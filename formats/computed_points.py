@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from ..solvers.jobs.markers.labels import plain
+from ..solvers.jobs.markers.take import plain
 
 
 def computed_labels(labels: Sequence[str]) -> set[str]:

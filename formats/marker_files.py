@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.labels import is_unlabelled
-from ..solvers.jobs.markers.take import Take
+from ..solvers.jobs.markers.take import Take, is_unlabelled
 from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
 from ..solvers.maths.vectors import Floats
 from .actors import cast, gather, markers_of

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ..solvers.jobs.markers.labels import is_unlabelled
+from ..solvers.jobs.markers.take import is_unlabelled
 
 MIN_ON_A_BODY = 10
 PREFIXED_SHARE = 0.75

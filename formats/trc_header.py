@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.labels import plain
+from ..solvers.jobs.markers.take import plain
 from .recording import printable
 from .text import REMEDY
 

@@ -11,7 +11,7 @@ from typing import TextIO
 import numpy as np
 
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.labels import plain
+from ..solvers.jobs.markers.take import plain
 from ..solvers.maths.vectors import zeros
 from .recording import Recording, check_limits, empty_points, printable
 from .text import ESCAPING, UTF_8, codec, wrong_encoding

@@ -11,8 +11,7 @@ from ...scene.fcurves.contact_curves import has_contacts
 from ...scene.fcurves.nla import clip_action
 from ...scene.results.results import current_action
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
-from ...solvers.jobs.footskate.footprints import Footprint
-from ...solvers.jobs.footskate.outline import sole_outline
+from ...solvers.jobs.footskate.footprints import Footprint, sole_outline
 from ...solvers.maths.vectors import LEVEL, UP, Floats
 from ..framework import inspection
 from ..framework.drawing import draw_lines, line_batch

@@ -3,7 +3,7 @@
 import numpy as np
 from bpy.types import FCurve
 
-from ...solvers.animation.key_rate import share_on_frames
+from ...solvers.animation.capture_rate import share_on_frames
 from ...solvers.errors import ClipError
 from ...solvers.maths.vectors import Floats
 from ..stored import record_of

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Action, Object
 
-from ...solvers.animation.key_rate import ON_A_FRAME, key_rate
+from ...solvers.animation.capture_rate import ON_A_FRAME, key_rate
 from ...solvers.maths.vectors import Floats
 from ..context import scene_fps
 from ..fcurves.curves import every_curve, get_points, is_linear, key_range, set_points

@@ -19,7 +19,7 @@ from surefoot.operators.framework import inspection
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.curves import Curves, every_curve
 from surefoot.scene.fcurves.frames import sample_frames
-from surefoot.solvers.animation.key_rate import key_rate
+from surefoot.solvers.animation.capture_rate import key_rate
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...maths.vectors import Flags, Floats, Indices, dot, inverse, length, unit
-from .differences import difference
-from .noise import noise_at
+from .noise import difference, noise_at
 
 LONGEST_SPIKE = 3
 OVER_NOISE = 3.3  # Times the length of the noise.

@@ -11,9 +11,8 @@ from ...animation.kinematics import rotation_of
 from ...animation.motion import Motion
 from ...animation.skeleton import Skeleton
 from ...maths.vectors import Flags, Floats, length
-from .differences import difference
 from .jumps import bridged, indices_of
-from .noise import noise_levels
+from .noise import difference, noise_levels
 from .tracks import Tracks
 
 LONG = 0.17  # Radii of the rig. A human's thighs, shins, upper arms and forearms are longer.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ...maths import rotations
 from ...maths.signals import ease
 from ...maths.vectors import TINY, Floats
 
@@ -105,3 +106,17 @@ def noise_at(levels: NDArray[Any], shares: Floats) -> NDArray[Any]:
     slopes = np.diff(levels, axis=0, append=levels[-1:])
     rest = (positions - before).astype(levels.dtype)
     return np.asarray(levels.T.take(before, -1) + slopes.T.take(before, -1) * rest).T
+
+
+def difference(start: Floats, end: Floats) -> Floats:
+    """(..., 3): `end - start`, or for quaternions the rotation vector between them in `start`'s space."""
+    if start.shape[-1] == 4:
+        return rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(start), end))
+    return end - start
+
+
+def offset_by(values: Floats, offsets: Floats) -> Floats:
+    """Adds vectors, or applies rotation vectors to quaternions: the inverse of `difference`."""
+    if values.shape[-1] == 4:
+        return rotations.multiply(values, rotations.from_rotation_vector(offsets))
+    return values + offsets

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ...maths.vectors import Flags, Floats, dot, length, once_if_still, scaled, zeros
-from .differences import difference, offset_by
 from .jumps import LONGEST_SPIKE, bridged, find_jumps, indices_of, trend_at
-from .noise import noise_levels
+from .noise import difference, noise_levels, offset_by
 from .shrinkage import jitter_in
 
 # In radians, or in radii of the rig: what a rotation by as much would move its farthest bone.

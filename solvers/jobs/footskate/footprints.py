@@ -1,13 +1,21 @@
-"""Where each plant is in the world, and how far it slides, for showing and for reports."""
+"""Where each plant is in the world, how far it slides, and the outline in which it is shown."""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from ...contacts import Contacts
 from ...contacts.metrics import VISIBLE_SLIDE, Flaws
 from ...contacts.soles import track_feet
 from ...maths import signals
-from ...maths.vectors import Floats
-from .outline import BEHIND_HEEL
+from ...maths.vectors import UP, Floats, cross
+
+# Half of a sole: how far along from heel to tip, and how far out, in foot lengths.
+HALF_SOLE = np.array(
+    [(-0.3, 0), (-0.26, 0.11), (-0.1, 0.16), (0.25, 0.15), (0.65, 0.22), (0.95, 0.16), (1.08, 0)]
+)
+OUTLINE = np.concatenate([HALF_SOLE, HALF_SOLE[-2::-1] * (1, -1)])
+BEHIND_HEEL = float(-OUTLINE[0, 0])  # foot lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +44,10 @@ def find_footprints(flaws: Flaws, contacts: Contacts) -> list[Footprint]:
                 heel = (heel + BEHIND_HEEL * tip) / (1 + BEHIND_HEEL)
             prints.append(Footprint(name, frames, heel, tip, foot.ball[frames], flaws.slide_of(name, frames)))
     return prints
+
+
+def sole_outline(heel: Floats, tip: Floats) -> Floats:
+    """(n, 3): clockwise around a level sole, from behind its `heel` (3,) back to there."""
+    return np.asarray(
+        heel + np.outer(OUTLINE[:, 0], tip - heel) + np.outer(OUTLINE[:, 1], cross(UP, tip - heel))
+    )

@@ -18,7 +18,7 @@ from ...contacts.treadmill import over_ground
 from ...maths import rotations, signals
 from ...maths.vectors import UP, Floats, cross, join, length
 from .analysis import ClipAnalysis, clean_clip, resolve_settings
-from .outline import BEHIND_HEEL, sole_outline
+from .footprints import BEHIND_HEEL, sole_outline
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
 SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.

@@ -25,10 +25,9 @@ from ...progress import Steps, stage
 from ..footskate import Floor, Settings
 from .cloud import Cloud
 from .database import ClipDatabase, Strip, as_contacts, as_planted
-from .repeats import repeated
 from .root_space import RootSpaceRig
 from .settings import SAMPLE_RATE
-from .shots import Recording, Shot, find_shots
+from .shots import Recording, Shot, find_shots, repeated
 
 MAX_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3

@@ -24,10 +24,9 @@ from .cycles import best_cycle
 from .database import as_contacts
 from .library import prepare
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .repeats import net_yaw, repeated
 from .root_space import RootSpaceRig
 from .settings import Looping, Metric
-from .shots import Recording
+from .shots import Recording, net_yaw, repeated
 
 MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
 SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.

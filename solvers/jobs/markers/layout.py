@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ...character.anatomy import Triple
-from .labels import is_unlabelled, plain
+from .take import is_unlabelled, plain
 
 
 @dataclass(frozen=True)

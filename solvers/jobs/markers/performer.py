@@ -11,12 +11,11 @@ from . import adoption, calibration, relabelling
 from .calibration import Calibration, telling_frames
 from .exchanges import exchanged
 from .fitting import observations_of
-from .labels import is_unlabelled
 from .layout import Layout, Site, mirror_pairs
 from .proportions import Proportions, proportions
 from .seeding import poses_from_nothing
 from .sizing import performer_size
-from .take import Take
+from .take import Take, is_unlabelled
 from .targets import Armature, calibrate_for
 
 MIN_MARKERS = 6

@@ -1,5 +1,6 @@
-"""One performer's markers over time."""
+"""One performer's markers over time, and what their labels mean."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from ...maths.vectors import Flags, Floats, Indices, freeze
+
+_NAMELESS = r"un(?:label+ed|named|identified|known|assigned)|uname|ghost|noname"
+_NUMBERED = r"marker|mkr|mrk|point|pt|traj(?:ectory)?|track|new|m|p|u"
+# No other letter may come before a number: C7, T10, L5 and S2 are vertebrae.
+_PLACEHOLDER = re.compile(rf"(?:(?:{_NAMELESS})(?:{_NUMBERED})?s?|marker|point)\d*|(?:{_NUMBERED})\d+|\d*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +53,13 @@ def well_seen_frames(seen: Flags) -> Indices:
     """The frames of `seen` (frames, markers) that show most of what the take shows at its best."""
     shown = seen.sum(axis=1)
     return np.flatnonzero(shown >= 0.7 * np.quantile(shown[shown > 0], 0.9))
+
+
+def is_unlabelled(label: str) -> bool:
+    """True for `*115`, `Unlabeled_3`, `Marker 12`, `M012`, a bare number, a blank and the like."""
+    return _PLACEHOLDER.fullmatch(plain(label)) is not None
+
+
+def plain(label: str) -> str:
+    """Only the letters and digits, in lower case: `R.ASIS` and `r_asis` are both `rasis`."""
+    return "".join(filter(str.isalnum, label.lower()))

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import interpolate
 
-from ...maths.vectors import Flags, Floats, Indices, length, transform
+from ...maths import signals
+from ...maths.vectors import Flags, Floats, Indices, length, transform, zeros
 from ...progress import Steps, stage
 from .constraints import NO_PIN, RIGID, Constraints, Kind, gathered
 from .equations import constraint_equations, constraint_moves, geometric_stiffness
 from .joint_limits import add_joint_limits, joint_limits_of
-from .joints import Joints
+from .joints import SLIDES, Joints
 from .pops import pop_constraints
 from .posture import joint_vectors, posture_of
 from .smoothness import Smoothness, smoothness_at
@@ -34,6 +35,8 @@ LONGEST_STEP = 0.4  # Radians or leg lengths.
 ROUGH_STEPS, ROUGH_ENOUGH = 60, 0.003
 FINE_STEPS, FINE_ENOUGH = 16, 0.008
 SETTLING_STEPS = 8  # The last of them are damped ever more, and so only restore what must hold.
+STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
+DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
 
 
 class _State(NamedTuple):
@@ -168,3 +171,17 @@ def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough
         if size < enough:
             break
     return _State(change, taut)
+
+
+def first_guess(joints: Joints, constraints: Constraints, ease_frames: float) -> Floats:
+    """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
+    frames, is_spine = len(joints.heads), joints.is_spine
+    is_above = joints.moves[is_spine[joints.owners]].any(axis=0)
+    rows = (constraints.pins != NO_PIN) & (constraints.kinds == Kind.POSITION) & is_above[constraints.joints]
+    directions, drops = constraints.directions[rows], np.zeros(frames)
+    ways = transform(directions.swapaxes(1, 2) @ directions, (constraints.places - constraints.points)[rows])
+    np.maximum.at(drops, constraints.frames[rows], -ways[:, 2])
+    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(is_spine.sum(), 1)
+    vectors = zeros(frames, len(joints), 3)
+    vectors[..., 0] = np.outer(bends, is_spine)
+    return np.column_stack([np.zeros((frames, SLIDES)), vectors[:, joints.free]])

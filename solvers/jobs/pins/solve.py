@@ -19,14 +19,13 @@ from ...maths import signals
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
 from .constraints import ConstraintMaker, gathered
-from .descent import find_change
+from .descent import find_change, first_guess
 from .holds import during, following_bones, hold_constraints, planted_frames
 from .limit_model import LimitModel
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
 from .posture import changed
 from .rigging import find_joints
 from .squash import unsquashed
-from .stoop import first_guess
 
 MAX_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.

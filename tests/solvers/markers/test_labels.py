@@ -1,6 +1,6 @@
 import pytest
 
-from surefoot.solvers.jobs.markers.labels import is_unlabelled, plain
+from surefoot.solvers.jobs.markers.take import is_unlabelled, plain
 
 PLACEHOLDERS = (
     *("*115", "*12 (2)", "Unlabeled_3", "Unlabelled 1043", "UNLABELED", "Unidentified 7", "uname*4"),
