@@ -22,17 +22,18 @@ from . import (
 from .feet import footprints
 from .files import export, import_clips
 from .framework import inspection, view_state
-from .sidebar import clip_panel, finish, start
+from .sidebar import clip_panel, finish, history, prepare_panel, result_panel, review, start
 
-# Each has `CLASSES`, and may have `HOOKS`. Panels appear in this order, which is the order of the work.
+# Each has `CLASSES`, and may have `HOOKS`. Within a stage, panels appear in this order.
 _JOBS = (
     import_clips,
     start,
-    markers,
     clip_panel,
+    markers,
     character,
     prepare,
     denoise,
+    prepare_panel,
     feet,
     graph,
     retarget,
@@ -44,6 +45,9 @@ _JOBS = (
     reduce_keys,
     finish,
     export,
+    history,
+    review,
+    result_panel,
 )
 _CLASSES = [cls for job in _JOBS for cls in job.CLASSES]
 _HOOKS: list[Any] = [

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bpy.props import IntProperty
-from bpy.types import Context, Object, UILayout
+from bpy.types import Object, UILayout
 
 from ..scene.jobs.retarget.maps import show_in_maps
 from ..scene.rig import bone_roles, character
@@ -14,6 +14,7 @@ from ..solvers.errors import RigError
 from .framework import inspection
 from .framework.base import ArmatureOperator, check_editable
 from .framework.panel import SidebarPanel, draw_note
+from .framework.stages import Stage
 from .framework.words import counted
 
 GUESS = (
@@ -93,7 +94,7 @@ class SUREFOOT_OT_remove_leg(CharacterOperator):
 
 class SUREFOOT_PT_character(SidebarPanel):
     bl_label = "Character"
-    bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.CHARACTER
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = record_of(obj)
@@ -110,19 +111,28 @@ class SUREFOOT_PT_character(SidebarPanel):
             row.operator(SUREFOOT_OT_edit_character.bl_idname)
         if record.legs or record.roles:
             row.operator(SUREFOOT_OT_find_legs.bl_idname, text="Find Again", icon="VIEWZOOM")
-        _draw_roles(layout, obj, [role for role in BODY_ROLES if " " not in role])
 
 
-class PartPanel(SidebarPanel):
-    """One part of the body, shown once there is something to edit."""
+class SUREFOOT_PT_bones(SidebarPanel):
+    """The bone that plays each part of the body"""
 
+    bl_label = "Bones"
     bl_parent_id = SUREFOOT_PT_character.__name__
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        obj = context.object if context and super().poll(context) else None
-        return bool(obj and (record_of(obj).roles or record_of(obj).legs))
+    def applies_to(cls, obj: Object | None) -> bool:
+        return bool(obj and super().applies_to(obj) and (record_of(obj).roles or record_of(obj).legs))
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        _draw_roles(layout, obj, [role for role in BODY_ROLES if " " not in role])
+
+
+class PartPanel(SidebarPanel):
+    """One part of the body."""
+
+    bl_parent_id = SUREFOOT_PT_bones.__name__
+    bl_options = {"DEFAULT_CLOSED"}
 
 
 class SUREFOOT_PT_legs(PartPanel):
@@ -182,6 +192,7 @@ CLASSES = (
     SUREFOOT_OT_add_leg,
     SUREFOOT_OT_remove_leg,
     SUREFOOT_PT_character,
+    SUREFOOT_PT_bones,
     SUREFOOT_PT_legs,
     SUREFOOT_PT_arms,
     SUREFOOT_PT_fingers,

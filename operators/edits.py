@@ -26,8 +26,9 @@ from ..scene.rig.armature import pose_bones
 from ..scene.rig.character import keep_character
 from ..solvers.contacts.metrics import Flaws
 from .framework import measures
-from .framework.panel import SidebarPanel, draw_summary
+from .framework.panel import SidebarPanel
 from .framework.selection import ArmatureJob, companions_of, draw_job
+from .framework.stages import Stage
 from .framework.words import counted
 
 MIRROR, TRIM, RETIME = "mirror_clip", "trim_clip", "retime_clip"
@@ -203,12 +204,12 @@ class SUREFOOT_OT_retime_clip(EditOperator):
 class SUREFOOT_PT_edits(SidebarPanel):
     bl_label = "Edit"
     bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.CLEAN
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         column = layout.column(align=True)
         for job, icon in ICONS.items():
             draw_job(column, job, icon)
-        draw_summary(layout, obj, *ICONS)
 
 
 CLASSES = (SUREFOOT_OT_mirror_clip, SUREFOOT_OT_trim_clip, SUREFOOT_OT_retime_clip, SUREFOOT_PT_edits)

@@ -1,4 +1,4 @@
-"""Clean Feet, Add Travel, and the switch between before and after."""
+"""Clean Feet and Add Travel."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -25,7 +25,6 @@ from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs import footskate
 from ...solvers.jobs.footskate import analysis
 from ...solvers.maths.vectors import Floats
-from ..framework.base import ClipOperator
 from ..framework.frame_range import FrameRangeOperator
 from ..framework.selection import ArmatureJob
 from . import reports
@@ -229,29 +228,14 @@ def cleaned_action(obj: Object) -> Action | None:
     return action if action and record_of(action).job == JOB else None
 
 
-class SUREFOOT_OT_compare(ClipOperator):
-    """Play the clip as it was before Clean Feet, or after"""
-
-    bl_idname = "surefoot.compare"
-    bl_label = "Before / After"
-    bl_options = {"UNDO"}
-
-    before: BoolProperty(
-        name="Before", description="Assign the source, and not the result", options={"SKIP_SAVE"}
-    )
-
-    @classmethod
-    def check_ready(cls, obj: Object) -> None:
-        super().check_ready(obj)
-        result = cleaned_action(obj)
-        if result is None:
-            raise ClipError("There is nothing to compare yet: press Clean Feet first")
-        if record_of(result).source is None:
-            raise ClipError(f'The source of "{result.name}" was deleted: import it again to compare')
-
-    def run(self, obj: Object) -> None:
-        result = results.current_action(obj)
-        (results.show_source if self.before else results.show_result)(obj, result)
+def plants_of(result: Action) -> list[Any]:
+    """Returns the plants that Clean Feet or Add Travel stored, worst first."""
+    return list(record_of(result).plants) if record_of(result).job in (JOB, TRAVEL_JOB) else []
 
 
-CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel, SUREFOOT_OT_compare)
+def failed_plants(result: Action) -> list[Any]:
+    """Returns the plants that do not hold."""
+    return [plant for plant in plants_of(result) if not plant.holds]
+
+
+CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel)

@@ -55,10 +55,13 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
             writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")
         else:
             writing = results.new_result(obj, JOB, "contacts")
+        level, summary = reports.detected(contacts, clip)
         with writing:
             write_repeating_contacts(obj, contacts, clip.frames)
+            if not cleaned:
+                record_of(results.assigned(obj)).summary = summary
         keep_character(obj, clip.legs)
-        self.tell(*reports.detected(contacts, clip))
+        self.tell(level, summary)
 
 
 class ContactEdit(ClipOperator):

@@ -15,7 +15,8 @@ from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs.footskate.stepping import Stepped, places_in, step_on
 from ...solvers.jobs.footskate.trail import Step, Trail, find_trail
 from ..framework.base import ClipOperator, active_armature
-from ..framework.panel import SidebarPanel, draw_note, draw_summary
+from ..framework.panel import SidebarPanel, draw_note
+from ..framework.stages import Stage
 from ..framework.words import counted, millimetres
 from . import reports
 from .clean import read_input
@@ -131,12 +132,12 @@ def _report(stepped: Stepped, trail: Trail, objects: Mapping[Step, Object]) -> r
 
 class SUREFOOT_PT_footprints(SidebarPanel):
     bl_label = "Footprints"
+    bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.DIRECT
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        return super().poll(context) or bool(
-            context and context.object and footprints.is_footprint(context.object)
-        )
+    def applies_to(cls, obj: Object | None) -> bool:
+        return super().applies_to(obj) or bool(obj and footprints.is_footprint(obj))
 
     def subject(self, context: Context | None) -> Object:
         return _rig_in_hand(context)
@@ -150,7 +151,6 @@ class SUREFOOT_PT_footprints(SidebarPanel):
         row.operator(SUREFOOT_OT_remove_footprints.bl_idname, text="Remove", icon="X")
         if obj.mode == "POSE":
             draw_note(layout, "Switch to Object Mode to select a footprint.", "INFO")
-        draw_summary(layout, obj, JOB)
 
 
 CLASSES = (

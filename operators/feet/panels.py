@@ -7,48 +7,58 @@ from bpy.types import Action, Object, UILayout, UIList
 from ...scene.context import current_scene
 from ...scene.fcurves.nla import clip_action
 from ...scene.results.layers import find_layer
+from ...scene.results.results import current_action
 from ...scene.stored import record_of
-from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
+from ..framework.lists import draw_list, split_columns
+from ..framework.panel import MAIN_BUTTON, SidebarPanel
 from ..framework.selection import draw_job
+from ..framework.stages import Stage
 from ..framework.view_state import view_state
 from ..framework.words import millimetres
-from .clean import JOB, TRAVEL_JOB, SUREFOOT_OT_compare, cleaned_action
+from .clean import JOB, TRAVEL_JOB, plants_of
 from .contacts import SUREFOOT_OT_plant, SUREFOOT_OT_release
 from .layer import draw_layer
 from .points import draw_points
+
+PLANT_COLUMNS = {"Plant, Frame": 1, "Slide": 1}
 
 
 class SUREFOOT_UL_plants(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: UILayout, _record: Any, plant: Any, _icon: Any, _owner: Any, _name: Any
     ) -> None:
-        row = layout.split(factor=0.5)
-        row.alert = not plant.holds
+        layout.alert = not plant.holds
+        name, figure = split_columns(layout, PLANT_COLUMNS)
         icon: Any = "CHECKMARK" if plant.holds else "ERROR"
-        row.label(text=f"{plant.name} {plant.first:.0f}", icon=icon, translate=False)
+        name.label(text=f"{plant.name} {plant.first:.0f}", icon=icon, translate=False)
         slide = f"{1000 * plant.slide_before:.0f} → {millimetres(plant.slide_after)}"
-        row.label(text=f"{millimetres(plant.miss)} short" if plant.miss else slide, translate=False)
+        figure.label(text=f"{millimetres(plant.miss)} short" if plant.miss else slide, translate=False)
 
 
 class SUREFOOT_PT_feet(SidebarPanel):
     bl_label = "Feet"
+    stage = Stage.CLEAN
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         draw_job(layout, JOB, "MOD_DYNAMICPAINT", MAIN_BUTTON)
         draw_job(layout, TRAVEL_JOB, "FORWARD")
-        layer, result = find_layer(obj), cleaned_action(obj)
-        if layer:
+        if layer := find_layer(obj):
             draw_layer(layer, layout)
-        elif result:
-            row = layout.row(align=True)
-            for text, before in (("Before", True), ("After", False)):
-                is_shown = before == (clip_action(obj) != result)
-                row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
-        if result := layer.result if layer else result or _with_travel(obj):
-            record = record_of(result)
-            draw_note(layout, record.summary)
-            layout.template_list("SUREFOOT_UL_plants", "", record, "plants", record, "active_plant", rows=4)
         layout.prop(view_state(), "show_footprints")
+
+
+class SUREFOOT_PT_plants(SidebarPanel):
+    bl_label = "Plants"
+    bl_parent_id = SUREFOOT_PT_feet.__name__
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def applies_to(cls, obj: Object | None) -> bool:
+        return bool(obj and super().applies_to(obj) and clip_action(obj) and plants_of(_result_of(obj)))
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        record = record_of(_result_of(obj))
+        draw_list(layout, SUREFOOT_UL_plants, PLANT_COLUMNS, record, "plants", "active_plant", rows=4)
 
 
 class SUREFOOT_PT_contacts(SidebarPanel):
@@ -87,9 +97,8 @@ def _draw_edits(row: UILayout, **settings: str) -> None:
             setattr(edit, name, value)
 
 
-def _with_travel(obj: Object) -> Action | None:
-    action = clip_action(obj)
-    return action if action and record_of(action).job == TRAVEL_JOB else None
+def _result_of(obj: Object) -> Action:
+    return layer.result if (layer := find_layer(obj)) else current_action(obj)
 
 
-CLASSES = (SUREFOOT_UL_plants, SUREFOOT_PT_feet, SUREFOOT_PT_contacts)
+CLASSES = (SUREFOOT_UL_plants, SUREFOOT_PT_feet, SUREFOOT_PT_plants, SUREFOOT_PT_contacts)

@@ -17,7 +17,9 @@ from ...solvers.errors import ClipError, FileError
 from ..framework import inspection
 from ..framework.base import ArmatureOperator, active_armature, check_not_tweaking
 from ..framework.hooks import MenuEntry
+from ..framework.lists import draw_list, split_columns
 from ..framework.panel import SidebarPanel
+from ..framework.stages import Stage
 from ..framework.words import counted
 from .engines import ENGINES
 
@@ -29,6 +31,7 @@ TYPE_ITEMS = (
 )
 CLIP = "{clip}"
 FRESH: set[Any] = {"SKIP_SAVE"}
+ACTION_COLUMNS = {"Action": 1, "Name in the File": 1}
 
 
 class SUREFOOT_PG_export_action(PropertyGroup):
@@ -42,8 +45,8 @@ class SUREFOOT_UL_export_actions(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: Any, _data: Any, item: Any, _icon: int, _active: Any, _name: str
     ) -> None:
-        layout.prop(item, "use", text=item.name, translate=False)
-        name = layout.row()
+        action, name = split_columns(layout, ACTION_COLUMNS)
+        action.prop(item, "use", text=item.name, translate=False)
         name.active = item.use
         name.prop(item, "title", text="")
 
@@ -169,8 +172,8 @@ class SUREFOOT_OT_export(ArmatureOperator):
             row.active = {"up_axis": has_up, "meshes": not is_bvh}.get(name, True)
             row.prop(self, name, expand=name in ("up_axis", "bones", "clips"))
         if self.clips == "ALL":
-            layout.template_list(
-                SUREFOOT_UL_export_actions.__name__, "", self, "listed", self, "active_action", rows=10
+            draw_list(
+                layout, SUREFOOT_UL_export_actions, ACTION_COLUMNS, self, "listed", "active_action", rows=10
             )
             row = layout.row()
             row.active = not is_bvh
@@ -232,6 +235,7 @@ def _type_of(filepath: str) -> FileType | None:
 
 class SUREFOOT_PT_export(SidebarPanel):
     bl_label = "Export"
+    stage = Stage.EXPORT
 
     def draw_for(self, _obj: Object, layout: UILayout) -> None:
         row = layout.row(align=True)

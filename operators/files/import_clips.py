@@ -5,17 +5,20 @@ from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, OperatorFileListElement, TOPBAR_MT_file_import
+from bpy.types import Context, Event, Object, OperatorFileListElement, TOPBAR_MT_file_import
 from bpy_extras.io_utils import ImportHelper
 
 from ...formats.animation_files import INPUT_SUFFIXES
 from ...formats.text import escape_warnings
 from ...scene.context import leave_modes, select_only
+from ...scene.fcurves.nla import clip_action
 from ...scene.files.importing import add_file
 from ...scene.rig.armature import pose_bones
 from ...solvers.errors import SurefootError
 from ..framework.base import ReportingOperator
 from ..framework.hooks import MenuEntry
+from ..framework.stages import Stage
+from ..framework.view_state import view_state
 from ..framework.words import counted
 from .encoding import encoding_setting
 
@@ -82,10 +85,20 @@ class SUREFOOT_OT_import_clips(FilesOperator):
             raise failures[0]
         if armatures:
             select_only(armatures)
+            _show_next_stage(armatures)
         imported = counted(len(paths) - len(failures), "file")
         self.tell({"INFO"}, f"{imported} imported, with {counted(len(armatures), 'armature')}")
         for warning in (*warnings, *(f"A file was left out. {failure}" for failure in failures)):
             self.tell({"WARNING"}, warning)
+
+
+def _show_next_stage(armatures: list[Object]) -> None:
+    """Shows the stage that comes next for what was imported."""
+    state = view_state()
+    if not any(map(clip_action, armatures)):
+        state.stage = Stage.CHARACTER.value
+    elif state.stage not in (Stage.CHARACTER, Stage.DIRECT):  # There, clips are imported to be used.
+        state.stage = Stage.CLEAN.value
 
 
 CLASSES = (SUREFOOT_OT_import_clips,)

@@ -1,6 +1,8 @@
 """The shared measure in words, so that every job reports the same figures in the same way."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...solvers.contacts.comparison import Comparison
 from ...solvers.contacts.metrics import VISIBLE_HOVER, Flaws
@@ -9,6 +11,17 @@ from .words import millimetres
 
 NOTABLE = 0.0005  # Metres at human size. Less is not worth a word.
 MAX_STRETCHES_NAMED = 4
+_FRAME = r"-?\d+(?:\.\d+)?"
+_STRETCH = rf"({_FRAME})(?: to ({_FRAME}))?"
+# "On frames" and "over frames" give the extent of a whole result, which is nothing to look at.
+_STRETCHES = rf"(?<!\bon )(?<!\bover )\bframes? {_STRETCH}(?:(?:, | and )(?!\d+ more){_STRETCH})*"
+
+
+class Stretch(NamedTuple):
+    """Some of the scene's frames, with both ends included."""
+
+    first: float
+    last: float
 
 
 def gains(before: Flaws, after: Flaws) -> list[str]:
@@ -52,6 +65,16 @@ def stretches(spans: Sequence[range], frames: Floats) -> str:
         names[MAX_STRETCHES_NAMED - 1 :] = [f"{len(names) - MAX_STRETCHES_NAMED + 1} more stretches"]
     noun = "frame" if len(joined) == len(joined[0]) == 1 else "frames"
     return f"{noun} {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}"
+
+
+def named_stretches(report: str) -> list[Stretch]:
+    """Returns the frames that a report names, as `stretches` and `costs` word them."""
+    without_names = re.sub(r'"[^"]*"', "", report)
+    return [
+        Stretch(float(first), float(last or first))
+        for listing in re.finditer(_STRETCHES, without_names)
+        for first, last in re.findall(_STRETCH, listing[0])
+    ]
 
 
 def _change(before: float, after: float) -> str:

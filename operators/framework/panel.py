@@ -1,25 +1,28 @@
 """What all of Surefoot's panels have in common."""
 
+import re
 import textwrap
-from typing import Any
+from typing import Any, ClassVar
 
 import bpy
 from bpy.types import Context, Object, Panel, UILayout
 
-from ...scene.fcurves.nla import clip_action
-from ...scene.stored import record_of
 from ...solvers.errors import SurefootError
 from .base import active_armature
+from .stages import Stage
+from .view_state import view_state
 
 MAIN_BUTTON = 1.4  # The height of a panel's main button, in rows.
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 class SidebarPanel(Panel):
-    """A panel in the Surefoot tab, shown for an armature unless it has another subject."""
+    """A panel of the Surefoot tab. It is shown in its `stage`, and by default for an armature."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Surefoot"
+    stage: ClassVar[Stage | None] = None  # With none it is in every stage, or in that of its parent.
 
     def subject(self, context: Context | None) -> Object:
         return active_armature(context)
@@ -28,8 +31,13 @@ class SidebarPanel(Panel):
         raise NotImplementedError
 
     @classmethod
+    def applies_to(cls, obj: Object | None) -> bool:
+        """Whether the panel is shown while this is the active object."""
+        return obj is not None and obj.type == "ARMATURE"
+
+    @classmethod
     def poll(cls, context: Context | None) -> bool:
-        return bool(context and context.object and context.object.type == "ARMATURE")
+        return cls.stage in (None, view_state().stage) and cls.applies_to(context.object if context else None)
 
     def draw(self, context: Context | None) -> None:
         assert self.layout is not None
@@ -46,17 +54,19 @@ def draw_button(layout: UILayout, job: str, icon: Any) -> Any:
     return row.operator(f"surefoot.{job}", icon=icon)
 
 
-def draw_summary(layout: UILayout, obj: Object, *jobs: str) -> None:
-    """The report of the assigned action, if one of these jobs made it."""
-    if (action := clip_action(obj)) and record_of(action).job in jobs:
-        draw_note(layout, record_of(action).summary)
+def sidebar_width() -> float:
+    """Returns the width of the region that is being drawn, in pixels at an interface scale of 1."""
+    region, preferences = bpy.context.region, bpy.context.preferences
+    return region.width / max(preferences.system.ui_scale, 1) if region and preferences else 280
 
 
 def draw_note(layout: UILayout, text: str, icon: Any = "NONE") -> None:
     """A sentence, wrapped to the sidebar's width, since labels do not wrap."""
-    region, preferences = bpy.context.region, bpy.context.preferences
-    width = region.width / max(preferences.system.ui_scale, 1) if region and preferences else 280
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for number, line in enumerate(textwrap.wrap(text, max(16, int((width - 70) / 6.2)))):
+    # A figure stays on one line with its unit.
+    text = re.sub(r"(?<=\d) (?=(mm|m|s|Hz|kg)\b)", NO_BREAK, text)
+    room = sidebar_width() - (50 if icon == "NONE" else 70)
+    for number, wrapped in enumerate(textwrap.wrap(text, max(16, int(room / 6.2)))):
+        line = wrapped.replace(NO_BREAK, " ")
         column.label(text=line, translate=False, icon="BLANK1" if number and icon != "NONE" else icon)

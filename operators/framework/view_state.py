@@ -3,12 +3,20 @@
 from typing import Any, cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 from bpy.types import PropertyGroup, WindowManager
 
 from ...scene.clip.analysis import spots_of
 from ...scene.records import Records
 from ...solvers.errors import SurefootError
+from .stages import STAGE_ITEMS
 
 PART_ITEMS = (
     ("FOOT", "Foot", "The heel and the ball"),
@@ -24,7 +32,19 @@ def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
         return []
 
 
+class Visit(PropertyGroup):
+    """Where an armature is in its chain of actions. It is named after the armature.
+
+    The actions are held by name, since a pointer would count as a use, and keep them from being replaced.
+    """
+
+    latest: StringProperty()  # The end of the chain, from which the user went back.
+    compared: StringProperty()  # The result whose Before is shown, if it cannot be set aside.
+
+
 class ViewState(PropertyGroup):
+    stage: EnumProperty(name="Stage", description="The stage whose panels are shown", items=STAGE_ITEMS)
+    visits: CollectionProperty(type=Visit)
     all_selected: BoolProperty(
         name="On All Selected",
         description="Let the buttons that work on one clip or take run on each of the selected ones",
@@ -54,4 +74,4 @@ def view_state() -> Any:
     return cast(Any, bpy.context.window_manager).surefoot
 
 
-RECORDS = Records((ViewState,), {(WindowManager, "surefoot"): PointerProperty(type=ViewState)})
+RECORDS = Records((Visit, ViewState), {(WindowManager, "surefoot"): PointerProperty(type=ViewState)})

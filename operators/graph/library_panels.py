@@ -8,11 +8,16 @@ from ...scene.jobs.graph.settings import tags_of
 from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.stored import record_of
 from ...solvers.animation.limb import HUMAN_LEG
+from ..framework.lists import draw_cells, draw_list
 from ..framework.panel import SidebarPanel, draw_button, draw_note
+from ..framework.stages import Stage
 from ..framework.words import millimetres
 from . import freshness, reports
 from .base import graph_owner
 from .clips import LISTS
+
+LIBRARY_COLUMNS, SEQUENCE_COLUMNS = {"Clip": 0.5, "Tags": 0.26, "Kept": 0.24}, {"Clip": 1}
+TRANSITION_COLUMNS = {"From → To": 0.7, "Distance": 0.3}
 
 
 class SUREFOOT_UL_clips(UIList):
@@ -28,13 +33,13 @@ class SUREFOOT_UL_clips(UIList):
         index: int,
     ) -> None:
         layout.alert = clip.action is None or bool(clip.problem)
-        split = layout.split(factor=0.52 if self.list_id == "LIBRARY" else 1)
-        split.label(text=f"{index + 1}  {name_of(clip)}", translate=False)
-        if self.list_id == "LIBRARY":
-            split = split.split(factor=0.52)
-            split.active = clip.kept > 0 or not clip.digest
-            split.label(text=", ".join(sorted(tags_of(clip))) or clip.gait, translate=False)
-            split.label(text=f"{clip.kept:.0%}" if clip.digest else "")
+        name = f"{index + 1}  {name_of(clip)}"
+        if self.list_id != LISTS["LIBRARY"]:
+            draw_cells(layout, SEQUENCE_COLUMNS, name)
+            return
+        tags, kept = ", ".join(sorted(tags_of(clip))) or clip.gait, f"{clip.kept:.0%}" if clip.digest else ""
+        for cell in draw_cells(layout, LIBRARY_COLUMNS, name, tags, kept)[1:]:
+            cell.active = clip.kept > 0 or not clip.digest
 
 
 class SUREFOOT_UL_transitions(UIList):
@@ -49,11 +54,13 @@ class SUREFOOT_UL_transitions(UIList):
         _name: Any,
         index: int,
     ) -> None:
-        row = layout.row(align=True)
-        split = row.split(factor=0.72)
-        split.active = not transition.banned
-        split.label(text=f"{clip_text(transition.source)} → {clip_text(transition.target)}", translate=False)
-        split.label(text=f"{1000 * transition.distance:.0f}")
+        # Two names do not fit side by side, so each has a line.
+        lines = layout.column(align=True)
+        lines.active = not transition.banned
+        source, target = clip_text(transition.source), clip_text(transition.target)
+        draw_cells(lines.row(), TRANSITION_COLUMNS, source, millimetres(transition.distance))
+        row = lines.row(align=True)
+        row.label(text=f"→ {target}", translate=False)
         row.operator("surefoot.preview_transition", text="", icon="PLAY", emboss=False).index = index
         icon = "CHECKBOX_DEHLT" if transition.banned else "CHECKBOX_HLT"
         ban = row.operator("surefoot.ban_transition", text="", icon=icon, emboss=False)
@@ -66,12 +73,11 @@ def clip_text(moment: Any) -> str:
 
 
 def draw_clips(layout: UILayout, record: Any, which: str) -> Any:
-    """A list of clips with its buttons, and the frame range of the selected one, which it returns."""
+    """Draws a list of clips with its buttons, and the timing of the selected clip, which it returns."""
     clips, index = getattr(record, LISTS[which]), getattr(record, f"{LISTS[which]}_index")
     row = layout.row()
-    row.template_list(
-        "SUREFOOT_UL_clips", which, record, LISTS[which], record, f"{LISTS[which]}_index", rows=4
-    )
+    columns = LIBRARY_COLUMNS if which == "LIBRARY" else SEQUENCE_COLUMNS
+    draw_list(row, SUREFOOT_UL_clips, columns, record, LISTS[which], f"{LISTS[which]}_index", rows=4)
     buttons = row.column(align=True)
     buttons.operator("surefoot.add_clips", text="", icon="ADD").clips = which
     by_name = buttons.operator("surefoot.add_clips", text="", icon="VIEWZOOM")
@@ -106,14 +112,11 @@ class GraphPanel(SidebarPanel):
 
 class SUREFOOT_PT_graph(GraphPanel):
     bl_label = "Motion Graph"
+    bl_options = set()
+    stage = Stage.DIRECT
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = graph_record(obj)
-        if clip := draw_clips(layout, record, "LIBRARY"):
-            layout.prop(clip, "mirror")
-            layout.prop(clip, "tags", placeholder=clip.gait)
-            if clip.note:
-                draw_note(layout, f"{'Kept, but' if clip.kept else 'Dropped:'} {clip.note}.", "INFO")
         draw_button(layout, "build_graph", "NODETREE")
         if not record.digest:
             draw_note(
@@ -125,6 +128,18 @@ class SUREFOOT_PT_graph(GraphPanel):
         else:
             speeds = f"{record.slowest * HUMAN_LEG:.1f} to {record.fastest * HUMAN_LEG:.1f} m/s"
             draw_note(layout, f"{reports.built(record)}. Speeds: {speeds}.", "CHECKMARK")
+
+
+class SUREFOOT_PT_graph_library(GraphPanel):
+    bl_label = "Library"
+    bl_parent_id = SUREFOOT_PT_graph.__name__
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        if clip := draw_clips(layout, graph_record(obj), "LIBRARY"):
+            layout.prop(clip, "mirror")
+            layout.prop(clip, "tags", placeholder=clip.gait)
+            if clip.note:
+                draw_note(layout, f"{'Kept, but' if clip.kept else 'Dropped:'} {clip.note}.", "INFO")
 
 
 class SUREFOOT_PT_graph_metric(GraphPanel):
@@ -148,8 +163,14 @@ class SUREFOOT_PT_graph_transitions(GraphPanel):
         record = graph_record(obj)
         layout.operator("surefoot.show_distances", icon="IMAGE_DATA")
         layout.prop(record, "only_active")
-        layout.template_list(
-            "SUREFOOT_UL_transitions", "", record, "transitions", record, "transitions_index", rows=6
+        draw_list(
+            layout,
+            SUREFOOT_UL_transitions,
+            TRANSITION_COLUMNS,
+            record,
+            "transitions",
+            "transitions_index",
+            rows=4,
         )
         if 0 <= record.transitions_index < len(record.transitions):
             chosen = record.transitions[record.transitions_index]
@@ -164,6 +185,7 @@ CLASSES = (
     SUREFOOT_UL_clips,
     SUREFOOT_UL_transitions,
     SUREFOOT_PT_graph,
+    SUREFOOT_PT_graph_library,
     SUREFOOT_PT_graph_metric,
     SUREFOOT_PT_graph_transitions,
 )

@@ -8,9 +8,13 @@ from bpy.types import Object, UILayout, UIList
 from ...scene.context import current_scene
 from ...scene.fcurves.curves import assigned_action
 from ...scene.jobs.graph.stored import graph_record, route_record
+from ..framework.lists import draw_cells, draw_list
 from ..framework.panel import draw_button, draw_note
+from ..framework.stages import Stage
 from .library_panels import GraphPanel, clip_text, draw_clips
 from .make import FOLLOW, JOIN, WANDER
+
+STRETCH_COLUMNS = {"At": 0.18, "Clip and Its Frames": 0.82}
 
 
 class SUREFOOT_UL_stretches(UIList):
@@ -25,23 +29,23 @@ class SUREFOOT_UL_stretches(UIList):
         _name: Any,
         index: int,
     ) -> None:
-        row = layout.row(align=True)
-        split = row.split(factor=0.2)
-        split.label(text=f"{stretch.first:.0f}")
-        shown = f"{stretch.source.frame:.0f}-{stretch.source_last:.0f}"
-        split.label(text=f"{clip_text(stretch.source)}  {shown}", translate=False)
+        shown = f"{clip_text(stretch.source)}  {stretch.source.frame:.0f}-{stretch.source_last:.0f}"
+        row = draw_cells(layout, STRETCH_COLUMNS, f"{stretch.first:.0f}", shown)[-1]
         if index and record.job in (FOLLOW, WANDER):
             row.operator("surefoot.ban_transition", text="", icon="CANCEL", emboss=False).stretch = index
-        else:
-            row.label(icon="BLANK1")
 
 
 class SUREFOOT_PT_make(GraphPanel):
     bl_label = "Make Motion"
+    stage = Stage.DIRECT
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         if not graph_record(obj).digest:
             draw_note(layout, "Follow Path and Random Walk need a graph: build it above.", "INFO")
+        stretches = route_record(action).stretches if (action := assigned_action(obj)) else ()
+        if stretches and (last := math.ceil(stretches[-1].last)) > current_scene().frame_end:
+            extend = layout.operator("wm.context_set_int", text=f"Play to Frame {last}", icon="TIME")
+            extend.data_path, extend.value = "scene.frame_end", last
 
 
 class MakePanel(GraphPanel):
@@ -103,8 +107,7 @@ class SUREFOOT_PT_join(MakePanel):
 
 
 class SUREFOOT_PT_stretches(MakePanel):
-    bl_label = "Result"
-    bl_options = set()
+    bl_label = "Clips Used"
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         action = assigned_action(obj)
@@ -112,14 +115,8 @@ class SUREFOOT_PT_stretches(MakePanel):
             draw_note(layout, "The clips that new motion is made of are listed here.")
             return
         record = route_record(action)
-        draw_note(layout, record.summary, "CHECKMARK")
-        for shortfall in record.shortfalls.splitlines():
-            draw_note(layout, shortfall, "ERROR")
-        if (last := math.ceil(record.stretches[-1].last)) > current_scene().frame_end:
-            extend = layout.operator("wm.context_set_int", text=f"Play to Frame {last}", icon="TIME")
-            extend.data_path, extend.value = "scene.frame_end", last
-        layout.template_list(
-            "SUREFOOT_UL_stretches", "", record, "stretches", record, "stretches_index", rows=4
+        draw_list(
+            layout, SUREFOOT_UL_stretches, STRETCH_COLUMNS, record, "stretches", "stretches_index", rows=4
         )
         layout.operator("surefoot.regenerate", icon="TRACKING_FORWARDS")
 

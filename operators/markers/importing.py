@@ -16,6 +16,8 @@ from ...scene.jobs.markers.takes import add_take, check_size, fit_to_scene
 from ..files.encoding import encoding_setting
 from ..files.import_clips import FilesOperator
 from ..framework.hooks import MenuEntry
+from ..framework.stages import Stage
+from ..framework.view_state import view_state
 from ..framework.words import counted
 from .base import TakeOperator
 
@@ -69,6 +71,7 @@ class SUREFOOT_OT_import_markers(FilesOperator):
         for obj in objects:
             assign_sites(obj, sets)
         select_only(objects)
+        view_state().stage = Stage.CAPTURE.value
         self.tell({"INFO"}, _summary(objects, files[paths[0]]))
         for warning in (*problems, *(warning for file in files.values() for warning in file.warnings)):
             self.tell({"WARNING"}, warning)

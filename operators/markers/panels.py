@@ -9,12 +9,17 @@ from ...scene.jobs.markers.fits import ERROR_PROPERTY
 from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
 from ...scene.jobs.markers.takes import current_take, real_time_step
+from ..framework.lists import Columns, draw_cells, draw_list
 from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
 from ..framework.selection import draw_job
+from ..framework.stages import Stage
 from ..framework.view_state import view_state
 from ..framework.words import counted, millimetres
 from . import reports
 from .base import active_take
+
+MARKER_COLUMNS = {"Marker and Site": 0.68, "Error": 0.32}
+SPAN_COLUMNS = {"Marker": 0.42, "Frames": 0.58}
 
 
 class SUREFOOT_UL_markers(UIList):
@@ -22,12 +27,10 @@ class SUREFOOT_UL_markers(UIList):
         self, _context: Any, layout: Any, _record: Any, marker: Any, _icon: Any, _owner: Any, _index_name: Any
     ) -> None:
         layout.active = marker.weight > 0 and bool(marker.site)
-        split = layout.split(factor=0.28)
-        split.label(text=marker.name, translate=False)
-        split = split.split(factor=0.58 if marker.error else 1)
-        split.label(text=(marker.site or "No site") if marker.weight else "Not used", translate=False)
-        if marker.error:
-            split.label(text=millimetres(marker.error))
+        site = (marker.site or "No site") if marker.weight else "Not used"
+        _draw_row(
+            layout, MARKER_COLUMNS, marker.name, millimetres(marker.error) if marker.error else "", site
+        )
 
 
 class SUREFOOT_UL_marker_spans(UIList):
@@ -37,9 +40,14 @@ class SUREFOOT_UL_marker_spans(UIList):
         what = (
             reports.DEEDS[span.kind].format(span.other) if span.kind else f"off by {millimetres(span.error)}"
         )
-        split = layout.split(factor=0.32 if span.kind else 0.25)
-        split.label(text=reports.span_text(record, span))
-        split.label(text=f"{span.name} {what}", translate=False)
+        _draw_row(layout, SPAN_COLUMNS, span.name, reports.span_text(record, span), what)
+
+
+def _draw_row(layout: UILayout, columns: Columns, marker: str, figure: str, detail: str) -> None:
+    """Draws a marker and its figure, over a detail that is too long for a column."""
+    lines = layout.column(align=True)
+    draw_cells(lines.row(), columns, marker, figure)
+    lines.label(text=detail, icon="BLANK1", translate=False)
 
 
 class TakePanel(SidebarPanel):
@@ -47,12 +55,13 @@ class TakePanel(SidebarPanel):
         return active_take(context)
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        return bool(context and current_take(context.object))
+    def applies_to(cls, obj: Object | None) -> bool:
+        return current_take(obj) is not None
 
 
 class SUREFOOT_PT_markers(TakePanel):
     bl_label = "Markers"
+    stage = Stage.CAPTURE
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = take_record(obj)
@@ -70,10 +79,6 @@ class SUREFOOT_PT_markers(TakePanel):
         if record.armature and calibration_record(record.armature).offsets:
             layout.prop(record, "refit")
         draw_job(layout, "solve_markers", "ARMATURE_DATA", MAIN_BUTTON)
-        if record.summary:
-            draw_note(layout, record.summary, "CHECKMARK")
-            for warning in record.warnings.splitlines():
-                draw_note(layout, warning, "ERROR")
 
 
 class TakeSubpanel(TakePanel):
@@ -97,7 +102,7 @@ class SUREFOOT_PT_marker_sites(TakeSubpanel):
         row = layout.row(align=True)
         row.menu("SUREFOOT_MT_marker_sets", text=record.marker_set or "No Known Set", translate=False)
         row.operator("surefoot.save_marker_set", text="", icon="FILE_TICK")
-        layout.template_list("SUREFOOT_UL_markers", "", record, "markers", record, "markers_index", rows=8)
+        draw_list(layout, SUREFOOT_UL_markers, MARKER_COLUMNS, record, "markers", "markers_index", rows=5)
         if 0 <= record.markers_index < len(record.markers):
             layout.prop(record.markers[record.markers_index], "site")
             layout.prop(record.markers[record.markers_index], "weight")
@@ -153,10 +158,8 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
 
 def _draw_spans(layout: UILayout, take: Object, spans: str) -> None:
     record = take_record(take)
-    rows = min(len(getattr(record, spans)), 6)
-    layout.template_list(
-        "SUREFOOT_UL_marker_spans", spans, record, spans, record, f"{spans}_index", rows=rows
-    )
+    rows = min(len(getattr(record, spans)), 4)
+    draw_list(layout, SUREFOOT_UL_marker_spans, SPAN_COLUMNS, record, spans, f"{spans}_index", rows)
 
 
 CLASSES = (

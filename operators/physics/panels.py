@@ -5,26 +5,28 @@ from typing import Any
 from bpy.types import Object, UILayout, UIList
 
 from ...scene.jobs.physics.stored import SETTINGS, physics_record
-from ..framework.panel import SidebarPanel, draw_note, draw_summary
+from ..framework.lists import draw_cells, draw_list
+from ..framework.panel import SidebarPanel, draw_note
 from ..framework.selection import draw_job
+from ..framework.stages import Stage
 from . import fix
 from .check import SUREFOOT_OT_check_physics
 from .export import SUREFOOT_OT_export_forces
 from .findings import current, physics_state
+
+FAULT_COLUMNS = {"Fault": 0.62, "Frames": 0.38}
 
 
 class SUREFOOT_UL_faults(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: UILayout, _state: Any, fault: Any, _icon: Any, _owner: Any, _name: Any
     ) -> None:
-        row = layout.split(factor=0.62)
-        row.label(text=fault.name, translate=False)
-        row.label(text=f"{fault.first:.0f}-{fault.last:.0f}", translate=False)
+        draw_cells(layout, FAULT_COLUMNS, fault.name, f"{fault.first:.0f}-{fault.last:.0f}")
 
 
 class SUREFOOT_PT_physics(SidebarPanel):
     bl_label = "Physics"
-    bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.PHYSICS
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         layout.operator(SUREFOOT_OT_check_physics.bl_idname, icon="PHYSICS")
@@ -32,12 +34,11 @@ class SUREFOOT_PT_physics(SidebarPanel):
             state = physics_state()
             draw_note(layout, state.summary)
             if state.faults:
-                layout.template_list("SUREFOOT_UL_faults", "", state, "faults", state, "active_fault", rows=4)
+                draw_list(layout, SUREFOOT_UL_faults, FAULT_COLUMNS, state, "faults", "active_fault", rows=4)
             if 0 <= state.active_fault < len(state.faults):
                 draw_note(layout, state.faults[state.active_fault].description)
             layout.prop(state, "show_forces")
         draw_job(layout, fix.JOB, "SPHERECURVE")
-        draw_summary(layout, obj, fix.JOB)
         layout.operator(SUREFOOT_OT_export_forces.bl_idname, icon="EXPORT")
 
 

@@ -10,9 +10,13 @@ from ...scene.jobs.pins.editing import pinned_to
 from ...scene.jobs.pins.stored import active_pin, pins_record
 from ...scene.rig.armature import pose_bones
 from ...scene.stored import record_of
-from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_summary
+from ..framework.lists import draw_list, split_columns
+from ..framework.panel import SidebarPanel, draw_button, draw_note
+from ..framework.stages import Stage
 from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
 from .solve import JOB, miss_in_words
+
+PIN_COLUMNS = {"Pin": 0.56, "Frame, Miss": 0.44}
 
 
 def shows_result(obj: Object) -> bool:
@@ -33,28 +37,28 @@ class SUREFOOT_UL_pins(UIList):
             text, icon = (
                 ("Met", "CHECKMARK") if pin.is_met else (miss_in_words(pin.miss, pin.miss_angle), "ERROR")
             )
-        row = layout.row(align=True)
+        row, state = split_columns(layout, PIN_COLUMNS)
         row.prop(pin, "use", text="")
         row.prop(pin, "name", text="", emboss=False)
-        state = row.row()
-        state.alignment, state.active, state.alert = "RIGHT", pin.use, pin.use and icon == "ERROR"
+        state.active, state.alert = pin.use, pin.use and icon == "ERROR"
         state.label(text=text, icon=icon, translate=False)
 
 
 class SUREFOOT_PT_pins(SidebarPanel):
     bl_label = "Pins"
     bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.DIRECT
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        return super().poll(context) or bool(context and context.object and pinned_to(context.object))
+    def applies_to(cls, obj: Object | None) -> bool:
+        return super().applies_to(obj) or bool(obj and pinned_to(obj))
 
     def subject(self, context: Context | None) -> Object:
         return pinned_armature(context)
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record, row = pins_record(obj), layout.row()
-        row.template_list("SUREFOOT_UL_pins", "", record, "pins", record, "active_pin", rows=3)
+        draw_list(row, SUREFOOT_UL_pins, PIN_COLUMNS, record, "pins", "active_pin", rows=3)
         buttons = row.column(align=True)
         buttons.operator(SUREFOOT_OT_add_pin.bl_idname, text="", icon="ADD")
         buttons.operator(SUREFOOT_OT_remove_pin.bl_idname, text="", icon="REMOVE")
@@ -63,7 +67,6 @@ class SUREFOOT_PT_pins(SidebarPanel):
             return
         draw_button(layout, JOB, "PINNED")
         layout.prop(record, "ease")
-        draw_summary(layout, obj, JOB)
         if pin := active_pin(obj):
             _draw_pin(obj, pin, layout.box())
 

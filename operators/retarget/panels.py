@@ -12,18 +12,24 @@ from ...scene.jobs.retarget.targets import JOB
 from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
-from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_summary
+from ..framework.lists import draw_list, split_columns
+from ..framework.panel import SidebarPanel, draw_button, draw_note
+from ..framework.stages import Stage
 from .base import default_source
+
+PAIR_COLUMNS = {"Source": 1, "Target": 1}
 
 
 class SUREFOOT_UL_bone_pairs(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: UILayout, record: Any, pair: Any, _icon: Any, _owner: Any, _name: Any
     ) -> None:
-        row = layout.split(factor=0.34, align=True)
-        row.label(text=pair.name.replace("Left ", "L ").replace("Right ", "R "), translate=False)
-        for side, obj in (("source", record.mapped), ("target", record.id_data)):
-            bone, cell = getattr(pair, side), row.row()
+        # Three names do not fit side by side, so the role has a line of its own.
+        lines = layout.column(align=True)
+        lines.label(text=pair.name, icon="BONE_DATA", translate=False)
+        sides = (("source", record.mapped), ("target", record.id_data))
+        for (side, obj), cell in zip(sides, split_columns(lines.row(), PAIR_COLUMNS), strict=True):
+            bone = getattr(pair, side)
             if bone and obj and bone not in armature_of(obj).bones:  # It may have been renamed.
                 bone = stored_roles(record.id_data, side)[pair.name]
             cell.alert = _is_wrong(record, side, bone, obj) if bone else pair.name in NEEDED
@@ -37,7 +43,7 @@ def _is_wrong(record: Any, side: str, bone: str, obj: Object | None) -> bool:
 
 class SUREFOOT_PT_retarget(SidebarPanel):
     bl_label = "Retarget"
-    bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.CHARACTER
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = retarget_record(obj)
@@ -47,7 +53,6 @@ class SUREFOOT_PT_retarget(SidebarPanel):
         if (source := default_source(obj)) and (clip := clip_action(source)) and ground_of(clip):
             layout.prop(record, "keep_ground")
         draw_button(layout, JOB, "OUTLINER_OB_ARMATURE").keep_ground = record.keep_ground
-        draw_summary(layout, obj, JOB)
 
 
 class SUREFOOT_PT_bone_map(SidebarPanel):
@@ -64,7 +69,7 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
             return
         if record.source and record.source != record.mapped:
             draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")
-        layout.template_list("SUREFOOT_UL_bone_pairs", "", record, "pairs", record, "active_pair", rows=8)
+        draw_list(layout, SUREFOOT_UL_bone_pairs, PAIR_COLUMNS, record, "pairs", "active_pair", rows=4)
         if 0 <= record.active_pair < len(record.pairs):
             pair, column = record.pairs[record.active_pair], layout.column(align=True)
             if record.mapped:

@@ -1,20 +1,18 @@
-"""The Clip panel: the clip in hand, its capture rate, and the jobs that prepare it."""
+"""The Clip panel: the clip in hand and its capture rate, in every stage."""
 
-from bpy.types import Context, Object, UILayout
+from bpy.types import Object, UILayout
 
 from ...scene.fcurves.nla import clip_action, read_stack
 from ...scene.jobs.footprints import is_footprint
 from ...scene.jobs.markers.takes import is_take
 from ...scene.results.results import current_action
 from ...scene.stored import record_of
-from .. import denoise, prepare
 from ..framework import inspection
 from ..framework.base import ArmatureOperator
-from ..framework.panel import SidebarPanel, draw_note, draw_summary
-from ..framework.selection import draw_job
+from ..framework.panel import SidebarPanel, draw_note
+from ..framework.stages import Stage
+from ..framework.view_state import view_state
 from ..framework.words import counted
-
-JOB_ICONS = {prepare.JOB: "TIME", denoise.JOB: "SMOOTHCURVE"}
 
 
 class SUREFOOT_OT_refresh(ArmatureOperator):
@@ -32,9 +30,11 @@ class SUREFOOT_PT_clip(SidebarPanel):
     bl_label = "Clip"
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
+    def applies_to(cls, obj: Object | None) -> bool:
+        if view_state().stage == Stage.CAPTURE:
+            return super().applies_to(obj)
         # Without an armature, a take or a footprint, this is the panel that says what to do.
-        return not (context and context.object and (is_take(context.object) or is_footprint(context.object)))
+        return not (obj and (is_take(obj) or is_footprint(obj)))
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         action, stack = current_action(obj), read_stack(obj)
@@ -53,10 +53,6 @@ class SUREFOOT_PT_clip(SidebarPanel):
             _draw_rate(layout, found, is_stated=record.capture_rate > 0)
         if found and found.needs_refresh:
             layout.operator(SUREFOOT_OT_refresh.bl_idname, icon="FILE_REFRESH")
-        column = layout.column(align=True)
-        for job, icon in JOB_ICONS.items():
-            draw_job(column, job, icon)
-        draw_summary(layout, obj, *JOB_ICONS)
 
 
 def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) -> None:

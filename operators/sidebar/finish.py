@@ -4,26 +4,24 @@ from bpy.types import Object, UILayout
 
 from ...scene.rig import rest_values
 from .. import reduce_keys
-from ..framework.panel import SidebarPanel, draw_summary
+from ..framework.panel import SidebarPanel
 from ..framework.selection import draw_job
+from ..framework.stages import Stage
 from ..graph import loop
 from ..root_motion import SUREFOOT_OT_add_root_bone
 
 
 class SUREFOOT_PT_finish(SidebarPanel):
     bl_label = "Finish"
-    bl_options = {"DEFAULT_CLOSED"}
+    stage = Stage.EXPORT
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         draw_job(layout, loop.JOB, "FILE_REFRESH")
-        draw_summary(layout, obj, loop.JOB)
         column = layout.column(align=True)
         for job in rest_values.JOBS:
             draw_job(column, job)
         column.operator(SUREFOOT_OT_add_root_bone.bl_idname, icon="BONE_DATA")
-        draw_summary(layout, obj, *rest_values.JOBS)
         draw_job(layout, reduce_keys.JOB, "IPO_BEZIER")
-        draw_summary(layout, obj, reduce_keys.JOB)
 
 
 CLASSES = (SUREFOOT_PT_finish,)

@@ -55,7 +55,7 @@ def from_the_start(obj: Object, previous: Action | None) -> Iterator[None]:
     playing = {it: assigned_action(it) for it in players_with(obj) if can_be_given_an_action(it)}
     with results.from_the_start(obj, previous):
         try:
-            _put_in_step(obj, list(playing), results.assigned(obj), previous)
+            put_in_step(obj, list(playing), results.assigned(obj), previous)
             yield
         finally:
             for player, action in playing.items():
@@ -79,7 +79,7 @@ def new_result(
     players = [it for it in playing if can_be_given_an_action(it)]
     with results.new_result(obj, job, label, previous, frame_range) as draft:
         record, copies = draft.record, []
-        _put_in_step(obj, players, record.source, previous)
+        put_in_step(obj, players, record.source, previous)
         record.time_scale, record.time_shift, record.still_values = 1, 0, ""
         if change:
             record.timeline = secrets.token_hex(8)
@@ -93,7 +93,7 @@ def new_result(
     _remove_orphans(copies)
 
 
-def _put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Action | None) -> None:
+def put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Action | None) -> None:
     _restore_values(obj, previous)
     for player in players:
         playing = assigned_action(player)

@@ -184,13 +184,13 @@ def is_edited(action: Action) -> bool:
 
 def supersede(old: Action, new: Action) -> None:
     """Removes an earlier result and gives its name to the new one, unless the old one is still wanted."""
-    if _is_disposable(old, new):
+    if is_disposable(old, new):
         name = old.name
         bpy.data.actions.remove(old)
         new.name = name
 
 
-def _is_disposable(old: Action, new: Action) -> bool:
+def is_disposable(old: Action, new: Action) -> bool:
     """Whether an old result can be deleted: it has no users, is no asset, and has no custom settings."""
 
     def set_up(action: Action) -> object:

@@ -1,4 +1,4 @@
-"""Analytic inverse kinematics for a limb, with the middle joint damped near full extension.
+"""Two-bone IK: brings a limb's end effector to a goal, with the middle joint damped near full extension.
 
 Joints are named as in a leg: hip, knee and ankle. The span is the distance from hip to ankle.
 """

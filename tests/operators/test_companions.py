@@ -155,3 +155,23 @@ def test_a_second_actor_of_one_action_is_retimed_once(all_selected):
         ops.retime_clip(speed=2, all_selected=all_selected)
         bpy.context.scene.frame_set(31)
         assert other.pose.bones["Hips"].location.x == pytest.approx(60, abs=0.5)
+
+
+@pytest.mark.parametrize("face", ["own action", "strip", *["slot"] * HAS_SLOTS])
+def test_they_follow_before_and_after_and_the_history_even_once_it_is_tidied(face):
+    rig, clocks = add_character(face=face)
+    source = action_of(rig)
+    ops.prepare_clip()
+    ops.detect_contacts()
+    ops.trim_clip(frame_start=11, frame_end=51)
+    ops.retime_clip(speed=0.8)
+    latest = action_of(rig)
+    for _ in range(2):
+        for before in (True, False):
+            ops.compare(before=before)
+            assert (action_of(rig) == latest) != before
+            assert_in_step(clocks, 101)
+        for action, last in ((source, 150), (latest, 101)):
+            ops.go_to_action(action=action.name)
+            assert_in_step(clocks, last)
+        ops.tidy_history()

@@ -250,3 +250,17 @@ def test_two_actors_of_one_action_get_a_result_each(tmp_path):
         assign(target, bpy.data.actions[f"duet ({name}) on {target.name}"])
         travels.append(np.ptp(stage.path_of(target)[:, 1]))
     assert len(bpy.data.actions) == 3 and travels[0] / travels[1] == pytest.approx(1.2 / 0.7, rel=0.02)
+
+
+def test_a_layer_follows_before_and_after_of_a_retimed_clip():
+    rig, _ = stage.add_walk()
+    push_down(rig)
+    add_layer(rig, "Head", "COMBINE")
+    layer = push_down(rig, 40)
+    layer.blend_type, ends = "COMBINE", (layer.frame_start, layer.frame_end)
+    ops.retime_clip(speed=2)
+    retimed = layer.frame_start, layer.frame_end
+    assert retimed[1] < 0.6 * ends[1]
+    for before, expected in ((True, ends), (False, retimed)):
+        ops.compare(before=before)
+        assert (layer.frame_start, layer.frame_end) == pytest.approx(expected, abs=0.01)
