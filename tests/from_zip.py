@@ -13,7 +13,7 @@ assert importlib.util.find_spec("scipy") is None, "this Blender has a scipy of i
 bpy.ops.extensions.package_install_files(filepath=sys.argv[-1], repo="user_default", enable_on_install=True)
 
 walks = importlib.import_module("bl_ext.user_default.surefoot.solvers.sample_walk")
-creating = importlib.import_module("bl_ext.user_default.surefoot.scene.creating")
+creating = importlib.import_module("bl_ext.user_default.surefoot.scene.clip.creating")
 rig = creating.add_animated_armature("Walk", walks.with_skating(walks.sample_walk()[0]))
 assert bpy.ops.surefoot.clean_feet() == {"FINISHED"}
 plants = rig.animation_data.action.surefoot.plants
