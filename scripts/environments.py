@@ -28,7 +28,7 @@ BLENDERS = {
     "5.2": Blender("3.13", "numpy>=2", "scipy==1.18.1"),
 }
 C3D = "c3d==0.6.0"  # Pinned, here and in pyproject.toml, because formats/ overrides a private method.
-TEST_PACKAGES = ("pytest", "hypothesis", C3D)
+TEST_PACKAGES = ("pytest", "hypothesis==6.179.0", C3D)  # Another version would draw other examples.
 ORACLES = ("ezc3d", "mujoco-core")  # Tests that compare with these are skipped where they are missing.
 OPENSIM, MOMENTUM = "opensim==4.6", "pymomentum-core==0.1.114.post0"
 # Pinned, so that a new release's new rules do not fail an unchanged tree.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -15,6 +16,8 @@ spec.loader.exec_module(surefoot)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws from the literals of all loaded modules, so that any edit would change the examples.
+providers._get_local_constants = lambda: providers.Constants()
 
 
 @pytest.fixture(scope="session")

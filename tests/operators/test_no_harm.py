@@ -1,6 +1,7 @@
 """What jobs report, and what they leave alone, on the pose and the skin that Blender shows."""
 
 import re
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 
 from support import measures, stage, unsupported
 from support.characters import add_lean, add_skin, shown_vertices
+from support.figures import GAITS
 from support.hard_clips import add_boots
 from support.spoilt import spoilt_clips
 from support.stage import action_of
@@ -60,11 +62,21 @@ JOBS = {
 @settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(spoilt_clips())
 def test_no_job_makes_a_generated_clip_worse(job, motion):
+    assert not harms_of(job, motion)
+
+
+@pytest.mark.xfail(strict=True, reason="The plants are given up, and a foot ends 115 mm in the floor")
+def test_retarget_keeps_a_source_whose_height_drifts_fast_out_of_the_floor():
+    walk = with_skating(sample_walk(replace(GAITS["slow walk"], seconds=3, rate=24))[0], 0.02, 0.04)
+    assert not harms_of("retarget", moved(walk, 0, np.outer(walk.seconds, (-0.092, -0.061, 0.089))))
+
+
+def harms_of(job, motion):
     stage.new_scene()
     before, case = read_analysed_clip(add(motion), motion.rate, as_shown=True)
     JOBS[job]()
     after = read_analysed_clip(bpy.context.object, motion.rate, as_shown=True)[0]
-    assert not compare(before.motion, after.motion, case.geometry).harms
+    return compare(before.motion, after.motion, case.geometry).harms
 
 
 def test_the_report_the_list_the_overlay_and_the_batch_give_one_slide():
