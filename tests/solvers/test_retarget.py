@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from support import measures
+from support import figures, measures
 from support.acting import (
     A_POSE,
     SITTING,
@@ -28,12 +28,16 @@ from support.acting import (
 )
 from support.figures import FINGERS, bent, body, legs_of, placed
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.roles import FINGERS as FINGER_ROLES
-from surefoot.solvers.character.roles import ROLES, humanoid_of
+from surefoot.solvers.character.roles import ROLES, all_roles, humanoid_of
 from surefoot.solvers.character.standing import is_on_all_fours
+from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.errors import RigError
+from surefoot.solvers.jobs.retarget.recipient import recipient_of
 from surefoot.solvers.jobs.retarget.retarget import retarget
-from surefoot.solvers.sample_walk import Gait
+from surefoot.solvers.sample_walk import LEGS, Gait
 
 ACT, CONTACTS = acting()
 PLANTS = measures.true_plants(CONTACTS)
@@ -262,3 +266,13 @@ def test_an_animal_is_told_from_a_human_in_any_usual_rest_pose():
     rests = [dog, {}, A_POSE, SITTING, {"*Arm": (0, 90, 0)}]
     found = [is_on_all_fours(bent(human, it)[0], humanoid_of(human, roles_of(human)), None) for it in rests]
     assert found == [True, False, False, False, False]
+
+
+def test_a_boot_with_no_vertex_under_its_joints_stands_on_the_floor():
+    skeleton = figures.body({"*Foot": ("*Leg", (0.09, 0, 0.2)), "*ToeBase": ("*Foot", (0.09, -0.25, 0.01))})
+    cuff, sole = [(0.09, 0.05, 0.16)], [(0.09 + x, y, 0) for x in (-0.09, 0.09) for y in (0.1, -0.35)]
+    left = np.array(cuff + sole)
+    skin = Skin(np.concatenate([left, left * (-1, 1, 1)]), None)
+    roles = all_roles(find_humanoid(skeleton, LEGS))
+    recipient = recipient_of(Motion.at_rest(skeleton, 1, 1), roles, skin, (), lambda: None)
+    assert recipient.ankle_height == pytest.approx(0.2, abs=0.005)

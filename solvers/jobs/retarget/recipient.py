@@ -111,10 +111,12 @@ def _ankle_height(rest: Motion, figure: TPoseFigure, leg: Limb, skin: Floats) ->
         rest.skeleton.rest_heads[foot],
     )
     points, ball = (skin - ankle) @ rotation.T, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
-    is_near = np.minimum(length(points * LEVEL), length((points - ball) * LEVEL)) < SOLE_RADIUS * size
+    # A large boot of few polygons has no vertex right under its joints.
+    radius = max(SOLE_RADIUS * size, 0.6 * float(length(ball * LEVEL)))
+    is_near = np.minimum(length(points * LEVEL), length((points - ball) * LEVEL)) < radius
     depths = -points[is_near & (points[:, 2] < 0) & (points[:, 2] > -DEEPEST_SOLE * size), 2]
     if len(depths):
-        return float(depths.max())
+        return float(max(depths.max(), -ball[2] if leg.digit else 0))
     above_origin = float((rotation @ ankle)[2])
     if 0 < above_origin + ball[2] < (THICKEST_SOLE + (0 if leg.digit else USUAL_ANKLE)) * size:
         return above_origin
