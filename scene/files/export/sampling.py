@@ -22,12 +22,12 @@ from ...fcurves.contact_curves import PREFIX, has_property, read_contacts
 from ...fcurves.curves import Curves, assigned_action, get_points, nla_curves, nla_strips, slot_of
 from ...fcurves.nla import uses_nla
 from ...results.layers import find_layer
+from ...results.players import HOLDS
 from ...rig.armature import armature_of, pose_bones
 from ...rig.influences import has_driver, is_driven
 from ...rig.skins import character_parts
 from ..casting import shape_keys
 
-HOLDS = ("CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE")
 GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 WRITTEN_TYPES = (*GEOMETRY, "ARMATURE", "EMPTY", "CAMERA", "LIGHT")
 
