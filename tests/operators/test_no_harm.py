@@ -65,7 +65,6 @@ def test_no_job_makes_a_generated_clip_worse(job, motion):
     assert not harms_of(job, motion)
 
 
-@pytest.mark.xfail(strict=True, reason="The plants are given up, and a foot ends 115 mm in the floor")
 def test_retarget_keeps_a_source_whose_height_drifts_fast_out_of_the_floor():
     walk = with_skating(sample_walk(replace(GAITS["slow walk"], seconds=3, rate=24))[0], 0.02, 0.04)
     assert not harms_of("retarget", moved(walk, 0, np.outer(walk.seconds, (-0.092, -0.061, 0.089))))

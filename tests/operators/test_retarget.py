@@ -104,6 +104,16 @@ def test_the_skins_soles_go_on_the_floor(clip, hero):
     assert_allclose(shown_vertices(skin, flat)[:, :3, 2], 0, atol=0.003)
 
 
+def test_a_heel_stays_out_of_the_floor_as_it_strikes(blender, data):
+    hero = stage.import_file(data / "other/characters/mannequiny-0.3.0.glb")
+    bpy.ops.import_anim.bvh(filepath=str(data / "bvh/accad_male1/Male1_B3_Walk.bvh"), update_scene_fps=True)
+    activate(hero)
+    ops.retarget(source="Male1_B3_Walk")
+    (skin,) = (child for child in hero.children if child.type == "MESH" and child.vertex_groups)
+    lowest = shown_vertices(skin, stage.key_frames(hero))[..., 2].min(axis=1)
+    assert lowest.min() > -0.015 and np.median(lowest) < 0.005
+
+
 def test_a_thick_body_lies_on_the_floor(blender):
     bpy.context.scene.render.fps = 30
     still = ACT.at_rest(ACT.skeleton, 20, 30)

@@ -20,7 +20,7 @@ FREE_TWIST, MAX_TWIST = np.radians(10), np.radians(20)
 MAX_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
-SWING_ALLOWANCE = 0.005  # Leg lengths that a swinging sole may dip below the ground, since it is inexact.
+SOLE_TOLERANCE = 0.005  # Leg lengths by which a sole may miss the ground, since it is inexact.
 
 
 def blend_width(rate: float, is_paw: bool = False) -> float:
@@ -61,7 +61,7 @@ def ankle_goal(
     offsets = held + scaled(UP, levelling * (ground + lift - balls[:, 2] - rise))
     offsets = signals.bridge(offsets, planted, width) + scaled(UP, rise)
     if settings.floor is not Floor.NONE:
-        depth = ground - SWING_ALLOWANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
+        depth = ground - SOLE_TOLERANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
     return EndEffector(
         ankle + offsets, compose(rotation, foot.axes), planted if foot.is_paw or settings.is_carried else None
@@ -71,7 +71,11 @@ def ankle_goal(
 def onto_sole_vertices(
     goal: EndEffector, depth: Floats, planted: Flags, feet: Feet, is_paw: bool
 ) -> EndEffector:
-    """Raises a goal by its sole vertices' `depth` (frames,) in the ground. While planted, gaps close too."""
+    """Raises a goal by its sole vertices' `depth` (frames,) in the ground. While planted, gaps close too.
+
+    A slight gap stays: skin lifts where the toes bend, and to follow that would make the ball bob.
+    """
+    depth = depth - np.clip(depth, -SOLE_TOLERANCE * feet.leg_length, 0)
     steady = depth.copy()
     for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
         steady[stance] = feet.smooth(depth[stance])

@@ -18,7 +18,9 @@ from .. import Contacts
 from ..drift import fit_drift, known_support
 from ..floor import Stance, flatness, sole_height
 from ..metrics import DOUBTFUL_SECONDS, LYING
-from ..soles import Feet
+from ..soles import Feet, Sole, track_feet
+from .floor import find_stances
+from .settings import Settings
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
@@ -112,6 +114,17 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
         weights[frames] += weight
     width = HEIGHT_SECONDS * feet.rate
     return signals.fit_curve(gaps / np.maximum(weights, 1e-12), weights, tension=width, stiffness=width)
+
+
+def with_height_corrected(
+    motion: Motion, soles: Sequence[Sole], contacts: Contacts, settings: Settings
+) -> Motion:
+    """Returns the motion with the `height_correction` alone applied, to its pelvis."""
+    feet = track_feet(motion, soles)
+    if not (stances := find_stances(feet, contacts, settings)):
+        return motion
+    pelvis = pelvis_of(motion, [sole.leg for sole in soles])
+    return moved(motion, pelvis, scaled(UP, height_correction(feet, stances)))
 
 
 def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:

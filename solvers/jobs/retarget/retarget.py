@@ -13,6 +13,7 @@ from ...character.model import Roles
 from ...contacts import Contacts
 from ...contacts.comparison import WORSE_PENETRATION, compare
 from ...contacts.lock.cycles import Cycle, find_cycle
+from ...contacts.lock.root import with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import LYING, ContactGeometry
 from ...contacts.skin import Hull
@@ -62,6 +63,7 @@ def retarget(
     source = figure_of(motion, roles, lambda: motion)
     legs = source.body.legs
     soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs)
+    trust = trust if contacts else Trust.GUESSED
     contacts = _on_sides_as_seen(contacts, source, roles) if contacts else _detected(motion, soles, cycle)
     feet = track_feet(motion, soles)
     source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
@@ -78,7 +80,10 @@ def retarget(
     geometry = ContactGeometry.fitted(transferred, recipient.figure.body, recipient.skin)
     body, hull = recipient.figure.body, None if ground else geometry.hull
     case = _placed(case, recipient, _out_of_the_floor(transferred, hull, body, contacts)) if hull else case
-    cleanup = _locked(case, contacts, placed[1], trust)
+    settings = placed[1]
+    if all(sole.tread for sole in geometry.soles):
+        case, settings = replace(case, soles=geometry.soles), replace(settings, floor_height=0)
+    cleanup = _locked(case, contacts, settings, trust)
     locked = replace(case, motion=cleanup.motion)
     if hull and contacts.planted.any():  # The lock lowers the body again, for a foot that is out of reach.
         lowered = recipient.followed(turned.including(locked.motion))
@@ -153,6 +158,8 @@ def _locked(case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: T
     """Locks the contacts. Other proportions need large corrections, so plants are revised only on harm."""
     settings = resolve_settings(case, contacts, replace(settings, keep_path=True))
     cleanup = clean_clip(case, contacts, settings, Trust.STATED)
-    # A toe that dips for a moment is no reason to let a foot slide.
-    is_kept = trust is Trust.STATED or all(harm.kind == "penetration" for harm in cleanup.comparison.harms)
-    return cleanup if is_kept else clean_clip(case, contacts, settings, trust)
+    if trust is Trust.STATED or not cleanup.comparison.harms:
+        return cleanup
+    # A plant that is given up must not take the body's height with it.
+    motion = with_height_corrected(case.motion, case.soles, contacts, settings)
+    return clean_clip(replace(case, motion=motion, own=motion), contacts, settings, trust)

@@ -7,7 +7,7 @@ from ....ik.two_bone import EndEffector
 from ....maths import signals
 from ....maths.vectors import LEVEL, UP, Flags, Floats, scaled, unit
 from ...soles import Feet, Foot
-from ..goals import SWING_ALLOWANCE
+from ..goals import SOLE_TOLERANCE
 from ..settings import Ground
 from .replant import at_goal, pointing
 
@@ -36,7 +36,7 @@ def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: G
     room = there.heel - HEEL_ROOM * forward, there.tip + TIP_ROOM * forward
     for points, quickest in zip((sole, room), QUICKEST_LIFTS, strict=True):
         for point in points:
-            positions = point[frames] - (foot.thickness - SWING_ALLOWANCE * feet.leg_length) * UP
+            positions = point[frames] - (foot.thickness - SOLE_TOLERANCE * feet.leg_length) * UP
             lifts = _lifts(positions, ways_out[frames], ground)
             if (is_edge := planted[frames]).any():
                 usual = np.minimum(lifts[is_edge], DEEPEST_PLANT * feet.leg_length)
