@@ -6,7 +6,7 @@ from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.articulation import articulate
 from surefoot.solvers.jobs.markers.body import DOFS, ROOT_DOFS, Poses
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
-from surefoot.solvers.jobs.markers.layout import recognise
+from surefoot.solvers.jobs.markers.layout import analyse_clip
 from surefoot.solvers.jobs.markers.proportions import proportions
 from surefoot.solvers.jobs.markers.solve import Solution, solve_take
 from surefoot.solvers.jobs.markers.take import Take
@@ -23,7 +23,7 @@ WAVES = 4
 
 
 def solved(take: Take) -> Solution:
-    _, layout = recognise(take.labels, built_in_sets())
+    _, layout = analyse_clip(take.labels, built_in_sets())
     return finish(solve_take(take, layout, segment_sites()))
 
 

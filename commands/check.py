@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ..formats.animation_files import INPUT_SUFFIXES
 from ..solvers.errors import SurefootError
-from ..solvers.jobs.physics.settings import Settings
+from ..solvers.jobs.physics.settings import PhysicsSettings
 from . import flags
 from .command import Command
 from .outcome import Outcome
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    defaults, add, positive = Settings(), parser.add_argument, flags.between(0.001, 1e6)
+    defaults, add, positive = PhysicsSettings(), parser.add_argument, flags.between(0.001, 1e6)
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, "a folder for the report", required=False)
     flags.add_clip(parser, true_time=False)
     add("--floor-height", type=flags.between(-1e9, 1e9), metavar="Z", help="default: the clip's own floor")
@@ -32,7 +32,7 @@ def process(path: Path, _output: Path | None, options: argparse.Namespace, _meas
     from .measuring import measure_clip
 
     opened = open_clip(path, options, "check_physics", None)
-    physics, outcome = Settings(options.mass, options.leg_length, options.friction), Outcome()
+    physics, outcome = PhysicsSettings(options.mass, options.leg_length, options.friction), Outcome()
     actors, parts, failures = chosen_actors(opened, opened.take, options), {}, {}
     for actor in actors:
         opened.play(opened.take, actor)

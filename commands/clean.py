@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..formats.animation_files import INPUT_SUFFIXES, FileType, file_type, written_suffix
 from ..solvers.errors import SurefootError
-from ..solvers.jobs.footskate import Floor, Settings
+from ..solvers.jobs.footskate import Floor, LockSettings
 from . import flags
 from .blender import call
 from .command import Command
@@ -28,7 +28,7 @@ OPERATOR_FLAGS = (
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    defaults, add = Settings(), parser.add_argument
+    defaults, add = LockSettings(), parser.add_argument
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, flags.OUTPUT)
     flags.add_clip(parser)
     add(

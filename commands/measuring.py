@@ -16,7 +16,7 @@ from ..solvers.animation.capture_rate import estimate_rate
 from ..solvers.contacts.metrics import joint_jitter, measure
 from ..solvers.errors import SurefootError
 from ..solvers.jobs.physics.faults import find_faults
-from ..solvers.jobs.physics.settings import Settings
+from ..solvers.jobs.physics.settings import PhysicsSettings
 from ..solvers.jobs.physics.support import find_support
 from ..solvers.maths.vectors import Floats
 from .outcome import Measures, Outcome
@@ -52,14 +52,14 @@ def measure_clip(
     outcome: Outcome,
     obj: Object,
     floor: float | None,
-    physics: Settings | None = None,
+    physics: PhysicsSettings | None = None,
     is_level: bool = False,
 ) -> Measures:
     """Measures the assigned action with the shared metrics. Remarks go to `outcome`."""
-    action, physics = Curves(obj).action, physics or Settings()
+    action, physics = Curves(obj).action, physics or PhysicsSettings()
     rate = record_of(action).capture_rate
-    clip, case = read_analysed_clip(obj, rate)
-    flaws, figures, body = measure(case.motion, case.geometry, floor, is_level), {}, case.motion
+    clip, analysis = read_analysed_clip(obj, rate)
+    flaws, figures, body = measure(analysis.motion, analysis.geometry, floor, is_level), {}, analysis.motion
     if flaws.stays:
         figures["slide"] = 1000 * flaws.slide
     else:
@@ -73,7 +73,7 @@ def measure_clip(
         outcome.notes += [f"Frame {clip.frames[it.worst]:.0f}: {it}" for it in faults[:MAX_FAULTS_NAMED]]
     except SurefootError as error:
         outcome.notes.append(f"The physics was not checked. {error}")
-    if (jitter := joint_jitter(body, case.legs)) is not None:
+    if (jitter := joint_jitter(body, analysis.legs)) is not None:
         figures["jitter"] = 1000 * jitter
     outcome.frames, outcome.rate = len(clip.frames), clip.played_rate
     outcome.notes += _about_the_rate(clip, bool(rate))

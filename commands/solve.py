@@ -8,7 +8,7 @@ from ..formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_ma
 from ..formats.marker_set_files import read_marker_set
 from ..formats.text import REMEDY, UTF_8
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.solve import Settings
+from ..solvers.jobs.markers.solve import SolveSettings
 from ..solvers.jobs.markers.take import Take
 from . import flags
 from .blender import call
@@ -19,7 +19,7 @@ AUTO = "AUTO"
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    defaults, add = Settings(), parser.add_argument
+    defaults, add = SolveSettings(), parser.add_argument
     flags.add_files(parser, "TAKE", "a .c3d or .trc file", flags.OUTPUT)
     add("--actor", help="whom to solve, where the file has several")
     add("--calibration", type=Path, metavar="TAKE", help="a static or other take, for one skeleton in all")

@@ -13,7 +13,7 @@ FULL = WORD - 1  # A 16-bit count that has this value means "at least".
 
 
 @dataclass(frozen=True)
-class Layout:
+class C3dLayout:
     """A C3D data section: from byte `start`, each frame has four words per point, then `analog` more words.
 
     Words are floats if `scale` is negative, and otherwise integers to be multiplied by it.
@@ -44,7 +44,7 @@ class Layout:
         return max(size - self.start, 0) // self.frame_bytes
 
 
-def find_layout(path: Path, parameters: Parameters, size: int) -> Layout:
+def find_layout(path: Path, parameters: Parameters, size: int) -> C3dLayout:
     """The first candidate layout that ends in the file's last block, or else the most trusted if it fits."""
     header = parameters.header
     blocks = _distinct(header.data_block, parameters.number("POINT:DATA_START"))
@@ -56,7 +56,7 @@ def find_layout(path: Path, parameters: Parameters, size: int) -> Layout:
     if not (points and frames):
         raise FileError(f'"{path.name}" has no marker data: export it again with the marker trajectories')
 
-    layouts = [Layout(*choice) for choice in product(starts, points, analog, scales, frames)]
+    layouts = [C3dLayout(*choice) for choice in product(starts, points, analog, scales, frames)]
     for layout in layouts:
         if 0 <= size - layout.end <= BLOCK:
             return layout

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..solvers.errors import FileError
 from ..solvers.maths.vectors import Floats
-from .c3d_layout import Layout, find_layout
+from .c3d_layout import C3dLayout, find_layout
 from .c3d_parameters import BLOCK, Parameters
 from .recording import Recording, empty_points, is_rate, printable
 from .text import UTF_8
@@ -51,7 +51,7 @@ def read_c3d(path: Path, encoding: str = UTF_8) -> Recording:
     )
 
 
-def _read_points(path: Path, file: BinaryIO, parameters: Parameters, layout: Layout) -> Floats:
+def _read_points(path: Path, file: BinaryIO, parameters: Parameters, layout: C3dLayout) -> Floats:
     """Reads the points in chunks, skipping analog words. The package's own loop reads frame by frame."""
     points = empty_points(path, layout.frames, layout.points)
     step = max(CHUNK_BYTES // layout.frame_bytes, 1)

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from ..solvers.maths.vectors import Floats
-from .takes import CONTACTS, NODE_TAG, Credit, Take, contacts_text, plants_of
+from .takes import CONTACTS, NODE_TAG, AnimationTake, Credit, contacts_text, plants_of
 
 FLOAT = 5126
 SHAPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
@@ -59,7 +59,7 @@ class Document:
             file.write(self.buffer)
 
 
-def add_takes(path: Path, takes: Sequence[Take], credit: Credit) -> None:
+def add_takes(path: Path, takes: Sequence[AnimationTake], credit: Credit) -> None:
     document = Document(path)
     table, nodes = document.table, {}
     for index, node in enumerate(table["nodes"]):
@@ -73,7 +73,7 @@ def add_takes(path: Path, takes: Sequence[Take], credit: Credit) -> None:
     document.save()
 
 
-def _animation(document: Document, take: Take, nodes: Mapping[str, int]) -> dict[str, Any]:
+def _animation(document: Document, take: AnimationTake, nodes: Mapping[str, int]) -> dict[str, Any]:
     animation: dict[str, Any] = {"name": take.name, "channels": [], "samplers": []}
 
     def add(tag: str, path: str, values: Floats) -> None:

@@ -40,7 +40,7 @@ class Track(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class AnimationTake:
     """A named animation of `frames` poses at `rate` Hz. Nodes are keyed by their `NODE_TAG`.
 
     `weights` are those (frames,) of a mesh's shape keys, by name. `contacts` belong to an armature.
@@ -79,7 +79,7 @@ def is_still(values: Floats, tolerance: float = 1e-7) -> bool:
     return bool(np.ptp(values, axis=0).max() <= tolerance * max(np.abs(values[0]).max(), 1))
 
 
-def plants_of(take: Take, contacts: Contacts) -> dict[str, list[list[float]]]:
+def plants_of(take: AnimationTake, contacts: Contacts) -> dict[str, list[list[float]]]:
     """For each point, as "Left Heel": the seconds of the first and the last pose of each plant."""
     found = {}
     for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
@@ -88,7 +88,7 @@ def plants_of(take: Take, contacts: Contacts) -> dict[str, list[list[float]]]:
     return found
 
 
-def contacts_text(takes: Sequence[Take], node: str) -> str:
+def contacts_text(takes: Sequence[AnimationTake], node: str) -> str:
     """An armature's plants in all takes, as JSON. Empty if it has none."""
     clips = {
         take.name: {"seconds": round(take.seconds[-1], 6), "plants": plants_of(take, take.contacts[node])}

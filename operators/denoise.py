@@ -29,7 +29,7 @@ from .framework.measures import describe, stretches
 from .framework.words import counted
 
 JOB = "denoise"
-DEFAULTS = denoise.Settings()
+DEFAULTS = denoise.DenoiseSettings()
 
 
 class SUREFOOT_OT_denoise(FrameRangeOperator):
@@ -73,7 +73,9 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         contacts = read_contacts(obj, edited or source, clip.frames)
 
         placement = clip.keys_placement and bones is None
-        settings = denoise.Settings(self.strength, _open_span(clip, self.span(clip.frames)), bones, placement)
+        settings = denoise.DenoiseSettings(
+            self.strength, _open_span(clip, self.span(clip.frames)), bones, placement
+        )
         skin, is_loose = read_skin(obj), clip.driven_legs and not noisy
         done, verdict = denoise.denoise_clip(
             clip.motion, clip.character, contacts, settings, bool(stated_rate), skin
@@ -116,7 +118,7 @@ def _open_span(clip: KeyedClip, span: range | None) -> range | None:
 
 
 def _hold_by_controls(
-    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.Settings, left: list[range]
+    obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.DenoiseSettings, left: list[range]
 ) -> denoise.Verdict:
     """Only Blender can tell where a control rig's denoised controls have put its feet."""
     clip = read_clip(obj, noisy.motion.rate)

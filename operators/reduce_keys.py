@@ -26,7 +26,7 @@ from .framework.slow import SlowOperator
 from .framework.words import millimetres
 
 JOB = "reduce_keys"
-DEFAULTS = reduction.Settings()
+DEFAULTS = reduction.ReductionSettings()
 
 
 class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
@@ -48,7 +48,10 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
     )
 
     def steps(self, obj: Object) -> Steps[None]:
-        settings, previous = reduction.Settings(self.tolerance / 1000), results.unedited_result(obj, JOB)
+        settings, previous = (
+            reduction.ReductionSettings(self.tolerance / 1000),
+            results.unedited_result(obj, JOB),
+        )
         edited = results.if_own_contacts(previous)
         pace = _pace(obj)
         with results.from_the_start(obj, previous):

@@ -17,22 +17,21 @@ from .character.humanoid import as_humanoid, find_character
 from .character.legs import find_legs
 from .character.roles import all_roles
 from .contacts import Contacts, metrics
-from .contacts.points import near_the_ground, usual_spots
+from .contacts.points import near_the_ground, usual_sites
 from .contacts.skin import Skin
 from .errors import ClipError, MarkerError, RigError
 from .jobs import footskate
-from .jobs.denoise import Settings as DenoiseSettings
-from .jobs.denoise import denoise_clip
+from .jobs.denoise import DenoiseSettings, denoise_clip
 from .jobs.graph.cloud import choose_cloud
 from .jobs.graph.follow import DesiredPath, follow_path
 from .jobs.graph.graph import build_graph
 from .jobs.graph.pruning import prune
 from .jobs.graph.root_space import RootSpaceRig
-from .jobs.graph.settings import Metric, Travel, Wandering
-from .jobs.graph.shots import Recording
+from .jobs.graph.settings import FollowSettings, Metric, Wandering
+from .jobs.graph.shots import SourceClip
 from .jobs.graph.wander import random_walk
 from .jobs.markers.catalogue import built_in_sets, segment_sites
-from .jobs.markers.layout import recognise
+from .jobs.markers.layout import analyse_clip
 from .jobs.markers.rig import motion_on, new_rig
 from .jobs.markers.solve import solve_take
 from .jobs.markers.take import Take
@@ -96,7 +95,7 @@ def clean_feet(motion: Motion, contacts: Contacts | None = None, level_floor: bo
     analysis = _analysed(motion)
     trust = footskate.Trust.STATED if contacts else footskate.Trust.GUESSED
     contacts = footskate.find_contacts(analysis, contacts)
-    settings = footskate.resolve_settings(analysis, contacts, footskate.Settings(is_level=level_floor))
+    settings = footskate.resolve_settings(analysis, contacts, footskate.LockSettings(is_level=level_floor))
     return own_motion(footskate.clean_clip(analysis, contacts, settings, trust).motion)
 
 
@@ -136,7 +135,7 @@ def solve_markers(points: ArrayLike, labels: Sequence[str], rate: float, up: UpA
             f"Points of shape {positions.shape} do not fit the labels: give one label to each marker"
         )
     take, placement = Take(tuple(labels), positions @ TO_Z_UP[up].T, rate), _placement(up)
-    solution = finish(solve_take(take, recognise(labels, built_in_sets())[1], segment_sites()))
+    solution = finish(solve_take(take, analyse_clip(labels, built_in_sets())[1], segment_sites()))
     solved = finish(motion_on(new_rig(solution.body), solution, np.eye(4)))
     old = solved.skeleton
     skeleton = replace(old, rest_heads=old.rest_heads @ TO_Z_UP[up], rest_axes=TO_Z_UP[up].T @ old.rest_axes)
@@ -154,7 +153,7 @@ class MotionGraph:
         self._clips = [with_legs_joined(motion, character.legs) for motion in motions]
         if any(clip.skeleton.names != first.skeleton.names for clip in self._clips):
             raise RigError("The clips have different joints: retarget them onto one skeleton")
-        recordings = [Recording(clip, None, clip.rate, mirror) for clip in self._clips]
+        recordings = [SourceClip(clip, None, clip.rate, mirror) for clip in self._clips]
         names, metric = [f"clip {index}" for index in range(len(motions))], Metric()
         graph, _ = finish(build_graph(choose_cloud(self._rig, metric), recordings, names, metric))
         self._pruned = prune(graph, [()] * len(motions), np.zeros(0, int))
@@ -162,7 +161,9 @@ class MotionGraph:
     def follow_path(self, points: ArrayLike, seed: int = 0) -> Motion:
         """Walks along a polyline (points, 3) on the floor, in the clips' axes and unit."""
         path = DesiredPath(_numbers(points, "points") @ self._rig.pose.placement[0, :3, :3].T)
-        steps = follow_path(self._rig, self._pruned, self._clips.__getitem__, path, Travel(seed), self._rate)
+        steps = follow_path(
+            self._rig, self._pruned, self._clips.__getitem__, path, FollowSettings(seed), self._rate
+        )
         return own_motion(finish(steps).motion)
 
     def random_walk(self, seconds: float = 10, seed: int = 0) -> Motion:
@@ -238,5 +239,5 @@ def _with_character(motion: Motion, min_frames: int = MIN_FRAMES) -> tuple[Motio
 
 def _analysed(motion: Motion) -> footskate.ClipAnalysis:
     body, character = _with_character(motion)
-    spots = near_the_ground(body, character.legs, usual_spots(character))
-    return footskate.recognise(body, character.legs, spots, NO_SKIN, has_path_constraint=False)
+    sites = near_the_ground(body, character.legs, usual_sites(character))
+    return footskate.analyse_clip(body, character.legs, sites, NO_SKIN, has_path_constraint=False)

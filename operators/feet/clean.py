@@ -23,14 +23,13 @@ from ...solvers.contacts import Contacts
 from ...solvers.contacts.lock.clip import with_travel
 from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs import footskate
-from ...solvers.jobs.footskate import analysis
 from ...solvers.maths.vectors import Floats
 from ..framework.frame_range import FrameRangeOperator
 from ..framework.selection import ArmatureJob
 from . import reports
 
 JOB, TRAVEL_JOB = "clean_feet", "add_travel"
-DEFAULTS = footskate.Settings()
+DEFAULTS = footskate.LockSettings()
 FLOOR_ITEMS = (
     (
         footskate.Floor.OWN.value,
@@ -130,10 +129,10 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
         previous = self.previous_result(obj, JOB)
-        clip, case, contacts, trust = read_input(obj, previous)
+        clip, analysis, contacts, trust = read_input(obj, previous)
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
-        settings = footskate.Settings(
+        settings = footskate.LockSettings(
             self.correct_root and bool(clip.character.pelvis),  # Or the trunk would be left behind.
             footskate.Floor(self.floor),
             self.floor_height,
@@ -142,18 +141,18 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
             ground=ground,
             is_level=self.level_floor,
         )
-        settings = analysis.resolve_settings(case, contacts, settings)
-        cleanup = analysis.clean_clip(case, contacts, settings, trust)
+        settings = footskate.resolve_settings(analysis, contacts, settings)
+        cleanup = footskate.clean_clip(analysis, contacts, settings, trust)
         is_eased = span is not None or self.strength < 1
         if not is_eased:
             reports.check_useful(cleanup, clip)
 
-        remarks = reports.recognised(cleanup, clip, case, settings)
+        remarks = reports.recognised(cleanup, clip, analysis, settings)
         report = reports.cleaned(cleanup, clip, remarks, is_eased)
         if cleanup.plants or previous:
             with results.new_result(obj, JOB, "clean", previous, self.frame_range()) as draft:
                 draft.rekeyed = write_clip(obj, clip, cleanup.motion, span)
-                if case.is_carried:
+                if analysis.is_carried:
                     stop_repeating(draft.rekeyed)
                 draft.record.ground = self.ground
                 write_repeating_contacts(obj, cleanup.contacts, clip.frames)
@@ -179,11 +178,11 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, TRAVEL_JOB)
-        clip, case, contacts, trust = read_input(obj, previous, as_shown=True)
+        clip, analysis, contacts, trust = read_input(obj, previous, as_shown=True)
         if not clip.character.pelvis:
             raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
-        cleanup = analysis.clean_clip(
-            case, contacts, analysis.resolve_settings(case, contacts, DEFAULTS), trust
+        cleanup = footskate.clean_clip(
+            analysis, contacts, footskate.resolve_settings(analysis, contacts, DEFAULTS), trust
         )
 
         level, summary = reports.travelled(cleanup, clip)
@@ -201,15 +200,20 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
 
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
-) -> tuple[Clip, analysis.ClipAnalysis, Contacts, footskate.Trust]:
+) -> tuple[Clip, footskate.ClipAnalysis, Contacts, footskate.Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
     with results.from_the_start(obj, previous):
-        clip, case = read_analysed_clip(obj, results.stated_rate(obj), True, as_shown)
+        clip, analysis = read_analysed_clip(obj, results.stated_rate(obj), True, as_shown)
         source = results.assigned(obj)
     with_contacts = previous if previous and results.has_own_contacts(previous) else source
     known = read_contacts(obj, with_contacts, clip.frames)
     trust = footskate.Trust.STATED if results.has_own_contacts(with_contacts) else footskate.Trust.STORED
-    return clip, case, analysis.find_contacts(case, known), trust if known else footskate.Trust.GUESSED
+    return (
+        clip,
+        analysis,
+        footskate.find_contacts(analysis, known),
+        trust if known else footskate.Trust.GUESSED,
+    )
 
 
 def _store_plants(record: Any, cleanup: footskate.Cleanup, clip: Clip, summary: str) -> None:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Object
 
-from ...scene.clip.analysis import read_analysed_clip, spots_of, write_repeating_contacts
+from ...scene.clip.analysis import read_analysed_clip, sites_of, write_repeating_contacts
 from ...scene.clip.path_constraints import carried_frames
 from ...scene.fcurves.contact_curves import has_contacts, read_contacts
 from ...scene.fcurves.curves import Curves
@@ -13,13 +13,13 @@ from ...scene.fcurves.frames import frames_between, sample_frames
 from ...scene.fcurves.nla import clip_action
 from ...scene.results import results
 from ...scene.rig.character import keep_character
-from ...scene.rig.contact_points import named_spot
+from ...scene.rig.contact_points import named_site
 from ...scene.stored import record_of
 from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.contacts.detect import DetectSettings
 from ...solvers.contacts.soles import PARTS
 from ...solvers.errors import ClipError
-from ...solvers.jobs.footskate.analysis import find_contacts
+from ...solvers.jobs.footskate import find_contacts
 from ..framework.base import ClipOperator
 from ..framework.selection import ArmatureJob
 from ..framework.view_state import PART_ITEMS
@@ -47,9 +47,9 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
         cleaned = results.unedited_result(obj, clean.JOB)
         previous = results.unedited_result(obj, JOB)
         with results.from_the_start(obj, cleaned):
-            clip, case = read_analysed_clip(obj, results.stated_rate(obj))
+            clip, analysis = read_analysed_clip(obj, results.stated_rate(obj))
 
-        contacts = find_contacts(case, settings=DetectSettings(self.tolerance))
+        contacts = find_contacts(analysis, settings=DetectSettings(self.tolerance))
 
         if result := cleaned or previous:
             writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")
@@ -105,8 +105,8 @@ class ContactEdit(ClipOperator):
 
     def _points(self, obj: Object, contacts: Contacts) -> tuple[str, list[ContactPoint]]:
         if self.point:
-            spot = named_spot(spots_of(obj), self.point)
-            return spot.name, [spot.point]
+            site = named_site(sites_of(obj), self.point)
+            return site.name, [site.point]
         legs = [leg.name for leg in record_of(obj).legs] or sorted({point.limb for point in contacts.points})
         if self.leg not in legs:
             raise ClipError(f'There is no leg "{self.leg}": choose from {", ".join(legs)}')

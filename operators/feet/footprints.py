@@ -61,7 +61,7 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
             return
         places = {step: step.place for step in trail.steps}
         if previous:
-            applied = read_clip(obj, clip.motion.rate, frames=clip.frames, with_spots=True).motion
+            applied = read_clip(obj, clip.motion.rate, frames=clip.frames, with_sites=True).motion
             reached = places_in(trail, applied)
             places = {step: reached[step] for step in places}
         footprints.add_footprints(obj, places, clip.frames)
@@ -113,15 +113,15 @@ class SUREFOOT_OT_remove_footprints(FootprintOperator):
 
 
 def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
-    clip, case, contacts, _ = read_input(obj, previous)
-    return clip, contacts, find_trail(case, contacts)
+    clip, analysis, contacts, _ = read_input(obj, previous)
+    return clip, contacts, find_trail(analysis, contacts)
 
 
 def _report(stepped: Stepped, trail: Trail, objects: Mapping[Step, Object]) -> reports.Report:
     moved = f"{len(stepped.moved)} of {counted(len(objects), 'footprint')} moved"
     remarks = [f"{moved}, worst miss {millimetres(stepped.miss)}, worst slide {millimetres(stepped.slide)}"]
     remarks += ["the feet slid, and were locked first"] if trail.was_locked else []
-    remarks += ["it is a cycle, and still loops"] if trail.case.cycle else []
+    remarks += ["it is a cycle, and still loops"] if trail.analysis.cycle else []
     short = sorted(stepped.out_of_reach.items(), key=lambda item: item[1], reverse=True)
     for step, miss in short[:MAX_NAMED]:
         outcome = ", so that step stays as it was" if step in stepped.given_up else ""

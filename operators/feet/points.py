@@ -41,9 +41,9 @@ class SUREFOOT_OT_add_contact_point(CharacterOperator):
         _, skeleton, character = read_rigged(obj)
         skeleton.index(bone)  # Raises if there is none.
         name = self.name or f"{bone.rpartition(':')[2]} Point"
-        spot = contact_points.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
+        site = contact_points.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
         self.tell(
-            {"INFO"}, f'"{spot.name}" added, and held by turning "{spot.limb.upper}" and the bones below'
+            {"INFO"}, f'"{site.name}" added, and held by turning "{site.limb.upper}" and the bones below'
         )
 
     def _offset(self, obj: Object, name: str) -> Floats:

@@ -14,8 +14,7 @@ from ...solvers.contacts.lock.guard import EXCESS, PATH
 from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.contacts.treadmill import is_even
 from ...solvers.errors import ClipError
-from ...solvers.jobs.footskate import Cleanup, Floor, Settings
-from ...solvers.jobs.footskate.analysis import ClipAnalysis
+from ...solvers.jobs.footskate import Cleanup, ClipAnalysis, Floor, LockSettings
 from ...solvers.maths import signals
 from ...solvers.maths.vectors import length
 from ..framework import measures
@@ -33,7 +32,7 @@ REASONS = {
 
 
 def detected(contacts: Contacts, clip: Clip) -> Report:
-    stays = [*(contacts.of(leg.name) for leg in clip.legs), *(contacts.of(*it.point) for it in clip.spots)]
+    stays = [*(contacts.of(leg.name) for leg in clip.legs), *(contacts.of(*it.point) for it in clip.sites)]
     plants = sum(len(signals.spans(planted)) for planted in stays)
     return (
         _report([f"{counted(plants, 'plant')} found"], [], clip)
@@ -92,10 +91,11 @@ def _harms(harms: Sequence[Harm], clip: Clip) -> str:
     )
 
 
-def recognised(cleanup: Cleanup, clip: Clip, case: ClipAnalysis, settings: Settings) -> list[str]:
+def recognised(cleanup: Cleanup, clip: Clip, analysis: ClipAnalysis, settings: LockSettings) -> list[str]:
     """What was special about the clip."""
     idle = [leg.name for leg in clip.legs if all(plant.limb != leg.name for plant in cleanup.plants)]
-    spots = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
+    sites = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
+    first, last = clip.frames[[0, -1]]
     height = (
         f", on Z = {settings.floor_height:.3g}"
         if settings.floor is Floor.HEIGHT and not settings.ground
@@ -105,13 +105,13 @@ def recognised(cleanup: Cleanup, clip: Clip, case: ClipAnalysis, settings: Setti
         {
             f"{len(clip.legs)} legs": len(clip.legs) > 2,
             f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
-            "the clip is in place, and its feet suit the travel that was taken out": case.has_its_travel,
+            "the clip is in place, and its feet suit the travel that was taken out": analysis.has_its_travel,
             "it is a cycle, and still loops": settings.period is not None,
-            f"it is carried along, over frames {clip.frames[0]:g} to {clip.frames[-1]:g}": case.is_carried,
-            f"soles taken from the skin{height}": case.has_skin,
+            f"it is carried along, over frames {first:g} to {last:g}": analysis.is_carried,
+            f"soles taken from the skin{height}": analysis.has_skin,
             f"never planted: {', '.join(idle)}": bool(idle) and len(clip.legs) > 2,
             "feet put on the ground mesh": settings.ground is not None,
-            f"also held: {', '.join(spots)}": bool(spots),
+            f"also held: {', '.join(sites)}": bool(sites),
         }
     )
 

@@ -84,7 +84,7 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
 
 def _read(obj: Object) -> Inspection:
     action = current_action(obj)
-    clip, case = read_analysed_clip(obj, record_of(action).capture_rate)
+    clip, analysis = read_analysed_clip(obj, record_of(action).capture_rate)
     contacts = read_contacts(obj, action, clip.frames)
     return Inspection(
         legs=clip.legs,
@@ -95,7 +95,7 @@ def _read(obj: Object) -> Inspection:
         else RateGuess(clip.motion.rate, False),
         played_rate=clip.played_rate,
         frames=clip.frames,
-        footprints=find_footprints(measure(case.motion, case.geometry), contacts) if contacts else [],
+        footprints=find_footprints(measure(analysis.motion, analysis.geometry), contacts) if contacts else [],
     )
 
 

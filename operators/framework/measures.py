@@ -17,7 +17,7 @@ _STRETCH = rf"({_FRAME})(?: to ({_FRAME}))?"
 _STRETCHES = rf"(?<!\bon )(?<!\bover )\bframes? {_STRETCH}(?:(?:, | and )(?!\d+ more){_STRETCH})*"
 
 
-class Stretch(NamedTuple):
+class FrameSpan(NamedTuple):
     """Some of the scene's frames, with both ends included."""
 
     first: float
@@ -67,11 +67,11 @@ def stretches(spans: Sequence[range], frames: Floats) -> str:
     return f"{noun} {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}"
 
 
-def named_stretches(report: str) -> list[Stretch]:
+def named_stretches(report: str) -> list[FrameSpan]:
     """Returns the frames that a report names, as `stretches` and `costs` word them."""
     without_names = re.sub(r'"[^"]*"', "", report)
     return [
-        Stretch(float(first), float(last or first))
+        FrameSpan(float(first), float(last or first))
         for listing in re.finditer(_STRETCHES, without_names)
         for first, last in re.findall(_STRETCH, listing[0])
     ]

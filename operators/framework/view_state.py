@@ -13,7 +13,7 @@ from bpy.props import (
 )
 from bpy.types import PropertyGroup, WindowManager
 
-from ...scene.clip.analysis import spots_of
+from ...scene.clip.analysis import sites_of
 from ...scene.records import Records
 from ...solvers.errors import SurefootError
 from .stages import STAGE_ITEMS
@@ -27,7 +27,7 @@ PART_ITEMS = (
 
 def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
     try:
-        return [spot.name for spot in spots_of(context.object)]
+        return [site.name for site in sites_of(context.object)]
     except SurefootError:
         return []
 

@@ -22,7 +22,7 @@ from ...solvers.jobs.graph.graph import build_graph
 from ...solvers.jobs.graph.picture import draw_distances
 from ...solvers.jobs.graph.pruning import prune
 from ...solvers.jobs.graph.root_space import RootSpaceRig
-from ...solvers.jobs.graph.shots import Recording
+from ...solvers.jobs.graph.shots import SourceClip
 from ...solvers.progress import Steps, stage
 from ..framework.slow import SlowOperator
 from . import reports
@@ -35,8 +35,8 @@ NO_CONNECTION = (
 )
 
 
-def read_recordings(rig: RootSpaceRig, sources: Sequence[Source]) -> Steps[list[Recording]]:
-    recordings: list[Recording] = []
+def read_recordings(rig: RootSpaceRig, sources: Sequence[Source]) -> Steps[list[SourceClip]]:
+    recordings: list[SourceClip] = []
     for source in sources:
         yield len(recordings) / len(sources)
         recordings.append(source.recording(rig))

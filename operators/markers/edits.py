@@ -10,19 +10,19 @@ from ...scene.jobs.markers.layouts import marker_sets, write_layout
 from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import add_edit, current_take, remove_edit
 from ...solvers.errors import MarkerError
-from ...solvers.jobs.markers.edits import Change, Edit
-from ...solvers.jobs.markers.layout import recognise
+from ...solvers.jobs.markers.edits import Edit, EditKind
+from ...solvers.jobs.markers.layout import analyse_clip
 from ..framework.words import counted
 from .base import RangeOperator, TakeOperator
 
 CHANGE_ITEMS = (
-    (Change.SWAP.value, "Swap", "Exchange the labels of two markers"),
+    (EditKind.SWAP.value, "Swap", "Exchange the labels of two markers"),
     (
-        Change.RENAME.value,
+        EditKind.RENAME.value,
         "Rename",
         "Give it a new label, or that of another marker, whose points it replaces",
     ),
-    (Change.OFF.value, "Switch Off", "Treat it as unseen"),
+    (EditKind.OFF.value, "Switch Off", "Treat it as unseen"),
 )
 
 
@@ -60,26 +60,26 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
         layout.use_property_split = True
         layout.prop(self, "change")
         layout.prop(self, "marker")
-        if self.change != Change.OFF.value:
-            layout.prop(self, "other", text="With" if self.change == Change.SWAP.value else "To")
+        if self.change != EditKind.OFF.value:
+            layout.prop(self, "other", text="With" if self.change == EditKind.SWAP.value else "To")
         column = layout.column(align=True)
         column.prop(self, "frame_start")
         column.prop(self, "frame_end")
 
     def run(self, obj: Object) -> None:
-        change, markers = Change(self.change), take_record(obj).markers
-        other = "" if change is Change.OFF else self.other.strip()
-        for label in (self.marker, other) if change is Change.SWAP else (self.marker,):
+        change, markers = EditKind(self.change), take_record(obj).markers
+        other = "" if change is EditKind.OFF else self.other.strip()
+        for label in (self.marker, other) if change is EditKind.SWAP else (self.marker,):
             if label not in markers:
                 raise MarkerError(f'"{obj.name}" has no marker "{label}": choose one from its list')
-        if change is not Change.OFF and (other in ("", self.marker) or not other.isprintable()):
+        if change is not EditKind.OFF and (other in ("", self.marker) or not other.isprintable()):
             raise MarkerError(
                 f"{self.marker} would stay as it is: enter another marker's label, or a new one"
             )
         samples, is_new = self.samples(obj), other not in markers
         add_edit(obj, Edit(change, samples, self.marker, other))
         if other and is_new:
-            _, layout = recognise([marker.name for marker in markers], marker_sets()[0])
+            _, layout = analyse_clip([marker.name for marker in markers], marker_sets()[0])
             write_layout(obj, {label: it for label, it in layout.items() if label == other})
         self.tell(
             {"INFO"}, f"{self.marker} is changed in {counted(len(samples), 'sample')}: solve again to see it"

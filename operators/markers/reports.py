@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Object
 
 from ...scene.jobs.markers.stored import frame_of, take_record
-from ...solvers.jobs.markers.edits import Change
-from ...solvers.jobs.markers.repair import Fault, Repair
+from ...solvers.jobs.markers.edits import EditKind
+from ...solvers.jobs.markers.repair import MarkerFault, Repair
 from ...solvers.jobs.markers.review import Fit
 from ...solvers.jobs.markers.solve import Solution
 from ..framework.words import counted, millimetres
@@ -16,19 +16,19 @@ from ..framework.words import counted, millimetres
 POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone give 3 to 10 mm.
 MAX_NAMED = 6
 DEEDS = {
-    Fault.SWAP.value: "swapped with {}",
-    Fault.STRAY.value: "stray, taken out",
-    Fault.RIGID_FILL.value: "filled from others",
-    Fault.SPLINE_FILL.value: "filled by a spline",
-    Fault.OPEN_GAP.value: "gap left open",
-    Change.RENAME.value: "renamed to {}",
-    Change.OFF.value: "switched off",
+    MarkerFault.SWAP.value: "swapped with {}",
+    MarkerFault.STRAY.value: "stray, taken out",
+    MarkerFault.RIGID_FILL.value: "filled from others",
+    MarkerFault.SPLINE_FILL.value: "filled by a spline",
+    MarkerFault.OPEN_GAP.value: "gap left open",
+    EditKind.RENAME.value: "renamed to {}",
+    EditKind.OFF.value: "switched off",
 }
 
 
 def summary(take: Object, solution: Solution, fit: Fit, repairs: Sequence[Repair]) -> str:
     (worst,) = fit.worst(1, 0)
-    mended = sum(repair.fault is not Fault.OPEN_GAP for repair in repairs)
+    mended = sum(repair.fault is not MarkerFault.OPEN_GAP for repair in repairs)
     return (
         f"{counted(len(solution.fit.labels), 'marker')} solved, {counted(mended, 'repair')}, "
         f"RMS error {millimetres(float(fit.rms()))}, worst {millimetres(worst.error)} "

@@ -13,7 +13,7 @@ from ...scene.context import chosen_object, current_layer, select_only
 from ...scene.fcurves.curves import assigned_action
 from ...scene.fcurves.frames import SMALLEST_STEP
 from ...scene.jobs.markers import fits, solved, stored
-from ...scene.jobs.markers.calibrations import Target, read_target, store_calibration
+from ...scene.jobs.markers.calibrations import SolveTarget, read_target, store_calibration
 from ...scene.jobs.markers.layouts import read_layout, write_layout
 from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import in_metres, read_take
@@ -25,7 +25,7 @@ from ...solvers.jobs.markers.catalogue import segment_sites
 from ...solvers.jobs.markers.repair import Repair
 from ...solvers.jobs.markers.review import Fit
 from ...solvers.jobs.markers.rig import motion_on, new_rig
-from ...solvers.jobs.markers.solve import Settings, Solution, solve_take
+from ...solvers.jobs.markers.solve import Solution, SolveSettings, solve_take
 from ...solvers.progress import Steps, stage
 from ..framework.base import check_action, check_editable
 from ..framework.selection import SelectionJob, selected_takes
@@ -110,17 +110,22 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         repairs += [it for it in solution.repairs if _overlap(it.frames, samples)]
         self._review(take, solution, target, fit.spliced(solution.fit, start, samples), repairs)
 
-    def _solution(self, take: Object, target: Target | None, samples: range | None) -> Steps[Solution]:
+    def _solution(self, take: Object, target: SolveTarget | None, samples: range | None) -> Steps[Solution]:
         markers = read_take(take)
         used = [marker.name for marker in take_record(take).markers if marker.weight > 0]
         markers = markers if tuple(used) == markers.labels else markers.only(used)
-        settings = Settings(self._setting(take, "repair"), self._setting(take, "smoothing"), samples)
+        settings = SolveSettings(self._setting(take, "repair"), self._setting(take, "smoothing"), samples)
         return solve_take(
             markers, read_layout(take), segment_sites(), settings, target.armature if target else None
         )
 
     def _review(
-        self, take: Object, solution: Solution, target: Target | None, fit: Fit, repairs: Sequence[Repair]
+        self,
+        take: Object,
+        solution: Solution,
+        target: SolveTarget | None,
+        fit: Fit,
+        repairs: Sequence[Repair],
     ) -> None:
         record = take_record(take)
         write_layout(take, solution.performer.layout)
@@ -139,7 +144,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         return getattr(self if self.is_set(name) else take_record(take), name)
 
 
-def _target(take: Object, obj: Object, use_calibration: bool) -> Target:
+def _target(take: Object, obj: Object, use_calibration: bool) -> SolveTarget:
     if obj not in current_layer().objects.values():
         raise RigError(f'"{obj.name}" is not in this scene: choose another armature, or none')
     check_editable(obj)

@@ -26,7 +26,7 @@ from ...solvers.contacts.metrics import ContactGeometry
 from ...solvers.jobs.physics.air_time import frames_for_height, jumps_among
 from ...solvers.jobs.physics.fix import Fix, fix_flights
 from ...solvers.jobs.physics.subject import Subject
-from ...solvers.jobs.physics.support import Support, find_support
+from ...solvers.jobs.physics.support import GroundSupport, find_support
 from ...solvers.maths.vectors import Flags, Floats
 from ..framework import measures
 from ..framework.frame_range import FrameRangeOperator
@@ -44,7 +44,7 @@ class _Input(NamedTuple):
     clip: Clip
     subject: Subject
     contacts: Contacts
-    support: Support
+    support: GroundSupport
     wanted: Flags
 
     @property

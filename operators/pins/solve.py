@@ -54,7 +54,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
     def steps(self, obj: Object) -> Steps[None]:
         record = checked_record(obj)
         stored = [pin for pin in record.pins if pin.use]
-        settings = pins.Settings(self.ease if self.is_set("ease") else record.ease)
+        settings = pins.PinSettings(self.ease if self.is_set("ease") else record.ease)
         previous, stated_rate = (
             results.unedited_result(obj, JOB),
             results.stated_rate(obj),
@@ -88,13 +88,13 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         self.tell({"INFO" if all(miss.is_met for miss in misses) and not opens_loop else "WARNING"}, summary)
 
 
-def _solved(read: PinnedClip, settings: pins.Settings) -> Steps[pins.Pinned]:
+def _solved(read: PinnedClip, settings: pins.PinSettings) -> Steps[pins.Pinned]:
     problem = read.clip.motion, read.limit_model, read.supports, read.pins, settings
     return pins.meet_pins_in_cycle(read.cycle, *problem) if read.cycle else pins.meet_pins(*problem)
 
 
 def _corrected(
-    obj: Object, read: PinnedClip, pinned: pins.Pinned, stored: Sequence[Any], settings: pins.Settings
+    obj: Object, read: PinnedClip, pinned: pins.Pinned, stored: Sequence[Any], settings: pins.PinSettings
 ) -> tuple[PinnedClip, bool]:
     """The result as Blender shows it, and whether that had to be solved again to be where it should.
 

@@ -9,7 +9,7 @@ from ...scene.results.history import matching_frame
 from ...scene.results.layers import find_layer
 from ...scene.stored import record_of
 from ..framework.base import active_armature
-from ..framework.measures import Stretch
+from ..framework.measures import FrameSpan
 from ..framework.panel import SidebarPanel, draw_note
 from .history import (
     SUREFOOT_OT_compare,
@@ -66,7 +66,7 @@ def _sentence(text: str) -> str:
 
 
 def _draw_stretches(
-    layout: UILayout, stretches: list[Stretch], result: Action | None, playing: Action | None
+    layout: UILayout, stretches: list[FrameSpan], result: Action | None, playing: Action | None
 ) -> None:
     """Draws a button for each stretch of the `result`, which leads to the same moment of what plays."""
     for start in range(0, len(stretches), STRETCHES_IN_A_ROW):

@@ -12,7 +12,7 @@ from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import current_take
 from ...scene.stored import record_of
 from ..feet.clean import failed_plants
-from ..framework.measures import Stretch, named_stretches
+from ..framework.measures import FrameSpan, named_stretches
 from ..framework.words import counted
 
 
@@ -21,7 +21,7 @@ class Remark:
     """One clause of a job's report, with the stretches that it names."""
 
     text: str
-    stretches: list[Stretch]
+    stretches: list[FrameSpan]
     is_warning: bool = False
 
 
@@ -32,7 +32,7 @@ def remarks_on(obj: Object, result: Action | None) -> list[Remark]:
     remarks += [Remark(text, named_stretches(text), True) for text in warnings.splitlines()]
     if plants := failed_plants(result) if result else []:
         text = f"{counted(len(plants), 'plant')} not held"
-        remarks.append(Remark(text, [Stretch(it.first, it.last) for it in plants], True))
+        remarks.append(Remark(text, [FrameSpan(it.first, it.last) for it in plants], True))
     return remarks
 
 

@@ -10,10 +10,10 @@ from ...solvers.animation.travel import Travel
 from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import comes_down
-from ...solvers.contacts.points import Spot
+from ...solvers.contacts.points import ContactSite
 from ...solvers.contacts.skin import Skin
 from ...solvers.errors import RigError
-from ...solvers.jobs.footskate.analysis import ClipAnalysis, recognise
+from ...solvers.jobs.footskate import ClipAnalysis, analyse_clip
 from ...solvers.maths.vectors import Floats
 from ..fcurves.contact_curves import write_contacts
 from ..fcurves.curves import Curves
@@ -21,7 +21,7 @@ from ..fcurves.cycles import cycle_of_bones
 from ..fcurves.travel_curves import is_travel_curve, read_travel
 from ..rig.armature import read_skeleton
 from ..rig.character import read_rigged
-from ..rig.contact_points import read_spots
+from ..rig.contact_points import read_sites
 from ..rig.skins import read_skin
 from .clips import Clip, read_clip
 from .path_constraints import carried_frames
@@ -38,12 +38,12 @@ def read_analysed_clip(
 ) -> tuple[Clip, ClipAnalysis]:
     """Reads the clip and its `ClipAnalysis`. Unless `as_shown`, allows for travel that In Place removed."""
     frames = carried_frames(obj)
-    clip = read_clip(obj, stated_rate, to_rekey, frames, with_spots=True, with_bones=with_bones)
+    clip = read_clip(obj, stated_rate, to_rekey, frames, with_sites=True, with_bones=with_bones)
     skin = read_skin(obj)
-    if skin.bones and not clip.controls and comes_down(clip.motion, clip.legs, clip.spots):
+    if skin.bones and not clip.controls and comes_down(clip.motion, clip.legs, clip.sites):
         clip = _with_skin(obj, clip, skin)
     taken = None if as_shown or frames is not None else _taken_travel(obj, clip)
-    return clip, recognise(clip.motion, clip.legs, clip.spots, skin, frames is not None, taken)
+    return clip, analyse_clip(clip.motion, clip.legs, clip.sites, skin, frames is not None, taken)
 
 
 def _with_skin(obj: Object, clip: Clip, skin: Skin) -> Clip:
@@ -64,10 +64,10 @@ def _taken_travel(obj: Object, clip: Clip) -> Travel | None:
     return found[1] if found else None
 
 
-def spots_of(obj: Object) -> list[Spot]:
+def sites_of(obj: Object) -> list[ContactSite]:
     """All of the armature's contact points besides the feet, whether or not they come near the ground."""
     rig, skeleton, character = read_rigged(obj)
-    return read_spots(obj, skeleton, character, by_controls=rig is not None)
+    return read_sites(obj, skeleton, character, by_controls=rig is not None)
 
 
 def write_repeating_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:

@@ -13,7 +13,7 @@ from ...solvers.animation.limb import Limb
 from ...solvers.animation.motion import Motion
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character import Character
-from ...solvers.contacts.points import Spot, near_the_ground
+from ...solvers.contacts.points import ContactSite, near_the_ground
 from ...solvers.contacts.soles import MIN_FRAMES
 from ...solvers.errors import ClipError
 from ...solvers.ik.controls import Mechanism
@@ -25,7 +25,7 @@ from ..fcurves.curves import Curves, FixedCurves
 from ..fcurves.frames import frame_step, sample_frames
 from ..results.results import with_sources
 from ..rig.character import read_rigged
-from ..rig.contact_points import read_spots
+from ..rig.contact_points import read_sites
 from ..rig.controls import check_controls_rule, limb_bones, read_controlled, write_body, write_limbs
 from ..rig.influences import check_keys_rule
 from ..rig.snapshots import Setup
@@ -52,7 +52,7 @@ class Clip:
 
     `played_rate` is how many of those the scene shows in a second. Unless `rate_is_known`, from the file, the
     user or the steps, the motion's rate is only the best guess. A control rig's `motion` is that of its body
-    skeleton, and it has `controls`. If it was read with contact points (`spots`) or other bones, it includes
+    skeleton, and it has `controls`. If it was read with contact points (`sites`) or other bones, it includes
     their bones.
     """
 
@@ -62,7 +62,7 @@ class Clip:
     played_rate: float
     rate_is_known: bool
     controls: Controls | None = None
-    spots: Sequence[Spot] = ()
+    sites: Sequence[ContactSite] = ()
     curves: Curves | None = None  # The curves that it was read from, if still valid.
 
     @property
@@ -80,7 +80,7 @@ def read_clip(
     stated_rate: float = 0,
     to_rekey: bool = False,
     frames: Floats | None = None,
-    with_spots: bool = False,
+    with_sites: bool = False,
     with_bones: Collection[str] = (),
 ) -> Clip:
     """Reads the assigned action, on its own frames or these. At a `stated_rate` of 0 the rate is estimated.
@@ -95,27 +95,27 @@ def read_clip(
     rig, skeleton, character = read_rigged(obj)
     legs = character.legs
     played_rate, controls = scene_fps() / frame_step(frames), None
-    spots = read_spots(obj, skeleton, character, by_controls=rig is not None) if with_spots else []
+    sites = read_sites(obj, skeleton, character, by_controls=rig is not None) if with_sites else []
     others = [skeleton.index(name) for name in with_bones]
     if rig:
         if to_rekey:
             check_controls_rule(obj, rig, limb_bones(rig))
         limbs = skeleton.only(
-            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, spots), *others]
+            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, sites), *others]
         )
         controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
         motion = controls.body
     else:
         if to_rekey:
-            check_keys_rule(obj, skeleton.only(_bones(skeleton, legs, spots)).names)
-        skeleton = skeleton.only([*_bones(skeleton, legs, spots), *others])
+            check_keys_rule(obj, skeleton.only(_bones(skeleton, legs, sites)).names)
+        skeleton = skeleton.only([*_bones(skeleton, legs, sites), *others])
         motion = read_motion(obj, skeleton, frames, played_rate, curves)
-    spots = _in_use(obj, motion, legs, spots)
-    bones = [*_bones(motion.skeleton, legs, spots), *map(motion.skeleton.index, with_bones)]
+    sites = _in_use(obj, motion, legs, sites)
+    bones = [*_bones(motion.skeleton, legs, sites), *map(motion.skeleton.index, with_bones)]
     if len(motion.skeleton.only(bones)) < len(motion.skeleton):
         motion = motion.only(bones)
     rate, is_known = capture_rate_of(obj, stated_rate, motion, legs)
-    return Clip(frames, character, at_rate(motion, rate), played_rate, is_known, controls, spots, curves)
+    return Clip(frames, character, at_rate(motion, rate), played_rate, is_known, controls, sites, curves)
 
 
 def capture_rate_of(obj: Object, stated: float, played: Motion, legs: Sequence[Limb]) -> RateGuess:
@@ -142,17 +142,17 @@ def true_rate(obj: Object) -> float:
     return float(record_of(Curves(obj).action).capture_rate or read_clip(obj).motion.rate)
 
 
-def _bones(skeleton: Skeleton, legs: Sequence[Limb], spots: Sequence[Spot]) -> list[int]:
-    names = [*(leg.bones[-1] for leg in legs), *(name for spot in spots for name in spot.bones)]
+def _bones(skeleton: Skeleton, legs: Sequence[Limb], sites: Sequence[ContactSite]) -> list[int]:
+    names = [*(leg.bones[-1] for leg in legs), *(name for site in sites for name in site.bones)]
     return [skeleton.index(name) for name in names]
 
 
-def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], spots: list[Spot]) -> list[Spot]:
+def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], sites: list[ContactSite]) -> list[ContactSite]:
     """Filters contact points to those in use, so that most clips need not process their arms."""
-    if not spots:
-        return spots
-    low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, spots)
-    return [spot for spot in spots if spot.is_own or spot in low or has_property(obj, spot.point)]
+    if not sites:
+        return sites
+    low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, sites)
+    return [site for site in sites if site.is_own or site in low or has_property(obj, site.point)]
 
 
 def write_clip(

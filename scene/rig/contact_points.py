@@ -9,7 +9,7 @@ from bpy.types import Object, PoseBone
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character import Character
 from ...solvers.contacts import SOLE, ContactPoint
-from ...solvers.contacts.points import Spot, own_spot, usual_spots
+from ...solvers.contacts.points import ContactSite, own_site, usual_sites
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import Floats
 from ..clip.sampling import hidden_bones
@@ -20,17 +20,17 @@ from .armature import pose_bones
 from .influences import driven_bones
 
 
-def read_spots(
+def read_sites(
     obj: Object, skeleton: Skeleton, character: Character, by_controls: bool = False
-) -> list[Spot]:
+) -> list[ContactSite]:
     """Lists the contact points, without hidden arms or, unless posed `by_controls`, constrained ones."""
-    spots = usual_spots(character)
+    sites = usual_sites(character)
     for bone, stored in stored_points(obj):
-        spots.append(own_spot(skeleton, spots, _point_named(stored.name), bone.name, np.array(stored.offset)))
+        sites.append(own_site(skeleton, sites, _point_named(stored.name), bone.name, np.array(stored.offset)))
     unusable = set() if by_controls else {skeleton.index(it) for it in driven_bones(obj)}
     unusable |= set(map(skeleton.index, hidden_bones(obj).intersection(skeleton.names)))
     return [
-        it for it in spots if it.is_own or unusable.isdisjoint(skeleton.ancestry(skeleton.index(it.limb.end)))
+        it for it in sites if it.is_own or unusable.isdisjoint(skeleton.ancestry(skeleton.index(it.limb.end)))
     ]
 
 
@@ -41,17 +41,17 @@ def stored_points(obj: Object) -> Iterator[tuple[PoseBone, Any]]:
 
 def add_point(
     obj: Object, skeleton: Skeleton, character: Character, name: str, bone: str, offset: Floats
-) -> Spot:
+) -> ContactSite:
     """Adds a contact point at `offset` (3,) in bone space. A one-word name gets "Point" appended."""
-    point, spots = _point_named(name), read_spots(obj, skeleton, character, by_controls=True)
-    if point.part in SOLE or point in [spot.point for spot in spots]:
+    point, sites = _point_named(name), read_sites(obj, skeleton, character, by_controls=True)
+    if point.part in SOLE or point in [site.point for site in sites]:
         raise RigError(f'The name "{" ".join(point)}" is taken: choose another')
     if len(" ".join(point).encode()) > LONGEST_NAME:
         raise RigError(f'The name "{name}" is too long: use {LONGEST_NAME - len(" Point")} letters at most')
-    spot = own_spot(skeleton, spots, point, bone, offset)
+    site = own_site(skeleton, sites, point, bone, offset)
     stored = cast(Any, pose_bones(obj)[bone]).surefoot_points.add()
-    stored.name, stored.offset, record_of(obj).version = spot.name, offset, FORMAT_VERSION
-    return spot
+    stored.name, stored.offset, record_of(obj).version = site.name, offset, FORMAT_VERSION
+    return site
 
 
 def remove_point(obj: Object, name: str) -> None:
@@ -66,12 +66,12 @@ def remove_point(obj: Object, name: str) -> None:
     )
 
 
-def named_spot(spots: Sequence[Spot], name: str) -> Spot:
-    for spot in spots:
-        if spot.point == _point_named(name):
-            return spot
+def named_site(sites: Sequence[ContactSite], name: str) -> ContactSite:
+    for site in sites:
+        if site.point == _point_named(name):
+            return site
     raise RigError(
-        f'There is no contact point "{name}": choose from {", ".join(spot.name for spot in spots)}'
+        f'There is no contact point "{name}": choose from {", ".join(site.name for site in sites)}'
     )
 
 

@@ -9,7 +9,7 @@ from ...solvers.animation.inheritance import Inheritance
 from ...solvers.animation.limb import Limb
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.errors import RigError
-from ...solvers.ik.controls import ControlRig, IkLimb, Link, Linkage
+from ...solvers.ik.controls import ControlRig, CopyConstraint, IkLimb, Linkage
 from .armature import armature_of, pose_bones, read_skeleton
 
 ROOT, HEAD = "root", "head"
@@ -63,7 +63,7 @@ def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
     return rig.joints[name] if pose_bones(obj)[rig.joints[name]].constraints else name
 
 
-def links_of(obj: Object) -> Iterator[tuple[Link, Any, str]]:
+def links_of(obj: Object) -> Iterator[tuple[CopyConstraint, Any, str]]:
     """Each link, with the owner and the name of the property that is its weight."""
     for bone in pose_bones(obj):
         constraint: Any
@@ -72,10 +72,12 @@ def links_of(obj: Object) -> Iterator[tuple[Link, Any, str]]:
                 inside = (
                     target for target in constraint.targets if target.target == obj and target.subtarget
                 )
-                yield from ((Link(bone.name, Linkage.CARRIED, it.subtarget), it, "weight") for it in inside)
+                yield from (
+                    (CopyConstraint(bone.name, Linkage.CARRIED, it.subtarget), it, "weight") for it in inside
+                )
             elif constraint.type in LINKAGES and _follows_in_world(obj, constraint):
                 yield (
-                    Link(bone.name, LINKAGES[constraint.type], constraint.subtarget),
+                    CopyConstraint(bone.name, LINKAGES[constraint.type], constraint.subtarget),
                     constraint,
                     "influence",
                 )

@@ -38,7 +38,7 @@ class Peak(NamedTuple):
 class Harm(NamedTuple):
     """A stretch that got worse. `kind` is "slide", "penetration" or "pop".
 
-    `name` is that of the foot or the spot that slides, or of the bone that pops.
+    `name` is that of the foot or the site that slides, or of the bone that pops.
     """
 
     kind: str

@@ -1,4 +1,4 @@
-"""Contact detection: decodes the support model into when each heel, ball and spot is planted."""
+"""Contact detection: decodes the support model into when each heel, ball and site is planted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from ..maths.vectors import TINY, Flags, Floats, length
 from ..maths.viterbi import decode
 from .curves import Contacts
 from .drift import known_support, quick_drift
-from .points import Spot
+from .points import ContactSite
 from .sole_fitting import fit_soles
 from .soles import Feet, Sole, contact_points
 from .support import SLOW, SLOW_SHARE, Support, is_apex, support_by_shot
 
 # Lengths are in leg lengths, and times in seconds.
 SHORTEST_PLANT, SHORTEST_LIFT = 0.04, 0.06  # With clear evidence.
-SHORTEST_SPOT_PLANT, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
+SHORTEST_SITE_PLANT, SHORTEST_REST = 0.12, 0.25  # Of a hand or a knee, and of a point that is off the floor.
 RESTING = 0.07  # The speed of a point that is off the floor, and yet rests on something.
 MIN_TO_TRIM = 6  # frames
 MAX_SKID = 0.17  # On a treadmill. Making up for more would jerk the swing.
@@ -42,18 +42,18 @@ def detect_contacts(
     legs: Sequence[Limb],
     settings: DetectSettings | None = None,
     soles: Sequence[Sole] = (),
-    spots: Sequence[Spot] = (),
+    sites: Sequence[ContactSite] = (),
 ) -> Contacts:
-    """Finds when the heel and the ball of each leg, and each of the `spots`, bear the body and are still."""
-    points = (*contact_points(legs), *(spot.point for spot in spots))
+    """Finds when the heel and the ball of each leg, and each of the `sites`, bear the body and are still."""
+    points = (*contact_points(legs), *(site.point for site in sites))
     planted = np.zeros((len(motion), len(points)), bool)
-    for shot, support in support_by_shot(motion, soles or fit_soles(motion, legs), spots):
+    for shot, support in support_by_shot(motion, soles or fit_soles(motion, legs), sites):
         planted[shot] = decode_contacts(support, settings or DetectSettings())
     return Contacts(points, planted)
 
 
 def decode_contacts(support: Support, settings: DetectSettings) -> Flags:
-    """(frames, points): Viterbi-decoded contacts of one shot, for each heel and ball and then each spot."""
+    """(frames, points): Viterbi-decoded contacts of one shot, for each heel and ball and then each site."""
     feet = support.feet
     steps = decode(_scores(support, settings.tolerance) / feet.rate, SHORTEST_PLANT / 2)
     if support.treadmill.any():
@@ -91,14 +91,14 @@ def _scores(support: Support, tolerance: float) -> Floats:
     """
     feet, count = support.feet, 2 * len(support.feet.each)
     contact = between_frames(support.contact)
-    may_rest = np.array([True] * count + [spot.is_own for spot in feet.spots])
+    may_rest = np.array([True] * count + [site.is_own for site in feet.sites])
     limit = contact * tolerance * support.slow + (1 - contact) * RESTING * may_rest
     limit *= between_frames(support.load * support.grounded[:, None])
     margins = 4 * (limit - support.speeds) / (limit + support.speeds + TINY) - (limit == 0)
     for index in range(len(feet.each)):
         _choose_ends(margins[:, 2 * index : 2 * index + 2], support, index)
 
-    shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_SPOT_PLANT)
+    shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_SITE_PLANT)
     weights = SHORTEST_PLANT / (contact * shortest + (1 - contact) * SHORTEST_REST)
     return np.asarray(
         np.maximum(

@@ -45,7 +45,7 @@ def likely_support(feet: Feet) -> Floats:
 def known_support(feet: Feet, contacts: Contacts) -> Floats:
     """(frames, points): support weights from known contacts, scaled by `likely_support`."""
     planted = [part for foot in feet.each for part in contacts.heel_and_ball(foot.leg.name)]
-    planted += [contacts.of(*spot.point) for spot in feet.spots]
+    planted += [contacts.of(*site.point) for site in feet.sites]
     return join(planted) * (0.05 + 0.95 * likely_support(feet))
 
 

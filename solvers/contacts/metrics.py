@@ -19,7 +19,7 @@ from ..maths import signals
 from ..maths.signals import between_frames
 from ..maths.vectors import LEVEL, TINY, Flags, Floats, length
 from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
-from .points import Spot, near_the_ground, usual_spots
+from .points import ContactSite, near_the_ground, usual_sites
 from .skin import Hull, Skin, outer_hull
 from .sole_fitting import TOE_LENGTH, fit_soles
 from .sole_vertices import with_sole_vertices
@@ -41,19 +41,19 @@ class ContactGeometry:
     """What a body touches the ground with: its soles, its hands and knees, and its skin if it has one."""
 
     soles: Sequence[Sole]
-    spots: Sequence[Spot] = ()
+    sites: Sequence[ContactSite] = ()
     hull: Hull | None = None
 
     @classmethod
     def fitted(cls, motion: Motion, character: Character, skin: Skin | None = None) -> "ContactGeometry":
         """Fits the geometry to a clip. Hands and skin are included as far as the clip has their bones."""
         legs, names = character.legs, set(motion.skeleton.names)
-        spots = near_the_ground(motion, legs, [it for it in usual_spots(character) if names >= set(it.bones)])
+        sites = near_the_ground(motion, legs, [it for it in usual_sites(character) if names >= set(it.bones)])
         soles = fit_soles(motion, legs)
         if skin is None:
-            return cls(soles, spots)
-        hull = outer_hull(skin, motion.skeleton) if comes_down(motion, legs, spots) else None
-        return cls(with_sole_vertices(motion, soles, skin), spots, hull)
+            return cls(soles, sites)
+        hull = outer_hull(skin, motion.skeleton) if comes_down(motion, legs, sites) else None
+        return cls(with_sole_vertices(motion, soles, skin), sites, hull)
 
     @property
     def legs(self) -> list[Limb]:
@@ -62,7 +62,7 @@ class ContactGeometry:
 
 @dataclass(frozen=True)
 class Stay:
-    """A measured contact: frames in which a foot, or the spot that `limb` names, clearly bears weight."""
+    """A measured contact: frames in which a foot, or the site that `limb` names, clearly bears weight."""
 
     limb: str
     frames: range
@@ -74,7 +74,7 @@ class Stay:
 class Flaws:
     """The measured slide, hover and penetration of a `motion`.
 
-    `slips` has, for each foot and spot by name, the horizontal displacements (frames - 1, 3) of its slowest
+    `slips` has, for each foot and site by name, the horizontal displacements (frames - 1, 3) of its slowest
     point over the floor or treadmill. `lowest` and `floors` (frames, parts) are the heights of each sole and
     of the skin, and of the floor under them, which is -inf where none is known.
     """
@@ -131,7 +131,7 @@ class Flaws:
         return replace(self, stays=stays, floors=np.where(is_inside, self.floors, -np.inf))
 
     def slide_over(self, limb: str, frames: range) -> float:
-        """The greatest horizontal distance of a foot or spot, in `frames`, from where it was on the first."""
+        """The greatest horizontal distance of a foot or site, in `frames`, from where it was on the first."""
         return _extent(self.slips[limb][frames.start : frames.stop - 1])
 
     def slide_of(self, limb: str, plant: range) -> float:
@@ -147,13 +147,13 @@ def measure(
 
     The `floor` is a height in the world, or else the clip's own. One that `is_level` has no stairs.
     """
-    every = track_feet(motion, geometry.soles, geometry.spots)
-    names = [*(foot.leg.name for foot in every.each), *(spot.name for spot in geometry.spots)]
+    every = track_feet(motion, geometry.soles, geometry.sites)
+    names = [*(foot.leg.name for foot in every.each), *(site.name for site in geometry.sites)]
     lowest = np.stack(list(_lowest(motion, geometry, every)), axis=1)
     slips, floors = np.zeros((len(names), len(motion) - 1, 3)), np.full(lowest.shape, -np.inf)
     stays: list[Stay] = []
     # A leading T-pose is often in the floor, and no part of the performance.
-    for shot, support in support_by_shot(motion, geometry.soles, geometry.spots):
+    for shot, support in support_by_shot(motion, geometry.soles, geometry.sites):
         borne = _evidently_borne(support)
         slips[:, shot.start : shot.stop - 1] = _slips(support, borne)
         stances = _on_their_floors(support.feet, borne, floor, is_level)
@@ -177,11 +177,11 @@ def measure(
     )
 
 
-def comes_down(motion: Motion, legs: Sequence[Limb], spots: Sequence[Spot]) -> bool:
-    """Whether more than the soles can meet the floor: the hips get near it, or `spots` do."""
+def comes_down(motion: Motion, legs: Sequence[Limb], sites: Sequence[ContactSite]) -> bool:
+    """Whether more than the soles can meet the floor: the hips get near it, or `sites` do."""
     heights = np.array([leg.paths(motion.skeleton, forward_kinematics(motion))[..., 2] for leg in legs])
     drop = heights[:, 0].min(axis=0) - heights[:, 2].min(axis=0)
-    return bool(spots) or bool(drop.min() < LYING * limb_length(motion, legs))
+    return bool(sites) or bool(drop.min() < LYING * limb_length(motion, legs))
 
 
 def joint_jitter(motion: Motion, legs: Sequence[Limb]) -> float | None:
@@ -207,7 +207,7 @@ def _middle(frames: range, rate: float) -> range:
 
 
 def _evidently_borne(support: Support) -> list[Flags]:
-    """(frames,) for each foot and then each spot: its stays, without their doubtful first and last frames."""
+    """(frames,) for each foot and then each site: its stays, without their doubtful first and last frames."""
     feet, count, borne = support.feet, 2 * len(support.feet.each), []
     still = (support.speeds < EVIDENT * support.slow) & (between_frames(support.bearing) > 0.5)
     for index, steps in enumerate([*(still[:, :count:2] | still[:, 1:count:2]).T, *still[:, count:].T]):
@@ -226,7 +226,7 @@ def _evidently_borne(support: Support) -> list[Flags]:
 
 
 def _slips(support: Support, borne: list[Flags]) -> Floats:
-    """(feet + spots, frames - 1, 3): horizontal displacements per frame, over the floor or treadmill."""
+    """(feet + sites, frames - 1, 3): horizontal displacements per frame, over the floor or treadmill."""
     feet = support.feet
     ground = (
         between_frames(refined_treadmill(feet, borne[: len(feet.each)], support.treadmill, np.median))
@@ -234,7 +234,7 @@ def _slips(support: Support, borne: list[Flags]) -> Floats:
         / feet.rate
     )
     slips = [stillest_steps(foot, ground) for foot in feet.each]
-    slips += [(np.diff(path, axis=0) - ground) * LEVEL for path in feet.spots.values()]
+    slips += [(np.diff(path, axis=0) - ground) * LEVEL for path in feet.sites.values()]
     return np.asarray(np.array(slips) * feet.to_human)
 
 

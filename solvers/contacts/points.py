@@ -1,4 +1,4 @@
-"""Spots, the contact points other than soles: hands, knees, elbows, and any that the user adds."""
+"""Contact sites, the contact points other than soles: hands, knees, elbows, and any that the user adds."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ SHORTEST_SEGMENT = 0.01  # Radii of the rig.
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class ContactSite:
     """A contact point at `offset` (3,) in a bone's local space, which IK on `limb` can hold still.
 
     One that `grips`, as a palm does, locks its bone's rotation too. One that `is_own` is user-defined.
@@ -50,20 +50,20 @@ class Spot:
         return forward_kinematics(motion).point(motion.skeleton.index(self.bone), self.offset)
 
 
-def usual_spots(character: Character) -> list[Spot]:
+def usual_sites(character: Character) -> list[ContactSite]:
     """Every knee, hand and elbow."""
-    spots = [Spot(ContactPoint(leg.name, KNEE), leg, leg.lower) for leg in character.legs]
+    sites = [ContactSite(ContactPoint(leg.name, KNEE), leg, leg.lower) for leg in character.legs]
     for side, arm in zip(("Left", "Right"), character.arms, strict=False):
-        spots.append(Spot(ContactPoint(side, HAND), arm, arm.end, grips=True))
-        spots.append(Spot(ContactPoint(side, ELBOW), arm, arm.lower))
-    return spots
+        sites.append(ContactSite(ContactPoint(side, HAND), arm, arm.end, grips=True))
+        sites.append(ContactSite(ContactPoint(side, ELBOW), arm, arm.lower))
+    return sites
 
 
-def own_spot(
-    skeleton: Skeleton, others: Sequence[Spot], point: ContactPoint, bone: str, offset: Floats
-) -> Spot:
-    """Makes a user-defined spot, on the limb of one of `others` or else on the bone and two ancestors."""
-    limbs, ancestry = dict.fromkeys(spot.limb for spot in others), skeleton.ancestry(skeleton.index(bone))
+def own_site(
+    skeleton: Skeleton, others: Sequence[ContactSite], point: ContactPoint, bone: str, offset: Floats
+) -> ContactSite:
+    """Makes a user-defined site, on the limb of one of `others` or else on the bone and two ancestors."""
+    limbs, ancestry = dict.fromkeys(site.limb for site in others), skeleton.ancestry(skeleton.index(bone))
     limb = next((it for it in limbs if skeleton.index(it.upper) in ancestry), None)
     limb = limb or _limb_above(skeleton, ancestry, " ".join(point))
     if limb is None or any(other != limb and overlap(skeleton, limb, other) for other in limbs):
@@ -72,15 +72,15 @@ def own_spot(
         )
     if limb.upper == bone and length(offset) < SHORTEST_SEGMENT * skeleton.radius:
         raise RigError(f'Turning {limb.name} does not move the head of "{bone}": put the point further down')
-    return Spot(point, limb, bone, offset, is_own=True)
+    return ContactSite(point, limb, bone, offset, is_own=True)
 
 
-def near_the_ground(motion: Motion, legs: Sequence[Limb], spots: Iterable[Spot]) -> list[Spot]:
-    """Returns the spots that ever come about as low as the feet. A sample of the frames is enough."""
+def near_the_ground(motion: Motion, legs: Sequence[Limb], sites: Iterable[ContactSite]) -> list[ContactSite]:
+    """Returns the sites that ever come about as low as the feet. A sample of the frames is enough."""
     pose = forward_kinematics(motion)
     ankles = np.min([pose.heads[:, motion.skeleton.index(leg.end), 2] for leg in legs], axis=0)
     highest = ankles + NEAR_THE_GROUND * limb_length(motion, legs)
-    return [spot for spot in spots if (spot.path(motion)[:, 2] < highest).any()]
+    return [site for site in sites if (site.path(motion)[:, 2] < highest).any()]
 
 
 def _limb_above(skeleton: Skeleton, ancestry: list[int], name: str) -> Limb | None:

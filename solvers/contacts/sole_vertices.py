@@ -39,10 +39,10 @@ def with_sole_vertices(motion: Motion, soles: Sequence[Sole], skin: Skin) -> lis
     skeleton, pose, legs = motion.skeleton, forward_kinematics(motion), [sole.leg for sole in soles]
     scale = float(column_lengths(pose.axes[0, skeleton.index(legs[0].end)]).mean())
     size = limb_length(motion, legs) / scale
-    return [_with_tread(skeleton, sole, skin, size, scale) for sole in soles]
+    return [_with_vertices(skeleton, sole, skin, size, scale) for sole in soles]
 
 
-def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: float) -> Sole:
+def _with_vertices(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: float) -> Sole:
     """Refits one sole. `size` is the leg's length in armature space, and `scale` takes that to the world."""
     (_, lower, foot), toe = sole.leg.joints(skeleton), skeleton.index(sole.leg.bones[-1])
     ankle, ball = skeleton.rest_heads[foot], skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ sole.ball
@@ -68,7 +68,7 @@ def _with_tread(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scale: 
         heel=in_bone(foot, bottom + min(along.min(), -WELT * size) * forward),
         tip=in_bone(toe, bottom + max(along.max(), 0) * forward),
         thickness=depth * scale,
-        tread=SoleVertices(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
+        vertices=SoleVertices(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
     )
 
 

@@ -27,14 +27,14 @@ from ..maths.vectors import (
     unit,
 )
 from .curves import SOLE, ContactPoint
-from .points import Spot
+from .points import ContactSite
 
 HEEL, BALL = PARTS = SOLE
 MIN_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
 MIN_SMOOTHING, MAX_SMOOTHING = 0.015, 0.07  # seconds
 WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
-SPOT_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
+SITE_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
 
 
@@ -54,7 +54,7 @@ class Sole:
     The heel is right below the ankle, level with the ball, when the foot is flat. Both are
     `thickness` above the ground, in the world, as far as the rest pose tells.
 
-    A sole that comes from the skin has its vertices in `tread`. Its `heel` and `tip` are their ends,
+    A sole that comes from the skin has its vertices in `vertices`. Its `heel` and `tip` are their ends,
     and are raised by `thickness` only once they are in the world.
     An animal's foot `is_paw`. One that stands steeply, on its ball alone, has its heel there too.
     """
@@ -65,7 +65,7 @@ class Sole:
     ball: Floats
     tip: Floats
     thickness: float
-    tread: SoleVertices | None = None
+    vertices: SoleVertices | None = None
     is_paw: bool = False
     has_heel: bool = True
 
@@ -105,17 +105,17 @@ class Foot:
 
 @dataclass(frozen=True, eq=False)
 class Feet:
-    """The trajectories of all feet and `spots` (frames, 3) of a motion, with its leg length and rate.
+    """The trajectories of all feet and `sites` (frames, 3) of a motion, with its leg length and rate.
 
-    `shoulders` has, for each spot, the path of the joint that its limb hangs from. `origin` is the height
+    `shoulders` has, for each site, the path of the joint that its limb hangs from. `origin` is the height
     of the armature's origin if the character was modelled standing on that, and else None.
     """
 
     each: tuple[Foot, ...]
     leg_length: float
     rate: float
-    spots: Mapping[Spot, Floats] = field(default_factory=dict)
-    shoulders: Mapping[Spot, Floats] = field(default_factory=dict)
+    sites: Mapping[ContactSite, Floats] = field(default_factory=dict)
+    shoulders: Mapping[ContactSite, Floats] = field(default_factory=dict)
     origin: float | None = None
     has_skin: bool = False
 
@@ -157,12 +157,12 @@ class Feet:
 
     @cached_property
     def points(self) -> Floats:
-        """(frames, points, 3), in leg lengths: smoothed positions of each heel and ball, then each spot.
+        """(frames, points, 3), in leg lengths: smoothed positions of each heel and ball, then each site.
 
         Each is lowered to the surface that it would rest on.
         """
         points = [it - foot.thickness * UP for foot in self.each for it in (foot.heel, foot.ball)]
-        points += [path - SPOT_RADIUS * self.leg_length * UP for path in self.spots.values()]
+        points += [path - SITE_RADIUS * self.leg_length * UP for path in self.sites.values()]
         stacked = join([join(parts) for parts in zip(*map(split, points), strict=True)])
         return self.smooth(stacked / self.leg_length)
 
@@ -172,14 +172,14 @@ def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
     return tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
 
 
-def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()) -> Feet:
-    """Computes the world-space trajectories of these soles and spots, in the order given."""
+def track_feet(motion: Motion, soles: Sequence[Sole], sites: Sequence[ContactSite] = ()) -> Feet:
+    """Computes the world-space trajectories of these soles and sites, in the order given."""
     pose, skeleton = forward_kinematics(motion), motion.skeleton
 
     def track(sole: Sole) -> Foot:
         hip, _, ankle = sole.leg.joints(skeleton)
         toe = skeleton.index(sole.leg.bones[-1])
-        rise = sole.thickness * UP * (sole.tread is not None)
+        rise = sole.thickness * UP * (sole.vertices is not None)
         ball = pose.point(toe, sole.ball)
         return Foot(
             leg=sole.leg,
@@ -194,25 +194,25 @@ def track_feet(motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot] = ()
             is_paw=sole.is_paw,
             has_heel=sole.has_heel,
             paw_rise=paw_rise(sole, soles),
-            bottom=lowest_of_skin(motion, sole) if sole.tread else None,
+            bottom=lowest_of_skin(motion, sole) if sole.vertices else None,
         )
 
-    is_modelled = all(sole.tread is not None or sole.thickness > 0 for sole in soles)
+    is_modelled = all(sole.vertices is not None or sole.thickness > 0 for sole in soles)
     return Feet(
         tuple(track(sole) for sole in soles),
         limb_length(motion, [sole.leg for sole in soles]),
         motion.rate,
-        spots={spot: spot.path(motion) for spot in spots},
-        shoulders={spot: pose.heads[:, skeleton.index(spot.limb.upper)] for spot in spots},
+        sites={site: site.path(motion) for site in sites},
+        shoulders={site: pose.heads[:, skeleton.index(site.limb.upper)] for site in sites},
         origin=float(motion.placement[0, 2, 3]) if is_modelled else None,
-        has_skin=all(sole.tread is not None for sole in soles),
+        has_skin=all(sole.vertices is not None for sole in soles),
     )
 
 
 def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
     """(frames,): the height of the lowest sole vertex, under linear blend skinning by foot and toe."""
-    assert sole.tread is not None
-    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.tread
+    assert sole.vertices is not None
+    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.vertices
     heights = np.zeros((len(shares), len(motion)))
     for name, points, weights in ((sole.leg.end, on_foot, 1 - shares), (sole.leg.bones[-1], on_toe, shares)):
         bone = motion.skeleton.index(name)
@@ -244,4 +244,4 @@ def travel_underfoot(heels: Floats, balls: Floats, heel: Flags, ball: Flags) -> 
 
 def paw_rise(sole: Sole, soles: Sequence[Sole]) -> float:
     """How much higher the ball of a paw, or of a skinned foot, stands than the lowest one's."""
-    return sole.thickness - min(other.thickness for other in soles) if sole.is_paw or sole.tread else 0
+    return sole.thickness - min(other.thickness for other in soles) if sole.is_paw or sole.vertices else 0

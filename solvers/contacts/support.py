@@ -22,14 +22,14 @@ from ..maths.vectors import LEVEL, TINY, Flags, Floats, join, length
 from ..maths.viterbi import decode
 from .drift import likely_support, lower_envelope, plausible_drift, quick_drift
 from .floor import sole_height
-from .points import Spot
+from .points import ContactSite
 from .soles import MIN_FRAMES, Feet, Sole, track_feet
 from .treadmill import treadmill_velocity
 
 # Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
 SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.
 TREADMILL_SHARE = 0.42  # The same on a treadmill, whose speed keyed feet seldom agree on.
-SOLE_HEIGHT, SPOT_HEIGHT = (0.04, 0.1), (0.07, 0.11)  # Over the floor.
+SOLE_HEIGHT, SITE_HEIGHT = (0.04, 0.1), (0.07, 0.11)  # Over the floor.
 NEEDED_HEIGHT = (0.3, 0.4)  # The same for a hand with the feet above it, which a capture often has high.
 HANDOVER_SECONDS = 1.2  # Around a foot on a stair, the body comes onto that stair within this time.
 PROPPING, SPRAWLING = (0.2, 0.35), (0.03, 0.12)  # From a limb's root down to its point, over its reach.
@@ -72,16 +72,16 @@ _FOUND: WeakKeyDictionary[Motion, tuple[object, list[tuple[slice, Support]]]] = 
 
 
 def support_by_shot(
-    motion: Motion, soles: Sequence[Sole], spots: Sequence[Spot]
+    motion: Motion, soles: Sequence[Sole], sites: Sequence[ContactSite]
 ) -> list[tuple[slice, Support]]:
     """Returns the support of each shot that is long enough, cached. A figure on its side has none."""
-    key, legs = (tuple(soles), tuple(spots)), [sole.leg for sole in soles]
+    key, legs = (tuple(soles), tuple(sites)), [sole.leg for sole in soles]
     if motion not in _FOUND or _FOUND[motion][0] != key:
         every = () if is_on_its_side(motion, legs) else shots(motion, legs)
         long = [shot for shot in every if shot.stop - shot.start >= MIN_FRAMES]
         _FOUND[motion] = (
             key,
-            [(it, find_support(track_feet(excerpt(motion, it), soles, spots))) for it in long],
+            [(it, find_support(track_feet(excerpt(motion, it), soles, sites))) for it in long],
         )
     return _FOUND[motion][1]
 
@@ -107,17 +107,17 @@ def find_support(feet: Feet) -> Support:
 
 
 def _heights(feet: Feet) -> Floats:
-    """(frames, points): the height of each sole's underside, for both heel and ball, and of each spot."""
+    """(frames, points): the height of each sole's underside, for both heel and ball, and of each site."""
     soles = feet.smooth(join([sole_height(foot, feet) - foot.thickness for foot in feet.each]))
-    spots = feet.points[:, 2 * len(feet.each) :, 2]
-    return np.concatenate([np.repeat(soles / feet.leg_length, 2, axis=1), spots], axis=1)
+    sites = feet.points[:, 2 * len(feet.each) :, 2]
+    return np.concatenate([np.repeat(soles / feet.leg_length, 2, axis=1), sites], axis=1)
 
 
 def _needed(feet: Feet, heights: Floats) -> Floats:
     """(frames, points), from 0 to 1: high around frames where a hand is well below all feet."""
     count = 2 * len(feet.each)
     below = signals.ease(heights[:, :count].min(axis=1, keepdims=True) - heights, *SOLE_HEIGHT)
-    grips = np.array([False] * count + [spot.grips for spot in feet.spots])
+    grips = np.array([False] * count + [site.grips for site in feet.sites])
     return signals.envelope(below * grips, 0.2 * feet.rate) if grips.any() else np.zeros_like(heights)
 
 
@@ -131,11 +131,11 @@ def _contact(feet: Feet, heights: Floats, needed: Floats, is_slow: Flags) -> Flo
     highest = ndimage.maximum_filter1d(floor, window)[:, None]
     over = soles - np.minimum(lower_envelope(soles, feet, may_climb=True), highest)
     of_soles = (1 - signals.ease(over, *SOLE_HEIGHT)) * ~_slow_lifts(soles, is_slow[:, :count], feet)
-    if not feet.spots:
+    if not feet.sites:
         return of_soles
     # Hands and knees are looked for on the floor of the feet alone.
     over = heights[:, count:] - ndimage.minimum_filter1d(soles.min(axis=1), 2 * window + 1)[:, None]
-    near = 1 - signals.ease(np.maximum(over, -over / 2), *SPOT_HEIGHT)  # Far under the floor is not on it.
+    near = 1 - signals.ease(np.maximum(over, -over / 2), *SITE_HEIGHT)  # Far under the floor is not on it.
     in_need = 1 - signals.ease(over, *NEEDED_HEIGHT)
     return np.concatenate([of_soles, np.maximum(near, in_need * needed[:, count:])], axis=1)
 
@@ -164,10 +164,10 @@ def _load(feet: Feet) -> Floats:
     for foot in feet.each:
         drop = np.minimum(foot.hip[:, 2], feet.pelvis[:, 2]) - np.minimum(foot.heel, foot.ball)[:, 2]
         loads += [signals.ease(drop / feet.leg_length, *(SPRAWLING if foot.is_paw else PROPPING))] * 2
-    for spot, path in feet.spots.items():
-        limb = feet.shoulders[spot] - path
+    for site, path in feet.sites.items():
+        limb = feet.shoulders[site] - path
         slope = limb[:, 2] / max(float(length(limb).max()), TINY)
-        loads.append(np.ones(len(path)) if spot.is_own else signals.ease(slope, *PROPPING))
+        loads.append(np.ones(len(path)) if site.is_own else signals.ease(slope, *PROPPING))
     return join(loads)
 
 
@@ -220,7 +220,7 @@ def _is_stiller(feet: Feet) -> Flags:
     That is on the whole, as in an idle, or all through a step, as on stairs.
     A bare capture's feet are given the benefit of the doubt, since they may be noisier than its root.
     """
-    if feet.origin is None and not feet.spots:
+    if feet.origin is None and not feet.sites:
         return np.ones(feet.points.shape[:2], bool)
     speeds = (length(feet.velocity(it, 0.1)) for it in (feet.points, feet.pelvis / feet.leg_length))
     points, body = (ndimage.uniform_filter1d(it, feet.window(HANDOVER_SECONDS), axis=0) for it in speeds)

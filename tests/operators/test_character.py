@@ -13,7 +13,7 @@ from support.characters import add_bone
 from support.creatures import CREATURES, walking
 from support.figures import FINGERS, body
 from support.stage import action_of, activate, assert_refused
-from surefoot.scene.clip.analysis import spots_of
+from surefoot.scene.clip.analysis import sites_of
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.curves import assign, every_curve
 from surefoot.scene.jobs.graph.sources import read_rig
@@ -56,7 +56,7 @@ def test_the_first_job_stores_every_role_and_renaming_does_no_harm(clip, tmp_pat
 def test_a_corrected_hand_serves_contacts_the_graph_and_retarget(clip):
     ops.edit_character()
     clip.surefoot.roles["Left Hand"].bone = "LeftForeArmRoll"
-    assert next(it.bone for it in spots_of(clip) if it.name == "Left Hand") == "LeftForeArmRoll"
+    assert next(it.bone for it in sites_of(clip) if it.name == "Left Hand") == "LeftForeArmRoll"
     assert read_rig(clip).character.arms[0].end == "LeftForeArmRoll"
     hero = create_armature("Hero", body(FINGERS))
     ops.map_bones(source="Clip")

@@ -72,10 +72,10 @@ def test_retarget_keeps_a_source_whose_height_drifts_fast_out_of_the_floor():
 
 def harms_of(job, motion):
     stage.new_scene()
-    before, case = read_analysed_clip(add(motion), motion.rate, as_shown=True)
+    before, analysis = read_analysed_clip(add(motion), motion.rate, as_shown=True)
     JOBS[job]()
     after = read_analysed_clip(bpy.context.object, motion.rate, as_shown=True)[0]
-    return compare(before.motion, after.motion, case.geometry).harms
+    return compare(before.motion, after.motion, analysis.geometry).harms
 
 
 def test_the_report_the_list_the_overlay_and_the_batch_give_one_slide():
@@ -121,9 +121,9 @@ def test_the_measured_skin_is_the_one_that_blender_shows(data):
     rig = stage.import_file(data / "other/game/AnimationLibrary_Godot_Standard.gltf")
     assign(rig, next(it for it in bpy.data.actions if it.name.startswith("Death01")))
     (skin,) = (child for child in rig.children if child.type == "MESH" and child.vertex_groups)
-    clip, case = read_analysed_clip(rig, 24)
+    clip, analysis = read_analysed_clip(rig, 24)
     shown = shown_vertices(skin, clip.frames[::8])[..., 2].min(axis=1)
-    assert case.hull.lowest(clip.motion)[::8] == pytest.approx(shown, abs=0.006)
+    assert analysis.hull.lowest(clip.motion)[::8] == pytest.approx(shown, abs=0.006)
 
 
 def test_a_swimmer_is_left_alone():

@@ -14,7 +14,7 @@ from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
-from surefoot.solvers.jobs.denoise import Settings, denoise_channels, denoise_clip
+from surefoot.solvers.jobs.denoise import DenoiseSettings, denoise_channels, denoise_clip
 from surefoot.solvers.jobs.denoise.noise import noise_levels
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
@@ -32,7 +32,7 @@ def hinge(degrees, rate=120):
 
 
 def denoised(motion, **settings):
-    return denoise_channels(motion, Settings(**settings)).motion
+    return denoise_channels(motion, DenoiseSettings(**settings)).motion
 
 
 @given(st.floats(0.01, 10), st.integers(0, 99))
@@ -141,7 +141,7 @@ def test_strength_scales_the_correction():
 def test_a_span_eases_in_and_out():
     noisy = jittered(WALK)
     changes = degrees_between(
-        denoise_clip(noisy, CHARACTER, CONTACTS, Settings(span=range(100, 200)))[0].motion, noisy
+        denoise_clip(noisy, CHARACTER, CONTACTS, DenoiseSettings(span=range(100, 200)))[0].motion, noisy
     )
     assert changes[:100].max() < 1e-9 and changes[200:].max() < 1e-9
     assert 0 < changes[[100, 199]].mean() < 0.1 * changes[120:180].mean()
@@ -215,7 +215,7 @@ def test_half_of_a_pair_of_spikes_that_cancel_is_left_and_listed():
     shifts, spike = np.zeros((2, len(WALK), 3))
     shifts[100, 0], spike[[100, 200], 0] = -0.1, 0.1
     spiked = moved(WALK, 0, spike).carried(shifts)
-    done, verdict = denoise_clip(spiked, CHARACTER, CONTACTS, Settings(placement=False))
+    done, verdict = denoise_clip(spiked, CHARACTER, CONTACTS, DenoiseSettings(placement=False))
     assert np.abs(legs_of(done.motion) - legs_of(WALK)).max() < 0.005
     assert {100} <= {frame for frames in verdict.left for frame in frames} <= set(range(90, 110))
     assert done.spikes == 1

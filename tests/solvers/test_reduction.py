@@ -31,7 +31,7 @@ def reducing(motion, legs=LEGS):
     ]
     feet = reduction.foot_probes(motion.skeleton, fit_soles(motion, LEGS), CONTACTS, 0.85)
     rig = reduction.ChannelRig(motion, channels, motion.placement[:, :3, :3])
-    return reduction.reduce_skeleton(rig, legs, [feet], 0.85, reduction.Settings())
+    return reduction.reduce_skeleton(rig, legs, [feet], 0.85, reduction.ReductionSettings())
 
 
 def check_pose(done, motion):

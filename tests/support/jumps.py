@@ -8,10 +8,10 @@ from support.figures import body
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_character
-from surefoot.solvers.contacts.points import usual_spots
+from surefoot.solvers.contacts.points import usual_sites
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
-from surefoot.solvers.jobs.footskate.analysis import find_contacts, recognise
+from surefoot.solvers.jobs.footskate import analyse_clip, find_contacts
 from surefoot.solvers.jobs.physics.fitting import fit_body
 from surefoot.solvers.jobs.physics.subject import subject_of
 from surefoot.solvers.sample_walk import LEGS
@@ -69,11 +69,11 @@ def tucked(motion, flight):
 
 def subject(motion, legs=LEGS, mass=70.0, contacts=None):
     character = find_character(motion.skeleton, legs)
-    case = recognise(
-        motion, legs, usual_spots(character), Skin(np.zeros((0, 3)), None), has_path_constraint=False
+    analysis = analyse_clip(
+        motion, legs, usual_sites(character), Skin(np.zeros((0, 3)), None), has_path_constraint=False
     )
-    weights = fit_body(motion, case.soles, character, mass, metres=1)
-    return subject_of(case, find_contacts(case, contacts), weights, character)
+    weights = fit_body(motion, analysis.soles, character, mass, metres=1)
+    return subject_of(analysis, find_contacts(analysis, contacts), weights, character)
 
 
 def mechanics(motion, body):

@@ -21,7 +21,7 @@ from surefoot.solvers.jobs.graph.graph import build_graph
 from surefoot.solvers.jobs.graph.pruning import prune
 from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
 from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
@@ -91,7 +91,7 @@ def build(recordings, tags=None, metric=None, rig=None):
 
 @cache
 def built(*names, mirror=False):
-    return build([Recording(clip(name), mirror=mirror) for name in names])
+    return build([SourceClip(clip(name), mirror=mirror) for name in names])
 
 
 def bends(*degrees, straight=4.0, bend=2.0):

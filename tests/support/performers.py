@@ -12,8 +12,8 @@ from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.articulation import articulate
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
-from surefoot.solvers.jobs.markers.layout import recognise
-from surefoot.solvers.jobs.markers.solve import Settings, solve_take
+from surefoot.solvers.jobs.markers.layout import analyse_clip
+from surefoot.solvers.jobs.markers.solve import SolveSettings, solve_take
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.progress import finish
 
@@ -109,8 +109,8 @@ def with_gaps(take, seed=0, each=1, longest=0.4):
 
 
 def solve(take, armature=None, **settings):
-    _, layout = recognise(take.labels, built_in_sets())
-    return finish(solve_take(take, layout, segment_sites(), Settings(**settings), armature))
+    _, layout = analyse_clip(take.labels, built_in_sets())
+    return finish(solve_take(take, layout, segment_sites(), SolveSettings(**settings), armature))
 
 
 def solved_joints(solution):

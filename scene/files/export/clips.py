@@ -16,7 +16,7 @@ from bpy.types import Object
 from ....formats import gltf_takes
 from ....formats.animation_files import FileType, UpAxis, file_type, texture_folder
 from ....formats.clip_sizes import ClipSize
-from ....formats.takes import Credit, Take
+from ....formats.takes import AnimationTake, Credit
 from ....formats.whole_files import whole_file
 from ....solvers.animation.node_tree import MAX_SHEAR, NodeTree, deforming_tree
 from ....solvers.errors import RigError
@@ -33,7 +33,7 @@ from ...rig.armature import armature_of, read_skeleton
 from ..casting import Roles, Values, kept_animation, play, shape_keys
 from ..file_operators import exporter, run_file_operator
 from . import fbx_takes
-from .layout import TO_FILE_AXES, Layout
+from .layout import TO_FILE_AXES, ExportLayout
 from .proxies import Proxies, add_bare_skeleton, node_tag
 from .sampling import Parent, Sampled, find_parents, sample, skinning_rig
 from .textures import images_of, is_missing, read_textures
@@ -171,7 +171,7 @@ def _layout(
     samples: Sequence[Sampled],
     kind: FileType,
     settings: ExportSettings,
-) -> tuple[Layout, float]:
+) -> tuple[ExportLayout, float]:
     """The file's node layout, and its unit in metres. In FBX, a character in centimetres stays in them."""
     trees, is_fbx, top = dict(trees), kind is FileType.FBX, next(iter(parents))
     # A game needs one skeleton for all its clips, and without a skin no shear shows.
@@ -187,16 +187,18 @@ def _layout(
     unit = (settings.unit or (CENTIMETRE if is_in_centimetres else 1)) if is_fbx else 1
     applied = size if settings.unit or is_in_centimetres else 1
     scale = applied * scene_unit() / unit
-    return Layout(parents, trees, still, is_fbx, settings.up if is_fbx else "Y", scale, 1 / applied), unit
+    return ExportLayout(
+        parents, trees, still, is_fbx, settings.up if is_fbx else "Y", scale, 1 / applied
+    ), unit
 
 
 def _takes(
-    layout: Layout,
+    layout: ExportLayout,
     clips: Sequence[ExportClip],
     samples: Sequence[Sampled],
     settings: ExportSettings,
     written: Written,
-) -> Iterator[Take]:
+) -> Iterator[AnimationTake]:
     """Builds the takes. What moves in one clip is keyed in all, so that none inherits another's pose."""
     moving, morphing, keyed = layout.moving(samples), layout.morphing(samples), None
     is_skinned = any(skinning_rig(obj, layout.trees) for obj in layout.parents)
@@ -219,9 +221,9 @@ def _takes(
 
 def _write_character(
     draft: Path,
-    takes: Sequence[Take],
+    takes: Sequence[AnimationTake],
     proxies: Proxies,
-    layout: Layout,
+    layout: ExportLayout,
     unit: float,
     settings: ExportSettings,
 ) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ....formats.takes import CONTACTS, NODE_TAG, Credit, Take, contacts_text
+from ....formats.takes import CONTACTS, NODE_TAG, AnimationTake, Credit, contacts_text
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats
 from ...fcurves.contact_curves import PREFIX
@@ -34,7 +34,7 @@ TRANSFORMS = ((b"Lcl Translation", b"T", 0.0), (b"Lcl Rotation", b"R", 0.0), (b"
 
 def add_takes(
     path: Path,
-    takes: Sequence[Take],
+    takes: Sequence[AnimationTake],
     credit: Credit,
     textures: Mapping[str, Texture],
     hidden: Collection[str],
@@ -72,7 +72,7 @@ class _Document:
                 self.models[tag.props[4].decode()] = it
             remove_property(it, NODE_TAG.encode())
 
-    def add_take(self, take: Take) -> None:
+    def add_take(self, take: AnimationTake) -> None:
         name, end = take.name.encode(), _ticks(take.seconds[-1])
         stack, layer = self._new(b"AnimationStack", name), self._new(b"AnimationLayer", name)
         self._connect(layer, stack)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
-from ....formats.takes import Take, Track, is_still
+from ....formats.takes import AnimationTake, Track, is_still
 from ....solvers.animation.node_tree import ORIGIN, NodeTree
 from ....solvers.maths.vectors import Flags, Floats
 from .proxies import node_tag
@@ -18,7 +18,7 @@ FBX_AXES = {"CAMERA": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]), "LIGHT": T
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ExportLayout:
     """The nodes of a file. Lengths are multiplied by `scale`, and the topmost nodes by `root_scale` too.
 
     `still` is where the objects are when no take plays.
@@ -61,7 +61,7 @@ class Layout:
         moving: Collection[Object],
         morphing: Collection[Object],
         keyed_bones: Mapping[Object, Collection[str]] | None,
-    ) -> tuple[Take, float]:
+    ) -> tuple[AnimationTake, float]:
         """Builds one clip's take, and returns it with the largest shear that it cannot represent.
 
         Bones at rest that are not among the `keyed_bones` are left out, so that a clip of one arm stays one.
@@ -83,7 +83,7 @@ class Layout:
         if not tracks and not morphing:  # A take needs a channel, to have a length.
             return self.take(name, frames, rate, clip, moving, morphing, None)
         weights = {tags[obj]: clip.weights[obj] for obj in self.parents if obj in morphing}
-        return Take(
+        return AnimationTake(
             name, frames, rate, tracks, weights, {tags[obj]: it for obj, it in clip.contacts.items()}
         ), shear
 

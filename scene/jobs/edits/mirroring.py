@@ -15,7 +15,7 @@ from ....solvers.errors import RigError
 from ....solvers.jobs import mirror as solver
 from ....solvers.jobs.mirror import Mirror, other_side
 from ....solvers.maths.vectors import Floats, length
-from ...clip.analysis import spots_of
+from ...clip.analysis import sites_of
 from ...clip.clips import Clip
 from ...clip.placing import read_placing
 from ...clip.rekeying import RekeyedCurves, rekey_motion, rekey_placement
@@ -57,7 +57,7 @@ def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
     mirror = solver.find_mirror(motion, legs)
     travels = not is_held(obj) and any(moves_object(it) and plays(it) for it in curves)
     image = solver.mirror_clip(motion, legs, mirror, travels)
-    own, known = read_contacts(obj, curves.action, frames), [spot.point for spot in spots_of(obj)]
+    own, known = read_contacts(obj, curves.action, frames), [site.point for site in sites_of(obj)]
     contacts, planted = (
         it and solver.mirror_contacts(it, legs, mirror.twins, known) for it in (own, own or detected)
     )

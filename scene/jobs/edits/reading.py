@@ -9,7 +9,7 @@ from ....solvers.contacts import Contacts
 from ....solvers.contacts.metrics import Flaws, measure
 from ....solvers.contacts.soles import MIN_FRAMES
 from ....solvers.errors import ClipError, RigError
-from ....solvers.jobs.footskate.analysis import find_contacts
+from ....solvers.jobs.footskate import find_contacts
 from ....solvers.maths.vectors import Floats
 from ...clip.analysis import read_analysed_clip
 from ...clip.clips import Clip, read_clip
@@ -47,8 +47,8 @@ def read_flaws(obj: Object, rate: float, frames: Floats) -> tuple[Flaws | None, 
     Both are None where there are no feet to measure.
     """
     try:
-        clip, case = read_analysed_clip(obj, rate)
+        clip, analysis = read_analysed_clip(obj, rate)
     except (RigError, ClipError):
         return None, None
     is_needed = len(clip.frames) == len(frames) and not has_contacts(obj, Curves(obj).action)
-    return measure(case.motion, case.geometry), find_contacts(case) if is_needed else None
+    return measure(analysis.motion, analysis.geometry), find_contacts(analysis) if is_needed else None

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Action, Object
 
-from ....solvers.jobs.graph.settings import TagRange, Travel, Wandering
+from ....solvers.jobs.graph.settings import FollowSettings, TagRange, Wandering
 from ...context import chosen_object
 from ...stored import record_of
 from .settings import plain_tag
@@ -17,13 +17,13 @@ class PathOptions:
     curve: Object | None
     ground: Object | None
     use_speed: bool
-    travel: Travel
+    travel: FollowSettings
 
 
 def read_path_wish(request: Any) -> PathOptions:
     """Reads a request from anything with the fields of a `PathRequest`. Objects may be given by name."""
     tags = tuple(TagRange(plain_tag(it.name), it.start, it.end) for it in request.tags)
-    travel = Travel(
+    travel = FollowSettings(
         request.seed,
         request.start_at_rest,
         request.end_at_rest,

@@ -13,7 +13,7 @@ from ....solvers.animation.motion import Motion
 from ....solvers.character.grafts import grafts_of, with_legs_joined
 from ....solvers.errors import ClipError, GraphError, RigError
 from ....solvers.jobs.graph.root_space import RootSpaceRig
-from ....solvers.jobs.graph.shots import Recording
+from ....solvers.jobs.graph.shots import SourceClip
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import check_stated_rate, rate_was_dropped
 from ...clip.reading import read_keyed_motion
@@ -100,12 +100,12 @@ class Source:
             raise ClipError(f'"{self.action.name}": {error}') from error
         return with_legs_joined(keyed, rig.legs)
 
-    def recording(self, rig: RootSpaceRig) -> Recording:
+    def recording(self, rig: RootSpaceRig) -> SourceClip:
         check_format(self.action)
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        return Recording(
+        return SourceClip(
             self.motion(rig), contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves)
         )
 

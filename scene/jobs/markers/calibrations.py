@@ -21,7 +21,7 @@ from ...stored import check_format
 from .stored import calibration_record
 
 
-class Target(NamedTuple):
+class SolveTarget(NamedTuple):
     """An armature to solve onto. `placement` (4, 4) is its world matrix in metres, which a solve keeps."""
 
     rig: MarkerRig
@@ -29,7 +29,7 @@ class Target(NamedTuple):
     placement: Floats
 
 
-def read_target(obj: Object, placement: Floats, use_calibration: bool) -> Target:
+def read_target(obj: Object, placement: Floats, use_calibration: bool) -> SolveTarget:
     skeleton = read_skeleton(obj)
     size = np.cbrt(np.linalg.det(placement[:3, :3]))
     if size <= 0 or not np.allclose(
@@ -44,7 +44,7 @@ def read_target(obj: Object, placement: Floats, use_calibration: bool) -> Target
         raise RigError(f'"{rig.skeleton.names[hips]}" cannot move: turn off its Connected setting')
     joint_offsets = size * rig.joint_offsets
     calibration = _read_calibration(obj, joint_offsets) if use_calibration else None
-    return Target(rig, Armature(joint_offsets, rig.locked, calibration), placement)
+    return SolveTarget(rig, Armature(joint_offsets, rig.locked, calibration), placement)
 
 
 def _read_calibration(obj: Object, joint_offsets: Floats) -> StoredCalibration | None:

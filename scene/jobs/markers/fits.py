@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ....solvers.jobs.markers.repair import Fault, Repair
+from ....solvers.jobs.markers.repair import MarkerFault, Repair
 from ....solvers.jobs.markers.review import Fit
 from ...fcurves.curves import Curves, assign, assigned_action, set_choice, set_points
 from .point_tables import FILLED, new_mesh, read_flags, read_points
@@ -60,7 +60,9 @@ def store_fit(take: Object, fit: Fit) -> None:
 def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
     """Lists the repairs on the take. If there are too many, the shortest fills are left out."""
     spans = take_record(take).repairs
-    gravest = sorted(repairs, key=lambda it: (it.fault not in (Fault.SWAP, Fault.STRAY), -len(it.frames)))
+    gravest = sorted(
+        repairs, key=lambda it: (it.fault not in (MarkerFault.SWAP, MarkerFault.STRAY), -len(it.frames))
+    )
     spans.clear()
     for fault, frames, label, other in sorted(gravest[:MAX_REPAIRS], key=lambda it: it.frames.start):
         add_span(spans, label, frames, fault.value, other)
@@ -68,7 +70,7 @@ def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
 
 def read_repairs(take: Object) -> list[Repair]:
     return [
-        Repair(Fault(span.kind), range(span.first_sample, span.last_sample + 1), span.name, span.other)
+        Repair(MarkerFault(span.kind), range(span.first_sample, span.last_sample + 1), span.name, span.other)
         for span in take_record(take).repairs
     ]
 

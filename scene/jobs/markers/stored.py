@@ -17,11 +17,11 @@ from bpy.props import (
 from bpy.types import Action, Object, PropertyGroup
 
 from ....solvers.jobs.markers.catalogue import HEAVIEST, sites
-from ....solvers.jobs.markers.solve import Settings
+from ....solvers.jobs.markers.solve import SolveSettings
 from ...context import go_to
 from ...records import OVERRIDABLE, Records
 
-DEFAULTS = Settings()
+DEFAULTS = SolveSettings()
 # The settings of a solve, which the take keeps for the sidebar and the operator also offers to scripts.
 ARMATURE: dict[str, Any] = {
     "name": "Armature",

@@ -9,7 +9,7 @@ from bpy.types import Mesh, Object
 
 from ....formats.clip_sizes import ClipSize
 from ....solvers.errors import MarkerError
-from ....solvers.jobs.markers.edits import Change, Edit, edited, edited_labels
+from ....solvers.jobs.markers.edits import Edit, EditKind, edited, edited_labels
 from ....solvers.jobs.markers.take import Take
 from ....solvers.maths.vectors import Floats, transform
 from ...context import current_scene, scene_fps, scene_unit
@@ -118,7 +118,7 @@ def placed(points: Floats, matrix: Any) -> Floats:
 
 def read_edits(obj: Object) -> list[Edit]:
     return [
-        Edit(Change(edit.kind), range(edit.first_sample, edit.last_sample + 1), edit.name, edit.other)
+        Edit(EditKind(edit.kind), range(edit.first_sample, edit.last_sample + 1), edit.name, edit.other)
         for edit in take_record(obj).edits
     ]
 

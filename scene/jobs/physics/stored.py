@@ -5,7 +5,7 @@ from typing import Any, cast
 from bpy.props import FloatProperty, IntProperty, PointerProperty
 from bpy.types import Object, PropertyGroup
 
-from ....solvers.jobs.physics.settings import Settings
+from ....solvers.jobs.physics.settings import PhysicsSettings
 from ...records import OVERRIDABLE, Records, stamp
 from ...stored import check_format
 
@@ -25,7 +25,9 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 def setting(name: str, **options: Any) -> Any:
     """The float property for one of `SETTINGS`, for the record or for an operator."""
-    return FloatProperty(**SETTINGS[name], default=getattr(Settings(), name), min=0, max=1e6, **options)
+    return FloatProperty(
+        **SETTINGS[name], default=getattr(PhysicsSettings(), name), min=0, max=1e6, **options
+    )
 
 
 class PhysicsRecord(PropertyGroup):

@@ -4,7 +4,7 @@ from bpy.types import Action, Object
 
 from ....solvers.contacts import Contacts
 from ....solvers.errors import ClipError
-from ....solvers.jobs.footskate.analysis import find_contacts
+from ....solvers.jobs.footskate import find_contacts
 from ....solvers.jobs.physics.fitting import fit_body, massive_bones
 from ....solvers.jobs.physics.subject import Subject, subject_of
 from ...clip.analysis import read_analysed_clip
@@ -19,12 +19,12 @@ def read_subject(
 ) -> tuple[Clip, Subject, Contacts]:
     """Reads the clip, its physical body and its contacts: those of `with_contacts`, or else detected."""
     _, skeleton, character = read_rigged(obj)
-    clip, case = read_analysed_clip(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
+    clip, analysis = read_analysed_clip(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)
     body = fit_body(
-        case.motion, case.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
+        analysis.motion, analysis.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
     )
-    contacts = find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
-    if not contacts.planted.any() and find_contacts(case).planted.any():
+    contacts = find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
+    if not contacts.planted.any() and find_contacts(analysis).planted.any():
         raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
-    return clip, subject_of(case, contacts, body, character), contacts
+    return clip, subject_of(analysis, contacts, body, character), contacts

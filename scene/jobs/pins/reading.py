@@ -11,8 +11,8 @@ from ....solvers.animation.skeleton import Skeleton
 from ....solvers.contacts.lock.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
 from ....solvers.ik.controls import ControlRig
-from ....solvers.jobs.footskate import analysis
-from ....solvers.jobs.pins import LimitModel, Pin, Settings, limit_model_of
+from ....solvers.jobs import footskate
+from ....solvers.jobs.pins import LimitModel, Pin, PinSettings, limit_model_of
 from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import Clip, clip_frames, read_clip
@@ -54,7 +54,7 @@ class PinnedClip:
 
 
 def read_pinned_clip(
-    obj: Object, stored: Sequence[Any], settings: Settings, stated_rate: float, with_contacts: Action
+    obj: Object, stored: Sequence[Any], settings: PinSettings, stated_rate: float, with_contacts: Action
 ) -> PinnedClip:
     """Reads the assigned action for pinning. Contacts are those of `with_contacts`, or else are detected."""
     curves, carried = FixedCurves(obj), carried_frames(obj)
@@ -76,19 +76,19 @@ def read_pinned_clip(
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
         part, clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
-    case = analysis.recognise(clip.motion, clip.legs, clip.spots, read_skin(obj), carried is not None)
-    case = case if len(clip.frames) == len(every) else replace(case, cycle=None)
-    contacts = analysis.find_contacts(case, read_contacts(obj, with_contacts, clip.frames))
+    analysis = footskate.analyse_clip(clip.motion, clip.legs, clip.sites, read_skin(obj), carried is not None)
+    analysis = analysis if len(clip.frames) == len(every) else replace(analysis, cycle=None)
+    contacts = footskate.find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
     return PinnedClip(
         every,
         part,
         clip,
         bones,
         limit_model,
-        Supports(case.soles, case.spots, contacts),
+        Supports(analysis.soles, analysis.sites, contacts),
         [read_pin(obj, rig, pin, clip.frames) for pin in stored],
         goes_round,
-        case.cycle if goes_round else None,
+        analysis.cycle if goes_round else None,
         carried is not None,
     )
 
@@ -112,7 +112,7 @@ def _read_near(
     every: Floats,
     stored: Sequence[Any],
     bones: set[str],
-    settings: Settings,
+    settings: PinSettings,
     stated_rate: float,
     is_slow: bool,
 ) -> tuple[slice, Clip]:

@@ -15,7 +15,7 @@ from bpy.props import (
 from bpy.types import Object, PoseBone, PropertyGroup
 from mathutils import Matrix, Vector
 
-from ....solvers.jobs.pins import Settings
+from ....solvers.jobs.pins import PinSettings
 from ...context import current_scene, go_to
 from ...records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
 from ...rig.armature import pose_bones
@@ -51,7 +51,7 @@ LABELS: dict[str, dict[str, Any]] = {
     "ease": {
         "name": "Ease",
         "description": "Seconds of the performance in which the body makes for a pin, and comes back from it",
-        "default": Settings().ease,
+        "default": PinSettings().ease,
         "min": 0.1,
         "max": 5,
         "unit": "TIME_ABSOLUTE",

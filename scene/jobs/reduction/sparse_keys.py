@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ....solvers.jobs.reduction import Channel, ChannelRig, Keys
+from ....solvers.jobs.reduction import Channel, ChannelRig, HermiteKeys
 from ....solvers.jobs.reduction.rig import OBJECT
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats, compose, inverse
@@ -63,7 +63,7 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
 
 
 def write_keys(
-    obj: Object, paths: Sequence[str], keys: Sequence[Keys | None], frames: Floats
+    obj: Object, paths: Sequence[str], keys: Sequence[HermiteKeys | None], frames: Floats
 ) -> list[FCurve]:
     """Replaces the keys of these channels in the assigned action, and returns their curves."""
     curves, written = Curves(obj), []

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ....solvers.animation.kinematics import Pose
 from ....solvers.animation.skeleton import Skeleton
-from ....solvers.jobs.reduction import Keys, Probes
+from ....solvers.jobs.reduction import HermiteKeys, Probes
 from ....solvers.jobs.reduction.influence import Batches, Measure
 from ...clip.keyed import KeyedClip
 from ...clip.sampling import sample_pose
@@ -40,7 +40,7 @@ def measuring(
     with from_the_start(obj, result):
         truth = [places for _, places in _evaluate(obj, clip, probes)]
 
-    def measure(keys: list[Keys | None]) -> Batches:
+    def measure(keys: list[HermiteKeys | None]) -> Batches:
         with from_the_start(obj, result), trial_action(obj):
             write_keys(obj, paths, keys, clip.frames)
             for (frames, places), true in zip(_evaluate(obj, clip, probes), truth, strict=True):

@@ -17,7 +17,7 @@ from ...maths.vectors import Floats, length
 from .. import Contacts
 from ..comparison import Comparison, Harm
 from ..metrics import ContactGeometry, Flaws, measure
-from ..points import Spot
+from ..points import ContactSite
 from ..sole_fitting import fit_soles
 from ..soles import MIN_FRAMES, Feet, Sole, contact_points, track_feet
 from ..treadmill import over_ground
@@ -25,8 +25,8 @@ from .floor import floor_within
 from .placing.terrain import land
 from .plants import Plant, judge_plants, shortfall
 from .root import topmost
-from .settings import Settings
-from .shot import Supports, lock, with_spots_held
+from .settings import LockSettings
+from .shot import Supports, lock, with_sites_held
 
 FADE_SECONDS = 0.2
 HOPELESS_MISS, SEAMLESS = 0.05, 0.015  # metres at human size
@@ -41,7 +41,7 @@ class Joins(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Locked:
-    """The lock's output: the `motion`, and in `misses` the `shortfall` (frames,) of each foot and spot.
+    """The lock's output: the `motion`, and in `misses` the `shortfall` (frames,) of each foot and site.
 
     `travel` (frames, 3) is how far the body has walked on its treadmill, where the clip is in place.
     `opens_loop` tells that the ends met before, and no longer do.
@@ -77,18 +77,18 @@ def clean_feet(
     motion: Motion,
     legs: Sequence[Limb],
     contacts: Contacts,
-    settings: Settings | None = None,
+    settings: LockSettings | None = None,
     soles: Sequence[Sole] = (),
-    spots: Sequence[Spot] = (),
+    sites: Sequence[ContactSite] = (),
 ) -> Cleanup:
     """Holds each planted foot still, changing the motion as little and as smoothly as possible.
 
-    `soles`, one for each leg, are fitted to the clip unless given. `spots` are held where planted too.
+    `soles`, one for each leg, are fitted to the clip unless given. `sites` are held where planted too.
     The contacts are taken as they are; `guard.mend` also revises them.
     """
-    settings = settings or Settings()
+    settings = settings or LockSettings()
     check_limbs(motion.skeleton, legs)
-    geometry = ContactGeometry(soles or fit_soles(motion, legs), spots)
+    geometry = ContactGeometry(soles or fit_soles(motion, legs), sites)
     locked = lock_clip(motion, geometry, contacts, settings)
     return judged(
         measure(motion, geometry, settings.given_floor, settings.is_level), locked, contacts, settings
@@ -103,7 +103,7 @@ def with_travel(cleanup: Cleanup) -> Motion:
     )
 
 
-def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: Settings) -> Cleanup:
+def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: LockSettings) -> Cleanup:
     """Measures a locked motion against the flaws that it had `before`, within the settings' span."""
     after, inside = measure(locked.motion, before.geometry, settings.given_floor, settings.is_level), contacts
     if settings.span is not None:
@@ -116,7 +116,9 @@ def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: Settings
     )
 
 
-def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
+def lock_clip(
+    motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
+) -> Locked:
     """Locks each shot on its own, within the settings' span."""
     span = settings.span if settings.span is not None else range(len(motion))
     feet, parts, done = track_feet(motion, geometry.soles), [], []
@@ -125,7 +127,7 @@ def lock_clip(motion: Motion, geometry: ContactGeometry, contacts: Contacts, set
     for shot in shots(motion, geometry.legs):
         start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
         inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
-        used = [spot for spot in geometry.spots if planted.of(*spot.point).any()]
+        used = [site for site in geometry.sites if planted.of(*site.point).any()]
         if len(inside) >= MIN_FRAMES and (used or planted.stands_on(geometry.legs)):
             joins = Joins(before=start > shot.start, after=stop < shot.stop)
             floor_height = floor_within(slice(start, stop), feet, contacts, settings)
@@ -155,7 +157,7 @@ def _within(frames: range | None, start: int, stop: int) -> range | None:
     return range(frames.start - start, frames.stop - start)
 
 
-def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Joins) -> Locked:
+def _lock_shot(motion: Motion, supports: Supports, settings: LockSettings, joins: Joins) -> Locked:
     soles, contacts, legs = supports.soles, supports.contacts, [sole.leg for sole in supports.soles]
     walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
     travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
@@ -170,10 +172,10 @@ def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Jo
         locked = lock(walking, supports, settings, anchors)[0]
     if settings.ground:
         locked, short = land(locked, soles, supports.contacts, settings.ground)
-        locked = with_spots_held(locked, supports)
+        locked = with_sites_held(locked, supports)
         errors = [error + more for error, more in zip(errors, short, strict=True)]
     misses = {leg.name: shortfall(error * before.to_human) for leg, error in zip(legs, errors, strict=True)}
-    misses |= {it.name: shortfall(_slip(it, locked, contacts) * before.to_human) for it in supports.spots}
+    misses |= {it.name: shortfall(_slip(it, locked, contacts) * before.to_human) for it in supports.sites}
 
     result = blend(walking, locked, settings.strength * _fade(motion.seconds, joins))
     opens_loop = _seam(before) < SEAMLESS < _seam(track_feet(result, soles)) and not settings.is_carried
@@ -181,15 +183,15 @@ def _lock_shot(motion: Motion, supports: Supports, settings: Settings, joins: Jo
     return Locked(result, misses, travel, opens_loop)
 
 
-def _slip(spot: Spot, locked: Motion, contacts: Contacts) -> Floats:
-    """(frames, 3): a spot's remaining horizontal offset from where each of its plants starts."""
-    path, slips = spot.path(locked), np.zeros((len(locked), 3))
-    for stay in signals.spans(contacts.of(*spot.point)):
+def _slip(site: ContactSite, locked: Motion, contacts: Contacts) -> Floats:
+    """(frames, 3): a site's remaining horizontal offset from where each of its plants starts."""
+    path, slips = site.path(locked), np.zeros((len(locked), 3))
+    for stay in signals.spans(contacts.of(*site.point)):
         slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
     return slips
 
 
-def _anchors(feet: Feet, settings: Settings, joins: Joins, in_place: bool) -> list[int]:
+def _anchors(feet: Feet, settings: LockSettings, joins: Joins, in_place: bool) -> list[int]:
     """The frames at which the root keeps its recorded position. An in-place clip needs both ends."""
     frames = settings.period or range(len(feet.pelvis))
     ends = [frames[0], frames[-1]]

@@ -3,10 +3,10 @@
 from .. import Contacts
 from ..floor import Stance, levelled, recorded_stances
 from ..soles import Feet
-from .settings import Floor, Settings
+from .settings import Floor, LockSettings
 
 
-def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Stance]:
+def find_stances(feet: Feet, contacts: Contacts, settings: LockSettings) -> list[Stance]:
     """Every stance, in order of time, on the ground that the settings give it."""
     stances = recorded_stances(feet, [contacts.of(foot.leg.name) for foot in feet.each])
     if (
@@ -16,7 +16,7 @@ def find_stances(feet: Feet, contacts: Contacts, settings: Settings) -> list[Sta
     return levelled(stances, feet, settings.given_floor, settings.is_level)
 
 
-def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: Settings) -> float:
+def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: LockSettings) -> float:
     """The floor height for locking only `frames`: the given one, raised if they are all up a stair."""
     if settings.floor is not Floor.HEIGHT:
         return settings.floor_height

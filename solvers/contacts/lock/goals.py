@@ -10,7 +10,7 @@ from ...maths.vectors import UP, Flags, Floats, compose, cross, dot, inverse, le
 from .. import Contacts
 from ..floor import ball_lift
 from ..soles import BALL, HEEL, Feet, Foot, slip
-from .settings import Floor, Settings
+from .settings import Floor, LockSettings
 
 STEADYING_SECONDS = 0.02
 BLEND_SECONDS, NEAR_SECONDS, LEVELLING_SECONDS = 0.06, 0.04, 0.2
@@ -28,7 +28,7 @@ def blend_width(rate: float, is_paw: bool = False) -> float:
     return max(BLEND_SECONDS * rate, MIN_FOR_PAWS if is_paw else MIN_BLENDED)
 
 
-def levelling_of(feet: Feet, settings: Settings) -> Floats:
+def levelling_of(feet: Feet, settings: LockSettings) -> Floats:
     """(frames,): the share of a foot's own error in height that is corrected."""
     if settings.keeps_heights is None:
         return np.ones(len(feet.pelvis))
@@ -36,7 +36,7 @@ def levelling_of(feet: Feet, settings: Settings) -> Floats:
 
 
 def ankle_goal(
-    foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: Settings
+    foot: Foot, feet: Feet, contacts: Contacts, ground: Floats, rise: Floats, settings: LockSettings
 ) -> EndEffector:
     """Computes one ankle's IK goal, with the plants' corrections blended smoothly into the swings.
 

@@ -15,7 +15,7 @@ from ..metrics import DOUBTFUL_SECONDS, GLIMPSE_SECONDS, VISIBLE_SLIDE, ContactG
 from ..soles import BALL, contact_points
 from .clip import Cleanup, Locked, judged
 from .plants import when_planted
-from .settings import Floor, Settings
+from .settings import Floor, LockSettings
 
 MAX_ROUNDS = 8
 # Lengths are metres at human size.
@@ -24,11 +24,11 @@ ABSORBED = 0.01  # The slide of one plant that a leg takes up with no help from 
 REACH_SECONDS = 0.2  # How far into its swings a plant's correction is felt.
 EXCESS, PATH = "excess", "path"
 
-Lock = Callable[[Contacts, Settings], Locked]
-Strikes = dict[str, Indices]  # For each foot and spot, how often each frame has been harmed.
+Lock = Callable[[Contacts, LockSettings], Locked]
+Strikes = dict[str, Indices]  # For each foot and site, how often each frame has been harmed.
 
 
-def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_guessed: bool) -> Cleanup:
+def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: LockSettings, are_guessed: bool) -> Cleanup:
     """Locks a motion in rounds, relaxing each harmed stretch until none is worse than `before`.
 
     A stretch first keeps its recorded heights, and then has more and more of its plants released. Only the
@@ -75,7 +75,7 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings, are_
     return replace(best, travel=travel, left_out=_still_showing(found, best.comparison))
 
 
-def _without_harm(cleanup: Cleanup, settings: Settings, are_guessed: bool, rounds: int) -> Cleanup | None:
+def _without_harm(cleanup: Cleanup, settings: LockSettings, are_guessed: bool, rounds: int) -> Cleanup | None:
     """Splices recorded poses into harmed stretches, widening them each round. None if harm remains."""
     before, locked, stretches = cleanup.comparison.before, cleanup.motion, list[range]()
     for times in range(rounds):
@@ -101,11 +101,11 @@ def _gains_nothing(cleanup: Cleanup) -> bool:
     return slide <= VISIBLE_SLIDE and not cleanup.comparison.mends_heights
 
 
-def _harms(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> list[Harm]:
+def _harms(cleanup: Cleanup, settings: LockSettings, are_guessed: bool) -> list[Harm]:
     return [*cleanup.comparison.harms, *_out_of_proportion(cleanup, settings, are_guessed)]
 
 
-def _out_of_proportion(cleanup: Cleanup, settings: Settings, are_guessed: bool) -> Iterator[Harm]:
+def _out_of_proportion(cleanup: Cleanup, settings: LockSettings, are_guessed: bool) -> Iterator[Harm]:
     """Yields the stretches where a joint or the root moved much more than the nearby flaws justify."""
     comparison, before = cleanup.comparison, cleanup.comparison.before
     slides = [(stay.frames, stay.slide) for stay in before.stays]
@@ -202,12 +202,12 @@ def _reach(flaws: Flaws) -> int:
 
 
 def _limbs(geometry: ContactGeometry) -> dict[str, Limb]:
-    """The limb that holds each foot and spot, by name."""
-    return {leg.name: leg for leg in geometry.legs} | {spot.name: spot.limb for spot in geometry.spots}
+    """The limb that holds each foot and site, by name."""
+    return {leg.name: leg for leg in geometry.legs} | {site.name: site.limb for site in geometry.sites}
 
 
 def _is_of(name: str, limb: Limb, flaws: Flaws) -> bool:
-    """Whether the foot, the spot or the bone of this `name` is on a limb."""
+    """Whether the foot, the site or the bone of this `name` is on a limb."""
     skeleton, limbs = flaws.motion.skeleton, _limbs(flaws.geometry)
     if name in limbs:
         return limbs[name] == limb
@@ -216,5 +216,5 @@ def _is_of(name: str, limb: Limb, flaws: Flaws) -> bool:
 
 def _points_of(name: str, geometry: ContactGeometry, contacts: Contacts) -> list[ContactPoint]:
     points = [*contact_points([leg for leg in geometry.legs if leg.name == name])]
-    points += [spot.point for spot in geometry.spots if spot.name == name]
+    points += [site.point for site in geometry.sites if site.name == name]
     return [point for point in points if point in contacts.points]

@@ -1,4 +1,4 @@
-"""Locks hands, and other spots on a limb's end effector, by adjusting that limb's IK goal."""
+"""Locks hands, and other sites on a limb's end effector, by adjusting that limb's IK goal."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from ...ik.two_bone import EndEffector, easy_reach
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, compose, inverse, length, scaled, transform, unit, zeros
 from .. import Contacts
-from ..points import Spot
+from ..points import ContactSite
 from .goals import blend_width
 
 FREE_TURN, MAX_TURN = np.radians(35), np.radians(55)  # Of a hand from its mean orientation in a plant.
@@ -23,36 +23,40 @@ SLOWER = 2  # Corrections here can be several times a foot's, and take so much l
 
 
 def spot_width(motion: Motion) -> float:
-    """The decay time of a spot's correction, in frames: `SLOWER` times a foot's."""
+    """The decay time of a site's correction, in frames: `SLOWER` times a foot's."""
     return SLOWER * blend_width(motion.rate)
 
 
-def when_held(limb: Limb, spots: Sequence[Spot], contacts: Contacts) -> Flags:
-    """(frames,): when a limb is held, by its sole or by one of these spots."""
+def when_held(limb: Limb, sites: Sequence[ContactSite], contacts: Contacts) -> Flags:
+    """(frames,): when a limb is held, by its sole or by one of these sites."""
     return np.any(
-        [contacts.of(limb.name), *(contacts.of(*it.point) for it in spots if it.limb == limb)], axis=0
+        [contacts.of(limb.name), *(contacts.of(*it.point) for it in sites if it.limb == limb)], axis=0
     )
 
 
-def spot_goals(
-    motion: Motion, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+def site_goals(
+    motion: Motion, ends: Sequence[ContactSite], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> dict[Limb, EndEffector]:
-    """Returns the legs' `goals`, adjusted and extended to other limbs so that the spots in `ends` hold."""
+    """Returns the legs' `goals`, adjusted and extended to other limbs so that the sites in `ends` hold."""
     pose, goals, width = forward_kinematics(motion), dict(goals), spot_width(motion)
-    for number, spot in enumerate(ends):
-        end, planted = motion.skeleton.index(spot.limb.end), contacts.of(*spot.point)
-        goal = goals.get(spot.limb, EndEffector(pose.heads[:, end], pose.axes[:, end]))
-        goal = replace(goal, axes=_gripping(goal.axes, planted, width)) if spot.grips else goal
+    for number, site in enumerate(ends):
+        end, planted = motion.skeleton.index(site.limb.end), contacts.of(*site.point)
+        goal = goals.get(site.limb, EndEffector(pose.heads[:, end], pose.axes[:, end]))
+        goal = replace(goal, axes=_gripping(goal.axes, planted, width)) if site.grips else goal
         arm = transform(
-            compose(goal.axes, inverse(pose.axes[:, end])), spot.path(motion) - pose.heads[:, end]
+            compose(goal.axes, inverse(pose.axes[:, end])), site.path(motion) - pose.heads[:, end]
         )
-        offsets = stilling(goal.position + arm, planted, when_held(spot.limb, ends[:number], contacts), width)
-        goals[spot.limb] = replace(goal, position=goal.position + offsets)
+        offsets = stilling(goal.position + arm, planted, when_held(site.limb, ends[:number], contacts), width)
+        goals[site.limb] = replace(goal, position=goal.position + offsets)
     return goals
 
 
 def lean(
-    motion: Motion, pelvis: int, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+    motion: Motion,
+    pelvis: int,
+    ends: Sequence[ContactSite],
+    contacts: Contacts,
+    goals: Mapping[Limb, EndEffector],
 ) -> Motion:
     """Shifts the pelvis with the hands while no foot is planted, and toward any hand that is out of reach."""
     if not ends:
@@ -61,11 +65,11 @@ def lean(
     offsets = [goals[it.limb].position - pose.heads[:, skeleton.index(it.limb.end)] for it in ends]
     on_feet = np.any([contacts.of(limb.name) for limb in goals], axis=0)
     shift = signals.smooth(scaled(np.mean(offsets, axis=0), np.where(on_feet, 0, FOLLOWING)), width)
-    reaches = [easy_reach(motion, pose, spot.limb) for spot in ends]
+    reaches = [easy_reach(motion, pose, site.limb) for site in ends]
     for _ in range(ROUNDS):
-        for spot, farthest in zip(ends, reaches, strict=True):
-            way = goals[spot.limb].position - pose.heads[:, skeleton.index(spot.limb.upper)] - shift
-            excess = np.maximum(length(way) - farthest, 0) * contacts.of(*spot.point)
+        for site, farthest in zip(ends, reaches, strict=True):
+            way = goals[site.limb].position - pose.heads[:, skeleton.index(site.limb.upper)] - shift
+            excess = np.maximum(length(way) - farthest, 0) * contacts.of(*site.point)
             shift += scaled(unit(signals.smooth(way, width)), signals.envelope(excess, width))
     most = MAX_LEAN * limb_length(motion, list(goals))
     return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
@@ -76,7 +80,7 @@ def going_along(
     leaning: Motion,
     pelvis: int,
     goals: Mapping[Limb, EndEffector],
-    spots: Sequence[Spot],
+    sites: Sequence[ContactSite],
     contacts: Contacts,
 ) -> dict[Limb, EndEffector]:
     """Shifts the legs' goals with the `leaning` pelvis while they are not held, or their knees would pop."""
@@ -85,7 +89,7 @@ def going_along(
     shift = forward_kinematics(leaning).heads[:, pelvis] - forward_kinematics(motion).heads[:, pelvis]
     shifted = {}
     for leg, goal in goals.items():
-        held_back = signals.bridge(shift, when_held(leg, spots, contacts), blend_width(motion.rate))
+        held_back = signals.bridge(shift, when_held(leg, sites, contacts), blend_width(motion.rate))
         shifted[leg] = replace(goal, position=goal.position + shift - held_back)
     return shifted
 

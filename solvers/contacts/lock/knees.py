@@ -1,4 +1,4 @@
-"""Locks knees, and other spots above a limb's end effector, such as elbows. The names are a leg's.
+"""Locks knees, and other sites above a limb's end effector, such as elbows. The names are a leg's.
 
 A knee can only swing about its hip. The pelvis makes up the rest, and any residual goes into height.
 """
@@ -28,7 +28,7 @@ from ...maths.vectors import (
     unit,
 )
 from .. import Contacts
-from ..points import Spot
+from ..points import ContactSite
 from ..soles import BALL, Sole
 from .hands import ROUNDS, spot_width, stilling, when_held
 
@@ -57,25 +57,29 @@ class KneeContact:
 
 
 def find_knee_contact(
-    motion: Motion, spot: Spot, ends: Sequence[Spot], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+    motion: Motion,
+    site: ContactSite,
+    ends: Sequence[ContactSite],
+    contacts: Contacts,
+    goals: Mapping[Limb, EndEffector],
 ) -> KneeContact:
-    """Builds a spot's `KneeContact`, at the knee for one on the shin. `goals` hold the spots in `ends`."""
-    skeleton, pose, path = motion.skeleton, forward_kinematics(motion), spot.path(motion)
-    planted, (upper, lower, end) = contacts.of(*spot.point), spot.limb.joints(skeleton)
+    """Builds a site's `KneeContact`, at the knee for one on the shin. `goals` hold the sites in `ends`."""
+    skeleton, pose, path = motion.skeleton, forward_kinematics(motion), site.path(motion)
+    planted, (upper, lower, end) = contacts.of(*site.point), site.limb.joints(skeleton)
     offsets = stilling(path, planted, np.zeros_like(planted), spot_width(motion))
-    if lower in skeleton.ancestry(skeleton.index(spot.bone)):
+    if lower in skeleton.ancestry(skeleton.index(site.bone)):
         path = pose.heads[:, lower]
-    held = when_held(spot.limb, ends, contacts)
-    for stay in signals.spans(planted) if spot.limb in goals else ():
+    held = when_held(site.limb, ends, contacts)
+    for stay in signals.spans(planted) if site.limb in goals else ():
         if len(both := stay.start + np.flatnonzero(held[stay])):  # The shin has to fit between the two.
-            to_end = (goals[spot.limb].position - pose.heads[:, lower] - offsets)[both]
+            to_end = (goals[site.limb].position - pose.heads[:, lower] - offsets)[both]
             shin = length(pose.heads[both, end] - pose.heads[both, lower])
             offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
     offsets = signals.bridge(offsets, planted, spot_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
     end_freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
     return KneeContact(
-        spot.limb,
+        site.limb,
         np.median(own[planted], axis=0),
         path + offsets,
         planted,

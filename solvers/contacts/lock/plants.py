@@ -13,7 +13,7 @@ from ..metrics import VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws
 
 @dataclass(frozen=True)
 class Plant:
-    """One ground contact of a foot, or of the spot that `limb` names, with its slide before and after.
+    """One ground contact of a foot, or of the site that `limb` names, with its slide before and after.
 
     `miss` is how far the limb fell short of it, or 0 if it got there.
     """
@@ -40,7 +40,7 @@ class Plant:
 def judge_plants(
     before: Flaws, after: Flaws, contacts: Contacts, misses: Mapping[str, Floats], wraps: bool = False
 ) -> list[Plant]:
-    """Measures each plant, worst first. `misses` has each foot's or spot's `shortfall` (frames,), by name.
+    """Measures each plant, worst first. `misses` has each foot's or site's `shortfall` (frames,), by name.
 
     In a clip that `wraps`, a plant across the seam counts once, where it lands.
     """
@@ -69,9 +69,9 @@ def judge_plants(
 
 
 def when_planted(contacts: Contacts, geometry: ContactGeometry) -> dict[str, Flags]:
-    """When each foot and spot is planted (frames,), by name."""
+    """When each foot and site is planted (frames,), by name."""
     of_feet = {leg.name: contacts.of(leg.name) for leg in geometry.legs}
-    return of_feet | {spot.name: contacts.of(*spot.point) for spot in geometry.spots}
+    return of_feet | {site.name: contacts.of(*site.point) for site in geometry.sites}
 
 
 def shortfall(errors: Floats) -> Floats:

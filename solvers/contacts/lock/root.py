@@ -20,7 +20,7 @@ from ..floor import Stance, flatness, sole_height
 from ..metrics import DOUBTFUL_SECONDS, LYING
 from ..soles import Feet, Sole, track_feet
 from .floor import find_stances
-from .settings import Settings
+from .settings import LockSettings
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
@@ -117,7 +117,7 @@ def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
 
 
 def with_height_corrected(
-    motion: Motion, soles: Sequence[Sole], contacts: Contacts, settings: Settings
+    motion: Motion, soles: Sequence[Sole], contacts: Contacts, settings: LockSettings
 ) -> Motion:
     """Returns the motion with the `height_correction` alone applied, to its pelvis."""
     feet = track_feet(motion, soles)

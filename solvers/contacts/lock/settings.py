@@ -26,7 +26,7 @@ class Trust(Enum):
 
 
 @dataclass(frozen=True)
-class Settings:
+class LockSettings:
     """Options of the lock. `floor_height` is in the world. Only the poses in `span`, or else all, change.
 
     With `keep_path`, root correction is only vertical. A clip that `is_carried`, by a path constraint or a
@@ -47,7 +47,7 @@ class Settings:
     is_level: bool = False
     keeps_heights: Flags | None = None
 
-    def on(self, frames: slice | Indices) -> "Settings":
+    def on(self, frames: slice | Indices) -> "LockSettings":
         """Returns the settings with their per-frame values indexed by `frames`."""
         return self if self.keeps_heights is None else replace(self, keeps_heights=self.keeps_heights[frames])
 

@@ -14,15 +14,15 @@ from ...maths.vectors import LEVEL, UP, Floats, length, scaled
 from .. import Contacts
 from ..floor import ground_under
 from ..metrics import VISIBLE_SLIDE
-from ..points import Spot
+from ..points import ContactSite
 from ..skin import Hull
 from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
 from . import root
 from .floor import find_stances
 from .goals import ankle_goal, levelling_of, lower_heel, onto_sole_vertices, raise_heel
-from .hands import going_along, lean, spot_goals
+from .hands import going_along, lean, site_goals
 from .knees import find_knee_contact, kneel, seat
-from .settings import Floor, Settings
+from .settings import Floor, LockSettings
 from .strides import LONG_STRIDES_DROP, warp_strides
 from .toes import lift_toes
 
@@ -34,13 +34,13 @@ class Supports:
     """A body's contact geometry, with the `contacts` that say when each part is planted."""
 
     soles: Sequence[Sole]
-    spots: Sequence[Spot]
+    sites: Sequence[ContactSite]
     contacts: Contacts
     hull: Hull | None = None
 
 
 def lock(
-    motion: Motion, supports: Supports, settings: Settings, anchors: Sequence[int]
+    motion: Motion, supports: Supports, settings: LockSettings, anchors: Sequence[int]
 ) -> tuple[Motion, list[Floats]]:
     """Locks one shot. Returns the motion, and each ankle's error (frames, 3) from its goal.
 
@@ -48,10 +48,10 @@ def lock(
     """
     soles, contacts = supports.soles, supports.contacts
     # A hand that slides tells of a shoulder that was captured badly, more than of the root.
-    feet = track_feet(motion, soles, [spot for spot in supports.spots if not spot.grips])
+    feet = track_feet(motion, soles, [site for site in supports.sites if not site.grips])
     stances = find_stances(feet, contacts, settings)
     if not stances:
-        return with_spots_held(motion, supports, settings.correct_root), [np.zeros_like(feet.pelvis)] * len(
+        return with_sites_held(motion, supports, settings.correct_root), [np.zeros_like(feet.pelvis)] * len(
             soles
         )
     rise = root.height_correction(feet, stances)
@@ -83,9 +83,9 @@ def lock(
     if settings.floor is Floor.NONE:
         return locked, misses
     locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
-    if any(sole.tread for sole in soles):  # Where a skin ends up is known only now, with the toes bent.
+    if any(sole.vertices for sole in soles):  # Where a skin ends up is known only now, with the toes bent.
         for sole, ground, miss in zip(soles, grounds, misses, strict=True):
-            if sole.tread:
+            if sole.vertices:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
                 depth *= levelling_of(feet, settings)
                 goals[sole.leg] = onto_sole_vertices(
@@ -96,20 +96,20 @@ def lock(
     return locked, misses
 
 
-def with_spots_held(motion: Motion, supports: Supports, moves_root: bool = True) -> Motion:
+def with_sites_held(motion: Motion, supports: Supports, moves_root: bool = True) -> Motion:
     """Holds the hands and knees that slide, and leaves the feet where they are."""
-    feet, spots = track_feet(motion, supports.soles, supports.spots), []
-    for spot, path in feet.spots.items():
-        stays = signals.spans(supports.contacts.of(*spot.point))
+    feet, sites = track_feet(motion, supports.soles, supports.sites), []
+    for site, path in feet.sites.items():
+        stays = signals.spans(supports.contacts.of(*site.point))
         if any(
             length(np.ptp(path[stay] * LEVEL, axis=0)) * feet.to_human > VISIBLE_SLIDE / 3 for stay in stays
         ):
-            spots.append(spot)
-    if not spots:
+            sites.append(site)
+    if not sites:
         return motion
     goals = {foot.leg: EndEffector(foot.ankle, foot.axes) for foot in feet.each}
     pelvis = root.find_root(motion, list(goals), moves_root).pelvis
-    return _solve_limbs(motion, goals, replace(supports, spots=spots), pelvis)[0]
+    return _solve_limbs(motion, goals, replace(supports, sites=sites), pelvis)[0]
 
 
 def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Contacts) -> Floats:
@@ -128,24 +128,24 @@ def _solve_limbs(
     pelvis: int | None,
     most_drop: float = root.MAX_DROP,
 ) -> tuple[Motion, list[Floats]]:
-    """Solves the legs to their goals and holds the spots, moving the `pelvis` to help if there is one."""
+    """Solves the legs to their goals and holds the sites, moving the `pelvis` to help if there is one."""
     skeleton, contacts = motion.skeleton, supports.contacts
-    ends = [spot for spot in supports.spots if spot.is_at_end(skeleton)]
-    every = spot_goals(motion, ends, contacts, goals)
+    ends = [site for site in supports.sites if site.is_at_end(skeleton)]
+    every = site_goals(motion, ends, contacts, goals)
     props = [
-        find_knee_contact(motion, spot, ends, contacts, every) for spot in supports.spots if spot not in ends
+        find_knee_contact(motion, site, ends, contacts, every) for site in supports.sites if site not in ends
     ]
     for prop in (prop for prop in props if prop.limb in every):
         every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
     if pelvis is not None:
         leaning = lean(motion, pelvis, ends, contacts, every)
         every |= going_along(
-            motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
+            motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
         )
         motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, most_drop)
         seated = seat(motion, pelvis, props)
         every |= going_along(
-            motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.spots, contacts
+            motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
         )
         motion = seated
     motion = solve_two_bone_ik(motion, every)

@@ -12,7 +12,7 @@ from ...animation.motion import Motion, concatenate
 from ...maths import rotations
 from ...maths.vectors import Floats, compose, cross, dot, length, reject, scaled, unit
 from .following import BoneTransforms, Follower
-from .rig import ControlRig, IkLimb, Link, Linkage, Mechanism, Shrinkage
+from .rig import ControlRig, CopyConstraint, IkLimb, Linkage, Mechanism, Shrinkage
 from .stretch import control_scales, knee_error
 
 FRAMES_AT_ONCE = 4096
@@ -95,7 +95,9 @@ def _pose_part(
 
 def _ik_in_use(mechanism: Mechanism, ik: IkLimb) -> Floats:
     rig = mechanism.rig
-    return mechanism.weights[:, rig.links.index(Link(rig.joints[ik.limb.upper], Linkage.CARRIED, ik.upper))]
+    return mechanism.weights[
+        :, rig.links.index(CopyConstraint(rig.joints[ik.limb.upper], Linkage.CARRIED, ik.upper))
+    ]
 
 
 def _goals(

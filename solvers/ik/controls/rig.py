@@ -17,7 +17,7 @@ class Linkage(Enum):
     AIMED = auto()  # Its Y axis points at the target.
 
 
-class Link(NamedTuple):
+class CopyConstraint(NamedTuple):
     """A constraint by which one bone follows another in world space."""
 
     bone: str
@@ -64,7 +64,7 @@ class ControlRig:
     joints: Mapping[str, str]
     rotation_controls: Mapping[str, tuple[str, ...]]
     limbs: tuple[IkLimb, ...]
-    links: tuple[Link, ...]
+    links: tuple[CopyConstraint, ...]
     root: str
     torso: str
     hips: str

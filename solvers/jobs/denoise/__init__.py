@@ -3,12 +3,12 @@
 from .channels import Denoised, denoise_channels
 from .clip import Verdict, denoise_clip, spared
 from .planted import Held, keep_planted
-from .settings import Settings
+from .settings import DenoiseSettings
 
 __all__ = [
+    "DenoiseSettings",
     "Denoised",
     "Held",
-    "Settings",
     "Verdict",
     "denoise_channels",
     "denoise_clip",

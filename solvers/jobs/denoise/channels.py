@@ -12,7 +12,7 @@ from ...maths import rotations
 from ...maths.vectors import Floats, Indices, column_lengths, compose
 from .jumps import indices_of
 from .long_bones import steadied
-from .settings import Settings
+from .settings import DenoiseSettings
 from .shrinkage import MARGIN
 from .tracks import Tracks
 
@@ -38,9 +38,9 @@ class Denoised:
         return len(self.spike_frames)
 
 
-def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denoised:
+def denoise_channels(motion: Motion, settings: DenoiseSettings | None = None) -> Denoised:
     """Denoises each channel, with no need for legs. Cuts and a leading T-pose are preserved."""
-    settings = settings or Settings()
+    settings = settings or DenoiseSettings()
     shares = settings.shares(len(motion), motion.rate)
     if len(motion) < MIN_FRAMES or not shares.any():
         return Denoised(motion, 0, np.zeros(0, int), 0)
@@ -53,7 +53,7 @@ def denoise_channels(motion: Motion, settings: Settings | None = None) -> Denois
     return replace(done, motion=whole, spike_frames=done.spike_frames + seen.start)
 
 
-def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
+def _denoise(motion: Motion, shares: Floats, settings: DenoiseSettings) -> Denoised:
     tracks, boost = _tracks(motion, settings), max(settings.strength, 1)
     shots, rotation_tracks = _shots(tracks.values()), tracks["rotations"]
     values = {name: track.denoised(shots, boost) for name, track in tracks.items()}
@@ -70,7 +70,7 @@ def _denoise(motion: Motion, shares: Floats, settings: Settings) -> Denoised:
     )
 
 
-def _tracks(motion: Motion, settings: Settings) -> dict[str, Tracks]:
+def _tracks(motion: Motion, settings: DenoiseSettings) -> dict[str, Tracks]:
     """Returns `Tracks` for the bones' channels and, if the armature moves, for its "path" and "facing"."""
     bones = np.array([settings.bones is None or name in settings.bones for name in motion.skeleton.names])
     radius, rate, prior = motion.skeleton.radius, motion.rate, settings.prior(motion.rate)

@@ -16,7 +16,7 @@ from ...contacts.skin import Skin
 from ...contacts.sole_fitting import fit_soles
 from .channels import Denoised, denoise_channels
 from .planted import Held, keep_planted
-from .settings import Settings
+from .settings import DenoiseSettings
 
 RATE_SAMPLE = 1000  # Frames that tell the rate well enough to set the filter.
 MAX_ROUNDS = 4  # The blend around a stretch that is left out can do harm of its own.
@@ -38,7 +38,7 @@ def denoise_clip(
     motion: Motion,
     character: Character,
     contacts: Contacts | None = None,
-    settings: Settings | None = None,
+    settings: DenoiseSettings | None = None,
     rate_is_known: bool = True,
     skin: Skin | None = None,
 ) -> tuple[Denoised, Verdict | None]:
@@ -46,10 +46,10 @@ def denoise_clip(
 
     Missing contacts and an unknown rate are taken from the denoised legs, which show them better.
     """
-    legs, settings = character.legs, settings or Settings()
+    legs, settings = character.legs, settings or DenoiseSettings()
     ends = [motion.skeleton.index(leg.bones[-1]) for leg in legs]
     before, must_estimate = motion.only(ends), bool(legs) and not rate_is_known
-    if must_estimate and Settings().prior(motion.rate) < 1:  # A capture may be playing in slow motion.
+    if must_estimate and DenoiseSettings().prior(motion.rate) < 1:  # A capture may be playing in slow motion.
         sample = denoise_channels(before[:RATE_SAMPLE]).motion
         motion = replace(motion, rate=estimate_rate(sample, legs) or motion.rate)
     done = denoise_channels(motion, settings)

@@ -16,7 +16,7 @@ from ...contacts.treadmill import over_ground
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
-from .settings import Settings
+from .settings import DenoiseSettings
 
 BLEND_SECONDS = 0.04
 MAX_TRIES = 3
@@ -37,7 +37,7 @@ def keep_planted(
     after: Motion,
     legs: Sequence[Limb],
     contacts: Contacts,
-    settings: Settings | None = None,
+    settings: DenoiseSettings | None = None,
     soles: Sequence[Sole] = (),
 ) -> Held:
     """Solves leg IK on `after`, so that no plant slides more than it did `before` it was denoised.
@@ -45,7 +45,7 @@ def keep_planted(
     A plant that held is put back where it was. Any other loses as much of its movement as noise
     explains. Real sliding stays, since that is a job for Clean Feet.
     """
-    settings = settings or Settings()
+    settings = settings or DenoiseSettings()
     soles, shares = soles or fit_soles(after, legs), settings.shares(len(after), after.rate)
     parts = []
     for shot in shots(after, legs):

@@ -12,7 +12,7 @@ FASTEST_MOTION = 15.0  # Hz. A tremor or a snappy key reaches this, and nothing 
 
 
 @dataclass(frozen=True)
-class Settings:
+class DenoiseSettings:
     """Options of Denoise. Only the poses in `span` and the named `bones` change; None means all.
 
     A `strength` under 1 applies that share of the correction. One over 1 multiplies the estimated

@@ -1,18 +1,18 @@
 """Clean Feet and footprints. docs/clean-feet.md has the method."""
 
 from ...contacts.lock.clip import Cleanup, clean_feet
-from ...contacts.lock.settings import Floor, Settings, Trust
-from .analysis import ClipAnalysis, clean_clip, find_contacts, recognise, resolve_settings
+from ...contacts.lock.settings import Floor, LockSettings, Trust
+from .analysis import ClipAnalysis, analyse_clip, clean_clip, find_contacts, resolve_settings
 
 __all__ = [
     "Cleanup",
     "ClipAnalysis",
     "Floor",
-    "Settings",
+    "LockSettings",
     "Trust",
+    "analyse_clip",
     "clean_clip",
     "clean_feet",
     "find_contacts",
-    "recognise",
     "resolve_settings",
 ]

@@ -17,9 +17,9 @@ from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
 from ...contacts.lock.cycles import Cycle, find_cycle
 from ...contacts.lock.floor import find_stances
 from ...contacts.lock.guard import mend
-from ...contacts.lock.settings import Floor, Settings, Trust
+from ...contacts.lock.settings import Floor, LockSettings, Trust
 from ...contacts.metrics import ContactGeometry, comes_down, measure
-from ...contacts.points import Spot
+from ...contacts.points import ContactSite
 from ...contacts.skin import Hull, Skin, outer_hull
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.sole_vertices import with_sole_vertices
@@ -44,14 +44,14 @@ class ClipAnalysis:
     motion: Motion
     own: Motion
     soles: Sequence[Sole]
-    spots: Sequence[Spot]
+    sites: Sequence[ContactSite]
     cycle: Cycle | None
     has_its_travel: bool = False
     hull: Hull | None = None
 
     @property
     def geometry(self) -> ContactGeometry:
-        return ContactGeometry(self.soles, self.spots, self.hull)
+        return ContactGeometry(self.soles, self.sites, self.hull)
 
     @property
     def legs(self) -> list[Limb]:
@@ -63,13 +63,13 @@ class ClipAnalysis:
 
     @property
     def has_skin(self) -> bool:
-        return all(sole.tread is not None for sole in self.soles)
+        return all(sole.vertices is not None for sole in self.soles)
 
 
-def recognise(
+def analyse_clip(
     motion: Motion,
     legs: Sequence[Limb],
-    spots: Sequence[Spot],
+    sites: Sequence[ContactSite],
     skin: Skin,
     has_path_constraint: bool,
     taken: Travel | None = None,
@@ -83,67 +83,73 @@ def recognise(
     own = _without_carrier(motion, legs) if has_path_constraint else motion
     soles = with_sole_vertices(own, fit_soles(own, legs), skin)
     cycle = find_cycle(motion, legs) if own is motion else None
-    hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, spots) else None
-    return ClipAnalysis(motion, own, soles, spots, cycle, uneven is not None, hull)
+    hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, sites) else None
+    return ClipAnalysis(motion, own, soles, sites, cycle, uneven is not None, hull)
 
 
 def find_contacts(
-    case: ClipAnalysis, known: Contacts | None = None, settings: DetectSettings | None = None
+    analysis: ClipAnalysis, known: Contacts | None = None, settings: DetectSettings | None = None
 ) -> Contacts:
-    """Returns the `known` contacts, and detects any missing. A spot that is never planted is left out."""
-    if known and all(spot.point in known.points for spot in case.spots):
+    """Returns the `known` contacts, and detects any missing. A site that is never planted is left out."""
+    if known and all(site.point in known.points for site in analysis.sites):
         return known
-    motion = case.cycle.repeated(case.own) if case.cycle else case.own
-    found = detect_contacts(motion, case.legs, settings, case.soles, case.spots)
-    found = case.cycle.one_repeat(found) if case.cycle else found
-    count = len(found.points) - len(case.spots)
+    motion = analysis.cycle.repeated(analysis.own) if analysis.cycle else analysis.own
+    found = detect_contacts(motion, analysis.legs, settings, analysis.soles, analysis.sites)
+    found = analysis.cycle.one_repeat(found) if analysis.cycle else found
+    count = len(found.points) - len(analysis.sites)
     of_soles = known or Contacts(found.points[:count], found.planted[:, :count])
     return of_soles.joined(Contacts(found.points[count:], found.planted[:, count:]))
 
 
-def resolve_settings(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Settings:
+def resolve_settings(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) -> LockSettings:
     """Adapts settings to the clip: keeps an imposed path, and sets a skin's floor and a cycle's period."""
-    if case.is_carried:
-        size = limb_length(case.motion, case.legs)
-        floor = Floor.NONE if _climbs(case.motion, size) and settings.floor is Floor.OWN else settings.floor
+    if analysis.is_carried:
+        size = limb_length(analysis.motion, analysis.legs)
+        floor = (
+            Floor.NONE if _climbs(analysis.motion, size) and settings.floor is Floor.OWN else settings.floor
+        )
         settings = replace(settings, keep_path=True, is_carried=True, floor=floor)
-    if (height := _standing_height(case, contacts, settings)) is not None:
+    if (height := _standing_height(analysis, contacts, settings)) is not None:
         settings = replace(settings, floor=Floor.HEIGHT, floor_height=height)
-    if (cycle := case.cycle) and settings.span is None and settings.ground is None:
+    if (cycle := analysis.cycle) and settings.span is None and settings.ground is None:
         settings = replace(settings, period=cycle.lap)
     return settings
 
 
 def clean_clip(
-    case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust = Trust.STATED
+    analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings, trust: Trust = Trust.STATED
 ) -> Cleanup:
     """Locks a clip with resolved settings, as far as the `trust` in its contacts allows."""
-    before = measure(case.motion, case.geometry, settings.given_floor, settings.is_level)
+    before = measure(analysis.motion, analysis.geometry, settings.given_floor, settings.is_level)
     if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
-        return judged(before, _lock(case, contacts, settings), contacts, settings)
+        return judged(before, _lock(analysis, contacts, settings), contacts, settings)
     # On a path, contacts show only in the in-place clip, so the metrics cannot confirm them.
     return mend(
-        before, partial(_lock, case), contacts, settings, trust is Trust.GUESSED and not case.is_carried
+        before,
+        partial(_lock, analysis),
+        contacts,
+        settings,
+        trust is Trust.GUESSED and not analysis.is_carried,
     )
 
 
-def _lock(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> Locked:
+def _lock(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) -> Locked:
     """Runs the lock, padding a cycle with its own repeats first."""
-    if not ((cycle := case.cycle) and settings.period):
-        return lock_clip(case.motion, case.geometry, contacts, settings)
+    if not ((cycle := analysis.cycle) and settings.period):
+        return lock_clip(analysis.motion, analysis.geometry, contacts, settings)
     cycle = cycle.covering(contacts)
-    motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
+    motion, contacts = cycle.repeated(analysis.motion), cycle.repeated_contacts(contacts)
     settings = replace(settings.on(cycle.phases), period=cycle.lap)
-    return cycle.cut_out(lock_clip(motion, case.geometry, contacts, settings))
+    return cycle.cut_out(lock_clip(motion, analysis.geometry, contacts, settings))
 
 
-def _standing_height(case: ClipAnalysis, contacts: Contacts, settings: Settings) -> float | None:
+def _standing_height(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) -> float | None:
     """The floor height for skinned soles, or None without any or if the settings give another floor."""
-    if not case.has_skin or settings.floor is not Floor.OWN or settings.ground:
+    if not analysis.has_skin or settings.floor is not Floor.OWN or settings.ground:
         return None
-    if not contacts.stands_on(case.legs):
+    if not contacts.stands_on(analysis.legs):
         return None
-    feet = track_feet(case.motion, case.soles)
+    feet = track_feet(analysis.motion, analysis.soles)
     return modelled_floor(find_stances(feet, contacts, settings), feet)
 
 

@@ -40,7 +40,7 @@ def find_footprints(flaws: Flaws, contacts: Contacts) -> list[Footprint]:
         for frames in (*plants, *(it for it in sliding if not planted[it].any())):
             flattest = frames.start + int(foot.up[frames, 2].argmax())
             heel, tip = foot.heel[flattest], foot.tip[flattest]
-            if sole.tread:  # A skin's heel is the outline's very end.
+            if sole.vertices:  # A skin's heel is the outline's very end.
                 heel = (heel + BEHIND_HEEL * tip) / (1 + BEHIND_HEEL)
             prints.append(Footprint(name, frames, heel, tip, foot.ball[frames], flaws.slide_of(name, frames)))
     return prints

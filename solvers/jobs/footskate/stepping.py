@@ -9,12 +9,12 @@ from ...animation.kinematics import excerpt, rotation_of
 from ...animation.motion import Motion, concatenate
 from ...contacts.lock.clip import HOPELESS_MISS
 from ...contacts.lock.placing.replant import Move, moved_goals, replant
-from ...contacts.lock.shot import Supports, with_spots_held
+from ...contacts.lock.shot import Supports, with_sites_held
 from ...contacts.metrics import VISIBLE_SLIDE, measure
 from ...contacts.soles import track_feet
 from ...maths import rotations
 from ...maths.vectors import Floats, inverse, length
-from .trail import Shot, Step, Trail
+from .trail import Step, Trail, TrailShot
 
 UNMOVED = 2e-4  # Leg lengths, or radians. An object's transform is only float32.
 NEARBY_SECONDS = 0.4
@@ -54,7 +54,7 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
     return Stepped(
         motion=motion,
         moved=moved,
-        slide=measure(motion, trail.case.geometry).slide,
+        slide=measure(motion, trail.analysis.geometry).slide,
         miss=max((misses[step] for step in moved), default=0),
         out_of_reach={step: miss for step, miss in misses.items() if miss > VISIBLE_SLIDE} | hopeless,
         given_up=list(hopeless),
@@ -63,9 +63,9 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
 
 def places_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
     """Returns each step's transform in a `result` that was made from the trail: the inverse of `step_on`."""
-    result, places = trail.case.cycle.repeated(result) if trail.case.cycle else result, {}
+    result, places = trail.analysis.cycle.repeated(result) if trail.analysis.cycle else result, {}
     for shot in trail.shots:
-        feet = track_feet(replace(result[shot.frames], placement=shot.motion.placement), trail.case.soles)
+        feet = track_feet(replace(result[shot.frames], placement=shot.motion.placement), trail.analysis.soles)
         for step in shot.steps:
             old, new, change = shot.feet.each[step.foot], feet.each[step.foot], np.eye(4)
             change[:3, :3] = new.axes[step.frame] @ inverse(old.axes[step.frame])
@@ -74,7 +74,7 @@ def places_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
     return places
 
 
-def _is_moved(step: Step, places: Mapping[Step, Floats], shot: Shot) -> bool:
+def _is_moved(step: Step, places: Mapping[Step, Floats], shot: TrailShot) -> bool:
     change = np.abs(places.get(step, step.place) - step.place)
     return bool(max(change[:3, :3].max(), change[:3, 3].max() / shot.feet.leg_length) > UNMOVED)
 
@@ -89,14 +89,14 @@ def _attempt(trail: Trail, wanted: Mapping[Step, Floats]) -> tuple[Motion, dict[
             for foot in range(len(shot.feet.each))
         ]
         goals = moved_goals(shot.feet, shot.contacts, moves)
-        motion, short = replant(shot.motion, trail.case.soles, goals, shot.contacts)
-        motion = with_spots_held(motion, Supports(trail.case.soles, trail.case.spots, shot.contacts))
+        motion, short = replant(shot.motion, trail.analysis.soles, goals, shot.contacts)
+        motion = with_sites_held(motion, Supports(trail.analysis.soles, trail.analysis.sites, shot.contacts))
         scale = shot.feet.to_human
         misses |= {it: float(length(short[it.foot][it.stance]).max() * scale) for it in shot.steps}
         placement = trail.motion.placement[shot.frames]
         parts += [trail.motion[done : shot.frames.start], replace(motion, placement=placement)]
         done = shot.frames.stop
-    motion, cycle = concatenate([*parts, excerpt(trail.motion, slice(done, None))]), trail.case.cycle
+    motion, cycle = concatenate([*parts, excerpt(trail.motion, slice(done, None))]), trail.analysis.cycle
     return cycle.closed(motion[cycle.middle]) if cycle else motion, {it: misses[it] for it in trail.steps}
 
 
@@ -104,7 +104,7 @@ def _move(trail: Trail, step: Step, wanted: Mapping[Step, Floats]) -> Move:
     """The rigid move to a step's wanted transform. In a cycle, all repeats of a step share one."""
     rotation, shift = np.zeros((2, 3))
     shown = step if step in wanted else None
-    if shown is None and trail.case.cycle:
+    if shown is None and trail.analysis.cycle:
         repeats = (it for it in wanted if it.foot == step.foot and _frames_apart(trail, it, step) <= 0)
         shown = next(repeats, None)
     if shown:
@@ -122,6 +122,6 @@ def _farthest_moved(trail: Trail, missed: Step, wanted: Mapping[Step, Floats]) -
 def _frames_apart(trail: Trail, first: Step, second: Step) -> float:
     """The frames from the end of one step to the start of the other or, in a cycle, its nearest repeat."""
     offset = (first.frames[0] + first.frames[-1] - second.frames[0] - second.frames[-1]) / 2
-    if cycle := trail.case.cycle:
+    if cycle := trail.analysis.cycle:
         offset = (offset + cycle.period / 2) % cycle.period - cycle.period / 2
     return abs(offset) - (len(first.frames) + len(second.frames) - 2) / 2

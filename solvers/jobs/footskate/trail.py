@@ -11,7 +11,7 @@ from ...animation.motion import Motion
 from ...contacts import Contacts
 from ...contacts.lock.placing.replant import pointing, resting_frame
 from ...contacts.lock.plants import judge_plants
-from ...contacts.lock.settings import Floor, Settings
+from ...contacts.lock.settings import Floor, LockSettings
 from ...contacts.metrics import measure
 from ...contacts.soles import MIN_FRAMES, Feet, Foot, Sole, track_feet
 from ...contacts.treadmill import over_ground
@@ -42,7 +42,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class TrailShot:
     """The steps of some `frames` without a cut. If `in_place`, `motion` has its treadmill's travel added."""
 
     frames: slice
@@ -57,52 +57,52 @@ class Shot:
 class Trail:
     """A clip with feet that hold, if only since it `was_locked`, and its steps. A cycle's is padded."""
 
-    case: ClipAnalysis
+    analysis: ClipAnalysis
     motion: Motion
-    shots: list[Shot]
+    shots: list[TrailShot]
     was_locked: bool
 
     @property
     def steps(self) -> list[Step]:
         """The steps that get a footprint. One across a cycle's seam gets one, where it lands."""
-        every, cycle = (step for shot in self.shots for step in shot.steps), self.case.cycle
+        every, cycle = (step for shot in self.shots for step in shot.steps), self.analysis.cycle
         return [step for step in every if not cycle or cycle.owns(step.frames)]
 
 
-def find_trail(case: ClipAnalysis, contacts: Contacts) -> Trail:
+def find_trail(analysis: ClipAnalysis, contacts: Contacts) -> Trail:
     """Finds a clip's steps. One that slides is locked first, keeping its root path if the plants allow."""
-    trail = _trail(case, case.motion, contacts, was_locked=False)
-    flaws = measure(case.motion, case.geometry)
+    trail = _trail(analysis, analysis.motion, contacts, was_locked=False)
+    flaws = measure(analysis.motion, analysis.geometry)
     if all(plant.holds for plant in judge_plants(flaws, flaws, contacts, {}) if plant.is_foot):
         return trail
     cleanups = []
     for keep_path in (True, False):
-        settings = resolve_settings(case, contacts, Settings(floor=Floor.NONE, keep_path=keep_path))
-        cleanups.append(clean_clip(case, contacts, settings))
+        settings = resolve_settings(analysis, contacts, LockSettings(floor=Floor.NONE, keep_path=keep_path))
+        cleanups.append(clean_clip(analysis, contacts, settings))
         if all(plant.holds for plant in cleanups[-1].plants):
             break
     best = max(cleanups, key=lambda cleanup: sum(plant.holds for plant in cleanup.plants))
-    return _trail(case, best.motion, contacts, was_locked=True)
+    return _trail(analysis, best.motion, contacts, was_locked=True)
 
 
-def _trail(case: ClipAnalysis, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
-    margin = case.cycle.margin if case.cycle else 0
-    if case.cycle:
-        motion, contacts = case.cycle.repeated(motion), case.cycle.repeated_contacts(contacts)
+def _trail(analysis: ClipAnalysis, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
+    margin = analysis.cycle.margin if analysis.cycle else 0
+    if analysis.cycle:
+        motion, contacts = analysis.cycle.repeated(motion), analysis.cycle.repeated_contacts(contacts)
     found = []
-    for frames in shots(motion, case.legs):
+    for frames in shots(motion, analysis.legs):
         part, planted = excerpt(motion, frames), contacts[frames]
-        if len(part) < MIN_FRAMES or not planted.stands_on(case.legs):
+        if len(part) < MIN_FRAMES or not planted.stands_on(analysis.legs):
             continue
-        walking = part if case.is_carried else over_ground(part, case.soles, planted)
+        walking = part if analysis.is_carried else over_ground(part, analysis.soles, planted)
         travel = (walking.placement - part.placement)[:, :3, 3]
         walking = part.carried(travel - travel[np.clip(margin - frames.start, 0, len(part) - 1)])
-        feet = track_feet(walking, case.soles)
+        feet = track_feet(walking, analysis.soles)
         steps = sorted(
-            _steps(feet, case.soles, planted, frames.start - margin), key=lambda step: step.frames.start
+            _steps(feet, analysis.soles, planted, frames.start - margin), key=lambda step: step.frames.start
         )
-        found.append(Shot(frames, walking, planted, feet, steps, in_place=walking is not part))
-    return Trail(case, motion, found, was_locked)
+        found.append(TrailShot(frames, walking, planted, feet, steps, in_place=walking is not part))
+    return Trail(analysis, motion, found, was_locked)
 
 
 def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) -> Iterator[Step]:
@@ -111,7 +111,7 @@ def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) ->
         for stance in signals.spans(contacts.of(foot.leg.name)):
             frame, is_flat = resting_frame(foot, feet, contacts, stance)
             back, front = (length(point[frame] - foot.ball[frame]) for point in (foot.heel, foot.tip))
-            if sole.tread is not None:  # A skin's heel is the sole's very end.
+            if sole.vertices is not None:  # A skin's heel is the sole's very end.
                 back = (back - BEHIND_HEEL * front) / (1 + BEHIND_HEEL)
             back = max(back, SHORTEST_SHOWN * feet.leg_length - front)
             outline = sole_outline(np.array([0, -back, 0]), np.array([0, front, 0]))

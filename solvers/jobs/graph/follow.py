@@ -14,7 +14,7 @@ from .performance import Performance, perform, working_rate, working_seconds
 from .planning import plan
 from .pruning import Pruned
 from .root_space import RootSpaceRig
-from .settings import Travel
+from .settings import FollowSettings
 from .shortfalls import climbs, shortfalls
 from .stitching import Clips, stitch
 from .warp import warp
@@ -33,7 +33,7 @@ class DesiredPath:
 
 
 def follow_path(
-    rig: RootSpaceRig, pruned: Pruned, clips: Clips, way: DesiredPath, travel: Travel, rate: float
+    rig: RootSpaceRig, pruned: Pruned, clips: Clips, way: DesiredPath, travel: FollowSettings, rate: float
 ) -> Steps[Performance]:
     """Follows the desired path from end to end, at `rate` frames a second."""
     path = Path.through(to_plane(way.points) / rig.size)
@@ -46,7 +46,7 @@ def follow_from(
     clips: Clips,
     way: DesiredPath,
     path: Path,
-    travel: Travel,
+    travel: FollowSettings,
     rate: float,
     start: float | None = None,
 ) -> Steps[Performance]:

@@ -11,7 +11,7 @@ from .cloud import Cloud
 from .database import ClipDatabase
 from .library import Library, prepare
 from .settings import Metric
-from .shots import Recording
+from .shots import SourceClip
 from .transitions import Transitions, find_transitions
 
 
@@ -31,7 +31,7 @@ class Graph:
 
 
 def build_graph(
-    cloud: Cloud, recordings: Sequence[Recording], names: Sequence[str], metric: Metric
+    cloud: Cloud, recordings: Sequence[SourceClip], names: Sequence[str], metric: Metric
 ) -> Steps[tuple[Graph, Library]]:
     """Builds the graph with all transitions that the metric allows. `pruning.prune` chooses among them."""
     library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)

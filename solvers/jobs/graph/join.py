@@ -21,7 +21,7 @@ from .phases import Phases
 from .root_space import FRONT, RootSpaceRig
 from .route import Route
 from .settings import SAMPLE_RATE, Metric
-from .shots import Recording
+from .shots import SourceClip
 from .stitching import Clips, Stitched, starting_at, stitch
 from .transitions import aligned
 
@@ -35,7 +35,7 @@ CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 
 def join(
-    rig: RootSpaceRig, recordings: Sequence[Recording], names: Sequence[str], metric: Metric, rate: float
+    rig: RootSpaceRig, recordings: Sequence[SourceClip], names: Sequence[str], metric: Metric, rate: float
 ) -> Steps[Performance]:
     """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
     cloud = choose_cloud(rig, metric)

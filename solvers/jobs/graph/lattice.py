@@ -6,7 +6,7 @@ from scipy import ndimage
 from ...maths.vectors import Floats, Indices
 from .database import RESTING
 from .pruning import Pruned
-from .settings import SAMPLE_RATE, Travel
+from .settings import SAMPLE_RATE, FollowSettings
 
 STEP = 0.07  # leg lengths
 SHARPEST = 4.0  # Radians to a leg length. A turn on the spot counts as this.
@@ -20,7 +20,7 @@ class Lattice:
     before all strips, or stop, in the node after them.
     """
 
-    def __init__(self, pruned: Pruned, travel: Travel, changes_gait: bool) -> None:
+    def __init__(self, pruned: Pruned, travel: FollowSettings, changes_gait: bool) -> None:
         self.pruned = pruned
         self._lay_out_nodes()
         self._describe_nodes()
@@ -61,7 +61,9 @@ class Lattice:
         )
         self.crabbing = np.angle(database.heading * np.conj(database.facing))[self.nearest] ** 2
 
-    def _choose_transitions(self, travel: Travel, changes_gait: bool) -> tuple[Indices, Indices, Indices]:
+    def _choose_transitions(
+        self, travel: FollowSettings, changes_gait: bool
+    ) -> tuple[Indices, Indices, Indices]:
         """The usable transitions: those that travel, those that set off from rest, and those that stop."""
         graph, database = self.pruned.graph, self.pruned.graph.database
         numbers = self.pruned.within(self.pruned.usable, forced_too=True)

@@ -22,12 +22,12 @@ from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats, scaled, to_plane
 from ...progress import Steps, stage
-from ..footskate import Floor, Settings
+from ..footskate import Floor, LockSettings
 from .cloud import Cloud
 from .database import ClipDatabase, Strip, as_contacts, as_planted
 from .root_space import RootSpaceRig
 from .settings import SAMPLE_RATE
-from .shots import Recording, Shot, find_shots, repeated
+from .shots import Shot, SourceClip, find_shots, repeated
 
 MAX_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
@@ -48,7 +48,7 @@ class Library:
     problems: list[str]
 
 
-def prepare(cloud: Cloud, recordings: Sequence[Recording], radius: int) -> Steps[Library]:
+def prepare(cloud: Cloud, recordings: Sequence[SourceClip], radius: int) -> Steps[Library]:
     """Cuts off T-poses, finds true rates, removes glitches, levels floors and finds contacts."""
     rig = cloud.rig
     every_shot, rates, problems = yield from stage(find_shots(cloud, recordings), 0, 0.3)
@@ -110,7 +110,7 @@ def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
 
 
 def _strips(
-    cloud: Cloud, soles: list[Sole], recording: Recording, shot: Shot, motion: Motion
+    cloud: Cloud, soles: list[Sole], recording: SourceClip, shot: Shot, motion: Motion
 ) -> Iterator[tuple[Strip, Floats]]:
     """The strips of a shot and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
     rig, feet = cloud.rig, track_feet(motion, soles)
@@ -164,7 +164,7 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
     """(frames, 3): the shifts that put the lowest plants at a height of zero, on ground that is still."""
     if not contacts.stands_on(sole.leg for sole in soles):
         return np.zeros((len(motion), 3))
-    rise = height_correction(feet, find_stances(feet, contacts, Settings(floor=Floor.HEIGHT)))
+    rise = height_correction(feet, find_stances(feet, contacts, LockSettings(floor=Floor.HEIGHT)))
     travel = over_ground(motion, soles, contacts).placement[:, :3, 3]
     return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))
 

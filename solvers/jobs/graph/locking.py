@@ -11,8 +11,8 @@ from ...contacts.comparison import Comparison, Harm, compare
 from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
 from ...contacts.lock.guard import ALLOWANCE, Lock, mend
 from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry, Flaws, measure
-from ...contacts.points import usual_spots
-from ..footskate import Settings
+from ...contacts.points import usual_sites
+from ..footskate import LockSettings
 from .root_space import RootSpaceRig
 
 USELESS_SLIDE = 0.05  # Metres at human size.
@@ -57,14 +57,14 @@ def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeom
     character = rig.character or find_character(rig.skeleton, rig.legs)
     ends = [
         *(leg.bones[-1] for leg in rig.legs),
-        *(bone for it in usual_spots(character) for bone in it.bones),
+        *(bone for it in usual_sites(character) for bone in it.bones),
     ]
     body = motion.only(motion.skeleton.index(name) for name in filter(None, [*ends, character.head]))
     geometry = ContactGeometry.fitted(body, character, rig.skin)
-    return body if geometry.spots or geometry.hull else rig.legs_of(body), geometry
+    return body if geometry.sites or geometry.hull else rig.legs_of(body), geometry
 
 
-def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings) -> Cleanup:
+def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: LockSettings) -> Cleanup:
     """Locks the feet, except where that would do harm.
 
     Clean Feet leaves a slide that is too small to see. New motion has no keys to keep, so here that goes.
@@ -76,7 +76,9 @@ def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: Settings) -
     return mend(before, lock, contacts, settings, are_guessed=False)
 
 
-def lock_twice(motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: Settings) -> Locked:
+def lock_twice(
+    motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
+) -> Locked:
     """Runs the lock twice: near a straight knee it gives up some height, and a second pass leaves less."""
     once = lock_clip(motion, geometry, contacts, settings)
     return lock_clip(once.motion, geometry, contacts, replace(settings, keep_path=True))

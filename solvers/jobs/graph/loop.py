@@ -18,7 +18,7 @@ from ...contacts.metrics import Flaws, measure
 from ...errors import ClipError
 from ...maths.vectors import LEVEL, Flags, Indices, from_plane
 from ...progress import finish
-from ..footskate import Settings
+from ..footskate import LockSettings
 from .cloud import choose_cloud
 from .cycles import best_cycle
 from .database import as_contacts
@@ -26,7 +26,7 @@ from .library import prepare
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
 from .root_space import RootSpaceRig
 from .settings import Looping, Metric
-from .shots import Recording, net_yaw, repeated
+from .shots import SourceClip, net_yaw, repeated
 
 MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
 SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
@@ -50,7 +50,7 @@ class Loop:
     travels: bool
 
 
-def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Metric) -> Loop:
+def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Metric) -> Loop:
     """Makes a loop at the true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
     cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
@@ -60,12 +60,12 @@ def make_loop(rig: RootSpaceRig, recording: Recording, settings: Looping, metric
     phases, middle = np.arange(len(laps)) % period, slice(margin * period, (margin + 1) * period + 1)
     contacts = as_contacts(cut.planted[phases[middle]], rig.legs)
 
-    def lock(planted: Contacts, how: Settings) -> Locked:
+    def lock(planted: Contacts, how: LockSettings) -> Locked:
         locked = lock_twice(body, geometry, planted[phases], how.on(phases))
         misses = {name: miss[middle] for name, miss in locked.misses.items()}
         return Locked(locked.motion[middle], misses)
 
-    how = Settings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
+    how = LockSettings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
     cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
     report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
     loop = _closed(rig, rig.to_root_space(laps[middle].including(cleanup.motion)), is_smooth=True)
@@ -92,7 +92,7 @@ class _Cut(NamedTuple):
     is_cycle: bool
 
 
-def _cut(rig: RootSpaceRig, recording: Recording, settings: Looping, metric: Metric) -> _Cut:
+def _cut(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Metric) -> _Cut:
     cloud = choose_cloud(rig, metric)
     library = finish(prepare(cloud, [recording], radius=1))
     if library.problems[0]:

@@ -8,7 +8,7 @@ from scipy import integrate
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats
-from .settings import SAMPLE_RATE, Travel
+from .settings import SAMPLE_RATE, FollowSettings
 
 MAX_RETIMING = 1.3  # Played more than this many times too fast or too slowly, a gait looks wrong.
 RETIMING_SECONDS = 0.5
@@ -41,7 +41,7 @@ class Schedule:
         seconds = float(np.interp(length, distances, times))
         return cls(np.interp(_even_times(seconds), times, distances), seconds)
 
-    def adjusted(self, travel: Travel) -> "Schedule":
+    def adjusted(self, travel: FollowSettings) -> "Schedule":
         """The schedule eased in and out, then scaled to the duration, if there is one."""
         easing = travel.ease_in + travel.ease_out
         seconds = travel.duration or self.seconds + easing / 2

@@ -14,7 +14,7 @@ from ...contacts.soles import paw_rise
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats
-from ..footskate import Floor, Settings
+from ..footskate import Floor, LockSettings
 from .database import as_contacts
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
 from .root_space import RootSpaceRig
@@ -100,13 +100,15 @@ def perform(
     motion, contacts = rig.from_root_space(motion, stitched.still), as_contacts(stitched.planted, rig.legs)
     body, geometry = contact_body(rig, motion)
     lift = 0.0
-    if any(sole.tread or sole.thickness > paw_rise(sole, geometry.soles) for sole in geometry.soles):
+    if any(sole.vertices or sole.thickness > paw_rise(sole, geometry.soles) for sole in geometry.soles):
         thickness = np.mean([sole.thickness - paw_rise(sole, geometry.soles) for sole in geometry.soles])
         lift = (floor + float(thickness) - level * rig.size) * contacts.planted.any()
     else:
         floor = level * rig.size
     body = moved(body, topmost(body, rig.legs), np.broadcast_to(lift * UP, (len(body), 3)))
-    settings = Settings(floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path)
+    settings = LockSettings(
+        floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path
+    )
     before = measure(body, geometry, settings.given_floor)
     cleanup = guarded(before, partial(lock_twice, body, geometry), contacts, settings)
     report, lead = (

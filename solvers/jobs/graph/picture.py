@@ -12,7 +12,7 @@ from .distances import Distances
 from .library import prepare
 from .pruning import Pruned
 from .settings import Metric
-from .shots import Recording
+from .shots import SourceClip
 
 LARGEST, SMALLEST = 2048, 600  # Pixels to a side of the matrix.
 MARGIN = 14
@@ -24,7 +24,7 @@ DIGITS = (0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111
 
 
 def draw_distances(
-    cloud: Cloud, recordings: Sequence[Recording], pruned: Pruned, metric: Metric
+    cloud: Cloud, recordings: Sequence[SourceClip], pruned: Pruned, metric: Metric
 ) -> Steps[Floats]:
     """Draws the distance matrix: RGB (rows, columns, 3) from the top left. Rows are sources, columns targets.
 

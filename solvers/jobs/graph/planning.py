@@ -15,7 +15,7 @@ from .path import Path
 from .pruning import Pruned, speed_range
 from .route import Route
 from .search import Course, Found, search
-from .settings import SAMPLE_RATE, Travel
+from .settings import SAMPLE_RATE, FollowSettings
 
 FREE_LEEWAY, TIMED_LEEWAY = 1.2, 1.1  # For `Course.leeway`: with no timing asked for, and with some.
 BEYOND_RANGE = 1.2  # By this factor a duration may ask for more or less than the clips' speeds.
@@ -39,7 +39,11 @@ class Plan:
 
 
 def plan(
-    pruned: Pruned, path: Path, travel: Travel, speeds: tuple[Floats, float] | None, start: float | None
+    pruned: Pruned,
+    path: Path,
+    travel: FollowSettings,
+    speeds: tuple[Floats, float] | None,
+    start: float | None,
 ) -> Steps[Plan]:
     """Finds and times a route. `speeds` are a speed curve's values and rate; `start` is a sample."""
     tags, shares = ["", *(stretch.tag for stretch in travel.tags)], np.linspace(0, 1, 1000)
@@ -86,7 +90,7 @@ def _usual_speed(pruned: Pruned, tag: str) -> float:
     return float(np.median(speeds[speeds > TRAVELLING]))
 
 
-def _tags_at(shares: Floats, travel: Travel) -> Indices:
+def _tags_at(shares: Floats, travel: FollowSettings) -> Indices:
     """The tag range at each share of the path: 0 for none, or else the number of the last that covers it."""
     numbers = np.zeros(len(shares), int)
     for number, stretch in enumerate(travel.tags, 1):
@@ -118,7 +122,7 @@ def _timed(lattice: Lattice, found: Found, guide: Path, course: Course) -> Plan:
     )
 
 
-def _check_duration(pruned: Pruned, path: Path, travel: Travel) -> None:
+def _check_duration(pruned: Pruned, path: Path, travel: FollowSettings) -> None:
     slowest, fastest = speed_range(pruned)
     easing = (travel.ease_in + travel.ease_out) / 2
     least, most = (

@@ -21,7 +21,7 @@ from .path import Path
 from .performance import Performance
 from .pruning import Pruned
 from .root_space import RootSpaceRig
-from .settings import TagRange, Travel, Wandering
+from .settings import FollowSettings, TagRange, Wandering
 from .stitching import Clips
 from .wander import random_walk
 
@@ -37,7 +37,7 @@ def follow_on(
     kept: Motion,
     sample: float,
     way: DesiredPath,
-    travel: Travel,
+    travel: FollowSettings,
 ) -> Steps[Performance]:
     """Follows the rest of the desired path, which may have been edited, from the last frame of `kept`."""
     whole = Path.through(to_plane(way.points) / rig.size)

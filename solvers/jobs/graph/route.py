@@ -18,7 +18,7 @@ class NoRouteError(GraphError):
     """No route through the graph is long enough, and has the ends that are asked for."""
 
 
-class Track(NamedTuple):
+class Playback(NamedTuple):
     """For each frame, a piece of the route and a fractional sample of that piece's strip."""
 
     pieces: Indices
@@ -31,13 +31,13 @@ class Mix(NamedTuple):
     `cut` has a cut at the middle of each blend.
     """
 
-    outgoing: Track
-    incoming: Track
-    cut: Track
+    outgoing: Playback
+    incoming: Playback
+    cut: Playback
     weights: Floats
 
     def of(self, frames: slice) -> "Mix":
-        outgoing, incoming, cut = (Track(it.pieces[frames], it.samples[frames]) for it in self[:3])
+        outgoing, incoming, cut = (Playback(it.pieces[frames], it.samples[frames]) for it in self[:3])
         return Mix(outgoing, incoming, cut, self.weights[frames])
 
 
@@ -77,10 +77,10 @@ class Route:
         turns = np.concatenate([[0], np.cumsum(self.transitions.turn)])
         return turns, np.concatenate([[0], np.cumsum(np.exp(1j * turns[:-1]) * self.transitions.shift)])
 
-    def track(self, clock: Floats) -> Track:
+    def track(self, clock: Floats) -> Playback:
         """The piece and sample at each `clock` reading, with a cut at the middle of each blend."""
         pieces = np.clip(np.searchsorted(self.times, clock, "right") - 1, 0, len(self.enters) - 1)
-        return Track(pieces, self.enters[pieces] + clock - self.times[pieces])
+        return Playback(pieces, self.enters[pieces] + clock - self.times[pieces])
 
     def mix(self, clock: Floats) -> Mix:
         """The blend at each `clock` reading. Clips are time-warped as they fade, to align their footfalls."""

@@ -16,7 +16,7 @@ from .database import PAUSE
 from .ends import finishes_of, starts_of
 from .lattice import STEP, Lattice
 from .route import NoRouteError, Route
-from .settings import Travel
+from .settings import FollowSettings
 
 # Costs for each leg length travelled: of squared errors in curvature, in the log of speed and in facing.
 BENDING, HURRYING, CRABBING = 5.0, 6.0, 2.0
@@ -57,7 +57,7 @@ class Found(NamedTuple):
     steps: Floats
 
 
-def search(lattice: Lattice, course: Course, travel: Travel, start: float | None) -> Steps[Found]:
+def search(lattice: Lattice, course: Course, travel: FollowSettings, start: float | None) -> Steps[Found]:
     """The cheapest route, from the sample `start` if that is given."""
     total, part = len(course.curvature) - 1, max(MAX_CHOICES // len(lattice), 4 * LOOKAHEAD)
     costs, graph = _Costs(lattice, course, travel.seed), lattice.pruned.graph

@@ -38,7 +38,7 @@ class TagRange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Travel:
+class FollowSettings:
     """How to follow a path. Times are seconds; a `duration` of 0 leaves the pace to the clips."""
 
     seed: int = 0

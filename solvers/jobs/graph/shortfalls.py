@@ -12,7 +12,7 @@ from .pace import CRAWL, MAX_RETIMING
 from .path import Path
 from .planning import Plan
 from .pruning import Pruned
-from .settings import SAMPLE_RATE, Travel
+from .settings import SAMPLE_RATE, FollowSettings
 from .warp import Warped
 
 NOTABLE_STRAY = 0.12  # leg lengths
@@ -23,7 +23,9 @@ STEP_LENGTH, HIGHEST_STEP = 0.7, 0.55  # Leg lengths. The ground may rise by the
 CHANGE_OF_GAIT = 3.0  # Leg lengths of another tag's clips that are allowed, at each end of a range.
 
 
-def shortfalls(pruned: Pruned, path: Path, travel: Travel, plan: Plan, warped: Warped) -> tuple[str, ...]:
+def shortfalls(
+    pruned: Pruned, path: Path, travel: FollowSettings, plan: Plan, warped: Warped
+) -> tuple[str, ...]:
     return (
         *_shape(path, warped),
         *_rest(travel, plan),
@@ -62,7 +64,7 @@ def _shape(path: Path, warped: Warped) -> Iterator[str]:
         )
 
 
-def _rest(travel: Travel, plan: Plan) -> Iterator[str]:
+def _rest(travel: FollowSettings, plan: Plan) -> Iterator[str]:
     database = plan.route.database
     for wanted, sample, verb, clip in (
         (travel.start_at_rest, plan.route.start, "starts", "sets off from standing"),

@@ -24,7 +24,7 @@ LONGEST_CYCLE = 600  # Frames. A longer one has room to lead into itself as it i
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class SourceClip:
     """A clip on its own skeleton, at the rate at which it plays. A `stated_rate` of 0 is to be estimated."""
 
     motion: Motion
@@ -60,7 +60,7 @@ class Shot:
 
 
 def find_shots(
-    cloud: Cloud, recordings: Sequence[Recording]
+    cloud: Cloud, recordings: Sequence[SourceClip]
 ) -> Steps[tuple[list[Shot], list[float], list[str]]]:
     """Returns all shots, each recording's rate, and why it has no shots, if so."""
     rig = cloud.rig

@@ -14,7 +14,7 @@ from ...maths.vectors import Flags, Floats, Indices, Planar, zeros
 from ...progress import Steps
 from .library import strip_motion
 from .root_space import RootSpaceRig
-from .route import Mix, Route, Track
+from .route import Mix, Playback, Route
 
 LEAD_SECONDS = 0.4
 Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
@@ -44,7 +44,7 @@ def stitch(rig: RootSpaceRig, clips: Clips, route: Route, clock: Floats, rate: f
     mix = route.mix(clock)
     blending, count = np.flatnonzero(mix.weights > 0), len(clock)
     # Every pose that is needed: one for each frame, then a second for each frame of a blend.
-    wanted = Track(
+    wanted = Playback(
         np.append(mix.outgoing.pieces, mix.incoming.pieces[blending]),
         np.append(mix.outgoing.samples, mix.incoming.samples[blending]),
     )
@@ -94,7 +94,7 @@ def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
 
 
 def _poses(
-    rig: RootSpaceRig, clips: Clips, route: Route, wanted: Track, rate: float
+    rig: RootSpaceRig, clips: Clips, route: Route, wanted: Playback, rate: float
 ) -> Steps[tuple[Motion, Flags, set[int]]]:
     database, strips = route.database, route.strips[wanted.pieces]
     empty = Motion.at_rest(rig.loose, len(strips), rate)

@@ -9,7 +9,7 @@ import numpy as np
 from .take import Take
 
 
-class Change(Enum):
+class EditKind(Enum):
     SWAP = "SWAP"
     RENAME = "RENAME"
     OFF = "OFF"
@@ -18,7 +18,7 @@ class Change(Enum):
 class Edit(NamedTuple):
     """One label edit. `other` is the marker to swap with, or the new name, which may be in use."""
 
-    change: Change
+    change: EditKind
     frames: range
     label: str
     other: str = ""
@@ -39,9 +39,9 @@ def edited(take: Take, edits: Sequence[Edit], first_frame: int = 0) -> Take:
     for change, frames, label, other in edits:
         part = points[max(frames.start - first_frame, 0) : max(frames.stop - first_frame, 0)]
         marker, path = labels.index(label), part[:, labels.index(label)].copy()
-        part[:, marker] = part[:, labels.index(other)] if change is Change.SWAP else np.nan
-        if change is not Change.OFF:
+        part[:, marker] = part[:, labels.index(other)] if change is EditKind.SWAP else np.nan
+        if change is not EditKind.OFF:
             # A fragment that is renamed leaves the rest of its new marker as it is.
-            moved = np.isfinite(path[:, 0]) | (change is Change.SWAP)
+            moved = np.isfinite(path[:, 0]) | (change is EditKind.SWAP)
             part[moved, labels.index(other)] = path[moved]
     return Take(labels, points, take.rate)

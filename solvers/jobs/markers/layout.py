@@ -44,7 +44,7 @@ def label_key(label: str) -> str:
     return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
 
 
-def recognise(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
+def analyse_clip(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
     """The set that fits these labels best, and their layout.
 
     Labs add markers to a set, so labels that it lacks are looked up in the next best sets.

@@ -13,7 +13,7 @@ from ...maths import signals
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
 from .body import Body
-from .edits import Change, Edit, edited
+from .edits import Edit, EditKind, edited
 from .gaps import by_spline, from_neighbours
 from .layout import Layout, mirror_pairs
 from .rigidity import find_rigidity_constraints
@@ -22,7 +22,7 @@ from .swaps import undo_swaps
 from .take import Take
 
 
-class Fault(Enum):
+class MarkerFault(Enum):
     SWAP = "SWAP"  # Two labels were exchanged, and are put back.
     STRAY = "STRAY"  # A spike or a false marker was taken out, which leaves a gap.
     RIGID_FILL = "RIGID_FILL"  # A gap was filled from neighbours on the segment.
@@ -31,7 +31,7 @@ class Fault(Enum):
 
 
 class Repair(NamedTuple):
-    fault: Fault
+    fault: MarkerFault
     frames: range
     label: str
     other: str = ""
@@ -56,7 +56,9 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     repairs = []
     for exchange, spans in undo_swaps(points, ties, body, mirror_pairs(layout)):
         for (first, second), span in product(exchange, spans):
-            repairs.append(Repair(Fault.SWAP, range(span.start, span.stop), labels[first], labels[second]))
+            repairs.append(
+                Repair(MarkerFault.SWAP, range(span.start, span.stop), labels[first], labels[second])
+            )
         yield 0.1
     if repairs:
         ties = find_rigidity_constraints(replace(take, points=points), body)
@@ -75,10 +77,10 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
         is_open = np.isnan(filled[:, marker, 0])
         is_gap = np.isnan(points[:, marker, 0]) & ~strays[:, marker]
         faults = {
-            Fault.STRAY: strays[:, marker],
-            Fault.RIGID_FILL: is_gap & ~is_unfilled,
-            Fault.SPLINE_FILL: is_gap & is_unfilled & ~is_open,
-            Fault.OPEN_GAP: is_gap & is_open,
+            MarkerFault.STRAY: strays[:, marker],
+            MarkerFault.RIGID_FILL: is_gap & ~is_unfilled,
+            MarkerFault.SPLINE_FILL: is_gap & is_unfilled & ~is_open,
+            MarkerFault.OPEN_GAP: is_gap & is_open,
         }
         repairs += [it for fault, where in faults.items() for it in _listed(fault, where, labels[marker])]
     is_filled = np.isnan(points[..., 0]) & np.isfinite(filled[..., 0])
@@ -86,11 +88,11 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
 
 
 def whole_swaps(pairs: Iterable[tuple[str, str]], frames: int) -> list[Repair]:
-    return [Repair(Fault.SWAP, range(frames), *pair) for pair in pairs]
+    return [Repair(MarkerFault.SWAP, range(frames), *pair) for pair in pairs]
 
 
 def with_swaps(take: Take, swaps: Iterable[Repair]) -> Take:
-    return edited(take, [Edit(Change.SWAP, swap.frames, swap.label, swap.other) for swap in swaps])
+    return edited(take, [Edit(EditKind.SWAP, swap.frames, swap.label, swap.other) for swap in swaps])
 
 
 def net_swaps(swaps: Iterable[Repair], frames: int) -> list[Repair]:
@@ -98,8 +100,8 @@ def net_swaps(swaps: Iterable[Repair], frames: int) -> list[Repair]:
     is_swapped: dict[tuple[str, ...], Flags] = defaultdict(lambda: np.zeros(frames, bool))
     for _, span, *pair in swaps:
         is_swapped[tuple(sorted(pair))][span.start : span.stop] ^= True
-    return [swap for pair, where in is_swapped.items() for swap in _listed(Fault.SWAP, where, *pair)]
+    return [swap for pair, where in is_swapped.items() for swap in _listed(MarkerFault.SWAP, where, *pair)]
 
 
-def _listed(fault: Fault, where: Flags, *labels: str) -> list[Repair]:
+def _listed(fault: MarkerFault, where: Flags, *labels: str) -> list[Repair]:
     return [Repair(fault, range(span.start, span.stop), *labels) for span in signals.spans(where)]

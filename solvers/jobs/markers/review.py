@@ -9,7 +9,7 @@ import numpy as np
 from ...maths.vectors import Flags, Floats, length
 
 
-class Miss(NamedTuple):
+class MarkerMiss(NamedTuple):
     frame: int
     label: str
     error: float
@@ -41,14 +41,14 @@ class Fit:
         counts = np.isfinite(self.errors).sum(axis=axis)
         return np.asarray(np.sqrt(np.nansum(self.errors**2, axis=axis) / np.maximum(counts, 1)))
 
-    def worst(self, count: int, apart: int) -> list[Miss]:
+    def worst(self, count: int, apart: int) -> list[MarkerMiss]:
         """The largest errors, no two of them within `apart` frames."""
         errors = np.nan_to_num(self.errors, nan=-1)
         peaks = errors.max(axis=1)
-        misses: list[Miss] = []
+        misses: list[MarkerMiss] = []
         while len(misses) < count and peaks.max() >= 0:
             frame = int(peaks.argmax())
-            misses.append(Miss(frame, self.labels[errors[frame].argmax()], float(peaks[frame])))
+            misses.append(MarkerMiss(frame, self.labels[errors[frame].argmax()], float(peaks[frame])))
             peaks[max(frame - apart, 0) : frame + apart + 1] = -1
         return misses
 

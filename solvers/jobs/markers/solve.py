@@ -14,7 +14,7 @@ from .body import Body, Poses
 from .fitting import batches, observations_of
 from .layout import Layout, Site
 from .performer import Performer, identify
-from .repair import Fault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
+from .repair import MarkerFault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
 from .review import Fit
 from .take import Take
 from .targets import Armature, calibrate_for
@@ -26,7 +26,7 @@ CONTEXT = 1.0  # Seconds that are tracked on each side of a range, so that its e
 
 
 @dataclass(frozen=True)
-class Settings:
+class SolveSettings:
     """The solve's options. `frames` count from 0. Repair needs the whole take, and so ignores them."""
 
     repair: bool = True
@@ -53,14 +53,14 @@ class Solution:
         frames, repairs = len(self.repaired.take), self.repaired.repairs
         swaps = [
             *whole_swaps(self.performer.swaps, frames),
-            *(it for it in repairs if it.fault is Fault.SWAP),
+            *(it for it in repairs if it.fault is MarkerFault.SWAP),
         ]
-        return [*net_swaps(swaps, frames), *(it for it in repairs if it.fault is not Fault.SWAP)]
+        return [*net_swaps(swaps, frames), *(it for it in repairs if it.fault is not MarkerFault.SWAP)]
 
     @property
     def whole_swaps(self) -> list[tuple[str, str]]:
         """The labels that were swapped in every frame."""
-        swaps = (it for it in self.repairs if it.fault is Fault.SWAP)
+        swaps = (it for it in self.repairs if it.fault is MarkerFault.SWAP)
         return [(it.label, it.other) for it in swaps if len(it.frames) == len(self.repaired.take)]
 
     @property
@@ -86,7 +86,7 @@ def solve_take(
     take: Take,
     layout: Layout,
     segments: Sequence[Site],
-    settings: Settings = Settings(),
+    settings: SolveSettings = SolveSettings(),
     armature: Armature | None = None,
 ) -> Steps[Solution]:
     """Calibrates, repairs and tracks a take.
@@ -108,7 +108,7 @@ def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Perf
     """Repairs the take, and calibrates again if the frames that were used for that had faults."""
     take, layout = performer.take, performer.layout
     repaired = yield from stage(repair(take, layout, performer.calibration.body), 0, 0.6)
-    swaps = [it for it in repaired.repairs if it.fault is Fault.SWAP]
+    swaps = [it for it in repaired.repairs if it.fault is MarkerFault.SWAP]
     if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
         # Labels and calibration were judged on a mix. Start again from paths that are right in one piece.
         unbroken = with_swaps(take, [*swaps, *whole_swaps(performer.swaps[::-1], len(take))])

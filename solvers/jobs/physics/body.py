@@ -8,7 +8,7 @@ GRAVITY = 9.81  # m/s²
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
+class MassModel:
     """A body's mass as rigid segments. Each is fixed to one of `bones`, and a bone may have several.
 
     `masses` (segments,) are in kg. `centres` (segments, 3) and `spreads` (segments, 3, 3) are in the

@@ -13,13 +13,13 @@ from .ballistics import departures
 from .body import GRAVITY
 from .forces import ground_reaction
 from .subject import Subject
-from .support import Support
+from .support import GroundSupport
 
 SMOOTHING, SHORTEST_LEAN = 0.06, 0.2  # seconds
 FIRM_LOAD = 0.4  # Body weights. Under less, the centre of pressure is mostly noise.
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     """The kinds of fault, each with the largest size that is tolerated, its unit, and a sentence."""
 
     FLIGHT = (4.0, " cm", "The centre of mass is {} off the parabola of a free flight")
@@ -36,7 +36,7 @@ class Kind(Enum):
 class Fault:
     """A fault over the clip's own `frames`, with its `size` at the `worst`. Centimetres are at human size."""
 
-    kind: Kind
+    kind: FaultKind
     frames: range
     worst: int
     size: float
@@ -53,7 +53,7 @@ class Fault:
         return self.kind.sentence.format(self.amount)
 
 
-def find_faults(subject: Subject, support: Support, friction: float) -> list[Fault]:
+def find_faults(subject: Subject, support: GroundSupport, friction: float) -> list[Fault]:
     """The faults in flight and on the ground, the worst first."""
     own, faults = subject.own, []
     for kind, frames, worst, size in (
@@ -66,21 +66,21 @@ def find_faults(subject: Subject, support: Support, friction: float) -> list[Fau
     return sorted(faults, key=lambda fault: -fault.severity)
 
 
-def _in_the_air(subject: Subject, support: Support) -> Iterator[tuple[Kind, slice, int, float]]:
+def _in_the_air(subject: Subject, support: GroundSupport) -> Iterator[tuple[FaultKind, slice, int, float]]:
     for found in departures(subject, support.flights):
         middle = (found.frames.start + found.frames.stop) // 2
         yield (
-            Kind.FLIGHT,
+            FaultKind.FLIGHT,
             found.frames,
             middle,
             100 * found.shift / subject.body.metres * subject.feet.to_human,
         )
-        yield Kind.SPIN, found.frames, middle, float(np.degrees(found.turn))
+        yield FaultKind.SPIN, found.frames, middle, float(np.degrees(found.turn))
 
 
 def _on_the_ground(
-    subject: Subject, support: Support, friction: float
-) -> Iterator[tuple[Kind, slice, int, float]]:
+    subject: Subject, support: GroundSupport, friction: float
+) -> Iterator[tuple[FaultKind, slice, int, float]]:
     need = ground_reaction(subject, support, SMOOTHING)
     force = need.force / (subject.body.mass * GRAVITY)
     # Smoothing spreads a flight's own faults onto the ground, and has too little to go by at a cut.
@@ -91,10 +91,10 @@ def _on_the_ground(
         unsure | support.airborne | support.holds_on, subject.window(2 * SMOOTHING)
     )
     lean = 100 * need.outside * subject.feet.to_human * ((force[:, 2] > FIRM_LOAD) & ~unsure)
-    sizes: dict[Kind, Floats] = {
-        Kind.PULL: -100 * force[:, 2],
-        Kind.FRICTION: 100 * (length(force * LEVEL) - friction * np.maximum(force[:, 2], 0)),
-        Kind.BALANCE: ndimage.grey_opening(lean, (subject.window(SHORTEST_LEAN),)),
+    sizes: dict[FaultKind, Floats] = {
+        FaultKind.PULL: -100 * force[:, 2],
+        FaultKind.FRICTION: 100 * (length(force * LEVEL) - friction * np.maximum(force[:, 2], 0)),
+        FaultKind.BALANCE: ndimage.grey_opening(lean, (subject.window(SHORTEST_LEAN),)),
     }
     for kind, size in sizes.items():
         for frames in signals.spans((size > kind.limit / 2) & ~unsure):

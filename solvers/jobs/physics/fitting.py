@@ -12,7 +12,7 @@ from ...character.pelvis import pelvis_bone
 from ...contacts.soles import Sole, track_feet
 from ...errors import ClipError
 from ...maths.vectors import length
-from .body import Body
+from .body import MassModel
 from .segments import creature, person
 
 MAX_LOOKS = 100  # frames
@@ -30,7 +30,9 @@ def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
     return [skeleton.names[bone] for bone in skeleton.subtrees([hips])]
 
 
-def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float) -> Body:
+def fit_body(
+    motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float
+) -> MassModel:
     """Fits a person's or creature's segments of `mass` kg in all, in a world whose unit is `metres`."""
     if not mass > 0:
         raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
@@ -49,4 +51,6 @@ def fit_body(motion: Motion, soles: Sequence[Sole], character: Character, mass: 
     bones = [skeleton.index(name) for name in names]
     to_bones = np.linalg.pinv(pose.axes[frame, bones])  # A limb may be hidden by a scale of zero.
     offsets = np.einsum("sij,sj->si", to_bones, centres - pose.heads[frame, bones])
-    return Body(names, mass * np.array(masses) / sum(masses), offsets, to_bones @ np.array(spreads), metres)
+    return MassModel(
+        names, mass * np.array(masses) / sum(masses), offsets, to_bones @ np.array(spreads), metres
+    )

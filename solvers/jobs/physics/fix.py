@@ -17,7 +17,7 @@ from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scal
 from .ballistics import Departure, corrections, departures
 from .momentum import momenta_of
 from .subject import Subject
-from .support import Support
+from .support import GroundSupport
 
 PUSH_SECONDS, RELEASE_SECONDS = 0.3, 0.1  # On the ground beside a flight, and in the air beside the ground.
 SLOW_RELEASE_SECONDS = 0.25
@@ -50,7 +50,7 @@ class Fix:
 
 def fix_flights(
     subject: Subject,
-    support: Support,
+    support: GroundSupport,
     flights: Sequence[slice],
     geometry: ContactGeometry,
     required: Sequence[slice] = (),
@@ -115,7 +115,7 @@ def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[De
 
 
 def _in_free_flight(
-    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+    subject: Subject, support: GroundSupport, flights: Sequence[slice], releases: Sequence[float]
 ) -> Motion:
     root, holds = _mass_root(subject), _holds(subject, support, flights, releases)
     change, momenta = np.zeros((len(subject.motion), 2, 3)), subject.momenta
@@ -141,7 +141,7 @@ def _mass_root(subject: Subject) -> int:
     return min(pelvis_of(subject.motion, [sole.leg for sole in subject.soles]), shared[-1])
 
 
-def _pushes(subject: Subject, support: Support, flights: Sequence[slice], change: Floats) -> Floats:
+def _pushes(subject: Subject, support: GroundSupport, flights: Sequence[slice], change: Floats) -> Floats:
     """The corrections in the stance on each side of a flight, which match its new velocity and decay."""
     pushed, longest = np.zeros_like(change), max(2, round(PUSH_SECONDS * subject.motion.rate))
     may_push = ~support.airborne
@@ -176,7 +176,7 @@ def _displaced(subject: Subject, root: int, change: Floats) -> Motion:
 
 
 def _holds(
-    subject: Subject, support: Support, flights: Sequence[slice], releases: Sequence[float]
+    subject: Subject, support: GroundSupport, flights: Sequence[slice], releases: Sequence[float]
 ) -> dict[Limb, Floats]:
     """Each limb's IK weight (frames,): 1 where its end stays where it was, and 0 where it follows the body.
 

@@ -8,7 +8,7 @@ from ...animation.kinematics import forward_kinematics
 from ...maths.vectors import LEVEL, TINY, UP, Floats, cross, dot, join, scaled, zeros
 from .body import GRAVITY
 from .subject import Subject
-from .support import Support
+from .support import GroundSupport
 
 SMOOTHING = 0.025  # Seconds. That passes about 5 Hz, as is usual for gait.
 LIGHT_LOAD = 0.05  # Body weights. Less has no centre of pressure to speak of.
@@ -56,7 +56,7 @@ class Reactions:
     moments: Floats
 
 
-def ground_reaction(subject: Subject, support: Support, seconds: float = SMOOTHING) -> GroundReaction:
+def ground_reaction(subject: Subject, support: GroundSupport, seconds: float = SMOOTHING) -> GroundReaction:
     """The ground reaction wrench, from the derivatives of the momenta, smoothed over `seconds`."""
     body, momenta = subject.body, subject.momenta
     force = body.mass * (subject.slope(momenta.linear, seconds) * body.metres + GRAVITY * UP)
@@ -77,7 +77,7 @@ def ground_reaction(subject: Subject, support: Support, seconds: float = SMOOTHI
     )
 
 
-def share_out(subject: Subject, support: Support, need: GroundReaction) -> Reactions:
+def share_out(subject: Subject, support: GroundSupport, need: GroundReaction) -> Reactions:
     """Distributes the ground reaction among the patches, keeping a centre of pressure within the support."""
     shares = _max_entropy_shares(need.offsets / subject.feet.leg_length, need.touch)
     stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
@@ -93,7 +93,7 @@ def share_out(subject: Subject, support: Support, need: GroundReaction) -> React
 
 
 def _bracing(
-    subject: Subject, support: Support, need: GroundReaction, places: Floats, parts: Floats
+    subject: Subject, support: GroundSupport, need: GroundReaction, places: Floats, parts: Floats
 ) -> Floats:
     """The internal forces (frames, patches, 3) between the patches, in N for a whole share.
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...animation.kinematics import forward_kinematics
 from ...animation.motion import Motion
 from ...maths.vectors import Floats, join, transform, zeros
-from .body import Body
+from .body import MassModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Momenta:
         return swept(self.sweeps) * self.rate
 
 
-def momenta_of(motion: Motion, body: Body) -> Momenta:
+def momenta_of(motion: Motion, body: MassModel) -> Momenta:
     pose, shares = forward_kinematics(motion), body.masses / body.mass
     bones = [motion.skeleton.index(name) for name in body.bones]
     centres = [pose.point(bone, offset) for bone, offset in zip(bones, body.centres, strict=True)]

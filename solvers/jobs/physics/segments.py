@@ -23,7 +23,7 @@ class Segment(NamedTuple):
     spread: Floats
 
 
-class Row(NamedTuple):
+class SegmentShares(NamedTuple):
     """A row of de Leva's table: a segment's `length` in metres, and its share of the body's `mass`.
 
     The `centre` from the upper end, and the `radii` of gyration about the forward, sideways and long axes,
@@ -37,16 +37,16 @@ class Row(NamedTuple):
 
 
 # The men of de Leva (1996), "Adjustments to Zatsiorsky-Seluyanov's segment inertia parameters", table 4.
-HEAD = Row(0.2429, 0.0694, 0.5002, (0.303, 0.315, 0.261))
-CHEST = Row(0.1707, 0.1596, 0.2999, (0.716, 0.454, 0.659))
-BELLY = Row(0.2155, 0.1633, 0.4502, (0.482, 0.383, 0.468))
-PELVIS = Row(0.1457, 0.1117, 0.6115, (0.615, 0.551, 0.587))
-UPPER_ARM = Row(0.2817, 0.0271, 0.5772, (0.285, 0.269, 0.158))
-FOREARM = Row(0.2689, 0.0162, 0.4574, (0.276, 0.265, 0.121))
-HAND = Row(0.0862, 0.0061, 0.7900, (0.628, 0.513, 0.401))
-THIGH = Row(0.4222, 0.1416, 0.4095, (0.329, 0.329, 0.149))
-SHIN = Row(0.4403, 0.0433, 0.4395, (0.251, 0.246, 0.102))
-FOOT = Row(0.2581, 0.0137, 0.4415, (0.257, 0.245, 0.124))
+HEAD = SegmentShares(0.2429, 0.0694, 0.5002, (0.303, 0.315, 0.261))
+CHEST = SegmentShares(0.1707, 0.1596, 0.2999, (0.716, 0.454, 0.659))
+BELLY = SegmentShares(0.2155, 0.1633, 0.4502, (0.482, 0.383, 0.468))
+PELVIS = SegmentShares(0.1457, 0.1117, 0.6115, (0.615, 0.551, 0.587))
+UPPER_ARM = SegmentShares(0.2817, 0.0271, 0.5772, (0.285, 0.269, 0.158))
+FOREARM = SegmentShares(0.2689, 0.0162, 0.4574, (0.276, 0.265, 0.121))
+HAND = SegmentShares(0.0862, 0.0061, 0.7900, (0.628, 0.513, 0.401))
+THIGH = SegmentShares(0.4222, 0.1416, 0.4095, (0.329, 0.329, 0.149))
+SHIN = SegmentShares(0.4403, 0.0433, 0.4395, (0.251, 0.246, 0.102))
+FOOT = SegmentShares(0.2581, 0.0137, 0.4415, (0.257, 0.245, 0.124))
 HIPS_TO_SHOULDERS, HIPS_TO_NECK = 0.5155, 0.6033  # metres
 # No rig has the table's landmarks on the head and the feet. In metres, from the head's joint and the ankle:
 HEAD_ABOVE_JOINT, FOOT_TOWARD_BALL = 0.05, 0.07
@@ -119,7 +119,7 @@ def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Character) -> list
     return [*segments, Segment(bone, HEAD.mass, centre, axes * HEAD.length * _deviations(HEAD))]
 
 
-def _long_part(bone: str, row: Row, ends: tuple[Floats, Floats]) -> Segment:
+def _long_part(bone: str, row: SegmentShares, ends: tuple[Floats, Floats]) -> Segment:
     """A limb's segment between two points. It is axially symmetric, since a rig does not say how it faces."""
     start, along = ends[0], ends[1] - ends[0]
     forward, sideways, lengthwise = _deviations(row)
@@ -128,7 +128,7 @@ def _long_part(bone: str, row: Row, ends: tuple[Floats, Floats]) -> Segment:
     return Segment(bone, row.mass, start + row.centre * along, spread)
 
 
-def _deviations(row: Row) -> Floats:
+def _deviations(row: SegmentShares) -> Floats:
     """The mass's standard deviations (3,). A squared radius of gyration sums the other two variances."""
     squares = np.square(row.radii)
     return np.asarray(np.sqrt(squares.sum() / 2 - squares))

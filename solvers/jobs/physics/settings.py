@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class PhysicsSettings:
     """`mass` is in kilograms, and `leg_length` in real metres, or 0 to guess the unit."""
 
     mass: float = 70.0

@@ -13,13 +13,13 @@ from ...animation.motion import Motion
 from ...character import Character
 from ...contacts import Contacts
 from ...contacts.lock.cycles import Cycle
-from ...contacts.points import Spot, usual_spots
+from ...contacts.points import ContactSite, usual_sites
 from ...contacts.soles import Feet, Sole, track_feet
 from ...errors import ClipError
 from ...maths import signals
 from ...maths.vectors import Floats
 from ..footskate import ClipAnalysis
-from .body import Body
+from .body import MassModel
 from .momentum import Momenta, momenta_of
 
 MIN_FRAMES = 7  # A second difference, and some frames to smooth it over.
@@ -32,9 +32,9 @@ class Subject:
     """A `motion` with its `body` and `contacts`. A `cycle` is repeated, and `own` is the clip's frames."""
 
     motion: Motion
-    body: Body
+    body: MassModel
     soles: Sequence[Sole]
-    spots: Sequence[Spot]
+    sites: Sequence[ContactSite]
     contacts: Contacts
     cycle: Cycle | None = None
 
@@ -44,7 +44,7 @@ class Subject:
 
     @cached_property
     def feet(self) -> Feet:
-        return track_feet(self.motion, self.soles, self.spots)
+        return track_feet(self.motion, self.soles, self.sites)
 
     @cached_property
     def momenta(self) -> Momenta:
@@ -93,17 +93,17 @@ class Subject:
         return result
 
 
-def subject_of(case: ClipAnalysis, contacts: Contacts, body: Body, character: Character) -> Subject:
+def subject_of(analysis: ClipAnalysis, contacts: Contacts, body: MassModel, character: Character) -> Subject:
     """The subject for an analysed clip. Raises if no shot is long enough to differentiate."""
-    known = [spot.point for spot in case.spots]
+    known = [site.point for site in analysis.sites]
     # A hand that is never near the ground may still hang from a bar.
-    hands = [it for it in usual_spots(character) if it.grips and it.point not in known]
-    subject = Subject(case.motion, body, case.soles, (*case.spots, *hands), contacts)
+    hands = [it for it in usual_sites(character) if it.grips and it.point not in known]
+    subject = Subject(analysis.motion, body, analysis.soles, (*analysis.sites, *hands), contacts)
     if not subject.shots:
         raise ClipError(
             f"The clip is too short to show forces: use one with {MIN_FRAMES} frames or more between cuts"
         )
-    if cycle := case.cycle:
-        motion, contacts = cycle.repeated(case.motion), cycle.repeated_contacts(contacts)
+    if cycle := analysis.cycle:
+        motion, contacts = cycle.repeated(analysis.motion), cycle.repeated_contacts(contacts)
         return replace(subject, motion=motion, contacts=contacts, cycle=cycle)
     return subject

@@ -11,7 +11,7 @@ from ...animation.limb import Limb
 from ...contacts import support as model
 from ...contacts.detect import on_the_ground
 from ...contacts.flight import detect_flight
-from ...contacts.points import Spot
+from ...contacts.points import ContactSite
 from ...contacts.soles import Foot, track_feet
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Flags, Floats, cross, join, length, unit
@@ -45,7 +45,7 @@ class Patch:
 
 
 @dataclass(frozen=True, eq=False)
-class Support:
+class GroundSupport:
     """The patches, and the `flights`: each an `airborne` (frames,) stretch and a frame on each side."""
 
     patches: Sequence[Patch]
@@ -62,7 +62,7 @@ class Support:
         return np.asarray(np.any([patch.holds_on for patch in self.patches], axis=0))
 
 
-def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
+def find_support(subject: Subject, airborne: Flags | None = None) -> GroundSupport:
     """Finds the support: the contacts, and a seat, a hand on a bar, a lying body or a sliding foot.
 
     The frames that are `airborne` (frames,) are detected, unless they are given.
@@ -72,15 +72,15 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
     heights = join([join([it.heel, it.ball, it.tip])[:, 2].min(axis=1) - it.paw_rise for it in feet.each])
     ground = _ground_levels(planted, heights)
     unplanted = ~contacts.planted.any(axis=1)
-    spots, rests = (
-        [_spot(subject, spot, unplanted) for spot in feet.spots],
+    sites, rests = (
+        [_site_patch(subject, site, unplanted) for site in feet.sites],
         _trunk_rests(subject, unplanted, ground),
     )
-    borne = np.any([~unplanted, rests, *(patch.touch[:, 0] > 0.5 for patch in spots)], axis=0)
+    borne = np.any([~unplanted, rests, *(patch.touch[:, 0] > 0.5 for patch in sites)], axis=0)
     flying, afloat = _off_the_ground(subject, borne)
     airborne = flying if airborne is None else airborne
     held = afloat & ~(borne | airborne)
-    others, borne = [it for it in (*spots, _seat(subject, rests | held)) if it.touch.any()], borne | held
+    others, borne = [it for it in (*sites, _seat(subject, rests | held)) if it.touch.any()], borne | held
     down = on_the_ground(feet, contacts) & ~airborne[:, None]
     # A foot that slides is not planted, and yet may be all that there is to stand on.
     down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
@@ -90,7 +90,7 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> Support:
         for shot in subject.shots
         for aloft in signals.spans(airborne[shot])
     ]
-    return Support([*soles, *others], airborne, flights)
+    return GroundSupport([*soles, *others], airborne, flights)
 
 
 def _off_the_ground(subject: Subject, borne: Flags) -> tuple[Flags, Flags]:
@@ -118,7 +118,7 @@ def _sole(subject: Subject, foot: Foot, planted: Flags) -> Patch:
     size = subject.feet.leg_length
     forward = unit(foot.tip - foot.heel)
     aside = unit(cross(forward, foot.up)) * HALF_FOOT * size
-    has_skin = all(sole.tread is not None for sole in subject.soles)
+    has_skin = all(sole.vertices is not None for sole in subject.soles)
     heel = foot.heel - forward * BEHIND_HEEL * size * (foot.has_heel and not has_skin)
     ends = (heel, 0.7), (foot.ball, 1), (foot.tip, 0.7)
     corners = join([end + side * width * aside for end, width in ends for side in (-1, 1)])
@@ -128,14 +128,14 @@ def _sole(subject: Subject, foot: Foot, planted: Flags) -> Patch:
     return Patch(foot.leg.name, foot.leg.end, foot.leg, corners, touch, np.zeros_like(planted))
 
 
-def _spot(subject: Subject, spot: Spot, unplanted: Flags) -> Patch:
-    path, planted = subject.feet.spots[spot], subject.contacts.of(*spot.point)
+def _site_patch(subject: Subject, site: ContactSite, unplanted: Flags) -> Patch:
+    path, planted = subject.feet.sites[site], subject.contacts.of(*site.point)
     # With a foot down, a still hand is most likely idle.
-    grips = _rests(subject, path, unplanted) if spot.grips else np.zeros_like(planted)
-    limb = spot.limb if spot.is_at_end(subject.motion.skeleton) else None
+    grips = _rests(subject, path, unplanted) if site.grips else np.zeros_like(planted)
+    limb = site.limb if site.is_at_end(subject.motion.skeleton) else None
     touch = np.repeat(_loading(subject, planted | grips)[:, None], len(SQUARE), axis=1)
     corners = path[..., None] + SQUARE.T * HALF_PAD * subject.feet.leg_length
-    return Patch(spot.name, spot.bone, limb, corners, touch, grips | (planted & (spot.grips or spot.is_own)))
+    return Patch(site.name, site.bone, limb, corners, touch, grips | (planted & (site.grips or site.is_own)))
 
 
 def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
@@ -150,7 +150,7 @@ def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
     is_squat = length(over_feet * LEVEL) < SQUATTING * size
     could_sit = thighs_are_level & (unplanted | ~is_squat)
     sits = _rests(subject, feet.pelvis, could_sit) & could_sit
-    limbs = [foot.leg for foot in feet.each] + [spot.limb for spot in feet.spots]
+    limbs = [foot.leg for foot in feet.each] + [site.limb for site in feet.sites]
     in_limbs = skeleton.subtrees(skeleton.index(limb.upper) for limb in limbs)
     trunk = [bone for bone in map(skeleton.index, body.bones) if bone not in in_limbs]
     lowest = np.minimum(feet.pelvis[:, 2], subject.momenta.centre[:, 2])

@@ -13,7 +13,7 @@ from ...maths.vectors import UP, Floats, compose, cross, transform, unit, zeros
 from .body import GRAVITY
 from .forces import SMOOTHING, Reactions
 from .subject import Subject
-from .support import Support
+from .support import GroundSupport
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class _LinkState(NamedTuple):
     inertia: Floats
 
 
-def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loads:
+def joint_loads(subject: Subject, support: GroundSupport, reactions: Reactions) -> Loads:
     """Inverse dynamics with 6-DOF joints, since a rig's joints may slide and their forces are wanted too.
 
     Bones are smoothed in the world, as the ground reaction is, so that the two agree.
@@ -75,7 +75,7 @@ def joint_loads(subject: Subject, support: Support, reactions: Reactions) -> Loa
     return Loads(names, forces, torques, axes[:, is_joint], wrenches[:, ~is_joint].sum(axis=1))
 
 
-def _loaded_bones(subject: Subject, support: Support) -> list[int]:
+def _loaded_bones(subject: Subject, support: GroundSupport) -> list[int]:
     """The bones that bear mass or a contact, from the hips on. A root bone on the floor is left out."""
     skeleton = subject.motion.skeleton
     ends = [skeleton.index(name) for name in (*subject.body.bones, *(it.bone for it in support.patches))]
@@ -139,7 +139,7 @@ def _state(moving: list[_LinkState], parents: list[int]) -> list[Floats]:
 
 
 def _external(
-    subject: Subject, support: Support, reactions: Reactions, bones: list[int]
+    subject: Subject, support: GroundSupport, reactions: Reactions, bones: list[int]
 ) -> dict[int, Floats]:
     """The spatial force (frames, 6) on each link that has a contact, about the world's origin."""
     moments = reactions.moments + cross(reactions.places * subject.body.metres, reactions.forces)

@@ -1,15 +1,15 @@
 """Pins as spacetime constraints: the least and smoothest change that meets them all. See docs/pins.md."""
 
 from .limit_model import LimitModel, limit_model_of
-from .pin import Miss, Pin, Settings
+from .pin import Miss, Pin, PinSettings
 from .solve import Pinned, meet_pins, meet_pins_in_cycle, misses_of
 
 __all__ = [
     "LimitModel",
     "Miss",
     "Pin",
+    "PinSettings",
     "Pinned",
-    "Settings",
     "limit_model_of",
     "meet_pins",
     "meet_pins_in_cycle",

@@ -29,7 +29,7 @@ KEPT_CLEARANCE = 0.5  # The share of its height that a foot keeps at least.
 def during(supports: Supports, frames: slice) -> Supports:
     """The supports in these frames, without the contact points that are never planted in them."""
     contacts = supports.contacts[frames]
-    return Supports(supports.soles, [it for it in supports.spots if contacts.of(*it.point).any()], contacts)
+    return Supports(supports.soles, [it for it in supports.sites if contacts.of(*it.point).any()], contacts)
 
 
 def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
@@ -39,7 +39,7 @@ def planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
         supports.contacts,
     )
     feet = [contacts.of(sole.leg.name) for sole in supports.soles if sole.leg.end in above]
-    hands = [contacts.of(*spot.point) for spot in supports.spots if spot.grips and spot.bone in above]
+    hands = [contacts.of(*site.point) for site in supports.sites if site.grips and site.bone in above]
     return np.asarray(np.any([np.zeros(len(contacts.planted), bool), *feet, *hands], axis=0))
 
 
@@ -55,12 +55,12 @@ def hold_constraints(
         constraints += _foot_marks(
             maker, foot, contacts, _led(motion.skeleton, foot.leg.upper, pins, len(motion))
         )
-    for spot in supports.spots:
-        planted = contacts.of(*spot.point)
-        is_led = _whole_swings(planted, _led(motion.skeleton, spot.limb.upper, pins, len(motion)))
+    for site in supports.sites:
+        planted = contacts.of(*site.point)
+        is_led = _whole_swings(planted, _led(motion.skeleton, site.limb.upper, pins, len(motion)))
         firmness = np.where(planted, RIGID, _leaving(planted, motion.rate) * ~is_led)
-        constraints.append(maker.keep_place(spot.bone, spot.path(motion), firmness))
-        constraints += [maker.keep_turn(spot.bone, firmness * FOOT_LEVER**2)] if spot.grips else []
+        constraints.append(maker.keep_place(site.bone, site.path(motion), firmness))
+        constraints += [maker.keep_turn(site.bone, firmness * FOOT_LEVER**2)] if site.grips else []
     for bone in steady:
         if bone in motion.skeleton.names and not _led(motion.skeleton, bone, pins, len(motion)).any():
             constraints.append(maker.keep_turn(bone, np.full(len(motion), STEADY)))

@@ -14,7 +14,7 @@ MET_DISTANCE, MET_ANGLE = 0.001, np.radians(0.2)  # The distance is in metres at
 
 
 @dataclass(frozen=True)
-class Settings:
+class PinSettings:
     """The change starts `ease` seconds before a pin, and is over as long after it."""
 
     ease: float = 1.0

@@ -22,7 +22,7 @@ from .constraints import ConstraintMaker, gathered
 from .descent import find_change, first_guess
 from .holds import during, following_bones, hold_constraints, planted_frames
 from .limit_model import LimitModel
-from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, Settings
+from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, PinSettings
 from .posture import changed
 from .rigging import find_joints
 from .squash import unsquashed
@@ -41,7 +41,7 @@ class Pinned:
 
 
 def meet_pins(
-    motion: Motion, limit_model: LimitModel, supports: Supports, pins: Sequence[Pin], settings: Settings
+    motion: Motion, limit_model: LimitModel, supports: Supports, pins: Sequence[Pin], settings: PinSettings
 ) -> Steps[Pinned]:
     """Changes the motion as little and as smoothly as it can to meet the pins, with its contacts held."""
     if not supports.contacts.planted.any():
@@ -65,7 +65,7 @@ def meet_pins_in_cycle(
     limit_model: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
-    settings: Settings,
+    settings: PinSettings,
 ) -> Steps[Pinned]:
     """Solves pins on a cycle among its own repeats, each with the same pins, so that it still loops."""
     margin = max(int(SETTLING_EASES * settings.ease * motion.rate), MIN_FRAMES)
@@ -112,7 +112,7 @@ def _meet_in(
     limit_model: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
-    settings: Settings,
+    settings: PinSettings,
 ) -> Steps[Motion]:
     (span, shot), rate, legs = stretch, motion.rate, [sole.leg for sole in supports.soles]
     pins = [part for pin in pins if (part := pin.within(range(span.start, span.stop))).frames]
@@ -120,7 +120,7 @@ def _meet_in(
     around = excerpt(motion, slice(first, min(span.stop + round(CONTEXT_SECONDS * rate), shot.stop)))
     size = limb_length(around, legs)
 
-    held = [leg.bones[-1] for leg in legs] + [spot.bone for spot in supports.spots]
+    held = [leg.bones[-1] for leg in legs] + [site.bone for site in supports.sites]
     joints = find_joints(around, limit_model, held + [bone for pin in pins for bone in pin.bones], size)
     joints = joints.at(slice(span.start - first, span.stop - first)).calmed(rate)
     maker = ConstraintMaker(excerpt(motion, span), joints, size)
@@ -139,7 +139,7 @@ def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
 
 
 def _stretches(
-    motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: Settings
+    motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: PinSettings
 ) -> list[_Stretch]:
     """The stretches to solve. Pins whose eases overlap share one, and none runs across a cut."""
     margin, stretches, unused = max(round(settings.ease * motion.rate), MIN_FRAMES), [], list(pins)

@@ -1,18 +1,18 @@
 """Reduces curves to few Bézier keys within a world-space tolerance. docs/reduce-keys.md has the method."""
 
 from .feedback import reduce_controls
-from .probes import Probes, Settings, body_probes, foot_probes
+from .probes import Probes, ReductionSettings, body_probes, foot_probes
 from .reduce import Reduction, reduce_skeleton
 from .rig import Channel, ChannelRig
-from .splines import Keys
+from .splines import HermiteKeys
 
 __all__ = [
     "Channel",
     "ChannelRig",
-    "Keys",
+    "HermiteKeys",
     "Probes",
     "Reduction",
-    "Settings",
+    "ReductionSettings",
     "body_probes",
     "foot_probes",
     "reduce_controls",

@@ -9,7 +9,7 @@ from scipy import ndimage
 from ...maths.vectors import Flags, Floats, length
 from ...progress import Steps, stage
 from .influence import Batches, Measure, find_influence
-from .probes import Probes, Settings, body_probes, side_probes
+from .probes import Probes, ReductionSettings, body_probes, side_probes
 from .reduce import Reduction, reduce_keys
 from .rig import ChannelRig
 
@@ -20,7 +20,7 @@ SPREAD = 9  # Frames that are held tighter around one that strays.
 
 
 def reduce_controls(
-    rig: ChannelRig, probes: Sequence[Probes], measure: Measure, size: float, settings: Settings
+    rig: ChannelRig, probes: Sequence[Probes], measure: Measure, size: float, settings: ReductionSettings
 ) -> Steps[Reduction]:
     """Reduces each control within its own bound, which tightens where what it moves is measured to stray.
 

@@ -7,10 +7,10 @@ import numpy as np
 from ...maths import rotations
 from ...maths.vectors import TINY, Flags, Floats, length, unit
 from .rig import Channel, ChannelRig
-from .splines import Keys
+from .splines import HermiteKeys
 
 Batches = Iterable[tuple[slice, list[Floats]]]  # Frames, and each set of probes' errors (frames, probes, 3).
-Measure = Callable[[list[Keys | None]], Batches]
+Measure = Callable[[list[HermiteKeys | None]], Batches]
 
 NUDGE = 0.005  # Radians, or radii of the rig.
 MIN_NUDGES = 3  # To a channel. Its effect depends on the pose, and on the nudge's direction.
@@ -26,12 +26,12 @@ def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -
     levers: dict[int, list[Floats]] = {bone: [] for bone in controls}
     effects: list[Floats] = [np.zeros(1)] * len(controls)
     for nudged in np.resize(moving, (trials, count)):
-        keys: list[Keys | None] = [None] * len(rig.channels)
+        keys: list[HermiteKeys | None] = [None] * len(rig.channels)
         for index in moving:
             channel = rig.channels[index]
             nudges = NUDGE * rig.unit_of(channel) * unit(random.normal(size=channel.values.shape))
             values = channel.values + nudges * (nudged == index)[:, None]
-            keys[index] = Keys(np.arange(count), values, np.zeros_like(values))
+            keys[index] = HermiteKeys(np.arange(count), values, np.zeros_like(values))
         shifts = np.vstack([length(np.hstack(errors)).astype(np.float32) for _, errors in measure(keys)])
         for index in np.unique(nudged):
             channel, frames, tried = rig.channels[index], nudged == index, keys[index]
@@ -44,7 +44,7 @@ def find_influence(rig: ChannelRig, controls: Sequence[int], measure: Measure) -
     return moves, np.array([np.median(np.concatenate(each)) if each else 0 for each in levers.values()])
 
 
-def _angles(channel: Channel, tried: Keys) -> Floats:
+def _angles(channel: Channel, tried: HermiteKeys) -> Floats:
     """(frames,): the rotation angle of each perturbation."""
     deltas = rotations.multiply(
         rotations.conjugate(channel.to_pose(channel.values)), channel.to_pose(tried.values)

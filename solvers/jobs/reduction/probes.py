@@ -21,7 +21,7 @@ PLANT_MARGIN = 1  # frames
 
 
 @dataclass(frozen=True)
-class Settings:
+class ReductionSettings:
     """Options of Reduce Keys. `tolerance` is in metres at human size."""
 
     tolerance: float = 0.005
@@ -61,7 +61,7 @@ def size_without_legs(motion: Motion) -> float:
     return float(extent.max()) / 2
 
 
-def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Settings) -> Probes:
+def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: ReductionSettings) -> Probes:
     """Probes at the head and tail of these bones, for a rig whose legs are `size` long in the world."""
     chosen = np.array(list(bones), int)
     offsets = np.zeros((len(chosen), 2, 3))
@@ -72,7 +72,7 @@ def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Set
 
 
 def side_probes(
-    motion: Motion, bones: Iterable[int], size: float, settings: Settings, reach: Floats | float = 0
+    motion: Motion, bones: Iterable[int], size: float, settings: ReductionSettings, reach: Floats | float = 0
 ) -> Probes:
     """Probes beside these bones, at least `reach` (bones,) away in the world, which show any rotation."""
     chosen = np.array(list(bones), int)

@@ -9,9 +9,9 @@ import numpy as np
 from ...animation.limb import Limb
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps, stage
-from .probes import Probes, Settings, body_probes, side_probes
+from .probes import Probes, ReductionSettings, body_probes, side_probes
 from .rig import Channel, ChannelRig
-from .splines import Keys, gentle_slopes
+from .splines import HermiteKeys, gentle_slopes
 from .window import Window
 
 WINDOW = 3000  # Frames that are fitted at once, so that time grows linearly and memory stays small.
@@ -25,12 +25,12 @@ class Reduction:
     `errors` has, for each set of probes, the largest distance in the world by which one is off.
     """
 
-    keys: list[Keys | None]
+    keys: list[HermiteKeys | None]
     errors: list[float]
 
 
 def reduce_skeleton(
-    rig: ChannelRig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: Settings
+    rig: ChannelRig, legs: Sequence[Limb], feet: Sequence[Probes], size: float, settings: ReductionSettings
 ) -> Steps[Reduction]:
     """Reduces the keys of bones that no constraint moves, on legs `size` long in the world.
 
@@ -57,7 +57,7 @@ def reduce_keys(rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb] 
 
 def _reduce(
     rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb]
-) -> Steps[tuple[list[Keys], list[float]]]:
+) -> Steps[tuple[list[HermiteKeys], list[float]]]:
     count, channels = len(rig.motion), dict(enumerate(rig.channels))
     edges = np.linspace(0, count - 1, count // WINDOW + 2).astype(int)
     slopes = {
@@ -65,7 +65,7 @@ def _reduce(
         for index, channel in channels.items()
         if np.ptp(channel.values, axis=0).max() > STILL * rig.unit_of(channel)
     }
-    parts: dict[int, list[Keys]] = {index: [] for index in slopes}
+    parts: dict[int, list[HermiteKeys]] = {index: [] for index in slopes}
     errors = np.zeros(len(probes))
     for number, (first, last) in enumerate(pairwise(edges)):
         frames = slice(first, last + 1)
@@ -76,7 +76,7 @@ def _reduce(
         fitted = yield from stage(window.fit(end_slopes, legs), first / count, last / count)
         new = slice(1 if number else 0, None)
         for index, keys in fitted.items():
-            parts[index].append(Keys(keys.places[new] + first, keys.values[new], keys.slopes[new]))
+            parts[index].append(HermiteKeys(keys.places[new] + first, keys.values[new], keys.slopes[new]))
         errors = np.maximum(errors, window.worst_errors())
     ends = np.array([0] if slopes else [0, count - 1])  # Some channel must show how long the clip is.
     whole = [_joined(parts[index]) if index in parts else _held(channels[index], ends) for index in channels]
@@ -91,10 +91,10 @@ def _slopes_at(channel: Channel, edges: Indices) -> Floats:
     return slopes
 
 
-def _joined(parts: list[Keys]) -> Keys:
-    return Keys._make(map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: list[HermiteKeys]) -> HermiteKeys:
+    return HermiteKeys._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _held(channel: Channel, frames: Indices) -> Keys:
+def _held(channel: Channel, frames: Indices) -> HermiteKeys:
     values = channel.values[np.zeros_like(frames)]
-    return Keys(frames, values, np.zeros_like(values))
+    return HermiteKeys(frames, values, np.zeros_like(values))

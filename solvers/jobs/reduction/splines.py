@@ -14,7 +14,7 @@ AT_EXTREME = 1.5  # A new key goes to an extreme, unless the error is so much wo
 STEEPEST = 3.0  # Times the steps on its calmer side. A steeper mean is the sign of a jump.
 
 
-class Keys(NamedTuple):
+class HermiteKeys(NamedTuple):
     """Hermite keys at frame indices `places` (keys,), with `values` (keys, n) and `slopes` per frame."""
 
     places: Indices
@@ -96,6 +96,6 @@ class Spline:
         )
 
         solved[::2] += self.samples[0]
-        self.keys = Keys(places, solved[::2], solved[1::2])
+        self.keys = HermiteKeys(places, solved[::2], solved[1::2])
         terms = (solved.T.take(2 * segments + row, axis=1) * function for row, function in enumerate(basis))
         self.fitted: Floats = np.asarray(sum(terms)).T

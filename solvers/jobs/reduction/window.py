@@ -13,7 +13,7 @@ from ...progress import Steps, stage
 from .compensation import Compensation
 from .probes import Probes
 from .rig import ChannelRig, Trial
-from .splines import Keys, Spline
+from .splines import HermiteKeys, Spline
 
 HEADROOM = 0.97  # Keys are float32.
 CARRIERS_SHARE = 0.5  # Of each bound, what the pelvis may use up.
@@ -38,7 +38,7 @@ class Window:
         below = (rig.motion.skeleton.subtrees([channel.bone]) for channel in rig.channels)
         self._descendant_probes = [np.isin(self._probes.bones, bones) for bones in below]
 
-    def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> Steps[dict[int, Keys]]:
+    def fit(self, end_slopes: Mapping[int, Floats], legs: Sequence[Limb]) -> Steps[dict[int, HermiteKeys]]:
         """Fits and returns the keys of the channels that are given `end_slopes` (2, n)."""
         targets = {index: self._rig.channels[index].values for index in end_slopes}
         compensation = Compensation(self._rig, legs, targets.keys())

@@ -21,10 +21,18 @@ from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, inverse
-from ..footskate import Cleanup, ClipAnalysis, Floor, Settings, clean_clip, find_contacts, resolve_settings
+from ..footskate import (
+    Cleanup,
+    ClipAnalysis,
+    Floor,
+    LockSettings,
+    clean_clip,
+    find_contacts,
+    resolve_settings,
+)
 from .figure import TPoseFigure, figure_of, with_flat_feet
 from .recipient import Recipient
-from .transfer import Performer, transfer
+from .transfer import SourcePoses, transfer
 
 LIKE_SIZES = 0.8, 1.35  # Ratios of legs at which the strides can stay as long as they are.
 LIFT_SECONDS = 0.15
@@ -68,23 +76,31 @@ def retarget(
     feet = track_feet(motion, soles)
     source = with_flat_feet(source, motion, soles) if contacts.planted.any() else source
 
-    turns = transfer(Performer(source, motion), recipient.figure, inverse(recipient.stretch), recipient.taken)
+    turns = transfer(
+        SourcePoses(source, motion), recipient.figure, inverse(recipient.stretch), recipient.taken
+    )
     turned = recipient.turned(turns, motion.rate)
     own_legs = turned.only(turned.skeleton.index(leg.bones[-1]) for leg in recipient.figure.body.legs)
-    case = ClipAnalysis(own_legs, own_legs, fit_soles(own_legs, recipient.figure.body.legs), (), cycle)
-    scale = track_feet(own_legs, case.soles).leg_length / feet.leg_length
+    analysis = ClipAnalysis(own_legs, own_legs, fit_soles(own_legs, recipient.figure.body.legs), (), cycle)
+    scale = track_feet(own_legs, analysis.soles).leg_length / feet.leg_length
     ground = ground if LIKE_SIZES[0] < scale < LIKE_SIZES[1] else None
-    placed = _on_ground(case, feet, ground) if ground else _on_floor(case, recipient, scale * feet.pelvis)
-    case = _placed(case, recipient, placed[0])
-    transferred = recipient.followed(turned.including(case.motion))
+    placed = (
+        _on_ground(analysis, feet, ground) if ground else _on_floor(analysis, recipient, scale * feet.pelvis)
+    )
+    analysis = _placed(analysis, recipient, placed[0])
+    transferred = recipient.followed(turned.including(analysis.motion))
     geometry = ContactGeometry.fitted(transferred, recipient.figure.body, recipient.skin)
     body, hull = recipient.figure.body, None if ground else geometry.hull
-    case = _placed(case, recipient, _out_of_the_floor(transferred, hull, body, contacts)) if hull else case
+    analysis = (
+        _placed(analysis, recipient, _out_of_the_floor(transferred, hull, body, contacts))
+        if hull
+        else analysis
+    )
     settings = placed[1]
-    if all(sole.tread for sole in geometry.soles):
-        case, settings = replace(case, soles=geometry.soles), replace(settings, floor_height=0)
-    cleanup = _locked(case, contacts, settings, trust)
-    locked = replace(case, motion=cleanup.motion)
+    if all(sole.vertices for sole in geometry.soles):
+        analysis, settings = replace(analysis, soles=geometry.soles), replace(settings, floor_height=0)
+    cleanup = _locked(analysis, contacts, settings, trust)
+    locked = replace(analysis, motion=cleanup.motion)
     if hull and contacts.planted.any():  # The lock lowers the body again, for a foot that is out of reach.
         lowered = recipient.followed(turned.including(locked.motion))
         locked = _placed(locked, recipient, _out_of_the_floor(lowered, hull, body, contacts))
@@ -106,10 +122,10 @@ def _on_sides_as_seen(contacts: Contacts, source: TPoseFigure, roles: Roles) -> 
     return contacts.renamed(names)
 
 
-def _on_floor(case: ClipAnalysis, recipient: Recipient, path: Floats) -> tuple[Floats, Settings]:
+def _on_floor(analysis: ClipAnalysis, recipient: Recipient, path: Floats) -> tuple[Floats, LockSettings]:
     """The offsets (frames, 3) that put the pelvis on a `path` from the character's origin, on Z = 0."""
-    figure, sole, feet = recipient.figure, case.soles[0], track_feet(case.motion, case.soles)
-    offsets = path + case.motion.placement[0, :3, 3] * LEVEL - feet.pelvis
+    figure, sole, feet = recipient.figure, analysis.soles[0], track_feet(analysis.motion, analysis.soles)
+    offsets = path + analysis.motion.placement[0, :3, 3] * LEVEL - feet.pelvis
     foot, toe = (figure.skeleton.index(name) for name in (sole.leg.end, sole.leg.bones[-1]))
     ball = figure.skeleton.rest_heads[toe] + figure.skeleton.rest_axes[toe] @ sole.ball
     ball_height = (
@@ -117,24 +133,24 @@ def _on_floor(case: ClipAnalysis, recipient: Recipient, path: Floats) -> tuple[F
     ) * recipient.stretch[2, 2]
     lowest = np.min([it.ball[:, 2] for it in feet.each], axis=0) + offsets[:, 2]
     offsets += UP * (ball_height - np.quantile(lowest, 0.1))
-    floor = ball_height - np.mean([it.thickness for it in case.soles])
-    return offsets, Settings(floor=Floor.HEIGHT, floor_height=float(floor))
+    floor = ball_height - np.mean([it.thickness for it in analysis.soles])
+    return offsets, LockSettings(floor=Floor.HEIGHT, floor_height=float(floor))
 
 
-def _on_ground(case: ClipAnalysis, source: Feet, ground: Ground) -> tuple[Floats, Settings]:
+def _on_ground(analysis: ClipAnalysis, source: Feet, ground: Ground) -> tuple[Floats, LockSettings]:
     """The offsets (frames, 3) that put the pelvis on the source's path, with the feet about as high."""
-    feet = track_feet(case.motion, case.soles)
+    feet = track_feet(analysis.motion, analysis.soles)
     legs = [it.pelvis[:, 2] - np.min([foot.ball[:, 2] for foot in it.each], axis=0) for it in (feet, source)]
-    return source.pelvis - feet.pelvis + UP * np.median(legs[0] - legs[1]), Settings(ground=ground)
+    return source.pelvis - feet.pelvis + UP * np.median(legs[0] - legs[1]), LockSettings(ground=ground)
 
 
-def _placed(case: ClipAnalysis, recipient: Recipient, offsets: Floats) -> ClipAnalysis:
+def _placed(analysis: ClipAnalysis, recipient: Recipient, offsets: Floats) -> ClipAnalysis:
     """Displaces the pelvis, or its nearest unconnected ancestor, by `offsets` (frames, 3)."""
-    skeleton = case.motion.skeleton
+    skeleton = analysis.motion.skeleton
     ancestry = skeleton.ancestry(skeleton.index(recipient.figure.body.pelvis))
     free = [bone for bone in ancestry if not skeleton.inheritance[bone].connected]
-    motion = moved(case.motion, free[-1], offsets)
-    return replace(case, motion=motion, own=motion)
+    motion = moved(analysis.motion, free[-1], offsets)
+    return replace(analysis, motion=motion, own=motion)
 
 
 def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Contacts) -> Floats:
@@ -154,12 +170,12 @@ def _out_of_the_floor(motion: Motion, hull: Hull, body: Character, contacts: Con
     return np.outer(signals.envelope(is_down * depths, LIFT_SECONDS * motion.rate), UP)
 
 
-def _locked(case: ClipAnalysis, contacts: Contacts, settings: Settings, trust: Trust) -> Cleanup:
+def _locked(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings, trust: Trust) -> Cleanup:
     """Locks the contacts. Other proportions need large corrections, so plants are revised only on harm."""
-    settings = resolve_settings(case, contacts, replace(settings, keep_path=True))
-    cleanup = clean_clip(case, contacts, settings, Trust.STATED)
+    settings = resolve_settings(analysis, contacts, replace(settings, keep_path=True))
+    cleanup = clean_clip(analysis, contacts, settings, Trust.STATED)
     if trust is Trust.STATED or not cleanup.comparison.harms:
         return cleanup
     # A plant that is given up must not take the body's height with it.
-    motion = with_height_corrected(case.motion, case.soles, contacts, settings)
-    return clean_clip(replace(case, motion=motion, own=motion), contacts, settings, trust)
+    motion = with_height_corrected(analysis.motion, analysis.soles, contacts, settings)
+    return clean_clip(replace(analysis, motion=motion, own=motion), contacts, settings, trust)

@@ -24,7 +24,7 @@ from .twist import BARE_FOREARM, twist_angle, twist_shares
 Turns: TypeAlias = dict[int, Floats]
 
 
-class Performer:
+class SourcePoses:
     """The source's motion, as each bone's global rotation relative to the T-pose."""
 
     def __init__(self, figure: TPoseFigure, motion: Motion) -> None:
@@ -36,7 +36,7 @@ class Performer:
         return rotation_of(compose(self.pose.axes[:, bone], rest.T))
 
 
-def transfer(source: Performer, target: TPoseFigure, unstretch: Floats, taken: Collection[int]) -> Turns:
+def transfer(source: SourcePoses, target: TPoseFigure, unstretch: Floats, taken: Collection[int]) -> Turns:
     """Returns the target's rotations from the T-pose, except for twist bones `taken` by constraints.
 
     `unstretch` (3, 3) undoes an uneven scale of the target in the world.
@@ -59,13 +59,13 @@ def transfer(source: Performer, target: TPoseFigure, unstretch: Floats, taken: C
     return turns | _copied(source, target, users_roles)
 
 
-def _copied(source: Performer, target: TPoseFigure, roles: Iterable[str]) -> Turns:
+def _copied(source: SourcePoses, target: TPoseFigure, roles: Iterable[str]) -> Turns:
     """The source's rotations, unchanged, for those of the roles that both figures have."""
     pairs = ((source.figure.bone(role), target.bone(role)) for role in roles)
     return {own: source.turn(theirs) for theirs, own in pairs if theirs is not None and own is not None}
 
 
-def _spine(source: Performer, target: TPoseFigure) -> Turns:
+def _spine(source: SourcePoses, target: TPoseFigure) -> Turns:
     """Gives each spine bone the source's rotation at the same relative height, so all share the bend."""
     figure = source.figure
     # A pelvis that is also the start of the spine bends with that.
@@ -80,7 +80,7 @@ def _spine(source: Performer, target: TPoseFigure) -> Turns:
     return dict.fromkeys(target.pelvis, turns[0]) | spine
 
 
-def _neck(source: Performer, target: TPoseFigure, chest: Floats) -> Turns:
+def _neck(source: SourcePoses, target: TPoseFigure, chest: Floats) -> Turns:
     if not (source.figure.body.head and target.body.head):
         return {}
     theirs, own = (
@@ -110,7 +110,7 @@ def _along(turns: Sequence[Floats], positions: Floats, position: float) -> Float
     return rotations.slerp(turns[int(index)], turns[int(index) + 1], share) if share else turns[int(index)]
 
 
-def _segments(source: Performer, limb: Limb, hinge: Hinge, unstretch: Floats) -> tuple[Floats, Floats]:
+def _segments(source: SourcePoses, limb: Limb, hinge: Hinge, unstretch: Floats) -> tuple[Floats, Floats]:
     """The rotations of a limb's two segments, which point as the source's do and meet in a hinge."""
     skeleton = source.figure.skeleton
     joints = limb.joints(skeleton)
@@ -152,7 +152,7 @@ def _twisted(
     }
 
 
-def _finger(source: Performer, target: TPoseFigure, roles: Sequence[str]) -> Turns:
+def _finger(source: SourcePoses, target: TPoseFigure, roles: Sequence[str]) -> Turns:
     """The rotations that aim each finger bone as the source's, however the two hands are curled at rest."""
     pairs = [(source.figure.bone(role), target.bone(role)) for role in roles]
     bones = [(theirs, own) for theirs, own in pairs if theirs is not None and own is not None]

@@ -13,11 +13,11 @@ from support.figures import legs_of
 from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
-from surefoot.solvers.contacts.points import usual_spots
+from surefoot.solvers.contacts.points import usual_sites
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.contacts.treadmill import treadmill_velocity
-from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
+from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 
@@ -78,7 +78,7 @@ def cleaned_heights(gait, drift, **settings):
     """Of the plants, over their true heights."""
     truth, contacts = sample_walk(gait)
     drifting = moved(truth, 0, np.outer(drift(truth.seconds), (0, 0, 1)))
-    result = clean_feet(drifting, LEGS, contacts, Settings(**settings)).motion
+    result = clean_feet(drifting, LEGS, contacts, LockSettings(**settings)).motion
     plants = measures.true_plants(contacts)
     return measures.plant_heights(legs_of(result), plants) - measures.plant_heights(legs_of(truth), plants)
 
@@ -123,4 +123,4 @@ def test_the_knees_and_hands_of_a_bare_skeleton_that_swims_bear_nothing():
     }
     hips = np.column_stack([0 * time, -0.2 * time, 0 * time + 0.8])
     swim = unsupported.pitched(pitches, hips, skeleton=unsupported.SKELETON)
-    assert not detect_contacts(swim, LEGS, spots=usual_spots(Character(LEGS))).planted.any()
+    assert not detect_contacts(swim, LEGS, sites=usual_sites(Character(LEGS))).planted.any()

@@ -12,7 +12,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics, moved
 from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.detect import detect_contacts
-from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
+from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet
 from surefoot.solvers.jobs.footskate.footprints import find_footprints
 from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
@@ -23,7 +23,7 @@ SKATING = with_skating(WALK)
 
 
 def cleaned(motion=SKATING, contacts=CONTACTS, legs=LEGS, **settings):
-    cleanup = clean_feet(motion, legs, contacts, Settings(**settings))
+    cleanup = clean_feet(motion, legs, contacts, LockSettings(**settings))
     return replace(cleanup, motion=replace(cleanup.motion))  # Measured from its channels alone.
 
 

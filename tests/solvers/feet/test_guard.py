@@ -17,15 +17,21 @@ from surefoot.solvers.contacts.lock.guard import mend
 from surefoot.solvers.contacts.metrics import measure
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
-from surefoot.solvers.jobs.footskate import Settings, Trust
-from surefoot.solvers.jobs.footskate.analysis import clean_clip, find_contacts, recognise, resolve_settings
+from surefoot.solvers.jobs.footskate import (
+    LockSettings,
+    Trust,
+    analyse_clip,
+    clean_clip,
+    find_contacts,
+    resolve_settings,
+)
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def cleaned(motion, contacts=None, trust=Trust.GUESSED):
-    case = recognise(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
-    contacts = contacts or find_contacts(case)
-    return clean_clip(case, contacts, resolve_settings(case, contacts, Settings()), trust)
+    analysis = analyse_clip(motion, LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
+    contacts = contacts or find_contacts(analysis)
+    return clean_clip(analysis, contacts, resolve_settings(analysis, contacts, LockSettings()), trust)
 
 
 @given(spoilt_clips())
@@ -114,15 +120,17 @@ def test_a_long_plant_across_the_seam_of_a_cycle_gets_one_place():
 
 def test_harm_in_one_stretch_does_not_cost_the_rest_of_a_long_clip():
     truth, contacts = sample_walk(Gait(seconds=12, rate=30))
-    case = recognise(with_skating(truth), LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False)
-    before = measure(case.motion, case.geometry)
+    analysis = analyse_clip(
+        with_skating(truth), LEGS, (), Skin(np.zeros((0, 3)), None), has_path_constraint=False
+    )
+    before = measure(analysis.motion, analysis.geometry)
 
     def popping_lock(contacts, settings):
-        locked = lock_clip(case.motion, case.geometry, contacts, settings)
+        locked = lock_clip(analysis.motion, analysis.geometry, contacts, settings)
         locations = locked.motion.locations.copy()
         locations[200, 0] += 0.05
         return replace(locked, motion=replace(locked.motion, locations=locations))
 
-    comparison = mend(before, popping_lock, contacts, Settings(), are_guessed=True).comparison
+    comparison = mend(before, popping_lock, contacts, LockSettings(), are_guessed=True).comparison
     assert not comparison.harms
     assert comparison.after.within(range(150)).slide < 0.003 < 0.03 < before.within(range(150)).slide

@@ -13,15 +13,14 @@ from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.jobs.footskate import Floor, Settings, clean_feet
-from surefoot.solvers.jobs.footskate.analysis import ClipAnalysis
+from surefoot.solvers.jobs.footskate import ClipAnalysis, Floor, LockSettings, clean_feet
 from surefoot.solvers.jobs.footskate.stepping import places_in, step_on
 from surefoot.solvers.jobs.footskate.trail import find_trail
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALK, CONTACTS = sample_walk(Gait(seconds=3))
 PLANTS, SOLES = measures.true_plants(CONTACTS), fit_soles(WALK, LEGS)
-TRAIL = find_trail(ClipAnalysis(WALK, WALK, SOLES, spots=(), cycle=None), CONTACTS)
+TRAIL = find_trail(ClipAnalysis(WALK, WALK, SOLES, sites=(), cycle=None), CONTACTS)
 amounts = st.floats(-1, 1)
 
 
@@ -53,7 +52,9 @@ def test_a_ramp_that_the_clip_was_captured_on_is_not_added_twice(soles_are_true)
 
 def test_feet_that_are_carried_up_a_ramp_without_leaning_are_tilted():
     lift = np.outer(ramp(figures.legs_of(WALK)[:, :, 0].mean(axis=1)), (0, 0, 1))
-    carried = clean_feet(WALK.carried(lift), LEGS, CONTACTS, Settings(floor=Floor.NONE, ground=ramp)).motion
+    carried = clean_feet(
+        WALK.carried(lift), LEGS, CONTACTS, LockSettings(floor=Floor.NONE, ground=ramp)
+    ).motion
     for foot in track_feet(carried, SOLES).each:
         flat = CONTACTS.of(foot.leg.name, "Heel") & CONTACTS.of(foot.leg.name, "Ball")
         assert_allclose(foot.heel[flat, 2], ramp(foot.heel[flat]), atol=0.008)
@@ -88,7 +89,7 @@ def test_the_lock_does_not_level_a_recorded_ramp_that_is_to_be_landed_on():
         return ramp(places) / 2
 
     captured, _ = land(WALK, SOLES, CONTACTS, gentle)
-    cleaned = clean_feet(captured, LEGS, CONTACTS, Settings(ground=gentle)).motion
+    cleaned = clean_feet(captured, LEGS, CONTACTS, LockSettings(ground=gentle)).motion
     for foot in track_feet(cleaned, SOLES).each:
         flat = CONTACTS.of(foot.leg.name, "Heel") & CONTACTS.of(foot.leg.name, "Ball")
         assert np.abs(np.median(foot.heel[flat, 2] - gentle(foot.heel[flat]))) < 0.003

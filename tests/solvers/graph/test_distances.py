@@ -11,7 +11,7 @@ from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.distances import TILE, Distances, local_minima
 from surefoot.solvers.jobs.graph.phases import FOOTFALL_SLACK
 from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.shots import SourceClip
 
 
 def clouds(seed, samples, points=6):
@@ -102,7 +102,7 @@ def test_like_poses_with_other_feet_down_are_no_transition():
     motion, contacts = libraries.sample_walk(libraries.GAITS["straight"])
     swapped = type(contacts)(contacts.points, contacts.planted[:, [2, 3, 0, 1]])
     for other, are_linked in ((contacts, True), (swapped, False)):
-        graph = libraries.build([Recording(motion, contacts), Recording(motion, other)]).pruned.graph
+        graph = libraries.build([SourceClip(motion, contacts), SourceClip(motion, other)]).pruned.graph
         clips = graph.database.clip_of
         assert (clips[graph.transitions.source] != clips[graph.transitions.target]).any() == are_linked
 
@@ -111,7 +111,7 @@ def test_a_part_with_no_weight_has_no_say():
     walk = libraries.clip("straight")
     rotations = walk.rotations.copy()
     rotations[:, walk.skeleton.index("LeftArm")] = (0, 1, 0, 0)
-    recordings = [Recording(walk), Recording(libraries.replace(walk, rotations=rotations))]
+    recordings = [SourceClip(walk), SourceClip(libraries.replace(walk, rotations=rotations))]
     for arms, are_linked in ((0, True), (2, False)):
         graph = libraries.build(recordings, metric=Metric(arms=arms)).pruned.graph
         clips = graph.database.clip_of
@@ -120,7 +120,7 @@ def test_a_part_with_no_weight_has_no_say():
 
 def test_transitions_grow_only_as_fast_as_the_library(monkeypatch):
     recordings = [
-        Recording(libraries.sample_walk(libraries.Gait(8, 30, 1.2 + 0.003 * n))[0]) for n in range(12)
+        SourceClip(libraries.sample_walk(libraries.Gait(8, 30, 1.2 + 0.003 * n))[0]) for n in range(12)
     ]
     graph = libraries.build(recordings).pruned.graph
     assert 0 < len(graph.transitions) <= 2 * finding.BEST_OF_EACH * len(graph.database)

@@ -29,8 +29,8 @@ from surefoot.solvers.jobs.graph.follow import DesiredPath, follow_path
 from surefoot.solvers.jobs.graph.join import join
 from surefoot.solvers.jobs.graph.pruning import prune
 from surefoot.solvers.jobs.graph.regenerate import follow_on
-from surefoot.solvers.jobs.graph.settings import Metric, TagRange, Travel
-from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.settings import FollowSettings, Metric, TagRange
+from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.maths import signals
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
@@ -41,7 +41,7 @@ LINE = bends(straight=12)
 def follow(points, library=None, rate=RATE, ground=None, speeds=None, **travel):
     rig, pruned, clips, _ = library or built(*WALKS)
     return finish(
-        follow_path(rig, pruned, clips, DesiredPath(points, ground, speeds), Travel(**travel), rate)
+        follow_path(rig, pruned, clips, DesiredPath(points, ground, speeds), FollowSettings(**travel), rate)
     )
 
 
@@ -165,7 +165,7 @@ def test_from_rest_to_rest_the_way_is_walked_and_a_swaying_idle_goes_nowhere(met
 
 
 def test_an_idle_alone_has_no_speed_and_follows_no_path():
-    library = build([Recording(swaying(reach=0.12), stated_rate=RATE)])
+    library = build([SourceClip(swaying(reach=0.12), stated_rate=RATE)])
     assert not library.pruned.graph.database.speed.any()
     with pytest.raises(GraphError, match="stay on the spot"):
         follow(LINE, library, start_at_rest=True, end_at_rest=True)
@@ -176,7 +176,7 @@ def game_set():
     """An idle and cycles in place: a walk, a run, and a longer walk backwards."""
     back = in_place(Gait(stride=1.3, period=1.5))[::-1]
     clips = swaying(2), in_place(Gait()), in_place(Gait(stride=2.1, period=0.7, stance=0.34)), back
-    return build([Recording(it, stated_rate=RATE) for it in clips])
+    return build([SourceClip(it, stated_rate=RATE) for it in clips])
 
 
 def test_cycles_in_place_walk_a_curve_forwards_from_their_idle_and_back_to_it():
@@ -210,9 +210,9 @@ def test_cycles_that_are_not_alike_still_walk_and_then_run():
 
 def test_a_clip_with_two_gaits_gives_each_to_its_tag():
     rig = rig_of(clip("run"))
-    parts = [Recording(clip(name), stated_rate=RATE) for name in ("straight", "run")]
+    parts = [SourceClip(clip(name), stated_rate=RATE) for name in ("straight", "run")]
     both = finish(join(rig, parts, "AB", Metric(), RATE)).motion
-    library = build([Recording(both, stated_rate=RATE)])
+    library = build([SourceClip(both, stated_rate=RATE)])
     assert library.pruned.graph.database.gait_of(0) == "walk, run"
     check_walks_then_runs(follow(LINE, library, tags=WALK_THEN_RUN))
 
@@ -228,7 +228,7 @@ def test_a_range_that_cannot_get_its_clips_says_why():
 def test_a_path_on_which_the_feet_would_slide_is_refused():
     walk, contacts = sample_walk(Gait(seconds=4))
     with pytest.raises(GraphError, match="slide for most of the time"):
-        follow(LINE, build([Recording(with_skating(walk, overshoot=1.5), contacts, stated_rate=RATE)]))
+        follow(LINE, build([SourceClip(with_skating(walk, overshoot=1.5), contacts, stated_rate=RATE)]))
 
 
 def test_easing_slows_both_ends_within_the_duration():
@@ -243,7 +243,7 @@ def test_easing_slows_both_ends_within_the_duration():
 
 def test_tags_choose_the_clips_for_each_stretch():
 
-    library = build([Recording(clip(name)) for name in WALKS], [{"calm"}, {"brisk"}, (), ()])
+    library = build([SourceClip(clip(name)) for name in WALKS], [{"calm"}, {"brisk"}, (), ()])
     shown = clips_shown(follow(LINE, library, tags=(TagRange("brisk", 0, 0.5), TagRange("calm", 0.5, 1))))
     assert set(shown[: len(shown) // 3]) == {1} and set(shown[-len(shown) // 3 :]) == {0}
     with pytest.raises(GraphError, match='"swim": choose from brisk, calm, walk'):
@@ -317,7 +317,9 @@ def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
     frame = next(it for it in landings if it > share * len(old.motion) and old.mix.weights[it] == 0)
     kept = moved(old.motion[: frame + 1], 0, np.tile((0.02, -0.02, 0), (frame + 1, 1)))
     ending = finish(
-        follow_on(rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, DesiredPath(points), Travel())
+        follow_on(
+            rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, DesiredPath(points), FollowSettings()
+        )
     )
     jerks = [
         measures.norm(np.diff(figures.legs_of(it), n=2, axis=0))[frame - 2 : frame + 4].max()
@@ -333,7 +335,9 @@ def test_regenerating_goes_on_from_the_kept_pose_along_the_edited_curve(share):
     alone = np.flatnonzero(old.mix.weights == 0)
     frame = alone[np.searchsorted(alone, 0.8 * share * len(old.motion))]
     kept, sample = old.motion[: frame + 1], old.mix.cut.samples[frame]
-    ending = finish(follow_on(rig, pruned, clips, kept, sample, DesiredPath(edited), Travel(duration=13)))
+    ending = finish(
+        follow_on(rig, pruned, clips, kept, sample, DesiredPath(edited), FollowSettings(duration=13))
+    )
     whole = concatenate([kept, ending.motion[1:]])
     contacts = type(old.contacts)(
         old.contacts.points, np.vstack([old.contacts.planted[:frame], ending.contacts.planted])

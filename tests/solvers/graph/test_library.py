@@ -17,7 +17,7 @@ from surefoot.solvers.jobs.graph.graph import Graph
 from surefoot.solvers.jobs.graph.pruning import coverages, prune
 from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
 from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ROOTED = [("Root", None, "Hips", 0)]
@@ -71,7 +71,7 @@ def test_a_clip_with_other_bone_axes_turns_the_bones_as_the_armatures_own_would(
 def test_a_clip_that_is_one_cycle_plays_on_and_leads_into_itself(frames, turn, treadmill):
     walk = libraries.sample_walk(Gait(turn=turn))[0][66:]
     cycle = walk[:frames].carried(np.outer(walk.seconds[:frames], (0, treadmill, 0)))
-    rig, pruned, _, library = build([Recording(cycle, stated_rate=60)])
+    rig, pruned, _, library = build([SourceClip(cycle, stated_rate=60)])
     truth = heads(walk[:133:2], choose_cloud(rig, Metric()).bones) / 0.85
     assert np.abs(library.points - truth).max() < 0.03 and pruned.main.sum() > 20
 
@@ -85,7 +85,7 @@ def test_another_skeleton_is_named_and_left_out():
         "Head": figures.rebuilt(walk, drop=["Head"]),
         "LeftLeg": figures.rebuilt(walk, insert=[("Twist", "LeftUpLeg", "LeftLeg", 0.5)]),
     }
-    library = build([Recording(walk), *map(Recording, others.values())]).library
+    library = build([SourceClip(walk), *map(SourceClip, others.values())]).library
     assert [strip.clip for strip in library.database.strips] == [0]
     for bone, problem in zip(others, library.problems[1:], strict=True):
         assert "another skeleton" in problem and bone in problem
@@ -96,12 +96,12 @@ def test_t_poses_rates_floors_and_treadmills_make_no_difference():
     fast = libraries.sample_walk(replace(libraries.GAITS["straight"], rate=120))[0]
     treadmill = np.outer(walk.seconds, (0, 1.2 / 1.1, 0))
     recordings = [
-        Recording(walk),
-        Recording(libraries.with_t_pose(walk)),
-        Recording(replace(fast, rate=24)),
-        Recording(replace(walk, rate=24), stated_rate=60),
-        Recording(walk.carried(np.tile((0, 0, 3.0), (len(walk), 1)))),
-        Recording(walk.carried(treadmill), contacts),
+        SourceClip(walk),
+        SourceClip(libraries.with_t_pose(walk)),
+        SourceClip(replace(fast, rate=24)),
+        SourceClip(replace(walk, rate=24), stated_rate=60),
+        SourceClip(walk.carried(np.tile((0, 0, 3.0), (len(walk), 1)))),
+        SourceClip(walk.carried(treadmill), contacts),
     ]
     library = build(recordings).library
     assert library.rates == [60, 60, 120, 60, 60, 60]
@@ -125,14 +125,14 @@ def test_a_mirrored_strip_is_what_plays():
 
 def test_too_little_and_too_much_are_refused(monkeypatch):
     with pytest.raises(GraphError, match=r'"clip 0".*shorter than the window'):
-        build([Recording(clip("straight")[:8], stated_rate=60)])
+        build([SourceClip(clip("straight")[:8], stated_rate=60)])
     with pytest.raises(GraphError, match="lies on its side"):
-        build([Recording(figures.placed(clip("straight"), Rotation.from_euler("x", np.pi / 2).as_matrix()))])
+        build([SourceClip(figures.placed(clip("straight"), Rotation.from_euler("x", np.pi / 2).as_matrix()))])
     with pytest.raises(GraphError, match="weight"):
-        build([Recording(clip("straight"))], metric=Metric(legs=0, trunk=0, arms=0))
+        build([SourceClip(clip("straight"))], metric=Metric(legs=0, trunk=0, arms=0))
     monkeypatch.setattr(preparing, "MAX_SAMPLES", 200)
     with pytest.raises(GraphError, match="use at most"):
-        build([Recording(clip("straight"), mirror=True)])
+        build([SourceClip(clip("straight"), mirror=True)])
 
 
 def reachable(graph, numbers, start):

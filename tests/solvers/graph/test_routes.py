@@ -34,7 +34,7 @@ from surefoot.solvers.jobs.graph.join import join, preview
 from surefoot.solvers.jobs.graph.loop import make_loop
 from surefoot.solvers.jobs.graph.route import Route
 from surefoot.solvers.jobs.graph.settings import Looping, Metric, Wandering
-from surefoot.solvers.jobs.graph.shots import Recording
+from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.jobs.graph.wander import random_walk
 from surefoot.solvers.maths import rotations, signals
 from surefoot.solvers.progress import finish
@@ -68,7 +68,7 @@ def test_a_random_walk_is_varied_repeatable_and_keeps_to_its_tag():
 def test_a_blend_lines_the_footfalls_up():
     motion, contacts = sample_walk(GAITS["straight"])
     late = Contacts(contacts.points, np.roll(contacts.planted, 3, axis=0))
-    graph = build([Recording(motion, contacts), Recording(motion, late)]).pruned.graph
+    graph = build([SourceClip(motion, contacts), SourceClip(motion, late)]).pruned.graph
     landing = np.flatnonzero(np.diff(contacts.of("Left").astype(int)) == 1)[1] / 2 + 0.25
     blend = replace(
         graph.transitions[[0]], source=np.array([round(landing)]), target=np.array([round(landing) + 120])
@@ -92,7 +92,7 @@ def test_a_preview_shows_both_sides_of_its_transition():
 
 
 def joined(*motions):
-    recordings = [Recording(motion, stated_rate=RATE) for motion in motions]
+    recordings = [SourceClip(motion, stated_rate=RATE) for motion in motions]
     return finish(join(rig_of(motions[0]), recordings, "ABCDE"[: len(motions)], Metric(), RATE))
 
 
@@ -140,7 +140,7 @@ def test_joining_tells_of_a_poor_blend_and_refuses_a_clip_with_no_room():
 
 def looped(motion, **settings):
     return make_loop(
-        rig_of(motion), Recording(motion, stated_rate=motion.rate), Looping(**settings), Metric()
+        rig_of(motion), SourceClip(motion, stated_rate=motion.rate), Looping(**settings), Metric()
     )
 
 
@@ -257,7 +257,7 @@ def test_a_loop_is_no_worse_than_its_clip(motion):
 @given(GENERATED, st.integers(0, 40))
 def test_joined_clips_are_no_worse_than_they_were(motion, cut):
     clips = motion[: len(motion) - cut], motion[cut:]
-    recordings = [Recording(it, stated_rate=motion.rate) for it in clips]
+    recordings = [SourceClip(it, stated_rate=motion.rate) for it in clips]
     performance = finish(join(rig_of(motion), recordings, "AB", Metric(), motion.rate))
     check_no_worse(performance.motion, *clips)
     assert performance.flaws.slide == pytest.approx(flaws_of(performance.motion).slide, abs=0.002)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.solvers.jobs.markers.edits import Change, Edit, edited
+from surefoot.solvers.jobs.markers.edits import Edit, EditKind, edited
 from surefoot.solvers.jobs.markers.review import Fit
 from surefoot.solvers.jobs.markers.take import Take
 
@@ -18,14 +18,16 @@ def columns(*edits):
 
 
 def test_each_kind_of_edit():
-    assert columns(Edit(Change.SWAP, range(1, 3), "A", "B")) == {"A": [1, 20, 30, 4], "B": [10, 2, 0, 40]}
-    assert columns(Edit(Change.OFF, range(1, 9), "B")) == {"A": [1, 2, 0, 4], "B": [10, 0, 0, 0]}
-    assert columns(Edit(Change.RENAME, range(1, 4), "A", "B")) == {"A": [1, 0, 0, 0], "B": [10, 2, 30, 4]}
-    assert columns(Edit(Change.RENAME, range(2), "B", "C"))["C"] == [10, 20, 0, 0]
+    assert columns(Edit(EditKind.SWAP, range(1, 3), "A", "B")) == {"A": [1, 20, 30, 4], "B": [10, 2, 0, 40]}
+    assert columns(Edit(EditKind.OFF, range(1, 9), "B")) == {"A": [1, 2, 0, 4], "B": [10, 0, 0, 0]}
+    assert columns(Edit(EditKind.RENAME, range(1, 4), "A", "B")) == {"A": [1, 0, 0, 0], "B": [10, 2, 30, 4]}
+    assert columns(Edit(EditKind.RENAME, range(2), "B", "C"))["C"] == [10, 20, 0, 0]
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(Change), st.integers(0, 3), st.integers(1, 4), st.permutations("ABC")))
+    st.lists(
+        st.tuples(st.sampled_from(EditKind), st.integers(0, 3), st.integers(1, 4), st.permutations("ABC"))
+    )
 )
 def test_one_frame_is_edited_as_in_the_whole_take(choices):
     edits = [

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from support.performers import CMU, changed, distances, layout_of, perform, solve, swap, with_gaps
 from surefoot.solvers.jobs.markers.layout import mirror_pairs
-from surefoot.solvers.jobs.markers.repair import Fault, Repair, repair
+from surefoot.solvers.jobs.markers.repair import MarkerFault, Repair, repair
 from surefoot.solvers.progress import finish
 
 TRUTH = perform(seconds=4, noise=0.001)
@@ -51,7 +51,7 @@ def test_any_two_labels_swapped_for_a_while_are_put_back(mend, labels, start, fr
     repaired = mend(swapped("-".join(labels), slice(start, start + frames)))
     assert np.array_equal(repaired.take.points, TAKE.points)
     ((fault, span, *named),) = repaired.repairs
-    assert (fault, span, set(named)) == (Fault.SWAP, range(start, start + frames), set(labels))
+    assert (fault, span, set(named)) == (MarkerFault.SWAP, range(start, start + frames), set(labels))
 
 
 @pytest.mark.parametrize("frames", [SPAN, slice(0, 40), slice(200, None)])
@@ -87,16 +87,16 @@ def test_spikes_and_false_markers_are_replaced(mend, frames, offset):
     repaired = mend(
         changed(TAKE, lambda paths: paths["LFHD"].__setitem__(frames, paths["LFHD"][frames] + offset))
     )
-    assert repaired.repairs == (Repair(Fault.STRAY, range(frames.start, frames.stop), "LFHD"),)
+    assert repaired.repairs == (Repair(MarkerFault.STRAY, range(frames.start, frames.stop), "LFHD"),)
     assert distances(path(repaired.take, "LFHD"), path(TRUTH.exact, "LFHD")).max() < 0.012
 
 
 @pytest.mark.parametrize(
     ("hidden", "frames", "fault"),
     [
-        ("LFWT", slice(30, 200), Fault.RIGID_FILL),
-        ("LFWT", slice(0, 50), Fault.RIGID_FILL),
-        ("LFHD RFHD LBHD", slice(50, 55), Fault.SPLINE_FILL),
+        ("LFWT", slice(30, 200), MarkerFault.RIGID_FILL),
+        ("LFWT", slice(0, 50), MarkerFault.RIGID_FILL),
+        ("LFHD RFHD LBHD", slice(50, 55), MarkerFault.SPLINE_FILL),
     ],
 )
 def test_gaps_are_filled_near_the_true_path(mend, hidden, frames, fault):
@@ -113,7 +113,7 @@ def test_a_long_gap_with_too_few_neighbours_is_listed_and_left(mend):
             TAKE, lambda paths: [paths[label].__setitem__(SPAN, np.nan) for label in ("LFHD", "RFHD", "LBHD")]
         )
     )
-    assert {it.fault for it in repaired.repairs} == {Fault.OPEN_GAP} and not repaired.is_filled.any()
+    assert {it.fault for it in repaired.repairs} == {MarkerFault.OPEN_GAP} and not repaired.is_filled.any()
 
 
 MIRRORED = " ".join(
@@ -145,7 +145,7 @@ def test_without_repair_the_markers_are_used_as_they_are():
 def test_a_swap_for_half_the_take_or_more_is_mended_on_the_right_side(pair, start):
     solution = solve(swapped(pair, slice(start, None)))
     assert np.array_equal(solution.repaired.take.points, TAKE.points)
-    assert solution.repairs == [Repair(Fault.SWAP, range(start, 240), *sorted(pair.split("-")))]
+    assert solution.repairs == [Repair(MarkerFault.SWAP, range(start, 240), *sorted(pair.split("-")))]
     assert solution.fit.rms() < 0.002 and not solution.whole_swaps
 
 
@@ -154,7 +154,7 @@ def test_a_marker_that_falls_off_early_keeps_its_good_frames(label):
     solution = solve(
         changed(TAKE, lambda paths: paths[label].__setitem__(slice(70, None), (1.4, -2.3, 0.01)))
     )
-    assert solution.repairs == [Repair(Fault.STRAY, range(70, 240), label)]
+    assert solution.repairs == [Repair(MarkerFault.STRAY, range(70, 240), label)]
 
 
 def test_two_bad_markers_do_not_take_their_good_neighbours_with_them(mend):

@@ -8,7 +8,7 @@ from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.jobs.physics.check import check_physics
-from surefoot.solvers.jobs.physics.faults import Kind
+from surefoot.solvers.jobs.physics.faults import FaultKind
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS
 
@@ -43,9 +43,9 @@ def test_noise_a_leading_pose_and_a_cut_are_no_faults():
 @pytest.mark.parametrize(
     ("motion", "kind"),
     [
-        (jumps.swerved(JUMP, FLIGHT), Kind.FLIGHT),
-        (jumps.jump(0.9, gravity=3)[0], Kind.FLIGHT),
-        (jumps.turned(JUMP, ["Hips"], np.outer(jumps.bump(JUMP, FLIGHT), (0, 0, 0.8))), Kind.SPIN),
+        (jumps.swerved(JUMP, FLIGHT), FaultKind.FLIGHT),
+        (jumps.jump(0.9, gravity=3)[0], FaultKind.FLIGHT),
+        (jumps.turned(JUMP, ["Hips"], np.outer(jumps.bump(JUMP, FLIGHT), (0, 0, 0.8))), FaultKind.SPIN),
     ],
 )
 def test_a_spoiled_flight_is_the_worst_fault(motion, kind):
@@ -61,20 +61,20 @@ def test_a_drop_that_is_faster_than_a_fall_needs_a_pull():
     drop = np.outer(ease(SECONDS, 1.4, 1.52), (0, 0, -0.4))
     planted = Contacts(contact_points(LEGS), np.ones((len(drop), 4), bool))
     worst = check(swaying(drop), contacts=planted).faults[0]
-    assert worst.kind is Kind.PULL and 1.3 < worst.worst / RATE < 1.46
+    assert worst.kind is FaultKind.PULL and 1.3 < worst.worst / RATE < 1.46
 
 
 def test_a_quick_sway_slips_on_ice_only():
     motion = swaying(np.outer(np.sin(12 * SECONDS), (0.035, 0, 0)))
-    assert Kind.FRICTION in {fault.kind for fault in check(motion, friction=0.05).faults}
-    assert Kind.FRICTION not in {fault.kind for fault in check(motion).faults}
+    assert FaultKind.FRICTION in {fault.kind for fault in check(motion, friction=0.05).faults}
+    assert FaultKind.FRICTION not in {fault.kind for fault in check(motion).faults}
 
 
 def test_a_lean_past_the_toes_is_out_of_balance_and_faults_come_worst_first():
     leans = 0.6 * ease(SECONDS, 0, 0.8) + 0.4 * ease(SECONDS, 1.8, 2.4) - 0.6 * ease(SECONDS, 1.0, 1.6)
     leans += 0.6 * ease(SECONDS, 1.8, 2.4)
     faults = check(swaying(np.outer(leans, (0, -0.5, -0.15)))).faults
-    assert faults[0].kind is Kind.BALANCE and faults[0].worst / RATE > 2 and len(faults) > 1
+    assert faults[0].kind is FaultKind.BALANCE and faults[0].worst / RATE > 2 and len(faults) > 1
     assert [it.severity for it in faults] == sorted((it.severity for it in faults), reverse=True)
 
 

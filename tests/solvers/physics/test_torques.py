@@ -11,7 +11,7 @@ from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
-from surefoot.solvers.jobs.physics.body import GRAVITY, Body
+from surefoot.solvers.jobs.physics.body import GRAVITY, MassModel
 from surefoot.solvers.jobs.physics.fitting import fit_body
 from surefoot.solvers.jobs.physics.forces import Reactions, ground_reaction, share_out
 from surefoot.solvers.jobs.physics.subject import Subject
@@ -27,7 +27,7 @@ WALK, STEPS = acting(replace(STROLL, rate=60))
 def with_weights(motion, *weights):
     """On both feet. Each weight is a bone, a mass, its centre and its deviations along the bone's axes."""
     bones, masses, centres, sizes = zip(*weights, strict=True)
-    mass = Body(
+    mass = MassModel(
         bones, np.array(masses, float), np.array(centres, float), np.eye(3) * np.array(sizes)[:, None], 1
     )
     contacts = Contacts(contact_points(LEGS), np.ones((len(motion), 4), bool))

@@ -10,7 +10,7 @@ from support.figures import legs_of
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.lock.shot import Supports
 from surefoot.solvers.contacts.sole_fitting import fit_soles
-from surefoot.solvers.jobs.pins import Pin, Settings, limit_model_of, meet_pins, misses_of
+from surefoot.solvers.jobs.pins import Pin, PinSettings, limit_model_of, meet_pins, misses_of
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS
 
@@ -25,7 +25,7 @@ def pinned(bone, frame, by):
     """The motion, and by how much it truly misses."""
     place = heads_of(MOTION, [bone])[frame, 0] + by
     pin = Pin(bone, bone, range(frame, frame + 1), place[None], np.eye(3)[None])
-    motion = finish(meet_pins(MOTION, BUILD, SUPPORTS, [pin], Settings())).motion
+    motion = finish(meet_pins(MOTION, BUILD, SUPPORTS, [pin], PinSettings())).motion
     miss = measures.norm(heads_of(motion, [bone])[frame, 0] - place)
     assert abs(misses_of(motion, SUPPORTS, [pin])[0].distance - miss) < 1e-6
     for side, span in measures.true_plants(CONTACTS):
