@@ -12,7 +12,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from surefoot.solvers.character import anatomy
-from surefoot.solvers.jobs.markers.body import Body, Poses
+from surefoot.solvers.ik.tree import Poses
+from surefoot.solvers.jobs.markers.body import HUMAN, Body
 from surefoot.solvers.maths.vectors import Floats
 
 # From the parent's axis to the child's. Each axis is in the middle once, and only that one can lock.
@@ -65,19 +66,22 @@ def linkage(body: Body, poses: Poses) -> Linkage:
 
     A joint that moves no marker is left still, which spares the peers its angles.
     """
-    moves_markers = anatomy.IS_ANCESTOR[:, body.carriers].any(axis=1)
+    moves_markers = HUMAN.is_ancestor[:, body.carriers].any(axis=1)
     vectors = np.zeros((len(anatomy.NAMES), len(poses), 3))
-    vectors[anatomy.ANGLE_JOINTS, :, anatomy.ANGLE_AXES] = poses.angles.T
-    turns = [Rotation.from_quat(poses.turns, scalar_first=True), *map(Rotation.from_rotvec, vectors[1:])]
+    vectors[HUMAN.angle_joints, :, HUMAN.angle_axes] = poses.angles.T
+    turns = [
+        Rotation.from_quat(poses.orientations, scalar_first=True),
+        *map(Rotation.from_rotvec, vectors[1:]),
+    ]
     orders, angles = [], []
     for index, (joint, turn) in enumerate(zip(anatomy.JOINTS, turns, strict=True)):
-        order, curves = _safest_order(turn, "".join(joint.turns) or "XYZ")
+        order, curves = _safest_order(turn, "".join(joint.dofs) or "XYZ")
         orders.append(order)
         for axis, curve in zip(order, curves.T, strict=True):
             if index == 0:
                 angles.append(Angle(index, axis, -np.inf, np.inf, curve))
-            elif axis in joint.turns and moves_markers[index]:
-                lowest, highest = np.radians(joint.turns[axis][:2])
+            elif axis in joint.dofs and moves_markers[index]:
+                lowest, highest = np.radians(joint.dofs[axis][:2])
                 angles.append(Angle(index, axis, min(lowest, curve.min()), max(highest, curve.max()), curve))
     return Linkage(
         body, tuple(orders), tuple(angles), np.column_stack([poses.origins, *(it.curve for it in angles)])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from surefoot.solvers.character import anatomy
-from surefoot.solvers.jobs.markers.articulation import articulate
-from surefoot.solvers.jobs.markers.body import DOFS, ROOT_DOFS, Poses
+from surefoot.solvers.ik.tree import ROOT_DOFS, Poses
+from surefoot.solvers.jobs.markers.body import DOFS
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
 from surefoot.solvers.jobs.markers.layout import analyse_clip
 from surefoot.solvers.jobs.markers.proportions import proportions
@@ -40,7 +40,7 @@ def generated_take(seconds: float) -> Take:
     for start in range(0, frames, 1000):  # In parts, so that this does not set the peak of memory.
         times = np.arange(start, min(start + 1000, frames)) / RATE
         poses = _swaying(np.sin(2 * np.pi * (hertz * times[:, None, None] + phases)).mean(axis=2))
-        exact = articulate(body, poses).markers.T + poses.origins[:, None]
+        exact = body.markers_in(poses)
         skin = SKIN * np.sin(2 * np.pi * skin_hertz * times[:, None, None])
         points[start : start + len(times)] = random.normal(exact + skin, NOISE)
     for _ in range(round(len(layout) * seconds / GAP_SPACING)):

@@ -24,8 +24,8 @@ from momentum_peer import Momentum
 from opensim_peer import OpenSim
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import SurefootError
-from surefoot.solvers.jobs.markers.articulation import articulate
-from surefoot.solvers.jobs.markers.body import Body, Poses
+from surefoot.solvers.ik.tree import Poses
+from surefoot.solvers.jobs.markers.body import Body
 from surefoot.solvers.jobs.markers.fitting import Observations
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.jobs.markers.tracking import track
@@ -41,7 +41,7 @@ def tracked(body: Body, take: Take) -> tuple[Run, Poses]:
     start = time.process_time()
     poses = finish(track(body, goal, take.rate))
     seconds = time.process_time() - start
-    return Run(seconds, articulate(body, poses).markers.T + poses.origins[:, None]), poses
+    return Run(seconds, body.markers_in(poses)), poses
 
 
 def stretches_of(frames: int) -> Indices:

@@ -10,7 +10,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import anatomy
-from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.body import HUMAN
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
 from surefoot.solvers.jobs.markers.layout import analyse_clip
 from surefoot.solvers.jobs.markers.solve import SolveSettings, solve_take
@@ -82,7 +82,7 @@ def _swaying(skeleton, frames, rate, random):
         for other in others:
             angles[:, anatomy.angles_of(other)] = angles[:, anatomy.angles_of(first)]
     vectors, locations = np.zeros((2, frames, len(skeleton), 3))
-    vectors[:, anatomy.ANGLE_JOINTS, anatomy.ANGLE_AXES] = angles
+    vectors[:, HUMAN.angle_joints, HUMAN.angle_axes] = angles
     vectors[:, 0] = waves[:, 3:6] * (0.25, 0.25, 1.2) + (0, 0, random.uniform(-2, 2))
     locations[:, 0] = waves[:, :3] * (0.5, 0.5, 0.05) + (1, -2, 0.05 - skeleton.rest_heads[:, 2].min())
     turns = Rotation.from_rotvec(vectors.reshape(-1, 3)).as_quat(scalar_first=True).reshape(frames, -1, 4)
@@ -115,9 +115,7 @@ def solve(take, armature=None, **settings):
 
 def solved_joints(solution):
     """(frames, joints, 3)."""
-    return (
-        articulate(solution.body, solution.poses).heads.transpose(2, 0, 1) + solution.poses.origins[:, None]
-    )
+    return solution.body.posed(solution.poses).heads.transpose(2, 0, 1) + solution.poses.origins[:, None]
 
 
 def distances(a, b):

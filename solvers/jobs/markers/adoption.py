@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csgraph
 
-from ...character.anatomy import IS_ANCESTOR, NAMES, PARENTS, SIDES
+from ...character.anatomy import NAMES, PARENTS, SIDES
+from ...ik.tree import Poses
 from ...maths.vectors import Floats, dot, length, unit
-from .articulation import articulate
-from .body import Body, Poses
+from .body import HUMAN, Body
 from .layout import Assignment, Layout, Site
 from .take import Take
 
@@ -33,7 +33,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
     """
     is_seen = strangers.seen.sum(axis=0) >= min(MIN_FRAMES, len(strangers))
     strangers = strangers.only([label for label, seen in zip(strangers.labels, is_seen, strict=True) if seen])
-    posed = articulate(body, poses)
+    posed = body.posed(poses)
     heads, axes = posed.heads.transpose(2, 0, 1) + poses.origins[:, None], posed.axes.transpose(3, 0, 1, 2)
     sure, likely = set(), {}
     for marker, label in enumerate(strangers.labels):
@@ -54,7 +54,7 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
 
 
 def _is_held(body: Body, joint: int) -> bool:
-    return bool(IS_ANCESTOR[joint, body.carriers].any())
+    return bool(HUMAN.is_ancestor[joint, body.carriers].any())
 
 
 def _has_place(body: Body, joint: int) -> bool:

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...character import anatomy
+from ...ik.articulation import Articulation
+from ...ik.equations import NormalEquations
+from ...ik.per_frame import shortened
+from ...ik.tree import Poses
 from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import finish
-from .articulation import Articulation, jacobian
-from .body import DOFS, SKIN_ERROR, Body, Poses
-from .fitting import CAUCHY_SCALE, Observations, Residuals, inliers, shortened
+from .body import DOFS, HUMAN, SKIN_ERROR, Body
+from .fitting import CAUCHY_SCALE, Observations, costs_of, inliers, residuals_of, terms_of
 from .proportions import Proportions
 from .seeding import poses_from_nothing
 from .take import well_seen_frames
@@ -66,7 +69,7 @@ def calibrate(family: Proportions, goal: Observations) -> Calibration:
 def implausibility(family: Proportions, goal: Observations) -> float:
     """The negative log-likelihood of a rough calibration to a few frames, by which to compare labellings."""
     parameters, poses = _roughly(family, goal)
-    fit = Residuals(family.body(parameters), poses, goal).costs.sum() * _evidence(len(poses))
+    fit = costs_of(family.body(parameters), poses, goal).sum() * _evidence(len(poses))
     shape, *markers = np.bincount(family.owners + 1, parameters**2)
     return float(fit + shape + (family.tail + 3) * np.log1p(np.array(markers) / family.tail).sum()) / 2
 
@@ -87,8 +90,8 @@ def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Flo
 
     A robust loss is not enough: in a direction that only the priors hold, the slightest residual wins.
     """
-    residuals, is_seen = Residuals(body, poses, goal), goal.weights > 0
-    local = np.einsum("mikf,imf->fmk", residuals.articulation.axes[body.carriers], residuals.vectors)
+    posed, is_seen = body.posed(poses, np.float32), goal.weights > 0
+    local = np.einsum("mikf,imf->fmk", posed.axes[body.carriers], residuals_of(body, posed, goal).errors)
     weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
     for marker in np.flatnonzero(is_seen.any(axis=0)):
         misses = local[is_seen[:, marker], marker]
@@ -106,8 +109,7 @@ def _step(
     family: Proportions, parameters: Floats, poses: Poses, goal: Observations, cauchy_scale: float
 ) -> tuple[Floats, Poses]:
     """One Gauss-Newton step of parameters and poses, with the poses eliminated by a Schur complement."""
-    residuals = Residuals(family.body(parameters), poses, goal, cauchy_scale, np.float64)
-    reduced, follows = _without_poses(family, residuals)
+    reduced, follows = _without_poses(family, family.body(parameters), poses, goal, cauchy_scale)
     reduced *= _evidence(len(poses))
     offsets = family.marker_changes.reshape(-1, len(parameters))
     effects = np.vstack([np.eye(len(parameters))[family.owners < 0], offsets])
@@ -121,18 +123,21 @@ def _step(
     return parameters + change, poses.stepped(shortened(steps))
 
 
-def _without_poses(family: Proportions, residuals: Residuals) -> tuple[Floats, Floats]:
+def _without_poses(
+    family: Proportions, body: Body, poses: Poses, goal: Observations, cauchy_scale: float
+) -> tuple[Floats, Floats]:
     """The normal equations (n, n) with the poses eliminated, and their back-substitution (frames, DOFs, n).
 
     The n columns are the residual, the parameters that move joints, and the markers' offsets.
     """
-    body, articulation = residuals.body, residuals.articulation
+    articulation, terms = body.posed(poses), terms_of(body, goal, cauchy_scale)
+    residuals, equations = terms[0].residuals(articulation), NormalEquations(articulation, terms)
+    stiffness, forces = equations.stiffness, equations.forces
     columns = (
-        jacobian(body, articulation),
-        residuals.vectors[:, :, None],
+        articulation.jacobian(body.points),
+        residuals.errors[:, :, None],
         joint_jacobian(family, articulation),
     )
-    stiffness, forces = residuals.springs()
     shared = 1 + columns[2].shape[2]
     reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
     follows = np.empty((len(forces.T), DOFS, len(reduced)))
@@ -162,5 +167,5 @@ def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
     """(3, markers, parameters, frames): the markers' Jacobian in the parameters that move joints."""
     changes = family.joint_changes[..., family.owners < 0]
     by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
-    carried = anatomy.IS_ANCESTOR[:, family.usual.carriers].T.astype(float)
+    carried = HUMAN.is_ancestor[:, family.usual.carriers].T.astype(float)
     return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...character import anatomy
-from ...character.anatomy import IS_ANCESTOR, MIRROR, NAMES
+from ...character.anatomy import MIRROR, NAMES
 from ...maths.vectors import Floats, Indices
-from .body import Body
+from .body import HUMAN, Body
 from .layout import Layout
 
 SIZE_SPREAD = 0.3
@@ -45,7 +45,9 @@ class Proportions:
 
     def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
         """Adds these markers' T-pose heights as measurements, in metres above their mean."""
-        carried = np.tensordot(IS_ANCESTOR[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0))
+        carried = np.tensordot(
+            HUMAN.is_ancestor[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0)
+        )
         facts = np.column_stack(
             [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
         )
@@ -79,7 +81,7 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
     for marker, site in enumerate(sites):
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
     anchoring = (
-        anchoring @ IS_ANCESTOR.T
+        anchoring @ HUMAN.is_ancestor.T
     )  # From the joints' offsets to the anchors, relative to each segment.
 
     joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
@@ -113,7 +115,7 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
 
 def _neck_to_shoulders(joint_offsets: Floats) -> Floats:
     neck, left, right = (
-        IS_ANCESTOR[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
+        HUMAN.is_ancestor[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
     )
     return np.asarray((left + right) / 2 - neck)
 

@@ -10,13 +10,14 @@ from itertools import combinations
 
 import numpy as np
 
+from ...ik.terms.points import Residuals
 from ...maths.vectors import Floats, length
 from ...progress import Steps, finish
 from .body import Body
 from .calibration import implausibility, telling_frames
-from .exchanges import Exchange, Pair, exchanged, mirrored_groups
-from .fitting import Observations, Residuals
+from .fitting import Observations, costs_of, residuals_of
 from .proportions import Proportions
+from .rigidity import Exchange, Pair, exchanged, mirrored_groups
 from .seeding import poses_from_nothing
 
 FRAMES = 12
@@ -60,7 +61,7 @@ def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
     """The swaps that most lower the usual body's cost, the best first."""
     body, trust = family.usual, family.placement_weights
     points = points[telling_frames(np.isfinite(points[..., 0]), SCREENED_FRAMES)]
-    as_labelled = _residuals(body, points, trust)
+    as_labelled, costs = _fitted(body, points, trust)
     groups = mirrored_groups(body, mirror_pairs)
     # A limb can reach across to the other side's marker and leave no residual, so all those pairs are tried.
     pairs = dict.fromkeys([*_likely_pairs(body, as_labelled, trust), *mirror_pairs])
@@ -68,8 +69,8 @@ def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
     if not candidates:
         return []
     tried = np.array([points[:, exchanged(len(trust), each)] for each in candidates])
-    residuals = _residuals(body, np.concatenate(tried), trust)
-    gains = as_labelled.costs - residuals.costs.reshape(len(tried), -1)
+    residuals, tried_costs = _fitted(body, np.concatenate(tried), trust)
+    gains = costs - tried_costs.reshape(len(tried), -1)
     # A marker that has fallen off costs less under a wand's label, but is no nearer to the body for it.
     is_lost = (trust[:, None] * residuals.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
     for place, pair in enumerate(pairs, len(groups)):
@@ -80,17 +81,18 @@ def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
     return [candidates[best] for best in np.argsort(-gains)[:MAX_CALIBRATED] if gains[best] > PROMISING]
 
 
-def _residuals(body: Body, points: Floats, trust: Floats) -> Residuals:
+def _fitted(body: Body, points: Floats, trust: Floats) -> tuple[Residuals, Floats]:
+    """Poses the body on these markers, and returns its residuals and its costs (frames,)."""
     goal = Observations(points, trust * np.isfinite(points[..., 0]))
     poses = finish(poses_from_nothing(body, goal, WIDTHS))
-    strays = WIDTHS[-1] / np.sqrt(trust)[:, None]  # A wand must be further off to be lost.
-    return Residuals(body, poses, goal, strays)
+    cauchy_scales = WIDTHS[-1] / np.sqrt(trust)[:, None]  # A wand must be further off to be lost.
+    return residuals_of(body, body.posed(poses, np.float32), goal), costs_of(body, poses, goal, cauchy_scales)
 
 
 def _likely_pairs(body: Body, residuals: Residuals, trust: Floats) -> list[Pair]:
     """Candidate swaps: markers nearest to each other's predictions, and those that a twist could hide."""
-    predicted = residuals.articulation.markers.T
-    apart = np.median(length(predicted[:, :, None] - (predicted + residuals.vectors.T)[:, None]), axis=0)
+    predicted = residuals.positions.T
+    apart = np.median(length(predicted[:, :, None] - (predicted + residuals.errors.T)[:, None]), axis=0)
     misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)
     harms = misses + misses.T - np.diag(misses) - np.diag(misses)[:, None]
     # Two markers that could each be anywhere on one segment are as good one way as the other.

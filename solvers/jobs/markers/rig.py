@@ -11,11 +11,10 @@ from ...animation.skeleton import Skeleton
 from ...character import Character, anatomy
 from ...character.anatomy import NAMES, PARENTS, SIDES
 from ...character.t_pose import FORWARD, t_pose_heads, t_pose_rotations
+from ...ik.per_frame import batches
 from ...maths.vectors import UP, Floats, compose, cross, join, length, reject, unit
 from ...progress import Steps
-from .articulation import articulate
 from .body import Body
-from .fitting import batches
 from .solve import Solution
 
 BALL_HEIGHT = 0.025  # Metres above the floor, for the usual adult.
@@ -119,7 +118,7 @@ def motion_on(rig: MarkerRig, solution: Solution, placement: Floats) -> Steps[Mo
     for part in batches(len(poses)):
         yield part.start / len(poses)
         some = poses[part]
-        turned = articulate(body, some).axes.transpose(0, 3, 1, 2)
+        turned = body.posed(some).axes.transpose(0, 3, 1, 2)
         axes = {
             bone: compose(turned[joint], size * rig.turns[bone] @ rig.skeleton.rest_axes[bone])
             for joint, bone in rig.bones.items()

@@ -1,12 +1,14 @@
 """Rigidity constraints: marker pairs whose distance hardly changes, and so shows when one is wrong."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from ...character import anatomy
 from ...maths.vectors import Flags, Floats, Indices, length, zeros
-from .body import Body
+from .body import HUMAN, Body
 from .fitting import inliers
 from .take import Take
 
@@ -14,6 +16,8 @@ LOOSEST = 0.09  # Metres of play, beyond which a pair says nothing.
 SOFT_TISSUE = 0.025  # What skin and muscle can add to a distance on one segment.
 MAX_RIGID_PAIRS = 8  # Of one marker, so that work grows with the markers and not with their pairs.
 SAMPLED_FRAMES = 2000
+Pair: TypeAlias = tuple[int, int]
+Exchange: TypeAlias = tuple[Pair, ...]  # Pairs of markers that swap labels together.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +75,8 @@ def find_rigidity_constraints(take: Take, body: Body) -> RigidityConstraints:
 
 def _play(body: Body) -> Floats:
     """(markers, markers): about how much the joints between two markers can change their distance."""
-    from_joints = body.markers[:, None] - body.joints[anatomy.ANGLE_JOINTS]
-    levers = length(from_joints * (1 - np.eye(3)[anatomy.ANGLE_AXES]))
+    from_joints = body.markers[:, None] - body.joints[HUMAN.angle_joints]
+    levers = length(from_joints * (1 - np.eye(3)[HUMAN.angle_axes]))
     swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
     # A marker on a joint's axis belongs to both its segments.
     swings = np.minimum(swings[:, None], swings)
@@ -84,3 +88,32 @@ def _distances(points: Floats, ends: Indices) -> Floats:
     for tie, (first, second) in enumerate(ends):
         distances[:, tie] = length(points[:, first] - points[:, second])
     return distances
+
+
+def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
+    """The left-right swaps of each whole segment, and of each joint's whole subtree."""
+    carriers = {pair: body.carriers[pair[0]] for pair in mirror_pairs}
+    groups = []
+    for joint in range(len(anatomy.NAMES)):
+        groups.append(tuple(pair for pair, on in carriers.items() if HUMAN.is_ancestor[joint, on]))
+        groups.append(tuple(pair for pair, on in carriers.items() if on == joint))
+    return [group for group in dict.fromkeys(groups) if len(group) > 1]
+
+
+def exchanged(markers: int, exchange: Exchange) -> Indices:
+    """(markers,): the column that each marker takes its points from."""
+    columns = np.arange(markers)
+    for first, second in exchange:
+        columns[[first, second]] = second, first
+    return columns
+
+
+def both_ways(
+    points: Floats, frames: Indices, ties: RigidityConstraints, exchange: Exchange
+) -> tuple[RigidityConstraints, Floats]:
+    """The constraints that a swap affects, and their errors (2, frames, constraints) without and with it."""
+    ties = ties[ties.touching(np.ravel(exchange))]
+    involved = np.union1d(ties.ends, exchange)
+    places, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]
+    orders = places, places[exchanged(len(places), exchange)]
+    return ties, np.array([ties.stretches(some, order) for order in orders])

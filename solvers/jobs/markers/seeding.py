@@ -6,12 +6,14 @@ import numpy as np
 
 from ...character import anatomy
 from ...character.anatomy import NAMES, SIDES
+from ...ik.articulation import Articulation
+from ...ik.per_frame import batches
+from ...ik.tree import Poses
 from ...maths import rotations
 from ...maths.vectors import TINY, Floats, dot
 from ...progress import Steps, stage
-from .articulation import Articulation, articulate
-from .body import Body, Poses
-from .fitting import CAUCHY_SCALE, Observations, batches, refine
+from .body import HUMAN, Body, natural_poses
+from .fitting import CAUCHY_SCALE, Observations, refine
 
 HINGE_BENDS = np.radians([10, 45, 85, 125])
 LIMBS = [
@@ -21,23 +23,25 @@ CLOSING_IN = (0.2, 0.08, *[CAUCHY_SCALE] * 5)
 HINT = 1e-3  # The weight of what counts only where a segment's own markers are missing.
 
 
-def poses_from_nothing(body: Body, goal: Observations, strays: Sequence[float] = CLOSING_IN) -> Steps[Poses]:
-    """Solves each of the goal's frames on its own, with no prior pose. `strays` are as for `refine`."""
-    poses = Poses.natural(len(goal.points))
+def poses_from_nothing(
+    body: Body, goal: Observations, cauchy_scales: Sequence[float] = CLOSING_IN
+) -> Steps[Poses]:
+    """Solves each of the goal's frames on its own, with no prior pose. `refine` explains the scales."""
+    poses = natural_poses(len(goal.points))
     for part in batches(len(poses)):
         yield 0.2 * part.start / len(poses)
         poses.values[part] = _first_guess(body, goal[part]).values
-    return (yield from stage(refine(body, poses, goal, strays, settled=0.08), 0.2, 1))
+    return (yield from stage(refine(body, poses, goal, cauchy_scales, settled=0.08), 0.2, 1))
 
 
 def _first_guess(body: Body, goal: Observations) -> Poses:
     """Fits the pelvis, the chest, the head and then each limb to its markers, each as a rigid piece."""
     points, weights = np.nan_to_num(goal.points), goal.weights
-    templates = articulate(body, _TEMPLATES, np.float32)
-    poses = _place_hips(body, templates.markers[..., 0].T, points, weights)
+    templates = body.posed(_TEMPLATES, np.float32)
+    poses = _place_hips(body, templates.positions(body.points)[..., 0].T, points, weights)
     points = points - poses.origins[:, None]
     for chain, segments in ((("Spine", "Spine1", "Spine2"), _CHEST), (("Neck", "Head"), ("Head",))):
-        posed = articulate(body, poses, np.float32)
+        posed = body.posed(poses, np.float32)
         _bend_chain(body, poses, posed, points, weights * _carried_by(body, *segments), chain)
     _aim_limbs(body, poses, posed, templates, points, weights)  # The neck has not moved them.
     return poses
@@ -45,7 +49,7 @@ def _first_guess(body: Body, goal: Observations) -> Poses:
 
 def _templates() -> Poses:
     """The natural pose, then one with the limbs straight out for each bend of their hinges."""
-    poses = Poses.natural(1 + len(HINGE_BENDS))
+    poses = natural_poses(1 + len(HINGE_BENDS))
     for upper, lower in LIMBS:
         hinge = anatomy.angles_of(lower)
         poses.angles[1:, anatomy.angles_of(upper)] = 0
@@ -66,7 +70,7 @@ def _place_hips(body: Body, standing: Floats, points: Floats, weights: Floats) -
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY)
     centres, standing_centres = np.einsum("fm,fmi->fi", shares, points), shares @ standing
     moments = np.einsum("fm,fmi,mj->fij", shares, points - centres[:, None], standing)
-    poses = Poses.natural(len(points))
+    poses = natural_poses(len(points))
     poses.values[:, 3:7] = turns = rotations.best_fit(moments + 1e-9 * np.eye(3))
     poses.values[:, :3] = centres - rotations.rotate(turns, standing_centres)
     return poses
@@ -96,10 +100,10 @@ def _aim_limbs(
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
     for upper, lower in LIMBS:
         joint, ball, hinge = NAMES.index(upper), anatomy.angles_of(upper), anatomy.angles_of(lower)
-        on_limb = anatomy.IS_ANCESTOR[joint, body.carriers]
+        on_limb = HUMAN.is_ancestor[joint, body.carriers]
         pulls = weights[:, on_limb]
         local = _seen_from(posed.axes[anatomy.PARENTS[joint]], posed.heads[joint], points[:, on_limb])
-        template = (templates.markers[:, on_limb].T - templates.heads[joint].T[:, None])[1:]
+        template = (templates.positions(body.points)[:, on_limb].T - templates.heads[joint].T[:, None])[1:]
         natural = rotations.to_matrix(rotations.from_rotation_vector(anatomy.NATURAL[ball]))
         moments = np.tensordot(pulls[..., None] * local, template, (1, 1)).swapaxes(1, 2) + HINT / 5 * natural
         turns = rotations.best_fit(moments)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...ik.per_frame import batches
+from ...ik.tree import Poses
 from ...maths import signals
 from ...maths.vectors import Floats, length, zeros
 from ...progress import Steps, stage
-from .body import DOFS, Body, Poses
-from .fitting import CAUCHY_SCALE, Observations, batches, refine
+from .body import DOFS, Body
+from .fitting import CAUCHY_SCALE, Observations, refine
 
 LONGEST_FADE = 0.5  # Seconds.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from ...ik.per_frame import batches
+from ...ik.tree import Poses
 from ...maths.vectors import zeros
 from ...progress import Steps, stage
 from . import calibration
-from .articulation import articulate
-from .body import Body, Poses
-from .fitting import batches, observations_of
+from .body import Body
+from .fitting import observations_of
 from .layout import Layout, Site
 from .performer import Performer, identify
 from .repair import MarkerFault, Repair, Repaired, as_recorded, net_swaps, repair, whole_swaps, with_swaps
@@ -75,9 +76,7 @@ class Solution:
         """The observed and predicted markers of the solved frames."""
         predicted = zeros(len(self.poses), len(self.body.carriers), 3)
         for part in batches(len(predicted)):
-            poses = self.poses[part]
-            markers = articulate(self.body, poses, np.float32).markers
-            predicted[part] = markers.T + poses.origins[:, None]
+            predicted[part] = self.body.markers_in(self.poses[part], np.float32)
         take, span = self.repaired.take, slice(self.frames.start, self.frames.stop)
         return Fit(take.labels, take.points[span], predicted, self.repaired.is_filled[span])
 

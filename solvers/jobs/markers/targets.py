@@ -1,20 +1,26 @@
 """Calibrating for what a take is solved onto: a new skeleton, one calibrated before, or a character."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ...character.anatomy import leg_length
+import numpy as np
+
+from ...character.anatomy import NAMES, SIDES, leg_length
 from ...errors import MarkerError
-from ...maths.vectors import Floats
+from ...maths.vectors import Floats, Indices, length
+from .body import HUMAN, Body
 from .calibration import FRAMES, Calibration, calibrate, telling_frames
 from .fitting import observations_of
-from .flat_feet import flat_heights
 from .layout import Layout, Site
 from .proportions import Kept, proportions
 from .take import Take
 
 MAX_NEW = 0.25  # The share of a take's markers that a calibration may lack.
 SAME_SIZE = 0.03  # An armature this near to the performer's size is put right inside the markers.
+STILL_SPEED = 0.12  # Metres a second.
+STILL_SECONDS = 0.06
+# Of the markers from their sites. A foot that is always beyond that is on its toes, or lying.
+MAX_TILT = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,3 +76,23 @@ def calibrate_for(
     scale = leg_length(own.body.joint_offsets) / leg_length(armature.joint_offsets)
     scale = 1 if abs(scale - 1) < SAME_SIZE else scale
     return replace(own, body=fitted(Kept(scale * armature.joint_offsets, armature.locked, {})).body), scale
+
+
+def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:
+    """For each foot that is seen standing: its markers, and their heights in metres above their mean."""
+    lag = max(1, round(STILL_SECONDS * take.rate))
+    for side in SIDES:
+        markers = np.flatnonzero(HUMAN.is_ancestor[NAMES.index(side + "Foot"), usual.carriers])
+        if len(markers) < 2:
+            continue
+        points, sites = take.points[:, markers], usual.markers[markers] - usual.markers[markers].mean(axis=0)
+        is_still = (length(points[lag:] - points[:-lag]) < STILL_SPEED * lag / take.rate).all(axis=1)
+        heights = (points[lag:][is_still, :, 2] + points[:-lag][is_still, :, 2]) / 2
+        if len(heights) < lag:
+            continue
+        heights -= heights.mean(axis=1, keepdims=True)
+        # A still foot may have its heel raised, but hardly its toes. So the heel is down in the lower half.
+        heel_raises = heights @ sites[:, 1]
+        flat = np.median(heights[heel_raises <= np.median(heel_raises)], axis=0)
+        if length(flat - sites[:, 2]) < MAX_TILT * length(sites[:, :2].ravel()):
+            yield markers, flat

@@ -9,11 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from ...character import anatomy
+from ...ik.equations import NormalEquations
+from ...ik.per_frame import batches, eliminate
+from ...ik.tree import ROOT_DOFS, Poses
 from ...maths import signals
 from ...maths.vectors import Floats, Indices, zeros
 from ...progress import Steps, finish, stage
-from .body import DOFS, ROOT_DOFS, Body, Poses
-from .fitting import CAUCHY_SCALE, Observations, Residuals, batches, refine
+from .body import DOFS, Body
+from .fitting import CAUCHY_SCALE, Observations, costs_of, refine, terms_of
 from .seeding import poses_from_nothing
 from .smoothing import without_jitter, without_pops
 
@@ -57,7 +60,7 @@ def _key_frames(goal: Observations, rate: float) -> Indices:
 
 
 def _costs(body: Body, poses: Poses, goal: Observations) -> Floats:
-    return np.concatenate([Residuals(body, poses[part], goal[part]).costs for part in batches(len(poses))])
+    return np.concatenate([costs_of(body, poses[part], goal[part]) for part in batches(len(poses))])
 
 
 def _reseeded(body: Body, poses: Poses, goal: Observations) -> Steps[Poses]:
@@ -74,15 +77,8 @@ def _reseeded(body: Body, poses: Poses, goal: Observations) -> Steps[Poses]:
         suspects, first = np.unique(before + costs.argmax(axis=0), return_index=True)
         start = poses[(before + 1 - costs.argmax(axis=0))[first]]
         start.values[:, :3] = poses.origins[suspects]
-        tried = finish(
-            refine(
-                body,
-                start,
-                goal[suspects],
-                [2 * CAUCHY_SCALE, CAUCHY_SCALE, CAUCHY_SCALE, CAUCHY_SCALE],
-                0.08,
-            )
-        )
+        scales = [2 * CAUCHY_SCALE, *[CAUCHY_SCALE] * 3]
+        tried = finish(refine(body, start, goal[suspects], scales, settled=0.08))
         better = _costs(body, tried, goal[suspects]) < 0.9 * costs.max(axis=0)[first]
         poses.values[suspects[better]] = tried.values[better]
         changed = np.isin(np.arange(len(poses)), suspects[better])
@@ -94,7 +90,10 @@ def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
     precision = zeros(len(poses), DOFS)
     for part in batches(len(poses)):
         yield part.start / len(poses)
-        variances = Residuals(body, poses[part], goal[part]).eliminated(damping=0).variances().T
+        equations = NormalEquations(
+            body.posed(poses[part], np.float32), terms_of(body, goal, damping=0), part
+        )
+        variances = eliminate(equations).variances().T
         precision[part] = np.maximum(1 / (variances * body.prior_weights), 1)
     return precision
 

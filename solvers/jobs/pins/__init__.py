@@ -1,6 +1,6 @@
 """Pins as spacetime constraints: the least and smoothest change that meets them all. See docs/pins.md."""
 
-from .limit_model import LimitModel, limit_model_of
+from ...character.joint_limits import LimitModel, limit_model_of
 from .pin import Miss, Pin, PinSettings
 from .solve import Pinned, meet_pins, meet_pins_in_cycle, misses_of
 

@@ -11,16 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import interpolate
 
+from ...ik.clip_tree import ClipTree
+from ...ik.spacetime import Smoothness, smoothness_at, solve_spacetime
+from ...ik.terms.constraints import HARD, NO_GROUP, Constraints, ConstraintTerm, Kind
+from ...ik.tree import ROOT_DOFS
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, Indices, length, transform, zeros
+from ...maths.vectors import Flags, Floats, Indices, dot, length
 from ...progress import Steps, stage
-from .constraints import NO_PIN, RIGID, Constraints, Kind, gathered
-from .equations import constraint_equations, constraint_moves, geometric_stiffness
-from .joint_limits import add_joint_limits, joint_limits_of
-from .joints import SLIDES, Joints
-from .pops import pop_constraints
-from .posture import joint_vectors, posture_of
-from .smoothness import Smoothness, smoothness_at
 
 EASE_IN_TIME_CONSTANTS = 3
 LEG_SECONDS = 0.1  # The time constant of a leg that only follows, and must keep up with its steps.
@@ -30,77 +27,86 @@ PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
 # How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
 TRYING, HOLDING = 50, 3000
-EXACT = 1e-7  # Leg lengths. Nearer than this, a pin pulls like a spring.
-LONGEST_STEP = 0.4  # Radians or leg lengths.
 ROUGH_STEPS, ROUGH_ENOUGH = 60, 0.003
 FINE_STEPS, FINE_ENOUGH = 16, 0.008
-SETTLING_STEPS = 8  # The last of them are damped ever more, and so only restore what must hold.
 STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
 DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
+SMOOTHING, MIN_WIDTH = 0.02, 1.0  # Seconds, and frames.
+ROUGHER = 1.3  # A path may be so many times as rough as it was,
+HARMLESS = 18.0  # and accelerate by so many leg lengths a second squared more, as a quick reach does.
+# The weight at a pop's edge and at its middle. It is scaled by rate⁴, as the smoothness cost of a kink is.
+LOOSE, FIRM = 1e-4, 1.0
 
 
 class _State(NamedTuple):
     """The `change` (samples, DOFs), and the geometric stiffness (samples, joints, 3, 3) per second."""
 
     change: Floats
-    taut: Floats
+    stiffness: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    joints: Joints
+    """A clip's samples. The `constraints` have weights per second, and each pin's are a group."""
+
+    clip: ClipTree
     constraints: Constraints
     smoothness: Smoothness
 
-    def pulls(self, boosts: Floats) -> Floats:
-        """(rows,): each row's force limit. `boosts` is by pin, with one more entry for all other rows."""
-        pins, seconds = self.constraints.pins, self.smoothness.seconds[self.constraints.frames]
-        durations = np.bincount(pins + 1, seconds)[pins + 1]
-        return np.where(pins == NO_PIN, np.inf, seconds * (PULL / durations + PULL_A_SECOND) * boosts[pins])
+    def descend(self, state: _State, boosts: Floats, max_steps: int, settled: float) -> Steps[_State]:
+        """`boosts` multiply each pin's force limit, with one more entry for all other rows."""
+        seconds, pins = self.smoothness.seconds, self.constraints.groups
+        of_rows, of_joints = seconds[self.constraints.frames], seconds[:, None, None, None]
+        durations = np.bincount(pins + 1, of_rows)[pins + 1]
+        pulls = np.where(
+            pins == NO_GROUP, np.inf, of_rows * (PULL / durations + PULL_A_SECOND) * boosts[pins]
+        )
+        rows = replace(self.constraints, weights=self.constraints.weights * of_rows)
+        term = ConstraintTerm(rows, pulls, state.stiffness * of_joints)
+        terms = term, self.clip.limits(seconds)
+        change = yield from solve_spacetime(
+            self.clip.reference, state.change, terms, self.smoothness, max_steps, settled
+        )
+        return _State(change, term.geometric_stiffness / of_joints)
 
     def misses(self, change: Floats) -> Floats:
         """(pins + 1,): each pin's largest error."""
-        errors = self.constraints.measured(posture_of(self.joints, change))[0]
-        worst = np.zeros(self.constraints.pins.max() + 2)
-        np.maximum.at(worst, self.constraints.pins, length(errors) * (self.constraints.pins != NO_PIN))
+        errors, pins = self.constraints.linearised(self.clip.posed(change)).errors, self.constraints.groups
+        worst = np.zeros(pins.max() + 2)
+        np.maximum.at(worst, pins, length(errors) * (pins != NO_GROUP))
         return worst
 
 
 def find_change(
-    joints: Joints,
-    constraints: Constraints,
-    guess: Floats,
-    following: Flags,
-    rate: float,
-    ease: float,
-    joins: tuple[bool, bool],
+    clip: ClipTree, constraints: Constraints, following: Flags, ease: float, joins: tuple[bool, bool]
 ) -> Steps[Floats]:
-    """Solves for the change (frames, DOFs) that meets the constraints, starting from `guess`.
+    """Solves for the change (frames, DOFs) that meets the constraints.
 
     The change fades to zero at an end that `joins` untouched poses. The joints that are `following` (joints,)
     belong to unpinned legs, and get a shorter time constant.
     """
-    slow = ease / EASE_IN_TIME_CONSTANTS
-    time_constants = np.where(following[joints.owners], min(slow, LEG_SECONDS), slow)
+    rate, slow = clip.motion.rate, ease / EASE_IN_TIME_CONSTANTS
+    time_constants = np.where(following[clip.tree.dof_joints], min(slow, LEG_SECONDS), slow)
 
     def problem_at(samples: Indices) -> _Problem:
-        smoothness = smoothness_at(samples / rate, joints.stiffness, time_constants, joins, 1 / rate)
-        return _Problem(joints.at(samples), constraints.at(samples), smoothness)
+        smoothness = smoothness_at(samples / rate, clip.stiffness, time_constants, joins, 1 / rate)
+        return _Problem(clip.at(samples), constraints.at(samples), smoothness)
 
-    frames = np.arange(len(joints.heads))
+    frames = np.arange(len(clip.motion))
     samples = _rough_samples(
         constraints, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
     )
-    usual = np.full(constraints.pins.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
-    state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess[samples], usual), 0, 0.5)
+    usual = np.full(constraints.groups.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
+    guess = _first_guess(clip, constraints, ease * rate)[samples]
+    state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess, usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
-    state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.taut[nearest])
+    state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.stiffness[nearest])
     fine = problem_at(frames)
-    state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
-    if pops := pop_constraints(joints, state.change, rate):
-        fine = replace(fine, constraints=gathered([constraints, *pops]))
-        state = yield from stage(_descend(fine, state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
+    state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
+    if pops := pop_constraints(clip, state.change):
+        fine = replace(fine, constraints=Constraints.joined([constraints, *pops]))
+        state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
     return state.change
 
 
@@ -108,9 +114,9 @@ def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tupl
     """The coarse solve, and which pins it meets. Nearly met pins get more force, if that meets them."""
 
     def descend(state: _State, boosts: Floats, part: int) -> Steps[_State]:
-        return stage(_descend(problem, state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
+        return stage(problem.descend(state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
 
-    state = yield from descend(_State(guess, np.zeros((len(guess), len(problem.joints), 3, 3))), usual, 0)
+    state = yield from descend(_State(guess, np.zeros((len(guess), len(problem.clip.tree), 3, 3))), usual, 0)
     misses = problem.misses(state.change)
     is_met, hopeful = misses < NEARLY_MET, misses < WORTH_A_TRY
     for part in (1, 2):
@@ -126,62 +132,41 @@ def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tupl
 
 def _rough_samples(constraints: Constraints, count: int, stride: float) -> Indices:
     """Frames about `stride` apart, among them the first and last of each pin and each plant."""
-    is_rigid, ends = constraints.firmness == RIGID, {0, count // 2, count - 1}
-    for joint, pin in np.unique(np.c_[constraints.joints, constraints.pins][is_rigid], axis=0):
-        frames = constraints.frames[is_rigid & (constraints.joints == joint) & (constraints.pins == pin)]
+    is_hard, ends = constraints.weights == HARD, {0, count // 2, count - 1}
+    for joint, pin in np.unique(np.c_[constraints.joints, constraints.groups][is_hard], axis=0):
+        frames = constraints.frames[is_hard & (constraints.joints == joint) & (constraints.groups == pin)]
         ends.update(frames[~(np.isin(frames - 1, frames) & np.isin(frames + 1, frames))].tolist())
     parts = [np.linspace(a, b, max(round((b - a) / stride), 1) + 1) for a, b in pairwise(sorted(ends))]
     return np.unique(np.rint(np.concatenate(parts)).astype(int))
 
 
-def _descend(problem: _Problem, state: _State, boosts: Floats, most: int, enough: float) -> Steps[_State]:
-    joints, constraints, seconds = problem.joints, problem.constraints, problem.smoothness.seconds
-    limits, pulls, (change, taut) = joint_limits_of(joints), problem.pulls(boosts), state
-    is_floor, firmness = constraints.kinds == Kind.FLOOR, constraints.firmness * seconds[constraints.frames]
-    # Active set: a limit or a floor that pushed in the last step stays active, or it would chatter.
-    pressing, touching = np.zeros(limits.places.shape, bool), np.zeros(len(is_floor), bool)
-    damping, previous = 0.0, np.zeros_like(change)
-    for count in range(most):
-        yield count / most
-        posture = posture_of(joints, change)
-        errors, levers, points = constraints.measured(posture)
-        weights = np.minimum(firmness, pulls / np.maximum(length(errors), EXACT))
-        weights *= ~is_floor | touching | (errors[:, 2] > 0)
-        pressing |= limits.passed(posture.angles)
-
-        equations = constraint_equations(
-            joints, constraints, posture.screws, errors, levers, weights, taut * seconds[:, None, None, None]
-        )
-        add_joint_limits(
-            equations, joints, posture, limits, pressing * limits.firmness * seconds[:, None, None]
-        )
-        forces = equations.forces - problem.smoothness.gradient(change)
-        step = problem.smoothness.solve(equations.blocks, forces, damping)
-
-        left = errors - constraint_moves(joints, constraints, posture.screws, levers, step)
-        touching = (weights > 0) & (left[:, 2] > 0)
-        pressing &= limits.passed(posture.angles + transform(posture.slopes, joint_vectors(joints, step)))
-        held = transform(levers[..., 3:].swapaxes(1, 2), left * weights[:, None])
-        taut = geometric_stiffness(joints, constraints, posture, points, held) / seconds[:, None, None, None]
-
-        size = np.abs(step).max()
-        back = (step * previous).sum() < 0
-        damping = 3 * damping + 1 if back or count > most - SETTLING_STEPS else damping / 2
-        change, previous = change + step * min(1, LONGEST_STEP / max(size, EXACT)), step
-        if size < enough:
-            break
-    return _State(change, taut)
-
-
-def first_guess(joints: Joints, constraints: Constraints, ease_frames: float) -> Floats:
+def _first_guess(clip: ClipTree, constraints: Constraints, ease_frames: float) -> Floats:
     """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
-    frames, is_spine = len(joints.heads), joints.is_spine
-    is_above = joints.moves[is_spine[joints.owners]].any(axis=0)
-    rows = (constraints.pins != NO_PIN) & (constraints.kinds == Kind.POSITION) & is_above[constraints.joints]
-    directions, drops = constraints.directions[rows], np.zeros(frames)
-    ways = transform(directions.swapaxes(1, 2) @ directions, (constraints.places - constraints.points)[rows])
-    np.maximum.at(drops, constraints.frames[rows], -ways[:, 2])
-    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(is_spine.sum(), 1)
-    vectors = zeros(frames, len(joints), 3)
-    vectors[..., 0] = np.outer(bends, is_spine)
-    return np.column_stack([np.zeros((frames, SLIDES)), vectors[:, joints.free]])
+    tree, change = clip.tree, np.zeros((len(clip.motion), len(clip.tree.dof_joints)))
+    is_above = tree.is_ancestor[clip.is_spine].any(axis=0)
+    rows = (
+        (constraints.groups != NO_GROUP) & (constraints.kinds == Kind.POSITION) & is_above[constraints.joints]
+    )
+    errors, drops = constraints.linearised(clip.posed(change)).errors[rows], np.zeros(len(change))
+    np.maximum.at(drops, constraints.frames[rows], -dot(constraints.directions[rows, :, 2], errors))
+    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(clip.is_spine.sum(), 1)
+    change[:, ROOT_DOFS:] = np.outer(bends, clip.is_spine[tree.angle_joints] & (tree.angle_axes == 0))
+    return change
+
+
+def pop_constraints(clip: ClipTree, change: Floats) -> list[Constraints]:
+    """Constraints to a smoothed path, around each pop that the `change` (frames, DOFs) gives a joint."""
+    rate, constraints = clip.motion.rate, []
+    width = max(SMOOTHING * rate, MIN_WIDTH)
+    for joint, heads in enumerate(clip.posed(change).heads):
+        old, new = clip.travel + clip.heads[:, joint], clip.travel + change[:, :3] + heads.T
+        allowed = ROUGHER * signals.roughness(old, 2 * width) + HARMLESS / rate**2
+        pops = signals.roughness(new, 0) > allowed
+        if pops.any():
+            need = signals.envelope(pops.astype(float), 2 * width)
+            frames, blurred = np.flatnonzero(need), signals.smooth(new, width)
+            # Smoothing cuts the corner of a true curve. Adding back the smoothed residual undoes that.
+            targets = (blurred + signals.smooth(new - blurred, width) - clip.travel)[frames]
+            weights = rate**4 * LOOSE * (FIRM / LOOSE) ** need[frames]
+            constraints.append(Constraints.of(Kind.POSITION, joint, frames, weights=weights, targets=targets))
+    return constraints

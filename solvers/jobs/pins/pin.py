@@ -1,16 +1,22 @@
 """A pin, the solver's settings, and how far a motion misses a pin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...animation.kinematics import forward_kinematics, rotation_of
 from ...animation.motion import Motion
+from ...ik.clip_tree import ClipTree
+from ...ik.terms.constraints import Constraints, Kind
 from ...maths import rotations
-from ...maths.vectors import Floats, length, transform
+from ...maths.vectors import Floats, compose, determinant, inverse, length, transform
 
+ROTATION_LEVER = 0.3  # Leg lengths. A rotation error counts as much as a point this far out.
 MET_DISTANCE, MET_ANGLE = 0.001, np.radians(0.2)  # The distance is in metres at human size.
+ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,31 @@ class Pin:
         turns = rotations.multiply(self.turns, rotations.conjugate(now.turns))
         return distances, length(rotations.to_rotation_vector(turns))
 
+    def constraints(self, clip: ClipTree, group: int) -> list[Constraints]:
+        """Its position constraints as `group`, and its orientation constraints as the next."""
+        now, frames, parts = self.as_in(clip.motion), np.array(self.frames), []
+        rows = partial(
+            Constraints.of,
+            joint=clip.joint_of(self.bone),
+            frames=frames,
+            relative_to=clip.joint_of(self.carrier),
+        )
+        if self.directions.any():
+            offsets = clip.offsets(self.bone, now.places, frames)
+            targets = clip.offsets(self.carrier, self.places, frames)
+            parts.append(
+                rows(
+                    Kind.POSITION, groups=group, offsets=offsets, targets=targets, directions=self.directions
+                )
+            )
+        if self.turns is not None and now.turns is not None:
+            turns = rotations.continuous(rotations.multiply(self.turns, rotations.conjugate(now.turns)))
+            # All frames must go round the same way, or the bone would flip between them.
+            turns *= np.copysign(1, turns[:, 0].mean())
+            lever = ROTATION_LEVER * np.eye(3)
+            parts.append(rows(Kind.ORIENTATION, groups=group + 1, orientations=turns, directions=lever))
+        return parts
+
 
 class Miss(NamedTuple):
     """A pin's largest errors: `distance` in metres at human size, `angle`, and the `frame` of the worse.
@@ -93,3 +124,25 @@ class Miss(NamedTuple):
     @property
     def badness(self) -> float:
         return float(max(self.distance / MET_DISTANCE, self.angle / MET_ANGLE))
+
+
+def unsquashed(motion: Motion, pins: Sequence[Pin]) -> tuple[Motion, Sequence[Pin]]:
+    """The motion at a uniform scale, and the pins mapped so that the same channels meet them."""
+    axes, origins = motion.placement[:, :3, :3], motion.placement[:, :3, 3]
+    size = np.cbrt(determinant(axes))[:, None, None]
+    even = rotations.to_matrix(rotation_of(axes / size)) * size
+    if np.abs((even - axes) / size).max() < ROUNDING:
+        return motion, pins
+    placement, evening = motion.placement.copy("F"), compose(even, inverse(axes))
+    placement[:, :3, :3] = even
+
+    def evened(pin: Pin) -> Pin:
+        own, origin = evening[pin.span], origins[pin.span]
+        return replace(
+            pin,
+            places=origin + transform(own, pin.places - origin),
+            directions=compose(pin.directions, inverse(own)),
+            turns=None if pin.turns is None else rotation_of(compose(own, rotations.to_matrix(pin.turns))),
+        )
+
+    return replace(motion, placement=placement), [evened(pin) for pin in pins]

@@ -11,24 +11,25 @@ from ...animation.cuts import shots
 from ...animation.kinematics import excerpt, forward_kinematics
 from ...animation.limb import HUMAN_LEG, Limb, limb_length
 from ...animation.motion import Motion, concatenate
+from ...animation.skeleton import Skeleton
+from ...character.joint_limits import LimitModel
+from ...contacts.constraints import contact_constraints, driven_below
 from ...contacts.lock.cycles import Cycle
 from ...contacts.lock.shot import Supports
 from ...contacts.soles import MIN_FRAMES
 from ...errors import ClipError
+from ...ik.clip_tree import ClipTree
+from ...ik.rigging import clip_tree
+from ...ik.terms import Constraints
 from ...maths import signals
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .constraints import ConstraintMaker, gathered
-from .descent import find_change, first_guess
-from .holds import during, following_bones, hold_constraints, planted_frames
-from .limit_model import LimitModel
-from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, PinSettings
-from .posture import changed
-from .rigging import find_joints
-from .squash import unsquashed
+from .descent import find_change
+from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, PinSettings, unsquashed
 
 MAX_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
+STEADY = np.radians(20) ** -2  # The weight on the world orientation of a head or an arm without a pin.
 SETTLING_EASES = 3  # Beyond so many, the ends of a cycle's repeats are not felt in the middle one.
 
 
@@ -94,7 +95,7 @@ def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[M
     for pin in pins:
         distances, angles = (it * counts[pin.span] for it in pin.errors(motion))
         frame = pin.frames[np.maximum(distances * to_human / MET_DISTANCE, angles / MET_ANGLE).argmax()]
-        is_planted = bool(planted_frames(supports, motion.skeleton, pin.bone)[frame])
+        is_planted = bool(_planted_frames(supports, motion.skeleton, pin.bone)[frame])
         misses.append(Miss(float(distances.max() * to_human), float(angles.max()), frame, is_planted))
     return misses
 
@@ -116,22 +117,54 @@ def _meet_in(
 ) -> Steps[Motion]:
     (span, shot), rate, legs = stretch, motion.rate, [sole.leg for sole in supports.soles]
     pins = [part for pin in pins if (part := pin.within(range(span.start, span.stop))).frames]
-    supports, first = during(supports, span), max(span.start - round(CONTEXT_SECONDS * rate), shot.start)
+    supports, first = _during(supports, span), max(span.start - round(CONTEXT_SECONDS * rate), shot.start)
     around = excerpt(motion, slice(first, min(span.stop + round(CONTEXT_SECONDS * rate), shot.stop)))
     size = limb_length(around, legs)
 
     held = [leg.bones[-1] for leg in legs] + [site.bone for site in supports.sites]
-    joints = find_joints(around, limit_model, held + [bone for pin in pins for bone in pin.bones], size)
-    joints = joints.at(slice(span.start - first, span.stop - first)).calmed(rate)
-    maker = ConstraintMaker(excerpt(motion, span), joints, size)
-    constraints = gathered(
-        [*maker.of_pins(pins), *hold_constraints(maker, supports, limit_model.steady, pins)]
-    )
-    following = np.isin(joints.bones, following_bones(motion.skeleton, legs, pins))
+    clip = clip_tree(around, limit_model, held + [bone for pin in pins for bone in pin.bones], size)
+    clip = clip.at(slice(span.start - first, span.stop - first)).calmed()
+    constraints = _constraints(clip, supports, limit_model.steady, pins)
+    following = np.isin(clip.bones, _unpinned_legs(motion.skeleton, legs, pins))
     joins = span.start > shot.start, span.stop < shot.stop
-    guess = first_guess(joints, constraints, settings.ease * rate)
-    change = yield from find_change(joints, constraints, guess, following, rate, settings.ease, joins)
-    return changed(maker.motion, joints, change, size)
+    return clip.changed((yield from find_change(clip, constraints, following, settings.ease, joins)))
+
+
+def _constraints(
+    clip: ClipTree, supports: Supports, steady: Sequence[str], pins: Sequence[Pin]
+) -> Constraints:
+    motion, parts = clip.motion, []
+    driven = {pin.bone: np.zeros(len(motion), bool) for pin in pins}
+    for number, pin in enumerate(pins):
+        parts += pin.constraints(clip, 2 * number)
+        driven[pin.bone][pin.span] = True
+    for bone in steady:
+        if bone in motion.skeleton.names and not driven_below(motion, bone, driven).any():
+            parts.append(clip.keep_orientation(bone, np.full(len(motion), STEADY)))
+    return Constraints.joined([*parts, *contact_constraints(clip, supports, driven)])
+
+
+def _unpinned_legs(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin]) -> list[int]:
+    """The indices of the bones in the legs that have no pin."""
+    led = {bone for pin in pins for bone in skeleton.ancestry(skeleton.index(pin.bone))}
+    return skeleton.subtrees({skeleton.index(leg.upper) for leg in legs} - led)
+
+
+def _during(supports: Supports, frames: slice) -> Supports:
+    """The supports in these frames, without the contact points that are never planted in them."""
+    contacts = supports.contacts[frames]
+    return Supports(supports.soles, [it for it in supports.sites if contacts.of(*it.point).any()], contacts)
+
+
+def _planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
+    """(frames,): when a bone is a part of a planted foot or hand."""
+    above, contacts = (
+        [skeleton.names[it] for it in skeleton.ancestry(skeleton.index(bone))],
+        supports.contacts,
+    )
+    feet = [contacts.of(sole.leg.name) for sole in supports.soles if sole.leg.end in above]
+    hands = [contacts.of(*site.point) for site in supports.sites if site.grips and site.bone in above]
+    return np.asarray(np.any([np.zeros(len(contacts.planted), bool), *feet, *hands], axis=0))
 
 
 def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:

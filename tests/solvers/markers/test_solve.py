@@ -19,7 +19,7 @@ from support.performers import (
 )
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.errors import MarkerError
-from surefoot.solvers.jobs.markers.articulation import articulate
+from surefoot.solvers.jobs.markers.body import HUMAN
 from surefoot.solvers.jobs.markers.catalogue import segment_sites
 from surefoot.solvers.jobs.markers.layout import Assignment
 from surefoot.solvers.jobs.markers.solve import solve_take
@@ -46,7 +46,7 @@ def hide(take, labels, frames):
 def test_noisy_markers_with_gaps_give_the_true_angles_and_joint_centres(markers, seed, size):
     truth = perform(markers, seconds=6, rate=120, seed=seed, size=size, misplacing=0.3)
     solution = solve(with_gaps(truth.take, seed))
-    is_marked = anatomy.IS_ANCESTOR[anatomy.ANGLE_JOINTS][:, solution.body.carriers].any(axis=1)
+    is_marked = HUMAN.is_ancestor[HUMAN.angle_joints][:, solution.body.carriers].any(axis=1)
     assert rms(np.degrees(solution.poses.angles - truth.angles)[:, is_marked]) < 2
     assert distances(solved_joints(solution), truth.joints).mean(axis=0).max() < 0.01
     assert not solution.performer.swaps and not solution.misplaced
@@ -116,7 +116,7 @@ def test_markers_cannot_bend_a_knee_far_backwards(truth):
     (knee,) = anatomy.angles_of("LeftLeg")
     poses = solution.poses[:]
     poses.angles[100:112, knee] = np.radians(-40)
-    points = articulate(solution.body, poses).markers.T + poses.origins[:, None]
+    points = solution.body.markers_in(poses)
     assert (
         np.degrees(solve(replace(truth.take, points=points), repair=False).poses.angles[:, knee].min()) > -14
     )
@@ -156,7 +156,7 @@ def test_a_standing_foot_is_level_though_its_heel_marker_is_high():
     solution = solve(take)
     assert (
         np.degrees(
-            np.arccos(articulate(solution.body, solution.poses).axes[anatomy.NAMES.index("LeftFoot"), 2, 2])
+            np.arccos(solution.body.posed(solution.poses).axes[anatomy.NAMES.index("LeftFoot"), 2, 2])
         ).max()
         < 1.5
     )

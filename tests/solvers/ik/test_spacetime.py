@@ -1,4 +1,4 @@
-"""The pin solver's derivatives and its banded solve, against finite differences and dense algebra."""
+"""A clip's derivatives and the banded solve, against finite differences and dense algebra."""
 
 import numpy as np
 import pytest
@@ -8,34 +8,36 @@ from hypothesis import strategies as st
 from support.acting import acting
 from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.character.humanoid import find_character
-from surefoot.solvers.jobs.pins import limit_model_of
-from surefoot.solvers.jobs.pins.posture import changed, joint_vectors, posture_of
-from surefoot.solvers.jobs.pins.rigging import find_joints
-from surefoot.solvers.jobs.pins.smoothness import smoothness_at
+from surefoot.solvers.character.joint_limits import limit_model_of
+from surefoot.solvers.ik.rigging import clip_tree
+from surefoot.solvers.ik.spacetime import smoothness_at
+from surefoot.solvers.ik.terms.limits import composed
 from surefoot.solvers.sample_walk import LEGS
 
 MOTION = acting()[0][::15]
-HELD = ["LeftHand", "LeftToeBase", "RightToeBase"]
-JOINTS = find_joints(
-    MOTION, limit_model_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION), HELD, 1.0
-)
+LIMITS = limit_model_of(MOTION.skeleton, find_character(MOTION.skeleton, LEGS), lambda: MOTION)
+CLIP = clip_tree(MOTION, LIMITS, ["LeftHand", "LeftToeBase", "RightToeBase"], 1.0)
 seeds = st.integers(0, 1000)
 
 
 @given(seeds)
-def test_screws_and_slopes_match_finite_differences_of_the_shared_kinematics(seed):
-    change, step = np.random.default_rng(seed).normal(0, 0.3, (2, len(MOTION), len(JOINTS.owners)))
+def test_screws_match_finite_differences_of_the_shared_kinematics(seed):
+    change, step = np.random.default_rng(seed).normal(0, 0.3, (2, len(MOTION), len(CLIP.stiffness)))
     step *= 1e-6
-    posture = posture_of(JOINTS, change)
-    less, more = (
-        forward_kinematics(changed(MOTION, JOINTS, change + sign * step, 1.0)).heads[:, JOINTS.bones]
-        for sign in (-1, 1)
-    )
-    screws = (JOINTS.moves.T.astype(float) @ (posture.screws * step[..., None]))[:, :-1]
-    moves = np.cross(screws[..., :3], posture.heads[:, :-1]) + screws[..., 3:]
+    posed = CLIP.posed(change)
+    less, more = (forward_kinematics(CLIP.changed(change + it)).heads[:, CLIP.bones] for it in (-step, step))
+    twists = posed.twists(step)[:, :-1]
+    moves = np.cross(twists[..., :3], posed.heads.transpose(2, 0, 1)) + twists[..., 3:]
     assert np.abs((more - less) / 2 - moves).max() < 1e-11
-    turns = (posture.slopes @ joint_vectors(JOINTS, step)[..., None])[..., 0]
-    assert np.abs(posture_of(JOINTS, change + step).angles - posture.angles - turns).max() < 1e-10
+
+
+@given(seeds)
+def test_the_limits_jacobians_match_finite_differences(seed):
+    vectors, step = np.random.default_rng(seed).normal(0, 0.3, (2, *CLIP.heads.shape))
+    step *= 1e-6
+    angles, jacobians = composed(vectors, CLIP.recorded)
+    moves = (jacobians @ step[..., None])[..., 0]
+    assert np.abs(composed(vectors + step, CLIP.recorded)[0] - angles - moves).max() < 1e-10
 
 
 @given(seeds, st.tuples(st.booleans(), st.booleans()))

@@ -1,6 +1,6 @@
-"""The limit model: which bones of a skeleton are joints, and a humanoid's ranges of motion.
+"""Joint limits: which bones of a skeleton are joints, and a humanoid's ranges of motion.
 
-A person has the ranges of the marker solver's anatomy, which are rotation vectors in the T-pose.
+A person has the ranges of `anatomy`, which are rotation vectors in the T-pose.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
-from ...character import Character, anatomy
-from ...character.standing import standing
-from ...character.t_pose import t_pose_rotations
-from ...errors import RigError
-from ...maths.vectors import Floats
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..errors import RigError
+from ..maths.vectors import Floats
+from . import Character, anatomy
+from .standing import standing
+from .t_pose import t_pose_rotations
 
 ANATOMY_SPINE, ANATOMY_NECK = 3, 2  # How many joints share the bend there.
 
@@ -95,12 +95,7 @@ def _ranges(skeleton: Skeleton, body: Character) -> dict[str, Range]:
 
 
 def _range(*joints: str) -> Range:
-    values = np.zeros((3, 3))
-    for angle in (angle for joint in joints for angle in anatomy.angles_of(joint)):
-        values[:, anatomy.ANGLE_AXES[angle]] = [
-            it[angle] for it in (anatomy.LOWEST, anatomy.HIGHEST, anatomy.SPREADS)
-        ]
-    return Range(*values)
+    return Range(*anatomy.RANGES[[anatomy.NAMES.index(joint) for joint in joints], :3].sum(axis=0))
 
 
 def _shared(joint: str, share: float) -> Range:

@@ -1,20 +1,21 @@
-"""Chooses the bones that the pin solver may rotate, and gives each its axes and joint limits."""
+"""Chooses the bones that least-squares IK may rotate in a clip, and gives each its axes and joint limits."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, rotation_of
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
-from ...errors import RigError
-from ...ik.two_bone import hinge_axis
-from ...maths import rotations
-from ...maths.vectors import Floats, angle_between, cross, determinant, dot, length, reject, unit
-from .joints import Joints
-from .limit_model import LimitModel, Range
+from ..animation.kinematics import forward_kinematics, rotation_of
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..character.joint_limits import LimitModel, Range
+from ..errors import RigError
+from ..maths import rotations
+from ..maths.vectors import Floats, angle_between, cross, determinant, dot, length, reject, unit
+from .clip_tree import ClipTree
+from .tree import WORLD, JointTree
+from .two_bone import hinge_axis
 
 ROOT = Range(np.full(3, -np.inf), np.full(3, np.inf), np.radians([8, 8, 10]))
 HINGE = Range(np.radians([3, 0, 0]), np.radians([150, 0, 0]), np.radians([60, 0, 0]))
@@ -36,21 +37,21 @@ class _Joint(NamedTuple):
     range: Range
 
 
-def find_joints(motion: Motion, limit_model: LimitModel, held: Collection[str], leg_length: float) -> Joints:
+def clip_tree(motion: Motion, limit_model: LimitModel, held: Collection[str], leg_length: float) -> ClipTree:
     """The joint tree from the root to the `held` and steady bones. The motion shows their ranges."""
     skeleton, pose = motion.skeleton, forward_kinematics(motion)
     root = _root(skeleton, limit_model, held)
     ends = [skeleton.index(name) for name in (*held, *limit_model.steady) if name in skeleton.names]
     above = {bone for end in ends for bone in skeleton.ancestry(end)}
     # Dividing by the determinant also removes a mirror, which leaves a joint's local rotation the same.
-    turns = rotation_of(pose.axes / np.cbrt(determinant(pose.axes))[..., None, None])
+    orientations = rotation_of(pose.axes / np.cbrt(determinant(pose.axes))[..., None, None])
     still = np.broadcast_to(rotations.IDENTITY, (len(motion), 4))
     found = {root: _Joint(still, still, ROOT)}
     limbs = [limb for limb in limit_model.limbs if limb.end in skeleton.names]
     hinges = {
         bone: it
         for limb in limbs
-        for bone, it in _hinges(skeleton, pose.heads, turns, limit_model, limb).items()
+        for bone, it in _hinges(skeleton, pose.heads, orientations, limit_model, limb).items()
     }
     for bone in skeleton.subtrees([root])[1:]:
         name = skeleton.names[bone]
@@ -59,10 +60,10 @@ def find_joints(motion: Motion, limit_model: LimitModel, held: Collection[str], 
         if bone in hinges:
             found[bone] = hinges[bone]
         elif name in limit_model.ranges:
-            found[bone] = _anatomical(skeleton, turns, limit_model, bone)
+            found[bone] = _anatomical(skeleton, orientations, limit_model, bone)
         elif (spread := _spread(skeleton, limit_model, limbs, bone)) is not None:
-            found[bone] = _as_shown(skeleton, turns, bone, spread)
-    return _gathered(skeleton, limit_model, found, pose.heads / leg_length)
+            found[bone] = _as_shown(skeleton, orientations, bone, spread)
+    return _gathered(motion, limit_model, found, leg_length)
 
 
 def _root(skeleton: Skeleton, limit_model: LimitModel, held: Collection[str]) -> int:
@@ -89,23 +90,25 @@ def _spread(skeleton: Skeleton, limit_model: LimitModel, limbs: Sequence[Limb], 
     return np.asarray(TRUNK_SPREAD)
 
 
-def _in_t_pose(skeleton: Skeleton, turns: Floats, limit_model: LimitModel, bone: int) -> Floats:
+def _in_t_pose(skeleton: Skeleton, orientations: Floats, limit_model: LimitModel, bone: int) -> Floats:
     """(frames, 4): a bone's world rotation from the T-pose."""
     return rotations.multiply(
-        turns[:, bone], rotations.from_matrix(limit_model.t_pose[skeleton.names[bone]].T)
+        orientations[:, bone], rotations.from_matrix(limit_model.t_pose[skeleton.names[bone]].T)
     )
 
 
-def _anatomical(skeleton: Skeleton, turns: Floats, limit_model: LimitModel, bone: int) -> _Joint:
-    basis, own = (_in_t_pose(skeleton, turns, limit_model, it) for it in (skeleton.parents[bone], bone))
+def _anatomical(skeleton: Skeleton, orientations: Floats, limit_model: LimitModel, bone: int) -> _Joint:
+    basis, own = (
+        _in_t_pose(skeleton, orientations, limit_model, it) for it in (skeleton.parents[bone], bone)
+    )
     recorded = rotations.multiply(rotations.conjugate(basis), own)
     return _Joint(basis, recorded, _widened(limit_model.ranges[skeleton.names[bone]], recorded))
 
 
-def _as_shown(skeleton: Skeleton, turns: Floats, bone: int, spread: Floats) -> _Joint:
+def _as_shown(skeleton: Skeleton, orientations: Floats, bone: int, spread: Floats) -> _Joint:
     """A joint whose limits are what the clip shows plus an allowance, about its mean pose."""
-    parent = turns[:, skeleton.parents[bone]]
-    local = rotations.multiply(rotations.conjugate(parent), turns[:, bone])
+    parent = orientations[:, skeleton.parents[bone]]
+    local = rotations.multiply(rotations.conjugate(parent), orientations[:, bone])
     mean = unit(rotations.continuous(local).mean(axis=0))
     recorded = rotations.multiply(rotations.conjugate(mean), local)
     lowest, highest, _ = _widened(Range(np.zeros(3), np.zeros(3), spread), recorded)
@@ -122,7 +125,7 @@ def _widened(usual: Range, recorded: Floats) -> Range:
 
 
 def _hinges(
-    skeleton: Skeleton, heads: Floats, turns: Floats, limit_model: LimitModel, limb: Limb
+    skeleton: Skeleton, heads: Floats, orientations: Floats, limit_model: LimitModel, limb: Limb
 ) -> dict[int, _Joint]:
     """A limb's hinge joints by bone: its knee and an animal's hock. Each rotates about X, from straight."""
     upper, lower, end = limb.joints(skeleton)
@@ -133,7 +136,7 @@ def _hinges(
         chain += [bone] * bool(has_length and angle_between(before, after).mean() > MIN_HOCK)
     hinges = {}
     for above, bone, below in zip(chain, chain[1:], [*chain[2:], end], strict=False):
-        parent = turns[:, skeleton.parents[bone]]
+        parent = orientations[:, skeleton.parents[bone]]
         thigh, shin = (
             rotations.rotate(rotations.conjugate(parent), heads[:, b] - heads[:, a])
             for a, b in ((above, bone), (bone, below))
@@ -158,21 +161,26 @@ def _hint(skeleton: Skeleton, limit_model: LimitModel, limb: Limb, bone: int) ->
     return np.asarray(unit(axis) @ skeleton.rest_axes[parent])
 
 
-def _gathered(skeleton: Skeleton, limit_model: LimitModel, found: dict[int, _Joint], heads: Floats) -> Joints:
-    bones, carriers = list(found), np.full(len(skeleton), -1)
+def _gathered(
+    motion: Motion, limit_model: LimitModel, found: dict[int, _Joint], leg_length: float
+) -> ClipTree:
+    skeleton, heads = motion.skeleton, forward_kinematics(motion).heads / leg_length
+    bones, joints = list(found), np.full(len(skeleton), WORLD)
     for joint, bone in enumerate(bones):
-        carriers[skeleton.subtrees([bone])] = joint
-    bases, recorded, ranges = zip(*found.values(), strict=True)
-    turns, (lowest, highest, spreads) = np.stack(recorded, axis=1), np.swapaxes(ranges, 0, 1)
-    return Joints(
+        joints[skeleton.subtrees([bone])] = joint
+    bases, orientations, ranges = zip(*found.values(), strict=True)
+    recorded, (lowest, highest, spreads) = np.stack(orientations, axis=1), np.swapaxes(ranges, 0, 1)
+    return ClipTree(
+        motion,
+        leg_length,
+        JointTree((WORLD, *(int(joints[skeleton.parents[bone]]) for bone in bones[1:])), spreads > 0),
         tuple(bones),
-        (-1, *(int(carriers[skeleton.parents[bone]]) for bone in bones[1:])),
-        carriers,
+        joints,
         np.array([skeleton.names[bone] in limit_model.spine for bone in bones]),
         heads[:, bones[0]],
         heads[:, bones] - heads[:, bones[:1]],
         np.stack(bases, axis=1),
-        turns * np.copysign(1, turns[..., :1]),
+        recorded * np.copysign(1, recorded[..., :1]),
         np.broadcast_to(lowest, (len(heads), *lowest.shape)),
         np.broadcast_to(highest, (len(heads), *highest.shape)),
         spreads,

@@ -1,19 +1,28 @@
-"""The temporal smoothness cost of a change, and the banded solve that couples all frames.
+"""Least-squares IK of all frames at once: a smooth change to a recording, by banded Gauss-Newton steps.
 
-For each DOF, the cost is its stiffness times half the integral of
+A change (frames, DOFs) is the root's displacement and rotation vector, and then the angles. For each DOF, the
+cost of smoothness is its stiffness times half the integral of
 
     x² + 2 τ² x'² + τ⁴ x''²,
 
 so a change that nothing holds dies away like a critically damped spring, with the time constant τ.
 """
 
+from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from ...maths.vectors import Floats
+from ..maths.vectors import TINY, Floats
+from ..progress import Steps
+from .articulation import Articulation, ReferencePose, articulate, exponentials
+from .equations import NormalEquations, Term
+from .tree import ROOT_DOFS, Poses
+
+MAX_STEP = 0.4  # Radians, or the reference pose's unit.
+SETTLING_STEPS = 8  # The last steps are damped ever more, and so only restore what must hold.
 
 
 class Smoothness(NamedTuple):
@@ -29,9 +38,9 @@ class Smoothness(NamedTuple):
         """The cost's gradient, shaped like the change (samples, DOFs)."""
         gradient = self.bands[0] * change
         for distance in (1, 2):
-            ties = self.bands[distance, :-distance]
-            gradient[:-distance] += ties * change[distance:]
-            gradient[distance:] += ties * change[:-distance]
+            band = self.bands[distance, :-distance]
+            gradient[:-distance] += band * change[distance:]
+            gradient[distance:] += band * change[:-distance]
         return np.asarray(gradient)
 
     def solve(self, blocks: Floats, forces: Floats, damping: float = 0) -> Floats:
@@ -54,6 +63,40 @@ class Smoothness(NamedTuple):
             check_finite=False,
         )
         return np.reshape(step, forces.shape)
+
+
+def solve_spacetime(
+    reference: ReferencePose,
+    change: Floats,
+    terms: Sequence[Term],
+    smoothness: Smoothness,
+    max_steps: int,
+    settled: float,
+) -> Steps[Floats]:
+    """Improves a `change` until a step moves no DOF by more than `settled`."""
+    damping, previous = 0.0, np.zeros_like(change)
+    for count in range(max_steps):
+        yield count / max_steps
+        articulation = articulate_change(reference, change)
+        blocks, forces = NormalEquations(articulation, terms).dense()
+        step = smoothness.solve(blocks, forces - smoothness.gradient(change), damping)
+        for term in terms:
+            term.update(articulation, step)
+
+        size, goes_back = np.abs(step).max(), (step * previous).sum() < 0
+        damping = 3 * damping + 1 if goes_back or count > max_steps - SETTLING_STEPS else damping / 2
+        change, previous = change + step * min(1, MAX_STEP / max(size, TINY)), step
+        if size < settled:
+            break
+    return change
+
+
+def articulate_change(reference: ReferencePose, change: Floats) -> Articulation:
+    """Poses the tree by a change. The root's screws are those of its rotation vector's components."""
+    unchanged = Poses.at_origin(len(change), np.zeros(change.shape[1] - ROOT_DOFS))
+    articulation = articulate(reference, unchanged.stepped(change))
+    articulation.screws[3:ROOT_DOFS, :3] = exponentials(change[:, 3:ROOT_DOFS].T)[1].swapaxes(0, 1)
+    return articulation
 
 
 def smoothness_at(

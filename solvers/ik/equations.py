@@ -1,0 +1,165 @@
+"""The Gauss-Newton normal equations of each frame, and the interface by which a term adds to them.
+
+The step x solves JᵀWJ x = JᵀWe, for errors e that x takes J x off. Errors that depend on one joint act like a
+6 by 6 spatial inertia and a wrench on it, so the equations are kept by joint, and J is never formed.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from ..maths.vectors import Floats, Indices
+from .articulation import Array, Articulation, cross
+from .tree import WORLD
+
+_PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+
+
+class Term(ABC):
+    """One part of the cost that least-squares IK minimises."""
+
+    @abstractmethod
+    def add_to(self, equations: "NormalEquations") -> None:
+        """Adds its errors and their Jacobian, at the equations' `articulation` and for their `frames`."""
+
+    def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
+        """Learns from the `steps` (frames, DOFs) that a spacetime solve has found, as an active set must."""
+
+
+class NormalEquations:
+    """The sum of some terms, linearised at an `articulation`, which is of these `frames` of a clip.
+
+    A term on single DOFs adds to the diagonal `stiffness` and the right-hand side `forces`, both (DOFs,
+    frames). Any other calls one of the `add` methods. Positions are from the root.
+    """
+
+    def __init__(
+        self, articulation: Articulation, terms: Iterable[Term], frames: slice | Indices = slice(None)
+    ) -> None:
+        self.articulation, self.tree, self.frames = articulation, articulation.tree, frames
+        self.stiffness, self.forces = np.zeros_like(articulation.screws[:, :2].swapaxes(0, 1), order="C")
+        self.couplings: list[tuple[tuple[slice | Indices, ...], Floats]] = []
+        self._moments: list[Array] = []  # Each (joints, 16, frames).
+        self._systems: list[Floats] = []  # Each (frames, joints, 6, 7).
+        for term in terms:
+            term.add_to(self)
+
+    def add_points(self, joints: Indices, positions: Array, errors: Array, weights: Array) -> None:
+        """Pulls points on `joints` (points,) in every frame, alike in all directions. This is the fastest.
+
+        `positions` and `errors` are (3, points, frames), and `weights` (points, frames).
+        """
+        on_joints = np.equal.outer(range(len(self.tree)), joints).astype(positions.dtype)
+        self._moments.append((on_joints @ _moments(positions, errors, weights)).swapaxes(0, 1))
+
+    def add_rows(
+        self,
+        frames: Indices,
+        joints: Indices,
+        jacobians: Floats,
+        errors: Floats,
+        weights: Floats,
+        relative_to: Indices | int = WORLD,
+    ) -> None:
+        """Adds rows of `errors` (rows, n) with `weights` (rows,), each on one joint in one frame.
+
+        `jacobians` (rows, n, 6) are what a unit twist of that joint, `relative_to` another, takes off them.
+        For a point p that is pulled along d, that is p x d and then d.
+        """
+        weighted = (jacobians * weights[:, None, None]).swapaxes(1, 2)
+        systems = weighted @ np.concatenate([jacobians, errors[..., None]], axis=2)
+        others = np.broadcast_to(relative_to, joints.shape)
+        alone = others == WORLD
+        self._systems.append(sum_by_joint(self.articulation, frames[alone], joints[alone], systems[alone]))
+        # An error between two joints depends only on the DOFs that move just one of them.
+        for joint, other in set(zip(joints[~alone].tolist(), others[~alone].tolist(), strict=True)):
+            rows = (joints == joint) & (others == other)
+            used, slots = np.unique(frames[rows], return_inverse=True)
+            signs = 1.0 * self.tree.moves[:, joint] - self.tree.moves[:, other]
+            screws = self.articulation.screws[..., used].transpose(2, 0, 1) * signs[:, None]
+            felt = screws @ _sum_by_index(slots, len(used), systems[rows])
+            self.couplings.append(((used,), np.triu(screws @ felt[..., :6].swapaxes(1, 2))))
+            self.forces[:, used] += felt[..., 6].T
+
+    def add_rotational_stiffness(self, stiffness: Floats) -> None:
+        """Resists each joint's rotation in the world, by `stiffness` (frames, joints, 3, 3)."""
+        if not self._systems:
+            self._systems.append(np.zeros((*stiffness.shape[:2], 6, 7)))
+        self._systems[-1][..., :3, :3] += stiffness
+
+    def add_couplings(self, rows: Indices, columns: Indices, values: Floats) -> None:
+        """Adds `values` (frames, n) to n distinct entries of JᵀWJ, on or above its diagonal."""
+        self.couplings.append(((slice(None), rows, columns), values))
+
+    def on_joints(self, joints: slice) -> Array:
+        """A new array (joints, 6, 7, frames) of these joints' own inertias, each with its wrench."""
+        dtype, frames = self.forces.dtype, self.forces.shape[1]
+        arrangement = _ARRANGEMENT.astype(dtype)
+        parts = [(arrangement @ it[joints]).reshape(-1, 6, 7, frames) for it in self._moments]
+        parts += [it[:, joints].transpose(1, 2, 3, 0).astype(dtype) for it in self._systems]
+        if not parts:
+            return np.zeros((len(self.tree.parents[joints]), 6, 7, frames), dtype)
+        return np.asarray(sum(parts[1:], parts[0]))
+
+    def dense(self) -> tuple[Floats, Floats]:
+        """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs)."""
+        tree, screws = self.tree, np.ascontiguousarray(self.articulation.screws.transpose(2, 0, 1), float)
+        composite = np.ascontiguousarray(self.on_joints(slice(None)).transpose(3, 0, 1, 2), float)
+        tree.sum_subtrees(composite)
+        felt = np.empty((*screws.shape[:2], 7))
+        for joint in range(len(tree)):
+            own = slice(*np.searchsorted(tree.dof_joints, [joint, joint + 1]))
+            np.matmul(screws[:, own], composite[:, joint], out=felt[:, own])
+        blocks = screws @ felt[..., :6].swapaxes(1, 2)
+        blocks *= np.triu(tree.moves[:, tree.dof_joints])
+        np.einsum("fii->if", blocks)[:] += self.stiffness
+        for entries, values in self.couplings:
+            blocks[entries] += values
+        return blocks, felt[..., 6] + self.forces.T
+
+
+def sum_by_joint(articulation: Articulation, frames: Indices, joints: Indices, values: Floats) -> Floats:
+    """Sums `values` (rows, ...) by frame and joint, into (frames, joints, ...)."""
+    shape = len(articulation.poses), len(articulation.tree)
+    sums = _sum_by_index(frames * shape[1] + joints, shape[0] * shape[1], values)
+    return sums.reshape(*shape, *values.shape[1:])
+
+
+def _sum_by_index(indices: Indices, count: int, values: Floats) -> Floats:
+    """(count, ...): as `np.add.at` would give it, but many times faster."""
+    rows, size = len(indices), int(np.prod(values.shape[1:]))
+    adder = sparse.csc_matrix((np.ones(rows), indices, np.arange(rows + 1)), (count, rows))
+    return np.reshape(adder @ values.reshape(rows, size), (count, *values.shape[1:]))
+
+
+def _moments(positions: Array, errors: Array, weights: Array) -> Array:
+    """(16, points, frames): the weight times 1, p, the products of p's components, p x e, and e."""
+    moments = np.empty((16, *weights.shape), positions.dtype)
+    moments[0] = weights
+    weighted = np.multiply(positions, weights, out=moments[1:4])
+    for index, (i, j) in enumerate(_PRODUCTS):
+        np.multiply(weighted[i], positions[j], out=moments[4 + index])
+    cross(weighted, errors, out=moments[10:13])
+    np.multiply(errors, weights, out=moments[13:])
+    return moments
+
+
+def _arrangement() -> Array:
+    """(42, 16): the linear map from the moments to the spatial inertia, with the wrench as column 7."""
+    system, axes = np.zeros((6, 7, 16)), np.eye(3)
+    system[3:, 3:6, 0] = axes
+    for axis in range(3):
+        system[:3, 3:6, 1 + axis] = np.cross(axes, axes[axis])
+        system[3:, :3, 1 + axis] = np.cross(axes[axis], axes)
+    for index, (i, j) in enumerate(_PRODUCTS):
+        if i == j:
+            system[:3, :3, 4 + index] = axes - np.outer(axes[i], axes[i])
+        else:
+            system[i, j, 4 + index] = system[j, i, 4 + index] = -1
+    system[range(6), 6, range(10, 16)] = 1
+    return system.reshape(42, 16)
+
+
+_ARRANGEMENT = _arrangement()
