@@ -101,9 +101,9 @@ class Comparison:
 
     @property
     def mends_heights(self) -> bool:
-        """Whether the hover or the penetration is visibly less."""
-        before, after = self.before, self.after
-        return max(before.hover - after.hover, before.penetration - after.penetration) > VISIBLE_HOVER
+        """Whether the hover or the penetration is less: visibly, and by over a tenth."""
+        pairs = (self.before.hover, self.after.hover), (self.before.penetration, self.after.penetration)
+        return any(new < min(old - VISIBLE_HOVER, 0.9 * old) for old, new in pairs)
 
     @property
     def pop_limit(self) -> float:

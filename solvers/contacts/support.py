@@ -24,7 +24,7 @@ from .drift import likely_support, lower_envelope, plausible_drift, quick_drift
 from .floor import sole_height
 from .points import ContactSite
 from .soles import MIN_FRAMES, Feet, Sole, track_feet
-from .treadmill import treadmill_velocity
+from .treadmill import passed, treadmill_velocity
 
 # Lengths are in leg lengths, and times in seconds. A pair is where a smooth step starts and ends.
 SLOW, SLOW_SHARE = 0.36, 0.24  # A planted point is under this speed, or this share of the body's.
@@ -35,6 +35,7 @@ HANDOVER_SECONDS = 1.2  # Around a foot on a stair, the body comes onto that sta
 PROPPING, SPRAWLING = (0.2, 0.35), (0.03, 0.12)  # From a limb's root down to its point, over its reach.
 FLAT_SOLE = np.radians(20), np.radians(35)
 AT_A_FLOOR, NEAR_A_FLOOR = 0.04, 0.15
+SHORTEST_STROKE = 0.3  # No error of capture slides a hand this far.
 MIN_SPEED = 0.005  # Anything slower is as good as still.
 MAX_BOBBING = 0.15  # The speed up or down of something that bears a body.
 SETTLING_SECONDS = 0.25  # The evidence that it takes for the body to change its state.
@@ -102,6 +103,7 @@ def find_support(feet: Feet) -> Support:
 
     is_slow = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge")
     contact = _contact(feet, heights, needed, is_slow)
+    load = load * ~_strokes(feet, treadmill, is_slow & (contact * load > 0.5))
     grounded = _grounded(feet, heights, is_slow * contact * load, pace, bool(treadmill.any()))
     return Support(feet, treadmill, ground, speeds, slow, contact, load, grounded)
 
@@ -169,6 +171,19 @@ def _load(feet: Feet) -> Floats:
         slope = limb[:, 2] / max(float(length(limb).max()), TINY)
         loads.append(np.ones(len(path)) if site.is_own else signals.ease(slope, *PROPPING))
     return join(loads)
+
+
+def _strokes(feet: Feet, treadmill: Floats, rests: Flags) -> Flags:
+    """(frames, points): where a hand or a knee `rests`, and yet is drawn a long way, as in a crawl in place.
+
+    One that does so for most of its time on the floor is not held in the rest of it either.
+    """
+    strokes, paths = np.zeros_like(rests), (feet.points - passed(treadmill, feet.rate)[:, None]) * LEVEL
+    for site in range(2 * len(feet.each), rests.shape[1]):
+        for rest in signals.spans(rests[:, site]):
+            strokes[rest, site] = length(np.ptp(paths[rest, site], axis=0)) > SHORTEST_STROKE
+        strokes[:, site] |= strokes[:, site].sum() > rests[:, site].sum() / 2
+    return strokes
 
 
 def _grounded(feet: Feet, heights: Floats, holding: Floats, pace: Floats, in_place: bool) -> Flags:

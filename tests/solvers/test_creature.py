@@ -15,6 +15,7 @@ from surefoot.solvers.animation.cuts import shots
 from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
 from surefoot.solvers.animation.limb import Limb
 from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.character.creature.standing import standing_legs
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.character.mirroring import find_symmetry
 from surefoot.solvers.errors import RigError
@@ -156,3 +157,11 @@ def test_the_controls_that_roll_a_foot_are_no_legs():
     unnamed = renamed(rest, {name: f"Bone{index}" for index, name in enumerate(rest.skeleton.names)})
     uppers = [rest.skeleton.names[unnamed.skeleton.index(leg.upper)] for leg in legs_of(unnamed)]
     assert uppers == ["LeftUpLeg", "RightUpLeg"]
+
+
+def test_pairs_of_limbs_that_hang_from_no_common_bone_are_no_legs():
+    skeleton = HOUND.motion.skeleton
+    uppers = [skeleton.index(bones[0]) for bones in HOUND.bones.values()]
+    parents = list(skeleton.parents)
+    parents[skeleton.common_ancestors(uppers[2:])[-1]] = -1
+    assert standing_legs(Motion.at_rest(replace(skeleton, parents=tuple(parents)), 1, 24), ()) == ()

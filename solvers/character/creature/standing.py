@@ -78,7 +78,8 @@ def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) 
     """Whether these limbs support the trunk. Two must be under it, unlike hanging arms; more may sprawl."""
     size, uppers = max(chain.size for chain in chains), [chain.bones[0] for chain in chains]
     ground = np.min([chain.points[:, 2:, 2].min(axis=1) for chain in chains], axis=0)
-    ancestors = skeleton.common_ancestors(uppers)
+    if not (ancestors := skeleton.common_ancestors(uppers)):
+        return False
     # Whatever else the body has, such as a wasp's abdomen, does not hang far below its feet.
     if np.median(ground - pose.heads[:, skeleton.subtrees(ancestors[-1:]), 2].min(axis=1)) > UPRIGHT * size:
         return False

@@ -137,7 +137,9 @@ def _out_of_proportion(cleanup: Cleanup, settings: LockSettings, are_guessed: bo
         ABSORBED * len(it) / (len(it) + 2 * DOUBTFUL_SECONDS * before.motion.rate) for it, _ in slides
     )
     drift = max(sum(slide for _, slide in slides) - absorbed, 0) / max(frames_seen, 1)
-    mended = drift * ndimage.maximum_filter1d(is_seen, 4 * _reach(before) + 1).sum()
+    # Before the first and after the last, it shows for no longer than it does from one to the next.
+    longest_swing = int(np.diff(np.flatnonzero(is_seen)).max(initial=0))
+    mended = drift * ndimage.maximum_filter1d(is_seen, 2 * min(2 * _reach(before), longest_swing) + 1).sum()
     if cleanup.in_place:  # Its drift has gone into the treadmill.
         mended = min(mended, slid.max())
     if not settings.keep_path:

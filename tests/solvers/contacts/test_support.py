@@ -10,13 +10,16 @@ from numpy.testing import assert_allclose
 
 from support import measures, unsupported
 from support.figures import legs_of
-from surefoot.solvers.animation.kinematics import moved
+from support.hard_clips import on_all_fours
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation.limb import Limb
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.points import usual_sites
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.contacts.treadmill import treadmill_velocity
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
@@ -124,3 +127,17 @@ def test_the_knees_and_hands_of_a_bare_skeleton_that_swims_bear_nothing():
     hips = np.column_stack([0 * time, -0.2 * time, 0 * time + 0.8])
     swim = unsupported.pitched(pitches, hips, skeleton=unsupported.SKELETON)
     assert not detect_contacts(swim, LEGS, sites=usual_sites(Character(LEGS))).planted.any()
+
+
+@pytest.mark.parametrize(("stroke", "is_held"), [(0.05, True), (0.4, False)])
+def test_hands_that_are_drawn_along_the_floor_are_not_held(stroke, is_held):
+    crawl = on_all_fours(frames=120)
+    pose, names = forward_kinematics(crawl), ("Arm", "ForeArm", "Hand")
+    arms = tuple(Limb(side, *(side + it for it in names)) for side in ("Left", "Right"))
+    path = np.outer(np.linspace(-0.5, 0.5, len(crawl)), (0, stroke, 0))
+    hands = {arm: crawl.skeleton.index(arm.end) for arm in arms}
+    goals = {arm: EndEffector(pose.heads[0, it] + path, pose.axes[:, it]) for arm, it in hands.items()}
+    sites = usual_sites(Character(LEGS, arms=arms))
+    contacts = detect_contacts(solve_two_bone_ik(crawl, goals), LEGS, sites=sites)
+    assert contacts.of("Left", "Knee").all()
+    assert (contacts.of("Left", "Hand") == is_held).all()

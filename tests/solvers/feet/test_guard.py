@@ -9,7 +9,7 @@ from hypothesis import given
 from support import measures, unsupported
 from support.figures import GAITS, legs_of
 from support.spoilt import spoilt_clips
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation.kinematics import forward_kinematics, moved
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.lock.clip import lock_clip
@@ -134,3 +134,17 @@ def test_harm_in_one_stretch_does_not_cost_the_rest_of_a_long_clip():
     comparison = mend(before, popping_lock, contacts, LockSettings(), are_guessed=True).comparison
     assert not comparison.harms
     assert comparison.after.within(range(150)).slide < 0.003 < 0.03 < before.within(range(150)).slide
+
+
+def test_feet_that_slip_at_take_off_do_not_lengthen_the_jump():
+    still = unsupported.standing(seconds=1)
+    aloft, pose = np.maximum(still.seconds - 0.3, 0), forward_kinematics(still)
+    slip = np.outer(0.35 * np.minimum(still.seconds, 0.3), (0, 1, 0))
+    feet = {leg: still.skeleton.index(leg.end) for leg in LEGS}
+    goals = {leg: EndEffector(pose.heads[:, it] + slip, pose.axes[:, it]) for leg, it in feet.items()}
+    jump = moved(
+        solve_two_bone_ik(still, goals), 0, np.outer(aloft, (0, -1, 4)) - np.outer(aloft**2, (0, 0, 4.9))
+    )
+    comparison = cleaned(jump).comparison
+    assert comparison.before.slide > 0.05 and comparison.after.slide < 0.01
+    assert comparison.root_move.size < 0.15
