@@ -35,8 +35,8 @@ from .jobs.markers.layout import analyse_clip
 from .jobs.markers.rig import motion_on, new_rig
 from .jobs.markers.solve import solve_take
 from .jobs.markers.take import Take
-from .jobs.retarget.recipient import recipient_of
-from .jobs.retarget.retarget import retarget as retarget_motion
+from .jobs.retarget import retarget as retarget_motion
+from .jobs.retarget import target_character
 from .maths import rotations as quaternions
 from .maths.vectors import Floats, length
 from .progress import finish
@@ -117,8 +117,8 @@ def retarget(motion: Motion, onto: Motion) -> Motion:
     """Puts a humanoid's motion on the skeleton of `onto`, which needs only one frame, and locks its feet."""
     (source, performer), (target, character) = _with_character(motion), _with_character(onto, min_frames=1)
     roles = all_roles(as_humanoid(target.skeleton, character))
-    recipient = recipient_of(_at_rest(target, 1), roles, None, (), lambda: target)
-    result = retarget_motion(source, all_roles(as_humanoid(source.skeleton, performer)), None, recipient)
+    prepared = target_character(_at_rest(target, 1), roles, None, (), lambda: target)
+    result = retarget_motion(source, all_roles(as_humanoid(source.skeleton, performer)), None, prepared)
     return own_motion(
         replace(_at_rest(target, len(motion)), rate=motion.rate).including(result.cleanup.motion)
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...scene.jobs.retarget.sources import SourceClip
 from ...solvers.contacts.comparison import WORSE_PENETRATION
-from ...solvers.jobs.retarget.retarget import Retargeted
+from ...solvers.jobs.retarget import Retargeted
 from ..feet.reports import NOTABLE_SLIDE
 from ..framework import measures
 from ..framework.words import counted, millimetres, rate_in_doubt

@@ -13,7 +13,7 @@ from ...scene.results import results
 from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
-from ...solvers.jobs.retarget.retarget import retarget
+from ...solvers.jobs.retarget import retarget
 from ...solvers.progress import Steps
 from ..framework.base import check_editable, check_not_tweaking
 from ..framework.slow import SlowOperator
@@ -87,7 +87,7 @@ def _retargeted(source: Object, action: Action, target: Target, keep_ground: boo
         legs = humanoid_of(clip.motion.skeleton, roles).legs
         ground = ground_walked(action, clip.motion, legs) if keep_ground else None
         trust = Trust.STATED if clip.contacts and results.has_own_contacts(action) else Trust.STORED
-        result = retarget(clip.motion, roles, clip.contacts, target.recipient, ground, trust)
+        result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
         return Transfer(clip, result, ground is not None)
 
 

@@ -36,6 +36,11 @@ def conjugate(quaternions: Floats) -> Floats:
     return np.asarray(np.multiply(quaternions, np.array([1.0, -1.0, -1.0, -1.0]), order="F"))
 
 
+def difference(start: Floats, end: Floats) -> Floats:
+    """The rotation from `start` to `end`, in `start`'s space: `multiply(start, result)` is `end`."""
+    return multiply(conjugate(start), end)
+
+
 def rotate(quaternions: Floats, vectors: Floats) -> Floats:
     twice_cross = 2 * cross(quaternions[..., 1:], vectors)
     return vectors + quaternions[..., :1] * twice_cross + cross(quaternions[..., 1:], twice_cross)
@@ -43,7 +48,7 @@ def rotate(quaternions: Floats, vectors: Floats) -> Floats:
 
 def slerp(a: Floats, b: Floats, weight: Floats | float) -> Floats:
     """Spherical interpolation along the shortest arc, from `a` at `weight` (...) 0 to `b` at 1."""
-    step = to_rotation_vector(multiply(conjugate(a), b))
+    step = to_rotation_vector(difference(a, b))
     return multiply(a, from_rotation_vector(scaled(step, weight)))
 
 

@@ -35,8 +35,7 @@ from surefoot.solvers.character.roles import ROLES, all_roles, humanoid_of
 from surefoot.solvers.character.standing import is_on_all_fours
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.jobs.retarget.recipient import recipient_of
-from surefoot.solvers.jobs.retarget.retarget import retarget
+from surefoot.solvers.jobs.retarget import retarget, target_character
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ACT, CONTACTS = acting()
@@ -274,5 +273,5 @@ def test_a_boot_with_no_vertex_under_its_joints_stands_on_the_floor():
     left = np.array(cuff + sole)
     skin = Skin(np.concatenate([left, left * (-1, 1, 1)]), None)
     roles = all_roles(find_humanoid(skeleton, LEGS))
-    recipient = recipient_of(Motion.at_rest(skeleton, 1, 1), roles, skin, (), lambda: None)
-    assert recipient.ankle_height == pytest.approx(0.2, abs=0.005)
+    target = target_character(Motion.at_rest(skeleton, 1, 1), roles, skin, (), lambda: None)
+    assert target.ankle_height == pytest.approx(0.2, abs=0.005)

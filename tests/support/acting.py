@@ -10,7 +10,7 @@ from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.animation.motion import Motion
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.roles import all_roles
-from surefoot.solvers.jobs.retarget.recipient import recipient_of
+from surefoot.solvers.jobs.retarget import target_character
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 STROLL = Gait(seconds=2.5, rate=30, turn=0.4)
@@ -92,7 +92,7 @@ def character(skeleton, matrix=None):
     placement = np.eye(4)
     placement[:3, :3] = np.eye(3) if matrix is None else matrix
     rest = replace(Motion.at_rest(skeleton, 1, 1), placement=placement[None])
-    return recipient_of(rest, roles_of(skeleton), None, (), lambda: None)
+    return target_character(rest, roles_of(skeleton), None, (), lambda: None)
 
 
 def heads_of(motion, names):

@@ -11,8 +11,7 @@ from ....solvers.animation.skeleton import Skeleton
 from ....solvers.character.model import Roles
 from ....solvers.character.roles import humanoid_of
 from ....solvers.ik.controls import ControlRig
-from ....solvers.jobs.retarget.recipient import Recipient, recipient_of
-from ....solvers.jobs.retarget.retarget import Retargeted
+from ....solvers.jobs.retarget import Retargeted, TargetCharacter, target_character
 from ....solvers.maths.vectors import Floats
 from ...clip.sampling import check_placement, unhidden
 from ...clip.writing import key_in_place, key_motion
@@ -40,7 +39,7 @@ UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a
 @dataclass(frozen=True, eq=False)
 class Target:
     obj: Object
-    recipient: Recipient
+    character: TargetCharacter
     rig: ControlRig | None
 
 
@@ -57,14 +56,14 @@ def read_target(obj: Object, roles: Roles) -> Target:
         check_keys_rule(obj, mapped, UNCONSTRAIN)
     # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
     taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
-    recipient = recipient_of(
+    character = target_character(
         _at_rest(obj, skeleton, skeleton.ancestry(hips)[: 1 if rig else None]),
         roles,
         read_skin(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
         lambda: keyed_poses(obj, skeleton),
     )
-    return Target(obj, recipient, rig)
+    return Target(obj, character, rig)
 
 
 def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
@@ -91,8 +90,8 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     _settle(obj, keyed_before, frames[:1])
     keep_found(obj)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
-    names = {leg.name: own.get(leg.end, leg.name) for leg in target.recipient.figure.body.legs}
-    write_contacts(obj, result.contacts.renamed(names), frames, repeats=repeats)
+    names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.body.legs}
+    write_contacts(obj, result.cleanup.contacts.renamed(names), frames, repeats=repeats)
     repeat_all(Curves(obj) if repeats else (), travels=not result.cleanup.in_place)
     for marker in clip.pose_markers:
         action.pose_markers.new(marker.name).frame = marker.frame

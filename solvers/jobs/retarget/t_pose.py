@@ -23,15 +23,15 @@ MAX_FOOT_ERROR = np.radians(35)  # A foot that is never flatter than this is on 
 
 
 @dataclass(frozen=True, eq=False)
-class TPoseFigure:
+class TPose:
     """A humanoid whose `skeleton` rests in the T-pose, in the units of armature space."""
 
     skeleton: Skeleton
     roles: Roles
     body: Character
 
-    def bone(self, role: str) -> int | None:
-        return self.skeleton.index(self.roles[role]) if role in self.roles else None
+    def bone(self, role: str) -> int:
+        return self.skeleton.index(self.roles[role])
 
     @property
     def leg_length(self) -> float:
@@ -40,56 +40,57 @@ class TPoseFigure:
     @property
     def pelvis(self) -> list[int]:
         """The hips, and any descendants that are ancestors of both legs. They rotate as one."""
-        carriers = self.skeleton.common_ancestors(self.skeleton.index(leg.upper) for leg in self.body.legs)
-        return carriers[carriers.index(self.skeleton.index(self.body.pelvis)) :]
+        ancestors = self.skeleton.common_ancestors(self.skeleton.index(leg.upper) for leg in self.body.legs)
+        return ancestors[ancestors.index(self.skeleton.index(self.body.pelvis)) :]
 
     @property
     def spine(self) -> list[int]:
         return [bone for bone in map(self.skeleton.index, self.body.spine) if bone not in self.pelvis]
 
-    def spine_places(self) -> Floats:
+    @property
+    def girdles(self) -> Floats:
+        """(2, 2, 3): the hip joints and the shoulder joints, each left then right."""
+        return np.array([rest_joints(self.skeleton, limbs)[0] for limbs in (self.body.legs, self.body.arms)])
+
+    def spine_positions(self) -> Floats:
         """(spine + 2,): where on the trunk, from 0 to 1, the pelvis and the spine's bones start and end."""
-        ends = (
-            rest_joints(self.skeleton, limbs)[0].mean(axis=0) for limbs in (self.body.legs, self.body.arms)
-        )
-        heights = np.insert([end[2] for end in ends], 1, self.skeleton.rest_heads[self.spine, 2])
-        return np.asarray(
-            np.maximum.accumulate(np.clip((heights - heights[0]) / (heights[-1] - heights[0]), 0, 1))
-        )
+        hips, shoulders = self.girdles.mean(axis=1)[:, 2]
+        heights = np.array([hips, *self.skeleton.rest_heads[self.spine, 2], shoulders])
+        return np.asarray(np.maximum.accumulate(np.clip((heights - hips) / (shoulders - hips), 0, 1)))
 
 
-def figure_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | None]) -> TPoseFigure:
+def t_pose_of(motion: Motion, roles: Roles, some_poses: Callable[[], Motion | None]) -> TPose:
     """Puts a motion's skeleton in the T-pose. If the armature's transform mirrors it, its sides swap."""
     body = humanoid_of(motion.skeleton, roles)
     skeleton = standing(motion.skeleton, body, some_poses)
-    figure = _squared(TPoseFigure(reposed(skeleton, t_pose_rotations(skeleton, body)), roles, body))
+    t_pose = _with_square_shoulders(TPose(reposed(skeleton, t_pose_rotations(skeleton, body)), roles, body))
     if np.linalg.det(motion.placement[0, :3, :3]) > 0:
-        return figure
-    skeleton = reposed(figure.skeleton, np.tile(ACROSS_X, (len(skeleton), 1, 1)))
+        return t_pose
+    skeleton = reposed(t_pose.skeleton, np.tile(ACROSS_X, (len(skeleton), 1, 1)))
     roles = with_sides_swapped(roles)
-    return TPoseFigure(skeleton, roles, humanoid_of(skeleton, roles))
+    return TPose(skeleton, roles, humanoid_of(skeleton, roles))
 
 
-def _squared(figure: TPoseFigure) -> TPoseFigure:
+def _with_square_shoulders(t_pose: TPose) -> TPose:
     """Puts the shoulders right above the hips and square to them, without rotating the neck or limbs."""
-    body = figure.body
+    body = t_pose.body
     for _ in range(3):  # The spine rotates about its base, and not about the hip joints.
-        skeleton = figure.skeleton
-        hips, shoulders = (rest_joints(skeleton, limbs)[0] for limbs in (body.legs, body.arms))
+        skeleton = t_pose.skeleton
+        hips, shoulders = t_pose.girdles
         lean = rotations.shortest_arc_matrix((shoulders - hips).mean(axis=0), UP)
         twist = rotations.between(reject(lean @ (shoulders[0] - shoulders[1]), UP), LEFT)
-        shares = figure.spine_places()[2:]
+        shares = t_pose.spine_positions()[2:]
         twists = rotations.to_matrix(rotations.slerp(rotations.IDENTITY, twist, shares))
         kept = (*body.neck[:1], body.head, *(limb.upper for limb in (*body.arms, *body.legs)))
         own = {skeleton.index(name): np.eye(3) for name in kept if name}
-        own |= {figure.pelvis[0]: lean} | dict(zip(figure.spine, twists @ lean, strict=True))
-        figure = replace(figure, skeleton=reposed(skeleton, inherited(skeleton, own)))
-    return figure
+        own |= {t_pose.pelvis[0]: lean} | dict(zip(t_pose.spine, twists @ lean, strict=True))
+        t_pose = replace(t_pose, skeleton=reposed(skeleton, inherited(skeleton, own)))
+    return t_pose
 
 
-def with_flat_feet(figure: TPoseFigure, motion: Motion, soles: list[Sole]) -> TPoseFigure:
+def with_flat_feet(t_pose: TPose, motion: Motion, soles: list[Sole]) -> TPose:
     """Reposes feet and toes as they stand in the clip, which a capture's rest pose seldom shows."""
-    skeleton, pose, own = figure.skeleton, forward_kinematics(motion), {}
+    skeleton, pose, own = t_pose.skeleton, forward_kinematics(motion), {}
     for sole in soles:
         foot, toe = (skeleton.index(name) for name in (sole.leg.end, sole.leg.bones[-1]))
         up, ahead = skeleton.rest_axes[foot] @ sole.up, skeleton.rest_heads[toe] - skeleton.rest_heads[foot]
@@ -105,4 +106,4 @@ def with_flat_feet(figure: TPoseFigure, motion: Motion, soles: list[Sole]) -> TP
             usual = compose(inverse(feet[flat]), toes[flat]).mean(axis=0)
             rotation = own[foot] @ skeleton.rest_axes[foot] @ usual @ skeleton.rest_axes[toe].T
             own[toe] = rotations.to_matrix(rotations.best_fit(rotation))
-    return replace(figure, skeleton=reposed(skeleton, inherited(skeleton, own)))
+    return replace(t_pose, skeleton=reposed(skeleton, inherited(skeleton, own)))
