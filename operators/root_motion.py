@@ -20,9 +20,8 @@ from ..solvers.animation.motion import Motion
 from ..solvers.animation.travel import Travel
 from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
-from ..solvers.jobs.root_motion import figure as root_motion
-from ..solvers.jobs.root_motion.figure import Bearer, TravellingFigure
-from ..solvers.jobs.root_motion.path import Height, PathSettings
+from ..solvers.jobs import root_motion
+from ..solvers.jobs.root_motion import Bearer, Height, PathSettings, TravellingFigure
 from .framework.base import ObjectOperator, active_armature
 from .framework.measures import describe, stretches
 from .framework.selection import ArmatureJob
@@ -104,9 +103,10 @@ class SUREFOOT_OT_in_place(ArmatureJob):
         previous = results.unedited_result(obj, rest_values.IN_PLACE)
         with reading_source(obj, previous) as reading:
             # What an earlier run took out is put back first, so that the new action remembers all of it.
-            figure = root_motion.carried(reading.figure, *reading.taken) if reading.taken else reading.figure
-            found = root_motion.travel_of(figure, _settings(self), with_turns=not self.keep_turning)
-            keys = checked_keys(obj, reading, root_motion.without(figure, *found) if found else figure)
+            figure, taken = reading.figure, reading.taken
+            figure = root_motion.with_travel(figure, *taken) if taken else figure
+            found = root_motion.travel_of(figure, _settings(self), with_yaw=not self.keep_turning)
+            keys = checked_keys(obj, reading, root_motion.without_travel(figure, *found) if found else figure)
         summary = "The clip is in place already"
         if found:
             summary = f"{_way(reading, found[1])} taken out of {_name(figure, found[0])}"
@@ -132,7 +132,7 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
         with reading_source(obj, None) as reading:
             figure = reading.figure
             if reading.taken:
-                result = root_motion.carried(figure, *reading.taken)
+                result = root_motion.with_travel(figure, *reading.taken)
                 summary = f"{_way(reading, reading.taken[1])} given back to "
                 summary += _name(figure, reading.taken[0])
             elif root_motion.bears_travel(figure):
@@ -163,7 +163,7 @@ class SUREFOOT_OT_add_root_bone(ObjectOperator):
         if bones.root:
             self.tell({"INFO"}, f'"{bones.root}" is the root bone already')
         else:
-            self.tell({"INFO"}, f'"{add_root_bone(obj)}" added above {counted(len(bones.riders), "bone")}')
+            self.tell({"INFO"}, f'"{add_root_bone(obj)}" added above {counted(len(bones.branches), "bone")}')
 
 
 def _settings(operator: Any) -> PathSettings:

@@ -8,7 +8,7 @@ from bpy.types import FCurve, Object
 from ...solvers.animation.kinematics import rotation_of
 from ...solvers.animation.travel import levelled
 from ...solvers.errors import RigError
-from ...solvers.jobs.root_motion.figure import MAX_SHEAR
+from ...solvers.jobs.root_motion import MAX_SHEAR
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths
 from ..fcurves.channels import (

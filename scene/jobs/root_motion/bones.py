@@ -11,7 +11,7 @@ from bpy.types import Object, PoseBone
 from ....solvers.animation.limb import Limb
 from ....solvers.animation.skeleton import Skeleton
 from ....solvers.errors import RigError
-from ....solvers.jobs.root_motion.bones import RootBones, find_root_bones, reparented
+from ....solvers.jobs.root_motion import RootBones, find_root_bones, reparented
 from ...rig.armature import armature_of, pose_bones, read_skeleton
 from ...rig.skins import has_weights
 
@@ -28,9 +28,9 @@ def read_root_bones(obj: Object, legs: Sequence[Limb]) -> tuple[Skeleton, RootBo
     sockets = {bone.name: target for bone in pose_bones(obj) if (target := _followed(obj, bone)) is not None}
     skeleton = reparented(read_skeleton(obj), {name: target for name, target in sockets.items() if target})
     bones = find_root_bones(skeleton, legs, sockets, lambda name: has_weights(obj, name))
-    riders = tuple(name for name in bones.riders if not _ignores_keys(pose_bones(obj)[name]))
-    kept = skeleton.only(map(skeleton.index, (*bones.carriers, *(riders or bones.riders))))
-    return kept, replace(bones, riders=riders)
+    branches = tuple(name for name in bones.branches if not _ignores_keys(pose_bones(obj)[name]))
+    kept = skeleton.only(map(skeleton.index, (*bones.chain, *(branches or bones.branches))))
+    return kept, replace(bones, branches=branches)
 
 
 def add_root_bone(obj: Object) -> str:

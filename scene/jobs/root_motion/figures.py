@@ -10,7 +10,7 @@ from ....solvers.animation.motion import Motion
 from ....solvers.animation.real_size import Sizing
 from ....solvers.animation.travel import Travel
 from ....solvers.contacts.metrics import ContactGeometry
-from ....solvers.jobs.root_motion.figure import Bearer, TravellingFigure, shown_body
+from ....solvers.jobs.root_motion import Bearer, TravellingFigure, shown_body
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import read_clip
 from ...clip.placing import Placing, object_keys, read_placing, write_object_keys
@@ -96,7 +96,7 @@ def _read(obj: Object, stated_rate: float) -> Reading:
     rest_values.settle(obj)
     clip = read_clip(obj, stated_rate)
     skeleton, bones = read_root_bones(obj, clip.legs)
-    check_keys_rule(obj, bones.carriers)
+    check_keys_rule(obj, bones.chain)
     placing = read_placing(obj, clip.motion.placement, clip.frames)
     keyed = clip.own_keys(obj, skeleton)
     figure = TravellingFigure(

@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.errors import RigError
-from ....solvers.jobs.root_motion.figure import TravellingFigure
+from ....solvers.jobs.root_motion import TravellingFigure
 from ....solvers.maths.vectors import Floats, column_lengths, length
 from ...clip.sampling import sample_pose
 from ...context import current_scene, go_to
@@ -22,7 +22,7 @@ MAX_SHIFT, MAX_TURN = 1e-3, 1e-2  # Leg lengths, radians. Blender's IK solver is
 def try_out(obj: Object, frames: Floats, result: TravellingFigure, write: Callable[[], None]) -> None:
     """Raises unless the keys that `write` makes give the present pose, placed as the result's body is."""
     skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
-    names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
+    names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.chain))
     some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
     wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
     with rest_values.kept_channels(obj), trial_action(obj):

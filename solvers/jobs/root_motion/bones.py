@@ -17,17 +17,17 @@ NEAR_HIPS = 0.5  # Leg lengths. A bone that starts this near the hip joints is a
 
 @dataclass(frozen=True)
 class RootBones:
-    """The root chain, `carriers`: the root, if there is one, and the bones between it and the hips.
+    """The root `chain`: the root, if there is one, and the bones between it and the hips.
 
-    `riders` are the topmost of all other bones: the hips, IK targets, props.
+    `branches` are the topmost of all other bones: the hips, IK targets, props.
     """
 
-    carriers: tuple[str, ...]
-    riders: tuple[str, ...]
+    chain: tuple[str, ...]
+    branches: tuple[str, ...]
 
     @property
     def root(self) -> str | None:
-        return self.carriers[0] if self.carriers else None
+        return self.chain[0] if self.chain else None
 
 
 def find_root_bones(
@@ -41,20 +41,21 @@ def find_root_bones(
         raise RigError("No bone carries a pair of legs: choose two legs of one pelvis under Character")
     whole = with_whole_legs(skeleton, legs)
     hips, near = rest_joints(whole, legs)[0].mean(axis=0), NEAR_HIPS * rest_length(whole, legs)
-    carriers = []
+    chain: list[int] = []
     for bone in skeleton.ancestry(pelvis_bone(skeleton, legs))[:-1]:
         name, is_near = skeleton.names[bone], length(skeleton.rest_heads[bone] - hips) < near
         is_body = role_of(name) in ("hip", "pelvis") or (is_near and "root" not in name.lower())
         if is_body or name in sockets or deforms(name):
             break
-        carriers.append(bone)
-    # A connected bone cannot be keyed to stay behind.
-    while carriers and any(
-        skeleton.inheritance[bone].connected for bone in _riders(skeleton, carriers, sockets)
-    ):
-        carriers.pop()
-    riders = _riders(skeleton, carriers, sockets)
-    return RootBones(*(tuple(skeleton.names[bone] for bone in bones) for bones in (carriers, riders)))
+        chain.append(bone)
+
+    def has_connected_branch() -> bool:
+        return any(skeleton.inheritance[bone].connected for bone in _branches(skeleton, chain, sockets))
+
+    while chain and has_connected_branch():  # A connected bone cannot be keyed to stay behind.
+        chain.pop()
+    branches = _branches(skeleton, chain, sockets)
+    return RootBones(*(tuple(skeleton.names[bone] for bone in bones) for bones in (chain, branches)))
 
 
 def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
@@ -68,7 +69,7 @@ def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
         if child not in ancestry(parent):
             links[child], rules[child] = parent, Inheritance()
     order = sorted(range(len(skeleton)), key=lambda bone: len(ancestry(bone)))
-    indices = {-1: -1} | {bone: place for place, bone in enumerate(order)}
+    indices = {-1: -1} | {bone: index for index, bone in enumerate(order)}
     return replace(
         skeleton,
         names=tuple(skeleton.names[bone] for bone in order),
@@ -80,11 +81,12 @@ def reparented(skeleton: Skeleton, parents: Mapping[str, str]) -> Skeleton:
     )
 
 
-def _riders(skeleton: Skeleton, carriers: list[int], sockets: Collection[str]) -> list[int]:
-    above, riders = {-1, *carriers}, []
+def _branches(skeleton: Skeleton, chain: list[int], sockets: Collection[str]) -> list[int]:
+    """The bones whose parent is in the root `chain`, or is none, once `sockets` are skipped."""
+    above, branches = {-1, *chain}, []
     for bone, parent in enumerate(skeleton.parents):
         if parent in above and skeleton.names[bone] in sockets:
             above.add(bone)
         elif parent in above and bone not in above:
-            riders.append(bone)
-    return riders
+            branches.append(bone)
+    return branches

@@ -14,10 +14,10 @@ from ...maths.vectors import TINY, UP, Floats, cross, dot, inverse, join, reject
 from .steadying import leashed, steadied
 
 LEANING, UPRIGHT, OVERTURNED = 0.5, 0.9, -0.2  # Cosines of the pelvis's tilt.
-MIN_TRUST = 0.02  # In the heading of a body that is not upright.
+MIN_WEIGHT = 0.02  # In the heading of a body that is not upright.
 CHANCE_FIT, GOOD_FIT = 0.15, 0.4  # Shares of the pelvis's swing that the steps explain.
 LEASH = np.radians(15)  # From the heading of an upright body, less its swing.
-SMALLEST_STEP = 0.03  # leg lengths
+MIN_STEP = 0.03  # leg lengths
 
 
 def heading_cues(body: Motion, legs: Sequence[Limb], leg: float) -> Floats:
@@ -50,7 +50,7 @@ def raw_headings(cues: Floats) -> Floats:
 
 def steady_headings(cues: Floats, width: float) -> Floats:
     """(frames,): the headings smoothed over `width` frames, weighted by how upright the body is."""
-    headings, weights = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + MIN_TRUST
+    headings, weights = raw_headings(cues), signals.ease(cues[:, 1], LEANING, UPRIGHT) + MIN_WEIGHT
     if len(headings) < 3 or width == 0:
         return headings
     headings = headings - _swing(headings, cues[:, 2], weights, width)
@@ -65,6 +65,6 @@ def _swing(headings: Floats, lead: Floats, weights: Floats, width: float) -> Flo
     steps = join([lead, np.gradient(signals.smooth(lead, width / 8)) * width / 2, headings])
     quick = (steps - steadied(steps, weights, width)) * np.sqrt(weights)[:, None]
     causes, effect = quick[:, :2], quick[:, 2]
-    shares = np.linalg.solve(causes.T @ causes + SMALLEST_STEP**2 * len(lead) * np.eye(2), causes.T @ effect)
+    shares = np.linalg.solve(causes.T @ causes + MIN_STEP**2 * len(lead) * np.eye(2), causes.T @ effect)
     explained = 1 - np.square(effect - causes @ shares).sum() / max(effect @ effect, TINY)
     return steps[:, :2] @ shares * signals.ease(explained, CHANCE_FIT, GOOD_FIT)

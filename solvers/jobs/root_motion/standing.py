@@ -6,8 +6,8 @@ from ...maths import signals
 from ...maths.vectors import Flags, Floats, length, to_plane
 
 # Lengths are in leg lengths, and times in seconds.
-SLOWEST_WALK, MAX_CREEP = 0.25, 0.025  # Speeds: of the hips, and of a foot that counts as planted.
-SAME_PLACE, MAX_STRAY, MAX_LUNGE = 0.15, 0.25, 0.75
+MIN_WALK_SPEED, MAX_CREEP = 0.25, 0.025  # Speeds: of the hips, and of a foot that counts as planted.
+SAME_POSITION, MAX_STRAY, MAX_LUNGE = 0.15, 0.25, 0.75
 MIN_STAND = 1.0  # Longer than both feet are down in a slow walk.
 SETTLING, SPEED_SMOOTHING = 0.35, 0.1
 LOOKS_PER_SECOND = 10
@@ -29,9 +29,9 @@ def stays_put(hips: Floats, feet: Floats, rate: float) -> bool:
     if len(hips) < 2:
         return True
     gone = length(hips - hips[0])
-    comes_back = gone.max() < MAX_LUNGE and length(feet[-1] - feet[0]).max() < SAME_PLACE
+    comes_back = gone.max() < MAX_LUNGE and length(feet[-1] - feet[0]).max() < SAME_POSITION
     pace = min(gone[-1] * rate / (len(hips) - 1), speeds_of(hips, rate)[[0, -1]].max() / 2)
-    return bool((comes_back or _is_anchored(hips, feet)[-1]) and pace < SLOWEST_WALK)
+    return bool((comes_back or _is_anchored(hips, feet)[-1]) and pace < MIN_WALK_SPEED)
 
 
 def find_stands(hips: Floats, feet: Floats, rate: float) -> list[slice]:
@@ -39,7 +39,7 @@ def find_stands(hips: Floats, feet: Floats, rate: float) -> list[slice]:
     if stays_put(hips, feet, rate):
         return [slice(0, len(hips))]
     step, margin = max(1, round(rate / LOOKS_PER_SECOND)), max(1, round(SETTLING * rate))
-    is_slow = np.pad(speeds_of(hips, rate) < SLOWEST_WALK, (0, 1), mode="edge")
+    is_slow = np.pad(speeds_of(hips, rate) < MIN_WALK_SPEED, (0, 1), mode="edge")
     stands, start = [], 0
     while start < len(hips):
         stop = _last_return(hips, feet, start, round(MIN_STAND * rate)) + 1 if is_slow[start] else start
@@ -62,7 +62,7 @@ def only_twists(headings: Floats, feet: Floats) -> bool:
 
 
 def held_still(track: Floats, stands: list[slice], values: Floats, width: float) -> Floats:
-    """`track` (frames, ...), with these `values` in the `stands`, and a blend of about `width` frames."""
+    """Holds `track` (frames, ...) at these `values` in the `stands`, blending over about `width` frames."""
     offsets, known = np.zeros_like(track), np.zeros(len(track), bool)
     for stand, value in zip(stands, values, strict=True):
         offsets[stand], known[stand] = value - track[stand], True
@@ -81,7 +81,7 @@ def _last_return(hips: Floats, feet: Floats, start: int, window: int) -> int:
         seen = slice(start, start + (window := 2 * window + 1))
         anchored = _is_anchored(hips[seen], feet[seen])
         if not anchored[-1] or seen.stop >= len(hips):
-            are_back = length(feet[seen] - feet[start]).max(axis=1) < SAME_PLACE
+            are_back = length(feet[seen] - feet[start]).max(axis=1) < SAME_POSITION
             return start + int(np.flatnonzero(anchored & are_back)[-1])
 
 
@@ -89,4 +89,4 @@ def _makes_no_headway(hips: Floats, feet: Floats, rate: float) -> bool:
     """Whether hips and feet stay put, unlike in a very slow walk's double support or in a glide."""
     seconds = len(hips) / rate
     gone, crept = length(hips[-1] - hips[0]), length(feet[-1] - feet[0]).min()
-    return bool(gone < SLOWEST_WALK / 2 * seconds and crept < MAX_CREEP * max(seconds, MIN_STAND))
+    return bool(gone < MIN_WALK_SPEED / 2 * seconds and crept < MAX_CREEP * max(seconds, MIN_STAND))

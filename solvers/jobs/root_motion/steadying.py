@@ -5,7 +5,7 @@ import numpy as np
 from ...maths import signals
 from ...maths.vectors import Floats, length
 
-ROUNDS, TAUT = 12, 1.01  # The most fits, and the accepted ratio of deviation to its bound.
+MAX_ROUNDS, MAX_STRAIN = 12, 1.01  # The most fits, and the accepted ratio of deviation to its bound.
 AT_THE_ENDS = 0.25  # The share of the bound that is left on the first and last frame.
 
 
@@ -21,7 +21,7 @@ def steadied(values: Floats, weights: Floats, width: float, tension: Floats | fl
 def leashed(
     values: Floats, weights: Floats, width: float, leash: Floats | float, tension: Floats | float = 0
 ) -> Floats:
-    """Runs `steadied` on (frames, n), reweighting wherever it deviates by more than `leash`.
+    """A smoothing spline of (frames, n), reweighted wherever it deviates by more than `leash`.
 
     The bound is tighter at the ends. A spline overshoots there, and that is where a game joins clips.
     """
@@ -30,11 +30,11 @@ def leashed(
     frames = np.arange(len(values))
     inside = signals.ease(np.minimum(frames, frames[::-1]), 0, 2 * width)
     leash = leash * (AT_THE_ENDS + (1 - AT_THE_ENDS) * inside)
-    for _ in range(ROUNDS):
+    for _ in range(MAX_ROUNDS):
         track = steadied(values, weights, width, tension)
         # A glitch of a frame or two is no reason to leave the path.
         strain = length(signals.smooth(track - values, width / 8)) / leash
-        if strain.max() < TAUT:
+        if strain.max() < MAX_STRAIN:
             break
         weights = weights * np.clip(strain, 1, 2) ** 2
     return track
