@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..formats.animation_files import INPUT_SUFFIXES
 from ..solvers.errors import SurefootError
-from ..solvers.jobs.physics.settings import PhysicsSettings
+from ..solvers.jobs.physics import PhysicsSettings
 from . import flags
 from .command import Command
 from .outcome import Outcome

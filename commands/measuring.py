@@ -15,9 +15,7 @@ from ..scene.stored import record_of
 from ..solvers.animation.capture_rate import estimate_rate
 from ..solvers.contacts.metrics import joint_jitter, measure
 from ..solvers.errors import SurefootError
-from ..solvers.jobs.physics.faults import find_faults
-from ..solvers.jobs.physics.settings import PhysicsSettings
-from ..solvers.jobs.physics.support import find_support
+from ..solvers.jobs.physics import PhysicsSettings, find_faults, find_support
 from ..solvers.maths.vectors import Floats
 from .outcome import Measures, Outcome
 

@@ -8,7 +8,7 @@ from ...scene.jobs.physics.subjects import read_subject
 from ...scene.results import results
 from ...scene.results.nla_clips import as_it_plays
 from ...scene.stored import record_of
-from ...solvers.jobs.physics.subject import Subject
+from ...solvers.jobs.physics import Subject
 from ..framework.base import ArmatureOperator, check_action
 
 

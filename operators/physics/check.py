@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ...scene.jobs.physics.stored import setting
-from ...solvers.jobs.physics.check import check_physics
+from ...solvers.jobs.physics import check_physics
 from ..framework.words import counted
 from . import findings
 from .base import MeasuringOperator, assumptions

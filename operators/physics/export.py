@@ -12,10 +12,7 @@ from ...formats.force_tables import Series, write_force_table
 from ...scene.fcurves.curves import Curves
 from ...solvers.dynamics.spatial import halves
 from ...solvers.errors import FileError
-from ...solvers.jobs.physics.forces import ground_reaction, share_out
-from ...solvers.jobs.physics.subject import Subject
-from ...solvers.jobs.physics.support import find_support
-from ...solvers.jobs.physics.torques import joint_loads
+from ...solvers.jobs.physics import Subject, find_support, ground_reaction, joint_loads, share_out
 from ...solvers.maths.vectors import Floats, Indices
 from ..framework.base import active_armature
 from ..framework.words import counted
@@ -95,7 +92,7 @@ def _series(subject: Subject, in_bones: bool) -> list[Series]:
     for index, patch in enumerate(support.patches):
         series += [
             Series("Ground force", "N", reactions.forces[:, index], patch.name),
-            Series("Centre of pressure", "m", reactions.places[:, index] * metres, patch.name),
+            Series("Centre of pressure", "m", reactions.positions[:, index] * metres, patch.name),
             Series("Ground moment", "N m", reactions.moments[:, index], patch.name),
         ]
 

@@ -17,7 +17,7 @@ from bpy.types import Action, Depsgraph, Object, PropertyGroup, Scene, WindowMan
 from ...scene.context import go_to
 from ...scene.fcurves.curves import assigned_action
 from ...scene.records import Records
-from ...solvers.jobs.physics.check import Check
+from ...solvers.jobs.physics import Check
 from ...solvers.maths.vectors import Floats
 from ..framework.hooks import EditHandlers
 

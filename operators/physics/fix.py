@@ -23,10 +23,15 @@ from ...scene.rig.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import ContactGeometry
-from ...solvers.jobs.physics.air_time import frames_for_height, jumps_among
-from ...solvers.jobs.physics.fix import Fix, fix_flights
-from ...solvers.jobs.physics.subject import Subject
-from ...solvers.jobs.physics.support import GroundSupport, find_support
+from ...solvers.jobs.physics import (
+    Fix,
+    GroundSupport,
+    Subject,
+    find_support,
+    fix_flights,
+    frames_for_height,
+    jumps_among,
+)
 from ...solvers.maths.vectors import Flags, Floats
 from ..framework import measures
 from ..framework.frame_range import FrameRangeOperator
@@ -170,7 +175,7 @@ def _fixed(given: _Input, fix: Fix) -> str:
     if not fix.before:
         return f"Nothing {'changed' if fix.left_out else 'to fix'} in {found}"
     shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
-    turns = (f"{np.degrees(max(it.turn for it in side)):.1f}°" for side in (fix.before, fix.after))
+    turns = (f"{np.degrees(max(it.angle for it in side)):.1f}°" for side in (fix.before, fix.after))
     return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(turns)}"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from ...scene.context import current_scene
-from ...solvers.jobs.physics.check import Check
+from ...solvers.jobs.physics import Check
 from ...solvers.maths.vectors import UP, Floats, cross, from_plane, length, unit
 from ..framework.drawing import draw_lines, line_batch
 from ..framework.hooks import Overlay
@@ -37,7 +37,7 @@ def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
         paths.append((corners[np.r_[outline, outline[0]]], SUPPORT))
     if check.is_loaded[now]:
         paths.append((check.pressure[now] + ring, PRESSURE))
-    for place, force in zip(check.places[now], check.forces[now], strict=True):
+    for place, force in zip(check.positions[now], check.forces[now], strict=True):
         if length(force) > MIN_FORCE:
             paths.append((place + check.size * _arrow(WEIGHT * force), FORCE))
     ends = [_ends(path) for path, _ in paths]

@@ -1,7 +1,6 @@
 """Rigid-body dynamics of a kinematic tree, in spatial vectors, for all frames at once.
 
-`spatial` is the algebra, `joints` and `model` describe a tree, and `sweep` propagates transforms and
-velocities from the roots to the leaves. Only `inverse` is particular to inverse dynamics.
+`spatial` is the algebra, `joints` and `model` describe a tree, and `inverse` is its inverse dynamics.
 """
 
 from .inverse import inverse_dynamics

@@ -27,7 +27,7 @@ class Joint(ABC):
         """The motion subspace (6, DOFs): the link's spatial velocity per unit of joint velocity."""
 
     @abstractmethod
-    def place(self, positions: Floats) -> Transform:
+    def transform_at(self, positions: Floats) -> Transform:
         """The joint transform, of the link relative to its mount, at positions (frames, coordinates)."""
 
 
@@ -40,7 +40,7 @@ class Free(Joint):
     def subspace(self) -> Floats:
         return np.eye(6)
 
-    def place(self, positions: Floats) -> Transform:
+    def transform_at(self, positions: Floats) -> Transform:
         return Transform(rotations.to_matrix(unit(positions[:, 3:])), positions[:, :3])
 
 
@@ -53,7 +53,7 @@ class Ball(Joint):
     def subspace(self) -> Floats:
         return np.eye(6, 3)
 
-    def place(self, positions: Floats) -> Transform:
+    def transform_at(self, positions: Floats) -> Transform:
         return Transform(axes=rotations.to_matrix(unit(positions)))
 
 
@@ -75,7 +75,7 @@ class Revolute(_Axial):
     def subspace(self) -> Floats:
         return spatial(self.axis, np.zeros(3))[:, None]
 
-    def place(self, positions: Floats) -> Transform:
+    def transform_at(self, positions: Floats) -> Transform:
         return Transform(axes=rotations.to_matrix(rotations.from_axis_angle(self.axis, positions[:, 0])))
 
 
@@ -86,5 +86,5 @@ class Prismatic(_Axial):
     def subspace(self) -> Floats:
         return spatial(np.zeros(3), self.axis)[:, None]
 
-    def place(self, positions: Floats) -> Transform:
+    def transform_at(self, positions: Floats) -> Transform:
         return Transform(origin=scaled(self.axis, positions[:, 0]))

@@ -87,9 +87,5 @@ class Inertia:
         """The spatial inertia (6, 6), from velocity to momentum. Those in the same coordinates add up."""
         lever = np.cross(np.eye(3), self.centre)  # lever @ x is the cross product of the centre and x.
         first_moment = self.mass * lever
-        return np.block(
-            [
-                [self.about_centre + first_moment @ lever.T, first_moment],
-                [first_moment.T, self.mass * np.eye(3)],
-            ]
-        )
+        about_origin = self.about_centre + first_moment @ lever.T
+        return np.block([[about_origin, first_moment], [first_moment.T, self.mass * np.eye(3)]])

@@ -12,7 +12,7 @@ from surefoot.solvers.contacts.points import usual_sites
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.footskate import analyse_clip, find_contacts
-from surefoot.solvers.jobs.physics.fitting import fit_body
+from surefoot.solvers.jobs.physics.body_fitting import fit_body
 from surefoot.solvers.jobs.physics.subject import subject_of
 from surefoot.solvers.sample_walk import LEGS
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 from bpy.props import FloatProperty, IntProperty, PointerProperty
 from bpy.types import Object, PropertyGroup
 
-from ....solvers.jobs.physics.settings import PhysicsSettings
+from ....solvers.jobs.physics import PhysicsSettings
 from ...records import OVERRIDABLE, Records, stamp
 from ...stored import check_format
 

@@ -5,8 +5,7 @@ from bpy.types import Action, Object
 from ....solvers.contacts import Contacts
 from ....solvers.errors import ClipError
 from ....solvers.jobs.footskate import find_contacts
-from ....solvers.jobs.physics.fitting import fit_body, massive_bones
-from ....solvers.jobs.physics.subject import Subject, subject_of
+from ....solvers.jobs.physics import Subject, fit_body, massive_bones, subject_of
 from ...clip.analysis import read_analysed_clip
 from ...clip.clips import Clip
 from ...clip.sizing import measure_size

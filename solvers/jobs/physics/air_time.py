@@ -9,12 +9,12 @@ from ...maths import signals
 from ...maths.vectors import Floats
 from .subject import Subject
 
-SHORTEST_JUMP = 0.2  # Seconds. A shorter flight is a running step.
+MIN_JUMP_SECONDS = 0.2  # Seconds. A shorter flight is a running step.
 
 
 def jumps_among(subject: Subject, flights: Sequence[slice]) -> list[slice]:
     """The flights that are long enough to be jumps, and lie within the clip's own frames and one shot."""
-    own, shortest = subject.own, SHORTEST_JUMP * subject.motion.rate
+    own, shortest = subject.own, MIN_JUMP_SECONDS * subject.motion.rate
     return [
         flight
         for flight in flights

@@ -9,23 +9,24 @@ from scipy.sparse.linalg import spsolve
 
 from ...maths import rotations, signals
 from ...maths.vectors import UP, Floats, Indices, compose, length, zeros
-from .momentum import Momenta, swept
+from .body import Momenta, swept
 from .subject import Subject
 
 STEADYING = 0.015  # Seconds. Quicker changes are the capture's noise, and are left as they are.
-TURNING_ROUNDS = 3
+ROTATION_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Departure:
-    """A flight's largest errors: `shift` from its parabola in m, `turn` from constant momentum in radians."""
+    """A flight's worst errors: `shift` from its parabola in m, `angle` from constant momentum in radians."""
 
     frames: slice
     shift: float
-    turn: float
+    angle: float
 
 
 def departures(subject: Subject, flights: Sequence[slice]) -> list[Departure]:
+    """Measures how far each flight is from ballistic."""
     sizes = length(corrections(subject, subject.momenta, flights)) * (subject.body.metres, 1)
     return [Departure(flight, *sizes[flight].max(axis=0).tolist()) for flight in flights]
 
@@ -33,7 +34,7 @@ def departures(subject: Subject, flights: Sequence[slice]) -> list[Departure]:
 def corrections(subject: Subject, momenta: Momenta, flights: Sequence[slice]) -> Floats:
     """(frames, 2, 3): the world translation and the rotation vector that make the flights ballistic."""
     shifts = _shifts_to_parabolas(momenta, flights, subject.body.gravity)
-    return np.stack([shifts, _turns_to_steady_spin(momenta, flights)], axis=1)
+    return np.stack([shifts, _rotations_to_constant_momentum(momenta, flights)], axis=1)
 
 
 def _shifts_to_parabolas(momenta: Momenta, flights: Sequence[slice], gravity: float) -> Floats:
@@ -48,7 +49,7 @@ def _shifts_to_parabolas(momenta: Momenta, flights: Sequence[slice], gravity: fl
     return shifts
 
 
-def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
+def _rotations_to_constant_momentum(momenta: Momenta, flights: Sequence[slice]) -> Floats:
     """(frames, 3): rotation vectors about the centre of mass that conserve each flight's angular momentum.
 
     They are zero at its ends and outside it. All flights are solved at once, by Gauss-Newton.
@@ -60,20 +61,20 @@ def _turns_to_steady_spin(momenta: Momenta, flights: Sequence[slice]) -> Floats:
     counts = [flight.stop - flight.start - 2 for flight in flights]
     # Some rotations of a somersault hardly change its momentum. Damping keeps them bounded.
     damping = np.repeat(np.power(counts, -2.0), counts) * np.trace(momenta.sweeps[inner], 0, 1, 2) / 4
-    turns = rotations.from_rotation_vector(vectors)
-    for _ in range(TURNING_ROUNDS):
-        step = _step(momenta.sweeps, rotations.to_matrix(turns), inner, damping)
-        turns[inner] = rotations.multiply(rotations.from_rotation_vector(step), turns[inner])
-    vectors = rotations.to_rotation_vector(turns)
+    quaternions = rotations.from_rotation_vector(vectors)
+    for _ in range(ROTATION_ROUNDS):
+        step = _gauss_newton_step(momenta.sweeps, rotations.to_matrix(quaternions), inner, damping)
+        quaternions[inner] = rotations.multiply(rotations.from_rotation_vector(step), quaternions[inner])
+    vectors = rotations.to_rotation_vector(quaternions)
     for flight in flights:
         steady = signals.smooth(vectors[flight], STEADYING * momenta.rate)
         vectors[flight] = steady - np.linspace(steady[0], steady[-1], len(steady))
     return vectors
 
 
-def _step(sweeps: Floats, turns: Floats, inner: Indices, damping: Floats) -> Floats:
+def _gauss_newton_step(sweeps: Floats, axes: Floats, inner: Indices, damping: Floats) -> Floats:
     """One Gauss-Newton step (inner, 3) of rotations, to equate the momentum into and out of each frame."""
-    into, out = (compose(turns[at], sweeps[at], turns[at + 1].swapaxes(1, 2)) for at in (inner - 1, inner))
+    into, out = (compose(axes[at], sweeps[at], axes[at + 1].swapaxes(1, 2)) for at in (inner - 1, inner))
     # A sweep's momentum grows by lag @ (the later frame's rotation) - lagᵀ @ (the earlier one's).
     lag_in, lag_out = (
         np.trace(it, 0, 1, 2)[:, None, None] * np.eye(3) - it.swapaxes(1, 2) for it in (into, out)

@@ -15,7 +15,7 @@ from ...ik.two_bone import EndEffector, easy_reach, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
 from .ballistics import Departure, corrections, departures
-from .momentum import momenta_of
+from .body import momenta_of
 from .subject import Subject
 from .support import GroundSupport
 
@@ -61,7 +61,7 @@ def fix_flights(
     shared metrics.
     """
     least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
-    faulty = [it for it in departures(subject, flights) if it.shift > least or it.turn > FAULTLESS_TURN]
+    faulty = [it for it in departures(subject, flights) if it.shift > least or it.angle > FAULTLESS_TURN]
     chosen = [it for it in faulty if it.frames in required or _is_in_proportion(subject, it)]
     flaws = measure(subject.motion[subject.own], geometry)
     releases = dict.fromkeys(chosen, RELEASE_SECONDS)
@@ -89,7 +89,7 @@ def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
     path = subject.momenta.centre[departure.frames]
     arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
     allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres
-    return bool(departure.shift <= allowed and departure.turn <= MAX_TURN)
+    return bool(departure.shift <= allowed and departure.angle <= MAX_TURN)
 
 
 def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) -> Flags:

@@ -13,7 +13,7 @@ from .support import GroundSupport
 SMOOTHING = 0.025  # Seconds. That passes about 5 Hz, as is usual for gait.
 LIGHT_LOAD = 0.05  # Body weights. Less has no centre of pressure to speak of.
 SHARING_ROUNDS, SHARING_SLACK = 10, 0.01  # The slack is in leg lengths.
-LONGEST_STEP = 3.0  # Of Newton's method, in the logarithm of a share.
+MAX_NEWTON_STEP = 3.0  # Of Newton's method, in the logarithm of a share.
 DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
@@ -37,22 +37,22 @@ class GroundReaction:
     def outside(self) -> Floats:
         """(frames,): how far the centre of pressure is from the support polygon, in the world."""
         beyond, untouched = np.zeros(len(self.force)), np.where(self.touch > 0, 0, np.inf)
-        for way in DIRECTIONS:
-            ahead = self.offsets[:, 0] * way.real + self.offsets[:, 1] * way.imag
+        for direction in DIRECTIONS:
+            ahead = self.offsets[:, 0] * direction.real + self.offsets[:, 1] * direction.imag
             beyond = np.maximum(beyond, (ahead + untouched).min(axis=1))
         return np.where(np.isfinite(beyond), beyond, 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Reactions:
-    """Each patch's reaction: `forces` (frames, patches, 3) in N at world `places`, and `moments` in N m.
+    """Each patch's reaction: `forces` (frames, patches, 3) in N at world `positions`, and `moments` in N m.
 
     The moments are free moments about the vertical. Only a patch that holds on also keeps the body from
     tipping, where the centre of pressure is outside the support. In flight all are zero.
     """
 
     forces: Floats
-    places: Floats
+    positions: Floats
     moments: Floats
 
 
@@ -68,32 +68,30 @@ def ground_reaction(subject: Subject, support: GroundSupport, seconds: float = S
     level = dot(corners[:, 2], touch + TINY) / (touch + TINY).sum(axis=1)
     load = np.maximum(force[:, 2], LIGHT_LOAD * body.mass * GRAVITY)
     lean = scaled(force * LEVEL, 1 / load) + UP
-    pressure = (
-        centre + scaled(lean, level - centre[:, 2]) + scaled(cross(UP, moment), 1 / (load * body.metres))
-    )
+    tipping = scaled(cross(UP, moment), 1 / (load * body.metres))
+    pressure = centre + scaled(lean, level - centre[:, 2]) + tipping
     offsets = corners - pressure[..., None]
-    return GroundReaction(
-        force, moment, centre, pressure, offsets[:, :2] - lean[:, :2, None] * offsets[:, 2:], touch
-    )
+    along_force = offsets[:, :2] - lean[:, :2, None] * offsets[:, 2:]
+    return GroundReaction(force, moment, centre, pressure, along_force, touch)
 
 
-def share_out(subject: Subject, support: GroundSupport, need: GroundReaction) -> Reactions:
+def share_out(subject: Subject, support: GroundSupport, total: GroundReaction) -> Reactions:
     """Distributes the ground reaction among the patches, keeping a centre of pressure within the support."""
-    shares = _max_entropy_shares(need.offsets / subject.feet.leg_length, need.touch)
+    shares = _max_entropy_shares(total.offsets / subject.feet.leg_length, total.touch)
     stops = np.cumsum([patch.touch.shape[1] for patch in support.patches])
-    parts, places = zeros(len(shares), len(stops)), zeros(len(shares), len(stops), 3)
+    parts, positions = zeros(len(shares), len(stops)), zeros(len(shares), len(stops), 3)
     for index, (patch, own) in enumerate(zip(support.patches, np.split(shares, stops[:-1], 1), strict=True)):
         parts[:, index] = own.sum(axis=1)
-        places[:, index] = dot(patch.corners, (own + TINY)[:, None]) / (own + TINY).sum(axis=1)[:, None]
-    forces = scaled(need.force[:, None] + _bracing(subject, support, need, places, parts), parts)
-    given = cross(places - need.centre[:, None], forces).sum(axis=1) * subject.body.metres
-    rest, holds = (need.moment - given)[:, None], parts * join([it.holds_on for it in support.patches])
+        positions[:, index] = dot(patch.corners, (own + TINY)[:, None]) / (own + TINY).sum(axis=1)[:, None]
+    forces = scaled(total.force[:, None] + _bracing(subject, support, total, positions, parts), parts)
+    given = cross(positions - total.centre[:, None], forces).sum(axis=1) * subject.body.metres
+    rest, holds = (total.moment - given)[:, None], parts * join([it.holds_on for it in support.patches])
     tipping = scaled(rest * LEVEL, scaled(holds, 1 / (holds.sum(axis=1) + TINY)))
-    return Reactions(forces, places, scaled(rest * UP, parts) + tipping)
+    return Reactions(forces, positions, scaled(rest * UP, parts) + tipping)
 
 
 def _bracing(
-    subject: Subject, support: GroundSupport, need: GroundReaction, places: Floats, parts: Floats
+    subject: Subject, support: GroundSupport, total: GroundReaction, positions: Floats, parts: Floats
 ) -> Floats:
     """The internal forces (frames, patches, 3) between the patches, in N for a whole share.
 
@@ -101,17 +99,17 @@ def _bracing(
     meet at about the height of the centre of mass, while a dog's upright legs push in parallel.
     These forces all aim at the centre of pressure, so they add up to no force and no moment.
     """
-    heads, leans = forward_kinematics(subject.motion).heads, zeros(*places.shape)
+    heads, leans = forward_kinematics(subject.motion).heads, zeros(*positions.shape)
     for index, patch in enumerate(support.patches):
         if patch.limb:
-            leans[:, index] = heads[:, subject.motion.skeleton.index(patch.limb.upper)] - places[:, index]
-    middle, size = scaled(places, parts).sum(axis=1), subject.feet.leg_length
-    inward = middle[:, None] - places
+            leans[:, index] = heads[:, subject.motion.skeleton.index(patch.limb.upper)] - positions[:, index]
+    middle, size = scaled(positions, parts).sum(axis=1), subject.feet.leg_length
+    inward = middle[:, None] - positions
     level = inward * LEVEL
     spread = dot(dot(level, level), parts) + (SHARING_SLACK * size) ** 2
     closing = np.clip(dot(dot(leans, level), parts) / spread, 0, 1)
-    height = np.maximum(need.centre[:, 2] - middle[:, 2], size)
-    return scaled(inward, (closing * np.maximum(need.force[:, 2], 0) / height)[:, None])
+    height = np.maximum(total.centre[:, 2] - middle[:, 2], size)
+    return scaled(inward, (closing * np.maximum(total.force[:, 2], 0) / height)[:, None])
 
 
 def _max_entropy_shares(offsets: Floats, touch: Floats) -> Floats:
@@ -132,5 +130,5 @@ def _max_entropy_shares(offsets: Floats, touch: Floats) -> Floats:
         xy, (gx, gy) = dot(shares, dx * dy), (mean + SHARING_SLACK**2 * tilt).T
         step = scaled(join([xy * gy - yy * gx, xy * gx - xx * gy]), 1 / (xx * yy - xy**2))
         longest = np.abs((step[:, :1] * dx + step[:, 1:] * dy) * (touch > 0)).max(axis=1)
-        tilt += scaled(step, LONGEST_STEP / np.maximum(longest, LONGEST_STEP))
+        tilt += scaled(step, MAX_NEWTON_STEP / np.maximum(longest, MAX_NEWTON_STEP))
     return np.asarray(shares * touch.any(axis=1, keepdims=True))

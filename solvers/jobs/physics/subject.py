@@ -1,4 +1,4 @@
-"""The input to the physics jobs: a motion, its body and its contacts."""
+"""The input to the physics jobs: their settings, and a motion with its body and its contacts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,12 +19,20 @@ from ...errors import ClipError
 from ...maths import signals
 from ...maths.vectors import Floats
 from ..footskate import ClipAnalysis
-from .body import MassModel
-from .momentum import Momenta, momenta_of
+from .body import MassModel, Momenta, momenta_of
 
 MIN_FRAMES = 7  # A second difference, and some frames to smooth it over.
 
 Value = TypeVar("Value", bound=np.generic)
+
+
+@dataclass(frozen=True)
+class PhysicsSettings:
+    """Options of the physics jobs. `mass` is in kg, and `leg_length` in real metres or 0 to guess it."""
+
+    mass: float = 70.0
+    leg_length: float = 0.0
+    friction: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +84,8 @@ class Subject:
         """(frames, ...): the smoothed time derivative of values (frames - 1, ...) that lie between frames."""
 
         def within(shot: slice) -> Floats:
-            changes = np.diff(
-                signals.smooth(steps[shot][: shot.stop - shot.start - 1], self._width(seconds)), axis=0
-            )
+            inside = steps[shot.start : shot.stop - 1]
+            changes = np.diff(signals.smooth(inside, self._width(seconds)), axis=0)
             return np.concatenate([changes[:1], changes, changes[-1:]]) * self.motion.rate
 
         return self._by_shot(within, np.zeros((len(steps) + 1, *steps.shape[1:]), order="F"))

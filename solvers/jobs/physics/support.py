@@ -72,19 +72,20 @@ def find_support(subject: Subject, airborne: Flags | None = None) -> GroundSuppo
     heights = join([join([it.heel, it.ball, it.tip])[:, 2].min(axis=1) - it.paw_rise for it in feet.each])
     ground = _ground_levels(planted, heights)
     unplanted = ~contacts.planted.any(axis=1)
-    sites, rests = (
-        [_site_patch(subject, site, unplanted) for site in feet.sites],
-        _trunk_rests(subject, unplanted, ground),
-    )
+    sites = [_site_patch(subject, site, unplanted) for site in feet.sites]
+    rests = _trunk_rests(subject, unplanted, ground)
     borne = np.any([~unplanted, rests, *(patch.touch[:, 0] > 0.5 for patch in sites)], axis=0)
     flying, afloat = _off_the_ground(subject, borne)
     airborne = flying if airborne is None else airborne
     held = afloat & ~(borne | airborne)
-    others, borne = [it for it in (*sites, _seat(subject, rests | held)) if it.touch.any()], borne | held
+    others, borne = (
+        [it for it in (*sites, _seat_patch(subject, rests | held)) if it.touch.any()],
+        borne | held,
+    )
     down = on_the_ground(feet, contacts) & ~airborne[:, None]
     # A foot that slides is not planted, and yet may be all that there is to stand on.
     down[np.arange(len(down)), heights.argmin(axis=1)] |= ~(borne | airborne | down.any(axis=1))
-    soles = [_sole(subject, foot, flags) for foot, flags in zip(feet.each, down.T, strict=True)]
+    soles = [_sole_patch(subject, foot, flags) for foot, flags in zip(feet.each, down.T, strict=True)]
     flights = [
         slice(shot.start + max(aloft.start - 1, 0), min(shot.start + aloft.stop + 1, shot.stop))
         for shot in subject.shots
@@ -98,9 +99,8 @@ def _off_the_ground(subject: Subject, borne: Flags) -> tuple[Flags, Flags]:
     flying, afloat = np.zeros((2, len(borne)), bool)
     for shot in (shot for shot in subject.shots if not borne[shot].all()):
         evidence = model.find_support(track_feet(excerpt(subject.motion, shot), subject.soles))
-        flying[shot] = detect_flight(
-            evidence, borne[shot], subject.momenta.centre[shot], subject.body.gravity
-        )
+        centre = subject.momenta.centre[shot]
+        flying[shot] = detect_flight(evidence, borne[shot], centre, subject.body.gravity)
         afloat[shot] = ~evidence.grounded
     return flying, afloat
 
@@ -114,7 +114,7 @@ def _ground_levels(planted: Flags, heights: Floats) -> Floats:
     return np.asarray(levels)
 
 
-def _sole(subject: Subject, foot: Foot, planted: Flags) -> Patch:
+def _sole_patch(subject: Subject, foot: Foot, planted: Flags) -> Patch:
     size = subject.feet.leg_length
     forward = unit(foot.tip - foot.heel)
     aside = unit(cross(forward, foot.up)) * HALF_FOOT * size
@@ -144,10 +144,8 @@ def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
     pose, size = forward_kinematics(subject.motion), feet.leg_length
     knees = pose.heads[:, [skeleton.index(foot.leg.lower) for foot in feet.each], 2].max(axis=1)
     thighs_are_level = (feet.pelvis[:, 2] - knees < SITTING * size) & (len(feet.each) == 2)
-    over_feet = (
-        subject.momenta.centre - join([foot.ankle + foot.ball for foot in feet.each]).mean(axis=-1) / 2
-    )
-    is_squat = length(over_feet * LEVEL) < SQUATTING * size
+    between_feet = join([foot.ankle + foot.ball for foot in feet.each]).mean(axis=-1) / 2
+    is_squat = length((subject.momenta.centre - between_feet) * LEVEL) < SQUATTING * size
     could_sit = thighs_are_level & (unplanted | ~is_squat)
     sits = _rests(subject, feet.pelvis, could_sit) & could_sit
     limbs = [foot.leg for foot in feet.each] + [site.limb for site in feet.sites]
@@ -159,7 +157,7 @@ def _trunk_rests(subject: Subject, unplanted: Flags, ground: Floats) -> Flags:
     return np.asarray(sits | (lowest < ground + LYING * size))
 
 
-def _seat(subject: Subject, bears: Flags) -> Patch:
+def _seat_patch(subject: Subject, bears: Flags) -> Patch:
     """The trunk's patch. It also bears a body that is afloat, in water or on something unknown."""
     feet, body, size = subject.feet, subject.body, subject.feet.leg_length
     corners = (feet.pelvis - UP * SEAT_DEPTH * size)[..., None] + SQUARE.T * HALF_SEAT * size
@@ -173,10 +171,10 @@ def _rests(subject: Subject, path: Floats, possible: Flags) -> Flags:
     if not possible.any():
         return rests
     path = subject.feet.smooth(path)
-    for seconds, least_travel in ((BRIEF_REST, LEFT_BEHIND), (LONG_REST, 0)):
+    for seconds, min_travel in ((BRIEF_REST, LEFT_BEHIND), (LONG_REST, 0)):
         window = subject.window(seconds)
         is_still = _range(path, window) < STILL * size
-        is_still &= _range(subject.momenta.centre, window) >= least_travel * size
+        is_still &= _range(subject.momenta.centre, window) >= min_travel * size
         is_still[: window // 2] = is_still[-(window // 2) :] = False
         rests |= ndimage.maximum_filter1d(is_still, window)
         seeds |= is_still & ndimage.minimum_filter1d(possible, window)
@@ -184,9 +182,9 @@ def _rests(subject: Subject, path: Floats, possible: Flags) -> Flags:
 
 
 def _range(path: Floats, window: int) -> Floats:
-    return length(
-        ndimage.maximum_filter1d(path, window, axis=0) - ndimage.minimum_filter1d(path, window, axis=0)
-    )
+    """(frames,): the diagonal of the box that a path (frames, 3) fills within a window about each frame."""
+    highest = ndimage.maximum_filter1d(path, window, axis=0)
+    return length(highest - ndimage.minimum_filter1d(path, window, axis=0))
 
 
 def _loading(subject: Subject, bears: Flags) -> Floats:

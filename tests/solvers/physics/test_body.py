@@ -12,7 +12,7 @@ from support.figures import placed
 from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.errors import ClipError
-from surefoot.solvers.jobs.physics.momentum import momenta_of
+from surefoot.solvers.jobs.physics.body import momenta_of
 from surefoot.solvers.sample_walk import Gait
 
 WALK = acting(Gait(seconds=1.5, rate=120, turn=0.4))[0]

@@ -7,8 +7,7 @@ from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.soles import contact_points
-from surefoot.solvers.jobs.physics.check import check_physics
-from surefoot.solvers.jobs.physics.faults import FaultKind
+from surefoot.solvers.jobs.physics.check import FaultKind, check_physics
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS
 
@@ -85,7 +84,7 @@ def test_a_body_at_rest_presses_with_its_weight_below_its_centre(aside):
     assert not found.faults and found.forces[middle].sum(axis=0) == pytest.approx([0, 0, 1], abs=0.002)
     assert found.pressure[middle] == pytest.approx(found.centre[middle] * (1, 1, 0), abs=0.025)
     shares = found.forces[middle, :, 2]
-    assert shares @ found.places[middle, :, :2] == pytest.approx(found.centre[middle, :2], abs=0.003)
+    assert shares @ found.positions[middle, :, :2] == pytest.approx(found.centre[middle, :2], abs=0.003)
     assert np.sign(np.round(shares[0] - shares[1], 2)) == np.sign(aside)
 
 

@@ -12,7 +12,7 @@ from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.jobs.physics.body import GRAVITY, MassModel
-from surefoot.solvers.jobs.physics.fitting import fit_body
+from surefoot.solvers.jobs.physics.body_fitting import fit_body
 from surefoot.solvers.jobs.physics.forces import Reactions, ground_reaction, share_out
 from surefoot.solvers.jobs.physics.subject import Subject
 from surefoot.solvers.jobs.physics.support import find_support
@@ -128,7 +128,7 @@ def test_the_root_lacks_what_the_momenta_need_from_the_ground_and_with_that_next
     assert np.abs(alone[:, :3] - need.moment)[5:-5].max() < 0.05 * np.abs(need.moment).max()
 
     reactions = share_out(subject, support, need)
-    given = reactions.moments + np.cross(reactions.places - need.centre[:, None], reactions.forces)
+    given = reactions.moments + np.cross(reactions.positions - need.centre[:, None], reactions.forces)
     residual = joint_loads(subject, support, reactions).residual
     assert_allclose(residual, np.c_[alone[:, :3] - given.sum(axis=1), np.zeros((len(WALK), 3))], atol=1e-6)
 

@@ -1,4 +1,7 @@
-"""The body segments of a person and of any other creature, as masses in the world on one frame."""
+"""Fits a rig with body segments: de Leva's for a person, and cylinders for any other creature.
+
+It goes by one of the clip's poses, since the rest pose may not stand.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,16 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation.kinematics import forward_kinematics
 from ...animation.limb import Limb
+from ...animation.motion import Motion
 from ...animation.skeleton import Skeleton
 from ...character import Character
 from ...character.pelvis import pelvis_bone
+from ...contacts.soles import Sole, track_feet
+from ...errors import ClipError
 from ...maths import rotations
 from ...maths.vectors import UP, Floats, length, unit
+from .body import MassModel
+
+MAX_POSES = 100  # frames
 
 
 class Segment(NamedTuple):
-    """A segment's `mass`, in any unit. `centre` (3,) and `spread` (3, 3) are as in `Body`, in world space."""
+    """A segment's `mass` in any unit, and its `centre` (3,) and `spread` (3, 3) in world space."""
 
     bone: str
     mass: float
@@ -52,19 +62,55 @@ HIPS_TO_SHOULDERS, HIPS_TO_NECK = 0.5155, 0.6033  # metres
 HEAD_ABOVE_JOINT, FOOT_TOWARD_BALL = 0.05, 0.07
 
 # Of a creature, in leg lengths.
-TRUNK_RADIUS, THICKEST_LIMB, THINNEST_LIMB = 0.22, 0.1, 0.03
-LONGEST_BONE = 1.5  # A longer link leads to a helper, such as an IK target.
+TRUNK_RADIUS, MAX_LIMB_RADIUS, MIN_LIMB_RADIUS = 0.22, 0.1, 0.03
+MAX_BONE_LENGTH = 1.5  # A longer link leads to a helper, such as an IK target.
 
 
-def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[Floats]) -> list[Segment]:
+def massive_bones(skeleton: Skeleton, character: Character) -> list[str]:
+    """The bones that `fit_body` needs, besides the legs and all their ancestors."""
+    if character.is_humanoid:
+        head = [character.head] if character.head else []
+        return [*(arm.end for arm in character.arms), *character.neck, *head]
+    hips = pelvis_bone(skeleton, character.legs)
+    return [skeleton.names[bone] for bone in skeleton.subtrees([hips])]
+
+
+def fit_body(
+    motion: Motion, soles: Sequence[Sole], character: Character, mass: float, metres: float
+) -> MassModel:
+    """Fits a person's or creature's segments of `mass` kg in all, in a world whose unit is `metres`."""
+    if not mass > 0:
+        raise ClipError(f"A body of {mass:g} kg needs no force: enter its Mass, in kilograms")
+    some, skeleton = motion[:: len(motion) // MAX_POSES + 1], motion.skeleton
+    pose, feet = forward_kinematics(some), track_feet(some, soles)
+    if character.is_humanoid:
+        tops = [character.head] if character.head else [arm.upper for arm in character.arms]
+        top = pose.heads[:, [skeleton.index(bone) for bone in tops]].mean(axis=1)
+        frame = int(length(top - feet.pelvis).argmax())
+        balls = {foot.leg: foot.ball[frame] for foot in feet.each}
+        segments = _person(skeleton, pose.heads[frame], character, [balls[leg] for leg in character.legs])
+    else:
+        frame = len(some) // 2
+        segments = _creature(skeleton, pose.heads[frame], [sole.leg for sole in soles], feet.leg_length)
+    names, masses, centres, spreads = zip(*segments, strict=True)
+    bones = [skeleton.index(name) for name in names]
+    to_bones = np.linalg.pinv(pose.axes[frame, bones])  # A limb may be hidden by a scale of zero.
+    offsets = np.einsum("sij,sj->si", to_bones, centres - pose.heads[frame, bones])
+    kilograms = mass * np.array(masses) / sum(masses)
+    return MassModel(names, kilograms, offsets, to_bones @ np.array(spreads), metres)
+
+
+def _person(
+    skeleton: Skeleton, heads: Floats, character: Character, balls: Sequence[Floats]
+) -> list[Segment]:
     """De Leva's segments, from `heads` (bones, 3) and each leg's ball (3,), with the back straight."""
-    segments = _trunk_and_head(skeleton, heads, roles)
-    for arm in roles.arms:
+    segments = _trunk_and_head(skeleton, heads, character)
+    for arm in character.arms:
         shoulder, elbow, wrist = heads[arm.joints(skeleton)]
         knuckles = wrist + (wrist - elbow) * HAND.length / FOREARM.length
         ends = pairwise([shoulder, elbow, wrist, knuckles])
         segments += map(_long_part, arm.bones, (UPPER_ARM, FOREARM, HAND), ends)
-    for leg, ball in zip(roles.legs, balls, strict=True):
+    for leg, ball in zip(character.legs, balls, strict=True):
         hip, knee, ankle = heads[leg.joints(skeleton)]
         toward = unit(ball - ankle) * length(knee - ankle) / SHIN.length
         heel = ankle + toward * (FOOT_TOWARD_BALL - FOOT.centre * FOOT.length)
@@ -73,7 +119,7 @@ def person(skeleton: Skeleton, heads: Floats, roles: Character, balls: Sequence[
     return segments
 
 
-def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: float) -> list[Segment]:
+def _creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: float) -> list[Segment]:
     """Segments of uniform density: a sphere at the hips, and a cylinder from each joint to the next.
 
     Those that join two pairs of legs are the trunk. The others get thinner toward the ends of their chains.
@@ -82,15 +128,15 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     hips = pelvis_bone(skeleton, legs)
     radius = TRUNK_RADIUS * size
     segments = [Segment(skeleton.names[hips], 4 / 3 * radius**3, heads[hips], np.eye(3) * radius / 5**0.5)]
-    lineages, beyond = [skeleton.ancestry(upper) for upper in uppers], np.zeros(len(skeleton))
+    ancestries, beyond = [skeleton.ancestry(upper) for upper in uppers], np.zeros(len(skeleton))
     for bone in reversed(skeleton.subtrees([hips])[1:]):
         parent = skeleton.parents[bone]
         link = heads[bone] - heads[parent]
-        if (long := float(length(link))) > LONGEST_BONE * size:
+        if (long := float(length(link))) > MAX_BONE_LENGTH * size:
             continue
         beyond[parent] = max(beyond[parent], beyond[bone] + long)
-        is_trunk = sum(bone in ancestry for ancestry in lineages) > 1
-        tapered = np.interp(beyond[bone] + long / 2, (0, size), (THINNEST_LIMB, THICKEST_LIMB))
+        is_trunk = sum(bone in ancestry for ancestry in ancestries) > 1
+        tapered = np.interp(beyond[bone] + long / 2, (0, size), (MIN_LIMB_RADIUS, MAX_LIMB_RADIUS))
         radius = size * (TRUNK_RADIUS if is_trunk else float(tapered))
         if long > 0:
             spread = rotations.shortest_arc_matrix(UP, link) * (radius / 2, radius / 2, long / 12**0.5)
@@ -98,12 +144,14 @@ def creature(skeleton: Skeleton, heads: Floats, legs: Sequence[Limb], size: floa
     return segments
 
 
-def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Character) -> list[Segment]:
-    hips, shoulders = (heads[[skeleton.index(it.upper) for it in pair]] for pair in (roles.legs, roles.arms))
+def _trunk_and_head(skeleton: Skeleton, heads: Floats, character: Character) -> list[Segment]:
+    """The pelvis, belly, chest and head, along the line from the hips to the shoulders."""
+    pairs = character.legs, character.arms
+    hips, shoulders = (heads[[skeleton.index(limb.upper) for limb in pair]] for pair in pairs)
     base, chord = hips.mean(axis=0), shoulders.mean(axis=0) - hips.mean(axis=0)
     metre = chord / HIPS_TO_SHOULDERS
     axes = rotations.aligning(UP, np.array([0.0, 1, 0]), chord, hips[0] - hips[1]) * length(metre)
-    trunk = (roles.pelvis, *roles.spine)
+    trunk = (character.pelvis, *character.spine)
     levels = (heads[[skeleton.index(bone) for bone in trunk]] - base) @ metre / (metre @ metre)
     segments, top = [], 0.0
     for row in (PELVIS, BELLY, CHEST):
@@ -111,11 +159,11 @@ def _trunk_and_head(skeleton: Skeleton, heads: Floats, roles: Character) -> list
         level = top - row.centre * row.length
         bone = trunk[max(np.flatnonzero(levels < level), default=0)]
         segments.append(Segment(bone, row.mass, base + level * metre, axes * row.length * _deviations(row)))
-    if roles.head:
-        centre = heads[skeleton.index(roles.head)] + HEAD_ABOVE_JOINT * metre
+    if character.head:
+        centre = heads[skeleton.index(character.head)] + HEAD_ABOVE_JOINT * metre
     else:
         centre = base + (HIPS_TO_NECK + (1 - HEAD.centre) * HEAD.length) * metre
-    bone = roles.head or (*trunk, *roles.neck)[-1]
+    bone = character.head or (*trunk, *character.neck)[-1]
     return [*segments, Segment(bone, HEAD.mass, centre, axes * HEAD.length * _deviations(HEAD))]
 
 
