@@ -213,7 +213,7 @@ def _with_bearer_moved(motion: Motion, bones: RootBones, bearer: Bearer, travel:
 
 
 def _with_branches_kept(figure: TravellingFigure, moved_root: Motion) -> Motion:
-    """Returns `moved_root`, with the riders rekeyed to keep the figure's world transforms."""
+    """Returns `moved_root`, with the branches rekeyed to keep the figure's world transforms."""
     wanted = forward_kinematics(figure.keyed)
     branches = [moved_root.skeleton.index(name) for name in figure.bones.branches]
     heads, axes = ({bone: part[:, bone] for bone in branches} for part in (wanted.heads, wanted.axes))
