@@ -9,15 +9,15 @@ from ...solvers.animation.inheritance import Inheritance
 from ...solvers.animation.limb import Limb
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.errors import RigError
-from ...solvers.ik.controls import ControlRig, CopyConstraint, IkLimb, Linkage
+from ...solvers.ik.controls import ConstraintKind, ControlRig, CopyConstraint, IkLimb
 from .armature import armature_of, pose_bones, read_skeleton
 
 ROOT, HEAD = "root", "head"
 ORIGINAL, DEFORMING, INNER = "ORG-", "DEF-", ("ORG-", "DEF-", "MCH-", "VIS_")
 LINKAGES = {
-    "COPY_TRANSFORMS": Linkage.CARRIED,
-    "COPY_ROTATION": Linkage.TURNED,
-    "DAMPED_TRACK": Linkage.AIMED,
+    "COPY_TRANSFORMS": ConstraintKind.TRANSFORM,
+    "COPY_ROTATION": ConstraintKind.ROTATION,
+    "DAMPED_TRACK": ConstraintKind.TRACK,
 }
 # The properties that change what a control's keys mean.
 SPACES = ("IK_parent", "pole_parent", "torso_parent", "FK_limb_follow", "neck_follow", "head_follow")
@@ -73,7 +73,8 @@ def links_of(obj: Object) -> Iterator[tuple[CopyConstraint, Any, str]]:
                     target for target in constraint.targets if target.target == obj and target.subtarget
                 )
                 yield from (
-                    (CopyConstraint(bone.name, Linkage.CARRIED, it.subtarget), it, "weight") for it in inside
+                    (CopyConstraint(bone.name, ConstraintKind.TRANSFORM, it.subtarget), it, "weight")
+                    for it in inside
                 )
             elif constraint.type in LINKAGES and _follows_in_world(obj, constraint):
                 yield (

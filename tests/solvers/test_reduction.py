@@ -37,7 +37,7 @@ def reducing(motion, legs=LEGS):
 def check_pose(done, motion):
     turns = motion.rotations.copy()
     for bone, keys in enumerate(done.keys):
-        if keys and len(keys.places) > 1:
+        if keys and len(keys.frames) > 1:
             turns[:, bone] = unit(CubicHermiteSpline(*keys)(np.arange(len(motion))))
     errors = measures.norm(legs_of(replace(motion, rotations=turns)) - legs_of(motion))
     assert 0.001 < errors.max() <= done.errors[0] + 1e-6 < 0.005
@@ -63,4 +63,4 @@ def test_legs_that_shake_against_the_pelvis_need_no_key_for_each_shake():
     together, alone = finish(reducing(shaky)), finish(reducing(shaky, legs=()))
     check_pose(together, shaky)
     thigh = WALK.skeleton.index(LEGS[0].upper)
-    assert len(together.keys[thigh].places) < 0.7 * len(alone.keys[thigh].places)
+    assert len(together.keys[thigh].frames) < 0.7 * len(alone.keys[thigh].frames)

@@ -71,7 +71,7 @@ def write_keys(
         if new is not None:
             for curve in _playing(curves, path):
                 values, slopes = new.values[:, curve.array_index], new.slopes[:, curve.array_index]
-                _set_bezier(curve, frames[new.places], values, slopes / frame_step(frames))
+                _set_bezier(curve, frames[new.frames], values, slopes / frame_step(frames))
                 written.append(curve)
     curves.action.update_tag()
     return written

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from ....solvers.animation.kinematics import Pose
 from ....solvers.animation.skeleton import Skeleton
-from ....solvers.jobs.reduction import HermiteKeys, Probes
-from ....solvers.jobs.reduction.influence import Batches, Measure
+from ....solvers.jobs.reduction import Batches, HermiteKeys, Measure, Probes
 from ...clip.keyed import KeyedClip
 from ...clip.sampling import sample_pose
 from ...fcurves.curves import Curves, assign
@@ -58,7 +57,7 @@ def _evaluate(
         placement, matrices, _ = sample_pose(obj, clip.motion.skeleton.names, clip.frames[batch])
         world = placement[:, None] @ matrices
         pose = Pose(world[..., :3, 3], world[..., :3, :3])
-        yield batch, [each.places(pose).astype(np.float32) for each in probes]
+        yield batch, [each.positions(pose).astype(np.float32) for each in probes]
 
 
 @contextmanager

@@ -11,17 +11,17 @@ from ...animation.skeleton import Skeleton
 from ...maths.vectors import Floats
 
 
-class Linkage(Enum):
-    CARRIED = auto()  # It translates and rotates with the target.
-    TURNED = auto()  # It rotates with the target, and translates with its parent.
-    AIMED = auto()  # Its Y axis points at the target.
+class ConstraintKind(Enum):
+    TRANSFORM = auto()  # It translates and rotates with the target.
+    ROTATION = auto()  # It rotates with the target, and translates with its parent.
+    TRACK = auto()  # Its Y axis points at the target.
 
 
 class CopyConstraint(NamedTuple):
     """A constraint by which one bone follows another in world space."""
 
     bone: str
-    kind: Linkage
+    kind: ConstraintKind
     target: str
 
 
@@ -74,11 +74,9 @@ class ControlRig:
 
     def controls_of(self, bones: Collection[str]) -> set[str]:
         """The controls that pose these bones of the body."""
-        rotation_controls = (
-            control for control, turned in self.rotation_controls.items() if turned[0] in bones
-        )
+        fks = (control for control, sources in self.rotation_controls.items() if sources[0] in bones)
         iks = (control for ik in self.limbs_among(bones) for control in (ik.upper, ik.end, ik.pole, ik.tweak))
-        return {self.root, self.torso, *rotation_controls, *filter(None, iks)}
+        return {self.root, self.torso, *fks, *filter(None, iks)}
 
     def mechanism_of(self, bones: Collection[str]) -> Skeleton:
         """The skeleton of these bones' controls, with all the ancestors and link targets that they need."""

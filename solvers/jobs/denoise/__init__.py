@@ -1,9 +1,8 @@
 """Removes jitter and spikes, and keeps planted feet planted. docs/denoise.md has the method."""
 
-from .channels import Denoised, denoise_channels
+from .channels import Denoised, DenoiseSettings, denoise_channels
 from .clip import Verdict, denoise_clip, spared
 from .planted import Held, keep_planted
-from .settings import DenoiseSettings
 
 __all__ = [
     "DenoiseSettings",

@@ -8,16 +8,46 @@ import numpy as np
 
 from ...animation.kinematics import rotation_of
 from ...animation.motion import CHANNELS, Motion, concatenate
-from ...maths import rotations
+from ...maths import rotations, signals
 from ...maths.vectors import Floats, Indices, column_lengths, compose
 from .jumps import indices_of
-from .long_bones import steadied
-from .settings import DenoiseSettings
-from .shrinkage import MARGIN
+from .long_bones import refiltered
 from .tracks import Tracks
+from .wiener import MARGIN
 
 MIN_FRAMES = 10  # In fewer, noise cannot be told from motion.
 CUT_SHARE = 0.12  # At a cut this share of the channels jump.
+FADE_SECONDS = 0.1
+FASTEST_MOTION = 15.0  # Hz. A tremor or a snappy key reaches this, and nothing meant reaches twice as far.
+
+
+@dataclass(frozen=True)
+class DenoiseSettings:
+    """Options of Denoise. Only the poses in `span` and the named `bones` change; None means all.
+
+    A `strength` under 1 applies that share of the correction. One over 1 multiplies the estimated
+    noise. With `placement`, the path of the armature as a whole is denoised too.
+    """
+
+    strength: float = 1.0
+    span: range | None = None
+    bones: frozenset[str] | None = None
+    placement: bool = True
+
+    def prior(self, rate: float) -> float:
+        """The share of the top octave that is taken for noise without further evidence, from 0 to 1."""
+        return float(np.clip(max(rate / 4 / FASTEST_MOTION - 1, self.strength - 1), 0, 1))
+
+    def shares(self, frames: int, rate: float) -> Floats:
+        """(frames,): how much of the smoothing each pose gets. It eases in and out inside the span."""
+        span = self.span if self.span is not None else range(frames)
+        indices, fade = np.arange(float(frames)), min(FADE_SECONDS * rate, len(span) / 4) + 1
+        shares = np.full(frames, min(self.strength, 1.0))
+        if span.start > 0:
+            shares *= signals.ease(indices - span.start, -1, fade)
+        if span.stop < frames:
+            shares *= signals.ease(span.stop - indices, 0, fade + 1)
+        return shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +87,7 @@ def _denoise(motion: Motion, shares: Floats, settings: DenoiseSettings) -> Denoi
     tracks, boost = _tracks(motion, settings), max(settings.strength, 1)
     shots, rotation_tracks = _shots(tracks.values()), tracks["rotations"]
     values = {name: track.denoised(shots, boost) for name, track in tracks.items()}
-    values["rotations"] = steadied(motion, _with_values(motion, values), rotation_tracks, shots, boost)
+    values["rotations"] = refiltered(motion, _with_values(motion, values), rotation_tracks, shots, boost)
     values = {name: track.eased(values[name], shares, settings.strength) for name, track in tracks.items()}
 
     spikes = {name: track.spikes(shares) for name, track in tracks.items()}

@@ -14,9 +14,8 @@ from ...contacts.detect import detect_contacts
 from ...contacts.metrics import ContactGeometry, measure
 from ...contacts.skin import Skin
 from ...contacts.sole_fitting import fit_soles
-from .channels import Denoised, denoise_channels
+from .channels import Denoised, DenoiseSettings, denoise_channels
 from .planted import Held, keep_planted
-from .settings import DenoiseSettings
 
 RATE_SAMPLE = 1000  # Frames that tell the rate well enough to set the filter.
 MAX_ROUNDS = 4  # The blend around a stretch that is left out can do harm of its own.

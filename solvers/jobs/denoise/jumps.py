@@ -8,12 +8,12 @@ from scipy import ndimage
 from ...maths.vectors import Flags, Floats, Indices, dot, inverse, length, unit
 from .noise import difference, noise_at
 
-LONGEST_SPIKE = 3
+MAX_SPIKE_FRAMES = 3
 OVER_NOISE = 3.3  # Times the length of the noise.
 # A spike must pass one of these thresholds. Each gives a quantile of nearby second differences, what noise
 # alone makes of that, and how many times the noise's limit and the rest of that quantile a jump must be.
 # The second is for spikes that come so close together that they raise the first.
-BARS = (0.45, 2.6, 1.0, 7.0), (0.2, 2.0, 1.5, 25.0)
+THRESHOLDS = (0.45, 2.6, 1.0, 7.0), (0.2, 2.0, 1.5, 25.0)
 MIN_JUMP = np.radians(3)
 # In radians a second squared. Any limb goes out and back with the first; the snappiest keys reach the second.
 EASY_ACCELERATION, MAX_ACCELERATION = 85.0, 700.0
@@ -40,26 +40,13 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale
     found = Jumps(np.zeros(values.shape[:2], bool, order="F"), np.zeros(steps.shape[:2], bool, order="F"))
     noise = noise_at(length(levels), np.linspace(0, 1, len(steps)))
     limits = np.maximum(OVER_NOISE * noise, MIN_JUMP * scale)
-    rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
-    frames, channels = indices_of(length(rough) > SUSPECT * limits)
-    # A mean is quick, but it also picks the neighbours of a jump. The median clears them.
-    trend = trend_at(steps, frames, channels)
-    size = length(steps[frames, channels] - trend)
-    is_jump = size > SUSPECT * limits[frames, channels]
-    frames, channels, trend, size = frames[is_jump], channels[is_jump], trend[is_jump], size[is_jump]
+    frames, channels, trend, size = _suspects(steps, limits)
+    noise = noise[frames, channels]
+    limit = _thresholds(steps, frames, channels, noise, limits[frames, channels])
 
-    around = steps[_around(frames, CALM_RADIUS, len(steps)), channels[:, None]]
-    accelerations, noise = np.sort(length(np.diff(around, axis=1))), noise[frames, channels]
-    thresholds = [
-        over_noise * limits[frames, channels]
-        + over_motion
-        * np.maximum(accelerations[:, int(share * accelerations.shape[1])] - of_noise * noise, 0)
-        for share, of_noise, over_noise, over_motion in BARS
-    ]
-    limit = np.min(thresholds, axis=0)
-    sizes = np.zeros((len(steps) + LONGEST_SPIKE, steps.shape[1]), order="F")
+    sizes = np.zeros((len(steps) + MAX_SPIKE_FRAMES, steps.shape[1]), order="F")
     sizes[frames, channels] = size
-    for width in range(1, LONGEST_SPIKE + 1):
+    for width in range(1, MAX_SPIKE_FRAMES + 1):
         back, after = sizes[frames + width, channels], np.minimum(frames + width + 1, len(steps))
         gap = length(difference(values[frames, channels], values[after, channels]) - (width + 1) * trend)
         is_spike = ((size + back) / 2 > limit) & (back > 0) & (gap < np.minimum(size, back) / 2 + noise)
@@ -70,6 +57,27 @@ def find_jumps(values: Floats, steps: Floats, levels: Floats, rate: float, scale
     lasts = (size > STEP_OVER_SPIKE * limit) & ~found.spikes[frames, channels]
     found.steps[frames, channels] = lasts & ~found.spikes[frames + 1, channels]
     return found
+
+
+def _suspects(steps: Floats, limits: Floats) -> tuple[Indices, Indices, Floats, Floats]:
+    """The frames and channels (n,) of steps far from their trend, that trend (n, 3), and how far (n,)."""
+    rough = steps - ndimage.uniform_filter1d(steps, 5, axis=0, output=np.empty_like(steps), mode="mirror")
+    frames, channels = indices_of(length(rough) > SUSPECT * limits)
+    # A mean is quick, but it also picks the neighbours of a jump. The median clears them.
+    trend = trend_at(steps, frames, channels)
+    size = length(steps[frames, channels] - trend)
+    is_jump = size > SUSPECT * limits[frames, channels]
+    return frames[is_jump], channels[is_jump], trend[is_jump], size[is_jump]
+
+
+def _thresholds(steps: Floats, frames: Indices, channels: Indices, noise: Floats, limits: Floats) -> Floats:
+    """(n,): the size from which each of these steps is a spike: the lowest of the `THRESHOLDS`."""
+    around = steps[_around(frames, CALM_RADIUS, len(steps)), channels[:, None]]
+    accelerations, thresholds = np.sort(length(np.diff(around, axis=1))), []
+    for share, of_noise, over_noise, over_motion in THRESHOLDS:
+        quantile = accelerations[:, int(share * accelerations.shape[1])]
+        thresholds.append(over_noise * limits + over_motion * np.maximum(quantile - of_noise * noise, 0))
+    return np.asarray(np.min(thresholds, axis=0))
 
 
 def _reach_of_motion(
@@ -83,9 +91,8 @@ def _reach_of_motion(
     reach = np.arange(1, BESIDE_RADIUS + 2)
     sides = np.clip(frames[:, None, None] + np.array([-reach, width + reach]), 0, len(steps) - 1)
     accelerations = length(np.diff(steps[sides, channels[:, None, None]], axis=2)).max(axis=(1, 2))
-    accelerations[(frames < 2) | (frames + width + 2 >= len(steps))] = (
-        np.inf
-    )  # An end hides what is beside it.
+    is_at_end = (frames < 2) | (frames + width + 2 >= len(steps))
+    accelerations[is_at_end] = np.inf  # An end hides what is beside it.
     # What is sharper than any motion is another spike.
     beside = np.minimum(accelerations - OVER_BESIDE * noise, MAX_ACCELERATION * to_kink)
     return np.asarray(np.maximum(OVER_BESIDE * beside, EASY_ACCELERATION * to_kink * width**2))
@@ -104,7 +111,7 @@ def trend_at(steps: Floats, frames: Indices, channels: Indices) -> Floats:
 
 
 def bridged(values: Floats, spikes: Flags) -> Floats:
-    """(spiked poses, n): replacements for `places_of(spikes)`, on a parabola fitted to nearby inliers."""
+    """(spiked poses, n): new values at `indices_of(spikes)`, on a parabola fitted to nearby inliers."""
     frames, channels = indices_of(spikes)
     offsets = np.arange(-BRIDGE_RADIUS, BRIDGE_RADIUS + 1)
     indices = frames[:, None] + offsets

@@ -27,19 +27,19 @@ def _long_bones(skeleton: Skeleton) -> Flags:
     return np.isin(np.arange(len(skeleton)), parents[is_far])
 
 
-def steadied(noisy: Motion, smooth: Motion, turns: Tracks, shots: list[slice], boost: float) -> Floats:
-    """Returns the rotations of `smooth`, with the long bones among its `turns` refiltered in world space."""
-    skeleton, spikes = smooth.skeleton, turns.jumps.spikes
-    are_changed = turns.are_noisy(boost) | spikes.any(axis=0)
-    columns = np.flatnonzero(are_changed & _long_bones(skeleton)[turns.bones])
-    if not (bones := turns.bones[columns].tolist()):
+def refiltered(noisy: Motion, smooth: Motion, local: Tracks, shots: list[slice], boost: float) -> Floats:
+    """Returns the rotations of `smooth`, with the long bones of its `local` tracks refiltered globally."""
+    skeleton, spikes = smooth.skeleton, local.jumps.spikes
+    are_changed = local.are_noisy(boost) | spikes.any(axis=0)
+    columns = np.flatnonzero(are_changed & _long_bones(skeleton)[local.bones])
+    if not (bones := local.bones[columns].tolist()):
         return smooth.rotations
     filtered, recorded = _global_rotations(smooth, bones), _global_rotations(noisy, bones)
-    above = (spikes[:, np.isin(turns.bones, skeleton.ancestry(bone))].any(axis=1) for bone in bones)
+    above = (spikes[:, np.isin(local.bones, skeleton.ancestry(bone))].any(axis=1) for bone in bones)
     _restore_where_steadier(filtered, recorded, np.transpose(list(above)))
     left = NOISE_LEFT * noise_levels(difference(recorded[:-1], recorded[1:]))
-    most = MAX_OVER_OWN * turns.levels[:, columns].max(axis=-1, keepdims=True)
-    tracks = Tracks(filtered, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, most))
+    max_levels = MAX_OVER_OWN * local.levels[:, columns].max(axis=-1, keepdims=True)
+    tracks = Tracks(filtered, np.ones(len(bones), bool), smooth.rate, levels=np.minimum(left, max_levels))
     steady = tracks.denoised(shots, boost).swapaxes(0, 1)
     return local_rotations(smooth, dict(zip(bones, steady, strict=True)), _facing(smooth))
 

@@ -58,8 +58,8 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
     coarse = _white_level(rough, LOW_ORDER, blocks)
     # Held poses leave no first differences, and linear in-betweens no second ones.
     first, second = _white_level(steps, 1, blocks), _white_level(np.diff(steps), 2, blocks)
-    least = np.min([first, second, high, coarse], axis=0)
-    flatness = least / (np.maximum(high, coarse) + TINY)
+    min_level = np.min([first, second, high, coarse], axis=0)
+    flatness = min_level / (np.maximum(high, coarse) + TINY)
     # Among many signals one is flat by chance. A joint that shakes is so about two of its axes at least.
     flatness = np.minimum(flatness, np.median(flatness, axis=-1, keepdims=True))
 
@@ -70,7 +70,7 @@ def _proven(levels: Floats, high: Floats, steps: NDArray[Any], rough: NDArray[An
         return ease(flatness / doubt ** (2 / np.sqrt(signals)), *FLAT)
 
     # A signal that only shakes, and goes nowhere, has no motion that could pass for noise.
-    only_shakes = ease(least / doubt / (np.cumsum(steps, axis=-1).std(axis=-1).T + TINY), *FLAT)
+    only_shakes = ease(min_level / doubt / (np.cumsum(steps, axis=-1).std(axis=-1).T + TINY), *FLAT)
     own = levels * np.maximum(belief(1), only_shakes)
     if not (moves := high.any(axis=0)).any():
         return own
@@ -111,7 +111,7 @@ def noise_at(levels: NDArray[Any], shares: Floats) -> NDArray[Any]:
 def difference(start: Floats, end: Floats) -> Floats:
     """(..., 3): `end - start`, or for quaternions the rotation vector between them in `start`'s space."""
     if start.shape[-1] == 4:
-        return rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(start), end))
+        return rotations.to_rotation_vector(rotations.difference(start, end))
     return end - start
 
 

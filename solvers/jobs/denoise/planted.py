@@ -16,7 +16,7 @@ from ...contacts.treadmill import over_ground
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
 from ...maths.vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
-from .settings import DenoiseSettings
+from .channels import DenoiseSettings
 
 BLEND_SECONDS = 0.04
 MAX_TRIES = 3

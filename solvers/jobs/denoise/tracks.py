@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...maths.vectors import Flags, Floats, dot, length, once_if_still, scaled, zeros
-from .jumps import LONGEST_SPIKE, bridged, find_jumps, indices_of, trend_at
+from .jumps import MAX_SPIKE_FRAMES, bridged, find_jumps, indices_of, trend_at
 from .noise import difference, noise_levels, offset_by
-from .shrinkage import jitter_in
+from .wiener import jitter_in
 
 # In radians, or in radii of the rig: what a rotation by as much would move its farthest bone.
 MIN_NOISE = np.radians(0.003)
@@ -49,10 +49,10 @@ class Tracks:
         return np.asarray(length(self.levels).max(axis=0) * boost > MIN_NOISE * self._size)
 
     def denoised(self, shots: list[slice], boost: float) -> Floats:
-        """`whole`, without its spikes and, in these shots, its jitter."""
+        """Returns `whole` without its spikes and, in these shots, without its jitter."""
         is_noisy = self.are_noisy(boost)
-        for shot in shots:  # A way back to the pose before a cut is no spike.
-            first = self.jumps.spikes[shot.start : shot.start + LONGEST_SPIKE]
+        for shot in shots:  # A return to the pose before a cut is no spike.
+            first = self.jumps.spikes[shot.start : shot.start + MAX_SPIKE_FRAMES]
             first &= ~np.logical_and.accumulate(first)
         if not (is_noisy.any() or self.jumps.spikes.any()):
             return self._whole
@@ -61,9 +61,8 @@ class Tracks:
         for shot in shots:
             steps = all_steps[shot.start : shot.stop - 1]
             fits = self._are_levels_given or len(steps) > 0.9 * len(all_steps)
-            jitter[shot] = jitter_in(
-                steps, boost * (self.levels if fits else noise_levels(steps, self._prior))
-            )
+            levels = self.levels if fits else noise_levels(steps, self._prior)
+            jitter[shot] = jitter_in(steps, boost * levels)
         jitter *= -1.0 * is_noisy[:, None]
         self._jitter_power = dot(jitter, jitter).sum(axis=1)
         return self._among_all(offset_by(values, jitter))

@@ -16,7 +16,7 @@ from ...maths.vectors import Flags, Floats, Indices, column_lengths, length, tra
 
 PLANTED_ERROR = 0.001  # metres at human size
 ON_THE_FLOOR = np.array([2.0, 2.0, 1.0])  # Half as far each way, so that the slide too is within that.
-SHORTEST_LEVER = 0.1  # Leg lengths. A twist moves no joint, so it is measured this far from the bone.
+MIN_LEVER = 0.1  # Leg lengths. A twist moves no joint, so it is measured this far from the bone.
 PLANT_MARGIN = 1  # frames
 
 
@@ -41,7 +41,7 @@ class Probes:
     weights: Floats
     when: Floats | Flags
 
-    def places(self, pose: Pose) -> Floats:
+    def positions(self, pose: Pose) -> Floats:
         """(frames, probes, 3): their world positions in a pose."""
         heads, axes = (part.T.take(self.bones, axis=-2).T for part in (pose.heads, pose.axes))
         return heads + transform(axes, self.offsets)
@@ -52,13 +52,11 @@ class Probes:
 
 
 def size_without_legs(motion: Motion) -> float:
-    """What stands in for a leg's length: half the rig's largest extent at rest, in the world."""
+    """A substitute for the length of a leg: half the rig's largest extent at rest, in the world."""
     skeleton = motion.skeleton
     tips = skeleton.rest_heads + skeleton.rest_axes[:, :, 1] * skeleton.lengths[:, None]
-    extent = np.ptp(np.concatenate([skeleton.rest_heads, tips]), axis=0) * column_lengths(
-        motion.placement[0, :3, :3]
-    )
-    return float(extent.max()) / 2
+    extent = np.ptp(np.concatenate([skeleton.rest_heads, tips]), axis=0)
+    return float((extent * column_lengths(motion.placement[0, :3, :3])).max()) / 2
 
 
 def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: ReductionSettings) -> Probes:
@@ -66,9 +64,7 @@ def body_probes(motion: Motion, bones: Iterable[int], size: float, settings: Red
     chosen = np.array(list(bones), int)
     offsets = np.zeros((len(chosen), 2, 3))
     offsets[:, 1, 1] = motion.skeleton.lengths[chosen]
-    return _always(
-        np.repeat(chosen, 2), offsets.reshape(-1, 3), HUMAN_LEG / (settings.tolerance * size), len(motion)
-    )
+    return _pairs(chosen, offsets, HUMAN_LEG / (settings.tolerance * size), len(motion))
 
 
 def side_probes(
@@ -76,12 +72,10 @@ def side_probes(
 ) -> Probes:
     """Probes beside these bones, at least `reach` (bones,) away in the world, which show any rotation."""
     chosen = np.array(list(bones), int)
-    levers = np.maximum(reach, SHORTEST_LEVER * size).reshape(-1, 1)
+    levers = np.maximum(reach, MIN_LEVER * size).reshape(-1, 1)
     levers = levers / column_lengths(forward_kinematics(motion[:1]).axes[0, chosen])
     offsets = levers[:, None] * np.eye(3)[::2]
-    return _always(
-        np.repeat(chosen, 2), offsets.reshape(-1, 3), HUMAN_LEG / (settings.tolerance * size), len(motion)
-    )
+    return _pairs(chosen, offsets, HUMAN_LEG / (settings.tolerance * size), len(motion))
 
 
 def foot_probes(skeleton: Skeleton, soles: Sequence[Sole], contacts: Contacts, size: float) -> Probes:
@@ -94,7 +88,7 @@ def foot_probes(skeleton: Skeleton, soles: Sequence[Sole], contacts: Contacts, s
     return Probes(np.array(bones), offsets, weights, planted)
 
 
-def _always(bones: Indices, offsets: Floats, weight: float, frames: int) -> Probes:
-    return Probes(
-        bones, offsets, np.full((len(bones), 3), weight), np.broadcast_to(True, (frames, len(bones)))
-    )
+def _pairs(bones: Indices, offsets: Floats, weight: float, frames: int) -> Probes:
+    """Two probes to a bone, at `offsets` (bones, 2, 3), that count on every frame."""
+    weights, always = np.full((2 * len(bones), 3), weight), np.broadcast_to(True, (frames, 2 * len(bones)))
+    return Probes(np.repeat(bones, 2), offsets.reshape(-1, 3), weights, always)

@@ -49,7 +49,7 @@ def reduce_keys(rig: ChannelRig, probes: Sequence[Probes], legs: Sequence[Limb] 
         chosen = replace(rig, channels=[rig.channels[index] for index in worth])
         keys, errors = yield from _reduce(chosen, probes, legs)
         found = zip(worth, keys, strict=True)
-        fewer = {index: new for index, new in found if len(new.places) < rig.channels[index].keys}
+        fewer = {index: new for index, new in found if len(new.frames) < rig.channels[index].keys}
         if len(fewer) == len(worth):
             return Reduction([fewer.get(index) for index in range(len(rig.channels))], errors)
         worth = list(fewer)  # Errors may cancel, so these are fitted again beside those that stay.
@@ -76,7 +76,7 @@ def _reduce(
         fitted = yield from stage(window.fit(end_slopes, legs), first / count, last / count)
         new = slice(1 if number else 0, None)
         for index, keys in fitted.items():
-            parts[index].append(HermiteKeys(keys.places[new] + first, keys.values[new], keys.slopes[new]))
+            parts[index].append(HermiteKeys(keys.frames[new] + first, keys.values[new], keys.slopes[new]))
         errors = np.maximum(errors, window.worst_errors())
     ends = np.array([0] if slopes else [0, count - 1])  # Some channel must show how long the clip is.
     whole = [_joined(parts[index]) if index in parts else _held(channels[index], ends) for index in channels]

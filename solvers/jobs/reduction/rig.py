@@ -38,30 +38,31 @@ class Channel:
 
 @dataclass(frozen=True, eq=False)
 class ChannelRig:
-    """Channels and the `motion` they give. `carrier` (frames, 3, 3) takes object locations to the world."""
+    """Channels and their `motion`. `parent_axes` (frames, 3, 3) take the object's location to the world."""
 
     motion: Motion
     channels: Sequence[Channel]
-    carrier: Floats
+    parent_axes: Floats
 
     def unit_of(self, channel: Channel) -> float:
         """The change of a channel's values that moves the rig by about its radius."""
         if channel.kind != "location":
             return float(np.abs(channel.values[0]).max()) if channel.kind == "scale" else 1.0
-        own = column_lengths(self.motion.placement[0, :3, :3]).mean() / column_lengths(self.carrier[0]).mean()
-        return self.motion.skeleton.radius * (float(own) if channel.bone == OBJECT else 1)
+        in_world = column_lengths(self.motion.placement[0, :3, :3]).mean()
+        in_parent = float(in_world / column_lengths(self.parent_axes[0]).mean())
+        return self.motion.skeleton.radius * (in_parent if channel.bone == OBJECT else 1)
 
     def only(self, bones: Iterable[int]) -> "ChannelRig":
         """Keeps these bones and their ancestors. The other bones' channels stay, and must have one key."""
         motion, names = self.motion.only(bones), self.motion.skeleton.names
-        indices = {names.index(name): place for place, name in enumerate(motion.skeleton.names)}
+        indices = {names.index(name): index for index, name in enumerate(motion.skeleton.names)}
         channels = [replace(channel, bone=indices.get(channel.bone, OBJECT)) for channel in self.channels]
-        return ChannelRig(motion, channels, self.carrier)
+        return ChannelRig(motion, channels, self.parent_axes)
 
     def __getitem__(self, frames: slice) -> "ChannelRig":
         channels = [replace(channel, values=channel.values[frames]) for channel in self.channels]
         # Always a new motion, so that the pose which is cached for it goes when the window does.
-        return ChannelRig(replace(self.motion[frames]), channels, self.carrier[frames])
+        return ChannelRig(replace(self.motion[frames]), channels, self.parent_axes[frames])
 
 
 class Trial:
@@ -88,11 +89,11 @@ class Trial:
                 if not (channel.kind == "location" and motion.skeleton.inheritance[channel.bone].connected):
                     arrays[channel.kind + "s"][:, channel.bone] = tried
             elif channel.kind == "location":
-                placement[:, :3, 3] += transform(self._rig.carrier, tried - true)
+                placement[:, :3, 3] += transform(self._rig.parent_axes, tried - true)
             elif channel.kind == "scale":
                 placement[:, :3, :3] *= (tried / true)[:, None]
             else:
-                rotation = rotations.to_matrix(rotations.multiply(rotations.conjugate(true), tried))
+                rotation = rotations.to_matrix(rotations.difference(true, tried))
                 placement[:, :3, :3] = _rotated(placement[:, :3, :3], rotation)
         return replace(motion, placement=placement, **arrays)
 
@@ -109,21 +110,18 @@ class Trial:
         arms = transform(inverse(axes), points - head)
         if channel.kind == "scale":
             return transform(axes, arms * (tried / true - 1))
-        deltas = rotations.to_rotation_vector(rotations.multiply(rotations.conjugate(true), tried))
+        deltas = rotations.to_rotation_vector(rotations.difference(true, tried))
         return transform(axes, cross(deltas, arms))
 
     def _moving_axes(self, bone: int, frames: Indices) -> Floats:
         """(frames, 3, 3): the matrices that take a change of a bone's location to the world."""
         if bone == OBJECT:
-            return self._rig.carrier[frames]
+            return self._rig.parent_axes[frames]
         skeleton = self._rig.motion.skeleton
         parent, rule = skeleton.parents[bone], skeleton.inheritance[bone]
-        axes = self._rig.motion.placement[frames, :3, :3] if parent < 0 else self._pose.axes[frames, parent]
-        rest = (
-            skeleton.rest_axes[bone]
-            if parent < 0
-            else skeleton.rest_axes[parent].T @ skeleton.rest_axes[bone]
-        )
+        axes, rest = self._rig.motion.placement[frames, :3, :3], skeleton.rest_axes[bone]
+        if parent >= 0:
+            axes, rest = self._pose.axes[frames, parent], skeleton.rest_axes[parent].T @ rest
         return (compose(axes, rest) if rule.local_location else axes) * (not rule.connected)
 
 

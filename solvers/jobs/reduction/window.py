@@ -16,7 +16,7 @@ from .rig import ChannelRig, Trial
 from .splines import HermiteKeys, Spline
 
 HEADROOM = 0.97  # Keys are float32.
-CARRIERS_SHARE = 0.5  # Of each bound, what the pelvis may use up.
+PELVIS_SHARE = 0.5  # Of each bound, what the pelvis may use up.
 NOTABLE = 6.0  # Tolerances that an extreme must be worth to get a key for its own sake.
 PEAK_WIDTH = 7  # frames
 
@@ -33,7 +33,7 @@ class Window:
             np.concatenate([each.weights for each in probes]) / HEADROOM,
             np.concatenate([each.when.T for each in probes], dtype=float).T,
         )
-        self._truth = self._probes.places(forward_kinematics(rig.motion))
+        self._truth = self._probes.positions(forward_kinematics(rig.motion))
         # Roots have OBJECT for a parent, so it is an ancestor of every bone.
         below = (rig.motion.skeleton.subtrees([channel.bone]) for channel in rig.channels)
         self._descendant_probes = [np.isin(self._probes.bones, bones) for bones in below]
@@ -42,14 +42,14 @@ class Window:
         """Fits and returns the keys of the channels that are given `end_slopes` (2, n)."""
         targets = {index: self._rig.channels[index].values for index in end_slopes}
         compensation = Compensation(self._rig, legs, targets.keys())
-        carriers = {
+        pelvis = {
             index: self._start(index, targets.pop(index), end_slopes) for index in compensation.carriers
         }
-        if carriers:
-            targets |= yield from stage(self._fit_ancestors(carriers, compensation), 0, 0.5)
+        if pelvis:
+            targets |= yield from stage(self._fit_ancestors(pelvis, compensation), 0, 0.5)
         splines = {index: self._start(index, values, end_slopes) for index, values in targets.items()}
-        yield from stage(self._refine(splines), 0.5 * bool(carriers), 1)
-        return {index: spline.keys for index, spline in (carriers | splines).items()}
+        yield from stage(self._refine(splines), 0.5 * bool(pelvis), 1)
+        return {index: spline.keys for index, spline in (pelvis | splines).items()}
 
     def worst_errors(self) -> Floats:
         """(sets,): the largest distance by which a probe of each set is off."""
@@ -57,14 +57,14 @@ class Window:
         return np.array([worst[self._sets == number].max() for number in range(self._sets[-1] + 1)])
 
     def _errors(self) -> Floats:
-        return self._probes.places(forward_kinematics(self.trial.motion())) - self._truth
+        return self._probes.positions(forward_kinematics(self.trial.motion())) - self._truth
 
     def _start(self, index: int, values: Floats, end_slopes: Mapping[int, Floats]) -> Spline:
         """Fits a channel's initial spline, and puts it in the trial."""
         rig = self._rig
         size = rig.motion.skeleton.radius * column_lengths(rig.motion.placement[0, :3, :3]).mean()
-        least = NOTABLE * rig.unit_of(rig.channels[index]) / (self._probes.weights.min() * size)
-        spline = Spline(values, end_slopes[index], least)
+        min_prominence = NOTABLE * rig.unit_of(rig.channels[index]) / (self._probes.weights.min() * size)
+        spline = Spline(values, end_slopes[index], min_prominence)
         self.trial.aim(index, values)
         self.trial.set(index, spline.fitted)
         return spline
@@ -87,7 +87,7 @@ class Window:
             targets = compensation.values(self.trial.motion())
             for index, values in targets.items():
                 self.trial.set(index, values)
-            errors = self._errors() / CARRIERS_SHARE
+            errors = self._errors() / PELVIS_SHARE
             if not self._add_keys(splines, errors, is_direct=False):
                 break
         # Where that still fails the ancestors are exact, so there is nothing to compensate for.
