@@ -12,7 +12,7 @@ from ...scene.rig.character import keep_character
 from ...scene.stored import check_format
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError, RigError
-from ...solvers.jobs.footskate.stepping import Stepped, places_in, step_on
+from ...solvers.jobs.footskate.stepping import Stepped, step_on, transforms_in
 from ...solvers.jobs.footskate.trail import Step, Trail, find_trail
 from ..framework.base import ClipOperator, active_armature
 from ..framework.panel import SidebarPanel, draw_note
@@ -59,10 +59,10 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
         if not trail.steps:
             self.tell({"WARNING"}, reports.no_plants(clip))
             return
-        places = {step: step.place for step in trail.steps}
+        places = {step: step.transform for step in trail.steps}
         if previous:
             applied = read_clip(obj, clip.motion.rate, frames=clip.frames, with_sites=True).motion
-            reached = places_in(trail, applied)
+            reached = transforms_in(trail, applied)
             places = {step: reached[step] for step in places}
         footprints.add_footprints(obj, places, clip.frames)
         treadmill = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""

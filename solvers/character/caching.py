@@ -29,8 +29,7 @@ def cached_by_bones(find: Callable[[Skeleton, Detail], Found]) -> Callable[[Skel
     @wraps(find)
     def lookup(skeleton: Skeleton, detail: Detail) -> Found:
         shape = (it.tobytes() for it in (skeleton.rest_heads, skeleton.rest_axes, skeleton.lengths))
-        return cached(
-            _Keyed(skeleton, (skeleton.names, skeleton.parents, skeleton.inheritance, *shape)), detail
-        )
+        key = skeleton.names, skeleton.parents, skeleton.inheritance, *shape
+        return cached(_Keyed(skeleton, key), detail)
 
     return lookup

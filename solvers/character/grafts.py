@@ -18,13 +18,13 @@ from ..animation.limb import Limb
 from ..animation.motion import CHANNELS, Motion
 from ..animation.skeleton import Skeleton
 from ..maths.vectors import Floats, angle_between, length
-from .creature.chains import has_real_tail, paired_limbs
+from .chains import has_real_tail, paired_limbs
 from .names import TIP, is_helper, is_ik, role_of
 
 # The most by which a shin's aim may miss its foot, and a foot that is also named as one.
 MAX_AIM_ERROR, MAX_NAMED_AIM_ERROR = np.radians([5, 25])
 MAX_SHIN = 4.0  # Thigh lengths, and its inverse is the minimum.
-SAME_PLACE = 0.1  # Shin lengths.
+SAME_POSITION = 0.1  # Shin lengths.
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ def _detached_foot(rig: Skeleton, leaf: int) -> int | None:
     offsets = rig.rest_heads - rig.rest_heads[leaf]
     spans = length(offsets) / max(float(length(offsets[thigh])), 1e-9)
     errors = angle_between(offsets, rig.rest_axes[leaf][:, 1])
-    is_marked = spans < SAME_PLACE
+    is_marked = spans < SAME_POSITION
     is_foot = np.array([role_of(name) == "foot" for name in rig.names])
     is_aimed_at = errors < np.where(is_foot, MAX_NAMED_AIM_ERROR, MAX_AIM_ERROR)
     is_aimed_at &= (spans > 1 / MAX_SHIN) & (spans < MAX_SHIN)
@@ -156,9 +156,8 @@ def _detached_foot(rig: Skeleton, leaf: int) -> int | None:
         and (is_foot[bone] or _could_be_ik_target(rig, bone))
         and (not is_marked[bone] or marks_shin or is_foot[bone])
     ]
-    return min(
-        found, key=lambda bone: (not is_foot[bone], errors[bone] * (not is_marked[bone])), default=None
-    )
+    errors = errors * ~is_marked
+    return min(found, key=lambda bone: (not is_foot[bone], errors[bone]), default=None)
 
 
 def _could_be_ik_target(rig: Skeleton, bone: int) -> bool:
@@ -175,7 +174,7 @@ def _is_detached(rig: Skeleton, bone: int, top: int) -> bool:
     between = [it for it in rig.ancestry(bone)[:-1] if it not in above[:-1]]
     is_free = bone not in above and not rig.inheritance[bone].connected
     distances = length(rig.rest_heads - rig.rest_heads[bone])
-    near = SAME_PLACE * distances[top] / 2
+    near = SAME_POSITION * distances[top] / 2
     return is_free and all(is_ik(rig.names[it]) or distances[it] < near for it in between)
 
 
@@ -185,7 +184,7 @@ def _foot_parent(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -
     leaves = [bone for bone in rig.subtrees([shin]) if bone not in rig.parents]
     leaf = min(leaves, key=lambda bone: distances[bone]) if leaf is None else leaf
     chain = [bone for bone in rig.ancestry(leaf) if bone > shin]
-    return max([shin, *(bone for bone in chain if distances[bone] > SAME_PLACE * distances[shin])])
+    return max([shin, *(bone for bone in chain if distances[bone] > SAME_POSITION * distances[shin])])
 
 
 def _tip(rig: Skeleton, shin: int) -> Floats:

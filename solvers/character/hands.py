@@ -8,7 +8,7 @@ from ..maths.vectors import Flags, Floats, dot, length, reject, unit
 from .names import FINGER_WORDS, finger_of, is_helper
 
 # From the wrist, in forearms. Knuckles are at about 0.4, and the bones of the palm start nearer.
-NEAREST_KNUCKLE = 0.25
+MIN_KNUCKLE_DISTANCE = 0.25
 MIN_FINGERS = 4  # With the thumb.
 THUMB_GAP = 1.3  # The least ratio of the thumb's distance from its neighbour to any finger's.
 FINGER_BONES = 3
@@ -40,13 +40,10 @@ def _fingers_by_shape(skeleton: Skeleton, arm: Limb) -> dict[str, list[int]]:
     if directions is None:
         return {}
     from_the_thumb = sorted(knuckles, key=lambda bone: -float(dot(skeleton.rest_heads[bone], directions[1])))
-    shared = {bone for knuckle in knuckles[1:] for bone in skeleton.common_ancestors([knuckles[0], knuckle])}
-    shared |= {
-        bone for knuckle in knuckles[:-1] for bone in skeleton.common_ancestors([knuckles[-1], knuckle])
-    }
-    tips = (
-        max(skeleton.subtrees([bone]), key=lambda it: len(skeleton.ancestry(it))) for bone in from_the_thumb
-    )
+    pairs = [(knuckles[0], it) for it in knuckles[1:]] + [(knuckles[-1], it) for it in knuckles[:-1]]
+    shared = {bone for pair in pairs for bone in skeleton.common_ancestors(pair)}
+    fingers = (skeleton.subtrees([bone]) for bone in from_the_thumb)
+    tips = (max(finger, key=lambda bone: len(skeleton.ancestry(bone))) for finger in fingers)
     chains = ([bone for bone in skeleton.ancestry(tip) if bone not in shared] for tip in tips)
     return dict(zip(FINGER_WORDS, chains, strict=False))
 
@@ -73,15 +70,14 @@ def _beyond_palm(skeleton: Skeleton, arm: Limb) -> Flags:
     """(bones,): whether each bone's head is far enough from the wrist to be a knuckle."""
     _, elbow, wrist = arm.joints(skeleton)
     distances = length(skeleton.rest_heads - skeleton.rest_heads[wrist])
-    return np.asarray(distances > NEAREST_KNUCKLE * distances[elbow])
+    return np.asarray(distances > MIN_KNUCKLE_DISTANCE * distances[elbow])
 
 
 def _knuckles(skeleton: Skeleton, arm: Limb) -> list[int]:
     """The first joint of each finger that is well away from the wrist."""
     wrist, away = skeleton.index(arm.end), _beyond_palm(skeleton, arm)
-    joints = {
-        bone for bone in skeleton.subtrees([wrist]) if away[bone] and not is_helper(skeleton.names[bone])
-    }
+    hand = skeleton.subtrees([wrist])
+    joints = {bone for bone in hand if away[bone] and not is_helper(skeleton.names[bone])}
     firsts = [bone for bone in sorted(joints) if joints.isdisjoint(skeleton.ancestry(bone)[:-1])]
     # A bone on its own is a prop or a socket.
     return [bone for bone in firsts if bone in skeleton.parents or skeleton.parents[bone] != wrist]

@@ -98,9 +98,8 @@ def _find_trunk(skeleton: Skeleton, legs: Sequence[Limb], arms: Sequence[Limb]) 
     hips = find_pelvis(skeleton, legs, [arm.upper for arm in arms])
     if hips is None:
         raise RigError("No bone carries both the legs and the arms: parent them all to a bone at the hips")
-    return [
-        bone for bone in skeleton.common_ancestors(skeleton.index(arm.upper) for arm in arms) if bone >= hips
-    ]
+    ancestors = skeleton.common_ancestors(skeleton.index(arm.upper) for arm in arms)
+    return [bone for bone in ancestors if bone >= hips]
 
 
 def _find_head(

@@ -32,10 +32,8 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
     leaves = sorted(set(range(len(skeleton))) - set(skeleton.parents))
     # Bones with most of the body as descendants are roots and trunk, however like a thigh they look.
     in_limbs = {bone for bone in range(len(skeleton)) if 2 * len(skeleton.subtrees([bone])) < len(skeleton)}
-    lineages = (
-        [bone for bone in skeleton.ancestry(leaf) if bone in in_limbs][-MAX_CHAIN_BONES:] for leaf in leaves
-    )
-    chains = {chain for bones in lineages if (chain := _best_chain(bones, skeleton, pose))}
+    branches = ([bone for bone in skeleton.ancestry(leaf) if bone in in_limbs] for leaf in leaves)
+    chains = {chain for bones in branches if (chain := _best_chain(bones[-MAX_CHAIN_BONES:], skeleton, pose))}
     largest = max((chain.size for chain in chains), default=0)
     long = [chain for chain in sorted(chains) if chain.size > largest / 3]
     hanging = [chain for chain in long if _hangs(chain, skeleton, in_limbs, pose)]
@@ -44,20 +42,16 @@ def legs_by_shape(motion: Motion) -> tuple[Limb, ...]:
         return ()
     pair = min(pairs, key=lambda pair: sum(np.median(pose.heads[:, chain.ankle, 2]) for chain in pair))
     legs = [(*chain[:3], *toe_by_shape(skeleton, chain.ankle)) for chain in pair]
+    left, right = ([skeleton.names[bone] for bone in leg] for leg in legs)
     if not _first_is_left(legs, pose):
-        legs.reverse()
-    return tuple(
-        Limb(side, *(skeleton.names[bone] for bone in bones))
-        for side, bones in zip(("Left", "Right"), legs, strict=True)
-    )
+        left, right = right, left
+    return Limb("Left", *left), Limb("Right", *right)
 
 
 def _best_chain(bones: list[int], skeleton: Skeleton, pose: Pose) -> _Chain | None:
     """The three joints of a bone chain that best make two long, straight, rigid segments."""
     segments = combinations(range(len(bones)), 2)
-    sizes = {
-        (first, last): _segment_size(bones[first : last + 1], skeleton, pose) for first, last in segments
-    }
+    sizes = {(a, b): _segment_size(bones[a : b + 1], skeleton, pose) for a, b in segments}
     chains = [
         _Chain(bones[hip], bones[knee], bones[ankle], 0.9 * min(both) + 0.1 * max(both))
         for hip, knee, ankle in combinations(range(len(bones)), 3)
@@ -90,9 +84,9 @@ def _hangs(chain: _Chain, skeleton: Skeleton, in_limbs: set[int], pose: Pose) ->
     return bool(np.percentile(drop, 80) > 0.8 * chain.size)
 
 
-def trunk_height(carriers: list[int], pose: Pose, leg_length: float) -> Floats:
-    """The height (frames,) of the lowest trunk joint among `carriers`, a chain of ancestors from the root."""
-    ancestry = pose.heads[:, carriers]
+def trunk_height(ancestors: list[int], pose: Pose, leg_length: float) -> Floats:
+    """The height (frames,) of the lowest trunk joint in a chain of `ancestors` from the root."""
+    ancestry = pose.heads[:, ancestors]
     # A root on the floor is no part of the trunk, and is told by its long link to the next bone.
     long_links = np.flatnonzero(length(np.diff(ancestry, axis=1)).mean(axis=0) > 0.7 * leg_length)
     return np.asarray(ancestry[:, long_links[-1] + 1 if len(long_links) else 0 :, 2].min(axis=1))
@@ -109,8 +103,8 @@ def toe_by_shape(skeleton: Skeleton, foot: int) -> list[int]:
     distances = length(skeleton.rest_heads - skeleton.rest_heads[foot])
     farthest = max(skeleton.subtrees([foot]), key=lambda bone: distances[bone])
     # Anything close to the ankle is a helper. The joint above gives the scale.
-    least = max(0.5 * distances[farthest], 0.1 * distances[skeleton.parents[foot]], 1e-6)
-    return [bone for bone in skeleton.ancestry(farthest) if bone > foot and distances[bone] > least][:1]
+    minimum = max(0.5 * distances[farthest], 0.1 * distances[skeleton.parents[foot]], 1e-6)
+    return [bone for bone in skeleton.ancestry(farthest) if bone > foot and distances[bone] > minimum][:1]
 
 
 def _first_is_left(legs: list[tuple[int, ...]], pose: Pose) -> bool:

@@ -46,10 +46,8 @@ def find_symmetry(
     twins = _twins(skeleton, heads, images)
     errors = [length(images[bone] - heads[twin]) for bone, twin in enumerate(twins) if twin is not None]
     legs_match = twins[skeleton.index(pair[0].end)] == skeleton.index(pair[1].end)
-    if (
-        not legs_match
-        or np.quantile(errors, share) > MAX_ASYMMETRY * length(np.diff(joints[0], axis=0)).sum()
-    ):
+    leg_length = length(np.diff(joints[0], axis=0)).sum()
+    if not legs_match or np.quantile(errors, share) > MAX_ASYMMETRY * leg_length:
         return None
     sources = [bone if twin is None else twin for bone, twin in enumerate(twins)]
     return Symmetry(twins, axes[sources].swapaxes(1, 2) @ reflection @ axes)
@@ -59,10 +57,8 @@ def symmetry_of(motion: Motion, pair: Sequence[Limb], remedy: str) -> Symmetry:
     """The symmetry of the rest pose or else the mean pose, for as many bones as possible. Raises if none."""
     skeleton = motion.skeleton
     for share in SYMMETRIC_SHARES:
-        symmetry = find_symmetry(skeleton, rest_pose(skeleton), pair, share) or find_symmetry(
-            skeleton, mean_pose(motion, pair), pair, share
-        )
-        if symmetry:
+        at_rest = find_symmetry(skeleton, rest_pose(skeleton), pair, share)
+        if symmetry := at_rest or find_symmetry(skeleton, mean_pose(motion, pair), pair, share):
             return symmetry
     raise RigError(f"Neither the rest pose nor the motion is symmetric: {remedy}")
 
@@ -85,27 +81,22 @@ def mirrored(
     symmetry: Symmetry,
     mirror: Floats = IN_PLANE_X,
     onto: Motion | None = None,
-    placed: Iterable[int] = (),
+    translated: Iterable[int] = (),
 ) -> Motion:
     """Reflects a motion by a world-space `mirror` (4, 4), by default in the plane X = 0.
 
-    Bones with twins are rotated, and the roots and `placed` bones translated too. All other channels, and
+    Bones with twins are rotated, and the roots and the `translated` bones move too. All other channels, and
     the placement, are those of `onto`, by default the motion's own.
     """
     pose, parents, across = forward_kinematics(motion), motion.skeleton.parents, mirror[:3, :3]
-    moved = {*placed, *(bone for bone, parent in enumerate(parents) if parent < 0)}
-    twins = {bone: twin for bone, twin in enumerate(symmetry.twins) if twin is not None}
-    return posed(
-        onto or motion,
-        heads={
-            bone: transform(across, pose.heads[:, twin]) + mirror[:3, 3]
-            for bone, twin in twins.items()
-            if bone in moved
-        },
-        axes={
-            bone: compose(across, pose.axes[:, twin], symmetry.flips[bone]) for bone, twin in twins.items()
-        },
-    )
+    moved = {*translated, *(bone for bone, parent in enumerate(parents) if parent < 0)}
+    heads, axes = {}, {}
+    for bone, twin in enumerate(symmetry.twins):
+        if twin is not None:
+            axes[bone] = compose(across, pose.axes[:, twin], symmetry.flips[bone])
+            if bone in moved:
+                heads[bone] = transform(across, pose.heads[:, twin]) + mirror[:3, 3]
+    return posed(onto or motion, heads, axes)
 
 
 def _twins(skeleton: Skeleton, heads: Floats, images: Floats) -> tuple[int | None, ...]:

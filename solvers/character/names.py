@@ -129,9 +129,8 @@ def _meaning(name: str) -> _Meaning:
     side = side or next((SIDES[word] for word in ("left", "right") if word in stem), None)
     side = side or (SIDES.get(stem[:1]) if any(stem[1:] in ends for ends in ROLE_ENDINGS.values()) else None)
     endings = _endings([word for word in words if word not in SIDES])
-    return _Meaning(
-        side, next((role for role, ends in ROLE_ENDINGS.items() if endings.intersection(ends)), None)
-    )
+    role = next((role for role, ends in ROLE_ENDINGS.items() if endings.intersection(ends)), None)
+    return _Meaning(side, role)
 
 
 def _endings(words: list[str]) -> set[str]:
@@ -144,31 +143,31 @@ def _endings(words: list[str]) -> set[str]:
 def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
     side = meanings[foot].side
 
-    def playing(role: str, bones: list[int]) -> list[int]:
+    def with_role(role: str, bones: list[int]) -> list[int]:
         return [bone for bone in bones if meanings[bone] == (side, role)]
 
     above = skeleton.ancestry(foot)[:-1]
-    shins = playing("shin", above)
+    shins = with_role("shin", above)
     # "Hip" is the thigh in SMPL and 3ds Max, and a part of the pelvis where there is a thigh too.
-    thighs = playing("thigh", above) or playing("hip", above)[-1:]
-    if side is None or playing("foot", above) or not (thighs and shins) or thighs[0] > shins[0]:
+    thighs = with_role("thigh", above) or with_role("hip", above)[-1:]
+    if side is None or with_role("foot", above) or not (thighs and shins) or thighs[0] > shins[0]:
         return None
     below = sorted(skeleton.subtrees([foot])[1:], key=lambda bone: len(skeleton.ancestry(bone)))
     # SMPL calls the foot "Ankle" and the toe "Foot".
-    toes = playing("toe", below) or playing("foot", below) or toe_by_shape(skeleton, foot)
+    toes = with_role("toe", below) or with_role("foot", below) or toe_by_shape(skeleton, foot)
     return Limb(side, *(skeleton.names[bone] for bone in (thighs[0], shins[0], foot, *toes[:1])))
 
 
 def _arm_above(hand: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
     side = meanings[hand].side
 
-    def playing(role: str) -> list[int]:
+    def with_role(role: str) -> list[int]:
         return [bone for bone in skeleton.ancestry(hand)[:-1] if meanings[bone] == (side, role)]
 
-    forearms = playing("forearm")
+    forearms = with_role("forearm")
     # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.
-    uppers = playing("upper arm") or playing("shoulder")[-1:]
+    uppers = with_role("upper arm") or with_role("shoulder")[-1:]
     # SMPL calls the hand "Wrist" and the fingers "Hand".
-    if side is None or playing("hand") or not (uppers and forearms) or uppers[0] > forearms[0]:
+    if side is None or with_role("hand") or not (uppers and forearms) or uppers[0] > forearms[0]:
         return None
     return Limb(ARM_NAMES[side], *(skeleton.names[bone] for bone in (uppers[0], forearms[0], hand)))

@@ -21,12 +21,8 @@ FINGERS = tuple(
     for side in SIDES
     for finger in FINGER_WORDS
 )
-BODY_ROLES = (
-    "Hips",
-    "Chest",
-    "Head",
-    *(f"{side} {part}" for side in SIDES for part in ("Collar", *ARM, *LEG)),
-)
+SIDED_ROLES = tuple(f"{side} {part}" for side in SIDES for part in ("Collar", *ARM, *LEG))
+BODY_ROLES = ("Hips", "Chest", "Head", *SIDED_ROLES)
 ROLES = (*BODY_ROLES, *(role for finger in FINGERS for role in finger))
 NEEDED = ("Hips", *(f"{side} {part}" for side in SIDES for part in (*ARM, *LEG[:3])))
 LEG_ROLES = tuple(f"{side} {part}" for side in SIDES for part in LEG)
@@ -72,9 +68,8 @@ def all_roles(character: Character) -> dict[str, str]:
 
 def with_sides_swapped(roles: Roles) -> dict[str, str]:
     others = dict(zip(SIDES, reversed(SIDES), strict=True))
-    return {
-        " ".join(others.get(word, word) for word in role.split(" ")): bone for role, bone in roles.items()
-    }
+    swapped = (" ".join(others.get(word, word) for word in role.split(" ")) for role in roles)
+    return dict(zip(swapped, roles.values(), strict=True))
 
 
 def humanoid_of(skeleton: Skeleton, roles: Roles) -> Character:
@@ -143,6 +138,8 @@ def _check_ancestor(skeleton: Skeleton, upper: tuple[str, str], lower: tuple[str
         raise RigError(f'"{lower[0]}" ({lower[1]}) does not hang from "{upper[0]}" ({upper[1]}): {remedy}')
 
 
-def _listed(items: Sequence[str], conjunction: str, most: int = 4) -> str:
-    shown = items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
+def _listed(items: Sequence[str], conjunction: str, max_items: int = 4) -> str:
+    shown = (
+        items if len(items) <= max_items else [*items[: max_items - 1], f"{len(items) - max_items + 1} more"]
+    )
     return f" {conjunction} ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

@@ -15,7 +15,7 @@ from . import Character
 from .t_pose import FORWARD, KNEE, LEFT, inherited, is_twisted, reposed, stoops, straightened
 from .upper_body import toes_lead
 
-USUAL_INSTEP = np.radians(115)  # From straight up to the line from the ankle to the ball.
+USUAL_INSTEP = np.cos(np.radians(115)) * UP + np.sin(np.radians(115)) * FORWARD  # From ankle to ball.
 MAX_KINK = np.radians(70)  # From one part of the trunk to the next.
 LEVEL_BACK, MAX_SPLAY = np.radians(55), np.radians(45)  # From the legs to the trunk, and to the arms.
 MIN_EXTENSION = 0.75
@@ -74,9 +74,8 @@ def _mean_stance(skeleton: Skeleton, body: Character, motion: Motion) -> Skeleto
     facing = rotations.aligning(UP, (legs[:, 0, 0] - legs[:, 1, 0])[upright] * LEVEL, UP, LEFT)
     axes = pose.axes[upright][:, [motion.skeleton.index(name) for name in skeleton.names]]
     mean = compose(facing[:, None], axes).mean(axis=0)
-    return reposed(
-        skeleton, rotations.to_matrix(rotations.best_fit(mean @ skeleton.rest_axes.swapaxes(1, 2)))
-    )
+    quaternions = rotations.best_fit(mean @ skeleton.rest_axes.swapaxes(1, 2))
+    return reposed(skeleton, rotations.to_matrix(quaternions))
 
 
 def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
@@ -88,18 +87,11 @@ def _stood_up(skeleton: Skeleton, body: Character) -> Skeleton:
     for leg in body.legs:
         joints = leg.joints(skeleton)
         thigh, shin = straightened(heads[joints], -UP, KNEE)
-        instep = heads[skeleton.index(leg.digit)] - heads[joints[2]] if leg.digit else None
-        # The foot was flat on the armature's floor or perpendicular to the trunk, or else to its shin.
-        options = (
-            (shin, np.eye(3), rotations.shortest_arc_matrix(upright @ UP, UP))
-            if instep is not None
-            else (shin,)
-        )
-        foot = min(options, key=lambda rotation: _instep_error(rotation, instep))
+        foot = shin
+        if leg.digit:
+            instep = heads[skeleton.index(leg.digit)] - heads[joints[2]]
+            # The foot was flat on the armature's floor or perpendicular to the trunk, or else to its shin.
+            options = shin, np.eye(3), rotations.shortest_arc_matrix(upright @ UP, UP)
+            foot = options[np.argmin([length(unit(it @ instep) - USUAL_INSTEP) for it in options])]
         own |= zip(joints, (thigh, shin, foot), strict=True)
     return reposed(skeleton, inherited(skeleton, own) @ upright)
-
-
-def _instep_error(rotation: Floats, instep: Floats | None) -> float:
-    usual = np.cos(USUAL_INSTEP) * UP + np.sin(USUAL_INSTEP) * FORWARD
-    return 0 if instep is None else float(length(unit(rotation @ instep) - usual))

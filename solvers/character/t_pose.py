@@ -25,7 +25,7 @@ LEFT, FORWARD = np.array([1.0, 0.0, 0.0]), np.array([0.0, -1.0, 0.0])
 SNAP = np.radians(10)  # A body this near to the armature's axes was built along them.
 MAX_STOOP = np.radians(40)  # Between the trunk and the legs, or the shoulders and the hips.
 CLEAR_BEND = np.radians(15)  # Less may be the shape of the limb, and not its hinge.
-CLEAR_WRIST_TURN = np.radians(15)  # Less may be the shape of the hand.
+CLEAR_WRIST_ANGLE = np.radians(15)  # Less may be the shape of the hand.
 CLEAR_TIPTOE = np.radians(10)  # Between the slopes of the two feet.
 CLEAR_SPREAD = np.radians(10)  # Between the legs.
 IN_LEG_PLANE = np.radians(0.3)  # Tight, so that flat feet that point outwards seldom pass for tilted.
@@ -35,7 +35,7 @@ class Hinge(NamedTuple):
     """A knee's or elbow's bend direction, and the most that the rest pose may be twisted away from it."""
 
     bends_to: Floats
-    most_twist: float
+    max_twist: float
 
 
 KNEE, ELBOW = Hinge(-FORWARD, np.radians(60)), Hinge(FORWARD, np.radians(120))
@@ -66,20 +66,18 @@ def inherited(skeleton: Skeleton, own: Mapping[int, Floats]) -> Floats:
     return np.array(matrices)
 
 
-def reposed(skeleton: Skeleton, turns: Floats) -> Skeleton:
-    """The skeleton with a new rest pose, each bone rotated by `turns` (bones, 3, 3) in armature space."""
-    return replace(skeleton, rest_heads=t_pose_heads(skeleton, turns), rest_axes=turns @ skeleton.rest_axes)
+def reposed(skeleton: Skeleton, matrices: Floats) -> Skeleton:
+    """The skeleton with a new rest pose, each bone rotated by `matrices` (bones, 3, 3) in armature space.
 
-
-def t_pose_heads(skeleton: Skeleton, turns: Floats) -> Floats:
-    """The heads (bones, 3) after the rotations `turns` (bones, 3, 3). Roots rotate about the origin."""
+    Roots rotate about the origin.
+    """
     rest, heads = skeleton.rest_heads, np.zeros((len(skeleton), 3))
     for bone, parent in enumerate(skeleton.parents):
         if parent < 0:
-            heads[bone] = turns[bone] @ rest[bone]
+            heads[bone] = matrices[bone] @ rest[bone]
         else:
-            heads[bone] = heads[parent] + turns[parent] @ (rest[bone] - rest[parent])
-    return heads
+            heads[bone] = heads[parent] + matrices[parent] @ (rest[bone] - rest[parent])
+    return replace(skeleton, rest_heads=heads, rest_axes=matrices @ skeleton.rest_axes)
 
 
 def stoops(skeleton: Skeleton, humanoid: Character) -> bool:
@@ -124,10 +122,8 @@ def straightened(joints: Floats, goal: Floats, hinge: Hinge) -> tuple[Floats, Fl
     """The rotations (3, 3) of a limb's two long bones that align its joints (3, 3) with `goal`."""
     upper, lower = np.diff(joints, axis=0)
     rotation = shortest_arc_matrix(upper, goal)
-    if (
-        angle_between(upper, lower) > CLEAR_BEND
-        and angle_between(reject(rotation @ lower, goal), hinge.bends_to) < hinge.most_twist
-    ):
+    is_bent = angle_between(upper, lower) > CLEAR_BEND
+    if is_bent and angle_between(reject(rotation @ lower, goal), hinge.bends_to) < hinge.max_twist:
         rotation = aligning(upper, lower, goal, hinge.bends_to)
     return rotation, shortest_arc_matrix(rotation @ lower, goal) @ rotation
 
@@ -171,6 +167,6 @@ def _palm_down(skeleton: Skeleton, arm: Limb, forearm_rotation: Floats, outward:
     """A hand's rotation (3, 3), after its forearm's, that faces the palm down, judged by the fingers."""
     if directions := hand_directions(skeleton, arm):
         along, across = (forearm_rotation @ direction for direction in directions)
-        if max(angle_between(along, outward), angle_between(across, FORWARD)) > CLEAR_WRIST_TURN:
+        if max(angle_between(along, outward), angle_between(across, FORWARD)) > CLEAR_WRIST_ANGLE:
             return aligning(along, across, outward, FORWARD)
     return np.eye(3)

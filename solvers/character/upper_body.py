@@ -19,12 +19,12 @@ from .names import ARM_NAMES
 
 
 class _Proportion(NamedTuple):
-    """A log-normal prior on a body proportion. `oddness` is a value's squared z-score."""
+    """A log-normal prior on a body proportion. A value's `cost` is its squared z-score."""
 
     usual: float
     spread: float  # Of its logarithm.
 
-    def oddness(self, value: float) -> float:
+    def cost(self, value: float) -> float:
         return (log(max(value, TINY) / self.usual) / self.spread) ** 2
 
 
@@ -33,17 +33,17 @@ SHOULDER_WIDTH = _Proportion(0.13, 0.35)  # From the middle of the body.
 TRUNK_LENGTH = _Proportion(0.36, 0.3)
 FOREARM_TO_UPPER_ARM = _Proportion(0.85, 0.25)
 USUAL_CROOKEDNESS = 0.05  # Of the twist bones along a segment.
-FORK_ODDNESS = 3.0  # Fingers fork at the wrist, and nothing does half way along a segment.
-MAX_ODDNESS = 12.0
+FORK_COST = 3.0  # Fingers fork at the wrist, and nothing does half way along a segment.
+MAX_COST = 12.0
 
 HEAD_HEIGHT = 0.125  # Of the head's joint, above the shoulders.
 HEAD_FORK_BONUS = 0.04  # Eyes and jaws fork at the head.
-FARTHEST_HEAD = 0.17  # From its usual position.
-ONE_PLACE = 1e-4
+MAX_HEAD_DISTANCE = 0.17  # From its usual position.
+SAME_POSITION = 1e-4
 
 
 class _Arm(NamedTuple):
-    oddness: float
+    cost: float
     joints: tuple[int, int, int]
     size: float
 
@@ -74,7 +74,7 @@ def arms_by_shape(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
 def _rank(arm: _Arm) -> tuple[float, int, int, int]:
     """The sort key of candidate arms. Of coincident joints, a long bone is the last, and a hand the first."""
     shoulder, elbow, wrist = arm.joints
-    return round(arm.oddness, 3), -shoulder, -elbow, wrist
+    return round(arm.cost, 3), -shoulder, -elbow, wrist
 
 
 def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Iterator[_Arm]:
@@ -88,25 +88,23 @@ def _possible_arms(skeleton: Skeleton, legs: Sequence[Limb], side: int) -> Itera
 
     for shoulder in set(range(len(skeleton))) - in_legs:
         stature = leg + max(heights[shoulder], 0)
-        misplaced = SHOULDER_WIDTH.oddness(widths[shoulder] / stature)
-        misplaced += TRUNK_LENGTH.oddness(heights[shoulder] / stature)
-        if misplaced > MAX_ODDNESS:
+        misplaced = SHOULDER_WIDTH.cost(widths[shoulder] / stature)
+        misplaced += TRUNK_LENGTH.cost(heights[shoulder] / stature)
+        if misplaced > MAX_COST:
             continue
         for wrist in skeleton.subtrees([shoulder]):
             chain = [bone for bone in skeleton.ancestry(wrist) if bone >= shoulder]
             for index, elbow in enumerate(chain[1:-1], 1):
                 upper, lower = dist(heads[shoulder], heads[elbow]), dist(heads[elbow], heads[wrist])
-                oddness = misplaced + ARM_LENGTH.oddness((upper + lower) / stature)
-                oddness += FOREARM_TO_UPPER_ARM.oddness(lower / max(upper, TINY))
-                oddness += FORK_ODDNESS * len(forks.intersection(chain[1:-1]) - {elbow})
-                if oddness > MAX_ODDNESS:
+                cost = misplaced + ARM_LENGTH.cost((upper + lower) / stature)
+                cost += FOREARM_TO_UPPER_ARM.cost(lower / max(upper, TINY))
+                cost += FORK_COST * len(forks.intersection(chain[1:-1]) - {elbow})
+                if cost > MAX_COST:
                     continue
                 for segment in (chain[: index + 1], chain[index:]):
-                    oddness += (crookedness(skeleton.rest_heads[None, segment]) / USUAL_CROOKEDNESS) ** 2
-                if oddness <= MAX_ODDNESS:
-                    yield _Arm(
-                        oddness - FORK_ODDNESS * (wrist in forks), (shoulder, elbow, wrist), upper + lower
-                    )
+                    cost += (crookedness(skeleton.rest_heads[None, segment]) / USUAL_CROOKEDNESS) ** 2
+                if cost <= MAX_COST:
+                    yield _Arm(cost - FORK_COST * (wrist in forks), (shoulder, elbow, wrist), upper + lower)
 
 
 def collar_by_shape(skeleton: Skeleton, chain: list[int]) -> list[int]:
@@ -124,13 +122,13 @@ def head_by_shape(
     trunk = shoulders - hips
     stature = rest_length(skeleton, legs) + length(trunk)
     distances = length((heads - shoulders) / stature - HEAD_HEIGHT * unit(trunk))
-    near = [bone for bone in free if distances[bone] < FARTHEST_HEAD]
+    near = [bone for bone in free if distances[bone] < MAX_HEAD_DISTANCE]
     if not near:
         return []
     best = min(near, key=lambda bone: distances[bone] - HEAD_FORK_BONUS * (bone in forks))
     # The root of a face may start where the head does.
     above = [bone for bone in skeleton.ancestry(best) if bone in near]
-    return [bone for bone in above if length(heads[bone] - heads[best]) < ONE_PLACE * stature][:1]
+    return [bone for bone in above if length(heads[bone] - heads[best]) < SAME_POSITION * stature][:1]
 
 
 def _forks(skeleton: Skeleton) -> set[int]:

@@ -9,7 +9,7 @@ from ..animation.kinematics import Pose, forward_kinematics
 from ..animation.limb import Limb, is_on_many_legs, limb_length
 from ..animation.motion import Motion
 from ..animation.skeleton import Skeleton
-from ..character.creature.chains import has_real_tail
+from ..character.chains import has_real_tail
 from ..character.names import TIP
 from ..maths.vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit
 from .soles import Sole, track_feet

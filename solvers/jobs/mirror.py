@@ -15,7 +15,7 @@ from ..character.mirroring import MAX_ASYMMETRY, Symmetry, find_symmetry, mirror
 from ..character.pelvis import find_pelvis
 from ..contacts import ContactPoint, Contacts
 from ..contacts.resampling import with_feet_kept
-from ..maths.vectors import Floats, length, transform, unit
+from ..maths.vectors import LEVEL, Floats, length, transform, unit
 
 SQUARE = np.cos(np.radians(15))  # Hips that are this near to an axis were meant to be along it.
 NEGLIGIBLE = 1e-5  # Leg lengths.
@@ -38,7 +38,7 @@ class Mirror:
 
 
 def other_side(name: str) -> str:
-    """A name with its words for left and right exchanged."""
+    """The name with its words for left and right exchanged."""
     return _SIDE.sub(lambda found: _OTHER[found[0]], name)
 
 
@@ -50,11 +50,11 @@ def find_mirror(motion: Motion, legs: Sequence[Limb]) -> Mirror:
     middle, normal = hips.mean(axis=0), unit(hips[0] - hips[1])
     if find_symmetry(skeleton, rest_pose(skeleton), legs, 0.5) is None:
         middle, normal = np.zeros(3), np.linalg.solve(placement[:3, :3], (1, 0, 0))
-    normal = _squared(normal)
+    normal = _snapped_to_axis(normal)
     size = limb_length(motion, legs) / np.cbrt(abs(np.linalg.det(placement[:3, :3])))
     middle = middle * (abs(middle @ normal) > MAX_ASYMMETRY * size)
 
-    level = (placement[:3, :3] @ normal) * (1, 1, 0)
+    level = (placement[:3, :3] @ normal) * LEVEL
     level = unit(level) if length(level) > 1e-3 * length(placement[:3, 0]) else np.array([1.0, 0, 0])
     in_world = _reflection(placement[:3, :3] @ middle + placement[:3, 3], level)
     names = skeleton.names
@@ -68,9 +68,8 @@ def mirror_clip(motion: Motion, legs: Sequence[Limb], mirror: Mirror, moves_obje
     locations, scales = motion.locations.copy("F"), motion.scales.copy("F")
     for bone, twin in enumerate(twins):
         if twin is not None:
-            locations[:, bone] = (
-                motion.locations[:, twin] @ flips[bone] * (not skeleton.inheritance[bone].connected)
-            )
+            can_move = not skeleton.inheritance[bone].connected
+            locations[:, bone] = motion.locations[:, twin] @ flips[bone] * can_move
             scales[:, bone] = motion.scales[:, twin][:, np.abs(flips[bone]).argmax(axis=0)]
     placement = mirror.in_world @ motion.placement @ mirror.in_armature if moves_object else motion.placement
     onto = replace(motion, locations=locations, scales=scales, placement=np.asfortranarray(placement))
@@ -122,7 +121,7 @@ def mirror_contacts(
     return Contacts(tuple(map(twin_of, contacts.points)), contacts.planted)
 
 
-def _squared(normal: Floats) -> Floats:
+def _snapped_to_axis(normal: Floats) -> Floats:
     normal = unit(normal)
     return np.asarray(np.eye(3)[np.abs(normal).argmax()] if np.abs(normal).max() > SQUARE else normal)
 

@@ -239,5 +239,5 @@ def _axes(order: str) -> tuple[int, int, int, int]:
 
 def _distance(a: Floats, b: Floats) -> Floats:
     """The distance between two sets of Euler angles, in revolutions and modulo whole ones."""
-    turns = (a - b) / (2 * np.pi)
-    return length(turns - np.rint(turns))
+    revolutions = (a - b) / (2 * np.pi)
+    return length(revolutions - np.rint(revolutions))

@@ -52,9 +52,9 @@ def smooth(values: Floats, width: float) -> Floats:
     return blurred[margin:-margin]
 
 
-def smooth_planar(places: Planar, width: float) -> Planar:
+def smooth_planar(positions: Planar, width: float) -> Planar:
     """Gaussian smoothing of ground-plane positions (frames,)."""
-    return to_plane(smooth(join([places.real, places.imag]), width))
+    return to_plane(smooth(join([positions.real, positions.imag]), width))
 
 
 @lru_cache(maxsize=64)
@@ -71,11 +71,11 @@ def _smoothing_weights(count: int, width: float) -> tuple[Floats, Floats]:
     return kernel / kernel.sum(), to_pivot / to_pivot.sum()
 
 
-def resample(values: Floats, places: Floats) -> Floats:
+def resample(values: Floats, positions: Floats) -> Floats:
     """Samples `values` (frames, ...) at fractional frames on a Catmull-Rom spline, clamped at the ends."""
-    places = np.clip(places, 0, len(values) - 1)
-    before = np.floor(places).astype(int)
-    share = places - before
+    positions = np.clip(positions, 0, len(values) - 1)
+    before = np.floor(positions).astype(int)
+    share = positions - before
     if not share.any():
         return np.asarray(values.T[..., before].T)
     padded = np.concatenate([2 * values[:1] - values[1:2], values, 2 * values[-1:] - values[-2:-1]]).T

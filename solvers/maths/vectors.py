@@ -49,9 +49,9 @@ def to_plane(vectors: Floats) -> Planar:
     return np.asarray(vectors[..., 0] + 1j * vectors[..., 1])
 
 
-def from_plane(places: Planar) -> Floats:
+def from_plane(positions: Planar) -> Floats:
     """Vectors (..., 3) at Z = 0 from complex ground-plane positions (...)."""
-    return join([places.real, places.imag, np.zeros(np.shape(places))])
+    return join([positions.real, positions.imag, np.zeros(np.shape(positions))])
 
 
 def dot(a: Floats, b: Floats) -> Floats:

@@ -29,7 +29,7 @@ from ...maths import rotations
 from ...maths.vectors import UP, inverse, length, nearest_axis
 
 # In leg lengths.
-MIN_CARRY, MIN_CLIMB = 0.25, 0.02
+MIN_PATH_EXTENT, MIN_CLIMB = 0.25, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def analyse_clip(
     """
     uneven = None if taken is None or _suits_an_even_treadmill(taken, motion, legs) else taken
     motion = uneven.of(motion) if uneven else motion
-    own = _without_carrier(motion, legs) if has_path_constraint else motion
+    own = _without_path_constraint(motion, legs) if has_path_constraint else motion
     soles = with_sole_vertices(own, fit_soles(own, legs), skin)
     cycle = find_cycle(motion, legs) if own is motion else None
     hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, sites) else None
@@ -105,9 +105,8 @@ def resolve_settings(analysis: ClipAnalysis, contacts: Contacts, settings: LockS
     """Adapts settings to the clip: keeps an imposed path, and sets a skin's floor and a cycle's period."""
     if analysis.is_carried:
         size = limb_length(analysis.motion, analysis.legs)
-        floor = (
-            Floor.NONE if _climbs(analysis.motion, size) and settings.floor is Floor.OWN else settings.floor
-        )
+        is_off_level = _climbs(analysis.motion, size) and settings.floor is Floor.OWN
+        floor = Floor.NONE if is_off_level else settings.floor
         settings = replace(settings, keep_path=True, is_carried=True, floor=floor)
     if (height := _standing_height(analysis, contacts, settings)) is not None:
         settings = replace(settings, floor=Floor.HEIGHT, floor_height=height)
@@ -124,13 +123,8 @@ def clean_clip(
     if trust is Trust.STATED or settings.ground:  # On a ground, every plant has to be moved.
         return judged(before, _lock(analysis, contacts, settings), contacts, settings)
     # On a path, contacts show only in the in-place clip, so the metrics cannot confirm them.
-    return mend(
-        before,
-        partial(_lock, analysis),
-        contacts,
-        settings,
-        trust is Trust.GUESSED and not analysis.is_carried,
-    )
+    is_guessed = trust is Trust.GUESSED and not analysis.is_carried
+    return mend(before, partial(_lock, analysis), contacts, settings, is_guessed)
 
 
 def _lock(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) -> Locked:
@@ -153,10 +147,10 @@ def _standing_height(analysis: ClipAnalysis, contacts: Contacts, settings: LockS
     return modelled_floor(find_stances(feet, contacts, settings), feet)
 
 
-def _without_carrier(motion: Motion, legs: Sequence[Limb]) -> Motion:
+def _without_path_constraint(motion: Motion, legs: Sequence[Limb]) -> Motion:
     """Returns the motion with the armature fixed at its start if it then walks in place, else unchanged."""
     size = limb_length(motion, legs)
-    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < MIN_CARRY * size:
+    if length(np.ptp(motion.placement[:, :3, 3], axis=0)) < MIN_PATH_EXTENT * size:
         return motion
     start = motion.placement[0].copy()
     if _climbs(motion, size):  # It may lean with the slope, which its steps know nothing of.
@@ -170,14 +164,13 @@ def _suits_an_even_treadmill(taken: Travel, motion: Motion, legs: Sequence[Limb]
     """Whether a constant treadmill, as a game needs, can stand for the travel that was removed."""
     pose = forward_kinematics(motion)
     hip = pose.heads[:, motion.skeleton.index(legs[0].upper)]
-    way = taken.path_of(hip) - hip
-    size, straight = limb_length(motion, legs), np.linspace(way[0], way[-1], len(way))
-    is_level = np.ptp(way[:, 2]) < MIN_CLIMB * size
-    return bool(
-        is_level
-        and length(np.ptp(way - straight, axis=0)) < MAX_WANDER * size
-        and length(way[-1] - way[0]) > SLOWEST_TREADMILL * size * motion.seconds[-1]
-    )
+    displacement = taken.path_of(hip) - hip
+    size = limb_length(motion, legs)
+    straight = np.linspace(displacement[0], displacement[-1], len(displacement))
+    is_level = np.ptp(displacement[:, 2]) < MIN_CLIMB * size
+    is_even = length(np.ptp(displacement - straight, axis=0)) < MAX_WANDER * size
+    travels = length(displacement[-1] - displacement[0]) > SLOWEST_TREADMILL * size * motion.seconds[-1]
+    return bool(is_level and is_even and travels)
 
 
 def _climbs(motion: Motion, size: float) -> bool:

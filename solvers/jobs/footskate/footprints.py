@@ -48,6 +48,5 @@ def find_footprints(flaws: Flaws, contacts: Contacts) -> list[Footprint]:
 
 def sole_outline(heel: Floats, tip: Floats) -> Floats:
     """(n, 3): clockwise around a level sole, from behind its `heel` (3,) back to there."""
-    return np.asarray(
-        heel + np.outer(OUTLINE[:, 0], tip - heel) + np.outer(OUTLINE[:, 1], cross(UP, tip - heel))
-    )
+    along = tip - heel
+    return np.asarray(heel + np.outer(OUTLINE[:, 0], along) + np.outer(OUTLINE[:, 1], cross(UP, along)))

@@ -36,13 +36,12 @@ class Stepped:
     given_up: list[Step]
 
 
-def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
-    """Moves each of the trail's steps to its world transform (4, 4) in `places`, which has no scale."""
-    wanted = {
-        step: places[step] for shot in trail.shots for step in shot.steps if _is_moved(step, places, shot)
-    }
+def step_on(trail: Trail, transforms: Mapping[Step, Floats]) -> Stepped:
+    """Moves each of the trail's steps to its world transform (4, 4) in `transforms`, which has no scale."""
+    steps = (step for shot in trail.shots for step in shot.steps if _is_moved(step, transforms, shot))
+    wanted = {step: transforms[step] for step in steps}
     motion, misses = _attempt(trail, wanted)
-    # A leg that strains toward a place far out of reach drags the whole body out of shape.
+    # A leg that strains toward a footprint far out of reach drags the whole body out of shape.
     hopeless = {
         culprit: miss
         for step, miss in sorted(misses.items(), key=lambda item: item[1])
@@ -61,21 +60,21 @@ def step_on(trail: Trail, places: Mapping[Step, Floats]) -> Stepped:
     )
 
 
-def places_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
+def transforms_in(trail: Trail, result: Motion) -> dict[Step, Floats]:
     """Returns each step's transform in a `result` that was made from the trail: the inverse of `step_on`."""
-    result, places = trail.analysis.cycle.repeated(result) if trail.analysis.cycle else result, {}
+    result, transforms = trail.analysis.cycle.repeated(result) if trail.analysis.cycle else result, {}
     for shot in trail.shots:
         feet = track_feet(replace(result[shot.frames], placement=shot.motion.placement), trail.analysis.soles)
         for step in shot.steps:
             old, new, change = shot.feet.each[step.foot], feet.each[step.foot], np.eye(4)
             change[:3, :3] = new.axes[step.frame] @ inverse(old.axes[step.frame])
             change[:3, 3] = new.ankle[step.frame] - change[:3, :3] @ old.ankle[step.frame]
-            places[step] = change @ step.place
-    return places
+            transforms[step] = change @ step.transform
+    return transforms
 
 
-def _is_moved(step: Step, places: Mapping[Step, Floats], shot: TrailShot) -> bool:
-    change = np.abs(places.get(step, step.place) - step.place)
+def _is_moved(step: Step, transforms: Mapping[Step, Floats], shot: TrailShot) -> bool:
+    change = np.abs(transforms.get(step, step.transform) - step.transform)
     return bool(max(change[:3, :3].max(), change[:3, 3].max() / shot.feet.leg_length) > UNMOVED)
 
 
@@ -108,15 +107,16 @@ def _move(trail: Trail, step: Step, wanted: Mapping[Step, Floats]) -> Move:
         repeats = (it for it in wanted if it.foot == step.foot and _frames_apart(trail, it, step) <= 0)
         shown = next(repeats, None)
     if shown:
-        rotation = rotations.to_rotation_vector(rotation_of(wanted[shown][:3, :3] @ shown.place[:3, :3].T))
-        shift = wanted[shown][:3, 3] - shown.place[:3, 3]
-    return Move(step.stance, step.place[:3, 3], rotation, shift)
+        old, new = shown.transform, wanted[shown]
+        rotation = rotations.to_rotation_vector(rotation_of(new[:3, :3] @ old[:3, :3].T))
+        shift = new[:3, 3] - old[:3, 3]
+    return Move(step.stance, step.transform[:3, 3], rotation, shift)
 
 
 def _farthest_moved(trail: Trail, missed: Step, wanted: Mapping[Step, Floats]) -> Step | None:
     """The nearby step that moved farthest, to blame for a miss: it can make the other foot miss too."""
     nearby = [it for it in wanted if _frames_apart(trail, it, missed) < NEARBY_SECONDS * trail.motion.rate]
-    return max(nearby, key=lambda it: float(length(wanted[it][:3, 3] - it.place[:3, 3])), default=None)
+    return max(nearby, key=lambda it: float(length(wanted[it][:3, 3] - it.transform[:3, 3])), default=None)
 
 
 def _frames_apart(trail: Trail, first: Step, second: Step) -> float:

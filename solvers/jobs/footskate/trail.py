@@ -21,15 +21,15 @@ from .analysis import ClipAnalysis, clean_clip, resolve_settings
 from .footprints import BEHIND_HEEL, sole_outline
 
 NOTABLE_TILT = np.radians(8)  # A flat foot that leans less is taken to stand on a level floor.
-SHORTEST_SHOWN = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.
+MIN_SHOWN_LENGTH = 0.1  # Leg lengths from heel to tip, so that a hoof's footprint can be clicked.
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
     """One plant of the `foot` as a footprint. `stance` and its representative `frame` count from its shot.
 
-    `frames` are the clip's, and lie outside it in a cycle's repeats. `place` (4, 4) is a world transform: on
-    the ground under the ball, with Y toward the toes. `outline` (n, 3) is in that transform's space.
+    `frames` are the clip's, and lie outside it in a cycle's repeats. `transform` (4, 4) is in the world: on
+    the ground under the ball, with Y toward the toes. `outline` (n, 3) is in its space.
     """
 
     leg: str
@@ -37,7 +37,7 @@ class Step:
     foot: int
     stance: slice
     frame: int
-    place: Floats
+    transform: Floats
     outline: Floats
 
 
@@ -55,7 +55,7 @@ class TrailShot:
 
 @dataclass(frozen=True, eq=False)
 class Trail:
-    """A clip with feet that hold, if only since it `was_locked`, and its steps. A cycle's is padded."""
+    """A clip's steps, and a `motion` in which they hold: locked first if `was_locked`, padded if a cycle."""
 
     analysis: ClipAnalysis
     motion: Motion
@@ -98,9 +98,8 @@ def _trail(analysis: ClipAnalysis, motion: Motion, contacts: Contacts, was_locke
         travel = (walking.placement - part.placement)[:, :3, 3]
         walking = part.carried(travel - travel[np.clip(margin - frames.start, 0, len(part) - 1)])
         feet = track_feet(walking, analysis.soles)
-        steps = sorted(
-            _steps(feet, analysis.soles, planted, frames.start - margin), key=lambda step: step.frames.start
-        )
+        by_foot = _steps(feet, analysis.soles, planted, frames.start - margin)
+        steps = sorted(by_foot, key=lambda step: step.frames.start)
         found.append(TrailShot(frames, walking, planted, feet, steps, in_place=walking is not part))
     return Trail(analysis, motion, found, was_locked)
 
@@ -113,26 +112,19 @@ def _steps(feet: Feet, soles: Sequence[Sole], contacts: Contacts, start: int) ->
             back, front = (length(point[frame] - foot.ball[frame]) for point in (foot.heel, foot.tip))
             if sole.vertices is not None:  # A skin's heel is the sole's very end.
                 back = (back - BEHIND_HEEL * front) / (1 + BEHIND_HEEL)
-            back = max(back, SHORTEST_SHOWN * feet.leg_length - front)
+            back = max(back, MIN_SHOWN_LENGTH * feet.leg_length - front)
             outline = sole_outline(np.array([0, -back, 0]), np.array([0, front, 0]))
             frames = range(start + stance.start, start + stance.stop)
-            yield Step(
-                foot.leg.name,
-                frames,
-                index,
-                stance,
-                frame,
-                _footprint_transform(foot, frame, along[frame], is_flat),
-                outline,
-            )
+            transform = _footprint_transform(foot, frame, along[frame], is_flat)
+            yield Step(foot.leg.name, frames, index, stance, frame, transform, outline)
 
 
 def _footprint_transform(foot: Foot, frame: int, along: Floats, is_flat: bool) -> Floats:
     levelling = rotations.shortest_arc_matrix(foot.up[frame], UP)
     forward = levelling @ along
-    place = np.eye(4)
-    place[:3, :3] = join([cross(forward, UP), forward, UP])
+    transform = np.eye(4)
+    transform[:3, :3] = join([cross(forward, UP), forward, UP])
     if is_flat and foot.has_heel and foot.up[frame, 2] < np.cos(NOTABLE_TILT):
-        place[:3, :3] = levelling.T @ place[:3, :3]
-    place[:3, 3] = foot.ball[frame] - foot.thickness * place[:3, 2]
-    return place
+        transform[:3, :3] = levelling.T @ transform[:3, :3]
+    transform[:3, 3] = foot.ball[frame] - foot.thickness * transform[:3, 2]
+    return transform

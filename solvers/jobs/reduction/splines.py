@@ -72,7 +72,7 @@ class Spline:
         return True
 
     def _fit(self, knots: Indices) -> None:
-        """Fits keys at the frames `knots` by least squares. Values and slopes alternate in a banded system."""
+        """Fits keys at the frames `knots` by least squares. Values and slopes alternate in one system."""
         samples, gaps = self.samples - self.samples[0], np.diff(knots)
         self._segments = segments = np.append(np.repeat(np.arange(len(gaps)), gaps), len(gaps) - 1)
         self._shares = share = (np.arange(len(samples)) - knots[segments]) / gaps[segments]

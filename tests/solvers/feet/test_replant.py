@@ -14,7 +14,7 @@ from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.jobs.footskate import ClipAnalysis, Floor, LockSettings, clean_feet
-from surefoot.solvers.jobs.footskate.stepping import places_in, step_on
+from surefoot.solvers.jobs.footskate.stepping import step_on, transforms_in
 from surefoot.solvers.jobs.footskate.trail import find_trail
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
@@ -31,13 +31,13 @@ def ramp(places):
 @settings(max_examples=10)
 @given(st.sampled_from(TRAIL.steps), st.tuples(*[amounts] * 6))
 def test_any_footprint_is_hit_without_a_slide_or_a_pop(step, change):
-    place = step.place.copy()
+    place = step.transform.copy()
     place[:3, 3] += 0.15 * np.array(change[:3])
     place[:3, :3] = Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6))).as_matrix() @ place[:3, :3]
     stepped = step_on(TRAIL, {step: place})
     legs = figures.legs_of(stepped.motion)
     assert measures.norm(legs[step.frame, step.foot, 3] - place[:3, 3]) < 0.001
-    assert_allclose(places_in(TRAIL, stepped.motion)[step], place, atol=0.001)
+    assert_allclose(transforms_in(TRAIL, stepped.motion)[step], place, atol=0.001)
     assert measures.worst_slide(legs, PLANTS) < 0.003 and not stepped.out_of_reach
     assert measures.added_jerk(legs, figures.legs_of(WALK), 60) < 0.006
 

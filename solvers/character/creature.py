@@ -1,25 +1,26 @@
-"""Detects which limbs support the body."""
+"""Detects the legs of any body, whatever their number, shape and names: the limbs that it stands on."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...animation.kinematics import Pose, forward_kinematics
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
-from ...maths.vectors import Flags
-from ..leg_shape import trunk_height
-from ..names import TIP, is_helper, is_of_leg, role_of
+from ..animation.kinematics import Pose, forward_kinematics
+from ..animation.limb import Limb
+from ..animation.motion import Motion
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import UP, Flags, Floats, cross, inverse, length, reject, transform, unit
 from .chains import Chain, as_chain, paired_limbs
-from .sides import named_by_position
+from .leg_shape import trunk_height
+from .names import TIP, is_helper, is_of_leg, role_of, side_of
 
 MIN_LEG = 0.4  # Of the longest.
 MAX_FOOT_HEIGHT = 0.3  # Of a limb's highest joint. Both are over the lowest foot.
 # In leg lengths: how high a body stands on many legs, at their knees if they sprawl, and on two.
 SPRAWLING, UPRIGHT = 0.15, 0.4
 STANDING = 25  # The percentage of the poses in which a foot is down, at the least.
+SIGNS = {"Left": 1, "Right": -1, None: 0}
+ELONGATED = 1.5  # How many times longer than wide a body is, if its hips alone show which way it lies.
 
 
 def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] = ()) -> tuple[Limb, ...]:
@@ -38,10 +39,11 @@ def standing_legs(motion: Motion, named: Sequence[Limb], feet: Collection[int] =
         legs = _standing(called_legs, skeleton, pose, feet) or legs
     if not legs:
         return ()
-    return tuple(_as_named(leg, named, skeleton) for leg in named_by_position(legs, skeleton, pose))
+    return tuple(_as_named(leg, named, skeleton) for leg in _named_by_position(legs, skeleton, pose))
 
 
 def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> list[Chain]:
+    """The chains that are on the ground, if they come in pairs and hold up the trunk."""
     # A foot with an IK target of its own is made for standing on, however the body rests.
     sure = [it.bones[2] in feet and role_of(skeleton.names[it.bones[2]]) == "foot" for it in chains]
     down = _grounded(chains, np.array(sure, bool))
@@ -49,7 +51,7 @@ def _standing(chains: list[Chain], skeleton: Skeleton, pose: Pose, feet: Collect
 
 
 def _could_be_leg(chain: Chain, skeleton: Skeleton) -> bool:
-    """Controls and fingers come in pairs too."""
+    """Whether a paired chain is neither a control nor a finger, which come in pairs too."""
     above = [skeleton.names[bone] for bone in skeleton.ancestry(chain.bones[0])]
     return not is_helper(above[-1]) and "hand" not in map(role_of, above)
 
@@ -83,10 +85,10 @@ def _hold_up_the_trunk(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) 
     if np.median(ground - pose.heads[:, skeleton.subtrees(ancestors[-1:]), 2].min(axis=1)) > UPRIGHT * size:
         return False
     if len(chains) == 2:
-        trunk, least = trunk_height(ancestors[1:] or ancestors, pose, size), UPRIGHT
+        trunk, minimum = trunk_height(ancestors[1:] or ancestors, pose, size), UPRIGHT
     else:
-        trunk, least = np.mean([chain.points[:, :2, 2].max(axis=1) for chain in chains], axis=0), SPRAWLING
-    return bool(np.percentile(trunk - ground, STANDING) > least * size)
+        trunk, minimum = np.mean([chain.points[:, :2, 2].max(axis=1) for chain in chains], axis=0), SPRAWLING
+    return bool(np.percentile(trunk - ground, STANDING) > minimum * size)
 
 
 def _as_named(leg: Limb, named: Sequence[Limb], skeleton: Skeleton) -> Limb:
@@ -95,9 +97,55 @@ def _as_named(leg: Limb, named: Sequence[Limb], skeleton: Skeleton) -> Limb:
     def reaches(name: str, bone: str) -> bool:
         return skeleton.index(bone.removesuffix(TIP)) in skeleton.ancestry(skeleton.index(name))
 
-    same = (
-        it
-        for it in named
-        if it.digit == leg.end or (reaches(it.end, leg.end) and reaches(it.bones[-1], leg.bones[-1]))
-    )
-    return replace(next(same, leg), name=leg.name)
+    for limb in named:
+        if limb.digit == leg.end or (reaches(limb.end, leg.end) and reaches(limb.bones[-1], leg.bones[-1])):
+            return replace(limb, name=leg.name)
+    return leg
+
+
+def _named_by_position(chains: Sequence[Chain], skeleton: Skeleton, pose: Pose) -> list[Limb]:
+    """The chains as limbs, named from the back: "Left", "Right", any "Middle Left" etc., then "Front"."""
+    ancestor = (skeleton.common_ancestors(chain.bones[0] for chain in chains) or [0])[-1]
+    into_body = inverse(pose.axes[:, ancestor])
+    up = unit(transform(into_body, UP).mean(axis=0))
+
+    def level(vectors: Floats) -> Floats:
+        """(3,): the mean of (poses, 3) in the body's own axes, seen from above."""
+        return reject(transform(into_body, vectors).mean(axis=0), up)
+
+    middle = np.mean([chain.points[:, 0] for chain in chains], axis=0)
+    hips, feet = (np.array([level(it.points[:, joint] - middle) for it in chains]) for joint in (0, -1))
+    toes = sum(level(it.points[:, -1] - it.points[:, -2]) for it in chains if it.points.shape[1] > 3)
+    steps = np.diff(middle, axis=0, append=middle[-1:])
+    # Animals go forwards, their toes point that way, and most rigs are modelled facing -Y.
+    modelled = reject(skeleton.rest_inverses[ancestor] @ (0, -1, 0), up) * length(hips).max()
+    hint = len(steps) * level(steps) + toes / len(chains) + 0.01 * modelled
+
+    positions = hips + 0.5 * (feet - feet.mean(axis=0))
+    named_sides = np.array([SIGNS[side_of(skeleton.names[chain.bones[0]])] for chain in chains])
+    are_sides_named = named_sides.all() and not named_sides.sum()
+    forward = cross(named_sides @ positions, up) if are_sides_named else _along_the_body(hips, up, hint)
+    lefts = named_sides > 0 if are_sides_named else positions @ cross(up, forward) > 0
+    order, ranked = np.argsort(positions @ forward), []
+    for side, own in (("Left", order[lefts[order]]), ("Right", order[~lefts[order]])):
+        for rank, index in enumerate(own):
+            ranked.append((rank, chains[index].as_limb(_name(side, rank, len(own)), skeleton)))
+    return [leg for _, leg in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _along_the_body(hips: Floats, up: Floats, hint: Floats) -> Floats:
+    """(3,): the body's axis, if its hips (legs, 3) show one, in the direction of the `hint`."""
+    _, spreads, axes = np.linalg.svd(hips)
+    if len(hips) == 2:
+        axis = cross(axes[0], up)
+    else:
+        axis = axes[0] if spreads[0] > ELONGATED * spreads[1] else unit(hint)
+    return np.asarray(axis if axis @ hint >= 0 else -axis)
+
+
+def _name(side: str, rank: int, count: int) -> str:
+    if rank == 0:
+        return side
+    if rank == count - 1:
+        return f"Front {side}"
+    return f"Middle {side}" if count == 3 else f"Middle {side} {rank}"

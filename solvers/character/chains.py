@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from ...animation.kinematics import Pose
-from ...animation.limb import Limb
-from ...animation.skeleton import Skeleton
-from ...maths.vectors import Floats, angle_between, length
-from ..names import TIP, is_girdle, is_twist
+from ..animation.kinematics import Pose
+from ..animation.limb import Limb
+from ..animation.skeleton import Skeleton
+from ..maths.vectors import Floats, angle_between, length
+from .names import TIP, is_girdle, is_twist
 
 MAX_ASYMMETRY = 0.1  # Of the lengths of a limb's segments, from those of its twin.
 GIRDLE = 0.25  # Within this share of its length, a limb that forks is several, as on a spider's side.
