@@ -47,18 +47,14 @@ class _Meaning(NamedTuple):
 
 def legs_by_name(skeleton: Skeleton) -> tuple[Limb, ...]:
     """The left and the right leg, or nothing unless both are found."""
-    meanings = [_meaning(name) for name in skeleton.names]
-    feet = [bone for bone, meaning in enumerate(meanings) if meaning.role == "foot"]
-    found = [leg for foot in feet if (leg := _leg_above(foot, skeleton, meanings))]
-    return _pair(found, ("Left", "Right"))
+    feet = (bone for bone, name in enumerate(skeleton.names) if role_of(name) == "foot")
+    return _pair((_leg_above(foot, skeleton) for foot in feet), ("Left", "Right"))
 
 
 def arms_by_name(skeleton: Skeleton) -> tuple[Limb, ...]:
     """The left and the right arm, or nothing unless both are found."""
-    meanings = [_meaning(name) for name in skeleton.names]
-    hands = [bone for bone, meaning in enumerate(meanings) if meaning.role == "hand"]
-    found = [arm for hand in hands if (arm := _arm_above(hand, skeleton, meanings))]
-    return _pair(found, ARM_NAMES.values())
+    hands = (bone for bone, name in enumerate(skeleton.names) if role_of(name) == "hand")
+    return _pair((_arm_above(hand, skeleton) for hand in hands), ARM_NAMES.values())
 
 
 def role_of(name: str) -> str | None:
@@ -107,9 +103,9 @@ def is_helper(name: str) -> bool:
     return name.startswith("__") or not HELPER_WORDS.isdisjoint(_words(name))
 
 
-def _pair(found: list[Limb], names: Iterable[str]) -> tuple[Limb, ...]:
+def _pair(limbs: Iterable[Limb | None], names: Iterable[str]) -> tuple[Limb, ...]:
     # A generated Rigify rig has several chains to a side; the mesh follows the DEF one.
-    found = sorted(found, key=lambda limb: not limb.end.startswith("DEF"))
+    found = sorted(filter(None, limbs), key=lambda limb: not limb.end.startswith("DEF"))
     left, right = (next((limb for limb in found if limb.name == name), None) for name in names)
     return (left, right) if left and right else ()
 
@@ -140,11 +136,11 @@ def _endings(words: list[str]) -> set[str]:
     return {*whole, *unsided, *(word[start:] for word in words[-1:] for start in range(len(word)))}
 
 
-def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
-    side = meanings[foot].side
+def _leg_above(foot: int, skeleton: Skeleton) -> Limb | None:
+    side = side_of(skeleton.names[foot])
 
     def with_role(role: str, bones: list[int]) -> list[int]:
-        return [bone for bone in bones if meanings[bone] == (side, role)]
+        return [bone for bone in bones if _meaning(skeleton.names[bone]) == (side, role)]
 
     above = skeleton.ancestry(foot)[:-1]
     shins = with_role("shin", above)
@@ -158,11 +154,11 @@ def _leg_above(foot: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb 
     return Limb(side, *(skeleton.names[bone] for bone in (thighs[0], shins[0], foot, *toes[:1])))
 
 
-def _arm_above(hand: int, skeleton: Skeleton, meanings: list[_Meaning]) -> Limb | None:
-    side = meanings[hand].side
+def _arm_above(hand: int, skeleton: Skeleton) -> Limb | None:
+    side, above = side_of(skeleton.names[hand]), skeleton.ancestry(hand)[:-1]
 
     def with_role(role: str) -> list[int]:
-        return [bone for bone in skeleton.ancestry(hand)[:-1] if meanings[bone] == (side, role)]
+        return [bone for bone in above if _meaning(skeleton.names[bone]) == (side, role)]
 
     forearms = with_role("forearm")
     # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.

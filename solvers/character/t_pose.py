@@ -67,17 +67,20 @@ def inherited(skeleton: Skeleton, own: Mapping[int, Floats]) -> Floats:
 
 
 def reposed(skeleton: Skeleton, matrices: Floats) -> Skeleton:
-    """The skeleton with a new rest pose, each bone rotated by `matrices` (bones, 3, 3) in armature space.
+    """The skeleton with a new rest pose, each bone rotated by `matrices` (bones, 3, 3) in armature space."""
+    heads = t_pose_heads(skeleton, matrices)
+    return replace(skeleton, rest_heads=heads, rest_axes=matrices @ skeleton.rest_axes)
 
-    Roots rotate about the origin.
-    """
+
+def t_pose_heads(skeleton: Skeleton, matrices: Floats) -> Floats:
+    """The heads (bones, 3) after the rotations `matrices` (bones, 3, 3). Roots rotate about the origin."""
     rest, heads = skeleton.rest_heads, np.zeros((len(skeleton), 3))
     for bone, parent in enumerate(skeleton.parents):
         if parent < 0:
             heads[bone] = matrices[bone] @ rest[bone]
         else:
             heads[bone] = heads[parent] + matrices[parent] @ (rest[bone] - rest[parent])
-    return replace(skeleton, rest_heads=heads, rest_axes=matrices @ skeleton.rest_axes)
+    return heads
 
 
 def stoops(skeleton: Skeleton, humanoid: Character) -> bool:

@@ -10,7 +10,7 @@ from support.figures import found_unnamed
 from surefoot.scene.rig.armature import read_skeleton
 from surefoot.scene.rig.character import read_character
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.character.t_pose import reposed, t_pose_rotations
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_rotations
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.maths.vectors import unit
 
@@ -60,7 +60,7 @@ def check_roles(skeleton, body, roles):
 def check_t_pose(skeleton, body, sole_tilt):
     """`sole_tilt` is how many degrees each foot is from flat at rest."""
     turns = t_pose_rotations(skeleton, body)
-    heads = reposed(skeleton, turns).rest_heads
+    heads = t_pose_heads(skeleton, turns)
     for limb, goal in zip(
         (*body.arms, *body.legs), [(1, 0, 0), (-1, 0, 0), (0, 0, -1), (0, 0, -1)], strict=True
     ):

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, restyled
 from surefoot.solvers.character.humanoid import find_humanoid
-from surefoot.solvers.character.t_pose import reposed, t_pose_rotations
+from surefoot.solvers.character.t_pose import t_pose_heads, t_pose_rotations
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.sample_walk import LEGS
 
@@ -55,7 +55,7 @@ def test_a_rest_pose_is_undone(pose):
 
 def test_the_heads_go_back_to_the_t_pose():
     skeleton, _ = bent(body(), A_POSE | {"Hips": (90, 0, 0)})
-    heads, true = reposed(skeleton, turns_of(skeleton)).rest_heads, body().rest_heads
+    heads, true = t_pose_heads(skeleton, turns_of(skeleton)), body().rest_heads
     assert_allclose(heads - heads[0], true - true[0], atol=1e-9)
 
 

@@ -47,9 +47,9 @@ def pose_controls(
     """
     shrinkage, parts = {ik: shrinkage[ik] for ik in mechanism.rig.limbs_among(bones)}, []
     for start in range(0, len(body), FRAMES_AT_ONCE):
-        it = slice(start, start + FRAMES_AT_ONCE)
-        before = was and was[it]
-        parts.append(_pose_part(mechanism[it], BoneTransforms(body[it]), bones, shrinkage, tweak, before))
+        frames = slice(start, start + FRAMES_AT_ONCE)
+        part, before = BoneTransforms(body[frames]), was and was[frames]
+        parts.append(_pose_part(mechanism[frames], part, bones, shrinkage, tweak, before))
     return concatenate(parts)
 
 

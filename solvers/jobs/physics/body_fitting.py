@@ -21,7 +21,7 @@ from ...maths import rotations
 from ...maths.vectors import UP, Floats, length, unit
 from .body import MassModel
 
-MAX_POSES = 100  # frames
+MAX_POSES = 100  # Of the clip, among which the one to fit is chosen.
 
 
 class Segment(NamedTuple):

@@ -20,9 +20,9 @@ from .forces import LIGHT_LOAD, ground_reaction, share_out
 from .subject import Subject
 from .support import GroundSupport, find_support
 
-FIRM_TOUCH = 0.3  # The contact weight from which a corner is shown as support.
+MIN_SHOWN_TOUCH = 0.3  # The contact weight from which a corner is shown as support.
 SMOOTHING, MIN_LEAN_SECONDS = 0.06, 0.2  # seconds
-FIRM_LOAD = 0.4  # Body weights. Under less, the centre of pressure is mostly noise.
+MIN_LOAD = 0.4  # Body weights. Under less, the centre of pressure is mostly noise.
 
 
 class FaultKind(Enum):
@@ -101,7 +101,7 @@ def check_physics(subject: Subject, friction: float) -> Check:
         pressure=total.pressure[own],
         is_loaded=forces[..., 2].sum(axis=1) > LIGHT_LOAD,
         corners=support.corners[own],
-        touching=total.touch[own] > FIRM_TOUCH,
+        touching=total.touch[own] > MIN_SHOWN_TOUCH,
         forces=forces,
         positions=reactions.positions[own],
     )
@@ -135,7 +135,7 @@ def _on_the_ground(subject: Subject, support: GroundSupport, friction: float) ->
         is_inside[shot.start + 1 : shot.stop - 1] = True
     unsure = ~is_inside | support.airborne | support.holds_on
     unsure = ndimage.maximum_filter1d(unsure, subject.window(2 * SMOOTHING))
-    lean = 100 * total.outside * subject.feet.to_human * ((force[:, 2] > FIRM_LOAD) & ~unsure)
+    lean = 100 * total.outside * subject.feet.to_human * ((force[:, 2] > MIN_LOAD) & ~unsure)
     sizes: dict[FaultKind, Floats] = {
         FaultKind.PULL: -100 * force[:, 2],
         FaultKind.FRICTION: 100 * (length(force * LEVEL) - friction * np.maximum(force[:, 2], 0)),

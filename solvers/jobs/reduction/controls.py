@@ -14,13 +14,13 @@ from .reduce import Reduction, reduce_keys
 from .rig import Channel, ChannelRig
 from .splines import HermiteKeys
 
+Batches = Iterable[tuple[slice, list[Floats]]]  # Frames, and each set of probes' errors (frames, probes, 3).
+Measure = Callable[[list[HermiteKeys | None]], Batches]
+
 MAX_ROUNDS = 7
 AIMED_ROUNDS = 5  # After these every control is blamed, since the nudges may have missed an influence.
 FIRST_STRICTNESS, OVERSHOOT = 1.2, 1.4
 SPREAD = 9  # Frames that are held tighter around one that strays.
-Batches = Iterable[tuple[slice, list[Floats]]]  # Frames, and each set of probes' errors (frames, probes, 3).
-Measure = Callable[[list[HermiteKeys | None]], Batches]
-
 NUDGE = 0.005  # Radians, or radii of the rig.
 MIN_NUDGES = 3  # To a channel. Its effect depends on the pose, and on the nudge's direction.
 NOTICEABLE = 0.02  # The share of its largest effect from which a control counts as moving a probe.
