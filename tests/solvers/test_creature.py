@@ -66,9 +66,9 @@ def test_forelegs_are_legs_though_they_are_called_arms():
 
 
 def test_an_animal_that_rears_for_a_whole_clip_keeps_its_forelegs():
-    turns = HOUND.motion.rotations.copy()
-    turns[:, 0] = np.cos(0.5), np.sin(0.5), 0, 0
-    assert set(bones_of(replace(HOUND.motion, rotations=turns))) == set(HOUND.bones)
+    quaternions = HOUND.motion.rotations.copy()
+    quaternions[:, 0] = np.cos(0.5), np.sin(0.5), 0, 0
+    assert set(bones_of(replace(HOUND.motion, rotations=quaternions))) == set(HOUND.bones)
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -112,9 +112,9 @@ def test_a_leg_whose_knee_has_nothing_to_give_reaches_with_its_hock():
         "*Foot": ("*Hock", (0.09, 0, 0.08)),
     }
     motion = Motion.at_rest(body(leg), 24, 24)
-    turns, halves = motion.rotations.copy(), np.linspace(-0.05, 0.05, 24)
-    turns[:, motion.skeleton.index("LeftHock"), :2] = np.column_stack([np.cos(halves), np.sin(halves)])
-    motion = replace(motion, rotations=turns)
+    quaternions, halves = motion.rotations.copy(), np.linspace(-0.05, 0.05, 24)
+    quaternions[:, motion.skeleton.index("LeftHock"), :2] = np.column_stack([np.cos(halves), np.sin(halves)])
+    motion = replace(motion, rotations=quaternions)
     pose, foot = forward_kinematics(motion), motion.skeleton.index("LeftFoot")
     goal = EndEffector(pose.heads[:, foot] + (0, 0, -0.03), pose.axes[:, foot])
     reached = forward_kinematics(

@@ -33,8 +33,8 @@ def random_inertia(random):
 def random_tree(random, count):
     """Some have several roots, and some roots are fixed to the world by another kind of joint."""
     inertias, links = [random_inertia(random) for _ in range(count)], []
-    for place, inertia in enumerate(inertias):
-        parent = int(random.integers(max(place - 4, -1), place))
+    for index, inertia in enumerate(inertias):
+        parent = int(random.integers(max(index - 4, -1), index))
         axis, mount = random.normal(size=3), Transform(random_axes(random), random.normal(0, 0.5, 3))
         joint = (Ball(), Revolute(axis), Prismatic(axis))[random.integers(3)]
         if parent < 0 and random.random() < 0.75:
@@ -56,17 +56,17 @@ def in_mujoco(mujoco, model, inertias):
         return words(Rotation.from_matrix(axes.copy()).as_quat(scalar_first=True))
 
     def bodies(parent):
-        return "".join(body(place) for place, link in enumerate(model.links) if link.parent == parent)
+        return "".join(body(index) for index, link in enumerate(model.links) if link.parent == parent)
 
-    def body(place):
-        link, inertia = model.links[place], inertias[place]
+    def body(index):
+        link, inertia = model.links[index], inertias[index]
         moments, axes = np.linalg.eigh(inertia.about_centre)  # MuJoCo's own way to these is less exact.
         axis = words(getattr(link.joint, "axis", (0, 0, 1)))
-        return f"""<body name="{place}" pos="{words(link.mount.origin)}" quat="{quaternion(link.mount.axes)}">
-            <joint name="{place}" type="{MUJOCO_JOINTS[type(link.joint)]}" axis="{axis}"/>
+        return f"""<body name="{index}" pos="{words(link.mount.origin)}" quat="{quaternion(link.mount.axes)}">
+            <joint name="{index}" type="{MUJOCO_JOINTS[type(link.joint)]}" axis="{axis}"/>
             <inertial mass="{words(inertia.mass)}" pos="{words(inertia.centre)}"
                 quat="{quaternion(axes * np.linalg.det(axes))}" diaginertia="{words(moments)}"/>
-            {bodies(place)}</body>"""
+            {bodies(index)}</body>"""
 
     return mujoco.MjModel.from_xml_string(
         f'<mujoco><option gravity="{words(model.gravity)}"/><worldbody>{bodies(-1)}</worldbody></mujoco>'
@@ -75,21 +75,21 @@ def in_mujoco(mujoco, model, inertias):
 
 def mujoco_efforts(mujoco, oracle, model, position, velocity, acceleration, external):
     """Of one frame. MuJoCo's free joints have the linear half first, and in the world's axes."""
-    data, turns = mujoco.MjData(oracle), {}
-    for place, link in enumerate(model.links):
-        joint, dofs = data.joint(str(place)), model.dofs[place]
-        q, v, a = position[model.coordinates[place]], velocity[dofs], acceleration[dofs]
+    data, free_axes = mujoco.MjData(oracle), {}
+    for index, link in enumerate(model.links):
+        joint, dofs = data.joint(str(index)), model.dofs[index]
+        q, v, a = position[model.coordinates[index]], velocity[dofs], acceleration[dofs]
         if isinstance(link.joint, Free):
-            turn = turns[place] = Rotation.from_quat(q[3:], scalar_first=True).as_matrix()
-            v, a = np.r_[turn @ v[3:], v[:3]], np.r_[turn @ (a[3:] + np.cross(v[:3], v[3:])), a[:3]]
+            axes = free_axes[index] = Rotation.from_quat(q[3:], scalar_first=True).as_matrix()
+            v, a = np.r_[axes @ v[3:], v[:3]], np.r_[axes @ (a[3:] + np.cross(v[:3], v[3:])), a[:3]]
         joint.qpos, joint.qvel, joint.qacc = q, v, a
     mujoco.mj_inverse(oracle, data)
-    for place, force in external.items():
-        body = oracle.body(str(place)).id
+    for index, force in external.items():
+        body = oracle.body(str(index)).id
         mujoco.mj_applyFT(oracle, data, -force[3:], -force[:3], np.zeros(3), body, data.qfrc_inverse)
-    efforts = [data.joint(str(place)).qfrc_inverse for place in range(len(model.links))]
-    for place, turn in turns.items():
-        efforts[place] = np.r_[efforts[place][3:], turn.T @ efforts[place][:3]]
+    efforts = [data.joint(str(index)).qfrc_inverse for index in range(len(model.links))]
+    for index, axes in free_axes.items():
+        efforts[index] = np.r_[efforts[index][3:], axes.T @ efforts[index][:3]]
     return np.concatenate(efforts)
 
 
@@ -99,10 +99,10 @@ def test_agrees_with_mujoco_on_random_trees_and_states(seed):
     model, inertias = random_tree(random, seed + 1)
     state, oracle = random_state(random, model), in_mujoco(mujoco, model, inertias)
     external = {
-        place: random.normal(0, 300, (FRAMES, 6)) for place in range(seed + 1) if random.random() < 0.3
+        index: random.normal(0, 300, (FRAMES, 6)) for index in range(seed + 1) if random.random() < 0.3
     }
     for frame, ours in enumerate(inverse_dynamics(model, *state, external)):
-        pushes = {place: force[frame] for place, force in external.items()}
+        pushes = {index: force[frame] for index, force in external.items()}
         theirs = mujoco_efforts(mujoco, oracle, model, *(values[frame] for values in state), pushes)
         for joint in model.dofs:
             assert np.linalg.norm((ours - theirs)[joint]) < 1e-9 * np.linalg.norm(theirs[joint])
@@ -130,8 +130,8 @@ def test_a_free_joint_between_links_bears_what_three_slides_and_a_ball_do():
     base, gravity = Link(-1, Ball(), random_inertia(random).matrix), random.normal(0, 6, 3)
     inertia, mount = random_inertia(random).matrix, Transform(random_axes(random), random.normal(size=3))
     slides = [
-        Link(place, Prismatic(axis), np.zeros((6, 6)), Transform() if place else mount)
-        for place, axis in enumerate(np.eye(3))
+        Link(index, Prismatic(axis), np.zeros((6, 6)), Transform() if index else mount)
+        for index, axis in enumerate(np.eye(3))
     ]
     chain = Model((base, *slides, Link(3, Ball(), inertia)), gravity)
     positions, *rates = random_state(random, chain)

@@ -26,14 +26,14 @@ LOOSE = {
 @settings(max_examples=12)
 @given(st.sampled_from(sorted(WALKS)), st.integers(0, 2**32 - 1), st.floats(0.01, 100))
 def test_loose_feet_are_found_however_the_armature_is_turned(name, seed, scale):
-    old, turn = LOOSE[name].skeleton, Rotation.random(None, seed).as_matrix()
+    old, rotation = LOOSE[name].skeleton, Rotation.random(None, seed).as_matrix()
     skeleton = replace(
         old,
-        rest_heads=scale * old.rest_heads @ turn.T,
-        rest_axes=turn @ old.rest_axes,
+        rest_heads=scale * old.rest_heads @ rotation.T,
+        rest_axes=rotation @ old.rest_axes,
         lengths=scale * old.lengths,
     )
-    found = {leg.bones for leg in legs_at_rest(skeleton, turn[:, 2])}
+    found = {leg.bones for leg in legs_at_rest(skeleton, rotation[:, 2])}
     assert found == set(map(tuple, WALKS[name].bones.values()))
 
 

@@ -35,11 +35,11 @@ def reducing(motion, legs=LEGS):
 
 
 def check_pose(done, motion):
-    turns = motion.rotations.copy()
+    quaternions = motion.rotations.copy()
     for bone, keys in enumerate(done.keys):
         if keys and len(keys.frames) > 1:
-            turns[:, bone] = unit(CubicHermiteSpline(*keys)(np.arange(len(motion))))
-    errors = measures.norm(legs_of(replace(motion, rotations=turns)) - legs_of(motion))
+            quaternions[:, bone] = unit(CubicHermiteSpline(*keys)(np.arange(len(motion))))
+    errors = measures.norm(legs_of(replace(motion, rotations=quaternions)) - legs_of(motion))
     assert 0.001 < errors.max() <= done.errors[0] + 1e-6 < 0.005
     assert max(errors[span, side, 3].max() for side, span in measures.true_plants(CONTACTS)) < 0.001
 

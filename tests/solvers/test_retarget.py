@@ -20,11 +20,11 @@ from support.acting import (
     degrees_apart,
     degrees_between,
     disguised,
+    global_rotation,
     heads_of,
     performed_by,
     proportioned,
     roles_of,
-    turn_of,
 )
 from support.figures import FINGERS, bent, body, legs_of, placed
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved
@@ -53,9 +53,11 @@ def arm_error(result, motion=ACT):
     return degrees_between(got, wanted).max()
 
 
-def twist_of(motion, name, carrier):
+def twist_of(motion, name, parent):
     """In degrees, about the line of the T-pose's arms."""
-    return np.degrees((turn_of(motion, carrier).inv() * turn_of(motion, name)).as_rotvec()[:, 0])
+    return np.degrees(
+        (global_rotation(motion, parent).inv() * global_rotation(motion, name)).as_rotvec()[:, 0]
+    )
 
 
 ON_HERO = onto(HERO)
@@ -70,7 +72,7 @@ def test_onto_its_own_skeleton_a_clip_stays_nearly_as_it_is():
 
 @pytest.mark.parametrize("bone", ["Hips", "Head", "LeftShoulder", "RightHand", "LeftIndex3", "RightThumb1"])
 def test_bones_turn_in_the_world_as_the_sources_do(bone):
-    assert degrees_apart(turn_of(ON_HERO, bone), turn_of(ACT, bone)) < 1
+    assert degrees_apart(global_rotation(ON_HERO, bone), global_rotation(ACT, bone)) < 1
 
 
 @settings(max_examples=12)
@@ -94,9 +96,9 @@ def test_any_build_holds_its_feet_on_the_floor_and_travels_by_its_legs(factors):
 @settings(max_examples=3)
 @given(seed=st.integers(0, 1000), is_y_up=st.booleans(), scale=st.sampled_from([0.01, 1, 100]))
 def test_neither_rest_pose_nor_rolls_nor_size_nor_object_matter(rest, seed, is_y_up, scale):
-    turn, spin = Y_UP if is_y_up else np.eye(3), Rotation.random(random_state=seed).as_matrix()
-    source = performed_by(ACT, *disguised(ACT.skeleton, rest, seed, turn, scale), scale)
-    target, t_pose_axes = disguised(HERO, rest, seed + 1, turn, scale)
+    up, spin = Y_UP if is_y_up else np.eye(3), Rotation.random(random_state=seed).as_matrix()
+    source = performed_by(ACT, *disguised(ACT.skeleton, rest, seed, up, scale), scale)
+    target, t_pose_axes = disguised(HERO, rest, seed + 1, up, scale)
     for result, axes in ((onto(HERO, source), None), (onto(target, matrix=spin / scale), t_pose_axes)):
         gaps = heads_of(result, JOINTS) - heads_of(ON_HERO, JOINTS)
         # Without a skin, nothing tells how high above the floor the feet are.
@@ -104,7 +106,7 @@ def test_neither_rest_pose_nor_rolls_nor_size_nor_object_matter(rest, seed, is_y
         for name in ("LeftArm", "RightForeArmRoll", "LeftHand", "Head", "RightFoot"):
             got = forward_kinematics(result).axes[:, result.skeleton.index(name)]
             got = got if axes is None else scale * got @ axes[target.index(name)].T
-            assert degrees_apart(Rotation.from_matrix(got), turn_of(ON_HERO, name)) < 1
+            assert degrees_apart(Rotation.from_matrix(got), global_rotation(ON_HERO, name)) < 1
 
 
 def test_travel_may_be_on_the_object_or_on_the_hips():
@@ -136,9 +138,9 @@ def test_any_number_of_spine_bones_share_the_bend(count):
         name: (parent, (0, 0, z)) for name, parent, z in zip(names, ["Hips", *names], heights, strict=False)
     }
     result = onto(body(spine, drop=["Spine", "Spine1"]))
-    turns = [turn_of(result, name) for name in ("Hips", *names)]
-    bends = [degrees_apart(upper, lower) for lower, upper in pairwise(turns)]
-    assert degrees_apart(turns[-1], turn_of(ACT, "Spine2")) < 3
+    chain = [global_rotation(result, name) for name in ("Hips", *names)]
+    bends = [degrees_apart(upper, lower) for lower, upper in pairwise(chain)]
+    assert degrees_apart(chain[-1], global_rotation(ACT, "Spine2")) < 3
     assert max(bends) < 1.8 * sum(bends) / count
 
 
@@ -154,7 +156,7 @@ def test_twist_bones_take_their_share():
     result = onto(body(beside))
     assert_allclose(twist_of(result, "LeftForeArmRoll", "LeftForeArm"), 0.75 * wrist, atol=1)
     # A twist bone at the shoulder turns back, so that the skin there is not wrung.
-    at_shoulder = turn_of(result, "LeftShoulder").inv() * turn_of(result, "LeftArmTwist")
+    at_shoulder = global_rotation(result, "LeftShoulder").inv() * global_rotation(result, "LeftArmTwist")
     assert np.abs(at_shoulder.as_quat()[:, 0]).max() < 1e-3 < np.ptp(twist_of(ACT, "LeftArm", "LeftShoulder"))
 
 
@@ -168,8 +170,10 @@ def test_twist_bones_and_ik_targets_that_hang_elsewhere_follow_the_limbs():
     }
     result = onto(body(followers))
     assert_allclose(heads_of(result, ["ik_Left_foot"]), heads_of(result, ["LeftFoot"]), atol=1e-9)
-    assert degrees_apart(turn_of(result, "ik_Left_foot"), turn_of(result, "LeftFoot")) < 0.01
-    assert degrees_apart(turn_of(result, "LeftForeTwist"), turn_of(result, "LeftForeArm")) < 0.01
+    assert degrees_apart(global_rotation(result, "ik_Left_foot"), global_rotation(result, "LeftFoot")) < 0.01
+    assert (
+        degrees_apart(global_rotation(result, "LeftForeTwist"), global_rotation(result, "LeftForeArm")) < 0.01
+    )
 
 
 @pytest.mark.parametrize("part", ["*ToeBase", "*Shoulder", "Neck", "*ForeArmRoll"])
@@ -193,7 +197,7 @@ def test_fingers_point_as_the_sources_however_they_curl_at_rest():
 def test_a_hunchback_keeps_its_stoop():
     result = onto(body({"Head": ("Neck", (0, -0.2, 1.5))}))
     neck = np.diff(heads_of(result, ["Neck", "Head"]), axis=1)[:, 0]
-    assert degrees_between(neck, turn_of(ACT, "Neck").apply((0, -0.22, 0.02))).max() < 2
+    assert degrees_between(neck, global_rotation(ACT, "Neck").apply((0, -0.22, 0.02))).max() < 2
 
 
 def test_contacts_are_detected_where_there_are_none():

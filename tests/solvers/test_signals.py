@@ -71,9 +71,11 @@ def test_curves_fitted_together_are_those_fitted_one_by_one(frames):
 
 
 def test_resampling_is_exact_on_a_parabola_and_on_the_samples_and_holds_at_the_ends():
-    frames, places = np.arange(20.0), np.random.default_rng(0).uniform(1, 18, 50)
+    frames, positions = np.arange(20.0), np.random.default_rng(0).uniform(1, 18, 50)
     values = np.column_stack([frames**2, 3 - frames])
-    assert signals.resample(values, places) == pytest.approx(np.column_stack([places**2, 3 - places]))
+    assert signals.resample(values, positions) == pytest.approx(
+        np.column_stack([positions**2, 3 - positions])
+    )
     assert np.array_equal(signals.resample(values, np.array([-2.0, 4, 19, 25])), values[[0, 4, 19, 19]])
     assert signals.resample(values, np.array([0.5, 18.5]))[:, 1] == pytest.approx([2.5, -15.5])
 

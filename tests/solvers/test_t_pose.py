@@ -35,7 +35,7 @@ QUARTER_TURNS = Rotation.create_group("O").as_matrix()
 SEEDS, SCALES = st.integers(0, 2**32 - 1), st.floats(0.01, 100)
 
 
-def turns_of(skeleton, legs=LEGS):
+def rotations_of(skeleton, legs=LEGS):
     return t_pose_rotations(skeleton, find_humanoid(skeleton, legs))
 
 
@@ -43,26 +43,26 @@ def degrees_apart(a, b):
     return np.degrees(Rotation.from_matrix(a @ b.swapaxes(-1, -2)).magnitude()).max()
 
 
-def undone(turns):
-    return turns.swapaxes(1, 2)
+def undone(matrices):
+    return matrices.swapaxes(1, 2)
 
 
 @pytest.mark.parametrize("pose", POSES)
 def test_a_rest_pose_is_undone(pose):
     skeleton, bends = bent(body(FINGERS), POSES[pose])
-    assert degrees_apart(turns_of(skeleton), undone(bends)) < 1e-4
+    assert degrees_apart(rotations_of(skeleton), undone(bends)) < 1e-4
 
 
 def test_the_heads_go_back_to_the_t_pose():
     skeleton, _ = bent(body(), A_POSE | {"Hips": (90, 0, 0)})
-    heads, true = t_pose_heads(skeleton, turns_of(skeleton)), body().rest_heads
+    heads, true = t_pose_heads(skeleton, rotations_of(skeleton)), body().rest_heads
     assert_allclose(heads - heads[0], true - true[0], atol=1e-9)
 
 
 def test_the_trunk_keeps_its_posture():
     skeleton, _ = bent(body(), {"Spine": (12, 0, 0), "Neck": (20, 0, 10), "*Shoulder": (0, 10, 0)})
     kept = [skeleton.index(name) for name in ("Hips", "Spine", "Spine2", "Neck", "Head", "LeftShoulder")]
-    assert degrees_apart(turns_of(skeleton)[kept], np.eye(3)) < 1e-4
+    assert degrees_apart(rotations_of(skeleton)[kept], np.eye(3)) < 1e-4
 
 
 @pytest.mark.parametrize("toes", [True, False])
@@ -70,43 +70,45 @@ def test_bent_knees_show_how_the_legs_are_turned_out(toes):
     thigh = Rotation.from_euler("xz", (-20, 30), degrees=True).as_rotvec(degrees=True)
     skeleton, bends = bent(body(), POSES["knees bent"] | {"*UpLeg": thigh})
     legs = [leg if toes else replace(leg, digit=None) for leg in LEGS]
-    assert degrees_apart(turns_of(skeleton, legs), undone(bends)) < 1e-4
+    assert degrees_apart(rotations_of(skeleton, legs), undone(bends)) < 1e-4
 
 
 def test_flat_feet_that_point_outwards_stay_flat_under_spread_legs():
     foot = Rotation.from_euler("zy", (12, 8), degrees=True).as_rotvec(degrees=True)
     skeleton, bends = bent(body(), A_POSE | {"*Foot": foot})
-    assert degrees_apart(turns_of(skeleton), undone(bends)) < 1e-4
+    assert degrees_apart(rotations_of(skeleton), undone(bends)) < 1e-4
 
 
 def test_a_hand_with_props_for_fingers_turns_with_its_forearm():
-    places = [(0.8, 0, 1.4), (0.8, 0, 1.42), (0.8, 0, 1.44), (0.8, 0.1, 1.5)]
-    skeleton, bends = bent(body({f"*Prop{place}": ("*Hand", place) for place in places}), A_POSE)
-    assert degrees_apart(turns_of(skeleton), undone(bends)) < 1e-4
+    heads = [(0.8, 0, 1.4), (0.8, 0, 1.42), (0.8, 0, 1.44), (0.8, 0.1, 1.5)]
+    skeleton, bends = bent(body({f"*Prop{head}": ("*Hand", head) for head in heads}), A_POSE)
+    assert degrees_apart(rotations_of(skeleton), undone(bends)) < 1e-4
 
 
 @given(SEEDS, SCALES, st.sampled_from(range(24)), st.sampled_from(list(POSES)))
 def test_rolls_tails_scale_names_and_the_up_axis_do_not_matter(seed, scale, quarter_turn, pose):
     skeleton, bends = bent(body(FINGERS), POSES[pose])
     skeleton = restyled(skeleton, seed, QUARTER_TURNS[quarter_turn], scale)
-    turns = t_pose_rotations(skeleton, found_unnamed(skeleton, LEGS, seed))
-    assert degrees_apart(turns, undone(QUARTER_TURNS[quarter_turn] @ bends)) < 1e-4
+    matrices = t_pose_rotations(skeleton, found_unnamed(skeleton, LEGS, seed))
+    assert degrees_apart(matrices, undone(QUARTER_TURNS[quarter_turn] @ bends)) < 1e-4
 
 
 @given(st.sampled_from([(1, 0, 0), (0, 1, 0), (0, 0, 1), (0.6, 0, 0.8)]), st.floats(25, 65))
 def test_a_body_askew_in_its_armature_is_set_upright(axis, degrees):
     skeleton, bends = bent(body(), A_POSE | {"Hips": np.multiply(axis, degrees)})
-    assert degrees_apart(turns_of(skeleton), undone(bends)) < 1e-4
+    assert degrees_apart(rotations_of(skeleton), undone(bends)) < 1e-4
 
 
 @given(SEEDS)
 def test_feet_that_were_spread_with_the_legs_come_out_flat_however_the_body_is_turned(seed):
     skeleton, bends = bent(body(), POSES["legs and feet spread together"])
-    turn = Rotation.random(None, seed).as_matrix()
-    turns = turns_of(restyled(skeleton, seed, turn, 1))
+    rotation = Rotation.random(None, seed).as_matrix()
+    matrices = rotations_of(restyled(skeleton, seed, rotation, 1))
     # The body as a whole may have been snapped to the armature's axes.
     assert (
-        degrees_apart(turns[skeleton.index("LeftFoot")], undone(turn @ bends)[skeleton.index("LeftFoot")])
+        degrees_apart(
+            matrices[skeleton.index("LeftFoot")], undone(rotation @ bends)[skeleton.index("LeftFoot")]
+        )
         < 10
     )
 
@@ -123,9 +125,9 @@ def test_feet_that_were_spread_with_the_legs_come_out_flat_however_the_body_is_t
 )
 def test_a_rest_pose_that_does_not_stand_is_refused(bends):
     with pytest.raises(RigError, match="not standing"):
-        turns_of(bent(body(), bends)[0])
+        rotations_of(bent(body(), bends)[0])
 
 
 def test_sides_that_are_named_the_wrong_way_round_are_refused():
     with pytest.raises(RigError, match="swap left and right"):
-        turns_of(replace(body(), rest_heads=body().rest_heads * (-1, 1, 1)))
+        rotations_of(replace(body(), rest_heads=body().rest_heads * (-1, 1, 1)))

@@ -1,4 +1,4 @@
-"""A whole body that walks and gestures, and characters of any build, whose true turns are known."""
+"""A whole body that walks and gestures, and characters of any build, whose true rotations are known."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ WALKERS_LEGS = {
     "*Foot": ("*Leg", (0.09, 0, 0.07)),
     "*ToeBase": ("*Foot", (0.09, -0.14, 0)),
 }
-# Each bone's mean turn from its parent and its swing, as rotation vectors in degrees, on the left side.
+# Each bone's mean rotation from its parent and its swing, as rotation vectors in degrees, on the left side.
 GESTURES = {
     "Spine": ((3, 0, 0), (5, 3, 4)),
     "Spine1": ((3, 0, 0), (5, 3, 4)),
@@ -38,22 +38,24 @@ Y_UP = Rotation.from_euler("x", -90, degrees=True).as_matrix()
 
 
 def acting(gait=STROLL, drop=()):
-    """Motion and contacts. It rests in the T-pose with the world's axes, so a bone's axes are its turn."""
+    """Motion and contacts. It rests in the T-pose with the world's axes, so axes are global rotations."""
     walk, contacts = sample_walk(gait)
     skeleton, pose = body(WALKERS_LEGS | FINGERS, drop), forward_kinematics(walk)
-    turns = np.tile([1.0, 0, 0, 0], (len(walk), len(skeleton), 1))
+    quaternions = np.tile([1.0, 0, 0, 0], (len(walk), len(skeleton), 1))
     for number, (name, (mean, swing)) in enumerate(GESTURES.items()):
         for side, mirror, lag in (("Left", (1, 1, 1), 0), ("Right", (1, -1, -1), 2)):
             if (bone := name.replace("*", side)) in skeleton.names and (side == "Left" or "*" in name):
                 wave = np.sin(2 * np.pi * walk.seconds / gait.period + lag + (number if "*" in name else 0))
                 vectors = np.radians(mean + np.outer(wave, swing)) * mirror
-                turns[:, skeleton.index(bone)] = np.roll(Rotation.from_rotvec(vectors).as_quat(), 1, axis=1)
+                quaternions[:, skeleton.index(bone)] = np.roll(
+                    Rotation.from_rotvec(vectors).as_quat(), 1, axis=1
+                )
     walking = {
         skeleton.index(name): pose.axes[:, bone] @ walk.skeleton.rest_axes[bone].T
         for bone, name in enumerate(walk.skeleton.names)
         if name in skeleton.names and (name == "Hips" or any(name in leg.bones for leg in LEGS))
     }
-    gestures = replace(Motion.at_rest(skeleton, len(walk), gait.rate), rotations=turns)
+    gestures = replace(Motion.at_rest(skeleton, len(walk), gait.rate), rotations=quaternions)
     return posed(gestures, {0: pose.heads[:, 0]}, walking), contacts
 
 
@@ -68,11 +70,11 @@ def proportioned(skeleton, **factors):
     return replace(skeleton, rest_heads=heads - (0, 0, heads[toe, 2] - skeleton.rest_heads[toe, 2]))
 
 
-def disguised(skeleton, bends, seed, turn, scale):
+def disguised(skeleton, bends, seed, rotation, scale):
     """In another rest pose, size and orientation, with random rolls; and its bones' axes in the T-pose."""
-    posed_skeleton, turns = bent(skeleton, bends)
-    result = restyled(posed_skeleton, seed, turn, scale)
-    return result, (turn @ turns).swapaxes(1, 2) @ result.rest_axes
+    posed_skeleton, matrices = bent(skeleton, bends)
+    result = restyled(posed_skeleton, seed, rotation, scale)
+    return result, (rotation @ matrices).swapaxes(1, 2) @ result.rest_axes
 
 
 def performed_by(motion, skeleton, t_pose_axes, scale):
@@ -99,7 +101,7 @@ def heads_of(motion, names):
     return forward_kinematics(motion).heads[:, [motion.skeleton.index(name) for name in names]]
 
 
-def turn_of(motion, name):
+def global_rotation(motion, name):
     """For a skeleton that rests in the T-pose with the world's axes."""
     return Rotation.from_matrix(forward_kinematics(motion).axes[:, motion.skeleton.index(name)])
 

@@ -24,20 +24,22 @@ TRAIL = find_trail(ClipAnalysis(WALK, WALK, SOLES, sites=(), cycle=None), CONTAC
 amounts = st.floats(-1, 1)
 
 
-def ramp(places):
-    return -0.2 * places[..., 1]
+def ramp(positions):
+    return -0.2 * positions[..., 1]
 
 
 @settings(max_examples=10)
 @given(st.sampled_from(TRAIL.steps), st.tuples(*[amounts] * 6))
 def test_any_footprint_is_hit_without_a_slide_or_a_pop(step, change):
-    place = step.transform.copy()
-    place[:3, 3] += 0.15 * np.array(change[:3])
-    place[:3, :3] = Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6))).as_matrix() @ place[:3, :3]
-    stepped = step_on(TRAIL, {step: place})
+    transform = step.transform.copy()
+    transform[:3, 3] += 0.15 * np.array(change[:3])
+    transform[:3, :3] = (
+        Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6))).as_matrix() @ transform[:3, :3]
+    )
+    stepped = step_on(TRAIL, {step: transform})
     legs = figures.legs_of(stepped.motion)
-    assert measures.norm(legs[step.frame, step.foot, 3] - place[:3, 3]) < 0.001
-    assert_allclose(transforms_in(TRAIL, stepped.motion)[step], place, atol=0.001)
+    assert measures.norm(legs[step.frame, step.foot, 3] - transform[:3, 3]) < 0.001
+    assert_allclose(transforms_in(TRAIL, stepped.motion)[step], transform, atol=0.001)
     assert measures.worst_slide(legs, PLANTS) < 0.003 and not stepped.out_of_reach
     assert measures.added_jerk(legs, figures.legs_of(WALK), 60) < 0.006
 
@@ -75,18 +77,18 @@ def test_four_legs_pitch_the_body_and_two_do_not():
         planted = foot.tip[truth.planted[foot.leg.name]]
         assert np.abs(np.median(planted[:, 2] - ramp(planted))) < 0.003
 
-    across, _ = land(WALK, SOLES, CONTACTS, lambda places: 0.3 * places[:, 0])
+    across, _ = land(WALK, SOLES, CONTACTS, lambda positions: 0.3 * positions[:, 0])
     assert np.abs(np.diff(figures.legs_of(across)[:, :, 0, 2])).max() < 0.003
 
 
 def test_a_ledge_that_no_leg_can_step_down_is_a_miss():
-    _, misses = land(WALK, SOLES, CONTACTS, lambda places: -3.0 * (places[:, 1] < -1.5))
+    _, misses = land(WALK, SOLES, CONTACTS, lambda positions: -3.0 * (positions[:, 1] < -1.5))
     assert measures.norm(np.array(misses)).max() > 0.2
 
 
 def test_the_lock_does_not_level_a_recorded_ramp_that_is_to_be_landed_on():
-    def gentle(places):
-        return ramp(places) / 2
+    def gentle(positions):
+        return ramp(positions) / 2
 
     captured, _ = land(WALK, SOLES, CONTACTS, gentle)
     cleaned = clean_feet(captured, LEGS, CONTACTS, LockSettings(ground=gentle)).motion

@@ -103,8 +103,8 @@ def test_the_air_time_gives_the_peak_that_was_asked_for(seconds, climb, factor):
 
 @pytest.mark.parametrize("factor", [0.1, 0.5, 5])
 def test_time_is_warped_smoothly_and_only_in_the_air(factor):
-    places = frames_for_height(jumps.subject(JUMP), [FLIGHT], factor)
-    steps, added = np.diff(places), len(places) - len(JUMP)
+    frames = frames_for_height(jumps.subject(JUMP), [FLIGHT], factor)
+    steps, added = np.diff(frames), len(frames) - len(JUMP)
     assert added == round(0.5 * RATE * (factor**0.5 - 1)) and (steps > 0).all()
     assert (steps[: FLIGHT.start] == 1).all() and (steps[FLIGHT.stop + added - 1 :] == 1).all()
     assert np.abs(np.diff(steps)).max() < 0.4 * steps.max()

@@ -55,9 +55,9 @@ def at(loads, bone):
 
 
 def turned(bone, axis, angles):
-    turns = T_POSE.rotations.copy()
-    turns[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.array(axis, float), angles)
-    return replace(T_POSE, rotations=turns)
+    quaternions = T_POSE.rotations.copy()
+    quaternions[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.array(axis, float), angles)
+    return replace(T_POSE, rotations=quaternions)
 
 
 def test_a_weight_held_out_loads_each_joint_by_its_lever():
@@ -77,11 +77,15 @@ def test_a_weight_held_out_loads_each_joint_by_its_lever():
 
 
 def test_spread_legs_are_struts_and_upright_ones_push_in_parallel():
-    hips, turns = ("Hips", 60, (0, 0, 0), (0.1,) * 3), T_POSE.rotations.copy()
+    hips, quaternions = ("Hips", 60, (0, 0, 0), (0.1,) * 3), T_POSE.rotations.copy()
     for side, angle in (("Left", -0.3), ("Right", 0.3)):
         for bone, sign in ((side + "UpLeg", 1), (side + "Foot", -1)):
-            turns[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.eye(3)[1], sign * angle)
-    upright, spread = (loads_of(with_weights(it, hips)) for it in (T_POSE, replace(T_POSE, rotations=turns)))
+            quaternions[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(
+                np.eye(3)[1], sign * angle
+            )
+    upright, spread = (
+        loads_of(with_weights(it, hips)) for it in (T_POSE, replace(T_POSE, rotations=quaternions))
+    )
     assert np.abs(at(upright, "LeftUpLeg")[1][:, 0]).max() < 1
     torque, force = at(spread, "LeftUpLeg")
     assert_allclose(force[:, 0] / -force[:, 2], np.tan(0.3), rtol=0.15)
