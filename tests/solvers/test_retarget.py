@@ -55,9 +55,8 @@ def arm_error(result, motion=ACT):
 
 def twist_of(motion, name, parent):
     """In degrees, about the line of the T-pose's arms."""
-    return np.degrees(
-        (global_rotation(motion, parent).inv() * global_rotation(motion, name)).as_rotvec()[:, 0]
-    )
+    local = global_rotation(motion, parent).inv() * global_rotation(motion, name)
+    return np.degrees(local.as_rotvec()[:, 0])
 
 
 ON_HERO = onto(HERO)

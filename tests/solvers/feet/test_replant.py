@@ -33,9 +33,8 @@ def ramp(positions):
 def test_any_footprint_is_hit_without_a_slide_or_a_pop(step, change):
     transform = step.transform.copy()
     transform[:3, 3] += 0.15 * np.array(change[:3])
-    transform[:3, :3] = (
-        Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6))).as_matrix() @ transform[:3, :3]
-    )
+    rotation = Rotation.from_rotvec(np.multiply(change[3:], (0.2, 0.2, 0.6)))
+    transform[:3, :3] = rotation.as_matrix() @ transform[:3, :3]
     stepped = step_on(TRAIL, {step: transform})
     legs = figures.legs_of(stepped.motion)
     assert measures.norm(legs[step.frame, step.foot, 3] - transform[:3, 3]) < 0.001
