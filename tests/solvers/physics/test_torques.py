@@ -12,7 +12,7 @@ from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.jobs.physics.body import GRAVITY, MassModel
-from surefoot.solvers.jobs.physics.fitting import fit_body
+from surefoot.solvers.jobs.physics.body_fitting import fit_body
 from surefoot.solvers.jobs.physics.forces import Reactions, ground_reaction, share_out
 from surefoot.solvers.jobs.physics.subject import Subject
 from surefoot.solvers.jobs.physics.support import find_support
@@ -55,9 +55,9 @@ def at(loads, bone):
 
 
 def turned(bone, axis, angles):
-    turns = T_POSE.rotations.copy()
-    turns[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.array(axis, float), angles)
-    return replace(T_POSE, rotations=turns)
+    quaternions = T_POSE.rotations.copy()
+    quaternions[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.array(axis, float), angles)
+    return replace(T_POSE, rotations=quaternions)
 
 
 def test_a_weight_held_out_loads_each_joint_by_its_lever():
@@ -77,11 +77,15 @@ def test_a_weight_held_out_loads_each_joint_by_its_lever():
 
 
 def test_spread_legs_are_struts_and_upright_ones_push_in_parallel():
-    hips, turns = ("Hips", 60, (0, 0, 0), (0.1,) * 3), T_POSE.rotations.copy()
+    hips, quaternions = ("Hips", 60, (0, 0, 0), (0.1,) * 3), T_POSE.rotations.copy()
     for side, angle in (("Left", -0.3), ("Right", 0.3)):
         for bone, sign in ((side + "UpLeg", 1), (side + "Foot", -1)):
-            turns[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(np.eye(3)[1], sign * angle)
-    upright, spread = (loads_of(with_weights(it, hips)) for it in (T_POSE, replace(T_POSE, rotations=turns)))
+            quaternions[:, T_POSE.skeleton.index(bone)] = rotations.from_axis_angle(
+                np.eye(3)[1], sign * angle
+            )
+    upright, spread = (
+        loads_of(with_weights(it, hips)) for it in (T_POSE, replace(T_POSE, rotations=quaternions))
+    )
     assert np.abs(at(upright, "LeftUpLeg")[1][:, 0]).max() < 1
     torque, force = at(spread, "LeftUpLeg")
     assert_allclose(force[:, 0] / -force[:, 2], np.tan(0.3), rtol=0.15)
@@ -128,7 +132,7 @@ def test_the_root_lacks_what_the_momenta_need_from_the_ground_and_with_that_next
     assert np.abs(alone[:, :3] - need.moment)[5:-5].max() < 0.05 * np.abs(need.moment).max()
 
     reactions = share_out(subject, support, need)
-    given = reactions.moments + np.cross(reactions.places - need.centre[:, None], reactions.forces)
+    given = reactions.moments + np.cross(reactions.positions - need.centre[:, None], reactions.forces)
     residual = joint_loads(subject, support, reactions).residual
     assert_allclose(residual, np.c_[alone[:, :3] - given.sum(axis=1), np.zeros((len(WALK), 3))], atol=1e-6)
 
