@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..animation.inertialization import with_ends_met
-from ..animation.kinematics import forward_kinematics, posed, rotation_of
+from ..animation.kinematics import forward_kinematics
 from ..animation.limb import Limb
 from ..animation.motion import Motion
 from ..animation.resampling import Timing, resampled, resampled_axes
-from ..ik.two_bone import EndEffector, solve_two_bone_ik
-from ..maths import rotations, signals
-from ..maths.vectors import Flags, Floats, compose
 from . import Contacts
+from .preserving import Hold, preserve_contacts
 
 RELEASE_SECONDS = 0.03  # How soon a correction is gone once the foot has lifted.
 
@@ -36,28 +34,12 @@ def with_feet_kept(
 
     Filtering each joint on its own lets a foot creep, since only their sum was still.
     """
-    was, now, goals = forward_kinematics(old), forward_kinematics(new), {}
-    toes: dict[int, Floats] = {}
+    was, holds = forward_kinematics(old), {}
     for leg in legs:
         if (planted := contacts.of(leg.name)).any():
-            ends = [old.skeleton.index(name) for name in leg.bones[2:]]
-            wanted = {end: resampled_axes(was.axes[:, end], timing, filtered=False) for end in ends}
-            axes = [_eased_axes(now.axes[:, end], wanted[end], planted, timing) for end in ends]
-            ankles = now.heads[:, ends[0]]
-            misses = resampled(was.heads[:, ends[0]], timing, filtered=False) - ankles
-            goals[leg] = EndEffector(ankles + _eased(misses, planted, timing), axes[0])
-            toes |= dict(zip(ends[1:], axes[1:], strict=True))
-    if not goals:
-        return new
-    kept = posed(solve_two_bone_ik(new, goals), axes=toes)
-    return with_ends_met(kept) if timing.repeats else kept
-
-
-def _eased(corrections: Floats, planted: Flags, timing: Timing) -> Floats:
-    return signals.bridge(corrections, planted, RELEASE_SECONDS * timing.rate)
-
-
-def _eased_axes(axes: Floats, wanted: Floats, planted: Flags, timing: Timing) -> Floats:
-    misses = rotations.multiply(rotation_of(wanted), rotations.conjugate(rotation_of(axes)))
-    offsets = rotations.from_rotation_vector(_eased(rotations.to_rotation_vector(misses), planted, timing))
-    return compose(rotations.to_matrix(offsets), axes)
+            ankle, toe = old.skeleton.index(leg.end), old.skeleton.index(leg.bones[-1])
+            axes, toe_axes = (resampled_axes(was.axes[:, it], timing, filtered=False) for it in (ankle, toe))
+            position = resampled(was.heads[:, ankle], timing, filtered=False)
+            holds[leg] = Hold(position, axes, planted, RELEASE_SECONDS, digit_axes=toe_axes)
+    kept = preserve_contacts(new, holds)
+    return with_ends_met(kept) if holds and timing.repeats else kept

@@ -39,6 +39,7 @@ HELD_WEIGHT, HELD_MISS = 7, 0.006  # A held end's error weight, and its limit in
 KNEE_SMOOTHING = 0.025  # seconds
 HARMLESS_JERK = 0.2  # A change of speed from frame to frame, in thigh lengths a second.
 MAX_HEIGHT_ERROR = 0.015  # limb lengths
+NEAR_ENOUGH = 0.0003  # limb lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,13 @@ class EndEffector:
     """A limb's IK target in world space: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
 
     If `held` (frames,) is given, the limb may miss the target on the other frames, for a smoother knee.
+    Near full extension, a smooth knee costs the end a little height, except where it is `exact` (frames,).
     """
 
     position: Floats
     axes: Floats
     held: Flags | None = None
+    exact: Flags | None = None
 
 
 def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
@@ -58,11 +61,25 @@ def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Moti
 
     Only rotations change, so nothing stretches. A limb that is already at its goal stays as it is.
     """
-    pose = forward_kinematics(motion)
-    axes: dict[int, Floats] = {}
+    motion = _solved(motion, goals)
+    # A second pass wins back most of what the first gave up for a smooth knee. A third would pop it.
+    short = {limb: goal for limb, goal in goals.items() if _falls_short(motion, limb, goal)}
+    return _solved(motion, short) if short else motion
+
+
+def _solved(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
+    pose, axes = forward_kinematics(motion), dict[int, Floats]()
     for limb, goal in goals.items():
         axes |= _limb_axes(motion, pose, limb, goal)
     return posed(motion, axes=axes)
+
+
+def _falls_short(motion: Motion, limb: Limb, goal: EndEffector) -> bool:
+    if goal.exact is None or not goal.exact.any():
+        return False
+    hip, knee, ankle = (it[goal.exact] for it in limb.paths(motion.skeleton, forward_kinematics(motion)))
+    size = length(knee - hip) + length(ankle - knee)
+    return bool((length(goal.position[goal.exact] - ankle) > NEAR_ENOUGH * size).any())
 
 
 def easy_reach(motion: Motion, pose: Pose, limb: Limb) -> Floats:

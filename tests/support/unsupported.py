@@ -82,8 +82,8 @@ def with_a_foot_below(depth=0.35):
     )
     for leg, way in zip(LEGS, ways, strict=True):
         foot = still.skeleton.index(leg.end)
-        goals[leg] = EndEffector(pose.heads[:, foot] + way, pose.axes[:, foot])
-    return solve_two_bone_ik(solve_two_bone_ik(still, goals), goals)
+        goals[leg] = EndEffector(pose.heads[:, foot] + way, pose.axes[:, foot], exact=np.ones(90, bool))
+    return solve_two_bone_ik(still, goals)
 
 
 def in_place(gait):

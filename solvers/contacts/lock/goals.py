@@ -1,5 +1,7 @@
 """Ankle IK goals that hold each planted foot still, while leaving it free to roll and pivot."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
@@ -63,8 +65,9 @@ def ankle_goal(
     if settings.floor is not Floor.NONE:
         depth = ground - SOLE_TOLERANCE * feet.leg_length - np.minimum(heels, balls)[:, 2] - offsets[:, 2]
         offsets += scaled(UP, levelling * _clearing(depth, planted, feet))
+    eased = planted if foot.is_paw or settings.is_carried else None
     return EndEffector(
-        ankle + offsets, compose(rotation, foot.axes), planted if foot.is_paw or settings.is_carried else None
+        ankle + offsets, compose(rotation, foot.axes), eased, planted if settings.is_exact else None
     )
 
 
@@ -80,9 +83,7 @@ def onto_sole_vertices(
     for stance in signals.spans(planted):  # Beyond it, the ground may be another stair.
         steady[stance] = feet.smooth(depth[stance])
     rise = signals.bridge(steady, planted, blend_width(feet.rate, is_paw))
-    return EndEffector(
-        goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)), goal.axes, goal.held
-    )
+    return replace(goal, position=goal.position + scaled(UP, rise + _clearing(depth - rise, planted, feet)))
 
 
 def raise_heel(goal: EndEffector, foot: Foot, feet: Feet, contacts: Contacts, reach: Floats) -> EndEffector:
@@ -130,7 +131,7 @@ def _rolled(goal: EndEffector, foot: Foot, angles: Floats) -> EndEffector:
         transform(to_foot, it) for it in (foot.up, foot.ball - foot.heel, foot.ball - foot.ankle)
     )
     axes = compose(goal.axes, rotations.axis_angle_matrix(unit(cross(up, along)), angles))
-    return EndEffector(goal.position + transform(goal.axes - axes, to_ball), axes, goal.held)
+    return replace(goal, position=goal.position + transform(goal.axes - axes, to_ball), axes=axes)
 
 
 def steadying(axes: Floats, planted: Flags, feet: Feet) -> Floats:

@@ -32,7 +32,7 @@ class LockSettings:
     With `keep_path`, root correction is only vertical. A clip that `is_carried`, by a path constraint or a
     parent, has no treadmill. For a padded cycle, `period` is the middle repeat, from its first frame to the
     next's. A floor that `is_level` has no stairs. Where `keeps_heights` (frames,) is set, the feet are held
-    only horizontally.
+    only horizontally. A lock that `is_exact` gives up no height of a plant for a smoother knee.
     """
 
     correct_root: bool = True
@@ -46,6 +46,7 @@ class LockSettings:
     period: range | None = None
     is_level: bool = False
     keeps_heights: Flags | None = None
+    is_exact: bool = False
 
     def on(self, frames: slice | Indices) -> "LockSettings":
         """Returns the settings with their per-frame values indexed by `frames`."""

@@ -6,20 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...animation.cuts import shots
-from ...animation.kinematics import excerpt, forward_kinematics, rotation_of
+from ...animation.kinematics import excerpt
 from ...animation.limb import Limb
 from ...animation.motion import Motion, concatenate
 from ...contacts import Contacts
+from ...contacts.preserving import Hold, preserve_contacts
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import MIN_FRAMES, Feet, Foot, Sole, track_feet, travel_underfoot
 from ...contacts.treadmill import over_ground
-from ...ik.two_bone import EndEffector, solve_two_bone_ik
-from ...maths import rotations, signals
-from ...maths.vectors import TINY, Floats, compose, dot, inverse, length, scaled, zeros
+from ...maths import signals
+from ...maths.vectors import TINY, Floats, dot, length, scaled
 from .channels import DenoiseSettings
 
 BLEND_SECONDS = 0.04
-MAX_TRIES = 3
 HOLDING = 0.001  # Metres at human size. A foot that slides less than this is put back exactly.
 NOISE_LEFT = 0.5  # How far the noise that is left in a foot's path reaches, over what was taken out.
 
@@ -71,29 +70,21 @@ def _hold_shot(
     walking = over_ground(after, soles, contacts)
     treadmill = (walking.placement - after.placement)[:, :3, 3]
     old, new = track_feet(before.carried(treadmill), soles), track_feet(walking, soles)
-    goals, borrowed = {}, set()
+    holds, borrowed = {}, set()
     for was, foot in zip(old.each, new.each, strict=True):
         is_chosen = chosen is None or all(bone in chosen for bone in foot.leg.bones[:3])
         moves = length(foot.ball - was.ball) * new.to_human
         is_dragged = moves[contacts.of(foot.leg.name)].max(initial=0) > HOLDING
         if is_dragged or (is_chosen and moves.max() > HOLDING / 1000):
-            goals[foot.leg] = _goal(was, foot, new, contacts, shares)
+            holds[foot.leg] = _hold(was, foot, new, contacts, shares)
             borrowed |= set() if is_chosen else {foot.leg.name}
 
-    for _ in range(MAX_TRIES if goals else 0):  # A knee that is nearly straight goes only part of the way.
-        walking = solve_two_bone_ik(walking, goals)
-        heads = forward_kinematics(walking).heads
-        misses = (
-            length(heads[:, walking.skeleton.index(leg.end)] - goal.position)[contacts.of(leg.name)]
-            for leg, goal in goals.items()
-        )
-        if max(miss.max(initial=0) for miss in misses) * new.to_human < HOLDING / 4:
-            break
+    walking = preserve_contacts(walking, holds)
     quaternions = np.where(shares[:, None, None] > 0, walking.rotations, after.rotations)
     return Held(replace(after, rotations=quaternions), frozenset(borrowed))
 
 
-def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> EndEffector:
+def _hold(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Hold:
     heel, ball = contacts.heel_and_ball(foot.leg.name)
     holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
     old, new = (
@@ -104,25 +95,20 @@ def _goal(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats)
     leg = foot.ankle - foot.hip
     slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)
 
-    changes, held = zeros(len(leg), 6), np.zeros(len(leg), bool)  # A shift, and a rotation at the ankle.
+    position, axes, held = foot.ankle.copy("F"), foot.axes.copy("F"), np.zeros(len(leg), bool)
     for plant in signals.spans(heel | ball):
         if _extent(old[plant, :2]) >= holding:
-            changes[plant, :2] = _stilling(old[plant, :2], new[plant, :2], back[plant, :2])
+            shifts = _stilling(old[plant, :2], new[plant, :2], back[plant, :2])
             # Noise swings the foot about the hip. Going back that way spares a straight knee.
-            changes[plant, 2] = dot(changes[plant, :2], slopes[plant])
+            position[plant] += np.column_stack([shifts, dot(shifts, slopes[plant])])
             continue
         held[plant] = True
         if _extent(old[plant, 2:]) < _extent(new[plant, 2:]) + holding:
-            quaternions = rotation_of(compose(was.axes[plant], inverse(foot.axes[plant])))
-            changes[plant] = np.hstack(
-                [(was.ankle - foot.ankle)[plant], rotations.to_rotation_vector(quaternions)]
-            )
+            position[plant], axes[plant] = was.ankle[plant], was.axes[plant]
         else:  # Only its height was noisy.
-            changes[plant, :2] = back[plant, :2]
+            position[plant, :2] += back[plant, :2]
     weights = np.maximum(shares, signals.envelope(held.astype(float), width)) * (shares > 0)
-    changes = scaled(signals.bridge(changes, heel | ball, width), weights)
-    rotation = rotations.to_matrix(rotations.from_rotation_vector(changes[:, 3:]))
-    return EndEffector(foot.ankle + changes[:, :3], compose(rotation, foot.axes))
+    return Hold(position, axes, heel | ball, BLEND_SECONDS, weights)
 
 
 def _stilling(old: Floats, new: Floats, back: Floats) -> Floats:

@@ -80,5 +80,4 @@ def lock_twice(
     motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
 ) -> Locked:
     """Runs the lock twice: near a straight knee it gives up some height, and a second pass leaves less."""
-    once = lock_clip(motion, geometry, contacts, settings)
-    return lock_clip(once.motion, geometry, contacts, replace(settings, keep_path=True))
+    return lock_clip(motion, geometry, contacts, replace(settings, is_exact=True))

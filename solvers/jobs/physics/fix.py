@@ -11,9 +11,10 @@ from ...animation.motion import Motion
 from ...contacts.comparison import Comparison
 from ...contacts.lock.root import pelvis_of
 from ...contacts.metrics import ContactGeometry, measure
-from ...ik.two_bone import EndEffector, easy_reach, solve_two_bone_ik
+from ...contacts.preserving import Hold, preserve_contacts
+from ...ik.two_bone import easy_reach
 from ...maths import rotations, signals
-from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
+from ...maths.vectors import TINY, Flags, Floats, compose, length, transform
 from .ballistics import Departure, corrections, departures
 from .body import momenta_of
 from .subject import Subject
@@ -123,13 +124,7 @@ def _in_free_flight(
         change += corrections(subject, momenta, flights)
         pushes = _pushes(subject, support, flights, change)
         pushes *= _share_within_reach(subject, pushes[:, 0])[:, None, None]
-        motion = _displaced(subject, root, change + pushes)
-        # The first IK pass lets a foot sink to calm its knee, but a harder push on the ground needs a quicker
-        # knee.
-        for shares in (holds, {limb: np.floor(hold + 1e-9) for limb, hold in holds.items()}):
-            motion = solve_two_bone_ik(
-                motion, {limb: _goal(subject.motion, motion, limb, it) for limb, it in shares.items()}
-            )
+        motion = preserve_contacts(_displaced(subject, root, change + pushes), holds)
         momenta = momenta_of(motion, subject.body) if remaining else momenta
     return motion
 
@@ -177,8 +172,8 @@ def _displaced(subject: Subject, root: int, change: Floats) -> Motion:
 
 def _holds(
     subject: Subject, support: GroundSupport, flights: Sequence[slice], releases: Sequence[float]
-) -> dict[Limb, Floats]:
-    """Each limb's IK weight (frames,): 1 where its end stays where it was, and 0 where it follows the body.
+) -> dict[Limb, Hold]:
+    """Each limb's hold, with the weight 1 where its end stays where it was, and 0 where it follows the body.
 
     Near the ground a swinging foot stays too, or a deeper crouch would push it through the floor.
     In each flight the feet are let go within its `releases`, in seconds.
@@ -190,23 +185,16 @@ def _holds(
         share = np.minimum(np.minimum(steps, steps[::-1]) / release, 1)
         # It ends without curvature, since by then the body has moved far and a smooth step would pop.
         grounded[flight] = (1 - share) ** 3 * (1 + 3 * share)
-    holds = {sole.leg: grounded for sole in subject.soles}
+    weights = {sole.leg: grounded for sole in subject.soles}
     for patch in support.patches:
-        if patch.limb and patch.limb not in holds:
-            holds[patch.limb] = signals.envelope(
-                (patch.touch[:, 0] > 0.4).astype(float), RELEASE_SECONDS * rate
-            )
+        if patch.limb and patch.limb not in weights:
+            touches = patch.touch[:, 0] > 0.4
+            weights[patch.limb] = signals.envelope(touches.astype(float), RELEASE_SECONDS * rate)
+    pose, holds = forward_kinematics(subject.motion), {}
+    for limb, weight in weights.items():
+        end = subject.motion.skeleton.index(limb.end)
+        holds[limb] = Hold(pose.heads[:, end], pose.axes[:, end], np.isclose(weight, 1), weights=weight)
     return holds
-
-
-def _goal(before: Motion, after: Motion, limb: Limb, hold: Floats) -> EndEffector:
-    end, old, new = before.skeleton.index(limb.end), forward_kinematics(before), forward_kinematics(after)
-    back = rotations.to_rotation_vector(
-        rotations.from_matrix(compose(old.axes[:, end], inverse(new.axes[:, end])))
-    )
-    turn = rotations.to_matrix(rotations.from_rotation_vector(scaled(back, hold)))
-    position = new.heads[:, end] + scaled(old.heads[:, end] - new.heads[:, end], hold)
-    return EndEffector(position, compose(turn, new.axes[:, end]))
 
 
 def _worst_miss(subject: Subject, motion: Motion) -> float:

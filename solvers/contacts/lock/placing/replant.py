@@ -19,7 +19,6 @@ from .knees import with_knees_steadied, with_knees_turned
 ARM_ROOM = 0.1  # Leg lengths past its plant over which the lever arm of that plant's rotation saturates.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
 HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
-MAX_PASSES, NEAR_ENOUGH = 4, 0.0005  # The second is in leg lengths.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,17 +103,12 @@ def replant(
     motion = carried(motion, feet, goals, contacts)
     motion = within_reach(motion, feet, _left_to_the_body(motion, feet, goals, contacts))
     goals = _left_to_the_body(motion, feet, goals, contacts)
-    by_leg = {foot.leg: goal for foot, goal in zip(feet.each, goals, strict=True)}
-    motion = with_knees_turned(motion, by_leg)
-    # Near a straight knee, the IK gives up height for smoothness. Each pass wins most of it back.
-    for _ in range(MAX_PASSES):
-        motion = solve_two_bone_ik(motion, by_leg)
-        misses = [by_leg[foot.leg].position - foot.ankle for foot in track_feet(motion, soles).each]
-        worst = max(
-            (length(miss) * contacts.of(leg.name)).max() for leg, miss in zip(by_leg, misses, strict=True)
-        )
-        if worst < NEAR_ENOUGH * feet.leg_length:
-            break
+    by_leg = {
+        foot.leg: replace(goal, exact=contacts.of(foot.leg.name))
+        for foot, goal in zip(feet.each, goals, strict=True)
+    }
+    motion = solve_two_bone_ik(with_knees_turned(motion, by_leg), by_leg)
+    misses = [by_leg[foot.leg].position - foot.ankle for foot in track_feet(motion, soles).each]
     return with_knees_steadied(motion, before, by_leg), misses
 
 
