@@ -15,7 +15,7 @@ import numpy as np
 import surefoot
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.context import current_scene, empty_scene, select_only
-from surefoot.solvers.jobs.graph.distances import TILE, Distances
+from surefoot.solvers.animation.pose_distance import TILE, Distances
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 FRAMES, POINTS, RADIUS, ROUNDS = 6000, 17, 5, 5

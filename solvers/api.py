@@ -11,25 +11,22 @@ from .animation.inheritance import Inheritance
 from .animation.kinematics import forward_kinematics
 from .animation.motion import Motion
 from .animation.skeleton import Skeleton
+from .animation.up_axis import TO_FILE_AXES
 from .character import Character
 from .character.grafts import own_motion, with_legs_joined
 from .character.humanoid import as_humanoid, find_character
-from .character.legs import find_legs
+from .character.legs import POSES_TO_FIND_LEGS, find_legs
 from .character.roles import all_roles
 from .contacts import Contacts, metrics
 from .contacts.points import near_the_ground, usual_sites
 from .contacts.skin import Skin
+from .database.metric import Metric, choose_cloud
+from .database.rig import RootSpaceRig
+from .database.shots import SourceClip
 from .errors import ClipError, MarkerError, RigError
 from .jobs import footskate
 from .jobs.denoise import DenoiseSettings, denoise_clip
-from .jobs.graph.cloud import choose_cloud
-from .jobs.graph.follow import DesiredPath, follow_path
-from .jobs.graph.graph import build_graph
-from .jobs.graph.pruning import prune
-from .jobs.graph.root_space import RootSpaceRig
-from .jobs.graph.settings import FollowSettings, Metric, Wandering
-from .jobs.graph.shots import SourceClip
-from .jobs.graph.wander import random_walk
+from .jobs.graph import DesiredPath, FollowSettings, Wandering, build_graph, follow_path, prune, random_walk
 from .jobs.markers.catalogue import built_in_sets, segment_sites
 from .jobs.markers.layout import analyse_clip
 from .jobs.markers.rig import motion_on, new_rig
@@ -42,8 +39,7 @@ from .maths.vectors import Floats, length
 from .progress import finish
 
 UpAxis = Literal["Y", "Z"]
-TO_Z_UP = {"Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "Z": np.eye(3)}
-MIN_FRAMES, POSES_TO_FIND_LEGS = 3, 48
+MIN_FRAMES = 3
 NO_SKIN = Skin(np.zeros((0, 3)), lambda vertices, bones: np.zeros((len(vertices), len(bones))))
 
 
@@ -134,11 +130,11 @@ def solve_markers(points: ArrayLike, labels: Sequence[str], rate: float, up: UpA
         raise MarkerError(
             f"Points of shape {positions.shape} do not fit the labels: give one label to each marker"
         )
-    take, placement = Take(tuple(labels), positions @ TO_Z_UP[up].T, rate), _placement(up)
+    take, placement = Take(tuple(labels), positions @ TO_FILE_AXES[up], rate), _placement(up)
     solution = finish(solve_take(take, analyse_clip(labels, built_in_sets())[1], segment_sites()))
     solved = finish(motion_on(new_rig(solution.body), solution, np.eye(4)))
-    old = solved.skeleton
-    skeleton = replace(old, rest_heads=old.rest_heads @ TO_Z_UP[up], rest_axes=TO_Z_UP[up].T @ old.rest_axes)
+    old, to_file = solved.skeleton, TO_FILE_AXES[up]
+    skeleton = replace(old, rest_heads=old.rest_heads @ to_file.T, rest_axes=to_file @ old.rest_axes)
     return replace(solved, skeleton=skeleton, placement=solved.placement @ placement)
 
 
@@ -149,7 +145,7 @@ class MotionGraph:
         if not motions:
             raise ClipError("A graph needs clips: give at least one")
         first, character = _with_character(motions[0])
-        self._rig, self._rate = RootSpaceRig(_at_rest(first, 1), character.legs, character), first.rate
+        self._rig, self._rate = RootSpaceRig.of(_at_rest(first, 1), character), first.rate
         self._clips = [with_legs_joined(motion, character.legs) for motion in motions]
         if any(clip.skeleton.names != first.skeleton.names for clip in self._clips):
             raise RigError("The clips have different joints: retarget them onto one skeleton")
@@ -215,10 +211,10 @@ def _skeleton(parents: list[int], offsets: Floats, names: Sequence[str] | None) 
 
 
 def _placement(up: UpAxis) -> Floats:
-    if up not in TO_Z_UP:
+    if up not in TO_FILE_AXES:
         raise ClipError(f'"{up}" is no up axis: give "Y" or "Z"')
     placement = np.eye(4)
-    placement[:3, :3] = TO_Z_UP[up]
+    placement[:3, :3] = TO_FILE_AXES[up].T
     return placement
 
 

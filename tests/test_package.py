@@ -13,7 +13,7 @@ from support import stage
 ROOT = Path(surefoot.__file__).parent
 # Imports run one way, from the first of these to the last.
 LAYERS = ("cli", "commands", "operators", "scene", "formats", "solvers")
-SOLVER_LAYERS = ("api", "jobs", "dynamics", "contacts", "ik", "character", "animation", "maths")
+SOLVER_LAYERS = ("api", "jobs", "dynamics", "database", "contacts", "ik", "character", "animation", "maths")
 
 
 def imports_of(path):

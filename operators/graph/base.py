@@ -16,10 +16,10 @@ from ...scene.jobs.graph.sources import Source
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...scene.results.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
+from ...solvers.animation.root_space import RootSpace
+from ...solvers.database.library import Clips
 from ...solvers.errors import RigError
 from ...solvers.jobs.graph.performance import Performance
-from ...solvers.jobs.graph.root_space import RootSpaceRig
-from ...solvers.jobs.graph.stitching import Clips
 from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
 from ..framework.slow import SlowOperator
 from . import reports
@@ -72,7 +72,7 @@ class PerformingOperator(LibraryOperator, SlowOperator):
     def deliver(
         self,
         obj: Object,
-        rig: RootSpaceRig,
+        rig: RootSpace,
         performance: Performance,
         sources: Sequence[Source],
         job: str,
@@ -102,6 +102,6 @@ def graph_owner(context: Context | None) -> Object:
     return obj
 
 
-def library_of(obj: Object, rig: RootSpaceRig) -> tuple[list[Source], Clips]:
+def library_of(obj: Object, rig: RootSpace) -> tuple[list[Source], Clips]:
     sources = [Source.of(clip) for clip in graph_record(obj).clips]
     return sources, lambda clip: sources[clip].motion(rig)

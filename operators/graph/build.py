@@ -16,13 +16,13 @@ from ...scene.jobs.graph.settings import MetricSettings, tags_of
 from ...scene.jobs.graph.sources import Source, read_rig, sources_on
 from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.rig.character import keep_character
+from ...solvers.animation.root_space import RootSpace
+from ...solvers.database.metric import choose_cloud
+from ...solvers.database.shots import SourceClip
 from ...solvers.errors import GraphError
-from ...solvers.jobs.graph.cloud import choose_cloud
 from ...solvers.jobs.graph.graph import build_graph
 from ...solvers.jobs.graph.picture import draw_distances
 from ...solvers.jobs.graph.pruning import prune
-from ...solvers.jobs.graph.root_space import RootSpaceRig
-from ...solvers.jobs.graph.shots import SourceClip
 from ...solvers.progress import Steps, stage
 from ..framework.slow import SlowOperator
 from . import reports
@@ -35,7 +35,7 @@ NO_CONNECTION = (
 )
 
 
-def read_recordings(rig: RootSpaceRig, sources: Sequence[Source]) -> Steps[list[SourceClip]]:
+def read_recordings(rig: RootSpace, sources: Sequence[Source]) -> Steps[list[SourceClip]]:
     recordings: list[SourceClip] = []
     for source in sources:
         yield len(recordings) / len(sources)

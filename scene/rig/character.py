@@ -25,8 +25,6 @@ from . import bone_roles, rigify
 from .armature import pose_bones, read_skeleton
 from .controls import control_rig
 
-POSES_TO_FIND_LEGS = 48
-
 
 def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
     """The control rig that poses the body, if any; the skeleton that jobs solve; and what its bones are."""
@@ -104,7 +102,9 @@ def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
 def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
     """A few dozen poses from all over the assigned action, or the current pose if there is none."""
     frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
-    return read_motion(obj, skeleton, frames[:: max(1, len(frames) // POSES_TO_FIND_LEGS)], rate=1)
+    return read_motion(
+        obj, skeleton, frames[:: max(1, len(frames) // leg_finding.POSES_TO_FIND_LEGS)], rate=1
+    )
 
 
 def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:

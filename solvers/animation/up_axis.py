@@ -1,4 +1,4 @@
-"""Detects a clip that was imported with the wrong up axis."""
+"""Files' up axes, and detecting a clip that was imported with the wrong one."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,9 @@ from .kinematics import forward_kinematics
 from .limb import Limb, limb_length, up_direction
 from .motion import Motion
 
-FILE_Z = np.array([0.0, -1, 0])  # Where the Z axis of a file points, once its Y has been made up.
+# By a file's up axis: the rotation from the world's axes, which have Z up, to the file's.
+TO_FILE_AXES = {"Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), "Z": np.eye(3)}
+FILE_Z = TO_FILE_AXES["Y"][2]  # Where the Z axis of a file points, once its Y has been made up.
 UPRIGHT = 0.5, 0.85  # The cosine of the legs' lean.
 AT_ZERO = 0.1, 0.3  # Leg lengths from the lowest joint to the origin's level.
 STEADY = 0.02, 1.0  # Leg lengths by which that joint's height varies: from a floor's to no sign of one.

@@ -20,6 +20,7 @@ from .leg_shape import legs_by_shape
 from .names import TIP, arms_by_name, is_of_leg, legs_by_name
 from .upper_body import arms_by_shape
 
+POSES_TO_FIND_LEGS = 48  # From all over a clip.
 MAX_ALIGNMENT = 0.75  # The length of the sum of all bones, as a share of the sum of their lengths.
 MODELLED_UPS = (
     (0.0, 0.0, 1.0),

@@ -12,16 +12,16 @@ from scipy.spatial.transform import Rotation
 from support import figures, measures
 from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
+from surefoot.solvers.database.metric import Metric, choose_cloud
+from surefoot.solvers.database.rig import RootSpaceRig
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.ik.two_bone import EndEffector
 from surefoot.solvers.ik.two_bone import solve_two_bone_ik as reach_goals
-from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.graph import build_graph
 from surefoot.solvers.jobs.graph.pruning import prune
-from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
-from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
@@ -71,7 +71,7 @@ def in_place(gait):
 
 
 def rig_of(motion):
-    return RootSpaceRig(Motion.at_rest(motion.skeleton, 1, RATE), LEGS)
+    return RootSpaceRig.of(Motion.at_rest(motion.skeleton, 1, RATE), find_character(motion.skeleton, LEGS))
 
 
 class Built(NamedTuple):

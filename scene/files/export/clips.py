@@ -19,6 +19,7 @@ from ....formats.clip_sizes import ClipSize
 from ....formats.takes import AnimationTake, Credit
 from ....formats.whole_files import whole_file
 from ....solvers.animation.node_tree import MAX_SHEAR, NodeTree, deforming_tree
+from ....solvers.animation.up_axis import TO_FILE_AXES
 from ....solvers.errors import RigError
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import true_rate
@@ -33,7 +34,7 @@ from ...rig.armature import armature_of, read_skeleton
 from ..casting import Roles, Values, kept_animation, play, shape_keys
 from ..file_operators import exporter, run_file_operator
 from . import fbx_takes
-from .layout import TO_FILE_AXES, ExportLayout
+from .layout import ExportLayout
 from .proxies import Proxies, add_bare_skeleton, node_tag
 from .sampling import Parent, Sampled, find_parents, sample, skinning_rig
 from .textures import images_of, is_missing, read_textures

@@ -8,11 +8,11 @@ from bpy.types import Object
 
 from ....formats.takes import AnimationTake, Track, is_still
 from ....solvers.animation.node_tree import ORIGIN, NodeTree
+from ....solvers.animation.up_axis import TO_FILE_AXES
 from ....solvers.maths.vectors import Flags, Floats
 from .proxies import node_tag
 from .sampling import Parent, Sampled, skinning_rig
 
-TO_FILE_AXES = {"Y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), "Z": np.eye(3)}
 # FBX's cameras look along X, and its lights down Y.
 FBX_AXES = {"CAMERA": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]), "LIGHT": TO_FILE_AXES["Y"].T}
 

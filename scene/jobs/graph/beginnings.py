@@ -7,12 +7,12 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ....solvers.animation.motion import Motion
+from ....solvers.animation.root_space import RootSpace
 from ....solvers.character.grafts import with_legs_joined
 from ....solvers.contacts import Contacts
 from ....solvers.contacts.detect import detect_contacts
 from ....solvers.errors import ClipError, GraphError
 from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.root_space import RootSpaceRig
 from ....solvers.maths.vectors import Floats
 from ...clip.reading import read_keyed_motion
 from ...fcurves.contact_curves import read_contacts
@@ -35,7 +35,7 @@ class Beginning:
     contacts: Contacts
 
 
-def read_beginning(obj: Object, rig: RootSpaceRig, graph: Graph, frame: float) -> tuple[Beginning, float]:
+def read_beginning(obj: Object, rig: RootSpace, graph: Graph, frame: float) -> tuple[Beginning, float]:
     """Reads the result up to `frame`, or to the end of a blend there, and the graph sample shown last."""
     curves = Curves(obj)
     action, stretches = curves.action, list(route_record(curves.action).stretches)

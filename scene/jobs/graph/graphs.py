@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ....solvers.animation.clip_database import SAMPLE_RATE
+from ....solvers.database.library import Library
+from ....solvers.database.metric import Metric
 from ....solvers.errors import GraphError
 from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.library import Library
 from ....solvers.jobs.graph.pruning import Pruned, coverages, prune, speed_range
-from ....solvers.jobs.graph.settings import SAMPLE_RATE, Metric
 from ...fcurves.digests import numbers_digest
 from ...fcurves.frames import frame_step
 from ...records import FORMAT_VERSION

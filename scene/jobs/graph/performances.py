@@ -7,9 +7,9 @@ from bpy.types import Action, Object
 
 from ....formats.clip_sizes import ClipSize
 from ....solvers.animation.motion import concatenate
-from ....solvers.jobs.graph.database import as_contacts, as_planted
+from ....solvers.animation.root_space import RootSpace
+from ....solvers.database.library import as_contacts, as_planted
 from ....solvers.jobs.graph.performance import Performance
-from ....solvers.jobs.graph.root_space import RootSpaceRig
 from ...clip.writing import key_in_place, key_motion
 from ...fcurves.channels import moves_object
 from ...fcurves.contact_curves import write_contacts
@@ -28,7 +28,7 @@ from .stretches import continuing, cues_of, store_stretches, stretches_of
 
 def write_performance(
     obj: Object,
-    rig: RootSpaceRig,
+    rig: RootSpace,
     performance: Performance,
     sources: Sequence[Source],
     job: str,
@@ -76,7 +76,7 @@ def _write_whole(
 
 def _write_ending(
     obj: Object,
-    rig: RootSpaceRig,
+    rig: RootSpace,
     ending: Performance,
     sources: Sequence[Source],
     job: str,

@@ -5,7 +5,8 @@ from typing import Any
 from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import PropertyGroup
 
-from ....solvers.jobs.graph.settings import Metric, Wandering
+from ....solvers.database.metric import Metric
+from ....solvers.jobs.graph.settings import Wandering
 
 METRIC, WANDERING = Metric(), Wandering()
 # An operator must not remember these from its last run, or they would hide the sidebar's.

@@ -10,10 +10,11 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ....solvers.animation.motion import Motion
+from ....solvers.animation.root_space import RootSpace
 from ....solvers.character.grafts import grafts_of, with_legs_joined
+from ....solvers.database.rig import RootSpaceRig
+from ....solvers.database.shots import SourceClip
 from ....solvers.errors import ClipError, GraphError, RigError
-from ....solvers.jobs.graph.root_space import RootSpaceRig
-from ....solvers.jobs.graph.shots import SourceClip
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import check_stated_rate, rate_was_dropped
 from ...clip.reading import read_keyed_motion
@@ -91,7 +92,7 @@ class Source:
     def digest(self) -> str:
         return curves_digest(self.curves, self.settings, self.curves.keys_of)
 
-    def motion(self, rig: RootSpaceRig) -> Motion:
+    def motion(self, rig: RootSpace) -> Motion:
         """The clip's keyed motion, on the bones that it shares with the rig, at its playback rate."""
         setup = Setup.from_json(self.setup_text).only(rig.skeleton.names)
         try:
@@ -100,7 +101,7 @@ class Source:
             raise ClipError(f'"{self.action.name}": {error}') from error
         return with_legs_joined(keyed, rig.legs)
 
-    def recording(self, rig: RootSpaceRig) -> SourceClip:
+    def recording(self, rig: RootSpace) -> SourceClip:
         check_format(self.action)
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
@@ -173,4 +174,4 @@ def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
         scales=unhidden(scales),
         placement=np.array([obj.matrix_world], float),
     )
-    return RootSpaceRig(pose, character.legs, character, read_skin(obj) if to_key else None)
+    return RootSpaceRig.of(pose, character, read_skin(obj) if to_key else None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....solvers.jobs.graph.database import ClipDatabase, Strip
+from ....solvers.animation.clip_database import ClipDatabase, Strip
 from ....solvers.jobs.graph.graph import Graph
 from ....solvers.jobs.graph.transitions import Transitions
 

@@ -6,15 +6,17 @@ from functools import partial
 
 import numpy as np
 
+from ...animation.cycles import Cycle, find_cycle
 from ...animation.kinematics import forward_kinematics
 from ...animation.limb import Limb, limb_length
 from ...animation.motion import Motion
 from ...animation.travel import Travel
+from ...character.pelvis import find_pelvis
 from ...contacts import Contacts
 from ...contacts.detect import DetectSettings, detect_contacts
 from ...contacts.floor import modelled_floor
 from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
-from ...contacts.lock.cycles import Cycle, find_cycle
+from ...contacts.lock.cycles import lock_cycle
 from ...contacts.lock.floor import find_stances
 from ...contacts.lock.guard import mend
 from ...contacts.lock.settings import Floor, LockSettings, Trust
@@ -82,7 +84,7 @@ def analyse_clip(
     motion = uneven.of(motion) if uneven else motion
     own = _without_carrier(motion, legs) if has_path_constraint else motion
     soles = with_sole_vertices(own, fit_soles(own, legs), skin)
-    cycle = find_cycle(motion, legs) if own is motion else None
+    cycle = find_cycle(motion, legs, find_pelvis(motion.skeleton, legs)) if own is motion else None
     hull = outer_hull(skin, motion.skeleton) if len(skin.points) and comes_down(motion, legs, sites) else None
     return ClipAnalysis(motion, own, soles, sites, cycle, uneven is not None, hull)
 
@@ -95,7 +97,7 @@ def find_contacts(
         return known
     motion = analysis.cycle.repeated(analysis.own) if analysis.cycle else analysis.own
     found = detect_contacts(motion, analysis.legs, settings, analysis.soles, analysis.sites)
-    found = analysis.cycle.one_repeat(found) if analysis.cycle else found
+    found = found[analysis.cycle.one_repeat] if analysis.cycle else found
     count = len(found.points) - len(analysis.sites)
     of_soles = known or Contacts(found.points[:count], found.planted[:, :count])
     return of_soles.joined(Contacts(found.points[count:], found.planted[:, count:]))
@@ -137,10 +139,7 @@ def _lock(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) ->
     """Runs the lock, padding a cycle with its own repeats first."""
     if not ((cycle := analysis.cycle) and settings.period):
         return lock_clip(analysis.motion, analysis.geometry, contacts, settings)
-    cycle = cycle.covering(contacts)
-    motion, contacts = cycle.repeated(analysis.motion), cycle.repeated_contacts(contacts)
-    settings = replace(settings.on(cycle.phases), period=cycle.lap)
-    return cycle.cut_out(lock_clip(motion, analysis.geometry, contacts, settings))
+    return lock_cycle(cycle, analysis.motion, analysis.geometry, contacts, settings)
 
 
 def _standing_height(analysis: ClipAnalysis, contacts: Contacts, settings: LockSettings) -> float | None:

@@ -88,7 +88,7 @@ def find_trail(analysis: ClipAnalysis, contacts: Contacts) -> Trail:
 def _trail(analysis: ClipAnalysis, motion: Motion, contacts: Contacts, was_locked: bool) -> Trail:
     margin = analysis.cycle.margin if analysis.cycle else 0
     if analysis.cycle:
-        motion, contacts = analysis.cycle.repeated(motion), analysis.cycle.repeated_contacts(contacts)
+        motion, contacts = analysis.cycle.repeated(motion), contacts[analysis.cycle.phases]
     found = []
     for frames in shots(motion, analysis.legs):
         part, planted = excerpt(motion, frames), contacts[frames]

@@ -1,5 +1,12 @@
 """Motion graphs, after Kovar, Gleicher and Pighin (2002). docs/motion-graphs.md has the method.
 
-Lengths are in leg lengths. A sample is a moment of a clip, 30 of them to a second; samples are
-numbered through the whole library.
+Lengths are in leg lengths, and samples are those of the clip database.
 """
+
+from .follow import DesiredPath, follow_path
+from .graph import build_graph
+from .pruning import prune
+from .settings import FollowSettings, Wandering
+from .wander import random_walk
+
+__all__ = ["DesiredPath", "FollowSettings", "Wandering", "build_graph", "follow_path", "prune", "random_walk"]

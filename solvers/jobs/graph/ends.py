@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation.clip_database import PAUSE
 from ...maths import signals
 from ...maths.vectors import Floats, Indices
-from .database import PAUSE
 from .lattice import Lattice
 
 NO_REST = 200.0  # The cost of an end that is not at rest as asked: more than any fair start or stop.

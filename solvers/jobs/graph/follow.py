@@ -6,6 +6,8 @@ import numpy as np
 
 from ...contacts.lock.placing.terrain import land
 from ...contacts.lock.settings import Ground
+from ...database.library import Clips
+from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths.vectors import Floats, from_plane, to_plane
 from ...progress import Steps, stage
@@ -13,10 +15,9 @@ from .path import Path
 from .performance import Performance, perform, working_rate, working_seconds
 from .planning import plan
 from .pruning import Pruned
-from .root_space import RootSpaceRig
 from .settings import FollowSettings
 from .shortfalls import climbs, shortfalls
-from .stitching import Clips, stitch
+from .stitching import stitch
 from .warp import warp
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...animation.clip_database import ClipDatabase
 from ...animation.limb import HUMAN_LEG
+from ...database.library import Library, prepare
+from ...database.metric import Cloud, Metric
+from ...database.shots import SourceClip
 from ...errors import GraphError
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .cloud import Cloud
-from .database import ClipDatabase
-from .library import Library, prepare
-from .settings import Metric
-from .shots import SourceClip
 from .transitions import Transitions, find_transitions
 
 

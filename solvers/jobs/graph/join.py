@@ -6,23 +6,22 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...animation.clip_database import SAMPLE_RATE, SWAY, ClipDatabase, Phases
 from ...animation.limb import HUMAN_LEG
+from ...animation.pose_distance import TILE, Distances, local_minima
+from ...animation.root_space import FRONT
+from ...database.library import Clips, Library, prepare
+from ...database.metric import Cloud, Metric, choose_cloud
+from ...database.rig import RootSpaceRig
+from ...database.shots import SourceClip
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices
 from ...progress import Steps, stage
-from .cloud import Cloud, choose_cloud
-from .database import SWAY, ClipDatabase
-from .distances import TILE, Distances, local_minima
 from .graph import Graph
-from .library import Library, prepare
 from .performance import Performance, perform, working_rate, working_seconds
-from .phases import Phases
-from .root_space import FRONT, RootSpaceRig
 from .route import Route
-from .settings import SAMPLE_RATE, Metric
-from .shots import SourceClip
-from .stitching import Clips, Stitched, starting_at, stitch
+from .stitching import Stitched, starting_at, stitch
 from .transitions import aligned
 
 # Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
@@ -57,7 +56,7 @@ def join(
         rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
     )
     stitched = yield from stage(stitching, 0.6, 0.8)
-    floor = -(database.strips[strips[0]].shifts[:, 2].mean() + database.clearance) * rig.size
+    floor = -(database.strips[strips[0]].rise + database.clearance) * rig.size
     performance = perform(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
     return replace(performance, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
+from ...animation.clip_database import RESTING, SAMPLE_RATE
 from ...maths.vectors import Floats, Indices
-from .database import RESTING
 from .pruning import Pruned
-from .settings import SAMPLE_RATE, FollowSettings
+from .settings import FollowSettings
 
 STEP = 0.07  # leg lengths
 SHARPEST = 4.0  # Radians to a leg length. A turn on the spot counts as this.

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...animation.motion import Motion
-from ...character.humanoid import find_character
 from ...contacts import Contacts
 from ...contacts.comparison import Comparison, Harm, compare
 from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
 from ...contacts.lock.guard import ALLOWANCE, Lock, mend
 from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry, Flaws, measure
 from ...contacts.points import usual_sites
+from ...database.rig import RootSpaceRig
 from ..footskate import LockSettings
-from .root_space import RootSpaceRig
 
 USELESS_SLIDE = 0.05  # Metres at human size.
 
@@ -54,7 +53,7 @@ class LockReport:
 
 def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeometry]:
     """A motion on the armature with only the bones that can touch the floor, and their contact geometry."""
-    character = rig.character or find_character(rig.skeleton, rig.legs)
+    character = rig.character
     ends = [
         *(leg.bones[-1] for leg in rig.legs),
         *(bone for it in usual_sites(character) for bone in it.bones),

@@ -6,30 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import inertialization
+from ...animation.cycles import SETTLING_SECONDS
 from ...animation.glitches import without_glitches
 from ...animation.kinematics import forward_kinematics
 from ...animation.limb import HUMAN_LEG
+from ...animation.loops import MIN_TRAVEL, best_cycle, closed, net_travel, repeated, straightened
 from ...animation.motion import Motion
-from ...animation.pose_distance import gaps
+from ...animation.pose_distance import end_gap
 from ...contacts import Contacts
 from ...contacts.lock.clip import Locked
 from ...contacts.metrics import Flaws, measure
+from ...database.library import as_contacts, prepare
+from ...database.metric import Metric, choose_cloud
+from ...database.rig import RootSpaceRig
+from ...database.shots import SourceClip
 from ...errors import ClipError
-from ...maths.vectors import LEVEL, Flags, Indices, from_plane
+from ...maths.vectors import LEVEL, Flags, Indices
 from ...progress import finish
 from ..footskate import LockSettings
-from .cloud import choose_cloud
-from .cycles import best_cycle
-from .database import as_contacts
-from .library import prepare
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .root_space import RootSpaceRig
-from .settings import Looping, Metric
-from .shots import SourceClip, net_yaw, repeated
-
-MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
-SETTLING_SECONDS = 1.5  # Of repeats on each side of the one that is kept.
+from .settings import Looping
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +49,7 @@ class Loop:
 def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Metric) -> Loop:
     """Makes a loop at the true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
-    cycle = _closed(rig, _straightened(rig, cut.motion), cut.is_cycle)
+    cycle = closed(rig, straightened(rig, cut.motion), cut.is_cycle)
     period, margin = len(cycle) - 1, int(np.ceil(SETTLING_SECONDS / cycle.seconds[-1]))
     laps = rig.from_root_space(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
     body, geometry = contact_body(rig, laps)
@@ -68,14 +64,14 @@ def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metri
     how = LockSettings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
     cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
     report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
-    loop = _closed(rig, rig.to_root_space(laps[middle].including(cleanup.motion)), is_smooth=True)
+    loop = closed(rig, rig.to_root_space(laps[middle].including(cleanup.motion)), is_smooth=True)
     recorded, flaws = (report.flaws_of(rig.from_root_space(it, cut.still)) for it in (cut.motion, loop))
     if flaws.slide > recorded.slide + USELESS_SLIDE:
         raise ClipError(
             f"Closing the clip's best cycle would drag a foot by {1000 * flaws.slide:.0f} mm: "
             "use a clip that comes back to a pose, or ask for another length"
         )
-    travels = not (settings.in_place or cut.is_in_place) and abs(_travel(rig, loop)) > MIN_TRAVEL
+    travels = not (settings.in_place or cut.is_in_place) and abs(net_travel(rig, loop)) > MIN_TRAVEL
     motion = rig.from_root_space(_placed(rig, loop, cut, travels), cut.still)
     return Loop(motion, contacts, report, recorded, flaws, cut.frames, cut.gap * HUMAN_LEG, travels)
 
@@ -108,13 +104,15 @@ def _cut(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Me
     else:
         motion = without_glitches(recorded)
         points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(strip.stride)
-        first, last = best_cycle(library, index, points, cloud.weights, radius, settings.shortest)
+        first, last = best_cycle(
+            library.database, library.points, cloud.weights, index, points, settings.shortest, radius
+        )
         frames = np.arange(first, last + 1)
         motion, planted = motion[frames], strip.planted[frames]
 
     treadmill = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
     motion = rig.shifted(motion, np.outer(np.arange(len(motion)), treadmill), 0)
-    (gap,) = gaps(forward_kinematics(motion).heads[:, bones], cloud.weights, np.array([0]), np.array([-1]))
+    gap = end_gap(forward_kinematics(motion).heads[:, bones], cloud.weights)
     return _Cut(
         motion,
         planted,
@@ -126,36 +124,14 @@ def _cut(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Me
     )
 
 
-def _straightened(rig: RootSpaceRig, cycle: Motion) -> Motion:
-    """Removes the net yaw, and any travel that is only sway, so that the lock can allow for that."""
-    turns, centre = net_yaw(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
-    path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
-    if abs(path[-1] - path[0]) <= MIN_TRAVEL:
-        path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
-    return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
-
-
-def _closed(rig: RootSpaceRig, cycle: Motion, is_smooth: bool) -> Motion:
-    """Inertializes the seam. Needed after the lock too, which leaves the ends under a millimetre apart."""
-    is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
-    return inertialization.closed(
-        cycle, np.outer(is_anchor, from_plane(np.array(_travel(rig, cycle)))), is_smooth
-    )
-
-
 def _placed(rig: RootSpaceRig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
     """Puts the loop where it was recorded or, if its travel is removed, at the armature's origin."""
     recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
     if travels:
         return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])
     shares = np.linspace(0, 1, len(loop))
-    home = complex((recorded - shares * _travel(rig, cut.motion)).mean())
-    if not cut.is_in_place and abs(_travel(rig, loop)) > MIN_TRAVEL:
+    home = complex((recorded - shares * net_travel(rig, cut.motion)).mean())
+    if not cut.is_in_place and abs(net_travel(rig, loop)) > MIN_TRAVEL:
         home = rig.origin
-    shifts = np.linspace(0, -_travel(rig, loop), len(loop), dtype=complex)
+    shifts = np.linspace(0, -net_travel(rig, loop), len(loop), dtype=complex)
     return rig.moved(loop, still, shifts + home - (rig.centre(loop) + shifts).mean())
-
-
-def _travel(rig: RootSpaceRig, cycle: Motion) -> complex:
-    start, end = rig.centre(cycle)[[0, -1]]
-    return complex(end - start)

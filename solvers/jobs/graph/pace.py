@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import integrate
 
+from ...animation.clip_database import SAMPLE_RATE
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats
-from .settings import SAMPLE_RATE, FollowSettings
+from .settings import FollowSettings
 
 MAX_RETIMING = 1.3  # Played more than this many times too fast or too slowly, a gait looks wrong.
 RETIMING_SECONDS = 0.5

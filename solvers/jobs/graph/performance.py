@@ -11,13 +11,13 @@ from ...contacts import Contacts
 from ...contacts.lock.root import topmost
 from ...contacts.metrics import Flaws, measure
 from ...contacts.soles import paw_rise
+from ...database.library import as_contacts
+from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats
 from ..footskate import Floor, LockSettings
-from .database import as_contacts
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .root_space import RootSpaceRig
 from .route import Mix, Route
 from .stitching import Stitched
 

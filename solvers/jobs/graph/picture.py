@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from ...animation.pose_distance import Distances
+from ...database.library import prepare
+from ...database.metric import Cloud, Metric
+from ...database.shots import SourceClip
 from ...maths.vectors import Flags, Floats
 from ...progress import Steps, stage
-from .cloud import Cloud
-from .distances import Distances
-from .library import prepare
 from .pruning import Pruned
-from .settings import Metric
-from .shots import SourceClip
 
 LARGEST, SMALLEST = 2048, 600  # Pixels to a side of the matrix.
 MARGIN = 14

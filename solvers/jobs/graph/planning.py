@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...animation.clip_database import SAMPLE_RATE, SWAY, TRAVELLING
 from ...animation.limb import HUMAN_LEG
 from ...errors import GraphError
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps, stage
-from .database import SWAY, TRAVELLING
 from .lattice import STEP, Lattice
 from .pace import Schedule, retimed
 from .path import Path
 from .pruning import Pruned, speed_range
 from .route import Route
 from .search import Course, Found, search
-from .settings import SAMPLE_RATE, FollowSettings
+from .settings import FollowSettings
 
 FREE_LEEWAY, TIMED_LEEWAY = 1.2, 1.1  # For `Course.leeway`: with no timing asked for, and with some.
 BEYOND_RANGE = 1.2  # By this factor a duration may ask for more or less than the clips' speeds.

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from ...animation.clip_database import GAITS, TRAVELLING, ClipDatabase
 from ...errors import GraphError
 from ...maths.vectors import Flags, Indices
-from .database import GAITS, TRAVELLING, ClipDatabase
 from .graph import Graph
 
 WALKING = 1.2  # Leg lengths a second.

@@ -11,6 +11,8 @@ from ...contacts.lock.placing.replant import Move, moved_goal
 from ...contacts.lock.root import lower_pelvis, pelvis_of
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Foot, track_feet
+from ...database.library import Clips
+from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
@@ -20,9 +22,7 @@ from .follow import DesiredPath, follow_from
 from .path import Path
 from .performance import Performance
 from .pruning import Pruned
-from .root_space import RootSpaceRig
 from .settings import FollowSettings, TagRange, Wandering
-from .stitching import Clips
 from .wander import random_walk
 
 HANDOVER_SECONDS = 0.6

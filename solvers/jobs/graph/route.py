@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation.clip_database import FOOTFALL_SLACK, ClipDatabase, Strip, footfalls
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats, Indices, Planar
-from .database import ClipDatabase, Strip, footfalls
-from .phases import FOOTFALL_SLACK
 from .transitions import Transitions
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...animation.clip_database import PAUSE
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps
-from .database import PAUSE
 from .ends import finishes_of, starts_of
 from .lattice import STEP, Lattice
 from .route import NoRouteError, Route

@@ -3,31 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-SAMPLE_RATE = 30.0  # Hz. Poses are compared at this rate, whatever the clips' own.
-# A window that suits the steps is this share of a stride, within these seconds.
-STRIDE_SHARE, SHORTEST_WINDOW, LONGEST_WINDOW = 0.28, 0.2, 0.33
-
-
-@dataclass(frozen=True)
-class Metric:
-    """When two moments of a performance are alike.
-
-    They are compared, and blended, over `window` seconds; at 0, over a time that suits the steps.
-    `threshold` is the largest RMS distance of a transition in a walk, in metres on a 0.85 m leg.
-    The rest are the weights of the body's parts.
-    """
-
-    window: float = 0.0
-    threshold: float = 0.08
-    legs: float = 1.0
-    trunk: float = 1.0
-    arms: float = 0.5
-
-    def radius(self, stride: float = 0) -> int:
-        """The samples of a window on each side of its middle, for strides of so many seconds."""
-        window = self.window or min(max(STRIDE_SHARE * stride, SHORTEST_WINDOW), LONGEST_WINDOW)
-        return max(1, round(window * SAMPLE_RATE / 2))
-
 
 class TagRange(NamedTuple):
     """Clips of this tag are wanted from `start` to `end`, as shares of a path's length."""

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...animation.clip_database import GAITS, SAMPLE_RATE, TRAVELLING
 from ...animation.limb import HUMAN_LEG
 from ...maths import signals
 from ...maths.vectors import Floats
-from .database import GAITS, TRAVELLING
 from .pace import CRAWL, MAX_RETIMING
 from .path import Path
 from .planning import Plan
 from .pruning import Pruned
-from .settings import SAMPLE_RATE, FollowSettings
+from .settings import FollowSettings
 from .warp import Warped
 
 NOTABLE_STRAY = 0.12  # leg lengths

@@ -1,23 +1,20 @@
 """Plays a route: reads its clips, aligns them, and blends them at the transitions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from scipy import integrate
 
-from ...animation.motion import CHANNELS, Motion, blend
+from ...animation.motion import CHANNELS, Motion
+from ...animation.root_space import RootSpace
 from ...contacts.detect import SHORTEST_LIFT
+from ...database.library import Clips, read_poses
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, Indices, Planar, zeros
+from ...maths.vectors import Flags, Floats
 from ...progress import Steps
-from .library import strip_motion
-from .root_space import RootSpaceRig
-from .route import Mix, Playback, Route
+from .route import Mix, Route
 
 LEAD_SECONDS = 0.4
-Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +33,7 @@ class Stitched:
     mix: Mix
 
 
-def stitch(rig: RootSpaceRig, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
+def stitch(rig: RootSpace, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
     """Plays a route, one frame per reading of its `clock`. The first piece stays where it was recorded."""
     step, room = clock[1] - clock[0], route.start - route.database.starts[route.strips[0]]
     lead = int(min(LEAD_SECONDS * rate, room / step))
@@ -44,42 +41,24 @@ def stitch(rig: RootSpaceRig, clips: Clips, route: Route, clock: Floats, rate: f
     mix = route.mix(clock)
     blending, count = np.flatnonzero(mix.weights > 0), len(clock)
     # Every pose that is needed: one for each frame, then a second for each frame of a blend.
-    wanted = Playback(
-        np.append(mix.outgoing.pieces, mix.incoming.pieces[blending]),
-        np.append(mix.outgoing.samples, mix.incoming.samples[blending]),
-    )
-    poses, planted, still = yield from _poses(rig, clips, route, wanted, rate)
+    pieces = np.append(mix.outgoing.pieces, mix.incoming.pieces[blending])
+    samples = np.append(mix.outgoing.samples, mix.incoming.samples[blending])
+    reading = read_poses(rig, clips, route.database, route.strips[pieces], samples, rate)
+    poses, planted, still = yield from reading
     turns, shifts = route.placements()
-    poses = rig.moved(poses, turns[wanted.pieces], shifts[wanted.pieces])
+    poses = rig.moved(poses, turns[pieces], shifts[pieces])
 
-    blended = blend(poses[blending], poses[count:], mix.weights[blending])
-    offsets = rig.centre(poses[count:]) - rig.centre(poses[blending])
-    shifts = _velocity_blending(offsets, mix.weights[blending], mix.outgoing.pieces[blending])
-    blended = rig.moved(blended, np.zeros(len(blending)), shifts)
+    weights, blends = mix.weights[blending], mix.outgoing.pieces[blending]
+    blended = rig.blended(poses[blending], poses[count:], weights, blends)
     channels: dict[str, Any] = {name: getattr(poses, name)[:count].copy("F") for name in CHANNELS}
     for name, values in channels.items():
         values[blending] = getattr(blended, name)
-    has_changed = mix.weights[blending] >= 0.5
+    has_changed = weights >= 0.5
     planted[blending[has_changed]] = planted[count:][has_changed]
     planted = _without_stumbles(planted[:count], mix.weights > 0, rate)
     return Stitched(
         replace(poses[:count], **channels), planted, lead, still, route, mix.of(slice(lead, None))
     )
-
-
-def _velocity_blending(offsets: Planar, weights: Floats, pieces: Indices) -> Planar:
-    """The shifts that turn a blend of the pelvis's positions into one of its velocities, with the same ends.
-
-    Else a body that changes its speed would first go back, and then overshoot. For each frame of the blends,
-    `offsets` lead from the outgoing pelvis to the incoming one, and `pieces` are those that go out.
-    """
-    shifts = np.zeros(len(offsets), complex)
-    for frames in np.split(np.arange(len(pieces)), np.flatnonzero(np.diff(pieces)) + 1):
-        if len(frames) > 1:
-            pulled = integrate.cumulative_trapezoid(offsets[frames], weights[frames], initial=0)
-            done = (weights[frames] - weights[frames[0]]) / np.ptp(weights[frames])
-            shifts[frames] = done * pulled[-1] - pulled
-    return shifts
 
 
 def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
@@ -93,34 +72,7 @@ def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
     return planted
 
 
-def _poses(
-    rig: RootSpaceRig, clips: Clips, route: Route, wanted: Playback, rate: float
-) -> Steps[tuple[Motion, Flags, set[int]]]:
-    database, strips = route.database, route.strips[wanted.pieces]
-    empty = Motion.at_rest(rig.loose, len(strips), rate)
-    channels: dict[str, Any] = {name: zeros(*getattr(empty, name).shape) for name in CHANNELS}
-    planted = np.zeros((len(strips), *database.strips[0].planted.shape[1:]), bool)
-    still, used = set(rig.stands), np.unique(strips)
-    for done, index in enumerate(used):
-        yield done / len(used)
-        strip, frames = database.strips[index], np.flatnonzero(strips == index)
-        samples = wanted.samples[frames] - database.starts[index]
-        motion, still_here = strip_motion(rig, clips(strip.clip), strip)
-        still &= still_here
-        # The shifts end at the last sample, so the poses must too.
-        samples = np.clip(samples, 0, len(strip) - 1)
-        motion = rig.shifted(
-            motion.at(strip.frame_at(samples), rate),
-            signals.resample(strip.shifts, samples),
-            strip.shifts[:, 2].mean(),
-        )
-        for name, values in channels.items():
-            values[frames] = getattr(motion, name)
-        planted[frames] = strip.planted_at(samples)
-    return replace(empty, **channels), planted, still
-
-
-def starting_at(rig: RootSpaceRig, stitched: Stitched, place: complex, heading: complex) -> Stitched:
+def starting_at(rig: RootSpace, stitched: Stitched, place: complex, heading: complex) -> Stitched:
     """Moves the whole motion rigidly, so that it starts at this position and heading."""
     motion, route = stitched.motion, stitched.route
     turn = heading / route.database.heading[round(route.start)]

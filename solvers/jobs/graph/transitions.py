@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ...animation.pose_distance import best_alignment
+from ...animation.clip_database import GAITS, SAMPLE_RATE, Phases
+from ...animation.pose_distance import TILE, Distances, best_alignment, local_minima
+from ...database.library import Library
 from ...maths.vectors import Floats, Indices, Planar, to_plane
 from ...progress import Steps
-from .database import GAITS
-from .distances import TILE, Distances, local_minima
-from .library import Library
-from .phases import Phases
-from .settings import SAMPLE_RATE
 
 BEST_OF_EACH = 8  # Pairs kept for each sample, so that a graph grows only as fast as its library.
 WALKING_LIMBS = 1.1  # The RMS speed of the joints about the body in a walk, in leg lengths a second.

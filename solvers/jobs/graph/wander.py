@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...animation.clip_database import RESTING, SAMPLE_RATE
+from ...animation.root_space import FRONT
+from ...database.library import Clips
+from ...database.rig import RootSpaceRig
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .database import RESTING
 from .performance import Performance, perform, working_rate, working_seconds
 from .pruning import Pruned
-from .root_space import FRONT, RootSpaceRig
 from .route import NoRouteError, Route
-from .settings import SAMPLE_RATE, Wandering
-from .stitching import Clips, starting_at, stitch
+from .settings import Wandering
+from .stitching import starting_at, stitch
 
 GOOD_BLEND = 0.05  # Leg lengths. One this rough is chosen a third as often as a perfect one.
 DWELL, BOREDOM, PATIENCE = 1.5, 2.0, 2.0  # Seconds: in one clip, of a clip already seen, and of standing.

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...animation.clip_database import SWAY, heading_of, stride_seconds
+from ...animation.root_space import RootSpace
 from ...maths import signals
 from ...maths.vectors import Floats, Planar
-from .database import SWAY, heading_of, stride_seconds
 from .path import SPACING, Path
-from .root_space import RootSpaceRig
 from .stitching import Stitched
 
 STRETCH_WIDTH = 1.0  # Leg lengths over which a difference in length is shared out.
@@ -25,7 +25,7 @@ class Warped:
     turns: Floats
 
 
-def warp(rig: RootSpaceRig, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
+def warp(rig: RootSpace, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
     """Lays the motion's smoothed trajectory on the `guide`, the path smoothed alike, and keeps its sway.
 
     `planned` (frames,) is how far along the guide the search meant each frame to be.

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...animation.cuts import shots
+from ...animation.cycles import Cycle
 from ...animation.motion import Motion
 from ...character import Character
 from ...contacts import Contacts
-from ...contacts.lock.cycles import Cycle
 from ...contacts.points import ContactSite, usual_sites
 from ...contacts.soles import Feet, Sole, track_feet
 from ...errors import ClipError
@@ -104,6 +104,6 @@ def subject_of(analysis: ClipAnalysis, contacts: Contacts, body: MassModel, char
             f"The clip is too short to show forces: use one with {MIN_FRAMES} frames or more between cuts"
         )
     if cycle := analysis.cycle:
-        motion, contacts = cycle.repeated(analysis.motion), cycle.repeated_contacts(contacts)
+        motion, contacts = cycle.repeated(analysis.motion), contacts[cycle.phases]
         return replace(subject, motion=motion, contacts=contacts, cycle=cycle)
     return subject

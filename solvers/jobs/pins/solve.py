@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...animation.cuts import shots
+from ...animation.cycles import Cycle
 from ...animation.kinematics import excerpt, forward_kinematics
 from ...animation.limb import HUMAN_LEG, Limb, limb_length
 from ...animation.motion import Motion, concatenate
-from ...contacts.lock.cycles import Cycle
 from ...contacts.lock.shot import Supports
 from ...contacts.soles import MIN_FRAMES
 from ...errors import ClipError
@@ -79,7 +79,7 @@ def meet_pins_in_cycle(
             pin, frames=range(start, start + len(pin.frames)), places=pin.places + repeat * travel
         )
         every += [moved.within(frames)] if moved.within(frames).frames else []
-    holding = replace(supports, contacts=cycle.repeated_contacts(supports.contacts))
+    holding = replace(supports, contacts=supports.contacts[cycle.phases])
     pinned = yield from meet_pins(repeated, limit_model, holding, every, settings)
     return Pinned(cycle.closed(pinned.motion[cycle.middle]), pinned.is_changed[cycle.middle])
 

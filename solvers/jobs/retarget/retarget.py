@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...animation.cycles import Cycle, find_cycle
 from ...animation.kinematics import forward_kinematics, moved
 from ...animation.limb import HUMAN_LEG, limb_length
 from ...animation.motion import Motion
 from ...animation.up_axis import is_on_its_side
 from ...character import Character
 from ...character.model import Roles
+from ...character.pelvis import find_pelvis
 from ...contacts import Contacts
 from ...contacts.comparison import WORSE_PENETRATION, compare
-from ...contacts.lock.cycles import Cycle, find_cycle
 from ...contacts.lock.root import with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import LYING, ContactGeometry
@@ -70,7 +71,7 @@ def retarget(
     """
     source = figure_of(motion, roles, lambda: motion)
     legs = source.body.legs
-    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs)
+    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs, find_pelvis(motion.skeleton, legs))
     trust = trust if contacts else Trust.GUESSED
     contacts = _on_sides_as_seen(contacts, source, roles) if contacts else _detected(motion, soles, cycle)
     feet = track_feet(motion, soles)

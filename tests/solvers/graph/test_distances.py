@@ -5,13 +5,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, optimize
 
 from support import libraries
-from surefoot.solvers.animation.pose_distance import best_alignment
+from surefoot.solvers.animation.clip_database import FOOTFALL_SLACK
+from surefoot.solvers.animation.pose_distance import TILE, Distances, best_alignment, local_minima
+from surefoot.solvers.database.metric import Metric, choose_cloud
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.jobs.graph import transitions as finding
-from surefoot.solvers.jobs.graph.cloud import choose_cloud
-from surefoot.solvers.jobs.graph.distances import TILE, Distances, local_minima
-from surefoot.solvers.jobs.graph.phases import FOOTFALL_SLACK
-from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import SourceClip
 
 
 def clouds(seed, samples, points=6):

@@ -23,14 +23,15 @@ from support.libraries import (
 )
 from surefoot.solvers.animation.kinematics import moved
 from surefoot.solvers.animation.motion import concatenate
+from surefoot.solvers.database.metric import Metric
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.errors import GraphError
 from surefoot.solvers.jobs.graph import search
 from surefoot.solvers.jobs.graph.follow import DesiredPath, follow_path
 from surefoot.solvers.jobs.graph.join import join
 from surefoot.solvers.jobs.graph.pruning import prune
 from surefoot.solvers.jobs.graph.regenerate import follow_on
-from surefoot.solvers.jobs.graph.settings import FollowSettings, Metric, TagRange
-from surefoot.solvers.jobs.graph.shots import SourceClip
+from surefoot.solvers.jobs.graph.settings import FollowSettings, TagRange
 from surefoot.solvers.maths import signals
 from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating

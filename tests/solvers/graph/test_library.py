@@ -10,14 +10,13 @@ from support import figures, libraries
 from support.libraries import build, built, clip, rig_of
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.root_space import RootSpace
+from surefoot.solvers.database import library as preparing
+from surefoot.solvers.database.metric import Metric, choose_cloud
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.errors import GraphError
-from surefoot.solvers.jobs.graph import library as preparing
-from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.graph import Graph
 from surefoot.solvers.jobs.graph.pruning import coverages, prune
-from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
-from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ROOTED = [("Root", None, "Hips", 0)]
@@ -41,7 +40,9 @@ def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, ta
     walk = clip("left")
     rig = rig_of(FORMS[target](walk))
     tumbled = Rotation.from_euler("xz", (np.pi / 2, 1)).as_matrix()
-    rig = RootSpaceRig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
+    rig = RootSpace(
+        figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS, rig.pelvis
+    )
     recorded = figures.placed(FORMS[source](walk), 17 * np.eye(3))
     assert not rig.mismatch(recorded.skeleton)
     loose = rig.to_root_space(recorded)

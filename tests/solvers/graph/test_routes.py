@@ -21,20 +21,21 @@ from support.libraries import (
     swaying,
     with_t_pose,
 )
+from surefoot.solvers.animation import loops
+from surefoot.solvers.animation.cycles import Cycle
 from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation.pose_distance import Distances
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.comparison import ALLOWED_KINK, POP_SPEED, WORSE_PENETRATION, WORSE_SLIDE
-from surefoot.solvers.contacts.lock.cycles import Cycle
 from surefoot.solvers.contacts.metrics import VISIBLE_HOVER, ContactGeometry, measure
 from surefoot.solvers.contacts.sole_fitting import fit_soles
+from surefoot.solvers.database.metric import Metric
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.errors import ClipError, GraphError
-from surefoot.solvers.jobs.graph import cycles
-from surefoot.solvers.jobs.graph.distances import Distances
 from surefoot.solvers.jobs.graph.join import join, preview
 from surefoot.solvers.jobs.graph.loop import make_loop
 from surefoot.solvers.jobs.graph.route import Route
-from surefoot.solvers.jobs.graph.settings import Looping, Metric, Wandering
-from surefoot.solvers.jobs.graph.shots import SourceClip
+from surefoot.solvers.jobs.graph.settings import Looping, Wandering
 from surefoot.solvers.jobs.graph.wander import random_walk
 from surefoot.solvers.maths import rotations, signals
 from surefoot.solvers.progress import finish
@@ -211,7 +212,7 @@ def test_the_pairs_compared_for_a_loop_grow_in_step_with_the_clip(monkeypatch):
 
 
 def test_a_clip_that_comes_back_only_after_a_long_time_is_looped_whole(monkeypatch):
-    monkeypatch.setattr(cycles, "MAX_EXCESS", 0.1)
+    monkeypatch.setattr(loops, "MAX_EXCESS", 0.1)
     assert looped(clip("straight")[:110]).motion.seconds[-1] == pytest.approx(1.1, abs=0.04)
 
 

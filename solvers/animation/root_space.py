@@ -1,4 +1,4 @@
-"""The character that plays the clips, and the root space in which clips are cut and joined.
+"""Root space, in which clips are cut, aligned and blended.
 
 In root space the bones that place the body in the world, its anchors, are roots with no rest transform. Their
 channels are then world transforms, in leg lengths. So a clip is moved and blended alike, whether its travel
@@ -11,35 +11,33 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import integrate
 
-from ...animation.inheritance import Inheritance
-from ...animation.kinematics import decompose, forward_kinematics, posed, rotation_of
-from ...animation.limb import Limb, rest_length
-from ...animation.motion import CHANNELS, Motion
-from ...animation.skeleton import Skeleton
-from ...character import Character
-from ...character.pelvis import pelvis_bone
-from ...contacts.skin import Skin
-from ...errors import RigError
-from ...maths import rotations
-from ...maths.vectors import UP, Floats, Planar, from_plane, to_plane, transform
-from . import matching
+from ..errors import RigError
+from ..maths import rotations
+from ..maths.vectors import UP, Floats, Indices, Planar, from_plane, to_plane, transform
+from . import skeleton_matching
+from .inheritance import Inheritance
+from .kinematics import decompose, forward_kinematics, posed, rotation_of
+from .limb import Limb, rest_length
+from .motion import CHANNELS, Motion, blend
+from .skeleton import Skeleton
 
 FRONT = -1j  # Blender's characters face -Y.
 
 
 @dataclass(frozen=True, eq=False)
-class RootSpaceRig:
-    """A rig that converts clips to and from root space. `pose` is one frame: its unkeyed pose."""
+class RootSpace:
+    """Converts clips to and from an armature's root space, and moves and blends them there.
+
+    `pose` is one frame: the armature's unkeyed pose. There are two `legs` or more.
+    """
 
     pose: Motion
     legs: tuple[Limb, ...]
-    character: Character | None = None  # Of the whole skeleton. Without one, it is found from the legs.
-    skin: Skin | None = None
+    pelvis: int
 
     def __post_init__(self) -> None:
-        if len(self.legs) < 2:
-            raise RigError("Steps need two legs or more: choose their bones under Character")
         if not self.size > 0:
             raise RigError("The armature or its pelvis has a scale of zero: give it a size")
 
@@ -62,15 +60,11 @@ class RootSpaceRig:
         """The height of the armature's origin in the world."""
         return float(self.pose.placement[0, 2, 3])
 
-    @property
-    def pelvis(self) -> int:
-        return self._pelvis_chain[-1]
-
     @cached_property
     def stands(self) -> list[int]:
         """The roots and other bones above the pelvis. In some clips they travel, and in some they stay."""
         roots = (bone for bone, parent in enumerate(self.skeleton.parents) if parent < 0)
-        return sorted({*roots, *self._pelvis_chain} - {self.pelvis})
+        return sorted({*roots, *self.skeleton.ancestry(self.pelvis)} - {self.pelvis})
 
     @cached_property
     def anchors(self) -> list[int]:
@@ -96,30 +90,29 @@ class RootSpaceRig:
             ),
         )
 
-    def only(self, bones: Collection[int]) -> "RootSpaceRig":
-        """The rig with only these bones, the legs, and their ancestors."""
-        return RootSpaceRig(
-            self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)]), self.legs
-        )
+    def only(self, bones: Collection[int]) -> "RootSpace":
+        """The root space of only these bones, the legs, and their ancestors."""
+        pose = self.pose.only([*bones, *(self.skeleton.index(leg.bones[-1]) for leg in self.legs)])
+        return RootSpace(pose, self.legs, pose.skeleton.index(self.skeleton.names[self.pelvis]))
 
     def legs_of(self, motion: Motion) -> Motion:
         return motion.only(motion.skeleton.index(leg.bones[-1]) for leg in self.legs)
 
     def mismatch(self, other: Skeleton) -> str:
         """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
-        return matching.mismatch(
+        return skeleton_matching.mismatch(
             self.skeleton, other, self.legs, self.skeleton.subtrees([self.pelvis]), self.anchors
         )
 
     def to_root_space(self, clip: Motion) -> Motion:
         """Converts a clip with no `mismatch` to root space. Bones that it lacks stay at rest."""
         own = self.skeleton
-        clip = matching.with_axes_of(own, clip, self.legs)
+        clip = skeleton_matching.with_axes_of(own, clip, self.legs)
         other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
         locations, turns, scales = (np.array(getattr(loose, name), order="F") for name in CHANNELS)
 
-        shared = matching.shared_bones(own, other, self.anchors)
-        shifts, turns[:, list(shared)] = matching.from_rest_of(own, clip, shared)
+        shared = skeleton_matching.shared_bones(own, other, self.anchors)
+        shifts, turns[:, list(shared)] = skeleton_matching.from_rest_of(own, clip, shared)
         locations[:, list(shared)] = shifts * (rest_length(own, self.legs) / rest_length(other, self.legs))
         scales[:, list(shared)] = clip.scales[:, list(shared.values())]
 
@@ -184,13 +177,27 @@ class RootSpaceRig:
         locations[:, self.stands, 2] -= (shifts[:, 2] - level)[:, None]
         return replace(loose, locations=locations)
 
+    def translated(self, loose: Motion, shifts: Planar) -> Motion:
+        """Each frame shifted along the floor by (frames,)."""
+        return self.moved(loose, np.zeros(len(loose)), shifts)
+
+    def blended(self, outgoing: Motion, incoming: Motion, weights: Floats, blends: Indices) -> Motion:
+        """Crossfades by `weights` (frames,). `blends` (frames,) numbers the crossfade that each frame is in.
+
+        The pelvis's velocities are blended, and not its positions, with the same ends. Else a body that
+        changes its speed would first go back, and then overshoot.
+        """
+        offsets, shifts = self.centre(incoming) - self.centre(outgoing), np.zeros(len(weights), complex)
+        for frames in np.split(np.arange(len(blends)), np.flatnonzero(np.diff(blends)) + 1):
+            if len(frames) > 1:
+                pulled = integrate.cumulative_trapezoid(offsets[frames], weights[frames], initial=0)
+                done = (weights[frames] - weights[frames[0]]) / np.ptp(weights[frames])
+                shifts[frames] = done * pulled[-1] - pulled
+        return self.translated(blend(outgoing, incoming, weights), shifts)
+
     @cached_property
     def _anchor_scales(self) -> Floats:
         return decompose(forward_kinematics(self.pose).axes[0, self.anchors])[1] / self.size
-
-    @cached_property
-    def _pelvis_chain(self) -> list[int]:
-        return self.skeleton.ancestry(pelvis_bone(self.skeleton, self.legs))
 
 
 def _scale_of(motion: Motion, bone: str) -> float:

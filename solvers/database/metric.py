@@ -4,13 +4,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...character.humanoid import find_character
-from ...errors import GraphError
-from ...maths.vectors import Floats, length
-from .root_space import RootSpaceRig
-from .settings import Metric
+from ..animation.clip_database import SAMPLE_RATE
+from ..animation.root_space import RootSpace
+from ..errors import GraphError
+from ..maths.vectors import Floats, length
+from .rig import RootSpaceRig
 
 OTHER_JOINTS = 6  # Of a creature that is no humanoid, besides its legs.
+# A window that suits the steps is this share of a stride, within these seconds.
+STRIDE_SHARE, SHORTEST_WINDOW, LONGEST_WINDOW = 0.28, 0.2, 0.33
+
+
+@dataclass(frozen=True)
+class Metric:
+    """When two moments of a performance are alike.
+
+    They are compared, and blended, over `window` seconds; at 0, over a time that suits the steps.
+    `threshold` is the largest RMS distance of a transition in a walk, in metres on a 0.85 m leg.
+    The rest are the weights of the body's parts.
+    """
+
+    window: float = 0.0
+    threshold: float = 0.08
+    legs: float = 1.0
+    trunk: float = 1.0
+    arms: float = 0.5
+
+    def radius(self, stride: float = 0) -> int:
+        """The samples of a window on each side of its middle, for strides of so many seconds."""
+        window = self.window or min(max(STRIDE_SHARE * stride, SHORTEST_WINDOW), LONGEST_WINDOW)
+        return max(1, round(window * SAMPLE_RATE / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +43,7 @@ class Cloud:
     `rig` has only those bones and their ancestors.
     """
 
-    rig: RootSpaceRig
+    rig: RootSpace
     bones: tuple[str, ...]
     weights: Floats
 
@@ -37,7 +60,7 @@ def choose_cloud(rig: RootSpaceRig, metric: Metric) -> Cloud:
 
 
 def _upper_body(rig: RootSpaceRig) -> tuple[list[str], list[str]]:
-    body = rig.character or find_character(rig.skeleton, rig.legs)
+    body = rig.character
     if not body.is_humanoid:
         return _outlying(rig), []
     trunk = [rig.skeleton.names[rig.pelvis], *body.spine[-1:], *[body.head or "", *body.neck][:1]]

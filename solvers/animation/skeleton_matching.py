@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ...animation.limb import Limb, rest_length
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
-from ...maths import rotations
-from ...maths.vectors import Floats, length, transform
+from ..maths import rotations
+from ..maths.vectors import Floats, length, transform
+from .limb import Limb, rest_length
+from .motion import Motion
+from .skeleton import Skeleton
 
 MAX_MISMATCH, SAME_PLACE = 0.02, 0.002  # leg lengths
 

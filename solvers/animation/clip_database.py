@@ -1,20 +1,17 @@
 """The clip database: the clips' trajectories and foot contacts, without their poses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
-from ...animation.limb import Limb
-from ...contacts import Contacts
-from ...contacts.soles import PARTS, contact_points
-from ...maths import signals
-from ...maths.vectors import Flags, Floats, Indices, Planar
-from .settings import SAMPLE_RATE
+from ..maths import signals
+from ..maths.vectors import Flags, Floats, Indices, Planar
 
+SAMPLE_RATE = 30.0  # Hz. Poses are compared at this rate, whatever the clips' own.
 USUAL_STRIDE = 1.0  # seconds
 SWAY = 1 / 3  # Smoothing over this share of a stride takes the steps' sway out of a path.
 MAX_CLEARANCE = 0.15
@@ -25,6 +22,7 @@ RESTING, TRAVELLING = 0.2, 0.4  # Leg lengths a second. In between, a body is se
 SPOT_SIZE, SPOT_SECONDS = 0.5, 3.0  # A pelvis that stays within so many leg lengths for so long goes nowhere.
 PAUSE = round(0.5 * SAMPLE_RATE)  # Samples of rest that are played at a start or a stop.
 GAITS = {"walk": 1, "run": 2}
+FOOTFALL_SLACK = 2  # Samples by which a foot may land or lift earlier in one clip than in the other.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +54,11 @@ class Strip:
     @cached_property
     def stride(self) -> float:
         return stride_seconds(self.planted, self.rate)
+
+    @property
+    def rise(self) -> float:
+        """The mean height by which it is raised, to put its floor at zero."""
+        return float(self.shifts[:, 2].mean())
 
     def frame_at(self, samples: Any) -> Any:
         """Converts samples to frames, both counted from the strip's start."""
@@ -158,7 +161,7 @@ class ClipDatabase:
     @property
     def clearance(self) -> float:
         """How high above Z = 0 the clips have their planted balls, if a sole can explain that, or else 0."""
-        height = -float(np.median([strip.shifts[:, 2].mean() for strip in self.strips]))
+        height = -float(np.median([strip.rise for strip in self.strips]))
         return height if abs(height) < MAX_CLEARANCE else 0
 
     def whole_windows(self, radius: int) -> Flags:
@@ -241,10 +244,34 @@ def heading_of(velocity: Planar, facing: Planar) -> Planar:
     return np.asarray(np.exp(1j * np.angle(velocity + 3 * RESTING * resting * facing)))
 
 
-def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
-    """Converts flags (frames, legs, parts) to `Contacts`."""
-    return Contacts(contact_points(legs), planted.reshape(len(planted), -1))
+class Phases:
+    """Tells whether the same feet are down all through two windows, but for the slack at each footfall."""
+
+    def __init__(self, database: ClipDatabase, radius: int) -> None:
+        down, around = database.is_down, np.ones((2 * FOOTFALL_SLACK + 1, 1), bool)
+        strips = np.split(down, database.starts[1:-1])
+        nearly_down, nearly_up = (
+            np.concatenate([ndimage.binary_dilation(strip == state, around) for strip in strips])
+            for state in (True, False)
+        )
+        self._down, self._up, self._surely_down, self._surely_up = (
+            _window_bits(flags, radius) for flags in (down, ~down, ~nearly_up, ~nearly_down)
+        )
+
+    def agree(self, first: Indices, second: Indices) -> Flags:
+        return self._within(first, second) & self._within(second, first)
+
+    def nest(self, first: Indices, second: Indices) -> Flags:
+        """Whether one window's plants lie within the other's, as a run's may within a walk's."""
+        return self._within(first, second) | self._within(second, first)
+
+    def _within(self, inner: Indices, outer: Indices) -> Flags:
+        clashes = (self._down[inner] & self._surely_up[outer]) | (self._surely_down[inner] & self._up[outer])
+        return np.asarray(~clashes.any(axis=1))
 
 
-def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:
-    return np.moveaxis(np.array([[contacts.of(leg.name, part) for part in PARTS] for leg in legs]), 2, 0)
+def _window_bits(flags: Flags, radius: int) -> NDArray[np.uint8]:
+    """(samples, bytes): all of each window's flags (samples, n)."""
+    padded = np.pad(flags, [(radius, radius), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * radius + 1, axis=0)
+    return np.packbits(windows.reshape(len(flags), -1), axis=1)

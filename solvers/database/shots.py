@@ -5,19 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.capture_rate import apparent_rate, estimate_rates
-from ...animation.cuts import shots
-from ...animation.inertialization import ends_meet
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb, limb_length, up_direction
-from ...animation.motion import Motion, concatenate
-from ...animation.pose_distance import SHORTEST_CYCLE, period_of
-from ...contacts import Contacts
-from ...contacts.soles import MIN_FRAMES
-from ...maths import rotations
-from ...progress import Steps
-from .cloud import Cloud
-from .root_space import RootSpaceRig
+from ..animation.capture_rate import apparent_rate, estimate_rates
+from ..animation.cuts import shots
+from ..animation.cycles import SHORTEST_CYCLE, period_of
+from ..animation.inertialization import ends_meet
+from ..animation.kinematics import forward_kinematics
+from ..animation.limb import Limb, limb_length, up_direction
+from ..animation.motion import Motion
+from ..contacts import Contacts
+from ..contacts.soles import MIN_FRAMES
+from ..progress import Steps
+from .metric import Cloud
 
 ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
 LONGEST_CYCLE = 600  # Frames. A longer one has room to lead into itself as it is.
@@ -110,23 +108,3 @@ def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
         return frames - 1
     heads = forward_kinematics(rig.to_root_space(motion[shot])).heads
     return period_of(heads[:, [rig.skeleton.index(bone) for bone in cloud.bones]])
-
-
-def net_yaw(rig: RootSpaceRig, loose: Motion) -> float:
-    """The pelvis's net yaw, from the first frame to the last."""
-    first, last = loose.rotations[[0, -1], rig.pelvis]
-    return float(rotations.to_rotation_vector(rotations.multiply(last, rotations.conjugate(first)))[2])
-
-
-def repeated(rig: RootSpaceRig, loose: Motion, period: int, repeats: range) -> Motion:
-    """These repeats of a cycle in root space, with a closing frame. Repeat 0 is where the cycle is."""
-    if len(loose) == period:
-        centre = rig.centre(loose)
-        step = (centre[1] - centre[0] + centre[-1] - centre[-2]) / 2
-        loose = concatenate([loose, rig.moved(loose[:1], np.zeros(1), centre[-1:] + step - centre[0])])
-    turn, (start, end) = net_yaw(rig, loose), rig.centre(loose)[[0, -1]]
-    counts, frames = np.divmod(np.arange(repeats.start * period, repeats.stop * period + 1), period)
-    # Each repeat sets off where the one before arrived, with one more cycle's yaw.
-    travel = (end - start) * np.exp(0.5j * turn * (counts - 1)) * counts
-    travel *= np.sinc(turn * counts / (2 * np.pi)) / np.sinc(turn / (2 * np.pi))
-    return rig.moved(loose[frames], turn * counts, start + travel - np.exp(1j * turn * counts) * start)

@@ -1,38 +1,41 @@
 """Prepares imported clips for the graph: their clip database and point clouds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...animation.glitches import without_glitches
-from ...animation.kinematics import forward_kinematics, solved_together
-from ...animation.motion import Motion
-from ...character.mirroring import Symmetry, mirrored, symmetry_of
-from ...contacts import Contacts
-from ...contacts.detect import DetectSettings, decode_contacts
-from ...contacts.lock.floor import find_stances
-from ...contacts.lock.root import height_correction
-from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import MIN_FRAMES, Feet, Sole, paw_rise, track_feet
-from ...contacts.support import find_support
-from ...contacts.treadmill import over_ground
-from ...errors import GraphError
-from ...maths import signals
-from ...maths.vectors import UP, Floats, scaled, to_plane
-from ...progress import Steps, stage
-from ..footskate import Floor, LockSettings
-from .cloud import Cloud
-from .database import ClipDatabase, Strip, as_contacts, as_planted
-from .root_space import RootSpaceRig
-from .settings import SAMPLE_RATE
-from .shots import Shot, SourceClip, find_shots, repeated
+from ..animation.clip_database import SAMPLE_RATE, ClipDatabase, Strip
+from ..animation.glitches import without_glitches
+from ..animation.kinematics import forward_kinematics, solved_together
+from ..animation.limb import Limb
+from ..animation.loops import repeated
+from ..animation.motion import CHANNELS, Motion
+from ..animation.root_space import RootSpace
+from ..character.mirroring import Symmetry, mirrored, symmetry_of
+from ..contacts import Contacts
+from ..contacts.detect import DetectSettings, decode_contacts
+from ..contacts.lock.floor import find_stances
+from ..contacts.lock.root import height_correction
+from ..contacts.lock.settings import Floor, LockSettings
+from ..contacts.sole_fitting import fit_soles
+from ..contacts.soles import MIN_FRAMES, PARTS, Feet, Sole, contact_points, paw_rise, track_feet
+from ..contacts.support import find_support
+from ..contacts.treadmill import over_ground
+from ..errors import GraphError
+from ..maths import signals
+from ..maths.vectors import UP, Flags, Floats, Indices, scaled, to_plane, zeros
+from ..progress import Steps, stage
+from .metric import Cloud
+from .shots import Shot, SourceClip, find_shots
 
 MAX_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
 BATCH_FRAMES = 1500
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
+Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +83,40 @@ def prepare(cloud: Cloud, recordings: Sequence[SourceClip], radius: int) -> Step
     )
 
 
-def strip_motion(rig: RootSpaceRig, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
+def read_poses(
+    rig: RootSpace, clips: Clips, database: ClipDatabase, strips: Indices, samples: Floats, rate: float
+) -> Steps[tuple[Motion, Flags, set[int]]]:
+    """Reads the poses at fractional `samples` (frames,) of these `strips` (frames,), on a floor at zero.
+
+    Returns them in root space, their plants (frames, legs, parts), and the root bones that no clip moves.
+    """
+    empty = Motion.at_rest(rig.loose, len(strips), rate)
+    channels: dict[str, Any] = {name: zeros(*getattr(empty, name).shape) for name in CHANNELS}
+    planted = np.zeros((len(strips), *database.strips[0].planted.shape[1:]), bool)
+    still, used = set(rig.stands), np.unique(strips)
+    for done, index in enumerate(used):
+        yield done / len(used)
+        strip, frames = database.strips[index], np.flatnonzero(strips == index)
+        motion, still_here = strip_motion(rig, clips(strip.clip), strip)
+        still &= still_here
+        # The shifts end at the last sample, so the poses must too.
+        own = np.clip(samples[frames] - database.starts[index], 0, len(strip) - 1)
+        shifts, level = signals.resample(strip.shifts, own), strip.rise
+        motion = rig.shifted(motion.at(strip.frame_at(own), rate), shifts, level)
+        for name, values in channels.items():
+            values[frames] = getattr(motion, name)
+        planted[frames] = strip.planted_at(own)
+    return replace(empty, **channels), planted, still
+
+
+def strip_motion(rig: RootSpace, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
     """A strip's poses in root space, without its `shifts`, and the anchors that are still in its clip."""
     loose = replace(rig.to_root_space(clip[strip.frames]), rate=strip.rate)
     motion = _playable(rig, loose, strip.period)
     return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
 
 
-def _playable(rig: RootSpaceRig, loose: Motion, period: int) -> Motion:
+def _playable(rig: RootSpace, loose: Motion, period: int) -> Motion:
     if not period:
         return without_glitches(loose)
     # With a repeat to spare on each side, so that the filters see no end.
@@ -149,9 +178,7 @@ def _strips(
 
 def _with_shared_floor(strips: list[tuple[Strip, Floats]]) -> list[tuple[Strip, Floats]]:
     """Gives a strip with no plants the median floor of the others, keeping its height above it."""
-    rise = UP * np.median(
-        [strip.shifts[:, 2].mean() for strip, _ in strips if strip.planted.any()] or np.zeros(1)
-    )
+    rise = UP * np.median([strip.rise for strip, _ in strips if strip.planted.any()] or [0.0])
     return [
         (strip, points)
         if strip.planted.any()
@@ -169,5 +196,14 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
     return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))
 
 
-def _symmetry(rig: RootSpaceRig, loose: Motion) -> Symmetry:
+def _symmetry(rig: RootSpace, loose: Motion) -> Symmetry:
     return symmetry_of(loose, rig.legs, "turn Mirror off for the clips")
+
+
+def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
+    """Converts flags (frames, legs, parts) to `Contacts`."""
+    return Contacts(contact_points(legs), planted.reshape(len(planted), -1))
+
+
+def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:
+    return np.moveaxis(np.array([[contacts.of(leg.name, part) for part in PARTS] for leg in legs]), 2, 0)

@@ -1,0 +1,132 @@
+"""Loops in root space: finds the best cycle within a clip, straightens and closes it, and repeats it."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from ..errors import ClipError
+from ..maths import rotations
+from ..maths.vectors import Floats, from_plane, length
+from . import inertialization
+from .clip_database import SAMPLE_RATE, ClipDatabase, Phases
+from .motion import Motion, concatenate
+from .pose_distance import TILE, Distances, gaps, local_minima
+from .root_space import RootSpace
+
+WIDEST_GAP = 0.17  # Leg lengths, RMS, between the ends of a cycle.
+# The gaps that cost as much as a radian of net yaw, and as a cycle e times as lively as the clip.
+TURNING, UNTYPICAL = 0.05, 0.15
+MAX_EXCESS = 10.0  # Seconds by which a cycle may be longer than asked, unless the clip has no such cycle.
+MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the spot.
+
+
+def best_cycle(
+    database: ClipDatabase,
+    clouds: Floats,
+    weights: Floats,
+    index: int,
+    points: Floats,
+    shortest: float,
+    radius: int,
+) -> tuple[int, int]:
+    """The first and last frame of the best cycle, of `shortest` seconds or more, in the segment `index`.
+
+    `clouds` (samples, points, 3) are the database's, and `points` the segment's own, by frame. Only a band of
+    the distance matrix is searched and, failing that, its first rows. So the time is linear.
+    """
+    strip, start = database.strips[index], database.starts[index]
+    least = max(math.ceil(shortest * SAMPLE_RATE), 3)
+    band = range(start, start + len(strip)), range(least, least + round(MAX_EXCESS * SAMPLE_RATE))
+    opening = band[0][:TILE], range(band[1].stop, len(strip))
+    # A short clip has no room for the whole window beside its cycle.
+    for room, (firsts, lengths) in product(range(radius, 0, -1), (band, opening)):
+        if lengths and (found := _candidates(database, clouds, weights, index, room, firsts, lengths)):
+            first, last = (round(strip.frame_at(sample - start)) for sample in min(found)[1:])
+            reach = round(strip.frame_at(1))
+            ends = np.minimum(last + np.arange(-reach, reach + 1), len(points) - 1)
+            return first, int(ends[gaps(points, weights, np.full(len(ends), first), ends).argmin()])
+    raise ClipError(
+        f"The clip never comes back to a pose after {shortest:g} s or more: "
+        "use one with a whole cycle, or allow a shorter loop"
+    )
+
+
+def _candidates(
+    database: ClipDatabase,
+    clouds: Floats,
+    weights: Floats,
+    index: int,
+    radius: int,
+    firsts: range,
+    lengths: range,
+) -> list[tuple[float, int, int]]:
+    """Costs, and first and last samples, of the best cycles that have one of these starts and lengths.
+
+    The best are alike and in step at their ends, go straight, and are typical of the clip.
+    """
+    inside = database.whole_windows(radius) & (database.strip_of == index)
+    distances, phases = Distances(clouds, weights, inside, radius), Phases(database, radius)
+    # Else the best loop of a walk would be the moment of standing before it.
+    liveliness = np.cumsum(np.append(0, length(np.diff(clouds, axis=0)) @ weights + 1e-4))
+    usual = np.quantile(np.diff(liveliness)[inside[1:]], 0.6) if inside[1:].any() else 1
+    best = []
+    stop = database.starts[index + 1]
+    tiles = (
+        distances.tile(row, column)
+        for row in firsts[::TILE]
+        for column in range(row + lengths.start, min(row + TILE + lengths.stop, stop), TILE)
+    )
+    for tile in tiles:
+        first, last, squared = local_minima(tile, WIDEST_GAP**2)
+        fit = (last - first >= lengths.start) & (last - first < lengths.stop) & phases.agree(first, last)
+        # A short window can miss that the other foot is down.
+        fit &= (database.is_down[first] == database.is_down[last]).any(axis=1)
+        first, last, squared = first[fit], last[fit], np.maximum(squared[fit], 0)
+        turn = np.abs(np.angle(database.facing[last] / database.facing[first]))
+        untypical = np.abs(np.log((liveliness[last] - liveliness[first]) / (last - first) / usual))
+        costs = np.sqrt(squared) + TURNING * turn + UNTYPICAL * untypical
+        best += [(costs[it], first[it], last[it]) for it in np.argsort(costs)[:1]]
+    return best
+
+
+def straightened(rig: RootSpace, cycle: Motion) -> Motion:
+    """Removes the net yaw, and any travel that is only sway, so that the lock can allow for that."""
+    turns, centre = net_yaw(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
+    path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
+    if abs(path[-1] - path[0]) <= MIN_TRAVEL:
+        path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
+    return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
+
+
+def closed(rig: RootSpace, cycle: Motion, is_smooth: bool) -> Motion:
+    """Inertializes the seam. Needed after the lock too, which leaves the ends under a millimetre apart."""
+    is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
+    return inertialization.closed(
+        cycle, np.outer(is_anchor, from_plane(np.array(net_travel(rig, cycle)))), is_smooth
+    )
+
+
+def repeated(rig: RootSpace, loose: Motion, period: int, repeats: range) -> Motion:
+    """These repeats of a cycle in root space, with a closing frame. Repeat 0 is where the cycle is."""
+    if len(loose) == period:
+        centre = rig.centre(loose)
+        step = (centre[1] - centre[0] + centre[-1] - centre[-2]) / 2
+        loose = concatenate([loose, rig.translated(loose[:1], centre[-1:] + step - centre[0])])
+    turn, (start, end) = net_yaw(rig, loose), rig.centre(loose)[[0, -1]]
+    counts, frames = np.divmod(np.arange(repeats.start * period, repeats.stop * period + 1), period)
+    # Each repeat sets off where the one before arrived, with one more cycle's yaw.
+    travel = (end - start) * np.exp(0.5j * turn * (counts - 1)) * counts
+    travel *= np.sinc(turn * counts / (2 * np.pi)) / np.sinc(turn / (2 * np.pi))
+    return rig.moved(loose[frames], turn * counts, start + travel - np.exp(1j * turn * counts) * start)
+
+
+def net_yaw(rig: RootSpace, loose: Motion) -> float:
+    """The pelvis's net yaw, from the first frame to the last."""
+    first, last = loose.rotations[[0, -1], rig.pelvis]
+    return float(rotations.to_rotation_vector(rotations.multiply(last, rotations.conjugate(first)))[2])
+
+
+def net_travel(rig: RootSpace, cycle: Motion) -> complex:
+    start, end = rig.centre(cycle)[[0, -1]]
+    return complex(end - start)
