@@ -15,7 +15,7 @@ import numpy as np
 import surefoot
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.context import current_scene, empty_scene, select_only
-from surefoot.solvers.animation.pose_distance import TILE, Distances
+from surefoot.solvers.animation.pose_distance import TILE, DistanceMatrix
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 FRAMES, POINTS, RADIUS, ROUNDS = 6000, 17, 5, 5
@@ -32,7 +32,7 @@ def distance_times() -> None:
     turned, heights = level[:, ::-1].copy(), np.ascontiguousarray(points[..., 2], np.float32)
 
     def distances() -> None:
-        table = Distances(points, weights, np.ones(FRAMES, bool), RADIUS)
+        table = DistanceMatrix(points, weights, np.ones(FRAMES, bool), RADIUS)
         for row in starts:
             for column in starts:
                 table.tile(row, column)

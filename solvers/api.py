@@ -26,7 +26,15 @@ from .database.shots import SourceClip
 from .errors import ClipError, MarkerError, RigError
 from .jobs import footskate
 from .jobs.denoise import DenoiseSettings, denoise_clip
-from .jobs.graph import DesiredPath, FollowSettings, Wandering, build_graph, follow_path, prune, random_walk
+from .jobs.graph import (
+    DesiredPath,
+    FollowSettings,
+    RandomWalkSettings,
+    build_graph,
+    follow_path,
+    prune,
+    random_walk,
+)
 from .jobs.markers.catalogue import built_in_sets, segment_sites
 from .jobs.markers.layout import analyse_clip
 from .jobs.markers.rig import motion_on, new_rig
@@ -164,7 +172,7 @@ class MotionGraph:
 
     def random_walk(self, seconds: float = 10, seed: int = 0) -> Motion:
         """Wanders from the origin for about this long."""
-        settings = Wandering(seconds, seed)
+        settings = RandomWalkSettings(seconds, seed)
         steps = random_walk(self._rig, self._pruned, self._clips.__getitem__, settings, self._rate)
         return own_motion(finish(steps).motion)
 

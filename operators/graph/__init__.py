@@ -1,28 +1,8 @@
 """Motion graphs: the library, Build Graph, and the jobs that make new motion."""
 
 from ...scene.jobs.graph import stored
-from . import (
-    build,
-    clips,
-    freshness,
-    library_panels,
-    loop,
-    make,
-    make_panels,
-    regenerate,
-    tag_ranges,
-    transitions,
-)
+from . import build, freshness, library_panels, lists, loop, make, make_panels, transitions
 
-CLASSES = (
-    *clips.CLASSES,
-    *build.CLASSES,
-    *transitions.CLASSES,
-    *make.CLASSES,
-    *regenerate.CLASSES,
-    *tag_ranges.CLASSES,
-    *loop.CLASSES,
-    *library_panels.CLASSES,
-    *make_panels.CLASSES,
-)
+_MODULES = (lists, build, transitions, make, loop, library_panels, make_panels)
+CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
 HOOKS = (stored.RECORDS, freshness.HANDLERS, freshness)

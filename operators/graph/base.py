@@ -10,16 +10,15 @@ from bpy.types import Action, Context, Object
 from ...scene.fcurves.curves import assigned_action
 from ...scene.fcurves.nla import read_stack
 from ...scene.jobs.graph import graphs
-from ...scene.jobs.graph.beginnings import Beginning
-from ...scene.jobs.graph.performances import write_performance
+from ...scene.jobs.graph.results import Beginning, write_generated
 from ...scene.jobs.graph.sources import Source
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...scene.results.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
 from ...solvers.animation.root_space import RootSpace
-from ...solvers.database.library import Clips
+from ...solvers.database.library import ClipReader
 from ...solvers.errors import RigError
-from ...solvers.jobs.graph.performance import Performance
+from ...solvers.jobs.graph.generated import GeneratedMotion
 from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
 from ..framework.slow import SlowOperator
 from . import reports
@@ -42,12 +41,8 @@ class LibraryOperator(ObjectOperator):
         """Each of the sidebar's settings, or what a script gave in its place."""
         names = (setting.identifier for setting in sidebar.bl_rna.properties)
         given = set(self.properties.bl_rna.properties.keys())
-        return SimpleNamespace(
-            **{
-                name: getattr(self if name in given and self.is_set(name) else sidebar, name)
-                for name in names
-            }
-        )
+        owners = {name: self if name in given and self.is_set(name) else sidebar for name in names}
+        return SimpleNamespace(**{name: getattr(owner, name) for name, owner in owners.items()})
 
 
 class StoringOperator(LibraryOperator):
@@ -60,8 +55,8 @@ class StoringOperator(LibraryOperator):
             raise RigError(f'"{obj.name}" is a library override, which cannot keep a graph: make it local')
 
 
-class PerformingOperator(LibraryOperator, SlowOperator):
-    """Makes a new action, in real time."""
+class GeneratingOperator(LibraryOperator, SlowOperator):
+    """Generates motion in a new action, in true time."""
 
     bl_options = SlowOperator.bl_options
 
@@ -73,14 +68,15 @@ class PerformingOperator(LibraryOperator, SlowOperator):
         self,
         obj: Object,
         rig: RootSpace,
-        performance: Performance,
+        result: GeneratedMotion,
         sources: Sequence[Source],
         job: str,
         title: str,
         start: float | Beginning,
     ) -> Action:
-        action = write_performance(obj, rig, performance, sources, job, title, start)
-        summary, warnings = reports.performed(performance, action)
+        """Writes the result as a new action, and reports on it."""
+        action = write_generated(obj, rig, result, sources, job, title, start)
+        summary, warnings = reports.generated(result, action)
         record_of(action).summary = route_record(action).summary = summary
         route_record(action).shortfalls = "\n".join(warnings)
         self.tell({"INFO"}, summary)
@@ -89,7 +85,9 @@ class PerformingOperator(LibraryOperator, SlowOperator):
         return action
 
 
-class GraphOperator(PerformingOperator):
+class GraphOperator(GeneratingOperator):
+    """Needs a built graph."""
+
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         super().check_ready(obj)
@@ -102,6 +100,7 @@ def graph_owner(context: Context | None) -> Object:
     return obj
 
 
-def library_of(obj: Object, rig: RootSpace) -> tuple[list[Source], Clips]:
+def library_of(obj: Object, rig: RootSpace) -> tuple[list[Source], ClipReader]:
+    """The library's clips, and a function that reads one by its index."""
     sources = [Source.of(clip) for clip in graph_record(obj).clips]
     return sources, lambda clip: sources[clip].motion(rig)

@@ -1,6 +1,5 @@
 """Build Graph, and the picture of its distances."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,15 +9,13 @@ from bpy.types import Object
 
 from ...scene.fcurves.frames import frame_step
 from ...scene.jobs.graph import graphs
+from ...scene.jobs.graph.clip_frames import Timeline, banned_in
 from ...scene.jobs.graph.images import store_picture
-from ...scene.jobs.graph.moments import Timeline, banned_in
-from ...scene.jobs.graph.settings import MetricSettings, tags_of
-from ...scene.jobs.graph.sources import Source, read_rig, sources_on
+from ...scene.jobs.graph.settings import MetricProperties, tags_of
+from ...scene.jobs.graph.sources import Source, read_recordings, read_rig, sources_on
 from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.rig.character import keep_character
-from ...solvers.animation.root_space import RootSpace
 from ...solvers.database.metric import choose_cloud
-from ...solvers.database.shots import SourceClip
 from ...solvers.errors import GraphError
 from ...solvers.jobs.graph.graph import build_graph
 from ...solvers.jobs.graph.picture import draw_distances
@@ -27,7 +24,7 @@ from ...solvers.progress import Steps, stage
 from ..framework.slow import SlowOperator
 from . import reports
 from .base import GraphOperator, StoringOperator
-from .clips import with_selected
+from .lists import with_selected
 
 NO_CONNECTION = (
     "The clips do not connect, so every way through them ends: add longer clips with like steps, "
@@ -35,15 +32,7 @@ NO_CONNECTION = (
 )
 
 
-def read_recordings(rig: RootSpace, sources: Sequence[Source]) -> Steps[list[SourceClip]]:
-    recordings: list[SourceClip] = []
-    for source in sources:
-        yield len(recordings) / len(sources)
-        recordings.append(source.recording(rig))
-    return recordings
-
-
-class SUREFOOT_OT_build_graph(MetricSettings, StoringOperator, SlowOperator):
+class SUREFOOT_OT_build_graph(MetricProperties, StoringOperator, SlowOperator):
     """Find where clips can pass into each other. An empty library gets the selected armatures' actions"""
 
     bl_idname = "surefoot.build_graph"
@@ -52,9 +41,8 @@ class SUREFOOT_OT_build_graph(MetricSettings, StoringOperator, SlowOperator):
 
     def steps(self, obj: Object) -> Steps[None]:
         record = graph_record(obj)
-        clips, deleted = (
-            [clip for clip in record.clips if bool(clip.action) == exists] for exists in (True, False)
-        )
+        clips = [clip for clip in record.clips if clip.action]
+        deleted = [clip for clip in record.clips if not clip.action]
         sources = [Source.of(clip).refreshed() for clip in clips] or sources_on(with_selected(obj), obj)
         if not sources:
             raise GraphError("The library is empty: select armatures that have actions, or add clips to it")
@@ -91,9 +79,8 @@ class SUREFOOT_OT_show_distances(GraphOperator):
         pruned, record = graphs.read_graph(obj), graph_record(obj)
         metric = graphs.read_metric(record.metric)
         cloud = choose_cloud(read_rig(obj, to_key=False), metric)
-        recordings = yield from stage(
-            read_recordings(cloud.rig, [Source.of(clip) for clip in record.clips]), 0, 0.15
-        )
+        sources = [Source.of(clip) for clip in record.clips]
+        recordings = yield from stage(read_recordings(cloud.rig, sources), 0, 0.15)
         stated = [
             replace(it, stated_rate=clip.rate) for it, clip in zip(recordings, record.clips, strict=True)
         ]
@@ -106,7 +93,7 @@ class SUREFOOT_OT_show_distances(GraphOperator):
 
 
 def _open(image_name: str) -> None:
-    """In an Image Editor, in a new window if none is open."""
+    """Shows an image in an Image Editor, in a new window if none is open."""
     context: Any = bpy.context
     windows = context.window_manager.windows
     editors = [(it, area) for it in windows for area in it.screen.areas if area.ui_type == "IMAGE_EDITOR"]

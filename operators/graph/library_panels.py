@@ -14,7 +14,7 @@ from ..framework.stages import Stage
 from ..framework.words import millimetres
 from . import freshness, reports
 from .base import graph_owner
-from .clips import LISTS
+from .lists import LISTS
 
 LIBRARY_COLUMNS, SEQUENCE_COLUMNS = {"Clip": 0.5, "Tags": 0.26, "Kept": 0.24}, {"Clip": 1}
 TRANSITION_COLUMNS = {"From → To": 0.7, "Distance": 0.3}
@@ -68,7 +68,7 @@ class SUREFOOT_UL_transitions(UIList):
 
 
 def clip_text(moment: Any) -> str:
-    """A mirror image is marked with a prime."""
+    """The name of a moment's clip, with a prime if it is the mirror image."""
     return name_of(moment) + ("'" if moment.mirrored else "")
 
 
@@ -119,10 +119,8 @@ class SUREFOOT_PT_graph(GraphPanel):
         record = graph_record(obj)
         draw_button(layout, "build_graph", "NODETREE")
         if not record.digest:
-            draw_note(
-                layout,
-                "Select the clips' armatures, and last the one that is to play them." * (not record.clips),
-            )
+            hint = "Select the clips' armatures, and last the one that is to play them."
+            draw_note(layout, "" if record.clips else hint)
         elif change := freshness.staleness(obj):
             draw_note(layout, f"{change}: build the graph again.", "ERROR")
         else:

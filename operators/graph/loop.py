@@ -14,12 +14,12 @@ from ...scene.results import companions, results
 from ...scene.rig.character import keep_character
 from ...scene.stored import record_of
 from ...solvers.jobs.graph.loop import make_loop
-from ...solvers.jobs.graph.settings import Looping
+from ...solvers.jobs.graph.settings import LoopSettings
 from ..framework.selection import ArmatureJob
 from . import reports
 
 JOB = "make_loop"
-DEFAULTS = Looping()
+DEFAULTS = LoopSettings()
 
 
 class SUREFOOT_OT_make_loop(ArmatureJob):
@@ -50,12 +50,8 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
             recording = source.recording(rig)
         if previous:
             recording = replace(recording, stated_rate=record_of(previous).capture_rate)
-        loop = make_loop(
-            rig,
-            recording,
-            Looping(self.in_place, self.shortest),
-            graphs.read_metric(graph_record(obj).metric),
-        )
+        metric = graphs.read_metric(graph_record(obj).metric)
+        loop = make_loop(rig, recording, LoopSettings(self.in_place, self.shortest), metric)
 
         change = loop_change(obj, loop, source)
         with companions.new_result(obj, JOB, "loop", previous, change) as draft:

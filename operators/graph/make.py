@@ -1,4 +1,4 @@
-"""Follow Path, Random Walk and Join."""
+"""Follow Path, Random Walk, Join, and Regenerate from Here."""
 
 from dataclasses import replace
 
@@ -6,23 +6,26 @@ from bpy.props import CollectionProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
 from ...scene.context import current_layer, current_scene, is_in_scene, scene_fps
+from ...scene.fcurves.curves import Curves
 from ...scene.jobs.graph import graphs, requests
-from ...scene.jobs.graph.settings import ONCE, TravelSettings, WanderingSettings
-from ...scene.jobs.graph.sources import Source, read_rig, source_named
+from ...scene.jobs.graph.requests import read_desired_path
+from ...scene.jobs.graph.results import read_beginning
+from ...scene.jobs.graph.settings import ONCE, FollowProperties, RandomWalkProperties, SeedProperty
+from ...scene.jobs.graph.sources import Source, read_recordings, read_rig, source_named
 from ...scene.jobs.graph.stored import graph_record, route_record
-from ...scene.jobs.graph.ways import read_desired_path
-from ...solvers.errors import GraphError
+from ...scene.stored import check_format
+from ...solvers.errors import ClipError, GraphError
 from ...solvers.jobs.graph.follow import follow_path
 from ...solvers.jobs.graph.join import join
+from ...solvers.jobs.graph.regenerate import follow_on, wander_on
 from ...solvers.jobs.graph.wander import random_walk
 from ...solvers.progress import Steps, stage
-from .base import GraphOperator, PerformingOperator, library_of
-from .build import read_recordings
+from .base import GeneratingOperator, GraphOperator, library_of
 
 FOLLOW, WANDER, JOIN = "follow_path", "random_walk", "join_actions"
 
 
-class SUREFOOT_OT_follow_path(TravelSettings, GraphOperator):
+class SUREFOOT_OT_follow_path(FollowProperties, GraphOperator):
     """Travel the curve from start to end with the graph's clips, in a new action"""
 
     bl_idname = f"surefoot.{FOLLOW}"
@@ -32,19 +35,16 @@ class SUREFOOT_OT_follow_path(TravelSettings, GraphOperator):
     ground: StringProperty(name="Ground", description="A mesh object to stand on", **ONCE)
 
     def steps(self, obj: Object) -> Steps[None]:
-        wish = requests.read_path_wish(self.settings(graph_record(obj).path))
-        curve = (
-            wish.curve if is_in_scene(wish.curve) or self.is_set("curve") else _selected_curve() or wish.curve
-        )
+        options = requests.read_path_options(self.settings(graph_record(obj).path))
+        if not (is_in_scene(options.curve) or self.is_set("curve")):
+            options = replace(options, curve=_selected_curve() or options.curve)
         pruned, rig, start = graphs.read_graph(obj), read_rig(obj), current_scene().frame_start
-        way = read_desired_path(
-            curve, wish.ground, (start, scene_fps()) if wish.use_speed else None, rig.size
-        )
+        desired = read_desired_path(options, start, scene_fps(), rig.size)
         sources, clips = library_of(obj, rig)
-        performance = yield from follow_path(rig, pruned, clips, way, wish.travel, scene_fps())
-        assert curve is not None
-        action = self.deliver(obj, rig, performance, sources, FOLLOW, f"Along {curve.name}", start)
-        requests.store_path_wish(action, replace(wish, curve=curve))
+        result = yield from follow_path(rig, pruned, clips, desired, options.settings, scene_fps())
+        assert options.curve is not None
+        action = self.deliver(obj, rig, result, sources, FOLLOW, f"Along {options.curve.name}", start)
+        requests.store_path_options(action, options)
 
 
 def _selected_curve() -> Object | None:
@@ -52,24 +52,23 @@ def _selected_curve() -> Object | None:
     return curves[0] if len(curves) == 1 else None
 
 
-class SUREFOOT_OT_random_walk(WanderingSettings, GraphOperator):
+class SUREFOOT_OT_random_walk(RandomWalkProperties, GraphOperator):
     """Wander through the graph from the armature's origin, in a new action"""
 
     bl_idname = f"surefoot.{WANDER}"
     bl_label = "Random Walk"
 
     def steps(self, obj: Object) -> Steps[None]:
-        settings = requests.read_wandering(self.settings(graph_record(obj).walk))
+        settings = requests.read_walk_settings(self.settings(graph_record(obj).walk))
         pruned, rig = graphs.read_graph(obj), read_rig(obj)
         sources, clips = library_of(obj, rig)
-        performance = yield from random_walk(rig, pruned, clips, settings, scene_fps())
-        action = self.deliver(
-            obj, rig, performance, sources, WANDER, "Random walk", current_scene().frame_start
-        )
-        requests.store_wandering(route_record(action).walk, settings)
+        result = yield from random_walk(rig, pruned, clips, settings, scene_fps())
+        start = current_scene().frame_start
+        action = self.deliver(obj, rig, result, sources, WANDER, "Random walk", start)
+        requests.store_walk_settings(action, settings)
 
 
-class SUREFOOT_OT_join_actions(PerformingOperator):
+class SUREFOOT_OT_join_actions(GeneratingOperator):
     """Play the listed clips in order, with the best transition between each pair, in a new action"""
 
     bl_idname = f"surefoot.{JOIN}"
@@ -91,8 +90,53 @@ class SUREFOOT_OT_join_actions(PerformingOperator):
         metric, rig = graphs.read_metric(record.metric), read_rig(obj)
         recordings = yield from stage(read_recordings(rig, sources), 0, 0.15)
         names = [source.action.name for source in sources]
-        performance = yield from stage(join(rig, recordings, names, metric, scene_fps()), 0.15, 1)
-        self.deliver(obj, rig, performance, sources, JOIN, f"{names[0]} joined", current_scene().frame_start)
+        result = yield from stage(join(rig, recordings, names, metric, scene_fps()), 0.15, 1)
+        self.deliver(obj, rig, result, sources, JOIN, f"{names[0]} joined", current_scene().frame_start)
 
 
-CLASSES = (SUREFOOT_OT_follow_path, SUREFOOT_OT_random_walk, SUREFOOT_OT_join_actions)
+class SUREFOOT_OT_regenerate(SeedProperty, GraphOperator):
+    """Keep the motion up to the current frame, and make the rest anew, on the curve as it is now"""
+
+    bl_idname = "surefoot.regenerate"
+    bl_label = "Regenerate from Here"
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        super().check_ready(obj)
+        action = Curves(obj).action
+        check_format(action, route_record(action))
+        if route_record(action).job not in (FOLLOW, WANDER):
+            raise ClipError(
+                f'"{action.name}" was not made by Follow Path or Random Walk: assign one that was'
+            )
+
+    def steps(self, obj: Object) -> Steps[None]:
+        pruned, rig = graphs.read_graph(obj), read_rig(obj)
+        kept, sample = read_beginning(obj, rig, pruned.graph, current_scene().frame_current)
+        sources, clips = library_of(obj, rig)
+        asked = route_record(kept.action)
+        job, name = asked.job, asked.title
+        if job == FOLLOW:
+            options = requests.read_path_options(asked.path)
+            if options.curve is None:
+                raise GraphError(
+                    f'The curve of "{kept.action.name}" was deleted: use Follow Path with another'
+                )
+            options = replace(
+                options, settings=replace(options.settings, seed=self._seed(options.settings.seed))
+            )
+            desired = read_desired_path(options, kept.frames[0], kept.motion.rate, rig.size)
+            ending = yield from follow_on(rig, pruned, clips, kept.motion, sample, desired, options.settings)
+            action = self.deliver(obj, rig, ending, sources, job, name, kept)
+            requests.store_path_options(action, options)
+        else:
+            settings = replace(requests.read_walk_settings(asked.walk), seed=self._seed(asked.walk.seed))
+            ending = yield from wander_on(rig, pruned, clips, kept.motion, sample, settings)
+            action = self.deliver(obj, rig, ending, sources, job, name, kept)
+            requests.store_walk_settings(action, settings)
+
+    def _seed(self, last: int) -> int:
+        return int(self.seed if self.is_set("seed") else (last + 1) % 2**31)
+
+
+CLASSES = (SUREFOOT_OT_follow_path, SUREFOOT_OT_random_walk, SUREFOOT_OT_join_actions, SUREFOOT_OT_regenerate)

@@ -10,15 +10,16 @@ from ...scene.fcurves.curves import key_range
 from ...scene.jobs.graph.stored import route_record
 from ...solvers.contacts.comparison import WORSE_SLIDE
 from ...solvers.contacts.metrics import Flaws
+from ...solvers.jobs.graph.generated import GeneratedMotion
 from ...solvers.jobs.graph.locking import LockReport
 from ...solvers.jobs.graph.loop import Loop
-from ...solvers.jobs.graph.performance import Performance
 from ...solvers.maths.vectors import Floats
 from ..framework import measures
 from ..framework.words import counted, millimetres
 
 
 def built(record: Any) -> str:
+    """The summary of Build Graph, from an armature's graph record."""
     return (
         f"{sum(clip.kept > 0 for clip in record.clips)} of {counted(len(record.clips), 'clip')} connect, by "
         f"{counted(record.usable, 'transition')}; {record.kept:.0%} of {record.seconds:.0f} s is kept"
@@ -26,28 +27,28 @@ def built(record: Any) -> str:
 
 
 def left_out(names: Sequence[str], problems: Sequence[str]) -> list[str]:
-    """A line for each cause."""
+    """A warning for each cause for which clips were left out, with their names."""
     causes: dict[str, list[str]] = {}
     for name, problem in zip(names, problems, strict=True):
         causes.setdefault(problem, []).append(f'"{name}"')
     return [f"Left out {', '.join(clips)}: {problem}" for problem, clips in causes.items() if problem]
 
 
-def performed(performance: Performance, action: Action) -> tuple[str, list[str]]:
-    """The summary, and the warnings. The figures are of the frames that were made just now."""
+def generated(result: GeneratedMotion, action: Action) -> tuple[str, list[str]]:
+    """The summary and the warnings for generated motion. The figures are of its new frames only."""
     stretches, (first, last) = route_record(action).stretches, key_range(action)
-    clips, lock = counted(len({stretch.source.action for stretch in stretches}), "clip"), performance.lock
-    frames: Floats = last + np.arange(1 - len(performance.motion), 1, dtype=float)
+    clips, lock = counted(len({stretch.source.action for stretch in stretches}), "clip"), result.lock
+    frames: Floats = last + np.arange(1 - len(result.motion), 1, dtype=float)
     made = (
-        f"{(last - first) / performance.motion.rate:.1f} s on frames {first:g} to {last:g}, from {clips} "
+        f"{(last - first) / result.motion.rate:.1f} s on frames {first:g} to {last:g}, from {clips} "
         f"with {counted(len(stretches) - 1, 'transition')}"
     )
-    figures = _figures(lock.comparison.before, performance.flaws, lock, frames)
-    return "; ".join([made, *figures]), [*performance.shortfalls, *_left_unlocked(lock, frames)]
+    figures = _figures(lock.comparison.before, result.flaws, lock, frames)
+    return "; ".join([made, *figures]), [*result.shortfalls, *_left_unlocked(lock, frames)]
 
 
 def looped(loop: Loop, source_frames: Floats, frames: Floats) -> tuple[str, list[str]]:
-    """The summary, and the warnings. `frames` are the scene's for the loop."""
+    """The summary and the warnings of Make Loop. `frames` are the scene's for the loop."""
     first, last = source_frames[[loop.frames[0], loop.frames.max()]]
     made = (
         f"Frames {first:.5g} to {last:.5g} loop {'as they travel' if loop.travels else 'in place'}, in "

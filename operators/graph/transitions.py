@@ -5,7 +5,7 @@ from bpy.types import Object
 
 from ...scene.context import current_scene, go_to, scene_fps
 from ...scene.fcurves.curves import Curves
-from ...scene.jobs.graph import graphs, moments
+from ...scene.jobs.graph import clip_frames, graphs
 from ...scene.jobs.graph.settings import ONCE
 from ...scene.jobs.graph.sources import read_rig
 from ...scene.jobs.graph.stored import graph_record, route_record
@@ -36,8 +36,8 @@ class TransitionChoice:
         if self.stretch >= len(stretches):
             raise GraphError(f"The action has no stretch {self.stretch}: choose one from its list")
         before, after = stretches[self.stretch - 1], stretches[self.stretch]
-        source = moments.MomentReference.like(before.source, before.source_last)
-        found = moments.transitions_between(graph, moments.timelines_of(record), source, after.source)
+        source = clip_frames.ClipFrame.like(before.source, before.source_last)
+        found = clip_frames.transitions_between(graph, clip_frames.timelines_of(record), source, after.source)
         if len(found) == 0:
             raise GraphError(
                 "That blend is no transition of this graph: choose one from the list of transitions"
@@ -54,11 +54,9 @@ class SUREFOOT_OT_preview_transition(TransitionChoice, GraphOperator):
     def steps(self, obj: Object) -> Steps[None]:
         graph, rig = graphs.read_graph(obj).graph, read_rig(obj)
         sources, clips = library_of(obj, rig)
-        performance = yield from preview(rig, graph, clips, self.number(obj, graph), scene_fps())
+        result = yield from preview(rig, graph, clips, self.number(obj, graph), scene_fps())
         start = current_scene().frame_start
-        action = self.deliver(
-            obj, rig, performance, sources, "preview_transition", "Transition preview", start
-        )
+        action = self.deliver(obj, rig, result, sources, "preview_transition", "Transition preview", start)
         go_to(route_record(action).stretches[-1].first)
 
 
@@ -73,7 +71,7 @@ class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
 
     def run(self, obj: Object) -> None:
         pruned, record = graphs.read_graph(obj), graph_record(obj)
-        moments.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
+        clip_frames.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
         graphs.show_graph(obj)
         self.tell(
             {"INFO"}, f"The transition is {'banned' if self.banned else 'allowed'}; {reports.built(record)}"

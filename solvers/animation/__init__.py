@@ -1,1 +1,1 @@
-"""Skeletons and motions: kinematics, cuts, capture rate, resampling and inertialization."""
+"""Skeletons and motions: kinematics, cuts, cycles, resampling, root space and the clip database."""

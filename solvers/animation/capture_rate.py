@@ -93,8 +93,8 @@ def apparent_rate(motion: Motion, legs: Sequence[Limb]) -> float | None:
 def _likeliest(
     apparent: float, played: float, was_dropped: bool = False, common: float | None = None
 ) -> RateGuess:
-    # Importers slow clips down far more often than they speed them up.
     """The maximum a posteriori rate, with a log-normal likelihood around the `apparent` one."""
+    # Importers slow clips down far more often than they speed them up.
     odds = {rate: usual if rate > played else usual / 5 for rate, usual in RATE_ODDS.items()}
     odds[played] = DROPPED_RATE_ODDS if was_dropped else PLAYED_RATE_ODDS
     rates = np.array(list(odds))
@@ -102,9 +102,8 @@ def _likeliest(
     scores = np.log(list(odds.values())) + np.log(COMMON_RATE_ODDS) * (rates == common) - deviations**2 / 2
     best = int(scores.argmax())
     rivals = scores[np.abs(np.log(rates / rates[best])) > 0.1]
-    return RateGuess(
-        float(rates[best]), bool(deviations[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS))
-    )
+    is_sure = deviations[best] < 1.5 and scores[best] - rivals.max() > np.log(SURE_ODDS)
+    return RateGuess(float(rates[best]), bool(is_sure))
 
 
 def _treadmill_travel(paths: Floats) -> Floats:
@@ -114,9 +113,8 @@ def _treadmill_travel(paths: Floats) -> Floats:
         return np.zeros((len(paths), 3))
     heights, steps = paths[1:, :, 2, 2], np.diff(paths[:, :, 2] * LEVEL, axis=0)
     treadmill = np.median(steps[heights <= np.percentile(heights, 25, axis=0)], axis=0)
-    return np.outer(
-        np.arange(len(paths)), treadmill * (length(treadmill) * len(paths) > 3 * FARTHEST_IN_PLACE)
-    )
+    travels = length(treadmill) * len(paths) > 3 * FARTHEST_IN_PLACE
+    return np.outer(np.arange(len(paths)), treadmill * travels)
 
 
 def _fall_in_a_run(paths: Floats, swing: float) -> float:
@@ -160,9 +158,8 @@ def _median_swing_frames(ankles: Floats, find: Callable[[Floats, int], Floats]) 
 
 def _strides(ankle: Floats, window: int) -> Floats:
     """The widths in frames of the peaks of horizontal speed during which the foot travels a step."""
-    starts, stops, _ = _isolated_peaks(
-        length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL)), window
-    )
+    speeds = length(np.diff(ankle * LEVEL, axis=0, append=ankle[-1:] * LEVEL))
+    starts, stops, _ = _isolated_peaks(speeds, window)
     distances = length(ankle[np.rint(stops).astype(int)] - ankle[starts.astype(int)])
     return (stops - starts)[distances > SHORTEST_SWING]
 

@@ -1,4 +1,7 @@
-"""The clip database: the clips' trajectories and foot contacts, without their poses."""
+"""The clip database: the clips' trajectories, foot contacts and features, without their poses.
+
+Lengths are in leg lengths. Clips are sampled at `SAMPLE_RATE`, and samples are numbered through all clips.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +29,7 @@ FOOTFALL_SLACK = 2  # Samples by which a foot may land or lift earlier in one cl
 
 
 @dataclass(frozen=True, eq=False)
-class Strip:
+class ClipSegment:
     """An unbroken run of a clip's frames, from `start` and at `rate`, or its mirror image.
 
     `planted` (frames, legs, parts) is by the clip's own frames; the rest is by sample. `shifts` (samples, 3)
@@ -60,8 +63,17 @@ class Strip:
         """The mean height by which it is raised, to put its floor at zero."""
         return float(self.shifts[:, 2].mean())
 
+    @property
+    def sway(self) -> float:
+        """The width in samples of the smoothing that takes the steps' sway out of its path."""
+        return SWAY * self.stride * SAMPLE_RATE
+
+    def steps(self, width: float) -> Planar:
+        """The pelvis's displacement in each sample, along its path smoothed over `width` samples."""
+        return np.asarray(np.gradient(signals.smooth_planar(self.centre, width)))
+
     def frame_at(self, samples: Any) -> Any:
-        """Converts samples to frames, both counted from the strip's start."""
+        """Converts samples to frames, both counted from the segment's start."""
         return samples * (self.rate / SAMPLE_RATE)
 
     def planted_at(self, samples: Floats) -> Flags:
@@ -71,50 +83,42 @@ class Strip:
 
 @dataclass(frozen=True, eq=False)
 class ClipDatabase:
-    """All strips end to end, with features such as velocity and gait for each sample."""
+    """All segments end to end, with features such as velocity and gait for each sample."""
 
-    strips: tuple[Strip, ...]
+    segments: tuple[ClipSegment, ...]
 
     def __len__(self) -> int:
         return int(self.starts[-1])
 
     @cached_property
     def starts(self) -> Indices:
-        """(strips + 1,): each strip's first sample, and the end."""
-        return np.cumsum([0, *map(len, self.strips)])
+        """(segments + 1,): each segment's first sample, and the end."""
+        return np.cumsum([0, *map(len, self.segments)])
 
     @cached_property
-    def strip_of(self) -> Indices:
-        return np.repeat(np.arange(len(self.strips)), np.diff(self.starts))
+    def segment_of(self) -> Indices:
+        return np.repeat(np.arange(len(self.segments)), np.diff(self.starts))
 
     @cached_property
     def clip_of(self) -> Indices:
-        return np.array([strip.clip for strip in self.strips])[self.strip_of]
+        return np.array([segment.clip for segment in self.segments])[self.segment_of]
 
     @cached_property
     def is_down(self) -> Flags:
         """(samples, legs): whether each foot is planted."""
-        return np.concatenate(
-            [strip.planted_at(np.arange(len(strip), dtype=float)).any(axis=2) for strip in self.strips]
+        return np.concatenate([it.planted_at(np.arange(len(it), dtype=float)) for it in self.segments]).any(
+            axis=2
         )
 
     @cached_property
     def velocity(self) -> Planar:
         """In leg lengths a second, without the sway of the steps."""
-        return np.concatenate(
-            [
-                np.gradient(signals.smooth_planar(strip.centre, SWAY * strip.stride * SAMPLE_RATE))
-                * SAMPLE_RATE
-                for strip in self.strips
-            ]
-        )
+        return np.concatenate([it.steps(it.sway) for it in self.segments]) * SAMPLE_RATE
 
     @cached_property
     def facing(self) -> Planar:
         """The body's unit facing. Its sign assumes mostly forward travel, whichever leg is listed first."""
-        facing = np.concatenate(
-            [signals.smooth_planar(strip.facing, SWAY * strip.stride * SAMPLE_RATE) for strip in self.strips]
-        )
+        facing = np.concatenate([signals.smooth_planar(it.facing, it.sway) for it in self.segments])
         return facing if np.vdot(facing, self.velocity).real >= 0 else -facing
 
     @cached_property
@@ -124,95 +128,128 @@ class ClipDatabase:
     @cached_property
     def speed(self) -> Floats:
         """Along the heading, in leg lengths a second. To sway or to dance on one spot is no travel."""
-        on_the_spot = np.concatenate([_extents(strip.centre) for strip in self.strips]) < SPOT_SIZE
+        on_the_spot = np.concatenate([_extents(segment.centre) for segment in self.segments]) < SPOT_SIZE
         return np.where(on_the_spot, 0, np.maximum((self.velocity * np.conj(self.heading)).real, 0))
 
     @cached_property
     def headway(self) -> Floats:
         """The speed forwards over some seconds: little or none in a dodge, a sidestep or a walk backwards."""
-        width = SPOT_SECONDS / 4 * SAMPLE_RATE
-        steps = np.concatenate(
-            [np.gradient(signals.smooth_planar(strip.centre, width)) for strip in self.strips]
-        )
+        steps = np.concatenate([it.steps(SPOT_SECONDS / 4 * SAMPLE_RATE) for it in self.segments])
         return np.asarray(np.clip((steps * np.conj(self.facing)).real * SAMPLE_RATE, 0, self.speed))
 
     @cached_property
     def gaits(self) -> Indices:
-        """Values of `GAITS`, or 0 in a strip that does not travel by steps."""
-        parts = (np.split(values, self.starts[1:-1]) for values in (self.is_down.mean(axis=1), self.speed))
-        return np.concatenate([_gaits(*strip) for strip in zip(self.strips, *parts, strict=True)])
+        """Values of `GAITS`, or 0 in a segment that does not travel by steps."""
+        parts = self.split(self.is_down.mean(axis=1)), self.split(self.speed)
+        return np.concatenate([_gaits(*segment) for segment in zip(self.segments, *parts, strict=True)])
 
     @cached_property
     def at_rest(self) -> Flags:
-        steps = np.concatenate([np.gradient(signals.smooth_planar(strip.centre, 2)) for strip in self.strips])
+        steps = np.concatenate([it.steps(2) for it in self.segments])
         return (np.abs(steps) * SAMPLE_RATE < RESTING) & self.is_down.all(axis=1)
 
     @cached_property
     def standing(self) -> Flags:
         """The samples that are at rest, and for a `PAUSE` before and after too."""
-        rests = np.split(self.at_rest, self.starts[1:-1])
-        return np.concatenate([ndimage.binary_erosion(rest, iterations=PAUSE) for rest in rests])
+        return np.concatenate(
+            [ndimage.binary_erosion(it, iterations=PAUSE) for it in self.split(self.at_rest)]
+        )
 
     @property
     def stride(self) -> float:
         """A stride's seconds in the quicker clips."""
-        return float(np.quantile([strip.stride for strip in self.strips], 0.2))
+        return float(np.quantile([segment.stride for segment in self.segments], 0.2))
 
     @property
     def clearance(self) -> float:
         """How high above Z = 0 the clips have their planted balls, if a sole can explain that, or else 0."""
-        height = -float(np.median([strip.rise for strip in self.strips]))
+        height = -float(np.median([segment.rise for segment in self.segments]))
         return height if abs(height) < MAX_CLEARANCE else 0
 
+    def samples_of(self, index: int) -> range:
+        """The samples of the segment `index`."""
+        return range(self.starts[index], self.starts[index + 1])
+
+    def split(self, values: Any) -> list[Any]:
+        """Splits values (samples, ...) into those of each segment."""
+        return np.split(values, self.starts[1:-1])
+
     def whole_windows(self, radius: int) -> Flags:
-        """The samples whose window lies within one strip."""
-        samples = np.arange(len(self))
-        return (samples - radius >= self.starts[self.strip_of]) & (
-            samples + radius < self.starts[self.strip_of + 1]
+        """The samples whose window lies within one segment."""
+        samples, first, stop = (
+            np.arange(len(self)),
+            self.starts[self.segment_of],
+            self.starts[self.segment_of + 1],
         )
+        return (samples - radius >= first) & (samples + radius < stop)
 
     def gait_of(self, clip: int) -> str:
         """The names of a clip's gaits, with commas between. Jumps and standing have none."""
         return ", ".join(name for name, gait in GAITS.items() if gait in self.gaits[self.clip_of == clip])
 
-    def longest_strip(self, clip: int) -> int:
-        return max(
-            (index for index, it in enumerate(self.strips) if it.clip == clip),
-            key=lambda index: len(self.strips[index]),
-        )
+    def longest_segment(self, clip: int) -> int:
+        own = (index for index, it in enumerate(self.segments) if it.clip == clip)
+        return max(own, key=lambda index: len(self.segments[index]))
 
     def source_frame(self, sample: float) -> float:
         """A sample's frame, counted from its clip's first frame."""
-        index = self.strip_of[int(sample)]
-        return float(self.strips[index].start + self.strips[index].frame_at(sample - self.starts[index]))
+        index = self.segment_of[int(sample)]
+        return float(self.segments[index].start + self.segments[index].frame_at(sample - self.starts[index]))
 
     def sample_at(self, clip: int, mirrored: bool, frame: float) -> float | None:
-        """The inverse of `source_frame`, or None if no strip has that frame."""
-        for strip, start in zip(self.strips, self.starts, strict=False):
-            sample = (frame - strip.start) / strip.frame_at(1)
-            if (strip.clip, strip.mirrored) == (clip, mirrored) and -0.5 < sample < len(strip) - 0.5:
-                return float(start + np.clip(sample, 0, len(strip) - 1))
+        """The inverse of `source_frame`, or None if no segment has that frame."""
+        for segment, start in zip(self.segments, self.starts, strict=False):
+            sample = (frame - segment.start) / segment.frame_at(1)
+            if (segment.clip, segment.mirrored) == (clip, mirrored) and -0.5 < sample < len(segment) - 0.5:
+                return float(start + np.clip(sample, 0, len(segment) - 1))
         return None
+
+
+class ContactPhases:
+    """Tells whether two windows are in step: the same feet are down, but for the slack at each footfall.
+
+    A blend between two that are not would slide a planted foot.
+    """
+
+    def __init__(self, database: ClipDatabase, radius: int) -> None:
+        down, around = database.is_down, np.ones((2 * FOOTFALL_SLACK + 1, 1), bool)
+        nearly_down, nearly_up = (
+            np.concatenate([ndimage.binary_dilation(it, around) for it in database.split(down == state)])
+            for state in (True, False)
+        )
+        self._down, self._up, self._surely_down, self._surely_up = (
+            _window_bits(flags, radius) for flags in (down, ~down, ~nearly_up, ~nearly_down)
+        )
+
+    def agree(self, first: Indices, second: Indices) -> Flags:
+        return self._within(first, second) & self._within(second, first)
+
+    def nest(self, first: Indices, second: Indices) -> Flags:
+        """Whether one window's plants lie within the other's, as a run's may within a walk's."""
+        return self._within(first, second) | self._within(second, first)
+
+    def _within(self, inner: Indices, outer: Indices) -> Flags:
+        clashes = (self._down[inner] & self._surely_up[outer]) | (self._surely_down[inner] & self._up[outer])
+        return np.asarray(~clashes.any(axis=1))
 
 
 def _extents(centre: Planar) -> Floats:
     """(samples,): the diagonal of the box that holds the path for `SPOT_SECONDS` around each sample."""
-    places, size = np.stack([centre.real, centre.imag]), round(SPOT_SECONDS * SAMPLE_RATE)
+    path, size = np.stack([centre.real, centre.imag]), round(SPOT_SECONDS * SAMPLE_RATE)
     return np.asarray(
-        np.hypot(*(ndimage.maximum_filter1d(places, size) - ndimage.minimum_filter1d(places, size)))
+        np.hypot(*(ndimage.maximum_filter1d(path, size) - ndimage.minimum_filter1d(path, size)))
     )
 
 
-def _gaits(strip: Strip, down: Floats, speed: Floats) -> Indices:
+def _gaits(segment: ClipSegment, down: Floats, speed: Floats) -> Indices:
     """Tells walking from running by duty factor and speed. `down` is the share of the feet planted.
 
     A gait must last for a stride. Samples that have none, as in a start or a stop, take the nearest one's.
     """
-    stride = min(strip.stride * SAMPLE_RATE, len(strip) / 2)
-    duty, on_some, on_any = ndimage.gaussian_filter1d(
-        np.stack([down, (down > 0) & (down < 1), down > 0]), stride / 2
-    )
-    stepping, gaits = (speed > TRAVELLING) & (on_some > STEPPING * on_any), np.zeros(len(strip), int)
+    stride = min(segment.stride * SAMPLE_RATE, len(segment) / 2)
+    support = np.stack([down, (down > 0) & (down < 1), down > 0])
+    duty, on_some, on_any = ndimage.gaussian_filter1d(support, stride / 2)
+    stepping, gaits = (speed > TRAVELLING) & (on_some > STEPPING * on_any), np.zeros(len(segment), int)
     runs = (duty < RUNNING) & (speed > SLOWEST_RUN)
     for name, found in (("walk", ~runs), ("run", runs)):
         for span in signals.spans(stepping & found):
@@ -223,7 +260,10 @@ def _gaits(strip: Strip, down: Floats, speed: Floats) -> Indices:
 
 
 def footfalls(planted: Flags) -> dict[tuple[int, int], Floats]:
-    """(leg, 1 for landing or -1 for lifting) -> when, halfway between two of (frames, legs, parts)."""
+    """The frames of each leg's landings and lifts in (frames, legs, parts), by (leg, 1) and (leg, -1).
+
+    Each is halfway between two frames.
+    """
     changes = np.diff(planted.any(axis=2).astype(int), axis=0)
     return {
         (leg, change): np.flatnonzero(changes[:, leg] == change).astype(float) + 0.5
@@ -242,32 +282,6 @@ def heading_of(velocity: Planar, facing: Planar) -> Planar:
     """The unit direction of travel which, as the body comes to rest, gives way to its facing."""
     resting = 1 - signals.ease(np.abs(velocity), 0, 3 * RESTING)
     return np.asarray(np.exp(1j * np.angle(velocity + 3 * RESTING * resting * facing)))
-
-
-class Phases:
-    """Tells whether the same feet are down all through two windows, but for the slack at each footfall."""
-
-    def __init__(self, database: ClipDatabase, radius: int) -> None:
-        down, around = database.is_down, np.ones((2 * FOOTFALL_SLACK + 1, 1), bool)
-        strips = np.split(down, database.starts[1:-1])
-        nearly_down, nearly_up = (
-            np.concatenate([ndimage.binary_dilation(strip == state, around) for strip in strips])
-            for state in (True, False)
-        )
-        self._down, self._up, self._surely_down, self._surely_up = (
-            _window_bits(flags, radius) for flags in (down, ~down, ~nearly_up, ~nearly_down)
-        )
-
-    def agree(self, first: Indices, second: Indices) -> Flags:
-        return self._within(first, second) & self._within(second, first)
-
-    def nest(self, first: Indices, second: Indices) -> Flags:
-        """Whether one window's plants lie within the other's, as a run's may within a walk's."""
-        return self._within(first, second) | self._within(second, first)
-
-    def _within(self, inner: Indices, outer: Indices) -> Flags:
-        clashes = (self._down[inner] & self._surely_up[outer]) | (self._surely_down[inner] & self._up[outer])
-        return np.asarray(~clashes.any(axis=1))
 
 
 def _window_bits(flags: Flags, radius: int) -> NDArray[np.uint8]:

@@ -25,9 +25,8 @@ def shots(motion: Motion, limbs: Sequence[Limb]) -> list[slice]:
     # A run's velocities are as large as the jump from a T-pose, but its accelerations are not.
     lead = int(len(paths) > 5 and length(paths[1] - paths[0]).max() < SMALLEST_LEADING_CUTS[0] / 2)
     accelerations = length(np.diff(paths[lead : lead + 7], n=2, axis=0)).max(axis=(1, 2))
-    cuts[lead] |= accelerations[0] > max(
-        SMALLEST_LEADING_CUTS[lead], CUT_RATIO * np.median(accelerations[1:])
-    )
+    smallest = max(SMALLEST_LEADING_CUTS[lead], CUT_RATIO * np.median(accelerations[1:]))
+    cuts[lead] |= accelerations[0] > smallest
     edges = [0, *(np.flatnonzero(cuts) + 1).tolist(), len(motion)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
 

@@ -28,11 +28,8 @@ def without_glitches(motion: Motion) -> Motion:
     # A quaternion moves half as far as its angle.
     quaternions, thresholds = rotations.continuous(motion.rotations), sharp / _lever_arms(motion) / 2
     glitches = (_accelerations(quaternions) > GLITCH * sharp / SHORTEST_LEVER / 2) | _spikes(quaternions)
-    return replace(
-        motion,
-        locations=locations,
-        rotations=unit(_smoothed(_bridged(quaternions, glitches, rate), thresholds, rate)),
-    )
+    quaternions = _smoothed(_bridged(quaternions, glitches, rate), thresholds, rate)
+    return replace(motion, locations=locations, rotations=unit(quaternions))
 
 
 def _lever_arms(motion: Motion) -> Floats:
@@ -40,9 +37,8 @@ def _lever_arms(motion: Motion) -> Floats:
     skeleton, levers = motion.skeleton, np.zeros(len(motion.skeleton))
     for bone, parent in reversed(list(enumerate(skeleton.parents))):
         if parent >= 0:
-            levers[parent] = max(
-                levers[parent], levers[bone] + math.dist(*skeleton.rest_heads[[bone, parent]])
-            )
+            lever = levers[bone] + math.dist(*skeleton.rest_heads[[bone, parent]])
+            levers[parent] = max(levers[parent], lever)
     scales = np.abs(motion.scales[0, [skeleton.ancestry(bone)[0] for bone in range(len(skeleton))], 1])
     return np.maximum(levers * scales, SHORTEST_LEVER)
 
@@ -71,9 +67,8 @@ def _smoothed(values: Floats, sharp: Floats | float, rate: float) -> Floats:
     need = signals.ease(_accelerations(values) / sharp, 0.8, 1.4) * np.interp(rate, SMOOTHING_RATES, (0, 1))
     if len(rough := np.flatnonzero(need.any(axis=0))):
         shares = signals.envelope(need[:, rough], 2 * ROUGH_SECONDS * rate)[..., None]
-        values[:, rough] += shares * (
-            signals.smooth(values[:, rough], ROUGH_SECONDS * rate) - values[:, rough]
-        )
+        smoother = signals.smooth(values[:, rough], ROUGH_SECONDS * rate)
+        values[:, rough] += shares * (smoother - values[:, rough])
     return values
 
 

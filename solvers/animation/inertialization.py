@@ -24,13 +24,9 @@ def with_ends_met(cycle: Motion) -> Motion:
     The gap is spread over the cycle, or a foot that is planted across the seam would slip by all of it.
     """
     quaternions = cycle.rotations.copy("F")
-    gaps = rotations.to_rotation_vector(
-        rotations.multiply(quaternions[0], rotations.conjugate(quaternions[-1]))
-    )
+    gaps, shares = _difference(cycle[-1:], cycle[:1])[0, :, :3], np.linspace(0, 1, len(cycle))
     for bone in np.flatnonzero(np.abs(gaps).max(axis=1) > NEGLIGIBLE_GAP):
-        corrections = rotations.from_rotation_vector(
-            np.outer(np.linspace(0, 1, len(quaternions)), gaps[bone])
-        )
+        corrections = rotations.from_rotation_vector(np.outer(shares, gaps[bone]))
         quaternions[:, bone] = rotations.multiply(corrections, quaternions[:, bone])
     quaternions[-1] = quaternions[0]
     return replace(cycle, rotations=quaternions)
@@ -44,9 +40,8 @@ def inertialize(before: Motion, after: Motion, seconds: float) -> Motion:
     gap = _difference(after[:1], before[-1:])
     velocity_gap = _velocity(before[-2:]) - _velocity(after[:2]) if len(before) > 1 else 0 * gap
     fading = 1 - signals.ease(after.seconds, 0, min(seconds, after.seconds[-1]))
-    return _with_offsets(
-        after, gap * fading[:, None, None] + velocity_gap * _velocity_decay(after)[:, None, None]
-    )
+    offsets = gap * fading[:, None, None] + velocity_gap * _velocity_decay(after)[:, None, None]
+    return _with_offsets(after, offsets)
 
 
 def closed(cycle: Motion, travel: Floats, is_smooth: bool = False) -> Motion:

@@ -39,11 +39,10 @@ def inherited_axes(
     `parent_axes` is the parent's pose and `parent_rest` (3, 3) its rest, both in armature space.
     `offset` (3, 3) is the bone's rest relative to its parent's.
     """
-    axes = (
-        _with_rotation(rule, parent_axes)
-        if rule.rotation
-        else _without_rotation(rule, parent_axes, parent_rest)
-    )
+    if rule.rotation:
+        axes = _with_rotation(rule, parent_axes)
+    else:
+        axes = _without_rotation(rule, parent_axes, parent_rest)
     if rule.scale == "AVERAGE":
         axes = axes * np.cbrt(np.abs(determinant(parent_axes)))[:, None, None]
     late_scale: Floats = np.ones((1, 3))

@@ -9,9 +9,9 @@ from ..errors import ClipError
 from ..maths import rotations
 from ..maths.vectors import Floats, from_plane, length
 from . import inertialization
-from .clip_database import SAMPLE_RATE, ClipDatabase, Phases
+from .clip_database import SAMPLE_RATE, ClipDatabase, ContactPhases
 from .motion import Motion, concatenate
-from .pose_distance import TILE, Distances, gaps, local_minima
+from .pose_distance import TILE, DistanceMatrix, gaps, local_minima
 from .root_space import RootSpace
 
 WIDEST_GAP = 0.17  # Leg lengths, RMS, between the ends of a cycle.
@@ -35,15 +35,15 @@ def best_cycle(
     `clouds` (samples, points, 3) are the database's, and `points` the segment's own, by frame. Only a band of
     the distance matrix is searched and, failing that, its first rows. So the time is linear.
     """
-    strip, start = database.strips[index], database.starts[index]
-    least = max(math.ceil(shortest * SAMPLE_RATE), 3)
-    band = range(start, start + len(strip)), range(least, least + round(MAX_EXCESS * SAMPLE_RATE))
-    opening = band[0][:TILE], range(band[1].stop, len(strip))
+    segment, start = database.segments[index], database.starts[index]
+    min_length = max(math.ceil(shortest * SAMPLE_RATE), 3)
+    band = database.samples_of(index), range(min_length, min_length + round(MAX_EXCESS * SAMPLE_RATE))
+    opening = band[0][:TILE], range(band[1].stop, len(segment))
     # A short clip has no room for the whole window beside its cycle.
     for room, (firsts, lengths) in product(range(radius, 0, -1), (band, opening)):
         if lengths and (found := _candidates(database, clouds, weights, index, room, firsts, lengths)):
-            first, last = (round(strip.frame_at(sample - start)) for sample in min(found)[1:])
-            reach = round(strip.frame_at(1))
+            first, last = (round(segment.frame_at(sample - start)) for sample in min(found)[1:])
+            reach = round(segment.frame_at(1))
             ends = np.minimum(last + np.arange(-reach, reach + 1), len(points) - 1)
             return first, int(ends[gaps(points, weights, np.full(len(ends), first), ends).argmin()])
     raise ClipError(
@@ -65,8 +65,8 @@ def _candidates(
 
     The best are alike and in step at their ends, go straight, and are typical of the clip.
     """
-    inside = database.whole_windows(radius) & (database.strip_of == index)
-    distances, phases = Distances(clouds, weights, inside, radius), Phases(database, radius)
+    inside = database.whole_windows(radius) & (database.segment_of == index)
+    distances, phases = DistanceMatrix(clouds, weights, inside, radius), ContactPhases(database, radius)
     # Else the best loop of a walk would be the moment of standing before it.
     liveliness = np.cumsum(np.append(0, length(np.diff(clouds, axis=0)) @ weights + 1e-4))
     usual = np.quantile(np.diff(liveliness)[inside[1:]], 0.6) if inside[1:].any() else 1
@@ -83,50 +83,50 @@ def _candidates(
         # A short window can miss that the other foot is down.
         fit &= (database.is_down[first] == database.is_down[last]).any(axis=1)
         first, last, squared = first[fit], last[fit], np.maximum(squared[fit], 0)
-        turn = np.abs(np.angle(database.facing[last] / database.facing[first]))
+        yaw = np.abs(np.angle(database.facing[last] / database.facing[first]))
         untypical = np.abs(np.log((liveliness[last] - liveliness[first]) / (last - first) / usual))
-        costs = np.sqrt(squared) + TURNING * turn + UNTYPICAL * untypical
+        costs = np.sqrt(squared) + TURNING * yaw + UNTYPICAL * untypical
         best += [(costs[it], first[it], last[it]) for it in np.argsort(costs)[:1]]
     return best
 
 
 def straightened(rig: RootSpace, cycle: Motion) -> Motion:
-    """Removes the net yaw, and any travel that is only sway, so that the lock can allow for that."""
-    turns, centre = net_yaw(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
-    path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (turns[1:] + turns[:-1]) / 2)))
+    """Removes a cycle's net yaw, and any travel that is only sway, so that the lock can allow for that."""
+    yaws, centre = net_yaw(rig, cycle) * np.linspace(0.5, -0.5, len(cycle)), rig.centre(cycle)
+    path = centre[0] + np.append(0, np.cumsum(np.diff(centre) * np.exp(1j * (yaws[1:] + yaws[:-1]) / 2)))
     if abs(path[-1] - path[0]) <= MIN_TRAVEL:
         path -= (path[-1] - path[0]) * np.linspace(-0.5, 0.5, len(path))
-    return rig.moved(cycle, turns, path - np.exp(1j * turns) * centre)
+    return rig.moved(cycle, yaws, path - np.exp(1j * yaws) * centre)
 
 
 def closed(rig: RootSpace, cycle: Motion, is_smooth: bool) -> Motion:
-    """Inertializes the seam. Needed after the lock too, which leaves the ends under a millimetre apart."""
+    """Inertializes the seam of a cycle. If it `is_smooth` already, the change of velocity there is kept."""
     is_anchor = np.isin(range(len(rig.skeleton)), rig.anchors)
-    return inertialization.closed(
-        cycle, np.outer(is_anchor, from_plane(np.array(net_travel(rig, cycle)))), is_smooth
-    )
+    travel = np.outer(is_anchor, from_plane(np.array(net_travel(rig, cycle))))
+    return inertialization.closed(cycle, travel, is_smooth)
 
 
-def repeated(rig: RootSpace, loose: Motion, period: int, repeats: range) -> Motion:
+def repeated(rig: RootSpace, motion: Motion, period: int, repeats: range) -> Motion:
     """These repeats of a cycle in root space, with a closing frame. Repeat 0 is where the cycle is."""
-    if len(loose) == period:
-        centre = rig.centre(loose)
+    if len(motion) == period:
+        centre = rig.centre(motion)
         step = (centre[1] - centre[0] + centre[-1] - centre[-2]) / 2
-        loose = concatenate([loose, rig.translated(loose[:1], centre[-1:] + step - centre[0])])
-    turn, (start, end) = net_yaw(rig, loose), rig.centre(loose)[[0, -1]]
+        motion = concatenate([motion, rig.translated(motion[:1], centre[-1:] + step - centre[0])])
+    yaw, (start, end) = net_yaw(rig, motion), rig.centre(motion)[[0, -1]]
     counts, frames = np.divmod(np.arange(repeats.start * period, repeats.stop * period + 1), period)
     # Each repeat sets off where the one before arrived, with one more cycle's yaw.
-    travel = (end - start) * np.exp(0.5j * turn * (counts - 1)) * counts
-    travel *= np.sinc(turn * counts / (2 * np.pi)) / np.sinc(turn / (2 * np.pi))
-    return rig.moved(loose[frames], turn * counts, start + travel - np.exp(1j * turn * counts) * start)
+    travel = (end - start) * np.exp(0.5j * yaw * (counts - 1)) * counts
+    travel *= np.sinc(yaw * counts / (2 * np.pi)) / np.sinc(yaw / (2 * np.pi))
+    return rig.moved(motion[frames], yaw * counts, start + travel - np.exp(1j * yaw * counts) * start)
 
 
-def net_yaw(rig: RootSpace, loose: Motion) -> float:
+def net_yaw(rig: RootSpace, motion: Motion) -> float:
     """The pelvis's net yaw, from the first frame to the last."""
-    first, last = loose.rotations[[0, -1], rig.pelvis]
+    first, last = motion.rotations[[0, -1], rig.pelvis]
     return float(rotations.to_rotation_vector(rotations.multiply(last, rotations.conjugate(first)))[2])
 
 
 def net_travel(rig: RootSpace, cycle: Motion) -> complex:
+    """The pelvis's displacement along the floor, from the first frame to the last."""
     start, end = rig.centre(cycle)[[0, -1]]
     return complex(end - start)

@@ -69,23 +69,17 @@ class Motion:
         """(frames,): the time since the first pose."""
         return np.arange(len(self)) / self.rate
 
-    def at(self, places: Floats, rate: float) -> "Motion":
-        """Samples the poses at the fractional frames `places`, to be played at `rate`."""
+    def at(self, frames: Floats, rate: float) -> "Motion":
+        """Samples the poses at the fractional frames `frames`, to be played at `rate`."""
 
         def sampled(values: Floats) -> Floats:
             if (values == values[0]).all():
-                return np.broadcast_to(values[0], (len(places), *values.shape[1:]))
-            return resample(values, places)
+                return np.broadcast_to(values[0], (len(frames), *values.shape[1:]))
+            return resample(values, frames)
 
-        quaternions = unit(resample(rotations.continuous(self.rotations), places))
-        return Motion(
-            self.skeleton,
-            rate,
-            sampled(self.locations),
-            quaternions,
-            sampled(self.scales),
-            sampled(self.placement),
-        )
+        quaternions = unit(resample(rotations.continuous(self.rotations), frames))
+        locations, scales, placement = map(sampled, (self.locations, self.scales, self.placement))
+        return Motion(self.skeleton, rate, locations, quaternions, scales, placement)
 
     def only(self, bones: Iterable[int]) -> "Motion":
         """The motion of these bones and their ancestors."""

@@ -73,12 +73,8 @@ class NodeTree:
             from_parent = inverse(parent_axes)
             quaternions, scales = decompose(compose(from_parent, axes))
             reached[index] = heads, compose(parent_axes, rotations.to_matrix(quaternions) * scales[:, None])
-            yield (
-                transform(from_parent, heads - origins),
-                quaternions,
-                scales,
-                _difference(reached[index][1], axes),
-            )
+            shear = _difference(reached[index][1], axes)
+            yield transform(from_parent, heads - origins), quaternions, scales, shear
 
     def unstretched(self, poses: Sequence[Pose], wanted: Collection[int]) -> "NodeTree":
         """Inserts a node above each `wanted` bone that its parent's non-uniform scale would shear."""
@@ -94,11 +90,8 @@ class NodeTree:
         return NodeTree(self.source, nodes)
 
     def _is_sheared(self, node: Node, pose: Pose) -> bool:
-        axes = pose.axes[:, node.bone]
-        return (
-            _shear(compose(inverse(self.goal(self.nodes[node.parent], pose)[1]), axes))
-            > _shear(axes) + MAX_SHEAR
-        )
+        axes, parent_axes = pose.axes[:, node.bone], self.goal(self.nodes[node.parent], pose)[1]
+        return _shear(compose(inverse(parent_axes), axes)) > _shear(axes) + MAX_SHEAR
 
 
 def deforming_tree(skeleton: Skeleton, deforming: Collection[int]) -> NodeTree:

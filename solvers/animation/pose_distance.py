@@ -23,27 +23,26 @@ TILE = 192  # Samples to a side. The tile's products then stay in the processor'
 ABOVE_AND_BELOW = [(row, column) for column in (0, -1, 1) for row in (-1, 1)]
 
 
-def end_gap(points: Floats, weights: Floats) -> float:
-    """The distance, as in `gaps`, between the first and the last frame."""
-    return float(gaps(points[[0, -1]], weights, np.array([0]), np.array([1]))[0])
-
-
 def gaps(points: Floats, weights: Floats, firsts: Indices, lasts: Indices) -> Floats:
     """The weighted RMS distances between pairs of frames of (frames, points, 3), after 2D alignment."""
     positions = to_plane(points)
     yaws, shifts = best_alignment(positions, weights, firsts, lasts, radius=0)
     horizontal = positions[lasts] * np.exp(1j * yaws)[:, None] + shifts[:, None] - positions[firsts]
-    return np.asarray(
-        np.sqrt((np.abs(horizontal) ** 2 + (points[lasts, :, 2] - points[firsts, :, 2]) ** 2) @ weights)
-    )
+    vertical = points[lasts, :, 2] - points[firsts, :, 2]
+    return np.asarray(np.sqrt((np.abs(horizontal) ** 2 + vertical**2) @ weights))
+
+
+def end_gap(points: Floats, weights: Floats) -> float:
+    """The distance, as in `gaps`, between the first and the last frame."""
+    return float(gaps(points[[0, -1]], weights, np.array([0]), np.array([1]))[0])
 
 
 def best_alignment(
-    places: Planar, weights: Floats, fixed: Indices, moving: Indices, radius: int
+    positions: Planar, weights: Floats, fixed: Indices, moving: Indices, radius: int
 ) -> tuple[Floats, Planar]:
     """The yaws (n,) about the origin, then translations, that best fit `moving` windows to `fixed` ones."""
     window = np.arange(-radius, radius + 1)
-    a, b = (places[middles[:, None] + window] for middles in (fixed, moving))
+    a, b = (positions[middles[:, None] + window] for middles in (fixed, moving))
     a_middle, b_middle = ((it @ weights).mean(axis=1) for it in (a, b))
     covariance = (a - a_middle[:, None, None]) * np.conj(b - b_middle[:, None, None])
     yaws = np.angle((covariance @ weights).sum(axis=1))
@@ -58,7 +57,7 @@ class Tile(NamedTuple):
     rimmed: Singles
 
 
-class Distances:
+class DistanceMatrix:
     """The distance matrix of the windows of `points` (samples, points, 3), computed in tiles.
 
     Windows that are not `whole` are infinitely far. Each cloud is split into its centroid and the rest in
@@ -67,18 +66,18 @@ class Distances:
 
     def __init__(self, points: Floats, weights: Floats, whole: Flags, radius: int) -> None:
         self.count, self._radius = len(points), radius
-        width, places = 2 * radius + 1, to_plane(points)
-        centroids = places @ weights
+        width, positions = 2 * radius + 1, to_plane(points)
+        centroids = positions @ weights
         roots = np.sqrt(weights / width)
-        poses = (places - centroids[:, None]) * roots
+        poses = (positions - centroids[:, None]) * roots
         heights = (points[..., 2] - points[..., 2].mean(axis=0)) * roots
         paths = sliding_window_view(np.pad(centroids, radius, mode="edge"), width)
         paths = (paths - paths.mean(axis=1, keepdims=True)) / np.sqrt(width)
         own = np.square(np.abs(poses)).sum(axis=1) + np.square(heights).sum(axis=1)
         norms = np.convolve(own, np.ones(width))[radius:-radius] + np.square(np.abs(paths)).sum(axis=1)
 
-        self._poses, self._turned_poses = (_table(_as_real(it), radius + 1) for it in (poses, 1j * poses))
-        self._paths, self._turned_paths = (_table(_as_real(it), 1) for it in (paths, 1j * paths))
+        self._poses, self._rotated_poses = (_table(_as_real(it), radius + 1) for it in (poses, 1j * poses))
+        self._paths, self._rotated_paths = (_table(_as_real(it), 1) for it in (paths, 1j * paths))
         self._heights = _table(heights, radius + 1)
         self._norms = np.pad(np.where(whole, norms, np.inf), 1, constant_values=np.inf).astype(np.float32)
 
@@ -86,8 +85,8 @@ class Distances:
         rows, columns = (slice(start, min(start + TILE, self.count) + 2) for start in (row, column))
         real = self._windowed(self._poses, self._poses, rows, columns)
         real += self._paths[rows] @ self._paths[columns].T
-        imaginary = self._windowed(self._turned_poses, self._poses, rows, columns)
-        imaginary += self._turned_paths[rows] @ self._paths[columns].T
+        imaginary = self._windowed(self._rotated_poses, self._poses, rows, columns)
+        imaginary += self._rotated_paths[rows] @ self._paths[columns].T
         # In place, since a new array for each step would cost as much as the products.
         squared = np.square(real, out=real)
         squared += np.square(imaginary, out=imaginary)
@@ -113,12 +112,12 @@ class Distances:
         return _diagonal_sums(products, reach + 1)
 
 
-def local_minima(tile: Tile, most: float) -> tuple[Indices, Indices, Floats]:
-    """A tile's local minima under `most`: their row and column samples, and mean squared distances."""
+def local_minima(tile: Tile, limit: float) -> tuple[Indices, Indices, Floats]:
+    """A tile's local minima under `limit`: their row and column samples, and mean squared distances."""
     rimmed = tile.rimmed
     inner = rimmed[1:-1, 1:-1]
     # Two of the neighbours rule out nearly all at once.
-    may_be = (inner < most) & (inner <= rimmed[1:-1, 2:]) & (inner <= rimmed[1:-1, :-2])
+    may_be = (inner < limit) & (inner <= rimmed[1:-1, 2:]) & (inner <= rimmed[1:-1, :-2])
     rows, columns = np.divmod(np.flatnonzero(may_be), inner.shape[1])
     for down, right in ABOVE_AND_BELOW:
         lowest = rimmed[rows + 1, columns + 1] <= rimmed[rows + 1 + down, columns + 1 + right]

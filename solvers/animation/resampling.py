@@ -59,14 +59,14 @@ def resampled(values: Floats, timing: Timing, filtered: bool = True) -> Floats:
     return result
 
 
-def resampled_rotations(turns: Floats, timing: Timing, filtered: bool = True) -> Floats:
+def resampled_rotations(quaternions: Floats, timing: Timing, filtered: bool = True) -> Floats:
     """Resamples quaternions (frames, ..., 4) to (poses, ..., 4)."""
-    turns = rotations.continuous(turns)
-    if timing.repeats and (dot(turns[0], turns[-1]) < 0).any():
+    quaternions = rotations.continuous(quaternions)
+    if timing.repeats and (dot(quaternions[0], quaternions[-1]) < 0).any():
         # A full revolution negates a quaternion, so its period is two cycles.
-        turns = rotations.continuous(np.concatenate([turns[:-1], turns]))
-        timing = replace(timing, shots=(slice(0, len(turns)),))
-    return unit(resampled(turns, timing, filtered))
+        quaternions = rotations.continuous(np.concatenate([quaternions[:-1], quaternions]))
+        timing = replace(timing, shots=(slice(0, len(quaternions)),))
+    return unit(resampled(quaternions, timing, filtered))
 
 
 def resampled_axes(axes: Floats, timing: Timing, filtered: bool = True) -> Floats:

@@ -61,22 +61,24 @@ class RootSpace:
         return float(self.pose.placement[0, 2, 3])
 
     @cached_property
-    def stands(self) -> list[int]:
+    def root_bones(self) -> list[int]:
         """The roots and other bones above the pelvis. In some clips they travel, and in some they stay."""
         roots = (bone for bone, parent in enumerate(self.skeleton.parents) if parent < 0)
         return sorted({*roots, *self.skeleton.ancestry(self.pelvis)} - {self.pelvis})
 
     @cached_property
     def anchors(self) -> list[int]:
+        """The roots in root space: roots, children of the `root_bones`, and bones that inherit no rotation."""
         skeleton = self.skeleton
         return [
             bone
             for bone, parent in enumerate(skeleton.parents)
-            if parent < 0 or parent in self.stands or not skeleton.inheritance[bone].rotation
+            if parent < 0 or parent in self.root_bones or not skeleton.inheritance[bone].rotation
         ]
 
     @cached_property
-    def loose(self) -> Skeleton:
+    def root_skeleton(self) -> Skeleton:
+        """The skeleton in root space, whose anchors are roots with no rest transform."""
         old = self.skeleton
         tops = [max(set(old.ancestry(bone)).intersection(self.anchors)) for bone in range(len(old))]
         into_top, is_anchor = np.linalg.inv(old.rest_axes[tops]), np.equal(tops, range(len(old)))
@@ -100,19 +102,18 @@ class RootSpace:
 
     def mismatch(self, other: Skeleton) -> str:
         """Why a clip of that skeleton does not fit, or nothing. Its size and rest pose may differ."""
-        return skeleton_matching.mismatch(
-            self.skeleton, other, self.legs, self.skeleton.subtrees([self.pelvis]), self.anchors
-        )
+        body = self.skeleton.subtrees([self.pelvis])
+        return skeleton_matching.mismatch(self.skeleton, other, self.legs, body, self.anchors)
 
     def to_root_space(self, clip: Motion) -> Motion:
         """Converts a clip with no `mismatch` to root space. Bones that it lacks stay at rest."""
         own = self.skeleton
         clip = skeleton_matching.with_axes_of(own, clip, self.legs)
-        other, loose = clip.skeleton, Motion.at_rest(self.loose, len(clip), clip.rate)
-        locations, turns, scales = (np.array(getattr(loose, name), order="F") for name in CHANNELS)
+        other, rest = clip.skeleton, Motion.at_rest(self.root_skeleton, len(clip), clip.rate)
+        locations, quaternions, scales = (np.array(getattr(rest, name), order="F") for name in CHANNELS)
 
         shared = skeleton_matching.shared_bones(own, other, self.anchors)
-        shifts, turns[:, list(shared)] = skeleton_matching.from_rest_of(own, clip, shared)
+        shifts, quaternions[:, list(shared)] = skeleton_matching.from_rest_of(own, clip, shared)
         locations[:, list(shared)] = shifts * (rest_length(own, self.legs) / rest_length(other, self.legs))
         scales[:, list(shared)] = clip.scales[:, list(shared.values())]
 
@@ -124,62 +125,60 @@ class RootSpace:
         for bone in present:
             source = part.skeleton.index(own.names[bone])
             locations[:, bone] = world.heads[:, source] / size
-            turns[:, bone] = rotation_of(world.axes[:, source])
-        return replace(loose, locations=locations, rotations=turns, scales=scales)
+            quaternions[:, bone] = rotation_of(world.axes[:, source])
+        return replace(rest, locations=locations, rotations=quaternions, scales=scales)
 
-    def from_root_space(self, loose: Motion, still: Collection[int]) -> Motion:
+    def from_root_space(self, motion: Motion, still: Collection[int]) -> Motion:
         """Converts from root space to the armature. Anchors that are `still` keep the armature's pose."""
         skeleton, anchors = self.skeleton, self.anchors
-        channels: dict[str, Any] = {name: getattr(loose, name).copy("F") for name in CHANNELS}
+        channels: dict[str, Any] = {name: getattr(motion, name).copy("F") for name in CHANNELS}
         for name, values in channels.items():
             values[:, anchors] = getattr(self.pose, name)[:, anchors]
-        placement = np.broadcast_to(self.pose.placement, loose.placement.shape)
-        whole = replace(loose, skeleton=skeleton, placement=placement, **channels)
+        placement = np.broadcast_to(self.pose.placement, motion.placement.shape)
+        whole = replace(motion, skeleton=skeleton, placement=placement, **channels)
         part, heads, axes = whole.only(anchors), {}, {}
         for bone in set(anchors).difference(still):
-            place = part.skeleton.index(skeleton.names[bone])
-            axes[place] = rotations.to_matrix(loose.rotations[:, bone])
-            if skeleton.parents[bone] in (-1, *self.stands) and not skeleton.inheritance[bone].connected:
-                heads[place] = loose.locations[:, bone] * self.size
+            index = part.skeleton.index(skeleton.names[bone])
+            axes[index] = rotations.to_matrix(motion.rotations[:, bone])
+            if skeleton.parents[bone] in (-1, *self.root_bones) and not skeleton.inheritance[bone].connected:
+                heads[index] = motion.locations[:, bone] * self.size
         return whole.including(posed(part, heads, axes))
 
-    def still_in(self, loose: Motion) -> set[int]:
-        """The `stands` that do not move in a clip."""
+    def still_in(self, motion: Motion) -> set[int]:
+        """The `root_bones` that do not move in a clip."""
         return {
             bone
-            for bone in self.stands
-            if max(np.ptp(it[:, bone], axis=0).max() for it in (loose.locations, loose.rotations)) < 1e-5
+            for bone in self.root_bones
+            if max(np.ptp(it[:, bone], axis=0).max() for it in (motion.locations, motion.rotations)) < 1e-5
         }
 
-    def centre(self, loose: Motion) -> Planar:
+    def centre(self, motion: Motion) -> Planar:
         """(frames,): the position of the pelvis on the floor."""
-        return to_plane(loose.locations[:, self.pelvis])
+        return to_plane(motion.locations[:, self.pelvis])
 
     def facing(self, heads: Floats) -> Planar:
         """The facing (frames,) of (frames, bones, 3): normal to the hips, with the first leg on its left."""
         left, right = (heads[:, self.skeleton.index(leg.upper)] for leg in self.legs[:2])
         return np.asarray(np.exp(1j * np.angle(-1j * to_plane(left - right))))
 
-    def moved(self, loose: Motion, turns: Floats, shifts: Planar) -> Motion:
-        """Each frame yawed about the origin by `turns` (frames,), then shifted along the floor."""
-        turn = rotations.from_axis_angle(UP, turns)[:, None]
-        locations, quaternions = loose.locations.copy("F"), loose.rotations.copy("F")
-        locations[:, self.anchors] = (
-            rotations.rotate(turn, locations[:, self.anchors]) + from_plane(shifts)[:, None]
-        )
-        quaternions[:, self.anchors] = rotations.multiply(turn, quaternions[:, self.anchors])
-        return replace(loose, locations=locations, rotations=quaternions)
+    def moved(self, motion: Motion, yaws: Floats, shifts: Planar) -> Motion:
+        """Each frame yawed about the origin by `yaws` (frames,), then shifted along the floor."""
+        yaw, anchors = rotations.from_axis_angle(UP, yaws)[:, None], self.anchors
+        locations, quaternions = motion.locations.copy("F"), motion.rotations.copy("F")
+        locations[:, anchors] = rotations.rotate(yaw, locations[:, anchors]) + from_plane(shifts)[:, None]
+        quaternions[:, anchors] = rotations.multiply(yaw, quaternions[:, anchors])
+        return replace(motion, locations=locations, rotations=quaternions)
 
-    def shifted(self, loose: Motion, shifts: Floats, level: float) -> Motion:
-        """Each frame displaced by (frames, 3). The `stands` rise only by `level`, so that they do not bob."""
-        locations = loose.locations.copy("F")
+    def shifted(self, motion: Motion, shifts: Floats, level: float) -> Motion:
+        """Each frame displaced by (frames, 3). The `root_bones` rise only by `level`, so that they do not bob."""
+        locations = motion.locations.copy("F")
         locations[:, self.anchors] += shifts[:, None]
-        locations[:, self.stands, 2] -= (shifts[:, 2] - level)[:, None]
-        return replace(loose, locations=locations)
+        locations[:, self.root_bones, 2] -= (shifts[:, 2] - level)[:, None]
+        return replace(motion, locations=locations)
 
-    def translated(self, loose: Motion, shifts: Planar) -> Motion:
+    def translated(self, motion: Motion, shifts: Planar) -> Motion:
         """Each frame shifted along the floor by (frames,)."""
-        return self.moved(loose, np.zeros(len(loose)), shifts)
+        return self.moved(motion, np.zeros(len(motion)), shifts)
 
     def blended(self, outgoing: Motion, incoming: Motion, weights: Floats, blends: Indices) -> Motion:
         """Crossfades by `weights` (frames,). `blends` (frames,) numbers the crossfade that each frame is in.

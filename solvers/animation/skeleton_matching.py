@@ -15,7 +15,7 @@ from .limb import Limb, rest_length
 from .motion import Motion
 from .skeleton import Skeleton
 
-MAX_MISMATCH, SAME_PLACE = 0.02, 0.002  # leg lengths
+MAX_MISMATCH, SAME_POSITION = 0.02, 0.002  # leg lengths
 
 
 def mismatch(
@@ -31,11 +31,8 @@ def mismatch(
     other = replace(other, rest_axes=other.rest_axes @ _axis_changes(own, other, legs))
     offsets = _offsets(own, list(shared)) / rest_length(own, legs)
     misses = length(offsets - _offsets(other, list(shared.values())) / rest_length(other, legs))
-    return (
-        f'its "{own.names[list(shared)[misses.argmax()]]}" is placed differently'
-        if misses.max() > MAX_MISMATCH
-        else ""
-    )
+    worst = own.names[list(shared)[misses.argmax()]]
+    return f'its "{worst}" is placed differently' if misses.max() > MAX_MISMATCH else ""
 
 
 def shared_bones(own: Skeleton, other: Skeleton, free: Collection[int]) -> dict[int, int]:
@@ -49,22 +46,24 @@ def with_axes_of(own: Skeleton, clip: Motion, legs: Sequence[Limb]) -> Motion:
     changes = _axis_changes(own, clip.skeleton, legs)
     if len(bones := _not_identity(changes)) == 0:
         return clip
-    locations, turns = clip.locations.copy("F"), clip.rotations.copy("F")
+    locations, quaternions = clip.locations.copy("F"), clip.rotations.copy("F")
     locations[:, bones] = transform(changes[bones].swapaxes(1, 2), locations[:, bones])
-    turns[:, bones, 1:] = transform(changes[bones].swapaxes(1, 2), turns[:, bones, 1:])
+    quaternions[:, bones, 1:] = transform(changes[bones].swapaxes(1, 2), quaternions[:, bones, 1:])
     skeleton = replace(clip.skeleton, rest_axes=clip.skeleton.rest_axes @ changes)
-    return replace(clip, skeleton=skeleton, locations=locations, rotations=turns)
+    return replace(clip, skeleton=skeleton, locations=locations, rotations=quaternions)
 
 
 def from_rest_of(own: Skeleton, clip: Motion, shared: dict[int, int]) -> tuple[Floats, Floats]:
     """Locations and rotations (frames, shared, n) that give the clip's poses from `own`'s rest pose."""
     sources = list(shared.values())
-    locations, turns = clip.locations[:, sources], clip.rotations[:, sources]
+    locations, quaternions = clip.locations[:, sources], clip.rotations[:, sources]
     changes = np.linalg.inv(_in_parent(own, list(shared))) @ _in_parent(clip.skeleton, sources)
     if len(bones := _not_identity(changes)):
         locations[:, bones] = transform(changes[bones], locations[:, bones])
-        turns[:, bones] = rotations.multiply(rotations.from_matrix(changes[bones]), turns[:, bones])
-    return locations, turns
+        quaternions[:, bones] = rotations.multiply(
+            rotations.from_matrix(changes[bones]), quaternions[:, bones]
+        )
+    return locations, quaternions
 
 
 def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Floats:
@@ -75,24 +74,21 @@ def _axis_changes(own: Skeleton, other: Skeleton, legs: Sequence[Limb]) -> Float
     changes = np.tile(np.eye(3), (len(other), 1, 1))
     if np.array_equal(other.rest_axes[theirs], own.rest_axes[ours]):  # As for clips from one importer.
         return changes
-    joints = [np.ravel([leg.joints(skeleton) for leg in legs]) for skeleton in (own, other)]
-    own_heads, other_heads = (
-        (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_length(skeleton, legs)
-        for skeleton, bones in zip((own, other), joints, strict=True)
-    )
-    # Add a point off their plane, since straight legs are coplanar and might be matched by a mirror.
-    own_legs, other_legs = (
-        _solid(heads[bones]) for heads, bones in zip((own_heads, other_heads), joints, strict=True)
-    )
-    turn = linalg.orthogonal_procrustes(own_legs, other_legs, check_finite=False)[0].T
-    strays = theirs[length(own_heads[ours] @ turn.T - other_heads[theirs]) > SAME_PLACE]
+    (own_heads, own_legs), (other_heads, other_legs) = _normalised(own, legs), _normalised(other, legs)
+    fit = linalg.orthogonal_procrustes(own_legs, other_legs, check_finite=False)[0].T
+    strays = theirs[length(own_heads[ours] @ fit.T - other_heads[theirs]) > SAME_POSITION]
     alike = ~np.isin(theirs, [*strays, *np.array(other.parents)[strays]])
-    changes[theirs[alike]] = other.rest_axes[theirs[alike]].swapaxes(1, 2) @ turn @ own.rest_axes[ours[alike]]
+    changes[theirs[alike]] = other.rest_axes[theirs[alike]].swapaxes(1, 2) @ fit @ own.rest_axes[ours[alike]]
     return changes
 
 
-def _solid(joints: Floats) -> Floats:
-    return np.vstack([joints, np.cross(joints[2] - joints[0], joints[3] - joints[0])])
+def _normalised(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Floats, Floats]:
+    """All heads at rest, and those of the legs, in leg lengths from the legs' centroid."""
+    bones = np.ravel([leg.joints(skeleton) for leg in legs])
+    heads = (skeleton.rest_heads - skeleton.rest_heads[bones].mean(axis=0)) / rest_length(skeleton, legs)
+    joints = heads[bones]
+    # Add a point off their plane, since straight legs are coplanar and might be matched by a mirror.
+    return heads, np.vstack([joints, np.cross(joints[2] - joints[0], joints[3] - joints[0])])
 
 
 def _not_identity(matrices: Floats) -> list[int]:
@@ -109,14 +105,12 @@ def _links(skeleton: Skeleton) -> dict[int, tuple[str, str]]:
 
 def _in_parent(skeleton: Skeleton, bones: list[int]) -> Floats:
     """(bones, 3, 3): the bones' rest axes, in their parents' axes."""
-    return np.asarray(
-        np.linalg.inv(skeleton.rest_axes[np.array(skeleton.parents)[bones]]) @ skeleton.rest_axes[bones]
-    )
+    parents = np.array(skeleton.parents)[bones]
+    return np.asarray(np.linalg.inv(skeleton.rest_axes[parents]) @ skeleton.rest_axes[bones])
 
 
 def _offsets(skeleton: Skeleton, bones: list[int]) -> Floats:
     """(bones, 3): their heads at rest, in their parents' axes. No change of the rest pose alters these."""
     parents = np.array(skeleton.parents)[bones]
-    return transform(
-        np.linalg.inv(skeleton.rest_axes[parents]), skeleton.rest_heads[bones] - skeleton.rest_heads[parents]
-    )
+    offsets = skeleton.rest_heads[bones] - skeleton.rest_heads[parents]
+    return transform(np.linalg.inv(skeleton.rest_axes[parents]), offsets)

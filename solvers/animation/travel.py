@@ -53,18 +53,18 @@ def keeps_level(axes: Floats) -> bool:
     return bool(length(ups - ups[0]).max() < LEVEL_WITHIN)
 
 
-def levelled(home: Floats, placement: Floats) -> Floats:
-    """If `placement` sways, rotates `home` (frames, 4, 4) to make the axis that is mostly up vertical.
+def levelled(rest: Floats, placement: Floats) -> Floats:
+    """If `placement` sways, rotates `rest` (frames, 4, 4) to make the axis that is mostly up vertical.
 
     An object that stands for the hips, as a Biped's does, has no constant tilt to keep.
     """
     if keeps_level(placement[:, :3, :3]):
-        return home
-    usual, home = np.median(_ups(placement[:, :3, :3]), axis=0), home.copy("F")
+        return rest
+    usual, rest = np.median(_ups(placement[:, :3, :3]), axis=0), rest.copy("F")
     axis = int(np.abs(usual).argmax())
-    righting = rotations.shortest_arc_matrix(home[:, :3, axis] * np.copysign(1, usual[axis]), UP)
-    home[:, :3, :3] = compose(righting, home[:, :3, :3])
-    return home
+    righting = rotations.shortest_arc_matrix(rest[:, :3, axis] * np.copysign(1, usual[axis]), UP)
+    rest[:, :3, :3] = compose(righting, rest[:, :3, :3])
+    return rest
 
 
 def _ups(axes: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Prepares imported clips for the graph: their clip database and point clouds."""
+"""Builds the clip database and its point clouds from imported clips, and reads poses back from them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..animation.clip_database import SAMPLE_RATE, ClipDatabase, Strip
+from ..animation.clip_database import SAMPLE_RATE, ClipDatabase, ClipSegment
 from ..animation.glitches import without_glitches
 from ..animation.kinematics import forward_kinematics, solved_together
 from ..animation.limb import Limb
@@ -28,14 +28,14 @@ from ..errors import GraphError
 from ..maths import signals
 from ..maths.vectors import UP, Flags, Floats, Indices, scaled, to_plane, zeros
 from ..progress import Steps, stage
-from .metric import Cloud
+from .metric import PointCloud
 from .shots import Shot, SourceClip, find_shots
 
 MAX_SAMPLES = 200_000  # Nearly two hours, mirror images included. The time to build grows as its square.
 LEVELLING_SECONDS = 0.3
 BATCH_FRAMES = 1500
 TOO_SHORT = "it is shorter than the window: use more of it, or shorten the window"
-Clips: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
+ClipReader: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library again, on its own skeleton.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +51,11 @@ class Library:
     problems: list[str]
 
 
-def prepare(cloud: Cloud, recordings: Sequence[SourceClip], radius: int) -> Steps[Library]:
-    """Cuts off T-poses, finds true rates, removes glitches, levels floors and finds contacts."""
+def build_library(cloud: PointCloud, recordings: Sequence[SourceClip], radius: int) -> Steps[Library]:
+    """Builds the library: cuts off T-poses, finds rates and contacts, removes glitches and levels floors.
+
+    Shots that are shorter than a window of this `radius` are left out.
+    """
     rig = cloud.rig
     every_shot, rates, problems = yield from stage(find_shots(cloud, recordings), 0, 0.3)
     kept = [
@@ -64,7 +67,7 @@ def prepare(cloud: Cloud, recordings: Sequence[SourceClip], radius: int) -> Step
     used = {shot.clip for shot in kept}
     problems = [problem or ("" if clip in used else TOO_SHORT) for clip, problem in enumerate(problems)]
 
-    strips: list[tuple[Strip, Floats]] = []
+    segments: list[tuple[ClipSegment, Floats]] = []
     for batch in _batches(kept):
         thinned = [replace(recordings[it.clip].motion[it.frames], rate=it.rate / it.step) for it in batch]
         motions = [
@@ -75,52 +78,52 @@ def prepare(cloud: Cloud, recordings: Sequence[SourceClip], radius: int) -> Step
         soles = [replace(sole, thickness=paw_rise(sole, soles)) for sole in soles]
         for shot, motion in zip(batch, motions, strict=True):
             yield 0.3 + 0.7 * shot.clip / len(recordings)
-            strips += _strips(cloud, soles, recordings[shot.clip], shot, motion)
-    strips = _with_shared_floor(strips)
-    points = np.concatenate([points for _, points in strips] or [np.zeros((0, len(cloud.bones), 3))])
-    return Library(
-        ClipDatabase(tuple(strip for strip, _ in strips)), np.ascontiguousarray(points), rates, problems
-    )
+            segments += _segments(cloud, soles, recordings[shot.clip], shot, motion)
+    segments = _with_shared_floor(segments)
+    points = np.concatenate([points for _, points in segments] or [np.zeros((0, len(cloud.bones), 3))])
+    database = ClipDatabase(tuple(segment for segment, _ in segments))
+    return Library(database, np.ascontiguousarray(points), rates, problems)
 
 
 def read_poses(
-    rig: RootSpace, clips: Clips, database: ClipDatabase, strips: Indices, samples: Floats, rate: float
+    rig: RootSpace, clips: ClipReader, database: ClipDatabase, segments: Indices, samples: Floats, rate: float
 ) -> Steps[tuple[Motion, Flags, set[int]]]:
-    """Reads the poses at fractional `samples` (frames,) of these `strips` (frames,), on a floor at zero.
+    """Reads the poses at fractional `samples` (frames,) of these `segments` (frames,), on a floor at zero.
 
     Returns them in root space, their plants (frames, legs, parts), and the root bones that no clip moves.
     """
-    empty = Motion.at_rest(rig.loose, len(strips), rate)
+    empty = Motion.at_rest(rig.root_skeleton, len(segments), rate)
     channels: dict[str, Any] = {name: zeros(*getattr(empty, name).shape) for name in CHANNELS}
-    planted = np.zeros((len(strips), *database.strips[0].planted.shape[1:]), bool)
-    still, used = set(rig.stands), np.unique(strips)
+    planted = np.zeros((len(segments), *database.segments[0].planted.shape[1:]), bool)
+    still, used = set(rig.root_bones), np.unique(segments)
     for done, index in enumerate(used):
         yield done / len(used)
-        strip, frames = database.strips[index], np.flatnonzero(strips == index)
-        motion, still_here = strip_motion(rig, clips(strip.clip), strip)
+        segment, frames = database.segments[index], np.flatnonzero(segments == index)
+        motion, still_here = segment_motion(rig, clips(segment.clip), segment)
         still &= still_here
         # The shifts end at the last sample, so the poses must too.
-        own = np.clip(samples[frames] - database.starts[index], 0, len(strip) - 1)
-        shifts, level = signals.resample(strip.shifts, own), strip.rise
-        motion = rig.shifted(motion.at(strip.frame_at(own), rate), shifts, level)
+        own = np.clip(samples[frames] - database.starts[index], 0, len(segment) - 1)
+        shifts, level = signals.resample(segment.shifts, own), segment.rise
+        motion = rig.shifted(motion.at(segment.frame_at(own), rate), shifts, level)
         for name, values in channels.items():
             values[frames] = getattr(motion, name)
-        planted[frames] = strip.planted_at(own)
+        planted[frames] = segment.planted_at(own)
     return replace(empty, **channels), planted, still
 
 
-def strip_motion(rig: RootSpace, clip: Motion, strip: Strip) -> tuple[Motion, set[int]]:
-    """A strip's poses in root space, without its `shifts`, and the anchors that are still in its clip."""
-    loose = replace(rig.to_root_space(clip[strip.frames]), rate=strip.rate)
-    motion = _playable(rig, loose, strip.period)
-    return mirrored(motion, _symmetry(rig, motion)) if strip.mirrored else motion, rig.still_in(loose)
+def segment_motion(rig: RootSpace, clip: Motion, segment: ClipSegment) -> tuple[Motion, set[int]]:
+    """A segment's poses in root space, without its `shifts`, and the anchors that are still in its clip."""
+    recorded = replace(rig.to_root_space(clip[segment.frames]), rate=segment.rate)
+    motion = _playable(rig, recorded, segment.period)
+    return mirrored(motion, _symmetry(rig, motion)) if segment.mirrored else motion, rig.still_in(recorded)
 
 
-def _playable(rig: RootSpace, loose: Motion, period: int) -> Motion:
+def _playable(rig: RootSpace, recorded: Motion, period: int) -> Motion:
+    """A shot's motion without glitches. A cycle, which has a `period`, plays twice."""
     if not period:
-        return without_glitches(loose)
+        return without_glitches(recorded)
     # With a repeat to spare on each side, so that the filters see no end.
-    return without_glitches(repeated(rig, loose, period, range(-1, 3)))[period : 3 * period + 1]
+    return without_glitches(repeated(rig, recorded, period, range(-1, 3)))[period : 3 * period + 1]
 
 
 def _check_size(seconds: float) -> None:
@@ -138,10 +141,10 @@ def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
     return [[shot for shot, _ in group] for _, group in groups]
 
 
-def _strips(
-    cloud: Cloud, soles: list[Sole], recording: SourceClip, shot: Shot, motion: Motion
-) -> Iterator[tuple[Strip, Floats]]:
-    """The strips of a shot and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
+def _segments(
+    cloud: PointCloud, soles: list[Sole], recording: SourceClip, shot: Shot, motion: Motion
+) -> Iterator[tuple[ClipSegment, Floats]]:
+    """The segments of a shot and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
     rig, feet = cloud.rig, track_feet(motion, soles)
     if recording.contacts:
         every_frame = recording.contacts[shot.start + np.arange(len(shot)) % (shot.period or len(shot))]
@@ -158,32 +161,28 @@ def _strips(
     joints = signals.resample(heads, frames) + shifts[:, None]
     facing = rig.facing(joints)
     planted, centre = as_planted(every_frame, rig.legs), to_plane(joints[:, rig.pelvis])
-    strip = Strip(shot.clip, False, shot.start, shot.rate, shot.period, planted, shifts, centre, facing)
-    yield strip, joints[:, bones]
+    segment = ClipSegment(
+        shot.clip, False, shot.start, shot.rate, shot.period, planted, shifts, centre, facing
+    )
+    yield segment, joints[:, bones]
 
     if recording.mirror:
         twins = [bone if twin is None else twin for bone, twin in enumerate(_symmetry(rig, motion).twins)]
         ends, flip = [rig.skeleton.index(leg.end) for leg in rig.legs], np.array([-1, 1, 1])
         planted = planted[:, [ends.index(twins[end] if twins[end] in ends else end) for end in ends]]
-        image = replace(
-            strip,
-            mirrored=True,
-            planted=planted,
-            shifts=shifts * flip,
-            centre=-np.conj(centre),
-            facing=-np.conj(facing),
-        )
+        shifts, centre, facing = shifts * flip, -np.conj(centre), -np.conj(facing)
+        image = replace(segment, mirrored=True, planted=planted, shifts=shifts, centre=centre, facing=facing)
         yield image, joints[:, [twins[bone] for bone in bones]] * flip
 
 
-def _with_shared_floor(strips: list[tuple[Strip, Floats]]) -> list[tuple[Strip, Floats]]:
-    """Gives a strip with no plants the median floor of the others, keeping its height above it."""
-    rise = UP * np.median([strip.rise for strip, _ in strips if strip.planted.any()] or [0.0])
+def _with_shared_floor(segments: list[tuple[ClipSegment, Floats]]) -> list[tuple[ClipSegment, Floats]]:
+    """Gives a segment with no plants the median floor of the others, keeping its height above it."""
+    rise = UP * np.median([segment.rise for segment, _ in segments if segment.planted.any()] or [0.0])
     return [
-        (strip, points)
-        if strip.planted.any()
-        else (replace(strip, shifts=strip.shifts + rise), points + rise)
-        for strip, points in strips
+        (segment, points)
+        if segment.planted.any()
+        else (replace(segment, shifts=segment.shifts + rise), points + rise)
+        for segment, points in segments
     ]
 
 
@@ -196,8 +195,8 @@ def _grounding(motion: Motion, soles: list[Sole], feet: Feet, contacts: Contacts
     return travel + scaled(UP, signals.smooth(rise, LEVELLING_SECONDS * motion.rate))
 
 
-def _symmetry(rig: RootSpace, loose: Motion) -> Symmetry:
-    return symmetry_of(loose, rig.legs, "turn Mirror off for the clips")
+def _symmetry(rig: RootSpace, recorded: Motion) -> Symmetry:
+    return symmetry_of(recorded, rig.legs, "turn Mirror off for the clips")
 
 
 def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
@@ -206,4 +205,5 @@ def as_contacts(planted: Flags, legs: Sequence[Limb]) -> Contacts:
 
 
 def as_planted(contacts: Contacts, legs: Sequence[Limb]) -> Flags:
+    """Converts `Contacts` to flags (frames, legs, parts)."""
     return np.moveaxis(np.array([[contacts.of(leg.name, part) for part in PARTS] for leg in legs]), 2, 0)

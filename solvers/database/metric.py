@@ -1,4 +1,4 @@
-"""The joints by which poses are compared, and their weights."""
+"""The metric by which poses are compared: its window, its threshold, and its weighted joints."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ STRIDE_SHARE, SHORTEST_WINDOW, LONGEST_WINDOW = 0.28, 0.2, 0.33
 
 @dataclass(frozen=True)
 class Metric:
-    """When two moments of a performance are alike.
+    """The settings that decide whether two samples are alike.
 
     They are compared, and blended, over `window` seconds; at 0, over a time that suits the steps.
     `threshold` is the largest RMS distance of a transition in a walk, in metres on a 0.85 m leg.
@@ -37,7 +37,7 @@ class Metric:
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class PointCloud:
     """The point cloud that poses are compared by: the heads of `bones`, with `weights` that sum to 1.
 
     `rig` has only those bones and their ancestors.
@@ -48,7 +48,7 @@ class Cloud:
     weights: Floats
 
 
-def choose_cloud(rig: RootSpaceRig, metric: Metric) -> Cloud:
+def choose_cloud(rig: RootSpaceRig, metric: Metric) -> PointCloud:
     """Chooses the cloud's joints, each with its body part's weight. Fingers and the face are left out."""
     legs = [bone for leg in rig.legs for bone in leg.bones]
     trunk, arms = _upper_body(rig)
@@ -56,7 +56,7 @@ def choose_cloud(rig: RootSpaceRig, metric: Metric) -> Cloud:
     if not weights.any():
         raise GraphError("No part of the body has any weight: raise that of the legs")
     bones = (*legs, *trunk, *arms)
-    return Cloud(rig.only([rig.skeleton.index(bone) for bone in bones]), bones, weights / weights.sum())
+    return PointCloud(rig.only([rig.skeleton.index(bone) for bone in bones]), bones, weights / weights.sum())
 
 
 def _upper_body(rig: RootSpaceRig) -> tuple[list[str], list[str]]:

@@ -15,7 +15,7 @@ from ..animation.motion import Motion
 from ..contacts import Contacts
 from ..contacts.soles import MIN_FRAMES
 from ..progress import Steps
-from .metric import Cloud
+from .metric import PointCloud
 
 ANALYSIS_RATE = 60  # Hz. This is enough to compare poses and to find contacts.
 LONGEST_CYCLE = 600  # Frames. A longer one has room to lead into itself as it is.
@@ -47,9 +47,10 @@ class Shot:
 
     @property
     def step(self) -> int:
-        return (
-            1 if self.period else max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // MIN_FRAMES))
-        )
+        """Only every so many frames are analysed."""
+        if self.period:
+            return 1
+        return max(1, min(int(self.rate / ANALYSIS_RATE + 0.01), len(self) // MIN_FRAMES))
 
     @property
     def frames(self) -> slice:
@@ -58,7 +59,7 @@ class Shot:
 
 
 def find_shots(
-    cloud: Cloud, recordings: Sequence[SourceClip]
+    cloud: PointCloud, recordings: Sequence[SourceClip]
 ) -> Steps[tuple[list[Shot], list[float], list[str]]]:
     """Returns all shots, each recording's rate, and why it has no shots, if so."""
     rig = cloud.rig
@@ -75,10 +76,8 @@ def find_shots(
                 problems[clip] = "it lies on its side: rotate its armature, or import it with another up axis"
                 continue
             *earlier, last = shots(legs, rig.legs)
-            cuts += [
-                *((clip, it, 0) for it in earlier),
-                (clip, last, _period(cloud, recording.motion, legs, last)),
-            ]
+            cuts += [(clip, it, 0) for it in earlier]
+            cuts.append((clip, last, _period(cloud, recording.motion, legs, last)))
             apparent[clip] = None if recording.stated_rate else apparent_rate(legs, rig.legs)
     estimates = estimate_rates(
         apparent, [it.motion.rate for it in recordings], [it.rate_was_dropped for it in recordings]
@@ -93,7 +92,7 @@ def _has_another_up(motion: Motion, legs: Sequence[Limb]) -> bool:
     return all(up_direction(it, legs)[2] == 0 for it in (motion, rest))
 
 
-def _period(cloud: Cloud, motion: Motion, legs: Motion, shot: slice) -> int:
+def _period(cloud: PointCloud, motion: Motion, legs: Motion, shot: slice) -> int:
     """A shot's period in frames if it is one cycle, or 0. The legs are posed already, so are tested first."""
     rig, frames, pose = cloud.rig, int(shot.stop - shot.start), forward_kinematics(legs)
     if not SHORTEST_CYCLE <= frames <= LONGEST_CYCLE:

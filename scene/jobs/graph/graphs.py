@@ -12,17 +12,17 @@ from ....solvers.database.library import Library
 from ....solvers.database.metric import Metric
 from ....solvers.errors import GraphError
 from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.pruning import Pruned, coverages, prune, speed_range
+from ....solvers.jobs.graph.pruning import PrunedGraph, coverages, prune, speed_range
 from ...fcurves.digests import numbers_digest
 from ...fcurves.frames import frame_step
 from ...records import FORMAT_VERSION
 from ...rig.armature import read_skeleton
 from ...rig.bone_roles import chosen_bones
 from . import tables
-from .moments import banned_in, describe, timelines_of
+from .clip_frames import banned_in, store_transition, timelines_of
 from .settings import tags_of
 from .sources import Source
-from .stored import graph_record, name_of
+from .stored import fill, graph_record, name_of
 
 MAX_LISTED, MAX_FORCED_LISTED = 300, 30
 
@@ -51,8 +51,7 @@ def store_graph(
         record.clips.remove(index)
     for source in () if record.clips else sources:
         add_clip(record.clips, source)
-    for name, value in vars(metric).items():
-        setattr(record.metric, name, value)
+    fill(record.metric, vars(metric))
     for index, (clip, source) in enumerate(zip(record.clips, sources, strict=True)):
         source.store(clip)
         clip.digest, clip.gait = source.digest(), graph.database.gait_of(index)
@@ -80,7 +79,7 @@ def check_built(obj: Object) -> None:
         )
 
 
-def read_graph(obj: Object) -> Pruned:
+def read_graph(obj: Object) -> PrunedGraph:
     """Reads the stored graph, pruned by the current tags and bans. Raises if it is missing or stale."""
     check_built(obj)
     if change := staleness(obj):
@@ -88,7 +87,7 @@ def read_graph(obj: Object) -> Pruned:
     return _pruned(obj)
 
 
-def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
+def show_graph(obj: Object, pruned: PrunedGraph | None = None) -> None:
     """Brings the sidebar's lists up to date with the tags, the bans and the selected clip."""
     record = graph_record(obj)
     if not record.digest or record.digest != _digest(obj) or not all(clip.action for clip in record.clips):
@@ -98,14 +97,14 @@ def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
     for clip, coverage in zip(record.clips, coverages(pruned, len(record.clips)), strict=True):
         clip.kept, clip.note = coverage.kept, clip.problem or coverage.note
     record.usable = len(pruned.within(pruned.usable))
-    record.seconds = len(pruned.graph.database) / SAMPLE_RATE
-    record.kept = np.array([clip.kept for clip in record.clips])[pruned.graph.database.clip_of].mean()
+    record.seconds = len(pruned.database) / SAMPLE_RATE
+    record.kept = np.array([clip.kept for clip in record.clips])[pruned.database.clip_of].mean()
     record.slowest, record.fastest = speed_range(pruned)
 
     transitions = pruned.graph.transitions
     numbers = np.union1d(pruned.within(pruned.usable, forced_too=True), np.flatnonzero(~pruned.allowed))
     if record.only_active:
-        numbers = numbers[pruned.graph.database.clip_of[transitions.source[numbers]] == record.clips_index]
+        numbers = numbers[pruned.database.clip_of[transitions.source[numbers]] == record.clips_index]
     # Forced ones would fill the list, and only the nearest of them are ever taken.
     forced = numbers[(pruned.graph.forced & pruned.allowed)[numbers]]
     numbers = np.setdiff1d(numbers, forced[np.argsort(transitions.distance[forced])[MAX_FORCED_LISTED:]])
@@ -113,19 +112,19 @@ def show_graph(obj: Object, pruned: Pruned | None = None) -> None:
     chosen = numbers[np.lexsort((-transitions.distance[numbers], pruned.allowed[numbers]))][:MAX_LISTED]
     record.transitions.clear()
     for number in chosen[np.lexsort((chosen, -transitions.distance[chosen]))].tolist():
-        describe(record.transitions.add(), record, pruned, number)
+        store_transition(record.transitions.add(), record, pruned, number)
 
 
-def _pruned(obj: Object) -> Pruned:
+def _pruned(obj: Object) -> PrunedGraph:
     record = graph_record(obj)
     graph = tables.from_bytes(record["tables"])
-    return prune(
-        graph, [tags_of(clip) for clip in record.clips], banned_in(graph, timelines_of(record), record.bans)
-    )
+    banned = banned_in(graph, timelines_of(record), record.bans)
+    return prune(graph, [tags_of(clip) for clip in record.clips], banned)
 
 
 def _digest(obj: Object) -> str:
     record, skeleton = graph_record(obj), read_skeleton(obj)
     legs = chosen_bones(obj)
+    # A stored graph's digest holds the metric's repr, and so its class's and its fields' names.
     words = repr(([clip.digest for clip in record.clips], read_metric(record.metric), skeleton.names, legs))
     return numbers_digest(words, skeleton.rest_heads, skeleton.rest_axes)

@@ -15,7 +15,7 @@ from ...fcurves.frames import frame_step
 from ...fcurves.time_maps import TimeMap, is_stepped, rekey, values_of
 from ...results.companions import Change
 from ...results.players import players_with, surroundings_of
-from .moments import MomentReference
+from .clip_frames import ClipFrame
 from .other_curves import Cue, write_other_curves
 from .sources import Source
 from .stretches import Stretch, store_stretches
@@ -50,10 +50,9 @@ def _frames_of(loop: Loop, source: Source) -> Floats:
 
 
 def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> Floats:
-    """Writes a loop into the assigned copy of the source, at its first frame and key spacing. Returns the
-    frames.
+    """Writes a loop into the assigned copy of the source, and returns its frames.
 
-    Returns the frames.
+    It has the source's first frame and key spacing.
     """
     curves, shown = Curves(obj), source.frames[loop.frames]
     frames: Floats = _frames_of(loop, source)
@@ -71,6 +70,6 @@ def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> Floats:
     write_other_curves(obj, frames, [Cue(source.curves, np.arange(len(frames)), shown, np.ones(len(frames)))])
     write_contacts(obj, loop.contacts, frames, repeats=True)
     repeat_all(Curves(obj), loop.travels)
-    start = MomentReference(source.action, source.slot, False, shown[0])
+    start = ClipFrame(source.action, source.slot, False, shown[0])
     store_stretches(action, job, [Stretch(start, shown.max(), frames[0], frames[-1])])
     return frames

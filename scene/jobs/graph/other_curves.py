@@ -14,10 +14,10 @@ from ...fcurves.curves import Curves, get_choices, plays, set_keys
 
 
 class Cue(NamedTuple):
-    """A clip's part in a result: at the indices `places`, its `curves` play their `frames` with `weights`."""
+    """A clip's part in a result: at its `indices`, its `curves` play their `frames` with `weights`."""
 
     curves: Curves
-    places: Indices
+    indices: Indices
     frames: Floats
     weights: Floats
 
@@ -39,13 +39,12 @@ def write_other_curves(obj: Object, frames: Floats, cues: Sequence[Cue], earlier
         for cue in filter(None, (*cues, earlier)):
             if curve := cue.curves.playing(*channel):
                 shares = np.round(cue.weights + 1e-9) if is_stepped else cue.weights
-                values[cue.places] += shares * cue.curves.values_at(curve, cue.frames)
-                weights[cue.places] += shares
+                values[cue.indices] += shares * cue.curves.values_at(curve, cue.frames)
+                weights[cue.indices] += shares
         if (known := weights > 0).any():
             written = curves.new(*channel, example.group.name if example.group else "Properties")
-            set_keys(
-                written, frames[known], values[known] / weights[known], "CONSTANT" if is_stepped else "LINEAR"
-            )
+            interpolation = "CONSTANT" if is_stepped else "LINEAR"
+            set_keys(written, frames[known], values[known] / weights[known], interpolation)
 
 
 def _is_other(curve: FCurve) -> bool:

@@ -6,9 +6,9 @@ from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProper
 from bpy.types import PropertyGroup
 
 from ....solvers.database.metric import Metric
-from ....solvers.jobs.graph.settings import Wandering
+from ....solvers.jobs.graph.settings import RandomWalkSettings
 
-METRIC, WANDERING = Metric(), Wandering()
+METRIC, RANDOM_WALK = Metric(), RandomWalkSettings()
 # An operator must not remember these from its last run, or they would hide the sidebar's.
 ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 SECONDS: dict[str, Any] = {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE", "step": 10, **ONCE}
@@ -29,7 +29,7 @@ def _known_tags(_owner: object, context: Any, _text: str) -> list[str]:
     return sorted({tag for clip in clips for tag in tags_of(clip) or clip.gait.split(", ") if tag})
 
 
-class MetricSettings:
+class MetricProperties:
     window: FloatProperty(
         name="Window",
         description="How long two clips must be alike, and how long a blend takes. At 0 it suits the steps",
@@ -60,7 +60,7 @@ class MetricSettings:
     )
 
 
-class SeedSetting:
+class SeedProperty:
     seed: IntProperty(name="Seed", description="Another number gives another performance", min=0, **ONCE)
 
 
@@ -72,7 +72,7 @@ class StoredTagRange(PropertyGroup):
     end: FloatProperty(name="To", description="Where it ends, as a share of the curve", default=1, **SHARE)
 
 
-class TravelSettings(SeedSetting):
+class FollowProperties(SeedProperty):
     start_at_rest: BoolProperty(
         name="Start at Rest", description="Set off from standing, if a clip stands", **ONCE
     )
@@ -94,11 +94,11 @@ class TravelSettings(SeedSetting):
     ease_out: FloatProperty(name="Ease Out", description="Slow down for this long", min=0, max=1e5, **SECONDS)
 
 
-class WanderingSettings(SeedSetting):
+class RandomWalkProperties(SeedProperty):
     seconds: FloatProperty(
         name="Length",
         description="How long to wander",
-        default=WANDERING.seconds,
+        default=RANDOM_WALK.seconds,
         min=0.1,
         max=1e5,
         **SECONDS,

@@ -1,6 +1,6 @@
 """Clips as the solvers read them: an action, with the armature that it came on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from ....solvers.database.rig import RootSpaceRig
 from ....solvers.database.shots import SourceClip
 from ....solvers.errors import ClipError, GraphError, RigError
 from ....solvers.maths.vectors import Floats
+from ....solvers.progress import Steps
 from ...clip.clips import check_stated_rate, rate_was_dropped
 from ...clip.reading import read_keyed_motion
 from ...clip.sampling import unhidden
@@ -36,8 +37,9 @@ from .stored import name_of
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A library clip: an action, the `player` armature to play it on, and the `armature` that it came on,
-    whose `Setup` is in `setup_text`.
+    """A library clip: an action, and the `player` armature to play it on.
+
+    It came on the `armature` of that name, whose `Setup` is in `setup_text`.
     """
 
     player: Object
@@ -106,9 +108,8 @@ class Source:
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        return SourceClip(
-            self.motion(rig), contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves)
-        )
+        motion = self.motion(rig)
+        return SourceClip(motion, contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves))
 
 
 def actions_of(armature: Object) -> list[tuple[Action, str]]:
@@ -130,12 +131,10 @@ def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
         for action, slot in actions_of(armature)
     ]
     distinct = {(source.action.name_full, source.slot): source for source in sources}
-    moving = (
-        source
-        for _, source in sorted(distinct.items())
-        if any(it.data_path.startswith("pose.bones") for it in source.curves)
-    )
-    return list(moving)
+    ordered = (source for _, source in sorted(distinct.items()))
+    return [
+        source for source in ordered if any(it.data_path.startswith("pose.bones") for it in source.curves)
+    ]
 
 
 def source_named(name: str, player: Object, known: Iterable[Any]) -> Source:
@@ -166,12 +165,17 @@ def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
             check_stands_still(obj.parent, keys_count=True)
     current_layer().update()
     grafts = grafts_of(skeleton)
-    scales = np.array(
-        [(1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names]
-    )[None]
-    pose = replace(
-        Motion.at_rest(skeleton, 1, scene_fps()),
-        scales=unhidden(scales),
-        placement=np.array([obj.matrix_world], float),
-    )
+    scales = [
+        (1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names
+    ]
+    rest = Motion.at_rest(skeleton, 1, scene_fps())
+    pose = replace(rest, scales=unhidden(np.array([scales])), placement=np.array([obj.matrix_world], float))
     return RootSpaceRig.of(pose, character, read_skin(obj) if to_key else None)
+
+
+def read_recordings(rig: RootSpace, sources: Sequence[Source]) -> Steps[list[SourceClip]]:
+    recordings: list[SourceClip] = []
+    for source in sources:
+        yield len(recordings) / len(sources)
+        recordings.append(source.recording(rig))
+    return recordings

@@ -1,6 +1,6 @@
 """What motion graphs keep in a .blend. docs/formats.md lists it; a change needs a new format version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 from bpy.props import (
@@ -16,7 +16,7 @@ from bpy.types import Action, Object, PropertyGroup
 from ...context import go_to
 from ...fcurves.curves import HAS_SLOTS
 from ...records import Records
-from .settings import ONCE, MetricSettings, StoredTagRange, TravelSettings, WanderingSettings
+from .settings import ONCE, FollowProperties, MetricProperties, RandomWalkProperties, StoredTagRange
 
 # Called with the armature when a choice in the sidebar changes what its lists should show.
 listeners: list[Callable[[Object], None]] = []
@@ -27,7 +27,7 @@ def _changed(record: Any, _context: object) -> None:
         listener(record.id_data)
 
 
-class PathRequest(TravelSettings, PropertyGroup):
+class PathRequest(FollowProperties, PropertyGroup):
     curve: PointerProperty(
         type=Object, name="Curve", description="The curve to travel", poll=lambda _, obj: obj.type == "CURVE"
     )
@@ -39,11 +39,11 @@ class PathRequest(TravelSettings, PropertyGroup):
     )
 
 
-class WalkRequest(WanderingSettings, PropertyGroup):
+class WalkRequest(RandomWalkProperties, PropertyGroup):
     pass
 
 
-class StoredMetric(MetricSettings, PropertyGroup):
+class StoredMetric(MetricProperties, PropertyGroup):
     pass
 
 
@@ -166,6 +166,13 @@ def graph_record(obj: Object) -> Any:
 
 def route_record(action: Action) -> Any:
     return cast(Any, action).surefoot_route
+
+
+def fill(stored: Any, values: Mapping[str, Any], skip: str = "") -> None:
+    """Sets a property group's properties to these values, except for the one named `skip`."""
+    for name, value in values.items():
+        if name != skip:
+            setattr(stored, name, value)
 
 
 def name_of(holder: Any) -> str:

@@ -1,29 +1,31 @@
-"""Serialises a `Graph` as a numpy archive of plain arrays, with the strips' arrays concatenated."""
+"""Serialises a `Graph` as a numpy archive of plain arrays, with the segments' arrays concatenated."""
 
 import io
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from ....solvers.animation.clip_database import ClipDatabase, Strip
-from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.transitions import Transitions
+from ....solvers.animation.clip_database import ClipDatabase, ClipSegment
+from ....solvers.jobs.graph.graph import Graph, Transitions
 
-PER_STRIP, PER_SAMPLE = ("clip", "mirrored", "start", "rate", "period"), ("shifts", "centre", "facing")
+PER_SEGMENT, PER_SAMPLE = ("clip", "mirrored", "start", "rate", "period"), ("shifts", "centre", "facing")
+# The stored names of the fields of `Transitions`, in their order.
+PER_TRANSITION = ("source", "target", "distance", "roughness", "turn", "shift")
 
 
 def to_bytes(graph: Graph) -> bytes:
-    strips, archive = graph.database.strips, io.BytesIO()
-    arrays: dict[str, Any] = vars(graph.transitions) | {
+    segments, archive = graph.database.segments, io.BytesIO()
+    arrays: dict[str, Any] = dict(zip(PER_TRANSITION, vars(graph.transitions).values(), strict=True))
+    arrays |= {
         "radius": graph.radius,
         "threshold": graph.threshold,
-        "samples": [len(strip) for strip in strips],
-        "frames": [len(strip.planted) for strip in strips],
+        "samples": [len(segment) for segment in segments],
+        "frames": [len(segment.planted) for segment in segments],
     }
-    arrays |= {name: [getattr(strip, name) for strip in strips] for name in PER_STRIP}
+    arrays |= {name: [getattr(segment, name) for segment in segments] for name in PER_SEGMENT}
     arrays |= {
-        name: np.concatenate([getattr(strip, name) for strip in strips]) for name in (*PER_SAMPLE, "planted")
+        name: np.concatenate([getattr(segment, name) for segment in segments])
+        for name in (*PER_SAMPLE, "planted")
     }
     np.savez(archive, **arrays)
     return archive.getvalue()
@@ -31,9 +33,13 @@ def to_bytes(graph: Graph) -> bytes:
 
 def from_bytes(data: bytes) -> Graph:
     arrays = np.load(io.BytesIO(data), allow_pickle=False)
-    columns = {name: arrays[name].tolist() for name in PER_STRIP}
+    columns = {name: arrays[name].tolist() for name in PER_SEGMENT}
     columns |= {name: np.split(arrays[name], np.cumsum(arrays["samples"])[:-1]) for name in PER_SAMPLE}
     columns["planted"] = np.split(arrays["planted"], np.cumsum(arrays["frames"])[:-1])
-    strips = (Strip(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
-    transitions = Transitions(*(arrays[field.name] for field in fields(Transitions)))
-    return Graph(ClipDatabase(tuple(strips)), transitions, int(arrays["radius"]), float(arrays["threshold"]))
+    segments = (
+        ClipSegment(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
+    )
+    transitions = Transitions(*(arrays[name] for name in PER_TRANSITION))
+    return Graph(
+        ClipDatabase(tuple(segments)), transitions, int(arrays["radius"]), float(arrays["threshold"])
+    )

@@ -6,7 +6,15 @@ Lengths are in leg lengths, and samples are those of the clip database.
 from .follow import DesiredPath, follow_path
 from .graph import build_graph
 from .pruning import prune
-from .settings import FollowSettings, Wandering
+from .settings import FollowSettings, RandomWalkSettings
 from .wander import random_walk
 
-__all__ = ["DesiredPath", "FollowSettings", "Wandering", "build_graph", "follow_path", "prune", "random_walk"]
+__all__ = [
+    "DesiredPath",
+    "FollowSettings",
+    "RandomWalkSettings",
+    "build_graph",
+    "follow_path",
+    "prune",
+    "random_walk",
+]

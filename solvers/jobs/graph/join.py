@@ -6,23 +6,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...animation.clip_database import SAMPLE_RATE, SWAY, ClipDatabase, Phases
+from ...animation.clip_database import SAMPLE_RATE, ClipDatabase, ContactPhases
 from ...animation.limb import HUMAN_LEG
-from ...animation.pose_distance import TILE, Distances, local_minima
+from ...animation.pose_distance import TILE, DistanceMatrix, local_minima
 from ...animation.root_space import FRONT
-from ...database.library import Clips, Library, prepare
-from ...database.metric import Cloud, Metric, choose_cloud
+from ...database.library import ClipReader, Library, build_library
+from ...database.metric import Metric, PointCloud, choose_cloud
 from ...database.rig import RootSpaceRig
 from ...database.shots import SourceClip
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices
 from ...progress import Steps, stage
-from .graph import Graph
-from .performance import Performance, perform, working_rate, working_seconds
+from .generated import GeneratedMotion, finish_motion, working_rate, working_seconds
+from .graph import Graph, aligned
 from .route import Route
 from .stitching import Stitched, starting_at, stitch
-from .transitions import aligned
 
 # Distances, in leg lengths, that are as bad as: a second cut from a clip; a whole clip's worth cut from
 # a pair, of which half is a quarter as bad; and a blend that is out of step.
@@ -35,65 +34,65 @@ CONTEXT = 1.5 * SAMPLE_RATE  # Samples on each side of a previewed transition.
 
 def join(
     rig: RootSpaceRig, recordings: Sequence[SourceClip], names: Sequence[str], metric: Metric, rate: float
-) -> Steps[Performance]:
+) -> Steps[GeneratedMotion]:
     """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
     cloud = choose_cloud(rig, metric)
-    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
+    library = yield from stage(build_library(cloud, recordings, metric.radius()), 0, 0.4)
     for name, problem in zip(names, library.problems, strict=True):
         if problem:
             raise GraphError(f'"{name}" cannot be joined, because {problem}')
     database, radius = library.database, metric.radius(library.database.stride)
-    strips = [database.longest_strip(clip) for clip in range(len(recordings))]
+    segments = [database.longest_segment(clip) for clip in range(len(recordings))]
     terrain = _terrain(library)
     library = replace(library, points=library.points - terrain[:, None, None] * UP)
-    spans = [_once_through(database, strip) for strip in strips]
+    spans = [_once_through(database, segment) for segment in segments]
     sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
     transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
     route = Route(database, radius, spans[0][0], transitions, spans[-1][-1])
 
-    seconds = _played(route, rate)
-    stitching = stitch(
-        rig, lambda clip: recordings[clip].motion, route, seconds * SAMPLE_RATE, working_rate(rate)
-    )
+    clock = _clock(route, rate)
+    stitching = stitch(rig, lambda clip: recordings[clip].motion, route, clock, working_rate(rate))
     stitched = yield from stage(stitching, 0.6, 0.8)
-    floor = -(database.strips[strips[0]].rise + database.clearance) * rig.size
-    performance = perform(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
-    return replace(performance, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
+    floor = -(database.segments[segments[0]].rise + database.clearance) * rig.size
+    result = finish_motion(rig, _climbed(rig, stitched, terrain), floor, climbs=bool(terrain.any()))
+    return replace(result, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
 
 
 def preview(
-    rig: RootSpaceRig, graph: Graph, clips: Clips, transition: int, rate: float
-) -> Steps[Performance]:
-    """A little of the clip before a transition and of the one after, from the armature's origin."""
+    rig: RootSpaceRig, graph: Graph, clips: ClipReader, transition: int, rate: float
+) -> Steps[GeneratedMotion]:
+    """Plays one transition with a little of the clips before and after it, from the armature's origin."""
     database, blend = graph.database, graph.transitions[[transition]]
-    start = max(blend.source[0] - CONTEXT, database.starts[database.strip_of[blend.source[0]]])
-    end = min(blend.target[0] + CONTEXT, database.starts[database.strip_of[blend.target[0]] + 1] - 1)
+    start = max(blend.source[0] - CONTEXT, database.starts[database.segment_of[blend.source[0]]])
+    end = min(blend.target[0] + CONTEXT, database.starts[database.segment_of[blend.target[0]] + 1] - 1)
     route = Route(database, graph.radius, start, blend, end)
-    stitched = yield from stitch(rig, clips, route, _played(route, rate) * SAMPLE_RATE, working_rate(rate))
+    stitched = yield from stitch(rig, clips, route, _clock(route, rate), working_rate(rate))
     stitched = starting_at(rig, stitched, rig.origin, FRONT)
-    return perform(rig, stitched, rig.floor).at_rate(rate)
+    return finish_motion(rig, stitched, rig.floor).at_rate(rate)
 
 
 def _once_through(database: ClipDatabase, index: int) -> range:
-    """The samples of a strip, but of a cycle only the first time round."""
-    strip, start = database.strips[index], database.starts[index]
-    return range(start, start + (round(strip.period / strip.frame_at(1)) + 1 if strip.period else len(strip)))
+    """The samples of a segment, but of a cycle only the first time round."""
+    segment, start = database.segments[index], database.starts[index]
+    return range(
+        start, start + (round(segment.period / segment.frame_at(1)) + 1 if segment.period else len(segment))
+    )
 
 
 def _terrain(library: Library) -> Floats:
-    """(samples,): the smoothed height of the stairs under the body, and 0 in a strip that has none."""
+    """(samples,): the smoothed height of the stairs under the body, and 0 in a segment that has none."""
     database, terrain = library.database, np.zeros(len(library.database))
     lowest, stands = library.points[..., 2].min(axis=1), database.is_down.any(axis=1)
-    for strip, start in zip(database.strips, database.starts, strict=False):
-        samples = np.arange(start, start + len(strip))
+    for segment, start in zip(database.segments, database.starts, strict=False):
+        samples = np.arange(start, start + len(segment))
         if len(known := samples[stands[samples]]) and np.ptp(lowest[known]) > MIN_CLIMB:
             heights = np.interp(samples, known, lowest[known])
-            terrain[samples] = signals.smooth(heights, SWAY * strip.stride * SAMPLE_RATE)
+            terrain[samples] = signals.smooth(heights, segment.sway)
     return terrain
 
 
 def _climbed(rig: RootSpaceRig, stitched: Stitched, terrain: Floats) -> Stitched:
-    """With each piece raised or lowered to where the one before has got to."""
+    """Raises or lowers each piece of the route to the height that the one before has reached."""
     blends, mix = stitched.route.transitions, stitched.mix
     rises = np.append(0, np.cumsum(terrain[blends.source] - terrain[blends.target]))
     heights = rises[mix.outgoing.pieces] * (1 - mix.weights) + rises[mix.incoming.pieces] * mix.weights
@@ -112,37 +111,33 @@ def _shortfalls(route: Route, spans: Sequence[range], names: Sequence[str], metr
             yield f'Only {share:.0%} of "{name}" is played: use a take with more steps at its ends'
 
 
-def _played(route: Route, rate: float) -> Floats:
-    """The times of the working frames, up to the last whole frame of the result."""
-    return working_seconds(np.floor(route.times[-1] / SAMPLE_RATE * rate + 1e-6) / rate, rate)
+def _clock(route: Route, rate: float) -> Floats:
+    """The route's clock at each working frame, up to the last whole frame of the result."""
+    return working_seconds(np.floor(route.times[-1] / SAMPLE_RATE * rate + 1e-6) / rate, rate) * SAMPLE_RATE
 
 
 def _options(
-    distances: Distances, rows: range, columns: range, whole: Flags
+    distances: DistanceMatrix, rows: range, columns: range, whole: Flags
 ) -> tuple[Indices, Indices, Floats]:
     """Sources, targets and mean squared distances of the local minima, and of all pairs at the two ends.
 
     Two clips that are not alike at those ends might else meet only where one of them is cut away.
     """
-    found = [
-        local_minima(distances.tile(row, column), np.inf)
-        for row in rows[::TILE]
-        for column in columns[::TILE]
-    ]
+    tiles = (distances.tile(row, column) for row in rows[::TILE] for column in columns[::TILE])
+    found = [local_minima(tile, np.inf) for tile in tiles]
     last, first = (np.compress(whole[it], it) for it in (rows, columns))
     if len(last) and len(first):
         corner = distances.tile(last[-ENDS:][0], first[0])
         down, across = np.indices((len(last[-ENDS:]), len(first[:ENDS]))).reshape(2, -1)
-        found.append(
-            (corner.row + down, corner.column + across, corner.rimmed[down + 1, across + 1].astype(float))
-        )
+        at_ends = corner.rimmed[down + 1, across + 1].astype(float)
+        found.append((corner.row + down, corner.column + across, at_ends))
     sources, targets, squared = (np.concatenate(parts) for parts in zip(*found, strict=True))
     inside = (sources < rows.stop) & (targets < columns.stop)
     return sources[inside], targets[inside], np.maximum(squared[inside], 0)
 
 
 def _best_chain(
-    library: Library, cloud: Cloud, spans: list[range], names: Sequence[str], radius: int
+    library: Library, cloud: PointCloud, spans: list[range], names: Sequence[str], radius: int
 ) -> Steps[tuple[Indices, Indices, Floats]]:
     """Chooses a transition from each span of samples to the next, by dynamic programming.
 
@@ -150,10 +145,10 @@ def _best_chain(
     """
     database = library.database
     whole = database.whole_windows(radius) & np.isin(np.arange(len(database)), np.concatenate(spans))
-    distances = Distances(library.points, cloud.weights, whole, radius)
-    phases, costs, arrivals, layers = Phases(database, radius), np.zeros(1), np.array([-np.inf]), []
-    for place, (rows, columns) in enumerate(pairwise(spans)):
-        yield place / len(spans)
+    distances = DistanceMatrix(library.points, cloud.weights, whole, radius)
+    phases, costs, arrivals, layers = ContactPhases(database, radius), np.zeros(1), np.array([-np.inf]), []
+    for index, (rows, columns) in enumerate(pairwise(spans)):
+        yield index / len(spans)
         sources, targets, squared = _options(distances, rows, columns, whole)
         tails, heads = rows.stop - sources, targets - columns.start
         cut = tails / len(rows) + heads / len(columns)
@@ -168,7 +163,7 @@ def _best_chain(
         costs, arrivals = np.where(latest >= 0, best[latest] + own, np.inf), targets + float(radius)
         if not np.isfinite(costs).any():
             raise GraphError(
-                f'"{names[place]}" is too short to blend in and out of: use more of it, or shorten the window'
+                f'"{names[index]}" is too short to blend in and out of: use more of it, or shorten the window'
             )
         layers.append((sources, targets, squared, order[holders[latest]]))
 
@@ -176,5 +171,5 @@ def _best_chain(
     for sources, targets, squared, earlier in reversed(layers):
         chain.append((sources[choice], targets[choice], squared[choice]))
         choice = earlier[choice]
-    first, second, least = np.transpose(chain[::-1])
-    return first.astype(int), second.astype(int), least
+    first, second, mean_squares = np.transpose(chain[::-1])
+    return first.astype(int), second.astype(int), mean_squares

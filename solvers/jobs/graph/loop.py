@@ -16,7 +16,7 @@ from ...animation.pose_distance import end_gap
 from ...contacts import Contacts
 from ...contacts.lock.clip import Locked
 from ...contacts.metrics import Flaws, measure
-from ...database.library import as_contacts, prepare
+from ...database.library import as_contacts, build_library
 from ...database.metric import Metric, choose_cloud
 from ...database.rig import RootSpaceRig
 from ...database.shots import SourceClip
@@ -25,7 +25,7 @@ from ...maths.vectors import LEVEL, Flags, Indices
 from ...progress import finish
 from ..footskate import LockSettings
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .settings import Looping
+from .settings import LoopSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Loop:
     travels: bool
 
 
-def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Metric) -> Loop:
+def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: LoopSettings, metric: Metric) -> Loop:
     """Makes a loop at the true rate. The feet are locked among repeats, so that the lock sees no seam."""
     cut = _cut(rig, recording, settings, metric)
     cycle = closed(rig, straightened(rig, cut.motion), cut.is_cycle)
@@ -64,6 +64,7 @@ def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metri
     how = LockSettings(keep_path=cut.is_in_place, period=range(middle.start, middle.stop))
     cleanup = guarded(measure(body[middle], geometry), lock, contacts, how)
     report = LockReport(body[middle], cleanup.motion, geometry, None, cleanup.left_out)
+    # The lock leaves the ends under a millimetre apart.
     loop = closed(rig, rig.to_root_space(laps[middle].including(cleanup.motion)), is_smooth=True)
     recorded, flaws = (report.flaws_of(rig.from_root_space(it, cut.still)) for it in (cut.motion, loop))
     if flaws.slide > recorded.slide + USELESS_SLIDE:
@@ -88,50 +89,42 @@ class _Cut(NamedTuple):
     is_cycle: bool
 
 
-def _cut(rig: RootSpaceRig, recording: SourceClip, settings: Looping, metric: Metric) -> _Cut:
+def _cut(rig: RootSpaceRig, recording: SourceClip, settings: LoopSettings, metric: Metric) -> _Cut:
     cloud = choose_cloud(rig, metric)
-    library = finish(prepare(cloud, [recording], radius=1))
+    library = finish(build_library(cloud, [recording], radius=1))
     if library.problems[0]:
         raise ClipError(f"The clip cannot be looped, because {library.problems[0]}")
-    index = library.database.longest_strip(0)
-    strip, bones = library.database.strips[index], [rig.skeleton.index(bone) for bone in cloud.bones]
-    recorded = replace(rig.to_root_space(recording.motion[strip.frames]), rate=strip.rate)
-    if period := strip.period:
+    index = library.database.longest_segment(0)
+    segment, bones = library.database.segments[index], [rig.skeleton.index(bone) for bone in cloud.bones]
+    recorded = replace(rig.to_root_space(recording.motion[segment.frames]), rate=segment.rate)
+    if period := segment.period:
         # A cycle that was made as one is used whole.
-        motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * strip.rate / period)))
+        motion = repeated(rig, recorded, period, range(math.ceil(settings.shortest * segment.rate / period)))
         frames = np.arange(len(motion)) % period
-        planted = strip.planted[frames]
+        planted = segment.planted[frames]
     else:
         motion = without_glitches(recorded)
-        points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(strip.stride)
-        first, last = best_cycle(
-            library.database, library.points, cloud.weights, index, points, settings.shortest, radius
-        )
+        points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(segment.stride)
+        database, clouds = library.database, library.points
+        first, last = best_cycle(database, clouds, cloud.weights, index, points, settings.shortest, radius)
         frames = np.arange(first, last + 1)
-        motion, planted = motion[frames], strip.planted[frames]
+        motion, planted = motion[frames], segment.planted[frames]
 
-    treadmill = (strip.shifts[-1] - strip.shifts[0]) * LEVEL / strip.frame_at(len(strip) - 1)
+    treadmill = (segment.shifts[-1] - segment.shifts[0]) * LEVEL / segment.frame_at(len(segment) - 1)
     motion = rig.shifted(motion, np.outer(np.arange(len(motion)), treadmill), 0)
     gap = end_gap(forward_kinematics(motion).heads[:, bones], cloud.weights)
-    return _Cut(
-        motion,
-        planted,
-        strip.start + frames,
-        gap,
-        rig.still_in(recorded),
-        bool(treadmill.any()),
-        bool(period),
-    )
+    still = rig.still_in(recorded)
+    return _Cut(motion, planted, segment.start + frames, gap, still, bool(treadmill.any()), bool(period))
 
 
 def _placed(rig: RootSpaceRig, loop: Motion, cut: _Cut, travels: bool) -> Motion:
     """Puts the loop where it was recorded or, if its travel is removed, at the armature's origin."""
-    recorded, still = rig.centre(cut.motion), np.zeros(len(loop))
+    recorded = rig.centre(cut.motion)
     if travels:
-        return rig.moved(loop, still, still + recorded[0] - rig.centre(loop)[0])
+        return rig.translated(loop, np.full(len(loop), recorded[0] - rig.centre(loop)[0]))
     shares = np.linspace(0, 1, len(loop))
-    home = complex((recorded - shares * net_travel(rig, cut.motion)).mean())
+    position = complex((recorded - shares * net_travel(rig, cut.motion)).mean())
     if not cut.is_in_place and abs(net_travel(rig, loop)) > MIN_TRAVEL:
-        home = rig.origin
+        position = rig.origin
     shifts = np.linspace(0, -net_travel(rig, loop), len(loop), dtype=complex)
-    return rig.moved(loop, still, shifts + home - (rig.centre(loop) + shifts).mean())
+    return rig.translated(loop, shifts + position - (rig.centre(loop) + shifts).mean())

@@ -15,9 +15,9 @@ SHORTEST, LONGEST = 1.0, 3000.0
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """A dense polyline `places` (n,), in leg lengths. It may be a curve's end, after a length of `lead`."""
+    """A dense polyline `positions` (n,), in leg lengths. It may be a curve's end, after a length of `lead`."""
 
-    places: Planar
+    positions: Planar
     lead: float = 0
 
     @classmethod
@@ -39,7 +39,7 @@ class Path:
     @cached_property
     def distances(self) -> Floats:
         """(n,): the arc length up to each point."""
-        return np.concatenate([[0], np.cumsum(np.abs(np.diff(self.places)))])
+        return np.concatenate([[0], np.cumsum(np.abs(np.diff(self.positions)))])
 
     @property
     def length(self) -> float:
@@ -48,36 +48,36 @@ class Path:
     @cached_property
     def headings(self) -> Floats:
         """(n,): the tangent's angles, unwrapped."""
-        return np.unwrap(np.angle(np.gradient(self.places)))
+        return np.unwrap(np.angle(np.gradient(self.positions)))
 
     def percent(self, distance: float) -> str:
         """A distance along the path, as a percentage of the whole curve."""
         return f"{(self.lead + distance) / (self.lead + self.length):.0%}"
 
     def at(self, distances: Floats) -> Planar:
-        return np.interp(distances, self.distances, self.places)
+        return np.interp(distances, self.distances, self.positions)
 
     def heading_at(self, distances: Floats) -> Floats:
         return np.interp(distances, self.distances, self.headings)
 
     def smoothed(self, width: float) -> "Path":
         """The path smoothed point for point, so that the two paths' `distances` correspond."""
-        return Path(signals.smooth_planar(self.places, width / SPACING))
+        return Path(signals.smooth_planar(self.positions, width / SPACING))
 
-    def nearest(self, places: Planar, guesses: Floats, reach: float) -> Floats:
-        """The distances along the path of its points nearest to `places`, within `reach` of the guesses."""
+    def nearest(self, positions: Planar, guesses: Floats, reach: float) -> Floats:
+        """The distances along the path of its points nearest to `positions`, within `reach` of the guesses."""
         best = guesses
         for radius in (reach, reach / 8, reach / 64):
             tries = np.clip(best[:, None] + np.linspace(-radius, radius, 17), 0, self.length)
-            best = tries[np.arange(len(tries)), np.abs(self.at(tries) - places[:, None]).argmin(axis=1)]
+            best = tries[np.arange(len(tries)), np.abs(self.at(tries) - positions[:, None]).argmin(axis=1)]
         return best
 
-    def joined(self, distance: float, place: complex, heading: float) -> "Path":
-        """The rest of the path after `distance`, bent so that it leaves `place` at `heading`."""
+    def joined(self, distance: float, position: complex, heading: float) -> "Path":
+        """The rest of the path after `distance`, bent so that it leaves `position` at `heading`."""
         rest = np.arange(distance, self.length, SPACING)
-        gap = place - self.at(rest[:1])[0]
+        gap = position - self.at(rest[:1])[0]
         veer = np.exp(1j * heading) - np.exp(1j * self.heading_at(rest[:1])[0])
         reach = min(max(3, 4 * abs(gap)), self.length - distance)
         share = np.minimum((rest - distance) / reach, 1)
         bends = gap * (1 - signals.ease(share, 0, 1)) + veer * reach * share * (1 - share) ** 2
-        return Path(Path.through(self.at(rest) + bends).places, distance)
+        return Path(Path.through(self.at(rest) + bends).positions, distance)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ...animation.pose_distance import Distances
-from ...database.library import prepare
-from ...database.metric import Cloud, Metric
+from ...animation.pose_distance import DistanceMatrix
+from ...database.library import build_library
+from ...database.metric import Metric, PointCloud
 from ...database.shots import SourceClip
 from ...maths.vectors import Flags, Floats
 from ...progress import Steps, stage
-from .pruning import Pruned
+from .pruning import PrunedGraph
 
 LARGEST, SMALLEST = 2048, 600  # Pixels to a side of the matrix.
 MARGIN = 14
@@ -23,15 +23,15 @@ DIGITS = (0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111
 
 
 def draw_distances(
-    cloud: Cloud, recordings: Sequence[SourceClip], pruned: Pruned, metric: Metric
+    cloud: PointCloud, recordings: Sequence[SourceClip], pruned: PrunedGraph, metric: Metric
 ) -> Steps[Floats]:
     """Draws the distance matrix: RGB (rows, columns, 3) from the top left. Rows are sources, columns targets.
 
     Bright is near. Each clip's number in the library, from 1, is in the margins.
     """
     radius = pruned.graph.radius
-    library = yield from stage(prepare(cloud, recordings, metric.radius()), 0, 0.4)
-    distances = Distances(library.points, cloud.weights, library.database.whole_windows(radius), radius)
+    library = yield from stage(build_library(cloud, recordings, metric.radius()), 0, 0.4)
+    distances = DistanceMatrix(library.points, cloud.weights, library.database.whole_windows(radius), radius)
     count = distances.count
     size = int(np.clip(count, SMALLEST, LARGEST))
     nearest = yield from stage(_pooled(distances, min(count, size)), 0.4, 1)
@@ -43,10 +43,12 @@ def draw_distances(
 
     database, transitions = pruned.graph.database, pruned.graph.transitions
     edges = database.starts * size // count
-    for strip, start, stop in zip(database.strips, edges, edges[1:], strict=False):
+    for segment, start, stop in zip(database.segments, edges, edges[1:], strict=False):
         matrix[start] = matrix[:, start] = BORDER
-        label = np.tile(MIRRORED_CLIP if strip.mirrored else OWN_CLIP, (MARGIN, max(stop - start - 1, 0), 1))
-        number = _number(strip.clip + 1)
+        label = np.tile(
+            MIRRORED_CLIP if segment.mirrored else OWN_CLIP, (MARGIN, max(stop - start - 1, 0), 1)
+        )
+        number = _number(segment.clip + 1)
         if number.shape[1] + 2 <= label.shape[1]:
             label[2:12, 2 : 2 + number.shape[1]][number] = 0
         picture[:MARGIN, MARGIN + start + 1 : MARGIN + stop] = label
@@ -57,22 +59,16 @@ def draw_distances(
         (BANNED, ~pruned.allowed),
     ):
         marks = np.zeros((size, size), bool)
-        marks[
-            tuple(
-                ((it[which] + 0.5) * size / count).astype(int)
-                for it in (transitions.source, transitions.target)
-            )
-        ] = True
+        ends = np.stack([transitions.source[which], transitions.target[which]])
+        marks[*((ends + 0.5) * size / count).astype(int)] = True
         matrix[ndimage.binary_dilation(marks)] = colour
     return picture
 
 
-def _pooled(distances: Distances, size: int) -> Steps[Floats]:
+def _pooled(distances: DistanceMatrix, size: int) -> Steps[Floats]:
     """(size, size): the least mean squared distance in each pixel."""
-    pixel_of, nearest = (
-        np.arange(distances.count) * size // distances.count,
-        np.full((size, size), np.inf, np.float32),
-    )
+    pixel_of = np.arange(distances.count) * size // distances.count
+    nearest = np.full((size, size), np.inf, np.float32)
     for tile in distances.tiles():
         yield distances.share_done(tile)
         block, pixels = tile.rimmed[1:-1, 1:-1], []

@@ -16,10 +16,10 @@ WALKING = 1.2  # Leg lengths a second.
 
 
 @dataclass(frozen=True, eq=False)
-class Pruned:
+class PrunedGraph:
     """A pruned graph. Flags are by sample, but `allowed` is by transition, and false if it is banned.
 
-    `main` is the largest strongly connected component, and `cores` has that of each tag's clips. `usable`
+    `main` is the largest strongly connected component, and `components` has that of each tag's clips. `usable`
     adds the paths between these, the paths into them from rest, and the paths out of them to rest.
     """
 
@@ -27,38 +27,46 @@ class Pruned:
     allowed: Flags
     tagged: dict[str, Flags]
     main: Flags
-    cores: dict[str, Flags]
+    components: dict[str, Flags]
     usable: Flags
 
     @property
+    def database(self) -> ClipDatabase:
+        return self.graph.database
+
+    @property
     def endless(self) -> Flags:
-        return np.asarray(np.any([self.main, *self.cores.values()], axis=0))
+        """The samples of all the components, from which a route can go on for ever."""
+        return np.asarray(np.any([self.main, *self.components.values()], axis=0))
 
     def within(self, samples: Flags, forced_too: bool = False) -> Indices:
         """The allowed transitions that leave and arrive at these samples."""
         leaves, arrives = _ends(self.graph)
-        return np.flatnonzero(
-            self.allowed & (~self.graph.forced | forced_too) & samples[leaves] & samples[arrives]
-        )
+        allowed = self.allowed & (~self.graph.forced | forced_too)
+        return np.flatnonzero(allowed & samples[leaves] & samples[arrives])
 
     def leads(self, old: Flags, new: Flags) -> bool:
         """Whether any path leads from the samples `old` to `new`, even by forced transitions."""
         edges = _edges(self.graph, self.within(self.usable, forced_too=True))
         return bool((_reached(edges, old) & new).any())
 
-    def core_of(self, tag: str) -> Flags:
+    def component_of(self, tag: str) -> Flags:
         """The strongly connected component of a tag's clips or, with no tag, the main one."""
-        if tag and tag not in self.cores:
-            choices = f"choose from {', '.join(sorted(self.cores))}" if self.cores else "tag some clips first"
+        if tag and tag not in self.components:
+            choices = (
+                f"choose from {', '.join(sorted(self.components))}"
+                if self.components
+                else "tag some clips first"
+            )
             raise GraphError(f'No clip has the tag "{tag}": {choices}')
-        core = self.cores[tag] if tag else self.main
-        if not core.any():
+        component = self.components[tag] if tag else self.main
+        if not component.any():
             subject = f'The clips tagged "{tag}"' if tag else "The clips"
             raise GraphError(
                 f"{subject} do not connect, so every way through them ends: "
                 "add longer clips with like steps, raise the threshold, or lift bans"
             )
-        return core
+        return component
 
 
 @dataclass(frozen=True)
@@ -69,22 +77,20 @@ class Coverage:
     note: str
 
 
-def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pruned:
+def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> PrunedGraph:
     """Finds the usable samples. `tags` are by clip; an untagged clip's samples are tagged by their gait."""
     database, allowed = graph.database, np.ones(len(graph.transitions), bool)
     allowed[banned] = False
     edges = _edges(graph, allowed & ~graph.forced)
-    tagged = {
-        tag: np.array([tag in own for own in tags])[database.clip_of] for tag in set().union(*map(set, tags))
-    }
+    tagged = {tag: np.array([tag in own for own in tags])[database.clip_of] for tag in set().union(*tags)}
     untagged = np.array([not own for own in tags])[database.clip_of]
     for name, gait in GAITS.items():
         if (samples := untagged & (database.gaits == gait)).any():
             tagged[name] = samples | tagged.get(name, False)
     main = _largest_component(edges, np.ones(len(database), bool), database)
-    cores = {tag: _largest_component(edges, samples, database) for tag, samples in tagged.items()}
+    components = {tag: _largest_component(edges, samples, database) for tag, samples in tagged.items()}
 
-    endless = np.logical_or.reduce([main, *cores.values()])
+    endless = np.logical_or.reduce([main, *components.values()])
     after, before = _reached(edges, endless), _reached(edges.T, endless)
     after_rest, before_rest = _reached(edges, database.at_rest), _reached(edges.T, database.at_rest)
     usable = after & (before | before_rest) | after_rest & before
@@ -92,42 +98,30 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
     (leaves, arrives), source, target = _ends(graph), graph.transitions.source, graph.transitions.target
     usable[leaves[allowed & database.standing[source] & ~database.at_rest[target] & endless[arrives]]] = True
     usable[arrives[allowed & database.standing[target] & ~database.at_rest[source] & endless[leaves]]] = True
-    return Pruned(graph, allowed, tagged, main, cores, usable)
+    return PrunedGraph(graph, allowed, tagged, main, components, usable)
 
 
-def speed_range(pruned: Pruned) -> tuple[float, float]:
+def speed_range(pruned: PrunedGraph) -> tuple[float, float]:
     """The connected clips' range of speeds, in leg lengths a second, without starts and stops."""
-    speeds = pruned.graph.database.speed[pruned.endless]
+    speeds = pruned.database.speed[pruned.endless]
     moving = speeds[speeds > TRAVELLING]
     slowest, fastest = np.percentile(moving, [3, 100]) if len(moving) else (0, 0)
     return float(slowest), float(fastest)
 
 
-def coverages(pruned: Pruned, clips: int) -> list[Coverage]:
-    graph, clip_of = pruned.graph, pruned.graph.database.clip_of
+def coverages(pruned: PrunedGraph, clips: int) -> list[Coverage]:
+    """The coverage of each of the library's `clips`."""
+    graph, clip_of = pruned.graph, pruned.database.clip_of
     transitions, played = graph.transitions, pruned.usable.copy()
     kept = transitions[pruned.within(pruned.usable)]
     for offset in range(-graph.radius, graph.radius + 1):
         played[kept.source + offset] = played[kept.target + offset] = True
-    edges, endless = _edges(graph, pruned.allowed & ~graph.forced), pruned.endless
-    has_transitions = np.isin(np.arange(len(clip_of)), transitions.source[pruned.allowed & ~graph.forced])
-    # For each clip, how many of its samples are of each kind.
-    counts = [
-        np.bincount(clip_of, flags, clips)
-        for flags in (
-            np.ones(len(clip_of)),
-            played,
-            pruned.main,
-            endless,
-            pruned.usable,
-            has_transitions,
-            _reached(edges, endless),
-            _reached(edges.T, endless),
-        )
-    ]
-    return [
-        Coverage(used / max(total, 1), _note(*kinds)) for total, used, *kinds in zip(*counts, strict=True)
-    ]
+    smooth, endless = pruned.allowed & ~graph.forced, pruned.endless
+    edges, linked = _edges(graph, smooth), np.isin(np.arange(len(clip_of)), transitions.source[smooth])
+    kinds = pruned.main, endless, pruned.usable, linked, _reached(edges, endless), _reached(edges.T, endless)
+    # For each clip: its samples, those that are played, and those of each kind.
+    counts = [np.bincount(clip_of, flags, clips) for flags in (np.ones(len(clip_of)), played, *kinds)]
+    return [Coverage(used / max(total, 1), _note(*rest)) for total, used, *rest in zip(*counts, strict=True)]
 
 
 def _note(main: int, endless: int, usable: int, linked: int, led_into: int, leads_out: int) -> str:
@@ -147,19 +141,17 @@ def _note(main: int, endless: int, usable: int, linked: int, led_into: int, lead
 
 
 def _ends(graph: Graph) -> tuple[Indices, Indices]:
+    """The samples at which each transition's blend begins and ends."""
     return graph.transitions.source - graph.radius, graph.transitions.target + graph.radius
 
 
 def _edges(graph: Graph, allowed: Flags | Indices) -> sparse.csr_array:
+    """The adjacency matrix of the samples: playing on, and the `allowed` transitions."""
     count, (leaves, arrives) = len(graph.database), _ends(graph)
-    playing = np.flatnonzero(np.diff(graph.database.strip_of) == 0)
-    rows, columns = (
-        np.concatenate([playing, leaves[allowed]]),
-        np.concatenate([playing + 1, arrives[allowed]]),
-    )
-    return sparse.csr_array(
-        (np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))), (count, count)
-    )
+    playing = np.flatnonzero(np.diff(graph.database.segment_of) == 0)
+    rows = np.append(playing, leaves[allowed]).astype(np.int32)
+    columns = np.append(playing + 1, arrives[allowed]).astype(np.int32)
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (count, count))
 
 
 def _largest_component(edges: sparse.csr_array, among: Flags, database: ClipDatabase) -> Flags:

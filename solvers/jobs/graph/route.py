@@ -1,4 +1,4 @@
-"""A route through a graph, and which samples of which strips it plays when."""
+"""A route through a graph, and which samples of which segments it plays when."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.clip_database import FOOTFALL_SLACK, ClipDatabase, Strip, footfalls
+from ...animation.clip_database import FOOTFALL_SLACK, ClipDatabase, footfalls
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats, Indices, Planar
-from .transitions import Transitions
+from .graph import Transitions
 
 
 class NoRouteError(GraphError):
@@ -18,7 +18,7 @@ class NoRouteError(GraphError):
 
 
 class Playback(NamedTuple):
-    """For each frame, a piece of the route and a fractional sample of that piece's strip."""
+    """For each frame, a piece of the route and a fractional sample of that piece's segment."""
 
     pieces: Indices
     samples: Floats
@@ -68,13 +68,13 @@ class Route:
         return np.concatenate([[0], np.cumsum(self.leaves - self.enters)])
 
     @cached_property
-    def strips(self) -> Indices:
-        return self.database.strip_of.take(self.enters.astype(int))
+    def segments(self) -> Indices:
+        return self.database.segment_of.take(self.enters.astype(int))
 
     def placements(self) -> tuple[Floats, Planar]:
         """For each piece, the yaw and the translation that align it with the first."""
-        turns = np.concatenate([[0], np.cumsum(self.transitions.turn)])
-        return turns, np.concatenate([[0], np.cumsum(np.exp(1j * turns[:-1]) * self.transitions.shift)])
+        yaws = np.concatenate([[0], np.cumsum(self.transitions.yaw)])
+        return yaws, np.concatenate([[0], np.cumsum(np.exp(1j * yaws[:-1]) * self.transitions.shift)])
 
     def track(self, clock: Floats) -> Playback:
         """The piece and sample at each `clock` reading, with a cut at the middle of each blend."""
@@ -96,12 +96,8 @@ class Route:
 
     def _lag(self, piece: int, offsets: Floats) -> Floats:
         """How many samples later the next piece has the footfalls that this one has at these offsets."""
-        old, new = (
-            _footfalls(self.database.strips[strip], middle - self.database.starts[strip])
-            for strip, middle in zip(
-                self.strips[piece:], (self.leaves[piece], self.enters[piece + 1]), strict=False
-            )
-        )
+        old = self._footfalls(piece, self.leaves[piece])
+        new = self._footfalls(piece + 1, self.enters[piece + 1])
         pairs = [
             ((a + b) / 2, b - a)
             for kind, times in old.items()
@@ -112,10 +108,13 @@ class Route:
             return np.zeros(len(offsets))
         times, lags = np.transpose(pairs)
         # Each footfall's lag dominates when it happens. Two that are close together are averaged.
-        say = 1 / (1 + (offsets[:, None] - times) ** 2) ** 2
-        return np.asarray(np.clip(say @ lags / say.sum(axis=1), -self.radius / 2, self.radius / 2))
+        weights = 1 / (1 + (offsets[:, None] - times) ** 2) ** 2
+        return np.asarray(np.clip(weights @ lags / weights.sum(axis=1), -self.radius / 2, self.radius / 2))
 
-
-def _footfalls(strip: Strip, middle: float) -> dict[tuple[int, int], Floats]:
-    """Its `footfalls`, in samples from `middle`."""
-    return {kind: frames / strip.frame_at(1) - middle for kind, frames in footfalls(strip.planted).items()}
+    def _footfalls(self, piece: int, sample: float) -> dict[tuple[int, int], Floats]:
+        """The `footfalls` of a piece's segment, in samples from this one."""
+        index = self.segments[piece]
+        segment, middle = self.database.segments[index], sample - self.database.starts[index]
+        return {
+            kind: frames / segment.frame_at(1) - middle for kind, frames in footfalls(segment.planted).items()
+        }

@@ -13,16 +13,13 @@ from numpy.typing import NDArray
 from ...animation.clip_database import PAUSE
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps
-from .ends import finishes_of, starts_of
-from .lattice import STEP, Lattice
+from .lattice import STEP, Lattice, finish_costs, start_costs
 from .route import NoRouteError, Route
 from .settings import FollowSettings
 
 # Costs for each leg length travelled: of squared errors in curvature, in the log of speed and in facing.
 BENDING, HURRYING, CRABBING = 5.0, 6.0, 2.0
-WRONG_TAG = (
-    25.0  # More than for walking backwards, so that even such clips are used where they are asked for.
-)
+WRONG_TAG = 25.0  # More than for walking backwards, so that even such clips are used where asked for.
 WAITING = 0.2  # For each second of standing on the way.
 BLEND, POOR_BLEND = 0.06, 25.0  # Costs of a transition: as such, and for its squared roughness.
 VEERING = 3.0  # And for the squared angle between the two clips' headings there.
@@ -30,7 +27,7 @@ FORCED_CHANGE, FORCED_REST = 10.0, 40.0  # Extra for a forced one: more than a c
 # Few clips cannot make every length. A route may be off by this share, or so many steps if that is less.
 MAX_STRETCH, MAX_STRETCH_STEPS = 0.08, 15
 STRETCHING = 0.05  # For the square of those steps.
-WHIM, WHIM_STEPS = 0.05, 50  # The most random cost per strip, and the steps that it lasts.
+NOISE, NOISE_STEPS = 0.05, 50  # The most random cost per segment, and the steps that it lasts.
 MAX_CHOICES = 30_000_000  # Steps times nodes that are remembered. A longer course is searched in parts.
 LOOKAHEAD = 150  # Steps of each part that are searched again with the next.
 Choices: TypeAlias = NDArray[np.int32]
@@ -50,27 +47,31 @@ class Course:
     tag_of: Indices
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """A route, and the step of the course at which each of its pieces begins, then the last."""
 
     route: Route
     steps: Floats
 
 
-def search(lattice: Lattice, course: Course, travel: FollowSettings, start: float | None) -> Steps[Found]:
+def search(
+    lattice: Lattice, course: Course, settings: FollowSettings, start: float | None
+) -> Steps[SearchResult]:
     """The cheapest route, from the sample `start` if that is given."""
     total, part = len(course.curvature) - 1, max(MAX_CHOICES // len(lattice), 4 * LOOKAHEAD)
-    costs, graph = _Costs(lattice, course, travel.seed), lattice.pruned.graph
-    starts, ends = starts_of(lattice, travel.start_at_rest, start), finishes_of(lattice, travel.end_at_rest)
+    costs, graph = _Costs(lattice, course, settings.seed), lattice.pruned.graph
+    starts, ends = (
+        start_costs(lattice, settings.start_at_rest, start),
+        finish_costs(lattice, settings.end_at_rest),
+    )
     onward = np.where(np.isin(np.arange(len(lattice)), lattice.endless), 0, np.inf)
 
     taken: list[tuple[int, int]] = []
     done, first, origin = 0, starts.costs, -1
     while True:
         is_last = done + part >= total
-        stop, slack = (
-            (total, min(int(MAX_STRETCH * total), MAX_STRETCH_STEPS)) if is_last else (done + part, 0)
-        )
+        stop = min(done + part, total)
+        slack = min(int(MAX_STRETCH * total), MAX_STRETCH_STEPS) if is_last else 0
         goal = _Goal(ends.costs if is_last else onward, stop, slack)
         end, choices = yield from _forward(lattice, costs, first, done, goal)
         beginning, arrivals = _backward(lattice, choices, end)
@@ -84,17 +85,16 @@ def search(lattice: Lattice, course: Course, travel: FollowSettings, start: floa
         first = np.where(np.arange(len(lattice)) == node, 0, np.inf)
 
     steps, edges = np.array(taken, int).reshape(-1, 2).T
-    blends, opening, closing = (
-        graph.transitions[lattice.chosen[edges]],
-        starts.samples[origin],
-        ends.samples[end],
-    )
+    blends = graph.transitions[lattice.chosen[edges]]
+    opening, closing = starts.samples[origin], ends.samples[end]
     if origin == 0:
         opening = blends.source[0] - max(graph.radius, PAUSE)
     if end == len(lattice) - 1:
         closing = blends.target[-1] + max(graph.radius, PAUSE)
     route = Route(graph.database, graph.radius, opening, blends, closing)
-    return Found(route, np.concatenate([[0], steps - lattice.second_half[edges], [done + len(choices) - 1]]))
+    return SearchResult(
+        route, np.concatenate([[0], steps - lattice.second_half[edges], [done + len(choices) - 1]])
+    )
 
 
 class _Costs:
@@ -109,18 +109,19 @@ class _Costs:
     def at(self, step: int) -> Floats:
         lattice, course, step = self._lattice, self._course, min(step, self.total)
         wanted = round(float(np.log(course.speed[step])), 2)
-        setting = step // WHIM_STEPS, course.tag_of[step], wanted
+        setting = step // NOISE_STEPS, course.tag_of[step], wanted
         if setting != self._setting:  # Only the curvature changes at every step.
-            whims = np.random.default_rng([self._seed, step // WHIM_STEPS]).random(lattice.strip_of[-1] + 1)
+            noise = np.random.default_rng([self._seed, step // NOISE_STEPS]).random(
+                lattice.segment_of[-1] + 1
+            )
             hurry = np.maximum(np.abs(lattice.log_speed - wanted) - np.log(course.leeway), 0)
-            steady = WHIM * whims[lattice.strip_of] + HURRYING * hurry**2 + CRABBING * lattice.crabbing
+            steady = NOISE * noise[lattice.segment_of] + HURRYING * hurry**2 + CRABBING * lattice.crabbing
             steady += WAITING / STEP * lattice.wait
             if tag := course.tags[course.tag_of[step]]:
                 steady += WRONG_TAG * ~lattice.pruned.tagged[tag][lattice.nearest]
             self._setting, self._steady = setting, (STEP * steady).astype(np.float32)
-        return np.asarray(
-            self._steady + STEP * BENDING * np.square(lattice.curvature - np.float32(course.curvature[step]))
-        )
+        bending = np.square(lattice.curvature - np.float32(course.curvature[step]))
+        return np.asarray(self._steady + STEP * BENDING * bending)
 
 
 class _Goal(NamedTuple):
@@ -140,8 +141,8 @@ def _forward(
     """
     steps, cheapest = range(done, goal.step + goal.slack + 1), (np.inf, 0, 0)
     count, depth = len(lattice), int(lattice.span.max(initial=0)) + 1
-    # The last few steps. `sums` add the nodes' costs up along the strips, so a blend's is a difference.
-    # `best` is the least cost so far, less that sum: it stays the same while a strip plays on.
+    # The last few steps. `sums` add the nodes' costs up along the segments, so a blend's is a difference.
+    # `best` is the least cost so far, less that sum: it stays the same while a segment plays on.
     sums, best = np.zeros((depth, count)), np.full((depth, count), np.inf)
     best[0] = first
     choices = np.full((len(steps), len(lattice.groups)), -1, np.int32)
@@ -150,9 +151,8 @@ def _forward(
     leaving = lattice.leaves - lattice.span * count
     source, target = (nodes - lattice.second_half * count for nodes in (lattice.sources, lattice.targets))
     blends, row = BLEND + POOR_BLEND * lattice.roughness**2 + VEERING * lattice.veer**2, 0
-    blends += lattice.forced * np.where(
-        (lattice.leaves == 0) | (lattice.arrives == count - 1), FORCED_REST, FORCED_CHANGE
-    )
+    starts_or_stops = (lattice.leaves == 0) | (lattice.arrives == count - 1)
+    blends += lattice.forced * np.where(starts_or_stops, FORCED_REST, FORCED_CHANGE)
     for index, step in enumerate(steps[1:], 1):
         if index % 16 == 0:
             yield min(step / costs.total, 1)
@@ -181,7 +181,7 @@ def _forward(
 
 def _backward(lattice: Lattice, choices: Choices, node: int) -> tuple[int, list[tuple[int, int]]]:
     """Backtracks from the last step's `node`: the first node, and the step and index of each arrival."""
-    group_at = dict(zip(lattice.arrives[lattice.groups].tolist(), range(len(lattice.groups)), strict=True))
+    group_at = {gate: group for group, gate in enumerate(lattice.arrives[lattice.groups].tolist())}
     step, arrivals = len(choices) - 1, []
     while step > 0:
         edge = int(choices[step, group_at[node]]) if node in group_at else -1

@@ -1,4 +1,4 @@
-"""What the user can choose, with the defaults."""
+"""The settings of Follow Path, Random Walk and Make Loop, with their defaults."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,8 +26,8 @@ class FollowSettings:
 
 
 @dataclass(frozen=True)
-class Wandering:
-    """A random walk keeps to the clips of its `tag`, if it has one."""
+class RandomWalkSettings:
+    """The settings of a random walk. It keeps to the clips of its `tag`, if it has one."""
 
     seconds: float = 10.0
     seed: int = 0
@@ -35,8 +35,8 @@ class Wandering:
 
 
 @dataclass(frozen=True)
-class Looping:
-    """`shortest` is the least length of the cycle, in seconds."""
+class LoopSettings:
+    """The settings of Make Loop. `shortest` is the least length of the cycle, in seconds."""
 
     in_place: bool = False
     shortest: float = 0.4

@@ -8,10 +8,9 @@ from ...animation.clip_database import GAITS, SAMPLE_RATE, TRAVELLING
 from ...animation.limb import HUMAN_LEG
 from ...maths import signals
 from ...maths.vectors import Floats
-from .pace import CRAWL, MAX_RETIMING
 from .path import Path
-from .planning import Plan
-from .pruning import Pruned
+from .planning import CRAWL, MAX_RETIMING, Plan
+from .pruning import PrunedGraph
 from .settings import FollowSettings
 from .warp import Warped
 
@@ -24,19 +23,23 @@ CHANGE_OF_GAIT = 3.0  # Leg lengths of another tag's clips that are allowed, at 
 
 
 def shortfalls(
-    pruned: Pruned, path: Path, travel: FollowSettings, plan: Plan, warped: Warped
+    pruned: PrunedGraph, path: Path, settings: FollowSettings, plan: Plan, warped: Warped
 ) -> tuple[str, ...]:
+    """A warning for each way in which the planned and warped route is not what was asked for."""
     return (
         *_shape(path, warped),
-        *_rest(travel, plan),
-        *_tags(pruned, plan, is_timed=bool(travel.duration or plan.schedule)),
+        *_rest(settings, plan),
+        *_tags(pruned, plan, is_timed=bool(settings.duration or plan.schedule)),
         *_gaits(pruned, path, plan),
         *_speed(path, plan),
     )
 
 
 def climbs(path: Path, heights: Floats, has_ground: bool) -> Iterator[str]:
-    """`heights` are at even steps along the path, in leg lengths: the ground's, or else the curve's own."""
+    """Warns of a curve that climbs without a ground, or of a ground that is too steep.
+
+    `heights` are at even steps along the path, in leg lengths: the ground's, or else the curve's own.
+    """
     along = np.linspace(0, path.length, len(heights))
     rises = np.abs(np.interp(along + STEP_LENGTH, along, heights) - heights)
     if not has_ground and np.ptp(heights) > NOTABLE_CLIMB:
@@ -48,9 +51,8 @@ def climbs(path: Path, heights: Floats, has_ground: bool) -> Iterator[str]:
 
 def _shape(path: Path, warped: Warped) -> Iterator[str]:
     along = np.maximum.accumulate(warped.along)
-    bent = np.interp(along + TURN_LENGTH / 2, along, warped.turns) - np.interp(
-        along - TURN_LENGTH / 2, along, warped.turns
-    )
+    before, after = (np.interp(along + side * TURN_LENGTH / 2, along, warped.yaws) for side in (-1, 1))
+    bent = after - before
     if abs(bent[worst := np.abs(bent).argmax()]) > NOTABLE_TURN:
         side = "left" if bent[worst] > 0 else "right"
         yield (
@@ -64,18 +66,18 @@ def _shape(path: Path, warped: Warped) -> Iterator[str]:
         )
 
 
-def _rest(travel: FollowSettings, plan: Plan) -> Iterator[str]:
+def _rest(settings: FollowSettings, plan: Plan) -> Iterator[str]:
     database = plan.route.database
     for wanted, sample, verb, clip in (
-        (travel.start_at_rest, plan.route.start, "starts", "sets off from standing"),
-        (travel.end_at_rest, plan.route.end, "ends", "comes to a stop"),
+        (settings.start_at_rest, plan.route.start, "starts", "sets off from standing"),
+        (settings.end_at_rest, plan.route.end, "ends", "comes to a stop"),
     ):
         if wanted and not database.at_rest[round(sample)]:
             speed = _speed_text(database.speed[round(sample)])
             yield f"It {verb} at {speed}, not at rest: add a clip that {clip}, in this gait"
 
 
-def _tags(pruned: Pruned, plan: Plan, is_timed: bool) -> Iterator[str]:
+def _tags(pruned: PrunedGraph, plan: Plan, is_timed: bool) -> Iterator[str]:
     course, along = plan.course, np.linspace(0, plan.guide.length, len(plan.course.tag_of))
     samples = np.rint(plan.route.track(np.interp(along, plan.along, plan.clock)).samples).astype(int)
     for number, tag in enumerate(course.tags[1:], 1):
@@ -87,18 +89,18 @@ def _tags(pruned: Pruned, plan: Plan, is_timed: bool) -> Iterator[str]:
                 yield f'{wrong.mean():.0%} of the range for "{tag}" is in other clips, {why}'
 
 
-def _why_not(pruned: Pruned, plan: Plan, number: int, is_timed: bool) -> str:
+def _why_not(pruned: PrunedGraph, plan: Plan, number: int, is_timed: bool) -> str:
     """Why the course's range of this number did not get the clips of its tag, and what would help."""
-    course, database = plan.course, pruned.graph.database
+    course, database = plan.course, pruned.database
     tag, wanted = course.tags[number], course.tag_of == number
     for step in np.flatnonzero(np.diff(wanted)):
         old, new = (course.tags[it] for it in course.tag_of[step : step + 2])
-        if not pruned.leads(pruned.core_of(old), pruned.core_of(new)):
+        if not pruned.leads(pruned.component_of(old), pruned.component_of(new)):
             old, new = (f'"{it}"' if it else "the other clips" for it in (old, new))
             return (
                 f"since no transition leads from {old} to {new}: add a clip that does, or raise the threshold"
             )
-    speeds = database.speed[pruned.core_of(tag)]
+    speeds = database.speed[pruned.component_of(tag)]
     own, asked = np.median(speeds[speeds > TRAVELLING]), np.median(course.speed[wanted])
     if is_timed and max(own / asked, asked / own) > MAX_RETIMING:
         return f"since its own go {_speed_text(own)}, and {_speed_text(asked)} is wanted: change the timing"
@@ -106,7 +108,7 @@ def _why_not(pruned: Pruned, plan: Plan, number: int, is_timed: bool) -> str:
     return f"since there is too little room to change clips in its {metres:.1f} m: lengthen it"
 
 
-def _gaits(pruned: Pruned, path: Path, plan: Plan) -> Iterator[str]:
+def _gaits(pruned: PrunedGraph, path: Path, plan: Plan) -> Iterator[str]:
     route, database = plan.route, plan.route.database
     names = {gait: f"a {name}" for name, gait in GAITS.items()} | {0: "its steps"}
     for index in np.flatnonzero(route.transitions.roughness > pruned.graph.threshold):
@@ -131,9 +133,8 @@ def _speed(path: Path, plan: Plan) -> Iterator[str]:
     if plan.schedule is None:
         return
     along = plan.along * path.length / plan.guide.length
-    made, wanted = (
-        _steady(it, plan) for it in (np.gradient(along, plan.times), plan.schedule.speed_at(along))
-    )
+    made = _steady(np.gradient(along, plan.times), plan)
+    wanted = _steady(plan.schedule.speed_at(along), plan)
     worst = np.abs(made - wanted).argmax()
     if abs(made[worst] - wanted[worst]) > NOTABLE_SPEED * wanted.max():
         is_pause = plan.schedule.speed_at(np.linspace(-0.5, 0.5, 21) + along[worst]).min() < 1.1 * CRAWL

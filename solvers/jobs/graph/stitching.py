@@ -8,7 +8,7 @@ import numpy as np
 from ...animation.motion import CHANNELS, Motion
 from ...animation.root_space import RootSpace
 from ...contacts.detect import SHORTEST_LIFT
-from ...database.library import Clips, read_poses
+from ...database.library import ClipReader, read_poses
 from ...maths import signals
 from ...maths.vectors import Flags, Floats
 from ...progress import Steps
@@ -33,9 +33,9 @@ class Stitched:
     mix: Mix
 
 
-def stitch(rig: RootSpace, clips: Clips, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
+def stitch(rig: RootSpace, clips: ClipReader, route: Route, clock: Floats, rate: float) -> Steps[Stitched]:
     """Plays a route, one frame per reading of its `clock`. The first piece stays where it was recorded."""
-    step, room = clock[1] - clock[0], route.start - route.database.starts[route.strips[0]]
+    step, room = clock[1] - clock[0], route.start - route.database.starts[route.segments[0]]
     lead = int(min(LEAD_SECONDS * rate, room / step))
     clock = np.append(np.arange(-lead, 0) * step, clock)
     mix = route.mix(clock)
@@ -43,10 +43,10 @@ def stitch(rig: RootSpace, clips: Clips, route: Route, clock: Floats, rate: floa
     # Every pose that is needed: one for each frame, then a second for each frame of a blend.
     pieces = np.append(mix.outgoing.pieces, mix.incoming.pieces[blending])
     samples = np.append(mix.outgoing.samples, mix.incoming.samples[blending])
-    reading = read_poses(rig, clips, route.database, route.strips[pieces], samples, rate)
+    reading = read_poses(rig, clips, route.database, route.segments[pieces], samples, rate)
     poses, planted, still = yield from reading
-    turns, shifts = route.placements()
-    poses = rig.moved(poses, turns[pieces], shifts[pieces])
+    yaws, shifts = route.placements()
+    poses = rig.moved(poses, yaws[pieces], shifts[pieces])
 
     weights, blends = mix.weights[blending], mix.outgoing.pieces[blending]
     blended = rig.blended(poses[blending], poses[count:], weights, blends)
@@ -56,9 +56,8 @@ def stitch(rig: RootSpace, clips: Clips, route: Route, clock: Floats, rate: floa
     has_changed = weights >= 0.5
     planted[blending[has_changed]] = planted[count:][has_changed]
     planted = _without_stumbles(planted[:count], mix.weights > 0, rate)
-    return Stitched(
-        replace(poses[:count], **channels), planted, lead, still, route, mix.of(slice(lead, None))
-    )
+    motion = replace(poses[:count], **channels)
+    return Stitched(motion, planted, lead, still, route, mix.of(slice(lead, None)))
 
 
 def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
@@ -72,11 +71,10 @@ def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
     return planted
 
 
-def starting_at(rig: RootSpace, stitched: Stitched, place: complex, heading: complex) -> Stitched:
+def starting_at(rig: RootSpace, stitched: Stitched, position: complex, heading: complex) -> Stitched:
     """Moves the whole motion rigidly, so that it starts at this position and heading."""
     motion, route = stitched.motion, stitched.route
-    turn = heading / route.database.heading[round(route.start)]
-    shift = place - turn * rig.centre(motion)[stitched.lead]
-    return replace(
-        stitched, motion=rig.moved(motion, np.full(len(motion), np.angle(turn)), np.full(len(motion), shift))
-    )
+    yaw = heading / route.database.heading[round(route.start)]
+    shift = position - yaw * rig.centre(motion)[stitched.lead]
+    yaws, shifts = np.full(len(motion), np.angle(yaw)), np.full(len(motion), shift)
+    return replace(stitched, motion=rig.moved(motion, yaws, shifts))

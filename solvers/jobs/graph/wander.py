@@ -6,14 +6,14 @@ import numpy as np
 
 from ...animation.clip_database import RESTING, SAMPLE_RATE
 from ...animation.root_space import FRONT
-from ...database.library import Clips
+from ...database.library import ClipReader
 from ...database.rig import RootSpaceRig
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .performance import Performance, perform, working_rate, working_seconds
-from .pruning import Pruned
+from .generated import GeneratedMotion, finish_motion, working_rate, working_seconds
+from .pruning import PrunedGraph
 from .route import NoRouteError, Route
-from .settings import Wandering
+from .settings import RandomWalkSettings
 from .stitching import starting_at, stitch
 
 GOOD_BLEND = 0.05  # Leg lengths. One this rough is chosen a third as often as a perfect one.
@@ -25,40 +25,42 @@ ON_THE_SPOT = "It stays on the spot: add clips that travel, or choose a tag"
 
 def random_walk(
     rig: RootSpaceRig,
-    pruned: Pruned,
-    clips: Clips,
-    settings: Wandering,
+    pruned: PrunedGraph,
+    clips: ClipReader,
+    settings: RandomWalkSettings,
     rate: float,
     start: tuple[float, complex, complex] | None = None,
-) -> Steps[Performance]:
+) -> Steps[GeneratedMotion]:
     """Plays a random route from the armature's origin, or from `start`: a sample, position and heading.
 
     The position is in leg lengths.
     """
     seconds = working_seconds(settings.seconds, rate)
-    core, random = pruned.core_of(settings.tag), np.random.default_rng(settings.seed)
-    moving = core & (pruned.graph.database.speed > RESTING)
-    first = float(random.choice(np.flatnonzero(moving if moving.any() else core)))
-    sample, place, heading = start or (first, rig.origin, FRONT)
-    route = _wander(pruned, core, sample, seconds[-1] * SAMPLE_RATE, random)
+    component, random = pruned.component_of(settings.tag), np.random.default_rng(settings.seed)
+    moving = component & (pruned.database.speed > RESTING)
+    first = float(random.choice(np.flatnonzero(moving if moving.any() else component)))
+    sample, position, heading = start or (first, rig.origin, FRONT)
+    route = _wander(pruned, component, sample, seconds[-1] * SAMPLE_RATE, random)
     stitched = yield from stage(stitch(rig, clips, route, seconds * SAMPLE_RATE, working_rate(rate)), 0, 0.7)
     yield 0.7
-    performance = perform(rig, starting_at(rig, stitched, place, heading), rig.floor)
+    result = finish_motion(rig, starting_at(rig, stitched, position, heading), rig.floor)
     idle = () if moving.any() or settings.tag else (ON_THE_SPOT,)
-    return replace(performance, shortfalls=idle).at_rate(rate).checked()
+    return replace(result, shortfalls=idle).at_rate(rate).checked()
 
 
-def _wander(pruned: Pruned, core: Flags, start: float, samples: float, random: np.random.Generator) -> Route:
+def _wander(
+    pruned: PrunedGraph, component: Flags, start: float, samples: float, random: np.random.Generator
+) -> Route:
     """A random route that prefers good blends, the clips played least, and little standing."""
-    graph, database = pruned.graph, pruned.graph.database
-    edges = pruned.within(core)
+    graph, database = pruned.graph, pruned.database
+    edges = pruned.within(component)
     transitions, radius = graph.transitions[edges], graph.radius
     standing = np.cumsum(database.speed < RESTING) / SAMPLE_RATE
     shown, taken = np.zeros(database.clip_of.max() + 1), np.zeros(0, int)
     middle, free, left = start, start, samples  # It entered this piece at one, and may leave from the other.
     while True:
-        strip_end = database.starts[database.strip_of[int(middle)] + 1]
-        first, last = np.searchsorted(transitions.source, [free + radius, strip_end])
+        segment_end = database.starts[database.segment_of[int(middle)] + 1]
+        first, last = np.searchsorted(transitions.source, [free + radius, segment_end])
         if first == last:
             raise NoRouteError("Nothing leads on from this moment: choose an earlier frame")
         last = np.searchsorted(transitions.source[:last], transitions.source[first] + FARTHEST * SAMPLE_RATE)

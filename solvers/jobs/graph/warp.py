@@ -17,12 +17,12 @@ FREE_STRAY = 0.06  # Leg lengths from the path. So much is sway.
 
 @dataclass(frozen=True, eq=False)
 class Warped:
-    """A warped motion, with each frame's distance `along` the path, `stray` from it, and yaw `turns`."""
+    """A warped motion, with each frame's distance `along` the path, `stray` from it, and yaw `yaws`."""
 
     stitched: Stitched
     along: Floats
     stray: Floats
-    turns: Floats
+    yaws: Floats
 
 
 def warp(rig: RootSpace, stitched: Stitched, path: Path, guide: Path, planned: Floats) -> Warped:
@@ -39,20 +39,20 @@ def warp(rig: RootSpace, stitched: Stitched, path: Path, guide: Path, planned: F
     # Where the speed changes, the body is ahead of its smoothed self, or behind it.
     travelled, ahead = np.append(0, np.cumsum(steps)), ((centre - trajectory) * np.exp(-1j * headings)).real
     along = _stretched(travelled + ahead, planned) - ahead
-    turns = signals.smooth(guide.heading_at(along) - headings, width / 2)
+    yaws = signals.smooth(guide.heading_at(along) - headings, width / 2)
     beyond = (along - np.clip(along, 0, guide.length)) * np.exp(1j * guide.heading_at(along))
-    places = guide.at(along) + beyond + np.exp(1j * turns) * (centre - trajectory)
+    positions = guide.at(along) + beyond + np.exp(1j * yaws) * (centre - trajectory)
 
     # Smoothing cuts corners: the guide's by as much as the path turns, and the motion's by as much as it did.
     along, abreast = (np.interp(it, guide.distances, path.distances) for it in (along, along + ahead))
     for smoothing, allowed in ((width, 0), (width / 2, FREE_STRAY), (width / 3, FREE_STRAY)):
-        misses = path.at(path.nearest(places, abreast, reach=0.5)) - places
+        misses = path.at(path.nearest(positions, abreast, reach=0.5)) - positions
         misses *= np.maximum(1 - allowed / np.maximum(np.abs(misses), 1e-9), 0)
-        places = places + signals.smooth_planar(misses, smoothing)
-    stray = np.abs(path.at(path.nearest(places, abreast, reach=0.5)) - places)
-    shifts, lead = places - np.exp(1j * turns) * centre, (stitched.lead, 0)
-    moved = rig.moved(motion, np.pad(turns, lead, "edge"), np.pad(shifts, lead, "edge"))
-    return Warped(replace(stitched, motion=moved), along, stray, turns)
+        positions = positions + signals.smooth_planar(misses, smoothing)
+    stray = np.abs(path.at(path.nearest(positions, abreast, reach=0.5)) - positions)
+    shifts, lead = positions - np.exp(1j * yaws) * centre, (stitched.lead, 0)
+    moved = rig.moved(motion, np.pad(yaws, lead, "edge"), np.pad(shifts, lead, "edge"))
+    return Warped(replace(stitched, motion=moved), along, stray, yaws)
 
 
 def _stretched(travelled: Floats, planned: Floats) -> Floats:
@@ -66,9 +66,9 @@ def _stretched(travelled: Floats, planned: Floats) -> Floats:
 
 
 def _headings(stitched: Stitched, trajectory: Planar) -> Floats:
+    """(frames,): the unwrapped angles of the motion's heading along its smoothed `trajectory`."""
     route, track = stitched.route, stitched.mix.cut
     facing = np.interp(track.samples, np.arange(len(route.database)), route.database.facing)
-    facing = signals.smooth_planar(
-        facing * np.exp(1j * route.placements()[0][track.pieces]), 0.1 * stitched.motion.rate
-    )
+    yaws = route.placements()[0][track.pieces]
+    facing = signals.smooth_planar(facing * np.exp(1j * yaws), 0.1 * stitched.motion.rate)
     return np.unwrap(np.angle(heading_of(np.gradient(trajectory) * stitched.motion.rate, facing)))

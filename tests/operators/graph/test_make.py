@@ -9,7 +9,7 @@ from support.graph_stage import add_clip, add_curve, add_library, ops, played, w
 from support.libraries import RATE, bends, check_follows, check_looks_walked, clip
 from support.stage import action_of, assert_refused
 from surefoot.scene.fcurves.curves import Curves, every_curve, set_keys
-from surefoot.scene.jobs.graph.ways import curve_points
+from surefoot.scene.jobs.graph.requests import curve_points
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 

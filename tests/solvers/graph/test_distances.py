@@ -6,10 +6,10 @@ from scipy import ndimage, optimize
 
 from support import libraries
 from surefoot.solvers.animation.clip_database import FOOTFALL_SLACK
-from surefoot.solvers.animation.pose_distance import TILE, Distances, best_alignment, local_minima
+from surefoot.solvers.animation.pose_distance import TILE, DistanceMatrix, best_alignment, local_minima
 from surefoot.solvers.database.metric import Metric, choose_cloud
 from surefoot.solvers.database.shots import SourceClip
-from surefoot.solvers.jobs.graph import transitions as finding
+from surefoot.solvers.jobs.graph import graph as finding
 
 
 def clouds(seed, samples, points=6):
@@ -49,7 +49,9 @@ def matrix(distances):
 def test_the_fast_distance_is_the_direct_one_however_far_from_the_origin(seed, radius, away):
     points, weights = clouds(seed, TILE + 40)
     points[len(points) // 2 :] += (away, -away / 3, 0)
-    fast = matrix(Distances(points + np.array([away, 0, 0]), weights, np.ones(len(points), bool), radius))
+    fast = matrix(
+        DistanceMatrix(points + np.array([away, 0, 0]), weights, np.ones(len(points), bool), radius)
+    )
     halves = [(radius, len(points) // 2 - radius), (len(points) // 2 + radius, len(points) - radius)]
     random = np.random.default_rng(seed)
     pairs = [(random.integers(*a), random.integers(*b)) for a in halves for b in halves]
@@ -63,7 +65,7 @@ def test_a_turned_and_shifted_copy_is_at_no_distance_and_is_aligned_exactly():
     places = points[..., 0] + 1j * points[..., 1]
     places = np.concatenate([places, places * np.exp(2j) + 500])
     both = np.dstack([places.real, places.imag, np.tile(points[..., 2], (2, 1))])
-    assert matrix(Distances(both, weights, np.ones(60, bool), 4))[10, 40] < 1e-6
+    assert matrix(DistanceMatrix(both, weights, np.ones(60, bool), 4))[10, 40] < 1e-6
     (turn,), (shift,) = best_alignment(places, weights, np.array([10]), np.array([40]), 4)
     assert places[30:] * np.exp(1j * turn) + shift == pytest.approx(places[:30])
 
@@ -71,7 +73,7 @@ def test_a_turned_and_shifted_copy_is_at_no_distance_and_is_aligned_exactly():
 def test_local_minima_are_those_of_the_whole_matrix_also_at_the_edges_of_tiles():
     points, weights = clouds(2, 2 * TILE + 7)
     whole = np.random.default_rng(0).random(len(points)) > 0.1
-    distances = Distances(points, weights, whole, 2)
+    distances = DistanceMatrix(points, weights, whole, 2)
     full, most = matrix(distances), 0.5
     assert np.isinf(full[~whole]).all()
     expected = np.triu(
@@ -90,7 +92,7 @@ def test_transitions_are_close_in_step_and_aligned_both_ways():
     window, down = np.arange(-graph.radius, graph.radius + 1), graph.database.is_down
     for it in (graph.transitions[index] for index in range(0, len(graph.transitions), 7)):
         a, b = library.points[it.source + window], library.points[it.target + window]
-        assert np.sqrt(residual(a, b, weights, it.turn, it.shift.real, it.shift.imag)) == pytest.approx(
+        assert np.sqrt(residual(a, b, weights, it.yaw, it.shift.real, it.shift.imag)) == pytest.approx(
             it.distance, abs=1e-3
         )
         assert (down[it.source + window] != down[it.target + window]).sum(axis=0).max() <= 2 * FOOTFALL_SLACK

@@ -46,21 +46,21 @@ def follow(points, library=None, rate=RATE, ground=None, speeds=None, **travel):
     )
 
 
-def clips_shown(performance):
+def clips_shown(result):
     """(frames,): each one's place in the library."""
-    return performance.route.database.clip_of[np.rint(performance.mix.cut.samples).astype(int)]
+    return result.route.database.clip_of[np.rint(result.mix.cut.samples).astype(int)]
 
 
-def speeds_of(performance):
+def speeds_of(result):
     """Over each half second."""
-    hips = figures.legs_of(performance.motion)[:: RATE // 2, :, 0, :2].mean(axis=1)
+    hips = figures.legs_of(result.motion)[:: RATE // 2, :, 0, :2].mean(axis=1)
     return 2 * measures.norm(np.diff(hips, axis=0))
 
 
-def check(performance, points):
-    legs, route = figures.legs_of(performance.motion), performance.route
+def check(result, points):
+    legs, route = figures.legs_of(result.motion), result.route
     check_follows(legs, points)
-    check_looks_walked(legs, performance.contacts, performance.motion.rate)
+    check_looks_walked(legs, result.contacts, result.motion.rate)
     assert (np.diff(route.times)[1:-1] >= 2 * route.radius).all()
     assert min(np.diff(route.times)[[0, -1]]) >= route.radius * bool(len(route.transitions))
 
@@ -68,14 +68,14 @@ def check(performance, points):
 @settings(max_examples=8)
 @given(st.lists(st.integers(-100, 100), max_size=3), st.integers(0, 100), st.sampled_from([24, 60, 100]))
 def test_any_path_is_walked_from_end_to_end_with_planted_feet(turns, seed, rate):
-    performance = follow(bends(*turns), seed=seed, rate=rate)
-    assert performance.motion.rate == pytest.approx(rate) and not performance.shortfalls
-    check(performance, bends(*turns))
+    result = follow(bends(*turns), seed=seed, rate=rate)
+    assert result.motion.rate == pytest.approx(rate) and not result.shortfalls
+    check(result, bends(*turns))
 
 
 def test_corners_use_the_clips_that_turn_that_way():
-    performance = follow(bends(90, -90))
-    shown = clips_shown(performance)
+    result = follow(bends(90, -90))
+    shown = clips_shown(result)
     at = [shown[round(metres / 16 * len(shown))] for metres in (2, 5, 8, 11, 14)]
     assert at[1::2] == [WALKS.index("left"), WALKS.index("right")] and set(at[::2]) <= {0, 1}
 
@@ -85,9 +85,9 @@ def test_a_missing_turn_is_named_and_a_mirror_image_supplies_it():
     (shortfall,) = (bent := follow(points, built("straight", "left"))).shortfalls
     assert "turns right" in shortfall
     check(bent, points)
-    performance = follow(points, built("straight", "left", mirror=True))
-    assert not performance.shortfalls
-    check(performance, points)
+    result = follow(points, built("straight", "left", mirror=True))
+    assert not result.shortfalls
+    check(result, points)
 
 
 def test_a_corner_that_nobody_could_walk_says_how_far_it_strays():
@@ -103,10 +103,10 @@ def test_the_seed_decides():
 
 @pytest.mark.parametrize("speed", [0.85, 1.1, 1.5, 2.4, 3.2])
 def test_a_duration_within_the_clips_speeds_is_met(speed):
-    performance = follow(LINE, built(*WALKS, "run"), duration=12 / speed)
-    assert performance.motion.seconds[-1] == pytest.approx(12 / speed, rel=0.005)
-    assert speeds_of(performance) == pytest.approx(speed, rel=0.1)
-    check_follows(figures.legs_of(performance.motion), LINE)
+    result = follow(LINE, built(*WALKS, "run"), duration=12 / speed)
+    assert result.motion.seconds[-1] == pytest.approx(12 / speed, rel=0.005)
+    assert speeds_of(result) == pytest.approx(speed, rel=0.1)
+    check_follows(figures.legs_of(result.motion), LINE)
 
 
 @pytest.mark.parametrize(("duration", "kind"), [(0.01, "faster"), (4, "faster"), (40, "slower")])
@@ -123,10 +123,10 @@ def test_a_duration_leaves_the_clips_their_own_changes_of_pace():
 
 def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
     wanted = np.interp(np.arange(600), (0, 240, 360), (0.9, 0.9, 1.5))
-    performance = follow(LINE, speeds=wanted)
-    made = speeds_of(performance)
+    result = follow(LINE, speeds=wanted)
+    made = speeds_of(result)
     assert made == pytest.approx(np.interp(30 * np.arange(len(made)) + 15, range(600), wanted), abs=0.1)
-    assert not performance.shortfalls
+    assert not result.shortfalls
     assert "3.0 m/s is wanted: add faster" in follow(LINE, speeds=np.full(2, 3.0)).shortfalls[0]
     paused = follow(LINE, speeds=np.repeat([1.1, 0, 1.1], [200, 200, 2]))
     assert "standstill" in paused.shortfalls[0] and np.median(speeds_of(paused)) == pytest.approx(
@@ -136,17 +136,17 @@ def test_a_speed_curve_is_followed_and_what_is_beyond_the_clips_is_told():
 
 def test_starts_and_stops_come_from_the_clips_that_have_them():
     rests = {"start_at_rest": True, "end_at_rest": True}
-    performance = follow(LINE, built(*WALKS, "start", "stop"), **rests)
-    assert list(clips_shown(performance)[[0, -1]]) == [4, 5] and not performance.shortfalls
-    steps = measures.norm(np.diff(figures.legs_of(performance.motion), axis=0))
+    result = follow(LINE, built(*WALKS, "start", "stop"), **rests)
+    assert list(clips_shown(result)[[0, -1]]) == [4, 5] and not result.shortfalls
+    steps = measures.norm(np.diff(figures.legs_of(result.motion), axis=0))
     assert steps[[0, -1]].max() * RATE < 0.05
-    check_follows(figures.legs_of(performance.motion), LINE)
+    check_follows(figures.legs_of(result.motion), LINE)
     (shortfall,) = follow(LINE, built(*WALKS, "stop"), **rests).shortfalls
     assert "sets off from standing" in shortfall
 
 
-def hips_of(performance):
-    return figures.legs_of(performance.motion)[:, :, 0, :2].mean(axis=1)
+def hips_of(result):
+    return figures.legs_of(result.motion)[:, :, 0, :2].mean(axis=1)
 
 
 @settings(max_examples=10)
@@ -156,12 +156,12 @@ def hips_of(performance):
 )
 def test_from_rest_to_rest_the_way_is_walked_and_a_swaying_idle_goes_nowhere(metres, names):
     points = bends(straight=metres)
-    performance = follow(points, built("idle", *names), start_at_rest=True, end_at_rest=True)
-    hips, legs = hips_of(performance), figures.legs_of(performance.motion)
-    assert performance.motion.seconds[-1] < metres / 0.9 + 3
+    result = follow(points, built("idle", *names), start_at_rest=True, end_at_rest=True)
+    hips, legs = hips_of(result), figures.legs_of(result.motion)
+    assert result.motion.seconds[-1] < metres / 0.9 + 3
     assert measures.norm(hips[[0, -1]] - points[[0, -1], :2]).max() < 0.15
     assert measures.norm(np.diff(legs[:, :, 3], axis=0))[[0, -1]].max() * RATE < 0.05
-    for standing in signals.spans(performance.contacts.of("Left") & performance.contacts.of("Right")):
+    for standing in signals.spans(result.contacts.of("Left") & result.contacts.of("Right")):
         assert measures.norm(np.ptp(hips[standing], axis=0)) < 0.3
 
 
@@ -181,31 +181,31 @@ def game_set():
 
 
 def test_cycles_in_place_walk_a_curve_forwards_from_their_idle_and_back_to_it():
-    performance = follow(bends(60), game_set(), start_at_rest=True, end_at_rest=True)
-    assert [clip for clip, _ in groupby(clips_shown(performance))] == [0, 1, 0]
-    assert np.median(speeds_of(performance)) == pytest.approx(1.2 / 1.1, rel=0.08)
-    assert [line.split(" at ")[0] for line in performance.shortfalls] == [
+    result = follow(bends(60), game_set(), start_at_rest=True, end_at_rest=True)
+    assert [clip for clip, _ in groupby(clips_shown(result))] == [0, 1, 0]
+    assert np.median(speeds_of(result)) == pytest.approx(1.2 / 1.1, rel=0.08)
+    assert [line.split(" at ")[0] for line in result.shortfalls] == [
         "It changes from standing to a walk",
         "It changes from a walk to standing",
     ]
-    legs = figures.legs_of(performance.motion)
+    legs = figures.legs_of(result.motion)
     check_follows(legs, bends(60))
-    assert measures.worst_slide(legs, measures.true_plants(performance.contacts)) < 0.005
+    assert measures.worst_slide(legs, measures.true_plants(result.contacts)) < 0.005
 
 
 WALK_THEN_RUN = TagRange("walk", 0, 0.5), TagRange("run", 0.5, 1)
 
 
-def check_walks_then_runs(performance):
-    hips = hips_of(performance)
+def check_walks_then_runs(result):
+    hips = hips_of(result)
     along = measures.norm(hips - hips[0])
     walking, running = 4 * RATE / np.diff(np.searchsorted(along, [1, 5, 7, 11]))[::2]
     assert walking < 1.4 and running > 2.6
 
 
 def test_cycles_that_are_not_alike_still_walk_and_then_run():
-    check_walks_then_runs(performance := follow(LINE, game_set(), tags=WALK_THEN_RUN))
-    speeds = measures.norm(np.diff(hips_of(performance), axis=0)) * RATE
+    check_walks_then_runs(result := follow(LINE, game_set(), tags=WALK_THEN_RUN))
+    speeds = measures.norm(np.diff(hips_of(result), axis=0)) * RATE
     assert speeds.min() > 0.9 * 1.2 / 1.1 and speeds.max() < 1.1 * 3  # It neither stalls nor overshoots.
 
 
@@ -233,11 +233,9 @@ def test_a_path_on_which_the_feet_would_slide_is_refused():
 
 
 def test_easing_slows_both_ends_within_the_duration():
-    performance = follow(LINE, built(*WALKS, "start", "stop"), duration=12, ease_in=2, ease_out=2)
-    speeds = speeds_of(performance)
-    assert performance.motion.seconds[-1] == pytest.approx(12) and speeds[[0, -1]].max() < 0.7 * np.median(
-        speeds
-    )
+    result = follow(LINE, built(*WALKS, "start", "stop"), duration=12, ease_in=2, ease_out=2)
+    speeds = speeds_of(result)
+    assert result.motion.seconds[-1] == pytest.approx(12) and speeds[[0, -1]].max() < 0.7 * np.median(speeds)
     with pytest.raises(GraphError, match="Easing"):
         follow(LINE, duration=10, ease_in=6, ease_out=6)
 
@@ -254,8 +252,8 @@ def test_tags_choose_the_clips_for_each_stretch():
 
 
 def test_a_change_of_gait_that_no_clip_makes_is_told():
-    performance = follow(LINE, built(*WALKS, "run"), tags=(TagRange("walk", 0, 0.5), TagRange("run", 0.5, 1)))
-    (shortfall,) = performance.shortfalls
+    result = follow(LINE, built(*WALKS, "run"), tags=(TagRange("walk", 0, 0.5), TagRange("run", 0.5, 1)))
+    (shortfall,) = result.shortfalls
     assert "run" in shortfall and "add a clip" in shortfall
 
 
@@ -273,7 +271,7 @@ def test_a_long_path_is_searched_in_parts_and_still_fits(monkeypatch):
     monkeypatch.setattr(search, "MAX_CHOICES", 1)
     in_parts = follow(points)
     check(in_parts, points)
-    assert not in_parts.shortfalls and len(in_parts.route.strips) <= len(whole.route.strips) + 2
+    assert not in_parts.shortfalls and len(in_parts.route.segments) <= len(whole.route.segments) + 2
 
 
 GROUNDS = {
@@ -288,8 +286,8 @@ def test_plants_lie_on_the_ground_and_swings_clear_it(name):
     def ground(places):
         return GROUNDS[name](places[..., 0], places[..., 1])
 
-    performance = follow(bends(60), ground=ground)
-    legs, plants = figures.legs_of(performance.motion), measures.true_plants(performance.contacts)
+    result = follow(bends(60), ground=ground)
+    legs, plants = figures.legs_of(result.motion), measures.true_plants(result.contacts)
     above = legs[..., 2] - ground(legs)
     assert measures.worst_slide(legs, plants) < 0.003
     gaps = np.abs([above[span, side, 3].min() for side, span in plants])

@@ -87,7 +87,7 @@ def test_another_skeleton_is_named_and_left_out():
         "LeftLeg": figures.rebuilt(walk, insert=[("Twist", "LeftUpLeg", "LeftLeg", 0.5)]),
     }
     library = build([SourceClip(walk), *map(SourceClip, others.values())]).library
-    assert [strip.clip for strip in library.database.strips] == [0]
+    assert [segment.clip for segment in library.database.segments] == [0]
     for bone, problem in zip(others, library.problems[1:], strict=True):
         assert "another skeleton" in problem and bone in problem
 
@@ -106,7 +106,7 @@ def test_t_poses_rates_floors_and_treadmills_make_no_difference():
     ]
     library = build(recordings).library
     assert library.rates == [60, 60, 120, 60, 60, 60]
-    assert [strip.start for strip in library.database.strips] == [0, 1, 0, 0, 0, 0]
+    assert [segment.start for segment in library.database.segments] == [0, 1, 0, 0, 0, 0]
     first, *others = np.split(library.points, len(recordings))
     for points in others:
         assert np.abs(points - first).max() < 0.03
@@ -114,12 +114,12 @@ def test_t_poses_rates_floors_and_treadmills_make_no_difference():
 
 def test_a_mirrored_strip_is_what_plays():
     rig, pruned, clips, library = built("left", mirror=True)
-    own, image = pruned.graph.database.strips
-    turning = [np.angle(strip.facing[-1] / strip.facing[-20]) for strip in (own, image)]
+    own, image = pruned.graph.database.segments
+    turning = [np.angle(segment.facing[-1] / segment.facing[-20]) for segment in (own, image)]
     assert turning[0] > 0.3 and turning[1] == pytest.approx(-turning[0])
     assert np.array_equal(image.planted, own.planted[:, ::-1])
     played = (
-        heads(preparing.strip_motion(rig, clips(0), image)[0], LEGS[0].bones)[::2] + image.shifts[:, None]
+        heads(preparing.segment_motion(rig, clips(0), image)[0], LEGS[0].bones)[::2] + image.shifts[:, None]
     )
     assert played == pytest.approx(library.points[len(own) :, :4], abs=1e-6)
 
@@ -155,12 +155,12 @@ def test_whatever_is_banned_each_core_leads_from_anywhere_to_everywhere(seed, sh
     graph, random = built(*libraries.WALKS).pruned.graph, np.random.default_rng(seed)
     banned = np.flatnonzero(random.random(len(graph.transitions)) > share)
     pruned = prune(graph, [{"a"}, {"a", "b"}, {"b"}, ()], banned)
-    assert set(pruned.cores) == {"a", "b", "walk"}
-    for tag, core in {"": pruned.main, **pruned.cores}.items():
-        assert not set(pruned.within(core)) & set(banned)
-        assert not tag or not (core & ~pruned.tagged[tag]).any()
-        for start in random.permutation(np.flatnonzero(core))[:2]:
-            assert reachable(graph, pruned.within(core), start) >= set(np.flatnonzero(core))
+    assert set(pruned.components) == {"a", "b", "walk"}
+    for tag, component in {"": pruned.main, **pruned.components}.items():
+        assert not set(pruned.within(component)) & set(banned)
+        assert not tag or not (component & ~pruned.tagged[tag]).any()
+        for start in random.permutation(np.flatnonzero(component))[:2]:
+            assert reachable(graph, pruned.within(component), start) >= set(np.flatnonzero(component))
 
 
 def test_each_clip_is_told_its_coverage():

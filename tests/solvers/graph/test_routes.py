@@ -24,7 +24,7 @@ from support.libraries import (
 from surefoot.solvers.animation import loops
 from surefoot.solvers.animation.cycles import Cycle
 from surefoot.solvers.animation.kinematics import forward_kinematics
-from surefoot.solvers.animation.pose_distance import Distances
+from surefoot.solvers.animation.pose_distance import DistanceMatrix
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.comparison import ALLOWED_KINK, POP_SPEED, WORSE_PENETRATION, WORSE_SLIDE
 from surefoot.solvers.contacts.metrics import VISIBLE_HOVER, ContactGeometry, measure
@@ -35,7 +35,7 @@ from surefoot.solvers.errors import ClipError, GraphError
 from surefoot.solvers.jobs.graph.join import join, preview
 from surefoot.solvers.jobs.graph.loop import make_loop
 from surefoot.solvers.jobs.graph.route import Route
-from surefoot.solvers.jobs.graph.settings import Looping, Wandering
+from surefoot.solvers.jobs.graph.settings import LoopSettings, RandomWalkSettings
 from surefoot.solvers.jobs.graph.wander import random_walk
 from surefoot.solvers.maths import rotations, signals
 from surefoot.solvers.progress import finish
@@ -43,7 +43,7 @@ from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def wander(library=None, **settings):
-    return finish(random_walk(*(library or built(*WALKS))[:3], Wandering(**settings), RATE))
+    return finish(random_walk(*(library or built(*WALKS))[:3], RandomWalkSettings(**settings), RATE))
 
 
 @settings(max_examples=8)
@@ -60,8 +60,10 @@ def test_a_random_walk_is_varied_repeatable_and_keeps_to_its_tag():
     first, other, again = (wander(seconds=30, seed=seed) for seed in (1, 2, 1))
     assert np.array_equal(first.motion.locations, again.motion.locations)
     assert not np.allclose(first.motion.locations, other.motion.locations)
-    assert np.bincount(first.route.strips[first.mix.cut.pieces], minlength=4).min() > 0.12 * len(first.motion)
-    assert set(wander(built(*WALKS, "run"), seconds=8, tag="run").route.strips) == {4}
+    assert np.bincount(first.route.segments[first.mix.cut.pieces], minlength=4).min() > 0.12 * len(
+        first.motion
+    )
+    assert set(wander(built(*WALKS, "run"), seconds=8, tag="run").route.segments) == {4}
     with pytest.raises(GraphError, match="in parts"):
         wander(seconds=5000)
 
@@ -99,12 +101,12 @@ def joined(*motions):
 
 def test_joining_plays_most_of_each_clip_in_order_from_where_the_first_was():
     motions = [clip(name) for name in ("left", "straight", "left", "stop")]
-    performance = joined(*motions)
-    legs = figures.legs_of(performance.motion)
-    assert list(performance.route.strips) == [0, 1, 2, 3] and not performance.shortfalls
-    assert np.bincount(performance.mix.cut.pieces).min() > 0.6 * len(motions[0])
+    result = joined(*motions)
+    legs = figures.legs_of(result.motion)
+    assert list(result.route.segments) == [0, 1, 2, 3] and not result.shortfalls
+    assert np.bincount(result.mix.cut.pieces).min() > 0.6 * len(motions[0])
     assert legs[:100] == pytest.approx(figures.legs_of(motions[0])[:100], abs=0.02)
-    check_looks_walked(legs, performance.contacts, RATE)
+    check_looks_walked(legs, result.contacts, RATE)
 
 
 def test_joining_keeps_the_middle_of_a_short_clip_and_repeats_one_that_follows_itself():
@@ -115,9 +117,9 @@ def test_joining_keeps_the_middle_of_a_short_clip_and_repeats_one_that_follows_i
 
 def test_joining_plays_a_clip_that_ends_in_its_first_pose_once():
     idle, turn = swaying(2), sample_walk(Gait(seconds=3, stride=0.01, turn=1.5))[0][66:133]
-    performance = joined(idle, turn, idle)
-    assert 0.8 < len(performance.motion) / (2 * len(idle) + len(turn)) <= 1
-    hips = figures.legs_of(performance.motion)[:, :, 0, :2] @ (1, 1j)
+    result = joined(idle, turn, idle)
+    assert 0.8 < len(result.motion) / (2 * len(idle) + len(turn)) <= 1
+    hips = figures.legs_of(result.motion)[:, :, 0, :2] @ (1, 1j)
     yaw = np.unwrap(np.angle(hips[:, 0] - hips[:, 1]))
     assert 1 < yaw[-1] - yaw[0] < 1.55
 
@@ -141,7 +143,7 @@ def test_joining_tells_of_a_poor_blend_and_refuses_a_clip_with_no_room():
 
 def looped(motion, **settings):
     return make_loop(
-        rig_of(motion), SourceClip(motion, stated_rate=motion.rate), Looping(**settings), Metric()
+        rig_of(motion), SourceClip(motion, stated_rate=motion.rate), LoopSettings(**settings), Metric()
     )
 
 
@@ -202,8 +204,8 @@ def test_a_cycle_that_is_in_place_stays_where_it_is():
 
 
 def test_the_pairs_compared_for_a_loop_grow_in_step_with_the_clip(monkeypatch):
-    tile, tiles, counts = Distances.tile, [], []
-    monkeypatch.setattr(Distances, "tile", lambda *given: tiles.append(given[1:]) or tile(*given))
+    tile, tiles, counts = DistanceMatrix.tile, [], []
+    monkeypatch.setattr(DistanceMatrix, "tile", lambda *given: tiles.append(given[1:]) or tile(*given))
     for seconds in (40, 160):
         tiles.clear()
         looped(sample_walk(Gait(seconds=seconds, rate=30))[0])
@@ -259,17 +261,17 @@ def test_a_loop_is_no_worse_than_its_clip(motion):
 def test_joined_clips_are_no_worse_than_they_were(motion, cut):
     clips = motion[: len(motion) - cut], motion[cut:]
     recordings = [SourceClip(it, stated_rate=motion.rate) for it in clips]
-    performance = finish(join(rig_of(motion), recordings, "AB", Metric(), motion.rate))
-    check_no_worse(performance.motion, *clips)
-    assert performance.flaws.slide == pytest.approx(flaws_of(performance.motion).slide, abs=0.002)
+    result = finish(join(rig_of(motion), recordings, "AB", Metric(), motion.rate))
+    check_no_worse(result.motion, *clips)
+    assert result.flaws.slide == pytest.approx(flaws_of(result.motion).slide, abs=0.002)
 
 
 def test_joining_keeps_the_height_that_stairs_gain():
     stairs = sample_walk(Gait(seconds=4, stride=0.6, stair=0.17))[0]
-    performance = joined(stairs, stairs)
-    hips = figures.legs_of(performance.motion)[:, 0, 0, 2]
-    assert hips[-1] - hips[0] == pytest.approx(0.34 / 1.1 * performance.motion.seconds[-1], rel=0.1)
-    assert performance.flaws.slide < 0.003
+    result = joined(stairs, stairs)
+    hips = figures.legs_of(result.motion)[:, 0, 0, 2]
+    assert hips[-1] - hips[0] == pytest.approx(0.34 / 1.1 * result.motion.seconds[-1], rel=0.1)
+    assert result.flaws.slide < 0.003
 
 
 def test_a_swimmer_is_joined_at_his_own_height():

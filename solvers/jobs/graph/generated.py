@@ -1,4 +1,4 @@
-"""The last step of the graph's jobs: puts the motion on the armature, and locks its feet."""
+"""The last step of the graph's jobs: puts the stitched motion on the armature, and locks its feet."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -26,7 +26,7 @@ LONGEST_SECONDS = 1200
 
 
 @dataclass(frozen=True, eq=False)
-class Performance:
+class GeneratedMotion:
     """A new motion on the armature's own skeleton. `mix` tells what of the `route` each frame shows.
 
     `shortfalls` say where the library could not do what was asked.
@@ -39,24 +39,19 @@ class Performance:
     mix: Mix
     shortfalls: tuple[str, ...] = ()
 
-    def at_rate(self, rate: float) -> "Performance":
-        """The performance subsampled from the `working_rate` to `rate`."""
+    def at_rate(self, rate: float) -> "GeneratedMotion":
+        """The result, subsampled from the `working_rate` to `rate`."""
         step = round(self.motion.rate / rate)
         some = slice(None, None, step)
-        return replace(
-            self,
-            motion=self.motion[some],
-            contacts=self.contacts[some],
-            lock=self.lock.on(0, step),
-            mix=self.mix.of(some),
-        )
+        motion, contacts, mix = self.motion[some], self.contacts[some], self.mix.of(some)
+        return replace(self, motion=motion, contacts=contacts, lock=self.lock.on(0, step), mix=mix)
 
     @cached_property
     def flaws(self) -> Flaws:
         """The flaws of the `motion` as it is now, by the shared metrics."""
         return self.lock.flaws_of(self.motion)
 
-    def checked(self) -> "Performance":
+    def checked(self) -> "GeneratedMotion":
         """Returns itself, or raises if its feet slide for most of the time that they are planted."""
         plants = [
             (self.flaws.slide_of(leg.name, range(span.start, span.stop)), span.stop - span.start)
@@ -88,9 +83,9 @@ def working_seconds(seconds: float, rate: float) -> Floats:
     return np.arange(max(round(seconds * rate), 2) * round(working / rate) + 1) / working
 
 
-def perform(
+def finish_motion(
     rig: RootSpaceRig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
-) -> Performance:
+) -> GeneratedMotion:
     """Stands the motion on a world height `floor`, unless it `climbs` from there, and locks its feet.
 
     A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
@@ -111,14 +106,7 @@ def perform(
     )
     before = measure(body, geometry, settings.given_floor)
     cleanup = guarded(before, partial(lock_twice, body, geometry), contacts, settings)
-    report, lead = (
-        LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out),
-        stitched.lead,
-    )
-    return Performance(
-        motion.including(cleanup.motion)[lead:],
-        cleanup.contacts[lead:],
-        report.on(lead),
-        stitched.route,
-        stitched.mix,
-    )
+    report = LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out)
+    lead = stitched.lead
+    motion, contacts = motion.including(cleanup.motion)[lead:], cleanup.contacts[lead:]
+    return GeneratedMotion(motion, contacts, report.on(lead), stitched.route, stitched.mix)

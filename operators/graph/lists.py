@@ -1,4 +1,4 @@
-"""Editing the two lists of clips: the library, and the sequence to join."""
+"""Editing the sidebar's lists: the library, the sequence to join, and the tag ranges of the curve."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from ...scene.jobs.graph.sources import source_named, sources_on
 from ...scene.jobs.graph.stored import graph_record
 from ...solvers.errors import GraphError
 from ..framework.words import counted
-from .base import StoringOperator
+from .base import LibraryOperator, StoringOperator
 
 LISTS = {"LIBRARY": "clips", "SEQUENCE": "sequence"}
 
@@ -45,9 +45,10 @@ class ListOperator(StoringOperator):
             )
 
     def show(self, obj: Object, index: int) -> None:
-        setattr(
-            graph_record(obj), f"{LISTS[self.clips]}_index", max(min(index, len(self.listed(obj)) - 1), 0)
-        )
+        setattr(graph_record(obj), f"{LISTS[self.clips]}_index", self.clamped(obj, index))
+
+    def clamped(self, obj: Object, index: int) -> int:
+        return max(min(index, len(self.listed(obj)) - 1), 0)
 
 
 class SUREFOOT_OT_add_clips(ListOperator):
@@ -116,9 +117,47 @@ class SUREFOOT_OT_move_clip(ListOperator):
 
     def run(self, obj: Object) -> None:
         self.check_index(obj, self.index)
-        place = max(min(self.to, len(self.listed(obj)) - 1), 0)
-        self.listed(obj).move(self.index, place)
-        self.show(obj, place)
+        target = self.clamped(obj, self.to)
+        self.listed(obj).move(self.index, target)
+        self.show(obj, target)
 
 
-CLASSES = (SUREFOOT_OT_add_clips, SUREFOOT_OT_remove_clip, SUREFOOT_OT_move_clip)
+class SUREFOOT_OT_add_tag_range(LibraryOperator):
+    """Ask for one kind of clip on a stretch of the curve. It takes the second half of the last stretch"""
+
+    bl_idname = "surefoot.add_tag_range"
+    bl_label = "Add Tag"
+    bl_options = {"UNDO"}
+
+    def run(self, obj: Object) -> None:
+        ranges = graph_record(obj).path.tags
+        start, end = (ranges[-1].start, ranges[-1].end) if ranges else (-1, 1)
+        if ranges:
+            ranges[-1].end = (start + end) / 2
+        added = ranges.add()
+        added.start, added.end = (start + end) / 2, end
+
+
+class SUREFOOT_OT_remove_tag_range(LibraryOperator):
+    """Allow any clip on this stretch of the curve again"""
+
+    bl_idname = "surefoot.remove_tag_range"
+    bl_label = "Remove Tag"
+    bl_options = {"UNDO"}
+
+    index: IntProperty(name="Place", description="Its place in the list, from 0", **ONCE)
+
+    def run(self, obj: Object) -> None:
+        ranges = graph_record(obj).path.tags
+        if not 0 <= self.index < len(ranges):
+            raise GraphError(f"There is no tag at place {self.index}: choose one of the {len(ranges)} listed")
+        ranges.remove(self.index)
+
+
+CLASSES = (
+    SUREFOOT_OT_add_clips,
+    SUREFOOT_OT_remove_clip,
+    SUREFOOT_OT_move_clip,
+    SUREFOOT_OT_add_tag_range,
+    SUREFOOT_OT_remove_tag_range,
+)

@@ -8,7 +8,7 @@ from bpy.types import Action
 
 from ....solvers.animation.limb import HUMAN_LEG
 from ....solvers.jobs.graph.graph import Graph
-from ....solvers.jobs.graph.pruning import Pruned
+from ....solvers.jobs.graph.pruning import PrunedGraph
 from ....solvers.maths.vectors import Indices
 
 BAN_REACH = 2.5  # Samples by which a transition may move, in another build, and still be the same.
@@ -23,7 +23,7 @@ class Timeline(NamedTuple):
     step: float
 
 
-class MomentReference(NamedTuple):
+class ClipFrame(NamedTuple):
     """A frame of a clip, with the same fields as a stored `Moment`."""
 
     action: Action
@@ -32,7 +32,7 @@ class MomentReference(NamedTuple):
     frame: float
 
     @classmethod
-    def like(cls, moment: Any, frame: float) -> "MomentReference":
+    def like(cls, moment: Any, frame: float) -> "ClipFrame":
         return cls(moment.action, moment.slot, moment.mirrored, frame)
 
 
@@ -40,54 +40,51 @@ def timelines_of(record: Any) -> list[Timeline]:
     return [Timeline(clip.action, clip.slot, clip.first_frame, clip.frame_step) for clip in record.clips]
 
 
-def samples_at(graph: Graph, timelines: Sequence[Timeline], place: MomentReference) -> list[float]:
-    """The graph samples that show a moment: several, if its action is in the library more than once."""
+def samples_at(graph: Graph, timelines: Sequence[Timeline], shown: ClipFrame) -> list[float]:
+    """The graph samples that show a frame: several, if its action is in the library more than once."""
     found = (
-        graph.database.sample_at(clip, place.mirrored, (place.frame - timeline.first) / timeline.step)
+        graph.database.sample_at(clip, shown.mirrored, (shown.frame - timeline.first) / timeline.step)
         for clip, timeline in enumerate(timelines)
-        if (timeline.action, timeline.slot) == (place.action, place.slot)
+        if (timeline.action, timeline.slot) == (shown.action, shown.slot)
     )
     return [sample for sample in found if sample is not None]
 
 
 def transitions_between(
-    graph: Graph, timelines: Sequence[Timeline], source: MomentReference, target: MomentReference
+    graph: Graph, timelines: Sequence[Timeline], source: ClipFrame, target: ClipFrame
 ) -> Indices:
-    """The indices of the transitions near these two moments, the nearest first."""
+    """The indices of the transitions near these two frames, the nearest first."""
     gaps = [
-        np.abs(ends[:, None] - np.array(samples_at(graph, timelines, place))).min(axis=1, initial=np.inf)
-        for place, ends in ((source, graph.transitions.source), (target, graph.transitions.target))
+        np.abs(ends[:, None] - np.array(samples_at(graph, timelines, shown))).min(axis=1, initial=np.inf)
+        for shown, ends in ((source, graph.transitions.source), (target, graph.transitions.target))
     ]
     near = np.flatnonzero(np.maximum(*gaps) < BAN_REACH)
     return near.take(np.argsort((gaps[0] + gaps[1])[near]))
 
 
 def banned_in(graph: Graph, timelines: Sequence[Timeline], bans: Any) -> Indices:
-    return np.array(
-        [it for ban in bans for it in transitions_between(graph, timelines, ban.source, ban.target)], int
-    )
+    """The indices of the transitions that these stored `bans` refer to."""
+    found = (transitions_between(graph, timelines, ban.source, ban.target) for ban in bans)
+    return np.array([number for numbers in found for number in numbers], int)
 
 
-def set_ban(record: Any, pruned: Pruned, number: int, banned: bool) -> None:
+def set_ban(record: Any, pruned: PrunedGraph, number: int, banned: bool) -> None:
     for index in reversed(range(len(record.bans))):
         if number in banned_in(pruned.graph, timelines_of(record), [record.bans[index]]):
             record.bans.remove(index)
     if banned:
-        describe(record.bans.add(), record, pruned, number)
+        store_transition(record.bans.add(), record, pruned, number)
 
 
-def describe(stored: Any, record: Any, pruned: Pruned, number: int) -> None:
-    """Fills a `StoredTransition` in."""
-    database, transition = pruned.graph.database, pruned.graph.transitions[number]
+def store_transition(stored: Any, record: Any, pruned: PrunedGraph, number: int) -> None:
+    """Fills a `StoredTransition` with the clips, frames and distance of the transition `number`."""
+    database, transition = pruned.database, pruned.graph.transitions[number]
     for moment, sample in ((stored.source, int(transition.source)), (stored.target, int(transition.target))):
-        strip = database.strips[database.strip_of[sample]]
-        clip = record.clips[strip.clip]
-        moment.name, moment.action, moment.mirrored = clip.action.name, clip.action, strip.mirrored
+        segment = database.segments[database.segment_of[sample]]
+        clip = record.clips[segment.clip]
+        moment.name, moment.action, moment.mirrored = clip.action.name, clip.action, segment.mirrored
         moment.slot = clip.slot
         moment.frame = clip.first_frame + clip.frame_step * database.source_frame(sample)
     stored.name = f"{stored.source.name} {stored.target.name}"  # For the list's own filter.
-    stored.number, stored.distance, stored.banned = (
-        number,
-        HUMAN_LEG * transition.distance,
-        not pruned.allowed[number],
-    )
+    stored.number, stored.distance = number, HUMAN_LEG * transition.distance
+    stored.banned = not pruned.allowed[number]
