@@ -29,6 +29,7 @@ from .jobs.denoise import DenoiseSettings, denoise_clip
 from .jobs.graph import (
     DesiredPath,
     FollowSettings,
+    PlayableGraph,
     RandomWalkSettings,
     build_graph,
     follow_path,
@@ -77,16 +78,14 @@ def make_motion(
     locations = np.zeros((len(local), len(skeleton), 3))
     locations[:, 0] = path - skeleton.rest_heads[0]
     placement = np.broadcast_to(_placement(up), (len(local), 4, 4))
-    return replace(
-        Motion.at_rest(skeleton, len(local), rate), locations=locations, rotations=local, placement=placement
-    )
+    rest = Motion.at_rest(skeleton, len(local), rate)
+    return replace(rest, locations=locations, rotations=local, placement=placement)
 
 
 def joint_positions(motion: Motion) -> Floats:
     """Returns (frames, joints, 3), in the axes and the unit that the motion was made with."""
-    return forward_kinematics(
-        replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
-    ).heads
+    unplaced = replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
+    return forward_kinematics(unplaced).heads
 
 
 def detect_contacts(motion: Motion) -> Contacts:
@@ -112,9 +111,8 @@ def measure(motion: Motion) -> metrics.Flaws:
 def denoise(motion: Motion, strength: float = 1.0) -> Motion:
     """Removes jitter and spikes, and keeps planted feet planted."""
     body, character = _with_character(motion)
-    return own_motion(
-        denoise_clip(body, character, None, DenoiseSettings(strength, placement=False))[0].motion
-    )
+    settings = DenoiseSettings(strength, placement=False)
+    return own_motion(denoise_clip(body, character, None, settings)[0].motion)
 
 
 def retarget(motion: Motion, onto: Motion) -> Motion:
@@ -123,9 +121,8 @@ def retarget(motion: Motion, onto: Motion) -> Motion:
     roles = all_roles(as_humanoid(target.skeleton, character))
     recipient = recipient_of(_at_rest(target, 1), roles, None, (), lambda: target)
     result = retarget_motion(source, all_roles(as_humanoid(source.skeleton, performer)), None, recipient)
-    return own_motion(
-        replace(_at_rest(target, len(motion)), rate=motion.rate).including(result.cleanup.motion)
-    )
+    rest = replace(_at_rest(target, len(motion)), rate=motion.rate)
+    return own_motion(rest.including(result.cleanup.motion))
 
 
 def solve_markers(points: ArrayLike, labels: Sequence[str], rate: float, up: UpAxis = "Z") -> Motion:
@@ -153,27 +150,24 @@ class MotionGraph:
         if not motions:
             raise ClipError("A graph needs clips: give at least one")
         first, character = _with_character(motions[0])
-        self._rig, self._rate = RootSpaceRig.of(_at_rest(first, 1), character), first.rate
-        self._clips = [with_legs_joined(motion, character.legs) for motion in motions]
-        if any(clip.skeleton.names != first.skeleton.names for clip in self._clips):
+        rig = RootSpaceRig.of(_at_rest(first, 1), character)
+        clips = [with_legs_joined(motion, character.legs) for motion in motions]
+        if any(clip.skeleton.names != first.skeleton.names for clip in clips):
             raise RigError("The clips have different joints: retarget them onto one skeleton")
-        recordings = [SourceClip(clip, None, clip.rate, mirror) for clip in self._clips]
+        recordings = [SourceClip(clip, None, clip.rate, mirror) for clip in clips]
         names, metric = [f"clip {index}" for index in range(len(motions))], Metric()
-        graph, _ = finish(build_graph(choose_cloud(self._rig, metric), recordings, names, metric))
-        self._pruned = prune(graph, [()] * len(motions), np.zeros(0, int))
+        graph, _ = finish(build_graph(choose_cloud(rig, metric), recordings, names, metric))
+        pruned = prune(graph, [()] * len(motions), np.zeros(0, int))
+        self._graph, self._rate = PlayableGraph(rig, pruned, clips.__getitem__), first.rate
 
     def follow_path(self, points: ArrayLike, seed: int = 0) -> Motion:
         """Walks along a polyline (points, 3) on the floor, in the clips' axes and unit."""
-        path = DesiredPath(_numbers(points, "points") @ self._rig.pose.placement[0, :3, :3].T)
-        steps = follow_path(
-            self._rig, self._pruned, self._clips.__getitem__, path, FollowSettings(seed), self._rate
-        )
-        return own_motion(finish(steps).motion)
+        path = DesiredPath(_numbers(points, "points") @ self._graph.rig.pose.placement[0, :3, :3].T)
+        return own_motion(finish(follow_path(self._graph, path, FollowSettings(seed), self._rate)).motion)
 
     def random_walk(self, seconds: float = 10, seed: int = 0) -> Motion:
         """Wanders from the origin for about this long."""
-        settings = RandomWalkSettings(seconds, seed)
-        steps = random_walk(self._rig, self._pruned, self._clips.__getitem__, settings, self._rate)
+        steps = random_walk(self._graph, RandomWalkSettings(seconds, seed), self._rate)
         return own_motion(finish(steps).motion)
 
 

@@ -11,13 +11,13 @@ from ...scene.fcurves.curves import assigned_action
 from ...scene.fcurves.nla import read_stack
 from ...scene.jobs.graph import graphs
 from ...scene.jobs.graph.results import Beginning, write_generated
-from ...scene.jobs.graph.sources import Source
+from ...scene.jobs.graph.sources import Source, read_rig
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...scene.results.nla_clips import clip_assigned
 from ...scene.stored import check_format, record_of
 from ...solvers.animation.root_space import RootSpace
-from ...solvers.database.library import ClipReader
 from ...solvers.errors import RigError
+from ...solvers.jobs.graph import PlayableGraph
 from ...solvers.jobs.graph.generated import GeneratedMotion
 from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
 from ..framework.slow import SlowOperator
@@ -100,7 +100,8 @@ def graph_owner(context: Context | None) -> Object:
     return obj
 
 
-def library_of(obj: Object, rig: RootSpace) -> tuple[list[Source], ClipReader]:
-    """The library's clips, and a function that reads one by its index."""
+def read_playable(obj: Object) -> tuple[PlayableGraph, list[Source]]:
+    """Reads the armature's graph, ready to play, and the sources of its clips."""
+    pruned, rig = graphs.read_graph(obj), read_rig(obj)
     sources = [Source.of(clip) for clip in graph_record(obj).clips]
-    return sources, lambda clip: sources[clip].motion(rig)
+    return PlayableGraph(rig, pruned, lambda clip: sources[clip].motion(rig)), sources

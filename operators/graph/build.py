@@ -81,9 +81,8 @@ class SUREFOOT_OT_show_distances(GraphOperator):
         cloud = choose_cloud(read_rig(obj, to_key=False), metric)
         sources = [Source.of(clip) for clip in record.clips]
         recordings = yield from stage(read_recordings(cloud.rig, sources), 0, 0.15)
-        stated = [
-            replace(it, stated_rate=clip.rate) for it, clip in zip(recordings, record.clips, strict=True)
-        ]
+        rates = (clip.rate for clip in record.clips)
+        stated = [replace(it, stated_rate=rate) for it, rate in zip(recordings, rates, strict=True)]
         picture = yield from stage(draw_distances(cloud, stated, pruned, metric), 0.15, 1)
         image = store_picture(f"{obj.name} distances", picture)
         if not bpy.app.background:

@@ -20,7 +20,7 @@ from ...solvers.jobs.graph.join import join
 from ...solvers.jobs.graph.regenerate import follow_on, wander_on
 from ...solvers.jobs.graph.wander import random_walk
 from ...solvers.progress import Steps, stage
-from .base import GeneratingOperator, GraphOperator, library_of
+from .base import GeneratingOperator, GraphOperator, read_playable
 
 FOLLOW, WANDER, JOIN = "follow_path", "random_walk", "join_actions"
 
@@ -38,12 +38,11 @@ class SUREFOOT_OT_follow_path(FollowProperties, GraphOperator):
         options = requests.read_path_options(self.settings(graph_record(obj).path))
         if not (is_in_scene(options.curve) or self.is_set("curve")):
             options = replace(options, curve=_selected_curve() or options.curve)
-        pruned, rig, start = graphs.read_graph(obj), read_rig(obj), current_scene().frame_start
-        desired = read_desired_path(options, start, scene_fps(), rig.size)
-        sources, clips = library_of(obj, rig)
-        result = yield from follow_path(rig, pruned, clips, desired, options.settings, scene_fps())
+        (graph, sources), start = read_playable(obj), current_scene().frame_start
+        desired = read_desired_path(options, start, scene_fps(), graph.rig.size)
+        result = yield from follow_path(graph, desired, options.settings, scene_fps())
         assert options.curve is not None
-        action = self.deliver(obj, rig, result, sources, FOLLOW, f"Along {options.curve.name}", start)
+        action = self.deliver(obj, graph.rig, result, sources, FOLLOW, f"Along {options.curve.name}", start)
         requests.store_path_options(action, options)
 
 
@@ -60,11 +59,10 @@ class SUREFOOT_OT_random_walk(RandomWalkProperties, GraphOperator):
 
     def steps(self, obj: Object) -> Steps[None]:
         settings = requests.read_walk_settings(self.settings(graph_record(obj).walk))
-        pruned, rig = graphs.read_graph(obj), read_rig(obj)
-        sources, clips = library_of(obj, rig)
-        result = yield from random_walk(rig, pruned, clips, settings, scene_fps())
+        graph, sources = read_playable(obj)
+        result = yield from random_walk(graph, settings, scene_fps())
         start = current_scene().frame_start
-        action = self.deliver(obj, rig, result, sources, WANDER, "Random walk", start)
+        action = self.deliver(obj, graph.rig, result, sources, WANDER, "Random walk", start)
         requests.store_walk_settings(action, settings)
 
 
@@ -111,9 +109,8 @@ class SUREFOOT_OT_regenerate(SeedProperty, GraphOperator):
             )
 
     def steps(self, obj: Object) -> Steps[None]:
-        pruned, rig = graphs.read_graph(obj), read_rig(obj)
-        kept, sample = read_beginning(obj, rig, pruned.graph, current_scene().frame_current)
-        sources, clips = library_of(obj, rig)
+        graph, sources = read_playable(obj)
+        kept, sample = read_beginning(obj, graph.rig, graph.pruned.graph, current_scene().frame_current)
         asked = route_record(kept.action)
         job, name = asked.job, asked.title
         if job == FOLLOW:
@@ -122,17 +119,16 @@ class SUREFOOT_OT_regenerate(SeedProperty, GraphOperator):
                 raise GraphError(
                     f'The curve of "{kept.action.name}" was deleted: use Follow Path with another'
                 )
-            options = replace(
-                options, settings=replace(options.settings, seed=self._seed(options.settings.seed))
-            )
-            desired = read_desired_path(options, kept.frames[0], kept.motion.rate, rig.size)
-            ending = yield from follow_on(rig, pruned, clips, kept.motion, sample, desired, options.settings)
-            action = self.deliver(obj, rig, ending, sources, job, name, kept)
+            reseeded = replace(options.settings, seed=self._seed(options.settings.seed))
+            options = replace(options, settings=reseeded)
+            desired = read_desired_path(options, kept.frames[0], kept.motion.rate, graph.rig.size)
+            ending = yield from follow_on(graph, kept.motion, sample, desired, options.settings)
+            action = self.deliver(obj, graph.rig, ending, sources, job, name, kept)
             requests.store_path_options(action, options)
         else:
             settings = replace(requests.read_walk_settings(asked.walk), seed=self._seed(asked.walk.seed))
-            ending = yield from wander_on(rig, pruned, clips, kept.motion, sample, settings)
-            action = self.deliver(obj, rig, ending, sources, job, name, kept)
+            ending = yield from wander_on(graph, kept.motion, sample, settings)
+            action = self.deliver(obj, graph.rig, ending, sources, job, name, kept)
             requests.store_walk_settings(action, settings)
 
     def _seed(self, last: int) -> int:

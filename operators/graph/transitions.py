@@ -7,14 +7,13 @@ from ...scene.context import current_scene, go_to, scene_fps
 from ...scene.fcurves.curves import Curves
 from ...scene.jobs.graph import clip_frames, graphs
 from ...scene.jobs.graph.settings import ONCE
-from ...scene.jobs.graph.sources import read_rig
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...solvers.errors import GraphError
 from ...solvers.jobs.graph.graph import Graph
 from ...solvers.jobs.graph.join import preview
 from ...solvers.progress import Steps
 from . import reports
-from .base import GraphOperator, StoringOperator, library_of
+from .base import GraphOperator, StoringOperator, read_playable
 
 
 class TransitionChoice:
@@ -52,11 +51,10 @@ class SUREFOOT_OT_preview_transition(TransitionChoice, GraphOperator):
     bl_label = "Preview Transition"
 
     def steps(self, obj: Object) -> Steps[None]:
-        graph, rig = graphs.read_graph(obj).graph, read_rig(obj)
-        sources, clips = library_of(obj, rig)
-        result = yield from preview(rig, graph, clips, self.number(obj, graph), scene_fps())
-        start = current_scene().frame_start
-        action = self.deliver(obj, rig, result, sources, "preview_transition", "Transition preview", start)
+        graph, sources = read_playable(obj)
+        result = yield from preview(graph, self.number(obj, graph.pruned.graph), scene_fps())
+        start, title = current_scene().frame_start, "Transition preview"
+        action = self.deliver(obj, graph.rig, result, sources, "preview_transition", title, start)
         go_to(route_record(action).stretches[-1].first)
 
 
@@ -73,9 +71,8 @@ class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
         pruned, record = graphs.read_graph(obj), graph_record(obj)
         clip_frames.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
         graphs.show_graph(obj)
-        self.tell(
-            {"INFO"}, f"The transition is {'banned' if self.banned else 'allowed'}; {reports.built(record)}"
-        )
+        state = "banned" if self.banned else "allowed"
+        self.tell({"INFO"}, f"The transition is {state}; {reports.built(record)}")
 
 
 CLASSES = (SUREFOOT_OT_preview_transition, SUREFOOT_OT_ban_transition)

@@ -106,9 +106,8 @@ class ClipDatabase:
     @cached_property
     def is_down(self) -> Flags:
         """(samples, legs): whether each foot is planted."""
-        return np.concatenate([it.planted_at(np.arange(len(it), dtype=float)) for it in self.segments]).any(
-            axis=2
-        )
+        planted = [it.planted_at(np.arange(len(it), dtype=float)) for it in self.segments]
+        return np.concatenate(planted).any(axis=2)
 
     @cached_property
     def velocity(self) -> Planar:
@@ -151,9 +150,8 @@ class ClipDatabase:
     @cached_property
     def standing(self) -> Flags:
         """The samples that are at rest, and for a `PAUSE` before and after too."""
-        return np.concatenate(
-            [ndimage.binary_erosion(it, iterations=PAUSE) for it in self.split(self.at_rest)]
-        )
+        rests = self.split(self.at_rest)
+        return np.concatenate([ndimage.binary_erosion(rest, iterations=PAUSE) for rest in rests])
 
     @property
     def stride(self) -> float:
@@ -176,12 +174,13 @@ class ClipDatabase:
 
     def whole_windows(self, radius: int) -> Flags:
         """The samples whose window lies within one segment."""
-        samples, first, stop = (
-            np.arange(len(self)),
-            self.starts[self.segment_of],
-            self.starts[self.segment_of + 1],
-        )
+        samples = np.arange(len(self))
+        first, stop = self.starts[self.segment_of], self.starts[self.segment_of + 1]
         return (samples - radius >= first) & (samples + radius < stop)
+
+    def sets_off(self, first: Indices, second: Indices) -> Flags:
+        """Whether a blend from the `first` samples to the `second` sets off. If so, its reverse stops."""
+        return self.standing[first] & ~self.at_rest[second]
 
     def gait_of(self, clip: int) -> str:
         """The names of a clip's gaits, with commas between. Jumps and standing have none."""
@@ -236,9 +235,8 @@ class ContactPhases:
 def _extents(centre: Planar) -> Floats:
     """(samples,): the diagonal of the box that holds the path for `SPOT_SECONDS` around each sample."""
     path, size = np.stack([centre.real, centre.imag]), round(SPOT_SECONDS * SAMPLE_RATE)
-    return np.asarray(
-        np.hypot(*(ndimage.maximum_filter1d(path, size) - ndimage.minimum_filter1d(path, size)))
-    )
+    sides = ndimage.maximum_filter1d(path, size) - ndimage.minimum_filter1d(path, size)
+    return np.asarray(np.hypot(*sides))
 
 
 def _gaits(segment: ClipSegment, down: Floats, speed: Floats) -> Indices:

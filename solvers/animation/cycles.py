@@ -58,9 +58,8 @@ class Cycle:
         placement = np.asfortranarray(motion.placement[phases])
         placement[:, None, :3, 3] = accumulated(motion.placement[:, None, :3, 3])
         quaternions, scales = (it.T.take(phases, axis=-1).T for it in (motion.rotations, motion.scales))
-        return Motion(
-            motion.skeleton, motion.rate, accumulated(motion.locations), quaternions, scales, placement
-        )
+        locations = accumulated(motion.locations)
+        return Motion(motion.skeleton, motion.rate, locations, quaternions, scales, placement)
 
     @property
     def one_repeat(self) -> Indices:

@@ -9,9 +9,9 @@ from ..errors import ClipError
 from ..maths import rotations
 from ..maths.vectors import Floats, from_plane, length
 from . import inertialization
-from .clip_database import SAMPLE_RATE, ClipDatabase, ContactPhases
+from .clip_database import SAMPLE_RATE, ContactPhases
 from .motion import Motion, concatenate
-from .pose_distance import TILE, DistanceMatrix, gaps, local_minima
+from .pose_distance import TILE, PoseClouds, gaps, local_minima
 from .root_space import RootSpace
 
 WIDEST_GAP = 0.17  # Leg lengths, RMS, between the ends of a cycle.
@@ -22,30 +22,24 @@ MIN_TRAVEL = 0.05  # Leg lengths in a cycle. Less is a body that sways on the sp
 
 
 def best_cycle(
-    database: ClipDatabase,
-    clouds: Floats,
-    weights: Floats,
-    index: int,
-    points: Floats,
-    shortest: float,
-    radius: int,
+    clouds: PoseClouds, index: int, points: Floats, shortest: float, radius: int
 ) -> tuple[int, int]:
     """The first and last frame of the best cycle, of `shortest` seconds or more, in the segment `index`.
 
-    `clouds` (samples, points, 3) are the database's, and `points` the segment's own, by frame. Only a band of
-    the distance matrix is searched and, failing that, its first rows. So the time is linear.
+    `points` (frames, points, 3) are its clouds by frame. Only a band of the distance matrix is searched and,
+    failing that, its first rows. So the time is linear.
     """
-    segment, start = database.segments[index], database.starts[index]
+    segment, samples = clouds.database.segments[index], clouds.database.samples_of(index)
     min_length = max(math.ceil(shortest * SAMPLE_RATE), 3)
-    band = database.samples_of(index), range(min_length, min_length + round(MAX_EXCESS * SAMPLE_RATE))
-    opening = band[0][:TILE], range(band[1].stop, len(segment))
+    band = samples, range(min_length, min_length + round(MAX_EXCESS * SAMPLE_RATE))
+    opening = samples[:TILE], range(band[1].stop, len(segment))
     # A short clip has no room for the whole window beside its cycle.
     for room, (firsts, lengths) in product(range(radius, 0, -1), (band, opening)):
-        if lengths and (found := _candidates(database, clouds, weights, index, room, firsts, lengths)):
-            first, last = (round(segment.frame_at(sample - start)) for sample in min(found)[1:])
+        if lengths and (found := _candidates(clouds, index, room, firsts, lengths)):
+            first, last = (round(segment.frame_at(sample - samples.start)) for sample in min(found)[1:])
             reach = round(segment.frame_at(1))
             ends = np.minimum(last + np.arange(-reach, reach + 1), len(points) - 1)
-            return first, int(ends[gaps(points, weights, np.full(len(ends), first), ends).argmin()])
+            return first, int(ends[gaps(points, clouds.weights, np.full(len(ends), first), ends).argmin()])
     raise ClipError(
         f"The clip never comes back to a pose after {shortest:g} s or more: "
         "use one with a whole cycle, or allow a shorter loop"
@@ -53,22 +47,17 @@ def best_cycle(
 
 
 def _candidates(
-    database: ClipDatabase,
-    clouds: Floats,
-    weights: Floats,
-    index: int,
-    radius: int,
-    firsts: range,
-    lengths: range,
+    clouds: PoseClouds, index: int, radius: int, firsts: range, lengths: range
 ) -> list[tuple[float, int, int]]:
     """Costs, and first and last samples, of the best cycles that have one of these starts and lengths.
 
     The best are alike and in step at their ends, go straight, and are typical of the clip.
     """
+    database = clouds.database
     inside = database.whole_windows(radius) & (database.segment_of == index)
-    distances, phases = DistanceMatrix(clouds, weights, inside, radius), ContactPhases(database, radius)
+    distances, phases = clouds.distances(radius, inside), ContactPhases(database, radius)
     # Else the best loop of a walk would be the moment of standing before it.
-    liveliness = np.cumsum(np.append(0, length(np.diff(clouds, axis=0)) @ weights + 1e-4))
+    liveliness = np.cumsum(np.append(0, length(np.diff(clouds.points, axis=0)) @ clouds.weights + 1e-4))
     usual = np.quantile(np.diff(liveliness)[inside[1:]], 0.6) if inside[1:].any() else 1
     best = []
     stop = database.starts[index + 1]

@@ -10,6 +10,7 @@ matrix products, and those over the window then run along their diagonals.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..maths.vectors import Flags, Floats, Indices, Planar, to_plane
+from .clip_database import ClipDatabase
 
 Singles: TypeAlias = NDArray[np.float32]
 TILE = 192  # Samples to a side. The tile's products then stay in the processor's cache.
@@ -110,6 +112,19 @@ class DistanceMatrix:
         reach = 2 * self._radius
         products = left[rows.start : rows.stop + reach] @ right[columns.start : columns.stop + reach].T
         return _diagonal_sums(products, reach + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class PoseClouds:
+    """A clip `database` with each sample's point cloud: `points` (samples, points, 3) and their `weights`."""
+
+    database: ClipDatabase
+    points: Floats
+    weights: Floats
+
+    def distances(self, radius: int, among: Flags | bool = True) -> DistanceMatrix:
+        """The distances between the windows that lie within one segment, around the samples `among`."""
+        return DistanceMatrix(self.points, self.weights, self.database.whole_windows(radius) & among, radius)
 
 
 def local_minima(tile: Tile, limit: float) -> tuple[Indices, Indices, Floats]:

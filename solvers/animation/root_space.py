@@ -68,7 +68,7 @@ class RootSpace:
 
     @cached_property
     def anchors(self) -> list[int]:
-        """The roots in root space: roots, children of the `root_bones`, and bones that inherit no rotation."""
+        """The roots, the children of the `root_bones`, and the bones that inherit no rotation."""
         skeleton = self.skeleton
         return [
             bone
@@ -170,7 +170,7 @@ class RootSpace:
         return replace(motion, locations=locations, rotations=quaternions)
 
     def shifted(self, motion: Motion, shifts: Floats, level: float) -> Motion:
-        """Each frame displaced by (frames, 3). The `root_bones` rise only by `level`, so that they do not bob."""
+        """Each frame displaced by (frames, 3). The `root_bones` rise only by `level`, so as not to bob."""
         locations = motion.locations.copy("F")
         locations[:, self.anchors] += shifts[:, None]
         locations[:, self.root_bones, 2] -= (shifts[:, 2] - level)[:, None]

@@ -60,9 +60,8 @@ def from_rest_of(own: Skeleton, clip: Motion, shared: dict[int, int]) -> tuple[F
     changes = np.linalg.inv(_in_parent(own, list(shared))) @ _in_parent(clip.skeleton, sources)
     if len(bones := _not_identity(changes)):
         locations[:, bones] = transform(changes[bones], locations[:, bones])
-        quaternions[:, bones] = rotations.multiply(
-            rotations.from_matrix(changes[bones]), quaternions[:, bones]
-        )
+        offsets = rotations.from_matrix(changes[bones])
+        quaternions[:, bones] = rotations.multiply(offsets, quaternions[:, bones])
     return locations, quaternions
 
 

@@ -13,6 +13,7 @@ from ..animation.kinematics import forward_kinematics, solved_together
 from ..animation.limb import Limb
 from ..animation.loops import repeated
 from ..animation.motion import CHANNELS, Motion
+from ..animation.pose_distance import PoseClouds
 from ..animation.root_space import RootSpace
 from ..character.mirroring import Symmetry, mirrored, symmetry_of
 from ..contacts import Contacts
@@ -39,14 +40,9 @@ ClipReader: TypeAlias = Callable[[int], Motion]  # Reads a clip of the library a
 
 
 @dataclass(frozen=True, eq=False)
-class Library:
-    """A clip `database` with its point clouds, `points` (samples, points, 3).
+class Library(PoseClouds):
+    """The database and clouds of some recordings, with each one's rate, and why it is left out, if so."""
 
-    For each recording there is its capture rate, and why it cannot be used, or nothing.
-    """
-
-    database: ClipDatabase
-    points: Floats
     rates: list[float]
     problems: list[str]
 
@@ -82,7 +78,7 @@ def build_library(cloud: PointCloud, recordings: Sequence[SourceClip], radius: i
     segments = _with_shared_floor(segments)
     points = np.concatenate([points for _, points in segments] or [np.zeros((0, len(cloud.bones), 3))])
     database = ClipDatabase(tuple(segment for segment, _ in segments))
-    return Library(database, np.ascontiguousarray(points), rates, problems)
+    return Library(database, np.ascontiguousarray(points), cloud.weights, rates, problems)
 
 
 def read_poses(
@@ -103,8 +99,8 @@ def read_poses(
         still &= still_here
         # The shifts end at the last sample, so the poses must too.
         own = np.clip(samples[frames] - database.starts[index], 0, len(segment) - 1)
-        shifts, level = signals.resample(segment.shifts, own), segment.rise
-        motion = rig.shifted(motion.at(segment.frame_at(own), rate), shifts, level)
+        motion = motion.at(segment.frame_at(own), rate)
+        motion = rig.shifted(motion, signals.resample(segment.shifts, own), segment.rise)
         for name, values in channels.items():
             values[frames] = getattr(motion, name)
         planted[frames] = segment.planted_at(own)
@@ -144,7 +140,7 @@ def _batches(every_shot: Sequence[Shot]) -> list[list[Shot]]:
 def _segments(
     cloud: PointCloud, soles: list[Sole], recording: SourceClip, shot: Shot, motion: Motion
 ) -> Iterator[tuple[ClipSegment, Floats]]:
-    """The segments of a shot and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
+    """A shot's segment and maybe its mirror image, with their clouds. `motion` has its thinned frames."""
     rig, feet = cloud.rig, track_feet(motion, soles)
     if recording.contacts:
         every_frame = recording.contacts[shot.start + np.arange(len(shot)) % (shot.period or len(shot))]
@@ -159,11 +155,9 @@ def _segments(
     heads, bones = forward_kinematics(motion).heads, [rig.skeleton.index(name) for name in cloud.bones]
     shifts = signals.resample(_grounding(motion, soles, feet, contacts), frames)
     joints = signals.resample(heads, frames) + shifts[:, None]
-    facing = rig.facing(joints)
     planted, centre = as_planted(every_frame, rig.legs), to_plane(joints[:, rig.pelvis])
-    segment = ClipSegment(
-        shot.clip, False, shot.start, shot.rate, shot.period, planted, shifts, centre, facing
-    )
+    timing, facing = (shot.start, shot.rate, shot.period), rig.facing(joints)
+    segment = ClipSegment(shot.clip, False, *timing, planted, shifts, centre, facing)
     yield segment, joints[:, bones]
 
     if recording.mirror:

@@ -20,6 +20,7 @@ from surefoot.solvers.database.rig import RootSpaceRig
 from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.ik.two_bone import EndEffector
 from surefoot.solvers.ik.two_bone import solve_two_bone_ik as reach_goals
+from surefoot.solvers.jobs.graph import PlayableGraph
 from surefoot.solvers.jobs.graph.graph import build_graph
 from surefoot.solvers.jobs.graph.pruning import prune
 from surefoot.solvers.progress import finish
@@ -79,6 +80,10 @@ class Built(NamedTuple):
     pruned: object
     clips: object
     library: object
+
+    @property
+    def playable(self):
+        return PlayableGraph(self.rig, self.pruned, self.clips)
 
 
 def build(recordings, tags=None, metric=None, rig=None):

@@ -1,6 +1,6 @@
 """Reads and stores what Follow Path and Random Walk are asked for: settings, curve, speed and ground."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, cast
 
 import bpy
@@ -36,7 +36,7 @@ def read_path_options(request: Any) -> PathOptions:
     """Reads a request from anything with the fields of a `PathRequest`. Objects may be given by name."""
     tags = tuple(TagRange(plain_tag(it.name), it.start, it.end) for it in request.tags)
     values = {field.name: getattr(request, field.name) for field in fields(FollowSettings)}
-    settings = FollowSettings(**values | {"tags": tags})
+    settings = replace(FollowSettings(**values), tags=tags)
     curve, ground = (
         chosen_object(it, "name one of this file's objects") for it in (request.curve, request.ground)
     )
@@ -44,10 +44,8 @@ def read_path_options(request: Any) -> PathOptions:
 
 
 def store_path_options(result: Action, options: PathOptions) -> None:
-    request, record_of(result).ground = (
-        route_record(result).path,
-        options.ground.name if options.ground else "",
-    )
+    request = route_record(result).path
+    record_of(result).ground = options.ground.name if options.ground else ""
     request.curve, request.ground, request.use_speed = options.curve, options.ground, options.use_speed
     fill(request, vars(options.settings), skip="tags")
     request.tags.clear()

@@ -132,9 +132,7 @@ def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
     ]
     distinct = {(source.action.name_full, source.slot): source for source in sources}
     ordered = (source for _, source in sorted(distinct.items()))
-    return [
-        source for source in ordered if any(it.data_path.startswith("pose.bones") for it in source.curves)
-    ]
+    return [it for it in ordered if any(curve.data_path.startswith("pose.bones") for curve in it.curves)]
 
 
 def source_named(name: str, player: Object, known: Iterable[Any]) -> Source:

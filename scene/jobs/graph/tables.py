@@ -23,10 +23,8 @@ def to_bytes(graph: Graph) -> bytes:
         "frames": [len(segment.planted) for segment in segments],
     }
     arrays |= {name: [getattr(segment, name) for segment in segments] for name in PER_SEGMENT}
-    arrays |= {
-        name: np.concatenate([getattr(segment, name) for segment in segments])
-        for name in (*PER_SAMPLE, "planted")
-    }
+    for name in (*PER_SAMPLE, "planted"):
+        arrays[name] = np.concatenate([getattr(segment, name) for segment in segments])
     np.savez(archive, **arrays)
     return archive.getvalue()
 
@@ -36,10 +34,7 @@ def from_bytes(data: bytes) -> Graph:
     columns = {name: arrays[name].tolist() for name in PER_SEGMENT}
     columns |= {name: np.split(arrays[name], np.cumsum(arrays["samples"])[:-1]) for name in PER_SAMPLE}
     columns["planted"] = np.split(arrays["planted"], np.cumsum(arrays["frames"])[:-1])
-    segments = (
-        ClipSegment(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
-    )
+    rows = zip(*columns.values(), strict=True)
+    database = ClipDatabase(tuple(ClipSegment(**dict(zip(columns, row, strict=True))) for row in rows))
     transitions = Transitions(*(arrays[name] for name in PER_TRANSITION))
-    return Graph(
-        ClipDatabase(tuple(segments)), transitions, int(arrays["radius"]), float(arrays["threshold"])
-    )
+    return Graph(database, transitions, int(arrays["radius"]), float(arrays["threshold"]))

@@ -4,6 +4,7 @@ Lengths are in leg lengths, and samples are those of the clip database.
 """
 
 from .follow import DesiredPath, follow_path
+from .generated import PlayableGraph
 from .graph import build_graph
 from .pruning import prune
 from .settings import FollowSettings, RandomWalkSettings
@@ -12,6 +13,7 @@ from .wander import random_walk
 __all__ = [
     "DesiredPath",
     "FollowSettings",
+    "PlayableGraph",
     "RandomWalkSettings",
     "build_graph",
     "follow_path",

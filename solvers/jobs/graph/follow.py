@@ -6,15 +6,13 @@ import numpy as np
 
 from ...contacts.lock.placing.terrain import land
 from ...contacts.lock.settings import Ground
-from ...database.library import ClipReader
 from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths.vectors import Floats, from_plane, to_plane
 from ...progress import Steps, stage
-from .generated import GeneratedMotion, finish_motion, working_rate, working_seconds
+from .generated import GeneratedMotion, PlayableGraph, finish_motion, working_rate, working_seconds
 from .path import Path
 from .planning import plan
-from .pruning import PrunedGraph
 from .settings import FollowSettings
 from .shortfalls import climbs, shortfalls
 from .stitching import stitch
@@ -34,22 +32,15 @@ class DesiredPath:
 
 
 def follow_path(
-    rig: RootSpaceRig,
-    pruned: PrunedGraph,
-    clips: ClipReader,
-    desired: DesiredPath,
-    settings: FollowSettings,
-    rate: float,
+    graph: PlayableGraph, desired: DesiredPath, settings: FollowSettings, rate: float
 ) -> Steps[GeneratedMotion]:
     """Follows the desired path from end to end, at `rate` frames a second."""
-    path = Path.through(to_plane(desired.points) / rig.size)
-    return (yield from follow_from(rig, pruned, clips, desired, path, settings, rate))
+    path = Path.through(to_plane(desired.points) / graph.rig.size)
+    return (yield from follow_from(graph, desired, path, settings, rate))
 
 
 def follow_from(
-    rig: RootSpaceRig,
-    pruned: PrunedGraph,
-    clips: ClipReader,
+    graph: PlayableGraph,
     desired: DesiredPath,
     path: Path,
     settings: FollowSettings,
@@ -57,6 +48,7 @@ def follow_from(
     start: float | None = None,
 ) -> Steps[GeneratedMotion]:
     """Follows a `path` that is all of the desired path or its end, from the sample `start` if given."""
+    rig, pruned, clips = graph
     heights = _heights_along(rig, desired, path)
     speeds = None if desired.speeds is None else (desired.speeds / rig.size, rate)
     chosen = yield from stage(plan(pruned, path, settings, speeds, start), 0, 0.5)

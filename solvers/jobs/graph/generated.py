@@ -1,7 +1,8 @@
-"""The last step of the graph's jobs: puts the stitched motion on the armature, and locks its feet."""
+"""What the graph's jobs play and return, and their last step: onto the armature, with the feet locked."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,18 +12,27 @@ from ...contacts import Contacts
 from ...contacts.lock.root import topmost
 from ...contacts.metrics import Flaws, measure
 from ...contacts.soles import paw_rise
-from ...database.library import as_contacts
+from ...database.library import ClipReader, as_contacts
 from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats
 from ..footskate import Floor, LockSettings
 from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
+from .pruning import PrunedGraph
 from .route import Mix, Route
 from .stitching import Stitched
 
 MIN_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock well.
 LONGEST_SECONDS = 1200
+
+
+class PlayableGraph(NamedTuple):
+    """A pruned graph, with the rig that plays it and the reader of its clips."""
+
+    rig: RootSpaceRig
+    pruned: PrunedGraph
+    clips: ClipReader
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ...animation.clip_database import GAITS, SAMPLE_RATE, ClipDatabase, ContactPhases
 from ...animation.limb import HUMAN_LEG
-from ...animation.pose_distance import TILE, DistanceMatrix, best_alignment, local_minima
+from ...animation.pose_distance import TILE, best_alignment, local_minima
 from ...database.library import Library, build_library
 from ...database.metric import Metric, PointCloud
 from ...database.shots import SourceClip
@@ -78,20 +78,19 @@ def build_graph(
     if not library.database.segments:
         raise GraphError(f'No clip can be used. "{names[0]}" cannot, because {library.problems[0]}')
     radius, threshold = metric.radius(library.database.stride), metric.threshold / HUMAN_LEG
-    finding = find_transitions(library, cloud.weights, radius, threshold)
-    transitions = yield from stage(finding, 0.4, 1)
+    transitions = yield from stage(find_transitions(library, radius, threshold), 0.4, 1)
     return Graph(library.database, transitions, radius, threshold), library
 
 
-def find_transitions(library: Library, weights: Floats, radius: int, threshold: float) -> Steps[Transitions]:
+def find_transitions(library: Library, radius: int, threshold: float) -> Steps[Transitions]:
     """The local minima of the distance that are under the threshold and in step, in both directions.
 
     Few libraries have clips that set off, stop and break into a run. So between two gaits, of which standing
     is one, rougher transitions are kept too. They are `Graph.forced`.
     """
     database = library.database
-    distances = DistanceMatrix(library.points, weights, database.whole_windows(radius), radius)
-    phases, tolerance = ContactPhases(database, radius), _tolerance(library, weights, radius)
+    distances = library.distances(radius)
+    phases, tolerance = ContactPhases(database, radius), _tolerance(library, radius)
     gaits = np.where(database.standing, STANDING, database.gaits)
     found: list[Floats] = []
     waiting = 0
@@ -114,29 +113,29 @@ def find_transitions(library: Library, weights: Floats, radius: int, threshold: 
         if (waiting := waiting + len(found[-1])) > PAIRS_AT_ONCE:
             found, waiting = [_best_of_each(np.concatenate(found))], 0
     first, second, squared, _ = _best_of_each(np.concatenate(found)).T
-    chosen = aligned(library, weights, radius, first.astype(int), second.astype(int), squared)
+    chosen = aligned(library, radius, first.astype(int), second.astype(int), squared)
     out_of_step = ~phases.agree(chosen.source, chosen.target)
     return replace(chosen, roughness=chosen.roughness + threshold * out_of_step).both_ways()
 
 
 def aligned(
-    library: Library, weights: Floats, radius: int, sources: Indices, targets: Indices, squared: Floats
+    library: Library, radius: int, sources: Indices, targets: Indices, squared: Floats
 ) -> Transitions:
     """Aligned transitions between pairs of samples, whose windows are at the mean `squared` distances."""
     yaws, shifts = np.zeros(len(sources)), np.zeros(len(sources), complex)
-    positions = to_plane(library.points)
+    positions, weights = to_plane(library.points), library.weights
     for start in range(0, len(sources), 2000):  # Each takes a whole window of clouds.
         some = slice(start, start + 2000)
         yaws[some], shifts[some] = best_alignment(positions, weights, sources[some], targets[some], radius)
-    distance, tolerance = np.sqrt(np.maximum(squared, 0)), _tolerance(library, weights, radius)
+    distance, tolerance = np.sqrt(np.maximum(squared, 0)), _tolerance(library, radius)
     roughness = distance / np.sqrt(tolerance[sources] * tolerance[targets])
     return Transitions(sources, targets, distance, roughness, yaws, shifts)
 
 
-def _tolerance(library: Library, weights: Floats, radius: int) -> Floats:
+def _tolerance(library: Library, radius: int) -> Floats:
     """(samples,), from 1: how much farther apart than in a walk two livelier poses may be."""
-    poses = library.points - np.einsum("spi,p->si", library.points, weights)[:, None]
-    steps = np.square(np.diff(poses, axis=0, append=poses[-1:])).sum(axis=2) @ weights
+    poses = library.points - np.einsum("spi,p->si", library.points, library.weights)[:, None]
+    steps = np.square(np.diff(poses, axis=0, append=poses[-1:])).sum(axis=2) @ library.weights
     steps[library.database.starts[1:] - 1] = 0
     speeds = np.sqrt(np.maximum(ndimage.uniform_filter1d(steps, 2 * radius + 1), 0)) * SAMPLE_RATE
     return np.asarray(np.clip(speeds / WALKING_LIMBS, 1, MAX_TOLERANCE))

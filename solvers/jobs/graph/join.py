@@ -10,16 +10,16 @@ from ...animation.clip_database import SAMPLE_RATE, ClipDatabase, ContactPhases
 from ...animation.limb import HUMAN_LEG
 from ...animation.pose_distance import TILE, DistanceMatrix, local_minima
 from ...animation.root_space import FRONT
-from ...database.library import ClipReader, Library, build_library
-from ...database.metric import Metric, PointCloud, choose_cloud
+from ...database.library import Library, build_library
+from ...database.metric import Metric, choose_cloud
 from ...database.rig import RootSpaceRig
 from ...database.shots import SourceClip
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices
 from ...progress import Steps, stage
-from .generated import GeneratedMotion, finish_motion, working_rate, working_seconds
-from .graph import Graph, aligned
+from .generated import GeneratedMotion, PlayableGraph, finish_motion, working_rate, working_seconds
+from .graph import aligned
 from .route import Route
 from .stitching import Stitched, starting_at, stitch
 
@@ -36,8 +36,7 @@ def join(
     rig: RootSpaceRig, recordings: Sequence[SourceClip], names: Sequence[str], metric: Metric, rate: float
 ) -> Steps[GeneratedMotion]:
     """Plays each clip once, starting where the first was recorded. Of a clip with cuts, its longest shot."""
-    cloud = choose_cloud(rig, metric)
-    library = yield from stage(build_library(cloud, recordings, metric.radius()), 0, 0.4)
+    library = yield from stage(build_library(choose_cloud(rig, metric), recordings, metric.radius()), 0, 0.4)
     for name, problem in zip(names, library.problems, strict=True):
         if problem:
             raise GraphError(f'"{name}" cannot be joined, because {problem}')
@@ -46,8 +45,8 @@ def join(
     terrain = _terrain(library)
     library = replace(library, points=library.points - terrain[:, None, None] * UP)
     spans = [_once_through(database, segment) for segment in segments]
-    sources, targets, squared = yield from stage(_best_chain(library, cloud, spans, names, radius), 0.4, 0.6)
-    transitions = aligned(library, cloud.weights, radius, sources, targets, squared)
+    sources, targets, squared = yield from stage(_best_chain(library, spans, names, radius), 0.4, 0.6)
+    transitions = aligned(library, radius, sources, targets, squared)
     route = Route(database, radius, spans[0][0], transitions, spans[-1][-1])
 
     clock = _clock(route, rate)
@@ -58,10 +57,9 @@ def join(
     return replace(result, shortfalls=tuple(_shortfalls(route, spans, names, metric))).at_rate(rate)
 
 
-def preview(
-    rig: RootSpaceRig, graph: Graph, clips: ClipReader, transition: int, rate: float
-) -> Steps[GeneratedMotion]:
+def preview(playable: PlayableGraph, transition: int, rate: float) -> Steps[GeneratedMotion]:
     """Plays one transition with a little of the clips before and after it, from the armature's origin."""
+    rig, graph, clips = playable.rig, playable.pruned.graph, playable.clips
     database, blend = graph.database, graph.transitions[[transition]]
     start = max(blend.source[0] - CONTEXT, database.starts[database.segment_of[blend.source[0]]])
     end = min(blend.target[0] + CONTEXT, database.starts[database.segment_of[blend.target[0]] + 1] - 1)
@@ -73,10 +71,8 @@ def preview(
 
 def _once_through(database: ClipDatabase, index: int) -> range:
     """The samples of a segment, but of a cycle only the first time round."""
-    segment, start = database.segments[index], database.starts[index]
-    return range(
-        start, start + (round(segment.period / segment.frame_at(1)) + 1 if segment.period else len(segment))
-    )
+    segment, samples = database.segments[index], database.samples_of(index)
+    return samples[: round(segment.period / segment.frame_at(1)) + 1] if segment.period else samples
 
 
 def _terrain(library: Library) -> Floats:
@@ -137,7 +133,7 @@ def _options(
 
 
 def _best_chain(
-    library: Library, cloud: PointCloud, spans: list[range], names: Sequence[str], radius: int
+    library: Library, spans: list[range], names: Sequence[str], radius: int
 ) -> Steps[tuple[Indices, Indices, Floats]]:
     """Chooses a transition from each span of samples to the next, by dynamic programming.
 
@@ -145,7 +141,7 @@ def _best_chain(
     """
     database = library.database
     whole = database.whole_windows(radius) & np.isin(np.arange(len(database)), np.concatenate(spans))
-    distances = DistanceMatrix(library.points, cloud.weights, whole, radius)
+    distances = library.distances(radius, whole)
     phases, costs, arrivals, layers = ContactPhases(database, radius), np.zeros(1), np.array([-np.inf]), []
     for index, (rows, columns) in enumerate(pairwise(spans)):
         yield index / len(spans)

@@ -77,10 +77,8 @@ class Lattice:
         travels = ~stands[source] & ~stands[target]
         return (
             numbers[travels & (~graph.forced[numbers] | changes_gait)],
-            numbers[
-                ~travels & database.standing[source] & ~database.at_rest[target] & settings.start_at_rest
-            ],
-            numbers[~travels & database.standing[target] & ~database.at_rest[source] & settings.end_at_rest],
+            numbers[~travels & database.sets_off(source, target) & settings.start_at_rest],
+            numbers[~travels & database.sets_off(target, source) & settings.end_at_rest],
         )
 
     def _span_transitions(self, travelling: Indices, setting_off: Indices, stopping: Indices) -> None:
@@ -105,7 +103,7 @@ class Lattice:
 
 
 class EndCosts(NamedTuple):
-    """The `costs` (nodes,) of starting or finishing at each node, maybe infinite, and the nodes' `samples`."""
+    """The cost (nodes,) of starting or finishing at each node, maybe infinite, and its sample."""
 
     costs: Floats
     samples: Floats

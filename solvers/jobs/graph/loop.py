@@ -105,8 +105,7 @@ def _cut(rig: RootSpaceRig, recording: SourceClip, settings: LoopSettings, metri
     else:
         motion = without_glitches(recorded)
         points, radius = forward_kinematics(motion).heads[:, bones], metric.radius(segment.stride)
-        database, clouds = library.database, library.points
-        first, last = best_cycle(database, clouds, cloud.weights, index, points, settings.shortest, radius)
+        first, last = best_cycle(library, index, points, settings.shortest, radius)
         frames = np.arange(first, last + 1)
         motion, planted = motion[frames], segment.planted[frames]
 

@@ -15,7 +15,7 @@ SHORTEST, LONGEST = 1.0, 3000.0
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """A dense polyline `positions` (n,), in leg lengths. It may be a curve's end, after a length of `lead`."""
+    """A dense polyline (n,) in leg lengths. It may be a curve's end, after a length of `lead`."""
 
     positions: Planar
     lead: float = 0
@@ -65,7 +65,7 @@ class Path:
         return Path(signals.smooth_planar(self.positions, width / SPACING))
 
     def nearest(self, positions: Planar, guesses: Floats, reach: float) -> Floats:
-        """The distances along the path of its points nearest to `positions`, within `reach` of the guesses."""
+        """The distances along the path that are nearest to `positions`, within `reach` of the guesses."""
         best = guesses
         for radius in (reach, reach / 8, reach / 64):
             tries = np.clip(best[:, None] + np.linspace(-radius, radius, 17), 0, self.length)

@@ -29,9 +29,8 @@ def draw_distances(
 
     Bright is near. Each clip's number in the library, from 1, is in the margins.
     """
-    radius = pruned.graph.radius
     library = yield from stage(build_library(cloud, recordings, metric.radius()), 0, 0.4)
-    distances = DistanceMatrix(library.points, cloud.weights, library.database.whole_windows(radius), radius)
+    distances = library.distances(pruned.graph.radius)
     count = distances.count
     size = int(np.clip(count, SMALLEST, LARGEST))
     nearest = yield from stage(_pooled(distances, min(count, size)), 0.4, 1)
@@ -41,13 +40,12 @@ def draw_distances(
     matrix = picture[MARGIN:, MARGIN:]
     matrix[:] = 0.75 * brightness[..., None] ** 2
 
-    database, transitions = pruned.graph.database, pruned.graph.transitions
+    database, transitions = pruned.database, pruned.graph.transitions
     edges = database.starts * size // count
     for segment, start, stop in zip(database.segments, edges, edges[1:], strict=False):
         matrix[start] = matrix[:, start] = BORDER
-        label = np.tile(
-            MIRRORED_CLIP if segment.mirrored else OWN_CLIP, (MARGIN, max(stop - start - 1, 0), 1)
-        )
+        tint = MIRRORED_CLIP if segment.mirrored else OWN_CLIP
+        label = np.tile(tint, (MARGIN, max(stop - start - 1, 0), 1))
         number = _number(segment.clip + 1)
         if number.shape[1] + 2 <= label.shape[1]:
             label[2:12, 2 : 2 + number.shape[1]][number] = 0

@@ -19,8 +19,8 @@ WALKING = 1.2  # Leg lengths a second.
 class PrunedGraph:
     """A pruned graph. Flags are by sample, but `allowed` is by transition, and false if it is banned.
 
-    `main` is the largest strongly connected component, and `components` has that of each tag's clips. `usable`
-    adds the paths between these, the paths into them from rest, and the paths out of them to rest.
+    `main` is the largest strongly connected component, and `components` has that of each tag's clips.
+    `usable` adds the paths between these, the paths into them from rest, and the paths out of them to rest.
     """
 
     graph: Graph
@@ -53,11 +53,8 @@ class PrunedGraph:
     def component_of(self, tag: str) -> Flags:
         """The strongly connected component of a tag's clips or, with no tag, the main one."""
         if tag and tag not in self.components:
-            choices = (
-                f"choose from {', '.join(sorted(self.components))}"
-                if self.components
-                else "tag some clips first"
-            )
+            known = ", ".join(sorted(self.components))
+            choices = f"choose from {known}" if known else "tag some clips first"
             raise GraphError(f'No clip has the tag "{tag}": {choices}')
         component = self.components[tag] if tag else self.main
         if not component.any():
@@ -96,8 +93,8 @@ def prune(graph: Graph, tags: Sequence[Collection[str]], banned: Indices) -> Pru
     usable = after & (before | before_rest) | after_rest & before
     # An idle that nothing leads into can still be blended out of at a start, and into at a stop.
     (leaves, arrives), source, target = _ends(graph), graph.transitions.source, graph.transitions.target
-    usable[leaves[allowed & database.standing[source] & ~database.at_rest[target] & endless[arrives]]] = True
-    usable[arrives[allowed & database.standing[target] & ~database.at_rest[source] & endless[leaves]]] = True
+    usable[leaves[allowed & database.sets_off(source, target) & endless[arrives]]] = True
+    usable[arrives[allowed & database.sets_off(target, source) & endless[leaves]]] = True
     return PrunedGraph(graph, allowed, tagged, main, components, usable)
 
 

@@ -11,7 +11,6 @@ from ...contacts.lock.placing.replant import Move, moved_goal
 from ...contacts.lock.root import lower_pelvis, pelvis_of
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Foot, track_feet
-from ...database.library import ClipReader
 from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
@@ -19,9 +18,8 @@ from ...maths import rotations, signals
 from ...maths.vectors import compose, inverse, scaled, to_plane
 from ...progress import Steps
 from .follow import DesiredPath, follow_from
-from .generated import GeneratedMotion
+from .generated import GeneratedMotion, PlayableGraph
 from .path import Path
-from .pruning import PrunedGraph
 from .settings import FollowSettings, RandomWalkSettings, TagRange
 from .wander import random_walk
 
@@ -31,17 +29,12 @@ LOOK_AROUND = 4.0  # Leg lengths of the path, either way, that are searched for 
 
 
 def follow_on(
-    rig: RootSpaceRig,
-    pruned: PrunedGraph,
-    clips: ClipReader,
-    kept: Motion,
-    sample: float,
-    desired: DesiredPath,
-    settings: FollowSettings,
+    graph: PlayableGraph, kept: Motion, sample: float, desired: DesiredPath, settings: FollowSettings
 ) -> Steps[GeneratedMotion]:
     """Follows the rest of the desired path, which may have been edited, from the last frame of `kept`."""
+    rig = graph.rig
     whole = Path.through(to_plane(desired.points) / rig.size)
-    position, heading = _end_of(rig, pruned, kept, sample)
+    position, heading = _end_of(graph, kept, sample)
     # Where a curve crosses itself, only the distance walked so far tells which pass this is.
     walked = Path(signals.smooth_planar(rig.centre(rig.to_root_space(kept)), kept.rate / 3)).length
     around = LOOK_AROUND + walked / 10
@@ -64,33 +57,29 @@ def follow_on(
     if desired.speeds is not None:
         desired = replace(desired, speeds=desired.speeds[min(len(kept), len(desired.speeds)) - 1 :])
     path = whole.joined(done, position, float(np.angle(heading)))
-    ending = yield from follow_from(rig, pruned, clips, desired, path, rest, kept.rate, sample)
+    ending = yield from follow_from(graph, desired, path, rest, kept.rate, sample)
     return _inertialized(rig, kept, ending)
 
 
 def wander_on(
-    rig: RootSpaceRig,
-    pruned: PrunedGraph,
-    clips: ClipReader,
-    kept: Motion,
-    sample: float,
-    settings: RandomWalkSettings,
+    graph: PlayableGraph, kept: Motion, sample: float, settings: RandomWalkSettings
 ) -> Steps[GeneratedMotion]:
     """Continues a random walk for the rest of its time, from the last frame of `kept`."""
     left = replace(settings, seconds=settings.seconds - kept.seconds[-1])
     if left.seconds < HANDOVER_SECONDS:
         raise GraphError("Too little of the walk is left from here: choose an earlier frame")
-    start = (sample, *_end_of(rig, pruned, kept, sample))
-    return _inertialized(rig, kept, (yield from random_walk(rig, pruned, clips, left, kept.rate, start)))
+    start = (sample, *_end_of(graph, kept, sample))
+    return _inertialized(graph.rig, kept, (yield from random_walk(graph, left, kept.rate, start)))
 
 
-def _end_of(rig: RootSpaceRig, pruned: PrunedGraph, kept: Motion, sample: float) -> tuple[complex, complex]:
+def _end_of(graph: PlayableGraph, kept: Motion, sample: float) -> tuple[complex, complex]:
     """The position and heading at the end of `kept`, where it shows this sample."""
-    database, hips = pruned.database, rig.to_root_space(kept[-1:])
+    rig, database = graph.rig, graph.pruned.database
+    hips = rig.to_root_space(kept[-1:])
     segment = database.segment_of[round(sample)]
     recorded = database.segments[segment].facing[round(sample) - database.starts[segment]]
-    yaw = rig.facing(forward_kinematics(hips).heads)[0] / recorded
-    return complex(rig.centre(hips)[0]), complex(yaw * database.heading[round(sample)])
+    rotation = rig.facing(forward_kinematics(hips).heads)[0] / recorded
+    return complex(rig.centre(hips)[0]), complex(rotation * database.heading[round(sample)])
 
 
 def _inertialized(rig: RootSpaceRig, kept: Motion, ending: GeneratedMotion) -> GeneratedMotion:

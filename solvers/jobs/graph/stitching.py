@@ -74,7 +74,7 @@ def _without_stumbles(planted: Flags, is_blending: Flags, rate: float) -> Flags:
 def starting_at(rig: RootSpace, stitched: Stitched, position: complex, heading: complex) -> Stitched:
     """Moves the whole motion rigidly, so that it starts at this position and heading."""
     motion, route = stitched.motion, stitched.route
-    yaw = heading / route.database.heading[round(route.start)]
-    shift = position - yaw * rig.centre(motion)[stitched.lead]
-    yaws, shifts = np.full(len(motion), np.angle(yaw)), np.full(len(motion), shift)
+    rotation = heading / route.database.heading[round(route.start)]
+    shift = position - rotation * rig.centre(motion)[stitched.lead]
+    yaws, shifts = np.full(len(motion), np.angle(rotation)), np.full(len(motion), shift)
     return replace(stitched, motion=rig.moved(motion, yaws, shifts))

@@ -6,11 +6,9 @@ import numpy as np
 
 from ...animation.clip_database import RESTING, SAMPLE_RATE
 from ...animation.root_space import FRONT
-from ...database.library import ClipReader
-from ...database.rig import RootSpaceRig
 from ...maths.vectors import Flags
 from ...progress import Steps, stage
-from .generated import GeneratedMotion, finish_motion, working_rate, working_seconds
+from .generated import GeneratedMotion, PlayableGraph, finish_motion, working_rate, working_seconds
 from .pruning import PrunedGraph
 from .route import NoRouteError, Route
 from .settings import RandomWalkSettings
@@ -24,9 +22,7 @@ ON_THE_SPOT = "It stays on the spot: add clips that travel, or choose a tag"
 
 
 def random_walk(
-    rig: RootSpaceRig,
-    pruned: PrunedGraph,
-    clips: ClipReader,
+    graph: PlayableGraph,
     settings: RandomWalkSettings,
     rate: float,
     start: tuple[float, complex, complex] | None = None,
@@ -35,6 +31,7 @@ def random_walk(
 
     The position is in leg lengths.
     """
+    rig, pruned, clips = graph
     seconds = working_seconds(settings.seconds, rate)
     component, random = pruned.component_of(settings.tag), np.random.default_rng(settings.seed)
     moving = component & (pruned.database.speed > RESTING)

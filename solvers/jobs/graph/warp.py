@@ -17,7 +17,7 @@ FREE_STRAY = 0.06  # Leg lengths from the path. So much is sway.
 
 @dataclass(frozen=True, eq=False)
 class Warped:
-    """A warped motion, with each frame's distance `along` the path, `stray` from it, and yaw `yaws`."""
+    """A warped motion, with each frame's distance `along` the path, `stray` from it, and added yaw."""
 
     stitched: Stitched
     along: Floats

@@ -40,10 +40,8 @@ LINE = bends(straight=12)
 
 
 def follow(points, library=None, rate=RATE, ground=None, speeds=None, **travel):
-    rig, pruned, clips, _ = library or built(*WALKS)
-    return finish(
-        follow_path(rig, pruned, clips, DesiredPath(points, ground, speeds), FollowSettings(**travel), rate)
-    )
+    graph = (library or built(*WALKS)).playable
+    return finish(follow_path(graph, DesiredPath(points, ground, speeds), FollowSettings(**travel), rate))
 
 
 def clips_shown(result):
@@ -310,15 +308,13 @@ def test_a_ground_that_ends_is_refused():
 
 @pytest.mark.parametrize("share", [0.2, 0.45])
 def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
-    rig, pruned, clips, _ = built(*WALKS)
+    graph = built(*WALKS).playable
     old, points = follow(bends(90)), bends(90)
     landings = np.flatnonzero(np.diff(old.contacts.of("Left").astype(int)) == 1) - 1
     frame = next(it for it in landings if it > share * len(old.motion) and old.mix.weights[it] == 0)
     kept = moved(old.motion[: frame + 1], 0, np.tile((0.02, -0.02, 0), (frame + 1, 1)))
     ending = finish(
-        follow_on(
-            rig, pruned, clips, kept, old.mix.cut.samples[frame] - 0.5, DesiredPath(points), FollowSettings()
-        )
+        follow_on(graph, kept, old.mix.cut.samples[frame] - 0.5, DesiredPath(points), FollowSettings())
     )
     jerks = [
         measures.norm(np.diff(figures.legs_of(it), n=2, axis=0))[frame - 2 : frame + 4].max()
@@ -329,14 +325,12 @@ def test_regenerating_just_before_a_foot_lands_makes_no_pop(share):
 
 @pytest.mark.parametrize("share", [0.2, 0.45])
 def test_regenerating_goes_on_from_the_kept_pose_along_the_edited_curve(share):
-    rig, pruned, clips, _ = built(*WALKS)
+    graph = built(*WALKS).playable
     old, edited = follow(bends(90, straight=6)), bends(-90, straight=6)
     alone = np.flatnonzero(old.mix.weights == 0)
     frame = alone[np.searchsorted(alone, 0.8 * share * len(old.motion))]
     kept, sample = old.motion[: frame + 1], old.mix.cut.samples[frame]
-    ending = finish(
-        follow_on(rig, pruned, clips, kept, sample, DesiredPath(edited), FollowSettings(duration=13))
-    )
+    ending = finish(follow_on(graph, kept, sample, DesiredPath(edited), FollowSettings(duration=13)))
     whole = concatenate([kept, ending.motion[1:]])
     contacts = type(old.contacts)(
         old.contacts.points, np.vstack([old.contacts.planted[:frame], ending.contacts.planted])

@@ -43,7 +43,7 @@ from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating
 
 
 def wander(library=None, **settings):
-    return finish(random_walk(*(library or built(*WALKS))[:3], RandomWalkSettings(**settings), RATE))
+    return finish(random_walk((library or built(*WALKS)).playable, RandomWalkSettings(**settings), RATE))
 
 
 @settings(max_examples=8)
@@ -84,9 +84,9 @@ def test_a_blend_lines_the_footfalls_up():
 
 
 def test_a_preview_shows_both_sides_of_its_transition():
-    rig, pruned, clips, _ = built(*WALKS)
+    pruned = built(*WALKS).pruned
     number = int(pruned.graph.transitions.distance.argmax())
-    shown = finish(preview(rig, pruned.graph, clips, number, RATE))
+    shown = finish(preview(built(*WALKS).playable, number, RATE))
     assert shown.route.leaves[0] == pruned.graph.transitions.source[number] and set(shown.mix.cut.pieces) == {
         0,
         1,
