@@ -102,9 +102,8 @@ def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
 def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
     """A few dozen poses from all over the assigned action, or the current pose if there is none."""
     frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
-    return read_motion(
-        obj, skeleton, frames[:: max(1, len(frames) // leg_finding.POSES_TO_FIND_LEGS)], rate=1
-    )
+    step = max(1, len(frames) // leg_finding.POSES_TO_FIND_LEGS)
+    return read_motion(obj, skeleton, frames[::step], rate=1)
 
 
 def leg_bones(obj: Object, skeleton: Skeleton) -> tuple[str, ...]:

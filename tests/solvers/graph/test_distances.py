@@ -123,7 +123,7 @@ def test_transitions_grow_only_as_fast_as_the_library(monkeypatch):
         SourceClip(libraries.sample_walk(libraries.Gait(8, 30, 1.2 + 0.003 * n))[0]) for n in range(12)
     ]
     graph = libraries.build(recordings).pruned.graph
-    assert 0 < len(graph.transitions) <= 2 * finding.BEST_OF_EACH * len(graph.database)
+    assert 0 < len(graph.transitions) <= 2 * finding.MAX_PER_SAMPLE * len(graph.database)
     monkeypatch.setattr(finding, "PAIRS_AT_ONCE", 500)
     thinned_early = libraries.build(recordings).pruned.graph.transitions
     assert np.array_equal(thinned_early.target, graph.transitions.target)

@@ -66,9 +66,9 @@ def check(result, points):
 @settings(max_examples=8)
 @given(st.lists(st.integers(-100, 100), max_size=3), st.integers(0, 100), st.sampled_from([24, 60, 100]))
 def test_any_path_is_walked_from_end_to_end_with_planted_feet(turns, seed, rate):
-    result = follow(bends(*turns), seed=seed, rate=rate)
-    assert result.motion.rate == pytest.approx(rate) and not result.shortfalls
-    check(result, bends(*turns))
+    performance = follow(bends(*turns), seed=seed, rate=rate)
+    assert performance.motion.rate == pytest.approx(rate) and not performance.shortfalls
+    check(performance, bends(*turns))
 
 
 def test_corners_use_the_clips_that_turn_that_way():
