@@ -11,25 +11,31 @@ from .animation.inheritance import Inheritance
 from .animation.kinematics import forward_kinematics
 from .animation.motion import Motion
 from .animation.skeleton import Skeleton
+from .animation.up_axis import TO_FILE_AXES
 from .character import Character
 from .character.grafts import own_motion, with_legs_joined
 from .character.humanoid import as_humanoid, find_character
-from .character.legs import find_legs
+from .character.legs import POSES_TO_FIND_LEGS, find_legs
 from .character.roles import all_roles
 from .contacts import Contacts, metrics
 from .contacts.points import near_the_ground, usual_sites
 from .contacts.skin import Skin
+from .database.metric import Metric, choose_cloud
+from .database.rig import RootSpaceRig
+from .database.shots import SourceClip
 from .errors import ClipError, MarkerError, RigError
 from .jobs import footskate
 from .jobs.denoise import DenoiseSettings, denoise_clip
-from .jobs.graph.cloud import choose_cloud
-from .jobs.graph.follow import DesiredPath, follow_path
-from .jobs.graph.graph import build_graph
-from .jobs.graph.pruning import prune
-from .jobs.graph.root_space import RootSpaceRig
-from .jobs.graph.settings import FollowSettings, Metric, Wandering
-from .jobs.graph.shots import SourceClip
-from .jobs.graph.wander import random_walk
+from .jobs.graph import (
+    DesiredPath,
+    FollowSettings,
+    PlayableGraph,
+    RandomWalkSettings,
+    build_graph,
+    follow_path,
+    prune,
+    random_walk,
+)
 from .jobs.markers.catalogue import built_in_sets, segment_sites
 from .jobs.markers.layout import analyse_clip
 from .jobs.markers.rig import motion_on, new_rig
@@ -42,8 +48,7 @@ from .maths.vectors import Floats, length
 from .progress import finish
 
 UpAxis = Literal["Y", "Z"]
-TO_Z_UP = {"Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), "Z": np.eye(3)}
-MIN_FRAMES, POSES_TO_FIND_LEGS = 3, 48
+MIN_FRAMES = 3
 NO_SKIN = Skin(np.zeros((0, 3)), lambda vertices, bones: np.zeros((len(vertices), len(bones))))
 
 
@@ -73,16 +78,14 @@ def make_motion(
     locations = np.zeros((len(local), len(skeleton), 3))
     locations[:, 0] = path - skeleton.rest_heads[0]
     placement = np.broadcast_to(_placement(up), (len(local), 4, 4))
-    return replace(
-        Motion.at_rest(skeleton, len(local), rate), locations=locations, rotations=local, placement=placement
-    )
+    rest = Motion.at_rest(skeleton, len(local), rate)
+    return replace(rest, locations=locations, rotations=local, placement=placement)
 
 
 def joint_positions(motion: Motion) -> Floats:
     """Returns (frames, joints, 3), in the axes and the unit that the motion was made with."""
-    return forward_kinematics(
-        replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
-    ).heads
+    unplaced = replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
+    return forward_kinematics(unplaced).heads
 
 
 def detect_contacts(motion: Motion) -> Contacts:
@@ -108,9 +111,8 @@ def measure(motion: Motion) -> metrics.Flaws:
 def denoise(motion: Motion, strength: float = 1.0) -> Motion:
     """Removes jitter and spikes, and keeps planted feet planted."""
     body, character = _with_character(motion)
-    return own_motion(
-        denoise_clip(body, character, None, DenoiseSettings(strength, placement=False))[0].motion
-    )
+    settings = DenoiseSettings(strength, placement=False)
+    return own_motion(denoise_clip(body, character, None, settings)[0].motion)
 
 
 def retarget(motion: Motion, onto: Motion) -> Motion:
@@ -119,9 +121,8 @@ def retarget(motion: Motion, onto: Motion) -> Motion:
     roles = all_roles(as_humanoid(target.skeleton, character))
     prepared = target_character(_at_rest(target, 1), roles, None, (), lambda: target)
     result = retarget_motion(source, all_roles(as_humanoid(source.skeleton, performer)), None, prepared)
-    return own_motion(
-        replace(_at_rest(target, len(motion)), rate=motion.rate).including(result.cleanup.motion)
-    )
+    rest = replace(_at_rest(target, len(motion)), rate=motion.rate)
+    return own_motion(rest.including(result.cleanup.motion))
 
 
 def solve_markers(points: ArrayLike, labels: Sequence[str], rate: float, up: UpAxis = "Z") -> Motion:
@@ -134,11 +135,11 @@ def solve_markers(points: ArrayLike, labels: Sequence[str], rate: float, up: UpA
         raise MarkerError(
             f"Points of shape {positions.shape} do not fit the labels: give one label to each marker"
         )
-    take, placement = Take(tuple(labels), positions @ TO_Z_UP[up].T, rate), _placement(up)
+    take, placement = Take(tuple(labels), positions @ TO_FILE_AXES[up], rate), _placement(up)
     solution = finish(solve_take(take, analyse_clip(labels, built_in_sets())[1], segment_sites()))
     solved = finish(motion_on(new_rig(solution.body), solution, np.eye(4)))
-    old = solved.skeleton
-    skeleton = replace(old, rest_heads=old.rest_heads @ TO_Z_UP[up], rest_axes=TO_Z_UP[up].T @ old.rest_axes)
+    old, to_file = solved.skeleton, TO_FILE_AXES[up]
+    skeleton = replace(old, rest_heads=old.rest_heads @ to_file.T, rest_axes=to_file @ old.rest_axes)
     return replace(solved, skeleton=skeleton, placement=solved.placement @ placement)
 
 
@@ -149,27 +150,24 @@ class MotionGraph:
         if not motions:
             raise ClipError("A graph needs clips: give at least one")
         first, character = _with_character(motions[0])
-        self._rig, self._rate = RootSpaceRig(_at_rest(first, 1), character.legs, character), first.rate
-        self._clips = [with_legs_joined(motion, character.legs) for motion in motions]
-        if any(clip.skeleton.names != first.skeleton.names for clip in self._clips):
+        rig = RootSpaceRig.of(_at_rest(first, 1), character)
+        clips = [with_legs_joined(motion, character.legs) for motion in motions]
+        if any(clip.skeleton.names != first.skeleton.names for clip in clips):
             raise RigError("The clips have different joints: retarget them onto one skeleton")
-        recordings = [SourceClip(clip, None, clip.rate, mirror) for clip in self._clips]
+        recordings = [SourceClip(clip, None, clip.rate, mirror) for clip in clips]
         names, metric = [f"clip {index}" for index in range(len(motions))], Metric()
-        graph, _ = finish(build_graph(choose_cloud(self._rig, metric), recordings, names, metric))
-        self._pruned = prune(graph, [()] * len(motions), np.zeros(0, int))
+        graph, _ = finish(build_graph(choose_cloud(rig, metric), recordings, names, metric))
+        pruned = prune(graph, [()] * len(motions), np.zeros(0, int))
+        self._graph, self._rate = PlayableGraph(rig, pruned, clips.__getitem__), first.rate
 
     def follow_path(self, points: ArrayLike, seed: int = 0) -> Motion:
         """Walks along a polyline (points, 3) on the floor, in the clips' axes and unit."""
-        path = DesiredPath(_numbers(points, "points") @ self._rig.pose.placement[0, :3, :3].T)
-        steps = follow_path(
-            self._rig, self._pruned, self._clips.__getitem__, path, FollowSettings(seed), self._rate
-        )
-        return own_motion(finish(steps).motion)
+        path = DesiredPath(_numbers(points, "points") @ self._graph.rig.pose.placement[0, :3, :3].T)
+        return own_motion(finish(follow_path(self._graph, path, FollowSettings(seed), self._rate)).motion)
 
     def random_walk(self, seconds: float = 10, seed: int = 0) -> Motion:
         """Wanders from the origin for about this long."""
-        settings = Wandering(seconds, seed)
-        steps = random_walk(self._rig, self._pruned, self._clips.__getitem__, settings, self._rate)
+        steps = random_walk(self._graph, RandomWalkSettings(seconds, seed), self._rate)
         return own_motion(finish(steps).motion)
 
 
@@ -215,10 +213,10 @@ def _skeleton(parents: list[int], offsets: Floats, names: Sequence[str] | None) 
 
 
 def _placement(up: UpAxis) -> Floats:
-    if up not in TO_Z_UP:
+    if up not in TO_FILE_AXES:
         raise ClipError(f'"{up}" is no up axis: give "Y" or "Z"')
     placement = np.eye(4)
-    placement[:3, :3] = TO_Z_UP[up]
+    placement[:3, :3] = TO_FILE_AXES[up].T
     return placement
 
 

@@ -5,16 +5,15 @@ from bpy.types import Object
 
 from ...scene.context import current_scene, go_to, scene_fps
 from ...scene.fcurves.curves import Curves
-from ...scene.jobs.graph import graphs, moments
+from ...scene.jobs.graph import clip_frames, graphs
 from ...scene.jobs.graph.settings import ONCE
-from ...scene.jobs.graph.sources import read_rig
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...solvers.errors import GraphError
 from ...solvers.jobs.graph.graph import Graph
 from ...solvers.jobs.graph.join import preview
 from ...solvers.progress import Steps
 from . import reports
-from .base import GraphOperator, StoringOperator, library_of
+from .base import GraphOperator, StoringOperator, read_playable
 
 
 class TransitionChoice:
@@ -36,8 +35,8 @@ class TransitionChoice:
         if self.stretch >= len(stretches):
             raise GraphError(f"The action has no stretch {self.stretch}: choose one from its list")
         before, after = stretches[self.stretch - 1], stretches[self.stretch]
-        source = moments.MomentReference.like(before.source, before.source_last)
-        found = moments.transitions_between(graph, moments.timelines_of(record), source, after.source)
+        source = clip_frames.ClipFrame.like(before.source, before.source_last)
+        found = clip_frames.transitions_between(graph, clip_frames.timelines_of(record), source, after.source)
         if len(found) == 0:
             raise GraphError(
                 "That blend is no transition of this graph: choose one from the list of transitions"
@@ -52,13 +51,10 @@ class SUREFOOT_OT_preview_transition(TransitionChoice, GraphOperator):
     bl_label = "Preview Transition"
 
     def steps(self, obj: Object) -> Steps[None]:
-        graph, rig = graphs.read_graph(obj).graph, read_rig(obj)
-        sources, clips = library_of(obj, rig)
-        performance = yield from preview(rig, graph, clips, self.number(obj, graph), scene_fps())
-        start = current_scene().frame_start
-        action = self.deliver(
-            obj, rig, performance, sources, "preview_transition", "Transition preview", start
-        )
+        graph, sources = read_playable(obj)
+        result = yield from preview(graph, self.number(obj, graph.pruned.graph), scene_fps())
+        start, title = current_scene().frame_start, "Transition preview"
+        action = self.deliver(obj, graph.rig, result, sources, "preview_transition", title, start)
         go_to(route_record(action).stretches[-1].first)
 
 
@@ -73,11 +69,10 @@ class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
 
     def run(self, obj: Object) -> None:
         pruned, record = graphs.read_graph(obj), graph_record(obj)
-        moments.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
+        clip_frames.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
         graphs.show_graph(obj)
-        self.tell(
-            {"INFO"}, f"The transition is {'banned' if self.banned else 'allowed'}; {reports.built(record)}"
-        )
+        state = "banned" if self.banned else "allowed"
+        self.tell({"INFO"}, f"The transition is {state}; {reports.built(record)}")
 
 
 CLASSES = (SUREFOOT_OT_preview_transition, SUREFOOT_OT_ban_transition)

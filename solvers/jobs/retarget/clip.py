@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation.cycles import Cycle, find_cycle
 from ...animation.kinematics import forward_kinematics, moved
 from ...animation.limb import HUMAN_LEG, Limb, limb_length
 from ...animation.motion import Motion
 from ...animation.up_axis import is_on_its_side
 from ...character.model import Roles
+from ...character.pelvis import find_pelvis
 from ...contacts import Contacts
 from ...contacts.comparison import WORSE_PENETRATION, compare
-from ...contacts.lock.cycles import Cycle, find_cycle
 from ...contacts.lock.root import with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import LYING, ContactGeometry
@@ -134,7 +135,7 @@ def _analyse_source(motion: Motion, roles: Roles, contacts: Contacts | None) -> 
     """Finds a clip's T-pose, soles and cycle, and its contacts unless they are given."""
     t_pose = t_pose_of(motion, roles, lambda: motion)
     legs = t_pose.body.legs
-    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs)
+    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs, find_pelvis(motion.skeleton, legs))
     if contacts:  # A mirrored armature's sides are swapped in its T-pose.
         sides = {leg.name: "Left" if leg.upper == roles["Left Thigh"] else "Right" for leg in legs}
         contacts = contacts.renamed(sides)

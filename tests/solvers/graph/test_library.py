@@ -10,14 +10,13 @@ from support import figures, libraries
 from support.libraries import build, built, clip, rig_of
 from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
 from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation.root_space import RootSpace
+from surefoot.solvers.database import library as preparing
+from surefoot.solvers.database.metric import Metric, choose_cloud
+from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.errors import GraphError
-from surefoot.solvers.jobs.graph import library as preparing
-from surefoot.solvers.jobs.graph.cloud import choose_cloud
 from surefoot.solvers.jobs.graph.graph import Graph
 from surefoot.solvers.jobs.graph.pruning import coverages, prune
-from surefoot.solvers.jobs.graph.root_space import RootSpaceRig
-from surefoot.solvers.jobs.graph.settings import Metric
-from surefoot.solvers.jobs.graph.shots import SourceClip
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ROOTED = [("Root", None, "Hips", 0)]
@@ -41,7 +40,9 @@ def test_a_clip_in_any_form_plays_the_same_on_an_armature_in_any_form(source, ta
     walk = clip("left")
     rig = rig_of(FORMS[target](walk))
     tumbled = Rotation.from_euler("xz", (np.pi / 2, 1)).as_matrix()
-    rig = RootSpaceRig(figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS)
+    rig = RootSpace(
+        figures.placed(rig.pose, 0.01 * tumbled).carried(np.array([[1.0, 2, 3]])), LEGS, rig.pelvis
+    )
     recorded = figures.placed(FORMS[source](walk), 17 * np.eye(3))
     assert not rig.mismatch(recorded.skeleton)
     loose = rig.to_root_space(recorded)
@@ -86,7 +87,7 @@ def test_another_skeleton_is_named_and_left_out():
         "LeftLeg": figures.rebuilt(walk, insert=[("Twist", "LeftUpLeg", "LeftLeg", 0.5)]),
     }
     library = build([SourceClip(walk), *map(SourceClip, others.values())]).library
-    assert [strip.clip for strip in library.database.strips] == [0]
+    assert [segment.clip for segment in library.database.segments] == [0]
     for bone, problem in zip(others, library.problems[1:], strict=True):
         assert "another skeleton" in problem and bone in problem
 
@@ -105,7 +106,7 @@ def test_t_poses_rates_floors_and_treadmills_make_no_difference():
     ]
     library = build(recordings).library
     assert library.rates == [60, 60, 120, 60, 60, 60]
-    assert [strip.start for strip in library.database.strips] == [0, 1, 0, 0, 0, 0]
+    assert [segment.start for segment in library.database.segments] == [0, 1, 0, 0, 0, 0]
     first, *others = np.split(library.points, len(recordings))
     for points in others:
         assert np.abs(points - first).max() < 0.03
@@ -113,12 +114,12 @@ def test_t_poses_rates_floors_and_treadmills_make_no_difference():
 
 def test_a_mirrored_strip_is_what_plays():
     rig, pruned, clips, library = built("left", mirror=True)
-    own, image = pruned.graph.database.strips
-    turning = [np.angle(strip.facing[-1] / strip.facing[-20]) for strip in (own, image)]
+    own, image = pruned.graph.database.segments
+    turning = [np.angle(segment.facing[-1] / segment.facing[-20]) for segment in (own, image)]
     assert turning[0] > 0.3 and turning[1] == pytest.approx(-turning[0])
     assert np.array_equal(image.planted, own.planted[:, ::-1])
     played = (
-        heads(preparing.strip_motion(rig, clips(0), image)[0], LEGS[0].bones)[::2] + image.shifts[:, None]
+        heads(preparing.segment_motion(rig, clips(0), image)[0], LEGS[0].bones)[::2] + image.shifts[:, None]
     )
     assert played == pytest.approx(library.points[len(own) :, :4], abs=1e-6)
 
@@ -154,12 +155,12 @@ def test_whatever_is_banned_each_core_leads_from_anywhere_to_everywhere(seed, sh
     graph, random = built(*libraries.WALKS).pruned.graph, np.random.default_rng(seed)
     banned = np.flatnonzero(random.random(len(graph.transitions)) > share)
     pruned = prune(graph, [{"a"}, {"a", "b"}, {"b"}, ()], banned)
-    assert set(pruned.cores) == {"a", "b", "walk"}
-    for tag, core in {"": pruned.main, **pruned.cores}.items():
-        assert not set(pruned.within(core)) & set(banned)
-        assert not tag or not (core & ~pruned.tagged[tag]).any()
-        for start in random.permutation(np.flatnonzero(core))[:2]:
-            assert reachable(graph, pruned.within(core), start) >= set(np.flatnonzero(core))
+    assert set(pruned.components) == {"a", "b", "walk"}
+    for tag, component in {"": pruned.main, **pruned.components}.items():
+        assert not set(pruned.within(component)) & set(banned)
+        assert not tag or not (component & ~pruned.tagged[tag]).any()
+        for start in random.permutation(np.flatnonzero(component))[:2]:
+            assert reachable(graph, pruned.within(component), start) >= set(np.flatnonzero(component))
 
 
 def test_each_clip_is_told_its_coverage():

@@ -1,23 +1,26 @@
-"""The last step of the graph's jobs: puts the motion on the armature, and locks its feet."""
+"""What the graph's jobs play and return, and their last step: onto the armature, with the feet locked."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...animation.kinematics import moved
 from ...animation.motion import Motion
 from ...contacts import Contacts
+from ...contacts.lock.clip import lock_clip
 from ...contacts.lock.root import topmost
 from ...contacts.metrics import Flaws, measure
 from ...contacts.soles import paw_rise
+from ...database.library import ClipReader, as_contacts
+from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats
 from ..footskate import Floor, LockSettings
-from .database import as_contacts
-from .locking import USELESS_SLIDE, LockReport, contact_body, guarded, lock_twice
-from .root_space import RootSpaceRig
+from .locking import USELESS_SLIDE, LockReport, contact_body, guarded
+from .pruning import PrunedGraph
 from .route import Mix, Route
 from .stitching import Stitched
 
@@ -25,8 +28,16 @@ MIN_WORKING_RATE = 60  # Hz. At less, a runner's plant is too few frames to lock
 LONGEST_SECONDS = 1200
 
 
+class PlayableGraph(NamedTuple):
+    """A pruned graph, with the rig that plays it and the reader of its clips."""
+
+    rig: RootSpaceRig
+    pruned: PrunedGraph
+    clips: ClipReader
+
+
 @dataclass(frozen=True, eq=False)
-class Performance:
+class GeneratedMotion:
     """A new motion on the armature's own skeleton. `mix` tells what of the `route` each frame shows.
 
     `shortfalls` say where the library could not do what was asked.
@@ -39,24 +50,19 @@ class Performance:
     mix: Mix
     shortfalls: tuple[str, ...] = ()
 
-    def at_rate(self, rate: float) -> "Performance":
-        """The performance subsampled from the `working_rate` to `rate`."""
+    def at_rate(self, rate: float) -> "GeneratedMotion":
+        """The result, subsampled from the `working_rate` to `rate`."""
         step = round(self.motion.rate / rate)
         some = slice(None, None, step)
-        return replace(
-            self,
-            motion=self.motion[some],
-            contacts=self.contacts[some],
-            lock=self.lock.on(0, step),
-            mix=self.mix.of(some),
-        )
+        motion, contacts, mix = self.motion[some], self.contacts[some], self.mix.of(some)
+        return replace(self, motion=motion, contacts=contacts, lock=self.lock.on(0, step), mix=mix)
 
     @cached_property
     def flaws(self) -> Flaws:
         """The flaws of the `motion` as it is now, by the shared metrics."""
         return self.lock.flaws_of(self.motion)
 
-    def checked(self) -> "Performance":
+    def checked(self) -> "GeneratedMotion":
         """Returns itself, or raises if its feet slide for most of the time that they are planted."""
         plants = [
             (self.flaws.slide_of(leg.name, range(span.start, span.stop)), span.stop - span.start)
@@ -88,9 +94,9 @@ def working_seconds(seconds: float, rate: float) -> Floats:
     return np.arange(max(round(seconds * rate), 2) * round(working / rate) + 1) / working
 
 
-def perform(
+def finish_motion(
     rig: RootSpaceRig, stitched: Stitched, floor: float, keep_path: bool = False, climbs: bool = False
-) -> Performance:
+) -> GeneratedMotion:
     """Stands the motion on a world height `floor`, unless it `climbs` from there, and locks its feet.
 
     A character stands on its soles. A bare skeleton has none, and stands as it does in the clips.
@@ -107,18 +113,11 @@ def perform(
         floor = level * rig.size
     body = moved(body, topmost(body, rig.legs), np.broadcast_to(lift * UP, (len(body), 3)))
     settings = LockSettings(
-        floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path
+        floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path, is_exact=True
     )
     before = measure(body, geometry, settings.given_floor)
-    cleanup = guarded(before, partial(lock_twice, body, geometry), contacts, settings)
-    report, lead = (
-        LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out),
-        stitched.lead,
-    )
-    return Performance(
-        motion.including(cleanup.motion)[lead:],
-        cleanup.contacts[lead:],
-        report.on(lead),
-        stitched.route,
-        stitched.mix,
-    )
+    cleanup = guarded(before, partial(lock_clip, body, geometry), contacts, settings)
+    report = LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out)
+    lead = stitched.lead
+    motion, contacts = motion.including(cleanup.motion)[lead:], cleanup.contacts[lead:]
+    return GeneratedMotion(motion, contacts, report.on(lead), stitched.route, stitched.mix)
