@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from .commands import blender, sample
 from .commands.batch.running import run_command
-from .commands.batch.serving import SERVE, serve
-from .commands.outcome import reason_for
+from .commands.batch.workers import SERVE, serve
+from .commands.command import reason_for
 from .commands.parser import make_parser
 from .commands.terminal import flush, say
 from .solvers.errors import SurefootError

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..solvers.errors import SurefootError
-from .outcome import Outcome
+from .command import Outcome
 from .terminal import flush
 
 

@@ -7,8 +7,7 @@ from ..formats.animation_files import INPUT_SUFFIXES
 from ..solvers.errors import SurefootError
 from ..solvers.jobs.physics.settings import PhysicsSettings
 from . import flags
-from .command import Command
-from .outcome import Outcome
+from .command import Command, Outcome
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,7 @@ from ..solvers.errors import SurefootError
 from ..solvers.jobs.footskate import Floor, LockSettings
 from . import flags
 from .blender import call
-from .command import Command
-from .outcome import Outcome
+from .command import Command, Outcome
 
 if TYPE_CHECKING:
     from bpy.types import Object

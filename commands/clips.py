@@ -15,7 +15,7 @@ from ..scene.files.opening import OpenedFile, open_file
 from ..scene.memory import check_file
 from ..scene.stored import record_of
 from ..solvers.errors import SurefootError
-from .outcome import Outcome
+from .command import Outcome
 
 
 def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> OpenedFile:

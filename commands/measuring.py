@@ -19,7 +19,7 @@ from ..solvers.jobs.physics.faults import find_faults
 from ..solvers.jobs.physics.settings import PhysicsSettings
 from ..solvers.jobs.physics.support import find_support
 from ..solvers.maths.vectors import Floats
-from .outcome import Measures, Outcome
+from .command import Measures, Outcome
 
 MAX_POINTS = 120  # Of a curve, so that a report's size does not depend on the clips' lengths.
 MAX_FAULTS_NAMED = 3

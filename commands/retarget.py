@@ -7,8 +7,7 @@ from ..formats.animation_files import INPUT_SUFFIXES, FileType, plain_stem, writ
 from ..solvers.errors import SurefootError
 from . import flags
 from .blender import call
-from .command import Command
-from .outcome import Outcome
+from .command import Command, Outcome
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..solvers.sample_walk import sample_walk, with_skating
 from . import blender
 from .flags import ANIMATION_FILE
-from .interrupts import interruptible
+from .terminal import interruptible
 
 HELP = "write a generated walk whose feet skate"
 

@@ -5,15 +5,14 @@ from pathlib import Path
 
 from ..formats.animation_files import FileType, plain_stem
 from ..formats.marker_files import SUFFIXES, UNITS, UP_AXES, MarkerFile, read_markers
-from ..formats.marker_set_files import read_marker_set
+from ..formats.presets import read_marker_set
 from ..formats.text import REMEDY, UTF_8
 from ..solvers.errors import FileError
 from ..solvers.jobs.markers.solve import SolveSettings
 from ..solvers.jobs.markers.take import Take
 from . import flags
 from .blender import call
-from .command import Command
-from .outcome import Outcome
+from .command import Command, Outcome
 
 AUTO = "AUTO"
 

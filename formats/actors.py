@@ -1,4 +1,4 @@
-"""Sorts a recording's points into the markers of each actor, with one column for each label."""
+"""Sorts a recording's points into the markers of each actor, by their labels' prefixes and by distance."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -10,11 +10,13 @@ from ..solvers.errors import FileError
 from ..solvers.jobs.markers.take import is_unlabelled
 from ..solvers.maths.vectors import Floats, length, zeros
 from .computed_points import computed_labels
-from .prefixes import MIN_ON_A_BODY, split_labels
 from .recording import Recording
 
 MAX_ACTORS = 200
 FRAMES_TO_COMPARE, MARKERS_TO_COMPARE = 20, 1000  # For each stray, which keeps the search linear.
+MIN_ON_A_BODY = 10
+PREFIXED_SHARE = 0.75
+SIDES = frozenset(("l", "r", "lt", "rt", "lft", "rgt", "left", "right"))
 
 
 class Point(NamedTuple):
@@ -114,3 +116,33 @@ def _owners(points: Floats, actors: dict[str, list[Point]], strays: list[Point])
         return names[np.bincount(owners[nearest]).argmax()]
 
     return [owner(stray) for stray in strays]
+
+
+def split_labels(labels: list[str], subjects: dict[str, str]) -> list[tuple[str, str]]:
+    """(actor, name) for each label. `subjects` names the actor of each prefix that the file declares."""
+    bare = [label for label in labels if ":" not in label and not is_unlabelled(label)]
+    actors = {prefix: prefix.rstrip("_ ") for prefix in _underscore_prefixes(bare)} | subjects
+    lengths = sorted({len(prefix) for prefix in actors if prefix}, reverse=True)
+
+    def split(label: str) -> tuple[str, str]:
+        actor, colon, name = (part.strip() for part in label.rpartition(":"))
+        if colon and actor.lower() not in SIDES:
+            return subjects.get(f"{actor}:", actor), name
+        length = next((length for length in lengths if label[:length] in actors and label[length:]), 0)
+        return (actors[label[:length]], label[length:].lstrip("_ ")) if length else ("", label)
+
+    return [split(label) for label in labels]
+
+
+def _underscore_prefixes(labels: list[str]) -> list[str]:
+    """Finds actor prefixes like Motive's and QTM's `Bob_LASI`. Each needs a body's worth of markers."""
+    groups = defaultdict(list)
+    for label in labels:
+        head, _, rest = label.partition("_")
+        if head and head.lower() not in SIDES and not is_unlabelled(rest):
+            groups[f"{head}_"].append(rest)
+    bodies = {prefix: rests for prefix, rests in groups.items() if len(rests) >= MIN_ON_A_BODY}
+    if sum(map(len, bodies.values())) < PREFIXED_SHARE * len(labels):
+        return []
+    # The name may itself have underscores: Skeleton_001_LASI.
+    return [prefix + more for prefix, rests in bodies.items() for more in _underscore_prefixes(rests) or [""]]

@@ -8,9 +8,8 @@ from ..solvers.errors import FileError
 from ..solvers.jobs.markers.take import Take, is_unlabelled
 from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
 from ..solvers.maths.vectors import Floats
-from .actors import cast, gather, markers_of
+from .actors import MIN_ON_A_BODY, cast, gather, markers_of
 from .c3d_reading import read_c3d
-from .prefixes import MIN_ON_A_BODY
 from .recording import MAX_BYTES, mark_gaps
 from .text import UTF_8, escape_warnings
 from .trc_reading import read_trc

@@ -1,14 +1,53 @@
-"""What bone maps and marker sets have in common: small text files that a user saves, and may edit."""
+"""Presets that a user saves and may edit: bone maps in JSON and marker sets in TOML. See docs/formats.md."""
 
-from collections.abc import Iterator
+import json
+import tomllib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..solvers.errors import FileError
+from ..solvers.jobs.markers.catalogue import marker_set_of
+from ..solvers.jobs.markers.layout import MarkerSet
 from .whole_files import make_folder, whole_file
 
+BONE_MAP_VERSION = 1
+SIDES = ("source", "target")
+MARKER_SET_VERSION = 1
 # What a file of the wrong syntax or shape raises, while it is parsed and taken apart.
 _MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError)
+
+
+def read_bone_map(path: Path) -> dict[str, dict[str, str]]:
+    """Reads a bone map: for each of `SIDES`, a dict from role to bone."""
+    with refusing_malformed(path, "bone map", "correct it, or choose another"):
+        table = json.loads(path.read_bytes())
+        check_version(path, table["format"], BONE_MAP_VERSION)
+        return {
+            side: {role: bone for role, bone in table[side].items() if bone and bone.strip()}
+            for side in SIDES
+        }
+
+
+def write_bone_map(path: Path, sides: Mapping[str, Mapping[str, str]]) -> None:
+    write_preset(path, json.dumps({"format": BONE_MAP_VERSION, **sides}, indent=2, ensure_ascii=False))
+
+
+def read_marker_set(path: Path) -> MarkerSet:
+    with refusing_malformed(path, "marker set", "correct or delete it"):
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        check_version(path, table["format"], MARKER_SET_VERSION)
+        return marker_set_of(table)
+
+
+def write_marker_set(path: Path, markers: MarkerSet) -> None:
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)  # For printable text, TOML's strings are JSON's.
+
+    lines = [f"format = {MARKER_SET_VERSION}", f"name = {quoted(markers.name)}", "", "[markers]"]
+    for label, (site, weight) in markers.layout.items():
+        lines.append(f"{quoted(label)} = {{ site = {quoted(site.name)}, weight = {weight:.4f} }}")
+    write_preset(path, "\n".join(lines))
 
 
 @contextmanager

@@ -22,18 +22,16 @@ from . import (
 from .feet import footprints
 from .files import export, import_clips
 from .framework import inspection, view_state
-from .sidebar import clip_panel, finish, history, prepare_panel, result_panel, review, start
+from .sidebar import finish, history, result_panel, start
 
 # Each has `CLASSES`, and may have `HOOKS`. Within a stage, panels appear in this order.
 _JOBS = (
     import_clips,
     start,
-    clip_panel,
     markers,
     character,
     prepare,
     denoise,
-    prepare_panel,
     feet,
     graph,
     retarget,
@@ -46,7 +44,6 @@ _JOBS = (
     finish,
     export,
     history,
-    review,
     result_panel,
 )
 _CLASSES = [cls for job in _JOBS for cls in job.CLASSES]

@@ -14,7 +14,7 @@ from ..solvers.errors import RigError
 from .framework import inspection
 from .framework.base import ArmatureOperator, check_editable
 from .framework.panel import SidebarPanel, draw_note
-from .framework.stages import Stage
+from .framework.view_state import Stage
 from .framework.words import counted
 
 GUESS = (

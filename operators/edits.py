@@ -9,17 +9,16 @@ from bpy.props import FloatProperty, IntProperty
 from bpy.types import Action, Context, Event, Object, UILayout
 
 from ..formats.clip_sizes import ClipSize
+from ..scene.clip.analysis import read_flaws
 from ..scene.clip.clips import Clip, read_clip
-from ..scene.clip.retiming import write_retimed
-from ..scene.clip.retiming_plans import Retiming
+from ..scene.clip.retiming import Retiming, write_retimed
 from ..scene.context import shown_range
 from ..scene.fcurves.curves import Curves, key_range
 from ..scene.fcurves.digests import differing_curves
 from ..scene.fcurves.frames import frame_step
 from ..scene.fcurves.time_maps import TimeMap
 from ..scene.jobs.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
-from ..scene.jobs.edits.reading import read_any_clip, read_flaws
-from ..scene.jobs.edits.timing import plan_speed, plan_trim
+from ..scene.jobs.edits.timing import plan_speed, plan_trim, read_any_clip
 from ..scene.memory import check_room
 from ..scene.results import companions, results
 from ..scene.rig.armature import pose_bones
@@ -28,7 +27,7 @@ from ..solvers.contacts.metrics import Flaws
 from .framework import measures
 from .framework.panel import SidebarPanel
 from .framework.selection import ArmatureJob, companions_of, draw_job
-from .framework.stages import Stage
+from .framework.view_state import Stage
 from .framework.words import counted
 
 MIRROR, TRIM, RETIME = "mirror_clip", "trim_clip", "retime_clip"

@@ -1,22 +1,23 @@
-"""Prepare Clip: true time at the scene's rate, real size, and no leading T-pose."""
+"""Prepare Clip, which gives true time, real size and no leading T-pose, and its panel with Denoise."""
 
 from bpy.props import BoolProperty, FloatProperty
-from bpy.types import Action, Object
+from bpy.types import Action, Object, UILayout
 
 from ..formats.clip_sizes import ClipSize
 from ..scene.clip.clips import Clip, read_clip
-from ..scene.clip.preparation import Preparation
-from ..scene.clip.retiming import write_retimed
-from ..scene.clip.retiming_plans import Retiming, plan_retiming
-from ..scene.clip.sizing import plan_sizing, scale_character
+from ..scene.clip.retiming import Retiming, write_retimed
 from ..scene.fcurves.digests import differing_curves
+from ..scene.jobs.prepare import Preparation, plan_retiming, plan_sizing, scale_character
 from ..scene.memory import check_room
 from ..scene.results import companions, results
 from ..scene.rig.armature import pose_bones
 from ..scene.rig.character import keep_character
 from ..scene.stored import record_of
 from ..solvers.animation.real_size import Sizing
-from .framework.selection import ArmatureJob, companions_of
+from . import denoise
+from .framework.panel import SidebarPanel
+from .framework.selection import ArmatureJob, companions_of, draw_job
+from .framework.view_state import Stage
 from .framework.words import rate_in_doubt
 
 JOB = "prepare_clip"
@@ -122,4 +123,14 @@ def _summary(changes: list[str], warnings: list[str]) -> str:
     return summary[:1].upper() + summary[1:] or "The clip is prepared already"
 
 
-CLASSES = (SUREFOOT_OT_prepare_clip,)
+class SUREFOOT_PT_prepare(SidebarPanel):
+    bl_label = "Prepare"
+    stage = Stage.CLEAN
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        row = layout.row(align=True)
+        draw_job(row, JOB, "TIME")
+        draw_job(row, denoise.JOB, "SMOOTHCURVE")
+
+
+CLASSES = (SUREFOOT_OT_prepare_clip, SUREFOOT_PT_prepare)

@@ -8,8 +8,7 @@ from ..scene.clip.keyed import KeyedClip, read_keyed_clip
 from ..scene.fcurves.contact_curves import read_contacts, write_contacts
 from ..scene.fcurves.curves import Curves
 from ..scene.fcurves.frames import frame_step, sample_frames
-from ..scene.jobs.reduction import trials
-from ..scene.jobs.reduction.sparse_keys import count_keys, read_rig, write_keys
+from ..scene.jobs.reduction import count_keys, deforming_bones, measuring, read_rig, write_keys
 from ..scene.results import results
 from ..scene.rig import influences
 from ..scene.stored import record_of
@@ -63,10 +62,10 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
         if is_driven:
             skeleton = clip.motion.skeleton
             probes = [
-                reduction.body_probes(clip.motion, trials.deforming_bones(obj, skeleton), size, settings),
+                reduction.body_probes(clip.motion, deforming_bones(obj, skeleton), size, settings),
                 *feet,
             ]
-            measure = trials.measuring(obj, previous, clip, keyed.paths, probes)
+            measure = measuring(obj, previous, clip, keyed.paths, probes)
             done = yield from reduction.reduce_controls(keyed.rig, probes, measure, size, settings)
         else:
             done = yield from reduction.reduce_skeleton(keyed.rig, clip.legs, feet, size, settings)

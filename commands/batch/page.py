@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from html import escape
 
-from ..outcome import FIGURES, Outcome, in_words
+from ..command import FIGURES, Outcome, in_words
 from .rows import Row, Status
 
 WIDTH, HEIGHT = 180, 40  # Of a plot, in pixels.

@@ -15,8 +15,8 @@ from ...formats.animation_files import side_files
 from ...formats.presets import check_version, refusing_malformed
 from ...formats.whole_files import whole_file
 from ...solvers.errors import FileError
+from ..command import Outcome
 from ..flags import BATCH_FLAGS
-from ..outcome import Outcome
 from ..parser import COMMANDS
 from .page import page
 from .plan import Task, other_files, replaced_by

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import PurePath
 from typing import Any
 
-from ..outcome import FIGURES, Outcome
+from ..command import FIGURES, Outcome
 from ..parser import COMMANDS
 
 

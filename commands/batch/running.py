@@ -9,10 +9,9 @@ from pathlib import Path
 from ...formats.whole_files import make_folder
 from ...solvers.errors import FileError
 from .. import blender
-from ..interrupts import interruptible
-from ..outcome import Outcome
+from ..command import Outcome
 from ..parser import COMMANDS
-from ..terminal import Progress, say
+from ..terminal import Progress, interruptible, say
 from . import plan
 from .page import tally
 from .plan import Task

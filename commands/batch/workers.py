@@ -1,9 +1,10 @@
 """Runs files in worker processes, so that one which crashes Blender takes no other with it.
 
-Blender's extensions may have no threads, and Windows cannot wait on several pipes. So the answers are
-files, which the leader looks for.
+Blender's extensions may have no threads, and Windows cannot wait on several pipes. So the answers are files,
+which the leader looks for.
 """
 
+import gc
 import json
 import os
 import signal
@@ -11,20 +12,23 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import gettempdir
 
 from ...formats.whole_files import make_folder, scratch_folder, whole_file
 from ...solvers.errors import SurefootError
-from ..outcome import Outcome, reason_for
+from .. import blender
+from ..command import Outcome, reason_for
+from ..parser import COMMANDS, make_parser
 from .plan import Task
-from .serving import SERVE
 
 LOOK_SECONDS = 0.01
 FILES_TO_A_WORKER = 50  # So that nothing which an importer may leak can add up.
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+SERVE = "--serve"
 
 
 def run_tasks(
@@ -154,3 +158,42 @@ def _how_to_start() -> tuple[list[str], dict[str, str]]:
     return [sys.executable, "-P", "-X", "utf8", "-m", "surefoot.cli", SERVE], {
         "PYTHONPATH": os.pathsep.join(filter(None, paths))
     }
+
+
+def serve() -> None:
+    """The main loop of a worker process. It ends when its input closes, and so when its leader dies.
+
+    Standard input has a line of JSON with the command's arguments, and then a line for each file: the input,
+    the output and where to put the answer.
+    """
+    options = make_parser().parse_args(json.loads(sys.stdin.readline()))
+    with _on_one_core():
+        blender.register_once()
+    gc.freeze()  # So that collecting after each file is quick.
+    for line in iter(sys.stdin.readline, ""):
+        source, output, answer = json.loads(line)
+        try:
+            with blender.silenced():
+                outcome = COMMANDS[options.name].process(Path(source), output and Path(output), options, True)
+        except (SurefootError, OSError, MemoryError) as error:
+            outcome = Outcome(failure=reason_for(error))
+        with whole_file(Path(answer)) as draft:
+            draft.write_text(json.dumps(asdict(outcome)))
+        gc.collect()  # The importers leave large cycles behind, which would pile up for dozens of files.
+
+
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """Pins the process to one core. The bpy module has no `--threads`, but counts its cores at start.
+
+    Its idle threads spin after each frame, and would take their time from the other workers.
+    """
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)

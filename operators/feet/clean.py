@@ -1,4 +1,4 @@
-"""Clean Feet and Add Travel."""
+"""Clean Feet, Add Travel and Remove Layer."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -24,6 +24,7 @@ from ...solvers.contacts.lock.clip import with_travel
 from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs import footskate
 from ...solvers.maths.vectors import Floats
+from ..framework.base import ArmatureOperator, check_editable
 from ..framework.frame_range import FrameRangeOperator
 from ..framework.selection import ArmatureJob
 from . import reports
@@ -198,6 +199,25 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         self.tell(level, summary)
 
 
+class SUREFOOT_OT_remove_layer(ArmatureOperator):
+    """Take the correction's layer and its source out of the NLA, and assign the cleaned action instead"""
+
+    bl_idname = "surefoot.remove_layer"
+    bl_label = "Remove Layer"
+
+    @classmethod
+    def check_ready(cls, obj: Object) -> None:
+        check_editable(obj)
+        if layers.find_layer(obj) is None:
+            raise ClipError(f'"{obj.name}" plays no layer: use Clean Feet with As a Layer to make one')
+
+    def run(self, obj: Object) -> None:
+        layer = layers.find_layer(obj)
+        assert layer is not None
+        layers.remove_layer(obj, layer)
+        self.tell({"INFO"}, f'"{results.assigned(obj).name}" assigned in place of the layer')
+
+
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
 ) -> tuple[Clip, footskate.ClipAnalysis, Contacts, footskate.Trust]:
@@ -242,4 +262,4 @@ def failed_plants(result: Action) -> list[Any]:
     return [plant for plant in plants_of(result) if not plant.holds]
 
 
-CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel)
+CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel, SUREFOOT_OT_remove_layer)

@@ -16,7 +16,7 @@ from ...solvers.jobs.footskate.stepping import Stepped, places_in, step_on
 from ...solvers.jobs.footskate.trail import Step, Trail, find_trail
 from ..framework.base import ClipOperator, active_armature
 from ..framework.panel import SidebarPanel, draw_note
-from ..framework.stages import Stage
+from ..framework.view_state import Stage
 from ..framework.words import counted, millimetres
 from . import reports
 from .clean import read_input

@@ -14,8 +14,7 @@ from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.jobs.footskate.footprints import Footprint, sole_outline
 from ...solvers.maths.vectors import LEVEL, UP, Floats
 from ..framework import inspection
-from ..framework.drawing import draw_lines, line_batch
-from ..framework.hooks import Overlay
+from ..framework.drawing import Overlay, draw_lines, line_batch
 from ..framework.view_state import view_state
 
 HOLDS, SLIDES = (0.25, 0.9, 0.4), (1.0, 0.2, 0.15)

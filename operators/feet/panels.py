@@ -6,18 +6,15 @@ from bpy.types import Action, Object, UILayout, UIList
 
 from ...scene.context import current_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.results.layers import find_layer
+from ...scene.results.layers import Layer, find_layer
 from ...scene.results.results import current_action
 from ...scene.stored import record_of
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import MAIN_BUTTON, SidebarPanel
+from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_list, split_columns
 from ..framework.selection import draw_job
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import millimetres
-from .clean import JOB, TRAVEL_JOB, plants_of
+from .clean import JOB, TRAVEL_JOB, SUREFOOT_OT_remove_layer, plants_of
 from .contacts import SUREFOOT_OT_plant, SUREFOOT_OT_release
-from .layer import draw_layer
 from .points import draw_points
 
 PLANT_COLUMNS = {"Plant, Frame": 1, "Slide": 1}
@@ -43,7 +40,7 @@ class SUREFOOT_PT_feet(SidebarPanel):
         draw_job(layout, JOB, "MOD_DYNAMICPAINT", MAIN_BUTTON)
         draw_job(layout, TRAVEL_JOB, "FORWARD")
         if layer := find_layer(obj):
-            draw_layer(layer, layout)
+            _draw_layer(layer, layout)
         layout.prop(view_state(), "show_footprints")
 
 
@@ -95,6 +92,12 @@ def _draw_edits(row: UILayout, **settings: str) -> None:
         edit = row.operator(operator.bl_idname)
         for name, value in (settings | frames).items():
             setattr(edit, name, value)
+
+
+def _draw_layer(layer: Layer, layout: UILayout) -> None:
+    row = layout.row(align=True)
+    row.prop(layer.strip, "influence", text="Layer", slider=True)
+    row.operator(SUREFOOT_OT_remove_layer.bl_idname, text="", icon="X")
 
 
 def _result_of(obj: Object) -> Action:

@@ -1,7 +1,7 @@
-"""Export: what an armature plays, or many of its clips, as BVH, FBX or glTF."""
+"""Export: what an armature plays, or many of its clips, as BVH, FBX or glTF, with presets for engines."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
@@ -17,11 +17,9 @@ from ...solvers.errors import ClipError, FileError
 from ..framework import inspection
 from ..framework.base import ArmatureOperator, active_armature, check_not_tweaking
 from ..framework.hooks import MenuEntry
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import SidebarPanel
-from ..framework.stages import Stage
+from ..framework.panel import SidebarPanel, draw_list, split_columns
+from ..framework.view_state import Stage
 from ..framework.words import counted
-from .engines import ENGINES
 
 TYPE_ITEMS = (
     ("FBX", "FBX", "The armature and its meshes"),
@@ -32,6 +30,47 @@ TYPE_ITEMS = (
 CLIP = "{clip}"
 FRESH: set[Any] = {"SKIP_SAVE"}
 ACTION_COLUMNS = {"Action": 1, "Name in the File": 1}
+
+
+class Engine(NamedTuple):
+    """A preset of Export's `settings` for a game engine. docs/export.md gives the reason for each.
+
+    `unit` is in metres, and `joiner` precedes a clip's name in a file's.
+    """
+
+    label: str
+    description: str
+    settings: dict[str, Any]
+    unit: float | None = None
+    joiner: str = "_"
+
+
+ENGINES = {
+    "NONE": Engine(
+        "Any Program",
+        "The character as it is in the scene",
+        {"bones": "ALL", "up_axis": "Y", "separate_files": False},
+    ),
+    "UNREAL": Engine(
+        "Unreal",
+        "FBX in centimetres with Z up, one root bone, and a file for each clip",
+        {"file_type": "FBX", "bones": "DEFORM", "up_axis": "Z", "separate_files": True},
+        unit=0.01,
+    ),
+    "UNITY": Engine(
+        "Unity",
+        "FBX in metres with Y up. A file for each clip is named model@clip",
+        {"file_type": "FBX", "bones": "DEFORM", "up_axis": "Y", "separate_files": False},
+        unit=1,
+        joiner="@",
+    ),
+    "GODOT": Engine(
+        "Godot",
+        "glTF in metres, with all clips in one file",
+        {"file_type": "GLB", "bones": "DEFORM", "up_axis": "Y", "separate_files": False},
+        unit=1,
+    ),
+}
 
 
 class SUREFOOT_PG_export_action(PropertyGroup):

@@ -1,4 +1,4 @@
-"""Import Clips: many BVH, FBX or glTF files at once, which Blender's own BVH importer cannot do."""
+"""Import Clips, and what it shares with Import Markers: reading many files at once, in a text encoding."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from bpy.types import Context, Event, Object, OperatorFileListElement, TOPBAR_MT
 from bpy_extras.io_utils import ImportHelper
 
 from ...formats.animation_files import INPUT_SUFFIXES
-from ...formats.text import escape_warnings
+from ...formats.text import UTF_8, escape_warnings
 from ...scene.context import leave_modes, select_only
 from ...scene.fcurves.nla import clip_action
 from ...scene.files.importing import add_file
@@ -17,10 +17,17 @@ from ...scene.rig.armature import pose_bones
 from ...solvers.errors import SurefootError
 from ..framework.base import ReportingOperator
 from ..framework.hooks import MenuEntry
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import counted
-from .encoding import encoding_setting
+
+
+def encoding_setting() -> Any:
+    return StringProperty(
+        name="Encoding",
+        description="Of the names in a C3D, TRC or BVH file, such as cp1252, shift_jis or utf-16",
+        default=UTF_8,
+        options={"SKIP_SAVE"},
+    )
 
 
 class FilesOperator(ReportingOperator, ImportHelper):

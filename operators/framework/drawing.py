@@ -1,14 +1,36 @@
-"""Coloured lines over the viewport."""
+"""Viewport overlays, and the coloured lines that they draw."""
 
+from collections.abc import Callable
 from typing import Any
 
+import bpy
 import gpu
 import numpy as np
+from bpy.types import SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ...solvers.maths.vectors import Floats
 
 SHADER: Any = "POLYLINE_SMOOTH_COLOR"
+
+
+class Overlay:
+    """Calls `draw` over each viewport whose overlays are on: in the world, or else `in_pixels`."""
+
+    def __init__(self, draw: Callable[[], None], in_pixels: bool = False) -> None:
+        self._draw, self._handle = draw, None
+        self._kind: Any = "POST_PIXEL" if in_pixels else "POST_VIEW"
+
+    def register(self) -> None:
+        self._handle = SpaceView3D.draw_handler_add(self._draw_if_shown, (), "WINDOW", self._kind)
+
+    def unregister(self) -> None:
+        SpaceView3D.draw_handler_remove(self._handle, "WINDOW")
+
+    def _draw_if_shown(self) -> None:
+        space = bpy.context.space_data
+        if isinstance(space, SpaceView3D) and space.overlay.show_overlays:
+            self._draw()
 
 
 def line_batch(ends: Floats, colours: Floats) -> Any:

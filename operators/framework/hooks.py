@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Depsgraph, Scene, SpaceView3D
+from bpy.types import Depsgraph, Scene
 
 
 class EditHandlers:
@@ -31,25 +31,6 @@ class EditHandlers:
         for event, handler in self._hooks:
             event.remove(handler)
         self._on_reset()
-
-
-class Overlay:
-    """Calls `draw` over each viewport whose overlays are on: in the world, or else `in_pixels`."""
-
-    def __init__(self, draw: Callable[[], None], in_pixels: bool = False) -> None:
-        self._draw, self._handle = draw, None
-        self._kind: Any = "POST_PIXEL" if in_pixels else "POST_VIEW"
-
-    def register(self) -> None:
-        self._handle = SpaceView3D.draw_handler_add(self._draw_if_shown, (), "WINDOW", self._kind)
-
-    def unregister(self) -> None:
-        SpaceView3D.draw_handler_remove(self._handle, "WINDOW")
-
-    def _draw_if_shown(self) -> None:
-        space = bpy.context.space_data
-        if isinstance(space, SpaceView3D) and space.overlay.show_overlays:
-            self._draw()
 
 
 class MenuEntry:

@@ -1,5 +1,6 @@
-"""Choices made in the sidebar that are no part of the animation, and are not saved."""
+"""The sidebar's state, which is not saved: the stage of the work that it shows, and its other choices."""
 
+from enum import StrEnum
 from typing import Any, cast
 
 import bpy
@@ -16,13 +17,34 @@ from bpy.types import PropertyGroup, WindowManager
 from ...scene.clip.analysis import sites_of
 from ...scene.records import Records
 from ...solvers.errors import SurefootError
-from .stages import STAGE_ITEMS
 
 PART_ITEMS = (
     ("FOOT", "Foot", "The heel and the ball"),
     ("HEEL", "Heel", "The heel alone"),
     ("BALL", "Ball", "The ball of the foot alone"),
 )
+
+
+class Stage(StrEnum):
+    """A panel gets its place in the sidebar by naming one of these as its `stage`."""
+
+    CAPTURE = "CAPTURE"
+    CLEAN = "CLEAN"
+    CHARACTER = "CHARACTER"
+    DIRECT = "DIRECT"
+    PHYSICS = "PHYSICS"
+    EXPORT = "EXPORT"
+
+
+_TOOLTIPS = {
+    Stage.CAPTURE: "Solve a take of markers onto a skeleton",
+    Stage.CLEAN: "Prepare and denoise a clip, hold its feet still, and mirror, trim or retime it",
+    Stage.CHARACTER: "Say which bone is which, and retarget clips onto the armature",
+    Stage.DIRECT: "Make new motion from a library of clips, or steer a clip with footprints and pins",
+    Stage.PHYSICS: "Check a clip against physics, fix its jumps, and export its forces",
+    Stage.EXPORT: "Make loops and root motion, reduce keys, and write files",
+}
+STAGE_ITEMS = [(stage.value, stage.title(), _TOOLTIPS[stage]) for stage in Stage]
 
 
 def _point_names(_state: Any, context: Any, _text: str) -> list[str]:

@@ -8,9 +8,8 @@ from ...scene.jobs.graph.settings import tags_of
 from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.stored import record_of
 from ...solvers.animation.limb import HUMAN_LEG
-from ..framework.lists import draw_cells, draw_list
-from ..framework.panel import SidebarPanel, draw_button, draw_note
-from ..framework.stages import Stage
+from ..framework.panel import SidebarPanel, draw_button, draw_cells, draw_list, draw_note
+from ..framework.view_state import Stage
 from ..framework.words import millimetres
 from . import freshness, reports
 from .base import graph_owner

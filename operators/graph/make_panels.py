@@ -8,9 +8,8 @@ from bpy.types import Object, UILayout, UIList
 from ...scene.context import current_scene
 from ...scene.fcurves.curves import assigned_action
 from ...scene.jobs.graph.stored import graph_record, route_record
-from ..framework.lists import draw_cells, draw_list
-from ..framework.panel import draw_button, draw_note
-from ..framework.stages import Stage
+from ..framework.panel import draw_button, draw_cells, draw_list, draw_note
+from ..framework.view_state import Stage
 from .library_panels import GraphPanel, clip_text, draw_clips
 from .make import FOLLOW, JOIN, WANDER
 

@@ -13,11 +13,9 @@ from ...scene.context import fps_settings, leave_modes, select_only, set_clock
 from ...scene.jobs.markers.layouts import assign_sites, marker_sets
 from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import add_take, check_size, fit_to_scene
-from ..files.encoding import encoding_setting
-from ..files.import_clips import FilesOperator
+from ..files.import_clips import FilesOperator, encoding_setting
 from ..framework.hooks import MenuEntry
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import counted
 from .base import TakeOperator
 

@@ -16,8 +16,7 @@ from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.fitting import CAUCHY_SCALE
 from ...solvers.jobs.markers.review import Fit
 from ...solvers.maths.vectors import Floats
-from ..framework.drawing import draw_lines, line_batch
-from ..framework.hooks import Overlay
+from ..framework.drawing import Overlay, draw_lines, line_batch
 from ..framework.view_state import view_state
 
 RAMP = np.array([(0.25, 0.9, 0.4, 1), (1.0, 0.85, 0.1, 1), (1.0, 0.2, 0.15, 1)])  # From no error to a stray.

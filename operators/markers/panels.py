@@ -9,11 +9,9 @@ from ...scene.jobs.markers.fits import ERROR_PROPERTY
 from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
 from ...scene.jobs.markers.takes import current_take, real_time_step
-from ..framework.lists import Columns, draw_cells, draw_list
-from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
+from ..framework.panel import MAIN_BUTTON, Columns, SidebarPanel, draw_cells, draw_list, draw_note
 from ..framework.selection import draw_job
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import counted, millimetres
 from . import reports
 from .base import active_take

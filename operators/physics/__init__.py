@@ -1,7 +1,7 @@
 """Check Physics, Fix Flight and Export Forces."""
 
 from ...scene.jobs.physics import stored
-from . import check, export, findings, fix, overlay, panels
+from . import check, export, fix, overlay, panels
 
 CLASSES = (*check.CLASSES, *fix.CLASSES, *export.CLASSES, *panels.CLASSES)
-HOOKS = (stored.RECORDS, findings.RECORDS, findings.HANDLERS, overlay.OVERLAY)
+HOOKS = (stored.RECORDS, check.RECORDS, check.HANDLERS, overlay.OVERLAY)

@@ -1,12 +1,117 @@
-"""Check Physics."""
+"""Check Physics and its findings, which are kept until the clip changes and are not saved."""
 
-from bpy.types import Object
+from dataclasses import dataclass
+from typing import Any, cast
 
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Action, Depsgraph, Object, PropertyGroup, Scene, WindowManager
+
+from ...scene.context import go_to
+from ...scene.fcurves.curves import assigned_action
 from ...scene.jobs.physics.stored import setting
-from ...solvers.jobs.physics.check import check_physics
+from ...scene.records import Records
+from ...solvers.jobs.physics.check import Check, check_physics
+from ...solvers.maths.vectors import Floats
+from ..framework.hooks import EditHandlers
 from ..framework.words import counted
-from . import findings
 from .base import MeasuringOperator, assumptions
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`check` has a row for each of `frames`. `owners` tell the armature and the action that it is of."""
+
+    check: Check
+    frames: Floats
+    owners: tuple[int, int]
+
+
+class ListedFault(PropertyGroup):
+    """Named for short, such as "Flight 12 cm"."""
+
+    description: StringProperty()
+    kind: StringProperty()
+    first: FloatProperty()
+    last: FloatProperty()
+    worst: FloatProperty()
+    severity: FloatProperty()
+
+
+def _show_fault(state: Any, _context: object) -> None:
+    if 0 <= state.active_fault < len(state.faults):
+        go_to(state.faults[state.active_fault].worst)
+
+
+class PhysicsState(PropertyGroup):
+    """`WindowManager.surefoot_physics`."""
+
+    summary: StringProperty()
+    faults: CollectionProperty(type=ListedFault)
+    active_fault: IntProperty(
+        name="Fault", description="Click a fault to go to its frames", update=_show_fault
+    )
+    show_forces: BoolProperty(
+        name="Forces",
+        description="Draw the centre of mass and its path, the support, and the ground's forces",
+        default=True,
+    )
+
+
+_latest: list[Findings] = []
+
+
+def physics_state() -> Any:
+    return cast(Any, bpy.context.window_manager).surefoot_physics
+
+
+def _keep_findings(obj: Object, check: Check, frames: Floats, summary: str) -> None:
+    bpy.context.evaluated_depsgraph_get()  # Edits that came before the check must not count against it.
+    _latest[:] = [Findings(check, frames, _owners(obj))]
+    state = physics_state()
+    state.faults.clear()
+    state.summary, state.active_fault = summary, -1
+    for fault in check.faults:
+        listed = state.faults.add()
+        listed.name, listed.description = f"{fault.kind.name.title()} {fault.amount}", str(fault)
+        listed.kind, listed.severity = fault.kind.name, fault.severity
+        listed.first, listed.last, listed.worst = frames[[fault.frames[0], fault.frames[-1], fault.worst]]
+
+
+def current_findings(obj: Object) -> Findings | None:
+    """Those of this armature's action, unless it has changed since."""
+    return next((found for found in _latest if found.owners == _owners(obj)), None)
+
+
+def _owners(obj: Object) -> tuple[int, int]:
+    action = assigned_action(obj)
+    return obj.session_uid, action.session_uid if action else 0
+
+
+def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
+    updates: Any = depsgraph.updates if _latest else ()
+    edited = {
+        it.id.original.session_uid for it in updates if isinstance(it.id, Action) or it.is_updated_transform
+    }
+    if any(edited.intersection(found.owners) for found in _latest):
+        _forget()
+
+
+def _forget(*_: object) -> None:
+    _latest.clear()
+
+
+RECORDS = Records(
+    (ListedFault, PhysicsState), {(WindowManager, "surefoot_physics"): PointerProperty(type=PhysicsState)}
+)
+HANDLERS = EditHandlers(_on_edit, _forget)
 
 
 class SUREFOOT_OT_check_physics(MeasuringOperator):
@@ -23,7 +128,7 @@ class SUREFOOT_OT_check_physics(MeasuringOperator):
         check = check_physics(subject, self.chosen(obj, "friction"))
         found = f"{counted(len(check.faults), 'fault')} and {counted(check.flights, 'flight')}"
         summary = f"{found}, {assumptions(clip, subject)}"
-        findings.keep(obj, check, clip.frames, summary)
+        _keep_findings(obj, check, clip.frames, summary)
         self.tell({"INFO"} if clip.rate_is_known else {"WARNING"}, summary)
 
 

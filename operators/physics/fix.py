@@ -11,12 +11,10 @@ from bpy.types import Action, Context, Object
 from ...scene.clip.analysis import write_repeating_contacts
 from ...scene.clip.clips import Clip, write_clip
 from ...scene.clip.path_constraints import carried_frames
-from ...scene.clip.retiming import write_retimed
-from ...scene.clip.retiming_plans import Retiming
+from ...scene.clip.retiming import Retiming, write_retimed
 from ...scene.fcurves.cycles import stop_repeating
 from ...scene.fcurves.digests import differing_curves
-from ...scene.jobs.physics.retiming import plan_air_time
-from ...scene.jobs.physics.subjects import read_subject
+from ...scene.jobs.physics.subjects import plan_air_time, read_subject
 from ...scene.results import companions, results
 from ...scene.rig.character import keep_character, read_rigged
 from ...scene.rig.skins import read_skin

@@ -7,9 +7,8 @@ from scipy.spatial import ConvexHull
 from ...scene.context import current_scene
 from ...solvers.jobs.physics.check import Check
 from ...solvers.maths.vectors import UP, Floats, cross, from_plane, length, unit
-from ..framework.drawing import draw_lines, line_batch
-from ..framework.hooks import Overlay
-from .findings import current, physics_state
+from ..framework.drawing import Overlay, draw_lines, line_batch
+from .check import current_findings, physics_state
 
 MASS, FLIGHT, FAULT = (1.0, 0.8, 0.15, 1), (0.3, 0.75, 1.0, 1), (1.0, 0.2, 0.15, 1)
 SUPPORT, PRESSURE, FORCE = (0.95, 0.95, 0.95, 1), (1.0, 0.35, 0.9, 1), (0.3, 1.0, 0.85, 1)
@@ -60,7 +59,7 @@ def _draw() -> None:
     obj = bpy.context.object
     if not (obj and obj.mode != "EDIT" and physics_state().show_forces):
         return
-    if found := current(obj):
+    if found := current_findings(obj):
         now = min(
             int(np.searchsorted(found.frames, current_scene().frame_float - 0.01)), len(found.frames) - 1
         )

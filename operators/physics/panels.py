@@ -5,14 +5,12 @@ from typing import Any
 from bpy.types import Object, UILayout, UIList
 
 from ...scene.jobs.physics.stored import SETTINGS, physics_record
-from ..framework.lists import draw_cells, draw_list
-from ..framework.panel import SidebarPanel, draw_note
+from ..framework.panel import SidebarPanel, draw_cells, draw_list, draw_note
 from ..framework.selection import draw_job
-from ..framework.stages import Stage
+from ..framework.view_state import Stage
 from . import fix
-from .check import SUREFOOT_OT_check_physics
+from .check import SUREFOOT_OT_check_physics, current_findings, physics_state
 from .export import SUREFOOT_OT_export_forces
-from .findings import current, physics_state
 
 FAULT_COLUMNS = {"Fault": 0.62, "Frames": 0.38}
 
@@ -30,7 +28,7 @@ class SUREFOOT_PT_physics(SidebarPanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         layout.operator(SUREFOOT_OT_check_physics.bl_idname, icon="PHYSICS")
-        if current(obj):
+        if current_findings(obj):
             state = physics_state()
             draw_note(layout, state.summary)
             if state.faults:

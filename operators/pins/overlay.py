@@ -11,8 +11,7 @@ from ...scene.jobs.pins.editing import pinned_to
 from ...scene.jobs.pins.stored import pin_position, pins_record
 from ...scene.rig.armature import pose_bones
 from ...solvers.maths.vectors import Floats, unit
-from ..framework.drawing import draw_lines, line_batch
-from ..framework.hooks import Overlay
+from ..framework.drawing import Overlay, draw_lines, line_batch
 
 HOLDING, WAITING = (1.0, 0.75, 0.1, 1.0), (1.0, 0.75, 0.1, 0.35)
 HELD_ARM, FREE_ARM = 0.03, 0.25  # Shares of the armature's size.

@@ -10,9 +10,8 @@ from ...scene.jobs.pins.editing import pinned_to
 from ...scene.jobs.pins.stored import active_pin, pins_record
 from ...scene.rig.armature import pose_bones
 from ...scene.stored import record_of
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import SidebarPanel, draw_button, draw_note
-from ..framework.stages import Stage
+from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.view_state import Stage
 from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
 from .solve import JOB, miss_in_words
 

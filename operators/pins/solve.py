@@ -13,9 +13,8 @@ from bpy.types import Object
 from ...scene.clip.analysis import write_repeating_contacts
 from ...scene.fcurves.contact_curves import read_contacts
 from ...scene.fcurves.digests import differing_curves
-from ...scene.jobs.pins.reading import PinnedClip, read_again, read_pinned_clip
+from ...scene.jobs.pins.clips import PinnedClip, read_again, read_pinned_clip, write_pinned
 from ...scene.jobs.pins.stored import LABELS, checked_record
-from ...scene.jobs.pins.writing import write_pinned
 from ...scene.results import results
 from ...scene.results.nla_clips import clip_assigned
 from ...scene.rig.character import keep_character

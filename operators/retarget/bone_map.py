@@ -10,7 +10,7 @@ from ...scene.jobs.retarget import maps, presets
 from ...scene.jobs.retarget.stored import retarget_record
 from ...solvers.errors import RigError
 from ..framework.words import counted
-from .base import TargetOperator, WithSource
+from .retarget import TargetOperator, WithSource
 
 
 class SUREFOOT_OT_map_bones(TargetOperator, WithSource):

@@ -12,10 +12,9 @@ from ...scene.jobs.retarget.targets import JOB
 from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import SidebarPanel, draw_button, draw_note
-from ..framework.stages import Stage
-from .base import default_source
+from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.view_state import Stage
+from .retarget import default_source
 
 PAIR_COLUMNS = {"Source": 1, "Target": 1}
 

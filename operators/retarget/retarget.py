@@ -1,26 +1,74 @@
-"""Retarget."""
+"""Retarget, and how it and the bone map's operators find their target and their source."""
 
-from bpy.props import BoolProperty, EnumProperty
-from bpy.types import Action, Object
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Action, Context, Object
 
 from ...scene.clip.ground import ground_walked
+from ...scene.context import chosen_object, is_in_scene
 from ...scene.fcurves.nla import clip_action
 from ...scene.jobs.retarget.maps import about, source_roles, target_roles
 from ...scene.jobs.retarget.sources import actions_for, playing, read_source
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
 from ...scene.results import results
+from ...scene.stored import check_format
 from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
 from ...solvers.jobs.retarget.retarget import retarget
 from ...solvers.progress import Steps
-from ..framework.base import check_editable, check_not_tweaking
+from ..framework.base import ObjectOperator, active_armature, check_editable, check_not_tweaking
+from ..framework.selection import selected_armatures
 from ..framework.slow import SlowOperator
 from ..framework.words import counted
 from . import reports
-from .base import TargetOperator, WithSource, other_selected
 from .reports import Transfer
+
+
+class TargetOperator(ObjectOperator):
+    """Works on the active armature, which needs no action."""
+
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def subject(cls, context: Context | None) -> Object:
+        obj = active_armature(context)
+        check_format(obj, retarget_record(obj))
+        return obj
+
+
+class WithSource:
+    source: StringProperty(
+        name="Source",
+        description="The armature with the clip. By default the sidebar's, or else the other selected one",
+        options={"SKIP_SAVE"},
+    )
+
+    def source_for(self, target: Object) -> Object:
+        source = chosen_object(self.source, "name the armature that has the clip") or default_source(target)
+        if source is None:
+            raise RigError("There is no source: choose the armature that has the clip, or select it too")
+        if source == target:
+            raise RigError(
+                f'"{target.name}" is both the source and the target: make the character active, '
+                "and choose the armature that has the clip as the source"
+            )
+        if source.type != "ARMATURE":
+            raise RigError(
+                f'"{source.name}" is not an armature: choose the one that has the clip as the source'
+            )
+        check_format(source)
+        return source
+
+
+def default_source(target: Object) -> Object | None:
+    chosen: Object | None = retarget_record(target).source
+    others = other_selected(target)
+    return chosen if is_in_scene(chosen) else others[0] if len(others) == 1 else None
+
+
+def other_selected(target: Object) -> list[Object]:
+    return [obj for obj in selected_armatures() if obj != target]
 
 
 class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):

@@ -6,7 +6,7 @@ from ...scene.rig import rest_values
 from .. import reduce_keys
 from ..framework.panel import SidebarPanel
 from ..framework.selection import draw_job
-from ..framework.stages import Stage
+from ..framework.view_state import Stage
 from ..graph import loop
 from ..root_motion import SUREFOOT_OT_add_root_bone
 

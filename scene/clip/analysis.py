@@ -1,21 +1,25 @@
-"""Reads and analyses a clip for Clean Feet, with its path constraint, skin and contact points."""
+"""Reads and analyses a clip for the jobs on contacts: its path constraint, skin, sites, size and flaws."""
 
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 from bpy.types import Object
 
+from ...solvers.animation.limb import limb_length
+from ...solvers.animation.real_size import Sizing, real_size
 from ...solvers.animation.travel import Travel
 from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.contacts import Contacts
-from ...solvers.contacts.metrics import comes_down
+from ...solvers.contacts.metrics import Flaws, comes_down, measure
 from ...solvers.contacts.points import ContactSite
 from ...solvers.contacts.skin import Skin
-from ...solvers.errors import RigError
-from ...solvers.jobs.footskate import ClipAnalysis, analyse_clip
-from ...solvers.maths.vectors import Floats
-from ..fcurves.contact_curves import write_contacts
+from ...solvers.errors import ClipError, RigError
+from ...solvers.jobs.footskate import ClipAnalysis, analyse_clip, find_contacts
+from ...solvers.maths.vectors import Floats, determinant
+from ..context import scene_unit
+from ..fcurves.contact_curves import has_contacts, write_contacts
 from ..fcurves.curves import Curves
 from ..fcurves.cycles import cycle_of_bones
 from ..fcurves.travel_curves import is_travel_curve, read_travel
@@ -68,6 +72,26 @@ def sites_of(obj: Object) -> list[ContactSite]:
     """All of the armature's contact points besides the feet, whether or not they come near the ground."""
     rig, skeleton, character = read_rigged(obj)
     return read_sites(obj, skeleton, character, by_controls=rig is not None)
+
+
+def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
+    """The leg length in world units, and the sizing that brings it to real size."""
+    leg = limb_length(clip.motion, clip.legs)
+    scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
+    return leg, real_size(leg, scale, scene_unit(), stated, len(clip.legs) <= 2)
+
+
+def read_flaws(obj: Object, rate: float, frames: Floats) -> tuple[Flaws | None, Contacts | None]:
+    """Measures the assigned action's flaws, and detects contacts on `frames` if it has none of its own.
+
+    Both are None where there are no feet to measure.
+    """
+    try:
+        clip, analysis = read_analysed_clip(obj, rate)
+    except (RigError, ClipError):
+        return None, None
+    is_needed = len(clip.frames) == len(frames) and not has_contacts(obj, Curves(obj).action)
+    return measure(analysis.motion, analysis.geometry), find_contacts(analysis) if is_needed else None
 
 
 def write_repeating_contacts(obj: Object, contacts: Contacts, frames: Floats) -> None:

@@ -30,9 +30,8 @@ from ..rig.controls import check_controls_rule, limb_bones, read_controlled, wri
 from ..rig.influences import check_keys_rule
 from ..rig.snapshots import Setup
 from ..stored import record_of
-from .changes import write_change
 from .reading import read_keyed_motion, read_motion
-from .rekeying import rekey_motion
+from .rekeying import rekey_motion, write_change
 
 SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
 FACTORY_FPS = 24

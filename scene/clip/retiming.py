@@ -1,26 +1,81 @@
-"""Retimes all of the assigned action: its pose, other curves, contacts and markers."""
+"""Resamples a clip on new frames, and retimes its action to match: pose, curves, contacts and markers."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import FCurve, Object
 
 from ...solvers.animation import resampling
+from ...solvers.animation.motion import Motion
+from ...solvers.animation.resampling import Timing
+from ...solvers.character.grafts import on_skeleton, own_motion
 from ...solvers.contacts import Contacts
-from ...solvers.contacts.resampling import with_feet_kept
+from ...solvers.contacts.resampling import resampled_contacts, with_feet_kept
 from ...solvers.errors import ClipError, RigError
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
-from ..fcurves.contact_curves import write_contacts
+from ..fcurves.contact_curves import read_contacts, write_contacts
 from ..fcurves.curves import Curves, get_choices, get_points, plays, set_keys
 from ..fcurves.cycles import make_repeat
-from ..fcurves.time_maps import move_keys, retime_curves, retime_markers
+from ..fcurves.frames import frame_step
+from ..fcurves.time_maps import TimeMap, move_keys, retime_curves, retime_markers
 from ..rig.armature import pose_bones
 from ..rig.controls import check_controls_rule, limb_bones, read_controlled
 from .clips import Clip, Controls, write_clip
-from .retiming_plans import Retiming
+from .reading import needs_stepping
 
 STILL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Retiming:
+    """A planned retiming of an action that was sampled at the `old` frames and gets keys on the `new` ones.
+
+    `motion` has the channels of all bones, and like `contacts` is on the new frames. If the action
+    `has_cycles`, its curves repeat past their ends. The feet that are `planted` are held where they were.
+    If it `cuts`, the action keeps nothing from outside the old frames.
+    """
+
+    old: Floats
+    new: Floats
+    timing: Timing
+    motion: Motion
+    contacts: Contacts | None
+    has_cycles: bool
+    planted: Contacts | None = None
+    cuts: bool = False
+
+    @property
+    def drops_t_pose(self) -> bool:
+        return bool(self.timing.places[0])
+
+    @property
+    def time_map(self) -> TimeMap:
+        shown = self.old[0] + frame_step(self.old) * self.timing.places
+        return TimeMap(shown, self.new, self.cuts, self.has_cycles)
+
+
+def retiming_for(
+    obj: Object,
+    clip: Clip,
+    keyed: Motion,
+    timing: Timing,
+    new: Floats,
+    has_cycles: bool,
+    detected: Contacts | None = None,
+) -> Retiming:
+    """Resamples the bones' own channels, `keyed`. `detected` contacts stand in for the action's."""
+    motion, own = (
+        resampling.resampled_motion(keyed, timing),
+        read_contacts(obj, Curves(obj).action, clip.frames),
+    )
+    contacts, planted = (it and resampled_contacts(it, timing) for it in (own, own or detected))
+    planted = planted if timing.step != 1 else None
+    # Where constraints shape the legs, keys on them would not hold a foot.
+    if planted and not clip.controls and not needs_stepping(obj, clip.motion.skeleton.names):
+        legs = on_skeleton(motion, clip.motion.skeleton)
+        motion = motion.including(own_motion(with_feet_kept(legs, clip.motion, clip.legs, planted, timing)))
+    return Retiming(clip.frames, new, timing, motion, contacts, has_cycles, planted)
 
 
 def write_retimed(obj: Object, clip: Clip, retiming: Retiming) -> None:

@@ -22,7 +22,7 @@ from ...formats.clip_contents import (
     mapped,
     own_name,
 )
-from ...formats.gltf_skeleton import with_skeleton
+from ...formats.gltf_editing import with_skeleton
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
 from ..clip.clips import SLOWEST_RATE
@@ -31,7 +31,6 @@ from ..fcurves.curves import bone_of, every_curve
 from ..memory import check_file
 from ..rig.armature import armature_of
 from ..stored import record_of
-from .contacts import restore_contacts
 from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
 from .import_repairs import (
@@ -43,6 +42,7 @@ from .import_repairs import (
     restore_bone_lengths,
     stand_up,
 )
+from .imported_takes import restore_contacts
 from .timing import FileClock, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")

@@ -25,7 +25,7 @@ from .casting import Role, Roles, Values, owners_among, play, present_values
 from .export.sampling import WRITTEN_TYPES, whole_character
 from .fbx_tree import find, find_property, read_tree
 from .import_repairs import stand_up
-from .imported_roles import roles_by_take
+from .imported_takes import roles_by_take
 from .importing import import_file
 
 

@@ -107,6 +107,20 @@ def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
 
 
 @contextmanager
+def trial_action(obj: Object) -> Iterator[None]:
+    """Assigns a copy of the action, which is deleted afterwards."""
+    action = Curves(obj).action
+    copy = action.copy()
+    assert isinstance(copy, Action)
+    assign(obj, copy)
+    try:
+        yield
+    finally:
+        assign(obj, action)
+        bpy.data.actions.remove(copy)
+
+
+@contextmanager
 def new_result(
     obj: Object,
     job: str,

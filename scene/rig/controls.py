@@ -13,9 +13,8 @@ from ...solvers.animation.skeleton import Skeleton
 from ...solvers.ik.controls import ControlRig, Mechanism, pose_controls
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths, length
-from ..clip.changes import write_change
 from ..clip.reading import read_keyed_motion
-from ..clip.rekeying import rekey_motion
+from ..clip.rekeying import rekey_motion, write_change
 from ..clip.sampling import sample_pose, with_matrices
 from ..clip.writing import key_motion
 from ..fcurves.curves import Curves, set_keys

@@ -14,7 +14,7 @@ from support.marker_files import write_c3d, write_trc
 from support.performers import distances, perform
 from surefoot import cli
 from surefoot.commands import blender as loading
-from surefoot.formats.bone_map_files import write_bone_map
+from surefoot.formats.presets import write_bone_map
 from surefoot.scene.files.opening import open_file
 from surefoot.scene.rig.armature import create_armature
 from surefoot.solvers.character import anatomy

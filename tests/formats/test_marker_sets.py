@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.formats.marker_files import read_markers
-from surefoot.formats.marker_set_files import read_marker_set, write_marker_set
+from surefoot.formats.presets import read_marker_set, write_marker_set
 from surefoot.solvers.errors import FileError
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, sites
 from surefoot.solvers.jobs.markers.layout import Assignment, MarkerSet, analyse_clip, label_key, mirror_pairs

@@ -14,7 +14,7 @@ from support.characters import add_from_fbx, add_skin
 from support.exports import add_hero, add_prop, add_shape_key, export, surface_gap, surfaces
 from support.stage import action_of
 from surefoot.formats.clip_contents import own_name
-from surefoot.formats.gltf_takes import Document
+from surefoot.formats.gltf_editing import Document
 from surefoot.operators.framework import inspection
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.curves import Curves, every_curve

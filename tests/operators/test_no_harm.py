@@ -14,8 +14,8 @@ from support.figures import GAITS
 from support.hard_clips import add_boots
 from support.spoilt import spoilt_clips
 from support.stage import action_of
+from surefoot.commands.command import Outcome
 from surefoot.commands.measuring import measure_clip
-from surefoot.commands.outcome import Outcome
 from surefoot.operators.framework import inspection
 from surefoot.scene.clip.analysis import read_analysed_clip
 from surefoot.scene.fcurves.curves import assign

@@ -5,7 +5,7 @@ import pytest
 
 from support import graph_stage, panels, stage
 from support.performers import perform
-from surefoot.operators.framework.stages import Stage
+from surefoot.operators.framework.view_state import Stage
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Object
 
-from ....formats import gltf_takes
+from ....formats import gltf_editing
 from ....formats.animation_files import FileType, UpAxis, file_type, texture_folder
 from ....formats.clip_sizes import ClipSize
 from ....formats.takes import AnimationTake, Credit
@@ -238,7 +238,7 @@ def _write_character(
             ),
             **dict.fromkeys(("export_cameras", "export_lights"), True),
         )
-        gltf_takes.add_takes(draft, takes, settings.credit)
+        gltf_editing.add_takes(draft, takes, settings.credit)
         return
     scene = current_scene()
     with (

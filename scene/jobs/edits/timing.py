@@ -1,5 +1,6 @@
-"""Plans the retiming of a clip that is trimmed, or played at another speed."""
+"""Reads a clip for Trim and Retime, which need no legs, and plans its retiming."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +10,40 @@ from ....solvers.animation import resampling
 from ....solvers.animation.cuts import shots
 from ....solvers.animation.inertialization import ends_meet
 from ....solvers.animation.resampling import MAX_POSES, MIN_POSES, Timing
+from ....solvers.character import Character
 from ....solvers.contacts import Contacts
-from ....solvers.errors import ClipError
-from ...clip.clips import Clip
-from ...clip.retiming_plans import Retiming, retiming_for
+from ....solvers.contacts.soles import MIN_FRAMES
+from ....solvers.errors import ClipError, RigError
+from ....solvers.maths.vectors import Floats
+from ...clip.clips import Clip, read_clip
+from ...clip.reading import read_motion
+from ...clip.retiming import Retiming, retiming_for
+from ...context import scene_fps
+from ...fcurves.channels import check_numbers
 from ...fcurves.curves import Curves
 from ...fcurves.cycles import repeats
-from ...fcurves.frames import frame_step, frames_between
+from ...fcurves.frames import frame_step, frames_between, sample_frames
 from ...fcurves.time_maps import SAME_FRAME
-from .reading import bare_clip
+from ...rig.armature import read_skeleton
+from ...rig.character import read_rigged
+
+
+def read_any_clip(obj: Object, rate: float) -> Clip:
+    """`read_clip`, or else a clip with no legs, for an armature without them or an action of a few frames."""
+    curves = Curves(obj)
+    frames = sample_frames(curves)
+    check_numbers(curves)
+    with suppress(RigError):
+        if len(frames) >= MIN_FRAMES and read_rigged(obj)[2].legs:
+            return read_clip(obj, rate)
+    return bare_clip(obj, frames, rate, rate > 0)
+
+
+def bare_clip(obj: Object, frames: Floats, rate: float, rate_is_known: bool) -> Clip:
+    """A clip with no bones: only the armature's world transform on these frames."""
+    played = scene_fps() / frame_step(frames)
+    motion = read_motion(obj, read_skeleton(obj).only([]), frames, rate or played)
+    return Clip(frames, Character(()), motion, played, rate_is_known)
 
 
 def plan_trim(obj: Object, clip: Clip, first: float | None, last: float | None) -> Retiming | None:

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ....solvers.jobs.markers.repair import MarkerFault, Repair
 from ....solvers.jobs.markers.review import Fit
 from ...fcurves.curves import Curves, assign, assigned_action, set_choice, set_points
-from .point_tables import FILLED, new_mesh, read_flags, read_points
+from .meshes import FILLED, new_mesh, read_flags, read_points
 from .stored import add_span, take_record
 from .takes import in_metres, placed, tables, take_frames
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bpy.types import Object
 
-from ....formats.marker_set_files import read_marker_set, write_marker_set
+from ....formats.presets import read_marker_set, write_marker_set
 from ....solvers.errors import FileError, MarkerError
 from ....solvers.jobs.markers.catalogue import built_in_sets, sites
 from ....solvers.jobs.markers.layout import Assignment, Layout, MarkerSet, analyse_clip, fitting_preset

@@ -17,8 +17,7 @@ from ...fcurves.curves import assigned_action
 from ...memory import check_room
 from ...records import FORMAT_VERSION
 from ...results.results import first_source
-from .player import MAX_POINTS, set_player
-from .point_tables import KNOWN, Table, new_mesh, read_points
+from .meshes import KNOWN, MAX_POINTS, Table, new_mesh, read_points, set_player
 from .stored import add_span, calibration_record, frame_of, take_record
 
 

@@ -1,16 +1,25 @@
-"""The assigned action as a body with mass, in true time and at its real size."""
+"""Reads the assigned action as a body with mass, in true time and at real size, and retimes its jumps."""
 
+import numpy as np
 from bpy.types import Action, Object
 
+from ....solvers.animation.cuts import shots
+from ....solvers.animation.resampling import MAX_POSES, Timing, resampled_motion
 from ....solvers.contacts import Contacts
+from ....solvers.contacts.resampling import resampled_contacts
 from ....solvers.errors import ClipError
 from ....solvers.jobs.footskate import find_contacts
 from ....solvers.jobs.physics.fitting import fit_body, massive_bones
 from ....solvers.jobs.physics.subject import Subject, subject_of
-from ...clip.analysis import read_analysed_clip
+from ....solvers.maths.vectors import Floats
+from ...clip.analysis import measure_size, read_analysed_clip
 from ...clip.clips import Clip
-from ...clip.sizing import measure_size
+from ...clip.path_constraints import carried_frames
+from ...clip.retiming import Retiming
 from ...fcurves.contact_curves import read_contacts
+from ...fcurves.curves import Curves
+from ...fcurves.cycles import repeats
+from ...fcurves.frames import frame_step
 from ...rig.character import read_rigged
 
 
@@ -28,3 +37,18 @@ def read_subject(
     if not contacts.planted.any() and find_contacts(analysis).planted.any():
         raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
     return clip, subject_of(analysis, contacts, body, character), contacts
+
+
+def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -> Retiming | None:
+    """Plans resampling the assigned action at the fractional indices `places`. None if nothing changes."""
+    old = clip.frames
+    if len(places) == len(old):
+        return None
+    if carried_frames(obj) is not None:
+        raise ClipError(f'What carries "{obj.name}" would keep its old timing: leave Jump Height at 1')
+    if len(places) >= MAX_POSES:
+        raise ClipError(f"The clip would have more than {MAX_POSES:,} frames: split it, or lower Jump Height")
+    timing = Timing(places, 1, clip.motion.rate, tuple(shots(clip.motion, clip.legs)), repeats=False)
+    motion = resampled_motion(clip.own_keys(obj), timing)
+    new = old[0] + frame_step(old) * np.arange(len(places))
+    return Retiming(old, new, timing, motion, resampled_contacts(contacts, timing), repeats(Curves(obj), old))

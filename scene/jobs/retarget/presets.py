@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bpy.types import Object
 
-from ....formats.bone_map_files import SIDES, read_bone_map, write_bone_map
+from ....formats.presets import SIDES, read_bone_map, write_bone_map
 from ....solvers.character.model import Roles
 from ....solvers.errors import FileError, RigError
 from ...files.preset_folders import BONE_MAPS

@@ -1,35 +1,42 @@
-"""An armature as a `TravellingFigure`, and the keys that move its travel."""
+"""Reads an armature as a `TravellingFigure`, and verifies and writes the keys that move its travel."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 from bpy.types import Action, Object
 
 from ....solvers.animation.motion import Motion
 from ....solvers.animation.real_size import Sizing
 from ....solvers.animation.travel import Travel
 from ....solvers.contacts.metrics import ContactGeometry
+from ....solvers.errors import RigError
 from ....solvers.jobs.root_motion.figure import Bearer, TravellingFigure, shown_body
-from ....solvers.maths.vectors import Floats
+from ....solvers.maths.vectors import Floats, column_lengths, length
+from ...clip.analysis import measure_size
 from ...clip.clips import read_clip
 from ...clip.placing import Placing, object_keys, read_placing, write_object_keys
 from ...clip.reading import needs_stepping
 from ...clip.rekeying import rekey_motion
-from ...clip.sizing import measure_size
+from ...clip.sampling import sample_pose
+from ...context import current_scene, go_to
 from ...fcurves.contact_curves import is_contact_curve, read_contacts, write_contacts
 from ...fcurves.curves import Curves
 from ...fcurves.cycles import make_repeat, repeat_all, repeats
 from ...fcurves.digests import differing_curves
 from ...fcurves.travel_curves import is_travel_curve, read_travel
 from ...results import results
+from ...results.results import trial_action
 from ...rig import rest_values
-from ...rig.armature import pose_bones
+from ...rig.armature import armature_of, pose_bones
 from ...rig.character import keep_character
-from ...rig.influences import check_keys_rule
+from ...rig.influences import BAKE, check_keys_rule
 from ...rig.skins import read_skin
 from .bones import read_root_bones
-from .trying import try_out
+
+TRIAL_FRAMES = 16
+MAX_SHIFT, MAX_TURN = 1e-3, 1e-2  # Leg lengths, radians. Blender's IK solver is no more exact.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,3 +130,23 @@ def _write(obj: Object, reading: Reading, keys: Keys) -> None:
     written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
     written += write_object_keys(obj, keys.placing, reading.frames)
     repeat_all(written if reading.figure.repeats else ())
+
+
+def try_out(obj: Object, frames: Floats, result: TravellingFigure, write: Callable[[], None]) -> None:
+    """Raises unless the keys that `write` makes give the present pose, placed as the result's body is."""
+    skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
+    names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
+    some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
+    wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
+    with rest_values.kept_channels(obj), trial_action(obj):
+        write()
+        rest_values.settle(obj)
+        shown = sample_pose(obj, names, frames[some])
+    go_to(current_scene().frame_float)
+
+    errors = (shown.placement[:, None] @ shown.matrices - wanted)[..., :3, :]
+    turns = (column_lengths(errors[..., :3]) / column_lengths(wanted[..., :3, :3])).max(axis=-1)
+    is_off = ((length(errors[..., 3]) > MAX_SHIFT * result.leg_length) | (turns > MAX_TURN)).any(axis=0)
+    if is_off.any():
+        name = names[is_off.argmax()]
+        raise RigError(f'Constraints, drivers or the NLA would take "{name}" off its place: {BAKE}')

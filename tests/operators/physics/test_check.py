@@ -4,7 +4,8 @@ import pytest
 
 from support import jumps, stage
 from support.characters import add_lean
-from surefoot.operators.physics import findings, overlay
+from surefoot.operators.physics import overlay
+from surefoot.operators.physics.check import current_findings
 
 pytestmark = pytest.mark.usefixtures("blender")
 JUMP, FLIGHT = jumps.jump()
@@ -25,7 +26,7 @@ def test_a_click_on_a_fault_goes_to_its_frames():
         fault.kind == "FLIGHT" and abs(fault.first - FLIGHT.start) <= 3 and abs(fault.last - FLIGHT.stop) <= 3
     )
     state.active_fault = 0
-    assert fault.first < bpy.context.scene.frame_current < fault.last and findings.current(rig)
+    assert fault.first < bpy.context.scene.frame_current < fault.last and current_findings(rig)
 
 
 @pytest.mark.parametrize("edit", ["keys", "object", "action"])
@@ -33,7 +34,7 @@ def test_findings_last_until_the_clip_changes(edit):
     rig, _ = checked(jumps.swerved(JUMP, FLIGHT))
     stage.add_empty().location.x = 1
     bpy.context.view_layer.update()
-    assert findings.current(rig)
+    assert current_findings(rig)
     if edit == "keys":
         rig.pose.bones["Head"].keyframe_insert("scale", frame=3)
     elif edit == "object":
@@ -41,11 +42,11 @@ def test_findings_last_until_the_clip_changes(edit):
     else:
         bpy.ops.surefoot.fix_flight()
     bpy.context.view_layer.update()
-    assert not findings.current(rig)
+    assert not current_findings(rig)
 
 
 def test_the_overlay_shows_the_ground_only_while_it_bears():
-    check = findings.current(checked(jumps.swerved(JUMP, FLIGHT))[0]).check
+    check = current_findings(checked(jumps.swerved(JUMP, FLIGHT))[0]).check
     (standing, on_ground), (_, in_air) = (overlay.frame_lines(check, now) for now in (5, len(JUMP) // 2))
     assert {*map(tuple, in_air)} == {overlay.MASS}
     assert {*map(tuple, on_ground)} == {overlay.MASS, overlay.SUPPORT, overlay.PRESSURE, overlay.FORCE}

@@ -1,12 +1,13 @@
-"""The part of a clip that its pins can change, with all that the solver needs to know of it."""
+"""Reads the part of a clip that its pins can change, with all that the solver needs, and keys the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from bpy.types import Action, Object
+from bpy.types import Action, FCurve, Object
 
+from ....solvers.animation.motion import Motion
 from ....solvers.animation.skeleton import Skeleton
 from ....solvers.contacts.lock.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
@@ -15,14 +16,14 @@ from ....solvers.jobs import footskate
 from ....solvers.jobs.pins import LimitModel, Pin, PinSettings, limit_model_of
 from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
 from ....solvers.maths.vectors import Floats
-from ...clip.clips import Clip, clip_frames, read_clip
+from ...clip.clips import Clip, clip_frames, read_clip, write_clip
 from ...clip.path_constraints import carried_frames
 from ...clip.reading import needs_stepping
 from ...clip.sampling import hidden_bones
 from ...context import scene_fps
 from ...fcurves.contact_curves import read_contacts
 from ...fcurves.curves import FixedCurves
-from ...fcurves.cycles import repeats
+from ...fcurves.cycles import repeats, stop_repeating
 from ...fcurves.frames import frame_step
 from ...rig import influences
 from ...rig.character import read_rigged, some_poses
@@ -153,3 +154,11 @@ def _as_keys_allow(
     return replace(
         limit_model, steady=tuple(it for it in limit_model.steady if unusable.isdisjoint(above([it])))
     )
+
+
+def write_pinned(obj: Object, read: PinnedClip, motion: Motion) -> list[FCurve]:
+    """Keys the pinned motion, and returns the curves that changed."""
+    written = write_clip(obj, read.clip, motion, whole_body=True, every=read.every)
+    if read.is_carried:
+        stop_repeating(written)
+    return written

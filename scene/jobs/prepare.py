@@ -1,31 +1,56 @@
-"""Scales a character as a whole, so that its skins and all of its actions still fit it."""
+"""Plans Prepare Clip's resampling, and scales a character so that its skins and actions still fit it."""
+
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 from bpy.types import Action, Object
 from mathutils import Matrix, Vector
 
+from ...solvers.animation import resampling
+from ...solvers.animation.cuts import shots
+from ...solvers.animation.inertialization import ends_meet
 from ...solvers.animation.kinematics import forward_kinematics
-from ...solvers.animation.limb import limb_length
-from ...solvers.animation.real_size import Sizing, real_size
+from ...solvers.animation.real_size import Sizing
 from ...solvers.errors import RigError
-from ...solvers.maths.vectors import determinant
-from ..context import scene_unit
-from ..fcurves.curves import every_curve
+from ..clip.analysis import measure_size
+from ..clip.clips import Clip
+from ..clip.retiming import Retiming, retiming_for
+from ..context import scene_fps
+from ..fcurves.curves import Curves, every_curve
+from ..fcurves.cycles import repeats
+from ..fcurves.time_maps import SAME_FRAME
 from ..rig import skins
 from ..rig.armature import pose_bones
 from ..rig.influences import is_held
-from .clips import Clip
-from .preparation import Preparation
 
 SIZED_CHANNELS = {"location", "delta_location", "scale"}
 
 
-def measure_size(clip: Clip, stated: float = 0) -> tuple[float, Sizing]:
-    """The leg length in world units, and the sizing that brings it to real size."""
-    leg = limb_length(clip.motion, clip.legs)
-    scale = float(np.median(np.cbrt(np.abs(determinant(clip.motion.placement[:, :3, :3])))))
-    return leg, real_size(leg, scale, scene_unit(), stated, len(clip.legs) <= 2)
+@dataclass(frozen=True)
+class Preparation:
+    """Which preparation steps to run. `leg_length` is in world units; at 0 the clip's unit is guessed."""
+
+    resample: bool = True
+    real_size: bool = True
+    leg_length: float = 0.0
+    drop_t_pose: bool = True
+
+
+def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | None:
+    """Plans the retiming of the assigned action, read as `clip`. None if its keys can stay as they are."""
+    curves, old, parts = Curves(obj), clip.frames, shots(clip.motion, clip.legs)
+    keyed, has_cycles = clip.own_keys(obj), repeats(curves, old)
+    parts = [slice(0, len(old))] if has_cycles else parts  # A heel strike on its first frame is no T-pose.
+    parts = parts[1:] if settings.drop_t_pose and parts[0].stop == 1 else parts
+    is_cycle = parts[0].start == 0 and (has_cycles or ends_meet(keyed))
+    rate = scene_fps() if settings.resample else clip.motion.rate
+    timing = resampling.plan(parts, clip.motion.rate, rate, is_cycle)
+    count = len(timing.places)
+    new = round(old[0]) + np.arange(float(count)) if settings.resample else old[:count]
+    if timing.step == 1 and count == len(old) and np.abs(new - old).max() < SAME_FRAME:
+        return None
+    return retiming_for(obj, clip, keyed, timing, new, has_cycles)
 
 
 def plan_sizing(obj: Object, clip: Clip, settings: Preparation) -> Sizing | None:

@@ -1,19 +1,24 @@
-"""Reads the curves of a `KeyedClip` as channels to reduce, and replaces their keys with Bézier keys."""
+"""What Reduce Keys reads and writes: channels to reduce, Bézier keys, and trials on constrained rigs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import FCurve, Object
+from bpy.types import Action, FCurve, Object
+from numpy.typing import NDArray
 
-from ....solvers.jobs.reduction import Channel, ChannelRig, HermiteKeys
-from ....solvers.jobs.reduction.rig import OBJECT
-from ....solvers.maths import rotations
-from ....solvers.maths.vectors import Floats, compose, inverse
-from ...clip.keyed import KeyedClip
-from ...fcurves.channels import (
+from ...solvers.animation.kinematics import Pose
+from ...solvers.animation.skeleton import Skeleton
+from ...solvers.jobs.reduction import Channel, ChannelRig, HermiteKeys, Probes
+from ...solvers.jobs.reduction.influence import Batches, Measure
+from ...solvers.jobs.reduction.rig import OBJECT
+from ...solvers.maths import rotations
+from ...solvers.maths.vectors import Floats, compose, inverse
+from ..clip.keyed import KeyedClip
+from ..clip.sampling import sample_pose
+from ..fcurves.channels import (
     Owner,
     from_quaternions,
     is_transform,
@@ -22,11 +27,13 @@ from ...fcurves.channels import (
     snapshot_of,
     to_quaternions,
 )
-from ...fcurves.curves import Curves, plays, set_choice, set_points
-from ...fcurves.frames import frame_step
-from ...rig.armature import pose_bones
+from ..fcurves.curves import Curves, plays, set_choice, set_points
+from ..fcurves.frames import frame_step
+from ..results.results import from_the_start, trial_action
+from ..rig.armature import pose_bones
 
 FLIP = 1.0  # Radians from one frame to the next. More may be another way to write the same rotation.
+BATCH = 200  # frames
 
 
 class KeyedRig(NamedTuple):
@@ -112,3 +119,41 @@ def _set_bezier(curve: FCurve, frames: Floats, values: Floats, slopes: Floats) -
         ends = (frames + reach).astype(np.float32)  # As stored, or rounding would tilt a late handle.
         set_choice(curve, f"{side}_type", "ALIGNED")
         set_points(curve, side, np.column_stack([ends, values + slopes * (ends - frames)]))
+
+
+def deforming_bones(obj: Object, skeleton: Skeleton) -> list[int]:
+    """The indices of the deforming bones or, if there are none, of all bones."""
+    bones = [index for index, name in enumerate(skeleton.names) if pose_bones(obj)[name].bone.use_deform]
+    return bones or list(range(len(skeleton)))
+
+
+def measuring(
+    obj: Object, result: Action | None, clip: KeyedClip, paths: Sequence[str], probes: Sequence[Probes]
+) -> Measure:
+    """Returns a function that measures how far trial keys on `paths` move the probes. It leaves the scene as
+    it was.
+
+    The clip is that of the assigned action or, given a `result`, of its source.
+    """
+    with from_the_start(obj, result):
+        truth = [places for _, places in _evaluate(obj, clip, probes)]
+
+    def measure(keys: list[HermiteKeys | None]) -> Batches:
+        with from_the_start(obj, result), trial_action(obj):
+            write_keys(obj, paths, keys, clip.frames)
+            for (frames, places), true in zip(_evaluate(obj, clip, probes), truth, strict=True):
+                yield frames, [new - old for new, old in zip(places, true, strict=True)]
+
+    return measure
+
+
+def _evaluate(
+    obj: Object, clip: KeyedClip, probes: Sequence[Probes]
+) -> Iterator[tuple[slice, list[NDArray[Any]]]]:
+    """Steps the scene, yielding batches of frames with each probe set's positions (frames, probes, 3)."""
+    for start in range(0, len(clip.frames), BATCH):
+        batch = slice(start, start + BATCH)
+        placement, matrices, _ = sample_pose(obj, clip.motion.skeleton.names, clip.frames[batch])
+        world = placement[:, None] @ matrices
+        pose = Pose(world[..., :3, 3], world[..., :3, :3])
+        yield batch, [each.places(pose).astype(np.float32) for each in probes]

@@ -1,8 +1,12 @@
-"""Adds animations and credit to a glTF file that has just a character."""
+"""Edits glTF files: adds takes and credit to an exported character, and a skin to a file that has none.
+
+Without a skin, the joints of an animation-only file would import as empties.
+"""
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -10,10 +14,12 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from ..solvers.maths.vectors import Floats
+from .clip_contents import gltf_table, mapped
 from .takes import CONTACTS, NODE_TAG, AnimationTake, Credit, contacts_text, plants_of
 
 FLOAT = 5126
 SHAPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
+MIN_JOINTS = 3
 
 
 class Document:
@@ -115,3 +121,31 @@ def _add_credit(table: Any, credit: Credit) -> None:
             animation["extras"] = {name: old[name] for name in old if name != CONTACTS} | animation.get(
                 "extras", {}
             )
+
+
+def with_skeleton(path: Path, folder: Path) -> Path | None:
+    """Writes a copy with a skin into `folder`, if the file animates a tree of bare nodes. Else None."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
+        with mapped(path) as data:
+            table = gltf_table(data)
+        if not {"skins", "meshes"}.intersection(filter(table.get, table)) and (
+            skeletons := _skeletons(table)
+        ):
+            document = Document(path)
+            document.table["skins"] = [{"joints": joints} for joints in skeletons]
+            document.path, document.is_binary = folder / path.with_suffix(".glb").name, True
+            document.save()
+            return document.path
+    return None
+
+
+def _skeletons(table: Any) -> list[list[int]]:
+    """The joint list for each topmost animated node: that node and its descendants."""
+
+    def below(node: int) -> Iterator[int]:
+        for child in table["nodes"][node].get("children", ()):
+            yield from (child, *below(child))
+
+    animated = {it["target"]["node"] for clip in table["animations"] for it in clip["channels"]}
+    tops = animated.difference(*map(below, animated))
+    return [joints for top in sorted(tops) if len(joints := [top, *below(top)]) >= MIN_JOINTS]

@@ -1,1 +1,0 @@
-"""What Reduce Keys reads and writes."""
