@@ -5,10 +5,10 @@ from typing import Any
 from bpy.props import IntProperty
 from bpy.types import Object, UILayout
 
-from ..scene.jobs.retarget.maps import show_in_maps
 from ..scene.rig import bone_roles, character
 from ..scene.rig.armature import armature_of
-from ..scene.stored import LEG_ROLES, legs_edited, record_of
+from ..scene.rig.character import legs_edited, show_in_maps
+from ..scene.stored import LEG_ROLES, record_of
 from ..solvers.character.roles import BODY_ROLES, FINGERS, SIDES, UPPER_ROLES
 from ..solvers.errors import RigError
 from .framework import inspection

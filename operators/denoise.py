@@ -4,14 +4,13 @@ import math
 from dataclasses import replace
 
 from bpy.props import BoolProperty, FloatProperty
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Object, UILayout
 
 from ..scene.clip.clips import Clip, read_clip, write_clip
 from ..scene.clip.keyed import KeyedClip, read_keyed_clip, selected_bones
 from ..scene.clip.rekeying import rekey_motion, rekey_placement
 from ..scene.fcurves.contact_curves import read_contacts, write_contacts
 from ..scene.fcurves.cycles import repeats
-from ..scene.fcurves.digests import differing_curves
 from ..scene.results import results
 from ..scene.rig.character import body_of
 from ..scene.rig.controls import write_limbs
@@ -52,33 +51,26 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         options={"SKIP_SAVE"},
     )
 
-    def draw(self, _context: Context | None) -> None:
-        layout = self.layout
-        assert layout is not None
-        layout.use_property_split, layout.use_property_decorate = True, False
+    def draw_settings(self, layout: UILayout) -> None:
         layout.prop(self, "strength")
         layout.prop(self, "only_selected")
-        self.draw_range(layout)
 
     def run(self, obj: Object) -> None:
         bones = selected_bones(obj) if self.only_selected else None
         if bones is not None and not bones:
             raise RigError("No bone is selected: select some in Pose Mode, or turn Selected Bones Only off")
         previous = self.previous_result(obj, JOB)
-        stated_rate = results.stated_rate(obj)
-        with results.from_the_start(obj, previous):
-            clip, source = read_keyed_clip(obj, stated_rate, MIN_FRAMES), results.assigned(obj)
-            noisy = read_clip(obj, stated_rate, to_rekey=True) if body_of(obj)[0] else None
-        edited = results.if_own_contacts(previous)
-        contacts = read_contacts(obj, edited or source, clip.frames)
+        with results.from_the_start(obj, previous) as start:
+            clip = read_keyed_clip(obj, start.rate, MIN_FRAMES)
+            noisy = read_clip(obj, start.rate, to_rekey=True) if body_of(obj)[0] else None
+        contacts = read_contacts(obj, start.with_contacts, clip.frames)
 
         placement = clip.keys_placement and bones is None
-        settings = denoise.DenoiseSettings(
-            self.strength, _open_span(clip, self.span(clip.frames)), bones, placement
-        )
+        span = _open_span(clip, self.span(clip.frames))
+        settings = denoise.DenoiseSettings(self.strength, span, bones, placement)
         skin, is_loose = read_skin(obj), clip.driven_legs and not noisy
         done, verdict = denoise.denoise_clip(
-            clip.motion, clip.character, contacts, settings, bool(stated_rate), skin
+            clip.motion, clip.character, contacts, settings, bool(start.rate), skin
         )
 
         def write(
@@ -88,13 +80,11 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
             with results.new_result(obj, JOB, "denoised", replaced, self.frame_range()) as draft:
                 curves = rekey_motion(obj, clip.motion, done.motion, clip.frames, clip.curves)
                 rekey_placement(obj, curves, clip.own_transform, clip.motion.placement, done.motion.placement)
-                if noisy and done.channels:
+                if noisy and done.channels:  # This rewrites or replaces some of `curves`.
                     judged = _hold_by_controls(obj, noisy, contacts, settings, left)
-                    # Some curves have now been written twice, or replaced.
-                    draft.rekeyed = differing_curves(curves.action, source)
                 else:
                     draft.rekeyed, draft.keys_of = curves.written, curves.keys_of
-                if edited and contacts:
+                if start.edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
                 draft.record.summary = _summary(done, judged, clip.frames, is_loose)
             return judged

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from bpy.props import FloatProperty, IntProperty
-from bpy.types import Action, Context, Event, Object, UILayout
+from bpy.types import Action, Context, Event, FCurve, Object, UILayout
 
 from ..formats.clip_sizes import ClipSize
 from ..scene.clip.analysis import read_flaws
@@ -14,13 +14,13 @@ from ..scene.clip.clips import Clip, read_clip
 from ..scene.clip.retiming import Retiming, write_retimed
 from ..scene.context import shown_range
 from ..scene.fcurves.curves import Curves, key_range
-from ..scene.fcurves.digests import differing_curves
 from ..scene.fcurves.frames import frame_step
 from ..scene.fcurves.time_maps import TimeMap
 from ..scene.jobs.edits.mirroring import plan_mirror, sided_shape_keys, swap_curves, write_mirrored
 from ..scene.jobs.edits.timing import plan_speed, plan_trim, read_any_clip
 from ..scene.memory import check_room
 from ..scene.results import companions, results
+from ..scene.results.results import MIRROR
 from ..scene.rig.armature import pose_bones
 from ..scene.rig.character import keep_character
 from ..solvers.contacts.metrics import Flaws
@@ -30,20 +30,14 @@ from .framework.selection import ArmatureJob, companions_of, draw_job
 from .framework.view_state import Stage
 from .framework.words import counted
 
-MIRROR, TRIM, RETIME = "mirror_clip", "trim_clip", "retime_clip"
+TRIM, RETIME = "trim_clip", "retime_clip"
 ICONS = {MIRROR: "MOD_MIRROR", TRIM: "PREVIEW_RANGE", RETIME: "MOD_TIME"}
-ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 
 
 class EditOperator(ArmatureJob):
     """Changes a whole clip, with its contacts and all that is animated with it."""
 
     job = label = ""
-
-    def previous_result(self, obj: Object) -> Action | None:
-        """The result that this run replaces. Edited contacts are on its own frames and sides, so it stays."""
-        previous = results.unedited_result(obj, self.job)
-        return None if previous and results.has_own_contacts(previous) else previous
 
     @contextmanager
     def writing(
@@ -58,10 +52,8 @@ class EditOperator(ArmatureJob):
         """Gives the result's record, while it is written. Then measures it against `before`, and reports."""
         with companions.new_result(obj, self.job, self.label, previous, change) as draft:
             yield draft.record
-            draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
-            rate = clip.motion.rate * (
-                frame_step(clip.frames) / frame_step(change.time_map.new) if change else 1
-            )
+            density = frame_step(clip.frames) / frame_step(change.time_map.new) if change else 1
+            rate = clip.motion.rate * density
             if clip.rate_is_known:  # Fewer or faster steps would mislead a new estimate.
                 draft.record.capture_rate = rate
             after = read_flaws(obj, rate, clip.frames[:0])[0] if before else None
@@ -92,10 +84,6 @@ class EditOperator(ArmatureJob):
             if retiming:
                 write_retimed(obj, clip, retiming)
 
-    def ask(self, context: Context | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
-        return set(context.window_manager.invoke_props_dialog(self))
-
 
 class SUREFOOT_OT_mirror_clip(EditOperator):
     """Exchange left and right in a new action: the pose, the path, the contacts and sided shape keys"""
@@ -105,23 +93,20 @@ class SUREFOOT_OT_mirror_clip(EditOperator):
     job, label = MIRROR, "mirrored"
 
     def run(self, obj: Object) -> None:
-        previous, rate = self.previous_result(obj), results.stated_rate(obj)
-        with companions.from_the_start(obj, previous):
-            clip, source = read_clip(obj, rate), Curves(obj)
+        previous = results.untouched_result(obj, self.job)
+        with companions.from_the_start(obj, previous) as start:
+            clip, source = read_clip(obj, start.rate), Curves(obj)
             before, detected = read_flaws(obj, clip.motion.rate, clip.frames)
             plan = plan_mirror(obj, clip, detected)
-        change = companions.Change(
-            list(filter(sided_shape_keys, companions_of(self, obj))),
-            clip.frames,
-            TimeMap(clip.frames, clip.frames),
-            lambda player, curves: (
-                swap_curves(player, sided_shape_keys(player), clip.frames) if player and curves else None
-            ),
-        )
-        pairs = sum(bone < twin for bone, twin in plan.mirror.twins.items())
-        facts = (
-            f'The mirror image of "{source.action.name}", with {counted(pairs, "pair")} of bones exchanged'
-        )
+
+        def swap_shape_keys(player: Any, curves: list[FCurve]) -> None:
+            if player and curves:
+                swap_curves(player, sided_shape_keys(player), clip.frames)
+
+        players = list(filter(sided_shape_keys, companions_of(self, obj)))
+        change = companions.Change(players, clip.frames, TimeMap(clip.frames, clip.frames), swap_shape_keys)
+        pairs = counted(sum(bone < twin for bone, twin in plan.mirror.twins.items()), "pair")
+        facts = f'The mirror image of "{source.action.name}", with {pairs} of bones exchanged'
         with self.writing(obj, previous, clip, change, facts, before) as record:
             write_mirrored(obj, plan, source)
             record.ground = ""
@@ -134,8 +119,8 @@ class SUREFOOT_OT_trim_clip(EditOperator):
     bl_label = "Trim"
     job, label = TRIM, "trimmed"
 
-    frame_start: IntProperty(name="Start", description="The first frame to keep", **ONCE)
-    frame_end: IntProperty(name="End", description="The last frame to keep", **ONCE)
+    frame_start: IntProperty(name="Start", description="The first frame to keep", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="The last frame to keep", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
         if self.is_set("frame_start", "frame_end"):
@@ -145,14 +130,12 @@ class SUREFOOT_OT_trim_clip(EditOperator):
         return self.ask(context)
 
     def run(self, obj: Object) -> None:
-        previous, rate = self.previous_result(obj), results.stated_rate(obj)
+        previous = results.untouched_result(obj, self.job)
         names = "frame_start", "frame_end"
-        ends = (
-            [getattr(self, it) if self.is_set(it) else None for it in names] if self.is_set(*names) else None
-        )
-        with companions.from_the_start(obj, previous):
-            clip = read_any_clip(obj, rate)
-            first, last = ends or np.clip(shown_range(), clip.frames[0], clip.frames[-1])
+        ends = [getattr(self, name) if self.is_set(name) else None for name in names]
+        with companions.from_the_start(obj, previous) as start:
+            clip = read_any_clip(obj, start.rate)
+            first, last = ends if self.is_set(*names) else np.clip(shown_range(), *clip.frames[[0, -1]])
             retiming = plan_trim(obj, clip, first, last)
         new = retiming.new if retiming else clip.frames
         facts = f"Frames {new[0]:g} to {new[-1]:g} of {clip.frames[0]:g} to {clip.frames[-1]:g} kept"
@@ -174,22 +157,22 @@ class SUREFOOT_OT_retime_clip(EditOperator):
         max=1000,
         soft_min=0.1,
         soft_max=4,
-        **ONCE,
+        options={"SKIP_SAVE"},
     )
     length: IntProperty(
         name="Length",
         description="How many frames it lasts, in place of a speed. At 0 the speed counts",
         min=0,
-        **ONCE,
+        options={"SKIP_SAVE"},
     )
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
         return self.execute(context) if self.is_set("speed", "length") else self.ask(context)
 
     def run(self, obj: Object) -> None:
-        previous, rate = self.previous_result(obj), results.stated_rate(obj)
-        with companions.from_the_start(obj, previous):
-            clip = read_any_clip(obj, rate)
+        previous = results.untouched_result(obj, self.job)
+        with companions.from_the_start(obj, previous) as start:
+            clip = read_any_clip(obj, start.rate)
             before, detected = read_flaws(obj, clip.motion.rate, clip.frames)
             retiming = plan_speed(obj, clip, self.speed, self.length, detected)
         facts = "The clip has that speed already"

@@ -6,7 +6,6 @@ from bpy.types import Action, Object, UILayout
 from ..formats.clip_sizes import ClipSize
 from ..scene.clip.clips import Clip, read_clip
 from ..scene.clip.retiming import Retiming, write_retimed
-from ..scene.fcurves.digests import differing_curves
 from ..scene.jobs.prepare import Preparation, plan_retiming, plan_sizing, scale_character
 from ..scene.memory import check_room
 from ..scene.results import companions, results
@@ -18,7 +17,7 @@ from . import denoise
 from .framework.panel import SidebarPanel
 from .framework.selection import ArmatureJob, companions_of, draw_job
 from .framework.view_state import Stage
-from .framework.words import rate_in_doubt
+from .framework.words import capitalised, rate_in_doubt
 
 JOB = "prepare_clip"
 DEFAULTS = Preparation()
@@ -64,15 +63,14 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         settings = Preparation(self.resample, self.real_size, self.leg_length, self.drop_t_pose)
-        previous = results.unedited_result(obj, JOB)
-        # Edited contacts are on the result's own frames, so it is the result that is prepared again.
-        previous = None if previous and results.has_own_contacts(previous) else previous
-        with companions.from_the_start(obj, previous):
-            clip = read_clip(obj, self.capture_rate or _stated_rate(results.assigned(obj), previous))
+        previous = results.untouched_result(obj, JOB)
+        with companions.from_the_start(obj, previous) as start:
+            clip = read_clip(obj, self.capture_rate or _stated_rate(start.source, previous))
             retiming = plan_retiming(obj, clip, settings)
         if retiming and len(retiming.new) > len(clip.frames):
             check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
-        sizing, warnings = plan_sizing(obj, clip, settings), _warnings(clip, settings)
+        sizing = plan_sizing(obj, clip, settings)
+        warnings = [rate_in_doubt(clip.motion.rate)] if settings.resample and not clip.rate_is_known else []
         changes, change = _changes(clip, settings, retiming, sizing), None
         if retiming:
             change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
@@ -83,7 +81,6 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
                 if retiming and change:
                     write_retimed(obj, clip, retiming)
                     summary = _summary(changes, warnings := warnings + change.warnings)
-                draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 rate = retiming.timing.rate if retiming else clip.motion.rate
                 draft.record.capture_rate = rate if clip.rate_is_known else 0
                 draft.record.source_keys, draft.record.summary = clip.motion.rate / rate, summary
@@ -114,13 +111,8 @@ def _changes(
     return notes
 
 
-def _warnings(clip: Clip, settings: Preparation) -> list[str]:
-    return [rate_in_doubt(clip.motion.rate)] if settings.resample and not clip.rate_is_known else []
-
-
 def _summary(changes: list[str], warnings: list[str]) -> str:
-    summary = "; ".join([*changes, *warnings])
-    return summary[:1].upper() + summary[1:] or "The clip is prepared already"
+    return capitalised("; ".join([*changes, *warnings])) or "The clip is prepared already"
 
 
 class SUREFOOT_PT_prepare(SidebarPanel):

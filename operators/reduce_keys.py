@@ -47,24 +47,17 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
     )
 
     def steps(self, obj: Object) -> Steps[None]:
-        settings, previous = (
-            reduction.ReductionSettings(self.tolerance / 1000),
-            results.unedited_result(obj, JOB),
-        )
-        edited = results.if_own_contacts(previous)
-        pace = _pace(obj)
-        with results.from_the_start(obj, previous):
+        settings = reduction.ReductionSettings(self.tolerance / 1000)
+        previous, pace = results.unedited_result(obj, JOB), _pace(obj)
+        with results.from_the_start(obj, previous) as start:
             stated_rate = pace / _step(obj)
             clip = read_keyed_clip(obj, stated_rate, MIN_FRAMES, every_bone=True)
             keyed = read_rig(obj, clip)
-            size, feet = _read_feet(obj, clip, stated_rate, edited or clip.curves.action)
+            size, feet = _read_feet(obj, clip, stated_rate, start.with_contacts)
             is_driven = influences.driven_bones(obj) or influences.is_held(obj)
         if is_driven:
-            skeleton = clip.motion.skeleton
-            probes = [
-                reduction.body_probes(clip.motion, deforming_bones(obj, skeleton), size, settings),
-                *feet,
-            ]
+            bones = deforming_bones(obj, clip.motion.skeleton)
+            probes = [reduction.body_probes(clip.motion, bones, size, settings), *feet]
             measure = measuring(obj, previous, clip, keyed.paths, probes)
             done = yield from reduction.reduce_controls(keyed.rig, probes, measure, size, settings)
         else:
@@ -73,7 +66,7 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
         errors, before = [error * HUMAN_LEG / size for error in done.errors], count_keys(clip.curves)
         summary = f"There is nothing to reduce: the {before:,} keys are as few as this tolerance allows"
         if any(done.keys) or previous:
-            contacts = read_contacts(obj, edited, clip.frames) if edited else None
+            contacts = read_contacts(obj, start.edited, clip.frames) if start.edited else None
             with results.new_result(obj, JOB, "reduced", previous) as draft:
                 draft.rekeyed = write_keys(obj, keyed.paths, done.keys, clip.frames)
                 if contacts:

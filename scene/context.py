@@ -1,5 +1,6 @@
 """Helpers for the current scene: its frame rate, current frame, units and selection."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -78,6 +79,16 @@ def is_evaluated(obj: Object) -> bool:
     return obj in current_layer().objects.values() and (
         obj.visible_get() or (obj.hide_get() and not obj.hide_viewport)
     )
+
+
+def with_parents(obj: Object | None) -> list[Object]:
+    """The object followed by its ancestors, nearest first."""
+    return [obj, *with_parents(obj.parent)] if obj else []
+
+
+def without_number(name: str) -> str:
+    """A data-block's name without the ".001" by which Blender makes it unique."""
+    return re.sub(r"\.\d{3}$", "", name)
 
 
 def select_only(objects: Sequence[Object]) -> None:

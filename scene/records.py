@@ -33,3 +33,8 @@ class Records:
 def stamp(record: Any, _context: object) -> None:
     """An `update` for a setting that the user may change before any job has given its record a version."""
     record.version = max(record.version, FORMAT_VERSION)
+
+
+def item_at(items: Any, index: int) -> Any:
+    """The item of a collection at a list's active index, or None if that is out of range."""
+    return items[index] if 0 <= index < len(items) else None

@@ -15,7 +15,7 @@ from bpy.types import Action, Bone, Object, PoseBone, PropertyGroup
 
 from ..solvers.errors import SurefootError
 from .context import go_to
-from .records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
+from .records import FORMAT_VERSION, OVERRIDABLE, Records, item_at, stamp
 from .rig.armature import pose_bones
 
 LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
@@ -25,16 +25,6 @@ def marked_bones(obj: Object) -> dict[str, str]:
     """Maps role tags to bone names. A tag is a role such as "Head", or "Left/upper" for a leg."""
     marks = [(cast(Any, bone).surefoot_role, bone.name) for bone in pose_bones(obj)]
     return dict(reversed(marks))  # A duplicated bone has the tag too, and comes later.
-
-
-def legs_edited(obj: Object) -> None:
-    """Marks the legs as stated by the user, and updates the roles and bone maps that depend on them."""
-    from .jobs.retarget.maps import show_in_maps
-    from .rig.character import follow_legs
-
-    record_of(obj).is_guess = False
-    follow_legs(obj)
-    show_in_maps(obj)
 
 
 def _bone_property(label: str, description: str, leg_role: str = "") -> Any:
@@ -47,6 +37,8 @@ def _bone_property(label: str, description: str, leg_role: str = "") -> Any:
         return marked_bones(owner.id_data).get(mark_of(owner), "")
 
     def set_(owner: Any, name: str) -> None:
+        from .rig.character import legs_edited  # It imports this module.
+
         bone: Any
         for bone in pose_bones(owner.id_data):
             if bone.name == name or bone.surefoot_role == mark_of(owner):
@@ -113,8 +105,7 @@ class StillChannel(PropertyGroup):
 
 
 def _show_plant(record: Any, _context: object) -> None:
-    if 0 <= record.active_plant < len(record.plants):
-        plant = record.plants[record.active_plant]
+    if plant := item_at(record.plants, record.active_plant):
         go_to(round((plant.first + plant.last) / 2))
 
 

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Object, UILayout
 
 from ...scene.clip.analysis import read_analysed_clip, write_repeating_contacts
 from ...scene.clip.clips import Clip, write_clip
@@ -13,7 +13,6 @@ from ...scene.context import current_scene
 from ...scene.fcurves.contact_curves import read_contacts
 from ...scene.fcurves.curves import Curves
 from ...scene.fcurves.cycles import cycle_of_bones, repeat_all, stop_repeating
-from ...scene.fcurves.digests import differing_curves
 from ...scene.fcurves.nla import clip_action, uses_nla
 from ...scene.fcurves.travel_curves import remove_travel
 from ...scene.results import layers, results
@@ -23,6 +22,7 @@ from ...solvers.contacts import Contacts
 from ...solvers.contacts.lock.clip import with_travel
 from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs import footskate
+from ...solvers.jobs.footskate import Floor, Trust
 from ...solvers.maths.vectors import Floats
 from ..framework.base import ArmatureOperator, check_editable
 from ..framework.frame_range import FrameRangeOperator
@@ -32,17 +32,9 @@ from . import reports
 JOB, TRAVEL_JOB = "clean_feet", "add_travel"
 DEFAULTS = footskate.LockSettings()
 FLOOR_ITEMS = (
-    (
-        footskate.Floor.OWN.value,
-        "Clip's Own",
-        "Level the plants at the height that the clip has them. Stairs stay",
-    ),
-    (
-        footskate.Floor.HEIGHT.value,
-        "Given Height",
-        "Level the plants, with the lowest at a height in the world",
-    ),
-    (footskate.Floor.NONE.value, "None", "Leave each plant at its own height, as on a slope or rough ground"),
+    (Floor.OWN.value, "Clip's Own", "Level the plants at the height that the clip has them. Stairs stay"),
+    (Floor.HEIGHT.value, "Given Height", "Level the plants, with the lowest at a height in the world"),
+    (Floor.NONE.value, "None", "Leave each plant at its own height, as on a slope or rough ground"),
 )
 
 
@@ -101,21 +93,17 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
             )
         return super().opened(obj)
 
-    def draw(self, _context: Context | None) -> None:
-        layout = self.layout
-        assert layout is not None
-        layout.use_property_split, layout.use_property_decorate = True, False
+    def draw_settings(self, layout: UILayout) -> None:
         layout.prop(self, "correct_root")
         layout.prop_search(self, "ground", current_scene(), "objects")
-        floor = footskate.Floor(self.floor)
+        floor = Floor(self.floor)
         shown = {
-            "floor_height": floor is footskate.Floor.HEIGHT,
-            "level_floor": floor is not footskate.Floor.NONE,
+            "floor_height": floor is Floor.HEIGHT,
+            "level_floor": floor is not Floor.NONE,
         }
         for name in ("floor", "floor_height", "level_floor", "strength", "as_layer"):
             if shown.get(name, True):
                 layout.prop(self, name)
-        self.draw_range(layout)
 
     def run(self, obj: Object) -> None:
         layer = layers.find_layer(obj)
@@ -135,7 +123,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
         settings = footskate.LockSettings(
             self.correct_root and bool(clip.character.pelvis),  # Or the trunk would be left behind.
-            footskate.Floor(self.floor),
+            Floor(self.floor),
             self.floor_height,
             self.strength,
             span,
@@ -167,7 +155,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         name: str = record_of(action).ground
         if previous:
             return name if name in current_scene().objects else ""
-        is_on_it = self.floor == footskate.Floor.OWN.value and ground_walked(action, clip.motion, clip.legs)
+        is_on_it = self.floor == Floor.OWN.value and ground_walked(action, clip.motion, clip.legs)
         return name if is_on_it else ""
 
 
@@ -182,9 +170,8 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         clip, analysis, contacts, trust = read_input(obj, previous, as_shown=True)
         if not clip.character.pelvis:
             raise RigError("No bone carries both the legs and the trunk: parent them to a bone at the hips")
-        cleanup = footskate.clean_clip(
-            analysis, contacts, footskate.resolve_settings(analysis, contacts, DEFAULTS), trust
-        )
+        settings = footskate.resolve_settings(analysis, contacts, DEFAULTS)
+        cleanup = footskate.clean_clip(analysis, contacts, settings, trust)
 
         level, summary = reports.travelled(cleanup, clip)
         if cleanup.in_place:
@@ -193,7 +180,6 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
                 repeat_all(written if cycle_of_bones(Curves(obj)) else ())
                 write_repeating_contacts(obj, cleanup.contacts, clip.frames)
                 remove_travel(obj)
-                draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 _store_plants(draft.record, cleanup, clip, summary)
             keep_character(obj, clip.legs)
         self.tell(level, summary)
@@ -220,20 +206,13 @@ class SUREFOOT_OT_remove_layer(ArmatureOperator):
 
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
-) -> tuple[Clip, footskate.ClipAnalysis, Contacts, footskate.Trust]:
+) -> tuple[Clip, footskate.ClipAnalysis, Contacts, Trust]:
     """The assigned action or the source of the `previous` result, with the contacts that count."""
-    with results.from_the_start(obj, previous):
-        clip, analysis = read_analysed_clip(obj, results.stated_rate(obj), True, as_shown)
-        source = results.assigned(obj)
-    with_contacts = previous if previous and results.has_own_contacts(previous) else source
-    known = read_contacts(obj, with_contacts, clip.frames)
-    trust = footskate.Trust.STATED if results.has_own_contacts(with_contacts) else footskate.Trust.STORED
-    return (
-        clip,
-        analysis,
-        footskate.find_contacts(analysis, known),
-        trust if known else footskate.Trust.GUESSED,
-    )
+    with results.from_the_start(obj, previous) as start:
+        clip, analysis = read_analysed_clip(obj, start.rate, True, as_shown)
+    known = read_contacts(obj, start.with_contacts, clip.frames)
+    trust = Trust.STATED if results.has_own_contacts(start.with_contacts) else Trust.STORED
+    return clip, analysis, footskate.find_contacts(analysis, known), trust if known else Trust.GUESSED
 
 
 def _store_plants(record: Any, cleanup: footskate.Cleanup, clip: Clip, summary: str) -> None:

@@ -46,20 +46,20 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
         # A cleaned clip's feet are still wherever they were held, so the evidence is in its source.
         cleaned = results.unedited_result(obj, clean.JOB)
         previous = results.unedited_result(obj, JOB)
-        with results.from_the_start(obj, cleaned):
-            clip, analysis = read_analysed_clip(obj, results.stated_rate(obj))
+        with results.from_the_start(obj, cleaned) as start:
+            clip, analysis = read_analysed_clip(obj, start.rate)
 
         contacts = find_contacts(analysis, settings=DetectSettings(self.tolerance))
 
-        if result := cleaned or previous:
-            writing = results.with_new_contacts(obj, result, "clean" if cleaned else "contacts")
-        else:
-            writing = results.new_result(obj, JOB, "contacts")
         level, summary = reports.detected(contacts, clip)
-        with writing:
-            write_repeating_contacts(obj, contacts, clip.frames)
-            if not cleaned:
-                record_of(results.assigned(obj)).summary = summary
+        if result := cleaned or previous:
+            with results.with_new_contacts(obj, result, "clean" if cleaned else "contacts") as record:
+                write_repeating_contacts(obj, contacts, clip.frames)
+                record.summary = record.summary if cleaned else summary
+        else:
+            with results.new_result(obj, JOB, "contacts") as draft:
+                write_repeating_contacts(obj, contacts, clip.frames)
+                draft.rekeyed, draft.record.summary = [], summary
         keep_character(obj, clip.legs)
         self.tell(level, summary)
 
@@ -97,11 +97,9 @@ class ContactEdit(ClipOperator):
         name, points = self._points(obj, contacts)
         span = frames_between(frames, self.frame_start, self.frame_end)
         write_repeating_contacts(obj, contacts.edited(points, span, self.planted), frames)
-        self.tell(
-            {"INFO"},
-            f"{name} {'planted' if self.planted else 'released'} "
-            f"from frame {frames[span[0]]:g} to {frames[span[-1]]:g}; press Clean Feet to apply it",
-        )
+        change = f"{name} {'planted' if self.planted else 'released'}"
+        first, last = frames[[span[0], span[-1]]]
+        self.tell({"INFO"}, f"{change} from frame {first:g} to {last:g}; press Clean Feet to apply it")
 
     def _points(self, obj: Object, contacts: Contacts) -> tuple[str, list[ContactPoint]]:
         if self.point:

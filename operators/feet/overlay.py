@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 
-from ...scene.context import current_scene
 from ...scene.fcurves.contact_curves import has_contacts
 from ...scene.fcurves.nla import clip_action
 from ...scene.results.results import current_action
@@ -14,7 +13,7 @@ from ...solvers.contacts.metrics import VISIBLE_SLIDE
 from ...solvers.jobs.footskate.footprints import Footprint, sole_outline
 from ...solvers.maths.vectors import LEVEL, UP, Floats
 from ..framework import inspection
-from ..framework.drawing import Overlay, draw_lines, line_batch
+from ..framework.drawing import Overlay, current_index, draw_lines, line_batch, segments
 from ..framework.view_state import view_state
 
 HOLDS, SLIDES = (0.25, 0.9, 0.4), (1.0, 0.2, 0.15)
@@ -28,7 +27,7 @@ def footprint_lines(footprint: Footprint) -> Floats:
     paths = [sole_outline(footprint.heel * LEVEL, footprint.tip * LEVEL) + height]
     if footprint.slide > VISIBLE_SLIDE:
         paths.append(footprint.trail)
-    return np.concatenate([np.repeat(path, 2, axis=0)[1:-1] for path in paths])
+    return np.concatenate([segments(path) for path in paths])
 
 
 def _draw() -> None:
@@ -44,7 +43,7 @@ def _draw() -> None:
         return
     if found not in _batches:
         _batches[found] = _batch(found.footprints, opacity=0.7)
-    now = int(np.searchsorted(found.frames, current_scene().frame_float - 0.01))
+    now = current_index(found.frames)
     underfoot = [footprint for footprint in found.footprints if now in footprint.frames]
     draw_lines(_batches[found], width=1.5)
     draw_lines(_batch(underfoot, opacity=1), width=3.5)

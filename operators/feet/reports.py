@@ -18,7 +18,7 @@ from ...solvers.jobs.footskate import Cleanup, ClipAnalysis, Floor, LockSettings
 from ...solvers.maths import signals
 from ...solvers.maths.vectors import length
 from ..framework import measures
-from ..framework.words import counted, millimetres, rate_in_doubt
+from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
 Report = tuple[set[Any], str]
 NOTABLE_SLIDE, GLARING_SLIDE = 0.01, 0.03  # metres at human size
@@ -34,11 +34,9 @@ REASONS = {
 def detected(contacts: Contacts, clip: Clip) -> Report:
     stays = [*(contacts.of(leg.name) for leg in clip.legs), *(contacts.of(*it.point) for it in clip.sites)]
     plants = sum(len(signals.spans(planted)) for planted in stays)
-    return (
-        _report([f"{counted(plants, 'plant')} found"], [], clip)
-        if plants
-        else _report([], [no_plants(clip)], clip)
-    )
+    if not plants:
+        return _report([], [no_plants(clip)], clip)
+    return _report([f"{counted(plants, 'plant')} found"], [], clip)
 
 
 def check_useful(cleanup: Cleanup, clip: Clip) -> None:
@@ -96,24 +94,20 @@ def recognised(cleanup: Cleanup, clip: Clip, analysis: ClipAnalysis, settings: L
     idle = [leg.name for leg in clip.legs if all(plant.limb != leg.name for plant in cleanup.plants)]
     sites = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
     first, last = clip.frames[[0, -1]]
-    height = (
-        f", on Z = {settings.floor_height:.3g}"
-        if settings.floor is Floor.HEIGHT and not settings.ground
-        else ""
-    )
-    return _that_apply(
-        {
-            f"{len(clip.legs)} legs": len(clip.legs) > 2,
-            f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
-            "the clip is in place, and its feet suit the travel that was taken out": analysis.has_its_travel,
-            "it is a cycle, and still loops": settings.period is not None,
-            f"it is carried along, over frames {first:g} to {last:g}": analysis.is_carried,
-            f"soles taken from the skin{height}": analysis.has_skin,
-            f"never planted: {', '.join(idle)}": bool(idle) and len(clip.legs) > 2,
-            "feet put on the ground mesh": settings.ground is not None,
-            f"also held: {', '.join(sites)}": bool(sites),
-        }
-    )
+    is_at_height = settings.floor is Floor.HEIGHT and not settings.ground
+    height = f", on Z = {settings.floor_height:.3g}" if is_at_height else ""
+    remarks = {
+        f"{len(clip.legs)} legs": len(clip.legs) > 2,
+        f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
+        "the clip is in place, and its feet suit the travel that was taken out": analysis.has_its_travel,
+        "it is a cycle, and still loops": settings.period is not None,
+        f"it is carried along, over frames {first:g} to {last:g}": analysis.is_carried,
+        f"soles taken from the skin{height}": analysis.has_skin,
+        f"never planted: {', '.join(idle)}": bool(idle) and len(clip.legs) > 2,
+        "feet put on the ground mesh": settings.ground is not None,
+        f"also held: {', '.join(sites)}": bool(sites),
+    }
+    return that_apply(remarks)
 
 
 def travelled(cleanup: Cleanup, clip: Clip) -> Report:
@@ -137,10 +131,6 @@ def no_plants(clip: Clip) -> str:
     if is_on_its_side(clip.motion, clip.legs):
         return "No plants, since the figure lies on its side: rotate it, or import it with another up axis"
     return "No plants, so nothing to fix: if a foot does bear the body, use Detect Contacts and then Plant"
-
-
-def _that_apply(remarks: dict[str, bool]) -> list[str]:
-    return [remark for remark, applies in remarks.items() if applies]
 
 
 def _report(facts: list[str], warnings: list[str], clip: Clip) -> Report:

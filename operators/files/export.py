@@ -160,7 +160,6 @@ class SUREFOOT_OT_export(ArmatureOperator):
         check_not_tweaking(obj)
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
         obj = active_armature(context)
         playing, finished = choice.playing_action(obj), choice.finished_clips(obj)
         self._follow_engine(keeps_given=True)
@@ -186,8 +185,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
             # In the file browser it is on where the sidebar says that the scene plays at another speed.
             found = inspection.latest(obj) or inspection.inspect(obj, may_step=False)
             self.true_time = found.rate is not None and abs(found.rate / found.played_rate - 1) > 0.01
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return self.browse(context)
 
     def check(self, _context: Context | None) -> bool:
         """Keeps the file browser's name, type and preset in step, whichever of them the user changes."""
@@ -232,8 +230,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
         )
         unkeyed = choice.unkeyed_values(objects, [it.roles or {} for it in clips]) if is_many else None
         written, paths = export_clips(objects, clips, settings, unkeyed), {it.path for it in clips}
-        for warning in written.warnings:
-            self.tell({"WARNING"}, warning)
+        self.warn(written.warnings)
         what = (
             f"{len(clips)} clips" if clips[1:] else f"{written.frames[0]} frames at {written.rates[0]:.4g} Hz"
         )

@@ -83,9 +83,8 @@ class SUREFOOT_OT_import_clips(FilesOperator):
         for path in paths:
             try:
                 armatures += (added := add_file(path, self.true_time, self.encoding, up))
-                warnings += escape_warnings(
-                    path, (it.name for obj in added for it in pose_bones(obj)), self.encoding
-                )
+                bones = (bone.name for obj in added for bone in pose_bones(obj))
+                warnings += escape_warnings(path, bones, self.encoding)
             except SurefootError as error:
                 failures.append(error)
         if len(failures) == len(paths):
@@ -95,8 +94,8 @@ class SUREFOOT_OT_import_clips(FilesOperator):
             _show_next_stage(armatures)
         imported = counted(len(paths) - len(failures), "file")
         self.tell({"INFO"}, f"{imported} imported, with {counted(len(armatures), 'armature')}")
-        for warning in (*warnings, *(f"A file was left out. {failure}" for failure in failures)):
-            self.tell({"WARNING"}, warning)
+        self.warn(warnings)
+        self.warn(f"A file was left out. {failure}" for failure in failures)
 
 
 def _show_next_stage(armatures: list[Object]) -> None:

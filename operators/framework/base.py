@@ -1,6 +1,6 @@
 """What all of Surefoot's operators have in common."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -72,6 +72,10 @@ class ReportingOperator(Operator):
                 listener(text)
         self.report(level, text)
 
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.tell({"WARNING"}, warning)
+
     def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
         try:
             return work() or {"FINISHED"}
@@ -82,6 +86,15 @@ class ReportingOperator(Operator):
     def is_set(self, *names: str) -> bool:
         """Whether the caller gave any of these settings."""
         return any(self.properties.is_property_set(name) for name in names)
+
+    def ask(self, context: Any) -> set[Any]:
+        """Opens a dialog with the settings, for `invoke` to return."""
+        return set(context.window_manager.invoke_props_dialog(self))
+
+    def browse(self, context: Any) -> set[Any]:
+        """Opens the file browser, for `invoke` to return."""
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
 
 
 class ObjectOperator(ReportingOperator):

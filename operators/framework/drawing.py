@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
+from ...scene.context import current_scene
 from ...solvers.maths.vectors import Floats
 
 SHADER: Any = "POLYLINE_SMOOTH_COLOR"
@@ -31,6 +32,16 @@ class Overlay:
         space = bpy.context.space_data
         if isinstance(space, SpaceView3D) and space.overlay.show_overlays:
             self._draw()
+
+
+def segments(path: Floats) -> Floats:
+    """The ends (2 * lines, n) of the line segments of a polyline (points, n)."""
+    return np.repeat(path, 2, axis=0)[1:-1]
+
+
+def current_index(frames: Floats) -> int:
+    """The index of the first of `frames` that is not before the scene's frame. It may be past the end."""
+    return int(np.searchsorted(frames, current_scene().frame_float - 0.01))
 
 
 def line_batch(ends: Floats, colours: Floats) -> Any:

@@ -30,7 +30,14 @@ class FrameRangeOperator(ArmatureJob):
             self.frame_start, self.frame_end = shown_range()
         return self.execute(context)
 
-    def draw_range(self, layout: UILayout) -> None:
+    def draw_settings(self, layout: UILayout) -> None:
+        """Draws the job's own settings, which come above the range."""
+        raise NotImplementedError
+
+    def draw(self, _context: Context | None) -> None:
+        layout: Any = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        self.draw_settings(layout)
         layout.prop(self, "use_range")
         column = layout.column(align=True)
         column.active = self.use_range

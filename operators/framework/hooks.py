@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Depsgraph, Scene
+from bpy.types import Action, Depsgraph, DepsgraphUpdate, Scene
 
 
 class EditHandlers:
@@ -31,6 +31,10 @@ class EditHandlers:
         for event, handler in self._hooks:
             event.remove(handler)
         self._on_reset()
+
+
+def changes_motion(update: DepsgraphUpdate) -> bool:
+    return isinstance(update.id, Action) or update.is_updated_transform
 
 
 class MenuEntry:

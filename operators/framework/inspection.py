@@ -6,7 +6,7 @@ Drawing must be quick and may change nothing, so it only asks; a timer does the 
 from dataclasses import dataclass, field, replace
 
 import bpy
-from bpy.types import Action, Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Object, Scene
 
 from ...scene.clip.analysis import read_analysed_clip
 from ...scene.clip.reading import needs_stepping
@@ -25,7 +25,7 @@ from ...solvers.contacts.metrics import measure
 from ...solvers.errors import SurefootError
 from ...solvers.jobs.footskate.footprints import Footprint, find_footprints
 from ...solvers.maths.vectors import Floats
-from .hooks import EditHandlers
+from .hooks import EditHandlers, changes_motion
 
 QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
@@ -85,14 +85,12 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
 def _read(obj: Object) -> Inspection:
     action = current_action(obj)
     clip, analysis = read_analysed_clip(obj, record_of(action).capture_rate)
-    contacts = read_contacts(obj, action, clip.frames)
+    contacts, rate = read_contacts(obj, action, clip.frames), clip.motion.rate
     return Inspection(
         legs=clip.legs,
         is_guess=is_guessed(obj),
-        rate=clip.motion.rate if clip.rate_is_known else None,
-        guess=guess_rate(clip.motion, clip.legs)
-        if clip.rate_is_known
-        else RateGuess(clip.motion.rate, False),
+        rate=rate if clip.rate_is_known else None,
+        guess=guess_rate(clip.motion, clip.legs) if clip.rate_is_known else RateGuess(rate, False),
         played_rate=clip.played_rate,
         frames=clip.frames,
         footprints=find_footprints(measure(analysis.motion, analysis.geometry), contacts) if contacts else [],
@@ -119,7 +117,7 @@ def _on_timer() -> None:
 
 
 def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
-    if any(isinstance(update.id, Action) or update.is_updated_transform for update in depsgraph.updates):
+    if any(map(changes_motion, depsgraph.updates)):
         _cache.is_stale = True
         _cancel_timer()  # The next redraw sets it again, so that nothing is read during a drag.
 

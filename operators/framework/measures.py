@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...solvers.contacts.comparison import Comparison
 from ...solvers.contacts.metrics import VISIBLE_HOVER, Flaws
 from ...solvers.maths.vectors import Floats
-from .words import millimetres
+from .words import millimetres, that_apply
 
 NOTABLE = 0.0005  # Metres at human size. Less is not worth a word.
 MAX_STRETCHES_NAMED = 4
@@ -39,13 +39,13 @@ def gains(before: Flaws, after: Flaws) -> list[str]:
 def costs(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
     """The largest moves of a joint and of the root, and any pop. `frames` are the scene's, for each pose."""
     joint, root, pop = comparison.joint_move, comparison.root_move, comparison.pop
+    joint_move = f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})'
     remarks = {
-        f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})': joint.size
-        > NOTABLE,
+        joint_move: joint.size > NOTABLE,
         f"root moved by up to {millimetres(root.size)}": with_root and root.size > NOTABLE,
         f"a pop of {millimetres(pop.size)} (frame {frames[pop.frame]:g})": pop.size > comparison.pop_limit,
     }
-    return [remark for remark, applies in remarks.items() if applies]
+    return that_apply(remarks)
 
 
 def describe(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:

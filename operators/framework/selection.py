@@ -47,8 +47,7 @@ class SelectionJob(ObjectOperator):
                 failures.append(f'"{subject.name}" was left out. {error}')
         if not self.finished:
             raise SurefootError(failures[-1])
-        for failure in failures:
-            self.tell({"WARNING"}, failure)
+        self.warn(failures)
         tally = f"{self.bl_label} ran on {len(self.finished)} of {counted(len(subjects), self.noun)}"
         self.tell(
             {"WARNING" if self.has_warned else "INFO"},

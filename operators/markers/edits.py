@@ -9,6 +9,7 @@ from ...scene.context import shown_range
 from ...scene.jobs.markers.layouts import marker_sets, write_layout
 from ...scene.jobs.markers.stored import take_record
 from ...scene.jobs.markers.takes import add_edit, current_take, remove_edit
+from ...scene.records import item_at
 from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.edits import Edit, EditKind
 from ...solvers.jobs.markers.layout import analyse_clip
@@ -48,12 +49,11 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
     )
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
         record = take_record(self.subject(context))
-        if 0 <= record.markers_index < len(record.markers):
-            self.marker = record.markers[record.markers_index].name
+        if marker := item_at(record.markers, record.markers_index):
+            self.marker = marker.name
         self.frame_start, self.frame_end = shown_range()
-        return set(context.window_manager.invoke_props_dialog(self))
+        return self.ask(context)
 
     def draw(self, _context: Context | None) -> None:
         layout: Any = self.layout
@@ -81,9 +81,8 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
         if other and is_new:
             _, layout = analyse_clip([marker.name for marker in markers], marker_sets()[0])
             write_layout(obj, {label: it for label, it in layout.items() if label == other})
-        self.tell(
-            {"INFO"}, f"{self.marker} is changed in {counted(len(samples), 'sample')}: solve again to see it"
-        )
+        count = counted(len(samples), "sample")
+        self.tell({"INFO"}, f"{self.marker} is changed in {count}: solve again to see it")
 
 
 class SUREFOOT_OT_remove_marker_edit(TakeOperator):

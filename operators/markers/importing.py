@@ -71,8 +71,8 @@ class SUREFOOT_OT_import_markers(FilesOperator):
         select_only(objects)
         view_state().stage = Stage.CAPTURE.value
         self.tell({"INFO"}, _summary(objects, files[paths[0]]))
-        for warning in (*problems, *(warning for file in files.values() for warning in file.warnings)):
-            self.tell({"WARNING"}, warning)
+        self.warn(problems)
+        self.warn(warning for file in files.values() for warning in file.warnings)
 
 
 def _summary(takes: list[Object], file: MarkerFile) -> str:

@@ -9,6 +9,7 @@ from ...scene.jobs.markers.fits import ERROR_PROPERTY
 from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
 from ...scene.jobs.markers.takes import current_take, real_time_step
+from ...scene.records import item_at
 from ..framework.panel import MAIN_BUTTON, Columns, SidebarPanel, draw_cells, draw_list, draw_note
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage, view_state
@@ -18,6 +19,7 @@ from .base import active_take
 
 MARKER_COLUMNS = {"Marker and Site": 0.68, "Error": 0.32}
 SPAN_COLUMNS = {"Marker": 0.42, "Frames": 0.58}
+NOT_SOLVED = "They are listed once the take is solved."
 
 
 class SUREFOOT_UL_markers(UIList):
@@ -26,9 +28,8 @@ class SUREFOOT_UL_markers(UIList):
     ) -> None:
         layout.active = marker.weight > 0 and bool(marker.site)
         site = (marker.site or "No site") if marker.weight else "Not used"
-        _draw_row(
-            layout, MARKER_COLUMNS, marker.name, millimetres(marker.error) if marker.error else "", site
-        )
+        error = millimetres(marker.error) if marker.error else ""
+        _draw_row(layout, MARKER_COLUMNS, marker.name, error, site)
 
 
 class SUREFOOT_UL_marker_spans(UIList):
@@ -101,9 +102,9 @@ class SUREFOOT_PT_marker_sites(TakeSubpanel):
         row.menu("SUREFOOT_MT_marker_sets", text=record.marker_set or "No Known Set", translate=False)
         row.operator("surefoot.save_marker_set", text="", icon="FILE_TICK")
         draw_list(layout, SUREFOOT_UL_markers, MARKER_COLUMNS, record, "markers", "markers_index", rows=5)
-        if 0 <= record.markers_index < len(record.markers):
-            layout.prop(record.markers[record.markers_index], "site")
-            layout.prop(record.markers[record.markers_index], "weight")
+        if marker := item_at(record.markers, record.markers_index):
+            layout.prop(marker, "site")
+            layout.prop(marker, "weight")
 
 
 class SUREFOOT_PT_marker_errors(TakeSubpanel):
@@ -111,12 +112,11 @@ class SUREFOOT_PT_marker_errors(TakeSubpanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         if not take_record(obj).worst:
-            draw_note(layout, "They are listed once the take is solved.")
+            draw_note(layout, NOT_SOLVED)
             return
         error = obj.get(ERROR_PROPERTY, 0) / 1000
-        layout.label(
-            text=f"RMS error in this frame: {millimetres(error)}" if error else "No marker is seen here"
-        )
+        text = f"RMS error in this frame: {millimetres(error)}" if error else "No marker is seen here"
+        layout.label(text=text)
         _draw_spans(layout, obj, "worst")
 
 
@@ -128,9 +128,7 @@ class SUREFOOT_PT_marker_repairs(TakeSubpanel):
         if record.repairs:
             _draw_spans(layout, obj, "repairs")
         else:
-            draw_note(
-                layout, "None were made." if record.summary else "They are listed once the take is solved."
-            )
+            draw_note(layout, "None were made." if record.summary else NOT_SOLVED)
 
 
 class SUREFOOT_PT_marker_edits(TakeSubpanel):
@@ -144,7 +142,7 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
         if record.edits:
             _draw_spans(layout, obj, "edits")
             chosen = (
-                record.edits_index if 0 <= record.edits_index < len(record.edits) else len(record.edits) - 1
+                record.edits_index if item_at(record.edits, record.edits_index) else len(record.edits) - 1
             )
             layout.operator("surefoot.remove_marker_edit", icon="X").index = chosen
         if last_armature(obj):

@@ -37,8 +37,7 @@ class SUREFOOT_OT_use_marker_set(TakeOperator):
             {"INFO"},
             f"{len(read_layout(obj))} of {counted(len(take_record(obj).markers), 'marker')} have a site",
         )
-        for problem in problems:
-            self.tell({"WARNING"}, problem)
+        self.warn(problems)
 
 
 class SUREFOOT_OT_save_marker_set(TakeOperator):
@@ -51,8 +50,7 @@ class SUREFOOT_OT_save_marker_set(TakeOperator):
     name: StringProperty(name="Name", description="A saved set of this name is replaced", maxlen=60)
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
-        return set(context.window_manager.invoke_props_dialog(self))
+        return self.ask(context)
 
     def run(self, obj: Object) -> None:
         name, layout = self.name.strip(), read_layout(obj)

@@ -34,7 +34,6 @@ from . import reports
 from .base import RangeOperator
 
 FADE = 0.1  # Seconds, on each side of a range, in which the new solve meets the old.
-ONCE: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 
 
 class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
@@ -45,10 +44,10 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
     bl_options = SlowOperator.bl_options
     noun = "take"
 
-    armature: StringProperty(**stored.ARMATURE, **ONCE)
-    refit: BoolProperty(**stored.REFIT, **ONCE)
-    repair: BoolProperty(**stored.REPAIR, **ONCE)
-    smoothing: FloatProperty(**stored.SMOOTHING, **ONCE)
+    armature: StringProperty(**stored.ARMATURE, options={"SKIP_SAVE"})
+    refit: BoolProperty(**stored.REFIT, options={"SKIP_SAVE"})
+    repair: BoolProperty(**stored.REPAIR, options={"SKIP_SAVE"})
+    smoothing: FloatProperty(**stored.SMOOTHING, options={"SKIP_SAVE"})
 
     @classmethod
     def selected(cls) -> list[Object]:
@@ -136,8 +135,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         )
         record.summary, record.warnings = reports.summary(take, solution, fit, repairs), "\n".join(warnings)
         self.tell({"INFO"}, record.summary)
-        for warning in warnings:
-            self.tell({"WARNING"}, warning)
+        self.warn(warnings)
 
     def _setting(self, take: Object, name: str) -> Any:
         """What the script gave, or else what the sidebar shows."""

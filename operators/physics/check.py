@@ -12,15 +12,15 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Action, Depsgraph, Object, PropertyGroup, Scene, WindowManager
+from bpy.types import Depsgraph, Object, PropertyGroup, Scene, WindowManager
 
 from ...scene.context import go_to
 from ...scene.fcurves.curves import assigned_action
 from ...scene.jobs.physics.stored import setting
-from ...scene.records import Records
+from ...scene.records import Records, item_at
 from ...solvers.jobs.physics.check import Check, check_physics
 from ...solvers.maths.vectors import Floats
-from ..framework.hooks import EditHandlers
+from ..framework.hooks import EditHandlers, changes_motion
 from ..framework.words import counted
 from .base import MeasuringOperator, assumptions
 
@@ -46,8 +46,8 @@ class ListedFault(PropertyGroup):
 
 
 def _show_fault(state: Any, _context: object) -> None:
-    if 0 <= state.active_fault < len(state.faults):
-        go_to(state.faults[state.active_fault].worst)
+    if fault := item_at(state.faults, state.active_fault):
+        go_to(fault.worst)
 
 
 class PhysicsState(PropertyGroup):
@@ -97,9 +97,7 @@ def _owners(obj: Object) -> tuple[int, int]:
 
 def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     updates: Any = depsgraph.updates if _latest else ()
-    edited = {
-        it.id.original.session_uid for it in updates if isinstance(it.id, Action) or it.is_updated_transform
-    }
+    edited = {update.id.original.session_uid for update in updates if changes_motion(update)}
     if any(edited.intersection(found.owners) for found in _latest):
         _forget()
 

@@ -44,11 +44,9 @@ class SUREFOOT_OT_export_forces(MeasuringOperator):
     )
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
         name = bpy.path.clean_name(Curves(active_armature(context)).action.name)
         self.filepath = str(Path(self.filepath or bpy.data.filepath).parent / f"{name}_forces{ENDING}")
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return self.browse(context)
 
     def check(self, _context: Context | None) -> bool:
         """Adds the ending in the file browser, which can then warn of a file that would be replaced."""

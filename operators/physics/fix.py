@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from bpy.props import FloatProperty
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Object, UILayout
 
 from ...scene.clip.analysis import write_repeating_contacts
 from ...scene.clip.clips import Clip, write_clip
 from ...scene.clip.path_constraints import carried_frames
 from ...scene.clip.retiming import Retiming, write_retimed
 from ...scene.fcurves.cycles import stop_repeating
-from ...scene.fcurves.digests import differing_curves
 from ...scene.jobs.physics.subjects import plan_air_time, read_subject
 from ...scene.results import companions, results
 from ...scene.rig.character import keep_character, read_rigged
@@ -73,17 +72,13 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         options={"SKIP_SAVE"},
     )
 
-    def draw(self, _context: Context | None) -> None:
-        assert self.layout is not None
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        self.layout.prop(self, "height")
-        self.draw_range(self.layout)
+    def draw_settings(self, layout: UILayout) -> None:
+        layout.prop(self, "height")
 
     def run(self, obj: Object) -> None:
-        previous, rate = self._replaced(obj), results.stated_rate(obj)
-        with companions.from_the_start(obj, previous):
-            is_edited = previous is not None and results.has_own_contacts(previous)
-            clip, subject, contacts = self._read(obj, rate, previous if is_edited else None)
+        previous = self._replaced(obj)
+        with companions.from_the_start(obj, previous) as start:
+            clip, subject, contacts = self._read(obj, start.rate, start.edited)
             wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
             given = _Input(clip, subject, contacts, find_support(subject), wanted)
             jumps = jumps_among(subject, given.flights) if self.height != 1 else []
@@ -99,10 +94,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
             with companions.new_result(obj, JOB, "flight", previous, None, self.frame_range()) as draft:
-                draft.rekeyed, draft.record.summary = (
-                    write_clip(obj, clip, fix.motion, whole_body=True),
-                    summary,
-                )
+                draft.rekeyed = write_clip(obj, clip, fix.motion, whole_body=True)
+                draft.record.summary = summary
                 if carried_frames(obj) is not None:
                     stop_repeating(draft.rekeyed)
                 write_repeating_contacts(obj, given.contacts, clip.frames)
@@ -126,10 +119,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.places) - 1) > 1e-6)
             fix = new.fixed(obj, required=[flight for flight in new.flights if is_retimed[flight].any()])
             write_clip(obj, clip, fix.motion, whole_body=True)
-            draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
-            draft.record.summary = self._tell(
-                facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, change.warnings
-            )
+            reported = new._replace(clip=replace(old.clip, frames=clip.frames))
+            draft.record.summary = self._tell(facts, reported, fix, change.warnings)
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
                 draft.record.capture_rate = clip.motion.rate
         keep_character(obj, clip.legs)

@@ -4,10 +4,9 @@ import bpy
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from ...scene.context import current_scene
 from ...solvers.jobs.physics.check import Check
 from ...solvers.maths.vectors import UP, Floats, cross, from_plane, length, unit
-from ..framework.drawing import Overlay, draw_lines, line_batch
+from ..framework.drawing import Overlay, current_index, draw_lines, line_batch, segments
 from .check import current_findings, physics_state
 
 MASS, FLIGHT, FAULT = (1.0, 0.8, 0.15, 1), (0.3, 0.75, 1.0, 1), (1.0, 0.2, 0.15, 1)
@@ -23,7 +22,7 @@ def path_lines(check: Check, now: int) -> tuple[Floats, Floats]:
     colours = np.where(check.airborne[shown, None], FLIGHT, MASS)
     for fault in check.faults:
         colours[max(fault.frames.start - shown.start, 0) : max(fault.frames.stop - shown.start, 0)] = FAULT
-    return _ends(check.centre[shown]), _ends(colours)
+    return segments(check.centre[shown]), segments(colours)
 
 
 def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
@@ -39,7 +38,7 @@ def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
     for place, force in zip(check.places[now], check.forces[now], strict=True):
         if length(force) > MIN_FORCE:
             paths.append((place + check.size * _arrow(WEIGHT * force), FORCE))
-    ends = [_ends(path) for path, _ in paths]
+    ends = [segments(path) for path, _ in paths]
     return np.concatenate(ends), np.repeat([colour for _, colour in paths], [len(it) for it in ends], axis=0)
 
 
@@ -51,18 +50,12 @@ def _arrow(tip: Floats) -> Floats:
     return np.array([0 * tip, *(it for side in sides for it in (tip, tip + barb * (side / 2 - unit(tip))))])
 
 
-def _ends(path: Floats) -> Floats:
-    return np.repeat(path, 2, axis=0)[1:-1]
-
-
 def _draw() -> None:
     obj = bpy.context.object
     if not (obj and obj.mode != "EDIT" and physics_state().show_forces):
         return
     if found := current_findings(obj):
-        now = min(
-            int(np.searchsorted(found.frames, current_scene().frame_float - 0.01)), len(found.frames) - 1
-        )
+        now = min(current_index(found.frames), len(found.frames) - 1)
         draw_lines(line_batch(*path_lines(found.check, now)), width=2)
         draw_lines(line_batch(*frame_lines(found.check, now)), width=3)
 

@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Object, UILayout, UIList
 
 from ...scene.jobs.physics.stored import SETTINGS, physics_record
+from ...scene.records import item_at
 from ..framework.panel import SidebarPanel, draw_cells, draw_list, draw_note
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage
@@ -33,8 +34,8 @@ class SUREFOOT_PT_physics(SidebarPanel):
             draw_note(layout, state.summary)
             if state.faults:
                 draw_list(layout, SUREFOOT_UL_faults, FAULT_COLUMNS, state, "faults", "active_fault", rows=4)
-            if 0 <= state.active_fault < len(state.faults):
-                draw_note(layout, state.faults[state.active_fault].description)
+            if fault := item_at(state.faults, state.active_fault):
+                draw_note(layout, fault.description)
             layout.prop(state, "show_forces")
         draw_job(layout, fix.JOB, "SPHERECURVE")
         layout.operator(SUREFOOT_OT_export_forces.bl_idname, icon="EXPORT")

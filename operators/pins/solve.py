@@ -12,7 +12,6 @@ from bpy.types import Object
 
 from ...scene.clip.analysis import write_repeating_contacts
 from ...scene.fcurves.contact_curves import read_contacts
-from ...scene.fcurves.digests import differing_curves
 from ...scene.jobs.pins.clips import PinnedClip, read_again, read_pinned_clip, write_pinned
 from ...scene.jobs.pins.stored import LABELS, checked_record
 from ...scene.results import results
@@ -54,15 +53,10 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         record = checked_record(obj)
         stored = [pin for pin in record.pins if pin.use]
         settings = pins.PinSettings(self.ease if self.is_set("ease") else record.ease)
-        previous, stated_rate = (
-            results.unedited_result(obj, JOB),
-            results.stated_rate(obj),
-        )
-        edited = results.if_own_contacts(previous)
-        with results.from_the_start(obj, previous):
-            source = results.assigned(obj)
-            read = read_pinned_clip(obj, stored, settings, stated_rate, edited or source)
-        contacts = read_contacts(obj, edited, read.every) if edited else None
+        previous = results.unedited_result(obj, JOB)
+        with results.from_the_start(obj, previous) as start:
+            read = read_pinned_clip(obj, stored, settings, start.rate, start.with_contacts)
+        contacts = read_contacts(obj, start.edited, read.every) if start.edited else None
         if len(read.clip.frames) == len(read.every):  # Those of a part would pass for all that there are.
             contacts = read.supports.contacts
         pinned = yield from _solved(read, settings)
@@ -75,7 +69,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         with results.new_result(obj, JOB, "pinned", previous) as draft:
             written = write_pinned(obj, read, pinned.motion)
             shown, was_corrected = _corrected(obj, read, pinned, stored, settings)
-            draft.rekeyed = differing_curves(results.assigned(obj), source) if was_corrected else written
+            draft.rekeyed = None if was_corrected else written
             if contacts:
                 write_repeating_contacts(obj, contacts, read.every)
             misses = pins.misses_of(shown.clip.motion, shown.supports, shown.pins)
@@ -128,10 +122,10 @@ def miss_in_words(distance: float, angle: float) -> str:
 
 def _summary(read: PinnedClip, misses: Sequence[pins.Miss], frames: int, opens_loop: bool) -> str:
     met = [miss for miss in misses if miss.is_met]
-    remarks = [f"{len(met)} of {counted(len(misses), 'pin')} met"]
     if len(met) == len(misses):
         remarks = [f"{counted(len(met), 'pin')} met to {millimetres(max(it.distance for it in met))}"]
     else:
+        remarks = [f"{len(met)} of {counted(len(misses), 'pin')} met"]
         pin, worst = max(zip(read.pins, misses, strict=True), key=lambda pair: pair[1].badness)
         cause = ", where it is planted: release it under Contacts" if worst.is_planted else ""
         remarks.append(

@@ -75,8 +75,7 @@ class SUREFOOT_OT_save_bone_map(MapOperator):
     name: StringProperty(name="Name", description="A saved map of this name is replaced", maxlen=60)
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
-        return set(context.window_manager.invoke_props_dialog(self))
+        return self.ask(context)
 
     def run(self, obj: Object) -> None:
         name = self.name.strip()

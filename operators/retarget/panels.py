@@ -9,6 +9,7 @@ from ...scene.fcurves.nla import clip_action
 from ...scene.jobs.retarget.maps import stored_roles
 from ...scene.jobs.retarget.stored import retarget_record
 from ...scene.jobs.retarget.targets import JOB
+from ...scene.records import item_at
 from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
@@ -69,8 +70,8 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
         if record.source and record.source != record.mapped:
             draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")
         draw_list(layout, SUREFOOT_UL_bone_pairs, PAIR_COLUMNS, record, "pairs", "active_pair", rows=4)
-        if 0 <= record.active_pair < len(record.pairs):
-            pair, column = record.pairs[record.active_pair], layout.column(align=True)
+        if pair := item_at(record.pairs, record.active_pair):
+            column = layout.column(align=True)
             if record.mapped:
                 column.prop_search(pair, "source", armature_of(record.mapped), "bones")
             column.prop_search(pair, "target", armature_of(obj), "bones")

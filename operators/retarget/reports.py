@@ -8,7 +8,7 @@ from ...solvers.contacts.comparison import WORSE_PENETRATION
 from ...solvers.jobs.retarget.retarget import Retargeted
 from ..feet.reports import NOTABLE_SLIDE
 from ..framework import measures
-from ..framework.words import counted, millimetres, rate_in_doubt
+from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
 
@@ -38,16 +38,12 @@ def summary(transfers: Sequence[Transfer]) -> str:
         ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants),
         "no foot is ever planted": not plants,
         "its last pose no longer meets its first": is_one and done[0].cleanup.opens_loop,
-        **{
-            rate_in_doubt(it.clip.motion.rate): True
-            for it in transfers
-            if plants and not it.clip.rate_is_known
-        },
     }
-    found = [
-        fault if is_one else f'"{it.clip.action.name}": {fault}' for it in transfers for fault in faults(it)
-    ]
-    return "; ".join([*(remark for remark, applies in remarks.items() if applies), *found])
+    doubts = (rate_in_doubt(it.clip.motion.rate) for it in transfers if plants and not it.clip.rate_is_known)
+    lines = [*that_apply(remarks), *dict.fromkeys(doubts)]
+    for it in transfers:
+        lines += [fault if is_one else f'"{it.clip.action.name}": {fault}' for fault in faults(it)]
+    return "; ".join(lines)
 
 
 def faults(transfer: Transfer) -> list[str]:
@@ -67,7 +63,5 @@ def faults(transfer: Transfer) -> list[str]:
         ),
     }
     stretches = {"not locked, which would do harm,": given_up, "slide is left": sliding}
-    return [
-        *(remark for remark, applies in remarks.items() if applies),
-        *(f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans),
-    ]
+    listed = [f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans]
+    return [*that_apply(remarks), *listed]

@@ -108,8 +108,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         summary = reports.summary(transfers)
         summary = f"{counted(len(transfers), 'clip')}: {summary}" if len(clips) > 1 else summary
         self.tell({"WARNING" if any(map(reports.faults, transfers)) else "INFO"}, summary)
-        for failure in failures:
-            self.tell({"WARNING"}, f"A clip was left out. {failure}")
+        self.warn(f"A clip was left out. {failure}" for failure in failures)
 
     def _clips(self, target: Object) -> list[tuple[Object, Action]]:
         # A script that names a source means that one, whatever the sidebar says.

@@ -18,7 +18,7 @@ from ..feet.clean import failed_plants
 from ..framework.base import active_armature
 from ..framework.measures import FrameSpan, named_stretches
 from ..framework.panel import SidebarPanel, draw_note
-from ..framework.words import counted
+from ..framework.words import capitalised, counted
 from .history import (
     SUREFOOT_OT_compare,
     SUREFOOT_OT_go_to_action,
@@ -112,16 +112,12 @@ class SUREFOOT_PT_result(SidebarPanel):
                 row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
         remarks = remarks_on(obj, result)
         figures = [it.text for it in remarks if not (it.stretches or it.is_warning)]
-        draw_note(layout, _sentence("; ".join(figures)))
+        draw_note(layout, capitalised("; ".join(figures)))
         for remark in remarks:
             if remark.stretches or remark.is_warning:
                 column = layout.column(align=True)
-                draw_note(column, _sentence(remark.text), "ERROR" if remark.is_warning else "NONE")
+                draw_note(column, capitalised(remark.text), "ERROR" if remark.is_warning else "NONE")
                 _draw_stretches(column, remark.stretches[:MAX_STRETCHES], result, playing)
-
-
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _draw_stretches(

@@ -1,6 +1,5 @@
 """Reads and writes the `Clip` that leg jobs work on: frames, character, motion and capture rate."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from ...solvers.contacts.soles import MIN_FRAMES
 from ...solvers.errors import ClipError
 from ...solvers.ik.controls import Mechanism
 from ...solvers.maths.vectors import Floats
-from ..context import scene_fps
+from ..context import scene_fps, without_number
 from ..fcurves.channels import check_numbers
 from ..fcurves.contact_curves import has_property
 from ..fcurves.curves import Curves, FixedCurves
@@ -131,7 +130,7 @@ def rate_was_dropped(armature: str, curves: Curves) -> bool:
     """
     sources = with_sources(curves.action)
     was_resampled = any(record_of(action).source_keys not in (0, 1) for action in sources)
-    is_of_bvh = len({re.sub(r"\.\d{3}$", "", name) for name in (armature, sources[-1].name)}) == 1
+    is_of_bvh = len({without_number(name) for name in (armature, sources[-1].name)}) == 1
     is_of_bvh &= any(curve.data_path.endswith("rotation_euler") for curve in curves)
     return is_of_bvh and not was_resampled and scene_fps() == FACTORY_FPS
 

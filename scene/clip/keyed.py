@@ -14,8 +14,8 @@ from ...solvers.character.grafts import grafts_of, own_skeleton, with_legs_joine
 from ...solvers.errors import ClipError, RigError
 from ...solvers.maths.vectors import Floats
 from ..context import scene_fps
-from ..fcurves.channels import is_transform, moves_object
-from ..fcurves.curves import FixedCurves, plays
+from ..fcurves.channels import moves_object, playing_transforms
+from ..fcurves.curves import FixedCurves, owner_of
 from ..fcurves.frames import frame_step, sample_frames
 from ..rig import influences
 from ..rig.armature import pose_bones
@@ -62,9 +62,9 @@ def read_keyed_clip(
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
     joined = with_whole_legs(setup.skeleton, legs)
     of_legs = own_skeleton(with_ancestors(joined, legs)).names
-    playing = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    playing = playing_transforms(curves)
     if not every_bone:
-        paths = {curve.data_path.rpartition(".")[0] for curve in playing}
+        paths = {owner_of(curve) for curve in playing}
         keyed = {name for name, bone in setup.bones.items() if bone.path in paths}
         setup = setup.only({*setup.skeleton.names[:1], *keyed, *of_legs})
     if not len(setup.skeleton):

@@ -11,7 +11,7 @@ from ...formats.clip_sizes import ClipSize
 from ...solvers.animation.travel import keeps_level
 from ...solvers.errors import ClipError
 from ...solvers.maths.vectors import Floats
-from ..context import current_scene
+from ..context import current_scene, with_parents
 from ..fcurves.channels import moves_object
 from ..fcurves.curves import Curves, assigned_action, key_range
 from ..fcurves.cycles import cycle_of_bones
@@ -38,27 +38,25 @@ def carried_frames(obj: Object) -> Floats | None:
         return None
     frames = _repeated(frames, *cycle, max(_last_frames(obj))) if cycle else frames
     probes = frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)]
-    carrying = (read_placement if outlasts else read_carrying)(obj, probes)
+    parent_space = (read_placement if outlasts else read_carrying)(obj, probes)
     # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
-    is_carrier = cycle or is_held(obj) or keeps_level(carrying[:, :3, :3])
-    return frames if is_carrier and np.ptp(carrying, axis=0).max() > STILL * np.abs(carrying).max() else None
+    is_path = cycle or is_held(obj) or keeps_level(parent_space[:, :3, :3])
+    return (
+        frames
+        if is_path and np.ptp(parent_space, axis=0).max() > STILL * np.abs(parent_space).max()
+        else None
+    )
 
 
 def _has_moving_parent(obj: Object) -> bool:
-    return any(is_driven(it) or assigned_action(it) for it in _lineage(obj.parent))
-
-
-def _lineage(obj: Object | None) -> Iterator[Object]:
-    while obj:
-        yield obj
-        obj = obj.parent
+    return any(is_driven(it) or assigned_action(it) for it in with_parents(obj.parent))
 
 
 def _last_frames(obj: Object) -> Iterator[float]:
     """The last frame of the scene, and of the keys of all that may move the object."""
     yield current_scene().frame_end
-    targets = [getattr(it, "target", None) for owner in _lineage(obj) for it in owner.constraints]
-    movers: list[Any] = [*_lineage(obj), *filter(None, targets)]
+    targets = [getattr(it, "target", None) for owner in with_parents(obj) for it in owner.constraints]
+    movers: list[Any] = [*with_parents(obj), *filter(None, targets)]
     for owner in (*movers, *(mover.data for mover in movers)):
         if (animation := getattr(owner, "animation_data", None)) and animation.action:
             yield key_range(animation.action)[1]

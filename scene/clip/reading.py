@@ -11,8 +11,9 @@ from ...solvers.animation.motion import Motion
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character.grafts import Grafted, on_skeleton
 from ...solvers.maths.vectors import Floats, once_if_still, zeros
+from ..context import with_parents
 from ..fcurves.channels import Owner, object_matrices, read_channel, read_rotations
-from ..fcurves.curves import Curves, assigned_action
+from ..fcurves.curves import Curves, assigned_curves
 from ..fcurves.nla import uses_nla
 from ..memory import check_room
 from ..rig import influences
@@ -32,7 +33,7 @@ def read_motion(
     """
     if isinstance(skeleton, Grafted):
         return on_skeleton(read_motion(obj, skeleton.own, frames, rate, curves), skeleton)
-    curves = curves or (Curves(obj) if assigned_action(obj) else None)
+    curves = curves or assigned_curves(obj)
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     motion = replace(motion, scales=unhidden(motion.scales))
     if _is_pose_driven(obj, skeleton.names):
@@ -61,10 +62,7 @@ def read_keyed_motion(
 
 def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:
     """Whether reading these bones' motion would step the scene through its frames."""
-    carrier: Object | None = obj
-    while carrier and not influences.is_driven(carrier):
-        carrier = carrier.parent
-    return carrier is not None or _is_pose_driven(obj, bones)
+    return any(map(influences.is_driven, with_parents(obj))) or _is_pose_driven(obj, bones)
 
 
 def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
@@ -88,24 +86,22 @@ def _read_keys(
         scales[:, index] = read_channel(bone, "scale", curves, frames)
     if (scales == scales[0]).all():  # As nearly always, and a third of the memory.
         scales = np.broadcast_to(scales[0].copy(), scales.shape)
-    return replace(
-        Motion.at_rest(skeleton, len(frames), rate), locations=locations, rotations=turns, scales=scales
-    )
+    at_rest = Motion.at_rest(skeleton, len(frames), rate)
+    return replace(at_rest, locations=locations, rotations=turns, scales=scales)
 
 
 def read_placement(obj: Object, frames: Floats) -> Floats:
     """(frames, 4, 4): an object's world matrix."""
     if influences.is_driven(obj):
         return sample_pose(obj, [], frames).placement
-    matrices = object_matrices(obj, Curves(obj) if assigned_action(obj) else None, frames)
+    matrices = object_matrices(obj, assigned_curves(obj), frames)
     if obj.parent is None:
         return matrices
-    return np.asfortranarray(
-        read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
-    )
+    parent = read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse)
+    return np.asfortranarray(parent @ matrices)
 
 
 def read_carrying(obj: Object, frames: Floats) -> Floats:
     """(frames, 4, 4): what parents and constraints add to an object's own channels."""
-    own = object_matrices(obj, Curves(obj) if assigned_action(obj) else None, frames)
+    own = object_matrices(obj, assigned_curves(obj), frames)
     return np.asarray(read_placement(obj, frames) @ np.linalg.pinv(own))

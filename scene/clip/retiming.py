@@ -15,7 +15,7 @@ from ...solvers.errors import ClipError, RigError
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
 from ..fcurves.contact_curves import read_contacts, write_contacts
-from ..fcurves.curves import Curves, get_choices, get_points, plays, set_keys
+from ..fcurves.curves import Curves, clear_curve, get_choices, get_points, plays, set_keys
 from ..fcurves.cycles import make_repeat
 from ..fcurves.frames import frame_step
 from ..fcurves.time_maps import TimeMap, move_keys, retime_curves, retime_markers
@@ -65,10 +65,8 @@ def retiming_for(
     detected: Contacts | None = None,
 ) -> Retiming:
     """Resamples the bones' own channels, `keyed`. `detected` contacts stand in for the action's."""
-    motion, own = (
-        resampling.resampled_motion(keyed, timing),
-        read_contacts(obj, Curves(obj).action, clip.frames),
-    )
+    motion = resampling.resampled_motion(keyed, timing)
+    own = read_contacts(obj, Curves(obj).action, clip.frames)
     contacts, planted = (it and resampled_contacts(it, timing) for it in (own, own or detected))
     planted = planted if timing.step != 1 else None
     # Where constraints shape the legs, keys on them would not hold a foot.
@@ -122,9 +120,7 @@ def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming:
     controls = Controls(*read_controlled(obj, rig, limbs, retiming.new, retiming.timing.rate))
     legs = controls.body.only(map(limbs.index, clip.motion.skeleton.names))
     kept = with_feet_kept(legs, clip.motion, clip.legs, contacts, retiming.timing)
-    write_clip(
-        obj, replace(clip, frames=retiming.new, motion=legs, controls=controls, curves=None), kept, None
-    )
+    write_clip(obj, replace(clip, frames=retiming.new, motion=legs, controls=controls, curves=None), kept)
 
 
 def _write_owner(
@@ -151,10 +147,7 @@ def _write_owner(
 
 def _refill(curve: FCurve, retiming: Retiming, values: Floats) -> None:
     """Replaces a curve's keys. Its modifiers are baked into the values, so only Cycles can stay."""
-    for modifier in list(curve.modifiers):
-        if modifier.type != "CYCLES" or not retiming.has_cycles:
-            curve.modifiers.remove(modifier)
-    curve.keyframe_points.clear()
+    clear_curve(curve, retiming.has_cycles)
     set_keys(curve, retiming.new, values)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.kinematics import decompose
 from ...solvers.animation.motion import Motion
 from ...solvers.character.grafts import own_motion
 from ...solvers.maths.vectors import Flags, Floats, length, once_if_still
@@ -18,7 +17,16 @@ from ..fcurves.channels import (
     rotation_property,
     snapshot_of,
 )
-from ..fcurves.curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
+from ..fcurves.curves import (
+    Curves,
+    KnownKeys,
+    get_points,
+    is_linear,
+    owner_of,
+    set_choice,
+    set_keys,
+    set_points,
+)
 from ..rig.armature import pose_bones
 from .sampling import hidden_bones
 
@@ -44,7 +52,7 @@ def key_motion(
     names = [name for name in motion.skeleton.names if bones is None or name in bones]
     curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in names}
     for curve in filter(is_transform, curves):
-        if curve.data_path.rpartition(".")[0] in paths:
+        if owner_of(curve) in paths:
             curves.remove(curve)
     skeleton, hidden = motion.skeleton, hidden_bones(obj)
     for name in names:
@@ -65,15 +73,6 @@ def key_in_place(obj: Object, frame: float) -> None:
     for name, values in snapshot_of(obj).values.items():
         for index, value in enumerate(values):
             set_keys(curves.new(name, index, OBJECT_GROUP), np.array([frame]), np.array([value]))
-
-
-def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
-    """Keys an object that has no parent and no deltas to the world matrices (frames, 4, 4)."""
-    curves = Curves(obj)
-    turns, scales = decompose(placement[:, :3, :3])
-    for channel, values in (("location", placement[:, :3, 3]), ("rotation", turns), ("scale", scales)):
-        write_channel(obj, channel, values, curves, frames)
-    curves.action.update_tag()
 
 
 def differs(channel: str, values: Floats, before: Floats) -> bool:

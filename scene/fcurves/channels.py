@@ -1,5 +1,6 @@
 """The location, rotation and scale channels that objects and pose bones have in common."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ from bpy.types import FCurve, Object, PoseBone
 from ...solvers.errors import ClipError
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, dot, length, unit, zeros
-from .curves import Curves
+from .curves import ChannelPath, Curves, channel_of, plays
 
 
 class Snapshot(NamedTuple):
@@ -38,6 +39,16 @@ def is_transform(curve: FCurve) -> bool:
     owner, _, name = curve.data_path.rpartition(".")
     is_bone = owner.startswith("pose.bones[") and owner.endswith("]") and '"].constraints[' not in owner
     return name.removeprefix("delta_") in TRANSFORM_PROPERTIES and (is_bone or not owner)
+
+
+def playing_transforms(curves: Iterable[FCurve]) -> list[FCurve]:
+    """The curves that move the object or a bone, without those that are muted or empty."""
+    return [curve for curve in curves if is_transform(curve) and plays(curve)]
+
+
+def keyed_channels(curves: Iterable[FCurve]) -> set[ChannelPath]:
+    """The transform channels that these curves animate."""
+    return set(map(channel_of, playing_transforms(curves)))
 
 
 def moves_object(curve: FCurve) -> bool:

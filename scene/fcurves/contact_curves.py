@@ -41,7 +41,7 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats, repeats: boo
     for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
         changes = np.flatnonzero(np.diff(planted, prepend=~planted[0]))
         changes = np.union1d(changes, [len(frames) - 1]) if repeats else changes
-        curve = curves.new(f'["{bpy.utils.escape_identifier(_property_name(point))}"]', 0, GROUP)
+        curve = curves.new(contact_path(point), 0, GROUP)
         set_keys(curve, frames[changes], planted[changes], "CONSTANT")
         # The Dope Sheet draws planted and free spans alike, but gives this type of key its own colour.
         set_choice(curve, "type", "JITTER", planted[changes])
@@ -63,6 +63,10 @@ def add_properties(obj: Object) -> None:
 def has_property(obj: Object, point: ContactPoint) -> bool:
     """Whether any action of this armature has planted the point."""
     return obj.get(_property_name(point)) is not None
+
+
+def contact_path(point: ContactPoint) -> str:
+    return f'["{bpy.utils.escape_identifier(_property_name(point))}"]'
 
 
 def _property_name(point: ContactPoint) -> str:

@@ -15,8 +15,8 @@ from ...solvers.maths.vectors import Floats
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
-# Keys (n, 2) that need not be read back, by data path and component.
-KnownKeys: TypeAlias = dict[tuple[str, int], Floats]
+ChannelPath: TypeAlias = tuple[str, int]  # A data path, and a component.
+KnownKeys: TypeAlias = dict[ChannelPath, Floats]  # Keys (n, 2) that need not be read back.
 
 
 class Curves:
@@ -32,8 +32,8 @@ class Curves:
         self.action = action
         self.owner = obj
         holder = self._holder = _holder(obj, action, slot)
-        self._curves: dict[tuple[str, int], FCurve] = {
-            (curve.data_path, curve.array_index): curve for curve in (holder.fcurves if holder else ())
+        self._curves: dict[ChannelPath, FCurve] = {
+            channel_of(curve): curve for curve in (holder.fcurves if holder else ())
         }
 
     def __iter__(self) -> Iterator[FCurve]:
@@ -70,7 +70,7 @@ class Curves:
         return curve
 
     def remove(self, curve: FCurve) -> None:
-        del self._curves[curve.data_path, curve.array_index]
+        del self._curves[channel_of(curve)]
         _holder(self.owner, self.action).fcurves.remove(curve)
 
 
@@ -89,6 +89,10 @@ class FixedCurves(Curves):
 
 def assigned_action(obj: Object) -> Action | None:
     return obj.animation_data.action if obj.animation_data else None
+
+
+def assigned_curves(obj: Object) -> Curves | None:
+    return Curves(obj) if assigned_action(obj) else None
 
 
 def slot_of(player: Any) -> str:
@@ -169,6 +173,26 @@ def key_range(action: Action) -> tuple[float, float]:
     return action.curve_frame_range[0], action.curve_frame_range[1]
 
 
+def channel_of(curve: FCurve) -> ChannelPath:
+    return curve.data_path, curve.array_index
+
+
+def owner_of(curve: FCurve) -> str:
+    """The data path of the bone or other part that a curve animates. It is empty for the object itself."""
+    return curve.data_path.rpartition(".")[0]
+
+
+def action_range(action: Action) -> tuple[float, ...]:
+    """The first and last frame of its Manual Frame Range, or else of its keys."""
+    return action.frame_range[:] if action.use_frame_range else key_range(action)
+
+
+def protect(action: Action | None) -> None:
+    """Gives an action a fake user, unless it is linked, so that it is saved even when nothing plays it."""
+    if action and action.is_editable:
+        action.use_fake_user = True
+
+
 def bone_of(path: str) -> str:
     """The name of the bone in a data path, or an empty string."""
     return bpy.utils.unescape_identifier(found[1]) if (found := BONE_PATH.match(path)) else ""
@@ -207,6 +231,14 @@ def set_keys(curve: FCurve, frames: Floats, values: Floats, interpolation: str =
     if interpolation != "LINEAR":
         curve.update()
     return points
+
+
+def clear_curve(curve: FCurve, keeps_cycles: bool) -> None:
+    """Removes a curve's keys and modifiers, except for a Cycles modifier if it `keeps_cycles`."""
+    for modifier in list(curve.modifiers):
+        if not (keeps_cycles and modifier.type == "CYCLES"):
+            curve.modifiers.remove(modifier)
+    curve.keyframe_points.clear()
 
 
 def get_choices(curve: FCurve, attribute: str) -> NDArray[np.uint8]:

@@ -8,8 +8,8 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...solvers.maths.vectors import Floats
-from .channels import is_transform, moves_object
-from .curves import Curves, plays
+from .channels import is_transform, moves_object, playing_transforms
+from .curves import Curves, channel_of
 
 
 def repeats(curves: Curves, frames: Floats) -> bool:
@@ -50,20 +50,17 @@ def repeat_all(curves: Iterable[FCurve], travels: bool = True) -> None:
     """Makes every curve with several keys cyclic. With `travels`, locations repeat with offset."""
     for curve in curves:
         if len(curve.keyframe_points) > 1:
-            make_repeat(
-                curve, goes_on=travels and is_transform(curve) and curve.data_path.endswith("location")
-            )
+            is_location = is_transform(curve) and curve.data_path.endswith("location")
+            make_repeat(curve, goes_on=travels and is_location)
 
 
 def repeat_new_curves(curves: Curves, source: Curves) -> None:
     """In a looping action, makes cyclic the channels that were static in the `source` and now move."""
     if not any(map(is_repeating, curves)):
         return
-    moved = {(curve.data_path, curve.array_index) for curve in _moving(source)}
-    old: list[FCurve] = []
-    new: list[FCurve] = []
-    for curve in _moving(curves):
-        (old if (curve.data_path, curve.array_index) in moved else new).append(curve)
+    moved = {channel_of(curve) for curve in _moving(source)}
+    old = [curve for curve in _moving(curves) if channel_of(curve) in moved]
+    new = [curve for curve in _moving(curves) if channel_of(curve) not in moved]
     cycles = [curve.range()[:] for curve in old if is_repeating(curve)]
     if 2 * len(cycles) <= len(old):
         return
@@ -82,7 +79,7 @@ def is_repeating(curve: FCurve | None) -> bool:
 
 
 def _moving(curves: Curves) -> list[FCurve]:
-    return [it for it in curves if is_transform(it) and plays(it) and len(it.keyframe_points) > 1]
+    return [it for it in playing_transforms(curves) if len(it.keyframe_points) > 1]
 
 
 def _cycles(curve: FCurve) -> Any:

@@ -9,7 +9,17 @@ from bpy.types import Action, FCurve
 
 from ...solvers.maths.vectors import Floats
 from .contact_curves import is_contact_curve
-from .curves import KnownKeys, are_linear, every_curve, get_choices, get_points, plays, renamed_path
+from .curves import (
+    ChannelPath,
+    KnownKeys,
+    are_linear,
+    channel_of,
+    every_curve,
+    get_choices,
+    get_points,
+    plays,
+    renamed_path,
+)
 
 Names = Mapping[str, str] | None  # Bone renames to apply before hashing.
 
@@ -23,9 +33,9 @@ def differing_curves(result: Action, source: Action) -> list[FCurve]:
     new, old = (
         {curves_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source)
     )
-    lost = set(map(_channel, old.values())) - set(map(_channel, new.values()))
+    lost = set(map(channel_of, old.values())) - set(map(channel_of, new.values()))
     changed = [curve for digest, curve in new.items() if digest not in old]
-    return [*changed, *(curve for curve in old.values() if _channel(curve) in lost)]
+    return [*changed, *(curve for curve in old.values() if channel_of(curve) in lost)]
 
 
 def rekeyed_digest(
@@ -44,7 +54,7 @@ def action_digest(action: Action, known: KnownKeys | None = None, names: Names =
     """Hashes all of an action's curves and markers, for a result that has no source."""
 
     def keys_of(curve: FCurve) -> Floats:
-        return known[_channel(curve)] if known and _channel(curve) in known else get_points(curve)
+        return known[channel_of(curve)] if known and channel_of(curve) in known else get_points(curve)
 
     return rekeyed_digest(action, every_curve(action), keys_of, names)
 
@@ -65,17 +75,13 @@ def _pose_curves(action: Action) -> list[FCurve]:
     return [curve for curve in every_curve(action) if not is_contact_curve(curve)]
 
 
-def _channel(curve: FCurve) -> tuple[str, int]:
-    return curve.data_path, curve.array_index
-
-
 def curves_digest(
     curves: Iterable[FCurve],
     preface: str = "",
     keys_of: Callable[[FCurve], Floats] = get_points,
     names: Names = None,
 ) -> str:
-    def channel(curve: FCurve) -> tuple[str, int]:
+    def channel(curve: FCurve) -> ChannelPath:
         return renamed_path(curve.data_path, names or {}), curve.array_index
 
     digest = hashlib.blake2b(preface.encode(), digest_size=16)

@@ -7,8 +7,8 @@ from ...solvers.animation.capture_rate import share_on_frames
 from ...solvers.errors import ClipError
 from ...solvers.maths.vectors import Floats
 from ..stored import record_of
-from .channels import is_transform
-from .curves import Curves, plays
+from .channels import playing_transforms
+from .curves import Curves
 
 MAX_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
 LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
@@ -22,7 +22,7 @@ def sample_frames(curves: Curves) -> Floats:
     about a frame apart.
     """
     action, name = curves.action, curves.action.name
-    transforms = [curve for curve in curves if is_transform(curve) and plays(curve)]
+    transforms = playing_transforms(curves)
     if not transforms:
         raise ClipError(
             f'"{name}" has no keys for this armature: assign an action, and a slot, that moves it'

@@ -10,11 +10,10 @@ from bpy.types import Action, Object
 from ...solvers.character.names import is_of_leg
 from ...solvers.maths.vectors import Floats
 from ..stored import record_of
-from .channels import is_transform
-from .curves import Curves, assigned_action, bone_of, key_range, plays, slot_of
+from .channels import is_transform, keyed_channels
+from .curves import ChannelPath, Curves, action_range, assigned_action, bone_of, key_range, slot_of
 from .frames import frame_step, sample_frames, spaced_frames
 
-Channels = set[tuple[str, int]]
 REPEATING = "Repeating cycle"  # Names a strip that a job extended so that its cycle repeats.
 
 
@@ -34,10 +33,9 @@ class Level:
         return [Curves(self.obj, strip.action, slot_of(strip)) for strip in _action_strips(self.strips)]
 
     @cached_property
-    def channels(self) -> Channels:
+    def channels(self) -> set[ChannelPath]:
         """The transform channels that it animates."""
-        curves = (curve for curves in self.curves for curve in curves)
-        return {(it.data_path, it.array_index) for it in curves if is_transform(it) and plays(it)}
+        return keyed_channels(curve for curves in self.curves for curve in curves)
 
     @property
     def replaces(self) -> bool:
@@ -56,22 +54,14 @@ class Level:
         (strip, *others), action = self.strips, self.strips[0].action
         if others or not action or not self.replaces or strip.extrapolation != "HOLD" or strip.modifiers:
             return False
-        start, end = action.frame_range[:] if action.use_frame_range else key_range(action)
-        extra = _drawn_out(strip)
-        ends = (
-            (strip.frame_start, strip.action_frame_start),
-            (strip.frame_end - extra, strip.action_frame_end - extra),
-        )
-        is_in_place = all(
-            abs(it - own) < 0.01 for pair, own in zip(ends, (start, end), strict=True) for it in pair
-        )
+        start, end = action_range(action)
+        extra = _extension(strip)
+        starts = strip.frame_start, strip.action_frame_start
+        ends = strip.frame_end - extra, strip.action_frame_end - extra
+        offsets = [it - start for it in starts] + [it - end for it in ends]
         is_full = not (strip.blend_in or strip.blend_out or strip.use_animated_influence)
-        return (
-            is_in_place
-            and is_full
-            and strip.repeat == 1
-            and not (strip.use_reverse or strip.use_animated_time)
-        )
+        is_warped = strip.repeat != 1 or strip.use_reverse or strip.use_animated_time
+        return all(abs(offset) < 0.01 for offset in offsets) and is_full and not is_warped
 
     def hides(self, below: Sequence["Level"]) -> bool:
         return self.is_plain and all(level.channels <= self.channels for level in below)
@@ -123,7 +113,7 @@ def played_frames(obj: Object) -> Floats:
 def frames_of(levels: Sequence[Level], lead: Level) -> Floats:
     """Sample frames that span all `levels`, at the key spacing of the `lead` level."""
     strips = [strip for level in levels for strip in level.strips]
-    ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end - _drawn_out(strip))]
+    ends = [end for strip in strips for end in (strip.frame_start, strip.frame_end - _extension(strip))]
     if levels[-1].track is None and levels[-1].channels:
         ends += sample_frames(levels[-1].curves[0])[[0, -1]].tolist()
     origin, step = 0.0, 1.0
@@ -148,7 +138,7 @@ def _levels(obj: Object) -> list[Level]:
     return levels + [Level(obj)] * bool(animation.action and not (solo and levels))
 
 
-def _drawn_out(strip: Any) -> float:
+def _extension(strip: Any) -> float:
     """The number of frames by which a job extended a repeating strip."""
     is_ours = strip.action and strip.name.startswith(REPEATING)
     return float(strip.action_frame_end - key_range(strip.action)[1]) if is_ours else 0

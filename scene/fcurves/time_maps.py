@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Action, FCurve
 
 from ...solvers.maths.vectors import Floats
-from .curves import get_choices, get_points, set_keys, set_points
+from .curves import clear_curve, get_choices, get_points, set_keys, set_points
 from .cycles import is_repeating, make_repeat
 from .frames import frame_step
 
@@ -95,10 +95,7 @@ def rekey(curve: FCurve, frames: Floats, values: Floats, repeats: bool = False) 
     """Replaces its keys and modifiers. Frames in the middle of a hold get no key."""
     interpolation, changes = "CONSTANT" if is_stepped(curve) else "LINEAR", np.diff(values) != 0
     keyed = np.append(True, changes) | np.append(changes & (interpolation == "LINEAR"), changes.any())
-    for modifier in list(curve.modifiers):
-        if not (repeats and modifier.type == "CYCLES"):
-            curve.modifiers.remove(modifier)
-    curve.keyframe_points.clear()
+    clear_curve(curve, repeats)
     set_keys(curve, frames[keyed], values[keyed], interpolation)
     if repeats:
         make_repeat(curve, goes_on=False)

@@ -1,6 +1,5 @@
 """Undoes the unwanted changes that Blender's importers make to a file's contents."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +11,7 @@ from bpy.types import Action, Object
 from ...formats.animation_files import UpAxis
 from ...formats.takes import CONTACTS
 from ...solvers.animation.up_axis import has_z_up
-from ..context import current_layer, kept_selection, scene_unit, select_only, temporarily
+from ..context import current_layer, kept_selection, scene_unit, select_only, temporarily, without_number
 from ..fcurves.curves import assigned_action, bone_of, every_curve, get_points, nla_strips
 from ..rig.armature import armature_of, read_skeleton
 from ..rig.character import read_character, some_poses
@@ -134,4 +133,4 @@ def _edit_bones(rig: Object) -> Iterator[Any]:
 
 
 def _is_named(obj: Object, name: str) -> bool:
-    return name in (obj.name, re.sub(r"\.\d{3}$", "", obj.name))
+    return name in (obj.name, without_number(obj.name))

@@ -1,7 +1,6 @@
 """Adds an animation file to the current scene, in true time, without changing how anything else plays."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -26,7 +25,16 @@ from ...formats.gltf_editing import with_skeleton
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
 from ..clip.clips import SLOWEST_RATE
-from ..context import current_layer, current_scene, fps_settings, scene_fps, set_clock, temporarily
+from ..context import (
+    current_layer,
+    current_scene,
+    fps_settings,
+    leave_modes,
+    scene_fps,
+    set_clock,
+    temporarily,
+    without_number,
+)
 from ..fcurves.curves import bone_of, every_curve
 from ..memory import check_file
 from ..rig.armature import armature_of
@@ -43,7 +51,7 @@ from .import_repairs import (
     stand_up,
 )
 from .imported_takes import restore_contacts
-from .timing import FileClock, put_in_time, rate_of
+from .timing import FileClock, actions_by_take, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
 SHORTEST_CUT_NAME = 56  # Bytes: 63, less a number and part of a letter.
@@ -185,15 +193,14 @@ def _undone_on_failure() -> Iterator[set[ID]]:
     try:
         yield known
     except BaseException:
-        if bpy.context.object and bpy.context.object.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
+        leave_modes()
         bpy.data.batch_remove(list(every() - known))
         raise
 
 
 def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
     """The name of the take that an action came from. Importers add to that name, and Blender truncates it."""
-    bare = re.sub(r"\.\d{3}$", "", action)
+    bare = without_number(action)
 
     def shown(name: str) -> int:
         if (f"|{name}" in action) if is_fbx else action.startswith(name):
@@ -207,9 +214,7 @@ def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
 
 def _name_actions(imported: ImportedFile, stem: str) -> None:
     """Names each action after its take, or after the file if that is a single clip or the take is unnamed."""
-    takes: dict[str, list[Action]] = {}
-    for action in imported.actions:
-        takes.setdefault(record_of(action).take, []).append(action)
+    takes = actions_by_take(imported.actions)
     is_a_clip = len(takes) == 1 and not any(obj.type == "MESH" and obj.parent for obj in imported.objects)
     for take, actions in takes.items():
         name, bodies = stem if is_a_clip else own_name(take) or stem, list(filter(moves_bones, actions))

@@ -25,6 +25,13 @@ class FileClock(NamedTuple):
     keys_every_frame: bool = False
 
 
+def actions_by_take(actions: Sequence[Action]) -> dict[str, list[Action]]:
+    takes: dict[str, list[Action]] = {}
+    for action in actions:
+        takes.setdefault(record_of(action).take, []).append(action)
+    return takes
+
+
 def rate_of(actions: Sequence[Action], clock: FileClock, usual: float | None = None) -> float | None:
     """The actions' key rate in Hz: the `usual` or stated one, unless keys lie between its frames."""
     if clock.keys_every_frame or not clock.fps:
@@ -43,10 +50,7 @@ def put_in_time(
     """States each action's rate, and plays it at the true speed, or else at one pose to a frame."""
     if not clock.fps:
         return
-    takes: dict[str, list[Action]] = {}
-    for action in actions:
-        takes.setdefault(record_of(action).take, []).append(action)
-    for together in takes.values():
+    for together in actions_by_take(actions).values():
         rate = rate_of(together, clock, usual) or scene_fps()
         step = scene_fps() / rate if true_time else 1
         step = 1 if abs(step - 1) < 1e-6 else step

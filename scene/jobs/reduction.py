@@ -21,13 +21,13 @@ from ..clip.sampling import sample_pose
 from ..fcurves.channels import (
     Owner,
     from_quaternions,
-    is_transform,
+    playing_transforms,
     read_channel,
     rotation_property,
     snapshot_of,
     to_quaternions,
 )
-from ..fcurves.curves import Curves, plays, set_choice, set_points
+from ..fcurves.curves import Curves, set_choice, set_points
 from ..fcurves.frames import frame_step
 from ..results.results import from_the_start, trial_action
 from ..rig.armature import pose_bones
@@ -60,9 +60,8 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
             if kind == "rotation":
                 channel = replace(channel, to_pose=partial(to_quaternions, owner))
             if kind == "rotation" and len(curves) == values.shape[1]:
-                channel = replace(
-                    channel, values=_continuous(owner, values), from_pose=partial(from_quaternions, owner)
-                )
+                from_pose = partial(from_quaternions, owner)
+                channel = replace(channel, values=_continuous(owner, values), from_pose=from_pose)
             channels.append(channel)
             paths.append(owner.path_from_id(name))
     carrier = compose(clip.motion.placement[:, :3, :3], inverse(clip.own_transform[:, :3, :3]))
@@ -86,7 +85,7 @@ def write_keys(
 
 def count_keys(curves: Curves) -> int:
     """The number of keys on the transform curves that play."""
-    return sum(len(curve.keyframe_points) for curve in curves if is_transform(curve) and plays(curve))
+    return sum(len(curve.keyframe_points) for curve in playing_transforms(curves))
 
 
 def _playing(curves: Curves, path: str) -> list[FCurve]:

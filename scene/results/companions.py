@@ -16,7 +16,7 @@ import bpy
 from bpy.types import Action, FCurve, Object
 
 from ...solvers.maths.vectors import Floats
-from ..fcurves.curves import HAS_SLOTS, Curves, assigned_action, every_curve, nla_strips, slot_of
+from ..fcurves.curves import HAS_SLOTS, Curves, assigned_action, every_curve, nla_strips, protect, slot_of
 from ..fcurves.digests import action_digest
 from ..fcurves.time_maps import TimeMap, retime_curves, retime_markers
 from ..records import FORMAT_VERSION
@@ -50,13 +50,13 @@ class Change:
 
 
 @contextmanager
-def from_the_start(obj: Object, previous: Action | None) -> Iterator[None]:
+def from_the_start(obj: Object, previous: Action | None) -> Iterator[results.JobInput]:
     """Like `results.from_the_start`, and keeps all that is animated with the body in sync meanwhile."""
     playing = {it: assigned_action(it) for it in players_with(obj) if can_be_given_an_action(it)}
-    with results.from_the_start(obj, previous):
+    with results.from_the_start(obj, previous) as start:
         try:
-            put_in_step(obj, list(playing), results.assigned(obj), previous)
-            yield
+            put_in_step(obj, list(playing), start.source, previous)
+            yield start
         finally:
             for player, action in playing.items():
                 play(player, action)
@@ -86,7 +86,7 @@ def new_result(
             change.time_map.store(record)
         if change and (change.edit or not change.time_map.is_identity):
             change.warnings += _warnings(change, players, playing)
-            copies = _carry(obj, [it for it in change.players if it in players], change, label)
+            copies = _change_players(obj, [it for it in change.players if it in players], change, label)
         yield draft
         for copy in copies:
             record_of(copy).capture_rate = record.capture_rate
@@ -106,9 +106,8 @@ def put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Act
 def of_same_take(player: Any, body: Action) -> Action | None:
     """The player's action from the take that the body's clip was imported with, or stashed beside."""
     origin, animation = results.first_source(body), player.animation_data
-    stashed = (
-        [(it.name, strip.action) for it in animation.nla_tracks for strip in it.strips] if animation else []
-    )
+    tracks = animation.nla_tracks if animation else ()
+    stashed = [(track.name, strip.action) for track in tracks for strip in track.strips]
     known = map(results.first_source, filter(None, [assigned_action(player), *(it for _, it in stashed)]))
     take, slot = record_of(origin).take, slot_of(animation)
     found = [
@@ -154,7 +153,7 @@ def _first_strip(player: Any) -> Action | None:
     return next((strip.action for strip in nla_strips(player)), None)
 
 
-def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[Action]:
+def _change_players(obj: Object, players: list[Any], change: Change, label: str) -> list[Action]:
     """Applies the change to every player, and returns the new companion actions."""
     result = results.assigned(obj)
     record, sources = record_of(result), {it: assigned_action(it) for it in players}
@@ -169,7 +168,7 @@ def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[
             copies[baked], record_of(baked).clip = source, _first_strip(player)
         else:
             if source not in made or (source == record.source and slot_of(player.animation_data) == own):
-                made[source] = _copy_of(source, [it for it in players if sources[it] == source])
+                made[source] = _copy_with_slots(source, [it for it in players if sources[it] == source])
                 copies[made[source]] = source
             play(player, made[source])
         curves = [it for it in Curves(player) if it.as_pointer() not in done]
@@ -178,14 +177,14 @@ def _carry(obj: Object, players: list[Any], change: Change, label: str) -> list[
     change.apply(None, [it for it in every_curve(result) if it.as_pointer() not in done])
     for copy, source in copies.items():
         retime_markers(copy, change.time_map)
-        _note(copy, source, record, label)
+        _mark_as_companion(copy, source, record, label)
         change.time_map.store(record_of(copy))
     return list(copies)
 
 
-def _copy_of(source: Any, players: list[Any]) -> Action:
+def _copy_with_slots(source: Any, players: list[Any]) -> Action:
     """Copies an action with only the slots that these players use."""
-    copy: Action = source.copy()
+    copy = source.copy()
     record_of(copy).still_values = ""
     wanted = {slot_of(it.animation_data) for it in players}
     for slot in [it for it in copy.slots if it.identifier not in wanted] if HAS_SLOTS else ():
@@ -193,10 +192,9 @@ def _copy_of(source: Any, players: list[Any]) -> Action:
     return copy
 
 
-def _note(copy: Action, source: Action | None, body: Any, label: str) -> None:
+def _mark_as_companion(copy: Action, source: Action | None, body: Any, label: str) -> None:
     copy.name, copy.use_fake_user = f"{results.first_source(source or copy).name} {label}", True
-    if source and source.is_editable:
-        source.use_fake_user = True
+    protect(source)
     record = record_of(copy)
     record.version, record.job, record.source, record.timeline = FORMAT_VERSION, JOB, source, body.timeline
     record.pose_digest, record.summary = action_digest(copy), ""

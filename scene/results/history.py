@@ -7,12 +7,12 @@ from bpy.types import Action, Object
 
 from ..context import current_scene, go_to, temporarily
 from ..fcurves.digests import pose_digest
-from ..files.export.choice import MIRROR
 from ..rig import rest_values
 from ..stored import record_of
 from . import companions, results
 from .nla_retiming import retimed_frames
 from .players import can_be_given_an_action, players_with
+from .results import MIRROR
 
 
 def play_from_chain(obj: Object, chain: list[Action], wanted: Action) -> None:

@@ -17,11 +17,12 @@ from ..fcurves.contact_curves import is_contact_curve
 from ..fcurves.curves import (
     HAS_SLOTS,
     Curves,
+    action_range,
     assigned_action,
     bone_of,
-    key_range,
     play_in,
     plays,
+    protect,
     set_keys,
     slot_of,
 )
@@ -65,7 +66,7 @@ def clip_assigned(obj: Object) -> Iterator[None]:
         result, slot = results.assigned(obj), slot_of(obj.animation_data)
         if result == clip and not (is_baked and contacts_digest(clip) != contacts):
             return
-        result.use_fake_user |= result.is_editable
+        protect(result)
     top = stack.clip[-1].track
     if stack.layers or (top and top.is_solo):
         _play_in_strip(obj, result, slot, top, is_new=is_baked)
@@ -184,8 +185,7 @@ def _assign_slot(obj: Object, action: Action | None, slot: str) -> None:
 
 
 def _assign_plainly(obj: Object, action: Action, slot: str) -> None:
-    if (playing := assigned_action(obj)) and playing.is_editable:
-        playing.use_fake_user = True
+    protect(assigned_action(obj))
     _assign_slot(obj, action, slot)
     for name, value in PLAIN.items():
         setattr(obj.animation_data, name, value)
@@ -193,7 +193,7 @@ def _assign_plainly(obj: Object, action: Action, slot: str) -> None:
 
 def _play_in_strip(obj: Object, action: Action, slot: str, track: Any, is_new: bool) -> None:
     """Plays an action in the one strip of `track` or, if `is_new`, in a new track above it."""
-    start, end = action.frame_range[:] if action.use_frame_range else key_range(action)
+    start, end = action_range(action)
     if is_new:
         animation: Any = obj.animation_data
         is_solo, track = track.is_solo, animation.nla_tracks.new(prev=track)

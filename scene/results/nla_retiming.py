@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ...solvers.maths.vectors import Floats
-from ..fcurves.curves import assigned_action, every_curve
+from ..fcurves.curves import assigned_action, every_curve, protect
 from ..fcurves.nla import Level
 from ..fcurves.time_maps import SAME_FRAME, TimeMap, move_keys, retime_markers
 from ..stored import record_of
@@ -36,12 +36,12 @@ def retime_layers(obj: Object, layers: Sequence[Level], time_map: TimeMap, span:
         if layer.track:
             _retime_strips(list(layer.track.strips), time_map, span)
         elif action := assigned_action(obj):
-            action.use_fake_user |= action.is_editable
+            protect(action)
             play(obj, _retimed_copy(action, time_map, span))
 
 
-def _retimed_copy(action: Any, time_map: TimeMap, span: Floats) -> Action:
-    copy: Action = action.copy()
+def _retimed_copy(action: Action, time_map: TimeMap, span: Floats) -> Action:
+    copy = action.copy()
     record_of(copy).source = action
     for curve in every_curve(copy):
         move_keys(curve, time_map)

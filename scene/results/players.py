@@ -14,8 +14,11 @@ from ...solvers.maths.vectors import Floats
 from ..context import current_scene, go_to
 from ..fcurves.curves import (
     HAS_SLOTS,
+    ChannelPath,
     Curves,
     assigned_action,
+    assigned_curves,
+    channel_of,
     nla_curves,
     nla_strips,
     plays,
@@ -23,38 +26,28 @@ from ..fcurves.curves import (
     slot_for,
     slot_of,
 )
-from ..rig.skins import deformers, followed_objects
+from ..rig.skins import attached_objects, followed_objects
 from ..stored import record_of
 from .results import with_sources
 
-HOLDS = {"CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE"}
 KINDS = ("objects", "shape_keys", "armatures", "meshes", "curves", "materials", "cameras", "lights")
 
 
 def players_with(obj: Object) -> list[Any]:
     """The animated data-blocks of the armature's parts and surroundings, and on its action's other slots."""
-    objects = [*parts_of(obj), *surroundings_of(obj)]
-    players: list[Any] = [
-        obj.data,
-        *(player for it in objects for player in _players_of(it)),
-        *_other_slots(obj),
-    ]
+    objects = [*attached_objects(obj), *surroundings_of(obj)]
+    of_objects = [player for it in objects for player in _players_of(it)]
+    players: list[Any] = [obj.data, *of_objects, *_other_slots(obj)]
     return [it for it in dict.fromkeys(players) if it != obj and (assigned_action(it) or nla_strips(it))]
-
-
-def parts_of(obj: Object) -> list[Object]:
-    """The armature's skins, and all that is parented or constrained to it or under those, hidden or not."""
-    tops = [obj, *(it for it in current_scene().objects if deformers(it, obj) or _is_held_by(it, obj))]
-    return [part for top in tops for part in (top, *top.children_recursive) if part != obj]
 
 
 def surroundings_of(obj: Object) -> list[Object]:
     """The targets of its bones' constraints, and its and their ancestors that hold no other armature."""
-    parts, found = parts_of(obj), []
+    parts, found = attached_objects(obj), []
     for start in (obj, *followed_objects(obj)):
         it: Any = start
         found.append(it)
-        while (it := it.parent) and _carries_only(it, (obj, start)):
+        while (it := it.parent) and _holds_no_other_armature(it, (obj, start)):
             found.append(it)
     return [it for it in found if it != obj and it not in parts]
 
@@ -71,26 +64,24 @@ def can_be_given_an_action(player: Any) -> bool:
 
 def plays_strips(player: Any) -> bool:
     """Whether its NLA moves anything that its assigned action does not."""
-    own = Curves(player) if assigned_action(player) else None
-    is_heard = (not (own and own.playing(it.data_path, it.array_index)) for it in nla_curves(player))
-    return bool(player.animation_data.use_nla and any(is_heard))
+    own = assigned_curves(player)
+    shows = (not (own and own.playing(it.data_path, it.array_index)) for it in nla_curves(player))
+    return bool(player.animation_data.use_nla and any(shows))
 
 
-def as_played(players: list[Any], frames: Floats) -> list[dict[tuple[str, int], Floats]]:
+def as_played(players: list[Any], frames: Floats) -> list[dict[ChannelPath, Floats]]:
     """Steps the scene to sample, for each player, the channels that its action and strips key."""
-    found: list[dict[tuple[str, int], Floats]] = []
+    found: list[dict[ChannelPath, Floats]] = []
     for player in players:
-        curves = [*nla_curves(player), *(Curves(player) if assigned_action(player) else ())]
-        channels = {(it.data_path, it.array_index) for it in curves if plays(it)}
-        found.append(
-            {it: np.zeros(len(frames)) for it in sorted(channels) if value_of(player, *it) is not None}
-        )
+        curves = [*nla_curves(player), *(assigned_curves(player) or ())]
+        channels = sorted({channel_of(it) for it in curves if plays(it)})
+        found.append({it: np.zeros(len(frames)) for it in channels if value_of(player, *it) is not None})
     now = current_scene().frame_float
-    for place, frame in enumerate(frames if players else ()):
+    for index, frame in enumerate(frames if players else ()):
         go_to(frame)
         for player, table in zip(players, found, strict=True):
             for channel, values in table.items():
-                values[place] = value_of(player, *channel)
+                values[index] = value_of(player, *channel)
     if players:
         go_to(now)
     return found
@@ -105,7 +96,7 @@ def play(player: Any, action: Action | None) -> None:
             animation.action_slot = action.slots[slot]
 
 
-def key_values(player: Any, table: dict[tuple[str, int], Floats], frames: Floats) -> Action:
+def key_values(player: Any, table: dict[ChannelPath, Floats], frames: Floats) -> Action:
     """Assigns a new action with these values."""
     action = bpy.data.actions.new(player.name)
     play(player, action)
@@ -129,13 +120,8 @@ def value_of(player: Any, path: str, index: int = 0) -> float | None:
 def _players_of(obj: Any) -> Iterator[Any]:
     # A material that others have too is no part of this character.
     materials = [it.material for it in obj.material_slots if it.material and it.material.users == 1]
-    found = (
-        obj,
-        obj.data,
-        getattr(obj.data, "shape_keys", None),
-        *materials,
-        *(it.node_tree for it in materials),
-    )
+    trees = [it.node_tree for it in materials]
+    found = (obj, obj.data, getattr(obj.data, "shape_keys", None), *materials, *trees)
     return (it for it in found if hasattr(it, "animation_data"))
 
 
@@ -152,11 +138,5 @@ def _other_slots(obj: Object) -> Iterator[Any]:
             yield player
 
 
-def _is_held_by(prop: Object, obj: Object) -> bool:
-    holds: list[Any] = [it for it in prop.constraints if it.type in HOLDS]
-    targets = [it.target for hold in holds for it in getattr(hold, "targets", [hold])]
-    return obj in targets and prop.type not in ("CAMERA", "LIGHT")
-
-
-def _carries_only(parent: Object, allowed: tuple[Object, ...]) -> bool:
+def _holds_no_other_armature(parent: Object, allowed: tuple[Object, ...]) -> bool:
     return all(it.type != "ARMATURE" or it in allowed for it in (parent, *parent.children_recursive))

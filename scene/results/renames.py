@@ -187,7 +187,6 @@ def _is_shared(obj: Object, action: Action, stale: Renames) -> bool:
 
 def _replace_with_copy(obj: Object, action: Action, family: Collection[Action], undo: ExitStack) -> Action:
     copy = action.copy()
-    assert isinstance(copy, Action)
     copy.use_fake_user = True
     undo.callback(bpy.data.actions.remove, copy)
     for record in map(record_of, family):

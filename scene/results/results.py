@@ -1,37 +1,62 @@
 """Creates a job's result as a new action that records its source, so the job can rerun from there."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import bpy
 from bpy.types import Action, FCurve, Object
 
 from ...solvers.maths.vectors import Floats
-from ..fcurves.channels import is_transform
+from ..fcurves.channels import playing_transforms
 from ..fcurves.contact_curves import add_properties
-from ..fcurves.curves import Curves, assign, assigned_action, get_points, plays
+from ..fcurves.curves import Curves, assign, assigned_action, get_points, protect
 from ..fcurves.cycles import repeat_new_curves
-from ..fcurves.digests import action_digest, contacts_digest, pose_digest, rekeyed_digest
+from ..fcurves.digests import action_digest, contacts_digest, differing_curves, pose_digest, rekeyed_digest
 from ..fcurves.nla import clip_action
 from ..records import FORMAT_VERSION
 from ..stored import record_of
 from .renames import note_names
 
 FrameRange = tuple[int, int] | None
+MIRROR = "mirror_clip"  # The one job whose result is another clip, and not a new version of its source.
 
 
 @dataclass
 class Draft:
-    """A result being written: its `ActionRecord`, and the pose curves that the job has changed.
+    """A result being written: its `ActionRecord`, and the pose curves that the job has `rekeyed`.
 
-    A job that still has their keys can give `keys_of`, which spares reading them back.
+    Unless the job lists those, they are found by comparing with the source, which is slower. A job that still
+    has their keys can give `keys_of`, which spares reading them back.
     """
 
     record: Any
-    rekeyed: list[FCurve] = field(default_factory=list)
+    rekeyed: list[FCurve] | None = None
     keys_of: Callable[[FCurve], Floats] = field(default_factory=lambda: get_points)
+
+
+@dataclass(frozen=True)
+class JobInput:
+    """What a job starts from: its `source` action, and the `previous` result that it replaces, if any.
+
+    `rate` is the capture rate that is stated for the clip, or 0 if it is to be estimated.
+    """
+
+    source: Action
+    previous: Action | None
+    rate: float
+
+    @cached_property
+    def edited(self) -> Action | None:
+        """The previous result, if its contacts were edited or detected anew and so outrank the source's."""
+        return self.previous if self.previous and has_own_contacts(self.previous) else None
+
+    @property
+    def with_contacts(self) -> Action:
+        """The action whose contacts count."""
+        return self.edited or self.source
 
 
 def assigned(obj: Object) -> Action:
@@ -58,6 +83,15 @@ def unedited_result(obj: Object, job: str) -> Action | None:
     return action if is_result and record.pose_digest == pose_digest(action, record.source) else None
 
 
+def untouched_result(obj: Object, job: str) -> Action | None:
+    """Like `unedited_result`, but None also if the result has contacts of its own.
+
+    It is for jobs that retime or mirror: those contacts would not fit the source's frames or sides.
+    """
+    result = unedited_result(obj, job)
+    return None if result and has_own_contacts(result) else result
+
+
 def range_of(result: Action) -> FrameRange:
     """The frames that a job was limited to."""
     record = record_of(result)
@@ -67,10 +101,6 @@ def range_of(result: Action) -> FrameRange:
 def has_own_contacts(result: Action) -> bool:
     """Whether a result's contacts were edited or detected anew, and so outrank its source's."""
     return record_of(result).own_contacts or _has_edited_contacts(result)
-
-
-def if_own_contacts(result: Action | None) -> Action | None:
-    return result if result and has_own_contacts(result) else None
 
 
 def _has_edited_contacts(result: Action) -> bool:
@@ -94,16 +124,14 @@ def show_result(obj: Object, result: Action) -> None:
 
 
 @contextmanager
-def from_the_start(obj: Object, result: Action | None) -> Iterator[None]:
-    """Temporarily assigns the source of a result. Does nothing unless that result is assigned."""
-    if result is None or assigned_action(obj) != result:
-        yield
-        return
-    show_source(obj, result)
-    try:
-        yield
-    finally:
-        show_result(obj, result)
+def from_the_start(obj: Object, previous: Action | None) -> Iterator[JobInput]:
+    """Yields a job's input. If the `previous` result is assigned, its source is assigned meanwhile."""
+    rate = stated_rate(obj)
+    with ExitStack() as restore:
+        if previous and assigned_action(obj) == previous:
+            show_source(obj, previous)
+            restore.callback(show_result, obj, previous)
+        yield JobInput(assigned(obj), previous, rate)
 
 
 @contextmanager
@@ -111,7 +139,6 @@ def trial_action(obj: Object) -> Iterator[None]:
     """Assigns a copy of the action, which is deleted afterwards."""
     action = Curves(obj).action
     copy = action.copy()
-    assert isinstance(copy, Action)
     assign(obj, copy)
     try:
         yield
@@ -130,8 +157,7 @@ def new_result(
 ) -> Iterator[Draft]:
     """Assigns a copy of the input for the job to write into.
 
-    The input is the assigned action, or the source of the `previous` result, which is then
-    replaced.
+    The input is the assigned action, or the source of the `previous` result, which is then replaced.
     """
     was_edited = previous is not None and _has_edited_contacts(previous)
     if previous:
@@ -147,7 +173,8 @@ def new_result(
         yield draft
         repeat_new_curves(Curves(obj), Curves(obj, source))
         _note_still_channels(obj, source, record)
-        record.pose_digest = rekeyed_digest(record.id_data, draft.rekeyed, draft.keys_of)
+        rekeyed = differing_curves(record.id_data, source) if draft.rekeyed is None else draft.rekeyed
+        record.pose_digest = rekeyed_digest(record.id_data, rekeyed, draft.keys_of)
         record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)
 
 
@@ -163,11 +190,9 @@ def with_new_contacts(obj: Object, result: Action, label: str) -> Iterator[Any]:
 @contextmanager
 def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action | None) -> Iterator[Any]:
     action = original.copy()
-    assert isinstance(action, Action)
     action.name = f"{first_source(original).name} {label}"
     action.use_fake_user = True
-    if original.is_editable:
-        original.use_fake_user = True
+    protect(original)
     show_result(obj, action)
     record_of(action).version = FORMAT_VERSION
     note_names(obj, action, original)
@@ -178,10 +203,8 @@ def _copy_assigned(obj: Object, original: Action, label: str, replaces: Action |
 
 def assign_new_action(obj: Object, name: str, job: str, rate: float, like: Action | None = None) -> Action:
     """Assigns an empty action, or a copy of `like`, for a result with no single source. Keeps the old one."""
-    if (playing := assigned_action(obj)) and playing.is_editable:
-        playing.use_fake_user = True
+    protect(assigned_action(obj))
     action = like.copy() if like else bpy.data.actions.new("")
-    assert isinstance(action, Action)
     action.name, action.use_fake_user = name, True
     assign(obj, action)
     record = record_of(action)
@@ -231,8 +254,8 @@ def _note_still_channels(obj: Object, source: Action, record: Any) -> None:
     """Saves the static values of channels that only the result keys. Must run before Blender evaluates it."""
     keyed = Curves(obj, source)
     record.still_channels.clear()
-    for curve in Curves(obj):
-        if is_transform(curve) and plays(curve) and not keyed.playing(curve.data_path, curve.array_index):
+    for curve in playing_transforms(Curves(obj)):
+        if not keyed.playing(curve.data_path, curve.array_index):
             values: Any = obj.path_resolve(curve.data_path)
             channel = record.still_channels.add()
             channel.name, channel.index = curve.data_path, curve.array_index

@@ -1,6 +1,7 @@
 """Stores a `Character` as role tags on an armature's bones, so that it survives renaming them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
@@ -10,11 +11,13 @@ from ...solvers.animation.limb import Limb
 from ...solvers.character import Character
 from ...solvers.character.model import Roles
 from ...solvers.character.names import TIP
-from ...solvers.character.roles import UPPER_ROLES
+from ...solvers.character.roles import ROLES, UPPER_ROLES
 from ...solvers.errors import RigError
 from ..records import FORMAT_VERSION
 from ..stored import LEG_ROLES, marked_bones, record_of
 from .armature import pose_bones
+
+_map_edits: list[None] = []  # An entry for each `editing_maps` block that is open.
 
 
 def stated_legs(obj: Object) -> tuple[Limb, ...]:
@@ -112,6 +115,29 @@ def map_sides(obj: Object) -> Iterator[tuple[Any, str]]:
 
 def side_roles(record: Any, side: str) -> dict[str, str]:
     return {pair.name: getattr(pair, side) for pair in record.pairs if getattr(pair, side)}
+
+
+@contextmanager
+def editing_maps() -> Iterator[None]:
+    """Suppresses the bone pairs' update callback, so that edits in the block leave the `Character`s alone."""
+    _map_edits.append(None)
+    try:
+        yield
+    finally:
+        _map_edits.pop()
+
+
+def is_editing_maps() -> bool:
+    return bool(_map_edits)
+
+
+def write_map_sides(obj: Object, roles: Roles) -> None:
+    """Writes an armature's roles into its side of each editable bone map that lists it."""
+    with editing_maps():
+        for record, side in map_sides(obj):
+            for pair in record.pairs if record.id_data.is_editable else ():
+                if pair.name in ROLES:
+                    setattr(pair, side, roles.get(pair.name, ""))
 
 
 def _mark(obj: Object, bone: str, mark: str) -> None:

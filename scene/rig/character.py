@@ -13,7 +13,7 @@ from ...solvers.character import Character
 from ...solvers.character import legs as leg_finding
 from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.character.humanoid import find_character, left_then_right
-from ...solvers.character.roles import character_with, humanoid_of, with_mapped_legs
+from ...solvers.character.roles import all_roles, character_with, humanoid_of, with_mapped_legs
 from ...solvers.errors import RigError
 from ...solvers.ik.controls import ControlRig
 from ...solvers.maths.vectors import UP, Floats
@@ -23,7 +23,7 @@ from ..fcurves.frames import sample_frames
 from ..stored import record_of
 from . import bone_roles, rigify
 from .armature import pose_bones, read_skeleton
-from .controls import control_rig
+from .controls import control_rig, read_body
 
 POSES_TO_FIND_LEGS = 48
 
@@ -71,7 +71,7 @@ def is_guessed(obj: Object) -> bool:
 
 def store_found(obj: Object) -> Character:
     """Detects the character again and stores it, discarding any corrections."""
-    skeleton = rig.body if (rig := control_rig(obj)) else read_skeleton(obj)
+    skeleton = read_body(obj)
     character = _found(obj, skeleton, find_legs(obj, skeleton))
     bone_roles.store(obj, character, is_guess=not _legs_at_rest(obj, skeleton))
     record_of(obj).has_own_roles = False
@@ -89,12 +89,25 @@ def list_roles(obj: Object) -> None:
     bone_roles.store_roles(obj, character.roles)
 
 
-def follow_legs(obj: Object) -> None:
-    """Detects the other roles again after the legs were edited, unless the user chose those too."""
+def legs_edited(obj: Object) -> None:
+    """Marks the legs as stated by the user, and updates the roles and bone maps that depend on them.
+
+    The other roles are detected again, unless the user chose those too.
+    """
+    record_of(obj).is_guess = False
     if bone_roles.stated_roles(obj) and not record_of(obj).has_own_roles:
         with suppress(RigError):  # The legs are not whole yet.
             if legs := bone_roles.stated_legs(obj):
                 bone_roles.store_roles(obj, _found(obj, body_of(obj)[1], legs).roles)
+    show_in_maps(obj)
+
+
+def show_in_maps(obj: Object) -> None:
+    """Copies an edited `Character` to the maps that list its armature, once it is a whole humanoid."""
+    if bone_roles.leg_bones(obj) and any(bone_roles.map_sides(obj)):
+        with suppress(RigError):
+            if (character := read_rigged(obj)[2]).is_humanoid:
+                bone_roles.write_map_sides(obj, all_roles(character))
 
 
 def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:
@@ -148,9 +161,8 @@ def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Char
     roles = {} if is_mechanism else bone_roles.stated_roles(obj) or (mapped.roles if mapped else {})
     if roles:
         try:
-            return character_with(
-                skeleton, left_then_right(skeleton, legs) if len(legs) == 2 else legs, roles
-            )
+            ordered = left_then_right(skeleton, legs) if len(legs) == 2 else legs
+            return character_with(skeleton, ordered, roles)
         except RigError:
             if record_of(obj).has_own_roles:  # Others were only found, and the rig has changed since.
                 raise
@@ -162,9 +174,8 @@ def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
     character, rig = find_character(skeleton, legs), control_rig(obj)
     if rig and rigify.HEAD in rig.rotation_controls:
         with suppress(RigError):
-            return character_with(
-                skeleton, character.legs, {**character.roles, "Head": rig.rotation_controls[rigify.HEAD][0]}
-            )
+            head = rig.rotation_controls[rigify.HEAD][0]
+            return character_with(skeleton, character.legs, {**character.roles, "Head": head})
     return character
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from bpy.types import Constraint, Object
 
 from ...solvers.errors import ClipError, RigError
+from ..context import with_parents
 from ..fcurves.channels import TRANSFORM_PROPERTIES, Owner, moves_object
-from ..fcurves.curves import Curves, assigned_action
+from ..fcurves.curves import Curves, assigned_action, assigned_curves
 from ..fcurves.nla import uses_nla
 from .armature import armature_of, pose_bones
 
@@ -68,7 +69,7 @@ def _is_active(obj: Object, constraint: Constraint) -> bool:
         return True
     # One that is off on this frame may be on at another.
     curves = [*(obj.animation_data.drivers if obj.animation_data else ())]
-    curves += Curves(obj) if assigned_action(obj) else ()
+    curves += assigned_curves(obj) or ()
     switches = {constraint.path_from_id(name) for name in ("influence", "enabled", "mute")}
     return any(curve.data_path in switches for curve in curves)
 
@@ -82,11 +83,9 @@ def _chain_length(constraint: Any) -> int | None:
 
 def check_stands_still(obj: Object, keys_count: bool) -> None:
     """Raises if the object moves as a whole. Its own keys do not count where a new action replaces them."""
-    owner: Object | None = obj
-    while owner:
+    for owner in with_parents(obj):
         curves = Curves(owner) if assigned_action(owner) and (keys_count or owner != obj) else ()
         if is_driven(owner) or any(map(moves_object, curves)):
             raise RigError(
                 f'"{owner.name}" is moved by keys, a constraint or the NLA: clear or mute those first'
             )
-        owner = owner.parent

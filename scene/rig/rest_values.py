@@ -10,18 +10,18 @@ override can lose a collection or a property group when the file is opened again
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, cast
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.props import StringProperty
-from bpy.types import Action, FCurve, Object, PoseBone, Scene
+from bpy.types import Action, Object, PoseBone, Scene
 from mathutils import Matrix
 
-from ..fcurves.channels import is_transform, snapshot_of
-from ..fcurves.curves import Curves, assigned_action, nla_curves, plays
+from ..fcurves.channels import keyed_channels, snapshot_of
+from ..fcurves.curves import ChannelPath, Curves, assigned_action, nla_curves
 from ..records import FORMAT_VERSION, OVERRIDABLE, Records
 from ..results.results import with_sources
 from ..stored import check_format, record_of
@@ -29,11 +29,10 @@ from .armature import pose_bones
 
 EXTRACT, IN_PLACE, RESTORE = JOBS = ("extract_root_motion", "in_place", "restore_travel")
 PROPERTIES = ((Object, "surefoot_root_motion"), (Object, "surefoot_home"), (PoseBone, "surefoot_home"))
-RECORDS = Records((), {place: StringProperty(override=OVERRIDABLE) for place in PROPERTIES})
-Channel = tuple[str, int]  # A data path from the object, and a component.
+RECORDS = Records((), {key: StringProperty(override=OVERRIDABLE) for key in PROPERTIES})
 
 
-class _State(NamedTuple):
+class _SettledState(NamedTuple):
     """The name of the action last seen playing, and whether any rest values are saved."""
 
     version: int = FORMAT_VERSION
@@ -41,7 +40,7 @@ class _State(NamedTuple):
     is_away: bool = False
 
 
-def saved_rest_values(obj: Object) -> dict[Channel, float]:
+def saved_rest_values(obj: Object) -> dict[ChannelPath, float]:
     """The saved rest values: what each channel held before root motion animated it."""
     return {
         (owner.path_from_id(name), index): value
@@ -65,55 +64,49 @@ def saved_rest_matrix(obj: Object) -> Matrix:
     """The object's world matrix, without any root motion that it is playing."""
     basis = obj.matrix_basis.copy()
     with at_saved_rest(obj):
-        is_home = obj.matrix_basis == basis
-        return obj.matrix_world if is_home else obj.matrix_world @ basis.inverted_safe() @ obj.matrix_basis
-
-
-def forget_rest_values(obj: Object) -> None:
-    _store(obj, {})
+        is_at_rest = obj.matrix_basis == basis
+        return obj.matrix_world if is_at_rest else obj.matrix_world @ basis.inverted_safe() @ obj.matrix_basis
 
 
 def settle(obj: Object) -> None:
     """Restores channels that are no longer animated, and saves those that root motion is about to animate."""
     check_format(obj, _state(obj))
-    action, homes = assigned_action(obj), saved_rest_values(obj)
+    action, saved = assigned_action(obj), saved_rest_values(obj)
     keyed, first = _channels(obj, action), _first_result(action)
-    for path, index in homes.keys() - keyed:
-        cast(Any, obj.path_resolve(path))[index] = homes[path, index]
+    for path, index in saved.keys() - keyed:
+        cast(Any, obj.path_resolve(path))[index] = saved[path, index]
     taken = keyed - _channels(obj, record_of(first).source) if first else set()
-    away = homes.keys() & (keyed | _moved_by(nla_curves(obj))) if homes else set()
-    _store(obj, _present_values(obj, taken) | {channel: homes[channel] for channel in away})
+    still_animated = saved.keys() & (keyed | keyed_channels(nla_curves(obj))) if saved else set()
+    _store(obj, _present_values(obj, taken) | {channel: saved[channel] for channel in still_animated})
 
 
 @contextmanager
 def kept_channels(obj: Object) -> Iterator[None]:
     """On exit, restores the channels and saved rest values of the object and its bones."""
-    values, homes = (
-        [(owner, snapshot_of(owner).values) for owner in _owners(obj).values()],
-        saved_rest_values(obj),
-    )
+    values = [(owner, snapshot_of(owner).values) for owner in _owners(obj).values()]
+    saved = saved_rest_values(obj)
     try:
         yield
     finally:
         for owner, channels in values:
             for name, value in channels.items():
                 setattr(owner, name, value)
-        _store(obj, homes)
+        _store(obj, saved)
 
 
-def _store(obj: Object, homes: dict[Channel, float]) -> None:
+def _store(obj: Object, saved: dict[ChannelPath, float]) -> None:
     rows = defaultdict(list)
-    for (path, index), value in sorted(homes.items()):
+    for (path, index), value in sorted(saved.items()):
         owner_path, _, name = path.rpartition(".")
         rows[owner_path].append([name, index, value])
     for path, owner in _owners(obj).items():
         if owner.surefoot_home != (text := json.dumps(rows[path]) if path in rows else ""):
             owner.surefoot_home = text
-    state = _State(FORMAT_VERSION, _playing(obj), bool(homes))
+    state = _SettledState(FORMAT_VERSION, _playing(obj), bool(saved))
     cast(Any, obj).surefoot_root_motion = json.dumps(state._asdict())
 
 
-def _present_values(obj: Object, channels: set[Channel]) -> dict[Channel, float]:
+def _present_values(obj: Object, channels: set[ChannelPath]) -> dict[ChannelPath, float]:
     """The current values of the channels that exist. An action may key bones that the rig lacks."""
     owners, found = _owners(obj), {}
     for path, index in channels:
@@ -127,21 +120,17 @@ def _owners(obj: Object) -> dict[str, Any]:
     return {"": obj} | {bone.path_from_id(): bone for bone in pose_bones(obj)}
 
 
-def _state(obj: Object) -> _State:
+def _state(obj: Object) -> _SettledState:
     stored = json.loads(cast(Any, obj).surefoot_root_motion or "{}")
-    return _State(**{name: stored[name] for name in _State._fields if name in stored})
+    return _SettledState(**{name: stored[name] for name in _SettledState._fields if name in stored})
 
 
 def _playing(obj: Object) -> str:
     return action.name if (action := assigned_action(obj)) else ""
 
 
-def _channels(obj: Object, action: Action | None) -> set[Channel]:
-    return _moved_by(Curves(obj, action) if action else ())
-
-
-def _moved_by(curves: Iterable[FCurve]) -> set[Channel]:
-    return {(curve.data_path, curve.array_index) for curve in curves if is_transform(curve) and plays(curve)}
+def _channels(obj: Object, action: Action | None) -> set[ChannelPath]:
+    return keyed_channels(Curves(obj, action) if action else ())
 
 
 def _first_result(action: Action | None) -> Action | None:

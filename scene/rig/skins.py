@@ -1,6 +1,6 @@
-"""The objects that belong with an armature: the meshes that it moves, and what its bones follow."""
+"""The objects that belong with an armature: its skins and props, and the targets of its constraints."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from ...solvers.maths.vectors import TINY, Floats, Indices
 from ..context import current_layer, current_scene
 from .armature import armature_of, pose_bones
 
+HOLDS = {"CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE"}  # The constraints that hold a prop.
+
 
 def deformers(obj: Object, rig: Object) -> list[ArmatureModifier]:
     return [it for it in obj.modifiers if isinstance(it, ArmatureModifier) and it.object == rig]
@@ -22,6 +24,35 @@ def character_parts(rig: Object) -> list[Object]:
     skins = [obj for obj in current_layer().objects if deformers(obj, rig)]
     hanging = [child for parent in (rig, *skins) for child in parent.children_recursive]
     return [obj for obj in dict.fromkeys([*skins, *hanging]) if obj.visible_get() and obj != rig]
+
+
+def holders_of(obj: Object) -> Iterator[tuple[Object, str]]:
+    """Yields each object that a constraint holds this one to, with the bone's name if it is an armature."""
+    constraints: Any = obj.constraints
+    for constraint in constraints:
+        for it in getattr(constraint, "targets", [constraint]) if constraint.type in HOLDS else ():
+            if it.target:
+                yield it.target, it.subtarget if it.target.type == "ARMATURE" else ""
+
+
+def is_prop_of(obj: Object, holders: Collection[Object]) -> bool:
+    """Whether a constraint holds it to one of these objects. A camera or a light is no prop."""
+    return obj.type not in ("CAMERA", "LIGHT") and any(it in holders for it, _ in holders_of(obj))
+
+
+def parts_with_props(rig: Object) -> list[Object]:
+    """The armature, its `character_parts`, and the visible props of any of those, with theirs in turn."""
+    found = dict.fromkeys([rig, *character_parts(rig)])
+    loose = [obj for obj in current_layer().objects if obj.constraints and obj.visible_get()]
+    while props := [obj for obj in loose if obj not in found and is_prop_of(obj, found)]:
+        found |= dict.fromkeys(it for obj in props for it in (obj, *character_parts(obj)))
+    return list(found)
+
+
+def attached_objects(rig: Object) -> list[Object]:
+    """The armature's skins and own props, and all descendants of it or of those, hidden or not."""
+    tops = [rig, *(it for it in current_scene().objects if deformers(it, rig) or is_prop_of(it, [rig]))]
+    return [part for top in tops for part in (top, *top.children_recursive) if part != rig]
 
 
 def followed_objects(rig: Object) -> list[Object]:
@@ -125,9 +156,6 @@ def _to_armature(part: Object, obj: Object) -> Floats | None:
     matrix = obj.matrix_world.inverted_safe() @ part.matrix_world
     if part.find_armature() == obj:
         return np.array(matrix)
-    bone = (
-        obj.pose.bones.get(part.parent_bone)
-        if obj.pose and part.parent == obj and part.parent_type == "BONE"
-        else None
-    )
+    is_on_bone = part.parent == obj and part.parent_type == "BONE"
+    bone = pose_bones(obj).get(part.parent_bone) if is_on_bone else None
     return np.array(bone.bone.matrix_local @ bone.matrix.inverted_safe() @ matrix) if bone else None

@@ -17,8 +17,8 @@ from surefoot.scene.clip.analysis import sites_of
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.curves import assign, every_curve
 from surefoot.scene.jobs.graph.sources import read_rig
-from surefoot.scene.jobs.retarget.stored import unannounced
 from surefoot.scene.rig.armature import create_armature
+from surefoot.scene.rig.bone_roles import editing_maps
 from surefoot.scene.rig.character import read_rigged
 from surefoot.solvers.animation.kinematics import forward_kinematics, posed
 from surefoot.solvers.animation.motion import Motion
@@ -118,7 +118,7 @@ def test_a_map_of_the_first_release_is_both_characters(clip):
         rig.surefoot.legs.clear()
         for bone in rig.pose.bones:
             bone.surefoot_role = ""
-    with unannounced():
+    with editing_maps():
         hero.surefoot_retarget.pairs["Right Hand"].target = "RightForeArmRoll"
         hero.surefoot_retarget.pairs["Right Toe"].source = ""
     assert read_rigged(hero)[2].arms[1].end == "RightForeArmRoll"

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from support import measures, rigify, stage
+from support.characters import write_placement
 from support.figures import named_skeleton
 from support.noise import jittered
 from support.stage import action_of
 from surefoot.scene.clip.creating import add_animated_armature
-from surefoot.scene.clip.writing import write_placement
 from surefoot.scene.fcurves.contact_curves import read_contacts, write_contacts
 from surefoot.scene.fcurves.curves import every_curve, get_points, set_points
 from surefoot.scene.fcurves.cycles import make_repeat

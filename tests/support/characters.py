@@ -5,6 +5,7 @@ from functools import cache
 
 import bpy
 import numpy as np
+from bpy.types import Object
 from mathutils import Vector
 
 from support import stage
@@ -12,11 +13,12 @@ from support.figures import rebuilt
 from support.rigify import generated_rig
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.clip.rekeying import rekey_motion
-from surefoot.scene.clip.writing import write_placement
-from surefoot.scene.fcurves.curves import assign
+from surefoot.scene.clip.writing import write_channel
+from surefoot.scene.fcurves.curves import Curves, assign
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation.kinematics import decompose, forward_kinematics, posed
 from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.maths.vectors import Floats
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 walk_of = cache(lambda gait: sample_walk(gait)[0])
@@ -41,6 +43,15 @@ def add_walker(gait=BEND, rotation_mode="QUATERNION", root=False):
     if root:
         motion = rebuilt(motion, insert=[("Root", None, "Hips", 0)])
     return add_lean("Walker", motion, rotation_mode)
+
+
+def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
+    """Keys an object that has no parent and no deltas to the world matrices (frames, 4, 4)."""
+    curves = Curves(obj)
+    turns, scales = decompose(placement[:, :3, :3])
+    for channel, values in (("location", placement[:, :3, 3]), ("rotation", turns), ("scale", scales)):
+        write_channel(obj, channel, values, curves, frames)
+    curves.action.update_tag()
 
 
 def add_from_fbx(gait=BEND):

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 
 from support import libraries, stage
+from support.characters import write_placement
 from surefoot.scene.clip.creating import add_animated_armature
-from surefoot.scene.clip.writing import write_placement
 from surefoot.scene.context import select_only
 from surefoot.scene.fcurves.contact_curves import read_contacts
 

@@ -11,6 +11,7 @@ from ....formats.animation_files import unique_names
 from ....formats.clip_contents import own_name
 from ....solvers.errors import ClipError
 from ...clip.writing import AT_REST
+from ...context import without_number
 from ...fcurves.channels import is_transform
 from ...fcurves.curves import Curves, assigned_action, bone_of, every_curve, key_range, slot_for, slot_of
 from ...fcurves.nla import clip_action, read_stack
@@ -18,7 +19,7 @@ from ...results.companions import in_step, is_of_another_take, of_same_take
 from ...results.layers import JOB as LAYER
 from ...results.layers import find_layer
 from ...results.players import plays_strips, surroundings_of
-from ...results.results import first_source, with_sources
+from ...results.results import MIRROR, first_source, with_sources
 from ...rig.armature import pose_bones
 from ...rig.rest_values import saved_rest_values
 from ...stored import record_of
@@ -29,7 +30,6 @@ LABELS = (
     "clean|contacts|denoised|flight|in place|loop|pinned|prepared|reduced|root motion|steps|travel"
     "|mirrored|retimed|trimmed"
 )
-MIRROR = "mirror_clip"
 
 
 def playing_action(rig: Object) -> Action | None:
@@ -41,7 +41,7 @@ def playing_action(rig: Object) -> Action | None:
 
 def clip_name(action: Action) -> str:
     """An action's export name: that of its source clip, unless the user has renamed it."""
-    record, name = record_of(action), re.sub(r"\.\d{3}$", "", action.name)
+    record, name = record_of(action), without_number(action.name)
     if record.source and record.job == LAYER:
         return clip_name(record.source)
     if record.source and re.fullmatch(rf"{re.escape(first_source(action).name)} ({LABELS})", name):

@@ -1,10 +1,9 @@
 """Chooses the objects to export and their parents in the file, and samples their motion."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -16,16 +15,22 @@ from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Flags, Floats, column_lengths
 from ...clip.reading import needs_stepping, read_motion, read_placement
 from ...clip.sampling import SMALLEST_SCALE, sample_pose
-from ...context import current_layer
 from ...fcurves.channels import object_matrices, read_channel
-from ...fcurves.contact_curves import PREFIX, has_property, read_contacts
-from ...fcurves.curves import Curves, assigned_action, get_points, nla_curves, nla_strips, slot_of
+from ...fcurves.contact_curves import contact_path, has_property, read_contacts
+from ...fcurves.curves import (
+    Curves,
+    assigned_action,
+    assigned_curves,
+    get_points,
+    nla_curves,
+    nla_strips,
+    slot_of,
+)
 from ...fcurves.nla import uses_nla
 from ...results.layers import find_layer
-from ...results.players import HOLDS
 from ...rig.armature import armature_of, pose_bones
 from ...rig.influences import has_driver, is_driven
-from ...rig.skins import character_parts
+from ...rig.skins import holders_of, parts_with_props
 from ..casting import shape_keys
 
 GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
@@ -56,15 +61,7 @@ class Sampled:
 
 def whole_character(rig: Object) -> list[Object]:
     """The armature, its visible skins and props, and the props that constraints hold to any of those."""
-    found = dict.fromkeys([rig, *character_parts(rig)])
-    loose = [
-        obj for obj in current_layer().objects if obj.constraints and obj.type not in ("CAMERA", "LIGHT")
-    ]
-    while held := [
-        obj for obj in loose if obj not in found and obj.visible_get() and any(_holders(obj, found))
-    ]:
-        found |= dict.fromkeys(it for obj in held for it in (obj, *character_parts(obj)))
-    return [obj for obj in found if obj.type in WRITTEN_TYPES]
+    return [obj for obj in parts_with_props(rig) if obj.type in WRITTEN_TYPES]
 
 
 def skinning_rig(obj: Object, among: Collection[Object]) -> Object | None:
@@ -80,7 +77,8 @@ def find_parents(objects: Sequence[Object], trees: Mapping[Object, NodeTree]) ->
     for obj in objects:
         own = [Parent(obj.parent, obj.parent_bone * (obj.parent_type == "BONE"))] if obj.parent else []
         rigs = [Parent(rig)] if (rig := skinning_rig(obj, trees)) else []
-        for parent in (*rigs, *_holders(obj, parents), *own):
+        holders = [Parent(*it) for it in holders_of(obj) if it[0] in parents and it[0] != obj]
+        for parent in (*rigs, *holders, *own):
             if rig := skinning_rig(parent.obj, trees):  # Engines ignore a skin node's transform.
                 parent = Parent(rig)
             if parent.obj in parents and obj not in _with_ancestors(parent.obj, parents):
@@ -94,13 +92,10 @@ def sample(
 ) -> Sampled:
     poses, hidden, contacts = {}, {}, {}
     for rig, tree in trees.items():
-        motion, hidden[rig] = (
-            read_motion(rig, tree.source, frames, 1),
-            _zero_scales(rig, tree.source.names, frames),
-        )
-        poses[rig] = forward_kinematics(
-            replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape))
-        )
+        motion = read_motion(rig, tree.source, frames, 1)
+        hidden[rig] = _zero_scales(rig, tree.source.names, frames)
+        at_origin = np.broadcast_to(np.eye(4), motion.placement.shape)
+        poses[rig] = forward_kinematics(replace(motion, placement=at_origin))
         if found := _played_contacts(rig, frames):
             contacts[rig] = found
     tracks = {}
@@ -112,7 +107,7 @@ def sample(
 
 def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
     """Flags the zero scales (frames, bones, 3), which `read_motion` reports as 1."""
-    curves, zero = _curves_of(rig), np.zeros((len(frames), len(names), 3), bool)
+    curves, zero = assigned_curves(rig), np.zeros((len(frames), len(names), 3), bool)
     scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
     vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= SMALLEST_SCALE).any()}
     bones = [pose_bones(rig)[name] for name in names]
@@ -124,9 +119,8 @@ def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
         or has_driver(rig, bone)
     ]
     if suspects and needs_stepping(rig, [names[it] for it in suspects]):
-        scales = sample_pose(
-            rig, [], frames, [(bones[it].scale, axis) for it in suspects for axis in "xyz"]
-        ).values
+        components = [(bones[it].scale, axis) for it in suspects for axis in "xyz"]
+        scales = sample_pose(rig, [], frames, components).values
         zero[:, suspects] = np.abs(scales.reshape(len(frames), -1, 3)) <= SMALLEST_SCALE
         return zero
     for index in suspects:
@@ -141,23 +135,11 @@ def _played_contacts(rig: Object, frames: Floats) -> Contacts | None:
     if own or not uses_nla(rig):
         return own
     found = (read_contacts(rig, strip.action, frames[:1], slot_of(strip)) for strip in nla_strips(rig))
-    points = tuple(
-        dict.fromkeys(point for it in found if it for point in it.points if has_property(rig, point))
-    )
-    paths = [f'["{bpy.utils.escape_identifier(PREFIX + " ".join(point))}"]' for point in points]
-    return (
-        Contacts(points, sample_pose(rig, [], frames, [(rig, it) for it in paths]).values > 0.5)
-        if points
-        else None
-    )
-
-
-def _holders(obj: Object, among: Collection[Object]) -> Iterator[Parent]:
-    constraints: Any = obj.constraints
-    for constraint in constraints:
-        for it in getattr(constraint, "targets", [constraint]) if constraint.type in HOLDS else ():
-            if it.target in among and it.target != obj:
-                yield Parent(it.target, it.subtarget if it.target.type == "ARMATURE" else "")
+    keyed = dict.fromkeys(point for it in found if it for point in it.points)
+    if not (points := tuple(point for point in keyed if has_property(rig, point))):
+        return None
+    values = sample_pose(rig, [], frames, [(rig, contact_path(point)) for point in points]).values
+    return Contacts(points, values > 0.5)
 
 
 def _with_ancestors(obj: Object, parents: Mapping[Object, Parent | None]) -> list[Object]:
@@ -183,7 +165,7 @@ def _local_matrices(
     if parent is None:
         return read_placement(obj, frames)
     if (socket := _plain_socket(obj, parent)) is not None:
-        return np.asarray(socket @ object_matrices(obj, _curves_of(obj), frames))
+        return np.asarray(socket @ object_matrices(obj, assigned_curves(obj), frames))
     above = read_placement(parent.obj, frames)
     if parent.bone:
         bone, pose = trees[parent.obj].source.index(parent.bone), poses[parent.obj]
@@ -196,10 +178,8 @@ def _local_matrices(
 def _plain_socket(obj: Any, parent: Parent) -> Floats | None:
     """The constant offset (4, 4) from the parent to the object's channels, if only keys move the object."""
     animation, bone = obj.animation_data, parent.bone and armature_of(parent.obj).bones[parent.bone]
-    is_keyed = not (
-        obj.constraints or has_driver(obj, obj) or (animation and animation.use_nla and nla_curves(obj))
-    )
-    if not is_keyed or obj.parent != parent.obj:
+    has_strips = animation and animation.use_nla and nla_curves(obj)
+    if obj.constraints or has_driver(obj, obj) or has_strips or obj.parent != parent.obj:
         return None
     socket = np.array(obj.matrix_parent_inverse)
     if bone and (obj.parent_type, obj.parent_bone) == ("BONE", bone.name) and not bone.use_relative_parent:
@@ -214,16 +194,15 @@ def _track_of(matrices: Floats) -> Track:
     is_flat = (sizes <= SMALLEST_SCALE).any(axis=1)
     turns, scales = decompose(np.where(is_flat[:, None, None], np.eye(3), axes))
     if is_flat.any() and len(shown := np.flatnonzero(~is_flat)):
-        turns = turns[
-            shown[np.rint(np.interp(np.arange(len(axes)), shown, np.arange(len(shown)))).astype(int)]
-        ]
+        nearest = np.rint(np.interp(np.arange(len(axes)), shown, np.arange(len(shown)))).astype(int)
+        turns = turns[shown[nearest]]
     return Track(matrices[:, :3, 3], rotations.continuous(turns), np.where(is_flat[:, None], sizes, scales))
 
 
 def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dict[str, Floats]]:
     """Samples shape key weights. The scene is stepped, once, if drivers or the NLA set any."""
     blocks = [(obj, key) for obj in objects if (keys := shape_keys(obj)) for key in keys.key_blocks[1:]]
-    curves = {keys: _curves_of(keys) for keys in {key.id_data for _, key in blocks}}
+    curves = {keys: assigned_curves(keys) for keys in {key.id_data for _, key in blocks}}
     if any(map(_is_more_than_keyed, curves)):
         values = list(sample_pose(objects[0], [], frames, [(key, "value") for _, key in blocks]).values.T)
     else:
@@ -235,20 +214,13 @@ def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dic
 
 
 def _is_more_than_keyed(keys: Any) -> bool:
-    animation = keys.animation_data
-    return bool(
-        animation
-        and (
-            animation.drivers or (animation.use_nla and (nla_curves(keys) or animation.action_influence < 1))
-        )
-    )
+    if not (animation := keys.animation_data):
+        return False
+    is_blended = animation.use_nla and (nla_curves(keys) or animation.action_influence < 1)
+    return bool(animation.drivers or is_blended)
 
 
 def _keyed_weight(key: Any, curves: Curves | None, frames: Floats) -> Floats:
     if curves and (curve := curves.playing(key.path_from_id("value"))):
         return np.asarray(curves.values_at(curve, frames).clip(key.slider_min, key.slider_max))
     return np.full(len(frames), key.value)
-
-
-def _curves_of(owner: Any) -> Curves | None:
-    return Curves(owner) if assigned_action(owner) else None

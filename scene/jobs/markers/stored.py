@@ -19,7 +19,7 @@ from bpy.types import Action, Object, PropertyGroup
 from ....solvers.jobs.markers.catalogue import HEAVIEST, sites
 from ....solvers.jobs.markers.solve import SolveSettings
 from ...context import go_to
-from ...records import OVERRIDABLE, Records
+from ...records import OVERRIDABLE, Records, item_at
 
 DEFAULTS = SolveSettings()
 # The settings of a solve, which the take keeps for the sidebar and the operator also offers to scripts.
@@ -83,9 +83,8 @@ def frame_of(record: Any, sample: Any) -> Any:
 
 def _span_picker(spans: str, name: str) -> Any:
     def show(record: Any, _context: object) -> None:
-        listed, index = getattr(record, spans), getattr(record, f"{spans}_index")
-        if 0 <= index < len(listed):
-            go_to(frame_of(record, listed[index].first_sample))
+        if span := item_at(getattr(record, spans), getattr(record, f"{spans}_index")):
+            go_to(frame_of(record, span.first_sample))
 
     return IntProperty(name=name, description="Click to go to its frame", default=-1, update=show)
 

@@ -17,7 +17,7 @@ from mathutils import Matrix, Vector
 
 from ....solvers.jobs.pins import PinSettings
 from ...context import current_scene, go_to
-from ...records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
+from ...records import FORMAT_VERSION, OVERRIDABLE, Records, item_at, stamp
 from ...rig.armature import pose_bones
 from ...stored import check_format
 
@@ -171,7 +171,7 @@ def checked_record(obj: Object) -> Any:
 
 def active_pin(obj: Object) -> Any:
     record = pins_record(obj)
-    return record.pins[record.active_pin] if 0 <= record.active_pin < len(record.pins) else None
+    return item_at(record.pins, record.active_pin)
 
 
 def new_pin(obj: Object, bone: str) -> Any:

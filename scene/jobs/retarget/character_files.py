@@ -10,7 +10,7 @@ from bpy.types import Object
 
 from ....formats.animation_files import input_type
 from ....solvers.errors import FileError
-from ...context import current_scene, leave_modes, select_only, set_clock
+from ...context import current_scene, leave_modes, select_only, set_clock, with_parents
 from ...files.casting import play, present_role
 from ...files.export.choice import unkeyed_values
 from ...files.export.sampling import whole_character
@@ -44,7 +44,9 @@ def add_character(
     parts = whole_character(armature)
     if kind:
         skins = [obj for obj in objects if deformers(obj, armature)]
-        parts = list(dict.fromkeys([*parts, *skins, *armature.children_recursive, *_ancestors(armature)]))
+        parts = list(
+            dict.fromkeys([*parts, *skins, *armature.children_recursive, *with_parents(armature.parent)])
+        )
         up, credit = read_header(path)
         opened = OpenedFile(armature, up, parts, unkeyed=unkeyed, credit=credit)
     else:
@@ -64,10 +66,6 @@ def _chosen_armature(path: Path, name: str | None, objects: Sequence[Object]) ->
         names = " and ".join(obj.name for obj in armatures)
         raise FileError(f'"{path.name}" has {names}: choose one with --armature')
     return chosen[0]
-
-
-def _ancestors(obj: Object) -> list[Object]:
-    return [obj.parent, *_ancestors(obj.parent)] if obj.parent else []
 
 
 def _open_blend(path: Path, actors: Sequence[Object]) -> list[Object]:

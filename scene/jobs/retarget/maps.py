@@ -26,7 +26,7 @@ from ...rig.armature import armature_of
 from ...rig.character import keep_character, read_character, read_rigged, some_poses
 from ...rig.controls import read_body
 from ...stored import record_of
-from .stored import retarget_record, unannounced
+from .stored import retarget_record
 
 
 @contextmanager
@@ -91,9 +91,9 @@ def stored_roles(target: Object, side: str) -> dict[str, str]:
     """One side of the map. A bone that was renamed since is known by its role in the `Character`."""
     record = retarget_record(target)
     roles, obj = bone_roles.side_roles(record, side), target if side == "target" else record.mapped
-    gone = [
-        role for role, bone in roles.items() if obj and bone.removesuffix(TIP) not in armature_of(obj).bones
-    ]
+    if not (obj and roles):
+        return roles
+    gone = [role for role, bone in roles.items() if bone.removesuffix(TIP) not in armature_of(obj).bones]
     if gone and bone_roles.stated_roles(obj):
         with suppress(RigError):
             roles |= {role: bone for role, bone in found_roles(obj).items() if role in gone}
@@ -105,7 +105,7 @@ def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> Non
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
     record.pairs.clear()  # An override keeps those that it has from its library.
-    with unannounced():
+    with bone_roles.editing_maps():
         for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
             if role not in record.pairs:
                 record.pairs.add().name = role
@@ -135,23 +135,7 @@ def adopt_side(target: Object, side: str) -> None:
         body = replace(body, legs=tuple(replace(leg, name=names[leg.upper]) for leg in body.legs))
     bone_roles.store(obj, body, is_guess=False)
     record_of(obj).has_own_roles = True
-    _show(obj, roles)
-
-
-def show_in_maps(obj: Object) -> None:
-    """Copies an edited `Character` to the maps that list its armature, once it is a whole humanoid."""
-    if bone_roles.leg_bones(obj) and any(bone_roles.map_sides(obj)):
-        with suppress(RigError):
-            if (character := read_rigged(obj)[2]).is_humanoid:
-                _show(obj, all_roles(character))
-
-
-def _show(obj: Object, roles: Roles) -> None:
-    with unannounced():
-        for record, side in bone_roles.map_sides(obj):
-            for pair in record.pairs if record.id_data.is_editable else ():
-                if pair.name in ROLES:
-                    setattr(pair, side, roles.get(pair.name, ""))
+    bone_roles.write_map_sides(obj, roles)
 
 
 def found_roles(obj: Object) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The clips to retarget."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,9 +17,9 @@ from ....solvers.maths.vectors import Floats
 from ...clip.clips import capture_rate_of, check_stated_rate, clip_frames
 from ...clip.reading import read_motion
 from ...context import scene_fps, temporarily
-from ...fcurves.channels import is_transform
+from ...fcurves.channels import is_transform, playing_transforms
 from ...fcurves.contact_curves import read_contacts
-from ...fcurves.curves import HAS_SLOTS, Curves, FixedCurves, assign, plays, slot_for
+from ...fcurves.curves import HAS_SLOTS, Curves, FixedCurves, assign, assigned_curves, owner_of, slot_for
 from ...fcurves.cycles import repeats
 from ...fcurves.frames import frame_step
 from ...fcurves.nla import clip_action
@@ -60,11 +60,10 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     curves = FixedCurves(obj)
     frames = clip_frames(curves)
     played = scene_fps() / frame_step(frames)
-    motion = (
-        read_controlled(obj, rig, skeleton, frames, played)[0]
-        if rig
-        else read_motion(obj, skeleton, frames, played, curves)
-    )
+    if rig:
+        motion = read_controlled(obj, rig, skeleton, frames, played)[0]
+    else:
+        motion = read_motion(obj, skeleton, frames, played, curves)
     contacts, has_cycles = read_contacts(obj, curves.action, frames), repeats(curves, frames)
     rate, is_known = capture_rate_of(obj, stated, motion, legs)
     # The source's own legs may have other names than the map gives them.
@@ -79,7 +78,7 @@ def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:
     own, own_clip = {bone.path_from_id() for bone in pose_bones(obj)}, clip_action(obj)
 
     def fits(action: Action) -> bool:
-        moved = {it.data_path.rpartition(".")[0] for it in Curves(obj, action) if is_transform(it)} - {""}
+        moved = {owner_of(it) for it in Curves(obj, action) if is_transform(it)} - {""}
         return bool(moved) and moved <= own and record_of(action).job != but_not_of_job
 
     return [action for action in bpy.data.actions if action == own_clip or fits(action)]
@@ -95,9 +94,11 @@ def playing(obj: Object, action: Action) -> Iterator[None]:
     animation = obj.animation_data or obj.animation_data_create()
     assert animation is not None
     before, slot = animation.action, animation.action_slot if HAS_SLOTS else None
-    posed = [curve for curve in (Curves(obj) if before else ()) if is_transform(curve) and plays(curve)]
+    posed = set(map(owner_of, playing_transforms(assigned_curves(obj) or ())))
     with rest_values.kept_channels(obj), temporarily(animation, use_nla=False, **PLAIN):
-        _rest_bones(obj, {curve.data_path.rpartition(".")[0] for curve in posed})
+        for bone in pose_bones(obj):  # Or those that the next action does not key would keep their pose.
+            if bone.path_from_id() in posed:
+                bone.matrix_basis = Matrix.Identity(4)
         assign(obj, action)
         try:
             yield
@@ -105,10 +106,3 @@ def playing(obj: Object, action: Action) -> Iterator[None]:
             animation.action = before
             if slot:
                 animation.action_slot = slot
-
-
-def _rest_bones(obj: Object, paths: Collection[str]) -> None:
-    """Resets these bones to rest, or those that the next action does not key would keep their pose."""
-    for bone in pose_bones(obj):
-        if bone.path_from_id() in paths:
-            bone.matrix_basis = Matrix.Identity(4)

@@ -1,7 +1,5 @@
 """What Retarget keeps on its target. docs/formats.md lists it; a change here needs a new format version."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, cast
 
 from bpy.props import (
@@ -16,6 +14,7 @@ from bpy.types import Object, PropertyGroup
 
 from ....solvers.character.roles import ROLES
 from ...records import OVERRIDABLE, Records, stamp
+from ...rig.bone_roles import is_editing_maps
 
 CLIP_ITEMS = (
     ("ASSIGNED", "Its Action", "The action that is assigned to the source"),
@@ -28,24 +27,11 @@ KEEP_GROUND: dict[str, Any] = {
 }
 
 
-_unannounced: list[None] = []  # An entry for each block that is open.
-
-
-@contextmanager
-def unannounced() -> Iterator[None]:
-    """Suppresses the pairs' update callback, so that changes in the block leave the `Character`s alone."""
-    _unannounced.append(None)
-    try:
-        yield
-    finally:
-        _unannounced.pop()
-
-
 def _side_property(side: str, description: str) -> Any:
     def edited(pair: Any, _context: object) -> None:
         from .maps import adopt_side
 
-        if not _unannounced and pair.name in ROLES:
+        if not is_editing_maps() and pair.name in ROLES:
             adopt_side(pair.id_data, side)
 
     return StringProperty(name=side.title(), description=description, update=edited, override=OVERRIDABLE)

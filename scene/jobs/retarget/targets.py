@@ -19,7 +19,16 @@ from ...clip.writing import key_in_place, key_motion
 from ...context import current_layer, current_scene
 from ...fcurves.channels import is_transform, moves_object
 from ...fcurves.contact_curves import write_contacts
-from ...fcurves.curves import Curves, KnownKeys, assigned_action, bone_of, curves_by_slot, nla_curves
+from ...fcurves.curves import (
+    Curves,
+    KnownKeys,
+    assigned_action,
+    bone_of,
+    curves_by_slot,
+    nla_curves,
+    owner_of,
+    protect,
+)
 from ...fcurves.cycles import repeat_all
 from ...fcurves.digests import action_digest
 from ...fcurves.frames import frame_step
@@ -98,8 +107,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
         action.pose_markers.new(marker.name).frame = marker.frame
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)
     record_of(action).ground = record_of(clip).ground if result.is_on_ground else ""
-    if clip.is_editable:
-        clip.use_fake_user = True
+    protect(clip)
     for earlier in _results_of(source, obj):
         if not results.is_edited(earlier):
             results.supersede(earlier, action)
@@ -120,7 +128,7 @@ def _has_several_actors(clip: Action) -> bool:
 
 def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
     """Keys what only the earlier action moved, and an object that the NLA would carry off."""
-    owners = [{it.data_path.rpartition(".")[0] for it in curves} for curves in (keyed_before, Curves(obj))]
+    owners = [{owner_of(it) for it in curves} for curves in (keyed_before, Curves(obj))]
     left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
     key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
     if any(map(moves_object, [*keyed_before, *nla_curves(obj)])):

@@ -1,6 +1,6 @@
 """Reads an armature as a `TravellingFigure`, and verifies and writes the keys that move its travel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -24,10 +24,8 @@ from ...context import current_scene, go_to
 from ...fcurves.contact_curves import is_contact_curve, read_contacts, write_contacts
 from ...fcurves.curves import Curves
 from ...fcurves.cycles import make_repeat, repeat_all, repeats
-from ...fcurves.digests import differing_curves
 from ...fcurves.travel_curves import is_travel_curve, read_travel
 from ...results import results
-from ...results.results import trial_action
 from ...rig import rest_values
 from ...rig.armature import armature_of, pose_bones
 from ...rig.character import keep_character
@@ -70,9 +68,8 @@ class Keys:
 @contextmanager
 def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
     """Reads the assigned action or, assigning it temporarily, the source of the `previous` result."""
-    stated_rate = results.stated_rate(obj)
-    with results.from_the_start(obj, previous):
-        yield _read(obj, stated_rate)
+    with results.from_the_start(obj, previous) as start:
+        yield _read(obj, start.rate)
 
 
 @contextmanager
@@ -90,7 +87,6 @@ def root_motion_result(
         for curve in Curves(obj) if cycles else ():
             if is_contact_curve(curve) or is_travel_curve(curve):
                 make_repeat(curve, goes_on=is_travel_curve(curve))
-        draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
         draft.record.summary = summary
         # Steps in place give a less certain rate, so the one from the travelling clip is kept.
         if job == rest_values.IN_PLACE and reading.rate_is_known:
@@ -106,9 +102,8 @@ def _read(obj: Object, stated_rate: float) -> Reading:
     check_keys_rule(obj, bones.carriers)
     placing = read_placing(obj, clip.motion.placement, clip.frames)
     keyed = clip.own_keys(obj, skeleton)
-    figure = TravellingFigure(
-        clip.motion, clip.legs, keyed, bones, placing.home, repeats(Curves(obj), clip.frames)
-    )
+    is_cycle = repeats(Curves(obj), clip.frames)
+    figure = TravellingFigure(clip.motion, clip.legs, keyed, bones, placing.home, is_cycle)
     taken = read_travel(obj, clip.frames, placing.space)
     geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
     return Reading(clip.frames, figure, placing, taken, clip.rate_is_known, geometry, measure_size(clip)[1])
@@ -121,7 +116,7 @@ def checked_keys(obj: Object, reading: Reading, result: TravellingFigure) -> Key
     is_constrained = needs_stepping(obj, pose_bones(obj).keys())
     keys = Keys(result.keyed, placing, result.body if is_constrained else shown_body(result))
     if is_constrained:
-        try_out(obj, reading.frames, result, lambda: _write(obj, reading, keys))
+        _check_in_blender(obj, reading, result, keys)
     return keys
 
 
@@ -132,14 +127,15 @@ def _write(obj: Object, reading: Reading, keys: Keys) -> None:
     repeat_all(written if reading.figure.repeats else ())
 
 
-def try_out(obj: Object, frames: Floats, result: TravellingFigure, write: Callable[[], None]) -> None:
-    """Raises unless the keys that `write` makes give the present pose, placed as the result's body is."""
+def _check_in_blender(obj: Object, reading: Reading, result: TravellingFigure, keys: Keys) -> None:
+    """Raises unless the keys give the present pose, placed as the result's body is."""
+    frames = reading.frames
     skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
     names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
     some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
     wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
-    with rest_values.kept_channels(obj), trial_action(obj):
-        write()
+    with rest_values.kept_channels(obj), results.trial_action(obj):
+        _write(obj, reading, keys)
         rest_values.settle(obj)
         shown = sample_pose(obj, names, frames[some])
     go_to(current_scene().frame_float)
