@@ -54,8 +54,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
-    from ..scene.files.casting import present_role
     from ..scene.files.export.clips import ExportClip
+    from ..scene.files.playback import present_binding
     from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
 
     assert output is not None
@@ -75,7 +75,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
                 cleaned[label] = _clean(actor, options, measures)
             except SurefootError as error:
                 failures[label] = error
-            opened.takes[take][actor] = present_role(actor) or opened.takes[take][actor]
+            opened.takes[take][actor] = present_binding(actor) or opened.takes[take][actor]
             rate = rate or wanted_rate(actor, options)
         clips.append(ExportClip(take, output, opened.takes[take], frames, rate))
     if not cleaned:

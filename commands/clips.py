@@ -25,8 +25,8 @@ def open_clip(path: Path, options: Namespace, job: str, output: Path | None) -> 
     given = {name: value for name, value in vars(options).items() if name in ("bvh_up", "actor", "encoding")}
     opened = open_file(path, options.action, **given)
     if options.capture_rate or getattr(options, "true_time", False):  # At 0 it is estimated.
-        for role in (role for roles in opened.takes.values() for role in roles.values()):
-            record_of(role.action).capture_rate = options.capture_rate
+        for binding in (binding for bindings in opened.takes.values() for binding in bindings.values()):
+            record_of(binding.action).capture_rate = options.capture_rate
     return opened
 
 

@@ -40,11 +40,9 @@ class Measures:
     curve: list[float] = field(default_factory=list)
 
     def worst_with(self, other: "Measures") -> "Measures":
-        figures = self.figures | {
-            name: max(it, self.figures.get(name, it)) for name, it in other.figures.items()
-        }
+        worst = {name: max(it, self.figures.get(name, it)) for name, it in other.figures.items()}
         shown = max(other, self, key=lambda it: max(it.curve, default=-1))
-        return Measures(figures, shown.plotted, shown.curve)
+        return Measures(self.figures | worst, shown.plotted, shown.curve)
 
     def __str__(self) -> str:
         known = (name for name in FIGURES if name in self.figures)

@@ -58,13 +58,7 @@ def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
         help="the up axis of a BVH input; default: guessed",
     )
     add_encoding(parser, "BVH")
-    add(
-        "--capture-rate",
-        type=between(0, 2000),
-        default=0,
-        metavar="HZ",
-        help="default: the file's own",
-    )
+    add("--capture-rate", type=between(0, 2000), default=0, metavar="HZ", help="default: the file's own")
     if true_time:
         add("--true-time", action="store_true", help="write at the capture rate, and not at the file's own")
 

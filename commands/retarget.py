@@ -22,8 +22,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
     from ..scene.fcurves.curves import Curves
-    from ..scene.files.casting import Role
     from ..scene.files.export.clips import ExportClip
+    from ..scene.files.playback import Binding
     from ..scene.jobs.retarget.character_files import add_character
     from ..scene.jobs.retarget.presets import load_map
     from ..scene.stored import record_of
@@ -52,7 +52,9 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
         part.summary = [record_of(result := Curves(rig).action).summary]
         if measures:
             measure_output(part, rig)
-        clips.append(ExportClip(title + suffix, output, {rig: Role(result)}, rate=wanted_rate(rig, options)))
+        clips.append(
+            ExportClip(title + suffix, output, {rig: Binding(result)}, rate=wanted_rate(rig, options))
+        )
     if not clips:
         raise next(iter(failures.values()))
     outcome.include({name: part for name, part in parts.items() if name not in failures})

@@ -27,7 +27,6 @@ def _write(output: Path) -> str:
 
     empty_scene()
     walk = with_skating(sample_walk()[0])
-    export_clips(
-        [add_animated_armature("Walk", walk)], [ExportClip("Walk", output, rate=walk.rate)], ExportSettings()
-    )
+    clip = ExportClip("Walk", output, rate=walk.rate)
+    export_clips([add_animated_armature("Walk", walk)], [clip], ExportSettings())
     return f"{len(walk)} frames of a skating walk written to {output}"

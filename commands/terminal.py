@@ -73,8 +73,9 @@ def flush() -> None:
 
 @contextmanager
 def interruptible(start: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Raises `KeyboardInterrupt` on a signal, but only after `start`: Blender crashes if interrupted while it
-    loads.
+    """Turns Ctrl+C, a closed terminal or a request to end into `KeyboardInterrupt`, so tidying can finish.
+
+    It does so only after `start`, since Blender crashes if it is interrupted while it loads.
     """
     received: list[int] = []
 

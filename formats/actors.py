@@ -36,7 +36,9 @@ def markers_of(recording: Recording) -> tuple[list[Point], list[Point]]:
     return [p for p in points if p.column not in columns], [p for p in points if p.column in columns]
 
 
-def cast(path: Path, recording: Recording, markers: list[Point]) -> tuple[dict[str, list[Point]], list[str]]:
+def group_by_actor(
+    path: Path, recording: Recording, markers: list[Point]
+) -> tuple[dict[str, list[Point]], list[str]]:
     """Groups markers by actor, the one with most labels first, and returns warnings. Gaps must be NaN."""
     seen = {point for point in markers if not np.isnan(recording.points[:, point.column, 0]).all()}
     if not seen:

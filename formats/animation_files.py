@@ -47,15 +47,13 @@ def side_files(path: Path, kinds: tuple[str, ...] = ("buffers", "images")) -> li
         return []
 
 
-def side_places(path: Path) -> list[Path]:
+def replaced_side_files(path: Path) -> list[Path]:
     """The side files that writing a .gltf may replace: its buffer and textures."""
     if path.suffix.lower() != FileType.GLTF.value:
         return []
     textures = os.walk(path.with_name(texture_folder(path)))
-    return [
-        path.with_suffix(".bin"),
-        *(Path(folder, name) for folder, _, names in textures for name in names),
-    ]
+    files = (Path(folder, name) for folder, _, names in textures for name in names)
+    return [path.with_suffix(".bin"), *files]
 
 
 def texture_folder(path: Path) -> str:

@@ -52,12 +52,9 @@ def _fbx_size(data: mmap.mmap) -> ClipSize:
 def _gltf_size(data: mmap.mmap) -> ClipSize:
     table = gltf_table(data)
     outputs = [
-        (
-            channel["target"].get("node"),
-            table["accessors"][animation["samplers"][channel["sampler"]]["output"]],
-        )
-        for animation in table.get("animations", ())
-        for channel in animation["channels"]
+        (channel["target"].get("node"), table["accessors"][clip["samplers"][channel["sampler"]]["output"]])
+        for clip in table.get("animations", ())
+        for channel in clip["channels"]
     ]
     widths = {"VEC3": 3, "VEC4": 4}
     return ClipSize(

@@ -23,16 +23,14 @@ class Series(NamedTuple):
 
     @property
     def headings(self) -> list[str]:
-        """The column headings. The quantity leads, so no spreadsheet reads a bone's name as a formula or
-        date.
+        """The column headings, without characters that could end a cell.
 
-        Characters that could end a cell are replaced.
+        The quantity leads, so that no spreadsheet reads a bone's name as a formula or a date.
         """
         name = "".join(letter if letter.isprintable() and letter != ";" else "_" for letter in self.owner)
         ending = (f" at {name}" if name else "") + (f" ({self.unit})" if self.unit else "")
-        return [
-            self.quantity + axis + ending for axis in ([" X", " Y", " Z"] if self.values.ndim > 1 else [""])
-        ]
+        axes = [" X", " Y", " Z"] if self.values.ndim > 1 else [""]
+        return [self.quantity + axis + ending for axis in axes]
 
 
 def write_force_table(path: Path, series: Sequence[Series]) -> None:

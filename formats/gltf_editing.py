@@ -95,9 +95,8 @@ def _animation(document: Document, take: AnimationTake, nodes: Mapping[str, int]
         add(tag, "scale", track.scales)
     for tag, weights in take.weights.items():
         mesh = document.table["nodes"][nodes[tag]].get("mesh")  # One without faces is left out.
-        if mesh is not None and (
-            names := document.table["meshes"][mesh].get("extras", {}).get("targetNames")
-        ):
+        extras = {} if mesh is None else document.table["meshes"][mesh].get("extras", {})
+        if names := extras.get("targetNames"):
             add(tag, "weights", np.column_stack([weights[name] for name in names]))
     if take.contacts:
         plants = {tag: plants_of(take, contacts) for tag, contacts in take.contacts.items()}
@@ -108,9 +107,8 @@ def _animation(document: Document, take: AnimationTake, nodes: Mapping[str, int]
 def _add_credit(table: Any, credit: Credit) -> None:
     """Copies the source's credit and extras, in place of Blender's, which are its add-ons' settings."""
     source, scene = credit.source, table["scenes"][0]
-    table["asset"] |= {
-        name: it for name, it in (("copyright", credit.copyright), ("extras", credit.fields)) if it
-    }
+    stated = {"copyright": credit.copyright, "extras": credit.fields}
+    table["asset"] |= {name: it for name, it in stated.items() if it}
     scene.pop("extras", None)
     for old in source.get("scenes", [])[source.get("scene", 0) :][:1]:
         scene |= {name: old[name] for name in ("name", "extras") if name in old}
@@ -118,9 +116,8 @@ def _add_credit(table: Any, credit: Credit) -> None:
     extras = {old.get("name"): old.get("extras") for old in source.get("animations", ())}
     for animation in table["animations"]:
         if isinstance(old := extras.get(animation["name"]), dict):
-            animation["extras"] = {name: old[name] for name in old if name != CONTACTS} | animation.get(
-                "extras", {}
-            )
+            kept = {name: old[name] for name in old if name != CONTACTS}
+            animation["extras"] = kept | animation.get("extras", {})
 
 
 def with_skeleton(path: Path, folder: Path) -> Path | None:
@@ -128,9 +125,7 @@ def with_skeleton(path: Path, folder: Path) -> Path | None:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
         with mapped(path) as data:
             table = gltf_table(data)
-        if not {"skins", "meshes"}.intersection(filter(table.get, table)) and (
-            skeletons := _skeletons(table)
-        ):
+        if not (table.get("skins") or table.get("meshes")) and (skeletons := _skeletons(table)):
             document = Document(path)
             document.table["skins"] = [{"joints": joints} for joints in skeletons]
             document.path, document.is_binary = folder / path.with_suffix(".glb").name, True

@@ -8,7 +8,7 @@ from ..solvers.errors import FileError
 from ..solvers.jobs.markers.take import Take, is_unlabelled
 from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
 from ..solvers.maths.vectors import Floats
-from .actors import MIN_ON_A_BODY, cast, gather, markers_of
+from .actors import MIN_ON_A_BODY, gather, group_by_actor, markers_of
 from .c3d_reading import read_c3d
 from .recording import MAX_BYTES, mark_gaps
 from .text import UTF_8, escape_warnings
@@ -59,7 +59,7 @@ def _read(path: Path, units: str | None, up: str | None, encoding: str) -> Marke
         raise FileError(f'"{path.name}" has only computed points: export it again with its markers')
     warnings = recording.warnings + mark_gaps(path, recording.points, [point.column for point in markers])
     warnings += escape_warnings(path, [*recording.labels, *recording.subjects.values()], encoding)
-    actors, absences = cast(path, recording, markers)
+    actors, absences = group_by_actor(path, recording, markers)
     gathered = {actor: gather(recording.points, group) for actor, group in actors.items()}
 
     bodies = _bodies(list(gathered.values()), recording.rate)

@@ -11,12 +11,12 @@ from ..solvers.maths.vectors import Floats
 MAX_BYTES = 8 * 2**30
 MAX_SAMPLES = 200_000_000  # Frames times points: over eight hours of 53 markers at 120 Hz.
 MAX_POINTS = 65_535  # As many as C3D can count.
-LONGEST_LABEL = 255
-SLOWEST_RATE, FASTEST_RATE = 1.0, 100_000.0
+MAX_LABEL = 255
+MIN_RATE, MAX_RATE = 1.0, 100_000.0
 
-FARTHEST = 1e7  # In the file's units: 10 km, if they are millimetres.
-SMALLEST_FILLER = 9999.0  # Some programs fill a gap with a number such as 9999999, three times.
-MAX_WILD = 0.02  # The share of samples beyond FARTHEST above which the rest cannot be trusted either.
+MAX_COORDINATE = 1e7  # In the file's units: 10 km, if they are millimetres.
+MIN_FILLER = 9999.0  # Some programs fill a gap with a number such as 9999999, three times.
+MAX_WILD = 0.02  # The share of samples beyond MAX_COORDINATE above which the rest cannot be trusted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,12 @@ class Recording:
 
 def printable(text: str) -> str:
     """Strips padding and control characters from text, and truncates it for display."""
-    kept = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:LONGEST_LABEL])
+    kept = "".join(letter if letter.isprintable() else " " for letter in text.strip()[:MAX_LABEL])
     return " ".join(kept.split())
 
 
 def is_rate(rate: float) -> bool:
-    return SLOWEST_RATE <= rate <= FASTEST_RATE
+    return MIN_RATE <= rate <= MAX_RATE
 
 
 def check_limits(path: Path, frames: int, points: int) -> None:
@@ -70,8 +70,8 @@ def mark_gaps(path: Path, points: Floats, columns: list[int]) -> list[str]:
     for column in columns:
         x, y, z = points[:, column].T
         reach = np.abs(points[:, column]).max(axis=1)
-        gaps = np.isnan(reach) | ((x == y) & (y == z) & ((reach == 0) | (reach >= SMALLEST_FILLER)))
-        wild = ~gaps & (reach > FARTHEST)
+        gaps = np.isnan(reach) | ((x == y) & (y == z) & ((reach == 0) | (reach >= MIN_FILLER)))
+        wild = ~gaps & (reach > MAX_COORDINATE)
         points[gaps | wild, column] = np.nan
         wild_count += int(wild.sum())
         count += int((~gaps).sum())

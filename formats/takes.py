@@ -28,15 +28,15 @@ class Track(NamedTuple):
 
     def stays_at(self, pose: "Track") -> bool:
         """Whether every frame equals the single-frame `pose`."""
-        turns = self.rotations * np.copysign(1, self.rotations @ pose.rotations[0])[:, None]
-        pairs = zip(self._replace(rotations=turns), pose, strict=True)
+        quaternions = self.rotations * np.copysign(1, self.rotations @ pose.rotations[0])[:, None]
+        pairs = zip(self._replace(rotations=quaternions), pose, strict=True)
         return all(is_still(np.concatenate([start, values]), 1e-5) for values, start in pairs)
 
     def in_axes(self, parent: Floats, own: Floats) -> "Track":
         """The same motion after a change of the parent's basis and the node's own, each (3, 3)."""
         before, after = rotations.from_matrix(np.array([parent.T, own]))
-        turns = rotations.multiply(rotations.multiply(before, self.rotations), after)
-        return Track(self.locations @ parent, rotations.continuous(turns), self.scales @ np.abs(own))
+        quaternions = rotations.multiply(rotations.multiply(before, self.rotations), after)
+        return Track(self.locations @ parent, rotations.continuous(quaternions), self.scales @ np.abs(own))
 
 
 @dataclass(frozen=True, eq=False)

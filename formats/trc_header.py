@@ -14,7 +14,7 @@ from ..solvers.jobs.markers.take import plain
 from .recording import printable
 from .text import REMEDY
 
-LONGEST_LINE = 2**23
+MAX_LINE = 2**23
 MAX_HEADER_LINES = 50
 DELIMITERS = "\t;,"  # The format has tabs. Spreadsheets save the others.
 LABEL_ROW = re.compile(r'[\s"]*frame\s?#?[\s";,]+time', re.IGNORECASE)
@@ -37,8 +37,8 @@ class Header:
 
 
 def numbered_lines(path: Path, file: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-        if len(line) == LONGEST_LINE:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+        if len(line) == MAX_LINE:
             raise FileError(f'Line {number} of "{path.name}" is too long for a TRC file: export it again')
         yield number, line
 

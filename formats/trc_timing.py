@@ -11,7 +11,7 @@ from .recording import is_rate
 # Times are often rounded to hundredths, or are the sum of a rounded step: 0.008 s for 120 Hz.
 ROUNDING_SECONDS, DRIFT = 0.01, 0.05
 MAX_FRAMES_PER_ROW = 20
-LARGEST = 1e12
+MAX_STAMP = 1e12
 
 
 def frame_times(
@@ -21,7 +21,7 @@ def frame_times(
 
     The `stated` rate is exact where times are rounded, so it stands unless they contradict it.
     """
-    numbers, times = (np.where(np.abs(column) < LARGEST, column, np.nan) for column in (numbers, times))
+    numbers, times = (np.where(np.abs(column) < MAX_STAMP, column, np.nan) for column in (numbers, times))
     frames, warnings = _frames(path, numbers, times)
     seconds = float(times[-1] - times[0])
     measured = int(frames[-1]) / seconds if seconds > 0 and (np.diff(times) >= 0).all() else np.nan
@@ -34,11 +34,8 @@ def frame_times(
     whole = max(round(measured), 1)
     rate = float(whole) if abs(frames[-1] / whole - seconds) < 0.001 else measured
     claim = f"says {stated:g} Hz" if is_rate(stated) else "has no frame rate"
-    return (
-        frames,
-        rate,
-        [*warnings, f'The header of "{path.name}" {claim}: {rate:g} Hz was taken from its times'],
-    )
+    warnings.append(f'The header of "{path.name}" {claim}: {rate:g} Hz was taken from its times')
+    return frames, rate, warnings
 
 
 def _frames(path: Path, numbers: Floats, times: Floats) -> tuple[Indices, list[str]]:
@@ -56,6 +53,5 @@ def _frames(path: Path, numbers: Floats, times: Floats) -> tuple[Indices, list[s
     if steps.sum() > MAX_FRAMES_PER_ROW * len(rows):
         raise FileError(f'"{path.name}" skips nearly all of its frames: correct its frame numbers and times')
     frames = np.concatenate([[0], np.cumsum(steps)]).astype(np.intp)
-    return frames, [
-        f'"{path.name}" has no row for {frames[-1] - rows[-1]:,} of its frames, which are now gaps'
-    ]
+    skipped = frames[-1] - rows[-1]
+    return frames, [f'"{path.name}" has no row for {skipped:,} of its frames, which are now gaps']

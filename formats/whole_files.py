@@ -20,9 +20,9 @@ def whole_file(path: Path) -> Iterator[Path]:
             yield (draft := folder / path.name)
             beside = [file for file in draft.parent.rglob("*") if file.is_file() and file != draft]
             for file in [*beside, draft]:
-                place = path.parent / file.relative_to(folder)
-                place.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(place)
+                destination = path.parent / file.relative_to(folder)
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(destination)
     except OSError as error:
         raise _unwritable(path, error) from error
 

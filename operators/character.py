@@ -1,4 +1,4 @@
-"""Shows what the armature's bones are, and lets the user correct that for every job."""
+"""The Character panel and its operators: what the armature's bones are, corrected once for every job."""
 
 from typing import Any
 
@@ -23,6 +23,8 @@ GUESS = (
 
 
 class CharacterOperator(ArmatureOperator):
+    """Edits the active armature's `Character`, and so needs no action."""
+
     bl_options = {"UNDO"}
 
     @classmethod
@@ -129,7 +131,7 @@ class SUREFOOT_PT_bones(SidebarPanel):
 
 
 class PartPanel(SidebarPanel):
-    """One part of the body."""
+    """A subpanel of Bones, for one part of the body."""
 
     bl_parent_id = SUREFOOT_PT_bones.__name__
     bl_options = {"DEFAULT_CLOSED"}

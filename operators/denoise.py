@@ -1,4 +1,4 @@
-"""Denoise."""
+"""Denoise: removes jitter and spikes from an action's keys, and keeps planted feet in place."""
 
 import math
 from dataclasses import replace
@@ -7,11 +7,12 @@ from bpy.props import BoolProperty, FloatProperty
 from bpy.types import Action, Object, UILayout
 
 from ..scene.clip.clips import Clip, read_clip, write_clip
-from ..scene.clip.keyed import KeyedClip, read_keyed_clip, selected_bones
+from ..scene.clip.keyed import KeyedClip, read_keyed_clip
 from ..scene.clip.rekeying import rekey_motion, rekey_placement
 from ..scene.fcurves.contact_curves import read_contacts, write_contacts
 from ..scene.fcurves.cycles import repeats
 from ..scene.results import results
+from ..scene.rig.armature import selected_bones
 from ..scene.rig.character import body_of
 from ..scene.rig.controls import write_limbs
 from ..scene.rig.skins import read_skin
@@ -100,7 +101,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
 
 
 def _open_span(clip: KeyedClip, span: range | None) -> range | None:
-    """The ends of a cycle are one pose, and so are left out."""
+    """The poses to denoise: `span`, without the first and last of a cycle, which must stay equal."""
     if not repeats(clip.curves, clip.frames):
         return span
     span = span or range(len(clip.frames))
@@ -110,7 +111,11 @@ def _open_span(clip: KeyedClip, span: range | None) -> range | None:
 def _hold_by_controls(
     obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.DenoiseSettings, left: list[range]
 ) -> denoise.Verdict:
-    """Only Blender can tell where a control rig's denoised controls have put its feet."""
+    """Rekeys a control rig's limbs to hold its planted feet, and measures the result against `noisy`.
+
+    The clip is read again, since only Blender can tell where the denoised controls have put the feet. The
+    `left` frames keep their noisy pose.
+    """
     clip = read_clip(obj, noisy.motion.rate)
     contacts = contacts or detect_contacts(clip.motion, clip.legs)
     held = denoise.keep_planted(noisy.motion, clip.motion, clip.legs, contacts, settings)

@@ -49,7 +49,7 @@ class EditOperator(ArmatureJob):
         facts: str,
         before: Flaws | None = None,
     ) -> Iterator[Any]:
-        """Gives the result's record, while it is written. Then measures it against `before`, and reports."""
+        """Yields a new result's record to write into, then measures it against `before` and reports."""
         with companions.new_result(obj, self.job, self.label, previous, change) as draft:
             yield draft.record
             density = frame_step(clip.frames) / frame_step(change.time_map.new) if change else 1
@@ -73,6 +73,7 @@ class EditOperator(ArmatureJob):
         facts: str,
         before: Flaws | None = None,
     ) -> None:
+        """Writes the retimed clip or, with no retiming, a copy of the source in place of `previous`."""
         if not (retiming or previous):
             self.tell({"INFO"}, facts)
             return

@@ -91,7 +91,7 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
 
 
 def _stated_rate(source: Action, previous: Action | None) -> float:
-    """The sidebar shows the result's rate, so what is entered there counts for the source too."""
+    """The source's stated capture rate. One entered on the `previous` result counts, scaled back."""
     implied = record_of(previous).capture_rate * record_of(previous).source_keys if previous else 0
     return float(implied or record_of(source).capture_rate)
 

@@ -1,4 +1,4 @@
-"""Reduce Keys."""
+"""Reduce Keys: replaces dense keys by few Bézier keys, within a tolerance in the world."""
 
 from bpy.props import FloatProperty
 from bpy.types import Action, Object
@@ -89,6 +89,7 @@ def _pace(obj: Object) -> float:
 
 
 def _step(obj: Object, action: Action | None = None) -> float:
+    """The frames from one pose to the next, in an action or else the assigned one."""
     return frame_step(sample_frames(Curves(obj, action)))
 
 

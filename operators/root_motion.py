@@ -1,4 +1,4 @@
-"""Extract Root Motion, In Place, and the way back from both."""
+"""Extract Root Motion, In Place, Restore Travel and Add Root Bone."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from bpy.types import Context, Object
 from ..scene.context import scene_unit
 from ..scene.fcurves.travel_curves import remove_travel, write_travel
 from ..scene.jobs.root_motion.bones import add_root_bone, read_root_bones
-from ..scene.jobs.root_motion.figures import Reading, checked_keys, reading_source, root_motion_result
+from ..scene.jobs.root_motion.figures import RootMotionClip, checked_keys, reading_source, root_motion_result
 from ..scene.results import results
 from ..scene.rig import rest_values, skins
 from ..scene.rig.armature import read_skeleton
@@ -78,7 +78,7 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
             keyed, travel = root_motion.extract(figure, bearer, _settings(self))
             keys = checked_keys(obj, reading, replace(figure, keyed=keyed))
             loose = skins.loose_skins(obj) if bearer is Bearer.OBJECT else []
-        summary = f"{_way(reading, travel)} moved to {_name(figure, bearer)}"
+        summary = f"{_travel_in_words(reading, travel)} moved to {_bearer_name(figure, bearer)}"
         summary += f"; {counted(len(loose), 'skin')} parented to it" if loose else ""
         summary += _measured(reading, figure.body, keys.body)
         skins.adopt(obj, loose)
@@ -109,7 +109,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
             keys = checked_keys(obj, reading, root_motion.without(figure, *found) if found else figure)
         summary = "The clip is in place already"
         if found:
-            summary = f"{_way(reading, found[1])} taken out of {_name(figure, found[0])}"
+            summary = f"{_travel_in_words(reading, found[1])} taken out of {_bearer_name(figure, found[0])}"
             if found[1].is_constant:
                 summary = "The body has no travel, and was only put on its spot"
             summary += _measured(reading, figure.body, found[1].of(keys.body))
@@ -118,7 +118,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
                 record_of(results.assigned(obj)).ground = ""
                 remove_travel(obj)
                 if found:
-                    write_travel(obj, *found, reading.frames, reading.placing.space)
+                    write_travel(obj, *found, reading.frames, reading.spaces.space)
         self.tell({"INFO"}, summary)
 
 
@@ -133,8 +133,8 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
             figure = reading.figure
             if reading.taken:
                 result = root_motion.carried(figure, *reading.taken)
-                summary = f"{_way(reading, reading.taken[1])} given back to "
-                summary += _name(figure, reading.taken[0])
+                summary = f"{_travel_in_words(reading, reading.taken[1])} given back to "
+                summary += _bearer_name(figure, reading.taken[0])
             elif root_motion.bears_travel(figure):
                 result = replace(figure, keyed=root_motion.into_hips(figure))
                 summary = f"The root motion of {counted(len(reading.frames), 'frame')} baked into the hips"
@@ -170,14 +170,14 @@ def _settings(operator: Any) -> PathSettings:
     return PathSettings(Height(operator.height), operator.smoothing)
 
 
-def _name(figure: TravellingFigure, bearer: Bearer) -> str:
+def _bearer_name(figure: TravellingFigure, bearer: Bearer) -> str:
     if bearer is Bearer.ROOT and figure.bones.root:
         return f'"{figure.bones.root}"'
     return "the object" if bearer is Bearer.OBJECT else "the hips"
 
 
-def _measured(reading: Reading, before: Motion, after: Motion) -> str:
-    """The shared measure's words, for two bodies over the ground. Raises if a stretch got worse."""
+def _measured(reading: RootMotionClip, before: Motion, after: Motion) -> str:
+    """Compares two bodies over the ground, as remarks to append to a report. Raises on any harm."""
     comparison = compare(before, after, reading.geometry)
     if comparison.harms:
         where = stretches([harm.frames for harm in comparison.harms], reading.frames)
@@ -187,7 +187,7 @@ def _measured(reading: Reading, before: Motion, after: Motion) -> str:
     return "".join(f"; {remark}" for remark in describe(comparison, reading.frames))
 
 
-def _way(reading: Reading, travel: Travel) -> str:
+def _travel_in_words(reading: RootMotionClip, travel: Travel) -> str:
     to_metres = reading.sizing.factor * scene_unit()
     distance = root_motion.distance_of(reading.figure, travel) * to_metres
     turning = np.degrees(np.ptp(travel.turns))

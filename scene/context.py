@@ -76,9 +76,9 @@ def is_in_scene(obj: Object | None) -> bool:
 
 def is_evaluated(obj: Object) -> bool:
     """Whether Blender keeps its matrix and geometry up to date. The Outliner's eye does not stop that."""
-    return obj in current_layer().objects.values() and (
-        obj.visible_get() or (obj.hide_get() and not obj.hide_viewport)
-    )
+    if obj not in current_layer().objects.values():
+        return False
+    return obj.visible_get() or (obj.hide_get() and not obj.hide_viewport)
 
 
 def with_parents(obj: Object | None) -> list[Object]:

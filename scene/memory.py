@@ -124,7 +124,7 @@ def _check_free(need: float, name: str, size: ClipSize) -> None:
 
 
 def free_bytes() -> float:
-    """The least that the machine, a container and the process's own limits allow; infinite if unknown."""
+    """The bytes that the machine, a container and this process's limits leave free; infinite if unknown."""
     with suppress(OSError, ValueError, KeyError):
         if sys.platform == "linux":
             return max(min(_on_linux()), 0)

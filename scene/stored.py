@@ -37,7 +37,7 @@ def _bone_property(label: str, description: str, leg_role: str = "") -> Any:
         return marked_bones(owner.id_data).get(mark_of(owner), "")
 
     def set_(owner: Any, name: str) -> None:
-        from .rig.character import legs_edited  # It imports this module.
+        from .rig.character import legs_edited
 
         bone: Any
         for bone in pose_bones(owner.id_data):

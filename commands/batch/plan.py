@@ -10,7 +10,7 @@ from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from ...formats.animation_files import SUFFIXES, FileType, file_type, side_files, side_places
+from ...formats.animation_files import SUFFIXES, FileType, file_type, replaced_side_files, side_files
 from ...solvers.errors import FileError
 from ..command import Command
 
@@ -101,7 +101,7 @@ def with_outputs_in(
 
 def replaced_by(output: Path) -> list[Path]:
     """The existing files that writing `output` may replace."""
-    return list(filter(os.path.isfile, (output, *side_places(output))))
+    return list(filter(os.path.isfile, (output, *replaced_side_files(output))))
 
 
 def check_keeps_inputs(tasks: list[Task], options: Namespace) -> None:
@@ -109,9 +109,9 @@ def check_keeps_inputs(tasks: list[Task], options: Namespace) -> None:
     inputs = {*(task.input for task in tasks), *other_files(options).values()}
     files = {_identity(file) for path in inputs for file in (path, *side_files(path))} - {None}
     for output in (task.output for task in tasks if task.output):
-        for place in (output, *side_places(output)):
-            if _identity(place) in files:
-                raise FileError(f'"{place}" is the input too: name another file or folder for the output')
+        for file in (output, *replaced_side_files(output)):
+            if _identity(file) in files:
+                raise FileError(f'"{file}" is the input too: name another file or folder for the output')
 
 
 def other_files(options: Namespace) -> dict[str, Path]:

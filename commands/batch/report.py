@@ -45,9 +45,11 @@ class Report:
     def owners(self) -> dict[Path, str]:
         """Maps reusable `outputs` to their inputs, and the other files that reports here know of to ""."""
         rows = [row for command in COMMANDS for row in _read(_path(self.folder, command, "json"))]
-        home, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
+        real_folder, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
         known = [
-            self.folder / it.relative_to(home) for it in inputs if it.is_relative_to(home) and _stamp(it)
+            self.folder / it.relative_to(real_folder)
+            for it in inputs
+            if it.is_relative_to(real_folder) and _stamp(it)
         ]
         own = {
             output: row.input
@@ -72,9 +74,8 @@ class Report:
         gone = {(it.name, it.stamp): it for it in self._rows.values() if not _stamp(Path(it.input))}
         for task in tasks if gone else ():
             source = os.path.realpath(task.input)
-            if source not in self._rows and (
-                row := gone.pop((task.name.as_posix(), _stamp(task.input)), None)
-            ):
+            key = task.name.as_posix(), _stamp(task.input)
+            if source not in self._rows and (row := gone.pop(key, None)):
                 self._rows[source] = replace(self._rows.pop(row.input), input=source)
 
     def row_of(self, task: Task) -> Row:
@@ -98,7 +99,7 @@ class Report:
         row = self.row_of(task)
         row.finish(outcome, self.command)
         if task.output and not outcome.failure:
-            row.fingerprints |= {self._place(it): _fingerprint(it) for it in replaced_by(task.output)}
+            row.fingerprints |= {self._relative_name(it): _fingerprint(it) for it in replaced_by(task.output)}
         with suppress(FileError):  # The disk may have room again by the end.
             self._save_now_and_then()
 
@@ -122,11 +123,11 @@ class Report:
                 draft.write_text(text, "utf-8", errors="replace")
 
     def _new_row(self, task: Task) -> Row:
-        output = self._place(task.output) if task.output else ""
+        output = self._relative_name(task.output) if task.output else ""
         source = os.path.realpath(task.input)
         return Row(task.name.as_posix(), source, output, _stamp(task.input), self._settings)
 
-    def _place(self, path: Path) -> str:
+    def _relative_name(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
 
     def _will_be_skipped(self, row: Row) -> bool:
@@ -134,12 +135,12 @@ class Report:
         return bool(self._options.skip_done and self.is_done(task))
 
     def _may_replace(self, row: Row, output: Path) -> bool:
-        files, name = replaced_by(output), self._place(output)
+        files, name = replaced_by(output), self._relative_name(output)
         if self._options.overwrite or not files:
             return True
         if name not in row.fingerprints:  # Of a run that was killed, or of the first release.
             return output in self._left_by(row)
-        return all(_is_unchanged(it, row.fingerprints.get(self._place(it), "")) for it in files)
+        return all(_is_unchanged(it, row.fingerprints.get(self._relative_name(it), "")) for it in files)
 
     def _left_by(self, row: Row) -> list[Path]:
         """A row's existing outputs. A waiting row's may have been written just before a kill."""

@@ -18,12 +18,11 @@ class Status(StrEnum):
 
 @dataclass
 class Row:
-    """A file's row. `input` is a real path, `output` is relative to the report, and `stamp` detects a changed
-    input.
+    """A file's row. `input` is a real path, and `output` is relative to the report.
 
-    `written` has all outputs that any run made of it, of whatever type. `fingerprints` tell whether those
-    and their side files are still as they were written.
-    `of_limits` has the figures that are held against the file, as multiples of their limits.
+    `stamp` detects a changed input. `written` has all outputs that any run made of it, of whatever type, and
+    `fingerprints` tell whether those and their side files are still as written. `of_limits` has the figures
+    that are held against the file, as multiples of their limits.
     """
 
     name: str

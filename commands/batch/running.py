@@ -30,11 +30,10 @@ def run_command(options: Namespace, arguments: Sequence[str]) -> bool:
     folder = plan.output_folder(command, options)
     if options.skip_done and not folder:
         raise FileError("Only a folder's report tells what is done: name a folder, or leave out --skip-done")
-    home = folder or plan.pattern_folder(command, options)
-    report = Report(home, options, is_hidden=not folder) if home else None
-    tasks = without_earlier_outputs(
-        plan.find_inputs(command, options, report.outputs() if report else ()), options
-    )
+    report_folder = folder or plan.pattern_folder(command, options)
+    report = Report(report_folder, options, is_hidden=not folder) if report_folder else None
+    tasks = plan.find_inputs(command, options, report.outputs() if report else ())
+    tasks = without_earlier_outputs(tasks, options)
     if report:
         report.follow_moves(tasks)
     if folder and report:
@@ -109,11 +108,7 @@ def _run_with_report(tasks: list[Task], report: Report, options: Namespace, argu
 
 
 def _run_in_workers(
-    tasks: list[Task],
-    options: Namespace,
-    arguments: Sequence[str],
-    record: Recorder,
-    tells_each: bool,
+    tasks: list[Task], options: Namespace, arguments: Sequence[str], record: Recorder, tells_each: bool
 ) -> None:
     # The largest go first, so that no worker is left alone with one at the end.
     order = sorted(tasks, key=lambda task: -_size(task.input)) if options.jobs > 1 else tasks
@@ -131,11 +126,9 @@ def _headline(task: Task, outcome: Outcome) -> str:
     if outcome.failure:
         return f"{task.name} failed: {outcome.failure}"
     words = outcome.summary[-1]  # Some commands' lines name their input already.
-    return (
-        f"{task.name}{words.removeprefix(task.input.name)}"
-        if words.startswith(task.input.name)
-        else f"{task.name}: {words}"
-    )
+    if words.startswith(task.input.name):
+        return f"{task.name}{words.removeprefix(task.input.name)}"
+    return f"{task.name}: {words}"
 
 
 def _size(path: Path) -> int:

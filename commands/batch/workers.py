@@ -141,9 +141,8 @@ class Worker:
     def _cause_of_death(self, status: int) -> str:
         if status < 0:
             return f"The worker died ({signal.strsignal(-status)}): check that memory is free, and try again"
-        cause = "; ".join(
-            [f"status {status}", *self._log.read_text("utf-8", "replace").strip().splitlines()[-1:]]
-        )
+        last_line = self._log.read_text("utf-8", "replace").strip().splitlines()[-1:]
+        cause = "; ".join([f"status {status}", *last_line])
         return f"The worker died ({cause}): run this file alone to see more"
 
 
@@ -152,12 +151,14 @@ def _how_to_start() -> tuple[list[str], dict[str, str]]:
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
     if blender:
         return [blender, "--threads", "1", "--command", "surefoot", SERVE], {}
-    home = Path(__file__).parents[3]  # Where a script that has not installed the package has it.
-    paths = [os.environ.get("PYTHONPATH"), str(home) if (home / "surefoot").is_dir() else None]
+    package_parent = Path(__file__).parents[3]  # Where a script that has not installed the package has it.
+    paths = [
+        os.environ.get("PYTHONPATH"),
+        str(package_parent) if (package_parent / "surefoot").is_dir() else None,
+    ]
     # With -P, a stray numpy.py in the current folder is not imported.
-    return [sys.executable, "-P", "-X", "utf8", "-m", "surefoot.cli", SERVE], {
-        "PYTHONPATH": os.pathsep.join(filter(None, paths))
-    }
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "surefoot.cli", SERVE]
+    return command, {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
 
 def serve() -> None:

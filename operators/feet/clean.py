@@ -84,7 +84,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
     )
 
     def opened(self, obj: Object) -> AbstractContextManager[None]:
-        """A layer of its own is replaced, and none is made on top of the user's NLA."""
+        """Assigns the clip, unless it plays as a layer, which `run` opens. Refuses a layer over the NLA."""
         if layers.find_layer(obj):
             return nullcontext()
         if self.as_layer and uses_nla(obj):
@@ -117,6 +117,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         self.tell(*report)
 
     def _clean(self, obj: Object) -> tuple[Floats, reports.Report]:
+        """Locks the feet of the assigned action, writes the result, and returns its frames and report."""
         previous = self.previous_result(obj, JOB)
         clip, analysis, contacts, trust = read_input(obj, previous)
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
@@ -150,7 +151,10 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         return clip.frames, report
 
     def _usual_ground(self, obj: Object, previous: Action | None, clip: Clip) -> str:
-        """That of the result that is replaced or, unless a floor is asked for, the one under the clip."""
+        """The default ground's name: that of the `previous` result, or of the mesh that the clip walks on.
+
+        The latter counts only with the clip's own floor.
+        """
         action = results.current_action(obj)
         name: str = record_of(action).ground
         if previous:
@@ -207,7 +211,10 @@ class SUREFOOT_OT_remove_layer(ArmatureOperator):
 def read_input(
     obj: Object, previous: Action | None, as_shown: bool = False
 ) -> tuple[Clip, footskate.ClipAnalysis, Contacts, Trust]:
-    """The assigned action or the source of the `previous` result, with the contacts that count."""
+    """Reads and analyses a job's input, and returns it with its contacts and how far to trust those.
+
+    The input is the assigned action, or the source of the `previous` result.
+    """
     with results.from_the_start(obj, previous) as start:
         clip, analysis = read_analysed_clip(obj, start.rate, True, as_shown)
     known = read_contacts(obj, start.with_contacts, clip.frames)
@@ -232,12 +239,11 @@ def cleaned_action(obj: Object) -> Action | None:
 
 
 def plants_of(result: Action) -> list[Any]:
-    """Returns the plants that Clean Feet or Add Travel stored, worst first."""
+    """The plants that Clean Feet or Add Travel stored, worst first."""
     return list(record_of(result).plants) if record_of(result).job in (JOB, TRAVEL_JOB) else []
 
 
 def failed_plants(result: Action) -> list[Any]:
-    """Returns the plants that do not hold."""
     return [plant for plant in plants_of(result) if not plant.holds]
 
 

@@ -25,8 +25,8 @@ JOB = "apply_footprints"
 MAX_NAMED = 3
 
 
-def _rig_in_hand(context: Context | None) -> Object:
-    """The active armature, or that of the active footprint."""
+def _footprints_rig(context: Context | None) -> Object:
+    """The active armature or, if a footprint is active, the armature that it belongs to."""
     obj = context.object if context else None
     if obj is None or not footprints.is_footprint(obj):
         return active_armature(context)
@@ -44,7 +44,7 @@ def _check_shown(rig: Object) -> None:
 class FootprintOperator(ClipOperator):
     @classmethod
     def subject(cls, context: Context | None) -> Object:
-        return _rig_in_hand(context)
+        return _footprints_rig(context)
 
 
 class SUREFOOT_OT_show_footprints(FootprintOperator):
@@ -59,16 +59,15 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
         if not trail.steps:
             self.tell({"WARNING"}, reports.no_plants(clip))
             return
-        places = {step: step.place for step in trail.steps}
+        transforms = {step: step.place for step in trail.steps}
         if previous:
             applied = read_clip(obj, clip.motion.rate, frames=clip.frames, with_sites=True).motion
             reached = places_in(trail, applied)
-            places = {step: reached[step] for step in places}
-        footprints.add_footprints(obj, places, clip.frames)
+            transforms = {step: reached[step] for step in transforms}
+        footprints.add_footprints(obj, transforms, clip.frames)
         treadmill = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""
-        self.tell(
-            {"INFO"}, f"{counted(len(places), 'footprint')} added{treadmill}: move them, then press Apply"
-        )
+        added = counted(len(transforms), "footprint")
+        self.tell({"INFO"}, f"{added} added{treadmill}: move them, then press Apply")
 
 
 class SUREFOOT_OT_apply_footprints(FootprintOperator):
@@ -86,7 +85,7 @@ class SUREFOOT_OT_apply_footprints(FootprintOperator):
         previous = results.unedited_result(obj, JOB)
         clip, contacts, trail = _read(obj, previous)
         objects = footprints.matched_footprints(obj, trail.steps, clip.frames)
-        stepped = step_on(trail, footprints.read_places(objects))
+        stepped = step_on(trail, footprints.read_transforms(objects))
 
         level, summary = _report(stepped, trail, objects)
         if stepped.moved or trail.was_locked or previous:
@@ -113,6 +112,7 @@ class SUREFOOT_OT_remove_footprints(FootprintOperator):
 
 
 def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
+    """Reads the job's input, and finds its trail of steps."""
     clip, analysis, contacts, _ = read_input(obj, previous)
     return clip, contacts, find_trail(analysis, contacts)
 
@@ -140,7 +140,7 @@ class SUREFOOT_PT_footprints(SidebarPanel):
         return super().applies_to(obj) or bool(obj and footprints.is_footprint(obj))
 
     def subject(self, context: Context | None) -> Object:
-        return _rig_in_hand(context)
+        return _footprints_rig(context)
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         layout.operator(SUREFOOT_OT_show_footprints.bl_idname, icon="ORIENTATION_LOCAL")

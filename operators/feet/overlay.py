@@ -22,7 +22,7 @@ _batches: WeakKeyDictionary[inspection.Inspection, Any] = WeakKeyDictionary()
 
 
 def footprint_lines(footprint: Footprint) -> Floats:
-    """(2 * lines, 3): the ends of the lines of a sole's outline and, if it slides, of its trail."""
+    """The line ends (2 * lines, 3) of a sole's outline and, if it slides, of its trail."""
     height = UP * footprint.trail[:, 2].min()
     paths = [sole_outline(footprint.heel * LEVEL, footprint.tip * LEVEL) + height]
     if footprint.slide > VISIBLE_SLIDE:

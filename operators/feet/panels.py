@@ -87,6 +87,7 @@ class SUREFOOT_PT_contacts(SidebarPanel):
 
 
 def _draw_edits(row: UILayout, **settings: str) -> None:
+    """Draws Plant and Release, with these settings and the sidebar's frame range."""
     frames = {name: getattr(view_state(), name) for name in ("frame_start", "frame_end")}
     for operator in (SUREFOOT_OT_plant, SUREFOOT_OT_release):
         edit = row.operator(operator.bl_idname)

@@ -6,7 +6,7 @@ from bpy.types import Object, UILayout
 
 from ...scene.context import current_scene
 from ...scene.rig import contact_points
-from ...scene.rig.armature import armature_of, pose_bones
+from ...scene.rig.armature import active_bone, pose_bones
 from ...scene.rig.character import read_rigged
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import Floats
@@ -35,8 +35,7 @@ class SUREFOOT_OT_add_contact_point(CharacterOperator):
     place: EnumProperty(name="Place", description="Where on the bone it is", items=PLACE_ITEMS)
 
     def run(self, obj: Object) -> None:
-        active = armature_of(obj).bones.active
-        if not (bone := self.bone or (active.name if active else "")):
+        if not (bone := self.bone or active_bone(obj)):
             raise RigError("No bone is active: in Pose Mode, select the bone that touches the ground")
         _, skeleton, character = read_rigged(obj)
         skeleton.index(bone)  # Raises if there is none.
@@ -47,11 +46,11 @@ class SUREFOOT_OT_add_contact_point(CharacterOperator):
         )
 
     def _offset(self, obj: Object, name: str) -> Floats:
+        """The new point's position (3,) in the bone's own space."""
         bone = pose_bones(obj)[name]
         if self.place == "CURSOR":
-            return np.array(
-                (obj.matrix_world @ bone.matrix).inverted_safe() @ current_scene().cursor.location
-            )
+            to_bone = (obj.matrix_world @ bone.matrix).inverted_safe()
+            return np.array(to_bone @ current_scene().cursor.location)
         return np.array([0, bone.bone.length * (self.place == "TAIL"), 0])
 
 
@@ -71,9 +70,8 @@ def draw_points(obj: Object, layout: UILayout) -> None:
     for _, stored in contact_points.stored_points(obj):
         row = layout.row(align=True)
         row.label(text=stored.name, icon="BONE_DATA", translate=False)
-        row.operator(
-            SUREFOOT_OT_remove_contact_point.bl_idname, text="", icon="X", emboss=False
-        ).name = stored.name
+        remove = row.operator(SUREFOOT_OT_remove_contact_point.bl_idname, text="", icon="X", emboss=False)
+        remove.name = stored.name
     layout.operator(SUREFOOT_OT_add_contact_point.bl_idname, icon="ADD")
 
 

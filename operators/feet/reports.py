@@ -1,4 +1,4 @@
-"""The one line in which Detect Contacts, Clean Feet and Add Travel say what they did, with its level."""
+"""The reports of Detect Contacts, Clean Feet and Add Travel: one line each, with its level."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -58,6 +58,10 @@ def check_useful(cleanup: Cleanup, clip: Clip) -> None:
 
 
 def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str], is_eased: bool = False) -> Report:
+    """Reports what the lock did, then the `remarks`, then warnings.
+
+    If it `is_eased`, by a strength or a frame range, the slide that is left is no fault.
+    """
     plants, comparison = cleanup.plants, cleanup.comparison
     if not (plants or cleanup.left_out):
         return _report([], [no_plants(clip)], clip)
@@ -82,6 +86,7 @@ def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str], is_eased: bool
 
 
 def _harms(harms: Sequence[Harm], clip: Clip) -> str:
+    """Lists harms by kind, such as "frames 3 to 20 for a pop"."""
     return ", ".join(
         f"{measures.stretches(frames, clip.frames)} for {reason}"
         for kind, reason in REASONS.items()
@@ -90,7 +95,7 @@ def _harms(harms: Sequence[Harm], clip: Clip) -> str:
 
 
 def recognised(cleanup: Cleanup, clip: Clip, analysis: ClipAnalysis, settings: LockSettings) -> list[str]:
-    """What was special about the clip."""
+    """Remarks on what the analysis found in the clip, such as a treadmill, a cycle or a skin."""
     idle = [leg.name for leg in clip.legs if all(plant.limb != leg.name for plant in cleanup.plants)]
     sites = sorted({plant.limb for plant in cleanup.plants if not plant.is_foot})
     first, last = clip.frames[[0, -1]]
@@ -117,7 +122,7 @@ def travelled(cleanup: Cleanup, clip: Clip) -> Report:
 
 
 def _pace(cleanup: Cleanup, clip: Clip) -> str:
-    """In metres a second of the performance, at human size."""
+    """The treadmill's speed in words, in metres a second of the performance at human size."""
     if cleanup.travel is None:
         return ""
     treadmill = np.diff(cleanup.travel, axis=0) * clip.motion.rate
@@ -128,12 +133,14 @@ def _pace(cleanup: Cleanup, clip: Clip) -> str:
 
 
 def no_plants(clip: Clip) -> str:
+    """The message for a clip with no plants, with the likely remedy."""
     if is_on_its_side(clip.motion, clip.legs):
         return "No plants, since the figure lies on its side: rotate it, or import it with another up axis"
     return "No plants, so nothing to fix: if a foot does bear the body, use Detect Contacts and then Plant"
 
 
 def _report(facts: list[str], warnings: list[str], clip: Clip) -> Report:
+    """Joins facts, warnings and any remark on the capture rate into one report."""
     remarks, rate = facts + warnings, f"{clip.motion.rate:.4g} Hz"
     if not clip.rate_is_known:
         remarks.append(rate_in_doubt(clip.motion.rate))

@@ -163,23 +163,18 @@ class SUREFOOT_OT_export(ArmatureOperator):
         obj = active_armature(context)
         playing, finished = choice.playing_action(obj), choice.finished_clips(obj)
         self._follow_engine(keeps_given=True)
-        if not self.is_set("clips") and (
-            self.actions or not playing or (self.engine != "NONE" and len(finished) > 1)
-        ):
+        wants_many = self.actions or not playing or (self.engine != "NONE" and len(finished) > 1)
+        if wants_many and not self.is_set("clips"):
             self.clips = "ALL"
         titles = dict(zip(finished, choice.clip_names(finished), strict=True))
         ticked = [it.name for it in self.actions] or [it.name for it in finished]
         for action in dict.fromkeys([*finished, *choice.fitting_actions(obj)]):
             item = self.listed.add()
-            item.name, item.use, item.title = (
-                action.name,
-                action.name in ticked,
-                titles.get(action, action.name),
-            )
+            item.name, item.use = action.name, action.name in ticked
+            item.title = titles.get(action, action.name)
         name = safe_name(choice.clip_name(playing) if playing and self.clips == "PLAYING" else obj.name)
-        self.filepath = (
-            str(Path(self.filepath or bpy.data.filepath).parent / name) + FileType[self.file_type].value
-        )
+        folder = Path(self.filepath or bpy.data.filepath).parent
+        self.filepath = str(folder / name) + FileType[self.file_type].value
         self.shown_type, self.shown_engine = self.file_type, self.engine
         if playing and not self.is_set("true_time"):
             # In the file browser it is on where the sidebar says that the scene plays at another speed.
@@ -228,16 +223,16 @@ class SUREFOOT_OT_export(ArmatureOperator):
         settings = ExportSettings(
             self.up_axis, self.bones == "DEFORM", self.true_time, engine.unit, self.engine == "UNREAL"
         )
-        unkeyed = choice.unkeyed_values(objects, [it.roles or {} for it in clips]) if is_many else None
+        unkeyed = choice.unkeyed_values(objects, [it.bindings or {} for it in clips]) if is_many else None
         written, paths = export_clips(objects, clips, settings, unkeyed), {it.path for it in clips}
         self.warn(written.warnings)
-        what = (
-            f"{len(clips)} clips" if clips[1:] else f"{written.frames[0]} frames at {written.rates[0]:.4g} Hz"
-        )
+        first = f"{written.frames[0]} frames at {written.rates[0]:.4g} Hz"
+        what = f"{len(clips)} clips" if clips[1:] else first
         others = f" and {counted(len(paths) - 1, 'other file')}" * (len(paths) > 1)
         self.tell({"INFO"}, f'{what} written to "{clips[0].path.name}"{others}')
 
     def _many_clips(self, objects: list[Object], path: Path) -> list[ExportClip]:
+        """The clips to write: those ticked or named, or else the finished ones with their files."""
         rig, titles = objects[0], {it.name: it.title for it in self.listed if it.use}
         chosen = list(titles) if self.listed else [it.name for it in self.actions]
         actions = choice.named_actions(rig, chosen) if chosen or self.listed else choice.finished_clips(rig)
@@ -245,16 +240,15 @@ class SUREFOOT_OT_export(ArmatureOperator):
             raise ClipError(f'No clip of "{rig.name}" is chosen: tick one, or import or retarget one')
         own = choice.clip_names(actions)
         names = unique_names([titles.get(it.name) or name for it, name in zip(actions, own, strict=True)])
-        if CLIP not in path.name and (
-            self.separate_files or (file_type(path) is FileType.BVH and actions[1:])
-        ):
+        is_pattern = CLIP in path.name
+        if not is_pattern and (self.separate_files or (file_type(path) is FileType.BVH and actions[1:])):
             path = path.with_stem(path.stem + ENGINES[self.engine].joiner + CLIP)
-        paths = [
-            path.with_name(path.name.replace(CLIP, it)) for it in unique_names(list(map(safe_name, names)))
-        ]
-        return list(map(ExportClip, names, paths, (choice.roles_in(it, objects) for it in actions)))
+        stems = unique_names(list(map(safe_name, names)))
+        paths = [path.with_name(path.name.replace(CLIP, stem)) for stem in stems]
+        return list(map(ExportClip, names, paths, (choice.bindings_in(it, objects) for it in actions)))
 
     def _follow_engine(self, keeps_given: bool) -> None:
+        """Applies the engine's preset. With `keeps_given`, settings that the caller gave stay."""
         for name, value in ENGINES[self.engine].settings.items():
             if not (keeps_given and (self.is_set(name) or self.engine == "NONE")):
                 setattr(self, name, value)

@@ -99,7 +99,7 @@ class SUREFOOT_OT_import_clips(FilesOperator):
 
 
 def _show_next_stage(armatures: list[Object]) -> None:
-    """Shows the stage that comes next for what was imported."""
+    """Switches the sidebar to Character for rigs without clips, or else to Clean."""
     state = view_state()
     if not any(map(clip_action, armatures)):
         state.stage = Stage.CHARACTER.value

@@ -1,4 +1,4 @@
-"""What all of Surefoot's operators have in common."""
+"""The base classes of Surefoot's operators: reports, polls, and the object that they work on."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -47,7 +47,7 @@ def check_editable(obj: Object) -> None:
 
 
 def check_action(obj: Object) -> None:
-    """Raises unless it plays a clip, in its assigned action or in the NLA."""
+    """Raises unless the object plays a clip, in its assigned action or in the NLA."""
     check_not_tweaking(obj)
     check_format(clip_action(obj) or Curves(obj).action)
 
@@ -58,13 +58,13 @@ def check_not_tweaking(obj: Object) -> None:
 
 
 class ReportingOperator(Operator):
-    """The one place where errors become reports."""
+    """An operator that turns a `SurefootError` into a report. No other code does."""
 
     bl_options = {"REGISTER", "UNDO"}
     topic, has_warned = "", False
 
     def tell(self, level: set[Any], text: str) -> None:
-        """A report, under the name of its `topic` if there is one."""
+        """Reports a message, after the name of the `topic` if there is one, and passes warnings on."""
         text = f"{self.topic}: {text}" if self.topic else text
         if "WARNING" in level:
             self.has_warned = True
@@ -77,6 +77,7 @@ class ReportingOperator(Operator):
             self.tell({"WARNING"}, warning)
 
     def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
+        """Runs `work` and returns its status. An error is reported, and cancels the operator."""
         try:
             return work() or {"FINISHED"}
         except (SurefootError, MemoryError) as error:
@@ -107,6 +108,7 @@ class ObjectOperator(ReportingOperator):
 
     @classmethod
     def subject(cls, context: Context | None) -> Object:
+        """The object to work on. Raises if there is none."""
         raise NotImplementedError
 
     @classmethod
@@ -122,23 +124,23 @@ class ObjectOperator(ReportingOperator):
         raise NotImplementedError
 
     def steps(self, obj: Object) -> Steps[None]:
-        """Nothing may be written before the last yield."""
+        """Does the job on one object, yielding its progress. It may write only after the last yield."""
         yield 0
         self.run(obj)
 
     def work(self, obj: Object) -> Steps[None]:
-        """All that a call does, with this object active."""
+        """Does all of one call: by default, `steps_on` the active object."""
         return self.steps_on(obj)
 
     def steps_on(self, obj: Object) -> Steps[None]:
-        """The `steps`, if they will fit, and once the object's results know its bones' present names."""
+        """Runs the `steps`, after checking memory and following any renaming of bones."""
         with self.opened(obj):
             self.check_room(obj)
             with renames_followed(obj):
                 yield from self.steps(obj)
 
     def opened(self, obj: Object) -> AbstractContextManager[None]:
-        """What the `steps` run within."""
+        """A context that prepares the object for the `steps`, and restores it afterwards."""
         return nullcontext()
 
     @classmethod
@@ -168,7 +170,7 @@ class ArmatureOperator(ObjectOperator):
 
 
 class ClipOperator(ArmatureOperator):
-    """Finds the clip assigned, without its layers, even where the NLA plays it."""
+    """Runs with the clip assigned, without its layers, even where the NLA plays it."""
 
     def opened(self, obj: Object) -> AbstractContextManager[None]:
         return clip_assigned(obj)

@@ -45,7 +45,7 @@ def current_index(frames: Floats) -> int:
 
 
 def line_batch(ends: Floats, colours: Floats) -> Any:
-    """`ends` (2 * lines, 3) are in the world, and `colours` (2 * lines, 4). With no lines, it is None."""
+    """A GPU batch of lines from world `ends` (2 * lines, 3) and `colours` (2 * lines, 4); None if empty."""
     vertices: dict[str, Any] = {
         "pos": ends.astype(np.float32, order="C"),
         "color": colours.astype(np.float32, order="C"),

@@ -15,7 +15,7 @@ LAST_FRAME = 2**31 - 1
 
 
 class FrameRangeOperator(ArmatureJob):
-    """Works on all of the action, or on some of its frames."""
+    """A job that works on all of the action, or on a range of its frames."""
 
     use_range: BoolProperty(
         name="Frame Range", description="Change only some frames, easing in and out", options={"SKIP_SAVE"}
@@ -46,7 +46,7 @@ class FrameRangeOperator(ArmatureJob):
         layout.prop(self, "all_selected")
 
     def frame_range(self) -> results.FrameRange:
-        """A script that gives only one end means the clip's own for the other."""
+        """The first and last frame to change, or None for all. An end that is not given is unbounded."""
         if not (self.use_range if self.is_set("use_range") else self.is_set("frame_start", "frame_end")):
             return None
         return (
@@ -55,11 +55,11 @@ class FrameRangeOperator(ArmatureJob):
         )
 
     def span(self, frames: Floats) -> range | None:
-        """The places in `frames` that are in the range, if there is one."""
+        """The indices into `frames` that are in the range, or None if there is no range."""
         frame_range = self.frame_range()
         return frames_between(frames, *frame_range) if frame_range else None
 
     def previous_result(self, obj: Object, job: str) -> Action | None:
-        """The result that this run replaces, by starting again from its source."""
+        """The unedited result that this run replaces, if it was made over the same range."""
         result = results.unedited_result(obj, job)
         return result if result and results.range_of(result) == self.frame_range() else None

@@ -1,4 +1,4 @@
-"""Where Surefoot hooks into Blender besides its classes. Each hook has `register` and `unregister`."""
+"""Handlers and menu entries. Like `Records` and `Overlay`, each has `register` and `unregister`."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the sidebar and the overlay show about the active armature, worked out between redraws.
+"""Reads and caches what the sidebar and the overlay show about the active armature's clip.
 
 Drawing must be quick and may change nothing, so it only asks; a timer does the reading.
 """
@@ -32,8 +32,9 @@ QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """`rate` is None where it is unknown, and `guess` is what jobs go by then, or what questions it.
+    """A clip's legs, capture rate and footprints, or the `problem` that kept it from being read.
 
+    `rate` is None where it is unknown. `guess` is the rate that its steps suggest, which jobs then assume.
     While it `needs_refresh`, the rest is empty or out of date.
     """
 
@@ -59,7 +60,7 @@ _cache = _Cache()
 
 
 def latest(obj: Object) -> Inspection | None:
-    """The last inspection of this armature's action, or None before the first. Orders one if need be."""
+    """The last inspection of this armature's action, or None before the first. Schedules one if stale."""
     is_current = _cache.key == _key(obj)
     if (_cache.is_stale or not is_current) and not bpy.app.timers.is_registered(_on_timer):
         bpy.app.timers.register(_on_timer, first_interval=QUIET_SECONDS if is_current else 0.01)
@@ -98,7 +99,7 @@ def _read(obj: Object) -> Inspection:
 
 
 def _key(obj: Object) -> object:
-    """What an inspection depends on, other than keys and transforms, whose edits Blender announces."""
+    """The cache key: all that an inspection depends on but keys and transforms, whose edits are announced."""
     action = clip_action(obj)
     legs = chosen_bones(obj)
     rate = action and record_of(current_action(obj)).capture_rate

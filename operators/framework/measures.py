@@ -1,4 +1,4 @@
-"""The shared measure in words, so that every job reports the same figures in the same way."""
+"""Puts a comparison of two motions into words, so that every job reports the same figures alike."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class FrameSpan(NamedTuple):
 
 
 def gains(before: Flaws, after: Flaws) -> list[str]:
-    """The slide before and after; and the hover and the penetration, where either shows and has changed."""
+    """Remarks on the slide before and after, and on hover and penetration if they visibly changed."""
     remarks = [f"worst slide {_change(before.slide, after.slide)}"] if before.stays or after.stays else []
     for title, was, now in (
         ("hover", before.hover, after.hover),
@@ -37,7 +37,7 @@ def gains(before: Flaws, after: Flaws) -> list[str]:
 
 
 def costs(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
-    """The largest moves of a joint and of the root, and any pop. `frames` are the scene's, for each pose."""
+    """Remarks on the largest moves of a joint and the root, and any pop. `frames` are the poses' own."""
     joint, root, pop = comparison.joint_move, comparison.root_move, comparison.pop
     joint_move = f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})'
     remarks = {
@@ -49,12 +49,12 @@ def costs(comparison: Comparison, frames: Floats, with_root: bool = True) -> lis
 
 
 def describe(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
-    """What got better, and what that cost."""
+    """Remarks on what got better, and on what that cost."""
     return [*gains(comparison.before, comparison.after), *costs(comparison, frames, with_root)]
 
 
 def stretches(spans: Sequence[range], frames: Floats) -> str:
-    """Such as "frames 3 to 20 and 41 to 50". Those that touch are joined."""
+    """Names spans of poses by their frames, as "frames 3 to 20 and 41 to 50". Touching spans are joined."""
     joined: list[range] = []
     for span in sorted(spans, key=lambda span: span.start):
         if joined and span.start <= joined[-1].stop:

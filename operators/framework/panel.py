@@ -27,6 +27,7 @@ class SidebarPanel(Panel):
     stage: ClassVar[Stage | None] = None  # With none it is in every stage, or in that of its parent.
 
     def subject(self, context: Context | None) -> Object:
+        """The object to draw for. If it raises, the panel shows the message."""
         return active_armature(context)
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
@@ -50,7 +51,7 @@ class SidebarPanel(Panel):
 
 
 def draw_button(layout: UILayout, job: str, icon: Any) -> Any:
-    """Returns its settings."""
+    """Draws a job's main button, and returns its operator settings."""
     row = layout.row()
     row.scale_y = MAIN_BUTTON
     return row.operator(f"surefoot.{job}", icon=icon)
@@ -63,7 +64,7 @@ def sidebar_width() -> float:
 
 
 def draw_note(layout: UILayout, text: str, icon: Any = "NONE") -> None:
-    """A sentence, wrapped to the sidebar's width, since labels do not wrap."""
+    """Draws text wrapped to the sidebar's width, which labels do not do."""
     column = layout.column(align=True)
     column.scale_y = 0.8
     # A figure stays on one line with its unit.

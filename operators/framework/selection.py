@@ -17,7 +17,7 @@ from .words import counted
 
 
 class SelectionJob(ObjectOperator):
-    """With `all_selected`, one that fails is named and the rest go on."""
+    """A job that, with `all_selected`, runs on each selected object. A failure does not stop the rest."""
 
     noun = "armature"
 
@@ -55,7 +55,7 @@ class SelectionJob(ObjectOperator):
         )
 
     def _work_on(self, obj: Object) -> Steps[None]:
-        """A job may fill in the settings that were not given, with what suits just this one."""
+        """Runs the job on one object, then unsets the settings that it filled in for just that one."""
         unset = [name for name in self.properties.bl_rna.properties.keys() if not self.is_set(name)]  # noqa: SIM118
         self.topic = obj.name
         try:
@@ -77,7 +77,7 @@ def selected_armatures() -> list[Object]:
 
 
 def selected_takes() -> list[Object]:
-    """With those that were solved onto a selected armature."""
+    """The selected takes, and those that were solved onto a selected armature."""
     return list(dict.fromkeys(filter(None, map(current_take, current_layer().objects.selected))))
 
 
@@ -86,15 +86,14 @@ def count_selected() -> int:
 
 
 def draw_job(layout: UILayout, job: str, icon: Any = "NONE", scale: float = 1) -> None:
-    """The button of a `SelectionJob`, which obeys the sidebar's switch."""
+    """Draws the button of a `SelectionJob`, which obeys the sidebar's All Selected switch."""
     row = layout.row(align=True)
     row.scale_y = scale
-    row.operator(f"surefoot.{job}", icon=icon).all_selected = (
-        view_state().all_selected and count_selected() > 1
-    )
+    button = row.operator(f"surefoot.{job}", icon=icon)
+    button.all_selected = view_state().all_selected and count_selected() > 1
 
 
 def companions_of(job: SelectionJob, obj: Object) -> list[Any]:
-    """All that is animated with it, but for the armatures that get the job in their own turn."""
+    """The players that are animated with an armature, except others that this job will run on anyway."""
     others = job.selected() if job.all_selected else []
     return [player for player in players_with(obj) if player not in others]

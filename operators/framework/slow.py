@@ -13,7 +13,10 @@ NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "MOUSEMOVE")
 
 
 class SlowOperator(ObjectOperator):
-    """From a script it blocks. It has no redo panel, because redo could not be cancelled."""
+    """Runs its `steps` in slices from a timer, or all at once from a script.
+
+    It has no redo panel, because redo could not be cancelled.
+    """
 
     bl_options = {"UNDO"}
 
@@ -45,7 +48,7 @@ class SlowOperator(ObjectOperator):
         return outcome
 
     def cancel(self, context: Context | None) -> None:
-        """Also called by Blender, if the window closes."""
+        """Stops the job and clears its progress. Blender also calls this if the window closes."""
         assert context is not None and context.window_manager is not None
         self._steps.close()
         context.window_manager.event_timer_remove(self._timer)

@@ -26,7 +26,7 @@ PART_ITEMS = (
 
 
 class Stage(StrEnum):
-    """A panel gets its place in the sidebar by naming one of these as its `stage`."""
+    """A stage of the work. The sidebar shows the panels of one at a time: those that name it as `stage`."""
 
     CAPTURE = "CAPTURE"
     CLEAN = "CLEAN"
@@ -55,7 +55,7 @@ def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
 
 
 class Visit(PropertyGroup):
-    """Where an armature is in its chain of actions. It is named after the armature.
+    """An armature's position in its chain of actions, named after the armature.
 
     The actions are held by name, since a pointer would count as a use, and keep them from being replaced.
     """

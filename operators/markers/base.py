@@ -1,4 +1,4 @@
-"""What the operators on a take have in common."""
+"""The base classes of the operators on a marker take."""
 
 from bpy.props import IntProperty
 from bpy.types import Context, Object
@@ -12,7 +12,7 @@ from ..framework.base import ObjectOperator
 
 
 def active_take(context: Context | None) -> Object:
-    """The active object, or the take that was solved onto it."""
+    """The active take, or the one that was solved onto the active armature. Raises if there is none."""
     obj = context.object if context else None
     take = current_take(obj)
     if obj is None or take is None:
@@ -34,7 +34,7 @@ class RangeOperator(TakeOperator):
     frame_end: IntProperty(name="End", description="The last frame of the range", options={"SKIP_SAVE"})
 
     def samples(self, take: Object) -> range:
-        """Those within the operator's frame range. An end that is not given is the take's own."""
+        """The take's samples within the frame range. An end that is not given is the take's own."""
         frames, half_step = take_frames(take), take_record(take).frame_step / 2
         first = self.frame_start if self.is_set("frame_start") else frames[0]
         last = self.frame_end if self.is_set("frame_end") else frames[-1]

@@ -26,19 +26,16 @@ LABEL, CHOSEN_LABEL = (0.95, 0.95, 0.95, 1), (1.0, 0.75, 0.2, 1)
 
 
 def fit_lines(fit: Fit) -> tuple[Floats, Floats]:
-    """The ends (2 * lines, 3) and their colours (2 * lines, 4), for a fit of one frame.
+    """The line ends (2 * lines, 3) and colours (2 * lines, 4) that show one frame of a fit.
 
     An observed marker has a line to a small cross where it is predicted. A filled one is a blue cross.
     """
     observed, predicted, errors = fit.observed[0], fit.predicted[0], fit.errors[0]
     has_error, is_filled = np.isfinite(errors), fit.is_filled[0]
-    tints = np.column_stack(
-        [np.interp(errors[has_error], (0, CAUCHY_SCALE / 2, CAUCHY_SCALE), ramp) for ramp in RAMP.T]
-    )
-    misses = np.concatenate(
-        [observed[has_error, None], predicted[has_error, None], predicted[has_error, None] + 0.005 * CROSS],
-        axis=1,
-    )
+    stops = (0, CAUCHY_SCALE / 2, CAUCHY_SCALE)
+    tints = np.column_stack([np.interp(errors[has_error], stops, ramp) for ramp in RAMP.T])
+    start, end = observed[has_error, None], predicted[has_error, None]
+    misses = np.concatenate([start, end, end + 0.005 * CROSS], axis=1)
     fills = (observed[is_filled, None] + 0.015 * CROSS).reshape(-1, 3)
     colours = np.concatenate([np.repeat(tints, misses.shape[1], axis=0), np.tile(FILLED, (len(fills), 1))])
     return np.concatenate([misses.reshape(-1, 3), fills]), colours
@@ -68,11 +65,10 @@ def _draw_labels() -> None:
     with suppress(MarkerError):
         now = read_take(take, current_sample(take))
         for marker in np.flatnonzero(now.seen[0]):
-            if place := location_3d_to_region_2d(
-                context.region, context.region_data, (now.points[0, marker] / record.unit).tolist()
-            ):
+            position = (now.points[0, marker] / record.unit).tolist()
+            if pixel := location_3d_to_region_2d(context.region, context.region_data, position):
                 blf.color(0, *(CHOSEN_LABEL if marker == record.markers_index else LABEL))
-                blf.position(0, place.x + 6 * scale, place.y + 3 * scale, 0)
+                blf.position(0, pixel.x + 6 * scale, pixel.y + 3 * scale, 0)
                 blf.draw(0, now.labels[marker])
 
 

@@ -36,9 +36,8 @@ class SUREFOOT_UL_marker_spans(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: Any, record: Any, span: Any, _icon: Any, _owner: Any, _index_name: Any
     ) -> None:
-        what = (
-            reports.DEEDS[span.kind].format(span.other) if span.kind else f"off by {millimetres(span.error)}"
-        )
+        error = f"off by {millimetres(span.error)}"
+        what = reports.SPAN_TEXTS[span.kind].format(span.other) if span.kind else error
         _draw_row(layout, SPAN_COLUMNS, span.name, reports.span_text(record, span), what)
 
 
@@ -141,9 +140,8 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
             row.operator("surefoot.edit_markers", text=text).change = change
         if record.edits:
             _draw_spans(layout, obj, "edits")
-            chosen = (
-                record.edits_index if item_at(record.edits, record.edits_index) else len(record.edits) - 1
-            )
+            is_chosen = item_at(record.edits, record.edits_index)
+            chosen = record.edits_index if is_chosen else len(record.edits) - 1
             layout.operator("surefoot.remove_marker_edit", icon="X").index = chosen
         if last_armature(obj):
             first, last = shown_range()

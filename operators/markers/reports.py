@@ -1,4 +1,4 @@
-"""What a solve tells the user, in words."""
+"""The summary and the warnings of a marker solve, and its samples as frame numbers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from ..framework.words import counted, millimetres
 
 POOR_FIT = 0.015  # Metres RMS, in a quarter of the frames. Skin and suits alone give 3 to 10 mm.
 MAX_NAMED = 6
-DEEDS = {
+SPAN_TEXTS = {
     MarkerFault.SWAP.value: "swapped with {}",
     MarkerFault.STRAY.value: "stray, taken out",
     MarkerFault.RIGID_FILL.value: "filled from others",

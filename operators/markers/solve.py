@@ -11,7 +11,7 @@ from ...formats.clip_sizes import ClipSize
 from ...scene import memory
 from ...scene.context import chosen_object, current_layer, select_only
 from ...scene.fcurves.curves import assigned_action
-from ...scene.fcurves.frames import SMALLEST_STEP
+from ...scene.fcurves.frames import MIN_STEP
 from ...scene.jobs.markers import fits, solved, stored
 from ...scene.jobs.markers.calibrations import SolveTarget, read_target, store_calibration
 from ...scene.jobs.markers.layouts import read_layout, write_layout
@@ -64,7 +64,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
 
     def steps(self, obj: Object) -> Steps[None]:
         check_format(obj, take_record(obj))
-        if take_record(obj).frame_step < SMALLEST_STEP:
+        if take_record(obj).frame_step < MIN_STEP:
             raise ClipError(
                 "The samples are too close for keys: raise the scene's rate, then Play in Real Time"
             )
@@ -91,6 +91,7 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         self._review(take, solution, target, solution.fit, solution.repairs)
 
     def _solve_range(self, take: Object, samples: range) -> Steps[None]:
+        """Solves some samples again with the same calibration, and blends them into the last solve."""
         obj, fit = solved.last_armature(take), fits.read_fit(take)
         if obj is None or fit is None or take_record(take).action is None:
             raise MarkerError(f'"{take.name}" has no solve to change: solve all of it first')
@@ -114,9 +115,8 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         used = [marker.name for marker in take_record(take).markers if marker.weight > 0]
         markers = markers if tuple(used) == markers.labels else markers.only(used)
         settings = SolveSettings(self._setting(take, "repair"), self._setting(take, "smoothing"), samples)
-        return solve_take(
-            markers, read_layout(take), segment_sites(), settings, target.armature if target else None
-        )
+        armature = target.armature if target else None
+        return solve_take(markers, read_layout(take), segment_sites(), settings, armature)
 
     def _review(
         self,
@@ -126,23 +126,24 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         fit: Fit,
         repairs: Sequence[Repair],
     ) -> None:
+        """Stores the layout, the fit and the repairs on the take, and reports them."""
         record = take_record(take)
         write_layout(take, solution.performer.layout)
         fits.store_fit(take, fit)
         fits.store_repairs(take, repairs)
-        warnings = reports.warnings(
-            solution, fit, was_calibrated=bool(target and target.armature.calibration)
-        )
+        was_calibrated = bool(target and target.armature.calibration)
+        warnings = reports.warnings(solution, fit, was_calibrated)
         record.summary, record.warnings = reports.summary(take, solution, fit, repairs), "\n".join(warnings)
         self.tell({"INFO"}, record.summary)
         self.warn(warnings)
 
     def _setting(self, take: Object, name: str) -> Any:
-        """What the script gave, or else what the sidebar shows."""
+        """A setting as the script gave it, or else as the sidebar shows it."""
         return getattr(self if self.is_set(name) else take_record(take), name)
 
 
 def _target(take: Object, obj: Object, use_calibration: bool) -> SolveTarget:
+    """Reads an armature to solve onto. Raises if it cannot be given the action."""
     if obj not in current_layer().objects.values():
         raise RigError(f'"{obj.name}" is not in this scene: choose another armature, or none')
     check_editable(obj)

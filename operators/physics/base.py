@@ -1,4 +1,4 @@
-"""What the operators of physics have in common."""
+"""The base classes of the physics operators."""
 
 from bpy.types import Object
 
@@ -13,7 +13,7 @@ from ..framework.base import ArmatureOperator, check_action
 
 
 class PhysicsOperator(ArmatureOperator):
-    """A setting that the caller does not give is the sidebar's."""
+    """An operator with a body's mass and leg length, which default to the sidebar's."""
 
     mass: setting("mass", options={"SKIP_SAVE", "HIDDEN"})
     leg_length: setting("leg_length", options={"SKIP_SAVE", "HIDDEN"})
@@ -23,7 +23,7 @@ class PhysicsOperator(ArmatureOperator):
 
 
 class MeasuringOperator(PhysicsOperator):
-    """Changes nothing, and so works on a linked armature too."""
+    """A physics operator that changes nothing, and so works on a linked armature too."""
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
@@ -37,6 +37,6 @@ class MeasuringOperator(PhysicsOperator):
 
 
 def assumptions(clip: Clip, subject: Subject) -> str:
-    """What gravity was scaled by, since a wrong guess of either makes every flight look wrong."""
+    """The rate and the leg length that scale gravity, in words. If either is wrong, so is every flight."""
     rate = f"{clip.motion.rate:.4g} Hz" if clip.rate_is_known else f"an assumed {clip.motion.rate:.4g} Hz"
     return f"at {rate}, with legs of {subject.feet.leg_length * subject.body.metres:.2f} m"

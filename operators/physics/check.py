@@ -27,7 +27,7 @@ from .base import MeasuringOperator, assumptions
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`check` has a row for each of `frames`. `owners` tell the armature and the action that it is of."""
+    """The last `check`, with a row for each of `frames`, and the session UIDs of its armature and action."""
 
     check: Check
     frames: Floats
@@ -35,7 +35,7 @@ class Findings:
 
 
 class ListedFault(PropertyGroup):
-    """Named for short, such as "Flight 12 cm"."""
+    """A row in the list of faults, with a short name such as "Flight 12 cm"."""
 
     description: StringProperty()
     kind: StringProperty()
@@ -51,7 +51,7 @@ def _show_fault(state: Any, _context: object) -> None:
 
 
 class PhysicsState(PropertyGroup):
-    """`WindowManager.surefoot_physics`."""
+    """The Physics panel's state: `WindowManager.surefoot_physics`."""
 
     summary: StringProperty()
     faults: CollectionProperty(type=ListedFault)
@@ -86,7 +86,7 @@ def _keep_findings(obj: Object, check: Check, frames: Floats, summary: str) -> N
 
 
 def current_findings(obj: Object) -> Findings | None:
-    """Those of this armature's action, unless it has changed since."""
+    """The findings on this armature's action, or None if it is unchecked or has changed since."""
     return next((found for found in _latest if found.owners == _owners(obj)), None)
 
 

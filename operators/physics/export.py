@@ -61,8 +61,8 @@ class SUREFOOT_OT_export_forces(MeasuringOperator):
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ENDING))
         clip, subject = self.read(obj)
         rows = _rows(subject)
-        places = rows - subject.own.start
-        times = [Series("Frame", "", clip.frames[places]), Series("Time", "s", clip.motion.seconds[places])]
+        indices = rows - subject.own.start
+        times = [Series("Frame", "", clip.frames[indices]), Series("Time", "s", clip.motion.seconds[indices])]
         series = [it._replace(values=it.values[rows]) for it in _series(subject, self.joint_axes == "BONE")]
         write_force_table(path, [*times, *series])
         self.tell(
@@ -73,19 +73,20 @@ class SUREFOOT_OT_export_forces(MeasuringOperator):
 
 
 def _rows(subject: Subject) -> Indices:
-    """The clip's own frames, without those that a cut leaves too few to differentiate, such as a T-pose."""
+    """The indices of the poses to write: the clip's own, but for shots too short to differentiate."""
     frames = np.arange(len(subject.motion))
     return np.intersect1d(frames[subject.own], np.concatenate([frames[shot] for shot in subject.shots]))
 
 
 def _series(subject: Subject, in_bones: bool) -> list[Series]:
+    """The table's columns: the centre of mass, ground reactions, residuals and joint loads."""
     support, metres = find_support(subject), subject.body.metres
-    need = ground_reaction(subject, support)
-    reactions = share_out(subject, support, need)
+    wrench = ground_reaction(subject, support)
+    reactions = share_out(subject, support, wrench)
     loads = joint_loads(subject, support, reactions)
     left_moment, left_force = halves(loads.residual)
     series = [
-        Series("Centre of mass", "m", need.centre * metres),
+        Series("Centre of mass", "m", wrench.centre * metres),
         Series("Ground force", "N", reactions.forces.sum(axis=1)),
         Series("Residual force", "N", left_force),
         Series("Residual moment", "N m", left_moment),
@@ -98,9 +99,8 @@ def _series(subject: Subject, in_bones: bool) -> list[Series]:
         ]
 
     def of_joints(quantity: str, unit: str, vectors: Floats) -> list[Series]:
-        quantity, vectors = (
-            (f"{quantity} local", loads.in_own_axes(vectors)) if in_bones else (quantity, vectors)
-        )
+        if in_bones:
+            quantity, vectors = f"{quantity} local", loads.in_own_axes(vectors)
         return [Series(quantity, unit, vectors[:, index], bone) for index, bone in enumerate(loads.bones)]
 
     return [*series, *of_joints("Torque", "N m", loads.torques), *of_joints("Joint force", "N", loads.forces)]

@@ -1,4 +1,4 @@
-"""Fix Flight."""
+"""Fix Flight: makes each flight ballistic, and can change the height of jumps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ NOTABLE_MISS = 0.003  # metres
 
 
 class _Input(NamedTuple):
-    """The flights to fix are those that touch the `wanted` (frames,) of the clip."""
+    """A clip as read for Fix Flight. The flights to fix are those that touch the `wanted` (frames,)."""
 
     clip: Clip
     subject: Subject
@@ -104,7 +104,11 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
     def _change_heights(
         self, obj: Object, previous: Action | None, old: _Input, retiming: Retiming, jumps: int
     ) -> None:
-        """Only Blender knows where a control rig's new keys put its body, so the clip is read again."""
+        """Retimes the jumps, and fixes their flights.
+
+        The clip is read again in between, since only Blender knows where a control rig's new keys put its
+        body.
+        """
         shown = np.rint(retiming.timing.places).astype(int)
         facts = f"{counted(jumps, 'jump')} made {self.height:.3g} times as high"
         facts += f", {len(retiming.old)} frames -> {len(retiming.new)}"
@@ -126,6 +130,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         keep_character(obj, clip.legs)
 
     def _replaced(self, obj: Object) -> Action | None:
+        """The previous result, unless it was retimed and has contacts of its own."""
         previous = self.previous_result(obj, JOB)
         if previous and results.has_own_contacts(previous):
             # Contacts that were edited on new frames do not fit the source's.
@@ -146,6 +151,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
 
 
 def _shortfalls(fix: Fix, frames: Floats) -> Iterator[str]:
+    """Yields a warning for each thing that the fix left out or made worse."""
     if fix.left_out:
         yield f"{measures.stretches(fix.left_out, frames)} left out, where free flight would do harm"
     if harms := fix.comparison.harms:
@@ -155,12 +161,13 @@ def _shortfalls(fix: Fix, frames: Floats) -> Iterator[str]:
 
 
 def _fixed(given: _Input, fix: Fix) -> str:
+    """The number of flights, and their worst errors before and after, in words."""
     found = counted(sum(given.subject.is_own(flight.start) for flight in given.flights), "flight")
     if not fix.before:
         return f"Nothing {'changed' if fix.left_out else 'to fix'} in {found}"
     shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
-    turns = (f"{np.degrees(max(it.turn for it in side)):.1f}°" for side in (fix.before, fix.after))
-    return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(turns)}"
+    angles = (f"{np.degrees(max(it.turn for it in side)):.1f}°" for side in (fix.before, fix.after))
+    return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(angles)}"
 
 
 CLASSES = (SUREFOOT_OT_fix_flight,)

@@ -17,7 +17,7 @@ CIRCLE = from_plane(np.exp(2j * np.pi * np.linspace(0, 1, 25)))
 
 
 def path_lines(check: Check, now: int) -> tuple[Floats, Floats]:
-    """The ends (2 * lines, 3) and colours of the centre's path, which show its flights and faults."""
+    """The line ends (2 * lines, 3) and colours of the centre of mass's path, with flights and faults."""
     shown = slice(max(now - PATH_FRAMES, 0), now + PATH_FRAMES)
     colours = np.where(check.airborne[shown, None], FLIGHT, MASS)
     for fault in check.faults:
@@ -26,24 +26,24 @@ def path_lines(check: Check, now: int) -> tuple[Floats, Floats]:
 
 
 def frame_lines(check: Check, now: int) -> tuple[Floats, Floats]:
-    """Likewise, of all that belongs to one frame."""
+    """The line ends and colours of one frame's centre of mass, support polygon, pressure and forces."""
     ring = CIRCLE * MARK * check.size
-    paths = [(check.centre[now] + np.roll(ring, turn, axis=1), MASS) for turn in range(3)]
+    paths = [(check.centre[now] + np.roll(ring, axis, axis=1), MASS) for axis in range(3)]
     corners = check.corners[now].T[check.touching[now]]
     if len(corners) > 2:  # Joggled, so that corners in a line have a hull too.
         outline = ConvexHull(corners[:, :2], qhull_options="QJ").vertices
         paths.append((corners[np.r_[outline, outline[0]]], SUPPORT))
     if check.is_loaded[now]:
         paths.append((check.pressure[now] + ring, PRESSURE))
-    for place, force in zip(check.places[now], check.forces[now], strict=True):
+    for position, force in zip(check.places[now], check.forces[now], strict=True):
         if length(force) > MIN_FORCE:
-            paths.append((place + check.size * _arrow(WEIGHT * force), FORCE))
+            paths.append((position + check.size * _arrow(WEIGHT * force), FORCE))
     ends = [segments(path) for path, _ in paths]
     return np.concatenate(ends), np.repeat([colour for _, colour in paths], [len(it) for it in ends], axis=0)
 
 
 def _arrow(tip: Floats) -> Floats:
-    """A path from the origin, with four barbs so that it has a head from any side."""
+    """An arrow from the origin as a polyline, with four barbs so that it has a head from any side."""
     barb = min(BARB, float(length(tip)) / 2)
     aside = unit(cross(tip, np.roll(UP, 1)))
     sides = (aside, -aside, cross(unit(tip), aside), -cross(unit(tip), aside))

@@ -13,7 +13,7 @@ from bpy.types import Context, Object
 from ...scene.context import chosen_object, current_scene, go_to
 from ...scene.jobs.pins import editing
 from ...scene.jobs.pins.stored import LABELS, checked_record
-from ...scene.rig.armature import armature_of
+from ...scene.rig.armature import active_bone
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, RigError
 from ..framework.base import ObjectOperator, active_armature
@@ -21,7 +21,7 @@ from ..framework.words import counted
 
 
 def pinned_armature(context: Context | None) -> Object:
-    """The active armature or, so that a target can be moved and solved for at once, the one pinned to it."""
+    """The active armature, or the one that is pinned to the active object, such as a handle."""
     active = context.object if context else None
     obj = editing.pinned_to(active) if active and active.type != "ARMATURE" else None
     obj = obj or active_armature(context)
@@ -59,8 +59,7 @@ class SUREFOOT_OT_add_pin(PinsOperator):
     head_tail: FloatProperty(**LABELS["head_tail"], options={"SKIP_SAVE"})
 
     def run(self, obj: Object) -> None:
-        active = armature_of(obj).bones.active
-        if not (bone := self.bone or (active.name if active else "")):
+        if not (bone := self.bone or active_bone(obj)):
             raise RigError("No bone is active: in Pose Mode, select the bone to pin")
         target = chosen_object(self.target, "name the object that the pin goes with")
         start = self.frame_start if self.is_set("frame_start") else current_scene().frame_current
@@ -77,7 +76,7 @@ class SUREFOOT_OT_add_pin(PinsOperator):
                 editing.add_handle(obj, pin)
         for name in filter(self.is_set, ("location", "rotation", "axes", "use_rotation")):
             setattr(pin, name, getattr(self, name))
-        _choose(obj, len(checked_record(obj).pins) - 1)
+        _set_active_pin(obj, len(checked_record(obj).pins) - 1)
         advice = f'move "{pin.handle.name}", then press Solve Pins' if pin.handle else "press Solve Pins"
         self.tell({"INFO"}, f'"{pin.bone}" pinned: {advice}')
 
@@ -106,11 +105,11 @@ class SUREFOOT_OT_remove_pin(PinsOperator):
                 f"There is no pin at index {index}: the list has {counted(len(record.pins), 'pin')}"
             )
         editing.remove_pin(obj, index)
-        _choose(obj, max(min(record.active_pin, len(record.pins) - 1), 0))
+        _set_active_pin(obj, max(min(record.active_pin, len(record.pins) - 1), 0))
 
 
-def _choose(obj: Object, index: int) -> None:
-    """Without going to the pin's frame, as a click on it does."""
+def _set_active_pin(obj: Object, index: int) -> None:
+    """Selects a pin in the list, but stays on this frame, unlike a click on it."""
     now = current_scene().frame_float
     checked_record(obj).active_pin = index
     go_to(now)

@@ -18,17 +18,15 @@ HELD_ARM, FREE_ARM = 0.03, 0.25  # Shares of the armature's size.
 
 
 def pin_lines(obj: Object, pin: Any, holds: bool) -> Floats:
-    """(2 * lines, 3). While the pin `holds`, one more line shows the way that its bone has yet to go."""
-    place, size = np.array(pin_position(pin)), max(obj.dimensions[:])
+    """The line ends (2 * lines, 3) of a pin's cross and, while it `holds`, of its bone's position error."""
+    position, size = np.array(pin_position(pin)), max(obj.dimensions[:])
     axes = unit(np.array(pin.target.matrix_world)[:3, :3].T) if pin.target else np.eye(3)
     arms = axes * np.where(pin.axes, HELD_ARM, FREE_ARM)[:, None] * size
-    lines = [(place - arm, place + arm) for arm in arms] if any(pin.axes) else []
+    lines = [(position - arm, position + arm) for arm in arms] if any(pin.axes) else []
     if holds and (bone := pose_bones(obj).get(pin.bone)):
-        point, held = (
-            np.array(obj.matrix_world @ bone.head.lerp(bone.tail, pin.head_tail)),
-            axes[list(pin.axes)],
-        )
-        lines.append((point, point + held @ (place - point) @ held))
+        point = np.array(obj.matrix_world @ bone.head.lerp(bone.tail, pin.head_tail))
+        held = axes[list(pin.axes)]
+        lines.append((point, point + held @ (position - point) @ held))
     return np.reshape(lines, (-1, 3))
 
 

@@ -32,10 +32,10 @@ class SUREFOOT_UL_pins(UIList):
         if problem or not (pin.is_solved and shows_result(record.id_data)):
             frames = dict.fromkeys((pin.frame_start, pin.frame_end))
             text, icon = problem or " to ".join(map(str, frames)), "ERROR" if problem else "NONE"
+        elif pin.is_met:
+            text, icon = "Met", "CHECKMARK"
         else:
-            text, icon = (
-                ("Met", "CHECKMARK") if pin.is_met else (miss_in_words(pin.miss, pin.miss_angle), "ERROR")
-            )
+            text, icon = miss_in_words(pin.miss, pin.miss_angle), "ERROR"
         row, state = split_columns(layout, PIN_COLUMNS)
         row.prop(pin, "use", text="")
         row.prop(pin, "name", text="", emboss=False)

@@ -1,4 +1,4 @@
-"""Solve Pins."""
+"""Solve Pins: meets an armature's pins by whole-body IK, and checks the result in Blender."""
 
 import math
 from collections.abc import Sequence
@@ -89,9 +89,10 @@ def _solved(read: PinnedClip, settings: pins.PinSettings) -> Steps[pins.Pinned]:
 def _corrected(
     obj: Object, read: PinnedClip, pinned: pins.Pinned, stored: Sequence[Any], settings: pins.PinSettings
 ) -> tuple[PinnedClip, bool]:
-    """The result as Blender shows it, and whether that had to be solved again to be where it should.
+    """Reads the written result back, and solves again while it is off the solved pose.
 
-    Keys do not quite give the solved pose on a control rig, or on one that is scaled unevenly.
+    Keys do not quite give that pose on a control rig, or on one that is scaled unevenly. Returns the clip as
+    Blender shows it, and whether it was corrected.
     """
     changed = np.flatnonzero(pinned.is_changed)
     # All of each pin is read, and with one more frame than has changed a T-pose still shows as a cut.

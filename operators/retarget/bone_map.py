@@ -36,7 +36,7 @@ class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
         self.tell({"INFO"}, f"{counted(len(pairs), 'pair')} of bones mapped")
 
     def _found(self, obj: Object) -> dict[str, str]:
-        """Nothing, for an armature whose bones the user must choose."""
+        """An armature's detected roles or, with a warning, none if the user must choose them."""
         try:
             return maps.found_roles(obj)
         except RigError as error:

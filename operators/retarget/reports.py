@@ -1,9 +1,9 @@
-"""What Retarget says about its results, by the shared measure on the character."""
+"""The report of Retarget, from the shared measure on the target character."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...scene.jobs.retarget.sources import SourceClip
+from ...scene.jobs.retarget.sources import RetargetClip
 from ...solvers.contacts.comparison import WORSE_PENETRATION
 from ...solvers.jobs.retarget.retarget import Retargeted
 from ..feet.reports import NOTABLE_SLIDE
@@ -14,7 +14,9 @@ MAX_PENETRATION = 2 * WORSE_PENETRATION
 
 
 class Transfer(NamedTuple):
-    clip: SourceClip
+    """One source clip with its retargeted result. It `had_ground` if it was to keep to a ground mesh."""
+
+    clip: RetargetClip
     result: Retargeted
     had_ground: bool
 
@@ -24,7 +26,7 @@ class Transfer(NamedTuple):
 
 
 def summary(transfers: Sequence[Transfer]) -> str:
-    """Of several clips, it has the figures of the one that slides most, and the faults of each."""
+    """One line on all the clips: the figures of the one that slides most, and the faults of each."""
     done, is_one = [it.result for it in transfers], len(transfers) == 1
     plants = [plant for result in done for plant in result.cleanup.plants]
     worst = max(transfers, key=lambda it: it.result.cleanup.comparison.after.slide)
@@ -47,7 +49,7 @@ def summary(transfers: Sequence[Transfer]) -> str:
 
 
 def faults(transfer: Transfer) -> list[str]:
-    """What the user should look at."""
+    """The warnings on one retargeted clip."""
     result, frames = transfer.result, transfer.clip.frames
     after, given_up = result.cleanup.comparison.after, [harm.frames for harm in result.cleanup.left_out]
     sliding = [it.frames for it in after.stays if it.slide > NOTABLE_SLIDE and it.frames not in given_up]

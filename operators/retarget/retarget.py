@@ -38,6 +38,8 @@ class TargetOperator(ObjectOperator):
 
 
 class WithSource:
+    """Adds the `source` setting to an operator."""
+
     source: StringProperty(
         name="Source",
         description="The armature with the clip. By default the sidebar's, or else the other selected one",
@@ -62,6 +64,7 @@ class WithSource:
 
 
 def default_source(target: Object) -> Object | None:
+    """The sidebar's source, or else the one other selected armature."""
     chosen: Object | None = retarget_record(target).source
     others = other_selected(target)
     return chosen if is_in_scene(chosen) else others[0] if len(others) == 1 else None

@@ -16,18 +16,18 @@ from ..framework.words import counted
 
 def chain_of(obj: Object) -> list[Action]:
     """Returns the actions that led to the clip, latest first, with those that the user went back from."""
-    in_hand, visit = results.current_action(obj), view_state().visits.get(obj.name)
+    current, visit = results.current_action(obj), view_state().visits.get(obj.name)
     latest = bpy.data.actions.get(visit.latest) if visit else None
     chain: list[Action] = results.with_sources(latest) if latest else []
-    return chain if in_hand in chain else results.with_sources(in_hand)
+    return chain if current in chain else results.with_sources(current)
 
 
 def shown_result(obj: Object) -> Action:
     """Returns the action of the clip or, while Before is shown, the result that it is compared with."""
-    in_hand, visit = results.current_action(obj), view_state().visits.get(obj.name)
+    current, visit = results.current_action(obj), view_state().visits.get(obj.name)
     compared = bpy.data.actions.get(visit.compared) if visit else None
-    is_before = compared and record_of(compared).source == in_hand == clip_action(obj)
-    return compared if compared and is_before else in_hand
+    is_before = compared and record_of(compared).source == current == clip_action(obj)
+    return compared if compared and is_before else current
 
 
 def _play(obj: Object, wanted: Action, compared: Action | None = None) -> None:
@@ -36,21 +36,21 @@ def _play(obj: Object, wanted: Action, compared: Action | None = None) -> None:
     history.play_from_chain(obj, chain, wanted)
     visit = visits.get(obj.name) or visits.add()
     visit.name, visit.latest, visit.compared = obj.name, chain[0].name, ""
-    if compared and _can_stay_in_hand(compared):
+    if compared and _can_be_set_aside(compared):
         record_of(obj).set_aside = compared
     elif compared:
         visit.compared = compared.name
 
 
-def _can_stay_in_hand(result: Action) -> bool:
-    """Whether its rate and contacts hold for its source. Jobs read those from a result that is set aside."""
+def _can_be_set_aside(result: Action) -> bool:
+    """Whether a result's rate and contacts hold for its source, since jobs then read them from the result."""
     own, source = record_of(result), record_of(record_of(result).source)
     has_its_rate = own.capture_rate == source.capture_rate or own.job == clean.JOB
     return bool(own.timeline == source.timeline and has_its_rate)
 
 
 class ChainOperator(ClipOperator):
-    """Assigns another action of the chain."""
+    """An operator that assigns another action of the chain."""
 
     bl_options = {"UNDO"}
 

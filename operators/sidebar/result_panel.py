@@ -142,19 +142,16 @@ class SUREFOOT_PT_history(SidebarPanel):
 
     @classmethod
     def applies_to(cls, obj: Object | None) -> bool:
-        return bool(
-            obj and super().applies_to(obj) and clip_action(obj) and not find_layer(obj) and chain_of(obj)[1:]
-        )
+        if not (obj and super().applies_to(obj) and clip_action(obj)):
+            return False
+        return not find_layer(obj) and len(chain_of(obj)) > 1
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         column, playing = layout.column(align=True), clip_action(obj)
         for action in reversed(chain_of(obj)):
-            column.operator(
-                SUREFOOT_OT_go_to_action.bl_idname,
-                text=action.name,
-                translate=False,
-                depress=action == playing,
-            ).action = action.name
+            name = SUREFOOT_OT_go_to_action.bl_idname
+            button = column.operator(name, text=action.name, translate=False, depress=action == playing)
+            button.action = action.name
         layout.operator(SUREFOOT_OT_tidy_history.bl_idname, icon="TRASH")
 
 

@@ -68,15 +68,13 @@ class SUREFOOT_PT_clip(SidebarPanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         action, stack = current_action(obj), read_stack(obj)
-        layout.label(
-            text=(clip_action(obj) or action).name, icon="NLA" if stack else "ACTION", translate=False
-        )
+        name = (clip_action(obj) or action).name
+        layout.label(text=name, icon="NLA" if stack else "ACTION", translate=False)
         if stack and stack.layers:
             draw_note(layout, f"Jobs work beneath {counted(len(stack.layers), 'layer')}, which they keep.")
         record, found = record_of(action), inspection.latest(obj)
-        layout.prop(
-            record, "capture_rate", text="Capture Rate" if record.capture_rate else "Capture Rate (auto)"
-        )
+        text = "Capture Rate" if record.capture_rate else "Capture Rate (auto)"
+        layout.prop(record, "capture_rate", text=text)
         if found and found.problem:
             draw_note(layout, found.problem, "ERROR")
         elif found and found.legs:
@@ -97,9 +95,8 @@ def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) 
         notes.append(f"Its steps would fit {guess:.4g} Hz better.")
     ratio = found.rate / found.played_rate
     if abs(ratio - 1) > 0.01:
-        notes.append(
-            f"The scene plays it {max(ratio, 1 / ratio):.3g} times too {'slowly' if ratio > 1 else 'fast'}."
-        )
+        fault = "slowly" if ratio > 1 else "fast"
+        notes.append(f"The scene plays it {max(ratio, 1 / ratio):.3g} times too {fault}.")
     draw_note(layout, " ".join(notes), "TIME")
 
 

@@ -28,8 +28,8 @@ from ..rig.character import read_rigged
 from ..rig.contact_points import read_sites
 from ..rig.skins import read_skin
 from .clips import Clip, read_clip
+from .object_spaces import read_object_spaces
 from .path_constraints import carried_frames
-from .placing import read_placing
 from .reading import needs_stepping, read_motion
 
 
@@ -64,7 +64,7 @@ def _with_skin(obj: Object, clip: Clip, skin: Skin) -> Clip:
 def _taken_travel(obj: Object, clip: Clip) -> Travel | None:
     if not any(map(is_travel_curve, Curves(obj))):
         return None
-    found = read_travel(obj, clip.frames, read_placing(obj, clip.motion.placement, clip.frames).space)
+    found = read_travel(obj, clip.frames, read_object_spaces(obj, clip.motion.placement, clip.frames).space)
     return found[1] if found else None
 
 

@@ -32,9 +32,9 @@ from ..stored import record_of
 from .reading import read_keyed_motion, read_motion
 from .rekeying import rekey_motion, write_change
 
-SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
+MIN_RATE = 5.0  # Hz. Below this a step falls between two frames.
 FACTORY_FPS = 24
-MIN_LOOKS, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
+MIN_PROBES, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
 
 
 class Controls(NamedTuple):
@@ -98,10 +98,8 @@ def read_clip(
     if rig:
         if to_rekey:
             check_controls_rule(obj, rig, limb_bones(rig))
-        limbs = skeleton.only(
-            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, sites), *others]
-        )
-        controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
+        bones = [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, sites), *others]
+        controls = Controls(*read_controlled(obj, rig, skeleton.only(bones), frames, played_rate))
         motion = controls.body
     else:
         if to_rekey:
@@ -149,7 +147,7 @@ def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], sites: list[Conta
     """Filters contact points to those in use, so that most clips need not process their arms."""
     if not sites:
         return sites
-    low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, sites)
+    low = near_the_ground(motion[:: min(len(motion) // MIN_PROBES + 1, MAX_SKIPPED)], legs, sites)
     return [site for site in sites if site.is_own or site in low or has_property(obj, site.point)]
 
 
@@ -187,5 +185,5 @@ def clip_frames(curves: Curves) -> Floats:
 
 
 def check_stated_rate(rate: float) -> None:
-    if 0 < rate < SLOWEST_RATE:
+    if 0 < rate < MIN_RATE:
         raise ClipError(f"A capture rate of {rate:g} Hz is too low: enter the real one, or 0 to estimate it")

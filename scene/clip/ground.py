@@ -20,7 +20,7 @@ from ..stored import record_of
 from .clips import Clip
 
 STEP_UP = 0.7  # Leg lengths. A surface higher than this above a point is a roof.
-ON_THE_GROUND, MAX_LOOKS = 0.3, 100  # Leg lengths from the lower ankle, and frames.
+ON_THE_GROUND, MAX_PROBES = 0.3, 100  # Leg lengths from the lower ankle, and frames.
 REMEDY = "choose a mesh as the ground, or none"
 
 
@@ -45,7 +45,7 @@ def ground_walked(action: Action, motion: Motion, legs: Sequence[Limb]) -> Groun
     """The action's ground, or None if it or the armature has moved so that the feet are no longer on it."""
     if (obj := ground_of(action)) is None:
         return None
-    ground, some = ground_under(obj, motion, legs), motion[:: len(motion) // MAX_LOOKS + 1]
+    ground, some = ground_under(obj, motion, legs), motion[:: len(motion) // MAX_PROBES + 1]
     ankles = forward_kinematics(some).heads[:, [motion.skeleton.index(leg.end) for leg in legs]]
     gaps = (ankles[..., 2] - ground(ankles.reshape(-1, 3)).reshape(ankles.shape[:2])).min(axis=1)
     return ground if abs(np.median(gaps)) < ON_THE_GROUND * limb_length(motion, legs) else None
@@ -82,7 +82,7 @@ def read_ground(obj: Object, leg_length: float) -> Ground:
             hit = tree.ray_cast(to_mesh @ Vector((x, y, top)), down)[0]
         return np.nan if hit is None else (to_world @ hit).z
 
-    def heights(places: Floats) -> Floats:
-        return np.array([height(*place) for place in places.tolist()])
+    def heights(points: Floats) -> Floats:
+        return np.array([height(*point) for point in points.tolist()])
 
     return heights

@@ -1,7 +1,6 @@
 """Reads an action's keyed motion, before constraints, for jobs that work on the keys themselves."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -18,7 +17,6 @@ from ..fcurves.channels import moves_object, playing_transforms
 from ..fcurves.curves import FixedCurves, owner_of
 from ..fcurves.frames import frame_step, sample_frames
 from ..rig import influences
-from ..rig.armature import pose_bones
 from ..rig.bone_roles import chosen_bones
 from ..rig.character import read_character, with_ancestors
 from ..rig.snapshots import Setup
@@ -48,15 +46,15 @@ class KeyedClip:
 
 
 def read_keyed_clip(
-    obj: Object, stated_rate: float = 0, fewest_frames: int = 1, every_bone: bool = False
+    obj: Object, stated_rate: float = 0, min_frames: int = 1, every_bone: bool = False
 ) -> KeyedClip:
     """Reads the keyed bones, the legs and their ancestors. The armature need not have legs."""
     check_stated_rate(stated_rate)
     influences.check_keys_rule(obj, ())
     curves, setup = FixedCurves(obj), replace(Setup.of(obj), parent_matrix=np.eye(4))
     frames = sample_frames(curves)
-    if len(frames) < fewest_frames:
-        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {fewest_frames} frames or more')
+    if len(frames) < min_frames:
+        raise ClipError(f'"{curves.action.name}" is too short: use a clip of {min_frames} frames or more')
     character, driven = _character_if_any(obj, setup.skeleton), influences.driven_bones(obj)
     every_leg = character.legs
     legs = tuple(leg for leg in every_leg if driven.keys().isdisjoint(setup.only(leg.bones).skeleton.names))
@@ -79,10 +77,8 @@ def read_keyed_clip(
     if obj.parent or is_held:
         motion = replace(motion, placement=read_motion(obj, setup.skeleton.only([]), frames, 1).placement)
     keys_placement = not is_held and any(map(moves_object, playing))
-    character = replace(character, legs=legs)
-    return KeyedClip(
-        frames, motion, character, len(legs) < len(every_leg), keys_placement, own_transform, curves
-    )
+    character, driven_legs = replace(character, legs=legs), len(legs) < len(every_leg)
+    return KeyedClip(frames, motion, character, driven_legs, keys_placement, own_transform, curves)
 
 
 def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
@@ -92,9 +88,3 @@ def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
         if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
             raise
         return Character(())
-
-
-def selected_bones(obj: Object) -> frozenset[str]:
-    """The selected bones' names. Selection is on the bone in Blender 4, and on the pose bone from 5."""
-    owners: list[Any] = [bone if hasattr(bone, "select") else bone.bone for bone in pose_bones(obj)]
-    return frozenset(owner.name for owner in owners if owner.select)

@@ -18,7 +18,7 @@ from ..fcurves.cycles import cycle_of_bones
 from ..fcurves.frames import MAX_SAMPLES, sample_frames
 from ..memory import check_room
 from ..rig.influences import is_driven, is_held
-from .reading import read_carrying, read_placement
+from .reading import read_parent_space, read_placement
 
 PROBES = 13  # Frames sampled to see whether the object moves.
 STILL = 1e-4  # Of a matrix's largest number: more than float32 is off by.
@@ -38,7 +38,7 @@ def carried_frames(obj: Object) -> Floats | None:
         return None
     frames = _repeated(frames, *cycle, max(_last_frames(obj))) if cycle else frames
     probes = frames[np.linspace(0, len(frames) - 1, PROBES).astype(int)]
-    parent_space = (read_placement if outlasts else read_carrying)(obj, probes)
+    parent_space = (read_placement if outlasts else read_parent_space)(obj, probes)
     # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
     is_path = cycle or is_held(obj) or keeps_level(parent_space[:, :3, :3])
     return (

@@ -19,7 +19,7 @@ from ..memory import check_room
 from ..rig import influences
 from ..rig.armature import pose_bones
 from ..rig.snapshots import Setup
-from .sampling import SMALLEST_SCALE, check_placement, sample_pose, unhidden, with_matrices
+from .sampling import MIN_SCALE, check_placement, sample_pose, unhidden, with_matrices
 
 
 def read_motion(
@@ -54,7 +54,7 @@ def read_keyed_motion(
     motion = _read_keys(bones, curves, setup.skeleton, frames, rate)
     if placement is not None:
         return replace(motion, placement=placement)
-    if (is_hidden := (np.abs(once_if_still(motion.scales)) <= SMALLEST_SCALE).any(axis=(0, 2))).any():
+    if (is_hidden := (np.abs(once_if_still(motion.scales)) <= MIN_SCALE).any(axis=(0, 2))).any():
         motion = replace(motion, scales=np.where(is_hidden[:, None], 1, motion.scales))
     placement = np.asfortranarray(setup.parent_matrix @ object_matrices(setup.armature, curves, frames))
     return _placed(motion, setup.armature, placement, frames)
@@ -78,20 +78,20 @@ def _read_keys(
     bones: Sequence[Owner], curves: Curves | None, skeleton: Skeleton, frames: Floats, rate: float
 ) -> Motion:
     check_room("read", curves.action.name if curves else "the NLA", ClipSize(len(frames), len(skeleton)))
-    locations, turns, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
+    locations, quaternions, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
     for index, bone in enumerate(bones):
         if not skeleton.inheritance[index].connected:
             locations[:, index] = read_channel(bone, "location", curves, frames)
-        turns[:, index] = read_rotations(bone, curves, frames)
+        quaternions[:, index] = read_rotations(bone, curves, frames)
         scales[:, index] = read_channel(bone, "scale", curves, frames)
     if (scales == scales[0]).all():  # As nearly always, and a third of the memory.
         scales = np.broadcast_to(scales[0].copy(), scales.shape)
     at_rest = Motion.at_rest(skeleton, len(frames), rate)
-    return replace(at_rest, locations=locations, rotations=turns, scales=scales)
+    return replace(at_rest, locations=locations, rotations=quaternions, scales=scales)
 
 
 def read_placement(obj: Object, frames: Floats) -> Floats:
-    """(frames, 4, 4): an object's world matrix."""
+    """An object's world matrices (frames, 4, 4)."""
     if influences.is_driven(obj):
         return sample_pose(obj, [], frames).placement
     matrices = object_matrices(obj, assigned_curves(obj), frames)
@@ -101,7 +101,7 @@ def read_placement(obj: Object, frames: Floats) -> Floats:
     return np.asfortranarray(parent @ matrices)
 
 
-def read_carrying(obj: Object, frames: Floats) -> Floats:
-    """(frames, 4, 4): what parents and constraints add to an object's own channels."""
+def read_parent_space(obj: Object, frames: Floats) -> Floats:
+    """The matrices (frames, 4, 4) that parents and constraints add to an object's own channels."""
     own = object_matrices(obj, assigned_curves(obj), frames)
     return np.asarray(read_placement(obj, frames) @ np.linalg.pinv(own))

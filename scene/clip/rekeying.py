@@ -11,7 +11,7 @@ from ...solvers.animation.motion import CHANNELS, Motion
 from ...solvers.character.grafts import own_motion
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Flags, Floats, compose, inverse, join, length, once_if_still, transform
-from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
+from ..fcurves.channels import Owner, channel_property, from_quaternions, read_channel, read_rotations
 from ..fcurves.curves import Curves, FixedCurves, is_linear, set_points
 from ..rig.armature import pose_bones
 from ..rig.snapshots import Setup
@@ -56,10 +56,9 @@ def rekey_motion(
         old, new = (getattr(it, channel + "s") for it in (before, motion))
         for bone in np.flatnonzero((once_if_still(new) != once_if_still(old)).any(axis=0).any(axis=-1)):
             owner = pose_bones(obj)[motion.skeleton.names[bone]]
-            if not _replace_values(owner, channel, new[:, bone], curves) and differs(
-                channel, new[:, bone], old[:, bone]
-            ):
-                curves.written += write_channel(owner, channel, new[:, bone], curves, frames)
+            values, was = new[:, bone], old[:, bone]
+            if not _replace_values(owner, channel, values, curves) and differs(channel, values, was):
+                curves.written += write_channel(owner, channel, values, curves, frames)
     curves.action.update_tag()
     return curves
 
@@ -86,7 +85,7 @@ def rekey_placement(
 
 def _replace_values(owner: Owner, channel: str, values: Floats, curves: RekeyedCurves) -> bool:
     """Overwrites values if every frame has a linear key, as after import. Returns whether it could."""
-    name = rotation_property(owner) if channel == "rotation" else channel
+    name = channel_property(owner, channel)
     path, count, source = owner.path_from_id(name), len(getattr(owner, name)), curves.source
     pairs = [(source.playing(path, index), curves.playing(path, index)) for index in range(count)]
     dense = [(new, source.keys_of(old)) for old, new in pairs if old and new and _is_dense(old, curves)]

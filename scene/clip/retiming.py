@@ -129,8 +129,8 @@ def _write_owner(
     """Keys the channels that move. One that had a single key, or none, keeps that."""
     name, written = rotation_property(owner), []
     nearest = retiming.old[np.rint(retiming.timing.places[:1]).astype(int)]
-    turns = from_quaternions(owner, channels[1], read_channel(owner, name, curves, nearest))
-    for channel, values in (("location", channels[0]), (name, turns), ("scale", channels[2])):
+    rotation_values = from_quaternions(owner, channels[1], read_channel(owner, name, curves, nearest))
+    for channel, values in (("location", channels[0]), (name, rotation_values), ("scale", channels[2])):
         path = owner.path_from_id(channel)
         playing = [curves.playing(path, index) for index in range(values.shape[1])]
         is_animated = any(curve and (len(curve.keyframe_points) > 1 or curve.modifiers) for curve in playing)

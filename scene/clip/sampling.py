@@ -13,7 +13,7 @@ from ...solvers.maths.vectors import Floats, column_lengths, determinant, once_i
 from ..context import current_layer, current_scene, go_to, is_evaluated
 from ..rig.armature import pose_bones
 
-SMALLEST_SCALE = 1e-7
+MIN_SCALE = 1e-7
 
 
 class Sample(NamedTuple):
@@ -65,7 +65,7 @@ def sample_pose(
 def _unhide(obj: Object, scales: Any) -> None:
     """Replaces zero bone scales by 1 on the current frame. `scales` (bones, 3) is a scratch buffer."""
     pose_bones(obj).foreach_get("scale", scales.ravel())
-    if len(flat := np.flatnonzero((np.abs(scales) <= SMALLEST_SCALE).any(axis=1))):
+    if len(flat := np.flatnonzero((np.abs(scales) <= MIN_SCALE).any(axis=1))):
         for bone in flat.tolist():
             pose_bones(obj)[bone].scale = unhidden(scales[bone]).tolist()
         current_layer().update()
@@ -73,22 +73,21 @@ def _unhide(obj: Object, scales: Any) -> None:
 
 def unhidden(scales: Floats) -> Floats:
     """Replaces each zero scale by 1, so that a hidden bone still has a pose."""
-    is_zero = np.abs(once_if_still(scales) if scales.ndim > 1 else scales) <= SMALLEST_SCALE
+    is_zero = np.abs(once_if_still(scales) if scales.ndim > 1 else scales) <= MIN_SCALE
     return np.where(is_zero, 1, scales) if is_zero.any() else scales
 
 
 def with_matrices(motion: Motion, matrices: Floats) -> Motion:
     """The motion whose channels alone give these armature-space matrices (frames, bones, 4, 4)."""
     world = motion.placement[:, None] @ matrices
-    heads, axes = (
-        dict(enumerate(np.swapaxes(part, 0, 1))) for part in (world[..., :3, 3], world[..., :3, :3])
-    )
+    by_bone = np.swapaxes(world, 0, 1)
+    heads, axes = dict(enumerate(by_bone[..., :3, 3])), dict(enumerate(by_bone[..., :3, :3]))
     return posed(motion, heads, axes, rescale=True)
 
 
 def hidden_bones(obj: Object) -> set[str]:
     """The names of the bones that have a scale of zero on the current frame."""
-    return {bone.name for bone in pose_bones(obj) if min(map(abs, bone.scale[:])) <= SMALLEST_SCALE}
+    return {bone.name for bone in pose_bones(obj) if min(map(abs, bone.scale[:])) <= MIN_SCALE}
 
 
 def check_placement(name: str, placement: Floats, frames: Floats) -> None:
@@ -97,7 +96,7 @@ def check_placement(name: str, placement: Floats, frames: Floats) -> None:
 
 def check_scales(names: Sequence[str], scales: Floats, frames: Floats) -> None:
     """Raises if any of `scales` (frames, names, axes) is zero or NaN."""
-    flat = np.argwhere(~(np.abs(once_if_still(scales)) > SMALLEST_SCALE))
+    flat = np.argwhere(~(np.abs(once_if_still(scales)) > MIN_SCALE))
     if len(flat):
         frame, owner, _ = flat[0]
         raise RigError(f'"{names[owner]}" has a scale of zero at frame {frames[frame]:g}: give it a size')

@@ -11,10 +11,10 @@ from ...solvers.maths.vectors import Flags, Floats, length, once_if_still
 from ..fcurves.channels import (
     OBJECT_GROUP,
     Owner,
+    channel_property,
     from_quaternions,
     is_transform,
     read_channel,
-    rotation_property,
     snapshot_of,
 )
 from ..fcurves.curves import (
@@ -81,13 +81,13 @@ def differs(channel: str, values: Floats, before: Floats) -> bool:
     return bool(_changes(values, before, UNCHANGED / 100).any())
 
 
-def _changes(values: Floats, before: Floats, least: float) -> Flags:
-    return np.abs(values - before) > least + UNCHANGED * np.abs(before)
+def _changes(values: Floats, before: Floats, tolerance: float) -> Flags:
+    return np.abs(values - before) > tolerance + UNCHANGED * np.abs(before)
 
 
 def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> KnownKeys:
     """Keys one channel. Rotations start near zero, so the keys do not depend on the bone's earlier pose."""
-    name = rotation_property(owner) if channel == "rotation" else channel
+    name = channel_property(owner, channel)
     if channel == "rotation":
         values = from_quaternions(owner, values, np.array([NO_ROTATION[name]]))
     path = owner.path_from_id(name)
@@ -98,7 +98,7 @@ def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, fra
 
 
 def write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> list[FCurve]:
-    name = rotation_property(owner) if channel == "rotation" else channel
+    name = channel_property(owner, channel)
     recorded = read_channel(owner, name, curves, frames)
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)

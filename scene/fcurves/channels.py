@@ -59,6 +59,11 @@ def rotation_property(owner: Owner) -> str:
     return ROTATION_PROPERTIES.get(owner.rotation_mode, "rotation_euler")
 
 
+def channel_property(owner: Owner, channel: str) -> str:
+    """The name of the property that holds the owner's "location", "rotation" or "scale"."""
+    return rotation_property(owner) if channel == "rotation" else channel
+
+
 def snapshot_of(owner: Object | PoseBone) -> Snapshot:
     names, is_object = ["location", rotation_property(owner), "scale"], isinstance(owner, Object)
     names += [f"delta_{name}" for name in names if is_object and hasattr(owner, f"delta_{name}")]
@@ -93,24 +98,22 @@ def object_matrices(
     obj: Owner, curves: Curves | None, frames: Floats, instead: tuple[Floats, Floats] | None = None
 ) -> Floats:
     """An object's local matrices (frames, 4, 4). `instead` overrides its location and rotation."""
-    location, rotation = instead or (
-        read_channel(obj, it, curves, frames) for it in ("location", rotation_property(obj))
-    )
-    shifts, turns, scales = read_deltas(obj, curves, frames)
+    names = "location", rotation_property(obj)
+    location, rotation = instead or (read_channel(obj, name, curves, frames) for name in names)
+    delta_locations, delta_rotations, scales = read_deltas(obj, curves, frames)
     matrices = zeros(len(frames), 4, 4)
-    matrices[:, :3, :3] = (
-        rotations.to_matrix(rotations.multiply(turns, to_quaternions(obj, rotation))) * scales[:, None]
-    )
-    matrices[:, :3, 3], matrices[:, 3, 3] = location + shifts, 1
+    orientations = rotations.multiply(delta_rotations, to_quaternions(obj, rotation))
+    matrices[:, :3, :3] = rotations.to_matrix(orientations) * scales[:, None]
+    matrices[:, :3, 3], matrices[:, 3, 3] = location + delta_locations, 1
     return matrices
 
 
 def read_deltas(obj: Owner, curves: Curves | None, frames: Floats) -> tuple[Floats, Floats, Floats]:
     """Samples an object's delta location, delta rotation and total scale."""
-    has_turn = obj.rotation_mode != "AXIS_ANGLE"  # That mode has no delta that users can set.
+    has_rotation = obj.rotation_mode != "AXIS_ANGLE"  # That mode has no delta that users can set.
     return (
         read_channel(obj, "delta_location", curves, frames),
-        read_rotations(obj, curves, frames, "delta_") if has_turn else rotations.IDENTITY,
+        read_rotations(obj, curves, frames, "delta_") if has_rotation else rotations.IDENTITY,
         read_channel(obj, "scale", curves, frames) * read_channel(obj, "delta_scale", curves, frames),
     )
 

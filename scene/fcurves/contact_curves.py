@@ -10,7 +10,7 @@ from .curves import Curves, get_points, plays, set_choice, set_keys
 from .cycles import make_repeat, within_cycle
 
 PREFIX = "Planted "
-LONGEST_NAME = 63 - len(PREFIX)  # Blender's limit for a property, in bytes.
+MAX_NAME_BYTES = 63 - len(PREFIX)  # Blender's limit for a property, in bytes.
 GROUP = "Contacts"
 
 

@@ -32,9 +32,8 @@ class Curves:
         self.action = action
         self.owner = obj
         holder = self._holder = _holder(obj, action, slot)
-        self._curves: dict[ChannelPath, FCurve] = {
-            channel_of(curve): curve for curve in (holder.fcurves if holder else ())
-        }
+        curves: list[FCurve] = holder.fcurves if holder else []
+        self._curves = {channel_of(curve): curve for curve in curves}
 
     def __iter__(self) -> Iterator[FCurve]:
         return iter(list(self._curves.values()))
@@ -63,9 +62,9 @@ class Curves:
         if old := self._curves.get((path, index)):
             holder.fcurves.remove(old)
         curve: FCurve = holder.fcurves.new(path, index=index)
-        home = holder.groups.get(group) or holder.groups.new(group)
-        if not _is_silenced(home):
-            curve.group = home
+        action_group = holder.groups.get(group) or holder.groups.new(group)
+        if not _is_silenced(action_group):
+            curve.group = action_group
         self._curves[path, index] = curve
         return curve
 
@@ -118,11 +117,8 @@ def slot_for(obj: Object, action: Action) -> str:
 
     def fit(slot: Any) -> tuple[bool, bool, int]:
         curves = Curves(obj, action, slot.identifier)
-        return (
-            slot.identifier == playing,
-            slot.name_display == obj.name,
-            sum(bone_of(it.data_path) in bones for it in curves),
-        )
+        on_bones = sum(bone_of(it.data_path) in bones for it in curves)
+        return slot.identifier == playing, slot.name_display == obj.name, on_bones
 
     return str(max(slots, key=fit).identifier)
 
@@ -280,9 +276,8 @@ def _holder(obj: Object, action: Action, identifier: str = "") -> Any:
     if not HAS_SLOTS:
         return action
     is_assigned = action == assigned_action(obj)
-    slot = action.slots.get(
-        identifier or (slot_of(obj.animation_data) if is_assigned else slot_for(obj, action))
-    )
+    identifier = identifier or (slot_of(obj.animation_data) if is_assigned else slot_for(obj, action))
+    slot = action.slots.get(identifier)
     strips: list[Any] = [strip for layer in action.layers for strip in layer.strips]
     return strips[0].channelbag(slot) if slot and strips else None
 

@@ -45,9 +45,8 @@ def rekeyed_digest(
     names: Names = None,
 ) -> str:
     """What `pose_digest` gives for a fresh result, without reading the curves that were only copied."""
-    return curves_digest(
-        rekeyed, repr([(marker.name, marker.frame) for marker in result.pose_markers]), keys_of, names
-    )
+    markers = [(marker.name, marker.frame) for marker in result.pose_markers]
+    return curves_digest(rekeyed, repr(markers), keys_of, names)
 
 
 def action_digest(action: Action, known: KnownKeys | None = None, names: Names = None) -> str:

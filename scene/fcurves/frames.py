@@ -11,8 +11,8 @@ from .channels import playing_transforms
 from .curves import Curves
 
 MAX_SAMPLES = 1_000_000  # Over two hours at 120 Hz.
-LONGEST_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
-SMALLEST_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
+MAX_STEP = 1.05  # FBX at 29.97 fps arrives with its keys 1.001 frames apart.
+MIN_STEP = 0.02  # Blender merges keys that are closer than 0.01 frame.
 
 
 def sample_frames(curves: Curves) -> Floats:
@@ -79,11 +79,11 @@ def _grid(keys: Floats) -> tuple[float, float]:
     gaps = np.diff(keys)
     if len(gaps) == 0:
         return float(keys[0]) if len(keys) else 0.0, 1.0
-    usual = max(float(np.quantile(gaps, 0.1, method="lower")), SMALLEST_STEP)
+    usual = max(float(np.quantile(gaps, 0.1, method="lower")), MIN_STEP)
     step = float(keys[-1] - keys[0]) / max(np.rint(gaps / usual).sum(), 1)
     if _lie_on_grid(keys - keys[0], step) and not np.allclose(keys, np.rint(keys), rtol=0, atol=0.001):
-        return float(keys[0]), step / np.ceil(step / LONGEST_STEP)
-    return 0.0, 1 / max(1, round(1 / max(float(np.median(gaps)), SMALLEST_STEP)))
+        return float(keys[0]), step / np.ceil(step / MAX_STEP)
+    return 0.0, 1 / max(1, round(1 / max(float(np.median(gaps)), MIN_STEP)))
 
 
 def _lie_on_grid(keys: Floats, step: float) -> bool:

@@ -14,25 +14,22 @@ PATHS = {f'["{name}"]' for names in NAMES.values() for name in names}
 
 
 def read_travel(obj: Object, frames: Floats, space: Floats) -> tuple[Bearer, Travel] | None:
-    """Reads the stored travel and its bearer, if any. The curves track the origin of `space` (4, 4) in that
-    space.
-    """
+    """Reads any stored travel and its bearer. The curves track the origin of `space` (4, 4), in it."""
     curves = Curves(obj)
     for bearer in Bearer:
         found = [curves.playing(f'["{name}"]') for name in NAMES[bearer]]
         if any(found):
-            *place, turns = (curves.values_at(it, frames) if it else np.zeros(len(frames)) for it in found)
-            if np.isfinite([*place, turns]).all():
-                return bearer, Travel.between(
-                    space[:3, 3], join(place) @ space[:3, :3].T + space[:3, 3], turns
-                )
+            *position, yaws = (curves.values_at(it, frames) if it else np.zeros(len(frames)) for it in found)
+            if np.isfinite([*position, yaws]).all():
+                path = join(position) @ space[:3, :3].T + space[:3, 3]
+                return bearer, Travel.between(space[:3, 3], path, yaws)
     return None
 
 
 def write_travel(obj: Object, bearer: Bearer, travel: Travel, frames: Floats, space: Floats) -> None:
-    places = (travel.path_of(space[:3, 3]) - space[:3, 3]) @ np.linalg.inv(space[:3, :3]).T
+    positions = (travel.path_of(space[:3, 3]) - space[:3, 3]) @ np.linalg.inv(space[:3, :3]).T
     curves = Curves(obj)
-    for name, values in zip(NAMES[bearer], (*places.T, travel.turns), strict=True):
+    for name, values in zip(NAMES[bearer], (*positions.T, travel.turns), strict=True):
         obj[name] = 0.0  # Without its property a curve shows red, and the FBX exporter skips the action.
         set_keys(curves.new(f'["{name}"]', 0, GROUP), frames, values)
 

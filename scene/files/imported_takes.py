@@ -12,47 +12,45 @@ from ...formats.animation_files import unique_names
 from ...formats.takes import CONTACTS, CONTACTS_VERSION
 from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.errors import ClipError
-from ..fcurves.contact_curves import LONGEST_NAME, PREFIX, write_contacts
+from ..fcurves.contact_curves import MAX_NAME_BYTES, PREFIX, write_contacts
 from ..fcurves.curves import HAS_SLOTS, Curves, slot_for, slot_of
 from ..fcurves.frames import sample_frames
 from ..rig.armature import pose_bones
 from ..stored import record_of
-from .casting import Role, kept_animation, owners_among, play, present_role
+from .playback import Binding, kept_animation, owners_among, play, present_binding
 
 
-def roles_by_take(objects: Sequence[Object], actions: Sequence[Action]) -> dict[str, dict[Any, Role]]:
-    """Groups the owners' roles by take name, numbering any name that the file has twice."""
-    takes: dict[tuple[str, int], dict[Any, Role]] = {}
-    for owner, role in _roles(objects, actions):
-        keys = ((record_of(role.action).take, number) for number in count())
-        takes.setdefault(next(key for key in keys if owner not in takes.get(key, ())), {})[owner] = role
+def bindings_by_take(objects: Sequence[Object], actions: Sequence[Action]) -> dict[str, dict[Any, Binding]]:
+    """Groups the owners' bindings by take name, numbering any name that the file has twice."""
+    takes: dict[tuple[str, int], dict[Any, Binding]] = {}
+    for owner, binding in _bindings(objects, actions):
+        keys = ((record_of(binding.action).take, number) for number in count())
+        takes.setdefault(next(key for key in keys if owner not in takes.get(key, ())), {})[owner] = binding
     names = [name for name, _ in takes]
-    return dict(
-        zip(names if len(set(names)) == len(names) else unique_names(names), takes.values(), strict=True)
-    )
+    names = names if len(set(names)) == len(names) else unique_names(names)
+    return dict(zip(names, takes.values(), strict=True))
 
 
-def _roles(objects: Sequence[Object], actions: Sequence[Action]) -> Iterator[tuple[Any, Role]]:
+def _bindings(objects: Sequence[Object], actions: Sequence[Action]) -> Iterator[tuple[Any, Binding]]:
     """Pairs owners with actions: by stashed strips for glTF, and by action or slot names for FBX."""
     owners, placed = [it for it in owners_among(objects) if it.animation_data], set()
     for owner in owners:
-        strips = (
-            it for track in reversed(owner.animation_data.nla_tracks) for it in track.strips if it.action
-        )
-        roles = filter(None, [present_role(owner), *(Role(it.action, slot_of(it)) for it in strips)])
-        for role in dict.fromkeys(roles):
-            placed.add(role.action)
-            yield owner, role
+        tracks = reversed(owner.animation_data.nla_tracks)
+        strips = (strip for track in tracks for strip in track.strips if strip.action)
+        bindings = filter(None, [present_binding(owner), *(Binding(it.action, slot_of(it)) for it in strips)])
+        for binding in dict.fromkeys(bindings):
+            placed.add(binding.action)
+            yield owner, binding
     for action in (it for it in actions if it not in placed):
         # Blender cuts a long name short, and may then end it with a number.
         named = (it for it in owners if action.name.startswith(f"{it.name}|"[:58]))
         if owner := max(named, key=lambda it: len(it.name), default=None):
-            yield owner, Role(action, slot_for(owner, action))
+            yield owner, Binding(action, slot_for(owner, action))
         elif HAS_SLOTS:
             slots = {(it.target_id_type, it.name_display): it.identifier for it in action.slots}
-            yield from (
-                (it, Role(action, slots[key])) for it in owners if (key := (it.id_type, it.name)) in slots
-            )
+            for owner in owners:
+                if slot := slots.get((owner.id_type, owner.name)):
+                    yield owner, Binding(action, slot)
 
 
 def restore_contacts(objects: Sequence[Object], actions: Sequence[Action]) -> None:
@@ -63,9 +61,9 @@ def restore_contacts(objects: Sequence[Object], actions: Sequence[Action]) -> No
             for name in [it for it in bone.keys() if it.startswith(PREFIX)]:  # noqa: SIM118
                 del bone[name]
         with kept_animation([rig]):
-            for take, roles in roles_by_take(objects, actions).items():
-                if rig in roles and take in clips:
-                    play(roles, {rig: {}})
+            for take, bindings in bindings_by_take(objects, actions).items():
+                if rig in bindings and take in clips:
+                    play(bindings, {rig: {}})
                     _write(rig, clips[take])
 
 
@@ -86,7 +84,7 @@ def _write(rig: Object, clip: Any) -> None:
         spans = {name: np.array(it, float).reshape(-1, 2) for name, it in clip["plants"].items()}
     except (ClipError, ValueError, TypeError, KeyError, AttributeError):
         return
-    spans = {name: it for name, it in spans.items() if " " in name and len(name.encode()) <= LONGEST_NAME}
+    spans = {name: it for name, it in spans.items() if " " in name and len(name.encode()) <= MAX_NAME_BYTES}
     if spans and abs((len(frames) - 1) * step - seconds[-1, 0]) <= step:
         planted = [
             ((seconds > it[:, 0] - step / 2) & (seconds < it[:, 1] + step / 2)).any(axis=1)

@@ -24,7 +24,7 @@ from ...formats.clip_contents import (
 from ...formats.gltf_editing import with_skeleton
 from ...formats.text import UTF_8
 from ...solvers.errors import FileError, SurefootError
-from ..clip.clips import SLOWEST_RATE
+from ..clip.clips import MIN_RATE
 from ..context import (
     current_layer,
     current_scene,
@@ -54,7 +54,7 @@ from .imported_takes import restore_contacts
 from .timing import FileClock, actions_by_take, put_in_time, rate_of
 
 MADE_BY_IMPORTERS = ("objects", "armatures", "meshes", "materials", "images", "actions", "collections")
-SHORTEST_CUT_NAME = 56  # Bytes: 63, less a number and part of a letter.
+MIN_CUT_NAME = 56  # Bytes: 63, less a number and part of a letter.
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def _run_bvh_importer(path: Path, failure: str, encoding: str) -> FileClock:
     curves = [curve for action in set(bpy.data.actions) - known for curve in every_curve(action)]
     if (found := max((len(curve.keyframe_points) for curve in curves), default=0)) < promised:
         raise FileError(f'"{path.name}" ends after {found} of its {promised} frames: copy or export it again')
-    rate = _rounded_fps() if has_rate and scene_fps() >= SLOWEST_RATE else None  # Less is a placeholder.
+    rate = _rounded_fps() if has_rate and scene_fps() >= MIN_RATE else None  # Less is a placeholder.
     return FileClock(1, rate, rate, keys_every_frame=True)
 
 
@@ -205,7 +205,7 @@ def _take_of(action: str, names: Sequence[str], is_fbx: bool) -> str:
     def shown(name: str) -> int:
         if (f"|{name}" in action) if is_fbx else action.startswith(name):
             return len(name)
-        sizes = range(len(name) if len(bare.encode()) >= SHORTEST_CUT_NAME else 0)
+        sizes = range(len(name) if len(bare.encode()) >= MIN_CUT_NAME else 0)
         return max((size for size in sizes if bare.endswith("|" * is_fbx + name[:size])), default=0)
 
     best = max(names, key=shown, default="")

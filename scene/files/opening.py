@@ -21,12 +21,12 @@ from ..fcurves.curves import Curves, assigned_action, bone_of
 from ..fcurves.frames import frame_step, sample_frames, spaced_frames
 from ..rig.armature import pose_bones
 from ..stored import record_of
-from .casting import Role, Roles, Values, owners_among, play, present_values
 from .export.sampling import WRITTEN_TYPES, whole_character
 from .fbx_tree import find, find_property, read_tree
 from .import_repairs import stand_up
-from .imported_takes import roles_by_take
+from .imported_takes import bindings_by_take
 from .importing import import_file
+from .playback import Binding, Bindings, Values, owners_among, play, present_values
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class OpenedFile:
     armature: Object
     up: UpAxis
     objects: Sequence[Object] = ()
-    takes: Mapping[str, dict[Any, Role]] = field(default_factory=dict)
+    takes: Mapping[str, dict[Any, Binding]] = field(default_factory=dict)
     take: str = ""
     unkeyed: Values = field(default_factory=dict)
     credit: Credit = field(default_factory=Credit)
@@ -61,14 +61,14 @@ class OpenedFile:
 
         An FBX take often has keys beyond its end on cameras and the like, so there only the characters count.
         """
-        roles = self.takes[take]
+        bindings = self.takes[take]
         own = owners_among(it for actor in self.actors(take) for it in whole_character(actor))
-        counted = [it for it in roles if it in own] if self.is_fbx and own else roles
-        curves = (it for owner in counted for it in Curves(owner, *roles[owner]) if it.keyframe_points)
+        counted = [it for it in bindings if it in own] if self.is_fbx and own else bindings
+        curves = (it for owner in counted for it in Curves(owner, *bindings[owner]) if it.keyframe_points)
         ends = [end for curve in curves for end in curve.range()[:]]
-        origin, step = min(ends, default=0), record_of(next(iter(roles.values())).action).key_step or 1
+        origin, step = min(ends, default=0), record_of(next(iter(bindings.values())).action).key_step or 1
         for actor in self.actors(take)[:1]:
-            poses = sample_frames(Curves(actor, *roles[actor]))
+            poses = sample_frames(Curves(actor, *bindings[actor]))
             origin, step = poses[0], frame_step(poses) if len(poses) > 1 else step
             if min(ends) > poses[0] - step / 2 and max(ends) < poses[-1] + step / 2:
                 return poses
@@ -88,7 +88,7 @@ def open_file(
     """
     empty_scene()
     objects, takes, unkeyed = load_file(path, sets_rate=True, encoding=encoding)
-    moving = {name: actors for name, roles in takes.items() if (actors := _actors(roles))}
+    moving = {name: actors for name, bindings in takes.items() if (actors := _actors(bindings))}
     if not moving:
         raise FileError(f'"{path.name}" has no animated armatures: choose a file with a clip on a skeleton')
     every = {it.name: it for actors in moving.values() for it in actors}
@@ -108,14 +108,14 @@ def open_file(
 
 def load_file(
     path: Path, sets_rate: bool = False, encoding: str = UTF_8
-) -> tuple[list[Object], dict[str, dict[Any, Role]], Values]:
+) -> tuple[list[Object], dict[str, dict[Any, Binding]], Values]:
     """Imports a file, and returns its objects, its takes, and the values that those start from."""
     with _values_before_playing() as values:
         imported = import_file(path, sets_rate=sets_rate, encoding=encoding)
     # The glTF importer adds a shape for the bones to be drawn with.
     shapes = {bone.custom_shape for rig in imported.armatures for bone in pose_bones(rig)}
     objects = [obj for obj in imported.objects if obj not in shapes and obj.type in WRITTEN_TYPES]
-    takes = {name or plain_stem(path): it for name, it in roles_by_take(objects, imported.actions).items()}
+    takes = {name or plain_stem(path): it for name, it in bindings_by_take(objects, imported.actions).items()}
     return objects, takes, {it: values.get(it) or present_values(it) for it in owners_among(objects)}
 
 
@@ -131,9 +131,8 @@ def read_header(path: Path) -> tuple[UpAxis, Credit]:
         return "Y", Credit(asset.get("copyright", ""), extras, table)
     root, _ = read_tree(path)
     axes = (find_property(it, b"UpAxis") for it in find(root, b"GlobalSettings"))
-    stated = (
-        it for table in find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData") for it in table.elems
-    )
+    tables = find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData")
+    stated = (it for table in tables for it in table.elems)
     fields = {it.id.decode(): it.props[0].decode(errors="replace") for it in stated if it.props_type == b"S"}
     is_z_up = any(axis and axis.props[-1] == 2 for axis in axes)
     return "Z" if is_z_up else "Y", Credit(fields={name: text for name, text in fields.items() if text})
@@ -148,25 +147,25 @@ def reveal(obj: Object) -> None:
     obj.hide_set(False)
 
 
-def _actors(roles: Roles) -> list[Object]:
+def _actors(bindings: Bindings) -> list[Object]:
     """The animated armatures, those with the most keyed bones first."""
-    rigs = [it for it in roles if getattr(it, "type", "") == "ARMATURE"]
+    rigs = [it for it in bindings if getattr(it, "type", "") == "ARMATURE"]
     keyed = {
-        rig: {bone_of(it.data_path) for it in Curves(rig, *roles[rig]) if is_transform(it)} for rig in rigs
+        rig: {bone_of(it.data_path) for it in Curves(rig, *bindings[rig]) if is_transform(it)} for rig in rigs
     }
     return sorted((rig for rig in rigs if keyed[rig]), key=lambda rig: -len(keyed[rig] - {""}))
 
 
-def _chosen_take(path: Path, takes: Mapping[str, Roles], wanted: str | None) -> str:
+def _chosen_take(path: Path, takes: Mapping[str, Bindings], wanted: str | None) -> str:
     """Resolves `wanted`: a take's full name, its author's part of that name, or an action's name."""
     if wanted is None:
         playing = (
             name
-            for name, roles in takes.items()
-            if all(assigned_action(it) == roles[it].action for it in _actors(roles))
+            for name, bindings in takes.items()
+            if all(assigned_action(it) == bindings[it].action for it in _actors(bindings))
         )
         return next(playing, next(iter(takes)))
-    names = {role.action.name: name for name, roles in takes.items() for role in roles.values()}
+    names = {binding.action.name: name for name, bindings in takes.items() for binding in bindings.values()}
     names |= {own_name(name): name for name in reversed(list(takes))} | {name: name for name in takes}
     if wanted not in names:
         raise ClipError(f'"{path.name}" has no action "{wanted}": choose from {", ".join(takes)}')

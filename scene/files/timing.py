@@ -66,16 +66,16 @@ def put_in_time(
 def _move_keys(action: Action, origin: int, poses_to_a_frame: float, step: float) -> None:
     """Rescales key times, and snaps those very near a sample so that all curves share the same frames."""
 
-    def places(points: Floats) -> Floats:
+    def sample_times(points: Floats) -> Floats:
         return np.asarray((points[:, 0].astype(float) - origin) * poses_to_a_frame)
 
     for curve in every_curve(action):
         keys = get_points(curve)
-        exact, nearest = places(keys), np.rint(places(keys))
+        exact, nearest = sample_times(keys), np.rint(sample_times(keys))
         is_alone = np.diff(exact, prepend=-np.inf, append=np.inf) > 2 * ON_A_FRAME
         snaps = (nearest - exact) * (is_alone[1:] & is_alone[:-1] & (np.abs(nearest - exact) < ON_A_FRAME))
         for attribute in ("co",) if is_linear(curve) else ("handle_left", "handle_right", "co"):
             points = keys if attribute == "co" else get_points(curve, attribute)
-            points[:, 0] = origin + step * (places(points) + snaps)
+            points[:, 0] = origin + step * (sample_times(points) + snaps)
             set_points(curve, attribute, points)
     action.update_tag()

@@ -48,17 +48,17 @@ def footprints_of(rig: Object) -> list[Object]:
     return [obj for obj in current_scene().objects if is_footprint(obj) and _record(obj).rig == rig]
 
 
-def add_footprints(rig: Object, places: Mapping[Step, Floats], frames: Floats) -> None:
+def add_footprints(rig: Object, transforms: Mapping[Step, Floats], frames: Floats) -> None:
     """Creates footprint objects in a new collection, replacing any old ones. `frames` are the clip's."""
     remove_footprints(rig)
-    collection, digest = bpy.data.collections.new(f"{rig.name} Footprints"), _digest(list(places), frames)
+    collection, digest = bpy.data.collections.new(f"{rig.name} Footprints"), _digest(list(transforms), frames)
     current_scene().collection.children.link(collection)
-    for step, place in places.items():
+    for step, matrix in transforms.items():
         mesh = bpy.data.meshes.new(_name(step, frames))
         corners = step.outline[:0:-1]  # Anticlockwise, so that the face looks up.
         mesh.from_pydata(corners.tolist(), [], [list(range(len(corners)))])
         obj = bpy.data.objects.new(_name(step, frames), mesh)
-        obj.matrix_world = Matrix(place.tolist())
+        obj.matrix_world = Matrix(matrix.tolist())
         cast(Any, obj).lock_scale = True, True, True
         # In front, or it would flicker in the floor. Its wire keeps it apart from a floor of its colour.
         obj.hide_render = obj.show_in_front = obj.show_wire = True
@@ -74,10 +74,17 @@ def remove_footprints(rig: Object) -> int:
     if current_layer().objects.active in found:
         current_layer().objects.active = rig if rig.name in current_layer().objects else None
     meshes = {obj.data for obj in found}
-    homes = {home for obj in found for home in obj.users_collection if not home.is_embedded_data}
+    collections = {
+        collection for obj in found for collection in obj.users_collection if not collection.is_embedded_data
+    }
     bpy.data.batch_remove(found)
     unused: list[Any] = [mesh for mesh in meshes if mesh and not mesh.users]
-    bpy.data.batch_remove([*unused, *(home for home in homes if not (home.objects or home.children))])
+    bpy.data.batch_remove(
+        [
+            *unused,
+            *(collection for collection in collections if not (collection.objects or collection.children)),
+        ]
+    )
     return len(found)
 
 
@@ -105,18 +112,18 @@ def matched_footprints(rig: Object, steps: Sequence[Step], frames: Floats) -> di
     return matched
 
 
-def read_places(footprints: Mapping[Step, Object]) -> dict[Step, Floats]:
+def read_transforms(footprints: Mapping[Step, Object]) -> dict[Step, Floats]:
     """Each footprint's world transform (4, 4), without scale."""
     current_layer().update()
-    places = {}
+    transforms = {}
     for step, obj in footprints.items():
         # Blender does not keep `matrix_world` up to date in a collection that is turned off.
-        place = np.array(obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis, np.float64)
-        if not (np.isfinite(place).all() and determinant(place[:3, :3]) > 0):
+        matrix = np.array(obj.matrix_world if obj.parent or obj.constraints else obj.matrix_basis, np.float64)
+        if not (np.isfinite(matrix).all() and determinant(matrix[:3, :3]) > 0):
             raise ClipError(f'"{obj.name}" is mirrored, flat or nowhere: clear its scale, and place it again')
-        place[:3, :3] = rotations.to_matrix(rotation_of(place[:3, :3]))
-        places[step] = place
-    return places
+        matrix[:3, :3] = rotations.to_matrix(rotation_of(matrix[:3, :3]))
+        transforms[step] = matrix
+    return transforms
 
 
 def _record(obj: Object) -> Any:

@@ -77,7 +77,7 @@ def scale_character(obj: Object, clip: Clip, factor: float) -> None:
     """
     lowest = float(np.quantile(forward_kinematics(clip.motion).heads[..., 2].min(axis=1), 0.05))
     skins.adopt(obj, skins.loose_skins(obj))
-    is_keyed = any(_places(action, obj) for action in bpy.data.actions)
+    is_keyed = any(_keys_size(action, obj) for action in bpy.data.actions)
     pivot = Vector((0, 0, 0)) if is_keyed else obj.matrix_world.translation.copy()
     pivot.z = min(0, pivot.z, key=lambda floor: abs(floor - lowest))
     scaling = Matrix.Translation(((1 - factor) * pivot)[:]) @ Matrix.Scale(factor, 4)
@@ -96,7 +96,7 @@ def scale_character(obj: Object, clip: Clip, factor: float) -> None:
     obj.scale = obj.scale * factor
 
 
-def _places(action: Action, obj: Object) -> bool:
+def _keys_size(action: Action, obj: Object) -> bool:
     """Whether an action keys this armature's bones, and also its object's location or scale."""
     paths = {curve.data_path for curve in every_curve(action)}
     owners = {path.rpartition(".")[0] for path in paths}

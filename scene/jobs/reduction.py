@@ -20,10 +20,10 @@ from ..clip.keyed import KeyedClip
 from ..clip.sampling import sample_pose
 from ..fcurves.channels import (
     Owner,
+    channel_property,
     from_quaternions,
     playing_transforms,
     read_channel,
-    rotation_property,
     snapshot_of,
     to_quaternions,
 )
@@ -49,7 +49,7 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
     channels, paths = [], []
     for index, owner in [(OBJECT, snapshot_of(obj)), *enumerate(map(snapshot_of, bones))]:
         for kind in ("location", "rotation", "scale"):
-            name = rotation_property(owner) if kind == "rotation" else kind
+            name = channel_property(owner, kind)
             curves = _playing(clip.curves, owner.path_from_id(name))
             if not curves or any(_is_modified(curve, clip.frames) for curve in curves):
                 continue
@@ -64,8 +64,8 @@ def read_rig(obj: Object, clip: KeyedClip) -> KeyedRig:
                 channel = replace(channel, values=_continuous(owner, values), from_pose=from_pose)
             channels.append(channel)
             paths.append(owner.path_from_id(name))
-    carrier = compose(clip.motion.placement[:, :3, :3], inverse(clip.own_transform[:, :3, :3]))
-    return KeyedRig(ChannelRig(clip.motion, channels, carrier), paths)
+    parent_axes = compose(clip.motion.placement[:, :3, :3], inverse(clip.own_transform[:, :3, :3]))
+    return KeyedRig(ChannelRig(clip.motion, channels, parent_axes), paths)
 
 
 def write_keys(
@@ -129,19 +129,18 @@ def deforming_bones(obj: Object, skeleton: Skeleton) -> list[int]:
 def measuring(
     obj: Object, result: Action | None, clip: KeyedClip, paths: Sequence[str], probes: Sequence[Probes]
 ) -> Measure:
-    """Returns a function that measures how far trial keys on `paths` move the probes. It leaves the scene as
-    it was.
+    """Returns a function that measures how far trial keys on `paths` move the probes, as Blender shows it.
 
-    The clip is that of the assigned action or, given a `result`, of its source.
+    The clip is that of the assigned action or, given a `result`, of its source. The scene is left as it was.
     """
     with from_the_start(obj, result):
-        truth = [places for _, places in _evaluate(obj, clip, probes)]
+        truth = [positions for _, positions in _evaluate(obj, clip, probes)]
 
     def measure(keys: list[HermiteKeys | None]) -> Batches:
         with from_the_start(obj, result), trial_action(obj):
             write_keys(obj, paths, keys, clip.frames)
-            for (frames, places), true in zip(_evaluate(obj, clip, probes), truth, strict=True):
-                yield frames, [new - old for new, old in zip(places, true, strict=True)]
+            for (frames, positions), true in zip(_evaluate(obj, clip, probes), truth, strict=True):
+                yield frames, [new - old for new, old in zip(positions, true, strict=True)]
 
     return measure
 

@@ -94,6 +94,7 @@ def new_result(
 
 
 def put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Action | None) -> None:
+    """Gives each player the action that belongs with the `body`'s, and undoes what `previous` keyed."""
     _restore_values(obj, previous)
     for player in players:
         playing = assigned_action(player)
@@ -184,7 +185,7 @@ def _change_players(obj: Object, players: list[Any], change: Change, label: str)
 
 def _copy_with_slots(source: Any, players: list[Any]) -> Action:
     """Copies an action with only the slots that these players use."""
-    copy = source.copy()
+    copy: Action = source.copy()
     record_of(copy).still_values = ""
     wanted = {slot_of(it.animation_data) for it in players}
     for slot in [it for it in copy.slots if it.identifier not in wanted] if HAS_SLOTS else ():

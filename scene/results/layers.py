@@ -138,9 +138,8 @@ def _merged(obj: Object, layer: Layer) -> Action:
 
 
 def _paths(curves: Iterable[FCurve]) -> list[str]:
-    return sorted(
-        {it.data_path for it in curves if is_transform(it) and it.data_path.rpartition(".")[2] in AT_REST}
-    )
+    paths = {curve.data_path for curve in curves if is_transform(curve)}
+    return sorted(path for path in paths if path.rpartition(".")[2] in AT_REST)
 
 
 def _values(curves: Curves, path: str, frames: Floats, unkeyed: float | None = None) -> Floats:
@@ -148,11 +147,8 @@ def _values(curves: Curves, path: str, frames: Floats, unkeyed: float | None = N
     columns = []
     for index, rest in enumerate(AT_REST[path.rpartition(".")[2]]):
         curve = curves.playing(path, index)
-        columns.append(
-            curves.values_at(curve, frames)
-            if curve
-            else np.full(len(frames), rest if unkeyed is None else unkeyed)
-        )
+        still = rest if unkeyed is None else unkeyed
+        columns.append(curves.values_at(curve, frames) if curve else np.full(len(frames), still))
     return join(columns)
 
 

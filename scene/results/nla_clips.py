@@ -52,8 +52,7 @@ def as_it_plays(obj: Object) -> Iterator[None]:
 def clip_assigned(obj: Object) -> Iterator[None]:
     """Assigns the clip without its layers, for a job. The action that the job assigns replaces the clip.
 
-    With no layers, it becomes the assigned action, over the strips. Otherwise it becomes a strip beneath the
-    layers.
+    With no layers, it becomes the assigned action, over the strips. Otherwise it is a strip beneath them.
     """
     if (stack := read_stack(obj)) is None:
         yield
@@ -111,20 +110,18 @@ def _sampled(
     sources = [curves for level in levels for curves in level.curves]
     # Contacts that only some of the clips have would say that the others never stand.
     have_contacts = all(any(map(is_contact_curve, curves)) for curves in levels[0].curves)
-    curves = (
-        it for curves in sources for it in curves if plays(it) and (have_contacts or not is_contact_curve(it))
-    )
+    playing = (curve for curves in sources for curve in curves if plays(curve))
+    curves = (curve for curve in playing if have_contacts or not is_contact_curve(curve))
     paths = [path for path in dict.fromkeys(it.data_path for it in curves) if _exists(obj, path)]
     check_room("write", f"The NLA of {obj.name}", ClipSize(len(frames), len(pose_bones(obj))))
     value_of: Any = obj.path_resolve
     values = {path: np.empty((len(frames), np.size(value_of(path)))) for path in paths}
     with ExitStack() as undo:
         for level in hidden:
-            undo.enter_context(
-                temporarily(level.track, mute=True)
-                if level.track
-                else temporarily(obj.animation_data, action_influence=0)
-            )
+            if level.track:
+                undo.enter_context(temporarily(level.track, mute=True))
+            else:
+                undo.enter_context(temporarily(obj.animation_data, action_influence=0))
         for index, frame in enumerate(frames):
             go_to(frame)
             for path, rows in values.items():
@@ -143,9 +140,8 @@ def _exists(obj: Object, path: str) -> bool:
 def _new_action(clip: Sequence[Level], frames: Floats) -> Action:
     """Creates an empty action to bake into, with the topmost clip's name and capture rate."""
     sources = [curves.action for curves in clip[-1].curves]
-    action = bpy.data.actions.new(
-        f"{results.first_source(sources[0]).name} baked" if sources else "NLA baked"
-    )
+    name = results.first_source(sources[0]).name if sources else "NLA"
+    action = bpy.data.actions.new(f"{name} baked")
     rates = {record_of(source).capture_rate for source in sources}
     record_of(action).capture_rate = rates.pop() if len(rates) == 1 else 0
     record_of(action).key_step, record_of(action).clip = frame_step(frames), next(iter(sources), None)

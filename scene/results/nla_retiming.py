@@ -60,9 +60,8 @@ def _retime_strips(strips: Sequence[Any], time_map: TimeMap, span: Floats) -> No
         strip.scale *= factor
         kept = own.clip(*span)
         if time_map.cuts and strip.repeat == 1 and np.ptp(kept) > SAME_FRAME:
-            start, end = (
-                np.array([strip.action_frame_start, strip.action_frame_end]) + (kept - own) / strip.scale
-            )
+            played = np.array([strip.action_frame_start, strip.action_frame_end])
+            start, end = played + (kept - own) / strip.scale
             strip.action_frame_start, strip.action_frame_end, own[:] = start, end, kept
     for strip, own, blend in zip(strips, ends, blends, strict=True):
         strip.frame_start_raw, strip.frame_end_raw = own

@@ -160,9 +160,8 @@ def _sampled(curves: Curves, bones: Collection[str]) -> dict[str, dict[tuple[str
     values: dict[str, dict[tuple[str, int], Any]] = defaultdict(dict)
     for curve in curves:
         if (bone := bone_of(curve.data_path)) in bones:
-            values[bone][curve.data_path.rpartition(".")[2], curve.array_index] = curves.values_at(
-                curve, frames
-            )
+            channel = curve.data_path.rpartition(".")[2], curve.array_index
+            values[bone][channel] = curves.values_at(curve, frames)
     return values
 
 

@@ -1,6 +1,7 @@
 """Converts between an armature object and a `Skeleton`."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import bpy
 import numpy as np
@@ -11,7 +12,7 @@ from ...solvers.animation.skeleton import Skeleton
 from ...solvers.errors import RigError
 from ..context import current_scene, select_only
 
-SHORTEST_BONE = 1e-4  # Blender deletes bones that have next to no length.
+MIN_BONE_LENGTH = 1e-4  # Blender deletes bones that have next to no length.
 
 
 def armature_of(obj: Object) -> Armature:
@@ -26,16 +27,27 @@ def pose_bones(obj: Object) -> "bpy_prop_collection[PoseBone]":
     return obj.pose.bones
 
 
+def active_bone(obj: Object) -> str:
+    """The name of the active bone, or an empty string."""
+    return bone.name if (bone := armature_of(obj).bones.active) else ""
+
+
+def selected_bones(obj: Object) -> frozenset[str]:
+    """The selected bones' names. Selection is on the bone in Blender 4, and on the pose bone from 5."""
+    owners: list[Any] = [bone if hasattr(bone, "select") else bone.bone for bone in pose_bones(obj)]
+    return frozenset(owner.name for owner in owners if owner.select)
+
+
 def read_skeleton(obj: Object) -> Skeleton:
     bones = list(_parents_first([bone for bone in armature_of(obj).bones if bone.parent is None]))
-    places = {bone.name: place for place, bone in enumerate(bones)}
+    indices = {bone.name: index for index, bone in enumerate(bones)}
     flat, listed = np.empty(16 * len(bones), np.float32), armature_of(obj).bones
     listed.foreach_get("matrix_local", flat)
-    order = {name: place for place, name in enumerate(listed.keys())}
-    rest = flat.reshape(-1, 4, 4)[[order[name] for name in places]].swapaxes(1, 2).astype(float, order="C")
+    order = {name: index for index, name in enumerate(listed.keys())}
+    rest = flat.reshape(-1, 4, 4)[[order[name] for name in indices]].swapaxes(1, 2).astype(float, order="C")
     return Skeleton(
-        names=tuple(places),
-        parents=tuple(places[bone.parent.name] if bone.parent else -1 for bone in bones),
+        names=tuple(indices),
+        parents=tuple(indices[bone.parent.name] if bone.parent else -1 for bone in bones),
         rest_heads=rest[:, :3, 3],
         rest_axes=rest[:, :3, :3],
         lengths=np.array([bone.length for bone in bones]),
@@ -67,7 +79,7 @@ def reshape_armature(obj: Object, skeleton: Skeleton) -> None:
     for index, rule in enumerate(skeleton.inheritance):
         bone = bones.get(skeleton.names[index]) or bones.new(skeleton.names[index])
         axes, head = skeleton.rest_axes[index], skeleton.rest_heads[index]
-        bone.head, bone.tail = head, head + axes[:, 1] * max(skeleton.lengths[index], SHORTEST_BONE)
+        bone.head, bone.tail = head, head + axes[:, 1] * max(skeleton.lengths[index], MIN_BONE_LENGTH)
         bone.align_roll(axes[:, 2].tolist())
         if skeleton.parents[index] >= 0:
             bone.parent = bones[skeleton.names[skeleton.parents[index]]]

@@ -35,8 +35,9 @@ def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
 
 
 def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
-    """The armature's control rig, if any, and its body skeleton. Legs chosen outside that body disable the
-    rig.
+    """The armature's control rig, if any, and its body skeleton.
+
+    Legs that were chosen outside that body disable the rig.
     """
     rig = control_rig(obj)
     if rig and all(bones[2] in rig.body.names for bones in bone_roles.leg_bones(obj)):
@@ -138,8 +139,8 @@ def _up_axis(obj: Object) -> Floats:
     """(3,): the axis of armature space that is nearest to the world's Z, unless a clip tips the object."""
     first, last = action.frame_range[:] if (action := assigned_action(obj)) else (0, 0)
     frames = np.linspace(first, last, 5)
-    turned = np.array([obj.matrix_world]) if needs_stepping(obj, ()) else read_placement(obj, frames)
-    ups = turned[:, 2, :3]
+    matrices = np.array([obj.matrix_world]) if needs_stepping(obj, ()) else read_placement(obj, frames)
+    ups = matrices[:, 2, :3]
     axes = np.eye(3)[np.abs(ups).argmax(axis=1)] * np.sign(ups)
     return axes[0] + 0.0 if axes[0].any() and (axes == axes[0]).all() else UP
 

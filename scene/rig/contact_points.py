@@ -13,7 +13,7 @@ from ...solvers.contacts.points import ContactSite, own_site, usual_sites
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import Floats
 from ..clip.sampling import hidden_bones
-from ..fcurves.contact_curves import LONGEST_NAME
+from ..fcurves.contact_curves import MAX_NAME_BYTES
 from ..records import FORMAT_VERSION
 from ..stored import record_of
 from .armature import pose_bones
@@ -46,8 +46,8 @@ def add_point(
     point, sites = _point_named(name), read_sites(obj, skeleton, character, by_controls=True)
     if point.part in SOLE or point in [site.point for site in sites]:
         raise RigError(f'The name "{" ".join(point)}" is taken: choose another')
-    if len(" ".join(point).encode()) > LONGEST_NAME:
-        raise RigError(f'The name "{name}" is too long: use {LONGEST_NAME - len(" Point")} letters at most')
+    if len(" ".join(point).encode()) > MAX_NAME_BYTES:
+        raise RigError(f'The name "{name}" is too long: use {MAX_NAME_BYTES - len(" Point")} letters at most')
     site = own_site(skeleton, sites, point, bone, offset)
     stored = cast(Any, pose_bones(obj)[bone]).surefoot_points.add()
     stored.name, stored.offset, record_of(obj).version = site.name, offset, FORMAT_VERSION

@@ -39,10 +39,9 @@ def read_body(obj: Object) -> Skeleton:
 
 def limb_bones(rig: ControlRig) -> set[str]:
     """The body's limb bones: those that both FK and IK controls pose."""
-    turned = [bones[0] for bones in rig.rotation_controls.values()]
-    return {name for name in turned if turned.count(name) > 1} | {
-        it for ik in rig.limbs for it in ik.limb.bones
-    }
+    rotated = [bones[0] for bones in rig.rotation_controls.values()]
+    in_limbs = {bone for ik in rig.limbs for bone in ik.limb.bones}
+    return {name for name in rotated if rotated.count(name) > 1} | in_limbs
 
 
 def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) -> None:
@@ -96,9 +95,8 @@ def write_body(
     head rotate too. Only the change is added, so that a control that did not match the body does not jump.
     """
     bones, shrinkage = was.skeleton.names, probe_shrinkage(obj, mechanism.rig)
-    before, after = (
-        pose_controls(mechanism, it, bones, shrinkage, was=was) for it in (was, was.including(part))
-    )
+    before = pose_controls(mechanism, was, bones, shrinkage, was=was)
+    after = pose_controls(mechanism, was.including(part), bones, shrinkage, was=was)
     return write_change(obj, before, after, frames, every)
 
 
@@ -118,9 +116,7 @@ def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
 def key_controls(
     obj: Object, rig: ControlRig, controls: Motion, bones: Collection[str], frames: Floats
 ) -> None:
-    """Keys an empty action with the result of `controls_for`. Other controls of these bones are keyed at
-    rest.
-    """
+    """Keys an empty action with the result of `controls_for`, and these bones' other controls at rest."""
     posing = rig.controls_of(bones)
     resting = rigify.controls_behind(obj, bones) - posing
     key_motion(obj, Motion.at_rest(rig.skeleton, 1, controls.rate), frames[:1], resting)

@@ -40,10 +40,9 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
             for ik in rig.limbs:
                 hip, knee, ankle = bones[ik.upper].head, bones[ik.upper].tail, bones[ik.effector].head
                 size = (knee - hip).length + (ankle - knee).length
-                unshrunk = _carried(bones[ik.upper]).median_scale * rest_length(rig.body, [ik.limb])
-                readings[ik].append(
-                    ((ankle - hip).length / size, size / unshrunk, (knee - hip).length / size)
-                )
+                unshrunk = _parent_offset(bones[ik.upper]).median_scale * rest_length(rig.body, [ik.limb])
+                span, upper_length = (ankle - hip).length, (knee - hip).length
+                readings[ik].append((span / size, size / unshrunk, upper_length / size))
     current_layer().update()
     return {ik: Shrinkage(*np.array(sorted(rows)).T) for ik, rows in readings.items()}
 
@@ -52,13 +51,12 @@ def _move_end(obj: Object, ik: IkLimb, span: float) -> None:
     """Puts the end effector at distance `span` from the limb's root, along its rest direction."""
     upper, end, effector = (pose_bones(obj)[name] for name in (ik.upper, ik.end, ik.effector))
     line: Vector = (effector.bone.head_local - upper.bone.head_local).normalized()
-    goal = _carried(upper) @ (upper.bone.head_local + line * float(span))
-    moved = Matrix.Translation(goal - _carried(effector) @ effector.bone.head_local) @ end.matrix
-    end.location = obj.convert_space(
-        pose_bone=end, matrix=moved, from_space="POSE", to_space="LOCAL"
-    ).translation
+    goal = _parent_offset(upper) @ (upper.bone.head_local + line * float(span))
+    moved = Matrix.Translation(goal - _parent_offset(effector) @ effector.bone.head_local) @ end.matrix
+    local = obj.convert_space(pose_bone=end, matrix=moved, from_space="POSE", to_space="LOCAL")
+    end.location = local.translation
 
 
-def _carried(bone: Any) -> Any:
+def _parent_offset(bone: Any) -> Any:
     """The transform of the bone's parent relative to its rest pose."""
     return bone.parent.matrix @ bone.parent.bone.matrix_local.inverted()

@@ -42,20 +42,19 @@ def read_control_rig(obj: Object) -> ControlRig:
     fk_controls = {name.replace("_fk", "", 1): name for name in skeleton.names if "_fk" in name}
     rotation_controls: dict[str, tuple[str, ...]] = {}
     for name in body.names[1:]:
-        for control in _turners(obj, joints[name], fk_controls):
+        for control in _rotation_controls(obj, joints[name], fk_controls):
             rotation_controls[control] = (*rotation_controls.get(control, ()), name)
     limbs = tuple(filter(None, (_ik_limb(obj, body, joints, name) for name in body.names[1:])))
-    carriers = body.common_ancestors(body.index(ik.limb.upper) for ik in limbs) if limbs else []
-    hips = body.names[carriers[-1]] if carriers else ROOT
-    if not any(hips in turned for turned in rotation_controls.values()):
+    ancestors = body.common_ancestors(body.index(ik.limb.upper) for ik in limbs) if limbs else []
+    hips = body.names[ancestors[-1]] if ancestors else ROOT
+    if not any(hips in rotated for rotated in rotation_controls.values()):
         raise RigError(
             f'"{obj.name}" has no spine with FK controls that carries its limbs: '
             "turn FK Controls on for the metarig's spine, and generate it again"
         )
     links = tuple(link for link, _, _ in links_of(obj))
-    return ControlRig(
-        skeleton, body, joints, rotation_controls, limbs, links, ROOT, _top_control(bones[joints[hips]]), hips
-    )
+    torso = _top_control(bones[joints[hips]])
+    return ControlRig(skeleton, body, joints, rotation_controls, limbs, links, ROOT, torso, hips)
 
 
 def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
@@ -69,18 +68,12 @@ def links_of(obj: Object) -> Iterator[tuple[CopyConstraint, Any, str]]:
         constraint: Any
         for constraint in bone.constraints:
             if constraint.type == "ARMATURE":
-                inside = (
-                    target for target in constraint.targets if target.target == obj and target.subtarget
-                )
-                yield from (
-                    (CopyConstraint(bone.name, Linkage.CARRIED, it.subtarget), it, "weight") for it in inside
-                )
+                for it in constraint.targets:
+                    if it.target == obj and it.subtarget:
+                        yield CopyConstraint(bone.name, Linkage.CARRIED, it.subtarget), it, "weight"
             elif constraint.type in LINKAGES and _follows_in_world(obj, constraint):
-                yield (
-                    CopyConstraint(bone.name, LINKAGES[constraint.type], constraint.subtarget),
-                    constraint,
-                    "influence",
-                )
+                link = CopyConstraint(bone.name, LINKAGES[constraint.type], constraint.subtarget)
+                yield link, constraint, "influence"
 
 
 def controls_behind(obj: Object, names: Iterable[str]) -> set[str]:
@@ -90,10 +83,8 @@ def controls_behind(obj: Object, names: Iterable[str]) -> set[str]:
         bone = pose_bones(obj).get(waiting.pop())
         if bone and bone.name not in found:
             found.add(bone.name)
-            waiting += [
-                bone.parent.name if bone.parent else "",
-                *(getattr(it, "subtarget", "") for it in bone.constraints),
-            ]
+            waiting += [bone.parent.name] if bone.parent else []
+            waiting += [getattr(it, "subtarget", "") for it in bone.constraints]
     return set(filter(is_control, found))
 
 
@@ -105,8 +96,8 @@ def _body(skeleton: Skeleton, joints: dict[str, str]) -> Skeleton:
     names = {joint: name for name, joint in joints.items()} | {name: name for name in joints}
 
     def parent_of(name: str) -> str:
-        lineages = (skeleton.ancestry(skeleton.index(start))[-2::-1] for start in (name, joints[name]))
-        above = (names.get(skeleton.names[bone], name) for ancestry in lineages for bone in ancestry)
+        ancestries = (skeleton.ancestry(skeleton.index(start))[-2::-1] for start in (name, joints[name]))
+        above = (names.get(skeleton.names[bone], name) for ancestry in ancestries for bone in ancestry)
         return next((other for other in above if other != name), ROOT)
 
     parents, order = {name: parent_of(name) for name in joints}, [ROOT]
@@ -125,9 +116,8 @@ def _body(skeleton: Skeleton, joints: dict[str, str]) -> Skeleton:
 
 def _follows_in_world(obj: Object, constraint: Any) -> bool:
     is_inside = constraint.target == obj and constraint.subtarget in pose_bones(obj)
-    return bool(
-        is_inside and constraint.enabled and constraint.owner_space == constraint.target_space == "WORLD"
-    )
+    is_in_world = constraint.owner_space == constraint.target_space == "WORLD"
+    return bool(is_inside and constraint.enabled and is_in_world)
 
 
 def _copied(obj: Object, name: str) -> list[str]:
@@ -136,7 +126,7 @@ def _copied(obj: Object, name: str) -> list[str]:
     return [it.subtarget for it in constraints if it.type == "COPY_TRANSFORMS" and _follows_in_world(obj, it)]
 
 
-def _turners(obj: Object, joint: str, fk_controls: dict[str, str]) -> list[str]:
+def _rotation_controls(obj: Object, joint: str, fk_controls: dict[str, str]) -> list[str]:
     stem, bones, copied = joint.removeprefix(ORIGINAL), pose_bones(obj), _copied(obj, joint)
     own = [name for name in (fk_controls.get(stem, stem), *copied) if name in bones and _is_main(name)]
     # Neck bones follow tweaks, which are children of one control.

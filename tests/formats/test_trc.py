@@ -125,4 +125,4 @@ def test_text_that_is_not_utf_8_is_read_once_its_encoding_is_named(tmp_path, wal
 
 def test_does_not_read_an_endless_line(read):
     with pytest.raises(FileError, match="too long"):
-        read("\0" * (trc_header.LONGEST_LINE + 1))
+        read("\0" * (trc_header.MAX_LINE + 1))

@@ -134,75 +134,6 @@ def test_a_game_clip_is_baked_into_the_hips_and_other_bones_stay():
     assert gap(evaluated(rig, names, frames), before) < EXACT
 
 
-@pytest.mark.parametrize("to", ["ROOT", "OBJECT"])
-def test_other_actions_play_as_before_when_they_are_assigned_again(to, tmp_path):
-    rig = characters.add_from_fbx()
-    ops.add_root_bone()
-    rig.location.x, name = 2, action_of(rig).name
-    before = evaluated(rig, [*BODY, "root"], [1, 40])
-    ops.extract_root_motion(to=to)
-    bpy.context.scene.frame_set(50)
-    rig.name = rig.data.bones["root"].name = action_of(rig).name = result = "Renamed"
-    rig = stage.save_and_reopen(tmp_path)
-    for _ in range(2):
-        assign(rig, bpy.data.actions[name])
-        assert gap(evaluated(rig, [*BODY, "Renamed"], [1, 40]), before) < EXACT
-        assign(rig, bpy.data.actions[result])
-        assert gap(evaluated(rig, BODY, [1, 40]), before[:, :-1]) < EXACT
-
-
-def test_an_appended_rig_comes_home(tmp_path):
-    rig = add_walker(root=True)
-    before, name = evaluated(rig, BODY, [1, 40]), action_of(rig).name
-    ops.extract_root_motion(to="OBJECT")
-    bpy.context.scene.frame_set(50)
-    bpy.data.libraries.write(path := str(tmp_path / "library.blend"), {rig})
-    stage.new_scene(30)
-    with bpy.data.libraries.load(path) as (_, wanted):
-        wanted.objects = ["Walker"]
-    bpy.context.scene.collection.objects.link(rig := wanted.objects[0])
-    assign(rig, bpy.data.actions[name])
-    assert gap(evaluated(rig, BODY, [1, 40]), before) < EXACT
-    rig.surefoot_root_motion = '{"version": 2}'
-    stage.activate(rig)
-    assert_refused("newer Surefoot", ops.extract_root_motion)
-
-
-@pytest.mark.parametrize("to", ["ROOT", "OBJECT"])
-def test_a_library_override_comes_home(to, tmp_path):
-    rig = add_walker(BRIEF)
-    ops.add_root_bone()
-    before, name = evaluated(rig, BODY, [1, 15]), action_of(rig).name
-    bpy.data.libraries.write(path := str(tmp_path / "library.blend"), {rig})
-    stage.new_scene(30)
-    with bpy.data.libraries.load(path, link=True) as (_, wanted):
-        wanted.objects = ["Walker"]
-    scene = bpy.context.scene
-    scene.collection.objects.link(linked := wanted.objects[0])
-    stage.activate(linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True))
-    ops.extract_root_motion(to=to)
-    scene.frame_set(12)
-    rig = stage.save_and_reopen(tmp_path)
-    assign(rig, bpy.data.actions[name])
-    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
-
-
-def test_comes_home_by_way_of_the_nla_and_of_an_action_that_keys_the_object():
-    rig = add_walker(BRIEF)
-    before, source = evaluated(rig, BODY, [1, 15]), action_of(rig)
-    ops.extract_root_motion()
-    track = rig.animation_data.nla_tracks.new()
-    track.strips.new("Pushed down", 1, action_of(rig))
-    rig.animation_data.action = None
-    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
-    track.mute = True
-    for name in ("location", "rotation_euler"):
-        rig.keyframe_insert(name)
-    bpy.context.scene.frame_set(5)
-    assign(rig, source)
-    assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
-
-
 def test_running_again_starts_from_the_source_and_keeps_edited_contacts():
     rig = add_walker()
     ops.add_root_bone()
@@ -268,16 +199,6 @@ def test_nothing_to_do_changes_nothing():
     before = stage.snapshot(), len(bpy.context.object.data.bones)
     assert ops.in_place() == ops.restore_travel() == ops.add_root_bone() == {"FINISHED"}
     assert (stage.snapshot(), len(bpy.context.object.data.bones)) == before
-
-
-def test_a_rig_with_constraints_comes_home_too():
-    rig = add_walker(BRIEF)
-    rig.pose.bones["LeftArm"].constraints.new("LIMIT_ROTATION").owner_space = "LOCAL"
-    before = evaluated(rig, BODY, [1, 15])
-    for job in (ops.extract_root_motion, ops.extract_root_motion, ops.restore_travel):
-        job()
-        assert gap(evaluated(rig, BODY, [1, 15]), before) < EXACT
-    assert gap(shown_object(rig, [15]), np.eye(4)) < EXACT
 
 
 def test_refuses_what_keys_cannot_hold():

@@ -23,7 +23,7 @@ from ...results.results import MIRROR, first_source, with_sources
 from ...rig.armature import pose_bones
 from ...rig.rest_values import saved_rest_values
 from ...stored import record_of
-from ..casting import Role, Roles, Values, owners_among, present_role, present_values
+from ..playback import Binding, Bindings, Values, owners_among, present_binding, present_values
 
 # What jobs put after the name of a clip.
 LABELS = (
@@ -46,21 +46,17 @@ def clip_name(action: Action) -> str:
         return clip_name(record.source)
     if record.source and re.fullmatch(rf"{re.escape(first_source(action).name)} ({LABELS})", name):
         return clip_name(record.source) + (" mirrored" if record.job == MIRROR else "")
-    if (
-        record.clip
-        and not record.source
-        and (name.startswith(f"{record.clip.name} on ") or name.endswith(" baked"))
-    ):
-        return clip_name(record.clip)
+    clip = None if record.source else record.clip
+    if clip and (name.startswith(f"{clip.name} on ") or name.endswith(" baked")):
+        return clip_name(clip)
     return action.name.removesuffix(" solve") if record.job else action.name
 
 
 def clip_names(actions: Sequence[Action]) -> list[str]:
     """Unique export names. Actions that were made from the same clip keep their own names."""
     names = [clip_name(action) for action in actions]
-    return unique_names(
-        [name if names.count(name) == 1 else it.name for name, it in zip(names, actions, strict=True)]
-    )
+    pairs = zip(names, actions, strict=True)
+    return unique_names([name if names.count(name) == 1 else action.name for name, action in pairs])
 
 
 def fitting_actions(rig: Object) -> list[Action]:
@@ -77,16 +73,14 @@ def finished_clips(rig: Object) -> list[Action]:
     """The rig's own actions that no later result supersedes."""
     others = [obj for obj in bpy.data.objects if obj.type == "ARMATURE" and obj != rig]
     theirs = {first_source(it) for obj in others for it in _used_by(obj)}
-    theirs |= {
-        first_source(clip) for it in bpy.data.actions if record_of(it).target and (clip := record_of(it).clip)
-    }
+    records = map(record_of, bpy.data.actions)
+    theirs |= {first_source(record.clip) for record in records if record.target and record.clip}
     used = {first_source(it) for it in _used_by(rig)}
 
     def is_own(action: Action) -> bool:
         target = record_of(origin := first_source(action)).target
-        return (
-            origin in used or target == rig.name or (origin not in theirs and target not in bpy.data.objects)
-        )
+        is_unclaimed = origin not in theirs and target not in bpy.data.objects
+        return origin in used or target == rig.name or is_unclaimed
 
     own = list(filter(is_own, fitting_actions(rig)))
     replaced = {record_of(it).source for it in own if record_of(it).job != MIRROR}
@@ -114,7 +108,7 @@ def named_actions(rig: Object, names: Sequence[str]) -> list[Action]:
     return [fitting[name] for name in dict.fromkeys(names)]
 
 
-def roles_in(action: Action, objects: Sequence[Object]) -> Roles | None:
+def bindings_in(action: Action, objects: Sequence[Object]) -> Bindings | None:
     """The action and slot that the first object, and all that is animated with it, play in a clip.
 
     The others play their part of the animation that it was imported with or, in the clip that plays now,
@@ -126,27 +120,29 @@ def roles_in(action: Action, objects: Sequence[Object]) -> Roles | None:
     is_layered = stack and stack.layers and stack.clip[-1].hides(stack.clip[:-1])
     if action == playing and (is_layered or any(plays_strips(it) for it in others if it.animation_data)):
         return None
-    roles: dict[Any, Role] = {rig: Role(action, _slot_for(rig, action))}
+    bindings: dict[Any, Binding] = {rig: Binding(action, _slot_for(rig, action))}
     is_playing = playing and first_source(playing) == first_source(action)
     for owner in others:
         present = assigned_action(owner)
         is_its = present and is_playing and not is_of_another_take(present, action)
         own = present if is_its else of_same_take(owner, action)
         if wanted := own and in_step(owner, own, action):
-            roles[owner] = Role(wanted, _slot_for(owner, wanted))
-    return roles
+            bindings[owner] = Binding(wanted, _slot_for(owner, wanted))
+    return bindings
 
 
 def _owners(objects: Sequence[Object]) -> list[Any]:
     return owners_among([*objects, *surroundings_of(objects[0])])
 
 
-def unkeyed_values(objects: Sequence[Object], clips: Sequence[Roles]) -> Values:
+def unkeyed_values(objects: Sequence[Object], clips: Sequence[Bindings]) -> Values:
     """The values for unkeyed channels: rest for bones and shape keys that any clip moves, else current."""
     values = {owner: present_values(owner) for owner in _owners(objects)}
     for owner, channels in values.items():
-        roles = filter(None, [present_role(owner), *(it.get(owner) for it in clips)])
-        for path in {curve.data_path for role in roles for curve in Curves(owner, *role)} & channels.keys():
+        bindings = filter(None, [present_binding(owner), *(it.get(owner) for it in clips)])
+        for path in {
+            curve.data_path for binding in bindings for curve in Curves(owner, *binding)
+        } & channels.keys():
             channels[path] = AT_REST.get(path.rpartition(".")[2], 0) if "." in path else channels[path]
         for (path, index), value in saved_rest_values(owner).items() if getattr(owner, "pose", None) else ():
             if path in channels:

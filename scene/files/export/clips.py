@@ -30,8 +30,8 @@ from ...fcurves.nla import played_frames
 from ...memory import check_room
 from ...results.nla_clips import as_it_plays
 from ...rig.armature import armature_of, read_skeleton
-from ..casting import Roles, Values, kept_animation, play, shape_keys
 from ..file_operators import exporter, run_file_operator
+from ..playback import Bindings, Values, kept_animation, play, shape_keys
 from . import fbx_takes
 from .layout import TO_FILE_AXES, ExportLayout
 from .proxies import Proxies, add_bare_skeleton, node_tag
@@ -43,14 +43,14 @@ CENTIMETRE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class ExportClip:
-    """A clip, and the file that it goes into. Without `roles`, it is what plays now.
+    """A clip, and the file that it goes into. Without `bindings`, it is what plays now.
 
     Its `frames` are by default all that the first armature plays, at the `rate` that they are shown.
     """
 
     name: str
     path: Path
-    roles: Roles | None = None
+    bindings: Bindings | None = None
     frames: Floats | None = None
     rate: float | None = None
 
@@ -90,16 +90,14 @@ def export_clips(
 ) -> Written:
     """Exports clips to files of one type, all or nothing. The first object is the main armature.
 
-    Clips with roles need the `unkeyed` values of all that any of them, or the scene, animates.
+    Clips with bindings need the `unkeyed` values of all that any of them, or the scene, animates.
     """
     kind, written = file_type(clips[0].path), Written([], [], [])
-    trees = {
-        obj: _tree_of(obj, settings) for obj in objects if obj.type == "ARMATURE" and armature_of(obj).bones
-    }
+    rigs = [obj for obj in objects if obj.type == "ARMATURE" and armature_of(obj).bones]
+    trees = {rig: _tree_of(rig, settings) for rig in rigs}
     with ExitStack() as cleanup:
-        drafts = {
-            path: cleanup.enter_context(whole_file(path)) for path in dict.fromkeys(it.path for it in clips)
-        }
+        paths = dict.fromkeys(clip.path for clip in clips)
+        drafts = {path: cleanup.enter_context(whole_file(path)) for path in paths}
         cleanup.callback(go_to, current_scene().frame_float)
         cleanup.enter_context(kept_selection())
         cleanup.enter_context(kept_animation(unkeyed or ()))
@@ -117,7 +115,7 @@ def export_clips(
         layout, unit = _layout(parents, trees, still, samples, kind, settings)
         takes = list(_takes(layout, clips, samples, settings, written))
         proxies = Proxies(layout.trees, layout.scale, layout.is_fbx, cleanup)
-        proxies.add(parents, layout.places(), still.weights)
+        proxies.add(parents, layout.still_transforms(), still.weights)
         roots = [node for node in layout.trees[objects[0]].nodes if node.parent < 0]
         if settings.skips_armature and len(roots) == 1 and objects[0] not in layout.moving(samples):
             proxies.rename(objects[0], "Armature")
@@ -148,8 +146,8 @@ def _played(
     """Plays each clip in turn, and yields it with its frames and rate."""
     for clip in clips:
         with kept_animation(unkeyed):
-            if clip.roles is not None:
-                play(clip.roles, unkeyed)
+            if clip.bindings is not None:
+                play(clip.bindings, unkeyed)
             frames = played_frames(rig) if clip.frames is None else clip.frames
             size = ClipSize(len(frames), len(armature_of(rig).bones))
             check_room(f"export {file_type(clip.path).value}", clip.name, size)
@@ -186,10 +184,8 @@ def _layout(
     is_in_centimetres = is_fbx and abs(size * scene_unit() / CENTIMETRE - 1) < 1e-3
     unit = (settings.unit or (CENTIMETRE if is_in_centimetres else 1)) if is_fbx else 1
     applied = size if settings.unit or is_in_centimetres else 1
-    scale = applied * scene_unit() / unit
-    return ExportLayout(
-        parents, trees, still, is_fbx, settings.up if is_fbx else "Y", scale, 1 / applied
-    ), unit
+    scale, up = applied * scene_unit() / unit, settings.up if is_fbx else "Y"
+    return ExportLayout(parents, trees, still, is_fbx, up, scale, 1 / applied), unit
 
 
 def _takes(
@@ -203,11 +199,15 @@ def _takes(
     moving, morphing, keyed = layout.moving(samples), layout.morphing(samples), None
     is_skinned = any(skinning_rig(obj, layout.trees) for obj in layout.parents)
     for clip, sampled, frames, rate in zip(clips, samples, written.frames, written.rates, strict=True):
-        if settings.round_trip and (roles := clip.roles) is not None:
+        if settings.round_trip and (bindings := clip.bindings) is not None:
             moving = layout.moving([sampled])
-            morphing = layout.morphing([sampled]) | {it for it in sampled.weights if shape_keys(it) in roles}
+            morphing = layout.morphing([sampled]) | {
+                it for it in sampled.weights if shape_keys(it) in bindings
+            }
             keyed = {
-                rig: {bone_of(it.data_path) for it in (Curves(rig, *roles[rig]) if rig in roles else ())}
+                rig: {
+                    bone_of(it.data_path) for it in (Curves(rig, *bindings[rig]) if rig in bindings else ())
+                }
                 for rig in layout.trees
             }
         take, shear = layout.take(clip.name, frames, rate, sampled, moving, morphing, keyed)
@@ -233,10 +233,12 @@ def _write_character(
             export_format="GLB" if file_type(draft) is FileType.GLB else "GLTF_SEPARATE",
             export_texture_dir=texture_folder(draft),
             export_animations=False,
-            **dict.fromkeys(
-                ("use_selection", "use_active_scene", "export_extras", "export_all_influences"), True
-            ),
-            **dict.fromkeys(("export_cameras", "export_lights"), True),
+            use_selection=True,
+            use_active_scene=True,
+            export_extras=True,
+            export_all_influences=True,
+            export_cameras=True,
+            export_lights=True,
         )
         gltf_editing.add_takes(draft, takes, settings.credit)
         return
@@ -253,8 +255,11 @@ def _write_character(
             global_scale=unit,
             mesh_smooth_type="FACE",
             path_mode="STRIP",
-            **dict.fromkeys(("use_selection", "use_custom_props"), True),
-            **dict.fromkeys(("bake_anim", "add_leaf_bones", "use_mesh_modifiers"), False),
+            use_selection=True,
+            use_custom_props=True,
+            bake_anim=False,
+            add_leaf_bones=False,
+            use_mesh_modifiers=False,
         )
     hidden = [node_tag(index) for index, obj in enumerate(layout.parents) if obj in settings.hidden]
     fbx_takes.add_takes(draft, takes, settings.credit, read_textures(images_of(proxies.materials())), hidden)

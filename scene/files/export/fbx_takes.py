@@ -26,9 +26,8 @@ from .textures import Texture
 
 TICKS = 46_186_158_000  # To a second.
 STEPPED, LINEAR = 0x2, 0x6104  # A key's flags.
-DEFAULT_TANGENTS = np.array(
-    [0, 0, 9.419963346924634e-30, 0], np.float32
-)  # The third holds two packed weights.
+# The third number holds two packed weights.
+DEFAULT_TANGENTS = np.array([0, 0, 9.419963346924634e-30, 0], np.float32)
 TRANSFORMS = ((b"Lcl Translation", b"T", 0.0), (b"Lcl Rotation", b"R", 0.0), (b"Lcl Scaling", b"S", 1.0))
 
 
@@ -84,9 +83,8 @@ class _Document:
 
         for tag, track in take.tracks.items():
             model, angles = self.models[tag], np.degrees(rotations.to_euler(track.rotations, "XYZ"))
-            for (kind, letter, rest), values in zip(
-                TRANSFORMS, track._replace(rotations=angles), strict=True
-            ):
+            channels = track._replace(rotations=angles)
+            for (kind, letter, rest), values in zip(TRANSFORMS, channels, strict=True):
                 still = old.props[4:] if (old := find_property(model, kind)) else [rest] * 3
                 set_property(model, kind, kind, b"A+", b"DDD", *still)
                 self._add_curves(layer, model, kind, letter, (b"X", b"Y", b"Z"), *take.keys(values))
@@ -176,9 +174,8 @@ def _embed(objects: Element, textures: Mapping[str, Texture]) -> None:
 
 def _add_credit(root: Element, credit: Credit) -> None:
     """Writes the credit into the file's metadata. What FBX has no field for goes into the comment."""
-    fields = {
-        it.id.decode(): it for it in next(find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData")).elems
-    }
+    metadata = next(find(root, b"FBXHeaderExtension", b"SceneInfo", b"MetaData"))
+    fields = {it.id.decode(): it for it in metadata.elems}
     comment = [credit.copyright] if credit.copyright else []
     for name, value in credit.fields.items():
         if name.capitalize() in fields.keys() - {"Version", "Comment"}:

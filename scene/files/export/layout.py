@@ -32,16 +32,14 @@ class ExportLayout:
     scale: float
     root_scale: float
 
-    def places(self) -> dict[Object, Track]:
+    def still_transforms(self) -> dict[Object, Track]:
         return {obj: self._scaled(obj, track.first()) for obj, track in self.still.tracks.items()}
 
     def moving(self, clips: Sequence[Sampled]) -> set[Object]:
         """The objects that leave their `still` transforms in any clip. Skins follow their bones instead."""
         objects = (obj for obj in self.parents if not skinning_rig(obj, self.trees))
-        places = {obj: self.still.tracks[obj].first() for obj in objects}
-        return {
-            obj for obj, place in places.items() if not all(it.tracks[obj].stays_at(place) for it in clips)
-        }
+        rest = {obj: self.still.tracks[obj].first() for obj in objects}
+        return {obj for obj in rest if not all(it.tracks[obj].stays_at(rest[obj]) for it in clips)}
 
     def morphing(self, clips: Sequence[Sampled]) -> set[Object]:
         """The objects whose shape keys leave their still values."""
@@ -70,33 +68,30 @@ class ExportLayout:
         tags = {obj: node_tag(index) for index, obj in enumerate(self.parents)}
         for index, (obj, parent) in enumerate(self.parents.items()):
             if obj in moving:
-                tracks[tags[obj]] = self._scaled(obj, clip.tracks[obj]).in_axes(
-                    self._axes(parent), self._axes(Parent(obj))
-                )
+                scaled = self._scaled(obj, clip.tracks[obj])
+                tracks[tags[obj]] = scaled.in_axes(self._axes(parent), self._axes(Parent(obj)))
             for bone, is_root, track, rest, lost in self._bone_tracks(obj, clip) if obj in self.trees else ():
                 shear = max(shear, lost)
                 if keyed_bones is None or bone in keyed_bones[obj] or not track.stays_at(rest):
                     track = track._replace(locations=self.scale * track.locations)
-                    tracks[node_tag(index, bone)] = track.in_axes(
-                        self._axes(Parent(obj, "" if is_root else bone)), np.eye(3)
-                    )
+                    parent_axes = self._axes(Parent(obj, "" if is_root else bone))
+                    tracks[node_tag(index, bone)] = track.in_axes(parent_axes, np.eye(3))
         if not tracks and not morphing:  # A take needs a channel, to have a length.
             return self.take(name, frames, rate, clip, moving, morphing, None)
         weights = {tags[obj]: clip.weights[obj] for obj in self.parents if obj in morphing}
-        return AnimationTake(
-            name, frames, rate, tracks, weights, {tags[obj]: it for obj, it in clip.contacts.items()}
-        ), shear
+        contacts = {tags[obj]: it for obj, it in clip.contacts.items()}
+        return AnimationTake(name, frames, rate, tracks, weights, contacts), shear
 
     def _bone_tracks(self, rig: Object, clip: Sampled) -> Iterator[tuple[str, bool, Track, Track, float]]:
         """For each node: its name, whether it is a root, its track, its rest, and the shear that it loses."""
         tree, hidden = self.trees[rig], _with_inherited(self.trees[rig], clip.hidden[rig])
-        transforms = zip(
-            tree.nodes, tree.local_transforms(clip.poses[rig]), tree.local_transforms(tree.rest), strict=True
-        )
-        for node, (locations, turns, scales, shear), rest in transforms:
+        posed, resting = tree.local_transforms(clip.poses[rig]), tree.local_transforms(tree.rest)
+        for node, (locations, quaternions, scales, shear), rest in zip(
+            tree.nodes, posed, resting, strict=True
+        ):
             if node.bone != ORIGIN and not node.unstretches:
                 scales = np.where(hidden[:, node.bone], 0, scales)
-            yield node.name, node.parent < 0, Track(locations, turns, scales), Track(*rest[:3]), shear
+            yield node.name, node.parent < 0, Track(locations, quaternions, scales), Track(*rest[:3]), shear
 
     def _scaled(self, obj: Object, track: Track) -> Track:
         root = self.root_scale if self.parents[obj] is None else 1

@@ -41,9 +41,8 @@ def applied_mesh(obj: Object, rigs: Collection[Object]) -> Any:
         copy.data = mesh
         copy.shape_key_add(name=keys.key_blocks[0].name, from_mix=False)
         for name, points in shapes.items():
-            copy.shape_key_add(name=name, from_mix=False).data.foreach_set(
-                "co", points.astype(np.float32).ravel()
-            )
+            added = copy.shape_key_add(name=name, from_mix=False)
+            added.data.foreach_set("co", points.astype(np.float32).ravel())
         return mesh
     finally:
         bpy.data.batch_remove([copy, data])
@@ -55,9 +54,8 @@ def _is_skinning(modifier: Any, rigs: Collection[Object]) -> bool:
 
 def _evaluated(obj: Object) -> Any:
     graph = bpy.context.evaluated_depsgraph_get()
-    return bpy.data.meshes.new_from_object(
-        obj.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph
-    )
+    evaluated = obj.evaluated_get(graph)
+    return bpy.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=graph)
 
 
 def _shape(obj: Any, key: Any, basis: Any) -> Floats:

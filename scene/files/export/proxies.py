@@ -26,12 +26,12 @@ from ...fcurves.contact_curves import PREFIX
 from ...fcurves.curves import assign
 from ...fcurves.travel_curves import PATHS as TRAVEL_PATHS
 from ...rig.armature import armature_of, create_armature, pose_bones
-from ..casting import shape_keys
+from ..playback import shape_keys
 from .meshes import applied_mesh, needs_applying
 from .sampling import GEOMETRY, Parent, skinning_rig
 from .textures import hides_colour_image, link_colour_images
 
-MIN_SCALE = 1e-4  # The exporters cannot place a node that has no size. Its keys still hide it.
+MIN_NODE_SCALE = 1e-4  # The exporters cannot place a node that has no size. Its keys still hide it.
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Proxies:
     def add(
         self,
         parents: Mapping[Object, Parent | None],
-        places: Mapping[Object, Track],
+        transforms: Mapping[Object, Track],
         weights: Mapping[Object, Mapping[str, Floats]],
     ) -> None:
         """Creates and selects a proxy of each object, with its name, transform and initial weights."""
@@ -58,23 +58,21 @@ class Proxies:
                     at_rest.enter_context(temporarily(rig.data, pose_position="REST"))
             meshes = {obj: self._mesh(obj) for obj in parents if obj.type in GEOMETRY}
         for index, obj in enumerate(parents):
-            copy = (
-                self._armature(obj)
-                if obj in self.trees
-                else bpy.data.objects.new("", meshes.get(obj, obj.data))
-            )
-            if obj not in self.trees:
+            if obj in self.trees:
+                copy = self._armature(obj)
+            else:
+                copy = bpy.data.objects.new("", meshes.get(obj, obj.data))
                 self.cleanup.callback(bpy.data.objects.remove, copy)
                 current_scene().collection.objects.link(copy)
             if obj.instance_type == "COLLECTION":
                 copy.instance_type, copy.instance_collection = obj.instance_type, obj.instance_collection
-            self._stand_in(obj, copy)
+            self._borrow_name(obj, copy)
             _copy_properties(obj, copy)
             copy[NODE_TAG] = node_tag(index)
             for bone in (*pose_bones(copy), *armature_of(copy).bones) if obj in self.trees else ():
                 bone[NODE_TAG] = node_tag(index, bone.name)
         for obj, parent in parents.items():
-            self._attach(obj, parent, places[obj])
+            self._attach(obj, parent, transforms[obj])
             for name, values in weights.get(obj, {}).items():
                 key = shape_keys(self.copies[obj]).key_blocks[name]
                 key.slider_min, key.slider_max, key.value, key.mute = -10, 10, values[0], False
@@ -91,7 +89,7 @@ class Proxies:
         objects = (copy for copy in self.copies.values() if isinstance(copy, Object))
         return [slot.material for obj in objects for slot in obj.material_slots if slot.material]
 
-    def _stand_in(self, original: Any, copy: Any) -> None:
+    def _borrow_name(self, original: Any, copy: Any) -> None:
         """The copy borrows the original's name, unless that is linked and cannot be renamed."""
         name = original.name
         if original.library is None and original.override_library is None:
@@ -115,15 +113,14 @@ class Proxies:
     def _mesh(self, obj: Any) -> Any:
         """The proxy's mesh. Props that share a mesh still share it in the file."""
         rig, is_applied = skinning_rig(obj, self.trees), needs_applying(obj, self.trees)
-        is_plain = not (
-            rig or is_applied or shape_keys(obj) or any(it.link == "OBJECT" for it in obj.material_slots)
-        )
+        has_own_materials = any(slot.link == "OBJECT" for slot in obj.material_slots)
+        is_plain = not (rig or is_applied or shape_keys(obj) or has_own_materials)
         if is_plain and obj.data in self._shared:
             return self._shared[obj.data]
         mesh = applied_mesh(obj, self.trees) if is_applied else obj.data.copy()
         self.cleanup.callback(bpy.data.meshes.remove, mesh)
         if obj.data not in self.copies:
-            self._stand_in(obj.data, mesh)
+            self._borrow_name(obj.data, mesh)
         if is_plain:
             self._shared[obj.data] = mesh
         if mesh.shape_keys:
@@ -132,23 +129,25 @@ class Proxies:
             mesh.transform(Matrix.Scale(self.scale, 4), shape_keys=True)
         for index, material in enumerate(mesh.materials):
             slot = obj.material_slots[index] if index < len(obj.material_slots) else None
-            mesh.materials[index] = self._material(
-                slot.material if slot and slot.link == "OBJECT" else material
-            )
+            shown = slot.material if slot and slot.link == "OBJECT" else material
+            mesh.materials[index] = self._material(shown)
         return mesh
 
     def _material(self, material: Any) -> Any:
         material = material and material.original
         if material and self.is_fbx and material not in self.copies and hides_colour_image(material):
             self.cleanup.callback(bpy.data.materials.remove, copy := material.copy())
-            self._stand_in(material, copy)
+            self._borrow_name(material, copy)
             link_colour_images(copy)
         return self.copies.get(material, material)
 
-    def _attach(self, obj: Object, parent: Parent | None, place: Track) -> None:
-        copy, (location, turn, scale) = self.copies[obj], (values[0] for values in place)
-        copy.rotation_mode, copy.rotation_quaternion = "QUATERNION", turn
-        copy.location, copy.scale = location, np.where(np.abs(scale) < MIN_SCALE**2, MIN_SCALE, scale)
+    def _attach(self, obj: Object, parent: Parent | None, transform: Track) -> None:
+        copy, (location, rotation, scale) = self.copies[obj], (values[0] for values in transform)
+        copy.rotation_mode, copy.rotation_quaternion = "QUATERNION", rotation
+        copy.location, copy.scale = (
+            location,
+            np.where(np.abs(scale) < MIN_NODE_SCALE**2, MIN_NODE_SCALE, scale),
+        )
         if parent:
             copy.parent = self.copies[parent.obj]
         if parent and parent.bone:
@@ -176,18 +175,17 @@ def add_bare_skeleton(
     Returns whether any bone but a root has to translate for that.
     """
     old, start = tree.skeleton(), to_file @ motion.placement[0, :3, :3]
-    turns, scales = decompose(start @ old.rest_axes)
+    orientations, scales = decompose(start @ old.rest_axes)
     skeleton = replace(
         old,
         rest_heads=old.rest_heads @ start.T,
-        rest_axes=rotations.to_matrix(turns),
+        rest_axes=rotations.to_matrix(orientations),
         lengths=old.lengths * scales[:, 1],
     )
     pose = forward_kinematics(motion)
     pose = Pose(pose.heads @ to_file.T, to_file @ pose.axes)
-    heads, axes = (
-        dict(enumerate(it)) for it in zip(*(tree.goal(node, pose) for node in tree.nodes), strict=True)
-    )
+    goals = [tree.goal(node, pose) for node in tree.nodes]
+    heads, axes = (dict(enumerate(it)) for it in zip(*goals, strict=True))
     bare = posed(Motion.at_rest(skeleton, len(motion), motion.rate), heads, axes)
 
     rig = create_armature("Export", skeleton)
@@ -208,12 +206,12 @@ def _unaligned(skeleton: Skeleton, original: Object) -> Skeleton:
 
     Blender's FBX importer would connect it, and so lose its translation.
     """
-    heads, hair, bones = skeleton.rest_heads.copy(), 5e-6 * skeleton.radius, armature_of(original).bones
+    heads, nudge, bones = skeleton.rest_heads.copy(), 5e-6 * skeleton.radius, armature_of(original).bones
     for bone, (name, parent) in enumerate(zip(skeleton.names, skeleton.parents, strict=True)):
         if parent >= 0 and name in bones and not bones[name].use_connect:
             x, y, z = (heads[bone] - heads[parent]) @ skeleton.rest_axes[parent]
-            if y > 0 and np.hypot(x, z) < hair:
-                heads[bone] += 2 * hair * skeleton.rest_axes[parent][:, 0]
+            if y > 0 and np.hypot(x, z) < nudge:
+                heads[bone] += 2 * nudge * skeleton.rest_axes[parent][:, 0]
     return replace(skeleton, rest_heads=heads)
 
 

@@ -14,7 +14,7 @@ from ....solvers.contacts import Contacts
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Flags, Floats, column_lengths
 from ...clip.reading import needs_stepping, read_motion, read_placement
-from ...clip.sampling import SMALLEST_SCALE, sample_pose
+from ...clip.sampling import MIN_SCALE, sample_pose
 from ...fcurves.channels import object_matrices, read_channel
 from ...fcurves.contact_curves import contact_path, has_property, read_contacts
 from ...fcurves.curves import (
@@ -31,7 +31,7 @@ from ...results.layers import find_layer
 from ...rig.armature import armature_of, pose_bones
 from ...rig.influences import has_driver, is_driven
 from ...rig.skins import holders_of, parts_with_props
-from ..casting import shape_keys
+from ..playback import shape_keys
 
 GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 WRITTEN_TYPES = (*GEOMETRY, "ARMATURE", "EMPTY", "CAMERA", "LIGHT")
@@ -109,22 +109,22 @@ def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
     """Flags the zero scales (frames, bones, 3), which `read_motion` reports as 1."""
     curves, zero = assigned_curves(rig), np.zeros((len(frames), len(names), 3), bool)
     scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
-    vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= SMALLEST_SCALE).any()}
+    vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= MIN_SCALE).any()}
     bones = [pose_bones(rig)[name] for name in names]
     suspects = [
         index
         for index, bone in enumerate(bones)
         if bone.path_from_id("scale") in vanishing
-        or min(map(abs, bone.scale[:])) <= SMALLEST_SCALE
+        or min(map(abs, bone.scale[:])) <= MIN_SCALE
         or has_driver(rig, bone)
     ]
     if suspects and needs_stepping(rig, [names[it] for it in suspects]):
         components = [(bones[it].scale, axis) for it in suspects for axis in "xyz"]
         scales = sample_pose(rig, [], frames, components).values
-        zero[:, suspects] = np.abs(scales.reshape(len(frames), -1, 3)) <= SMALLEST_SCALE
+        zero[:, suspects] = np.abs(scales.reshape(len(frames), -1, 3)) <= MIN_SCALE
         return zero
     for index in suspects:
-        zero[:, index] = np.abs(read_channel(bones[index], "scale", curves, frames)) <= SMALLEST_SCALE
+        zero[:, index] = np.abs(read_channel(bones[index], "scale", curves, frames)) <= MIN_SCALE
     return zero
 
 
@@ -191,12 +191,14 @@ def _plain_socket(obj: Any, parent: Parent) -> Floats | None:
 def _track_of(matrices: Floats) -> Track:
     """Decomposes matrices into a track. A zero-scale frame takes the nearest valid frame's rotation."""
     axes, sizes = matrices[:, :3, :3], column_lengths(matrices[:, :3, :3])
-    is_flat = (sizes <= SMALLEST_SCALE).any(axis=1)
-    turns, scales = decompose(np.where(is_flat[:, None, None], np.eye(3), axes))
+    is_flat = (sizes <= MIN_SCALE).any(axis=1)
+    quaternions, scales = decompose(np.where(is_flat[:, None, None], np.eye(3), axes))
     if is_flat.any() and len(shown := np.flatnonzero(~is_flat)):
         nearest = np.rint(np.interp(np.arange(len(axes)), shown, np.arange(len(shown)))).astype(int)
-        turns = turns[shown[nearest]]
-    return Track(matrices[:, :3, 3], rotations.continuous(turns), np.where(is_flat[:, None], sizes, scales))
+        quaternions = quaternions[shown[nearest]]
+    return Track(
+        matrices[:, :3, 3], rotations.continuous(quaternions), np.where(is_flat[:, None], sizes, scales)
+    )
 
 
 def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dict[str, Floats]]:

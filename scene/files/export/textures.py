@@ -59,15 +59,12 @@ def link_colour_images(material: Any) -> None:
 
 
 def _indirect_images(material: Material) -> Iterator[tuple[str, Any]]:
-    shader = _principled(material)
-    inputs = (
-        {name: shader.inputs[name] for name in COLOUR_INPUTS} if shader else {"Base Color": _output(material)}
-    )
+    shader, output = _principled(material), _output(material)
+    inputs = {name: shader.inputs[name] for name in COLOUR_INPUTS} if shader else {"Base Color": output}
     for name, socket in inputs.items():
         image = next(_image_nodes(socket), None)
-        if image and (
-            not shader or socket.links[0].from_node != image or _output(material).links[0].from_node != shader
-        ):
+        is_direct = image and socket.links[0].from_node == image and output.links[0].from_node == shader
+        if image and not is_direct:
             yield name, image
 
 

@@ -17,7 +17,7 @@ from ....solvers.jobs.mirror import Mirror, other_side
 from ....solvers.maths.vectors import Floats, length
 from ...clip.analysis import sites_of
 from ...clip.clips import Clip
-from ...clip.placing import read_placing
+from ...clip.object_spaces import read_object_spaces
 from ...clip.rekeying import RekeyedCurves, rekey_motion, rekey_placement
 from ...fcurves.channels import is_transform, moves_object, object_matrices
 from ...fcurves.contact_curves import read_contacts, write_contacts
@@ -103,9 +103,8 @@ def swap_curves(player: Any, twins: Mapping[str, str], frames: Floats) -> None:
         if path not in keyed:
             note_still_value(player, path, own)
         if twin not in keyed:
-            set_keys(
-                curves.new(path, 0, bone_of(path) or player.name), frames[:1], np.array([other]), "CONSTANT"
-            )
+            curve = curves.new(path, 0, bone_of(path) or player.name)
+            set_keys(curve, frames[:1], np.array([other]), "CONSTANT")
 
 
 def _swap_bone_properties(obj: Object, twins: Mapping[str, str], frames: Floats) -> None:
@@ -126,10 +125,10 @@ def _mirror_travel(obj: Object, plan: Mirrored) -> None:
     for names in TRAVEL_NAMES.values():
         found: list[FCurve] = list(filter(None, (curves.playing(f'["{name}"]') for name in names)))
         if len(found) == len(names):
-            space = read_placing(obj, plan.keyed.placement, frames).space
+            space = read_object_spaces(obj, plan.keyed.placement, frames).space
             across = np.linalg.inv(space) @ plan.mirror.in_world @ space
-            *place, turns = (values_of(curve, frames) for curve in found)
-            for curve, values in zip(found, (*across[:3, :3] @ np.array(place), -turns), strict=True):
+            *position, yaws = (values_of(curve, frames) for curve in found)
+            for curve, values in zip(found, (*across[:3, :3] @ np.array(position), -yaws), strict=True):
                 rekey(curve, frames, values, is_repeating(curve))
 
 

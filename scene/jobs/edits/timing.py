@@ -55,19 +55,16 @@ def plan_trim(obj: Object, clip: Clip, first: float | None, last: float | None) 
     first, last = frames[0] if first is None else first, frames[-1] if last is None else last
     if is_cycle := period > 0 and repeats(Curves(obj), frames):
         before, after = (max(int(np.ceil(it / step)), 0) for it in (frames[0] - first, last - frames[-1]))
-        _check_count(before + after, least=0)
-        frames = np.concatenate(
-            [frames[0] - step * np.arange(before, 0, -1), frames, frames[-1] + step * np.arange(1, after + 1)]
-        )
+        _check_count(before + after, minimum=0)
+        earlier = frames[0] - step * np.arange(before, 0, -1)
+        frames = np.concatenate([earlier, frames, frames[-1] + step * np.arange(1, after + 1)])
     span = frames_between(frames, first, last)
     kept = frames[span.start : span.stop]
     if np.array_equal(kept, clip.frames):
         return None
     _check_count(len(kept))
-    part, has_cycles = (
-        bare_clip(obj, kept, clip.motion.rate, True),
-        is_cycle and (len(kept) - 1) % period == 0,
-    )
+    part = bare_clip(obj, kept, clip.motion.rate, True)
+    has_cycles = is_cycle and (len(kept) - 1) % period == 0
     timing = Timing(np.arange(float(len(kept))), 1, clip.motion.rate, (slice(0, len(kept)),), False)
     keyed = part.own_keys(obj)
     return replace(retiming_for(obj, part, keyed, timing, kept, has_cycles), cuts=True)
@@ -80,13 +77,10 @@ def plan_speed(
     old, step, rate = clip.frames, frame_step(clip.frames), clip.motion.rate
     _check_count(len(old))
     if length:
-        _check_count(steps := round((length - 1) / step), least=1)
+        _check_count(steps := round((length - 1) / step), minimum=1)
         speed = (len(old) - 1) / steps
     _check_count((len(old) - 1) / speed + 1 + 1e-6)
-    keyed, has_cycles = (
-        clip.own_keys(obj),
-        repeats(Curves(obj), old),
-    )
+    keyed, has_cycles = clip.own_keys(obj), repeats(Curves(obj), old)
     is_cycle = has_cycles or ends_meet(keyed)
     parts = shots(clip.motion, clip.legs) if clip.legs and not is_cycle else [slice(0, len(old))]
     timing = resampling.plan(parts, rate * speed, rate, is_cycle)
@@ -102,8 +96,8 @@ def plan_speed(
     return retiming_for(obj, clip, keyed, timing, new, has_cycles, detected)
 
 
-def _check_count(poses: float, least: float = MIN_POSES) -> None:
-    if poses < least:
+def _check_count(poses: float, minimum: float = MIN_POSES) -> None:
+    if poses < minimum:
         raise ClipError(f"The clip would have under {MIN_POSES} frames: keep more of it")
     if poses > MAX_POSES:
         raise ClipError(f"The clip would have more than {MAX_POSES:,} frames: ask for fewer")

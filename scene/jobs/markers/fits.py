@@ -10,7 +10,7 @@ from ....solvers.jobs.markers.repair import MarkerFault, Repair
 from ....solvers.jobs.markers.review import Fit
 from ...fcurves.curves import Curves, assign, assigned_action, set_choice, set_points
 from .meshes import FILLED, new_mesh, read_flags, read_points
-from .stored import add_span, take_record
+from .stored import add_span, samples_of, take_record
 from .takes import in_metres, placed, tables, take_frames
 
 ERROR_PROPERTY = "RMS Error (mm)"
@@ -25,19 +25,15 @@ def read_fit(take: Object, sample: int | None = None) -> Fit | None:
     mesh, _, repaired, predicted = tables(take)
     if not labels:
         return None
-    points = (
-        placed(read_points(mesh, table.at(sample)), in_metres(take, take)) for table in (repaired, predicted)
-    )
+    to_world = in_metres(take, take)
+    points = (placed(read_points(mesh, table.at(sample)), to_world) for table in (repaired, predicted))
     return Fit(labels, next(points), next(points), read_flags(mesh, FILLED, repaired.at(sample)))
 
 
 def store_fit(take: Object, fit: Fit) -> None:
     """Stores a fit on the take, in a new mesh, since a duplicate of the take may share the old one."""
-    record, to_take, (old, imported, *_) = (
-        take_record(take),
-        np.linalg.pinv(in_metres(take, take)),
-        tables(take),
-    )
+    record, (old, imported, *_) = take_record(take), tables(take)
+    to_take = np.linalg.pinv(in_metres(take, take))
     points = [read_points(old, imported), placed(fit.observed, to_take), placed(fit.predicted, to_take)]
     unfilled = [np.zeros(table.shape[:2], bool) for table in points]
     take.data = new_mesh(take.name, points, [unfilled[0], fit.is_filled, unfilled[2]])
@@ -60,19 +56,16 @@ def store_fit(take: Object, fit: Fit) -> None:
 def store_repairs(take: Object, repairs: Sequence[Repair]) -> None:
     """Lists the repairs on the take. If there are too many, the shortest fills are left out."""
     spans = take_record(take).repairs
-    gravest = sorted(
-        repairs, key=lambda it: (it.fault not in (MarkerFault.SWAP, MarkerFault.STRAY), -len(it.frames))
-    )
+    grave = MarkerFault.SWAP, MarkerFault.STRAY
+    gravest = sorted(repairs, key=lambda it: (it.fault not in grave, -len(it.frames)))
     spans.clear()
     for fault, frames, label, other in sorted(gravest[:MAX_REPAIRS], key=lambda it: it.frames.start):
         add_span(spans, label, frames, fault.value, other)
 
 
 def read_repairs(take: Object) -> list[Repair]:
-    return [
-        Repair(MarkerFault(span.kind), range(span.first_sample, span.last_sample + 1), span.name, span.other)
-        for span in take_record(take).repairs
-    ]
+    spans = take_record(take).repairs
+    return [Repair(MarkerFault(span.kind), samples_of(span), span.name, span.other) for span in spans]
 
 
 def _key_errors(take: Object, fit: Fit) -> None:

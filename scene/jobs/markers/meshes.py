@@ -64,9 +64,8 @@ def read_flags(mesh: Mesh, attribute: str, table: Table) -> Flags:
 def _read(mesh: Any, attribute: str, field: str, kind: type, table: Table) -> Any:
     data, width = mesh.attributes[attribute].data, 3 if field == "vector" else 1
     if table.samples == 1:  # For drawing, which must not pay for the whole take.
-        values: Any = np.array(
-            [getattr(data[vertex], field) for vertex in range(table.start, table.stop)], kind
-        )
+        vertices = range(table.start, table.stop)
+        values: Any = np.array([getattr(data[vertex], field) for vertex in vertices], kind)
     else:
         data.foreach_get(field, values := np.empty(len(data) * width, kind))
         values = values[table.start * width : table.stop * width]

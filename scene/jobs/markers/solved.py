@@ -63,9 +63,8 @@ def write_solve(take: Object, obj: Object, motion: Motion, read_as: Motion | Non
     record = take_record(take)
     old = record.action if record.result == obj else None
     was_edited = old is not None and is_edited(old)
-    action = assign_new_action(
-        obj, f"{take.name} solve", JOB, motion.rate, old if read_as or was_edited else None
-    )
+    like = old if read_as or was_edited else None
+    action = assign_new_action(obj, f"{take.name} solve", JOB, motion.rate, like)
     if read_as:
         rekey_motion(obj, read_as, motion, take_frames(take))
     else:

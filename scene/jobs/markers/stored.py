@@ -152,6 +152,10 @@ def add_span(spans: Any, label: str, samples: range, kind: str = "", other: str 
     return span
 
 
+def samples_of(span: Any) -> range:
+    return range(span.first_sample, span.last_sample + 1)
+
+
 RECORDS = Records(
     (StoredMarker, StoredSpan, TakeRecord, StoredOffset, CalibrationRecord),
     {

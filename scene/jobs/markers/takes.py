@@ -1,6 +1,5 @@
 """A `Take` as an object that plays in the viewport, and the user's edits to its labels."""
 
-from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -18,7 +17,7 @@ from ...memory import check_room
 from ...records import FORMAT_VERSION
 from ...results.results import first_source
 from .meshes import KNOWN, MAX_POINTS, Table, new_mesh, read_points, set_player
-from .stored import add_span, calibration_record, frame_of, take_record
+from .stored import add_span, calibration_record, frame_of, samples_of, take_record
 
 
 def is_take(obj: Object) -> bool:
@@ -96,10 +95,8 @@ def read_take(obj: Object, sample: int | None = None) -> Take:
     """Reads the take, or one sample, with the user's edits, in metres along the world's axes."""
     record, (mesh, imported, *_) = take_record(obj), tables(obj)
     labels = tuple(marker.name for marker in record.markers[: record.imported])
-    take = Take(labels, read_points(mesh, imported.at(sample)), record.rate)
-    return edited(
-        replace(take, points=placed(take.points, in_metres(obj, obj))), read_edits(obj), sample or 0
-    )
+    points = placed(read_points(mesh, imported.at(sample)), in_metres(obj, obj))
+    return edited(Take(labels, points, record.rate), read_edits(obj), sample or 0)
 
 
 def in_metres(take: Object, obj: Object) -> Floats:
@@ -116,10 +113,8 @@ def placed(points: Floats, matrix: Any) -> Floats:
 
 
 def read_edits(obj: Object) -> list[Edit]:
-    return [
-        Edit(EditKind(edit.kind), range(edit.first_sample, edit.last_sample + 1), edit.name, edit.other)
-        for edit in take_record(obj).edits
-    ]
+    spans = take_record(obj).edits
+    return [Edit(EditKind(span.kind), samples_of(span), span.name, span.other) for span in spans]
 
 
 def add_edit(obj: Object, edit: Edit) -> None:

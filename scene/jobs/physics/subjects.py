@@ -30,25 +30,24 @@ def read_subject(
     _, skeleton, character = read_rigged(obj)
     clip, analysis = read_analysed_clip(obj, rate, to_rekey, with_bones=massive_bones(skeleton, character))
     leg, sizing = measure_size(clip)
-    body = fit_body(
-        analysis.motion, analysis.soles, character, mass, metres=(leg_length or sizing.performer_leg) / leg
-    )
+    metres = (leg_length or sizing.performer_leg) / leg
+    body = fit_body(analysis.motion, analysis.soles, character, mass, metres=metres)
     contacts = find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
     if not contacts.planted.any() and find_contacts(analysis).planted.any():
         raise ClipError("Nothing is ever planted, so no ground is known: detect or plant contacts under Feet")
     return clip, subject_of(analysis, contacts, body, character), contacts
 
 
-def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, places: Floats) -> Retiming | None:
-    """Plans resampling the assigned action at the fractional indices `places`. None if nothing changes."""
+def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, indices: Floats) -> Retiming | None:
+    """Plans resampling the assigned action at the fractional indices `indices`. None if nothing changes."""
     old = clip.frames
-    if len(places) == len(old):
+    if len(indices) == len(old):
         return None
     if carried_frames(obj) is not None:
         raise ClipError(f'What carries "{obj.name}" would keep its old timing: leave Jump Height at 1')
-    if len(places) >= MAX_POSES:
+    if len(indices) >= MAX_POSES:
         raise ClipError(f"The clip would have more than {MAX_POSES:,} frames: split it, or lower Jump Height")
-    timing = Timing(places, 1, clip.motion.rate, tuple(shots(clip.motion, clip.legs)), repeats=False)
+    timing = Timing(indices, 1, clip.motion.rate, tuple(shots(clip.motion, clip.legs)), repeats=False)
     motion = resampled_motion(clip.own_keys(obj), timing)
-    new = old[0] + frame_step(old) * np.arange(len(places))
+    new = old[0] + frame_step(old) * np.arange(len(indices))
     return Retiming(old, new, timing, motion, resampled_contacts(contacts, timing), repeats(Curves(obj), old))

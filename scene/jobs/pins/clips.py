@@ -70,9 +70,9 @@ def read_pinned_clip(
     limit_model = _as_keys_allow(obj, rig, skeleton, limit_model, held)
     bones = {*limit_model.needs(skeleton, held), *limit_model.steady}
 
-    goes_round = carried is None and repeats(curves, every)
+    is_cycle = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
-    if goes_round or carried is not None:
+    if is_cycle or carried is not None:
         part, clip = slice(0, len(every)), read_clip(obj, stated_rate, True, every, True, bones)
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
@@ -88,8 +88,8 @@ def read_pinned_clip(
         limit_model,
         Supports(analysis.soles, analysis.sites, contacts),
         [read_pin(obj, rig, pin, clip.frames) for pin in stored],
-        goes_round,
-        analysis.cycle if goes_round else None,
+        is_cycle,
+        analysis.cycle if is_cycle else None,
         carried is not None,
     )
 
@@ -119,8 +119,8 @@ def _read_near(
 ) -> tuple[slice, Clip]:
     """Reads the pins' frames with a margin. For a rig that `is_slow` to read, only those give the rate."""
 
-    def near(rate: float, fewest: int = 0) -> slice:
-        margin = max(int(np.ceil((settings.ease + CONTEXT_SECONDS) * rate)), fewest)
+    def near(rate: float, min_margin: int = 0) -> slice:
+        margin = max(int(np.ceil((settings.ease + CONTEXT_SECONDS) * rate)), min_margin)
         spans = [frames_of(pin, every) for pin in stored]
         first, stop = min(it.start for it in spans), max(it.stop for it in spans)
         return slice(max(first - margin, 0), min(stop + margin, len(every)))
@@ -147,13 +147,12 @@ def _as_keys_allow(
     if rig:
         check_controls_rule(obj, rig, above([*held, *limit_model.steady]))
         # One control rotates the whole neck, and none rotates a palm.
-        turned = {bones[0] for bones in rig.rotation_controls.values()}
-        return replace(limit_model, locked=frozenset(skeleton.names) - turned)
+        rotated = {bones[0] for bones in rig.rotation_controls.values()}
+        return replace(limit_model, locked=frozenset(skeleton.names) - rotated)
     influences.check_keys_rule(obj, above(held))
     unusable = {*influences.driven_bones(obj), *hidden_bones(obj)}
-    return replace(
-        limit_model, steady=tuple(it for it in limit_model.steady if unusable.isdisjoint(above([it])))
-    )
+    steady = tuple(bone for bone in limit_model.steady if unusable.isdisjoint(above([bone])))
+    return replace(limit_model, steady=steady)
 
 
 def write_pinned(obj: Object, read: PinnedClip, motion: Motion) -> list[FCurve]:

@@ -25,15 +25,15 @@ def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object
     bone, frames = body_bone(obj, body_of(obj)[0], bone), np.array([float(frame)])
     sample = sample_pose(obj, [bone], frames)
     matrix = sample.placement[0] @ sample.matrices[0, 0]
-    turn = rotation_of(matrix[:3, :3])
+    rotation = rotation_of(matrix[:3, :3])
     pin = new_pin(obj, bone)
     if target:
         pin.target = target
         space = rotation_of(sample_pose(target, [], frames).placement[0, :3, :3])
-        turn = rotations.multiply(rotations.conjugate(space), turn)
+        rotation = rotations.multiply(rotations.conjugate(space), rotation)
     else:
         pin.location = matrix[:3, 3] + matrix[:3, :3] @ offset_on(obj, bone, head_tail)
-    pin.rotation, pin.head_tail = Quaternion(turn.tolist()).to_euler(), head_tail
+    pin.rotation, pin.head_tail = Quaternion(rotation.tolist()).to_euler(), head_tail
     return pin
 
 

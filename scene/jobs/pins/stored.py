@@ -84,9 +84,9 @@ def _edited(pin: Any, _context: object) -> None:
 def _retargeted(pin: Any, _context: object) -> None:
     """Moves a pin to its new target's origin, or leaves it in place if none. Its world rotation is kept."""
     if pin.target is None or pin.target != pin.last_target:
-        location, turn, _ = _matrix(pin, pin.last_target).decompose()
+        location, rotation, _ = _matrix(pin, pin.last_target).decompose()
         pin.location = Vector() if pin.target else location
-        pin.rotation = (_space(pin.target).to_quaternion().inverted() @ turn).to_euler()
+        pin.rotation = (_space(pin.target).to_quaternion().inverted() @ rotation).to_euler()
     pin.last_target, pin.has_target = pin.target, pin.target is not None
 
 

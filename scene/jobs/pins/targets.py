@@ -26,7 +26,9 @@ def body_bone(obj: Object, rig: ControlRig | None, name: str) -> str:
         raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
     if rig is None:
         return name
-    bones = {control: turned[0] for control, turned in rig.rotation_controls.items()} | {rig.torso: rig.hips}
+    bones = {control: rotated[0] for control, rotated in rig.rotation_controls.items()} | {
+        rig.torso: rig.hips
+    }
     bones |= {ik.end: ik.limb.end for ik in rig.limbs}
     bones |= {alias: bone for bone, joint in rig.joints.items() for alias in (bone, joint)}
     if bones.get(name, rig.root) == rig.root:
@@ -66,14 +68,14 @@ def frames_of(pin: Any, frames: Floats) -> range:
 def read_pin(obj: Object, rig: ControlRig | None, pin: Any, frames: Floats) -> Pin:
     own, bone = frames_of(pin, frames), body_bone(obj, rig, pin.bone)
     space = _read_space(pin.target, frames[own.start : own.stop])
-    turns = rotation_of(space[:, :3, :3])
-    wanted = rotations.multiply(turns, rotations.from_euler(np.array(pin.rotation), "XYZ"))
+    orientations = rotation_of(space[:, :3, :3])
+    wanted = rotations.multiply(orientations, rotations.from_euler(np.array(pin.rotation), "XYZ"))
     return Pin(
         pin.name,
         bone,
         own,
         places=space[:, :3, 3] + transform(space[:, :3, :3], np.array(pin.location)),
-        directions=rotations.to_matrix(turns).swapaxes(1, 2) * np.array(pin.axes)[:, None],
+        directions=rotations.to_matrix(orientations).swapaxes(1, 2) * np.array(pin.axes)[:, None],
         turns=wanted if pin.use_rotation else None,
         offset=offset_on(obj, bone, pin.head_tail),
         carrier=attachment_bone(obj, rig, pin.target),

@@ -11,12 +11,12 @@ from bpy.types import Object
 from ....formats.animation_files import input_type
 from ....solvers.errors import FileError
 from ...context import current_scene, leave_modes, select_only, set_clock, with_parents
-from ...files.casting import play, present_role
 from ...files.export.choice import unkeyed_values
 from ...files.export.sampling import whole_character
 from ...files.file_operators import run_file_operator
 from ...files.importing import check_readable
 from ...files.opening import OpenedFile, load_file, read_header, reveal
+from ...files.playback import play, present_binding
 from ...rig.skins import deformers
 
 
@@ -44,15 +44,14 @@ def add_character(
     parts = whole_character(armature)
     if kind:
         skins = [obj for obj in objects if deformers(obj, armature)]
-        parts = list(
-            dict.fromkeys([*parts, *skins, *armature.children_recursive, *with_parents(armature.parent)])
-        )
+        relatives = [*armature.children_recursive, *with_parents(armature.parent)]
+        parts = list(dict.fromkeys([*parts, *skins, *relatives]))
         up, credit = read_header(path)
         opened = OpenedFile(armature, up, parts, unkeyed=unkeyed, credit=credit)
     else:
         opened = OpenedFile(armature, "Y", parts, unkeyed=unkeyed_values(parts, []))
     # Its own action may show which bones are its legs, and Retarget replaces it.
-    play({armature: role} if (role := present_role(armature)) else {}, opened.unkeyed)
+    play({armature: binding} if (binding := present_binding(armature)) else {}, opened.unkeyed)
     return list(actors), opened
 
 

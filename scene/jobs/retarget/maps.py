@@ -69,10 +69,9 @@ def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
 
 
 def source_roles(source: Object, target: Object) -> Roles:
-    """The source's roles: the map's, for the armature it was made for or an uncorrected one with the same
-    bones.
+    """The source's roles: the map's if it was made for this armature or an uncorrected twin, else detected.
 
-    Others use the map only if their roles cannot be detected, since it may lack fingers that they have.
+    Others use the map only if detection fails, since it may lack fingers that they have.
     """
     roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
     bones = set(armature_of(source).bones.keys())

@@ -31,11 +31,8 @@ def preset_path(name: str) -> Path:
 def load_map(path: Path, source: Object, target: Object) -> None:
     """Stores a file's map on the target, and its sides as the two characters, if it fits both armatures."""
     sides = read_bone_map(path)
-    store_map(
-        target,
-        source,
-        {side: _fitted(sides[side], obj) for side, obj in zip(SIDES, (source, target), strict=True)},
-    )
+    armatures = zip(SIDES, (source, target), strict=True)
+    store_map(target, source, {side: _fitted(sides[side], obj) for side, obj in armatures})
     for side in SIDES:
         adopt_side(target, side)
 

@@ -33,7 +33,7 @@ from .maps import mapped_body
 
 
 @dataclass(frozen=True, eq=False)
-class SourceClip:
+class RetargetClip:
     """A clip to retarget: the mapped bones and their ancestors. Its rate is a guess unless `rate_is_known`.
 
     One that `repeats` plays on past its ends.
@@ -48,7 +48,7 @@ class SourceClip:
     repeats: bool
 
 
-def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
+def read_source(obj: Object, action: Action, roles: Roles) -> RetargetClip:
     """Reads a source clip. Call it inside `playing(obj, action)`."""
     check_format(action)
     rig = control_rig(obj)
@@ -70,7 +70,7 @@ def read_source(obj: Object, action: Action, roles: Roles) -> SourceClip:
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
     motion, contacts = at_rate(motion, rate), contacts and contacts.renamed(sides)
-    return SourceClip(action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles)
+    return RetargetClip(action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles)
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:

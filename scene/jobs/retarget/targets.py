@@ -40,7 +40,7 @@ from ...rig.influences import check_keys_rule, driven_bones
 from ...rig.skins import read_skin
 from ...stored import record_of
 from .maps import keep_found, keyed_poses, mapped_body
-from .sources import SourceClip
+from .sources import RetargetClip
 
 JOB = "retarget"
 UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
@@ -76,15 +76,15 @@ def read_target(obj: Object, roles: Roles) -> Target:
     return Target(obj, recipient, rig)
 
 
-def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
-    """The rest pose as a motion. The pelvis chain `carriers` keeps its scale: the character's size."""
+def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int]) -> Motion:
+    """The rest pose as a motion. The pelvis chain `pelvis_chain` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
-    scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
+    scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
     return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
 
 
-def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:
+def write_result(target: Target, source: RetargetClip, result: Retargeted, summary: str) -> None:
     """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
     obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
     actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
@@ -115,7 +115,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     record_of(action).clip_slot = source.slot if actor else ""
 
 
-def _results_of(source: SourceClip, obj: Object) -> list[Action]:
+def _results_of(source: RetargetClip, obj: Object) -> list[Action]:
     """The earlier retarget results of this clip on this armature, without those derived by other jobs."""
     records = (record_of(action) for action in bpy.data.actions)
     own = (it for it in records if (it.job, it.clip, it.target) == (JOB, source.action, obj.name))

@@ -16,7 +16,7 @@ from ....solvers.jobs.root_motion.figure import Bearer, TravellingFigure, shown_
 from ....solvers.maths.vectors import Floats, column_lengths, length
 from ...clip.analysis import measure_size
 from ...clip.clips import read_clip
-from ...clip.placing import Placing, object_keys, read_placing, write_object_keys
+from ...clip.object_spaces import ObjectSpaces, object_keys, read_object_spaces, write_object_keys
 from ...clip.reading import needs_stepping
 from ...clip.rekeying import rekey_motion
 from ...clip.sampling import sample_pose
@@ -34,11 +34,11 @@ from ...rig.skins import read_skin
 from .bones import read_root_bones
 
 TRIAL_FRAMES = 16
-MAX_SHIFT, MAX_TURN = 1e-3, 1e-2  # Leg lengths, radians. Blender's IK solver is no more exact.
+MAX_SHIFT, MAX_ANGLE = 1e-3, 1e-2  # Leg lengths, radians. Blender's IK solver is no more exact.
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class RootMotionClip:
     """An action as read for root motion. `taken` is the travel that In Place removed, with its bearer.
 
     `sizing` converts world lengths to real ones.
@@ -46,7 +46,7 @@ class Reading:
 
     frames: Floats
     figure: TravellingFigure
-    placing: Placing
+    spaces: ObjectSpaces
     taken: tuple[Bearer, Travel] | None
     rate_is_known: bool
     geometry: ContactGeometry
@@ -54,19 +54,19 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Keys:
+class RootMotionKeys:
     """The keys to write: the channels of the bones, and those of the object by name.
 
     `body` is the motion of the legs that they give.
     """
 
     bones: Motion
-    placing: dict[str, Floats | None]
+    object_keys: dict[str, Floats | None]
     body: Motion
 
 
 @contextmanager
-def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
+def reading_source(obj: Object, previous: Action | None) -> Iterator[RootMotionClip]:
     """Reads the assigned action or, assigning it temporarily, the source of the `previous` result."""
     with results.from_the_start(obj, previous) as start:
         yield _read(obj, start.rate)
@@ -74,7 +74,13 @@ def reading_source(obj: Object, previous: Action | None) -> Iterator[Reading]:
 
 @contextmanager
 def root_motion_result(
-    obj: Object, job: str, label: str, previous: Action | None, reading: Reading, keys: Keys, summary: str
+    obj: Object,
+    job: str,
+    label: str,
+    previous: Action | None,
+    reading: RootMotionClip,
+    keys: RootMotionKeys,
+    summary: str,
 ) -> Iterator[None]:
     """Assigns a new action with these keys, for the job to add to."""
     frames, cycles = reading.frames, reading.figure.repeats
@@ -95,39 +101,43 @@ def root_motion_result(
     rest_values.settle(obj)
 
 
-def _read(obj: Object, stated_rate: float) -> Reading:
+def _read(obj: Object, stated_rate: float) -> RootMotionClip:
     rest_values.settle(obj)
     clip = read_clip(obj, stated_rate)
     skeleton, bones = read_root_bones(obj, clip.legs)
     check_keys_rule(obj, bones.carriers)
-    placing = read_placing(obj, clip.motion.placement, clip.frames)
+    spaces = read_object_spaces(obj, clip.motion.placement, clip.frames)
     keyed = clip.own_keys(obj, skeleton)
     is_cycle = repeats(Curves(obj), clip.frames)
-    figure = TravellingFigure(clip.motion, clip.legs, keyed, bones, placing.home, is_cycle)
-    taken = read_travel(obj, clip.frames, placing.space)
+    figure = TravellingFigure(clip.motion, clip.legs, keyed, bones, spaces.rest, is_cycle)
+    taken = read_travel(obj, clip.frames, spaces.space)
     geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
-    return Reading(clip.frames, figure, placing, taken, clip.rate_is_known, geometry, measure_size(clip)[1])
+    return RootMotionClip(
+        clip.frames, figure, spaces, taken, clip.rate_is_known, geometry, measure_size(clip)[1]
+    )
 
 
-def checked_keys(obj: Object, reading: Reading, result: TravellingFigure) -> Keys:
+def checked_keys(obj: Object, reading: RootMotionClip, result: TravellingFigure) -> RootMotionKeys:
     """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
     before = reading.figure.keyed.placement
-    placing = object_keys(obj, reading.placing, result.keyed.placement, before, reading.frames)
+    channels = object_keys(obj, reading.spaces, result.keyed.placement, before, reading.frames)
     is_constrained = needs_stepping(obj, pose_bones(obj).keys())
-    keys = Keys(result.keyed, placing, result.body if is_constrained else shown_body(result))
+    keys = RootMotionKeys(result.keyed, channels, result.body if is_constrained else shown_body(result))
     if is_constrained:
         _check_in_blender(obj, reading, result, keys)
     return keys
 
 
-def _write(obj: Object, reading: Reading, keys: Keys) -> None:
+def _write(obj: Object, reading: RootMotionClip, keys: RootMotionKeys) -> None:
     """Writes the keys into the assigned action, which is a copy of the one that was read."""
     written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
-    written += write_object_keys(obj, keys.placing, reading.frames)
+    written += write_object_keys(obj, keys.object_keys, reading.frames)
     repeat_all(written if reading.figure.repeats else ())
 
 
-def _check_in_blender(obj: Object, reading: Reading, result: TravellingFigure, keys: Keys) -> None:
+def _check_in_blender(
+    obj: Object, reading: RootMotionClip, result: TravellingFigure, keys: RootMotionKeys
+) -> None:
     """Raises unless the keys give the present pose, placed as the result's body is."""
     frames = reading.frames
     skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
@@ -141,8 +151,8 @@ def _check_in_blender(obj: Object, reading: Reading, result: TravellingFigure, k
     go_to(current_scene().frame_float)
 
     errors = (shown.placement[:, None] @ shown.matrices - wanted)[..., :3, :]
-    turns = (column_lengths(errors[..., :3]) / column_lengths(wanted[..., :3, :3])).max(axis=-1)
-    is_off = ((length(errors[..., 3]) > MAX_SHIFT * result.leg_length) | (turns > MAX_TURN)).any(axis=0)
+    angles = (column_lengths(errors[..., :3]) / column_lengths(wanted[..., :3, :3])).max(axis=-1)
+    is_off = ((length(errors[..., 3]) > MAX_SHIFT * result.leg_length) | (angles > MAX_ANGLE)).any(axis=0)
     if is_off.any():
         name = names[is_off.argmax()]
         raise RigError(f'Constraints, drivers or the NLA would take "{name}" off its place: {BAKE}')

@@ -12,7 +12,7 @@ from ..fcurves.curves import HAS_SLOTS, assign, assigned_action, slot_of
 from ..rig.rest_values import kept_channels
 
 
-class Role(NamedTuple):
+class Binding(NamedTuple):
     """The action and slot that one owner plays. Without a `slot`, the best match is used."""
 
     action: Action
@@ -20,7 +20,7 @@ class Role(NamedTuple):
 
 
 # An owner is an object, or a mesh's shape keys.
-Roles: TypeAlias = Mapping[Any, Role]
+Bindings: TypeAlias = Mapping[Any, Binding]
 # Owner -> data path -> the value that the channel has where no action keys it.
 Values: TypeAlias = dict[Any, dict[str, Any]]
 
@@ -33,8 +33,8 @@ def owners_among(objects: Iterable[Object]) -> list[Any]:
     return list(dict.fromkeys(it for obj in objects for it in (obj, shape_keys(obj)) if it))
 
 
-def present_role(owner: Any) -> Role | None:
-    return Role(action, slot_of(owner.animation_data)) if (action := assigned_action(owner)) else None
+def present_binding(owner: Any) -> Binding | None:
+    return Binding(action, slot_of(owner.animation_data)) if (action := assigned_action(owner)) else None
 
 
 def present_values(owner: Any) -> dict[str, Any]:
@@ -44,15 +44,15 @@ def present_values(owner: Any) -> dict[str, Any]:
     return {it.path_from_id(name): value for it in snapshots for name, value in it.values.items()}
 
 
-def play(roles: Roles, values: Values) -> None:
-    """Makes each owner in `values` play only its role, or nothing, and resets its channels to `values`."""
+def play(bindings: Bindings, values: Values) -> None:
+    """Makes each owner in `values` play only its binding, if any, and resets its channels to `values`."""
     for owner, channels in values.items():
-        if role := roles.get(owner):
-            assign(owner, role.action)
-            if HAS_SLOTS and role.slot:
-                owner.animation_data.action_slot = role.action.slots[role.slot]
+        if binding := bindings.get(owner):
+            assign(owner, binding.action)
+            if HAS_SLOTS and binding.slot:
+                owner.animation_data.action_slot = binding.action.slots[binding.slot]
         if animation := owner.animation_data:
-            animation.action = role.action if role else None
+            animation.action = binding.action if binding else None
             animation.use_nla, animation.action_blend_type, animation.action_influence = False, "REPLACE", 1
         _set_values(owner, channels)
 
@@ -69,13 +69,11 @@ def kept_animation(owners: Iterable[Any]) -> Iterator[None]:
                 restore.callback(owner.animation_data_clear)
                 continue
             names = ["use_tweak_mode", "use_nla", "action_blend_type", "action_influence"]
-            restore.enter_context(
-                temporarily(animation, **{name: getattr(animation, name) for name in names})
-            )
+            settings = {name: getattr(animation, name) for name in names}
+            restore.enter_context(temporarily(animation, **settings))
             animation.use_tweak_mode = False
-            restore.callback(
-                _assign_exactly, animation, animation.action, getattr(animation, "action_slot", None)
-            )
+            slot = getattr(animation, "action_slot", None)
+            restore.callback(_assign_exactly, animation, animation.action, slot)
         yield
 
 

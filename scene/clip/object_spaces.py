@@ -27,26 +27,26 @@ SAME = 1e-6  # As a share of a matrix's largest number.
 
 
 @dataclass(frozen=True, eq=False)
-class Placing:
-    """The object's `parent` space and rest transform `home`, as world matrices (frames, 4, 4).
+class ObjectSpaces:
+    """The object's `parent` space and `rest` transform, as world matrices (frames, 4, 4).
 
-    `home` is where the object was before it was given root motion, or else where it starts. It
-    `is_free` if it has no keys of its own, and so stays there without any.
+    `rest` is where the object was before it was given root motion, or else where it starts. It `is_free` if
+    it has no keys of its own, and so stays there without any.
     """
 
     parent: Floats
-    home: Floats
+    rest: Floats
     is_free: bool
 
     @property
     def space(self) -> Floats:
         """The space (4, 4) that moves and scales with the character when the user transforms it."""
-        return np.asarray((self.home if self.is_free else self.parent)[0])
+        return np.asarray((self.rest if self.is_free else self.parent)[0])
 
 
-def read_placing(obj: Object, placement: Floats, frames: Floats) -> Placing:
+def read_object_spaces(obj: Object, placement: Floats, frames: Floats) -> ObjectSpaces:
     if is_held(obj):  # Its keys do not say where it is, so it is left alone.
-        return Placing(placement, placement, is_free=True)
+        return ObjectSpaces(placement, placement, is_free=True)
     curves, kept = Curves(obj), saved_rest_values(obj)
     now = {name: read_channel(obj, name, curves, frames) for name in ("location", rotation_property(obj))}
     start = [
@@ -55,30 +55,30 @@ def read_placing(obj: Object, placement: Floats, frames: Floats) -> Placing:
     ]
     keyed = {(name, index) for name in now for index in range(4) if curves.playing(name, index)}
     parent = placement @ np.linalg.inv(object_matrices(obj, curves, frames))
-    home, is_free = parent @ object_matrices(obj, curves, frames, (start[0], start[1])), keyed <= kept.keys()
-    return Placing(parent, home if is_free else levelled(home, placement), is_free)
+    rest, is_free = parent @ object_matrices(obj, curves, frames, (start[0], start[1])), keyed <= kept.keys()
+    return ObjectSpaces(parent, rest if is_free else levelled(rest, placement), is_free)
 
 
 def object_keys(
-    obj: Object, placing: Placing, placement: Floats, read_as: Floats, frames: Floats
+    obj: Object, spaces: ObjectSpaces, placement: Floats, read_as: Floats, frames: Floats
 ) -> dict[str, Floats | None]:
     """Values (frames, n) for the channels that must change to give `placement`; None for no keys at all."""
     curves, name = Curves(obj), rotation_property(obj)
     if _same(placement, read_as):
         return {}
-    if placing.is_free and _same(placement, placing.home):
+    if spaces.is_free and _same(placement, spaces.rest):
         return {"location": None, name: None}
     if is_held(obj):
         raise RigError(f'"{obj.name}" is held by a constraint, a driver or a bone: clear that, or use a root')
-    shifts, turns, scales = read_deltas(obj, curves, frames)
-    basis = np.linalg.inv(placing.parent) @ placement
+    delta_locations, delta_rotations, scales = read_deltas(obj, curves, frames)
+    basis = np.linalg.inv(spaces.parent) @ placement
     axes = basis[:, :3, :3] / scales[:, None]
     wanted = rotation_of(axes)
     if column_lengths(rotations.to_matrix(wanted) - axes).max() > MAX_SHEAR:
         raise RigError(f'An uneven scale above "{obj.name}" would shear it as it turns: make that scale even')
-    own = rotations.multiply(rotations.conjugate(turns), wanted)
+    own = rotations.multiply(rotations.conjugate(delta_rotations), wanted)
     recorded = read_channel(obj, name, curves, frames)
-    return {"location": basis[:, :3, 3] - shifts, name: from_quaternions(obj, own, recorded)}
+    return {"location": basis[:, :3, 3] - delta_locations, name: from_quaternions(obj, own, recorded)}
 
 
 def write_object_keys(obj: Object, keys: dict[str, Floats | None], frames: Floats) -> list[FCurve]:
@@ -96,5 +96,5 @@ def write_object_keys(obj: Object, keys: dict[str, Floats | None], frames: Float
 def _same(first: Floats, second: Floats) -> bool:
     axes, origins = np.s_[:, :3, :3], np.s_[:, :3, 3]
     size = np.abs(second[axes]).max()
-    is_unturned = np.abs(first[axes] - second[axes]).max() < SAME * size
-    return bool(is_unturned and np.allclose(first[origins], second[origins], rtol=SAME, atol=SAME * size))
+    has_same_axes = np.abs(first[axes] - second[axes]).max() < SAME * size
+    return bool(has_same_axes and np.allclose(first[origins], second[origins], rtol=SAME, atol=SAME * size))
