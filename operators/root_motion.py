@@ -68,21 +68,21 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, rest_values.EXTRACT)
-        with reading_source(obj, previous) as reading:
-            figure, root = reading.figure, reading.figure.bones.root
+        with reading_source(obj, previous) as clip:
+            figure, root = clip.figure, clip.figure.bones.root
             if self.to == "ROOT" and not root:
                 raise RigError(
                     f'"{obj.name}" has no root bone: press Add Root Bone, or extract to the object'
                 )
             bearer = Bearer.ROOT if root and self.to != "OBJECT" else Bearer.OBJECT
             keyed, travel = root_motion.extract(figure, bearer, _settings(self))
-            keys = checked_keys(obj, reading, replace(figure, keyed=keyed))
+            keys = checked_keys(obj, clip, replace(figure, keyed=keyed))
             loose = skins.loose_skins(obj) if bearer is Bearer.OBJECT else []
-        summary = f"{_travel_in_words(reading, travel)} moved to {_bearer_name(figure, bearer)}"
+        summary = f"{_travel_in_words(clip, travel)} moved to {_bearer_name(figure, bearer)}"
         summary += f"; {counted(len(loose), 'skin')} parented to it" if loose else ""
-        summary += _measured(reading, figure.body, keys.body)
+        summary += _measured(clip, figure.body, keys.body)
         skins.adopt(obj, loose)
-        with root_motion_result(obj, rest_values.EXTRACT, "root motion", previous, reading, keys, summary):
+        with root_motion_result(obj, rest_values.EXTRACT, "root motion", previous, clip, keys, summary):
             self.tell({"INFO"}, summary)
 
 
@@ -102,23 +102,23 @@ class SUREFOOT_OT_in_place(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         previous = results.unedited_result(obj, rest_values.IN_PLACE)
-        with reading_source(obj, previous) as reading:
+        with reading_source(obj, previous) as clip:
             # What an earlier run took out is put back first, so that the new action remembers all of it.
-            figure = root_motion.carried(reading.figure, *reading.taken) if reading.taken else reading.figure
+            figure = root_motion.carried(clip.figure, *clip.taken) if clip.taken else clip.figure
             found = root_motion.travel_of(figure, _settings(self), with_turns=not self.keep_turning)
-            keys = checked_keys(obj, reading, root_motion.without(figure, *found) if found else figure)
+            keys = checked_keys(obj, clip, root_motion.without(figure, *found) if found else figure)
         summary = "The clip is in place already"
         if found:
-            summary = f"{_travel_in_words(reading, found[1])} taken out of {_bearer_name(figure, found[0])}"
+            summary = f"{_travel_in_words(clip, found[1])} taken out of {_bearer_name(figure, found[0])}"
             if found[1].is_constant:
                 summary = "The body has no travel, and was only put on its spot"
-            summary += _measured(reading, figure.body, found[1].of(keys.body))
+            summary += _measured(clip, figure.body, found[1].of(keys.body))
         if found or previous:
-            with root_motion_result(obj, rest_values.IN_PLACE, "in place", previous, reading, keys, summary):
+            with root_motion_result(obj, rest_values.IN_PLACE, "in place", previous, clip, keys, summary):
                 record_of(results.assigned(obj)).ground = ""
                 remove_travel(obj)
                 if found:
-                    write_travel(obj, *found, reading.frames, reading.spaces.space)
+                    write_travel(obj, *found, clip.frames, clip.spaces.space)
         self.tell({"INFO"}, summary)
 
 
@@ -129,21 +129,21 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
     bl_label = "Restore Travel"
 
     def run(self, obj: Object) -> None:
-        with reading_source(obj, None) as reading:
-            figure = reading.figure
-            if reading.taken:
-                result = root_motion.carried(figure, *reading.taken)
-                summary = f"{_travel_in_words(reading, reading.taken[1])} given back to "
-                summary += _bearer_name(figure, reading.taken[0])
+        with reading_source(obj, None) as clip:
+            figure = clip.figure
+            if clip.taken:
+                result = root_motion.carried(figure, *clip.taken)
+                summary = f"{_travel_in_words(clip, clip.taken[1])} given back to "
+                summary += _bearer_name(figure, clip.taken[0])
             elif root_motion.bears_travel(figure):
                 result = replace(figure, keyed=root_motion.into_hips(figure))
-                summary = f"The root motion of {counted(len(reading.frames), 'frame')} baked into the hips"
+                summary = f"The root motion of {counted(len(clip.frames), 'frame')} baked into the hips"
             else:
                 self.tell({"INFO"}, "There is no root motion, and no travel was taken out")
                 return
-            keys = checked_keys(obj, reading, result)
-        summary += _measured(reading, result.body, keys.body)
-        with root_motion_result(obj, rest_values.RESTORE, "travel", None, reading, keys, summary):
+            keys = checked_keys(obj, clip, result)
+        summary += _measured(clip, result.body, keys.body)
+        with root_motion_result(obj, rest_values.RESTORE, "travel", None, clip, keys, summary):
             remove_travel(obj)
             self.tell({"INFO"}, summary)
 
@@ -176,20 +176,20 @@ def _bearer_name(figure: TravellingFigure, bearer: Bearer) -> str:
     return "the object" if bearer is Bearer.OBJECT else "the hips"
 
 
-def _measured(reading: RootMotionClip, before: Motion, after: Motion) -> str:
+def _measured(clip: RootMotionClip, before: Motion, after: Motion) -> str:
     """Compares two bodies over the ground, as remarks to append to a report. Raises on any harm."""
-    comparison = compare(before, after, reading.geometry)
+    comparison = compare(before, after, clip.geometry)
     if comparison.harms:
-        where = stretches([harm.frames for harm in comparison.harms], reading.frames)
+        where = stretches([harm.frames for harm in comparison.harms], clip.frames)
         raise RigError(
             f"The new keys would not keep the pose on {where}: apply the rig's scale, and try again"
         )
-    return "".join(f"; {remark}" for remark in describe(comparison, reading.frames))
+    return "".join(f"; {remark}" for remark in describe(comparison, clip.frames))
 
 
-def _travel_in_words(reading: RootMotionClip, travel: Travel) -> str:
-    to_metres = reading.sizing.factor * scene_unit()
-    distance = root_motion.distance_of(reading.figure, travel) * to_metres
+def _travel_in_words(clip: RootMotionClip, travel: Travel) -> str:
+    to_metres = clip.sizing.factor * scene_unit()
+    distance = root_motion.distance_of(clip.figure, travel) * to_metres
     turning = np.degrees(np.ptp(travel.turns))
     return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")
 

@@ -97,10 +97,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         layout.prop(self, "correct_root")
         layout.prop_search(self, "ground", current_scene(), "objects")
         floor = Floor(self.floor)
-        shown = {
-            "floor_height": floor is Floor.HEIGHT,
-            "level_floor": floor is not Floor.NONE,
-        }
+        shown = {"floor_height": floor is Floor.HEIGHT, "level_floor": floor is not Floor.NONE}
         for name in ("floor", "floor_height", "level_floor", "strength", "as_layer"):
             if shown.get(name, True):
                 layout.prop(self, name)

@@ -45,6 +45,7 @@ class ObjectSpaces:
 
 
 def read_object_spaces(obj: Object, placement: Floats, frames: Floats) -> ObjectSpaces:
+    """Finds the parent space and rest transform of an object whose world matrices are `placement`."""
     if is_held(obj):  # Its keys do not say where it is, so it is left alone.
         return ObjectSpaces(placement, placement, is_free=True)
     curves, kept = Curves(obj), saved_rest_values(obj)
@@ -55,7 +56,8 @@ def read_object_spaces(obj: Object, placement: Floats, frames: Floats) -> Object
     ]
     keyed = {(name, index) for name in now for index in range(4) if curves.playing(name, index)}
     parent = placement @ np.linalg.inv(object_matrices(obj, curves, frames))
-    rest, is_free = parent @ object_matrices(obj, curves, frames, (start[0], start[1])), keyed <= kept.keys()
+    rest = parent @ object_matrices(obj, curves, frames, (start[0], start[1]))
+    is_free = keyed <= kept.keys()
     return ObjectSpaces(parent, rest if is_free else levelled(rest, placement), is_free)
 
 

@@ -78,15 +78,15 @@ def root_motion_result(
     job: str,
     label: str,
     previous: Action | None,
-    reading: RootMotionClip,
+    clip: RootMotionClip,
     keys: RootMotionKeys,
     summary: str,
 ) -> Iterator[None]:
     """Assigns a new action with these keys, for the job to add to."""
-    frames, cycles = reading.frames, reading.figure.repeats
+    frames, cycles = clip.frames, clip.figure.repeats
     edited = read_contacts(obj, previous, frames) if previous and results.has_own_contacts(previous) else None
     with results.new_result(obj, job, label, previous) as draft:
-        _write(obj, reading, keys)
+        _write(obj, clip, keys)
         if edited:
             write_contacts(obj, edited, frames, repeats=cycles)
         yield
@@ -95,9 +95,9 @@ def root_motion_result(
                 make_repeat(curve, goes_on=is_travel_curve(curve))
         draft.record.summary = summary
         # Steps in place give a less certain rate, so the one from the travelling clip is kept.
-        if job == rest_values.IN_PLACE and reading.rate_is_known:
-            draft.record.capture_rate = reading.figure.body.rate
-    keep_character(obj, reading.figure.legs)
+        if job == rest_values.IN_PLACE and clip.rate_is_known:
+            draft.record.capture_rate = clip.figure.body.rate
+    keep_character(obj, clip.figure.legs)
     rest_values.settle(obj)
 
 
@@ -117,35 +117,35 @@ def _read(obj: Object, stated_rate: float) -> RootMotionClip:
     )
 
 
-def checked_keys(obj: Object, reading: RootMotionClip, result: TravellingFigure) -> RootMotionKeys:
+def checked_keys(obj: Object, clip: RootMotionClip, result: TravellingFigure) -> RootMotionKeys:
     """Raises unless Blender, with all of the rig's constraints, would show the result's body."""
-    before = reading.figure.keyed.placement
-    channels = object_keys(obj, reading.spaces, result.keyed.placement, before, reading.frames)
+    before = clip.figure.keyed.placement
+    channels = object_keys(obj, clip.spaces, result.keyed.placement, before, clip.frames)
     is_constrained = needs_stepping(obj, pose_bones(obj).keys())
     keys = RootMotionKeys(result.keyed, channels, result.body if is_constrained else shown_body(result))
     if is_constrained:
-        _check_in_blender(obj, reading, result, keys)
+        _check_in_blender(obj, clip, result, keys)
     return keys
 
 
-def _write(obj: Object, reading: RootMotionClip, keys: RootMotionKeys) -> None:
+def _write(obj: Object, clip: RootMotionClip, keys: RootMotionKeys) -> None:
     """Writes the keys into the assigned action, which is a copy of the one that was read."""
-    written = rekey_motion(obj, reading.figure.keyed, keys.bones, reading.frames).written
-    written += write_object_keys(obj, keys.object_keys, reading.frames)
-    repeat_all(written if reading.figure.repeats else ())
+    written = rekey_motion(obj, clip.figure.keyed, keys.bones, clip.frames).written
+    written += write_object_keys(obj, keys.object_keys, clip.frames)
+    repeat_all(written if clip.figure.repeats else ())
 
 
 def _check_in_blender(
-    obj: Object, reading: RootMotionClip, result: TravellingFigure, keys: RootMotionKeys
+    obj: Object, clip: RootMotionClip, result: TravellingFigure, keys: RootMotionKeys
 ) -> None:
     """Raises unless the keys give the present pose, placed as the result's body is."""
-    frames = reading.frames
+    frames = clip.frames
     skin = {bone.name for bone in armature_of(obj).bones if bone.use_deform}
     names = sorted(skin.union(*(leg.bones for leg in result.legs)).difference(result.bones.carriers))
     some = np.unique(np.linspace(0, len(frames) - 1, TRIAL_FRAMES).astype(int))
     wanted = result.body.placement[some, None] @ sample_pose(obj, names, frames[some]).matrices
     with rest_values.kept_channels(obj), results.trial_action(obj):
-        _write(obj, reading, keys)
+        _write(obj, clip, keys)
         rest_values.settle(obj)
         shown = sample_pose(obj, names, frames[some])
     go_to(current_scene().frame_float)
