@@ -11,7 +11,7 @@ from support import stage
 from support.performers import perform
 from surefoot import cli
 from surefoot.formats.clip_sizes import ClipSize, size_of_file
-from surefoot.scene import memory
+from surefoot.scene import free_memory, memory
 from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.rig.armature import create_armature, read_skeleton
 from surefoot.solvers.sample_walk import Gait
@@ -98,7 +98,7 @@ def test_what_is_free_under_a_cap_can_be_had_and_no_more():
     script = f"""
 import resource, runpy
 resource.setrlimit(resource.RLIMIT_AS, (300_000_000,) * 2)
-free = runpy.run_path({memory.__file__!r})["free_bytes"]()
+free = runpy.run_path({free_memory.__file__!r})["free_bytes"]()
 print(len(bytes(int(0.95 * free))) > 200e6)
 bytes(int(1.05 * free))
 """

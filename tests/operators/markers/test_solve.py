@@ -252,7 +252,7 @@ def test_the_overlay_joins_observed_markers_to_where_the_armature_has_them(take)
 
 
 def test_nothing_is_written_before_the_last_step_so_esc_changes_nothing(take):
-    operator = SimpleNamespace(is_set=lambda *_: False, tell=lambda *_: None)
+    operator = SimpleNamespace(is_set=lambda *_: False, tell=lambda *_: None, warn=lambda _: None)
     for name, member in vars(SUREFOOT_OT_solve_markers).items():
         if name == "steps" or (name.startswith("_") and hasattr(member, "__code__")):
             setattr(operator, name, member.__get__(operator))
