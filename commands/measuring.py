@@ -17,7 +17,7 @@ from ..solvers.contacts.metrics import joint_jitter, measure
 from ..solvers.errors import SurefootError
 from ..solvers.jobs.physics import PhysicsSettings, find_faults, find_support
 from ..solvers.maths.vectors import Floats
-from .outcome import Measures, Outcome
+from .command import Measures, Outcome
 
 MAX_POINTS = 120  # Of a curve, so that a report's size does not depend on the clips' lengths.
 MAX_FAULTS_NAMED = 3

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..solvers.sample_walk import sample_walk, with_skating
 from . import blender
 from .flags import ANIMATION_FILE
-from .interrupts import interruptible
+from .terminal import interruptible
 
 HELP = "write a generated walk whose feet skate"
 
@@ -27,7 +27,6 @@ def _write(output: Path) -> str:
 
     empty_scene()
     walk = with_skating(sample_walk()[0])
-    export_clips(
-        [add_animated_armature("Walk", walk)], [ExportClip("Walk", output, rate=walk.rate)], ExportSettings()
-    )
+    clip = ExportClip("Walk", output, rate=walk.rate)
+    export_clips([add_animated_armature("Walk", walk)], [clip], ExportSettings())
     return f"{len(walk)} frames of a skating walk written to {output}"

@@ -1,20 +1,20 @@
-"""Shows what the armature's bones are, and lets the user correct that for every job."""
+"""The Character panel and its operators: what the armature's bones are, corrected once for every job."""
 
 from typing import Any
 
 from bpy.props import IntProperty
 from bpy.types import Object, UILayout
 
-from ..scene.jobs.retarget.maps import show_in_maps
 from ..scene.rig import bone_roles, character
 from ..scene.rig.armature import armature_of
-from ..scene.stored import LEG_ROLES, legs_edited, record_of
+from ..scene.rig.character import legs_edited, show_in_maps
+from ..scene.stored import LEG_ROLES, record_of
 from ..solvers.character.roles import BODY_ROLES, FINGERS, SIDES, UPPER_ROLES
 from ..solvers.errors import RigError
 from .framework import inspection
 from .framework.base import ArmatureOperator, check_editable
 from .framework.panel import SidebarPanel, draw_note
-from .framework.stages import Stage
+from .framework.view_state import Stage
 from .framework.words import counted
 
 GUESS = (
@@ -23,6 +23,8 @@ GUESS = (
 
 
 class CharacterOperator(ArmatureOperator):
+    """Edits the active armature's `Character`, and so needs no action."""
+
     bl_options = {"UNDO"}
 
     @classmethod
@@ -129,7 +131,7 @@ class SUREFOOT_PT_bones(SidebarPanel):
 
 
 class PartPanel(SidebarPanel):
-    """One part of the body."""
+    """A subpanel of Bones, for one part of the body."""
 
     bl_parent_id = SUREFOOT_PT_bones.__name__
     bl_options = {"DEFAULT_CLOSED"}

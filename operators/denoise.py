@@ -1,18 +1,18 @@
-"""Denoise."""
+"""Denoise: removes jitter and spikes from an action's keys, and keeps planted feet in place."""
 
 import math
 from dataclasses import replace
 
 from bpy.props import BoolProperty, FloatProperty
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Object, UILayout
 
 from ..scene.clip.clips import Clip, read_clip, write_clip
-from ..scene.clip.keyed import KeyedClip, read_keyed_clip, selected_bones
+from ..scene.clip.keyed import KeyedClip, read_keyed_clip
 from ..scene.clip.rekeying import rekey_motion, rekey_placement
 from ..scene.fcurves.contact_curves import read_contacts, write_contacts
 from ..scene.fcurves.cycles import repeats
-from ..scene.fcurves.digests import differing_curves
 from ..scene.results import results
+from ..scene.rig.armature import selected_bones
 from ..scene.rig.character import body_of
 from ..scene.rig.controls import write_limbs
 from ..scene.rig.skins import read_skin
@@ -52,33 +52,26 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
         options={"SKIP_SAVE"},
     )
 
-    def draw(self, _context: Context | None) -> None:
-        layout = self.layout
-        assert layout is not None
-        layout.use_property_split, layout.use_property_decorate = True, False
+    def draw_settings(self, layout: UILayout) -> None:
         layout.prop(self, "strength")
         layout.prop(self, "only_selected")
-        self.draw_range(layout)
 
     def run(self, obj: Object) -> None:
         bones = selected_bones(obj) if self.only_selected else None
         if bones is not None and not bones:
             raise RigError("No bone is selected: select some in Pose Mode, or turn Selected Bones Only off")
         previous = self.previous_result(obj, JOB)
-        stated_rate = results.stated_rate(obj)
-        with results.from_the_start(obj, previous):
-            clip, source = read_keyed_clip(obj, stated_rate, MIN_FRAMES), results.assigned(obj)
-            noisy = read_clip(obj, stated_rate, to_rekey=True) if body_of(obj)[0] else None
-        edited = results.if_own_contacts(previous)
-        contacts = read_contacts(obj, edited or source, clip.frames)
+        with results.from_the_start(obj, previous) as start:
+            clip = read_keyed_clip(obj, start.rate, MIN_FRAMES)
+            noisy = read_clip(obj, start.rate, to_rekey=True) if body_of(obj)[0] else None
+        contacts = read_contacts(obj, start.with_contacts, clip.frames)
 
         placement = clip.keys_placement and bones is None
-        settings = denoise.DenoiseSettings(
-            self.strength, _open_span(clip, self.span(clip.frames)), bones, placement
-        )
+        span = _open_span(clip, self.span(clip.frames))
+        settings = denoise.DenoiseSettings(self.strength, span, bones, placement)
         skin, is_loose = read_skin(obj), clip.driven_legs and not noisy
         done, verdict = denoise.denoise_clip(
-            clip.motion, clip.character, contacts, settings, bool(stated_rate), skin
+            clip.motion, clip.character, contacts, settings, bool(start.rate), skin
         )
 
         def write(
@@ -88,13 +81,11 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
             with results.new_result(obj, JOB, "denoised", replaced, self.frame_range()) as draft:
                 curves = rekey_motion(obj, clip.motion, done.motion, clip.frames, clip.curves)
                 rekey_placement(obj, curves, clip.own_transform, clip.motion.placement, done.motion.placement)
-                if noisy and done.channels:
+                if noisy and done.channels:  # This rewrites or replaces some of `curves`.
                     judged = _hold_by_controls(obj, noisy, contacts, settings, left)
-                    # Some curves have now been written twice, or replaced.
-                    draft.rekeyed = differing_curves(curves.action, source)
                 else:
                     draft.rekeyed, draft.keys_of = curves.written, curves.keys_of
-                if edited and contacts:
+                if start.edited and contacts:
                     write_contacts(obj, contacts, clip.frames)
                 draft.record.summary = _summary(done, judged, clip.frames, is_loose)
             return judged
@@ -110,7 +101,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
 
 
 def _open_span(clip: KeyedClip, span: range | None) -> range | None:
-    """The ends of a cycle are one pose, and so are left out."""
+    """The poses to denoise: `span`, without the first and last of a cycle, which must stay equal."""
     if not repeats(clip.curves, clip.frames):
         return span
     span = span or range(len(clip.frames))
@@ -120,7 +111,11 @@ def _open_span(clip: KeyedClip, span: range | None) -> range | None:
 def _hold_by_controls(
     obj: Object, noisy: Clip, contacts: Contacts | None, settings: denoise.DenoiseSettings, left: list[range]
 ) -> denoise.Verdict:
-    """Only Blender can tell where a control rig's denoised controls have put its feet."""
+    """Rekeys a control rig's limbs to hold its planted feet, and measures the result against `noisy`.
+
+    The clip is read again, since only Blender can tell where the denoised controls have put the feet. The
+    `left` frames keep their noisy pose.
+    """
     clip = read_clip(obj, noisy.motion.rate)
     contacts = contacts or detect_contacts(clip.motion, clip.legs)
     held = denoise.keep_planted(noisy.motion, clip.motion, clip.legs, contacts, settings)

@@ -1,23 +1,23 @@
-"""Prepare Clip: true time at the scene's rate, real size, and no leading T-pose."""
+"""Prepare Clip, which gives true time, real size and no leading T-pose, and its panel with Denoise."""
 
 from bpy.props import BoolProperty, FloatProperty
-from bpy.types import Action, Object
+from bpy.types import Action, Object, UILayout
 
 from ..formats.clip_sizes import ClipSize
 from ..scene.clip.clips import Clip, read_clip
-from ..scene.clip.preparation import Preparation
-from ..scene.clip.retiming import write_retimed
-from ..scene.clip.retiming_plans import Retiming, plan_retiming
-from ..scene.clip.sizing import plan_sizing, scale_character
-from ..scene.fcurves.digests import differing_curves
+from ..scene.clip.retiming import Retiming, write_retimed
+from ..scene.jobs.prepare import Preparation, plan_retiming, plan_sizing, scale_character
 from ..scene.memory import check_room
 from ..scene.results import companions, results
 from ..scene.rig.armature import pose_bones
 from ..scene.rig.character import keep_character
 from ..scene.stored import record_of
 from ..solvers.animation.real_size import Sizing
-from .framework.selection import ArmatureJob, companions_of
-from .framework.words import rate_in_doubt
+from . import denoise
+from .framework.panel import SidebarPanel
+from .framework.selection import ArmatureJob, companions_of, draw_job
+from .framework.view_state import Stage
+from .framework.words import capitalised, rate_in_doubt
 
 JOB = "prepare_clip"
 DEFAULTS = Preparation()
@@ -63,15 +63,14 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
 
     def run(self, obj: Object) -> None:
         settings = Preparation(self.resample, self.real_size, self.leg_length, self.drop_t_pose)
-        previous = results.unedited_result(obj, JOB)
-        # Edited contacts are on the result's own frames, so it is the result that is prepared again.
-        previous = None if previous and results.has_own_contacts(previous) else previous
-        with companions.from_the_start(obj, previous):
-            clip = read_clip(obj, self.capture_rate or _stated_rate(results.assigned(obj), previous))
+        previous = results.untouched_result(obj, JOB)
+        with companions.from_the_start(obj, previous) as start:
+            clip = read_clip(obj, self.capture_rate or _stated_rate(start.source, previous))
             retiming = plan_retiming(obj, clip, settings)
         if retiming and len(retiming.new) > len(clip.frames):
             check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
-        sizing, warnings = plan_sizing(obj, clip, settings), _warnings(clip, settings)
+        sizing = plan_sizing(obj, clip, settings)
+        warnings = [rate_in_doubt(clip.motion.rate)] if settings.resample and not clip.rate_is_known else []
         changes, change = _changes(clip, settings, retiming, sizing), None
         if retiming:
             change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
@@ -82,7 +81,6 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
                 if retiming and change:
                     write_retimed(obj, clip, retiming)
                     summary = _summary(changes, warnings := warnings + change.warnings)
-                draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
                 rate = retiming.timing.rate if retiming else clip.motion.rate
                 draft.record.capture_rate = rate if clip.rate_is_known else 0
                 draft.record.source_keys, draft.record.summary = clip.motion.rate / rate, summary
@@ -93,7 +91,7 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
 
 
 def _stated_rate(source: Action, previous: Action | None) -> float:
-    """The sidebar shows the result's rate, so what is entered there counts for the source too."""
+    """The source's stated capture rate. One entered on the `previous` result counts, scaled back."""
     implied = record_of(previous).capture_rate * record_of(previous).source_keys if previous else 0
     return float(implied or record_of(source).capture_rate)
 
@@ -113,13 +111,18 @@ def _changes(
     return notes
 
 
-def _warnings(clip: Clip, settings: Preparation) -> list[str]:
-    return [rate_in_doubt(clip.motion.rate)] if settings.resample and not clip.rate_is_known else []
-
-
 def _summary(changes: list[str], warnings: list[str]) -> str:
-    summary = "; ".join([*changes, *warnings])
-    return summary[:1].upper() + summary[1:] or "The clip is prepared already"
+    return capitalised("; ".join([*changes, *warnings])) or "The clip is prepared already"
 
 
-CLASSES = (SUREFOOT_OT_prepare_clip,)
+class SUREFOOT_PT_prepare(SidebarPanel):
+    bl_label = "Prepare"
+    stage = Stage.CLEAN
+
+    def draw_for(self, obj: Object, layout: UILayout) -> None:
+        row = layout.row(align=True)
+        draw_job(row, JOB, "TIME")
+        draw_job(row, denoise.JOB, "SMOOTHCURVE")
+
+
+CLASSES = (SUREFOOT_OT_prepare_clip, SUREFOOT_PT_prepare)

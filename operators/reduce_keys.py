@@ -1,4 +1,4 @@
-"""Reduce Keys."""
+"""Reduce Keys: replaces dense keys by few Bézier keys, within a tolerance in the world."""
 
 from bpy.props import FloatProperty
 from bpy.types import Action, Object
@@ -8,8 +8,7 @@ from ..scene.clip.keyed import KeyedClip, read_keyed_clip
 from ..scene.fcurves.contact_curves import read_contacts, write_contacts
 from ..scene.fcurves.curves import Curves
 from ..scene.fcurves.frames import frame_step, sample_frames
-from ..scene.jobs.reduction import trials
-from ..scene.jobs.reduction.sparse_keys import count_keys, read_rig, write_keys
+from ..scene.jobs.reduction import count_keys, deforming_bones, measuring, read_rig, write_keys
 from ..scene.results import results
 from ..scene.rig import influences
 from ..scene.stored import record_of
@@ -48,25 +47,18 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
     )
 
     def steps(self, obj: Object) -> Steps[None]:
-        settings, previous = (
-            reduction.ReductionSettings(self.tolerance / 1000),
-            results.unedited_result(obj, JOB),
-        )
-        edited = results.if_own_contacts(previous)
-        pace = _pace(obj)
-        with results.from_the_start(obj, previous):
+        settings = reduction.ReductionSettings(self.tolerance / 1000)
+        previous, pace = results.unedited_result(obj, JOB), _pace(obj)
+        with results.from_the_start(obj, previous) as start:
             stated_rate = pace / _step(obj)
             clip = read_keyed_clip(obj, stated_rate, MIN_FRAMES, every_bone=True)
             keyed = read_rig(obj, clip)
-            size, feet = _read_feet(obj, clip, stated_rate, edited or clip.curves.action)
+            size, feet = _read_feet(obj, clip, stated_rate, start.with_contacts)
             is_driven = influences.driven_bones(obj) or influences.is_held(obj)
         if is_driven:
-            skeleton = clip.motion.skeleton
-            probes = [
-                reduction.body_probes(clip.motion, trials.deforming_bones(obj, skeleton), size, settings),
-                *feet,
-            ]
-            measure = trials.measuring(obj, previous, clip, keyed.paths, probes)
+            bones = deforming_bones(obj, clip.motion.skeleton)
+            probes = [reduction.body_probes(clip.motion, bones, size, settings), *feet]
+            measure = measuring(obj, previous, clip, keyed.paths, probes)
             done = yield from reduction.reduce_controls(keyed.rig, probes, measure, size, settings)
         else:
             done = yield from reduction.reduce_skeleton(keyed.rig, clip.legs, feet, size, settings)
@@ -74,7 +66,7 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
         errors, before = [error * HUMAN_LEG / size for error in done.errors], count_keys(clip.curves)
         summary = f"There is nothing to reduce: the {before:,} keys are as few as this tolerance allows"
         if any(done.keys) or previous:
-            contacts = read_contacts(obj, edited, clip.frames) if edited else None
+            contacts = read_contacts(obj, start.edited, clip.frames) if start.edited else None
             with results.new_result(obj, JOB, "reduced", previous) as draft:
                 draft.rekeyed = write_keys(obj, keyed.paths, done.keys, clip.frames)
                 if contacts:
@@ -97,6 +89,7 @@ def _pace(obj: Object) -> float:
 
 
 def _step(obj: Object, action: Action | None = None) -> float:
+    """The frames from one pose to the next, in an action or else the assigned one."""
     return frame_step(sample_frames(Curves(obj, action)))
 
 

@@ -1,4 +1,4 @@
-"""Import Clips: many BVH, FBX or glTF files at once, which Blender's own BVH importer cannot do."""
+"""Import Clips, and what it shares with Import Markers: reading many files at once, in a text encoding."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from bpy.types import Context, Event, Object, OperatorFileListElement, TOPBAR_MT
 from bpy_extras.io_utils import ImportHelper
 
 from ...formats.animation_files import INPUT_SUFFIXES
-from ...formats.text import escape_warnings
+from ...formats.text import UTF_8, escape_warnings
 from ...scene.context import leave_modes, select_only
 from ...scene.fcurves.nla import clip_action
 from ...scene.files.importing import add_file
@@ -17,10 +17,17 @@ from ...scene.rig.armature import pose_bones
 from ...solvers.errors import SurefootError
 from ..framework.base import ReportingOperator
 from ..framework.hooks import MenuEntry
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import counted
-from .encoding import encoding_setting
+
+
+def encoding_setting() -> Any:
+    return StringProperty(
+        name="Encoding",
+        description="Of the names in a C3D, TRC or BVH file, such as cp1252, shift_jis or utf-16",
+        default=UTF_8,
+        options={"SKIP_SAVE"},
+    )
 
 
 class FilesOperator(ReportingOperator, ImportHelper):
@@ -76,9 +83,8 @@ class SUREFOOT_OT_import_clips(FilesOperator):
         for path in paths:
             try:
                 armatures += (added := add_file(path, self.true_time, self.encoding, up))
-                warnings += escape_warnings(
-                    path, (it.name for obj in added for it in pose_bones(obj)), self.encoding
-                )
+                bones = (bone.name for obj in added for bone in pose_bones(obj))
+                warnings += escape_warnings(path, bones, self.encoding)
             except SurefootError as error:
                 failures.append(error)
         if len(failures) == len(paths):
@@ -88,12 +94,12 @@ class SUREFOOT_OT_import_clips(FilesOperator):
             _show_next_stage(armatures)
         imported = counted(len(paths) - len(failures), "file")
         self.tell({"INFO"}, f"{imported} imported, with {counted(len(armatures), 'armature')}")
-        for warning in (*warnings, *(f"A file was left out. {failure}" for failure in failures)):
-            self.tell({"WARNING"}, warning)
+        self.warn(warnings)
+        self.warn(f"A file was left out. {failure}" for failure in failures)
 
 
 def _show_next_stage(armatures: list[Object]) -> None:
-    """Shows the stage that comes next for what was imported."""
+    """Switches the sidebar to Character for rigs without clips, or else to Clean."""
     state = view_state()
     if not any(map(clip_action, armatures)):
         state.stage = Stage.CHARACTER.value

@@ -1,18 +1,51 @@
-"""Coloured lines over the viewport."""
+"""Viewport overlays, and the coloured lines that they draw."""
 
+from collections.abc import Callable
 from typing import Any
 
+import bpy
 import gpu
 import numpy as np
+from bpy.types import SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
+from ...scene.context import current_scene
 from ...solvers.maths.vectors import Floats
 
 SHADER: Any = "POLYLINE_SMOOTH_COLOR"
 
 
+class Overlay:
+    """Calls `draw` over each viewport whose overlays are on: in the world, or else `in_pixels`."""
+
+    def __init__(self, draw: Callable[[], None], in_pixels: bool = False) -> None:
+        self._draw, self._handle = draw, None
+        self._kind: Any = "POST_PIXEL" if in_pixels else "POST_VIEW"
+
+    def register(self) -> None:
+        self._handle = SpaceView3D.draw_handler_add(self._draw_if_shown, (), "WINDOW", self._kind)
+
+    def unregister(self) -> None:
+        SpaceView3D.draw_handler_remove(self._handle, "WINDOW")
+
+    def _draw_if_shown(self) -> None:
+        space = bpy.context.space_data
+        if isinstance(space, SpaceView3D) and space.overlay.show_overlays:
+            self._draw()
+
+
+def segments(path: Floats) -> Floats:
+    """The ends (2 * lines, n) of the line segments of a polyline (points, n)."""
+    return np.repeat(path, 2, axis=0)[1:-1]
+
+
+def current_index(frames: Floats) -> int:
+    """The index of the first of `frames` that is not before the scene's frame. It may be past the end."""
+    return int(np.searchsorted(frames, current_scene().frame_float - 0.01))
+
+
 def line_batch(ends: Floats, colours: Floats) -> Any:
-    """`ends` (2 * lines, 3) are in the world, and `colours` (2 * lines, 4). With no lines, it is None."""
+    """A GPU batch of lines from world `ends` (2 * lines, 3) and `colours` (2 * lines, 4); None if empty."""
     vertices: dict[str, Any] = {
         "pos": ends.astype(np.float32, order="C"),
         "color": colours.astype(np.float32, order="C"),

@@ -1,4 +1,4 @@
-"""What the sidebar and the overlay show about the active armature, worked out between redraws.
+"""Reads and caches what the sidebar and the overlay show about the active armature's clip.
 
 Drawing must be quick and may change nothing, so it only asks; a timer does the reading.
 """
@@ -6,7 +6,7 @@ Drawing must be quick and may change nothing, so it only asks; a timer does the 
 from dataclasses import dataclass, field, replace
 
 import bpy
-from bpy.types import Action, Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Object, Scene
 
 from ...scene.clip.analysis import read_analysed_clip
 from ...scene.clip.reading import needs_stepping
@@ -25,15 +25,16 @@ from ...solvers.contacts.metrics import measure
 from ...solvers.errors import SurefootError
 from ...solvers.jobs.footskate.footprints import Footprint, find_footprints
 from ...solvers.maths.vectors import Floats
-from .hooks import EditHandlers
+from .hooks import EditHandlers, changes_motion
 
 QUIET_SECONDS = 0.25  # How long after the last edit the clip is read again.
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """`rate` is None where it is unknown, and `guess` is what jobs go by then, or what questions it.
+    """A clip's legs, capture rate and footprints, or the `problem` that kept it from being read.
 
+    `rate` is None where it is unknown. `guess` is the rate that its steps suggest, which jobs then assume.
     While it `needs_refresh`, the rest is empty or out of date.
     """
 
@@ -59,7 +60,7 @@ _cache = _Cache()
 
 
 def latest(obj: Object) -> Inspection | None:
-    """The last inspection of this armature's action, or None before the first. Orders one if need be."""
+    """The last inspection of this armature's action, or None before the first. Schedules one if stale."""
     is_current = _cache.key == _key(obj)
     if (_cache.is_stale or not is_current) and not bpy.app.timers.is_registered(_on_timer):
         bpy.app.timers.register(_on_timer, first_interval=QUIET_SECONDS if is_current else 0.01)
@@ -85,14 +86,12 @@ def inspect(obj: Object, may_step: bool) -> Inspection:
 def _read(obj: Object) -> Inspection:
     action = current_action(obj)
     clip, analysis = read_analysed_clip(obj, record_of(action).capture_rate)
-    contacts = read_contacts(obj, action, clip.frames)
+    contacts, rate = read_contacts(obj, action, clip.frames), clip.motion.rate
     return Inspection(
         legs=clip.legs,
         is_guess=is_guessed(obj),
-        rate=clip.motion.rate if clip.rate_is_known else None,
-        guess=guess_rate(clip.motion, clip.legs)
-        if clip.rate_is_known
-        else RateGuess(clip.motion.rate, False),
+        rate=rate if clip.rate_is_known else None,
+        guess=guess_rate(clip.motion, clip.legs) if clip.rate_is_known else RateGuess(rate, False),
         played_rate=clip.played_rate,
         frames=clip.frames,
         footprints=find_footprints(measure(analysis.motion, analysis.geometry), contacts) if contacts else [],
@@ -100,7 +99,7 @@ def _read(obj: Object) -> Inspection:
 
 
 def _key(obj: Object) -> object:
-    """What an inspection depends on, other than keys and transforms, whose edits Blender announces."""
+    """The cache key: all that an inspection depends on but keys and transforms, whose edits are announced."""
     action = clip_action(obj)
     legs = chosen_bones(obj)
     rate = action and record_of(current_action(obj)).capture_rate
@@ -119,7 +118,7 @@ def _on_timer() -> None:
 
 
 def _on_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
-    if any(isinstance(update.id, Action) or update.is_updated_transform for update in depsgraph.updates):
+    if any(map(changes_motion, depsgraph.updates)):
         _cache.is_stale = True
         _cancel_timer()  # The next redraw sets it again, so that nothing is read during a drag.
 

@@ -1,4 +1,4 @@
-"""The shared measure in words, so that every job reports the same figures in the same way."""
+"""Puts a comparison of two motions into words, so that every job reports the same figures alike."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...solvers.contacts.comparison import Comparison
 from ...solvers.contacts.metrics import VISIBLE_HOVER, Flaws
 from ...solvers.maths.vectors import Floats
-from .words import millimetres
+from .words import millimetres, that_apply
 
 NOTABLE = 0.0005  # Metres at human size. Less is not worth a word.
 MAX_STRETCHES_NAMED = 4
@@ -25,7 +25,7 @@ class FrameSpan(NamedTuple):
 
 
 def gains(before: Flaws, after: Flaws) -> list[str]:
-    """The slide before and after; and the hover and the penetration, where either shows and has changed."""
+    """Remarks on the slide before and after, and on hover and penetration if they visibly changed."""
     remarks = [f"worst slide {_change(before.slide, after.slide)}"] if before.stays or after.stays else []
     for title, was, now in (
         ("hover", before.hover, after.hover),
@@ -37,24 +37,24 @@ def gains(before: Flaws, after: Flaws) -> list[str]:
 
 
 def costs(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
-    """The largest moves of a joint and of the root, and any pop. `frames` are the scene's, for each pose."""
+    """Remarks on the largest moves of a joint and the root, and any pop. `frames` are the poses' own."""
     joint, root, pop = comparison.joint_move, comparison.root_move, comparison.pop
+    joint_move = f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})'
     remarks = {
-        f'"{joint.bone}" moved by up to {millimetres(joint.size)} (frame {frames[joint.frame]:g})': joint.size
-        > NOTABLE,
+        joint_move: joint.size > NOTABLE,
         f"root moved by up to {millimetres(root.size)}": with_root and root.size > NOTABLE,
         f"a pop of {millimetres(pop.size)} (frame {frames[pop.frame]:g})": pop.size > comparison.pop_limit,
     }
-    return [remark for remark, applies in remarks.items() if applies]
+    return that_apply(remarks)
 
 
 def describe(comparison: Comparison, frames: Floats, with_root: bool = True) -> list[str]:
-    """What got better, and what that cost."""
+    """Remarks on what got better, and on what that cost."""
     return [*gains(comparison.before, comparison.after), *costs(comparison, frames, with_root)]
 
 
 def stretches(spans: Sequence[range], frames: Floats) -> str:
-    """Such as "frames 3 to 20 and 41 to 50". Those that touch are joined."""
+    """Names spans of poses by their frames, as "frames 3 to 20 and 41 to 50". Touching spans are joined."""
     joined: list[range] = []
     for span in sorted(spans, key=lambda span: span.start):
         if joined and span.start <= joined[-1].stop:

@@ -9,17 +9,17 @@ from ...scene.jobs.markers.fits import ERROR_PROPERTY
 from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
 from ...scene.jobs.markers.takes import current_take, real_time_step
-from ..framework.lists import Columns, draw_cells, draw_list
-from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note
+from ...scene.records import item_at
+from ..framework.panel import MAIN_BUTTON, Columns, SidebarPanel, draw_cells, draw_list, draw_note
 from ..framework.selection import draw_job
-from ..framework.stages import Stage
-from ..framework.view_state import view_state
+from ..framework.view_state import Stage, view_state
 from ..framework.words import counted, millimetres
 from . import reports
 from .base import active_take
 
 MARKER_COLUMNS = {"Marker and Site": 0.68, "Error": 0.32}
 SPAN_COLUMNS = {"Marker": 0.42, "Frames": 0.58}
+NOT_SOLVED = "They are listed once the take is solved."
 
 
 class SUREFOOT_UL_markers(UIList):
@@ -28,18 +28,16 @@ class SUREFOOT_UL_markers(UIList):
     ) -> None:
         layout.active = marker.weight > 0 and bool(marker.site)
         site = (marker.site or "No site") if marker.weight else "Not used"
-        _draw_row(
-            layout, MARKER_COLUMNS, marker.name, millimetres(marker.error) if marker.error else "", site
-        )
+        error = millimetres(marker.error) if marker.error else ""
+        _draw_row(layout, MARKER_COLUMNS, marker.name, error, site)
 
 
 class SUREFOOT_UL_marker_spans(UIList):
     def draw_item(  # type: ignore[override]
         self, _context: Any, layout: Any, record: Any, span: Any, _icon: Any, _owner: Any, _index_name: Any
     ) -> None:
-        what = (
-            reports.DEEDS[span.kind].format(span.other) if span.kind else f"off by {millimetres(span.error)}"
-        )
+        error = f"off by {millimetres(span.error)}"
+        what = reports.SPAN_TEXTS[span.kind].format(span.other) if span.kind else error
         _draw_row(layout, SPAN_COLUMNS, span.name, reports.span_text(record, span), what)
 
 
@@ -103,9 +101,9 @@ class SUREFOOT_PT_marker_sites(TakeSubpanel):
         row.menu("SUREFOOT_MT_marker_sets", text=record.marker_set or "No Known Set", translate=False)
         row.operator("surefoot.save_marker_set", text="", icon="FILE_TICK")
         draw_list(layout, SUREFOOT_UL_markers, MARKER_COLUMNS, record, "markers", "markers_index", rows=5)
-        if 0 <= record.markers_index < len(record.markers):
-            layout.prop(record.markers[record.markers_index], "site")
-            layout.prop(record.markers[record.markers_index], "weight")
+        if marker := item_at(record.markers, record.markers_index):
+            layout.prop(marker, "site")
+            layout.prop(marker, "weight")
 
 
 class SUREFOOT_PT_marker_errors(TakeSubpanel):
@@ -113,12 +111,11 @@ class SUREFOOT_PT_marker_errors(TakeSubpanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         if not take_record(obj).worst:
-            draw_note(layout, "They are listed once the take is solved.")
+            draw_note(layout, NOT_SOLVED)
             return
         error = obj.get(ERROR_PROPERTY, 0) / 1000
-        layout.label(
-            text=f"RMS error in this frame: {millimetres(error)}" if error else "No marker is seen here"
-        )
+        text = f"RMS error in this frame: {millimetres(error)}" if error else "No marker is seen here"
+        layout.label(text=text)
         _draw_spans(layout, obj, "worst")
 
 
@@ -130,9 +127,7 @@ class SUREFOOT_PT_marker_repairs(TakeSubpanel):
         if record.repairs:
             _draw_spans(layout, obj, "repairs")
         else:
-            draw_note(
-                layout, "None were made." if record.summary else "They are listed once the take is solved."
-            )
+            draw_note(layout, "None were made." if record.summary else NOT_SOLVED)
 
 
 class SUREFOOT_PT_marker_edits(TakeSubpanel):
@@ -145,9 +140,8 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
             row.operator("surefoot.edit_markers", text=text).change = change
         if record.edits:
             _draw_spans(layout, obj, "edits")
-            chosen = (
-                record.edits_index if 0 <= record.edits_index < len(record.edits) else len(record.edits) - 1
-            )
+            is_chosen = item_at(record.edits, record.edits_index)
+            chosen = record.edits_index if is_chosen else len(record.edits) - 1
             layout.operator("surefoot.remove_marker_edit", icon="X").index = chosen
         if last_armature(obj):
             first, last = shown_range()

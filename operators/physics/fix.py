@@ -1,4 +1,4 @@
-"""Fix Flight."""
+"""Fix Flight: makes each flight ballistic, and can change the height of jumps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,17 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 from bpy.props import FloatProperty
-from bpy.types import Action, Context, Object
+from bpy.types import Action, Object, UILayout
 
 from ...scene.clip.analysis import write_repeating_contacts
 from ...scene.clip.clips import Clip, write_clip
 from ...scene.clip.path_constraints import carried_frames
-from ...scene.clip.retiming import write_retimed
-from ...scene.clip.retiming_plans import Retiming
+from ...scene.clip.retiming import Retiming, write_retimed
 from ...scene.fcurves.cycles import stop_repeating
-from ...scene.fcurves.digests import differing_curves
-from ...scene.jobs.physics.retiming import plan_air_time
-from ...scene.jobs.physics.subjects import read_subject
+from ...scene.jobs.physics.subjects import plan_air_time, read_subject
 from ...scene.results import companions, results
 from ...scene.rig.character import keep_character, read_rigged
 from ...scene.rig.skins import read_skin
@@ -44,7 +41,7 @@ NOTABLE_MISS = 0.003  # metres
 
 
 class _Input(NamedTuple):
-    """The flights to fix are those that touch the `wanted` (frames,) of the clip."""
+    """A clip as read for Fix Flight. The flights to fix are those that touch the `wanted` (frames,)."""
 
     clip: Clip
     subject: Subject
@@ -80,17 +77,13 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         options={"SKIP_SAVE"},
     )
 
-    def draw(self, _context: Context | None) -> None:
-        assert self.layout is not None
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        self.layout.prop(self, "height")
-        self.draw_range(self.layout)
+    def draw_settings(self, layout: UILayout) -> None:
+        layout.prop(self, "height")
 
     def run(self, obj: Object) -> None:
-        previous, rate = self._replaced(obj), results.stated_rate(obj)
-        with companions.from_the_start(obj, previous):
-            is_edited = previous is not None and results.has_own_contacts(previous)
-            clip, subject, contacts = self._read(obj, rate, previous if is_edited else None)
+        previous = self._replaced(obj)
+        with companions.from_the_start(obj, previous) as start:
+            clip, subject, contacts = self._read(obj, start.rate, start.edited)
             wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
             given = _Input(clip, subject, contacts, find_support(subject), wanted)
             jumps = jumps_among(subject, given.flights) if self.height != 1 else []
@@ -106,10 +99,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         summary = self._tell(_fixed(given, fix), given, fix, warnings)
         if fix.before or previous:
             with companions.new_result(obj, JOB, "flight", previous, None, self.frame_range()) as draft:
-                draft.rekeyed, draft.record.summary = (
-                    write_clip(obj, clip, fix.motion, whole_body=True),
-                    summary,
-                )
+                draft.rekeyed = write_clip(obj, clip, fix.motion, whole_body=True)
+                draft.record.summary = summary
                 if carried_frames(obj) is not None:
                     stop_repeating(draft.rekeyed)
                 write_repeating_contacts(obj, given.contacts, clip.frames)
@@ -118,7 +109,11 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
     def _change_heights(
         self, obj: Object, previous: Action | None, old: _Input, retiming: Retiming, jumps: int
     ) -> None:
-        """Only Blender knows where a control rig's new keys put its body, so the clip is read again."""
+        """Retimes the jumps, and fixes their flights.
+
+        The clip is read again in between, since only Blender knows where a control rig's new keys put its
+        body.
+        """
         shown = np.rint(retiming.timing.places).astype(int)
         facts = f"{counted(jumps, 'jump')} made {self.height:.3g} times as high"
         facts += f", {len(retiming.old)} frames -> {len(retiming.new)}"
@@ -133,15 +128,14 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.places) - 1) > 1e-6)
             fix = new.fixed(obj, required=[flight for flight in new.flights if is_retimed[flight].any()])
             write_clip(obj, clip, fix.motion, whole_body=True)
-            draft.rekeyed = differing_curves(results.assigned(obj), draft.record.source)
-            draft.record.summary = self._tell(
-                facts, new._replace(clip=replace(old.clip, frames=clip.frames)), fix, change.warnings
-            )
+            reported = new._replace(clip=replace(old.clip, frames=clip.frames))
+            draft.record.summary = self._tell(facts, reported, fix, change.warnings)
             if old.clip.rate_is_known:  # The new jumps could mislead a new estimate.
                 draft.record.capture_rate = clip.motion.rate
         keep_character(obj, clip.legs)
 
     def _replaced(self, obj: Object) -> Action | None:
+        """The previous result, unless it was retimed and has contacts of its own."""
         previous = self.previous_result(obj, JOB)
         if previous and results.has_own_contacts(previous):
             # Contacts that were edited on new frames do not fit the source's.
@@ -162,6 +156,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
 
 
 def _shortfalls(fix: Fix, frames: Floats) -> Iterator[str]:
+    """Yields a warning for each thing that the fix left out or made worse."""
     if fix.left_out:
         yield f"{measures.stretches(fix.left_out, frames)} left out, where free flight would do harm"
     if harms := fix.comparison.harms:
@@ -171,12 +166,13 @@ def _shortfalls(fix: Fix, frames: Floats) -> Iterator[str]:
 
 
 def _fixed(given: _Input, fix: Fix) -> str:
+    """The number of flights, and their worst errors before and after, in words."""
     found = counted(sum(given.subject.is_own(flight.start) for flight in given.flights), "flight")
     if not fix.before:
         return f"Nothing {'changed' if fix.left_out else 'to fix'} in {found}"
     shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
-    turns = (f"{np.degrees(max(it.angle for it in side)):.1f}°" for side in (fix.before, fix.after))
-    return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(turns)}"
+    angles = (f"{np.degrees(max(it.angle for it in side)):.1f}°" for side in (fix.before, fix.after))
+    return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(angles)}"
 
 
 CLASSES = (SUREFOOT_OT_fix_flight,)

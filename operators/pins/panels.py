@@ -10,9 +10,8 @@ from ...scene.jobs.pins.editing import pinned_to
 from ...scene.jobs.pins.stored import active_pin, pins_record
 from ...scene.rig.armature import pose_bones
 from ...scene.stored import record_of
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import SidebarPanel, draw_button, draw_note
-from ..framework.stages import Stage
+from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.view_state import Stage
 from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
 from .solve import JOB, miss_in_words
 
@@ -33,10 +32,10 @@ class SUREFOOT_UL_pins(UIList):
         if problem or not (pin.is_solved and shows_result(record.id_data)):
             frames = dict.fromkeys((pin.frame_start, pin.frame_end))
             text, icon = problem or " to ".join(map(str, frames)), "ERROR" if problem else "NONE"
+        elif pin.is_met:
+            text, icon = "Met", "CHECKMARK"
         else:
-            text, icon = (
-                ("Met", "CHECKMARK") if pin.is_met else (miss_in_words(pin.miss, pin.miss_angle), "ERROR")
-            )
+            text, icon = miss_in_words(pin.miss, pin.miss_angle), "ERROR"
         row, state = split_columns(layout, PIN_COLUMNS)
         row.prop(pin, "use", text="")
         row.prop(pin, "name", text="", emboss=False)

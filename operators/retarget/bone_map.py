@@ -10,7 +10,7 @@ from ...scene.jobs.retarget import maps, presets
 from ...scene.jobs.retarget.stored import retarget_record
 from ...solvers.errors import RigError
 from ..framework.words import counted
-from .base import TargetOperator, WithSource
+from .retarget import TargetOperator, WithSource
 
 
 class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
@@ -36,7 +36,7 @@ class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
         self.tell({"INFO"}, f"{counted(len(pairs), 'pair')} of bones mapped")
 
     def _found(self, obj: Object) -> dict[str, str]:
-        """Nothing, for an armature whose bones the user must choose."""
+        """An armature's detected roles or, with a warning, none if the user must choose them."""
         try:
             return maps.found_roles(obj)
         except RigError as error:
@@ -75,8 +75,7 @@ class SUREFOOT_OT_save_bone_map(MapOperator):
     name: StringProperty(name="Name", description="A saved map of this name is replaced", maxlen=60)
 
     def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
-        return set(context.window_manager.invoke_props_dialog(self))
+        return self.ask(context)
 
     def run(self, obj: Object) -> None:
         name = self.name.strip()

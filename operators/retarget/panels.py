@@ -9,13 +9,13 @@ from ...scene.fcurves.nla import clip_action
 from ...scene.jobs.retarget.maps import stored_roles
 from ...scene.jobs.retarget.stored import retarget_record
 from ...scene.jobs.retarget.targets import JOB
+from ...scene.records import item_at
 from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
-from ..framework.lists import draw_list, split_columns
-from ..framework.panel import SidebarPanel, draw_button, draw_note
-from ..framework.stages import Stage
-from .base import default_source
+from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.view_state import Stage
+from .retarget import default_source
 
 PAIR_COLUMNS = {"Source": 1, "Target": 1}
 
@@ -70,8 +70,8 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
         if record.source and record.source != record.mapped:
             draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")
         draw_list(layout, SUREFOOT_UL_bone_pairs, PAIR_COLUMNS, record, "pairs", "active_pair", rows=4)
-        if 0 <= record.active_pair < len(record.pairs):
-            pair, column = record.pairs[record.active_pair], layout.column(align=True)
+        if pair := item_at(record.pairs, record.active_pair):
+            column = layout.column(align=True)
             if record.mapped:
                 column.prop_search(pair, "source", armature_of(record.mapped), "bones")
             column.prop_search(pair, "target", armature_of(obj), "bones")

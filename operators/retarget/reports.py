@@ -1,20 +1,22 @@
-"""What Retarget says about its results, by the shared measure on the character."""
+"""The report of Retarget, from the shared measure on the target character."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...scene.jobs.retarget.sources import SourceClip
+from ...scene.jobs.retarget.sources import RetargetClip
 from ...solvers.contacts.comparison import WORSE_PENETRATION
 from ...solvers.jobs.retarget import Retargeted
 from ..feet.reports import NOTABLE_SLIDE
 from ..framework import measures
-from ..framework.words import counted, millimetres, rate_in_doubt
+from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
 
 
 class Transfer(NamedTuple):
-    clip: SourceClip
+    """One source clip with its retargeted result. It `had_ground` if it was to keep to a ground mesh."""
+
+    clip: RetargetClip
     result: Retargeted
     had_ground: bool
 
@@ -24,7 +26,7 @@ class Transfer(NamedTuple):
 
 
 def summary(transfers: Sequence[Transfer]) -> str:
-    """Of several clips, it has the figures of the one that slides most, and the faults of each."""
+    """One line on all the clips: the figures of the one that slides most, and the faults of each."""
     done, is_one = [it.result for it in transfers], len(transfers) == 1
     plants = [plant for result in done for plant in result.cleanup.plants]
     worst = max(transfers, key=lambda it: it.result.cleanup.comparison.after.slide)
@@ -38,20 +40,16 @@ def summary(transfers: Sequence[Transfer]) -> str:
         ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants),
         "no foot is ever planted": not plants,
         "its last pose no longer meets its first": is_one and done[0].cleanup.opens_loop,
-        **{
-            rate_in_doubt(it.clip.motion.rate): True
-            for it in transfers
-            if plants and not it.clip.rate_is_known
-        },
     }
-    found = [
-        fault if is_one else f'"{it.clip.action.name}": {fault}' for it in transfers for fault in faults(it)
-    ]
-    return "; ".join([*(remark for remark, applies in remarks.items() if applies), *found])
+    doubts = (rate_in_doubt(it.clip.motion.rate) for it in transfers if plants and not it.clip.rate_is_known)
+    lines = [*that_apply(remarks), *dict.fromkeys(doubts)]
+    for it in transfers:
+        lines += [fault if is_one else f'"{it.clip.action.name}": {fault}' for fault in faults(it)]
+    return "; ".join(lines)
 
 
 def faults(transfer: Transfer) -> list[str]:
-    """What the user should look at."""
+    """The warnings on one retargeted clip."""
     result, frames = transfer.result, transfer.clip.frames
     after, given_up = result.cleanup.comparison.after, [harm.frames for harm in result.cleanup.left_out]
     sliding = [it.frames for it in after.stays if it.slide > NOTABLE_SLIDE and it.frames not in given_up]
@@ -67,7 +65,5 @@ def faults(transfer: Transfer) -> list[str]:
         ),
     }
     stretches = {"not locked, which would do harm,": given_up, "slide is left": sliding}
-    return [
-        *(remark for remark, applies in remarks.items() if applies),
-        *(f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans),
-    ]
+    listed = [f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans]
+    return [*that_apply(remarks), *listed]

@@ -1,6 +1,5 @@
 """Reads and writes the `Clip` that leg jobs work on: frames, character, motion and capture rate."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from ...solvers.contacts.soles import MIN_FRAMES
 from ...solvers.errors import ClipError
 from ...solvers.ik.controls import Mechanism
 from ...solvers.maths.vectors import Floats
-from ..context import scene_fps
+from ..context import scene_fps, without_number
 from ..fcurves.channels import check_numbers
 from ..fcurves.contact_curves import has_property
 from ..fcurves.curves import Curves, FixedCurves
@@ -30,13 +29,12 @@ from ..rig.controls import check_controls_rule, limb_bones, read_controlled, wri
 from ..rig.influences import check_keys_rule
 from ..rig.snapshots import Setup
 from ..stored import record_of
-from .changes import write_change
 from .reading import read_keyed_motion, read_motion
-from .rekeying import rekey_motion
+from .rekeying import rekey_motion, write_change
 
-SLOWEST_RATE = 5.0  # Hz. Below this a step falls between two frames.
+MIN_RATE = 5.0  # Hz. Below this a step falls between two frames.
 FACTORY_FPS = 24
-MIN_LOOKS, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
+MIN_PROBES, MAX_SKIPPED = 200, 6  # Frames, in the search for hands and knees near the ground.
 
 
 class Controls(NamedTuple):
@@ -100,10 +98,8 @@ def read_clip(
     if rig:
         if to_rekey:
             check_controls_rule(obj, rig, limb_bones(rig))
-        limbs = skeleton.only(
-            [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, sites), *others]
-        )
-        controls = Controls(*read_controlled(obj, rig, limbs, frames, played_rate))
+        bones = [*map(skeleton.index, limb_bones(rig)), *_bones(skeleton, legs, sites), *others]
+        controls = Controls(*read_controlled(obj, rig, skeleton.only(bones), frames, played_rate))
         motion = controls.body
     else:
         if to_rekey:
@@ -132,7 +128,7 @@ def rate_was_dropped(armature: str, curves: Curves) -> bool:
     """
     sources = with_sources(curves.action)
     was_resampled = any(record_of(action).source_keys not in (0, 1) for action in sources)
-    is_of_bvh = len({re.sub(r"\.\d{3}$", "", name) for name in (armature, sources[-1].name)}) == 1
+    is_of_bvh = len({without_number(name) for name in (armature, sources[-1].name)}) == 1
     is_of_bvh &= any(curve.data_path.endswith("rotation_euler") for curve in curves)
     return is_of_bvh and not was_resampled and scene_fps() == FACTORY_FPS
 
@@ -151,7 +147,7 @@ def _in_use(obj: Object, motion: Motion, legs: Sequence[Limb], sites: list[Conta
     """Filters contact points to those in use, so that most clips need not process their arms."""
     if not sites:
         return sites
-    low = near_the_ground(motion[:: min(len(motion) // MIN_LOOKS + 1, MAX_SKIPPED)], legs, sites)
+    low = near_the_ground(motion[:: min(len(motion) // MIN_PROBES + 1, MAX_SKIPPED)], legs, sites)
     return [site for site in sites if site.is_own or site in low or has_property(obj, site.point)]
 
 
@@ -189,5 +185,5 @@ def clip_frames(curves: Curves) -> Floats:
 
 
 def check_stated_rate(rate: float) -> None:
-    if 0 < rate < SLOWEST_RATE:
+    if 0 < rate < MIN_RATE:
         raise ClipError(f"A capture rate of {rate:g} Hz is too low: enter the real one, or 0 to estimate it")

@@ -11,14 +11,15 @@ from ...solvers.animation.motion import Motion
 from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character.grafts import Grafted, on_skeleton
 from ...solvers.maths.vectors import Floats, once_if_still, zeros
+from ..context import with_parents
 from ..fcurves.channels import Owner, object_matrices, read_channel, read_rotations
-from ..fcurves.curves import Curves, assigned_action
+from ..fcurves.curves import Curves, assigned_curves
 from ..fcurves.nla import uses_nla
 from ..memory import check_room
 from ..rig import influences
 from ..rig.armature import pose_bones
 from ..rig.snapshots import Setup
-from .sampling import SMALLEST_SCALE, check_placement, sample_pose, unhidden, with_matrices
+from .sampling import MIN_SCALE, check_placement, sample_pose, unhidden, with_matrices
 
 
 def read_motion(
@@ -32,7 +33,7 @@ def read_motion(
     """
     if isinstance(skeleton, Grafted):
         return on_skeleton(read_motion(obj, skeleton.own, frames, rate, curves), skeleton)
-    curves = curves or (Curves(obj) if assigned_action(obj) else None)
+    curves = curves or assigned_curves(obj)
     motion = _read_keys([pose_bones(obj)[name] for name in skeleton.names], curves, skeleton, frames, rate)
     motion = replace(motion, scales=unhidden(motion.scales))
     if _is_pose_driven(obj, skeleton.names):
@@ -53,7 +54,7 @@ def read_keyed_motion(
     motion = _read_keys(bones, curves, setup.skeleton, frames, rate)
     if placement is not None:
         return replace(motion, placement=placement)
-    if (is_hidden := (np.abs(once_if_still(motion.scales)) <= SMALLEST_SCALE).any(axis=(0, 2))).any():
+    if (is_hidden := (np.abs(once_if_still(motion.scales)) <= MIN_SCALE).any(axis=(0, 2))).any():
         motion = replace(motion, scales=np.where(is_hidden[:, None], 1, motion.scales))
     placement = np.asfortranarray(setup.parent_matrix @ object_matrices(setup.armature, curves, frames))
     return _placed(motion, setup.armature, placement, frames)
@@ -61,10 +62,7 @@ def read_keyed_motion(
 
 def needs_stepping(obj: Object, bones: Iterable[str]) -> bool:
     """Whether reading these bones' motion would step the scene through its frames."""
-    carrier: Object | None = obj
-    while carrier and not influences.is_driven(carrier):
-        carrier = carrier.parent
-    return carrier is not None or _is_pose_driven(obj, bones)
+    return any(map(influences.is_driven, with_parents(obj))) or _is_pose_driven(obj, bones)
 
 
 def _is_pose_driven(obj: Object, bones: Iterable[str]) -> bool:
@@ -80,32 +78,30 @@ def _read_keys(
     bones: Sequence[Owner], curves: Curves | None, skeleton: Skeleton, frames: Floats, rate: float
 ) -> Motion:
     check_room("read", curves.action.name if curves else "the NLA", ClipSize(len(frames), len(skeleton)))
-    locations, turns, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
+    locations, quaternions, scales = (zeros(len(frames), len(skeleton), size) for size in (3, 4, 3))
     for index, bone in enumerate(bones):
         if not skeleton.inheritance[index].connected:
             locations[:, index] = read_channel(bone, "location", curves, frames)
-        turns[:, index] = read_rotations(bone, curves, frames)
+        quaternions[:, index] = read_rotations(bone, curves, frames)
         scales[:, index] = read_channel(bone, "scale", curves, frames)
     if (scales == scales[0]).all():  # As nearly always, and a third of the memory.
         scales = np.broadcast_to(scales[0].copy(), scales.shape)
-    return replace(
-        Motion.at_rest(skeleton, len(frames), rate), locations=locations, rotations=turns, scales=scales
-    )
+    at_rest = Motion.at_rest(skeleton, len(frames), rate)
+    return replace(at_rest, locations=locations, rotations=quaternions, scales=scales)
 
 
 def read_placement(obj: Object, frames: Floats) -> Floats:
-    """(frames, 4, 4): an object's world matrix."""
+    """An object's world matrices (frames, 4, 4)."""
     if influences.is_driven(obj):
         return sample_pose(obj, [], frames).placement
-    matrices = object_matrices(obj, Curves(obj) if assigned_action(obj) else None, frames)
+    matrices = object_matrices(obj, assigned_curves(obj), frames)
     if obj.parent is None:
         return matrices
-    return np.asfortranarray(
-        read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ matrices
-    )
+    parent = read_placement(obj.parent, frames) @ np.array(obj.matrix_parent_inverse)
+    return np.asfortranarray(parent @ matrices)
 
 
-def read_carrying(obj: Object, frames: Floats) -> Floats:
-    """(frames, 4, 4): what parents and constraints add to an object's own channels."""
-    own = object_matrices(obj, Curves(obj) if assigned_action(obj) else None, frames)
+def read_parent_space(obj: Object, frames: Floats) -> Floats:
+    """The matrices (frames, 4, 4) that parents and constraints add to an object's own channels."""
+    own = object_matrices(obj, assigned_curves(obj), frames)
     return np.asarray(read_placement(obj, frames) @ np.linalg.pinv(own))

@@ -5,20 +5,28 @@ from collections.abc import Collection
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.kinematics import decompose
 from ...solvers.animation.motion import Motion
 from ...solvers.character.grafts import own_motion
 from ...solvers.maths.vectors import Flags, Floats, length, once_if_still
 from ..fcurves.channels import (
     OBJECT_GROUP,
     Owner,
+    channel_property,
     from_quaternions,
     is_transform,
     read_channel,
-    rotation_property,
     snapshot_of,
 )
-from ..fcurves.curves import Curves, KnownKeys, get_points, is_linear, set_choice, set_keys, set_points
+from ..fcurves.curves import (
+    Curves,
+    KnownKeys,
+    get_points,
+    is_linear,
+    owner_of,
+    set_choice,
+    set_keys,
+    set_points,
+)
 from ..rig.armature import pose_bones
 from .sampling import hidden_bones
 
@@ -44,7 +52,7 @@ def key_motion(
     names = [name for name in motion.skeleton.names if bones is None or name in bones]
     curves, paths = Curves(obj), {pose_bones(obj)[name].path_from_id() for name in names}
     for curve in filter(is_transform, curves):
-        if curve.data_path.rpartition(".")[0] in paths:
+        if owner_of(curve) in paths:
             curves.remove(curve)
     skeleton, hidden = motion.skeleton, hidden_bones(obj)
     for name in names:
@@ -67,28 +75,19 @@ def key_in_place(obj: Object, frame: float) -> None:
             set_keys(curves.new(name, index, OBJECT_GROUP), np.array([frame]), np.array([value]))
 
 
-def write_placement(obj: Object, placement: Floats, frames: Floats) -> None:
-    """Keys an object that has no parent and no deltas to the world matrices (frames, 4, 4)."""
-    curves = Curves(obj)
-    turns, scales = decompose(placement[:, :3, :3])
-    for channel, values in (("location", placement[:, :3, 3]), ("rotation", turns), ("scale", scales)):
-        write_channel(obj, channel, values, curves, frames)
-    curves.action.update_tag()
-
-
 def differs(channel: str, values: Floats, before: Floats) -> bool:
     if channel == "rotation":  # A quaternion and its negative are one rotation.
         return bool(np.minimum(length(values - before), length(values + before)).max() > UNCHANGED / 2)
     return bool(_changes(values, before, UNCHANGED / 100).any())
 
 
-def _changes(values: Floats, before: Floats, least: float) -> Flags:
-    return np.abs(values - before) > least + UNCHANGED * np.abs(before)
+def _changes(values: Floats, before: Floats, tolerance: float) -> Flags:
+    return np.abs(values - before) > tolerance + UNCHANGED * np.abs(before)
 
 
 def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> KnownKeys:
     """Keys one channel. Rotations start near zero, so the keys do not depend on the bone's earlier pose."""
-    name = rotation_property(owner) if channel == "rotation" else channel
+    name = channel_property(owner, channel)
     if channel == "rotation":
         values = from_quaternions(owner, values, np.array([NO_ROTATION[name]]))
     path = owner.path_from_id(name)
@@ -99,7 +98,7 @@ def _key_channel(owner: Owner, channel: str, values: Floats, curves: Curves, fra
 
 
 def write_channel(owner: Owner, channel: str, values: Floats, curves: Curves, frames: Floats) -> list[FCurve]:
-    name = rotation_property(owner) if channel == "rotation" else channel
+    name = channel_property(owner, channel)
     recorded = read_channel(owner, name, curves, frames)
     if channel == "rotation":
         values = from_quaternions(owner, values, recorded)

@@ -25,6 +25,13 @@ class FileClock(NamedTuple):
     keys_every_frame: bool = False
 
 
+def actions_by_take(actions: Sequence[Action]) -> dict[str, list[Action]]:
+    takes: dict[str, list[Action]] = {}
+    for action in actions:
+        takes.setdefault(record_of(action).take, []).append(action)
+    return takes
+
+
 def rate_of(actions: Sequence[Action], clock: FileClock, usual: float | None = None) -> float | None:
     """The actions' key rate in Hz: the `usual` or stated one, unless keys lie between its frames."""
     if clock.keys_every_frame or not clock.fps:
@@ -43,10 +50,7 @@ def put_in_time(
     """States each action's rate, and plays it at the true speed, or else at one pose to a frame."""
     if not clock.fps:
         return
-    takes: dict[str, list[Action]] = {}
-    for action in actions:
-        takes.setdefault(record_of(action).take, []).append(action)
-    for together in takes.values():
+    for together in actions_by_take(actions).values():
         rate = rate_of(together, clock, usual) or scene_fps()
         step = scene_fps() / rate if true_time else 1
         step = 1 if abs(step - 1) < 1e-6 else step
@@ -62,16 +66,16 @@ def put_in_time(
 def _move_keys(action: Action, origin: int, poses_to_a_frame: float, step: float) -> None:
     """Rescales key times, and snaps those very near a sample so that all curves share the same frames."""
 
-    def places(points: Floats) -> Floats:
+    def sample_times(points: Floats) -> Floats:
         return np.asarray((points[:, 0].astype(float) - origin) * poses_to_a_frame)
 
     for curve in every_curve(action):
         keys = get_points(curve)
-        exact, nearest = places(keys), np.rint(places(keys))
+        exact, nearest = sample_times(keys), np.rint(sample_times(keys))
         is_alone = np.diff(exact, prepend=-np.inf, append=np.inf) > 2 * ON_A_FRAME
         snaps = (nearest - exact) * (is_alone[1:] & is_alone[:-1] & (np.abs(nearest - exact) < ON_A_FRAME))
         for attribute in ("co",) if is_linear(curve) else ("handle_left", "handle_right", "co"):
             points = keys if attribute == "co" else get_points(curve, attribute)
-            points[:, 0] = origin + step * (places(points) + snaps)
+            points[:, 0] = origin + step * (sample_times(points) + snaps)
             set_points(curve, attribute, points)
     action.update_tag()

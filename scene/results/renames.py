@@ -160,9 +160,8 @@ def _sampled(curves: Curves, bones: Collection[str]) -> dict[str, dict[tuple[str
     values: dict[str, dict[tuple[str, int], Any]] = defaultdict(dict)
     for curve in curves:
         if (bone := bone_of(curve.data_path)) in bones:
-            values[bone][curve.data_path.rpartition(".")[2], curve.array_index] = curves.values_at(
-                curve, frames
-            )
+            channel = curve.data_path.rpartition(".")[2], curve.array_index
+            values[bone][channel] = curves.values_at(curve, frames)
     return values
 
 
@@ -187,7 +186,6 @@ def _is_shared(obj: Object, action: Action, stale: Renames) -> bool:
 
 def _replace_with_copy(obj: Object, action: Action, family: Collection[Action], undo: ExitStack) -> Action:
     copy = action.copy()
-    assert isinstance(copy, Action)
     copy.use_fake_user = True
     undo.callback(bpy.data.actions.remove, copy)
     for record in map(record_of, family):

@@ -17,7 +17,7 @@ from mathutils import Matrix, Vector
 
 from ....solvers.jobs.pins import PinSettings
 from ...context import current_scene, go_to
-from ...records import FORMAT_VERSION, OVERRIDABLE, Records, stamp
+from ...records import FORMAT_VERSION, OVERRIDABLE, Records, item_at, stamp
 from ...rig.armature import pose_bones
 from ...stored import check_format
 
@@ -84,9 +84,9 @@ def _edited(pin: Any, _context: object) -> None:
 def _retargeted(pin: Any, _context: object) -> None:
     """Moves a pin to its new target's origin, or leaves it in place if none. Its world rotation is kept."""
     if pin.target is None or pin.target != pin.last_target:
-        location, turn, _ = _matrix(pin, pin.last_target).decompose()
+        location, rotation, _ = _matrix(pin, pin.last_target).decompose()
         pin.location = Vector() if pin.target else location
-        pin.rotation = (_space(pin.target).to_quaternion().inverted() @ turn).to_euler()
+        pin.rotation = (_space(pin.target).to_quaternion().inverted() @ rotation).to_euler()
     pin.last_target, pin.has_target = pin.target, pin.target is not None
 
 
@@ -171,7 +171,7 @@ def checked_record(obj: Object) -> Any:
 
 def active_pin(obj: Object) -> Any:
     record = pins_record(obj)
-    return record.pins[record.active_pin] if 0 <= record.active_pin < len(record.pins) else None
+    return item_at(record.pins, record.active_pin)
 
 
 def new_pin(obj: Object, bone: str) -> Any:

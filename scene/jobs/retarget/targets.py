@@ -18,7 +18,16 @@ from ...clip.writing import key_in_place, key_motion
 from ...context import current_layer, current_scene
 from ...fcurves.channels import is_transform, moves_object
 from ...fcurves.contact_curves import write_contacts
-from ...fcurves.curves import Curves, KnownKeys, assigned_action, bone_of, curves_by_slot, nla_curves
+from ...fcurves.curves import (
+    Curves,
+    KnownKeys,
+    assigned_action,
+    bone_of,
+    curves_by_slot,
+    nla_curves,
+    owner_of,
+    protect,
+)
 from ...fcurves.cycles import repeat_all
 from ...fcurves.digests import action_digest
 from ...fcurves.frames import frame_step
@@ -30,7 +39,7 @@ from ...rig.influences import check_keys_rule, driven_bones
 from ...rig.skins import read_skin
 from ...stored import record_of
 from .maps import keep_found, keyed_poses, mapped_body
-from .sources import SourceClip
+from .sources import RetargetClip
 
 JOB = "retarget"
 UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
@@ -66,15 +75,15 @@ def read_target(obj: Object, roles: Roles) -> Target:
     return Target(obj, character, rig)
 
 
-def _at_rest(obj: Object, skeleton: Skeleton, carriers: list[int]) -> Motion:
-    """The rest pose as a motion. The pelvis chain `carriers` keeps its scale: the character's size."""
+def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int]) -> Motion:
+    """The rest pose as a motion. The pelvis chain `pelvis_chain` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
-    scales[0, carriers] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in carriers]
+    scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
     return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
 
 
-def write_result(target: Target, source: SourceClip, result: Retargeted, summary: str) -> None:
+def write_result(target: Target, source: RetargetClip, result: Retargeted, summary: str) -> None:
     """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
     obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
     actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
@@ -97,8 +106,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
         action.pose_markers.new(marker.name).frame = marker.frame
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)
     record_of(action).ground = record_of(clip).ground if result.is_on_ground else ""
-    if clip.is_editable:
-        clip.use_fake_user = True
+    protect(clip)
     for earlier in _results_of(source, obj):
         if not results.is_edited(earlier):
             results.supersede(earlier, action)
@@ -106,7 +114,7 @@ def write_result(target: Target, source: SourceClip, result: Retargeted, summary
     record_of(action).clip_slot = source.slot if actor else ""
 
 
-def _results_of(source: SourceClip, obj: Object) -> list[Action]:
+def _results_of(source: RetargetClip, obj: Object) -> list[Action]:
     """The earlier retarget results of this clip on this armature, without those derived by other jobs."""
     records = (record_of(action) for action in bpy.data.actions)
     own = (it for it in records if (it.job, it.clip, it.target) == (JOB, source.action, obj.name))
@@ -119,7 +127,7 @@ def _has_several_actors(clip: Action) -> bool:
 
 def _settle(obj: Object, keyed_before: list[FCurve], frame: Floats) -> None:
     """Keys what only the earlier action moved, and an object that the NLA would carry off."""
-    owners = [{it.data_path.rpartition(".")[0] for it in curves} for curves in (keyed_before, Curves(obj))]
+    owners = [{owner_of(it) for it in curves} for curves in (keyed_before, Curves(obj))]
     left = {bone.name for bone in pose_bones(obj) if bone.path_from_id() in owners[0] - owners[1]}
     key_motion(obj, Motion.at_rest(read_skeleton(obj), 1, 1), frame, left)
     if any(map(moves_object, [*keyed_before, *nla_curves(obj)])):

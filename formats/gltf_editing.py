@@ -1,8 +1,12 @@
-"""Adds animations and credit to a glTF file that has just a character."""
+"""Edits glTF files: adds takes and credit to an exported character, and a skin to a file that has none.
+
+Without a skin, the joints of an animation-only file would import as empties.
+"""
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -10,10 +14,12 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from ..solvers.maths.vectors import Floats
+from .clip_contents import gltf_table, mapped
 from .takes import CONTACTS, NODE_TAG, AnimationTake, Credit, contacts_text, plants_of
 
 FLOAT = 5126
 SHAPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
+MIN_JOINTS = 3
 
 
 class Document:
@@ -89,9 +95,8 @@ def _animation(document: Document, take: AnimationTake, nodes: Mapping[str, int]
         add(tag, "scale", track.scales)
     for tag, weights in take.weights.items():
         mesh = document.table["nodes"][nodes[tag]].get("mesh")  # One without faces is left out.
-        if mesh is not None and (
-            names := document.table["meshes"][mesh].get("extras", {}).get("targetNames")
-        ):
+        extras = {} if mesh is None else document.table["meshes"][mesh].get("extras", {})
+        if names := extras.get("targetNames"):
             add(tag, "weights", np.column_stack([weights[name] for name in names]))
     if take.contacts:
         plants = {tag: plants_of(take, contacts) for tag, contacts in take.contacts.items()}
@@ -102,9 +107,8 @@ def _animation(document: Document, take: AnimationTake, nodes: Mapping[str, int]
 def _add_credit(table: Any, credit: Credit) -> None:
     """Copies the source's credit and extras, in place of Blender's, which are its add-ons' settings."""
     source, scene = credit.source, table["scenes"][0]
-    table["asset"] |= {
-        name: it for name, it in (("copyright", credit.copyright), ("extras", credit.fields)) if it
-    }
+    stated = {"copyright": credit.copyright, "extras": credit.fields}
+    table["asset"] |= {name: it for name, it in stated.items() if it}
     scene.pop("extras", None)
     for old in source.get("scenes", [])[source.get("scene", 0) :][:1]:
         scene |= {name: old[name] for name in ("name", "extras") if name in old}
@@ -112,6 +116,31 @@ def _add_credit(table: Any, credit: Credit) -> None:
     extras = {old.get("name"): old.get("extras") for old in source.get("animations", ())}
     for animation in table["animations"]:
         if isinstance(old := extras.get(animation["name"]), dict):
-            animation["extras"] = {name: old[name] for name in old if name != CONTACTS} | animation.get(
-                "extras", {}
-            )
+            kept = {name: old[name] for name in old if name != CONTACTS}
+            animation["extras"] = kept | animation.get("extras", {})
+
+
+def with_skeleton(path: Path, folder: Path) -> Path | None:
+    """Writes a copy with a skin into `folder`, if the file animates a tree of bare nodes. Else None."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
+        with mapped(path) as data:
+            table = gltf_table(data)
+        if not (table.get("skins") or table.get("meshes")) and (skeletons := _skeletons(table)):
+            document = Document(path)
+            document.table["skins"] = [{"joints": joints} for joints in skeletons]
+            document.path, document.is_binary = folder / path.with_suffix(".glb").name, True
+            document.save()
+            return document.path
+    return None
+
+
+def _skeletons(table: Any) -> list[list[int]]:
+    """The joint list for each topmost animated node: that node and its descendants."""
+
+    def below(node: int) -> Iterator[int]:
+        for child in table["nodes"][node].get("children", ()):
+            yield from (child, *below(child))
+
+    animated = {it["target"]["node"] for clip in table["animations"] for it in clip["channels"]}
+    tops = animated.difference(*map(below, animated))
+    return [joints for top in sorted(tops) if len(joints := [top, *below(top)]) >= MIN_JOINTS]
