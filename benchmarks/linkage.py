@@ -66,16 +66,16 @@ def linkage(body: Body, poses: Poses) -> Linkage:
 
     A joint that moves no marker is left still, which spares the peers its angles.
     """
-    moves_markers = HUMAN.is_ancestor[:, body.carriers].any(axis=1)
+    moves_markers = HUMAN.is_ancestor[:, body.marker_joints].any(axis=1)
     vectors = np.zeros((len(anatomy.NAMES), len(poses), 3))
     vectors[HUMAN.angle_joints, :, HUMAN.angle_axes] = poses.angles.T
-    turns = [
+    orientations = [
         Rotation.from_quat(poses.orientations, scalar_first=True),
         *map(Rotation.from_rotvec, vectors[1:]),
     ]
     orders, angles = [], []
-    for index, (joint, turn) in enumerate(zip(anatomy.JOINTS, turns, strict=True)):
-        order, curves = _safest_order(turn, "".join(joint.dofs) or "XYZ")
+    for index, (joint, orientation) in enumerate(zip(anatomy.JOINTS, orientations, strict=True)):
+        order, curves = _safest_order(orientation, "".join(joint.dofs) or "XYZ")
         orders.append(order)
         for axis, curve in zip(order, curves.T, strict=True):
             if index == 0:
@@ -88,8 +88,8 @@ def linkage(body: Body, poses: Poses) -> Linkage:
     )
 
 
-def _safest_order(turn: Rotation, free: str) -> tuple[str, Floats]:
-    curves = {order: turn.as_euler(order, suppress_warnings=True) for order in ORDERS}
+def _safest_order(orientation: Rotation, free: str) -> tuple[str, Floats]:
+    curves = {order: orientation.as_euler(order, suppress_warnings=True) for order in ORDERS}
     candidates = [order for order in ORDERS if len(free) > 1 or order[1] != free]
     order = min(candidates, key=lambda order: np.abs(curves[order][:, 1]).max())
     return order, np.unwrap(curves[order], axis=0)

@@ -6,7 +6,7 @@ from surefoot.solvers.character import anatomy
 from surefoot.solvers.ik.tree import ROOT_DOFS, Poses
 from surefoot.solvers.jobs.markers.body import DOFS
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
-from surefoot.solvers.jobs.markers.layout import analyse_clip
+from surefoot.solvers.jobs.markers.layout import match_marker_set
 from surefoot.solvers.jobs.markers.proportions import proportions
 from surefoot.solvers.jobs.markers.solve import Solution, solve_take
 from surefoot.solvers.jobs.markers.take import Take
@@ -23,7 +23,7 @@ WAVES = 4
 
 
 def solved(take: Take) -> Solution:
-    _, layout = analyse_clip(take.labels, built_in_sets())
+    _, layout = match_marker_set(take.labels, built_in_sets())
     return finish(solve_take(take, layout, segment_sites()))
 
 
@@ -54,6 +54,6 @@ def _swaying(waves: Floats) -> Poses:
     lowest = np.maximum(anatomy.LOWEST, anatomy.NATURAL - 2 * anatomy.SPREADS)
     highest = np.minimum(anatomy.HIGHEST, anatomy.NATURAL + 2 * anatomy.SPREADS)
     origins = waves[:, :3] * (0.6, 0.6, 0.1) + (0, 0, 1)
-    turns = rotations.from_rotation_vector(waves[:, 3:ROOT_DOFS] * (0.3, 0.3, 1.5))
+    orientations = rotations.from_rotation_vector(waves[:, 3:ROOT_DOFS] * (0.3, 0.3, 1.5))
     angles = lowest + (highest - lowest) * (waves[:, ROOT_DOFS:] + 1) / 2
-    return Poses(np.asfortranarray(np.column_stack([origins, turns, angles])))
+    return Poses(np.asfortranarray(np.column_stack([origins, orientations, angles])))

@@ -34,8 +34,10 @@ class Momentum:
         axes = np.array([np.eye(3)[:, ["XYZ".index(axis) for axis in it[::-1]]] for it in linkage.orders])
         self._character, self._take = _character(linkage, axes), take
         body = linkage.body
-        self._carriers = body.carriers.astype(np.int32)
-        self._offsets = np.einsum("mi,mij->mj", body.marker_offsets, axes[body.carriers]).astype(np.float32)
+        self._joints = body.marker_joints.astype(np.int32)
+        self._offsets = np.einsum("mi,mij->mj", body.marker_offsets, axes[body.marker_joints]).astype(
+            np.float32
+        )
         self._start = linkage.poses[0].astype(np.float32)
         self._points = np.nan_to_num(take.points).astype(np.float32, order="C")
         self._weights = take.seen.astype(np.float32, order="C")
@@ -56,13 +58,13 @@ class Momentum:
         start = time.process_time()
         for points, weights in zip(self._points, self._weights, strict=True):
             markers.clear_constraints()
-            markers.add_constraints(self._carriers, target=points, offset=self._offsets, weight=weights)
+            markers.add_constraints(self._joints, target=points, offset=self._offsets, weight=weights)
             poses.append(solver.solve(poses[-1] + lead * (poses[-1] - poses[-2]) if lead else poses[-1]))
         seconds = time.process_time() - start
-        places = geometry.model_parameters_to_positions(
-            self._character, np.array(poses[2:]), self._carriers, self._offsets
+        positions = geometry.model_parameters_to_positions(
+            self._character, np.array(poses[2:]), self._joints, self._offsets
         )
-        return Run(seconds, places)
+        return Run(seconds, positions)
 
     def fastest_tuning(self, rms: float) -> Tuning:
         """The cheapest that comes within 1% of this RMS on this very take, or else the closest."""
@@ -80,8 +82,8 @@ def _character(linkage: Linkage, axes: Floats) -> Any:
     joints = []
     for index, (name, parent) in enumerate(zip(anatomy.NAMES, anatomy.PARENTS, strict=True)):
         above = axes[parent] if parent >= 0 else np.eye(3)
-        turn = Rotation.from_matrix(above.T @ axes[index]).as_quat()
-        joints.append(geometry.Joint(name, parent, turn, linkage.body.joint_offsets[index] @ above))
+        orientation = Rotation.from_matrix(above.T @ axes[index]).as_quat()
+        joints.append(geometry.Joint(name, parent, orientation, linkage.body.joint_offsets[index] @ above))
     skeleton = geometry.Skeleton(joints)
 
     # A joint's channels are three of place, three of turn, and its scale.

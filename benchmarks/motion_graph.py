@@ -57,7 +57,9 @@ def build_row(frames: int, rate: int, clips: int) -> str:
     empty_scene().render.fps = rate
     random, seconds = np.random.default_rng(0), frames / clips / rate
     gaits = (
-        Gait(seconds, rate, random.uniform(0.9, 1.3), random.uniform(1, 1.2), turn=random.normal(0, 0.3))
+        Gait(
+            seconds, rate, random.uniform(0.9, 1.3), random.uniform(1, 1.2), orientation=random.normal(0, 0.3)
+        )
         for _ in range(clips)
     )
     select_only([add_animated_armature("Walk", sample_walk(gait)[0]) for gait in gaits])

@@ -25,7 +25,7 @@ class OpenSim:
 
     def track(self, stretches: Indices) -> Run:
         """`stretches` (count, length) are of frames in a row. Finding the first pose of each is not timed."""
-        seconds, places = 0.0, []
+        seconds, positions = 0.0, []
         for frames in stretches.tolist():
             solver = self._assembled(frames)
             for frame in frames:
@@ -35,8 +35,8 @@ class OpenSim:
                 seconds += time.process_time() - start
                 self._model.realizePosition(self._state)
                 markers = self._model.getMarkerSet()
-                places.append([marker.getLocationInGround(self._state).to_numpy() for marker in markers])
-        return Run(seconds, np.array(places))
+                positions.append([marker.getLocationInGround(self._state).to_numpy() for marker in markers])
+        return Run(seconds, np.array(positions))
 
     def _assembled(self, frames: list[int]) -> Any:
         table = opensim.TimeSeriesTableVec3()
@@ -65,8 +65,8 @@ def _model(linkage: Linkage, labels: tuple[str, ...], limited: bool) -> Any:
         segments[index] = segment = opensim.Body(name, 1, none, opensim.Inertia(1))
         model.addBody(segment)
         model.addJoint(opensim.CustomJoint(f"to_{name}", above, offset, none, segment, none, none, axes))
-    for label, carrier, place in zip(labels, body.carriers, body.marker_offsets.tolist(), strict=True):
-        model.addMarker(opensim.Marker(label, segments[carrier], opensim.Vec3(*place)))
+    for label, joint, position in zip(labels, body.marker_joints, body.marker_offsets.tolist(), strict=True):
+        model.addMarker(opensim.Marker(label, segments[joint], opensim.Vec3(*position)))
     model.finalizeConnections()
     for angle in linkage.angles[3:] if limited else ():
         coordinate = model.updCoordinateSet().get(angle.name)
@@ -81,8 +81,8 @@ def _axes(linkage: Linkage, joint: int) -> Any:
     axes = opensim.SpatialTransform()
     free = {angle.axis: angle.name for angle in linkage.angles if angle.joint == joint}
     names = [*(free.get(axis) for axis in linkage.orders[joint]), *("xyz" if joint == 0 else [None] * 3)]
-    for place, (direction, name) in enumerate(zip(linkage.orders[joint] + "XYZ", names, strict=True)):
-        axis = axes.updTransformAxis(place)
+    for position, (direction, name) in enumerate(zip(linkage.orders[joint] + "XYZ", names, strict=True)):
+        axis = axes.updTransformAxis(position)
         axis.setAxis(opensim.Vec3(*(float(direction == each) for each in "XYZ")))
         if name:
             axis.setCoordinateNames(opensim.ArrayStr(name, 1))

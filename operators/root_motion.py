@@ -189,7 +189,7 @@ def _measured(clip: RootMotionClip, before: Motion, after: Motion) -> str:
 def _travel_in_words(clip: RootMotionClip, travel: Travel) -> str:
     to_metres = clip.sizing.factor * scene_unit()
     distance = root_motion.distance_of(clip.figure, travel) * to_metres
-    turning = np.degrees(np.ptp(travel.turns))
+    turning = np.degrees(np.ptp(travel.yaws))
     return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")
 
 

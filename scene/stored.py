@@ -23,8 +23,8 @@ LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
 
 def marked_bones(obj: Object) -> dict[str, str]:
     """Maps role tags to bone names. A tag is a role such as "Head", or "Left/upper" for a leg."""
-    marks = [(cast(Any, bone).surefoot_role, bone.name) for bone in pose_bones(obj)]
-    return dict(reversed(marks))  # A duplicated bone has the tag too, and comes later.
+    tags = [(cast(Any, bone).surefoot_role, bone.name) for bone in pose_bones(obj)]
+    return dict(reversed(tags))  # A duplicated bone has the tag too, and comes later.
 
 
 def _bone_property(label: str, description: str, leg_role: str = "") -> Any:

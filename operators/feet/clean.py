@@ -161,7 +161,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
 
 class SUREFOOT_OT_add_travel(ArmatureJob):
-    """Make a clip that walks in place go forward at its belt's speed, with still feet, in a new action"""
+    """Make a clip that walks in place go forward at its feet's pace, with still plants, in a new action"""
 
     bl_idname = f"surefoot.{TRAVEL_JOB}"
     bl_label = "Add Travel"

@@ -65,7 +65,7 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
             reached = transforms_in(trail, applied)
             transforms = {step: reached[step] for step in transforms}
         footprints.add_footprints(obj, transforms, clip.frames)
-        treadmill = ", laid out along its belt" if any(shot.in_place for shot in trail.shots) else ""
+        treadmill = ", laid out along its treadmill" if any(shot.in_place for shot in trail.shots) else ""
         added = counted(len(transforms), "footprint")
         self.tell({"INFO"}, f"{added} added{treadmill}: move them, then press Apply")
 

@@ -103,7 +103,7 @@ def recognised(cleanup: Cleanup, clip: Clip, analysis: ClipAnalysis, settings: L
     height = f", on Z = {settings.floor_height:.3g}" if is_at_height else ""
     remarks = {
         f"{len(clip.legs)} legs": len(clip.legs) > 2,
-        f"the clip is in place, on a belt {_pace(cleanup, clip)}": cleanup.in_place,
+        f"the clip is in place, on a treadmill {_pace(cleanup, clip)}": cleanup.in_place,
         "the clip is in place, and its feet suit the travel that was taken out": analysis.has_its_travel,
         "it is a cycle, and still loops": settings.period is not None,
         f"it is carried along, over frames {first:g} to {last:g}": analysis.is_carried,

@@ -12,7 +12,7 @@ from ...scene.jobs.markers.takes import add_edit, current_take, remove_edit
 from ...scene.records import item_at
 from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.edits import Edit, EditKind
-from ...solvers.jobs.markers.layout import analyse_clip
+from ...solvers.jobs.markers.layout import match_marker_set
 from ..framework.words import counted
 from .base import RangeOperator, TakeOperator
 
@@ -79,7 +79,7 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
         samples, is_new = self.samples(obj), other not in markers
         add_edit(obj, Edit(change, samples, self.marker, other))
         if other and is_new:
-            _, layout = analyse_clip([marker.name for marker in markers], marker_sets()[0])
+            _, layout = match_marker_set([marker.name for marker in markers], marker_sets()[0])
             write_layout(obj, {label: it for label, it in layout.items() if label == other})
         count = counted(len(samples), "sample")
         self.tell({"INFO"}, f"{self.marker} is changed in {count}: solve again to see it")

@@ -114,7 +114,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         The clip is read again in between, since only Blender knows where a control rig's new keys put its
         body.
         """
-        shown = np.rint(retiming.timing.places).astype(int)
+        shown = np.rint(retiming.timing.samples).astype(int)
         facts = f"{counted(jumps, 'jump')} made {self.height:.3g} times as high"
         facts += f", {len(retiming.old)} frames -> {len(retiming.new)}"
         change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
@@ -125,7 +125,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             support = find_support(subject, subject.repeated(old.support.airborne[old.subject.own][shown]))
             new = _Input(clip, subject, contacts, support, old.wanted[shown])
             # A retimed jump that was left out would play in slow or fast motion.
-            is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.places) - 1) > 1e-6)
+            is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.samples) - 1) > 1e-6)
             fix = new.fixed(obj, required=[flight for flight in new.flights if is_retimed[flight].any()])
             write_clip(obj, clip, fix.motion, whole_body=True)
             reported = new._replace(clip=replace(old.clip, frames=clip.frames))

@@ -10,7 +10,7 @@ from ...solvers.animation.motion import Motion
 from ...solvers.animation.resampling import Timing
 from ...solvers.character.grafts import on_skeleton, own_motion
 from ...solvers.contacts import Contacts
-from ...solvers.contacts.resampling import resampled_contacts, with_feet_kept
+from ...solvers.contacts.preserving import resampled_contacts, with_feet_kept
 from ...solvers.errors import ClipError, RigError
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import Owner, from_quaternions, read_channel, read_rotations, rotation_property
@@ -47,11 +47,11 @@ class Retiming:
 
     @property
     def drops_t_pose(self) -> bool:
-        return bool(self.timing.places[0])
+        return bool(self.timing.samples[0])
 
     @property
     def time_map(self) -> TimeMap:
-        shown = self.old[0] + frame_step(self.old) * self.timing.places
+        shown = self.old[0] + frame_step(self.old) * self.timing.samples
         return TimeMap(shown, self.new, self.cuts, self.has_cycles)
 
 
@@ -128,7 +128,7 @@ def _write_owner(
 ) -> list[FCurve]:
     """Keys the channels that move. One that had a single key, or none, keeps that."""
     name, written = rotation_property(owner), []
-    nearest = retiming.old[np.rint(retiming.timing.places[:1]).astype(int)]
+    nearest = retiming.old[np.rint(retiming.timing.samples[:1]).astype(int)]
     rotation_values = from_quaternions(owner, channels[1], read_channel(owner, name, curves, nearest))
     for channel, values in (("location", channels[0]), (name, rotation_values), ("scale", channels[2])):
         path = owner.path_from_id(channel)

@@ -29,7 +29,7 @@ def read_travel(obj: Object, frames: Floats, space: Floats) -> tuple[Bearer, Tra
 def write_travel(obj: Object, bearer: Bearer, travel: Travel, frames: Floats, space: Floats) -> None:
     positions = (travel.path_of(space[:3, 3]) - space[:3, 3]) @ np.linalg.inv(space[:3, :3]).T
     curves = Curves(obj)
-    for name, values in zip(NAMES[bearer], (*positions.T, travel.turns), strict=True):
+    for name, values in zip(NAMES[bearer], (*positions.T, travel.yaws), strict=True):
         obj[name] = 0.0  # Without its property a curve shows red, and the FBX exporter skips the action.
         set_keys(curves.new(f'["{name}"]', 0, GROUP), frames, values)
 

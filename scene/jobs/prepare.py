@@ -46,7 +46,7 @@ def plan_retiming(obj: Object, clip: Clip, settings: Preparation) -> Retiming | 
     is_cycle = parts[0].start == 0 and (has_cycles or ends_meet(keyed))
     rate = scene_fps() if settings.resample else clip.motion.rate
     timing = resampling.plan(parts, clip.motion.rate, rate, is_cycle)
-    count = len(timing.places)
+    count = len(timing.samples)
     new = round(old[0]) + np.arange(float(count)) if settings.resample else old[:count]
     if timing.step == 1 and count == len(old) and np.abs(new - old).max() < SAME_FRAME:
         return None

@@ -19,13 +19,13 @@ MIN_POSES, MAX_POSES = 2, 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """A resampling plan: the fractional source frames `places` (poses,) to sample, normally `step` apart.
+    """A resampling plan: the fractional source frames `samples` (poses,) to sample, normally `step` apart.
 
     `shots` are the stretches of old frames between cuts. A clip that `repeats` has only one, and ends in
     the pose that it starts in.
     """
 
-    places: Floats
+    samples: Floats
     step: float
     rate: float
     shots: tuple[slice, ...]
@@ -49,12 +49,12 @@ def plan(shots: Sequence[slice], old_rate: float, rate: float, repeats: bool) ->
 def resampled(values: Floats, timing: Timing, filtered: bool = True) -> Floats:
     """Resamples values (frames, ...) to (poses, ...), each shot separately."""
     if (values == values[0]).all():
-        return np.broadcast_to(values[0], (len(timing.places), *values.shape[1:]))
-    result = zeros(len(timing.places), *values.shape[1:])
-    owners = np.searchsorted([shot.stop - 0.5 for shot in timing.shots], timing.places)
+        return np.broadcast_to(values[0], (len(timing.samples), *values.shape[1:]))
+    result = zeros(len(timing.samples), *values.shape[1:])
+    owners = np.searchsorted([shot.stop - 0.5 for shot in timing.shots], timing.samples)
     for index in np.unique(owners):
         shot = timing.shots[index]
-        frames = np.clip(timing.places[owners == index], shot.start, shot.stop - 1) - shot.start
+        frames = np.clip(timing.samples[owners == index], shot.start, shot.stop - 1) - shot.start
         result[owners == index] = _resampled_shot(values[shot], frames, timing, filtered)
     return result
 

@@ -13,36 +13,36 @@ LEVEL_WITHIN = 1e-3  # radians
 
 @dataclass(frozen=True, eq=False)
 class Travel:
-    """A transform per frame: yaws `turns` (frames,) about world Z, then translations `shifts` (frames, 3)."""
+    """A transform per frame: yaws `yaws` (frames,) about world Z, then translations `shifts` (frames, 3)."""
 
-    turns: Floats
+    yaws: Floats
     shifts: Floats
 
     def __post_init__(self) -> None:
         freeze(self)
 
     @classmethod
-    def between(cls, starts: Floats, ends: Floats, turns: Floats) -> "Travel":
-        """The travel with yaws `turns` that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
-        return cls(turns, ends - transform(rotations.axis_angle_matrix(UP, turns), starts))
+    def between(cls, starts: Floats, ends: Floats, yaws: Floats) -> "Travel":
+        """The travel with yaws `yaws` that takes `starts`, (3,) or (frames, 3), to `ends` (frames, 3)."""
+        return cls(yaws, ends - transform(rotations.axis_angle_matrix(UP, yaws), starts))
 
     @property
     def is_constant(self) -> bool:
         """Whether the transform is the same in every frame."""
-        return all(np.allclose(part, part[0]) for part in (self.turns, self.shifts))
+        return all(np.allclose(part, part[0]) for part in (self.yaws, self.shifts))
 
     def __invert__(self) -> "Travel":
         """The inverse transform."""
-        return Travel.between(self.shifts, np.zeros_like(self.shifts), -self.turns)
+        return Travel.between(self.shifts, np.zeros_like(self.shifts), -self.yaws)
 
     def path_of(self, points: Floats) -> Floats:
         """Transforms points, (3,) or (frames, 3), to (frames, 3)."""
-        return transform(rotations.axis_angle_matrix(UP, self.turns), points) + self.shifts
+        return transform(rotations.axis_angle_matrix(UP, self.yaws), points) + self.shifts
 
     def of(self, motion: Motion) -> Motion:
         """Applies the transform to a motion's armature placement. The poses are unchanged."""
         placement = motion.placement.copy("F")
-        placement[:, :3, :3] = compose(rotations.axis_angle_matrix(UP, self.turns), placement[:, :3, :3])
+        placement[:, :3, :3] = compose(rotations.axis_angle_matrix(UP, self.yaws), placement[:, :3, :3])
         placement[:, :3, 3] = self.path_of(placement[:, :3, 3])
         return replace(motion, placement=placement)
 

@@ -18,8 +18,7 @@ from ..animation.root_space import RootSpace
 from ..character.mirroring import Symmetry, mirrored, symmetry_of
 from ..contacts import Contacts
 from ..contacts.detect import DetectSettings, decode_contacts
-from ..contacts.lock.floor import find_stances
-from ..contacts.lock.root import height_correction
+from ..contacts.lock.root import find_stances, height_correction
 from ..contacts.lock.settings import Floor, LockSettings
 from ..contacts.sole_fitting import fit_soles
 from ..contacts.soles import MIN_FRAMES, PARTS, Feet, Sole, contact_points, paw_rise, track_feet

@@ -14,7 +14,7 @@ from ..animation.resampling import Timing
 from ..character.mirroring import MAX_ASYMMETRY, Symmetry, find_symmetry, mirrored, rest_pose, symmetry_of
 from ..character.pelvis import find_pelvis
 from ..contacts import ContactPoint, Contacts
-from ..contacts.resampling import with_feet_kept
+from ..contacts.preserving import with_feet_kept
 from ..maths.vectors import LEVEL, Floats, length, transform, unit
 
 SQUARE = np.cos(np.radians(15))  # Hips that are this near to an axis were meant to be along it.

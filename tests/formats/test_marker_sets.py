@@ -7,14 +7,20 @@ from surefoot.formats.marker_files import read_markers
 from surefoot.formats.presets import read_marker_set, write_marker_set
 from surefoot.solvers.errors import FileError
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, sites
-from surefoot.solvers.jobs.markers.layout import Assignment, MarkerSet, analyse_clip, label_key, mirror_pairs
+from surefoot.solvers.jobs.markers.layout import (
+    Assignment,
+    MarkerSet,
+    label_key,
+    match_marker_set,
+    mirror_pairs,
+)
 from surefoot.solvers.jobs.markers.proportions import proportions
 
 
 @pytest.mark.parametrize("markers", built_in_sets(), ids=lambda markers: markers.name)
 def test_each_set_is_recognised_in_any_spelling_and_is_symmetric(markers):
     assert len({label_key(label) for label in markers.layout}) == len(markers.layout)
-    found, layout = analyse_clip([f"{label.swapcase()} " for label in markers.layout], built_in_sets())
+    found, layout = match_marker_set([f"{label.swapcase()} " for label in markers.layout], built_in_sets())
     assert found is markers and list(layout.values()) == list(markers.layout.values())
 
     places = proportions(markers.layout, 1).usual.markers
@@ -29,10 +35,10 @@ def test_a_label_means_what_its_own_set_says_and_other_sets_fill_in():
         if "Conventional Gait" in markers.name
         for label in markers.layout
     ]
-    _, layout = analyse_clip([*plug_in, "LMT5", "Acromion_left", "racket"], built_in_sets())
+    _, layout = match_marker_set([*plug_in, "LMT5", "Acromion_left", "racket"], built_in_sets())
     names = [layout[label].site.name for label in ("LTOE", "LMT5", "Acromion_left")]
     assert names == ["Left ball, top", "Left ball, outer", "Left shoulder, top"] and "racket" not in layout
-    assert analyse_clip(["racket"], built_in_sets()) == (None, {})
+    assert match_marker_set(["racket"], built_in_sets()) == (None, {})
 
 
 @pytest.mark.parametrize(
@@ -52,7 +58,7 @@ def test_a_label_means_what_its_own_set_says_and_other_sets_fill_in():
 )
 def test_recordings_are_recognised_with_all_their_labels(data, file, name):
     (take,) = read_markers(data / file).takes.values()
-    found, layout = analyse_clip(take.labels, built_in_sets())
+    found, layout = match_marker_set(take.labels, built_in_sets())
     assert found.name == name and tuple(layout) == take.labels
 
 

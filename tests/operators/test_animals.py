@@ -45,7 +45,7 @@ def played(rig, legs, frames, tails=False):
 
 
 def worst_slide(joints, planted, in_place=False):
-    """Of the stiller of each leg's last two joints, step by step. In place, one even belt is allowed for."""
+    """Of the stiller of each leg's last two joints, step by step. In place, over one even treadmill."""
     steps = [
         np.diff(joints[leg][stay, -2:, :2], axis=0) for leg in joints for stay in measures.runs(planted[leg])
     ]
@@ -162,7 +162,7 @@ def test_the_fox_keeps_pace_with_its_treadmill(data):
 
 def test_paws_that_agree_on_no_pace_are_not_forced_to_one(data):
     rig, _, before, after = cleaned_fox(data, "Run")
-    assert "on a belt" in stage.action_of(rig).surefoot.summary
+    assert "on a treadmill" in stage.action_of(rig).surefoot.summary
     assert (
         max(norm((after[leg] - after[leg][:, :1]) - (before[leg] - before[leg][:, :1])).max() for leg in FOX)
         < 0.12

@@ -15,7 +15,7 @@ from surefoot.solvers.animation.cuts import shots
 from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
 from surefoot.solvers.animation.limb import Limb
 from surefoot.solvers.animation.motion import Motion, concatenate
-from surefoot.solvers.character.creature.standing import standing_legs
+from surefoot.solvers.character.creature import standing_legs
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.character.mirroring import find_symmetry
 from surefoot.solvers.errors import RigError

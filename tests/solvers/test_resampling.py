@@ -8,7 +8,7 @@ from support.figures import scipy_rotation
 from surefoot.solvers.animation.real_size import real_size
 from surefoot.solvers.animation.resampling import plan, resampled, resampled_rotations
 from surefoot.solvers.contacts import ContactPoint, Contacts
-from surefoot.solvers.contacts.resampling import resampled_contacts
+from surefoot.solvers.contacts.preserving import resampled_contacts
 from surefoot.solvers.errors import ClipError
 
 SECONDS = np.arange(480) / 120

@@ -51,7 +51,7 @@ def stored_plants(rig, frames, legs=("Left", "Right")):
 
 
 def over_the_treadmill(legs, plants):
-    """The legs as seen from the one even belt that suits the plants best, and its step a frame."""
+    """The legs as seen from the one even treadmill that suits the plants best, and its step a frame."""
     step = np.median(np.concatenate([np.diff(legs[span, side, 3], axis=0) for side, span in plants]), axis=0)
     return legs - np.outer(np.arange(len(legs)), step * (1, 1, 0))[:, None, None], step
 

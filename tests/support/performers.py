@@ -12,7 +12,7 @@ from surefoot.solvers.animation.skeleton import Skeleton
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.body import HUMAN
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites
-from surefoot.solvers.jobs.markers.layout import analyse_clip
+from surefoot.solvers.jobs.markers.layout import match_marker_set
 from surefoot.solvers.jobs.markers.solve import SolveSettings, solve_take
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.progress import finish
@@ -43,9 +43,7 @@ def perform(markers=CMU, seconds=4, rate=60, seed=0, size=1.0, noise=0.002, misp
     random = random if motion_seed is None else np.random.default_rng(motion_seed)
     motion, angles = _swaying(skeleton, round(seconds * rate), rate, random)
     pose = forward_kinematics(motion)
-    paths = [
-        pose.point(site.carrier, place) for (site, _), place in zip(layout.values(), places, strict=True)
-    ]
+    paths = [pose.point(site.joint, place) for (site, _), place in zip(layout.values(), places, strict=True)]
     exact = Take(tuple(layout), np.stack(paths, axis=1), rate)
     return Performance(replace(exact, points=random.normal(exact.points, noise)), exact, angles, pose.heads)
 
@@ -68,7 +66,7 @@ def _skeleton(random, size):
 def _place(site, skeleton, size, random, misplacing):
     spread = np.array(site.spread) * (0.7 if min(site.spread) >= 0.03 else misplacing)
     anchor = skeleton.rest_heads[list(site.anchors)].mean(axis=0)
-    return anchor - skeleton.rest_heads[site.carrier] + size * random.normal(site.offset, spread)
+    return anchor - skeleton.rest_heads[site.joint] + size * random.normal(site.offset, spread)
 
 
 def _swaying(skeleton, frames, rate, random):
@@ -109,7 +107,7 @@ def with_gaps(take, seed=0, each=1, longest=0.4):
 
 
 def solve(take, armature=None, **settings):
-    _, layout = analyse_clip(take.labels, built_in_sets())
+    _, layout = match_marker_set(take.labels, built_in_sets())
     return finish(solve_take(take, layout, segment_sites(), SolveSettings(**settings), armature))
 
 

@@ -87,7 +87,7 @@ def with_a_foot_below(depth=0.35):
 
 
 def in_place(gait):
-    """A generated gait without its travel, its true contacts, and the belt's velocity."""
+    """A generated gait without its travel, its true contacts, and the treadmill's velocity."""
     motion, contacts = sample_walk(gait)
     treadmill = np.array([0, gait.stride / gait.period, 0])
     return moved(motion, 0, np.outer(motion.seconds, treadmill)), contacts, treadmill

@@ -87,12 +87,12 @@ def plan_speed(
     if length:  # A speed that is very nearly 1 would be taken for that.
         exact = (length - 1) / steps  # The keys' spacing gives way, where the length is no multiple of it.
         timing = replace(
-            timing, places=np.linspace(0, len(old) - 1, steps + 1), step=speed, rate=rate * step / exact
+            timing, samples=np.linspace(0, len(old) - 1, steps + 1), step=speed, rate=rate * step / exact
         )
         step = exact
     if timing.step == 1 and abs(step - frame_step(old)) * len(old) < SAME_FRAME:
         return None
-    new = old[0] + step * np.arange(len(timing.places))
+    new = old[0] + step * np.arange(len(timing.samples))
     return retiming_for(obj, clip, keyed, timing, new, has_cycles, detected)
 
 

@@ -7,7 +7,7 @@ from bpy.types import Object
 from ....formats.presets import read_marker_set, write_marker_set
 from ....solvers.errors import FileError, MarkerError
 from ....solvers.jobs.markers.catalogue import built_in_sets, sites
-from ....solvers.jobs.markers.layout import Assignment, Layout, MarkerSet, analyse_clip, fitting_preset
+from ....solvers.jobs.markers.layout import Assignment, Layout, MarkerSet, fitting_preset, match_marker_set
 from ...files.preset_folders import MARKER_SETS
 from .stored import take_record
 
@@ -31,10 +31,10 @@ def assign_sites(obj: Object, sets: list[MarkerSet], chosen: MarkerSet | None = 
     """Assigns markers to sites from the chosen or else the recognised set, then from the other sets."""
     record = take_record(obj)
     labels = [marker.name for marker in record.markers]
-    found, layout = analyse_clip(labels, sets)
+    found, layout = match_marker_set(labels, sets)
     chosen = chosen or fitting_preset(labels, [markers for markers in sets if markers not in built_in_sets()])
     if chosen:
-        found, own = analyse_clip(labels, [chosen])
+        found, own = match_marker_set(labels, [chosen])
         if found is None:
             raise MarkerError(f'"{chosen.name}" has none of the labels of "{obj.name}": choose another set')
         layout = {**layout, **own}

@@ -6,7 +6,7 @@ from bpy.types import Action, Object
 from ....solvers.animation.cuts import shots
 from ....solvers.animation.resampling import MAX_POSES, Timing, resampled_motion
 from ....solvers.contacts import Contacts
-from ....solvers.contacts.resampling import resampled_contacts
+from ....solvers.contacts.preserving import resampled_contacts
 from ....solvers.errors import ClipError
 from ....solvers.jobs.footskate import find_contacts
 from ....solvers.jobs.physics import Subject, fit_body, massive_bones, subject_of

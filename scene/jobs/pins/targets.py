@@ -74,11 +74,11 @@ def read_pin(obj: Object, rig: ControlRig | None, pin: Any, frames: Floats) -> P
         pin.name,
         bone,
         own,
-        places=space[:, :3, 3] + transform(space[:, :3, :3], np.array(pin.location)),
+        positions=space[:, :3, 3] + transform(space[:, :3, :3], np.array(pin.location)),
         directions=rotations.to_matrix(orientations).swapaxes(1, 2) * np.array(pin.axes)[:, None],
-        turns=wanted if pin.use_rotation else None,
+        orientations=wanted if pin.use_rotation else None,
         offset=offset_on(obj, bone, pin.head_tail),
-        carrier=attachment_bone(obj, rig, pin.target),
+        parent=attachment_bone(obj, rig, pin.target),
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...animation.cuts import shots
+from ...animation.cycles import Cycle
 from ...animation.kinematics import excerpt, moved
 from ...animation.limb import Limb, check_limbs
 from ...animation.motion import Motion, blend, concatenate
@@ -21,10 +22,9 @@ from ..points import ContactSite
 from ..sole_fitting import fit_soles
 from ..soles import MIN_FRAMES, Feet, Sole, contact_points, track_feet
 from ..treadmill import over_ground
-from .floor import floor_within
 from .placing.terrain import land
 from .plants import Plant, judge_plants, shortfall
-from .root import topmost
+from .root import floor_within, topmost
 from .settings import LockSettings
 from .shot import Supports, lock, with_sites_held
 
@@ -224,3 +224,24 @@ def _fade(seconds: Floats, joins: Joins) -> Floats:
         if is_joined:
             weights *= signals.ease(distance, 0, FADE_SECONDS)
     return weights
+
+
+def lock_cycle(
+    cycle: Cycle, motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
+) -> Locked:
+    """Pads the clip with its repeats, locks that, and crops the result to the clip."""
+    cycle = _covering(cycle, contacts)
+    settings = replace(settings.on(cycle.phases), period=cycle.lap)
+    locked = lock_clip(cycle.repeated(motion), geometry, contacts[cycle.phases], settings)
+    misses = {name: miss[cycle.middle] for name, miss in locked.misses.items()}
+    travel = None if locked.travel is None else locked.travel[cycle.middle] - locked.travel[cycle.margin]
+    travel = travel if travel is not None and travel.any() else None
+    return Locked(cycle.closed(locked.motion[cycle.middle]), misses, travel)
+
+
+def _covering(cycle: Cycle, contacts: Contacts) -> Cycle:
+    """Returns the cycle with margins that cover any plant across the seam, so it gets one position."""
+    stays = (contacts.of(limb) | contacts.of(limb, part) for limb, part in contacts.points)
+    lifts = (np.flatnonzero(~planted) for planted in stays)
+    longest = max((max(it[0], cycle.length - 1 - it[-1]) for it in lifts if len(it)), default=0)
+    return replace(cycle, margin=max(cycle.margin, int(longest) + cycle.margin // 2))

@@ -1,16 +1,33 @@
-"""Ankle IK goals that hold each planted foot still, while leaving it free to roll and pivot."""
+"""What the lock asks of each foot: an ankle goal that holds its plants, its stride, and its toes' bend."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import rotation_of
+from ...animation.kinematics import forward_kinematics, posed, rotation_of
+from ...animation.motion import Motion
 from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
-from ...maths.vectors import UP, Flags, Floats, compose, cross, dot, inverse, length, scaled, transform, unit
+from ...maths.vectors import (
+    LEVEL,
+    TINY,
+    UP,
+    Flags,
+    Floats,
+    compose,
+    cross,
+    dot,
+    inverse,
+    length,
+    scaled,
+    transform,
+    unit,
+)
 from .. import Contacts
-from ..floor import ball_lift
+from ..drift import fit_drift, known_support
+from ..floor import ball_lift, flatness
 from ..soles import BALL, HEEL, Feet, Foot, slip
 from .settings import Floor, LockSettings
 
@@ -23,6 +40,10 @@ MAX_HEEL_RAISE, ROLL_SECONDS = np.radians(20), 0.08
 FREE_KNEE = 0.07  # Leg lengths by which a knee may come forward before the heel helps.
 TIPTOE = 0.025, 0.05  # Leg lengths of ball above ground: from an error to a dancer's rise.
 SOLE_TOLERANCE = 0.005  # Leg lengths by which a sole may miss the ground, since it is inexact.
+PACE_SECONDS, MIN_PACE = 0.15, 0.3  # The second is in leg lengths a second.
+LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
+BEND_SECONDS = 0.04
+MAX_DROOP = np.radians(20)
 
 
 def blend_width(rate: float, is_paw: bool = False) -> float:
@@ -162,3 +183,44 @@ def _clearing(depth: Floats, planted: Flags, feet: Feet) -> Floats:
 def _near(planted: Flags, feet: Feet) -> Floats:
     """(frames,): 1 in the plants, easing to 0 in the swings."""
     return signals.envelope(planted.astype(float), NEAR_SECONDS * feet.rate)
+
+
+def warp_strides(feet: Feet, contacts: Contacts) -> list[Foot]:
+    """Returns the feet with their strides scaled by the ratio of the body's speed to the gait's own.
+
+    That leaves the lock little to blend into the swings. Where the body stops, the feet step in place.
+    """
+    excess = feet.smooth(fit_drift(feet, known_support(feet, contacts), PACE_SECONDS), PACE_SECONDS) * LEVEL
+    own = feet.velocity(feet.pelvis, PACE_SECONDS) * LEVEL / feet.leg_length - excess
+    paced = []
+    for foot in feet.each:
+        ahead = dot(foot.ankle - foot.hip, unit(own))
+        lead = scaled(excess, (ahead - ahead.mean()) / np.maximum(length(own), MIN_PACE))
+        paced.append(
+            replace(foot, **{name: getattr(foot, name) + lead for name in ("ankle", "heel", "ball", "tip")})
+        )
+    return paced
+
+
+def lift_toes(motion: Motion, feet: Feet, contacts: Contacts, grounds: Sequence[Floats]) -> Motion:
+    """Bends each toe up as far as it must to clear its foot's ground (frames,). `feet` are the motion's."""
+    pose, axes = forward_kinematics(motion), {}
+    for foot, ground in zip(feet.each, grounds, strict=True):
+        if not foot.leg.digit:
+            continue
+        bone = motion.skeleton.index(foot.leg.digit)
+        steady = steadying(pose.axes[:, bone], contacts.of(foot.leg.name), feet)
+        toe = transform(steady, foot.tip - foot.ball)
+        size = np.maximum(length(toe), TINY)
+        slope = np.arcsin(np.clip(toe[:, 2] / size, -1, 1))
+        # Some rigs' toes slope down to the floor from a ball that is above it.
+        standing = flatness(foot) * (foot.ball[:, 2] < ground + 0.01 * feet.leg_length) + TINY
+        droop = np.clip(np.average(slope, weights=standing), -MAX_DROOP, 0)
+        room = np.maximum(foot.ball[:, 2] - ground, 0) / size
+        lowest = np.arcsin(np.clip(np.sin(droop) - room, -1, 0))
+        bend = signals.envelope(np.maximum(lowest - slope, 0), BEND_SECONDS * feet.rate)
+
+        along = foot.ball - foot.heel if foot.has_heel else toe
+        hinge = cross(along, foot.up + UP)  # Across the foot, also on tiptoe.
+        axes[bone] = compose(rotations.axis_angle_matrix(hinge, bend), steady, pose.axes[:, bone])
+    return posed(motion, axes=axes)

@@ -22,7 +22,7 @@ ROUNDS = 4
 SLOWER = 2  # Corrections here can be several times a foot's, and take so much longer to die away.
 
 
-def spot_width(motion: Motion) -> float:
+def site_width(motion: Motion) -> float:
     """The decay time of a site's correction, in frames: `SLOWER` times a foot's."""
     return SLOWER * blend_width(motion.rate)
 
@@ -38,7 +38,7 @@ def site_goals(
     motion: Motion, ends: Sequence[ContactSite], contacts: Contacts, goals: Mapping[Limb, EndEffector]
 ) -> dict[Limb, EndEffector]:
     """Returns the legs' `goals`, adjusted and extended to other limbs so that the sites in `ends` hold."""
-    pose, goals, width = forward_kinematics(motion), dict(goals), spot_width(motion)
+    pose, goals, width = forward_kinematics(motion), dict(goals), site_width(motion)
     for number, site in enumerate(ends):
         end, planted = motion.skeleton.index(site.limb.end), contacts.of(*site.point)
         goal = goals.get(site.limb, EndEffector(pose.heads[:, end], pose.axes[:, end]))
@@ -61,7 +61,7 @@ def lean(
     """Shifts the pelvis with the hands while no foot is planted, and toward any hand that is out of reach."""
     if not ends:
         return motion
-    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), site_width(motion)
     offsets = [goals[it.limb].position - pose.heads[:, skeleton.index(it.limb.end)] for it in ends]
     on_feet = np.any([contacts.of(limb.name) for limb in goals], axis=0)
     shift = signals.smooth(scaled(np.mean(offsets, axis=0), np.where(on_feet, 0, FOLLOWING)), width)

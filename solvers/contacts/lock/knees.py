@@ -30,7 +30,7 @@ from ...maths.vectors import (
 from .. import Contacts
 from ..points import ContactSite
 from ..soles import BALL, Sole
-from .hands import ROUNDS, spot_width, stilling, when_held
+from .hands import ROUNDS, site_width, stilling, when_held
 
 MAX_ROLL = np.radians(25)
 STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot give way to where it can.
@@ -66,7 +66,7 @@ def find_knee_contact(
     """Builds a site's `KneeContact`, at the knee for one on the shin. `goals` hold the sites in `ends`."""
     skeleton, pose, path = motion.skeleton, forward_kinematics(motion), site.path(motion)
     planted, (upper, lower, end) = contacts.of(*site.point), site.limb.joints(skeleton)
-    offsets = stilling(path, planted, np.zeros_like(planted), spot_width(motion))
+    offsets = stilling(path, planted, np.zeros_like(planted), site_width(motion))
     if lower in skeleton.ancestry(skeleton.index(site.bone)):
         path = pose.heads[:, lower]
     held = when_held(site.limb, ends, contacts)
@@ -75,9 +75,9 @@ def find_knee_contact(
             to_end = (goals[site.limb].position - pose.heads[:, lower] - offsets)[both]
             shin = length(pose.heads[both, end] - pose.heads[both, lower])
             offsets[stay] += scaled(unit(to_end), length(to_end) - shin).mean(axis=0)
-    offsets = signals.bridge(offsets, planted, spot_width(motion))
+    offsets = signals.bridge(offsets, planted, site_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
-    end_freedom = 1 - signals.envelope(held.astype(float), spot_width(motion))
+    end_freedom = 1 - signals.envelope(held.astype(float), site_width(motion))
     return KneeContact(
         site.limb,
         np.median(own[planted], axis=0),
@@ -88,30 +88,34 @@ def find_knee_contact(
     )
 
 
-def seat(motion: Motion, pelvis: int, props: Sequence[KneeContact]) -> Motion:
+def seat(motion: Motion, pelvis: int, kneelings: Sequence[KneeContact]) -> Motion:
     """Moves the pelvis as little as puts each hip at its thigh's length from its knee's target."""
-    for _ in range(ROUNDS if props else 0):
+    for _ in range(ROUNDS if kneelings else 0):
         gaps = []
-        for prop in props:
-            own, wanted = prop.spokes(motion)
-            gap = signals.bridge(length(wanted) - length(own), prop.planted, spot_width(motion))
+        for kneeling in kneelings:
+            own, wanted = kneeling.spokes(motion)
+            gap = signals.bridge(length(wanted) - length(own), kneeling.planted, site_width(motion))
             gaps.append(scaled(unit(wanted), gap))
-        count = signals.smooth(np.sum([it.planted for it in props], axis=0, dtype=float), spot_width(motion))
+        count = signals.smooth(
+            np.sum([it.planted for it in kneelings], axis=0, dtype=float), site_width(motion)
+        )
         motion = moved(motion, pelvis, scaled(np.sum(gaps, axis=0), 1 / np.maximum(count, 1)))
     return motion
 
 
-def kneel(motion: Motion, prop: KneeContact, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+def kneel(motion: Motion, kneeling: KneeContact, soles: Sequence[Sole], contacts: Contacts) -> Motion:
     """Swings the knee onto its target. A free end effector follows, and a planted foot rolls to fit."""
-    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), spot_width(motion)
-    upper, lower, end = prop.limb.joints(skeleton)
+    skeleton, pose, width = motion.skeleton, forward_kinematics(motion), site_width(motion)
+    upper, lower, end = kneeling.limb.joints(skeleton)
     hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
-    own, wanted = prop.spokes(motion)
+    own, wanted = kneeling.spokes(motion)
     swing = rotations.to_rotation_vector(rotations.between(own, _right_over(wanted, length(own))))
-    above = rotations.to_matrix(rotations.from_rotation_vector(signals.bridge(swing, prop.planted, width)))
+    above = rotations.to_matrix(
+        rotations.from_rotation_vector(signals.bridge(swing, kneeling.planted, width))
+    )
     new_knee, end_axes = hip + transform(above, knee - hip), pose.axes[:, end]
-    new_ankle = ankle + scaled(new_knee - knee, prop.end_freedom)
-    for sole in (sole for sole in soles if sole.leg == prop.limb):
+    new_ankle = ankle + scaled(new_knee - knee, kneeling.end_freedom)
+    for sole in (sole for sole in soles if sole.leg == kneeling.limb):
         ball = pose.point(skeleton.index(sole.leg.bones[-1]), sole.ball) + new_ankle - ankle
         angles = _fitting_roll(new_ankle - ball, new_knee - ball, length(ankle - knee))
         angles = signals.bridge(angles, contacts.of(sole.leg.name, BALL), width)

@@ -1,4 +1,4 @@
-"""Root correction: moves the body so that the planted feet need as little leg IK as possible."""
+"""Root correction: moves the body onto its floor and path, so that planted feet need little leg IK."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,10 @@ from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
 from .. import Contacts
 from ..drift import fit_drift, known_support
-from ..floor import Stance, flatness, sole_height
+from ..floor import Stance, flatness, levelled, recorded_stances, sole_height
 from ..metrics import DOUBTFUL_SECONDS, LYING
 from ..soles import Feet, Sole, track_feet
-from .floor import find_stances
-from .settings import LockSettings
+from .settings import Floor, LockSettings
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
 HEIGHT_SECONDS, DROP_SECONDS = 0.1, 0.12
@@ -150,3 +149,24 @@ def lower_pelvis(
     return moved(
         motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
     )
+
+
+def find_stances(feet: Feet, contacts: Contacts, settings: LockSettings) -> list[Stance]:
+    """Every stance, in order of time, on the ground that the settings give it."""
+    stances = recorded_stances(feet, [contacts.of(foot.leg.name) for foot in feet.each])
+    if (
+        settings.floor is Floor.NONE or settings.ground or not stances
+    ):  # Levelling would hide a recorded ramp.
+        return stances
+    return levelled(stances, feet, settings.given_floor, settings.is_level)
+
+
+def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: LockSettings) -> float:
+    """The floor height for locking only `frames`: the given one, raised if they are all up a stair."""
+    if settings.floor is not Floor.HEIGHT:
+        return settings.floor_height
+    stances = find_stances(feet, contacts, settings)
+    inside = [it for it in stances if frames.start < it.frames.stop and it.frames.start < frames.stop]
+    if not inside:
+        return settings.floor_height
+    return settings.floor_height + min(it.ground for it in inside) - min(it.ground for it in stances)

@@ -18,13 +18,20 @@ from ..points import ContactSite
 from ..skin import Hull
 from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
 from . import root
-from .floor import find_stances
-from .goals import ankle_goal, levelling_of, lower_heel, onto_sole_vertices, raise_heel
+from .goals import (
+    LONG_STRIDES_DROP,
+    ankle_goal,
+    levelling_of,
+    lift_toes,
+    lower_heel,
+    onto_sole_vertices,
+    raise_heel,
+    warp_strides,
+)
 from .hands import going_along, lean, site_goals
 from .knees import find_knee_contact, kneel, seat
+from .root import find_stances
 from .settings import Floor, LockSettings
-from .strides import LONG_STRIDES_DROP, warp_strides
-from .toes import lift_toes
 
 DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor by mistake.
 
@@ -69,7 +76,7 @@ def lock(
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
     feet = track_feet(motion, soles)
-    most_drop = LONG_STRIDES_DROP if settings.is_carried else root.MAX_DROP
+    max_drop = LONG_STRIDES_DROP if settings.is_carried else root.MAX_DROP
     striding = warp_strides(feet, contacts) if settings.is_carried else feet.each
     goals = {
         foot.leg: lower_heel(ankle_goal(foot, feet, contacts, ground, rise, settings), foot, feet, contacts)
@@ -79,7 +86,7 @@ def lock(
         farthest = easy_reach(motion, forward_kinematics(motion), foot.leg)
         goals[foot.leg] = raise_heel(goals[foot.leg], foot, feet, contacts, farthest)
 
-    locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, most_drop)
+    locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, max_drop)
     if settings.floor is Floor.NONE:
         return locked, misses
     locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
@@ -91,7 +98,7 @@ def lock(
                 goals[sole.leg] = onto_sole_vertices(
                     goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
                 )
-        locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, most_drop)
+        locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, max_drop)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses
 
@@ -126,30 +133,32 @@ def _solve_limbs(
     goals: Mapping[Limb, EndEffector],
     supports: Supports,
     pelvis: int | None,
-    most_drop: float = root.MAX_DROP,
+    max_drop: float = root.MAX_DROP,
 ) -> tuple[Motion, list[Floats]]:
     """Solves the legs to their goals and holds the sites, moving the `pelvis` to help if there is one."""
     skeleton, contacts = motion.skeleton, supports.contacts
     ends = [site for site in supports.sites if site.is_at_end(skeleton)]
     every = site_goals(motion, ends, contacts, goals)
-    props = [
+    kneelings = [
         find_knee_contact(motion, site, ends, contacts, every) for site in supports.sites if site not in ends
     ]
-    for prop in (prop for prop in props if prop.limb in every):
-        every[prop.limb] = replace(every[prop.limb], position=every[prop.limb].position + prop.lead)
+    for kneeling in (kneeling for kneeling in kneelings if kneeling.limb in every):
+        every[kneeling.limb] = replace(
+            every[kneeling.limb], position=every[kneeling.limb].position + kneeling.lead
+        )
     if pelvis is not None:
         leaning = lean(motion, pelvis, ends, contacts, every)
         every |= going_along(
             motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
         )
-        motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, most_drop)
-        seated = seat(motion, pelvis, props)
+        motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, max_drop)
+        seated = seat(motion, pelvis, kneelings)
         every |= going_along(
             motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
         )
         motion = seated
     motion = solve_two_bone_ik(motion, every)
     heads = forward_kinematics(motion).heads
-    for prop in props:
-        motion = kneel(motion, prop, supports.soles, contacts)
+    for kneeling in kneelings:
+        motion = kneel(motion, kneeling, supports.soles, contacts)
     return motion, [every[leg].position - heads[:, skeleton.index(leg.end)] for leg in goals]

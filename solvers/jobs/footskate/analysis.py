@@ -15,10 +15,9 @@ from ...character.pelvis import find_pelvis
 from ...contacts import Contacts
 from ...contacts.detect import DetectSettings, detect_contacts
 from ...contacts.floor import modelled_floor
-from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip
-from ...contacts.lock.cycles import lock_cycle
-from ...contacts.lock.floor import find_stances
+from ...contacts.lock.clip import Cleanup, Locked, judged, lock_clip, lock_cycle
 from ...contacts.lock.guard import mend
+from ...contacts.lock.root import find_stances
 from ...contacts.lock.settings import Floor, LockSettings, Trust
 from ...contacts.metrics import ContactGeometry, comes_down, measure
 from ...contacts.points import ContactSite

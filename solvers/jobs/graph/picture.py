@@ -56,10 +56,10 @@ def draw_distances(
         (KEPT, pruned.within(pruned.usable, forced_too=True)),
         (BANNED, ~pruned.allowed),
     ):
-        marks = np.zeros((size, size), bool)
+        is_marked = np.zeros((size, size), bool)
         ends = np.stack([transitions.source[which], transitions.target[which]])
-        marks[*((ends + 0.5) * size / count).astype(int)] = True
-        matrix[ndimage.binary_dilation(marks)] = colour
+        is_marked[*((ends + 0.5) * size / count).astype(int)] = True
+        matrix[ndimage.binary_dilation(is_marked)] = colour
     return picture
 
 

@@ -39,25 +39,25 @@ def adopt(strangers: Take, body: Body, poses: Poses, segments: Sequence[Site], s
     for marker, label in enumerate(strangers.labels):
         seen = strangers.seen[:, marker]
         on_joints = np.einsum("fjik,fji->jfk", axes[seen], strangers.points[seen, marker, None] - heads[seen])
-        fits = {site: _fit(on_joints[site.carrier], site, body, size) for site in segments}
+        fits = {site: _fit(on_joints[site.joint], site, body, size) for site in segments}
         best = min(fits, key=lambda site: fits[site][0])
         if fits[best][1] < 1:
             likely[label] = best
-        if fits[best][1] < SURE and _is_held(body, best.carrier):
+        if fits[best][1] < SURE and _is_held(body, best.joint):
             sure.add(label)
 
     others = strangers.only([label for label in strangers.labels if label not in sure])
-    covering = {site.carrier: site for site in segments}
+    covering = {site.joint: site for site in segments}
     on_limbs = {label: covering[joint] for label, joint in _along_limbs(others, body, heads, axes)}
     found = likely | on_limbs
     return {label: Assignment(found[label]) for label in strangers.labels if label in found}
 
 
 def _is_held(body: Body, joint: int) -> bool:
-    return bool(HUMAN.is_ancestor[joint, body.carriers].any())
+    return bool(HUMAN.is_ancestor[joint, body.marker_joints].any())
 
 
-def _has_place(body: Body, joint: int) -> bool:
+def _has_bone(body: Body, joint: int) -> bool:
     """Whether markers fix a joint's position. A collar, neck or forearm roll above it needs none."""
     parent = PARENTS[joint]
     return _is_held(body, PARENTS[parent] if NAMES[parent].endswith(("Shoulder", "Neck", "Roll")) else parent)
@@ -67,11 +67,11 @@ def _fit(local: Floats, site: Site, body: Body, size: float) -> tuple[float, flo
     """The cost of a site for a path (frames, 3) in its segment's axes, and the share of the limits used."""
     usual = np.median(local, axis=0)
     wandering = float(np.quantile(length(local - usual), 0.8))
-    anchor = body.joints[list(site.anchors)].mean(axis=0) - body.joints[site.carrier]
+    anchor = body.joints[list(site.anchors)].mean(axis=0) - body.joints[site.joint]
     spreads = float(length(((usual - anchor) / size - site.offset) / site.spread))
     # The logarithms keep a large segment from claiming what is as near to a small one.
     cost = wandering + PER_SPREAD * (spreads**2 + 2 * np.log(site.spread).sum())
-    allowed = STEADY if _is_held(body, site.carrier) else 2 * STEADY  # That one is only in its natural pose.
+    allowed = STEADY if _is_held(body, site.joint) else 2 * STEADY  # That one is only in its natural pose.
     share = max(wandering / allowed, spreads / FARTHEST)
     return (cost if share < 1 else np.inf), share
 
@@ -79,7 +79,7 @@ def _fit(local: Floats, site: Site, body: Body, size: float) -> tuple[float, flo
 def _along_limbs(strangers: Take, body: Body, heads: Floats, axes: Floats) -> Iterator[tuple[str, int]]:
     """Labels and their joints, by the shortest path of steady distances from an unmarked limb's root."""
     bare = [[joint for joint in map(NAMES.index, chain) if not _is_held(body, joint)] for chain in _CHAINS]
-    bare = [chain for chain in bare if chain and _has_place(body, chain[0])]
+    bare = [chain for chain in bare if chain and _has_bone(body, chain[0])]
     if not (bare and strangers.labels):
         return
     roots = [chain[0] for chain in bare]

@@ -26,12 +26,12 @@ HIPS_SPREADS = (0.5, 0.5, 0.5, 1.0, 1.0, 1.0)  # Metres, then radians.
 class Body:
     """A skeleton with markers, as T-pose offsets in metres: joints from parents, markers from joints.
 
-    `joint_offsets` are (joints, 3), `marker_offsets` (markers, 3), and `carriers` (markers,) are the markers'
-    joints. `locked` joints do not rotate, because the armature has no bone for them.
+    `joint_offsets` are (joints, 3), `marker_offsets` (markers, 3), and `marker_joints` (markers,) are the
+    markers' joints. `locked` joints do not rotate, because the armature has no bone for them.
     """
 
     joint_offsets: Floats
-    carriers: Indices
+    marker_joints: Indices
     marker_offsets: Floats
     locked: frozenset[int] = frozenset()
 
@@ -43,11 +43,11 @@ class Body:
     @cached_property
     def markers(self) -> Floats:
         """(markers, 3): from the hips, in the T-pose."""
-        return np.asarray(self.joints[self.carriers] + self.marker_offsets)
+        return np.asarray(self.joints[self.marker_joints] + self.marker_offsets)
 
     @cached_property
     def points(self) -> BodyPoints:
-        return BodyPoints(self.carriers, self.marker_offsets)
+        return BodyPoints(self.marker_joints, self.marker_offsets)
 
     @property
     def t_pose(self) -> ReferencePose:
@@ -63,7 +63,7 @@ class Body:
     @property
     def angles_between(self) -> Flags:
         """(markers, markers, angles): those that move one of two markers and not the other."""
-        is_moved = HUMAN.is_ancestor[HUMAN.angle_joints][:, self.carriers].T
+        is_moved = HUMAN.is_ancestor[HUMAN.angle_joints][:, self.marker_joints].T
         return np.asarray(is_moved[:, None] != is_moved)
 
     @cached_property
@@ -72,7 +72,7 @@ class Body:
         spreads = anatomy.SPREADS.copy()
         for foot in (side + "Foot" for side in anatomy.SIDES):
             # Heel and toe markers lie almost on the axis of a foot's roll, and would rock it with the skin.
-            if HUMAN.is_ancestor[anatomy.NAMES.index(foot), self.carriers].sum() < 3:
+            if HUMAN.is_ancestor[anatomy.NAMES.index(foot), self.marker_joints].sum() < 3:
                 spreads[anatomy.angles_of(foot)[1]] /= 3
         return np.asarray(SKIN_ERROR**2 / np.concatenate([HIPS_SPREADS, spreads]) ** 2)
 

@@ -61,7 +61,7 @@ def calibrate(family: Proportions, goal: Observations) -> Calibration:
             before, (parameters, poses) = parameters, _step(family, parameters, poses, goal, cauchy_scale)
             if cauchy_scale == CAUCHY_SCALE and np.abs(parameters - before).max() < SETTLED:
                 break
-    own = np.equal.outer(range(len(family.usual.carriers)), family.owners) * parameters
+    own = np.equal.outer(range(len(family.usual.marker_joints)), family.owners) * parameters
     shifts = length(np.einsum("mip,mp->mi", family.marker_changes, own))
     return Calibration(family.body(parameters), length(own), shifts)
 
@@ -91,8 +91,8 @@ def _without_outliers(body: Body, poses: Poses, goal: Observations, spreads: Flo
     A robust loss is not enough: in a direction that only the priors hold, the slightest residual wins.
     """
     posed, is_seen = body.posed(poses, np.float32), goal.weights > 0
-    local = np.einsum("mikf,imf->fmk", posed.axes[body.carriers], residuals_of(body, posed, goal).errors)
-    weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.carriers))
+    local = np.einsum("mikf,imf->fmk", posed.axes[body.marker_joints], residuals_of(body, posed, goal).errors)
+    weights, farthest = goal.weights.copy(), INCONSISTENT + np.broadcast_to(spreads, len(body.marker_joints))
     for marker in np.flatnonzero(is_seen.any(axis=0)):
         misses = local[is_seen[:, marker], marker]
         usual = np.median(inliers(misses, length(misses) < farthest[marker]), axis=0)
@@ -139,12 +139,12 @@ def _without_poses(
         joint_jacobian(family, articulation),
     )
     shared = 1 + columns[2].shape[2]
-    reduced = np.zeros((shared + 3 * len(body.carriers),) * 2)
+    reduced = np.zeros((shared + 3 * len(body.marker_joints),) * 2)
     follows = np.empty((len(forces.T), DOFS, len(reduced)))
     for frame, weights in enumerate(np.repeat(residuals.weights.T, 3, axis=1)):
         # In its segment's axes a marker moves just as its offset does, so offsets need no columns.
-        to_carriers = articulation.axes[body.carriers, :, :, frame].swapaxes(1, 2)
-        rows = to_carriers @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
+        to_segments = articulation.axes[body.marker_joints, :, :, frame].swapaxes(1, 2)
+        rows = to_segments @ np.concatenate([part[..., frame] for part in columns], axis=2).swapaxes(0, 1)
         by_offsets = rows.reshape(len(weights), -1).T * weights
         normal = np.hstack([by_offsets @ rows.reshape(len(weights), -1), by_offsets])
         coupling = normal[:DOFS, DOFS:]
@@ -167,5 +167,5 @@ def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
     """(3, markers, parameters, frames): the markers' Jacobian in the parameters that move joints."""
     changes = family.joint_changes[..., family.owners < 0]
     by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
-    carried = HUMAN.is_ancestor[:, family.usual.carriers].T.astype(float)
+    carried = HUMAN.is_ancestor[:, family.usual.marker_joints].T.astype(float)
     return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))

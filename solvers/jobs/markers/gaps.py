@@ -16,12 +16,12 @@ SAMPLED_FRAMES = 200
 
 
 def from_neighbours(
-    points: Floats, marker: int, ties: RigidityConstraints
+    points: Floats, marker: int, constraints: RigidityConstraints
 ) -> Iterator[tuple[Indices, Floats]]:
     """Rigid fills: frames and points (frames, 3) for gaps throughout which three good neighbours are seen."""
     is_seen = np.isfinite(points[:, marker, 0])
     gaps = np.array([(gap.start, gap.stop) for gap in signals.spans(~is_seen)])
-    for trio in _faithful_trios(points, marker, ties):
+    for trio in _faithful_trios(points, marker, constraints):
         is_framed = np.isfinite(points[:, trio, 0]).all(axis=1)
         unframed = np.concatenate([[0], np.cumsum(~is_framed)])
         is_covered = unframed[gaps[:, 0]] == unframed[gaps[:, 1]]
@@ -51,10 +51,10 @@ def by_spline(path: Floats, rate: float) -> tuple[Indices, Floats]:
     return frames, signals.fit_curve(np.nan_to_num(path), is_seen.astype(float), 0, rate / 200)[frames]
 
 
-def _faithful_trios(points: Floats, marker: int, ties: RigidityConstraints) -> list[list[int]]:
+def _faithful_trios(points: Floats, marker: int, constraints: RigidityConstraints) -> list[list[int]]:
     """The trios of neighbours that predict a marker to within FAITHFUL, the best first."""
-    ties = ties[ties.touching(marker)]
-    neighbours = (ties.ends.sum(axis=1) - marker)[np.argsort(ties.deviations)[:MAX_NEIGHBOURS]]
+    constraints = constraints[constraints.touching(marker)]
+    neighbours = (constraints.ends.sum(axis=1) - marker)[np.argsort(constraints.deviations)[:MAX_NEIGHBOURS]]
     seen = np.flatnonzero(np.isfinite(points[:, marker, 0]))
     sample, errors = points[seen[:: len(seen) // SAMPLED_FRAMES + 1]], {}
     for trio in combinations(neighbours.tolist(), 3):

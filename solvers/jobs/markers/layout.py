@@ -11,14 +11,14 @@ from .take import is_unlabelled, plain
 
 @dataclass(frozen=True)
 class Site:
-    """A marker's nominal location on the body, which moves with the joint `carrier`.
+    """A marker's nominal location on the body, which moves with the joint `joint`.
 
     On the usual body in its T-pose, it is `offset` from the mean of the joints `anchors`. Markers
     are put within about `spread` of that. Both are in metres, along the anatomy's axes.
     """
 
     name: str
-    carrier: int
+    joint: int
     anchors: tuple[int, ...]
     offset: Triple
     spread: Triple
@@ -44,7 +44,7 @@ def label_key(label: str) -> str:
     return re.sub(r"^(l)eft|^(r)ight", r"\1\2", plain(label))
 
 
-def analyse_clip(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
+def match_marker_set(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[MarkerSet | None, Layout]:
     """The set that fits these labels best, and their layout.
 
     Labs add markers to a set, so labels that it lacks are looked up in the next best sets.

@@ -81,7 +81,7 @@ def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:
         raise MarkerError(
             "The take is unlabelled: label it in the capture software, or under Sites and Weights"
         )
-    segments = {site.carrier for site, _ in layout.values()}
+    segments = {site.joint for site, _ in layout.values()}
     if take.seen.sum(axis=1).max(initial=0) < MIN_MARKERS or len(segments) < MIN_SEGMENTS:
         raise MarkerError(
             f"Too few markers: {len(layout)} of {len(seen)} have a site, and {MIN_MARKERS} on "

@@ -46,7 +46,7 @@ class Proportions:
     def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
         """Adds these markers' T-pose heights as measurements, in metres above their mean."""
         carried = np.tensordot(
-            HUMAN.is_ancestor[:, self.usual.carriers[markers]], self.joint_changes[:, 2], (0, 0)
+            HUMAN.is_ancestor[:, self.usual.marker_joints[markers]], self.joint_changes[:, 2], (0, 0)
         )
         facts = np.column_stack(
             [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
@@ -76,8 +76,8 @@ class Kept:
 def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Proportions:
     """The family for a performer about `size` times the usual adult. Left and right get equal lengths."""
     sites = [assignment.site for assignment in layout.values()]
-    carriers = np.array([site.carrier for site in sites], np.intp)
-    anchoring = -np.eye(len(NAMES))[carriers]
+    marker_joints = np.array([site.joint for site in sites], np.intp)
+    anchoring = -np.eye(len(NAMES))[marker_joints]
     for marker, site in enumerate(sites):
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
     anchoring = (
@@ -103,7 +103,7 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
             change[marker, axis] = size * spread
             changes.append((np.zeros_like(joint_offsets), change, marker))
     return Proportions(
-        Body(joint_offsets, carriers, marker_offsets, kept.locked if kept else frozenset()),
+        Body(joint_offsets, marker_joints, marker_offsets, kept.locked if kept else frozenset()),
         np.reshape([joints for joints, _, _ in changes], (-1, len(NAMES), 3)).transpose(1, 2, 0),
         np.reshape([markers for _, markers, _ in changes], (-1, len(sites), 3)).transpose(1, 2, 0),
         np.array([owner for _, _, owner in changes], np.intp),

@@ -73,8 +73,8 @@ def _promising(family: Proportions, points: Floats, mirror_pairs: Sequence[Pair]
     gains = costs - tried_costs.reshape(len(tried), -1)
     # A marker that has fallen off costs less under a wand's label, but is no nearer to the body for it.
     is_lost = (trust[:, None] * residuals.squares > LOST_ANYWAY**2).reshape(len(trust), len(tried), -1)
-    for place, pair in enumerate(pairs, len(groups)):
-        gains[place, is_lost[pair, place].any(axis=0)] = 0
+    for index, pair in enumerate(pairs, len(groups)):
+        gains[index, is_lost[pair, index].any(axis=0)] = 0
     # Where a pair's exchange moves a gap, the costs are of different markers and say nothing.
     gains[len(groups) :] *= (np.isnan(tried[len(groups) :]) == np.isnan(points)).all(axis=(2, 3))
     gains = np.median(gains, axis=1)
@@ -102,7 +102,7 @@ def _likely_pairs(body: Body, residuals: Residuals, trust: Floats) -> list[Pair]
     neighbours = [
         (a, b)
         for a, b in pairs
-        if body.carriers[a] == body.carriers[b] and min(trust[a], trust[b]) > 0.25
+        if body.marker_joints[a] == body.marker_joints[b] and min(trust[a], trust[b]) > 0.25
         if length(body.markers[a] - body.markers[b]) < NEAR
     ]
     return [

@@ -52,24 +52,24 @@ def as_recorded(take: Take) -> Repaired:
 
 def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     """Undoes swaps, removes outliers and fills gaps. All arguments have the same markers, in one order."""
-    labels, points, ties = take.labels, take.points.copy("F"), find_rigidity_constraints(take, body)
+    labels, points, constraints = take.labels, take.points.copy("F"), find_rigidity_constraints(take, body)
     repairs = []
-    for exchange, spans in undo_swaps(points, ties, body, mirror_pairs(layout)):
+    for exchange, spans in undo_swaps(points, constraints, body, mirror_pairs(layout)):
         for (first, second), span in product(exchange, spans):
             repairs.append(
                 Repair(MarkerFault.SWAP, range(span.start, span.stop), labels[first], labels[second])
             )
         yield 0.1
     if repairs:
-        ties = find_rigidity_constraints(replace(take, points=points), body)
+        constraints = find_rigidity_constraints(replace(take, points=points), body)
     yield 0.3
-    strays = yield from stage(find_strays(points, ties, body, take.rate), 0.3, 0.6)
+    strays = yield from stage(find_strays(points, constraints, body, take.rate), 0.3, 0.6)
     points[strays] = np.nan
 
     filled = points.copy("F")
     for marker in np.flatnonzero(np.isnan(points[..., 0]).any(axis=0)).tolist():
         yield 0.6 + 0.4 * marker / len(labels)
-        for frames, values in from_neighbours(points, marker, ties):
+        for frames, values in from_neighbours(points, marker, constraints):
             filled[frames, marker] = values
         is_unfilled = np.isnan(filled[:, marker, 0])
         frames, values = by_spline(filled[:, marker], take.rate)

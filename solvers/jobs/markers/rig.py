@@ -26,13 +26,13 @@ _TIPS = {"Head": (0, 0, 0.16), "Hand": (0.1, 0, 0), "ToeBase": (0, -0.065, 0)}
 class MarkerRig:
     """A mapping from the anatomy's joints to a skeleton's bones.
 
-    `bones` gives the bone of each joint that has one. `turns` (bones, 3, 3) rotate the bones from rest to the
-    T-pose, in which the joints are `joint_offsets` (joints, 3) apart, in armature space.
+    `bones` gives the bone of each joint that has one. `to_t_pose` (bones, 3, 3) rotate the bones from rest to
+    the T-pose, in which the joints are `joint_offsets` (joints, 3) apart, in armature space.
     """
 
     skeleton: Skeleton
     bones: dict[int, int]
-    turns: Floats
+    to_t_pose: Floats
     joint_offsets: Floats
 
     @property
@@ -78,28 +78,28 @@ def _tail(joint: int, heads: Floats, size: float) -> Floats:
 def existing_rig(skeleton: Skeleton, humanoid: Character) -> MarkerRig:
     """A rig of a humanoid's mapped bones and their ancestors. A long spine bends at three bones."""
     names = _bone_names(skeleton, humanoid)
-    turns = t_pose_rotations(skeleton, humanoid)
-    heads = t_pose_heads(skeleton, turns)
-    places = {NAMES.index(joint): heads[skeleton.index(name)] for joint, name in names.items()}
-    size = length(places[NAMES.index("LeftFoot")] - places[NAMES.index("LeftUpLeg")])
+    to_t_pose = t_pose_rotations(skeleton, humanoid)
+    heads = t_pose_heads(skeleton, to_t_pose)
+    positions = {NAMES.index(joint): heads[skeleton.index(name)] for joint, name in names.items()}
+    size = length(positions[NAMES.index("LeftFoot")] - positions[NAMES.index("LeftUpLeg")])
     usual, joints = anatomy.OFFSETS * size / anatomy.leg_length(anatomy.OFFSETS), np.zeros((len(NAMES), 3))
     for joint, parent in enumerate(PARENTS):
         # Markers are placed from joints, so even one that has no bone needs a likely position.
-        has_place = joint in places and not NAMES[joint].endswith("Roll")
-        joints[joint] = places[joint] if has_place else joints[parent] + usual[joint]
+        has_position = joint in positions and not NAMES[joint].endswith("Roll")
+        joints[joint] = positions[joint] if has_position else joints[parent] + usual[joint]
     offsets = joints - joints[np.maximum(PARENTS, 0)]
     kept = skeleton.only(map(skeleton.index, names.values()))
     bones = {NAMES.index(joint): kept.index(name) for joint, name in names.items()}
-    return MarkerRig(kept, bones, turns[[skeleton.index(name) for name in kept.names]], offsets)
+    return MarkerRig(kept, bones, to_t_pose[[skeleton.index(name) for name in kept.names]], offsets)
 
 
 def _bone_names(skeleton: Skeleton, humanoid: Character) -> dict[str, str]:
     """The humanoid's bone name for each anatomy joint that has one."""
     legs = {bone for leg in humanoid.legs for bone in skeleton.ancestry(skeleton.index(leg.upper))}
     spine = [name for name in humanoid.spine if skeleton.index(name) not in legs]
-    places = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
+    bending = sorted({0, len(spine) // 2, len(spine) - 1}) if spine else []
     names = {"Hips": humanoid.pelvis, "Neck": next(iter(humanoid.neck), None), "Head": humanoid.head}
-    names |= zip(("Spine2", "Spine1", "Spine"), (spine[place] for place in reversed(places)), strict=False)
+    names |= zip(("Spine2", "Spine1", "Spine"), (spine[it] for it in reversed(bending)), strict=False)
     for side, collar, arm, leg in zip(SIDES, humanoid.collars, humanoid.arms, humanoid.legs, strict=True):
         _, forearm, hand = arm.joints(skeleton)
         twists = [skeleton.names[bone] for bone in skeleton.ancestry(hand)[:-1] if bone > forearm]
@@ -118,9 +118,9 @@ def motion_on(rig: MarkerRig, solution: Solution, placement: Floats) -> Steps[Mo
     for part in batches(len(poses)):
         yield part.start / len(poses)
         some = poses[part]
-        turned = body.posed(some).axes.transpose(0, 3, 1, 2)
+        axes_of_joints = body.posed(some).axes.transpose(0, 3, 1, 2)
         axes = {
-            bone: compose(turned[joint], size * rig.turns[bone] @ rig.skeleton.rest_axes[bone])
+            bone: compose(axes_of_joints[joint], size * rig.to_t_pose[bone] @ rig.skeleton.rest_axes[bone])
             for joint, bone in rig.bones.items()
         }
         still = Motion.at_rest(rig.skeleton, len(some), rate)

@@ -1,4 +1,4 @@
-"""Rigidity constraints: marker pairs whose distance hardly changes, and so shows when one is wrong."""
+"""Rigidity constraints: marker pairs whose distance hardly changes, and what a label swap does to them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,8 +69,8 @@ def find_rigidity_constraints(take: Take, body: Body) -> RigidityConstraints:
         measured = inliers(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
         lengths[tie] = np.median(measured)
         deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
-    ties = RigidityConstraints(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
-    return ties[deviations < LOOSEST / 3]
+    constraints = RigidityConstraints(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
+    return constraints[deviations < LOOSEST / 3]
 
 
 def _play(body: Body) -> Floats:
@@ -92,11 +92,11 @@ def _distances(points: Floats, ends: Indices) -> Floats:
 
 def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
     """The left-right swaps of each whole segment, and of each joint's whole subtree."""
-    carriers = {pair: body.carriers[pair[0]] for pair in mirror_pairs}
+    marker_joints = {pair: body.marker_joints[pair[0]] for pair in mirror_pairs}
     groups = []
     for joint in range(len(anatomy.NAMES)):
-        groups.append(tuple(pair for pair, on in carriers.items() if HUMAN.is_ancestor[joint, on]))
-        groups.append(tuple(pair for pair, on in carriers.items() if on == joint))
+        groups.append(tuple(pair for pair, on in marker_joints.items() if HUMAN.is_ancestor[joint, on]))
+        groups.append(tuple(pair for pair, on in marker_joints.items() if on == joint))
     return [group for group in dict.fromkeys(groups) if len(group) > 1]
 
 
@@ -109,11 +109,11 @@ def exchanged(markers: int, exchange: Exchange) -> Indices:
 
 
 def both_ways(
-    points: Floats, frames: Indices, ties: RigidityConstraints, exchange: Exchange
+    points: Floats, frames: Indices, constraints: RigidityConstraints, exchange: Exchange
 ) -> tuple[RigidityConstraints, Floats]:
     """The constraints that a swap affects, and their errors (2, frames, constraints) without and with it."""
-    ties = ties[ties.touching(np.ravel(exchange))]
-    involved = np.union1d(ties.ends, exchange)
-    places, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]
-    orders = places, places[exchanged(len(places), exchange)]
-    return ties, np.array([ties.stretches(some, order) for order in orders])
+    constraints = constraints[constraints.touching(np.ravel(exchange))]
+    involved = np.union1d(constraints.ends, exchange)
+    indices, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]
+    orders = indices, indices[exchanged(len(indices), exchange)]
+    return constraints, np.array([constraints.stretches(some, order) for order in orders])

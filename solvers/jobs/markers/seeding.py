@@ -38,11 +38,11 @@ def _first_guess(body: Body, goal: Observations) -> Poses:
     """Fits the pelvis, the chest, the head and then each limb to its markers, each as a rigid piece."""
     points, weights = np.nan_to_num(goal.points), goal.weights
     templates = body.posed(_TEMPLATES, np.float32)
-    poses = _place_hips(body, templates.positions(body.points)[..., 0].T, points, weights)
+    poses = _fit_hips(body, templates.positions(body.points)[..., 0].T, points, weights)
     points = points - poses.origins[:, None]
     for chain, segments in ((("Spine", "Spine1", "Spine2"), _CHEST), (("Neck", "Head"), ("Head",))):
         posed = body.posed(poses, np.float32)
-        _bend_chain(body, poses, posed, points, weights * _carried_by(body, *segments), chain)
+        _bend_chain(body, poses, posed, points, weights * _on_segments(body, *segments), chain)
     _aim_limbs(body, poses, posed, templates, points, weights)  # The neck has not moved them.
     return poses
 
@@ -61,18 +61,18 @@ _TEMPLATES = _templates()
 _CHEST = ("Spine1", "Spine2", "LeftShoulder", "RightShoulder")
 
 
-def _carried_by(body: Body, *joints: str) -> Floats:
-    return np.isin(body.carriers, [NAMES.index(joint) for joint in joints]).astype(float)
+def _on_segments(body: Body, *joints: str) -> Floats:
+    return np.isin(body.marker_joints, [NAMES.index(joint) for joint in joints]).astype(float)
 
 
-def _place_hips(body: Body, standing: Floats, points: Floats, weights: Floats) -> Poses:
-    weights = weights * (_carried_by(body, "Hips") + 0.03 * _carried_by(body, *_CHEST) + HINT)
+def _fit_hips(body: Body, standing: Floats, points: Floats, weights: Floats) -> Poses:
+    weights = weights * (_on_segments(body, "Hips") + 0.03 * _on_segments(body, *_CHEST) + HINT)
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY)
     centres, standing_centres = np.einsum("fm,fmi->fi", shares, points), shares @ standing
     moments = np.einsum("fm,fmi,mj->fij", shares, points - centres[:, None], standing)
     poses = natural_poses(len(points))
-    poses.values[:, 3:7] = turns = rotations.best_fit(moments + 1e-9 * np.eye(3))
-    poses.values[:, :3] = centres - rotations.rotate(turns, standing_centres)
+    poses.values[:, 3:7] = quaternions = rotations.best_fit(moments + 1e-9 * np.eye(3))
+    poses.values[:, :3] = centres - rotations.rotate(quaternions, standing_centres)
     return poses
 
 
@@ -89,9 +89,9 @@ def _bend_chain(
     # The joint itself counts as a light marker, so that one or two markers still give a direction.
     centres = (weights @ template) / (weights.sum(axis=1, keepdims=True) + 0.3)
     moments = np.einsum("fm,fmi,fmj->fij", weights, local, template - centres[:, None])
-    turn = rotations.to_rotation_vector(rotations.best_fit(moments + HINT * np.eye(3)))
+    rotation = rotations.to_rotation_vector(rotations.best_fit(moments + HINT * np.eye(3)))
     for joint in joints:
-        poses.angles[:, anatomy.angles_of(joint)] = turn / len(joints)
+        poses.angles[:, anatomy.angles_of(joint)] = rotation / len(joints)
 
 
 def _aim_limbs(
@@ -100,16 +100,16 @@ def _aim_limbs(
     """Tries each limb at a few bends of its hinge, and keeps the one that fits best within the limits."""
     for upper, lower in LIMBS:
         joint, ball, hinge = NAMES.index(upper), anatomy.angles_of(upper), anatomy.angles_of(lower)
-        on_limb = HUMAN.is_ancestor[joint, body.carriers]
+        on_limb = HUMAN.is_ancestor[joint, body.marker_joints]
         pulls = weights[:, on_limb]
         local = _seen_from(posed.axes[anatomy.PARENTS[joint]], posed.heads[joint], points[:, on_limb])
         template = (templates.positions(body.points)[:, on_limb].T - templates.heads[joint].T[:, None])[1:]
         natural = rotations.to_matrix(rotations.from_rotation_vector(anatomy.NATURAL[ball]))
         moments = np.tensordot(pulls[..., None] * local, template, (1, 1)).swapaxes(1, 2) + HINT / 5 * natural
-        turns = rotations.best_fit(moments)
-        angles = rotations.to_rotation_vector(turns)
+        quaternions = rotations.best_fit(moments)
+        angles = rotations.to_rotation_vector(quaternions)
         beyond = angles - np.clip(angles, anatomy.LOWEST[ball], anatomy.HIGHEST[ball])
-        matched = np.einsum("fbij,fbij->fb", rotations.to_matrix(turns), moments)
+        matched = np.einsum("fbij,fbij->fb", rotations.to_matrix(quaternions), moments)
         costs = pulls @ dot(template, template).T - 2 * matched + 0.02 * dot(beyond, beyond)
         best = costs.argmin(axis=1)
         poses.angles[:, ball] = (angles - beyond)[np.arange(len(best)), best]

@@ -74,7 +74,7 @@ class Solution:
     @cached_property
     def fit(self) -> Fit:
         """The observed and predicted markers of the solved frames."""
-        predicted = zeros(len(self.poses), len(self.body.carriers), 3)
+        predicted = zeros(len(self.poses), len(self.body.marker_joints), 3)
         for part in batches(len(predicted)):
             predicted[part] = self.body.markers_in(self.poses[part], np.float32)
         take, span = self.repaired.take, slice(self.frames.start, self.frames.stop)

@@ -18,21 +18,21 @@ SLACK = 0.08  # Metres.
 TORN = 2.5  # Tolerances.
 
 
-def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: float) -> Steps[Flags]:
+def find_strays(points: Floats, constraints: RigidityConstraints, body: Body, rate: float) -> Steps[Flags]:
     """(frames, markers): the outliers, the fewest samples whose removal satisfies the constraints."""
-    stretches = ties.stretches(points)
+    stretches = constraints.stretches(points)
     yield 0.2
-    is_broken = (np.abs(stretches) > ties.tolerances) | _spiking(stretches, rate)
+    is_broken = (np.abs(stretches) > constraints.tolerances) | _spiking(stretches, rate)
     yield 0.5
-    is_broken |= _displaced(stretches, ties)
+    is_broken |= _displaced(stretches, constraints)
     yield 0.8
-    touches = np.zeros((len(ties.ends), points.shape[1]), np.float32)
-    np.put_along_axis(touches, ties.ends, 1, axis=1)
+    touches = np.zeros((len(constraints.ends), points.shape[1]), np.float32)
+    np.put_along_axis(touches, constraints.ends, 1, axis=1)
     strays = np.zeros(points.shape[:2], bool, order="F")
 
     frames = np.flatnonzero(is_broken.any(axis=1))
     # One broken constraint could be the fault of either end, or of neither. A torn one counts twice.
-    is_torn = np.abs(stretches[frames]) > TORN * ties.tolerances
+    is_torn = np.abs(stretches[frames]) > TORN * constraints.tolerances
     is_measured, harm = np.isfinite(stretches[frames]), is_broken[frames].astype(np.float32) + is_torn
     while len(frames):  # Greedy: remove the worst marker, and its constraints with it.
         broken = harm @ touches
@@ -42,7 +42,9 @@ def find_strays(points: Floats, ties: RigidityConstraints, body: Body, rate: flo
         strays[frames, worst] = True
         is_left = touches.T[worst] == 0
         is_measured, harm = is_measured[is_blamed] & is_left, harm[is_blamed] * is_left
-    is_sound = np.isfinite(stretches) & ~(strays[:, ties.ends[:, 0]] | strays[:, ties.ends[:, 1]])
+    is_sound = np.isfinite(stretches) & ~(
+        strays[:, constraints.ends[:, 0]] | strays[:, constraints.ends[:, 1]]
+    )
     return strays | _out_of_reach(points, is_sound @ touches > 0, body)
 
 
@@ -57,14 +59,14 @@ def _spiking(stretches: Floats, rate: float) -> Flags:
     return is_spiking
 
 
-def _displaced(stretches: Floats, ties: RigidityConstraints) -> Flags:
+def _displaced(stretches: Floats, constraints: RigidityConstraints) -> Flags:
     """(frames, constraints): those by which a marker jumps away from its neighbours, until it jumps back."""
     is_broken, is_sudden = np.zeros_like(stretches, bool), np.abs(np.diff(stretches, axis=0)) > SUDDEN
-    for marker in np.unique(ties.ends):
-        own = np.flatnonzero(ties.touching(marker))
+    for marker in np.unique(constraints.ends):
+        own = np.flatnonzero(constraints.touching(marker))
         leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, len(own) / 2)) + 1
         for start, stop in pairwise(leaps.tolist()):
-            is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * ties.deviations[own]
+            is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * constraints.deviations[own]
             if is_off.sum(axis=1).mean() >= max(1, 0.3 * len(own)):
                 is_broken[start:stop, own] |= np.isfinite(stretches[start:stop, own]) & (
                     is_off.mean(axis=0) > 0.2
@@ -88,8 +90,8 @@ def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
 def _reach(body: Body) -> Floats:
     """(markers, markers): the shortest path between two markers along rigid links, through the joints."""
     segments = [{joint, parent} for joint, parent in enumerate(PARENTS)]
-    segments += [{joint} for joint in body.carriers]
+    segments += [{joint} for joint in body.marker_joints]
     is_linked = np.array([[bool(first & second) for second in segments] for first in segments])
-    places = np.concatenate([body.joints, body.markers])
-    ways = csgraph.shortest_path(is_linked * (length(places[:, None] - places) + 1e-6))
-    return np.asarray(ways[len(PARENTS) :, len(PARENTS) :])
+    positions = np.concatenate([body.joints, body.markers])
+    distances = csgraph.shortest_path(is_linked * (length(positions[:, None] - positions) + 1e-6))
+    return np.asarray(distances[len(PARENTS) :, len(PARENTS) :])

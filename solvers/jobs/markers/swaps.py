@@ -25,7 +25,7 @@ CLEARER = 3  # How many times nearer it must land to the other's path than to it
 
 
 def undo_swaps(
-    points: Floats, ties: RigidityConstraints, body: Body, mirror_pairs: Sequence[Pair]
+    points: Floats, constraints: RigidityConstraints, body: Body, mirror_pairs: Sequence[Pair]
 ) -> Iterator[tuple[Exchange, list[slice]]]:
     """Undoes swaps in `points` (frames, markers, 3), in place. Yields each one tried, and where made."""
     groups, crossings = mirrored_groups(body, mirror_pairs), find_crossings(points)
@@ -34,22 +34,22 @@ def undo_swaps(
     pairs = [*(pair for crossed in crossings.values() for pair in crossed), *mirror_pairs, *near]
     for exchange in dict.fromkeys([*crossings.values(), *groups, *((pair,) for pair in pairs)]):
         leaps = [frame for frame, crossed in crossings.items() if _share_a_pair(crossed, exchange)]
-        spans = _between_cuts(points, ties, exchange, leaps)
+        spans = _between_cuts(points, constraints, exchange, leaps)
         for frame in {end for span in spans for end in (span.start, span.stop)}.intersection(leaps):
             crossings[frame] = tuple(
                 pair for pair in crossings[frame] if not _share_a_pair((pair,), exchange)
             )
         yield _apply(points, exchange, spans)
 
-    suspects = _suspects(points, ties)
+    suspects = _suspects(points, constraints)
     together = suspects.T.astype(np.float32) @ (suspects | np.isnan(points[..., 0])).astype(np.float32)
     pairs = [pair for pair in combinations(range(points.shape[1]), 2) if together[pair] + together.T[pair]]
     pairs.sort(key=lambda pair: -min(together[pair], together.T[pair]))
     for exchange in [*((pair,) for pair in pairs), *groups]:
-        spans = _mended_frames(points, ties, exchange, suspects)
+        spans = _mended_frames(points, constraints, exchange, suspects)
         yield _apply(points, exchange, spans)
         for span in spans:
-            suspects[span] = _suspects(points[span], ties)
+            suspects[span] = _suspects(points[span], constraints)
 
 
 def _share_a_pair(a: Exchange, b: Exchange) -> bool:
@@ -63,13 +63,13 @@ def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exch
 
 
 def _between_cuts(
-    points: Floats, ties: RigidityConstraints, exchange: Exchange, leaps: list[int]
+    points: Floats, constraints: RigidityConstraints, exchange: Exchange, leaps: list[int]
 ) -> list[slice]:
     """The pieces of the take, from cut to cut, that a swap improves."""
     pieces = _pieces(points, exchange, leaps)
     if len(pieces) < 2:
         return []
-    before, after = _strains(points, ties, exchange, pieces)
+    before, after = _strains(points, constraints, exchange, pieces)
     spans, unexplained = [], set(leaps)
     # The clearest come first, and of those that the constraints cannot tell apart, the shortest.
     for piece in np.argsort(after - before + CLEAR_STRAIN * np.diff(pieces)[:, 0] / len(points)).tolist():
@@ -96,13 +96,13 @@ def _pieces(points: Floats, exchange: Exchange, leaps: list[int]) -> list[tuple[
 
 
 def _strains(
-    points: Floats, ties: RigidityConstraints, exchange: Exchange, pieces: list[tuple[int, int]]
+    points: Floats, constraints: RigidityConstraints, exchange: Exchange, pieces: list[tuple[int, int]]
 ) -> Floats:
     """(2, pieces): the constraints' Cauchy loss per frame, without the swap and with it."""
     starts, stops = np.transpose(pieces)[..., None]
     frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
-    ties, stretches = both_ways(points, frames.ravel(), ties, exchange)
-    strains = np.log1p((stretches / ties.noises) ** 2).reshape(2, len(pieces), -1)
+    constraints, stretches = both_ways(points, frames.ravel(), constraints, exchange)
+    strains = np.log1p((stretches / constraints.noises) ** 2).reshape(2, len(pieces), -1)
     # With one of a pair unseen, the two ways measure different constraints, so each counts as the fewer.
     counts = np.isfinite(strains).sum(axis=2)
     return np.asarray(
@@ -110,22 +110,24 @@ def _strains(
     )
 
 
-def _suspects(points: Floats, ties: RigidityConstraints) -> Flags:
+def _suspects(points: Floats, constraints: RigidityConstraints) -> Flags:
     """(frames, markers): the samples with a broken constraint."""
     suspects = np.zeros(points.shape[:2], bool, order="F")
-    for ends, is_broken in zip(ties.ends, (np.abs(ties.stretches(points)) > ties.tolerances).T, strict=True):
+    for ends, is_broken in zip(
+        constraints.ends, (np.abs(constraints.stretches(points)) > constraints.tolerances).T, strict=True
+    ):
         suspects[:, ends] |= is_broken[:, None]
     return suspects
 
 
 def _mended_frames(
-    points: Floats, ties: RigidityConstraints, exchange: Exchange, suspects: Flags
+    points: Floats, constraints: RigidityConstraints, exchange: Exchange, suspects: Flags
 ) -> list[slice]:
     """The spans in which a swap lowers the constraints' errors, and in some frame clearly so."""
 
     def harms(frames: Indices) -> Floats:
         """(2, frames, constraints): 1 is broken, and NaN unseen."""
-        changed, stretches = both_ways(points, frames, ties, exchange)
+        changed, stretches = both_ways(points, frames, constraints, exchange)
         return np.asarray(np.minimum((stretches / changed.tolerances) ** 2, 1))
 
     markers = np.ravel(exchange)

@@ -82,7 +82,7 @@ def flat_heights(take: Take, usual: Body) -> Iterator[tuple[Indices, Floats]]:
     """For each foot that is seen standing: its markers, and their heights in metres above their mean."""
     lag = max(1, round(STILL_SECONDS * take.rate))
     for side in SIDES:
-        markers = np.flatnonzero(HUMAN.is_ancestor[NAMES.index(side + "Foot"), usual.carriers])
+        markers = np.flatnonzero(HUMAN.is_ancestor[NAMES.index(side + "Foot"), usual.marker_joints])
         if len(markers) < 2:
             continue
         points, sites = take.points[:, markers], usual.markers[markers] - usual.markers[markers].mean(axis=0)

@@ -112,7 +112,7 @@ def _steadied(poses: Poses, precision: Floats, width: float) -> Poses:
 
 
 def _interpolated(poses: Poses, keys: Indices, frames: int) -> Poses:
-    places = np.interp(np.arange(frames), keys, np.arange(len(keys)))
-    before, values = places.astype(int), poses.continuous().values.T
+    samples = np.interp(np.arange(frames), keys, np.arange(len(keys)))
+    before, values = samples.astype(int), poses.continuous().values.T
     slopes = np.diff(values, append=values[:, -1:])
-    return Poses((values.take(before, axis=1) + slopes.take(before, axis=1) * (places - before)).T)
+    return Poses((values.take(before, axis=1) + slopes.take(before, axis=1) * (samples - before)).T)

@@ -165,9 +165,9 @@ def _share_within_reach(subject: Subject, shifts: Floats) -> Floats:
 
 def _displaced(subject: Subject, root: int, change: Floats) -> Motion:
     pose, centre = forward_kinematics(subject.motion), subject.momenta.centre
-    turns = rotations.to_matrix(rotations.from_rotation_vector(change[:, 1]))
-    head = centre + change[:, 0] + transform(turns, pose.heads[:, root] - centre)
-    return posed(subject.motion, {root: head}, {root: compose(turns, pose.axes[:, root])})
+    rotation = rotations.to_matrix(rotations.from_rotation_vector(change[:, 1]))
+    head = centre + change[:, 0] + transform(rotation, pose.heads[:, root] - centre)
+    return posed(subject.motion, {root: head}, {root: compose(rotation, pose.axes[:, root])})
 
 
 def _holds(

@@ -1,4 +1,4 @@
-"""A pin, the solver's settings, and how far a motion misses a pin."""
+"""A pin: its targets, its constraints, and how far a motion misses it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -28,21 +28,21 @@ class PinSettings:
 
 @dataclass(frozen=True, eq=False)
 class Pin:
-    """A bone's target positions `places` (frames, 3) and optional orientations `turns` (frames, 4).
+    """A bone's target positions `positions` (frames, 3) and optional orientations `orientations` (frames, 4).
 
     All is in world space, over some `frames` of a motion. The pinned point is at `offset` (3,) in the bone's
     axes. It is constrained along the rows of `directions` (frames, 3, 3), which are orthogonal or zero. A
-    target parented to a bone of the same body has that bone as its `carrier`, and moves with it.
+    target parented to a bone of the same body has that bone as its `parent`, and moves with it.
     """
 
     name: str
     bone: str
     frames: range
-    places: Floats
+    positions: Floats
     directions: Floats
-    turns: Floats | None = None
+    orientations: Floats | None = None
     offset: Floats = field(default_factory=lambda: np.zeros(3))
-    carrier: str | None = None
+    parent: str | None = None
 
     @property
     def span(self) -> slice:
@@ -50,7 +50,7 @@ class Pin:
 
     @property
     def bones(self) -> list[str]:
-        return [self.bone, *filter(None, [self.carrier])]
+        return [self.bone, *filter(None, [self.parent])]
 
     def within(self, frames: range) -> "Pin":
         """The pin cut to these frames, and renumbered from their start. It may be empty."""
@@ -59,26 +59,28 @@ class Pin:
         return replace(
             self,
             frames=range(start - frames.start, stop - frames.start),
-            places=self.places[kept],
+            positions=self.positions[kept],
             directions=self.directions[kept],
-            turns=None if self.turns is None else self.turns[kept],
+            orientations=None if self.orientations is None else self.orientations[kept],
         )
 
     def as_in(self, motion: Motion) -> "Pin":
         """This pin with its targets set to the bone's world position and orientation in `motion`."""
         bone, pose = motion.skeleton.index(self.bone), forward_kinematics(motion)
         axes = pose.axes[self.span, bone]
-        places = pose.heads[self.span, bone] + transform(axes, self.offset)
-        return replace(self, places=places, turns=None if self.turns is None else rotation_of(axes))
+        positions = pose.heads[self.span, bone] + transform(axes, self.offset)
+        return replace(
+            self, positions=positions, orientations=None if self.orientations is None else rotation_of(axes)
+        )
 
     def errors(self, motion: Motion) -> tuple[Floats, Floats]:
         """The motion's position errors and orientation errors, both (frames,)."""
         now = self.as_in(motion)
-        distances = length(transform(self.directions, self.places - now.places))
-        if self.turns is None or now.turns is None:
+        distances = length(transform(self.directions, self.positions - now.positions))
+        if self.orientations is None or now.orientations is None:
             return distances, np.zeros(len(distances))
-        turns = rotations.multiply(self.turns, rotations.conjugate(now.turns))
-        return distances, length(rotations.to_rotation_vector(turns))
+        orientations = rotations.multiply(self.orientations, rotations.conjugate(now.orientations))
+        return distances, length(rotations.to_rotation_vector(orientations))
 
     def constraints(self, clip: ClipTree, group: int) -> list[Constraints]:
         """Its position constraints as `group`, and its orientation constraints as the next."""
@@ -87,22 +89,26 @@ class Pin:
             Constraints.of,
             joint=clip.joint_of(self.bone),
             frames=frames,
-            relative_to=clip.joint_of(self.carrier),
+            relative_to=clip.joint_of(self.parent),
         )
         if self.directions.any():
-            offsets = clip.offsets(self.bone, now.places, frames)
-            targets = clip.offsets(self.carrier, self.places, frames)
+            offsets = clip.offsets(self.bone, now.positions, frames)
+            targets = clip.offsets(self.parent, self.positions, frames)
             parts.append(
                 rows(
                     Kind.POSITION, groups=group, offsets=offsets, targets=targets, directions=self.directions
                 )
             )
-        if self.turns is not None and now.turns is not None:
-            turns = rotations.continuous(rotations.multiply(self.turns, rotations.conjugate(now.turns)))
+        if self.orientations is not None and now.orientations is not None:
+            orientations = rotations.continuous(
+                rotations.multiply(self.orientations, rotations.conjugate(now.orientations))
+            )
             # All frames must go round the same way, or the bone would flip between them.
-            turns *= np.copysign(1, turns[:, 0].mean())
+            orientations *= np.copysign(1, orientations[:, 0].mean())
             lever = ROTATION_LEVER * np.eye(3)
-            parts.append(rows(Kind.ORIENTATION, groups=group + 1, orientations=turns, directions=lever))
+            parts.append(
+                rows(Kind.ORIENTATION, groups=group + 1, orientations=orientations, directions=lever)
+            )
         return parts
 
 
@@ -140,9 +146,11 @@ def unsquashed(motion: Motion, pins: Sequence[Pin]) -> tuple[Motion, Sequence[Pi
         own, origin = evening[pin.span], origins[pin.span]
         return replace(
             pin,
-            places=origin + transform(own, pin.places - origin),
+            positions=origin + transform(own, pin.positions - origin),
             directions=compose(pin.directions, inverse(own)),
-            turns=None if pin.turns is None else rotation_of(compose(own, rotations.to_matrix(pin.turns))),
+            orientations=None
+            if pin.orientations is None
+            else rotation_of(compose(own, rotations.to_matrix(pin.orientations))),
         )
 
     return replace(motion, placement=placement), [evened(pin) for pin in pins]

@@ -77,7 +77,7 @@ def meet_pins_in_cycle(
     for pin, repeat in product(pins, range(-most, most + 1)):
         start = pin.frames.start + margin + repeat * cycle.period
         moved = replace(
-            pin, frames=range(start, start + len(pin.frames)), places=pin.places + repeat * travel
+            pin, frames=range(start, start + len(pin.frames)), positions=pin.positions + repeat * travel
         )
         every += [moved.within(frames)] if moved.within(frames).frames else []
     holding = replace(supports, contacts=supports.contacts[cycle.phases])

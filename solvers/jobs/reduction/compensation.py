@@ -21,7 +21,7 @@ MAX_CHANGE = 0.2  # Of a channel's values. Near gimbal lock, a small rotation wo
 class Compensation:
     """Re-solves the legs and spine under a fitted pelvis, so that feet and trunk keep their world pose.
 
-    `carriers` are the channels of the legs' common ancestors, and `compensating` make up for them. Both are
+    `ancestors` are the channels of the legs' common ancestors, and `compensating` make up for them. Both are
     empty unless every joint of the legs is among the `moving` channels.
     """
 
@@ -29,7 +29,7 @@ class Compensation:
         skeleton, pose, channels = rig.motion.skeleton, forward_kinematics(rig.motion), rig.channels
         rotating = {channels[index].bone: index for index in moving if channels[index].from_pose}
         joints = [bone for leg in legs for bone in leg.joints(skeleton)]
-        self.carriers: list[int] = []
+        self.ancestors: list[int] = []
         self.compensating: list[int] = []
         if not joints or not rotating.keys() >= set(joints):
             return
@@ -40,14 +40,14 @@ class Compensation:
             for bone in rotating.keys() - above - set(joints)
             if above.issuperset(rotating.keys() & skeleton.ancestry(bone)[:-1])
         ]
-        self.carriers = [index for index in moving if channels[index].bone in above]
+        self.ancestors = [index for index in moving if channels[index].bone in above]
         self.compensating = [rotating[bone] for bone in (*joints, *firsts)]
         self._rig, self._axes = rig, {bone: pose.axes[:, bone] for bone in firsts}
         ends = zip(legs, joints[2::3], strict=True)
         self._goals = {leg: EndEffector(pose.heads[:, end], pose.axes[:, end]) for leg, end in ends}
 
     def values(self, carried: Motion) -> dict[int, Floats]:
-        """Returns new values for each of `compensating`, for a motion with errors only in the `carriers`."""
+        """Returns new values for each of `compensating`, for a motion with errors only in the `ancestors`."""
         solved, values = solve_two_bone_ik(posed(carried, axes=self._axes), self._goals).rotations, {}
         for index in self.compensating:
             channel = self._rig.channels[index]

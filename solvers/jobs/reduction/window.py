@@ -43,7 +43,7 @@ class Window:
         targets = {index: self._rig.channels[index].values for index in end_slopes}
         compensation = Compensation(self._rig, legs, targets.keys())
         pelvis = {
-            index: self._start(index, targets.pop(index), end_slopes) for index in compensation.carriers
+            index: self._start(index, targets.pop(index), end_slopes) for index in compensation.ancestors
         }
         if pelvis:
             targets |= yield from stage(self._fit_ancestors(pelvis, compensation), 0, 0.5)

@@ -46,7 +46,7 @@ def hide(take, labels, frames):
 def test_noisy_markers_with_gaps_give_the_true_angles_and_joint_centres(markers, seed, size):
     truth = perform(markers, seconds=6, rate=120, seed=seed, size=size, misplacing=0.3)
     solution = solve(with_gaps(truth.take, seed))
-    is_marked = HUMAN.is_ancestor[HUMAN.angle_joints][:, solution.body.carriers].any(axis=1)
+    is_marked = HUMAN.is_ancestor[HUMAN.angle_joints][:, solution.body.marker_joints].any(axis=1)
     assert rms(np.degrees(solution.poses.angles - truth.angles)[:, is_marked]) < 2
     assert distances(solved_joints(solution), truth.joints).mean(axis=0).max() < 0.01
     assert not solution.performer.swaps and not solution.misplaced
@@ -176,7 +176,7 @@ def test_unknown_labels_go_to_their_segments_but_props_and_unlabelled_points_do_
 
     performer = solve(changed(truth.take, rename)).performer
     found = {
-        label: anatomy.NAMES[site.carrier]
+        label: anatomy.NAMES[site.joint]
         for label, (site, _) in performer.layout.items()
         if label not in layout_of(CMU)
     }

@@ -1,33 +1,47 @@
 """Moves locked plants rigidly, so that they still hold, and solves the body to follow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from ....animation.kinematics import forward_kinematics
+from ....animation.kinematics import forward_kinematics, posed
+from ....animation.limb import Limb
 from ....animation.motion import Motion
 from ....ik.two_bone import EndEffector, solve_two_bone_ik
 from ....maths import rotations, signals
-from ....maths.vectors import Floats, compose, inverse, length, reject, scaled, transform, unit, zeros
+from ....maths.vectors import (
+    Floats,
+    compose,
+    cross,
+    dot,
+    inverse,
+    length,
+    reject,
+    scaled,
+    transform,
+    unit,
+    zeros,
+)
 from ... import Contacts
 from ...soles import Feet, Foot, Sole, slip, track_feet
 from .carrying import carried, within_reach
-from .knees import with_knees_steadied, with_knees_turned
 
 ARM_ROOM = 0.1  # Leg lengths past its plant over which the lever arm of that plant's rotation saturates.
 HOLD_SECONDS, WHOLE_SWING_SECONDS = 0.06, 0.4
 HIP_HIGH = -0.5, -0.1  # Leg lengths of ankle over hip.
+STEADYING_SECONDS = 0.02
+NEARLY_STRAIGHT = 0.1  # Thigh lengths from the line. Swivelling moves a knee this close to it too little.
 
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """A rigid transform of a foot over `frames`: the rotation vector `turn` about `pivot`, then `shift`."""
+    """A rigid transform of a foot over `frames`: the `rotation` vector about `pivot`, then `shift`."""
 
     frames: slice
     pivot: Floats
-    turn: Floats
+    rotation: Floats
     shift: Floats
 
 
@@ -54,28 +68,28 @@ def pointing(foot: Foot) -> Floats:
 def moved_goal(foot: Foot, moves: Sequence[Move]) -> EndEffector:
     """Returns a foot's IK goal under these `moves`, in time order, interpolated through the swings."""
     count, room = len(foot.ankle), ARM_ROOM * float(length(foot.hip[0] - foot.ankle[0]))
-    shifts, turns = zeros(count, 3), np.tile(rotations.IDENTITY, (count, 1))
+    shifts, orientations = zeros(count, 3), np.tile(rotations.IDENTITY, (count, 1))
 
     def effect(move: Move, frames: slice) -> tuple[Floats, Floats]:
-        turn, arm = rotations.from_rotation_vector(move.turn), foot.ankle[frames] - move.pivot
+        rotation, arm = rotations.from_rotation_vector(move.rotation), foot.ankle[frames] - move.pivot
         longest = float(length(foot.ankle[move.frames] - move.pivot).max())
         arm = scaled(unit(arm), signals.saturate(length(arm), longest, longest + room))
-        return rotations.rotate(turn, arm) - arm + move.shift, turn
+        return rotations.rotate(rotation, arm) - arm + move.shift, rotation
 
     for move in moves:
         frames = slice(
             0 if move is moves[0] else move.frames.start, count if move is moves[-1] else move.frames.stop
         )
-        shifts[frames], turns[frames] = effect(move, frames)
+        shifts[frames], orientations[frames] = effect(move, frames)
     for before, after in pairwise(moves):
         swing = slice(before.frames.stop, after.frames.start)
         shares = signals.ease(np.arange(swing.start, swing.stop, dtype=float), swing.start - 1, swing.stop)
         (start, first), (end, last) = effect(before, swing), effect(after, swing)
-        shifts[swing], turns[swing] = (
+        shifts[swing], orientations[swing] = (
             start + scaled(end - start, shares),
             rotations.slerp(first, last, shares),
         )
-    return EndEffector(foot.ankle + shifts, compose(rotations.to_matrix(turns), foot.axes))
+    return EndEffector(foot.ankle + shifts, compose(rotations.to_matrix(orientations), foot.axes))
 
 
 def moved_goals(feet: Feet, contacts: Contacts, moves: Sequence[Sequence[Move]]) -> list[EndEffector]:
@@ -114,12 +128,18 @@ def replant(
 
 def at_goal(foot: Foot, goal: EndEffector) -> Foot:
     """Returns the foot's trajectory, transformed rigidly onto its goal."""
-    turns = compose(goal.axes, inverse(foot.axes))
+    orientations = compose(goal.axes, inverse(foot.axes))
     heel, ball, tip = (
-        goal.position + transform(turns, it - foot.ankle) for it in (foot.heel, foot.ball, foot.tip)
+        goal.position + transform(orientations, it - foot.ankle) for it in (foot.heel, foot.ball, foot.tip)
     )
     return replace(
-        foot, ankle=goal.position, heel=heel, ball=ball, tip=tip, up=transform(turns, foot.up), axes=goal.axes
+        foot,
+        ankle=goal.position,
+        heel=heel,
+        ball=ball,
+        tip=tip,
+        up=transform(orientations, foot.up),
+        axes=goal.axes,
     )
 
 
@@ -140,14 +160,14 @@ def _in_the_air(foot: Foot, frame: int, own: Move, standing: Move, seconds: floa
     """The move for a swing `frame`: the foot's `own` nearest, blended to the `standing` one by `seconds`."""
     share = float(signals.ease(np.array(seconds), 0, WHOLE_SWING_SECONDS))
     arm = foot.ankle[frame] - own.pivot
-    shift = own.shift + rotations.rotate(rotations.from_rotation_vector(own.turn), arm) - arm
-    turn = rotations.slerp(
-        rotations.from_rotation_vector(own.turn), rotations.from_rotation_vector(standing.turn), share
+    shift = own.shift + rotations.rotate(rotations.from_rotation_vector(own.rotation), arm) - arm
+    rotation = rotations.slerp(
+        rotations.from_rotation_vector(own.rotation), rotations.from_rotation_vector(standing.rotation), share
     )
     return Move(
         slice(frame, frame + 1),
         foot.ankle[frame],
-        rotations.to_rotation_vector(turn),
+        rotations.to_rotation_vector(rotation),
         shift + share * (standing.shift - shift),
     )
 
@@ -162,3 +182,36 @@ def _held(foot: Foot, feet: Feet, contacts: Contacts, goal: EndEffector) -> EndE
     return EndEffector(
         goal.position + signals.bridge(offsets, heel | ball, HOLD_SECONDS * feet.rate), goal.axes
     )
+
+
+def with_knees_turned(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
+    """Swivels each knee to follow the yaw that its goal gives the foot."""
+    pose, angles = forward_kinematics(motion), {}
+    for leg, goal in goals.items():
+        hip, _, ankle = leg.paths(motion.skeleton, pose)
+        rotation = compose(goal.axes, inverse(pose.axes[:, motion.skeleton.index(leg.end)]))
+        angles[leg] = np.unwrap(rotations.twist(rotation)) * unit(hip - ankle)[:, 2]
+    return _swivelled(motion, angles)
+
+
+def with_knees_steadied(motion: Motion, before: Motion, legs: Iterable[Limb]) -> Motion:
+    """Swivels the knees to cancel jitter: a straight leg's noisy twist shakes the knee once it is bent."""
+    skeleton, pose, was, angles = motion.skeleton, forward_kinematics(motion), forward_kinematics(before), {}
+    for leg in legs:
+        (hip, knee, ankle), recorded = leg.paths(skeleton, pose), leg.paths(skeleton, was)[1]
+        shake = recorded + signals.smooth(knee - recorded, STEADYING_SECONDS * motion.rate) - knee
+        sideways = cross(unit(hip - ankle), knee - hip)
+        damping = NEARLY_STRAIGHT**2 * dot(knee - hip, knee - hip)
+        angles[leg] = dot(shake, sideways) / (dot(sideways, sideways) + damping)
+    return _swivelled(motion, angles)
+
+
+def _swivelled(motion: Motion, angles: Mapping[Limb, Floats]) -> Motion:
+    pose = forward_kinematics(motion)
+    axes: dict[int, Floats] = {}
+    for leg, angle in angles.items():
+        (hip, _, ankle), (thigh, shin, foot) = leg.paths(motion.skeleton, pose), leg.joints(motion.skeleton)
+        rotation = rotations.axis_angle_matrix(hip - ankle, angle)
+        axes |= {bone: compose(rotation, pose.axes[:, bone]) for bone in (thigh, shin)}
+        axes[foot] = pose.axes[:, foot]
+    return posed(motion, axes=axes)

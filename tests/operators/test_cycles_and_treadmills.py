@@ -39,7 +39,7 @@ def test_a_cycle_still_loops_with_its_plant_held_across_the_seam(in_place):
         travel, np.broadcast_to(travel[0, 0] * (not in_place, not in_place, 0), travel.shape), atol=2e-4
     )
     assert "still loops" in summary_of(rig)
-    assert ("on a belt at 1." in summary_of(rig)) == in_place
+    assert ("on a treadmill at 1." in summary_of(rig)) == in_place
 
 
 def test_a_cycle_that_ends_a_frame_before_its_start_loops_too():
@@ -247,4 +247,4 @@ def test_a_boxer_or_a_dancer_is_not_on_a_treadmill(data, name):
     rig = stage.import_file(data / "bvh" / f"{name}.bvh")
     ops.clean_feet()
     assert "plants locked" in summary_of(rig)
-    assert "belt" not in summary_of(rig)
+    assert "treadmill" not in summary_of(rig)
