@@ -1,4 +1,10 @@
-"""Times an operator beside Blender's Bake Action, and its time and memory on ever longer clips."""
+"""Jobs are timed beside Blender's Bake Action in the same run, as whole operators: the best of five.
+
+They get the first BVH file, or else generated motion of 2,752 frames, lengthened by playing it forwards and
+backwards in turn. A clip that then ends as it starts is a cycle, which costs more. A share is of Bake
+Action's time for a frame of the shortest clip. Memory is the peak that Python and numpy hold, without the new
+action. On a shared machine the ratios vary by about a fifth from run to run.
+"""
 
 import os
 import sys
@@ -96,8 +102,8 @@ def beside_bake(clip: Motion, job: Job, prepare: Stage = stage) -> list[str]:
     bake_seconds, *best = np.min(rounds, axis=0)
     bake_per_frame = bake_seconds / len(clip)
     lines = [
-        f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones",
-        f"Bake Action takes {1e6 * bake_per_frame:.0f} µs a frame",
+        f"Blender {bpy.app.version_string}, {len(clip.skeleton)} bones.",
+        f"Bake Action takes {1e6 * bake_per_frame:.0f} µs a frame.",
         "| Frames | Seconds | µs a frame | Share of Bake Action | Peak MB | kB a frame |",
         "| --- | --- | --- | --- | --- | --- |",
     ]

@@ -1,6 +1,5 @@
-"""`surefoot clean` on a folder: two jobs beside one, and its memory with ever more files.
+"""`surefoot clean` on a folder of BVH files, or of 30 generated walks: the whole command, the best of three.
 
-With a folder as its argument it uses the BVH files in that, and otherwise 30 generated walks.
 The peer is Blender importing and exporting the same files, with nothing between.
 """
 
@@ -59,8 +58,8 @@ def lines(scratch: Path) -> list[str]:
     rounds = [(round_trip(), clean(folders[0], 1)[0], clean(folders[0], 2)[0]) for _ in range(TRIES)]
     peer, one, two = map(min, zip(*rounds, strict=True))
     found = [
-        f"{len(clips)} files: one job takes {one:.1f} s, {one / peer:.2f} times a bare import and export",
-        f"Two jobs take {two:.1f} s, and are {one / two:.2f} times as fast",
+        f"{len(clips)} files: one job takes {one:.1f} s, {one / peer:.2f} times a bare import and export.",
+        f"Two jobs take {two:.1f} s, and are {one / two:.2f} times as fast.",
         "| Files | Seconds, with two jobs | Peak MB of a process |",
         "| --- | --- | --- |",
     ]

@@ -1,7 +1,4 @@
-"""Clean Feet beside Blender's Bake Action, and its time and memory on ever longer clips.
-
-With a BVH file as its argument it uses that clip, and otherwise a generated walk of 2,752 frames.
-"""
+"""Clean Feet, with its contact detection, beside Bake Action. With a skin, it solves the limbs twice."""
 
 import surefoot
 from bake_peer import beside_bake, chosen_clip, finish, operators

@@ -1,8 +1,4 @@
-"""Denoise beside Blender's Bake Action, and its time and memory on ever longer clips.
-
-With a BVH file as its argument it uses that clip, and otherwise a generated walk of 2,752 frames.
-Every bone is given noise, so that every rotation has to be filtered and written.
-"""
+"""Denoise beside Bake Action. Every bone is given noise and spikes, so that all are filtered and written."""
 
 from dataclasses import replace
 

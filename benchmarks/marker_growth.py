@@ -1,4 +1,4 @@
-"""The whole marker solve (label, calibrate, repair, track) on ever longer takes: its time and memory."""
+"""The whole marker solve (label, calibrate, repair, track) on one core. Memory is a fresh process's peak."""
 
 import one_core  # noqa: F401
 

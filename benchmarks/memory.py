@@ -1,7 +1,6 @@
-"""Each job's peak memory beside what `scene/memory.py` sets aside for it. It needs Linux.
+"""Each job's peak memory, of what [is set aside](limits.md) for it. This needs Linux.
 
-With a BVH file as its argument it uses that clip, and otherwise a generated run of 2,752 frames. The clip
-is keyed as from a BVH file, and again with 60 more bones and every channel keyed, as from an FBX file.
+The clip is keyed as from a BVH file, and again with 60 more bones and every channel, as from an FBX file.
 """
 
 import subprocess

@@ -1,4 +1,9 @@
-"""Motion graphs: all-pairs distances beside their bare matrix products, large builds, and long loops."""
+"""Distances between all pairs of poses beside their bare matrix products, large builds, and long loops.
+
+This runs on one core. Neither side uses the matrix's symmetry, though a build does. The builds are of
+generated walks, in which every step is like every other, so that they have the most transitions. Their
+memory leaves out the clips' own keys.
+"""
 
 import one_core  # noqa: F401
 
@@ -45,11 +50,11 @@ def distance_times() -> None:
 
     jobs = (distances, lambda: products(TILE), lambda: products(FRAMES))
     ours, tiled, whole = np.min([[_seconds(job) for job in jobs] for _ in range(ROUNDS)], axis=0)
-    print(f"\nAll pairs of {FRAMES:,} frames, of {POINTS} points in windows of {2 * RADIUS + 1}")
+    print(f"\nAll pairs of {FRAMES:,} frames, of {POINTS} points in windows of {2 * RADIUS + 1}, take")
     print(
         f"{ours:.2f} s, {1e9 * ours / FRAMES**2:.1f} ns a pair: {ours / tiled:.1f} times the three products"
     )
-    print(f"in tiles, and {ours / whole:.1f} times the three products done whole")
+    print(f"in tiles, and {ours / whole:.1f} times the three products done whole.")
 
 
 def build_row(frames: int, rate: int, clips: int) -> str:
@@ -57,9 +62,7 @@ def build_row(frames: int, rate: int, clips: int) -> str:
     empty_scene().render.fps = rate
     random, seconds = np.random.default_rng(0), frames / clips / rate
     gaits = (
-        Gait(
-            seconds, rate, random.uniform(0.9, 1.3), random.uniform(1, 1.2), orientation=random.normal(0, 0.3)
-        )
+        Gait(seconds, rate, random.uniform(0.9, 1.3), random.uniform(1, 1.2), turn=random.normal(0, 0.3))
         for _ in range(clips)
     )
     select_only([add_animated_armature("Walk", sample_walk(gait)[0]) for gait in gaits])

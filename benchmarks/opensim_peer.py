@@ -81,8 +81,8 @@ def _axes(linkage: Linkage, joint: int) -> Any:
     axes = opensim.SpatialTransform()
     free = {angle.axis: angle.name for angle in linkage.angles if angle.joint == joint}
     names = [*(free.get(axis) for axis in linkage.orders[joint]), *("xyz" if joint == 0 else [None] * 3)]
-    for position, (direction, name) in enumerate(zip(linkage.orders[joint] + "XYZ", names, strict=True)):
-        axis = axes.updTransformAxis(position)
+    for index, (direction, name) in enumerate(zip(linkage.orders[joint] + "XYZ", names, strict=True)):
+        axis = axes.updTransformAxis(index)
         axis.setAxis(opensim.Vec3(*(float(direction == each) for each in "XYZ")))
         if name:
             axis.setCoordinateNames(opensim.ArrayStr(name, 1))

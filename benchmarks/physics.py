@@ -1,7 +1,4 @@
-"""Check Physics and Fix Flight beside Blender's Bake Action, and their time and memory on longer clips.
-
-With a BVH file as its argument it uses that clip, and otherwise a generated run of 2,752 frames.
-"""
+"""Check Physics and Fix Flight beside Bake Action. Some of Fix Flight's time is the same for any length."""
 
 import sys
 
@@ -30,4 +27,4 @@ if __name__ == "__main__":
     check, fix = (
         beside_bake(clip, job) for job in (operators.surefoot.check_physics, operators.surefoot.fix_flight)
     )
-    finish(["Check Physics", *check, "", "Fix Flight", *fix])
+    finish(["Check Physics:", *check, "Fix Flight:", *fix])

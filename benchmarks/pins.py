@@ -1,6 +1,7 @@
-"""Solve Pins beside Blender's Bake Action on as many frames as are pinned, and on ever longer pins.
+"""Solve Pins beside Bake Action on as many frames as are pinned, at 120 Hz.
 
-With a BVH file as its argument it uses that clip, and otherwise a generated walk of 2,752 frames.
+The left hand is held to an object that goes along with the hips. The solve also changes a second on each
+side of the pin, and its time depends on how many steps the hardest pose needs.
 """
 
 from functools import partial

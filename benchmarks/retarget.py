@@ -1,8 +1,4 @@
-"""Retarget beside Blender's Bake Action, and its time and memory on ever longer clips.
-
-With a BVH file as its argument it uses that clip, and otherwise a generated walk of 2,752 frames.
-The target has the clip's own bones in other proportions, so that both jobs key the same armature.
-"""
+"""Retarget beside Bake Action, onto the clip's own bones in other proportions, so that both key as many."""
 
 from dataclasses import replace
 

@@ -1,7 +1,9 @@
-"""Marker tracking beside OpenSim and Momentum, on one core, with the same body and the same markers.
+"""Marker tracking beside OpenSim and Momentum, on one core, with the same calibrated body and markers.
 
-Surefoot calibrates and repairs each take first, which is not timed. It then tracks from nothing,
-while the peers are given their first pose. All markers weigh the same. Times are the processor's.
+Surefoot starts from nothing, with its limits, robust loss and smoothing on. The peers are given their first
+pose. Momentum has limits, the same loss, and its cheapest tuning that comes within 1% of Surefoot's RMS.
+OpenSim solves up to 300 of the frames. Times are the processor's, the best of three rounds. Each cell has
+Surefoot's speed as a multiple of the peer's, and then how much larger its RMS is on the same frames.
 """
 
 import one_core  # noqa: F401
@@ -12,7 +14,7 @@ import pymomentum.solver2  # noqa: F401 (it must be loaded before numpy)
 # isort: split
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -58,7 +60,7 @@ def fastest_runs(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[
     return {name: min((each[name] for each in runs), key=lambda run: run.seconds) for name in contenders}
 
 
-def compare(title: str, recorded: Take, rounds: int) -> Iterator[str]:
+def compare(title: str, recorded: Take, rounds: int) -> str:
     solution = solved(recorded)
     body, take = solution.body, solution.repaired.take
     first, poses = tracked(body, take)
@@ -74,19 +76,14 @@ def compare(title: str, recorded: Take, rounds: int) -> Iterator[str]:
     }
     runs = fastest_runs(contenders, rounds)
 
-    yield f"\n{title}: {len(take):,} frames at {take.rate:g} Hz, {len(take.labels)} markers"
-    yield f"The peers have {len(model.names)} freedoms. Momentum has {tuning}."
-    yield "| Solver | Frames | Frames/s | Surefoot's speed | RMS mm | Surefoot's RMS there | Difference |"
-    yield "| --- | --- | --- | --- | --- | --- | --- |"
-    ours = runs["Surefoot"]
+    ours = runs.pop("Surefoot")
+    cells = [title, f"{len(take):,}", f"{len(take) / ours.seconds:,.0f}"]
     for name, run in runs.items():
         frames = stretches.ravel() if name.startswith("OpenSim") else np.arange(len(take))
         speed, observed = len(frames) / run.seconds, take.points[frames]
         rms, our_rms = run.rms(observed), ours._replace(markers=ours.markers[frames]).rms(observed)
-        yield (
-            f"| {name} | {len(frames):,} | {speed:,.0f} | {len(take) / ours.seconds / speed:.2f}x "
-            f"| {1000 * rms:.3f} | {1000 * our_rms:.3f} | {our_rms / rms - 1:+.1%} |"
-        )
+        cells.append(f"{len(take) / ours.seconds / speed:.3g}, {our_rms / rms - 1:+.1%}")
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -95,10 +92,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
     options = parser.parse_args()
     print(*(f"{name} {version(name)}" for name in ("numpy", "opensim", "pymomentum-core")), sep=", ")
+    print("| Take | Frames | Frames/s | Momentum | OpenSim, with limits | OpenSim, without |")
+    print("| --- " * 6 + "|")
     try:
         takes = [(path.name, next(iter(read_markers(path).takes.values()))) for path in options.takes]
         for title, take in takes or [("Generated", generated_take(GENERATED_SECONDS))]:
-            print(*compare(title, take, options.rounds), sep="\n", flush=True)
+            print(compare(title, take, options.rounds), flush=True)
     except SurefootError as error:
         raise SystemExit(str(error)) from error
 

@@ -8,6 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarking import print_benchmarks
+
 from environments import (
     BLENDERS,
     ROOT,
@@ -16,25 +18,12 @@ from environments import (
     blender_python,
     lint_python,
     other_readers,
-    peers_python,
     run,
     uv,
 )
 from packages import build_zips, try_installing
 
 DEFAULT_BLENDER = "4.5"
-# Name -> its scripts, and the kind of argument that it takes.
-BENCHMARKS = {
-    "markers": (("track_markers", "marker_growth"), (".c3d", ".trc")),
-    "clean_feet": (("clean_feet",), (".bvh",)),
-    "denoise": (("denoise",), (".bvh",)),
-    "retarget": (("retarget",), (".bvh",)),
-    "graph": (("motion_graph",), ()),
-    "physics": (("physics",), (".bvh",)),
-    "pins": (("pins",), (".bvh",)),
-    "memory": (("memory",), (".bvh",)),
-    "batch": (("batch",), ("folder",)),
-}
 
 
 def demo(_: argparse.Namespace) -> None:
@@ -134,22 +123,12 @@ def build(options: argparse.Namespace) -> None:
 
 
 def benchmark(options: argparse.Namespace) -> None:
-    """Run all benchmarks beside their peers, or those that are named. docs/benchmarks.md has their methods.
+    """Run all benchmarks beside their peers, or those that are named, and print them as docs/benchmarks.md.
 
-    The names are markers, clean_feet, denoise, retarget, graph, physics, pins, memory and batch. A BVH
-    file, C3D or TRC takes, or a folder of BVH files may follow, to be used in place of generated ones.
+    The names are markers, clean_feet, denoise, retarget, graph, physics, pins, memory and batch. BVH
+    files, C3D or TRC takes, or a folder of BVH files may follow, to be used in place of generated ones.
     """
-    files = [Path(word).resolve() for word in options.rest if word not in BENCHMARKS]
-    if missing := [str(path) for path in files if not path.exists()]:
-        sys.exit(f"{', '.join(missing)}: no such file or benchmark; choose from {', '.join(BENCHMARKS)}")
-    for name in [word for word in options.rest if word in BENCHMARKS] or BENCHMARKS:
-        scripts, kinds = BENCHMARKS[name]
-        python = peers_python() if name == "markers" else blender_python(options.blender[0])
-        uv("pip", "install", "--python", python, "--no-deps", "--editable", ROOT)
-        own = [path for path in files if ("folder" if path.is_dir() else path.suffix.lower()) in kinds]
-        print(f"\n## {name}", flush=True)
-        for script in scripts:
-            run(python, ROOT / "benchmarks" / f"{script}.py", *(own if script == scripts[0] else ()))
+    print_benchmarks(options.rest, options.blender[0])
 
 
 def main() -> None:
