@@ -24,7 +24,7 @@ from .files import export, import_clips
 from .framework import inspection, view_state
 from .sidebar import finish, history, result_panel, start
 
-# Each has `CLASSES`, and may have `HOOKS`. Within a stage, panels appear in this order.
+# Each is a module or a package with `MODULES`, and may have `HOOKS`. A stage has its panels in this order.
 _JOBS = (
     import_clips,
     start,
@@ -46,7 +46,13 @@ _JOBS = (
     history,
     result_panel,
 )
-_CLASSES = [cls for job in _JOBS for cls in job.CLASSES]
+_CLASSES = [
+    cls
+    for job in _JOBS
+    for module in getattr(job, "MODULES", (job,))
+    for name, cls in vars(module).items()
+    if name.startswith("SUREFOOT_") and cls.__module__ == module.__name__
+]
 _HOOKS: list[Any] = [
     stored.RECORDS,
     view_state.RECORDS,

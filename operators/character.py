@@ -185,17 +185,3 @@ def _draw_bone(layout: UILayout, obj: Object, owner: Any, name: str, label: str)
     row = layout.split(factor=0.33, align=True)
     row.label(text=label)
     row.prop_search(owner, name, armature_of(obj), "bones", text="")
-
-
-CLASSES = (
-    SUREFOOT_OT_find_legs,
-    SUREFOOT_OT_edit_character,
-    SUREFOOT_OT_confirm_character,
-    SUREFOOT_OT_add_leg,
-    SUREFOOT_OT_remove_leg,
-    SUREFOOT_PT_character,
-    SUREFOOT_PT_bones,
-    SUREFOOT_PT_legs,
-    SUREFOOT_PT_arms,
-    SUREFOOT_PT_fingers,
-)

@@ -145,6 +145,3 @@ def _summary(done: denoise.Denoised, verdict: denoise.Verdict | None, frames: Fl
     if is_loose:
         remarks.append("feet that constraints move were not held")
     return "; ".join(remarks)
-
-
-CLASSES = (SUREFOOT_OT_denoise,)

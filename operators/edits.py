@@ -193,6 +193,3 @@ class SUREFOOT_PT_edits(SidebarPanel):
         column = layout.column(align=True)
         for job, icon in ICONS.items():
             draw_job(column, job, icon)
-
-
-CLASSES = (SUREFOOT_OT_mirror_clip, SUREFOOT_OT_trim_clip, SUREFOOT_OT_retime_clip, SUREFOOT_PT_edits)

@@ -123,6 +123,3 @@ class SUREFOOT_PT_prepare(SidebarPanel):
         row = layout.row(align=True)
         draw_job(row, JOB, "TIME")
         draw_job(row, denoise.JOB, "SMOOTHCURVE")
-
-
-CLASSES = (SUREFOOT_OT_prepare_clip, SUREFOOT_PT_prepare)

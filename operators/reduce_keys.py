@@ -111,6 +111,3 @@ def _read_feet(
 def _summary(before: int, after: int, errors: list[float]) -> str:
     feet = f", and {millimetres(errors[1])} at planted feet" if len(errors) > 1 else ""
     return f"{before:,} keys -> {after:,}, worst error {millimetres(errors[0])}{feet}"
-
-
-CLASSES = (SUREFOOT_OT_reduce_keys,)

@@ -193,10 +193,4 @@ def _travel_in_words(clip: RootMotionClip, travel: Travel) -> str:
     return f"{distance:.2f} m of travel" + (f" and {turning:.0f}° of turning" if turning >= 0.5 else "")
 
 
-CLASSES = (
-    SUREFOOT_OT_extract_root_motion,
-    SUREFOOT_OT_in_place,
-    SUREFOOT_OT_restore_travel,
-    SUREFOOT_OT_add_root_bone,
-)
 HOOKS = (rest_values.RECORDS, rest_values)

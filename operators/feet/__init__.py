@@ -2,5 +2,5 @@
 
 from . import clean, contacts, overlay, panels, points
 
-CLASSES = (*clean.CLASSES, *contacts.CLASSES, *points.CLASSES, *panels.CLASSES)
+MODULES = (clean, contacts, points, panels)
 HOOKS = (overlay.OVERLAY,)

@@ -242,6 +242,3 @@ def plants_of(result: Action) -> list[Any]:
 
 def failed_plants(result: Action) -> list[Any]:
     return [plant for plant in plants_of(result) if not plant.holds]
-
-
-CLASSES = (SUREFOOT_OT_clean_feet, SUREFOOT_OT_add_travel, SUREFOOT_OT_remove_layer)

@@ -126,6 +126,3 @@ class SUREFOOT_OT_release(ContactEdit):
     bl_idname = "surefoot.release"
     bl_label = "Release"
     planted = False
-
-
-CLASSES = (SUREFOOT_OT_detect_contacts, SUREFOOT_OT_plant, SUREFOOT_OT_release)

@@ -153,10 +153,4 @@ class SUREFOOT_PT_footprints(SidebarPanel):
             draw_note(layout, "Switch to Object Mode to select a footprint.", "INFO")
 
 
-CLASSES = (
-    SUREFOOT_OT_show_footprints,
-    SUREFOOT_OT_apply_footprints,
-    SUREFOOT_OT_remove_footprints,
-    SUREFOOT_PT_footprints,
-)
 HOOKS = (footprints.RECORDS,)

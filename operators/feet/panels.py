@@ -103,6 +103,3 @@ def _draw_layer(layer: Layer, layout: UILayout) -> None:
 
 def _result_of(obj: Object) -> Action:
     return layer.result if (layer := find_layer(obj)) else current_action(obj)
-
-
-CLASSES = (SUREFOOT_UL_plants, SUREFOOT_PT_feet, SUREFOOT_PT_plants, SUREFOOT_PT_contacts)

@@ -73,6 +73,3 @@ def draw_points(obj: Object, layout: UILayout) -> None:
         remove = row.operator(SUREFOOT_OT_remove_contact_point.bl_idname, text="", icon="X", emboss=False)
         remove.name = stored.name
     layout.operator(SUREFOOT_OT_add_contact_point.bl_idname, icon="ADD")
-
-
-CLASSES = (SUREFOOT_OT_add_contact_point, SUREFOOT_OT_remove_contact_point)

@@ -277,5 +277,4 @@ class SUREFOOT_PT_export(SidebarPanel):
             row.operator(SUREFOOT_OT_export.bl_idname, text=ENGINES[name].label).engine = name
 
 
-CLASSES = (SUREFOOT_PG_export_action, SUREFOOT_UL_export_actions, SUREFOOT_OT_export, SUREFOOT_PT_export)
 HOOKS = (MenuEntry(TOPBAR_MT_file_export, SUREFOOT_OT_export.bl_idname, "Surefoot Action (.fbx/.glb/.bvh)"),)

@@ -107,7 +107,6 @@ def _show_next_stage(armatures: list[Object]) -> None:
         state.stage = Stage.CLEAN.value
 
 
-CLASSES = (SUREFOOT_OT_import_clips,)
 HOOKS = (
     MenuEntry(
         TOPBAR_MT_file_import, SUREFOOT_OT_import_clips.bl_idname, "Surefoot Clips (.bvh/.fbx/.glb/.vrm)"

@@ -3,6 +3,5 @@
 from ...scene.jobs.graph import stored
 from . import build, freshness, library_panels, lists, loop, make, make_panels, transitions
 
-_MODULES = (lists, build, transitions, make, loop, library_panels, make_panels)
-CLASSES = tuple(cls for module in _MODULES for cls in module.CLASSES)
+MODULES = (lists, build, transitions, make, loop, library_panels, make_panels)
 HOOKS = (stored.RECORDS, freshness.HANDLERS, freshness)

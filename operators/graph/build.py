@@ -104,6 +104,3 @@ def _open(image_name: str) -> None:
     area.spaces.active.image = bpy.data.images.get(image_name)
     with context.temp_override(window=window, area=area, region=area.regions[-1]):
         bpy.ops.image.view_all(fit_view=True)
-
-
-CLASSES = (SUREFOOT_OT_build_graph, SUREFOOT_OT_show_distances)

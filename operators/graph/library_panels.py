@@ -176,13 +176,3 @@ class SUREFOOT_PT_graph_transitions(GraphPanel):
                 for it in (chosen.source, chosen.target)
             ]
             draw_note(layout, f"From {ends[0]} to {ends[1]} at {millimetres(chosen.distance)}.")
-
-
-CLASSES = (
-    SUREFOOT_UL_clips,
-    SUREFOOT_UL_transitions,
-    SUREFOOT_PT_graph,
-    SUREFOOT_PT_graph_library,
-    SUREFOOT_PT_graph_metric,
-    SUREFOOT_PT_graph_transitions,
-)

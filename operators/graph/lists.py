@@ -152,12 +152,3 @@ class SUREFOOT_OT_remove_tag_range(LibraryOperator):
         if not 0 <= self.index < len(ranges):
             raise GraphError(f"There is no tag at place {self.index}: choose one of the {len(ranges)} listed")
         ranges.remove(self.index)
-
-
-CLASSES = (
-    SUREFOOT_OT_add_clips,
-    SUREFOOT_OT_remove_clip,
-    SUREFOOT_OT_move_clip,
-    SUREFOOT_OT_add_tag_range,
-    SUREFOOT_OT_remove_tag_range,
-)

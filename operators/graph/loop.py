@@ -68,6 +68,3 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
             for warning in warnings:
                 self.tell({"WARNING"}, warning)
         keep_character(obj, rig.legs)
-
-
-CLASSES = (SUREFOOT_OT_make_loop,)

@@ -133,6 +133,3 @@ class SUREFOOT_OT_regenerate(SeedProperty, GraphOperator):
 
     def _seed(self, last: int) -> int:
         return int(self.seed if self.is_set("seed") else (last + 1) % 2**31)
-
-
-CLASSES = (SUREFOOT_OT_follow_path, SUREFOOT_OT_random_walk, SUREFOOT_OT_join_actions, SUREFOOT_OT_regenerate)

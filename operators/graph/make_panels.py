@@ -118,14 +118,3 @@ class SUREFOOT_PT_stretches(MakePanel):
             layout, SUREFOOT_UL_stretches, STRETCH_COLUMNS, record, "stretches", "stretches_index", rows=4
         )
         layout.operator("surefoot.regenerate", icon="TRACKING_FORWARDS")
-
-
-CLASSES = (
-    SUREFOOT_UL_stretches,
-    SUREFOOT_PT_make,
-    SUREFOOT_PT_follow_path,
-    SUREFOOT_PT_path_pace,
-    SUREFOOT_PT_random_walk,
-    SUREFOOT_PT_join,
-    SUREFOOT_PT_stretches,
-)

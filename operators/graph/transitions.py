@@ -73,6 +73,3 @@ class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
         graphs.show_graph(obj)
         state = "banned" if self.banned else "allowed"
         self.tell({"INFO"}, f"The transition is {state}; {reports.built(record)}")
-
-
-CLASSES = (SUREFOOT_OT_preview_transition, SUREFOOT_OT_ban_transition)

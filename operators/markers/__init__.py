@@ -3,5 +3,5 @@
 from ...scene.jobs.markers import stored
 from . import edits, importing, overlay, panels, sets, solve
 
-CLASSES = (*importing.CLASSES, *sets.CLASSES, *edits.CLASSES, *solve.CLASSES, *panels.CLASSES)
+MODULES = (importing, sets, edits, solve, panels)
 HOOKS = (stored.RECORDS, importing.MENU_ENTRY, *overlay.OVERLAYS)

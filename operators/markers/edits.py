@@ -98,6 +98,3 @@ class SUREFOOT_OT_remove_marker_edit(TakeOperator):
         if self.index >= len(take_record(obj).edits):
             raise MarkerError("There is no such edit: choose one in the list")
         remove_edit(obj, self.index)
-
-
-CLASSES = (SUREFOOT_OT_edit_markers, SUREFOOT_OT_remove_marker_edit)

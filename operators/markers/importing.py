@@ -106,7 +106,4 @@ class SUREFOOT_OT_retime_markers(TakeOperator):
         fit_to_scene(obj)
 
 
-CLASSES = (SUREFOOT_OT_import_markers, SUREFOOT_FH_markers, SUREFOOT_OT_retime_markers)
-
-
 MENU_ENTRY = MenuEntry(TOPBAR_MT_file_import, SUREFOOT_OT_import_markers.bl_idname, "Markers (.c3d, .trc)")

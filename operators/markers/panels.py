@@ -154,15 +154,3 @@ def _draw_spans(layout: UILayout, take: Object, spans: str) -> None:
     record = take_record(take)
     rows = min(len(getattr(record, spans)), 4)
     draw_list(layout, SUREFOOT_UL_marker_spans, SPAN_COLUMNS, record, spans, f"{spans}_index", rows)
-
-
-CLASSES = (
-    SUREFOOT_UL_markers,
-    SUREFOOT_UL_marker_spans,
-    SUREFOOT_PT_markers,
-    SUREFOOT_PT_marker_settings,
-    SUREFOOT_PT_marker_sites,
-    SUREFOOT_PT_marker_errors,
-    SUREFOOT_PT_marker_repairs,
-    SUREFOOT_PT_marker_edits,
-)

@@ -73,6 +73,3 @@ class SUREFOOT_MT_marker_sets(Menu):
         layout.separator()
         for name in dict.fromkeys(markers.name for markers in marker_sets()[0]):
             layout.operator(SUREFOOT_OT_use_marker_set.bl_idname, text=name, translate=False).name = name
-
-
-CLASSES = (SUREFOOT_OT_use_marker_set, SUREFOOT_OT_save_marker_set, SUREFOOT_MT_marker_sets)

@@ -155,6 +155,3 @@ def _target(take: Object, obj: Object, use_calibration: bool) -> SolveTarget:
 
 def _overlap(a: range, b: range) -> bool:
     return a.start < b.stop and b.start < a.stop
-
-
-CLASSES = (SUREFOOT_OT_solve_markers,)

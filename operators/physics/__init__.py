@@ -3,5 +3,5 @@
 from ...scene.jobs.physics import stored
 from . import check, export, fix, overlay, panels
 
-CLASSES = (*check.CLASSES, *fix.CLASSES, *export.CLASSES, *panels.CLASSES)
+MODULES = (check, fix, export, panels)
 HOOKS = (stored.RECORDS, check.RECORDS, check.HANDLERS, overlay.OVERLAY)

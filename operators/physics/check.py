@@ -128,6 +128,3 @@ class SUREFOOT_OT_check_physics(MeasuringOperator):
         summary = f"{found}, {assumptions(clip, subject)}"
         _keep_findings(obj, check, clip.frames, summary)
         self.tell({"INFO"} if clip.rate_is_known else {"WARNING"}, summary)
-
-
-CLASSES = (SUREFOOT_OT_check_physics,)

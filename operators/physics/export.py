@@ -101,6 +101,3 @@ def _series(subject: Subject, in_bones: bool) -> list[Series]:
         return [Series(quantity, unit, vectors[:, index], bone) for index, bone in enumerate(loads.bones)]
 
     return [*series, *of_joints("Torque", "N m", loads.torques), *of_joints("Joint force", "N", loads.forces)]
-
-
-CLASSES = (SUREFOOT_OT_export_forces,)

@@ -173,6 +173,3 @@ def _fixed(given: _Input, fix: Fix) -> str:
     shifts = (millimetres(max(it.shift for it in side)) for side in (fix.before, fix.after))
     angles = (f"{np.degrees(max(it.angle for it in side)):.1f}°" for side in (fix.before, fix.after))
     return f"{found}, off the parabola {' -> '.join(shifts)}, off a steady spin {' -> '.join(angles)}"
-
-
-CLASSES = (SUREFOOT_OT_fix_flight,)

@@ -50,6 +50,3 @@ class SUREFOOT_PT_body(SidebarPanel):
         column = layout.column(align=True)
         for name in SETTINGS:
             column.prop(physics_record(obj), name)
-
-
-CLASSES = (SUREFOOT_UL_faults, SUREFOOT_PT_physics, SUREFOOT_PT_body)

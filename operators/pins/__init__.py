@@ -3,5 +3,5 @@
 from ...scene.jobs.pins import stored
 from . import edits, overlay, panels, solve
 
-CLASSES = (*edits.CLASSES, *solve.CLASSES, *panels.CLASSES)
+MODULES = (edits, solve, panels)
 HOOKS = (stored.RECORDS, overlay.OVERLAY)

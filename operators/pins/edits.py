@@ -113,6 +113,3 @@ def _set_active_pin(obj: Object, index: int) -> None:
     now = current_scene().frame_float
     checked_record(obj).active_pin = index
     go_to(now)
-
-
-CLASSES = (SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin)

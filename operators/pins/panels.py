@@ -93,6 +93,3 @@ def _problem(obj: Object, pin: Any) -> str:
     if pin.bone not in pose_bones(obj):
         return "No bone"
     return "No target" if pin.has_target and not is_in_scene(pin.target) else ""
-
-
-CLASSES = (SUREFOOT_UL_pins, SUREFOOT_PT_pins)

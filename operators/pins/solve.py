@@ -135,6 +135,3 @@ def _summary(read: PinnedClip, misses: Sequence[pins.Miss], frames: int, opens_l
         )
     remarks.append(f"{counted(frames, 'frame')} changed")
     return "; ".join(remarks + ["the cycle turns or climbs, and no longer closes"] * opens_loop)
-
-
-CLASSES = (SUREFOOT_OT_solve_pins,)

@@ -3,5 +3,5 @@
 from ...scene.jobs.retarget import stored
 from . import bone_map, panels, retarget
 
-CLASSES = (*retarget.CLASSES, *bone_map.CLASSES, *panels.CLASSES)
+MODULES = (retarget, bone_map, panels)
 HOOKS = (stored.RECORDS,)

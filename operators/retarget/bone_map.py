@@ -95,6 +95,3 @@ class SUREFOOT_MT_bone_maps(Menu):
         layout.separator()
         layout.operator_context = "INVOKE_DEFAULT"
         layout.operator(SUREFOOT_OT_save_bone_map.bl_idname, text="Save As...", icon="FILE_TICK")
-
-
-CLASSES = (SUREFOOT_OT_map_bones, SUREFOOT_OT_add_bone_pair, SUREFOOT_OT_save_bone_map, SUREFOOT_MT_bone_maps)

@@ -76,6 +76,3 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
                 column.prop_search(pair, "source", armature_of(record.mapped), "bones")
             column.prop_search(pair, "target", armature_of(obj), "bones")
         layout.operator("surefoot.add_bone_pair", icon="ADD")
-
-
-CLASSES = (SUREFOOT_UL_bone_pairs, SUREFOOT_PT_retarget, SUREFOOT_PT_bone_map)

@@ -139,6 +139,3 @@ def _retargeted(source: Object, action: Action, target: Target, keep_ground: boo
         trust = Trust.STATED if clip.contacts and results.has_own_contacts(action) else Trust.STORED
         result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
         return Transfer(clip, result, ground is not None)
-
-
-CLASSES = (SUREFOOT_OT_retarget,)

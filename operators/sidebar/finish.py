@@ -22,6 +22,3 @@ class SUREFOOT_PT_finish(SidebarPanel):
             draw_job(column, job)
         column.operator(SUREFOOT_OT_add_root_bone.bl_idname, icon="BONE_DATA")
         draw_job(layout, reduce_keys.JOB, "IPO_BEZIER")
-
-
-CLASSES = (SUREFOOT_PT_finish,)

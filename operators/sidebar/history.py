@@ -134,6 +134,3 @@ class SUREFOOT_OT_tidy_history(ArmatureOperator):
         removed = history.tidy(latest)
         kept = f"; {len(between) - removed} kept, as edited, in use or needed" * (removed < len(between))
         self.tell({"INFO"}, f"{counted(removed, 'action')} removed{kept}")
-
-
-CLASSES = (SUREFOOT_OT_compare, SUREFOOT_OT_go_to_action, SUREFOOT_OT_tidy_history)

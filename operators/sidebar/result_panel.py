@@ -153,6 +153,3 @@ class SUREFOOT_PT_history(SidebarPanel):
             button = column.operator(name, text=action.name, translate=False, depress=action == playing)
             button.action = action.name
         layout.operator(SUREFOOT_OT_tidy_history.bl_idname, icon="TRASH")
-
-
-CLASSES = (SUREFOOT_OT_show_stretch, SUREFOOT_PT_result, SUREFOOT_PT_history)

@@ -98,6 +98,3 @@ def _draw_rate(layout: UILayout, found: inspection.Inspection, is_stated: bool) 
         fault = "slowly" if ratio > 1 else "fast"
         notes.append(f"The scene plays it {max(ratio, 1 / ratio):.3g} times too {fault}.")
     draw_note(layout, " ".join(notes), "TIME")
-
-
-CLASSES = (SUREFOOT_PT_start, SUREFOOT_OT_refresh, SUREFOOT_PT_clip)
