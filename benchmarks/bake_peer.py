@@ -26,7 +26,7 @@ from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.fcurves.frames import sample_frames
 from surefoot.scene.files.opening import open_file
 from surefoot.scene.rig.armature import read_skeleton
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 RATE = 120

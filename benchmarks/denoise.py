@@ -6,7 +6,7 @@ import numpy as np
 
 import surefoot
 from bake_peer import beside_bake, chosen_clip, finish, operators
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion
 from surefoot.solvers.maths import rotations
 
 NOISE, SPIKE = np.radians(1), np.radians(40)

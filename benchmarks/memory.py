@@ -20,7 +20,7 @@ from surefoot.scene.context import current_layer, empty_scene
 from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.memory import COSTS, size_of_action
 from surefoot.scene.rig.armature import create_armature, read_skeleton
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion
 
 TIMES, FINGERS = 2, 60
 JOB_FLAG = "--job"

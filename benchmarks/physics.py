@@ -6,8 +6,7 @@ import numpy as np
 
 import surefoot
 from bake_peer import RATE, beside_bake, chosen_clip, finish, operators
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, moved
 from surefoot.solvers.maths.signals import spans
 from surefoot.solvers.sample_walk import Gait, sample_walk
 

@@ -12,8 +12,7 @@ import numpy as np
 
 import surefoot
 from bake_peer import RATE, TRIES, bake, chosen_clip, finish, operators, peak_megabytes, seconds, stage
-from surefoot.solvers.animation.kinematics import forward_kinematics
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics
 
 FIRST_FRAME = 200
 SECONDS = (2, 4, 8, 16)

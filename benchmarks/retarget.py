@@ -5,8 +5,7 @@ from dataclasses import replace
 import surefoot
 from bake_peer import beside_bake, chosen_clip, finish, operators, stage
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Inheritance, Motion
 
 STOCKY = (0.13, 0.1, 0.08)
 

@@ -12,7 +12,7 @@ from ..scene.jobs.reduction import count_keys, deforming_bones, measuring, read_
 from ..scene.results import results
 from ..scene.rig import influences
 from ..scene.stored import record_of
-from ..solvers.animation.limb import HUMAN_LEG, limb_length
+from ..solvers.animation import HUMAN_LEG, limb_length
 from ..solvers.contacts.detect import detect_contacts
 from ..solvers.contacts.sole_fitting import fit_soles
 from ..solvers.contacts.soles import MIN_FRAMES

@@ -16,8 +16,7 @@ from ..scene.rig import rest_values, skins
 from ..scene.rig.armature import read_skeleton
 from ..scene.rig.character import read_character
 from ..scene.stored import record_of
-from ..solvers.animation.motion import Motion
-from ..solvers.animation.travel import Travel
+from ..solvers.animation import Motion, Travel
 from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
 from ..solvers.jobs import root_motion

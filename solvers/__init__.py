@@ -3,7 +3,7 @@
 Everything below is in world space with Z up, in radians and seconds, with frames on the first axis.
 """
 
-from .animation.motion import Motion
+from .animation import Motion
 from .api import (
     MotionGraph,
     clean_feet,

@@ -7,10 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .animation.inheritance import Inheritance
-from .animation.kinematics import forward_kinematics
-from .animation.motion import Motion
-from .animation.skeleton import Skeleton
+from .animation import Inheritance, Motion, Skeleton, forward_kinematics
 from .animation.up_axis import TO_FILE_AXES
 from .character import Character
 from .character.grafts import own_motion, with_legs_joined

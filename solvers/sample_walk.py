@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .animation.inheritance import Inheritance
-from .animation.kinematics import forward_kinematics, moved, posed
-from .animation.limb import Limb
-from .animation.motion import Motion
-from .animation.skeleton import Skeleton
+from .animation import Inheritance, Limb, Motion, Skeleton, forward_kinematics, moved, posed
 from .contacts import SOLE, ContactPoint, Contacts
 from .maths import rotations, signals
 from .maths.vectors import LEVEL, UP, Floats, cross, dot, join, length, reject, scaled, unit

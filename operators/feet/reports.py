@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...scene.clip.clips import Clip
-from ...solvers.animation.limb import HUMAN_LEG, limb_length
+from ...solvers.animation import HUMAN_LEG, limb_length
 from ...solvers.animation.up_axis import is_on_its_side
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.comparison import Harm

@@ -19,8 +19,8 @@ from ...scene.rig.armature import read_skeleton
 from ...scene.rig.bone_roles import chosen_bones
 from ...scene.rig.character import is_guessed, leg_bones
 from ...scene.stored import record_of
+from ...solvers.animation import Limb
 from ...solvers.animation.capture_rate import RateGuess, guess_rate
-from ...solvers.animation.limb import Limb
 from ...solvers.contacts.metrics import measure
 from ...solvers.errors import SurefootError
 from ...solvers.jobs.footskate.footprints import Footprint, find_footprints

@@ -7,7 +7,7 @@ from bpy.types import Context, Object, UILayout, UIList
 from ...scene.jobs.graph.settings import tags_of
 from ...scene.jobs.graph.stored import graph_record, name_of
 from ...scene.stored import record_of
-from ...solvers.animation.limb import HUMAN_LEG
+from ...solvers.animation import HUMAN_LEG
 from ..framework.panel import SidebarPanel, draw_button, draw_cells, draw_list, draw_note
 from ..framework.view_state import Stage
 from ..framework.words import millimetres

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.limb import limb_length
+from ...solvers.animation import Travel, limb_length
 from ...solvers.animation.real_size import Sizing, real_size
-from ...solvers.animation.travel import Travel
 from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import Flaws, comes_down, measure

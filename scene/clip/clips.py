@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 from bpy.types import FCurve, Object
 
+from ...solvers.animation import Limb, Motion, Skeleton, at_rate
 from ...solvers.animation.capture_rate import RateGuess, guess_rate
-from ...solvers.animation.kinematics import at_rate
-from ...solvers.animation.limb import Limb
-from ...solvers.animation.motion import Motion
-from ...solvers.animation.skeleton import Skeleton
 from ...solvers.character import Character
 from ...solvers.contacts.points import ContactSite, near_the_ground
 from ...solvers.contacts.soles import MIN_FRAMES

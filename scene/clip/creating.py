@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.motion import Motion
+from ...solvers.animation import Motion
 from ..fcurves.curves import assign
 from ..rig.armature import create_armature, pose_bones
 from .writing import key_motion

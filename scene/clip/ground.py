@@ -9,9 +9,7 @@ from bpy.types import Action, Object
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
-from ...solvers.animation.kinematics import forward_kinematics
-from ...solvers.animation.limb import Limb, limb_length
-from ...solvers.animation.motion import Motion
+from ...solvers.animation import Limb, Motion, forward_kinematics, limb_length
 from ...solvers.contacts.lock.settings import Ground
 from ...solvers.errors import SurefootError
 from ...solvers.maths.vectors import Floats

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.limb import Limb
-from ...solvers.animation.motion import Motion
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Limb, Motion, Skeleton
 from ...solvers.character import Character
 from ...solvers.character.grafts import grafts_of, own_skeleton, with_legs_joined, with_whole_legs
 from ...solvers.errors import ClipError, RigError

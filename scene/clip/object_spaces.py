@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.kinematics import rotation_of
+from ...solvers.animation import rotation_of
 from ...solvers.animation.travel import levelled
 from ...solvers.errors import RigError
 from ...solvers.jobs.root_motion import MAX_SHEAR

@@ -7,8 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...formats.clip_sizes import ClipSize
-from ...solvers.animation.motion import Motion
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Motion, Skeleton
 from ...solvers.character.grafts import Grafted, on_skeleton
 from ...solvers.maths.vectors import Floats, once_if_still, zeros
 from ..context import with_parents

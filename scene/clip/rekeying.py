@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.kinematics import rotation_of
-from ...solvers.animation.motion import CHANNELS, Motion
+from ...solvers.animation import CHANNELS, Motion, rotation_of
 from ...solvers.character.grafts import own_motion
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Flags, Floats, compose, inverse, join, length, once_if_still, transform

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation import resampling
-from ...solvers.animation.motion import Motion
+from ...solvers.animation import Motion, resampling
 from ...solvers.animation.resampling import Timing
 from ...solvers.character.grafts import on_skeleton, own_motion
 from ...solvers.contacts import Contacts

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.kinematics import posed
-from ...solvers.animation.motion import Motion
+from ...solvers.animation import Motion, posed
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import Floats, column_lengths, determinant, once_if_still
 from ..context import current_layer, current_scene, go_to, is_evaluated

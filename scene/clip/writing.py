@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.motion import Motion
+from ...solvers.animation import Motion
 from ...solvers.character.grafts import own_motion
 from ...solvers.maths.vectors import Flags, Floats, length, once_if_still
 from ..fcurves.channels import (

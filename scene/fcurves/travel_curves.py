@@ -3,7 +3,7 @@
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.travel import Travel
+from ...solvers.animation import Travel
 from ...solvers.jobs.root_motion import Bearer
 from ...solvers.maths.vectors import Floats, join
 from .curves import Curves, set_keys

@@ -9,7 +9,7 @@ from bpy.props import FloatProperty, IntProperty, PointerProperty, StringPropert
 from bpy.types import Object, PropertyGroup
 from mathutils import Matrix
 
-from ...solvers.animation.kinematics import rotation_of
+from ...solvers.animation import rotation_of
 from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs.footskate.trail import Step
 from ...solvers.maths import rotations

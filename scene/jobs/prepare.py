@@ -7,10 +7,8 @@ import numpy as np
 from bpy.types import Action, Object
 from mathutils import Matrix, Vector
 
-from ...solvers.animation import resampling
-from ...solvers.animation.cuts import shots
+from ...solvers.animation import forward_kinematics, resampling, shots
 from ...solvers.animation.inertialization import ends_meet
-from ...solvers.animation.kinematics import forward_kinematics
 from ...solvers.animation.real_size import Sizing
 from ...solvers.errors import RigError
 from ..clip.analysis import measure_size

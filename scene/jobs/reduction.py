@@ -9,8 +9,7 @@ import numpy as np
 from bpy.types import Action, FCurve, Object
 from numpy.typing import NDArray
 
-from ...solvers.animation.kinematics import Pose
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Pose, Skeleton
 from ...solvers.jobs.reduction import Batches, Channel, ChannelRig, HermiteKeys, Measure, Probes
 from ...solvers.jobs.reduction.rig import OBJECT
 from ...solvers.maths import rotations

@@ -7,8 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Armature, Bone, Object, PoseBone, bpy_prop_collection
 
-from ...solvers.animation.inheritance import Inheritance
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Inheritance, Skeleton
 from ...solvers.errors import RigError
 from ..context import current_scene, select_only
 

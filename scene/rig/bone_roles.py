@@ -7,7 +7,7 @@ from typing import Any, cast
 import bpy
 from bpy.types import Object
 
-from ...solvers.animation.limb import Limb
+from ...solvers.animation import Limb
 from ...solvers.character import Character
 from ...solvers.character.model import Roles
 from ...solvers.character.names import TIP

@@ -6,9 +6,7 @@ from contextlib import suppress
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.limb import Limb, check_limbs
-from ...solvers.animation.motion import Motion
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Limb, Motion, Skeleton, check_limbs
 from ...solvers.character import Character
 from ...solvers.character import legs as leg_finding
 from ...solvers.character.grafts import own_skeleton, with_whole_legs

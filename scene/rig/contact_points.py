@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import Object, PoseBone
 
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Skeleton
 from ...solvers.character import Character
 from ...solvers.contacts import SOLE, ContactPoint
 from ...solvers.contacts.points import ContactSite, own_site, usual_sites

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ...solvers.animation.kinematics import rotation_of
-from ...solvers.animation.motion import CHANNELS, Motion
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import CHANNELS, Motion, Skeleton, rotation_of
 from ...solvers.ik.controls import ControlRig, Mechanism, pose_controls
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths, length

@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
 
-from ...solvers.animation.limb import rest_length
+from ...solvers.animation import rest_length
 from ...solvers.ik.controls import ControlRig, IkLimb, Shrinkage
 from ..clip.writing import NO_ROTATION
 from ..context import current_layer

@@ -5,9 +5,7 @@ from typing import Any
 
 from bpy.types import Object
 
-from ...solvers.animation.inheritance import Inheritance
-from ...solvers.animation.limb import Limb
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Inheritance, Limb, Skeleton
 from ...solvers.errors import RigError
 from ...solvers.ik.controls import ConstraintKind, ControlRig, CopyConstraint, IkLimb
 from .armature import armature_of, pose_bones, read_skeleton

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation.inheritance import Inheritance
-from ...solvers.animation.skeleton import Skeleton
+from ...solvers.animation import Inheritance, Skeleton
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import Snapshot, snapshot_of
 from .armature import pose_bones, read_skeleton

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from typing import TypeVar
 
-from ..animation.skeleton import Skeleton
+from ..animation import Skeleton
 
 Detail = TypeVar("Detail", bound=Hashable)
 Found = TypeVar("Found")

@@ -6,9 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..animation.kinematics import Pose
-from ..animation.limb import Limb
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Pose, Skeleton
 from ..maths.vectors import Floats, angle_between, length
 from .names import TIP, is_girdle, is_twist
 

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..animation.kinematics import Pose, forward_kinematics
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics
 from ..maths.vectors import UP, Flags, Floats, cross, inverse, length, reject, transform, unit
 from .chains import Chain, as_chain, paired_limbs
 from .leg_shape import trunk_height

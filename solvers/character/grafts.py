@@ -12,11 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..animation.inheritance import Inheritance
-from ..animation.kinematics import forward_kinematics, posed
-from ..animation.limb import Limb
-from ..animation.motion import CHANNELS, Motion
-from ..animation.skeleton import Skeleton
+from ..animation import CHANNELS, Inheritance, Limb, Motion, Skeleton, forward_kinematics, posed
 from ..maths.vectors import Floats, angle_between, length
 from .chains import has_real_tail, paired_limbs
 from .names import TIP, is_helper, is_ik, role_of

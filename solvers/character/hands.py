@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..animation.limb import Limb
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton
 from ..maths.vectors import Flags, Floats, dot, length, reject, unit
 from .names import FINGER_WORDS, finger_of, is_helper
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..animation.limb import Limb, check_limbs
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton, check_limbs
 from ..errors import RigError
 from .caching import cached_by_bones
 from .hands import find_fingers

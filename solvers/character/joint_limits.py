@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Skeleton
 from ..errors import RigError
 from ..maths.vectors import Floats
 from . import Character, anatomy

@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.kinematics import Pose, forward_kinematics
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics
 from ..maths.vectors import TINY, UP, Floats, cross, dot, length, reject, unit
 
 MAX_CHAIN_BONES = 24  # Counted from the leaf. The search is cubic in this; no leg has half as many.

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import Limb, rest_joints, rest_length
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Skeleton, forward_kinematics, rest_joints, rest_length
 from ..errors import RigError
 from ..maths.rotations import shortest_arc_matrix
 from ..maths.vectors import UP, Floats, angle_between, dot, length, reject, unit

@@ -7,10 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, spatial
 
-from ..animation.kinematics import Pose, forward_kinematics, posed, rotation_of
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics, posed, rotation_of
 from ..errors import RigError
 from ..maths import rotations
 from ..maths.vectors import UP, Floats, compose, length, to_plane, transform, unit

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from ..animation.limb import Limb
+from ..animation import Limb
 
 # Role -> bone. A role that is not one of `roles.ROLES` is the user's own, such as a jaw or a tail.
 Roles: TypeAlias = Mapping[str, str]

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..animation.limb import Limb
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton
 from .leg_shape import toe_by_shape
 
 SIDES = {"l": "Left", "left": "Left", "r": "Right", "right": "Right"}

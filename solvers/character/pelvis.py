@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..animation.limb import Limb, rest_joints
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton, rest_joints
 from ..errors import RigError
 from ..maths.vectors import length
 from .names import role_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from ..animation.limb import Limb, check_limbs, overlap
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton, check_limbs
+from ..animation.limb import overlap
 from ..errors import RigError
 from .grafts import with_whole_legs
 from .hands import FINGER_BONES

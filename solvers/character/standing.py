@@ -4,10 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import rest_joints
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Motion, Skeleton, forward_kinematics, rest_joints
 from ..errors import RigError
 from ..maths import rotations
 from ..maths.vectors import LEVEL, UP, Floats, angle_between, compose, length, unit

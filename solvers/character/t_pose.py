@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.limb import Limb, rest_joints
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton, rest_joints
 from ..errors import RigError
 from ..maths.rotations import aligning, shortest_arc_matrix
 from ..maths.vectors import LEVEL, UP, Floats, angle_between, dot, length, nearest_axis, reject, unit

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.limb import Limb, rest_joints, rest_length
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Skeleton, rest_joints, rest_length
 from ..maths.vectors import TINY, cross, dot, length, unit
 from .leg_shape import LIKE_LENGTHS, crookedness
 from .names import ARM_NAMES

@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import HUMAN_LEG, limb_length
-from ..animation.motion import Motion, blend
+from ..animation import HUMAN_LEG, Motion, blend, forward_kinematics, limb_length
 from ..character.pelvis import find_pelvis, pelvis_bone
 from ..maths import signals
 from ..maths.vectors import Flags, Floats, length

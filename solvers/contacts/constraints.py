@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from ..animation.motion import Motion
+from ..animation import Motion
 from ..ik.clip_tree import ClipTree
 from ..ik.terms.constraints import HARD, Constraints
 from ..maths import signals

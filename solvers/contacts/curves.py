@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.limb import Limb
+from ..animation import Limb
 from ..maths.vectors import Flags, Indices, freeze
 
 SOLE = ("Heel", "Ball")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..animation.limb import Limb
-from ..animation.motion import Motion
+from ..animation import Limb, Motion
 from ..maths import signals
 from ..maths.signals import between_frames
 from ..maths.vectors import TINY, Flags, Floats, length

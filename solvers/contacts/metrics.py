@@ -10,10 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..animation.cuts import shots
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import HUMAN_LEG, Limb, limb_length
-from ..animation.motion import Motion
+from ..animation import HUMAN_LEG, Limb, Motion, forward_kinematics, limb_length, shots
 from ..character import Character
 from ..maths import signals
 from ..maths.signals import between_frames

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import Limb, limb_length, overlap
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Skeleton, forward_kinematics, limb_length
+from ..animation.limb import overlap
 from ..character import Character
 from ..errors import RigError
 from ..maths.vectors import Floats, length

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..animation import Limb, Motion, forward_kinematics, posed, rotation_of
 from ..animation.inertialization import with_ends_met
-from ..animation.kinematics import forward_kinematics, posed, rotation_of
-from ..animation.limb import Limb
-from ..animation.motion import Motion
 from ..animation.resampling import Timing, resampled, resampled_axes
 from ..ik.two_bone import EndEffector, solve_two_bone_ik
 from ..maths import rotations, signals

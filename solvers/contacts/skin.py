@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Motion, Skeleton, forward_kinematics
 from ..maths.vectors import Floats, Indices, unit
 
 MAX_VERTICES = 12_000  # Weights are slow to read, so a denser skin is sampled.

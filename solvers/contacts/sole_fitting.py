@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..animation.kinematics import Pose, forward_kinematics
-from ..animation.limb import Limb, is_on_many_legs, limb_length
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics, limb_length
+from ..animation.limb import is_on_many_legs
 from ..character.chains import has_real_tail
 from ..character.names import TIP
 from ..maths.vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit

@@ -6,10 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import limb_length
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Motion, Skeleton, forward_kinematics, limb_length
 from ..maths.vectors import (
     Floats,
     Indices,

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import HUMAN_LEG, Limb, limb_length
-from ..animation.motion import Motion
+from ..animation import HUMAN_LEG, Limb, Motion, forward_kinematics, limb_length
 from ..maths import signals
 from ..maths.rotations import twist
 from ..maths.vectors import (

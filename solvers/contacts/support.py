@@ -12,9 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
-from ..animation.cuts import shots
-from ..animation.kinematics import excerpt
-from ..animation.motion import Motion
+from ..animation import Motion, excerpt, shots
 from ..animation.up_axis import is_on_its_side
 from ..maths import signals
 from ..maths.signals import between_frames

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..animation.motion import Motion
+from ..animation import Motion
 from ..maths import signals
 from ..maths.signals import between_frames
 from ..maths.vectors import LEVEL, Flags, Floats, dot, length, scaled, unit

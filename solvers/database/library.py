@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..animation import CHANNELS, Limb, Motion, forward_kinematics
 from ..animation.clip_database import SAMPLE_RATE, ClipDatabase, ClipSegment
 from ..animation.glitches import without_glitches
-from ..animation.kinematics import forward_kinematics, solved_together
-from ..animation.limb import Limb
+from ..animation.kinematics import solved_together
 from ..animation.loops import repeated
-from ..animation.motion import CHANNELS, Motion
 from ..animation.pose_distance import PoseClouds
 from ..animation.root_space import RootSpace
 from ..character.mirroring import Symmetry, mirrored, symmetry_of

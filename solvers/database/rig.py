@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..animation.motion import Motion
+from ..animation import Motion
 from ..animation.root_space import RootSpace
 from ..character import Character
 from ..character.pelvis import pelvis_bone

@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..animation import Limb, Motion, forward_kinematics, limb_length, shots
 from ..animation.capture_rate import apparent_rate, estimate_rates
-from ..animation.cuts import shots
 from ..animation.cycles import SHORTEST_CYCLE, period_of
 from ..animation.inertialization import ends_meet
-from ..animation.kinematics import forward_kinematics
-from ..animation.limb import Limb, limb_length, up_direction
-from ..animation.motion import Motion
+from ..animation.limb import up_direction
 from ..contacts import Contacts
 from ..contacts.soles import MIN_FRAMES
 from ..progress import Steps

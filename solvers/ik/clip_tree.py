@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics, posed
-from ..animation.motion import Motion
+from ..animation import Motion, forward_kinematics, posed
 from ..maths import rotations, signals
 from ..maths.vectors import UP, Flags, Floats, Indices, compose, join, unit
 from .articulation import Articulation, ReferencePose

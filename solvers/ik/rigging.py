@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..animation.kinematics import forward_kinematics, rotation_of
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Skeleton, forward_kinematics, rotation_of
 from ..character.joint_limits import LimitModel, Range
 from ..errors import RigError
 from ..maths import rotations

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..animation.kinematics import Pose, forward_kinematics, posed
-from ..animation.limb import Limb
-from ..animation.motion import Motion
-from ..animation.skeleton import Skeleton
+from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics, posed
 from ..maths import rotations, signals
 from ..maths.vectors import (
     TINY,

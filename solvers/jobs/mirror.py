@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..animation import Limb, Motion, forward_kinematics, limb_length, posed
 from ..animation.inertialization import ends_meet
-from ..animation.kinematics import forward_kinematics, posed
-from ..animation.limb import Limb, limb_length
-from ..animation.motion import Motion
 from ..animation.resampling import Timing
 from ..character.mirroring import MAX_ASYMMETRY, Symmetry, find_symmetry, mirrored, rest_pose, symmetry_of
 from ..character.pelvis import find_pelvis

@@ -9,7 +9,7 @@ from support.figures import swaying_idle
 from support.hard_clips import on_all_fours
 from surefoot import cli
 from surefoot.scene.files.opening import open_file
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
+from surefoot.solvers.animation import forward_kinematics, moved, posed
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -20,8 +20,7 @@ from surefoot.scene.jobs.graph.sources import read_rig
 from surefoot.scene.rig.armature import create_armature
 from surefoot.scene.rig.bone_roles import editing_maps
 from surefoot.scene.rig.character import read_rigged
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, posed
 from surefoot.solvers.sample_walk import with_skating
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -11,7 +11,7 @@ from support.hard_clips import FRAMES, RATE, TREADMILL, add_cycle, assert_holds,
 from support.rigify import LEGS, generated_rig
 from support.stage import action_of, assert_refused, evaluated_legs
 from surefoot.scene.fcurves.curves import assign, get_points
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation import forward_kinematics, moved
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

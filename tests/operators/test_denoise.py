@@ -14,7 +14,7 @@ from surefoot.scene.fcurves.contact_curves import read_contacts, write_contacts
 from surefoot.scene.fcurves.curves import every_curve, get_points, set_points
 from surefoot.scene.fcurves.cycles import make_repeat
 from surefoot.scene.results.results import unedited_result
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -16,7 +16,7 @@ from support.game_rigs import with_loose_feet, without_feet
 from support.measures import norm
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.animation import Skeleton
 from surefoot.solvers.character.grafts import grafted, on_skeleton
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 

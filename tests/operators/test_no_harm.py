@@ -19,7 +19,7 @@ from surefoot.commands.measuring import measure_clip
 from surefoot.operators.framework import inspection
 from surefoot.scene.clip.analysis import read_analysed_clip
 from surefoot.scene.fcurves.curves import assign
-from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation import moved
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating

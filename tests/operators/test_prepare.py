@@ -12,7 +12,7 @@ from support.measures import norm
 from support.stage import action_of, evaluated, evaluated_legs, key_frames
 from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.fcurves.curves import Curves, assign, set_keys
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 ops = bpy.ops.surefoot

@@ -12,7 +12,7 @@ from surefoot.scene.clip.keyed import read_keyed_clip
 from surefoot.scene.fcurves.contact_curves import read_contacts, write_contacts
 from surefoot.scene.fcurves.curves import assign, every_curve, set_points
 from surefoot.scene.fcurves.cycles import make_repeat
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -13,7 +13,7 @@ from support.stage import action_of, assert_refused, evaluated, key_frames
 from surefoot.scene.clip.clips import read_clip
 from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.fcurves.curves import assign
-from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation import moved
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating

@@ -12,7 +12,7 @@ from support.rigify import ARMS, LEGS, generated_rig, set_switch
 from surefoot.scene.clip.clips import read_clip
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.rig.controls import write_body
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.maths import rotations
 
 pytestmark = pytest.mark.usefixtures("blender")

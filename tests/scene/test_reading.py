@@ -16,8 +16,8 @@ from surefoot.scene.clip.writing import key_motion
 from surefoot.scene.fcurves.curves import Curves, assign
 from surefoot.scene.fcurves.frames import sample_frames
 from surefoot.scene.rig.armature import read_skeleton
-from surefoot.solvers.animation.inheritance import Inheritance, ScaleMode
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import Inheritance, forward_kinematics
+from surefoot.solvers.animation.inheritance import ScaleMode
 from surefoot.solvers.maths.rotations import EULER_ORDERS
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -11,7 +11,7 @@ from surefoot.scene.clip.writing import key_motion
 from surefoot.scene.fcurves.curves import Curves, get_points
 from surefoot.scene.fcurves.frames import sample_frames
 from surefoot.scene.rig.armature import read_skeleton
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.maths import rotations
 
 pytestmark = pytest.mark.usefixtures("blender")

@@ -15,7 +15,7 @@ import surefoot
 from support import libraries, measures
 from support.performers import perform
 from surefoot import solvers
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.sample_walk import Gait, sample_walk, with_skating
 
 ROOT = Path(surefoot.__file__).parent

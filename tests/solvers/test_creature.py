@@ -10,11 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from support.creatures import CREATURES, walking
 from support.figures import BODY, bent, body, placed, rebuilt
+from surefoot.solvers.animation import Limb, Motion, Pose, concatenate, forward_kinematics, shots
 from surefoot.solvers.animation.capture_rate import estimate_rate
-from surefoot.solvers.animation.cuts import shots
-from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
-from surefoot.solvers.animation.limb import Limb
-from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character.creature import standing_legs
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.character.mirroring import find_symmetry

@@ -9,8 +9,7 @@ from scipy.interpolate import make_interp_spline
 from support import measures
 from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved, posed
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry

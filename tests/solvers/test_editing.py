@@ -9,10 +9,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support import figures, measures
-from surefoot.solvers.animation import inertialization
+from surefoot.solvers.animation import Motion, Pose, concatenate, forward_kinematics, inertialization
 from surefoot.solvers.animation.glitches import without_glitches
-from surefoot.solvers.animation.kinematics import Pose, forward_kinematics
-from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.character.mirroring import find_symmetry, mean_pose, mirrored
 from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -11,8 +11,7 @@ from scipy.spatial.transform import Rotation
 from support.creatures import CREATURES, walking
 from support.figures import random_quaternions
 from support.game_rigs import with_loose_feet
-from surefoot.solvers.animation.kinematics import forward_kinematics
-from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation import Limb, forward_kinematics
 from surefoot.solvers.character.grafts import own_motion, with_legs_joined
 from surefoot.solvers.character.legs import legs_at_rest
 

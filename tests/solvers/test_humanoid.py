@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, found_unnamed, named_skeleton, placed, rebuilt, restyled
-from surefoot.solvers.animation.limb import Limb
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Limb, Motion
 from surefoot.solvers.character import Character
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.legs import find_legs

@@ -8,9 +8,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from support.figures import placed, random_motion, scipy_rotation
-from surefoot.solvers.animation.inheritance import Inheritance, ScaleMode
-from surefoot.solvers.animation.kinematics import excerpt, forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion, blend, concatenate
+from surefoot.solvers.animation import (
+    Inheritance,
+    Motion,
+    blend,
+    concatenate,
+    excerpt,
+    forward_kinematics,
+    moved,
+    posed,
+)
+from surefoot.solvers.animation.inheritance import ScaleMode
 
 seeds = st.integers(0, 2**32)
 rule = st.builds(

@@ -9,7 +9,7 @@ from scipy.interpolate import CubicHermiteSpline
 from support import measures
 from support.figures import legs_of
 from support.noise import turned
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation import forward_kinematics, posed
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.jobs import reduction
 from surefoot.solvers.jobs.reduction import reduce

@@ -27,8 +27,7 @@ from support.acting import (
     roles_of,
 )
 from support.figures import FINGERS, bent, body, legs_of, placed
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, moved
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.roles import FINGERS as FINGER_ROLES
 from surefoot.solvers.character.roles import ROLES, all_roles, humanoid_of

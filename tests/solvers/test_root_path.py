@@ -8,8 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from support.figures import jump_heights, on_the_spot, swaying_idle
 from support.measures import norm
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved, posed
 from surefoot.solvers.jobs.root_motion.path import Height, PathSettings, root_path
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -5,10 +5,8 @@ import pytest
 
 from support import jumps
 from support.figures import GAITS, jump_heights, on_the_spot
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, shots
 from surefoot.solvers.animation.capture_rate import estimate_rate, estimate_rates
-from surefoot.solvers.animation.cuts import shots
-from surefoot.solvers.animation.kinematics import forward_kinematics
-from surefoot.solvers.animation.motion import Motion, concatenate
 from surefoot.solvers.sample_walk import LEGS, sample_walk, with_skating
 
 

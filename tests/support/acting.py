@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support.figures import FINGERS, bent, body, restyled
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, posed
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.character.roles import all_roles
 from surefoot.solvers.jobs.retarget import target_character

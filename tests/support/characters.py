@@ -16,8 +16,8 @@ from surefoot.scene.clip.rekeying import rekey_motion
 from surefoot.scene.clip.writing import write_channel
 from surefoot.scene.fcurves.curves import Curves, assign
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation.kinematics import decompose, forward_kinematics, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, posed
+from surefoot.solvers.animation.kinematics import decompose
 from surefoot.solvers.maths.vectors import Floats
 from surefoot.solvers.sample_walk import Gait, sample_walk
 

@@ -5,10 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.kinematics import posed
-from surefoot.solvers.animation.motion import Motion
-from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.animation import Inheritance, Motion, Skeleton, posed
 
 X, Y, Z = np.eye(3)
 

@@ -5,11 +5,7 @@ from dataclasses import astuple, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
-from surefoot.solvers.animation.limb import Limb
-from surefoot.solvers.animation.motion import Motion
-from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.animation import Inheritance, Limb, Motion, Skeleton, forward_kinematics, posed
 from surefoot.solvers.character import Character
 from surefoot.solvers.character.humanoid import find_humanoid
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik

@@ -4,10 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
-from surefoot.solvers.animation.motion import Motion
-from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.animation import Inheritance, Motion, Skeleton, forward_kinematics, posed
 from surefoot.solvers.maths import rotations
 
 

@@ -10,8 +10,7 @@ from support.characters import add_lean
 from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.fcurves.cycles import make_repeat
-from surefoot.solvers.animation.kinematics import moved, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, moved, posed
 from surefoot.solvers.sample_walk import Gait, sample_walk
 
 STRIDE, PERIOD, RATE = 1.2, 1.1, 30

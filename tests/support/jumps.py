@@ -5,8 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from support.acting import WALKERS_LEGS
 from support.figures import body
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, moved, posed
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.points import usual_sites
 from surefoot.solvers.contacts.skin import Skin

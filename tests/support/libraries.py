@@ -10,8 +10,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from support import figures, measures
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, moved
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet

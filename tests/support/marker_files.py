@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.sample_walk import Gait, sample_walk
 

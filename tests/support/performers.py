@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.kinematics import forward_kinematics
-from surefoot.solvers.animation.motion import Motion
-from surefoot.solvers.animation.skeleton import Skeleton
+from surefoot.solvers.animation import Inheritance, Motion, Skeleton, forward_kinematics
 from surefoot.solvers.character import anatomy
 from surefoot.solvers.jobs.markers.body import HUMAN
 from surefoot.solvers.jobs.markers.catalogue import built_in_sets, segment_sites

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support import noise, unsupported
 from support.figures import GAITS
-from surefoot.solvers.animation.kinematics import moved
+from surefoot.solvers.animation import moved
 from surefoot.solvers.sample_walk import sample_walk, with_skating
 
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion, blend
+from surefoot.solvers.animation import Motion, blend, forward_kinematics, moved, posed
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -14,10 +14,9 @@ from bpy.types import Material, Object
 from mathutils import Matrix
 
 from ....formats.takes import NODE_TAG, Track
-from ....solvers.animation.kinematics import Pose, decompose, forward_kinematics, posed
-from ....solvers.animation.motion import Motion
+from ....solvers.animation import Motion, Pose, Skeleton, forward_kinematics, posed
+from ....solvers.animation.kinematics import decompose
 from ....solvers.animation.node_tree import NodeTree
-from ....solvers.animation.skeleton import Skeleton
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats, length
 from ...clip.writing import key_motion

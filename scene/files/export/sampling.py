@@ -8,7 +8,8 @@ import numpy as np
 from bpy.types import Object
 
 from ....formats.takes import Track
-from ....solvers.animation.kinematics import Pose, decompose, forward_kinematics
+from ....solvers.animation import Pose, forward_kinematics
+from ....solvers.animation.kinematics import decompose
 from ....solvers.animation.node_tree import NodeTree
 from ....solvers.contacts import Contacts
 from ....solvers.maths import rotations

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import FCurve, Key, Object
 
-from ....solvers.animation.motion import CHANNELS, Motion
+from ....solvers.animation import CHANNELS, Motion
 from ....solvers.character.grafts import own_motion, with_legs_joined
 from ....solvers.contacts import Contacts
 from ....solvers.errors import RigError

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ....solvers.animation import resampling
-from ....solvers.animation.cuts import shots
+from ....solvers.animation import resampling, shots
 from ....solvers.animation.inertialization import ends_meet
 from ....solvers.animation.resampling import MAX_POSES, MIN_POSES, Timing
 from ....solvers.character import Character

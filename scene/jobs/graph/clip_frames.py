@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Action
 
-from ....solvers.animation.limb import HUMAN_LEG
+from ....solvers.animation import HUMAN_LEG
 from ....solvers.jobs.graph.graph import Graph
 from ....solvers.jobs.graph.pruning import PrunedGraph
 from ....solvers.maths.vectors import Indices

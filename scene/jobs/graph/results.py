@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Action, Object
 
 from ....formats.clip_sizes import ClipSize
-from ....solvers.animation.motion import Motion, concatenate
+from ....solvers.animation import Motion, concatenate
 from ....solvers.animation.root_space import RootSpace
 from ....solvers.character.grafts import with_legs_joined
 from ....solvers.contacts import Contacts

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, Object
 
-from ....solvers.animation.motion import Motion
+from ....solvers.animation import Motion
 from ....solvers.animation.root_space import RootSpace
 from ....solvers.character.grafts import grafts_of, with_legs_joined
 from ....solvers.database.rig import RootSpaceRig

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Action
 
-from ....solvers.animation.limb import HUMAN_LEG
+from ....solvers.animation import HUMAN_LEG
 from ....solvers.jobs.graph.generated import GeneratedMotion
 from ....solvers.jobs.graph.route import Route
 from ....solvers.maths.vectors import Floats

@@ -4,8 +4,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ....solvers.animation.motion import Motion
-from ....solvers.animation.skeleton import Skeleton
+from ....solvers.animation import Motion, Skeleton
 from ....solvers.errors import ClipError
 from ...clip.reading import read_motion
 from ...clip.rekeying import rekey_motion

@@ -3,7 +3,7 @@
 import numpy as np
 from bpy.types import Action, Object
 
-from ....solvers.animation.cuts import shots
+from ....solvers.animation import shots
 from ....solvers.animation.resampling import MAX_POSES, Timing, resampled_motion
 from ....solvers.contacts import Contacts
 from ....solvers.contacts.preserving import resampled_contacts

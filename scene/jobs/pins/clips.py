@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
+from ....solvers.animation import Motion, Skeleton
 from ....solvers.animation.cycles import Cycle
-from ....solvers.animation.motion import Motion
-from ....solvers.animation.skeleton import Skeleton
 from ....solvers.contacts.lock.shot import Supports
 from ....solvers.ik.controls import ControlRig
 from ....solvers.jobs import footskate

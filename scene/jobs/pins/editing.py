@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Quaternion
 
-from ....solvers.animation.kinematics import rotation_of
+from ....solvers.animation import rotation_of
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import column_lengths
 from ...clip.sampling import sample_pose

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ....solvers.animation.kinematics import rotation_of
+from ....solvers.animation import rotation_of
 from ....solvers.errors import ClipError, RigError
 from ....solvers.ik.controls import ControlRig
 from ....solvers.jobs.pins import Pin

@@ -10,9 +10,7 @@ from functools import partial
 
 from bpy.types import Object
 
-from ....solvers.animation.limb import Limb
-from ....solvers.animation.motion import Motion
-from ....solvers.animation.skeleton import Skeleton
+from ....solvers.animation import Limb, Motion, Skeleton
 from ....solvers.character.humanoid import as_humanoid
 from ....solvers.character.model import Roles
 from ....solvers.character.names import TIP

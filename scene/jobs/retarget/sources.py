@@ -8,8 +8,7 @@ import bpy
 from bpy.types import Action, Object
 from mathutils import Matrix
 
-from ....solvers.animation.kinematics import at_rate
-from ....solvers.animation.motion import Motion
+from ....solvers.animation import Motion, at_rate
 from ....solvers.character.model import Roles
 from ....solvers.character.roles import humanoid_of
 from ....solvers.contacts import Contacts

@@ -6,8 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Action, FCurve, Object
 
-from ....solvers.animation.motion import Motion
-from ....solvers.animation.skeleton import Skeleton
+from ....solvers.animation import Motion, Skeleton
 from ....solvers.character.model import Roles
 from ....solvers.character.roles import humanoid_of
 from ....solvers.ik.controls import ControlRig

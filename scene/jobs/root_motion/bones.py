@@ -8,8 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, PoseBone
 
-from ....solvers.animation.limb import Limb
-from ....solvers.animation.skeleton import Skeleton
+from ....solvers.animation import Limb, Skeleton
 from ....solvers.errors import RigError
 from ....solvers.jobs.root_motion import RootBones, find_root_bones, reparented
 from ...rig.armature import armature_of, pose_bones, read_skeleton

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Action, Object
 
-from ....solvers.animation.motion import Motion
+from ....solvers.animation import Motion, Travel
 from ....solvers.animation.real_size import Sizing
-from ....solvers.animation.travel import Travel
 from ....solvers.contacts.metrics import ContactGeometry
 from ....solvers.errors import RigError
 from ....solvers.jobs.root_motion import Bearer, TravellingFigure, shown_body

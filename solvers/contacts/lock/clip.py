@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.cuts import shots
+from ...animation import Limb, Motion, blend, check_limbs, concatenate, excerpt, moved, shots
 from ...animation.cycles import Cycle
-from ...animation.kinematics import excerpt, moved
-from ...animation.limb import Limb, check_limbs
-from ...animation.motion import Motion, blend, concatenate
 from ...errors import ClipError
 from ...maths import signals
 from ...maths.vectors import Floats, length

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import forward_kinematics, posed, rotation_of
-from ...animation.motion import Motion
+from ...animation import Motion, forward_kinematics, posed, rotation_of
 from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
 from ...maths.vectors import (

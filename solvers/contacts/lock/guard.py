@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ...animation.limb import Limb
+from ...animation import Limb
 from ...maths import signals
 from ...maths.vectors import LEVEL, Indices, length
 from .. import ContactPoint, Contacts

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, moved, rotation_of
-from ...animation.limb import Limb, limb_length
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, limb_length, moved, rotation_of
 from ...ik.two_bone import EndEffector, easy_reach
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, compose, inverse, length, scaled, transform, unit, zeros

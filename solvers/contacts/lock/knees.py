@@ -8,9 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, moved, posed
-from ...animation.limb import Limb
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, moved, posed
 from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
 from ...maths.vectors import (

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import forward_kinematics, moved
-from ...animation.limb import Limb, limb_length
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, limb_length, moved
 from ...character.pelvis import find_pelvis, pelvis_bone
 from ...errors import RigError
 from ...ik.two_bone import EndEffector, easy_reach

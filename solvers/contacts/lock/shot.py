@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, moved
-from ...animation.limb import Limb
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, moved
 from ...ik.two_bone import EndEffector, easy_reach, solve_two_bone_ik
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, length, scaled

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, rotation_of
-from ...animation.motion import Motion
+from ...animation import Motion, forward_kinematics, rotation_of
 from ...maths import rotations
 from ...maths.vectors import Floats, length, scaled
 from .rig import ConstraintKind, Mechanism

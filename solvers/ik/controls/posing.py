@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import posed
-from ...animation.motion import Motion, concatenate
+from ...animation import Motion, concatenate, posed
 from ...maths import rotations
 from ...maths.vectors import Floats, compose, cross, dot, length, reject, scaled, unit
 from .following import BoneTransforms, Follower

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
+from ...animation import Limb, Motion, Skeleton
 from ...maths.vectors import Floats
 
 

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...animation.kinematics import rotation_of
-from ...animation.motion import CHANNELS, Motion, concatenate
+from ...animation import CHANNELS, Motion, concatenate, rotation_of
 from ...maths import rotations, signals
 from ...maths.vectors import Floats, Indices, column_lengths, compose
 from .jumps import indices_of

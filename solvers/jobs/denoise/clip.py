@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...animation import Motion, at_rate
 from ...animation.capture_rate import estimate_rate
-from ...animation.kinematics import at_rate
-from ...animation.motion import Motion
 from ...character import Character
 from ...contacts import Contacts
 from ...contacts.comparison import Comparison, compare, left_out

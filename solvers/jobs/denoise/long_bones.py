@@ -6,10 +6,8 @@ a shake that the other keeps, and then a leg that was steady jerks. In the world
 
 import numpy as np
 
+from ...animation import Motion, Skeleton, rotation_of
 from ...animation.global_rotations import global_rotations_of, local_rotations
-from ...animation.kinematics import rotation_of
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
 from ...maths.vectors import Flags, Floats, length
 from .jumps import bridged, indices_of
 from .noise import difference, noise_levels

@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.cuts import shots
-from ...animation.kinematics import excerpt
-from ...animation.limb import Limb
-from ...animation.motion import Motion, concatenate
+from ...animation import Limb, Motion, concatenate, excerpt, shots
 from ...contacts import Contacts
 from ...contacts.preserving import Hold, preserve_contacts
 from ...contacts.sole_fitting import fit_soles

@@ -6,11 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from ...animation import Limb, Motion, Travel, forward_kinematics, limb_length
 from ...animation.cycles import Cycle, find_cycle
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb, limb_length
-from ...animation.motion import Motion
-from ...animation.travel import Travel
 from ...character.pelvis import find_pelvis
 from ...contacts import Contacts
 from ...contacts.detect import DetectSettings, detect_contacts

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import excerpt, rotation_of
-from ...animation.motion import Motion, concatenate
+from ...animation import Motion, concatenate, excerpt, rotation_of
 from ...contacts.lock.clip import HOPELESS_MISS
 from ...contacts.lock.placing.replant import Move, moved_goals, replant
 from ...contacts.lock.shot import Supports, with_sites_held

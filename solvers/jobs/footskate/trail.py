@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...animation.cuts import shots
-from ...animation.kinematics import excerpt
-from ...animation.motion import Motion
+from ...animation import Motion, excerpt, shots
 from ...contacts import Contacts
 from ...contacts.lock.placing.replant import pointing, resting_frame
 from ...contacts.lock.plants import judge_plants

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import moved
-from ...animation.motion import Motion
+from ...animation import Motion, moved
 from ...contacts import Contacts
 from ...contacts.lock.clip import lock_clip
 from ...contacts.lock.root import topmost

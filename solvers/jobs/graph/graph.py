@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from ...animation import HUMAN_LEG
 from ...animation.clip_database import GAITS, SAMPLE_RATE, ClipDatabase, ContactPhases
-from ...animation.limb import HUMAN_LEG
 from ...animation.pose_distance import TILE, best_alignment, local_minima
 from ...database.library import Library, build_library
 from ...database.metric import Metric, PointCloud

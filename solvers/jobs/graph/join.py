@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ...animation import HUMAN_LEG
 from ...animation.clip_database import SAMPLE_RATE, ClipDatabase, ContactPhases
-from ...animation.limb import HUMAN_LEG
 from ...animation.pose_distance import TILE, DistanceMatrix, local_minima
 from ...animation.root_space import FRONT
 from ...database.library import Library, build_library

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...animation.motion import Motion
+from ...animation import Motion
 from ...contacts import Contacts
 from ...contacts.comparison import Comparison, Harm, compare
 from ...contacts.lock.clip import Cleanup, judged

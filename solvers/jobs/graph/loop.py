@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation import HUMAN_LEG, Motion, forward_kinematics
 from ...animation.cycles import SETTLING_SECONDS
 from ...animation.glitches import without_glitches
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import HUMAN_LEG
 from ...animation.loops import MIN_TRAVEL, best_cycle, closed, net_travel, repeated, straightened
-from ...animation.motion import Motion
 from ...animation.pose_distance import end_gap
 from ...contacts import Contacts
 from ...contacts.lock.clip import Locked, lock_clip

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import integrate
 
+from ...animation import HUMAN_LEG
 from ...animation.clip_database import SAMPLE_RATE, SWAY, TRAVELLING
-from ...animation.limb import HUMAN_LEG
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import Floats, Indices

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...animation import inertialization
-from ...animation.kinematics import forward_kinematics, rotation_of
-from ...animation.motion import Motion
+from ...animation import Motion, forward_kinematics, inertialization, rotation_of
 from ...contacts.lock.placing.replant import Move, moved_goal
 from ...contacts.lock.root import lower_pelvis, pelvis_of
 from ...contacts.sole_fitting import fit_soles

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...animation import HUMAN_LEG
 from ...animation.clip_database import GAITS, SAMPLE_RATE, TRAVELLING
-from ...animation.limb import HUMAN_LEG
 from ...maths import signals
 from ...maths.vectors import Floats
 from .path import Path

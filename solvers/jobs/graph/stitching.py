@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...animation.motion import CHANNELS, Motion
+from ...animation import CHANNELS, Motion
 from ...animation.root_space import RootSpace
 from ...contacts.detect import SHORTEST_LIFT
 from ...database.library import ClipReader, read_poses

@@ -4,10 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.inheritance import Inheritance
-from ...animation.kinematics import posed
-from ...animation.motion import Motion, concatenate
-from ...animation.skeleton import Skeleton
+from ...animation import Inheritance, Motion, Skeleton, concatenate, posed
 from ...character import Character, anatomy
 from ...character.anatomy import NAMES, PARENTS, SIDES
 from ...character.t_pose import FORWARD, t_pose_heads, t_pose_rotations

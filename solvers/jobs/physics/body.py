@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.motion import Motion
+from ...animation import Motion, forward_kinematics
 from ...maths.vectors import Floats, freeze, join, transform, zeros
 
 GRAVITY = 9.81  # m/s²

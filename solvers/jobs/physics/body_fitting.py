@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
+from ...animation import Limb, Motion, Skeleton, forward_kinematics
 from ...character import Character
 from ...character.pelvis import pelvis_bone
 from ...contacts.soles import Sole, track_feet

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, posed
-from ...animation.limb import Limb
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, posed
 from ...contacts.comparison import Comparison
 from ...contacts.lock.root import pelvis_of
 from ...contacts.metrics import ContactGeometry, measure

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
+from ...animation import forward_kinematics
 from ...maths.vectors import LEVEL, TINY, UP, Floats, cross, dot, join, scaled, zeros
 from .body import GRAVITY
 from .subject import Subject

@@ -8,9 +8,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...animation.cuts import shots
+from ...animation import Motion, shots
 from ...animation.cycles import Cycle
-from ...animation.motion import Motion
 from ...character import Character
 from ...contacts import Contacts
 from ...contacts.points import ContactSite, usual_sites

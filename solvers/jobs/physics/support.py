@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import excerpt, forward_kinematics
-from ...animation.limb import Limb
+from ...animation import Limb, excerpt, forward_kinematics
 from ...contacts import support as model
 from ...contacts.detect import on_the_ground
 from ...contacts.flight import detect_flight

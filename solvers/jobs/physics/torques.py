@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, rotation_of
+from ...animation import forward_kinematics, rotation_of
 from ...dynamics import Free, Inertia, Link, Model, Transform, inverse_dynamics
 from ...dynamics.spatial import cross_motion, halves, spatial
 from ...maths import rotations, signals

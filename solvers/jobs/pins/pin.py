@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, rotation_of
-from ...animation.motion import Motion
+from ...animation import Motion, forward_kinematics, rotation_of
 from ...ik.clip_tree import ClipTree
 from ...ik.terms.constraints import Constraints, Kind
 from ...maths import rotations

@@ -7,12 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation.cuts import shots
+from ...animation import (
+    HUMAN_LEG,
+    Limb,
+    Motion,
+    Skeleton,
+    concatenate,
+    excerpt,
+    forward_kinematics,
+    limb_length,
+    shots,
+)
 from ...animation.cycles import Cycle
-from ...animation.kinematics import excerpt, forward_kinematics
-from ...animation.limb import HUMAN_LEG, Limb, limb_length
-from ...animation.motion import Motion, concatenate
-from ...animation.skeleton import Skeleton
 from ...character.joint_limits import LimitModel
 from ...contacts.constraints import contact_constraints, driven_below
 from ...contacts.lock.shot import Supports

@@ -8,9 +8,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, posed
-from ...animation.limb import Limb
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, posed
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths.vectors import Floats
 from .rig import OBJECT, ChannelRig

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import Pose, forward_kinematics
-from ...animation.limb import HUMAN_LEG
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
+from ...animation import HUMAN_LEG, Motion, Pose, Skeleton, forward_kinematics
 from ...contacts import Contacts
 from ...contacts.soles import HEEL, Sole
 from ...maths.vectors import Flags, Floats, Indices, column_lengths, length, transform

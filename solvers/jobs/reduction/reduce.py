@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...animation.limb import Limb
+from ...animation import Limb
 from ...maths.vectors import Floats, Indices
 from ...progress import Steps, stage
 from .probes import Probes, ReductionSettings, body_probes, side_probes

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.motion import CHANNELS, Motion
+from ...animation import CHANNELS, Motion, forward_kinematics
 from ...maths import rotations
 from ...maths.vectors import Floats, Indices, column_lengths, compose, cross, inverse, transform
 

@@ -6,8 +6,7 @@ from itertools import count
 import numpy as np
 from scipy import ndimage
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb
+from ...animation import Limb, forward_kinematics
 from ...maths.vectors import TINY, Floats, column_lengths, dot, length
 from ...progress import Steps, stage
 from .compensation import Compensation

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...animation import HUMAN_LEG, Limb, Motion, forward_kinematics, limb_length, moved
 from ...animation.cycles import Cycle, find_cycle
-from ...animation.kinematics import forward_kinematics, moved
-from ...animation.limb import HUMAN_LEG, Limb, limb_length
-from ...animation.motion import Motion
 from ...animation.up_axis import is_on_its_side
 from ...character.model import Roles
 from ...character.pelvis import find_pelvis

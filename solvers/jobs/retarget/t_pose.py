@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import rest_joints, rest_length
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
+from ...animation import Motion, Skeleton, forward_kinematics, rest_joints, rest_length
 from ...character import Character
 from ...character.mirroring import ACROSS_X
 from ...character.model import Roles

@@ -12,11 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from ...animation import CHANNELS, Limb, Motion, Skeleton, forward_kinematics, posed
 from ...animation.global_rotations import local_rotations
-from ...animation.kinematics import forward_kinematics, posed
-from ...animation.limb import Limb
-from ...animation.motion import CHANNELS, Motion
-from ...animation.skeleton import Skeleton
 from ...character import Character
 from ...character.model import Roles
 from ...character.names import is_ik, is_twist

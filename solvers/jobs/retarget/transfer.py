@@ -7,10 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics, rotation_of
-from ...animation.limb import Limb
-from ...animation.motion import Motion
-from ...animation.skeleton import Skeleton
+from ...animation import Limb, Motion, Skeleton, forward_kinematics, rotation_of
 from ...character.names import is_helper, is_twist
 from ...character.roles import FINGERS, ROLES, SIDES
 from ...character.t_pose import ELBOW, KNEE, Hinge

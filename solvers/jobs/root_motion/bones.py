@@ -3,9 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...animation.inheritance import Inheritance
-from ...animation.limb import Limb, rest_joints, rest_length
-from ...animation.skeleton import Skeleton
+from ...animation import Inheritance, Limb, Skeleton, rest_joints, rest_length
 from ...character.grafts import with_whole_legs
 from ...character.names import role_of
 from ...character.pelvis import find_pelvis, pelvis_bone

@@ -5,11 +5,8 @@ from enum import Enum
 
 import numpy as np
 
-from ...animation.cuts import shots
-from ...animation.kinematics import forward_kinematics, posed
-from ...animation.limb import Limb, limb_length
-from ...animation.motion import Motion
-from ...animation.travel import Travel, keeps_level
+from ...animation import Limb, Motion, Travel, forward_kinematics, limb_length, posed, shots
+from ...animation.travel import keeps_level
 from ...errors import RigError
 from ...maths import rotations
 from ...maths.vectors import LEVEL, UP, Floats, column_lengths, compose, inverse, length, to_plane, transform

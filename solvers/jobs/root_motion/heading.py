@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics
 from ...character.pelvis import pelvis_bone
 from ...maths import signals
 from ...maths.rotations import twist

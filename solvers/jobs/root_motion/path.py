@@ -7,10 +7,7 @@ from enum import Enum
 import numpy as np
 from scipy import ndimage
 
-from ...animation.cuts import shots
-from ...animation.kinematics import forward_kinematics
-from ...animation.limb import Limb, limb_length
-from ...animation.motion import Motion
+from ...animation import Limb, Motion, forward_kinematics, limb_length, shots
 from ...maths import signals
 from ...maths.vectors import Floats, join, length
 from .heading import heading_cues, raw_headings, steady_headings

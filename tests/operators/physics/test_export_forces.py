@@ -14,8 +14,7 @@ from support.force_tables import exported_forces, vectors
 from support.hard_clips import add_cycle
 from support.rigify import generated_rig
 from surefoot.scene.clip.creating import add_animated_armature
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, moved
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -25,7 +25,7 @@ from support.stage import action_of, activate
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.contact_curves import read_contacts
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation.kinematics import posed
+from surefoot.solvers.animation import posed
 
 pytestmark = pytest.mark.usefixtures("blender")
 ops = bpy.ops.surefoot

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from support import measures
 from support.figures import GAITS, jump_heights, on_the_spot, placed
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
+from surefoot.solvers.animation import forward_kinematics, posed
 from surefoot.solvers.contacts.detect import DetectSettings, detect_contacts, on_the_ground
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from support import measures, noise, unsupported
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved
 from surefoot.solvers.contacts.comparison import compare, left_out
 from surefoot.solvers.contacts.metrics import ContactGeometry, joint_jitter, measure
 from surefoot.solvers.contacts.sole_fitting import fit_soles

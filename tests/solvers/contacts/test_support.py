@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose
 from support import measures, unsupported
 from support.figures import legs_of
 from support.hard_clips import on_all_fours
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
-from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation import Limb, forward_kinematics, moved
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.points import usual_sites

@@ -8,8 +8,7 @@ from numpy.testing import assert_allclose
 
 from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet

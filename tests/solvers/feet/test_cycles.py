@@ -2,8 +2,7 @@ import numpy as np
 
 from support import measures
 from support.figures import legs_of
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, moved
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.jobs.footskate import (
     LockSettings,

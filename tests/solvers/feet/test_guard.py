@@ -9,7 +9,7 @@ from hypothesis import given
 from support import measures, unsupported
 from support.figures import GAITS, legs_of
 from support.spoilt import spoilt_clips
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
+from surefoot.solvers.animation import forward_kinematics, moved
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.lock.clip import lock_clip

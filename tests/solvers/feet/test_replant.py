@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from support import creatures, figures, measures
-from surefoot.solvers.animation.limb import Limb
+from surefoot.solvers.animation import Limb
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles

@@ -21,8 +21,7 @@ from support.libraries import (
     rig_of,
     swaying,
 )
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import concatenate
+from surefoot.solvers.animation import concatenate, moved
 from surefoot.solvers.database.metric import Metric
 from surefoot.solvers.database.shots import SourceClip
 from surefoot.solvers.errors import GraphError

@@ -8,8 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from support import figures, libraries
 from support.libraries import build, built, clip, rig_of
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved, posed
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion, forward_kinematics, moved, posed
 from surefoot.solvers.animation.root_space import RootSpace
 from surefoot.solvers.database import library as preparing
 from surefoot.solvers.database.metric import Metric, choose_cloud

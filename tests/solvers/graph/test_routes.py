@@ -21,9 +21,8 @@ from support.libraries import (
     swaying,
     with_t_pose,
 )
-from surefoot.solvers.animation import loops
+from surefoot.solvers.animation import forward_kinematics, loops
 from surefoot.solvers.animation.cycles import Cycle
-from surefoot.solvers.animation.kinematics import forward_kinematics
 from surefoot.solvers.animation.pose_distance import DistanceMatrix
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.comparison import ALLOWED_KINK, POP_SPEED, WORSE_PENETRATION, WORSE_SLIDE

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.acting import acting
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.character.joint_limits import limit_model_of
 from surefoot.solvers.ik.rigging import clip_tree

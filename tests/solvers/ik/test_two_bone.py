@@ -8,10 +8,7 @@ from numpy.testing import assert_allclose
 
 from support import measures
 from support.figures import legs_of, on_the_spot, placed, rebuilt
-from surefoot.solvers.animation.inheritance import Inheritance
-from surefoot.solvers.animation.kinematics import forward_kinematics, posed
-from surefoot.solvers.animation.limb import Limb, check_limbs
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Inheritance, Limb, Motion, check_limbs, forward_kinematics, posed
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

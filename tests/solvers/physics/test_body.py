@@ -9,7 +9,7 @@ from support import jumps
 from support.acting import A_POSE, SITTING, Y_UP, acting, disguised, performed_by
 from support.creatures import CREATURES, walking
 from support.figures import placed
-from surefoot.solvers.animation.kinematics import forward_kinematics
+from surefoot.solvers.animation import forward_kinematics
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.errors import ClipError
 from surefoot.solvers.jobs.physics.body import momenta_of

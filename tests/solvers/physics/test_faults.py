@@ -3,8 +3,7 @@ import pytest
 
 from support import jumps
 from support.jumps import RATE
-from surefoot.solvers.animation.kinematics import moved
-from surefoot.solvers.animation.motion import Motion, concatenate
+from surefoot.solvers.animation import Motion, concatenate, moved
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.soles import contact_points
 from surefoot.solvers.jobs.physics.check import FaultKind, check_physics

@@ -9,8 +9,7 @@ from scipy.spatial.transform import Rotation
 from support import jumps, measures
 from support.figures import legs_of
 from support.jumps import RATE
-from surefoot.solvers.animation.kinematics import forward_kinematics, moved
-from surefoot.solvers.animation.motion import concatenate
+from surefoot.solvers.animation import concatenate, forward_kinematics, moved
 from surefoot.solvers.contacts.comparison import compare
 from surefoot.solvers.contacts.metrics import ContactGeometry
 from surefoot.solvers.jobs.physics.air_time import air_time, frames_for_height, jumps_among

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from support.acting import STROLL, acting, disguised, performed_by
 from support.figures import body, placed, rebuilt
-from surefoot.solvers.animation.motion import Motion
+from surefoot.solvers.animation import Motion
 from surefoot.solvers.character.humanoid import find_character
 from surefoot.solvers.contacts import Contacts
 from surefoot.solvers.contacts.sole_fitting import fit_soles

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....animation.kinematics import forward_kinematics, moved, posed
-from ....animation.motion import Motion
+from ....animation import Motion, forward_kinematics, moved, posed
 from ....ik.two_bone import EndEffector, easy_reach
 from ....maths import rotations, signals
 from ....maths.vectors import (

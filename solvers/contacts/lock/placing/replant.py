@@ -6,9 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ....animation.kinematics import forward_kinematics, posed
-from ....animation.limb import Limb
-from ....animation.motion import Motion
+from ....animation import Limb, Motion, forward_kinematics, posed
 from ....ik.two_bone import EndEffector, solve_two_bone_ik
 from ....maths import rotations, signals
 from ....maths.vectors import (

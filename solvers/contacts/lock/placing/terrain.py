@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....animation.motion import Motion
+from ....animation import Motion
 from ....errors import ClipError
 from ....ik.two_bone import EndEffector
 from ....maths import rotations, signals
