@@ -101,7 +101,7 @@ def find_support(feet: Feet) -> Support:
 
     is_slow = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge")
     contact = _contact(feet, heights, needed, is_slow)
-    load = load * ~_strokes(feet, treadmill, is_slow & (contact * load > 0.5))
+    load = load * ~_strokes(feet, treadmill, is_slow & (contact * load * (1 - needed) > 0.5))
     grounded = _grounded(feet, heights, is_slow * contact * load, pace, bool(treadmill.any()))
     return Support(feet, treadmill, ground, speeds, slow, contact, load, grounded)
 

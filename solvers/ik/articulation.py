@@ -65,9 +65,9 @@ class Articulation(NamedTuple):
     screws: Array
 
     def quaternions(self) -> Floats:
-        """(frames, joints, 4): the `axes`, each as a rotation by at most 180°."""
-        quaternions = rotations.from_matrix(self.axes.transpose(3, 0, 1, 2))
-        return np.asarray(quaternions * np.copysign(1, quaternions[..., :1]))
+        """(frames, joints, 4): the `axes`, within 180° on the first frame, and unwrapped from there."""
+        quaternions = rotations.continuous(rotations.from_matrix(self.axes.transpose(3, 0, 1, 2)))
+        return np.asarray(quaternions * np.copysign(1, quaternions[:1, :, :1]))
 
     def positions(self, points: BodyPoints) -> Array:
         """(3, points, frames): where the points are, from the root."""

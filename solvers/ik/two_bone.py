@@ -4,7 +4,7 @@ Joints are named as in a leg: hip, knee and ankle. The span is the distance from
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Moti
     """
     motion = _solved(motion, goals)
     # A second pass wins back most of what the first gave up for a smooth knee. A third would pop it.
-    short = {limb: goal for limb, goal in goals.items() if _falls_short(motion, limb, goal)}
+    short = {limb: rest for limb, goal in goals.items() if (rest := _remaining_goal(motion, limb, goal))}
     return _solved(motion, short) if short else motion
 
 
@@ -71,12 +71,14 @@ def _solved(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Motion:
     return posed(motion, axes=axes)
 
 
-def _falls_short(motion: Motion, limb: Limb, goal: EndEffector) -> bool:
-    if goal.exact is None or not goal.exact.any():
-        return False
-    hip, knee, ankle = (it[goal.exact] for it in limb.paths(motion.skeleton, forward_kinematics(motion)))
-    size = length(knee - hip) + length(ankle - knee)
-    return bool((length(goal.position[goal.exact] - ankle) > NEAR_ENOUGH * size).any())
+def _remaining_goal(motion: Motion, limb: Limb, goal: EndEffector) -> EndEffector | None:
+    """The goal where it is exact, and the end's present position elsewhere. None if it has been reached."""
+    if goal.exact is None:
+        return None
+    hip, knee, ankle = limb.paths(motion.skeleton, forward_kinematics(motion))
+    position = np.where(goal.exact[:, None], goal.position, ankle)
+    is_short = length(position - ankle) > NEAR_ENOUGH * (length(knee - hip) + length(ankle - knee))
+    return replace(goal, position=position) if is_short.any() else None
 
 
 def easy_reach(motion: Motion, pose: Pose, limb: Limb) -> Floats:
