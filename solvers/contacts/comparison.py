@@ -15,7 +15,7 @@ from ..animation import HUMAN_LEG, Motion, blend, forward_kinematics, limb_lengt
 from ..character.pelvis import find_pelvis, pelvis_bone
 from ..maths import signals
 from ..maths.vectors import Flags, Floats, length
-from .metrics import GLIMPSE_SECONDS, VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws, measure
+from .metrics import GLIMPSE_SECONDS, VISIBLE_HOVER, VISIBLE_SLIDE, ContactGeometry, Flaws, Stay, measure
 
 # A stretch is worse by so much more slide or penetration, or by a pop.
 WORSE_SLIDE, WORSE_PENETRATION = 0.005, 0.015
@@ -84,13 +84,16 @@ class Comparison:
     def pop(self) -> Peak:
         return self._peak(self.pops)
 
+    @property
+    def stays(self) -> list[Stay]:
+        """The stays of both motions, as a foot that slides fast has none."""
+        return [*self.before.stays, *self.after.stays]
+
     @cached_property
     def slide_left(self) -> float:
         """The visible slide that remains, summed over both motions' stays so that skids count too."""
-        stays = (*self.before.stays, *self.after.stays)
-        return sum(
-            it for stay in stays if (it := self.after.slide_over(stay.limb, stay.frames)) > VISIBLE_SLIDE
-        )
+        slides = (self.after.slide_over(stay.limb, stay.frames) for stay in self.stays)
+        return sum(slide for slide in slides if slide > VISIBLE_SLIDE)
 
     @property
     def mends_slide(self) -> bool:
@@ -117,10 +120,7 @@ class Comparison:
         return sorted(harms, key=lambda harm: harm.frames.start)
 
     def _slides_more(self) -> Iterator[Harm]:
-        """The stays that slide more. Both motions' count, as a foot that slides fast has no stay."""
-        for limb, frames in dict.fromkeys(
-            (it.limb, it.frames) for it in (*self.before.stays, *self.after.stays)
-        ):
+        for limb, frames in dict.fromkeys((it.limb, it.frames) for it in self.stays):
             margin = WORSE_SLIDE * max(GLIMPSE_SECONDS * self.before.motion.rate / max(len(frames), 1), 1)
             if self.after.slide_over(limb, frames) > self.before.slide_over(limb, frames) + margin:
                 yield Harm("slide", frames, limb)

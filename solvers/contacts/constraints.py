@@ -57,9 +57,8 @@ def _foot_constraints(clip: ClipTree, foot: Foot, contacts: Contacts, is_led: Fl
     is_own = ~_whole_swings(planted, is_led)
     stepping = STEPPING * (ALOFT / STEPPING) ** is_high * is_own
     position = np.where(planted, HARD, stepping + _leaving(planted, rate) * is_own)
-    orientation = np.maximum(
-        np.minimum(position * FOOT_LEVER**2, ROLLING), _leaving(flat, rate) * FOOT_LEVER**2 * is_own
-    )
+    rolling = np.minimum(position * FOOT_LEVER**2, ROLLING)
+    orientation = np.maximum(rolling, _leaving(flat, rate) * FOOT_LEVER**2 * is_own)
     constraints = [
         clip.keep_position(leg.bones[-1], foot.ball, position),
         clip.keep_orientation(leg.end, np.where(flat, HARD, orientation)),

@@ -99,11 +99,8 @@ def _scores(support: Support, tolerance: float) -> Floats:
 
     shortest = np.where(np.arange(margins.shape[1]) < count, SHORTEST_PLANT, SHORTEST_SITE_PLANT)
     weights = SHORTEST_PLANT / (contact * shortest + (1 - contact) * SHORTEST_REST)
-    return np.asarray(
-        np.maximum(
-            np.minimum(margins, 1) * np.where(margins > 0, weights, 1), -SHORTEST_PLANT / SHORTEST_LIFT
-        )
-    )
+    odds = np.minimum(margins, 1) * np.where(margins > 0, weights, 1)
+    return np.asarray(np.maximum(odds, -SHORTEST_PLANT / SHORTEST_LIFT))
 
 
 def _cut_skids(steps: Flags, support: Support) -> None:

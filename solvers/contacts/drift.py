@@ -24,9 +24,7 @@ def lower_envelope(heights: Floats, feet: Feet, may_climb: bool = False) -> Floa
     """
     window = feet.window(FLOOR_SECONDS)
     margins = [(window, window), *[(0, 0)] * (heights.ndim - 1)]
-    padded = (
-        np.pad(heights, margins, mode="edge") if may_climb else np.pad(heights, margins, mode="symmetric")
-    )
+    padded = np.pad(heights, margins, "edge") if may_climb else np.pad(heights, margins, "symmetric")
     lowest = ndimage.minimum_filter1d(padded, window, axis=0)
     return ndimage.maximum_filter1d(lowest, window, axis=0)[window:-window]
 

@@ -63,11 +63,11 @@ def _over_the_ground(heights: Floats, borne: Flags, grounded: Flags) -> tuple[Fl
     """
     clearance, leap = np.zeros((2, len(heights)))
     for gap in signals.spans(~borne):
-        sides = {way: at for way, at in ((1, gap.start - 1), (-1, gap.stop)) if 0 <= at < len(borne)}
+        sides = {step: at for step, at in ((1, gap.start - 1), (-1, gap.stop)) if 0 <= at < len(borne)}
         if grounded[list(sides.values())].any():
-            own, ends = heights[gap], {way: heights[at] for way, at in sides.items()}
+            own, ends = heights[gap], {step: heights[at] for step, at in sides.items()}
             floor = min(*ends.values(), own.min() if len(ends) == 1 else np.inf)
-            left = [np.maximum.accumulate(np.abs(own - end)[::way])[::way] for way, end in ends.items()]
+            left = [np.maximum.accumulate(np.abs(own - end)[::step])[::step] for step, end in ends.items()]
             clearance[gap], leap[gap] = np.min([own - floor, *left], axis=0), own.max() - max(ends.values())
     return clearance, leap
 

@@ -53,9 +53,8 @@ def recorded_stances(feet: Feet, planted: list[Flags]) -> list[Stance]:
     for index, (foot, flags) in enumerate(zip(feet.each, planted, strict=True)):
         heights, weights = sole_height(foot, feet), flatness(foot)
         for frames in signals.spans(flags):
-            stances.append(
-                Stance(index, frames, float(heights[frames] @ weights[frames] / weights[frames].sum()))
-            )
+            ground = heights[frames] @ weights[frames] / weights[frames].sum()
+            stances.append(Stance(index, frames, float(ground)))
     return sorted(stances, key=lambda stance: stance.frames.start)
 
 

@@ -100,9 +100,8 @@ class Flaws:
         """The farthest that a sole, or the skin, gets into the floor."""
         # Stairs may lead below Z = 0, but a clip that never stands as high as that has sunk as a whole.
         highest = self.floors.max()
-        return float(
-            self.depths.max() + (-highest if -np.inf < highest < 0 and not self.has_given_floor else 0)
-        )
+        has_sunk = -np.inf < highest < 0 and not self.has_given_floor
+        return float(self.depths.max() - (highest if has_sunk else 0))
 
     @cached_property
     def depths(self) -> Floats:
@@ -119,11 +118,10 @@ class Flaws:
 
     def within(self, frames: range) -> "Flaws":
         """Returns the flaws within `frames`, with the stays clipped to them."""
-        cut = (
-            (stay, range(max(stay.frames.start, frames.start), min(stay.frames.stop, frames.stop)))
-            for stay in self.stays
-        )
-        stays = [replace(it, frames=part, slide=self.slide_over(it.limb, part)) for it, part in cut if part]
+        stays = []
+        for stay in self.stays:
+            if part := range(max(stay.frames.start, frames.start), min(stay.frames.stop, frames.stop)):
+                stays.append(replace(stay, frames=part, slide=self.slide_over(stay.limb, part)))
         is_inside = np.isin(range(len(self.motion)), frames)[:, None]
         return replace(self, stays=stays, floors=np.where(is_inside, self.floors, -np.inf))
 
@@ -161,17 +159,9 @@ def measure(
                 frames = range(shot.start + span.start, shot.start + span.stop)
                 slide = _extent(slips[index, frames.start : frames.stop - 1])
                 stays.append(Stay(name, frames, slide, hovers.get((index, span.start), 0)))
-    scale = every.to_human
-    return Flaws(
-        motion,
-        geometry,
-        stays,
-        dict(zip(names, slips, strict=True)),
-        lowest * scale,
-        floors * scale,
-        shots(motion, geometry.legs),
-        floor is not None,
-    )
+    lowest, floors = lowest * every.to_human, floors * every.to_human
+    by_name, every_shot = dict(zip(names, slips, strict=True)), shots(motion, geometry.legs)
+    return Flaws(motion, geometry, stays, by_name, lowest, floors, every_shot, floor is not None)
 
 
 def comes_down(motion: Motion, legs: Sequence[Limb], sites: Sequence[ContactSite]) -> bool:
@@ -212,9 +202,8 @@ def _evidently_borne(support: Support) -> list[Flags]:
         for span in signals.spans(steps):
             frames = range(span.start, span.stop + 1)
             is_whole = is_foot and frames.start > 0 and frames.stop < len(flags)
-            is_long = len(frames) >= min(
-                (SHORTEST_STAY if is_whole else GLIMPSE_SECONDS) * feet.rate, len(flags)
-            )
+            shortest = (SHORTEST_STAY if is_whole else GLIMPSE_SECONDS) * feet.rate
+            is_long = len(frames) >= min(shortest, len(flags))
             if is_long and not (is_foot and is_apex(feet, index, slice(frames.start, frames.stop))):
                 middle = _middle(frames, feet.rate)
                 flags[middle.start : middle.stop] = True
@@ -225,11 +214,8 @@ def _evidently_borne(support: Support) -> list[Flags]:
 def _slips(support: Support, borne: list[Flags]) -> Floats:
     """(feet + sites, frames - 1, 3): horizontal displacements per frame, over the floor or treadmill."""
     feet = support.feet
-    ground = (
-        between_frames(refined_treadmill(feet, borne[: len(feet.each)], support.treadmill, np.median))
-        * feet.leg_length
-        / feet.rate
-    )
+    treadmill = refined_treadmill(feet, borne[: len(feet.each)], support.treadmill, np.median)
+    ground = between_frames(treadmill) * feet.leg_length / feet.rate
     slips = [stillest_steps(foot, ground) for foot in feet.each]
     slips += [(np.diff(path, axis=0) - ground) * LEVEL for path in feet.sites.values()]
     return np.asarray(np.array(slips) * feet.to_human)
@@ -255,13 +241,11 @@ def _floors(feet: Feet, stances: list[Stance], floor: float | None) -> Floats:
 
 def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int, int], float]:
     """The least height of each stance above its floor, keyed by foot and first frame."""
-    gaps = {
-        (it.foot, it.frames.start): lowest[it.frames, it.foot].min()
-        + feet.each[it.foot].thickness
-        - it.ground
-        for it in stances
-    }
-    return {key: max(float(gap) * feet.to_human, 0) for key, gap in gaps.items()}
+    hovers = {}
+    for it in stances:
+        gap = lowest[it.frames, it.foot].min() + feet.each[it.foot].thickness - it.ground
+        hovers[it.foot, it.frames.start] = max(float(gap) * feet.to_human, 0)
+    return hovers
 
 
 def _lowest(motion: Motion, geometry: ContactGeometry, feet: Feet) -> Iterator[Floats]:
@@ -278,6 +262,5 @@ def _lowest_of_bones(foot: Foot, feet: Feet) -> Floats:
     dip = toe[:, 2] * min(TOE_LENGTH * feet.leg_length / (length(toe).max() + TINY), 1)
     # Some rigs' toes slope down to the floor from a ball that is above it.
     droop = max(-np.median(dip[foot.tilt <= np.quantile(foot.tilt, 0.25)]), 0)
-    return np.asarray(
-        np.min([foot.heel[:, 2], foot.ball[:, 2], foot.ball[:, 2] + dip + droop], axis=0) - foot.thickness
-    )
+    lowest = np.min([foot.heel[:, 2], foot.ball[:, 2], foot.ball[:, 2] + dip + droop], axis=0)
+    return np.asarray(lowest - foot.thickness)

@@ -74,7 +74,7 @@ def own_site(
 
 
 def near_the_ground(motion: Motion, legs: Sequence[Limb], sites: Iterable[ContactSite]) -> list[ContactSite]:
-    """Returns the sites that ever come about as low as the feet. A sample of the frames is enough."""
+    """Returns the sites that ever come about as low as the feet."""
     pose = forward_kinematics(motion)
     ankles = np.min([pose.heads[:, motion.skeleton.index(leg.end), 2] for leg in legs], axis=0)
     highest = ankles + NEAR_THE_GROUND * limb_length(motion, legs)
@@ -82,11 +82,8 @@ def near_the_ground(motion: Motion, legs: Sequence[Limb], sites: Iterable[Contac
 
 
 def _limb_above(skeleton: Skeleton, ancestry: list[int], name: str) -> Limb | None:
-    joints = ancestry[-1:]
+    joints, heads = ancestry[-1:], skeleton.rest_heads
     for bone in reversed(ancestry):
-        if (
-            length(skeleton.rest_heads[bone] - skeleton.rest_heads[joints[0]])
-            > SHORTEST_SEGMENT * skeleton.radius
-        ):
+        if length(heads[bone] - heads[joints[0]]) > SHORTEST_SEGMENT * skeleton.radius:
             joints.insert(0, bone)
     return Limb(name, *(skeleton.names[bone] for bone in joints[-3:])) if len(joints) >= 3 else None

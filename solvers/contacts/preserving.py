@@ -47,17 +47,6 @@ def preserve_contacts(motion: Motion, holds: Mapping[Limb, Hold]) -> Motion:
     return posed(solve_two_bone_ik(motion, goals), axes=digits) if goals else motion
 
 
-def _share(corrections: Floats, hold: Hold, rate: float) -> Floats:
-    if hold.release is not None:
-        corrections = signals.bridge(corrections, hold.planted, hold.release * rate)
-    return scaled(corrections, hold.weights)
-
-
-def _rotated_towards(axes: Floats, wanted: Floats, hold: Hold, rate: float) -> Floats:
-    vectors = rotations.to_rotation_vector(rotation_of(compose(wanted, inverse(axes))))
-    return compose(rotations.to_matrix(rotations.from_rotation_vector(_share(vectors, hold, rate))), axes)
-
-
 def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:
     """Resamples contacts: a point is planted where both neighbouring old frames are. Plants never merge."""
     before, after = (side(timing.samples.round(4)).astype(int) for side in (np.floor, np.ceil))
@@ -86,3 +75,15 @@ def with_feet_kept(
             holds[leg] = Hold(position, axes, planted, RELEASE_SECONDS, digit_axes=toe_axes)
     kept = preserve_contacts(new, holds)
     return with_ends_met(kept) if holds and timing.repeats else kept
+
+
+def _share(corrections: Floats, hold: Hold, rate: float) -> Floats:
+    """The part of the `corrections` (frames, 3) that a hold applies, by its release and its weights."""
+    if hold.release is not None:
+        corrections = signals.bridge(corrections, hold.planted, hold.release * rate)
+    return scaled(corrections, hold.weights)
+
+
+def _rotated_towards(axes: Floats, wanted: Floats, hold: Hold, rate: float) -> Floats:
+    vectors = rotations.to_rotation_vector(rotation_of(compose(wanted, inverse(axes))))
+    return compose(rotations.to_matrix(rotations.from_rotation_vector(_share(vectors, hold, rate))), axes)

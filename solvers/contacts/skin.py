@@ -65,8 +65,7 @@ def outer_hull(skin: Skin, skeleton: Skeleton) -> Hull | None:
         return None
     points, weights = points[sorted(outermost)], weights[sorted(outermost)]
     bones = np.flatnonzero(weights.any(axis=0))
-    local = np.einsum(
-        "bij,vbj->vbi", skeleton.rest_inverses[bones], points[:, None] - skeleton.rest_heads[bones]
-    )
+    from_heads = points[:, None] - skeleton.rest_heads[bones]
+    local = np.einsum("bij,vbj->vbi", skeleton.rest_inverses[bones], from_heads)
     blend = np.insert(local, 3, 1, axis=2) * weights[:, bones, None]
     return Hull(tuple(skeleton.names[bone] for bone in bones), blend)

@@ -67,18 +67,15 @@ def _fit_sole(
         points_forward = np.median(dot(unit(along), forward[flat])) > 0.6
         if not points_forward or np.median(length(along)) > 3 * TOE_LENGTH * size:
             tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
-    up, drop = (
-        _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat),
-        min(np.median(to_ball[flat, 2]), 0),
-    )
+    up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
+    drop = min(np.median(to_ball[flat, 2]), 0)
     rest = forward_kinematics(replace(Motion.at_rest(skeleton, 1, 1), placement=motion.placement[:1]))
     rest_to_ball = rest.point(toe, ball)[0] - rest.heads[0, foot]
     hip, _, ankle = leg.paths(skeleton, rest)[:, 0]
     rests_upright = hip[2] - ankle[2] > UPRIGHT * length(hip - ankle)
     # A foot that dangles all through a clip is never flat in it, but a rest pose that stands shows how.
-    pitch, rest_pitch = (
-        np.arcsin(np.clip(-it / (length(rest_to_ball) + TINY), -1, 1)) for it in (drop, rest_to_ball[2])
-    )
+    sines = -np.array([drop, rest_to_ball[2]]) / (length(rest_to_ball) + TINY)
+    pitch, rest_pitch = np.arcsin(np.clip(sines, -1, 1))
     if rests_upright and leg.digit and 0 < rest_pitch < STEEPEST_PAW and pitch > rest_pitch + POINTED:
         up, drop = inverse(rest.axes[0, foot]) @ UP, rest_to_ball[2]
     # A character is modelled standing on its origin. A bare capture skeleton is not, and so has no sole.
@@ -107,9 +104,8 @@ def _ball_without_toe(skeleton: Skeleton, pose: Pose, leg: Limb, size: float, st
     bulge = transform(inverse(pose.axes[:, foot]), reject(knee - hip, unit(ankle - hip))).mean(axis=0)
     forward = unit(reject(transform(pose.axes[:, foot], bulge), UP))
     ahead, reach = np.median(dot(to_tail, forward)[standing]), np.median(length(to_tail))
-    is_shank = (
-        reach >= 0.35 and has_real_tail(skeleton, foot) and np.median(to_tail[standing, 2]) < -reach / 2
-    )
+    points_down = np.median(to_tail[standing, 2]) < -reach / 2
+    is_shank = reach >= 0.35 and has_real_tail(skeleton, foot) and points_down
     if is_shank or ((ahead > 0.3 * reach or not forward.any()) and 0.05 < reach < 0.35):
         return tail
     return _in_bone(pose, foot, size * (BALL_AHEAD * forward - BALL_BELOW * UP), standing)

@@ -138,8 +138,8 @@ class Feet:
         paths = (self.pelvis, FOOT_TO_PACE * (self.each[0].ball - self.pelvis))
         steps = (np.diff(signals.smooth(path, MAX_SMOOTHING * self.rate), axis=0) for path in paths)
         speed = max(length(step).mean() for step in steps) * self.rate / self.leg_length
-        most = np.interp(speed, (WALKING, RUNNING), (MAX_SMOOTHING, MIN_SMOOTHING))
-        return float(np.clip(samples / self.rate, MIN_SMOOTHING, most))
+        longest = np.interp(speed, (WALKING, RUNNING), (MAX_SMOOTHING, MIN_SMOOTHING))
+        return float(np.clip(samples / self.rate, MIN_SMOOTHING, longest))
 
     def smooth(self, values: Floats, seconds: float = 0) -> Floats:
         """Low-pass filters (frames, ...) over `seconds`, or over `noise_seconds` if that is longer."""
@@ -167,7 +167,7 @@ class Feet:
 
 def contact_points(legs: Sequence[Limb]) -> tuple[ContactPoint, ...]:
     """The heel and the ball of each leg in turn."""
-    return tuple(ContactPoint(leg.name, part) for leg in legs for part in PARTS)
+    return tuple(ContactPoint(leg.name, part) for leg in legs for part in SOLE)
 
 
 def track_feet(motion: Motion, soles: Sequence[Sole], sites: Sequence[ContactSite] = ()) -> Feet:

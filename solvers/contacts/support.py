@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
-from ..animation import Motion, excerpt, shots
+from ..animation import Limb, Motion, excerpt, shots
 from ..animation.up_axis import is_on_its_side
 from ..maths import signals
 from ..maths.signals import between_frames
@@ -76,13 +76,15 @@ def support_by_shot(
     """Returns the support of each shot that is long enough, cached. A figure on its side has none."""
     key, legs = (tuple(soles), tuple(sites)), [sole.leg for sole in soles]
     if motion not in _FOUND or _FOUND[motion][0] != key:
-        every = () if is_on_its_side(motion, legs) else shots(motion, legs)
-        long = [shot for shot in every if shot.stop - shot.start >= MIN_FRAMES]
-        _FOUND[motion] = (
-            key,
-            [(it, find_support(track_feet(excerpt(motion, it), soles, sites))) for it in long],
-        )
+        usable = [] if is_on_its_side(motion, legs) else long_shots(motion, legs)
+        found = [(shot, find_support(track_feet(excerpt(motion, shot), soles, sites))) for shot in usable]
+        _FOUND[motion] = key, found
     return _FOUND[motion][1]
+
+
+def long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
+    """The shots with enough frames to show a contact, which a leading T-pose has not."""
+    return [shot for shot in shots(motion, legs) if shot.stop - shot.start >= MIN_FRAMES]
 
 
 def find_support(feet: Feet) -> Support:
@@ -93,10 +95,8 @@ def find_support(feet: Feet) -> Support:
     needed, load = _needed(feet, heights), _load(feet)
 
     pace = length((feet.velocity(feet.pelvis, 0.1) / feet.leg_length - ground) * LEVEL)
-    slow = between_frames(
-        np.maximum(SLOW, (TREADMILL_SHARE if treadmill.any() else SLOW_SHARE) * pace)[:, None]
-        * (1 + 1.5 * needed)
-    )
+    share = TREADMILL_SHARE if treadmill.any() else SLOW_SHARE
+    slow = between_frames(np.maximum(SLOW, share * pace)[:, None] * (1 + 1.5 * needed))
     speeds = length(np.diff(feet.points, axis=0) * feet.rate - between_frames(ground)[:, None])
 
     is_slow = np.pad(speeds < slow, [(0, 1), (0, 0)], mode="edge")
@@ -146,16 +146,12 @@ def _slow_lifts(heights: Floats, is_slow: Flags, feet: Feet) -> Flags:
     for point, flags in enumerate(ndimage.maximum_filter1d(is_slow, feet.window(0.2), axis=0).T):
         for stretch in signals.spans(flags):
             own = heights[stretch, point]
-            hills[stretch, point] = own - np.maximum(
-                np.minimum.accumulate(own), np.minimum.accumulate(own[::-1])[::-1]
-            )
-    is_high = hills > SOLE_HEIGHT[1]
+            lowest_before, lowest_after = np.minimum.accumulate(own), np.minimum.accumulate(own[::-1])[::-1]
+            hills[stretch, point] = own - np.maximum(lowest_before, lowest_after)
+    if not (is_high := hills > SOLE_HEIGHT[1]).any():
+        return is_high
     along_time = np.array([[False, True, False]] * 3)
-    return (
-        ndimage.binary_propagation(is_high, along_time, mask=hills > AT_A_FLOOR / 2)
-        if is_high.any()
-        else is_high
-    )
+    return ndimage.binary_propagation(is_high, along_time, mask=hills > AT_A_FLOOR / 2)
 
 
 def _load(feet: Feet) -> Floats:
@@ -213,10 +209,8 @@ def _floor_evidence(
     """
     at_floor, flat = off_floor < AT_A_FLOOR, np.ones_like(heights)
     for index, foot in enumerate(feet.each):
-        sole = slice(2 * index, 2 * index + 2)
-        flat[:, sole] = np.maximum(
-            1 - signals.ease(foot.tilt, *FLAT_SOLE)[:, None], at_floor[:, sole] * foot.is_paw
-        )
+        sole, is_flat = slice(2 * index, 2 * index + 2), 1 - signals.ease(foot.tilt, *FLAT_SOLE)
+        flat[:, sole] = np.maximum(is_flat[:, None], at_floor[:, sole] * foot.is_paw)
     is_steady = np.abs(feet.velocity(heights, 0.1)) < MAX_BOBBING
     stands = flat * is_steady * (is_stiller | (off_floor < NEAR_A_FLOOR))
     passes = np.broadcast_to((pace > 2 * SLOW)[:, None], heights.shape)

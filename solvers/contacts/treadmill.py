@@ -13,7 +13,7 @@ from .drift import lower_envelope
 from .soles import Feet, Sole, track_feet
 
 # Lengths are in leg lengths, and times in seconds.
-SLOWEST_TREADMILL, SHORTEST_WAY = 0.12, 0.3
+SLOWEST_TREADMILL, MIN_DISTANCE = 0.12, 0.3
 FARTHEST_IN_PLACE = 2.0
 MAX_WANDER = 0.3  # How far the body may stray on a constant treadmill before a varying one is fitted.
 PACE_SECONDS = 0.5
@@ -28,9 +28,8 @@ MIN_AGREEMENT = 0.45  # The share of the time that a foot is down in which it mu
 def over_ground(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
     """Returns an in-place clip with its armature translated so that the ground is still. Others are kept."""
     feet = track_feet(motion, soles)
-    treadmill = refined_treadmill(
-        feet, [contacts.of(foot.leg.name) for foot in feet.each], treadmill_velocity(feet), np.mean
-    )
+    planted = [contacts.of(foot.leg.name) for foot in feet.each]
+    treadmill = refined_treadmill(feet, planted, treadmill_velocity(feet), np.mean)
     return motion.carried(-feet.leg_length * passed(treadmill, feet.rate))
 
 
@@ -48,12 +47,11 @@ def treadmill_velocity(feet: Feet) -> Floats:
         return none
     # A runner's foot is down for two or three frames, which is enough for a median.
     even, pace = none + np.median(velocities[is_down], axis=0), _pace(feet, velocities, is_down)
-    way = passed(pace, feet.rate)
-    wanders = length(np.ptp(way - scaled(way[-1], np.linspace(0, 1, len(way))), axis=0)) > MAX_WANDER
+    path = passed(pace, feet.rate)
+    wanders = length(np.ptp(path - scaled(path[-1], np.linspace(0, 1, len(path))), axis=0)) > MAX_WANDER
     misses = [np.median(length(velocities - it[1:, None])[is_down]) for it in (pace, even)]
-    treadmill = (
-        pace if wanders and misses[0] < misses[1] and len(pace) > 4 * PACE_SECONDS * feet.rate else even
-    )
+    varies = wanders and misses[0] < misses[1] and len(pace) > 4 * PACE_SECONDS * feet.rate
+    treadmill = pace if varies else even
     return treadmill if _is_walked_on(treadmill, feet, velocities, is_down) else none
 
 
@@ -80,9 +78,8 @@ def refined_treadmill(
         return treadmill
     if is_even(treadmill):
         change = average(paces, axis=0) - treadmill[0]
-        return treadmill + unit(change) * min(
-            float(length(change)), MAX_REFINEMENT * float(length(treadmill[0]))
-        )
+        max_change = MAX_REFINEMENT * float(length(treadmill[0]))
+        return treadmill + unit(change) * min(float(length(change)), max_change)
     return _pace(feet, velocities, is_down, PACE_SECONDS / 3)
 
 
@@ -112,8 +109,8 @@ def _down(feet: Feet) -> Flags:
     heights = heights - np.minimum(lower_envelope(heights, feet), highest)
     heights = np.maximum(heights[1:], heights[:-1])
     # Keyed feet may skim the floor as they swing, or sink through it. The lowest third of a gait is stance.
-    most = np.clip(np.quantile(heights, 0.3, axis=0), ON_THE_TREADMILL / 3, ON_THE_TREADMILL)
-    return np.asarray(heights <= np.maximum(most, np.quantile(heights, 0.15, axis=0)))
+    highest_down = np.clip(np.quantile(heights, 0.3, axis=0), ON_THE_TREADMILL / 3, ON_THE_TREADMILL)
+    return np.asarray(heights <= np.maximum(highest_down, np.quantile(heights, 0.15, axis=0)))
 
 
 def _pace(feet: Feet, velocities: Floats, is_down: Flags, seconds: float = PACE_SECONDS) -> Floats:
@@ -129,18 +126,15 @@ def _pace(feet: Feet, velocities: Floats, is_down: Flags, seconds: float = PACE_
 
 
 def _is_walked_on(treadmill: Floats, feet: Feet, velocities: Floats, is_down: Flags) -> bool:
-    speeds, way = length(treadmill), float(length(passed(treadmill, feet.rate)[-1]))
+    """Whether the ground gets somewhere, and most of the feet both ride it and swing against it."""
+    speeds, distance = length(treadmill), float(length(passed(treadmill, feet.rate)[-1]))
     gone = float(length((feet.pelvis[-1] - feet.pelvis[0]) * LEVEL)) / feet.leg_length
     # Under a dancer whose steps were taken out the ground goes to and fro, and gets nowhere.
-    if np.median(speeds) < SLOWEST_TREADMILL or way < max(
-        3 * gone, SHORTEST_WAY, speeds.sum() / feet.rate / 4
-    ):
+    min_distance = max(3 * gone, MIN_DISTANCE, speeds.sum() / feet.rate / 4)
+    if np.median(speeds) < SLOWEST_TREADMILL or distance < min_distance:
         return False
     # Keyed feet go at paces of their own, but all one way.
-    along, least = dot(velocities, unit(treadmill[1:, None])), AGREEING * speeds[1:, None]
-    is_on, swings = (
-        is_down & (along > np.maximum(least, np.cos(MAX_VEER) * length(velocities))),
-        along < -least,
-    )
-    takes_turns = (is_on.sum(axis=0) >= MIN_AGREEMENT * is_down.sum(axis=0)) & swings.any(axis=0)
-    return bool(takes_turns.mean() > 2 / 3)
+    along, min_speed = dot(velocities, unit(treadmill[1:, None])), AGREEING * speeds[1:, None]
+    is_on = is_down & (along > np.maximum(min_speed, np.cos(MAX_VEER) * length(velocities)))
+    rides, swings = is_on.sum(axis=0) >= MIN_AGREEMENT * is_down.sum(axis=0), (along < -min_speed).any(axis=0)
+    return bool((rides & swings).mean() > 2 / 3)

@@ -22,7 +22,7 @@ LIMB_SPREAD, TRUNK_SPREAD, FINGER_SPREAD = np.radians([[30, 12, 30], [12, 6, 12]
 USUAL_PERCENTILES = (2, 98)  # Of a joint's angles in the clip. The rest may be glitches.
 LEEWAY = np.radians(5)  # Beyond those, so that a joint does not work right at its limit.
 MIN_HOCK = np.radians(15)  # A joint that is straighter than this along a limb is a twist bone's.
-ANATOMY_SAY = 70  # For `hinge_axis`: the anatomy's axis counts as much as a bend of 15 degrees.
+ANATOMY_WEIGHT = 70  # For `hinge_axis`: the anatomy's axis counts as much as a bend of 15 degrees.
 X = np.array([1.0, 0.0, 0.0])
 
 
@@ -45,11 +45,9 @@ def clip_tree(motion: Motion, limit_model: LimitModel, held: Collection[str], le
     still = np.broadcast_to(rotations.IDENTITY, (len(motion), 4))
     found = {root: _Joint(still, still, ROOT)}
     limbs = [limb for limb in limit_model.limbs if limb.end in skeleton.names]
-    hinges = {
-        bone: it
-        for limb in limbs
-        for bone, it in _hinges(skeleton, pose.heads, orientations, limit_model, limb).items()
-    }
+    hinges: dict[int, _Joint] = {}
+    for limb in limbs:
+        hinges |= _hinges(skeleton, pose.heads, orientations, limit_model, limb)
     for bone in skeleton.subtrees([root])[1:]:
         name = skeleton.names[bone]
         if bone not in above or name in limit_model.locked:
@@ -87,27 +85,24 @@ def _spread(skeleton: Skeleton, limit_model: LimitModel, limbs: Sequence[Limb], 
     return np.asarray(TRUNK_SPREAD)
 
 
-def _in_t_pose(skeleton: Skeleton, orientations: Floats, limit_model: LimitModel, bone: int) -> Floats:
-    """(frames, 4): a bone's world rotation from the T-pose."""
-    return rotations.multiply(
-        orientations[:, bone], rotations.from_matrix(limit_model.t_pose[skeleton.names[bone]].T)
-    )
-
-
 def _anatomical(skeleton: Skeleton, orientations: Floats, limit_model: LimitModel, bone: int) -> _Joint:
-    basis, own = (
-        _in_t_pose(skeleton, orientations, limit_model, it) for it in (skeleton.parents[bone], bone)
-    )
-    recorded = rotations.multiply(rotations.conjugate(basis), own)
+    """A joint with the anatomy's range, whose angles are measured from the T-pose."""
+
+    def from_t_pose(bone: int) -> Floats:
+        t_pose = limit_model.t_pose[skeleton.names[bone]]
+        return rotations.multiply(orientations[:, bone], rotations.from_matrix(t_pose.T))
+
+    basis = from_t_pose(skeleton.parents[bone])
+    recorded = rotations.difference(basis, from_t_pose(bone))
     return _Joint(basis, recorded, _widened(limit_model.ranges[skeleton.names[bone]], recorded))
 
 
 def _as_shown(skeleton: Skeleton, orientations: Floats, bone: int, spread: Floats) -> _Joint:
     """A joint whose limits are what the clip shows plus an allowance, about its mean pose."""
     parent = orientations[:, skeleton.parents[bone]]
-    local = rotations.multiply(rotations.conjugate(parent), orientations[:, bone])
+    local = rotations.difference(parent, orientations[:, bone])
     mean = unit(rotations.continuous(local).mean(axis=0))
-    recorded = rotations.multiply(rotations.conjugate(mean), local)
+    recorded = rotations.difference(mean, local)
     lowest, highest, _ = _widened(Range(np.zeros(3), np.zeros(3), spread), recorded)
     allowed = Range(lowest - ALLOWANCE, highest + ALLOWANCE, spread)
     return _Joint(rotations.multiply(parent, mean), recorded, allowed)
@@ -115,10 +110,9 @@ def _as_shown(skeleton: Skeleton, orientations: Floats, bone: int, spread: Float
 
 def _widened(usual: Range, recorded: Floats) -> Range:
     """The range widened to the recorded angles: the performer reached them, and a rig's rest may be off."""
-    least, most = np.percentile(rotations.to_rotation_vector(recorded), USUAL_PERCENTILES, axis=0)
-    return Range(
-        np.minimum(usual.lowest, least - LEEWAY), np.maximum(usual.highest, most + LEEWAY), usual.spread
-    )
+    low, high = np.percentile(rotations.to_rotation_vector(recorded), USUAL_PERCENTILES, axis=0)
+    lowest, highest = np.minimum(usual.lowest, low - LEEWAY), np.maximum(usual.highest, high + LEEWAY)
+    return Range(lowest, highest, usual.spread)
 
 
 def _hinges(
@@ -134,10 +128,8 @@ def _hinges(
     hinges = {}
     for above, bone, below in zip(chain, chain[1:], [*chain[2:], end], strict=False):
         parent = orientations[:, skeleton.parents[bone]]
-        thigh, shin = (
-            rotations.rotate(rotations.conjugate(parent), heads[:, b] - heads[:, a])
-            for a, b in ((above, bone), (bone, below))
-        )
+        thigh = rotations.rotate(rotations.conjugate(parent), heads[:, bone] - heads[:, above])
+        shin = rotations.rotate(rotations.conjugate(parent), heads[:, below] - heads[:, bone])
         axis = unit(hinge_axis(thigh, shin, _hint(skeleton, limit_model, limb, bone)).mean(axis=0))
         thigh, shin = reject(thigh, axis), reject(shin, axis)
         bend = np.arctan2(dot(cross(thigh, shin), axis), dot(thigh, shin))
@@ -151,7 +143,8 @@ def _hint(skeleton: Skeleton, limit_model: LimitModel, limb: Limb, bone: int) ->
     name, parent = skeleton.names[bone], skeleton.parents[bone]
     if name in limit_model.ranges:
         lowest, highest, _ = limit_model.ranges[name]
-        return np.asarray(ANATOMY_SAY * unit(lowest + highest) @ limit_model.t_pose[skeleton.names[parent]])
+        t_pose = limit_model.t_pose[skeleton.names[parent]]
+        return np.asarray(ANATOMY_WEIGHT * unit(lowest + highest) @ t_pose)
     upper, _, end = limb.joints(skeleton)
     toes, heads = skeleton.rest_axes[end, :, 1], skeleton.rest_heads
     axis = cross(toes, unit(heads[end] - heads[upper])) + 1e-3 * skeleton.rest_axes[bone, :, 0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import Limb, Motion, blend, check_limbs, concatenate, excerpt, moved, shots
+from ...animation import Motion, blend, concatenate, excerpt, moved, shots
 from ...animation.cycles import Cycle
 from ...errors import ClipError
 from ...maths import signals
@@ -16,8 +16,7 @@ from .. import Contacts
 from ..comparison import Comparison, Harm
 from ..metrics import ContactGeometry, Flaws, measure
 from ..points import ContactSite
-from ..sole_fitting import fit_soles
-from ..soles import MIN_FRAMES, Feet, Sole, contact_points, track_feet
+from ..soles import MIN_FRAMES, Feet, contact_points, track_feet
 from ..treadmill import over_ground
 from .placing.terrain import land
 from .plants import Plant, judge_plants, shortfall
@@ -70,34 +69,44 @@ class Cleanup:
         return self.travel is not None
 
 
-def clean_feet(
-    motion: Motion,
-    legs: Sequence[Limb],
-    contacts: Contacts,
-    settings: LockSettings | None = None,
-    soles: Sequence[Sole] = (),
-    sites: Sequence[ContactSite] = (),
-) -> Cleanup:
-    """Holds each planted foot still, changing the motion as little and as smoothly as possible.
+def lock_clip(
+    motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
+) -> Locked:
+    """Locks each shot on its own, within the settings' span."""
+    span = settings.span if settings.span is not None else range(len(motion))
+    feet = track_feet(motion, geometry.soles)
+    whole = Supports(geometry.soles, geometry.sites, contacts, geometry.hull)
+    misses: dict[str, Floats] = {}
+    parts, travel, opens_loop = [], np.zeros((len(motion), 3)), False
+    for shot in shots(motion, geometry.legs):
+        start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
+        frames = slice(start, stop)
+        inside, supports = excerpt(motion, frames), whole.during(frames)
+        if len(inside) >= MIN_FRAMES and (supports.sites or supports.contacts.stands_on(geometry.legs)):
+            joins = Joins(before=start > shot.start, after=stop < shot.stop)
+            floor, period = floor_within(frames, feet, contacts, settings), _within(settings.period, frames)
+            local = replace(settings.on(frames), floor_height=floor, period=period)
+            locked = _lock_shot(inside, supports, local, joins)
+            inside, opens_loop = locked.motion, opens_loop or locked.opens_loop
+            if locked.travel is not None:
+                travel[frames] = locked.travel - locked.travel[0]
+            for name, miss in locked.misses.items():
+                misses.setdefault(name, np.zeros(len(motion)))[frames] = miss
+        parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
+    return Locked(concatenate(parts), misses, travel if travel.any() else None, opens_loop)
 
-    `soles`, one for each leg, are fitted to the clip unless given. `sites` are held where planted too.
-    The contacts are taken as they are; `guard.mend` also revises them.
-    """
-    settings = settings or LockSettings()
-    check_limbs(motion.skeleton, legs)
-    geometry = ContactGeometry(soles or fit_soles(motion, legs), sites)
-    locked = lock_clip(motion, geometry, contacts, settings)
-    return judged(
-        measure(motion, geometry, settings.given_floor, settings.is_level), locked, contacts, settings
-    )
 
-
-def with_travel(cleanup: Cleanup) -> Motion:
-    """Returns an in-place clip's cleaned motion with the treadmill's travel added as root motion."""
-    assert cleanup.travel is not None
-    return moved(
-        cleanup.motion, topmost(cleanup.motion, cleanup.comparison.before.geometry.legs), cleanup.travel
-    )
+def lock_cycle(
+    cycle: Cycle, motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
+) -> Locked:
+    """Pads the clip with its repeats, locks that, and crops the result to the clip."""
+    cycle = _covering(cycle, contacts)
+    settings = replace(settings.on(cycle.phases), period=cycle.lap)
+    locked = lock_clip(cycle.repeated(motion), geometry, contacts[cycle.phases], settings)
+    misses = {name: miss[cycle.middle] for name, miss in locked.misses.items()}
+    travel = None if locked.travel is None else locked.travel[cycle.middle] - locked.travel[cycle.margin]
+    travel = travel if travel is not None and travel.any() else None
+    return Locked(cycle.closed(locked.motion[cycle.middle]), misses, travel)
 
 
 def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: LockSettings) -> Cleanup:
@@ -108,54 +117,26 @@ def judged(before: Flaws, locked: Locked, contacts: Contacts, settings: LockSett
         is_inside = np.isin(range(len(locked.motion)), settings.span)
         inside = replace(contacts, planted=contacts.planted & is_inside[:, None])
     plants = judge_plants(before, after, inside, locked.misses, wraps=settings.period is not None)
-    return Cleanup(
-        locked.motion, contacts, plants, Comparison(before, after), locked.travel, locked.opens_loop
-    )
+    comparison = Comparison(before, after)
+    return Cleanup(locked.motion, contacts, plants, comparison, locked.travel, locked.opens_loop)
 
 
-def lock_clip(
-    motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
-) -> Locked:
-    """Locks each shot on its own, within the settings' span."""
-    span = settings.span if settings.span is not None else range(len(motion))
-    feet, parts, done = track_feet(motion, geometry.soles), [], []
-    misses: dict[str, Floats] = {}
-    travel = np.zeros((len(motion), 3))
-    for shot in shots(motion, geometry.legs):
-        start, stop = np.clip([span.start, span.stop], shot.start, shot.stop).tolist()
-        inside, planted = excerpt(motion, slice(start, stop)), contacts[start:stop]
-        used = [site for site in geometry.sites if planted.of(*site.point).any()]
-        if len(inside) >= MIN_FRAMES and (used or planted.stands_on(geometry.legs)):
-            joins = Joins(before=start > shot.start, after=stop < shot.stop)
-            floor_height = floor_within(slice(start, stop), feet, contacts, settings)
-            local = replace(
-                settings.on(slice(start, stop)),
-                floor_height=floor_height,
-                period=_within(settings.period, start, stop),
-            )
-            done.append(
-                _lock_shot(inside, Supports(geometry.soles, used, planted, geometry.hull), local, joins)
-            )
-            inside = done[-1].motion
-            if (walked := done[-1].travel) is not None:
-                travel[start:stop] = walked - walked[0]
-            for name, miss in done[-1].misses.items():
-                misses.setdefault(name, np.zeros(len(motion)))[start:stop] = miss
-        parts += [motion[shot.start : start], inside, motion[stop : shot.stop]]
-    return Locked(
-        concatenate(parts), misses, travel if travel.any() else None, any(it.opens_loop for it in done)
-    )
+def with_travel(cleanup: Cleanup) -> Motion:
+    """Returns an in-place clip's cleaned motion with the treadmill's travel added as root motion."""
+    assert cleanup.travel is not None
+    legs = cleanup.comparison.before.geometry.legs
+    return moved(cleanup.motion, topmost(cleanup.motion, legs), cleanup.travel)
 
 
-def _within(frames: range | None, start: int, stop: int) -> range | None:
-    """Returns `frames` counted from `start`, or None unless they all lie between that and `stop`."""
-    if frames is None or frames.start < start or frames.stop > stop:
+def _within(frames: range | None, part: slice) -> range | None:
+    """Returns `frames` counted from the start of `part`, or None unless they all lie in it."""
+    if frames is None or frames.start < part.start or frames.stop > part.stop:
         return None
-    return range(frames.start - start, frames.stop - start)
+    return range(frames.start - part.start, frames.stop - part.start)
 
 
 def _lock_shot(motion: Motion, supports: Supports, settings: LockSettings, joins: Joins) -> Locked:
-    soles, contacts, legs = supports.soles, supports.contacts, [sole.leg for sole in supports.soles]
+    soles, contacts, legs = supports.soles, supports.contacts, supports.legs
     walking = motion if settings.is_carried else over_ground(motion, soles, contacts)
     travel = (walking.placement - motion.placement)[:, :3, 3] if walking is not motion else None
     if travel is not None and settings.ground:
@@ -180,14 +161,6 @@ def _lock_shot(motion: Motion, supports: Supports, settings: LockSettings, joins
     return Locked(result, misses, travel, opens_loop)
 
 
-def _slip(site: ContactSite, locked: Motion, contacts: Contacts) -> Floats:
-    """(frames, 3): a site's remaining horizontal offset from where each of its plants starts."""
-    path, slips = site.path(locked), np.zeros((len(locked), 3))
-    for stay in signals.spans(contacts.of(*site.point)):
-        slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
-    return slips
-
-
 def _anchors(feet: Feet, settings: LockSettings, joins: Joins, in_place: bool) -> list[int]:
     """The frames at which the root keeps its recorded position. An in-place clip needs both ends."""
     frames = settings.period or range(len(feet.pelvis))
@@ -208,10 +181,12 @@ def _without_hopeless(contacts: Contacts, feet: Feet, misses: list[Floats]) -> C
     return contacts
 
 
-def _seam(feet: Feet) -> float:
-    """The largest gap between an ankle's first and last hip-relative positions, in metres at human size."""
-    legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
-    return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
+def _slip(site: ContactSite, locked: Motion, contacts: Contacts) -> Floats:
+    """(frames, 3): a site's remaining horizontal offset from where each of its plants starts."""
+    path, slips = site.path(locked), np.zeros((len(locked), 3))
+    for stay in signals.spans(contacts.of(*site.point)):
+        slips[stay, :2] = (path[stay] - path[stay.start])[:, :2]
+    return slips
 
 
 def _fade(seconds: Floats, joins: Joins) -> Floats:
@@ -223,17 +198,10 @@ def _fade(seconds: Floats, joins: Joins) -> Floats:
     return weights
 
 
-def lock_cycle(
-    cycle: Cycle, motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
-) -> Locked:
-    """Pads the clip with its repeats, locks that, and crops the result to the clip."""
-    cycle = _covering(cycle, contacts)
-    settings = replace(settings.on(cycle.phases), period=cycle.lap)
-    locked = lock_clip(cycle.repeated(motion), geometry, contacts[cycle.phases], settings)
-    misses = {name: miss[cycle.middle] for name, miss in locked.misses.items()}
-    travel = None if locked.travel is None else locked.travel[cycle.middle] - locked.travel[cycle.margin]
-    travel = travel if travel is not None and travel.any() else None
-    return Locked(cycle.closed(locked.motion[cycle.middle]), misses, travel)
+def _seam(feet: Feet) -> float:
+    """The largest gap between an ankle's first and last hip-relative positions, in metres at human size."""
+    legs = np.array([foot.ankle[[0, -1]] - foot.hip[[0, -1]] for foot in feet.each])
+    return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
 
 
 def _covering(cycle: Cycle, contacts: Contacts) -> Cycle:

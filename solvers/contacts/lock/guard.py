@@ -45,11 +45,8 @@ def mend(before: Flaws, lock: Lock, contacts: Contacts, settings: LockSettings, 
         if not attempts and _gains_nothing(cleanup):
             return judged(before, Locked(before.motion, travel=cleanup.travel), contacts, settings)
         attempts.append((cleanup, harms))
-        added = (
-            _with_stays(contacts, cleanup.comparison.after, strikes)
-            if are_guessed and settings.strength == 1
-            else contacts
-        )
+        may_add = are_guessed and settings.strength == 1
+        added = _with_stays(contacts, cleanup.comparison.after, strikes) if may_add else contacts
         harms = [harm for harm in harms if not _is_planted_anew(harm, contacts, added)]
         if not harms and added is contacts:
             break
@@ -83,9 +80,8 @@ def _without_harm(cleanup: Cleanup, settings: LockSettings, are_guessed: bool, r
             return cleanup
         margin = times * _reach(before) // 2
         stretches += [range(max(it.frames.start - margin, 0), it.frames.stop + margin) for it in harms]
-        cleanup = judged(
-            before, Locked(left_out(before.motion, locked, stretches)), cleanup.contacts, settings
-        )
+        spliced = Locked(left_out(before.motion, locked, stretches))
+        cleanup = judged(before, spliced, cleanup.contacts, settings)
     return None if _harms(cleanup, settings, are_guessed) else cleanup
 
 
@@ -96,8 +92,9 @@ def _mends(cleanup: Cleanup) -> bool:
 def _gains_nothing(cleanup: Cleanup) -> bool:
     """Whether no foot slid visibly to begin with, and neither hover nor penetration visibly improved."""
     before = cleanup.comparison.before
-    ways = (length(before.slips[it.limb][it.frames.start : it.frames.stop - 1]).sum() for it in before.stays)
-    slide = max((*ways, *(plant.slide_before for plant in cleanup.plants)), default=0)
+    steps = (before.slips[it.limb][it.frames.start : it.frames.stop - 1] for it in before.stays)
+    distances = (length(each).sum() for each in steps)
+    slide = max((*distances, *(plant.slide_before for plant in cleanup.plants)), default=0)
     return slide <= VISIBLE_SLIDE and not cleanup.comparison.mends_heights
 
 
@@ -115,10 +112,8 @@ def _out_of_proportion(cleanup: Cleanup, settings: LockSettings, are_guessed: bo
     slid, heights = np.zeros(len(before.motion)), np.maximum(before.depths - comparison.after.depths, 0)
     is_seen, briefest = np.zeros(len(slid), bool), GLIMPSE_SECONDS * before.motion.rate * are_guessed
     for frames, slide in slides:
-        slid[frames], is_seen[frames] = (
-            np.maximum(slid[frames], slide * min(len(frames) / max(briefest, 1), 1)),
-            True,
-        )
+        slid[frames] = np.maximum(slid[frames], slide * min(len(frames) / max(briefest, 1), 1))
+        is_seen[frames] = True
     for plant in cleanup.plants:  # A foot stays where it was held, also across a cycle's seam.
         if len(plant.frames) > briefest and is_seen[plant.frames].any():
             slid[plant.frames] = np.maximum(slid[plant.frames], min(plant.slide_before, before.slide))
@@ -133,9 +128,8 @@ def _out_of_proportion(cleanup: Cleanup, settings: LockSettings, are_guessed: bo
 
     # The root drifts between the stays too, at about the speed that they show.
     frames_seen = sum(len(frames) - 1 for frames, _ in slides)
-    absorbed = sum(
-        ABSORBED * len(it) / (len(it) + 2 * DOUBTFUL_SECONDS * before.motion.rate) for it, _ in slides
-    )
+    doubtful = 2 * DOUBTFUL_SECONDS * before.motion.rate
+    absorbed = sum(ABSORBED * len(frames) / (len(frames) + doubtful) for frames, _ in slides)
     drift = max(sum(slide for _, slide in slides) - absorbed, 0) / max(frames_seen, 1)
     # Before the first and after the last, it shows for no longer than it does from one to the next.
     longest_swing = int(np.diff(np.flatnonzero(is_seen)).max(initial=0))
@@ -191,7 +185,7 @@ def _still_showing(harms: Sequence[Harm], comparison: Comparison) -> list[Harm]:
     """Returns a harm for each stay that still slides because a correction near it was dropped."""
     after, reach, showing = comparison.after, _reach(comparison.after), []
     is_untouched = after.motion is comparison.before.motion
-    for stay in (*comparison.before.stays, *after.stays):
+    for stay in comparison.stays:
         near = range(stay.frames.start - reach, stay.frames.stop + reach)
         causes = [harm for harm in harms if is_untouched or overlap(harm.frames, near)]
         if causes and after.slide_over(stay.limb, stay.frames) > VISIBLE_SLIDE:

@@ -1,6 +1,6 @@
 """Locks hands, and other sites on a limb's end effector, by adjusting that limb's IK goal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +11,9 @@ from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, compose, inverse, length, scaled, transform, unit, zeros
 from .. import Contacts
 from ..points import ContactSite
-from .goals import blend_width
+from .goals import Goals, blend_width
 
-FREE_TURN, MAX_TURN = np.radians(35), np.radians(55)  # Of a hand from its mean orientation in a plant.
+FREE_ANGLE, MAX_ANGLE = np.radians(35), np.radians(55)  # Of a hand from its mean orientation in a plant.
 FOLLOWING = 0.8  # The share of the hands' correction that the pelvis takes when only they are planted.
 MAX_LEAN = 0.3  # limb lengths
 ROUNDS = 4
@@ -27,13 +27,12 @@ def site_width(motion: Motion) -> float:
 
 def when_held(limb: Limb, sites: Sequence[ContactSite], contacts: Contacts) -> Flags:
     """(frames,): when a limb is held, by its sole or by one of these sites."""
-    return np.any(
-        [contacts.of(limb.name), *(contacts.of(*it.point) for it in sites if it.limb == limb)], axis=0
-    )
+    by_sites = (contacts.of(*site.point) for site in sites if site.limb == limb)
+    return np.any([contacts.of(limb.name), *by_sites], axis=0)
 
 
 def site_goals(
-    motion: Motion, ends: Sequence[ContactSite], contacts: Contacts, goals: Mapping[Limb, EndEffector]
+    motion: Motion, ends: Sequence[ContactSite], contacts: Contacts, goals: Goals
 ) -> dict[Limb, EndEffector]:
     """Returns the legs' `goals`, adjusted and extended to other limbs so that the sites in `ends` hold."""
     pose, goals, width = forward_kinematics(motion), dict(goals), site_width(motion)
@@ -41,20 +40,15 @@ def site_goals(
         end, planted = motion.skeleton.index(site.limb.end), contacts.of(*site.point)
         goal = goals.get(site.limb, EndEffector(pose.heads[:, end], pose.axes[:, end]))
         goal = replace(goal, axes=_gripping(goal.axes, planted, width)) if site.grips else goal
-        arm = transform(
-            compose(goal.axes, inverse(pose.axes[:, end])), site.path(motion) - pose.heads[:, end]
-        )
+        rotation = compose(goal.axes, inverse(pose.axes[:, end]))
+        arm = transform(rotation, site.path(motion) - pose.heads[:, end])
         offsets = stilling(goal.position + arm, planted, when_held(site.limb, ends[:number], contacts), width)
         goals[site.limb] = replace(goal, position=goal.position + offsets)
     return goals
 
 
 def lean(
-    motion: Motion,
-    pelvis: int,
-    ends: Sequence[ContactSite],
-    contacts: Contacts,
-    goals: Mapping[Limb, EndEffector],
+    motion: Motion, pelvis: int, ends: Sequence[ContactSite], contacts: Contacts, goals: Goals
 ) -> Motion:
     """Shifts the pelvis with the hands while no foot is planted, and toward any hand that is out of reach."""
     if not ends:
@@ -66,30 +60,11 @@ def lean(
     reaches = [easy_reach(motion, pose, site.limb) for site in ends]
     for _ in range(ROUNDS):
         for site, farthest in zip(ends, reaches, strict=True):
-            way = goals[site.limb].position - pose.heads[:, skeleton.index(site.limb.upper)] - shift
-            excess = np.maximum(length(way) - farthest, 0) * contacts.of(*site.point)
-            shift += scaled(unit(signals.smooth(way, width)), signals.envelope(excess, width))
-    most = MAX_LEAN * limb_length(motion, list(goals))
-    return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * most, most)))
-
-
-def going_along(
-    motion: Motion,
-    leaning: Motion,
-    pelvis: int,
-    goals: Mapping[Limb, EndEffector],
-    sites: Sequence[ContactSite],
-    contacts: Contacts,
-) -> dict[Limb, EndEffector]:
-    """Shifts the legs' goals with the `leaning` pelvis while they are not held, or their knees would pop."""
-    if leaning is motion:
-        return dict(goals)
-    shift = forward_kinematics(leaning).heads[:, pelvis] - forward_kinematics(motion).heads[:, pelvis]
-    shifted = {}
-    for leg, goal in goals.items():
-        held_back = signals.bridge(shift, when_held(leg, sites, contacts), blend_width(motion.rate))
-        shifted[leg] = replace(goal, position=goal.position + shift - held_back)
-    return shifted
+            to_goal = goals[site.limb].position - pose.heads[:, skeleton.index(site.limb.upper)] - shift
+            excess = np.maximum(length(to_goal) - farthest, 0) * contacts.of(*site.point)
+            shift += scaled(unit(signals.smooth(to_goal, width)), signals.envelope(excess, width))
+    limit = MAX_LEAN * limb_length(motion, list(goals))
+    return moved(motion, pelvis, scaled(unit(shift), signals.saturate(length(shift), 0.8 * limit, limit)))
 
 
 def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:
@@ -103,11 +78,11 @@ def stilling(path: Floats, planted: Flags, held: Flags, width: float) -> Floats:
 
 
 def _gripping(axes: Floats, planted: Flags, width: float) -> Floats:
-    """Rotates `axes` (frames, 3, 3) toward their mean orientation in each plant, by up to `MAX_TURN`."""
+    """Rotates `axes` (frames, 3, 3) toward their mean orientation in each plant, by up to `MAX_ANGLE`."""
     recorded, corrections = rotations.continuous(rotation_of(axes)), zeros(len(axes), 3)
     for stay in signals.spans(planted):
         to_mean = rotations.multiply(unit(recorded[stay].mean(axis=0)), rotations.conjugate(recorded[stay]))
         corrections[stay] = rotations.to_rotation_vector(to_mean)
-    corrections = scaled(unit(corrections), signals.saturate(length(corrections), FREE_TURN, MAX_TURN))
+    corrections = scaled(unit(corrections), signals.saturate(length(corrections), FREE_ANGLE, MAX_ANGLE))
     corrections = rotations.from_rotation_vector(signals.bridge(corrections, planted, width))
     return compose(rotations.to_matrix(corrections), axes)

@@ -3,13 +3,12 @@
 A knee can only swing about its hip. The pelvis makes up the rest, and any residual goes into height.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...animation import Limb, Motion, forward_kinematics, moved, posed
-from ...ik.two_bone import EndEffector
 from ...maths import rotations, signals
 from ...maths.vectors import (
     LEVEL,
@@ -28,6 +27,7 @@ from ...maths.vectors import (
 from .. import Contacts
 from ..points import ContactSite
 from ..soles import BALL, Sole
+from .goals import Goals
 from .hands import ROUNDS, site_width, stilling, when_held
 
 MAX_ROLL = np.radians(25)
@@ -36,14 +36,14 @@ STEEP = 0.3, 0.6  # The sine of a thigh's slope, from where its height cannot gi
 
 @dataclass(frozen=True, eq=False)
 class KneeContact:
-    """A point fixed to the thigh at `offset` (3,), and its target `place` (frames, 3) while `planted`.
+    """A point fixed to the thigh at `offset` (3,), and its `target` (frames, 3) while `planted`.
 
     `end_freedom` (frames,) is 0 while the end effector is held too. `lead` (frames, 3) offsets a free one.
     """
 
     limb: Limb
     offset: Floats
-    place: Floats
+    target: Floats
     planted: Flags
     end_freedom: Floats
     lead: Floats
@@ -51,15 +51,11 @@ class KneeContact:
     def spokes(self, motion: Motion) -> tuple[Floats, Floats]:
         """(frames, 3) twice: the vectors from the hip to the point, and to its target."""
         pose, upper = forward_kinematics(motion), motion.skeleton.index(self.limb.upper)
-        return transform(pose.axes[:, upper], self.offset), self.place - pose.heads[:, upper]
+        return transform(pose.axes[:, upper], self.offset), self.target - pose.heads[:, upper]
 
 
 def find_knee_contact(
-    motion: Motion,
-    site: ContactSite,
-    ends: Sequence[ContactSite],
-    contacts: Contacts,
-    goals: Mapping[Limb, EndEffector],
+    motion: Motion, site: ContactSite, ends: Sequence[ContactSite], contacts: Contacts, goals: Goals
 ) -> KneeContact:
     """Builds a site's `KneeContact`, at the knee for one on the shin. `goals` hold the sites in `ends`."""
     skeleton, pose, path = motion.skeleton, forward_kinematics(motion), site.path(motion)
@@ -76,27 +72,22 @@ def find_knee_contact(
     offsets = signals.bridge(offsets, planted, site_width(motion))
     own = transform(inverse(pose.axes[:, upper]), path - pose.heads[:, upper])
     end_freedom = 1 - signals.envelope(held.astype(float), site_width(motion))
-    return KneeContact(
-        site.limb,
-        np.median(own[planted], axis=0),
-        path + offsets,
-        planted,
-        end_freedom,
-        scaled(offsets, end_freedom),
-    )
+    offset, lead = np.median(own[planted], axis=0), scaled(offsets, end_freedom)
+    return KneeContact(site.limb, offset, path + offsets, planted, end_freedom, lead)
 
 
 def seat(motion: Motion, pelvis: int, kneelings: Sequence[KneeContact]) -> Motion:
     """Moves the pelvis as little as puts each hip at its thigh's length from its knee's target."""
-    for _ in range(ROUNDS if kneelings else 0):
+    if not kneelings:
+        return motion
+    width = site_width(motion)
+    count = signals.smooth(np.sum([it.planted for it in kneelings], axis=0, dtype=float), width)
+    for _ in range(ROUNDS):
         gaps = []
         for kneeling in kneelings:
             own, wanted = kneeling.spokes(motion)
-            gap = signals.bridge(length(wanted) - length(own), kneeling.planted, site_width(motion))
+            gap = signals.bridge(length(wanted) - length(own), kneeling.planted, width)
             gaps.append(scaled(unit(wanted), gap))
-        count = signals.smooth(
-            np.sum([it.planted for it in kneelings], axis=0, dtype=float), site_width(motion)
-        )
         motion = moved(motion, pelvis, scaled(np.sum(gaps, axis=0), 1 / np.maximum(count, 1)))
     return motion
 
@@ -108,9 +99,8 @@ def kneel(motion: Motion, kneeling: KneeContact, soles: Sequence[Sole], contacts
     hip, knee, ankle = (pose.heads[:, bone] for bone in (upper, lower, end))
     own, wanted = kneeling.spokes(motion)
     swing = rotations.to_rotation_vector(rotations.between(own, _right_over(wanted, length(own))))
-    above = rotations.to_matrix(
-        rotations.from_rotation_vector(signals.bridge(swing, kneeling.planted, width))
-    )
+    swing = signals.bridge(swing, kneeling.planted, width)
+    above = rotations.to_matrix(rotations.from_rotation_vector(swing))
     new_knee, end_axes = hip + transform(above, knee - hip), pose.axes[:, end]
     new_ankle = ankle + scaled(new_knee - knee, kneeling.end_freedom)
     for sole in (sole for sole in soles if sole.leg == kneeling.limb):

@@ -29,9 +29,6 @@ class Plant:
     def holds(self) -> bool:
         return self.slide_after <= VISIBLE_SLIDE and not self.miss
 
-    def later(self, frames: int) -> "Plant":
-        return replace(self, frames=range(self.frames.start + frames, self.frames.stop + frames))
-
     def badness(self) -> tuple[float, float]:
         """The sort key: the remaining error, and then the slide before locking."""
         return round(max(self.slide_after, self.miss), 4), self.slide_before
@@ -46,24 +43,15 @@ def judge_plants(
     """
     plants, feet = [], [leg.name for leg in before.geometry.legs]
     for name, planted in when_planted(contacts, before.geometry).items():
-        own = [
-            Plant(
-                name,
-                frames := range(span.start, span.stop),
-                before.slide_of(name, frames),
-                after.slide_of(name, frames),
-                float(misses[name][span].max()) if name in misses else 0,
-                is_foot=name in feet,
-            )
-            for span in signals.spans(planted)
-        ]
+        own = []
+        for span in signals.spans(planted):
+            frames = range(span.start, span.stop)
+            miss = float(misses[name][span].max()) if name in misses else 0
+            slides = before.slide_of(name, frames), after.slide_of(name, frames)
+            own.append(Plant(name, frames, *slides, miss, is_foot=name in feet))
         if wraps and len(own) > 1 and planted[0] and planted[-1]:
-            first, last = own.pop(0), own.pop()
-            worst = {
-                it: max(getattr(first, it), getattr(last, it))
-                for it in ("slide_before", "slide_after", "miss")
-            }
-            own.append(replace(last, **worst))
+            first, last, measures = own.pop(0), own.pop(), ("slide_before", "slide_after", "miss")
+            own.append(replace(last, **{it: max(getattr(first, it), getattr(last, it)) for it in measures}))
         plants += own
     return sorted(plants, key=Plant.badness, reverse=True)
 

@@ -1,6 +1,6 @@
 """Root correction: moves the body onto its floor and path, so that planted feet need little leg IK."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import ndimage
 from ...animation import Limb, Motion, forward_kinematics, limb_length, moved
 from ...character.pelvis import find_pelvis, pelvis_bone
 from ...errors import RigError
-from ...ik.two_bone import EndEffector, easy_reach
+from ...ik.two_bone import easy_reach
 from ...maths import signals
 from ...maths.vectors import LEVEL, UP, Floats, dot, length, scaled, transform, unit
 from .. import Contacts
@@ -17,6 +17,7 @@ from ..drift import fit_drift, known_support
 from ..floor import Stance, flatness, levelled, recorded_stances, sole_height
 from ..metrics import DOUBTFUL_SECONDS, LYING
 from ..soles import Feet, Sole, track_feet
+from .goals import Goals
 from .settings import Floor, LockSettings
 
 PATH_SECONDS, STEADY_SECONDS = 0.08, 0.4
@@ -42,12 +43,10 @@ def find_root(motion: Motion, legs: Sequence[Limb], correct_path: bool) -> Root:
     shared = [] if find_pelvis(skeleton, legs) is None else skeleton.ancestry(pelvis_bone(skeleton, legs))
     if not shared and correct_path:
         raise RigError("The legs hang from no common bone: parent them to a pelvis, or turn Correct Root off")
-    ranges = {
-        bone: length(np.ptp(transform(pose.axes[0, bone], motion.locations[:, bone]), axis=0))
-        for bone in shared
-    }
-    least = 0.005 * limb_length(motion, legs)
-    animated = [bone for bone in shared if ranges[bone] > least] or shared[:1]
+    paths = {bone: transform(pose.axes[0, bone], motion.locations[:, bone]) for bone in shared}
+    ranges = {bone: length(np.ptp(path, axis=0)) for bone, path in paths.items()}
+    min_range = 0.005 * limb_length(motion, legs)
+    animated = [bone for bone in shared if ranges[bone] > min_range] or shared[:1]
     travel = max(animated, key=lambda bone: ranges[bone], default=None)
     if correct_path:
         return Root(travel, animated[-1])
@@ -67,38 +66,23 @@ def topmost(motion: Motion, legs: Sequence[Limb]) -> int:
     return motion.skeleton.ancestry(pelvis_of(motion, legs))[0]
 
 
-def path_correction(feet: Feet, contacts: Contacts) -> Floats:
-    """(frames, 3): the horizontal offsets, zero on the first frame, that cancel the root's drift."""
-    support = known_support(feet, contacts)
-    # At the ends of a plant the foot is still landing, or already rolling off.
-    edge = feet.window(2 * DOUBTFUL_SECONDS)
-    support = support * (0.05 + 0.95 * ndimage.minimum_filter1d(support > 0, edge, axis=0))
-    drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
-    # In flight nothing shows the error, so only its steady part is carried across, and not for long.
-    seen = np.minimum(feet.smooth(support.sum(axis=1)), 1).clip(0)
-    steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
-    steady = scaled(steady, signals.envelope((seen > 0.01).astype(float), STEADY_SECONDS * feet.rate))
-    drift = steady + seen[:, None] * (drift - steady)
-    paths = [feet.pelvis, *(foot.ball for foot in feet.each)]
-    body, *steps = (length((feet.velocity(path, 0.1) - steady) * LEVEL) for path in paths)
-    allowance = LEFT_TO_LEGS * np.maximum(body, feet.smooth(np.mean(steps, axis=0), STEADY_SECONDS))
-    drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
-    steps = (drift[1:] + drift[:-1]) / (2 * feet.rate)
-    return -np.concatenate([np.zeros((1, 3)), np.cumsum(steps, axis=0)])
+def find_stances(feet: Feet, contacts: Contacts, settings: LockSettings) -> list[Stance]:
+    """Every stance, in order of time, on the ground that the settings give it."""
+    stances = recorded_stances(feet, [contacts.of(foot.leg.name) for foot in feet.each])
+    if settings.floor is Floor.NONE or settings.ground or not stances:
+        return stances  # Levelling would hide a recorded ramp.
+    return levelled(stances, feet, settings.given_floor, settings.is_level)
 
 
-def anchored(offsets: Floats, feet: Feet, anchors: Sequence[int]) -> Floats:
-    """Subtracts a constant or a ramp from `offsets` (frames, 3), so they vanish at one or two `anchors`.
-
-    A clip that ends about where it began, as a game's do, is not taken away from there either.
-    """
-    first, last = anchors[0], anchors[-1]
-    way = (feet.pelvis[-1] - feet.pelvis[0]) * LEVEL
-    gap, corrected = float(length(way)), float(length(way + offsets[-1] - offsets[0]))
-    if first == last and gap < min(ON_ITS_SPOT * feet.leg_length, corrected):
-        first, last = 0, len(offsets) - 1
-    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
-    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))
+def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: LockSettings) -> float:
+    """The floor height for locking only `frames`: the given one, raised if they are all up a stair."""
+    if settings.floor is not Floor.HEIGHT:
+        return settings.floor_height
+    stances = find_stances(feet, contacts, settings)
+    inside = [it for it in stances if frames.start < it.frames.stop and it.frames.start < frames.stop]
+    if not inside:
+        return settings.floor_height
+    return settings.floor_height + min(it.ground for it in inside) - min(it.ground for it in stances)
 
 
 def height_correction(feet: Feet, stances: list[Stance]) -> Floats:
@@ -132,10 +116,43 @@ def clear_of_the_floor(rise: Floats, clearance: Floats, feet: Feet) -> Floats:
     return rise + signals.envelope(excess, DROP_SECONDS * feet.rate)
 
 
+def path_correction(feet: Feet, contacts: Contacts) -> Floats:
+    """(frames, 3): the horizontal offsets, zero on the first frame, that cancel the root's drift."""
+    support = known_support(feet, contacts)
+    # At the ends of a plant the foot is still landing, or already rolling off.
+    edge = feet.window(2 * DOUBTFUL_SECONDS)
+    support = support * (0.05 + 0.95 * ndimage.minimum_filter1d(support > 0, edge, axis=0))
+    drift = fit_drift(feet, support, PATH_SECONDS) * LEVEL * feet.leg_length
+    # In flight nothing shows the error, so only its steady part is carried across, and not for long.
+    seen = np.minimum(feet.smooth(support.sum(axis=1)), 1).clip(0)
+    steady = signals.fit_curve(drift, seen, tension=STEADY_SECONDS * feet.rate)
+    steady = scaled(steady, signals.envelope((seen > 0.01).astype(float), STEADY_SECONDS * feet.rate))
+    drift = steady + seen[:, None] * (drift - steady)
+    paths = [feet.pelvis, *(foot.ball for foot in feet.each)]
+    body, *steps = (length((feet.velocity(path, 0.1) - steady) * LEVEL) for path in paths)
+    allowance = LEFT_TO_LEGS * np.maximum(body, feet.smooth(np.mean(steps, axis=0), STEADY_SECONDS))
+    drift = drift - unit(steady) * np.minimum(length(steady), allowance)[:, None]
+    return -np.concatenate([np.zeros((1, 3)), np.cumsum(signals.between_frames(drift) / feet.rate, axis=0)])
+
+
+def anchored(offsets: Floats, feet: Feet, anchors: Sequence[int]) -> Floats:
+    """Subtracts a constant or a ramp from `offsets` (frames, 3), so they vanish at one or two `anchors`.
+
+    A clip that ends about where it began, as a game's do, is not taken away from there either.
+    """
+    first, last = anchors[0], anchors[-1]
+    travel = (feet.pelvis[-1] - feet.pelvis[0]) * LEVEL
+    gap, corrected = float(length(travel)), float(length(travel + offsets[-1] - offsets[0]))
+    if first == last and gap < min(ON_ITS_SPOT * feet.leg_length, corrected):
+        first, last = 0, len(offsets) - 1
+    shares = (np.arange(len(offsets)) - first) / max(last - first, 1)
+    return np.asarray(offsets - offsets[first] - scaled(offsets[last] - offsets[first], shares))
+
+
 def lower_pelvis(
-    motion: Motion, pelvis: int, goals: Mapping[Limb, EndEffector], contacts: Contacts, most: float = MAX_DROP
+    motion: Motion, pelvis: int, goals: Goals, contacts: Contacts, max_drop: float = MAX_DROP
 ) -> Motion:
-    """Lowers the body smoothly until the planted feet are within easy reach, by up to `most` leg lengths."""
+    """Lowers the body smoothly until the planted feet are in easy reach, by up to `max_drop` leg lengths."""
     pose = forward_kinematics(motion)
     drop = np.zeros(len(motion))
     for leg, goal in goals.items():
@@ -143,28 +160,5 @@ def lower_pelvis(
         aside = leg_vector * LEVEL
         highest = np.sqrt(np.maximum(easy_reach(motion, pose, leg) ** 2 - dot(aside, aside), 0))
         drop = np.maximum(drop, (leg_vector[:, 2] - highest) * contacts.of(leg.name))
-    most *= limb_length(motion, list(goals))
-    return moved(
-        motion, pelvis, scaled(UP, -signals.envelope(np.minimum(drop, most), DROP_SECONDS * motion.rate))
-    )
-
-
-def find_stances(feet: Feet, contacts: Contacts, settings: LockSettings) -> list[Stance]:
-    """Every stance, in order of time, on the ground that the settings give it."""
-    stances = recorded_stances(feet, [contacts.of(foot.leg.name) for foot in feet.each])
-    if (
-        settings.floor is Floor.NONE or settings.ground or not stances
-    ):  # Levelling would hide a recorded ramp.
-        return stances
-    return levelled(stances, feet, settings.given_floor, settings.is_level)
-
-
-def floor_within(frames: slice, feet: Feet, contacts: Contacts, settings: LockSettings) -> float:
-    """The floor height for locking only `frames`: the given one, raised if they are all up a stair."""
-    if settings.floor is not Floor.HEIGHT:
-        return settings.floor_height
-    stances = find_stances(feet, contacts, settings)
-    inside = [it for it in stances if frames.start < it.frames.stop and it.frames.start < frames.stop]
-    if not inside:
-        return settings.floor_height
-    return settings.floor_height + min(it.ground for it in inside) - min(it.ground for it in stances)
+    drop = np.minimum(drop, max_drop * limb_length(motion, list(goals)))
+    return moved(motion, pelvis, scaled(UP, -signals.envelope(drop, DROP_SECONDS * motion.rate)))

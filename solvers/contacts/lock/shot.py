@@ -1,6 +1,6 @@
 """The lock: holds the planted feet, hands and knees of one unbroken shot still."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,8 +17,9 @@ from ..skin import Hull
 from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
 from . import root
 from .goals import (
-    LONG_STRIDES_DROP,
+    Goals,
     ankle_goal,
+    blend_width,
     levelling_of,
     lift_toes,
     lower_heel,
@@ -26,12 +27,12 @@ from .goals import (
     raise_heel,
     warp_strides,
 )
-from .hands import going_along, lean, site_goals
+from .hands import lean, site_goals, when_held
 from .knees import find_knee_contact, kneel, seat
-from .root import find_stances
 from .settings import Floor, LockSettings
 
 DEEPEST_DIP = 0.12  # Leg lengths by which a swinging foot can be in the floor by mistake.
+LONG_STRIDES_DROP = 0.2  # Leg lengths. Eased keys peak at one and a half times their mean speed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,16 @@ class Supports:
     sites: Sequence[ContactSite]
     contacts: Contacts
     hull: Hull | None = None
+
+    @property
+    def legs(self) -> list[Limb]:
+        return [sole.leg for sole in self.soles]
+
+    def during(self, frames: slice) -> "Supports":
+        """The supports in these frames, without the sites that are never planted in them."""
+        contacts = self.contacts[frames]
+        sites = [site for site in self.sites if contacts.of(*site.point).any()]
+        return replace(self, sites=sites, contacts=contacts)
 
 
 def lock(
@@ -54,22 +65,20 @@ def lock(
     soles, contacts = supports.soles, supports.contacts
     # A hand that slides tells of a shoulder that was captured badly, more than of the root.
     feet = track_feet(motion, soles, [site for site in supports.sites if not site.grips])
-    stances = find_stances(feet, contacts, settings)
+    stances = root.find_stances(feet, contacts, settings)
     if not stances:
-        return with_sites_held(motion, supports, settings.correct_root), [np.zeros_like(feet.pelvis)] * len(
-            soles
-        )
+        misses = [np.zeros_like(feet.pelvis)] * len(soles)
+        return with_sites_held(motion, supports, settings.correct_root), misses
     rise = root.height_correction(feet, stances)
     grounds = [ground_under(index, stances, len(motion)) for index in range(len(soles))]
     if supports.hull and settings.floor is not Floor.NONE:
         floor = np.min([it - foot.thickness for it, foot in zip(grounds, feet.each, strict=True)], axis=0)
         rise = root.clear_of_the_floor(rise, supports.hull.lowest(motion) - floor, feet)
     grounds = [_beneath(foot, it, rise, feet, contacts) for foot, it in zip(feet.each, grounds, strict=True)]
-    bones = root.find_root(motion, [sole.leg for sole in soles], settings.correct_root)
+    bones = root.find_root(motion, supports.legs, settings.correct_root)
     if bones.travel is not None and not settings.keep_path:
-        motion = moved(
-            motion, bones.travel, root.anchored(root.path_correction(feet, contacts), feet, anchors)
-        )
+        offsets = root.anchored(root.path_correction(feet, contacts), feet, anchors)
+        motion = moved(motion, bones.travel, offsets)
     if bones.pelvis is not None:
         motion, rise = moved(motion, bones.pelvis, scaled(UP, rise)), np.zeros_like(rise)
 
@@ -93,9 +102,8 @@ def lock(
             if sole.vertices:
                 depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
                 depth *= levelling_of(feet, settings)
-                goals[sole.leg] = onto_sole_vertices(
-                    goals[sole.leg], depth, contacts.of(sole.leg.name), feet, sole.is_paw
-                )
+                planted = contacts.of(sole.leg.name)
+                goals[sole.leg] = onto_sole_vertices(goals[sole.leg], depth, planted, feet, sole.is_paw)
         locked, misses = _solve_limbs(motion, goals, supports, bones.pelvis, max_drop)
         locked = lift_toes(locked, track_feet(locked, soles), contacts, grounds)
     return locked, misses
@@ -106,9 +114,8 @@ def with_sites_held(motion: Motion, supports: Supports, moves_root: bool = True)
     feet, sites = track_feet(motion, supports.soles, supports.sites), []
     for site, path in feet.sites.items():
         stays = signals.spans(supports.contacts.of(*site.point))
-        if any(
-            length(np.ptp(path[stay] * LEVEL, axis=0)) * feet.to_human > VISIBLE_SLIDE / 3 for stay in stays
-        ):
+        slides = (length(np.ptp(path[stay] * LEVEL, axis=0)) * feet.to_human for stay in stays)
+        if any(slide > VISIBLE_SLIDE / 3 for slide in slides):
             sites.append(site)
     if not sites:
         return motion
@@ -127,36 +134,37 @@ def _beneath(foot: Foot, ground: Floats, rise: Floats, feet: Feet, contacts: Con
 
 
 def _solve_limbs(
-    motion: Motion,
-    goals: Mapping[Limb, EndEffector],
-    supports: Supports,
-    pelvis: int | None,
-    max_drop: float = root.MAX_DROP,
+    motion: Motion, goals: Goals, supports: Supports, pelvis: int | None, max_drop: float = root.MAX_DROP
 ) -> tuple[Motion, list[Floats]]:
     """Solves the legs to their goals and holds the sites, moving the `pelvis` to help if there is one."""
     skeleton, contacts = motion.skeleton, supports.contacts
     ends = [site for site in supports.sites if site.is_at_end(skeleton)]
     every = site_goals(motion, ends, contacts, goals)
-    kneelings = [
-        find_knee_contact(motion, site, ends, contacts, every) for site in supports.sites if site not in ends
-    ]
-    for kneeling in (kneeling for kneeling in kneelings if kneeling.limb in every):
-        every[kneeling.limb] = replace(
-            every[kneeling.limb], position=every[kneeling.limb].position + kneeling.lead
-        )
+    knees = [site for site in supports.sites if site not in ends]
+    kneelings = [find_knee_contact(motion, site, ends, contacts, every) for site in knees]
+    for kneeling in kneelings:
+        if goal := every.get(kneeling.limb):
+            every[kneeling.limb] = replace(goal, position=goal.position + kneeling.lead)
     if pelvis is not None:
         leaning = lean(motion, pelvis, ends, contacts, every)
-        every |= going_along(
-            motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
-        )
-        motion = root.lower_pelvis(leaning, pelvis, {leg: every[leg] for leg in goals}, contacts, max_drop)
-        seated = seat(motion, pelvis, kneelings)
-        every |= going_along(
-            motion, seated, pelvis, {leg: every[leg] for leg in goals}, supports.sites, contacts
-        )
-        motion = seated
+        of_legs = _going_along(motion, leaning, pelvis, {leg: every[leg] for leg in goals}, supports)
+        lowered = root.lower_pelvis(leaning, pelvis, of_legs, contacts, max_drop)
+        motion = seat(lowered, pelvis, kneelings)
+        every |= _going_along(lowered, motion, pelvis, of_legs, supports)
     motion = solve_two_bone_ik(motion, every)
     heads = forward_kinematics(motion).heads
     for kneeling in kneelings:
         motion = kneel(motion, kneeling, supports.soles, contacts)
     return motion, [every[leg].position - heads[:, skeleton.index(leg.end)] for leg in goals]
+
+
+def _going_along(before: Motion, after: Motion, pelvis: int, goals: Goals, supports: Supports) -> Goals:
+    """Shifts the legs' goals with the pelvis while they are not held, or their knees would pop."""
+    if after is before:
+        return goals
+    shift = forward_kinematics(after).heads[:, pelvis] - forward_kinematics(before).heads[:, pelvis]
+    shifted, width = {}, blend_width(before.rate)
+    for leg, goal in goals.items():
+        held_back = signals.bridge(shift, when_held(leg, supports.sites, supports.contacts), width)
+        shifted[leg] = replace(goal, position=goal.position + shift - held_back)
+    return shifted

@@ -67,9 +67,8 @@ class Denoised:
         return len(self.spike_frames)
 
 
-def denoise_channels(motion: Motion, settings: DenoiseSettings | None = None) -> Denoised:
+def denoise_channels(motion: Motion, settings: DenoiseSettings = DenoiseSettings()) -> Denoised:
     """Denoises each channel, with no need for legs. Cuts and a leading T-pose are preserved."""
-    settings = settings or DenoiseSettings()
     shares = settings.shares(len(motion), motion.rate)
     if len(motion) < MIN_FRAMES or not shares.any():
         return Denoised(motion, 0, np.zeros(0, int), 0)
@@ -134,6 +133,5 @@ def _with_values(motion: Motion, values: Mapping[str, Floats]) -> Motion:
         is_rotated = (facing != before).any(axis=1)
         deltas = rotations.to_matrix(rotations.multiply(facing, rotations.conjugate(before))[is_rotated])
         placement[is_rotated, :3, :3] = compose(deltas, placement[is_rotated, :3, :3])
-    return Motion(
-        motion.skeleton, motion.rate, values["locations"], values["rotations"], values["scales"], placement
-    )
+    locations, quaternions, scales = (values[name] for name in CHANNELS)
+    return Motion(motion.skeleton, motion.rate, locations, quaternions, scales, placement)

@@ -33,7 +33,7 @@ def keep_planted(
     after: Motion,
     legs: Sequence[Limb],
     contacts: Contacts,
-    settings: DenoiseSettings | None = None,
+    settings: DenoiseSettings,
     soles: Sequence[Sole] = (),
 ) -> Held:
     """Solves leg IK on `after`, so that no plant slides more than it did `before` it was denoised.
@@ -41,7 +41,6 @@ def keep_planted(
     A plant that held is put back where it was. Any other loses as much of its movement as noise
     explains. Real sliding stays, since that is a job for Clean Feet.
     """
-    settings = settings or DenoiseSettings()
     soles, shares = soles or fit_soles(after, legs), settings.shares(len(after), after.rate)
     parts = []
     for shot in shots(after, legs):
@@ -50,10 +49,8 @@ def keep_planted(
             parts.append(_hold_shot(old, new, soles, contacts[shot], shares[shot], settings.bones))
         else:
             parts.append(Held(new))
-    return Held(
-        concatenate([part.motion for part in parts]),
-        frozenset().union(*(part.borrowed for part in parts)),
-    )
+    borrowed = frozenset(leg for part in parts for leg in part.borrowed)
+    return Held(concatenate([part.motion for part in parts]), borrowed)
 
 
 def _hold_shot(
@@ -84,10 +81,7 @@ def _hold_shot(
 def _hold(was: Foot, foot: Foot, feet: Feet, contacts: Contacts, shares: Floats) -> Hold:
     heel, ball = contacts.heel_and_ball(foot.leg.name)
     holding, width = HOLDING / feet.to_human, BLEND_SECONDS * feet.rate
-    old, new = (
-        travel_underfoot(was.heel, was.ball, heel, ball),
-        travel_underfoot(foot.heel, foot.ball, heel, ball),
-    )
+    old, new = (travel_underfoot(it.heel, it.ball, heel, ball) for it in (was, foot))
     back = np.where(ball[:, None], was.ball - foot.ball, was.heel - foot.heel)
     leg = foot.ankle - foot.hip
     slopes = -leg[:, :2] / np.minimum(leg[:, 2:], -length(leg)[:, None] / 2)

@@ -29,8 +29,8 @@ class Tracks:
         prior: float = 1,
         levels: Floats | None = None,
     ) -> None:
-        self._prior = prior
-        self._whole, self._size, self._are_levels_given = whole, size, levels is not None
+        self._whole, self._size, self._prior = whole, size, prior
+        self._are_levels_given = levels is not None
         self.bones = np.flatnonzero(chosen & (once_if_still(whole) != whole[0]).any(axis=0).any(axis=-1))
         values = self._own(whole)
         self._steps = difference(values[:-1], values[1:])

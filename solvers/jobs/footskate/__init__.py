@@ -1,6 +1,6 @@
 """Clean Feet and footprints. docs/clean-feet.md has the method."""
 
-from ...contacts.lock.clip import Cleanup, clean_feet
+from ...contacts.lock.clip import Cleanup
 from ...contacts.lock.settings import Floor, LockSettings, Trust
 from .analysis import ClipAnalysis, analyse_clip, clean_clip, find_contacts, resolve_settings
 
@@ -12,7 +12,6 @@ __all__ = [
     "Trust",
     "analyse_clip",
     "clean_clip",
-    "clean_feet",
     "find_contacts",
     "resolve_settings",
 ]

@@ -85,16 +85,16 @@ def _along_limbs(strangers: Take, body: Body, heads: Floats, axes: Floats) -> It
     roots = [chain[0] for chain in bare]
     links = _steady_distances(np.concatenate([heads[:, roots], strangers.points], axis=1))
     links[:, : len(roots)] = 0
-    for place, root in enumerate(roots):
+    for row, root in enumerate(roots):
         outwards = axes[:, PARENTS[root]] @ unit(body.joint_offsets[root])
         ahead = dot(strangers.points - heads[:, root, None], outwards[:, None])
-        links[place, len(roots) :] *= np.nanmedian(ahead, axis=0) > -2 * BEYOND
-    ways = csgraph.shortest_path(links, indices=range(len(roots)))[:, len(roots) :]
-    for label, to_marker in zip(strangers.labels, ways.T, strict=True):
-        chain, way = bare[to_marker.argmin()], to_marker.min()
+        links[row, len(roots) :] *= np.nanmedian(ahead, axis=0) > -2 * BEYOND
+    distances = csgraph.shortest_path(links, indices=range(len(roots)))[:, len(roots) :]
+    for label, to_marker in zip(strangers.labels, distances.T, strict=True):
+        chain, distance = bare[to_marker.argmin()], to_marker.min()
         starts = length(body.joints[chain] - body.joints[chain[0]])
-        if way < starts[-1] + LAST_SEGMENT:
-            yield label, chain[np.searchsorted(starts[1:] + BEYOND, way)]
+        if distance < starts[-1] + LAST_SEGMENT:
+            yield label, chain[np.searchsorted(starts[1:] + BEYOND, distance)]
 
 
 def _steady_distances(points: Floats) -> Floats:

@@ -76,9 +76,8 @@ def implausibility(family: Proportions, goal: Observations) -> float:
 
 def _roughly(family: Proportions, goal: Observations) -> tuple[Floats, Poses]:
     parameters = np.zeros(len(family.owners))
-    poses = finish(
-        poses_from_nothing(family.usual, replace(goal, weights=goal.weights * family.placement_weights))
-    )
+    weighted = replace(goal, weights=goal.weights * family.placement_weights)
+    poses = finish(poses_from_nothing(family.usual, weighted))
     goal = _without_outliers(family.usual, poses, goal, family.placement_spreads)
     for cauchy_scale in ROUGH_CAUCHY_SCALES:
         parameters, poses = _step(family, parameters, poses, goal, cauchy_scale)
@@ -133,12 +132,9 @@ def _without_poses(
     articulation, terms = body.posed(poses), terms_of(body, goal, cauchy_scale)
     residuals, equations = terms[0].residuals(articulation), NormalEquations(articulation, terms)
     stiffness, forces = equations.stiffness, equations.forces
-    columns = (
-        articulation.jacobian(body.points),
-        residuals.errors[:, :, None],
-        joint_jacobian(family, articulation),
-    )
-    shared = 1 + columns[2].shape[2]
+    by_joints = joint_jacobian(family, articulation)
+    columns = articulation.jacobian(body.points), residuals.errors[:, :, None], by_joints
+    shared = 1 + by_joints.shape[2]
     reduced = np.zeros((shared + 3 * len(body.marker_joints),) * 2)
     follows = np.empty((len(forces.T), DOFS, len(reduced)))
     for frame, weights in enumerate(np.repeat(residuals.weights.T, 3, axis=1)):
@@ -167,5 +163,5 @@ def joint_jacobian(family: Proportions, articulation: Articulation) -> Floats:
     """(3, markers, parameters, frames): the markers' Jacobian in the parameters that move joints."""
     changes = family.joint_changes[..., family.owners < 0]
     by_link = np.einsum("jikf,jkp->jipf", articulation.axes[list(anatomy.PARENTS)], changes)
-    carried = HUMAN.is_ancestor[:, family.usual.marker_joints].T.astype(float)
-    return np.asarray(np.tensordot(carried, by_link, 1).swapaxes(0, 1))
+    is_moved = HUMAN.is_ancestor[:, family.usual.marker_joints].T.astype(float)
+    return np.asarray(np.tensordot(is_moved, by_link, 1).swapaxes(0, 1))

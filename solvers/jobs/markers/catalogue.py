@@ -20,9 +20,8 @@ def sites() -> Mapping[str, Site]:
     """By name, from the head down, the middle before the left and the right."""
     table = tomllib.loads((_FOLDER / "sites.toml").read_text(encoding="utf-8"))
     found = [_site(name, "", **entry) for name, entry in table["middle"].items()]
-    found += [
-        _site(f"{side} {name}", side, **entry) for side in SIDES for name, entry in table["sided"].items()
-    ]
+    for side in SIDES:
+        found += [_site(f"{side} {name}", side, **entry) for name, entry in table["sided"].items()]
     return {site.name: site for site in found}
 
 
@@ -47,12 +46,9 @@ def _site(
 
 @cache
 def built_in_sets() -> tuple[MarkerSet, ...]:
-    tables = sorted((_FOLDER / "sets").iterdir(), key=lambda file: file.name)
-    return tuple(
-        marker_set_of(tomllib.loads(file.read_text(encoding="utf-8")))
-        for file in tables
-        if file.name.endswith(".toml")
-    )
+    tables = (file for file in (_FOLDER / "sets").iterdir() if file.name.endswith(".toml"))
+    texts = (file.read_text(encoding="utf-8") for file in sorted(tables, key=lambda file: file.name))
+    return tuple(marker_set_of(tomllib.loads(text)) for text in texts)
 
 
 def marker_set_of(table: Mapping[str, Any]) -> MarkerSet:

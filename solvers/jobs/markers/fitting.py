@@ -54,11 +54,10 @@ def observations_of(take: Take, layout: Layout) -> Observations:
 def terms_of(
     body: Body, goal: Observations, cauchy_scale: float | Floats = CAUCHY_SCALE, damping: float = 1
 ) -> tuple[PointTargets, PosePrior, AngleLimits]:
+    stiffness = body.prior_weights if goal.stiffness is None else goal.stiffness
     return (
         PointTargets(body.points, goal.points, goal.weights, cauchy_scale, damping),
-        PosePrior(
-            goal.targets or anatomy.NATURAL, body.prior_weights if goal.stiffness is None else goal.stiffness
-        ),
+        PosePrior(goal.targets or anatomy.NATURAL, stiffness),
         AngleLimits(anatomy.LOWEST - goal.leeway, anatomy.HIGHEST + goal.leeway, LIMIT_STIFFNESS),
     )
 

@@ -68,9 +68,8 @@ def _faithful_trios(points: Floats, marker: int, constraints: RigidityConstraint
 def _leverage(points: Floats, marker: int, trio: list[int]) -> float:
     """How much three markers magnify their own errors at a fourth: much, if they are nearly in line."""
     a, b, c = (points[:, each] for each in trio)
-    heights = length(cross(b - a, c - a)) / np.maximum(
-        length(points[:, trio] - points[:, np.roll(trio, 1)]).max(axis=1), 1e-9
-    )
+    longest_sides = length(points[:, trio] - points[:, np.roll(trio, 1)]).max(axis=1)
+    heights = length(cross(b - a, c - a)) / np.maximum(longest_sides, 1e-9)
     return float(np.nanmedian(length(points[:, marker] - (a + b + c) / 3) / np.maximum(heights, 1e-9)))
 
 

@@ -66,11 +66,9 @@ def match_marker_set(labels: Sequence[str], sets: Sequence[MarkerSet]) -> tuple[
 
 def fitting_preset(labels: Sequence[str], presets: Sequence[MarkerSet]) -> MarkerSet | None:
     """The largest preset whose labels are all present and are most of the named ones. It outranks any set."""
-    fitting = [preset for preset in presets if set(preset.layout) <= set(labels)]
     named = [label for label in labels if not is_unlabelled(label)]
-    return max(
-        (it for it in fitting if 2 * len(it.layout) > len(named)), key=lambda it: len(it.layout), default=None
-    )
+    fitting = [it for it in presets if set(it.layout) <= set(labels) and 2 * len(it.layout) > len(named)]
+    return max(fitting, key=lambda it: len(it.layout), default=None)
 
 
 def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:
@@ -78,7 +76,7 @@ def mirror_pairs(layout: Layout) -> list[tuple[int, int]]:
     labels, sites = [label_key(label) for label in layout], [site.name for site, _ in layout.values()]
     pairs: dict[int, int] = {}
     for left, site in enumerate(sites):
-        rights = [place for place, other in enumerate(sites) if other == "Right" + site.removeprefix("Left")]
+        rights = [index for index, other in enumerate(sites) if other == "Right" + site.removeprefix("Left")]
         # Of several at one site, as in a cluster, it is the one whose label differs only in its side.
         rights = [right for right in rights if labels[right][1:] == labels[left][1:]] or rights
         if len(rights) == 1:

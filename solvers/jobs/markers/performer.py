@@ -62,9 +62,8 @@ def identify(
     for attempt in range(ADOPTIONS + 1):
         yield 0.4 + 0.15 * attempt
         unplaced = tuple(label for label in strangers if label not in layout)
-        performer = Performer(
-            known, layout, size, *calibrate_for(known, layout, size, armature), swaps, unplaced
-        )
+        found, scale = calibrate_for(known, layout, size, armature)
+        performer = Performer(known, layout, size, found, scale, swaps, unplaced)
         if attempt == ADOPTIONS or not (adopted := _adopted(take.only(unplaced), performer, segments)):
             break
         points = np.concatenate([known.points, take.only(list(adopted)).points], axis=1)
@@ -89,27 +88,6 @@ def _check_enough(take: Take, layout: Layout, seen: Sequence[str]) -> None:
         )
 
 
-def _relabelled(
-    take: Take, layout: Layout, family: Proportions
-) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
-    labels, few = take.labels, take[telling_frames(take.seen, relabelling.FRAMES)]
-    exchanges = yield from relabelling.whole_take_swaps(family, few.points, mirror_pairs(layout))
-    for exchange in exchanges:
-        take = replace(take, points=np.asfortranarray(take.points[:, exchanged(len(labels), exchange)]))
-    return take, tuple(
-        (labels[first], labels[second]) for exchange in exchanges for first, second in exchange
-    )
-
-
-def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) -> Layout:
-    if not strangers.labels:
-        return {}
-    body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
-    poses = finish(poses_from_nothing(body, observations_of(performer.take[frames], performer.layout)))
-    room = strangers.labels[: MAX_MARKERS - len(performer.layout)]
-    return adoption.adopt(strangers[frames].only(room), body, poses, segments, performer.size)
-
-
 def performer_size(take: Take, family: Proportions) -> float:
     """The performer's size, as a multiple of the usual body with these markers. A few dozen frames do."""
     body = family.usual
@@ -124,9 +102,8 @@ def performer_size(take: Take, family: Proportions) -> float:
     if not pairs.any():
         raise MarkerError("No two markers are seen together: check their labels, or use another take")
     # The upper quartile, since joints only ever shorten a distance. Gaps sort last.
-    ratios = (
-        np.sort(measured[:, pairs], axis=0)[counts[pairs] * 3 // 4, np.arange(pairs.sum())] / expected[pairs]
-    )
+    quartiles = np.sort(measured[:, pairs], axis=0)[counts[pairs] * 3 // 4, np.arange(pairs.sum())]
+    ratios = quartiles / expected[pairs]
     order = np.argsort(ratios)
     shares = np.cumsum(precision[pairs][order] ** 2)
     size = float(ratios[order[np.searchsorted(shares, shares[-1] / 2)]])
@@ -136,3 +113,22 @@ def performer_size(take: Take, family: Proportions) -> float:
             "import them again with the right units, or reset the take's scale"
         )
     return size
+
+
+def _relabelled(
+    take: Take, layout: Layout, family: Proportions
+) -> Steps[tuple[Take, tuple[tuple[str, str], ...]]]:
+    labels, few = take.labels, take[telling_frames(take.seen, relabelling.FRAMES)]
+    exchanges = yield from relabelling.whole_take_swaps(family, few.points, mirror_pairs(layout))
+    for exchange in exchanges:
+        take = replace(take, points=np.asfortranarray(take.points[:, exchanged(len(labels), exchange)]))
+    return take, tuple((labels[a], labels[b]) for exchange in exchanges for a, b in exchange)
+
+
+def _adopted(strangers: Take, performer: Performer, segments: Sequence[Site]) -> Layout:
+    if not strangers.labels:
+        return {}
+    body, frames = performer.calibration.body, telling_frames(performer.take.seen, adoption.FRAMES)
+    poses = finish(poses_from_nothing(body, observations_of(performer.take[frames], performer.layout)))
+    room = strangers.labels[: MAX_MARKERS - len(performer.layout)]
+    return adoption.adopt(strangers[frames].only(room), body, poses, segments, performer.size)

@@ -45,12 +45,9 @@ class Proportions:
 
     def with_heights(self, markers: Indices, heights: Floats) -> "Proportions":
         """Adds these markers' T-pose heights as measurements, in metres above their mean."""
-        carried = np.tensordot(
-            HUMAN.is_ancestor[:, self.usual.marker_joints[markers]], self.joint_changes[:, 2], (0, 0)
-        )
-        facts = np.column_stack(
-            [carried + self.marker_changes[markers, 2], heights - self.usual.markers[markers, 2]]
-        )
+        is_moved = HUMAN.is_ancestor[:, self.usual.marker_joints[markers]]
+        rises = np.tensordot(is_moved, self.joint_changes[:, 2], (0, 0)) + self.marker_changes[markers, 2]
+        facts = np.column_stack([rises, heights - self.usual.markers[markers, 2]])
         return replace(self, facts=np.vstack([self.facts, (facts - facts.mean(axis=0)) / HEIGHT_SPREAD]))
 
     def body(self, parameters: Floats) -> Body:
@@ -80,17 +77,15 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
     anchoring = -np.eye(len(NAMES))[marker_joints]
     for marker, site in enumerate(sites):
         np.add.at(anchoring[marker], list(site.anchors), 1 / len(site.anchors))
-    anchoring = (
-        anchoring @ HUMAN.is_ancestor.T
-    )  # From the joints' offsets to the anchors, relative to each segment.
+    # From the joints' offsets to the anchors, relative to each segment.
+    anchoring = anchoring @ HUMAN.is_ancestor.T
 
     joint_offsets = kept.joint_offsets if kept else size * anatomy.OFFSETS
     marker_offsets = anchoring @ joint_offsets + size * np.reshape([site.offset for site in sites], (-1, 3))
     if kept:  # Rigs differ in where the neck starts, and far less in where the shoulders are.
         from_neck = np.array([site.anchors == (NAMES.index("Neck"),) for site in sites])
-        marker_offsets[from_neck] += _neck_to_shoulders(joint_offsets) - size * _neck_to_shoulders(
-            anatomy.OFFSETS
-        )
+        usual = size * _neck_to_shoulders(anatomy.OFFSETS)
+        marker_offsets[from_neck] += _neck_to_shoulders(joint_offsets) - usual
     changes = [(shape, anchoring @ shape, -1) for shape in ([] if kept else _shape_changes(size))]
     if kept is None:
         changes.append((SIZE_SPREAD * joint_offsets, SIZE_SPREAD * marker_offsets, -1))
@@ -114,9 +109,8 @@ def proportions(layout: Layout, size: float, kept: Kept | None = None) -> Propor
 
 
 def _neck_to_shoulders(joint_offsets: Floats) -> Floats:
-    neck, left, right = (
-        HUMAN.is_ancestor[:, NAMES.index(name)] @ joint_offsets for name in ("Neck", "LeftArm", "RightArm")
-    )
+    joints = map(NAMES.index, ("Neck", "LeftArm", "RightArm"))
+    neck, left, right = (HUMAN.is_ancestor[:, joint] @ joint_offsets for joint in joints)
     return np.asarray((left + right) / 2 - neck)
 
 

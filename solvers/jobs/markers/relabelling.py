@@ -96,15 +96,13 @@ def _likely_pairs(body: Body, residuals: Residuals, trust: Floats) -> list[Pair]
     misses = np.log1p(trust[:, None] * (apart / WIDTHS[-1]) ** 2)
     harms = misses + misses.T - np.diag(misses) - np.diag(misses)[:, None]
     # Two markers that could each be anywhere on one segment are as good one way as the other.
-    pairs = [
-        (a, b) for a, b in combinations(range(len(trust)), 2) if (body.markers[a] != body.markers[b]).any()
-    ]
+    every = combinations(range(len(trust)), 2)
+    pairs = [(a, b) for a, b in every if (body.markers[a] != body.markers[b]).any()]
     neighbours = [
         (a, b)
         for a, b in pairs
         if body.marker_joints[a] == body.marker_joints[b] and min(trust[a], trust[b]) > 0.25
         if length(body.markers[a] - body.markers[b]) < NEAR
     ]
-    return [
-        pair for kind in (pairs, neighbours) for pair in sorted(kind, key=harms.__getitem__)[:MAX_SCREENED]
-    ]
+    ranked = (sorted(kind, key=harms.__getitem__) for kind in (pairs, neighbours))
+    return [pair for kind in ranked for pair in kind[:MAX_SCREENED]]

@@ -45,6 +45,10 @@ class Repaired:
     is_filled: Flags
     repairs: tuple[Repair, ...]
 
+    @property
+    def swaps(self) -> list[Repair]:
+        return [it for it in self.repairs if it.fault is MarkerFault.SWAP]
+
 
 def as_recorded(take: Take) -> Repaired:
     return Repaired(take, np.zeros_like(take.seen), ())
@@ -55,10 +59,8 @@ def repair(take: Take, layout: Layout, body: Body) -> Steps[Repaired]:
     labels, points, constraints = take.labels, take.points.copy("F"), find_rigidity_constraints(take, body)
     repairs = []
     for exchange, spans in undo_swaps(points, constraints, body, mirror_pairs(layout)):
-        for (first, second), span in product(exchange, spans):
-            repairs.append(
-                Repair(MarkerFault.SWAP, range(span.start, span.stop), labels[first], labels[second])
-            )
+        for (a, b), span in product(exchange, spans):
+            repairs.append(Repair(MarkerFault.SWAP, range(span.start, span.stop), labels[a], labels[b]))
         yield 0.1
     if repairs:
         constraints = find_rigidity_constraints(replace(take, points=points), body)

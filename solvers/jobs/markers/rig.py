@@ -49,19 +49,11 @@ def new_rig(body: Body, metres: float = 1) -> MarkerRig:
     y = unit(bones)
     # Z is forward, and up on the feet, so that bones bend about X as on Blender's own metarig.
     z = unit(reject(np.array([UP if name.endswith(("Foot", "ToeBase")) else FORWARD for name in NAMES]), y))
-    rules = tuple(
-        Inheritance(connected=parent >= 0 and PARENTS.index(parent) == joint)
-        for joint, parent in enumerate(PARENTS)
-    )
-    skeleton = Skeleton(
-        NAMES, PARENTS, heads / metres, join([cross(y, z), y, z]), length(bones) / metres, rules
-    )
-    return MarkerRig(
-        skeleton,
-        dict(enumerate(range(len(NAMES)))),
-        np.tile(np.eye(3), (len(NAMES), 1, 1)),
-        body.joint_offsets / metres,
-    )
+    is_first_child = (parent >= 0 and PARENTS.index(parent) == joint for joint, parent in enumerate(PARENTS))
+    axes, rules = join([cross(y, z), y, z]), tuple(Inheritance(connected=it) for it in is_first_child)
+    skeleton = Skeleton(NAMES, PARENTS, heads / metres, axes, length(bones) / metres, rules)
+    to_t_pose = np.tile(np.eye(3), (len(NAMES), 1, 1))
+    return MarkerRig(skeleton, {it: it for it in range(len(NAMES))}, to_t_pose, body.joint_offsets / metres)
 
 
 def _tail(joint: int, heads: Floats, size: float) -> Floats:

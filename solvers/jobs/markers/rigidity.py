@@ -33,9 +33,7 @@ class RigidityConstraints:
     tolerances: Floats
 
     def __getitem__(self, chosen: Indices | Flags) -> "RigidityConstraints":
-        return RigidityConstraints(
-            self.ends[chosen], self.lengths[chosen], self.deviations[chosen], self.tolerances[chosen]
-        )
+        return RigidityConstraints(*(values[chosen] for values in vars(self).values()))
 
     @property
     def noises(self) -> Floats:
@@ -54,9 +52,8 @@ class RigidityConstraints:
 def find_rigidity_constraints(take: Take, body: Body) -> RigidityConstraints:
     """Finds the rigidity constraints: the anatomy chooses the pairs, and the take gives their lengths."""
     play = _play(body)
-    nearness = (
-        play + 0.02 * length(body.markers[:, None] - body.markers) + np.diag(np.full(len(play), np.inf))
-    )
+    nearness = play + 0.02 * length(body.markers[:, None] - body.markers)
+    np.fill_diagonal(nearness, np.inf)
     nearest = nearness <= np.sort(nearness, axis=1)[:, :MAX_RIGID_PAIRS][:, -1:]
     ends = np.argwhere(np.triu((nearest | nearest.T) & (play < LOOSEST), 1))
     distances = _distances(take.points[:: len(take) // SAMPLED_FRAMES + 1], ends)
@@ -64,30 +61,13 @@ def find_rigidity_constraints(take: Take, body: Body) -> RigidityConstraints:
     ends, distances = ends[is_measured], distances[:, is_measured]
     lengths, deviations = np.zeros((2, len(ends)))
     expected = length(np.subtract(*body.markers[ends.T]))
-    for tie, measured in enumerate(distances.T):
+    for index, measured in enumerate(distances.T):
         measured = measured[np.isfinite(measured)]
-        measured = inliers(measured, np.abs(measured - expected[tie]) < SOFT_TISSUE + play[*ends[tie]])
-        lengths[tie] = np.median(measured)
-        deviations[tie] = 1.5 * np.median(np.abs(measured - lengths[tie]))
+        measured = inliers(measured, np.abs(measured - expected[index]) < SOFT_TISSUE + play[*ends[index]])
+        lengths[index] = np.median(measured)
+        deviations[index] = 1.5 * np.median(np.abs(measured - lengths[index]))
     constraints = RigidityConstraints(ends, lengths, deviations, SOFT_TISSUE + play[*ends.T] + 3 * deviations)
     return constraints[deviations < LOOSEST / 3]
-
-
-def _play(body: Body) -> Floats:
-    """(markers, markers): about how much the joints between two markers can change their distance."""
-    from_joints = body.markers[:, None] - body.joints[HUMAN.angle_joints]
-    levers = length(from_joints * (1 - np.eye(3)[HUMAN.angle_axes]))
-    swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
-    # A marker on a joint's axis belongs to both its segments.
-    swings = np.minimum(swings[:, None], swings)
-    return np.asarray(np.sqrt((swings * body.angles_between).sum(axis=2)))
-
-
-def _distances(points: Floats, ends: Indices) -> Floats:
-    distances = zeros(len(points), len(ends))
-    for tie, (first, second) in enumerate(ends):
-        distances[:, tie] = length(points[:, first] - points[:, second])
-    return distances
 
 
 def mirrored_groups(body: Body, mirror_pairs: Sequence[Pair]) -> list[Exchange]:
@@ -108,7 +88,7 @@ def exchanged(markers: int, exchange: Exchange) -> Indices:
     return columns
 
 
-def both_ways(
+def stretches_with_swap(
     points: Floats, frames: Indices, constraints: RigidityConstraints, exchange: Exchange
 ) -> tuple[RigidityConstraints, Floats]:
     """The constraints that a swap affects, and their errors (2, frames, constraints) without and with it."""
@@ -117,3 +97,20 @@ def both_ways(
     indices, some = np.searchsorted(involved, np.arange(points.shape[1])), points[np.ix_(frames, involved)]
     orders = indices, indices[exchanged(len(indices), exchange)]
     return constraints, np.array([constraints.stretches(some, order) for order in orders])
+
+
+def _play(body: Body) -> Floats:
+    """(markers, markers): about how much the joints between two markers can change their distance."""
+    from_joints = body.markers[:, None] - body.joints[HUMAN.angle_joints]
+    levers = length(from_joints * (1 - np.eye(3)[HUMAN.angle_axes]))
+    swings = (levers * np.minimum(2 * anatomy.SPREADS, 1)) ** 2
+    # A marker on a joint's axis belongs to both its segments.
+    swings = np.minimum(swings[:, None], swings)
+    return np.asarray(np.sqrt((swings * body.angles_between).sum(axis=2)))
+
+
+def _distances(points: Floats, ends: Indices) -> Floats:
+    distances = zeros(len(points), len(ends))
+    for index, (first, second) in enumerate(ends):
+        distances[:, index] = length(points[:, first] - points[:, second])
+    return distances

@@ -16,9 +16,7 @@ from .body import HUMAN, Body, natural_poses
 from .fitting import CAUCHY_SCALE, Observations, refine
 
 HINGE_BENDS = np.radians([10, 45, 85, 125])
-LIMBS = [
-    (side + upper, side + lower) for side in SIDES for upper, lower in (("Arm", "ForeArm"), ("UpLeg", "Leg"))
-]
+LIMBS = [(side + a, side + b) for side in SIDES for a, b in (("Arm", "ForeArm"), ("UpLeg", "Leg"))]
 CLOSING_IN = (0.2, 0.08, *[CAUCHY_SCALE] * 5)
 HINT = 1e-3  # The weight of what counts only where a segment's own markers are missing.
 

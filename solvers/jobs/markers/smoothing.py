@@ -34,9 +34,7 @@ def without_pops(body: Body, poses: Poses, goal: Observations, rate: float) -> S
     without = yield from stage(refine(body, poses[inside], as_in_gap, [CAUCHY_SCALE] * 2), 0, 0.2)
 
     corrections, depths = zeros(len(poses), DOFS), np.full(len(poses), np.inf)
-    for (last_seen, first), fade, pop in zip(
-        fades, fades.values(), without.steps_to(poses[outside]), strict=True
-    ):
+    for ((last_seen, first), fade), pop in zip(fades.items(), without.steps_to(poses[outside]), strict=True):
         away = np.arange(1.0, fade + 1)
         frames = last_seen + (first - last_seen) * away.astype(int)
         corrections[frames] += np.outer(1 - signals.ease(away, 0, fade + 1), pop)

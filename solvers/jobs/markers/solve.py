@@ -52,10 +52,7 @@ class Solution:
     def repairs(self) -> list[Repair]:
         """What was done to the take that was given, the swaps first."""
         frames, repairs = len(self.repaired.take), self.repaired.repairs
-        swaps = [
-            *whole_swaps(self.performer.swaps, frames),
-            *(it for it in repairs if it.fault is MarkerFault.SWAP),
-        ]
+        swaps = [*whole_swaps(self.performer.swaps, frames), *self.repaired.swaps]
         return [*net_swaps(swaps, frames), *(it for it in repairs if it.fault is not MarkerFault.SWAP)]
 
     @property
@@ -107,7 +104,7 @@ def _mended(performer: Performer, armature: Armature | None) -> Steps[tuple[Perf
     """Repairs the take, and calibrates again if the frames that were used for that had faults."""
     take, layout = performer.take, performer.layout
     repaired = yield from stage(repair(take, layout, performer.calibration.body), 0, 0.6)
-    swaps = [it for it in repaired.repairs if it.fault is MarkerFault.SWAP]
+    swaps = repaired.swaps
     if any(len(it.frames) > LONG_SWAP * len(take) for it in swaps):
         # Labels and calibration were judged on a mix. Start again from paths that are right in one piece.
         unbroken = with_swaps(take, [*swaps, *whole_swaps(performer.swaps[::-1], len(take))])

@@ -42,20 +42,19 @@ def find_strays(points: Floats, constraints: RigidityConstraints, body: Body, ra
         strays[frames, worst] = True
         is_left = touches.T[worst] == 0
         is_measured, harm = is_measured[is_blamed] & is_left, harm[is_blamed] * is_left
-    is_sound = np.isfinite(stretches) & ~(
-        strays[:, constraints.ends[:, 0]] | strays[:, constraints.ends[:, 1]]
-    )
+    first, second = constraints.ends.T
+    is_sound = np.isfinite(stretches) & ~(strays[:, first] | strays[:, second])
     return strays | _out_of_reach(points, is_sound @ touches > 0, body)
 
 
 def _spiking(stretches: Floats, rate: float) -> Flags:
     """(frames, constraints): where a distance is far from its own running median."""
     is_spiking, window = np.zeros_like(stretches, bool), 2 * max(1, round(SPIKE_SECONDS * rate)) + 1
-    for tie, stretch in enumerate(stretches.T):
+    for index, stretch in enumerate(stretches.T):
         known = stretch[is_measured := np.isfinite(stretch)]
         if len(known) > window and np.abs(np.diff(known)).max() > SUDDEN:
             sudden = np.abs(known - ndimage.median_filter(known, window, mode="nearest"))
-            is_spiking[is_measured, tie] = sudden > max(SUDDEN, 8 * np.mean(sudden))
+            is_spiking[is_measured, index] = sudden > max(SUDDEN, 8 * np.mean(sudden))
     return is_spiking
 
 
@@ -66,24 +65,22 @@ def _displaced(stretches: Floats, constraints: RigidityConstraints) -> Flags:
         own = np.flatnonzero(constraints.touching(marker))
         leaps = np.flatnonzero(is_sudden[:, own].sum(axis=1) >= max(2, len(own) / 2)) + 1
         for start, stop in pairwise(leaps.tolist()):
-            is_off = np.abs(stretches[start:stop, own]) > SUDDEN + 2 * constraints.deviations[own]
+            between = stretches[start:stop, own]
+            is_off = np.abs(between) > SUDDEN + 2 * constraints.deviations[own]
             if is_off.sum(axis=1).mean() >= max(1, 0.3 * len(own)):
-                is_broken[start:stop, own] |= np.isfinite(stretches[start:stop, own]) & (
-                    is_off.mean(axis=0) > 0.2
-                )
+                is_broken[start:stop, own] |= np.isfinite(between) & (is_off.mean(axis=0) > 0.2)
     return is_broken
 
 
-def _out_of_reach(points: Floats, is_tied: Flags, body: Body) -> Flags:
+def _out_of_reach(points: Floats, is_checked: Flags, body: Body) -> Flags:
     """(frames, markers): samples with no constraint to check them that are beyond any limb's reach."""
     reach = _reach(body)
-    strays = ~is_tied & np.isfinite(points[..., 0])
+    strays = ~is_checked & np.isfinite(points[..., 0])
     for marker in np.flatnonzero(strays.any(axis=0)):
         frames, nearest = np.flatnonzero(strays[:, marker]), np.argsort(reach[marker])[:MAX_RIGID_PAIRS]
         apart = length(points[np.ix_(frames, nearest)] - points[frames, marker, None])
-        strays[frames, marker] = (
-            (apart > reach[marker, nearest] + SLACK) & is_tied[np.ix_(frames, nearest)]
-        ).any(axis=1)
+        is_too_far = apart > reach[marker, nearest] + SLACK
+        strays[frames, marker] = (is_too_far & is_checked[np.ix_(frames, nearest)]).any(axis=1)
     return strays
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ...maths import signals
 from ...maths.vectors import Flags, Floats, Indices, length
 from .body import Body
-from .rigidity import Exchange, Pair, RigidityConstraints, both_ways, exchanged, mirrored_groups
+from .rigidity import Exchange, Pair, RigidityConstraints, exchanged, mirrored_groups, stretches_with_swap
 
 NEAR = 0.25  # Metres. Markers further apart are confused only as left and right, or by a leap.
 CLEAR_STRAIN = 4.0  # What an exchange must relieve between two cuts, if no leaps show it.
@@ -36,9 +36,7 @@ def undo_swaps(
         leaps = [frame for frame, crossed in crossings.items() if _share_a_pair(crossed, exchange)]
         spans = _between_cuts(points, constraints, exchange, leaps)
         for frame in {end for span in spans for end in (span.start, span.stop)}.intersection(leaps):
-            crossings[frame] = tuple(
-                pair for pair in crossings[frame] if not _share_a_pair((pair,), exchange)
-            )
+            crossings[frame] = tuple(it for it in crossings[frame] if not _share_a_pair((it,), exchange))
         yield _apply(points, exchange, spans)
 
     suspects = _suspects(points, constraints)
@@ -52,14 +50,38 @@ def undo_swaps(
             suspects[span] = _suspects(points[span], constraints)
 
 
+def find_crossings(points: Floats) -> dict[int, tuple[Pair, ...]]:
+    """By frame, the pairs that swapped since the frame before. One of a pair may be unseen."""
+    is_seen = np.isfinite(points[..., 0])
+    misses = np.full(is_seen.shape, np.nan, order="F")
+    for marker in range(points.shape[1]):
+        path = points[:, marker]
+        two_back = np.concatenate([path[:1], path[:-2]])[: len(path) - 1]
+        misses[1:, marker] = _miss(path[1:], path[:-1], two_back)
+    is_broken: Flags = misses > LEAP
+    is_broken[1:] |= is_seen[1:] != is_seen[:-1]
+
+    crossings = defaultdict(list)
+    for frame in np.flatnonzero(is_broken.sum(axis=1) > 1).tolist():
+        markers = np.flatnonzero(is_broken[frame])
+        now, last, earlier = (points[each, markers] for each in (frame, frame - 1, max(frame - 2, 0)))
+        across = _miss(now[:, None], last, earlier)
+        across = np.fmax(across, across.T)
+        own = np.fmin.outer(misses[frame, markers], misses[frame, markers])
+        across[~(across < np.nan_to_num(own / CLEARER, nan=LEAP))] = np.inf
+        for first, second in enumerate(best := across.argmin(axis=1)):
+            if first < second and best[second] == first and np.isfinite(across[first, second]):
+                crossings[frame].append((int(markers[first]), int(markers[second])))
+    return {frame: tuple(pairs) for frame, pairs in crossings.items()}
+
+
+def _miss(now: Floats, last: Floats, earlier: Floats) -> Floats:
+    """The error of the better prediction: constant velocity, or rest, since that may be a leap's speed."""
+    return np.asarray(np.fmin(length(now - last), length(now - 2 * last + earlier)))
+
+
 def _share_a_pair(a: Exchange, b: Exchange) -> bool:
     return any(pair in b or pair[::-1] in b for pair in a)
-
-
-def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exchange, list[slice]]:
-    for span in spans:
-        points[span] = points[span][:, exchanged(points.shape[1], exchange)]
-    return exchange, spans
 
 
 def _between_cuts(
@@ -101,21 +123,25 @@ def _strains(
     """(2, pieces): the constraints' Cauchy loss per frame, without the swap and with it."""
     starts, stops = np.transpose(pieces)[..., None]
     frames = starts + (stops - starts) * np.arange(1, 2 * FRAMES_TO_JUDGE, 2) // (2 * FRAMES_TO_JUDGE)
-    constraints, stretches = both_ways(points, frames.ravel(), constraints, exchange)
+    constraints, stretches = stretches_with_swap(points, frames.ravel(), constraints, exchange)
     strains = np.log1p((stretches / constraints.noises) ** 2).reshape(2, len(pieces), -1)
     # With one of a pair unseen, the two ways measure different constraints, so each counts as the fewer.
     counts = np.isfinite(strains).sum(axis=2)
-    return np.asarray(
-        np.nansum(strains, axis=2) / np.maximum(counts, 1) * counts.min(axis=0) / FRAMES_TO_JUDGE
-    )
+    means = np.nansum(strains, axis=2) / np.maximum(counts, 1)
+    return np.asarray(means * counts.min(axis=0) / FRAMES_TO_JUDGE)
+
+
+def _apply(points: Floats, exchange: Exchange, spans: list[slice]) -> tuple[Exchange, list[slice]]:
+    for span in spans:
+        points[span] = points[span][:, exchanged(points.shape[1], exchange)]
+    return exchange, spans
 
 
 def _suspects(points: Floats, constraints: RigidityConstraints) -> Flags:
     """(frames, markers): the samples with a broken constraint."""
     suspects = np.zeros(points.shape[:2], bool, order="F")
-    for ends, is_broken in zip(
-        constraints.ends, (np.abs(constraints.stretches(points)) > constraints.tolerances).T, strict=True
-    ):
+    are_broken = np.abs(constraints.stretches(points)) > constraints.tolerances
+    for ends, is_broken in zip(constraints.ends, are_broken.T, strict=True):
         suspects[:, ends] |= is_broken[:, None]
     return suspects
 
@@ -127,7 +153,7 @@ def _mended_frames(
 
     def harms(frames: Indices) -> Floats:
         """(2, frames, constraints): 1 is broken, and NaN unseen."""
-        changed, stretches = both_ways(points, frames, constraints, exchange)
+        changed, stretches = stretches_with_swap(points, frames, constraints, exchange)
         return np.asarray(np.minimum((stretches / changed.tolerances) ** 2, 1))
 
     markers = np.ravel(exchange)
@@ -140,39 +166,5 @@ def _mended_frames(
     if len(clear) == 0:
         return []
     before, after = np.nansum(harms(np.arange(len(points))), axis=2)
-    return [
-        span
-        for span in signals.spans(after < before)
-        if np.ptp(np.searchsorted(clear, (span.start, span.stop)))
-    ]
-
-
-def find_crossings(points: Floats) -> dict[int, tuple[Pair, ...]]:
-    """By frame, the pairs that swapped since the frame before. One of a pair may be unseen."""
-    is_seen = np.isfinite(points[..., 0])
-    misses = np.full(is_seen.shape, np.nan, order="F")
-    for marker in range(points.shape[1]):
-        path = points[:, marker]
-        misses[1:, marker] = _miss(
-            path[1:], path[:-1], np.concatenate([path[:1], path[:-2]])[: len(path) - 1]
-        )
-    is_broken: Flags = misses > LEAP
-    is_broken[1:] |= is_seen[1:] != is_seen[:-1]
-
-    crossings = defaultdict(list)
-    for frame in np.flatnonzero(is_broken.sum(axis=1) > 1).tolist():
-        markers = np.flatnonzero(is_broken[frame])
-        now, last, earlier = (points[each, markers] for each in (frame, frame - 1, max(frame - 2, 0)))
-        across = _miss(now[:, None], last, earlier)
-        across = np.fmax(across, across.T)
-        own = np.fmin.outer(misses[frame, markers], misses[frame, markers])
-        across[~(across < np.nan_to_num(own / CLEARER, nan=LEAP))] = np.inf
-        for first, second in enumerate(best := across.argmin(axis=1)):
-            if first < second and best[second] == first and np.isfinite(across[first, second]):
-                crossings[frame].append((int(markers[first]), int(markers[second])))
-    return {frame: tuple(pairs) for frame, pairs in crossings.items()}
-
-
-def _miss(now: Floats, last: Floats, earlier: Floats) -> Floats:
-    """The error of the better prediction: constant velocity, or rest, since that may be a leap's speed."""
-    return np.asarray(np.fmin(length(now - last), length(now - 2 * last + earlier)))
+    better = signals.spans(after < before)
+    return [span for span in better if np.ptp(np.searchsorted(clear, (span.start, span.stop)))]

@@ -32,9 +32,8 @@ class StoredCalibration:
     scale: float
 
     def offsets_for(self, layout: Layout) -> dict[str, Floats]:
-        return {
-            label: self.offsets[label] for label, (site, _) in layout.items() if self.sites.get(label) == site
-        }
+        """The stored offsets of the markers that are still on the same sites."""
+        return {label: self.offsets[label] for label in layout if self.sites.get(label) == layout[label].site}
 
     def check_covers(self, layout: Layout) -> None:
         lacking = sorted(set(layout) - set(self.offsets_for(layout)))

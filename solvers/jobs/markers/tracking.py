@@ -32,12 +32,13 @@ MAX_RESEEDINGS = 12
 
 def track(body: Body, goal: Observations, rate: float, smoothing: float = 1) -> Steps[Poses]:
     """A pose for each of the goal's frames, at `rate` Hz. `smoothing` scales the filter; 0 turns it off."""
-    goal, keys = replace(goal, leeway=LEEWAY), _key_frames(goal, rate)
+    goal, stride = replace(goal, leeway=LEEWAY), max(1, round(rate / KEY_RATE))
+    keys = np.unique([*range(0, len(goal.points), stride), len(goal.points) - 1])
     at_keys = goal[keys]
     poses = yield from stage(poses_from_nothing(body, at_keys), 0, 0.3)
     poses = yield from stage(_reseeded(body, poses, at_keys), 0.3, 0.35)
     precision = yield from stage(_precision(body, poses, at_keys), 0.35, 0.45)
-    steady = _steadied(poses, precision, RELAXING * rate / _stride(rate))
+    steady = _steadied(poses, precision, RELAXING * rate / stride)
     # What no marker holds starts on its steadied curve, since steps are too damped to take it there.
     poses = steady.stepped(steady.steps_to(poses) * signals.ease(precision, 1, 1.5))
 
@@ -49,14 +50,6 @@ def track(body: Body, goal: Observations, rate: float, smoothing: float = 1) -> 
         poses = yield from stage(without_jitter(body, poses, goal, rate, smoothing), 0.9, 1)
     np.clip(poses.angles, anatomy.LOWEST - 2 * LEEWAY, anatomy.HIGHEST + 2 * LEEWAY, out=poses.angles)
     return poses.continuous()
-
-
-def _stride(rate: float) -> int:
-    return max(1, round(rate / KEY_RATE))
-
-
-def _key_frames(goal: Observations, rate: float) -> Indices:
-    return np.unique([*range(0, len(goal.points), _stride(rate)), len(goal.points) - 1])
 
 
 def _costs(body: Body, poses: Poses, goal: Observations) -> Floats:
@@ -90,9 +83,8 @@ def _precision(body: Body, poses: Poses, goal: Observations) -> Steps[Floats]:
     precision = zeros(len(poses), DOFS)
     for part in batches(len(poses)):
         yield part.start / len(poses)
-        equations = NormalEquations(
-            body.posed(poses[part], np.float32), terms_of(body, goal, damping=0), part
-        )
+        posed = body.posed(poses[part], np.float32)
+        equations = NormalEquations(posed, terms_of(body, goal, damping=0), part)
         variances = eliminate(equations).variances().T
         precision[part] = np.maximum(1 / (variances * body.prior_weights), 1)
     return precision

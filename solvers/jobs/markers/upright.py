@@ -12,7 +12,7 @@ from ...maths.vectors import TINY, Floats, length
 from .take import well_seen_frames
 
 # For each axis that may be up, the file's axes that become X, Y and Z. All are rotations, not mirrors.
-TURNS = {
+ROTATIONS = {
     "X": ("-Z", "Y", "X"),
     "Y": ("X", "-Z", "Y"),
     "Z": ("X", "Y", "Z"),
@@ -20,7 +20,7 @@ TURNS = {
     "-Y": ("X", "Z", "-Y"),
     "-Z": ("X", "-Y", "-Z"),
 }
-UP_AXES = tuple(TURNS)
+UP_AXES = tuple(ROTATIONS)
 # The logarithm of how usual each is among laboratories.
 PRIORS = {"X": -4.0, "Y": -0.5, "Z": 0.0, "-X": -6.0, "-Y": -5.0, "-Z": -5.0}
 CLEAR_LEAD = 2.0
@@ -57,7 +57,7 @@ def up_axis(bodies: Sequence[Floats]) -> tuple[str, bool]:
 def stand_up(points: Floats, up: str, scale: float) -> None:
     """Rotates `points` (frames, markers, 3) about the origin so that `up` is Z, and scales them, in place."""
     for marker in range(points.shape[1]):
-        points[:, marker] = np.transpose([scale * _along(points[:, marker], axis) for axis in TURNS[up]])
+        points[:, marker] = np.transpose([scale * _along(points[:, marker], axis) for axis in ROTATIONS[up]])
 
 
 def _evidence(body: Floats, axis: str) -> float:
@@ -81,9 +81,8 @@ def _evidence(body: Floats, axis: str) -> float:
     resting = -np.log(_usual(np.abs(_along(steps[lowest], axis))) + 1e-4)  # True on a treadmill too.
     planted = -np.log(_usual(stillest) + 1e-4)
     above_the_origin = np.interp(floor, (-0.3, -0.05), (0, 1))
-    return float(
-        3 * tall_at_times + 1.3 * (over_the_feet + on_a_floor) + resting + planted + 3 * above_the_origin
-    )
+    of_posture = 3 * tall_at_times + 1.3 * (over_the_feet + on_a_floor)
+    return float(of_posture + resting + planted + 3 * above_the_origin)
 
 
 def _usual(steps: Floats) -> float:

@@ -23,9 +23,9 @@ SLOW_RELEASE_SECONDS = 0.25
 EASING_SECONDS = 0.02  # Of a push that is cut short.
 HARMLESS_MISS = 0.001  # leg lengths
 ROUNDS = 2  # The legs' part in take-off and landing moves the centre of mass a little.
-FAULTLESS_SHIFT, FAULTLESS_TURN = 0.003, np.radians(1.5)  # The shift is in leg lengths.
+FAULTLESS_SHIFT, FAULTLESS_ANGLE = 0.003, np.radians(1.5)  # The shift is in leg lengths.
 # A correction is out of proportion beyond this multiple of the flight's arc plus a margin, or this angle.
-MAX_SHIFT_TO_ARC, SMALL_SHIFT, MAX_TURN = 1.25, 0.03, np.radians(60)
+MAX_SHIFT_TO_ARC, SMALL_SHIFT, MAX_ANGLE = 1.25, 0.03, np.radians(60)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,8 @@ def fix_flights(
     Unless it is `required`, one is left out if its correction is out of proportion, or does harm by the
     shared metrics.
     """
-    least = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
-    faulty = [it for it in departures(subject, flights) if it.shift > least or it.angle > FAULTLESS_TURN]
+    min_shift = FAULTLESS_SHIFT * subject.feet.leg_length * subject.body.metres
+    faulty = [it for it in departures(subject, flights) if it.shift > min_shift or it.angle > FAULTLESS_ANGLE]
     chosen = [it for it in faulty if it.frames in required or _is_in_proportion(subject, it)]
     flaws = measure(subject.motion[subject.own], geometry)
     releases = dict.fromkeys(chosen, RELEASE_SECONDS)
@@ -72,10 +72,8 @@ def fix_flights(
         is_blamed = _blamed(subject, comparison, frames)
         harmful = {it for it in chosen if it.frames not in required and is_blamed[it.frames][1:-1].any()}
         if not harmful:
-            after, left_out = (
-                departures(replace(subject, motion=motion), frames),
-                _left_out(subject, faulty, chosen),
-            )
+            after = departures(replace(subject, motion=motion), frames)
+            left_out = _left_out(subject, faulty, chosen)
             return Fix(comparison, chosen, after, left_out, _worst_miss(subject, motion))
         # A much harder push makes the knees snap, unless the legs trail for longer.
         chosen = [it for it in chosen if it not in harmful or releases[it] < SLOW_RELEASE_SECONDS]
@@ -88,7 +86,7 @@ def _is_in_proportion(subject: Subject, departure: Departure) -> bool:
     path = subject.momenta.centre[departure.frames]
     arc = length(path - np.linspace(path[0], path[-1], len(path))).max()
     allowed = (MAX_SHIFT_TO_ARC * arc + SMALL_SHIFT * subject.feet.leg_length) * subject.body.metres
-    return bool(departure.shift <= allowed and departure.angle <= MAX_TURN)
+    return bool(departure.shift <= allowed and departure.angle <= MAX_ANGLE)
 
 
 def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) -> Flags:
@@ -105,12 +103,11 @@ def _blamed(subject: Subject, comparison: Comparison, flights: Sequence[slice]) 
 
 
 def _left_out(subject: Subject, faulty: Sequence[Departure], chosen: Sequence[Departure]) -> list[range]:
+    """The faulty flights that were not chosen, on the clip's own frames."""
     own, kept = subject.own, set(chosen)
     flights = (it.frames for it in faulty if it not in kept)
-    parts = (
-        range(max(it.start, own.start) - own.start, min(it.stop, own.stop) - own.start) for it in flights
-    )
-    return [part for part in parts if len(part) > 1]
+    inside = ((max(it.start, own.start), min(it.stop, own.stop)) for it in flights)
+    return [range(start - own.start, stop - own.start) for start, stop in inside if stop - start > 1]
 
 
 def _in_free_flight(
@@ -141,11 +138,11 @@ def _pushes(subject: Subject, support: GroundSupport, flights: Sequence[slice], 
     may_push[[edge for shot in subject.shots for edge in (shot.start, shot.stop - 1)]] = False
     may_push[: subject.shots[0].start] = False
     for flight in flights:
-        for end, way in ((flight.start, -1), (flight.stop - 1, 1)):
-            beside = may_push[end::way][1:longest]
+        for end, outward in ((flight.start, -1), (flight.stop - 1, 1)):
+            beside = may_push[end::outward][1:longest]
             steps = np.arange(1, 1 + (len(beside) if beside.all() else beside.argmin()))
             fading = steps * (1 - steps / (len(steps) + 1)) ** 2
-            pushed[end + way * steps] -= np.multiply.outer(fading, change[end - way])
+            pushed[end + outward * steps] -= np.multiply.outer(fading, change[end - outward])
     return pushed
 
 
@@ -153,7 +150,7 @@ def _share_within_reach(subject: Subject, shifts: Floats) -> Floats:
     """(frames,): how much of a shift the planted legs can follow. A plant matters more than a smooth push."""
     motion, pose, excess = subject.motion, forward_kinematics(subject.motion), np.zeros(len(shifts))
     for leg in (sole.leg for sole in subject.soles):
-        hip, _, ankle = np.moveaxis(pose.heads[:, leg.joints(motion.skeleton)], 1, 0)
+        hip, _, ankle = leg.paths(motion.skeleton, pose)
         span = length(hip - ankle)
         stretch = np.maximum(length(hip + shifts - ankle) - span, TINY)
         room = easy_reach(motion, pose, leg) - span + HARMLESS_MISS * subject.feet.leg_length

@@ -58,9 +58,8 @@ class _Problem:
         seconds, pins = self.smoothness.seconds, self.constraints.groups
         of_rows, of_joints = seconds[self.constraints.frames], seconds[:, None, None, None]
         durations = np.bincount(pins + 1, of_rows)[pins + 1]
-        pulls = np.where(
-            pins == NO_GROUP, np.inf, of_rows * (PULL / durations + PULL_A_SECOND) * boosts[pins]
-        )
+        limits = of_rows * (PULL / durations + PULL_A_SECOND) * boosts[pins]
+        pulls = np.where(pins == NO_GROUP, np.inf, limits)
         rows = replace(self.constraints, weights=self.constraints.weights * of_rows)
         term = ConstraintTerm(rows, pulls, state.stiffness * of_joints)
         terms = term, self.clip.limits(seconds)
@@ -93,9 +92,8 @@ def find_change(
         return _Problem(clip.at(samples), constraints.at(samples), smoothness)
 
     frames = np.arange(len(clip.motion))
-    samples = _rough_samples(
-        constraints, len(frames), rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
-    )
+    stride = rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
+    samples = _rough_samples(constraints, len(frames), stride)
     usual = np.full(constraints.groups.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
     guess = _first_guess(clip, constraints, ease * rate)[samples]
     state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess, usual), 0, 0.5)
@@ -108,6 +106,29 @@ def find_change(
         fine = replace(fine, constraints=Constraints.joined([constraints, *pops]))
         state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
     return state.change
+
+
+def _rough_samples(constraints: Constraints, count: int, stride: float) -> Indices:
+    """Frames about `stride` apart, among them the first and last of each pin and each plant."""
+    is_hard, ends = constraints.weights == HARD, {0, count // 2, count - 1}
+    for joint, pin in np.unique(np.c_[constraints.joints, constraints.groups][is_hard], axis=0):
+        frames = constraints.frames[is_hard & (constraints.joints == joint) & (constraints.groups == pin)]
+        ends.update(frames[~(np.isin(frames - 1, frames) & np.isin(frames + 1, frames))].tolist())
+    parts = [np.linspace(a, b, max(round((b - a) / stride), 1) + 1) for a, b in pairwise(sorted(ends))]
+    return np.unique(np.rint(np.concatenate(parts)).astype(int))
+
+
+def _first_guess(clip: ClipTree, constraints: Constraints, ease_frames: float) -> Floats:
+    """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
+    tree, change = clip.tree, np.zeros((len(clip.motion), len(clip.tree.dof_joints)))
+    is_above = tree.is_ancestor[clip.is_spine].any(axis=0)
+    is_pinned = (constraints.groups != NO_GROUP) & (constraints.kinds == Kind.POSITION)
+    rows = is_pinned & is_above[constraints.joints]
+    errors, drops = constraints.linearised(clip.posed(change)).errors[rows], np.zeros(len(change))
+    np.maximum.at(drops, constraints.frames[rows], -dot(constraints.directions[rows, :, 2], errors))
+    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(clip.is_spine.sum(), 1)
+    change[:, ROOT_DOFS:] = np.outer(bends, clip.is_spine[tree.angle_joints] & (tree.angle_axes == 0))
+    return change
 
 
 def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tuple[_State, Flags]]:
@@ -128,30 +149,6 @@ def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tupl
             return trial, hopeful
         hopeful = still_met
     return state, is_met
-
-
-def _rough_samples(constraints: Constraints, count: int, stride: float) -> Indices:
-    """Frames about `stride` apart, among them the first and last of each pin and each plant."""
-    is_hard, ends = constraints.weights == HARD, {0, count // 2, count - 1}
-    for joint, pin in np.unique(np.c_[constraints.joints, constraints.groups][is_hard], axis=0):
-        frames = constraints.frames[is_hard & (constraints.joints == joint) & (constraints.groups == pin)]
-        ends.update(frames[~(np.isin(frames - 1, frames) & np.isin(frames + 1, frames))].tolist())
-    parts = [np.linspace(a, b, max(round((b - a) / stride), 1) + 1) for a, b in pairwise(sorted(ends))]
-    return np.unique(np.rint(np.concatenate(parts)).astype(int))
-
-
-def _first_guess(clip: ClipTree, constraints: Constraints, ease_frames: float) -> Floats:
-    """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
-    tree, change = clip.tree, np.zeros((len(clip.motion), len(clip.tree.dof_joints)))
-    is_above = tree.is_ancestor[clip.is_spine].any(axis=0)
-    rows = (
-        (constraints.groups != NO_GROUP) & (constraints.kinds == Kind.POSITION) & is_above[constraints.joints]
-    )
-    errors, drops = constraints.linearised(clip.posed(change)).errors[rows], np.zeros(len(change))
-    np.maximum.at(drops, constraints.frames[rows], -dot(constraints.directions[rows, :, 2], errors))
-    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(clip.is_spine.sum(), 1)
-    change[:, ROOT_DOFS:] = np.outer(bends, clip.is_spine[tree.angle_joints] & (tree.angle_axes == 0))
-    return change
 
 
 def pop_constraints(clip: ClipTree, change: Floats) -> list[Constraints]:

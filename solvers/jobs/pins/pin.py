@@ -27,7 +27,7 @@ class PinSettings:
 
 @dataclass(frozen=True, eq=False)
 class Pin:
-    """A bone's target positions `positions` (frames, 3) and optional orientations `orientations` (frames, 4).
+    """A bone's target `positions` (frames, 3) and optional `orientations` (frames, 4).
 
     All is in world space, over some `frames` of a motion. The pinned point is at `offset` (3,) in the bone's
     axes. It is constrained along the rows of `directions` (frames, 3, 3), which are orthogonal or zero. A
@@ -68,9 +68,8 @@ class Pin:
         bone, pose = motion.skeleton.index(self.bone), forward_kinematics(motion)
         axes = pose.axes[self.span, bone]
         positions = pose.heads[self.span, bone] + transform(axes, self.offset)
-        return replace(
-            self, positions=positions, orientations=None if self.orientations is None else rotation_of(axes)
-        )
+        orientations = None if self.orientations is None else rotation_of(axes)
+        return replace(self, positions=positions, orientations=orientations)
 
     def errors(self, motion: Motion) -> tuple[Floats, Floats]:
         """The motion's position errors and orientation errors, both (frames,)."""
@@ -84,12 +83,8 @@ class Pin:
     def constraints(self, clip: ClipTree, group: int) -> list[Constraints]:
         """Its position constraints as `group`, and its orientation constraints as the next."""
         now, frames, parts = self.as_in(clip.motion), np.array(self.frames), []
-        rows = partial(
-            Constraints.of,
-            joint=clip.joint_of(self.bone),
-            frames=frames,
-            relative_to=clip.joint_of(self.parent),
-        )
+        joint, parent = clip.joint_of(self.bone), clip.joint_of(self.parent)
+        rows = partial(Constraints.of, joint=joint, frames=frames, relative_to=parent)
         if self.directions.any():
             offsets = clip.offsets(self.bone, now.positions, frames)
             targets = clip.offsets(self.parent, self.positions, frames)
@@ -99,15 +94,12 @@ class Pin:
                 )
             )
         if self.orientations is not None and now.orientations is not None:
-            orientations = rotations.continuous(
-                rotations.multiply(self.orientations, rotations.conjugate(now.orientations))
-            )
+            errors = rotations.multiply(self.orientations, rotations.conjugate(now.orientations))
+            errors = rotations.continuous(errors)
             # All frames must go round the same way, or the bone would flip between them.
-            orientations *= np.copysign(1, orientations[:, 0].mean())
+            errors *= np.copysign(1, errors[:, 0].mean())
             lever = ROTATION_LEVER * np.eye(3)
-            parts.append(
-                rows(Kind.ORIENTATION, groups=group + 1, orientations=orientations, directions=lever)
-            )
+            parts.append(rows(Kind.ORIENTATION, groups=group + 1, orientations=errors, directions=lever))
         return parts
 
 
@@ -143,13 +135,9 @@ def unsquashed(motion: Motion, pins: Sequence[Pin]) -> tuple[Motion, Sequence[Pi
 
     def evened(pin: Pin) -> Pin:
         own, origin = evening[pin.span], origins[pin.span]
-        return replace(
-            pin,
-            positions=origin + transform(own, pin.positions - origin),
-            directions=compose(pin.directions, inverse(own)),
-            orientations=None
-            if pin.orientations is None
-            else rotation_of(compose(own, rotations.to_matrix(pin.orientations))),
-        )
+        if pin.orientations is not None:
+            pin = replace(pin, orientations=rotation_of(compose(own, rotations.to_matrix(pin.orientations))))
+        positions = origin + transform(own, pin.positions - origin)
+        return replace(pin, positions=positions, directions=compose(pin.directions, inverse(own)))
 
     return replace(motion, placement=placement), [evened(pin) for pin in pins]

@@ -16,13 +16,13 @@ from ...animation import (
     excerpt,
     forward_kinematics,
     limb_length,
-    shots,
 )
 from ...animation.cycles import Cycle
 from ...character.joint_limits import LimitModel
 from ...contacts.constraints import contact_constraints, driven_below
 from ...contacts.lock.shot import Supports
 from ...contacts.soles import MIN_FRAMES
+from ...contacts.support import long_shots
 from ...errors import ClipError
 from ...ik.clip_tree import ClipTree
 from ...ik.rigging import clip_tree
@@ -47,6 +47,13 @@ class Pinned:
     is_changed: Flags
 
 
+class _Stretch(NamedTuple):
+    """Frames that change together, and the `shot` that they are in."""
+
+    span: slice
+    shot: slice
+
+
 def meet_pins(
     motion: Motion, limit_model: LimitModel, supports: Supports, pins: Sequence[Pin], settings: PinSettings
 ) -> Steps[Pinned]:
@@ -55,11 +62,11 @@ def meet_pins(
         raise ClipError(
             "Nothing is planted near the pins, so nothing would hold the body: plant a foot under Contacts"
         )
-    stretches = _stretches(motion, [sole.leg for sole in supports.soles], pins, settings)
+    stretches = _stretches(motion, supports.legs, pins, settings.ease)
     placement, (motion, pins) = motion.placement, unsquashed(motion, pins)
     parts, done, is_changed = [], 0, np.zeros(len(motion), bool)
     for number, stretch in enumerate(stretches):
-        steps = _meet_in(stretch, motion, limit_model, supports, pins, settings)
+        steps = _meet_in(stretch, motion, limit_model, supports, pins, settings.ease)
         part = yield from stage(steps, number / len(stretches), (number + 1) / len(stretches))
         parts += [motion[done : stretch.span.start], part]
         done, is_changed[stretch.span] = stretch.span.stop, True
@@ -78,14 +85,12 @@ def meet_pins_in_cycle(
     margin = max(int(SETTLING_EASES * settings.ease * motion.rate), MIN_FRAMES)
     cycle = replace(cycle, margin=margin)
     repeated, frames = cycle.repeated(motion), range(len(motion) + 2 * margin)
-    hip = forward_kinematics(repeated).heads[:, motion.skeleton.index(supports.soles[0].leg.upper)]
-    travel, most, every = hip[cycle.period] - hip[0], margin // cycle.period + 1, []
-    for pin, repeat in product(pins, range(-most, most + 1)):
-        start = pin.frames.start + margin + repeat * cycle.period
-        moved = replace(
-            pin, frames=range(start, start + len(pin.frames)), positions=pin.positions + repeat * travel
-        )
-        every += [moved.within(frames)] if moved.within(frames).frames else []
+    hip = forward_kinematics(repeated).heads[:, motion.skeleton.index(supports.legs[0].upper)]
+    travel, laps, every = hip[cycle.period] - hip[0], margin // cycle.period + 1, []
+    for pin, lap in product(pins, range(-laps, laps + 1)):
+        start, positions = pin.frames.start + margin + lap * cycle.period, pin.positions + lap * travel
+        moved = replace(pin, frames=range(start, start + len(pin.frames)), positions=positions).within(frames)
+        every += [moved] if moved.frames else []
     holding = replace(supports, contacts=supports.contacts[cycle.phases])
     pinned = yield from meet_pins(repeated, limit_model, holding, every, settings)
     return Pinned(cycle.closed(pinned.motion[cycle.middle]), pinned.is_changed[cycle.middle])
@@ -93,9 +98,9 @@ def meet_pins_in_cycle(
 
 def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[Miss]:
     """Each pin's largest errors. A leading T-pose is no part of the motion, and does not count."""
-    legs, counts = [sole.leg for sole in supports.soles], np.zeros(len(motion), bool)
+    legs, counts = supports.legs, np.zeros(len(motion), bool)
     to_human = HUMAN_LEG / limb_length(motion, legs)
-    for shot in _long_shots(motion, legs):
+    for shot in long_shots(motion, legs):
         counts[shot] = True
     misses = []
     for pin in pins:
@@ -106,11 +111,26 @@ def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[M
     return misses
 
 
-class _Stretch(NamedTuple):
-    """Frames that change together, and the `shot` that they are in."""
-
-    span: slice
-    shot: slice
+def _stretches(motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], ease: float) -> list[_Stretch]:
+    """The stretches to solve. Pins whose eases overlap share one, and none runs across a cut."""
+    margin, stretches, unused = max(round(ease * motion.rate), MIN_FRAMES), [], list(pins)
+    for shot in long_shots(motion, legs):
+        near = np.zeros(len(motion), bool)
+        for pin in pins:
+            if frames := pin.within(range(shot.start, shot.stop)).frames:
+                near[shot][max(frames.start - margin, 0) : frames.stop + margin] = True
+                unused = [other for other in unused if other is not pin]
+        stretches += [_Stretch(span, shot) for span in signals.spans(near)]
+    if unused:
+        raise ClipError(
+            f'"{unused[0].name}" is on a lone pose, such as a leading T-pose: give it other frames'
+        )
+    if any(span.stop - span.start > MAX_FRAMES for span, _ in stretches):
+        raise ClipError(
+            f"The pins and their easing run on for more than {MAX_FRAMES:,} frames: "
+            "shorten them, or lower the rate with Prepare Clip"
+        )
+    return stretches
 
 
 def _meet_in(
@@ -119,11 +139,11 @@ def _meet_in(
     limit_model: LimitModel,
     supports: Supports,
     pins: Sequence[Pin],
-    settings: PinSettings,
+    ease: float,
 ) -> Steps[Motion]:
-    (span, shot), rate, legs = stretch, motion.rate, [sole.leg for sole in supports.soles]
+    (span, shot), rate, legs = stretch, motion.rate, supports.legs
     pins = [part for pin in pins if (part := pin.within(range(span.start, span.stop))).frames]
-    supports, first = _during(supports, span), max(span.start - round(CONTEXT_SECONDS * rate), shot.start)
+    supports, first = supports.during(span), max(span.start - round(CONTEXT_SECONDS * rate), shot.start)
     around = excerpt(motion, slice(first, min(span.stop + round(CONTEXT_SECONDS * rate), shot.stop)))
     size = limb_length(around, legs)
 
@@ -133,7 +153,7 @@ def _meet_in(
     constraints = _constraints(clip, supports, limit_model.steady, pins)
     following = np.isin(clip.bones, _unpinned_legs(motion.skeleton, legs, pins))
     joins = span.start > shot.start, span.stop < shot.stop
-    return clip.changed((yield from find_change(clip, constraints, following, settings.ease, joins)))
+    return clip.changed((yield from find_change(clip, constraints, following, ease, joins)))
 
 
 def _constraints(
@@ -156,46 +176,10 @@ def _unpinned_legs(skeleton: Skeleton, legs: Sequence[Limb], pins: Sequence[Pin]
     return skeleton.subtrees({skeleton.index(leg.upper) for leg in legs} - led)
 
 
-def _during(supports: Supports, frames: slice) -> Supports:
-    """The supports in these frames, without the contact points that are never planted in them."""
-    contacts = supports.contacts[frames]
-    return Supports(supports.soles, [it for it in supports.sites if contacts.of(*it.point).any()], contacts)
-
-
 def _planted_frames(supports: Supports, skeleton: Skeleton, bone: str) -> Flags:
     """(frames,): when a bone is a part of a planted foot or hand."""
-    above, contacts = (
-        [skeleton.names[it] for it in skeleton.ancestry(skeleton.index(bone))],
-        supports.contacts,
-    )
-    feet = [contacts.of(sole.leg.name) for sole in supports.soles if sole.leg.end in above]
+    contacts = supports.contacts
+    above = [skeleton.names[it] for it in skeleton.ancestry(skeleton.index(bone))]
+    feet = [contacts.of(leg.name) for leg in supports.legs if leg.end in above]
     hands = [contacts.of(*site.point) for site in supports.sites if site.grips and site.bone in above]
     return np.asarray(np.any([np.zeros(len(contacts.planted), bool), *feet, *hands], axis=0))
-
-
-def _long_shots(motion: Motion, legs: Sequence[Limb]) -> list[slice]:
-    return [shot for shot in shots(motion, legs) if shot.stop - shot.start >= MIN_FRAMES]
-
-
-def _stretches(
-    motion: Motion, legs: Sequence[Limb], pins: Sequence[Pin], settings: PinSettings
-) -> list[_Stretch]:
-    """The stretches to solve. Pins whose eases overlap share one, and none runs across a cut."""
-    margin, stretches, unused = max(round(settings.ease * motion.rate), MIN_FRAMES), [], list(pins)
-    for shot in _long_shots(motion, legs):
-        near = np.zeros(len(motion), bool)
-        for pin in pins:
-            if frames := pin.within(range(shot.start, shot.stop)).frames:
-                near[shot][max(frames.start - margin, 0) : frames.stop + margin] = True
-                unused = [other for other in unused if other is not pin]
-        stretches += [_Stretch(span, shot) for span in signals.spans(near)]
-    if unused:
-        raise ClipError(
-            f'"{unused[0].name}" is on a lone pose, such as a leading T-pose: give it other frames'
-        )
-    if any(span.stop - span.start > MAX_FRAMES for span, _ in stretches):
-        raise ClipError(
-            f"The pins and their easing run on for more than {MAX_FRAMES:,} frames: "
-            "shorten them, or lower the rate with Prepare Clip"
-        )
-    return stretches

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from support import measures, unsupported
 from support.figures import legs_of
 from support.hard_clips import on_all_fours
+from support.locking import clean_feet
 from surefoot.solvers.animation import Limb, forward_kinematics, moved
 from surefoot.solvers.character import Character
 from surefoot.solvers.contacts.detect import detect_contacts
@@ -19,7 +20,7 @@ from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
 from surefoot.solvers.contacts.treadmill import treadmill_velocity
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
-from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet
+from surefoot.solvers.jobs.footskate import Floor, LockSettings
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 

@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 
 from support import measures
 from support.figures import GAITS, legs_of, on_the_spot, placed, rebuilt
+from support.locking import clean_feet
 from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved
 from surefoot.solvers.contacts import ContactPoint
 from surefoot.solvers.contacts.detect import detect_contacts
-from surefoot.solvers.jobs.footskate import Floor, LockSettings, clean_feet
+from surefoot.solvers.jobs.footskate import Floor, LockSettings
 from surefoot.solvers.jobs.footskate.footprints import find_footprints
 from surefoot.solvers.maths import rotations
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk, with_skating

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from support import creatures, figures, measures
+from support.locking import clean_feet
 from surefoot.solvers.animation import Limb
 from surefoot.solvers.contacts.detect import detect_contacts
 from surefoot.solvers.contacts.lock.placing.terrain import land
 from surefoot.solvers.contacts.sole_fitting import fit_soles
 from surefoot.solvers.contacts.soles import track_feet
-from surefoot.solvers.jobs.footskate import ClipAnalysis, Floor, LockSettings, clean_feet
+from surefoot.solvers.jobs.footskate import ClipAnalysis, Floor, LockSettings
 from surefoot.solvers.jobs.footskate.stepping import step_on, transforms_in
 from surefoot.solvers.jobs.footskate.trail import find_trail
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk

@@ -27,8 +27,8 @@ from ... import Contacts
 from ...soles import Feet, Foot
 from ..root import pelvis_of
 
-BODY_SECONDS, TURN_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
-SWINGING_SAY = 0.25  # The weight of a swinging foot. A planted one has 1 more.
+BODY_SECONDS, YAW_SECONDS, DROP_SECONDS = 0.15, 0.3, 0.12
+SWING_WEIGHT = 0.25  # The weight of a swinging foot. A planted one has 1 more.
 LONG_BODY = 0.2, 0.35  # Leg lengths from the middle of the hips to each: from a biped's to a quadruped's.
 SLANT, MAX_SLANT = 2.5, 1.2  # Downhill, for each unit of drop: as a multiple of the slope, and at most.
 MAX_DROP = 0.3  # Leg lengths, in each of two passes.
@@ -42,11 +42,10 @@ def carried(motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: 
     pairs = list(zip(feet.each, goals, strict=True))
     shifts = np.stack([goal.position - foot.ankle for foot, goal in pairs], axis=1)
     headings = join([rotations.twist(compose(goal.axes, inverse(foot.axes))) for foot, goal in pairs])
-    weights = SWINGING_SAY + join([contacts.of(foot.leg.name) for foot in feet.each])
+    weights = SWING_WEIGHT + join([contacts.of(foot.leg.name) for foot in feet.each])
     weights /= weights.sum(axis=1, keepdims=True)
-    heading = signals.smooth(
-        np.unwrap(np.angle((weights * np.exp(1j * headings)).sum(axis=1))), TURN_SECONDS * feet.rate
-    )
+    heading = np.unwrap(np.angle((weights * np.exp(1j * headings)).sum(axis=1)))
+    heading = signals.smooth(heading, YAW_SECONDS * feet.rate)
 
     arms = np.stack([foot.hip - feet.pelvis for foot in feet.each], axis=1)
     slope = signals.smooth(_slope_along_body(arms, shifts[..., 2], feet.leg_length), BODY_SECONDS * feet.rate)
@@ -62,16 +61,16 @@ def carried(motion: Motion, feet: Feet, goals: Sequence[EndEffector], contacts: 
 
 def within_reach(motion: Motion, feet: Feet, goals: Sequence[EndEffector]) -> Motion:
     """Lowers the pelvis until every goal, in swings too, is in easy reach. `feet` are the unmoved ones."""
-    spans = [_longest_span(motion, foot, feet, goal) for foot, goal in zip(feet.each, goals, strict=True)]
-    for way_down in (_way_down(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
-        hips = (forward_kinematics(motion).heads[:, motion.skeleton.index(it.leg.upper)] for it in feet.each)
-        drops = [
-            _drop(hip - goal.position, span, way_down)
-            for hip, goal, span in zip(hips, goals, spans, strict=True)
-        ]
-        needed = np.clip(np.max(drops, axis=0), 0, MAX_DROP * feet.leg_length)
+    pairs = list(zip(feet.each, goals, strict=True))
+    spans = [_longest_span(motion, foot, feet, goal) for foot, goal in pairs]
+    for down in (_downhill(feet, goals), -UP):  # Downhill alone can leave a trailing foot behind.
+        heads, needed = forward_kinematics(motion).heads, np.zeros(len(motion))
+        for (foot, goal), span in zip(pairs, spans, strict=True):
+            to_hip = heads[:, motion.skeleton.index(foot.leg.upper)] - goal.position
+            needed = np.maximum(needed, _drop(to_hip, span, down))
+        needed = np.minimum(needed, MAX_DROP * feet.leg_length)
         drop = signals.smooth_upper_bound(needed, DROP_SECONDS * motion.rate, np.zeros(len(motion), bool))
-        motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(way_down, drop))
+        motion = moved(motion, pelvis_of(motion, [foot.leg for foot in feet.each]), scaled(down, drop))
     return motion
 
 
@@ -84,21 +83,21 @@ def _longest_span(motion: Motion, foot: Foot, feet: Feet, goal: EndEffector) -> 
     return np.minimum(np.maximum(soft, length(recorded) - change), easy_reach(motion, pose, foot.leg))
 
 
-def _drop(to_hip: Floats, farthest: Floats, way_down: Floats) -> Floats:
-    """(frames,): how far along `way_down` a hip must go to be within reach of its goal, or nearest to it."""
-    along, steepness = -dot(to_hip, way_down), dot(way_down, way_down)
+def _drop(to_hip: Floats, farthest: Floats, down: Floats) -> Floats:
+    """(frames,): how far along `down` a hip must go to be within reach of its goal, or nearest to it."""
+    along, steepness = -dot(to_hip, down), dot(down, down)
     spare = along**2 - steepness * (dot(to_hip, to_hip) - farthest**2)
     return np.where(length(to_hip) > farthest, (along - np.sqrt(np.maximum(spare, 0))) / steepness, 0)
 
 
-def _way_down(feet: Feet, goals: Sequence[EndEffector]) -> Floats:
+def _downhill(feet: Feet, goals: Sequence[EndEffector]) -> Floats:
     """(frames, 3): the direction in which to lower the pelvis: Z of -1, slanted toward the lowered feet.
 
     On stairs that brings them within reach sooner, and spares the upper leg from folding up.
     """
     positions = np.stack([goal.position for goal in goals], axis=1)
     rises = positions[..., 2] - join([foot.ankle[:, 2] for foot in feet.each])
-    offsets, width = (positions - positions.mean(axis=1, keepdims=True)) * LEVEL, TURN_SECONDS * feet.rate
+    offsets, width = (positions - positions.mean(axis=1, keepdims=True)) * LEVEL, YAW_SECONDS * feet.rate
     spread = signals.smooth(dot(offsets, offsets).sum(axis=1), width).clip(0) + (0.1 * feet.leg_length) ** 2
     slope = scaled(signals.smooth(scaled(offsets, rises).sum(axis=1), width), 1 / spread)
     return np.asarray(-UP - scaled(unit(slope), signals.saturate(SLANT * length(slope), 0, MAX_SLANT)))

@@ -19,9 +19,9 @@ OVERHANG_COSTS, RISER_COST = np.array([32, 8, 4, 4, 2, 3]), 0.4
 
 
 class Foothold(NamedTuple):
-    """A sole's support: the surface position `place` (3,) under the ball, and the gradient `slope` (3,)."""
+    """A sole's support: the surface `position` (3,) under the ball, and the gradient `slope` (3,)."""
 
-    place: Floats
+    position: Floats
     slope: Floats
 
 
@@ -40,9 +40,8 @@ def find_foothold(
     front = float(length((tip - ball) * LEVEL))
     ahead = [0, -back, 0, 0, -back - MARGIN * leg_length, front + MARGIN * leg_length]
     outline = np.outer(ahead, forward) + np.outer([0, 0, half_width, -half_width, 0, 0], aside)
-    room = np.outer(
-        [*(front + ROOM * leg_length), *(-back - ROOM * leg_length)] if needs_room else [], forward
-    )
+    beyond = [*(front + ROOM * leg_length), *(-back - ROOM * leg_length)] if needs_room else []
+    room = np.outer(beyond, forward)
     roughness = ROUGHNESS * leg_length
 
     def footholds_at(nudges: Floats) -> tuple[Floats, Floats, Floats]:
@@ -60,11 +59,8 @@ def find_foothold(
         positions[:, 2] = np.where(is_plane, heights[:, 0], np.fmax.reduce(heights, axis=1))
         is_borne = is_plane[:, None] | (positions[:, 2:] - heights < roughness / 4)
         risers = (around - positions[:, 2:] - slopes @ room.T > 3 * roughness).sum(axis=1)
-        return (
-            positions,
-            slopes,
-            ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MAX_NUDGE,
-        )
+        costs = ~is_borne @ OVERHANG_COSTS + RISER_COST * risers + np.abs(nudges) / MAX_NUDGE
+        return positions, slopes, costs
 
     positions, slopes, costs = footholds_at(np.zeros(1))
     if costs[0] and not np.isnan(positions[0, 2]):

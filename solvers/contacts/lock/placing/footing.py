@@ -18,7 +18,7 @@ MIN_RAMP, MAX_RAMP = (0.03, 0.06), (0.4, 0.5)  # Gradients. Less is an error, an
 
 @dataclass(frozen=True, eq=False)
 class Footing:
-    """A plant's recorded ground: its `frames`, a representative `frame`, and the ball's `place` (3,) on it.
+    """A plant's recorded ground: its `frames`, a typical `frame`, and the ball's `position` (3,) on it.
 
     `pitch` (3,) is the gradient of a sole that is flat on the ground, and `ramp` (3,) that of the
     plants around it. If it `climbs`, those are on other stairs.
@@ -26,7 +26,7 @@ class Footing:
 
     frames: slice
     frame: int
-    place: Floats
+    position: Floats
     pitch: Floats
     ramp: Floats
     climbs: bool
@@ -54,13 +54,11 @@ def find_footings(feet: Feet, contacts: Contacts, placement: Floats) -> list[lis
     plants.sort(key=lambda plant: plant[1])
     rolled = [sole_height(foot, feet) for foot in feet.each]
     positions = np.zeros((len(plants), 3))
-    for place, (_, frame, is_flat, index) in zip(positions, plants, strict=True):
+    for position, (_, frame, is_flat, index) in zip(positions, plants, strict=True):
         foot = feet.each[index]
         # On a ramp the ball of a flat foot is above its heel, and yet on the ground.
-        place[:] = (
-            *foot.ball[frame, :2],
-            (foot.ball[frame, 2] if is_flat else rolled[index][frame]) - foot.thickness,
-        )
+        height = foot.ball[frame, 2] if is_flat else rolled[index][frame]
+        position[:] = *foot.ball[frame, :2], height - foot.thickness
     placements = placement[[plant[1] for plant in plants]]
     footings: list[list[Footing]] = [[] for _ in feet.each]
     for number, (stance, frame, is_flat, index) in enumerate(plants):
@@ -85,10 +83,8 @@ def _surroundings(
     """
     upright = own[:3, :3] @ nearest_axis(inverse(own[:3, :3]) @ UP)
     upright = upright / upright[2]
-    rises, offsets = (
-        (positions - placements[:, :3, 3]) @ upright,
-        (positions - positions.mean(axis=0)) * LEVEL,
-    )
+    rises = (positions - placements[:, :3, 3]) @ upright
+    offsets = (positions - positions.mean(axis=0)) * LEVEL
     spread = offsets.T @ offsets + (SHORTEST_BASE * leg_length) ** 2 * np.eye(3)
     ramp = np.linalg.solve(spread, offsets.T @ rises)
     ramp = ramp * (1 - signals.ease(length(ramp), *MAX_RAMP)) - upright * LEVEL

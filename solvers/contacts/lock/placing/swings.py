@@ -30,42 +30,41 @@ def cleared(foot: Foot, feet: Feet, goal: EndEffector, planted: Flags, ground: G
     """
     there, frames = at_goal(foot, goal), np.flatnonzero(ndimage.binary_dilation(~planted))
     forward = pointing(there) * LEVEL * feet.leg_length
-    ways_out, needed = _ways_out(there.ball, planted, ground, feet.leg_length), np.zeros(len(planted))
+    outward, needed = _lift_directions(there.ball, planted, ground, feet.leg_length), np.zeros(len(planted))
     seconds = ndimage.distance_transform_edt(~planted)[frames] / feet.rate if planted.any() else np.inf
     sole = there.heel, there.ball, there.tip
     room = there.heel - HEEL_ROOM * forward, there.tip + TIP_ROOM * forward
     for points, quickest in zip((sole, room), QUICKEST_LIFTS, strict=True):
+        max_lifts = quickest * feet.leg_length * seconds**2 / 2
         for point in points:
             positions = point[frames] - (foot.thickness - SOLE_TOLERANCE * feet.leg_length) * UP
-            lifts = _lifts(positions, ways_out[frames], ground)
+            lifts = _lifts(positions, outward[frames], ground)
             if (is_edge := planted[frames]).any():
                 usual = np.minimum(lifts[is_edge], DEEPEST_PLANT * feet.leg_length)
                 lifts -= np.interp(frames, frames[is_edge], usual)
-            needed[frames] = np.clip(
-                lifts, needed[frames], np.maximum(needed[frames], quickest * feet.leg_length * seconds**2 / 2)
-            )
+            needed[frames] = np.maximum(needed[frames], np.minimum(lifts, max_lifts))
     lift = signals.smooth_upper_bound(needed, CLEARING_SECONDS * feet.rate, planted)
-    return EndEffector(goal.position + scaled(ways_out, lift), goal.axes)
+    return EndEffector(goal.position + scaled(outward, lift), goal.axes)
 
 
-def _ways_out(ball: Floats, planted: Flags, ground: Ground, leg_length: float) -> Floats:
+def _lift_directions(ball: Floats, planted: Flags, ground: Ground, leg_length: float) -> Floats:
     """(frames, 3): each swing's lift direction, with Z = 1, slanted away from any step up or down."""
-    ways = np.tile(UP, (len(ball), 1))
+    directions = np.tile(UP, (len(ball), 1))
     for swing in signals.spans(~planted):
         ends = ball[[max(swing.start - 1, 0), min(swing.stop, len(ball) - 1)]]
         climb = np.nan_to_num(np.diff(ground(ends))) / leg_length
         slant = SLANT * np.sign(climb) * signals.ease(np.abs(climb), *STAIR)
-        ways[swing] -= slant * unit((ends[1] - ends[0]) * LEVEL)
-    return ways
+        directions[swing] -= slant * unit((ends[1] - ends[0]) * LEVEL)
+    return directions
 
 
-def _lifts(positions: Floats, ways_out: Floats, ground: Ground) -> Floats:
-    """(n,): by bisection, how far each of `positions` (n, 3) must go along `ways_out` to clear the ground."""
+def _lifts(positions: Floats, outward: Floats, ground: Ground) -> Floats:
+    """(n,): by bisection, how far each of `positions` (n, 3) must go along `outward` to clear the ground."""
     enough = np.fmax(ground(positions) - positions[:, 2], 0)
     sunk, too_little = np.flatnonzero(enough), np.zeros(len(positions))
     for _ in range(HALVINGS):
         middle = (too_little[sunk] + enough[sunk]) / 2
-        tried = positions[sunk] + scaled(ways_out[sunk], middle)
+        tried = positions[sunk] + scaled(outward[sunk], middle)
         is_inside = ground(tried) > tried[:, 2]
         too_little[sunk[is_inside]], enough[sunk[~is_inside]] = middle[is_inside], middle[~is_inside]
     return np.asarray(enough)

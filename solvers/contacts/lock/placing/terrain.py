@@ -51,8 +51,8 @@ def _heights_under_body(feet: Feet, ground: Ground) -> Floats:
     steps = length(np.diff(feet.pelvis * LEVEL, axis=0, prepend=feet.pelvis[:1] * LEVEL))
     frames = np.unique(np.cumsum(steps) // (PROBE_SPACING * feet.leg_length), return_index=True)[1]
     heights = [min(float(foot.ball[0, 2]) for foot in feet.each)]
-    for place in feet.pelvis[frames] * LEVEL:
-        (height,) = ground(np.array([place + heights[-1] * UP]))
+    for position in feet.pelvis[frames] * LEVEL:
+        (height,) = ground(np.array([position + heights[-1] * UP]))
         heights.append(heights[-1] if np.isnan(height) else height)
     return np.interp(np.arange(len(steps)), frames, heights[1:])
 
@@ -74,9 +74,8 @@ def _foothold(
 
 def _landing(footing: Footing, foothold: Foothold) -> Move:
     tilt = rotations.between(UP - footing.slope_on(foothold.slope), UP - foothold.slope)
-    return Move(
-        footing.frames, footing.place, rotations.to_rotation_vector(tilt), foothold.place - footing.place
-    )
+    shift = foothold.position - footing.position
+    return Move(footing.frames, footing.position, rotations.to_rotation_vector(tilt), shift)
 
 
 def _on_top(
@@ -87,6 +86,6 @@ def _on_top(
     bearing = np.where(contacts.of(name, BALL)[:, None], there.ball, there.heel)
     sunk = np.zeros(len(bearing))
     for stance, foothold in zip(signals.spans(contacts.of(name)), footholds, strict=True):
-        sunk[stance] = foot.thickness - (bearing[stance] - foothold.place) @ unit(UP - foothold.slope)
+        sunk[stance] = foot.thickness - (bearing[stance] - foothold.position) @ unit(UP - foothold.slope)
     lift = signals.envelope(np.maximum(sunk - HARMLESS_DEPTH * feet.leg_length, 0), LIFT_SECONDS * feet.rate)
     return EndEffector(goal.position + scaled(UP, lift), goal.axes)
