@@ -8,5 +8,6 @@ from surefoot.solvers.contacts.sole_fitting import fit_soles
 
 def clean_feet(motion, legs, contacts, settings=None):
     geometry, settings = ContactGeometry(fit_soles(motion, legs)), settings or LockSettings()
+    locked = lock_clip(motion, geometry, contacts, settings)
     before = measure(motion, geometry, settings.given_floor, settings.is_level)
-    return judged(before, lock_clip(motion, geometry, contacts, settings), contacts, settings)
+    return judged(before, locked, contacts, settings)
