@@ -1,11 +1,14 @@
-"""Helpers for the current scene: its frame rate, current frame, units and selection."""
+"""The current scene's frame rate, frame, units and selection, and helpers for any of Blender's data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object, Scene, ViewLayer
+from numpy.typing import NDArray
 
 from ..solvers.errors import SurefootError
 
@@ -40,8 +43,7 @@ def fps_settings(fps: float) -> dict[str, float]:
 
 
 def set_clock(settings: dict[str, float]) -> None:
-    for name, value in settings.items():
-        setattr(current_scene().render, name, value)
+    set_attributes(current_scene().render, settings)
 
 
 def shown_range() -> tuple[int, int]:
@@ -113,17 +115,29 @@ def kept_selection() -> Iterator[None]:
         layer.objects.active = active
 
 
+def set_attributes(owner: object, values: Mapping[str, object], skip: str = "") -> None:
+    """Sets the owner's attributes to these values, in order, except for the one named `skip`."""
+    for name, value in values.items():
+        if name != skip:
+            setattr(owner, name, value)
+
+
 @contextmanager
 def temporarily(owner: object, **values: object) -> Iterator[None]:
     """Sets attributes, and puts the old values back afterwards."""
     before = {name: getattr(owner, name) for name in values}
     try:
-        for name, value in values.items():
-            setattr(owner, name, value)
+        set_attributes(owner, values)
         yield
     finally:
-        for name, value in reversed(before.items()):
-            setattr(owner, name, value)
+        set_attributes(owner, dict(reversed(before.items())))
+
+
+def read_array(items: Any, attribute: str, width: int, dtype: type = np.float32) -> NDArray[Any]:
+    """Reads a vector attribute of all of a Blender collection's items at once: (items, width)."""
+    flat: NDArray[Any] = np.empty(width * len(items), dtype)
+    items.foreach_get(attribute, flat)
+    return flat.reshape(-1, width)
 
 
 def scene_unit() -> float:

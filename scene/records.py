@@ -8,6 +8,7 @@ import bpy
 
 FORMAT_VERSION = 1
 OVERRIDABLE: Any = {"LIBRARY_OVERRIDABLE"}
+INSERTABLE: Any = {*OVERRIDABLE, "USE_INSERTION"}  # For a collection that a library override may add to.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from bpy.types import Action, Bone, Object, PoseBone, PropertyGroup
 
 from ..solvers.errors import SurefootError
 from .context import go_to
-from .records import FORMAT_VERSION, OVERRIDABLE, Records, item_at, stamp
+from .records import FORMAT_VERSION, INSERTABLE, OVERRIDABLE, Records, item_at, stamp
 from .rig.armature import pose_bones
 
 LEG_ROLES = {"upper": "Thigh", "lower": "Shin", "end": "Foot", "digit": "Toe"}
@@ -78,8 +78,8 @@ class RigRecord(PropertyGroup):
     """An armature's stored legs and roles: `Object.surefoot`."""
 
     version: IntProperty(override=OVERRIDABLE)
-    legs: CollectionProperty(type=StoredLeg, override={*OVERRIDABLE, "USE_INSERTION"})
-    roles: CollectionProperty(type=StoredRole, override={*OVERRIDABLE, "USE_INSERTION"})
+    legs: CollectionProperty(type=StoredLeg, override=INSERTABLE)
+    roles: CollectionProperty(type=StoredRole, override=INSERTABLE)
     is_guess: BoolProperty(override=OVERRIDABLE)  # The legs are from one clip's motion, and only shown.
     has_own_roles: BoolProperty(override=OVERRIDABLE)  # The user has corrected `roles`.
     # The result that was put aside to show its source.
@@ -169,8 +169,6 @@ RECORDS = Records(
         (Action, "surefoot"): PointerProperty(type=ActionRecord),
         (Bone, "surefoot_key"): StringProperty(),
         (PoseBone, "surefoot_role"): StringProperty(override=OVERRIDABLE),
-        (PoseBone, "surefoot_points"): CollectionProperty(
-            type=StoredPoint, override={*OVERRIDABLE, "USE_INSERTION"}
-        ),
+        (PoseBone, "surefoot_points"): CollectionProperty(type=StoredPoint, override=INSERTABLE),
     },
 )

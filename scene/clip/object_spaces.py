@@ -78,7 +78,7 @@ def object_keys(
     wanted = rotation_of(axes)
     if column_lengths(rotations.to_matrix(wanted) - axes).max() > MAX_SHEAR:
         raise RigError(f'An uneven scale above "{obj.name}" would shear it as it turns: make that scale even')
-    own = rotations.multiply(rotations.conjugate(delta_rotations), wanted)
+    own = rotations.difference(delta_rotations, wanted)
     recorded = read_channel(obj, name, curves, frames)
     return {"location": basis[:, :3, 3] - delta_locations, name: from_quaternions(obj, own, recorded)}
 

@@ -41,11 +41,8 @@ def carried_frames(obj: Object) -> Floats | None:
     parent_space = (read_placement if outlasts else read_parent_space)(obj, probes)
     # A parent that sways stands for the hips, as in a 3ds Max Biped, and is a part of the clip.
     is_path = cycle or is_held(obj) or keeps_level(parent_space[:, :3, :3])
-    return (
-        frames
-        if is_path and np.ptp(parent_space, axis=0).max() > STILL * np.abs(parent_space).max()
-        else None
-    )
+    moves = np.ptp(parent_space, axis=0).max() > STILL * np.abs(parent_space).max()
+    return frames if is_path and moves else None
 
 
 def _has_moving_parent(obj: Object) -> bool:

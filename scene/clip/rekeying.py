@@ -75,7 +75,7 @@ def rekey_placement(
         changed["location"] = read_channel(obj, "location", curves, frames) + shifts
     if not np.array_equal(placement[:, :3, :3], before[:, :3, :3]):
         old, new = rotation_of(own), rotation_of(compose(to_local, placement[:, :3, :3]))
-        change = rotations.multiply(rotations.conjugate(old), new)
+        change = rotations.difference(old, new)
         changed["rotation"] = rotations.multiply(read_rotations(obj, curves, frames), change)
     for channel, values in changed.items():
         if not _replace_values(obj, channel, values, curves):

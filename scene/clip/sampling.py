@@ -1,7 +1,7 @@
 """Samples the evaluated pose by stepping the scene, where keys alone do not give it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -9,7 +9,7 @@ from bpy.types import Object
 from ...solvers.animation import Motion, posed
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import Floats, column_lengths, determinant, once_if_still
-from ..context import current_layer, current_scene, go_to, is_evaluated
+from ..context import current_layer, current_scene, go_to, is_evaluated, read_array
 from ..rig.armature import pose_bones
 
 MIN_SCALE = 1e-7
@@ -35,35 +35,31 @@ def sample_pose(
             f'"{obj.name}" is disabled in viewports, so its constraints rest: enable it in the Outliner'
         )
     bones, count = [pose_bones(obj).find(name) for name in names], len(frames)
-    sample = Sample(
-        np.empty((count, 4, 4)), np.empty((count, len(bones), 4, 4)), np.empty((count, len(properties)))
-    )
-    flat = np.empty(16 * len(pose_bones(obj)) if bones else 0, np.float32)
-    now, scales = current_scene().frame_float, np.empty((len(flat) // 16, 3), np.float32)
+    placement, matrices = np.empty((count, 4, 4)), np.empty((count, len(bones), 4, 4))
+    values, now = np.empty((count, len(properties))), current_scene().frame_float
     hidden = {name: pose_bones(obj)[name].scale[:] for name in hidden_bones(obj)} if bones else {}
     try:
         for index, frame in enumerate(frames):
             go_to(frame)
             if bones:
-                _unhide(obj, scales)
-            sample.placement[index] = np.array(obj.matrix_world)
-            sample.values[index] = [getattr(*where) for where in properties]
-            if bones:
-                pose_bones(obj).foreach_get("matrix", flat)
-                sample.matrices[index] = flat.reshape(-1, 4, 4)[bones].swapaxes(1, 2)  # Stored by columns.
+                _unhide(obj)
+                by_columns = read_array(pose_bones(obj), "matrix", 16).reshape(-1, 4, 4)
+                matrices[index] = by_columns[bones].swapaxes(1, 2)
+            placement[index] = np.array(obj.matrix_world)
+            values[index] = [getattr(*where) for where in properties]
     finally:
         for name, scale in hidden.items():
             pose_bones(obj)[name].scale = scale
         go_to(now)
     if bones:
-        check_scales(names, column_lengths(sample.matrices[..., :3, :3]), frames)
-        check_placement(obj.name, sample.placement, frames)
-    return sample
+        check_scales(names, column_lengths(matrices[..., :3, :3]), frames)
+        check_placement(obj.name, placement, frames)
+    return Sample(placement, matrices, values)
 
 
-def _unhide(obj: Object, scales: Any) -> None:
-    """Replaces zero bone scales by 1 on the current frame. `scales` (bones, 3) is a scratch buffer."""
-    pose_bones(obj).foreach_get("scale", scales.ravel())
+def _unhide(obj: Object) -> None:
+    """Replaces zero bone scales by 1 on the current frame."""
+    scales = read_array(pose_bones(obj), "scale", 3)
     if len(flat := np.flatnonzero((np.abs(scales) <= MIN_SCALE).any(axis=1))):
         for bone in flat.tolist():
             pose_bones(obj)[bone].scale = unhidden(scales[bone]).tolist()

@@ -56,7 +56,7 @@ def write_contacts(obj: Object, contacts: Contacts, frames: Floats, repeats: boo
 def add_properties(obj: Object) -> None:
     """Adds the contact curves' properties. Else a curve shows red, and FBX export skips the action."""
     for point in filter(None, map(_point_of, Curves(obj))):
-        if obj.get(_property_name(point)) is None:
+        if not has_property(obj, point):
             obj[_property_name(point)] = False
 
 

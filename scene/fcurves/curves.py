@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...solvers.errors import ClipError
 from ...solvers.maths.vectors import Floats
+from ..context import read_array
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
 BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
@@ -126,24 +127,37 @@ def slot_for(obj: Object, action: Action) -> str:
 def assign(obj: Object, action: Action) -> None:
     """Assigns an action, with the slot that is meant for the object."""
     animation = obj.animation_data or obj.animation_data_create()
-    assert animation is not None
-    wanted = slot_for(obj, action)
-    animation.action = action
-    if wanted:
-        animation.action_slot = action.slots[wanted]
+    set_action(animation, action, slot_for(obj, action))
+
+
+def set_action(player: Any, action: Action | None, slot: str) -> None:
+    """Gives animation data or an NLA strip an action and, if one is named, that slot of it."""
+    player.action = action
+    if HAS_SLOTS and action and slot:
+        player.action_slot = action.slots[slot]
 
 
 def play_in(strip: Any, action: Action, slot: str) -> None:
     """Gives an NLA strip another action, and keeps its timing."""
-    strip.use_sync_length, strip.action = False, action
-    if HAS_SLOTS and slot:
-        strip.action_slot = action.slots[slot]
+    strip.use_sync_length = False
+    set_action(strip, action, slot)
+
+
+def tracks_and_strips(obj: Object) -> list[tuple[Any, Any]]:
+    """Each NLA strip that has an action, muted or not, as (track, strip)."""
+    tracks = obj.animation_data.nla_tracks if obj.animation_data else ()
+    return [(track, strip) for track in tracks for strip in track.strips if strip.action]
+
+
+def actions_of(obj: Object) -> list[tuple[Action, str]]:
+    """An object's (action, slot) pairs: the assigned one, then those of its NLA strips, muted or not."""
+    players: list[Any] = [obj.animation_data, *(strip for _, strip in tracks_and_strips(obj))]
+    return list(dict.fromkeys((it.action, slot_of(it)) for it in players if it and it.action))
 
 
 def nla_strips(obj: Object) -> list[Any]:
     """The strips that have an action, on the object's unmuted NLA tracks."""
-    tracks = [it for it in obj.animation_data.nla_tracks if not it.mute] if obj.animation_data else []
-    return [strip for track in tracks for strip in track.strips if strip.action]
+    return [strip for track, strip in tracks_and_strips(obj) if not track.mute]
 
 
 def nla_curves(obj: Object) -> list[FCurve]:
@@ -207,9 +221,7 @@ def plays(curve: FCurve) -> bool:
 
 def get_points(curve: FCurve, attribute: str = "co") -> Floats:
     """(keys, 2): frame and value, of the keys or of one side's handles."""
-    flat: NDArray[Any] = np.empty(2 * len(curve.keyframe_points), np.float32)
-    curve.keyframe_points.foreach_get(attribute, flat)
-    return flat.reshape(-1, 2)
+    return read_array(curve.keyframe_points, attribute, 2)
 
 
 def set_points(curve: FCurve, attribute: str, points: Floats) -> None:

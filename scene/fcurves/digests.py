@@ -30,9 +30,7 @@ def pose_digest(result: Action, source: Action, names: Names = None) -> str:
 
 
 def differing_curves(result: Action, source: Action) -> list[FCurve]:
-    new, old = (
-        {curves_digest([curve]): curve for curve in _pose_curves(action)} for action in (result, source)
-    )
+    new, old = _pose_curves_by_digest(result), _pose_curves_by_digest(source)
     lost = set(map(channel_of, old.values())) - set(map(channel_of, new.values()))
     changed = [curve for digest, curve in new.items() if digest not in old]
     return [*changed, *(curve for curve in old.values() if channel_of(curve) in lost)]
@@ -70,8 +68,8 @@ def contacts_digest(action: Action) -> str:
     return curves_digest(filter(is_contact_curve, every_curve(action)))
 
 
-def _pose_curves(action: Action) -> list[FCurve]:
-    return [curve for curve in every_curve(action) if not is_contact_curve(curve)]
+def _pose_curves_by_digest(action: Action) -> dict[str, FCurve]:
+    return {curves_digest([curve]): curve for curve in every_curve(action) if not is_contact_curve(curve)}
 
 
 def curves_digest(

@@ -91,7 +91,7 @@ def is_stepped(curve: FCurve) -> bool:
     return bool(curve.keyframe_points) and not get_choices(curve, "interpolation").any()
 
 
-def rekey(curve: FCurve, frames: Floats, values: Floats, repeats: bool = False) -> None:
+def rekey(curve: FCurve, frames: Floats, values: Floats, repeats: bool) -> None:
     """Replaces its keys and modifiers. Frames in the middle of a hold get no key."""
     interpolation, changes = "CONSTANT" if is_stepped(curve) else "LINEAR", np.diff(values) != 0
     keyed = np.append(True, changes) | np.append(changes & (interpolation == "LINEAR"), changes.any())

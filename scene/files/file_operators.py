@@ -25,9 +25,8 @@ def run_file_operator(name: str, path: Path, failure: str, **settings: object) -
     try:
         operator.get_rna_type()
     except KeyError:
-        raise FileError(
-            f"Blender's {kind.upper()} add-on is off: enable it in Preferences > Add-ons"
-        ) from None
+        message = f"Blender's {kind.upper()} add-on is off: enable it in Preferences > Add-ons"
+        raise FileError(message) from None
     try:
         outcome = operator(filepath=str(path), **settings)
     except RuntimeError as error:  # How Blender passes on whatever went wrong inside an operator.

@@ -72,11 +72,7 @@ def disconnect_translating_bones(objects: Sequence[Object], actions: Sequence[Ac
     """Disconnects bones with location keys. The FBX importer connects any on its parent's Y axis."""
     curves = [it for action in actions for it in every_curve(action) if it.data_path.endswith("].location")]
     for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.visible_get()):
-        lengths = {
-            bone.name: bone.parent.length
-            for bone in armature_of(rig).bones
-            if bone.parent and bone.use_connect
-        }
+        lengths = {it.name: it.parent.length for it in armature_of(rig).bones if it.parent and it.use_connect}
         translating = {
             name
             for curve in curves

@@ -86,9 +86,7 @@ def _write(rig: Object, clip: Any) -> None:
         return
     spans = {name: it for name, it in spans.items() if " " in name and len(name.encode()) <= MAX_NAME_BYTES}
     if spans and abs((len(frames) - 1) * step - seconds[-1, 0]) <= step:
-        planted = [
-            ((seconds > it[:, 0] - step / 2) & (seconds < it[:, 1] + step / 2)).any(axis=1)
-            for it in spans.values()
-        ]
+        inside = ((seconds > it[:, 0] - step / 2) & (seconds < it[:, 1] + step / 2) for it in spans.values())
+        planted = [it.any(axis=1) for it in inside]
         points = tuple(ContactPoint(*name.rsplit(" ", 1)) for name in spans)
         write_contacts(rig, Contacts(points, np.stack(planted, axis=1)), frames)

@@ -39,17 +39,9 @@ from ..fcurves.curves import bone_of, every_curve
 from ..memory import check_file
 from ..rig.armature import armature_of
 from ..stored import record_of
+from . import import_repairs
 from .fbx_tree import is_whole
 from .file_operators import importer, run_file_operator
-from .import_repairs import (
-    disconnect_translating_bones,
-    fit_to_unit,
-    forget_records,
-    props_animated,
-    rejoin_skins,
-    restore_bone_lengths,
-    stand_up,
-)
 from .imported_takes import restore_contacts
 from .timing import FileClock, actions_by_take, put_in_time, rate_of
 
@@ -76,9 +68,9 @@ def add_file(
     """Imports a file upright, names its armature and clips after it, and returns the armatures."""
     imported, stem = import_file(path, true_time, encoding=encoding), plain_stem(path)
     if input_type(path) is FileType.BVH:
-        fit_to_unit(imported.armatures[0])
+        import_repairs.fit_to_unit(imported.armatures[0])
         with suppress(SurefootError):  # A figure without legs does not show it.
-            stand_up(imported.armatures[0], bvh_up)
+            import_repairs.stand_up(imported.armatures[0], bvh_up)
     if len(imported.armatures) == 1:
         has_namesake = any(obj.name == stem and obj.type != "ARMATURE" for obj in imported.objects)
         imported.armatures[0].name = f"{stem} rig" if has_namesake else stem
@@ -97,21 +89,22 @@ def import_file(
     check_readable(path)
     with _undone_on_failure() as known:
         clock = _run_importer(path, encoding)
+    kind = input_type(path)
     objects = [obj for obj in bpy.data.objects if obj not in known]
     actions = [action for action in bpy.data.actions if action not in known]
-    if input_type(path) is FileType.FBX:
-        disconnect_translating_bones(objects, actions)
-    elif input_type(path) is not FileType.BVH:
+    if kind is FileType.FBX:
+        import_repairs.disconnect_translating_bones(objects, actions)
+    elif kind is not FileType.BVH:
         with mapped(path) as data:
-            objects = rejoin_skins(objects, gltf_table(data))
-        restore_bone_lengths(objects)
-        forget_records(objects, actions)
+            objects = import_repairs.rejoin_skins(objects, gltf_table(data))
+        import_repairs.restore_bone_lengths(objects)
+        import_repairs.forget_records(objects, actions)
     rate = rate_of(actions, clock)
     if sets_rate and rate:
         set_clock(fps_settings(rate))
-    names = [] if input_type(path) is FileType.BVH else animation_names(path)
+    names = [] if kind is FileType.BVH else animation_names(path)
     for action in actions:
-        record_of(action).take = _take_of(action.name, names, input_type(path) is FileType.FBX)
+        record_of(action).take = _take_of(action.name, names, kind is FileType.FBX)
     put_in_time(actions, objects, clock, rate, true_time)
     restore_contacts(objects, actions)
     current_layer().update()
@@ -121,10 +114,6 @@ def import_file(
 def check_readable(path: Path) -> None:
     if not (path.is_file() and os.access(path, os.R_OK)):
         raise FileError(f'"{path}" does not exist or cannot be read: check the name and the folder')
-
-
-def moves_bones(action: Action) -> bool:
-    return any(bone_of(curve.data_path) for curve in every_curve(action))
 
 
 def _run_importer(path: Path, encoding: str) -> FileClock:
@@ -149,7 +138,7 @@ def _run_importer(path: Path, encoding: str) -> FileClock:
 def _run_fbx_importer(path: Path, failure: str) -> None:
     """Imports FBX, falling back to the native importer: the add-on fails on some valid files."""
     try:
-        with _undone_on_failure(), props_animated():
+        with _undone_on_failure(), import_repairs.props_animated():
             run_file_operator(importer(FileType.FBX), path, failure)
     except FileError as error:
         if not is_whole(path):
@@ -164,9 +153,8 @@ def _run_bvh_importer(path: Path, failure: str, encoding: str) -> FileClock:
     scene, known = current_scene(), set(bpy.data.actions)
     with TemporaryDirectory() as folder, temporarily(scene, frame_start=scene.frame_start, frame_end=1):
         names, has_rate = write_plain_copy(path, copy := Path(folder) / path.name, encoding)
-        run_file_operator(
-            importer(FileType.BVH), copy, failure, update_scene_fps=True, update_scene_duration=True
-        )
+        settings = {"update_scene_fps": True, "update_scene_duration": True}
+        run_file_operator(importer(FileType.BVH), copy, failure, **settings)
         promised = scene.frame_end - 1  # It takes a file that ends early, but sets this from the header.
     for placeholder, name in names.items():
         armature_of(cast(Object, bpy.context.object)).bones[placeholder].name = name
@@ -217,7 +205,8 @@ def _name_actions(imported: ImportedFile, stem: str) -> None:
     takes = actions_by_take(imported.actions)
     is_a_clip = len(takes) == 1 and not any(obj.type == "MESH" and obj.parent for obj in imported.objects)
     for take, actions in takes.items():
-        name, bodies = stem if is_a_clip else own_name(take) or stem, list(filter(moves_bones, actions))
+        name = stem if is_a_clip else own_name(take) or stem
+        bodies = [it for it in actions if any(bone_of(curve.data_path) for curve in every_curve(it))]
         for action in actions:
             owner = action.name.replace(take, "", 1).strip("_|").partition("|")[0]
             action.name = name if len(actions) == 1 or bodies == [action] else f"{name} ({owner})"

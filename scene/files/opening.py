@@ -150,21 +150,18 @@ def reveal(obj: Object) -> None:
 def _actors(bindings: Bindings) -> list[Object]:
     """The animated armatures, those with the most keyed bones first."""
     rigs = [it for it in bindings if getattr(it, "type", "") == "ARMATURE"]
-    keyed = {
-        rig: {bone_of(it.data_path) for it in Curves(rig, *bindings[rig]) if is_transform(it)} for rig in rigs
-    }
+    transforms = {rig: filter(is_transform, Curves(rig, *bindings[rig])) for rig in rigs}
+    keyed = {rig: {bone_of(it.data_path) for it in curves} for rig, curves in transforms.items()}
     return sorted((rig for rig in rigs if keyed[rig]), key=lambda rig: -len(keyed[rig] - {""}))
 
 
 def _chosen_take(path: Path, takes: Mapping[str, Bindings], wanted: str | None) -> str:
     """Resolves `wanted`: a take's full name, its author's part of that name, or an action's name."""
     if wanted is None:
-        playing = (
-            name
-            for name, bindings in takes.items()
-            if all(assigned_action(it) == bindings[it].action for it in _actors(bindings))
-        )
-        return next(playing, next(iter(takes)))
+        for name, bindings in takes.items():
+            if all(assigned_action(it) == bindings[it].action for it in _actors(bindings)):
+                return name
+        return next(iter(takes))
     names = {binding.action.name: name for name, bindings in takes.items() for binding in bindings.values()}
     names |= {own_name(name): name for name in reversed(list(takes))} | {name: name for name in takes}
     if wanted not in names:

@@ -8,7 +8,7 @@ from bpy.types import Action, Object
 
 from ..context import temporarily
 from ..fcurves.channels import snapshot_of
-from ..fcurves.curves import HAS_SLOTS, assign, assigned_action, slot_of
+from ..fcurves.curves import HAS_SLOTS, assign, assigned_action, set_action, slot_of
 from ..rig.rest_values import kept_channels
 
 
@@ -49,10 +49,8 @@ def play(bindings: Bindings, values: Values) -> None:
     for owner, channels in values.items():
         if binding := bindings.get(owner):
             assign(owner, binding.action)
-            if HAS_SLOTS and binding.slot:
-                owner.animation_data.action_slot = binding.action.slots[binding.slot]
         if animation := owner.animation_data:
-            animation.action = binding.action if binding else None
+            set_action(animation, *(binding or (None, "")))
             animation.use_nla, animation.action_blend_type, animation.action_influence = False, "REPLACE", 1
         _set_values(owner, channels)
 

@@ -9,7 +9,7 @@ from bpy.types import Action, Object
 from ...solvers.animation.capture_rate import ON_A_FRAME, key_rate
 from ...solvers.maths.vectors import Floats
 from ..context import scene_fps
-from ..fcurves.curves import every_curve, get_points, is_linear, key_range, set_points
+from ..fcurves.curves import every_curve, get_points, is_linear, key_range, set_points, tracks_and_strips
 from ..stored import record_of
 
 
@@ -58,8 +58,8 @@ def put_in_time(
             _move_keys(action, clock.origin, rate / clock.fps, step)
             record_of(action).capture_rate, record_of(action).key_step = rate, step
     owners: list[Any] = [*objects, *(getattr(obj.data, "shape_keys", None) for obj in objects)]
-    for animation in filter(None, (owner and owner.animation_data for owner in owners)):
-        for strip in (strip for track in animation.nla_tracks for strip in track.strips if strip.action):
+    for owner in filter(None, owners):
+        for _, strip in tracks_and_strips(owner):
             strip.action_frame_start, strip.action_frame_end = key_range(strip.action)
 
 

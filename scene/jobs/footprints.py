@@ -74,17 +74,11 @@ def remove_footprints(rig: Object) -> int:
     if current_layer().objects.active in found:
         current_layer().objects.active = rig if rig.name in current_layer().objects else None
     meshes = {obj.data for obj in found}
-    collections = {
-        collection for obj in found for collection in obj.users_collection if not collection.is_embedded_data
-    }
+    collections = {it for obj in found for it in obj.users_collection if not it.is_embedded_data}
     bpy.data.batch_remove(found)
     unused: list[Any] = [mesh for mesh in meshes if mesh and not mesh.users]
-    bpy.data.batch_remove(
-        [
-            *unused,
-            *(collection for collection in collections if not (collection.objects or collection.children)),
-        ]
-    )
+    unused += [it for it in collections if not (it.objects or it.children)]
+    bpy.data.batch_remove(unused)
     return len(found)
 
 

@@ -16,7 +16,17 @@ import bpy
 from bpy.types import Action, FCurve, Object
 
 from ...solvers.maths.vectors import Floats
-from ..fcurves.curves import HAS_SLOTS, Curves, assigned_action, every_curve, nla_strips, protect, slot_of
+from ..fcurves.curves import (
+    HAS_SLOTS,
+    Curves,
+    actions_of,
+    assigned_action,
+    every_curve,
+    nla_strips,
+    protect,
+    slot_of,
+    tracks_and_strips,
+)
 from ..fcurves.digests import action_digest
 from ..fcurves.time_maps import TimeMap, retime_curves, retime_markers
 from ..records import FORMAT_VERSION
@@ -106,14 +116,12 @@ def put_in_step(obj: Object, players: Sequence[Any], body: Action, previous: Act
 
 def of_same_take(player: Any, body: Action) -> Action | None:
     """The player's action from the take that the body's clip was imported with, or stashed beside."""
-    origin, animation = results.first_source(body), player.animation_data
-    tracks = animation.nla_tracks if animation else ()
-    stashed = [(track.name, strip.action) for track in tracks for strip in track.strips]
-    known = map(results.first_source, filter(None, [assigned_action(player), *(it for _, it in stashed)]))
-    take, slot = record_of(origin).take, slot_of(animation)
+    origin = results.first_source(body)
+    known = (results.first_source(action) for action, _ in actions_of(player))
+    take, slot = record_of(origin).take, slot_of(player.animation_data)
     found = [
         *(it for it in known if it == origin or (take and record_of(it).take == take)),
-        *(it for track, it in stashed if track in (origin.name, body.name)),
+        *(it.action for track, it in tracks_and_strips(player) if track.name in (origin.name, body.name)),
         origin if take and slot and slot in origin.slots else None,
         bpy.data.actions.get(f"{origin.name} ({player.name})"),
     ]
@@ -172,8 +180,7 @@ def _change_players(obj: Object, players: list[Any], change: Change, label: str)
                 made[source] = _copy_with_slots(source, [it for it in players if sources[it] == source])
                 copies[made[source]] = source
             play(player, made[source])
-        curves = [it for it in Curves(player) if it.as_pointer() not in done]
-        change.apply(player, curves)
+        change.apply(player, [it for it in Curves(player) if it.as_pointer() not in done])
         done |= {it.as_pointer() for it in Curves(player)}
     change.apply(None, [it for it in every_curve(result) if it.as_pointer() not in done])
     for copy, source in copies.items():

@@ -14,7 +14,17 @@ from ..clip.writing import AT_REST
 from ..context import current_scene, temporarily
 from ..fcurves.channels import OBJECT_GROUP, is_transform
 from ..fcurves.contact_curves import read_contacts, write_contacts
-from ..fcurves.curves import Curves, assign, assigned_action, bone_of, key_range, play_in, set_keys, slot_of
+from ..fcurves.curves import (
+    Curves,
+    assign,
+    assigned_action,
+    bone_of,
+    key_range,
+    play_in,
+    set_keys,
+    slot_of,
+    tracks_and_strips,
+)
 from ..fcurves.cycles import cycle_of_bones, is_repeating, make_repeat
 from ..fcurves.digests import action_digest, differing_curves
 from ..fcurves.frames import sample_frames
@@ -41,10 +51,7 @@ class Layer:
 
 def find_layer(obj: Object) -> Layer | None:
     """The topmost result layer that plays, or None if there is none or an assigned action covers it."""
-    animation = obj.animation_data
-    if animation is None or animation.action:
-        return None
-    strips: list[Any] = [(track, it) for track in animation.nla_tracks for it in track.strips if it.action]
+    strips = [] if assigned_action(obj) else tracks_and_strips(obj)
     for top, strip in reversed(strips):
         record = record_of(strip.action)
         for base, below in reversed(strips) if record.job == JOB and record.source else ():

@@ -11,11 +11,10 @@ from bpy.types import Action, Object
 from ...formats.clip_sizes import ClipSize
 from ...solvers.maths.vectors import Floats
 from ..clip.writing import AT_REST
-from ..context import current_scene, go_to, temporarily
+from ..context import current_scene, go_to, set_attributes, temporarily
 from ..fcurves.channels import OBJECT_GROUP
 from ..fcurves.contact_curves import is_contact_curve
 from ..fcurves.curves import (
-    HAS_SLOTS,
     Curves,
     action_range,
     assigned_action,
@@ -23,6 +22,7 @@ from ..fcurves.curves import (
     play_in,
     plays,
     protect,
+    set_action,
     set_keys,
     slot_of,
 )
@@ -70,7 +70,9 @@ def clip_assigned(obj: Object) -> Iterator[None]:
     if stack.layers or (top and top.is_solo):
         _play_in_strip(obj, result, slot, top, is_new=is_baked)
     else:
-        _assign_plainly(obj, result, slot)
+        protect(assigned_action(obj))
+        set_action(obj.animation_data, result, slot)
+        set_attributes(obj.animation_data, PLAIN)
     if results.first_source(result) == origin:
         new, span = retimed_frames(result), np.array(result.frame_range)
         cuts = np.ptp(span) < length * np.ptp(new) / np.ptp(frames) - 1
@@ -85,7 +87,7 @@ def _assigned_alone(obj: Object, stack: Stack, with_layers: bool) -> Iterator[bo
     is_baked, hidden = not top.hides(below), [] if with_layers else stack.layers
     with ExitStack() as undo:
         undo.callback(go_to, current_scene().frame_float)
-        undo.callback(_assign_slot, obj, assigned_action(obj), slot_of(animation))
+        undo.callback(set_action, animation, assigned_action(obj), slot_of(animation))
         if is_baked:
             frames = frames_of(levels, stack.clip[-1])
             values = _sampled(obj, levels, hidden, frames)
@@ -93,10 +95,10 @@ def _assigned_alone(obj: Object, stack: Stack, with_layers: bool) -> Iterator[bo
         undo.enter_context(temporarily(animation, use_nla=False, **PLAIN))
         _rest_channels(obj, hidden)
         if is_baked:
-            _assign_slot(obj, baked, "")
+            set_action(animation, baked, "")
             _key(obj, values, frames)
         else:
-            _assign_slot(obj, top.curves[0].action, slot_of(top.strips[0] if top.strips else animation))
+            set_action(animation, top.curves[0].action, slot_of(top.strips[0] if top.strips else animation))
         try:
             yield is_baked
         finally:
@@ -171,20 +173,6 @@ def _rest_channels(obj: Object, layers: Sequence[Level]) -> None:
 def _remove_unused(action: Action) -> None:
     if not action.users:
         bpy.data.actions.remove(action)
-
-
-def _assign_slot(obj: Object, action: Action | None, slot: str) -> None:
-    animation: Any = obj.animation_data
-    animation.action = action
-    if action and HAS_SLOTS and slot:
-        animation.action_slot = action.slots[slot]
-
-
-def _assign_plainly(obj: Object, action: Action, slot: str) -> None:
-    protect(assigned_action(obj))
-    _assign_slot(obj, action, slot)
-    for name, value in PLAIN.items():
-        setattr(obj.animation_data, name, value)
 
 
 def _play_in_strip(obj: Object, action: Action, slot: str, track: Any, is_new: bool) -> None:

@@ -71,19 +71,20 @@ def plays_strips(player: Any) -> bool:
 
 def as_played(players: list[Any], frames: Floats) -> list[dict[ChannelPath, Floats]]:
     """Steps the scene to sample, for each player, the channels that its action and strips key."""
+    if not players:
+        return []
     found: list[dict[ChannelPath, Floats]] = []
     for player in players:
         curves = [*nla_curves(player), *(assigned_curves(player) or ())]
         channels = sorted({channel_of(it) for it in curves if plays(it)})
         found.append({it: np.zeros(len(frames)) for it in channels if value_of(player, *it) is not None})
     now = current_scene().frame_float
-    for index, frame in enumerate(frames if players else ()):
+    for index, frame in enumerate(frames):
         go_to(frame)
         for player, table in zip(players, found, strict=True):
             for channel, values in table.items():
                 values[index] = value_of(player, *channel)
-    if players:
-        go_to(now)
+    go_to(now)
     return found
 
 

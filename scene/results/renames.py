@@ -15,7 +15,7 @@ import numpy as np
 from bpy.types import Action, Object
 from scipy.optimize import linear_sum_assignment
 
-from ..fcurves.curves import Curves, bone_of, key_range, likely_slot, renamed_path, slot_of
+from ..fcurves.curves import Curves, actions_of, bone_of, key_range, likely_slot, renamed_path
 from ..fcurves.digests import action_digest, pose_digest
 from ..rig.armature import armature_of
 from ..stored import record_of
@@ -52,10 +52,10 @@ def renames_followed(obj: Object) -> Iterator[None]:
 
 
 def _follow(obj: Object, undo: ExitStack) -> None:
-    players = [player for player in _players(obj) if player.action]
-    playing = [player.action for player in players]
+    played = actions_of(obj)
+    playing = [action for action, _ in played]
     family = _family([*playing, record_of(obj).set_aside])
-    slot = next(map(slot_of, players), "")
+    slot = played[0][1] if played else ""
     curves = {action: Curves(obj, action, likely_slot(action, slot)) for action in family}
     renames = _renames_since(obj, curves)
     if not any(renames.values()):
@@ -96,12 +96,6 @@ def _names_by_key(obj: Object) -> dict[str, str]:
             key += "+"
         names[key] = bone.name
     return names
-
-
-def _players(obj: Object) -> list[Any]:
-    """The animation data and its NLA strips, muted or not."""
-    animation = obj.animation_data
-    return [animation, *(it for track in animation.nla_tracks for it in track.strips)] if animation else []
 
 
 def _family(actions: Collection[Action | None]) -> list[Action]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,7 @@ class Draft:
 
     record: Any
     rekeyed: list[FCurve] | None = None
-    keys_of: Callable[[FCurve], Floats] = field(default_factory=lambda: get_points)
+    keys_of: Callable[[FCurve], Floats] = get_points
 
 
 @dataclass(frozen=True)
@@ -149,11 +149,7 @@ def trial_action(obj: Object) -> Iterator[None]:
 
 @contextmanager
 def new_result(
-    obj: Object,
-    job: str,
-    label: str,
-    previous: Action | None = None,
-    frame_range: FrameRange = None,
+    obj: Object, job: str, label: str, previous: Action | None = None, frame_range: FrameRange = None
 ) -> Iterator[Draft]:
     """Assigns a copy of the input for the job to write into.
 

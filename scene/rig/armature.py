@@ -9,7 +9,7 @@ from bpy.types import Armature, Bone, Object, PoseBone, bpy_prop_collection
 
 from ...solvers.animation import Inheritance, Skeleton
 from ...solvers.errors import RigError
-from ..context import current_scene, select_only
+from ..context import current_scene, read_array, select_only
 
 MIN_BONE_LENGTH = 1e-4  # Blender deletes bones that have next to no length.
 
@@ -38,12 +38,12 @@ def selected_bones(obj: Object) -> frozenset[str]:
 
 
 def read_skeleton(obj: Object) -> Skeleton:
-    bones = list(_parents_first([bone for bone in armature_of(obj).bones if bone.parent is None]))
+    listed = armature_of(obj).bones
+    bones = list(_parents_first([bone for bone in listed if bone.parent is None]))
     indices = {bone.name: index for index, bone in enumerate(bones)}
-    flat, listed = np.empty(16 * len(bones), np.float32), armature_of(obj).bones
-    listed.foreach_get("matrix_local", flat)
+    matrices = read_array(listed, "matrix_local", 16).reshape(-1, 4, 4)
     order = {name: index for index, name in enumerate(listed.keys())}
-    rest = flat.reshape(-1, 4, 4)[[order[name] for name in indices]].swapaxes(1, 2).astype(float, order="C")
+    rest = matrices[[order[name] for name in indices]].swapaxes(1, 2).astype(float, order="C")
     return Skeleton(
         names=tuple(indices),
         parents=tuple(indices[bone.parent.name] if bone.parent else -1 for bone in bones),

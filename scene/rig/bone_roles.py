@@ -36,9 +36,9 @@ def stated_legs(obj: Object) -> tuple[Limb, ...]:
 def leg_bones(obj: Object) -> list[tuple[str, ...]]:
     """The bone names of each stored leg, complete or not. Empty if the legs are a guess."""
     record = record_of(obj)
-    bones = marked_bones(obj) if record.legs and not record.is_guess else None
-    if bones is None:
+    if not record.legs or record.is_guess:
         return []
+    bones = marked_bones(obj)
     return [tuple(bones.get(f"{leg.name}/{role}", "") for role in LEG_ROLES) for leg in record.legs]
 
 
@@ -69,7 +69,7 @@ def store_legs(obj: Object, legs: Sequence[Limb]) -> None:
         add_leg(obj, leg.name)
         for role, bone in zip(LEG_ROLES, leg.bones, strict=False):
             if bone in pose_bones(obj):  # A leg of two bones has no foot.
-                _mark(obj, bone, f"{leg.name}/{role}")
+                cast(Any, pose_bones(obj)[bone]).surefoot_role = f"{leg.name}/{role}"
 
 
 def store_roles(obj: Object, roles: Roles) -> None:
@@ -98,9 +98,10 @@ def add_leg(obj: Object, name: str | None = None) -> None:
 
 def remove_leg(obj: Object, index: int) -> None:
     legs = record_of(obj).legs
+    bone: Any
     for bone in pose_bones(obj):
-        if cast(Any, bone).surefoot_role.rpartition("/")[::2] in [(legs[index].name, it) for it in LEG_ROLES]:
-            _mark(obj, bone.name, "")
+        if bone.surefoot_role in [f"{legs[index].name}/{role}" for role in LEG_ROLES]:
+            bone.surefoot_role = ""
     legs.remove(index)
 
 
@@ -138,7 +139,3 @@ def write_map_sides(obj: Object, roles: Roles) -> None:
             for pair in record.pairs if record.id_data.is_editable else ():
                 if pair.name in ROLES:
                     setattr(pair, side, roles.get(pair.name, ""))
-
-
-def _mark(obj: Object, bone: str, mark: str) -> None:
-    cast(Any, pose_bones(obj)[bone]).surefoot_role = mark

@@ -20,9 +20,7 @@ from .armature import pose_bones
 from .influences import driven_bones
 
 
-def read_sites(
-    obj: Object, skeleton: Skeleton, character: Character, by_controls: bool = False
-) -> list[ContactSite]:
+def read_sites(obj: Object, skeleton: Skeleton, character: Character, by_controls: bool) -> list[ContactSite]:
     """Lists the contact points, without hidden arms or, unless posed `by_controls`, constrained ones."""
     sites = usual_sites(character)
     for bone, stored in stored_points(obj):
@@ -61,18 +59,16 @@ def remove_point(obj: Object, name: str) -> None:
             points.remove(points.find(stored.name))
             return
     names = ", ".join(stored.name for _, stored in stored_points(obj))
-    raise RigError(
-        f'There is no added point "{name}": ' + (f"choose from {names}" if names else "add one first")
-    )
+    remedy = f"choose from {names}" if names else "add one first"
+    raise RigError(f'There is no added point "{name}": {remedy}')
 
 
 def named_site(sites: Sequence[ContactSite], name: str) -> ContactSite:
     for site in sites:
         if site.point == _point_named(name):
             return site
-    raise RigError(
-        f'There is no contact point "{name}": choose from {", ".join(site.name for site in sites)}'
-    )
+    names = ", ".join(site.name for site in sites)
+    raise RigError(f'There is no contact point "{name}": choose from {names}')
 
 
 def _point_named(name: str) -> ContactPoint:

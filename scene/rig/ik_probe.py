@@ -13,7 +13,7 @@ from mathutils import Matrix, Vector
 
 from ...solvers.animation import rest_length
 from ...solvers.ik.controls import ControlRig, IkLimb, Shrinkage
-from ..clip.writing import NO_ROTATION
+from ..clip.writing import AT_REST
 from ..context import current_layer
 from .armature import pose_bones
 
@@ -29,7 +29,7 @@ def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
         for ik in rig.limbs:
             upper, end = bones[ik.upper], bones[ik.end]
             restore.callback(setattr, end, "location", end.location[:])
-            for name, value in {**NO_ROTATION, "location": (0, 0, 0), "scale": (1, 1, 1)}.items():
+            for name, value in AT_REST.items():
                 restore.callback(setattr, upper, name, getattr(upper, name)[:])
                 setattr(upper, name, value)
         current_layer().update()

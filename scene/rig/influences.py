@@ -9,7 +9,7 @@ from bpy.types import Constraint, Object
 from ...solvers.errors import ClipError, RigError
 from ..context import with_parents
 from ..fcurves.channels import TRANSFORM_PROPERTIES, Owner, moves_object
-from ..fcurves.curves import Curves, assigned_action, assigned_curves
+from ..fcurves.curves import assigned_curves
 from ..fcurves.nla import uses_nla
 from .armature import armature_of, pose_bones
 
@@ -84,8 +84,8 @@ def _chain_length(constraint: Any) -> int | None:
 def check_stands_still(obj: Object, keys_count: bool) -> None:
     """Raises if the object moves as a whole. Its own keys do not count where a new action replaces them."""
     for owner in with_parents(obj):
-        curves = Curves(owner) if assigned_action(owner) and (keys_count or owner != obj) else ()
-        if is_driven(owner) or any(map(moves_object, curves)):
+        curves = assigned_curves(owner) if keys_count or owner != obj else None
+        if is_driven(owner) or any(map(moves_object, curves or ())):
             raise RigError(
                 f'"{owner.name}" is moved by keys, a constraint or the NLA: clear or mute those first'
             )

@@ -20,6 +20,7 @@ from bpy.props import StringProperty
 from bpy.types import Action, Object, PoseBone, Scene
 from mathutils import Matrix
 
+from ..context import set_attributes
 from ..fcurves.channels import keyed_channels, snapshot_of
 from ..fcurves.curves import ChannelPath, Curves, assigned_action, nla_curves
 from ..records import FORMAT_VERSION, OVERRIDABLE, Records
@@ -89,8 +90,7 @@ def kept_channels(obj: Object) -> Iterator[None]:
         yield
     finally:
         for owner, channels in values:
-            for name, value in channels.items():
-                setattr(owner, name, value)
+            set_attributes(owner, channels)
         _store(obj, saved)
 
 

@@ -31,10 +31,8 @@ def is_generated(obj: Object) -> bool:
 def read_control_rig(obj: Object) -> ControlRig:
     """Reads a Rigify rig. Its body has one bone per metarig bone, named after its DEF bone if any."""
     skeleton, bones = read_skeleton(obj), pose_bones(obj)
-    stems = [name.removeprefix(ORIGINAL) for name in skeleton.names if name.startswith(ORIGINAL)]
-    joints = {
-        DEFORMING + stem if DEFORMING + stem in bones else ORIGINAL + stem: ORIGINAL + stem for stem in stems
-    }
+    twins = {it: DEFORMING + it.removeprefix(ORIGINAL) for it in skeleton.names if it.startswith(ORIGINAL)}
+    joints = {deforming if deforming in bones else joint: joint for joint, deforming in twins.items()}
     body = _body(skeleton, joints)
     joints = {ROOT: ROOT} | {name: joints[name] for name in body.names[1:]}
     fk_controls = {name.replace("_fk", "", 1): name for name in skeleton.names if "_fk" in name}

@@ -9,7 +9,7 @@ from bpy.types import ArmatureModifier, Mesh, Object
 from ...solvers.contacts.skin import Skin
 from ...solvers.errors import RigError
 from ...solvers.maths.vectors import TINY, Floats, Indices
-from ..context import current_layer, current_scene
+from ..context import current_layer, current_scene, read_array
 from .armature import armature_of, pose_bones
 
 HOLDS = {"CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE"}  # The constraints that hold a prop.
@@ -67,10 +67,8 @@ def read_skin(obj: Object) -> Skin:
     meshes, parts = [], [np.zeros((0, 3))]
     for part in character_parts(obj):
         if isinstance(part.data, Mesh) and (matrix := _to_armature(part, obj)) is not None:
-            flat = np.empty(3 * len(part.data.vertices), np.float32)
-            part.data.vertices.foreach_get("co", flat)
             meshes.append(part)
-            parts.append(flat.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])
+            parts.append(read_array(part.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3])
     starts = np.cumsum([len(points) for points in parts])
 
     def weights(vertices: Indices, bones: Sequence[str]) -> Floats:
@@ -107,11 +105,8 @@ def _weights(skin: Any, rig: Object, vertices: Indices, columns: dict[str, int],
     if skin.find_armature() != rig:
         weights[:, columns[skin.parent_bone]] = 1
         return weights[:, :-1]
-    groups = {
-        it.index: columns[it.name]
-        for it in skin.vertex_groups
-        if it.name in bones and bones[it.name].use_deform
-    }
+    deforming = (it for it in skin.vertex_groups if it.name in bones and bones[it.name].use_deform)
+    groups = {it.index: columns[it.name] for it in deforming}
     every = skin.data.vertices
     for row, index in zip(weights, vertices.tolist(), strict=True):
         for it in every[index].groups:

@@ -1,7 +1,7 @@
 """Which clips an armature has to export, what they are called, and what plays along with each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -13,7 +13,17 @@ from ....solvers.errors import ClipError
 from ...clip.writing import AT_REST
 from ...context import without_number
 from ...fcurves.channels import is_transform
-from ...fcurves.curves import Curves, assigned_action, bone_of, every_curve, key_range, slot_for, slot_of
+from ...fcurves.curves import (
+    Curves,
+    actions_of,
+    assigned_action,
+    bone_of,
+    every_curve,
+    key_range,
+    slot_for,
+    slot_of,
+    tracks_and_strips,
+)
 from ...fcurves.nla import clip_action, read_stack
 from ...results.companions import in_step, is_of_another_take, of_same_take
 from ...results.layers import JOB as LAYER
@@ -34,9 +44,7 @@ LABELS = (
 
 def playing_action(rig: Object) -> Action | None:
     """The action that names what plays: a layer's sum, the clip beneath hand-made layers, or the assigned."""
-    if layer := find_layer(rig):
-        return layer.result
-    return clip_action(rig)
+    return layer.result if (layer := find_layer(rig)) else clip_action(rig)
 
 
 def clip_name(action: Action) -> str:
@@ -72,10 +80,10 @@ def fitting_actions(rig: Object) -> list[Action]:
 def finished_clips(rig: Object) -> list[Action]:
     """The rig's own actions that no later result supersedes."""
     others = [obj for obj in bpy.data.objects if obj.type == "ARMATURE" and obj != rig]
-    theirs = {first_source(it) for obj in others for it in _used_by(obj)}
+    theirs = {first_source(it) for obj in others for it, _ in actions_of(obj)}
     records = map(record_of, bpy.data.actions)
     theirs |= {first_source(record.clip) for record in records if record.target and record.clip}
-    used = {first_source(it) for it in _used_by(rig)}
+    used = {first_source(it) for it, _ in actions_of(rig)}
 
     def is_own(action: Action) -> bool:
         target = record_of(origin := first_source(action)).target
@@ -102,9 +110,8 @@ def named_actions(rig: Object, names: Sequence[str]) -> list[Action]:
     fitting = {action.name: action for action in fitting_actions(rig)}
     for name in names:
         if name not in fitting:
-            raise ClipError(
-                f'There is no action "{name}" that moves "{rig.name}": choose from {", ".join(fitting)}'
-            )
+            choices = ", ".join(fitting)
+            raise ClipError(f'There is no action "{name}" that moves "{rig.name}": choose from {choices}')
     return [fitting[name] for name in dict.fromkeys(names)]
 
 
@@ -120,14 +127,14 @@ def bindings_in(action: Action, objects: Sequence[Object]) -> Bindings | None:
     is_layered = stack and stack.layers and stack.clip[-1].hides(stack.clip[:-1])
     if action == playing and (is_layered or any(plays_strips(it) for it in others if it.animation_data)):
         return None
-    bindings: dict[Any, Binding] = {rig: Binding(action, _slot_for(rig, action))}
+    bindings: dict[Any, Binding] = {rig: _binding(rig, action)}
     is_playing = playing and first_source(playing) == first_source(action)
     for owner in others:
         present = assigned_action(owner)
         is_its = present and is_playing and not is_of_another_take(present, action)
         own = present if is_its else of_same_take(owner, action)
         if wanted := own and in_step(owner, own, action):
-            bindings[owner] = Binding(wanted, _slot_for(owner, wanted))
+            bindings[owner] = _binding(owner, wanted)
     return bindings
 
 
@@ -140,9 +147,8 @@ def unkeyed_values(objects: Sequence[Object], clips: Sequence[Bindings]) -> Valu
     values = {owner: present_values(owner) for owner in _owners(objects)}
     for owner, channels in values.items():
         bindings = filter(None, [present_binding(owner), *(it.get(owner) for it in clips)])
-        for path in {
-            curve.data_path for binding in bindings for curve in Curves(owner, *binding)
-        } & channels.keys():
+        keyed = {curve.data_path for binding in bindings for curve in Curves(owner, *binding)}
+        for path in keyed & channels.keys():
             channels[path] = AT_REST.get(path.rpartition(".")[2], 0) if "." in path else channels[path]
         for (path, index), value in saved_rest_values(owner).items() if getattr(owner, "pose", None) else ():
             if path in channels:
@@ -150,16 +156,7 @@ def unkeyed_values(objects: Sequence[Object], clips: Sequence[Bindings]) -> Valu
     return values
 
 
-def _slot_for(owner: Any, action: Action) -> str:
-    """The slot that it has stashed, or else the one that is meant for it."""
-    return next((slot_of(it) for _, it in _strips(owner) if it.action == action), slot_for(owner, action))
-
-
-def _strips(owner: Any) -> Iterator[tuple[Any, Any]]:
-    """The owner's (track, strip) pairs that have an action, muted or not."""
-    tracks = owner.animation_data.nla_tracks if owner.animation_data else ()
-    return ((track, strip) for track in tracks for strip in track.strips if strip.action)
-
-
-def _used_by(obj: Object) -> list[Action]:
-    return [*filter(None, [assigned_action(obj)]), *(strip.action for _, strip in _strips(obj))]
+def _binding(owner: Any, action: Action) -> Binding:
+    """The action with the slot that the owner has stashed, or else the one that is meant for it."""
+    stashed = (slot_of(strip) for _, strip in tracks_and_strips(owner) if strip.action == action)
+    return Binding(action, next(stashed, slot_for(owner, action)))

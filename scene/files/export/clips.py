@@ -4,7 +4,7 @@ Blender's exporters write a character that stands still, and the takes are added
 baking would take one clip only, lose keys between frames, and misplace bones under uneven scale.
 """
 
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,9 +34,9 @@ from ...rig.armature import armature_of, read_skeleton
 from ..file_operators import exporter, run_file_operator
 from ..playback import Bindings, Values, kept_animation, play, shape_keys
 from . import fbx_takes
-from .layout import ExportLayout
-from .proxies import Proxies, add_bare_skeleton, node_tag
-from .sampling import Parent, Sampled, find_parents, sample, skinning_rig
+from .layout import ExportLayout, node_tag
+from .proxies import Proxies, add_bare_skeleton
+from .sampling import Parents, Sampled, Trees, find_parents, sample, skinning_rig
 from .textures import images_of, is_missing, read_textures
 
 CENTIMETRE = 0.01
@@ -111,18 +111,17 @@ def export_clips(
         parents = find_parents([obj for obj in objects if obj in trees or obj.type != "ARMATURE"], trees)
         samples = [sample(parents, trees, frames) for _, frames, _ in played]
         if settings.round_trip:
-            play({}, unkeyed or {})
-        still = sample(parents, trees, np.zeros(1)) if settings.round_trip else samples[0]
-        layout, unit = _layout(parents, trees, still, samples, kind, settings)
+            play({}, unkeyed or {})  # So that the layout finds the objects at rest.
+        layout = _layout(parents, trees, samples, kind, settings)
         takes = list(_takes(layout, clips, samples, settings, written))
-        proxies = Proxies(layout.trees, layout.scale, layout.is_fbx, cleanup)
-        proxies.add(parents, layout.still_transforms(), still.weights)
+        proxies = Proxies(layout, cleanup)
+        proxies.add()
         roots = [node for node in layout.trees[objects[0]].nodes if node.parent < 0]
         if settings.skips_armature and len(roots) == 1 and objects[0] not in layout.moving(samples):
             proxies.rename(objects[0], "Armature")
         for path, draft in drafts.items():
             own = [take for clip, take in zip(clips, takes, strict=True) if clip.path == path]
-            _write_character(draft, own, proxies, layout, unit, settings)
+            _write_character(draft, own, proxies, settings)
         if missing := [f'"{it.name}"' for it in images_of(proxies.materials()) if is_missing(it)]:
             written.warnings.append(f"No file was found for the textures {', '.join(missing)}")
     return written
@@ -164,14 +163,10 @@ def _true_rate(rig: Object) -> float:
 
 
 def _layout(
-    parents: Mapping[Object, Parent | None],
-    trees: Mapping[Object, NodeTree],
-    still: Sampled,
-    samples: Sequence[Sampled],
-    kind: FileType,
-    settings: ExportSettings,
-) -> tuple[ExportLayout, float]:
-    """The file's node layout, and its unit in metres. In FBX, a character in centimetres stays in them."""
+    parents: Parents, trees: Trees, samples: Sequence[Sampled], kind: FileType, settings: ExportSettings
+) -> ExportLayout:
+    """The file's node layout and unit. In FBX, a character in centimetres stays in them."""
+    still = sample(parents, trees, np.zeros(1)) if settings.round_trip else samples[0]
     trees, is_fbx, top = dict(trees), kind is FileType.FBX, next(iter(parents))
     # A game needs one skeleton for all its clips, and without a skin no shear shows.
     skinned = {rig for obj in parents if (rig := skinning_rig(obj, trees))}
@@ -186,7 +181,7 @@ def _layout(
     unit = (settings.unit or (CENTIMETRE if is_in_centimetres else 1)) if is_fbx else 1
     applied = size if settings.unit or is_in_centimetres else 1
     scale, up = applied * scene_unit() / unit, settings.up if is_fbx else "Y"
-    return ExportLayout(parents, trees, still, is_fbx, up, scale, 1 / applied), unit
+    return ExportLayout(parents, trees, still, is_fbx, up, scale, 1 / applied, unit)
 
 
 def _takes(
@@ -202,15 +197,10 @@ def _takes(
     for clip, sampled, frames, rate in zip(clips, samples, written.frames, written.rates, strict=True):
         if settings.round_trip and (bindings := clip.bindings) is not None:
             moving = layout.moving([sampled])
-            morphing = layout.morphing([sampled]) | {
-                it for it in sampled.weights if shape_keys(it) in bindings
-            }
-            keyed = {
-                rig: {
-                    bone_of(it.data_path) for it in (Curves(rig, *bindings[rig]) if rig in bindings else ())
-                }
-                for rig in layout.trees
-            }
+            morphing = layout.morphing([sampled])
+            morphing |= {it for it in sampled.weights if shape_keys(it) in bindings}
+            curves = {rig: Curves(rig, *bindings[rig]) if rig in bindings else () for rig in layout.trees}
+            keyed = {rig: {bone_of(it.data_path) for it in own} for rig, own in curves.items()}
         take, shear = layout.take(clip.name, frames, rate, sampled, moving, morphing, keyed)
         if shear > 2 * MAX_SHEAR and is_skinned and settings.deforming_only:
             written.warnings.append(
@@ -221,13 +211,9 @@ def _takes(
 
 
 def _write_character(
-    draft: Path,
-    takes: Sequence[AnimationTake],
-    proxies: Proxies,
-    layout: ExportLayout,
-    unit: float,
-    settings: ExportSettings,
+    draft: Path, takes: Sequence[AnimationTake], proxies: Proxies, settings: ExportSettings
 ) -> None:
+    layout = proxies.layout
     if not layout.is_fbx:
         _run_exporter(
             draft,
@@ -243,17 +229,14 @@ def _write_character(
         )
         gltf_editing.add_takes(draft, takes, settings.credit)
         return
-    scene = current_scene()
-    with (
-        temporarily(scene.render, **fps_settings(max(take.rate for take in takes))),
-        temporarily(scene.unit_settings, scale_length=1),
-    ):
+    scene, clock = current_scene(), fps_settings(max(take.rate for take in takes))
+    with temporarily(scene.render, **clock), temporarily(scene.unit_settings, scale_length=1):
         _run_exporter(
             draft,
             axis_up=settings.up,
             axis_forward="-Z" if settings.up == "Y" else "Y",
             apply_scale_options="FBX_SCALE_ALL",  # Into the file's unit, and not onto its nodes.
-            global_scale=unit,
+            global_scale=layout.unit,
             mesh_smooth_type="FACE",
             path_mode="STRIP",
             use_selection=True,

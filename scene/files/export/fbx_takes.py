@@ -28,7 +28,7 @@ TICKS = 46_186_158_000  # To a second.
 STEPPED, LINEAR = 0x2, 0x6104  # A key's flags.
 # The third number holds two packed weights.
 DEFAULT_TANGENTS = np.array([0, 0, 9.419963346924634e-30, 0], np.float32)
-TRANSFORMS = ((b"Lcl Translation", b"T", 0.0), (b"Lcl Rotation", b"R", 0.0), (b"Lcl Scaling", b"S", 1.0))
+TRANSFORMS = {b"Lcl Translation": b"T", b"Lcl Rotation": b"R", b"Lcl Scaling": b"S"}  # With their labels.
 
 
 def add_takes(
@@ -84,14 +84,15 @@ class _Document:
         for tag, track in take.tracks.items():
             model, angles = self.models[tag], np.degrees(rotations.to_euler(track.rotations, "XYZ"))
             channels = track._replace(rotations=angles)
-            for (kind, letter, rest), values in zip(TRANSFORMS, channels, strict=True):
+            for kind, values in zip(TRANSFORMS, channels, strict=True):
+                rest = 1.0 if kind == b"Lcl Scaling" else 0.0
                 still = old.props[4:] if (old := find_property(model, kind)) else [rest] * 3
                 set_property(model, kind, kind, b"A+", b"DDD", *still)
-                self._add_curves(layer, model, kind, letter, (b"X", b"Y", b"Z"), *take.keys(values))
+                self._add_curves(layer, model, kind, take.keys(values))
         for tag, weights in take.weights.items():
             for channel in self._below(self.models[tag], b"Mesh", b"BlendShape", b"BlendShapeChannel"):
-                kind, keys = b"DeformPercent", take.keys(100 * weights[name_of(channel)][:, None])
-                self._add_curves(layer, channel, kind, kind, [kind], *keys)
+                keys = take.keys(100 * weights[name_of(channel)][:, None])
+                self._add_curves(layer, channel, b"DeformPercent", keys)
         for tag, contacts in take.contacts.items():
             root_bone = self._below(self.models[tag], b"LimbNode")[0]  # Unreal reads curves only from bones.
             for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
@@ -99,7 +100,7 @@ class _Document:
                 kept = np.union1d(np.flatnonzero(np.diff(planted)) + 1, [0, take.frames - 1])
                 set_property(root_bone, kind, b"Number", b"A+U", b"D", 0.0)
                 keys = take.seconds[kept], planted[kept, None].astype(float)
-                self._add_curves(layer, root_bone, kind, kind, [kind], *keys, STEPPED)
+                self._add_curves(layer, root_bone, kind, keys, STEPPED)
 
     def count_objects(self) -> None:
         definitions = next(find(self.root, b"Definitions"))
@@ -109,18 +110,12 @@ class _Document:
         next(find(definitions, b"Count")).props[0] += counts.total()
 
     def _add_curves(
-        self,
-        layer: Element,
-        owner: Element,
-        kind: bytes,
-        label: bytes,
-        parts: Sequence[bytes],
-        seconds: Floats,
-        values: Floats,
-        flags: int = LINEAR,
+        self, layer: Element, owner: Element, kind: bytes, keys: tuple[Floats, Floats], flags: int = LINEAR
     ) -> None:
-        """Animates the property `kind` of the `owner`, with a curve for each of its `parts`."""
-        node = self._new(b"AnimationCurveNode", label)
+        """Animates the property `kind` of the `owner`, by `keys`: seconds, and values (keys, parts)."""
+        seconds, values = keys
+        parts = (b"X", b"Y", b"Z") if kind in TRANSFORMS else (kind,)
+        node = self._new(b"AnimationCurveNode", TRANSFORMS.get(kind, kind))
         self._connect(node, layer)
         self._connect(node, owner, kind)
         times = np.rint(seconds * TICKS).astype(np.int64)

@@ -10,8 +10,7 @@ from ....formats.takes import AnimationTake, Track, is_still
 from ....solvers.animation.node_tree import ORIGIN, NodeTree
 from ....solvers.animation.up_axis import TO_FILE_AXES
 from ....solvers.maths.vectors import Flags, Floats
-from .proxies import node_tag
-from .sampling import Parent, Sampled, skinning_rig
+from .sampling import Parent, Parents, Sampled, Trees, skinning_rig
 
 # FBX's cameras look along X, and its lights down Y.
 FBX_AXES = {"CAMERA": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]), "LIGHT": TO_FILE_AXES["Y"].T}
@@ -21,19 +20,20 @@ FBX_AXES = {"CAMERA": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]), "LIGHT": T
 class ExportLayout:
     """The nodes of a file. Lengths are multiplied by `scale`, and the topmost nodes by `root_scale` too.
 
-    `still` is where the objects are when no take plays.
+    `still` is where the objects are when no take plays. `unit` is the file's, in metres.
     """
 
-    parents: Mapping[Object, Parent | None]
-    trees: Mapping[Object, NodeTree]
+    parents: Parents
+    trees: Trees
     still: Sampled
     is_fbx: bool
     up: str
     scale: float
     root_scale: float
+    unit: float
 
-    def still_transforms(self) -> dict[Object, Track]:
-        return {obj: self._scaled(obj, track.first()) for obj, track in self.still.tracks.items()}
+    def still_transform(self, obj: Object) -> Track:
+        return self._scaled(obj, self.still.tracks[obj].first())
 
     def moving(self, clips: Sequence[Sampled]) -> set[Object]:
         """The objects that leave their `still` transforms in any clip. Skins follow their bones instead."""
@@ -86,9 +86,8 @@ class ExportLayout:
         """For each node: its name, whether it is a root, its track, its rest, and the shear that it loses."""
         tree, hidden = self.trees[rig], _with_inherited(self.trees[rig], clip.hidden[rig])
         posed, resting = tree.local_transforms(clip.poses[rig]), tree.local_transforms(tree.rest)
-        for node, (locations, quaternions, scales, shear), rest in zip(
-            tree.nodes, posed, resting, strict=True
-        ):
+        for node, local, rest in zip(tree.nodes, posed, resting, strict=True):
+            locations, quaternions, scales, shear = local
             if node.bone != ORIGIN and not node.unstretches:
                 scales = np.where(hidden[:, node.bone], 0, scales)
             yield node.name, node.parent < 0, Track(locations, quaternions, scales), Track(*rest[:3]), shear
@@ -106,6 +105,11 @@ class ExportLayout:
         if self.is_fbx:
             return FBX_AXES.get(node.obj.type, np.eye(3))
         return np.eye(3) if node.obj.type in FBX_AXES else TO_FILE_AXES["Y"].T
+
+
+def node_tag(index: int, bone: str = "") -> str:
+    """The tag that identifies a node: the file's object at `index`, or one of its bones."""
+    return f"{index}/{bone}"
 
 
 def _with_inherited(tree: NodeTree, hidden: Flags) -> Flags:

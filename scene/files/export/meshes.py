@@ -9,7 +9,7 @@ from bpy.types import Object
 from scipy.spatial import KDTree
 
 from ....solvers.maths.vectors import Floats
-from ...context import current_scene
+from ...context import current_scene, read_array
 
 # A key is tried at its full value, and then at one too small to change which vertices a modifier merges.
 KEY_VALUES = (1.0, 1 / 512)
@@ -74,12 +74,9 @@ def _shape(obj: Any, key: Any, basis: Any) -> Floats:
 
 
 def _points(vertices: Any) -> Floats:
-    flat = np.empty(3 * len(vertices), np.float32)
-    vertices.foreach_get("co", flat)
-    return flat.reshape(-1, 3).astype(float)
+    return read_array(vertices, "co", 3).astype(float)
 
 
 def _edges(mesh: Any) -> Any:
-    flat = np.empty(2 * len(mesh.edges), np.int32)
-    mesh.edges.foreach_get("vertices", flat)
-    return np.sort(flat)  # Some modifiers list them in no fixed order.
+    ends = read_array(mesh.edges, "vertices", 2, np.int32)
+    return np.sort(ends.ravel())  # Some modifiers list them in no fixed order.

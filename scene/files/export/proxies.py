@@ -3,7 +3,6 @@
 For FBX and glTF they stand still, in the file's units, and the animation is added to the file afterwards.
 """
 
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -26,6 +25,7 @@ from ...fcurves.curves import assign
 from ...fcurves.travel_curves import PATHS as TRAVEL_PATHS
 from ...rig.armature import armature_of, create_armature, pose_bones
 from ..playback import shape_keys
+from .layout import ExportLayout, node_tag
 from .meshes import applied_mesh, needs_applying
 from .sampling import GEOMETRY, Parent, skinning_rig
 from .textures import hides_colour_image, link_colour_images
@@ -35,29 +35,23 @@ MIN_NODE_SCALE = 1e-4  # The exporters cannot place a node that has no size. Its
 
 @dataclass
 class Proxies:
-    """Makes the copies, which last as long as `cleanup`. All lengths are multiplied by `scale`."""
+    """Makes the copies of a `layout`'s objects, which last as long as `cleanup`."""
 
-    trees: Mapping[Object, NodeTree]
-    scale: float
-    is_fbx: bool
+    layout: ExportLayout
     cleanup: ExitStack
     copies: dict[Any, Any] = field(default_factory=dict)
     _shared: dict[Any, Any] = field(default_factory=dict)
 
-    def add(
-        self,
-        parents: Mapping[Object, Parent | None],
-        transforms: Mapping[Object, Track],
-        weights: Mapping[Object, Mapping[str, Floats]],
-    ) -> None:
+    def add(self) -> None:
         """Creates and selects a proxy of each object, with its name, transform and initial weights."""
+        parents, trees = self.layout.parents, self.layout.trees
         with ExitStack() as at_rest:  # For modifiers that depend on a bone, such as a hook.
-            if any(needs_applying(it, self.trees) for it in parents if it.type in GEOMETRY):
-                for rig in self.trees:
+            if any(needs_applying(it, trees) for it in parents if it.type in GEOMETRY):
+                for rig in trees:
                     at_rest.enter_context(temporarily(rig.data, pose_position="REST"))
             meshes = {obj: self._mesh(obj) for obj in parents if obj.type in GEOMETRY}
         for index, obj in enumerate(parents):
-            if obj in self.trees:
+            if obj in trees:
                 copy = self._armature(obj)
             else:
                 copy = bpy.data.objects.new("", meshes.get(obj, obj.data))
@@ -68,11 +62,11 @@ class Proxies:
             self._borrow_name(obj, copy)
             _copy_properties(obj, copy)
             copy[NODE_TAG] = node_tag(index)
-            for bone in (*pose_bones(copy), *armature_of(copy).bones) if obj in self.trees else ():
+            for bone in (*pose_bones(copy), *armature_of(copy).bones) if obj in trees else ():
                 bone[NODE_TAG] = node_tag(index, bone.name)
         for obj, parent in parents.items():
-            self._attach(obj, parent, transforms[obj])
-            for name, values in weights.get(obj, {}).items():
+            self._attach(obj, parent, self.layout.still_transform(obj))
+            for name, values in self.layout.still.weights.get(obj, {}).items():
                 key = shape_keys(self.copies[obj]).key_blocks[name]
                 key.slider_min, key.slider_max, key.value, key.mute = -10, 10, values[0], False
         select_only([self.copies[obj] for obj in parents])
@@ -97,26 +91,26 @@ class Proxies:
         copy.name, self.copies[original] = name, copy
 
     def _armature(self, obj: Object) -> Object:
-        skeleton = self.trees[obj].skeleton(self.scale)
-        rig = create_armature("Export", _unaligned(skeleton, obj) if self.is_fbx else skeleton)
+        skeleton = self.layout.trees[obj].skeleton(self.layout.scale)
+        rig = create_armature("Export", _unaligned(skeleton, obj) if self.layout.is_fbx else skeleton)
         self.cleanup.callback(bpy.data.batch_remove, [rig, rig.data])
         _copy_properties(obj.data, rig.data)
         for bone in pose_bones(rig):
             if original := pose_bones(obj).get(bone.name):
                 _copy_properties(original, bone)
                 # glTF has one set for both, and its exporter's versions differ in which they read.
-                for owner in [original.bone] if self.is_fbx else [original.bone, original]:
+                for owner in [original.bone] if self.layout.is_fbx else [original.bone, original]:
                     _copy_properties(owner, bone.bone)
         return rig
 
     def _mesh(self, obj: Any) -> Any:
         """The proxy's mesh. Props that share a mesh still share it in the file."""
-        rig, is_applied = skinning_rig(obj, self.trees), needs_applying(obj, self.trees)
+        rig, is_applied = skinning_rig(obj, self.layout.trees), needs_applying(obj, self.layout.trees)
         has_own_materials = any(slot.link == "OBJECT" for slot in obj.material_slots)
         is_plain = not (rig or is_applied or shape_keys(obj) or has_own_materials)
         if is_plain and obj.data in self._shared:
             return self._shared[obj.data]
-        mesh = applied_mesh(obj, self.trees) if is_applied else obj.data.copy()
+        mesh = applied_mesh(obj, self.layout.trees) if is_applied else obj.data.copy()
         self.cleanup.callback(bpy.data.meshes.remove, mesh)
         if obj.data not in self.copies:
             self._borrow_name(obj.data, mesh)
@@ -124,8 +118,8 @@ class Proxies:
             self._shared[obj.data] = mesh
         if mesh.shape_keys:
             mesh.shape_keys.animation_data_clear()
-        if self.scale != 1:
-            mesh.transform(Matrix.Scale(self.scale, 4), shape_keys=True)
+        if self.layout.scale != 1:
+            mesh.transform(Matrix.Scale(self.layout.scale, 4), shape_keys=True)
         for index, material in enumerate(mesh.materials):
             slot = obj.material_slots[index] if index < len(obj.material_slots) else None
             shown = slot.material if slot and slot.link == "OBJECT" else material
@@ -134,7 +128,7 @@ class Proxies:
 
     def _material(self, material: Any) -> Any:
         material = material and material.original
-        if material and self.is_fbx and material not in self.copies and hides_colour_image(material):
+        if material and self.layout.is_fbx and material not in self.copies and hides_colour_image(material):
             self.cleanup.callback(bpy.data.materials.remove, copy := material.copy())
             self._borrow_name(material, copy)
             link_colour_images(copy)
@@ -143,27 +137,20 @@ class Proxies:
     def _attach(self, obj: Object, parent: Parent | None, transform: Track) -> None:
         copy, (location, rotation, scale) = self.copies[obj], (values[0] for values in transform)
         copy.rotation_mode, copy.rotation_quaternion = "QUATERNION", rotation
-        copy.location, copy.scale = (
-            location,
-            np.where(np.abs(scale) < MIN_NODE_SCALE**2, MIN_NODE_SCALE, scale),
-        )
+        copy.location = location
+        copy.scale = np.where(np.abs(scale) < MIN_NODE_SCALE**2, MIN_NODE_SCALE, scale)
         if parent:
             copy.parent = self.copies[parent.obj]
         if parent and parent.bone:
             copy.parent_type, copy.parent_bone = "BONE", parent.bone
             # Blender counts from the tail.
             copy.location.y -= armature_of(copy.parent).bones[parent.bone].length
-        if rig := skinning_rig(obj, self.trees):
+        if rig := skinning_rig(obj, self.layout.trees):
             copy.modifiers.new("Armature", "ARMATURE").object = self.copies[rig]
             # The exporters would bind a vertex to any bone that it has a group for.
             idle = {bone.name for bone in armature_of(rig).bones if not bone.use_deform}
             for group in [it for it in copy.vertex_groups if it.name in idle]:
                 copy.vertex_groups.remove(group)
-
-
-def node_tag(index: int, bone: str = "") -> str:
-    """The tag that identifies a node: the file's object at `index`, or one of its bones."""
-    return f"{index}/{bone}"
 
 
 def add_bare_skeleton(

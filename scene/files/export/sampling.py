@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from bpy.types import Object
@@ -15,7 +15,7 @@ from ....solvers.contacts import Contacts
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Flags, Floats, column_lengths
 from ...clip.reading import needs_stepping, read_motion, read_placement
-from ...clip.sampling import MIN_SCALE, sample_pose
+from ...clip.sampling import MIN_SCALE, hidden_bones, sample_pose
 from ...fcurves.channels import object_matrices, read_channel
 from ...fcurves.contact_curves import contact_path, has_property, read_contacts
 from ...fcurves.curves import (
@@ -45,6 +45,10 @@ class Parent(NamedTuple):
     bone: str = ""
 
 
+Parents: TypeAlias = Mapping[Object, Parent | None]  # Of each object in the file.
+Trees: TypeAlias = Mapping[Object, NodeTree]  # Of each armature in the file.
+
+
 @dataclass(frozen=True, eq=False)
 class Sampled:
     """One clip, in the scene's axes and units.
@@ -72,7 +76,7 @@ def skinning_rig(obj: Object, among: Collection[Object]) -> Object | None:
     return next((rig for rig in rigs if rig in among and obj.type in GEOMETRY), None)
 
 
-def find_parents(objects: Sequence[Object], trees: Mapping[Object, NodeTree]) -> dict[Object, Parent | None]:
+def find_parents(objects: Sequence[Object], trees: Trees) -> dict[Object, Parent | None]:
     """Each object's parent in the file. A prop goes under its constraint target, to stay put in blends."""
     parents: dict[Object, Parent | None] = dict.fromkeys(objects)
     for obj in objects:
@@ -88,9 +92,7 @@ def find_parents(objects: Sequence[Object], trees: Mapping[Object, NodeTree]) ->
     return parents
 
 
-def sample(
-    parents: Mapping[Object, Parent | None], trees: Mapping[Object, NodeTree], frames: Floats
-) -> Sampled:
+def sample(parents: Parents, trees: Trees, frames: Floats) -> Sampled:
     poses, hidden, contacts = {}, {}, {}
     for rig, tree in trees.items():
         motion = read_motion(rig, tree.source, frames, 1)
@@ -112,12 +114,11 @@ def _zero_scales(rig: Object, names: Sequence[str], frames: Floats) -> Flags:
     scaling = (it for it in (*(curves or ()), *nla_curves(rig)) if it.data_path.endswith(".scale"))
     vanishing = {it.data_path for it in scaling if (np.abs(get_points(it)[:, 1]) <= MIN_SCALE).any()}
     bones = [pose_bones(rig)[name] for name in names]
+    hidden = hidden_bones(rig)
     suspects = [
         index
         for index, bone in enumerate(bones)
-        if bone.path_from_id("scale") in vanishing
-        or min(map(abs, bone.scale[:])) <= MIN_SCALE
-        or has_driver(rig, bone)
+        if bone.path_from_id("scale") in vanishing or bone.name in hidden or has_driver(rig, bone)
     ]
     if suspects and needs_stepping(rig, [names[it] for it in suspects]):
         components = [(bones[it].scale, axis) for it in suspects for axis in "xyz"]
@@ -143,11 +144,11 @@ def _played_contacts(rig: Object, frames: Floats) -> Contacts | None:
     return Contacts(points, values > 0.5)
 
 
-def _with_ancestors(obj: Object, parents: Mapping[Object, Parent | None]) -> list[Object]:
+def _with_ancestors(obj: Object, parents: Parents) -> list[Object]:
     return [obj, *(_with_ancestors(parent.obj, parents) if (parent := parents[obj]) else ())]
 
 
-def _written_bone(parent: Parent, trees: Mapping[Object, NodeTree]) -> str:
+def _written_bone(parent: Parent, trees: Trees) -> str:
     """The parent bone if it is exported, or else its nearest exported ancestor."""
     if parent.obj not in trees or not (bone := armature_of(parent.obj).bones.get(parent.bone)):
         return ""
@@ -156,11 +157,7 @@ def _written_bone(parent: Parent, trees: Mapping[Object, NodeTree]) -> str:
 
 
 def _local_matrices(
-    obj: Object,
-    parent: Parent | None,
-    frames: Floats,
-    trees: Mapping[Object, NodeTree],
-    poses: Mapping[Object, Pose],
+    obj: Object, parent: Parent | None, frames: Floats, trees: Trees, poses: Mapping[Object, Pose]
 ) -> Floats:
     """An object's matrices (frames, 4, 4) relative to its parent in the file: for a bone, to its head."""
     if parent is None:
@@ -197,9 +194,8 @@ def _track_of(matrices: Floats) -> Track:
     if is_flat.any() and len(shown := np.flatnonzero(~is_flat)):
         nearest = np.rint(np.interp(np.arange(len(axes)), shown, np.arange(len(shown)))).astype(int)
         quaternions = quaternions[shown[nearest]]
-    return Track(
-        matrices[:, :3, 3], rotations.continuous(quaternions), np.where(is_flat[:, None], sizes, scales)
-    )
+    scales = np.where(is_flat[:, None], sizes, scales)
+    return Track(matrices[:, :3, 3], rotations.continuous(quaternions), scales)
 
 
 def _read_weights(objects: Sequence[Object], frames: Floats) -> dict[Object, dict[str, Floats]]:

@@ -58,9 +58,8 @@ def plan_mirror(obj: Object, clip: Clip, detected: Contacts | None) -> Mirrored:
     travels = not is_held(obj) and any(moves_object(it) and plays(it) for it in curves)
     image = solver.mirror_clip(motion, legs, mirror, travels)
     own, known = read_contacts(obj, curves.action, frames), [site.point for site in sites_of(obj)]
-    contacts, planted = (
-        it and solver.mirror_contacts(it, legs, mirror.twins, known) for it in (own, own or detected)
-    )
+    contacts = own and solver.mirror_contacts(own, legs, mirror.twins, known)
+    planted = contacts or (detected and solver.mirror_contacts(detected, legs, mirror.twins, known))
     if planted and follows_keys:
         image = solver.with_feet_on_their_images(image, motion, legs, mirror, planted)
     image = _without_rounding(keyed.including(own_motion(image)), keyed)

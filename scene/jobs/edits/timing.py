@@ -85,9 +85,8 @@ def plan_speed(
     timing = resampling.plan(parts, rate * speed, rate, is_cycle)
     if length:  # A speed that is very nearly 1 would be taken for that.
         exact = (length - 1) / steps  # The keys' spacing gives way, where the length is no multiple of it.
-        timing = replace(
-            timing, samples=np.linspace(0, len(old) - 1, steps + 1), step=speed, rate=rate * step / exact
-        )
+        samples = np.linspace(0, len(old) - 1, steps + 1)
+        timing = replace(timing, samples=samples, step=speed, rate=rate * step / exact)
         step = exact
     if timing.step == 1 and abs(step - frame_step(old)) * len(old) < SAME_FRAME:
         return None

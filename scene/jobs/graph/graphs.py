@@ -13,6 +13,7 @@ from ....solvers.database.metric import Metric
 from ....solvers.errors import GraphError
 from ....solvers.jobs.graph.graph import Graph
 from ....solvers.jobs.graph.pruning import PrunedGraph, coverages, prune, speed_range
+from ...context import set_attributes
 from ...fcurves.digests import numbers_digest
 from ...fcurves.frames import frame_step
 from ...records import FORMAT_VERSION
@@ -22,7 +23,7 @@ from . import tables
 from .clip_frames import banned_in, store_transition, timelines_of
 from .settings import tags_of
 from .sources import Source
-from .stored import fill, graph_record, name_of
+from .stored import graph_record, name_of
 
 MAX_LISTED, MAX_FORCED_LISTED = 300, 30
 
@@ -51,7 +52,7 @@ def store_graph(
         record.clips.remove(index)
     for source in () if record.clips else sources:
         add_clip(record.clips, source)
-    fill(record.metric, vars(metric))
+    set_attributes(record.metric, vars(metric))
     for index, (clip, source) in enumerate(zip(record.clips, sources, strict=True)):
         source.store(clip)
         clip.digest, clip.gait = source.digest(), graph.database.gait_of(index)

@@ -55,7 +55,7 @@ def write_loop(obj: Object, loop: Loop, source: Source, job: str) -> Floats:
     It has the source's first frame and key spacing.
     """
     curves, shown = Curves(obj), source.frames[loop.frames]
-    frames: Floats = _frames_of(loop, source)
+    frames = _frames_of(loop, source)
     for curve in curves:
         curves.remove(curve)
     action = curves.action

@@ -10,7 +10,7 @@ from ....solvers.maths.vectors import Floats, Indices
 from ...clip.writing import key_in_place
 from ...fcurves.channels import is_transform, moves_object
 from ...fcurves.contact_curves import is_contact_curve
-from ...fcurves.curves import Curves, get_choices, plays, set_keys
+from ...fcurves.curves import Curves, channel_of, get_choices, plays, set_keys
 
 
 class Cue(NamedTuple):
@@ -26,12 +26,7 @@ def write_other_curves(obj: Object, frames: Floats, cues: Sequence[Cue], earlier
     """Blends the cues' other curves into the assigned action. `earlier` adds values, but no new channels."""
     if any(moves_object(curve) for cue in cues for curve in cue.curves):
         key_in_place(obj, frames[0])
-    keyed = {
-        (curve.data_path, curve.array_index): curve
-        for cue in cues
-        for curve in cue.curves
-        if _is_other(curve)
-    }
+    keyed = {channel_of(curve): curve for cue in cues for curve in cue.curves if _is_other(curve)}
     curves = Curves(obj)
     for channel, example in keyed.items():
         is_stepped = not get_choices(example, "interpolation").any()

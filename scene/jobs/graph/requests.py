@@ -13,11 +13,11 @@ from ....solvers.jobs.graph.generated import LONGEST_SECONDS
 from ....solvers.jobs.graph.settings import FollowSettings, RandomWalkSettings, TagRange
 from ....solvers.maths.vectors import Floats
 from ...clip.ground import check_usable, read_ground
-from ...context import chosen_object, current_layer
-from ...fcurves.curves import Curves, assigned_action
+from ...context import chosen_object, current_layer, read_array, set_attributes
+from ...fcurves.curves import assigned_curves
 from ...stored import record_of
 from .settings import plain_tag
-from .stored import fill, route_record
+from .stored import route_record
 
 RESOLUTION, MAX_POINTS = 64, 500_000
 
@@ -37,9 +37,8 @@ def read_path_options(request: Any) -> PathOptions:
     tags = tuple(TagRange(plain_tag(it.name), it.start, it.end) for it in request.tags)
     values = {field.name: getattr(request, field.name) for field in fields(FollowSettings)}
     settings = replace(FollowSettings(**values), tags=tags)
-    curve, ground = (
-        chosen_object(it, "name one of this file's objects") for it in (request.curve, request.ground)
-    )
+    remedy = "name one of this file's objects"
+    curve, ground = chosen_object(request.curve, remedy), chosen_object(request.ground, remedy)
     return PathOptions(curve, ground, request.use_speed, settings)
 
 
@@ -47,7 +46,7 @@ def store_path_options(result: Action, options: PathOptions) -> None:
     request = route_record(result).path
     record_of(result).ground = options.ground.name if options.ground else ""
     request.curve, request.ground, request.use_speed = options.curve, options.ground, options.use_speed
-    fill(request, vars(options.settings), skip="tags")
+    set_attributes(request, vars(options.settings), skip="tags")
     request.tags.clear()
     for tag_range in options.settings.tags:
         stored = request.tags.add()
@@ -59,7 +58,7 @@ def read_walk_settings(request: Any) -> RandomWalkSettings:
 
 
 def store_walk_settings(result: Action, settings: RandomWalkSettings) -> None:
-    fill(route_record(result).walk, vars(settings))
+    set_attributes(route_record(result).walk, vars(settings))
 
 
 def read_desired_path(options: PathOptions, first: float, rate: float, leg_length: float) -> DesiredPath:
@@ -110,16 +109,13 @@ def _outline(holder: Object, line: Any) -> Floats:
     knots = len(spline.points) + len(spline.bezier_points)
     spline.resolution_u = int(np.clip(MAX_POINTS // (knots + 1), 1, RESOLUTION))
     mesh = holder.to_mesh()
-    flat = np.zeros(3 * len(mesh.vertices) if mesh else 0, np.float32)
-    if mesh:
-        mesh.vertices.foreach_get("co", flat)
-    return flat.reshape(-1, 3).astype(float) if len(flat) else np.zeros((1, 3))
+    return read_array(mesh.vertices, "co", 3).astype(float) if mesh and mesh.vertices else np.zeros((1, 3))
 
 
 def _speeds(curve: Object, first: float, rate: float) -> Floats:
     if curve.animation_data and curve.animation_data.drivers.find("surefoot_speed"):
         raise GraphError(f'The speed of "{curve.name}" has a driver: delete it, and key the speed')
-    curves = Curves(curve) if assigned_action(curve) else None
+    curves = assigned_curves(curve)
     if curves and (keyed := curves.playing("surefoot_speed")):
         latest = first + LONGEST_SECONDS * rate
         last = latest if keyed.modifiers else min(keyed.range()[1], latest)

@@ -22,7 +22,7 @@ from ...clip.reading import read_keyed_motion
 from ...clip.writing import key_in_place, key_motion
 from ...fcurves.channels import moves_object
 from ...fcurves.contact_curves import read_contacts, write_contacts
-from ...fcurves.curves import Curves, assigned_action
+from ...fcurves.curves import Curves, assigned_action, assigned_curves
 from ...fcurves.digests import action_digest
 from ...fcurves.frames import frame_step, sample_frames
 from ...memory import check_room
@@ -34,7 +34,7 @@ from .clip_frames import ClipFrame, samples_at, timelines_of
 from .other_curves import Cue, write_other_curves
 from .sources import Source
 from .stored import graph_record, name_of, route_record
-from .stretches import continuing, cues_of, store_stretches, stretches_of
+from .stretches import Stretch, continuing, cues_of, store_stretches, stretches_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +99,17 @@ def write_generated(
     """
     check_room("write", title, ClipSize(len(result.motion), len(result.motion.skeleton)))
     old = assigned_action(obj)
-    is_replaced = old is not None and _is_spare_attempt(old, title)
+    is_attempt = old and route_record(old).title == title and route_record(old).made_as == old.name
+    is_replaced = old and is_attempt and not is_edited(old)
     if isinstance(start, Beginning):
-        action = _write_ending(obj, rig, result, sources, job, title, start)
+        action = assign_new_action(obj, title, job, result.motion.rate, like=start.action)
+        record_of(action).source = None
+        stretches = _write_ending(obj, rig, result, sources, start)
     else:
-        action = _write_whole(obj, result, sources, job, title, start)
+        was_placed = any(map(moves_object, assigned_curves(obj) or ()))
+        action = assign_new_action(obj, title, job, result.motion.rate)
+        stretches = _write_whole(obj, result, sources, start, was_placed)
+    store_stretches(action, job, stretches)
     keep_character(obj, rig.legs)
     record_of(action).pose_digest = action_digest(action)
     if old and is_replaced:
@@ -113,44 +119,27 @@ def write_generated(
     return action
 
 
-def _is_spare_attempt(old: Action, title: str) -> bool:
-    record = route_record(old)
-    return record.title == title and record.made_as == old.name and not is_edited(old)
-
-
 def _write_whole(
-    obj: Object, result: GeneratedMotion, sources: Sequence[Source], job: str, title: str, start: float
-) -> Action:
+    obj: Object, result: GeneratedMotion, sources: Sequence[Source], start: float, was_placed: bool
+) -> list[Stretch]:
     frames = start + np.arange(len(result.motion), dtype=float)
-    was_placed = assigned_action(obj) is not None and any(map(moves_object, Curves(obj)))
-    action = assign_new_action(obj, title, job, result.motion.rate)
     key_motion(obj, result.motion, frames)
     if was_placed:
         key_in_place(obj, start)
     write_other_curves(obj, frames, cues_of(result, sources, 0))
     write_contacts(obj, result.contacts, frames)
-    store_stretches(action, job, stretches_of(result, sources, frames))
-    return action
+    return stretches_of(result, sources, frames)
 
 
 def _write_ending(
-    obj: Object,
-    rig: RootSpace,
-    ending: GeneratedMotion,
-    sources: Sequence[Source],
-    job: str,
-    title: str,
-    kept: Beginning,
-) -> Action:
-    """Writes a new ending into a copy of the earlier result, so that its markers and extra curves stay."""
+    obj: Object, rig: RootSpace, ending: GeneratedMotion, sources: Sequence[Source], kept: Beginning
+) -> list[Stretch]:
+    """Writes a new ending into the assigned copy of a result, whose markers and extra curves stay."""
     before = len(kept.frames) - 1
     frames = kept.frames[0] + np.arange(before + len(ending.motion), dtype=float)
     planted = np.concatenate([as_planted(part, rig.legs) for part in (kept.contacts, ending.contacts[1:])])
     earlier = Cue(kept.curves, np.arange(before), kept.frames[:-1], np.ones(before))
-    action = assign_new_action(obj, title, job, ending.motion.rate, like=kept.action)
-    record_of(action).source = None
     key_motion(obj, concatenate([kept.motion, ending.motion[1:]]), frames)
     write_other_curves(obj, frames, cues_of(ending, sources, before), earlier)
     write_contacts(obj, as_contacts(planted, rig.legs), frames)
-    store_stretches(action, job, continuing(kept.action, stretches_of(ending, sources, frames[before:])))
-    return action
+    return continuing(kept.action, stretches_of(ending, sources, frames[before:]))

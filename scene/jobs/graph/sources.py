@@ -22,7 +22,7 @@ from ...clip.reading import read_keyed_motion
 from ...clip.sampling import unhidden
 from ...context import current_layer, scene_fps
 from ...fcurves.contact_curves import read_contacts
-from ...fcurves.curves import Curves, FixedCurves, likely_slot, slot_of
+from ...fcurves.curves import Curves, FixedCurves, actions_of, likely_slot, slot_of
 from ...fcurves.digests import curves_digest
 from ...fcurves.frames import frame_step, frames_between, sample_frames
 from ...results.results import assigned
@@ -112,24 +112,11 @@ class Source:
         return SourceClip(motion, contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves))
 
 
-def actions_of(armature: Object) -> list[tuple[Action, str]]:
-    """An armature's (action, slot) pairs: the assigned one, and those that importers stash in the NLA."""
-    animation = armature.animation_data
-    players: list[Any] = (
-        [animation, *(strip for track in animation.nla_tracks for strip in track.strips)] if animation else []
-    )
-    return list(dict.fromkeys((player.action, slot_of(player)) for player in players if player.action))
-
-
 def sources_on(armatures: Iterable[Object], player: Object) -> list[Source]:
     """A source for each of the armatures' actions that moves bones, sorted by name."""
     current_layer().update()  # For the matrices of parents that a script has just moved.
-    sources = [
-        Source.on(armature, action, slot, player)
-        for armature in armatures
-        if armature.type == "ARMATURE"
-        for action, slot in actions_of(armature)
-    ]
+    rigs = (obj for obj in armatures if obj.type == "ARMATURE")
+    sources = [Source.on(rig, action, slot, player) for rig in rigs for action, slot in actions_of(rig)]
     distinct = {(source.action.name_full, source.slot): source for source in sources}
     ordered = (source for _, source in sorted(distinct.items()))
     return [it for it in ordered if any(curve.data_path.startswith("pose.bones") for curve in it.curves)]
@@ -162,10 +149,8 @@ def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
         if obj.parent:
             check_stands_still(obj.parent, keys_count=True)
     current_layer().update()
-    grafts = grafts_of(skeleton)
-    scales = [
-        (1.0, 1.0, 1.0) if name in grafts else pose_bones(obj)[name].scale[:] for name in skeleton.names
-    ]
+    grafts, bones = grafts_of(skeleton), pose_bones(obj)
+    scales = [(1.0, 1.0, 1.0) if name in grafts else bones[name].scale[:] for name in skeleton.names]
     rest = Motion.at_rest(skeleton, 1, scene_fps())
     pose = replace(rest, scales=unhidden(np.array([scales])), placement=np.array([obj.matrix_world], float))
     return RootSpaceRig.of(pose, character, read_skin(obj) if to_key else None)

@@ -1,6 +1,6 @@
 """What motion graphs keep in a .blend. docs/formats.md lists it; a change needs a new format version."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, cast
 
 from bpy.props import (
@@ -15,7 +15,7 @@ from bpy.types import Action, Object, PropertyGroup
 
 from ...context import go_to
 from ...fcurves.curves import HAS_SLOTS
-from ...records import Records
+from ...records import Records, item_at
 from .settings import ONCE, FollowProperties, MetricProperties, RandomWalkProperties, StoredTagRange
 
 # Called with the armature when a choice in the sidebar changes what its lists should show.
@@ -141,8 +141,8 @@ class StoredStretch(PropertyGroup):
 
 
 def _show_stretch(record: Any, _context: object) -> None:
-    if 0 <= record.stretches_index < len(record.stretches):
-        go_to(round(record.stretches[record.stretches_index].first))
+    if stretch := item_at(record.stretches, record.stretches_index):
+        go_to(round(stretch.first))
 
 
 class RouteRecord(PropertyGroup):
@@ -166,13 +166,6 @@ def graph_record(obj: Object) -> Any:
 
 def route_record(action: Action) -> Any:
     return cast(Any, action).surefoot_route
-
-
-def fill(stored: Any, values: Mapping[str, Any], skip: str = "") -> None:
-    """Sets a property group's properties to these values, except for the one named `skip`."""
-    for name, value in values.items():
-        if name != skip:
-            setattr(stored, name, value)
 
 
 def name_of(holder: Any) -> str:

@@ -11,12 +11,13 @@ from ....solvers.animation import HUMAN_LEG
 from ....solvers.jobs.graph.generated import GeneratedMotion
 from ....solvers.jobs.graph.route import Route
 from ....solvers.maths.vectors import Floats
+from ...context import set_attributes
 from ...fcurves.frames import frame_step
 from ...records import FORMAT_VERSION
 from .clip_frames import ClipFrame
 from .other_curves import Cue
 from .sources import Source
-from .stored import fill, route_record
+from .stored import route_record
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ def store_stretches(action: Action, job: str, stretches: Sequence[Stretch]) -> N
     record.stretches.clear()
     for stretch in stretches:
         stored = record.stretches.add()
-        fill(stored, vars(stretch), skip="source")
-        fill(stored.source, stretch.source._asdict())
+        set_attributes(stored, vars(stretch), skip="source")
+        set_attributes(stored.source, stretch.source._asdict())
         stored.name = stored.source.name = stretch.source.action.name if stretch.source.action else ""
 
 

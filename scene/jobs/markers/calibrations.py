@@ -31,10 +31,9 @@ class SolveTarget(NamedTuple):
 
 def read_target(obj: Object, placement: Floats, use_calibration: bool) -> SolveTarget:
     skeleton = read_skeleton(obj)
-    size = np.cbrt(np.linalg.det(placement[:3, :3]))
-    if size <= 0 or not np.allclose(
-        np.linalg.svd(placement[:3, :3], compute_uv=False), size, rtol=1e-3, atol=0
-    ):
+    axes = placement[:3, :3]
+    size = np.cbrt(np.linalg.det(axes))
+    if size <= 0 or not np.allclose(np.linalg.svd(axes, compute_uv=False), size, rtol=1e-3, atol=0):
         raise RigError(f'"{obj.name}" is mirrored or unevenly scaled: apply its scale first')
     check_stands_still(obj, keys_count=False)
     skeleton, character = read_character(obj, skeleton)

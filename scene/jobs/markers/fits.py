@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ....solvers.jobs.markers.repair import MarkerFault, Repair
 from ....solvers.jobs.markers.review import Fit
-from ...fcurves.curves import Curves, assign, assigned_action, set_choice, set_points
+from ...fcurves.curves import Curves, assign, assigned_action, set_keys
 from .meshes import FILLED, new_mesh, read_flags, read_points
 from .stored import add_span, samples_of, take_record
 from .takes import in_metres, placed, tables, take_frames
@@ -75,7 +75,5 @@ def _key_errors(take: Object, fit: Fit) -> None:
     if action is None or action.users > 1 + action.use_fake_user:  # A duplicate of a take may share it.
         assign(take, action.copy() if action else bpy.data.actions.new(f"{take.name} errors"))
     curve = Curves(take).new(f'["{ERROR_PROPERTY}"]', 0, "Solve")
-    curve.keyframe_points.add(len(fit.errors))
-    set_points(curve, "co", np.column_stack([take_frames(take), 1000 * fit.rms(axis=1)]))
-    set_choice(curve, "interpolation", "LINEAR")
+    set_keys(curve, take_frames(take), 1000 * fit.rms(axis=1))
     curve.update()

@@ -13,6 +13,7 @@ import numpy as np
 from bpy.types import Mesh, Object
 
 from ....solvers.maths.vectors import Flags, Floats
+from ...context import read_array, set_attributes
 from .stored import take_record
 
 POSITION, KNOWN, FILLED = "position", "known", "filled"
@@ -67,8 +68,7 @@ def _read(mesh: Any, attribute: str, field: str, kind: type, table: Table) -> An
         vertices = range(table.start, table.stop)
         values: Any = np.array([getattr(data[vertex], field) for vertex in vertices], kind)
     else:
-        data.foreach_get(field, values := np.empty(len(data) * width, kind))
-        values = values[table.start * width : table.stop * width]
+        values = read_array(data, field, width, kind)[table.start : table.stop]
     return values.reshape(table.samples, table.markers, width)
 
 
@@ -90,8 +90,7 @@ def _tree(markers: int, samples: int, frame_step: float) -> Any:
     ) -> Any:
         added = tree.nodes.new(kind)
         added.location = 180 * len(tree.nodes), 0
-        for name, value in settings.items():
-            setattr(added, name, value)
+        set_attributes(added, settings)
         for socket, value in (inputs or {}).items():
             if isinstance(value, bpy.types.NodeSocket):
                 tree.links.new(value, added.inputs[socket])

@@ -19,7 +19,7 @@ from bpy.types import Action, Object, PropertyGroup
 from ....solvers.jobs.markers.catalogue import HEAVIEST, sites
 from ....solvers.jobs.markers.solve import SolveSettings
 from ...context import go_to
-from ...records import OVERRIDABLE, Records, item_at
+from ...records import INSERTABLE, OVERRIDABLE, Records, item_at
 
 DEFAULTS = SolveSettings()
 # The settings of a solve, which the take keeps for the sidebar and the operator also offers to scripts.
@@ -134,7 +134,7 @@ class CalibrationRecord(PropertyGroup):
 
     version: IntProperty(override=OVERRIDABLE)
     leg_length: FloatProperty(override=OVERRIDABLE)  # The performer's, in metres.
-    offsets: CollectionProperty(type=StoredOffset, override={*OVERRIDABLE, "USE_INSERTION"})
+    offsets: CollectionProperty(type=StoredOffset, override=INSERTABLE)
 
 
 def take_record(obj: Object) -> Any:

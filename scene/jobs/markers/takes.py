@@ -1,7 +1,5 @@
 """A `Take` as an object that plays in the viewport, and the user's edits to its labels."""
 
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.types import Mesh, Object
@@ -104,12 +102,9 @@ def in_metres(take: Object, obj: Object) -> Floats:
     return np.asarray(np.diag([take_record(take).unit] * 3 + [1]) @ np.array(obj.matrix_world, float))
 
 
-def placed(points: Floats, matrix: Any) -> Floats:
-    move = np.array(matrix, float)
-    if np.array_equal(move, np.eye(4)):
-        return points
-    moved: Floats = transform(move[:3, :3], points) + move[:3, 3]
-    return moved
+def placed(points: Floats, matrix: Floats) -> Floats:
+    """Transforms points (..., 3) by a matrix (4, 4)."""
+    return points if np.array_equal(matrix, np.eye(4)) else transform(matrix[:3, :3], points) + matrix[:3, 3]
 
 
 def read_edits(obj: Object) -> list[Edit]:

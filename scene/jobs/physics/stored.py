@@ -25,9 +25,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 def setting(name: str, **options: Any) -> Any:
     """The float property for one of `SETTINGS`, for the record or for an operator."""
-    return FloatProperty(
-        **SETTINGS[name], default=getattr(PhysicsSettings(), name), min=0, max=1e6, **options
-    )
+    default = getattr(PhysicsSettings(), name)
+    return FloatProperty(**SETTINGS[name], default=default, min=0, max=1e6, **options)
 
 
 class PhysicsRecord(PropertyGroup):

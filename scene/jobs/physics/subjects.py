@@ -38,7 +38,7 @@ def read_subject(
 
 
 def plan_air_time(obj: Object, clip: Clip, contacts: Contacts, indices: Floats) -> Retiming | None:
-    """Plans resampling the assigned action at the fractional indices `indices`. None if nothing changes."""
+    """Plans resampling the assigned action at these fractional `indices`. None if nothing changes."""
     old = clip.frames
     if len(indices) == len(old):
         return None

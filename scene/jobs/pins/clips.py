@@ -35,16 +35,14 @@ MIN_TO_TELL_RATE = 300  # Frames on each side of the pins.
 
 @dataclass(frozen=True, eq=False)
 class PinnedClip:
-    """A clip read for pinning. `clip` has the `part` of `every` frame, with `bones` besides the legs.
+    """A clip read for pinning. `clip` has a stretch of `every` frame, and the bones that pins need.
 
     One that `repeats` has a `cycle`, if it is of a kind that can be kept closed. One that `is_carried` is
     read over the whole of its path.
     """
 
     every: Floats
-    part: slice
     clip: Clip
-    bones: set[str]
     limit_model: LimitModel
     supports: Supports
     pins: list[Pin]
@@ -72,25 +70,17 @@ def read_pinned_clip(
     is_cycle = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
     if is_cycle or carried is not None:
-        part, clip = slice(0, len(every)), read_clip(obj, stated_rate, True, every, True, bones)
+        clip = read_clip(obj, stated_rate, True, every, True, bones)
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
-        part, clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
+        clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
     analysis = footskate.analyse_clip(clip.motion, clip.legs, clip.sites, read_skin(obj), carried is not None)
     analysis = analysis if len(clip.frames) == len(every) else replace(analysis, cycle=None)
     contacts = footskate.find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
-    return PinnedClip(
-        every,
-        part,
-        clip,
-        bones,
-        limit_model,
-        Supports(analysis.soles, analysis.sites, contacts),
-        [read_pin(obj, rig, pin, clip.frames) for pin in stored],
-        is_cycle,
-        analysis.cycle if is_cycle else None,
-        carried is not None,
-    )
+    supports = Supports(analysis.soles, analysis.sites, contacts)
+    pins = [read_pin(obj, rig, pin, clip.frames) for pin in stored]
+    cycle = analysis.cycle if is_cycle else None
+    return PinnedClip(every, clip, limit_model, supports, pins, is_cycle, cycle, carried is not None)
 
 
 def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: range) -> PinnedClip:
@@ -98,13 +88,9 @@ def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: ran
     span, rig = slice(frames.start, frames.stop), read.clip.controls and read.clip.controls.mechanism.rig
     bones = read.clip.motion.skeleton.names
     clip = read_clip(obj, read.clip.motion.rate, frames=read.clip.frames[span], with_bones=bones)
-    return replace(
-        read,
-        part=slice(read.part.start + frames.start, read.part.start + frames.stop),
-        clip=clip,
-        supports=replace(read.supports, contacts=read.supports.contacts[span]),
-        pins=[read_pin(obj, rig, pin, clip.frames) for pin in stored],
-    )
+    supports = replace(read.supports, contacts=read.supports.contacts[span])
+    pins = [read_pin(obj, rig, pin, clip.frames) for pin in stored]
+    return replace(read, clip=clip, supports=supports, pins=pins)
 
 
 def _read_near(
@@ -115,7 +101,7 @@ def _read_near(
     settings: PinSettings,
     stated_rate: float,
     is_slow: bool,
-) -> tuple[slice, Clip]:
+) -> Clip:
     """Reads the pins' frames with a margin. For a rig that `is_slow` to read, only those give the rate."""
 
     def near(rate: float, min_margin: int = 0) -> slice:
@@ -131,8 +117,8 @@ def _read_near(
     clip = read_clip(obj, stated_rate, True, every[part], True, bones)
     wider = near(clip.motion.rate)
     if wider.start < part.start or wider.stop > part.stop:
-        return wider, read_clip(obj, clip.motion.rate, True, every[wider], True, bones)
-    return part, clip
+        return read_clip(obj, clip.motion.rate, True, every[wider], True, bones)
+    return clip
 
 
 def _as_keys_allow(

@@ -30,7 +30,7 @@ def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object
     if target:
         pin.target = target
         space = rotation_of(sample_pose(target, [], frames).placement[0, :3, :3])
-        rotation = rotations.multiply(rotations.conjugate(space), rotation)
+        rotation = rotations.difference(space, rotation)
     else:
         pin.location = matrix[:3, 3] + matrix[:3, :3] @ offset_on(obj, bone, head_tail)
     pin.rotation, pin.head_tail = Quaternion(rotation.tolist()).to_euler(), head_tail

@@ -17,7 +17,7 @@ from mathutils import Matrix, Vector
 
 from ....solvers.jobs.pins import PinSettings
 from ...context import current_scene, go_to
-from ...records import FORMAT_VERSION, OVERRIDABLE, Records, item_at, stamp
+from ...records import FORMAT_VERSION, INSERTABLE, OVERRIDABLE, Records, item_at, stamp
 from ...rig.armature import pose_bones
 from ...stored import check_format
 
@@ -150,7 +150,7 @@ class PinsRecord(PropertyGroup):
     """An armature's pins: `Object.surefoot_pins`."""
 
     version: IntProperty(override=OVERRIDABLE)
-    pins: CollectionProperty(type=StoredPin, override={*OVERRIDABLE, "USE_INSERTION"})
+    pins: CollectionProperty(type=StoredPin, override=INSERTABLE)
     active_pin: IntProperty(
         name="Pin",
         description="Click a pin to edit it, and to go to where it holds or misses most",

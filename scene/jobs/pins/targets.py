@@ -26,9 +26,8 @@ def body_bone(obj: Object, rig: ControlRig | None, name: str) -> str:
         raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
     if rig is None:
         return name
-    bones = {control: rotated[0] for control, rotated in rig.rotation_controls.items()} | {
-        rig.torso: rig.hips
-    }
+    bones = {control: rotated[0] for control, rotated in rig.rotation_controls.items()}
+    bones[rig.torso] = rig.hips
     bones |= {ik.end: ik.limb.end for ik in rig.limbs}
     bones |= {alias: bone for bone, joint in rig.joints.items() for alias in (bone, joint)}
     if bones.get(name, rig.root) == rig.root:

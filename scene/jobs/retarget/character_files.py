@@ -20,9 +20,7 @@ from ...files.playback import play, present_binding
 from ...rig.skins import deformers
 
 
-def add_character(
-    path: Path, actors: Sequence[Object], name: str | None = None
-) -> tuple[list[Object], OpenedFile]:
+def add_character(path: Path, actors: Sequence[Object], name: str | None) -> tuple[list[Object], OpenedFile]:
     """Loads a character into one scene with the clip's actors, at the clip's rate. `name` picks its armature.
 
     The character's props and shape keys stop playing their old animations.

@@ -22,9 +22,8 @@ def save_preset(name: str, target: Object) -> Path:
 
 def preset_path(name: str) -> Path:
     if name not in preset_names():
-        raise FileError(
-            f'There is no bone map "{name}": choose from {", ".join(preset_names()) or "none, or save one"}'
-        )
+        choices = ", ".join(preset_names()) or "none, or save one"
+        raise FileError(f'There is no bone map "{name}": choose from {choices}')
     return BONE_MAPS.path_of(name)
 
 
@@ -41,15 +40,11 @@ def _fitted(roles: Roles, obj: Object) -> Roles:
     """Matches a map's bone names to an armature's, ignoring case, padding and prefixes like "mixamorig2:"."""
     skeleton = mapped_body(obj, roles)
     names = {_plain(name): name for name in skeleton.names}
-    roles = {
-        role: bone if bone in skeleton.names else names.get(_plain(bone), bone)
-        for role, bone in roles.items()
-    }
+    roles = {role: it if it in skeleton.names else names.get(_plain(it), it) for role, it in roles.items()}
     with about(obj):
         if lacking := [f'"{bone}"' for bone in roles.values() if bone not in skeleton.names]:
-            raise RigError(
-                f"There is no bone {', '.join(lacking[:3])}: choose a map that was saved for its skeleton"
-            )
+            listed = ", ".join(lacking[:3])
+            raise RigError(f"There is no bone {listed}: choose a map that was saved for its skeleton")
     return roles
 
 

@@ -13,7 +13,7 @@ from bpy.props import (
 from bpy.types import Object, PropertyGroup
 
 from ....solvers.character.roles import ROLES
-from ...records import OVERRIDABLE, Records, stamp
+from ...records import INSERTABLE, OVERRIDABLE, Records, stamp
 from ...rig.bone_roles import is_editing_maps
 
 CLIP_ITEMS = (
@@ -63,7 +63,7 @@ class RetargetRecord(PropertyGroup):
     clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, override=OVERRIDABLE)
     keep_ground: BoolProperty(**KEEP_GROUND, default=True, update=stamp, override=OVERRIDABLE)
     mapped: PointerProperty(type=Object, override=OVERRIDABLE)
-    pairs: CollectionProperty(type=BonePair, override={*OVERRIDABLE, "USE_INSERTION"})
+    pairs: CollectionProperty(type=BonePair, override=INSERTABLE)
     active_pair: IntProperty(
         name="Pair", description="A part of the body, and its bone in each armature", override=OVERRIDABLE
     )

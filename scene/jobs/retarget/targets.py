@@ -75,7 +75,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
 
 
 def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int]) -> Motion:
-    """The rest pose as a motion. The pelvis chain `pelvis_chain` keeps its scale: the character's size."""
+    """The rest pose as a motion. The `pelvis_chain` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
     scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))

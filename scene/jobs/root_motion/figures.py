@@ -68,7 +68,18 @@ class RootMotionKeys:
 def reading_source(obj: Object, previous: Action | None) -> Iterator[RootMotionClip]:
     """Reads the assigned action or, assigning it temporarily, the source of the `previous` result."""
     with results.from_the_start(obj, previous) as start:
-        yield _read(obj, start.rate)
+        rest_values.settle(obj)
+        clip = read_clip(obj, start.rate)
+        skeleton, bones = read_root_bones(obj, clip.legs)
+        check_keys_rule(obj, bones.chain)
+        spaces = read_object_spaces(obj, clip.motion.placement, clip.frames)
+        keyed = clip.own_keys(obj, skeleton)
+        is_cycle = repeats(Curves(obj), clip.frames)
+        figure = TravellingFigure(clip.motion, clip.legs, keyed, bones, spaces.rest, is_cycle)
+        taken = read_travel(obj, clip.frames, spaces.space)
+        geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
+        _, sizing = measure_size(clip)
+        yield RootMotionClip(clip.frames, figure, spaces, taken, clip.rate_is_known, geometry, sizing)
 
 
 @contextmanager
@@ -98,22 +109,6 @@ def root_motion_result(
             draft.record.capture_rate = clip.figure.body.rate
     keep_character(obj, clip.figure.legs)
     rest_values.settle(obj)
-
-
-def _read(obj: Object, stated_rate: float) -> RootMotionClip:
-    rest_values.settle(obj)
-    clip = read_clip(obj, stated_rate)
-    skeleton, bones = read_root_bones(obj, clip.legs)
-    check_keys_rule(obj, bones.chain)
-    spaces = read_object_spaces(obj, clip.motion.placement, clip.frames)
-    keyed = clip.own_keys(obj, skeleton)
-    is_cycle = repeats(Curves(obj), clip.frames)
-    figure = TravellingFigure(clip.motion, clip.legs, keyed, bones, spaces.rest, is_cycle)
-    taken = read_travel(obj, clip.frames, spaces.space)
-    geometry = ContactGeometry.fitted(clip.motion, clip.character, read_skin(obj))
-    return RootMotionClip(
-        clip.frames, figure, spaces, taken, clip.rate_is_known, geometry, measure_size(clip)[1]
-    )
 
 
 def checked_keys(obj: Object, clip: RootMotionClip, result: TravellingFigure) -> RootMotionKeys:
