@@ -1,6 +1,7 @@
 """`surefoot check`."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 from pathlib import Path
 
 from ..formats.animation_files import INPUT_SUFFIXES
@@ -10,23 +11,19 @@ from . import flags
 from .command import Command, Outcome
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    defaults, add, positive = PhysicsSettings(), parser.add_argument, flags.between(0.001, 1e6)
+def add_flags(parser: ArgumentParser) -> None:
+    add, positive = parser.add_argument, flags.between(0.001, 1e6)
+    parser.set_defaults(**asdict(PhysicsSettings()))
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, "a folder for the report", required=False)
     flags.add_clip(parser, true_time=False)
     add("--floor-height", type=flags.between(-1e9, 1e9), metavar="Z", help="default: the clip's own floor")
-    add("--mass", type=positive, default=defaults.mass, metavar="KG", help="default: %(default)g")
-    add(
-        "--leg-length",
-        type=flags.between(0, 1e6),
-        default=defaults.leg_length,
-        metavar="METRES",
-        help="the real one, from hip to ankle; default: the unit is guessed",
-    )
-    add("--friction", type=positive, default=defaults.friction, help="default: %(default)g")
+    add("--mass", type=positive, metavar="KG", help="default: %(default)g")
+    about_length = "the real one, from hip to ankle; default: the unit is guessed"
+    add("--leg-length", type=flags.between(0, 1e6), metavar="METRES", help=about_length)
+    add("--friction", type=positive, help="default: %(default)g")
 
 
-def process(path: Path, _output: Path | None, options: argparse.Namespace, _measures: bool) -> Outcome:
+def process(path: Path, _output: Path | None, options: Namespace, _measures: bool) -> Outcome:
     from .clips import chosen_actors, note_other_takes, open_clip
     from .measuring import measure_clip
 

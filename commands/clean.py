@@ -1,6 +1,6 @@
 """`surefoot clean`."""
 
-import argparse
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,46 +14,27 @@ from .command import Command, Outcome
 if TYPE_CHECKING:
     from bpy.types import Object
 
-OPERATOR_FLAGS = (
-    "correct_root",
-    "floor",
-    "floor_height",
-    "level_floor",
-    "ground",
-    "strength",
-    "frame_start",
-    "frame_end",
-)
+FLOOR_FLAGS = ("floor", "floor_height", "level_floor", "ground")
+OPERATOR_FLAGS = ("correct_root", *FLOOR_FLAGS, "strength", "frame_start", "frame_end")
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    defaults, add = LockSettings(), parser.add_argument
+def add_flags(parser: ArgumentParser) -> None:
+    defaults, add, floors = LockSettings(), parser.add_argument, [floor.value for floor in Floor]
+    parser.set_defaults(correct_root=defaults.correct_root, strength=defaults.strength)
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, flags.OUTPUT)
     flags.add_clip(parser)
-    add(
-        "--correct-root",
-        action=argparse.BooleanOptionalAction,
-        default=defaults.correct_root,
-        help="take drift out of the root's path (default)",
-    )
-    add(
-        "--floor",
-        type=str.upper,
-        choices=[floor.value for floor in Floor],
-        help=f"default: {defaults.floor.value}",
-    )
+    add("--correct-root", action=BooleanOptionalAction, help="take drift out of the root's path (default)")
+    add("--floor", type=str.upper, choices=floors, help=f"default: {defaults.floor.value}")
     add("--floor-height", type=flags.between(-1e9, 1e9), metavar="Z", help="implies --floor HEIGHT")
     add("--level-floor", action="store_true", default=None, help="the floor has no stairs")
     add("--ground", metavar="NAME", help="a mesh in the file for the feet to land on")
-    add(
-        "--strength", type=flags.between(0, 1), default=defaults.strength, help="0 to 1; default: %(default)g"
-    )
+    add("--strength", type=flags.between(0, 1), help="0 to 1; default: %(default)g")
     add("--frame-start", type=flags.FRAME, metavar="FRAME", help="the first frame to clean")
     add("--frame-end", type=flags.FRAME, metavar="FRAME", help="the last frame to clean")
     flags.add_export(parser, "the input's", "the input's")
 
 
-def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
+def process(path: Path, output: Path | None, options: Namespace, measures: bool) -> Outcome:
     from ..scene.files.export.clips import ExportClip
     from ..scene.files.playback import present_binding
     from .clips import chosen_actors, note_other_takes, open_clip, wanted_rate, write_clips
@@ -90,7 +71,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     return outcome
 
 
-def _clean(actor: "Object", options: argparse.Namespace, measures: bool) -> Outcome:
+def _clean(actor: "Object", options: Namespace, measures: bool) -> Outcome:
     """Cleans what the active armature plays."""
     from ..operators.feet.clean import cleaned_action
     from ..operators.feet.reports import no_plants

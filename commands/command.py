@@ -63,9 +63,8 @@ class Outcome:
     after: Measures = field(default_factory=Measures)
 
     def __post_init__(self) -> None:
-        self.before, self.after = (
-            Measures(**it) if isinstance(it, dict) else it for it in (self.before, self.after)
-        )
+        pair = self.before, self.after  # Dicts, if they come from JSON.
+        self.before, self.after = (Measures(**it) if isinstance(it, dict) else it for it in pair)
 
     @property
     def latest(self) -> Measures:

@@ -1,6 +1,6 @@
 """The flags that several commands have."""
 
-import argparse
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,51 +12,37 @@ OUTPUT = "a folder, or a file whose ending decides the type; {clip} stands for t
 BATCH_FLAGS = ("inputs", "output", "jobs", "skip_done", "overwrite", "time_limit")
 
 
-def add_files(
-    parser: argparse.ArgumentParser, metavar: str, inputs: str, output: str, required: bool = True
-) -> None:
-    parser.add_argument(
-        "inputs", type=Path, nargs="+", metavar=metavar, help=f"{inputs}, or a folder of them"
-    )
-    parser.add_argument("-o", "--output", required=required, metavar="OUT", help=output)
+def add_files(parser: ArgumentParser, metavar: str, inputs: str, output: str, required: bool = True) -> None:
+    add = parser.add_argument
+    add("inputs", type=Path, nargs="+", metavar=metavar, help=f"{inputs}, or a folder of them")
+    add("-o", "--output", required=required, metavar="OUT", help=output)
     add = parser.add_argument_group("many files").add_argument
     add("-j", "--jobs", type=between(1, 256, int), default=1, metavar="N", help="files at a time; default: 1")
-    add(
-        "--skip-done", action="store_true", help="skip what the folder's report shows as done in the same way"
-    )
+    about_skipping = "skip what the folder's report shows as done in the same way"
+    add("--skip-done", action="store_true", help=about_skipping)
     add("--overwrite", action="store_true", help="also replace files that this command did not write")
-    add(
-        "--time-limit",
-        type=between(0.001, 1e9),
-        default=3600,
-        metavar="SECONDS",
-        help="give a file up after this long; default: %(default)s",
-    )
+    about_limit = "give a file up after this long; default: %(default)s"
+    add("--time-limit", type=between(0.001, 1e9), default=3600, metavar="SECONDS", help=about_limit)
 
 
-def add_encoding(parser: argparse.ArgumentParser, files: str) -> None:
+def add_encoding(parser: ArgumentParser, files: str) -> None:
     # Without a default here, a report from before this flag still has the same settings.
-    parser.add_argument("--encoding", default=argparse.SUPPRESS, help=f"of {files} files; default: utf-8")
+    parser.add_argument("--encoding", default=SUPPRESS, help=f"of {files} files; default: utf-8")
 
 
-def add_export(parser: argparse.ArgumentParser, usual_type: str, usual_up: str) -> None:
+def add_export(parser: ArgumentParser, usual_type: str, usual_up: str) -> None:
     add = parser.add_argument_group("export").add_argument
     types = [kind.name for kind in FileType]
     add("--file-type", type=str.upper, choices=types, help=f"of the files in a folder; default: {usual_type}")
     add("--up-axis", type=str.upper, choices=("Y", "Z"), help=f"of BVH and FBX; default: {usual_up}")
 
 
-def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
+def add_clip(parser: ArgumentParser, true_time: bool = True) -> None:
     add = parser.add_argument
     add("--action", help="the one animation to take, where a file has several")
-    add("--actor", default=argparse.SUPPRESS, help="the one armature to take, where a file has several")
-    add(
-        "--bvh-up",
-        type=str.upper,
-        choices=("Y", "Z"),
-        default=argparse.SUPPRESS,
-        help="the up axis of a BVH input; default: guessed",
-    )
+    add("--actor", default=SUPPRESS, help="the one armature to take, where a file has several")
+    about_up = "the up axis of a BVH input; default: guessed"
+    add("--bvh-up", type=str.upper, choices=("Y", "Z"), default=SUPPRESS, help=about_up)
     add_encoding(parser, "BVH")
     add("--capture-rate", type=between(0, 2000), default=0, metavar="HZ", help="default: the file's own")
     if true_time:
@@ -66,7 +52,7 @@ def add_clip(parser: argparse.ArgumentParser, true_time: bool = True) -> None:
 def between(lowest: float, highest: float, kind: Callable[[str], float] = float) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not lowest <= kind(text) <= highest:
-            raise argparse.ArgumentTypeError(f"{text} is not from {lowest:g} to {highest:g}")
+            raise ArgumentTypeError(f"{text} is not from {lowest:g} to {highest:g}")
         return kind(text)
 
     return number
@@ -75,6 +61,6 @@ def between(lowest: float, highest: float, kind: Callable[[str], float] = float)
 FRAME = between(1 - 2**31, 2**31 - 1, int)
 
 
-def given(options: argparse.Namespace, *names: str) -> dict[str, object]:
+def given(options: Namespace, *names: str) -> dict[str, object]:
     """The named options that have a value, as an operator's settings."""
     return {name: value for name in names if (value := getattr(options, name)) is not None}

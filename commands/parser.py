@@ -1,6 +1,6 @@
 """All commands and their flags."""
 
-import argparse
+from argparse import ArgumentParser
 
 from . import check, clean, retarget, sample, solve
 
@@ -12,9 +12,9 @@ COMMANDS = {
 }
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser() -> ArgumentParser:
     """Builds the argument parser. The parsed options have the command's `name`."""
-    parser = argparse.ArgumentParser(prog="surefoot", description="Motion capture cleanup through Blender.")
+    parser = ArgumentParser(prog="surefoot", description="Motion capture cleanup through Blender.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND", dest="name")
     for name, command in COMMANDS.items():
         command.add_flags(subparsers.add_parser(name, help=command.help, description=command.help))

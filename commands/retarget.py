@@ -1,6 +1,6 @@
 """`surefoot retarget`."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..formats.animation_files import INPUT_SUFFIXES, FileType, plain_stem, written_suffix
@@ -10,7 +10,7 @@ from .blender import call
 from .command import Command, Outcome
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, flags.OUTPUT)
     add("--onto", type=Path, required=True, metavar="CHARACTER", help="such a file, or a .blend")
@@ -20,7 +20,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_export(parser, "the character's, or FBX for a .blend", "the character's")
 
 
-def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
+def process(path: Path, output: Path | None, options: Namespace, measures: bool) -> Outcome:
     from ..scene.fcurves.curves import Curves
     from ..scene.files.export.clips import ExportClip
     from ..scene.files.playback import Binding
@@ -52,9 +52,8 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
         part.summary = [record_of(result := Curves(rig).action).summary]
         if measures:
             measure_output(part, rig)
-        clips.append(
-            ExportClip(title + suffix, output, {rig: Binding(result)}, rate=wanted_rate(rig, options))
-        )
+        rate = wanted_rate(rig, options)
+        clips.append(ExportClip(title + suffix, output, {rig: Binding(result)}, rate=rate))
     if not clips:
         raise next(iter(failures.values()))
     outcome.include({name: part for name, part in parts.items() if name not in failures})
@@ -63,7 +62,7 @@ def process(path: Path, output: Path | None, options: argparse.Namespace, measur
     return outcome
 
 
-def _usual_ending(_clip: Path, options: argparse.Namespace) -> str:
+def _usual_ending(_clip: Path, options: Namespace) -> str:
     is_blend = options.onto.suffix.lower() not in INPUT_SUFFIXES
     return FileType.FBX.value if is_blend else written_suffix(options.onto)
 

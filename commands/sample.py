@@ -1,6 +1,6 @@
 """`surefoot sample`."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..solvers.sample_walk import sample_walk, with_skating
@@ -11,11 +11,11 @@ from .terminal import interruptible
 HELP = "write a generated walk whose feet skate"
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help=ANIMATION_FILE)
 
 
-def run(options: argparse.Namespace) -> str:
+def run(options: Namespace) -> str:
     with blender.silenced(), interruptible(start=blender.register_once):
         return _write(options.output)
 

@@ -1,6 +1,6 @@
 """`surefoot solve`."""
 
-import argparse
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from ..formats.animation_files import FileType, plain_stem
@@ -17,43 +17,25 @@ from .command import Command, Outcome
 AUTO = "AUTO"
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: ArgumentParser) -> None:
     defaults, add = SolveSettings(), parser.add_argument
+    parser.set_defaults(units=AUTO, up=AUTO, repair=defaults.repair, smoothing=defaults.smoothing)
     flags.add_files(parser, "TAKE", "a .c3d or .trc file", flags.OUTPUT)
     add("--actor", help="whom to solve, where the file has several")
     add("--calibration", type=Path, metavar="TAKE", help="a static or other take, for one skeleton in all")
     add("--refit", action="store_true", help="keep that skeleton, but find the markers' places on it anew")
-    add(
-        "--marker-set",
-        type=Path,
-        metavar="FILE",
-        help="a saved .toml set; default: recognised from the labels",
-    )
+    about_set = "a saved .toml set; default: recognised from the labels"
+    add("--marker-set", type=Path, metavar="FILE", help=about_set)
     flags.add_encoding(parser, "C3D and TRC")
-    add("--units", choices=[AUTO, *UNITS], default=AUTO, help="default: from the file")
-    add(
-        "--up",
-        type=str.upper,
-        choices=[AUTO, *UP_AXES],
-        default=AUTO,
-        help="of the take, as --up=-Z for a negative one; default: from the markers",
-    )
-    add(
-        "--repair",
-        action=argparse.BooleanOptionalAction,
-        default=defaults.repair,
-        help="mend swaps, spikes and gaps (default)",
-    )
-    add(
-        "--smoothing",
-        type=flags.between(0, 5),
-        default=defaults.smoothing,
-        help="0 to 5; default: %(default)g",
-    )
+    add("--units", choices=[AUTO, *UNITS], help="default: from the file")
+    about_up = "of the take, as --up=-Z for a negative one; default: from the markers"
+    add("--up", type=str.upper, choices=[AUTO, *UP_AXES], help=about_up)
+    add("--repair", action=BooleanOptionalAction, help="mend swaps, spikes and gaps (default)")
+    add("--smoothing", type=flags.between(0, 5), help="0 to 5; default: %(default)g")
     flags.add_export(parser, "FBX", "Y")
 
 
-def process(path: Path, output: Path | None, options: argparse.Namespace, measures: bool) -> Outcome:
+def process(path: Path, output: Path | None, options: Namespace, measures: bool) -> Outcome:
     from ..scene.context import empty_scene, fps_settings, select_only, set_clock
     from ..scene.files.export.clips import ExportClip
     from ..scene.files.opening import OpenedFile

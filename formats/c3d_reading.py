@@ -15,16 +15,8 @@ from .text import UTF_8
 
 CHUNK_BYTES = 2**20
 # Parameters of the POINT group that list labels. A file may name more of them in POINT:TYPE_GROUPS.
-COMPUTED_TYPES = (
-    "ANGLES",
-    "FORCES",
-    "MOMENTS",
-    "POWERS",
-    "SCALARS",
-    "REACTIONS",
-    "MODELED_MARKERS",
-    "VIRTUAL_MARKERS",
-)
+MODEL_OUTPUTS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+COMPUTED_TYPES = (*MODEL_OUTPUTS, "MODELED_MARKERS", "VIRTUAL_MARKERS")
 
 
 def read_c3d(path: Path, encoding: str = UTF_8) -> Recording:
@@ -96,10 +88,8 @@ def _computed_columns(parameters: Parameters, labels: list[str]) -> frozenset[in
 
 def _subjects(parameters: Parameters) -> dict[str, str]:
     """Maps label prefixes to subject names. A lone subject also owns the labels with no prefix."""
-    names, prefixes = (
-        [printable(text) for text in parameters.texts(f"SUBJECTS:{key}")]
-        for key in ("NAMES", "LABEL_PREFIXES")
-    )
+    names = [printable(text) for text in parameters.texts("SUBJECTS:NAMES")]
+    prefixes = [printable(text) for text in parameters.texts("SUBJECTS:LABEL_PREFIXES")]
     subjects = {prefix: name for prefix, name in zip(prefixes, names, strict=False) if prefix and name}
     named = [name for name in names if name]
     return {"": named[0], **subjects} if len(named) == 1 else subjects

@@ -68,11 +68,8 @@ def animation_names(path: Path) -> list[str]:
         for found in re.finditer(rb"\0\x01AnimStack", data):
             # A string comes after an "S" and its length.
             end = found.start()
-            starts = (
-                at
-                for at in range(end, max(end - 1024, 5), -1)
-                if data[at - 5 : at] == b"S" + struct.pack("<I", found.end() - at)
-            )
+            before = range(end, max(end - 1024, 5), -1)
+            starts = (at for at in before if data[at - 5 : at] == b"S" + struct.pack("<I", found.end() - at))
             names.append(data[next(starts, end) : end].decode(errors="replace"))
         return names
 

@@ -82,11 +82,11 @@ def _read(path: Path, units: str | None, up: str | None, encoding: str) -> Marke
 
 def _bodies(actors: list[tuple[tuple[str, ...], Floats]], rate: float) -> list[Floats]:
     """A subsample of each performer's markers, without props and unlabelled points if enough remain."""
-    named = [
-        glimpse(points, rate)[:, :, columns]
-        for labels, points in actors
-        if len(columns := [i for i, label in enumerate(labels) if not is_unlabelled(label)]) >= MIN_ON_A_BODY
-    ]
+    named = []
+    for labels, points in actors:
+        columns = [column for column, label in enumerate(labels) if not is_unlabelled(label)]
+        if len(columns) >= MIN_ON_A_BODY:
+            named.append(glimpse(points, rate)[:, :, columns])
     return named or [glimpse(points, rate) for _, points in actors]
 
 

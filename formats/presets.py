@@ -23,10 +23,7 @@ def read_bone_map(path: Path) -> dict[str, dict[str, str]]:
     with refusing_malformed(path, "bone map", "correct it, or choose another"):
         table = json.loads(path.read_bytes())
         check_version(path, table["format"], BONE_MAP_VERSION)
-        return {
-            side: {role: bone for role, bone in table[side].items() if bone and bone.strip()}
-            for side in SIDES
-        }
+        return {side: {role: it for role, it in table[side].items() if it and it.strip()} for side in SIDES}
 
 
 def write_bone_map(path: Path, sides: Mapping[str, Mapping[str, str]]) -> None:

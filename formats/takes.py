@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..solvers.contacts import Contacts
-from ..solvers.maths import rotations
+from ..solvers.maths import rotations, signals
 from ..solvers.maths.vectors import Floats
 
 NODE_TAG = "surefoot_node"  # The user property by which a node is found in what Blender's exporters wrote.
@@ -83,8 +83,8 @@ def plants_of(take: AnimationTake, contacts: Contacts) -> dict[str, list[list[fl
     """For each point, as "Left Heel": the seconds of the first and the last pose of each plant."""
     found = {}
     for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
-        edges = np.flatnonzero(np.diff(planted, prepend=False, append=False)).reshape(-1, 2) - (0, 1)
-        found[" ".join(point)] = np.round(edges / take.rate, 6).tolist()
+        ends = np.array([(span.start, span.stop - 1) for span in signals.spans(planted)])
+        found[" ".join(point)] = np.round(ends / take.rate, 6).tolist()
     return found
 
 

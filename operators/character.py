@@ -12,7 +12,7 @@ from ..scene.stored import LEG_ROLES, record_of
 from ..solvers.character.roles import BODY_ROLES, FINGERS, SIDES, UPPER_ROLES
 from ..solvers.errors import RigError
 from .framework import inspection
-from .framework.base import ArmatureOperator, check_editable
+from .framework.base import ObjectOperator
 from .framework.panel import SidebarPanel, draw_note
 from .framework.view_state import Stage
 from .framework.words import counted
@@ -22,14 +22,10 @@ GUESS = (
 )
 
 
-class CharacterOperator(ArmatureOperator):
+class CharacterOperator(ObjectOperator):
     """Edits the active armature's `Character`, and so needs no action."""
 
     bl_options = {"UNDO"}
-
-    @classmethod
-    def check_ready(cls, obj: Object) -> None:
-        check_editable(obj)
 
 
 class SUREFOOT_OT_find_legs(CharacterOperator):
@@ -42,7 +38,7 @@ class SUREFOOT_OT_find_legs(CharacterOperator):
         legs = character.store_found(obj).legs
         show_in_maps(obj)
         how = "guessed from the clip" if record_of(obj).is_guess else "found"
-        self.tell({"INFO"}, f"{counted(len(legs), 'leg')} {how}: {', '.join(leg.upper for leg in legs)}")
+        self.tell(f"{counted(len(legs), 'leg')} {how}: {', '.join(leg.upper for leg in legs)}")
 
 
 class SUREFOOT_OT_edit_character(CharacterOperator):

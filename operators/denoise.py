@@ -26,6 +26,7 @@ from ..solvers.jobs.denoise.channels import MIN_FRAMES
 from ..solvers.maths.vectors import Floats
 from .framework.frame_range import FrameRangeOperator
 from .framework.measures import describe, stretches
+from .framework.panel import draw_props
 from .framework.words import counted
 
 JOB = "denoise"
@@ -53,8 +54,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
     )
 
     def draw_settings(self, layout: UILayout) -> None:
-        layout.prop(self, "strength")
-        layout.prop(self, "only_selected")
+        draw_props(layout, self, "strength", "only_selected")
 
     def run(self, obj: Object) -> None:
         bones = selected_bones(obj) if self.only_selected else None
@@ -97,7 +97,7 @@ class SUREFOOT_OT_denoise(FrameRangeOperator):
             done = replace(denoise.spared(done, left), motion=left_out(clip.motion, done.motion, left))
             verdict = write(done, results.assigned(obj), left)
         has_fault = (done.channels and is_loose) or (verdict and verdict.comparison.harms)
-        self.tell({"WARNING" if has_fault else "INFO"}, _summary(done, verdict, clip.frames, is_loose))
+        self.tell(_summary(done, verdict, clip.frames, is_loose), is_warning=bool(has_fault))
 
 
 def _open_span(clip: KeyedClip, span: range | None) -> range | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.props import FloatProperty, IntProperty
@@ -20,6 +20,7 @@ from ..scene.jobs.edits.mirroring import plan_mirror, sided_shape_keys, swap_cur
 from ..scene.jobs.edits.timing import plan_speed, plan_trim, read_any_clip
 from ..scene.memory import check_room
 from ..scene.results import companions, results
+from ..scene.results.companions import Change
 from ..scene.results.results import MIRROR
 from ..scene.rig.armature import pose_bones
 from ..scene.rig.character import keep_character
@@ -34,22 +35,23 @@ TRIM, RETIME = "trim_clip", "retime_clip"
 ICONS = {MIRROR: "MOD_MIRROR", TRIM: "PREVIEW_RANGE", RETIME: "MOD_TIME"}
 
 
+class _Input(NamedTuple):
+    """The `clip` to edit, the `previous` result to replace, and the flaws to measure the new one against."""
+
+    clip: Clip
+    previous: Action | None
+    flaws: Flaws | None = None
+
+
 class EditOperator(ArmatureJob):
     """Changes a whole clip, with its contacts and all that is animated with it."""
 
     job = label = ""
 
     @contextmanager
-    def writing(
-        self,
-        obj: Object,
-        previous: Action | None,
-        clip: Clip,
-        change: companions.Change | None,
-        facts: str,
-        before: Flaws | None = None,
-    ) -> Iterator[Any]:
-        """Yields a new result's record to write into, then measures it against `before` and reports."""
+    def writing(self, obj: Object, given: _Input, change: Change | None, facts: str) -> Iterator[Any]:
+        """Yields a new result's record to write into, then measures it and reports."""
+        clip, previous, before = given
         with companions.new_result(obj, self.job, self.label, previous, change) as draft:
             yield draft.record
             density = frame_step(clip.frames) / frame_step(change.time_map.new) if change else 1
@@ -60,30 +62,22 @@ class EditOperator(ArmatureJob):
             warnings = change.warnings if change else []
             gains = measures.gains(before, after) if before and after else []
             draft.record.summary = "; ".join([facts, *gains, *warnings])
-            self.tell({"WARNING"} if warnings else {"INFO"}, draft.record.summary)
+            self.tell(draft.record.summary, is_warning=bool(warnings))
         if clip.legs:
             keep_character(obj, clip.legs)
 
-    def write_retiming(
-        self,
-        obj: Object,
-        previous: Action | None,
-        clip: Clip,
-        retiming: Retiming | None,
-        facts: str,
-        before: Flaws | None = None,
-    ) -> None:
-        """Writes the retimed clip or, with no retiming, a copy of the source in place of `previous`."""
-        if not (retiming or previous):
-            self.tell({"INFO"}, facts)
+    def write_retiming(self, obj: Object, given: _Input, retiming: Retiming | None, facts: str) -> None:
+        """Writes the retimed clip. With no retiming, a copy of the source replaces any previous result."""
+        if not (retiming or given.previous):
+            self.tell(facts)
             return
         change = None
         if retiming:
             check_room("write", obj.name, ClipSize(len(retiming.new), len(pose_bones(obj))))
-            change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
-        with self.writing(obj, previous, clip, change, facts, before):
+            change = Change(companions_of(self, obj), retiming.old, retiming.time_map)
+        with self.writing(obj, given, change, facts):
             if retiming:
-                write_retimed(obj, clip, retiming)
+                write_retimed(obj, given.clip, retiming)
 
 
 class SUREFOOT_OT_mirror_clip(EditOperator):
@@ -105,10 +99,10 @@ class SUREFOOT_OT_mirror_clip(EditOperator):
                 swap_curves(player, sided_shape_keys(player), clip.frames)
 
         players = list(filter(sided_shape_keys, companions_of(self, obj)))
-        change = companions.Change(players, clip.frames, TimeMap(clip.frames, clip.frames), swap_shape_keys)
+        change = Change(players, clip.frames, TimeMap(clip.frames, clip.frames), swap_shape_keys)
         pairs = counted(sum(bone < twin for bone, twin in plan.mirror.twins.items()), "pair")
         facts = f'The mirror image of "{source.action.name}", with {pairs} of bones exchanged'
-        with self.writing(obj, previous, clip, change, facts, before) as record:
+        with self.writing(obj, _Input(clip, previous, before), change, facts) as record:
             write_mirrored(obj, plan, source)
             record.ground = ""
 
@@ -133,14 +127,14 @@ class SUREFOOT_OT_trim_clip(EditOperator):
     def run(self, obj: Object) -> None:
         previous = results.untouched_result(obj, self.job)
         names = "frame_start", "frame_end"
-        ends = [getattr(self, name) if self.is_set(name) else None for name in names]
+        ends = [self.given(name, None) for name in names]
         with companions.from_the_start(obj, previous) as start:
             clip = read_any_clip(obj, start.rate)
             first, last = ends if self.is_set(*names) else np.clip(shown_range(), *clip.frames[[0, -1]])
             retiming = plan_trim(obj, clip, first, last)
         new = retiming.new if retiming else clip.frames
         facts = f"Frames {new[0]:g} to {new[-1]:g} of {clip.frames[0]:g} to {clip.frames[-1]:g} kept"
-        self.write_retiming(obj, previous, clip, retiming, facts)
+        self.write_retiming(obj, _Input(clip, previous), retiming, facts)
 
 
 class SUREFOOT_OT_retime_clip(EditOperator):
@@ -181,7 +175,7 @@ class SUREFOOT_OT_retime_clip(EditOperator):
             lengths = (f"{np.ptp(frames) + 1:.6g}" for frames in (retiming.old, retiming.new))
             speed = np.ptp(retiming.time_map.shown) / np.ptp(retiming.new)
             facts = f"{speed:.4g} times as fast, {' frames -> '.join(lengths)}"
-        self.write_retiming(obj, previous, clip, retiming, facts, before)
+        self.write_retiming(obj, _Input(clip, previous, before), retiming, facts)
 
 
 class SUREFOOT_PT_edits(SidebarPanel):

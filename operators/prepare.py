@@ -87,7 +87,7 @@ class SUREFOOT_OT_prepare_clip(ArmatureJob):
             if sizing:
                 scale_character(obj, clip, sizing.factor)
             keep_character(obj, clip.legs)
-        self.tell({"WARNING"} if warnings else {"INFO"}, summary)
+        self.tell(summary, is_warning=bool(warnings))
 
 
 def _stated_rate(source: Action, previous: Action | None) -> float:

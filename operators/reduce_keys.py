@@ -74,9 +74,9 @@ class SUREFOOT_OT_reduce_keys(ArmatureJob, SlowOperator):
                 summary = draft.record.summary = _summary(before, count_keys(Curves(obj)), errors)
                 draft.record.capture_rate = pace / _step(obj)
         if errors[0] > settings.tolerance or max(errors[1:], default=0) > PLANTED_ERROR:
-            self.tell({"WARNING"}, f"{summary}; the rig magnifies errors, so try a smaller tolerance")
+            self.tell(f"{summary}; the rig magnifies errors, so try a smaller tolerance", is_warning=True)
         else:
-            self.tell({"INFO"}, summary)
+            self.tell(summary)
 
 
 def _pace(obj: Object) -> float:

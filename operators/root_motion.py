@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
-from bpy.types import Context, Object
+from bpy.types import Object
 
 from ..scene.context import scene_unit
 from ..scene.fcurves.travel_curves import remove_travel, write_travel
@@ -21,7 +21,7 @@ from ..solvers.contacts.comparison import compare
 from ..solvers.errors import RigError
 from ..solvers.jobs import root_motion
 from ..solvers.jobs.root_motion import Bearer, Height, PathSettings, TravellingFigure
-from .framework.base import ObjectOperator, active_armature
+from .framework.base import ObjectOperator
 from .framework.measures import describe, stretches
 from .framework.selection import ArmatureJob
 from .framework.words import counted
@@ -81,7 +81,7 @@ class SUREFOOT_OT_extract_root_motion(ArmatureJob):
         summary += _measured(clip, figure.body, keys.body)
         skins.adopt(obj, loose)
         with root_motion_result(obj, rest_values.EXTRACT, "root motion", previous, clip, keys, summary):
-            self.tell({"INFO"}, summary)
+            self.tell(summary)
 
 
 class SUREFOOT_OT_in_place(ArmatureJob):
@@ -117,7 +117,7 @@ class SUREFOOT_OT_in_place(ArmatureJob):
                 remove_travel(obj)
                 if found:
                     write_travel(obj, *found, clip.frames, clip.spaces.space)
-        self.tell({"INFO"}, summary)
+        self.tell(summary)
 
 
 class SUREFOOT_OT_restore_travel(ArmatureJob):
@@ -137,13 +137,13 @@ class SUREFOOT_OT_restore_travel(ArmatureJob):
                 result = replace(figure, keyed=root_motion.into_hips(figure))
                 summary = f"The root motion of {counted(len(clip.frames), 'frame')} baked into the hips"
             else:
-                self.tell({"INFO"}, "There is no root motion, and no travel was taken out")
+                self.tell("There is no root motion, and no travel was taken out")
                 return
             keys = checked_keys(obj, clip, result)
         summary += _measured(clip, result.body, keys.body)
         with root_motion_result(obj, rest_values.RESTORE, "travel", None, clip, keys, summary):
             remove_travel(obj)
-            self.tell({"INFO"}, summary)
+            self.tell(summary)
 
 
 class SUREFOOT_OT_add_root_bone(ObjectOperator):
@@ -152,16 +152,12 @@ class SUREFOOT_OT_add_root_bone(ObjectOperator):
     bl_idname = "surefoot.add_root_bone"
     bl_label = "Add Root Bone"
 
-    @classmethod
-    def subject(cls, context: Context | None) -> Object:
-        return active_armature(context)
-
     def run(self, obj: Object) -> None:
         _, bones = read_root_bones(obj, read_character(obj, read_skeleton(obj))[1].legs)
         if bones.root:
-            self.tell({"INFO"}, f'"{bones.root}" is the root bone already')
+            self.tell(f'"{bones.root}" is the root bone already')
         else:
-            self.tell({"INFO"}, f'"{add_root_bone(obj)}" added above {counted(len(bones.branches), "bone")}')
+            self.tell(f'"{add_root_bone(obj)}" added above {counted(len(bones.branches), "bone")}')
 
 
 def _settings(operator: Any) -> PathSettings:

@@ -75,9 +75,7 @@ def _row(row: Row, shown: Sequence[str]) -> str:
         "look": outcome.warnings,
         "note": outcome.notes,
     }
-    words = "".join(
-        f'<p class="{kind}">{escape(line)}</p>' for kind, lines in kinds.items() for line in lines
-    )
+    words = "".join(f'<p class="{kind}">{escape(it)}</p>' for kind, lines in kinds.items() for it in lines)
     return (
         f'<tr><td class="name" title="{escape(row.input)}">{escape(row.name)}{output}</td>'
         f'<td class="status {verdict}">{VERDICTS[verdict]}</td>'
@@ -103,9 +101,8 @@ def _plot(outcome: Outcome) -> str:
     curves = {"before": outcome.before.curve if latest is outcome.after else [], "after": latest.curve}
     limit = FIGURES[latest.plotted].limit
     top = max(1.25 * limit, *curves["before"], *curves["after"])
-    areas = "".join(
-        f'<polygon class="{kind}" points="{_outline(it, top)}"/>' for kind, it in curves.items() if it
-    )
+    outlines = {kind: _outline(curve, top) for kind, curve in curves.items() if curve}
+    areas = "".join(f'<polygon class="{kind}" points="{points}"/>' for kind, points in outlines.items())
     level = f"{HEIGHT * (1 - limit / top):.1f}"
     return (
         f'<svg width="{WIDTH}" height="{HEIGHT}" role="img">'
@@ -117,7 +114,6 @@ def _plot(outcome: Outcome) -> str:
 def _outline(curve: Sequence[float], top: float) -> str:
     """The SVG polygon points of a curve. It is at least a pixel high, so that a flat curve shows."""
     step = WIDTH / max(len(curve) - 1, 1)
-    points = (
-        f"{step * index:.1f},{(HEIGHT - 1) * (1 - value / top):.1f}" for index, value in enumerate(curve)
-    )
+    heights = ((HEIGHT - 1) * (1 - value / top) for value in curve)
+    points = (f"{step * index:.1f},{y:.1f}" for index, y in enumerate(heights))
     return " ".join([f"0,{HEIGHT}", *points, f"{WIDTH},{HEIGHT}"])

@@ -46,11 +46,8 @@ class Report:
         """Maps reusable `outputs` to their inputs, and the other files that reports here know of to ""."""
         rows = [row for command in COMMANDS for row in _read(_path(self.folder, command, "json"))]
         real_folder, inputs = self.folder.resolve(), (Path(row.input) for row in rows)
-        known = [
-            self.folder / it.relative_to(real_folder)
-            for it in inputs
-            if it.is_relative_to(real_folder) and _stamp(it)
-        ]
+        inside = (it for it in inputs if it.is_relative_to(real_folder) and _stamp(it))
+        known = [self.folder / it.relative_to(real_folder) for it in inside]
         own = {
             output: row.input
             for row in self._rows.values()
@@ -100,19 +97,16 @@ class Report:
         row.finish(outcome, self.command)
         if task.output and not outcome.failure:
             row.fingerprints |= {self._relative_name(it): _fingerprint(it) for it in replaced_by(task.output)}
-        with suppress(FileError):  # The disk may have room again by the end.
-            self._save_now_and_then()
+        if (start := time.monotonic()) > self._next_save:
+            with suppress(FileError):  # The disk may have room again by the end.
+                self.save()
+                self._next_save = start + (time.monotonic() - start) / SAVING_SHARE
 
     def close(self) -> None:
         """Saves the report, releasing the output names of files that were not reached."""
         for row in self._rows.values():
             row.output = "" if row.status is Status.WAITING and row.output not in row.written else row.output
         self.save()
-
-    def _save_now_and_then(self) -> None:
-        if (start := time.monotonic()) > self._next_save:
-            self.save()
-            self._next_save = start + (time.monotonic() - start) / SAVING_SHARE
 
     def save(self) -> None:
         rows = ranked(self._rows.values())

@@ -71,6 +71,5 @@ class Row:
 
 def ranked(rows: Iterable[Row]) -> list[Row]:
     """Sorts rows worst first: failures, files not reached, and then by the figure most over its limit."""
-    return sorted(
-        rows, key=lambda it: (list(Status).index(it.status), not it.needs_a_look, -it.severity, it.name)
-    )
+    order = list(Status)
+    return sorted(rows, key=lambda it: (order.index(it.status), not it.needs_a_look, -it.severity, it.name))

@@ -13,7 +13,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import gettempdir
@@ -40,7 +40,7 @@ def run_tasks(
         workers = []
         for _ in range(min(jobs, len(tasks))):
             scratch = cleanup.enter_context(scratch_folder(Path(gettempdir()), private=True))
-            workers.append(cleanup.enter_context(Worker(arguments, scratch)))
+            workers.append(cleanup.enter_context(closing(Worker(arguments, scratch))))
         while waiting or any(worker.task for worker in workers):
             for worker in workers:
                 task = worker.task
@@ -66,15 +66,15 @@ class Worker:
         self._draft = ExitStack()
         self._started, self._files = 0.0, 0
 
-    def __enter__(self) -> "Worker":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._stop()
         self._discard_draft()
 
     def begin(self, task: Task) -> None:
-        draft = self._new_draft(task.output) if task.output else None
+        draft = None
+        if task.output:
+            make_folder(task.output.parent)
+            draft = self._draft.enter_context(whole_file(task.output))
         if self._process is None or self._process.poll() is not None or self._files == FILES_TO_A_WORKER:
             self._restart()
         self.task, self._started, self._files = task, time.monotonic(), self._files + 1
@@ -99,10 +99,6 @@ class Worker:
             self._discard_draft()
         self._draft.close()
         return outcome
-
-    def _new_draft(self, output: Path) -> Path:
-        make_folder(output.parent)
-        return self._draft.enter_context(whole_file(output))
 
     def _discard_draft(self) -> None:
         """Discards the draft, by ending its `whole_file` block with an error."""
@@ -152,10 +148,9 @@ def _how_to_start() -> tuple[list[str], dict[str, str]]:
     if blender:
         return [blender, "--threads", "1", "--command", "surefoot", SERVE], {}
     package_parent = Path(__file__).parents[3]  # Where a script that has not installed the package has it.
-    paths = [
-        os.environ.get("PYTHONPATH"),
-        str(package_parent) if (package_parent / "surefoot").is_dir() else None,
-    ]
+    paths = [os.environ.get("PYTHONPATH")]
+    if (package_parent / "surefoot").is_dir():
+        paths.append(str(package_parent))
     # With -P, a stray numpy.py in the current folder is not imported.
     command = [sys.executable, "-P", "-X", "utf8", "-m", "surefoot.cli", SERVE]
     return command, {"PYTHONPATH": os.pathsep.join(filter(None, paths))}

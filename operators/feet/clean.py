@@ -24,7 +24,7 @@ from ...solvers.errors import ClipError, RigError
 from ...solvers.jobs import footskate
 from ...solvers.jobs.footskate import Floor, Trust
 from ...solvers.maths.vectors import Floats
-from ..framework.base import ArmatureOperator, check_editable
+from ..framework.base import ObjectOperator
 from ..framework.frame_range import FrameRangeOperator
 from ..framework.selection import ArmatureJob
 from . import reports
@@ -76,7 +76,6 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         max=1,
         subtype="FACTOR",
     )
-
     as_layer: BoolProperty(
         name="As a Layer",
         description="Put the source in the NLA, under a correction whose influence can be keyed",
@@ -104,7 +103,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
 
     def run(self, obj: Object) -> None:
         layer = layers.find_layer(obj)
-        self.as_layer = self.as_layer if self.is_set("as_layer") else layer is not None
+        self.as_layer = self.given("as_layer", layer is not None)
         with layers.opened(obj, layer):
             frames, report = self._clean(obj)
         if self.as_layer and cleaned_action(obj):
@@ -119,14 +118,10 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         clip, analysis, contacts, trust = read_input(obj, previous)
         self.ground = self.ground if self.is_set("ground") else self._usual_ground(obj, previous, clip)
         span, ground = self.span(clip.frames), ground_named(self.ground, clip) if self.ground else None
+        correct_root = self.correct_root and bool(clip.character.pelvis)  # Or the trunk would be left behind.
+        floor, is_level = Floor(self.floor), self.level_floor
         settings = footskate.LockSettings(
-            self.correct_root and bool(clip.character.pelvis),  # Or the trunk would be left behind.
-            Floor(self.floor),
-            self.floor_height,
-            self.strength,
-            span,
-            ground=ground,
-            is_level=self.level_floor,
+            correct_root, floor, self.floor_height, self.strength, span, ground=ground, is_level=is_level
         )
         settings = footskate.resolve_settings(analysis, contacts, settings)
         cleanup = footskate.clean_clip(analysis, contacts, settings, trust)
@@ -143,7 +138,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
                     stop_repeating(draft.rekeyed)
                 draft.record.ground = self.ground
                 write_repeating_contacts(obj, cleanup.contacts, clip.frames)
-                _store_plants(draft.record, cleanup, clip, report[1])
+                _store_plants(draft.record, cleanup, clip, report.text)
             keep_character(obj, clip.legs)
         return clip.frames, report
 
@@ -174,19 +169,19 @@ class SUREFOOT_OT_add_travel(ArmatureJob):
         settings = footskate.resolve_settings(analysis, contacts, DEFAULTS)
         cleanup = footskate.clean_clip(analysis, contacts, settings, trust)
 
-        level, summary = reports.travelled(cleanup, clip)
+        report = reports.travelled(cleanup, clip)
         if cleanup.in_place:
             with results.new_result(obj, TRAVEL_JOB, "travel", previous) as draft:
                 written = write_clip(obj, clip, with_travel(cleanup))
                 repeat_all(written if cycle_of_bones(Curves(obj)) else ())
                 write_repeating_contacts(obj, cleanup.contacts, clip.frames)
                 remove_travel(obj)
-                _store_plants(draft.record, cleanup, clip, summary)
+                _store_plants(draft.record, cleanup, clip, report.text)
             keep_character(obj, clip.legs)
-        self.tell(level, summary)
+        self.tell(*report)
 
 
-class SUREFOOT_OT_remove_layer(ArmatureOperator):
+class SUREFOOT_OT_remove_layer(ObjectOperator):
     """Take the correction's layer and its source out of the NLA, and assign the cleaned action instead"""
 
     bl_idname = "surefoot.remove_layer"
@@ -194,7 +189,7 @@ class SUREFOOT_OT_remove_layer(ArmatureOperator):
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
-        check_editable(obj)
+        super().check_ready(obj)
         if layers.find_layer(obj) is None:
             raise ClipError(f'"{obj.name}" plays no layer: use Clean Feet with As a Layer to make one')
 
@@ -202,7 +197,7 @@ class SUREFOOT_OT_remove_layer(ArmatureOperator):
         layer = layers.find_layer(obj)
         assert layer is not None
         layers.remove_layer(obj, layer)
-        self.tell({"INFO"}, f'"{results.assigned(obj).name}" assigned in place of the layer')
+        self.tell(f'"{results.assigned(obj).name}" assigned in place of the layer')
 
 
 def read_input(

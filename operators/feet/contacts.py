@@ -51,7 +51,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
 
         contacts = find_contacts(analysis, settings=DetectSettings(self.tolerance))
 
-        level, summary = reports.detected(contacts, clip)
+        summary, is_warning = reports.detected(contacts, clip)
         if result := cleaned or previous:
             with results.with_new_contacts(obj, result, "clean" if cleaned else "contacts") as record:
                 write_repeating_contacts(obj, contacts, clip.frames)
@@ -61,7 +61,7 @@ class SUREFOOT_OT_detect_contacts(ArmatureJob):
                 write_repeating_contacts(obj, contacts, clip.frames)
                 draft.rekeyed, draft.record.summary = [], summary
         keep_character(obj, clip.legs)
-        self.tell(level, summary)
+        self.tell(summary, is_warning)
 
 
 class ContactEdit(ClipOperator):
@@ -99,7 +99,7 @@ class ContactEdit(ClipOperator):
         write_repeating_contacts(obj, contacts.edited(points, span, self.planted), frames)
         change = f"{name} {'planted' if self.planted else 'released'}"
         first, last = frames[[span[0], span[-1]]]
-        self.tell({"INFO"}, f"{change} from frame {first:g} to {last:g}; press Clean Feet to apply it")
+        self.tell(f"{change} from frame {first:g} to {last:g}; press Clean Feet to apply it")
 
     def _points(self, obj: Object, contacts: Contacts) -> tuple[str, list[ContactPoint]]:
         if self.point:

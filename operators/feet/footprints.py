@@ -57,7 +57,7 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
         previous = results.unedited_result(obj, JOB)
         clip, _, trail = _read(obj, previous)
         if not trail.steps:
-            self.tell({"WARNING"}, reports.no_plants(clip))
+            self.tell(reports.no_plants(clip), is_warning=True)
             return
         transforms = {step: step.transform for step in trail.steps}
         if previous:
@@ -67,7 +67,7 @@ class SUREFOOT_OT_show_footprints(FootprintOperator):
         footprints.add_footprints(obj, transforms, clip.frames)
         treadmill = ", laid out along its treadmill" if any(shot.in_place for shot in trail.shots) else ""
         added = counted(len(transforms), "footprint")
-        self.tell({"INFO"}, f"{added} added{treadmill}: move them, then press Apply")
+        self.tell(f"{added} added{treadmill}: move them, then press Apply")
 
 
 class SUREFOOT_OT_apply_footprints(FootprintOperator):
@@ -87,14 +87,14 @@ class SUREFOOT_OT_apply_footprints(FootprintOperator):
         objects = footprints.matched_footprints(obj, trail.steps, clip.frames)
         stepped = step_on(trail, footprints.read_transforms(objects))
 
-        level, summary = _report(stepped, trail, objects)
+        report = _report(stepped, trail, objects)
         if stepped.moved or trail.was_locked or previous:
             with results.new_result(obj, JOB, "steps", previous) as draft:
                 draft.rekeyed = write_clip(obj, clip, stepped.motion)
                 write_repeating_contacts(obj, contacts, clip.frames)
-                draft.record.summary = summary
+                draft.record.summary = report.text
             keep_character(obj, clip.legs)
-        self.tell(level, summary)
+        self.tell(*report)
 
 
 class SUREFOOT_OT_remove_footprints(FootprintOperator):
@@ -108,7 +108,7 @@ class SUREFOOT_OT_remove_footprints(FootprintOperator):
         _check_shown(obj)
 
     def run(self, obj: Object) -> None:
-        self.tell({"INFO"}, f"{counted(footprints.remove_footprints(obj), 'footprint')} removed")
+        self.tell(f"{counted(footprints.remove_footprints(obj), 'footprint')} removed")
 
 
 def _read(obj: Object, previous: Action | None) -> tuple[Clip, Contacts, Trail]:
@@ -127,7 +127,7 @@ def _report(stepped: Stepped, trail: Trail, objects: Mapping[Step, Object]) -> r
         outcome = ", so that step stays as it was" if step in stepped.given_up else ""
         remarks.append(f'"{objects[step].name}" is {millimetres(miss)} out of reach{outcome}')
     remarks += [f"so are {len(short) - MAX_NAMED} more"] if len(short) > MAX_NAMED else []
-    return {"WARNING" if short else "INFO"}, "; ".join(remarks)
+    return reports.Report("; ".join(remarks), is_warning=bool(short))
 
 
 class SUREFOOT_PT_footprints(SidebarPanel):

@@ -32,11 +32,9 @@ def footprint_lines(footprint: Footprint) -> Floats:
 
 def _draw() -> None:
     obj = bpy.context.object
-    if not view_state().show_footprints:
+    if not (view_state().show_footprints and obj and obj.type == "ARMATURE" and obj.mode != "EDIT"):
         return
-    if not (obj and obj.type == "ARMATURE" and obj.mode != "EDIT" and clip_action(obj)):
-        return
-    if not has_contacts(obj, current_action(obj)):
+    if not (clip_action(obj) and has_contacts(obj, current_action(obj))):
         return
     found = inspection.latest(obj)
     if found is None or found.frames is None:

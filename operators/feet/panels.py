@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from bpy.types import Action, Object, UILayout, UIList
+from bpy.types import Action, Object, UILayout
 
 from ...scene.context import current_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.results.layers import Layer, find_layer
+from ...scene.results.layers import find_layer
 from ...scene.results.results import current_action
 from ...scene.stored import record_of
-from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_list, split_columns
+from ..framework.columns import SidebarList, draw_list, split_columns
+from ..framework.panel import MAIN_BUTTON, SidebarPanel
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage, view_state
 from ..framework.words import millimetres
@@ -20,10 +21,8 @@ from .points import draw_points
 PLANT_COLUMNS = {"Plant, Frame": 1, "Slide": 1}
 
 
-class SUREFOOT_UL_plants(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: UILayout, _record: Any, plant: Any, _icon: Any, _owner: Any, _name: Any
-    ) -> None:
+class SUREFOOT_UL_plants(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, plant: Any, _index: int) -> None:
         layout.alert = not plant.holds
         name, figure = split_columns(layout, PLANT_COLUMNS)
         icon: Any = "CHECKMARK" if plant.holds else "ERROR"
@@ -40,7 +39,9 @@ class SUREFOOT_PT_feet(SidebarPanel):
         draw_job(layout, JOB, "MOD_DYNAMICPAINT", MAIN_BUTTON)
         draw_job(layout, TRAVEL_JOB, "FORWARD")
         if layer := find_layer(obj):
-            _draw_layer(layer, layout)
+            row = layout.row(align=True)
+            row.prop(layer.strip, "influence", text="Layer", slider=True)
+            row.operator(SUREFOOT_OT_remove_layer.bl_idname, text="", icon="X")
         layout.prop(view_state(), "show_footprints")
 
 
@@ -55,7 +56,7 @@ class SUREFOOT_PT_plants(SidebarPanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = record_of(_result_of(obj))
-        draw_list(layout, SUREFOOT_UL_plants, PLANT_COLUMNS, record, "plants", "active_plant", rows=4)
+        draw_list(layout, SUREFOOT_UL_plants, PLANT_COLUMNS, record, "plants", "active_plant")
 
 
 class SUREFOOT_PT_contacts(SidebarPanel):
@@ -93,12 +94,6 @@ def _draw_edits(row: UILayout, **settings: str) -> None:
         edit = row.operator(operator.bl_idname)
         for name, value in (settings | frames).items():
             setattr(edit, name, value)
-
-
-def _draw_layer(layer: Layer, layout: UILayout) -> None:
-    row = layout.row(align=True)
-    row.prop(layer.strip, "influence", text="Layer", slider=True)
-    row.operator(SUREFOOT_OT_remove_layer.bl_idname, text="", icon="X")
 
 
 def _result_of(obj: Object) -> Action:

@@ -41,9 +41,7 @@ class SUREFOOT_OT_add_contact_point(CharacterOperator):
         skeleton.index(bone)  # Raises if there is none.
         name = self.name or f"{bone.rpartition(':')[2]} Point"
         site = contact_points.add_point(obj, skeleton, character, name, bone, self._offset(obj, bone))
-        self.tell(
-            {"INFO"}, f'"{site.name}" added, and held by turning "{site.limb.upper}" and the bones below'
-        )
+        self.tell(f'"{site.name}" added, and held by turning "{site.limb.upper}" and the bones below')
 
     def _offset(self, obj: Object, name: str) -> Floats:
         """The new point's position (3,) in the bone's own space."""

@@ -1,7 +1,7 @@
 """The reports of Detect Contacts, Clean Feet and Add Travel: one line each, with its level."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from ...solvers.maths.vectors import length
 from ..framework import measures
 from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
-Report = tuple[set[Any], str]
 NOTABLE_SLIDE, GLARING_SLIDE = 0.01, 0.03  # metres at human size
 REASONS = {
     "slide": "more slide",
@@ -29,6 +28,11 @@ REASONS = {
     EXCESS: "moving a limb too far",
     PATH: "moving the root too far",
 }
+
+
+class Report(NamedTuple):
+    text: str
+    is_warning: bool = False
 
 
 def detected(contacts: Contacts, clip: Clip) -> Report:
@@ -69,8 +73,8 @@ def cleaned(cleanup: Cleanup, clip: Clip, remarks: Sequence[str], is_eased: bool
     given_up = [harm.frames for harm in cleanup.left_out]
     sliding = [it.frames for it in comparison.after.stays if it.slide > NOTABLE_SLIDE]
     sliding = [frames for frames in sliding if frames not in given_up]
-    facts = ["; ".join(measures.describe(comparison, clip.frames))]
-    facts[0] = ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", facts[0]]))
+    figures = "; ".join(measures.describe(comparison, clip.frames))
+    facts = [", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures]))]
     facts += ["there was no slide to fix"] * (comparison.before.slide <= VISIBLE_SLIDE)
     if eased := len(plants) - locked - missed if is_eased else 0:
         facts.append(f"{eased} only eased, by the strength or at an end of the frame range")
@@ -117,7 +121,7 @@ def recognised(cleanup: Cleanup, clip: Clip, analysis: ClipAnalysis, settings: L
 
 def travelled(cleanup: Cleanup, clip: Clip) -> Report:
     if not cleanup.in_place:
-        return {"INFO"}, "The clip does not walk in place, so there is no travel to add"
+        return Report("The clip does not walk in place, so there is no travel to add")
     return cleaned(cleanup, clip, [f"travel added {_pace(cleanup, clip)}"])
 
 
@@ -141,9 +145,9 @@ def no_plants(clip: Clip) -> str:
 
 def _report(facts: list[str], warnings: list[str], clip: Clip) -> Report:
     """Joins facts, warnings and any remark on the capture rate into one report."""
-    remarks, rate = facts + warnings, f"{clip.motion.rate:.4g} Hz"
+    remarks = facts + warnings
     if not clip.rate_is_known:
         remarks.append(rate_in_doubt(clip.motion.rate))
     elif abs(clip.motion.rate / clip.played_rate - 1) > 0.01:
-        remarks.append(f"taken as {rate}")
-    return {"WARNING" if warnings or not clip.rate_is_known else "INFO"}, "; ".join(remarks)
+        remarks.append(f"taken as {clip.motion.rate:.4g} Hz")
+    return Report("; ".join(remarks), is_warning=bool(warnings) or not clip.rate_is_known)

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, Object, PropertyGroup, TOPBAR_MT_file_export, UILayout, UIList
+from bpy.types import Context, Event, Object, PropertyGroup, TOPBAR_MT_file_export, UILayout
 
 from ...formats.animation_files import FileType, file_type, safe_name, unique_names
 from ...scene.fcurves.curves import Curves
-from ...scene.files.export import choice as choice
+from ...scene.files.export import choice
 from ...scene.files.export.clips import ExportClip, ExportSettings, export_clips
 from ...scene.files.export.sampling import whole_character
 from ...scene.stored import check_format
 from ...solvers.errors import ClipError, FileError
 from ..framework import inspection
 from ..framework.base import ArmatureOperator, active_armature, check_not_tweaking
+from ..framework.columns import SidebarList, draw_list, split_columns
 from ..framework.hooks import MenuEntry
-from ..framework.panel import SidebarPanel, draw_list, split_columns
+from ..framework.panel import SidebarPanel
 from ..framework.view_state import Stage
 from ..framework.words import counted
 
@@ -29,7 +30,7 @@ TYPE_ITEMS = (
 )
 CLIP = "{clip}"
 FRESH: set[Any] = {"SKIP_SAVE"}
-ACTION_COLUMNS = {"Action": 1, "Name in the File": 1}
+COLUMNS = {"Action": 1, "Name in the File": 1}
 
 
 class Engine(NamedTuple):
@@ -80,11 +81,9 @@ class SUREFOOT_PG_export_action(PropertyGroup):
     title: StringProperty(name="Name", description="Its name in the file. If empty, that of its clip")
 
 
-class SUREFOOT_UL_export_actions(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, _data: Any, item: Any, _icon: int, _active: Any, _name: str
-    ) -> None:
-        action, name = split_columns(layout, ACTION_COLUMNS)
+class SUREFOOT_UL_export_actions(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, item: Any, _index: int) -> None:
+        action, name = split_columns(layout, COLUMNS)
         action.prop(item, "use", text=item.name, translate=False)
         name.active = item.use
         name.prop(item, "title", text="")
@@ -204,9 +203,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
             row.active = {"up_axis": has_up, "meshes": not is_bvh}.get(name, True)
             row.prop(self, name, expand=name in ("up_axis", "bones", "clips"))
         if self.clips == "ALL":
-            draw_list(
-                layout, SUREFOOT_UL_export_actions, ACTION_COLUMNS, self, "listed", "active_action", rows=10
-            )
+            draw_list(layout, SUREFOOT_UL_export_actions, COLUMNS, self, "listed", "active_action", rows=10)
             row = layout.row()
             row.active = not is_bvh
             row.prop(self, "separate_files")
@@ -229,7 +226,7 @@ class SUREFOOT_OT_export(ArmatureOperator):
         first = f"{written.frames[0]} frames at {written.rates[0]:.4g} Hz"
         what = f"{len(clips)} clips" if clips[1:] else first
         others = f" and {counted(len(paths) - 1, 'other file')}" * (len(paths) > 1)
-        self.tell({"INFO"}, f'{what} written to "{clips[0].path.name}"{others}')
+        self.tell(f'{what} written to "{clips[0].path.name}"{others}')
 
     def _many_clips(self, objects: list[Object], path: Path) -> list[ExportClip]:
         """The clips to write: those ticked or named, or else the finished ones with their files."""

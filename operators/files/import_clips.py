@@ -93,7 +93,7 @@ class SUREFOOT_OT_import_clips(FilesOperator):
             select_only(armatures)
             _show_next_stage(armatures)
         imported = counted(len(paths) - len(failures), "file")
-        self.tell({"INFO"}, f"{imported} imported, with {counted(len(armatures), 'armature')}")
+        self.tell(f"{imported} imported, with {counted(len(armatures), 'armature')}")
         self.warn(warnings)
         self.warn(f"A file was left out. {failure}" for failure in failures)
 
@@ -107,8 +107,5 @@ def _show_next_stage(armatures: list[Object]) -> None:
         state.stage = Stage.CLEAN.value
 
 
-HOOKS = (
-    MenuEntry(
-        TOPBAR_MT_file_import, SUREFOOT_OT_import_clips.bl_idname, "Surefoot Clips (.bvh/.fbx/.glb/.vrm)"
-    ),
-)
+MENU_TEXT = "Surefoot Clips (.bvh/.fbx/.glb/.vrm)"
+HOOKS = (MenuEntry(TOPBAR_MT_file_import, SUREFOOT_OT_import_clips.bl_idname, MENU_TEXT),)

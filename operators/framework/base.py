@@ -63,30 +63,38 @@ class ReportingOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
     topic, has_warned = "", False
 
-    def tell(self, level: set[Any], text: str) -> None:
-        """Reports a message, after the name of the `topic` if there is one, and passes warnings on."""
-        text = f"{self.topic}: {text}" if self.topic else text
-        if "WARNING" in level:
+    def tell(self, text: str, is_warning: bool = False) -> None:
+        """Reports a message, and passes it on if it is a warning."""
+        text = self._with_topic(text)
+        if is_warning:
             self.has_warned = True
             for listener in _listeners:
                 listener(text)
-        self.report(level, text)
+        self.report({"WARNING" if is_warning else "INFO"}, text)
 
     def warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:
-            self.tell({"WARNING"}, warning)
+            self.tell(warning, is_warning=True)
 
     def reporting(self, work: Callable[[], set[Any] | None]) -> set[Any]:
         """Runs `work` and returns its status. An error is reported, and cancels the operator."""
         try:
             return work() or {"FINISHED"}
         except (SurefootError, MemoryError) as error:
-            self.tell({"ERROR"}, OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error))
+            reason = OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
+            self.report({"ERROR"}, self._with_topic(reason))
             return {"CANCELLED"}
+
+    def _with_topic(self, text: str) -> str:
+        return f"{self.topic}: {text}" if self.topic else text
 
     def is_set(self, *names: str) -> bool:
         """Whether the caller gave any of these settings."""
         return any(self.properties.is_property_set(name) for name in names)
+
+    def given(self, name: str, default: Any) -> Any:
+        """A setting as the caller gave it, or else the `default`."""
+        return getattr(self, name) if self.is_set(name) else default
 
     def ask(self, context: Any) -> set[Any]:
         """Opens a dialog with the settings, for `invoke` to return."""
@@ -99,7 +107,7 @@ class ReportingOperator(Operator):
 
 
 class ObjectOperator(ReportingOperator):
-    """Works on one object, and is greyed out, with the reason, unless that is ready.
+    """Works on its `subject`, and is greyed out, with the reason, unless that is ready.
 
     A quick job defines `run`, and a slow one `steps`.
     """
@@ -108,8 +116,8 @@ class ObjectOperator(ReportingOperator):
 
     @classmethod
     def subject(cls, context: Context | None) -> Object:
-        """The object to work on. Raises if there is none."""
-        raise NotImplementedError
+        """The object to work on, by default the active armature. Raises if there is none."""
+        return active_armature(context)
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
@@ -158,10 +166,6 @@ class ObjectOperator(ReportingOperator):
 
 class ArmatureOperator(ObjectOperator):
     """Works on the active armature's action."""
-
-    @classmethod
-    def subject(cls, context: Context | None) -> Object:
-        return active_armature(context)
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:

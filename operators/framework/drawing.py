@@ -46,10 +46,8 @@ def current_index(frames: Floats) -> int:
 
 def line_batch(ends: Floats, colours: Floats) -> Any:
     """A GPU batch of lines from world `ends` (2 * lines, 3) and `colours` (2 * lines, 4); None if empty."""
-    vertices: dict[str, Any] = {
-        "pos": ends.astype(np.float32, order="C"),
-        "color": colours.astype(np.float32, order="C"),
-    }
+    pos, color = (it.astype(np.float32, order="C") for it in (ends, colours))
+    vertices: dict[str, Any] = {"pos": pos, "color": color}
     return batch_for_shader(gpu.shader.from_builtin(SHADER), "LINES", vertices) if len(ends) else None
 
 

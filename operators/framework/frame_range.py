@@ -9,6 +9,7 @@ from ...scene.context import shown_range
 from ...scene.fcurves.frames import frames_between
 from ...scene.results import results
 from ...solvers.maths.vectors import Floats
+from .panel import draw_props
 from .selection import ArmatureJob
 
 LAST_FRAME = 2**31 - 1
@@ -41,18 +42,14 @@ class FrameRangeOperator(ArmatureJob):
         layout.prop(self, "use_range")
         column = layout.column(align=True)
         column.active = self.use_range
-        column.prop(self, "frame_start")
-        column.prop(self, "frame_end")
+        draw_props(column, self, "frame_start", "frame_end")
         layout.prop(self, "all_selected")
 
     def frame_range(self) -> results.FrameRange:
         """The first and last frame to change, or None for all. An end that is not given is unbounded."""
         if not (self.use_range if self.is_set("use_range") else self.is_set("frame_start", "frame_end")):
             return None
-        return (
-            self.frame_start if self.is_set("frame_start") else -LAST_FRAME,
-            self.frame_end if self.is_set("frame_end") else LAST_FRAME,
-        )
+        return self.given("frame_start", -LAST_FRAME), self.given("frame_end", LAST_FRAME)
 
     def span(self, frames: Floats) -> range | None:
         """The indices into `frames` that are in the range, or None if there is no range."""

@@ -18,10 +18,8 @@ class EditHandlers:
         handlers = bpy.app.handlers
         resets = (handlers.load_post, handlers.undo_post, handlers.redo_post)
         self._on_reset = on_reset
-        self._hooks: list[tuple[Any, Any]] = [
-            (handlers.depsgraph_update_post, on_edit),
-            *((event, on_reset) for event in resets),
-        ]
+        self._hooks: list[tuple[Any, Any]] = [(handlers.depsgraph_update_post, on_edit)]
+        self._hooks += [(event, on_reset) for event in resets]
 
     def register(self) -> None:
         for event, handler in self._hooks:

@@ -1,8 +1,7 @@
-"""The base class of Surefoot's panels, and their widgets: main buttons, notes and lists with columns."""
+"""The base class of Surefoot's panels, and their widgets: settings, main buttons and notes."""
 
 import re
 import textwrap
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import bpy
@@ -14,8 +13,6 @@ from .view_state import Stage, view_state
 
 MAIN_BUTTON = 1.4  # The height of a panel's main button, in rows.
 NO_BREAK = "\N{NO-BREAK SPACE}"
-Columns = Mapping[str, float]  # Each heading, and its column's share of the width.
-ROW_INSET, SCROLLBAR = 0.35, 1.0  # In widget units: how far a list's rows are from its edges.
 
 
 class SidebarPanel(Panel):
@@ -50,6 +47,11 @@ class SidebarPanel(Panel):
             draw_note(self.layout, str(error), "INFO")
 
 
+def draw_props(layout: UILayout, owner: Any, *names: str) -> None:
+    for name in names:
+        layout.prop(owner, name)
+
+
 def draw_button(layout: UILayout, job: str, icon: Any) -> Any:
     """Draws a job's main button, and returns its operator settings."""
     row = layout.row()
@@ -73,40 +75,3 @@ def draw_note(layout: UILayout, text: str, icon: Any = "NONE") -> None:
     for number, wrapped in enumerate(textwrap.wrap(text, max(16, int(room / 6.2)))):
         line = wrapped.replace(NO_BREAK, " ")
         column.label(text=line, translate=False, icon="BLANK1" if number and icon != "NONE" else icon)
-
-
-def split_columns(layout: UILayout, columns: Columns) -> list[UILayout]:
-    """Returns a cell for each column of one row."""
-    cells, rest = [], sum(columns.values())
-    for share in list(columns.values())[:-1]:
-        split = layout.split(factor=share / rest, align=True)
-        cells.append(split.row(align=True))
-        layout, rest = split.row(align=True), rest - share
-    return [*cells, layout]
-
-
-def draw_cells(layout: UILayout, columns: Columns, *texts: str) -> list[UILayout]:
-    """Draws one row of text, and returns its cells."""
-    cells = split_columns(layout, columns)
-    for cell, text in zip(cells, texts, strict=True):
-        cell.label(text=text, translate=False)
-    return cells
-
-
-def draw_list(
-    layout: UILayout, kind: type, columns: Columns, owner: Any, items: str, active: str, rows: int
-) -> None:
-    """Draws the `owner`'s collection `items` under its headings. `active` names the selected row's index."""
-    column = layout.column(align=True)
-    headings = column.row(align=True)
-    headings.scale_y = 0.9
-    _leave_gap(headings, ROW_INSET)
-    draw_cells(headings.row(align=True), columns, *columns)
-    _leave_gap(headings, ROW_INSET + SCROLLBAR * (len(getattr(owner, items)) > rows))
-    column.template_list(kind.__name__, items, owner, items, owner, active, rows=rows, maxrows=rows)
-
-
-def _leave_gap(row: UILayout, units: float) -> None:
-    gap = row.row()
-    gap.ui_units_x = units
-    gap.label()

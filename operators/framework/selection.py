@@ -49,10 +49,7 @@ class SelectionJob(ObjectOperator):
             raise SurefootError(failures[-1])
         self.warn(failures)
         tally = f"{self.bl_label} ran on {len(self.finished)} of {counted(len(subjects), self.noun)}"
-        self.tell(
-            {"WARNING" if self.has_warned else "INFO"},
-            tally + "; the Info editor has the warnings" * self.has_warned,
-        )
+        self.tell(tally + "; the Info editor has the warnings" * self.has_warned, is_warning=self.has_warned)
 
     def _work_on(self, obj: Object) -> Steps[None]:
         """Runs the job on one object, then unsets the settings that it filled in for just that one."""

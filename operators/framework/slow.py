@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from bpy.types import Context, Event
+from bpy.types import Event
 
 from .base import ObjectOperator
 
@@ -20,26 +20,24 @@ class SlowOperator(ObjectOperator):
 
     bl_options = {"UNDO"}
 
-    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
-        assert context is not None and context.window_manager is not None
+    def invoke(self, context: Any, _event: Event | None) -> set[Any]:
         self._steps = self.work(self.subject(context))
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.progress_begin(0, 100)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Context | None, event: Event | None) -> set[Any]:
-        assert context is not None and event is not None
+    def modal(self, context: Any, event: Any) -> set[Any]:
         if event.type not in ("TIMER", "ESC"):
             return {"PASS_THROUGH" if event.type.startswith(NAVIGATION) else "RUNNING_MODAL"}
         outcome = {"CANCELLED"}
         try:
             if event.type == "ESC" and self.finished:
                 self.topic, outcome = "", {"FINISHED"}  # So that undo knows of those.
-                self.tell({"INFO"}, f"{self.bl_label} was stopped, with {len(self.finished)} done")
+                self.tell(f"{self.bl_label} was stopped, with {len(self.finished)} done")
             elif event.type == "ESC":
                 self.topic = ""
-                self.tell({"INFO"}, f"{self.bl_label} was cancelled, and nothing has changed")
+                self.tell(f"{self.bl_label} was cancelled, and nothing has changed")
             else:
                 outcome = self.reporting(lambda: self._work_a_while(context))
         finally:
@@ -47,9 +45,8 @@ class SlowOperator(ObjectOperator):
                 self.cancel(context)
         return outcome
 
-    def cancel(self, context: Context | None) -> None:
+    def cancel(self, context: Any) -> None:
         """Stops the job and clears its progress. Blender also calls this if the window closes."""
-        assert context is not None and context.window_manager is not None
         self._steps.close()
         context.window_manager.event_timer_remove(self._timer)
         context.window_manager.progress_end()

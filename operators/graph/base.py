@@ -19,7 +19,7 @@ from ...solvers.animation.root_space import RootSpace
 from ...solvers.errors import RigError
 from ...solvers.jobs.graph import PlayableGraph
 from ...solvers.jobs.graph.generated import GeneratedMotion
-from ..framework.base import ObjectOperator, active_armature, check_action, check_editable
+from ..framework.base import ObjectOperator, active_armature, check_action
 from ..framework.slow import SlowOperator
 from . import reports
 
@@ -33,7 +33,7 @@ class LibraryOperator(ObjectOperator):
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
-        check_editable(obj)
+        super().check_ready(obj)
         if assigned_action(obj):
             check_action(obj)
 
@@ -79,9 +79,8 @@ class GeneratingOperator(LibraryOperator, SlowOperator):
         summary, warnings = reports.generated(result, action)
         record_of(action).summary = route_record(action).summary = summary
         route_record(action).shortfalls = "\n".join(warnings)
-        self.tell({"INFO"}, summary)
-        for warning in warnings:
-            self.tell({"WARNING"}, warning)
+        self.tell(summary)
+        self.warn(warnings)
         return action
 
 

@@ -64,9 +64,8 @@ class SUREFOOT_OT_build_graph(MetricProperties, StoringOperator, SlowOperator):
         graphs.store_graph(obj, sources, metric, graph, library)
         graphs.show_graph(obj, pruned)
         record.leg_length = rig.size
-        self.tell({"INFO"}, reports.built(record))
-        for warning in warnings:
-            self.tell({"WARNING"}, warning)
+        self.tell(reports.built(record))
+        self.warn(warnings)
 
 
 class SUREFOOT_OT_show_distances(GraphOperator):
@@ -88,7 +87,7 @@ class SUREFOOT_OT_show_distances(GraphOperator):
         if not bpy.app.background:
             # Later, since opening a window from within a modal operator leaves that running for good.
             bpy.app.timers.register(partial(_open, image.name), first_interval=0.1)
-        self.tell({"INFO"}, f'The distances are in the image "{image.name}"')
+        self.tell(f'The distances are in the image "{image.name}"')
 
 
 def _open(image_name: str) -> None:

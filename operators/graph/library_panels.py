@@ -2,13 +2,15 @@
 
 from typing import Any, cast
 
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
 from ...scene.jobs.graph.settings import tags_of
 from ...scene.jobs.graph.stored import graph_record, name_of
+from ...scene.records import item_at
 from ...scene.stored import record_of
 from ...solvers.animation import HUMAN_LEG
-from ..framework.panel import SidebarPanel, draw_button, draw_cells, draw_list, draw_note
+from ..framework.columns import SidebarList, draw_cells, draw_list
+from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_props
 from ..framework.view_state import Stage
 from ..framework.words import millimetres
 from . import freshness, reports
@@ -19,18 +21,8 @@ LIBRARY_COLUMNS, SEQUENCE_COLUMNS = {"Clip": 0.5, "Tags": 0.26, "Kept": 0.24}, {
 TRANSITION_COLUMNS = {"From → To": 0.7, "Distance": 0.3}
 
 
-class SUREFOOT_UL_clips(UIList):
-    def draw_item(  # type: ignore[override]
-        self,
-        _context: Any,
-        layout: Any,
-        _record: Any,
-        clip: Any,
-        _icon: Any,
-        _owner: Any,
-        _name: Any,
-        index: int,
-    ) -> None:
+class SUREFOOT_UL_clips(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, clip: Any, index: int) -> None:
         layout.alert = clip.action is None or bool(clip.problem)
         name = f"{index + 1}  {name_of(clip)}"
         if self.list_id != LISTS["LIBRARY"]:
@@ -41,18 +33,8 @@ class SUREFOOT_UL_clips(UIList):
             cell.active = clip.kept > 0 or not clip.digest
 
 
-class SUREFOOT_UL_transitions(UIList):
-    def draw_item(  # type: ignore[override]
-        self,
-        _context: Any,
-        layout: Any,
-        _record: Any,
-        transition: Any,
-        _icon: Any,
-        _owner: Any,
-        _name: Any,
-        index: int,
-    ) -> None:
+class SUREFOOT_UL_transitions(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, transition: Any, index: int) -> None:
         # Two names do not fit side by side, so each has a line.
         lines = layout.column(align=True)
         lines.active = not transition.banned
@@ -61,7 +43,7 @@ class SUREFOOT_UL_transitions(UIList):
         row = lines.row(align=True)
         row.label(text=f"→ {target}", translate=False)
         row.operator("surefoot.preview_transition", text="", icon="PLAY", emboss=False).index = index
-        icon = "CHECKBOX_DEHLT" if transition.banned else "CHECKBOX_HLT"
+        icon: Any = "CHECKBOX_DEHLT" if transition.banned else "CHECKBOX_HLT"
         ban = row.operator("surefoot.ban_transition", text="", icon=icon, emboss=False)
         ban.index, ban.banned = index, not transition.banned
 
@@ -76,7 +58,7 @@ def draw_clips(layout: UILayout, record: Any, which: str) -> Any:
     clips, index = getattr(record, LISTS[which]), getattr(record, f"{LISTS[which]}_index")
     row = layout.row()
     columns = LIBRARY_COLUMNS if which == "LIBRARY" else SEQUENCE_COLUMNS
-    draw_list(row, SUREFOOT_UL_clips, columns, record, LISTS[which], f"{LISTS[which]}_index", rows=4)
+    draw_list(row, SUREFOOT_UL_clips, columns, record, LISTS[which])
     buttons = row.column(align=True)
     buttons.operator("surefoot.add_clips", text="", icon="ADD").clips = which
     by_name = buttons.operator("surefoot.add_clips", text="", icon="VIEWZOOM")
@@ -92,9 +74,7 @@ def draw_clips(layout: UILayout, record: Any, which: str) -> Any:
     clip = clips[index]
     layout.prop(clip, "use_range")
     if clip.use_range:
-        row = layout.row(align=True)
-        row.prop(clip, "frame_start")
-        row.prop(clip, "frame_end")
+        draw_props(layout.row(align=True), clip, "frame_start", "frame_end")
     if clip.action:
         rate = record_of(clip.action)
         estimate = f" (auto: {clip.rate:.4g})" if clip.rate else " (auto)"
@@ -147,9 +127,7 @@ class SUREFOOT_PT_graph_metric(GraphPanel):
         metric, column = graph_record(obj).metric, layout.column(align=True)
         column.prop(metric, "window", text="Window" if metric.window else "Window (auto)")
         column.prop(metric, "threshold", text="Threshold (m)")
-        column = layout.column(align=True)
-        for part in ("legs", "trunk", "arms"):
-            column.prop(metric, part)
+        draw_props(layout.column(align=True), metric, "legs", "trunk", "arms")
 
 
 class SUREFOOT_PT_graph_transitions(GraphPanel):
@@ -160,17 +138,8 @@ class SUREFOOT_PT_graph_transitions(GraphPanel):
         record = graph_record(obj)
         layout.operator("surefoot.show_distances", icon="IMAGE_DATA")
         layout.prop(record, "only_active")
-        draw_list(
-            layout,
-            SUREFOOT_UL_transitions,
-            TRANSITION_COLUMNS,
-            record,
-            "transitions",
-            "transitions_index",
-            rows=4,
-        )
-        if 0 <= record.transitions_index < len(record.transitions):
-            chosen = record.transitions[record.transitions_index]
+        draw_list(layout, SUREFOOT_UL_transitions, TRANSITION_COLUMNS, record, "transitions")
+        if chosen := item_at(record.transitions, record.transitions_index):
             ends = [
                 f"frame {it.frame:.0f} of {name_of(it)}{', mirrored,' * it.mirrored}"
                 for it in (chosen.source, chosen.target)

@@ -16,6 +16,7 @@ from ..framework.words import counted
 from .base import LibraryOperator, StoringOperator
 
 LISTS = {"LIBRARY": "clips", "SEQUENCE": "sequence"}
+LIST_ITEMS = (("LIBRARY", "Library", "The clips of the graph"), ("SEQUENCE", "Sequence", "The clips to join"))
 
 
 def with_selected(obj: Object) -> list[Object]:
@@ -25,24 +26,15 @@ def with_selected(obj: Object) -> list[Object]:
 class ListOperator(StoringOperator):
     bl_options = {"UNDO"}
 
-    clips: EnumProperty(
-        name="List",
-        description="Which list of clips to change",
-        items=(
-            ("LIBRARY", "Library", "The clips of the graph"),
-            ("SEQUENCE", "Sequence", "The clips to join"),
-        ),
-        **ONCE,
-    )
+    clips: EnumProperty(name="List", description="Which list of clips to change", items=LIST_ITEMS, **ONCE)
 
     def listed(self, obj: Object) -> Any:
         return getattr(graph_record(obj), LISTS[self.clips])
 
     def check_index(self, obj: Object, index: int) -> None:
-        if not 0 <= index < len(self.listed(obj)):
-            raise GraphError(
-                f"There is no clip at place {index}: choose one of the {len(self.listed(obj))} in the list"
-            )
+        count = len(self.listed(obj))
+        if not 0 <= index < count:
+            raise GraphError(f"There is no clip at place {index}: choose one of the {count} in the list")
 
     def show(self, obj: Object, index: int) -> None:
         setattr(graph_record(obj), f"{LISTS[self.clips]}_index", self.clamped(obj, index))
@@ -64,10 +56,10 @@ class SUREFOOT_OT_add_clips(ListOperator):
         **ONCE,
     )
 
-    def invoke(self, context: Any, _event: Event | None) -> set[Any]:
+    def invoke(self, context: Context | None, _event: Event | None) -> set[Any]:
         """A button that sets an empty name asks for one."""
         asks = self.is_set("action") and not self.action
-        return set(context.window_manager.invoke_props_dialog(self)) if asks else self.execute(context)
+        return self.ask(context) if asks else self.execute(context)
 
     def draw(self, _context: Context | None) -> None:
         assert self.layout is not None
@@ -87,7 +79,7 @@ class SUREFOOT_OT_add_clips(ListOperator):
         for source in sources:
             graphs.add_clip(listed, source)
         self.show(obj, len(listed))
-        self.tell({"INFO"}, f"{counted(len(sources), 'clip')} added")
+        self.tell(f"{counted(len(sources), 'clip')} added")
 
 
 class SUREFOOT_OT_remove_clip(ListOperator):

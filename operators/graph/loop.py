@@ -16,6 +16,7 @@ from ...scene.stored import record_of
 from ...solvers.jobs.graph.loop import make_loop
 from ...solvers.jobs.graph.settings import LoopSettings
 from ..framework.selection import ArmatureJob
+from ..framework.words import capitalised
 from . import reports
 
 JOB = "make_loop"
@@ -42,9 +43,7 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
     )
 
     def run(self, obj: Object) -> None:
-        previous = results.unedited_result(obj, JOB)
-        # Edited contacts are on the loop's own frames, so they can stay only if it is looped again.
-        previous = None if previous and results.has_own_contacts(previous) else previous
+        previous = results.untouched_result(obj, JOB)
         with companions.from_the_start(obj, previous):
             rig, source = read_rig(obj), assigned_source(obj)
             recording = source.recording(rig)
@@ -61,10 +60,9 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
             # One cycle has too few steps to show its rate.
             draft.record.capture_rate = loop.motion.rate
             draft.record.summary, warnings = reports.looped(loop, source.frames, frames)
-            warnings += [note[0].upper() + note[1:] for note in change.warnings]
+            warnings += map(capitalised, change.warnings)
             route = route_record(results.assigned(obj))
             route.summary, route.shortfalls = draft.record.summary, "\n".join(warnings)
-            self.tell({"INFO"}, draft.record.summary)
-            for warning in warnings:
-                self.tell({"WARNING"}, warning)
+            self.tell(draft.record.summary)
+            self.warn(warnings)
         keep_character(obj, rig.legs)

@@ -132,4 +132,4 @@ class SUREFOOT_OT_regenerate(SeedProperty, GraphOperator):
             requests.store_walk_settings(action, settings)
 
     def _seed(self, last: int) -> int:
-        return int(self.seed if self.is_set("seed") else (last + 1) % 2**31)
+        return int(self.given("seed", (last + 1) % 2**31))

@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
-from bpy.types import Object, UILayout, UIList
+from bpy.types import Object, UILayout
 
 from ...scene.context import current_scene
 from ...scene.fcurves.curves import assigned_action
 from ...scene.jobs.graph.stored import graph_record, route_record
-from ..framework.panel import draw_button, draw_cells, draw_list, draw_note
+from ..framework.columns import SidebarList, draw_cells, draw_list
+from ..framework.panel import draw_button, draw_note, draw_props
 from ..framework.view_state import Stage
 from .library_panels import GraphPanel, clip_text, draw_clips
 from .make import FOLLOW, JOIN, WANDER
@@ -16,18 +17,8 @@ from .make import FOLLOW, JOIN, WANDER
 STRETCH_COLUMNS = {"At": 0.18, "Clip and Its Frames": 0.82}
 
 
-class SUREFOOT_UL_stretches(UIList):
-    def draw_item(  # type: ignore[override]
-        self,
-        _context: Any,
-        layout: Any,
-        record: Any,
-        stretch: Any,
-        _icon: Any,
-        _owner: Any,
-        _name: Any,
-        index: int,
-    ) -> None:
+class SUREFOOT_UL_stretches(SidebarList):
+    def draw_row(self, layout: UILayout, record: Any, stretch: Any, index: int) -> None:
         shown = f"{clip_text(stretch.source)}  {stretch.source.frame:.0f}-{stretch.source_last:.0f}"
         row = draw_cells(layout, STRETCH_COLUMNS, f"{stretch.first:.0f}", shown)[-1]
         if index and record.job in (FOLLOW, WANDER):
@@ -57,11 +48,8 @@ class SUREFOOT_PT_follow_path(MakePanel):
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         request = graph_record(obj).path
-        for name in ("curve", "ground", "seed"):
-            layout.prop(request, name)
-        row = layout.row()
-        row.prop(request, "start_at_rest")
-        row.prop(request, "end_at_rest")
+        draw_props(layout, request, "curve", "ground", "seed")
+        draw_props(layout.row(), request, "start_at_rest", "end_at_rest")
         draw_button(layout, FOLLOW, "CURVE_PATH")
 
 
@@ -73,8 +61,7 @@ class SUREFOOT_PT_path_pace(GraphPanel):
         record = graph_record(obj)
         request, column = record.path, layout.column(align=True)
         column.prop(request, "duration", text="Duration" if request.duration else "Duration (auto)")
-        for name in ("ease_in", "ease_out"):
-            column.prop(request, name)
+        draw_props(column, request, "ease_in", "ease_out")
         layout.prop(request, "use_speed")
         if request.use_speed and request.curve:
             layout.prop(request.curve, "surefoot_speed")
@@ -92,8 +79,7 @@ class SUREFOOT_PT_random_walk(MakePanel):
     bl_label = "Random Walk"
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        for name in ("seconds", "seed", "tag"):
-            layout.prop(graph_record(obj).walk, name)
+        draw_props(layout, graph_record(obj).walk, "seconds", "seed", "tag")
         draw_button(layout, WANDER, "FORCE_TURBULENCE")
 
 
@@ -113,8 +99,5 @@ class SUREFOOT_PT_stretches(MakePanel):
         if action is None or not route_record(action).stretches:
             draw_note(layout, "The clips that new motion is made of are listed here.")
             return
-        record = route_record(action)
-        draw_list(
-            layout, SUREFOOT_UL_stretches, STRETCH_COLUMNS, record, "stretches", "stretches_index", rows=4
-        )
+        draw_list(layout, SUREFOOT_UL_stretches, STRETCH_COLUMNS, route_record(action), "stretches")
         layout.operator("surefoot.regenerate", icon="TRACKING_FORWARDS")

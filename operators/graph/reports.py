@@ -20,10 +20,9 @@ from ..framework.words import counted, millimetres
 
 def built(record: Any) -> str:
     """The summary of Build Graph, from an armature's graph record."""
-    return (
-        f"{sum(clip.kept > 0 for clip in record.clips)} of {counted(len(record.clips), 'clip')} connect, by "
-        f"{counted(record.usable, 'transition')}; {record.kept:.0%} of {record.seconds:.0f} s is kept"
-    )
+    clips = f"{sum(clip.kept > 0 for clip in record.clips)} of {counted(len(record.clips), 'clip')}"
+    transitions = counted(record.usable, "transition")
+    return f"{clips} connect, by {transitions}; {record.kept:.0%} of {record.seconds:.0f} s is kept"
 
 
 def left_out(names: Sequence[str], problems: Sequence[str]) -> list[str]:
@@ -39,10 +38,8 @@ def generated(result: GeneratedMotion, action: Action) -> tuple[str, list[str]]:
     stretches, (first, last) = route_record(action).stretches, key_range(action)
     clips, lock = counted(len({stretch.source.action for stretch in stretches}), "clip"), result.lock
     frames: Floats = last + np.arange(1 - len(result.motion), 1, dtype=float)
-    made = (
-        f"{(last - first) / result.motion.rate:.1f} s on frames {first:g} to {last:g}, from {clips} "
-        f"with {counted(len(stretches) - 1, 'transition')}"
-    )
+    seconds, transitions = (last - first) / result.motion.rate, counted(len(stretches) - 1, "transition")
+    made = f"{seconds:.1f} s on frames {first:g} to {last:g}, from {clips} with {transitions}"
     figures = _figures(lock.comparison.before, result.flaws, lock, frames)
     return "; ".join([made, *figures]), [*result.shortfalls, *_left_unlocked(lock, frames)]
 

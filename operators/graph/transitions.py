@@ -72,4 +72,4 @@ class SUREFOOT_OT_ban_transition(TransitionChoice, StoringOperator):
         clip_frames.set_ban(record, pruned, self.number(obj, pruned.graph), self.banned)
         graphs.show_graph(obj)
         state = "banned" if self.banned else "allowed"
-        self.tell({"INFO"}, f"The transition is {state}; {reports.built(record)}")
+        self.tell(f"The transition is {state}; {reports.built(record)}")

@@ -36,8 +36,7 @@ class RangeOperator(TakeOperator):
     def samples(self, take: Object) -> range:
         """The take's samples within the frame range. An end that is not given is the take's own."""
         frames, half_step = take_frames(take), take_record(take).frame_step / 2
-        first = self.frame_start if self.is_set("frame_start") else frames[0]
-        last = self.frame_end if self.is_set("frame_end") else frames[-1]
+        first, last = self.given("frame_start", frames[0]), self.given("frame_end", frames[-1])
         # A frame stands for the samples nearest to it, or the one that it shows.
         margin = max(0.49, half_step) if first <= last else -abs(first - last)
         return frames_between(frames, first - margin, last + margin)

@@ -13,17 +13,14 @@ from ...scene.records import item_at
 from ...solvers.errors import MarkerError
 from ...solvers.jobs.markers.edits import Edit, EditKind
 from ...solvers.jobs.markers.layout import match_marker_set
+from ..framework.panel import draw_props
 from ..framework.words import counted
 from .base import RangeOperator, TakeOperator
 
 CHANGE_ITEMS = (
-    (EditKind.SWAP.value, "Swap", "Exchange the labels of two markers"),
-    (
-        EditKind.RENAME.value,
-        "Rename",
-        "Give it a new label, or that of another marker, whose points it replaces",
-    ),
-    (EditKind.OFF.value, "Switch Off", "Treat it as unseen"),
+    ("SWAP", "Swap", "Exchange the labels of two markers"),
+    ("RENAME", "Rename", "Give it a new label, or that of another marker, whose points it replaces"),
+    ("OFF", "Switch Off", "Treat it as unseen"),
 )
 
 
@@ -58,13 +55,10 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
     def draw(self, _context: Context | None) -> None:
         layout: Any = self.layout
         layout.use_property_split = True
-        layout.prop(self, "change")
-        layout.prop(self, "marker")
+        draw_props(layout, self, "change", "marker")
         if self.change != EditKind.OFF.value:
             layout.prop(self, "other", text="With" if self.change == EditKind.SWAP.value else "To")
-        column = layout.column(align=True)
-        column.prop(self, "frame_start")
-        column.prop(self, "frame_end")
+        draw_props(layout.column(align=True), self, "frame_start", "frame_end")
 
     def run(self, obj: Object) -> None:
         change, markers = EditKind(self.change), take_record(obj).markers
@@ -82,7 +76,7 @@ class SUREFOOT_OT_edit_markers(RangeOperator):
             _, layout = match_marker_set([marker.name for marker in markers], marker_sets()[0])
             write_layout(obj, {label: it for label, it in layout.items() if label == other})
         count = counted(len(samples), "sample")
-        self.tell({"INFO"}, f"{self.marker} is changed in {count}: solve again to see it")
+        self.tell(f"{self.marker} is changed in {count}: solve again to see it")
 
 
 class SUREFOOT_OT_remove_marker_edit(TakeOperator):

@@ -70,7 +70,7 @@ class SUREFOOT_OT_import_markers(FilesOperator):
             assign_sites(obj, sets)
         select_only(objects)
         view_state().stage = Stage.CAPTURE.value
-        self.tell({"INFO"}, _summary(objects, files[paths[0]]))
+        self.tell(_summary(objects, files[paths[0]]))
         self.warn(problems)
         self.warn(warning for file in files.values() for warning in file.warnings)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
 from ...scene.context import shown_range
 from ...scene.jobs.markers.fits import ERROR_PROPERTY
@@ -10,7 +10,8 @@ from ...scene.jobs.markers.solved import last_armature
 from ...scene.jobs.markers.stored import calibration_record, take_record
 from ...scene.jobs.markers.takes import current_take, real_time_step
 from ...scene.records import item_at
-from ..framework.panel import MAIN_BUTTON, Columns, SidebarPanel, draw_cells, draw_list, draw_note
+from ..framework.columns import Columns, SidebarList, draw_cells, draw_list
+from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_note, draw_props
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage, view_state
 from ..framework.words import counted, millimetres
@@ -22,20 +23,16 @@ SPAN_COLUMNS = {"Marker": 0.42, "Frames": 0.58}
 NOT_SOLVED = "They are listed once the take is solved."
 
 
-class SUREFOOT_UL_markers(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, _record: Any, marker: Any, _icon: Any, _owner: Any, _index_name: Any
-    ) -> None:
+class SUREFOOT_UL_markers(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, marker: Any, _index: int) -> None:
         layout.active = marker.weight > 0 and bool(marker.site)
         site = (marker.site or "No site") if marker.weight else "Not used"
         error = millimetres(marker.error) if marker.error else ""
         _draw_row(layout, MARKER_COLUMNS, marker.name, error, site)
 
 
-class SUREFOOT_UL_marker_spans(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: Any, record: Any, span: Any, _icon: Any, _owner: Any, _index_name: Any
-    ) -> None:
+class SUREFOOT_UL_marker_spans(SidebarList):
+    def draw_row(self, layout: UILayout, record: Any, span: Any, _index: int) -> None:
         error = f"off by {millimetres(span.error)}"
         what = reports.SPAN_TEXTS[span.kind].format(span.other) if span.kind else error
         _draw_row(layout, SPAN_COLUMNS, span.name, reports.span_text(record, span), what)
@@ -69,9 +66,7 @@ class SUREFOOT_PT_markers(TakePanel):
         if abs(record.frame_step / real_time_step(obj) - 1) > 1e-4:
             draw_note(layout, "The scene's rate has changed since the import.", "TIME")
             layout.operator("surefoot.retime_markers")
-        row = layout.row()
-        row.prop(view_state(), "show_labels")
-        row.prop(view_state(), "show_misses")
+        draw_props(layout.row(), view_state(), "show_labels", "show_misses")
 
         layout.prop(record, "armature", placeholder="New")
         if record.armature and calibration_record(record.armature).offsets:
@@ -88,8 +83,7 @@ class SUREFOOT_PT_marker_settings(TakeSubpanel):
     bl_label = "Settings"
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        layout.prop(take_record(obj), "repair")
-        layout.prop(take_record(obj), "smoothing")
+        draw_props(layout, take_record(obj), "repair", "smoothing")
 
 
 class SUREFOOT_PT_marker_sites(TakeSubpanel):
@@ -100,10 +94,9 @@ class SUREFOOT_PT_marker_sites(TakeSubpanel):
         row = layout.row(align=True)
         row.menu("SUREFOOT_MT_marker_sets", text=record.marker_set or "No Known Set", translate=False)
         row.operator("surefoot.save_marker_set", text="", icon="FILE_TICK")
-        draw_list(layout, SUREFOOT_UL_markers, MARKER_COLUMNS, record, "markers", "markers_index", rows=5)
+        draw_list(layout, SUREFOOT_UL_markers, MARKER_COLUMNS, record, "markers", rows=5)
         if marker := item_at(record.markers, record.markers_index):
-            layout.prop(marker, "site")
-            layout.prop(marker, "weight")
+            draw_props(layout, marker, "site", "weight")
 
 
 class SUREFOOT_PT_marker_errors(TakeSubpanel):
@@ -153,4 +146,4 @@ class SUREFOOT_PT_marker_edits(TakeSubpanel):
 def _draw_spans(layout: UILayout, take: Object, spans: str) -> None:
     record = take_record(take)
     rows = min(len(getattr(record, spans)), 4)
-    draw_list(layout, SUREFOOT_UL_marker_spans, SPAN_COLUMNS, record, spans, f"{spans}_index", rows)
+    draw_list(layout, SUREFOOT_UL_marker_spans, SPAN_COLUMNS, record, spans, rows=rows)

@@ -47,16 +47,12 @@ def warnings(solution: Solution, fit: Fit, was_calibrated: bool) -> list[str]:
     if performer.unplaced:
         found.append(f"Not used, since they move with no segment: {_listed(performer.unplaced)}")
     if np.quantile(fit.rms(axis=1), 0.75) > POOR_FIT:
-        remedy = (
-            "solve all of it, and refit the markers if they were moved or are on someone else"
-            if was_calibrated
-            else "check the worst frames"
-        )
+        refit = "solve all of it, and refit the markers if they were moved or are on someone else"
+        remedy = refit if was_calibrated else "check the worst frames"
         found.append(f"The skeleton fits the markers poorly: {remedy}")
     if performer.scale != 1:
-        found.append(
-            f"The armature is {1 / performer.scale:.3g} times the performer's size, and so is its travel"
-        )
+        ratio = 1 / performer.scale
+        found.append(f"The armature is {ratio:.3g} times the performer's size, and so is its travel")
     return found
 
 

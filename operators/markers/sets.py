@@ -33,10 +33,8 @@ class SUREFOOT_OT_use_marker_set(TakeOperator):
             names = "; ".join(markers.name for markers in sets)
             raise MarkerError(f'There is no marker set "{self.name}": choose from {names}')
         assign_sites(obj, sets, chosen)
-        self.tell(
-            {"INFO"},
-            f"{len(read_layout(obj))} of {counted(len(take_record(obj).markers), 'marker')} have a site",
-        )
+        total = counted(len(take_record(obj).markers), "marker")
+        self.tell(f"{len(read_layout(obj))} of {total} have a site")
         self.warn(problems)
 
 
@@ -60,7 +58,7 @@ class SUREFOOT_OT_save_marker_set(TakeOperator):
             raise MarkerError("No marker has a site: assign some before saving them")
         path = save_marker_set(MarkerSet(name, layout))
         take_record(obj).marker_set = name
-        self.tell({"INFO"}, f"{counted(len(layout), 'marker')} saved to {path}")
+        self.tell(f"{counted(len(layout), 'marker')} saved to {path}")
 
 
 class SUREFOOT_MT_marker_sets(Menu):

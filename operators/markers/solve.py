@@ -85,10 +85,11 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         motion = yield from stage(motion_on(rig, solution, placement), 0.8, 0.95)
 
         obj = obj or solved.own_armature(take, rig.skeleton)
-        if not (target and target.armature.calibration):
+        was_calibrated = bool(target and target.armature.calibration)
+        if not was_calibrated:
             store_calibration(obj, solution.performer)
         solved.write_solve(take, obj, motion)
-        self._review(take, solution, target, solution.fit, solution.repairs)
+        self._review(take, solution, solution.fit, solution.repairs, was_calibrated)
 
     def _solve_range(self, take: Object, samples: range) -> Steps[None]:
         """Solves some samples again with the same calibration, and blends them into the last solve."""
@@ -108,7 +109,8 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         solved.write_solve(take, obj, spliced(before, part, start, samples, FADE), read_as=before)
         repairs = [it for it in fits.read_repairs(take) if not _overlap(it.frames, samples)]
         repairs += [it for it in solution.repairs if _overlap(it.frames, samples)]
-        self._review(take, solution, target, fit.spliced(solution.fit, start, samples), repairs)
+        fit = fit.spliced(solution.fit, start, samples)
+        self._review(take, solution, fit, repairs, was_calibrated=bool(target.armature.calibration))
 
     def _solution(self, take: Object, target: SolveTarget | None, samples: range | None) -> Steps[Solution]:
         markers = read_take(take)
@@ -119,22 +121,16 @@ class SUREFOOT_OT_solve_markers(RangeOperator, SelectionJob, SlowOperator):
         return solve_take(markers, read_layout(take), segment_sites(), settings, armature)
 
     def _review(
-        self,
-        take: Object,
-        solution: Solution,
-        target: SolveTarget | None,
-        fit: Fit,
-        repairs: Sequence[Repair],
+        self, take: Object, solution: Solution, fit: Fit, repairs: Sequence[Repair], was_calibrated: bool
     ) -> None:
         """Stores the layout, the fit and the repairs on the take, and reports them."""
         record = take_record(take)
         write_layout(take, solution.performer.layout)
         fits.store_fit(take, fit)
         fits.store_repairs(take, repairs)
-        was_calibrated = bool(target and target.armature.calibration)
         warnings = reports.warnings(solution, fit, was_calibrated)
         record.summary, record.warnings = reports.summary(take, solution, fit, repairs), "\n".join(warnings)
-        self.tell({"INFO"}, record.summary)
+        self.tell(record.summary)
         self.warn(warnings)
 
     def _setting(self, take: Object, name: str) -> Any:

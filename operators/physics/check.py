@@ -127,4 +127,4 @@ class SUREFOOT_OT_check_physics(MeasuringOperator):
         found = f"{counted(len(check.faults), 'fault')} and {counted(check.flights, 'flight')}"
         summary = f"{found}, {assumptions(clip, subject)}"
         _keep_findings(obj, check, clip.frames, summary)
-        self.tell({"INFO"} if clip.rate_is_known else {"WARNING"}, summary)
+        self.tell(summary, is_warning=not clip.rate_is_known)

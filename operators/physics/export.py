@@ -62,11 +62,8 @@ class SUREFOOT_OT_export_forces(MeasuringOperator):
         times = [Series("Frame", "", clip.frames[indices]), Series("Time", "s", clip.motion.seconds[indices])]
         series = [it._replace(values=it.values[rows]) for it in _series(subject, self.joint_axes == "BONE")]
         write_force_table(path, [*times, *series])
-        self.tell(
-            {"INFO"},
-            f'Forces of {counted(len(rows), "frame")} written to "{path.name}", '
-            f"for {subject.body.mass:.4g} kg {assumptions(clip, subject)}",
-        )
+        body = f"{subject.body.mass:.4g} kg {assumptions(clip, subject)}"
+        self.tell(f'Forces of {counted(len(rows), "frame")} written to "{path.name}", for {body}')
 
 
 def _rows(subject: Subject) -> Indices:

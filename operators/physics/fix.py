@@ -20,15 +20,8 @@ from ...scene.rig.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.metrics import ContactGeometry
-from ...solvers.jobs.physics import (
-    Fix,
-    GroundSupport,
-    Subject,
-    find_support,
-    fix_flights,
-    frames_for_height,
-    jumps_among,
-)
+from ...solvers.jobs import physics
+from ...solvers.jobs.physics import Fix, Subject
 from ...solvers.maths.vectors import Flags, Floats
 from ..framework import measures
 from ..framework.frame_range import FrameRangeOperator
@@ -46,7 +39,7 @@ class _Input(NamedTuple):
     clip: Clip
     subject: Subject
     contacts: Contacts
-    support: GroundSupport
+    support: physics.GroundSupport
     wanted: Flags
 
     @property
@@ -57,7 +50,7 @@ class _Input(NamedTuple):
     def fixed(self, obj: Object, required: Sequence[slice] = ()) -> Fix:
         subject = self.subject
         geometry = ContactGeometry.fitted(subject.motion[subject.own], read_rigged(obj)[2], read_skin(obj))
-        return fix_flights(subject, self.support, self.flights, geometry, required)
+        return physics.fix_flights(subject, self.support, self.flights, geometry, required)
 
 
 class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
@@ -85,9 +78,10 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         with companions.from_the_start(obj, previous) as start:
             clip, subject, contacts = self._read(obj, start.rate, start.edited)
             wanted = np.isin(range(len(clip.frames)), self.span(clip.frames) or range(len(clip.frames)))
-            given = _Input(clip, subject, contacts, find_support(subject), wanted)
-            jumps = jumps_among(subject, given.flights) if self.height != 1 else []
-            retiming = plan_air_time(obj, clip, contacts, frames_for_height(subject, jumps, self.height))
+            given = _Input(clip, subject, contacts, physics.find_support(subject), wanted)
+            jumps = physics.jumps_among(subject, given.flights) if self.height != 1 else []
+            air_frames = physics.frames_for_height(subject, jumps, self.height)
+            retiming = plan_air_time(obj, clip, contacts, air_frames)
         if retiming:
             self._change_heights(obj, previous, given, retiming, len(jumps))
         else:
@@ -122,7 +116,8 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
             write_retimed(obj, old.clip, retiming)
             clip, subject, contacts = self._read(obj, old.clip.motion.rate)
             subject = replace(subject, body=old.subject.body)
-            support = find_support(subject, subject.repeated(old.support.airborne[old.subject.own][shown]))
+            airborne = old.support.airborne[old.subject.own][shown]
+            support = physics.find_support(subject, subject.repeated(airborne))
             new = _Input(clip, subject, contacts, support, old.wanted[shown])
             # A retimed jump that was left out would play in slow or fast motion.
             is_retimed = subject.repeated(np.abs(np.gradient(retiming.timing.samples) - 1) > 1e-6)
@@ -151,7 +146,7 @@ class SUREFOOT_OT_fix_flight(PhysicsOperator, FrameRangeOperator):
         frames, warnings = given.clip.frames, [*_shortfalls(fix, given.clip.frames), *warnings]
         changes = measures.describe(fix.comparison, frames) if fix.before else []
         summary = "; ".join([f"{facts}, {assumptions(given.clip, given.subject)}", *changes, *warnings])
-        self.tell({"WARNING"} if warnings or not given.clip.rate_is_known else {"INFO"}, summary)
+        self.tell(summary, is_warning=bool(warnings) or not given.clip.rate_is_known)
         return summary
 
 

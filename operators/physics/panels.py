@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from bpy.types import Object, UILayout, UIList
+from bpy.types import Object, UILayout
 
 from ...scene.jobs.physics.stored import SETTINGS, physics_record
 from ...scene.records import item_at
-from ..framework.panel import SidebarPanel, draw_cells, draw_list, draw_note
+from ..framework.columns import SidebarList, draw_cells, draw_list
+from ..framework.panel import SidebarPanel, draw_note, draw_props
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage
 from . import fix
@@ -16,10 +17,8 @@ from .export import SUREFOOT_OT_export_forces
 FAULT_COLUMNS = {"Fault": 0.62, "Frames": 0.38}
 
 
-class SUREFOOT_UL_faults(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: UILayout, _state: Any, fault: Any, _icon: Any, _owner: Any, _name: Any
-    ) -> None:
+class SUREFOOT_UL_faults(SidebarList):
+    def draw_row(self, layout: UILayout, _owner: Any, fault: Any, _index: int) -> None:
         draw_cells(layout, FAULT_COLUMNS, fault.name, f"{fault.first:.0f}-{fault.last:.0f}")
 
 
@@ -33,7 +32,7 @@ class SUREFOOT_PT_physics(SidebarPanel):
             state = physics_state()
             draw_note(layout, state.summary)
             if state.faults:
-                draw_list(layout, SUREFOOT_UL_faults, FAULT_COLUMNS, state, "faults", "active_fault", rows=4)
+                draw_list(layout, SUREFOOT_UL_faults, FAULT_COLUMNS, state, "faults", "active_fault")
             if fault := item_at(state.faults, state.active_fault):
                 draw_note(layout, fault.description)
             layout.prop(state, "show_forces")
@@ -47,6 +46,4 @@ class SUREFOOT_PT_body(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
-        column = layout.column(align=True)
-        for name in SETTINGS:
-            column.prop(physics_record(obj), name)
+        draw_props(layout.column(align=True), physics_record(obj), *SETTINGS)

@@ -62,8 +62,8 @@ class SUREFOOT_OT_add_pin(PinsOperator):
         if not (bone := self.bone or active_bone(obj)):
             raise RigError("No bone is active: in Pose Mode, select the bone to pin")
         target = chosen_object(self.target, "name the object that the pin goes with")
-        start = self.frame_start if self.is_set("frame_start") else current_scene().frame_current
-        end = self.frame_end if self.is_set("frame_end") else start
+        start = self.given("frame_start", current_scene().frame_current)
+        end = self.given("frame_end", start)
         if end < start:
             raise ClipError("The pin would end before it starts: put its start before its end")
 
@@ -78,7 +78,7 @@ class SUREFOOT_OT_add_pin(PinsOperator):
             setattr(pin, name, getattr(self, name))
         _set_active_pin(obj, len(checked_record(obj).pins) - 1)
         advice = f'move "{pin.handle.name}", then press Solve Pins' if pin.handle else "press Solve Pins"
-        self.tell({"INFO"}, f'"{pin.bone}" pinned: {advice}')
+        self.tell(f'"{pin.bone}" pinned: {advice}')
 
 
 class SUREFOOT_OT_remove_pin(PinsOperator):
@@ -99,11 +99,9 @@ class SUREFOOT_OT_remove_pin(PinsOperator):
 
     def run(self, obj: Object) -> None:
         record = checked_record(obj)
-        index = self.index if self.is_set("index") else record.active_pin
-        if not 0 <= index < len(record.pins):
-            raise RigError(
-                f"There is no pin at index {index}: the list has {counted(len(record.pins), 'pin')}"
-            )
+        index, count = self.given("index", record.active_pin), len(record.pins)
+        if not 0 <= index < count:
+            raise RigError(f"There is no pin at index {index}: the list has {counted(count, 'pin')}")
         editing.remove_pin(obj, index)
         _set_active_pin(obj, max(min(record.active_pin, len(record.pins) - 1), 0))
 

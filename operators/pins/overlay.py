@@ -32,11 +32,11 @@ def pin_lines(obj: Object, pin: Any, holds: bool) -> Floats:
 
 def _draw() -> None:
     active = bpy.context.object
-    if not active:
+    obj = pinned_to(active) if active and active.type != "ARMATURE" else active
+    if obj is None or obj.mode == "EDIT":
         return
-    obj = active if active.type == "ARMATURE" else pinned_to(active)
-    for pin in pins_record(obj).pins if obj and obj.mode != "EDIT" else ():
-        if obj and pin.use and (pin.target or not pin.has_target):
+    for pin in pins_record(obj).pins:
+        if pin.use and (pin.target or not pin.has_target):
             holds = pin.frame_start <= current_scene().frame_current <= pin.frame_end
             ends = pin_lines(obj, pin, holds)
             draw_lines(line_batch(ends, np.tile(HOLDING if holds else WAITING, (len(ends), 1))), width=2)

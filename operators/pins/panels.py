@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
 from ...scene.context import current_scene, is_in_scene
 from ...scene.fcurves.nla import clip_action
@@ -10,7 +10,8 @@ from ...scene.jobs.pins.editing import pinned_to
 from ...scene.jobs.pins.stored import active_pin, pins_record
 from ...scene.rig.armature import pose_bones
 from ...scene.stored import record_of
-from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.columns import SidebarList, draw_list, split_columns
+from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_props
 from ..framework.view_state import Stage
 from .edits import SUREFOOT_OT_add_pin, SUREFOOT_OT_remove_pin, pinned_armature
 from .solve import JOB, miss_in_words
@@ -23,10 +24,8 @@ def shows_result(obj: Object) -> bool:
     return action is not None and record_of(action).job == JOB
 
 
-class SUREFOOT_UL_pins(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: UILayout, record: Any, pin: Any, _icon: Any, _owner: Any, _name: Any
-    ) -> None:
+class SUREFOOT_UL_pins(SidebarList):
+    def draw_row(self, layout: UILayout, record: Any, pin: Any, _index: int) -> None:
         icon: Any
         problem = _problem(record.id_data, pin)
         if problem or not (pin.is_solved and shows_result(record.id_data)):
@@ -74,9 +73,7 @@ def _draw_pin(obj: Object, pin: Any, layout: UILayout) -> None:
     layout.use_property_split, layout.use_property_decorate = True, False
     layout.prop_search(pin, "bone", obj.pose, "bones")
     layout.prop(pin, "head_tail")
-    column = layout.column(align=True)
-    column.prop(pin, "frame_start")
-    column.prop(pin, "frame_end")
+    draw_props(layout.column(align=True), pin, "frame_start", "frame_end")
     layout.prop_search(pin, "target", current_scene(), "objects")
     row = layout.row(align=True, heading="Hold")
     for index, axis in enumerate("XYZ"):

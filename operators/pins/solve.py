@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +14,12 @@ from ...scene.fcurves.contact_curves import read_contacts
 from ...scene.jobs.pins.clips import PinnedClip, read_again, read_pinned_clip, write_pinned
 from ...scene.jobs.pins.stored import LABELS, checked_record
 from ...scene.results import results
-from ...scene.results.nla_clips import clip_assigned
 from ...scene.rig.character import keep_character
 from ...solvers.errors import RigError
 from ...solvers.jobs import pins
 from ...solvers.jobs.pins.pin import MET_ANGLE, MET_DISTANCE
 from ...solvers.progress import Steps, finish
-from ..framework.base import check_action
+from ..framework.base import ClipOperator
 from ..framework.slow import SlowOperator
 from ..framework.words import counted, millimetres
 from .edits import PinsOperator
@@ -31,7 +29,7 @@ MAX_CORRECTIONS = 2
 CLOSE_ENOUGH = 0.3  # A share of what counts as met.
 
 
-class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
+class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator, ClipOperator):
     """Meet all the pins with the least and smoothest change, in a new action. Contacts hold"""
 
     bl_idname = f"surefoot.{JOB}"
@@ -42,17 +40,13 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
     @classmethod
     def check_ready(cls, obj: Object) -> None:
         super().check_ready(obj)
-        check_action(obj)
         if not any(pin.use for pin in checked_record(obj).pins):
             raise RigError(f'"{obj.name}" has no pins in use: select a bone, and press Add Pin')
-
-    def opened(self, obj: Object) -> AbstractContextManager[None]:
-        return clip_assigned(obj)
 
     def steps(self, obj: Object) -> Steps[None]:
         record = checked_record(obj)
         stored = [pin for pin in record.pins if pin.use]
-        settings = pins.PinSettings(self.ease if self.is_set("ease") else record.ease)
+        settings = pins.PinSettings(self.given("ease", record.ease))
         previous = results.unedited_result(obj, JOB)
         with results.from_the_start(obj, previous) as start:
             read = read_pinned_clip(obj, stored, settings, start.rate, start.with_contacts)
@@ -64,7 +58,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         misses = pins.misses_of(read.clip.motion, read.supports, read.pins)
         if not previous and all(miss.badness < CLOSE_ENOUGH for miss in misses):
             _store_misses(stored, read, misses)
-            self.tell({"INFO"}, "The motion meets its pins already, so there is nothing to fix")
+            self.tell("The motion meets its pins already, so there is nothing to fix")
             return
         with results.new_result(obj, JOB, "pinned", previous) as draft:
             written = write_pinned(obj, read, pinned.motion)
@@ -78,7 +72,7 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator):
         if contacts:
             keep_character(obj, read.clip.legs)
         _store_misses(stored, shown, misses)
-        self.tell({"INFO" if all(miss.is_met for miss in misses) and not opens_loop else "WARNING"}, summary)
+        self.tell(summary, is_warning=opens_loop or not all(miss.is_met for miss in misses))
 
 
 def _solved(read: PinnedClip, settings: pins.PinSettings) -> Steps[pins.Pinned]:
@@ -129,9 +123,7 @@ def _summary(read: PinnedClip, misses: Sequence[pins.Miss], frames: int, opens_l
         remarks = [f"{len(met)} of {counted(len(misses), 'pin')} met"]
         pin, worst = max(zip(read.pins, misses, strict=True), key=lambda pair: pair[1].badness)
         cause = ", where it is planted: release it under Contacts" if worst.is_planted else ""
-        remarks.append(
-            f'"{pin.name}" misses by {miss_in_words(worst.distance, worst.angle)} '
-            f"at frame {read.clip.frames[worst.frame]:.0f}{cause}"
-        )
+        amount, frame = miss_in_words(worst.distance, worst.angle), read.clip.frames[worst.frame]
+        remarks.append(f'"{pin.name}" misses by {amount} at frame {frame:.0f}{cause}')
     remarks.append(f"{counted(frames, 'frame')} changed")
     return "; ".join(remarks + ["the cycle turns or climbs, and no longer closes"] * opens_loop)

@@ -33,14 +33,14 @@ class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
                 maps.keep_found(armature)
             maps.store_map(obj, source, {"source": self._found(source), "target": self._found(obj)})
         pairs = [pair for pair in retarget_record(obj).pairs if pair.source and pair.target]
-        self.tell({"INFO"}, f"{counted(len(pairs), 'pair')} of bones mapped")
+        self.tell(f"{counted(len(pairs), 'pair')} of bones mapped")
 
     def _found(self, obj: Object) -> dict[str, str]:
         """An armature's detected roles or, with a warning, none if the user must choose them."""
         try:
             return maps.found_roles(obj)
         except RigError as error:
-            self.tell({"WARNING"}, str(error))
+            self.tell(str(error), is_warning=True)
             return {}
 
 
@@ -81,7 +81,7 @@ class SUREFOOT_OT_save_bone_map(MapOperator):
         name = self.name.strip()
         if not (name and name.isprintable()):
             raise RigError("The bone map has no name: enter one")
-        self.tell({"INFO"}, f"The bone map was saved to {presets.save_preset(name, obj)}")
+        self.tell(f"The bone map was saved to {presets.save_preset(name, obj)}")
 
 
 class SUREFOOT_MT_bone_maps(Menu):

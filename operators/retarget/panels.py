@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bpy.types import Object, UILayout, UIList
+from bpy.types import Object, UILayout
 
 from ...scene.clip.ground import ground_of
 from ...scene.fcurves.nla import clip_action
@@ -13,17 +13,16 @@ from ...scene.records import item_at
 from ...scene.rig.armature import armature_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
-from ..framework.panel import SidebarPanel, draw_button, draw_list, draw_note, split_columns
+from ..framework.columns import SidebarList, draw_list, split_columns
+from ..framework.panel import SidebarPanel, draw_button, draw_note, draw_props
 from ..framework.view_state import Stage
 from .retarget import default_source
 
 PAIR_COLUMNS = {"Source": 1, "Target": 1}
 
 
-class SUREFOOT_UL_bone_pairs(UIList):
-    def draw_item(  # type: ignore[override]
-        self, _context: Any, layout: UILayout, record: Any, pair: Any, _icon: Any, _owner: Any, _name: Any
-    ) -> None:
+class SUREFOOT_UL_bone_pairs(SidebarList):
+    def draw_row(self, layout: UILayout, record: Any, pair: Any, _index: int) -> None:
         # Three names do not fit side by side, so the role has a line of its own.
         lines = layout.column(align=True)
         lines.label(text=pair.name, icon="BONE_DATA", translate=False)
@@ -48,8 +47,7 @@ class SUREFOOT_PT_retarget(SidebarPanel):
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         record = retarget_record(obj)
         draw_note(layout, f'Onto "{obj.name}", the active armature')
-        layout.prop(record, "source")
-        layout.prop(record, "clips")
+        draw_props(layout, record, "source", "clips")
         if (source := default_source(obj)) and (clip := clip_action(source)) and ground_of(clip):
             layout.prop(record, "keep_ground")
         draw_button(layout, JOB, "OUTLINER_OB_ARMATURE").keep_ground = record.keep_ground
@@ -69,7 +67,7 @@ class SUREFOOT_PT_bone_map(SidebarPanel):
             return
         if record.source and record.source != record.mapped:
             draw_note(layout, "The map was made for another source. Map Bones lists this one's.", "INFO")
-        draw_list(layout, SUREFOOT_UL_bone_pairs, PAIR_COLUMNS, record, "pairs", "active_pair", rows=4)
+        draw_list(layout, SUREFOOT_UL_bone_pairs, PAIR_COLUMNS, record, "pairs", "active_pair")
         if pair := item_at(record.pairs, record.active_pair):
             column = layout.column(align=True)
             if record.mapped:

@@ -20,10 +20,6 @@ class Transfer(NamedTuple):
     result: Retargeted
     had_ground: bool
 
-    @property
-    def leaves_ground(self) -> bool:
-        return self.had_ground and not self.result.is_on_ground
-
 
 def summary(transfers: Sequence[Transfer]) -> str:
     """One line on all the clips: the figures of the one that slides most, and the faults of each."""
@@ -54,15 +50,13 @@ def faults(transfer: Transfer) -> list[str]:
     after, given_up = result.cleanup.comparison.after, [harm.frames for harm in result.cleanup.left_out]
     sliding = [it.frames for it in after.stays if it.slide > NOTABLE_SLIDE and it.frames not in given_up]
     missed, deepest = sum(plant.miss > 0 for plant in result.cleanup.plants), frames[after.depths.argmax()]
+    is_off = transfer.had_ground and not result.is_on_ground
+    sinks = after.penetration > MAX_PENETRATION and not result.is_on_ground
     remarks = {
-        "the source is of another size, so its ground is left: scale it to the character first": (
-            transfer.leaves_ground
-        ),
+        "the source is of another size, so its ground is left: scale it to the character first": is_off,
         "the source lies on its side: rotate it, or import it with another up axis": result.lies_down,
         f"{missed} out of reach": missed > 0,
-        f"it goes {millimetres(after.penetration)} into the floor (frame {deepest:g})": (
-            after.penetration > MAX_PENETRATION and not result.is_on_ground
-        ),
+        f"it goes {millimetres(after.penetration)} into the floor (frame {deepest:g})": sinks,
     }
     stretches = {"not locked, which would do harm,": given_up, "slide is left": sliding}
     listed = [f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans]

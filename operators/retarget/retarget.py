@@ -17,7 +17,7 @@ from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
 from ...solvers.jobs.retarget import retarget
 from ...solvers.progress import Steps
-from ..framework.base import ObjectOperator, active_armature, check_editable, check_not_tweaking
+from ..framework.base import ObjectOperator, active_armature, check_not_tweaking
 from ..framework.selection import selected_armatures
 from ..framework.slow import SlowOperator
 from ..framework.words import counted
@@ -81,12 +81,11 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
     bl_label = "Retarget"
 
     clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, options={"SKIP_SAVE"})
-
     keep_ground: BoolProperty(**KEEP_GROUND, options={"SKIP_SAVE"})
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
-        check_editable(obj)
+        super().check_ready(obj)
         check_not_tweaking(obj)
 
     def check_room(self, obj: Object) -> None:
@@ -110,13 +109,12 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
             write_result(target, transfer.clip, transfer.result, reports.summary([transfer]))
         summary = reports.summary(transfers)
         summary = f"{counted(len(transfers), 'clip')}: {summary}" if len(clips) > 1 else summary
-        self.tell({"WARNING" if any(map(reports.faults, transfers)) else "INFO"}, summary)
+        self.tell(summary, is_warning=any(map(reports.faults, transfers)))
         self.warn(f"A clip was left out. {failure}" for failure in failures)
 
     def _clips(self, target: Object) -> list[tuple[Object, Action]]:
         # A script that names a source means that one, whatever the sidebar says.
-        default = "ASSIGNED" if self.source else retarget_record(target).clips
-        which = self.clips if self.is_set("clips") else default
+        which = self.given("clips", "ASSIGNED" if self.source else retarget_record(target).clips)
         if which == "SELECTED":
             clips = [(obj, action) for obj in other_selected(target) if (action := clip_action(obj))]
             if not clips:

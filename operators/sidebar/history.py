@@ -133,4 +133,4 @@ class SUREFOOT_OT_tidy_history(ArmatureOperator):
         latest, *between, _ = chain_of(obj)
         removed = history.tidy(latest)
         kept = f"; {len(between) - removed} kept, as edited, in use or needed" * (removed < len(between))
-        self.tell({"INFO"}, f"{counted(removed, 'action')} removed{kept}")
+        self.tell(f"{counted(removed, 'action')} removed{kept}")

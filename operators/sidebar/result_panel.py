@@ -1,7 +1,6 @@
 """The Result panel of every job: Before and After, the report with its frame ranges, and the history."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from bpy.props import FloatProperty
 from bpy.types import Action, Context, Object, Operator, UILayout
@@ -19,19 +18,12 @@ from ..framework.base import active_armature
 from ..framework.measures import FrameSpan, named_stretches
 from ..framework.panel import SidebarPanel, draw_note
 from ..framework.words import capitalised, counted
-from .history import (
-    SUREFOOT_OT_compare,
-    SUREFOOT_OT_go_to_action,
-    SUREFOOT_OT_tidy_history,
-    chain_of,
-    shown_result,
-)
+from .history import chain_of, shown_result
 
 STRETCHES_IN_A_ROW, MAX_STRETCHES = 2, 4
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     """One clause of a job's report, with the stretches that it names."""
 
     text: str
@@ -109,7 +101,7 @@ class SUREFOOT_PT_result(SidebarPanel):
             row = layout.row(align=True)
             for text, before in (("Before", True), ("After", False)):
                 is_shown = before == (playing != result)
-                row.operator(SUREFOOT_OT_compare.bl_idname, text=text, depress=is_shown).before = before
+                row.operator("surefoot.compare", text=text, depress=is_shown).before = before
         remarks = remarks_on(obj, result)
         figures = [it.text for it in remarks if not (it.stretches or it.is_warning)]
         draw_note(layout, capitalised("; ".join(figures)))
@@ -130,9 +122,8 @@ def _draw_stretches(
             first, last = (f"{round(frame, 1):g}" for frame in stretch)
             text = f"Frame {first}" if first == last else f"{first} to {last}"
             button = row.operator(SUREFOOT_OT_show_stretch.bl_idname, text=text, icon="TIME", translate=False)
-            button.frame_start, button.frame_end = (
-                matching_frame(frame, result, playing) if result and playing else frame for frame in stretch
-            )
+            ends = (matching_frame(it, result, playing) if result and playing else it for it in stretch)
+            button.frame_start, button.frame_end = ends
 
 
 class SUREFOOT_PT_history(SidebarPanel):
@@ -149,7 +140,7 @@ class SUREFOOT_PT_history(SidebarPanel):
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         column, playing = layout.column(align=True), clip_action(obj)
         for action in reversed(chain_of(obj)):
-            name = SUREFOOT_OT_go_to_action.bl_idname
-            button = column.operator(name, text=action.name, translate=False, depress=action == playing)
-            button.action = action.name
-        layout.operator(SUREFOOT_OT_tidy_history.bl_idname, icon="TRASH")
+            name, is_playing = action.name, action == playing
+            button = column.operator("surefoot.go_to_action", text=name, translate=False, depress=is_playing)
+            button.action = name
+        layout.operator("surefoot.tidy_history", icon="TRASH")

@@ -127,7 +127,7 @@ def test_whatever_an_operator_warns_of_calls_for_a_look(command, tmp_path, monke
     steps_on = ObjectOperator.steps_on
 
     def warning_first(self, obj):
-        self.tell({"WARNING"}, "Mind the <gap>")
+        self.tell("Mind the <gap>", is_warning=True)
         return steps_on(self, obj)
 
     monkeypatch.setattr(ObjectOperator, "steps_on", warning_first)

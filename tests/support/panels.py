@@ -49,11 +49,11 @@ class Layout:
 
     def template_list(self, name, list_id, owner, items, active_owner, active, **_):
         """Notes the labels of each row."""
-        draw, rows = getattr(bpy.types, name).draw_item, []
+        kind, stand_in, rows = getattr(bpy.types, name), SimpleNamespace(list_id=list_id), []
+        stand_in.draw_row = kind.draw_row.__get__(stand_in)
         for index, item in enumerate(getattr(owner, items)):
             row = Layout()
-            given = SimpleNamespace(list_id=list_id), bpy.context, row, owner, item
-            draw(*(*given, 0, active_owner, active, index)[: draw.__code__.co_argcount])
+            kind.draw_item(stand_in, bpy.context, row, owner, item, 0, active_owner, active, index)
             rows.append(row.labels)
         self.lists.append(rows)
 
