@@ -189,7 +189,9 @@ def test_bad_libraries_are_refused():
 def test_nothing_changes_while_it_can_still_be_cancelled(operator):
     rig = add_library(build=operator is SUREFOOT_OT_follow_path)
     rig.surefoot_graph.path.curve = add_curve(bends(90))
-    stand_in = types.SimpleNamespace(settings=lambda sidebar: sidebar, tell=lambda *_: None)
+    stand_in = types.SimpleNamespace(
+        settings=lambda sidebar: sidebar, tell=lambda _: None, warn=lambda _: None
+    )
     stand_in.deliver = types.MethodType(SUREFOOT_OT_follow_path.deliver, stand_in)
     before = stage.snapshot()
     shares = [
