@@ -59,6 +59,8 @@ def toes_lead(skeleton: Skeleton, legs: Sequence[Limb]) -> bool | None:
 
 def arms_by_shape(skeleton: Skeleton, legs: Sequence[Limb]) -> tuple[Limb, ...]:
     """The chain on each side that is most like an arm, left first, or nothing unless they are a pair."""
+    if not rest_length(skeleton, legs):  # Some files have no bind pose, and so all bones rest at one point.
+        return ()
     found = [min(_possible_arms(skeleton, legs, side), key=_rank, default=None) for side in (1, -1)]
     arms = [arm for arm in found if arm]
     sizes = [arm.size for arm in arms]

@@ -14,11 +14,11 @@ from ..animation import HUMAN_LEG, Limb, Motion, forward_kinematics, limb_length
 from ..character import Character
 from ..maths import signals
 from ..maths.signals import between_frames
-from ..maths.vectors import LEVEL, TINY, Flags, Floats, length
+from ..maths.vectors import LEVEL, Flags, Floats, length
 from .floor import Stance, ground_under, levelled, modelled_floor, recorded_stances
 from .points import ContactSite, near_the_ground, usual_sites
 from .skin import Hull, Skin, outer_hull
-from .sole_fitting import TOE_LENGTH, fit_soles
+from .sole_fitting import fit_soles, toe_dip
 from .sole_vertices import with_sole_vertices
 from .soles import Feet, Foot, Sole, stillest_steps, track_feet
 from .support import Support, is_apex, support_by_shot
@@ -250,17 +250,12 @@ def _hovers(feet: Feet, stances: list[Stance], lowest: Floats) -> dict[tuple[int
 
 def _lowest(motion: Motion, geometry: ContactGeometry, feet: Feet) -> Iterator[Floats]:
     """(frames,), in the world: the height of each sole, and then of the skin if its bones are there."""
-    for foot in feet.each:
-        yield _lowest_of_bones(foot, feet) if foot.bottom is None else foot.bottom
+    for sole, foot in zip(geometry.soles, feet.each, strict=True):
+        yield _lowest_of_bones(sole, foot, feet) if foot.bottom is None else foot.bottom
     if geometry.hull and set(geometry.hull.bones) <= set(motion.skeleton.names):
         yield geometry.hull.lowest(motion)
 
 
-def _lowest_of_bones(foot: Foot, feet: Feet) -> Floats:
-    toe = foot.tip - foot.ball
-    # Importers guess the length of a last bone, often at twice a toe's.
-    dip = toe[:, 2] * min(TOE_LENGTH * feet.leg_length / (length(toe).max() + TINY), 1)
-    # Some rigs' toes slope down to the floor from a ball that is above it.
-    droop = max(-np.median(dip[foot.tilt <= np.quantile(foot.tilt, 0.25)]), 0)
-    lowest = np.min([foot.heel[:, 2], foot.ball[:, 2], foot.ball[:, 2] + dip + droop], axis=0)
-    return np.asarray(lowest - foot.thickness)
+def _lowest_of_bones(sole: Sole, foot: Foot, feet: Feet) -> Floats:
+    tip = foot.ball[:, 2] + toe_dip(foot, feet) + sole.droop
+    return np.asarray(np.min([foot.heel[:, 2], foot.ball[:, 2], tip], axis=0) - foot.thickness)

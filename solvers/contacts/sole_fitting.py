@@ -10,7 +10,7 @@ from ..animation.limb import is_on_many_legs
 from ..character.chains import has_real_tail
 from ..character.names import TIP
 from ..maths.vectors import TINY, UP, Floats, Indices, dot, inverse, length, reject, transform, unit
-from .soles import Sole, track_feet
+from .soles import Feet, Foot, Sole, track_feet
 
 THICKEST_SOLE, HIGHEST_ANKLE = 0.1, 0.22  # Leg lengths. A higher joint is a hock.
 STEEPEST_PAW, POINTED = np.radians(45), np.radians(25)
@@ -24,8 +24,18 @@ def fit_soles(motion: Motion, legs: Sequence[Limb]) -> list[Sole]:
     size = limb_length(motion, legs)
     lowest = pose.heads[:, [motion.skeleton.index(leg.end) for leg in legs], 2].min(axis=1)
     if is_on_many_legs(motion, legs) or all(leg.end.endswith(TIP) for leg in legs):
-        return _fit_paws(motion, legs, size)
-    return [_fit_sole(motion, leg, size, lowest) for leg in legs]
+        soles = _fit_paws(motion, legs, size)
+    else:
+        soles = [_fit_sole(motion, leg, size, lowest) for leg in legs]
+    feet = track_feet(motion, soles)
+    dips = (toe_dip(foot, feet)[foot.tilt <= np.quantile(foot.tilt, 0.25)] for foot in feet.each)
+    return [replace(sole, droop=max(-np.median(dip), 0)) for sole, dip in zip(soles, dips, strict=True)]
+
+
+def toe_dip(foot: Foot, feet: Feet) -> Floats:
+    """(frames,): the height of a toe's tip over its ball. Importers often guess a toe at twice its length."""
+    toe = foot.tip - foot.ball
+    return np.asarray(toe[:, 2] * min(TOE_LENGTH * feet.leg_length / (length(toe).max() + TINY), 1))
 
 
 def _fit_paws(motion: Motion, legs: Sequence[Limb], size: float) -> list[Sole]:

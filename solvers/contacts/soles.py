@@ -50,7 +50,8 @@ class Sole:
 
     `up` and `heel` belong to the foot bone; `ball` and `tip` to the toe bone, if there is one.
     The heel is right below the ankle, level with the ball, when the foot is flat. Both are
-    `thickness` above the ground, in the world, as far as the rest pose tells.
+    `thickness` above the ground, in the world, as far as the rest pose tells. Some rigs' toes slope down
+    to the floor from a ball that is above it, by `droop`.
 
     A sole that comes from the skin has its vertices in `vertices`. Its `heel` and `tip` are their ends,
     and are raised by `thickness` only once they are in the world.
@@ -66,6 +67,7 @@ class Sole:
     vertices: SoleVertices | None = None
     is_paw: bool = False
     has_heel: bool = True
+    droop: float = 0
 
 
 @dataclass(frozen=True, eq=False)

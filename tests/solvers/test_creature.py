@@ -10,14 +10,24 @@ from scipy.spatial.transform import Rotation
 
 from support.creatures import CREATURES, walking
 from support.figures import BODY, bent, body, placed, rebuilt
-from surefoot.solvers.animation import Limb, Motion, Pose, concatenate, forward_kinematics, shots
+from surefoot.solvers.animation import (
+    Inheritance,
+    Limb,
+    Motion,
+    Pose,
+    check_limbs,
+    concatenate,
+    forward_kinematics,
+    posed,
+    shots,
+)
 from surefoot.solvers.animation.capture_rate import estimate_rate
 from surefoot.solvers.character.creature import standing_legs
 from surefoot.solvers.character.legs import find_legs
 from surefoot.solvers.character.mirroring import find_symmetry
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
-from surefoot.solvers.sample_walk import LEGS
+from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALKS = {name: walking(creature, seconds=2) for name, creature in CREATURES.items()}
 HOUND = WALKS["hound"]
@@ -162,3 +172,15 @@ def test_pairs_of_limbs_that_hang_from_no_common_bone_are_no_legs():
     parents = list(skeleton.parents)
     parents[skeleton.common_ancestors(uppers[2:])[-1]] = -1
     assert standing_legs(Motion.at_rest(replace(skeleton, parents=tuple(parents)), 1, 24), ()) == ()
+
+
+def test_a_rig_whose_bones_all_rest_at_one_point_is_refused():
+    motion = sample_walk(Gait(seconds=2, rate=30))[0]
+    names = tuple(f"Bone{index}" for index in range(len(motion.skeleton)))
+    loose = (Inheritance(),) * len(names)
+    skeleton = replace(motion.skeleton, names=names, rest_heads=np.zeros((len(names), 3)), inheritance=loose)
+    pose = forward_kinematics(motion)
+    heads, axes = (dict(enumerate(it.swapaxes(0, 1))) for it in (pose.heads, pose.axes))
+    collapsed = posed(Motion.at_rest(skeleton, len(motion), 30), heads, axes)
+    with pytest.raises(RigError):
+        check_limbs(skeleton, legs_of(collapsed))

@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from support import measures, noise, unsupported
-from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved
+from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved, posed
 from surefoot.solvers.contacts.comparison import compare, left_out
 from surefoot.solvers.contacts.metrics import ContactGeometry, joint_jitter, measure
 from surefoot.solvers.contacts.sole_fitting import fit_soles
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.sample_walk import LEGS, Gait, sample_walk
 
 WALK, CONTACTS = sample_walk(Gait(seconds=4))
@@ -109,3 +111,17 @@ def test_a_stretch_that_is_left_out_has_its_old_poses():
     heights = (forward_kinematics(mixed).heads - forward_kinematics(WALK).heads)[:, 0, 2]
     assert np.abs(heights[100:120]).max() < 1e-9 and heights[:80] == pytest.approx(0.01)
     assert measures.norm(np.diff(heights, n=2)[:, None]).max() < 0.001
+
+
+def test_a_pose_that_a_job_left_alone_is_not_harmed_by_what_it_did_to_other_frames():
+    toes = [WALK.skeleton.index(leg.digit) for leg in LEGS]
+
+    def with_toes_down(degrees):
+        pitch = Rotation.from_rotvec(np.outer(degrees, (1, 0, 0)), degrees=True).as_matrix()
+        return posed(WALK, axes={it: pitch @ forward_kinematics(WALK).axes[:, it] for it in toes})
+
+    drooping, lifted = (
+        with_toes_down(np.full(len(WALK), 25)),
+        with_toes_down(25 * (1 - ease(WALK.seconds, 1, 1.5))),
+    )
+    assert not compare(drooping, lifted, ContactGeometry(fit_soles(drooping, LEGS))).harms
