@@ -78,6 +78,7 @@ def try_installing(zips: list[Path]) -> None:
             run(bare_blender_python(version), ROOT / "tests" / "from_zip.py", linux)
     del os.environ["BLENDER_USER_RESOURCES"]
 
+    shutil.rmtree(ROOT / "build" / "lib", ignore_errors=True)  # setuptools would ship its old modules.
     for source in (f"{ROOT}[cli]", f"surefoot[cli] @ git+{ROOT.as_uri()}"):
         shutil.rmtree(VENVS / "installed", ignore_errors=True)
         python = environment("installed", BLENDERS["4.5"].python, "--refresh-package=surefoot", source)

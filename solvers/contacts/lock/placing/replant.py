@@ -94,7 +94,8 @@ def replant(
     motion = within_reach(motion, feet, _left_to_the_body(motion, feet, goals, contacts))
     goals = _left_to_the_body(motion, feet, goals, contacts)
     pairs = zip(feet.each, goals, strict=True)
-    by_leg = {foot.leg: replace(goal, exact=contacts.of(foot.leg.name)) for foot, goal in pairs}
+    always = np.ones(len(motion), bool)  # A swing must clear its stair too.
+    by_leg = {foot.leg: replace(goal, exact=always) for foot, goal in pairs}
     motion = solve_two_bone_ik(_with_knees_yawed(motion, by_leg), by_leg)
     misses = [by_leg[foot.leg].position - foot.ankle for foot in track_feet(motion, soles).each]
     return _with_knees_steadied(motion, before, by_leg), misses
