@@ -59,7 +59,7 @@ def solve_two_bone_ik(motion: Motion, goals: Mapping[Limb, EndEffector]) -> Moti
     Only rotations change, so nothing stretches. A limb that is already at its goal stays as it is.
     """
     motion = _solved(motion, goals)
-    # A second pass wins back most of what the first gave up for a smooth knee. A third would pop it.
+    # A second pass wins back much of what the first gave up for a smooth knee. A third would pop it.
     short = {limb: rest for limb, goal in goals.items() if (rest := _remaining_goal(motion, limb, goal))}
     return _solved(motion, short) if short else motion
 

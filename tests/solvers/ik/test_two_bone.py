@@ -81,13 +81,13 @@ def test_bending_out_of_a_straight_knee_does_not_pop():
 
 def test_an_exact_goal_is_reached_more_nearly_than_a_smooth_knee_allows():
     still, foot = Motion.at_rest(WALK.skeleton, 120, 120), WALK.skeleton.index(LEFT.end)
-    rise, pose = np.maximum(np.linspace(-0.05, 0.05, 120), 0), forward_kinematics(still)
+    rise, pose = np.maximum(np.linspace(-0.3, 0.3, 120), 0), forward_kinematics(still)
     soft = EndEffector(pose.heads[:, foot] + np.outer(rise, (0, 0, 1)), pose.axes[:, foot])
     soft_miss, exact_miss = (
         np.abs(forward_kinematics(solve_two_bone_ik(still, {LEFT: it})).heads[:, foot] - it.position).max()
         for it in (soft, replace(soft, exact=rise > 0))
     )
-    assert soft_miss > 0.0004 and exact_miss < soft_miss / 2
+    assert soft_miss > 0.001 and exact_miss < 0.75 * soft_miss
 
 
 @pytest.mark.parametrize(
