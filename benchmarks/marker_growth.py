@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("minutes", nargs="*", type=float, default=MINUTES)
     lengths = parser.parse_args().minutes
-    print(f"\nThe whole solve, of generated {MARKER_SET} markers at {RATE} Hz")
+    print(f"\nThe takes are generated, with {MARKER_SET} markers at {RATE} Hz.")
     print("| Minutes | Frames | Seconds | µs a frame | Peak MB | RMS mm |")
     print("| --- | --- | --- | --- | --- | --- |", flush=True)
     for minutes in lengths:

@@ -36,8 +36,8 @@ def exchanges(solution: Solution) -> Iterator[Exchange]:
 def outcome(take: Take, exchange: Exchange) -> str:
     solution = solved(replace(take, points=take.points[:, exchanged(len(take.labels), exchange)]))
     swapped = [take.labels[marker] for pair in exchange for marker in pair]
-    errors = solution.repaired.take.only(swapped).points - take.only(swapped).points
-    if not (np.nanmedian(np.abs(errors), axis=0) > 0.001).any():
+    found, true = (it.only(swapped).points for it in (solution.repaired.take, take))
+    if (np.isclose(found, true, rtol=0, atol=0.001, equal_nan=True).mean(axis=0) > 0.5).all():
         return OUTCOMES[0]
     return OUTCOMES[2 if solution.misplaced.keys().isdisjoint(swapped) else 1]
 

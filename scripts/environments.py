@@ -76,7 +76,7 @@ def environment(name: str, version: str, *packages: object) -> Path:
 
 @cache
 def blender_python(version: str) -> Path:
-    print(f"Setting up bpy {version} (a large download, the first time)", flush=True)
+    print(f"Setting up bpy {version} (a large download, the first time)", flush=True, file=sys.stderr)
     # Compiled, as pip would leave them: where Python may not do that itself, each start takes seconds more.
     packages = BLENDERS[version].scipy, *TEST_PACKAGES, *ORACLES
     return _with_bpy(f"blender-{version}", version, "--compile-bytecode", *packages)
@@ -93,7 +93,7 @@ def lint_python() -> Path:
 
 def peers_python() -> Path:
     """With the solvers that marker tracking is measured against, and without bpy."""
-    print("Setting up OpenSim and Momentum", flush=True)
+    print("Setting up OpenSim and Momentum", flush=True, file=sys.stderr)
     newest = BLENDERS["5.2"]
     python = environment("peers", newest.python, newest.numpy, newest.scipy, C3D, OPENSIM)
     # Momentum asks for gigabytes of torch and CUDA, which its solvers do not use.
