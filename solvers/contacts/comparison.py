@@ -65,7 +65,7 @@ class Comparison:
     @cached_property
     def pops(self) -> Floats:
         """(frames, bones): each joint's second difference, beyond what it had nearby before."""
-        old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in self._joints)
+        old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in self.joints)
         for shot in self.before.shots[1:]:  # The body jumps there anyway.
             new[shot.start - 1 : shot.start + 1] = 0
         allowed = ALLOWED_KINK * ndimage.maximum_filter1d(old, self._nearby, axis=0)
@@ -120,7 +120,7 @@ class Comparison:
         return sorted(harms, key=lambda harm: harm.frames.start)
 
     def _slides_more(self) -> Iterator[Harm]:
-        for limb, frames in dict.fromkeys((it.limb, it.frames) for it in self.stays):
+        for limb, frames in dict.fromkeys((it.limb, it.frames) for it in (*self.stays, *self.before.rests)):
             margin = WORSE_SLIDE * max(GLIMPSE_SECONDS * self.before.motion.rate / max(len(frames), 1), 1)
             if self.after.slide_over(limb, frames) > self.before.slide_over(limb, frames) + margin:
                 yield Harm("slide", frames, limb)
@@ -137,13 +137,14 @@ class Comparison:
         return 2 * max(1, round(NEARBY_SECONDS * self.before.motion.rate)) + 1
 
     @cached_property
-    def _joints(self) -> list[Floats]:
+    def joints(self) -> list[Floats]:
+        """(frames, bones, 3): the positions before, and after."""
         scale = HUMAN_LEG / limb_length(self.before.motion, self.before.geometry.legs)
         return [forward_kinematics(it.motion).heads * scale for it in (self.before, self.after)]
 
     @cached_property
     def _moves(self) -> Floats:
-        return self._joints[1] - self._joints[0]
+        return self.joints[1] - self.joints[0]
 
     @cached_property
     def _is_of_body(self) -> Flags:

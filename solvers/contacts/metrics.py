@@ -29,6 +29,7 @@ EVIDENT = 0.65  # The share of the speed of a plant under which a bearing point 
 DOUBTFUL_SECONDS = 0.03  # At each end of a stay, where the foot may be landing or lifting.
 GLIMPSE_SECONDS = 0.15  # Anything briefer hardly shows. Of a hand, or at an end of the clip, it is no stay.
 SHORTEST_STAY = 0.06  # seconds
+QUITE_STILL, SHORTEST_REST = 0.005, 0.5  # m/s, seconds
 LYING = 0.35  # Leg lengths from the pelvis down to the floor.
 MIN_FOR_JITTER = 20  # frames
 
@@ -115,6 +116,17 @@ class Flaws:
         for stay in sorted(self.stays, key=lambda stay: stay.slide):
             slides[stay.frames.start : stay.frames.stop] = stay.slide
         return slides
+
+    @cached_property
+    def rests(self) -> list[Stay]:
+        """The stretches in which a foot is quite still, though it does not seem to bear weight."""
+        rate = self.motion.rate
+        is_still = {leg.name: length(self.slips[leg.name]) * rate < QUITE_STILL for leg in self.geometry.legs}
+        for stay in (it for it in self.stays if it.limb in is_still):
+            is_still[stay.limb][stay.frames.start : stay.frames.stop] = False
+        spans = ((name, span) for name, flags in is_still.items() for span in signals.spans(flags))
+        rests = (Stay(name, range(span.start, span.stop + 1), 0) for name, span in spans)
+        return [rest for rest in rests if len(rest.frames) > SHORTEST_REST * rate]
 
     def within(self, frames: range) -> "Flaws":
         """Returns the flaws within `frames`, with the stays clipped to them."""

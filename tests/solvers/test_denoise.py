@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import make_interp_spline
+from scipy.spatial.transform import Rotation
 
 from support import measures
 from support.figures import legs_of, named_skeleton
@@ -232,3 +233,20 @@ def test_no_generated_clip_gets_worse_by_the_shared_measure(rate, level, seed):
     assert not compare(noisy, result, ContactGeometry.fitted(result, CHARACTER)).harms
     was, now = (measures.norm(legs_of(motion) - legs_of(truth)).mean() for motion in (noisy, result))
     assert now < was + 0.0005
+
+
+def test_a_spike_that_moves_no_joint_out_and_back_is_left():
+    """A forearm's own channel swings a frame early, and a twist of the upper arm makes up for that."""
+    still = Motion.at_rest(WALK.skeleton, 48, 24)
+    arm, forearm = (still.skeleton.index(name) for name in ("LeftArm", "LeftForeArm"))
+    frames, axes = np.arange(48), forward_kinematics(still).axes
+
+    def yaws(degrees):
+        return Rotation.from_euler("z", degrees[:, None], degrees=True).as_matrix()
+
+    bent = Rotation.from_euler("x", -90, degrees=True).as_matrix() @ axes[:, forearm]
+    keyed = posed(
+        still, axes={arm: yaws(-80 * (frames == 24)) @ axes[:, arm], forearm: yaws(80 * (frames > 24)) @ bent}
+    )
+    done, _ = denoise_clip(keyed, CHARACTER)
+    assert np.abs(forward_kinematics(done.motion).heads - forward_kinematics(keyed).heads).max() < 0.01

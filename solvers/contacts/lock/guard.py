@@ -11,7 +11,15 @@ from ...maths import signals
 from ...maths.vectors import LEVEL, Indices, length
 from .. import ContactPoint, Contacts
 from ..comparison import Comparison, Harm, left_out
-from ..metrics import DOUBTFUL_SECONDS, GLIMPSE_SECONDS, VISIBLE_SLIDE, ContactGeometry, Flaws, overlap
+from ..metrics import (
+    DOUBTFUL_SECONDS,
+    GLIMPSE_SECONDS,
+    SHORTEST_REST,
+    VISIBLE_SLIDE,
+    ContactGeometry,
+    Flaws,
+    overlap,
+)
 from ..soles import BALL, contact_points
 from .clip import Cleanup, Locked, judged
 from .plants import when_planted
@@ -159,7 +167,8 @@ def _is_planted_anew(harm: Harm, old: Contacts, new: Contacts) -> bool:
 def _is_of_the_path(harm: Harm, contacts: Contacts, before: Flaws) -> bool:
     """Whether the root went too far, or dragged along a foot that is not held."""
     if harm.kind == "slide":
-        return not when_planted(contacts, before.geometry)[harm.name][harm.frames].any()
+        is_free = ~when_planted(contacts, before.geometry)[harm.name][harm.frames]
+        return bool(is_free.all() or is_free.sum() > SHORTEST_REST * before.motion.rate)
     return harm.kind == PATH
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...animation import Motion, at_rate
 from ...animation.capture_rate import estimate_rate
@@ -13,10 +14,14 @@ from ...contacts.detect import detect_contacts
 from ...contacts.metrics import ContactGeometry, measure
 from ...contacts.skin import Skin
 from ...contacts.sole_fitting import fit_soles
+from ...maths import signals
+from ...maths.vectors import length
 from .channels import Denoised, DenoiseSettings, denoise_channels
+from .jumps import MAX_SPIKE_FRAMES
 from .planted import Held, keep_planted
 
 RATE_SAMPLE = 1000  # Frames that tell the rate well enough to set the filter.
+FARTHEST_NOISE = 0.1  # Metres at human size.
 MAX_ROUNDS = 4  # The blend around a stretch that is left out can do harm of its own.
 
 
@@ -71,12 +76,23 @@ def denoise_clip(
     geometry = ContactGeometry.fitted(held.motion, character, skin)
     comparison = compare(recorded, held.motion, geometry)
     for _ in range(MAX_ROUNDS):
-        if not comparison.harms:
+        if not (harmed := [*(harm.frames for harm in comparison.harms), *_false_spikes(comparison)]):
             break
-        left += [harm.frames for harm in comparison.harms]
+        left += harmed
         held = attempt()
         comparison = Comparison(comparison.before, measure(held.motion, geometry))
     return replace(spared(done, left), motion=held.motion), Verdict(comparison, left, held.borrowed)
+
+
+def _false_spikes(comparison: Comparison) -> list[range]:
+    """Where a joint was moved far, though it had not itself jumped out and back, as at a keyed take-off."""
+    steps = np.pad(
+        length(np.diff(comparison.joints[0], axis=0)), [(MAX_SPIKE_FRAMES, MAX_SPIKE_FRAMES), (0, 0)]
+    )
+    longest = sliding_window_view(steps, MAX_SPIKE_FRAMES, axis=0).max(axis=2)
+    jumped = np.minimum(longest[:-MAX_SPIKE_FRAMES], longest[MAX_SPIKE_FRAMES:])
+    is_false = (comparison.joint_moves > FARTHEST_NOISE + 2 * jumped).any(axis=1)
+    return [range(it.start, it.stop) for it in signals.spans(is_false)]
 
 
 def spared(done: Denoised, left: list[range]) -> Denoised:

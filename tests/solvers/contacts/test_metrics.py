@@ -125,3 +125,12 @@ def test_a_pose_that_a_job_left_alone_is_not_harmed_by_what_it_did_to_other_fram
         with_toes_down(25 * (1 - ease(WALK.seconds, 1, 1.5))),
     )
     assert not compare(drooping, lifted, ContactGeometry(fit_soles(drooping, LEGS))).harms
+
+
+def test_a_still_foot_that_is_set_moving_is_harmed_even_if_it_bears_nothing():
+    lying = unsupported.lying()[:1]
+    still = concatenate([lying] * 60)
+    dragged = moved(still, 0, np.outer(still.seconds, (0.05, 0, 0)))
+    comparison = compare(still, dragged, ContactGeometry(fit_soles(WALK, LEGS)))
+    assert not comparison.stays
+    assert {(harm.kind, harm.name) for harm in comparison.harms} == {("slide", "Left"), ("slide", "Right")}
