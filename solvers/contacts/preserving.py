@@ -12,6 +12,7 @@ from ..ik.two_bone import EndEffector, solve_two_bone_ik
 from ..maths import rotations, signals
 from ..maths.vectors import Flags, Floats, compose, inverse, scaled
 from . import Contacts
+from .curves import SOLE
 
 RELEASE_SECONDS = 0.03  # How soon a correction is gone once the foot has lifted.
 
@@ -51,9 +52,11 @@ def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:
     """Resamples contacts: a point is planted where both neighbouring old frames are. Plants never merge."""
     before, after = (side(timing.samples.round(4)).astype(int) for side in (np.floor, np.ceil))
     planted = contacts.planted[before] & contacts.planted[after]
-    for limb in dict.fromkeys(point.limb for point in contacts.points):
-        is_down, own = contacts.of(limb), [point.limb == limb for point in contacts.points]
-        lifts = np.cumsum(~is_down)
+    # A heel and a ball make one plant. A hand or a knee has its own.
+    groups = [(point.limb, point.part in SOLE or point.part) for point in contacts.points]
+    for group in set(groups):
+        own = [it == group for it in groups]
+        lifts = np.cumsum(~contacts.planted[:, own].any(axis=1))
         has_hopped = planted[:-1, own].any(axis=1) & (lifts[before[1:]] > lifts[after[:-1]])
         planted[1:] &= ~np.outer(has_hopped, own)
     return Contacts(contacts.points, planted)

@@ -33,10 +33,8 @@ class ReferencePose:
     locked: frozenset[int] = frozenset()
 
     def __getitem__(self, frames: slice | Indices) -> "ReferencePose":
-        if self.offsets.shape[-1] == 1:
-            return self
-        bases = None if self.bases is None else self.bases[..., frames]
-        return replace(self, offsets=self.offsets[..., frames], bases=bases)
+        offsets = self.offsets if self.offsets.shape[-1] == 1 else self.offsets[..., frames]
+        return replace(self, offsets=offsets, bases=None if self.bases is None else self.bases[..., frames])
 
 
 @dataclass(frozen=True, eq=False)

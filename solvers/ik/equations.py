@@ -22,7 +22,7 @@ class Term(ABC):
 
     @abstractmethod
     def add_to(self, equations: "NormalEquations") -> None:
-        """Adds its errors and their Jacobian, at the equations' `articulation` and for their `frames`."""
+        """Adds its errors and Jacobian at the equations' `articulation`, from its data at their `frames`."""
 
     def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
         """Learns from the `steps` (frames, DOFs) that a spacetime solve has found, as an active set must."""
@@ -63,7 +63,7 @@ class NormalEquations:
         weights: Floats,
         relative_to: Indices | int = WORLD,
     ) -> None:
-        """Adds rows of `errors` (rows, n) with `weights` (rows,), each on one joint in one frame.
+        """Adds rows of `errors` (rows, n) with `weights` (rows,), each on one joint in one of the poses.
 
         `jacobians` (rows, n, 6) are what a unit twist of that joint, `relative_to` another, takes off them.
         For a point p that is pulled along d, that is p x d and then d.

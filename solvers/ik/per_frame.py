@@ -30,6 +30,7 @@ def solve_per_frame(
     """Takes one step from `poses` for each list of terms in the `schedule`, in float32.
 
     After the first `warm_up` steps, a frame stops once no DOF has changed by more than `settled`.
+    Some term, such as a prior, must hold every DOF.
     """
     poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
     for count, terms in enumerate(schedule):
@@ -106,6 +107,8 @@ class Elimination(NamedTuple):
 
 def eliminate(equations: NormalEquations) -> Elimination:
     """Factorises normal equations that have no couplings, from the leaves to the root."""
+    if equations.couplings:
+        raise ValueError("terms that couple DOFs need a dense solve")
     screws, pivots = equations.articulation.screws, np.empty_like(equations.forces)
     gains = np.empty((len(pivots), 7, pivots.shape[1]), screws.dtype)
     handed: dict[int, Array] = {}

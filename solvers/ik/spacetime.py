@@ -22,7 +22,7 @@ from .equations import NormalEquations, Term
 from .tree import ROOT_DOFS, Poses
 
 MAX_STEP = 0.4  # Radians, or the reference pose's unit.
-SETTLING_STEPS = 8  # The last steps are damped ever more, and so only restore what must hold.
+SETTLING_STEPS = 7  # The last steps are damped ever more, and so only restore what must hold.
 
 
 class Smoothness(NamedTuple):
@@ -84,7 +84,7 @@ def solve_spacetime(
             term.update(articulation, step)
 
         size, goes_back = np.abs(step).max(), (step * previous).sum() < 0
-        damping = 3 * damping + 1 if goes_back or count > max_steps - SETTLING_STEPS else damping / 2
+        damping = 3 * damping + 1 if goes_back or count >= max_steps - SETTLING_STEPS else damping / 2
         change, previous = change + step * min(1, MAX_STEP / max(size, TINY)), step
         if size < settled:
             break

@@ -44,7 +44,7 @@ class EndEffector:
     """A limb's IK target in world space: `position` (frames, 3) and the end bone's `axes` (frames, 3, 3).
 
     If `held` (frames,) is given, the limb may miss the target on the other frames, for a smoother knee.
-    Near full extension, a smooth knee costs the end a little height, except where it is `exact` (frames,).
+    Near full extension, a smooth knee costs the end a little height, but less where it is `exact` (frames,).
     """
 
     position: Floats

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from support import measures
 from support.figures import scipy_rotation
 from surefoot.solvers.animation.real_size import real_size
 from surefoot.solvers.animation.resampling import plan, resampled, resampled_rotations
@@ -64,6 +65,15 @@ def test_a_hop_between_two_new_frames_still_parts_two_plants():
     planted[101:104] = False
     new = resampled_contacts(Contacts((ContactPoint("Left", "Ball"),), planted), timing(24))
     assert np.flatnonzero(~new.planted).tolist() == [21]
+
+
+@pytest.mark.parametrize("rate", [24, 50, 120])
+def test_a_hand_stays_planted_while_the_foot_of_its_side_is_up_and_hops_on_its_own(rate):
+    planted = np.ones((480, 3), bool)
+    planted[:, 0], planted[101:104, 2] = False, False
+    points = tuple(ContactPoint("Left", part) for part in ("Ball", "Hand", "Knee"))
+    new = resampled_contacts(Contacts(points, planted), timing(rate))
+    assert new.of("Left", "Hand").all() and len(measures.runs(new.of("Left", "Knee"))) == 2
 
 
 def test_refuses_to_leave_a_single_frame():

@@ -34,7 +34,7 @@ class AngleLimits(Term):
 
 
 class RotationLimits(Term):
-    """Limits for a change to a recording. They bound each joint's rotation vector, with the change in it.
+    """Limits for a spacetime solve. They bound each joint's rotation vector, with the change in it.
 
     `recorded` (frames, joints, 4) is in each joint's basis. `bounds` and their `weights` are (limits, frames,
     joints, 3), and `sides` (limits,) are -1 for a lower limit and 1 for an upper one.

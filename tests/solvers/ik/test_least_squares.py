@@ -102,14 +102,14 @@ class Distance(Term):
 
 @dataclass
 class Reprojection(Term):
-    """Puts a point at a `pixel` of a pinhole camera, which looks up from 9 below the origin."""
+    """Puts a point at `pixels` (frames, 2) of a pinhole camera, which looks up from 9 below the origin."""
 
     points: BodyPoints
-    pixel: tuple
+    pixels: np.ndarray
 
-    def errors(self, articulation):
+    def errors(self, articulation, frames=slice(None)):
         seen = in_world(articulation, self.points)[:, 0] + (0, 0, 9)
-        return self.pixel - 9 * seen[:, :2] / seen[:, 2:]
+        return self.pixels[frames] - 9 * seen[:, :2] / seen[:, 2:]
 
     def add_to(self, equations):
         seen = in_world(equations.articulation, self.points) + np.array([0, 0, 9])
@@ -119,7 +119,7 @@ class Reprojection(Term):
         jacobians = np.concatenate(
             [np.cross(equations.articulation.positions(self.points).T, slopes), slopes], 2
         )
-        frames, errors = np.arange(len(seen)), self.errors(equations.articulation)
+        frames, errors = np.arange(len(seen)), self.errors(equations.articulation, equations.frames)
         equations.add_rows(
             frames, np.repeat(self.points.joints, len(seen)), jacobians, errors, np.ones(len(seen))
         )
@@ -127,7 +127,7 @@ class Reprojection(Term):
 
 NEW_TERMS = [
     Distance(BodyPoints(np.array([6, 8]), np.full((2, 3), 0.1)), 0.6),
-    Reprojection(BodyPoints(np.array([6]), np.full((1, 3), 0.1)), (0.3, -0.2)),
+    Reprojection(BodyPoints(np.array([6]), np.full((1, 3), 0.1)), np.outer([1, 2, -1], (0.3, -0.2))),
 ]
 
 
