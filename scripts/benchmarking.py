@@ -31,7 +31,7 @@ CREDITS = """Of the public recordings that the manual's run uses, the numbered o
 which was created with funding from NSF EIA-0196217. Male1 is from the Open Motion Project by ACCAD / The Ohio
 State University, the dog from Tencent Robotics X, the tennis from Kinetics Toolkit, and the stairs
 from pyCGM."""
-BLENDERS_CHATTER = re.compile(r"(Info|Warning|INFO)\b|\d\d:\d\d\.\d+ ")
+BLENDERS_CHATTER = re.compile(r"(Info|Warning|INFO)\b|\d\d:\d\d\.\d+ |\t|parsing bvh|[\d.]+$")
 
 
 def print_benchmarks(words: list[str], blender: str) -> None:
@@ -60,9 +60,9 @@ def _method(script: str) -> str:
 
 
 def _as_markdown(output: str) -> str:
-    """Drops the operators' reports, and sets each table apart from the text around it."""
+    """Drops Blender's reports and logs, and sets each table apart from the text around it."""
     text = "\n".join(line for line in output.splitlines() if not BLENDERS_CHATTER.match(line)).strip()
-    return re.sub(r"(?<=[^|\n])\n(?=\|)|(?<=\|)\n(?=[^|\n])", "\n\n", text)
+    return re.sub(r"\n{3,}|(?<=[^|\n])\n(?=\|)|(?<=\|)\n(?=[^|\n])", "\n\n", text)
 
 
 def _processor() -> str:
