@@ -6,7 +6,8 @@ OpenSim solves up to 300 of the frames in view. Times are the processor's, the b
 has Surefoot's speed as a multiple of the peer's, and then how much larger its RMS is on the same frames.
 
 Where the performer is out of view, Surefoot also eases the body through those frames, which costs time and
-RMS. Momentum fits the few markers that are left, in any pose.
+RMS. Momentum fits the few markers that are left, in any pose. Such a take has a second row, for its longest
+span in view, where both do the same job.
 """
 
 import one_core  # noqa: F401
@@ -17,7 +18,7 @@ import pymomentum.solver2  # noqa: F401 (it must be loaded before numpy)
 # isort: split
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -51,9 +52,13 @@ def tracked(body: Body, take: Take) -> tuple[Run, Poses]:
     return Run(seconds, body.markers_in(poses)), poses
 
 
+def longest_span(in_view: Flags) -> slice:
+    return max(signals.spans(in_view), key=lambda it: it.stop - it.start)
+
+
 def stretches_of(in_view: Flags) -> Indices:
     """(stretches, frames of each), spread evenly over the longest span in view. A short span is one."""
-    span = max(signals.spans(in_view), key=lambda it: it.stop - it.start)
+    span = longest_span(in_view)
     if (frames := span.stop - span.start) <= STRETCHES * STRETCH:
         return np.arange(span.start, span.stop)[None]
     starts = span.start + (np.arange(STRETCHES) + 0.5) * frames / STRETCHES - STRETCH / 2
@@ -66,11 +71,18 @@ def fastest_runs(contenders: dict[str, Callable[[], Run]], rounds: int) -> dict[
     return {name: min((each[name] for each in runs), key=lambda run: run.seconds) for name in contenders}
 
 
-def compare(title: str, recorded: Take, rounds: int) -> str:
+def rows_of(title: str, recorded: Take, rounds: int) -> Iterator[str]:
     solution = solved(recorded)
     body, take = solution.body, solution.repaired.take
-    first, poses = tracked(body, take)
     in_view = ~coverage_of(body, take.seen, take.rate).is_poor
+    yield compare(title, body, take, in_view, rounds)
+    if not in_view.all():
+        span = longest_span(in_view)
+        yield compare("The same, in view", body, take[span], in_view[span], rounds)
+
+
+def compare(title: str, body: Body, take: Take, in_view: Flags, rounds: int) -> str:
+    first, poses = tracked(body, take)
     model, stretches = linkage(body, poses), stretches_of(in_view)
     momentum = Momentum(model, take)
     tuning = momentum.fastest_tuning(first.rms(take.points))
@@ -104,7 +116,7 @@ def main() -> None:
     try:
         takes = [(path.name, next(iter(read_markers(path).takes.values()))) for path in options.takes]
         for title, take in takes or [("Generated", generated_take(GENERATED_SECONDS))]:
-            print(compare(title, take, options.rounds), flush=True)
+            print(*rows_of(title, take, options.rounds), sep="\n", flush=True)
     except SurefootError as error:
         raise SystemExit(str(error)) from error
 

@@ -64,7 +64,7 @@ class Articulation:
     """A posed tree: its joints' rotations from the reference pose, and their positions from the root.
 
     Those are `axes` (joints, 3, 3, frames) and `heads` (joints, 3, frames). The joints that are not
-    `locked` have the rotation `vectors` (3, joints, frames), and perhaps `bases` (3, 3, joints, frames).
+    `locked` have `local` rotations (joints, frames), and perhaps `bases` (3, 3, joints, frames).
     """
 
     tree: JointTree
@@ -72,7 +72,7 @@ class Articulation:
     axes: Array
     heads: Array
     locked: frozenset[int]
-    vectors: Array
+    local: "AxisAngles"
     bases: Array | None
 
     @cached_property
@@ -82,7 +82,7 @@ class Articulation:
         A point p moves by ω x p + v.
         """
         plan, (*_, frames) = _plan_of(self.tree, self.locked), self.axes.shape
-        rates = left_jacobians(self.vectors)
+        rates = self.local.left_jacobians()
         if self.bases is not None:
             rates = np.einsum("ijsf,jksf->iksf", rates, self.bases)
         twists = np.empty((6, len(plan.angles), frames), self.axes.dtype)
@@ -131,20 +131,21 @@ def articulate(reference: ReferencePose, poses: Poses, precision: DTypeLike = np
     )
     if bases is not None:
         vectors = np.einsum("ijsf,jsf->isf", bases, vectors)
-    local = exponentials(vectors)
+    local = AxisAngles.of(vectors)
+    matrices = local.matrices()
 
     # Components come first in memory, so that sums over joints are matrix products.
     axes = np.empty((3, len(tree), 3, frames), precision)
     axes[:, 0] = rotations.to_matrix(poses.orientations).transpose(1, 2, 0)
     for slot, (joint, parent) in enumerate(plan.links):
-        np.einsum("ijf,jkf->ikf", axes[:, parent], local[:, :, slot], out=axes[:, joint])
+        np.einsum("ijf,jkf->ikf", axes[:, parent], matrices[:, :, slot], out=axes[:, joint])
     axes[:, plan.still] = axes[:, plan.leaders]
     bones = np.einsum(
         "isjf,sjf->isf", axes.take(plan.parents, axis=1), reference.offsets[1:].astype(precision)
     )
     heads = plan.chains @ bones
     return Articulation(
-        tree, poses, axes.swapaxes(0, 1), heads.swapaxes(0, 1), reference.locked, vectors, bases
+        tree, poses, axes.swapaxes(0, 1), heads.swapaxes(0, 1), reference.locked, local, bases
     )
 
 
@@ -191,22 +192,28 @@ def cross(a: Array, b: Array, out: Array) -> None:
         out[i] -= a[k] * b[j]
 
 
-def exponentials(vectors: Array) -> Array:
-    """The rotation matrices (3, 3, ...) of rotation vectors (3, ...)."""
-    axes, _, sines, versines = _angle_terms(vectors)
-    return _about(axes, 1 - versines, sines, versines)
+class AxisAngles(NamedTuple):
+    """Rotations as `axes` (3, ...) and `angles` (...), with their `sines`, and `versines`: 1 - cos."""
 
+    axes: Array
+    angles: Array
+    sines: Array
+    versines: Array
 
-def left_jacobians(vectors: Array) -> Array:
-    """(3, 3, ...): what takes the rate of each rotation vector (3, ...) to the angular velocity."""
-    axes, angles, sines, versines = _angle_terms(vectors)
-    return _about(axes, sines / angles, versines / angles, 1 - sines / angles)
+    @classmethod
+    def of(cls, vectors: Array) -> "AxisAngles":
+        """From rotation vectors (3, ...)."""
+        angles = np.sqrt(np.einsum("i...,i...->...", vectors, vectors)) + 1e-12
+        return cls(vectors / angles, angles, np.sin(angles), 2 * np.sin(angles / 2) ** 2)
 
+    def matrices(self) -> Array:
+        """(3, 3, ...): by Rodrigues' formula."""
+        return _about(self.axes, 1 - self.versines, self.sines, self.versines)
 
-def _angle_terms(vectors: Array) -> tuple[Array, Array, Array, Array]:
-    """The axes, the angles, their sines, and 1 - their cosines without its loss of digits."""
-    angles = np.sqrt(np.einsum("i...,i...->...", vectors, vectors)) + 1e-12
-    return vectors / angles, angles, np.sin(angles), 2 * np.sin(angles / 2) ** 2
+    def left_jacobians(self) -> Array:
+        """(3, 3, ...): what takes the rate of each rotation vector to the angular velocity."""
+        ratios = self.sines / self.angles
+        return _about(self.axes, ratios, self.versines / self.angles, 1 - ratios)
 
 
 def _about(axes: Array, identity: Array, skew: Array, outer: Array) -> Array:

@@ -17,6 +17,7 @@ from .tree import Poses
 from .waves import Wave, waves_of
 
 MAX_STEP = 0.6  # Radians.
+WORTH_A_PASS = 1.5  # Times what counts as settled. A pass costs much the same for one frame as for fifty.
 BATCH = 800  # Frames.
 FEW_UNKNOWNS = 1000  # DOFs times frames. Up to here a dense solve is faster, since it takes fewer calls.
 
@@ -30,8 +31,8 @@ def solve_per_frame(
 ) -> Steps[Poses]:
     """Takes one step from `poses` for each list of terms in the `schedule`, in float32.
 
-    After the first `warm_up` steps, a frame stops once no DOF has changed by more than `settled`.
-    Some term, such as a prior, must hold every DOF.
+    After the first `warm_up` steps, a frame stops once no DOF has changed by more than `settled`, and all
+    stop once none is far above that. Some term, such as a prior, must hold every DOF.
     """
     poses, active = Poses(poses.values.copy("F")), np.arange(len(poses))
     for count, terms in enumerate(schedule):
@@ -43,8 +44,10 @@ def solve_per_frame(
             steps = solved(NormalEquations(articulate(reference[frames], some, np.float32), terms, frames))
             longest[part] = np.abs(steps).max(axis=0)
             poses.values[frames] = some.stepped(shortened(steps.T.astype(float))).values
-        if count >= warm_up and len(active := active[longest > settled]) == 0:
-            break
+        if count >= warm_up:
+            if longest.max(initial=0) < WORTH_A_PASS * settled:
+                break
+            active = active[longest > settled]
     return poses
 
 

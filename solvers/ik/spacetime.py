@@ -17,7 +17,7 @@ from scipy import linalg, sparse
 
 from ..maths.vectors import TINY, Floats
 from ..progress import Steps
-from .articulation import Articulation, ReferencePose, articulate, left_jacobians
+from .articulation import Articulation, AxisAngles, ReferencePose, articulate
 from .equations import NormalEquations, Term
 from .tree import ROOT_DOFS, Poses
 
@@ -95,7 +95,9 @@ def articulate_change(reference: ReferencePose, change: Floats) -> Articulation:
     """Poses the tree by a change. The root's screws are those of its rotation vector's components."""
     unchanged = Poses.at_origin(len(change), np.zeros(change.shape[1] - ROOT_DOFS))
     articulation = articulate(reference, unchanged.stepped(change))
-    articulation.screws[3:ROOT_DOFS, :3] = left_jacobians(change[:, 3:ROOT_DOFS].T).swapaxes(0, 1)
+    articulation.screws[3:ROOT_DOFS, :3] = (
+        AxisAngles.of(change[:, 3:ROOT_DOFS].T).left_jacobians().swapaxes(0, 1)
+    )
     return articulation
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..maths import rotations
-from ..maths.vectors import Flags, Floats, Indices, unit, zeros
+from ..maths.vectors import Flags, Floats, Indices, zeros
 
 ROOT_DOFS = 6  # Three translations, then three rotations. The other joints' angles follow them.
 WORLD = -1  # In place of a joint: the root's parent.
@@ -96,7 +96,8 @@ class Poses:
 
     @property
     def orientations(self) -> Floats:
-        return unit(self.values[:, 3:7])
+        quaternions = self.values[:, 3:7].T
+        return np.asarray(quaternions / np.sqrt(np.einsum("if,if->f", quaternions, quaternions))).T
 
     @property
     def angles(self) -> Floats:

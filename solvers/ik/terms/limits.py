@@ -6,7 +6,7 @@ import numpy as np
 
 from ...maths import rotations
 from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
-from ..articulation import Articulation, left_jacobians
+from ..articulation import Articulation, AxisAngles
 from ..equations import NormalEquations, Term
 from ..tree import ROOT_DOFS
 
@@ -72,7 +72,7 @@ class RotationLimits(Term):
 def composed(vectors: Floats, recorded: Floats) -> tuple[Floats, Floats]:
     """Rotation vectors (..., 3) of `vectors` after `recorded` (..., 4), and their Jacobians in `vectors`."""
     angles = unwrapped_vectors(rotations.multiply(rotations.from_rotation_vector(vectors), recorded))
-    whole, own = (left_jacobians(it.T).T.swapaxes(-1, -2) for it in (angles, vectors))
+    whole, own = (AxisAngles.of(it.T).left_jacobians().T.swapaxes(-1, -2) for it in (angles, vectors))
     return angles, compose(inverse(whole), own)
 
 

@@ -19,7 +19,6 @@ from .seeding import first_guesses
 
 WIDEST, NARROWER = 0.2, [1.5 * CAUCHY_SCALE] * 6  # The Cauchy scales of the first step, and of any others.
 ROUGH = 0.3  # Radians. A step this short is a key frame's last, since tracking takes another.
-FEW = 20
 JUMP = 0.8  # Radians or metres from one key frame to the next.
 SUSPICIOUS = 2  # Times its neighbour's cost. Across a jump that is only a fast motion, both fit about alike.
 MAX_RESEEDINGS = 12
@@ -41,8 +40,8 @@ def key_poses(body: Body, goal: Observations, rate: float) -> Steps[KeyPoses]:
     poses = yield from stage(first_guesses(body, goal), 0, 0.3)
     steps, precision = yield from stage(steps_and_precision(body, poses, goal, WIDEST), 0.3, 0.6)
     poses, longest = poses.stepped(shortened(steps)), np.abs(steps).max(axis=1)
-    # A pass costs much the same for a few frames as for fifty, and the knots can finish a few.
-    if (rough := longest > ROUGH).sum() > FEW or longest.max() > MAX_STEP:
+    if longest.max() > MAX_STEP:  # The knots can finish any step that was not cut short.
+        rough = longest > ROUGH
         closer = yield from stage(refine(body, poses[rough], goal[rough], NARROWER, ROUGH), 0.6, 0.9)
         poses.values[rough] = closer.values
     poses = yield from stage(reseeded(body, poses, goal), 0.9, 1)

@@ -13,10 +13,12 @@ from surefoot.solvers.character import anatomy
 from surefoot.solvers.errors import MarkerError
 from surefoot.solvers.jobs.markers.catalogue import sites
 from surefoot.solvers.jobs.markers.labelling import Hints, holds_a_performer, label_take, without
+from surefoot.solvers.jobs.markers.labelling.chains import Chains
 from surefoot.solvers.jobs.markers.labelling.hints import fitting_sites, site_priors
 from surefoot.solvers.jobs.markers.labelling.matching import _Contest
 from surefoot.solvers.jobs.markers.labelling.search import Guess
 from surefoot.solvers.jobs.markers.labelling.slots import Slots
+from surefoot.solvers.jobs.markers.labelling.tracklets import cut_tracklets
 from surefoot.solvers.jobs.markers.layout import Assignment
 from surefoot.solvers.jobs.markers.take import Take
 from surefoot.solvers.jobs.markers.upright import upright_rotation
@@ -232,3 +234,14 @@ def test_points_that_are_no_person_are_refused_with_what_was_seen(name):
     points, message = NO_BODIES[name]
     with pytest.raises(MarkerError, match=message):
         labelled(nameless(points))
+
+
+def test_two_markers_whose_longest_chains_never_meet_are_both_kept():
+    # The second marker is whole before frame 100, and the third after it. They are seen together at the end.
+    points = np.full((240, 7, 3), np.nan)
+    spans = [(0, 240, 0), (0, 100, 1), (200, 240, 1), (105, 170, 2), (175, 240, 2), (0, 240, 3), (0, 240, 4)]
+    for column, (start, stop, marker) in enumerate(spans):
+        points[start:stop, column] = TAKE.points[start:stop, 5 * marker]
+    tracklets = cut_tracklets(nameless(points), np.ones(7, bool))
+    kept = Chains(tracklets, tracklets.columns, np.arange(7)).distinct({}, 100)
+    assert sorted(spans[it][2] for it in kept) == [0, 1, 2, 3, 4]

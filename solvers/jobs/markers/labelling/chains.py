@@ -66,9 +66,11 @@ class Chains:
         at = self.at(frames)
         counts = np.bincount(at[at >= 0], minlength=len(self.markers))
         is_frequent = counts >= OFTEN * counts.max()
-        is_in_fullest = np.isin(range(len(counts)), at[(at >= 0).sum(axis=1).argmax()])
+        # Chains that share a frame are surely different markers, so those of the fullest one come first.
+        worth = np.append(1 + counts / counts.max(), 0)
+        is_in_fullest = np.isin(range(len(counts)), at[worth[at].sum(axis=1).argmax()])
         is_likely = is_frequent if named else is_frequent | is_in_fullest
-        others = (it for it in np.argsort(-counts, kind="stable") if is_likely[it] and it not in named)
+        others = (it for it in np.lexsort([-counts, ~is_in_fullest]) if is_likely[it] and it not in named)
         candidates = np.array([*named, *others][:limit], int)
 
         points = np.full((len(frames), len(candidates), 3), np.nan)
