@@ -11,6 +11,7 @@ from ...scene.jobs.retarget.sources import actions_for, playing, read_source
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
 from ...scene.results import results
+from ...scene.rig.skins import read_skin
 from ...scene.stored import check_format
 from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts.lock.settings import Trust
@@ -135,5 +136,5 @@ def _retargeted(source: Object, action: Action, target: Target, keep_ground: boo
         legs = humanoid_of(clip.motion.skeleton, roles).legs
         ground = ground_walked(action, clip.motion, legs) if keep_ground else None
         trust = Trust.STATED if clip.contacts and results.has_own_contacts(action) else Trust.STORED
-        result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
+        result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust, read_skin(source))
         return Transfer(clip, result, ground is not None)

@@ -12,7 +12,9 @@ from ..maths.vectors import Floats, Indices, unit
 
 MAX_VERTICES = 12_000  # Weights are slow to read, so a denser skin is sampled.
 CHUNK_FRAMES = 2048
-DIRECTIONS = unit(np.array([it for it in product(range(-2, 3), repeat=3) if 2 in np.abs(it)]))
+_GRID = [it for it in product(range(-2, 3), repeat=3) if 2 in np.abs(it)]
+# (98, 3), all round. So are the first `COARSE` alone.
+DIRECTIONS, COARSE = unit(np.array(sorted(_GRID, key=lambda it: 1 in np.abs(it)))), 26
 
 
 class Skin(NamedTuple):
@@ -29,7 +31,7 @@ class Skin(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hull:
-    """A skin's outermost vertices, for linear blend skinning.
+    """Some vertices of a skin, for linear blend skinning.
 
     `blend` (vertices, bones, 4) has each one in each bone's local space, homogeneous and weighted.
     """
@@ -37,35 +39,45 @@ class Hull:
     bones: tuple[str, ...]
     blend: Floats
 
+    @classmethod
+    def of(cls, skeleton: Skeleton, points: Floats, weights: Floats) -> "Hull":
+        """From `points` (vertices, 3) at rest, and their `weights` (vertices, bones)."""
+        bones = np.flatnonzero(weights.any(axis=0))
+        local = (points - skeleton.rest_heads[bones, None]) @ skeleton.rest_inverses[bones].swapaxes(1, 2)
+        blend = np.insert(local.swapaxes(0, 1), 3, 1, axis=2) * weights[:, bones, None]
+        return cls(tuple(skeleton.names[bone] for bone in bones), blend)
+
+    def only(self, vertices: Indices) -> "Hull":
+        return Hull(self.bones, self.blend[vertices])
+
+    def points(self, motion: Motion, frames: slice | Indices, axes: slice = slice(None)) -> Floats:
+        """(frames, axes, vertices): the coordinates in the world."""
+        pose, bones = forward_kinematics(motion), [motion.skeleton.index(name) for name in self.bones]
+        linear, heads = pose.axes[:, :, axes][frames][:, bones], pose.heads[:, :, axes][frames][:, bones]
+        rows = np.concatenate([linear, heads[..., None]], axis=3).swapaxes(1, 2)
+        skinned = rows.reshape(-1, 4 * len(bones)) @ self.blend.reshape(len(self.blend), -1).T
+        return np.reshape(skinned, (*rows.shape[:2], -1))
+
     def lowest(self, motion: Motion) -> Floats:
         """(frames,): the height in the world of the lowest vertex."""
-        pose, bones = forward_kinematics(motion), [motion.skeleton.index(name) for name in self.bones]
-        blend, heights = self.blend.reshape(len(self.blend), -1), []
-        for start in range(0, len(motion), CHUNK_FRAMES):
-            frames = slice(start, start + CHUNK_FRAMES)
-            rows = np.concatenate([pose.axes[frames, bones, 2], pose.heads[frames, bones, 2:]], axis=2)
-            heights.append((rows.reshape(len(rows), -1) @ blend.T).min(axis=1))
-        return np.concatenate(heights)
+        chunks = (slice(start, start + CHUNK_FRAMES) for start in range(0, len(motion), CHUNK_FRAMES))
+        return np.concatenate([self.points(motion, it, slice(2, 3))[:, 0].min(axis=1) for it in chunks])
+
+
+def weighted_vertices(skin: Skin, skeleton: Skeleton) -> tuple[Floats, Floats]:
+    """Up to `MAX_VERTICES` points (n, 3) that only this skeleton moves, and their weights (n, bones)."""
+    sample = np.unique(np.linspace(0, len(skin.points) - 1, min(len(skin.points), MAX_VERTICES)).astype(int))
+    names = [*skeleton.names, *(name for name in skin.bones if name not in skeleton.names)]
+    weights = skin.weights(sample, names)[:, : len(skeleton)]
+    is_own = weights.sum(axis=1) > 0.99
+    return skin.points[sample[is_own]], weights[is_own]
 
 
 def outer_hull(skin: Skin, skeleton: Skeleton) -> Hull | None:
     """Returns each bone's extreme vertices in 98 directions, or None if no bone has any."""
-    sample = np.unique(np.linspace(0, len(skin.points) - 1, min(len(skin.points), MAX_VERTICES)).astype(int))
-    if not len(sample):
-        return None
-    # Skin that bones outside the skeleton move is left out.
-    names = [*skeleton.names, *(name for name in skin.bones if name not in skeleton.names)]
-    points, weights = skin.points[sample], skin.weights(sample, names)[:, : len(skeleton)]
-    owners = np.where(weights.sum(axis=1) > 0.99, weights.argmax(axis=1), -1)
-    extents, outermost = points @ DIRECTIONS.T, set()
-    for bone in set(owners.tolist()) - {-1}:
+    points, weights = weighted_vertices(skin, skeleton)
+    owners, extents, outermost = weights.argmax(axis=1), points @ DIRECTIONS.T, set()
+    for bone in set(owners.tolist()):
         own = np.flatnonzero(owners == bone)
         outermost.update(own[extents[own].argmax(axis=0)].tolist())
-    if not outermost:
-        return None
-    points, weights = points[sorted(outermost)], weights[sorted(outermost)]
-    bones = np.flatnonzero(weights.any(axis=0))
-    from_heads = points[:, None] - skeleton.rest_heads[bones]
-    local = np.einsum("bij,vbj->vbi", skeleton.rest_inverses[bones], from_heads)
-    blend = np.insert(local, 3, 1, axis=2) * weights[:, bones, None]
-    return Hull(tuple(skeleton.names[bone] for bone in bones), blend)
+    return Hull.of(skeleton, points[sorted(outermost)], weights[sorted(outermost)]) if outermost else None

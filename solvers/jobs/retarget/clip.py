@@ -17,7 +17,10 @@ from ...contacts.comparison import WORSE_PENETRATION, compare
 from ...contacts.lock.root import with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import LYING, ContactGeometry
-from ...contacts.skin import Hull
+from ...contacts.skin import Hull, Skin
+from ...contacts.touch import Pairing, SkinnedClip, keep_touches
+from ...contacts.lock.shot import Supports
+from ...character.joint_limits import limit_model_of
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, track_feet
 from ...maths import signals
@@ -98,6 +101,7 @@ def retarget(
     target: TargetCharacter,
     ground: Ground | None = None,
     trust: Trust = Trust.STORED,
+    skin: Skin | None = None,
 ) -> Retargeted:
     """Retargets a motion to the character: on the same frames, scaled to its legs, with its soles on Z = 0.
 
@@ -113,16 +117,21 @@ def retarget(
     draft, settings = _put_on_ground(draft, source, ground) if ground else _put_on_floor(draft, source, scale)
     before = draft.motion
     geometry = ContactGeometry.fitted(before, target.body, target.skin)
-    hull = None if ground else geometry.hull
-    draft = _lift_out_of_floor(draft, hull, source.contacts)
 
     cleanup = _lock_contacts(draft, geometry, source.contacts, settings, trust if contacts else Trust.GUESSED)
     draft = draft.with_legs(cleanup.motion)
     has_plants = source.contacts.planted.any()
-    if has_plants:  # The lock lowers the body again, for a foot that is out of reach.
-        draft = _lift_out_of_floor(draft, hull, source.contacts)
     cycle = None if ground else source.cycle
-    after = cycle.closed(draft.motion) if cycle else draft.motion
+    pairing = Pairing(
+        SkinnedClip.of(motion, source.t_pose.skeleton, source.t_pose.body, skin),
+        SkinnedClip.of(draft.motion, target.t_pose.skeleton, target.body, target.skin),
+        Supports(geometry.soles, (), cleanup.contacts),
+        lambda: limit_model_of(target.rest.skeleton, target.body, lambda: before),
+        has_floor=not ground,
+    )
+    touched = keep_touches(pairing, cycle)
+    after = touched.motion
+    print("TOUCH", [(" on ".join(p), [(s.start, s.stop) for s in signals.spans(f)]) for p, f in zip(touched.touches.points, touched.touches.planted.T)], touched.misses)
 
     cleanup = replace(cleanup, motion=after, comparison=compare(before, after, geometry))
     lies_down = not has_plants and is_on_its_side(motion, source.t_pose.body.legs)

@@ -1,0 +1,7 @@
+"""Touches: contacts between a humanoid's surfaces, and with what is around it. docs/touches.md has the method."""
+
+from .keep import MissedTouch, Pairing, Partner, Touched, keep_touches
+from .surface import SkinnedClip
+from .touches import Strengths, possible_touches
+
+__all__ = ["MissedTouch", "Pairing", "Partner", "SkinnedClip", "Strengths", "Touched", "keep_touches", "possible_touches"]

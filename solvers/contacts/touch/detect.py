@@ -1,0 +1,192 @@
+"""Finds what touches what in a clip. Lengths are metres on a body of an adult's size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...maths import signals
+from ...maths.vectors import LEVEL, Flags, Floats, Indices, angle_between, length
+from .. import ContactPoint, Contacts
+from .sections import CHEST, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, THIGHS, UPPER_ARMS, patches_of
+from .shapes import Shapes
+from .touches import ALL_SECTIONS, FLOOR, GRIP, SITTING, WALL, colliding_pairs, within_reach
+
+# Each for a stand-in, which may be some centimetres off the performer's skin, and for a skin.
+TOUCHING, ON_THE_FLOOR = (0.045, 0.025), (0.07, 0.035)
+RUBBING, SETTLING, STILL = 0.35, 0.3, 0.1  # m/s: along a surface, towards the floor, and of what is at rest.
+SHORTEST, SHORTEST_HOLD = 0.2, 0.5  # Seconds: of a touch, and of one that only steadiness shows.
+HANGING, RELAXED = np.radians(25), np.radians(45)  # A forearm from the trunk's line, and an elbow's bend.
+STEADY_GRIP, WIDEST_GRIP = 0.06, 0.75  # m/s by which the hands' distance changes, and that distance.
+LEANING = 0.05, 3  # A wall shows if the shoulder moves this far, and so many times as far as the hand.
+LOWEST_SEAT, LAP, UNBALANCED = 0.15, np.radians(40), 0.17  # Its height; thighs from level; trunk from feet.
+LEVEL_ENOUGH = 0.04  # The interquartile range of a body's lowest point, if it lies on a floor.
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """A source's `shapes` at the times `seconds` (samples,), when its feet are `planted` (samples, 2)."""
+
+    shapes: Shapes
+    seconds: Floats
+    planted: Flags
+    is_skin: bool
+
+    @property
+    def has_partner(self) -> bool:
+        return len(self.shapes.solids.middles) > len(SECTIONS)
+
+    @cached_property
+    def pairs(self) -> Indices:
+        return colliding_pairs(self.has_partner)
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """(samples, pairs), up to a little beyond touching."""
+        return self.shapes.gaps_within(self.pairs, 2 * TOUCHING[self.is_skin])
+
+    @cached_property
+    def floor(self) -> float | None:
+        """The height of the lowest plants, or else of what the body lies on. None for a swimmer."""
+        lowest = self.shapes.lowest
+        if self.planted.any():
+            soles = lowest[:, patches_of(FEET)].reshape(-1, 2, 2).min(axis=2)
+            return signals.quantile(soles[self.planted], 0.25)
+        # Fingers are seldom captured, and often point into the floor.
+        under = np.delete(lowest[:, : 2 * len(SECTIONS)], patches_of(HANDS), axis=1).min(axis=1)
+        low, high = np.quantile(under, [0.25, 0.75])
+        is_resting = (lowest < high + ON_THE_FLOOR[self.is_skin]) & (self.speeds < RUBBING)
+        return float(high) if high - low < LEVEL_ENOUGH and is_resting.any(axis=1).mean() > 0.75 else None
+
+    @cached_property
+    def speeds(self) -> Floats:
+        """(samples, patches)."""
+        return length(self.rate_of(self.shapes.centres))
+
+    def rate_of(self, values: Floats) -> Floats:
+        return np.asarray(np.gradient(values, self.seconds, axis=0))
+
+    def gap(self, hand: int, section: int) -> Floats:
+        """(samples, 2): from each patch of a hand to a section."""
+        return self.gaps[:, (self.pairs[:, 0] // 2 == hand) & (self.pairs[:, 1] == section)]
+
+    def lasting(self, flags: Flags, seconds: float) -> Flags:
+        """(samples,): the flags' spans of so many seconds or more, after brief breaks are closed."""
+        flags, times = flags.copy(), self.seconds
+        for span in signals.spans(~flags) if flags.any() else ():
+            if span.start > 0 and span.stop < len(flags):
+                flags[span] = times[span.stop] - times[span.start - 1] < SHORTEST
+        for span in signals.spans(flags):
+            flags[span] = times[span.stop - 1] - times[span.start] >= min(seconds, np.ptp(times) / 2)
+        return flags
+
+
+def find_touches(source: Observed) -> Contacts:
+    """The touches that occur, at the source's samples."""
+    found = dict(_on_the_floor(source))
+    hanging = [_is_hanging(source, side) for side in range(2)]
+    for side in range(2):
+        found |= _hand_on_sections(source, side, hanging[side])
+    is_busy = [hanging[side] | _touching(found, SECTIONS[hand]) for side, hand in enumerate(HANDS)]
+    found[GRIP] = _is_gripping(source, ~is_busy[0] & ~is_busy[1])
+    for side, hand in enumerate(HANDS):
+        found[ContactPoint(SECTIONS[hand], WALL)] = _is_leaning(source, side, ~is_busy[side])
+    found[SITTING] = _is_sitting(source)
+    found = {touch: flags for touch, flags in found.items() if flags.any()}
+    return Contacts(tuple(found), np.reshape([*found.values()], (-1, len(source.seconds))).T.astype(bool))
+
+
+def _touching(found: dict[ContactPoint, Flags], name: str) -> Flags:
+    return np.asarray(np.any([flags for touch, flags in found.items() if name in touch], axis=0))
+
+
+def _on_the_floor(source: Observed) -> Iterator[tuple[ContactPoint, Flags]]:
+    """Feet count only beside other sections: those of a body that stands have their plants."""
+    lowest = source.shapes.lowest[:, : 2 * len(SECTIONS)].copy()
+    lowest[:, patches_of(FEET - 1)[1::2]] = np.inf  # An ankle is near the floor whenever its foot is.
+    heights = lowest.reshape(len(lowest), -1, 2).min(axis=2)
+    floor = -np.inf if source.floor is None else source.floor
+    sinking = np.abs(source.rate_of(source.shapes.middles[:, : len(SECTIONS), 2]))
+    bears = (heights < floor + ON_THE_FLOOR[source.is_skin]) & (sinking < SETTLING)
+    bears = np.column_stack([source.lasting(it, SHORTEST) for it in bears.T])
+    is_down = np.delete(bears, np.r_[FEET, HANDS], axis=1).any(axis=1)
+    bears[:, FEET] &= is_down[:, None] & ~source.planted
+    return zip((ContactPoint(name, FLOOR) for name in SECTIONS), bears.T, strict=True)
+
+
+def _is_hanging(source: Observed, side: int) -> Flags:
+    """(samples,): an arm that hangs at the side may brush the hip, but does not mean to touch it."""
+    heads, middles = source.shapes.heads, source.shapes.middles
+    shoulder, elbow, wrist = (heads[:, 2 * it[side]] for it in (UPPER_ARMS, FOREARMS, HANDS))
+    is_along = angle_between(wrist - shoulder, middles[:, HIPS] - middles[:, CHEST]) < HANGING
+    is_plumb = angle_between(wrist - shoulder, np.array([0.0, 0.0, -1.0])) < HANGING
+    is_upright = angle_between(middles[:, CHEST] - middles[:, HIPS], np.array([0.0, 0.0, 1.0])) < HANGING
+    return (is_along | is_plumb & is_upright) & (angle_between(elbow - shoulder, wrist - elbow) < RELAXED)
+
+
+def _hand_on_sections(source: Observed, side: int, is_hanging: Flags) -> dict[ContactPoint, Flags]:
+    """A hand is on one section at a time, and perhaps on the other hand too."""
+    shapes, hand, near = source.shapes, HANDS[side], TOUCHING[source.is_skin]
+    found, spans, is_clasped = {}, [], source.gap(*HANDS).min(axis=1) < near
+    for section in within_reach(side, source.has_partner):
+        gap = source.gap(hand, section).min(axis=1)
+        if gap.min() >= near:
+            continue
+        touch = ContactPoint(SECTIONS[hand], ALL_SECTIONS[section])
+        offsets = shapes.middles[:, hand] - shapes.heads[:, 2 * section]
+        speeds = length(source.rate_of(np.einsum("fi,fij->fj", offsets, shapes.axes[:, 2 * section])))
+        is_on = (gap < near) & (speeds < RUBBING) & ~(is_hanging & (section in (HIPS, *THIGHS)))
+        is_on = source.lasting(is_on & ~(is_clasped & (section in FOREARMS)), SHORTEST)
+        if section % len(SECTIONS) in HANDS:
+            found[touch] = is_on | _is_clap(gap, near)
+        else:
+            found[touch] = np.zeros(len(gap), bool)
+            spans += [(gap[span].mean(), span.start, span.stop, touch) for span in signals.spans(is_on)]
+    is_free = np.ones(len(source.seconds), bool)
+    for _, start, stop, touch in sorted(spans):
+        is_left = np.zeros_like(is_free)
+        is_left[start:stop] = is_free[start:stop]
+        found[touch] |= (is_left := source.lasting(is_left, SHORTEST) & is_free)
+        is_free &= ~is_left
+    return found
+
+
+def _is_clap(gap: Floats, near: float) -> Flags:
+    """(samples,): the nearest moment of each meeting of two hands, however fast, and what is as near."""
+    flags = np.zeros(len(gap), bool)
+    for span in signals.spans(gap < near):
+        flags[span] = gap[span] <= max(gap[span].min(), 0)
+    return flags
+
+
+def _is_gripping(source: Observed, are_free: Flags) -> Flags:
+    apart = length(np.diff(source.shapes.middles[:, HANDS], axis=1))[:, 0]
+    steady = np.interp(source.seconds + np.array([[-1], [1]]) * SHORTEST / 2, source.seconds, apart)
+    is_steady = (np.ptp([*steady, apart], axis=0) < STEADY_GRIP * SHORTEST) & (apart < WIDEST_GRIP)
+    return source.lasting(is_steady & are_free, SHORTEST_HOLD)
+
+
+def _is_leaning(source: Observed, side: int, is_free: Flags) -> Flags:
+    """(samples,): a hand that stays where it is while its shoulder moves is on something."""
+    hand, shoulder = source.shapes.middles[:, HANDS[side]], source.shapes.heads[:, 2 * UPPER_ARMS[side]]
+    flags = source.lasting(is_free & (length(source.rate_of(hand)) < STILL), SHORTEST_HOLD)
+    for span in signals.spans(flags):
+        own, other = (length(np.ptp(it[span], axis=0)) for it in (hand, shoulder))
+        flags[span] = other > max(LEANING[0], LEANING[1] * own)
+    return flags
+
+
+def _is_sitting(source: Observed) -> Flags:
+    """(samples,): hips that rest above the floor, too far behind the feet for those to bear the body."""
+    shapes = source.shapes
+    if source.floor is None:
+        return np.zeros(len(shapes), bool)
+    is_raised = shapes.lowest[:, 2 * HIPS] > source.floor + LOWEST_SEAT
+    thighs = shapes.heads[:, 2 * THIGHS] - shapes.heads[:, 2 * (THIGHS + 1)]
+    has_lap = (np.abs(thighs[..., 2]) < np.sin(LAP) * length(thighs)).all(axis=1)
+    trunk, feet = shapes.middles[:, [HIPS, CHEST, HEAD]], shapes.middles[:, FEET].mean(axis=1)
+    is_behind = length((np.average(trunk, 1, [3, 3, 1]) - feet) * LEVEL) > UNBALANCED
+    is_upright = trunk[:, 1, 2] > trunk[:, 0, 2] + np.ptp(trunk[:, :2] * LEVEL, axis=1).max(axis=1) / 2
+    is_still = source.speeds[:, 2 * HIPS] < STILL
+    return source.lasting(is_raised & has_lap & is_behind & is_upright & is_still, SHORTEST_HOLD)

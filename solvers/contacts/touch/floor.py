@@ -1,0 +1,48 @@
+"""Rests a skin on Z = 0 exactly, on every frame and by all its vertices, in closed form."""
+
+import numpy as np
+
+from ...animation import Motion, forward_kinematics, moved
+from ...character.pelvis import pelvis_bone
+from ...ik.two_bone import EndEffector, solve_two_bone_ik
+from ...maths import signals
+from ...maths.vectors import UP, Flags, Floats, Indices, scaled
+from .sections import FEET, HANDS, PATCHES, patches_of
+from .surface import SkinnedClip
+
+GIVE = 0.003  # Metres on an adult. Flesh and soles give a little.
+NEAR = 0.08  # Metres: a patch whose coarse shape never gets this low is not looked at.
+WIDTH, HANDOVER = 0.04, 0.15  # Seconds: of the smoothing of a lift, and from lying to standing.
+
+
+def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) -> Motion:
+    """Lifts the body, and then each foot and hand, out of the floor. One that `is_lying` is lowered onto it too.
+
+    `coarse` (patches,) is about the least height of each patch, and `is_lying` is (frames,).
+    """
+    rate, body = clip.motion.rate, clip.body
+    ends = {limb: np.append(patches_of(it), 2 * it - 1) for limb, it in zip(body.legs, FEET, strict=True)}
+    ends |= {limb: patches_of(it) for limb, it in zip(body.arms, HANDS, strict=True)}
+
+    def lowest(patches: Indices) -> Floats:
+        near = patches[coarse[patches] < NEAR]
+        return clip.lowest(near) if len(near) else np.full(len(clip.motion), NEAR)
+
+    def cover(depths: Floats) -> Floats:
+        return signals.envelope(depths, max(WIDTH * rate, 1))
+
+    heights = {limb: lowest(patches) for limb, patches in ends.items()}
+    of_body = lowest(np.setdiff1d(range(PATCHES), np.concatenate([*ends.values()])))
+    gap = np.maximum(np.min([of_body, *heights.values()], axis=0), 0)
+    lying = 1 - signals.envelope(1.0 * ~is_lying, HANDOVER * rate)
+    rise = strength * cover(np.maximum(-of_body - GIVE, -lying * gap))
+    motion = clip.motion
+    if rise.any():
+        motion = moved(motion, pelvis_bone(motion.skeleton, body.legs), scaled(UP, clip.size * rise))
+
+    pose, goals = forward_kinematics(motion), {}
+    for limb, own in heights.items():
+        if (lift := strength * cover(np.maximum(-own - rise - GIVE, 0))).max() > GIVE:
+            end = motion.skeleton.index(limb.end)
+            goals[limb] = EndEffector(pose.heads[:, end] + scaled(UP, clip.size * lift), pose.axes[:, end])
+    return solve_two_bone_ik(motion, goals) if goals else motion
