@@ -31,14 +31,16 @@ class SUREFOOT_OT_map_bones(TargetOperator, WithSource):
             retarget_record(obj).pairs.clear()
             for armature in (source, obj):
                 maps.keep_found(armature)
-            maps.store_map(obj, source, {"source": self._found(source), "target": self._found(obj)})
+            on_fours = maps.has_four_legs(source) and maps.has_four_legs(obj)
+            sides = {"source": self._found(source, on_fours), "target": self._found(obj, on_fours)}
+            maps.store_map(obj, source, sides)
         pairs = [pair for pair in retarget_record(obj).pairs if pair.source and pair.target]
         self.tell(f"{counted(len(pairs), 'pair')} of bones mapped")
 
-    def _found(self, obj: Object) -> dict[str, str]:
+    def _found(self, obj: Object, on_fours: bool) -> dict[str, str]:
         """An armature's detected roles or, with a warning, none if the user must choose them."""
         try:
-            return maps.found_roles(obj)
+            return maps.found_roles(obj, on_fours)
         except RigError as error:
             self.tell(str(error), is_warning=True)
             return {}

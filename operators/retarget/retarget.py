@@ -6,16 +6,15 @@ from bpy.types import Action, Context, Object
 from ...scene.clip.ground import ground_walked
 from ...scene.context import chosen_object, is_in_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.jobs.retarget.maps import about, source_roles, target_roles
+from ...scene.jobs.retarget.maps import about, mapped_character, source_roles, target_roles
 from ...scene.jobs.retarget.sources import actions_for, playing, read_source
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
 from ...scene.results import results
 from ...scene.stored import check_format
-from ...solvers.character.roles import humanoid_of
 from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
-from ...solvers.jobs.retarget import retarget
+from ...solvers.jobs.retarget import QuadrupedTarget, retarget, retarget_quadruped
 from ...solvers.progress import Steps
 from ..framework.base import ObjectOperator, active_armature, check_not_tweaking
 from ..framework.selection import selected_armatures
@@ -94,7 +93,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
     def steps(self, obj: Object) -> Steps[None]:
         clips = self._clips(obj)
         with about(obj):
-            target = read_target(obj, target_roles(obj))
+            target = read_target(obj, target_roles(obj, [source for source, _ in clips]))
         transfers, failures = [], []
         for number, (source, action) in enumerate(clips):
             yield number / len(clips)
@@ -130,10 +129,13 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
 def _retargeted(source: Object, action: Action, target: Target, keep_ground: bool) -> Transfer:
     check_not_tweaking(source)
     with about(source), playing(source, action):
-        roles = source_roles(source, target.obj)
+        roles = source_roles(source, target.obj, isinstance(target.character, QuadrupedTarget))
         clip = read_source(source, action, roles)
-        legs = humanoid_of(clip.motion.skeleton, roles).legs
+        legs = mapped_character(clip.motion.skeleton, roles).legs
         ground = ground_walked(action, clip.motion, legs) if keep_ground else None
         trust = Trust.STATED if clip.contacts and results.has_own_contacts(action) else Trust.STORED
-        result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
+        if isinstance(target.character, QuadrupedTarget):
+            result = retarget_quadruped(clip.motion, roles, clip.contacts, target.character, ground, trust)
+        else:
+            result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
         return Transfer(clip, result, ground is not None)

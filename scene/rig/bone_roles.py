@@ -11,6 +11,7 @@ from ...solvers.animation import Limb
 from ...solvers.character import Character
 from ...solvers.character.model import Roles
 from ...solvers.character.names import TIP
+from ...solvers.character.quadruped import QUADRUPED_ROLES, TAIL, is_quadruped
 from ...solvers.character.roles import ROLES, UPPER_ROLES
 from ...solvers.errors import RigError
 from ..records import FORMAT_VERSION
@@ -136,6 +137,7 @@ def write_map_sides(obj: Object, roles: Roles) -> None:
     """Writes an armature's roles into its side of each editable bone map that lists it."""
     with editing_maps():
         for record, side in map_sides(obj):
-            for pair in record.pairs if record.id_data.is_editable else ():
-                if pair.name in ROLES:
+            is_alike = is_quadruped(record.pairs.keys()) == is_quadruped(roles)
+            for pair in record.pairs if record.id_data.is_editable and is_alike else ():
+                if pair.name in (*ROLES, *QUADRUPED_ROLES) and pair.name != TAIL:  # A Character has no tail.
                     setattr(pair, side, roles.get(pair.name, ""))

@@ -11,6 +11,7 @@ from ...solvers.character import Character
 from ...solvers.character import legs as leg_finding
 from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.character.humanoid import find_character, left_then_right
+from ...solvers.character.quadruped import quadruped_roles
 from ...solvers.character.roles import all_roles, character_with, humanoid_of, with_mapped_legs
 from ...solvers.errors import RigError
 from ...solvers.ik.controls import ControlRig
@@ -100,11 +101,14 @@ def legs_edited(obj: Object) -> None:
 
 
 def show_in_maps(obj: Object) -> None:
-    """Copies an edited `Character` to the maps that list its armature, once it is a whole humanoid."""
+    """Copies an edited `Character` to the maps that list its armature, once it is a whole body again."""
     if bone_roles.leg_bones(obj) and any(bone_roles.map_sides(obj)):
         with suppress(RigError):
-            if (character := read_rigged(obj)[2]).is_humanoid:
+            _, skeleton, character = read_rigged(obj)
+            if character.is_humanoid:
                 bone_roles.write_map_sides(obj, all_roles(character))
+            elif len(character.legs) == 4:
+                bone_roles.write_map_sides(obj, quadruped_roles(skeleton, character))
 
 
 def find_legs(obj: Object, skeleton: Skeleton) -> tuple[Limb, ...]:

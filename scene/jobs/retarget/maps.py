@@ -3,7 +3,7 @@
 An edit of a character is copied to the maps that list it, and an edit of a map to the character.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,9 +11,18 @@ from functools import partial
 from bpy.types import Object
 
 from ....solvers.animation import Limb, Motion, Skeleton
+from ....solvers.character import Character
+from ....solvers.character.grafts import with_whole_legs
 from ....solvers.character.humanoid import as_humanoid
 from ....solvers.character.model import Roles
 from ....solvers.character.names import TIP
+from ....solvers.character.quadruped import (
+    QUADRUPED_ROLES,
+    is_quadruped,
+    mapped_legs,
+    quadruped_of,
+    quadruped_roles,
+)
 from ....solvers.character.roles import ROLES, all_roles, humanoid_of, with_mapped_legs
 from ....solvers.character.standing import is_on_all_fours
 from ....solvers.errors import ClipError, RigError
@@ -36,10 +45,16 @@ def about(obj: Object) -> Iterator[None]:
         raise error if f'"{obj.name}"' in str(error) else type(error)(f'In "{obj.name}": {error}') from None
 
 
-def target_roles(target: Object) -> Roles:
-    """The target's roles, mapped or else detected. A quadruped is refused unless the user has mapped it."""
-    if stored := stored_roles(target, "target"):
+def target_roles(target: Object, sources: Iterable[Object]) -> Roles:
+    """The target's roles, mapped or else detected: a quadruped's if it and one of the `sources` are such.
+
+    For a humanoid's clip, a quadruped is refused unless the user has mapped it as a humanoid.
+    """
+    on_fours = has_four_legs(target) and any(map(has_four_legs, sources))
+    if stored := _stored_as(target, "target", on_fours):
         return stored
+    if on_fours:
+        return found_roles(target, on_fours)
     roles = found_roles(target)
     skeleton = mapped_body(target, roles)
     if is_on_all_fours(skeleton, humanoid_of(skeleton, roles), partial(keyed_poses, target, skeleton)):
@@ -52,7 +67,21 @@ def target_roles(target: Object) -> Roles:
 
 def mapped_body(obj: Object, roles: Roles) -> Skeleton:
     """The skeleton that is read or posed for one side of a map."""
+    if is_quadruped(roles):
+        return with_whole_legs(read_body(obj), mapped_legs(roles))
     return with_mapped_legs(read_body(obj), roles)
+
+
+def mapped_character(skeleton: Skeleton, roles: Roles) -> Character:
+    """The humanoid or the quadruped of one side of a map. Raises if that is incomplete."""
+    return quadruped_of(skeleton, roles).body if is_quadruped(roles) else humanoid_of(skeleton, roles)
+
+
+def has_four_legs(obj: Object) -> bool:
+    try:
+        return len(read_character(obj, read_body(obj))[1].legs) == 4
+    except RigError:
+        return False
 
 
 def keep_found(obj: Object) -> None:
@@ -66,22 +95,29 @@ def keyed_poses(obj: Object, skeleton: Skeleton) -> Motion | None:
     return some_poses(obj, skeleton) if assigned_action(obj) else None
 
 
-def source_roles(source: Object, target: Object) -> Roles:
+def source_roles(source: Object, target: Object, on_fours: bool) -> Roles:
     """The source's roles: the map's if it was made for this armature or an uncorrected twin, else detected.
 
     Others use the map only if detection fails, since it may lack fingers that they have.
     """
-    roles, mapped = stored_roles(target, "source"), retarget_record(target).mapped
+    roles, mapped = _stored_as(target, "source", on_fours), retarget_record(target).mapped
     bones = set(armature_of(source).bones.keys())
     is_twin = mapped and bones == set(armature_of(mapped).bones.keys())
     if roles and (source == mapped or (is_twin and not record_of(source).has_own_roles)):
         return roles
     try:
-        return found_roles(source)
+        return found_roles(source, on_fours)
     except RigError:
         if not (roles and bones.issuperset(roles.values())):
             raise
         return roles
+
+
+def _stored_as(target: Object, side: str, on_fours: bool) -> Roles:
+    """One side of the map, unless that pairs quadrupeds where humanoids are wanted, or the reverse."""
+    return (
+        stored_roles(target, side) if is_quadruped(retarget_record(target).pairs.keys()) == on_fours else {}
+    )
 
 
 def stored_roles(target: Object, side: str) -> dict[str, str]:
@@ -93,7 +129,8 @@ def stored_roles(target: Object, side: str) -> dict[str, str]:
     gone = [role for role, bone in roles.items() if bone.removesuffix(TIP) not in armature_of(obj).bones]
     if gone and bone_roles.stated_roles(obj):
         with suppress(RigError):
-            roles |= {role: bone for role, bone in found_roles(obj).items() if role in gone}
+            found = found_roles(obj, is_quadruped(roles))
+            roles |= {role: bone for role, bone in found.items() if role in gone}
     return roles
 
 
@@ -102,8 +139,9 @@ def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> Non
     record = retarget_record(target)
     record.version, record.source, record.mapped = FORMAT_VERSION, source, source
     record.pairs.clear()  # An override keeps those that it has from its library.
+    usual = QUADRUPED_ROLES if any(map(is_quadruped, sides.values())) else ROLES
     with bone_roles.editing_maps():
-        for role in dict.fromkeys([*ROLES, *record.pairs.keys(), *sides["source"], *sides["target"]]):
+        for role in dict.fromkeys([*usual, *record.pairs.keys(), *sides["source"], *sides["target"]]):
             if role not in record.pairs:
                 record.pairs.add().name = role
             for side, roles in sides.items():
@@ -111,20 +149,20 @@ def store_map(target: Object, source: Object, sides: Mapping[str, Roles]) -> Non
 
 
 def adopt_side(target: Object, side: str) -> None:
-    """Makes one side of an edited map that armature's `Character`, once the side is a whole humanoid."""
+    """Makes one side of an edited map that armature's `Character`, once the side is a whole body."""
     obj = target if side == "target" else retarget_record(target).mapped
     if obj is None or not obj.is_editable or obj.mode == "EDIT":
         return
     roles = stored_roles(target, side)
     skeleton = mapped_body(obj, roles)
     try:
-        body = humanoid_of(skeleton, roles)
+        body = mapped_character(skeleton, roles)
     except RigError:  # Retarget will say what is wrong with it.
         return
     known: tuple[Limb, ...] = ()
     with suppress(RigError):
         known = read_character(obj, skeleton)[1].legs
-    if len(known) > 2:  # An animal that is stood on its hind legs for Retarget keeps all four.
+    if len(known) > len(body.legs):  # An animal that is stood on its hind legs for Retarget keeps all four.
         return
     # Contacts go by the legs' names.
     names = {leg.upper: leg.name for leg in known}
@@ -135,8 +173,16 @@ def adopt_side(target: Object, side: str) -> None:
     bone_roles.write_map_sides(obj, roles)
 
 
-def found_roles(obj: Object) -> dict[str, str]:
-    """The roles of an armature's `Character`, with an animal's forelegs as its arms."""
+def found_roles(obj: Object, on_fours: bool = False) -> dict[str, str]:
+    """The roles of an armature's `Character`. Unless `on_fours`, an animal's forelegs are its arms."""
+    if on_fours:
+        skeleton, character = read_character(obj, read_body(obj))
+        if len(character.legs) != 4:
+            raise RigError(
+                f'"{obj.name}" has {len(character.legs)} legs, and not four as the target: '
+                "retarget it on its own, or choose its legs under Character"
+            )
+        return quadruped_roles(skeleton, character)
     try:
         return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
     except RigError as error:

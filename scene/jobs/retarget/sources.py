@@ -10,7 +10,6 @@ from mathutils import Matrix
 
 from ....solvers.animation import Motion, at_rate
 from ....solvers.character.model import Roles
-from ....solvers.character.roles import humanoid_of
 from ....solvers.contacts import Contacts
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import capture_rate_of, check_stated_rate, clip_frames
@@ -28,7 +27,7 @@ from ...rig import rest_values
 from ...rig.armature import pose_bones
 from ...rig.controls import control_rig, read_controlled
 from ...stored import check_format, record_of
-from .maps import mapped_body
+from .maps import mapped_body, mapped_character
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +51,7 @@ def read_source(obj: Object, action: Action, roles: Roles) -> RetargetClip:
     check_format(action)
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
-    legs = humanoid_of(skeleton, roles).legs
+    legs = mapped_character(skeleton, roles).legs
     skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
     check_stated_rate(stated)
     check_job("retarget", obj)

@@ -12,6 +12,7 @@ from bpy.props import (
 )
 from bpy.types import Object, PropertyGroup
 
+from ....solvers.character.quadruped import QUADRUPED_ROLES
 from ....solvers.character.roles import ROLES
 from ...records import INSERTABLE, OVERRIDABLE, Records, stamp
 from ...rig.bone_roles import is_editing_maps
@@ -31,7 +32,7 @@ def _side_property(side: str, description: str) -> Any:
     def edited(pair: Any, _context: object) -> None:
         from .maps import adopt_side
 
-        if not is_editing_maps() and pair.name in ROLES:
+        if not is_editing_maps() and pair.name in (*ROLES, *QUADRUPED_ROLES):
             adopt_side(pair.id_data, side)
 
     return StringProperty(name=side.title(), description=description, update=edited, override=OVERRIDABLE)

@@ -8,9 +8,15 @@ from bpy.types import Action, FCurve, Object
 
 from ....solvers.animation import Motion, Skeleton
 from ....solvers.character.model import Roles
-from ....solvers.character.roles import humanoid_of
+from ....solvers.character.quadruped import is_quadruped
 from ....solvers.ik.controls import ControlRig
-from ....solvers.jobs.retarget import Retargeted, TargetCharacter, target_character
+from ....solvers.jobs.retarget import (
+    QuadrupedTarget,
+    Retargeted,
+    TargetCharacter,
+    quadruped_target,
+    target_character,
+)
 from ....solvers.maths.vectors import Floats
 from ...clip.sampling import check_placement, unhidden
 from ...clip.writing import key_in_place, key_motion
@@ -37,7 +43,7 @@ from ...rig.controls import check_controls_rule, control_rig, controls_for, key_
 from ...rig.influences import check_keys_rule, driven_bones
 from ...rig.skins import read_skin
 from ...stored import record_of
-from .maps import keep_found, keyed_poses, mapped_body
+from .maps import keep_found, keyed_poses, mapped_body, mapped_character
 from .sources import RetargetClip
 
 JOB = "retarget"
@@ -47,7 +53,7 @@ UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a
 @dataclass(frozen=True, eq=False)
 class Target:
     obj: Object
-    character: TargetCharacter
+    character: TargetCharacter | QuadrupedTarget
     rig: ControlRig | None
 
 
@@ -56,7 +62,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
     current_layer().update()  # For its world transform, and the weights that drivers give a control rig.
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
-    hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
+    hips = skeleton.index(mapped_character(skeleton, roles).pelvis)
     mapped = skeleton.only(map(skeleton.index, roles.values())).names
     if rig:
         check_controls_rule(obj, rig, mapped)
@@ -64,7 +70,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
         check_keys_rule(obj, mapped, UNCONSTRAIN)
     # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
     taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
-    character = target_character(
+    character = (quadruped_target if is_quadruped(roles) else target_character)(
         _at_rest(obj, skeleton, skeleton.ancestry(hips)[: 1 if rig else None]),
         roles,
         read_skin(obj),

@@ -1,0 +1,124 @@
+"""Where the target's girdles and feet go in the world, and the poses that put them there."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ....animation import Motion, forward_kinematics, moved, posed
+from ....character.stance import Stance
+from ....character.t_pose import FORWARD, LEFT
+from ....maths import rotations, signals
+from ....maths.vectors import LEVEL, UP, Flags, Floats, compose, cross, dot, length, scaled, unit
+from ..transfer import GlobalRotations
+from .legs import LegPoses
+from .transfer import SourcePoses
+
+# A girdle's height over the lowest foot, as a share of that in the stance: from bearing weight to rearing,
+# and from lying on the floor to crouching.
+REARING, LYING = (1.15, 1.6), (0.4, 0.6)
+UPRIGHT = 0.3, 0.7  # The cosine of the trunk's roll, from lying on its side to having its legs under it.
+DROP_SECONDS, MAX_DROP = 0.1, 0.2  # The second is in leg lengths.
+
+
+class Goals(NamedTuple):
+    """The paths of the `girdles` (frames, 2, 3) and of the `balls` (frames, 4, 3).
+
+    The rest are shares: how far each girdle `bears` weight and `lies` on the floor (frames, 2), and how far
+    each foot `steps` in the world (frames, 4), where otherwise it just goes along with the trunk.
+    """
+
+    girdles: Floats
+    balls: Floats
+    bears: Floats
+    lies: Floats
+    steps: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """The target with the source's rotations: `trunk` has all but the `legs`, and the paws are `paws`."""
+
+    stance: Stance
+    trunk: Motion
+    legs: list[LegPoses]
+    paws: GlobalRotations
+
+    def placed(self, goals: Goals) -> Motion:
+        """The `trunk`, pitched and moved until the girdles that bear weight are at their goals' heights."""
+        stance, pelvis, pose = self.stance, self.stance.animal.trunk[0], forward_kinematics(self.trunk)
+        girdles = stance.girdles(pose)
+        chord, errors = girdles[:, 1] - girdles[:, 0], (goals.girdles - girdles)[..., 2]
+        rise = (errors[:, 1] - errors[:, 0]) * goals.bears.prod(axis=1)
+        now, wanted = (
+            np.arcsin(np.clip(it / length(chord), -0.95, 0.95)) for it in (chord[:, 2], chord[:, 2] + rise)
+        )
+        pitch = rotations.axis_angle_matrix(cross(chord, UP), wanted - now)
+        motion = posed(self.trunk, axes={pelvis: compose(pitch, pose.axes[:, pelvis])})
+        misses, weights = goals.girdles - stance.girdles(forward_kinematics(motion)), goals.bears + 1e-3
+        return translated(
+            motion, pelvis, scaled(misses, weights / weights.sum(axis=1, keepdims=True)).sum(axis=1)
+        )
+
+    def reaching(self, motion: Motion, balls: Floats) -> Motion:
+        """A `placed` motion, with its legs reaching for `balls` (frames, 4, 3)."""
+        spans, turned = balls - self.stance.tops(forward_kinematics(motion)), dict(self.paws)
+        for index, (chain, leg) in enumerate(zip(self.stance.legs, self.legs, strict=True)):
+            turned |= zip(chain.segments, leg.reaching(spans[:, index]), strict=True)
+        return rotated(motion, self.stance, turned)
+
+    def balls_for(self, motion: Motion, goals: Goals) -> Floats:
+        """(frames, 4, 3): the goals of the feet that step, and for others where the source's pose has them."""
+        spans = np.stack([leg.span(1) for leg in self.legs], axis=1)
+        carried = self.stance.tops(forward_kinematics(motion)) + spans
+        return carried + scaled(goals.balls - carried, goals.steps)
+
+    def within_reach(self, goals: Goals, planted: Flags) -> Goals:
+        """Lowers each girdle smoothly until its feet are in easy reach while `planted` (frames, 4)."""
+        motion = self.placed(goals)
+        spans = self.stance.tops(forward_kinematics(motion)) - self.balls_for(motion, goals)
+        reach, aside = np.transpose([leg.easy_reach for leg in self.legs]), spans * LEVEL
+        excess = spans[..., 2] - np.sqrt(np.maximum(reach**2 - dot(aside, aside), 0))
+        drops = (np.clip(excess, 0, MAX_DROP * self.stance.sizes) * planted).reshape(-1, 2, 2).max(axis=2)
+        drops = signals.envelope(drops, DROP_SECONDS * motion.rate)
+        return goals._replace(girdles=goals.girdles - scaled(UP, drops))
+
+
+def goals_for(source: SourcePoses, target: Stance, scale: float, shift: Floats) -> Goals:
+    """The source's paths, scaled and then moved by `shift` (3,), and offset by how the two stances differ."""
+    theirs, pose = source.stance, source.pose
+    rests = [np.concatenate([it.girdles(it.pose)[0], it.balls(it.pose)[0]]) for it in (theirs, target)]
+    paths, offsets = (
+        np.concatenate([theirs.girdles(pose), theirs.balls(pose)], axis=1),
+        rests[1] - scale * rests[0],
+    )
+    ends = np.stack([source.rotation(bone) for bone in theirs.animal.girdle_parents], axis=1)
+    lefts = rotations.rotate(ends, LEFT).mean(axis=1)
+    chord = unit(paths[:, 1] - paths[:, 0])
+    # The heading of a trunk that rears is told by its sides. Through a somersault it fades, and does not jump.
+    ahead = chord * LEVEL + scaled(cross(lefts, UP), 1 - length(chord * LEVEL))
+    wanted = scale * paths + shift + scaled(UP, offsets[:, 2])
+    wanted += scaled(ahead[:, None], offsets @ FORWARD) + scaled(cross(UP, ahead)[:, None], offsets @ LEFT)
+
+    lowest = (paths[:, 2:, 2] - rests[0][2:, 2]).min(axis=1, keepdims=True)
+    heights = (paths[:, :2, 2] - lowest) / rests[0][:2, 2]
+    wanted[:, :2, 2] -= offsets[:2, 2] * np.clip(1 - heights, 0, 1)  # Lying down, any two are at one height.
+    bears = 1 - signals.ease(heights, *REARING)
+    sides = cross(UP, unit(ahead))
+    steps = np.repeat(bears, 2, axis=1) * signals.ease(dot(unit(lefts), sides), *UPRIGHT)[:, None]
+    above_floor = (scale * paths[:, :2, 2] + shift[2]) / (scale * rests[0][:2, 2])
+    lies = 1 - signals.ease(np.maximum(heights, above_floor), *LYING)
+    return Goals(wanted[:, :2], wanted[:, 2:], bears, lies, steps)
+
+
+def rotated(motion: Motion, stance: Stance, turned: GlobalRotations) -> Motion:
+    """The motion with these bones rotated from the stance. Others follow their parents."""
+    axes = {bone: compose(rotations.to_matrix(it), stance.pose.axes[0, bone]) for bone, it in turned.items()}
+    return posed(motion, axes=axes)
+
+
+def translated(motion: Motion, pelvis: int, offsets: Floats) -> Motion:
+    """Translates the pelvis, or its nearest unconnected ancestor, by `offsets` (frames, 3)."""
+    skeleton = motion.skeleton
+    free = [bone for bone in skeleton.ancestry(pelvis) if not skeleton.inheritance[bone].connected]
+    return moved(motion, free[-1], offsets)
