@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..solvers.errors import FileError
 from ..solvers.jobs.markers.catalogue import marker_set_of
@@ -18,16 +19,20 @@ MARKER_SET_VERSION = 1
 _MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
-def read_bone_map(path: Path) -> dict[str, dict[str, str]]:
-    """Reads a bone map: for each of `SIDES`, a dict from role to bone."""
+def read_bone_map(path: Path) -> tuple[dict[str, dict[str, str]], dict[str, Any]]:
+    """Reads a bone map: for each of `SIDES`, a dict from role to bone; and its adjustments by name."""
     with refusing_malformed(path, "bone map", "correct it, or choose another"):
         table = json.loads(path.read_bytes())
         check_version(path, table["format"], BONE_MAP_VERSION)
-        return {side: {role: it for role, it in table[side].items() if it and it.strip()} for side in SIDES}
+        sides = {side: {role: it for role, it in table[side].items() if it and it.strip()} for side in SIDES}
+        return sides, dict(table.get("adjustments", {}))
 
 
-def write_bone_map(path: Path, sides: Mapping[str, Mapping[str, str]]) -> None:
-    write_preset(path, json.dumps({"format": BONE_MAP_VERSION, **sides}, indent=2, ensure_ascii=False))
+def write_bone_map(
+    path: Path, sides: Mapping[str, Mapping[str, str]], adjustments: Mapping[str, Any]
+) -> None:
+    table = {"format": BONE_MAP_VERSION, **sides, "adjustments": adjustments}
+    write_preset(path, json.dumps(table, indent=2, ensure_ascii=False))
 
 
 def read_marker_set(path: Path) -> MarkerSet:

@@ -140,6 +140,7 @@ class ActionRecord(PropertyGroup):
     summary: StringProperty()
     pose_digest: StringProperty()
     contacts_digest: StringProperty()  # Empty once they have been edited.
+    touches_digest: StringProperty()  # Of a retargeted one: empty if they were not detected, but keyed.
     bone_names: StringProperty()  # JSON: the names that it keys bones by, where those are not their keys.
     own_contacts: BoolProperty()
     use_range: BoolProperty()

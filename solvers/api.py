@@ -34,8 +34,8 @@ from .jobs.graph import (
     random_walk,
 )
 from .jobs.markers import Hints, Take, built_in_sets, layout_for, motion_on, new_rig, solve_take
+from .jobs.retarget import Request, target_character
 from .jobs.retarget import retarget as retarget_motion
-from .jobs.retarget import target_character
 from .maths import rotations as quaternions
 from .maths.vectors import Floats, length
 from .progress import finish
@@ -120,7 +120,9 @@ def retarget(motion: Motion, onto: Motion) -> Motion:
     (source, performer), (target, character) = _with_character(motion), _with_character(onto, min_frames=1)
     roles = all_roles(as_humanoid(target.skeleton, character))
     prepared = target_character(_at_rest(target, 1), roles, None, (), lambda: target)
-    result = retarget_motion(source, all_roles(as_humanoid(source.skeleton, performer)), None, prepared)
+    result = finish(
+        retarget_motion(Request(source, all_roles(as_humanoid(source.skeleton, performer)), prepared))
+    )
     rest = replace(_at_rest(target, len(motion)), rate=motion.rate)
     return own_motion(rest.including(result.cleanup.motion))
 

@@ -4,13 +4,12 @@ from typing import Any
 
 from bpy.types import Action, Object, UILayout
 
-from ...scene.context import current_scene
 from ...scene.fcurves.nla import clip_action
 from ...scene.results.layers import find_layer
 from ...scene.results.results import current_action
 from ...scene.stored import record_of
 from ..framework.columns import SidebarList, draw_list, split_columns
-from ..framework.panel import MAIN_BUTTON, SidebarPanel
+from ..framework.panel import MAIN_BUTTON, SidebarPanel, draw_edited_frames, draw_edits
 from ..framework.selection import draw_job
 from ..framework.view_state import Stage, view_state
 from ..framework.words import millimetres
@@ -19,6 +18,7 @@ from .contacts import SUREFOOT_OT_plant, SUREFOOT_OT_release
 from .points import draw_points
 
 PLANT_COLUMNS = {"Plant, Frame": 1, "Slide": 1}
+_EDITS = SUREFOOT_OT_plant, SUREFOOT_OT_release
 
 
 class SUREFOOT_UL_plants(SidebarList):
@@ -68,32 +68,18 @@ class SUREFOOT_PT_contacts(SidebarPanel):
         draw_job(layout, "detect_contacts", "VIEWZOOM")
         if not record_of(obj).legs:
             return
-        state, column = view_state(), layout.column(align=True)
-        for end in ("frame_start", "frame_end"):
-            row = column.row(align=True)
-            row.prop(state, end)
-            now = row.operator("wm.context_set_int", text="", icon="TIME")
-            now.data_path, now.value = f"window_manager.surefoot.{end}", current_scene().frame_current
+        state, column = view_state(), draw_edited_frames(layout)
         column.row(align=True).prop(state, "part", expand=True)
         for leg in record_of(obj).legs:
             row = layout.row(align=True)
             row.label(text=leg.name, translate=False)
-            _draw_edits(row, leg=leg.name, part=state.part)
+            draw_edits(row, _EDITS, leg=leg.name, part=state.part)
         row = layout.row(align=True)
         row.prop(state, "point", text="", placeholder="Hand, Knee")
         buttons = row.row(align=True)
         buttons.enabled = bool(state.point)
-        _draw_edits(buttons, point=state.point)
+        draw_edits(buttons, _EDITS, point=state.point)
         draw_points(obj, layout)
-
-
-def _draw_edits(row: UILayout, **settings: str) -> None:
-    """Draws Plant and Release, with these settings and the sidebar's frame range."""
-    frames = {name: getattr(view_state(), name) for name in ("frame_start", "frame_end")}
-    for operator in (SUREFOOT_OT_plant, SUREFOOT_OT_release):
-        edit = row.operator(operator.bl_idname)
-        for name, value in (settings | frames).items():
-            setattr(edit, name, value)
 
 
 def _result_of(obj: Object) -> Action:

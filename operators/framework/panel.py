@@ -2,16 +2,19 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import bpy
-from bpy.types import Context, Object, Panel, UILayout
+from bpy.types import Context, Object, Operator, Panel, UILayout
 
+from ...scene.context import current_scene
 from ...solvers.errors import SurefootError
 from .base import active_armature
 from .view_state import Stage, view_state
 
 MAIN_BUTTON = 1.4  # The height of a panel's main button, in rows.
+EDITED_FRAMES = "frame_start", "frame_end"
 NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -57,6 +60,26 @@ def draw_button(layout: UILayout, job: str, icon: Any) -> Any:
     row = layout.row()
     row.scale_y = MAIN_BUTTON
     return row.operator(f"surefoot.{job}", icon=icon)
+
+
+def draw_edited_frames(layout: UILayout) -> UILayout:
+    """Draws the frames of a contact to edit, each with a button for the current one. Returns their column."""
+    column = layout.column(align=True)
+    for end in EDITED_FRAMES:
+        row = column.row(align=True)
+        row.prop(view_state(), end)
+        now = row.operator("wm.context_set_int", text="", icon="TIME")
+        now.data_path, now.value = f"window_manager.surefoot.{end}", current_scene().frame_current
+    return column
+
+
+def draw_edits(row: UILayout, operators: Iterable[type[Operator]], **settings: str) -> None:
+    """Draws buttons that edit a contact, with these settings and the sidebar's frames."""
+    frames = {name: getattr(view_state(), name) for name in EDITED_FRAMES}
+    for operator in operators:
+        edit = row.operator(operator.bl_idname)
+        for name, value in (settings | frames).items():
+            setattr(edit, name, value)
 
 
 def sidebar_width() -> float:

@@ -15,6 +15,7 @@ from bpy.props import (
 from bpy.types import PropertyGroup, WindowManager
 
 from ...scene.clip.analysis import sites_of
+from ...scene.jobs.retarget.touches import BY_NAME
 from ...scene.records import Records
 from ...solvers.errors import SurefootError
 
@@ -93,8 +94,9 @@ class ViewState(PropertyGroup):
     point: StringProperty(
         name="Point", description="A hand, a knee or another point to plant or release", search=_point_names
     )
-    frame_start: IntProperty(name="Start", description="The first frame to plant or release", default=1)
-    frame_end: IntProperty(name="End", description="The last frame to plant or release", default=1)
+    touch: StringProperty(name="Touch", description="What to hold or let go", search=lambda *_: list(BY_NAME))
+    frame_start: IntProperty(name="Start", description="The first frame of the contact to edit", default=1)
+    frame_end: IntProperty(name="End", description="The last frame of the contact to edit", default=1)
 
 
 def view_state() -> Any:

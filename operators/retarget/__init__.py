@@ -1,7 +1,7 @@
 """Retarget, its bone map and its panels."""
 
 from ...scene.jobs.retarget import stored
-from . import bone_map, panels, retarget
+from . import bone_map, panels, pose, retarget, touches
 
-MODULES = (retarget, bone_map, panels)
+MODULES = (retarget, bone_map, panels, pose, touches)
 HOOKS = (stored.RECORDS,)

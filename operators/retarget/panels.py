@@ -48,6 +48,8 @@ class SUREFOOT_PT_retarget(SidebarPanel):
         record = retarget_record(obj)
         draw_note(layout, f'Onto "{obj.name}", the active armature')
         draw_props(layout, record, "source", "clips")
+        if record.clips == "ASSIGNED":
+            layout.prop(record, "partner")
         if (source := default_source(obj)) and (clip := clip_action(source)) and ground_of(clip):
             layout.prop(record, "keep_ground")
         draw_button(layout, JOB, "OUTLINER_OB_ARMATURE").keep_ground = record.keep_ground

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from ...scene.jobs.retarget.sources import RetargetClip
 from ...solvers.contacts.comparison import WORSE_PENETRATION
 from ...solvers.jobs.retarget import Retargeted
+from ...solvers.maths import signals
 from ..feet.reports import NOTABLE_SLIDE
 from ..framework import measures
 from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
+MAX_MISSES = 3
 
 
 class Transfer(NamedTuple):
@@ -29,11 +31,15 @@ def summary(transfers: Sequence[Transfer]) -> str:
     comparison, locked = worst.result.cleanup.comparison, sum(not plant.miss for plant in plants)
     figures = "; ".join(measures.describe(comparison, worst.clip.frames))
     figures = figures if is_one or not figures else f'in "{worst.clip.action.name}", {figures}'
+    touches = sum(len(signals.spans(it)) for each in done if each.touches for it in each.touches.planted.T)
     remarks = {
         f"{counted(max(len(result.cleanup.motion.skeleton) for result in done), 'bone')} posed": True,
+        "it is the source's own skeleton, so the keys are as they were": all(it.is_copy for it in done),
         f"travel scaled by {done[0].scale:.3g}": is_one and not done[0].is_on_ground,
         "it keeps to the source's path and ground": all(it.is_on_ground for it in done),
-        ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants),
+        ", ".join(filter(None, [f"{counted(locked, 'plant')} locked", figures])): bool(plants)
+        and not done[0].is_copy,
+        f"{counted(touches, 'other contact')} kept": touches > 0 and not done[0].is_copy,
         "no foot is ever planted": not plants,
         "its last pose no longer meets its first": is_one and done[0].cleanup.opens_loop,
     }
@@ -60,4 +66,8 @@ def faults(transfer: Transfer) -> list[str]:
     }
     stretches = {"not locked, which would do harm,": given_up, "slide is left": sliding}
     listed = [f"{what} in {measures.stretches(spans, frames)}" for what, spans in stretches.items() if spans]
-    return [*that_apply(remarks), *listed]
+    short = [
+        f"{' on '.join(touch)} misses by {millimetres(gap)} (frame {frames[frame]:g})"
+        for touch, gap, frame in result.misses[:MAX_MISSES]
+    ]
+    return [*that_apply(remarks), *listed, *short]

@@ -3,25 +3,23 @@
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Action, Context, Object
 
-from ...scene.clip.ground import ground_walked
 from ...scene.context import chosen_object, is_in_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.jobs.retarget.maps import about, mapped_character, source_roles, target_roles
-from ...scene.jobs.retarget.sources import actions_for, playing, read_source
+from ...scene.jobs.retarget.maps import about, target_roles
+from ...scene.jobs.retarget.poses import pose_action
+from ...scene.jobs.retarget.sources import actions_for
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
 from ...scene.results import results
 from ...scene.stored import check_format
-from ...solvers.contacts.lock.settings import Trust
 from ...solvers.errors import RigError, SurefootError
-from ...solvers.jobs.retarget import QuadrupedTarget, retarget, retarget_quadruped
-from ...solvers.progress import Steps
+from ...solvers.progress import Steps, stage
 from ..framework.base import ObjectOperator, active_armature, check_not_tweaking
 from ..framework.selection import selected_armatures
 from ..framework.slow import SlowOperator
 from ..framework.words import counted
 from . import reports
-from .reports import Transfer
+from .jobs import read_job, retargeted, retargeted_together
 
 
 class TargetOperator(ObjectOperator):
@@ -81,6 +79,16 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
 
     clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, options={"SKIP_SAVE"})
     keep_ground: BoolProperty(**KEEP_GROUND, options={"SKIP_SAVE"})
+    partner: StringProperty(
+        name="Partner",
+        description="A second character, to retarget together with this one. By default the sidebar's",
+        options={"SKIP_SAVE"},
+    )
+    partner_source: StringProperty(
+        name="Partner's Source",
+        description="The armature with the partner's clip. By default the one in the partner's own sidebar",
+        options={"SKIP_SAVE"},
+    )
 
     @classmethod
     def check_ready(cls, obj: Object) -> None:
@@ -92,13 +100,15 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
 
     def steps(self, obj: Object) -> Steps[None]:
         clips = self._clips(obj)
-        with about(obj):
-            target = read_target(obj, target_roles(obj, [source for source, _ in clips]))
+        target = _read_target(obj, [source for source, _ in clips])
+        if partner := self._partner(obj, len(clips)):
+            yield from self._together(target, clips[0], partner)
+            return
         transfers, failures = [], []
         for number, (source, action) in enumerate(clips):
-            yield number / len(clips)
             try:
-                transfers.append(_retargeted(source, action, target, self.keep_ground))
+                steps = retargeted(read_job(source, action, target, self.keep_ground))
+                transfers.append((yield from stage(steps, number / len(clips), (number + 1) / len(clips))))
             except SurefootError as error:
                 failures.append(error)
         if not transfers:
@@ -110,6 +120,35 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         summary = f"{counted(len(transfers), 'clip')}: {summary}" if len(clips) > 1 else summary
         self.tell(summary, is_warning=any(map(reports.faults, transfers)))
         self.warn(f"A clip was left out. {failure}" for failure in failures)
+
+    def _partner(self, obj: Object, clips: int) -> Object | None:
+        # A script that names a source means that one alone, whatever the sidebar says.
+        chosen = None if self.source or clips > 1 else retarget_record(obj).partner
+        partner = chosen_object(self.partner, "name the second character") or (
+            chosen if is_in_scene(chosen) else None
+        )
+        if partner and (partner.type != "ARMATURE" or partner == obj or clips > 1):
+            raise RigError(
+                f'"{partner.name}" cannot be the partner: choose another armature, and one clip for each'
+            )
+        return partner
+
+    def _together(self, target: Target, clip: tuple[Object, Action], partner: Object) -> Steps[None]:
+        check_format(partner, retarget_record(partner))
+        check_not_tweaking(partner)
+        source = chosen_object(self.partner_source, "name the armature that has the partner's clip")
+        source = source or retarget_record(partner).source
+        if not is_in_scene(source) or source.type != "ARMATURE" or source in (clip[0], target.obj, partner):
+            raise RigError(f'"{partner.name}" has no source of its own: make it active, and choose one')
+        other = _read_target(partner, [source])
+        jobs = (
+            read_job(*clip, target, self.keep_ground),
+            read_job(source, clip_action(source) or results.assigned(source), other, self.keep_ground),
+        )
+        transfers = yield from retargeted_together(jobs)
+        for job, transfer in zip(jobs, transfers, strict=True):
+            write_result(job.target, transfer.clip, transfer.result, summary := reports.summary([transfer]))
+            self.tell(f'"{job.target.obj.name}": {summary}', is_warning=bool(reports.faults(transfer)))
 
     def _clips(self, target: Object) -> list[tuple[Object, Action]]:
         # A script that names a source means that one, whatever the sidebar says.
@@ -126,16 +165,8 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
         return [(source, action) for action in actions or [clip_action(source) or results.assigned(source)]]
 
 
-def _retargeted(source: Object, action: Action, target: Target, keep_ground: bool) -> Transfer:
-    check_not_tweaking(source)
-    with about(source), playing(source, action):
-        roles = source_roles(source, target.obj, isinstance(target.character, QuadrupedTarget))
-        clip = read_source(source, action, roles)
-        legs = mapped_character(clip.motion.skeleton, roles).legs
-        ground = ground_walked(action, clip.motion, legs) if keep_ground else None
-        trust = Trust.STATED if clip.contacts and results.has_own_contacts(action) else Trust.STORED
-        if isinstance(target.character, QuadrupedTarget):
-            result = retarget_quadruped(clip.motion, roles, clip.contacts, target.character, ground, trust)
-        else:
-            result = retarget(clip.motion, roles, clip.contacts, target.character, ground, trust)
-        return Transfer(clip, result, ground is not None)
+def _read_target(obj: Object, sources: list[Object]) -> Target:
+    if pose_action(obj):
+        raise RigError(f'The retarget pose of "{obj.name}" is being edited: press Apply under Adjust first')
+    with about(obj):
+        return read_target(obj, target_roles(obj, sources))

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Action, FCurve
 
 from ...solvers.maths.vectors import Floats
-from .contact_curves import is_contact_curve
+from .contact_curves import is_contact_curve, is_touch_curve
 from .curves import (
     ChannelPath,
     KnownKeys,
@@ -66,6 +66,10 @@ def numbers_digest(preface: str, *arrays: Any) -> str:
 
 def contacts_digest(action: Action) -> str:
     return curves_digest(filter(is_contact_curve, every_curve(action)))
+
+
+def touches_digest(action: Action) -> str:
+    return curves_digest(filter(is_touch_curve, every_curve(action)))
 
 
 def _pose_curves_by_digest(action: Action) -> dict[str, FCurve]:

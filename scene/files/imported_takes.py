@@ -12,7 +12,7 @@ from ...formats.animation_files import unique_names
 from ...formats.takes import CONTACTS, CONTACTS_VERSION
 from ...solvers.contacts import ContactPoint, Contacts
 from ...solvers.errors import ClipError
-from ..fcurves.contact_curves import MAX_NAME_BYTES, PREFIX, write_contacts
+from ..fcurves.contact_curves import MAX_NAME_BYTES, PLANTS, write_contacts
 from ..fcurves.curves import HAS_SLOTS, Curves, slot_for, slot_of
 from ..fcurves.frames import sample_frames
 from ..rig.armature import pose_bones
@@ -58,7 +58,7 @@ def restore_contacts(objects: Sequence[Object], actions: Sequence[Action]) -> No
     for rig in (obj for obj in objects if obj.type == "ARMATURE" and obj.get(CONTACTS) is not None):
         clips = _clips_of(rig.pop(CONTACTS))
         for bone in pose_bones(rig):  # Of an FBX file's curves, the importer makes just the properties.
-            for name in [it for it in bone.keys() if it.startswith(PREFIX)]:  # noqa: SIM118
+            for name in [it for it in bone.keys() if it.startswith(PLANTS.prefix)]:  # noqa: SIM118
                 del bone[name]
         with kept_animation([rig]):
             for take, bindings in bindings_by_take(objects, actions).items():

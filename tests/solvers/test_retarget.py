@@ -34,7 +34,8 @@ from surefoot.solvers.character.roles import ROLES, all_roles, humanoid_of
 from surefoot.solvers.character.standing import is_on_all_fours
 from surefoot.solvers.contacts.skin import Skin
 from surefoot.solvers.errors import RigError
-from surefoot.solvers.jobs.retarget import retarget, target_character
+from surefoot.solvers.jobs.retarget import Request, retarget, target_character
+from surefoot.solvers.progress import finish
 from surefoot.solvers.sample_walk import LEGS, Gait
 
 ACT, CONTACTS = acting()
@@ -44,7 +45,9 @@ ARMS = [[side + part for part in ("Arm", "ForeArm", "Hand")] for side in ("Left"
 
 
 def onto(skeleton, motion=ACT, contacts=CONTACTS, matrix=None):
-    return retarget(motion, roles_of(motion.skeleton), contacts, character(skeleton, matrix)).cleanup.motion
+    return finish(
+        retarget(Request(motion, roles_of(motion.skeleton), character(skeleton, matrix), contacts))
+    ).cleanup.motion
 
 
 def arm_error(result, motion=ACT):

@@ -10,7 +10,7 @@ import numpy as np
 from ....formats.takes import CONTACTS, NODE_TAG, AnimationTake, Credit, contacts_text
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats
-from ...fcurves.contact_curves import PREFIX
+from ...fcurves.contact_curves import PLANTS
 from ..fbx_tree import (
     Element,
     add,
@@ -96,7 +96,7 @@ class _Document:
         for tag, contacts in take.contacts.items():
             root_bone = self._below(self.models[tag], b"LimbNode")[0]  # Unreal reads curves only from bones.
             for point, planted in zip(contacts.points, contacts.planted.T, strict=True):
-                kind = (PREFIX + " ".join(point)).encode()
+                kind = PLANTS.name_of(point).encode()
                 kept = np.union1d(np.flatnonzero(np.diff(planted)) + 1, [0, take.frames - 1])
                 set_property(root_bone, kind, b"Number", b"A+U", b"D", 0.0)
                 keys = take.seconds[kept], planted[kept, None].astype(float)

@@ -20,7 +20,7 @@ from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats, length
 from ...clip.writing import key_motion
 from ...context import current_scene, select_only, temporarily
-from ...fcurves.contact_curves import PREFIX
+from ...fcurves.contact_curves import PLANTS, TOUCHES
 from ...fcurves.curves import assign
 from ...fcurves.travel_curves import PATHS as TRAVEL_PATHS
 from ...rig.armature import armature_of, create_armature, pose_bones
@@ -209,6 +209,8 @@ def _give_back(original: Any, copy: Any, name: str) -> None:
 def _copy_properties(original: Any, copy: Any) -> None:
     """The user's custom properties, without what add-ons and Surefoot's curves keep there."""
     for name, value in original.items():
-        is_ours = name.startswith(("surefoot", PREFIX)) or f'["{name}"]' in TRAVEL_PATHS
+        is_ours = (
+            name.startswith(("surefoot", PLANTS.prefix, TOUCHES.prefix)) or f'["{name}"]' in TRAVEL_PATHS
+        )
         if not (is_ours or name in original.bl_rna.properties or isinstance(value, bpy.types.ID)):
             copy[name] = value

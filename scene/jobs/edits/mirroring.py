@@ -11,6 +11,7 @@ from bpy.types import FCurve, Key, Object
 from ....solvers.animation import CHANNELS, Motion
 from ....solvers.character.grafts import own_motion, with_legs_joined
 from ....solvers.contacts import Contacts
+from ....solvers.contacts.touch import mirrored_touch
 from ....solvers.errors import RigError
 from ....solvers.jobs import mirror as solver
 from ....solvers.jobs.mirror import Mirror, other_side
@@ -20,7 +21,7 @@ from ...clip.clips import Clip
 from ...clip.object_spaces import read_object_spaces
 from ...clip.rekeying import RekeyedCurves, rekey_motion, rekey_placement
 from ...fcurves.channels import is_transform, moves_object, object_matrices
-from ...fcurves.contact_curves import read_contacts, write_contacts
+from ...fcurves.contact_curves import TOUCHES, read_contacts, write_contacts
 from ...fcurves.curves import Curves, bone_of, plays, renamed_path, set_keys
 from ...fcurves.cycles import is_repeating, repeats
 from ...fcurves.time_maps import rekey, values_of
@@ -77,6 +78,9 @@ def write_mirrored(obj: Object, plan: Mirrored, source: Curves) -> None:
     _swap_bone_properties(obj, plan.mirror.twins, frames)
     if plan.contacts:
         write_contacts(obj, plan.contacts, frames, repeats=plan.has_cycles)
+    if touches := read_contacts(obj, source.action, frames, kind=TOUCHES):
+        touches = replace(touches, points=tuple(map(mirrored_touch, touches.points)))
+        write_contacts(obj, touches, frames, plan.has_cycles, TOUCHES)
     for marker in Curves(obj).action.pose_markers:
         marker.name = other_side(marker.name)
 

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from bpy.types import Object
 
-from ....formats.presets import SIDES, read_bone_map, write_bone_map
+from ....formats.presets import SIDES, read_bone_map, refusing_malformed, write_bone_map
 from ....solvers.character.model import Roles
 from ....solvers.errors import FileError, RigError
 from ...files.preset_folders import BONE_MAPS
 from .maps import about, adopt_side, mapped_body, store_map, stored_roles
+from .stored import retarget_record
+from .stored_adjustments import as_table, store_table
 
 
 def preset_names() -> list[str]:
@@ -16,7 +18,8 @@ def preset_names() -> list[str]:
 
 
 def save_preset(name: str, target: Object) -> Path:
-    write_bone_map(BONE_MAPS.path_of(name), {side: stored_roles(target, side) for side in SIDES})
+    sides = {side: stored_roles(target, side) for side in SIDES}
+    write_bone_map(BONE_MAPS.path_of(name), sides, as_table(retarget_record(target).adjustments))
     return BONE_MAPS.path_of(name)
 
 
@@ -29,9 +32,11 @@ def preset_path(name: str) -> Path:
 
 def load_map(path: Path, source: Object, target: Object) -> None:
     """Stores a file's map on the target, and its sides as the two characters, if it fits both armatures."""
-    sides = read_bone_map(path)
-    armatures = zip(SIDES, (source, target), strict=True)
-    store_map(target, source, {side: _fitted(sides[side], obj) for side, obj in armatures})
+    sides, adjustments = read_bone_map(path)
+    fitted = {side: _fitted(sides[side], obj) for side, obj in zip(SIDES, (source, target), strict=True)}
+    with refusing_malformed(path, "bone map", "correct it, or choose another"):
+        store_table(retarget_record(target).adjustments, adjustments)
+    store_map(target, source, fitted)
     for side in SIDES:
         adopt_side(target, side)
 

@@ -8,9 +8,10 @@ import bpy
 from bpy.types import Action, Object
 from mathutils import Matrix
 
-from ....solvers.animation import Motion, at_rate
+from ....solvers.animation import Motion, Skeleton, at_rate
 from ....solvers.character.model import Roles
 from ....solvers.contacts import Contacts
+from ....solvers.jobs.retarget import size_as_a_copy
 from ....solvers.maths.vectors import Floats
 from ...clip.clips import capture_rate_of, check_stated_rate, clip_frames
 from ...clip.reading import read_motion
@@ -28,13 +29,14 @@ from ...rig.armature import pose_bones
 from ...rig.controls import control_rig, read_controlled
 from ...stored import check_format, record_of
 from .maps import mapped_body, mapped_character
+from .touches import stated_touches
 
 
 @dataclass(frozen=True, eq=False)
 class RetargetClip:
     """A clip to retarget: the mapped bones and their ancestors. Its rate is a guess unless `rate_is_known`.
 
-    One that `repeats` plays on past its ends.
+    One that `repeats` plays on past its ends. `touches` are those that were keyed for it.
     """
 
     action: Action
@@ -44,15 +46,21 @@ class RetargetClip:
     contacts: Contacts | None
     rate_is_known: bool
     repeats: bool
+    touches: Contacts | None
 
 
-def read_source(obj: Object, action: Action, roles: Roles) -> RetargetClip:
-    """Reads a source clip. Call it inside `playing(obj, action)`."""
+def read_source(obj: Object, action: Action, roles: Roles, target: Object, onto: Skeleton) -> RetargetClip:
+    """Reads a clip for a `target` with the skeleton `onto`. Call it inside `playing(obj, action)`.
+
+    A copy of the source's skeleton can take all its bones' channels, and any other only the mapped ones'.
+    """
     check_format(action)
     rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
     legs = mapped_character(skeleton, roles).legs
-    skeleton, stated = skeleton.only(map(skeleton.index, roles.values())), record_of(action).capture_rate
+    if rig or not size_as_a_copy(skeleton, onto):
+        skeleton = skeleton.only(map(skeleton.index, roles.values()))
+    stated = record_of(action).capture_rate
     check_stated_rate(stated)
     check_job("retarget", obj)
     curves = FixedCurves(obj)
@@ -68,7 +76,10 @@ def read_source(obj: Object, action: Action, roles: Roles) -> RetargetClip:
     sides = {leg.name: leg.name for leg in legs}
     sides |= {own.name: leg.name for own in record_of(obj).legs for leg in legs if own.end == leg.end}
     motion, contacts = at_rate(motion, rate), contacts and contacts.renamed(sides)
-    return RetargetClip(action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles)
+    touches = stated_touches(target, obj, action, frames)
+    return RetargetClip(
+        action, slot_for(obj, action), frames, motion, contacts, is_known, has_cycles, touches
+    )
 
 
 def actions_for(obj: Object, but_not_of_job: str) -> list[Action]:

@@ -16,6 +16,7 @@ from ....solvers.character.quadruped import QUADRUPED_ROLES
 from ....solvers.character.roles import ROLES
 from ...records import INSERTABLE, OVERRIDABLE, Records, stamp
 from ...rig.bone_roles import is_editing_maps
+from .stored_adjustments import PosedRole, StoredAdjustments
 
 CLIP_ITEMS = (
     ("ASSIGNED", "Its Action", "The action that is assigned to the source"),
@@ -63,6 +64,15 @@ class RetargetRecord(PropertyGroup):
     )
     clips: EnumProperty(name="Clips", description="What to retarget", items=CLIP_ITEMS, override=OVERRIDABLE)
     keep_ground: BoolProperty(**KEEP_GROUND, default=True, update=stamp, override=OVERRIDABLE)
+    partner: PointerProperty(
+        type=Object,
+        name="Partner",
+        description="A second character, which has its own source. The two are retargeted so that they still touch",
+        poll=_could_be_source,
+        update=stamp,
+        override=OVERRIDABLE,
+    )
+    adjustments: PointerProperty(type=StoredAdjustments, override=OVERRIDABLE)
     mapped: PointerProperty(type=Object, override=OVERRIDABLE)
     pairs: CollectionProperty(type=BonePair, override=INSERTABLE)
     active_pair: IntProperty(
@@ -75,6 +85,6 @@ def retarget_record(obj: Object) -> Any:
 
 
 RECORDS = Records(
-    (BonePair, RetargetRecord),
+    (BonePair, PosedRole, StoredAdjustments, RetargetRecord),
     {(Object, "surefoot_retarget"): PointerProperty(type=RetargetRecord, override=OVERRIDABLE)},
 )

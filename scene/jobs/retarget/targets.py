@@ -22,7 +22,7 @@ from ...clip.sampling import check_placement, unhidden
 from ...clip.writing import key_in_place, key_motion
 from ...context import current_layer, current_scene
 from ...fcurves.channels import is_transform, moves_object
-from ...fcurves.contact_curves import write_contacts
+from ...fcurves.contact_curves import TOUCHES, write_contacts
 from ...fcurves.curves import (
     Curves,
     KnownKeys,
@@ -34,7 +34,7 @@ from ...fcurves.curves import (
     protect,
 )
 from ...fcurves.cycles import repeat_all
-from ...fcurves.digests import action_digest
+from ...fcurves.digests import action_digest, touches_digest
 from ...fcurves.frames import frame_step
 from ...results import results
 from ...rig import rest_values
@@ -88,13 +88,13 @@ def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int]) -> Motion
     return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
 
 
-def write_result(target: Target, source: RetargetClip, result: Retargeted, summary: str) -> None:
-    """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
-    obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
-    actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
-    name, repeats = f"{clip.name}{actor} on {obj.name}", source.repeats and result.is_cycle
+def assign_motion(
+    target: Target, motion: Motion, frames: Floats, name: str, job: str, rate: float
+) -> tuple[Action, KnownKeys]:
+    """Assigns a new action that plays the motion, and returns it with the keys that are known."""
+    obj = target.obj
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
-    action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
+    action = results.assign_new_action(obj, name, job, rate)
     record_of(action).key_step = frame_step(frames)
     known: KnownKeys = {}
     if target.rig:
@@ -102,15 +102,29 @@ def write_result(target: Target, source: RetargetClip, result: Retargeted, summa
     else:
         known = key_motion(obj, motion, frames)
     _settle(obj, keyed_before, frames[:1])
+    return action, known
+
+
+def write_result(target: Target, source: RetargetClip, result: Retargeted, summary: str) -> None:
+    """Assigns a new action. It replaces an earlier result of that clip, unless that has been edited."""
+    obj, clip, frames, motion = target.obj, source.action, source.frames, result.cleanup.motion
+    actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
+    name, repeats = f"{clip.name}{actor} on {obj.name}", source.repeats and result.is_cycle
+    action, known = assign_motion(
+        target, motion, frames, name, JOB, motion.rate if source.rate_is_known else 0
+    )
     keep_found(obj)
     own = {stored.end: stored.name for stored in record_of(obj).legs}
     names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.body.legs}
     write_contacts(obj, result.cleanup.contacts.renamed(names), frames, repeats=repeats)
+    if result.touches is not None:
+        write_contacts(obj, result.touches, frames, repeats, TOUCHES)
     repeat_all(Curves(obj) if repeats else (), travels=not result.cleanup.in_place)
     for marker in clip.pose_markers:
         action.pose_markers.new(marker.name).frame = marker.frame
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)
     record_of(action).ground = record_of(clip).ground if result.is_on_ground else ""
+    record_of(action).touches_digest = "" if source.touches else touches_digest(action)
     protect(clip)
     for earlier in _results_of(source, obj):
         if not results.is_edited(earlier):

@@ -20,7 +20,7 @@ from ...clip.reading import needs_stepping
 from ...clip.rekeying import rekey_motion
 from ...clip.sampling import sample_pose
 from ...context import current_scene, go_to
-from ...fcurves.contact_curves import is_contact_curve, read_contacts, write_contacts
+from ...fcurves.contact_curves import is_contact_curve, is_touch_curve, read_contacts, write_contacts
 from ...fcurves.curves import Curves
 from ...fcurves.cycles import make_repeat, repeat_all, repeats
 from ...fcurves.travel_curves import is_travel_curve, read_travel
@@ -101,7 +101,7 @@ def root_motion_result(
             write_contacts(obj, edited, frames, repeats=cycles)
         yield
         for curve in Curves(obj) if cycles else ():
-            if is_contact_curve(curve) or is_travel_curve(curve):
+            if is_contact_curve(curve) or is_touch_curve(curve) or is_travel_curve(curve):
                 make_repeat(curve, goes_on=is_travel_curve(curve))
         draft.record.summary = summary
         # Steps in place give a less certain rate, so the one from the travelling clip is kept.

@@ -2,6 +2,16 @@
 
 from .keep import MissedTouch, Pairing, Partner, Touched, keep_touches
 from .surface import SkinnedClip
-from .touches import Strengths, possible_touches
+from .touches import Strengths, mirrored_touch, possible_touches
 
-__all__ = ["MissedTouch", "Pairing", "Partner", "SkinnedClip", "Strengths", "Touched", "keep_touches", "possible_touches"]
+__all__ = [
+    "MissedTouch",
+    "Pairing",
+    "Partner",
+    "SkinnedClip",
+    "Strengths",
+    "Touched",
+    "keep_touches",
+    "mirrored_touch",
+    "possible_touches",
+]

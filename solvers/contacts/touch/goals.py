@@ -88,7 +88,7 @@ class Goals:
     def kept(self) -> Iterator[tuple[ContactPoint, Flags, float]]:
         """Each touch that is to be kept, with its flags (samples,) and its strength."""
         for touch, flags in zip(self.touches.points, self.touches.planted.T, strict=True):
-            is_possible = self.has_floor or touch != SITTING and touch.part != FLOOR
+            is_possible = self.has_floor or (touch != SITTING and touch.part != FLOOR)
             is_possible &= self.source.has_partner or touch.part not in ALL_SECTIONS[len(SECTIONS) :]
             if is_possible and (strength := self.strengths.of(touch)) > 0:
                 yield touch, flags, strength
@@ -101,7 +101,9 @@ class Goals:
             return np.flatnonzero((pairs[:, 0] // 2 == hand) & (pairs[:, 1] == section))
         if touch == SITTING:
             return len(pairs) + np.r_[2 * HIPS, 2 * THIGHS]
-        return len(pairs) + patches_of(SECTIONS.index(touch.limb)) if touch.part == FLOOR else np.zeros(0, int)
+        return (
+            len(pairs) + patches_of(SECTIONS.index(touch.limb)) if touch.part == FLOOR else np.zeros(0, int)
+        )
 
     @cached_property
     def places(self) -> list[Place]:
@@ -123,10 +125,14 @@ class Goals:
         (sections, others), count = self.source.pairs.T // [[2], [1]], len(self.source.pairs)
         is_hand, is_elbow = np.isin(sections, HANDS), np.isin(self.source.pairs[:, 0], 2 * FOREARMS)
         is_clasp = is_hand & np.isin(others % len(SECTIONS), HANDS)
-        least = np.broadcast_to(-np.select([is_clasp, is_elbow], [CLASP, FLANK], GIVE), (len(self.gaps), count))
+        least = np.broadcast_to(
+            -np.select([is_clasp, is_elbow], [CLASP, FLANK], GIVE), (len(self.gaps), count)
+        )
         if self.source.is_skin or not self.is_skin:
             least = np.minimum(least, self.source.gaps)
-        limits.least[:, :count] = least + (1 - self.strengths.clear) * np.minimum(self.gaps[:, :count] - least, 0)
+        limits.least[:, :count] = least + (1 - self.strengths.clear) * np.minimum(
+            self.gaps[:, :count] - least, 0
+        )
         pushes = np.select([is_hand, is_elbow], [HAND_PUSH, ELBOW_PUSH], FOREARM_PUSH)
         limits.pushes[:, :count] = pushes * (self.strengths.clear > 0)
         limits.least[:, count:] = (1 - self.strengths.floor) * np.minimum(self.gaps[:, count:], 0)
@@ -143,7 +149,9 @@ class Goals:
             if not is_halfway:
                 yield nearest, -CLASP / 2 if is_clasp else 0, pull
         elif len(columns):
-            heights = source.shapes.lowest[span, columns - len(source.pairs)].mean(axis=0) - (source.floor or 0)
+            heights = source.shapes.lowest[span, columns - len(source.pairs)].mean(axis=0) - (
+                source.floor or 0
+            )
             if touch == SITTING:
                 own = self.gaps[span, columns].mean(axis=0).argmin()
                 yield columns[own], self.legs * float(heights.min()), TRUNK_PULL
@@ -165,7 +173,10 @@ class Goals:
             yield place
         elif touch.part == WALL:
             yield self._anchored(2 * SECTIONS.index(touch.limb), samples, np.ones(3))
-        elif touch.part == FLOOR and (section := SECTIONS.index(touch.limb)) in np.r_[HANDS, FOREARMS, SHINS, FEET]:
+        elif (
+            touch.part == FLOOR
+            and (section := SECTIONS.index(touch.limb)) in np.r_[HANDS, FOREARMS, SHINS, FEET]
+        ):
             # A wrist, an elbow, a knee or an ankle that stays where it is must not slide on the target.
             is_still = length(self.source.rate_of(self.source.shapes.heads[:, 2 * section])) < STILL
             is_still = self.source.lasting(is_still & np.isin(range(len(is_still)), samples), SHORTEST)
@@ -187,7 +198,9 @@ class Goals:
         theirs, own = self.source.shapes, self.shapes
         outward = theirs.middles[samples, hand] - theirs.middles[samples, section]
         above = theirs.middles[samples, hand] - theirs.surface_along(samples, section, outward)
-        mapped = own.spreads(samples, section) @ np.linalg.solve(theirs.spreads(samples, section), outward[..., None])
+        mapped = own.spreads(samples, section) @ np.linalg.solve(
+            theirs.spreads(samples, section), outward[..., None]
+        )
         spot = own.surface_along(samples, section, mapped[..., 0])
         goals = spot + self.arms * scaled(unit(above), np.minimum(length(above), farthest))
         return Place(2 * hand, 2 * section, samples, own.middles[samples, hand], goals, np.ones(3), pull)

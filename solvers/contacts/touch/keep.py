@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from ...animation.cycles import Cycle
 from ...character.joint_limits import LimitModel
 from ...maths import signals
 from ...maths.vectors import Indices, length
+from ...progress import Steps, stage
 from .. import ContactPoint, Contacts
 from ..lock.shot import Supports
 from ..soles import MIN_FRAMES
 from .detect import Observed, find_touches
 from .floor import rested
 from .goals import Goals
-from .sections import PATCHES, SECTIONS
+from .sections import PATCHES
 from .shapes import Shapes
 from .solve import EASING, Problem, meet_goals
 from .surface import SkinnedClip
@@ -84,15 +86,16 @@ class Pairing:
             target=of(self.target),
             supports=replace(self.supports, contacts=self.supports.contacts[frames]),
             stated=self.stated and self.stated[frames],
-            partner=self.partner and Partner(of(self.partner.source), of(self.partner.target), self.partner.share),
+            partner=self.partner
+            and Partner(of(self.partner.source), of(self.partner.target), self.partner.share),
         )
 
 
-def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Touched:
+def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Steps[Touched]:
     """Solves each shot on its own. A `cycle` is solved among its repeats, so that it still loops."""
     if cycle:
         cycle = replace(cycle, margin=max(round(1.5 * EASING * pairing.target.motion.rate), MIN_FRAMES))
-        padded = _in_shot(pairing.on(cycle.phases, cycle.repeated))
+        padded = yield from _in_shot(pairing.on(cycle.phases, cycle.repeated))
         misses = [it._replace(frame=int(cycle.phases[it.frame])) for it in padded.misses]
         return Touched(cycle.closed(padded.motion[cycle.middle]), padded.touches[cycle.one_repeat], misses)
 
@@ -102,16 +105,19 @@ def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Touched:
         if shot.stop - shot.start < MIN_FRAMES:
             parts.append(motion[shot])
             continue
-        done = _in_shot(pairing.on(shot, lambda it, shot=shot: excerpt(it, shot)))  # type: ignore[misc]
+        steps = _in_shot(pairing.on(shot, partial(excerpt, frames=shot)))
+        done = yield from stage(steps, shot.start / len(motion), shot.stop / len(motion))
         parts.append(done.motion)
         misses += [it._replace(frame=shot.start + it.frame) for it in done.misses]
         for touch, flags in zip(done.touches.points, done.touches.planted.T, strict=True):
             for span in signals.spans(flags):
-                touches = touches.edited([touch], range(shot.start + span.start, shot.start + span.stop), True)
+                touches = touches.edited(
+                    [touch], range(shot.start + span.start, shot.start + span.stop), True
+                )
     return Touched(concatenate(parts), touches, sorted(misses, key=lambda it: -it.gap))
 
 
-def _in_shot(pairing: Pairing) -> Touched:
+def _in_shot(pairing: Pairing) -> Steps[Touched]:
     source, target, partner = pairing.source, pairing.target, pairing.partner
     samples = _samples(pairing)
     nearest = np.rint(np.interp(range(len(target.motion)), samples, range(len(samples)))).astype(int)
@@ -132,8 +138,10 @@ def _in_shot(pairing: Pairing) -> Touched:
     shapes = _rigid(target, partner and partner.target, samples)
     is_skin, share = target.surface.is_skin, partner.share if partner else 1
     goals = Goals(observed, shapes, touches, pairing.strengths, is_skin, pairing.has_floor, legs, arms, share)
-    problem = Problem(target, partner and partner.target, pairing.limit_model, pairing.supports, samples, goals)
-    if (motion := meet_goals(problem)) is not target.motion:
+    problem = Problem(
+        target, partner and partner.target, pairing.limit_model, pairing.supports, samples, goals
+    )
+    if (motion := (yield from meet_goals(problem))) is not target.motion:
         target = target.playing(motion)
         shapes = _rigid(target, partner and partner.target, samples)
 
@@ -158,7 +166,9 @@ def _samples(pairing: Pairing) -> Indices:
     for first, second in combinations(wrists, 2):
         apart = length(first - second)
         is_least = apart <= ndimage.minimum_filter1d(apart, 2 * stride + 1)
-        samples.append(np.flatnonzero(is_least & (apart < CLAPPING * source.size) & (np.gradient(apart) != 0)))
+        samples.append(
+            np.flatnonzero(is_least & (apart < CLAPPING * source.size) & (np.gradient(apart) != 0))
+        )
     return np.unique(np.concatenate(samples))
 
 

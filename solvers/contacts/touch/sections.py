@@ -48,7 +48,9 @@ def hand_reach(skeleton: Skeleton, body: Character) -> float:
     return BEYOND_JOINTS * float(distances[[elbow, *skeleton.subtrees([wrist])]].max())
 
 
-def patch_of_each(skeleton: Skeleton, body: Character, points: Floats, weights: Floats, reach: float) -> Indices:
+def patch_of_each(
+    skeleton: Skeleton, body: Character, points: Floats, weights: Floats, reach: float
+) -> Indices:
     """(vertices,): the patch of each of `points` (vertices, 3) at rest, by `weights` (vertices, bones).
 
     `reach` is a hand's.

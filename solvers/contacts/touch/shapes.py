@@ -44,7 +44,9 @@ class Solids(NamedTuple):
         normals = DIRECTIONS @ np.linalg.inv(spreads)
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         reaches = [(own @ points).max(axis=1) for own, points in zip(normals, clouds, strict=True)]
-        return cls(np.float32(normals), np.float32(reaches), np.array([it.mean(axis=1) for it in clouds]), spreads)
+        return cls(
+            np.float32(normals), np.float32(reaches), np.array([it.mean(axis=1) for it in clouds]), spreads
+        )
 
 
 class Gaps(NamedTuple):
@@ -104,7 +106,9 @@ class Shapes:
     @cached_property
     def middles(self) -> Floats:
         """(frames, sections, 3): the middle of each solid."""
-        return np.asarray(self.heads[:, ::2] + np.einsum("fsij,sj->fsi", self.axes[:, ::2], self.solids.middles))
+        return np.asarray(
+            self.heads[:, ::2] + np.einsum("fsij,sj->fsi", self.axes[:, ::2], self.solids.middles)
+        )
 
     @cached_property
     def lowest(self) -> Floats:
@@ -123,8 +127,12 @@ class Shapes:
         """(frames, pairs): where a patch may be within the margin of a section. `pairs` are (pairs, 2)."""
         (patches, sections), radii = pairs.T, self._balls[1]
         offsets = self.centres[:, patches] - self.middles[:, sections]
-        extents = (self.solids.reaches - np.einsum("ski,si->sk", self.solids.normals, self.solids.middles)).max(1)
-        is_near = np.einsum("fpi,fpi->fp", offsets, offsets) < (radii[patches] + extents[sections] + margin) ** 2
+        extents = (
+            self.solids.reaches - np.einsum("ski,si->sk", self.solids.normals, self.solids.middles)
+        ).max(1)
+        is_near = (
+            np.einsum("fpi,fpi->fp", offsets, offsets) < (radii[patches] + extents[sections] + margin) ** 2
+        )
         frames, columns = np.nonzero(is_near)
         patches, sections = pairs[columns].T
         offsets = self.centres[frames, patches] - self.heads[frames, 2 * sections]

@@ -15,7 +15,7 @@ from ...ik.terms.constraints import Constraints, ConstraintTerm, Kind
 from ...ik.tree import ROOT_DOFS, WORLD
 from ...maths import signals
 from ...maths.vectors import Flags, Floats, Indices, length
-from ...progress import finish
+from ...progress import Steps, stage
 from ..constraints import contact_constraints
 from ..lock.shot import Supports
 from ..preserving import RELEASE_SECONDS, Hold, preserve_contacts
@@ -49,13 +49,15 @@ class Problem:
         return self.goals.source.seconds
 
 
-def meet_goals(problem: Problem) -> Motion:
+def meet_goals(problem: Problem) -> Steps[Motion]:
     """The target's motion, changed as little and as smoothly as meets the goals."""
     needs_body, needs_arms = _needs(problem.goals)
     for needs, is_whole in ((needs_body, True), (needs_arms & ~needs_body, False)):
         if needs.any():
-            target = problem.target.playing(_solved(problem, needs, is_whole))
-            problem = replace(problem, target=target)
+            motion = yield from stage(
+                _solved(problem, needs, is_whole), *((0, 0.6) if is_whole else (0.6, 1))
+            )
+            problem = replace(problem, target=problem.target.playing(motion))
     return problem.target.motion
 
 
@@ -73,7 +75,7 @@ def _needs(goals: Goals) -> tuple[Flags, Flags]:
     return needs_body, needs_arms
 
 
-def _solved(problem: Problem, needs: Flags, is_whole: bool) -> Motion:
+def _solved(problem: Problem, needs: Flags, is_whole: bool) -> Steps[Motion]:
     target, motion = problem.target, problem.target.motion
     clip = _tree(problem, is_whole)
     feet = _feet(problem, clip) if is_whole else []
@@ -82,7 +84,8 @@ def _solved(problem: Problem, needs: Flags, is_whole: bool) -> Motion:
         samples = problem.samples[window]
         frames = np.arange(samples[0], samples[-1] + 1)
         weights = np.interp(frames, samples, shares)[:, None]
-        found = _change(problem, clip, window, feet, is_whole)
+        steps = _change(problem, clip, window, feet, is_whole)
+        found = yield from stage(steps, frames[0] / len(motion), frames[0] / len(motion))
         change[frames] += weights * interpolate.CubicSpline(samples, found)(frames)
         total[frames] += weights
     change /= np.maximum(total, 1)
@@ -135,7 +138,9 @@ def _windows(needs: Flags, seconds: Floats) -> Iterator[tuple[slice, Floats]]:
                 yield window, 1 - signals.ease(away, EASING / 3, EASING * 0.9)
 
 
-def _change(problem: Problem, whole: ClipTree, window: slice, feet: list[Constraints], is_whole: bool) -> Floats:
+def _change(
+    problem: Problem, whole: ClipTree, window: slice, feet: list[Constraints], is_whole: bool
+) -> Steps[Floats]:
     """(samples, DOFs), for one window."""
     target, samples = problem.target, problem.samples[window]
     clip, shapes = whole.at(samples), target.skinned(samples)
@@ -166,21 +171,29 @@ def _change(problem: Problem, whole: ClipTree, window: slice, feet: list[Constra
             parts += _holding(inside, joints, pivots, clip.travel)
     if parts:
         rows = Constraints.joined([it for it, _ in parts])
-        forces = np.concatenate([np.full(len(it.frames), force) for it, force in parts]) * seconds[rows.frames]
+        forces = (
+            np.concatenate([np.full(len(it.frames), force) for it, force in parts]) * seconds[rows.frames]
+        )
         rows = replace(rows, weights=rows.weights * seconds[rows.frames])
         terms.append(ConstraintTerm(rows, forces, np.zeros((len(samples), len(clip.tree), 3, 3))))
     start = np.zeros((len(samples), len(stiffness)))
-    return finish(solve_spacetime(clip.reference, start, terms, smoothness, MAX_STEPS, SETTLED))
+    return solve_spacetime(clip.reference, start, terms, smoothness, MAX_STEPS, SETTLED)
 
 
 def _inside(place: Place, window: slice) -> Place | None:
     """The part of a place that is in a window, with its samples counted from that one's start."""
     kept = (place.samples >= window.start) & (place.samples < window.stop)
     samples = place.samples[kept] - window.start
-    return place._replace(samples=samples, points=place.points[kept], goals=place.goals[kept]) if kept.any() else None
+    return (
+        place._replace(samples=samples, points=place.points[kept], goals=place.goals[kept])
+        if kept.any()
+        else None
+    )
 
 
-def _holding(place: Place, joints: Indices, pivots: Floats, travel: Floats) -> Iterator[tuple[Constraints, float]]:
+def _holding(
+    place: Place, joints: Indices, pivots: Floats, travel: Floats
+) -> Iterator[tuple[Constraints, float]]:
     """A place's constraints, each with its largest force. Hands that touch also tend to keep their orientation."""
     samples, other = place.samples, WORLD if place.other is None else joints[place.other]
     origins = travel[samples] if place.other is None or other == WORLD else pivots[samples, place.other]

@@ -59,4 +59,8 @@ def _limb(limb: Limb, heads: dict[str, Floats], radii: tuple[float, ...]) -> Ite
     for index, bone in enumerate(limb.bones[:2]):
         start, end = heads[bone], heads[limb.bones[index + 1]]
         for share in (0, 0.5, 0.95):
-            yield bone, start + share * (end - start), radii[index] + share * (radii[index + 1] - radii[index])
+            yield (
+                bone,
+                start + share * (end - start),
+                radii[index] + share * (radii[index + 1] - radii[index]),
+            )

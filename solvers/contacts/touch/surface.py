@@ -10,7 +10,19 @@ from ...character import Character
 from ...maths import rotations
 from ...maths.vectors import Flags, Floats, Indices, determinant
 from ..skin import COARSE, DIRECTIONS, Hull, Skin, weighted_vertices
-from .sections import BELLY, CHEST, HEAD, HIPS, PATCHES, SECTIONS, body_size, hand_reach, patch_of_each, patches_of, section_bones
+from .sections import (
+    BELLY,
+    CHEST,
+    HEAD,
+    HIPS,
+    PATCHES,
+    SECTIONS,
+    body_size,
+    hand_reach,
+    patch_of_each,
+    patches_of,
+    section_bones,
+)
 from .shapes import Shapes, Solids, spread_of
 from .stand_in import stand_in
 
@@ -50,7 +62,9 @@ class Surface:
         return cls(tuple(patches), tuple(carriers), is_skin)
 
 
-def _divided(skeleton: Skeleton, body: Character, reach: float, points: Floats, weights: Floats) -> list[Hull | None]:
+def _divided(
+    skeleton: Skeleton, body: Character, reach: float, points: Floats, weights: Floats
+) -> list[Hull | None]:
     """Each patch's vertices. Where a mesh is too coarse to have any, it gets those of its neighbours."""
     patches = patch_of_each(skeleton, body, points, weights, reach)
     is_trunk = np.isin(patches, range(2 * HEAD))
@@ -104,7 +118,9 @@ class SkinnedClip:
     def _frames_of_patches(self, frames: Indices) -> tuple[Floats, Floats]:
         """The carriers' rotations (frames, patches, 3, 3), and their heads (frames, patches, 3) in metres."""
         pose = forward_kinematics(self.motion)
-        bones, slots = np.unique([*map(self.motion.skeleton.index, self.surface.carriers)], return_inverse=True)
+        bones, slots = np.unique(
+            [*map(self.motion.skeleton.index, self.surface.carriers)], return_inverse=True
+        )
         axes = np.asfortranarray(pose.axes[frames[:, None], bones])
         axes = rotations.to_matrix(rotation_of(axes * np.sign(determinant(axes))[..., None, None]))
         return np.ascontiguousarray(axes)[:, slots], pose.heads[frames[:, None], bones[slots]] / self.size

@@ -78,7 +78,9 @@ class SurfaceTerm(Term):
         joints = self._joints[np.append(patches, low)]
         others = np.append(self._joints[2 * sections], np.full(len(low), WORLD))
 
-        least, most, pushes, pulls = (it[cells] for it in (limits.least, limits.most, limits.pushes, limits.pulls))
+        least, most, pushes, pulls = (
+            it[cells] for it in (limits.least, limits.most, limits.pushes, limits.pulls)
+        )
         is_pulled = (gaps.sizes > most) & (pulls > 0)
         sides = np.select([gaps.sizes < least, is_pulled], [1, -1], self._sides[cells])
         errors = np.where(sides > 0, least, most) - gaps.sizes
@@ -92,7 +94,9 @@ class SurfaceTerm(Term):
         arms = gaps.points[rows] - self._root(equations.articulation)[frames]
         jacobians = np.hstack([np.cross(arms, normals), normals])
         weights = weights[rows] * self._seconds[frames]
-        equations.add_rows(frames, joints[rows], jacobians[:, None], errors[rows, None], weights, others[rows])
+        equations.add_rows(
+            frames, joints[rows], jacobians[:, None], errors[rows, None], weights, others[rows]
+        )
         equations.stiffness += DAMPING * np.bincount(frames, forces[rows], len(shapes)) * self._seconds
         self._now = frames, cells[1][rows], joints[rows], others[rows], jacobians, errors[rows], sides[rows]
 

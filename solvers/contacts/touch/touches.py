@@ -7,9 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...character.roles import with_sides_swapped
 from ...maths.vectors import Indices
 from .. import ContactPoint
-from .sections import CHEST, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, SHINS, THIGHS, UPPER_ARMS, patches_of
+from .sections import (
+    CHEST,
+    FEET,
+    FOREARMS,
+    HANDS,
+    HEAD,
+    HIPS,
+    SECTIONS,
+    SHINS,
+    THIGHS,
+    UPPER_ARMS,
+    patches_of,
+)
 
 FLOOR, SEAT, WALL, PROP = "Floor", "Seat", "Wall", "Prop"
 # The sections of a second performer follow the first's.
@@ -43,6 +56,11 @@ class Strengths:
 
 def is_hand_on_hand(touch: ContactPoint) -> bool:
     return touch == (SECTIONS[HANDS[0]], SECTIONS[HANDS[1]])
+
+
+def mirrored_touch(touch: ContactPoint) -> ContactPoint:
+    """The same touch, with left and right exchanged."""
+    return touch if is_hand_on_hand(touch) else ContactPoint(*with_sides_swapped(dict.fromkeys(touch, "")))
 
 
 def within_reach(side: int, has_partner: bool) -> Indices:

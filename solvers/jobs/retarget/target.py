@@ -17,6 +17,7 @@ from ...animation.global_rotations import local_rotations
 from ...character import Character
 from ...character.model import Roles
 from ...character.names import is_ik, is_twist
+from ...character.roles import humanoid_of, with_sides_swapped
 from ...contacts.skin import Skin
 from ...contacts.sole_fitting import THICKEST_SOLE
 from ...maths import rotations
@@ -48,6 +49,13 @@ class TargetCharacter:
     @property
     def body(self) -> Character:
         return self.t_pose.body
+
+    @property
+    def own_body(self) -> Character:
+        """The body with its sides as they are in armature space, where a mirrored object has them swapped."""
+        if np.linalg.det(self.rest.placement[0, :3, :3]) > 0:
+            return self.body
+        return humanoid_of(self.rest.skeleton, with_sides_swapped(self.t_pose.roles))
 
     @property
     def stretch(self) -> Floats:

@@ -1,0 +1,165 @@
+"""A retarget's closed-form steps: transfers the rotations, stands the target on the floor, and locks its feet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...animation import Limb, Motion, forward_kinematics, moved
+from ...animation.cycles import Cycle, find_cycle
+from ...character.model import Roles
+from ...character.pelvis import find_pelvis
+from ...character.roles import SIDES
+from ...contacts import Contacts
+from ...contacts.lock.root import with_height_corrected
+from ...contacts.lock.settings import Ground, Trust
+from ...contacts.metrics import ContactGeometry
+from ...contacts.sole_fitting import fit_soles
+from ...contacts.soles import Feet, track_feet
+from ...maths import signals
+from ...maths.vectors import UP, Floats, inverse
+from ..footskate import (
+    Cleanup,
+    ClipAnalysis,
+    Floor,
+    LockSettings,
+    clean_clip,
+    find_contacts,
+    resolve_settings,
+)
+from .adjustments import Adjustments, adjusted, relaxed_fingers
+from .t_pose import TPose, t_pose_of, with_flat_feet
+from .target import TargetCharacter
+from .transfer import transfer_rotations
+
+LOW_HAND = (
+    0.1,
+    0.3,
+)  # Leg lengths above the feet: where a relaxed hand lies flat, and where it is fully curled.
+
+
+class Source(NamedTuple):
+    """The clip that is retargeted, and what was found in it."""
+
+    motion: Motion
+    t_pose: TPose
+    feet: Feet
+    contacts: Contacts
+    cycle: Cycle | None
+
+
+@dataclass(frozen=True, eq=False)
+class Posing:
+    """The target's motion so far. Only the `legs` and their ancestors change after the `transferred` pose."""
+
+    target: TargetCharacter
+    transferred: Motion
+    legs: ClipAnalysis
+
+    @classmethod
+    def of(cls, target: TargetCharacter, transferred: Motion, cycle: Cycle | None) -> "Posing":
+        legs = _only_legs(transferred, target.body.legs)
+        return cls(
+            target, transferred, ClipAnalysis(legs, legs, fit_soles(legs, target.body.legs), (), cycle)
+        )
+
+    @cached_property
+    def motion(self) -> Motion:
+        return self.target.with_followers(self.transferred.including(self.legs.motion))
+
+    @cached_property
+    def feet(self) -> Feet:
+        return track_feet(self.legs.motion, self.legs.soles)
+
+    def with_legs(self, motion: Motion) -> "Posing":
+        return replace(self, legs=replace(self.legs, motion=motion, own=motion))
+
+    def moved(self, offsets: Floats) -> "Posing":
+        """Translates the pelvis, or its nearest unconnected ancestor, by `offsets` (frames, 3)."""
+        skeleton = self.legs.motion.skeleton
+        ancestry = skeleton.ancestry(skeleton.index(self.target.body.pelvis))
+        free = [bone for bone in ancestry if not skeleton.inheritance[bone].connected]
+        return self.with_legs(moved(self.legs.motion, free[-1], offsets))
+
+
+def analyse_source(motion: Motion, roles: Roles, contacts: Contacts | None) -> Source:
+    """Finds a clip's T-pose, soles and cycle, and its contacts unless they are given."""
+    t_pose = t_pose_of(motion, roles, lambda: motion)
+    legs = t_pose.body.legs
+    soles, cycle = fit_soles(motion, legs), find_cycle(motion, legs, find_pelvis(motion.skeleton, legs))
+    if contacts:  # A mirrored armature's sides are swapped in its T-pose.
+        sides = {leg.name: "Left" if leg.upper == roles["Left Thigh"] else "Right" for leg in legs}
+        contacts = contacts.renamed(sides)
+    else:
+        part = _only_legs(motion, legs) if cycle else motion
+        contacts = find_contacts(ClipAnalysis(part, part, soles, (), cycle))
+    t_pose = with_flat_feet(t_pose, motion, soles) if contacts.planted.any() else t_pose
+    return Source(motion, t_pose, track_feet(motion, soles), contacts, cycle)
+
+
+def transfer_pose(source: Source, target: TargetCharacter, adjustments: Adjustments) -> Posing:
+    """Gives the target the source's global rotations, as adjusted. Its pelvis stays where it rests."""
+    motion, unstretch = source.motion, inverse(target.stretch)
+    known = transfer_rotations(motion, source.t_pose, target.t_pose, unstretch, target.taken)
+    if adjustments.relaxes_hands:
+        known |= relaxed_fingers(known, target.t_pose, _curls(source))
+    known = adjusted(known, target.t_pose, adjustments)
+    return Posing.of(target, target.motion_of(known, len(motion), motion.rate), source.cycle)
+
+
+def _curls(source: Source) -> dict[str, Floats]:
+    """By side, how far (frames,) a relaxed hand is curled. One that may be on the floor is not."""
+    heads, feet = forward_kinematics(source.motion).heads, source.feet
+    heights = (heads[:, source.t_pose.bone(f"{side} Hand"), 2] - _lowest_ball(feet) for side in SIDES)
+    return {
+        side: signals.ease(it / feet.leg_length, *LOW_HAND) for side, it in zip(SIDES, heights, strict=True)
+    }
+
+
+def _only_legs(motion: Motion, legs: Sequence[Limb]) -> Motion:
+    return motion.only(motion.skeleton.index(leg.bones[-1]) for leg in legs)
+
+
+def put_on_floor(posing: Posing, path: Floats) -> tuple[Posing, LockSettings]:
+    """Puts the pelvis on a `path` (frames, 3), which is raised or lowered to have the soles on Z = 0."""
+    target, skeleton, soles = posing.target, posing.target.t_pose.skeleton, posing.legs.soles
+    offsets = path - posing.feet.pelvis
+    foot, toe = (skeleton.index(name) for name in (soles[0].leg.end, soles[0].leg.bones[-1]))
+    ball = skeleton.rest_heads[toe] + skeleton.rest_axes[toe] @ soles[0].ball
+    ball_height = (target.ankle_height + ball[2] - skeleton.rest_heads[foot, 2]) * target.stretch[2, 2]
+    offsets += UP * (ball_height - np.quantile(_lowest_ball(posing.feet) + offsets[:, 2], 0.1))
+    floor = ball_height - np.mean([sole.thickness for sole in soles])
+    return posing.moved(offsets), LockSettings(floor=Floor.HEIGHT, floor_height=float(floor))
+
+
+def put_on_ground(posing: Posing, source: Source, ground: Ground) -> tuple[Posing, LockSettings]:
+    """Puts the pelvis on the source's own path, raised so that the feet are about as high as the source's."""
+    own, theirs = (feet.pelvis[:, 2] - _lowest_ball(feet) for feet in (posing.feet, source.feet))
+    offsets = source.feet.pelvis - posing.feet.pelvis + UP * np.median(own - theirs)
+    return posing.moved(offsets), LockSettings(ground=ground)
+
+
+def _lowest_ball(feet: Feet) -> Floats:
+    """(frames,): the height of the lower foot's ball."""
+    return np.asarray(np.min([foot.ball[:, 2] for foot in feet.each], axis=0))
+
+
+def lock_contacts(
+    posing: Posing, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings, trust: Trust
+) -> Cleanup:
+    """Locks the feet, by their skin's soles if they have any.
+
+    Other proportions need large corrections, so plants are revised only if holding them all does harm.
+    """
+    legs = posing.legs
+    if all(sole.vertices for sole in geometry.soles):
+        legs, settings = replace(legs, soles=geometry.soles), replace(settings, floor_height=0)
+    settings = resolve_settings(legs, contacts, replace(settings, keep_path=True))
+    cleanup = clean_clip(legs, contacts, settings, Trust.STATED)
+    if trust is Trust.STATED or not cleanup.comparison.harms:
+        return cleanup
+    # A plant that is given up must not take the body's height with it.
+    motion = with_height_corrected(legs.motion, legs.soles, contacts, settings)
+    return clean_clip(replace(legs, motion=motion, own=motion), contacts, settings, trust)
