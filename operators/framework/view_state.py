@@ -55,6 +55,10 @@ def _point_names(_state: Any, context: Any, _text: str) -> list[str]:
         return []
 
 
+def _touch_names(_state: Any, _context: Any, _text: str) -> list[str]:
+    return list(BY_NAME)
+
+
 class Visit(PropertyGroup):
     """An armature's position in its chain of actions, named after the armature.
 
@@ -94,7 +98,7 @@ class ViewState(PropertyGroup):
     point: StringProperty(
         name="Point", description="A hand, a knee or another point to plant or release", search=_point_names
     )
-    touch: StringProperty(name="Touch", description="What to hold or let go", search=lambda *_: list(BY_NAME))
+    touch: StringProperty(name="Touch", description="What to hold or let go", search=_touch_names)
     frame_start: IntProperty(name="Start", description="The first frame of the contact to edit", default=1)
     frame_end: IntProperty(name="End", description="The last frame of the contact to edit", default=1)
 
