@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..solvers.character.keypoint_layouts import LAYOUTS, UNUSED
-from ..solvers.character.keypoints import layout_of, sizes_of
+from ..solvers.character.keypoints import layout_of, likeliest_unit, sizes_of
 from ..solvers.errors import FileError, MarkerError
 from ..solvers.jobs.markers.keypoints import at_one_size, is_zoomed
 from ..solvers.maths.vectors import Floats
 from .actors import MAX_ACTORS
 from .array_files import read_arrays
 from .recording import Recording, check_limits, is_rate
-from .units import UNITS
+from .smpl_arrays import scalar_of
+from .units import UNIT_NAMES
 
 COUNTS = frozenset(len(layout.labels) for layout in LAYOUTS)
 POSITIONS = re.compile(r"(?i)joint|keypoint|kp|position|xyz|j3d|skel|motion")
 RATES = re.compile(r"(?i)(mocap_?)?(fps|frame_?rate|rate)")
-NUMBERS = int, float, np.ndarray
 ROTATIONS = frozenset(("poses", "pose_body", "body_pose", "pose_hand"))  # SMPL's.
 
 
@@ -82,7 +82,7 @@ def _recording(path: Path, people: Floats, rate: float) -> Recording:
             f'In "{path.name}" the size of the body changes, as in an image: it is now an adult\'s'
         )
     size = np.nanmedian(sizes_of(people.reshape(-1, keypoints, 3), labels))
-    units = min(UNITS, key=lambda name: abs(np.log(UNITS[name] * size)))
+    units = UNIT_NAMES[likeliest_unit(size)]
     points = np.asfortranarray(np.hstack(list(people[:, :, used])))
     return Recording(
         [prefix + labels[it] for prefix in prefixes for it in used], points, rate, units, warnings
@@ -90,11 +90,8 @@ def _recording(path: Path, people: Floats, rate: float) -> Recording:
 
 
 def _rate(arrays: Mapping[str, Any]) -> float:
-    stated = (
-        np.asarray(it) for name, it in arrays.items() if RATES.fullmatch(name) and isinstance(it, NUMBERS)
-    )
-    rates = (float(it.item()) for it in stated if it.size == 1 and it.dtype.kind in "fiu")
-    return next(filter(is_rate, rates), 0)
+    stated = (scalar_of(arrays, name) for name in arrays if RATES.fullmatch(name))
+    return next((float(it) for it in stated if isinstance(it, int | float) and is_rate(it)), 0)
 
 
 def _without_positions(path: Path, arrays: Mapping[str, Any]) -> str:

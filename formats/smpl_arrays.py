@@ -21,7 +21,7 @@ def first_key(arrays: Arrays, *names: str) -> str:
 
 def scalar_of(arrays: Arrays, *names: str) -> Any:
     value = arrays.get(first_key(arrays, *names))
-    value = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+    value = value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value
     return value if isinstance(value, int | float | str | bytes) else None
 
 

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 UNITS = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+UNIT_NAMES = {metres: name for name, metres in UNITS.items()}
 SPELLINGS = {"inch": "in", "inches": "in", "foot": "ft", "feet": "ft"} | {
     f"{prefix}{metre}": unit
     for prefix, unit in (("milli", "mm"), ("centi", "cm"), ("deci", "dm"), ("", "m"))

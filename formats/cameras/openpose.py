@@ -10,7 +10,7 @@ import numpy as np
 
 from ...solvers.character.keypoint_layouts import LEFT_HAND, RIGHT_HAND
 from ...solvers.errors import FileError
-from ...solvers.jobs.cameras.footage import Singles
+from ...solvers.maths.vectors import Singles
 from ...solvers.progress import Steps
 from .views import MAX_KEYPOINTS, View, check_samples, singles, view_of
 

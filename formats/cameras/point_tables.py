@@ -12,8 +12,7 @@ import numpy as np
 from ...solvers.character.keypoint_layouts import LAYOUTS, UNUSED
 from ...solvers.character.keypoints import keypoint_name
 from ...solvers.errors import FileError
-from ...solvers.jobs.cameras.footage import Singles
-from ...solvers.maths.vectors import Floats, Indices
+from ...solvers.maths.vectors import Floats, Indices, Singles
 from ...solvers.progress import Steps
 from ..recording import is_rate, printable
 from ..text import UTF_8

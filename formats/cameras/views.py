@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...solvers.errors import FileError
-from ...solvers.jobs.cameras.footage import Detections, Singles
+from ...solvers.jobs.cameras.footage import Detections
+from ...solvers.maths.vectors import Singles
 
 MAX_CAMERAS = 64
 MAX_FRAMES = 1_000_000  # Over four hours at 60 Hz.

@@ -3,7 +3,7 @@
 import math
 import statistics
 
-from ...formats.marker_files import UNITS
+from ...formats.units import UNIT_NAMES
 from ...solvers.jobs.cameras import CameraReport, Reconstruction
 from ..framework.words import counted, millimetres
 
@@ -16,11 +16,10 @@ def summary(found: Reconstruction) -> str:
     what = (
         counted(len(take.labels), "keypoint") if seen else f"{take.seen.sum(axis=1).max()} unlabelled markers"
     )
-    units = next(name for name, metres in UNITS.items() if metres == found.scale)
     parts = [
         f"{len(found.people)} people; the first has {what}" if len(found.people) > 1 else what,
         f"{counted(len(take), 'frame')} at {take.rate:.5g} Hz",
-        f"read as {units} {f'with {found.up} up' if found.up else 'and stood upright'}",
+        f"read as {UNIT_NAMES[found.scale]} {f'with {found.up} up' if found.up else 'and stood upright'}",
     ]
     errors = (f"{it.name} {it.error:.1f} px" for it in found.reports if it.is_used)
     return f"{', '.join(parts)}. Reprojection errors: {', '.join(errors)}"

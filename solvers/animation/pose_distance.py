@@ -11,16 +11,14 @@ matrix products, and those over the window then run along their diagonals.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from ..maths.vectors import Flags, Floats, Indices, Planar, to_plane
+from ..maths.vectors import Flags, Floats, Indices, Planar, Singles, to_plane
 from .clip_database import ClipDatabase
 
-Singles: TypeAlias = NDArray[np.float32]
 TILE = 192  # Samples to a side. The tile's products then stay in the processor's cache.
 ABOVE_AND_BELOW = [(row, column) for column in (0, -1, 1) for row in (-1, 1)]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum
 
 import numpy as np
 
@@ -23,6 +24,8 @@ LINKS |= {("LShoulder", "RShoulder"): 0.35, ("LHip", "RHip"): 0.19}
 LIMB_ENDS = "Elbow", "Wrist", "Knee", "Ankle"
 SAMPLED_FRAMES = 200
 UNLIKE = 0.4  # The mean error of the links' logarithms beyond which points are no person in that layout.
+# In metres. A rare unit must make the body so much more like an adult, in logarithms, as children are small.
+USUAL_UNITS, RARE_UNITS, RARITY = (1.0, 0.01, 0.001), (0.1, 0.0254, 0.3048), 0.6
 # Other names for keypoints, without their sides, in lower case.
 _SYNONYMS = {
     r"midhip|chip|hipcent(er|re)": "Hip",
@@ -39,6 +42,22 @@ _SYNONYMS = {
 }
 _KNOWN = {label.lower(): label for layout in LAYOUTS for label in layout.labels if label != UNUSED}
 _FINGER_JOINT = re.compile(r"(thumb|index|middle|ring|pinky)(?:finger)?(cmc|mcp|pip|ip|dip|tip)")
+
+
+class Part(Enum):
+    """The keypoints whose left and right a pose estimator mixes up as one, by their names without a side."""
+
+    FACE = "Eye.*|Ear|Mouth"
+    SHOULDER = "Shoulder|Collar"
+    FINGERS = r".*(\d|Tip)"
+    HIP = "Hip"
+    LEG = "Knee|Ankle|Heel|Ball|.*Toe"
+    ARM = ".*"
+
+
+def part_of(name: str) -> Part:
+    """The part of a keypoint that has a side, such as "LKnee"."""
+    return next(part for part in Part if re.fullmatch(part.value, name[1:]))
 
 
 def keypoint_name(label: str) -> str:
@@ -91,6 +110,12 @@ def sizes_of(points: Floats, labels: Sequence[str]) -> Floats:
     """(samples,): as multiples of the usual adult in metres, or NaN where under four links are seen."""
     ratios = np.pad(_ratios(points, labels), [(0, 0), (0, 1)], constant_values=np.nan)  # There may be none.
     return np.where(np.isfinite(ratios).sum(axis=1) >= 4, signals.quantiles(ratios.T, 0.5), np.nan)
+
+
+def likeliest_unit(size: float, is_human: bool = True) -> float:
+    """In metres, the unit of a body whose `sizes_of` is `size`. Only a human's size tells a rare one."""
+    units = USUAL_UNITS + RARE_UNITS * is_human
+    return min(units, key=lambda metres: abs(np.log(metres * size)) + RARITY * (metres in RARE_UNITS))
 
 
 def keypoint_error(points: Floats, labels: Sequence[str]) -> float:

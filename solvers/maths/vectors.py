@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]  # For what is large: half the memory.
 Planar: TypeAlias = NDArray[np.complex128]  # Positions and directions in the ground plane, as x + iy.
 Flags: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
@@ -25,6 +26,13 @@ TINY = 1e-30
 
 def zeros(*shape: int) -> Floats:
     return np.zeros(shape, order="F")
+
+
+def mean_of_seen(values: Floats, least: int = 1) -> Floats:
+    """The mean over the last axis without NaN. It is NaN if under `least` values are known."""
+    is_known = np.isfinite(values)
+    counts = is_known.sum(axis=-1)
+    return np.asarray(np.where(is_known, values, 0).sum(axis=-1) / np.where(counts >= least, counts, np.nan))
 
 
 def split(array: Floats) -> list[Floats]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...character.keypoints import LINKS, twins
-from ...maths.vectors import Floats, Indices, dot, length, unit
+from ...maths.vectors import Floats, Indices, dot, length, mean_of_seen, unit
 from ...progress import Steps
 from .camera import Camera
 from .footage import Detections, batches
-from .rays import centres_of, epipolar_errors, mean_of_seen, midpoints
+from .rays import centres_of, epipolar_errors, midpoints
 
 MAX_ANCHORS, MIN_ANCHORS = 8, 3
 SLACK = 0.06  # Of a detection's extent: the error at which an anchor agrees by half.

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...maths.vectors import Floats, Indices, zeros
+from ...maths.vectors import Floats, Indices, Singles, zeros
 from .camera import Camera
-
-Singles: TypeAlias = NDArray[np.float32]  # Long recordings are held in half the memory.
 
 MIN_CONFIDENCE = 0.2  # Below it, pose estimators guess at what they cannot see.
 BATCH = 8192  # Points that are worked on at a time. Their arrays then stay in the processor's cache.

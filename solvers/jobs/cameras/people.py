@@ -7,12 +7,12 @@ import numpy as np
 
 from ...character.keypoints import LINKS, disproportion
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, Indices, length
+from ...maths.vectors import Flags, Floats, Indices, length, mean_of_seen
 from ...progress import Steps, stage
 from .association import Figures, anchors_of, associate
 from .camera import Camera
 from .footage import Detections, Sightings, spread
-from .rays import centres_of, intersect, mean_of_seen
+from .rays import centres_of, intersect
 from .tracking import link, members
 
 # Distances are in sizes of a person.

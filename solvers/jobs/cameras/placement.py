@@ -5,24 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...character.keypoints import LINKS
+from ...character.keypoints import LINKS, likeliest_unit
+from ...character.posture import both_sides, rising
 from ...maths import rotations, signals
-from ...maths.vectors import LEVEL, UP, Floats, cross, length, nearest_axis, reject, unit
+from ...maths.vectors import LEVEL, UP, Floats, cross, length, mean_of_seen, nearest_axis, reject, unit
 from ..markers import UP_AXES, body_size, glimpse, up_axis, upright_rotation
 from .camera import Camera
 from .people import limb_lengths
-from .rays import centres_of, mean_of_seen
+from .rays import centres_of
 
-METRES = 1.0, 0.01, 0.001  # The units that calibrations are in.
 USUAL_SIZE = 1.4
 UPRIGHT = np.cos(np.radians(25))
 NEAR_FLOOR = -0.15, 0.3  # Metres.
 # The usual heights of a standing adult's joints in metres, from the lowest.
 HEIGHTS = {"Heel": 0.03, "BigToe": 0.02, "Ankle": 0.08, "Knee": 0.5, "Hip": 0.92, "Shoulder": 1.42}
 ON_FEET = 3  # The first of those.
-STRAIGHT = 0.95  # Of a leg's full length.
-# Standard deviations: of a standing body's axis, a trunk's and a neck's; of a camera's roll; of a sole.
-LEANS, ROLL, SOLE_NOISE = np.radians([4, 15, 25]), np.radians(3), 0.015
+ROLL, SOLE_NOISE = np.radians(3), 0.015  # Standard deviations: of a camera's roll, and of a sole's height.
 PLANTS = 30  # As how many independent samples the planted feet count.
 SAMPLED_FRAMES = 2000
 
@@ -46,8 +44,9 @@ def place(
     frames = np.flatnonzero(np.isfinite(points[..., 0]).any(axis=1))
     some = points[frames[:: len(frames) // SAMPLED_FRAMES + 1]]
     stature = float(mean_of_seen(limb_lengths(some, labels) / list(LINKS.values())))
-    stature = stature if stature > 0 else body_size(glimpse(points, rate)) / USUAL_SIZE or 1
-    scale = scale or min(METRES, key=lambda metres: abs(np.log(metres * stature)))
+    is_human = stature > 0
+    stature = stature if is_human else body_size(glimpse(points, rate)) / USUAL_SIZE or 1
+    scale = scale or likeliest_unit(stature, is_human)
     some, centres = scale * some, scale * centres_of(cameras)
 
     def has_floor(axis: Floats) -> bool:
@@ -56,55 +55,28 @@ def place(
 
     # A performer may lie or crawl throughout, and cameras may be on their sides, but hardly both.
     are_upright = -np.mean([camera.rotation[1] @ UP for camera in cameras]) > 0.7
-    if (rising := _rising(some, labels)) is None:
+    if (upward := rising(some, labels)) is None:
         up = "Z" if are_upright else up_axis([glimpse(points, rate)])[0]
-    elif unit(rising) @ (axis := nearest_axis(rising)) > UPRIGHT and (
+    elif unit(upward) @ (axis := nearest_axis(upward)) > UPRIGHT and (
         axis @ UP > 0 or (has_floor(axis) and not are_upright)
     ):
         up = next(it for it in UP_AXES if upright_rotation(it)[2] @ axis > 0)
     elif has_floor(UP) or are_upright:
         up = "Z"
     else:
-        return _stood_up(some, labels, cameras, rising, scale)
+        return _stood_up(some, labels, cameras, upward, scale)
     return Placement(upright_rotation(up), scale, np.zeros(3), up)
 
 
-def _sides(points: Floats, labels: Sequence[str], joint: str) -> Floats:
-    """(frames, 2, 3): the left and the right joint, or NaN."""
-    missing = np.full((len(points), 3), np.nan)
-    return np.stack(
-        [points[:, labels.index(it + joint)] if it + joint in labels else missing for it in "LR"], 1
-    )
-
-
-def _rising(points: Floats, labels: Sequence[str]) -> Floats | None:
-    """The body's usual direction where the legs are straight, or else the trunk's, or else the neck's.
-
-    Its length is one over its standard deviation. It is None if none of those is seen.
-    """
-    ears, shoulders, hips, knees, ankles = (
-        _sides(points, labels, it) for it in ("Ear", "Shoulder", "Hip", "Knee", "Ankle")
-    )
-    is_straight = (length(hips - ankles) > STRAIGHT * (length(hips - knees) + length(knees - ankles))).any(
-        axis=1
-    )
-    lines = (shoulders - ankles)[is_straight], shoulders - hips, ears - shoulders
-    seen = [it[np.isfinite(it[:, 0])] for it in (line.mean(axis=1) for line in lines)]
-    for known, lean in zip(seen, LEANS, strict=True):
-        if len(known) > max(map(len, seen)) / 20:
-            return np.asarray(unit(np.median(unit(known), axis=0)) / lean)
-    return None
-
-
 def _stood_up(
-    points: Floats, labels: Sequence[str], cameras: Sequence[Camera], rising: Floats, scale: float
+    points: Floats, labels: Sequence[str], cameras: Sequence[Camera], upward: Floats, scale: float
 ) -> Placement:
     """Levels the floor under the feet, puts the origin under the performer, and turns them to face -Y."""
-    rotation = rotations.shortest_arc_matrix(unit(rising), UP)
-    joints = np.stack([_sides(points, labels, joint) for joint in HEIGHTS], axis=1)
+    rotation = rotations.shortest_arc_matrix(unit(upward), UP)
+    joints = np.stack([both_sides(points, labels, joint) for joint in HEIGHTS], axis=1)
     # A camera may be on its side, so either edge of its image may be the level one.
     edges = np.array([min(it.rotation[:2] @ rotation.T, key=lambda edge: abs(edge[2])) for it in cameras])
-    normal = _floor_normal(joints[:, :ON_FEET] @ rotation.T, edges, 1 / float(length(rising)))
+    normal = _floor_normal(joints[:, :ON_FEET] @ rotation.T, edges, 1 / float(length(upward)))
     rotation = rotations.shortest_arc_matrix(normal, UP) @ rotation
     across = np.nansum(joints[:, -1, 0] - joints[:, -1, 1], axis=0) @ rotation.T
     left = unit(reject(across, UP)) if length(across * LEVEL) > 0 else np.array([1.0, 0, 0])

@@ -65,10 +65,3 @@ def epipolar_errors(centres: Floats, first: Floats, second: Floats) -> Floats:
     volumes = dot(normals[:, :, None], second[:, None])
     spans = dot(normals, normals)[:, :, None] + dot(others, others)[:, None]
     return np.asarray(np.abs(volumes) / np.sqrt(spans + TINY))
-
-
-def mean_of_seen(values: Floats, least: int = 1) -> Floats:
-    """The mean over the last axis without NaN. It is NaN if under `least` values are known."""
-    is_known = np.isfinite(values)
-    counts = is_known.sum(axis=-1)
-    return np.asarray(np.where(is_known, values, 0).sum(axis=-1) / np.where(counts >= least, counts, np.nan))

@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from ...errors import MarkerError
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, length
+from ...maths.vectors import Flags, Floats, length, mean_of_seen
 from .camera import Camera
 from .footage import Footage, Sightings, spread
-from .rays import centres_of, mean_of_seen
+from .rays import centres_of
 from .triangulation import SAMPLED_POINTS, Noise, locate, residuals
 
 WORSE, POOR, HOPELESS = 3.0, 0.005, 0.025  # Noise: times the usual camera's, and in sizes of the subject.

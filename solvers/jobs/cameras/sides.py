@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...character.keypoints import twins
+from ...character.keypoints import Part, part_of, twins
 from ...maths import signals, viterbi
-from ...maths.vectors import TINY, Flags, Floats, Indices, length
+from ...maths.vectors import TINY, Flags, Floats, Indices, Singles, length, mean_of_seen
 from ...progress import Steps, stage
 from .camera import Camera
-from .footage import Sightings, Singles, batches
-from .rays import centres_of, intersect, mean_of_seen, misses
+from .footage import Sightings, batches
+from .rays import centres_of, intersect, misses
 
-# For each part: the keypoints that show its sides, and all that change sides with them.
-_LEG, _FACE = "Hip|Knee|Ankle|Heel|.*Toe|Ball", "Eye.*|Ear|Mouth"
-LIMBS = ("Shoulder|Elbow|Wrist", f"(?!{_LEG}|{_FACE}).*"), ("Hip|Knee|Ankle", _LEG)
-PARTS = (*LIMBS, ("Eye|Ear", _FACE), ("(Index|Middle|Pinky)1", r".*(\d|Tip)"))
+# The keypoints that show a side in an image, and the parts that change sides with them.
+LIMBS = (
+    ("Shoulder|Elbow|Wrist", (Part.SHOULDER, Part.ARM, Part.FINGERS)),
+    ("Hip|Knee|Ankle", (Part.HIP, Part.LEG)),
+)
+GROUPS = (*LIMBS, ("Eye|Ear", (Part.FACE,)), ("(Index|Middle|Pinky)1", (Part.FINGERS,)))
 SLACK = 0.01  # Of the person's size: the Cauchy scale of the rays' errors.
 # Costs are in units of one frame's misfit: the logarithm of its rays' squared errors.
 SUSPECT = 2.0
@@ -30,19 +32,20 @@ def mend_sides(
     """Changes sides in `seen`, in place. Returns where (cameras, frames) it did so for the arms or legs."""
     mirrored, frames = twins(labels), seen.seen_frames(2)
     were_mixed, is_shown = np.zeros(seen.weights.shape[:2], bool), seen.weights.any(axis=2)[:, frames]
-    for done, patterns in enumerate(PARTS):
-        showing, moving = (_pairs(labels, pattern) for pattern in patterns)
+    for done, (pattern, parts) in enumerate(GROUPS):
+        showing = _pairs(labels, pattern)
+        moving = np.flatnonzero([part_of(label) in parts for label in labels])
         if len(showing) and len(frames):
             part = seen.only(slice(None), showing).only(frames)
             part.weights[:] = np.minimum(part.weights, part.weights[..., ::-1])
             flips = yield from stage(
-                _flips(cameras, part, SLACK * size, rate), done / len(PARTS), (done + 1) / len(PARTS)
+                _flips(cameras, part, SLACK * size, rate), done / len(GROUPS), (done + 1) / len(GROUPS)
             )
             flips &= is_shown
             for camera, own in enumerate(flips):
                 for values in (seen.points[camera], seen.weights[camera]):
                     values[np.ix_(frames[own], moving)] = values[np.ix_(frames[own], mirrored[moving])]
-            were_mixed[:, frames] |= flips & (patterns in LIMBS)
+            were_mixed[:, frames] |= flips & (done < len(LIMBS))
     return were_mixed
 
 

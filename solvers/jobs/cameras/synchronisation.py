@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from ...maths.vectors import Floats, Indices
+from ...maths.vectors import Floats, Indices, mean_of_seen
 from ...progress import Steps
 from .camera import Camera
 from .footage import Detections, spread
-from .rays import centres_of, epipolar_errors, mean_of_seen
+from .rays import centres_of, epipolar_errors
 
 PARTNERS = 4  # Each camera is compared with so many of the next ones.
 COMPARISONS = 400  # Of keypoints, for each pair of cameras and each lag.
