@@ -172,7 +172,7 @@ def _check_image_size(camera: Camera, view: View) -> None:
     if len(points) and (points.max(axis=1) > 1.1 * max(camera.size)).mean() > MAX_OUTSIDE:
         raise FileError(
             f'The points of "{view.name}" are outside the {camera.size[0]:.0f} by {camera.size[1]:.0f} '
-            f"pixels of {camera.name}: calibrate at the video's size"
+            f"pixels of {camera.name}: calibrate at the video's size, and check the cameras' order"
         )
 
 

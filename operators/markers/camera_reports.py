@@ -37,6 +37,8 @@ def _faults(report: CameraReport, usual: float) -> list[str]:
         how = f"is {report.error:.0f} px from" if math.isfinite(report.error) else "sees nothing of"
         return [f"{how} what the other cameras see, and was left out: check its calibration and its video"]
     faults = []
+    if report.source != report.name:
+        faults.append(f"was out of order, and got the points that were paired with {report.source}")
     if report.turned:
         change = f"turned by {math.degrees(report.turned):.2f}° and moved by {millimetres(report.moved)}"
         faults.append(f"was off in the calibration, and was {change}")

@@ -1,7 +1,7 @@
 """What cameras saw: anonymous detections, and one subject's sightings once they are sorted out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +60,10 @@ class Footage:
     labels: tuple[str, ...]
     frames: int
     rate: float
+
+    def in_order(self, order: Indices) -> "Footage":
+        """Each camera with the detections at its index in `order` (cameras,)."""
+        return replace(self, detections=tuple(self.detections[it] for it in order))
 
 
 class Sightings(NamedTuple):

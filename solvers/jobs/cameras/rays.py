@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...maths.vectors import TINY, Floats, cross, dot, join, scaled, split
+from ...maths.vectors import TINY, Floats, cross, dot, join, scaled, split, unit
 from .camera import Camera
 
 MIN_ANGLE = np.radians(1)  # Rays that are nearer to parallel give no depth.
@@ -58,10 +58,12 @@ def misses(centres: Floats, rays: Floats, points: Floats) -> Floats:
 def epipolar_errors(centres: Floats, first: Floats, second: Floats) -> Floats:
     """The angle by which rays from two `centres` (2, 3) must turn to meet: Sampson's distance, on a sphere.
 
-    The rays are (frames, slots, keypoints, 3), and the result (frames, slots, slots, keypoints).
+    The rays are (frames, slots, keypoints, 3), and the result (frames, slots, slots, keypoints). Rays that
+    diverge must turn at least until they are parallel.
     """
-    baseline = centres[1] - centres[0]
+    baseline = unit(centres[1] - centres[0])
     normals, others = cross(first, baseline), cross(second, baseline)
     volumes = dot(normals[:, :, None], second[:, None])
     spans = dot(normals, normals)[:, :, None] + dot(others, others)[:, None]
-    return np.asarray(np.abs(volumes) / np.sqrt(spans + TINY))
+    spreads = dot(second, baseline)[:, None] - dot(first, baseline)[:, :, None]
+    return np.asarray(np.maximum(np.abs(volumes), spreads) / np.sqrt(spans + TINY))

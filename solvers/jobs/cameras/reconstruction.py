@@ -13,23 +13,24 @@ from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import Steps, finish, stage
 from ..markers import Take
 from . import blobs
-from .association import anchors_of, main_keypoints
+from .association import anchors_of
 from .bundle import MIN_DELAY, adjust
 from .camera import Camera
 from .footage import MIN_CONFIDENCE, Detections, Footage, Sightings, spread
+from .ordering import Pairing, pair_views
 from .people import Subject, find_people, gather
 from .placement import place
 from .rays import centres_of
 from .review import MAX_TURN, CameraReport, are_sound, check_agreement, reprojection_errors, turns_between
 from .sides import mend_sides
-from .synchronisation import agreement, find_offsets, reference_of
+from .synchronisation import find_offsets, reference_of
 from .triangulation import GATE, estimate_noise, triangulate
 
 MAX_LAG_SECONDS, MAX_LAG, MAX_BLOB_LAG = 1.0, 60, 10
 KEYPOINT_SLACK = 0.01  # Of a person's extent.
 BLOB_PIXELS = 1.0, 4.0, 10.0  # The least, the first and the largest tolerance.
 CHANCE = 0.33  # Of the tolerance: the mean error of blobs that match by chance is larger.
-MIN_MATCHED, CROSSED = 0.2, 1.5
+MIN_MATCHED = 0.2
 WINDOWS, WINDOW = 8, 16  # Blobs are calibrated on so many runs of so many frames.
 
 
@@ -96,19 +97,24 @@ def reconstruct(
 
     `scale` is the calibration's unit in metres.
     """
-    views = []
-    for camera, detections in zip(footage.cameras, footage.detections, strict=True):
-        views.append(detections.undistorted(camera))
-        yield 0.1 * len(views) / len(footage.cameras)
-    if sum(view.points[..., 2].any() for view in views) < min(len(views), 2):
+    confident = [(view.points[..., 2] >= MIN_CONFIDENCE).any() for view in footage.detections]
+    if sum(confident) < min(len(confident), 2):
         raise MarkerError(
             f"Hardly any point has a confidence of {MIN_CONFIDENCE} or more: check the 2D points"
         )
-    if len(views) < 2:
+    if len(confident) < 2:
         raise MarkerError(
             "One camera shows no depth: use two or more, or for one camera's clip Repair Capture"
         )
-    found = yield from stage((_people if footage.labels else _markers)(footage, views, refine), 0.1, 1)
+    order, lags = np.arange(len(confident)), np.zeros(0, np.intp)
+    if footage.labels:
+        order, lags = yield from stage(_paired(footage), 0, 0.1)
+    footage, views = footage.in_order(order), []
+    for camera, detections in zip(footage.cameras, footage.detections, strict=True):
+        views.append(detections.undistorted(camera))
+        yield 0.1 + 0.05 * len(views) / len(footage.cameras)
+    steps = _people(footage, views, lags, refine) if footage.labels else _markers(footage, views, refine)
+    found = yield from stage(steps, 0.15, 1)
 
     cameras, offsets, is_used, errors, wild = found.rig
     placement = place(found.subjects[0][0], found.labels, cameras, footage.rate, scale)
@@ -117,11 +123,12 @@ def reconstruct(
     moves = placement.scale * length(centres_of(cameras) - centres_of(footage.cameras))
     spans = (tuple(signals.spans(it)) for it in found.swapped)
     numbers = np.column_stack([errors, wild, offsets, turns, moves]).tolist()
-    columns = zip(cameras, is_used.tolist(), spans, numbers, strict=True)
+    names = [it.name for it in cameras]
+    columns = zip(names, order, is_used.tolist(), spans, numbers, strict=True)
     return Reconstruction(
         tuple(people),
         tuple(it.in_world(placement.rotation, placement.scale, placement.offset) for it in cameras),
-        tuple(CameraReport(camera.name, is_in, spells, *own) for camera, is_in, spells, own in columns),
+        tuple(CameraReport(name, names[at], is_in, spells, *own) for name, at, is_in, spells, own in columns),
         placement.scale,
         placement.up,
     )
@@ -133,28 +140,19 @@ def _synchronised(views: Sequence[Detections], rig: _Rig) -> list[Detections]:
     return [it._replace(frames=it.frames - shift) for it, shift in zip(views, shifts, strict=True)]
 
 
-def _people(footage: Footage, views: Sequence[Detections], refine: Refine) -> Steps[_Found]:
-    labels, rate = footage.labels, footage.rate
-    extents = [anchors_of(it.only(spread(np.arange(len(it.frames)), 100)), labels)[1] for it in views]
+def _paired(footage: Footage) -> Steps[Pairing]:
+    """Finds the order and the offsets of the cameras' keypoints."""
+    extents = [
+        anchors_of(view.only(spread(np.arange(len(view.frames)), 100)).undistorted(camera), footage.labels)[1]
+        for camera, view in zip(footage.cameras, footage.detections, strict=True)
+    ]
     slack = KEYPOINT_SLACK * float(signals.quantiles(np.concatenate(extents)[:, None], 0.5)[0])
-    reach = min(round(MAX_LAG_SECONDS * rate), MAX_LAG)
-    lags = yield from stage(
-        find_offsets(footage.cameras, views, main_keypoints(labels), reach, slack), 0, 0.05
-    )
-    given = _Rig.as_given(footage, lags)
-    if len(views) == 2:  # Two cameras that look at one spot nearly agree in each other's places too.
-        crossed = [
-            it.undistorted(camera)
-            for it, camera in zip(footage.detections[::-1], footage.cameras, strict=True)
-        ]
-        near = np.array([-1, 1]) * (lags[1] - lags[0])
-        scores = [
-            agreement(footage.cameras, it, main_keypoints(labels), near, slack).max()
-            for it in (views, crossed)
-        ]
-        check_agreement(footage, given.is_used & (scores[1] <= CROSSED * scores[0]))
+    return pair_views(footage, min(round(MAX_LAG_SECONDS * footage.rate), MAX_LAG), slack)
 
-    subjects, swapped = yield from stage(_subjects(footage, views, given), 0.05, 0.4)
+
+def _people(footage: Footage, views: Sequence[Detections], lags: Indices, refine: Refine) -> Steps[_Found]:
+    labels, given = footage.labels, _Rig.as_given(footage, lags)
+    subjects, swapped = yield from stage(_subjects(footage, views, given), 0, 0.4)
     rig = yield from stage(_calibrate(footage, views, given, subjects[0], refine), 0.4, 0.45)
     if rig.cameras != given.cameras or not rig.is_used.all() or (rig.offsets.round() != lags).any():
         del subjects  # Their memory is needed again.

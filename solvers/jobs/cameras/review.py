@@ -25,9 +25,11 @@ class CameraReport:
     `error` is the mean reprojection error of its inliers in pixels or, unless it `is_used`, the median of
     all, or NaN. `wild` is the share of outliers. It had left and right mixed up in the `swapped` frames. Its
     frame `offset` shows the take's first. Bundle adjustment `turned` it in radians, and `moved` it in metres.
+    Its points are those that the footage had for the camera `source`.
     """
 
     name: str
+    source: str
     is_used: bool
     swapped: tuple[slice, ...]
     error: float

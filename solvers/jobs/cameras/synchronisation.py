@@ -27,9 +27,9 @@ def find_offsets(
     """
     count, lags = len(cameras), np.arange(-reach, reach + 1)
     scores = np.zeros((count, count, len(lags)))
-    pairs = [(a, b) for a, b in combinations(range(count), 2) if min(b - a, count + a - b) <= PARTNERS]
+    pairs = pairs_of(count, PARTNERS)
     for done, (a, b) in enumerate(pairs):
-        scores[a, b] = agreement((cameras[a], cameras[b]), (views[a], views[b]), keypoints, lags, tolerance)
+        scores[a, b] = _agreement((cameras[a], cameras[b]), (views[a], views[b]), keypoints, lags, tolerance)
         scores[b, a] = scores[a, b, ::-1]
         yield (done + 1) / len(pairs)
 
@@ -49,12 +49,17 @@ def find_offsets(
     return best - round(reference_of(best))
 
 
+def pairs_of(count: int, partners: int) -> list[tuple[int, int]]:
+    """Each of so many cameras in a ring, with each of the next few. The lower index is first."""
+    return [(a, b) for a, b in combinations(range(count), 2) if min(b - a, count + a - b) <= partners]
+
+
 def reference_of(offsets: Floats | Indices) -> float:
     """The offset of the camera whose clock is kept: the one nearest to all, or the first of several."""
     return float(offsets[np.abs(offsets[:, None] - offsets).sum(axis=1).round(6).argmin()])
 
 
-def agreement(
+def _agreement(
     cameras: Sequence[Camera],
     views: Sequence[Detections],
     keypoints: Indices,
