@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..solvers.character.keypoint_layouts import LAYOUTS, UNUSED
 from ..solvers.character.keypoints import layout_of, likeliest_unit, sizes_of
 from ..solvers.errors import FileError, MarkerError
-from ..solvers.jobs.markers.keypoints import at_one_size, is_zoomed
+from ..solvers.jobs.markers.keypoints import are_image_shares, at_one_size, in_proportion, is_zoomed
 from ..solvers.maths.vectors import Floats
 from .actors import MAX_ACTORS
 from .array_files import read_arrays
@@ -19,9 +20,14 @@ from .smpl_arrays import scalar_of
 from .units import UNIT_NAMES
 
 COUNTS = frozenset(len(layout.labels) for layout in LAYOUTS)
+MEDIAPIPE = next(it.labels for it in LAYOUTS if it.name == "MediaPipe")
 POSITIONS = re.compile(r"(?i)joint|keypoint|kp|position|xyz|j3d|skel|motion")
 RATES = re.compile(r"(?i)(mocap_?)?(fps|frame_?rate|rate)")
 ROTATIONS = frozenset(("poses", "pose_body", "body_pose", "pose_hand"))  # SMPL's.
+FEATURES = 263  # In each frame of HumanML3D's vectors.
+ROOTS = "Hip", "Pelvis"
+MAX_CONFIDENCE = 2  # OpenPose's can pass 1.
+MIN_PIXELS = 20  # From end to end of a body in an image.
 
 
 def read_joint_array(path: Path, _encoding: str) -> Recording:
@@ -54,6 +60,8 @@ def _people(array: Any) -> Floats | None:
     """
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "fi" or array.size == 0:
         return None
+    if array.ndim == 2 and array.shape[1] == FEATURES and (np.abs(array) < 1e30).all():
+        array = _from_features(array.astype(float))
     if array.ndim == 2 and array.shape[1] in {3 * count for count in COUNTS}:
         array = array.reshape(len(array), -1, 3)
     array = array[None] if array.ndim == 3 else array
@@ -66,21 +74,43 @@ def _people(array: Any) -> Floats | None:
     )
 
 
+def _from_features(features: Floats) -> Floats:
+    """The joints (frames, 22, 3) in HumanML3D's vectors (frames, FEATURES), with Y up.
+
+    Those begin with half of the root's turn and its step to the next frame, and its height. The other joints
+    follow, from the floor below the root. All but the turn are in axes that face as the root does.
+    """
+    rates = np.pad(features[:-1, :3], ((1, 0), (0, 0)))
+    to_world = Rotation.from_rotvec(np.outer(-2 * rates[:, 0].cumsum(), (0, 1, 0)))
+    path = to_world.apply(np.insert(rates[:, 1:], 1, 0, axis=1)).cumsum(axis=0)
+    joints = np.column_stack([np.outer(features[:, 3], (0, 1, 0)), features[:, 4:67]]).reshape(-1, 22, 3)
+    return np.asarray(joints @ to_world.as_matrix().swapaxes(1, 2) + path[:, None])
+
+
 def _recording(path: Path, people: Floats, rate: float) -> Recording:
     count, frames, keypoints, _ = people.shape
     if count > MAX_ACTORS:
         raise FileError(f'"{path.name}" has over {MAX_ACTORS} people or clips: save fewer at a time')
     check_limits(path, frames, count * keypoints)
     people[~np.isfinite(people) | (np.abs(people) > 1e30)] = np.nan
+    low, high = np.fmin.reduce(people, axis=(0, 1, 2)), np.fmax.reduce(people, axis=(0, 1, 2))
+    if is_in_image := low[2] >= 0 and high[2] < MAX_CONFIDENCE and min((high - low)[:2]) > MIN_PIXELS:
+        people[..., 2] *= 0  # It is the confidence of a 2D tracker's pixels.
+    elif is_in_image := keypoints == len(MEDIAPIPE) and are_image_shares(people[0], MEDIAPIPE):
+        people = np.array([in_proportion(person, MEDIAPIPE) for person in people])
     labels = layout_of(people.reshape(-1, keypoints, 3)).labels
+    # Zeros stand for what is unseen, but for a root that the rest is always measured from.
+    is_zero = ~people.any(axis=3)
+    people[is_zero & ~(is_zero.all(axis=(0, 1)) & np.isin(labels, ROOTS))] = np.nan
     used = [column for column, label in enumerate(labels) if label != UNUSED]
     prefixes = [f"{person + 1}:" for person in range(count)] if count > 1 else [""]
     warnings = []
-    if is_zoomed(people[0], labels):
+    if is_in_image or is_zoomed(people[0], labels):
         people = np.array([at_one_size(person, labels) for person in people])
-        warnings.append(
-            f'In "{path.name}" the size of the body changes, as in an image: it is now an adult\'s'
+        fault = (
+            "points are in an image's units" if is_in_image else "size of the body changes, as in an image"
         )
+        warnings.append(f'In "{path.name}" the {fault}: the body is now an adult\'s')
     size = np.nanmedian(sizes_of(people.reshape(-1, keypoints, 3), labels))
     units = UNIT_NAMES[likeliest_unit(size)]
     points = np.asfortranarray(np.hstack(list(people[:, :, used])))

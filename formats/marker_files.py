@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..solvers.character.keypoints import keypoint_name
 from ..solvers.contacts.stances import Measurements
 from ..solvers.errors import FileError
-from ..solvers.jobs.markers.keypoints import are_keypoints, posture_axis
+from ..solvers.jobs.markers.keypoints import are_keypoints, flat_axes, posture_axis, with_depth
 from ..solvers.jobs.markers.take import Take, is_unlabelled
 from ..solvers.jobs.markers.upright import UP_AXES, body_size, glimpse, stand_up, up_axis
 from ..solvers.maths.vectors import Floats
@@ -93,9 +94,14 @@ def _read(path: Path, units: str | None, up: str | None, encoding: str, rate: fl
         takes[actor] = Take(
             tuple(labels.values()), points, recording.rate, descriptions_of(recording, labels)
         )
+    for actor, take in takes.items():
+        if flat_axes(take.points).sum() == 1 and are_keypoints(take):
+            names = [keypoint_name(label) for label in take.labels]
+            takes[actor] = replace(take, points=with_depth(take.points, names, take.rate))
+            warnings.append(f'"{path.name}" has 2D keypoints, so depth is a guess from the body\'s width')
     left_out = tuple(dict.fromkeys(point.label for point in computed))
     measurements, flaws = measurements_of(path, recording, takes, up, UNITS[units])
-    return MarkerFile(takes, units, up, left_out, (*warnings, *absences, *flaws), measurements)
+    return MarkerFile(takes, units, up, left_out, (*dict.fromkeys(warnings), *absences, *flaws), measurements)
 
 
 def _with_rate(path: Path, recording: Recording, rate: float) -> Recording:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import MarkerError
 from ..maths import signals
-from ..maths.vectors import Floats, Indices, length
+from ..maths.vectors import Floats, Indices, length, mean_of_seen
 from .keypoint_layouts import LAYOUTS, UNUSED, KeypointLayout
 
 # The usual adult's distances between keypoints, in metres. Those of limbs and feet hold on each side.
@@ -101,9 +101,13 @@ def layout_of(points: Floats) -> KeypointLayout:
 
 def disproportion(points: Floats, labels: Sequence[str]) -> float:
     """How far the links between keypoints (samples, labels, n) usually are from a person's, at any scale."""
-    ratios, sizes = _ratios(points, labels), sizes_of(points, labels)
-    errors = np.abs(np.log(ratios / sizes[:, None]))[np.isfinite(sizes)]
-    return float(np.median(np.nanmean(errors, axis=1))) if len(errors) else np.inf
+    errors = mean_of_seen(np.abs(disproportions(points, labels)))
+    return float(np.median(known)) if len(known := errors[np.isfinite(errors)]) else np.inf
+
+
+def disproportions(points: Floats, labels: Sequence[str]) -> Floats:
+    """(samples, links): the logarithm of each link's length over the usual one at that size, or NaN."""
+    return np.asarray(np.log(_ratios(points, labels) / sizes_of(points, labels)[:, None]))
 
 
 def sizes_of(points: Floats, labels: Sequence[str]) -> Floats:

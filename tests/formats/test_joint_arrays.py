@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
 
 from support.keypoints import estimated
 from support.performers import distances
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import FileError
 from surefoot.solvers.jobs.markers.upright import upright_rotation
+from surefoot.solvers.maths.vectors import dot, unit
 
 _, TAKE = estimated("SMPL's body", seconds=1)
 Y_UP = TAKE.points @ upright_rotation("Y")
@@ -66,6 +68,63 @@ def test_a_body_that_grows_as_it_nears_the_camera_gets_one_size(tmp_path):
     thighs = distances(*file.takes[""].only(["LHip", "LKnee"]).points.swapaxes(0, 1))
     assert_allclose(thighs, 0.415, rtol=0.08)
     assert thighs.std() < 0.004 and "the size of the body changes" in file.warnings[0]
+
+
+def shape_errors(take, truth):
+    """In metres, about the hips and at one size."""
+    bodies = [
+        it.points - it.only(["LHip", "RHip"]).points.mean(axis=1, keepdims=True) for it in (take, truth)
+    ]
+    return distances(bodies[0] * np.nanstd(bodies[1]) / np.nanstd(bodies[0]), bodies[1])
+
+
+def facing(take, degrees):
+    """The take, turned so that the performer faces so far from -Y."""
+    x, y, _ = np.subtract(*take.only(["LHip", "RHip"]).points.mean(axis=0))
+    return take.turned(Rotation.from_euler("z", np.radians(degrees) - np.arctan2(y, x)).as_matrix())
+
+
+@pytest.mark.parametrize("stretch", [(9 / 16, 1, 2), (16 / 9, 1, 4)])
+def test_mediapipes_shares_of_an_image_get_a_persons_proportions(tmp_path, stretch):
+    truth = facing(estimated("MediaPipe")[1], 40)
+    hips = truth.only(["LHip", "RHip"]).points.mean(axis=1, keepdims=True)
+    shares = 0.4 * stretch[0] ** -0.5 * (truth.points - hips) @ upright_rotation("-Y") * stretch
+    file = read(tmp_path / "a.npy", shares + np.array([0.5, 0.45, 0]))
+    assert file.up == "-Y" and "an image's units" in file.warnings[0]
+    assert np.nanmean(shape_errors(file.takes[""], truth.only(file.takes[""].labels))) < 0.03
+
+
+@pytest.mark.parametrize("degrees", [90, -90, 0])
+def test_2d_keypoints_get_the_depth_of_the_bodys_width(tmp_path, degrees):
+    truth = facing(estimated("BODY_25")[1], degrees)
+    pixels = 300 * truth.points @ upright_rotation("-Y") + (2000, 700, 0)
+    pixels[..., 2] = np.random.default_rng(0).uniform(0.4, 1.05, pixels.shape[:2])
+    pixels[10:20, truth.labels.index("REar")] = 0
+    file = read(tmp_path / "a.npy", pixels)
+    (take,) = file.takes.values()
+    assert file.up == "-Y" and "depth is a guess" in file.warnings[-1]
+    assert not take.only(["REar"]).seen[10:20].any()
+    for joint in ("Hip", "Shoulder"):
+        found, true = (
+            np.subtract(*it.only(["L" + joint, "R" + joint]).points.swapaxes(0, 1)) for it in (take, truth)
+        )
+        assert np.median(dot(unit(found), unit(true))) > np.cos(np.radians(20))
+
+
+def test_a_child_in_centimetres_is_no_adult_in_inches(tmp_path):
+    assert [read(tmp_path / "a.npy", Y_UP * it).units for it in (60, 1 / 0.0254)] == ["cm", "in"]
+
+
+def test_humanml3ds_vectors_give_its_joints(tmp_path):
+    """The root starts over the origin, and its heading at zero."""
+    headings = Rotation.from_rotvec(np.outer(np.linspace(0, 2, len(Y_UP)), (0, 1, 0))).as_matrix()
+    joints = Y_UP - Y_UP[0, 0] * (1, 0, 1) + np.outer(np.linspace(0, 1, len(Y_UP)), (1, 0, 0.5))[:, None]
+    below, features = joints[:, :1] * (1, 0, 1), np.zeros((len(joints), 263))
+    features[:, 0], features[:, 3] = -1 / (len(joints) - 1), joints[:, 0, 1]
+    features[:-1, 1:3] = (np.diff(below, axis=0) @ headings[1:])[:, 0, ::2]
+    features[:, 4:67] = ((joints - below)[:, 1:] @ headings).reshape(len(joints), -1)
+    points = read(tmp_path / "a.npy", features).takes[""].points
+    assert_allclose(points @ upright_rotation("Y"), joints, atol=1e-9)
 
 
 def test_each_clip_of_a_batch_is_a_take(tmp_path):

@@ -1,8 +1,9 @@
 """Bundle adjustment: refines the cameras' poses and clocks, together with points on the performer.
 
-A group lasso on each camera's change keeps the calibration's axes, scale and time, which the images leave
-free: it moves the few cameras that are off, rather than all of them a little. Then the changes that do not
-show above the noise are taken back, since a pose estimator's bias is enough to cause those.
+The images leave the axes, the scale and the time free, so the calibration must give that datum. A group lasso
+on each camera's change finds the few that are off, and the majority stays as it is. Changes that do not show
+above the noise are taken back, since a pose estimator's bias is enough to cause those. Without a sound
+majority no camera is believed over another: all move, under a `PosePrior`.
 """
 
 from collections.abc import Sequence
@@ -13,11 +14,12 @@ from scipy.linalg import block_diag
 from scipy.spatial.transform import Rotation
 
 from ...maths import signals
-from ...maths.vectors import TINY, Flags, Floats, Indices, length, unit
+from ...maths.vectors import TINY, Flags, Floats, Indices, length
 from ...progress import Steps
 from .camera import Camera
 from .footage import Sightings, spread
-from .rays import centres_of
+from .prior import PosePrior
+from .rays import centres_of, intersect
 from .synchronisation import reference_of
 from .triangulation import MIN_NOISE, RAYLEIGH_MEDIAN, estimate_noise, locate
 
@@ -42,12 +44,36 @@ class Adjustment(NamedTuple):
 
 
 class _Bundle(NamedTuple):
-    """`images` (cameras, points, 2) with `weights`, of `points` (points, 3) that have `velocities`."""
+    """`images` (cameras, points, 2) with `weights`, of `points` (points, 3) that have `velocities`.
+
+    Each is one of the subject's `keypoints` (points,), in some frame.
+    """
 
     images: Floats
     weights: Floats
     points: Floats
     velocities: Floats
+    keypoints: Indices
+
+
+class _Solution(NamedTuple):
+    """`effects` (cameras, 2) are how far the change of each pose and delay shifts its image of the points.
+
+    They are in standard deviations of the noise. `doubt` (3, 3) is the covariance of the subject's position.
+    """
+
+    adjustment: Adjustment
+    effects: Floats
+    doubt: Floats
+
+
+class _Step(NamedTuple):
+    """Of the `cameras` (cameras, 7), with `covariances` (cameras, 7, 7), and of the `points` (points, 3)."""
+
+    cameras: Floats
+    covariances: Floats
+    points: Floats
+    doubt: Floats
 
 
 def adjust(
@@ -74,15 +100,16 @@ def adjust(
         if (is_found := np.isfinite(points[:, 0])).sum() < 2 * PARAMETERS * len(cameras):
             break
         velocities = np.nan_to_num(last - first)[is_found] / 2
+        keypoints = np.flatnonzero(is_found) % seen.weights.shape[2]
         bundle = _Bundle(
-            images[:, is_found].astype(float), weights[:, is_found], points[is_found], velocities
+            images[:, is_found].astype(float), weights[:, is_found], points[is_found], velocities, keypoints
         )
 
-        free, effects = _solve(cameras, result, bundle, size, np.ones((len(cameras), 2), bool))
+        free, effects, _ = _solve(cameras, result, bundle, size, np.ones((len(cameras), 2), bool), None)
         # A large error leaks into its neighbours a little.
         least = np.clip(effects[:, 0].max() / CLEAR, CLEAR / 2, CLEAR)
         is_needed = effects > (-1 if moves_all else least, CLEAR_LAG)
-        is_needed[:, 0] |= is_needed[:, 0].mean() > 0.5
+        is_needed[:, 0] |= is_needed[:, 0].mean() >= 0.5
         if not is_needed.any():
             return Adjustment(tuple(cameras), np.zeros(len(cameras)))
         start = Adjustment(
@@ -92,18 +119,15 @@ def adjust(
             ),
             result.delays,
         )
-        delays, (result, _) = result.delays, _solve(cameras, start, bundle, size, is_needed)
+        arms = (centres_of(cameras) - np.median(bundle.points, axis=0)) * TURN / (SHIFT * size)
+        prior = PosePrior.about(cameras, arms) if is_needed[:, 0].all() else None
+        delays, (result, _, doubt) = result.delays, _solve(cameras, start, bundle, size, is_needed, prior)
+        if prior:
+            result = result._replace(cameras=_towards_stated(cameras, result.cameras, bundle, doubt))
         yield (done + 1) / ROUNDS
         if done and np.abs(result.delays - delays).max() < DELAY:
             break
-    if not moves_all:
-        result = _if_worthwhile(cameras, result, seen, frames, size)
-    moved = sum(new is not old for new, old in zip(result.cameras, cameras, strict=True))
-    if moves_all or moved < max(len(cameras) / 2, 2):
-        return result
-    return result._replace(
-        cameras=_in_place(cameras, result.cameras, seen.delayed(frames, result.delays), size)
-    )
+    return result if moves_all else _if_worthwhile(cameras, result, seen, frames, size)
 
 
 def _if_worthwhile(
@@ -124,27 +148,31 @@ def _if_worthwhile(
     return on_time if (errors(found) > WORTH_DELAYING * errors(on_time)).all() else found
 
 
-def _in_place(
-    given: Sequence[Camera], cameras: Sequence[Camera], seen: Sightings, size: float
+def _towards_stated(
+    given: Sequence[Camera], cameras: Sequence[Camera], bundle: _Bundle, doubt: Floats
 ) -> tuple[Camera, ...]:
-    """Shifts all cameras, by no more than would go unnoticed, to keep the subject where it was.
+    """Shifts all cameras, to take back as much of the subject's move as its covariance `doubt` explains.
 
-    Where no majority of them was right, the images do not say which way the subject should move.
+    This is James-Stein shrinkage: a move that the images cannot tell from none is a guess. A clear one stays.
     """
-    noise = estimate_noise(given, seen, size)._replace(cameras=np.ones(len(given)))
-    before, after = (locate(it, seen, noise)[0] for it in (given, cameras))
-    shift = np.nan_to_num(signals.quantiles((before - after).reshape(-1, 3), 0.5))
-    shift = unit(shift) * min(float(length(shift)), CLEAR / 2 * estimate_noise(cameras, seen, size).usual)
+    flat = Sightings(bundle.images[:, None].astype(np.float32), bundle.weights[:, None].astype(np.float32))
+    before, after = (intersect(centres_of(it), *flat.rays(it)) for it in (given, cameras))
+    move = np.nan_to_num(signals.quantiles(after - before, 0.5))
+    shift = -move / max(move @ np.linalg.solve(doubt, move), 1)
     return tuple(it.posed(it.rotation, it.centre + shift) for it in cameras)
 
 
 def _solve(
-    given: Sequence[Camera], start: Adjustment, bundle: _Bundle, size: float, is_free: Flags
-) -> tuple[Adjustment, Floats]:
+    given: Sequence[Camera],
+    start: Adjustment,
+    bundle: _Bundle,
+    size: float,
+    is_free: Flags,
+    prior: PosePrior | None,
+) -> _Solution:
     """Gauss-Newton on the poses and the delays that are free (cameras, 2), by the Schur complement.
 
-    `bundle` was read at the delays of `start`. Also returns how far each change (cameras, 2) shifts its
-    camera's image of the points, in standard deviations of the noise.
+    `bundle` was read at the delays of `start`. A `prior` takes the lasso's place for the poses.
     """
     points = bundle.points
     rotations, centres = np.array([it.rotation for it in start.cameras]), centres_of(start.cameras)
@@ -161,7 +189,15 @@ def _solve(
         norms = np.column_stack([length(changes[:, :6]), np.abs(changes[:, 6])])
         # A camera that is far off has light weights, which must not leave it held by its prior.
         stiffness = np.repeat(noise.min() / noise[:, None] / np.hypot(1, norms), [6, 1], axis=1)
-        step, moves = _step(errors, by_point, by_camera * units, weights, stiffness, changes, unknowns)
+        precisions = stiffness[..., None] * np.eye(PARAMETERS)
+        share = min(INDEPENDENT_POINTS / bundle.weights.sum(axis=1).max(), 1)
+        if prior:
+            precisions[:, :6, :6] = prior.precisions
+            share = min(share, _independent_share(weights[..., None] * errors, bundle.keypoints))
+        step, covariances, moves, doubt = _step(
+            errors, by_point, by_camera * units, share * weights, precisions, changes, unknowns
+        )
+        prior = prior and prior.updated((changes + step)[:, :6], covariances[:, :6, :6])
         step, points = step * units, points + moves
         rotations, centres = Rotation.from_rotvec(step[:, :3]).as_matrix() @ rotations, centres + step[:, 3:6]
         delays = np.clip(delays + step[:, 6], start.delays - MAX_DELAY_STEP, start.delays + MAX_DELAY_STEP)
@@ -177,7 +213,8 @@ def _solve(
     ]
     lags = np.abs(delays) * (np.abs(delays) > MIN_DELAY) * np.quantile(length(bundle.velocities), 0.75)
     effects = np.column_stack([np.median(np.nan_to_num(shifts, nan=1) * ranges, axis=1), lags])
-    return Adjustment(cameras, delays), effects / np.column_stack([np.full(len(noise), noise.min()), noise])
+    effects /= np.column_stack([np.full(len(noise), noise.min()), noise])
+    return _Solution(Adjustment(cameras, delays), effects, doubt)
 
 
 def _linearise(
@@ -204,8 +241,17 @@ def _robust_weights(errors: Floats, weights: Floats, size: float) -> tuple[Float
     freedom = np.sqrt(1 - 1.5 / np.maximum((weights > 0).sum(axis=0), 2))
     noise = signals.quantiles(np.where(weights > 0, errors / freedom, np.nan).T, 0.5) / RAYLEIGH_MEDIAN
     noise = np.fmax(noise, max(np.nanmedian(noise), MIN_NOISE * size))
-    share = min(INDEPENDENT_POINTS / weights.sum(axis=1).max(), 1)
-    return share * weights / (noise[:, None] ** 2 + (errors / CAUCHY_SCALE) ** 2), noise
+    return weights / (noise[:, None] ** 2 + (errors / CAUCHY_SCALE) ** 2), noise
+
+
+def _independent_share(pulls: Floats, keypoints: Indices) -> float:
+    """One over the design effect of weighted errors (cameras, points, 2), in clusters of one keypoint.
+
+    Noise cancels over the frames. A pose estimator's bias in a camera does not, and so counts once.
+    """
+    sums = np.zeros((len(pulls), keypoints.max() + 1, 2))
+    np.add.at(sums, (slice(None), keypoints), pulls)
+    return float(((pulls**2).sum() + TINY) / ((sums**2).sum() + TINY))
 
 
 def _step(
@@ -213,11 +259,11 @@ def _step(
     by_point: Floats,
     by_camera: Floats,
     weights: Floats,
-    stiffness: Floats,
+    precisions: Floats,
     changes: Floats,
     unknowns: Indices,
-) -> tuple[Floats, Floats]:
-    """The steps of the cameras (cameras, 7) and of the points (points, 3), with the points eliminated."""
+) -> _Step:
+    """One step, with the points eliminated. `precisions` (cameras, 7, 7) hold the `changes` to zero."""
     count, points = weights.shape
     roots = np.sqrt(weights)[..., None, None]
     errors, by_point, by_camera = errors[..., None] * roots, by_point * roots, by_camera * roots
@@ -230,13 +276,16 @@ def _step(
     reduced = (inverses @ couplings).reshape(3 * points, -1)
 
     of_cameras = by_camera.reshape(count, -1, PARAMETERS)
-    matrix = block_diag(*of_cameras.swapaxes(1, 2) @ of_cameras) + np.diag(stiffness.ravel())
+    matrix = block_diag(*of_cameras.swapaxes(1, 2) @ of_cameras + precisions)
     matrix -= couplings.reshape(3 * points, -1).T @ reduced
-    forces = (of_cameras.swapaxes(1, 2) @ errors.reshape(count, -1, 1)).ravel() + (
-        stiffness * changes
-    ).ravel()
-    step = np.zeros(len(forces))
-    step[unknowns] = np.linalg.solve(
-        matrix[np.ix_(unknowns, unknowns)], (pulls.ravel() @ reduced - forces)[unknowns]
+    forces = of_cameras.swapaxes(1, 2) @ errors.reshape(count, -1, 1) + precisions @ changes[..., None]
+    covariance = np.zeros_like(matrix)
+    covariance[np.ix_(unknowns, unknowns)] = np.linalg.inv(matrix[np.ix_(unknowns, unknowns)])
+    step = covariance @ (pulls.ravel() @ reduced - forces.ravel())
+    of_middle = reduced.reshape(points, 3, -1).mean(axis=0)
+    return _Step(
+        step.reshape(count, -1),
+        np.einsum("cicj->cij", covariance.reshape(count, PARAMETERS, count, PARAMETERS)),
+        -(inverses @ pulls)[..., 0] - (reduced @ step).reshape(-1, 3),
+        of_middle @ covariance @ of_middle.T,
     )
-    return step.reshape(count, -1), -(inverses @ pulls)[..., 0] - (reduced @ step).reshape(-1, 3)

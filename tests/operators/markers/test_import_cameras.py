@@ -71,6 +71,14 @@ def test_the_faults_of_each_camera_are_named(tmp_path):
         assert warning.startswith(camera.name) and words in warning
 
 
+def test_cameras_out_of_order_are_named(tmp_path):
+    shots = shoot(CAMERAS, performer()[:30])[[0, 2, 1, 3]]
+    assert import_cameras(*write_openpose(tmp_path, CAMERAS, shots), rate=30) == [
+        f"{camera} was out of order, and got the points that were paired with {other}"
+        for camera, other in (("cam02", "cam03"), ("cam03", "cam02"))
+    ]
+
+
 @pytest.mark.parametrize(("size", "unit"), [((1920, 1080), 1), ((1500, 1900), 0.01)])
 def test_the_scenes_cameras_see_what_the_calibrated_ones_did(tmp_path, size, unit):
     scene, stretch = bpy.context.scene, np.array([[1], [1.02], [1]])

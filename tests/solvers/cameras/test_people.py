@@ -1,5 +1,7 @@
 """Generated performers, whose true keypoints are known, through faulty cameras."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -35,7 +37,11 @@ def assert_as_good_as_without_the_fault(found):
 
 
 def faults(found):
-    return [it.name for it in found.reports if it.turned or it.offset or it.swapped or not it.is_used]
+    return [
+        it.name
+        for it in found.reports
+        if it.turned or it.offset or it.swapped or it.source != it.name or not it.is_used
+    ]
 
 
 def delayed(shots, camera, frames):
@@ -145,6 +151,73 @@ def test_refining_all_cameras_keeps_the_axes_and_the_scale():
     assert_allclose(*sizes, rtol=0.01)
 
 
+def orbited(cameras, random):
+    """A calibration from a small target: each camera is off by about a degree around it, and aims at it."""
+    middle, turns = np.array([0, 0, 1]), Rotation.from_rotvec(random.normal(0, 0.02, (len(cameras), 3)))
+    return tuple(
+        it.in_world(turn, 1, middle - turn @ middle)
+        for it, turn in zip(cameras, turns.as_matrix(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_a_sound_majority_all_cameras_move_as_their_errors_suggest(seed):
+    random, knocked = np.random.default_rng(seed), CAMERAS
+    for camera in range(4):
+        knocked = bumped(knocked, camera, random.normal(0, 0.5, 3))
+    for rough in (knocked, orbited(CAMERAS, random)):
+        found = solved(rough, SHOTS, refine=Refine.ALL)
+        shift = np.nanmean(found.people[0].take.points - TRUTH, axis=(0, 1))
+        assert np.linalg.norm(shift) < 0.02 and max(it.error for it in found.reports) < 2.6
+
+
+def test_half_of_the_cameras_knocked_are_told_from_the_others():
+    found = solved(bumped(bumped(CAMERAS, 0, (1, 2, 0)), 1, (-2, 1, 0)), SHOTS)
+    assert errors_of(found.people[0], TRUTH).mean() < 20
+    assert_allclose([np.degrees(it.turned) for it in found.reports], [2.24, 2.24, 0, 0], atol=0.3)
+
+
+def test_a_pose_estimators_bias_does_not_move_the_performer():
+    shots = shoot(CAMERAS, TRUTH)
+    shots[..., :2] += np.random.default_rng(0).normal(0, 4, (4, 1, 1, len(HALPE), 2))
+    assert not any(it.turned for it in solved(CAMERAS, shots).reports)
+    before, after = (
+        solved(CAMERAS, shots, refine=it).people[0].take.points for it in (Refine.NONE, Refine.ALL)
+    )
+    assert np.linalg.norm(np.nanmean(after - before, axis=(0, 1))) < 0.003
+
+
+def assert_put_in_order(cameras, shots, order):
+    found, (usual,) = solved(cameras, shots[order]), solved(cameras, shots).people
+    assert [it.source for it in found.reports] == [cameras[it].name for it in np.argsort(order)]
+    assert_allclose(found.people[0].take.points, usual.take.points, atol=1e-9)
+
+
+@settings(max_examples=5)
+@given(st.integers(2, 7).flatmap(lambda count: st.permutations(range(count))), st.integers(0, 1000))
+def test_points_in_another_order_than_the_cameras_are_put_right(order, luck):
+    cameras = ring(len(order), seed=luck)
+    assert_put_in_order(cameras, delayed(shoot(cameras, TRUTH[:60], **SPOILT), 1, 2), list(order))
+
+
+@pytest.mark.parametrize("degrees", [15, 60, 120])
+def test_two_like_cameras_in_each_others_places_are_told_by_the_mirror_image(degrees):
+    turn = Rotation.from_euler("z", degrees, degrees=True).as_matrix()
+    cameras = CAMERAS[0], replace(CAMERAS[0].in_world(turn, 1, np.zeros(3)), name="cam02")
+    assert_put_in_order(cameras, shoot(cameras, TRUTH[:60], noise=6), [1, 0])
+
+
+def test_parallel_cameras_in_each_others_places_are_told_by_rays_that_diverge():
+    first = CAMERAS[0]
+    cameras = first, replace(first.posed(first.rotation, first.centre + first.rotation[0]), name="cam02")
+    assert_put_in_order(cameras, shoot(cameras, TRUTH[:60]), [1, 0])
+
+
+def test_a_calibration_in_inches_is_told_from_a_child_in_centimetres():
+    for truth, scale in ((TRUTH, 0.0254), (performer(size=0.62), 0.01)):
+        assert solved(in_other_axes(CAMERAS, np.eye(3), 1 / scale), shoot(CAMERAS, truth[:20])).scale == scale
+
+
 def test_all_faults_at_once_and_the_sightings_that_survive_them():
     shots = SHOTS.copy()
     swap_sides(shots, 0, slice(40, 70))
@@ -192,10 +265,9 @@ def test_a_camera_of_another_moment_is_left_out():
     ("cameras", "shots", "message"),
     [
         (CAMERAS[:1], SHOTS[:1], "One camera"),
-        ((CAMERAS[1], CAMERAS[0], *CAMERAS[2:]), SHOTS, "same order"),
         (CAMERAS, np.array([shoot(CAMERAS, performer(it))[it] for it in range(4)]), "same moments"),
         (CAMERAS[:2], np.array([shoot(CAMERAS, performer(it))[it] for it in range(2)]), "same moments"),
-        (ring(2)[::-1], shoot(ring(2), TRUTH), "same order"),
+        (ring(4, seed=7), SHOTS, "calibration is theirs"),
         (CAMERAS, SHOTS * (1, 1, 0.1), "confiden"),
     ],
 )
