@@ -158,7 +158,7 @@ def _towards_stated(
     flat = Sightings(bundle.images[:, None].astype(np.float32), bundle.weights[:, None].astype(np.float32))
     before, after = (intersect(centres_of(it), *flat.rays(it)) for it in (given, cameras))
     move = np.nan_to_num(signals.quantiles(after - before, 0.5))
-    shift = -move / max(move @ np.linalg.solve(doubt, move), 1)
+    shift = -move / max(float(move @ np.linalg.solve(doubt, move)), 1)
     return tuple(it.posed(it.rotation, it.centre + shift) for it in cameras)
 
 
@@ -249,8 +249,8 @@ def _independent_share(pulls: Floats, keypoints: Indices) -> float:
 
     Noise cancels over the frames. A pose estimator's bias in a camera does not, and so counts once.
     """
-    sums = np.zeros((len(pulls), keypoints.max() + 1, 2))
-    np.add.at(sums, (slice(None), keypoints), pulls)
+    sums = np.zeros((keypoints.max() + 1, len(pulls), 2))
+    np.add.at(sums, keypoints, pulls.swapaxes(0, 1))
     return float(((pulls**2).sum() + TINY) / ((sums**2).sum() + TINY))
 
 

@@ -14,14 +14,13 @@ from ...character.posture import CLEAR_LEAD, forward_leads
 from ...maths.vectors import Floats, Indices, mean_of_seen
 from ...progress import Steps, finish, stage
 from .association import anchors_of, associate, main_keypoints
-from .camera import Camera
 from .footage import Detections, Footage, spread
 from .people import gather
 from .rays import centres_of, epipolar_errors, intersect
 from .synchronisation import find_offsets, pairs_of
 
 FRAMES, PEOPLE = 24, 3  # Orders are compared on so many frames, and the largest few people in each image.
-PARTNERS = 2
+PARTNERS, CROWD = 2, 24  # With more people in all images together, fewer frames are compared.
 BEAM, RIVALS = 200, 2  # The orders that the search keeps, and those that are then tried in full.
 BETTER = 1.5  # How many times better a camera must agree in another's place.
 NOT_WORSE = 0.5  # The share of a mirror image's agreement that is enough for a true body.
@@ -36,42 +35,44 @@ class Pairing(NamedTuple):
     lags: Indices
 
 
-class _Trial(NamedTuple):
-    pairing: Pairing
-    agreement: float
-    lead: float
+def pair_views(footage: Footage, views: Sequence[Detections], reach: int, tolerance: float) -> Steps[Pairing]:
+    """The stated order of the cameras' keypoints unless another is clearly right, and its `find_offsets`.
+
+    `views` are the detections, undistorted in the stated order.
+    """
+    stated, keypoints = np.arange(len(footage.cameras)), main_keypoints(footage.labels)
+    lags = yield from stage(find_offsets(footage.cameras, views, keypoints, reach, tolerance), 0, 0.4)
+    tables = yield from stage(_tables(footage, _samples(footage, 0 * lags), tolerance), 0.4, 0.5)
+    orders = _best_orders(tables, len(stated))
+    if (orders[0] == stated).all() and not _lead(footage, lags) < -CLEAR_LEAD:
+        return Pairing(stated, lags)
+
+    pairings = [Pairing(stated, lags)]
+    for done, order in enumerate(orders[(orders != stated).any(axis=1)][:RIVALS]):
+        pairs = zip(footage.cameras, footage.in_order(order).detections, strict=True)
+        steps = find_offsets(
+            footage.cameras, [view.undistorted(it) for it, view in pairs], keypoints, reach, tolerance
+        )
+        span = (0.5 + 0.4 * it / RIVALS for it in (done, done + 1))
+        pairings.append(Pairing(order, (yield from stage(steps, *span))))
+    return (yield from stage(_likeliest(footage, pairings, tolerance), 0.9, 1))
 
 
-def pair_views(footage: Footage, reach: int, tolerance: float) -> Steps[Pairing]:
-    """The stated order of the cameras' keypoints unless another is clearly right, and its `find_offsets`."""
-    stated = np.arange(len(footage.cameras))
-    orders = _best_orders(_tables(footage, _samples(footage, 0 * stated), tolerance), len(stated))
-    given = yield from stage(_tried(footage, stated, reach, tolerance), 0, 0.5)
-    if (orders[0] == stated).all() and not given.lead < -CLEAR_LEAD:
-        return given.pairing
-    trials, rivals = [given], orders[(orders != stated).any(axis=1)][:RIVALS]
-    for done, order in enumerate(rivals):
-        span = (0.5 + 0.5 * it / len(rivals) for it in (done, done + 1))
-        trials.append((yield from stage(_tried(footage, order, reach, tolerance), *span)))
-    merits = _merits(np.array([it.pairing.order for it in trials]), np.array([it.agreement for it in trials]))
-    best, *others = (trials[it] for it in np.argsort(-merits, kind="stable"))
-    if not best.lead < -CLEAR_LEAD:
-        return best.pairing
-    sound = (it for it in others if it.lead > 0 and it.agreement > NOT_WORSE * best.agreement)
-    return next(sound, best).pairing
-
-
-def _tried(footage: Footage, order: Indices, reach: int, tolerance: float) -> Steps[_Trial]:
-    """Synchronises the cameras in this order, and measures the result."""
-    cameras, keypoints = footage.cameras, main_keypoints(footage.labels)
-    views = [
-        Detections(view.frames, view.points[:, keypoints]).undistorted(camera)
-        for camera, view in zip(cameras, footage.in_order(order).detections, strict=True)
-    ]
-    lags = yield from find_offsets(cameras, views, np.arange(len(keypoints)), reach, tolerance)
-    samples = _samples(footage.in_order(order), lags)
-    total = sum(table[pair] for pair, table in _tables(footage, samples, tolerance).items())
-    return _Trial(Pairing(order, lags), float(total), _lead(cameras, samples, footage.labels))
+def _likeliest(footage: Footage, pairings: Sequence[Pairing], tolerance: float) -> Steps[Pairing]:
+    """The one that agrees best or, if that gives a mirror image, one that does not and agrees fairly."""
+    agreements, leads = np.zeros((2, len(pairings)))
+    for index, (order, lags) in enumerate(pairings):
+        steps = _tables(footage, _samples(footage.in_order(order), lags), tolerance)
+        tables = yield from stage(steps, index / len(pairings), (index + 1) / len(pairings))
+        agreements[index] = sum(table[pair] for pair, table in tables.items())
+        leads[index] = _lead(footage.in_order(order), lags)
+    moved = np.array([np.sum(order != np.arange(len(order))) for order, _ in pairings])
+    merits = agreements - moved * _margin(agreements.max(), len(footage.cameras))
+    best = int(merits.argmax())
+    is_sound = (leads > 0) & (agreements > NOT_WORSE * agreements[best])
+    if leads[best] < -CLEAR_LEAD and is_sound.any():
+        best = int(np.where(is_sound, merits, -np.inf).argmax())
+    return pairings[best]
 
 
 def _samples(footage: Footage, lags: Indices) -> list[Detections]:
@@ -88,23 +89,26 @@ def _samples(footage: Footage, lags: Indices) -> list[Detections]:
     return samples
 
 
-def _tables(footage: Footage, samples: Sequence[Detections], tolerance: float) -> Tables:
+def _tables(footage: Footage, samples: Sequence[Detections], tolerance: float) -> Steps[Tables]:
     """For some pairs of cameras, how well (views, views) two views would agree as theirs, from 0 to 1."""
     cameras, keypoints = footage.cameras, main_keypoints(footage.labels)
     people = max(int(np.bincount(it.frames).max(initial=1)) for it in samples)
     pixels = np.zeros((FRAMES, len(samples), people, len(keypoints), 3), np.float32)
     for index, (frames, points) in enumerate(samples):
         pixels[frames, index, np.arange(len(frames)) - np.searchsorted(frames, frames)] = points[:, keypoints]
+    pixels = pixels[:: len(samples) * people // CROWD + 1]
     flat = Detections(np.zeros(pixels[..., 0, 0].size, np.intp), pixels.reshape(-1, len(keypoints), 3))
     rays = [
-        it.rays(flat.undistorted(it).at(np.arange(len(flat.frames)).reshape(FRAMES, -1))) for it in cameras
+        it.rays(flat.undistorted(it).at(np.arange(len(flat.frames)).reshape(len(pixels), -1)))
+        for it in cameras
     ]
     tables = {}
     for a, b in pairs_of(len(cameras), PARTNERS):
         errors = epipolar_errors(centres_of(cameras)[[a, b]], rays[a], rays[b])
         fits = mean_of_seen(1 / (1 + (errors / tolerance) ** 2), len(keypoints) // 4 + 1)
-        fits = np.nan_to_num(fits).reshape(FRAMES, *pixels.shape[1:3] * 2)
+        fits = np.nan_to_num(fits).reshape(len(pixels), *pixels.shape[1:3] * 2)
         tables[a, b] = fits.max(axis=(2, 4)).mean(axis=0)
+        yield len(tables) / (PARTNERS * len(cameras))
     return tables
 
 
@@ -126,15 +130,10 @@ def _margin(agreement: float, cameras: int) -> float:
     return (1 - 1 / BETTER) * agreement / cameras
 
 
-def _merits(orders: Indices, agreements: Floats) -> Floats:
-    """(orders,): their agreements, less a margin for each camera that they take from its stated view."""
-    moved = (orders != np.arange(orders.shape[1])).sum(axis=1)
-    return np.asarray(agreements - moved * _margin(agreements.max(), orders.shape[1]))
-
-
-def _lead(cameras: Sequence[Camera], samples: Sequence[Detections], labels: Sequence[str]) -> float:
+def _lead(footage: Footage, lags: Indices) -> float:
     """The mean of the people's `forward_leads` at an adult's size, or NaN."""
-    views = [view.undistorted(camera) for view, camera in zip(samples, cameras, strict=True)]
+    cameras, labels = footage.cameras, footage.labels
+    views = [view.undistorted(it) for view, it in zip(_samples(footage, lags), cameras, strict=True)]
     if not all(len(view.frames) for view in views):
         return np.nan
     figures = finish(associate(cameras, views, labels, FRAMES))

@@ -97,23 +97,26 @@ def reconstruct(
 
     `scale` is the calibration's unit in metres.
     """
-    confident = [(view.points[..., 2] >= MIN_CONFIDENCE).any() for view in footage.detections]
-    if sum(confident) < min(len(confident), 2):
+    order, views = np.arange(len(footage.cameras)), []
+    for camera, detections in zip(footage.cameras, footage.detections, strict=True):
+        views.append(detections.undistorted(camera))
+        yield 0.1 * len(views) / len(footage.cameras)
+    if sum(view.points[..., 2].any() for view in views) < min(len(views), 2):
         raise MarkerError(
             f"Hardly any point has a confidence of {MIN_CONFIDENCE} or more: check the 2D points"
         )
-    if len(confident) < 2:
+    if len(views) < 2:
         raise MarkerError(
             "One camera shows no depth: use two or more, or for one camera's clip Repair Capture"
         )
-    order, lags = np.arange(len(confident)), np.zeros(0, np.intp)
     if footage.labels:
-        order, lags = yield from stage(_paired(footage), 0, 0.1)
-    footage, views = footage.in_order(order), []
-    for camera, detections in zip(footage.cameras, footage.detections, strict=True):
-        views.append(detections.undistorted(camera))
-        yield 0.1 + 0.05 * len(views) / len(footage.cameras)
-    steps = _people(footage, views, lags, refine) if footage.labels else _markers(footage, views, refine)
+        order, lags = yield from stage(_paired(footage, views), 0.1, 0.15)
+        footage = footage.in_order(order)
+        for index in np.flatnonzero(order != np.arange(len(order))).tolist():
+            views[index] = footage.detections[index].undistorted(footage.cameras[index])
+        steps = _people(footage, views, lags, refine)
+    else:
+        steps = _markers(footage, views, refine)
     found = yield from stage(steps, 0.15, 1)
 
     cameras, offsets, is_used, errors, wild = found.rig
@@ -140,14 +143,11 @@ def _synchronised(views: Sequence[Detections], rig: _Rig) -> list[Detections]:
     return [it._replace(frames=it.frames - shift) for it, shift in zip(views, shifts, strict=True)]
 
 
-def _paired(footage: Footage) -> Steps[Pairing]:
+def _paired(footage: Footage, views: Sequence[Detections]) -> Steps[Pairing]:
     """Finds the order and the offsets of the cameras' keypoints."""
-    extents = [
-        anchors_of(view.only(spread(np.arange(len(view.frames)), 100)).undistorted(camera), footage.labels)[1]
-        for camera, view in zip(footage.cameras, footage.detections, strict=True)
-    ]
+    extents = [anchors_of(it.only(spread(np.arange(len(it.frames)), 100)), footage.labels)[1] for it in views]
     slack = KEYPOINT_SLACK * float(signals.quantiles(np.concatenate(extents)[:, None], 0.5)[0])
-    return pair_views(footage, min(round(MAX_LAG_SECONDS * footage.rate), MAX_LAG), slack)
+    return pair_views(footage, views, min(round(MAX_LAG_SECONDS * footage.rate), MAX_LAG), slack)
 
 
 def _people(footage: Footage, views: Sequence[Detections], lags: Indices, refine: Refine) -> Steps[_Found]:

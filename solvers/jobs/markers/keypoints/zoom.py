@@ -61,6 +61,6 @@ def at_one_size(points: Floats, labels: Sequence[str]) -> Floats:
     )
     hips = both_sides(points, labels, "Hip").mean(axis=1)
     if (has_hips := np.isfinite(hips).all(axis=1)).any():
-        hips = signals.fit_curve(np.nan_to_num(hips), 1.0 * has_hips, 0.01)
+        hips = signals.fit_curve(np.nan_to_num(hips), np.asarray(has_hips, float), 0.01)
     middles = np.nan_to_num(hips)[:, None]
     return np.asarray((points - middles) / brief + middles / slow - (middles / slow).mean(axis=0))
