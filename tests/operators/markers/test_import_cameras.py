@@ -106,7 +106,7 @@ def test_blobs_become_a_raw_take(tmp_path):
 
 
 def test_a_refusal_changes_nothing(tmp_path):
-    calibration, folder = write_openpose(tmp_path, CAMERAS, shoot(CAMERAS, TRUTH[:9])[[1, 0, 3, 2]])
+    calibration, folder = write_openpose(tmp_path, CAMERAS, shoot(ring(4, seed=7), TRUTH[:9]))
     operator, paths = (
         bpy.ops.surefoot.import_cameras,
         {"filepath": str(calibration), "directory": str(folder)},
