@@ -109,7 +109,9 @@ def adjust(
         # A large error leaks into its neighbours a little.
         least = np.clip(effects[:, 0].max() / CLEAR, CLEAR / 2, CLEAR)
         is_needed = effects > (-1 if moves_all else least, CLEAR_LAG)
-        is_needed[:, 0] |= is_needed[:, 0].mean() >= 0.5
+        # Two cameras show too little of their errors to learn a prior from.
+        has_no_datum = len(cameras) > 2 and is_needed[:, 0].mean() >= 0.5
+        is_needed[:, 0] |= has_no_datum
         if not is_needed.any():
             return Adjustment(tuple(cameras), np.zeros(len(cameras)))
         start = Adjustment(
@@ -120,7 +122,7 @@ def adjust(
             result.delays,
         )
         arms = (centres_of(cameras) - np.median(bundle.points, axis=0)) * TURN / (SHIFT * size)
-        prior = PosePrior.about(cameras, arms) if is_needed[:, 0].all() else None
+        prior = PosePrior.about(cameras, arms) if has_no_datum else None
         delays, (result, _, doubt) = result.delays, _solve(cameras, start, bundle, size, is_needed, prior)
         if prior:
             result = result._replace(cameras=_towards_stated(cameras, result.cameras, bundle, doubt))

@@ -50,7 +50,7 @@ class PosePrior(NamedTuple):
         common = 1 / (1 / self.variances).mean(axis=0)
         weights = (DEGREES_OF_FREEDOM + counts) / (DEGREES_OF_FREEDOM + squares / common)
         sums, known = (weights * squares).sum(axis=0), counts.sum(axis=0)
-        # The kinds are alike until the images tell them apart. Two cameras hardly do.
+        # The kinds are alike until the images tell them apart.
         pooled = sums.sum() / max(known.sum(), TINY)
         common = np.maximum((sums + DEGREES_OF_FREEDOM * pooled) / (known + DEGREES_OF_FREEDOM), 1)
         return self._replace(
