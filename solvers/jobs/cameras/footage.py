@@ -1,16 +1,13 @@
 """What cameras saw: anonymous detections, and one subject's sightings once they are sorted out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...maths.vectors import Floats, Indices, zeros
+from ...maths.vectors import Floats, Indices, Singles, zeros
 from .camera import Camera
-
-Singles: TypeAlias = NDArray[np.float32]  # Long recordings are held in half the memory.
 
 MIN_CONFIDENCE = 0.2  # Below it, pose estimators guess at what they cannot see.
 BATCH = 8192  # Points that are worked on at a time. Their arrays then stay in the processor's cache.
@@ -63,6 +60,10 @@ class Footage:
     labels: tuple[str, ...]
     frames: int
     rate: float
+
+    def in_order(self, order: Indices) -> "Footage":
+        """Each camera with the detections at its index in `order` (cameras,)."""
+        return replace(self, detections=tuple(self.detections[it] for it in order))
 
 
 class Sightings(NamedTuple):

@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from ...errors import MarkerError
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, length
+from ...maths.vectors import Flags, Floats, length, mean_of_seen
 from .camera import Camera
 from .footage import Footage, Sightings, spread
-from .rays import centres_of, mean_of_seen
+from .rays import centres_of
 from .triangulation import SAMPLED_POINTS, Noise, locate, residuals
 
 WORSE, POOR, HOPELESS = 3.0, 0.005, 0.025  # Noise: times the usual camera's, and in sizes of the subject.
@@ -25,9 +25,11 @@ class CameraReport:
     `error` is the mean reprojection error of its inliers in pixels or, unless it `is_used`, the median of
     all, or NaN. `wild` is the share of outliers. It had left and right mixed up in the `swapped` frames. Its
     frame `offset` shows the take's first. Bundle adjustment `turned` it in radians, and `moved` it in metres.
+    Its points are those that the footage had for the camera `source`.
     """
 
     name: str
+    source: str
     is_used: bool
     swapped: tuple[slice, ...]
     error: float

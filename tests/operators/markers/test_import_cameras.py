@@ -71,6 +71,14 @@ def test_the_faults_of_each_camera_are_named(tmp_path):
         assert warning.startswith(camera.name) and words in warning
 
 
+def test_cameras_out_of_order_are_named(tmp_path):
+    shots = shoot(CAMERAS, performer()[:30])[[0, 2, 1, 3]]
+    assert import_cameras(*write_openpose(tmp_path, CAMERAS, shots), rate=30) == [
+        f"{camera} was out of order, and got the points that were paired with {other}"
+        for camera, other in (("cam02", "cam03"), ("cam03", "cam02"))
+    ]
+
+
 @pytest.mark.parametrize(("size", "unit"), [((1920, 1080), 1), ((1500, 1900), 0.01)])
 def test_the_scenes_cameras_see_what_the_calibrated_ones_did(tmp_path, size, unit):
     scene, stretch = bpy.context.scene, np.array([[1], [1.02], [1]])
@@ -98,7 +106,7 @@ def test_blobs_become_a_raw_take(tmp_path):
 
 
 def test_a_refusal_changes_nothing(tmp_path):
-    calibration, folder = write_openpose(tmp_path, CAMERAS, shoot(CAMERAS, TRUTH[:9])[[1, 0, 3, 2]])
+    calibration, folder = write_openpose(tmp_path, CAMERAS, shoot(ring(4, seed=7), TRUTH[:9]))
     operator, paths = (
         bpy.ops.surefoot.import_cameras,
         {"filepath": str(calibration), "directory": str(folder)},
