@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..maths import rotations
-from ..maths.vectors import Floats, Indices
+from ..maths.vectors import Floats, Indices, zeros
 from .tree import ROOT_DOFS, JointTree, Poses
 
 Array: TypeAlias = NDArray[Any]  # Of either precision.
@@ -94,9 +94,15 @@ class Articulation:
         return screws
 
     def quaternions(self) -> Floats:
-        """(frames, joints, 4): the `axes`, within 180° on the first frame, and unwrapped from there."""
-        quaternions = rotations.continuous(rotations.from_matrix(self.axes.transpose(3, 0, 1, 2)))
-        return np.asarray(quaternions * np.copysign(1, quaternions[:1, :, :1]))
+        """(frames, joints, 4): the `axes`. Their signs are continuous in the DOFs, also past 180°."""
+        plan, (axes, angles, *_) = _plan_of(self.tree, self.locked), self.local
+        local = np.concatenate([np.cos(angles / 2)[None], np.sin(angles / 2) * axes]).T
+        quaternions = zeros(len(self.poses), len(self.tree), 4)
+        quaternions[:, 0] = self.poses.orientations
+        for slot, (joint, parent) in enumerate(plan.links):
+            quaternions[:, joint] = rotations.multiply(quaternions[:, parent], local[:, slot])
+        quaternions[:, plan.still] = quaternions[:, plan.leaders]
+        return quaternions
 
     def positions(self, points: BodyPoints) -> Array:
         """(3, points, frames): where the points are, from the root."""
@@ -214,6 +220,11 @@ class AxisAngles(NamedTuple):
         """(3, 3, ...): what takes the rate of each rotation vector to the angular velocity."""
         ratios = self.sines / self.angles
         return _about(self.axes, ratios, self.versines / self.angles, 1 - ratios)
+
+    def inverse_left_jacobians(self) -> Array:
+        """(3, 3, ...): what takes the angular velocity to the rate of each rotation vector."""
+        ratios = self.angles * self.sines / (2 * self.versines)
+        return _about(self.axes, ratios, -self.angles / 2, 1 - ratios)
 
 
 def _about(axes: Array, identity: Array, skew: Array, outer: Array) -> Array:

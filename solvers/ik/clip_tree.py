@@ -82,17 +82,19 @@ class ClipTree:
 
         Soft limits widen to the recorded angles, so that the recording costs nothing.
         """
-        is_limited = self.tree.is_free & np.isfinite(self.lowest)
-        lowest, highest = (np.where(is_limited, it, 0) for it in (self.lowest, self.highest))
-        angles, arching = rotations.to_rotation_vector(self.recorded), np.zeros(self.spreads.shape)
-        arching[self.is_spine, 0] = ARCHING * self.spreads[self.is_spine, 0] ** -2
-        limits = [(lowest, -1, LIMIT), (highest, 1, LIMIT), (angles, -1, arching)]
+        joints, axes = self.tree.angle_joints, self.tree.angle_axes
+        vectors = self.lowest, self.highest, rotations.to_rotation_vector(self.recorded)
+        lowest, highest, angles = (it.T[axes, joints] for it in vectors)
+        is_limited = np.isfinite(lowest)
+        lowest, highest = (np.where(is_limited, it, 0) for it in (lowest, highest))
+        arching = ARCHING * self.spreads[joints, axes] ** -2 * (self.is_spine[joints] & (axes == 0))
+        limits = [(lowest, -1, LIMIT), (highest, 1, LIMIT), (angles, -1, arching[:, None])]
         for share, weight in CUSHIONS.items():
             limits.append((np.minimum(lowest + share * (highest - lowest), angles), -1, weight))
             limits.append((np.maximum(highest - share * (highest - lowest), angles), 1, weight))
         bounds, sides, weights = zip(*limits, strict=True)
-        scaled = np.array([it * is_limited for it in weights]) * seconds[:, None, None]
-        return RotationLimits(self.recorded, np.array(bounds), np.array(sides), scaled)
+        scaled = np.array([it * is_limited for it in weights]) * seconds
+        return RotationLimits(self.recorded, np.array(bounds), np.array(sides, float), scaled)
 
     def posed(self, change: Floats) -> Articulation:
         return articulate_change(self.reference, change)

@@ -25,7 +25,7 @@ class Term(ABC):
         """Adds its errors and Jacobian at the equations' `articulation`, from its data at their `frames`."""
 
     def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
-        """Learns from the `steps` (frames, DOFs) that a spacetime solve has found, as an active set must."""
+        """Learns from a spacetime solve's `steps` (frames, DOFs) in the same frames, as an active set must."""
 
 
 class NormalEquations:
@@ -40,7 +40,7 @@ class NormalEquations:
     ) -> None:
         self.articulation, self.tree, self.frames = articulation, articulation.tree, frames
         self.stiffness, self.forces = np.zeros_like(articulation.screws[:, :2].swapaxes(0, 1), order="C")
-        self.couplings: list[tuple[tuple[slice | Indices, ...], Floats]] = []
+        self.couplings: list[tuple[Indices, Indices, Indices, Floats]] = []  # Frames, rows, columns, values.
         self._moments: list[Array] = []  # Each (joints, 16, frames).
         self._systems: list[Floats] = []  # Each (frames, joints, 6, 7).
         for term in terms:
@@ -80,7 +80,9 @@ class NormalEquations:
             signs = 1.0 * self.tree.moves[:, joint] - self.tree.moves[:, other]
             screws = self.articulation.screws[..., used].transpose(2, 0, 1) * signs[:, None]
             felt = screws @ _sum_by_index(slots, len(used), systems[rows])
-            self.couplings.append(((used,), np.triu(screws @ felt[..., :6].swapaxes(1, 2))))
+            first, second = np.nonzero(np.triu(np.outer(signs, signs)))
+            blocks = screws @ felt[..., :6].swapaxes(1, 2)
+            self.couplings.append((used, first, second, blocks[:, first, second]))
             self.forces[:, used] += felt[..., 6].T
 
     def add_rotational_stiffness(self, stiffness: Floats) -> None:
@@ -91,7 +93,7 @@ class NormalEquations:
 
     def add_couplings(self, rows: Indices, columns: Indices, values: Floats) -> None:
         """Adds `values` (frames, n) to n distinct entries of JᵀWJ, on or above its diagonal."""
-        self.couplings.append(((slice(None), rows, columns), values))
+        self.couplings.append((np.arange(self.forces.shape[1]), rows, columns, values))
 
     def loaded_joints(self) -> set[int]:
         """The joints that may have an inertia or a wrench of their own."""
@@ -106,27 +108,31 @@ class NormalEquations:
         for own in self._systems:
             systems += np.moveaxis(own[:, joints], 0, -1)
 
-    def dense(self) -> tuple[Floats, Floats]:
-        """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs)."""
-        blocks, forces = self.among(slice(None))
-        for entries, values in self.couplings:
-            blocks[entries] += values
+    def dense(self, dofs: slice | Indices = slice(None)) -> tuple[Floats, Floats]:
+        """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs), of all DOFs or some."""
+        blocks, forces = self.among(dofs)
+        slots = np.full(len(self.forces), -1)
+        slots[dofs] = range(forces.shape[1])
+        for frames, rows, columns, values in self.couplings:
+            kept = np.flatnonzero(np.minimum(slots[rows], slots[columns]) >= 0)
+            blocks[frames[:, None], slots[rows[kept]], slots[columns[kept]]] += values[..., kept]
         return blocks, forces
 
     def among(self, dofs: slice | Indices) -> tuple[Floats, Floats]:
-        """As `dense`, for some of the DOFs, with parents first, and without the couplings."""
+        """As `dense`, for DOFs in any order that has parents first, and without the couplings."""
         tree, screws = self.tree, self.articulation.screws[dofs].astype(float, copy=False)
         felt = np.ascontiguousarray(np.einsum("dif,dijf->djf", screws, self._composite(dofs)).T)
         blocks = np.ascontiguousarray(screws.transpose(2, 0, 1)) @ felt[:, :6]
-        blocks *= tree.precedes[dofs][:, dofs]
+        blocks *= tree.precedes[dofs][:, dofs].astype(float)
         np.einsum("fii->if", blocks)[:] += self.stiffness[dofs]
         return blocks, felt[:, 6] + self.forces[dofs].T
 
     def _composite(self, dofs: slice | Indices) -> Floats:
         """(DOFs, 6, 7, frames): the inertia and the wrench of all that each DOF moves."""
-        own, moves = np.zeros((len(self.tree), 6, 7, self.forces.shape[1])), self.tree.moves[dofs, :-1]
-        self.add_own(slice(None), own)
-        return np.reshape(moves @ own.reshape(len(own), -1), (len(moves), *own.shape[1:]))
+        systems = np.zeros((len(self.tree), 6, 7, self.forces.shape[1]))
+        self.add_own(slice(None), systems)
+        self.tree.sum_subtrees(systems.swapaxes(0, 1))
+        return systems[self.tree.dof_joints[dofs]]
 
 
 def sum_by_joint(articulation: Articulation, frames: Indices, joints: Indices, values: Floats) -> Floats:

@@ -9,20 +9,22 @@ so a change that nothing holds dies away like a critically damped spring, with t
 """
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import combinations_with_replacement, compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from ..maths.vectors import TINY, Floats
+from ..maths import signals
+from ..maths.vectors import Flags, Floats, Indices
 from ..progress import Steps
 from .articulation import Articulation, AxisAngles, ReferencePose, articulate
 from .equations import NormalEquations, Term
 from .tree import ROOT_DOFS, Poses
 
-MAX_STEP = 0.4  # Radians, or the reference pose's unit.
+MAX_STEP = 0.6  # Radians, or the reference pose's unit.
 SETTLING_STEPS = 7  # The last steps are damped ever more, and so only restore what must hold.
+CREEPING, ALIGNED = 0.15, 0.5  # Steps gain momentum if they are so short, and the cosine between two so high.
 
 
 class Smoothness(NamedTuple):
@@ -42,6 +44,15 @@ class Smoothness(NamedTuple):
             gradient[:-distance] += band * change[distance:]
             gradient[distance:] += band * change[:-distance]
         return np.asarray(gradient)
+
+    def among(self, samples: Indices, dofs: Indices) -> "Smoothness":
+        """The Hessian for some samples and DOFs, while the others stay as they are."""
+        bands = np.zeros((3, len(samples), len(dofs)))
+        for distance, band in enumerate(bands):
+            apart = samples[distance:] - samples[: len(samples) - distance]
+            near = np.flatnonzero(apart < 3)
+            band[near] = self.bands[apart[near], samples[near]][:, dofs]
+        return Smoothness(bands, self.seconds[samples])
 
     def solve(self, blocks: Floats, forces: Floats, damping: float = 0) -> Floats:
         """Solves the normal equations for the step (samples, DOFs), with `forces` as the right-hand side.
@@ -72,23 +83,58 @@ def solve_spacetime(
     smoothness: Smoothness,
     max_steps: int,
     settled: float,
+    dofs: Indices | None = None,
+    reach: int | None = None,
 ) -> Steps[Floats]:
-    """Improves a `change` until a step moves no DOF by more than `settled`."""
-    damping, previous = 0.0, np.zeros_like(change)
+    """Improves a `change`, in all or these `dofs`, until a step moves none by more than `settled`.
+
+    With a `reach`, each step is only for the samples within so many of one that has not settled. The terms
+    must then heed the equations' `frames`.
+
+    Along a curved valley of the cost, Gauss-Newton creeps. There each step starts from as far ahead as the
+    last one went, as in Nesterov's method, until one points back.
+    """
+    dofs = np.arange(change.shape[1]) if dofs is None else dofs
+    reach = len(change) if reach is None else reach
+    damping, has_momentum, previous = 0.0, False, np.zeros_like(change)
+    is_active = np.ones(len(change), bool)
     for count in range(max_steps):
         yield count / max_steps
-        articulation = articulate_change(reference, change)
-        blocks, forces = NormalEquations(articulation, terms).dense()
-        step = smoothness.solve(blocks, forces - smoothness.gradient(change), damping)
-        for term in terms:
-            term.update(articulation, step)
+        lead = previous * is_active[:, None] * has_momentum
+        step = _step(reference, change + lead, terms, smoothness, damping, is_active, dofs)
+        sizes = np.abs(step).max(axis=1)
+        move = lead + step * (MAX_STEP / signals.envelope(np.maximum(sizes, MAX_STEP), reach))[:, None]
 
-        size, goes_back = np.abs(step).max(), (step * previous).sum() < 0
-        damping = 3 * damping + 1 if goes_back or count >= max_steps - SETTLING_STEPS else damping / 2
-        change, previous = change + step * min(1, MAX_STEP / max(size, TINY)), step
-        if size < settled:
+        is_late, agreement = count >= max_steps - SETTLING_STEPS, np.vdot(move, previous)
+        is_aligned = agreement > ALIGNED * np.linalg.norm(move) * np.linalg.norm(previous)
+        has_momentum = is_aligned and np.vdot(step, previous) > 0 and sizes.max() < CREEPING and not is_late
+        damping = 3 * damping + 1 if agreement < 0 or is_late else damping / 2
+        change, previous = change + move, move
+        is_active = signals.dilate(np.maximum(sizes, np.abs(move).max(axis=1)) >= settled, reach)
+        if not is_active.any():
             break
     return change
+
+
+def _step(
+    reference: ReferencePose,
+    change: Floats,
+    terms: Sequence[Term],
+    smoothness: Smoothness,
+    damping: float,
+    is_active: Flags,
+    dofs: Indices,
+) -> Floats:
+    """(samples, DOFs): one Gauss-Newton step of the active samples, from which the terms learn."""
+    samples, step = np.flatnonzero(is_active), np.zeros_like(change)
+    frames = slice(None) if is_active.all() else samples
+    articulation = articulate_change(reference[frames], change[frames])
+    blocks, forces = NormalEquations(articulation, terms, frames).dense(dofs)
+    forces -= smoothness.gradient(change)[frames][:, dofs]
+    step[np.ix_(samples, dofs)] = smoothness.among(samples, dofs).solve(blocks, forces, damping)
+    for term in terms:
+        term.update(articulation, step[frames])
+    return step
 
 
 def articulate_change(reference: ReferencePose, change: Floats) -> Articulation:
@@ -113,26 +159,21 @@ def smoothness_at(
     every = np.concatenate([times[0] - before[::-1], times, times[-1] + after])
     steps = np.diff(every)
     seconds = np.convolve(steps, [0.5, 0.5])
-    slopes = sparse.diags(1 / steps) @ _differences(len(every))
-    kinks = _differences(len(steps)) @ slopes
-    terms = [
-        (sparse.diags(seconds), stiffness),
-        (slopes.T @ sparse.diags(steps) @ slopes, 2 * stiffness * time_constants**2),
-        (kinks.T @ sparse.diags(1 / seconds[1:-1]) @ kinks, stiffness * time_constants**4),
-    ]
-    for end, outward in compress(((0, -1), (-1, 1)), np.logical_not(joins)):
+    slopes = np.array([-1 / steps, 1 / steps])
+    kinks = np.array([slopes[1, :-1], slopes[0, :-1] + slopes[0, 1:], slopes[1, 1:]])
+    # The bands of each power of τ.
+    powers = np.zeros((5, 3, len(every)))
+    powers[0, 0] = seconds
+    for power, stencil, weights in ((2, slopes, 2 * steps), (4, kinks, 1 / seconds[1:-1])):
+        for i, j in combinations_with_replacement(range(len(stencil)), 2):
+            powers[power, j - i, i : i + len(weights)] += weights * stencil[i] * stencil[j]
+    for end, inner, pair in compress(((0, 1, 0), (-1, -2, -2)), np.logical_not(joins)):
         # What it would cost to die away, if the clip went on: 2 τ x² + 2 τ² x x' + 2 τ³ x'².
-        value, slope = sparse.eye(len(every), format="csr")[end], outward * sparse.csr_matrix(slopes)[end]
-        tails = (2 * value.T @ value, value.T @ slope + slope.T @ value, 2 * slope.T @ slope)
-        terms += [(tail, stiffness * time_constants**power) for power, tail in enumerate(tails, 1)]
-    bands, first, count = np.zeros((3, len(times), len(stiffness))), len(before), len(times)
-    for matrix, weights in terms:
-        for distance, band in enumerate(bands):
-            band[: count - distance] += np.outer(
-                matrix.diagonal(distance)[first:][: count - distance], weights
-            )
-    return Smoothness(bands, seconds[first : first + count])
-
-
-def _differences(count: int) -> sparse.csr_matrix:
-    return sparse.csr_matrix(sparse.eye(count - 1, count, 1) - sparse.eye(count - 1, count))
+        rate = 1 / steps[end]
+        powers[1:4, 0, end] += 2, 2 * rate, 2 * rate**2
+        powers[2:4, 1, pair] -= rate, 2 * rate**2
+        powers[3, 0, inner] += 2 * rate**2
+    own = slice(len(before), len(before) + len(times))
+    bands = np.moveaxis(powers[..., own], 0, -1) @ (stiffness * time_constants ** np.arange(5)[:, None])
+    bands[1, -1:] = bands[2, -2:] = 0
+    return Smoothness(bands, seconds[own])

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...maths import rotations
-from ...maths.vectors import TINY, Floats, Indices, cross, dot, length, scaled, transform, zeros
-from ..articulation import Articulation
+from ...maths.vectors import TINY, Flags, Floats, Indices, compose, cross, dot, length, scaled, transform, zeros
+from ..articulation import Array, Articulation
 from ..equations import NormalEquations, Term, sum_by_joint
-from ..tree import WORLD
+from ..tree import WORLD, JointTree
 from .limits import unwrapped_vectors
 
 HARD = 1e11  # The weight of a hard constraint.
 NO_GROUP = -1
 EXACT = 1e-7  # Nearer than this, a row whose force is limited pulls like a spring.
-ASKEW = 0.2  # The stiffness from a force across a segment. More is steadier, and slower.
+# The stiffness from a force across a segment: against tilting, and about any axis. More is slower.
+ASKEW, SWIVEL = 0.2, 0.02
 
 
 class Kind(IntEnum):
@@ -80,27 +81,40 @@ class Constraints:
 
     def at(self, samples: Indices) -> "Constraints":
         """The rows in these frames, renumbered as indices into `samples`."""
-        kept = np.isin(self.frames, samples)
-        some = Constraints(*(getattr(self, it.name)[kept] for it in fields(self)))
+        some = self[np.isin(self.frames, samples)]
         return replace(some, frames=np.searchsorted(samples, some.frames))
 
+    def __getitem__(self, rows: Flags) -> "Constraints":
+        """Some of the rows."""
+        kept = np.flatnonzero(rows)
+        return Constraints(*(_taken(getattr(self, it.name), kept) for it in fields(self)))
+
+    def moving_dofs(self, tree: JointTree) -> Indices:
+        """The DOFs that change any row's error. A joint's rotation does not move its own head."""
+        is_at_head = (self.kinds != Kind.ORIENTATION) & (length(self.offsets) < EXACT)
+        joints = np.where(is_at_head, np.maximum(tree.parents, 0)[self.joints], self.joints)
+        return np.flatnonzero(tree.moves[:, np.union1d(joints, self.relative_to)].any(axis=1))
+
     def linearised(self, articulation: Articulation) -> Linearised:
-        # The world is one more joint, at the end.
-        quaternions, heads = (zeros(len(articulation.poses), len(articulation.tree) + 1, it) for it in (4, 3))
-        quaternions[:, :-1], quaternions[:, WORLD] = articulation.quaternions(), rotations.IDENTITY
-        heads[:, :-1], heads[:, WORLD] = articulation.heads.transpose(2, 0, 1), -articulation.poses.origins
-        own, other = (quaternions[self.frames, it] for it in (self.joints, self.relative_to))
+        # Each joint's quaternion and head. The world is one more joint, at the end.
+        poses = zeros(len(articulation.poses), len(articulation.tree) + 1, 7)
+        poses[:, :-1, :4], poses[:, WORLD, :4] = articulation.quaternions(), rotations.IDENTITY
+        poses[:, :-1, 4:] = articulation.heads.transpose(2, 0, 1)
+        poses[:, WORLD, 4:] = -articulation.poses.origins
+        own, other = (_of_joints(poses, self.frames, it) for it in (self.joints, self.relative_to))
 
-        arms = rotations.rotate(own, self.offsets)
-        points = heads[self.frames, self.joints] + arms
-        errors = heads[self.frames, self.relative_to] + rotations.rotate(other, self.targets) - points
-        directions = self.directions @ rotations.to_matrix(other).swapaxes(1, 2)
-        jacobians = np.concatenate([np.cross(points[:, None], directions), directions], axis=2)
+        arms, axes = rotations.rotate(own[:, :4], self.offsets), rotations.to_matrix(other[:, :4])
+        points = own[:, 4:] + arms
+        errors = other[:, 4:] + transform(axes, self.targets) - points
+        directions, jacobians = compose(self.directions, axes.swapaxes(1, 2)), zeros(len(points), 3, 6)
+        is_rotation = (self.kinds == Kind.ORIENTATION)[:, None, None]
+        jacobians[..., :3] = np.where(is_rotation, directions, cross(points[:, None], directions))
+        jacobians[..., 3:] = directions * ~is_rotation
 
-        rows = self.kinds == Kind.ORIENTATION
-        wanted = rotations.multiply(other[rows], self.orientations[rows])
-        errors[rows] = unwrapped_vectors(rotations.multiply(wanted, rotations.conjugate(own[rows])))
-        jacobians[rows] = np.pad(directions[rows], [(0, 0), (0, 0), (0, 3)])
+        rows = np.flatnonzero(is_rotation)
+        start, wanted, now = (_taken(it, rows) for it in (other[:, :4], self.orientations, own[:, :4]))
+        left = rotations.multiply(rotations.multiply(start, wanted), rotations.conjugate(now))
+        errors[rows] = unwrapped_vectors(left)
         return Linearised(transform(directions, errors), jacobians, arms)
 
 
@@ -112,47 +126,70 @@ class ConstraintTerm(Term):
     """
 
     def __init__(self, rows: Constraints, max_forces: Floats, geometric_stiffness: Floats) -> None:
-        self._rows, self._max_forces, self.geometric_stiffness = rows, max_forces, geometric_stiffness
+        self._all, self._max_forces = rows[np.ones(len(rows.frames), bool)], max_forces
+        self.geometric_stiffness = geometric_stiffness.copy("F")
         # Active set: a floor that pushed in the last step stays active, or it would chatter.
         self._is_touching = np.zeros(len(rows.frames), bool)
 
     def add_to(self, equations: NormalEquations) -> None:
-        rows = self._rows
+        self._frames, samples = equations.frames, np.arange(len(self.geometric_stiffness))[equations.frames]
+        kept = self._kept = np.isin(self._all.frames, samples)
+        rows = self._rows = self._all if kept.all() else self._all.at(samples)
         errors, jacobians, _ = self._now = rows.linearised(equations.articulation)
-        self._weights = np.minimum(rows.weights, self._max_forces / np.maximum(length(errors), EXACT))
-        self._weights *= (rows.kinds != Kind.FLOOR) | self._is_touching | (errors[:, 2] > 0)
-        equations.add_rows(rows.frames, rows.joints, jacobians, errors, self._weights, rows.relative_to)
-        equations.add_rotational_stiffness(self.geometric_stiffness)
+        weights = np.minimum(rows.weights, self._max_forces[kept] / np.maximum(length(errors), EXACT))
+        self._weights = weights * ((rows.kinds != Kind.FLOOR) | self._is_touching[kept] | (errors[:, 2] > 0))
+        used = np.flatnonzero(self._weights)
+        columns = rows.frames, rows.joints, jacobians, errors, self._weights, rows.relative_to
+        equations.add_rows(*(it[used] for it in columns))
+        equations.add_rotational_stiffness(self.geometric_stiffness[self._frames])
 
     def update(self, articulation: Articulation, steps: Floats) -> None:
-        rows, (errors, jacobians, arms), twists = self._rows, self._now, articulation.twists(steps)
-        between = twists[rows.frames, rows.joints] - twists[rows.frames, rows.relative_to]
-        left = errors - (jacobians @ between[..., None])[..., 0]
-        self._is_touching = (self._weights > 0) & (left[:, 2] > 0)
-        forces = transform(jacobians[..., 3:].swapaxes(1, 2), left * self._weights[:, None])
-        pulled = (it[rows.kinds == Kind.POSITION] for it in (rows.frames, rows.joints, arms, forces))
-        self.geometric_stiffness = _geometric_stiffness(articulation, *pulled)
+        rows, (errors, jacobians, arms) = self._rows, self._now
+        twists = np.asfortranarray(articulation.twists(steps))
+        own, other = (_of_joints(twists, rows.frames, it) for it in (rows.joints, rows.relative_to))
+        left = errors - transform(jacobians, own - other)
+        self._is_touching[self._kept] = (self._weights > 0) & (left[:, 2] > 0)
+        forces = transform(jacobians[..., 3:].swapaxes(1, 2), scaled(left, self._weights))
+        pulled = np.flatnonzero(rows.kinds == Kind.POSITION)
+        columns = (_taken(it, pulled) for it in (rows.frames, rows.joints, arms, forces))
+        self.geometric_stiffness[self._frames] = _geometric_stiffness(articulation, *columns)
+
+
+def _taken(values: Array, rows: Indices) -> Array:
+    """`values[rows]`, in Fortran order."""
+    return values.T.take(rows, axis=-1).T
+
+
+def _of_joints(values: Floats, frames: Indices, joints: Indices) -> Floats:
+    """(rows, n): `values[frames, joints]` of (frames, joints + 1, n), in Fortran order."""
+    return _taken(values.reshape((-1, values.shape[2]), order="F"), frames + len(values) * joints)
 
 
 def _geometric_stiffness(
     articulation: Articulation, frames: Indices, joints: Indices, arms: Floats, forces: Floats
 ) -> Floats:
     """(frames, joints, 3, 3): each joint's rotational stiffness from `forces` at `arms`, both (rows, 3)."""
-    stiffness = sum_by_joint(articulation, frames, joints, _tension(arms, forces))
-    passed, heads = sum_by_joint(articulation, frames, joints, forces), articulation.heads.transpose(2, 0, 1)
+    own = np.concatenate([_tension(arms, forces), forces[..., None]], axis=2)
+    sums = np.asfortranarray(sum_by_joint(articulation, frames, joints, own))
+    stiffness, passed = sums[..., :3], sums[..., 3]
     articulation.tree.sum_subtrees(passed)
     parents = list(articulation.tree.parents[1:])
-    segments = _tension(heads[:, 1:] - heads[:, parents], passed[:, 1:])
+    spans = (articulation.heads[1:] - articulation.heads[parents]).transpose(2, 0, 1)
+    segments = _tension(spans, passed[:, 1:])
     for segment, parent in enumerate(parents):
         stiffness[:, parent] += segments[:, segment]
     return stiffness
 
 
 def _tension(spans: Floats, forces: Floats) -> Floats:
-    """Geometric stiffness (..., 3, 3) of segments (..., 3) pulled at their far ends. Never negative."""
-    along = np.maximum(dot(spans, forces), 0)
-    across = length(cross(spans, forces)) * ASKEW
-    squeezed = scaled(spans, along / np.maximum(dot(spans, spans), TINY))
-    return np.asarray(
-        (along + across)[..., None, None] * np.eye(3) - squeezed[..., None] * spans[..., None, :]
-    )
+    """Geometric stiffness (..., 3, 3) of segments (..., 3) pulled at their far ends. Never negative.
+
+    A rotation about the force does no work, so it is left nearly free: an elbow can swivel on a taut arm.
+    """
+    across = length(cross(spans, forces))
+    tension = np.maximum(dot(spans, forces), 0) + ASKEW * across
+    swivel = scaled(forces, -tension / np.maximum(dot(forces, forces), TINY))
+    stiffness = scaled(forces[..., None, :], swivel)
+    for axis in range(3):
+        stiffness[..., axis, axis] += tension + SWIVEL * across
+    return stiffness

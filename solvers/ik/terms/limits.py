@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths import rotations
-from ...maths.vectors import TINY, Flags, Floats, compose, inverse, length, scaled, transform
+from ...maths.vectors import TINY, Floats, compose, length, scaled, transform
 from ..articulation import Articulation, AxisAngles
 from ..equations import NormalEquations, Term
 from ..tree import ROOT_DOFS
@@ -36,44 +36,46 @@ class AngleLimits(Term):
 class RotationLimits(Term):
     """Limits for a spacetime solve. They bound each joint's rotation vector, with the change in it.
 
-    `recorded` (frames, joints, 4) is in each joint's basis. `bounds` and their `weights` are (limits, frames,
-    joints, 3), and `sides` (limits,) are -1 for a lower limit and 1 for an upper one.
+    `recorded` (frames, joints, 4) is in each joint's basis. `bounds` and their `weights` are (limits, angles,
+    frames), and `sides` (limits,) are -1 for a lower limit and 1 for an upper one.
     """
 
     def __init__(self, recorded: Floats, bounds: Floats, sides: Floats, weights: Floats) -> None:
         self._recorded, self._bounds, self._weights = recorded, bounds, weights
-        self._sides = sides.reshape(-1, 1, 1, 1)
+        self._sides = sides[:, None, None]
         # Active set: a limit that pushed in the last step stays active, or it would chatter.
         self._is_active = np.zeros(bounds.shape, bool)
 
     def add_to(self, equations: NormalEquations) -> None:
-        tree = equations.tree
+        tree, frames = equations.tree, equations.frames
+        joints, axes = tree.angle_joints, tree.angle_axes
         vectors = tree.rotation_vectors(equations.articulation.poses.angles)
-        self._angles, self._jacobians = composed(vectors, self._recorded)
-        self._is_active |= self._is_passed(self._angles)
-        weights = self._is_active * self._weights
+        angles, jacobians = composed(vectors, np.asfortranarray(self._recorded[frames]))
+        self._frames, self._jacobians = frames, jacobians
+        self._gaps = self._bounds[..., frames] - angles.T[axes, joints]
+        self._is_active[..., frames] |= self._sides * self._gaps < 0
+        weights = self._weights[..., frames] * self._is_active[..., frames]
 
-        transposed = np.ascontiguousarray(self._jacobians).swapaxes(2, 3)
-        torques = transposed @ (weights * (self._bounds - self._angles)).sum(axis=0)[..., None]
-        equations.forces[ROOT_DOFS:] += torques[:, tree.angle_joints, tree.angle_axes, 0].T
-        blocks = (transposed * weights.sum(axis=0)[:, :, None]) @ transposed.swapaxes(2, 3)
-        rows, columns = np.nonzero(np.triu(np.equal.outer(tree.angle_joints, tree.angle_joints)))
-        values = blocks[:, tree.angle_joints[rows], tree.angle_axes[rows], tree.angle_axes[columns]]
+        pulls = tree.rotation_vectors(np.einsum("laf,laf->af", weights, self._gaps).T)
+        equations.forces[ROOT_DOFS:] += transform(jacobians.swapaxes(2, 3), pulls).T[axes, joints]
+        stiffness = tree.rotation_vectors(weights.sum(axis=0).T)
+        blocks = compose(scaled(jacobians, stiffness).swapaxes(2, 3), jacobians)
+        rows, columns = np.nonzero(np.triu(np.equal.outer(joints, joints)))
+        values = blocks[:, joints[rows], axes[rows], axes[columns]]
         equations.add_couplings(ROOT_DOFS + rows, ROOT_DOFS + columns, values)
 
     def update(self, articulation: Articulation, steps: Floats) -> None:
-        vectors = articulation.tree.rotation_vectors(steps[:, ROOT_DOFS:])
-        self._is_active &= self._is_passed(self._angles + transform(self._jacobians, vectors))
-
-    def _is_passed(self, angles: Floats) -> Flags:
-        return np.asarray((angles - self._bounds) * self._sides > 0)
+        tree = articulation.tree
+        moves = transform(self._jacobians, tree.rotation_vectors(steps[:, ROOT_DOFS:]))
+        gaps = self._gaps - moves.T[tree.angle_axes, tree.angle_joints]
+        self._is_active[..., self._frames] &= self._sides * gaps < 0
 
 
 def composed(vectors: Floats, recorded: Floats) -> tuple[Floats, Floats]:
     """Rotation vectors (..., 3) of `vectors` after `recorded` (..., 4), and their Jacobians in `vectors`."""
     angles = unwrapped_vectors(rotations.multiply(rotations.from_rotation_vector(vectors), recorded))
-    whole, own = (AxisAngles.of(it.T).left_jacobians().T.swapaxes(-1, -2) for it in (angles, vectors))
-    return angles, compose(inverse(whole), own)
+    whole, own = AxisAngles.of(angles.T).inverse_left_jacobians(), AxisAngles.of(vectors.T).left_jacobians()
+    return angles, np.einsum("ij...,jk...->ki...", whole, own, order="C").T
 
 
 def unwrapped_vectors(quaternions: Floats) -> Floats:

@@ -27,8 +27,11 @@ PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
 # How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
 TRYING, HOLDING = 50, 3000
-ROUGH_STEPS, ROUGH_ENOUGH = 60, 0.003
-FINE_STEPS, FINE_ENOUGH = 16, 0.008
+# A step of so many radians leaves an error of its square times a limb's length, at most.
+ROUGH_STEPS, ROUGH_ENOUGH = 40, 0.02
+FINE_STEPS, FINE_ENOUGH = 16, 0.025
+REACH = 0.25  # Seconds: how far from a pose that has not settled the next step goes.
+STIFF = 1000  # Rows of less weight cannot make the change follow anything that the coarse samples miss.
 STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
 DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
 SMOOTHING, MIN_WIDTH = 0.02, 1.0  # Seconds, and frames.
@@ -47,11 +50,15 @@ class _State(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    """A clip's samples. The `constraints` have weights per second, and each pin's are a group."""
+    """A clip's samples. The `constraints` have weights per second, and each pin's are a group.
+
+    Only the `dofs` are solved for.
+    """
 
     clip: ClipTree
     constraints: Constraints
     smoothness: Smoothness
+    dofs: Indices
 
     def descend(self, state: _State, boosts: Floats, max_steps: int, settled: float) -> Steps[_State]:
         """`boosts` multiply each pin's force limit, with one more entry for all other rows."""
@@ -63,8 +70,9 @@ class _Problem:
         rows = replace(self.constraints, weights=self.constraints.weights * of_rows)
         term = ConstraintTerm(rows, pulls, state.stiffness * of_joints)
         terms = term, self.clip.limits(seconds)
+        reach = max(round(REACH / seconds.mean()), 2)
         change = yield from solve_spacetime(
-            self.clip.reference, state.change, terms, self.smoothness, max_steps, settled
+            self.clip.reference, state.change, terms, self.smoothness, max_steps, settled, self.dofs, reach
         )
         return _State(change, term.geometric_stiffness / of_joints)
 
@@ -87,23 +95,24 @@ def find_change(
     rate, slow = clip.motion.rate, ease / EASE_IN_TIME_CONSTANTS
     time_constants = np.where(following[clip.tree.dof_joints], min(slow, LEG_SECONDS), slow)
 
-    def problem_at(samples: Indices) -> _Problem:
+    def problem_at(samples: Indices, rows: Constraints, min_weight: float) -> _Problem:
         smoothness = smoothness_at(samples / rate, clip.stiffness, time_constants, joins, 1 / rate)
-        return _Problem(clip.at(samples), constraints.at(samples), smoothness)
+        dofs = rows[rows.weights > min_weight].moving_dofs(clip.tree)
+        return _Problem(clip.at(samples), rows.at(samples), smoothness, dofs)
 
     frames = np.arange(len(clip.motion))
     stride = rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
     samples = _rough_samples(constraints, len(frames), stride)
     usual = np.full(constraints.groups.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
     guess = _first_guess(clip, constraints, ease * rate)[samples]
-    state, is_met = yield from stage(_solve_coarse(problem_at(samples), guess, usual), 0, 0.5)
+    state, is_met = yield from stage(_solve_coarse(problem_at(samples, constraints, 0), guess, usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
     state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.stiffness[nearest])
-    fine = problem_at(frames)
+    fine = problem_at(frames, constraints, STIFF)
     state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
     if pops := pop_constraints(clip, state.change):
-        fine = replace(fine, constraints=Constraints.joined([constraints, *pops]))
+        fine = problem_at(frames, Constraints.joined([constraints, *pops]), STIFF)
         state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
     return state.change
 
