@@ -15,6 +15,7 @@ from ...solvers.maths.vectors import Floats
 from ..context import read_array
 
 HAS_SLOTS = bpy.app.version >= (4, 4, 0)
+KEYS_A_FRAME = 8  # So many keys are read in bulk in the time that Blender evaluates one frame.
 BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 ChannelPath: TypeAlias = tuple[str, int]  # A data path, and a component.
 KnownKeys: TypeAlias = dict[ChannelPath, Floats]  # Keys (n, 2) that need not be read back.
@@ -50,9 +51,11 @@ class Curves:
 
     def values_at(self, curve: FCurve, frames: Floats) -> Floats:
         """(frames,): what Blender evaluates, read straight from the keys where they lie on the frames."""
-        if len(curve.keyframe_points) == len(frames) and not curve.modifiers:
+        count = len(curve.keyframe_points)
+        if 0 < len(frames) <= count <= KEYS_A_FRAME * len(frames) and not curve.modifiers:
             keys = self.keys_of(curve)
-            if (keys[:, 0] == frames).all():
+            keys = keys[np.searchsorted(keys[:, 0], np.float32(frames[0])) :][: len(frames)]
+            if np.array_equal(keys[:, 0], frames):
                 return keys[:, 1].astype(float)
         return np.fromiter(map(curve.evaluate, frames.tolist()), float, len(frames))
 

@@ -10,7 +10,7 @@ from ..animation import Motion, forward_kinematics, posed
 from ..maths import rotations, signals
 from ..maths.vectors import UP, Flags, Floats, Indices, compose, join, unit
 from .articulation import Articulation, ReferencePose
-from .spacetime import articulate_change
+from .spacetime import articulate_change, posed_by
 from .terms import Constraints, RotationLimits
 from .terms.constraints import Kind
 from .tree import WORLD, JointTree
@@ -102,7 +102,7 @@ class ClipTree:
     def changed(self, change: Floats) -> Motion:
         """The motion with a `change` (frames, DOFs) in its channels."""
         pose, skeleton, root = forward_kinematics(self.motion), self.motion.skeleton, self.bones[0]
-        rotated = self.posed(change).axes.transpose(0, 3, 1, 2)
+        rotated = posed_by(self.reference, change).axes.transpose(0, 3, 1, 2)
         # Any other bone follows its parent unaided.
         loose = [bone for bone in skeleton.subtrees([root]) if not skeleton.inheritance[bone].rotation]
         axes = {it: compose(rotated[self.joints[it]], pose.axes[:, it]) for it in {*self.bones, *loose}}

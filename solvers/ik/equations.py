@@ -27,6 +27,10 @@ class Term(ABC):
     def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
         """Learns from a spacetime solve's `steps` (frames, DOFs) in the same frames, as an active set must."""
 
+    def unsettled(self) -> Indices:
+        """After an `update`: the clip's frames that need another step, however short the last one was."""
+        return np.zeros(0, int)
+
 
 class NormalEquations:
     """The sum of some terms, linearised at an `articulation`, which is of these `frames` of a clip.

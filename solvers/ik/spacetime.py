@@ -76,6 +76,17 @@ class Smoothness(NamedTuple):
         return np.reshape(step, forces.shape)
 
 
+class Focus(NamedTuple):
+    """Narrows a solve to some `dofs`, and each step to the samples within `reach` of one that is unsettled.
+
+    At first those are the ones that `is_unsettled` (samples,). The terms must heed the equations' `frames`.
+    """
+
+    dofs: Indices
+    is_unsettled: Flags
+    reach: int
+
+
 def solve_spacetime(
     reference: ReferencePose,
     change: Floats,
@@ -83,35 +94,34 @@ def solve_spacetime(
     smoothness: Smoothness,
     max_steps: int,
     settled: float,
-    dofs: Indices | None = None,
-    reach: int | None = None,
+    focus: Focus | None = None,
 ) -> Steps[Floats]:
-    """Improves a `change`, in all or these `dofs`, until a step moves none by more than `settled`.
-
-    With a `reach`, each step is only for the samples within so many of one that has not settled. The terms
-    must then heed the equations' `frames`.
+    """Improves a `change` until a step moves no DOF by more than `settled`, and no term asks for another.
 
     Along a curved valley of the cost, Gauss-Newton creeps. There each step starts from as far ahead as the
     last one went, as in Nesterov's method, until one points back.
     """
-    dofs = np.arange(change.shape[1]) if dofs is None else dofs
-    reach = len(change) if reach is None else reach
+    samples, size = change.shape
+    dofs, is_unsettled, reach = focus or Focus(np.arange(size), np.ones(samples, bool), samples)
     damping, has_momentum, previous = 0.0, False, np.zeros_like(change)
-    is_active = np.ones(len(change), bool)
     for count in range(max_steps):
         yield count / max_steps
+        is_active = signals.dilate(is_unsettled, reach)
         lead = previous * is_active[:, None] * has_momentum
         step = _step(reference, change + lead, terms, smoothness, damping, is_active, dofs)
         sizes = np.abs(step).max(axis=1)
-        move = lead + step * (MAX_STEP / signals.envelope(np.maximum(sizes, MAX_STEP), reach))[:, None]
+        longest = signals.envelope(sizes, reach) if focus else sizes.max(keepdims=True)
+        move = lead + step * (MAX_STEP / np.maximum(longest, MAX_STEP))[:, None]
 
         is_late, agreement = count >= max_steps - SETTLING_STEPS, np.vdot(move, previous)
         is_aligned = agreement > ALIGNED * np.linalg.norm(move) * np.linalg.norm(previous)
         has_momentum = is_aligned and np.vdot(step, previous) > 0 and sizes.max() < CREEPING and not is_late
         damping = 3 * damping + 1 if agreement < 0 or is_late else damping / 2
         change, previous = change + move, move
-        is_active = signals.dilate(np.maximum(sizes, np.abs(move).max(axis=1)) >= settled, reach)
-        if not is_active.any():
+        is_unsettled = np.maximum(sizes, np.abs(move).max(axis=1)) >= settled
+        for term in terms:
+            is_unsettled[term.unsettled()] = True
+        if not is_unsettled.any():
             break
     return change
 
@@ -137,10 +147,15 @@ def _step(
     return step
 
 
+def posed_by(reference: ReferencePose, change: Floats) -> Articulation:
+    """Poses the tree by a change. For its Jacobian, use `articulate_change`."""
+    unchanged = Poses.at_origin(len(change), np.zeros(change.shape[1] - ROOT_DOFS))
+    return articulate(reference, unchanged.stepped(change))
+
+
 def articulate_change(reference: ReferencePose, change: Floats) -> Articulation:
     """Poses the tree by a change. The root's screws are those of its rotation vector's components."""
-    unchanged = Poses.at_origin(len(change), np.zeros(change.shape[1] - ROOT_DOFS))
-    articulation = articulate(reference, unchanged.stepped(change))
+    articulation = posed_by(reference, change)
     articulation.screws[3:ROOT_DOFS, :3] = (
         AxisAngles.of(change[:, 3:ROOT_DOFS].T).left_jacobians().swapaxes(0, 1)
     )

@@ -8,7 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...maths import rotations
-from ...maths.vectors import TINY, Flags, Floats, Indices, compose, cross, dot, length, scaled, transform, zeros
+from ...maths.vectors import (
+    TINY,
+    Flags,
+    Floats,
+    Indices,
+    compose,
+    cross,
+    dot,
+    length,
+    scaled,
+    transform,
+    zeros,
+)
 from ..articulation import Array, Articulation
 from ..equations import NormalEquations, Term, sum_by_joint
 from ..tree import WORLD, JointTree
@@ -17,6 +29,7 @@ from .limits import unwrapped_vectors
 HARD = 1e11  # The weight of a hard constraint.
 NO_GROUP = -1
 EXACT = 1e-7  # Nearer than this, a row whose force is limited pulls like a spring.
+CLOSING = 0.9  # Such a row is on its way while a step leaves no more than this share of its error.
 # The stiffness from a force across a segment: against tilting, and about any axis. More is slower.
 ASKEW, SWIVEL = 0.2, 0.02
 
@@ -123,10 +136,16 @@ class ConstraintTerm(Term):
 
     Gauss-Newton omits a second-order term, and would flail a straight arm about an unreachable target. So
     each joint gets the `geometric_stiffness` (frames, joints, 3, 3) of the last step's tension.
+
+    A limited force closes only a share of its error in each step. Its frame stays unsettled for as long as it
+    does so, down to the `tolerance`.
     """
 
-    def __init__(self, rows: Constraints, max_forces: Floats, geometric_stiffness: Floats) -> None:
-        self._all, self._max_forces = rows[np.ones(len(rows.frames), bool)], max_forces
+    def __init__(
+        self, rows: Constraints, max_forces: Floats, geometric_stiffness: Floats, tolerance: float = np.inf
+    ) -> None:
+        self._all = rows[np.ones(len(rows.frames), bool)]  # In Fortran order.
+        self._max_forces, self._tolerance = max_forces, tolerance
         self.geometric_stiffness = geometric_stiffness.copy("F")
         # Active set: a floor that pushed in the last step stays active, or it would chatter.
         self._is_touching = np.zeros(len(rows.frames), bool)
@@ -149,10 +168,15 @@ class ConstraintTerm(Term):
         own, other = (_of_joints(twists, rows.frames, it) for it in (rows.joints, rows.relative_to))
         left = errors - transform(jacobians, own - other)
         self._is_touching[self._kept] = (self._weights > 0) & (left[:, 2] > 0)
+        is_limited, size = (self._weights > 0) & (self._weights < rows.weights), length(left)
+        self._is_closing = is_limited & (size > self._tolerance) & (size < CLOSING * length(errors))
         forces = transform(jacobians[..., 3:].swapaxes(1, 2), scaled(left, self._weights))
         pulled = np.flatnonzero(rows.kinds == Kind.POSITION)
         columns = (_taken(it, pulled) for it in (rows.frames, rows.joints, arms, forces))
         self.geometric_stiffness[self._frames] = _geometric_stiffness(articulation, *columns)
+
+    def unsettled(self) -> Indices:
+        return np.asarray(self._all.frames[self._kept][self._is_closing])
 
 
 def _taken(values: Array, rows: Indices) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import interpolate
 
 from ...ik.clip_tree import ClipTree
-from ...ik.spacetime import Smoothness, smoothness_at, solve_spacetime
+from ...ik.spacetime import Focus, Smoothness, posed_by, smoothness_at, solve_spacetime
 from ...ik.terms.constraints import HARD, NO_GROUP, Constraints, ConstraintTerm, Kind
 from ...ik.tree import ROOT_DOFS
 from ...maths import signals
@@ -27,10 +27,7 @@ PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
 # How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
 TRYING, HOLDING = 50, 3000
-# A step of so many radians leaves an error of its square times a limb's length, at most.
-ROUGH_STEPS, ROUGH_ENOUGH = 40, 0.02
-FINE_STEPS, FINE_ENOUGH = 16, 0.025
-REACH = 0.25  # Seconds: how far from a pose that has not settled the next step goes.
+ROUGH_REACH, FINE_REACH = 0.5, 0.12  # Seconds: how far from an unsettled pose the next step goes.
 STIFF = 1000  # Rows of less weight cannot make the change follow anything that the coarse samples miss.
 STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
 DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
@@ -39,6 +36,20 @@ ROUGHER = 1.3  # A path may be so many times as rough as it was,
 HARMLESS = 18.0  # and accelerate by so many leg lengths a second squared more, as a quick reach does.
 # The weight at a pop's edge and at its middle. It is scaled by rate⁴, as the smoothness cost of a kink is.
 LOOSE, FIRM = 1e-4, 1.0
+
+
+class _Effort(NamedTuple):
+    """When a descent ends: after `max_steps`, or once steps are `settled` and pins within `tolerance`.
+
+    Those are in radians and leg lengths. A step leaves an error of about its square times a limb's length.
+    """
+
+    max_steps: int
+    settled: float
+    tolerance: float
+
+
+ROUGH, TRIAL, FINE = _Effort(40, 0.02, np.inf), _Effort(40, 0.02, NEARLY_MET), _Effort(16, 0.025, 3e-4)
 
 
 class _State(NamedTuple):
@@ -50,17 +61,14 @@ class _State(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    """A clip's samples. The `constraints` have weights per second, and each pin's are a group.
-
-    Only the `dofs` are solved for.
-    """
+    """A clip's samples. The `constraints` have weights per second, and each pin's are a group."""
 
     clip: ClipTree
     constraints: Constraints
     smoothness: Smoothness
-    dofs: Indices
+    focus: Focus
 
-    def descend(self, state: _State, boosts: Floats, max_steps: int, settled: float) -> Steps[_State]:
+    def descend(self, state: _State, boosts: Floats, effort: _Effort) -> Steps[_State]:
         """`boosts` multiply each pin's force limit, with one more entry for all other rows."""
         seconds, pins = self.smoothness.seconds, self.constraints.groups
         of_rows, of_joints = seconds[self.constraints.frames], seconds[:, None, None, None]
@@ -68,19 +76,33 @@ class _Problem:
         limits = of_rows * (PULL / durations + PULL_A_SECOND) * boosts[pins]
         pulls = np.where(pins == NO_GROUP, np.inf, limits)
         rows = replace(self.constraints, weights=self.constraints.weights * of_rows)
-        term = ConstraintTerm(rows, pulls, state.stiffness * of_joints)
+        term = ConstraintTerm(rows, pulls, state.stiffness * of_joints, effort.tolerance)
         terms = term, self.clip.limits(seconds)
-        reach = max(round(REACH / seconds.mean()), 2)
         change = yield from solve_spacetime(
-            self.clip.reference, state.change, terms, self.smoothness, max_steps, settled, self.dofs, reach
+            self.clip.reference,
+            state.change,
+            terms,
+            self.smoothness,
+            effort.max_steps,
+            effort.settled,
+            self.focus,
         )
         return _State(change, term.geometric_stiffness / of_joints)
 
+    def with_rows(self, rows: Constraints) -> "_Problem":
+        """This problem, once it is solved, with more rows. Only their samples are unsettled."""
+        dofs, is_unsettled, reach = self.focus
+        dofs = np.union1d(dofs, rows.moving_dofs(self.clip.tree))
+        focus = Focus(dofs, np.isin(range(len(is_unsettled)), rows.frames), reach)
+        return replace(self, constraints=Constraints.joined([self.constraints, rows]), focus=focus)
+
     def misses(self, change: Floats) -> Floats:
         """(pins + 1,): each pin's largest error."""
-        errors, pins = self.constraints.linearised(self.clip.posed(change)).errors, self.constraints.groups
-        worst = np.zeros(pins.max() + 2)
-        np.maximum.at(worst, pins, length(errors) * (pins != NO_GROUP))
+        pins = self.constraints[self.constraints.groups != NO_GROUP]
+        worst = np.zeros(pins.groups.max() + 2)
+        np.maximum.at(
+            worst, pins.groups, length(pins.linearised(posed_by(self.clip.reference, change)).errors)
+        )
         return worst
 
 
@@ -95,25 +117,28 @@ def find_change(
     rate, slow = clip.motion.rate, ease / EASE_IN_TIME_CONSTANTS
     time_constants = np.where(following[clip.tree.dof_joints], min(slow, LEG_SECONDS), slow)
 
-    def problem_at(samples: Indices, rows: Constraints, min_weight: float) -> _Problem:
+    def problem_at(samples: Indices, min_weight: float, reach: float) -> _Problem:
         smoothness = smoothness_at(samples / rate, clip.stiffness, time_constants, joins, 1 / rate)
-        dofs = rows[rows.weights > min_weight].moving_dofs(clip.tree)
-        return _Problem(clip.at(samples), rows.at(samples), smoothness, dofs)
+        dofs = constraints[constraints.weights > min_weight].moving_dofs(clip.tree)
+        focus = Focus(dofs, np.ones(len(samples), bool), round(reach / smoothness.seconds.mean()))
+        return _Problem(clip.at(samples), constraints.at(samples), smoothness, focus)
 
     frames = np.arange(len(clip.motion))
     stride = rate / max(SAMPLES_IN_EASE / ease, MIN_SAMPLES_A_SECOND)
     samples = _rough_samples(constraints, len(frames), stride)
     usual = np.full(constraints.groups.max() + 2, ease * max(ease, 1))  # A longer ease is stiffer.
-    guess = _first_guess(clip, constraints, ease * rate)[samples]
-    state, is_met = yield from stage(_solve_coarse(problem_at(samples, constraints, 0), guess, usual), 0, 0.5)
+    coarse = problem_at(samples, 0, ROUGH_REACH)
+    guess = _first_guess(coarse, samples, ease * rate)
+    state, is_met = yield from stage(_solve_coarse(coarse, guess, usual), 0, 0.5)
     boosts = usual * np.where(is_met, HOLDING, 1)
     nearest = np.rint(np.interp(frames, samples, np.arange(len(samples)))).astype(int)
     state = _State(interpolate.CubicSpline(samples, state.change)(frames), state.stiffness[nearest])
-    fine = problem_at(frames, constraints, STIFF)
-    state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.5, 0.8)
+    fine = problem_at(frames, STIFF, FINE_REACH)
+    state = yield from stage(fine.descend(state, boosts, FINE), 0.5, 0.8)
     if pops := pop_constraints(clip, state.change):
-        fine = problem_at(frames, Constraints.joined([constraints, *pops]), STIFF)
-        state = yield from stage(fine.descend(state, boosts, FINE_STEPS, FINE_ENOUGH), 0.8, 1)
+        state = yield from stage(
+            fine.with_rows(Constraints.joined(pops)).descend(state, boosts, FINE), 0.8, 1
+        )
     return state.change
 
 
@@ -127,15 +152,16 @@ def _rough_samples(constraints: Constraints, count: int, stride: float) -> Indic
     return np.unique(np.rint(np.concatenate(parts)).astype(int))
 
 
-def _first_guess(clip: ClipTree, constraints: Constraints, ease_frames: float) -> Floats:
-    """A change (frames, DOFs) that bends the spine forward under pins that pull down."""
-    tree, change = clip.tree, np.zeros((len(clip.motion), len(clip.tree.dof_joints)))
+def _first_guess(problem: _Problem, samples: Indices, ease_frames: float) -> Floats:
+    """A change (samples, DOFs) that bends the spine forward under pins that pull down."""
+    clip, rows = problem.clip, problem.constraints
+    tree, change = clip.tree, np.zeros((len(samples), len(clip.tree.dof_joints)))
     is_above = tree.is_ancestor[clip.is_spine].any(axis=0)
-    is_pinned = (constraints.groups != NO_GROUP) & (constraints.kinds == Kind.POSITION)
-    rows = is_pinned & is_above[constraints.joints]
-    errors, drops = constraints.linearised(clip.posed(change)).errors[rows], np.zeros(len(change))
-    np.maximum.at(drops, constraints.frames[rows], -dot(constraints.directions[rows, :, 2], errors))
-    bends = signals.envelope(signals.ease(drops, *DROPS), ease_frames) * STOOP / max(clip.is_spine.sum(), 1)
+    rows = rows[(rows.groups != NO_GROUP) & (rows.kinds == Kind.POSITION) & is_above[rows.joints]]
+    errors, drops = rows.linearised(posed_by(clip.reference, change)).errors, np.zeros(samples[-1] + 1)
+    np.maximum.at(drops, samples[rows.frames], -dot(rows.directions[..., 2], errors))
+    shares = signals.envelope(signals.ease(drops, *DROPS), ease_frames)[samples]
+    bends = shares * STOOP / max(clip.is_spine.sum(), 1)
     change[:, ROOT_DOFS:] = np.outer(bends, clip.is_spine[tree.angle_joints] & (tree.angle_axes == 0))
     return change
 
@@ -144,7 +170,7 @@ def _solve_coarse(problem: _Problem, guess: Floats, usual: Floats) -> Steps[tupl
     """The coarse solve, and which pins it meets. Nearly met pins get more force, if that meets them."""
 
     def descend(state: _State, boosts: Floats, part: int) -> Steps[_State]:
-        return stage(problem.descend(state, boosts, ROUGH_STEPS, ROUGH_ENOUGH), part / 3, (part + 1) / 3)
+        return stage(problem.descend(state, boosts, TRIAL if part else ROUGH), part / 3, (part + 1) / 3)
 
     state = yield from descend(_State(guess, np.zeros((len(guess), len(problem.clip.tree), 3, 3))), usual, 0)
     misses = problem.misses(state.change)
@@ -164,7 +190,7 @@ def pop_constraints(clip: ClipTree, change: Floats) -> list[Constraints]:
     """Constraints to a smoothed path, around each pop that the `change` (frames, DOFs) gives a joint."""
     rate, constraints = clip.motion.rate, []
     width = max(SMOOTHING * rate, MIN_WIDTH)
-    for joint, heads in enumerate(clip.posed(change).heads):
+    for joint, heads in enumerate(posed_by(clip.reference, change).heads):
         old, new = clip.travel + clip.heads[:, joint], clip.travel + change[:, :3] + heads.T
         allowed = ROUGHER * signals.roughness(old, 2 * width) + HARMLESS / rate**2
         pops = signals.roughness(new, 0) > allowed
