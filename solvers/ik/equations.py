@@ -6,6 +6,8 @@ The step x solves JᵀWJ x = JᵀWe, for errors e that x takes J x off. Errors t
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from scipy import sparse
@@ -25,7 +27,7 @@ class Term(ABC):
         """Adds its errors and Jacobian at the equations' `articulation`, from its data at their `frames`."""
 
     def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
-        """Learns from a spacetime solve's `steps` (frames, DOFs) in the same frames, as an active set must."""
+        """Learns from a spacetime solve's `steps` (frames, DOFs) at those frames, as an active set must."""
 
     def unsettled(self) -> Indices:
         """After an `update`: the clip's frames that need another step, however short the last one was."""
@@ -46,7 +48,8 @@ class NormalEquations:
         self.stiffness, self.forces = np.zeros_like(articulation.screws[:, :2].swapaxes(0, 1), order="C")
         self.couplings: list[tuple[Indices, Indices, Indices, Floats]] = []  # Frames, rows, columns, values.
         self._moments: list[Array] = []  # Each (joints, 16, frames).
-        self._systems: list[Floats] = []  # Each (frames, joints, 6, 7).
+        self._systems: list[tuple[Indices, Floats]] = []  # Some joints, and their (joints, 6, 7, frames).
+        self._rotational: list[Floats] = []  # Each (joints, 3, 3, frames).
         for term in terms:
             term.add_to(self)
 
@@ -76,7 +79,10 @@ class NormalEquations:
         systems = weighted @ np.concatenate([jacobians, errors[..., None]], axis=2)
         others = np.broadcast_to(relative_to, joints.shape)
         alone = others == WORLD
-        self._systems.append(sum_by_joint(self.articulation, frames[alone], joints[alone], systems[alone]))
+        loaded, count = np.flatnonzero(np.bincount(joints[alone])), self.forces.shape[1]
+        slots = np.searchsorted(loaded, joints[alone]) * count + frames[alone]
+        sums = _sum_by_index(slots, len(loaded) * count, systems[alone]).reshape(len(loaded), count, 6, 7)
+        self._systems.append((loaded, np.ascontiguousarray(np.moveaxis(sums, 1, -1))))
         # An error between two joints depends only on the DOFs that move just one of them.
         for joint, other in set(zip(joints[~alone].tolist(), others[~alone].tolist(), strict=True)):
             rows = (joints == joint) & (others == other)
@@ -91,9 +97,7 @@ class NormalEquations:
 
     def add_rotational_stiffness(self, stiffness: Floats) -> None:
         """Resists each joint's rotation in the world, by `stiffness` (frames, joints, 3, 3)."""
-        if not self._systems:
-            self._systems.append(np.zeros((*stiffness.shape[:2], 6, 7)))
-        self._systems[-1][..., :3, :3] += stiffness
+        self._rotational.append(np.ascontiguousarray(np.moveaxis(stiffness, 0, -1)))
 
     def add_couplings(self, rows: Indices, columns: Indices, values: Floats) -> None:
         """Adds `values` (frames, n) to n distinct entries of JᵀWJ, on or above its diagonal."""
@@ -101,16 +105,22 @@ class NormalEquations:
 
     def loaded_joints(self) -> set[int]:
         """The joints that may have an inertia or a wrench of their own."""
-        if self._systems:
+        if self._rotational:
             return set(range(len(self.tree)))
-        return {joint for it in self._moments for joint in np.flatnonzero(it[:, 0].any(axis=1)).tolist()}
+        by_points = [np.flatnonzero(it[:, 0].any(axis=1)) for it in self._moments]
+        return {
+            joint for it in (*by_points, *(joints for joints, _ in self._systems)) for joint in it.tolist()
+        }
 
-    def add_own(self, joints: int | slice, systems: Array) -> None:
-        """Adds these joints' own inertias, each with its wrench, to `systems` (..., 6, 7, frames)."""
+    def add_own(self, joint: int, system: Array) -> None:
+        """Adds a joint's own inertia, with its wrench, to `system` (6, 7, frames)."""
         for moments in self._moments:
-            systems += (_ARRANGEMENT @ moments[joints]).reshape(systems.shape)
-        for own in self._systems:
-            systems += np.moveaxis(own[:, joints], 0, -1)
+            system += (_ARRANGEMENT @ moments[joint]).reshape(system.shape)
+        for joints, systems in self._systems:
+            for slot in np.flatnonzero(joints == joint):
+                system += systems[slot]
+        for stiffness in self._rotational:
+            system[:3, :3] += stiffness[joint]
 
     def dense(self, dofs: slice | Indices = slice(None)) -> tuple[Floats, Floats]:
         """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs), of all DOFs or some."""
@@ -133,10 +143,14 @@ class NormalEquations:
 
     def _composite(self, dofs: slice | Indices) -> Floats:
         """(DOFs, 6, 7, frames): the inertia and the wrench of all that each DOF moves."""
-        systems = np.zeros((len(self.tree), 6, 7, self.forces.shape[1]))
-        self.add_own(slice(None), systems)
-        self.tree.sum_subtrees(systems.swapaxes(0, 1))
-        return systems[self.tree.dof_joints[dofs]]
+        moves = self.tree.moves[dofs, :-1].astype(float)
+        shape = len(moves), 6, 7, self.forces.shape[1]
+        parts = [np.reshape(_ARRANGEMENT @ np.tensordot(moves, it, 1), shape) for it in self._moments]
+        parts += [np.tensordot(moves[:, joints], systems, 1) for joints, systems in self._systems]
+        total = reduce(iadd, parts) if parts else np.zeros(shape)
+        for stiffness in self._rotational:
+            total[:, :3, :3] += np.tensordot(moves, stiffness, 1)
+        return total
 
 
 def sum_by_joint(articulation: Articulation, frames: Indices, joints: Indices, values: Floats) -> Floats:

@@ -108,43 +108,33 @@ def solve_spacetime(
         yield count / max_steps
         is_active = signals.dilate(is_unsettled, reach)
         lead = previous * is_active[:, None] * has_momentum
-        step = _step(reference, change + lead, terms, smoothness, damping, is_active, dofs)
-        sizes = np.abs(step).max(axis=1)
+        frames = slice(None) if is_active.all() else np.flatnonzero(is_active)
+        articulation = articulate_change(reference[frames], (change + lead)[frames])
+        blocks, forces = NormalEquations(articulation, terms, frames).dense(dofs)
+        # The lead is damped with the step. Otherwise its edge, where the active samples end, would stay.
+        forces -= smoothness.gradient(change + (1 + damping) * lead)[frames][:, dofs]
+        step, some = np.zeros_like(change), smoothness.among(np.flatnonzero(is_active), dofs)
+        step[np.ix_(is_active, dofs)] = some.solve(blocks, forces, damping)
+        del blocks  # The next step's would be built beside them.
+        for term in terms:
+            term.update(articulation, step[frames])
+
+        sizes = np.maximum(np.abs(step), np.abs(lead + step)).max(axis=1)
         longest = signals.envelope(sizes, reach) if focus else sizes.max(keepdims=True)
-        move = lead + step * (MAX_STEP / np.maximum(longest, MAX_STEP))[:, None]
+        move = (lead + step) * (MAX_STEP / np.maximum(longest, MAX_STEP))[:, None]
 
         is_late, agreement = count >= max_steps - SETTLING_STEPS, np.vdot(move, previous)
         is_aligned = agreement > ALIGNED * np.linalg.norm(move) * np.linalg.norm(previous)
-        has_momentum = is_aligned and np.vdot(step, previous) > 0 and sizes.max() < CREEPING and not is_late
+        is_creeping = np.vdot(step, previous) > 0 and np.abs(step).max() < CREEPING
+        has_momentum = bool(is_aligned and is_creeping and not is_late)
         damping = 3 * damping + 1 if agreement < 0 or is_late else damping / 2
         change, previous = change + move, move
-        is_unsettled = np.maximum(sizes, np.abs(move).max(axis=1)) >= settled
+        is_unsettled = sizes >= settled
         for term in terms:
             is_unsettled[term.unsettled()] = True
         if not is_unsettled.any():
             break
     return change
-
-
-def _step(
-    reference: ReferencePose,
-    change: Floats,
-    terms: Sequence[Term],
-    smoothness: Smoothness,
-    damping: float,
-    is_active: Flags,
-    dofs: Indices,
-) -> Floats:
-    """(samples, DOFs): one Gauss-Newton step of the active samples, from which the terms learn."""
-    samples, step = np.flatnonzero(is_active), np.zeros_like(change)
-    frames = slice(None) if is_active.all() else samples
-    articulation = articulate_change(reference[frames], change[frames])
-    blocks, forces = NormalEquations(articulation, terms, frames).dense(dofs)
-    forces -= smoothness.gradient(change)[frames][:, dofs]
-    step[np.ix_(samples, dofs)] = smoothness.among(samples, dofs).solve(blocks, forces, damping)
-    for term in terms:
-        term.update(articulation, step[frames])
-    return step
 
 
 def posed_by(reference: ReferencePose, change: Floats) -> Articulation:

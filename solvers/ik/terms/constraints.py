@@ -153,7 +153,9 @@ class ConstraintTerm(Term):
     def add_to(self, equations: NormalEquations) -> None:
         self._frames, samples = equations.frames, np.arange(len(self.geometric_stiffness))[equations.frames]
         kept = self._kept = np.isin(self._all.frames, samples)
-        rows = self._rows = self._all if kept.all() else self._all.at(samples)
+        rows = self._rows = (
+            self._all if len(samples) == len(self.geometric_stiffness) else self._all.at(samples)
+        )
         errors, jacobians, _ = self._now = rows.linearised(equations.articulation)
         weights = np.minimum(rows.weights, self._max_forces[kept] / np.maximum(length(errors), EXACT))
         self._weights = weights * ((rows.kinds != Kind.FLOOR) | self._is_touching[kept] | (errors[:, 2] > 0))

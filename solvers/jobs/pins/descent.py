@@ -27,7 +27,7 @@ PULL, PULL_A_SECOND = 1000, 3000
 NEARLY_MET, WORTH_A_TRY = 0.002, 0.15  # leg lengths
 # How many times harder a pin pulls to see if it can be met, and then against the recording's jitter.
 TRYING, HOLDING = 50, 3000
-ROUGH_REACH, FINE_REACH = 0.5, 0.12  # Seconds: how far from an unsettled pose the next step goes.
+ROUGH_REACH, FINE_REACH = 0.5, 0.15  # Seconds: how far from an unsettled pose the next step goes.
 STIFF = 1000  # Rows of less weight cannot make the change follow anything that the coarse samples miss.
 STOOP = np.radians(50)  # Of the whole spine. Where no pin needs it, the first steps take it out again.
 DROPS = (0.03, 0.2)  # Leg lengths: how far down a pin must be for any of it, and for all.
