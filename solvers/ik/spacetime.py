@@ -101,20 +101,20 @@ def solve_spacetime(
     Along a curved valley of the cost, Gauss-Newton creeps. There each step starts from as far ahead as the
     last one went, as in Nesterov's method, until one points back.
     """
-    samples, size = change.shape
-    dofs, is_unsettled, reach = focus or Focus(np.arange(size), np.ones(samples, bool), samples)
+    everything = Focus(np.arange(change.shape[1]), np.ones(len(change), bool), len(change))
+    dofs, is_unsettled, reach = focus or everything
     damping, has_momentum, previous = 0.0, False, np.zeros_like(change)
     for count in range(max_steps):
         yield count / max_steps
         is_active = signals.dilate(is_unsettled, reach)
-        lead = previous * is_active[:, None] * has_momentum
-        frames = slice(None) if is_active.all() else np.flatnonzero(is_active)
+        lead, samples = previous * is_active[:, None] * has_momentum, np.flatnonzero(is_active)
+        frames = slice(None) if is_active.all() else samples
         articulation = articulate_change(reference[frames], (change + lead)[frames])
         blocks, forces = NormalEquations(articulation, terms, frames).dense(dofs)
         # The lead is damped with the step. Otherwise its edge, where the active samples end, would stay.
         forces -= smoothness.gradient(change + (1 + damping) * lead)[frames][:, dofs]
-        step, some = np.zeros_like(change), smoothness.among(np.flatnonzero(is_active), dofs)
-        step[np.ix_(is_active, dofs)] = some.solve(blocks, forces, damping)
+        step = np.zeros_like(change)
+        step[samples[:, None], dofs] = smoothness.among(samples, dofs).solve(blocks, forces, damping)
         del blocks  # The next step's would be built beside them.
         for term in terms:
             term.update(articulation, step[frames])

@@ -199,3 +199,10 @@ def test_a_stray_key_between_frames_does_not_move_the_samples():
 def test_imported_files(data, name):
     rig = stage.import_file(data / name)
     assert_agrees(rig, sample_frames(Curves(rig))[::5])
+
+
+@pytest.mark.parametrize("start", [-2, 1, 4, 4.5, 8, 10, 20])
+def test_a_part_of_a_keyed_clip_is_read_as_blender_evaluates_it(start):
+    curves, frames = Curves(add_animated_armature("Rig", random_motion(12))), start + np.arange(5.0)
+    for curve in curves:
+        assert curves.values_at(curve, frames).tolist() == [curve.evaluate(frame) for frame in frames]

@@ -160,8 +160,8 @@ class ConstraintTerm(Term):
         weights = np.minimum(rows.weights, self._max_forces[kept] / np.maximum(length(errors), EXACT))
         self._weights = weights * ((rows.kinds != Kind.FLOOR) | self._is_touching[kept] | (errors[:, 2] > 0))
         used = np.flatnonzero(self._weights)
-        columns = rows.frames, rows.joints, jacobians, errors, self._weights, rows.relative_to
-        equations.add_rows(*(it[used] for it in columns))
+        frames, joints, others = (it[used] for it in (rows.frames, rows.joints, rows.relative_to))
+        equations.add_rows(frames, joints, jacobians[used], errors[used], weights[used], others)
         equations.add_rotational_stiffness(self.geometric_stiffness[self._frames])
 
     def update(self, articulation: Articulation, steps: Floats) -> None:
