@@ -4,6 +4,7 @@ The step x solves JᵀWJ x = JᵀWe, for errors e that x takes J x off. Errors t
 6 by 6 spatial inertia and a wrench on it, so the equations are kept by joint, and J is never formed.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import reduce
@@ -145,12 +146,18 @@ class NormalEquations:
         """(DOFs, 6, 7, frames): the inertia and the wrench of all that each DOF moves."""
         moves = self.tree.moves[dofs, :-1].astype(float)
         shape = len(moves), 6, 7, self.forces.shape[1]
-        parts = [np.reshape(_ARRANGEMENT @ np.tensordot(moves, it, 1), shape) for it in self._moments]
-        parts += [np.tensordot(moves[:, joints], systems, 1) for joints, systems in self._systems]
+        parts = [np.reshape(_ARRANGEMENT @ _mixed(moves, it), shape) for it in self._moments]
+        parts += [_mixed(moves[:, joints], systems) for joints, systems in self._systems]
         total = reduce(iadd, parts) if parts else np.zeros(shape)
         for stiffness in self._rotational:
-            total[:, :3, :3] += np.tensordot(moves, stiffness, 1)
+            total[:, :3, :3] += _mixed(moves, stiffness)
         return total
+
+
+def _mixed(shares: Floats, values: Array) -> Floats:
+    """(n, ...): `shares` (n, m) times `values` (m, ...). `np.tensordot` is slow on few frames."""
+    count, *shape = values.shape
+    return np.reshape(shares @ values.reshape(count, math.prod(shape)), (len(shares), *shape))
 
 
 def sum_by_joint(articulation: Articulation, frames: Indices, joints: Indices, values: Floats) -> Floats:

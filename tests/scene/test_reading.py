@@ -203,6 +203,6 @@ def test_imported_files(data, name):
 
 @pytest.mark.parametrize("start", [-2, 1, 4, 4.5, 8, 10, 20])
 def test_a_part_of_a_keyed_clip_is_read_as_blender_evaluates_it(start):
-    curves, frames = Curves(add_animated_armature("Rig", random_motion(12))), start + np.arange(5.0)
+    curves, frames = Curves(add_animated_armature("Rig", random_motion(0, frames=12))), start + np.arange(5.0)
     for curve in curves:
         assert curves.values_at(curve, frames).tolist() == [curve.evaluate(frame) for frame in frames]

@@ -33,7 +33,7 @@ from ...progress import Steps, stage
 from .descent import find_change
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, PinSettings, unsquashed
 
-MAX_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
+MAX_FRAMES = 10_000  # In one stretch. Each takes about 90 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
 STEADY = np.radians(20) ** -2  # The weight on the world orientation of a head or an arm without a pin.
 SETTLING_EASES = 3  # Beyond so many, the ends of a cycle's repeats are not felt in the middle one.
