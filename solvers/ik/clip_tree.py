@@ -10,7 +10,7 @@ from ..animation import Motion, forward_kinematics, posed
 from ..maths import rotations, signals
 from ..maths.vectors import UP, Flags, Floats, Indices, compose, join, unit
 from .articulation import Articulation, ReferencePose
-from .spacetime import articulate_change
+from .spacetime import articulate_change, posed_by
 from .terms import Constraints, RotationLimits
 from .terms.constraints import Kind
 from .tree import WORLD, JointTree
@@ -82,17 +82,19 @@ class ClipTree:
 
         Soft limits widen to the recorded angles, so that the recording costs nothing.
         """
-        is_limited = self.tree.is_free & np.isfinite(self.lowest)
-        lowest, highest = (np.where(is_limited, it, 0) for it in (self.lowest, self.highest))
-        angles, arching = rotations.to_rotation_vector(self.recorded), np.zeros(self.spreads.shape)
-        arching[self.is_spine, 0] = ARCHING * self.spreads[self.is_spine, 0] ** -2
-        limits = [(lowest, -1, LIMIT), (highest, 1, LIMIT), (angles, -1, arching)]
+        joints, axes = self.tree.angle_joints, self.tree.angle_axes
+        vectors = self.lowest, self.highest, rotations.to_rotation_vector(self.recorded)
+        lowest, highest, angles = (it.T[axes, joints] for it in vectors)
+        is_limited = np.isfinite(lowest)
+        lowest, highest = (np.where(is_limited, it, 0) for it in (lowest, highest))
+        arching = ARCHING * self.spreads[joints, axes] ** -2 * (self.is_spine[joints] & (axes == 0))
+        limits = [(lowest, -1, LIMIT), (highest, 1, LIMIT), (angles, -1, arching[:, None])]
         for share, weight in CUSHIONS.items():
             limits.append((np.minimum(lowest + share * (highest - lowest), angles), -1, weight))
             limits.append((np.maximum(highest - share * (highest - lowest), angles), 1, weight))
         bounds, sides, weights = zip(*limits, strict=True)
-        scaled = np.array([it * is_limited for it in weights]) * seconds[:, None, None]
-        return RotationLimits(self.recorded, np.array(bounds), np.array(sides), scaled)
+        scaled = np.array([it * is_limited for it in weights]) * seconds
+        return RotationLimits(self.recorded, np.array(bounds), np.array(sides, float), scaled)
 
     def posed(self, change: Floats) -> Articulation:
         return articulate_change(self.reference, change)
@@ -100,7 +102,7 @@ class ClipTree:
     def changed(self, change: Floats) -> Motion:
         """The motion with a `change` (frames, DOFs) in its channels."""
         pose, skeleton, root = forward_kinematics(self.motion), self.motion.skeleton, self.bones[0]
-        rotated = self.posed(change).axes.transpose(0, 3, 1, 2)
+        rotated = posed_by(self.reference, change).axes.transpose(0, 3, 1, 2)
         # Any other bone follows its parent unaided.
         loose = [bone for bone in skeleton.subtrees([root]) if not skeleton.inheritance[bone].rotation]
         axes = {it: compose(rotated[self.joints[it]], pose.axes[:, it]) for it in {*self.bones, *loose}}

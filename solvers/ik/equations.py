@@ -4,8 +4,11 @@ The step x solves JᵀWJ x = JᵀWe, for errors e that x takes J x off. Errors t
 6 by 6 spatial inertia and a wrench on it, so the equations are kept by joint, and J is never formed.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from scipy import sparse
@@ -25,7 +28,11 @@ class Term(ABC):
         """Adds its errors and Jacobian at the equations' `articulation`, from its data at their `frames`."""
 
     def update(self, articulation: Articulation, steps: Floats) -> None:  # noqa: B027
-        """Learns from the `steps` (frames, DOFs) that a spacetime solve has found, as an active set must."""
+        """Learns from a spacetime solve's `steps` (frames, DOFs) at those frames, as an active set must."""
+
+    def unsettled(self) -> Indices:
+        """After an `update`: the clip's frames that need another step, however short the last one was."""
+        return np.zeros(0, int)
 
 
 class NormalEquations:
@@ -40,9 +47,10 @@ class NormalEquations:
     ) -> None:
         self.articulation, self.tree, self.frames = articulation, articulation.tree, frames
         self.stiffness, self.forces = np.zeros_like(articulation.screws[:, :2].swapaxes(0, 1), order="C")
-        self.couplings: list[tuple[tuple[slice | Indices, ...], Floats]] = []
+        self.couplings: list[tuple[Indices, Indices, Indices, Floats]] = []  # Frames, rows, columns, values.
         self._moments: list[Array] = []  # Each (joints, 16, frames).
-        self._systems: list[Floats] = []  # Each (frames, joints, 6, 7).
+        self._systems: list[tuple[Indices, Floats]] = []  # Some joints, and their (joints, 6, 7, frames).
+        self._rotational: list[Floats] = []  # Each (joints, 3, 3, frames).
         for term in terms:
             term.add_to(self)
 
@@ -72,7 +80,10 @@ class NormalEquations:
         systems = weighted @ np.concatenate([jacobians, errors[..., None]], axis=2)
         others = np.broadcast_to(relative_to, joints.shape)
         alone = others == WORLD
-        self._systems.append(sum_by_joint(self.articulation, frames[alone], joints[alone], systems[alone]))
+        loaded, count = np.flatnonzero(np.bincount(joints[alone])), self.forces.shape[1]
+        slots = np.searchsorted(loaded, joints[alone]) * count + frames[alone]
+        sums = _sum_by_index(slots, len(loaded) * count, systems[alone]).reshape(len(loaded), count, 6, 7)
+        self._systems.append((loaded, np.ascontiguousarray(np.moveaxis(sums, 1, -1))))
         # An error between two joints depends only on the DOFs that move just one of them.
         for joint, other in set(zip(joints[~alone].tolist(), others[~alone].tolist(), strict=True)):
             rows = (joints == joint) & (others == other)
@@ -80,53 +91,73 @@ class NormalEquations:
             signs = 1.0 * self.tree.moves[:, joint] - self.tree.moves[:, other]
             screws = self.articulation.screws[..., used].transpose(2, 0, 1) * signs[:, None]
             felt = screws @ _sum_by_index(slots, len(used), systems[rows])
-            self.couplings.append(((used,), np.triu(screws @ felt[..., :6].swapaxes(1, 2))))
+            first, second = np.nonzero(np.triu(np.outer(signs, signs)))
+            blocks = screws @ felt[..., :6].swapaxes(1, 2)
+            self.couplings.append((used, first, second, blocks[:, first, second]))
             self.forces[:, used] += felt[..., 6].T
 
     def add_rotational_stiffness(self, stiffness: Floats) -> None:
         """Resists each joint's rotation in the world, by `stiffness` (frames, joints, 3, 3)."""
-        if not self._systems:
-            self._systems.append(np.zeros((*stiffness.shape[:2], 6, 7)))
-        self._systems[-1][..., :3, :3] += stiffness
+        self._rotational.append(np.ascontiguousarray(np.moveaxis(stiffness, 0, -1)))
 
     def add_couplings(self, rows: Indices, columns: Indices, values: Floats) -> None:
         """Adds `values` (frames, n) to n distinct entries of JᵀWJ, on or above its diagonal."""
-        self.couplings.append(((slice(None), rows, columns), values))
+        self.couplings.append((np.arange(self.forces.shape[1]), rows, columns, values))
 
     def loaded_joints(self) -> set[int]:
         """The joints that may have an inertia or a wrench of their own."""
-        if self._systems:
+        if self._rotational:
             return set(range(len(self.tree)))
-        return {joint for it in self._moments for joint in np.flatnonzero(it[:, 0].any(axis=1)).tolist()}
+        by_points = [np.flatnonzero(it[:, 0].any(axis=1)) for it in self._moments]
+        return {
+            joint for it in (*by_points, *(joints for joints, _ in self._systems)) for joint in it.tolist()
+        }
 
-    def add_own(self, joints: int | slice, systems: Array) -> None:
-        """Adds these joints' own inertias, each with its wrench, to `systems` (..., 6, 7, frames)."""
+    def add_own(self, joint: int, system: Array) -> None:
+        """Adds a joint's own inertia, with its wrench, to `system` (6, 7, frames)."""
         for moments in self._moments:
-            systems += (_ARRANGEMENT @ moments[joints]).reshape(systems.shape)
-        for own in self._systems:
-            systems += np.moveaxis(own[:, joints], 0, -1)
+            system += (_ARRANGEMENT @ moments[joint]).reshape(system.shape)
+        for joints, systems in self._systems:
+            for slot in np.flatnonzero(joints == joint):
+                system += systems[slot]
+        for stiffness in self._rotational:
+            system[:3, :3] += stiffness[joint]
 
-    def dense(self) -> tuple[Floats, Floats]:
-        """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs)."""
-        blocks, forces = self.among(slice(None))
-        for entries, values in self.couplings:
-            blocks[entries] += values
+    def dense(self, dofs: slice | Indices = slice(None)) -> tuple[Floats, Floats]:
+        """The upper triangle of JᵀWJ (frames, DOFs, DOFs), and JᵀWe (frames, DOFs), of all DOFs or some."""
+        blocks, forces = self.among(dofs)
+        slots = np.full(len(self.forces), -1)
+        slots[dofs] = range(forces.shape[1])
+        for frames, rows, columns, values in self.couplings:
+            kept = np.flatnonzero(np.minimum(slots[rows], slots[columns]) >= 0)
+            blocks[frames[:, None], slots[rows[kept]], slots[columns[kept]]] += values[..., kept]
         return blocks, forces
 
     def among(self, dofs: slice | Indices) -> tuple[Floats, Floats]:
-        """As `dense`, for some of the DOFs, with parents first, and without the couplings."""
+        """As `dense`, for DOFs in any order that has parents first, and without the couplings."""
         tree, screws = self.tree, self.articulation.screws[dofs].astype(float, copy=False)
         felt = np.ascontiguousarray(np.einsum("dif,dijf->djf", screws, self._composite(dofs)).T)
         blocks = np.ascontiguousarray(screws.transpose(2, 0, 1)) @ felt[:, :6]
-        blocks *= tree.precedes[dofs][:, dofs]
+        blocks *= tree.precedes[dofs][:, dofs].astype(float)
         np.einsum("fii->if", blocks)[:] += self.stiffness[dofs]
         return blocks, felt[:, 6] + self.forces[dofs].T
 
     def _composite(self, dofs: slice | Indices) -> Floats:
         """(DOFs, 6, 7, frames): the inertia and the wrench of all that each DOF moves."""
-        own, moves = np.zeros((len(self.tree), 6, 7, self.forces.shape[1])), self.tree.moves[dofs, :-1]
-        self.add_own(slice(None), own)
-        return np.reshape(moves @ own.reshape(len(own), -1), (len(moves), *own.shape[1:]))
+        moves = self.tree.moves[dofs, :-1].astype(float)
+        shape = len(moves), 6, 7, self.forces.shape[1]
+        parts = [np.reshape(_ARRANGEMENT @ _mixed(moves, it), shape) for it in self._moments]
+        parts += [_mixed(moves[:, joints], systems) for joints, systems in self._systems]
+        total = reduce(iadd, parts) if parts else np.zeros(shape)
+        for stiffness in self._rotational:
+            total[:, :3, :3] += _mixed(moves, stiffness)
+        return total
+
+
+def _mixed(shares: Floats, values: Array) -> Floats:
+    """(n, ...): `shares` (n, m) times `values` (m, ...). `np.tensordot` is slow on few frames."""
+    count, *shape = values.shape
+    return np.reshape(shares @ values.reshape(count, math.prod(shape)), (len(shares), *shape))
 
 
 def sum_by_joint(articulation: Articulation, frames: Indices, joints: Indices, values: Floats) -> Floats:

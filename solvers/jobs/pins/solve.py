@@ -33,7 +33,7 @@ from ...progress import Steps, stage
 from .descent import find_change
 from .pin import MET_ANGLE, MET_DISTANCE, Miss, Pin, PinSettings, unsquashed
 
-MAX_FRAMES = 10_000  # In one stretch. Each takes about 100 kB while it is solved.
+MAX_FRAMES = 10_000  # In one stretch. Each takes about 90 kB while it is solved.
 CONTEXT_SECONDS = 2.0  # On each side of a stretch: the motion that shows the joints' ranges.
 STEADY = np.radians(20) ** -2  # The weight on the world orientation of a head or an arm without a pin.
 SETTLING_EASES = 3  # Beyond so many, the ends of a cycle's repeats are not felt in the middle one.
@@ -93,7 +93,12 @@ def meet_pins_in_cycle(
         every += [moved] if moved.frames else []
     holding = replace(supports, contacts=supports.contacts[cycle.phases])
     pinned = yield from meet_pins(repeated, limit_model, holding, every, settings)
-    return Pinned(cycle.closed(pinned.motion[cycle.middle]), pinned.is_changed[cycle.middle])
+    result = pinned.motion[cycle.middle]
+    if cycle.is_closed:  # The repeats settle slightly apart. As for rotations, the gap is spread.
+        first, last = result.locations[[0, -1]] - motion.locations[[0, -1]]
+        gaps = np.linspace(0, first - last, len(result))
+        result = replace(result, locations=np.asfortranarray(result.locations + gaps))
+    return Pinned(cycle.closed(result), pinned.is_changed[cycle.middle])
 
 
 def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[Miss]:
