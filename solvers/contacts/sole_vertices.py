@@ -18,8 +18,8 @@ from ..maths.vectors import (
     transform,
     unit,
 )
-from .skin import Skin
-from .soles import Sole, SoleVertices
+from .skin import Hull, Skin
+from .soles import Sole
 
 FARTHEST = 0.4  # Leg lengths from the middle of a foot. The weights of skin beyond that are not read.
 WELT = 0.012  # Leg lengths. The skin this near to the lowest of it is the sole.
@@ -47,14 +47,16 @@ def _with_vertices(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scal
     own = near[skin.weights(near, [sole.leg.end])[:, 0] > MIN_SHARE]
     if len(own) < MIN_VERTICES:
         return sole
-    points, shares = skin.points[own], skin.weights(own, sole.leg.bones[-1:])[:, 0]
+    points, weights = skin.points[own], np.zeros((len(own), len(skeleton)))
+    weights[:, sorted({foot, toe})] = skin.weights(own, sole.leg.bones[2:])
+    weights[:, lower] = 1 - weights.sum(axis=1)  # A thick ankle's skin goes partly with the shin.
     # Neither the rest pose nor the clip need have the foot flat, but they are seldom both far off.
     rough = unit(unit(skeleton.rest_heads[lower] - ankle) + unit(skeleton.rest_axes[foot] @ sole.up))
     up = _upright(points, rough)
     forward, depths = unit(reject(ball - ankle, up)), (ball - points) @ up
     depth = float(depths.max())
     bottom, along = ball - depth * up, (points[depths > depth - WELT * size] - ball) @ forward
-    kept = _ever_lowest(points, shares, up, forward)
+    kept = _ever_lowest(points, weights[:, toe] - weights[:, lower], up, forward)
 
     def in_bone(bone: int, positions: Floats) -> Floats:
         return transform(skeleton.rest_inverses[bone], positions - skeleton.rest_heads[bone])
@@ -65,7 +67,7 @@ def _with_vertices(skeleton: Skeleton, sole: Sole, skin: Skin, size: float, scal
         heel=in_bone(foot, bottom + min(along.min(), -WELT * size) * forward),
         tip=in_bone(toe, bottom + max(along.max(), 0) * forward),
         thickness=depth * scale,
-        vertices=SoleVertices(in_bone(foot, points[kept]), in_bone(toe, points[kept]), shares[kept]),
+        vertices=Hull.of(skeleton, points[kept], weights[kept]),
     )
 
 
@@ -83,7 +85,7 @@ def _upright(points: Floats, rough: Floats) -> Floats:
 
 
 def _ever_lowest(points: Floats, shares: Floats, up: Floats, forward: Floats) -> Indices:
-    """The indices of the vertices that are lowest at some tilt, within each band of toe weight."""
+    """The indices of the vertices that are lowest at some tilt, within each band of `shares` of weight."""
     level = np.outer(np.cos(AZIMUTHS), forward) + np.outer(np.sin(AZIMUTHS), cross(up, forward))
     depths = points @ np.concatenate([np.sin(tilt) * level - np.cos(tilt) * up for tilt in TILTS]).T
     bands = np.rint(BANDS * shares)

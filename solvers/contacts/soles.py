@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from ..maths.vectors import (
 )
 from .curves import SOLE, ContactPoint
 from .points import ContactSite
+from .skin import Hull
 
 HEEL, BALL = PARTS = SOLE
 MIN_FRAMES = 3  # Fewer do not show whether a foot is speeding up.
@@ -34,14 +34,6 @@ WALKING, RUNNING = 1.5, 3.5  # Leg lengths a second.
 FOOT_TO_PACE = 0.85  # The body's speed, over that of a foot relative to it.
 SITE_RADIUS = 0.06  # Leg lengths from a wrist or a knee to the ground that it rests on.
 HARMLESS_SPEED = 0.05  # Leg lengths a second, along each axis.
-
-
-class SoleVertices(NamedTuple):
-    """Sole vertices (n, 3) in the foot's and the toe's local spaces, and the toe's skin weights (n,)."""
-
-    on_foot: Floats
-    on_toe: Floats
-    shares: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +56,7 @@ class Sole:
     ball: Floats
     tip: Floats
     thickness: float
-    vertices: SoleVertices | None = None
+    vertices: Hull | None = None
     is_paw: bool = False
     has_heel: bool = True
     droop: float = 0
@@ -194,7 +186,7 @@ def track_feet(motion: Motion, soles: Sequence[Sole], sites: Sequence[ContactSit
             is_paw=sole.is_paw,
             has_heel=sole.has_heel,
             paw_rise=paw_rise(sole, soles),
-            bottom=lowest_of_skin(motion, sole) if sole.vertices else None,
+            bottom=sole.vertices.lowest(motion) if sole.vertices else None,
         )
 
     is_modelled = all(sole.vertices is not None or sole.thickness > 0 for sole in soles)
@@ -207,17 +199,6 @@ def track_feet(motion: Motion, soles: Sequence[Sole], sites: Sequence[ContactSit
         origin=float(motion.placement[0, 2, 3]) if is_modelled else None,
         has_skin=all(sole.vertices is not None for sole in soles),
     )
-
-
-def lowest_of_skin(motion: Motion, sole: Sole) -> Floats:
-    """(frames,): the height of the lowest sole vertex, under linear blend skinning by foot and toe."""
-    assert sole.vertices is not None
-    pose, (on_foot, on_toe, shares) = forward_kinematics(motion), sole.vertices
-    heights = np.zeros((len(shares), len(motion)))
-    for name, points, weights in ((sole.leg.end, on_foot, 1 - shares), (sole.leg.bones[-1], on_toe, shares)):
-        bone = motion.skeleton.index(name)
-        heights += weights[:, None] * (points @ pose.axes[:, bone, 2].T + pose.heads[:, bone, 2])
-    return np.asarray(heights.min(axis=0))
 
 
 def stillest_steps(foot: Foot, ground: Floats) -> Floats:

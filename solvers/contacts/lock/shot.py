@@ -14,7 +14,7 @@ from ..floor import ground_under
 from ..metrics import VISIBLE_SLIDE
 from ..points import ContactSite
 from ..skin import Hull
-from ..soles import Feet, Foot, Sole, lowest_of_skin, track_feet
+from ..soles import Feet, Foot, Sole, track_feet
 from . import root
 from .goals import (
     Goals,
@@ -100,7 +100,7 @@ def lock(
     if any(sole.vertices for sole in soles):  # Where a skin ends up is known only now, with the toes bent.
         for sole, ground, miss in zip(soles, grounds, misses, strict=True):
             if sole.vertices:
-                depth = ground - sole.thickness - lowest_of_skin(locked, sole) - miss[:, 2]
+                depth = ground - sole.thickness - sole.vertices.lowest(locked) - miss[:, 2]
                 depth *= levelling_of(feet, settings)
                 planted = contacts.of(sole.leg.name)
                 goals[sole.leg] = onto_sole_vertices(goals[sole.leg], depth, planted, feet, sole.is_paw)

@@ -86,12 +86,13 @@ def find_touches(source: Observed) -> Contacts:
     """The touches that occur, at the source's samples."""
     found = dict(_on_the_floor(source))
     hanging = [_is_hanging(source, side) for side in range(2)]
-    for side in range(2):
-        found |= _hand_on_sections(source, side, hanging[side])
-    is_busy = [hanging[side] | _touching(found, SECTIONS[hand]) for side, hand in enumerate(HANDS)]
-    found[GRIP] = _is_gripping(source, ~is_busy[0] & ~is_busy[1])
+    on_sections = _hand_on_sections(source, 0, hanging[0]) | _hand_on_sections(source, 1, hanging[1])
+    is_free = [~(hanging[side] | _touching(found, SECTIONS[hand])) for side, hand in enumerate(HANDS)]
+    is_on = [_touching(found | on_sections, SECTIONS[hand]) for hand in HANDS]
+    found[GRIP] = _is_gripping(source, is_free[0] & is_free[1], is_on[0] | is_on[1])
+    found |= {touch: flags & ~found[GRIP] for touch, flags in on_sections.items()}
     for side, hand in enumerate(HANDS):
-        found[ContactPoint(SECTIONS[hand], WALL)] = _is_leaning(source, side, ~is_busy[side])
+        found[ContactPoint(SECTIONS[hand], WALL)] = _is_leaning(source, side, is_free[side] & ~is_on[side])
     found[SITTING] = _is_sitting(source)
     found = {touch: flags for touch, flags in found.items() if flags.any()}
     return Contacts(tuple(found), np.reshape([*found.values()], (-1, len(source.seconds))).T.astype(bool))
@@ -160,11 +161,12 @@ def _is_clap(gap: Floats, near: float) -> Flags:
     return flags
 
 
-def _is_gripping(source: Observed, are_free: Flags) -> Flags:
+def _is_gripping(source: Observed, are_free: Flags, is_on: Flags) -> Flags:
+    """(samples,): hands at a steady distance, unless one `is_on` the body for longer than it may brush it."""
     apart = length(np.diff(source.shapes.middles[:, HANDS], axis=1))[:, 0]
     steady = np.interp(source.seconds + np.array([[-1], [1]]) * SHORTEST / 2, source.seconds, apart)
     is_steady = (np.ptp([*steady, apart], axis=0) < STEADY_GRIP * SHORTEST) & (apart < WIDEST_GRIP)
-    return source.lasting(is_steady & are_free, SHORTEST_HOLD)
+    return source.lasting(is_steady & are_free & ~source.lasting(is_on, SHORTEST_HOLD), SHORTEST_HOLD)
 
 
 def _is_leaning(source: Observed, side: int, is_free: Flags) -> Flags:

@@ -29,6 +29,7 @@ CLASP_PULL, TOUCH_PULL = 60, 8
 # For a hand's place: its weight and its largest force. The weight on its orientation.
 ON_SURFACE, ON_PROP, ANCHORED = (200, 4), (2e4, 15), (1e5, 40)
 STEADY_HAND = 15
+CUSHION = 0.04  # The most that hips are moved to the source's seat. A stouter body gets a seat of its own.
 PALM = 0.06  # The farthest that the middle of a hand is from what it touches.
 
 
@@ -153,8 +154,9 @@ class Goals:
                 source.floor or 0
             )
             if touch == SITTING:
-                own = self.gaps[span, columns].mean(axis=0).argmin()
-                yield columns[own], self.legs * float(heights.min()), TRUNK_PULL
+                own = self.gaps[span, columns].mean(axis=0)
+                rise = np.clip(self.legs * heights.min() - own.min(), -CUSHION, CUSHION)
+                yield columns[own.argmin()], float(own.min() + rise), TRUNK_PULL
                 return
             section = SECTIONS.index(touch.limb)
             is_down = heights <= max(heights.min(), ON_THE_FLOOR[source.is_skin] / 2)

@@ -24,7 +24,7 @@ from ...progress import Steps, stage
 from ..footskate import Cleanup
 from .adjustments import Adjustments, with_hips_moved, with_strides
 from .copies import copied, is_same_skin, size_as_a_copy
-from .draft import Posing, Source, analyse_source, lock_contacts, put_on_floor, put_on_ground, transfer_pose
+from .draft import Posing, Source, analyse_source, lock_contacts, pivoting, put_on_floor, put_on_ground, transfer_pose, with_large_feet_levelled
 from .target import TargetCharacter
 
 LIKE_SIZES = 0.8, 1.35  # Ratios of legs at which the strides can stay as long as they are.
@@ -141,12 +141,12 @@ def _standing(transferred: _Transferred, scale: float, origin: Floats) -> _Stand
     if ground:
         posing, settings = put_on_ground(posing, source, ground)
     else:
-        posing, settings = put_on_floor(
-            posing, origin + source.feet.pelvis * (scale * LEVEL + own_scale * UP)
-        )
+        path = origin + source.feet.pelvis * (scale * LEVEL + own_scale * UP)
+        posing, settings = put_on_floor(posing, path + pivoting(posing, source))
         if scale != own_scale:
             posing = posing.with_legs(with_strides(posing.legs.motion, posing.feet, scale / own_scale))
     before, geometry = posing.motion, _geometry(posing)
+    posing = with_large_feet_levelled(posing, geometry.soles)
     trust = request.trust if request.contacts else Trust.GUESSED
     cleanup = lock_contacts(posing, geometry, source.contacts, settings, trust)
     posing = posing.with_legs(cleanup.motion)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import Limb, Motion, forward_kinematics, moved
+from ...animation import Limb, Motion, forward_kinematics, moved, posed
 from ...animation.cycles import Cycle, find_cycle
 from ...character.model import Roles
 from ...character.pelvis import find_pelvis
@@ -17,9 +17,9 @@ from ...contacts.lock.root import with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import ContactGeometry
 from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import Feet, track_feet
-from ...maths import signals
-from ...maths.vectors import UP, Floats, inverse
+from ...contacts.soles import Feet, Sole, track_feet
+from ...maths import rotations, signals
+from ...maths.vectors import UP, Floats, compose, inverse, length, scaled
 from ..footskate import (
     Cleanup,
     ClipAnalysis,
@@ -38,6 +38,10 @@ LOW_HAND = (
     0.1,
     0.3,
 )  # Leg lengths above the feet: where a relaxed hand lies flat, and where it is fully curled.
+# In leg lengths: a person's foot is 0.3 long, and a leg steps where its ankle is this far below its hip.
+LARGE_FOOT, STEPPING = 0.4, (0.3, 0.6)
+WIDE_HIPS = 0.08, 0.16  # Leg lengths by which a hip joint is farther out than the source's.
+SHIFTING_SECONDS, RETURNING_SECONDS = 0.05, 1.0  # From one leg to the other, and back to the source's path.
 
 
 class Source(NamedTuple):
@@ -144,6 +148,35 @@ def put_on_ground(posing: Posing, source: Source, ground: Ground) -> tuple[Posin
 def _lowest_ball(feet: Feet) -> Floats:
     """(frames,): the height of the lower foot's ball."""
     return np.asarray(np.min([foot.ball[:, 2] for foot in feet.each], axis=0))
+
+
+def pivoting(posing: Posing, source: Source) -> Floats:
+    """(frames, 3): the offsets by which hips far wider than the source's turn about the leg that stands."""
+    own, theirs = posing.feet, source.feet
+    wider = (own.each[0].hip - own.pelvis) / own.leg_length - (theirs.each[0].hip - theirs.pelvis) / theirs.leg_length
+    left, right = (1.0 * source.contacts.of(foot.leg.name) for foot in theirs.each)
+    share = own.leg_length * signals.ease(length(wider[:1]), *WIDE_HIPS)
+    if not share.any():
+        return np.zeros_like(wider)
+    steps = scaled(np.gradient(wider * LEVEL, axis=0), signals.smooth(right - left, SHIFTING_SECONDS * own.rate))
+    offsets = share * np.cumsum(steps, axis=0)
+    return np.asarray(offsets - signals.smooth(offsets, RETURNING_SECONDS * own.rate))
+
+
+def with_large_feet_levelled(posing: Posing, soles: Sequence[Sole]) -> Posing:
+    """Tilts a foot that is large for its leg less while it steps, or its heel and toes would bend the knee."""
+    motion, axes = posing.legs.motion, {}
+    feet = track_feet(motion, soles)
+    for foot in feet.each:
+        size = signals.median(length(foot.tip - foot.heel)) / feet.leg_length
+        if size > LARGE_FOOT:
+            tilt = rotations.to_rotation_vector(rotations.between(foot.up, UP))
+            is_below = signals.ease((foot.hip - foot.ankle)[:, 2] / feet.leg_length, *STEPPING)
+            is_down = 1 - signals.ease(length(tilt), np.pi / 3, np.pi / 1.5)
+            share = max(1 - (LARGE_FOOT / size) ** 2, 0) * is_below * is_down
+            levelling = rotations.to_matrix(rotations.from_rotation_vector(scaled(tilt, share)))
+            axes[motion.skeleton.index(foot.leg.end)] = compose(levelling, foot.axes)
+    return posing.with_legs(posed(motion, axes=axes)) if axes else posing
 
 
 def lock_contacts(

@@ -22,7 +22,8 @@ GlobalRotations: TypeAlias = dict[int, Floats]
 COPIED_ROLES = [f"{side} {part}" for side in SIDES for part in ("Collar", "Hand", "Foot", "Toe")]
 OFF_THE_LINE, NAMED_OFF_THE_LINE = 0.02, 0.2  # Shares of the segment's length.
 BARE_FOREARM = 0.5  # With no twist bone, the wrist and the elbow share the creasing.
-FADING = np.radians(140)
+# A twist this near to a whole number of turns is surely that many, and a turn unwinds over about this long.
+SURE_TWIST, UNWINDING_SECONDS = np.radians(100), 0.3
 
 
 class _SourcePoses:
@@ -53,7 +54,7 @@ def transfer_rotations(
     limbs = ((*it.body.legs, *it.body.arms) for it in (source_t_pose, target))
     for source_limb, limb, hinge in zip(*limbs, (KNEE, KNEE, ELBOW, ELBOW), strict=True):
         segments = _segments(source, source_limb, hinge, unstretch)
-        result |= _limb_with_twist(target, limb, segments, result, hinge is ELBOW, taken)
+        result |= _limb_with_twist(target, limb, segments, result, hinge is ELBOW, taken, motion.rate)
     for finger in FINGERS:
         result |= _finger(source, target, finger)
     users_roles = set(target.roles).intersection(source_t_pose.roles).difference(ROLES)
@@ -127,6 +128,7 @@ def _limb_with_twist(
     known: GlobalRotations,
     is_arm: bool,
     taken: Collection[int],
+    rate: float,
 ) -> GlobalRotations:
     """The rotations of all bones along a limb, sharing out the twist from its parent and its end effector."""
     skeleton, (upper, lower) = target.skeleton, segments
@@ -143,7 +145,8 @@ def _limb_with_twist(
             return segment
         return rotations.multiply(segment, rotations.from_axis_angle(axis, share * angle))
 
-    at_hip, at_ankle = _twist_angle(parent_rotation, upper, axis), _twist_angle(lower, known[ankle], axis)
+    at_hip = _twist_angle(parent_rotation, upper, axis, rate)
+    at_ankle = _twist_angle(lower, known[ankle], axis, rate)
     result = {bone: twisted(upper, at_hip, share - 1) for bone, share in above.items()}
     return result | {bone: twisted(lower, at_ankle, share) for bone, share in below.items()}
 
@@ -174,15 +177,17 @@ def _twist_shares(
     return {start: 0.0} | beside | {bone: positions.get(bone, 0.5) for bone in chain[1:]}
 
 
-def _twist_angle(before: Floats, after: Floats, axis: Floats) -> Floats:
+def _twist_angle(before: Floats, after: Floats, axis: Floats, rate: float) -> Floats:
     """(frames,): the twist from one rotation (frames, 4) to another, about an `axis` (3,) of the T-pose.
 
-    It fades toward 180°, where its sign is in doubt and a share of it would jump.
+    It goes on past 180°, where a share of it would otherwise jump. A whole turn is unwound slowly.
     """
     relative = rotations.difference(before, after)
     cosine, sine = relative[:, 0], dot(relative[:, 1:], axis)
     angle = 2 * np.arctan2(sine * np.copysign(1, cosine), np.abs(cosine))
-    return np.asarray(angle * (1 - signals.ease(np.abs(angle), FADING, np.pi)))
+    sure, unwrapped = np.flatnonzero(np.abs(angle) <= max(SURE_TWIST, np.abs(angle).min())), np.unwrap(angle)
+    turns = np.interp(range(len(angle)), sure, (unwrapped - angle)[sure])
+    return np.asarray(unwrapped - (signals.smooth(turns, UNWINDING_SECONDS * rate) if np.ptp(turns) > 1 else turns))
 
 
 def _positions_along(skeleton: Skeleton, start: int, end: int) -> dict[int, float]:
