@@ -19,7 +19,7 @@ from ...contacts.metrics import ContactGeometry
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import rotations, signals
-from ...maths.vectors import UP, Floats, compose, inverse, length, scaled
+from ...maths.vectors import LEVEL, UP, Floats, compose, inverse, length, scaled
 from ..footskate import (
     Cleanup,
     ClipAnalysis,
