@@ -21,6 +21,7 @@ from .framework.selection import ArmatureJob, companions_of, draw_job
 from .framework.view_state import Stage
 from .framework.words import capitalised, rate_in_doubt
 
+T_POSE_DROPPED = "leading T-pose dropped"
 JOB = "prepare_clip"
 DEFAULTS = Preparation()
 
@@ -119,7 +120,7 @@ def list_changes(
         before = f"{len(retiming.old)} frames at {clip.motion.rate:.4g} Hz"
         notes.append(f"{before} -> {len(retiming.new)} at {retiming.timing.rate:.4g} Hz")
     if retiming and retiming.drops_t_pose:
-        notes.append("leading T-pose dropped")
+        notes.append(T_POSE_DROPPED)
     if sizing:
         reason = f" from {sizing.unit}" if sizing.unit else ""
         notes.append(f"scaled by {sizing.factor:.4g}{reason}, to legs of {sizing.leg:.2f} m")

@@ -44,7 +44,7 @@ class SUREFOOT_OT_repair_capture(ArmatureJob, SlowOperator):
     )
     fix_poses: BoolProperty(
         name="Fix Poses",
-        description="Repair left-right swaps, flips, glitches and jitter",
+        description="Repair left-right swaps, flips, glitches and jitter, and trim frozen ends",
         default=DEFAULTS.fix_poses,
     )
     rebuild_travel: BoolProperty(
@@ -62,22 +62,25 @@ class SUREFOOT_OT_repair_capture(ArmatureJob, SlowOperator):
             clip = read_capture(obj, self.capture_rate or prepare.stated_rate(start.source, previous))
             stated = results.has_own_contacts(start.source)
             contacts = read_contacts(obj, start.source, clip.frames) if stated else None
-            lead, retiming = plan_repair(obj, clip)
+            (kept, lead, held), retiming = plan_repair(obj, clip, self.fix_poses)
         sizing = plan_sizing(obj, clip, preparation)
         repair = yield from capture.repair_capture(
-            clip.motion[lead:], clip.character, read_skin(obj), contacts and contacts[lead:], settings
+            clip.motion[kept], clip.character, read_skin(obj), contacts and contacts[kept], settings, held > 0
         )
 
         change = None
         if retiming:
             change = companions.Change(companions_of(self, obj), retiming.old, retiming.time_map)
         with companions.new_result(obj, JOB, "repaired", previous, change) as draft:
-            write_repair(obj, clip, repair, retiming)
-            frames = clip.frames[lead:]
+            write_repair(obj, clip, kept, repair, retiming)
+            frames = clip.frames[kept]
             frames = (
                 np.rint(retiming.time_map.moved(frames)).clip(*retiming.new[[0, -1]]) if retiming else frames
             )
-            facts = [*prepare.list_changes(clip, preparation, retiming, sizing), *_facts(repair, frames)]
+            facts = prepare.list_changes(clip, preparation, retiming, sizing)
+            facts = [it for it in facts if lead or it != prepare.T_POSE_DROPPED]
+            facts += [f"{counted(held, 'frame')} dropped in which the tracker only held a pose"] * (held > 0)
+            facts += _facts(repair, frames)
             warnings = [*_warnings(repair, clip, frames), *(change.warnings if change else ())]
             prepare.note_rate(draft.record, clip, retiming)
             draft.record.summary = summary = capitalised("; ".join([*facts, *warnings]))

@@ -109,10 +109,11 @@ def denoise(motion: Motion, strength: float = 1.0) -> Motion:
 
 
 def repair_capture(motion: Motion) -> Motion:
-    """Repairs a clip from one camera or a depth sensor. It comes back upright, without a leading T-pose."""
+    """Repairs a clip from one camera or a depth sensor. It comes back upright, and trimmed to the performance."""
     body, character = _with_character(motion)
-    body = body[capture.leading_poses(body, character) :]
-    return own_motion(finish(capture.repair_capture(body, character, NO_SKIN)).motion)
+    frames, _, held = capture.find_performance(body, character)
+    repair = capture.repair_capture(body[frames], character, NO_SKIN, is_rough=held > 0)
+    return own_motion(finish(repair).motion)
 
 
 def retarget(motion: Motion, onto: Motion) -> Motion:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...solvers.animation import at_rate, concatenate
+from ...solvers.animation import at_rate
 from ...solvers.errors import RigError
 from ...solvers.jobs import capture
 from ..clip.clips import Clip, rate_was_dropped, read_clip, write_clip
@@ -43,20 +43,23 @@ def read_capture(obj: Object, stated_rate: float) -> Clip:
     return replace(clip, motion=at_rate(played, rate), rate_is_known=is_sure)
 
 
-def plan_repair(obj: Object, clip: Clip) -> tuple[int, Retiming | None]:
-    """The number of leading poses to drop, and the retiming. Other jumps are glitches here, and no cuts."""
-    lead = 0 if repeats(Curves(obj), clip.frames) else capture.leading_poses(clip.motion, clip.character)
-    return lead, plan_retiming(obj, clip, Preparation(), [slice(lead, len(clip.frames))])
+def plan_repair(obj: Object, clip: Clip, drops_held: bool) -> tuple[capture.Performance, Retiming | None]:
+    """The frames to keep, and the retiming. Jumps within them are glitches here, and no cuts."""
+    performance = capture.Performance(slice(0, len(clip.frames)))
+    if not repeats(Curves(obj), clip.frames):
+        performance = capture.find_performance(clip.motion, clip.character, drops_held)
+    retiming = plan_retiming(obj, clip, Preparation(), [performance.frames])
+    return performance, retiming and replace(retiming, cuts=performance.held > 0)
 
 
-def write_repair(obj: Object, clip: Clip, repair: capture.Repair, retiming: Retiming | None) -> None:
-    """Keys the repair in the assigned copy of the action that was read as `clip`, and then retimes that."""
-    lead = len(clip.frames) - len(repair.motion)
-    motion = concatenate([clip.motion[:lead], repair.motion])
+def write_repair(obj: Object, clip: Clip, kept: slice, repair: capture.Repair, retiming: Retiming | None) -> None:
+    """Keys the repair of the `kept` poses in the assigned copy of `clip`'s action, and then retimes that."""
+    poses = np.clip(np.arange(len(clip.frames)) - kept.start, 0, len(repair.motion) - 1)
+    motion, contacts = repair.motion[poses], repair.cleanup.contacts[poses]
     write_clip(obj, clip, motion)
-    contacts = repair.cleanup.contacts[np.maximum(np.arange(len(motion)) - lead, 0)]
     write_contacts(obj, contacts, clip.frames, repeats(Curves(obj), clip.frames))
     if retiming:
         clip = replace(clip, motion=motion, curves=None)
         timing, new, has_cycles = retiming.timing, retiming.new, retiming.has_cycles
-        write_retimed(obj, clip, retiming_for(obj, clip, clip.own_keys(obj), timing, new, has_cycles))
+        anew = retiming_for(obj, clip, clip.own_keys(obj), timing, new, has_cycles)
+        write_retimed(obj, clip, replace(anew, cuts=retiming.cuts))

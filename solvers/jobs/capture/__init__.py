@@ -1,14 +1,16 @@
 """Repairs a clip from one camera or a depth sensor. docs/repair-capture.md has the method."""
 
+from .ends import Performance, find_performance
 from .rate import find_rate
-from .repair import Faults, Repair, RepairSettings, check_humanoid, leading_poses, repair_capture
+from .repair import Faults, Repair, RepairSettings, check_humanoid, repair_capture
 
 __all__ = [
     "Faults",
+    "Performance",
     "Repair",
     "RepairSettings",
     "check_humanoid",
+    "find_performance",
     "find_rate",
-    "leading_poses",
     "repair_capture",
 ]

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from ...animation import Limb, Motion, forward_kinematics
+from ...animation import Limb, Motion, forward_kinematics, limb_length
 from ...animation.global_rotations import stacked_rotations
 from ...character import Character
 from ...maths import rotations
 from ...maths.vectors import Floats, cross, join, length, reject, unit
+
+# The shares of a body's mass at the joints of one leg, and of one arm. The first ones bear the trunk's too.
+MASSES = (0.18, 0.07, 0.035), (0.178, 0.022, 0.015)
 
 
 def middle_of(motion: Motion, names: list[str]) -> Floats:
@@ -18,6 +21,17 @@ def middle_of(motion: Motion, names: list[str]) -> Floats:
 def hips_of(motion: Motion, body: Character) -> Floats:
     """(frames, 3): the middle of the hip joints."""
     return middle_of(motion, [leg.upper for leg in body.legs])
+
+
+def limb_joints(motion: Motion, body: Character) -> Floats:
+    """(frames, 4, 3, 3), in leg lengths: the three joints of each leg, and then of each arm."""
+    joints = [limb.joints(motion.skeleton) for limb in (*body.legs, *body.arms)]
+    return np.asarray(forward_kinematics(motion).heads[:, joints] / limb_length(motion, body.legs))
+
+
+def centre_of_mass(motion: Motion, body: Character) -> Floats:
+    """(frames, 3), in leg lengths: about the body's centre of mass, from its limbs' joints alone."""
+    return np.asarray(np.einsum("lj,fljk->fk", np.repeat(MASSES, 2, axis=0), limb_joints(motion, body)))
 
 
 def trunk_line(motion: Motion, body: Character) -> Floats:

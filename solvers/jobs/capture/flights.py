@@ -1,5 +1,8 @@
 """Finds where the body is in the air: by its recorded height, or else by what its legs do."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from scipy import signal
 
@@ -8,7 +11,7 @@ from ...contacts.drift import lower_envelope
 from ...contacts.soles import Feet
 from ...contacts.support import MIN_FALL
 from ...maths import signals
-from ...maths.vectors import Flags, Floats, length
+from ...maths.vectors import LEVEL, Flags, Floats, length
 
 # Lengths are in leg lengths, and times in seconds.
 OFF_THE_FLOOR = 0.03
@@ -16,7 +19,9 @@ FLIGHT_SECONDS = 0.2, 1.0
 SLOWEST_PUSH = 0.6
 HELD = 0.3  # Hips that move farther were tracked, and would show a jump.
 SEEN_SPEED = 1 / 3  # The share of a flight's speeds that the legs must show. Real ones show about half.
+TUCKED, SWUNG = 0.12, 1.5  # A height and a speed that neither noise nor a runner's flight explains.
 TOGETHER, TOGETHER_SECONDS = 0.9, 0.15  # The gap between the feet, plus what it changes by in that time.
+THRUST = 0.3, 0.8  # Speeds, from that of hips which only straighten up to that of a jump ahead.
 UNLOADED = 0.8 * GRAVITY
 
 
@@ -29,32 +34,61 @@ def recorded_flights(lowest: Floats, feet: Feet) -> Flags:
     return flights
 
 
-def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Floats:
-    """(frames,): the height of the `lowest` point in jumps that only the legs show, as the hips are held.
+class Leap(NamedTuple):
+    """A flight's `frames`, with the `lifts` (frames,) that the body lacks and its level `velocity` (3,)."""
+
+    frames: slice
+    lifts: Floats
+    velocity: Floats
+
+
+def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Iterator[Leap]:
+    """Yields the jumps that only the legs show, as the hips are held. `lowest` (frames,) is the underside.
 
     A floor cannot pull, so legs that stop extending as abruptly as gravity slows a body have left it.
-    They land where they give way again, if the two speeds suit the time between. The hips get a parabola.
+    They land where they give way again. The hips get a parabola, at the pace of the push and the landing.
     """
-    hips = feet.pelvis[:, 2] / feet.leg_length
-    stance, lifts = hips - lowest, np.zeros(len(hips))
-    if length(np.ptp(feet.pelvis, axis=0)) > HELD * feet.leg_length:
-        return lifts
-    rises, recorded = (np.gradient(it) * feet.rate for it in (stance, hips))
+    hips = feet.pelvis / feet.leg_length
+    if length(np.ptp(hips, axis=0)) > HELD:
+        return
+    stance = hips[:, 2] - lowest
+    rises, recorded = (np.gradient(it) * feet.rate for it in (stance, hips[:, 2]))
     falls = -np.gradient(rises) * feet.rate
-    pushes, landings = (signal.find_peaks(it * rises * on_feet, SLOWEST_PUSH)[0] for it in (1, -1))
+    paces = np.gradient(hips[:, None] - feet.points, axis=0) * feet.rate * LEVEL
+    paces = paces[np.arange(len(hips)), feet.points[..., 2].argmin(axis=1)]
+    pushes = signal.find_peaks(rises * on_feet, SLOWEST_PUSH)[0]
+    landings = signal.find_peaks(-rises * on_feet, SLOWEST_PUSH / 2)[0]
     # In a run, the lowest foot changes in the air, which looks like a push.
     gap = (feet.each[0].ankle - feet.each[-1].ankle) / feet.leg_length
     are_together, landed = length(gap) + TOGETHER_SECONDS * length(feet.velocity(gap)) < TOGETHER, 0
-    for push in pushes:
-        seconds = (landings - push) / feet.rate
-        fits = (seconds >= FLIGHT_SECONDS[0]) & (seconds <= FLIGHT_SECONDS[1]) & (push >= landed)
-        fits &= are_together[push] | are_together[landings]
-        speeds = rises[push] - rises[landings]
-        fits &= (speeds > SEEN_SPEED * GRAVITY * seconds) & (recorded[push] - recorded[landings] < speeds / 2)
-        # The last that fits, since a tuck in the air looks like a landing too.
-        if fits.any() and falls[push : landings[fits][-1]].max() > UNLOADED:
-            landed = landings[fits][-1]
-            times = np.arange(landed - push + 1) / feet.rate
-            arc = np.linspace(stance[push], stance[landed], len(times)) + GRAVITY / 2 * times * times[::-1]
-            lifts[push : landed + 1] = np.maximum(arc - stance[push : landed + 1], 0)
-    return lifts
+    for push in (it for it in pushes if it >= landed):
+        seconds, speeds = (landings - push) / feet.rate, rises[push] - rises[landings]
+        fits = (seconds >= FLIGHT_SECONDS[0]) & (seconds <= FLIGHT_SECONDS[1])
+        fits &= recorded[push] - recorded[landings] < speeds / 2
+        suits = fits & (are_together[push] | are_together[landings]) & (speeds > SEEN_SPEED * GRAVITY * seconds)
+        suits &= -rises[landings] > SLOWEST_PUSH
+        # The last that suits, since a tuck in the air looks like a landing too.
+        landing = max(landings[suits], default=0)
+        if aloft := _surely_aloft(stance[push:], rises[push], paces[push:], are_together[push:], feet.rate):
+            landing = max(landing, min(landings[fits & (landings >= push + aloft)], default=0))
+        if landing and falls[push:landing].max() > UNLOADED:
+            frames, times = slice(push, landing + 1), np.arange(landing - push + 1) / feet.rate
+            arc = np.linspace(stance[push], stance[landing], len(times)) + GRAVITY / 2 * times * times[::-1]
+            pace = (paces[push] + paces[landing]) / 2
+            pace *= signals.ease(length(pace), *THRUST)
+            yield Leap(frames, np.maximum(arc - stance[frames], 0), pace)
+            landed = landing
+
+
+def _surely_aloft(stance: Floats, rise: float, paces: Floats, are_together: Flags, rate: float) -> int:
+    """For how many frames after a push the legs do what none could on a floor, or 0.
+
+    They shorten faster than the hips can fall, or both swing ahead faster than friction could stop the body.
+    """
+    times = np.arange(min(len(stance), round(FLIGHT_SECONDS[1] * rate / 2))) / rate
+    clearances = stance[0] + rise * times - GRAVITY / 2 * times**2 - stance[: len(times)]
+    swings = length(paces[: len(times)] - paces[0]) - GRAVITY * times
+    swings = swings * np.logical_and.accumulate(are_together[: len(times)])
+    if clearances.max() < TUCKED and swings.max() < SWUNG:
+        return 0
+    return int(np.flatnonzero((clearances > 0) | (swings > 0))[-1])

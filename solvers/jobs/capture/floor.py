@@ -9,8 +9,8 @@ from ...character import Character
 from ...contacts.floor import SMALLEST_STAIR
 from ...contacts.soles import SITE_RADIUS
 from ...maths import rotations, signals
-from ...maths.vectors import UP, Floats, angle_between, compose, length, nearest_axis, scaled, unit
-from .body import hips_of, middle_of
+from ...maths.vectors import UP, Floats, angle_between, compose, cross, dot, length, nearest_axis, reject, scaled, unit
+from .body import centre_of_mass, hips_of, limb_joints, middle_of
 from .glitches import window
 from .pace import pace_of
 
@@ -18,11 +18,13 @@ from .pace import pace_of
 STRAIGHT = 0.75, 0.92  # From the farther ankle to the shoulders, over the most that it can be.
 UPRIGHT = 0.6  # The cosine of a lean at which a body may still stand.
 AT_ZERO = -0.15, 0.22  # The heights of a lowest joint that rests on Z = 0.
-LIFTED = 0.05  # A foot that is so much higher than the other bears little.
+LIFTED = 0.15, 0.03, np.inf  # A foot so much above the other bears little: most likely, at least, at most.
+BEARING, BEHIND = 0.15, 0.2  # The most that a limb which bears is above the lowest, and a hand behind its arm.
 STEP, STRIDE_SECONDS = 0.4, 0.7
 # How far the mean line from the feet to the centre of mass strays from plumb, and a foot from its floor.
 LEAN_SPREAD, FLOOR_SPREAD = np.radians(3), 0.012
-MIN_TILT, MAX_LEAN = np.radians(3.5), np.radians(6)
+MIN_TILT, MAX_LEAN, MAX_CRAWL_TILT = np.radians(3.5), np.radians(7), np.radians(35)
+ROUGHER = 0.75  # A rotation that spreads the heights by more than one over this is wrong.
 STEADY = 0.03  # The spread in height of the lower foot on a floor that is level already.
 
 
@@ -33,9 +35,11 @@ def find_up(motion: Motion, body: Character) -> Floats:
     spans = length(shoulders[:, None] - feet).max(axis=1) / (size + length(shoulders - hips))
     if (stands := signals.ease(spans, *STRAIGHT)).mean() < 0.05:  # One who only sits shows no plumb line.
         return UP
-    centre, up = (2 * hips + shoulders) / 3, UP
+    centre, up = centre_of_mass(motion, body) * size, UP
     lines = unit(centre - feet.mean(axis=1))
     if np.mean(lines[:, 2] > UPRIGHT) < 0.1:
+        if (normal := _floor_of_a_crawl(limb_joints(motion, body))) is not None:
+            return normal
         up = _usual(lines, stands, unit(stands @ lines))
         if _is_meant(motion, body, nearest_axis(up)):
             return UP
@@ -47,19 +51,17 @@ def find_up(motion: Motion, body: Character) -> Floats:
     # The pace is least sure at the ends, where a step is cut off.
     from_ends = np.minimum(motion.seconds, motion.seconds[::-1]) + 1 / motion.rate
     weights = stands * signals.ease(from_ends, 0, STRIDE_SECONDS)
-    # Over time, the centre of mass is above the foot that bears it, or else between the feet.
-    between = up = unit(weights @ (centre - feet.mean(axis=1)))
-    for _ in range(3):
-        heights = feet @ up / size
-        loads = np.exp((heights.min(axis=1, keepdims=True) - heights) / LIFTED)
-        up = unit(weights @ (centre - scaled(feet, loads / loads.sum(axis=1, keepdims=True)).sum(axis=1)))
+    # The centre of mass may be anywhere over a wide stance, and a low one is a short plumb line.
+    spreads = (length(feet[:, 0] - feet[:, 1]) + STEP * size) / length(centre - feet.mean(axis=1))
+    weights /= ndimage.gaussian_filter1d(spreads**2, STRIDE_SECONDS * motion.rate / 2)
+    arches = np.stack([middle_of(motion, [leg.end, leg.bones[-1]]) for leg in body.legs], axis=1)
+    plumbs = np.array([_plumb((centre[:, None] - arches) / size, feet / size, weights, it) for it in LIFTED])
     # That line leans into the mean acceleration, as in a start or a turn.
-    pace = pace_of((feet - hips[:, None]) / size, up, np.ones(len(motion)), motion.rate)
+    pace = pace_of((feet - hips[:, None]) / size, plumbs[0], np.ones(len(motion)), motion.rate)
     surge = np.average(np.gradient(pace, axis=0), axis=0, weights=weights) * motion.rate / GRAVITY
-    between, up = unit(between - surge), unit(up - surge)
-    axis, plumbs = nearest_axis(between), unit(np.linspace(between, up, 11))
-    plumb, leeway = plumbs[np.argmax(plumbs @ axis)], max(MAX_LEAN, 2 * float(length(surge)))
-    return _levelled(plumb, leeway, axis, hips / size, feet / size, stands)
+    # A few fast steps hardly show that: the velocity may have changed by as much as it is.
+    doubt = length(surge) + np.average(length(pace), weights=weights) / (GRAVITY * motion.seconds[-1])
+    return _levelled(unit(plumbs - surge), float(doubt), hips / size, feet / size, stands)
 
 
 def stood_up(motion: Motion, body: Character, up: Floats) -> Motion:
@@ -102,6 +104,17 @@ def _ankles(motion: Motion, body: Character) -> Floats:
     return forward_kinematics(motion).heads[:, [motion.skeleton.index(leg.end) for leg in body.legs]]
 
 
+def _plumb(lines: Floats, ankles: Floats, weights: Floats, lifted: float) -> Floats:
+    """(3,): the mean of the `lines` (frames, 2, 3) from each foot to the centre of mass, by their loads."""
+    up = unit(weights @ lines.mean(axis=1))
+    for _ in range(3):
+        # Over a wide stance a small tilt would load one foot, and so seem ever larger.
+        heights, apart = ankles @ up, length(reject(ankles[:, 0] - ankles[:, 1], up))[:, None]
+        loads = np.exp(-(((heights - heights.min(axis=1, keepdims=True)) / (lifted + apart / 4)) ** 2))
+        up = unit(weights @ scaled(lines, loads / loads.sum(axis=1, keepdims=True)).sum(axis=1))
+    return up
+
+
 def _usual(directions: Floats, weights: Floats, start: Floats) -> Floats:
     """(3,): the mode of `directions` (frames, 3) that is nearest to `start`, by mean shift."""
     for spread in (0.5, 0.2, 0.05, 0.05):
@@ -109,14 +122,39 @@ def _usual(directions: Floats, weights: Floats, start: Floats) -> Floats:
     return start
 
 
+def _floor_of_a_crawl(joints: Floats) -> Floats | None:
+    """(3,): the normal of a floor that the body mostly faces, and that bears every limb. None without one.
+
+    One who stands, seen along another axis, has hands that hang down or are out of line with the feet.
+    """
+
+    def contacts(up: Floats) -> Floats:
+        ends = joints[:, :, 1:]
+        lowest = np.take_along_axis(ends, (ends @ up).argmin(axis=2)[..., None, None], axis=2)[:, :, 0]
+        return np.asarray(lowest - lowest.mean(axis=1, keepdims=True))
+
+    def bears(up: Floats, least_reach: float) -> bool:
+        sides = joints[:, :2, 0] + joints[:, 2:, 0]
+        ahead = (joints[:, 2:, 0] - joints[:, :2, 0]).mean(axis=1)
+        is_prone = unit(cross(sides[:, 0] - sides[:, 1], ahead)) @ up < -UPRIGHT
+        reach = dot((joints[:, 2:, 2] - joints[:, 2:, 0]).mean(axis=1), unit(reject(ahead, up)))
+        return bool(np.mean(is_prone & (reach > least_reach) & (np.ptp(contacts(up) @ up, axis=1) < BEARING)) > 0.5)
+
+    up = UP
+    for _ in range(3):
+        points = contacts(up).reshape(-1, 3)
+        up = unit(np.append(-np.linalg.lstsq(points[:, :2], points[:, 2], rcond=None)[0], 1))
+    # Hands at the chest are on some plane with the feet, so a tilted one needs them beyond the shoulders.
+    if MAX_LEAN < angle_between(up, UP) < MAX_CRAWL_TILT and bears(up, 0):
+        return up
+    return UP if bears(UP, -BEHIND) else None
+
+
 def _is_meant(motion: Motion, body: Character, along: Floats) -> bool:
     """Whether a body that stays `along` (3,) another axis than Z really lies, or stands on its hands."""
-    skeleton, size = motion.skeleton, limb_length(motion, body.legs)
+    skeleton, limbs = motion.skeleton, limb_joints(motion, body)
     rest = rest_joints(skeleton, body.arms)[0] - rest_joints(skeleton, body.legs)[2]
     rests_upright = unit(motion.placement[0, :3, :3] @ rest.mean(axis=0))[2] > UPRIGHT
-    limbs = (
-        forward_kinematics(motion).heads[:, [it.joints(skeleton) for it in (*body.legs, *body.arms)]] / size
-    )
     is_on_its_trunk = (
         np.mean(limbs[..., 0, 2].min(axis=1) - limbs[..., 2].min(axis=(1, 2)) < AT_ZERO[1]) > 0.9
     )
@@ -144,13 +182,13 @@ def _lowest(motion: Motion, body: Character, up: Floats) -> Floats:
 
 
 def _levelled(
-    plumb: Floats, leeway: float, axis: Floats, hips: Floats, feet: Floats, stands: Floats
+    plumbs: Floats, doubt: float, hips: Floats, feet: Floats, stands: Floats
 ) -> Floats:
-    """(3,): the floor's normal, from the body's mean `plumb` line and from the ground that it covers.
+    """(3,): the floor's normal, from the body's `plumbs` (n, 3), likeliest first, and from the ground that it covers.
 
-    A body may lean, and the ground may be stairs. So the `axis` holds, unless another direction makes the
-    floor clearly flatter without making the body lean, or the body leans by over `leeway` radians
-    and has no flat floor as it is.
+    A body may lean, and the ground may be stairs. So the nearest axis holds, unless another direction makes the
+    floor clearly flatter without making the body lean, or the body leans by more than its motion explains,
+    which is `doubt` radians, and has no flatter floor as it is.
     """
 
     def heights(up: Floats) -> Floats:
@@ -159,6 +197,10 @@ def _levelled(
     def spread(up: Floats) -> float:
         return float(np.ptp(np.quantile(heights(up)[stands > stands.max() / 2], (0.1, 0.6))))
 
+    def is_flatter(one: Floats, other: Floats) -> bool:
+        return spread(one) < spread(other) / 2 - FLOOR_SPREAD / 2
+
+    plumb, axis = plumbs[0], nearest_axis(plumbs[0])
     across, up, weights = np.linalg.svd(plumb[None])[2][1:], plumb, stands / stands.sum()
     for _ in range(4):  # Iteratively reweighted, so that jumps do not count.
         places, rises = (
@@ -169,11 +211,12 @@ def _levelled(
         up = unit(up - np.linalg.solve(places.T * weights @ places + prior * np.eye(2), pull) @ across)
         weights = stands / (1 + ((heights(up) - np.median(heights(up))) / (4 * FLOOR_SPREAD)) ** 2)
         weights /= weights.sum()
-    lean = float(angle_between(plumb, axis))
-    if angle_between(up, plumb) > max(lean, leeway):
+    lean = float(angle_between(np.linspace(plumbs, np.roll(plumbs, 1, axis=0), 11), axis).min())
+    leeway = max(MAX_LEAN, doubt)
+    if angle_between(up, plumb) > (max(lean, leeway) if is_flatter(up, plumb) else MAX_LEAN):
         up = plumb
-    is_flatter = spread(up) < spread(axis) / 2 - FLOOR_SPREAD / 2
     covers_ground = length(np.ptp(hips - np.outer(hips @ axis, axis), axis=0)) > 1
     is_level = covers_ground and spread(axis) < max(STEADY, spread(up))
-    is_tilted = is_flatter or (lean > leeway and not is_level)
-    return up if is_tilted and angle_between(up, axis) > MIN_TILT else axis
+    is_level |= lean < 2 * leeway and spread(axis) < ROUGHER * spread(up) - FLOOR_SPREAD / 4
+    is_tilted = is_flatter(up, axis) or (lean > leeway and not is_level)
+    return up if is_tilted and angle_between(up, axis) > max(MIN_TILT, doubt * (not covers_ground)) else axis

@@ -29,6 +29,15 @@ def largest_step(at_video_rate: float, rate: float) -> float:
     return at_video_rate * max(VIDEO_RATE / rate, 0.7)
 
 
+def over_a_video_frame(steps: Floats, rate: float) -> Floats:
+    """What differences (frames - 1, ...) add up to around each one, in a 30th of a second.
+
+    At a higher rate, a tracker's filter smears a jump over several frames.
+    """
+    mean = ndimage.uniform_filter1d(steps, max(round(rate / VIDEO_RATE), 1), axis=0, mode="constant")
+    return np.asarray(mean * rate / VIDEO_RATE)
+
+
 def window(seconds: float, rate: float) -> int:
     """An odd number of frames, five or more, that lasts about so long."""
     return 2 * max(2, round(seconds * rate / 2)) + 1
@@ -61,10 +70,7 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
 
     `leeway` multiplies the least size of a jump.
     """
-    skeleton, (jump, fastest) = (
-        motion.skeleton,
-        (largest_step(leeway * it, motion.rate) for it in (JUMP, FASTEST)),
-    )
+    skeleton, jump, fastest = motion.skeleton, largest_step(leeway * JUMP, motion.rate), leeway * FASTEST
     steady, changed = _without_bone_jumps(motion, jump, fastest)
     if changed.any():
         # Two bones may have jumped against each other, over a steady hand or foot.
@@ -84,7 +90,7 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
 
 
 def _without_bone_jumps(motion: Motion, jump: float, fastest: float) -> tuple[Motion, Flags]:
-    """Limits each bone's rotation in a frame: to `jump` radians beyond its trend, and to `fastest` in all."""
+    """Limits each bone to `jump` radians a frame beyond its trend, and to `fastest` in a video frame."""
     skeleton = motion.skeleton
     recorded = stacked_rotations(motion, range(len(skeleton)))
     local, repaired = motion.rotations.copy("F"), recorded.copy("F")
@@ -118,10 +124,10 @@ def _steadied(
     local = _bridged_rotations(local, changed) if changed.any() else local
     for attempt in range(1, MAX_PASSES + 1):
         steps = _steps(rotations.multiply(socket, local))
-        spin = length(trend_of(steps, 2 * TREND_SECONDS, rate))  # That is sustained, and so real.
-        is_jump = (length(_beyond_the_trend(steps, rate)) > jump) | (
-            length(steps) > np.maximum(fastest, SPIN * spin)
-        )
+        speeds = over_a_video_frame(steps, rate)
+        spin = length(trend_of(speeds, 2 * TREND_SECONDS, rate))  # That is sustained, and so real.
+        is_jump = length(_beyond_the_trend(steps, rate)) > jump
+        is_jump |= length(speeds) > np.maximum(fastest, SPIN * spin)
         if not is_jump.any():
             break
         width, ends = (

@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from ...animation import Limb, Motion, forward_kinematics, posed
+from ...character import Character
 from ...contacts import ContactPoint, Contacts
 from ...contacts.lock.goals import FREE_TWIST, MAX_TWIST
 from ...contacts.metrics import VISIBLE_SLIDE, Flaws
 from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import BALL, HEEL, Feet, track_feet
-from ...ik.two_bone import MAX_OVERSTRETCH
+from ...contacts.soles import BALL, HEEL, SITE_RADIUS, Feet, Foot, track_feet
+from ...ik.two_bone import MAX_OVERSTRETCH, EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
-from ...maths.vectors import LEVEL, UP, angle_between, compose, cross, dot, length, unit
+from ...maths.vectors import LEVEL, UP, Floats, angle_between, compose, cross, dot, length, scaled, unit
 from ..footskate import Cleanup, ClipAnalysis, Floor, LockSettings, Trust, clean_clip, find_contacts
-from .body import limb_frames, middle_of
+from .body import limb_frames, limb_joints, middle_of
+from .floor import lowest_of_body
+from .travel import LYING
 
 # Lengths are in leg lengths, and times in seconds.
 SLOW, SLOW_SHARE = 0.35, 0.22  # A speed, or this share of the body's.
@@ -27,6 +31,7 @@ FLAT_BELOW = (
 FLAT_SHIN = np.cos(np.radians((80, 55)))  # The same by the shin's slope. One that kneels has no flat foot.
 TURNING_SECONDS = 0.06, 2.0  # Over which a flat foot's heading is smoothed: in a swing, and in a plant.
 SOFT_KNEE = np.radians(6)  # A knee with less bend keeps half of this at least.
+RESTING_SECONDS = 0.3
 MAX_ROUNDS = 5
 ON_THE_FLOOR = LockSettings(floor=Floor.HEIGHT, is_level=True)
 
@@ -73,6 +78,27 @@ def with_flat_feet(motion: Motion, legs: Sequence[Limb], unseen: Sequence[Limb])
     return posed(motion, axes=axes)
 
 
+def with_legs_at_rest(motion: Motion, body: Character) -> Motion:
+    """Lays the legs of a body that is down on Z = 0 there too, where they keep still just above it.
+
+    A sensor cannot tell a trunk from the floor that it lies on, and sinks it. Putting that on the floor lifts
+    the legs.
+    """
+    feet = track_feet(motion, fit_soles(motion, body.legs))
+    gaps = np.maximum(feet.points[..., 2].min(axis=1), 0)
+    speeds = length(feet.velocity(feet.points - feet.pelvis[:, None] / feet.leg_length, 0.1)).min(axis=1)
+    is_down = lowest_of_body(motion, body) < LOW * feet.leg_length
+    rests = is_down & (speeds < SLOW) & (gaps < FLAT_BELOW[1]) & (feet.pelvis[:, 2] < LYING * feet.leg_length)
+    rests = ndimage.binary_opening(rests, np.ones(feet.window(RESTING_SECONDS)))
+    knees = limb_joints(motion, body)[:, :2, 1, 2].min(axis=1)
+    # A knee goes down half as far, and may sink a little into its own radius.
+    drops = signals.bridge(feet.smooth(np.clip(2 * knees - SITE_RADIUS, 0, gaps), 0.1), rests, 0.1 * feet.rate)
+    drops = np.clip(drops, 0, gaps) * feet.leg_length
+    if not rests.any():
+        return motion
+    return solve_two_bone_ik(motion, {it.leg: EndEffector(it.ankle - scaled(UP, drops), it.axes) for it in feet.each})
+
+
 def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Limb]) -> Cleanup:
     """Locks the feet on Z = 0: in the `stated` contacts, or else wherever they are slow and low.
 
@@ -82,7 +108,7 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
     contacts, feet = find_contacts(analysis, stated), track_feet(analysis.motion, analysis.soles)
     contacts = contacts if stated else _with_rests(_on_heels(contacts, unseen), feet, unseen)
     for _ in range(MAX_ROUNDS):
-        steadied = _with_headings_held(analysis.motion, feet, contacts, unseen)
+        steadied = _with_feet_steadied(analysis.motion, feet, contacts, unseen)
         cleanup = clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR)
         if stated:
             break
@@ -131,16 +157,26 @@ def _held_point(leg: Limb, unseen: Sequence[Limb]) -> ContactPoint:
     return ContactPoint(leg.name, HEEL if leg in unseen else BALL)
 
 
-def _with_headings_held(motion: Motion, feet: Feet, contacts: Contacts, unseen: Sequence[Limb]) -> Motion:
-    """Keeps the `unseen` feet from swivelling with their shins while they are planted."""
+def _with_feet_steadied(motion: Motion, feet: Feet, contacts: Contacts, unseen: Sequence[Limb]) -> Motion:
+    """Rotates the planted feet about their ankles, into poses in which the floor can bear them."""
     axes = {}
-    for foot in (it for it in feet.each if it.leg in unseen):
-        is_down, heading = contacts.of(foot.leg.name), foot.heading
-        tension = feet.rate * np.where(is_down[1:] & is_down[:-1], *TURNING_SECONDS[::-1])
-        yaw = (
-            signals.fit_curve(heading, np.ones(len(heading)), tension, TURNING_SECONDS[0] * feet.rate)
-            - heading
-        )
-        yaw = np.copysign(signals.saturate(np.abs(yaw), 2 * FREE_TWIST, 2 * MAX_TWIST), yaw)
-        axes[motion.skeleton.index(foot.leg.end)] = compose(rotations.axis_angle_matrix(UP, yaw), foot.axes)
-    return posed(motion, axes=axes) if axes else motion
+    for foot in feet.each:
+        rotation = _heading_held if foot.leg in unseen else _toes_down
+        axes[motion.skeleton.index(foot.leg.end)] = compose(rotation(foot, contacts, feet.rate), foot.axes)
+    return posed(motion, axes=axes)
+
+
+def _heading_held(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames, 3, 3): the yaw that keeps a foot from swivelling with its shin while it is planted."""
+    is_down, heading = contacts.of(foot.leg.name), foot.heading
+    tension = rate * np.where(is_down[1:] & is_down[:-1], *TURNING_SECONDS[::-1])
+    yaw = signals.fit_curve(heading, np.ones(len(heading)), tension, TURNING_SECONDS[0] * rate) - heading
+    yaw = np.copysign(signals.saturate(np.abs(yaw), 2 * FREE_TWIST, 2 * MAX_TWIST), yaw)
+    return rotations.axis_angle_matrix(UP, yaw)
+
+
+def _toes_down(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames, 3, 3): the pitch that lays a planted ball as low as its heel, which would else sink."""
+    along = unit(foot.ball - foot.heel)
+    shares = signals.envelope(contacts.of(foot.leg.name, BALL).astype(float), TURNING_SECONDS[0] * rate)
+    return rotations.axis_angle_matrix(unit(cross(UP, along)), shares * np.arcsin(along[:, 2].clip(0, 1)))

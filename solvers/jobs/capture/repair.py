@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation import Motion, forward_kinematics, limb_length, moved, shots
+from ...animation import Motion, forward_kinematics, limb_length, moved
 from ...animation.limb import HUMAN_LEG
 from ...character import Character
 from ...contacts import Contacts
@@ -34,7 +34,7 @@ from .body import trunk_line
 from .floor import climbs, find_up, floor_offset, stood_up
 from .glitches import without_jumps, without_repeats
 from .jitter import is_noisy, is_thrown, shake, without_jitter
-from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward
+from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward, with_legs_at_rest
 from .swaps import unswap
 from .travel import grounded, is_sound
 from .twists import untwist_limbs, untwist_trunk
@@ -88,24 +88,23 @@ class Repair:
     jitter: tuple[float, float]
 
 
-def leading_poses(motion: Motion, body: Character) -> int:
-    """How many frames at the start are a calibration pose, and no part of the performance."""
-    first = shots(motion, body.legs)[0].stop
-    return first if first <= 2 else 0
-
-
 def repair_capture(
     motion: Motion,
     body: Character,
     skin: Skin,
     stated: Contacts | None = None,
     settings: RepairSettings = RepairSettings(),
+    is_rough: bool = False,
 ) -> Steps[Repair]:
-    """Repairs a humanoid's motion, which has no leading T-pose. `stated` contacts are kept to."""
+    """Repairs the `Performance` of a humanoid's motion. `stated` contacts are kept to.
+
+    Unless the clip is known to be a tracker's, and so `is_rough`, that is told from the motion.
+    """
     check_humanoid(body)
     if len(motion) < MIN_FRAMES:
         raise ClipError(f"The clip is too short to tell faults from motion: use {MIN_FRAMES} frames or more")
-    is_rough = _is_rough(stood_up(motion, body, find_up(motion, body)) if settings.stand_up else motion, body)
+    upright = stood_up(motion, body, find_up(motion, body)) if settings.stand_up else motion
+    is_rough = is_rough or _is_rough(upright, body)
     repaired, faults = motion, Faults()
     if settings.fix_poses and not is_rough:
         repaired, faults = yield from stage(_without_flips(motion, body, STUDIO_LEEWAY), 0, 0.2)
@@ -125,6 +124,7 @@ def repair_capture(
     unseen, is_rough = unseen_feet(repaired, body.legs), is_rough and settings.rebuild_travel
     if is_rough:
         repaired = grounded(with_flat_feet(with_knees_forward(repaired, body.legs), body.legs, unseen), body)
+        repaired = with_legs_at_rest(repaired, body)
     else:
         repaired = _onto_the_floor(repaired, body)
     yield 0.65

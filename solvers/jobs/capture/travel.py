@@ -1,5 +1,7 @@
 """Rebuilds the root's path from the steps: whatever bears the body is on the floor, and still."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -13,7 +15,7 @@ from ...contacts.soles import Feet, track_feet
 from ...contacts.treadmill import passed
 from ...maths import signals
 from ...maths.vectors import LEVEL, TINY, UP, Floats, length, scaled
-from .flights import OFF_THE_FLOOR, recorded_flights, unrecorded_leaps
+from .flights import OFF_THE_FLOOR, TUCKED, Leap, recorded_flights, unrecorded_leaps
 from .floor import STRIDE_SECONDS, lowest_of_body
 from .pace import pace_of
 
@@ -55,7 +57,9 @@ def grounded(motion: Motion, body: Character) -> Motion:
     size, of_feet = feet.leg_length, feet.points[..., 2].min(axis=1)
     lowest = np.minimum(of_feet, lowest_of_body(motion, body) / size)
     on_floor, on_feet = ~recorded_flights(lowest, feet), 1 - signals.ease(of_feet - lowest, 0.05, 0.2)
-    lifts = unrecorded_leaps(lowest, on_feet, feet)
+    leaps, lifts = list(unrecorded_leaps(lowest, on_feet, feet)), np.zeros(len(motion))
+    for leap in leaps:
+        lifts[leap.frames] = leap.lifts
     stands = on_floor * on_feet * (lifts < OFF_THE_FLOOR)
 
     def lowered(weights: Floats) -> Motion:
@@ -74,6 +78,7 @@ def grounded(motion: Motion, body: Character) -> Motion:
     drift += fit_drift(paced, likely_support(paced) * stands[:, None], PATH_SECONDS) * LEVEL
     # Where no foot bears the body for long, nothing shows an error, and the recorded path is kept.
     drift = scaled(drift, signals.envelope(on_feet, STRIDE_SECONDS * feet.rate / 2))
+    drift = _in_flight(drift, leaps, level)
     # A run that was captured with its hips held still has no flights, but for its feet all being fast.
     slips = length(np.gradient(level.points, axis=0) * LEVEL * feet.rate - drift[:, None])
     slips = np.where(level.points[..., 2] < (of_feet - lowest + 4 * OFF_THE_FLOOR)[:, None], slips, np.inf)
@@ -88,6 +93,16 @@ def _missing_pace(feet: Feet, stands: Floats) -> Floats:
     pace = pace_of(feet.points - hips[:, None], UP, stands, feet.rate)
     shares = signals.ease(feet.smooth(length(pace) - length(recorded), 0.1), *OUTRUN)
     return scaled(recorded - pace, signals.envelope(shares, STRIDE_SECONDS * feet.rate / 2))
+
+
+def _in_flight(drift: Floats, leaps: Sequence[Leap], feet: Feet) -> Floats:
+    """The `drift` (frames, 3), changed so that the hips keep their velocity throughout each leap."""
+    paces = np.gradient(feet.pelvis, axis=0) * feet.rate / feet.leg_length * LEVEL - drift
+    changes = np.zeros_like(drift)
+    # The steps around a low one tell its pace better.
+    for leap in (it for it in leaps if it.lifts.max() > TUCKED):
+        changes[leap.frames] = paces[leap.frames] - leap.velocity
+    return drift + signals.smooth(changes, HEIGHT_SECONDS * feet.rate)
 
 
 def _is_wild(feet: Feet) -> bool:

@@ -15,7 +15,7 @@ from ...maths import rotations, signals
 from ...maths.vectors import Floats, cross, dot, length, reject, unit
 from ...maths.viterbi import cheapest_path
 from .body import in_bone, mean_rotation, trunk_line
-from .glitches import TREND_SECONDS, largest_step, trend_of
+from .glitches import TREND_SECONDS, VIDEO_RATE, largest_step, over_a_video_frame, trend_of
 
 OFFSETS = np.radians(np.arange(0, 360, 5))
 JUMP = np.radians(36)  # In one frame at 30 Hz, beyond the trend.
@@ -90,7 +90,8 @@ def _untwisted(
     limit, swings = largest_step(JUMP, rate), np.diff(along, axis=0)
     # A bone that is thrown aside twists a little too, and that is bridged as a whole.
     jumps *= (length(swings - trend_of(swings, TREND_SECONDS, rate)) < limit) | (np.abs(jumps) > ABOUT_TURN)
-    is_jump, costs = np.abs(jumps) > leeway * limit, np.tile(OF_OFFSET * (OFFSETS != 0), (len(bone), 1))
+    is_jump = (np.abs(jumps) > leeway * limit) | (np.abs(over_a_video_frame(jumps, rate)) > leeway * JUMP)
+    costs = np.tile(OF_OFFSET * (OFFSETS != 0), (len(bone), 1))
     if parent is None:  # An estimator also lags behind a real turn, and then catches up by a jump.
         in_two = np.abs(np.convolve(jumps, [1, 1]))
         is_jump &= np.max([np.abs(jumps), in_two[1:], in_two[:-1]], axis=0) > ABOUT_TURN
@@ -102,8 +103,9 @@ def _untwisted(
     costs += OF_HINGE * _off_the_hinge(bends, axis)
     if parent is not None:
         costs += OF_RANGE * _out_of_range(local, axis, 0.1 + dot(bends, bends))
-    changes = OFFSETS - OFFSETS[:, None]
-    shifts, of_change = np.arange(len(OFFSETS)) - np.arange(len(OFFSETS))[:, None], OF_CHANGE * (changes != 0)
+    # A flip that is smeared over the frames of one video frame costs as much as it would there.
+    shifts, frames = np.arange(len(OFFSETS)) - np.arange(len(OFFSETS))[:, None], rate / VIDEO_RATE
+    of_change, limit = OF_CHANGE / max(frames, 1) * (shifts != 0), JUMP / min(frames, np.sqrt(frames))
 
     def transition(step: int) -> Floats:
         return np.asarray(2 * (_wrapped(jumps[step] + OFFSETS)[shifts] / limit) ** 2 + of_change)
