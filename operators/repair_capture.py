@@ -113,8 +113,8 @@ def _warnings(repair: capture.Repair, clip: Clip, frames: Floats) -> list[str]:
     left_out, stays = repair.cleanup.left_out, repair.comparison.after.stays
     sliding = [stay.frames for stay in stays if stay.slide > NOTABLE_SLIDE]
     warnings = [f"feet left as they were: {list_harms(left_out, frames)}"] if left_out else []
-    pops = [harm for harm in repair.cleanup.comparison.harms if harm.kind == "pop"]
-    warnings += [f"made worse by holding the feet: {list_harms(pops, frames)}"] if pops else []
+    harms = repair.cleanup.comparison.harms
+    warnings += [f"made worse by holding the feet: {list_harms(harms, frames)}"] if harms else []
     warnings += [f"slide is left in {measures.stretches(sliding, frames)}"] if sliding else []
     if repair.faults.made_up > MUCH_MADE_UP:
         warnings.append(

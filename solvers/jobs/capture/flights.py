@@ -19,7 +19,7 @@ FLIGHT_SECONDS = 0.2, 1.0
 SLOWEST_PUSH = 0.6
 HELD = 0.3  # Hips that move farther were tracked, and would show a jump.
 SEEN_SPEED = 1 / 3  # The share of a flight's speeds that the legs must show. Real ones show about half.
-TUCKED, SWUNG = 0.12, 1.5  # A height and a speed that neither noise nor a runner's flight explains.
+TUCKED, SWUNG = 0.15, 1.5  # A height and a speed that neither noise nor a runner's flight explains.
 TOGETHER, TOGETHER_SECONDS = 0.9, 0.15  # The gap between the feet, plus what it changes by in that time.
 THRUST = 0.3, 0.8  # Speeds, from that of hips which only straighten up to that of a jump ahead.
 UNLOADED = 0.8 * GRAVITY
@@ -54,8 +54,8 @@ def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Iterator[Le
     stance = hips[:, 2] - lowest
     rises, recorded = (np.gradient(it) * feet.rate for it in (stance, hips[:, 2]))
     falls = -np.gradient(rises) * feet.rate
-    paces = np.gradient(hips[:, None] - feet.points, axis=0) * feet.rate * LEVEL
-    paces = paces[np.arange(len(hips)), feet.points[..., 2].argmin(axis=1)]
+    strides = np.gradient(hips[:, None] - feet.points, axis=0) * feet.rate * LEVEL
+    paces = strides[np.arange(len(hips)), feet.points[..., 2].argmin(axis=1)]
     pushes = signal.find_peaks(rises * on_feet, SLOWEST_PUSH)[0]
     landings = signal.find_peaks(-rises * on_feet, SLOWEST_PUSH / 2)[0]
     # In a run, the lowest foot changes in the air, which looks like a push.
@@ -69,8 +69,9 @@ def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Iterator[Le
         suits &= -rises[landings] > SLOWEST_PUSH
         # The last that suits, since a tuck in the air looks like a landing too.
         landing = max(landings[suits], default=0)
-        if aloft := _surely_aloft(stance[push:], rises[push], paces[push:], are_together[push:], feet.rate):
-            landing = max(landing, min(landings[fits & (landings >= push + aloft)], default=0))
+        if aloft := _surely_aloft(stance[push:], rises[push], strides[push:], are_together[push:], feet.rate):
+            fits &= (landings >= push + aloft) & (speeds > SEEN_SPEED / 2 * GRAVITY * seconds)
+            landing = max(landing, min(landings[fits], default=0))
         if landing and falls[push:landing].max() > UNLOADED:
             frames, times = slice(push, landing + 1), np.arange(landing - push + 1) / feet.rate
             arc = np.linspace(stance[push], stance[landing], len(times)) + GRAVITY / 2 * times * times[::-1]
@@ -80,15 +81,16 @@ def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Iterator[Le
             landed = landing
 
 
-def _surely_aloft(stance: Floats, rise: float, paces: Floats, are_together: Flags, rate: float) -> int:
+def _surely_aloft(stance: Floats, rise: float, strides: Floats, are_together: Flags, rate: float) -> int:
     """For how many frames after a push the legs do what none could on a floor, or 0.
 
     They shorten faster than the hips can fall, or both swing ahead faster than friction could stop the body.
+    `stance` (frames,) is the hips' height over the feet, and `strides` (frames, points, 3) their velocity.
     """
     times = np.arange(min(len(stance), round(FLIGHT_SECONDS[1] * rate / 2))) / rate
     clearances = stance[0] + rise * times - GRAVITY / 2 * times**2 - stance[: len(times)]
-    swings = length(paces[: len(times)] - paces[0]) - GRAVITY * times
-    swings = swings * np.logical_and.accumulate(are_together[: len(times)])
+    swings = length(strides[: len(times)] - strides[0]).min(axis=1) - GRAVITY * times
+    swings *= np.logical_and.accumulate(are_together[: len(times)])
     if clearances.max() < TUCKED and swings.max() < SWUNG:
         return 0
     return int(np.flatnonzero((clearances > 0) | (swings > 0))[-1])

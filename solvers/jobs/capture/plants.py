@@ -9,13 +9,13 @@ from scipy import ndimage
 from ...animation import Limb, Motion, forward_kinematics, posed
 from ...character import Character
 from ...contacts import ContactPoint, Contacts
-from ...contacts.lock.goals import FREE_TWIST, MAX_TWIST
+from ...contacts.lock.goals import FREE_TWIST, MAX_DROOP, MAX_TWIST
 from ...contacts.metrics import VISIBLE_SLIDE, Flaws
-from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import BALL, HEEL, SITE_RADIUS, Feet, Foot, track_feet
+from ...contacts.sole_fitting import fit_soles, toe_dip
+from ...contacts.soles import BALL, HEEL, SITE_RADIUS, Feet, Foot, Sole, track_feet
 from ...ik.two_bone import MAX_OVERSTRETCH, EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
-from ...maths.vectors import LEVEL, UP, Floats, angle_between, compose, cross, dot, length, scaled, unit
+from ...maths.vectors import LEVEL, TINY, UP, Floats, angle_between, compose, cross, dot, length, scaled, unit
 from ..footskate import Cleanup, ClipAnalysis, Floor, LockSettings, Trust, clean_clip, find_contacts
 from .body import limb_frames, limb_joints, middle_of
 from .floor import lowest_of_body
@@ -103,12 +103,13 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
     """Locks the feet on Z = 0: in the `stated` contacts, or else wherever they are slow and low.
 
     Holding one foot steadies the body, and so can show that the other was at rest. That takes another round.
-    A lock that pops a joint goes through Clean Feet's guard, which leaves out what does harm.
+    A lock that makes anything worse goes through Clean Feet's guard, which leaves out what does harm.
     """
     contacts, feet = find_contacts(analysis, stated), track_feet(analysis.motion, analysis.soles)
     contacts = contacts if stated else _with_rests(_on_heels(contacts, unseen), feet, unseen)
     for _ in range(MAX_ROUNDS):
         steadied = _with_feet_steadied(analysis.motion, feet, contacts, unseen)
+        steadied = _with_toes_up(steadied, analysis.soles, contacts)
         cleanup = clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR)
         if stated:
             break
@@ -117,9 +118,10 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
         if more is contacts:
             break
         contacts = more
-    if stated or all(harm.kind != "pop" for harm in cleanup.comparison.harms):
+    if stated or not (harms := cleanup.comparison.harms):
         return cleanup
-    return clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED)
+    guarded = clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED)
+    return replace(guarded, left_out=guarded.left_out or harms)
 
 
 def _on_heels(contacts: Contacts, unseen: Sequence[Limb]) -> Contacts:
@@ -166,6 +168,26 @@ def _with_feet_steadied(motion: Motion, feet: Feet, contacts: Contacts, unseen: 
     return posed(motion, axes=axes)
 
 
+def _with_toes_up(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+    """Bends up the toes that point down from a planted ball. The lock would take that for their shape."""
+    feet, pose, axes = track_feet(motion, soles), forward_kinematics(motion), {}
+    for sole, foot in zip(soles, feet.each, strict=True):
+        if foot.leg.digit:
+            bone, toe = motion.skeleton.index(foot.leg.digit), unit(foot.tip - foot.ball)
+            dips = toe_dip(foot, feet)
+            excess = np.maximum(-dips - sole.droop, 0) / np.maximum(-dips, TINY)
+            bends = np.minimum(excess * np.arcsin(np.clip(-toe[:, 2], 0, 1)), MAX_DROOP)
+            bends *= _near_ball(foot, contacts, feet.rate)
+            hinge = unit(cross(foot.ball - foot.heel, foot.up + UP))
+            axes[bone] = compose(rotations.axis_angle_matrix(hinge, bends), pose.axes[:, bone])
+    return posed(motion, axes=axes)
+
+
+def _near_ball(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames,): 1 where the ball is planted, easing to 0 in the swings."""
+    return signals.envelope(contacts.of(foot.leg.name, BALL).astype(float), TURNING_SECONDS[0] * rate)
+
+
 def _heading_held(foot: Foot, contacts: Contacts, rate: float) -> Floats:
     """(frames, 3, 3): the yaw that keeps a foot from swivelling with its shin while it is planted."""
     is_down, heading = contacts.of(foot.leg.name), foot.heading
@@ -178,5 +200,5 @@ def _heading_held(foot: Foot, contacts: Contacts, rate: float) -> Floats:
 def _toes_down(foot: Foot, contacts: Contacts, rate: float) -> Floats:
     """(frames, 3, 3): the pitch that lays a planted ball as low as its heel, which would else sink."""
     along = unit(foot.ball - foot.heel)
-    shares = signals.envelope(contacts.of(foot.leg.name, BALL).astype(float), TURNING_SECONDS[0] * rate)
-    return rotations.axis_angle_matrix(unit(cross(UP, along)), shares * np.arcsin(along[:, 2].clip(0, 1)))
+    pitches = np.arcsin(along[:, 2].clip(0, 1)) * _near_ball(foot, contacts, rate)
+    return rotations.axis_angle_matrix(unit(cross(UP, along)), pitches)

@@ -43,6 +43,7 @@ MIN_FRAMES = 10
 FLIP = np.radians(45)  # A smaller twist is not worth counting.
 STUDIO_LEEWAY = 2.0  # A studio really records a flick of the wrist, so there a jump must be larger.
 STUDIO_FAULTS = 0.2  # Flips and swaps a second, at the most.
+STUDIO_SLIDE = 0.1  # Metres at human size.
 MAX_BRIDGED = 0.4  # The share of the poses of the pelvis and the long bones that may be made up.
 
 
@@ -121,22 +122,19 @@ def repair_capture(
         repaired = with_ends_steady(repaired, smooth, (*body.legs, *body.arms))
     yield 0.55
 
-    unseen, is_rough = unseen_feet(repaired, body.legs), is_rough and settings.rebuild_travel
-    if is_rough:
-        repaired = grounded(with_flat_feet(with_knees_forward(repaired, body.legs), body.legs, unseen), body)
-        repaired = with_legs_at_rest(repaired, body)
-    else:
-        repaired = _onto_the_floor(repaired, body)
-    yield 0.65
-
-    sites = near_the_ground(repaired, body.legs, usual_sites(body))
-    analysis = analyse_clip(repaired, body.legs, sites, skin, has_path_constraint=False)
-    cleanup = planted(analysis, stated, unseen) if is_rough else _cleaned(analysis, stated)
+    is_rough = is_rough and settings.rebuild_travel
+    cleanup = (_planted if is_rough else _cleaned)(repaired, body, skin, stated)
+    yield 0.75
+    # Feet that Clean Feet has to leave sliding on level ground were no studio's after all.
+    is_sliding = not is_rough and cleanup.left_out and cleanup.comparison.after.slide > STUDIO_SLIDE
+    if is_sliding and settings.rebuild_travel and not climbs(repaired, body):
+        anew = _planted(repaired, body, skin, stated)
+        if anew.comparison.after.slide < cleanup.comparison.after.slide / 2:
+            cleanup, is_rough = anew, True
     yield 0.9
 
-    comparison = Comparison(
-        measure(_onto_the_floor(source, body), analysis.geometry), cleanup.comparison.after
-    )
+    after = cleanup.comparison.after
+    comparison = Comparison(measure(_onto_the_floor(source, body), after.geometry), after)
     jitter = _jitter(source, body), _jitter(cleanup.motion, body)
     return Repair(cleanup.motion, cleanup, comparison, faults, float(angle_between(up, UP)), is_rough, jitter)
 
@@ -196,8 +194,21 @@ def _onto_the_floor(motion: Motion, body: Character) -> Motion:
     return moved(motion, topmost(motion, body.legs), np.tile(-floor * UP, (len(motion), 1)))
 
 
-def _cleaned(analysis: ClipAnalysis, stated: Contacts | None) -> Cleanup:
+def _analysed(motion: Motion, body: Character, skin: Skin) -> ClipAnalysis:
+    sites = near_the_ground(motion, body.legs, usual_sites(body))
+    return analyse_clip(motion, body.legs, sites, skin, has_path_constraint=False)
+
+
+def _planted(motion: Motion, body: Character, skin: Skin, stated: Contacts | None) -> Cleanup:
+    """Rebuilds the travel from the steps, on Z = 0, and locks the feet there."""
+    unseen = unseen_feet(motion, body.legs)
+    motion = grounded(with_flat_feet(with_knees_forward(motion, body.legs), body.legs, unseen), body)
+    return planted(_analysed(with_legs_at_rest(motion, body), body, skin), stated, unseen)
+
+
+def _cleaned(motion: Motion, body: Character, skin: Skin, stated: Contacts | None) -> Cleanup:
     """Clean Feet, as its own button runs it."""
+    analysis = _analysed(_onto_the_floor(motion, body), body, skin)
     contacts = find_contacts(analysis, stated)
     settings = resolve_settings(analysis, contacts, LockSettings())
     trust = Trust.STATED if stated else Trust.GUESSED
