@@ -109,7 +109,7 @@ def denoise(motion: Motion, strength: float = 1.0) -> Motion:
 
 
 def repair_capture(motion: Motion) -> Motion:
-    """Repairs a clip from one camera or a depth sensor. It comes back upright, and trimmed to the performance."""
+    """Repairs a clip from one camera or a depth sensor. It comes back upright and trimmed."""
     body, character = _with_character(motion)
     frames, _, held = capture.find_performance(body, character)
     repair = capture.repair_capture(body[frames], character, NO_SKIN, is_rough=held > 0)

@@ -52,7 +52,9 @@ def plan_repair(obj: Object, clip: Clip, drops_held: bool) -> tuple[capture.Perf
     return performance, retiming and replace(retiming, cuts=performance.held > 0)
 
 
-def write_repair(obj: Object, clip: Clip, kept: slice, repair: capture.Repair, retiming: Retiming | None) -> None:
+def write_repair(
+    obj: Object, clip: Clip, kept: slice, repair: capture.Repair, retiming: Retiming | None
+) -> None:
     """Keys the repair of the `kept` poses in the assigned copy of `clip`'s action, and then retimes that."""
     poses = np.clip(np.arange(len(clip.frames)) - kept.start, 0, len(repair.motion) - 1)
     motion, contacts = repair.motion[poses], repair.cleanup.contacts[poses]

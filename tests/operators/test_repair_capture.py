@@ -77,6 +77,24 @@ def test_it_starts_again_from_its_source_but_keeps_edits():
     assert stage.action_of(rig).surefoot.source == edited
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_held_pose_at_an_end_is_dropped_unless_the_poses_are_to_stay(way):
+    stage.new_scene(30)
+    run = acting(Gait(seconds=2, rate=30, stride=2.6, period=0.7, stance=0.25))[0]
+    rig = add_animated_armature("Capture", run[np.minimum(np.arange(80), 50)[::way]], "XYZ")
+    stage.action_of(rig).surefoot.capture_rate = 30
+    bpy.ops.surefoot.repair_capture()
+    result, legs = stage.action_of(rig), stage.evaluated_legs(rig)
+    assert 42 <= len(legs) <= 51 and tuple(result.frame_range) == (1, len(legs))
+    assert measures.norm(np.diff(legs[:, 0, 0], axis=0)).min() > 0.05
+    assert (
+        f"{80 - len(legs)} frames dropped" in result.surefoot.summary
+        and "T-pose" not in result.surefoot.summary
+    )
+    bpy.ops.surefoot.repair_capture(fix_poses=False)
+    assert len(stage.key_frames(rig)) == 80
+
+
 def test_other_curves_are_carried_over():
     rig = add_capture()
     rig["Blink"] = 0.0

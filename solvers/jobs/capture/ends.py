@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...animation import Motion, shots
 from ...animation.capture_rate import GRAVITY
 from ...character import Character
-from ...maths.vectors import Floats, length, unit
+from ...maths.vectors import Floats, length, reject, unit
 from .body import limb_joints, trunk_line
 
 # Speeds are in leg lengths a second.
@@ -39,11 +39,11 @@ def _held_poses(motion: Motion, body: Character) -> tuple[int, int]:
 
     Such a pose begins in mid-stride, with no braking. The frames in which the body comes to it count too.
     """
-    steps = np.diff(limb_joints(motion, body), axis=0) * motion.rate
-    # The hips show the travel, or else both feet do.
-    travel = np.maximum(length(steps[:, :2, 0].mean(axis=1)), length(steps[:, :2, 2]).min(axis=1))
-    speeds, trunk = length(steps).mean(axis=(1, 2)), trunk_line(motion, body)
-    is_up = trunk @ unit(trunk.mean(axis=0)) > FALLEN
+    steps, trunk = np.diff(limb_joints(motion, body), axis=0) * motion.rate, trunk_line(motion, body)
+    up, speeds = unit(trunk.mean(axis=0)), length(steps).mean(axis=(1, 2))
+    # The hips show the travel, or else both feet do. A landing may well be abrupt, so it does not count.
+    legs, is_up = reject(steps[:, :2], up), trunk @ up > FALLEN
+    travel = np.maximum(length(legs[:, :, 0].mean(axis=1)), length(legs[:, :, 2]).min(axis=1))
     head, tail = (
         max(_held(travel[::way], speeds[::way], seconds, motion.rate) for seconds in STOP_SECONDS)
         for way in (-1, 1)
@@ -57,7 +57,8 @@ def _held(travel: Floats, speeds: Floats, seconds: float, rate: float) -> int:
     stop, highest = max(round(seconds * rate), 1), np.maximum.accumulate(speeds[::-1])[::-1]
     # The travel must have lasted, as a cut's does not.
     lasting = max(round(STOP_SECONDS[1] * rate), 2)
-    before = sliding_window_view(np.pad(travel, (stop + lasting - 1, 0)), lasting).min(axis=1)[: len(travel)]
+    windows = sliding_window_view(np.pad(travel, (stop + lasting - 1, 0)), lasting)[: len(travel)]
+    before = np.quantile(windows, 0.3, axis=1)
     starts = np.flatnonzero((before > BRAKING * seconds) & (highest < FROZEN * before))
     if not len(starts) or len(speeds) - starts[0] < STOP_SECONDS[1] * rate:
         return 0

@@ -65,7 +65,9 @@ def unrecorded_leaps(lowest: Floats, on_feet: Floats, feet: Feet) -> Iterator[Le
         seconds, speeds = (landings - push) / feet.rate, rises[push] - rises[landings]
         fits = (seconds >= FLIGHT_SECONDS[0]) & (seconds <= FLIGHT_SECONDS[1])
         fits &= recorded[push] - recorded[landings] < speeds / 2
-        suits = fits & (are_together[push] | are_together[landings]) & (speeds > SEEN_SPEED * GRAVITY * seconds)
+        suits = (
+            fits & (are_together[push] | are_together[landings]) & (speeds > SEEN_SPEED * GRAVITY * seconds)
+        )
         suits &= -rises[landings] > SLOWEST_PUSH
         # The last that suits, since a tuck in the air looks like a landing too.
         landing = max(landings[suits], default=0)

@@ -9,7 +9,19 @@ from ...character import Character
 from ...contacts.floor import SMALLEST_STAIR
 from ...contacts.soles import SITE_RADIUS
 from ...maths import rotations, signals
-from ...maths.vectors import UP, Floats, angle_between, compose, cross, dot, length, nearest_axis, reject, scaled, unit
+from ...maths.vectors import (
+    UP,
+    Floats,
+    angle_between,
+    compose,
+    cross,
+    dot,
+    length,
+    nearest_axis,
+    reject,
+    scaled,
+    unit,
+)
 from .body import centre_of_mass, hips_of, limb_joints, middle_of
 from .glitches import window
 from .pace import pace_of
@@ -19,7 +31,10 @@ STRAIGHT = 0.75, 0.92  # From the farther ankle to the shoulders, over the most 
 UPRIGHT = 0.6  # The cosine of a lean at which a body may still stand.
 AT_ZERO = -0.15, 0.22  # The heights of a lowest joint that rests on Z = 0.
 LIFTED = 0.15, 0.03, np.inf  # A foot so much above the other bears little: most likely, at least, at most.
-BEARING, BEHIND = 0.15, 0.2  # The most that a limb which bears is above the lowest, and a hand behind its arm.
+BEARING, BEHIND = (
+    0.15,
+    0.2,
+)  # The most that a limb which bears is above the lowest, and a hand behind its arm.
 STEP, STRIDE_SECONDS = 0.4, 0.7
 # How far the mean line from the feet to the centre of mass strays from plumb, and a foot from its floor.
 LEAN_SPREAD, FLOOR_SPREAD = np.radians(3), 0.012
@@ -28,8 +43,11 @@ ROUGHER = 0.75  # A rotation that spreads the heights by more than one over this
 STEADY = 0.03  # The spread in height of the lower foot on a floor that is level already.
 
 
-def find_up(motion: Motion, body: Character) -> Floats:
-    """(3,): the direction that is really up. It is exactly Z unless the clip shows otherwise."""
+def find_up(motion: Motion, body: Character, least_doubt: float = 0) -> Floats:
+    """(3,): the direction that is really up. It is exactly Z unless the clip shows otherwise.
+
+    A lean under `least_doubt` radians shows nothing.
+    """
     size, feet = limb_length(motion, body.legs), _ankles(motion, body)
     hips, shoulders = hips_of(motion, body), middle_of(motion, [arm.upper for arm in body.arms])
     spans = length(shoulders[:, None] - feet).max(axis=1) / (size + length(shoulders - hips))
@@ -61,7 +79,7 @@ def find_up(motion: Motion, body: Character) -> Floats:
     surge = np.average(np.gradient(pace, axis=0), axis=0, weights=weights) * motion.rate / GRAVITY
     # A few fast steps hardly show that: the velocity may have changed by as much as it is.
     doubt = length(surge) + np.average(length(pace), weights=weights) / (GRAVITY * motion.seconds[-1])
-    return _levelled(unit(plumbs - surge), float(doubt), hips / size, feet / size, stands)
+    return _levelled(unit(plumbs - surge), max(float(doubt), least_doubt), hips / size, feet / size, stands)
 
 
 def stood_up(motion: Motion, body: Character, up: Floats) -> Motion:
@@ -81,7 +99,8 @@ def stood_up(motion: Motion, body: Character, up: Floats) -> Motion:
 def floor_offset(motion: Motion, body: Character) -> float:
     """The height of the clip's own floor in the world, or 0 if it is about there."""
     floor = signals.quantile(_lowest(motion, body, UP), 0.1)
-    return 0 if AT_ZERO[0] < floor < AT_ZERO[1] else floor * limb_length(motion, body.legs)
+    is_there = AT_ZERO[0] < floor < AT_ZERO[1] and _has_hips_clear(motion, body, UP)
+    return 0 if is_there else floor * limb_length(motion, body.legs)
 
 
 def climbs(motion: Motion, body: Character) -> bool:
@@ -138,7 +157,9 @@ def _floor_of_a_crawl(joints: Floats) -> Floats | None:
         ahead = (joints[:, 2:, 0] - joints[:, :2, 0]).mean(axis=1)
         is_prone = unit(cross(sides[:, 0] - sides[:, 1], ahead)) @ up < -UPRIGHT
         reach = dot((joints[:, 2:, 2] - joints[:, 2:, 0]).mean(axis=1), unit(reject(ahead, up)))
-        return bool(np.mean(is_prone & (reach > least_reach) & (np.ptp(contacts(up) @ up, axis=1) < BEARING)) > 0.5)
+        return bool(
+            np.mean(is_prone & (reach > least_reach) & (np.ptp(contacts(up) @ up, axis=1) < BEARING)) > 0.5
+        )
 
     up = UP
     for _ in range(3):
@@ -168,10 +189,14 @@ def _is_meant(motion: Motion, body: Character, along: Floats) -> bool:
 
 def _has_floor(motion: Motion, body: Character, up: Floats) -> bool:
     """Whether the body mostly rests on the plane through the origin, with its hips clear of that."""
-    lowest, hips = _lowest(motion, body, up), hips_of(motion, body) @ up / limb_length(motion, body.legs)
-    return bool(
-        np.median(hips) > SITE_RADIUS / 2 and np.mean((lowest > AT_ZERO[0]) & (lowest < AT_ZERO[1])) > 0.7
-    )
+    lowest = _lowest(motion, body, up)
+    is_on_it = (lowest > AT_ZERO[0]) & (lowest < AT_ZERO[1])
+    return _has_hips_clear(motion, body, up) and bool(is_on_it.mean() > 0.7)
+
+
+def _has_hips_clear(motion: Motion, body: Character, up: Floats) -> bool:
+    """Whether the hips are mostly above the plane through the origin, and not held in it."""
+    return bool(np.median(hips_of(motion, body) @ up) > SITE_RADIUS / 2 * limb_length(motion, body.legs))
 
 
 def _lowest(motion: Motion, body: Character, up: Floats) -> Floats:
@@ -181,14 +206,12 @@ def _lowest(motion: Motion, body: Character, up: Floats) -> Floats:
     return np.asarray(np.minimum(lowest_of_body(motion, body, up), of_feet) / size)
 
 
-def _levelled(
-    plumbs: Floats, doubt: float, hips: Floats, feet: Floats, stands: Floats
-) -> Floats:
-    """(3,): the floor's normal, from the body's `plumbs` (n, 3), likeliest first, and from the ground that it covers.
+def _levelled(plumbs: Floats, doubt: float, hips: Floats, feet: Floats, stands: Floats) -> Floats:
+    """(3,): the floor's normal, from the ground that the body covers and its `plumbs` (n, 3), best first.
 
-    A body may lean, and the ground may be stairs. So the nearest axis holds, unless another direction makes the
-    floor clearly flatter without making the body lean, or the body leans by more than its motion explains,
-    which is `doubt` radians, and has no flatter floor as it is.
+    A body may lean, and the ground may be stairs. So the nearest axis holds, unless another direction makes
+    the floor clearly flatter without making the body lean, or the body has no flatter floor as it is and
+    leans by more than its motion explains, which is `doubt` radians.
     """
 
     def heights(up: Floats) -> Floats:

@@ -12,12 +12,13 @@ from ...character import Character
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, length, scaled, unit
 from ..denoise import with_ends_steady
+from .body import limb_joints
 
 VIDEO_RATE = 30.0
 # In one frame at 30 Hz: beyond the trend, and in all. A kicking shin stays under both.
 JUMP, FASTEST = np.radians(35), np.radians(60)
 SPIN = 1.5  # A spin's fastest frame, over its trend.
-ROOT_JUMP = 0.1  # Leg lengths beyond the trend.
+ROOT_JUMP, DROPOUT = 0.1, 0.7  # Leg lengths beyond the trend: a wrong position, and no person at all.
 TREND_SECONDS, SPREAD_SECONDS = 0.15, 0.03
 LONGEST_GLITCH, LONGEST_REPEAT = 0.5, 0.15  # seconds
 RETURN = 0.5  # The share of a jump that may be left after the jump back.
@@ -59,10 +60,17 @@ def without_repeats(motion: Motion) -> tuple[Motion, Flags]:
             and span.stop - span.start < LONGEST_REPEAT * motion.rate
         ):
             repeats[span.start + 1 : span.stop + 1] = True
-    if not repeats.any():
-        return motion, repeats
-    quaternions = unit(_bridged(rotations.continuous(motion.rotations), repeats))
-    return replace(motion, rotations=quaternions, locations=_bridged(motion.locations, repeats)), repeats
+    return _bridged_poses(motion, repeats), repeats
+
+
+def without_dropouts(motion: Motion, body: Character) -> tuple[Motion, Flags]:
+    """Bridges the frames (frames,) in which the whole body is briefly elsewhere, as if it were not found."""
+    steps = np.diff(limb_joints(motion, body), axis=0).reshape(len(motion) - 1, -1, 3)
+    # Where only the root is thrown about, the pose is still good.
+    is_reposed = length(steps - steps.mean(axis=1, keepdims=True)).max(axis=1) > DROPOUT / 2
+    jumps = scaled(_body_jumps(motion, body), is_reposed / limb_length(motion, body.legs))
+    dropouts = _excursions(jumps, DROPOUT, motion.rate, period=np.inf)
+    return _bridged_poses(motion, dropouts), dropouts
 
 
 def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motion, Flags]:
@@ -78,15 +86,19 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
         motion = _without_bone_jumps(steady, np.inf, fastest)[0]
 
     pelvis, size = skeleton.index(body.pelvis), limb_length(motion, body.legs)
-    # By most of the joints, since a pelvis may jump alone, with the legs and the spine making up for it.
-    joints = [joint for limb in (*body.legs, *body.arms) for joint in limb.joints(skeleton)]
-    steps = np.diff(forward_kinematics(motion).heads[:, joints], axis=0)
-    jumps = _beyond_the_trend(np.median(steps, axis=1), motion.rate)
+    jumps = _body_jumps(motion, body)
     # The root's jumps are simply taken out. If that shifts its path, no pose is the worse for it.
     if (is_jump := length(jumps) > largest_step(leeway * ROOT_JUMP * size, motion.rate)).any():
         changed[1:, pelvis] |= is_jump
         motion = moved(motion, pelvis, -np.cumsum(np.pad(jumps * is_jump[:, None], [(1, 0), (0, 0)]), axis=0))
     return motion, changed
+
+
+def _body_jumps(motion: Motion, body: Character) -> Floats:
+    """(frames - 1, 3): how far most joints move beyond their trend. A pelvis may jump without its limbs."""
+    joints = [joint for limb in (*body.legs, *body.arms) for joint in limb.joints(motion.skeleton)]
+    steps = np.diff(forward_kinematics(motion).heads[:, joints], axis=0)
+    return _beyond_the_trend(np.median(steps, axis=1), motion.rate)
 
 
 def _without_bone_jumps(motion: Motion, jump: float, fastest: float) -> tuple[Motion, Flags]:
@@ -146,17 +158,17 @@ def _beyond_the_trend(steps: Floats, rate: float) -> Floats:
     return steps - trend_of(steps, TREND_SECONDS, rate)
 
 
-def _excursions(jumps: Floats, limit: float, rate: float) -> Flags:
+def _excursions(jumps: Floats, limit: float, rate: float, period: float = 2 * np.pi) -> Flags:
     """(frames,): the poses between one of the `jumps` (frames - 1, 3) over a `limit`, and the jump back.
 
-    A kick goes out and back too, but with a run-up. Half a turn is undone by another either way.
+    A kick goes out and back too, but with a run-up. Half a `period` is undone by another either way.
     """
     sizes, wrong, done = length(jumps), np.zeros(len(jumps) + 1, bool), -1
     for out in np.flatnonzero(sizes > limit).tolist():
         if out <= done or (out and sizes[out - 1] > sizes[out] / 2):
             continue
         left = length(jumps[out] + jumps[out + 1 : out + 1 + round(LONGEST_GLITCH * rate)])
-        if len(backs := np.flatnonzero(np.minimum(left, 2 * np.pi - left) < RETURN * sizes[out])):
+        if len(backs := np.flatnonzero(np.minimum(left, period - left) < RETURN * sizes[out])):
             done = out + 1 + int(backs[0])
             wrong[out + 1 : done + 1] = True
         elif min(out, len(jumps) - 1 - out) < 2:  # An estimator often starts or ends on a wrong pose.
@@ -175,11 +187,19 @@ def _travel(quaternions: Floats) -> float:
     return float(length(_steps(quaternions)).sum())
 
 
+def _bridged_poses(motion: Motion, wrong: Flags) -> Motion:
+    if not wrong.any():
+        return motion
+    quaternions = _bridged_rotations(motion.rotations, wrong)
+    return replace(motion, rotations=quaternions, locations=_bridged(motion.locations, wrong))
+
+
 def _bridged_rotations(quaternions: Floats, wrong: Flags) -> Floats:
     """Bridges the short way round, whichever way the glitch went."""
     quaternions = quaternions.copy()
     quaternions[~wrong] = rotations.continuous(quaternions[~wrong])
-    return np.where(wrong[:, None], unit(_bridged(quaternions, wrong)), quaternions)
+    quaternions[wrong] = unit(_bridged(quaternions, wrong)[wrong])
+    return quaternions
 
 
 def _bridged(values: Floats, wrong: Flags) -> Floats:

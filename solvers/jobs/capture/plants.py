@@ -19,10 +19,10 @@ from ...maths.vectors import LEVEL, TINY, UP, Floats, angle_between, compose, cr
 from ..footskate import Cleanup, ClipAnalysis, Floor, LockSettings, Trust, clean_clip, find_contacts
 from .body import limb_frames, limb_joints, middle_of
 from .floor import lowest_of_body
-from .travel import LYING
+from .travel import LYING, RESTING, RESTING_SECONDS
 
 # Lengths are in leg lengths, and times in seconds.
-SLOW, SLOW_SHARE = 0.35, 0.22  # A speed, or this share of the body's.
+SLOW_SHARE = 0.22  # Of the body's speed. A foot that is slower rests too.
 LOW, SHORTEST = 0.09, 0.09
 FLAT_BELOW = (
     0.08,
@@ -31,7 +31,6 @@ FLAT_BELOW = (
 FLAT_SHIN = np.cos(np.radians((80, 55)))  # The same by the shin's slope. One that kneels has no flat foot.
 TURNING_SECONDS = 0.06, 2.0  # Over which a flat foot's heading is smoothed: in a swing, and in a plant.
 SOFT_KNEE = np.radians(6)  # A knee with less bend keeps half of this at least.
-RESTING_SECONDS = 0.3
 MAX_ROUNDS = 5
 ON_THE_FLOOR = LockSettings(floor=Floor.HEIGHT, is_level=True)
 
@@ -88,15 +87,21 @@ def with_legs_at_rest(motion: Motion, body: Character) -> Motion:
     gaps = np.maximum(feet.points[..., 2].min(axis=1), 0)
     speeds = length(feet.velocity(feet.points - feet.pelvis[:, None] / feet.leg_length, 0.1)).min(axis=1)
     is_down = lowest_of_body(motion, body) < LOW * feet.leg_length
-    rests = is_down & (speeds < SLOW) & (gaps < FLAT_BELOW[1]) & (feet.pelvis[:, 2] < LYING * feet.leg_length)
-    rests = ndimage.binary_opening(rests, np.ones(feet.window(RESTING_SECONDS)))
+    rests = (
+        is_down & (speeds < RESTING) & (gaps < FLAT_BELOW[1]) & (feet.pelvis[:, 2] < LYING * feet.leg_length)
+    )
+    rests = ndimage.binary_opening(rests, np.ones(feet.window(RESTING_SECONDS), bool))
     knees = limb_joints(motion, body)[:, :2, 1, 2].min(axis=1)
     # A knee goes down half as far, and may sink a little into its own radius.
-    drops = signals.bridge(feet.smooth(np.clip(2 * knees - SITE_RADIUS, 0, gaps), 0.1), rests, 0.1 * feet.rate)
+    drops = signals.bridge(
+        feet.smooth(np.clip(2 * knees - SITE_RADIUS, 0, gaps), 0.1), rests, 0.1 * feet.rate
+    )
     drops = np.clip(drops, 0, gaps) * feet.leg_length
     if not rests.any():
         return motion
-    return solve_two_bone_ik(motion, {it.leg: EndEffector(it.ankle - scaled(UP, drops), it.axes) for it in feet.each})
+    return solve_two_bone_ik(
+        motion, {it.leg: EndEffector(it.ankle - scaled(UP, drops), it.axes) for it in feet.each}
+    )
 
 
 def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Limb]) -> Cleanup:
@@ -120,7 +125,9 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
         contacts = more
     if stated or not (harms := cleanup.comparison.harms):
         return cleanup
-    guarded = clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED)
+    guarded = clean_clip(
+        replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED
+    )
     return replace(guarded, left_out=guarded.left_out or harms)
 
 
@@ -137,7 +144,7 @@ def _with_rests(contacts: Contacts, feet: Feet, unseen: Sequence[Limb]) -> Conta
     """Plants each foot wherever it is slow and low, and not planted yet."""
     pace = length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length
     speeds = length(np.gradient(feet.points, axis=0)) * feet.rate
-    rests = (speeds < np.maximum(SLOW, SLOW_SHARE * pace)[:, None]) & (feet.points[..., 2] < LOW)
+    rests = (speeds < np.maximum(RESTING, SLOW_SHARE * pace)[:, None]) & (feet.points[..., 2] < LOW)
     for index, foot in enumerate(feet.each):
         point = _held_point(foot.leg, unseen)
         for rest in signals.spans(rests[:, 2 * index + (point.part == BALL)]):

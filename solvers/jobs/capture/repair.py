@@ -32,17 +32,19 @@ from ..footskate import (
 )
 from .body import trunk_line
 from .floor import climbs, find_up, floor_offset, stood_up
-from .glitches import without_jumps, without_repeats
+from .glitches import without_dropouts, without_jumps, without_repeats
 from .jitter import is_noisy, is_thrown, shake, without_jitter
 from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward, with_legs_at_rest
 from .swaps import unswap
-from .travel import grounded, is_sound
+from .travel import grounded, has_two_floors, is_sound
 from .twists import untwist_limbs, untwist_trunk
 
 MIN_FRAMES = 10
 FLIP = np.radians(45)  # A smaller twist is not worth counting.
 STUDIO_LEEWAY = 2.0  # A studio really records a flick of the wrist, so there a jump must be larger.
 STUDIO_FAULTS = 0.2  # Flips and swaps a second, at the most.
+STUDIO_MADE_UP = 0.03  # The share of the poses that its glitches cost, at the most.
+STUDIO_LEAN = np.radians(12)  # A dancer who balances on one leg may seem to lean so far.
 STUDIO_SLIDE = 0.1  # Metres at human size.
 MAX_BRIDGED = 0.4  # The share of the poses of the pelvis and the long bones that may be made up.
 
@@ -104,16 +106,17 @@ def repair_capture(
     check_humanoid(body)
     if len(motion) < MIN_FRAMES:
         raise ClipError(f"The clip is too short to tell faults from motion: use {MIN_FRAMES} frames or more")
-    upright = stood_up(motion, body, find_up(motion, body)) if settings.stand_up else motion
-    is_rough = is_rough or _is_rough(upright, body)
+    up = find_up(motion, body, STUDIO_LEAN) if settings.stand_up else UP
+    is_rough = is_rough or _is_rough(stood_up(motion, body, up), body)
     repaired, faults = motion, Faults()
     if settings.fix_poses and not is_rough:
         repaired, faults = yield from stage(_without_flips(motion, body, STUDIO_LEEWAY), 0, 0.2)
-        usual = max(2, STUDIO_FAULTS * motion.seconds[-1])
+        usual = max(3, STUDIO_FAULTS * motion.seconds[-1])
         is_rough = len(faults.flips) + len(faults.swaps) > usual and not climbs(repaired, body)
+        is_rough |= faults.made_up > STUDIO_MADE_UP
     if settings.fix_poses and is_rough:
         repaired, faults = yield from stage(_without_flips(motion, body, 1), 0.2, 0.4)
-    up = find_up(repaired, body) if settings.stand_up else UP
+    up = find_up(repaired, body, 0 if is_rough else STUDIO_LEAN) if settings.stand_up else UP
     source, repaired = stood_up(motion, body, up), stood_up(repaired, body, up)
     yield 0.45
 
@@ -150,6 +153,7 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
     """Undoes flips and swaps, and bridges glitches, in the armature's own space."""
     placement = motion.placement
     motion, repeats = without_repeats(replace(motion, placement=np.broadcast_to(np.eye(4), placement.shape)))
+    motion, dropouts = without_dropouts(motion, body)
     motion, twists = untwist_trunk(motion, body, leeway)
     yield 0.15
     swaps = []
@@ -164,7 +168,7 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
     thrown = is_thrown(trunk_line(motion, body), motion.rate) & (leeway < STUDIO_LEEWAY)
     motion, changed = without_jumps(motion, body, leeway)
     main = [body.pelvis, *(bone for limb in (*body.legs, *body.arms) for bone in limb.bones[:2])]
-    bridged = changed[:, [motion.skeleton.index(name) for name in main]]
+    bridged = changed[:, [motion.skeleton.index(name) for name in main]] | dropouts[:, None]
     if (lost := (bridged | thrown[:, None]).mean()) > MAX_BRIDGED:
         raise ClipError(
             f"The body jumps about in {lost:.0%} of its poses, which leaves too little to repair "
@@ -181,10 +185,10 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
 
 
 def _is_rough(motion: Motion, body: Character) -> bool:
-    """Whether an upright clip is no studio's: its feet are never still, it shakes, or it has no floor."""
+    """Whether an upright clip is no studio's: its feet are never still, it shakes, or it lacks one floor."""
     is_suspect = floor_offset(motion, body) or is_noisy(motion, (*body.legs, *body.arms))
-    has_sound_root = is_sound(track_feet(motion, fit_soles(motion, body.legs)))
-    return not has_sound_root or bool(is_suspect and not climbs(motion, body))
+    feet = track_feet(motion, fit_soles(motion, body.legs))
+    return not is_sound(feet) or has_two_floors(feet) or bool(is_suspect and not climbs(motion, body))
 
 
 def _onto_the_floor(motion: Motion, body: Character) -> Motion:

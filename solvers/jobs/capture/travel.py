@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import distance
 
 from ...animation import Motion, moved
 from ...animation.capture_rate import GRAVITY
 from ...character import Character
 from ...contacts.drift import fit_drift, likely_support
+from ...contacts.floor import SMALLEST_STAIR
 from ...contacts.lock.root import find_root
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, track_feet
@@ -16,7 +18,7 @@ from ...contacts.treadmill import passed
 from ...maths import signals
 from ...maths.vectors import LEVEL, TINY, UP, Floats, length, scaled
 from .flights import OFF_THE_FLOOR, TUCKED, Leap, recorded_flights, unrecorded_leaps
-from .floor import STRIDE_SECONDS, lowest_of_body
+from .floor import STRAIGHT, STRIDE_SECONDS, lowest_of_body
 from .pace import pace_of
 
 # Lengths are in leg lengths, and times in seconds.
@@ -27,6 +29,9 @@ HEIGHT_SECONDS, PATH_SECONDS = 0.03, 0.07
 SWINGING = 0.8  # The speed over the ground at which a low foot counts half as a support.
 OUTRUN = 0.2, 0.6  # Speeds, from what a depth sensor's legs err by to travel that is really missing.
 WILD = 5 * GRAVITY
+RESTING, RESTING_SECONDS = 0.35, 0.3  # A speed under which a foot rests, if it stays so for this long.
+MAX_FOOTPRINTS = 1000
+FOOTPRINT, LADDER = 0.2, 0.7  # The width of one place, and a rise in one that is no drift.
 LYING = 0.45  # The hips' height over the feet.
 
 
@@ -44,6 +49,21 @@ def is_sound(feet: Feet) -> bool:
     is_up = feet.pelvis[1:, 2] / feet.leg_length - feet.points[1:, :, 2].min(axis=1) > LYING
     # A pirouette or a skid takes a moment, and a capture's error lasts.
     return bool(not is_up.any() or (np.quantile(speeds[is_up], (0.5, 0.8)) < (1, 2)).all())
+
+
+def has_two_floors(feet: Feet) -> bool:
+    """Whether the body stands at two heights in one place, as under a tracker's drift and on no stairs."""
+    frames, lowest = np.arange(len(feet.pelvis)), feet.points[..., 2].argmin(axis=1)
+    points, steps = feet.points[frames, lowest], np.gradient(feet.points, axis=0)[frames, lowest]
+    stands = (length(steps) * feet.rate < RESTING) & (
+        feet.pelvis[:, 2] / feet.leg_length - points[:, 2] > STRAIGHT[0]
+    )
+    points = points[ndimage.binary_opening(stands, np.ones(feet.window(RESTING_SECONDS), bool))]
+    if not len(points) or np.ptp(points[:, 2]) > LADDER:
+        return False
+    points = points[:: 1 + len(points) // MAX_FOOTPRINTS]
+    are_together = distance.pdist(points[:, :2]) < FOOTPRINT
+    return bool((are_together & (distance.pdist(points[:, 2:]) > 1.5 * SMALLEST_STAIR)).any())
 
 
 def grounded(motion: Motion, body: Character) -> Motion:
