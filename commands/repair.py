@@ -23,7 +23,7 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_files(parser, "CLIP", flags.ANIMATION_FILE, flags.OUTPUT)
     flags.add_clip(parser, true_time=False)
     add("--stand-up", action=BooleanOptionalAction, help="find the up axis and the camera's tilt (default)")
-    add("--fix-poses", action=BooleanOptionalAction, help="repair swaps, flips and jitter (default)")
+    add("--fix-poses", action=BooleanOptionalAction, help="repair flips, jitter and frozen ends (default)")
     add(
         "--rebuild-travel", action=BooleanOptionalAction, help="take the root's path from the steps (default)"
     )

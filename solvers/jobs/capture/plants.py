@@ -91,14 +91,14 @@ def with_legs_at_rest(motion: Motion, body: Character) -> Motion:
         is_down & (speeds < RESTING) & (gaps < FLAT_BELOW[1]) & (feet.pelvis[:, 2] < LYING * feet.leg_length)
     )
     rests = ndimage.binary_opening(rests, np.ones(feet.window(RESTING_SECONDS), bool))
+    if not rests.any():
+        return motion
     knees = limb_joints(motion, body)[:, :2, 1, 2].min(axis=1)
     # A knee goes down half as far, and may sink a little into its own radius.
     drops = signals.bridge(
         feet.smooth(np.clip(2 * knees - SITE_RADIUS, 0, gaps), 0.1), rests, 0.1 * feet.rate
     )
     drops = np.clip(drops, 0, gaps) * feet.leg_length
-    if not rests.any():
-        return motion
     return solve_two_bone_ik(
         motion, {it.leg: EndEffector(it.ankle - scaled(UP, drops), it.axes) for it in feet.each}
     )
