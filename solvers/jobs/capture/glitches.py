@@ -12,12 +12,13 @@ from ...character import Character
 from ...maths import rotations, signals
 from ...maths.vectors import Flags, Floats, length, scaled, unit
 from ..denoise import with_ends_steady
+from .body import limb_joints
 
 VIDEO_RATE = 30.0
 # In one frame at 30 Hz: beyond the trend, and in all. A kicking shin stays under both.
 JUMP, FASTEST = np.radians(35), np.radians(60)
 SPIN = 1.5  # A spin's fastest frame, over its trend.
-ROOT_JUMP = 0.1  # Leg lengths beyond the trend.
+ROOT_JUMP, DROPOUT = 0.1, 0.7  # Leg lengths beyond the trend: a wrong position, and no person at all.
 TREND_SECONDS, SPREAD_SECONDS = 0.15, 0.03
 LONGEST_GLITCH, LONGEST_REPEAT = 0.5, 0.15  # seconds
 RETURN = 0.5  # The share of a jump that may be left after the jump back.
@@ -27,6 +28,15 @@ MAX_PASSES = 4
 def largest_step(at_video_rate: float, rate: float) -> float:
     """A limit on one frame's change, at another rate. It shrinks little, as a jump is one frame anyway."""
     return at_video_rate * max(VIDEO_RATE / rate, 0.7)
+
+
+def over_a_video_frame(steps: Floats, rate: float) -> Floats:
+    """What differences (frames - 1, ...) add up to around each one, in a 30th of a second.
+
+    At a higher rate, a tracker's filter smears a jump over several frames.
+    """
+    mean = ndimage.uniform_filter1d(steps, max(round(rate / VIDEO_RATE), 1), axis=0, mode="constant")
+    return np.asarray(mean * rate / VIDEO_RATE)
 
 
 def window(seconds: float, rate: float) -> int:
@@ -50,10 +60,17 @@ def without_repeats(motion: Motion) -> tuple[Motion, Flags]:
             and span.stop - span.start < LONGEST_REPEAT * motion.rate
         ):
             repeats[span.start + 1 : span.stop + 1] = True
-    if not repeats.any():
-        return motion, repeats
-    quaternions = unit(_bridged(rotations.continuous(motion.rotations), repeats))
-    return replace(motion, rotations=quaternions, locations=_bridged(motion.locations, repeats)), repeats
+    return _bridged_poses(motion, repeats), repeats
+
+
+def without_dropouts(motion: Motion, body: Character) -> tuple[Motion, Flags]:
+    """Bridges the frames (frames,) in which the whole body is briefly elsewhere, as if it were not found."""
+    steps = np.diff(limb_joints(motion, body), axis=0).reshape(len(motion) - 1, -1, 3)
+    # Where only the root is thrown about, the pose is still good.
+    is_reposed = length(steps - steps.mean(axis=1, keepdims=True)).max(axis=1) > DROPOUT / 2
+    jumps = scaled(_body_jumps(motion, body), is_reposed / limb_length(motion, body.legs))
+    dropouts = _excursions(jumps, DROPOUT, motion.rate, period=np.inf)
+    return _bridged_poses(motion, dropouts), dropouts
 
 
 def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motion, Flags]:
@@ -61,10 +78,7 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
 
     `leeway` multiplies the least size of a jump.
     """
-    skeleton, (jump, fastest) = (
-        motion.skeleton,
-        (largest_step(leeway * it, motion.rate) for it in (JUMP, FASTEST)),
-    )
+    skeleton, jump, fastest = motion.skeleton, largest_step(leeway * JUMP, motion.rate), leeway * FASTEST
     steady, changed = _without_bone_jumps(motion, jump, fastest)
     if changed.any():
         # Two bones may have jumped against each other, over a steady hand or foot.
@@ -72,10 +86,7 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
         motion = _without_bone_jumps(steady, np.inf, fastest)[0]
 
     pelvis, size = skeleton.index(body.pelvis), limb_length(motion, body.legs)
-    # By most of the joints, since a pelvis may jump alone, with the legs and the spine making up for it.
-    joints = [joint for limb in (*body.legs, *body.arms) for joint in limb.joints(skeleton)]
-    steps = np.diff(forward_kinematics(motion).heads[:, joints], axis=0)
-    jumps = _beyond_the_trend(np.median(steps, axis=1), motion.rate)
+    jumps = _body_jumps(motion, body)
     # The root's jumps are simply taken out. If that shifts its path, no pose is the worse for it.
     if (is_jump := length(jumps) > largest_step(leeway * ROOT_JUMP * size, motion.rate)).any():
         changed[1:, pelvis] |= is_jump
@@ -83,8 +94,15 @@ def without_jumps(motion: Motion, body: Character, leeway: float) -> tuple[Motio
     return motion, changed
 
 
+def _body_jumps(motion: Motion, body: Character) -> Floats:
+    """(frames - 1, 3): how far most joints move beyond their trend. A pelvis may jump without its limbs."""
+    joints = [joint for limb in (*body.legs, *body.arms) for joint in limb.joints(motion.skeleton)]
+    steps = np.diff(forward_kinematics(motion).heads[:, joints], axis=0)
+    return _beyond_the_trend(np.median(steps, axis=1), motion.rate)
+
+
 def _without_bone_jumps(motion: Motion, jump: float, fastest: float) -> tuple[Motion, Flags]:
-    """Limits each bone's rotation in a frame: to `jump` radians beyond its trend, and to `fastest` in all."""
+    """Limits each bone to `jump` radians a frame beyond its trend, and to `fastest` in a video frame."""
     skeleton = motion.skeleton
     recorded = stacked_rotations(motion, range(len(skeleton)))
     local, repaired = motion.rotations.copy("F"), recorded.copy("F")
@@ -118,10 +136,10 @@ def _steadied(
     local = _bridged_rotations(local, changed) if changed.any() else local
     for attempt in range(1, MAX_PASSES + 1):
         steps = _steps(rotations.multiply(socket, local))
-        spin = length(trend_of(steps, 2 * TREND_SECONDS, rate))  # That is sustained, and so real.
-        is_jump = (length(_beyond_the_trend(steps, rate)) > jump) | (
-            length(steps) > np.maximum(fastest, SPIN * spin)
-        )
+        speeds = over_a_video_frame(steps, rate)
+        spin = length(trend_of(speeds, 2 * TREND_SECONDS, rate))  # That is sustained, and so real.
+        is_jump = length(_beyond_the_trend(steps, rate)) > jump
+        is_jump |= length(speeds) > np.maximum(fastest, SPIN * spin)
         if not is_jump.any():
             break
         width, ends = (
@@ -140,17 +158,17 @@ def _beyond_the_trend(steps: Floats, rate: float) -> Floats:
     return steps - trend_of(steps, TREND_SECONDS, rate)
 
 
-def _excursions(jumps: Floats, limit: float, rate: float) -> Flags:
+def _excursions(jumps: Floats, limit: float, rate: float, period: float = 2 * np.pi) -> Flags:
     """(frames,): the poses between one of the `jumps` (frames - 1, 3) over a `limit`, and the jump back.
 
-    A kick goes out and back too, but with a run-up. Half a turn is undone by another either way.
+    A kick goes out and back too, but with a run-up. Half a `period` is undone by another either way.
     """
     sizes, wrong, done = length(jumps), np.zeros(len(jumps) + 1, bool), -1
     for out in np.flatnonzero(sizes > limit).tolist():
         if out <= done or (out and sizes[out - 1] > sizes[out] / 2):
             continue
         left = length(jumps[out] + jumps[out + 1 : out + 1 + round(LONGEST_GLITCH * rate)])
-        if len(backs := np.flatnonzero(np.minimum(left, 2 * np.pi - left) < RETURN * sizes[out])):
+        if len(backs := np.flatnonzero(np.minimum(left, period - left) < RETURN * sizes[out])):
             done = out + 1 + int(backs[0])
             wrong[out + 1 : done + 1] = True
         elif min(out, len(jumps) - 1 - out) < 2:  # An estimator often starts or ends on a wrong pose.
@@ -169,11 +187,19 @@ def _travel(quaternions: Floats) -> float:
     return float(length(_steps(quaternions)).sum())
 
 
+def _bridged_poses(motion: Motion, wrong: Flags) -> Motion:
+    if not wrong.any():
+        return motion
+    quaternions = _bridged_rotations(motion.rotations, wrong)
+    return replace(motion, rotations=quaternions, locations=_bridged(motion.locations, wrong))
+
+
 def _bridged_rotations(quaternions: Floats, wrong: Flags) -> Floats:
     """Bridges the short way round, whichever way the glitch went."""
     quaternions = quaternions.copy()
     quaternions[~wrong] = rotations.continuous(quaternions[~wrong])
-    return np.where(wrong[:, None], unit(_bridged(quaternions, wrong)), quaternions)
+    quaternions[wrong] = unit(_bridged(quaternions, wrong)[wrong])
+    return quaternions
 
 
 def _bridged(values: Floats, wrong: Flags) -> Floats:

@@ -4,21 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from ...animation import Limb, Motion, forward_kinematics, posed
+from ...character import Character
 from ...contacts import ContactPoint, Contacts
-from ...contacts.lock.goals import FREE_TWIST, MAX_TWIST
+from ...contacts.lock.goals import FREE_TWIST, MAX_DROOP, MAX_TWIST
 from ...contacts.metrics import VISIBLE_SLIDE, Flaws
-from ...contacts.sole_fitting import fit_soles
-from ...contacts.soles import BALL, HEEL, Feet, track_feet
-from ...ik.two_bone import MAX_OVERSTRETCH
+from ...contacts.sole_fitting import fit_soles, toe_dip
+from ...contacts.soles import BALL, HEEL, SITE_RADIUS, Feet, Foot, Sole, track_feet
+from ...ik.two_bone import MAX_OVERSTRETCH, EndEffector, solve_two_bone_ik
 from ...maths import rotations, signals
-from ...maths.vectors import LEVEL, UP, angle_between, compose, cross, dot, length, unit
+from ...maths.vectors import LEVEL, TINY, UP, Floats, angle_between, compose, cross, dot, length, scaled, unit
 from ..footskate import Cleanup, ClipAnalysis, Floor, LockSettings, Trust, clean_clip, find_contacts
-from .body import limb_frames, middle_of
+from .body import limb_frames, limb_joints, middle_of
+from .floor import lowest_of_body
+from .travel import LYING, RESTING, RESTING_SECONDS
 
 # Lengths are in leg lengths, and times in seconds.
-SLOW, SLOW_SHARE = 0.35, 0.22  # A speed, or this share of the body's.
+SLOW_SHARE = 0.22  # Of the body's speed. A foot that is slower rests too.
 LOW, SHORTEST = 0.09, 0.09
 FLAT_BELOW = (
     0.08,
@@ -73,16 +77,44 @@ def with_flat_feet(motion: Motion, legs: Sequence[Limb], unseen: Sequence[Limb])
     return posed(motion, axes=axes)
 
 
+def with_legs_at_rest(motion: Motion, body: Character) -> Motion:
+    """Lays the legs of a body that is down on Z = 0 there too, where they keep still just above it.
+
+    A sensor cannot tell a trunk from the floor that it lies on, and sinks it. Putting that on the floor lifts
+    the legs.
+    """
+    feet = track_feet(motion, fit_soles(motion, body.legs))
+    gaps = np.maximum(feet.points[..., 2].min(axis=1), 0)
+    speeds = length(feet.velocity(feet.points - feet.pelvis[:, None] / feet.leg_length, 0.1)).min(axis=1)
+    is_down = lowest_of_body(motion, body) < LOW * feet.leg_length
+    rests = (
+        is_down & (speeds < RESTING) & (gaps < FLAT_BELOW[1]) & (feet.pelvis[:, 2] < LYING * feet.leg_length)
+    )
+    rests = ndimage.binary_opening(rests, np.ones(feet.window(RESTING_SECONDS), bool))
+    if not rests.any():
+        return motion
+    knees = limb_joints(motion, body)[:, :2, 1, 2].min(axis=1)
+    # A knee goes down half as far, and may sink a little into its own radius.
+    drops = signals.bridge(
+        feet.smooth(np.clip(2 * knees - SITE_RADIUS, 0, gaps), 0.1), rests, 0.1 * feet.rate
+    )
+    drops = np.clip(drops, 0, gaps) * feet.leg_length
+    return solve_two_bone_ik(
+        motion, {it.leg: EndEffector(it.ankle - scaled(UP, drops), it.axes) for it in feet.each}
+    )
+
+
 def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Limb]) -> Cleanup:
     """Locks the feet on Z = 0: in the `stated` contacts, or else wherever they are slow and low.
 
     Holding one foot steadies the body, and so can show that the other was at rest. That takes another round.
-    A lock that pops a joint goes through Clean Feet's guard, which leaves out what does harm.
+    A lock that makes anything worse goes through Clean Feet's guard, which leaves out what does harm.
     """
     contacts, feet = find_contacts(analysis, stated), track_feet(analysis.motion, analysis.soles)
     contacts = contacts if stated else _with_rests(_on_heels(contacts, unseen), feet, unseen)
     for _ in range(MAX_ROUNDS):
-        steadied = _with_headings_held(analysis.motion, feet, contacts, unseen)
+        steadied = _with_feet_steadied(analysis.motion, feet, contacts, unseen)
+        steadied = _with_toes_up(steadied, analysis.soles, contacts)
         cleanup = clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR)
         if stated:
             break
@@ -91,9 +123,12 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
         if more is contacts:
             break
         contacts = more
-    if stated or all(harm.kind != "pop" for harm in cleanup.comparison.harms):
+    if stated or not (harms := cleanup.comparison.harms):
         return cleanup
-    return clean_clip(replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED)
+    guarded = clean_clip(
+        replace(analysis, motion=steadied, own=steadied), contacts, ON_THE_FLOOR, Trust.STORED
+    )
+    return replace(guarded, left_out=guarded.left_out or harms)
 
 
 def _on_heels(contacts: Contacts, unseen: Sequence[Limb]) -> Contacts:
@@ -109,7 +144,7 @@ def _with_rests(contacts: Contacts, feet: Feet, unseen: Sequence[Limb]) -> Conta
     """Plants each foot wherever it is slow and low, and not planted yet."""
     pace = length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length
     speeds = length(np.gradient(feet.points, axis=0)) * feet.rate
-    rests = (speeds < np.maximum(SLOW, SLOW_SHARE * pace)[:, None]) & (feet.points[..., 2] < LOW)
+    rests = (speeds < np.maximum(RESTING, SLOW_SHARE * pace)[:, None]) & (feet.points[..., 2] < LOW)
     for index, foot in enumerate(feet.each):
         point = _held_point(foot.leg, unseen)
         for rest in signals.spans(rests[:, 2 * index + (point.part == BALL)]):
@@ -131,16 +166,46 @@ def _held_point(leg: Limb, unseen: Sequence[Limb]) -> ContactPoint:
     return ContactPoint(leg.name, HEEL if leg in unseen else BALL)
 
 
-def _with_headings_held(motion: Motion, feet: Feet, contacts: Contacts, unseen: Sequence[Limb]) -> Motion:
-    """Keeps the `unseen` feet from swivelling with their shins while they are planted."""
+def _with_feet_steadied(motion: Motion, feet: Feet, contacts: Contacts, unseen: Sequence[Limb]) -> Motion:
+    """Rotates the planted feet about their ankles, into poses in which the floor can bear them."""
     axes = {}
-    for foot in (it for it in feet.each if it.leg in unseen):
-        is_down, heading = contacts.of(foot.leg.name), foot.heading
-        tension = feet.rate * np.where(is_down[1:] & is_down[:-1], *TURNING_SECONDS[::-1])
-        yaw = (
-            signals.fit_curve(heading, np.ones(len(heading)), tension, TURNING_SECONDS[0] * feet.rate)
-            - heading
-        )
-        yaw = np.copysign(signals.saturate(np.abs(yaw), 2 * FREE_TWIST, 2 * MAX_TWIST), yaw)
-        axes[motion.skeleton.index(foot.leg.end)] = compose(rotations.axis_angle_matrix(UP, yaw), foot.axes)
-    return posed(motion, axes=axes) if axes else motion
+    for foot in feet.each:
+        rotation = _heading_held if foot.leg in unseen else _toes_down
+        axes[motion.skeleton.index(foot.leg.end)] = compose(rotation(foot, contacts, feet.rate), foot.axes)
+    return posed(motion, axes=axes)
+
+
+def _with_toes_up(motion: Motion, soles: Sequence[Sole], contacts: Contacts) -> Motion:
+    """Bends up the toes that point down from a planted ball. The lock would take that for their shape."""
+    feet, pose, axes = track_feet(motion, soles), forward_kinematics(motion), {}
+    for sole, foot in zip(soles, feet.each, strict=True):
+        if foot.leg.digit:
+            bone, toe = motion.skeleton.index(foot.leg.digit), unit(foot.tip - foot.ball)
+            dips = toe_dip(foot, feet)
+            excess = np.maximum(-dips - sole.droop, 0) / np.maximum(-dips, TINY)
+            bends = np.minimum(excess * np.arcsin(np.clip(-toe[:, 2], 0, 1)), MAX_DROOP)
+            bends *= _near_ball(foot, contacts, feet.rate)
+            hinge = unit(cross(foot.ball - foot.heel, foot.up + UP))
+            axes[bone] = compose(rotations.axis_angle_matrix(hinge, bends), pose.axes[:, bone])
+    return posed(motion, axes=axes)
+
+
+def _near_ball(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames,): 1 where the ball is planted, easing to 0 in the swings."""
+    return signals.envelope(contacts.of(foot.leg.name, BALL).astype(float), TURNING_SECONDS[0] * rate)
+
+
+def _heading_held(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames, 3, 3): the yaw that keeps a foot from swivelling with its shin while it is planted."""
+    is_down, heading = contacts.of(foot.leg.name), foot.heading
+    tension = rate * np.where(is_down[1:] & is_down[:-1], *TURNING_SECONDS[::-1])
+    yaw = signals.fit_curve(heading, np.ones(len(heading)), tension, TURNING_SECONDS[0] * rate) - heading
+    yaw = np.copysign(signals.saturate(np.abs(yaw), 2 * FREE_TWIST, 2 * MAX_TWIST), yaw)
+    return rotations.axis_angle_matrix(UP, yaw)
+
+
+def _toes_down(foot: Foot, contacts: Contacts, rate: float) -> Floats:
+    """(frames, 3, 3): the pitch that lays a planted ball as low as its heel, which would else sink."""
+    along = unit(foot.ball - foot.heel)
+    pitches = np.arcsin(along[:, 2].clip(0, 1)) * _near_ball(foot, contacts, rate)
+    return rotations.axis_angle_matrix(unit(cross(UP, along)), pitches)

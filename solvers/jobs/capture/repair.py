@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...animation import Motion, forward_kinematics, limb_length, moved, shots
+from ...animation import Motion, forward_kinematics, limb_length, moved
 from ...animation.limb import HUMAN_LEG
 from ...character import Character
 from ...contacts import Contacts
@@ -32,17 +32,20 @@ from ..footskate import (
 )
 from .body import trunk_line
 from .floor import climbs, find_up, floor_offset, stood_up
-from .glitches import without_jumps, without_repeats
+from .glitches import without_dropouts, without_jumps, without_repeats
 from .jitter import is_noisy, is_thrown, shake, without_jitter
-from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward
+from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward, with_legs_at_rest
 from .swaps import unswap
-from .travel import grounded, is_sound
+from .travel import grounded, has_two_floors, is_sound
 from .twists import untwist_limbs, untwist_trunk
 
 MIN_FRAMES = 10
 FLIP = np.radians(45)  # A smaller twist is not worth counting.
 STUDIO_LEEWAY = 2.0  # A studio really records a flick of the wrist, so there a jump must be larger.
 STUDIO_FAULTS = 0.2  # Flips and swaps a second, at the most.
+STUDIO_MADE_UP = 0.03  # The share of the poses that its glitches cost, at the most.
+STUDIO_LEAN = np.radians(12)  # A dancer who balances on one leg may seem to lean so far.
+STUDIO_SLIDE = 0.1  # Metres at human size.
 MAX_BRIDGED = 0.4  # The share of the poses of the pelvis and the long bones that may be made up.
 
 
@@ -88,32 +91,32 @@ class Repair:
     jitter: tuple[float, float]
 
 
-def leading_poses(motion: Motion, body: Character) -> int:
-    """How many frames at the start are a calibration pose, and no part of the performance."""
-    first = shots(motion, body.legs)[0].stop
-    return first if first <= 2 else 0
-
-
 def repair_capture(
     motion: Motion,
     body: Character,
     skin: Skin,
     stated: Contacts | None = None,
     settings: RepairSettings = RepairSettings(),
+    is_rough: bool = False,
 ) -> Steps[Repair]:
-    """Repairs a humanoid's motion, which has no leading T-pose. `stated` contacts are kept to."""
+    """Repairs the `Performance` of a humanoid's motion. `stated` contacts are kept to.
+
+    Unless the clip is known to be a tracker's, and so `is_rough`, that is told from the motion.
+    """
     check_humanoid(body)
     if len(motion) < MIN_FRAMES:
         raise ClipError(f"The clip is too short to tell faults from motion: use {MIN_FRAMES} frames or more")
-    is_rough = _is_rough(stood_up(motion, body, find_up(motion, body)) if settings.stand_up else motion, body)
+    up = find_up(motion, body, STUDIO_LEAN) if settings.stand_up else UP
+    is_rough = is_rough or _is_rough(stood_up(motion, body, up), body)
     repaired, faults = motion, Faults()
     if settings.fix_poses and not is_rough:
         repaired, faults = yield from stage(_without_flips(motion, body, STUDIO_LEEWAY), 0, 0.2)
-        usual = max(2, STUDIO_FAULTS * motion.seconds[-1])
+        usual = max(3, STUDIO_FAULTS * motion.seconds[-1])
         is_rough = len(faults.flips) + len(faults.swaps) > usual and not climbs(repaired, body)
+        is_rough |= faults.made_up > STUDIO_MADE_UP
     if settings.fix_poses and is_rough:
         repaired, faults = yield from stage(_without_flips(motion, body, 1), 0.2, 0.4)
-    up = find_up(repaired, body) if settings.stand_up else UP
+    up = find_up(repaired, body, 0 if is_rough else STUDIO_LEAN) if settings.stand_up else UP
     source, repaired = stood_up(motion, body, up), stood_up(repaired, body, up)
     yield 0.45
 
@@ -122,21 +125,19 @@ def repair_capture(
         repaired = with_ends_steady(repaired, smooth, (*body.legs, *body.arms))
     yield 0.55
 
-    unseen, is_rough = unseen_feet(repaired, body.legs), is_rough and settings.rebuild_travel
-    if is_rough:
-        repaired = grounded(with_flat_feet(with_knees_forward(repaired, body.legs), body.legs, unseen), body)
-    else:
-        repaired = _onto_the_floor(repaired, body)
-    yield 0.65
-
-    sites = near_the_ground(repaired, body.legs, usual_sites(body))
-    analysis = analyse_clip(repaired, body.legs, sites, skin, has_path_constraint=False)
-    cleanup = planted(analysis, stated, unseen) if is_rough else _cleaned(analysis, stated)
+    is_rough = is_rough and settings.rebuild_travel
+    cleanup = (_planted if is_rough else _cleaned)(repaired, body, skin, stated)
+    yield 0.75
+    # Feet that Clean Feet has to leave sliding on level ground were no studio's after all.
+    is_sliding = not is_rough and cleanup.left_out and cleanup.comparison.after.slide > STUDIO_SLIDE
+    if is_sliding and settings.rebuild_travel and not climbs(repaired, body):
+        anew = _planted(repaired, body, skin, stated)
+        if anew.comparison.after.slide < cleanup.comparison.after.slide / 2:
+            cleanup, is_rough = anew, True
     yield 0.9
 
-    comparison = Comparison(
-        measure(_onto_the_floor(source, body), analysis.geometry), cleanup.comparison.after
-    )
+    after = cleanup.comparison.after
+    comparison = Comparison(measure(_onto_the_floor(source, body), after.geometry), after)
     jitter = _jitter(source, body), _jitter(cleanup.motion, body)
     return Repair(cleanup.motion, cleanup, comparison, faults, float(angle_between(up, UP)), is_rough, jitter)
 
@@ -152,6 +153,7 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
     """Undoes flips and swaps, and bridges glitches, in the armature's own space."""
     placement = motion.placement
     motion, repeats = without_repeats(replace(motion, placement=np.broadcast_to(np.eye(4), placement.shape)))
+    motion, dropouts = without_dropouts(motion, body)
     motion, twists = untwist_trunk(motion, body, leeway)
     yield 0.15
     swaps = []
@@ -166,7 +168,7 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
     thrown = is_thrown(trunk_line(motion, body), motion.rate) & (leeway < STUDIO_LEEWAY)
     motion, changed = without_jumps(motion, body, leeway)
     main = [body.pelvis, *(bone for limb in (*body.legs, *body.arms) for bone in limb.bones[:2])]
-    bridged = changed[:, [motion.skeleton.index(name) for name in main]]
+    bridged = changed[:, [motion.skeleton.index(name) for name in main]] | dropouts[:, None]
     if (lost := (bridged | thrown[:, None]).mean()) > MAX_BRIDGED:
         raise ClipError(
             f"The body jumps about in {lost:.0%} of its poses, which leaves too little to repair "
@@ -183,10 +185,10 @@ def _without_flips(motion: Motion, body: Character, leeway: float) -> Steps[tupl
 
 
 def _is_rough(motion: Motion, body: Character) -> bool:
-    """Whether an upright clip is no studio's: its feet are never still, it shakes, or it has no floor."""
+    """Whether an upright clip is no studio's: its feet are never still, it shakes, or it lacks one floor."""
     is_suspect = floor_offset(motion, body) or is_noisy(motion, (*body.legs, *body.arms))
-    has_sound_root = is_sound(track_feet(motion, fit_soles(motion, body.legs)))
-    return not has_sound_root or bool(is_suspect and not climbs(motion, body))
+    feet = track_feet(motion, fit_soles(motion, body.legs))
+    return not is_sound(feet) or has_two_floors(feet) or bool(is_suspect and not climbs(motion, body))
 
 
 def _onto_the_floor(motion: Motion, body: Character) -> Motion:
@@ -196,8 +198,21 @@ def _onto_the_floor(motion: Motion, body: Character) -> Motion:
     return moved(motion, topmost(motion, body.legs), np.tile(-floor * UP, (len(motion), 1)))
 
 
-def _cleaned(analysis: ClipAnalysis, stated: Contacts | None) -> Cleanup:
+def _analysed(motion: Motion, body: Character, skin: Skin) -> ClipAnalysis:
+    sites = near_the_ground(motion, body.legs, usual_sites(body))
+    return analyse_clip(motion, body.legs, sites, skin, has_path_constraint=False)
+
+
+def _planted(motion: Motion, body: Character, skin: Skin, stated: Contacts | None) -> Cleanup:
+    """Rebuilds the travel from the steps, on Z = 0, and locks the feet there."""
+    unseen = unseen_feet(motion, body.legs)
+    motion = grounded(with_flat_feet(with_knees_forward(motion, body.legs), body.legs, unseen), body)
+    return planted(_analysed(with_legs_at_rest(motion, body), body, skin), stated, unseen)
+
+
+def _cleaned(motion: Motion, body: Character, skin: Skin, stated: Contacts | None) -> Cleanup:
     """Clean Feet, as its own button runs it."""
+    analysis = _analysed(_onto_the_floor(motion, body), body, skin)
     contacts = find_contacts(analysis, stated)
     settings = resolve_settings(analysis, contacts, LockSettings())
     trust = Trust.STATED if stated else Trust.GUESSED

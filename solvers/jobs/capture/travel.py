@@ -1,20 +1,24 @@
 """Rebuilds the root's path from the steps: whatever bears the body is on the floor, and still."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import distance
 
 from ...animation import Motion, moved
 from ...animation.capture_rate import GRAVITY
 from ...character import Character
 from ...contacts.drift import fit_drift, likely_support
+from ...contacts.floor import SMALLEST_STAIR
 from ...contacts.lock.root import find_root
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, track_feet
 from ...contacts.treadmill import passed
 from ...maths import signals
 from ...maths.vectors import LEVEL, TINY, UP, Floats, length, scaled
-from .flights import OFF_THE_FLOOR, recorded_flights, unrecorded_leaps
-from .floor import STRIDE_SECONDS, lowest_of_body
+from .flights import OFF_THE_FLOOR, TUCKED, Leap, recorded_flights, unrecorded_leaps
+from .floor import STRAIGHT, STRIDE_SECONDS, lowest_of_body
 from .pace import pace_of
 
 # Lengths are in leg lengths, and times in seconds.
@@ -25,6 +29,9 @@ HEIGHT_SECONDS, PATH_SECONDS = 0.03, 0.07
 SWINGING = 0.8  # The speed over the ground at which a low foot counts half as a support.
 OUTRUN = 0.2, 0.6  # Speeds, from what a depth sensor's legs err by to travel that is really missing.
 WILD = 5 * GRAVITY
+RESTING, RESTING_SECONDS = 0.35, 0.3  # A speed under which a foot rests, if it stays so for this long.
+MAX_FOOTPRINTS = 1000
+FOOTPRINT, LADDER = 0.2, 0.7  # The width of one place, and a rise in one that is no drift.
 LYING = 0.45  # The hips' height over the feet.
 
 
@@ -44,6 +51,21 @@ def is_sound(feet: Feet) -> bool:
     return bool(not is_up.any() or (np.quantile(speeds[is_up], (0.5, 0.8)) < (1, 2)).all())
 
 
+def has_two_floors(feet: Feet) -> bool:
+    """Whether the body stands at two heights in one place, as under a tracker's drift and on no stairs."""
+    frames, lowest = np.arange(len(feet.pelvis)), feet.points[..., 2].argmin(axis=1)
+    points, steps = feet.points[frames, lowest], np.gradient(feet.points, axis=0)[frames, lowest]
+    stands = (length(steps) * feet.rate < RESTING) & (
+        feet.pelvis[:, 2] / feet.leg_length - points[:, 2] > STRAIGHT[0]
+    )
+    points = points[ndimage.binary_opening(stands, np.ones(feet.window(RESTING_SECONDS), bool))]
+    if not len(points) or np.ptp(points[:, 2]) > LADDER:
+        return False
+    points = points[:: 1 + len(points) // MAX_FOOTPRINTS]
+    are_together = distance.pdist(points[:, :2]) < FOOTPRINT
+    return bool((are_together & (distance.pdist(points[:, 2:]) > 1.5 * SMALLEST_STAIR)).any())
+
+
 def grounded(motion: Motion, body: Character) -> Motion:
     """Moves the root so that the body stands on Z = 0, and the feet that bear it stay where they are."""
     soles = fit_soles(motion, body.legs)
@@ -55,7 +77,9 @@ def grounded(motion: Motion, body: Character) -> Motion:
     size, of_feet = feet.leg_length, feet.points[..., 2].min(axis=1)
     lowest = np.minimum(of_feet, lowest_of_body(motion, body) / size)
     on_floor, on_feet = ~recorded_flights(lowest, feet), 1 - signals.ease(of_feet - lowest, 0.05, 0.2)
-    lifts = unrecorded_leaps(lowest, on_feet, feet)
+    leaps, lifts = list(unrecorded_leaps(lowest, on_feet, feet)), np.zeros(len(motion))
+    for leap in leaps:
+        lifts[leap.frames] = leap.lifts
     stands = on_floor * on_feet * (lifts < OFF_THE_FLOOR)
 
     def lowered(weights: Floats) -> Motion:
@@ -74,6 +98,7 @@ def grounded(motion: Motion, body: Character) -> Motion:
     drift += fit_drift(paced, likely_support(paced) * stands[:, None], PATH_SECONDS) * LEVEL
     # Where no foot bears the body for long, nothing shows an error, and the recorded path is kept.
     drift = scaled(drift, signals.envelope(on_feet, STRIDE_SECONDS * feet.rate / 2))
+    drift = _in_flight(drift, leaps, level)
     # A run that was captured with its hips held still has no flights, but for its feet all being fast.
     slips = length(np.gradient(level.points, axis=0) * LEVEL * feet.rate - drift[:, None])
     slips = np.where(level.points[..., 2] < (of_feet - lowest + 4 * OFF_THE_FLOOR)[:, None], slips, np.inf)
@@ -88,6 +113,16 @@ def _missing_pace(feet: Feet, stands: Floats) -> Floats:
     pace = pace_of(feet.points - hips[:, None], UP, stands, feet.rate)
     shares = signals.ease(feet.smooth(length(pace) - length(recorded), 0.1), *OUTRUN)
     return scaled(recorded - pace, signals.envelope(shares, STRIDE_SECONDS * feet.rate / 2))
+
+
+def _in_flight(drift: Floats, leaps: Sequence[Leap], feet: Feet) -> Floats:
+    """The `drift` (frames, 3), changed so that the hips keep their velocity throughout each leap."""
+    paces = np.gradient(feet.pelvis, axis=0) * feet.rate / feet.leg_length * LEVEL - drift
+    changes = np.zeros_like(drift)
+    # The steps around a low one tell its pace better.
+    for leap in (it for it in leaps if it.lifts.max() > TUCKED):
+        changes[leap.frames] = paces[leap.frames] - leap.velocity
+    return drift + signals.smooth(changes, HEIGHT_SECONDS * feet.rate)
 
 
 def _is_wild(feet: Feet) -> bool:
