@@ -17,6 +17,7 @@ from ...scene.fcurves.nla import clip_action, uses_nla
 from ...scene.fcurves.travel_curves import remove_travel
 from ...scene.results import layers, results
 from ...scene.rig.character import keep_character
+from ...scene.rig.skins import read_skin
 from ...scene.stored import record_of
 from ...solvers.contacts import Contacts
 from ...solvers.contacts.lock.clip import with_travel
@@ -125,6 +126,7 @@ class SUREFOOT_OT_clean_feet(FrameRangeOperator):
         )
         settings = footskate.resolve_settings(analysis, contacts, settings)
         cleanup = footskate.clean_clip(analysis, contacts, settings, trust)
+        cleanup = footskate.with_skin_kept(cleanup, analysis, clip.character, read_skin(obj), settings)
         is_eased = span is not None or self.strength < 1
         if not is_eased:
             reports.check_useful(cleanup, clip)

@@ -15,10 +15,11 @@ from ...scene.jobs.pins.clips import PinnedClip, read_again, read_pinned_clip, w
 from ...scene.jobs.pins.stored import LABELS, checked_record
 from ...scene.results import results
 from ...scene.rig.character import keep_character
+from ...solvers.contacts.touch import Edit
 from ...solvers.errors import RigError
 from ...solvers.jobs import pins
 from ...solvers.jobs.pins.pin import MET_ANGLE, MET_DISTANCE
-from ...solvers.progress import Steps, finish
+from ...solvers.progress import Steps, finish, stage
 from ..framework.base import ClipOperator
 from ..framework.slow import SlowOperator
 from ..framework.words import counted, millimetres
@@ -53,7 +54,12 @@ class SUREFOOT_OT_solve_pins(SlowOperator, PinsOperator, ClipOperator):
         contacts = read_contacts(obj, start.edited, read.every) if start.edited else None
         if len(read.clip.frames) == len(read.every):  # Those of a part would pass for all that there are.
             contacts = read.supports.contacts
-        pinned = yield from _solved(read, settings)
+        pinned = yield from stage(_solved(read, settings), 0, 0.8)
+        edit = Edit(read.clip.motion, pinned.motion, read.supports, None, read.cycle)
+        steps = pins.with_free_arms_mended(
+            pinned, edit, read.pins, read.clip.character, read.skin, read.limit_model
+        )
+        pinned = yield from stage(steps, 0.8, 1)
 
         misses = pins.misses_of(read.clip.motion, read.supports, read.pins)
         if not previous and all(miss.badness < CLOSE_ENOUGH for miss in misses):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...scene.jobs.retarget.sources import RetargetClip
-from ...solvers.contacts.comparison import WORSE_PENETRATION
+from ...solvers.contacts.comparison import WORSE_HOVER, WORSE_PENETRATION
 from ...solvers.jobs.retarget import Retargeted
 from ...solvers.maths import signals
 from ..feet.reports import NOTABLE_SLIDE
@@ -13,6 +13,7 @@ from ..framework.words import counted, millimetres, rate_in_doubt, that_apply
 
 MAX_PENETRATION = 2 * WORSE_PENETRATION
 MAX_MISSES = 3
+POPS = 3  # Times the kink at which a cleaning job would back off. Other proportions need larger ones.
 
 
 class Transfer(NamedTuple):
@@ -56,11 +57,15 @@ def faults(transfer: Transfer) -> list[str]:
     after, given_up = result.cleanup.comparison.after, [harm.frames for harm in result.cleanup.left_out]
     sliding = [it.frames for it in after.stays if it.slide > NOTABLE_SLIDE and it.frames not in given_up]
     missed, deepest = sum(plant.miss > 0 for plant in result.cleanup.plants), frames[after.depths.argmax()]
+    comparison = result.cleanup.comparison
+    pop = comparison.pop
     is_off = transfer.had_ground and not result.is_on_ground
     sinks = after.penetration > MAX_PENETRATION and not result.is_on_ground
     remarks = {
         "the source is of another size, so its ground is left: scale it to the character first": is_off,
         "the source lies on its side: rotate it, or import it with another up axis": result.lies_down,
+        f"a joint pops (frame {frames[pop.frame]:g})": pop.size > POPS * comparison.pop_limit,
+        f"it hovers by {millimetres(after.hover)}": after.hover > 2 * WORSE_HOVER and not result.is_copy,
         f"{missed} out of reach": missed > 0,
         f"it goes {millimetres(after.penetration)} into the floor (frame {deepest:g})": sinks,
     }

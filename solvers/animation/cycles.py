@@ -1,7 +1,7 @@
 """Detects a clip that is a cycle, and pads it with its repeats so that a job on it sees no seam."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -73,6 +73,18 @@ class Cycle:
     def closed(self, motion: Motion) -> Motion:
         """Makes a result's last pose match its first again, if the source's did."""
         return with_ends_met(motion) if self.is_closed else motion
+
+    def cropped(self, padded: Motion, original: Motion) -> Motion:
+        """The middle of a result on the repeats of the `original`, closed in rotation and in location.
+
+        Repeats that a solver settles one by one end slightly apart, and the gap is spread over the cycle.
+        """
+        result = padded[self.middle]
+        if self.is_closed:
+            first, last = result.locations[[0, -1]] - original.locations[[0, -1]]
+            gaps = np.linspace(0, first - last, len(result))
+            result = replace(result, locations=np.asfortranarray(result.locations + gaps))
+        return self.closed(result)
 
     def _repeats_and_phases(self) -> tuple[Indices, Indices]:
         """For each frame, which repeat it is in, and which of the clip's frames it shows."""

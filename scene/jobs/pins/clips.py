@@ -10,6 +10,7 @@ from bpy.types import Action, FCurve, Object
 from ....solvers.animation import Motion, Skeleton
 from ....solvers.animation.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
+from ....solvers.contacts.skin import Skin
 from ....solvers.ik.controls import ControlRig
 from ....solvers.jobs import footskate
 from ....solvers.jobs.pins import LimitModel, Pin, PinSettings, limit_model_of
@@ -49,6 +50,7 @@ class PinnedClip:
     repeats: bool
     cycle: Cycle | None
     is_carried: bool
+    skin: Skin
 
 
 def read_pinned_clip(
@@ -65,7 +67,15 @@ def read_pinned_clip(
     held = [body_bone(obj, rig, pin.bone) for pin in stored]
     held += filter(None, (attachment_bone(obj, rig, pin.target) for pin in stored))
     limit_model = _as_keys_allow(obj, rig, skeleton, limit_model, held)
-    bones = {*limit_model.needs(skeleton, held), *limit_model.steady}
+    bones, skin = {*limit_model.needs(skeleton, held), *limit_model.steady}, read_skin(obj)
+    if skin.bones and limit_model.steady:  # A free hand may have to keep clear of the skin, or stay on it.
+        ends = [arm.end for arm in character.arms]
+        bones.update(
+            ends
+            if influences.driven_bones(obj).keys().isdisjoint(skeleton.only(map(skeleton.index, ends)).names)
+            or rig
+            else ()
+        )
 
     is_cycle = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
@@ -74,13 +84,13 @@ def read_pinned_clip(
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
         clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
-    analysis = footskate.analyse_clip(clip.motion, clip.legs, clip.sites, read_skin(obj), carried is not None)
+    analysis = footskate.analyse_clip(clip.motion, clip.legs, clip.sites, skin, carried is not None)
     analysis = analysis if len(clip.frames) == len(every) else replace(analysis, cycle=None)
     contacts = footskate.find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
     supports = Supports(analysis.soles, analysis.sites, contacts)
     pins = [read_pin(obj, rig, pin, clip.frames) for pin in stored]
     cycle = analysis.cycle if is_cycle else None
-    return PinnedClip(every, clip, limit_model, supports, pins, is_cycle, cycle, carried is not None)
+    return PinnedClip(every, clip, limit_model, supports, pins, is_cycle, cycle, carried is not None, skin)
 
 
 def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: range) -> PinnedClip:

@@ -9,7 +9,7 @@ import numpy as np
 from ...maths import signals
 from ...maths.vectors import LEVEL, Flags, Floats, Indices, angle_between, length
 from .. import ContactPoint, Contacts
-from .sections import CHEST, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, THIGHS, UPPER_ARMS, patches_of
+from .sections import CHEST, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, SHINS, THIGHS, UPPER_ARMS, patches_of
 from .shapes import Shapes
 from .touches import ALL_SECTIONS, FLOOR, GRIP, SITTING, WALL, colliding_pairs, within_reach
 
@@ -18,7 +18,8 @@ TOUCHING, ON_THE_FLOOR = (0.045, 0.025), (0.07, 0.035)
 RUBBING, SETTLING, STILL = 0.35, 0.3, 0.1  # m/s: along a surface, towards the floor, and of what is at rest.
 SHORTEST, SHORTEST_HOLD = 0.2, 0.5  # Seconds: of a touch, and of one that only steadiness shows.
 HANGING, RELAXED = np.radians(25), np.radians(45)  # A forearm from the trunk's line, and an elbow's bend.
-STEADY_GRIP, WIDEST_GRIP = 0.06, 0.75  # m/s by which the hands' distance changes, and that distance.
+STEADY_GRIP, CARRIED = 0.04, 0.15  # How much the hands' distance changes in a hold, and how far a prop goes.
+NARROW_GRIP, WIDEST_GRIP = 0.3, 0.75
 LEANING = 0.05, 3  # A wall shows if the shoulder moves this far, and so many times as far as the hand.
 LOWEST_SEAT, LAP, UNBALANCED = 0.15, np.radians(40), 0.17  # Its height; thighs from level; trunk from feet.
 LEVEL_ENOUGH = 0.04  # The interquartile range of a body's lowest point, if it lies on a floor.
@@ -44,7 +45,7 @@ class Observed:
     @cached_property
     def gaps(self) -> Floats:
         """(samples, pairs), up to a little beyond touching."""
-        return self.shapes.gaps_within(self.pairs, 2 * TOUCHING[self.is_skin])
+        return self.shapes.gaps_within(self.pairs, 1.1 * TOUCHING[0])
 
     @cached_property
     def floor(self) -> float | None:
@@ -105,7 +106,7 @@ def _touching(found: dict[ContactPoint, Flags], name: str) -> Flags:
 def _on_the_floor(source: Observed) -> Iterator[tuple[ContactPoint, Flags]]:
     """Feet count only beside other sections: those of a body that stands have their plants."""
     lowest = source.shapes.lowest[:, : 2 * len(SECTIONS)].copy()
-    lowest[:, patches_of(FEET - 1)[1::2]] = np.inf  # An ankle is near the floor whenever its foot is.
+    lowest[:, 2 * np.r_[SHINS, FOREARMS] + 1] = np.inf  # Those ends are low whenever a foot or a hand is.
     heights = lowest.reshape(len(lowest), -1, 2).min(axis=2)
     floor = -np.inf if source.floor is None else source.floor
     sinking = np.abs(source.rate_of(source.shapes.middles[:, : len(SECTIONS), 2]))
@@ -113,6 +114,7 @@ def _on_the_floor(source: Observed) -> Iterator[tuple[ContactPoint, Flags]]:
     bears = np.column_stack([source.lasting(it, SHORTEST) for it in bears.T])
     is_down = np.delete(bears, np.r_[FEET, HANDS], axis=1).any(axis=1)
     bears[:, FEET] &= is_down[:, None] & ~source.planted
+    bears[:, FEET] &= np.column_stack([source.lasting(it, SHORTEST_HOLD) for it in bears[:, FEET].T])
     return zip((ContactPoint(name, FLOOR) for name in SECTIONS), bears.T, strict=True)
 
 
@@ -128,10 +130,12 @@ def _is_hanging(source: Observed, side: int) -> Flags:
 
 def _hand_on_sections(source: Observed, side: int, is_hanging: Flags) -> dict[ContactPoint, Flags]:
     """A hand is on one section at a time, and perhaps on the other hand too."""
-    shapes, hand, near = source.shapes, HANDS[side], TOUCHING[source.is_skin]
-    found, spans, is_clasped = {}, [], source.gap(*HANDS).min(axis=1) < near
+    shapes, hand = source.shapes, HANDS[side]
+    found, spans, is_clasped = {}, [], source.gap(*HANDS).min(axis=1) < TOUCHING[0]
     for section in within_reach(side, source.has_partner):
         gap = source.gap(hand, section).min(axis=1)
+        # Hands that get this near are meant to meet, whatever a crude skin says.
+        near = TOUCHING[source.is_skin and section % len(SECTIONS) not in HANDS]
         if gap.min() >= near:
             continue
         touch = ContactPoint(SECTIONS[hand], ALL_SECTIONS[section])
@@ -163,10 +167,18 @@ def _is_clap(gap: Floats, near: float) -> Flags:
 
 def _is_gripping(source: Observed, are_free: Flags, is_on: Flags) -> Flags:
     """(samples,): hands at a steady distance, unless one `is_on` the body for longer than it may brush it."""
-    apart = length(np.diff(source.shapes.middles[:, HANDS], axis=1))[:, 0]
-    steady = np.interp(source.seconds + np.array([[-1], [1]]) * SHORTEST / 2, source.seconds, apart)
-    is_steady = (np.ptp([*steady, apart], axis=0) < STEADY_GRIP * SHORTEST) & (apart < WIDEST_GRIP)
-    return source.lasting(is_steady & are_free & ~source.lasting(is_on, SHORTEST_HOLD), SHORTEST_HOLD)
+    left, right = source.shapes.middles[:, HANDS].swapaxes(0, 1)
+    apart, around = length(left - right), np.linspace(-0.5, 0.5, 7)[:, None] * SHORTEST_HOLD
+    is_steady = np.ptp(np.interp(source.seconds + around, source.seconds, apart), axis=0) < STEADY_GRIP
+    is_steady &= (apart < WIDEST_GRIP) & are_free & ~source.lasting(is_on, SHORTEST_HOLD)
+    flags = source.lasting(is_steady, SHORTEST_HOLD)
+    own, shared = (length(source.rate_of(it)) for it in (left - right, (left + right) / 2))
+    for span in signals.spans(flags):
+        # Hands that are far apart may just be at rest. Those on one thing go somewhere, and go together.
+        is_carried = length(np.ptp((left + right)[span], axis=0)) / 2 > CARRIED
+        is_together = np.median(own[span]) < max(RUBBING, np.median(shared[span]) / 3)
+        flags[span] = is_together and (is_carried or apart[span].mean() < NARROW_GRIP)
+    return flags
 
 
 def _is_leaning(source: Observed, side: int, is_free: Flags) -> Flags:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...animation import Motion, forward_kinematics, moved
-from ...character.pelvis import pelvis_bone
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices, scaled
+from ..lock.root import pelvis_of
 from .sections import FEET, HANDS, PATCHES, patches_of
 from .surface import SkinnedClip
 
@@ -22,7 +22,7 @@ def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) 
     """
     rate, body = clip.motion.rate, clip.body
     ends = {limb: np.append(patches_of(it), 2 * it - 1) for limb, it in zip(body.legs, FEET, strict=True)}
-    ends |= {limb: patches_of(it) for limb, it in zip(body.arms, HANDS, strict=True)}
+    ends |= {limb: np.append(patches_of(it), 2 * it - 1) for limb, it in zip(body.arms, HANDS, strict=True)}
 
     def lowest(patches: Indices) -> Floats:
         near = patches[coarse[patches] < NEAR]
@@ -31,18 +31,26 @@ def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) 
     def cover(depths: Floats) -> Floats:
         return signals.envelope(depths, max(WIDTH * rate, 1))
 
+    def raised(motion: Motion, rise: Floats) -> Motion:
+        pelvis = pelvis_of(motion, body.legs)
+        return moved(motion, pelvis, scaled(UP, clip.size * rise)) if rise.any() else motion
+
     heights = {limb: lowest(patches) for limb, patches in ends.items()}
     of_body = lowest(np.setdiff1d(range(PATCHES), np.concatenate([*ends.values()])))
     gap = np.maximum(np.min([of_body, *heights.values()], axis=0), 0)
     lying = 1 - signals.envelope(1.0 * ~is_lying, HANDOVER * rate)
     rise = strength * cover(np.maximum(-of_body - GIVE, -lying * gap))
-    motion = clip.motion
-    if rise.any():
-        motion = moved(motion, pelvis_bone(motion.skeleton, body.legs), scaled(UP, clip.size * rise))
+    motion = raised(clip.motion, rise)
 
     pose, goals = forward_kinematics(motion), {}
     for limb, own in heights.items():
         if (lift := strength * cover(np.maximum(-own - rise - GIVE, 0))).max() > GIVE:
             end = motion.skeleton.index(limb.end)
             goals[limb] = EndEffector(pose.heads[:, end] + scaled(UP, clip.size * lift), pose.axes[:, end])
-    return solve_two_bone_ik(motion, goals) if goals else motion
+    if not goals:
+        return motion
+    motion = solve_two_bone_ik(motion, goals)
+    heads = forward_kinematics(motion).heads
+    misses = (goal.position[:, 2] - heads[:, motion.skeleton.index(limb.end), 2] for limb, goal in goals.items())
+    left = cover(np.maximum(np.max([*misses], axis=0) / clip.size - GIVE, 0))  # A straight limb may fall short.
+    return raised(motion, left)

@@ -21,7 +21,7 @@ from .term import Limits
 from .touches import ALL_SECTIONS, FLOOR, GRIP, SITTING, WALL, Strengths, is_hand_on_hand
 
 # How deep a patch may press into a section. Fingers also interlace, and an elbow sinks into the flank.
-GIVE, CLASP, FLANK = 0.006, 0.02, 0.025
+GIVE, CLASP, INTERLACED, FLANK = 0.006, 0.01, 0.03, 0.025
 # The largest forces.
 FLOOR_PUSH, TRUNK_PULL, LIMB_PULL = 3000, 150, 15
 HAND_PUSH, FOREARM_PUSH, ELBOW_PUSH = 40, 10, 3
@@ -53,7 +53,8 @@ class Goals:
     """What the `touches` of a `source` ask of a target with these rigid `shapes`, at the same samples.
 
     The floor is Z = 0 if it `has_floor`. `legs` and `arms` are the target's lengths over the source's. Two
-    hands of which one is a partner's go this `share` of the way to each other.
+    hands of which one is a partner's go this `share` of the way to each other. A target that `is_edit` of the source
+    has its hands just where they were on what they touch.
     """
 
     source: Observed
@@ -65,6 +66,7 @@ class Goals:
     legs: float
     arms: float
     share: float = 1
+    is_edit: bool = False
 
     @cached_property
     def gaps(self) -> Floats:
@@ -126,11 +128,9 @@ class Goals:
         (sections, others), count = self.source.pairs.T // [[2], [1]], len(self.source.pairs)
         is_hand, is_elbow = np.isin(sections, HANDS), np.isin(self.source.pairs[:, 0], 2 * FOREARMS)
         is_clasp = is_hand & np.isin(others % len(SECTIONS), HANDS)
-        least = np.broadcast_to(
-            -np.select([is_clasp, is_elbow], [CLASP, FLANK], GIVE), (len(self.gaps), count)
-        )
-        if self.source.is_skin or not self.is_skin:
-            least = np.minimum(least, self.source.gaps)
+        least = -np.select([is_clasp, is_elbow], [CLASP, FLANK], GIVE)
+        is_alike = self.source.is_skin or not self.is_skin
+        least = np.minimum(least, np.maximum(self.source.gaps, -np.inf if is_alike else -INTERLACED * is_clasp))
         limits.least[:, :count] = least + (1 - self.strengths.clear) * np.minimum(
             self.gaps[:, :count] - least, 0
         )
@@ -147,12 +147,14 @@ class Goals:
             nearest = columns[source.gaps[span, columns].mean(axis=0).argmin()]
             pull = CLASP_PULL if is_clasp else TOUCH_PULL
             is_halfway = is_clasp and not is_hand_on_hand(touch) and self.share < 1
-            if not is_halfway:
-                yield nearest, -CLASP / 2 if is_clasp else 0, pull
+            if not (is_halfway or self.is_edit):
+                yield nearest, -CLASP if is_clasp else 0, pull
         elif len(columns):
             heights = source.shapes.lowest[span, columns - len(source.pairs)].mean(axis=0) - (
                 source.floor or 0
             )
+            if touch == SITTING and self.is_edit:
+                return
             if touch == SITTING:
                 own = self.gaps[span, columns].mean(axis=0)
                 rise = np.clip(self.legs * heights.min() - own.min(), -CUSHION, CUSHION)
@@ -160,7 +162,7 @@ class Goals:
                 return
             section = SECTIONS.index(touch.limb)
             is_down = heights <= max(heights.min(), ON_THE_FLOOR[source.is_skin] / 2)
-            is_down[1] &= section not in SHINS  # An ankle is near the floor whenever its foot is.
+            is_down[1] &= section not in (*SHINS, *FOREARMS)  # Those ends are low whenever a foot or a hand is.
             is_down[0] |= not is_down.any()
             yield from ((it, 0, TRUNK_PULL if section < HEAD else LIMB_PULL) for it in columns[is_down])
 
@@ -169,10 +171,19 @@ class Goals:
             yield self._on_section(HANDS[0], HANDS[1], samples, np.inf, ON_PROP)
         elif touch.part in ALL_SECTIONS:
             hand, section = SECTIONS.index(touch.limb), ALL_SECTIONS.index(touch.part)
-            place = self._on_section(hand, section, samples, PALM, ON_SURFACE)
+            place = self._on_section(
+                hand, section, samples, *((np.inf, ON_PROP) if self.is_edit else (PALM, ON_SURFACE))
+            )
             if section - len(SECTIONS) in HANDS:
                 place = place._replace(goals=place.points + self.share * (place.goals - place.points))
             yield place
+        elif self.is_edit and touch.part == WALL:
+            patch = 2 * SECTIONS.index(touch.limb)
+            yield self._anchored(patch, samples, np.ones(3))._replace(
+                goals=self.source.shapes.heads[samples, patch]
+            )
+        elif self.is_edit:
+            return  # The job's own plants say what stays where it is on the floor.
         elif touch.part == WALL:
             yield self._anchored(2 * SECTIONS.index(touch.limb), samples, np.ones(3))
         elif (

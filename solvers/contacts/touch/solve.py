@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import interpolate
 
-from ...animation import Motion, forward_kinematics
+from ...animation import Limb, Motion, forward_kinematics
 from ...character.joint_limits import LimitModel
 from ...ik.clip_tree import ClipTree
 from ...ik.rigging import clip_tree
@@ -35,7 +35,10 @@ _ON_ARMS = patches_of(UPPER_ARMS, FOREARMS, HANDS)
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A `target` whose `goals` are at the frames `samples`. `partner` has the same frames."""
+    """A `target` whose `goals` are at the frames `samples`. `partner` has the same frames.
+
+    With `free_arms`, only those may change.
+    """
 
     target: SkinnedClip
     partner: SkinnedClip | None
@@ -43,6 +46,7 @@ class Problem:
     supports: Supports
     samples: Indices
     goals: Goals
+    free_arms: tuple[Limb, ...] | None
 
     @property
     def seconds(self) -> Floats:
@@ -52,6 +56,8 @@ class Problem:
 def meet_goals(problem: Problem) -> Steps[Motion]:
     """The target's motion, changed as little and as smoothly as meets the goals."""
     needs_body, needs_arms = _needs(problem.goals)
+    if problem.free_arms is not None:
+        needs_body, needs_arms = np.zeros_like(needs_body), needs_arms & bool(problem.free_arms)
     for needs, is_whole in ((needs_body, True), (needs_arms & ~needs_body, False)):
         if needs.any():
             motion = yield from stage(
@@ -103,7 +109,10 @@ def _solved(problem: Problem, needs: Flags, is_whole: bool) -> Steps[Motion]:
 
 def _tree(problem: Problem, is_whole: bool) -> ClipTree:
     target, body = problem.target, problem.target.body
-    arms = {name for arm in body.arms for name in arm.bones} | set(body.collars)
+    free = (
+        it for it in zip(body.arms, body.collars, strict=True) if it[0] in (problem.free_arms or body.arms)
+    )
+    arms = {name for arm, collar in free for name in (*arm.bones, collar)}
     toes = {leg.digit for leg in body.legs if leg.digit}
     locked = toes if is_whole else set(target.motion.skeleton.names) - arms
     model = problem.limit_model()

@@ -3,6 +3,7 @@
 from ...contacts.lock.clip import Cleanup
 from ...contacts.lock.settings import Floor, LockSettings, Trust
 from .analysis import ClipAnalysis, analyse_clip, clean_clip, find_contacts, resolve_settings
+from .skinned import with_skin_kept
 
 __all__ = [
     "Cleanup",
@@ -14,4 +15,5 @@ __all__ = [
     "clean_clip",
     "find_contacts",
     "resolve_settings",
+    "with_skin_kept",
 ]

@@ -17,8 +17,8 @@ from ...database.rig import RootSpaceRig
 from ...errors import GraphError
 from ...maths import signals
 from ...maths.vectors import UP, Floats
-from ..footskate import Floor, LockSettings
-from .locking import USELESS_SLIDE, LockReport, contact_body, guarded
+from ..footskate import Floor, LockSettings, find_contacts, with_skin_kept
+from .locking import USELESS_SLIDE, LockReport, analysed, contact_body, guarded
 from .pruning import PrunedGraph
 from .route import Mix, Route
 from .stitching import Stitched
@@ -115,7 +115,11 @@ def finish_motion(
         floor=Floor.OWN if climbs else Floor.HEIGHT, floor_height=floor, keep_path=keep_path, is_exact=True
     )
     before = measure(body, geometry, settings.given_floor)
+    analysis = analysed(body, geometry)
+    contacts = find_contacts(analysis, contacts)  # The database knows only the feet, and a crawl has hands.
     cleanup = guarded(before, partial(lock_clip, body, geometry), contacts, settings)
+    if rig.skin:
+        cleanup = with_skin_kept(cleanup, analysis, rig.character, rig.skin, settings)
     report = LockReport(body, cleanup.motion, geometry, settings.given_floor, cleanup.left_out)
     lead = stitched.lead
     motion, contacts = motion.including(cleanup.motion)[lead:], cleanup.contacts[lead:]

@@ -12,7 +12,7 @@ from ...contacts.lock.guard import ALLOWANCE, Lock, mend
 from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry, Flaws, measure
 from ...contacts.points import usual_sites
 from ...database.rig import RootSpaceRig
-from ..footskate import LockSettings
+from ..footskate import ClipAnalysis, LockSettings
 
 USELESS_SLIDE = 0.05  # Metres at human size.
 
@@ -61,6 +61,10 @@ def contact_body(rig: RootSpaceRig, motion: Motion) -> tuple[Motion, ContactGeom
     body = motion.only(motion.skeleton.index(name) for name in filter(None, [*ends, character.head]))
     geometry = ContactGeometry.fitted(body, character, rig.skin)
     return body if geometry.sites or geometry.hull else rig.legs_of(body), geometry
+
+
+def analysed(body: Motion, geometry: ContactGeometry) -> ClipAnalysis:
+    return ClipAnalysis(body, body, geometry.soles, geometry.sites, None, hull=geometry.hull)
 
 
 def guarded(before: Flaws, lock: Lock, contacts: Contacts, settings: LockSettings) -> Cleanup:

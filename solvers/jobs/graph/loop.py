@@ -21,8 +21,8 @@ from ...database.shots import SourceClip
 from ...errors import ClipError
 from ...maths.vectors import LEVEL, Flags, Indices
 from ...progress import finish
-from ..footskate import LockSettings
-from .locking import USELESS_SLIDE, LockReport, contact_body, guarded
+from ..footskate import LockSettings, find_contacts
+from .locking import USELESS_SLIDE, LockReport, analysed, contact_body, guarded
 from .settings import LoopSettings
 
 
@@ -52,7 +52,7 @@ def make_loop(rig: RootSpaceRig, recording: SourceClip, settings: LoopSettings, 
     laps = rig.from_root_space(repeated(rig, cycle, period, range(-margin, margin + 1)), cut.still)
     body, geometry = contact_body(rig, laps)
     phases, middle = np.arange(len(laps)) % period, slice(margin * period, (margin + 1) * period + 1)
-    contacts = as_contacts(cut.planted[phases[middle]], rig.legs)
+    contacts = find_contacts(analysed(body, geometry), as_contacts(cut.planted[phases], rig.legs))[middle]
 
     def lock(planted: Contacts, how: LockSettings) -> Locked:
         locked = lock_clip(body, geometry, planted[phases], how.on(phases))

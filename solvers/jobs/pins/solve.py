@@ -93,12 +93,7 @@ def meet_pins_in_cycle(
         every += [moved] if moved.frames else []
     holding = replace(supports, contacts=supports.contacts[cycle.phases])
     pinned = yield from meet_pins(repeated, limit_model, holding, every, settings)
-    result = pinned.motion[cycle.middle]
-    if cycle.is_closed:  # The repeats settle slightly apart. As for rotations, the gap is spread.
-        first, last = result.locations[[0, -1]] - motion.locations[[0, -1]]
-        gaps = np.linspace(0, first - last, len(result))
-        result = replace(result, locations=np.asfortranarray(result.locations + gaps))
-    return Pinned(cycle.closed(result), pinned.is_changed[cycle.middle])
+    return Pinned(cycle.cropped(pinned.motion, motion), pinned.is_changed[cycle.middle])
 
 
 def misses_of(motion: Motion, supports: Supports, pins: Sequence[Pin]) -> list[Miss]:

@@ -78,24 +78,29 @@ def pose_from_offsets(t_pose: TPose, offsets: Mapping[str, Floats]) -> dict[str,
 def adjusted(known: GlobalRotations, t_pose: TPose, adjustments: Adjustments) -> GlobalRotations:
     """The rotations with the retarget pose, the arm spacing, and the offsets of shoulders and head."""
     skeleton, body, result = t_pose.skeleton, t_pose.body, dict(known)
-    if adjustments.pose:
-        offsets = pose_offsets(t_pose, adjustments.pose)
-        result = {bone: rotations.multiply(rotation, offsets[bone]) for bone, rotation in known.items()}
 
-    def rotate(name: str | None, vector: Floats) -> None:
-        if name and vector.any() and (bone := skeleton.index(name)) in result:
-            result[bone] = rotations.multiply(result[bone], rotations.from_rotation_vector(vector))
+    def rotate(bone: int, vector: Floats) -> None:
+        result[bone] = rotations.multiply(result[bone], rotations.from_rotation_vector(vector))
 
-    rotate(body.head, np.array(adjustments.head, float))
+    def swing(bone: int, vectors: Floats) -> None:
+        """Rotates a bone and all below it, about the world's axes."""
+        rotation = rotations.from_rotation_vector(vectors)
+        result.update({it: rotations.multiply(rotation, result[it]) for it in result.keys() & skeleton.subtrees([bone])})
+
+    posed = {t_pose.bone(role): vector for role, vector in adjustments.pose.items() if role in t_pose.roles}
+    for bone in sorted(posed.keys() & result):
+        swing(bone, rotations.rotate(result[bone], np.array(posed[bone], float)))
+    if body.head and any(adjustments.head) and skeleton.index(body.head) in result:
+        rotate(skeleton.index(body.head), np.array(adjustments.head, float))
     chest = result[skeleton.index(next(reversed(body.spine), body.pelvis))]
     for arm, collar, outward in zip(body.arms, body.collars, (LEFT, -LEFT), strict=True):
-        rotate(collar, adjustments.shoulders @ np.cross(outward, [UP, FORWARD]))
+        if collar and any(adjustments.shoulders):
+            result.setdefault(skeleton.index(collar), chest)
+            rotate(skeleton.index(collar), adjustments.shoulders @ np.cross(outward, [UP, FORWARD]))
         if adjustments.arm_spacing:
             upper = skeleton.index(arm.upper)
             axis = cross(rotations.rotate(result[upper], outward), rotations.rotate(chest, outward))
-            spacing = rotations.from_rotation_vector(adjustments.arm_spacing * axis)
-            for bone in result.keys() & skeleton.subtrees([upper]):
-                result[bone] = rotations.multiply(spacing, result[bone])
+            swing(upper, adjustments.arm_spacing * axis)
     return result
 
 

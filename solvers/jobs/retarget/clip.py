@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import Motion
+from ...animation import Motion, limb_length
 from ...animation.cycles import Cycle
 from ...animation.up_axis import is_on_its_side
 from ...character.joint_limits import limit_model_of
@@ -19,15 +19,27 @@ from ...contacts.lock.shot import Supports
 from ...contacts.metrics import ContactGeometry, measure
 from ...contacts.skin import Skin
 from ...contacts.touch import MissedTouch, Pairing, Partner, SkinnedClip, Strengths, keep_touches
-from ...maths.vectors import LEVEL, UP, Floats
+from ...maths.vectors import LEVEL, UP, Floats, length, scaled, unit
 from ...progress import Steps, stage
 from ..footskate import Cleanup
 from .adjustments import Adjustments, with_hips_moved, with_strides
 from .copies import copied, is_same_skin, size_as_a_copy
-from .draft import Posing, Source, analyse_source, lock_contacts, pivoting, put_on_floor, put_on_ground, transfer_pose, with_large_feet_levelled
+from .draft import (
+    Posing,
+    Source,
+    analyse_source,
+    at_the_sources_levels,
+    lock_contacts,
+    pivoting,
+    put_on_floor,
+    put_on_ground,
+    transfer_pose,
+    with_large_feet_levelled,
+)
 from .target import TargetCharacter
 
 LIKE_SIZES = 0.8, 1.35  # Ratios of legs at which the strides can stay as long as they are.
+ARMS_LENGTH, SPACING_SECONDS = 0.6, 0.5  # In leg lengths: half the distance of two who can just touch.
 UNTOUCHED = Strengths(0, 0, 0, 0, 0, 0, 0)
 
 
@@ -107,21 +119,33 @@ def retarget_together(requests: Sequence[Request], frames: Sequence[Floats]) -> 
     """
     both = [_transferred(it, analyse_source(it.motion, it.roles, it.contacts)) for it in requests]
     scale, origin = float(np.sqrt(both[0].scale * both[1].scale)), _origin(requests[0].target)
-    standing = [_standing(it, scale, origin) for it in both]
+    # Steps go with the legs, but how far apart two bodies stand goes with their arms.
+    reach = float(np.mean([_arm_ratio(it) for it in both]))
+    shared = [np.rint(np.interp(own, other, range(len(other)))).astype(int) for own, other in (frames, frames[::-1])]
+    standing = []
+    for own, other, at in zip(both, both[::-1], shared, strict=True):
+        feet = own.source.feet
+        away = feet.smooth((feet.pelvis - other.source.feet.pelvis[at]) * LEVEL / 2, SPACING_SECONDS)
+        away = scaled(unit(away), np.minimum(length(away), ARMS_LENGTH * feet.leg_length))
+        standing.append(_standing(own, scale, origin + (reach - scale) * away))
     results: list[Retargeted] = []
     for own, other in ((0, 1), (1, 0)):
         pairing = standing[other].pairing
-        shared = np.rint(np.interp(frames[own], frames[other], range(len(frames[other])))).astype(int)
         motion = results[0].cleanup.motion if results else pairing.target.motion
         source, target = (
-            pairing.source.playing(pairing.source.motion[shared]),
-            pairing.target.playing(motion[shared]),
+            pairing.source.playing(pairing.source.motion[shared[own]]),
+            pairing.target.playing(motion[shared[own]]),
         )
         pairing = replace(standing[own].pairing, partner=Partner(source, target, 1 if results else 0.5))
         cycle = standing[own].cycle if standing[other].cycle and len(frames[0]) == len(frames[1]) else None
         steps = _finished(standing[own]._replace(pairing=pairing, cycle=cycle))
         results.append((yield from stage(steps, own / 2, (own + 1) / 2)))
     return results
+
+
+def _arm_ratio(transferred: _Transferred) -> float:
+    source, posing = transferred.source, transferred.posing
+    return limb_length(posing.motion, posing.target.body.arms) / limb_length(source.motion, source.t_pose.body.arms)
 
 
 def _origin(target: TargetCharacter) -> Floats:
@@ -147,6 +171,8 @@ def _standing(transferred: _Transferred, scale: float, origin: Floats) -> _Stand
             posing = posing.with_legs(with_strides(posing.legs.motion, posing.feet, scale / own_scale))
     before, geometry = posing.motion, _geometry(posing)
     posing = with_large_feet_levelled(posing, geometry.soles)
+    if not ground:
+        posing, settings = at_the_sources_levels(posing, source, settings)
     trust = request.trust if request.contacts else Trust.GUESSED
     cleanup = lock_contacts(posing, geometry, source.contacts, settings, trust)
     posing = posing.with_legs(cleanup.motion)

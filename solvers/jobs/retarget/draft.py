@@ -13,7 +13,7 @@ from ...character.model import Roles
 from ...character.pelvis import find_pelvis
 from ...character.roles import SIDES
 from ...contacts import Contacts
-from ...contacts.lock.root import with_height_corrected
+from ...contacts.lock.root import find_stances, height_correction, with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import ContactGeometry
 from ...contacts.sole_fitting import fit_soles
@@ -40,6 +40,7 @@ LOW_HAND = (
 )  # Leg lengths above the feet: where a relaxed hand lies flat, and where it is fully curled.
 # In leg lengths: a person's foot is 0.3 long, and a leg steps where its ankle is this far below its hip.
 LARGE_FOOT, STEPPING = 0.4, (0.3, 0.6)
+LOWEST_STAIR = 0.05
 WIDE_HIPS = 0.08, 0.16  # Leg lengths by which a hip joint is farther out than the source's.
 SHIFTING_SECONDS, RETURNING_SECONDS = 0.05, 1.0  # From one leg to the other, and back to the source's path.
 
@@ -138,6 +139,23 @@ def put_on_floor(posing: Posing, path: Floats) -> tuple[Posing, LockSettings]:
     return posing.moved(offsets), LockSettings(floor=Floor.HEIGHT, floor_height=float(floor))
 
 
+def at_the_sources_levels(posing: Posing, source: Source, settings: LockSettings) -> tuple[Posing, LockSettings]:
+    """Raises and lowers the body so that it stands as the source does: on one floor, or on its stairs, scaled.
+
+    On other proportions a crouch has its feet at another height than a stand, which would pass for a stair.
+    """
+    theirs, own = find_stances(source.feet, source.contacts, LockSettings()), posing.feet
+    if not theirs:
+        return posing, settings
+    lowest = [min((it.ground for it in theirs if it.foot == foot), default=0) for foot in range(2)]
+    rises = np.array([it.ground - lowest[it.foot] for it in theirs]) / source.feet.leg_length
+    if not (is_level := bool(rises.max() < LOWEST_STAIR)):
+        rises = (np.array([it.ground for it in theirs]) - min(it.ground for it in theirs)) / source.feet.leg_length
+    floor = settings.floor_height + np.mean([foot.thickness for foot in own.each])
+    stances = [replace(it, ground=floor + rise * own.leg_length * (not is_level)) for it, rise in zip(theirs, rises, strict=True)]
+    return posing.moved(scaled(UP, height_correction(own, stances))), replace(settings, is_level=is_level)
+
+
 def put_on_ground(posing: Posing, source: Source, ground: Ground) -> tuple[Posing, LockSettings]:
     """Puts the pelvis on the source's own path, raised so that the feet are about as high as the source's."""
     own, theirs = (feet.pelvis[:, 2] - _lowest_ball(feet) for feet in (posing.feet, source.feet))
@@ -153,12 +171,16 @@ def _lowest_ball(feet: Feet) -> Floats:
 def pivoting(posing: Posing, source: Source) -> Floats:
     """(frames, 3): the offsets by which hips far wider than the source's turn about the leg that stands."""
     own, theirs = posing.feet, source.feet
-    wider = (own.each[0].hip - own.pelvis) / own.leg_length - (theirs.each[0].hip - theirs.pelvis) / theirs.leg_length
+    wider = (own.each[0].hip - own.pelvis) / own.leg_length - (
+        theirs.each[0].hip - theirs.pelvis
+    ) / theirs.leg_length
     left, right = (1.0 * source.contacts.of(foot.leg.name) for foot in theirs.each)
     share = own.leg_length * signals.ease(length(wider[:1]), *WIDE_HIPS)
     if not share.any():
         return np.zeros_like(wider)
-    steps = scaled(np.gradient(wider * LEVEL, axis=0), signals.smooth(right - left, SHIFTING_SECONDS * own.rate))
+    steps = scaled(
+        np.gradient(wider * LEVEL, axis=0), signals.smooth(right - left, SHIFTING_SECONDS * own.rate)
+    )
     offsets = share * np.cumsum(steps, axis=0)
     return np.asarray(offsets - signals.smooth(offsets, RETURNING_SECONDS * own.rate))
 

@@ -187,7 +187,9 @@ def _twist_angle(before: Floats, after: Floats, axis: Floats, rate: float) -> Fl
     angle = 2 * np.arctan2(sine * np.copysign(1, cosine), np.abs(cosine))
     sure, unwrapped = np.flatnonzero(np.abs(angle) <= max(SURE_TWIST, np.abs(angle).min())), np.unwrap(angle)
     turns = np.interp(range(len(angle)), sure, (unwrapped - angle)[sure])
-    return np.asarray(unwrapped - (signals.smooth(turns, UNWINDING_SECONDS * rate) if np.ptp(turns) > 1 else turns))
+    return np.asarray(
+        unwrapped - (signals.smooth(turns, UNWINDING_SECONDS * rate) if np.ptp(turns) > 1 else turns)
+    )
 
 
 def _positions_along(skeleton: Skeleton, start: int, end: int) -> dict[int, float]:

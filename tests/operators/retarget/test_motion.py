@@ -20,6 +20,7 @@ from support.acting import (
 )
 from support.characters import add_bone, add_on_keyed_object, add_skin, shown_vertices
 from support.figures import body
+from support.flesh import Flesh
 from support.retargeting import ACT, CONTACTS, FRAMES, HERO, PLANTS, assert_follows, pairs_of
 from support.stage import action_of, activate
 from surefoot.scene.clip.creating import add_animated_armature
@@ -80,7 +81,7 @@ def test_a_heel_stays_out_of_the_floor_as_it_strikes(blender, data):
     ops.retarget(source="Male1_B3_Walk")
     (skin,) = (child for child in hero.children if child.type == "MESH" and child.vertex_groups)
     lowest = shown_vertices(skin, stage.key_frames(hero))[..., 2].min(axis=1)
-    assert lowest.min() > -0.015 and np.median(lowest) < 0.005
+    assert lowest.min() > -0.006 and np.median(lowest) < 0.005
 
 
 def test_a_thick_body_lies_on_the_floor(blender):
@@ -89,8 +90,7 @@ def test_a_thick_body_lies_on_the_floor(blender):
     on_its_back = np.tile(Y_UP, (20, 1, 1))
     add_animated_armature("Clip", posed(still, {0: np.tile((0, 0, 0.1), (20, 1))}, {0: on_its_back}))
     hero = create_armature("Hero", body())
-    skin = add_skin(hero, ["Spine1"])
-    skin.data.vertices.foreach_set("co", np.ravel([(0.1, 0.4, 1.2), (-0.1, 0.4, 1.2), (0, -0.2, 1.2)]))
+    skin = Flesh(body(), 2.5).add_to(hero)
     ops.retarget(source="Clip")
     assert shown_vertices(skin, FRAMES[:20])[..., 2].min() == pytest.approx(0, abs=0.02)
     assert "up axis" not in action_of(hero).surefoot.summary
@@ -144,6 +144,8 @@ def test_real_clips_onto_real_characters(data, source, character):
     source = bpy.context.object
     activate(target)
     ops.map_bones(source=source.name)
+    for kind in ("clear", "body", "hands", "prop", "scenery"):  # So that nothing but the source aims the arms.
+        setattr(target.surefoot_retarget.adjustments, kind, 0)
     ops.retarget()
     pairs, frames = pairs_of(target), stage.key_frames(source)[1:240]
     limbs = [[f"{side} {part}" for part in ("Upper Arm", "Forearm", "Hand")] for side in ("Left", "Right")]
