@@ -37,6 +37,7 @@ PREBEND = np.radians(1.5)  # Even a straight leg is rigged with so much, to tell
 # In leg lengths: how high the lowest girdle is on sprawling legs, and on legs that stand under it.
 SPRAWLING, STANDING = 0.15, 0.65
 UNEVEN, DOWN = 0.3, 0.03  # Likewise: between the feet of a rest pose, and over a foot's lowest in a clip.
+ACROSS = np.radians(10)
 MAX_SLOPE = np.radians(40)  # Of a standing trunk.
 # How far ahead of the vertical a standing leg's segments point, hind and fore, and a neck above the level.
 USUAL_LEANS, USUAL_NECK = np.radians([[25, -40, 0, 20], [-30, 0, 15, 30]]), np.radians(25)
@@ -62,10 +63,11 @@ class LegChain(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stance:
-    """An animal and one frame of `motion` in which it stands. Its legs are hind then fore, left then right."""
+    """An animal and one frame of `motion` in which it stands: its rest pose if it `is_rest`."""
 
     animal: Quadruped
     motion: Motion
+    is_rest: bool = True
 
     @cached_property
     def pose(self) -> Pose:
@@ -73,7 +75,11 @@ class Stance:
 
     @cached_property
     def legs(self) -> list[LegChain]:
-        return [_leg_chain(self.animal, leg, self.pose.heads[0]) for leg in self.animal.body.legs]
+        legs = self.animal.body.legs
+        return [
+            _leg_chain(self.animal, leg, legs[index ^ 1], self.pose.heads[0])
+            for index, leg in enumerate(legs)
+        ]
 
     @cached_property
     def sizes(self) -> Floats:
@@ -97,8 +103,9 @@ class Stance:
 
         A stifle points ahead and an elbow back. A leg whose first joint does not starts at the second.
         """
-        steps = np.diff(self.legs[leg].joints(self.pose)[0], axis=0) * (0, 1, 1)
-        first = int(flexion_sign(leg, 0) * cross(unit(steps[0]), unit(steps[1]))[0] < -PREBEND)
+        steps = np.diff(self.legs[leg].joints(self.pose)[0], axis=0)
+        sprawls = abs(steps[0, 0]) > abs(steps[0, 2])
+        first = int(not sprawls and flexion_sign(leg, 0) * cross(*unit(steps[:2]))[0] < -PREBEND)
         return range(first, first + len(steps))
 
     def raised(self, height: float) -> "Stance":
@@ -123,11 +130,14 @@ def neutral_stance(animal: Quadruped, rest: Motion, some_poses: Callable[[], Mot
     for first in (0, 2):  # A mirrored armature has its left legs on its right.
         animal = animal.with_pair_swapped(first) if balls[first, 0] < balls[first + 1, 0] else animal
     origin = stance.girdles(stance.pose)[0].mean(axis=0) * LEVEL + balls[:, 2].min() * UP
-    return Stance(animal, stance.motion.carried(-origin[None]))
+    return replace(stance, animal=animal, motion=stance.motion.carried(-origin[None]))
 
 
-def _leg_chain(animal: Quadruped, leg: Limb, heads: Floats) -> LegChain:
-    """Adds the joints that the leg's roles skip: a shoulder above an elbow, and a hock inside a shin."""
+def _leg_chain(animal: Quadruped, leg: Limb, twin: Limb, heads: Floats) -> LegChain:
+    """Adds the joints that the leg's roles skip: a shoulder above an elbow, and a hock inside a shin.
+
+    A short first bone that points straight away from the `twin` leg is a girdle, whatever its role.
+    """
     skeleton, bones = animal.skeleton, animal.chain_to(leg.bones[-1])
     named = [skeleton.index(name) for name in leg.bones]
     shortest = MIN_SEGMENT * length(np.diff(heads[named], axis=0)).sum()
@@ -142,6 +152,14 @@ def _leg_chain(animal: Quadruped, leg: Limb, heads: Floats) -> LegChain:
         steps = np.diff(heads[[joints[place - 1], bone, named[2]]], axis=0)
         if length(steps).min() > shortest and angle_between(*steps) > MIN_BEND:
             joints.insert(place, bone)
+    spans = length(np.diff(heads[joints[:3]], axis=0))
+    across = heads[joints[1]] - heads[skeleton.index(twin.lower)]
+    if (
+        len(joints) > 3
+        and spans[0] < spans[1]
+        and angle_between(heads[joints[1]] - heads[joints[0]], across) < ACROSS
+    ):
+        joints = joints[1:]
     girdle = bones[0] if bones[0] != joints[0] else None
     if not leg.digit and has_real_tail(skeleton, named[2]):
         return LegChain(girdle, joints, named[2], np.array([0, skeleton.lengths[named[2]], 0]))
@@ -176,7 +194,7 @@ def _stance_in(motion: Motion, animal: Quadruped) -> Stance:
     skeleton, pose, first = motion.skeleton, forward_kinematics(motion), Stance(animal, motion[:1])
     balls, tops = first.balls(pose), first.tops(pose)
     heights = ((tops[..., 2] - balls[..., 2].min(axis=1, keepdims=True)) / first.sizes).min(axis=1)
-    is_high = heights >= min(max(np.median(heights), STANDING), np.quantile(heights, 0.9))
+    is_high = heights >= min(max(np.quantile(heights, 0.75), STANDING), np.quantile(heights, 0.9))
     girdles, across = first.girdles(pose), tops[:, 0] - tops[:, 1]
     ahead = girdles[:, 1] - girdles[:, 0]
     stands = np.median(heights[is_high]) > STANDING
@@ -197,7 +215,7 @@ def _stance_in(motion: Motion, animal: Quadruped) -> Stance:
         to_world = axes[bone] @ skeleton.rest_inverses[bone]
         side = to_world @ nearest_axis(inverse(to_world) @ LEFT)
         axes[bone] = rotations.shortest_arc_matrix(side, LEFT) @ axes[bone]
-    stance = Stance(animal, posed(motion[:1], axes=dict(enumerate(axes[:, None]))))
+    stance = Stance(animal, posed(motion[:1], axes=dict(enumerate(axes[:, None]))), is_rest=False)
     if not stands:
         stance = _stood_up(stance, facing[is_high])
     feet = stance.balls(stance.pose)[0].reshape(2, 2, 3).mean(axis=1)

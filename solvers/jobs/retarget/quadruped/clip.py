@@ -1,6 +1,7 @@
-"""Retargets one quadruped's clip: transfers its pose, stands the target on the floor, and locks its contacts."""
+"""Retargets a quadruped's clip: transfers its pose, stands the target on the floor, and holds its plants."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,27 +12,41 @@ from ....character.model import Roles
 from ....character.quadruped import quadruped_of
 from ....character.stance import Stance, neutral_stance
 from ....contacts import Contacts
-from ....contacts.comparison import compare
+from ....contacts.comparison import WORSE_SLIDE
+from ....contacts.lock.clip import _covering, judged
+from ....contacts.lock.guard import mend
+from ....contacts.lock.root import find_stances
 from ....contacts.lock.settings import Ground, Trust
-from ....contacts.metrics import ContactGeometry
+from ....contacts.metrics import ContactGeometry, measure
 from ....contacts.sole_fitting import fit_soles
-from ....maths.vectors import LEVEL, UP, Flags
-from ...footskate import (
-    Cleanup,
-    ClipAnalysis,
-    Floor,
-    LockSettings,
-    clean_clip,
-    find_contacts,
-    resolve_settings,
-)
+from ....contacts.soles import Sole, track_feet
+from ....maths.vectors import LEVEL, UP, Flags, Floats, length
+from ...footskate import Cleanup, ClipAnalysis, Floor, LockSettings, clean_clip, find_contacts
 from ..clip import LIKE_SIZES, Retargeted
-from ..target import _held
-from .floor import lifted, on_the_floor, with_ends_raised
-from .legs import leg_poses, paw_rotations
-from .placing import Figure, goals_for, rotated
+from .floor import on_their_soles
+from .holding import Draft, planted_feet
+from .placing import figure_of, goals_for
 from .target import QuadrupedTarget
-from .transfer import SourcePoses, transfer_rotations
+from .transfer import SourcePoses
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """The clip, padded with its repeats if it is a `cycle`, and what was found in it."""
+
+    motion: Motion
+    stance: Stance
+    soles: list[Sole]
+    contacts: Contacts
+    cycle: Cycle | None
+
+    @cached_property
+    def poses(self) -> SourcePoses:
+        return SourcePoses(self.stance, forward_kinematics(self.motion))
+
+    @cached_property
+    def planted(self) -> Flags:
+        return planted_feet(self.contacts, self.stance)
 
 
 def retarget_quadruped(
@@ -43,82 +58,84 @@ def retarget_quadruped(
     trust: Trust = Trust.STORED,
 ) -> Retargeted:
     """Retargets a motion as `retarget` does a humanoid's. `contacts` must name the legs as `roles` does."""
-    animal = quadruped_of(motion.skeleton, roles)
     rest = replace(
         Motion.at_rest(motion.skeleton, 1, 1), scales=motion.scales[:1], placement=motion.placement[:1]
     )
-    stance = neutral_stance(animal, rest, lambda: motion)
-    legs = stance.animal.body.legs
-    cycle, trust = find_cycle(motion, legs, animal.trunk[0]), trust if contacts else Trust.GUESSED
-    contacts = contacts or find_contacts(ClipAnalysis(motion, motion, fit_soles(motion, legs), (), cycle))
-    contacts = contacts.renamed({a.name: b.name for a, b in zip(legs, target.body.legs, strict=True)})
-    planted = np.transpose([contacts.of(leg.name) for leg in target.body.legs])
-
-    scale = _height(target.stance) / _height(stance)
+    stance = neutral_stance(quadruped_of(motion.skeleton, roles), rest, lambda: motion)
+    legs, scale = stance.animal.body.legs, _height(target.stance) / _height(stance)
     ground = ground if LIKE_SIZES[0] < scale < LIKE_SIZES[1] else None
-    cycle = None if ground else cycle
-    padded, phases = (cycle.repeated(motion), cycle.phases) if cycle else (motion, np.arange(len(motion)))
-    before = _transferred(padded, stance, target, None if ground else scale, planted[phases])
-    before = before[cycle.middle] if cycle else before
+    soles, cycle = (
+        fit_soles(motion, legs),
+        None if ground else find_cycle(motion, legs, stance.animal.trunk[0]),
+    )
+    trust = trust if contacts else Trust.GUESSED
+    contacts = contacts or find_contacts(ClipAnalysis(motion, motion, soles, (), cycle))
+    cycle = cycle and _covering(cycle, contacts)
+    padded = (cycle.repeated(motion), contacts[cycle.phases]) if cycle else (motion, contacts)
+    source = _Source(padded[0], stance, soles, padded[1], cycle)
+    contacts = contacts.renamed({a.name: b.name for a, b in zip(legs, target.body.legs, strict=True)})
 
-    geometry = ContactGeometry.fitted(before, target.body, target.skin)
-    cleanup = _lock_contacts(before, geometry, contacts, cycle, ground, trust)
-    after = cleanup.motion if ground else _out_of_the_floor(cleanup.motion, target, cycle)
-    after = cycle.closed(after) if cycle else after
-    cleanup = replace(cleanup, motion=after, comparison=compare(before, after, geometry))
-    lies_down = not planted.any() and is_on_its_side(motion, legs)
+    if ground:
+        cleanup = _on_ground(source, target, contacts, ground)
+    else:
+        cleanup = _hold_plants(_on_floor(source, target, scale), contacts, trust)
+    lies_down = not source.planted.any() and is_on_its_side(motion, legs)
     return Retargeted(cleanup, scale, lies_down, is_cycle=cycle is not None, is_on_ground=ground is not None)
 
 
 def _height(stance: Stance) -> float:
-    """The mean height of the hip and shoulder joints over the balls, which sets the length of a stride."""
-    return float(np.linalg.norm(stance.tops(stance.pose) - stance.balls(stance.pose), axis=2).mean())
+    """The mean distance from the hip and shoulder joints to the balls, which sets the length of a stride."""
+    return float(length(stance.tops(stance.pose) - stance.balls(stance.pose)).mean())
 
 
-def _transferred(
-    motion: Motion, stance: Stance, target: QuadrupedTarget, scale: float | None, planted: Flags
-) -> Motion:
-    """The target in the source's poses on Z = 0 or, without a `scale`, on the source's own path and ground."""
-    source, own = SourcePoses(stance, forward_kinematics(motion)), target.stance
-    still = _held(replace(own.motion, placement=target.rest.placement), len(motion), motion.rate)
-    trunk = rotated(still, own, transfer_rotations(source, own, scale or 1))
-    figure = Figure(own, trunk, [leg_poses(source, own, leg) for leg in range(4)], paw_rotations(source, own))
-    if scale is None:
-        goals = figure.within_reach(goals_for(source, own, 1, np.zeros(3)), planted)
-        trunk = figure.placed(goals)
-        return figure.reaching(trunk, figure.balls_for(trunk, goals))
-    shift = target.rest.placement[0, :3, 3] * LEVEL - scale * _floor_height(source, planted) * UP
-    goals = figure.within_reach(goals_for(source, own, scale, shift), planted)
-    return with_ends_raised(on_the_floor(figure, goals, target, planted), target)
+def _on_floor(source: _Source, target: QuadrupedTarget, scale: float) -> Draft:
+    """Puts the target on the source's path, scaled and from its own origin, with its plants on Z = 0."""
+    stairs = _stairs(source)
+    shift = target.rest.placement[0, :3, 3] * LEVEL - scale * _floor_height(source, stairs) * UP
+    figure = figure_of(source.poses, target, scale, source.planted, source.motion.rate)
+    goals = on_their_soles(
+        figure, goals_for(source.poses, target.stance, scale, shift), source.planted, scale * stairs
+    )
+    return Draft(figure, goals, source.planted, source.cycle)
 
 
-def _floor_height(source: SourcePoses, planted: Flags) -> float:
-    """The height of the source's lowest plants, or of its lowest feet or girdles if it has none."""
-    stance = source.stance
-    heights = stance.balls(source.pose)[..., 2] - stance.balls(stance.pose)[..., 2]
-    lowest = np.hstack([heights, stance.tops(source.pose)[..., 2]]).min(axis=1)
-    return float(np.quantile(heights[planted] if planted.any() else lowest, 0.1))
+def _stairs(source: _Source) -> Floats:
+    """(frames, 4): how far each plant is above the lowest floor."""
+    feet, stairs = track_feet(source.motion, source.soles), np.zeros(source.planted.shape)
+    for it in find_stances(feet, source.contacts, LockSettings(floor=Floor.HEIGHT)):
+        stairs[it.frames, it.foot] = it.ground - feet.each[it.foot].thickness
+    return stairs
 
 
-def _lock_contacts(
-    motion: Motion,
-    geometry: ContactGeometry,
-    contacts: Contacts,
-    cycle: Cycle | None,
-    ground: Ground | None,
-    trust: Trust,
-) -> Cleanup:
-    """Locks the feet. Plants are revised only if holding them all does harm."""
-    clip = ClipAnalysis(motion, motion, geometry.soles, (), cycle)
-    settings = LockSettings(ground=ground) if ground else LockSettings(floor=Floor.HEIGHT)
-    settings = resolve_settings(clip, contacts, replace(settings, keep_path=True))
-    cleanup = clean_clip(clip, contacts, settings, Trust.STATED)
-    if trust is Trust.STATED or not cleanup.comparison.harms:
+def _floor_height(source: _Source, stairs: Floats) -> float:
+    """The height of the source's lowest floor or, if it has no plants, of its lowest feet or girdles."""
+    stance, pose = source.stance, source.poses.pose
+    heights = stance.balls(pose)[..., 2] - stance.balls(stance.pose)[..., 2]
+    if source.planted.any():
+        return float(np.median((heights - stairs)[source.planted]))
+    return float(np.quantile(np.hstack([heights, stance.tops(pose)[..., 2]]).min(axis=1), 0.1))
+
+
+def _hold_plants(draft: Draft, contacts: Contacts, trust: Trust) -> Cleanup:
+    """Holds the feet still. Plants are revised only if that does harm, or if guessed ones leave slide."""
+    target, transferred = draft.figure.target, draft.cropped(draft.motion)
+    before = measure(transferred, ContactGeometry.fitted(transferred, target.body, target.skin))
+    settings = LockSettings(keep_path=True, period=draft.cycle.lap if draft.cycle else None)
+    lock = partial(draft.locked, before.geometry.soles)
+    cleanup = judged(before, lock(contacts, settings), contacts, settings)
+    is_guessed, harms = trust is Trust.GUESSED, cleanup.comparison.harms
+    if trust is Trust.STATED or not (harms or (is_guessed and cleanup.comparison.after.slide > WORSE_SLIDE)):
         return cleanup
-    return clean_clip(clip, contacts, settings, trust)
+    mended = mend(before, lock, contacts, settings, is_guessed)
+    return mended if harms or mended.comparison.after.slide < cleanup.comparison.after.slide else cleanup
 
 
-def _out_of_the_floor(motion: Motion, target: QuadrupedTarget, cycle: Cycle | None) -> Motion:
-    """Clears the floor again, since the lock lowers the body for a foot that is out of reach."""
-    cleared = lifted(with_ends_raised(cycle.repeated(motion) if cycle else motion, target), target)
-    return cleared[cycle.middle] if cycle else cleared
+def _on_ground(source: _Source, target: QuadrupedTarget, contacts: Contacts, ground: Ground) -> Cleanup:
+    """Puts the target on the source's own path, and lands its plants on the ground."""
+    figure = figure_of(source.poses, target, 1, source.planted, source.motion.rate)
+    goals = figure.within_reach(goals_for(source.poses, target.stance, 1, np.zeros(3)), source.planted)
+    motion = figure.posed(goals)
+    clip = ClipAnalysis(
+        motion, motion, ContactGeometry.fitted(motion, target.body, target.skin).soles, (), None
+    )
+    return clean_clip(clip, contacts, LockSettings(ground=ground, keep_path=True))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ....animation import Motion, forward_kinematics, posed
+from ....contacts.lock.goals import blend_width
 from ....contacts.skin import Hull
 from ....maths import rotations, signals
 from ....maths.vectors import LEVEL, TINY, UP, Flags, Floats, compose, cross, dot, length, scaled, unit
@@ -15,50 +16,64 @@ BODY_SECONDS, FOOT_SECONDS = 0.1, 0.03
 NEAR_BASE = 0.3  # The share of a neck or a tail that rotating it cannot raise.
 
 
-def on_the_floor(figure: Figure, goals: Goals, target: QuadrupedTarget, planted: Flags) -> Motion:
-    """Poses the figure at its goals, and corrects those where skin is in the floor or lies above it.
+def on_their_soles(figure: Figure, goals: Goals, planted: Flags, stairs: Floats) -> Goals:
+    """Levels the goals, so that the skin of each paw stands on its stair while `planted`; both (frames, 4)."""
+    target, motion = figure.target, figure.posed(goals)
+    depths = target.stance.balls(forward_kinematics(motion))[..., 2] - _heights(_paws(target), motion)
+    depths = np.where(np.isfinite(depths), depths, target.stance.balls(target.stance.pose)[..., 2])
+    errors = stairs + signals.smooth(depths, FOOT_SECONDS * motion.rate / 2) - goals.balls[..., 2]
+    width = blend_width(motion.rate)
+    rises = np.transpose([signals.bridge(*it, width) for it in zip(errors.T, planted.T, strict=True)])
+    return goals._replace(balls=goals.balls + scaled(UP, rises))
 
-    A girdle rises for its half of the trunk, and for the hocks and elbows of its `planted` (frames, 4) legs.
-    Any other leg lifts its foot.
-    """
-    stance, skeleton, rate = target.stance, target.rest.skeleton, figure.trunk.rate
-    animal, give = stance.animal, GIVE * stance.sizes.mean()
-    outer = skeleton.subtrees([*animal.neck[:1], *animal.tail[:1], *(leg.segments[1] for leg in stance.legs)])
-    inner = [bone for bone in range(len(skeleton)) if bone not in outer]
-    body = target.surface_of(inner)
-    shanks = [target.surface_of(leg.segments[1:]) for leg in stance.legs]
-    legs = [target.surface_of(skeleton.subtrees(leg.segments[1:2])) for leg in stance.legs]
-    halves = _halves(body, stance.motion)
-    held = signals.envelope(planted.astype(float), FOOT_SECONDS * rate)
 
-    motion = figure.placed(goals)
-    if goals.lies.any():
-        gaps = np.clip(_heights(halves, motion), 0, stance.sizes.mean()) * goals.lies
-        goals = goals._replace(girdles=goals.girdles - scaled(UP, signals.smooth(gaps, BODY_SECONDS * rate)))
-    lifts = np.zeros(planted.shape)
+def clear_of_the_floor(figure: Figure, goals: Goals, planted: Flags) -> Motion:
+    """Poses the figure at its goals, or as near to them as its legs and the floor allow."""
+    goals = figure.within_reach(_lying_down(figure, goals), planted)
+    motion = _with_ends_raised(_with_body_and_legs_raised(figure, goals, planted), figure.target)
+    stance = figure.target.stance
+    depths = np.maximum(-figure.target.hull.lowest(motion) - 2 * GIVE * stance.sizes.mean(), 0)
+    rises = signals.envelope(depths, BODY_SECONDS * motion.rate)
+    return translated(motion, stance.animal.trunk[0], scaled(UP, rises))
+
+
+def _lying_down(figure: Figure, goals: Goals) -> Goals:
+    """Lowers each girdle that lies until its skin is on the floor, for a body thinner than the source's."""
+    if not goals.lies.any():
+        return goals
+    gaps = _heights(_halves(figure.target), figure.posed(goals))
+    gaps = signals.smooth(
+        np.where(np.isfinite(gaps), gaps, 0).clip(0) * goals.lies, FOOT_SECONDS * figure.trunk.rate
+    )
+    return goals._replace(girdles=goals.girdles - scaled(UP, gaps))
+
+
+def _with_body_and_legs_raised(figure: Figure, goals: Goals, planted: Flags) -> Motion:
+    """A girdle rises for its half of the trunk, and for its planted legs' joints. Other legs lift a foot."""
+    target, rate = figure.target, figure.trunk.rate
+    surfaces = (
+        _halves(target),
+        [target.surface_of(it.segments[1:]) for it in target.stance.legs],
+        _paws(target),
+    )
+    give, held = GIVE * target.stance.sizes.mean(), signals.envelope(planted * 1.0, FOOT_SECONDS * rate)
     for _ in range(PASSES):
-        motion = figure.placed(goals)
-        balls = figure.balls_for(motion, goals) + scaled(UP, lifts)
-        motion = figure.reaching(motion, balls)
-        bodies, joints, feet = (np.maximum(-_heights(it, motion) - give, 0) for it in (halves, shanks, legs))
-        paws = np.maximum(
-            -_heights([target.surface_of(skeleton.subtrees([leg.last])) for leg in stance.legs], motion)
-            - give,
-            0,
-        )
-        bodies = np.maximum(bodies, (np.maximum(joints - paws, 0) * held).reshape(-1, 2, 2).max(axis=2))
-        feet = paws * held + feet * (1 - held)
-        if max(bodies.max(), feet.max()) < give / 2:
+        motion = figure.posed(goals)
+        halves, shanks, paws = (np.maximum(-_heights(it, motion) - give, 0) for it in surfaces)
+        if max(halves.max(), shanks.max(), paws.max()) < give / 2:
             break
-        rises = signals.envelope(bodies, BODY_SECONDS * rate)
-        goals = goals._replace(girdles=goals.girdles + scaled(UP, rises))
-        lifts += signals.envelope(
-            np.maximum(feet - np.repeat(rises, 2, axis=1) * (1 - goals.steps), 0), FOOT_SECONDS * rate
+        joints = np.maximum(shanks - paws, 0)
+        rises = np.maximum(halves, (joints * held).reshape(-1, 2, 2).max(axis=2))
+        rises = signals.envelope(rises, BODY_SECONDS * rate)
+        feet = paws + joints * (1 - held) - np.repeat(rises, 2, axis=1) * (1 - goals.steps)
+        lifts = np.maximum(feet, signals.envelope(feet.clip(0), FOOT_SECONDS * rate) * (1 - held))
+        goals = goals._replace(
+            girdles=goals.girdles + scaled(UP, rises), shifts=goals.shifts + scaled(UP, lifts)
         )
     return motion
 
 
-def with_ends_raised(motion: Motion, target: QuadrupedTarget) -> Motion:
+def _with_ends_raised(motion: Motion, target: QuadrupedTarget) -> Motion:
     """Swings the neck and the tail up about their bases, until they are out of the floor."""
     stance = target.stance
     for chain, sign in ((stance.animal.neck, 1), (stance.animal.tail, -1)):
@@ -81,23 +96,24 @@ def with_ends_raised(motion: Motion, target: QuadrupedTarget) -> Motion:
     return motion
 
 
-def lifted(motion: Motion, target: QuadrupedTarget) -> Motion:
-    """Raises the whole body by whatever is still in the floor."""
-    depths = np.maximum(-target.hull.lowest(motion) - 2 * GIVE * target.stance.sizes.mean(), 0)
-    rises = signals.envelope(depths, BODY_SECONDS * motion.rate)
-    return translated(motion, target.stance.animal.trunk[0], scaled(UP, rises))
-
-
 def _heights(surfaces: list[Hull | None], motion: Motion) -> Floats:
     """(frames, surfaces): the lowest vertex of each, which is infinitely high where there is none."""
     return np.transpose([it.lowest(motion) if it else np.full(len(motion), np.inf) for it in surfaces])
 
 
-def _halves(body: Hull | None, stance: Motion) -> list[Hull | None]:
-    """The surface behind the middle of the trunk, and that before it."""
-    if not body:
+def _paws(target: QuadrupedTarget) -> list[Hull | None]:
+    return [target.surface_of(target.rest.skeleton.subtrees([leg.last])) for leg in target.stance.legs]
+
+
+def _halves(target: QuadrupedTarget) -> list[Hull | None]:
+    """The surface of the trunk and the thighs: behind its middle, and before it."""
+    skeleton, animal = target.rest.skeleton, target.stance.animal
+    outer = skeleton.subtrees(
+        [*animal.neck[:1], *animal.tail[:1], *(it.segments[1] for it in target.stance.legs)]
+    )
+    if not (body := target.surface_of(set(range(len(skeleton))).difference(outer))):
         return [None, None]
-    is_behind = _points(body, stance)[0, :, 1] > 0
+    is_behind = _points(body, target.stance.motion)[0, :, 1] > 0
     return [Hull(body.bones, body.blend[own]) if own.any() else None for own in (is_behind, ~is_behind)]
 
 

@@ -1,6 +1,6 @@
 """Where the target's girdles and feet go in the world, and the poses that put them there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from ....character.stance import Stance
 from ....character.t_pose import FORWARD, LEFT
 from ....maths import rotations, signals
 from ....maths.vectors import LEVEL, UP, Flags, Floats, compose, cross, dot, length, scaled, unit
+from ..target import _held
 from ..transfer import GlobalRotations
-from .legs import LegPoses
-from .transfer import SourcePoses
+from .legs import LegPoses, leg_poses, paw_rotations
+from .target import QuadrupedTarget
+from .transfer import SourcePoses, transfer_rotations
 
 # A girdle's height over the lowest foot, as a share of that in the stance: from bearing weight to rearing,
 # and from lying on the floor to crouching.
@@ -24,12 +26,13 @@ DROP_SECONDS, MAX_DROP = 0.1, 0.2  # The second is in leg lengths.
 class Goals(NamedTuple):
     """The paths of the `girdles` (frames, 2, 3) and of the `balls` (frames, 4, 3).
 
-    The rest are shares: how far each girdle `bears` weight and `lies` on the floor (frames, 2), and how far
+    `shifts` (frames, 4, 3) correct the feet afterwards. The rest are shares: how far each girdle `bears` weight and `lies` on the floor (frames, 2), and how far
     each foot `steps` in the world (frames, 4), where otherwise it just goes along with the trunk.
     """
 
     girdles: Floats
     balls: Floats
+    shifts: Floats
     bears: Floats
     lies: Floats
     steps: Floats
@@ -39,14 +42,18 @@ class Goals(NamedTuple):
 class Figure:
     """The target with the source's rotations: `trunk` has all but the `legs`, and the paws are `paws`."""
 
-    stance: Stance
+    target: QuadrupedTarget
     trunk: Motion
     legs: list[LegPoses]
     paws: GlobalRotations
 
     def placed(self, goals: Goals) -> Motion:
         """The `trunk`, pitched and moved until the girdles that bear weight are at their goals' heights."""
-        stance, pelvis, pose = self.stance, self.stance.animal.trunk[0], forward_kinematics(self.trunk)
+        stance, pelvis, pose = (
+            self.target.stance,
+            self.target.stance.animal.trunk[0],
+            forward_kinematics(self.trunk),
+        )
         girdles = stance.girdles(pose)
         chord, errors = girdles[:, 1] - girdles[:, 0], (goals.girdles - girdles)[..., 2]
         rise = (errors[:, 1] - errors[:, 0]) * goals.bears.prod(axis=1)
@@ -60,28 +67,45 @@ class Figure:
             motion, pelvis, scaled(misses, weights / weights.sum(axis=1, keepdims=True)).sum(axis=1)
         )
 
-    def reaching(self, motion: Motion, balls: Floats) -> Motion:
-        """A `placed` motion, with its legs reaching for `balls` (frames, 4, 3)."""
-        spans, turned = balls - self.stance.tops(forward_kinematics(motion)), dict(self.paws)
-        for index, (chain, leg) in enumerate(zip(self.stance.legs, self.legs, strict=True)):
+    def posed(self, goals: Goals) -> Motion:
+        """The whole body at its goals."""
+        stance, motion, turned = self.target.stance, self.placed(goals), dict(self.paws)
+        spans = self.balls_for(motion, goals) - stance.tops(forward_kinematics(motion))
+        for index, (chain, leg) in enumerate(zip(stance.legs, self.legs, strict=True)):
             turned |= zip(chain.segments, leg.reaching(spans[:, index]), strict=True)
-        return rotated(motion, self.stance, turned)
+        return _rotated(motion, stance, turned)
 
     def balls_for(self, motion: Motion, goals: Goals) -> Floats:
         """(frames, 4, 3): the goals of the feet that step, and for others where the source's pose has them."""
         spans = np.stack([leg.span(1) for leg in self.legs], axis=1)
-        carried = self.stance.tops(forward_kinematics(motion)) + spans
-        return carried + scaled(goals.balls - carried, goals.steps)
+        carried = self.target.stance.tops(forward_kinematics(motion)) + spans
+        return carried + scaled(goals.balls - carried, goals.steps) + goals.shifts
 
     def within_reach(self, goals: Goals, planted: Flags) -> Goals:
-        """Lowers each girdle smoothly until its feet are in easy reach while `planted` (frames, 4)."""
-        motion = self.placed(goals)
-        spans = self.stance.tops(forward_kinematics(motion)) - self.balls_for(motion, goals)
-        reach, aside = np.transpose([leg.easy_reach for leg in self.legs]), spans * LEVEL
-        excess = spans[..., 2] - np.sqrt(np.maximum(reach**2 - dot(aside, aside), 0))
-        drops = (np.clip(excess, 0, MAX_DROP * self.stance.sizes) * planted).reshape(-1, 2, 2).max(axis=2)
-        drops = signals.envelope(drops, DROP_SECONDS * motion.rate)
-        return goals._replace(girdles=goals.girdles - scaled(UP, drops))
+        """Smoothly lowers or raises each girdle, until its legs reach their `planted` (frames, 4) feet."""
+        motion, stance = self.placed(goals), self.target.stance
+        spans = stance.tops(forward_kinematics(motion)) - self.balls_for(motion, goals)
+        aside = length(spans * LEVEL)
+        reaches = np.transpose([(leg.shortest_reach, leg.easy_reach) for leg in self.legs], (1, 2, 0))
+        lowest, highest = np.sqrt(np.maximum(reaches**2 - aside**2, 0))
+
+        def covering(excess: Floats) -> Floats:
+            needed = np.clip(excess, 0, MAX_DROP * stance.sizes) * planted * goals.steps
+            return signals.envelope(needed.reshape(-1, 2, 2).max(axis=2), DROP_SECONDS * motion.rate)
+
+        rises = covering(lowest - spans[..., 2]) - covering(spans[..., 2] - highest)
+        return goals._replace(girdles=goals.girdles + scaled(UP, rises))
+
+
+def figure_of(
+    source: SourcePoses, target: QuadrupedTarget, scale: float, planted: Flags, rate: float
+) -> Figure:
+    """Gives the target the source's rotations. Its pelvis stays where it rests."""
+    stance = target.stance
+    still = _held(replace(stance.motion, placement=target.rest.placement), len(source.pose.heads), rate)
+    trunk = _rotated(still, stance, transfer_rotations(source, stance, scale))
+    legs = [leg_poses(source, stance, leg, planted[:, leg], rate) for leg in range(4)]
+    return Figure(target, trunk, legs, paw_rotations(source, stance, planted, rate))
 
 
 def goals_for(source: SourcePoses, target: Stance, scale: float, shift: Floats) -> Goals:
@@ -108,10 +132,10 @@ def goals_for(source: SourcePoses, target: Stance, scale: float, shift: Floats) 
     steps = np.repeat(bears, 2, axis=1) * signals.ease(dot(unit(lefts), sides), *UPRIGHT)[:, None]
     above_floor = (scale * paths[:, :2, 2] + shift[2]) / (scale * rests[0][:2, 2])
     lies = 1 - signals.ease(np.maximum(heights, above_floor), *LYING)
-    return Goals(wanted[:, :2], wanted[:, 2:], bears, lies, steps)
+    return Goals(wanted[:, :2], wanted[:, 2:], np.zeros_like(wanted[:, 2:]), bears, lies, steps)
 
 
-def rotated(motion: Motion, stance: Stance, turned: GlobalRotations) -> Motion:
+def _rotated(motion: Motion, stance: Stance, turned: GlobalRotations) -> Motion:
     """The motion with these bones rotated from the stance. Others follow their parents."""
     axes = {bone: compose(rotations.to_matrix(it), stance.pose.axes[0, bone]) for bone, it in turned.items()}
     return posed(motion, axes=axes)

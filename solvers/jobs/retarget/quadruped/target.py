@@ -56,22 +56,18 @@ def quadruped_target(
     # Ears and the like get no keys, and so move with the bones that they hang from.
     skin = skin._replace(bones=()) if skin and len(skin.points) else None
     if not (skin and (hull := outer_hull(skin, rest.skeleton))):
-        stance = stance.raised(_ball_height(rest, stance))
+        stance = stance.raised(_ball_height(stance))
         return QuadrupedTarget(rest, stance, None, _joint_hull(stance))
     bare = QuadrupedTarget(rest, stance, skin, hull)
     legs = bare.surface_of(rest.skeleton.subtrees(leg.segments[0] for leg in stance.legs))
-    depth = -float(legs.lowest(stance.motion)[0]) if legs else _ball_height(rest, stance)
+    depth = -float(legs.lowest(stance.motion)[0]) if legs else _ball_height(stance)
     return QuadrupedTarget(rest, stance.raised(depth), skin, hull)
 
 
-def _ball_height(rest: Motion, stance: Stance) -> float:
+def _ball_height(stance: Stance) -> float:
     """How far the lowest ball is above the armature's origin, if the animal was modelled standing on that."""
     height = -float(stance.motion.placement[0, 2, 3])
-    return (
-        height
-        if stance.motion.rotations is rest.rotations and 0 < height < HIGHEST_ANKLE * stance.sizes.min()
-        else 0
-    )
+    return height if stance.is_rest and 0 < height < HIGHEST_ANKLE * stance.sizes.min() else 0
 
 
 def _joint_hull(stance: Stance) -> Hull:

@@ -63,7 +63,8 @@ def _trunk_positions(stance: Stance) -> tuple[list[int], Floats]:
     for bone in animal.trunk:
         children = [it for it in animal.trunk if animal.skeleton.parents[it] == bone] or [bone]
         positions[bone] = float(np.clip((along[bone] + along[children].mean()) / 2, 0.01, 0.99))
-    positions |= dict(zip(animal.girdle_parents, (0.0, 1.0), strict=True))
+    hind, fore = animal.girdle_parents
+    positions |= {hind: 0.0, fore: 1.0} if hind != fore else {hind: 0.5}
     bones = sorted(positions, key=positions.__getitem__)
     return bones, np.array([positions[bone] for bone in bones])
 
@@ -81,14 +82,18 @@ def _tail(source: SourcePoses, target: Stance) -> GlobalRotations:
     """
     theirs, own = source.stance.animal.tail, target.animal.tail
     positions, wanted = _positions(source.stance, theirs), _positions(target, own)
-    result = _along(source, theirs, positions, own, wanted)
     carried, steps = (np.diff(it.pose.heads[0, it.animal.tail], axis=0) for it in (source.stance, target))
+    rump, chain = source.rotation(source.stance.animal.girdle_parents[0]), list(map(source.rotation, theirs))
+    # A twist hardly shows on the source, but would swing a tail that points elsewhere.
+    for index, step in enumerate([*carried, *carried[-1:]]):
+        swing = rotations.between(rotations.rotate(rump, step), rotations.rotate(chain[index], step))
+        chain[index] = rotations.multiply(swing, rump)
+    result = {bone: _interpolated(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
     if _is_straight_out(steps) and len(carried):
         aims = np.transpose([np.interp(wanted, positions[:-1], part) for part in carried.T])
         alike = rotations.between(np.vstack([steps, steps[-1:]]), aims)
         return {bone: rotations.multiply(result[bone], it) for bone, it in zip(own, alike, strict=True)}
     if _is_straight_out(carried):
-        rump = source.rotation(source.stance.animal.girdle_parents[0])
         for bone, rotation in result.items():
             usual = rotations.best_fit(rotations.to_matrix(rotations.difference(rump, rotation)).mean(axis=0))
             result[bone] = rotations.multiply(rotation, rotations.conjugate(usual))
