@@ -43,7 +43,8 @@ from ...rig.controls import check_controls_rule, control_rig, controls_for, key_
 from ...rig.influences import check_keys_rule, driven_bones
 from ...rig.skins import read_skin
 from ...stored import record_of
-from .maps import keep_found, keyed_poses, mapped_body, mapped_character
+from .maps import keep_found, mapped_body, mapped_character
+from .own_poses import own_poses
 from .sources import RetargetClip
 
 JOB = "retarget"
@@ -75,7 +76,7 @@ def read_target(obj: Object, roles: Roles) -> Target:
         roles,
         read_skin(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
-        lambda: keyed_poses(obj, skeleton),
+        lambda: own_poses(obj, skeleton, JOB),
     )
     return Target(obj, character, rig)
 

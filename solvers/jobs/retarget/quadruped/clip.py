@@ -5,21 +5,21 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ....animation import Motion, forward_kinematics
+from ....animation import HUMAN_LEG, Motion, forward_kinematics, limb_length
 from ....animation.cycles import Cycle, find_cycle
 from ....animation.up_axis import is_on_its_side
 from ....character.model import Roles
 from ....character.quadruped import quadruped_of
 from ....character.stance import Stance, neutral_stance
 from ....contacts import Contacts
-from ....contacts.comparison import WORSE_SLIDE
+from ....contacts.comparison import WORSE_SLIDE, Comparison
 from ....contacts.lock.clip import _covering, judged
 from ....contacts.lock.guard import mend
 from ....contacts.lock.root import find_stances
 from ....contacts.lock.settings import Ground, Trust
-from ....contacts.metrics import ContactGeometry, measure
+from ....contacts.metrics import ContactGeometry, Flaws, measure
 from ....contacts.sole_fitting import fit_soles
-from ....contacts.soles import Sole, track_feet
+from ....contacts.soles import MIN_FRAMES, Sole, track_feet
 from ....maths.vectors import LEVEL, UP, Flags, Floats, length
 from ...footskate import Cleanup, ClipAnalysis, Floor, LockSettings, clean_clip, find_contacts
 from ..clip import LIKE_SIZES, Retargeted
@@ -93,9 +93,7 @@ def _on_floor(source: _Source, target: QuadrupedTarget, scale: float) -> Draft:
     stairs = _stairs(source)
     shift = target.rest.placement[0, :3, 3] * LEVEL - scale * _floor_height(source, stairs) * UP
     figure = figure_of(source.poses, target, scale, source.planted, source.motion.rate)
-    goals = on_their_soles(
-        figure, goals_for(source.poses, target.stance, scale, shift), source.planted, scale * stairs
-    )
+    goals = on_their_soles(figure, goals_for(source.poses, target.stance, scale, shift), scale * stairs)
     return Draft(figure, goals, source.planted, source.cycle)
 
 
@@ -119,23 +117,46 @@ def _floor_height(source: _Source, stairs: Floats) -> float:
 def _hold_plants(draft: Draft, contacts: Contacts, trust: Trust) -> Cleanup:
     """Holds the feet still. Plants are revised only if that does harm, or if guessed ones leave slide."""
     target, transferred = draft.figure.target, draft.cropped(draft.motion)
-    before = measure(transferred, ContactGeometry.fitted(transferred, target.body, target.skin))
-    settings = LockSettings(keep_path=True, period=draft.cycle.lap if draft.cycle else None)
+    before = measure(transferred, ContactGeometry.fitted(transferred, target.body, target.skin), floor=0)
+    settings = LockSettings(
+        floor=Floor.HEIGHT, keep_path=True, period=draft.cycle.lap if draft.cycle else None
+    )
     lock = partial(draft.locked, before.geometry.soles)
     cleanup = judged(before, lock(contacts, settings), contacts, settings)
     is_guessed, harms = trust is Trust.GUESSED, cleanup.comparison.harms
     if trust is Trust.STATED or not (harms or (is_guessed and cleanup.comparison.after.slide > WORSE_SLIDE)):
-        return cleanup
+        return _by_its_skin(cleanup, target)
     mended = mend(before, lock, contacts, settings, is_guessed)
-    return mended if harms or mended.comparison.after.slide < cleanup.comparison.after.slide else cleanup
+    return min((_by_its_skin(it, target) for it in (cleanup, mended)), key=_flaws)
+
+
+def _by_its_skin(cleanup: Cleanup, target: QuadrupedTarget) -> Cleanup:
+    """Measures penetration on the whole skin and Z = 0, where the metrics estimate soles and their floors."""
+
+    def exact(flaws: Flaws) -> Flaws:
+        to_human = HUMAN_LEG / limb_length(flaws.motion, target.body.legs)
+        lowest = np.broadcast_to(to_human * target.hull.lowest(flaws.motion)[:, None], flaws.lowest.shape)
+        return replace(flaws, lowest=lowest, floors=np.zeros(lowest.shape))
+
+    return replace(
+        cleanup, comparison=Comparison(exact(cleanup.comparison.before), exact(cleanup.comparison.after))
+    )
+
+
+def _flaws(cleanup: Cleanup) -> float:
+    """The worst slide, penetration and pop together, so that no long slide is left to spare a slight pop."""
+    comparison = cleanup.comparison
+    return comparison.after.slide + comparison.after.penetration + comparison.pop.size
 
 
 def _on_ground(source: _Source, target: QuadrupedTarget, contacts: Contacts, ground: Ground) -> Cleanup:
     """Puts the target on the source's own path, and lands its plants on the ground."""
     figure = figure_of(source.poses, target, 1, source.planted, source.motion.rate)
-    goals = figure.within_reach(goals_for(source.poses, target.stance, 1, np.zeros(3)), source.planted)
+    goals = figure.within_reach(goals_for(source.poses, target.stance, 1, np.zeros(3)))
     motion = figure.posed(goals)
+    # On a slope, the clip would show fore and hind paws as of different heights.
+    standing = target.stance.motion[np.zeros(MIN_FRAMES, int)]
     clip = ClipAnalysis(
-        motion, motion, ContactGeometry.fitted(motion, target.body, target.skin).soles, (), None
+        motion, motion, ContactGeometry.fitted(standing, target.body, target.skin).soles, (), None
     )
     return clean_clip(clip, contacts, LockSettings(ground=ground, keep_path=True))

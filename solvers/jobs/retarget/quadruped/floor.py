@@ -6,7 +6,7 @@ from ....animation import Motion, forward_kinematics, posed
 from ....contacts.lock.goals import blend_width
 from ....contacts.skin import Hull
 from ....maths import rotations, signals
-from ....maths.vectors import LEVEL, TINY, UP, Flags, Floats, compose, cross, dot, length, scaled, unit
+from ....maths.vectors import LEVEL, TINY, UP, Floats, compose, cross, dot, length, scaled, unit
 from .placing import Figure, Goals, translated
 from .target import QuadrupedTarget
 
@@ -16,21 +16,23 @@ BODY_SECONDS, FOOT_SECONDS = 0.1, 0.03
 NEAR_BASE = 0.3  # The share of a neck or a tail that rotating it cannot raise.
 
 
-def on_their_soles(figure: Figure, goals: Goals, planted: Flags, stairs: Floats) -> Goals:
-    """Levels the goals, so that the skin of each paw stands on its stair while `planted`; both (frames, 4)."""
+def on_their_soles(figure: Figure, goals: Goals, stairs: Floats) -> Goals:
+    """Levels the goals, so that the skin of each planted paw stands on its `stairs` (frames, 4)."""
     target, motion = figure.target, figure.posed(goals)
     depths = target.stance.balls(forward_kinematics(motion))[..., 2] - _heights(_paws(target), motion)
     depths = np.where(np.isfinite(depths), depths, target.stance.balls(target.stance.pose)[..., 2])
     errors = stairs + signals.smooth(depths, FOOT_SECONDS * motion.rate / 2) - goals.balls[..., 2]
     width = blend_width(motion.rate)
-    rises = np.transpose([signals.bridge(*it, width) for it in zip(errors.T, planted.T, strict=True)])
+    rises = np.transpose(
+        [signals.bridge(it, leg.planted, width) for it, leg in zip(errors.T, figure.legs, strict=True)]
+    )
     return goals._replace(balls=goals.balls + scaled(UP, rises))
 
 
-def clear_of_the_floor(figure: Figure, goals: Goals, planted: Flags) -> Motion:
+def clear_of_the_floor(figure: Figure, goals: Goals) -> Motion:
     """Poses the figure at its goals, or as near to them as its legs and the floor allow."""
-    goals = figure.within_reach(_lying_down(figure, goals), planted)
-    motion = _with_ends_raised(_with_body_and_legs_raised(figure, goals, planted), figure.target)
+    goals = figure.within_reach(_lying_down(figure, goals))
+    motion = _with_ends_raised(_with_body_and_legs_raised(figure, goals), figure.target)
     stance = figure.target.stance
     depths = np.maximum(-figure.target.hull.lowest(motion) - 2 * GIVE * stance.sizes.mean(), 0)
     rises = signals.envelope(depths, BODY_SECONDS * motion.rate)
@@ -48,24 +50,28 @@ def _lying_down(figure: Figure, goals: Goals) -> Goals:
     return goals._replace(girdles=goals.girdles - scaled(UP, gaps))
 
 
-def _with_body_and_legs_raised(figure: Figure, goals: Goals, planted: Flags) -> Motion:
-    """A girdle rises for its half of the trunk, and for its planted legs' joints. Other legs lift a foot."""
+def _with_body_and_legs_raised(figure: Figure, goals: Goals) -> Motion:
+    """A girdle rises for its half of the trunk, and for planted or tucked legs. Other legs lift a foot."""
     target, rate = figure.target, figure.trunk.rate
     surfaces = (
         _halves(target),
         [target.surface_of(it.segments[1:]) for it in target.stance.legs],
         _paws(target),
     )
-    give, held = GIVE * target.stance.sizes.mean(), signals.envelope(planted * 1.0, FOOT_SECONDS * rate)
+    give = GIVE * target.stance.sizes.mean()
+    held = np.transpose([leg.held for leg in figure.legs])
     for _ in range(PASSES):
         motion = figure.posed(goals)
         halves, shanks, paws = (np.maximum(-_heights(it, motion) - give, 0) for it in surfaces)
         if max(halves.max(), shanks.max(), paws.max()) < give / 2:
             break
+        spans = figure.balls_for(motion, goals) - target.stance.tops(forward_kinematics(motion))
+        tucked = np.transpose([leg.tucked(spans[:, index]) for index, leg in enumerate(figure.legs)])
         joints = np.maximum(shanks - paws, 0)
-        rises = np.maximum(halves, (joints * held).reshape(-1, 2, 2).max(axis=2))
+        borne = joints * np.maximum(held, tucked) + paws * tucked * (1 - held)
+        rises = np.maximum(halves, borne.reshape(-1, 2, 2).max(axis=2))
         rises = signals.envelope(rises, BODY_SECONDS * rate)
-        feet = paws + joints * (1 - held) - np.repeat(rises, 2, axis=1) * (1 - goals.steps)
+        feet = paws + joints - borne - np.repeat(rises, 2, axis=1) * (1 - goals.steps)
         lifts = np.maximum(feet, signals.envelope(feet.clip(0), FOOT_SECONDS * rate) * (1 - held))
         goals = goals._replace(
             girdles=goals.girdles + scaled(UP, rises), shifts=goals.shifts + scaled(UP, lifts)
@@ -102,12 +108,12 @@ def _heights(surfaces: list[Hull | None], motion: Motion) -> Floats:
 
 
 def _paws(target: QuadrupedTarget) -> list[Hull | None]:
-    return [target.surface_of(target.rest.skeleton.subtrees([leg.last])) for leg in target.stance.legs]
+    return [target.surface_of(target.skeleton.subtrees([leg.last])) for leg in target.stance.legs]
 
 
 def _halves(target: QuadrupedTarget) -> list[Hull | None]:
     """The surface of the trunk and the thighs: behind its middle, and before it."""
-    skeleton, animal = target.rest.skeleton, target.stance.animal
+    skeleton, animal = target.skeleton, target.stance.animal
     outer = skeleton.subtrees(
         [*animal.neck[:1], *animal.tail[:1], *(it.segments[1] for it in target.stance.legs)]
     )
@@ -125,7 +131,7 @@ def _points(surface: Hull, motion: Motion) -> Floats:
 
 
 def _swing(points: Floats, base: Floats, outward: Floats) -> Floats:
-    """(frames,): the angle about `base`, from `outward` (frames, 3) up, that takes `points` out of the floor."""
+    """(frames,): the angle about `base`, from `outward` (frames, 3) up, that lifts `points` to the floor."""
     offsets = points - base[:, None]
     ahead = dot(offsets, outward[:, None])
     radii = np.hypot(ahead, offsets[..., 2])

@@ -19,6 +19,7 @@ from ....contacts.lock.plants import shortfall
 from ....contacts.lock.settings import Floor, LockSettings
 from ....contacts.soles import MIN_FRAMES, Sole, track_feet
 from ....contacts.treadmill import over_ground
+from ....maths import signals
 from ....maths.vectors import LEVEL, Flags, Floats, compose, inverse, transform
 from .floor import clear_of_the_floor
 from .placing import Figure, Goals
@@ -36,7 +37,7 @@ class Draft:
     @cached_property
     def motion(self) -> Motion:
         """The poses as they were transferred, with the feet sliding as far as the source's."""
-        return clear_of_the_floor(self.figure, self.goals, self.planted)
+        return clear_of_the_floor(self.figure, self.goals)
 
     def cropped(self, motion: Motion) -> Motion:
         return self.cycle.closed(motion[self.cycle.middle]) if self.cycle else motion
@@ -57,10 +58,15 @@ class Draft:
             shifts[shot], travel[shot] = _holding(
                 excerpt(self.motion, shot), soles, contacts[shot], short[shot]
             )
-        motion = clear_of_the_floor(self.figure, self.goals._replace(shifts=shifts), planted | self.planted)
+        motion = clear_of_the_floor(
+            self.figure.standing_on(planted | self.planted), self.goals._replace(shifts=shifts)
+        )
 
         errors = (stance.balls(forward_kinematics(motion)) - wanted - shifts)[own] * LEVEL
         errors *= HUMAN_LEG / limb_length(motion, stance.animal.body.legs)
+        for error, is_down in zip(errors.swapaxes(0, 1), planted[own].T, strict=True):
+            for plant in signals.spans(is_down):  # A foot that is steadily short of its goal still holds.
+                error[plant] -= error[plant].mean(axis=0)
         misses = {sole.leg.name: shortfall(errors[:, index]) for index, sole in enumerate(soles)}
         travel = travel[own] - travel[own][0]
         return Locked(self.cropped(motion), misses, travel if travel.any() else None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....character.stance import Stance, flexion_sign
 from ....character.t_pose import LEFT
-from ....contacts.lock.goals import blend_width
+from ....contacts.lock.goals import NEAR_SECONDS, blend_width
 from ....ik.two_bone import EASING_FRAMES, EASING_SECONDS, HELD_WEIGHT
 from ....maths import rotations, signals
 from ....maths.vectors import UP, Flags, Floats, cross, dot, length, reject, unit
@@ -21,6 +21,7 @@ MIN_FLEXION, MAX_FLEXION = np.radians([4, 160])
 EASY_FOLD, MIN_FOLD = 0.6, 0.3
 TRIED_FOLDS, TIGHT = np.geomspace(1, 200, 12), 1.05
 NEARLY_STRAIGHT = 0.12  # The square root of the share that a leg is short of its longest.
+TUCKED = 0.25, 0.5  # Spans, as shares of the leg.
 MAX_PAW_ERROR = np.radians(40)  # A paw that is never flatter than this in a plant is on tiptoe.
 SPRAWL = 0.5  # The sine of a bend across the body.
 BISECTIONS = 16
@@ -78,6 +79,16 @@ class LegPoses:
         """(frames,): the shortest span that the leg folds to."""
         return np.minimum(TIGHT * self._tightest[1], length(self.span(1)))
 
+    @cached_property
+    def held(self) -> Floats:
+        """(frames,): 1 in the plants, easing to 0 in the swings."""
+        return signals.envelope(self.planted * 1.0, NEAR_SECONDS * self.rate)
+
+    def tucked(self, span: Floats) -> Floats:
+        """(frames,): 1 where a `span` (frames, 3), or its own, is too short to aim without a whirl."""
+        shortest = np.minimum(length(span), length(self.span(1)))
+        return 1 - signals.ease(shortest / length(np.array(self.steps)).sum(axis=0), *TUCKED)
+
     def span(self, fold: Floats | float) -> Floats:
         """(frames, 3): from the top to the ball, with the joints folded by this factor."""
         bends = self._bends(fold)
@@ -97,8 +108,10 @@ class LegPoses:
             middle = (low + high) / 2
             is_long = length(self.span(np.exp(middle))) > distance
             low, high = np.where(is_long, middle, low), np.where(is_long, high, middle)
-        fold = np.exp((low + high) / 2)
-        bends, correction, result = self._bends(fold), rotations.between(self.span(fold), wanted), []
+        share = 1 - self.tucked(wanted) * (1 - self.held)  # A tucked leg just keeps the source's angles.
+        fold = np.exp(share * (low + high) / 2)
+        bends, aim, result = self._bends(fold), rotations.between(self.span(fold), wanted), []
+        correction = rotations.slerp(rotations.IDENTITY, aim, share)
         for index, rotation in enumerate(self.rotations):
             result.append(rotations.multiply(correction, rotation))
             correction = rotations.multiply(correction, bends[index]) if index < len(bends) else correction

@@ -18,20 +18,22 @@ from .transfer import SourcePoses, transfer_rotations
 
 # A girdle's height over the lowest foot, as a share of that in the stance: from bearing weight to rearing,
 # and from lying on the floor to crouching.
-REARING, LYING = (1.15, 1.6), (0.4, 0.6)
+REARING, LYING = (1.15, 1.6), (0.3, 0.5)
 UPRIGHT = 0.3, 0.7  # The cosine of the trunk's roll, from lying on its side to having its legs under it.
 DROP_SECONDS, MAX_DROP = 0.1, 0.2  # The second is in leg lengths.
 
 
 class Goals(NamedTuple):
-    """The paths of the `girdles` (frames, 2, 3) and of the `balls` (frames, 4, 3).
+    """The paths of the `girdles` (frames, 2, 3) and the `balls` (frames, 4, 3), and the legs' `spans` alike.
 
-    `shifts` (frames, 4, 3) correct the feet afterwards. The rest are shares: how far each girdle `bears` weight and `lies` on the floor (frames, 2), and how far
-    each foot `steps` in the world (frames, 4), where otherwise it just goes along with the trunk.
+    A foot goes to its ball's path as far as it `steps` (frames, 4), and else along with the trunk, by its
+    span from the top of its leg. `shifts` (frames, 4, 3) are added to either. `bears` and `lies` (frames, 2)
+    tell how far each girdle bears weight, and lies on the floor.
     """
 
     girdles: Floats
     balls: Floats
+    spans: Floats
     shifts: Floats
     bears: Floats
     lies: Floats
@@ -46,6 +48,12 @@ class Figure:
     trunk: Motion
     legs: list[LegPoses]
     paws: GlobalRotations
+
+    def standing_on(self, planted: Flags) -> "Figure":
+        """The same figure, with its feet `planted` (frames, 4) at other times."""
+        return replace(
+            self, legs=[replace(leg, planted=it) for leg, it in zip(self.legs, planted.T, strict=True)]
+        )
 
     def placed(self, goals: Goals) -> Motion:
         """The `trunk`, pitched and moved until the girdles that bear weight are at their goals' heights."""
@@ -76,16 +84,15 @@ class Figure:
         return _rotated(motion, stance, turned)
 
     def balls_for(self, motion: Motion, goals: Goals) -> Floats:
-        """(frames, 4, 3): the goals of the feet that step, and for others where the source's pose has them."""
-        spans = np.stack([leg.span(1) for leg in self.legs], axis=1)
-        carried = self.target.stance.tops(forward_kinematics(motion)) + spans
+        """(frames, 4, 3): where the feet of a `placed` motion should be."""
+        carried = self.target.stance.tops(forward_kinematics(motion)) + goals.spans
         return carried + scaled(goals.balls - carried, goals.steps) + goals.shifts
 
-    def within_reach(self, goals: Goals, planted: Flags) -> Goals:
-        """Smoothly lowers or raises each girdle, until its legs reach their `planted` (frames, 4) feet."""
+    def within_reach(self, goals: Goals) -> Goals:
+        """Smoothly lowers or raises each girdle, until its legs reach their planted feet."""
         motion, stance = self.placed(goals), self.target.stance
         spans = stance.tops(forward_kinematics(motion)) - self.balls_for(motion, goals)
-        aside = length(spans * LEVEL)
+        aside, planted = length(spans * LEVEL), np.transpose([leg.planted for leg in self.legs])
         reaches = np.transpose([(leg.shortest_reach, leg.easy_reach) for leg in self.legs], (1, 2, 0))
         lowest, highest = np.sqrt(np.maximum(reaches**2 - aside**2, 0))
 
@@ -119,7 +126,7 @@ def goals_for(source: SourcePoses, target: Stance, scale: float, shift: Floats) 
     ends = np.stack([source.rotation(bone) for bone in theirs.animal.girdle_parents], axis=1)
     lefts = rotations.rotate(ends, LEFT).mean(axis=1)
     chord = unit(paths[:, 1] - paths[:, 0])
-    # The heading of a trunk that rears is told by its sides. Through a somersault it fades, and does not jump.
+    # A trunk that rears has the heading of its sides. Through a somersault that fades, and does not jump.
     ahead = chord * LEVEL + scaled(cross(lefts, UP), 1 - length(chord * LEVEL))
     wanted = scale * paths + shift + scaled(UP, offsets[:, 2])
     wanted += scaled(ahead[:, None], offsets @ FORWARD) + scaled(cross(UP, ahead)[:, None], offsets @ LEFT)
@@ -132,7 +139,18 @@ def goals_for(source: SourcePoses, target: Stance, scale: float, shift: Floats) 
     steps = np.repeat(bears, 2, axis=1) * signals.ease(dot(unit(lefts), sides), *UPRIGHT)[:, None]
     above_floor = (scale * paths[:, :2, 2] + shift[2]) / (scale * rests[0][:2, 2])
     lies = 1 - signals.ease(np.maximum(heights, above_floor), *LYING)
-    return Goals(wanted[:, :2], wanted[:, 2:], np.zeros_like(wanted[:, 2:]), bears, lies, steps)
+    spans = _spans(source, target, np.repeat(ends, 2, axis=1))
+    return Goals(wanted[:, :2], wanted[:, 2:], spans, np.zeros_like(spans), bears, lies, steps)
+
+
+def _spans(source: SourcePoses, target: Stance, girdles: Floats) -> Floats:
+    """(frames, 4, 3): the source's legs, as the target's. `girdles` (frames, 4, 4) are their rotations."""
+    theirs, own = (it.balls(it.pose) - it.tops(it.pose) for it in (source.stance, target))
+    spans = source.stance.balls(source.pose) - source.stance.tops(source.pose)
+    local = rotations.rotate(
+        rotations.between(theirs, own), rotations.rotate(rotations.conjugate(girdles), spans)
+    )
+    return scaled(rotations.rotate(girdles, local), length(own) / length(theirs))
 
 
 def _rotated(motion: Motion, stance: Stance, turned: GlobalRotations) -> Motion:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....animation import Motion
+from ....animation import Motion, Skeleton
 from ....character import Character
 from ....character.grafts import on_skeleton
 from ....character.model import Roles
@@ -20,7 +20,7 @@ TRUNK_RADIUS, LIMB_RADIUS = 0.12, 0.025  # Leg lengths, for a rig without a skin
 
 @dataclass(frozen=True, eq=False)
 class QuadrupedTarget:
-    """`rest` is one frame of the mapped bones and their ancestors. In the `stance`, the soles are on Z = 0."""
+    """`rest` is one frame. In the `stance`, the soles are on Z = 0."""
 
     rest: Motion
     stance: Stance
@@ -28,12 +28,17 @@ class QuadrupedTarget:
     hull: Hull
 
     @property
+    def skeleton(self) -> Skeleton:
+        """The bones that are posed: the mapped ones and their ancestors."""
+        return self.stance.motion.skeleton
+
+    @property
     def body(self) -> Character:
         return self.stance.animal.body
 
     def surface_of(self, bones: Iterable[int]) -> Hull | None:
         """The vertices that these bones move most, if there are any."""
-        names = [self.rest.skeleton.names[bone] for bone in bones]
+        names = [self.skeleton.names[bone] for bone in bones]
         is_own = np.isin(self.hull.bones, names)[self.hull.blend[..., 3].argmax(axis=1)]
         return Hull(self.hull.bones, self.hull.blend[is_own]) if is_own.any() else None
 
@@ -46,20 +51,19 @@ def quadruped_target(
     some_poses: Callable[[], Motion | None],
 ) -> QuadrupedTarget:
     """Builds the target from one `rest` frame. `some_poses` is called only if that does not stand."""
-    mapped = [rest.skeleton.index(name) for name in roles.values()]
-    rest = rest.only(mapped)
+    mapped = rest.only(map(rest.skeleton.index, roles.values()))
 
     def own_poses() -> Motion | None:
-        return on_skeleton(poses, rest.skeleton) if (poses := some_poses()) else None
+        return on_skeleton(poses, mapped.skeleton) if (poses := some_poses()) else None
 
-    stance = neutral_stance(quadruped_of(rest.skeleton, roles), rest, own_poses)
+    stance = neutral_stance(quadruped_of(mapped.skeleton, roles), mapped, own_poses)
     # Ears and the like get no keys, and so move with the bones that they hang from.
     skin = skin._replace(bones=()) if skin and len(skin.points) else None
-    if not (skin and (hull := outer_hull(skin, rest.skeleton))):
+    if not (skin and (hull := outer_hull(skin, mapped.skeleton))):
         stance = stance.raised(_ball_height(stance))
         return QuadrupedTarget(rest, stance, None, _joint_hull(stance))
     bare = QuadrupedTarget(rest, stance, skin, hull)
-    legs = bare.surface_of(rest.skeleton.subtrees(leg.segments[0] for leg in stance.legs))
+    legs = bare.surface_of(mapped.skeleton.subtrees(leg.segments[0] for leg in stance.legs))
     depth = -float(legs.lowest(stance.motion)[0]) if legs else _ball_height(stance)
     return QuadrupedTarget(rest, stance.raised(depth), skin, hull)
 
