@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..animation import Limb, Skeleton
+from ..animation import Limb, Skeleton, rest_length
 from ..errors import RigError
 from ..maths.vectors import length
 from .chains import paired_limbs
@@ -19,6 +19,7 @@ TAIL = "Tail Tip"
 TRUNK_ROLES = ("Hips", "Chest", "Head")
 QUADRUPED_ROLES = (*TRUNK_ROLES, TAIL, *(f"{leg} {part}" for leg in LEGS for part in LEG))
 NEEDED = ("Hips", *(f"{leg} {part}" for leg in LEGS for part in LEG[:3]))
+WITHIN_BODY = 0.5  # Leg lengths from the pelvis. A root on the floor is farther.
 REMEDY = "correct that under Character, or under Bone Map"
 
 
@@ -42,6 +43,17 @@ class Quadruped:
         ends = [*self.girdle_parents, *map(self.skeleton.index, self.body.spine[-1:])]
         pelvis = self.skeleton.index(self.body.pelvis)
         return sorted({bone for end in ends for bone in self.skeleton.ancestry(end) if bone >= pelvis})
+
+    @cached_property
+    def root(self) -> int:
+        """The bone that moves the body: the pelvis, or an ancestor near it, which may carry the tail."""
+        bone, skeleton = self.trunk[0], self.skeleton
+        near = WITHIN_BODY * rest_length(skeleton, self.body.legs)
+        for above in reversed(skeleton.ancestry(bone)[:-1]):
+            if length(skeleton.rest_heads[above] - skeleton.rest_heads[self.trunk[0]]) > near:
+                break
+            bone = above
+        return bone
 
     @property
     def neck(self) -> list[int]:
@@ -115,8 +127,12 @@ def _free_bones(animal: Quadruped) -> list[int]:
     """The bones on the midline that belong to no part yet."""
     skeleton = animal.skeleton
     tops = [chain[0] for leg in animal.body.legs if (chain := animal.chain_to(leg.upper))]
-    taken = {*animal.trunk, *skeleton.subtrees([*tops, *animal.neck[:1]])}
-    free = (bone for bone in skeleton.subtrees(animal.trunk[:1]) if bone not in taken)
+    taken = {
+        *skeleton.ancestry(animal.trunk[0]),
+        *animal.trunk,
+        *skeleton.subtrees([*tops, *animal.neck[:1]]),
+    }
+    free = (bone for bone in skeleton.subtrees([animal.root]) if bone not in taken)
     return [bone for bone in free if not (side_of(skeleton.names[bone]) or is_helper(skeleton.names[bone]))]
 
 

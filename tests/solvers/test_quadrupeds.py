@@ -116,6 +116,14 @@ def test_how_the_objects_are_placed_does_not_matter(mirror):
     assert_allclose(100 * got[:, [0, 1, 2, 3] if mirror > 0 else [1, 0, 3, 2]], wanted, atol=0.005)
 
 
+def test_a_squashed_target_holds_its_plants():
+    squashed = placed(PONY.motion, np.diag([1, 2, 1.5]))
+    motion = replace(
+        retargeted(HOUND.motion, squashed)[1], placement=squashed.placement[[0] * len(HOUND.motion)]
+    )
+    assert worst_slide(joints_of(PONY, motion), HOUND) < 0.002
+
+
 def test_a_source_whose_rest_pose_is_collapsed():
     wanted = joints_of(PONY, retargeted(HOUND.motion, PONY.motion)[1])
     got = joints_of(PONY, retargeted(collapsed(HOUND.motion), PONY.motion, roles=roles_of(HOUND.motion))[1])

@@ -36,7 +36,7 @@ def clear_of_the_floor(figure: Figure, goals: Goals) -> Motion:
     stance = figure.target.stance
     depths = np.maximum(-figure.target.hull.lowest(motion) - 2 * GIVE * stance.sizes.mean(), 0)
     rises = signals.envelope(depths, BODY_SECONDS * motion.rate)
-    return translated(motion, stance.animal.trunk[0], scaled(UP, rises))
+    return translated(motion, stance.animal.root, scaled(UP, rises))
 
 
 def _lying_down(figure: Figure, goals: Goals) -> Goals:

@@ -59,7 +59,7 @@ class Figure:
         """The `trunk`, pitched and moved until the girdles that bear weight are at their goals' heights."""
         stance, pelvis, pose = (
             self.target.stance,
-            self.target.stance.animal.trunk[0],
+            self.target.stance.animal.root,
             forward_kinematics(self.trunk),
         )
         girdles = stance.girdles(pose)

@@ -1,9 +1,10 @@
 """The quadruped that a clip is retargeted to: its stance on the floor, and the surface of each part."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import linalg
 
 from ....animation import Motion, Skeleton
 from ....character import Character
@@ -51,6 +52,7 @@ def quadruped_target(
     some_poses: Callable[[], Motion | None],
 ) -> QuadrupedTarget:
     """Builds the target from one `rest` frame. `some_poses` is called only if that does not stand."""
+    rest = _unsquashed(rest)
     mapped = rest.only(map(rest.skeleton.index, roles.values()))
 
     def own_poses() -> Motion | None:
@@ -68,6 +70,14 @@ def quadruped_target(
     return QuadrupedTarget(rest, stance.raised(depth), skin, hull)
 
 
+def _unsquashed(rest: Motion) -> Motion:
+    """Scales the armature evenly, as it is in height. What stands still then does so when squashed too."""
+    placement = rest.placement.copy()
+    rotation, stretch = linalg.polar(placement[0, :3, :3], side="left")
+    placement[0, :3, :3] = stretch[2, 2] * rotation
+    return replace(rest, placement=placement)
+
+
 def _ball_height(stance: Stance) -> float:
     """How far the lowest ball is above the armature's origin, if the animal was modelled standing on that."""
     height = -float(stance.motion.placement[0, 2, 3])
@@ -77,7 +87,7 @@ def _ball_height(stance: Stance) -> float:
 def _joint_hull(stance: Stance) -> Hull:
     """A stand-in for a skin: six points around each of the body's joints, none of them in the floor."""
     animal, pose, size = stance.animal, stance.pose, stance.sizes.mean()
-    bones = animal.skeleton.subtrees(animal.trunk[:1])
+    bones = animal.skeleton.subtrees([animal.root])
     thick = [*animal.trunk, *animal.neck]
     radii = np.minimum(
         np.where(np.isin(bones, thick), TRUNK_RADIUS, LIMB_RADIUS) * size, pose.heads[0, bones, 2]

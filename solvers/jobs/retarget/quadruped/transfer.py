@@ -34,6 +34,7 @@ def transfer_rotations(source: SourcePoses, target: Stance, scale: float) -> Glo
     """The rotations of all but the legs. `scale` takes the source's lengths to the target's."""
     theirs, own = source.stance.animal, target.animal
     result = _along(source, *_trunk_positions(source.stance), *_trunk_positions(target))
+    result[own.root] = result[own.trunk[0]]
     if theirs.neck and own.neck:
         chest = theirs.skeleton.parents[theirs.neck[0]]
         positions = np.insert(_positions(source.stance, theirs.neck), 0, 0)
