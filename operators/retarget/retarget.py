@@ -6,7 +6,8 @@ from bpy.types import Action, Context, Object
 from ...scene.clip.ground import ground_walked
 from ...scene.context import chosen_object, is_in_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.jobs.retarget.maps import about, mapped_character, source_roles, target_roles
+from ...scene.jobs.retarget.maps import about, mapped_character, source_roles
+from ...scene.jobs.retarget.own_poses import own_roles
 from ...scene.jobs.retarget.sources import actions_for, playing, read_source
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
 from ...scene.jobs.retarget.targets import JOB, Target, read_target, write_result
@@ -93,7 +94,7 @@ class SUREFOOT_OT_retarget(TargetOperator, SlowOperator, WithSource):
     def steps(self, obj: Object) -> Steps[None]:
         clips = self._clips(obj)
         with about(obj):
-            target = read_target(obj, target_roles(obj, [source for source, _ in clips]))
+            target = read_target(obj, own_roles(obj, [source for source, _ in clips], JOB))
         transfers, failures = [], []
         for number, (source, action) in enumerate(clips):
             yield number / len(clips)

@@ -224,7 +224,7 @@ def _stance_in(motion: Motion, animal: Quadruped) -> Stance:
 
 def _stood_up(stance: Stance, facing: Floats) -> Stance:
     """Aims the bones of an animal that only sits or lies as a dog's are when it stands."""
-    animal, heads, aims = stance.animal, stance.pose.heads[0], {}
+    animal, heads, aims = stance.animal, stance.pose.heads[0], dict[int, Floats]()
     spine = [bone for bone in animal.skeleton.ancestry(animal.girdle_parents[1]) if bone in animal.trunk]
     for chain, aim in (
         (spine, FORWARD),

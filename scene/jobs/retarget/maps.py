@@ -28,7 +28,7 @@ from ....solvers.character.standing import is_on_all_fours
 from ....solvers.errors import ClipError, RigError
 from ...fcurves.curves import assigned_action
 from ...records import FORMAT_VERSION
-from ...rig import bone_roles
+from ...rig import bone_roles, rigify
 from ...rig.armature import armature_of
 from ...rig.character import keep_character, read_character, read_rigged, some_poses
 from ...rig.controls import read_body
@@ -51,6 +51,11 @@ def target_roles(target: Object, sources: Iterable[Object]) -> Roles:
     For a humanoid's clip, a quadruped is refused unless the user has mapped it as a humanoid.
     """
     on_fours = has_four_legs(target) and any(map(has_four_legs, sources))
+    if on_fours and rigify.is_generated(target):
+        raise RigError(
+            f'"{target.name}" is a Rigify rig with paws, whose controls cannot be posed: '
+            "retarget onto its metarig, or onto a plain copy of its skeleton"
+        )
     if stored := _stored_as(target, "target", on_fours):
         return stored
     if on_fours:

@@ -9,8 +9,9 @@ from support import measures, stage
 from support.characters import shown_vertices
 from support.creatures import CREATURES, walking
 from support.measures import norm
-from support.quadrupeds import HOUND, PONY, collapsed
+from support.quadrupeds import HOUND, PONY, collapsed, tipped
 from support.retargeting import pairs_of
+from support.rigify import generated_rig
 from support.stage import activate, assert_refused
 from surefoot import cli
 from surefoot.scene.clip.creating import add_animated_armature
@@ -76,6 +77,11 @@ def test_a_person_is_refused_whatever_the_map(pony, clip):
     assert_refused('"Pony" does not look like a humanoid', ops.retarget, source="Clip")
 
 
+def test_a_rigify_rig_with_paws_is_refused(pony):
+    generated_rig("basic_quadruped")
+    assert_refused("Rigify rig with paws.*metarig", ops.retarget, source="Hound")
+
+
 def test_six_legs_are_left_out_of_a_batch(pony):
     beetle = add_animated_armature("Beetle", walking(CREATURES["beetle"], 1, 30).motion)
     activate(pony)
@@ -88,12 +94,13 @@ def test_six_legs_are_left_out_of_a_batch(pony):
 def test_a_collapsed_target_gets_the_same_result_again(blender):
     bpy.context.scene.render.fps = 30
     add_animated_armature("Runner", walking(CREATURES["hound"], 1.1, 30, wobble=0.02).motion)
+    add_animated_armature("Sleeper", tipped(HOUND, "y", 180, 0.9)[28:])
     activate(rig := add_animated_armature("Capture", collapsed(HOUND.motion)))
     results = []
-    for _ in range(2):
-        ops.retarget(source="Runner")
+    for source in ("Runner", "Sleeper", "Runner"):
+        ops.retarget(source=source)
         results.append(stage.evaluated(rig, ["Bone.004", *BALLS], FRAMES[:30:5]))
-    assert_allclose(*results, atol=1e-5)
+    assert_allclose(results[0], results[2], atol=1e-5)
 
 
 def test_the_command(pony, tmp_path):

@@ -13,6 +13,7 @@ from ....character.quadruped import quadruped_of
 from ....character.stance import Stance, neutral_stance
 from ....contacts import Contacts
 from ....contacts.comparison import WORSE_SLIDE, Comparison
+from ....contacts.floor import SMALLEST_STAIR
 from ....contacts.lock.clip import _covering, judged
 from ....contacts.lock.guard import mend
 from ....contacts.lock.root import find_stances
@@ -102,7 +103,10 @@ def _stairs(source: _Source) -> Floats:
     feet, stairs = track_feet(source.motion, source.soles), np.zeros(source.planted.shape)
     for it in find_stances(feet, source.contacts, LockSettings(floor=Floor.HEIGHT)):
         stairs[it.frames, it.foot] = it.ground - feet.each[it.foot].thickness
-    return stairs
+    # One paw that sinks while the others stand has only gone through the floor.
+    lowest = np.sort(np.where(source.planted, stairs, np.inf).min(axis=0))
+    stairs -= lowest[1] if np.isfinite(lowest[1]) else 0
+    return np.where(stairs > SMALLEST_STAIR * feet.leg_length, stairs, 0)
 
 
 def _floor_height(source: _Source, stairs: Floats) -> float:

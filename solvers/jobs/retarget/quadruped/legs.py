@@ -82,7 +82,7 @@ class LegPoses:
     @cached_property
     def held(self) -> Floats:
         """(frames,): 1 in the plants, easing to 0 in the swings."""
-        return signals.envelope(self.planted * 1.0, NEAR_SECONDS * self.rate)
+        return signals.envelope(self.planted.astype(float), NEAR_SECONDS * self.rate)
 
     def tucked(self, span: Floats) -> Floats:
         """(frames,): 1 where a `span` (frames, 3), or its own, is too short to aim without a whirl."""
