@@ -29,6 +29,7 @@ from surefoot.solvers.character.quadruped import quadruped_of
 from surefoot.solvers.errors import RigError
 from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.retarget import quadruped_target
+from surefoot.solvers.maths.vectors import angle_between
 
 HEIGHT = PONY.motion.skeleton.rest_heads[0, 2]
 
@@ -93,6 +94,17 @@ def test_the_head_turns_as_the_sources_does():
     assert_allclose(
         forward_kinematics(motion).axes[:, head] @ motion.skeleton.rest_inverses[head], turn, atol=0.06
     )
+
+
+def test_a_tail_that_swings_far_points_as_the_sources():
+    pose, tail = forward_kinematics(HOUND.motion), [5, 8]
+    raised = Rotation.from_euler("x", 1.5).as_matrix() @ pose.axes[:, 5]
+    source = posed(HOUND.motion, axes={5: raised})
+    chords = (
+        np.diff(forward_kinematics(it).heads[:, tail], axis=1)
+        for it in (source, retargeted(source, PONY.motion)[1])
+    )
+    assert angle_between(*chords).max() < 0.1
 
 
 @pytest.mark.parametrize("side", ["source", "target"])

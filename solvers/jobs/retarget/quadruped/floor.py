@@ -11,7 +11,8 @@ from .placing import Figure, Goals, translated
 from .target import QuadrupedTarget
 
 PASSES = 5
-GIVE = 0.005  # Leg lengths by which flesh gives.
+GIVE, CLEAR = 0.005, 0.4  # Leg lengths: by which flesh gives, and at which a part is well off the floor.
+PAW_HEIGHT = 0.22  # leg lengths
 BODY_SECONDS, FOOT_SECONDS = 0.1, 0.03
 NEAR_BASE = 0.3  # The share of a neck or a tail that rotating it cannot raise.
 
@@ -19,7 +20,7 @@ NEAR_BASE = 0.3  # The share of a neck or a tail that rotating it cannot raise.
 def on_their_soles(figure: Figure, goals: Goals, stairs: Floats) -> Goals:
     """Levels the goals, so that the skin of each planted paw stands on its `stairs` (frames, 4)."""
     target, motion = figure.target, figure.posed(goals)
-    depths = target.stance.balls(forward_kinematics(motion))[..., 2] - _heights(_paws(target), motion)
+    depths = target.stance.balls(forward_kinematics(motion))[..., 2] - _heights(_legs(target)[1], motion)
     depths = np.where(np.isfinite(depths), depths, target.stance.balls(target.stance.pose)[..., 2])
     errors = stairs + signals.smooth(depths, FOOT_SECONDS * motion.rate / 2) - goals.balls[..., 2]
     width = blend_width(motion.rate)
@@ -53,11 +54,7 @@ def _lying_down(figure: Figure, goals: Goals) -> Goals:
 def _with_body_and_legs_raised(figure: Figure, goals: Goals) -> Motion:
     """A girdle rises for its half of the trunk, and for planted or tucked legs. Other legs lift a foot."""
     target, rate = figure.target, figure.trunk.rate
-    surfaces = (
-        _halves(target),
-        [target.surface_of(it.segments[1:]) for it in target.stance.legs],
-        _paws(target),
-    )
+    surfaces = _halves(target), *_legs(target)
     give = GIVE * target.stance.sizes.mean()
     held = np.transpose([leg.held for leg in figure.legs])
     for _ in range(PASSES):
@@ -91,12 +88,16 @@ def _with_ends_raised(motion: Motion, target: QuadrupedTarget) -> Motion:
             base, girdles = pose.heads[:, chain[0]], stance.girdles(pose)
             # One that hangs straight down swings away from the trunk.
             reach = unit(pose.heads[:, chain[-1]] - base) + sign * unit(girdles[:, 1] - girdles[:, 0])
-            outward, angles = unit(reach * LEVEL), np.zeros(len(motion))
+            outward = unit(signals.smooth(reach * LEVEL, BODY_SECONDS * motion.rate))
+            angles = np.zeros(len(motion))
             angles[is_under] = _swing(
                 _points(surface, motion[np.flatnonzero(is_under)]), base[is_under], outward[is_under]
             )
+            # A tail that whips up a moment later must not be flung further.
+            is_low = 1 - signals.ease(surface.lowest(motion) / stance.sizes.mean(), 0, CLEAR)
+            angles = is_low * signals.envelope(angles, BODY_SECONDS * motion.rate)
             swing = rotations.axis_angle_matrix(
-                cross(outward, UP), signals.envelope(angles, BODY_SECONDS * motion.rate)
+                cross(outward, UP), signals.smooth(angles, FOOT_SECONDS * motion.rate)
             )
             motion = posed(motion, axes={chain[0]: compose(swing, pose.axes[:, chain[0]])})
     return motion
@@ -107,8 +108,21 @@ def _heights(surfaces: list[Hull | None], motion: Motion) -> Floats:
     return np.transpose([it.lowest(motion) if it else np.full(len(motion), np.inf) for it in surfaces])
 
 
-def _paws(target: QuadrupedTarget) -> list[Hull | None]:
-    return [target.surface_of(target.skeleton.subtrees([leg.last])) for leg in target.stance.legs]
+def _legs(target: QuadrupedTarget) -> tuple[list[Hull | None], list[Hull | None]]:
+    """The surfaces of the shanks, and of the paws: what stands near the floor, whatever moves it."""
+    stance, parts = target.stance, []
+    for leg, size in zip(stance.legs, stance.sizes, strict=True):
+        surface = target.surface_of(target.skeleton.subtrees(leg.segments[1:2]))
+        parts.append(_split(surface, stance.motion, 2, PAW_HEIGHT * size))
+    return [shank for shank, _ in parts], [paw for _, paw in parts]
+
+
+def _split(surface: Hull | None, stance: Motion, axis: int, limit: float) -> list[Hull | None]:
+    """The part of a surface that is beyond a `limit` along an `axis` in the stance, and the rest."""
+    if not surface:
+        return [None, None]
+    is_beyond = _points(surface, stance)[0, :, axis] > limit
+    return [Hull(surface.bones, surface.blend[it]) if it.any() else None for it in (is_beyond, ~is_beyond)]
 
 
 def _halves(target: QuadrupedTarget) -> list[Hull | None]:
@@ -117,10 +131,7 @@ def _halves(target: QuadrupedTarget) -> list[Hull | None]:
     outer = skeleton.subtrees(
         [*animal.neck[:1], *animal.tail[:1], *(it.segments[1] for it in target.stance.legs)]
     )
-    if not (body := target.surface_of(set(range(len(skeleton))).difference(outer))):
-        return [None, None]
-    is_behind = _points(body, target.stance.motion)[0, :, 1] > 0
-    return [Hull(body.bones, body.blend[own]) if own.any() else None for own in (is_behind, ~is_behind)]
+    return _split(target.surface_of(set(range(len(skeleton))).difference(outer)), target.stance.motion, 1, 0)
 
 
 def _points(surface: Hull, motion: Motion) -> Floats:

@@ -9,13 +9,11 @@ from ....animation import Pose, rotation_of
 from ....character.quadruped import QUADRUPED_ROLES
 from ....character.stance import Stance
 from ....character.t_pose import FORWARD
-from ....maths import rotations
+from ....maths import rotations, signals
 from ....maths.vectors import TINY, Floats, angle_between, compose, inverse, length
 from ..transfer import GlobalRotations, _interpolated
 
-STRAIGHT_OUT = np.radians(
-    15
-)  # A tail that rests this near to the level was modelled so, and is not carried so.
+STRAIGHT_OUT, FAR_SWING = np.radians(15), np.radians([0, 80])  # Of a tail: from the level, and its carriage.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +75,9 @@ def _positions(stance: Stance, chain: list[int]) -> Floats:
 
 
 def _tail(source: SourcePoses, target: Stance) -> GlobalRotations:
-    """The tail's rotations. One that was modelled straight out has no carriage of its own.
+    """The tail keeps its own carriage, but points as the source's where that swings far, as when it hangs.
 
-    On the target it then points as the source's does. On the source, its mean in the clip is its carriage.
+    One that was modelled straight out has no carriage. On the source, its mean in the clip stands for that.
     """
     theirs, own = source.stance.animal.tail, target.animal.tail
     positions, wanted = _positions(source.stance, theirs), _positions(target, own)
@@ -90,14 +88,18 @@ def _tail(source: SourcePoses, target: Stance) -> GlobalRotations:
         swing = rotations.between(rotations.rotate(rump, step), rotations.rotate(chain[index], step))
         chain[index] = rotations.multiply(swing, rump)
     result = {bone: _interpolated(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
-    if _is_straight_out(steps) and len(carried):
-        aims = np.transpose([np.interp(wanted, positions[:-1], part) for part in carried.T])
-        alike = rotations.between(np.vstack([steps, steps[-1:]]), aims)
-        return {bone: rotations.multiply(result[bone], it) for bone, it in zip(own, alike, strict=True)}
-    if _is_straight_out(carried):
-        for bone, rotation in result.items():
-            usual = rotations.best_fit(rotations.to_matrix(rotations.difference(rump, rotation)).mean(axis=0))
-            result[bone] = rotations.multiply(rotation, rotations.conjugate(usual))
+    if not (len(carried) and len(steps)):
+        return result
+    aims = np.transpose([np.interp(wanted, positions[:-1], part) for part in carried.T])
+    for bone, alike in zip(own, rotations.between(np.vstack([steps, steps[-1:]]), aims), strict=True):
+        local, pointing = rotations.difference(rump, result[bone]), rotations.multiply(result[bone], alike)
+        if _is_straight_out(carried):
+            local = rotations.multiply(
+                local, rotations.conjugate(rotations.best_fit(rotations.to_matrix(local).mean(axis=0)))
+            )
+        share = signals.ease(length(rotations.to_rotation_vector(local)), *FAR_SWING)
+        carriage = rotations.multiply(rump, local)
+        result[bone] = pointing if _is_straight_out(steps) else rotations.slerp(carriage, pointing, share)
     return result
 
 
