@@ -5,7 +5,8 @@ from bpy.types import Action, Context, Object
 
 from ...scene.context import chosen_object, is_in_scene
 from ...scene.fcurves.nla import clip_action
-from ...scene.jobs.retarget.maps import about, target_roles
+from ...scene.jobs.retarget.maps import about
+from ...scene.jobs.retarget.own_poses import own_roles
 from ...scene.jobs.retarget.poses import pose_action
 from ...scene.jobs.retarget.sources import actions_for
 from ...scene.jobs.retarget.stored import CLIP_ITEMS, KEEP_GROUND, retarget_record
@@ -169,4 +170,4 @@ def _read_target(obj: Object, sources: list[Object]) -> Target:
     if pose_action(obj):
         raise RigError(f'The retarget pose of "{obj.name}" is being edited: press Apply under Adjust first')
     with about(obj):
-        return read_target(obj, target_roles(obj, sources))
+        return read_target(obj, own_roles(obj, sources, JOB))

@@ -82,7 +82,7 @@ def test_a_source_at_rest_leaves_the_target_at_rest():
 
 
 def test_a_like_body_takes_the_same_poses():
-    giant = built(3, 3)
+    giant = built(3, 3, hind=(1, 1, 1.01))  # Not quite a copy.
     got = joints_of(giant, retargeted(HOUND.motion, giant.motion)[1])
     assert norm(got / 3 - joints_of(HOUND, HOUND.motion)).max() < 0.01
 

@@ -195,7 +195,7 @@ def _as_a_copy(request: Request, source: Source) -> _Standing | None:
     is_alike = is_alike and all(
         target.t_pose.roles.get(it) == bone for it, bone in source.t_pose.roles.items()
     )
-    if not (size and is_alike and (motion := copied(source.motion, target, size))):
+    if not (size and is_alike and (motion := copied(source.motion, target.rest, target.body.legs, size))):
         return None
     posing = Posing.of(replace(target, followers={}), motion, source.cycle)
     geometry, scale = _geometry(posing), posing.feet.leg_length / source.feet.leg_length

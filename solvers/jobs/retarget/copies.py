@@ -1,11 +1,12 @@
 """A clip on a copy of its own character needs no retargeting: its channels fit as they are."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ...animation import Motion, Skeleton, forward_kinematics, limb_length, posed
+from ...animation import Limb, Motion, Skeleton, forward_kinematics, limb_length, posed
 from ...contacts.skin import Skin
 from ...maths.vectors import LEVEL, column_lengths, length
-from .target import TargetCharacter
 
 SAME = 1e-3  # A share of a skeleton's size, and an angle in radians.
 
@@ -34,12 +35,12 @@ def is_same_skin(source: Skin | None, target: Skin | None, size: float) -> bool:
     return bool(np.abs(target.points / size - source.points).max() < SAME * np.ptp(source.points))
 
 
-def copied(motion: Motion, target: TargetCharacter, size: float) -> Motion | None:
-    """The motion on the target, which has this `size` as a copy. It faces as the source does in the world.
+def copied(motion: Motion, whole: Motion, legs: Sequence[Limb], size: float) -> Motion | None:
+    """The motion on a copy of this `size`, of which `whole` is one frame at rest. It faces as the source.
 
     None if the two objects are mirrored or squashed differently.
     """
-    rest = target.rest.only(map(target.rest.skeleton.index, motion.skeleton.names))
+    rest = whole.only(map(whole.skeleton.index, motion.skeleton.names))
     axes = rest.placement[0, :3, :3], motion.placement[0, :3, :3]
     scales = column_lengths(axes[0]) / column_lengths(axes[1])
     if np.ptp(scales) > SAME * scales[0] or np.linalg.det(axes[0] @ axes[1]) < 0:
@@ -53,7 +54,7 @@ def copied(motion: Motion, target: TargetCharacter, size: float) -> Motion | Non
         np.where(rest.scales != 1, rest.scales, motion.scales[:, order]),  # Those are the target's size.
         np.broadcast_to(rest.placement, motion.placement.shape),
     )
-    scale = limb_length(result, target.body.legs) / limb_length(motion, target.body.legs)
+    scale = limb_length(result, legs) / limb_length(motion, legs)
     pose, origin = forward_kinematics(motion), rest.placement[0, :3, 3] * LEVEL
     roots = {bone: order[bone] for bone, parent in enumerate(rest.skeleton.parents) if parent < 0}
     heads = {bone: origin + scale * pose.heads[:, theirs] for bone, theirs in roots.items()}

@@ -50,6 +50,16 @@ def test_a_walk_needs_no_settings(pony):
     assert len(pony.surefoot.legs) == 4
 
 
+def test_a_copy_takes_the_clip_as_it_is(pony):
+    activate(twin := create_armature("Twin", HOUND.motion.skeleton))
+    ops.retarget(source="Hound")
+    poses = (
+        stage.evaluated(it, HOUND.motion.skeleton.names, FRAMES[::9])
+        for it in (twin, bpy.data.objects["Hound"])
+    )
+    assert_allclose(*poses, atol=1e-4)
+
+
 def test_the_map_lists_four_legs_and_can_be_corrected(pony):
     ops.map_bones(source="Hound")
     pairs = pony.surefoot_retarget.pairs

@@ -14,7 +14,7 @@ from ....character.stance import Stance, neutral_stance
 from ....contacts import Contacts
 from ....contacts.comparison import WORSE_SLIDE, Comparison
 from ....contacts.floor import SMALLEST_STAIR
-from ....contacts.lock.clip import _covering, judged
+from ....contacts.lock.clip import Locked, _covering, judged
 from ....contacts.lock.guard import mend
 from ....contacts.lock.root import find_stances
 from ....contacts.lock.settings import Ground, Trust
@@ -24,6 +24,7 @@ from ....contacts.soles import MIN_FRAMES, Sole, track_feet
 from ....maths.vectors import LEVEL, UP, Flags, Floats, length
 from ...footskate import Cleanup, ClipAnalysis, Floor, LockSettings, clean_clip, find_contacts
 from ..clip import LIKE_SIZES, Retargeted
+from ..copies import copied, size_as_a_copy
 from .floor import on_their_soles
 from .holding import Draft, planted_feet
 from .placing import figure_of, goals_for
@@ -76,12 +77,22 @@ def retarget_quadruped(
     source = _Source(padded[0], stance, soles, padded[1], cycle)
     contacts = contacts.renamed({a.name: b.name for a, b in zip(legs, target.body.legs, strict=True)})
 
+    if not ground and (copy := _as_a_copy(motion, roles, target)):
+        flaws = measure(copy, ContactGeometry.fitted(copy, target.body, target.skin))
+        cleanup = judged(flaws, Locked(copy), contacts, LockSettings())
+        return Retargeted(cleanup, scale, False, cycle is not None, is_on_ground=False, is_copy=True)
     if ground:
         cleanup = _on_ground(source, target, contacts, ground)
     else:
         cleanup = _hold_plants(_on_floor(source, target, scale), contacts, trust)
     lies_down = not source.planted.any() and is_on_its_side(motion, legs)
     return Retargeted(cleanup, scale, lies_down, is_cycle=cycle is not None, is_on_ground=ground is not None)
+
+
+def _as_a_copy(motion: Motion, roles: Roles, target: QuadrupedTarget) -> Motion | None:
+    """The source's own channels, if the target is a copy of its skeleton and is mapped alike."""
+    size = roles == target.stance.animal.roles and size_as_a_copy(motion.skeleton, target.rest.skeleton)
+    return copied(motion, target.rest, target.body.legs, size) if size else None
 
 
 def _height(stance: Stance) -> float:

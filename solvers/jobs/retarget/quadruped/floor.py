@@ -91,7 +91,9 @@ def _with_ends_raised(motion: Motion, target: QuadrupedTarget) -> Motion:
             outward = unit(signals.smooth(reach * LEVEL, BODY_SECONDS * motion.rate))
             angles = np.zeros(len(motion))
             angles[is_under] = _swing(
-                _points(surface, motion[np.flatnonzero(is_under)]), base[is_under], outward[is_under]
+                surface.points(motion, np.flatnonzero(is_under)).swapaxes(1, 2),
+                base[is_under],
+                outward[is_under],
             )
             # A tail that whips up a moment later must not be flung further.
             is_low = 1 - signals.ease(surface.lowest(motion) / stance.sizes.mean(), 0, CLEAR)
@@ -121,8 +123,8 @@ def _split(surface: Hull | None, stance: Motion, axis: int, limit: float) -> lis
     """The part of a surface that is beyond a `limit` along an `axis` in the stance, and the rest."""
     if not surface:
         return [None, None]
-    is_beyond = _points(surface, stance)[0, :, axis] > limit
-    return [Hull(surface.bones, surface.blend[it]) if it.any() else None for it in (is_beyond, ~is_beyond)]
+    is_beyond = surface.points(stance, slice(1))[0, axis] > limit
+    return [surface.only(np.flatnonzero(it)) if it.any() else None for it in (is_beyond, ~is_beyond)]
 
 
 def _halves(target: QuadrupedTarget) -> list[Hull | None]:
@@ -132,13 +134,6 @@ def _halves(target: QuadrupedTarget) -> list[Hull | None]:
         [*animal.neck[:1], *animal.tail[:1], *(it.segments[1] for it in target.stance.legs)]
     )
     return _split(target.surface_of(set(range(len(skeleton))).difference(outer)), target.stance.motion, 1, 0)
-
-
-def _points(surface: Hull, motion: Motion) -> Floats:
-    """(frames, vertices, 3) in the world."""
-    pose, bones = forward_kinematics(motion), [motion.skeleton.index(name) for name in surface.bones]
-    matrices = np.concatenate([pose.axes[:, bones], pose.heads[:, bones, :, None]], axis=3)
-    return np.asarray(np.einsum("fbij,vbj->fvi", matrices, surface.blend, optimize=True))
 
 
 def _swing(points: Floats, base: Floats, outward: Floats) -> Floats:
