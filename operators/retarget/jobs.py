@@ -65,7 +65,7 @@ def _request(job: RetargetJob) -> Request:
     if isinstance(target.character, QuadrupedTarget):
         raise RigError(f'"{target.obj.name}" is a quadruped, and cannot have a partner: retarget it alone')
     adjustments, skin = read_adjustments(retarget_record(target.obj).adjustments), read_skin(source)
-    skin = skin if len(skin.points) else None
+    own = skin if len(skin.points) else None
     return Request(
-        clip.motion, roles, target.character, clip.contacts, trust, ground, skin, clip.touches, adjustments
+        clip.motion, roles, target.character, clip.contacts, trust, ground, own, clip.touches, adjustments
     )

@@ -11,6 +11,7 @@ from ...scene.jobs.retarget.stored import retarget_record
 from ...scene.jobs.retarget.targets import JOB
 from ...scene.records import item_at
 from ...scene.rig.armature import armature_of
+from ...scene.stored import record_of
 from ...solvers.character.names import TIP
 from ...solvers.character.roles import NEEDED
 from ..framework.columns import SidebarList, draw_list, split_columns
@@ -53,6 +54,17 @@ class SUREFOOT_PT_retarget(SidebarPanel):
         if (source := default_source(obj)) and (clip := clip_action(source)) and ground_of(clip):
             layout.prop(record, "keep_ground")
         draw_button(layout, JOB, "OUTLINER_OB_ARMATURE").keep_ground = record.keep_ground
+
+
+class HumanoidPanel(SidebarPanel):
+    """A part of the Retarget panel that a quadruped has no use for."""
+
+    bl_parent_id = SUREFOOT_PT_retarget.__name__
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def applies_to(cls, obj: Object | None) -> bool:
+        return obj is not None and super().applies_to(obj) and len(record_of(obj).legs) <= 2
 
 
 class SUREFOOT_PT_bone_map(SidebarPanel):

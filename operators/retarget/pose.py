@@ -9,9 +9,9 @@ from ...scene.jobs.retarget.stored_adjustments import store_pose
 from ...scene.jobs.retarget.targets import Target, read_target
 from ...solvers.errors import RigError
 from ..framework.base import check_not_tweaking
-from ..framework.panel import SidebarPanel, draw_note, draw_props
+from ..framework.panel import draw_note, draw_props
 from ..framework.words import counted
-from .panels import SUREFOOT_PT_retarget
+from .panels import HumanoidPanel
 from .retarget import TargetOperator
 
 
@@ -68,10 +68,8 @@ class SUREFOOT_OT_reset_retarget_pose(TargetOperator):
         self.tell("The retarget pose is the T-pose")
 
 
-class SUREFOOT_PT_adjustments(SidebarPanel):
+class SUREFOOT_PT_adjustments(HumanoidPanel):
     bl_label = "Adjust"
-    bl_parent_id = SUREFOOT_PT_retarget.__name__
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         stored, row = retarget_record(obj).adjustments, layout.row(align=True)

@@ -17,9 +17,9 @@ from ...scene.results import results
 from ...solvers.contacts import Contacts
 from ...solvers.errors import ClipError
 from ..framework.base import ClipOperator
-from ..framework.panel import SidebarPanel, draw_edited_frames, draw_edits, draw_note, draw_props
+from ..framework.panel import draw_edited_frames, draw_edits, draw_note, draw_props
 from ..framework.view_state import view_state
-from .panels import SUREFOOT_PT_retarget
+from .panels import HumanoidPanel
 
 
 class TouchEdit(ClipOperator):
@@ -68,10 +68,8 @@ class SUREFOOT_OT_release_touch(TouchEdit):
     is_held = False
 
 
-class SUREFOOT_PT_touches(SidebarPanel):
+class SUREFOOT_PT_touches(HumanoidPanel):
     bl_label = "Touches"
-    bl_parent_id = SUREFOOT_PT_retarget.__name__
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw_for(self, obj: Object, layout: UILayout) -> None:
         draw_props(layout.column(align=True), retarget_record(obj).adjustments, *STRENGTHS)

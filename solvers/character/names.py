@@ -145,7 +145,9 @@ def _leg_above(foot: int, skeleton: Skeleton) -> Limb | None:
     shins = with_role("shin", above)
     # "Hip" is the thigh in SMPL and 3ds Max, and a part of the pelvis where there is a thigh too.
     thighs = with_role("thigh", above) or with_role("hip", above)[-1:]
-    if not thighs and len(shins) > 1 and "knee" in _words(skeleton.names[shins[-1]]):  # MMD's "leg" is a thigh.
+    if (
+        not thighs and len(shins) > 1 and "knee" in _words(skeleton.names[shins[-1]])
+    ):  # MMD's "leg" is a thigh.
         thighs, shins = shins[:1], shins[-1:]
     if side is None or with_role("foot", above) or not (thighs and shins) or thighs[0] > shins[0]:
         return None

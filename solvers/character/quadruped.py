@@ -12,7 +12,7 @@ from ..maths.vectors import length
 from .chains import paired_limbs
 from .model import Character, Roles
 from .names import is_helper, side_of
-from .roles import LEG, _check_bones, _listed, character_with
+from .roles import LEG, character_with, check_bones, listed
 
 LEGS = ("Left", "Right", "Front Left", "Front Right")
 TAIL = "Tail Tip"
@@ -93,9 +93,9 @@ def mapped_legs(roles: Roles) -> list[Limb]:
 
 def quadruped_of(skeleton: Skeleton, roles: Roles) -> Quadruped:
     """Builds a quadruped from one side of a bone map. Raises if that is incomplete, or its bones clash."""
-    _check_bones(skeleton, roles, REMEDY)
+    check_bones(skeleton, roles, REMEDY)
     if missing := [role for role in NEEDED if role not in roles]:
-        raise RigError(f"No bone is mapped as {_listed(missing, 'or')}, which a quadruped needs: {REMEDY}")
+        raise RigError(f"No bone is mapped as {listed(missing, 'or')}, which a quadruped needs: {REMEDY}")
     animal = Quadruped(skeleton, roles, character_with(skeleton, mapped_legs(roles), roles))
     taken = {bone for leg in animal.body.legs for bone in animal.chain_to(leg.upper)}
     for role, chain in (("Head", animal.neck), (TAIL, animal.tail)):

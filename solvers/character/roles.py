@@ -33,7 +33,7 @@ REMEDY = "correct that under Character"
 def character_with(skeleton: Skeleton, legs: Sequence[Limb], roles: Roles) -> Character:
     """Builds a character from legs and `UPPER_ROLES`, of which any may be missing. Raises if they clash."""
     roles = {role: bone for role, bone in roles.items() if role in UPPER_ROLES}
-    _check_bones(skeleton, roles, REMEDY)
+    check_bones(skeleton, roles, REMEDY)
     has_arms = all(f"{side} {part}" in roles for side in SIDES for part in ARM)
     arms = _arms(roles) if has_arms else ()
     arms = () if any(overlap(skeleton, arm, leg) for arm in arms for leg in legs) else arms
@@ -75,9 +75,9 @@ def with_sides_swapped(roles: Roles) -> dict[str, str]:
 def humanoid_of(skeleton: Skeleton, roles: Roles) -> Character:
     """Builds a humanoid from one side of a bone map, with the spine ending at Chest. Raises if incomplete."""
     remedy = "correct that under Character, or under Bone Map"
-    _check_bones(skeleton, roles, remedy)
+    check_bones(skeleton, roles, remedy)
     if missing := [role for role in NEEDED if role not in roles]:
-        raise RigError(f"No bone is mapped as {_listed(missing, 'or')}, which a humanoid needs: {remedy}")
+        raise RigError(f"No bone is mapped as {listed(missing, 'or')}, which a humanoid needs: {remedy}")
     _check_chains(skeleton, roles, remedy)
     pelvis, arms = roles["Hips"], _arms(roles)
     legs = tuple(replace(Limb(side, *_bones(roles, side, LEG)), pelvis=pelvis) for side in SIDES)
@@ -113,13 +113,13 @@ def _bones(roles: Roles, side: str, parts: Sequence[str]) -> list[str]:
     return [roles[role] for part in parts if (role := f"{side} {part}") in roles]
 
 
-def _check_bones(skeleton: Skeleton, roles: Roles, remedy: str) -> None:
+def check_bones(skeleton: Skeleton, roles: Roles, remedy: str) -> None:
     if gone := [f'"{bone}" ({role})' for role, bone in roles.items() if bone not in skeleton.names]:
-        raise RigError(f"There is no bone {_listed(gone, 'or')}: {remedy}")
+        raise RigError(f"There is no bone {listed(gone, 'or')}: {remedy}")
     for bone, count in Counter(roles.values()).items():
         if count > 1:
             parts = [role for role in roles if roles[role] == bone]
-            raise RigError(f'The bone "{bone}" is mapped twice, as {_listed(parts, "and")}: {remedy}')
+            raise RigError(f'The bone "{bone}" is mapped twice, as {listed(parts, "and")}: {remedy}')
 
 
 def _check_chains(skeleton: Skeleton, roles: Roles, remedy: str) -> None:
@@ -138,7 +138,7 @@ def _check_ancestor(skeleton: Skeleton, upper: tuple[str, str], lower: tuple[str
         raise RigError(f'"{lower[0]}" ({lower[1]}) does not hang from "{upper[0]}" ({upper[1]}): {remedy}')
 
 
-def _listed(items: Sequence[str], conjunction: str, max_items: int = 4) -> str:
+def listed(items: Sequence[str], conjunction: str, max_items: int = 4) -> str:
     shown = (
         items if len(items) <= max_items else [*items[: max_items - 1], f"{len(items) - max_items + 1} more"]
     )

@@ -28,7 +28,9 @@ OFF = Adjustments(strengths=Strengths(0, 0, 0, 0, 0, 0, 0))
 
 def request(motion, onto=STOUT, has_skin=True, **settings):
     target = replace(character(onto.skeleton), skin=onto.skin)
-    return Request(motion, roles_of(motion.skeleton), target, skin=SLIM.skin if has_skin else None, **settings)
+    return Request(
+        motion, roles_of(motion.skeleton), target, skin=SLIM.skin if has_skin else None, **settings
+    )
 
 
 def result_of(*given, **settings):
@@ -90,7 +92,9 @@ def test_a_hand_on_a_wall_stays_where_it_is():
 
 
 def test_a_seat_is_told_from_a_squat():
-    squat = flesh.holding({"Hips": (50, 0, 0), "*UpLeg": (-140, 0, 0), "*Leg": (125, 0, 0), "*Foot": (-35, 0, 0)})
+    squat = flesh.holding(
+        {"Hips": (50, 0, 0), "*UpLeg": (-140, 0, 0), "*Leg": (125, 0, 0), "*Foot": (-35, 0, 0)}
+    )
     assert "Hips on Seat" in found(result_of(flesh.sitting()))
     assert "Hips on Seat" not in found(result_of(flesh.lowered(squat, 0)))
 
@@ -108,16 +112,23 @@ def test_a_body_of_any_build_lies_on_the_floor(girth, legs, has_skin):
 @given(st.floats(2.1, 2.6), st.floats(0.7, 0.9))
 def test_swinging_hands_stay_out_of_any_belly(girth, arms):
     build = Flesh(proportioned(body(), Arm=1.1, ForeArm=arms), girth)
-    swing = flesh.holding({"*Arm": np.multiply(flesh.WAVE, (0, 0, 15)) + (0, 80, 0)})
+    swing = flesh.holding({"*Arm": np.add(flesh.WAVE * (0, 0, 15), (0, 80, 0))})
     assert build.gap(onto(swing, build, adjustments=OFF), "LeftHand", TRUNK).min() < -0.02
     result = result_of(swing, build)
     hand, forearm = (build.gap(result.cleanup.motion, it, TRUNK).min() for it in ("LeftHand", "LeftForeArm"))
-    assert hand > -0.015 and min(hand, forearm) < 0.03 and not found(result) and worst_kink(result.cleanup.motion) < 0.005
+    assert (
+        hand > -0.015
+        and min(hand, forearm) < 0.03
+        and not found(result)
+        and worst_kink(result.cleanup.motion) < 0.005
+    )
 
 
 def test_a_walk_that_touches_nothing_is_left_to_the_closed_form():
     build = Flesh(BROAD)
-    kept, plain = (result_of(WALK, build, False, contacts=STEPS, adjustments=it) for it in (Adjustments(), OFF))
+    kept, plain = (
+        result_of(WALK, build, False, contacts=STEPS, adjustments=it) for it in (Adjustments(), OFF)
+    )
     arms = [kept.cleanup.motion.skeleton.index(it) for it in ("LeftArm", "RightForeArm")]
     assert not found(kept)
     assert np.array_equal(kept.cleanup.motion.rotations[:, arms], plain.cleanup.motion.rotations[:, arms])
@@ -147,14 +158,18 @@ def test_touches_that_are_stated_replace_those_that_would_be_found():
 
 
 def test_a_skin_without_weights_is_no_obstacle():
-    bare = STOUT.skin._replace(weights=lambda vertices, bones: np.zeros((len(vertices), len(bones))), bones=())
+    bare = STOUT.skin._replace(
+        weights=lambda vertices, bones: np.zeros((len(vertices), len(bones))), bones=()
+    )
     clap = request(flesh.clapping())
     result = finish(retarget(replace(clap, target=replace(clap.target, skin=bare))))
     assert STOUT.gap(result.cleanup.motion, "LeftHand", ["RightHand"])[15] < 0.03
 
 
 def test_two_performers_who_shake_hands_still_do():
-    offer = flesh.reaching(flesh.holding({"RightForeArm": (0, 0, 70)}), Right=((-0.025, -0.33, 1.15), flesh.AHEAD))
+    offer = flesh.reaching(
+        flesh.holding({"RightForeArm": (0, 0, 70)}), Right=((-0.025, -0.33, 1.15), flesh.AHEAD)
+    )
     opposite = placed(offer, np.diag([-1.0, -1, 1])).carried(np.tile((0, -0.78, 0), (flesh.FRAMES, 1)))
     builds = STOUT, Flesh(proportioned(body(), Leg=0.7, Foot=0.7, ForeArm=0.9))
     requests = [request(motion, it) for motion, it in zip((offer, opposite), builds, strict=True)]
@@ -172,11 +187,17 @@ def test_two_performers_who_shake_hands_still_do():
 def test_a_gap_is_that_of_the_capsules_and_closes_along_its_normal(seed):
     random = np.random.default_rng(seed)
     way = Rotation.random(random_state=seed).apply((1, 0, 0))
-    motion = flesh.reaching(flesh.holding(flesh.BENT_ARMS), Left=(random.uniform((0.17, -0.2, 1), (0.3, 0.1, 1.05)), way))
+    motion = flesh.reaching(
+        flesh.holding(flesh.BENT_ARMS), Left=(random.uniform((0.17, -0.2, 1), (0.3, 0.1, 1.05)), way)
+    )
     clip = SkinnedClip.of(motion, PERFORMER, humanoid_of(PERFORMER, roles_of(PERFORMER)), SLIM.skin)
-    shapes, rows = clip.skinned(np.array([0])), (np.zeros(2, int), 2 * HANDS[0] + np.arange(2), np.full(2, HIPS))
+    shapes, rows = (
+        clip.skinned(np.array([0])),
+        (np.zeros(2, int), 2 * HANDS[0] + np.arange(2), np.full(2, HIPS)),
+    )
     gaps = shapes.gaps(*rows)
-    assert clip.size * gaps.sizes.min() == pytest.approx(SLIM.gap(motion, "LeftHand", TRUNK[:2])[0], abs=0.025)
+    # A convex solid fills the waist, and so errs on the safe side.
+    assert -0.04 < clip.size * gaps.sizes.min() - SLIM.gap(motion, "LeftHand", TRUNK[:2])[0] < 0.01
     heads = shapes.heads.copy()
     heads[0, rows[1]] += 0.01 * gaps.normals
     assert_allclose(shapes.moved(shapes.axes, heads).gaps(*rows).sizes - gaps.sizes, 0.01, atol=0.001)
@@ -193,12 +214,16 @@ def test_on_a_copy_of_its_own_character_a_clip_stays_as_it_is(size):
     sunk = moved(flesh.hand_on("Head"), 0, np.tile((0.3, 0, -0.05), (flesh.FRAMES, 1)))
     target = replace(character(PERFORMER, size * np.eye(3)), skin=SLIM.skin)
     result = finish(retarget(replace(request(sunk), target=target)))
-    assert_allclose(heads_of(result.cleanup.motion, PERFORMER.names), size * heads_of(sunk, PERFORMER.names), atol=1e-9)
+    assert_allclose(
+        heads_of(result.cleanup.motion, PERFORMER.names), size * heads_of(sunk, PERFORMER.names), atol=1e-9
+    )
 
 
 def test_a_forearm_rolls_no_faster_than_its_hand_does():
     turning = flesh.holding({"LeftHand": np.outer(np.linspace(0, 400, flesh.FRAMES), (1, 0, 0))})
-    forearm = global_rotation(onto(turning, Flesh(proportioned(body(drop=["*ForeArmRoll"]), Leg=0.9))), "LeftForeArm")
+    forearm = global_rotation(
+        onto(turning, Flesh(proportioned(body(drop=["*ForeArmRoll"]), Leg=0.9))), "LeftForeArm"
+    )
     assert np.degrees((forearm[:-1].inv() * forearm[1:]).magnitude()).max() < 400 / (flesh.FRAMES - 1)
 
 
@@ -207,7 +232,11 @@ def test_fingers_that_the_source_lacks_are_relaxed_unless_the_hand_is_on_the_flo
 
     def curl(motion, **settings):
         result = onto(motion, fingered, adjustments=replace(OFF, **settings), has_skin=False)
-        return np.degrees((global_rotation(result, "LeftHand").inv() * global_rotation(result, "LeftMiddle3")).as_rotvec()[0, 1])
+        return np.degrees(
+            (global_rotation(result, "LeftHand").inv() * global_rotation(result, "LeftMiddle3")).as_rotvec()[
+                0, 1
+            ]
+        )
 
     longer = proportioned(PERFORMER, Leg=1.1)
     assert 40 < curl(flesh.holding({}, longer)) < 70

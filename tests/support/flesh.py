@@ -42,7 +42,11 @@ class Flesh:
         for name, (end, radius) in CAPSULES.items():
             for side, sign in SIDES.items():
                 bone = name.replace("*", side)
-                way = heads[end.replace("*", side)] - heads[bone] if "*" in end else np.multiply(end, (sign, 1, 1))
+                way = (
+                    heads[end.replace("*", side)] - heads[bone]
+                    if "*" in end
+                    else np.multiply(end, (sign, 1, 1))
+                )
                 self.capsules[bone] = way, radius * (1 if "*" in name else girth)
         around = np.random.default_rng(0).normal(size=(60, 3))
         around = np.vstack([np.eye(3), -np.eye(3), around / np.linalg.norm(around, axis=1, keepdims=True)])
@@ -57,7 +61,9 @@ class Flesh:
     def skin(self):
         def weights(vertices, bones):
             def nearest(name):
-                above = (self.skeleton.names[it] for it in self.skeleton.ancestry(self.skeleton.index(name))[::-1])
+                above = (
+                    self.skeleton.names[it] for it in self.skeleton.ancestry(self.skeleton.index(name))[::-1]
+                )
                 return next((it for it in above if it in bones), "")
 
             owners = {name: nearest(name) for name in self.capsules}
@@ -82,16 +88,21 @@ class Flesh:
         return pose.heads[:, index, None] + np.linspace(0, 1, 12)[:, None] * way[:, None]
 
     def gap(self, motion, bone, others, partner=None):
-        """(frames,): from one capsule to the nearest of some others, which may be a (flesh, motion) partner's."""
+        """(frames,): from one capsule to the nearest of some others, perhaps a (flesh, motion) partner's."""
         flesh, theirs = partner or (self, motion)
         gaps = [
-            [cdist(a, b).min() - flesh.capsules[it][1] for a, b in zip(self.axis(motion, bone), flesh.axis(theirs, it), strict=True)]
+            [
+                cdist(a, b).min() - flesh.capsules[it][1]
+                for a, b in zip(self.axis(motion, bone), flesh.axis(theirs, it), strict=True)
+            ]
             for it in others
         ]
         return np.min(gaps, axis=0) - self.capsules[bone][1]
 
     def lowest(self, motion, bones=None):
-        heights = [self.axis(motion, it)[..., 2].min(axis=1) - self.capsules[it][1] for it in bones or self.capsules]
+        heights = [
+            self.axis(motion, it)[..., 2].min(axis=1) - self.capsules[it][1] for it in bones or self.capsules
+        ]
         return np.min(heights, axis=0)
 
 
@@ -140,7 +151,10 @@ def lifting():
 def hand_on(part):
     """The left hand."""
     wrist = {"Head": ((0.115, 0, 1.56), UPWARD), "Hips": ((0.165, 0.05, 1.01), AHEAD)}[part]
-    return reaching(holding({"LeftArm": (0, 20, 0), "LeftForeArm": (0, 0, -110)}), Left=wrist)
+    return reaching(
+        holding({"LeftArm": (0, 20, 0), "LeftForeArm": (0, 0, -110), "RightHand": WAVE * (20, 0, 0)}),
+        Left=wrist,
+    )
 
 
 def lowered(motion, height):
@@ -158,5 +172,8 @@ def sitting():
 
 def leaning():
     """The left hand stays on a wall while the trunk sways."""
-    sway = holding(BENT_ARMS | {"Spine": np.multiply(WAVE, (12, 0, 20)), "RightArm": (0, -72, 0), "RightForeArm": (0, 0, 15)})
+    sway = holding(
+        BENT_ARMS
+        | {"Spine": np.multiply(WAVE, (12, 0, -12)), "RightArm": (0, -72, 0), "RightForeArm": (0, 0, 15)}
+    )
     return reaching(sway, Left=((0.3, -0.35, 1.35), UPWARD))

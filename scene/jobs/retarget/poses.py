@@ -7,7 +7,6 @@ from bpy.types import Action, Object
 from ....solvers.animation import rotation_of
 from ....solvers.errors import RigError
 from ....solvers.jobs.retarget import TargetCharacter, pose_from_offsets, pose_offsets
-from ....solvers.maths import rotations
 from ....solvers.maths.vectors import length
 from ...context import current_layer, current_scene
 from ...fcurves.curves import Curves, assign, assigned_action, owner_of
@@ -64,7 +63,7 @@ def hide_pose(obj: Object) -> None:
                 bone.location, bone.rotation_euler, bone.rotation_quaternion = (
                     (0, 0, 0),
                     (0, 0, 0),
-                    rotations.IDENTITY,
+                    (1, 0, 0, 0),
                 )
         if before := record_of(action).source:
             assign(obj, before)

@@ -67,7 +67,7 @@ class RetargetRecord(PropertyGroup):
     partner: PointerProperty(
         type=Object,
         name="Partner",
-        description="A second character, which has its own source. The two are retargeted so that they still touch",
+        description="A second character, with its own source, to retarget so that the two still touch",
         poll=_could_be_source,
         update=stamp,
         override=OVERRIDABLE,

@@ -100,7 +100,7 @@ def lock_cycle(
     cycle: Cycle, motion: Motion, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings
 ) -> Locked:
     """Pads the clip with its repeats, locks that, and crops the result to the clip."""
-    cycle = _covering(cycle, contacts)
+    cycle = covering_plants(cycle, contacts)
     settings = replace(settings.on(cycle.phases), period=cycle.lap)
     locked = lock_clip(cycle.repeated(motion), geometry, contacts[cycle.phases], settings)
     misses = {name: miss[cycle.middle] for name, miss in locked.misses.items()}
@@ -204,7 +204,7 @@ def _seam(feet: Feet) -> float:
     return float(length(legs[:, 1] - legs[:, 0]).max() * feet.to_human)
 
 
-def _covering(cycle: Cycle, contacts: Contacts) -> Cycle:
+def covering_plants(cycle: Cycle, contacts: Contacts) -> Cycle:
     """Returns the cycle with margins that cover any plant across the seam, so it gets one position."""
     stays = (contacts.of(limb) | contacts.of(limb, part) for limb, part in contacts.points)
     lifts = (np.flatnonzero(~planted) for planted in stays)

@@ -1,7 +1,8 @@
-"""Touches: contacts between a humanoid's surfaces, and with what is around it. docs/touches.md has the method."""
+"""Touches: contacts of a humanoid's skin with itself and its surroundings. docs/touches.md has the method."""
 
 from .editing import Edit, preserve_touches
-from .keep import MissedTouch, Pairing, Partner, Touched, keep_touches
+from .keep import MissedTouch, keep_touches
+from .pairing import Pairing, Partner
 from .surface import SkinnedClip
 from .touches import Strengths, mirrored_touch, possible_touches
 
@@ -12,7 +13,6 @@ __all__ = [
     "Partner",
     "SkinnedClip",
     "Strengths",
-    "Touched",
     "keep_touches",
     "mirrored_touch",
     "possible_touches",

@@ -7,9 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from ...maths import signals
-from ...maths.vectors import LEVEL, Flags, Floats, Indices, angle_between, length
+from ...maths.vectors import LEVEL, UP, Flags, Floats, Indices, angle_between, length
 from .. import ContactPoint, Contacts
-from .sections import CHEST, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, SHINS, THIGHS, UPPER_ARMS, patches_of
+from .sections import (
+    CHEST,
+    FAR_ENDS,
+    FEET,
+    FOREARMS,
+    HANDS,
+    HEAD,
+    HIPS,
+    SECTIONS,
+    THIGHS,
+    UPPER_ARMS,
+    patches_of,
+)
 from .shapes import Shapes
 from .touches import ALL_SECTIONS, FLOOR, GRIP, SITTING, WALL, colliding_pairs, within_reach
 
@@ -44,8 +56,22 @@ class Observed:
 
     @cached_property
     def gaps(self) -> Floats:
-        """(samples, pairs), up to a little beyond touching."""
-        return self.shapes.gaps_within(self.pairs, 1.1 * TOUCHING[0])
+        """(samples, pairs), up to a little beyond touching, and only where a hand may mean to touch."""
+        sections, others = self.pairs[:, 0] // 2, self.pairs[:, 1]
+        is_beside = np.isin(others, [HIPS, *THIGHS])
+        meant = [
+            (sections == hand) & ~(self.hanging[:, [side]] & is_beside) for side, hand in enumerate(HANDS)
+        ]
+        return self.shapes.gaps_within(self.pairs, 1.1 * TOUCHING[0], meant[0] | meant[1])
+
+    @cached_property
+    def hanging(self) -> Flags:
+        """(samples, 2): an arm that hangs at the side may brush the hip, but does not mean to touch it."""
+        shoulders, elbows, wrists = (self.shapes.heads[:, 2 * it] for it in (UPPER_ARMS, FOREARMS, HANDS))
+        down = self.shapes.middles[:, [HIPS]] - self.shapes.middles[:, [CHEST]]
+        is_plumb = np.maximum(angle_between(wrists - shoulders, -UP), angle_between(down, -UP)) < HANGING
+        is_along = is_plumb | (angle_between(wrists - shoulders, down) < HANGING)
+        return np.asarray(is_along & (angle_between(elbows - shoulders, wrists - elbows) < RELAXED))
 
     @cached_property
     def floor(self) -> float | None:
@@ -68,9 +94,13 @@ class Observed:
     def rate_of(self, values: Floats) -> Floats:
         return np.asarray(np.gradient(values, self.seconds, axis=0))
 
+    def columns(self, hand: int, section: int) -> Indices:
+        """(2,): the pairs of each patch of a hand with a section."""
+        return np.flatnonzero((self.pairs[:, 0] // 2 == hand) & (self.pairs[:, 1] == section))
+
     def gap(self, hand: int, section: int) -> Floats:
-        """(samples, 2): from each patch of a hand to a section."""
-        return self.gaps[:, (self.pairs[:, 0] // 2 == hand) & (self.pairs[:, 1] == section)]
+        """(samples,): from a hand to a section."""
+        return np.asarray(self.gaps[:, self.columns(hand, section)].min(axis=1))
 
     def lasting(self, flags: Flags, seconds: float) -> Flags:
         """(samples,): the flags' spans of so many seconds or more, after brief breaks are closed."""
@@ -86,9 +116,10 @@ class Observed:
 def find_touches(source: Observed) -> Contacts:
     """The touches that occur, at the source's samples."""
     found = dict(_on_the_floor(source))
-    hanging = [_is_hanging(source, side) for side in range(2)]
-    on_sections = _hand_on_sections(source, 0, hanging[0]) | _hand_on_sections(source, 1, hanging[1])
-    is_free = [~(hanging[side] | _touching(found, SECTIONS[hand])) for side, hand in enumerate(HANDS)]
+    on_sections = _hand_on_sections(source, 0) | _hand_on_sections(source, 1)
+    is_free = [
+        ~(source.hanging[:, side] | _touching(found, SECTIONS[hand])) for side, hand in enumerate(HANDS)
+    ]
     is_on = [_touching(found | on_sections, SECTIONS[hand]) for hand in HANDS]
     found[GRIP] = _is_gripping(source, is_free[0] & is_free[1], is_on[0] | is_on[1])
     found |= {touch: flags & ~found[GRIP] for touch, flags in on_sections.items()}
@@ -106,7 +137,7 @@ def _touching(found: dict[ContactPoint, Flags], name: str) -> Flags:
 def _on_the_floor(source: Observed) -> Iterator[tuple[ContactPoint, Flags]]:
     """Feet count only beside other sections: those of a body that stands have their plants."""
     lowest = source.shapes.lowest[:, : 2 * len(SECTIONS)].copy()
-    lowest[:, 2 * np.r_[SHINS, FOREARMS] + 1] = np.inf  # Those ends are low whenever a foot or a hand is.
+    lowest[:, FAR_ENDS] = np.inf
     heights = lowest.reshape(len(lowest), -1, 2).min(axis=2)
     floor = -np.inf if source.floor is None else source.floor
     sinking = np.abs(source.rate_of(source.shapes.middles[:, : len(SECTIONS), 2]))
@@ -118,22 +149,12 @@ def _on_the_floor(source: Observed) -> Iterator[tuple[ContactPoint, Flags]]:
     return zip((ContactPoint(name, FLOOR) for name in SECTIONS), bears.T, strict=True)
 
 
-def _is_hanging(source: Observed, side: int) -> Flags:
-    """(samples,): an arm that hangs at the side may brush the hip, but does not mean to touch it."""
-    heads, middles = source.shapes.heads, source.shapes.middles
-    shoulder, elbow, wrist = (heads[:, 2 * it[side]] for it in (UPPER_ARMS, FOREARMS, HANDS))
-    is_along = angle_between(wrist - shoulder, middles[:, HIPS] - middles[:, CHEST]) < HANGING
-    is_plumb = angle_between(wrist - shoulder, np.array([0.0, 0.0, -1.0])) < HANGING
-    is_upright = angle_between(middles[:, CHEST] - middles[:, HIPS], np.array([0.0, 0.0, 1.0])) < HANGING
-    return (is_along | is_plumb & is_upright) & (angle_between(elbow - shoulder, wrist - elbow) < RELAXED)
-
-
-def _hand_on_sections(source: Observed, side: int, is_hanging: Flags) -> dict[ContactPoint, Flags]:
+def _hand_on_sections(source: Observed, side: int) -> dict[ContactPoint, Flags]:
     """A hand is on one section at a time, and perhaps on the other hand too."""
     shapes, hand = source.shapes, HANDS[side]
-    found, spans, is_clasped = {}, [], source.gap(*HANDS).min(axis=1) < TOUCHING[0]
+    found, spans, is_clasped = {}, [], source.gap(*HANDS) < TOUCHING[0]
     for section in within_reach(side, source.has_partner):
-        gap = source.gap(hand, section).min(axis=1)
+        gap = source.gap(hand, section)
         # Hands that get this near are meant to meet, whatever a crude skin says.
         near = TOUCHING[source.is_skin and section % len(SECTIONS) not in HANDS]
         if gap.min() >= near:
@@ -141,7 +162,7 @@ def _hand_on_sections(source: Observed, side: int, is_hanging: Flags) -> dict[Co
         touch = ContactPoint(SECTIONS[hand], ALL_SECTIONS[section])
         offsets = shapes.middles[:, hand] - shapes.heads[:, 2 * section]
         speeds = length(source.rate_of(np.einsum("fi,fij->fj", offsets, shapes.axes[:, 2 * section])))
-        is_on = (gap < near) & (speeds < RUBBING) & ~(is_hanging & (section in (HIPS, *THIGHS)))
+        is_on = (gap < near) & (speeds < RUBBING)
         is_on = source.lasting(is_on & ~(is_clasped & (section in FOREARMS)), SHORTEST)
         if section % len(SECTIONS) in HANDS:
             found[touch] = is_on | _is_clap(gap, near)
@@ -187,7 +208,7 @@ def _is_leaning(source: Observed, side: int, is_free: Flags) -> Flags:
     flags = source.lasting(is_free & (length(source.rate_of(hand)) < STILL), SHORTEST_HOLD)
     for span in signals.spans(flags):
         own, other = (length(np.ptp(it[span], axis=0)) for it in (hand, shoulder))
-        flags[span] = other > max(LEANING[0], LEANING[1] * own)
+        flags[span] = other > max(LEANING[0], LEANING[1] * float(own))
     return flags
 
 

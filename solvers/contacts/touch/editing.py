@@ -1,4 +1,4 @@
-"""After a job has edited a clip: keeps what touched before, and the skin out of the floor and out of itself."""
+"""After a job's edit of a clip: keeps what touched, and the skin out of the floor and out of itself."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from ...maths.vectors import UP
 from ...progress import Steps
 from ..lock.shot import Supports
 from ..skin import Skin
-from .keep import Pairing, keep_touches
+from .keep import keep_touches
+from .pairing import Pairing
 from .sections import section_bones
 from .surface import SkinnedClip
 

@@ -7,7 +7,7 @@ from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import signals
 from ...maths.vectors import UP, Flags, Floats, Indices, scaled
 from ..lock.root import pelvis_of
-from .sections import FEET, HANDS, PATCHES, patches_of
+from .sections import FEET, HANDS, PATCHES, end_patches
 from .surface import SkinnedClip
 
 GIVE = 0.003  # Metres on an adult. Flesh and soles give a little.
@@ -16,13 +16,13 @@ WIDTH, HANDOVER = 0.04, 0.15  # Seconds: of the smoothing of a lift, and from ly
 
 
 def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) -> Motion:
-    """Lifts the body, and then each foot and hand, out of the floor. One that `is_lying` is lowered onto it too.
+    """Lifts the body, and then each foot and hand, out of the floor. One that `is_lying` is lowered too.
 
     `coarse` (patches,) is about the least height of each patch, and `is_lying` is (frames,).
     """
     rate, body = clip.motion.rate, clip.body
-    ends = {limb: np.append(patches_of(it), 2 * it - 1) for limb, it in zip(body.legs, FEET, strict=True)}
-    ends |= {limb: np.append(patches_of(it), 2 * it - 1) for limb, it in zip(body.arms, HANDS, strict=True)}
+    limbs = zip((*body.legs, *body.arms), (*FEET, *HANDS), strict=True)
+    ends = {limb: end_patches(section) for limb, section in limbs}
 
     def lowest(patches: Indices) -> Floats:
         near = patches[coarse[patches] < NEAR]
@@ -38,7 +38,7 @@ def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) 
     heights = {limb: lowest(patches) for limb, patches in ends.items()}
     of_body = lowest(np.setdiff1d(range(PATCHES), np.concatenate([*ends.values()])))
     gap = np.maximum(np.min([of_body, *heights.values()], axis=0), 0)
-    lying = 1 - signals.envelope(1.0 * ~is_lying, HANDOVER * rate)
+    lying = 1 - signals.envelope(np.where(is_lying, 0.0, 1.0), HANDOVER * rate)
     rise = strength * cover(np.maximum(-of_body - GIVE, -lying * gap))
     motion = raised(clip.motion, rise)
 
@@ -51,6 +51,10 @@ def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) 
         return motion
     motion = solve_two_bone_ik(motion, goals)
     heads = forward_kinematics(motion).heads
-    misses = (goal.position[:, 2] - heads[:, motion.skeleton.index(limb.end), 2] for limb, goal in goals.items())
-    left = cover(np.maximum(np.max([*misses], axis=0) / clip.size - GIVE, 0))  # A straight limb may fall short.
+    misses = (
+        goal.position[:, 2] - heads[:, motion.skeleton.index(limb.end), 2] for limb, goal in goals.items()
+    )
+    left = cover(
+        np.maximum(np.max([*misses], axis=0) / clip.size - GIVE, 0)
+    )  # A straight limb may fall short.
     return raised(motion, left)

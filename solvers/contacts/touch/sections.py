@@ -15,6 +15,7 @@ HIPS, BELLY, CHEST, HEAD = range(4)
 # Each (2,): the left section and the right.
 THIGHS, SHINS, FEET, UPPER_ARMS, FOREARMS, HANDS = np.arange(HEAD + 1, len(SECTIONS)).reshape(2, -1).T
 PATCHES = 2 * len(SECTIONS)
+FAR_ENDS = 2 * np.append(SHINS, FOREARMS) + 1  # Those patches are low whenever their foot or hand is.
 
 HUMAN_TRUNK = 0.5  # Metres from the hip joints to the shoulder joints.
 TRUNK_CUTS = (0.05, 0.25, 0.45, 0.65, 0.85)  # Between the trunk's patches, as shares of that.
@@ -25,7 +26,12 @@ NO_PATCH = -1
 
 def patches_of(*sections: int | Indices) -> Indices:
     """(2 n,): both patches of each of these sections."""
-    return np.add.outer(2 * np.hstack(sections), [0, 1]).ravel()
+    return np.ravel(np.add.outer(2 * np.hstack(sections), [0, 1]))
+
+
+def end_patches(end: int) -> Indices:
+    """(3,): the patches of a foot or a hand, and the one at its ankle or wrist."""
+    return 2 * end + np.arange(-1, 2)
 
 
 def body_size(skeleton: Skeleton, body: Character) -> float:

@@ -9,14 +9,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...ik.articulation import Array
 from ...maths.vectors import TINY, Flags, Floats, Indices
 from ..skin import COARSE, DIRECTIONS
 
 THINNEST = 0.004  # The least spread of a cloud in any direction.
-# Points, and faces, that are this near to being the nearest share a contact, so that it rolls and never jumps.
+# Points and faces within this of the nearest share a contact, so that it rolls and never jumps.
 SOFT_POINTS, SOFT_FACES = 0.006, 0.008
 CHUNK_ROWS = 512
+
+
+def single(values: ArrayLike) -> Array:
+    """In float32, which is exact enough on a body, and halves the time of the large products."""
+    return np.asarray(values, np.float32)
 
 
 def spread_of(points: Floats) -> Floats:
@@ -39,14 +46,12 @@ class Solids(NamedTuple):
 
     @classmethod
     def around(cls, clouds: Sequence[Floats]) -> "Solids":
-        """For points (3, n) of each section. The faces are spread to suit its shape, so that it fits closely."""
+        """For points (3, n) of each section. The faces are spread to suit its shape."""
         spreads = np.array([spread_of(it) for it in clouds])
         normals = DIRECTIONS @ np.linalg.inv(spreads)
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         reaches = [(own @ points).max(axis=1) for own, points in zip(normals, clouds, strict=True)]
-        return cls(
-            np.float32(normals), np.float32(reaches), np.array([it.mean(axis=1) for it in clouds]), spreads
-        )
+        return cls(single(normals), single(reaches), np.array([it.mean(axis=1) for it in clouds]), spreads)
 
 
 class Gaps(NamedTuple):
@@ -113,17 +118,17 @@ class Shapes:
     @cached_property
     def lowest(self) -> Floats:
         """(frames, patches): the height of each patch's lowest point."""
-        ups = np.float32(self.axes[:, :, 2:])
+        ups = single(self.axes[:, :, 2:])
         return np.asarray((ups @ self.points)[:, :, 0].min(axis=2) + self.heads[..., 2])
 
     def over_floor(self, frames: Indices, patches: Indices) -> Gaps:
         """The gaps from Z = 0 up to these patches, in these frames. Both are (rows,)."""
         axes, points = self.axes[frames, patches], self._points(frames, patches)
-        nearest = _lowest_along(np.float32(axes[:, 2]), points)
+        nearest = _lowest_along(single(axes[:, 2]), points)
         world = self.heads[frames, patches] + np.einsum("rij,rj->ri", axes, nearest)
         return Gaps(self.lowest[frames, patches], world, np.tile([0.0, 0.0, 1.0], (len(frames), 1)))
 
-    def near(self, pairs: Indices, margin: float) -> Flags:
+    def near(self, pairs: Indices, margin: float, where: Flags | bool = True) -> Flags:
         """(frames, pairs): where a patch may be within the margin of a section. `pairs` are (pairs, 2)."""
         (patches, sections), radii = pairs.T, self._balls[1]
         offsets = self.centres[:, patches] - self.middles[:, sections]
@@ -133,22 +138,22 @@ class Shapes:
         is_near = (
             np.einsum("fpi,fpi->fp", offsets, offsets) < (radii[patches] + extents[sections] + margin) ** 2
         )
-        frames, columns = np.nonzero(is_near)
+        frames, columns = np.nonzero(is_near := is_near & where)
         patches, sections = pairs[columns].T
         offsets = self.centres[frames, patches] - self.heads[frames, 2 * sections]
-        local = np.float32(offsets[:, None] @ self.axes[frames, 2 * sections])
+        local = single(offsets[:, None] @ self.axes[frames, 2 * sections])
         heights = (local * self.solids.normals[sections, :COARSE]).sum(axis=2)
         clear = (heights - self.solids.reaches[sections, :COARSE]).max(axis=1)
         is_near[frames, columns] = clear < radii[patches] + margin
         return np.asarray(is_near)
 
     def gaps(self, frames: Indices, patches: Indices, sections: Indices) -> Gaps:
-        """The gaps from solids to patches, by the separating axis among each solid's faces. All are (rows,)."""
+        """From solids to patches, by the separating axis among each solid's faces. All are (rows,)."""
         axes, heads = self.axes[frames, 2 * sections], self.heads[frames, 2 * sections]
-        rotations = np.float32(axes.swapaxes(1, 2) @ self.axes[frames, patches])
-        offsets = np.float32((self.heads[frames, patches] - heads)[:, None] @ axes).swapaxes(1, 2)
+        rotations = single(axes.swapaxes(1, 2) @ self.axes[frames, patches])
+        offsets = single((self.heads[frames, patches] - heads)[:, None] @ axes).swapaxes(1, 2)
         points = rotations @ self._points(frames, patches)[..., :COARSE] + offsets
-        sizes, normals = np.empty(len(frames)), np.empty((len(frames), 3), np.float32)
+        sizes, normals = np.empty(len(frames)), single(np.empty((len(frames), 3)))
         for section in np.unique(sections):
             faces, every = self.solids.normals[section], np.flatnonzero(sections == section)
             for rows in np.array_split(every, len(every) // CHUNK_ROWS + 1):
@@ -160,9 +165,13 @@ class Shapes:
         world = axes @ np.stack([_lowest_along(normals, points), normals], axis=2)
         return Gaps(sizes, heads + world[..., 0], world[..., 1])
 
-    def gaps_within(self, pairs: Indices, margin: float) -> Floats:
-        """(frames, pairs): the gap of each pair of a patch and a section, or the margin if it is larger."""
-        frames, columns = np.nonzero(self.near(pairs, margin))
+    def gaps_of_pair(self, frames: Indices, patch: int, section: int) -> Floats:
+        """(frames,)."""
+        return self.gaps(frames, np.full(len(frames), patch), np.full(len(frames), section)).sizes
+
+    def gaps_within(self, pairs: Indices, margin: float, where: Flags | bool = True) -> Floats:
+        """(frames, pairs): each pair's gap, or the margin if that is larger or not asked for."""
+        frames, columns = np.nonzero(self.near(pairs, margin, where))
         sizes = np.full((len(self), len(pairs)), margin)
         sizes[frames, columns] = np.minimum(self.gaps(frames, *pairs[columns].T).sizes, margin)
         return sizes
@@ -180,7 +189,7 @@ class Shapes:
         return np.asarray(self.middles[frames, section] + directions / np.maximum(speeds, TINY)[:, None])
 
     def _points(self, frames: Indices, patches: Indices) -> Floats:
-        return self.points[frames if len(self.points) > 1 else 0, patches]
+        return np.asarray(self.points[frames if len(self.points) > 1 else 0, patches])
 
 
 def _lowest_along(directions: Floats, points: Floats) -> Floats:

@@ -1,134 +1,135 @@
-"""Meets the goals by spacetime IK, in the stretches that need it: first with the whole body, then the arms."""
+"""Meets the goals by spacetime IK, only in the stretches that need it: with the whole body, or the arms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import interpolate
 
-from ...animation import Limb, Motion, forward_kinematics
-from ...character.joint_limits import LimitModel
+from ...animation import Motion, forward_kinematics
 from ...ik.clip_tree import ClipTree
+from ...ik.equations import Term
 from ...ik.rigging import clip_tree
-from ...ik.spacetime import smoothness_at, solve_spacetime
-from ...ik.terms.constraints import Constraints, ConstraintTerm, Kind
+from ...ik.spacetime import Smoothness, smoothness_at, solve_spacetime
+from ...ik.terms.constraints import HARD, Constraints, ConstraintTerm, Kind
 from ...ik.tree import ROOT_DOFS, WORLD
 from ...maths import signals
 from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import Steps, stage
 from ..constraints import contact_constraints
-from ..lock.shot import Supports
 from ..preserving import RELEASE_SECONDS, Hold, preserve_contacts
-from .goals import STEADY_HAND, Goals, Place
-from .sections import FEET, FOREARMS, HANDS, PATCHES, UPPER_ARMS, patches_of
-from .surface import SkinnedClip
-from .term import SurfaceTerm
+from .bounds import gap_bounds
+from .goals import Goals
+from .pairing import Pairing
+from .places import Spot, spots_of
+from .sections import FEET, FOREARMS, HANDS, PATCHES, UPPER_ARMS, end_patches, patches_of
+from .term import GapBounds, SurfaceTerm
 
-TIME_CONSTANT, EASING = 0.12, 0.6  # Seconds: of a change, and the margin in which it dies away.
+# Seconds: of a change to the arms and to the rest, and the margin in which one dies away.
+QUICK, SLOW, EASING = 0.12, 0.25, 0.8
 WINDOW = 20  # Seconds that are solved at once, which bounds the memory.
 RISING, FIXED = 10, 1e9  # The stiffness of the root's height, and of a root that is to stay.
-LOOSE_WRIST = 0.1
+LOOSE_WRIST = 0.1  # Of its usual stiffness. A hand that bears weight lies flat, whatever was captured.
+STEADY_HAND = 15  # The weight on the orientation of a hand that touches.
+GIVING = 0.1  # A swinging foot pulls no harder than at this share of its typical error.
 MAX_STEPS, SETTLED = 16, 0.01
 NEGLIGIBLE, NEARLY_DOWN = 0.004, 0.015  # Metres: an unmet goal, and a coarse patch's height over the floor.
-_ON_ARMS = patches_of(UPPER_ARMS, FOREARMS, HANDS)
+ON_ARMS = patches_of(UPPER_ARMS, FOREARMS, HANDS)
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """A `target` whose `goals` are at the frames `samples`. `partner` has the same frames.
+class _Pass:
+    """One solve of a `pairing`, whose `goals`, `bounds` and `spots` are at the frames `samples`.
 
-    With `free_arms`, only those may change.
+    It moves the whole body if it `is_whole`, and otherwise the arms.
     """
 
-    target: SkinnedClip
-    partner: SkinnedClip | None
-    limit_model: Callable[[], LimitModel]
-    supports: Supports
+    pairing: Pairing
     samples: Indices
     goals: Goals
-    free_arms: tuple[Limb, ...] | None
-
-    @property
-    def seconds(self) -> Floats:
-        return self.goals.source.seconds
+    bounds: GapBounds
+    spots: list[Spot]
+    is_whole: bool
 
 
-def meet_goals(problem: Problem) -> Steps[Motion]:
-    """The target's motion, changed as little and as smoothly as meets the goals."""
-    needs_body, needs_arms = _needs(problem.goals)
-    if problem.free_arms is not None:
-        needs_body, needs_arms = np.zeros_like(needs_body), needs_arms & bool(problem.free_arms)
-    for needs, is_whole in ((needs_body, True), (needs_arms & ~needs_body, False)):
-        if needs.any():
-            motion = yield from stage(
-                _solved(problem, needs, is_whole), *((0, 0.6) if is_whole else (0.6, 1))
-            )
-            problem = replace(problem, target=problem.target.playing(motion))
-    return problem.target.motion
+def meet_goals(pairing: Pairing, samples: Indices, goals: Goals) -> Steps[Motion]:
+    """The target's motion, changed as little and as smoothly as meets the goals at the frames `samples`."""
+    bounds, spots = gap_bounds(goals), spots_of(goals)
+    needs_body, needs_arms = _needs(goals, bounds, spots)
+    if pairing.free_arms is None and needs_body.any():
+        whole = _Pass(pairing, samples, goals, bounds, spots, is_whole=True)
+        motion = yield from stage(_solved(whole, needs_body), 0, 0.6)
+        pairing, needs_arms = (
+            replace(pairing, target=pairing.target.playing(motion)),
+            needs_arms & ~needs_body,
+        )
+    if pairing.free_arms == () or not needs_arms.any():
+        return pairing.target.motion
+    # What the arms cannot change would only damp them.
+    bounds = bounds.without(len(goals.source.pairs) + np.setdiff1d(range(PATCHES), ON_ARMS))
+    arms = _Pass(pairing, samples, goals, bounds, [it for it in spots if it.patch in ON_ARMS], is_whole=False)
+    return (yield from stage(_solved(arms, needs_arms), 0.6, 1))
 
 
-def _needs(goals: Goals) -> tuple[Flags, Flags]:
-    """(samples,) each: where something is unmet that takes the whole body, and that the arms alone can meet."""
-    limits, count = goals.limits, len(goals.source.pairs)
+def _needs(goals: Goals, bounds: GapBounds, spots: list[Spot]) -> tuple[Flags, Flags]:
+    """(samples,) each: where a goal takes the whole body, and where any is unmet."""
+    count = len(goals.source.pairs)
     slack = np.repeat([-NEGLIGIBLE, NEARLY_DOWN * goals.is_skin], [count, PATCHES])
-    is_pushed = (goals.gaps < limits.least + slack) & (limits.pushes > 0)
-    is_pushed[:, count + np.r_[patches_of(FEET), 2 * FEET - 1]] = False  # Two-bone IK lifts those.
-    is_low = is_pushed[:, count:]
-    needs_body = np.delete(is_low, _ON_ARMS, axis=1).any(axis=1) | limits.pulls[:, count:].any(axis=1)
-    needs_arms = is_pushed.any(axis=1) | limits.pulls.any(axis=1)
-    for place in goals.places:
-        needs_arms[place.samples] |= length(place.goals - place.points).max() > NEGLIGIBLE
-    return needs_body, needs_arms
+    is_pushed = (goals.gaps < bounds.least + slack) & (bounds.pushes > 0)
+    is_pushed[:, count + np.concatenate([*map(end_patches, FEET)])] = False  # Two-bone IK lifts those.
+    is_low = np.delete(is_pushed[:, count:], ON_ARMS, axis=1).any(axis=1)
+    is_unmet = is_pushed.any(axis=1) | bounds.pulls.any(axis=1)
+    for spot in spots:
+        is_unmet[spot.samples] |= length(spot.goals - spot.points).max() > NEGLIGIBLE
+    return np.asarray(is_low | bounds.pulls[:, count:].any(axis=1)), np.asarray(is_unmet)
 
 
-def _solved(problem: Problem, needs: Flags, is_whole: bool) -> Steps[Motion]:
-    target, motion = problem.target, problem.target.motion
-    clip = _tree(problem, is_whole)
-    feet = _feet(problem, clip) if is_whole else []
-    change, total = np.zeros((len(motion), len(clip.tree.dof_joints))), np.zeros((len(motion), 1))
-    for window, shares in _windows(needs, problem.seconds):
-        samples = problem.samples[window]
+def _solved(solve: _Pass, needs: Flags) -> Steps[Motion]:
+    clip, supports = _tree(solve), solve.pairing.supports
+    holds_feet, count = solve.is_whole and supports.contacts.planted.any(), len(clip.motion)
+    # The surface's own term keeps the feet out of the floor.
+    feet = (
+        [it for it in contact_constraints(clip, supports, {}) if Kind.FLOOR not in it.kinds]
+        if holds_feet
+        else []
+    )
+    change, total = np.zeros((count, len(clip.tree.dof_joints))), np.zeros((count, 1))
+    for window, shares in _windows(needs, solve.goals.source.seconds):
+        samples = solve.samples[window]
         frames = np.arange(samples[0], samples[-1] + 1)
+        found = yield from stage(_change(solve, clip, window, feet), frames[0] / count, frames[0] / count)
         weights = np.interp(frames, samples, shares)[:, None]
-        steps = _change(problem, clip, window, feet, is_whole)
-        found = yield from stage(steps, frames[0] / len(motion), frames[0] / len(motion))
         change[frames] += weights * interpolate.CubicSpline(samples, found)(frames)
         total[frames] += weights
-    change /= np.maximum(total, 1)
-    if not is_whole:
-        change[:, :ROOT_DOFS] = 0
-        return clip.changed(change)
-    # Between the samples, planted feet are a little off.
-    pose, holds = forward_kinematics(motion), {}
-    for leg in target.body.legs:
-        if (planted := problem.supports.contacts.of(leg.name)).any():
+    change[:, :ROOT_DOFS] *= solve.is_whole
+    motion = clip.changed(change / np.maximum(total, 1))
+    return _with_plants_kept(motion, solve.pairing) if holds_feet else motion
+
+
+def _with_plants_kept(motion: Motion, pairing: Pairing) -> Motion:
+    """Between the samples, planted feet are a little off."""
+    pose, holds = forward_kinematics(pairing.target.motion), {}
+    for leg in pairing.target.body.legs:
+        if (planted := pairing.supports.contacts.of(leg.name)).any():
             end = motion.skeleton.index(leg.end)
             holds[leg] = Hold(pose.heads[:, end], pose.axes[:, end], planted, RELEASE_SECONDS)
-    return preserve_contacts(clip.changed(change), holds)
+    return preserve_contacts(motion, holds)
 
 
-def _tree(problem: Problem, is_whole: bool) -> ClipTree:
-    target, body = problem.target, problem.target.body
-    free = (
-        it for it in zip(body.arms, body.collars, strict=True) if it[0] in (problem.free_arms or body.arms)
-    )
-    arms = {name for arm, collar in free for name in (*arm.bones, collar)}
+def _tree(solve: _Pass) -> ClipTree:
+    target, model = solve.pairing.target, solve.pairing.limit_model()
+    body, free = target.body, solve.pairing.free_arms or target.body.arms
+    arms = {
+        name
+        for arm, collar in zip(body.arms, body.collars, strict=True)
+        if arm in free
+        for name in (*arm.bones, collar)
+    }
     toes = {leg.digit for leg in body.legs if leg.digit}
-    locked = toes if is_whole else set(target.motion.skeleton.names) - arms
-    model = problem.limit_model()
+    locked = toes if solve.is_whole else set(target.motion.skeleton.names) - arms
     model = replace(model, steady=(), locked=model.locked | locked)
     return clip_tree(target.motion, model, target.surface.carriers, target.size).calmed()
-
-
-def _feet(problem: Problem, clip: ClipTree) -> list[Constraints]:
-    """Holds the plants, and the steps between them while the body is up."""
-    if not problem.supports.contacts.planted.any():
-        return []
-    limits, count = problem.goals.limits, len(problem.goals.source.pairs)
-    is_down = np.delete(limits.pulls[:, count:], _ON_ARMS, axis=1).any(axis=1)
-    is_down = np.interp(range(len(clip.motion)), problem.samples, is_down) > 0
-    driven = {leg.upper: is_down for leg in problem.target.body.legs}
-    return [it for it in contact_constraints(clip, problem.supports, driven) if Kind.FLOOR not in it.kinds]
 
 
 def _windows(needs: Flags, seconds: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -139,84 +140,77 @@ def _windows(needs: Flags, seconds: Floats) -> Iterator[tuple[slice, Floats]]:
     times = seconds[needs]
     firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > 2 * EASING)
     for start, stop in zip(times[firsts], times[np.append(firsts[1:], len(times)) - 1], strict=True):
-        cuts = np.linspace(start, stop, int((stop - start) / WINDOW) + 2)
-        for first, last in zip(cuts, cuts[1:], strict=False):
+        for first, last in pairwise(np.linspace(start, stop, int((stop - start) / WINDOW) + 2)):
             window = slice(*np.searchsorted(seconds, [first - EASING, last + EASING]))
             away = np.maximum(first - seconds[window], seconds[window] - last)
             if window.stop - window.start >= 3:
                 yield window, 1 - signals.ease(away, EASING / 3, EASING * 0.9)
 
 
-def _change(
-    problem: Problem, whole: ClipTree, window: slice, feet: list[Constraints], is_whole: bool
-) -> Steps[Floats]:
+def _change(solve: _Pass, whole: ClipTree, window: slice, feet: list[Constraints]) -> Steps[Floats]:
     """(samples, DOFs), for one window."""
-    target, samples = problem.target, problem.samples[window]
-    clip, shapes = whole.at(samples), target.skinned(samples)
+    target, partner, samples = solve.pairing.target, solve.pairing.partner, solve.samples[window]
+    clip, shapes = whole.at(samples), target.skinned(samples, partner and partner.target)
     joints = np.array([clip.joint_of(name) for name in target.surface.carriers])
     pivots = clip.travel[:, None] + clip.heads[:, joints]
-    if partner := problem.partner:
-        shapes = shapes.beside(partner.skinned(samples), partner.size / target.size)
+    smoothness = _smoothness(solve, clip, joints, solve.goals.source.seconds[window])
+    if partner:
         joints, pivots = np.append(joints, np.full(PATCHES, WORLD)), np.hstack([pivots, 0 * pivots])
 
-    stiffness = clip.stiffness
-    stiffness[2 if is_whole else slice(ROOT_DOFS)] = RISING if is_whole else FIXED
-    if is_whole:  # A hand that bears weight lies flat, whatever was captured.
-        stiffness[np.isin(clip.tree.dof_joints, joints[2 * HANDS])] *= LOOSE_WRIST
-    constants = np.full(len(stiffness), TIME_CONSTANT)
-    constants[2] *= 2
-    smoothness = smoothness_at(problem.seconds[window], stiffness, constants, (False, False), 0)
-    seconds, limits = smoothness.seconds, problem.goals.limits[window]
-    if not is_whole:  # What the arms cannot change would only damp them.
-        limits = replace(limits, pushes=limits.pushes.copy(), pulls=limits.pulls.copy())
-        beyond = len(problem.goals.source.pairs) + np.setdiff1d(range(PATCHES), _ON_ARMS)
-        limits.pushes[:, beyond] = limits.pulls[:, beyond] = 0
-    surface = SurfaceTerm(shapes, joints, pivots, clip.travel, problem.goals.source.pairs, limits, seconds)
-    terms = [surface, clip.limits(seconds)]
-
-    parts = [(it.at(samples), np.inf) for it in feet]
-    for place in problem.goals.places:
-        if (is_whole or place.patch in _ON_ARMS) and (inside := _inside(place, window)):
-            parts += _holding(inside, joints, pivots, clip.travel)
+    seconds, pairs = smoothness.seconds, solve.goals.source.pairs
+    terms: list[Term] = [
+        SurfaceTerm(shapes, joints, pivots, clip.travel, pairs, solve.bounds[window], seconds),
+        clip.limits(seconds),
+    ]
+    parts = [(rows := it.at(samples), _foot_forces(rows)) for it in feet]
+    for spot in (it.within(window) for it in solve.spots):
+        parts += _holding(spot, joints, pivots, clip.travel) if len(spot.samples) else ()
     if parts:
-        rows = Constraints.joined([it for it, _ in parts])
-        forces = (
-            np.concatenate([np.full(len(it.frames), force) for it, force in parts]) * seconds[rows.frames]
-        )
+        rows, forces = Constraints.joined([it for it, _ in parts]), np.concatenate([it for _, it in parts])
         rows = replace(rows, weights=rows.weights * seconds[rows.frames])
-        terms.append(ConstraintTerm(rows, forces, np.zeros((len(samples), len(clip.tree), 3, 3))))
-    start = np.zeros((len(samples), len(stiffness)))
+        terms.append(
+            ConstraintTerm(
+                rows, forces * seconds[rows.frames], np.zeros((len(samples), len(clip.tree), 3, 3))
+            )
+        )
+    start = np.zeros((len(samples), len(clip.tree.dof_joints)))
     return solve_spacetime(clip.reference, start, terms, smoothness, MAX_STEPS, SETTLED)
 
 
-def _inside(place: Place, window: slice) -> Place | None:
-    """The part of a place that is in a window, with its samples counted from that one's start."""
-    kept = (place.samples >= window.start) & (place.samples < window.stop)
-    samples = place.samples[kept] - window.start
-    return (
-        place._replace(samples=samples, points=place.points[kept], goals=place.goals[kept])
-        if kept.any()
-        else None
-    )
+def _smoothness(solve: _Pass, clip: ClipTree, joints: Indices, times: Floats) -> Smoothness:
+    """`joints` (patches,) are those that carry the patches."""
+    stiffness, dof_joints = clip.stiffness, clip.tree.dof_joints
+    if solve.is_whole:
+        stiffness[2] = RISING
+        stiffness[np.isin(dof_joints, joints[2 * HANDS])] *= LOOSE_WRIST
+    else:
+        stiffness[:ROOT_DOFS] = FIXED
+    is_quick = clip.tree.is_ancestor[joints[2 * UPPER_ARMS]].any(axis=0)[dof_joints] | (not solve.is_whole)
+    return smoothness_at(times, stiffness, np.where(is_quick, QUICK, SLOW), (False, False), 0)
+
+
+def _foot_forces(rows: Constraints) -> Floats:
+    """A plant holds against any force. A foot that is farther from one gives way ever more easily."""
+    return np.where(rows.weights == HARD, np.inf, GIVING * np.sqrt(rows.weights))
 
 
 def _holding(
-    place: Place, joints: Indices, pivots: Floats, travel: Floats
-) -> Iterator[tuple[Constraints, float]]:
-    """A place's constraints, each with its largest force. Hands that touch also tend to keep their orientation."""
-    samples, other = place.samples, WORLD if place.other is None else joints[place.other]
-    origins = travel[samples] if place.other is None or other == WORLD else pivots[samples, place.other]
-    weight, force = place.pull
+    spot: Spot, joints: Indices, pivots: Floats, travel: Floats
+) -> Iterator[tuple[Constraints, Floats]]:
+    """A spot's rows, with their largest forces. Hands that touch also tend to keep their orientation."""
+    samples, (weight, force) = spot.samples, spot.pull
+    other = WORLD if spot.other is None else joints[spot.other]
     rows = Constraints.of(
         Kind.POSITION,
-        joints[place.patch],
+        int(joints[spot.patch]),
         samples,
         relative_to=other,
         weights=weight,
-        offsets=place.points - pivots[samples, place.patch],
-        targets=place.goals - origins,
-        directions=np.diag(place.mask),
+        offsets=spot.points - pivots[samples, spot.patch],
+        targets=spot.goals - (travel[samples] if other == WORLD else pivots[samples, spot.other]),
+        directions=np.diag(spot.mask),
     )
-    yield rows, force
-    for patch in {place.patch, place.other}.intersection(2 * HANDS) if place.mask.all() else ():
-        yield Constraints.of(Kind.ORIENTATION, joints[patch], samples, weights=STEADY_HAND), np.inf
+    yield rows, np.full(len(samples), force)
+    for patch in (2 * it for it in HANDS if 2 * it in (spot.patch, spot.other) and spot.mask.all()):
+        rows = Constraints.of(Kind.ORIENTATION, int(joints[patch]), samples, weights=STEADY_HAND)
+        yield rows, np.full(len(samples), np.inf)

@@ -48,8 +48,8 @@ def _ellipsoids(t_pose: Skeleton, body: Character, size: float) -> Iterator[Elli
         ball = heads[leg.digit] if leg.digit else heads[leg.end] + size * np.array(BALL_OFFSET)
         yield leg.bones[-1], ball + size * BALL[1] / 6 * FORWARD, BALL
         yield arm.end, heads[arm.end] + size * TO_PALM * outward, PALM
-        below = (t_pose.names[it] for it in t_pose.subtrees([t_pose.index(arm.end)])[1:])
-        fingers = [name for name in below if name in body.roles.values()]
+        hand = (t_pose.names[it] for it in t_pose.subtrees([t_pose.index(arm.end)])[1:])
+        fingers = [name for name in hand if name in body.roles.values()]
         yield from ((name, heads[name], FINGER) for name in fingers)
         if not fingers:
             yield arm.end, heads[arm.end] + size * TO_FINGERS * outward, FINGERS

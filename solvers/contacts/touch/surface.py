@@ -23,7 +23,7 @@ from .sections import (
     patches_of,
     section_bones,
 )
-from .shapes import Shapes, Solids, spread_of
+from .shapes import Shapes, Solids, single, spread_of
 from .stand_in import stand_in
 
 MIN_VERTICES = 4
@@ -99,21 +99,24 @@ class SkinnedClip:
         vars(result)["_fit"] = self._fit
         return result
 
-    def rigid(self, frames: Indices) -> Shapes:
+    def rigid(self, frames: Indices, partner: "SkinnedClip | None" = None) -> Shapes:
         """Coarse shapes, in which each patch keeps its mean shape. They are quick, and good to about 2 cm."""
         _, points, solids = self._fit
-        return Shapes(*self._frames_of_patches(frames), points[None, ..., :COARSE], solids)
+        shapes = Shapes(*self._frames_of_patches(frames), points[None, ..., :COARSE], solids)
+        return shapes.beside(partner.rigid(frames), partner.size / self.size) if partner else shapes
 
-    def skinned(self, frames: Indices) -> Shapes:
+    def skinned(self, frames: Indices, partner: "SkinnedClip | None" = None) -> Shapes:
         """Fine shapes, whose patches deform as the skin does."""
         probes, _, solids = self._fit
         axes, heads = self._frames_of_patches(frames)
         world = np.stack([it.points(self.motion, frames) for it in probes], axis=1) / self.size
-        return Shapes(axes, heads, np.float32(axes.swapaxes(2, 3) @ (world - heads[..., None])), solids)
+        shapes = Shapes(axes, heads, single(axes.swapaxes(2, 3) @ (world - heads[..., None])), solids)
+        return shapes.beside(partner.skinned(frames), partner.size / self.size) if partner else shapes
 
     def lowest(self, patches: Indices) -> Floats:
         """(frames,): the height of the lowest of all the vertices in these patches, in metres."""
-        return np.min([self.surface.patches[it].lowest(self.motion) for it in patches], axis=0) / self.size
+        heights = [self.surface.patches[it].lowest(self.motion) for it in patches]
+        return np.asarray(np.min(heights, axis=0) / self.size)
 
     def _frames_of_patches(self, frames: Indices) -> tuple[Floats, Floats]:
         """The carriers' rotations (frames, patches, 3, 3), and their heads (frames, patches, 3) in metres."""
@@ -127,7 +130,7 @@ class SkinnedClip:
 
     @cached_property
     def _fit(self) -> tuple[list[Hull], Floats, Solids]:
-        """Each patch's outermost vertices, their mean places (patches, 3, 98) on its carrier, and the solids."""
+        """The patches' outermost vertices, their mean local positions (patches, 3, 98), and the solids."""
         frames = np.linspace(0, len(self.motion) - 1, 2 * TYPICAL_FRAMES + 1)[1::2].astype(int)
         axes, heads = self._frames_of_patches(frames)
         world = [it.points(self.motion, frames) / self.size for it in self.surface.patches]
@@ -148,7 +151,7 @@ class SkinnedClip:
             solids.append(mean_on(2 * section, np.concatenate(points, axis=2)))
         return (
             [hull.only(own) for hull, own in zip(self.surface.patches, outermost, strict=True)],
-            np.float32([mean_on(index, it[..., outermost[index]]) for index, it in enumerate(world)]),
+            single([mean_on(index, it[..., outermost[index]]) for index, it in enumerate(world)]),
             Solids.around(solids),
         )
 

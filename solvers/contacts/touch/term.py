@@ -17,9 +17,9 @@ MARGIN = 0.02  # Metres: how near a patch must be to be looked at.
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
-    """Bounds on gaps, all (samples, columns): the largest force that `pushes` one up to its `least` size, and
-    that `pulls` it down to its `most`.
+class GapBounds:
+    """Each (samples, columns). A force up to `pushes` opens a gap to its `least` size, and one up to `pulls`
+    closes it to its `most`.
     """
 
     least: Floats
@@ -27,16 +27,21 @@ class Limits:
     most: Floats
     pulls: Floats
 
-    def __getitem__(self, samples: slice) -> "Limits":
-        return Limits(self.least[samples], self.pushes[samples], self.most[samples], self.pulls[samples])
+    def __getitem__(self, samples: slice) -> "GapBounds":
+        return GapBounds(self.least[samples], self.pushes[samples], self.most[samples], self.pulls[samples])
+
+    def without(self, columns: Indices) -> "GapBounds":
+        """With no force on these columns."""
+        is_kept = ~np.isin(range(self.least.shape[1]), columns)
+        return replace(self, pushes=self.pushes * is_kept, pulls=self.pulls * is_kept)
 
 
 class SurfaceTerm(Term):
-    """Σ ρ(excess) over the gaps that are outside their limits, with ρ a Huber loss.
+    """The sum of a Huber loss over the gaps that are outside their bounds.
 
     `shapes` are at the reference pose, in which their patches' `joints` (patches,) are at `pivots` (samples,
-    patches, 3), and the root at `travel` (samples, 3). The `limits` have a column for each of the `pairs`, and
-    then for the floor under each of the body's own patches. Each sample stands for so many `seconds`.
+    patches, 3), and the root at `travel` (samples, 3). The `bounds` have a column for each of the `pairs`,
+    and then for the floor under each of the body's own patches. Each sample stands for so many `seconds`.
     """
 
     def __init__(
@@ -46,14 +51,14 @@ class SurfaceTerm(Term):
         pivots: Floats,
         travel: Floats,
         pairs: Indices,
-        limits: Limits,
+        bounds: GapBounds,
         seconds: Floats,
     ) -> None:
         self._shapes = replace(shapes, heads=shapes.heads - pivots)
         self._joints, self._travel, self._pairs = joints, travel, pairs
-        self._limits, self._seconds = limits, seconds
-        # Active set: a gap that was pushed or pulled in the last step stays at that limit, or it would chatter.
-        self._sides = np.zeros(limits.least.shape)
+        self._bounds, self._seconds = bounds, seconds
+        # Active set: a gap that a bound held in the last step stays there, or it would chatter.
+        self._sides = np.zeros(bounds.least.shape)
 
     def posed(self, articulation: Articulation) -> Shapes:
         """The shapes in the world. Those of a partner, whose joint is the world, stay where they are."""
@@ -66,10 +71,11 @@ class SurfaceTerm(Term):
         return shapes.moved(axes, heads)
 
     def add_to(self, equations: NormalEquations) -> None:
-        shapes, limits, count = self.posed(equations.articulation), self._limits, len(self._pairs)
-        is_low = shapes.lowest[:, : limits.least.shape[1] - count] < limits.least[:, count:] + MARGIN
-        is_near = np.hstack([shapes.near(self._pairs, MARGIN), is_low]) & (limits.pushes > 0)
-        is_near |= (limits.pulls > 0) | (self._sides != 0)
+        shapes, bounds, count = self.posed(equations.articulation), self._bounds, len(self._pairs)
+        is_low = shapes.lowest[:, : bounds.least.shape[1] - count] < bounds.least[:, count:] + MARGIN
+        is_near = bounds.pushes > 0
+        is_near &= np.hstack([shapes.near(self._pairs, MARGIN, is_near[:, :count]), is_low])
+        is_near |= (bounds.pulls > 0) | (self._sides != 0)
         (frames, columns), (low_frames, low) = np.nonzero(is_near[:, :count]), np.nonzero(is_near[:, count:])
         patches, sections = self._pairs[columns].T
         both = zip(shapes.gaps(frames, patches, sections), shapes.over_floor(low_frames, low), strict=True)
@@ -79,7 +85,7 @@ class SurfaceTerm(Term):
         others = np.append(self._joints[2 * sections], np.full(len(low), WORLD))
 
         least, most, pushes, pulls = (
-            it[cells] for it in (limits.least, limits.most, limits.pushes, limits.pulls)
+            it[cells] for it in (bounds.least, bounds.most, bounds.pushes, bounds.pulls)
         )
         is_pulled = (gaps.sizes > most) & (pulls > 0)
         sides = np.select([gaps.sizes < least, is_pulled], [1, -1], self._sides[cells])

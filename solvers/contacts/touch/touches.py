@@ -35,7 +35,7 @@ _OBSTACLES = np.r_[HIPS, CHEST, HEAD, THIGHS, SHINS, FEET]
 
 @dataclass(frozen=True)
 class Strengths:
-    """From 0 for off to 1: how far each kind of touch is kept, and how far the skin is kept `clear` of itself.
+    """From 0 for off to 1: how far each kind of touch is kept, and the skin `clear` of itself.
 
     `floor` also keeps the skin out of the floor, and `scenery` is a seat or a wall.
     """

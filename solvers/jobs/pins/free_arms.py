@@ -32,5 +32,5 @@ def with_free_arms_mended(
     motion = yield from preserve_touches(edit, body, skin, limit_model)
     if motion is pinned.motion:
         return pinned
-    weights = 1 - signals.envelope(1.0 * ~pinned.is_changed, FADE_SECONDS * motion.rate)
+    weights = 1 - signals.envelope(np.where(pinned.is_changed, 0.0, 1.0), FADE_SECONDS * motion.rate)
     return replace(pinned, motion=blend(pinned.motion, motion, weights))

@@ -85,7 +85,9 @@ def adjusted(known: GlobalRotations, t_pose: TPose, adjustments: Adjustments) ->
     def swing(bone: int, vectors: Floats) -> None:
         """Rotates a bone and all below it, about the world's axes."""
         rotation = rotations.from_rotation_vector(vectors)
-        result.update({it: rotations.multiply(rotation, result[it]) for it in result.keys() & skeleton.subtrees([bone])})
+        result.update(
+            {it: rotations.multiply(rotation, result[it]) for it in result.keys() & skeleton.subtrees([bone])}
+        )
 
     posed = {t_pose.bone(role): vector for role, vector in adjustments.pose.items() if role in t_pose.roles}
     for bone in sorted(posed.keys() & result):

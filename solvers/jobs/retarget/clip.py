@@ -1,6 +1,6 @@
-"""Retargets a clip, or two performers' clips together: the pose, then the feet, then all else that touches."""
+"""Retargets a clip, or two performers' together: the pose, then the feet, then all else that touches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from ...contacts.lock.shot import Supports
 from ...contacts.metrics import ContactGeometry, measure
 from ...contacts.skin import Skin
 from ...contacts.touch import MissedTouch, Pairing, Partner, SkinnedClip, Strengths, keep_touches
-from ...maths.vectors import LEVEL, UP, Floats, length, scaled, unit
+from ...maths.vectors import LEVEL, UP, Floats, Indices, length, scaled, unit
 from ...progress import Steps, stage
 from ..footskate import Cleanup
 from .adjustments import Adjustments, with_hips_moved, with_strides
@@ -47,8 +47,8 @@ UNTOUCHED = Strengths(0, 0, 0, 0, 0, 0, 0)
 class Request:
     """A `motion` whose bones have these `roles`, with its `skin` if it has one, for a `target`.
 
-    `contacts` must call the legs "Left" and "Right". They, and the `touches`, are detected if None. Unless the
-    `trust` says that the user keyed them, a plant is given up where holding it would do harm. Given the
+    `contacts` must call the legs "Left" and "Right". They, and the `touches`, are detected if None. Unless
+    the `trust` says that the user keyed them, a plant is given up where holding it would do harm. Given the
     `ground` that the source walks on, a character of about its size walks there too.
     """
 
@@ -82,7 +82,7 @@ class Retargeted:
 
 
 class _Transferred(NamedTuple):
-    """A request with its `source` analysed, and the target in its poses. `scale` is the ratio of their legs."""
+    """A request with its `source` analysed, and the target in its poses. `scale` is their legs' ratio."""
 
     request: Request
     source: Source
@@ -118,34 +118,43 @@ def retarget_together(requests: Sequence[Request], frames: Sequence[Floats]) -> 
     second's, and those go the rest of the way.
     """
     both = [_transferred(it, analyse_source(it.motion, it.roles, it.contacts)) for it in requests]
-    scale, origin = float(np.sqrt(both[0].scale * both[1].scale)), _origin(requests[0].target)
-    # Steps go with the legs, but how far apart two bodies stand goes with their arms.
-    reach = float(np.mean([_arm_ratio(it) for it in both]))
-    shared = [np.rint(np.interp(own, other, range(len(other)))).astype(int) for own, other in (frames, frames[::-1])]
-    standing = []
-    for own, other, at in zip(both, both[::-1], shared, strict=True):
+    orders = frames, frames[::-1]
+    shared = [np.rint(np.interp(own, other, range(len(other)))).astype(int) for own, other in orders]
+    first, second = _on_one_stage(both, shared)
+    if not (first.cycle and second.cycle and len(frames[0]) == len(frames[1])):
+        first, second = first._replace(cycle=None), second._replace(cycle=None)
+    steps = _finished(_beside(first, second, second.pairing.target.motion, shared[0], 0.5))
+    done = yield from stage(steps, 0, 0.5)
+    steps = _finished(_beside(second, first, done.cleanup.motion, shared[1], 1))
+    return [done, (yield from stage(steps, 0.5, 1))]
+
+
+def _on_one_stage(both: Sequence[_Transferred], shared: Sequence[Indices]) -> Iterator[_Standing]:
+    """Steps go with the legs, but how far apart two bodies stand goes with their arms.
+
+    For each of the two, `shared` (frames,) has the other's frames.
+    """
+    scale, origin = float(np.sqrt(both[0].scale * both[1].scale)), _origin(both[0].request.target)
+    reach = np.mean([_arm_ratio(it) for it in both])
+    for own, other, frames in zip(both, both[::-1], shared, strict=True):
         feet = own.source.feet
-        away = feet.smooth((feet.pelvis - other.source.feet.pelvis[at]) * LEVEL / 2, SPACING_SECONDS)
+        away = feet.smooth((feet.pelvis - other.source.feet.pelvis[frames]) * LEVEL / 2, SPACING_SECONDS)
         away = scaled(unit(away), np.minimum(length(away), ARMS_LENGTH * feet.leg_length))
-        standing.append(_standing(own, scale, origin + (reach - scale) * away))
-    results: list[Retargeted] = []
-    for own, other in ((0, 1), (1, 0)):
-        pairing = standing[other].pairing
-        motion = results[0].cleanup.motion if results else pairing.target.motion
-        source, target = (
-            pairing.source.playing(pairing.source.motion[shared[own]]),
-            pairing.target.playing(motion[shared[own]]),
-        )
-        pairing = replace(standing[own].pairing, partner=Partner(source, target, 1 if results else 0.5))
-        cycle = standing[own].cycle if standing[other].cycle and len(frames[0]) == len(frames[1]) else None
-        steps = _finished(standing[own]._replace(pairing=pairing, cycle=cycle))
-        results.append((yield from stage(steps, own / 2, (own + 1) / 2)))
-    return results
+        yield _standing(own, scale, origin + (reach - scale) * away)
+
+
+def _beside(own: _Standing, other: _Standing, motion: Motion, frames: Indices, share: float) -> _Standing:
+    """With the `other` as its partner, who has this `motion` at these `frames`."""
+    source, target = other.pairing.source, other.pairing.target
+    partner = Partner(source.playing(source.motion[frames]), target.playing(motion[frames]), share)
+    return own._replace(pairing=replace(own.pairing, partner=partner))
 
 
 def _arm_ratio(transferred: _Transferred) -> float:
     source, posing = transferred.source, transferred.posing
-    return limb_length(posing.motion, posing.target.body.arms) / limb_length(source.motion, source.t_pose.body.arms)
+    return limb_length(posing.motion, posing.target.body.arms) / limb_length(
+        source.motion, source.t_pose.body.arms
+    )
 
 
 def _origin(target: TargetCharacter) -> Floats:
@@ -158,7 +167,7 @@ def _transferred(request: Request, source: Source) -> _Transferred:
 
 
 def _standing(transferred: _Transferred, scale: float, origin: Floats) -> _Standing:
-    """Puts the target on its path, which is the source's at this `scale` and from an `origin`, and locks it."""
+    """Puts the target on the source's path, at this `scale` and from an `origin`, and locks its feet."""
     request, source, posing, own_scale = transferred
     adjustments, scale = request.adjustments, scale * request.adjustments.stride
     ground = request.ground if LIKE_SIZES[0] < own_scale < LIKE_SIZES[1] else None

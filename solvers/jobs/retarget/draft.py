@@ -1,4 +1,4 @@
-"""A retarget's closed-form steps: transfers the rotations, stands the target on the floor, and locks its feet."""
+"""A retarget's closed-form steps: the rotations, standing on the floor, and locking the feet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -139,8 +139,10 @@ def put_on_floor(posing: Posing, path: Floats) -> tuple[Posing, LockSettings]:
     return posing.moved(offsets), LockSettings(floor=Floor.HEIGHT, floor_height=float(floor))
 
 
-def at_the_sources_levels(posing: Posing, source: Source, settings: LockSettings) -> tuple[Posing, LockSettings]:
-    """Raises and lowers the body so that it stands as the source does: on one floor, or on its stairs, scaled.
+def at_the_sources_levels(
+    posing: Posing, source: Source, settings: LockSettings
+) -> tuple[Posing, LockSettings]:
+    """Raises and lowers the body to stand as the source does: on one floor, or on its stairs, scaled.
 
     On other proportions a crouch has its feet at another height than a stand, which would pass for a stair.
     """
@@ -150,9 +152,14 @@ def at_the_sources_levels(posing: Posing, source: Source, settings: LockSettings
     lowest = [min((it.ground for it in theirs if it.foot == foot), default=0) for foot in range(2)]
     rises = np.array([it.ground - lowest[it.foot] for it in theirs]) / source.feet.leg_length
     if not (is_level := bool(rises.max() < LOWEST_STAIR)):
-        rises = (np.array([it.ground for it in theirs]) - min(it.ground for it in theirs)) / source.feet.leg_length
+        rises = (
+            np.array([it.ground for it in theirs]) - min(it.ground for it in theirs)
+        ) / source.feet.leg_length
     floor = settings.floor_height + np.mean([foot.thickness for foot in own.each])
-    stances = [replace(it, ground=floor + rise * own.leg_length * (not is_level)) for it, rise in zip(theirs, rises, strict=True)]
+    stances = [
+        replace(it, ground=floor + rise * own.leg_length * (not is_level))
+        for it, rise in zip(theirs, rises, strict=True)
+    ]
     return posing.moved(scaled(UP, height_correction(own, stances))), replace(settings, is_level=is_level)
 
 
@@ -186,7 +193,7 @@ def pivoting(posing: Posing, source: Source) -> Floats:
 
 
 def with_large_feet_levelled(posing: Posing, soles: Sequence[Sole]) -> Posing:
-    """Tilts a foot that is large for its leg less while it steps, or its heel and toes would bend the knee."""
+    """Tilts a foot that is large for its leg less as it steps, or its heel and toes would bend the knee."""
     motion, axes = posing.legs.motion, {}
     feet = track_feet(motion, soles)
     for foot in feet.each:

@@ -71,7 +71,7 @@ class TargetCharacter:
 
     def motion_of(self, global_rotations: GlobalRotations, frames: int, rate: float) -> Motion:
         """The motion in which these bones have these rotations. It has only them and their ancestors."""
-        motion = _held(self.rest.only(global_rotations), frames, rate)
+        motion = held_still(self.rest.only(global_rotations), frames, rate)
         skeleton, facing = self.t_pose.skeleton, self._polar[0]
         mirror = np.sign(np.linalg.det(facing))  # The T-pose is mirrored too, and the two cancel.
         in_t_pose = rotations.from_matrix(mirror * skeleton.rest_axes)
@@ -87,7 +87,7 @@ class TargetCharacter:
         if not self.followers:
             return motion
         names = self.rest.skeleton.names
-        still = _held(self.rest, len(motion), motion.rate)
+        still = held_still(self.rest, len(motion), motion.rate)
         motion = still.only([*self.followers, *map(names.index, motion.skeleton.names)]).including(motion)
         skeleton, pose = motion.skeleton, forward_kinematics(motion)
         heads, axes = {}, {}
@@ -119,7 +119,7 @@ def target_character(
     return TargetCharacter(rest, t_pose, float(np.mean(heights)), taken, followers, skin)
 
 
-def _held(pose: Motion, frames: int, rate: float) -> Motion:
+def held_still(pose: Motion, frames: int, rate: float) -> Motion:
     """Repeats a one-frame motion, without copying it."""
     still: dict[str, Any] = {
         name: np.broadcast_to(getattr(pose, name), (frames, *getattr(pose, name).shape[1:]))

@@ -80,7 +80,7 @@ def _spine(source: _SourcePoses, target: TPose) -> GlobalRotations:
     chain = [source.rotation(bone) for bone in (pelvis, *t_pose.spine)]
     positions, wanted = (signals.between_frames(it.spine_positions()) for it in (t_pose, target))
     wanted[-1] = 1
-    spine = (_interpolated(chain, positions, position) for position in wanted[1:])
+    spine = (along_chain(chain, positions, position) for position in wanted[1:])
     return dict.fromkeys(target.pelvis, chain[0]) | dict(zip(target.spine, spine, strict=True))
 
 
@@ -91,7 +91,7 @@ def _neck(source: _SourcePoses, target: TPose, chest: Floats) -> GlobalRotations
     theirs, positions = _neck_and_head(source.t_pose)
     own, wanted = _neck_and_head(target)
     chain, positions = [chest, *map(source.rotation, theirs)], np.insert(positions, 0, 0)
-    return {bone: _interpolated(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
+    return {bone: along_chain(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
 
 
 def _neck_and_head(t_pose: TPose) -> tuple[list[int], Floats]:
@@ -101,7 +101,7 @@ def _neck_and_head(t_pose: TPose) -> tuple[list[int], Floats]:
     return bones, np.append(signals.between_frames(ends / max(ends[-1], 1e-12)), 1)
 
 
-def _interpolated(chain: Sequence[Floats], positions: Floats, position: float) -> Floats:
+def along_chain(chain: Sequence[Floats], positions: Floats, position: float) -> Floats:
     """The rotation at a `position` along a `chain` of rotations (frames, 4) that lie at `positions`."""
     index, share = divmod(float(np.interp(position, positions, range(len(positions)))), 1)
     return rotations.slerp(chain[int(index)], chain[int(index) + 1], share) if share else chain[int(index)]

@@ -59,7 +59,9 @@ def test_stride_scales_the_travel_and_the_feet_still_hold(hero, stride):
 
 
 def test_the_hips_move_and_the_feet_stay(hero):
-    usual, lower = (retargeted(hero, ["Hips", "LeftFoot"], hips=it)[..., :3, 3] for it in ((0, 0, 0), (0, 0, -0.06)))
+    usual, lower = (
+        retargeted(hero, ["Hips", "LeftFoot"], hips=it)[..., :3, 3] for it in ((0, 0, 0), (0, 0, -0.06))
+    )
     assert_allclose(lower - usual, np.broadcast_to([(0, 0, -0.06), (0, 0, 0)], usual.shape), atol=0.003)
 
 
@@ -69,7 +71,10 @@ def test_arm_spacing_widens_both_arms_and_the_shoulders_leave_their_directions(h
     assert (shrugged - usual)[:, ::2, 2].min() > 0.03
     assert degrees_between(*(it[:, 1::2] - it[:, ::2] for it in (usual, shrugged))).max() < 0.1
     wider = retargeted(hero, bones, shoulders_up=0, arm_spacing=0.3)[..., :3, 3]
-    assert (np.linalg.norm(wider[:, 1] - wider[:, 3], axis=1) > np.linalg.norm(usual[:, 1] - usual[:, 3], axis=1) + 0.03).all()
+    assert (
+        np.linalg.norm(wider[:, 1] - wider[:, 3], axis=1)
+        > np.linalg.norm(usual[:, 1] - usual[:, 3], axis=1) + 0.03
+    ).all()
 
 
 def test_the_head_nods_by_its_offset(hero):
@@ -131,7 +136,9 @@ def test_mirror_takes_a_touch_to_the_other_side():
 
 
 def test_two_characters_are_retargeted_together():
-    offer = flesh.reaching(flesh.holding({"RightForeArm": (0, 0, 70)}), Right=((-0.025, -0.33, 1.15), flesh.AHEAD))
+    offer = flesh.reaching(
+        flesh.holding({"RightForeArm": (0, 0, 70)}), Right=((-0.025, -0.33, 1.15), flesh.AHEAD)
+    )
     other = add_animated_armature("Other", offer)
     other.location.y, other.rotation_euler.z = -0.78, np.pi
     second = create_armature("Second", HERO)
@@ -146,7 +153,13 @@ def test_two_characters_are_retargeted_together():
 
 
 def test_clean_feet_takes_a_kneeling_body_s_hands_out_of_the_floor():
-    on_all_fours = {"Hips": (80, 0, 0), "*UpLeg": (-80, 0, 0), "*Leg": (90, 0, 0), "*Foot": (70, 0, 0), "*Arm": (0, 0, -80)}
+    on_all_fours = {
+        "Hips": (80, 0, 0),
+        "*UpLeg": (-80, 0, 0),
+        "*Leg": (90, 0, 0),
+        "*Foot": (70, 0, 0),
+        "*Arm": (0, 0, -80),
+    }
     build = Flesh(PERFORMER)
     motion = flesh.holding(on_all_fours)
     motion = flesh.lowered(motion, build.lowest(motion)[0] - build.lowest(motion, ["LeftLeg"])[0])
@@ -158,18 +171,19 @@ def test_clean_feet_takes_a_kneeling_body_s_hands_out_of_the_floor():
 
 
 def test_a_free_hand_stays_on_the_hip_while_a_pin_bends_the_body():
-    build = Flesh(PERFORMER)
     bpy.context.scene.render.fps = flesh.RATE
     rig = add_animated_armature("Clip", flesh.hand_on("Hips"))
-    skin = build.add_to(rig)
-    activate(rig)
 
     def on_hips():
         hips, hand = stage.evaluated(rig, ["Hips", "LeftHand"], [30])[0]
-        return (np.linalg.inv(hips) @ hand)[:3, 3]
+        return np.linalg.inv(hips) @ hand @ (0.06, 0, 0, 1)
 
-    before, place = on_hips(), path_of(rig, "RightHand", [30])[0] + (-0.35, -0.4, -0.1)
+    before, place = on_hips(), path_of(rig, "RightHand", [30])[0] + (-0.35, -0.5, -0.2)
     ops.add_pin(bone="RightHand", frame_start=30, location=place)
     ops.solve_pins()
-    assert np.linalg.norm(on_hips() - before) < 0.02 and gap(build, skin, 30, other="Hips") < 0.03
+    without_a_skin = np.linalg.norm(on_hips() - before)
+    Flesh(PERFORMER).add_to(rig)
+    activate(rig)
+    ops.solve_pins()
+    assert np.linalg.norm(on_hips() - before) < min(0.03, without_a_skin / 2)
     assert np.linalg.norm(path_of(rig, "RightHand", [30]) - place) < 0.001

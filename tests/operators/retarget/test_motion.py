@@ -144,7 +144,13 @@ def test_real_clips_onto_real_characters(data, source, character):
     source = bpy.context.object
     activate(target)
     ops.map_bones(source=source.name)
-    for kind in ("clear", "body", "hands", "prop", "scenery"):  # So that nothing but the source aims the arms.
+    for kind in (
+        "clear",
+        "body",
+        "hands",
+        "prop",
+        "scenery",
+    ):  # So that nothing but the source aims the arms.
         setattr(target.surefoot_retarget.adjustments, kind, 0)
     ops.retarget()
     pairs, frames = pairs_of(target), stage.key_frames(source)[1:240]

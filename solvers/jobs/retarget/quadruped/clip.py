@@ -14,7 +14,7 @@ from ....character.stance import Stance, neutral_stance
 from ....contacts import Contacts
 from ....contacts.comparison import WORSE_SLIDE, Comparison
 from ....contacts.floor import SMALLEST_STAIR
-from ....contacts.lock.clip import Locked, _covering, judged
+from ....contacts.lock.clip import Locked, covering_plants, judged
 from ....contacts.lock.guard import mend
 from ....contacts.lock.root import find_stances
 from ....contacts.lock.settings import Ground, Trust
@@ -72,7 +72,7 @@ def retarget_quadruped(
     )
     trust = trust if contacts else Trust.GUESSED
     contacts = contacts or find_contacts(ClipAnalysis(motion, motion, soles, (), cycle))
-    cycle = cycle and _covering(cycle, contacts)
+    cycle = cycle and covering_plants(cycle, contacts)
     padded = (cycle.repeated(motion), contacts[cycle.phases]) if cycle else (motion, contacts)
     source = _Source(padded[0], stance, soles, padded[1], cycle)
     contacts = contacts.renamed({a.name: b.name for a, b in zip(legs, target.body.legs, strict=True)})

@@ -12,7 +12,7 @@ from ....contacts.lock.goals import NEAR_SECONDS, blend_width
 from ....ik.two_bone import EASING_FRAMES, EASING_SECONDS, HELD_WEIGHT
 from ....maths import rotations, signals
 from ....maths.vectors import UP, Flags, Floats, cross, dot, length, reject, unit
-from ..transfer import GlobalRotations, _interpolated
+from ..transfer import GlobalRotations, along_chain
 from .transfer import SourcePoses
 
 HINGES = 2  # The stifle and the hock, or the elbow and the carpus. Joints below those bend both ways.
@@ -187,7 +187,7 @@ def _like_source(source: SourcePoses, leg: int, rank: int, ranks: range) -> Floa
     chain, theirs = source.stance.legs[leg], source.stance.ranks(leg)
     if rank > theirs[-1]:
         ends = [_like_source(source, leg, theirs[-1], theirs), source.rotation(chain.last)]
-        return _interpolated(ends, np.array([theirs[-1], ranks.stop]), rank)
+        return along_chain(ends, np.array([theirs[-1], ranks.stop]), rank)
     index = max(rank - theirs[0], 0)
     start, stop = 0 if rank == ranks[0] else index, -1 if rank == ranks[-1] else index + 1
     rest, chord = (it[:, stop] - it[:, start] for it in map(chain.joints, (source.stance.pose, source.pose)))

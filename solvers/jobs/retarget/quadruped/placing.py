@@ -10,7 +10,7 @@ from ....character.stance import Stance
 from ....character.t_pose import FORWARD, LEFT
 from ....maths import rotations, signals
 from ....maths.vectors import LEVEL, UP, Flags, Floats, compose, cross, dot, length, scaled, unit
-from ..target import _held
+from ..target import held_still
 from ..transfer import GlobalRotations
 from .legs import LegPoses, leg_poses, paw_rotations
 from .target import QuadrupedTarget
@@ -109,7 +109,7 @@ def figure_of(
 ) -> Figure:
     """Gives the target the source's rotations. Its pelvis stays where it rests."""
     stance = target.stance
-    still = _held(replace(stance.motion, placement=target.rest.placement), len(source.pose.heads), rate)
+    still = held_still(replace(stance.motion, placement=target.rest.placement), len(source.pose.heads), rate)
     trunk = _rotated(still, stance, transfer_rotations(source, stance, scale))
     legs = [leg_poses(source, stance, leg, planted[:, leg], rate) for leg in range(4)]
     return Figure(target, trunk, legs, paw_rotations(source, stance, planted, rate))

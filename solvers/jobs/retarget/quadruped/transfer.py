@@ -11,7 +11,7 @@ from ....character.stance import Stance
 from ....character.t_pose import FORWARD
 from ....maths import rotations, signals
 from ....maths.vectors import TINY, Floats, angle_between, compose, inverse, length
-from ..transfer import GlobalRotations, _interpolated
+from ..transfer import GlobalRotations, along_chain
 
 STRAIGHT_OUT, FAR_SWING = np.radians(15), np.radians([0, 80])  # Of a tail: from the level, and its carriage.
 
@@ -52,7 +52,7 @@ def _along(
 ) -> GlobalRotations:
     """Gives each of the target's bones the source's rotation at the same position along a chain."""
     chain = [source.rotation(bone) for bone in theirs]
-    return {bone: _interpolated(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
+    return {bone: along_chain(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
 
 
 def _trunk_positions(stance: Stance) -> tuple[list[int], Floats]:
@@ -87,7 +87,7 @@ def _tail(source: SourcePoses, target: Stance) -> GlobalRotations:
     for index, step in enumerate([*carried, *carried[-1:]]):
         swing = rotations.between(rotations.rotate(rump, step), rotations.rotate(chain[index], step))
         chain[index] = rotations.multiply(swing, rump)
-    result = {bone: _interpolated(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
+    result = {bone: along_chain(chain, positions, at) for bone, at in zip(own, wanted, strict=True)}
     if not (len(carried) and len(steps)):
         return result
     aims = np.transpose([np.interp(wanted, positions[:-1], part) for part in carried.T])
