@@ -22,7 +22,7 @@ BENCHMARKS: dict[str, dict[str, tuple[str, tuple[str, ...]]]] = {
     "labelling": {"label_markers": ("Labelling long takes", CLIPS)},
     "clean_feet": {"slide": ("Slide", CLIPS), "clean_feet": ("Clean Feet", CLIPS)},
     "denoise": {"denoise": ("Denoise", CLIPS)},
-    "retarget": {"retarget": ("Retarget", CLIPS)},
+    "retarget": {"retarget": ("Retarget", CLIPS), "retarget_touches": ("Retarget with touches", CLIPS)},
     "graph": {"motion_graph": ("Motion graphs", ())},
     "physics": {"physics": ("Physics", CLIPS)},
     "pins": {"pins": ("Pins", CLIPS)},
