@@ -11,6 +11,7 @@ from ...scene.fcurves.nla import clip_action
 from ...scene.memory import check_job
 from ...scene.results.nla_clips import clip_assigned
 from ...scene.results.renames import renames_followed
+from ...scene.rig import misses
 from ...scene.stored import check_format
 from ...solvers.errors import OUT_OF_MEMORY, ClipError, RigError, SurefootError
 from ...solvers.progress import Steps, finish
@@ -144,8 +145,9 @@ class ObjectOperator(ReportingOperator):
         """Runs the `steps`, after checking memory and following any renaming of bones."""
         with self.opened(obj):
             self.check_room(obj)
-            with renames_followed(obj):
+            with renames_followed(obj), misses.collected() as warnings:
                 yield from self.steps(obj)
+            self.warn(warnings)
 
     def opened(self, obj: Object) -> AbstractContextManager[None]:
         """A context that prepares the object for the `steps`, and restores it afterwards."""

@@ -7,8 +7,7 @@ from bpy.types import Object
 
 from ...scene.fcurves.digests import differing_curves
 from ...scene.jobs.graph import graphs
-from ...scene.jobs.graph.loops import loop_change, write_loop
-from ...scene.jobs.graph.sources import assigned_source, read_rig
+from ...scene.jobs.graph.loops import loop_change, read_to_loop, write_loop
 from ...scene.jobs.graph.stored import graph_record, route_record
 from ...scene.results import companions, results
 from ...scene.rig.character import keep_character
@@ -45,16 +44,15 @@ class SUREFOOT_OT_make_loop(ArmatureJob):
     def run(self, obj: Object) -> None:
         previous = results.untouched_result(obj, JOB)
         with companions.from_the_start(obj, previous):
-            rig, source = read_rig(obj), assigned_source(obj)
-            recording = source.recording(rig)
+            rig, source, recording, controls = read_to_loop(obj)
         if previous:
             recording = replace(recording, stated_rate=record_of(previous).capture_rate)
         metric = graphs.read_metric(graph_record(obj).metric)
         loop = make_loop(rig, recording, LoopSettings(self.in_place, self.shortest), metric)
 
-        change = loop_change(obj, loop, source)
+        change = loop_change(obj, loop, source, controls)
         with companions.new_result(obj, JOB, "loop", previous, change) as draft:
-            frames = write_loop(obj, loop, source, JOB)
+            frames = write_loop(obj, loop, source, controls, JOB)
             draft.rekeyed = differing_curves(results.assigned(obj), source.action)
             draft.record.ground = ""
             # One cycle has too few steps to show its rate.

@@ -12,7 +12,7 @@ from ...solvers.character import Character
 from ...solvers.contacts.points import ContactSite, near_the_ground
 from ...solvers.contacts.soles import MIN_FRAMES
 from ...solvers.errors import ClipError
-from ...solvers.ik.controls import Mechanism
+from ...solvers.ik.controls import ControlRig, Mechanism
 from ...solvers.maths.vectors import Floats
 from ..context import scene_fps, without_number
 from ..fcurves.channels import check_numbers
@@ -39,7 +39,11 @@ class Controls(NamedTuple):
     """A control rig's body and mechanism. `body` has every limb, since IK hands do not follow the pelvis."""
 
     body: Motion
-    mechanism: Mechanism
+    mechanism: Mechanism | ControlRig
+
+    @property
+    def rig(self) -> ControlRig:
+        return self.mechanism.rig if isinstance(self.mechanism, Mechanism) else self.mechanism
 
 
 @dataclass(frozen=True, eq=False)

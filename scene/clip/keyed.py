@@ -16,7 +16,7 @@ from ..fcurves.curves import FixedCurves, owner_of
 from ..fcurves.frames import frame_step, sample_frames
 from ..rig import influences
 from ..rig.bone_roles import chosen_bones
-from ..rig.character import read_character, with_ancestors
+from ..rig.character import body_of, read_character, with_ancestors
 from ..rig.snapshots import Setup
 from .clips import check_stated_rate
 from .reading import read_keyed_motion, read_motion
@@ -83,6 +83,8 @@ def _character_if_any(obj: Object, skeleton: Skeleton) -> Character:
     try:
         return read_character(obj, skeleton)[1]
     except RigError:
-        if chosen_bones(obj):  # The user chose these, and should hear what is wrong with them.
+        if (
+            chosen_bones(obj) and not body_of(obj)[0]
+        ):  # The user chose these, and should hear what is wrong with them.
             raise
         return Character(())

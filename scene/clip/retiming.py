@@ -111,7 +111,7 @@ def _keep_controlled_feet(obj: Object, clip: Clip, contacts: Contacts, retiming:
     """Preserves a control rig's foot contacts, in a second pass since Blender must evaluate the new keys."""
     if clip.controls is None:
         return
-    limbs, rig = clip.controls.body.skeleton, clip.controls.mechanism.rig
+    limbs, rig = clip.controls.body.skeleton, clip.controls.rig
     try:
         check_controls_rule(obj, rig, limb_bones(rig))
     except (RigError, ClipError):  # New keys on the controls would not show as they are meant.

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve, Object
 
+from ...solvers.errors import SurefootError
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import playing_transforms
 from ..fcurves.contact_curves import add_properties
@@ -18,6 +19,7 @@ from ..fcurves.digests import action_digest, contacts_digest, differing_curves, 
 from ..fcurves.nla import clip_action
 from ..records import FORMAT_VERSION
 from ..stored import record_of
+from . import empties
 from .renames import note_names
 
 FrameRange = tuple[int, int] | None
@@ -109,6 +111,7 @@ def _has_edited_contacts(result: Action) -> bool:
 
 def show_source(obj: Object, result: Action) -> None:
     assign(obj, record_of(result).source)
+    empties.play_source(result)
     # Blender leaves a channel where the last action put it, if the next one has no curve for it.
     for channel in record_of(result).still_channels:
         with suppress(ValueError):  # The bone has been deleted.
@@ -119,6 +122,7 @@ def show_source(obj: Object, result: Action) -> None:
 
 def show_result(obj: Object, result: Action) -> None:
     assign(obj, result)
+    empties.play_result(result)
     add_properties(obj)
     record_of(obj).set_aside = None
 
@@ -156,10 +160,14 @@ def new_result(
     The input is the assigned action, or the source of the `previous` result, which is then replaced.
     """
     was_edited = previous is not None and _has_edited_contacts(previous)
+    shown = assigned(obj)
     if previous:
         show_source(obj, previous)
     source = assigned(obj)
-    with _copy_assigned(obj, source, label, replaces=previous) as record:
+    with (
+        _undone_on_error(obj, shown, source),
+        _copy_assigned(obj, source, label, replaces=previous) as record,
+    ):
         record.job, record.source, record.use_range = job, source, frame_range is not None
         record.frame_start, record.frame_end = frame_range or (0, 0)
         record.capture_rate = record_of(previous or source).capture_rate
@@ -172,6 +180,22 @@ def new_result(
         rekeyed = differing_curves(record.id_data, source) if draft.rekeyed is None else draft.rekeyed
         record.pose_digest = rekeyed_digest(record.id_data, rekeyed, draft.keys_of)
         record.contacts_digest = "" if was_edited else contacts_digest(record.id_data)
+
+
+@contextmanager
+def _undone_on_error(obj: Object, shown: Action, source: Action) -> Iterator[None]:
+    """Removes a draft that is refused. Only keying shows whether a control rig can take a pose."""
+    aside, was_protected = record_of(obj).set_aside, source.use_fake_user
+    try:
+        yield
+    except SurefootError:
+        if (draft := assigned(obj)) != source:
+            show_result(obj, shown)
+            bpy.data.actions.remove(draft)
+            record_of(obj).set_aside = aside
+            if source.is_editable:
+                source.use_fake_user = was_protected
+        raise
 
 
 @contextmanager
@@ -219,6 +243,7 @@ def supersede(old: Action, new: Action) -> None:
     """Removes an earlier result and gives its name to the new one, unless the old one is still wanted."""
     if is_disposable(old, new):
         name = old.name
+        empties.hand_over(old, new)
         bpy.data.actions.remove(old)
         new.name = name
 
@@ -230,7 +255,7 @@ def is_disposable(old: Action, new: Action) -> bool:
         properties = {name: str(value) for name, value in action.items() if not name.startswith("surefoot")}
         return properties, action.use_frame_range, action.frame_start, action.frame_end, action.use_cyclic
 
-    is_unused = old.is_editable and old.users <= old.use_fake_user
+    is_unused = old.is_editable and old.users <= old.use_fake_user + empties.holders(old)
     return is_unused and old.asset_data is None and set_up(old) == set_up(new)
 
 

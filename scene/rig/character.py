@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
@@ -13,7 +14,7 @@ from ...solvers.character.grafts import own_skeleton, with_whole_legs
 from ...solvers.character.humanoid import find_character, left_then_right
 from ...solvers.character.roles import all_roles, character_with, humanoid_of, with_mapped_legs
 from ...solvers.errors import RigError
-from ...solvers.ik.controls import ControlRig
+from ...solvers.ik.controls import ControlRig, MatchedRig
 from ...solvers.maths.vectors import UP, Floats
 from ..clip.reading import needs_stepping, read_motion, read_placement
 from ..fcurves.curves import Curves, assigned_action
@@ -21,13 +22,14 @@ from ..fcurves.frames import sample_frames
 from ..stored import record_of
 from . import bone_roles, rigify
 from .armature import pose_bones, read_skeleton
-from .controls import control_rig, read_body
+from .controls import control_rig, read_body, read_controlled
 
 
 def read_rigged(obj: Object) -> tuple[ControlRig | None, Skeleton, Character]:
     """The control rig that poses the body, if any; the skeleton that jobs solve; and what its bones are."""
     rig, skeleton = body_of(obj)
-    return rig, *read_character(obj, skeleton)
+    skeleton, character = read_character(obj, skeleton)
+    return rig and replace(rig, character=character), skeleton, character
 
 
 def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
@@ -36,7 +38,7 @@ def body_of(obj: Object) -> tuple[ControlRig | None, Skeleton]:
     Legs that were chosen outside that body disable the rig.
     """
     rig = control_rig(obj)
-    if rig and all(bones[2] in rig.body.names for bones in bone_roles.leg_bones(obj)):
+    if rig and all((bones[2] or bones[1]) in rig.body.names for bones in bone_roles.leg_bones(obj)):
         return rig, rig.body
     return None, read_skeleton(obj)
 
@@ -115,6 +117,12 @@ def some_poses(obj: Object, skeleton: Skeleton) -> Motion:
     """A few dozen poses from all over the assigned action, or the current pose if there is none."""
     frames = sample_frames(Curves(obj)) if assigned_action(obj) else np.zeros(1)
     step = max(1, len(frames) // leg_finding.POSES_TO_FIND_LEGS)
+    own, bones = own_skeleton(skeleton), pose_bones(obj)
+    parents = (getattr(bones[name].parent, "name", None) for name in own.names)
+    if any(
+        name != (own.names[it] if it >= 0 else None) for name, it in zip(parents, own.parents, strict=True)
+    ):
+        return read_controlled(obj, ControlRig(own, own), skeleton, frames[::step], 1)[0]  # A rig's body.
     return read_motion(obj, skeleton, frames[::step], rate=1)
 
 
@@ -170,7 +178,7 @@ def _on_legs(obj: Object, skeleton: Skeleton, legs: Sequence[Limb], mapped: Char
 def _found(obj: Object, skeleton: Skeleton, legs: Sequence[Limb]) -> Character:
     skeleton = with_whole_legs(skeleton, legs)
     character, rig = find_character(skeleton, legs), control_rig(obj)
-    if rig and rigify.HEAD in rig.rotation_controls:
+    if isinstance(rig, MatchedRig) and rigify.HEAD in rig.rotation_controls:
         with suppress(RigError):
             head = rig.rotation_controls[rigify.HEAD][0]
             return character_with(skeleton, character.legs, {**character.roles, "Head": head})

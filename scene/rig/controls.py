@@ -1,32 +1,63 @@
-"""Reads a generated Rigify rig's body as a `Motion`, and writes a body's motion as keys on the controls."""
+"""Reads a control rig's body as a `Motion`, and writes a body's motion as keys on the controls.
 
-from collections.abc import Collection
+Controls are found by probing. Only where `rigify` knows them is there a closed form, which matches FK and IK.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from bpy.types import FCurve, Object
 
 from ...solvers.animation import CHANNELS, Motion, Skeleton, rotation_of
-from ...solvers.ik.controls import ControlRig, Mechanism, pose_controls
+from ...solvers.character import Character
+from ...solvers.character.chains import paired_limbs
+from ...solvers.character.grafts import on_skeleton, own_skeleton
+from ...solvers.character.names import is_twist
+from ...solvers.errors import RigError
+from ...solvers.ik.controls import ControlRig, MatchedRig, Mechanism, pose_controls
 from ...solvers.maths import rotations
-from ...solvers.maths.vectors import Floats, column_lengths, length
+from ...solvers.maths.vectors import Floats, column_lengths, determinant, length
 from ..clip.reading import read_keyed_motion
 from ..clip.rekeying import rekey_motion, write_change
 from ..clip.sampling import sample_pose, with_matrices
 from ..clip.writing import key_motion
 from ..fcurves.curves import Curves, set_keys
-from . import rigify
+from . import probed, rigify
 from .armature import pose_bones, read_skeleton
 from .ik_probe import probe_shrinkage
-from .influences import check_keys_rule
+from .influences import check_keys_rule, driven_bones
 from .snapshots import Setup
+from .wiring import read_deforming_body
 
 ROUNDING = 1e-5  # What float32 poses are off by, as a share of the largest value.
 
 
 def control_rig(obj: Object) -> ControlRig | None:
-    return rigify.read_control_rig(obj) if rigify.is_generated(obj) else None
+    """The armature as a control rig, if constraints or drivers move its limbs or what carries those."""
+    if rigify.is_generated(obj):
+        with suppress(RigError):
+            return rigify.read_control_rig(obj)
+    if not (driven := driven_bones(obj)):
+        return None
+    skeleton = read_skeleton(obj)
+    body = read_deforming_body(obj, skeleton)
+    limbs = [path for path in paired_limbs(body) if len(path) > 1]
+    # A twist bone may end a path, and its constraint makes no control rig.
+    ends = [body.names[bone] for path in limbs for bone in path if not is_twist(body.names[bone])]
+    moving = skeleton.only(map(skeleton.index, ends or body.names)).names
+    return None if driven.keys().isdisjoint(moving) else ControlRig(skeleton, body)
+
+
+def rig_for(obj: Object, bones: Iterable[str], character: Character) -> ControlRig | None:
+    """The control rig through which these bones are keyed. A plain armature is one if any is constrained."""
+    rig = control_rig(obj)
+    if rig is None and not driven_bones(obj).keys().isdisjoint(bones):
+        rig = ControlRig(*[read_skeleton(obj)] * 2)
+    return rig and replace(rig, character=character)
 
 
 def read_body(obj: Object) -> Skeleton:
@@ -37,20 +68,50 @@ def read_body(obj: Object) -> Skeleton:
 
 def limb_bones(rig: ControlRig) -> set[str]:
     """The body's limb bones: those that both FK and IK controls pose."""
+    if not isinstance(rig, MatchedRig):
+        limbs = (*rig.character.legs, *rig.character.arms)
+        return {name for limb in limbs for name in limb.bones if name in rig.body.names}
     rotated = [bones[0] for bones in rig.rotation_controls.values()]
     in_limbs = {bone for ik in rig.limbs for bone in ik.limb.bones}
     return {name for name in rotated if rotated.count(name) > 1} | in_limbs
 
 
+def left_to_rig(obj: Object, rig: ControlRig, body: Skeleton) -> set[str]:
+    """The bones of a body that the rig poses well without keys of their own, such as its twist bones."""
+    if isinstance(rig, MatchedRig):
+        return set(body.names)
+    own, bones = own_skeleton(body), pose_bones(obj)
+    pairs = ((name, own.names[parent]) for name, parent in zip(own.names, own.parents, strict=True))
+    return {name for name, parent in pairs if bones[name].parent != bones[parent]}.union(driven_bones(obj))
+
+
+def size_of(obj: Object, bone: str) -> Floats:
+    """(3,): the scale of a body's root, which a control above it may give it."""
+    own = pose_bones(obj)[bone]
+    return (
+        np.full(3, np.cbrt(own.matrix.determinant()))
+        if own.parent or own.constraints
+        else np.array(own.scale)
+    )
+
+
 def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) -> None:
     """Raises unless new keys on the controls of these bones would show."""
-    check_keys_rule(obj, rig.controls_of(bones) - {ik.upper for ik in rig.limbs})
+    known = rig.controls_of(bones) - {ik.upper for ik in rig.limbs} if isinstance(rig, MatchedRig) else ()
+    check_keys_rule(obj, known)
 
 
 def read_controlled(
     obj: Object, rig: ControlRig, body: Skeleton, frames: Floats, rate: float
-) -> tuple[Motion, Mechanism]:
-    """Samples the motion of `body`, and the mechanism behind it and the limbs, in one pass over the scene."""
+) -> tuple[Motion, Mechanism | ControlRig]:
+    """Samples the motion of `body` and, where that is known, of the mechanism behind it and the limbs."""
+    if not isinstance(rig, MatchedRig):
+        own = own_skeleton(body)
+        sample = sample_pose(obj, own.names, frames)
+        size = np.cbrt(determinant(sample.matrices[:, :1, :3, :3]))[..., None, None]
+        sample.matrices[..., :3, :3] = rotations.to_matrix(rotation_of(sample.matrices[..., :3, :3])) * size
+        rest = replace(Motion.at_rest(own, len(frames), rate), placement=sample.placement)
+        return on_skeleton(with_matrices(rest, sample.matrices), body), rig
     skeleton = rig.mechanism_of({*limb_bones(rig), *body.names})
     shown = [rigify.shown_bone(obj, rig, name) for name in body.names]
     sample = sample_pose(obj, [*shown, *skeleton.names], frames, [it[1:] for it in rigify.links_of(obj)])
@@ -66,9 +127,12 @@ def read_controlled(
 
 
 def write_limbs(
-    obj: Object, mechanism: Mechanism, body: Motion, frames: Floats, span: range | None
+    obj: Object, mechanism: Mechanism | ControlRig, body: Motion, frames: Floats, span: range | None
 ) -> list[FCurve]:
     """Rekeys the limb controls, and those that position the body, to match `body` in `span`."""
+    if isinstance(mechanism, ControlRig):
+        part = slice(span.start, span.stop) if span else slice(None)
+        return probed.rekey_body(obj, mechanism, body[part], frames[part], frames)
     rig, before = mechanism.rig, mechanism.motion
     bones = limb_bones(rig).intersection(body.skeleton.names)
     after = pose_controls(mechanism, body, bones, probe_shrinkage(obj, rig))
@@ -85,20 +149,36 @@ def write_limbs(
 
 
 def write_body(
-    obj: Object, mechanism: Mechanism, was: Motion, part: Motion, frames: Floats, every: Floats
+    obj: Object, mechanism: Mechanism | ControlRig, was: Motion, part: Motion, frames: Floats, every: Floats
 ) -> list[FCurve]:
     """Rekeys the controls so that the body, read as `was`, takes on the channels of `part`.
 
     All three motions are at `frames`, a subset of the clip's frames `every`. The torso, the spine and the
     head rotate too. Only the change is added, so that a control that did not match the body does not jump.
     """
+    if isinstance(mechanism, ControlRig):
+        return probed.rekey_body(
+            obj, mechanism, replace(was.including(part), placement=was.placement), frames, every
+        )
     bones, shrinkage = was.skeleton.names, probe_shrinkage(obj, mechanism.rig)
     before = pose_controls(mechanism, was, bones, shrinkage, was=was)
     after = pose_controls(mechanism, was.including(part), bones, shrinkage, was=was)
     return write_change(obj, before, after, frames, every)
 
 
-def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
+def plan_keys(
+    obj: Object, rig: ControlRig, body: Motion, frames: Floats, keeps_curves: bool = False
+) -> Callable[[], None]:
+    """Solves the controls for a body's whole motion. The function that it returns keys the assigned action.
+
+    With `keeps_curves`, the rig's switches will be as the action that is now assigned has them.
+    """
+    if isinstance(rig, MatchedRig):
+        return partial(_key_matched, obj, rig, _matched_controls(obj, rig, body), body.skeleton.names, frames)
+    return partial(probed.key_posed, obj, probed.posed_anew(obj, rig, body, frames, keeps_curves), frames)
+
+
+def _matched_controls(obj: Object, rig: MatchedRig, body: Motion) -> Motion:
     """The mechanism's motion that gives the body's, with every other control at rest."""
     weights = [getattr(owner, name) for _, owner, name in rigify.links_of(obj)]
     rest = Motion.at_rest(rig.mechanism_of(body.skeleton.names), len(body), body.rate)
@@ -111,10 +191,10 @@ def controls_for(obj: Object, rig: ControlRig, body: Motion) -> Motion:
     return replace(controls, scales=scales)
 
 
-def key_controls(
-    obj: Object, rig: ControlRig, controls: Motion, bones: Collection[str], frames: Floats
+def _key_matched(
+    obj: Object, rig: MatchedRig, controls: Motion, bones: Collection[str], frames: Floats
 ) -> None:
-    """Keys an empty action with the result of `controls_for`, and these bones' other controls at rest."""
+    """Keys an empty action with the result of `_matched_controls`, and these bones' other controls at rest."""
     posing = rig.controls_of(bones)
     resting = rigify.controls_behind(obj, bones) - posing
     key_motion(obj, Motion.at_rest(rig.skeleton, 1, controls.rate), frames[:1], resting)

@@ -12,7 +12,7 @@ from bpy.types import Object
 from mathutils import Matrix, Vector
 
 from ...solvers.animation import rest_length
-from ...solvers.ik.controls import ControlRig, IkLimb, Shrinkage
+from ...solvers.ik.controls import IkLimb, MatchedRig, Shrinkage
 from ..clip.writing import AT_REST
 from ..context import current_layer
 from .armature import pose_bones
@@ -20,7 +20,7 @@ from .armature import pose_bones
 REACHES = np.cos(np.radians([160, 135, 115, *range(100, -1, -5)]) / 2)
 
 
-def probe_shrinkage(obj: Object, rig: ControlRig) -> dict[IkLimb, Shrinkage]:
+def probe_shrinkage(obj: Object, rig: MatchedRig) -> dict[IkLimb, Shrinkage]:
     """Measures each limb's length over a range of IK reaches, then restores the controls."""
     bones: Any = pose_bones(obj)
     readings: dict[IkLimb, list[tuple[float, ...]]] = {ik: [] for ik in rig.limbs}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from bpy.types import Constraint, Object
+from bpy.types import Constraint, Object, PoseBone
 
 from ...solvers.errors import ClipError, RigError
 from ..context import with_parents
@@ -19,12 +19,13 @@ BAKE = "bake it first with Pose > Animation > Bake Action (Visual Keying, Clear 
 def driven_bones(obj: Object) -> dict[str, str]:
     """Maps each bone whose keys a driver or constraint overrides to a description of the cause."""
     causes = {}
+    switched = switched_constraints(obj) if any(bone.constraints for bone in pose_bones(obj)) else set()
     for bone in pose_bones(obj):
         if has_driver(obj, bone):
             causes[bone.name] = "a driver"
         for constraint in bone.constraints:
-            if _is_active(obj, constraint):
-                chain = islice([bone, *bone.parent_recursive], _chain_length(constraint))
+            if _is_active(constraint, switched):
+                chain = chain_of(bone, constraint)
                 causes |= {link.name: f'the constraint "{constraint.name}"' for link in chain}
     return causes
 
@@ -37,7 +38,7 @@ def is_driven(obj: Object) -> bool:
 def is_held(obj: Object) -> bool:
     """Whether a constraint, driver or special parent moves it: `is_driven` without the overridable NLA."""
     held = obj.parent is not None and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
-    constrained = any(_is_active(obj, constraint) for constraint in obj.constraints)
+    constrained = any(_is_active(constraint, switched_constraints(obj)) for constraint in obj.constraints)
     return held or constrained or has_driver(obj, obj)
 
 
@@ -64,14 +65,22 @@ def check_keys_rule(obj: Object, bones: Iterable[str], remedy: str = BAKE) -> No
             raise ClipError(f'The action of "{obj.name}" is blended with or hidden by NLA tracks: {BAKE}')
 
 
-def _is_active(obj: Object, constraint: Constraint) -> bool:
-    if constraint.enabled and constraint.influence > 0:
-        return True
-    # One that is off on this frame may be on at another.
+def switched_constraints(obj: Object) -> set[str]:
+    """The paths of the constraints that keys or drivers turn on and off."""
     curves = [*(obj.animation_data.drivers if obj.animation_data else ())]
     curves += assigned_curves(obj) or ()
-    switches = {constraint.path_from_id(name) for name in ("influence", "enabled", "mute")}
-    return any(curve.data_path in switches for curve in curves)
+    paths = (curve.data_path.rpartition(".") for curve in curves)
+    return {owner for owner, _, name in paths if name in ("influence", "enabled", "mute")}
+
+
+def _is_active(constraint: Constraint, switched: set[str]) -> bool:
+    # One that is off on this frame may be on at another.
+    return (constraint.enabled and constraint.influence > 0) or constraint.path_from_id() in switched
+
+
+def chain_of(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
+    """The bones that a constraint of this one moves, from it upwards."""
+    return list(islice([bone, *bone.parent_recursive], _chain_length(constraint)))
 
 
 def _chain_length(constraint: Any) -> int | None:

@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...solvers.animation import Inheritance, Limb, Skeleton
 from ...solvers.errors import RigError
-from ...solvers.ik.controls import ConstraintKind, ControlRig, CopyConstraint, IkLimb
+from ...solvers.ik.controls import ConstraintKind, CopyConstraint, IkLimb, MatchedRig
 from .armature import armature_of, pose_bones, read_skeleton
 
 ROOT, HEAD = "root", "head"
@@ -28,7 +28,7 @@ def is_generated(obj: Object) -> bool:
     return has_id and ROOT in pose_bones(obj) and any(bone.constraints for bone in originals)
 
 
-def read_control_rig(obj: Object) -> ControlRig:
+def read_control_rig(obj: Object) -> MatchedRig:
     """Reads a Rigify rig. Its body has one bone per metarig bone, named after its DEF bone if any."""
     skeleton, bones = read_skeleton(obj), pose_bones(obj)
     twins = {it: DEFORMING + it.removeprefix(ORIGINAL) for it in skeleton.names if it.startswith(ORIGINAL)}
@@ -50,10 +50,10 @@ def read_control_rig(obj: Object) -> ControlRig:
         )
     links = tuple(link for link, _, _ in links_of(obj))
     torso = _top_control(bones[joints[hips]])
-    return ControlRig(skeleton, body, joints, rotation_controls, limbs, links, ROOT, torso, hips)
+    return MatchedRig(skeleton, body, joints, rotation_controls, limbs, links, ROOT, torso, hips)
 
 
-def shown_bone(obj: Object, rig: ControlRig, name: str) -> str:
+def shown_bone(obj: Object, rig: MatchedRig, name: str) -> str:
     """The rig bone to sample for a body bone. Limbs' DEF bones lack twist; spines' ORG bones lack bend."""
     return rig.joints[name] if pose_bones(obj)[rig.joints[name]].constraints else name
 

@@ -84,6 +84,12 @@ def read_skin(obj: Object) -> Skin:
     return Skin(np.concatenate(parts), weights, _moving_bones(obj, meshes))
 
 
+def skinned_bones(obj: Object) -> tuple[str, ...]:
+    """The bones that move its skins, hidden or not, as far as their vertex groups tell."""
+    skins = _skins(obj)
+    return _moving_bones(obj, skins) if skins else ()
+
+
 def _moving_bones(obj: Object, parts: list[Object]) -> tuple[str, ...]:
     """The bones that move these meshes, as far as their vertex groups and parents tell."""
     bones = armature_of(obj).bones

@@ -2,7 +2,7 @@
 
 from .cuts import shots
 from .inheritance import Inheritance
-from .kinematics import Pose, at_rate, excerpt, forward_kinematics, moved, posed, rotation_of
+from .kinematics import Pose, at_rate, decompose, excerpt, forward_kinematics, moved, posed, rotation_of
 from .limb import HUMAN_LEG, Limb, check_limbs, limb_length, rest_joints, rest_length
 from .motion import CHANNELS, Motion, blend, concatenate
 from .skeleton import Skeleton
@@ -21,6 +21,7 @@ __all__ = [
     "blend",
     "check_limbs",
     "concatenate",
+    "decompose",
     "excerpt",
     "forward_kinematics",
     "limb_length",

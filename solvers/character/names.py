@@ -91,6 +91,17 @@ def is_twist(name: str) -> bool:
     return not {"twist", "roll"}.isdisjoint(_words(name))
 
 
+def segment_role(name: str) -> str | None:
+    """The long bone of a limb that a name is that of, or of a part of, such as its twist bone."""
+    role = role_of(" ".join(word for word in _words(name) if word not in ("twist", "roll")))
+    return role if role in ("thigh", "shin", "upper arm", "forearm") else None
+
+
+def is_mechanism(name: str) -> bool:
+    """Whether the name marks a bone that riggers keep from the animator."""
+    return not {"mch", "org", "vis"}.isdisjoint(_words(name))
+
+
 def is_ik(name: str) -> bool:
     return "ik" in _words(name)
 

@@ -103,12 +103,13 @@ class Source:
             raise ClipError(f'"{self.action.name}": {error}') from error
         return with_legs_joined(keyed, rig.legs)
 
-    def recording(self, rig: RootSpace) -> SourceClip:
+    def recording(self, rig: RootSpace, shown: Motion | None = None) -> SourceClip:
+        """The clip as it is keyed or, if that is given, as it was `shown`."""
         check_format(self.action)
         rate = record_of(self.action).capture_rate
         check_stated_rate(rate)
         contacts = read_contacts(self.player, self.action, self.frames, self.slot)
-        motion = self.motion(rig)
+        motion = shown or self.motion(rig)
         return SourceClip(motion, contacts, rate, self.mirror, rate_was_dropped(self.armature, self.curves))
 
 
@@ -144,16 +145,21 @@ def read_rig(obj: Object, to_key: bool = True) -> RootSpaceRig:
     skeleton, character = read_character(obj, read_skeleton(obj))
     if to_key:
         check_keys_rule(obj, with_ancestors(skeleton, character.legs).names)
-        if is_held(obj):
-            raise RigError(f'"{obj.name}" is moved by a constraint, a driver or its parent: {BAKE}')
-        if obj.parent:
-            check_stands_still(obj.parent, keys_count=True)
+        check_is_free(obj)
     current_layer().update()
     grafts, bones = grafts_of(skeleton), pose_bones(obj)
     scales = [(1.0, 1.0, 1.0) if name in grafts else bones[name].scale[:] for name in skeleton.names]
     rest = Motion.at_rest(skeleton, 1, scene_fps())
     pose = replace(rest, scales=unhidden(np.array([scales])), placement=np.array([obj.matrix_world], float))
     return RootSpaceRig.of(pose, character, read_skin(obj) if to_key else None)
+
+
+def check_is_free(obj: Object) -> None:
+    """Raises unless the object stays where its own channels put it."""
+    if is_held(obj):
+        raise RigError(f'"{obj.name}" is moved by a constraint, a driver or its parent: {BAKE}')
+    if obj.parent:
+        check_stands_still(obj.parent, keys_count=True)
 
 
 def read_recordings(rig: RootSpace, sources: Sequence[Source]) -> Steps[list[SourceClip]]:

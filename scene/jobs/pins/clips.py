@@ -10,7 +10,7 @@ from bpy.types import Action, FCurve, Object
 from ....solvers.animation import Motion, Skeleton
 from ....solvers.animation.cycles import Cycle
 from ....solvers.contacts.lock.shot import Supports
-from ....solvers.ik.controls import ControlRig
+from ....solvers.ik.controls import ControlRig, MatchedRig
 from ....solvers.jobs import footskate
 from ....solvers.jobs.pins import LimitModel, Pin, PinSettings, limit_model_of
 from ....solvers.jobs.pins.solve import CONTEXT_SECONDS
@@ -27,6 +27,7 @@ from ...fcurves.frames import frame_step
 from ...rig import influences
 from ...rig.character import read_rigged, some_poses
 from ...rig.controls import check_controls_rule
+from ...rig.probed import driven_by_controls
 from ...rig.skins import read_skin
 from .targets import attachment_bone, body_bone, check_pin, frames_of, read_pin
 
@@ -85,7 +86,7 @@ def read_pinned_clip(
 
 def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: range) -> PinnedClip:
     """Reads some of the same frames again, from the action that is now assigned."""
-    span, rig = slice(frames.start, frames.stop), read.clip.controls and read.clip.controls.mechanism.rig
+    span, rig = slice(frames.start, frames.stop), read.clip.controls and read.clip.controls.rig
     bones = read.clip.motion.skeleton.names
     clip = read_clip(obj, read.clip.motion.rate, frames=read.clip.frames[span], with_bones=bones)
     supports = replace(read.supports, contacts=read.supports.contacts[span])
@@ -132,7 +133,11 @@ def _as_keys_allow(
     if rig:
         check_controls_rule(obj, rig, above([*held, *limit_model.steady]))
         # One control rotates the whole neck, and none rotates a palm.
-        rotated = {bones[0] for bones in rig.rotation_controls.values()}
+        if isinstance(rig, MatchedRig):
+            rotated = {bones[0] for bones in rig.rotation_controls.values()}
+        else:
+            needed = {*limit_model.needs(skeleton, held), *limit_model.steady}.intersection(rig.body.names)
+            rotated = {bone for bone, turns in driven_by_controls(obj, rig, needed).values() if turns}
         return replace(limit_model, locked=frozenset(skeleton.names) - rotated)
     influences.check_keys_rule(obj, above(held))
     unusable = {*influences.driven_bones(obj), *hidden_bones(obj)}

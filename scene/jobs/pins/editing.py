@@ -13,7 +13,7 @@ from ....solvers.maths.vectors import column_lengths
 from ...clip.sampling import sample_pose
 from ...context import current_scene
 from ...rig.armature import read_skeleton
-from ...rig.character import body_of
+from ...rig.character import body_of, read_rigged
 from .stored import new_pin, pins_record
 from .targets import body_bone, offset_on
 
@@ -22,7 +22,7 @@ HANDLE_SIZE = 0.06  # Radii of the rig.
 
 def add_pin(obj: Object, bone: str, frame: int, head_tail: float, target: Object | None) -> Any:
     """Adds a pin with the bone's rotation on `frame`, at the target's origin or else at the bone."""
-    bone, frames = body_bone(obj, body_of(obj)[0], bone), np.array([float(frame)])
+    bone, frames = body_bone(obj, body_of(obj)[0] and read_rigged(obj)[0], bone), np.array([float(frame)])
     sample = sample_pose(obj, [bone], frames)
     matrix = sample.placement[0] @ sample.matrices[0, 0]
     rotation = rotation_of(matrix[:3, :3])

@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ....solvers.animation import rotation_of
 from ....solvers.errors import ClipError, RigError
-from ....solvers.ik.controls import ControlRig
+from ....solvers.ik.controls import ControlRig, MatchedRig
 from ....solvers.jobs.pins import Pin
 from ....solvers.maths import rotations
 from ....solvers.maths.vectors import Floats, transform
@@ -15,7 +15,9 @@ from ...clip.reading import read_placement
 from ...clip.sampling import check_placement, sample_pose
 from ...context import is_evaluated, is_in_scene
 from ...rig.armature import pose_bones
+from ...rig.controls import limb_bones
 from ...rig.influences import is_driven
+from ...rig.probed import driven_by_controls
 
 SAME_FRAME = 0.01
 
@@ -26,6 +28,8 @@ def body_bone(obj: Object, rig: ControlRig | None, name: str) -> str:
         raise RigError(f'There is no bone "{name}": choose one of this armature\'s bones')
     if rig is None:
         return name
+    if not isinstance(rig, MatchedRig):
+        return name if name in rig.body.names else _posed_by(obj, rig, name)
     bones = {control: rotated[0] for control, rotated in rig.rotation_controls.items()}
     bones[rig.torso] = rig.hips
     bones |= {ik.end: ik.limb.end for ik in rig.limbs}
@@ -33,6 +37,13 @@ def body_bone(obj: Object, rig: ControlRig | None, name: str) -> str:
     if bones.get(name, rig.root) == rig.root:
         raise RigError(f'"{name}" is no part of the body: choose a DEF bone, or an FK, hand or foot control')
     return bones[name]
+
+
+def _posed_by(obj: Object, rig: ControlRig, control: str) -> str:
+    known = {*limb_bones(rig), *rig.character.roles.values()}.intersection(rig.body.names)
+    if found := driven_by_controls(obj, rig, known).get(control):
+        return found[0]
+    raise RigError(f'"{control}" is no part of the body: choose a deforming bone, or a hand or foot control')
 
 
 def check_pin(obj: Object, pin: Any, frames: Floats) -> None:
@@ -94,10 +105,19 @@ def attachment_bone(obj: Object, rig: ControlRig | None, target: Object | None) 
             if constraint.type in ("CHILD_OF", "COPY_TRANSFORMS") and constraint.target == obj:
                 names += [constraint.subtarget] * bool(constraint.enabled and constraint.influence > 0.5)
         for name in names:
-            if name in pose_bones(obj) and not (rig and name == rig.root):
+            if name in pose_bones(obj) and not (rig and _is_root(rig, name)):
                 return body_bone(obj, rig, name)
         target = target.parent
     return None
+
+
+def _is_root(rig: ControlRig, name: str) -> bool:
+    """Whether a bone carries the whole rig, and is no part of the body."""
+    if isinstance(rig, MatchedRig):
+        return name == rig.root
+    return name not in rig.body.names and 2 * len(rig.skeleton.subtrees([rig.skeleton.index(name)])) > len(
+        rig.skeleton
+    )
 
 
 def _read_space(target: Object | None, frames: Floats) -> Floats:

@@ -31,9 +31,10 @@ from ...fcurves.cycles import repeat_all
 from ...fcurves.digests import action_digest
 from ...fcurves.frames import frame_step
 from ...results import results
+from ...results.empties import repeat_empties
 from ...rig import rest_values
 from ...rig.armature import pose_bones, read_skeleton
-from ...rig.controls import check_controls_rule, control_rig, controls_for, key_controls
+from ...rig.controls import check_controls_rule, left_to_rig, plan_keys, rig_for, size_of
 from ...rig.influences import check_keys_rule, driven_bones
 from ...rig.skins import read_skin
 from ...stored import record_of
@@ -41,7 +42,6 @@ from .maps import keep_found, keyed_poses, mapped_body
 from .sources import RetargetClip
 
 JOB = "retarget"
-UNCONSTRAIN = "turn that off, or retarget onto a plain copy of the skeleton or a Rigify rig"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +54,19 @@ class Target:
 def read_target(obj: Object, roles: Roles) -> Target:
     obj.update_tag()
     current_layer().update()  # For its world transform, and the weights that drivers give a control rig.
-    rig = control_rig(obj)
     skeleton = mapped_body(obj, roles)
-    hips = skeleton.index(humanoid_of(skeleton, roles).pelvis)
+    body = humanoid_of(skeleton, roles)
+    hips = skeleton.index(body.pelvis)
     mapped = skeleton.only(map(skeleton.index, roles.values())).names
+    rig = rig_for(obj, mapped, body)
     if rig:
         check_controls_rule(obj, rig, mapped)
     else:
-        check_keys_rule(obj, mapped, UNCONSTRAIN)
+        check_keys_rule(obj, mapped)
     # Without keys, a control rig's other bones follow its controls, and a plain one's their constraints.
-    taken = set(skeleton.names).difference(mapped) if rig else driven_bones(obj)
+    taken = left_to_rig(obj, rig, skeleton).difference(mapped) if rig else driven_bones(obj)
     character = target_character(
-        _at_rest(obj, skeleton, skeleton.ancestry(hips)[: 1 if rig else None]),
+        _at_rest(obj, skeleton, skeleton.ancestry(hips), rig),
         roles,
         read_skin(obj),
         {bone for bone, name in enumerate(skeleton.names) if name in taken},
@@ -74,10 +75,13 @@ def read_target(obj: Object, roles: Roles) -> Target:
     return Target(obj, character, rig)
 
 
-def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int]) -> Motion:
+def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int], rig: ControlRig | None) -> Motion:
     """The rest pose as a motion. The `pelvis_chain` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
-    scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
+    if rig:
+        scales[0, pelvis_chain[0]] = size_of(obj, skeleton.names[pelvis_chain[0]])
+    else:
+        scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))
     return replace(Motion.at_rest(skeleton, 1, 1), scales=unhidden(scales), placement=placement)
 
@@ -88,11 +92,13 @@ def write_result(target: Target, source: RetargetClip, result: Retargeted, summa
     actor = f" ({source.slot[2:]})" if _has_several_actors(clip) else ""
     name, repeats = f"{clip.name}{actor} on {obj.name}", source.repeats and result.is_cycle
     keyed_before = list(filter(is_transform, Curves(obj))) if assigned_action(obj) else []
+    with rest_values.at_saved_rest(obj):
+        key_controls = target.rig and plan_keys(obj, target.rig, motion, frames)
     action = results.assign_new_action(obj, name, JOB, motion.rate if source.rate_is_known else 0)
     record_of(action).key_step = frame_step(frames)
     known: KnownKeys = {}
-    if target.rig:
-        key_controls(obj, target.rig, controls_for(obj, target.rig, motion), motion.skeleton.names, frames)
+    if key_controls:
+        key_controls()
     else:
         known = key_motion(obj, motion, frames)
     _settle(obj, keyed_before, frames[:1])
@@ -101,6 +107,8 @@ def write_result(target: Target, source: RetargetClip, result: Retargeted, summa
     names = {leg.name: own.get(leg.end, leg.name) for leg in target.character.body.legs}
     write_contacts(obj, result.cleanup.contacts.renamed(names), frames, repeats=repeats)
     repeat_all(Curves(obj) if repeats else (), travels=not result.cleanup.in_place)
+    if repeats:
+        repeat_empties(action, travels=not result.cleanup.in_place)
     for marker in clip.pose_markers:
         action.pose_markers.new(marker.name).frame = marker.frame
     record_of(action).summary, record_of(action).pose_digest = summary, action_digest(action, known)

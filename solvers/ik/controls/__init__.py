@@ -1,14 +1,39 @@
-"""Poses a control rig's controls so that its body takes a given pose. docs/retarget.md has the method."""
+"""Poses a control rig's controls so that its body takes a given pose. docs/control-rigs.md has the method."""
 
+from .body import deforming_body
+from .drives import candidates, find_drives, moving_any
+from .fitting import RigModel, Transforms, fit_controls
+from .misses import Miss, find_misses
 from .posing import pose_controls
-from .rig import ConstraintKind, ControlRig, CopyConstraint, IkLimb, Mechanism, Shrinkage
+from .probing import probe
+from .rig import ConstraintKind, ControlRig, CopyConstraint, IkLimb, MatchedRig, Mechanism, Shrinkage
+from .wiring import Blend, Channels, Evaluated, Node, Rank, Reach, Wiring, upstream
 
 __all__ = [
+    "Blend",
+    "Channels",
     "ConstraintKind",
     "ControlRig",
     "CopyConstraint",
+    "Evaluated",
     "IkLimb",
+    "MatchedRig",
     "Mechanism",
+    "Miss",
+    "Node",
+    "Rank",
+    "Reach",
+    "RigModel",
     "Shrinkage",
+    "Transforms",
+    "Wiring",
+    "candidates",
+    "deforming_body",
+    "find_drives",
+    "find_misses",
+    "fit_controls",
+    "moving_any",
     "pose_controls",
+    "probe",
+    "upstream",
 ]

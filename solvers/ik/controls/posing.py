@@ -14,7 +14,7 @@ from ...animation import Motion, concatenate, posed
 from ...maths import rotations
 from ...maths.vectors import Floats, compose, cross, dot, length, reject, scaled, unit
 from .following import BoneTransforms, Follower
-from .rig import ConstraintKind, ControlRig, CopyConstraint, IkLimb, Mechanism, Shrinkage
+from .rig import ConstraintKind, CopyConstraint, IkLimb, MatchedRig, Mechanism, Shrinkage
 
 FRAMES_AT_ONCE = 4096
 MIN_GROWTH = 2e-4  # A share of a limb's length. Less is rounding, and no reason to key a scale.
@@ -103,7 +103,7 @@ def _ik_weight(mechanism: Mechanism, ik: IkLimb) -> Floats:
 
 
 def _goals(
-    rig: ControlRig,
+    rig: MatchedRig,
     now: BoneTransforms,
     body: BoneTransforms,
     bones: Collection[str],
@@ -133,7 +133,7 @@ def _goals(
 
 
 def _relative_goals(
-    rig: ControlRig, now: BoneTransforms, body: BoneTransforms, was: BoneTransforms, bones: Collection[str]
+    rig: MatchedRig, now: BoneTransforms, body: BoneTransforms, was: BoneTransforms, bones: Collection[str]
 ) -> dict[str, Floats]:
     """Rotations for the controls outside IK limbs: each changes as its bone has since the pose `was`."""
     in_limbs = {name for ik in rig.limbs for name in ik.limb.bones}
@@ -171,7 +171,7 @@ def _hinged(body: BoneTransforms, ik: IkLimb, max_reach: float) -> _Hinge:
 
 
 def _control_scales(
-    rig: ControlRig,
+    rig: MatchedRig,
     now: BoneTransforms,
     limbs: Mapping[IkLimb, list[Floats]],
     shrinkage: Mapping[IkLimb, Shrinkage],

@@ -1,11 +1,12 @@
 """The description of a control rig that is needed to solve its controls from its body's pose."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ...animation import Limb, Motion, Skeleton
+from ...character import Character
 from ...maths.vectors import Floats
 
 
@@ -50,15 +51,25 @@ class Shrinkage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ControlRig:
-    """A control rig: the whole armature `skeleton`, the plain `body` that it stands for, and its controls.
+    """A control rig: the whole armature's `skeleton`, and the plain `body` that it stands for.
+
+    Its controls are found by probing when it is keyed, for which it needs its `character`.
+    """
+
+    skeleton: Skeleton
+    body: Skeleton
+    character: Character = field(default=Character(()), kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedRig(ControlRig):
+    """A control rig whose FK and IK controls are known, so that both are matched in closed form.
 
     `joints` maps each body bone to the bone that the mechanism parents other parts to.
     `rotation_controls` maps each rotation control to the body bones whose mean rotation it takes.
     `torso` moves the `hips`, and `root`, which is a body bone too, moves everything.
     """
 
-    skeleton: Skeleton
-    body: Skeleton
     joints: Mapping[str, str]
     rotation_controls: Mapping[str, tuple[str, ...]]
     limbs: tuple[IkLimb, ...]
@@ -90,7 +101,7 @@ class ControlRig:
 class Mechanism:
     """A rig's current state: `motion` with its constraints baked, and link `weights` (frames, links)."""
 
-    rig: ControlRig
+    rig: MatchedRig
     motion: Motion
     weights: Floats
 

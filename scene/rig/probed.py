@@ -1,0 +1,209 @@
+"""Poses any rig's body through the controls that probing finds, and keys those."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from bpy.types import FCurve, Object, PoseBone
+
+from ...solvers.animation import Motion, forward_kinematics, rotation_of
+from ...solvers.character.grafts import own_motion
+from ...solvers.errors import RigError
+from ...solvers.ik import controls as solver
+from ...solvers.ik.controls import Channels, ControlRig, Evaluated, Rank, RigModel, Transforms
+from ...solvers.maths import rotations
+from ...solvers.maths.vectors import Floats, length
+from ..clip.rekeying import write_change
+from ..clip.writing import key_motion
+from ..fcurves.channels import playing_transforms
+from ..fcurves.curves import assigned_curves, bone_of, get_points
+from ..results.empties import key_empty
+from . import misses
+from .sandbox import Sandbox, sandbox
+from .wiring import Part, read_wiring, sliders
+
+FRAMES_AT_ONCE = 1024
+REPEATABLE = 1e-3  # Radii of the rig, within which one pose must come out the same twice.
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """The channels of a rig's `controls`, `before` and `after` they were fitted, with one pose per frame."""
+
+    rig: ControlRig
+    controls: list[Part]
+    before: Channels
+    after: Channels
+
+    def bones(self, channels: Channels) -> Motion:
+        """The motion of those controls that are bones. Their ancestors rest."""
+        columns = {it.name: column for column, it in enumerate(self.controls) if isinstance(it, PoseBone)}
+        skeleton = self.rig.skeleton.only(map(self.rig.skeleton.index, columns))
+        rest = Motion.at_rest(skeleton, len(channels.locations), 1)
+        whole = Channels(*(np.array(it, order="F") for it in (rest.locations, rest.rotations, rest.scales)))
+        for values, own in zip(whole, channels, strict=True):
+            values[:, [skeleton.index(name) for name in columns]] = own[:, list(columns.values())]
+        return replace(rest, locations=whole.locations, rotations=whole.rotations, scales=whole.scales)
+
+    def key_empties(self, obj: Object, frames: Floats, every: Floats | None = None) -> None:
+        for column, part in enumerate(self.controls):
+            old, new = ([values[:, column] for values in it[:2]] for it in (self.before, self.after))
+            if isinstance(part, Object) and (every is None or not all(map(np.array_equal, old, new))):
+                key_empty(obj, part, new[0], new[1], frames, every)
+
+
+def posed_anew(
+    obj: Object, rig: ControlRig, body: Motion, frames: Floats, keeps_curves: bool = False
+) -> Posed:
+    """Fits the controls to a body from the rest pose. It includes the others that could move the body.
+
+    With `keeps_curves`, switches are as the assigned action has them.
+    """
+    body = own_motion(body)
+    with _probed(obj, rig, body, None, keeps_curves) as (box, model, parts, _):
+        keyed, nodes = _keyed_bones(obj)[0], model.wiring.nodes
+        idle = [
+            it
+            for it in solver.moving_any(model.responses, model.drives.bones)
+            if isinstance(parts[it], PoseBone) and (nodes[it].rank < Rank.HIDDEN or nodes[it].name in keyed)
+        ]
+        start = model.responses.channels.copies([0] * len(frames))
+        is_still = not keeps_curves and not any(isinstance(it, Object) for it in parts)
+        return _fitted(
+            box, rig, model, parts, sorted({*model.drives.controls, *idle}), start, body, frames, is_still
+        )
+
+
+def key_posed(obj: Object, posed: Posed, frames: Floats) -> None:
+    """Replaces the controls' keys in the assigned action."""
+    key_motion(
+        obj, posed.bones(posed.after), frames, [it.name for it in posed.controls if isinstance(it, PoseBone)]
+    )
+    posed.key_empties(obj, frames)
+
+
+def rekey_body(obj: Object, rig: ControlRig, body: Motion, frames: Floats, every: Floats) -> list[FCurve]:
+    """Changes the keys so that the body takes this motion at `frames`, a subset of the clip's `every`."""
+    body = own_motion(body)
+    with _probed(obj, rig, body, frames, keeps_curves=True) as (box, model, parts, start):
+        posed = _fitted(box, rig, model, parts, model.drives.controls, start, body, frames, is_still=False)
+    posed.key_empties(obj, frames, every)
+    return write_change(obj, posed.bones(posed.before), posed.bones(posed.after), frames, every)
+
+
+def driven_by_controls(obj: Object, rig: ControlRig, bones: Collection[str]) -> dict[str, tuple[str, bool]]:
+    """Maps the controls of these bones and their ancestors to the bone that each places or turns.
+
+    With each goes whether it turns that bone.
+    """
+    body = Motion.at_rest(rig.body.only(map(rig.body.index, bones)), 1, 1)
+    with _probed(obj, rig, body, None, keeps_curves=False) as (_, model, _, _):
+        drives, names = model.drives, [node.name for node in model.wiring.nodes]
+    found = {it.control: (it.bone, False) for it in drives.moves.values()}
+    for chain in drives.chains:
+        found |= {node: (bone, True) for node, bone in zip(chain.reach.chain, chain.bones, strict=True)}
+        movers = (it.control for it in drives.moves.values() if it.watched == chain.reach.target)
+        found |= dict.fromkeys(movers, (chain.bones[-1] if chain.end is None else chain.end, False))
+    found |= {it.control: (it.bone, True) for it in drives.turns.values()}
+    return {names[control]: (names[bone], turns) for control, (bone, turns) in found.items()}
+
+
+@contextmanager
+def _probed(
+    obj: Object, rig: ControlRig, body: Motion, played: Floats | None, keeps_curves: bool
+) -> Iterator[tuple[Sandbox, RigModel, list[Part], Channels]]:
+    """Probes the rig at rest. Also yields the channels at the `played` frames, or else the present ones."""
+    wiring, parts = read_wiring(obj, body.skeleton.names)
+    keyed, stretched = _keyed_bones(obj)
+    with sandbox(obj, parts) as box:
+        start = box.present() if played is None else box.play(played)
+        box.take_over(keeps_curves)
+        rest, kept = start.copies([0]), sliders(obj)
+        for index, (node, part) in enumerate(zip(wiring.nodes, parts, strict=True)):
+            # A pose without keys on a hidden bone or a slider is part of how the rig is set up.
+            is_control = node.rank < Rank.HIDDEN and part not in kept
+            if isinstance(part, PoseBone) and (is_control or part.name in keyed):
+                rest.scales[0, index] = 1 if part.name in stretched else rest.scales[0, index]
+                rest.locations[0, index] *= ~node.free_location & (part.name not in keyed)
+                if node.free_rotation.any() or part.name in keyed:
+                    rest.rotations[0, index] = rotations.IDENTITY
+        now = float(box.frame if played is None else played[0])
+
+        def evaluate(channels: Channels) -> Evaluated:
+            return box.evaluate(channels, np.full(len(channels.locations), now))
+
+        with box.without_limits():
+            responses = solver.probe(wiring, rest, solver.candidates(wiring), evaluate, rig.body.radius)
+        model = RigModel(
+            wiring, responses, solver.find_drives(wiring, responses, body.skeleton, rig.character)
+        )
+        yield box, model, parts, start
+
+
+def _keyed_bones(obj: Object) -> tuple[set[str], set[str]]:
+    """The bones that the assigned action keys, and those whose scale it animates."""
+    curves = playing_transforms(assigned_curves(obj) or ())
+    scaling = (it for it in curves if it.data_path.endswith("scale") and np.ptp(get_points(it)[:, 1]) > 1e-4)
+    return {bone_of(it.data_path) for it in curves}, {bone_of(it.data_path) for it in scaling}
+
+
+def _fitted(
+    box: Sandbox,
+    rig: ControlRig,
+    model: RigModel,
+    parts: list[Part],
+    controls: list[int],
+    start: Channels,
+    body: Motion,
+    frames: Floats,
+    is_still: bool,
+) -> Posed:
+    """Fits the controls and reports their misses. If the rig `is_still`, all frames start in one pose."""
+    nodes = [model.wiring.index(name) for name in body.skeleton.names]
+    fitted, poses = [], []
+    for first in range(0, len(frames), FRAMES_AT_ONCE):
+        span = range(first, min(first + FRAMES_AT_ONCE, len(frames)))
+        times, channels, wanted = frames[span], start.copies(span), in_armature(body[span.start : span.stop])
+        shown = box.evaluate(channels.copies([0]), times[:1]) if is_still else box.evaluate(channels, times)
+        shown = shown.copies([0] * len(span)) if is_still else shown
+        goals = {node: Transforms(*(it[:, bone] for it in wanted)) for bone, node in enumerate(nodes)}
+        channels, got = solver.fit_controls(
+            model, channels, shown, goals, lambda it, indices, times=times: box.evaluate(it, times[indices])
+        )
+        fitted.append([values[:, controls] for values in channels])
+        before, after = (Transforms(it.rotations[:, nodes], it.heads[:, nodes]) for it in (shown, got))
+        poses.append([*before, *wanted, *after])
+    whole = [np.concatenate(it) for it in zip(*poses, strict=True)]
+    judged = [
+        name for name, node in zip(body.skeleton.names, nodes, strict=True) if node in model.drives.bones
+    ]
+    found = solver.find_misses(
+        body.skeleton,
+        rig.character,
+        (Transforms(*whole[:2]), Transforms(*whole[2:4]), Transforms(*whole[4:])),
+        frames,
+        judged,
+    )
+    _check_cycles(box, rig, model, nodes, channels, times)
+    misses.report(box.name, found, model.wiring.cycle_behind(model.wiring.index(it.bone) for it in found))
+    after = Channels(*map(np.concatenate, zip(*fitted, strict=True)))
+    return Posed(rig, [parts[it] for it in controls], Channels(*(it[:, controls] for it in start)), after)
+
+
+def _check_cycles(
+    box: Sandbox, rig: ControlRig, model: RigModel, nodes: list[int], channels: Channels, frames: Floats
+) -> None:
+    """Raises if a cycle makes the body's pose depend on the one that Blender evaluated before it."""
+    if model.wiring.cycle_behind(nodes):
+        order = [0, len(frames) // 2, 0, len(frames) - 1, 0]
+        heads = box.evaluate(channels.copies(order), frames[order]).heads[::2, nodes]
+        lagging = np.compress(length(np.ptp(heads, axis=0)) > REPEATABLE * rig.body.radius, nodes).tolist()
+        if cycle := model.wiring.cycle_behind(lagging):
+            raise RigError(misses.about_cycle(cycle))
+
+
+def in_armature(motion: Motion) -> Transforms:
+    """A motion's bones in armature space, with (frames, bones) first."""
+    pose = forward_kinematics(replace(motion, placement=np.broadcast_to(np.eye(4), motion.placement.shape)))
+    return Transforms(rotation_of(pose.axes), pose.heads)
