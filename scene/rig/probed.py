@@ -11,9 +11,9 @@ from ...solvers.animation import Motion, forward_kinematics, rotation_of
 from ...solvers.character.grafts import own_motion
 from ...solvers.errors import RigError
 from ...solvers.ik import controls as solver
-from ...solvers.ik.controls import Channels, ControlRig, Evaluated, Rank, RigModel, Transforms
+from ...solvers.ik.controls import Channels, ControlRig, Evaluated, Rank, RigModel, Transforms, Wiring
 from ...solvers.maths import rotations
-from ...solvers.maths.vectors import Floats, length
+from ...solvers.maths.vectors import Floats
 from ..clip.rekeying import write_change
 from ..clip.writing import key_motion
 from ..fcurves.channels import playing_transforms
@@ -24,7 +24,6 @@ from .sandbox import Sandbox, sandbox
 from .wiring import Part, read_wiring, sliders
 
 FRAMES_AT_ONCE = 1024
-REPEATABLE = 1e-3  # Radii of the rig, within which one pose must come out the same twice.
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +114,7 @@ def _probed(
 ) -> Iterator[tuple[Sandbox, RigModel, list[Part], Channels]]:
     """Probes the rig at rest. Also yields the channels at the `played` frames, or else the present ones."""
     wiring, parts = read_wiring(obj, body.skeleton.names)
+    _check_cycles(wiring, rig, body.skeleton.names)
     keyed, stretched = _keyed_bones(obj)
     with sandbox(obj, parts) as box:
         start = box.present() if played is None else box.play(played)
@@ -185,22 +185,18 @@ def _fitted(
         frames,
         judged,
     )
-    _check_cycles(box, rig, model, nodes, channels, times)
-    misses.report(box.name, found, model.wiring.cycle_behind(model.wiring.index(it.bone) for it in found))
+    misses.report(box.name, found)
     after = Channels(*map(np.concatenate, zip(*fitted, strict=True)))
     return Posed(rig, [parts[it] for it in controls], Channels(*(it[:, controls] for it in start)), after)
 
 
-def _check_cycles(
-    box: Sandbox, rig: ControlRig, model: RigModel, nodes: list[int], channels: Channels, frames: Floats
-) -> None:
-    """Raises if a cycle makes the body's pose depend on the one that Blender evaluated before it."""
-    if model.wiring.cycle_behind(nodes):
-        order = [0, len(frames) // 2, 0, len(frames) - 1, 0]
-        heads = box.evaluate(channels.copies(order), frames[order]).heads[::2, nodes]
-        lagging = np.compress(length(np.ptp(heads, axis=0)) > REPEATABLE * rig.body.radius, nodes).tolist()
-        if cycle := model.wiring.cycle_behind(lagging):
-            raise RigError(misses.about_cycle(cycle))
+def _check_cycles(wiring: Wiring, rig: ControlRig, bones: Collection[str]) -> None:
+    """Raises if a cycle moves the legs. Its pose would depend on the frame that was shown before."""
+    legs = [name for leg in rig.character.legs for name in leg.bones if name in bones]
+    if cycle := wiring.cycle_behind(map(wiring.index, legs)):
+        raise RigError(misses.about_cycle(cycle))
+    if cycle := wiring.cycle_behind(map(wiring.index, bones)):
+        misses.note(misses.about_cycle(cycle))
 
 
 def in_armature(motion: Motion) -> Transforms:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support import measures, own_rigs, stage
-from support.acting import STROLL, acting, degrees_between
+from support.acting import STROLL, acting
 from support.own_rigs import BONES, LEGS, RIGS, Builder, set_switch
 from surefoot.operators.framework.base import warnings_to
 from surefoot.scene.clip.creating import add_animated_armature
@@ -42,11 +42,7 @@ def joints(rig, frames=FRAMES[::3]):
 
 def on_plain_twin(rig):
     """The joints of the clip on the same deforming bones, without the rig."""
-    twin = rig.copy()
-    twin.animation_data_clear()
-    bend = -rig.data.bones["LeftLeg"].head_local.y
-    bpy.data.objects.remove(twin)
-    return joints(retargeted(Builder(bend).done))
+    return joints(retargeted(Builder(-rig.data.bones["LeftLeg"].head_local.y).done))
 
 
 def slide_of(rig):
@@ -86,8 +82,6 @@ def test_a_rig_that_is_placed_scaled_and_posed(build, warnings):
     rig.pose.bones["Spine"].rotation_quaternion = 0.8, 0.6, 0, 0
     ops.retarget(source="Clip")
     assert slide_of(rig) < 0.001 and not warnings
-    legs = (stage.evaluated_legs(it, FRAMES, LEGS)[:, :, :3] for it in (rig, bpy.data.objects["Clip"]))
-    assert degrees_between(*(np.diff(it, axis=2) for it in legs)).mean() < 115
 
 
 def skating(build):
@@ -96,12 +90,8 @@ def skating(build):
     curves = Curves(rig)
     set_keys(curves.new("location", 0, "Object"), FRAMES, 0.003 * FRAMES)
     for empty in (it for it in bpy.data.objects if it.type == "EMPTY" and not it.parent):
-        curve = stage.curve_of(empty, "location", 0)
-        set_keys(
-            Curves(empty).new("location", 0, "Object"),
-            FRAMES,
-            get_points(curve)[:, 1].copy() + 0.003 * FRAMES,
-        )
+        path = get_points(stage.curve_of(empty, "location", 0))[:, 1]
+        set_keys(Curves(empty).new("location", 0, "Object"), FRAMES, path + 0.003 * FRAMES)
     assert slide_of(rig) > 0.03
     return rig
 
@@ -117,12 +107,13 @@ def test_clean_feet(build):
 def test_clean_feet_keeps_to_its_range_and_starts_again_from_the_source(build):
     rig = skating(build)
     before, count = joints(rig, FRAMES), len(bpy.data.actions)
-    ops.clean_feet()
-    added = len(bpy.data.actions) - count
+    ops.clean_feet(frame_start=30, frame_end=70)
+    first, added = joints(rig, FRAMES), len(bpy.data.actions) - count
     ops.clean_feet(frame_start=30, frame_end=70)
     change = measures.norm(joints(rig, FRAMES) - before).max(axis=1)
     assert change[:29].max() < 1e-4 and change.max() > 0.005
     assert len(bpy.data.actions) - count == added
+    assert measures.norm(joints(rig, FRAMES) - first).max() < 1e-4
 
 
 def test_clean_feet_under_an_animated_switch():

@@ -145,7 +145,7 @@ def reverse_feet():
 def empties():
     """The IK targets and poles are empties, one of them a child of the armature."""
     rig = Builder()
-    for upper, lower, foot in _limbs(LEGS):
+    for _, lower, foot in _limbs(LEGS):
         target, pole = stage.add_empty(f"ik_{foot}"), stage.add_empty(f"pole_{foot}")
         target.matrix_world, pole.location = (
             rig.bones[foot].matrix,

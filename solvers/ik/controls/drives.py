@@ -171,24 +171,44 @@ class _Finder:
                     self.drives.hinges.append((above[0], turn, end))
 
     def _drive_any_way(self, watched: int, bone: int) -> None:
-        aims = [it for it in self.wiring.reaches if len(it.chain) == 1]
-        aims = [it for it in aims if it.chain[0] == watched or self.stands_for.get(it.chain[0]) == bone]
-        aims = [it for it in aims if self._moves_alike(it.chain[0], watched)]
-        turn = self._best_turn(watched, bone, FULL_GAIN)
-        axes = self._axes_turned(turn, watched, FULL_GAIN) if turn is not None else 0
-        if aims and axes < 3:
-            # Tracking passes on no twist: that is the bone's own, and its target gives the direction.
-            if turn is not None and axes == 2:
-                self.drives.turns[turn] = Turn(turn, turn, bone)
-            elif not any(self._drive_point(it.target, bone, it.chain) for it in aims[::-1]):
-                self._drive_rotation(watched, bone, FULL_GAIN)
-                return
-            if turn is not None and axes == 1 and turn != aims[-1].chain[0]:
-                self._seed(turn, bone)
-            else:
-                self._seed(aims[-1].chain[0], bone)
-        elif not self._drive_rotation(watched, bone, FULL_GAIN) and self._is_of_limb(bone):
-            self._drive_rotation(watched, bone, WEAK_GAIN)
+        """Drives a node by a control's rotation, or else by the target that it tracks."""
+        aims = self._aims(watched, bone)
+        control = self._best_turn(watched, bone, FULL_GAIN)
+        axes = 0 if control is None else self._axes_turned(control, watched, FULL_GAIN)
+        if axes < 2 and self._roll_foot(watched, bone):
+            control = None
+        elif not aims or axes == 3:
+            if not self._drive_rotation(watched, bone, FULL_GAIN) and self._is_of_limb(bone):
+                self._drive_rotation(watched, bone, WEAK_GAIN)
+            return
+        elif control is not None and axes == 2:
+            self.drives.turns[control] = Turn(control, control, bone)
+        else:
+            any(self._drive_point(it.target, bone, it.chain) for it in aims[::-1])
+        # Tracking passes on no twist: that comes from the bone's own channels, or from what it copies.
+        for aim in aims[-1:]:
+            self._seed(control if control is not None and axes == 1 else aim.chain[0], bone)
+
+    def _aims(self, watched: int, bone: int) -> list[Reach]:
+        aims = (it for it in self.wiring.reaches if len(it.chain) == 1)
+        aims = (it for it in aims if it.chain[0] == watched or self.stands_for.get(it.chain[0]) == bone)
+        return [it for it in aims if self._moves_alike(it.chain[0], watched)]
+
+    def _roll_foot(self, watched: int, toe: int) -> bool:
+        """For a reverse foot: gives the foot's control to the toe, and a pivot at the ball to the foot."""
+        foot, heads = self.drives.bones[toe], self.responses.base.heads[0]
+        for turn in [it for it in self.drives.turns.values() if it.bone == foot and not it.is_seed]:
+            if self._is_of_limb(toe) and self._axes_turned(turn.control, watched, FULL_GAIN) > 1:
+                for pivot, gains in self.turned.items():
+                    is_at_ball = length(heads[pivot] - heads[toe]) < 2 * MAX_OFFSET * self.nodes[foot].length
+                    is_inner = self.turned[turn.control][pivot] > FULL_GAIN and pivot not in self.drives.turns
+                    lifts = self.responses.shifts[self.responses.turning[pivot], foot]
+                    is_lifting = length(lifts).max() > WEAK_GAIN * NUDGE * self.nodes[foot].length
+                    if is_at_ball and is_inner and is_lifting and gains[foot] > FULL_GAIN:
+                        self.drives.turns[turn.control] = Turn(turn.control, turn.control, toe)
+                        self.drives.turns[pivot] = Turn(pivot, pivot, foot)
+                        return True
+        return False
 
     def _drive_rotation(self, watched: int, bone: int, gain: float) -> bool:
         if (control := self._best_turn(watched, bone, gain)) is None:
@@ -210,6 +230,7 @@ class _Finder:
         below = [it for it in self.drives.bones if self.drives.is_below(it, bone)]
         of_ik = [it.bones[0] for it in self.drives.chains]
         others = [it.watched for it in self.drives.turns.values() if not (it.is_seed or it.bone in below)]
+        others += [it.bone for it in self.drives.turns.values() if not (it.is_seed or it.bone in below)]
         others += [
             it
             for it in self.drives.bones

@@ -4,6 +4,7 @@ A round steps every control in every frame at once. What a step does to the cont
 so the first round is exact wherever bones are rigid with their controls. Later ones take up the rest.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +15,11 @@ import numpy as np
 from ...maths import rotations
 from ...maths.signals import ease
 from ...maths.vectors import (
+    TINY,
     Flags,
     Floats,
     Indices,
+    angle_between,
     compose,
     cross,
     dot,
@@ -28,11 +31,12 @@ from ...maths.vectors import (
     unit,
 )
 from .drives import FULL_GAIN, WEAK_GAIN, Chain, Drives, Move, Turn
-from .probing import NUDGE, Responses, change_between, location_space
+from .probing import LOCATION_NUDGE, NUDGE, Responses, change_between, location_space
 from .wiring import Channels, Evaluated, Node, Wiring
 
 MAX_ROUNDS = 7
 TOLERANCE = 1e-4  # Radians, or radii of the rig. A frame whose steps are smaller is done.
+MAX_EXTRA_BEND = np.radians(10)
 STRAIGHT, BENT = 0.005, 0.03  # A knee's distance from its limb's line, as a share of that line.
 
 
@@ -85,16 +89,16 @@ def fit_controls(
     channels, now, carriers = start.copies(frames), shown.copies(frames), _find_carriers(model)
     goals = _Goals(model, shown, wanted)
     frames = frames[np.any([goals.is_changed(bone) for bone in model.drives.bones], axis=0)]
-    for number in range(MAX_ROUNDS):
-        if not len(frames):
-            break
+    for number in range(MAX_ROUNDS if len(frames) else 0):
         if number:
             goals.adapt(now, frames)
         old = channels.copies(frames)
         new = _Round(model, carriers, goals, frames, old, now.copies(frames), is_first=not number).stepped()
         turned = length(rotations.to_rotation_vector(rotations.difference(old.rotations, new.rotations)))
-        moved = length(new.locations - old.locations) * 0.02 / model.responses.steps
+        moved = length(new.locations - old.locations) * LOCATION_NUDGE / model.responses.steps
         is_open = np.maximum(turned, moved).max(axis=1) > TOLERANCE
+        if not is_open.any():
+            break
         frames, new = frames[is_open], new.copies(np.flatnonzero(is_open))
         for whole, part in zip((*channels, *now), (*new, *evaluate(new, frames)), strict=True):
             whole[frames] = part
@@ -115,17 +119,20 @@ class _Goals:
         self.is_changed = cache(self._is_changed)
         count = len(start.heads)
         # What is added to a node's wanted rotation, where the rig's hinge is not quite the body's.
-        self.extra: dict[int, Floats] = {}
-        self._swivels = {chain.reach.chain: np.zeros(count) for chain in model.drives.chains}
+        self._extra: dict[int, Floats] = {}
+        self._angles: dict[int, Floats] = defaultdict(lambda: np.zeros(count))
 
     def _is_changed(self, bone: int) -> Flags:
         change = self.changes[bone]
         moved = length(change.new - change.old) / self.model.responses.size
         return np.asarray(np.maximum(2 * length(change.rotation[:, 1:]), moved) > TOLERANCE / 2)
 
+    def _plain(self, node: int, bone: int) -> Floats:
+        return rotations.multiply(self.changes[bone].rotation, self.start.rotations[:, node])
+
     def rotation(self, node: int, bone: int) -> Floats:
-        rotation = rotations.multiply(self.changes[bone].rotation, self.start.rotations[:, node])
-        return rotations.multiply(self.extra[node], rotation) if node in self.extra else rotation
+        plain = self._plain(node, bone)
+        return rotations.multiply(self._extra[node], plain) if node in self._extra else plain
 
     def head(self, node: int, bone: int) -> Floats:
         return self.changes[bone].of(self.start.heads[:, node])
@@ -149,45 +156,55 @@ class _Goals:
         return np.where(is_changed[:, None], goal, target)
 
     def adapt(self, now: Evaluated, frames: Indices) -> None:
-        """Turns limbs as wholes, to bring IK knees and FK ankles to where they belong."""
-        nodes = self.model.wiring.nodes
+        """Turns limbs as wholes, to bring knees and ankles to where they belong."""
         for chain in {it.reach.chain: it for it in self.model.drives.chains if len(it.bones) > 1}.values():
-            links, swivels = chain.reach.chain, self._swivels[chain.reach.chain]
-            hip, *knees = (self.head(*pair) for pair in zip(links, chain.bones, strict=True))
-            span = self.tip(chain) - hip
-            offsets = [reject(knee - hip, unit(span)) for knee in knees]
-            middle = int(np.argmax([length(it).mean() for it in offsets]))
-            line = unit(now.tail(links[-1], nodes[links[-1]].length) - now.heads[:, links[0]])
-            got = reject(now.heads[:, links[middle + 1]] - now.heads[:, links[0]], line)
-            bend = np.minimum(length(got), length(offsets[middle])) / np.maximum(length(span), 1e-9)
-            error = swivels + _angle_about(line, got, offsets[middle])
-            # A knee that bends the other way must not be brought round by twisting the leg.
-            weights = ease(bend, STRAIGHT, BENT) * (1 - ease(np.abs(error), np.pi / 3, np.pi / 2))
-            swivels[frames] = (weights * error)[frames]
-            self.extra |= dict.fromkeys(links, rotations.from_axis_angle(unit(span), swivels))
-        for upper, lower, end in self.model.drives.hinges:
-            to_end = rotations.rotate(
-                rotations.conjugate(self.rotation(lower.watched, lower.bone)), self._shin(lower, end)
-            )
-            hip, knee = (now.heads[:, it.watched] for it in (upper, lower))
-            ankle = knee + rotations.rotate(now.rotations[:, lower.watched], to_end)
-            goal = (
-                self.head(lower.watched, lower.bone) + self.wanted[end].heads - self.wanted[lower.bone].heads
-            )
-            swing = rotations.between(ankle - hip, goal - self.head(upper.watched, upper.bone))
-            for turn in (upper, lower):
-                self.extra.setdefault(turn.watched, np.tile(rotations.IDENTITY, (len(swing), 1)))
-            extra = rotations.multiply(
-                swing,
-                change_between(self.rotation(upper.watched, upper.bone), now.rotations[:, upper.watched]),
-            )
-            extra = rotations.multiply(extra, self.extra[upper.watched])
-            for turn in (upper, lower):
-                self.extra[turn.watched][frames] = extra[frames]
+            self._swivel_chain(chain, now, frames)
+        for hinge in self.model.drives.hinges:
+            self._aim_hinge(*hinge, now, frames)
 
-    def _shin(self, lower: Turn, end: int) -> Floats:
-        shin = self.wanted[end].heads - self.wanted[lower.bone].heads
-        return rotations.rotate(self.extra[lower.watched], shin) if lower.watched in self.extra else shin
+    def _swivel_chain(self, chain: Chain, now: Evaluated, frames: Indices) -> None:
+        links = chain.reach.chain
+        hip, *knees = (self.head(*pair) for pair in zip(links, chain.bones, strict=True))
+        span = self.tip(chain) - hip
+        middle = int(np.argmax([length(reject(knee - hip, unit(span))).mean() for knee in knees]))
+        got = now.tail(links[-1], self.model.wiring.nodes[links[-1]].length) - now.heads[:, links[0]]
+        knee = rotations.rotate(
+            rotations.between(got, span), now.heads[:, links[middle + 1]] - now.heads[:, links[0]]
+        )
+        swivels = self._angles[links[0]]
+        swivels[frames] = _swivel(span, knee, knees[middle] - hip, swivels)[frames]
+        self._extra |= dict.fromkeys(links, rotations.from_axis_angle(unit(span), swivels))
+
+    def _aim_hinge(self, upper: Turn, lower: Turn, end: int, now: Evaluated, frames: Indices) -> None:
+        """Points an FK limb, in the shape that its hinge allows, at the wanted ankle."""
+        joints = [self.wanted[bone].heads for bone in (upper.bone, lower.bone, end)]
+        wanted, got = np.diff(joints, axis=0), []
+        # Both segments as they are shown, but with the first turned to where it is wanted.
+        back = change_between(now.rotations[:, upper.watched], self._plain(upper.watched, upper.bone))
+        for turn, segment in zip((upper, lower), wanted, strict=True):
+            change = change_between(self._plain(turn.watched, turn.bone), now.rotations[:, turn.watched])
+            got.append(rotations.rotate(rotations.multiply(back, change), segment))
+        span, bends = wanted.sum(axis=0), self._angles[lower.watched]
+        swing = rotations.between(got[0] + got[1], span)
+        swivel = _swivel(span, rotations.rotate(swing, got[0]), wanted[0], 0)
+        whole = rotations.multiply(rotations.from_axis_angle(unit(span), swivel), swing)
+        error = (angle_between(*wanted) - angle_between(*got)) * ease(angle_between(*got), 0, MAX_EXTRA_BEND)
+        bends[frames] = np.clip(bends + error, -MAX_EXTRA_BEND, MAX_EXTRA_BEND)[frames]
+        bend = rotations.from_axis_angle(unit(cross(*got)), bends)
+        self._extra |= {upper.watched: whole, lower.watched: rotations.multiply(whole, bend)}
+
+
+def _swivel(span: Floats, got: Floats, wanted: Floats, already: Floats | float) -> Floats:
+    """(frames,): the angle about a limb's `span` that takes a knee to the wanted one, both from the hip.
+
+    The knee that it `got` has `already` been swivelled. Near straight, where that has no side, it fades.
+    """
+    line = unit(span)
+    got, wanted = reject(got, line), reject(wanted, line)
+    bend = np.minimum(length(got), length(wanted)) / np.maximum(length(span), TINY)
+    angle = already + np.arctan2(dot(cross(got, wanted), line), dot(got, wanted))
+    # A knee that bends the other way must not be brought round by twisting the leg.
+    return np.asarray(angle * ease(bend, STRAIGHT, BENT) * (1 - ease(np.abs(angle), np.pi / 3, np.pi / 2)))
 
 
 class _Round:
@@ -339,10 +356,6 @@ def _within_locks(node: Node, old: Floats, new: Floats) -> Floats:
     return rotations.from_euler(np.where(node.free_rotation, after, before), node.euler_order)
 
 
-def _angle_about(axis: Floats, start: Floats, end: Floats) -> Floats:
-    return np.asarray(np.arctan2(dot(cross(start, end), axis), dot(start, reject(end, axis))))
-
-
 def _find_carriers(model: RigModel) -> dict[int, _Carriers]:
     """For each driven node, the others that its space was most nearly rigid with, under the controls' probes."""
     responses, drives = model.responses, model.drives
@@ -363,7 +376,7 @@ def _find_carriers(model: RigModel) -> dict[int, _Carriers]:
         watched = parent if is_seed and parent >= 0 else turning_as(node)
         probes = np.setdiff1d([responses.probes_of(it) for it in drives.controls], own)
         is_below = length(spins[own][:, [turning_as(it) for it in driven]]).max(axis=0) > FULL_GAIN * NUDGE
-        is_below |= length(shifts[own][:, driven]).max(axis=0) > 0.01 * responses.size
+        is_below |= length(shifts[own][:, driven]).max(axis=0) > LOCATION_NUDGE * responses.size / 2
         others = [
             it
             for it, below in zip(driven, is_below, strict=True)
