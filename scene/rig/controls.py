@@ -4,7 +4,6 @@ Controls are found by probing. Only where `rigify` knows them is there a closed 
 """
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +16,6 @@ from ...solvers.character import Character
 from ...solvers.character.chains import paired_limbs
 from ...solvers.character.grafts import on_skeleton, own_skeleton
 from ...solvers.character.names import is_twist
-from ...solvers.errors import RigError
 from ...solvers.ik.controls import ControlRig, MatchedRig, Mechanism, pose_controls
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths, determinant, length
@@ -38,9 +36,8 @@ ROUNDING = 1e-5  # What float32 poses are off by, as a share of the largest valu
 
 def control_rig(obj: Object) -> ControlRig | None:
     """The armature as a control rig, if constraints or drivers move its limbs or what carries those."""
-    if rigify.is_generated(obj):
-        with suppress(RigError):
-            return rigify.read_control_rig(obj)
+    if rigify.is_generated(obj) and (rig := rigify.read_control_rig(obj)):
+        return rig
     if not (driven := driven_bones(obj)):
         return None
     skeleton = read_skeleton(obj)
@@ -85,14 +82,11 @@ def left_to_rig(obj: Object, rig: ControlRig, body: Skeleton) -> set[str]:
     return {name for name, parent in pairs if bones[name].parent != bones[parent]}.union(driven_bones(obj))
 
 
-def size_of(obj: Object, bone: str) -> Floats:
-    """(3,): the scale of a body's root, which a control above it may give it."""
-    own = pose_bones(obj)[bone]
-    return (
-        np.full(3, np.cbrt(own.matrix.determinant()))
-        if own.parent or own.constraints
-        else np.array(own.scale)
-    )
+def size_of(obj: Object, rig: ControlRig) -> Floats:
+    """(3,): the scale of the body's root, which is the character's size."""
+    if isinstance(rig, MatchedRig):
+        return np.array(pose_bones(obj)[rig.root].scale)
+    return np.full(3, probed.size_at_rest(obj, rig))
 
 
 def check_controls_rule(obj: Object, rig: ControlRig, bones: Collection[str]) -> None:

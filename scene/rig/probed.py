@@ -115,19 +115,10 @@ def _probed(
     """Probes the rig at rest. Also yields the channels at the `played` frames, or else the present ones."""
     wiring, parts = read_wiring(obj, body.skeleton.names)
     _check_cycles(wiring, rig, body.skeleton.names)
-    keyed, stretched = _keyed_bones(obj)
     with sandbox(obj, parts) as box:
         start = box.present() if played is None else box.play(played)
+        rest = _at_rest(obj, wiring, parts, start, body.skeleton.names)
         box.take_over(keeps_curves)
-        rest, kept = start.copies([0]), sliders(obj)
-        for index, (node, part) in enumerate(zip(wiring.nodes, parts, strict=True)):
-            # A pose without keys on a hidden bone or a slider is part of how the rig is set up.
-            is_control = node.rank < Rank.HIDDEN and part not in kept
-            if isinstance(part, PoseBone) and (is_control or part.name in keyed):
-                rest.scales[0, index] = 1 if part.name in stretched else rest.scales[0, index]
-                rest.locations[0, index] *= ~node.free_location & (part.name not in keyed)
-                if node.free_rotation.any() or part.name in keyed:
-                    rest.rotations[0, index] = rotations.IDENTITY
         now = float(box.frame if played is None else played[0])
 
         def evaluate(channels: Channels) -> Evaluated:
@@ -139,6 +130,35 @@ def _probed(
             wiring, responses, solver.find_drives(wiring, responses, body.skeleton, rig.character)
         )
         yield box, model, parts, start
+
+
+def size_at_rest(obj: Object, rig: ControlRig) -> float:
+    """The scale that its root controls give a rig's body, once the others rest."""
+    names = [rig.body.names[0], *(leg.lower for leg in rig.character.legs)]
+    wiring, parts = read_wiring(obj, names)
+    with sandbox(obj, parts) as box:
+        rest = _at_rest(obj, wiring, parts, box.present(), names)
+        box.take_over(keeps_curves=False)
+        return float(np.cbrt(np.linalg.det(box.evaluate(rest, np.array([box.frame])).axes[0, 0])))
+
+
+def _at_rest(
+    obj: Object, wiring: Wiring, parts: list[Part], posed: Channels, bones: Collection[str]
+) -> Channels:
+    """One pose, in which the controls rest. An even scale on one that carries all `bones` is the rig's size."""
+    rest, kept, (keyed, stretched) = posed.copies([0]), sliders(obj), _keyed_bones(obj)
+    carries_all = wiring.effects()[:, [wiring.index(name) for name in bones]].all(axis=1)
+    for index, (node, part) in enumerate(zip(wiring.nodes, parts, strict=True)):
+        # A pose without keys on a hidden bone or a slider is part of how the rig is set up.
+        is_control, is_keyed = node.rank < Rank.HIDDEN and part not in kept, part.name in keyed
+        if isinstance(part, PoseBone) and (is_control or is_keyed):
+            scale = rest.scales[0, index]
+            if part.name in stretched or not (carries_all[index] and np.allclose(scale, scale[0], 1e-3)):
+                scale[:] = 1
+            rest.locations[0, index] *= ~node.free_location & (not is_keyed)
+            if is_keyed or node.free_rotation.any():
+                rest.rotations[0, index] = rotations.IDENTITY
+    return rest
 
 
 def _keyed_bones(obj: Object) -> tuple[set[str], set[str]]:

@@ -1,13 +1,14 @@
 """Reads the structure of a generated Rigify rig from its constraints and Rigify's rules for names."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from bpy.types import Object
 
 from ...solvers.animation import Inheritance, Limb, Skeleton
-from ...solvers.errors import RigError
-from ...solvers.ik.controls import ConstraintKind, CopyConstraint, IkLimb, MatchedRig
+from ...solvers.character.names import role_of
+from ...solvers.ik.controls import ConstraintKind, CopyConstraint, IkLimb, MatchedRig, rests_bent
 from .armature import armature_of, pose_bones, read_skeleton
 
 ROOT, HEAD = "root", "head"
@@ -28,8 +29,11 @@ def is_generated(obj: Object) -> bool:
     return has_id and ROOT in pose_bones(obj) and any(bone.constraints for bone in originals)
 
 
-def read_control_rig(obj: Object) -> MatchedRig:
-    """Reads a Rigify rig. Its body has one bone per metarig bone, named after its DEF bone if any."""
+def read_control_rig(obj: Object) -> MatchedRig | None:
+    """Reads a Rigify rig. Its body has one bone per metarig bone, named after its DEF bone if any.
+
+    None if the closed form does not hold: its spine has no FK controls, or a limb does not rest bent.
+    """
     skeleton, bones = read_skeleton(obj), pose_bones(obj)
     twins = {it: DEFORMING + it.removeprefix(ORIGINAL) for it in skeleton.names if it.startswith(ORIGINAL)}
     joints = {deforming if deforming in bones else joint: joint for joint, deforming in twins.items()}
@@ -44,10 +48,14 @@ def read_control_rig(obj: Object) -> MatchedRig:
     ancestors = body.common_ancestors(body.index(ik.limb.upper) for ik in limbs) if limbs else []
     hips = body.names[ancestors[-1]] if ancestors else ROOT
     if not any(hips in rotated for rotated in rotation_controls.values()):
-        raise RigError(
-            f'"{obj.name}" has no spine with FK controls that carries its limbs: '
-            "turn FK Controls on for the metarig's spine, and generate it again"
-        )
+        return None
+    toes = {
+        body.names[parent]: name
+        for name, parent in zip(body.names, body.parents, strict=True)
+        if role_of(name) == "toe"
+    }
+    if not all(rests_bent(body, replace(ik.limb, digit=toes.get(ik.limb.end))) for ik in limbs):
+        return None
     links = tuple(link for link, _, _ in links_of(obj))
     torso = _top_control(bones[joints[hips]])
     return MatchedRig(skeleton, body, joints, rotation_controls, limbs, links, ROOT, torso, hips)

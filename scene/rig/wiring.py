@@ -1,6 +1,5 @@
 """Reads how an armature's bones depend on each other, and on empties, through constraints and drivers."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -24,37 +23,39 @@ Part = PoseBone | Object  # A bone of the armature, or an empty.
 TRACKING = {"DAMPED_TRACK", "TRACK_TO", "LOCKED_TRACK", "STRETCH_TO"}
 COPYING = {"COPY_TRANSFORMS", "COPY_ROTATION"}
 ADOPTING = {"CHILD_OF", "ARMATURE"}
-SAME_JOINT = 0.01  # Radii of the rig.
+SAME_JOINT = 0.15  # A share of a shin.
 
 
 def read_deforming_body(obj: Object, skeleton: Skeleton) -> Skeleton:
     """The plain skeleton of the bones that move the skin or, without one, of those that may."""
     bones, switched = pose_bones(obj), switched_constraints(obj)
     inputs: dict[int, list[int]] = {}
-    goals: set[int] = set()
+    goals: dict[int, int] = {}  # Each IK target, and the bone that reaches for it.
     poles: set[int] = set()
     for index, name in enumerate(skeleton.names):
         inputs[index] = [skeleton.parents[index]] * (skeleton.parents[index] >= 0)
-        for constraint in _active(bones[name], switched):
-            inputs[index] += _own(obj, skeleton, _targets(obj, constraint))
-            if constraint.type == "IK":
-                goals.update(_own(obj, skeleton, [_part(obj, constraint.target, constraint.subtarget)]))
-                poles.update(
-                    _own(obj, skeleton, [_part(obj, constraint.pole_target, constraint.pole_subtarget)])
-                )
+        for it in _active(bones[name], switched):
+            inputs[index] += _own(skeleton, _targets(obj, it))
+            if it.type == "IK":
+                owner = index if it.use_tail else skeleton.parents[index]
+                goals |= dict.fromkeys(_own(skeleton, [_part(obj, it.target, it.subtarget)]), owner)
+                poles.update(_own(skeleton, [_part(obj, it.pole_target, it.pole_subtarget)]))
     driven = set(map(skeleton.index, driven_bones(obj)))
     names = (
         skinned_bones(obj) or [it.name for it in armature_of(obj).bones if it.use_deform] or skeleton.names
     )
     deforming = set(map(skeleton.index, names)) - poles
-    # Riggers often leave Deform on for an IK target. It is a foot only if no other bone is.
-    heads, others = skeleton.rest_heads, sorted(deforming - goals)
-    near = SAME_JOINT * skeleton.radius
-    deforming -= {goal for goal in goals if (length(heads[others] - heads[goal]) < near).any()}
-    return deforming_body(skeleton, deforming or {0}, inputs, driven | goals)
+    heads, others = skeleton.rest_heads, sorted(deforming.difference(goals))
+    for goal, owner in goals.items():
+        # Riggers often leave Deform on for an IK target. It is a foot only if it is at the ankle, alone.
+        tip = heads[owner] + skeleton.lengths[owner] * skeleton.rest_axes[owner, :, 1]
+        near = SAME_JOINT * skeleton.lengths[owner]
+        if length(heads[goal] - tip) > near or (length(heads[others] - tip) < near).any():
+            deforming.discard(goal)
+    return deforming_body(skeleton, deforming or {0}, inputs, driven.union(goals))
 
 
-def _own(obj: Object, skeleton: Skeleton, parts: Iterable[Part | None]) -> list[int]:
+def _own(skeleton: Skeleton, parts: Iterable[Part | None]) -> list[int]:
     return [skeleton.index(part.name) for part in parts if isinstance(part, PoseBone)]
 
 
@@ -67,10 +68,11 @@ def read_wiring(obj: Object, names: Iterable[str]) -> tuple[Wiring, list[Part]]:
     parts = list(upstream(every, starts))
     index = {part: number for number, part in enumerate(parts)}
     inputs: dict[int, set[int]] = {index[part]: {index[it] for it in reader.inputs(part)} for part in parts}
+    all_inputs = {index[part]: {index[it] for it in every[part]} for part in parts}
     reaches = (it for part in parts for it in reader.reaches(part, index))
     blends = filter(None, (reader.blend(part, index) for part in parts))
     nodes = tuple(reader.node(part, index) for part in parts)
-    return Wiring(nodes, inputs, tuple(reaches), tuple(blends)), parts
+    return Wiring(nodes, inputs, all_inputs, tuple(reaches), tuple(blends)), parts
 
 
 def sliders(obj: Object) -> set[Part]:
@@ -91,7 +93,6 @@ class _Lazy(dict[Any, Any]):
 class _Reader:
     def __init__(self, obj: Object) -> None:
         self.obj, self.switched = obj, switched_constraints(obj)
-        self.has_shapes = any(bone.custom_shape for bone in pose_bones(obj))
         self.solved_by: dict[Part, list[Any]] = defaultdict(list)
         for bone in pose_bones(obj):
             for constraint in (it for it in _active(bone, self.switched) if it.type in ("IK", "SPLINE_IK")):
@@ -102,7 +103,7 @@ class _Reader:
             if bone := pose_bones(obj).get(bone_of(curve.data_path)):
                 self.driver_inputs[bone] += _read_by(obj, curve)
         for link, solvers in self.solved_by.items():
-            self.driver_inputs[link] += [bone for bone, _ in solvers]
+            self.driver_inputs[link] += [it for solver in solvers for it in chain_of(*solver)]
 
     def inputs(self, part: Part) -> list[Part]:
         constraints = [*_active(part, self.switched), *(it for _, it in self.solved_by[part])]
@@ -117,8 +118,14 @@ class _Reader:
             elif target and it.use_location and (chain := chain_of(part, it)[not it.use_tail :]):
                 pole = _part(self.obj, it.pole_target, it.pole_subtarget)
                 links = tuple(index[link] for link in reversed(chain))
+                stretches = it.use_stretch and any(link.ik_stretch for link in chain)
                 yield Reach(
-                    links, index[target], index[pole] if pole else None, it.pole_angle, it.use_rotation
+                    links,
+                    index[target],
+                    index[pole] if pole else None,
+                    it.pole_angle,
+                    it.use_rotation,
+                    stretches,
                 )
 
     def blend(self, part: Part, index: dict[Part, int]) -> Blend | None:
@@ -146,7 +153,11 @@ class _Reader:
         )
         if isinstance(part, Object):
             return node
+        blend, copies = self.blend(part, index), [it for it in constraints if it.type in COPYING]
+        replacing = (it for it in copies if it.mix_mode == "REPLACE" and not blend)
+        copied = [index[source] for it in replacing for source in _targets(self.obj, it)]
         return node._replace(
+            copied=copied[-1] if copied else -1,
             name=part.name,
             rest=np.array(part.bone.matrix_local),
             length=part.bone.length,
@@ -158,15 +169,16 @@ class _Reader:
 
     def _rank(self, bone: Any) -> Rank:
         """A shape marks a control even where it is hidden, as FK controls often are under IK."""
-        if is_mechanism(bone.name) and not (bone.bone.use_deform or bone.custom_shape):
-            return Rank.MECHANISM
-        if bone.custom_shape:
-            return Rank.HIDDEN if is_mechanism(bone.name) or re.match("DEF", bone.name) else Rank.SHAPED
         collections = bone.bone.collections
         is_hidden = bone.bone.hide or (
             collections and not any(it.is_visible_effectively for it in collections)
         )
-        return Rank.HIDDEN if is_hidden or re.match("DEF", bone.name) else Rank.VISIBLE
+        is_filed = is_hidden and collections and all(is_mechanism(it.name) for it in collections)
+        if is_filed or is_mechanism(bone.name):
+            return Rank.HIDDEN if bone.bone.use_deform else Rank.MECHANISM
+        if bone.name.upper().startswith(("DEF-", "DEF_", "DEF.")):
+            return Rank.HIDDEN
+        return Rank.SHAPED if bone.custom_shape else Rank.HIDDEN if is_hidden else Rank.VISIBLE
 
     def _parent(self, part: Any) -> Part | None:
         if isinstance(part, PoseBone):

@@ -98,8 +98,8 @@ def segment_role(name: str) -> str | None:
 
 
 def is_mechanism(name: str) -> bool:
-    """Whether the name marks a bone that riggers keep from the animator."""
-    return not {"mch", "org", "vis"}.isdisjoint(_words(name))
+    """Whether the name marks a bone, or a collection of them, that riggers keep from the animator."""
+    return not {"mch", "mechanism", "org", "original", "vis"}.isdisjoint(_words(name))
 
 
 def is_ik(name: str) -> bool:

@@ -79,7 +79,7 @@ def _at_rest(obj: Object, skeleton: Skeleton, pelvis_chain: list[int], rig: Cont
     """The rest pose as a motion. The `pelvis_chain` keeps its scale: the character's size."""
     scales, placement = np.ones((1, len(skeleton), 3)), np.array([rest_values.saved_rest_matrix(obj)], float)
     if rig:
-        scales[0, pelvis_chain[0]] = size_of(obj, skeleton.names[pelvis_chain[0]])
+        scales[0, pelvis_chain[0]] = size_of(obj, rig)
     else:
         scales[0, pelvis_chain] = [pose_bones(obj)[skeleton.names[bone]].scale[:] for bone in pelvis_chain]
     check_placement(obj.name, placement, np.array([current_scene().frame_current]))

@@ -1,7 +1,7 @@
 """Poses a control rig's controls so that its body takes a given pose. docs/control-rigs.md has the method."""
 
 from .body import deforming_body
-from .drives import candidates, find_drives, moving_any
+from .drives import candidates, find_drives, moving_any, rests_bent
 from .fitting import RigModel, Transforms, fit_controls
 from .misses import Miss, find_misses
 from .posing import pose_controls
@@ -35,5 +35,6 @@ __all__ = [
     "moving_any",
     "pose_controls",
     "probe",
+    "rests_bent",
     "upstream",
 ]

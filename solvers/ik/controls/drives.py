@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import Skeleton
+from ...animation import Limb, Skeleton
 from ...character import Character
 from ...maths import rotations
 from ...maths.vectors import Floats, angle_between, dot, length, reject, unit
 from .body import distance_to_bones
 from .probing import NUDGE, Responses
-from .wiring import Rank, Reach, Wiring
+from .wiring import Blend, Rank, Reach, Wiring
 
 FULL_GAIN, WEAK_GAIN = 0.7, 0.2  # The shares of a control's nudge from which a node follows it, and at all.
 MAX_OFFSET, MAX_SKEW = 0.15, np.radians(25)  # Of a mechanism's bone from the body's that it stands for.
-MIN_REST_BEND, MAX_POLE_SKEW = np.radians([3, 60])  # Within these, a pole alone tells how a limb bends.
+MAX_POLE_SKEW = np.radians(60)  # From the way that a limb bends.
+MIN_REST_BEND, ANIMAL_BEND = np.radians([1, 15])  # A knee that rests farther back than that is meant so.
 
 
 class Turn(NamedTuple):
@@ -70,6 +71,16 @@ class Drives:
         return bone == top or (bone in self.bones and self.is_below(self.bones[bone], top))
 
 
+def rests_bent(body: Skeleton, limb: Limb) -> bool:
+    """Whether a limb's rest pose shows an IK which way to bend: it is not straight, nor a knee slightly back."""
+    hip, knee, ankle = body.rest_heads[limb.joints(body)]
+    bend = angle_between(knee - hip, ankle - knee)
+    if limb.digit in body.names and bend < ANIMAL_BEND:
+        toe = body.rest_heads[body.index(limb.digit)]
+        return bool(bend > MIN_REST_BEND and dot(reject(knee - hip, unit(ankle - hip)), toe - ankle) > 0)
+    return bool(bend > MIN_REST_BEND)
+
+
 def candidates(wiring: Wiring) -> list[int]:
     """The nodes that are worth probing: all but those named as a mechanism's, unless an IK aims at them."""
     goals = {it for reach in wiring.reaches if len(reach.chain) > 1 for it in (reach.target, reach.pole)}
@@ -95,9 +106,10 @@ class _Finder:
         top = body.index(character.pelvis) if character.pelvis in body.names else 0
         self.pelvis, kept = nodes[top], body.subtrees([top])
         self.drives = Drives({nodes[it]: nodes[body.parents[it]] if it != top else -1 for it in kept})
+        every_limb = [it for it in (*character.legs, *character.arms) if it.end in body.names]
         limbs = (it for it in (*character.legs, *character.arms) if it.lower in body.names)
         self.limbs = [[wiring.index(name) for name in it.bones if name in body.names] for it in limbs]
-        self.hips = [wiring.index(leg.upper) for leg in character.legs if leg.upper in body.names]
+        self.bent = {wiring.index(it.lower) for it in every_limb if rests_bent(body, it)}
         probed = (index for index in range(len(self.nodes)) if responses.probes_of(index).any())
         self.turned = {control: responses.turn_gains(control) for control in probed}
         self.moved = {control: responses.move_gains(control) for control in self.turned}
@@ -107,14 +119,14 @@ class _Finder:
     def drive_pelvis(self) -> None:
         """Takes the innermost control that moves the whole trunk, so that a root is left to the animator."""
         bones = list(self.drives.bones)
-        joints = [bone for bone, parent in self.drives.bones.items() if parent == self.pelvis]
+        joints = [self.pelvis, *(limb[0] for limb in self.limbs)]
 
         def merit(control: int) -> tuple[float, ...]:
             follows = self.moved[control].min(axis=1) > FULL_GAIN
             free = self.nodes[control].free_location.sum()
             is_hidden = self.nodes[control].rank >= Rank.HIDDEN
             outside = np.delete(follows, bones).sum()
-            return -free, -follows[[*self.hips, *joints]].sum(), is_hidden, self.nodes[control].rank, outside
+            return -free, -follows[joints].sum(), is_hidden, self.nodes[control].rank, outside
 
         if movers := self._movers(self.pelvis):
             control = min(movers, key=merit)
@@ -133,24 +145,28 @@ class _Finder:
         below = (bone for bone, parent in self.drives.bones.items() if parent == bones[-1])
         end = next((it for it in below if length(self.nodes[it].head - tip) < MAX_OFFSET * last.length), None)
         has_pole = chain == reach.chain and reach.pole is not None
-        has_pole = has_pole and self._drive_point(reach.pole, bones[0], [chain[0], reach.target])
+        has_pole = has_pole and self._drive_point(
+            reach.pole, bones[0], [chain[0], reach.target], outermost=False
+        )
         self._drive_point(reach.target, bones[-1], [chain[0]] if chain[0] != self.pelvis else [])
         self.drives.chains.append(
             Chain(reach._replace(chain=chain, pole=reach.pole if has_pole else None), bones, end)
         )
         self.in_chains.update(chain)
-        is_plain = has_pole and self._bends_to_pole(reach)
+        # An IK that may stretch also shrinks, unless it starts from the pose that it is to reach.
+        is_plain = has_pole and not reach.stretches and self._bends_to_pole(reach)
         for node, bone in zip(chain, bones, strict=True):
             is_control = self.nodes[node].rank < Rank.HIDDEN and self.nodes[node].free_rotation.any()
-            if is_control or node == bone or not is_plain:
+            if self.nodes[node].copied >= 0:  # The IK starts from that pose.
+                self._drive_rotation(self.nodes[node].copied, bone, FULL_GAIN)
+            elif is_control or node == bone or not is_plain:
                 self.drives.turns[node] = Turn(node, node, bone, is_seed=True)
         if reach.turns_tip:
             self._drive_rotation(reach.target, bones[-1], FULL_GAIN)
 
     def drive_bone(self, bone: int) -> None:
         """Drives a bone's rotation: on each side of an FK-IK switch, or else in the one way that shows."""
-        blends = [it for it in self.wiring.blends if self.stands_for.get(it.bone) == bone]
-        blends = [it for it in blends if self._is_of_limb(bone) and any(map(self._follows_ik, it.sources))]
+        blends = [it for it in self.wiring.blends if self._is_switch(it, bone)]
         if blends:
             sources = (it for blend in blends for it in blend.sources)
             for source in dict.fromkeys(it for it in sources if all(it != blend.bone for blend in blends)):
@@ -172,42 +188,52 @@ class _Finder:
 
     def _drive_any_way(self, watched: int, bone: int) -> None:
         """Drives a node by a control's rotation, or else by the target that it tracks."""
-        aims = self._aims(watched, bone)
-        control = self._best_turn(watched, bone, FULL_GAIN)
-        axes = 0 if control is None else self._axes_turned(control, watched, FULL_GAIN)
-        if axes < 2 and self._roll_foot(watched, bone):
-            control = None
-        elif not aims or axes == 3:
-            if not self._drive_rotation(watched, bone, FULL_GAIN) and self._is_of_limb(bone):
+        aims, control = self._aims(watched, bone), self._best_turn(watched, bone, FULL_GAIN)
+        if control is not None and (not aims or self._swings(control, watched)):
+            self._drive_rotation(watched, bone, FULL_GAIN)
+        elif not self._reverse(watched, bone):
+            is_aimed = any(self._drive_point(it.target, bone, it.chain) for it in aims[::-1])
+            if not (aims or is_aimed) and self._is_of_limb(bone):
                 self._drive_rotation(watched, bone, WEAK_GAIN)
-            return
-        elif control is not None and axes == 2:
-            self.drives.turns[control] = Turn(control, control, bone)
-        else:
-            any(self._drive_point(it.target, bone, it.chain) for it in aims[::-1])
         # Tracking passes on no twist: that comes from the bone's own channels, or from what it copies.
-        for aim in aims[-1:]:
-            self._seed(control if control is not None and axes == 1 else aim.chain[0], bone)
+        if aims and (control is None or self._axes_turned(control, watched, FULL_GAIN) < 3):
+            twisting = (
+                control if control is not None and self.stands_for.get(control) == bone else aims[-1].chain[0]
+            )
+            if self.nodes[twisting].rank < Rank.HIDDEN:
+                self._seed(twisting, bone)
 
     def _aims(self, watched: int, bone: int) -> list[Reach]:
         aims = (it for it in self.wiring.reaches if len(it.chain) == 1)
         aims = (it for it in aims if it.chain[0] == watched or self.stands_for.get(it.chain[0]) == bone)
         return [it for it in aims if self._moves_alike(it.chain[0], watched)]
 
-    def _roll_foot(self, watched: int, toe: int) -> bool:
-        """For a reverse foot: gives the foot's control to the toe, and a pivot at the ball to the foot."""
-        foot, heads = self.drives.bones[toe], self.responses.base.heads[0]
-        for turn in [it for it in self.drives.turns.values() if it.bone == foot and not it.is_seed]:
-            if self._is_of_limb(toe) and self._axes_turned(turn.control, watched, FULL_GAIN) > 1:
-                for pivot, gains in self.turned.items():
-                    is_at_ball = length(heads[pivot] - heads[toe]) < 2 * MAX_OFFSET * self.nodes[foot].length
-                    is_inner = self.turned[turn.control][pivot] > FULL_GAIN and pivot not in self.drives.turns
-                    lifts = self.responses.shifts[self.responses.turning[pivot], foot]
-                    is_lifting = length(lifts).max() > WEAK_GAIN * NUDGE * self.nodes[foot].length
-                    if is_at_ball and is_inner and is_lifting and gains[foot] > FULL_GAIN:
-                        self.drives.turns[turn.control] = Turn(turn.control, turn.control, toe)
-                        self.drives.turns[pivot] = Turn(pivot, pivot, foot)
-                        return True
+    def _swings(self, control: int, node: int) -> bool:
+        """Whether a control's rotation changes where a node points, and not only its twist."""
+        rank = np.linalg.matrix_rank(self.responses.turn_jacobian(control, node)[::2], FULL_GAIN)
+        return bool(rank >= min(2, self.nodes[control].free_rotation.sum()))
+
+    def _reverse(self, watched: int, bone: int) -> bool:
+        """Gives a bone its parent's control, where another pivots the parent about the joint between them.
+
+        So a reverse foot rolls about its ball, and hips swing from the waist.
+        """
+        parent, heads = self.drives.bones[bone], self.responses.base.heads[0]
+        for outer in [it for it in self.drives.turns.values() if it.bone == parent and not it.is_seed]:
+            pivots = [
+                control
+                for control, gains in self.turned.items()
+                if control not in self.drives.turns and self.turned[outer.control][control] > FULL_GAIN
+                if gains[parent] > FULL_GAIN
+                and self._swings(control, parent)
+                and not self._swings(control, watched)
+                if length(heads[control] - heads[bone]) < 2 * MAX_OFFSET * self._span(parent)
+            ]
+            if pivots and self._swings(outer.control, watched):
+                pivot = min(pivots, key=lambda it: (self.nodes[it].rank, self.turned[it][watched]))
+                self.drives.turns[outer.control] = Turn(outer.control, outer.control, bone)
+                self.drives.turns[pivot] = Turn(pivot, pivot, parent)
+                return True
         return False
 
     def _drive_rotation(self, watched: int, bone: int, gain: float) -> bool:
@@ -251,38 +277,61 @@ class _Finder:
             return (
                 rank >= Rank.HIDDEN,
                 not (bone == self.pelvis and move and self._axes_turned(control, watched, gain) == 3),
+                control != watched or watched == bone,
                 -(gains[below] > gain).sum() if bone != self.pelvis else 0,
-                -self._axes_turned(control, watched, gain),
+                not self._swings(control, watched),
+                (gains[others] > WEAK_GAIN).any(),
                 gains[below].max() > 1 / FULL_GAIN,  # It curls a chain, as a finger's master does.
                 move is None,
                 rank,
+                self.stands_for.get(control) != bone,
+                -self._axes_turned(control, watched, gain),
                 (gains > gain).sum() * (1 if bone == self.pelvis else -1),
             )
 
         return min(found, key=merit, default=None)
 
-    def _drive_point(self, watched: int | None, bone: int, still: Sequence[int]) -> bool:
-        """Takes the outermost control that moves this node, but no `still` one and no other limb's."""
+    def _drive_point(
+        self, watched: int | None, bone: int, still: Sequence[int], outermost: bool = True
+    ) -> bool:
+        """Takes a control that moves this node, but no `still` one and no other limb's."""
         if watched is None or any(it.watched == watched for it in self.drives.moves.values()):
             return watched is not None
         roots = [self.stands_for.get(it) for it in still[:1]]
         others = [
             it.target
             for it in self.wiring.reaches
-            if len(it.chain) > 1 and (top := self.stands_for.get(it.chain[0])) is not None
+            if it.target != watched
+            and len(it.chain) > 1
+            and (top := self.stands_for.get(it.chain[0])) is not None
             if not any(root is None or self.drives.is_below(top, root) for root in roots)
+        ]
+        # Moving a control that bends what others turn would set them against each other.
+        turned = [it.bone for it in self.drives.turns.values() if not it.is_seed and it.bone != bone]
+        turned = [
+            it
+            for it in turned
+            if not any(self.drives.is_below(it, chain.bones[0]) for chain in self.drives.chains)
         ]
         found = [
             control
             for control in self._movers(watched)
             if control not in self.drives.moves
+            if not (
+                length(self.responses.spins[self.responses.moving[control]][:, turned]) > WEAK_GAIN * NUDGE
+            ).any()
             if not (self.moved[control][[*still, *others]] > FULL_GAIN).all(axis=1).any()
         ]
 
         def merit(control: int) -> tuple[float, ...]:
             node = self.nodes[control]
             reached = (self.moved[control].max(axis=1) > FULL_GAIN).sum()
-            return node.rank >= Rank.HIDDEN, -node.free_location.sum(), node.rank, -reached
+            return (
+                node.rank >= Rank.HIDDEN,
+                -node.free_location.sum(),
+                node.rank,
+                -reached if outermost else reached,
+            )
 
         if found:
             control = min(found, key=merit)
@@ -320,6 +369,20 @@ class _Finder:
     def _is_of_limb(self, bone: int) -> bool:
         return any(bone in limb for limb in self.limbs)
 
+    def _is_switch(self, blend: Blend, bone: int) -> bool:
+        """Whether a blend is that between FK and IK for this bone, and not one between spaces or tweaks."""
+        if self.stands_for.get(blend.bone) != bone or not self._is_of_limb(bone):
+            return False
+        head, span = self.nodes[bone].head, self._span(bone)
+        is_on_bone = length(self.nodes[blend.bone].head - head) < MAX_OFFSET * span
+        # A foot's control may be at its heel.
+        near = span * (MAX_OFFSET if any(bone in limb[:2] for limb in self.limbs) else 2)
+        heads = self.responses.base.heads[0]
+        gaps = [
+            min(length(self.nodes[it].head - head), length(heads[it] - heads[bone])) for it in blend.sources
+        ]
+        return bool(is_on_bone and max(gaps) < near and any(map(self._follows_ik, blend.sources)))
+
     def _follows_ik(self, node: int) -> bool:
         goals = {it.reach.target for it in self.drives.chains}
         movers = (move.control for move in self.drives.moves.values() if move.watched in goals)
@@ -332,7 +395,13 @@ class _Finder:
         (upper, lower), base = reach.chain, self.responses.base
         hip, knee, pole = base.heads[0, [upper, lower, reach.pole]]
         line = unit(base.tail(lower, self.nodes[lower].length)[0] - hip)
-        is_bent = angle_between(self.nodes[upper].direction, self.nodes[lower].direction) > MIN_REST_BEND
+        bend, bone = (
+            angle_between(self.nodes[upper].direction, self.nodes[lower].direction),
+            self.stands_for[lower],
+        )
+        # A mechanism may be bent for the IK where the body rests straight.
+        is_own = length(self.nodes[lower].head - self.nodes[bone].head) < 1e-3 * self.responses.size
+        is_bent = bone in self.bent if is_own and self._is_of_limb(bone) else bend > MIN_REST_BEND
         return bool(
             is_bent and angle_between(reject(knee - hip, line), reject(pole - hip, line)) < MAX_POLE_SKEW
         )

@@ -35,8 +35,10 @@ from .probing import LOCATION_NUDGE, NUDGE, Responses, change_between, location_
 from .wiring import Channels, Evaluated, Node, Wiring
 
 MAX_ROUNDS = 7
-TOLERANCE = 1e-4  # Radians, or radii of the rig. A frame whose steps are smaller is done.
-MAX_EXTRA_BEND = np.radians(10)
+MAX_POLE_DISTANCE = 1.0  # Radii of the rig.
+STALLED = 0.1  # The share of an error by which a step must change it.
+TOLERANCE = 2e-4  # Radians, or radii of the rig. A frame whose steps are smaller is done.
+MAX_EXTRA_BEND, MAX_SWIVEL = np.radians([10, 120])
 STRAIGHT, BENT = 0.005, 0.03  # A knee's distance from its limb's line, as a share of that line.
 
 
@@ -120,6 +122,7 @@ class _Goals:
         count = len(start.heads)
         # What is added to a node's wanted rotation, where the rig's hinge is not quite the body's.
         self._extra: dict[int, Floats] = {}
+        self._errors: dict[Turn | Move, Floats] = defaultdict(lambda: np.zeros((count, 3)))
         self._angles: dict[int, Floats] = defaultdict(lambda: np.zeros(count))
 
     def _is_changed(self, bone: int) -> Flags:
@@ -154,6 +157,13 @@ class _Goals:
             )
         is_changed = np.any([self.is_changed(bone) for bone in chain.bones], axis=0)
         return np.where(is_changed[:, None], goal, target)
+
+    def unless_stalled(self, drive: Turn | Move, frames: Indices, error: Floats) -> Floats:
+        """A drive's `error` (frames, 3), or 0 where its last step did nothing, as against a limit."""
+        before = self._errors[drive]
+        is_stalled = length(error - before[frames]) < STALLED * length(error)
+        before[frames] = error
+        return scaled(error, 1.0 - is_stalled)
 
     def adapt(self, now: Evaluated, frames: Indices) -> None:
         """Turns limbs as wholes, to bring knees and ankles to where they belong."""
@@ -197,14 +207,19 @@ class _Goals:
 def _swivel(span: Floats, got: Floats, wanted: Floats, already: Floats | float) -> Floats:
     """(frames,): the angle about a limb's `span` that takes a knee to the wanted one, both from the hip.
 
-    The knee that it `got` has `already` been swivelled. Near straight, where that has no side, it fades.
+    The knee that it `got` has `already` been swivelled. Near straight, where that has no side, the angle
+    fades to its usual one.
     """
     line = unit(span)
     got, wanted = reject(got, line), reject(wanted, line)
     bend = np.minimum(length(got), length(wanted)) / np.maximum(length(span), TINY)
     angle = already + np.arctan2(dot(cross(got, wanted), line), dot(got, wanted))
-    # A knee that bends the other way must not be brought round by twisting the leg.
-    return np.asarray(angle * ease(bend, STRAIGHT, BENT) * (1 - ease(np.abs(angle), np.pi / 3, np.pi / 2)))
+    weights = ease(bend, STRAIGHT, BENT)
+    usual = np.angle(weights @ np.exp(1j * angle))
+    if abs(usual) > MAX_SWIVEL:  # A knee that bends the other way must not be brought round by a twist.
+        return np.zeros_like(angle)
+    angle = (angle - usual + np.pi) % (2 * np.pi) - np.pi
+    return np.asarray(usual + angle * weights * (1 - ease(np.abs(angle), np.pi / 3, np.pi / 2)))
 
 
 class _Round:
@@ -248,7 +263,8 @@ class _Round:
             rotation = self._seed(turn, rotation) if turn.is_seed else self._turn(turn, rotation)
         change = _Change(rotation, head, moving.of(head))
         if node in self.links:  # The IK is expected to get it there at once, and after that to leave it.
-            change = self._change_to_goal(node, self.links[node]) if self.is_first else self.still
+            arrival = self._change_to_goal(node, self.links[node]) if self.is_first else self.still
+            change = change._replace(rotation=arrival.rotation) if node in self.drives.moves else arrival
         if move := self.drives.moves.get(node):
             carried = change if turn else moving
             change = change._replace(new=change.new + self._move(move, carried, moving.rotation))
@@ -268,6 +284,7 @@ class _Round:
             self.goals.rotation(turn.watched, turn.bone)[self.frames],
         )
         error = rotations.to_rotation_vector(rotations.difference(expected, goal))
+        error = self.goals.unless_stalled(turn, self.frames, error)
         if (
             self.nodes[turn.control].free_rotation.sum() == 2
             or np.linalg.matrix_rank(jacobian, WEAK_GAIN) < 3
@@ -304,6 +321,7 @@ class _Round:
         """Translates a control by its watched node's error. Returns that translation (frames, 3)."""
         responses, index, node = self.model.responses, move.control, self.nodes[move.control]
         error = self._point_goal(move) - carried.of(self.now.heads[:, move.watched])
+        error = self.goals.unless_stalled(move, self.frames, error)
         probed = location_space(node, index, responses.channels, responses.base)
         space = compose(rotations.to_matrix(space_change), location_space(node, index, self.old, self.now))
         jacobian = compose(space, inverse(probed), responses.move_jacobian(index, move.watched))
@@ -324,6 +342,10 @@ class _Round:
         root, last, start = chain.reach.chain[0], chain.reach.chain[-1], self.goals.start
         was = unit(start.tail(last, self.nodes[last].length) - start.heads[:, root])[self.frames]
         offset = (start.heads[:, pole] - start.heads[:, root])[self.frames]
+        if not self.nodes[pole].length:  # An empty has no rest pose, and may have been left far behind.
+            offset = scaled(
+                offset, np.minimum(1, MAX_POLE_DISTANCE * self.model.responses.size / length(offset))
+            )
         hip = self.goals.head(root, chain.bones[0])[self.frames] if self.is_first else self.now.heads[:, root]
         line, angle = unit(self.goals.tip(chain)[self.frames] - hip), chain.reach.pole_angle
         up = rotations.rotate(

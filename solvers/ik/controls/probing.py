@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...maths import rotations
-from ...maths.vectors import Floats, Indices, compose, inverse, length
+from ...maths.vectors import Flags, Floats, Indices, compose, inverse, length
 from .wiring import Channels, Evaluated, Node, Wiring
 
 NUDGE = 0.1  # Radians.
@@ -70,17 +70,34 @@ def probe(
         for probes, free in ((turning, node.free_rotation), (moving, node.free_location)):
             probes[control, free] = count + np.arange(free.sum())
             count += int(free.sum())
-    nudged = channels.copies([0] * count)
+    effects = wiring.effects()
+    poses = _shared_poses(turning, moving, effects)
+    nudged = channels.copies([0] * (poses.max() + 1))
     for control, axis in np.argwhere(turning):
-        at, nudge = (turning[control, axis], control), rotations.from_axis_angle(np.eye(3)[axis], NUDGE)
+        at, nudge = (
+            (poses[turning[control, axis]], control),
+            rotations.from_axis_angle(np.eye(3)[axis], NUDGE),
+        )
         nudged.rotations[at] = rotations.multiply(nudged.rotations[at], nudge)
     for control, axis in np.argwhere(moving):
-        nudged.locations[moving[control, axis], control, axis] += steps[control]
-    shown = evaluate(nudged)
+        nudged.locations[poses[moving[control, axis]], control, axis] += steps[control]
+    shown, owners = evaluate(nudged), np.zeros(count, np.intp)
+    owners[turning] = owners[moving] = np.arange(len(turning))[:, None]
+    is_felt = (effects[owners] & (np.arange(count) > 0)[:, None])[..., None]
     spins = rotations.to_rotation_vector(change_between(base.rotations, shown.rotations))
-    shifts = shown.heads - base.heads
-    spins[0] = shifts[0] = 0
+    spins, shifts = (it.astype(np.float32)[poses] * is_felt for it in (spins, shown.heads - base.heads))
     return Responses(channels, base, spins, shifts, turning, moving, steps, size)
+
+
+def _shared_poses(turning: Indices, moving: Indices, effects: Flags) -> Indices:
+    """The pose (probes,) that each probe is made in. Controls that move no node in common share theirs."""
+    probes = np.hstack([turning, moving])
+    poses, taken = np.zeros(probes.max() + 1, np.intp), np.zeros((probes.max() + 1, len(effects)), bool)
+    for control in np.argsort(-effects.sum(axis=1), kind="stable"):
+        own = probes[control, probes[control] > 0]
+        poses[own] = np.flatnonzero(~taken[:, effects[control]].any(axis=1))[: len(own)]
+        taken[poses[own]] |= effects[control]
+    return poses
 
 
 def change_between(old: Floats, new: Floats) -> Floats:

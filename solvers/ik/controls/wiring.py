@@ -42,6 +42,7 @@ class Node(NamedTuple):
     inherits_rotation: bool = True
     is_adopted: bool = False
     is_limited: bool = False
+    copied: int = -1  # The node whose rotation always replaces its own.
 
     @property
     def head(self) -> Floats:
@@ -63,6 +64,7 @@ class Reach(NamedTuple):
     pole: int | None = None
     pole_angle: float = 0
     turns_tip: bool = False
+    stretches: bool = False
 
 
 class Blend(NamedTuple):
@@ -75,15 +77,27 @@ class Blend(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """The nodes that can move some bones. `inputs` lists, for each, the nodes that it depends on."""
+    """The nodes that can move some bones.
+
+    `inputs` has each one's parent and constraint targets. `all_inputs` adds those of drivers and IK chains,
+    which may depend on it in turn.
+    """
 
     nodes: tuple[Node, ...]
     inputs: Mapping[int, set[int]]
+    all_inputs: Mapping[int, set[int]]
     reaches: tuple[Reach, ...]
     blends: tuple[Blend, ...]
 
     def index(self, name: str) -> int:
         return next(index for index, node in enumerate(self.nodes) if node.name == name)
+
+    def effects(self) -> Flags:
+        """(nodes, nodes): whether the first can move the second."""
+        effects = np.zeros((len(self.nodes),) * 2, bool)
+        for node in range(len(self.nodes)):
+            effects[list(upstream(self.all_inputs, [node])), node] = True
+        return effects
 
     def cycle_behind(self, nodes: Iterable[int]) -> list[str]:
         """The names of some nodes that depend on each other and can move these, or nothing."""
@@ -100,7 +114,7 @@ def upstream(inputs: Mapping[Key, Iterable[Key]], starts: Iterable[Key]) -> Iter
     seen = set(found)
     for node in found:
         yield node
-        found += [it for it in inputs[node] if it not in seen]
+        found += [it for it in dict.fromkeys(inputs[node]) if it not in seen]
         seen.update(inputs[node])
 
 
