@@ -93,7 +93,7 @@ def is_twist(name: str) -> bool:
 
 def segment_role(name: str) -> str | None:
     """The long bone of a limb that a name is that of, or of a part of, such as its twist bone."""
-    role = role_of(" ".join(word for word in _words(name) if word not in ("twist", "roll")))
+    role = role_of(" ".join(word for word in _words(name) if word not in ("twist", "roll", "offset")))
     return role if role in ("thigh", "shin", "upper arm", "forearm") else None
 
 
@@ -181,7 +181,9 @@ def _arm_above(hand: int, skeleton: Skeleton) -> Limb | None:
 
     forearms = with_role("forearm")
     # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.
-    uppers = with_role("upper arm") or with_role("shoulder")[-1:]
+    # In Auto-Rig Pro's own rig, the upper arm starts with its twist bone.
+    twists = [bone for bone in above if segment_role(skeleton.names[bone]) == "upper arm"]
+    uppers = with_role("upper arm") or twists or with_role("shoulder")[-1:]
     # SMPL calls the hand "Wrist" and the fingers "Hand".
     if (
         side is None

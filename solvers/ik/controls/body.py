@@ -10,6 +10,7 @@ from ...character.names import finger_of, is_twist, role_of, segment_role, side_
 from ...maths.vectors import TINY, Floats, dot, length
 from .wiring import upstream
 
+LOWER_BODY = ("pelvis", "foot")
 SAME_JOINT = 0.1  # A share of a bone's length.
 IN_LINE = 0.05  # How far a segment starts from its limb's line, as a share of the way to the next joint.
 
@@ -65,6 +66,8 @@ def _with_links(
         parent = rig.parents[bone]
         if bone not in members or parent < 0 or parent in members or rig.parents[parent] < 0:
             continue
+        if bone in driven and parent not in driven:  # That is a socket, from which a limb hangs.
+            continue
         if _ending_at(rig, tails, [parent], bone) and not _ending_at(rig, tails, sorted(members), bone):
             members.add(parent)
     tops = [bone for bone in members if members.isdisjoint(rig.ancestry(bone)[:-1])]
@@ -113,8 +116,12 @@ def _parents(
 
     for evidence in (own_parent, at_joint, own_ancestor, behind, nearest):
         tops = [line(bone)[-1] for bone in members]
+        with_legs = {
+            top for top, bone in zip(tops, members, strict=True) if role_of(rig.names[bone]) in LOWER_BODY
+        }
+        with_legs -= {bone for bone in members if side_of(rig.names[bone]) or is_twist(rig.names[bone])}
         # The pelvis, or else the largest part, comes last, and so is left as the root.
-        for bone in sorted(set(tops), key=lambda it: (role_of(rig.names[it]) == "pelvis", tops.count(it))):
+        for bone in sorted(set(tops), key=lambda it: (it in with_legs, tops.count(it))):
             with suppress(StopIteration):
                 parents[bone] = next(it for it in evidence(bone) if bone not in line(it))
     return parents
@@ -140,11 +147,9 @@ def _is_segment(rig: Skeleton, parents: Mapping[int, int], bone: int) -> bool:
     ends = rig.rest_heads[children]
     if not (distance_to_bones(head, start, ends) < IN_LINE * length(ends - start)).any():
         return False
-    role, side = segment_role(rig.names[bone]), side_of(rig.names[bone])
-    if role is None or role != segment_role(rig.names[parent]):
-        return role is None and is_twist(rig.names[bone])
+    role, above = (segment_role(rig.names[it]) for it in (bone, parent))
+    if role is None or above is None:
+        return is_twist(rig.names[bone if role is None else parent])
     # Where all of a limb's bones have one name, the second is the shin or the forearm.
     other = {"thigh": "shin", "shin": "thigh", "upper arm": "forearm", "forearm": "upper arm"}[role]
-    return any(
-        segment_role(rig.names[it]) == other and side_of(rig.names[it]) in (None, side) for it in parents
-    )
+    return role == above and any(segment_role(rig.names[it]) == other for it in parents)

@@ -157,8 +157,9 @@ class _Finder:
         is_plain = has_pole and not reach.stretches and self._bends_to_pole(reach)
         for node, bone in zip(chain, bones, strict=True):
             is_control = self.nodes[node].rank < Rank.HIDDEN and self.nodes[node].free_rotation.any()
-            if self.nodes[node].copied >= 0:  # The IK starts from that pose.
-                self._drive_rotation(self.nodes[node].copied, bone, FULL_GAIN)
+            if (copied := self.nodes[node].copied) >= 0:  # The IK starts from that pose.
+                if not any(copied in it.chain for it in self.wiring.reaches if len(it.chain) > 1):
+                    self._drive_rotation(copied, bone, FULL_GAIN)
             elif is_control or node == bone or not is_plain:
                 self.drives.turns[node] = Turn(node, node, bone, is_seed=True)
         if reach.turns_tip:
@@ -254,14 +255,11 @@ class _Finder:
     def _best_turn(self, watched: int, bone: int, gain: float) -> int | None:
         """The control that turns the watched node and what is below it, and no other part of the body."""
         below = [it for it in self.drives.bones if self.drives.is_below(it, bone)]
-        of_ik = [it.bones[0] for it in self.drives.chains]
-        others = [it.watched for it in self.drives.turns.values() if not (it.is_seed or it.bone in below)]
-        others += [it.bone for it in self.drives.turns.values() if not (it.is_seed or it.bone in below)]
-        others += [
-            it
-            for it in self.drives.bones
-            if it not in below and not any(self.drives.is_below(it, top) for top in of_ik)
-        ]
+        turns = [it for it in self.drives.turns.values() if not (it.is_seed or it.bone in below)]
+        # What an IK moves may turn with anything, as a thigh does with a foot that carries the pole.
+        others = [it.watched for it in turns if not self._is_under_ik(it.bone) or it.watched != it.bone]
+        others += [it for it in self.drives.bones if it not in below and not self._is_under_ik(it)]
+        others += [it.bone for it in turns if not any(it.bone in chain.bones for chain in self.drives.chains)]
         roots = [it.reach.chain[0] for it in self.drives.chains if self.drives.is_below(bone, it.bones[0])]
         found = [
             control
@@ -308,11 +306,7 @@ class _Finder:
         ]
         # Moving a control that bends what others turn would set them against each other.
         turned = [it.bone for it in self.drives.turns.values() if not it.is_seed and it.bone != bone]
-        turned = [
-            it
-            for it in turned
-            if not any(self.drives.is_below(it, chain.bones[0]) for chain in self.drives.chains)
-        ]
+        turned = [it for it in turned if not self._is_under_ik(it)]
         found = [
             control
             for control in self._movers(watched)
@@ -365,6 +359,9 @@ class _Finder:
         is_swung = length(swings[:, 0]) > WEAK_GAIN * NUDGE
         gaps = length(swings[is_swung, 0] - swings[is_swung, 1]) / length(swings[is_swung, 0])
         return first == second or bool(len(gaps) and np.median(gaps) < WEAK_GAIN)
+
+    def _is_under_ik(self, bone: int) -> bool:
+        return any(self.drives.is_below(bone, chain.bones[0]) for chain in self.drives.chains)
 
     def _is_of_limb(self, bone: int) -> bool:
         return any(bone in limb for limb in self.limbs)
