@@ -25,7 +25,7 @@ def key_empty(
 ) -> None:
     """Gives an empty a new action for the armature's assigned one, with these channels at `frames`.
 
-    If those are a subset of the clip's frames `every`, it is a copy of the empty's, which plays on the others.
+    Given `every` frame of a clip, it is a copy of the empty's action, and keeps its motion on the others.
     """
     result, source, old = Curves(obj).action, assigned_action(empty), assigned_curves(empty)
     keyed = frames if every is None else every

@@ -16,7 +16,7 @@ from ...solvers.character import Character
 from ...solvers.character.chains import paired_limbs
 from ...solvers.character.grafts import on_skeleton, own_skeleton
 from ...solvers.character.names import is_twist
-from ...solvers.ik.controls import ControlRig, MatchedRig, Mechanism, pose_controls
+from ...solvers.ik.controls import ControlRig, MatchedRig, Mechanism, find_misses, pose_controls
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths, determinant, length
 from ..clip.reading import read_keyed_motion
@@ -24,13 +24,14 @@ from ..clip.rekeying import rekey_motion, write_change
 from ..clip.sampling import sample_pose, with_matrices
 from ..clip.writing import key_motion
 from ..fcurves.curves import Curves, set_keys
-from . import probed, rigify
+from . import misses, probed, rigify
 from .armature import pose_bones, read_skeleton
 from .ik_probe import probe_shrinkage
 from .influences import check_keys_rule, driven_bones
 from .snapshots import Setup
 from .wiring import read_deforming_body
 
+CHECKED_FRAMES = 16  # Of a clip that was solved in closed form.
 ROUNDING = 1e-5  # What float32 poses are off by, as a share of the largest value.
 
 
@@ -168,7 +169,7 @@ def plan_keys(
     With `keeps_curves`, the rig's switches will be as the action that is now assigned has them.
     """
     if isinstance(rig, MatchedRig):
-        return partial(_key_matched, obj, rig, _matched_controls(obj, rig, body), body.skeleton.names, frames)
+        return partial(_key_matched, obj, rig, _matched_controls(obj, rig, body), body, frames)
     return partial(probed.key_posed, obj, probed.posed_anew(obj, rig, body, frames, keeps_curves), frames)
 
 
@@ -185,10 +186,9 @@ def _matched_controls(obj: Object, rig: MatchedRig, body: Motion) -> Motion:
     return replace(controls, scales=scales)
 
 
-def _key_matched(
-    obj: Object, rig: MatchedRig, controls: Motion, bones: Collection[str], frames: Floats
-) -> None:
-    """Keys an empty action with the result of `_matched_controls`, and these bones' other controls at rest."""
+def _key_matched(obj: Object, rig: MatchedRig, controls: Motion, body: Motion, frames: Floats) -> None:
+    """Keys the result of `_matched_controls`, and the body's other controls at rest, and checks the pose."""
+    bones = body.skeleton.names
     posing = rig.controls_of(bones)
     resting = rigify.controls_behind(obj, bones) - posing
     key_motion(obj, Motion.at_rest(rig.skeleton, 1, controls.rate), frames[:1], resting)
@@ -198,3 +198,7 @@ def _key_matched(
         for name in sorted(set(rigify.SPACES).intersection(bone.keys())):
             curve = curves.new(f'{bone.path_from_id()}["{name}"]', 0, bone.name)
             set_keys(curve, frames[:1], np.array([float(bone[name])]), "CONSTANT")
+    checked = np.unique(np.linspace(0, len(frames) - 1, CHECKED_FRAMES).astype(int))
+    shown = read_controlled(obj, rig, body.skeleton, frames[checked], body.rate)[0]
+    wanted, got = map(probed.in_armature, (body[checked], shown))
+    misses.remark(find_misses(body.skeleton, rig.character, (wanted, wanted, got), frames[checked], bones))

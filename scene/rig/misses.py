@@ -36,6 +36,10 @@ def report(rig: str, misses: Sequence[Miss]) -> None:
             f'No control of "{rig}" can move its legs as needed, so {useless[0]}: '
             "turn off the constraint, driver or lock that holds that bone, or one above it"
         )
+    remark(misses)
+
+
+def remark(misses: Sequence[Miss]) -> None:
     for found, _ in _collectors[-1:]:
         found += misses
 

@@ -145,7 +145,7 @@ def size_at_rest(obj: Object, rig: ControlRig) -> float:
 def _at_rest(
     obj: Object, wiring: Wiring, parts: list[Part], posed: Channels, bones: Collection[str]
 ) -> Channels:
-    """One pose, in which the controls rest. An even scale on one that carries all `bones` is the rig's size."""
+    """The controls at rest. One that carries all `bones` keeps an even scale: the rig's size."""
     rest, kept, (keyed, stretched) = posed.copies([0]), sliders(obj), _keyed_bones(obj)
     carries_all = wiring.effects()[:, [wiring.index(name) for name in bones]].all(axis=1)
     for index, (node, part) in enumerate(zip(wiring.nodes, parts, strict=True)):
@@ -181,33 +181,29 @@ def _fitted(
 ) -> Posed:
     """Fits the controls and reports their misses. If the rig `is_still`, all frames start in one pose."""
     nodes = [model.wiring.index(name) for name in body.skeleton.names]
-    fitted, poses = [], []
-    for first in range(0, len(frames), FRAMES_AT_ONCE):
-        span = range(first, min(first + FRAMES_AT_ONCE, len(frames)))
-        times, channels, wanted = frames[span], start.copies(span), in_armature(body[span.start : span.stop])
+
+    def fit(span: range) -> list[Floats]:
+        """The controls' channels, and the body's transforms at the start, as wanted and as shown."""
+        times, channels = frames[span], start.copies(span)
         shown = box.evaluate(channels.copies([0]), times[:1]) if is_still else box.evaluate(channels, times)
         shown = shown.copies([0] * len(span)) if is_still else shown
+        wanted = in_armature(body[span.start : span.stop])
         goals = {node: Transforms(*(it[:, bone] for it in wanted)) for bone, node in enumerate(nodes)}
         channels, got = solver.fit_controls(
-            model, channels, shown, goals, lambda it, indices, times=times: box.evaluate(it, times[indices])
+            model, channels, shown, goals, lambda it, at: box.evaluate(it, times[at])
         )
-        fitted.append([values[:, controls] for values in channels])
-        before, after = (Transforms(it.rotations[:, nodes], it.heads[:, nodes]) for it in (shown, got))
-        poses.append([*before, *wanted, *after])
-    whole = [np.concatenate(it) for it in zip(*poses, strict=True)]
-    judged = [
-        name for name, node in zip(body.skeleton.names, nodes, strict=True) if node in model.drives.bones
-    ]
-    found = solver.find_misses(
-        body.skeleton,
-        rig.character,
-        (Transforms(*whole[:2]), Transforms(*whole[2:4]), Transforms(*whole[4:])),
-        frames,
-        judged,
+        old, new = ([it.rotations[:, nodes], it.heads[:, nodes]] for it in (shown, got))
+        return [*(values[:, controls] for values in channels), *old, *wanted, *new]
+
+    spans = (
+        range(len(frames))[first : first + FRAMES_AT_ONCE] for first in range(0, len(frames), FRAMES_AT_ONCE)
     )
-    misses.report(box.name, found)
-    after = Channels(*map(np.concatenate, zip(*fitted, strict=True)))
-    return Posed(rig, [parts[it] for it in controls], Channels(*(it[:, controls] for it in start)), after)
+    whole = [np.concatenate(parts) for parts in zip(*map(fit, spans), strict=True)]
+    poses = Transforms(*whole[3:5]), Transforms(*whole[5:7]), Transforms(*whole[7:])
+    judged = [model.wiring.nodes[bone].name for bone in model.drives.bones]
+    misses.report(box.name, solver.find_misses(body.skeleton, rig.character, poses, frames, judged))
+    before = Channels(*(values[:, controls] for values in start))
+    return Posed(rig, [parts[it] for it in controls], before, Channels(*whole[:3]))
 
 
 def _check_cycles(wiring: Wiring, rig: ControlRig, bones: Collection[str]) -> None:

@@ -133,7 +133,7 @@ def _value_of(obj: Object, curve: FCurve) -> Any:
     return None if isinstance(value, str) else value
 
 
-def _set_value(obj: Object, curve: FCurve, value: float) -> None:
+def _set_value(obj: Any, curve: FCurve, value: float) -> None:
     path, old = curve.data_path, obj.path_resolve(curve.data_path)
     if hasattr(old, "__len__"):
         old[curve.array_index] = type(old[curve.array_index])(value)

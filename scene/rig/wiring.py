@@ -63,12 +63,10 @@ def read_wiring(obj: Object, names: Iterable[str]) -> tuple[Wiring, list[Part]]:
     """The wiring of these bones and of all that can move them, and the part that each node is."""
     reader = _Reader(obj)
     starts: list[Part] = [pose_bones(obj)[name] for name in names]
-    # A driver may read the bone that it drives, so drivers are no part of a cycle.
-    every = _Lazy(lambda part: [*reader.inputs(part), *reader.driver_inputs[part]])
-    parts = list(upstream(every, starts))
+    parts = list(upstream(reader.all_inputs, starts))
     index = {part: number for number, part in enumerate(parts)}
     inputs: dict[int, set[int]] = {index[part]: {index[it] for it in reader.inputs(part)} for part in parts}
-    all_inputs = {index[part]: {index[it] for it in every[part]} for part in parts}
+    all_inputs = {index[part]: {index[it] for it in reader.all_inputs(part)} for part in parts}
     reaches = (it for part in parts for it in reader.reaches(part, index))
     blends = filter(None, (reader.blend(part, index) for part in parts))
     nodes = tuple(reader.node(part, index) for part in parts)
@@ -81,15 +79,6 @@ def sliders(obj: Object) -> set[Part]:
     return {part for it in drivers if ".constraints[" in it.data_path for part in _read_by(obj, it)}
 
 
-class _Lazy(dict[Any, Any]):
-    def __init__(self, make: Any) -> None:
-        super().__init__()
-        self.make = make
-
-    def __missing__(self, key: Any) -> Any:
-        return self.setdefault(key, self.make(key))
-
-
 class _Reader:
     def __init__(self, obj: Object) -> None:
         self.obj, self.switched = obj, switched_constraints(obj)
@@ -100,17 +89,20 @@ class _Reader:
                     self.solved_by[link].append((bone, constraint))
         self.driver_inputs: dict[Part, list[Part]] = defaultdict(list)
         for curve in obj.animation_data.drivers if obj.animation_data else ():
-            if bone := pose_bones(obj).get(bone_of(curve.data_path)):
-                self.driver_inputs[bone] += _read_by(obj, curve)
-        for link, solvers in self.solved_by.items():
-            self.driver_inputs[link] += [it for solver in solvers for it in chain_of(*solver)]
+            if driven := pose_bones(obj).get(bone_of(curve.data_path)):
+                self.driver_inputs[driven] += _read_by(obj, curve)
+        for part, solvers in self.solved_by.items():
+            self.driver_inputs[part] += [it for solver in solvers for it in chain_of(*solver)]
 
     def inputs(self, part: Part) -> list[Part]:
         constraints = [*_active(part, self.switched), *(it for _, it in self.solved_by[part])]
         targets = [it for constraint in constraints for it in _targets(self.obj, constraint)]
         return [it for it in (self._parent(part), *targets) if it and it != part]
 
-    def reaches(self, part: Part, index: dict[Part, int]) -> Iterator[Reach]:
+    def all_inputs(self, part: Part) -> list[Part]:
+        return [*self.inputs(part), *self.driver_inputs[part]]
+
+    def reaches(self, part: Any, index: dict[Part, int]) -> Iterator[Reach]:
         for it in _active(part, self.switched) if isinstance(part, PoseBone) else ():
             target = _part(self.obj, it.target, it.subtarget) if it.type in (*TRACKING, "IK") else None
             if target and it.type in TRACKING:
@@ -221,7 +213,7 @@ def _read_by(obj: Object, curve: Any) -> list[Part]:
     return [part for part in found if part]
 
 
-def _free(part: Any, channel: str, locks: Iterable[bool]) -> Flags:
+def _free(part: Any, channel: str, locks: Any) -> Flags:
     """(3,): the axes of a channel that keys may change."""
     animation, path = part.id_data.animation_data, part.path_from_id(channel)
     free = ~np.array(list(locks), bool)
@@ -230,6 +222,6 @@ def _free(part: Any, channel: str, locks: Iterable[bool]) -> Flags:
             free[axis if len(getattr(part, channel)) == 3 else slice(None)] = False
     if isinstance(part, Object):
         deltas = (values for name, values in snapshot_of(part).values.items() if name.startswith("delta_"))
-        is_plain = all(set(values) <= {0, 1} for values in deltas) and not any(part.delta_location)
+        is_plain = all(set(values) <= {0, 1} for values in deltas) and not part.delta_location.length
         free &= part.is_editable and is_plain
     return free

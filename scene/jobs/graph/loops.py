@@ -36,7 +36,7 @@ from .stretches import Stretch, store_stretches
 
 
 def read_to_loop(obj: Object) -> tuple[RootSpaceRig, Source, SourceClip, ControlRig | None]:
-    """The armature and its assigned clip. Of a control rig, which comes last, the body is read as it plays."""
+    """The armature and its assigned clip. A control rig, which comes last, is read as it plays."""
     controls, source = body_of(obj)[0], assigned_source(obj)
     if controls is None:
         rig = read_rig(obj)

@@ -2,8 +2,10 @@
 
 from .body import deforming_body
 from .drives import candidates, find_drives, moving_any, rests_bent
-from .fitting import RigModel, Transforms, fit_controls
+from .fitting import fit_controls
+from .goals import Transforms
 from .misses import Miss, find_misses
+from .model import RigModel
 from .posing import pose_controls
 from .probing import probe
 from .rig import ConstraintKind, ControlRig, CopyConstraint, IkLimb, MatchedRig, Mechanism, Shrinkage

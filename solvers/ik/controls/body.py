@@ -102,7 +102,7 @@ def _parents(
 
     def behind(bone: int) -> Iterator[int]:
         """The members that lie on the bones that move this one."""
-        for other in upstream(inputs, [bone]):
+        for other in upstream(inputs.__getitem__, [bone]):
             gaps = length(heads[members] - heads[other]) + length(tails[members] - tails[other])
             yield from _plausible(rig, bone, np.compress(gaps < SAME_JOINT * rig.lengths[other], members))
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class Drives:
 
 
 def rests_bent(body: Skeleton, limb: Limb) -> bool:
-    """Whether a limb's rest pose shows an IK which way to bend: it is not straight, nor a knee slightly back."""
+    """Whether a limb's rest pose shows an IK how to bend: it is not straight, nor a knee slightly back."""
     hip, knee, ankle = body.rest_heads[limb.joints(body)]
     bend = angle_between(knee - hip, ankle - knee)
     if limb.digit in body.names and bend < ANIMAL_BEND:
@@ -121,7 +121,7 @@ class _Finder:
         bones = list(self.drives.bones)
         joints = [self.pelvis, *(limb[0] for limb in self.limbs)]
 
-        def merit(control: int) -> tuple[float, ...]:
+        def merit(control: int) -> tuple[Any, ...]:
             follows = self.moved[control].min(axis=1) > FULL_GAIN
             free = self.nodes[control].free_location.sum()
             is_hidden = self.nodes[control].rank >= Rank.HIDDEN
@@ -269,7 +269,7 @@ class _Finder:
             if all(self._stays(control, root) for root in roots)
         ]
 
-        def merit(control: int) -> tuple[float, ...]:
+        def merit(control: int) -> tuple[Any, ...]:
             gains, rank = self.turned[control], self.nodes[control].rank
             move = self.drives.moves.get(control)
             return (
@@ -317,7 +317,7 @@ class _Finder:
             if not (self.moved[control][[*still, *others]] > FULL_GAIN).all(axis=1).any()
         ]
 
-        def merit(control: int) -> tuple[float, ...]:
+        def merit(control: int) -> tuple[Any, ...]:
             node = self.nodes[control]
             reached = (self.moved[control].max(axis=1) > FULL_GAIN).sum()
             return (

@@ -9,7 +9,7 @@ from ...animation import HUMAN_LEG, Skeleton, rest_length
 from ...character import Character
 from ...maths import rotations
 from ...maths.vectors import Floats, length
-from .fitting import Transforms
+from .goals import Transforms
 
 # In metres at human size. A planted foot shows far less than a shoulder does.
 NOTABLE_AT_FOOT, NOTABLE, USELESS = 0.003, 0.015, 0.08

@@ -84,8 +84,8 @@ def probe(
     shown, owners = evaluate(nudged), np.zeros(count, np.intp)
     owners[turning] = owners[moving] = np.arange(len(turning))[:, None]
     is_felt = (effects[owners] & (np.arange(count) > 0)[:, None])[..., None]
-    spins = rotations.to_rotation_vector(change_between(base.rotations, shown.rotations))
-    spins, shifts = (it.astype(np.float32)[poses] * is_felt for it in (spins, shown.heads - base.heads))
+    changes = rotations.to_rotation_vector(change_between(base.rotations, shown.rotations))
+    spins, shifts = (it[poses] * is_felt for it in (changes, shown.heads - base.heads))
     return Responses(channels, base, spins, shifts, turning, moving, steps, size)
 
 

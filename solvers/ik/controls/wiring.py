@@ -1,6 +1,6 @@
 """How a rig's bones, and the empties that they follow, hang together. Both are nodes, known by index."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from graphlib import CycleError, TopologicalSorter
@@ -96,26 +96,29 @@ class Wiring:
         """(nodes, nodes): whether the first can move the second."""
         effects = np.zeros((len(self.nodes),) * 2, bool)
         for node in range(len(self.nodes)):
-            effects[list(upstream(self.all_inputs, [node])), node] = True
+            effects[list(upstream(self.all_inputs.__getitem__, [node])), node] = True
         return effects
 
     def cycle_behind(self, nodes: Iterable[int]) -> list[str]:
         """The names of some nodes that depend on each other and can move these, or nothing."""
         try:
-            TopologicalSorter({it: self.inputs[it] for it in upstream(self.inputs, nodes)}).prepare()
+            TopologicalSorter(
+                {it: self.inputs[it] for it in upstream(self.inputs.__getitem__, nodes)}
+            ).prepare()
         except CycleError as error:
             return [self.nodes[node].name for node in error.args[1][1:]]
         return []
 
 
-def upstream(inputs: Mapping[Key, Iterable[Key]], starts: Iterable[Key]) -> Iterator[Key]:
+def upstream(inputs_of: Callable[[Key], Iterable[Key]], starts: Iterable[Key]) -> Iterator[Key]:
     """The `starts` and all that they depend on, nearest first."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for node in found:
         yield node
-        found += [it for it in dict.fromkeys(inputs[node]) if it not in seen]
-        seen.update(inputs[node])
+        new = [it for it in dict.fromkeys(inputs_of(node)) if it not in seen]
+        found += new
+        seen.update(new)
 
 
 class Channels(NamedTuple):
