@@ -15,7 +15,7 @@ from ...solvers.animation import CHANNELS, Motion, Skeleton, rotation_of
 from ...solvers.character import Character
 from ...solvers.character.chains import paired_limbs
 from ...solvers.character.grafts import on_skeleton, own_skeleton
-from ...solvers.character.names import is_twist
+from ...solvers.character.names import finger_of, is_twist
 from ...solvers.ik.controls import ControlRig, MatchedRig, Mechanism, find_misses, pose_controls
 from ...solvers.maths import rotations
 from ...solvers.maths.vectors import Floats, column_lengths, determinant, length
@@ -44,9 +44,9 @@ def control_rig(obj: Object) -> ControlRig | None:
     skeleton = read_skeleton(obj)
     body = read_deforming_body(obj, skeleton)
     limbs = [path for path in paired_limbs(body) if len(path) > 1]
-    # A twist bone may end a path, and its constraint makes no control rig.
-    ends = [body.names[bone] for path in limbs for bone in path if not is_twist(body.names[bone])]
-    moving = skeleton.only(map(skeleton.index, ends or body.names)).names
+    # A twist bone or a finger may end a path, and its constraint makes no control rig.
+    names = [body.names[bone] for path in limbs for bone in path] or body.names
+    moving = skeleton.only(skeleton.index(it) for it in names if not (is_twist(it) or finger_of(it))).names
     return None if driven.keys().isdisjoint(moving) else ControlRig(skeleton, body)
 
 

@@ -17,8 +17,9 @@ def set_key(rig, path, value):
     stage.curve_of(rig, path).keyframe_points[9].co.y = value
 
 
-def constrain(rig, bone, kind):
-    rig.pose.bones[bone].constraints.new(kind).target = stage.add_empty()
+def tie_in_a_cycle(rig):
+    constraint = rig.pose.bones["LeftUpLeg"].constraints.new("DAMPED_TRACK")
+    constraint.target, constraint.subtarget = rig, "LeftFoot"
 
 
 def lose_a_bone(rig):
@@ -39,11 +40,7 @@ SPOILS = {
     "Head.* not a number at frame 10": lambda rig: set_key(rig, 'pose.bones["Head"].scale', float("nan")),
     '"Walk" has a scale of zero': lambda rig: setattr(rig, "scale", (1, 0, 1)),
     "more than 1,000,000 frames": lambda rig: rig.keyframe_insert("location", frame=1_040_000),
-    '"LeftFoot" is moved by the constraint .* Bake': lambda rig: constrain(rig, "LeftFoot", "COPY_ROTATION"),
-    '"Hips" is moved by the constraint "IK"': lambda rig: constrain(rig, "LeftHand", "IK"),
-    '"RightLeg" is moved by a driver': lambda rig: rig.pose.bones["RightLeg"].driver_add(
-        "rotation_quaternion", 1
-    ),
+    "depend on each other in a cycle": tie_in_a_cycle,
     "rest position": lambda rig: setattr(rig.data, "pose_position", "REST"),
     "Left has no shin": lose_a_bone,
     "too low": lambda rig: setattr(stage.action_of(rig).surefoot, "capture_rate", 0.5),
@@ -84,8 +81,8 @@ def test_linked_data(tmp_path):
 def test_a_failed_second_run_leaves_the_first_result():
     stage.add_walk()
     bpy.ops.surefoot.clean_feet()
-    constrain(bpy.context.object, "LeftFoot", "COPY_ROTATION")
-    assert_refused("constraint")
+    tie_in_a_cycle(bpy.context.object)
+    assert_refused("cycle")
 
 
 @pytest.mark.parametrize(("start", "end"), [(500, 600), (50, 20)])

@@ -79,6 +79,17 @@ def test_straight_limbs_match_too_though_the_ik_never_straightens(clip):
     assert_switches_freely(rig)
 
 
+def test_knees_that_rest_slightly_back_bend_forwards_under_fk_and_ik(clip):
+    rig = generated_rig(knee_back=0.005)
+    ops.retarget(source="Clip")
+    wanted = np.diff(stage.evaluated_legs(clip, FRAMES)[:, :, :3], axis=2)
+    for fk, pole in ((0, False), (0, True), (1, False)):
+        set_switch(rig, "IK_FK", fk)
+        set_switch(rig, "pole_vector", pole)
+        got = np.diff(stage.evaluated_legs(rig, FRAMES, LEGS)[:, :, :3], axis=2)
+        assert degrees_between(got, wanted).mean() < 5 and slide_of(rig) < 0.001
+
+
 def test_a_rig_that_was_posed_placed_and_switched_to_other_parents(clip):
     rig = generated_rig()
     bones = rig.pose.bones

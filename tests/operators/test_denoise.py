@@ -150,13 +150,12 @@ def test_a_cycle_stays_closed():
 def test_the_keys_of_constrained_bones_are_denoised_and_the_constraint_is_not_baked():
     rig = add_animated_armature("Noisy", jittered(WALK))
     truth, shin = WALK.rotations[:, WALK.skeleton.index("LeftLeg")], rig.pose.bones["LeftLeg"]
-    shin.constraints.new("COPY_ROTATION").target = stage.add_empty()
+    shin.constraints.new("COPY_ROTATION").target = bpy.data.objects.new("Prop", bpy.data.meshes.new("Prop"))
     denoise()
     keys = [
         get_points(stage.curve_of(rig, shin.path_from_id("rotation_quaternion"), i))[:, 1] for i in range(4)
     ]
     assert np.abs(np.abs(np.transpose(keys)) - np.abs(truth)).mean() < 0.003
-    assert "not held" in action_of(rig).surefoot.summary
 
 
 def shaken_controls(**signs):

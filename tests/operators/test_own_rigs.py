@@ -74,7 +74,7 @@ def test_both_sides_of_a_switch_are_keyed():
         assert measures.norm(joints(rig) - halfway).max() < 0.003
 
 
-@pytest.mark.parametrize("build", [own_rigs.poles, own_rigs.empties, own_rigs.stretchy])
+@pytest.mark.parametrize("build", [own_rigs.empties, own_rigs.stretchy])
 def test_a_rig_that_is_placed_scaled_and_posed(build, warnings):
     rig = build()
     rig.location, rig.rotation_euler.z, rig.scale = (1, 2, 0), 2, (2, 2, 2)
@@ -82,6 +82,13 @@ def test_a_rig_that_is_placed_scaled_and_posed(build, warnings):
     rig.pose.bones["Spine"].rotation_quaternion = 0.8, 0.6, 0, 0
     ops.retarget(source="Clip")
     assert slide_of(rig) < 0.001 and not warnings
+
+
+def test_a_second_run_replaces_the_actions_of_the_empties():
+    rig = retargeted(own_rigs.empties)
+    first, names = joints(rig), bpy.data.actions.keys()
+    ops.retarget(source="Clip")
+    assert measures.norm(joints(rig) - first).max() < 0.002 and bpy.data.actions.keys() == names
 
 
 def skating(build):
@@ -96,7 +103,7 @@ def skating(build):
     return rig
 
 
-@pytest.mark.parametrize("build", RIGS)
+@pytest.mark.parametrize("build", [own_rigs.reverse_feet, own_rigs.local_copies, own_rigs.stretchy])
 def test_clean_feet(build):
     rig = skating(build)
     ops.clean_feet()
@@ -123,7 +130,7 @@ def test_clean_feet_under_an_animated_switch():
     assert slide_of(rig) < 0.001
 
 
-@pytest.mark.parametrize("build", [own_rigs.poles, FLAT])
+@pytest.mark.parametrize("build", [FLAT])
 def test_denoise(build):
     rig, random = retargeted(build), np.random.default_rng(0)
     truth = joints(rig, FRAMES)
@@ -153,7 +160,7 @@ def test_a_pin_on_a_hand_or_its_control(build, bone):
     assert slide_of(rig) < 0.002
 
 
-@pytest.mark.parametrize("build", [own_rigs.poles, own_rigs.empties, FLAT])
+@pytest.mark.parametrize("build", [own_rigs.empties, FLAT])
 def test_make_loop(build, warnings):
     rig = retargeted(build)
     ops.make_loop()

@@ -90,7 +90,7 @@ def test_other_curves_are_carried_over():
 def test_a_rig_whose_keys_would_not_show_is_refused():
     rig = add_capture()
     rig.pose.bones["LeftForeArm"].constraints.new("COPY_ROTATION").target = stage.add_empty()
-    stage.assert_refused('"LeftForeArm" is moved by', bpy.ops.surefoot.repair_capture)
+    stage.assert_refused("is a control rig", bpy.ops.surefoot.repair_capture)
 
 
 def test_the_command_repairs_a_folder(tmp_path, workers):

@@ -178,7 +178,7 @@ class _Round:
         return self.goals.head(move.watched, move.bone)[self.frames]
 
     def _pole(self, chain: Chain, pole: int) -> Floats:
-        """A pole's goal: as far along and from the limb's line as it was, on the side for the wanted twist."""
+        """A pole's goal: as far along and off the limb's line as it was, on the side that gives its twist."""
         root, last, start = chain.reach.chain[0], chain.reach.chain[-1], self.goals.start
         was = unit(start.tail(last, self.nodes[last].length) - start.heads[:, root])[self.frames]
         offset = (start.heads[:, pole] - start.heads[:, root])[self.frames]

@@ -33,7 +33,7 @@ class Carriers(NamedTuple):
 
 
 def find_carriers(model: RigModel) -> dict[int, Carriers]:
-    """For each driven node, those that its space was most nearly rigid with while the controls were probed."""
+    """For each driven node, those that its space was most nearly rigid with under probing."""
     responses, drives = model.responses, model.drives
     driven = sorted({*drives.controls, *(node for chain in drives.chains for node in chain.reach.chain)})
     heads, spins, shifts = responses.base.heads[0], responses.spins, responses.shifts

@@ -15,6 +15,7 @@ from support.characters import add_bone
 from support.figures import FINGERS
 from support.retargeting import ACT, HERO, assert_follows, pairs_of
 from support.stage import action_of, activate, assert_refused
+from surefoot.operators.framework.base import warnings_to
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.fcurves.curves import every_curve
 from surefoot.scene.jobs.retarget import presets
@@ -149,9 +150,13 @@ def test_a_wrong_map(clip, hero):
     assert_refused(r'"Clip".*"LeftUpLeg" is mapped twice.*under Bone Map', ops.retarget)
 
 
-def test_a_constraint_that_would_hide_the_keys(clip, hero):
-    hero.pose.bones["LeftArm"].constraints.new("COPY_ROTATION").target = stage.add_empty()
-    assert_refused('"LeftArm"', ops.retarget, source="Clip")
+def test_a_constraint_that_hides_the_keys_is_told(clip, hero):
+    prop = bpy.data.objects.new("Prop", bpy.data.meshes.new("Prop"))
+    hero.pose.bones["LeftArm"].constraints.new("COPY_ROTATION").target = prop
+    warnings = []
+    with warnings_to(warnings.append):
+        ops.retarget(source="Clip")
+    assert any('"LeftHand" misses by' in it for it in warnings)
 
 
 def test_an_animal_is_refused_until_it_is_mapped(data):
