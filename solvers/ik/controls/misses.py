@@ -62,4 +62,8 @@ def find_misses(
         elif bone not in body.parents and angles[:, bone].max() > NOTABLE_ANGLE:
             worst = angles[:, bone].argmax()
             misses.append(Miss(name, 0, angles[worst, bone], frames[worst], False))
+    # Fingers miss with their hand, and would crowd it out of a report.
+    hands = [body.index(it.bone) for it in misses if any(it.bone == arm.end for arm in character.arms)]
+    fingers = {body.names[bone] for bone in body.subtrees(hands) if bone not in hands}
+    misses = [it for it in misses if it.bone not in fingers]
     return sorted(misses, key=lambda it: (it.is_useless, it.distance, it.angle), reverse=True)
