@@ -123,6 +123,23 @@ def test_clean_feet_keeps_to_its_range_and_starts_again_from_the_source(build):
     assert measures.norm(joints(rig, FRAMES) - first).max() < 1e-4
 
 
+def test_clean_feet_on_a_clip_in_the_nla_of_an_overridden_rig(tmp_path):
+    rig, path = skating(own_rigs.poles), str(tmp_path / "rig.blend")
+    action = stage.action_of(rig)
+    rig.animation_data.action = None
+    bpy.data.libraries.write(path, {rig})
+    bpy.data.objects.remove(rig)
+    with bpy.data.libraries.load(path, link=True) as (_, wanted):
+        wanted.objects = ["Hero"]
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    scene.collection.objects.link(wanted.objects[0])
+    rig = stage.activate(wanted.objects[0].override_hierarchy_create(scene, layer, do_fully_editable=True))
+    rig.animation_data_create().nla_tracks.new().strips.new("Walk", 1, action)
+    assert slide_of(rig) > 0.03
+    ops.clean_feet()
+    assert slide_of(rig) < 0.001 and rig.animation_data.use_nla
+
+
 def test_clean_feet_under_an_animated_switch():
     rig = skating(own_rigs.switched)
     set_keys(Curves(rig).new('pose.bones["root"]["ik"]', 0, "root"), np.array([20.0, 50]), np.array([0.0, 1]))
@@ -139,6 +156,7 @@ def test_denoise(build):
             points = get_points(curve)
             points[:, 1] += random.normal(0, 0.004, len(points))
             curve.keyframe_points.foreach_set("co", points.ravel())
+    stage.action_of(rig).update_tag()
     noisy, slide = joints(rig, FRAMES), slide_of(rig)
     ops.denoise()
     jitter = [measures.norm(np.diff(it - truth, 2, axis=0)).mean() for it in (noisy, joints(rig, FRAMES))]

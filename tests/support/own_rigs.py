@@ -118,6 +118,15 @@ def poles(roll=0.7):
     return rig.done()
 
 
+def local_feet():
+    """IK targets that ride on the hips, and whose rotation the feet copy in local space."""
+    rig = Builder()
+    for upper, lower, foot in _limbs(LEGS):
+        rig.ik(upper, lower, rig.add(f"ik_{foot}", rig.bones[foot].head, parent="Hips").name, "root")
+        rig.constrain(foot, "COPY_ROTATION", f"ik_{foot}", owner_space="LOCAL", target_space="LOCAL")
+    return rig.done()
+
+
 def loose_feet():
     """The feet are the IK targets themselves, or their children."""
     rig = Builder()
@@ -241,4 +250,15 @@ def long_chains():
     return obj
 
 
-RIGS = [bare_ik, poles, loose_feet, reverse_feet, empties, switched, local_copies, stretchy, long_chains]
+RIGS = [
+    bare_ik,
+    poles,
+    local_feet,
+    loose_feet,
+    reverse_feet,
+    empties,
+    switched,
+    local_copies,
+    stretchy,
+    long_chains,
+]

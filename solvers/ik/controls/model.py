@@ -52,7 +52,10 @@ def find_carriers(model: RigModel) -> dict[int, Carriers]:
         watched = parent if is_seed and parent >= 0 else turning_as(node)
         probes = np.setdiff1d([responses.probes_of(it) for it in drives.controls], own)
         is_above = effects[:, watched] | effects[:, node]
-        others = [it for it in driven if it == parent or (is_above[it] and not effects[node, it])]
+        parents = parent, model.wiring.nodes[watched].parent  # An IK's target moves the shin under its foot.
+        others = [
+            it for it in driven if it != node and (it in parents or (is_above[it] and not effects[node, it]))
+        ]
         spin, shift = spins[probes, watched], shifts[probes, node]
         turned = [spins[probes, turning_as(it)] for it in others]
         moved = (
