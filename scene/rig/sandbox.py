@@ -11,8 +11,15 @@ from bpy.types import FCurve, Object, PoseBone
 from ...solvers.ik.controls import Channels, Evaluated
 from ...solvers.maths.vectors import Floats
 from ..clip.sampling import unhidden
+from ..clip.writing import NO_ROTATION
 from ..context import current_layer, current_scene, read_array, set_attributes, temporarily
-from ..fcurves.channels import TRANSFORM_PROPERTIES, is_transform, moves_object
+from ..fcurves.channels import (
+    TRANSFORM_PROPERTIES,
+    from_quaternions,
+    is_transform,
+    moves_object,
+    rotation_property,
+)
 from ..fcurves.contact_curves import is_contact_curve
 from ..fcurves.curves import assigned_curves, plays, set_action, slot_of
 from .armature import pose_bones
@@ -60,14 +67,15 @@ class Sandbox:
 
     def evaluate(self, channels: Channels, frames: Floats) -> Evaluated:
         """The parts' poses under these channels, each at its frame."""
-        bones, bases = pose_bones(self._obj), channels.matrices().swapaxes(2, 3).astype(np.float32)
-        every = read_array(bones, "matrix_basis", 16).reshape(-1, 4, 4)
-        matrices = np.empty_like(bases)
-        for matrix, basis, frame in zip(matrices, bases, frames, strict=True):
-            every[self._bones] = basis[self._nodes]
-            bones.foreach_set("matrix_basis", every.ravel())
-            for node, empty in self._empties.items():
-                empty.matrix_basis = basis[node].tolist()
+        bones, values = pose_bones(self._obj), self._values(channels)
+        every = {name: read_array(bones, name, rows.shape[-1]) for name, rows in values.items()}
+        matrices = np.empty((len(frames), len(self._parts), 4, 4), np.float32)
+        for pose, (matrix, frame) in enumerate(zip(matrices, frames, strict=True)):
+            for name, rows in values.items():
+                every[name][self._bones] = rows[pose, self._nodes]
+                bones.foreach_set(name, every[name].ravel())
+                for node, empty in self._empties.items():
+                    setattr(empty, name, rows[pose, node].tolist())
             for curve in self._curves:
                 _set_value(self._obj, curve, curve.evaluate(frame))
             self._obj.update_tag(refresh={"OBJECT", "DATA"})
@@ -77,6 +85,16 @@ class Sandbox:
                 to_armature = self._obj.evaluated_get(self._depsgraph).matrix_world.inverted_safe()
                 matrix[list(self._empties)] = np.array(to_armature) @ matrix[list(self._empties)]
         return Evaluated.of(matrices.astype(float))
+
+    def _values(self, channels: Channels) -> dict[str, Floats]:
+        """The channels by property (poses, parts, n). A library override ignores `matrix_basis` in bulk."""
+        values = {"location": channels.locations, "scale": channels.scales}
+        for node, part in enumerate(self._parts):
+            name = rotation_property(part)
+            rest = np.array([NO_ROTATION[name]], float)
+            rows = values.setdefault(name, np.tile(rest, (*channels.scales.shape[:2], 1)))
+            rows[:, node] = from_quaternions(part, channels.rotations[:, node], rest)
+        return values
 
     @contextmanager
     def without_limits(self) -> Iterator[None]:

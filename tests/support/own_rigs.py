@@ -210,6 +210,7 @@ def local_copies():
     limits = {f"use_limit_{axis}": True for axis in "xyz"}
     rig.constrain("fk_LeftLeg", "LIMIT_ROTATION", owner_space="LOCAL", min_x=-2.8, max_x=0.1, **limits)
     obj = rig.done()
+    obj.pose.bones["fk_Spine"].rotation_mode, obj.pose.bones["fk_Hips"].rotation_mode = "AXIS_ANGLE", "ZXY"
     for name in ("fk_RightLeg", "fk_LeftForeArm"):
         obj.pose.bones[name].rotation_mode, obj.pose.bones[name].lock_rotation = "XYZ", (False, True, True)
     return obj

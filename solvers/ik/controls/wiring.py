@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ...animation import decompose, rotation_of
-from ...maths import rotations
 from ...maths.vectors import Flags, Floats
 
 Key = TypeVar("Key")
@@ -134,13 +133,6 @@ class Channels(NamedTuple):
 
     def copies(self, poses: Iterable[int]) -> "Channels":
         return Channels(*(values[list(poses)] for values in self))
-
-    def matrices(self) -> Floats:
-        """(poses, nodes, 4, 4), as Blender's `matrix_basis`."""
-        matrices = np.zeros((*self.locations.shape[:2], 4, 4))
-        matrices[..., :3, :3] = rotations.to_matrix(self.rotations) * self.scales[..., None, :]
-        matrices[..., :3, 3], matrices[..., 3, 3] = self.locations, 1
-        return matrices
 
 
 class Evaluated(NamedTuple):
