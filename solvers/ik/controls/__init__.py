@@ -1,7 +1,7 @@
 """Poses a control rig's controls so that its body takes a given pose. docs/control-rigs.md has the method."""
 
 from .body import deforming_body
-from .drives import candidates, find_drives, moving_any, rests_bent
+from .choosing import candidates, find_drives, moving_any, rests_bent
 from .fitting import fit_controls
 from .goals import Transforms
 from .misses import Miss, find_misses
