@@ -41,7 +41,9 @@ def stage_with_skin(motion: Motion) -> None:
     skin: Any = bpy.data.objects.new("Skin", mesh)
     rig.users_collection[0].objects.link(skin)
     for bone in set(bones):
-        skin.vertex_groups.new(name=skeleton.names[bone]).add(np.flatnonzero(bones == bone).tolist(), 1, "REPLACE")
+        skin.vertex_groups.new(name=skeleton.names[bone]).add(
+            np.flatnonzero(bones == bone).tolist(), 1, "REPLACE"
+        )
     skin.modifiers.new("Armature", "ARMATURE").object, skin.parent = rig, rig
 
 
@@ -59,6 +61,8 @@ def row(name: str, clip: Motion) -> str:
 
 if __name__ == "__main__":
     surefoot.register()
-    clips = {path.name: read_clip(path) for path in map(Path, sys.argv[1:]) if not path.name.startswith("dog")}
+    clips = {
+        path.name: read_clip(path) for path in map(Path, sys.argv[1:]) if not path.name.startswith("dog")
+    }
     rows = [row(*it) for it in (clips or {"Generated": chosen_clip()}).items()]
     finish(["| Clip | Frames | Kinds of touch | Seconds | Share of Bake Action |", "| --- " * 5 + "|", *rows])

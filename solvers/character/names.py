@@ -91,6 +91,17 @@ def is_twist(name: str) -> bool:
     return not {"twist", "roll"}.isdisjoint(_words(name))
 
 
+def segment_role(name: str) -> str | None:
+    """The long bone of a limb that a name is that of, or of a part of, such as its twist bone."""
+    role = role_of(" ".join(word for word in _words(name) if word not in ("twist", "roll", "offset")))
+    return role if role in ("thigh", "shin", "upper arm", "forearm") else None
+
+
+def is_mechanism(name: str) -> bool:
+    """Whether the name marks a bone, or a collection of them, that riggers keep from the animator."""
+    return not {"mch", "mechanism", "org", "original", "vis"}.isdisjoint(_words(name))
+
+
 def is_ik(name: str) -> bool:
     return "ik" in _words(name)
 
@@ -174,7 +185,9 @@ def _arm_above(hand: int, skeleton: Skeleton) -> Limb | None:
 
     forearms = with_role("forearm")
     # "Shoulder" is the upper arm in SMPL and 3ds Max, and the collar where there is an upper arm too.
-    uppers = with_role("upper arm") or with_role("shoulder")[-1:]
+    # In Auto-Rig Pro's own rig, the upper arm starts with its twist bone.
+    twists = [bone for bone in above if segment_role(skeleton.names[bone]) == "upper arm"]
+    uppers = with_role("upper arm") or twists or with_role("shoulder")[-1:]
     # SMPL calls the hand "Wrist" and the fingers "Hand".
     if (
         side is None

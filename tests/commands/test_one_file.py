@@ -231,7 +231,7 @@ def test_retarget_takes_many_clips_and_a_map_and_goes_on_after_a_bad_one(workers
     write_hero(hero)
     sides = {"source": roles_of(sample_walk()[0].skeleton), "target": roles_of(body())}
     del sides["target"]["Head"]
-    write_bone_map(tmp_path / "map.json", sides)
+    write_bone_map(tmp_path / "map.json", sides, {})
     capfd.readouterr()
 
     flags = ["--onto", hero, "--map", tmp_path / "map.json", "-o"]
