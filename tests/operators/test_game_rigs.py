@@ -83,6 +83,7 @@ def test_retargeting_from_and_onto_loose_feet():
     plain = create_armature("Plain", act.skeleton)
     ops.retarget(source="Clip")
     loose = create_armature("Loose", with_loose_feet(act, FEET).skeleton)
+    stage.lengthen_neck(loose)
     ops.retarget(source="Clip")
     legs = stage.evaluated_legs(loose)
     assert measures.worst_slide(legs, measures.true_plants(contacts)) < 0.001 and widest_gap(loose) < 1e-4

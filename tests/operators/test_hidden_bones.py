@@ -69,6 +69,7 @@ def test_retargeting_from_and_onto_hidden_bones():
     bpy.context.collection.objects.link(target)
     target.pose.bones["LeftLeg"].scale, target.pose.bones["Head"].scale = (1, 1, 1), (0, 0, 0)
     stage.activate(target)
+    stage.lengthen_neck(target)
     ops.retarget(source=source.name)
     assert not sizes(target, "Head", [1, 50]).any()
     assert measures.worst_slide(stage.evaluated_legs(target), plants) < 0.002

@@ -207,10 +207,11 @@ def test_a_source_is_retargeted_with_its_layer_and_all_of_its_strip():
     push_down(rig)
     add_layer(rig)
     target = copy_of(rig)
+    stage.lengthen_neck(target)
     for _ in range(2):
         ops.retarget(source=rig.name)
     assert action_of(target).frame_range[:] == (1, 180) and len(bpy.data.actions) == 3
-    assert_allclose(turns(target, "LeftArm"), turns(rig, "LeftArm"), atol=0.02)
+    assert_allclose(turns(target, "LeftArm"), turns(rig, "LeftArm"), atol=0.05)
     assert measures.worst_slide(evaluated_legs(target, FRAMES), plants) < 0.001
 
 

@@ -39,12 +39,13 @@ def reported(rig, pattern):
     return [float(it) for it in re.search(pattern, action_of(rig).surefoot.summary).groups()]
 
 
-def retarget_onto_a_copy():
+def retarget_onto_a_near_copy():
     source = bpy.context.object
     copy = source.copy()
     copy.animation_data_clear()
     bpy.context.collection.objects.link(copy)
     stage.activate(copy)
+    stage.lengthen_neck(copy)
     ops.retarget(source=source.name)
 
 
@@ -54,7 +55,7 @@ JOBS = {
     "fix_flight": lambda: ops.fix_flight(),
     "extract_root_motion": lambda: ops.extract_root_motion(),
     "in_place and back": lambda: (ops.in_place(), ops.restore_travel()),
-    "retarget": retarget_onto_a_copy,
+    "retarget": retarget_onto_a_near_copy,
 }
 
 

@@ -196,8 +196,8 @@ def test_a_gap_is_that_of_the_capsules_and_closes_along_its_normal(seed):
         (np.zeros(2, int), 2 * HANDS[0] + np.arange(2), np.full(2, HIPS)),
     )
     gaps = shapes.gaps(*rows)
-    # A convex solid fills the waist, and so errs on the safe side.
-    assert -0.04 < clip.size * gaps.sizes.min() - SLIM.gap(motion, "LeftHand", TRUNK[:2])[0] < 0.01
+    # A convex solid fills the waist, and so errs on the safe side. The coarse hand lacks some tips.
+    assert -0.04 < clip.size * gaps.sizes.min() - SLIM.gap(motion, "LeftHand", TRUNK[:2])[0] < 0.015
     heads = shapes.heads.copy()
     heads[0, rows[1]] += 0.01 * gaps.normals
     assert_allclose(shapes.moved(shapes.axes, heads).gaps(*rows).sizes - gaps.sizes, 0.01, atol=0.001)

@@ -174,6 +174,6 @@ def leaning():
     """The left hand stays on a wall while the trunk sways."""
     sway = holding(
         BENT_ARMS
-        | {"Spine": np.multiply(WAVE, (12, 0, -12)), "RightArm": (0, -72, 0), "RightForeArm": (0, 0, 15)}
+        | {"Spine": np.multiply(WAVE, (0, 0, 20)), "RightArm": (0, -72, 0), "RightForeArm": (0, 0, 15)}
     )
     return reaching(sway, Left=((0.3, -0.35, 1.35), UPWARD))

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
 
 from support import measures
 from support.marker_files import write_c3d
@@ -23,6 +24,14 @@ def add_walk(rotation_mode="QUATERNION", gait=SHORT_WALK):
     """A skating walk from frame 1, and its true plants."""
     motion, contacts = sample_walk(gait)
     return add_animated_armature("Walk", with_skating(motion), rotation_mode), measures.true_plants(contacts)
+
+
+def lengthen_neck(rig):
+    """Makes the active rig, and not those that share its armature, other than a copy."""
+    rig.data = rig.data.copy()
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["Head"].translate(Vector((0, 0, 0.02)))
+    bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def import_file(path, **settings):

@@ -153,7 +153,7 @@ class Shapes:
         rotations = single(axes.swapaxes(1, 2) @ self.axes[frames, patches])
         offsets = single((self.heads[frames, patches] - heads)[:, None] @ axes).swapaxes(1, 2)
         points = rotations @ self._points(frames, patches)[..., :COARSE] + offsets
-        sizes, normals = np.empty(len(frames)), np.empty((len(frames), 3), np.float32)
+        sizes, normals = np.empty(len(frames)), single(np.zeros((len(frames), 3)))
         for section in np.unique(sections):
             faces, every = self.solids.normals[section], np.flatnonzero(sections == section)
             for rows in np.array_split(every, len(every) // CHUNK_ROWS + 1):

@@ -239,6 +239,7 @@ def _finished(standing: _Standing) -> Steps[Retargeted]:
     """Keeps the touches, and measures the result."""
     result, before, geometry, pairing, target, cycle = standing
     touched = yield from keep_touches(pairing, cycle)
-    comparison = compare(before, touched.motion, geometry)
-    cleanup = replace(result.cleanup, motion=target.with_followers(touched.motion), comparison=comparison)
+    motion = cycle.closed(touched.motion) if cycle and not result.is_copy else touched.motion
+    comparison = compare(before, motion, geometry)
+    cleanup = replace(result.cleanup, motion=target.with_followers(motion), comparison=comparison)
     return replace(result, cleanup=cleanup, touches=touched.touches, misses=touched.misses)

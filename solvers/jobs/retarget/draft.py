@@ -13,13 +13,14 @@ from ...character.model import Roles
 from ...character.pelvis import find_pelvis
 from ...character.roles import SIDES
 from ...contacts import Contacts
+from ...contacts.comparison import WORSE_HOVER
 from ...contacts.lock.root import find_stances, height_correction, with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
-from ...contacts.metrics import ContactGeometry
+from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import rotations, signals
-from ...maths.vectors import LEVEL, UP, Floats, compose, inverse, length, scaled
+from ...maths.vectors import LEVEL, UP, Floats, Indices, compose, inverse, length, scaled
 from ..footskate import (
     Cleanup,
     ClipAnalysis,
@@ -50,6 +51,7 @@ class Source(NamedTuple):
 
     motion: Motion
     t_pose: TPose
+    soles: Sequence[Sole]
     feet: Feet
     contacts: Contacts
     cycle: Cycle | None
@@ -101,7 +103,7 @@ def analyse_source(motion: Motion, roles: Roles, contacts: Contacts | None) -> S
         part = _only_legs(motion, legs) if cycle else motion
         contacts = find_contacts(ClipAnalysis(part, part, soles, (), cycle))
     t_pose = with_flat_feet(t_pose, motion, soles) if contacts.planted.any() else t_pose
-    return Source(motion, t_pose, track_feet(motion, soles), contacts, cycle)
+    return Source(motion, t_pose, soles, track_feet(motion, soles), contacts, cycle)
 
 
 def transfer_pose(source: Source, target: TargetCharacter, adjustments: Adjustments) -> Posing:
@@ -146,7 +148,8 @@ def at_the_sources_levels(
 
     On other proportions a crouch has its feet at another height than a stand, which would pass for a stair.
     """
-    theirs, own = find_stances(source.feet, source.contacts, LockSettings()), posing.feet
+    own, source, frames = _among_repeats(posing, source)
+    theirs = find_stances(source.feet, source.contacts, LockSettings())
     if not theirs:
         return posing, settings
     lowest = [min((it.ground for it in theirs if it.foot == foot), default=0) for foot in range(2)]
@@ -160,7 +163,17 @@ def at_the_sources_levels(
         replace(it, ground=floor + rise * own.leg_length * (not is_level))
         for it, rise in zip(theirs, rises, strict=True)
     ]
-    return posing.moved(scaled(UP, height_correction(own, stances))), replace(settings, is_level=is_level)
+    rise = height_correction(own, stances)[frames]
+    return posing.moved(scaled(UP, rise)), replace(settings, is_level=is_level)
+
+
+def _among_repeats(posing: Posing, source: Source) -> tuple[Feet, Source, Indices | slice]:
+    """The target's feet and the source, padded if they are a cycle, and which frames are the clip's."""
+    if not (cycle := source.cycle):
+        return posing.feet, source, slice(None)
+    legs = cycle.repeated(_only_legs(source.motion, source.t_pose.body.legs))
+    source = source._replace(feet=track_feet(legs, source.soles), contacts=source.contacts[cycle.phases])
+    return track_feet(cycle.repeated(posing.legs.motion), posing.legs.soles), source, cycle.one_repeat
 
 
 def put_on_ground(posing: Posing, source: Source, ground: Ground) -> tuple[Posing, LockSettings]:
@@ -177,19 +190,20 @@ def _lowest_ball(feet: Feet) -> Floats:
 
 def pivoting(posing: Posing, source: Source) -> Floats:
     """(frames, 3): the offsets by which hips far wider than the source's turn about the leg that stands."""
-    own, theirs = posing.feet, source.feet
+    own, source, frames = _among_repeats(posing, source)
+    theirs = source.feet
     wider = (own.each[0].hip - own.pelvis) / own.leg_length - (
         theirs.each[0].hip - theirs.pelvis
     ) / theirs.leg_length
     left, right = (1.0 * source.contacts.of(foot.leg.name) for foot in theirs.each)
     share = own.leg_length * signals.ease(length(wider[:1]), *WIDE_HIPS)
     if not share.any():
-        return np.zeros_like(wider)
+        return np.zeros_like(wider[frames])
     steps = scaled(
         np.gradient(wider * LEVEL, axis=0), signals.smooth(right - left, SHIFTING_SECONDS * own.rate)
     )
     offsets = share * np.cumsum(steps, axis=0)
-    return np.asarray(offsets - signals.smooth(offsets, RETURNING_SECONDS * own.rate))
+    return np.asarray(offsets - signals.smooth(offsets, RETURNING_SECONDS * own.rate))[frames]
 
 
 def with_large_feet_levelled(posing: Posing, soles: Sequence[Sole]) -> Posing:
@@ -213,15 +227,26 @@ def lock_contacts(
 ) -> Cleanup:
     """Locks the feet, by their skin's soles if they have any.
 
-    Other proportions need large corrections, so plants are revised only if holding them all does harm.
+    Other proportions need large corrections, so plants are revised only if holding them all does harm,
+    or some were missed.
     """
     legs = posing.legs
     if all(sole.vertices for sole in geometry.soles):
         legs, settings = replace(legs, soles=geometry.soles), replace(settings, floor_height=0)
     settings = resolve_settings(legs, contacts, replace(settings, keep_path=True))
     cleanup = clean_clip(legs, contacts, settings, Trust.STATED)
-    if trust is Trust.STATED or not cleanup.comparison.harms:
+    if trust is Trust.STATED or not (cleanup.comparison.harms or _lacks_plants(cleanup, trust)):
         return cleanup
     # A plant that is given up must not take the body's height with it.
     motion = with_height_corrected(legs.motion, legs.soles, contacts, settings)
     return clean_clip(replace(legs, motion=motion, own=motion), contacts, settings, trust)
+
+
+def _lacks_plants(cleanup: Cleanup, trust: Trust) -> bool:
+    """Whether a foot stays and slides above the floor with no plant, as where a source's height drifts."""
+    after = cleanup.comparison.after
+    feet = {leg.name for leg in after.geometry.legs}
+    hovering = (it for it in after.stays if it.limb in feet and it.hover > WORSE_HOVER)
+    return trust is Trust.GUESSED and any(
+        it.slide > VISIBLE_SLIDE and not cleanup.contacts.of(it.limb)[it.frames].any() for it in hovering
+    )

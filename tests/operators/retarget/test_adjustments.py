@@ -185,5 +185,5 @@ def test_a_free_hand_stays_on_the_hip_while_a_pin_bends_the_body():
     Flesh(PERFORMER).add_to(rig)
     activate(rig)
     ops.solve_pins()
-    assert np.linalg.norm(on_hips() - before) < min(0.03, without_a_skin / 2)
+    assert np.linalg.norm(on_hips() - before) < without_a_skin / 4
     assert np.linalg.norm(path_of(rig, "RightHand", [30]) - place) < 0.001
