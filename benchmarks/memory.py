@@ -14,6 +14,7 @@ import bpy
 import surefoot
 from bake_peer import RATE, chosen_clip, finish, lengthened, operators, stage
 from physics import bouncing_run
+from retarget import stocky
 from surefoot.formats.clip_sizes import size_of_file
 from surefoot.scene.clip.creating import add_animated_armature
 from surefoot.scene.context import current_layer, empty_scene
@@ -23,11 +24,11 @@ from surefoot.scene.rig.armature import create_armature, read_skeleton
 from surefoot.solvers.animation import Motion
 
 TIMES, FINGERS = 2, 60
-JOB_FLAG = "--job"
+JOB_FLAG, ONTO_A_COPY = "--job", " onto a copy"
 JOBS = (
     *("detect_contacts", "clean_feet", "denoise", "prepare_clip", "make_loop", "extract_root_motion"),
     *("in_place", "check_physics", "export_forces", "fix_flight", "solve_pins", "reduce_keys", "retarget"),
-    *("export_joint_angles", "repair_capture"),
+    *(f"retarget{ONTO_A_COPY}", "export_joint_angles", "repair_capture"),
     *(f"{way} {kind}" for kind in (".bvh", ".fbx", ".glb") for way in ("export", "import")),
 )
 
@@ -55,6 +56,7 @@ def status(name: str) -> int:
 
 def measure(job: str, folder: Path) -> str:
     """The bytes that it took and that were set aside. It needs a fresh process: freed memory is reused."""
+    job, is_copy = job.removesuffix(ONTO_A_COPY), job.endswith(ONTO_A_COPY)
     name, _, suffix = job.partition(" ")
     path = folder / f"clip{suffix or '.csv'}"
     settings = {"filepath": str(path)} if suffix or name.startswith("export_") else {}
@@ -65,7 +67,8 @@ def measure(job: str, folder: Path) -> str:
         bpy.ops.wm.open_mainfile(filepath=str(folder / "clip.blend"))
         size = size_of_action(Curves(clip := bpy.data.objects["Clip"]))
         if name == "retarget":
-            create_armature("Character", read_skeleton(clip))
+            skeleton = read_skeleton(clip)
+            create_armature("Character", skeleton if is_copy else stocky(skeleton))
             settings["source"] = clip.name
         elif name == "solve_pins":
             operators.surefoot.add_pin(bone="LeftHand", frame_start=200, frame_end=400)

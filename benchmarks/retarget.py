@@ -5,15 +5,19 @@ from dataclasses import replace
 import surefoot
 from bake_peer import beside_bake, chosen_clip, finish, operators, stage
 from surefoot.scene.rig.armature import create_armature
-from surefoot.solvers.animation import Inheritance, Motion
+from surefoot.solvers.animation import Inheritance, Motion, Skeleton
 
 STOCKY = (0.13, 0.1, 0.08)
 
 
+def stocky(skeleton: Skeleton) -> Skeleton:
+    loose = (Inheritance(),) * len(skeleton)
+    return replace(skeleton, rest_heads=skeleton.rest_heads * STOCKY, inheritance=loose)
+
+
 def stage_with_character(motion: Motion) -> None:
     stage(motion)
-    heads, loose = motion.skeleton.rest_heads * STOCKY, (Inheritance(),) * len(motion.skeleton)
-    create_armature("Character", replace(motion.skeleton, rest_heads=heads, inheritance=loose))
+    create_armature("Character", stocky(motion.skeleton))
 
 
 if __name__ == "__main__":

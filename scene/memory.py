@@ -57,7 +57,7 @@ COSTS = {
     "fix_flight": Cost(23_000, 150, copies=True),
     "solve_pins": Cost(7_000, 100, copies=True),
     "reduce_keys": Cost(4_000, 600, copies=True),
-    "retarget": Cost(14_000, 400),
+    "retarget": Cost(24_000, 750),
     "solve_markers": Cost(19_000, 160),  # Its bones are the markers, as in the next.
     "import_markers": Cost(pose=100),
     "read": Cost(pose=300),

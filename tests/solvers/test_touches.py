@@ -61,6 +61,15 @@ def test_hands_meet_in_a_clap_and_only_then(has_skin):
     assert worst_kink(result.cleanup.motion) < 2 * worst_kink(clap)
 
 
+def test_quick_claps_meet_in_front_of_a_chest_that_is_in_the_way():
+    apart = 0.05 + 0.15 * np.abs(np.sin(np.arange(flesh.FRAMES) * np.pi / 9))
+    applause = flesh.two_handed(np.array([0, -0.24, 1.3]), apart[:, None])
+    build = Flesh(proportioned(BROAD, Arm=1.5), 2.8)
+    motion = onto(applause, build)
+    assert np.abs(build.gap(motion, "LeftHand", ["RightHand"])[9:50:9]).max() < 0.025
+    assert worst_kink(motion) < 2 * worst_kink(applause)
+
+
 @pytest.mark.parametrize("has_skin", [True, False])
 @pytest.mark.parametrize("part", ["Head", "Hips"])
 def test_a_hand_stays_on_the_body_and_on_that_side_of_it(part, has_skin):

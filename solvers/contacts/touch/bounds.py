@@ -5,19 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...maths import signals
-from ...maths.vectors import Floats
-from .detect import ON_THE_FLOOR
+from ...maths.vectors import Floats, Indices
+from .detect import ON_THE_FLOOR, SHORTEST, Observed
 from .goals import IN_VIEW, Goals, Spell
 from .sections import FAR_ENDS, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, THIGHS, end_patches, patches_of
 from .term import GapBounds
 from .touches import FLOOR, SITTING
 
-# How deep a patch may press into a section. Fingers also interlace, and an elbow sinks into the flank.
-GIVE, CLASP, INTERLACED, FLANK = 0.006, 0.01, 0.03, 0.025
+# How deep a patch may press into a section. Fingers also interlace, and an arm sinks into the flank.
+GIVE, CLASP, INTERLACED, SLEEVE, FLANK = 0.006, 0.01, 0.03, 0.015, 0.025
 # The largest forces.
 FLOOR_PUSH, TRUNK_PULL, LIMB_PULL = 3000, 150, 15
 HAND_PUSH, FOREARM_PUSH, ELBOW_PUSH = 40, 10, 3
 CLASP_PULL, TOUCH_PULL = 60, 8
+APPROACH_SECONDS = 0.15  # Before and after a clap.
 CUSHION = 0.04  # The most that hips are moved to the source's seat. A stouter body gets a seat of its own.
 BESIDE_PLANTS = 4  # Samples.
 
@@ -27,12 +28,35 @@ def gap_bounds(goals: Goals) -> GapBounds:
     least, pushes = map(np.hstack, zip(_clear_of_itself(goals), _clear_of_the_floor(goals), strict=True))
     bounds = GapBounds(least, pushes, np.zeros_like(least), np.zeros_like(least))
     for spell in goals.spells():
+        _lead_up_to(bounds, goals, spell)
         for column, now, wanted, pull in _closing(goals, spell):
             cells = spell.samples, column
             bounds.most[cells], bounds.pulls[cells] = now + spell.strength * (wanted - now), pull
             if spell.touch == SITTING:
                 bounds.least[cells], bounds.pushes[cells] = bounds.most[cells], pull
     return bounds
+
+
+def _lead_up_to(bounds: GapBounds, goals: Goals, spell: Spell) -> None:
+    """Around a clap, keeps the hands no farther apart than the source's. An instant's pull would be a pop."""
+    source = goals.source
+    first, last = source.seconds[spell.samples[[0, -1]]]
+    if goals.is_edit or spell.sections != tuple(HANDS) or last - first >= SHORTEST:
+        return
+    column = _nearest_pair(source, HANDS[0], HANDS[1], spell.samples)
+    is_around = (source.seconds > first - APPROACH_SECONDS) & (source.seconds < last + APPROACH_SECONDS)
+    around = np.flatnonzero(is_around & (bounds.pulls[:, column] == 0))
+    if len(around):
+        theirs, now = (it.gaps_of_pair(around, *source.pairs[column]) for it in (source.shapes, goals.shapes))
+        wanted = goals.arms * (theirs - theirs.min())
+        bounds.most[around, column] = now + spell.strength * (wanted - now)
+        bounds.pulls[around, column] = CLASP_PULL
+
+
+def _nearest_pair(source: Observed, hand: int, section: int, samples: Indices) -> int:
+    """The column of that patch of a hand which is nearer to a section."""
+    columns = source.columns(hand, section)
+    return int(columns[source.gaps[np.ix_(samples, columns)].mean(axis=0).argmin()])
 
 
 def _clear_of_itself(goals: Goals) -> tuple[Floats, Floats]:
@@ -44,7 +68,7 @@ def _clear_of_itself(goals: Goals) -> tuple[Floats, Floats]:
     theirs = source.shapes.gaps_within(source.pairs, 0, (gaps < IN_VIEW) | is_clasp)
     if goals.is_skin and not source.is_skin:
         theirs = np.maximum(theirs, -INTERLACED * is_clasp)
-    least = np.minimum(-np.select([is_clasp, is_elbow], [CLASP, FLANK], GIVE), theirs)
+    least = np.minimum(-np.select([is_clasp, is_hand, is_elbow], [CLASP, GIVE, FLANK], SLEEVE), theirs)
     pushes = np.select([is_hand, is_elbow], [HAND_PUSH, ELBOW_PUSH], FOREARM_PUSH) * (strength > 0)
     return least + (1 - strength) * np.minimum(gaps - least, 0), np.broadcast_to(pushes, gaps.shape)
 
@@ -83,8 +107,7 @@ def _closing(goals: Goals, spell: Spell) -> Iterator[tuple[int, Floats, float, f
         wanted = height + np.clip(goals.legs * seat - height, -CUSHION, CUSHION)
         yield count + patches[lowest], own[:, lowest], wanted, TRUNK_PULL
     elif spell.sections and not goals.goes_halfway(spell.sections[1]):
-        columns = source.columns(*spell.sections)
-        nearest = columns[source.gaps[np.ix_(samples, columns)].mean(axis=0).argmin()]
+        nearest = _nearest_pair(source, *spell.sections, samples)
         now = goals.shapes.gaps_of_pair(samples, *source.pairs[nearest])
         is_clasp = spell.sections[1] % len(SECTIONS) in HANDS
         yield nearest, now, -CLASP * is_clasp, CLASP_PULL if is_clasp else TOUCH_PULL
