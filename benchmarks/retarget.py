@@ -1,4 +1,7 @@
-"""Retarget beside Bake Action, onto the clip's own bones in other proportions, so that both key as many."""
+"""Retarget beside Bake Action, onto the clip's own bones in other proportions, so that both key as many.
+
+There is no skin, but what touches in the clip is kept, and that takes time.
+"""
 
 from dataclasses import replace
 

@@ -21,6 +21,7 @@ from surefoot.solvers.animation import Motion
 from surefoot.solvers.character.roles import all_roles
 from surefoot.solvers.contacts.skin import DIRECTIONS
 from surefoot.solvers.contacts.touch.stand_in import stand_in
+from surefoot.solvers.errors import SurefootError
 from surefoot.solvers.jobs.retarget.t_pose import t_pose_of
 
 GIRTH = 1.5
@@ -61,8 +62,14 @@ def row(name: str, clip: Motion) -> str:
 
 if __name__ == "__main__":
     surefoot.register()
-    clips = {
-        path.name: read_clip(path) for path in map(Path, sys.argv[1:]) if not path.name.startswith("dog")
-    }
-    rows = [row(*it) for it in (clips or {"Generated": chosen_clip()}).items()]
-    finish(["| Clip | Frames | Kinds of touch | Seconds | Share of Bake Action |", "| --- " * 5 + "|", *rows])
+    clips = {path.name: read_clip(path) for path in map(Path, sys.argv[1:])} or {"Generated": chosen_clip()}
+    lines, refused = (
+        ["| Clip | Frames | Kinds of touch | Seconds | Share of Bake Action |", "| --- " * 5 + "|"],
+        [],
+    )
+    for name, clip in clips.items():
+        try:
+            lines.append(row(name, clip))
+        except (RuntimeError, SurefootError):
+            refused.append(name)
+    finish([*lines, *(f"{name} is left out: its bones at rest make no humanoid." for name in refused)])

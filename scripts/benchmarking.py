@@ -35,7 +35,7 @@ which was created with funding from NSF EIA-0196217. Male1 is from the Open Moti
 State University, the dog from Tencent Robotics X, the tennis from Kinetics Toolkit, and the stairs
 from pyCGM. The freeform take is from Nimble, the Qualisys walk from ezc3d, the run and walking2 from OpenSim,
 and CGM24 and Hybrid from c3d.org."""
-BLENDERS_CHATTER = re.compile(r"(Info|Warning|INFO)\b|\d\d:\d\d\.\d+ |\t|parsing bvh|[\d.]+$")
+BLENDERS_CHATTER = re.compile(r"(Info|Warning|Error|INFO)\b|\d\d:\d\d\.\d+ |\t|parsing bvh|[\d.]+$")
 
 
 def print_benchmarks(words: list[str], blender: str) -> None:

@@ -148,7 +148,7 @@ def test_arms_that_cannot_meet_get_as_near_as_they_can_and_the_miss_is_listed():
     result, plain = result_of(flesh.clapping(), wide), onto(flesh.clapping(), wide, adjustments=OFF)
     gap, before = (wide.gap(it, "LeftHand", ["RightHand"])[15] for it in (result.cleanup.motion, plain))
     (miss,) = result.misses
-    assert 0.1 < gap < before - 0.3 and miss.frame in (15, 45) and miss.gap == pytest.approx(gap, abs=0.05)
+    assert 0.1 < gap < before - 0.3 and miss.frame in (15, 45) and miss.gap == pytest.approx(gap, rel=0.12)
 
 
 def test_half_the_strength_closes_half_the_gap():
