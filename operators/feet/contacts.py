@@ -89,8 +89,7 @@ class ContactEdit(ClipOperator):
             raise ClipError("The clip is shown as it was before: switch to After to edit its contacts")
         if not has_contacts(obj, action):
             raise ClipError(f'"{action.name}" has no contacts yet: press Detect Contacts first')
-        if not action.is_editable:
-            raise ClipError(f'"{action.name}" is linked from another file: make it local')
+        results.check_editable(action)
 
     def run(self, obj: Object) -> None:
         frames = sample_frames(Curves(obj)) if (carried := carried_frames(obj)) is None else carried

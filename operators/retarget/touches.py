@@ -36,8 +36,7 @@ class TouchEdit(ClipOperator):
         super().check_ready(obj)
         if not retargeted_from(obj):
             raise ClipError("The clip was not retargeted: press Retarget first")
-        if not (action := results.assigned(obj)).is_editable:
-            raise ClipError(f'"{action.name}" is linked from another file: make it local')
+        results.check_editable(results.assigned(obj))
 
     def run(self, obj: Object) -> None:
         touch, curves = named_touch(self.touch), Curves(obj)

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve, Object
 
-from ...solvers.errors import SurefootError
+from ...solvers.errors import ClipError, SurefootError
 from ...solvers.maths.vectors import Floats
 from ..fcurves.channels import playing_transforms
 from ..fcurves.contact_curves import add_properties
@@ -63,6 +63,11 @@ class JobInput:
 
 def assigned(obj: Object) -> Action:
     return assigned_action(obj) or Curves(obj).action  # Without an action, that raises the usual error.
+
+
+def check_editable(action: Action) -> None:
+    if not action.is_editable:
+        raise ClipError(f'"{action.name}" is linked from another file: make it local')
 
 
 def current_action(obj: Object) -> Action:
