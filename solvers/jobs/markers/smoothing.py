@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...character import anatomy
 from ...ik.articulation import Array
 from ...ik.per_frame import batches
 from ...ik.tree import Poses
 from ...maths import signals, splines
 from ...maths.vectors import Flags, Floats, Indices, length
 from ...progress import Steps, stage
-from .body import SKIN_ERROR, Body, natural_poses
+from .body import HUMAN, SKIN_ERROR, Body, natural_poses
 from .fitting import CAUCHY_SCALE, Observations, refine
 
 MIN_KNOT_RATE = 48.0  # Hz: about twice the highest cutoff. Frames between add only what the filter takes out.
 CLEAN_CUTOFF, CLEAN_JITTER = 25.0, 0.0002  # Hz, for markers whose noise is this many metres, or less.
 HARMLESS_JOLT = 0.005  # Metres. Of such a fourth difference, the filter takes out under a millimetre.
 SMOOTH_PULL = 0.05**2  # A DOF whose markers have a longer lever than this follows them, not its curve.
+# For each joint, the one whose markers are shaken with its own: the toes count with the foot.
+_SEGMENTS = np.array([anatomy.NAMES.index(name.replace("ToeBase", "Foot")) for name in anatomy.NAMES])
 
 
 def knot_stride(rate: float, smoothing: float) -> int:
@@ -49,20 +52,27 @@ def without_jitter(
     smooth, columns = natural_poses(len(goal.points)), body.marked_columns
     smooth.values[:, columns] = splines.smoothing_spline(poses.continuous().values[:, columns], knots, width)
     yield 0.5
-    shares = signals.envelope(_suddenness(goal), 2 * width) * ~is_poor
+    shares = signals.envelope(_suddenness(body, goal), 2 * width) * ~is_poor
     return (yield from stage(refitted(body, smooth, goal, shares, smoothing**2 * SMOOTH_PULL), 0.5, 1))
 
 
-def _suddenness(goal: Observations) -> Floats:
-    """(frames,): 1 where the markers' fourth differences, which the filter takes out, are unusual."""
-    second = np.zeros(len(goal.points))
-    for part in batches(max(len(second) - 4, 0)):
+def _suddenness(body: Body, goal: Observations) -> Floats:
+    """(frames,): 1 where the fourth differences, which the filter takes out, are unusual on some segment.
+
+    An impact shakes most of a segment's markers, and at least two. A camera's flicker shakes fewer.
+    """
+    jolts = np.zeros(goal.weights.shape[::-1], np.float32)
+    for part in batches(max(len(goal.points) - 4, 0)):
         points: Array = goal.points[part.start : part.stop + 4].astype(np.float32)
-        jolts = np.fmax(length(np.diff(points, n=4, axis=0)), 0)
-        # The second largest, since an impact shakes several markers and a camera's flicker only one.
-        second[2:][part] = np.where(jolts < jolts.max(axis=1, keepdims=True), jolts, 0).max(axis=1)
+        jolts[:, 2:][:, part] = np.fmax(length(np.diff(points, n=4, axis=0)), 0).T
+    second = np.where(jolts < jolts.max(axis=0), jolts, 0).max(axis=0)
     usual = max(signals.median(second), HARMLESS_JOLT)
-    return signals.ease(second, 2 * usual, 3 * usual)
+    frames, suddenness = np.flatnonzero(second > 2 * usual), np.zeros(len(second))
+    on_segments = np.equal.outer(range(len(HUMAN)), _SEGMENTS[body.marker_joints]).astype(float)
+    votes = on_segments @ signals.ease(jolts[:, frames], 2 * usual, 3 * usual)
+    votes -= np.maximum(on_segments @ (jolts[:, frames] > 0) // 2, 1)
+    suddenness[frames] = np.clip(votes.max(axis=0), 0, 1)
+    return suddenness
 
 
 def refitted(body: Body, poses: Poses, goal: Observations, shares: Floats, pull: float) -> Steps[Poses]:

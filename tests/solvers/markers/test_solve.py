@@ -67,6 +67,16 @@ def test_smoothing_keeps_an_impact_sharp():
     assert np.abs((solution.fit.predicted - truth.exact.points - bounce)[115:126].mean(axis=1)).max() < 0.002
 
 
+def test_two_markers_that_flicker_at_once_are_no_impact():
+    truth = perform(seconds=2, rate=120, noise=0.0002)
+    points = truth.take.points.copy()
+    points[120, [truth.take.labels.index(label) for label in ("LKNE", "RWRA")]] += 0.008
+    steady, shaken = (
+        solved_joints(solve(replace(truth.take, points=it))) for it in (truth.take.points, points)
+    )
+    assert np.abs(np.diff(shaken - steady, n=2, axis=0)).max() < 0.004
+
+
 def test_an_arm_without_markers_eases_to_its_natural_pose_and_back(truth):
     solution = solve(hide(truth.take, "LUPA LELB LFRM LWRA LWRB LFIN", slice(31, 208)))
     arm = [angle for joint in ("LeftArm", "LeftForeArm", "LeftHand") for angle in anatomy.angles_of(joint)]
