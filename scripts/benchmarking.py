@@ -33,8 +33,8 @@ WITHOUT_BLENDER = {"markers": peers_python, "cameras": triangulators_python}
 CREDITS = """Of the public recordings that the manual's run uses, the numbered ones are from mocap.cs.cmu.edu,
 which was created with funding from NSF EIA-0196217. Male1 is from the Open Motion Project by ACCAD / The Ohio
 State University, the dog from Tencent Robotics X, the tennis from Kinetics Toolkit, and the stairs
-from pyCGM. The freeform take is from Nimble, the Qualisys walk from ezc3d, the run and walking2 from OpenSim,
-and CGM24 and Hybrid from c3d.org."""
+from pyCGM. The freeform take is from Nimble, the Qualisys walk from ezc3d, the TRC files and
+walking2 from OpenSim, and CGM24 and Hybrid from c3d.org."""
 BLENDERS_CHATTER = re.compile(r"(Info|Warning|Error|INFO)\b|\d\d:\d\d\.\d+ |\t|parsing bvh|[\d.]+$")
 
 

@@ -11,7 +11,8 @@ from .vectors import Flags, Floats, Planar, join, length, to_plane, zeros
 
 def spans(mask: Flags) -> list[slice]:
     """The runs of consecutive true values in a mask (frames,)."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], mask, [False]])
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
