@@ -84,9 +84,12 @@ class _Tree:
 def has_real_tail(skeleton: Skeleton, bone: int) -> bool:
     """Whether a leaf's tail is likely from the file, and not an importer's guess.
 
-    Where a file stores only joints, the importer makes a leaf as long as its parent.
+    Where a file stores only joints, the importer makes a leaf as long as its parent. Some exporters of BVH
+    repeat the leaf's own offset as its End Site.
     """
-    return not np.isclose(skeleton.lengths[bone], skeleton.lengths[skeleton.parents[bone]], rtol=0.01, atol=0)
+    parent = skeleton.parents[bone]
+    guesses = skeleton.lengths[parent], float(length(skeleton.rest_heads[bone] - skeleton.rest_heads[parent]))
+    return not np.isclose(skeleton.lengths[bone], guesses, rtol=0.01, atol=0).any()
 
 
 def as_chain(path: list[int], skeleton: Skeleton, pose: Pose, feet: Collection[int]) -> Chain | None:

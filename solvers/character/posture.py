@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..maths.vectors import Floats, cross, dot, length, mean_of_seen, unit
+from ..maths.vectors import Floats, cross, dot, length, mean_of_seen, reject, unit
 
 STRAIGHT = 0.95  # Of a leg's full length.
+PROPPED = 0.75  # The cosine of the lean of an upper arm that bears the trunk.
+HANDS_OFF = 0.6  # Trunk lengths along the floor, by which the hands of a plank miss the shoulders at most.
+PLANTED = 0.2  # Trunk lengths by which the distances between planted hands and feet seem to change.
 # Standard deviations from upright: of a standing body's axis, a trunk's, the legs' and a neck's.
 LEANS = np.radians([4, 15, 20, 25])
 CLEAR_LEAD = 0.02  # Metres of an adult's `forward_leads`, which noise does not give.
@@ -32,6 +35,30 @@ def rising(points: Floats, labels: Sequence[str]) -> Floats | None:
         if len(known) > max(map(len, seen)) / 20:
             return np.asarray(unit(np.median(unit(known), axis=0)) / lean)
     return None
+
+
+def plank_normal(points: Floats, labels: Sequence[str]) -> Floats | None:
+    """(3,): the normal of the floor under a straight body that is propped on its arms, as in push-ups.
+
+    It is None for any other posture. One who stands with both arms held out in front looks the same.
+    """
+    shoulders, elbows, wrists, hips, ankles = (
+        both_sides(points, labels, it) for it in ("Shoulder", "Elbow", "Wrist", "Hip", "Ankle")
+    )
+    is_seen = np.isfinite(shoulders + elbows + wrists + hips + ankles).all(axis=(1, 2))
+    neck, hands, waist, feet = (it[is_seen].mean(axis=1) for it in (shoulders, wrists, hips, ankles))
+    normals = unit(reject(neck - hands, unit(hands - feet)))
+    is_propped = dot(unit(shoulders - elbows)[is_seen], normals[:, None]).min(axis=1) > PROPPED
+    is_plank = length(neck - feet) > STRAIGHT * (length(neck - waist) + length(waist - feet))
+    is_plank &= np.abs(dot(neck - hands, unit(hands - feet))) < HANDS_OFF * length(neck - waist)
+    if is_plank.sum() <= 0.8 * len(neck) or is_propped.mean() < 0.2:
+        return None
+    spans = length(wrists[:, :, None] - np.hstack([wrists, ankles])[:, None])[is_seen]
+    if np.ptp(np.quantile(spans, (0.15, 0.85), axis=0), axis=0).max() > PLANTED * np.median(
+        length(neck - waist)
+    ):
+        return None
+    return unit(normals[is_propped].mean(axis=0))
 
 
 def forward_leads(points: Floats, labels: Sequence[str]) -> Floats:

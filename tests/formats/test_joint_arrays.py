@@ -1,12 +1,16 @@
 """Joint positions in NumPy's files."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+from support import one_camera
 from support.keypoints import estimated
 from support.performers import distances
+from support.repairing import aimed, push_ups, standing
 from surefoot.formats.marker_files import read_markers
 from surefoot.solvers.errors import FileError
 from surefoot.solvers.jobs.markers.upright import upright_rotation
@@ -54,6 +58,24 @@ def test_an_array_in_any_usual_shape_is_the_same_take(tmp_path, saved):
 def test_keypoints_about_the_hips_are_stood_up_by_their_posture(tmp_path, up):
     centred = TAKE.points - TAKE.points[:, 1:3].mean(axis=1, keepdims=True)
     assert read(tmp_path / "a.npy", centred @ upright_rotation(up)).up == up
+
+
+def as_coco(motion, body):
+    """(frames, 17, 3), about the hips, with no face."""
+    limbs = np.random.default_rng(0).normal(one_camera.joints(motion, body), 0.01)
+    limbs -= limbs[:, [0, 3]].mean(axis=1, keepdims=True)
+    return np.hstack([np.full((len(motion), 5, 3), np.nan), limbs[:, [6, 9, 7, 10, 8, 11, 0, 3, 1, 4, 2, 5]]])
+
+
+@pytest.mark.parametrize("up", ["Y", "-Y", "Z"])
+def test_push_ups_about_the_hips_are_not_stood_up(tmp_path, up):
+    assert read(tmp_path / "a.npy", as_coco(*push_ups()) @ upright_rotation(up)).up == up
+
+
+def test_one_who_stands_with_both_arms_out_does_no_push_ups(tmp_path):
+    still, body = standing(30)
+    ahead = {pair: np.array([0, -1, 0]) for arm in body.arms for pair in pairwise(arm.bones[:3])}
+    assert read(tmp_path / "a.npy", as_coco(aimed(still, ahead), body) @ upright_rotation("-Y")).up == "-Y"
 
 
 def test_a_file_s_own_rate_beats_the_given_one_and_a_guess_is_said(tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
-from support import measures
+from support import measures, one_camera, repairing
 from support.figures import legs_of, named_skeleton
 from support.noise import degrees_between, jittered, turned
 from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved, posed
@@ -250,3 +250,21 @@ def test_a_spike_that_moves_no_joint_out_and_back_is_left():
     )
     done, _ = denoise_clip(keyed, CHARACTER)
     assert np.abs(forward_kinematics(done.motion).heads - forward_kinematics(keyed).heads).max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_denoise_leaves_the_steady_ankles_of_a_depth_sensor_steady(seed):
+    """The hips shake, and the legs shake against them."""
+    walk, body = repairing.WALK, repairing.BODY
+    noise = np.random.default_rng(seed).normal(0, 0.004, (len(walk), 3)) * (1, 1, 0) - (0, 0, 0.03)
+    crouched = one_camera.with_feet_left(walk, body, np.zeros_like(noise) - (0, 0, 0.03))
+    noisy = one_camera.with_feet_left(walk, body, noise)
+    result = denoise_clip(noisy, body)[0].motion
+
+    def shaking(motion):
+        return measures.norm(
+            np.diff(one_camera.joints(motion, body) - one_camera.joints(crouched, body), n=2, axis=0)
+        ).mean(axis=0)
+
+    assert shaking(result)[[0, 3]].max() < 0.6 * shaking(noisy)[[0, 3]].min()
+    assert repairing.roughness(result)[[2, 5]].mean() < 1.01 * repairing.roughness(noisy)[[2, 5]].mean()

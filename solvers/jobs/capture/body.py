@@ -10,6 +10,13 @@ from ...maths.vectors import Floats, cross, join, length, reject, unit
 
 # The shares of a body's mass at the joints of one leg, and of one arm. The first ones bear the trunk's too.
 MASSES = (0.18, 0.07, 0.035), (0.178, 0.022, 0.015)
+# The `limb_joints`, by their names as keypoints.
+LIMB_JOINTS = [
+    side + joint
+    for limb in ("Hip Knee Ankle", "Shoulder Elbow Wrist")
+    for side in "LR"
+    for joint in limb.split()
+]
 
 
 def middle_of(motion: Motion, names: list[str]) -> Floats:
@@ -21,6 +28,11 @@ def middle_of(motion: Motion, names: list[str]) -> Floats:
 def hips_of(motion: Motion, body: Character) -> Floats:
     """(frames, 3): the middle of the hip joints."""
     return middle_of(motion, [leg.upper for leg in body.legs])
+
+
+def ankles_of(motion: Motion, body: Character) -> Floats:
+    """(frames, 2, 3)."""
+    return forward_kinematics(motion).heads[:, [motion.skeleton.index(leg.end) for leg in body.legs]]
 
 
 def limb_joints(motion: Motion, body: Character) -> Floats:

@@ -5,8 +5,8 @@ from ...animation.capture_rate import RATE_ODDS, RateGuess, guess_rate
 from ...character import Character
 from ...contacts.sole_fitting import fit_soles
 from ...contacts.soles import track_feet
-from .floor import find_up, stood_up
 from .travel import is_sound
+from .up import find_up, stood_up
 
 VIDEO_ODDS = {30.0: 6.0, 60.0: 0.3}  # A Kinect, a webcam and most phones run at 30 Hz.
 

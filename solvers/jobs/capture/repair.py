@@ -31,13 +31,14 @@ from ..footskate import (
     resolve_settings,
 )
 from .body import trunk_line
-from .floor import climbs, find_up, floor_offset, stood_up
+from .floor import climbs, floor_offset
 from .glitches import without_dropouts, without_jumps, without_repeats
 from .jitter import is_noisy, is_thrown, shake, without_jitter
 from .plants import planted, unseen_feet, with_flat_feet, with_knees_forward, with_legs_at_rest
 from .swaps import unswap
 from .travel import grounded, has_two_floors, is_sound
 from .twists import untwist_limbs, untwist_trunk
+from .up import find_up, stood_up
 
 MIN_FRAMES = 10
 FLIP = np.radians(45)  # A smaller twist is not worth counting.

@@ -61,7 +61,7 @@ def _suddenness(body: Body, goal: Observations) -> Floats:
 
     An impact shakes most of a segment's markers, and at least two. A camera's flicker shakes fewer.
     """
-    jolts = np.zeros(goal.weights.shape[::-1], np.float32)
+    jolts: Array = np.zeros(goal.weights.shape[::-1], np.float32)
     for part in batches(max(len(goal.points) - 4, 0)):
         points: Array = goal.points[part.start : part.stop + 4].astype(np.float32)
         jolts[:, 2:][:, part] = np.fmax(length(np.diff(points, n=4, axis=0)), 0).T

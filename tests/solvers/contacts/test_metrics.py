@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from support import measures, noise, unsupported
+from support.figures import rebuilt
 from surefoot.solvers.animation import Motion, concatenate, forward_kinematics, moved, posed
 from surefoot.solvers.contacts.comparison import compare, left_out
 from surefoot.solvers.contacts.metrics import ContactGeometry, joint_jitter, measure
@@ -139,3 +140,18 @@ def test_a_still_foot_that_is_set_moving_is_harmed_even_if_it_bears_nothing():
     comparison = compare(still, dragged, ContactGeometry(fit_soles(WALK, LEGS)))
     assert not comparison.stays
     assert {(harm.kind, harm.name) for harm in comparison.harms} == {("slide", "Left"), ("slide", "Right")}
+
+
+def test_an_end_site_that_repeats_the_foot_s_offset_is_no_part_of_the_foot():
+    """The shin's tail is off the ankle too, as where a heel bone hangs beside the foot."""
+    toeless = rebuilt(WALK, drop=[leg.digit for leg in LEGS])
+    skeleton, lengths = toeless.skeleton, toeless.skeleton.lengths.copy()
+    axes, rotations = skeleton.rest_axes.copy(), toeless.rotations.copy()
+    for _, shin, foot in (leg.joints(skeleton) for leg in LEGS):
+        lengths[[shin, foot]] = lengths[shin] * 0.95, lengths[shin]
+        axes[foot], rotations[:, foot] = axes[shin], (1, 0, 0, 0)
+    motion = replace(
+        toeless, skeleton=replace(skeleton, lengths=lengths, rest_axes=axes), rotations=rotations
+    )
+    soles = fit_soles(motion, [replace(leg, digit=None) for leg in LEGS])
+    assert all(sole.has_heel and np.linalg.norm(sole.ball) < 0.2 for sole in soles)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....character.keypoints import keypoint_name
-from ....character.posture import rising
+from ....character.posture import plank_normal, rising
 from ....maths.vectors import unit
 from ..take import Take
 from ..upright import UP_AXES, upright_rotation
@@ -13,15 +13,19 @@ UPRIGHT = 0.6  # The cosine of the body's usual lean.
 
 
 def posture_axis(take: Take, guess: str) -> str | None:
-    """The axis along which the body rises, unless the performer is on a floor at zero along the `guess`.
+    """The axis along which the body rises, or on which it does push-ups, whichever fits better.
 
-    The take is in metres, and in its file's axes.
+    It is None if the performer is on a floor at zero along the `guess`. The take is in metres, and in its
+    file's axes.
     """
     lowest = np.fmin.reduce(take.points @ upright_rotation(guess)[2], axis=1)
     if np.mean(np.abs(lowest[np.isfinite(lowest)]) < ON_THE_FLOOR) > 0.5:
         return None
-    if (up := rising(take.points, [keypoint_name(label) for label in take.labels])) is None:
+    names = [keypoint_name(label) for label in take.labels]
+    if not (
+        ups := [unit(it) for find in (rising, plank_normal) if (it := find(take.points, names)) is not None]
+    ):
         return None
-    cosines = {axis: unit(up) @ upright_rotation(axis)[2] for axis in UP_AXES}
+    cosines = {axis: max(ups @ upright_rotation(axis)[2]) for axis in UP_AXES}
     best = max(cosines, key=cosines.__getitem__)
     return best if cosines[best] > UPRIGHT else None
