@@ -2,7 +2,17 @@
 
 from .cuts import shots
 from .inheritance import Inheritance
-from .kinematics import Pose, at_rate, decompose, excerpt, forward_kinematics, moved, posed, rotation_of
+from .kinematics import (
+    Pose,
+    at_rate,
+    decompose,
+    excerpt,
+    forward_kinematics,
+    moved,
+    only_bones,
+    posed,
+    rotation_of,
+)
 from .limb import HUMAN_LEG, Limb, check_limbs, limb_length, rest_joints, rest_length
 from .motion import CHANNELS, Motion, blend, concatenate
 from .skeleton import Skeleton
@@ -26,6 +36,7 @@ __all__ = [
     "forward_kinematics",
     "limb_length",
     "moved",
+    "only_bones",
     "posed",
     "rest_joints",
     "rest_length",

@@ -1,6 +1,6 @@
 """Forward kinematics, and its inverse for single bones: from world transforms to local channels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -60,10 +60,25 @@ def forward_kinematics(motion: Motion) -> Pose:
     return _IN_WORLD[motion]
 
 
+def rest_pose(motion: Motion) -> Pose:
+    """One frame: the skeleton at rest in world space, where the motion first has the armature."""
+    skeleton, axes, origin = motion.skeleton, motion.placement[0, :3, :3], motion.placement[0, :3, 3]
+    return Pose(skeleton.rest_heads[None] @ axes.T + origin, axes @ skeleton.rest_axes[None])
+
+
 def excerpt(motion: Motion, frames: slice) -> Motion:
     """`motion[frames]`, reusing the cached forward kinematics."""
     part, pose = motion[frames], _in_armature(motion)
     _IN_ARMATURE.setdefault(part, Pose(pose.heads[frames], pose.axes[frames]))
+    return part
+
+
+def only_bones(motion: Motion, bones: Iterable[int]) -> Motion:
+    """`motion.only(bones)`, reusing its forward kinematics if those are cached."""
+    part = motion.only(bones)
+    if pose := _IN_ARMATURE.get(motion):
+        kept = [motion.skeleton.index(name) for name in part.skeleton.names]
+        _IN_ARMATURE[part] = Pose(*(it.T.take(kept, axis=-2).T for it in (pose.heads, pose.axes)))
     return part
 
 

@@ -45,13 +45,18 @@ class ContactGeometry:
     @classmethod
     def fitted(cls, motion: Motion, character: Character, skin: Skin | None = None) -> "ContactGeometry":
         """Fits the geometry to a clip. Hands and skin are included as far as the clip has their bones."""
+        soles = fit_soles(motion, character.legs)
+        return cls.around(with_sole_vertices(motion, soles, skin) if skin else soles, motion, character, skin)
+
+    @classmethod
+    def around(
+        cls, soles: Sequence[Sole], motion: Motion, character: Character, skin: Skin | None
+    ) -> "ContactGeometry":
+        """Adds to these soles whatever else comes down to the floor."""
         legs, names = character.legs, set(motion.skeleton.names)
         sites = near_the_ground(motion, legs, [it for it in usual_sites(character) if names >= set(it.bones)])
-        soles = fit_soles(motion, legs)
-        if skin is None:
-            return cls(soles, sites)
-        hull = outer_hull(skin, motion.skeleton) if comes_down(motion, legs, sites) else None
-        return cls(with_sole_vertices(motion, soles, skin), sites, hull)
+        hull = outer_hull(skin, motion.skeleton) if skin and comes_down(motion, legs, sites) else None
+        return cls(soles, sites, hull)
 
     @property
     def legs(self) -> list[Limb]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..animation import Limb, Motion, Pose, Skeleton, forward_kinematics, limb_length
+from ..animation.kinematics import rest_pose
 from ..animation.limb import is_on_many_legs
 from ..character.chains import has_real_tail
 from ..character.names import TIP
@@ -79,7 +80,7 @@ def _fit_sole(
             tip = _in_bone(pose, toe, TOE_LENGTH * size * forward, flat)
     up = _in_bone(pose, foot, np.broadcast_to(UP, to_ball.shape), flat)
     drop = min(np.median(to_ball[flat, 2]), 0)
-    rest = forward_kinematics(replace(Motion.at_rest(skeleton, 1, 1), placement=motion.placement[:1]))
+    rest = rest_pose(motion)
     rest_to_ball = rest.point(toe, ball)[0] - rest.heads[0, foot]
     hip, _, ankle = leg.paths(skeleton, rest)[:, 0]
     rests_upright = hip[2] - ankle[2] > UPRIGHT * length(hip - ankle)

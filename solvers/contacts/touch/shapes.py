@@ -26,10 +26,11 @@ def single(values: ArrayLike) -> Array:
     return np.asarray(values, np.float32)
 
 
-def spread_of(points: Floats) -> Floats:
-    """(3, 3): the square root of the covariance of points (3, n), which takes a ball to their shape."""
-    variances, axes = np.linalg.eigh(np.cov(points, bias=True))
-    return np.asarray(axes * np.sqrt(variances + THINNEST**2) @ axes.T)
+def spreads_of(clouds: Sequence[Floats]) -> Floats:
+    """(clouds, 3, 3): the square root of the covariance of each cloud (3, n): a ball in its shape."""
+    offsets = (it - it.sum(axis=1, keepdims=True) / it.shape[1] for it in clouds)
+    variances, axes = np.linalg.eigh([it @ it.T / it.shape[1] for it in offsets])
+    return np.asarray(axes * np.sqrt(variances + THINNEST**2)[:, None] @ axes.swapaxes(1, 2))
 
 
 class Solids(NamedTuple):
@@ -47,7 +48,7 @@ class Solids(NamedTuple):
     @classmethod
     def around(cls, clouds: Sequence[Floats]) -> "Solids":
         """For points (3, n) of each section. The faces are spread to suit its shape."""
-        spreads = np.array([spread_of(it) for it in clouds])
+        spreads = spreads_of(clouds)
         normals = DIRECTIONS @ np.linalg.inv(spreads)
         normals /= np.linalg.norm(normals, axis=2, keepdims=True)
         reaches = [(own @ points).max(axis=1) for own, points in zip(normals, clouds, strict=True)]

@@ -23,7 +23,7 @@ from .sections import (
     patches_of,
     section_bones,
 )
-from .shapes import Shapes, Solids, single, spread_of
+from .shapes import Shapes, Solids, single, spreads_of
 from .stand_in import stand_in
 
 MIN_VERTICES = 4
@@ -135,14 +135,18 @@ class SkinnedClip:
         axes, heads = self._frames_of_patches(frames)
         world = [it.points(self.motion, frames) / self.size for it in self.surface.patches]
 
-        def mean_on(carrier: int, points: Floats) -> Floats:
-            return np.mean(axes[:, carrier].swapaxes(1, 2) @ (points - heads[:, carrier, :, None]), axis=0)
+        to_local = axes.transpose(1, 3, 0, 2).reshape(PATCHES, 3, -1) / len(frames)
+        origins = to_local @ heads.swapaxes(0, 1).reshape(PATCHES, -1, 1)
 
-        outermost = [_outermost(mean_on(index, points)) for index, points in enumerate(world)]
+        def mean_on(carrier: int, points: Floats) -> Floats:
+            return np.asarray(to_local[carrier] @ points.reshape(-1, points.shape[2]) - origins[carrier])
+
+        means = [mean_on(index, points) for index, points in enumerate(world)]
+        outermost = _outermost(means)
         cores = [points[..., own] for points, own in zip(world, outermost, strict=True)]
         for index in patches_of(CHEST):  # A solid that spanned the shoulders would fill the armpits.
-            points = world[index][..., _off_the_shoulders(self.surface.patches[index], self.body)]
-            cores[index] = points[..., _outermost(mean_on(index, points))]
+            own = np.flatnonzero(_off_the_shoulders(self.surface.patches[index], self.body))
+            cores[index] = world[index][..., own[_outermost([means[index][:, own]])[0]]]
         solids = []
         for section in range(len(SECTIONS)):
             # The trunk's solids overlap in the belly, or a hand would be caught in the seam between them.
@@ -151,7 +155,7 @@ class SkinnedClip:
             solids.append(mean_on(2 * section, np.concatenate(points, axis=2)))
         return (
             [hull.only(own) for hull, own in zip(self.surface.patches, outermost, strict=True)],
-            single([mean_on(index, it[..., outermost[index]]) for index, it in enumerate(world)]),
+            single([mean[:, own] for mean, own in zip(means, outermost, strict=True)]),
             Solids.around(solids),
         )
 
@@ -162,6 +166,7 @@ def _off_the_shoulders(hull: Hull, body: Character) -> Flags:
     return np.asarray(is_trunk | ~is_trunk.any())
 
 
-def _outermost(points: Floats) -> Indices:
-    """(98,): the extreme one of `points` (3, n) in each direction, after the cloud was made round."""
-    return np.asarray((DIRECTIONS @ np.linalg.solve(spread_of(points), points)).argmax(axis=1))
+def _outermost(clouds: list[Floats]) -> list[Indices]:
+    """(98,) for each cloud (3, n): its extreme point in each direction, after it was made round."""
+    directions = DIRECTIONS @ np.linalg.inv(spreads_of(clouds))
+    return [(own @ points).argmax(axis=1) for own, points in zip(directions, clouds, strict=True)]

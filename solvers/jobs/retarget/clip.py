@@ -18,6 +18,7 @@ from ...contacts.lock.settings import Ground, LockSettings, Trust
 from ...contacts.lock.shot import Supports
 from ...contacts.metrics import ContactGeometry, measure
 from ...contacts.skin import Skin
+from ...contacts.soles import Sole
 from ...contacts.touch import MissedTouch, Pairing, Partner, SkinnedClip, Strengths, keep_touches
 from ...maths.vectors import LEVEL, UP, Floats, Indices, length, scaled, unit
 from ...progress import Steps, stage
@@ -91,14 +92,17 @@ class _Transferred(NamedTuple):
 
 
 class _Standing(NamedTuple):
-    """The target with its feet locked: the `result` so far, the motion `before` that, and what touches."""
+    """The target with its feet locked: the `result` so far, its poses `before` that, and what touches.
+
+    It `is_measured` if the result's comparison is of all that meets the floor, and of these very poses.
+    """
 
     result: Retargeted
-    before: Motion
+    before: Posing
     geometry: ContactGeometry
     pairing: Pairing
-    target: TargetCharacter
     cycle: Cycle | None
+    is_measured: bool
 
 
 def retarget(request: Request) -> Steps[Retargeted]:
@@ -178,22 +182,23 @@ def _standing(transferred: _Transferred, scale: float, origin: Floats) -> _Stand
         posing, settings = put_on_floor(posing, path + pivoting(posing, source))
         if scale != own_scale:
             posing = posing.with_legs(with_strides(posing.legs.motion, posing.feet, scale / own_scale))
-    before, geometry = posing.motion, _geometry(posing)
-    posing = with_large_feet_levelled(posing, geometry.soles)
+    before, soles = posing, posing.skinned_soles()
+    posing = with_large_feet_levelled(posing, soles)
     if not ground:
         posing, settings = at_the_sources_levels(posing, source, settings)
     trust = request.trust if request.contacts else Trust.GUESSED
-    cleanup = lock_contacts(posing, geometry, source.contacts, settings, trust)
+    cleanup = lock_contacts(posing, soles, source.contacts, settings, trust)
     posing = posing.with_legs(cleanup.motion)
     if any(adjustments.hips):
         posing = posing.with_legs(with_hips_moved(cleanup.motion, posing.feet, adjustments.hips))
-    cycle = None if ground else source.cycle
+    geometry, cycle = _geometry(posing, soles), None if ground else source.cycle
     lies_down = not source.contacts.planted.any() and is_on_its_side(source.motion, source.t_pose.body.legs)
     result = Retargeted(
         cleanup, scale, lies_down, is_cycle=cycle is not None, is_on_ground=ground is not None
     )
     pairing = replace(_pairing(request, source, posing, geometry, cleanup.contacts), has_floor=not ground)
-    return _Standing(result, before, geometry, pairing, request.target, cycle)
+    is_measured = not (any(adjustments.hips) or geometry.sites or geometry.hull)
+    return _Standing(result, before, geometry, pairing, cycle, is_measured)
 
 
 def _as_a_copy(request: Request, source: Source) -> _Standing | None:
@@ -207,18 +212,21 @@ def _as_a_copy(request: Request, source: Source) -> _Standing | None:
     if not (size and is_alike and (motion := copied(source.motion, target.rest, target.body.legs, size))):
         return None
     posing = Posing.of(replace(target, followers={}), motion, source.cycle)
-    geometry, scale = _geometry(posing), posing.feet.leg_length / source.feet.leg_length
+    geometry, scale = (
+        _geometry(posing, posing.skinned_soles()),
+        posing.feet.leg_length / source.feet.leg_length,
+    )
     cleanup = judged(measure(motion, geometry), Locked(motion), source.contacts, LockSettings())
     result = Retargeted(cleanup, scale, False, source.cycle is not None, is_on_ground=False, is_copy=True)
     pairing = _pairing(request, source, posing, geometry, source.contacts)
     if is_same_skin(request.skin, target.skin, size):
         pairing = replace(pairing, strengths=UNTOUCHED)
-    return _Standing(result, motion, geometry, pairing, posing.target, source.cycle)
+    return _Standing(result, posing, geometry, pairing, source.cycle, is_measured=True)
 
 
-def _geometry(posing: Posing) -> ContactGeometry:
+def _geometry(posing: Posing, soles: Sequence[Sole]) -> ContactGeometry:
     skin = posing.target.skin  # Bones that are not posed go along with their parents.
-    return ContactGeometry.fitted(posing.motion, posing.target.body, skin and skin._replace(bones=()))
+    return ContactGeometry.around(soles, posing.motion, posing.target.body, skin and skin._replace(bones=()))
 
 
 def _pairing(
@@ -237,9 +245,10 @@ def _pairing(
 
 def _finished(standing: _Standing) -> Steps[Retargeted]:
     """Keeps the touches, and measures the result."""
-    result, before, geometry, pairing, target, cycle = standing
-    touched = yield from keep_touches(pairing, cycle)
+    result, before, geometry, pairing, cycle, is_measured = standing
+    touched, cleanup = (yield from keep_touches(pairing, cycle)), result.cleanup
     motion = cycle.closed(touched.motion) if cycle and not result.is_copy else touched.motion
-    comparison = compare(before, motion, geometry)
-    cleanup = replace(result.cleanup, motion=target.with_followers(motion), comparison=comparison)
+    if not (is_measured and touched.motion is pairing.target.motion):
+        cleanup = replace(cleanup, comparison=compare(before.motion, motion, geometry))
+    cleanup = replace(cleanup, motion=before.target.with_followers(motion))
     return replace(result, cleanup=cleanup, touches=touched.touches, misses=touched.misses)

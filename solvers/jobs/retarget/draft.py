@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...animation import Limb, Motion, forward_kinematics, moved, posed
+from ...animation import Limb, Motion, forward_kinematics, moved, only_bones, posed
 from ...animation.cycles import Cycle, find_cycle
 from ...character.model import Roles
 from ...character.pelvis import find_pelvis
@@ -16,8 +16,9 @@ from ...contacts import Contacts
 from ...contacts.comparison import WORSE_HOVER
 from ...contacts.lock.root import find_stances, height_correction, with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
-from ...contacts.metrics import VISIBLE_SLIDE, ContactGeometry
+from ...contacts.metrics import VISIBLE_SLIDE
 from ...contacts.sole_fitting import fit_soles
+from ...contacts.sole_vertices import with_sole_vertices
 from ...contacts.soles import Feet, Sole, track_feet
 from ...maths import rotations, signals
 from ...maths.vectors import LEVEL, UP, Floats, Indices, compose, inverse, length, scaled
@@ -80,6 +81,11 @@ class Posing:
     def feet(self) -> Feet:
         return track_feet(self.legs.motion, self.legs.soles)
 
+    def skinned_soles(self) -> Sequence[Sole]:
+        """The soles, refitted to the skin if there is one."""
+        skin, legs = self.target.skin, self.legs
+        return with_sole_vertices(legs.motion, legs.soles, skin) if skin else legs.soles
+
     def with_legs(self, motion: Motion) -> "Posing":
         return replace(self, legs=replace(self.legs, motion=motion, own=motion))
 
@@ -126,7 +132,7 @@ def _curls(source: Source) -> dict[str, Floats]:
 
 
 def _only_legs(motion: Motion, legs: Sequence[Limb]) -> Motion:
-    return motion.only(motion.skeleton.index(leg.bones[-1]) for leg in legs)
+    return only_bones(motion, (motion.skeleton.index(leg.bones[-1]) for leg in legs))
 
 
 def put_on_floor(posing: Posing, path: Floats) -> tuple[Posing, LockSettings]:
@@ -223,7 +229,7 @@ def with_large_feet_levelled(posing: Posing, soles: Sequence[Sole]) -> Posing:
 
 
 def lock_contacts(
-    posing: Posing, geometry: ContactGeometry, contacts: Contacts, settings: LockSettings, trust: Trust
+    posing: Posing, soles: Sequence[Sole], contacts: Contacts, settings: LockSettings, trust: Trust
 ) -> Cleanup:
     """Locks the feet, by their skin's soles if they have any.
 
@@ -231,8 +237,8 @@ def lock_contacts(
     or some were missed.
     """
     legs = posing.legs
-    if all(sole.vertices for sole in geometry.soles):
-        legs, settings = replace(legs, soles=geometry.soles), replace(settings, floor_height=0)
+    if all(sole.vertices for sole in soles):
+        legs, settings = replace(legs, soles=soles), replace(settings, floor_height=0)
     settings = resolve_settings(legs, contacts, replace(settings, keep_path=True))
     cleanup = clean_clip(legs, contacts, settings, Trust.STATED)
     if trust is Trust.STATED or not (cleanup.comparison.harms or _lacks_plants(cleanup, trust)):
