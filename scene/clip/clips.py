@@ -82,13 +82,14 @@ def read_clip(
     frames: Floats | None = None,
     with_sites: bool = False,
     with_bones: Collection[str] = (),
+    curves: FixedCurves | None = None,
 ) -> Clip:
     """Reads the assigned action, on its own frames or these. At a `stated_rate` of 0 the rate is estimated.
 
     With `to_rekey`, a rig on which new keys would not show is refused, before any slow reading. That check
-    skips `with_bones`, which are read besides the legs.
+    skips `with_bones`, which are read besides the legs. `curves` that were read already save time.
     """
-    curves = FixedCurves(obj)
+    curves = FixedCurves(obj) if curves is None else curves
     own_frames = clip_frames(curves)
     frames = own_frames if frames is None else frames
     check_stated_rate(stated_rate)

@@ -81,10 +81,10 @@ def read_pinned_clip(
     is_cycle = carried is None and repeats(curves, every)
     # New keys hide the NLA and end a carried cycle's repeats, on all frames, so all must be known.
     if is_cycle or carried is not None:
-        clip = read_clip(obj, stated_rate, True, every, True, bones)
+        clip = read_clip(obj, stated_rate, True, every, True, bones, curves)
     else:
         is_slow = rig is not None or needs_stepping(obj, skeleton.only(map(skeleton.index, bones)).names)
-        clip = _read_near(obj, every, stored, bones, settings, stated_rate, is_slow)
+        clip = _read_near(obj, curves, every, stored, bones, settings, stated_rate, is_slow)
     analysis = footskate.analyse_clip(clip.motion, clip.legs, clip.sites, skin, carried is not None)
     analysis = analysis if len(clip.frames) == len(every) else replace(analysis, cycle=None)
     contacts = footskate.find_contacts(analysis, read_contacts(obj, with_contacts, clip.frames))
@@ -106,6 +106,7 @@ def read_again(obj: Object, read: PinnedClip, stored: Sequence[Any], frames: ran
 
 def _read_near(
     obj: Object,
+    curves: FixedCurves,
     every: Floats,
     stored: Sequence[Any],
     bones: set[str],
@@ -123,12 +124,12 @@ def _read_near(
 
     part = near(stated_rate) if stated_rate else near(scene_fps() / frame_step(every), MIN_TO_TELL_RATE)
     if not (stated_rate or is_slow or part == slice(0, len(every))):
-        stated_rate = read_clip(obj).motion.rate  # The steps that tell it may all be far from the pins.
+        stated_rate = read_clip(obj, curves=curves).motion.rate  # The steps that tell it may be far off.
         part = near(stated_rate)
-    clip = read_clip(obj, stated_rate, True, every[part], True, bones)
+    clip = read_clip(obj, stated_rate, True, every[part], True, bones, curves)
     wider = near(clip.motion.rate)
     if wider.start < part.start or wider.stop > part.stop:
-        return read_clip(obj, clip.motion.rate, True, every[wider], True, bones)
+        return read_clip(obj, clip.motion.rate, True, every[wider], True, bones, curves)
     return clip
 
 
