@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..solvers.character.keypoints import keypoint_name
 from ..solvers.errors import FileError
 from ..solvers.jobs.markers.take import is_unlabelled
 from ..solvers.maths.vectors import Floats, length, zeros
@@ -29,6 +30,8 @@ def markers_of(recording: Recording) -> tuple[list[Point], list[Point]]:
     """The recording's markers, and its computed points."""
     names = split_labels(recording.labels, recording.subjects)
     points = [Point(actor, label, column) for column, (actor, label) in enumerate(names)]
+    if all(keypoint_name(point.label) for point in points):  # Those may be at the origin, or on an axis.
+        return points, []
     columns = {*recording.computed, *(p.column for p in points if is_scalar(recording.points[:, p.column]))}
     columns.update(np.flatnonzero(hovers_at_origin(recording.points)).tolist())
     for group in _by_actor(points).values():

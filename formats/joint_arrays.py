@@ -1,7 +1,9 @@
 """Reads joint positions from NumPy's .npy and .npz files, as pose estimators and motion models save them."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from ..solvers.errors import FileError, MarkerError
 from ..solvers.jobs.markers.keypoints import are_image_shares, at_one_size, in_proportion, is_zoomed
 from ..solvers.maths.vectors import Floats
 from .actors import MAX_ACTORS
-from .array_files import read_arrays
+from .array_files import MAX_UNPACKED, read_arrays
 from .recording import Recording, check_limits, is_rate
 from .smpl_arrays import scalar_of
 from .units import UNIT_NAMES
@@ -26,14 +28,16 @@ RATES = re.compile(r"(?i)(mocap_?)?(fps|frame_?rate|rate)")
 ROTATIONS = frozenset(("poses", "pose_body", "body_pose", "pose_hand"))  # SMPL's.
 FEATURES = 263  # In each frame of HumanML3D's vectors.
 ROOTS = "Hip", "Pelvis"
+ROTATION_SHAPES = (72,), (24, 3), (156,), (165,)  # Of a frame.
+MAX_DEPTH, MAX_KEYS = 3, 40  # Of nested dictionaries.
+LIKELY_SIZES = 0.55, 1.35  # Times an adult's.
 MAX_CONFIDENCE = 2  # OpenPose's can pass 1.
 MIN_PIXELS = 20  # From end to end of a body in an image.
 
 
 def read_joint_array(path: Path, _encoding: str) -> Recording:
     """The keypoints of each person in a file. The rate is 0 unless the file has one."""
-    loaded = read_arrays(path)
-    arrays = {str(name): it for name, it in loaded.items()} if isinstance(loaded, dict) else {"": loaded}
+    arrays = dict(_leaves("", read_arrays(path), MAX_DEPTH))
     others = (name for name in arrays if name not in ROTATIONS)
     people = {name: found for name in others if (found := _people(arrays[name])) is not None}
     if not people:
@@ -43,6 +47,10 @@ def read_joint_array(path: Path, _encoding: str) -> Recording:
         try:
             return _recording(path, people[name], _rate(arrays))
         except MarkerError as error:
+            if np.shape(arrays[name])[1:] in ROTATION_SHAPES:
+                error = MarkerError(
+                    f'{error}. For SMPL\'s rotations, save a .npz with "poses" for Import Clips'
+                )
             failures.append(error)
     raise FileError(f'"{path.name}" cannot be read. {failures[0]}')
 
@@ -53,10 +61,32 @@ def usual_rate(recording: Recording) -> float:
     return 20 if names == set(next(it.labels for it in LAYOUTS if it.name == "SMPL's body")) else 30
 
 
+def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    """What is in nested dictionaries, as in VideoPose3D's. An inner name is joined to those around it."""
+    if isinstance(value, dict) and depth:
+        for key, inner in islice(value.items(), MAX_KEYS if name else None):
+            yield from _leaves(f"{name}/{key}" if name else str(key), inner, depth - 1)
+    else:
+        yield name, _stacked(value)
+
+
+def _stacked(value: Any) -> Any:
+    """A list with an array for each frame as one array, of the first person in each. Other values stay."""
+    is_list = isinstance(value, list) or (
+        isinstance(value, np.ndarray) and value.dtype.hasobject and value.ndim == 1
+    )
+    if not is_list or not all(isinstance(it, np.ndarray) and it.dtype.kind in "fi" for it in value):
+        return value
+    shapes = {it.shape[-2:] for it in value if it.size}
+    if len(shapes) != 1 or len(value) * math.prod(shape := shapes.pop()) > MAX_UNPACKED / 8:
+        return value
+    return np.array([it.reshape(-1, *shape)[0] if it.size else np.full(shape, np.nan) for it in value])
+
+
 def _people(array: Any) -> Floats | None:
     """(people, frames, keypoints, 3), if an array's shape may be that of joint positions.
 
-    A fourth coordinate is a confidence. MDM and its successors put frames last.
+    A fourth coordinate is a confidence. MDM and its successors put frames last, and a few put keypoints last.
     """
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "fi" or array.size == 0:
         return None
@@ -65,8 +95,10 @@ def _people(array: Any) -> Floats | None:
     if array.ndim == 2 and array.shape[1] in {3 * count for count in COUNTS}:
         array = array.reshape(len(array), -1, 3)
     array = array[None] if array.ndim == 3 else array
-    if array.ndim == 4 and array.shape[2] == 3 and array.shape[1] in COUNTS:
-        array = np.moveaxis(array, 3, 1)
+    if array.ndim == 4 and array.shape[2] == 3:
+        first, last = array.shape[1::2]
+        is_frames_last = first in COUNTS and (first <= last or last not in COUNTS)
+        array = np.moveaxis(array, 3, 1) if is_frames_last else array.swapaxes(2, 3)
     if array.ndim != 4 or array.shape[3] not in (3, 4) or array.shape[2] <= 4:
         return None
     return np.asarray(
@@ -112,7 +144,10 @@ def _recording(path: Path, people: Floats, rate: float) -> Recording:
         )
         warnings.append(f'In "{path.name}" the {fault}: the body is now an adult\'s')
     size = np.nanmedian(sizes_of(people.reshape(-1, keypoints, 3), labels))
-    units = UNIT_NAMES[likeliest_unit(size)]
+    units, size = UNIT_NAMES[metres := likeliest_unit(size)], size * metres
+    if not LIKELY_SIZES[0] < size < LIKELY_SIZES[1]:  # Many estimators have a scale of their own.
+        people /= size
+        warnings.append(f"In \"{path.name}\" the body has no person's size in any unit: it is now an adult's")
     points = np.asfortranarray(np.hstack(list(people[:, :, used])))
     return Recording(
         [prefix + labels[it] for prefix in prefixes for it in used], points, rate, units, warnings

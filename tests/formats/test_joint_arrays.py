@@ -35,6 +35,11 @@ def read(path, array=None, rate=30, **arrays):
         Y_UP.transpose(1, 2, 0)[None],
         np.dstack([Y_UP, np.full(Y_UP.shape[:2], 0.8)]),
         (1000 * Y_UP).round().astype(np.int32),
+        Y_UP.swapaxes(1, 2),
+        {"positions_3d": {"S1": {"Walk": Y_UP}}},
+        np.array([*(np.tile(it.T, (1 + count % 2, 1, 1)) for count, it in enumerate(Y_UP)), None], object)[
+            :-1
+        ],
         {"text": ["a person sways"], "motion": Y_UP.transpose(1, 2, 0)[None], "lengths": np.array([30])},
     ],
     ids=[
@@ -45,6 +50,9 @@ def read(path, array=None, rate=30, **arrays):
         "frames last",
         "with confidences",
         "in millimetres",
+        "keypoints last",
+        "nested",
+        "each frame's people",
         "MDM's",
     ],
 )
@@ -76,6 +84,31 @@ def test_one_who_stands_with_both_arms_out_does_no_push_ups(tmp_path):
     still, body = standing(30)
     ahead = {pair: np.array([0, -1, 0]) for arm in body.arms for pair in pairwise(arm.bones[:3])}
     assert read(tmp_path / "a.npy", as_coco(aimed(still, ahead), body) @ upright_rotation("-Y")).up == "-Y"
+
+
+def test_frames_in_which_the_estimator_lost_its_person_do_not_decide_what_is_up(tmp_path):
+    centred = TAKE.points - TAKE.points[:, 1:3].mean(axis=1, keepdims=True)
+    lost = centred @ upright_rotation("Z") * (0.5, 0.5, 1.2)
+    assert read(tmp_path / "a.npy", np.vstack([lost, lost[:10], centred @ upright_rotation("-Y")])).up == "-Y"
+
+
+def test_a_scale_that_is_no_unit_becomes_an_adult_s(tmp_path):
+    file = read(tmp_path / "a.npy", 0.42 * Y_UP)
+    thighs = distances(*file.takes[""].only(["LHip", "LKnee"]).points.swapaxes(0, 1))
+    assert_allclose(thighs, 0.415, rtol=0.08)
+    assert "no person's size" in file.warnings[0]
+
+
+def test_a_root_that_moves_along_one_axis_is_a_keypoint(tmp_path):
+    file = read(tmp_path / "a.npy", Y_UP - Y_UP[:, :1] * (1, 0, 1))
+    assert file.takes[""].labels == TAKE.labels and not file.left_out
+
+
+def test_smpl_s_rotations_are_sent_to_import_clips(tmp_path):
+    poses = np.random.default_rng(0).normal(0, 0.05, (30, 24, 3))
+    poses[:, [16, 17], 2] += -1.2, 1.2  # The arms hang.
+    with pytest.raises(FileError, match="Import Clips"):
+        read(tmp_path / "a.npy", poses.reshape(30, 72))
 
 
 def test_a_file_s_own_rate_beats_the_given_one_and_a_guess_is_said(tmp_path):

@@ -15,6 +15,7 @@ from .body import limb_joints, trunk_line
 STOP_SECONDS = 0.1, 0.25  # A tracker's filter stops at once, or as the joints leave the picture one by one.
 BRAKING = 0.8 * GRAVITY  # Feet slip before they brake so hard.
 FROZEN, MOSTLY_FROZEN = 0.1, 0.02  # Of the speed before the stop: the joints' highest, and their median.
+RUNNING = 4.0
 FALLEN = 0.5  # The cosine of the trunk's angle to its usual direction. A fall ends abruptly too.
 
 
@@ -58,7 +59,7 @@ def _held(travel: Floats, speeds: Floats, seconds: float, rate: float) -> int:
     # The travel must have lasted, as a cut's does not.
     lasting = max(round(STOP_SECONDS[1] * rate), 2)
     windows = sliding_window_view(np.pad(travel, (stop + lasting - 1, 0)), lasting)[: len(travel)]
-    before = np.quantile(windows, 0.3, axis=1)
+    before = np.minimum(np.quantile(windows, 0.3, axis=1), RUNNING)  # Beside a wild root, all seems frozen.
     starts = np.flatnonzero((before > BRAKING * seconds) & (highest < FROZEN * before))
     if not len(starts) or len(speeds) - starts[0] < STOP_SECONDS[1] * rate:
         return 0

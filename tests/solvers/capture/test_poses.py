@@ -94,6 +94,11 @@ def test_a_pose_that_a_tracker_holds_at_an_end_is_no_performance(way, fade, is_p
     assert (lead, kept.min(), held) == (0, 0, 180 - len(kept)) and 100 < kept.max() < 124
 
 
+def test_a_walk_before_a_root_that_goes_wild_is_not_frozen():
+    wild = np.random.default_rng(0).normal(0, 8, (len(WALK), 3)) * (WALK.seconds > 3)[:, None]
+    assert find_performance(moved(WALK, 0, wild), BODY).held == 0
+
+
 def test_a_person_who_stops_or_lands_keeps_every_frame():
     stop = run_at(1 - signals.ease(np.arange(105) / 30, 1, 2.2), 30)
     landing = jumps.jump(0.5, (0, -0.7, 0), loops=True)[0]

@@ -47,6 +47,7 @@ SIDED = {
 ON_THE_FACE = re.compile(r"(?i)eye|brow|nose|lip|mouth|chin|jaw|face")
 LIMBS = ("Shoulder", "Elbow", "Wrist"), ("Hip", "Knee", "Ankle")
 MOST = 0.75
+ONLY_ESTIMATED = frozenset(("Nose", "LEye", "LCollar"))  # No laboratory has markers of these names.
 # Hip joints are under 0.65 of a thigh apart, and markers on the trochanters over 0.75.
 WIDEST_HIPS = 0.72
 
@@ -77,7 +78,7 @@ def are_keypoints(take: Take) -> bool:
     has_limbs = [all(side + joint in columns for side in "LR" for joint in limb) for limb in LIMBS]
     if len(known) < MOST * len(named) or not any(has_limbs):
         return False
-    if not has_limbs[1]:
+    if not has_limbs[1] or not ONLY_ESTIMATED.isdisjoint(columns):
         return True
     left, right, knee = (take.points[:, columns[it]] for it in ("LHip", "RHip", "LKnee"))
     widths, thighs = length(left - right), length(left - knee)

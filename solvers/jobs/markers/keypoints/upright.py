@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ....character.keypoints import keypoint_name
+from ....character.keypoints import disproportions, keypoint_name
 from ....character.posture import plank_normal, rising
-from ....maths.vectors import unit
+from ....maths.vectors import mean_of_seen, unit
 from ..take import Take
 from ..upright import UP_AXES, upright_rotation
 
 ON_THE_FLOOR = 0.15  # Metres.
+MISFIT_LEEWAY = 0.05  # In the links' logarithms, beyond the lower quartile of the frames.
 UPRIGHT = 0.6  # The cosine of the body's usual lean.
 
 
@@ -22,9 +23,10 @@ def posture_axis(take: Take, guess: str) -> str | None:
     if np.mean(np.abs(lowest[np.isfinite(lowest)]) < ON_THE_FLOOR) > 0.5:
         return None
     names = [keypoint_name(label) for label in take.labels]
-    if not (
-        ups := [unit(it) for find in (rising, plank_normal) if (it := find(take.points, names)) is not None]
-    ):
+    # Where an estimator has lost its person, the body has other proportions and points anywhere.
+    misfits = np.nan_to_num(mean_of_seen(np.abs(disproportions(take.points, names))), nan=np.inf)
+    points = take.points[misfits <= np.sort(misfits)[len(misfits) // 4] + MISFIT_LEEWAY]
+    if not (ups := [unit(it) for find in (rising, plank_normal) if (it := find(points, names)) is not None]):
         return None
     cosines = {axis: max(ups @ upright_rotation(axis)[2]) for axis in UP_AXES}
     best = max(cosines, key=cosines.__getitem__)
