@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ...animation import Limb, Motion, blend, forward_kinematics, posed
+from ...animation import Limb, Motion, forward_kinematics, posed
 from ...character import Character
 from ...contacts import ContactPoint, Contacts
-from ...contacts.lock.clip import Locked, judged
 from ...contacts.lock.goals import FREE_TWIST, MAX_DROOP, MAX_TWIST
-from ...contacts.metrics import VISIBLE_HOVER, VISIBLE_SLIDE, Flaws
+from ...contacts.lock.remedies import flaws_left, remedied
+from ...contacts.metrics import VISIBLE_SLIDE, Flaws
 from ...contacts.sole_fitting import fit_soles, toe_dip
 from ...contacts.soles import BALL, HEEL, SITE_RADIUS, Feet, Foot, Sole, track_feet
 from ...ik.two_bone import MAX_OVERSTRETCH, EndEffector, solve_two_bone_ik
@@ -109,7 +109,6 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
     """Locks the feet on Z = 0: in the `stated` contacts, or else wherever they are slow and low.
 
     Holding one foot steadies the body, and so can show that the other was at rest. That takes another round.
-    If the best round makes anything worse, Clean Feet's guard has a try too, which leaves out what does harm.
     """
     contacts, feet = find_contacts(analysis, stated), track_feet(analysis.motion, analysis.soles)
     contacts = contacts if stated else _with_rests(_on_heels(contacts, unseen), feet, unseen)
@@ -128,33 +127,8 @@ def planted(analysis: ClipAnalysis, stated: Contacts | None, unseen: Sequence[Li
         if more is contacts:
             break
         contacts, cleanup = more, locked(more)
-        best = min(cleanup, best, key=_flaws)
-    best = _with_pops_rounded(best)
-    if not (harms := best.comparison.harms):
-        return best
-    guarded = locked(best.contacts, Trust.STORED)
-    return min(replace(guarded, left_out=guarded.left_out or harms), best, key=_flaws)
-
-
-def _with_pops_rounded(cleanup: Cleanup) -> Cleanup:
-    """Low-passes the frames in which the lock pops a joint. That costs less slide than to let a plant go."""
-    frames = np.arange(len(cleanup.motion))
-    for _ in range(MAX_ROUNDS):
-        motion, comparison = cleanup.motion, cleanup.comparison
-        if not (pops := comparison.pops.max(axis=1) > comparison.pop_limit).any():
-            break
-        before, after = (motion[np.clip(frames + step, 0, frames[-1])] for step in (-1, 1))
-        between = blend(before, after, np.full(len(frames), 0.5))
-        rounded = blend(motion, between, signals.envelope(pops / 2, 1))
-        cleanup = judged(comparison.before, Locked(rounded), cleanup.contacts, ON_THE_FLOOR)
-    return cleanup
-
-
-def _flaws(cleanup: Cleanup) -> tuple[bool, float]:
-    """Whether a joint pops, and the sum of the worst slide, hover and penetration that can be seen."""
-    comparison, after = cleanup.comparison, cleanup.comparison.after
-    heights = max(after.hover, VISIBLE_HOVER) + max(after.penetration, VISIBLE_HOVER)
-    return comparison.pop.size > comparison.pop_limit, max(after.slide, VISIBLE_SLIDE) + heights
+        best = min(cleanup, best, key=flaws_left)
+    return remedied(best, ON_THE_FLOOR, lambda: locked(best.contacts, Trust.STORED))
 
 
 def _on_heels(contacts: Contacts, unseen: Sequence[Limb]) -> Contacts:

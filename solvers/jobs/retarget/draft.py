@@ -14,6 +14,7 @@ from ...character.pelvis import find_pelvis
 from ...character.roles import SIDES
 from ...contacts import Contacts
 from ...contacts.comparison import WORSE_HOVER
+from ...contacts.lock.remedies import remedied
 from ...contacts.lock.root import find_stances, height_correction, with_height_corrected
 from ...contacts.lock.settings import Ground, Trust
 from ...contacts.metrics import VISIBLE_SLIDE
@@ -241,11 +242,15 @@ def lock_contacts(
         legs, settings = replace(legs, soles=soles), replace(settings, floor_height=0)
     settings = resolve_settings(legs, contacts, replace(settings, keep_path=True))
     cleanup = clean_clip(legs, contacts, settings, Trust.STATED)
-    if trust is Trust.STATED or not (cleanup.comparison.harms or _lacks_plants(cleanup, trust)):
+    if trust is Trust.STATED:
         return cleanup
-    # A plant that is given up must not take the body's height with it.
-    motion = with_height_corrected(legs.motion, legs.soles, contacts, settings)
-    return clean_clip(replace(legs, motion=motion, own=motion), contacts, settings, trust)
+
+    def guarded() -> Cleanup:
+        # A plant that is given up must not take the body's height with it.
+        motion = with_height_corrected(legs.motion, legs.soles, contacts, settings)
+        return clean_clip(replace(legs, motion=motion, own=motion), contacts, settings, trust)
+
+    return guarded() if _lacks_plants(cleanup, trust) else remedied(cleanup, settings, guarded)
 
 
 def _lacks_plants(cleanup: Cleanup, trust: Trust) -> bool:
