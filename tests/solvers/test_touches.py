@@ -93,6 +93,28 @@ def test_two_hands_keep_their_distance_as_on_a_box():
     assert apart(result.cleanup.motion).mean() == pytest.approx(0.35 * 1.15, abs=0.04)
 
 
+def test_hands_that_are_held_out_and_still_are_on_a_prop():
+    assert found(result_of(flesh.two_handed(np.array([0, -0.3, 1.15]), 0.55))) == {"Both Hands on Prop"}
+
+
+def test_a_hand_under_the_chin_of_a_bare_skeleton_is_on_the_head():
+    folded = flesh.holding({"LeftArm": (0, 60, -50), "LeftForeArm": (0, 0, -130)})
+    thinking = flesh.reaching(folded, Left=((0.02, -0.175, 1.385), (0, 0.2, 1)))
+    assert found(result_of(thinking, has_skin=False)) == {"Left Hand on Head"}
+
+
+@pytest.mark.parametrize("motion", [WALK, flesh.holding({})], ids=["walking", "standing"])
+def test_thick_legs_stay_out_of_each_other(motion):
+    thick = Flesh(PERFORMER, legs=2.9)
+
+    def depth(motion):
+        return -thick.gap(motion, "LeftLeg", ["RightLeg"]).min()
+
+    result = result_of(motion, thick)
+    assert depth(onto(motion, thick, adjustments=OFF)) > 0.055 and depth(result.cleanup.motion) < 0.04
+    assert result.cleanup.comparison.after.slide < 0.003
+
+
 def test_a_hand_on_a_wall_stays_where_it_is():
     def wander(**settings):
         return np.ptp(heads_of(onto(flesh.leaning(), **settings), ["LeftHand"]), axis=0).max()

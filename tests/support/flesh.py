@@ -34,9 +34,12 @@ TRUNK = ("Hips", "Spine1", "Spine2")
 
 
 class Flesh:
-    """The capsules of a skeleton that rests in the T-pose. `girth` scales those of the trunk and the head."""
+    """The capsules of a skeleton that rests in the T-pose.
 
-    def __init__(self, skeleton, girth=1.0):
+    `girth` scales those of the trunk and the head, and `legs` the shins'.
+    """
+
+    def __init__(self, skeleton, girth=1.0, legs=1.0):
         self.skeleton, self.capsules = skeleton, {}
         heads = dict(zip(skeleton.names, skeleton.rest_heads, strict=True))
         for name, (end, radius) in CAPSULES.items():
@@ -47,7 +50,7 @@ class Flesh:
                     if "*" in end
                     else np.multiply(end, (sign, 1, 1))
                 )
-                self.capsules[bone] = way, radius * (1 if "*" in name else girth)
+                self.capsules[bone] = way, radius * {"*Leg": legs}.get(name, 1 if "*" in name else girth)
         around = np.random.default_rng(0).normal(size=(60, 3))
         around = np.vstack([np.eye(3), -np.eye(3), around / np.linalg.norm(around, axis=1, keepdims=True)])
         points = {

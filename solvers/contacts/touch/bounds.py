@@ -10,13 +10,14 @@ from .detect import ON_THE_FLOOR, SHORTEST, Observed
 from .goals import IN_VIEW, Goals, Spell
 from .sections import FAR_ENDS, FEET, FOREARMS, HANDS, HEAD, HIPS, SECTIONS, THIGHS, end_patches, patches_of
 from .term import GapBounds
-from .touches import FLOOR, SITTING
+from .touches import FLOOR, SITTING, is_of_legs
 
 # How deep a patch may press into a section. Fingers also interlace, and an arm sinks into the flank.
 GIVE, CLASP, INTERLACED, SLEEVE, FLANK = 0.006, 0.01, 0.03, 0.015, 0.025
+BRUSHING = 0.025  # The same for legs, whose convex solids overlap well before their skins do.
 # The largest forces.
 FLOOR_PUSH, TRUNK_PULL, LIMB_PULL = 3000, 150, 15
-HAND_PUSH, FOREARM_PUSH, ELBOW_PUSH = 40, 10, 3
+HAND_PUSH, FOREARM_PUSH, ELBOW_PUSH, LEG_PUSH = 40, 10, 3, 150
 CLASP_PULL, TOUCH_PULL = 60, 8
 APPROACH_SECONDS = 0.15  # Before and after a clap.
 CUSHION = 0.04  # The most that hips are moved to the source's seat. A stouter body gets a seat of its own.
@@ -68,9 +69,11 @@ def _clear_of_itself(goals: Goals) -> tuple[Floats, Floats]:
     theirs = source.shapes.gaps_within(source.pairs, 0, (gaps < IN_VIEW) | is_clasp)
     if goals.is_skin and not source.is_skin:
         theirs = np.maximum(theirs, -INTERLACED * is_clasp)
-    least = np.minimum(-np.select([is_clasp, is_hand, is_elbow], [CLASP, GIVE, FLANK], SLEEVE), theirs)
-    pushes = np.select([is_hand, is_elbow], [HAND_PUSH, ELBOW_PUSH], FOREARM_PUSH) * (strength > 0)
-    return least + (1 - strength) * np.minimum(gaps - least, 0), np.broadcast_to(pushes, gaps.shape)
+    kinds = [is_clasp, is_hand, is_elbow, is_leg := is_of_legs(source.pairs)]
+    least = np.minimum(-np.select(kinds, [CLASP, GIVE, FLANK, BRUSHING], SLEEVE), theirs)
+    pushes = np.select(kinds, [HAND_PUSH, HAND_PUSH, ELBOW_PUSH, LEG_PUSH], FOREARM_PUSH) * (strength > 0)
+    are_held = np.outer(source.planted.all(axis=1), is_leg)
+    return least + (1 - strength) * np.minimum(gaps - least, 0), pushes * ~are_held
 
 
 def _clear_of_the_floor(goals: Goals) -> tuple[Floats, Floats]:

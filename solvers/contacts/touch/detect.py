@@ -32,6 +32,7 @@ SHORTEST, SHORTEST_HOLD = 0.2, 0.5  # Seconds: of a touch, and of one that only 
 HANGING, RELAXED = np.radians(25), np.radians(45)  # A forearm from the trunk's line, and an elbow's bend.
 STEADY_GRIP, CARRIED = 0.04, 0.15  # How much the hands' distance changes in a hold, and how far a prop goes.
 NARROW_GRIP, WIDEST_GRIP = 0.3, 0.75
+HELD_OUT, JOSTLING = np.radians(55), 0.6  # A forearm from plumb, and m/s of one hand about the other.
 LEANING = 0.05, 3  # A wall shows if the shoulder moves this far, and so many times as far as the hand.
 LOWEST_SEAT, LAP, UNBALANCED = 0.15, np.radians(40), 0.17  # Its height; thighs from level; trunk from feet.
 LEVEL_ENOUGH = 0.04  # The interquartile range of a body's lowest point, if it lies on a floor.
@@ -123,8 +124,10 @@ def find_touches(source: Observed) -> Contacts:
     is_on = [_touching(found | on_sections, SECTIONS[hand]) for hand in HANDS]
     found[GRIP] = _is_gripping(source, is_free[0] & is_free[1], is_on[0] | is_on[1])
     found |= {touch: flags & ~found[GRIP] for touch, flags in on_sections.items()}
-    for side, hand in enumerate(HANDS):
-        found[ContactPoint(SECTIONS[hand], WALL)] = _is_leaning(source, side, is_free[side] & ~is_on[side])
+    left, right = (_is_leaning(source, side, is_free[side] & ~is_on[side]) for side in range(2))
+    found[GRIP] = source.lasting(found[GRIP] & ~(left & right), SHORTEST_HOLD)
+    for hand, is_leaning in zip(HANDS, (left, right), strict=True):
+        found[ContactPoint(SECTIONS[hand], WALL)] = is_leaning & ~found[GRIP]
     found[SITTING] = _is_sitting(source)
     found = {touch: flags for touch, flags in found.items() if flags.any()}
     return Contacts(tuple(found), np.reshape([*found.values()], (-1, len(source.seconds))).T.astype(bool))
@@ -194,11 +197,14 @@ def _is_gripping(source: Observed, are_free: Flags, is_on: Flags) -> Flags:
     is_steady &= (apart < WIDEST_GRIP) & are_free & ~source.lasting(is_on, SHORTEST_HOLD)
     flags = source.lasting(is_steady, SHORTEST_HOLD)
     own, shared = (length(source.rate_of(it)) for it in (left - right, (left + right) / 2))
+    forearms = source.shapes.heads[:, 2 * HANDS] - source.shapes.heads[:, 2 * FOREARMS]
+    are_held_out = (angle_between(forearms, -UP) > HELD_OUT).all(axis=1)
     for span in signals.spans(flags):
-        # Hands that are far apart may just be at rest. Those on one thing go somewhere, and go together.
+        # Hands that are far apart may just be at rest. Those on one thing are held out, or go somewhere.
         is_carried = length(np.ptp((left + right)[span], axis=0)) / 2 > CARRIED
-        is_together = np.median(own[span]) < max(RUBBING, np.median(shared[span]) / 3)
-        flags[span] = is_together and (is_carried or apart[span].mean() < NARROW_GRIP)
+        is_together = np.median(own[span]) < max(JOSTLING, np.median(shared[span]) / 3)
+        is_held = is_carried or are_held_out[span].mean() > 0.9 or apart[span].mean() < NARROW_GRIP
+        flags[span] = is_together and is_held
     return flags
 
 

@@ -16,6 +16,7 @@ from .. import ContactPoint, Contacts
 from ..soles import MIN_FRAMES
 from .detect import Observed, find_touches
 from .floor import rested
+from .footing import with_plants_apart
 from .goals import Goals
 from .pairing import Pairing
 from .sections import HANDS, PATCHES, SECTIONS
@@ -92,6 +93,10 @@ def _in_shot(pairing: Pairing, phases: Indices) -> Steps[Touched]:
         share,
         pairing.is_edit,
     )
+    is_free = pairing.free_arms is None and not pairing.is_edit
+    if is_free and (motion := with_plants_apart(pairing, samples, goals)) is not target.motion:
+        pairing = replace(pairing, target=(target := target.playing(motion)))
+        goals = replace(goals, shapes=(shapes := target.rigid(samples, other)))
     if (motion := (yield from meet_goals(pairing, samples, goals))) is not target.motion:
         target = target.playing(motion)
         shapes = target.rigid(samples, other)

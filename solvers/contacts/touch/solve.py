@@ -25,6 +25,7 @@ from .pairing import Pairing
 from .places import Spot, spots_of
 from .sections import FEET, FOREARMS, HANDS, PATCHES, UPPER_ARMS, end_patches, patches_of
 from .term import GapBounds, SurfaceTerm
+from .touches import is_of_legs
 
 # Seconds: of a change to the arms and to the rest, and the margin in which one dies away.
 QUICK, SLOW, EASING = 0.12, 0.25, 0.8
@@ -67,7 +68,8 @@ def meet_goals(pairing: Pairing, samples: Indices, goals: Goals) -> Steps[Motion
     if pairing.free_arms == () or not needs_arms.any():
         return pairing.target.motion
     # What the arms cannot change would only damp them.
-    bounds = bounds.without(len(goals.source.pairs) + np.setdiff1d(range(PATCHES), ON_ARMS))
+    of_legs = np.flatnonzero(is_of_legs(goals.source.pairs))
+    bounds = bounds.without(np.r_[of_legs, len(goals.source.pairs) + np.setdiff1d(range(PATCHES), ON_ARMS)])
     arms = _Pass(pairing, samples, goals, bounds, [it for it in spots if it.patch in ON_ARMS], is_whole=False)
     return (yield from stage(_solved(arms, needs_arms), 0.6, 1))
 
@@ -79,6 +81,7 @@ def _needs(goals: Goals, bounds: GapBounds, spots: list[Spot]) -> tuple[Flags, F
     is_pushed = (goals.gaps < bounds.least + slack) & (bounds.pushes > 0)
     is_pushed[:, count + np.concatenate([*map(end_patches, FEET)])] = False  # Two-bone IK lifts those.
     is_low = np.delete(is_pushed[:, count:], ON_ARMS, axis=1).any(axis=1)
+    is_low |= is_pushed[:, np.flatnonzero(is_of_legs(goals.source.pairs))].any(axis=1)
     is_unmet = is_pushed.any(axis=1) | bounds.pulls.any(axis=1)
     for spot in spots:
         is_unmet[spot.samples] |= length(spot.goals - spot.points).max() > NEGLIGIBLE

@@ -17,6 +17,7 @@ Ellipsoid = tuple[str, Floats, Radii]  # Its bone, its centre, and its radii alo
 # In metres, on an adult in the T-pose. The trunk's are by the share of its height.
 TRUNK = {0: (0.17, 0.11, 0.11), 0.35: (0.14, 0.1, 0.08), 0.7: (0.155, 0.11, 0.09), 0.9: (0.15, 0.085, 0.08)}
 SKULL, SKULL_HEIGHT = (0.078, 0.1, 0.115), 0.22  # The latter is above the shoulders.
+JAW, JAW_OFFSET = (0.05, 0.055, 0.045), (0, -0.045, -0.085)  # From the middle of the skull.
 LEG, ARM = (0.08, 0.052, 0.036), (0.048, 0.04, 0.026)  # At each joint.
 HEEL, BALL, HEEL_OFFSET, BALL_OFFSET = 0.03, (0.045, 0.06, 0.02), (0, 0.03, -0.045), (0, -0.135, -0.055)
 PALM, FINGERS, FINGER = (0.05, 0.042, 0.018), (0.04, 0.036, 0.014), 0.01
@@ -40,7 +41,8 @@ def _ellipsoids(t_pose: Skeleton, body: Character, size: float) -> Iterator[Elli
         below = [name for name in body.spine if heads[name][2] < centre[2]] if share else []
         yield next(reversed(below), body.pelvis), centre, radii
     if (head := section_bones(body)[HEAD]) != body.pelvis:
-        yield head, heads[head] * LEVEL + UP * (shoulders[2] + SKULL_HEIGHT * size), SKULL
+        skull = heads[head] * LEVEL + UP * (shoulders[2] + SKULL_HEIGHT * size)
+        yield from ((head, skull, SKULL), (head, skull + size * np.array(JAW_OFFSET), JAW))
     for leg, arm, outward in zip(body.legs, body.arms, (LEFT, -LEFT), strict=True):
         yield from _limb(leg, heads, LEG)
         yield from _limb(arm, heads, ARM)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...character.roles import with_sides_swapped
-from ...maths.vectors import Indices
+from ...maths.vectors import Flags, Indices
 from .. import ContactPoint
 from .sections import (
     CHEST,
@@ -79,9 +79,14 @@ def possible_touches(has_partner: bool) -> list[ContactPoint]:
     return touches
 
 
+def is_of_legs(pairs: Indices) -> Flags:
+    """(pairs,): those of the `colliding_pairs` that keep one leg out of the other."""
+    return np.isin(pairs[:, 0] // 2, (SHINS[0], FEET[0]))
+
+
 def colliding_pairs(has_partner: bool) -> Indices:
-    """(pairs, 2): the patches that are kept out of sections. An upper arm may sink into the flank."""
-    pairs = []
+    """(pairs, 2): the patches that are kept out of sections. Upper arms and thighs may sink into any."""
+    pairs = [(patch, it) for patch in patches_of(SHINS[0], FEET[0]) for it in (SHINS[1], FEET[1])]
     for side in range(2):
         reached = {
             tuple(patches_of(HANDS[side])): within_reach(side, has_partner),
