@@ -29,7 +29,8 @@ ROTATIONS = frozenset(("poses", "pose_body", "body_pose", "pose_hand"))  # SMPL'
 FEATURES = 263  # In each frame of HumanML3D's vectors.
 ROOTS = "Hip", "Pelvis"
 ROTATION_SHAPES = (72,), (24, 3), (156,), (165,)  # Of a frame.
-MAX_DEPTH, MAX_KEYS = 3, 40  # Of nested dictionaries.
+FOR_ROTATIONS = '. For SMPL\'s rotations, save a .npz with "poses" for Import Clips'
+MAX_DEPTH, MAX_ARRAYS = 3, 200  # Of nested dictionaries: how many of their entries are looked at.
 LIKELY_SIZES = 0.55, 1.35  # Times an adult's.
 MAX_CONFIDENCE = 2  # OpenPose's can pass 1.
 MIN_PIXELS = 20  # From end to end of a body in an image.
@@ -37,22 +38,17 @@ MIN_PIXELS = 20  # From end to end of a body in an image.
 
 def read_joint_array(path: Path, _encoding: str) -> Recording:
     """The keypoints of each person in a file. The rate is 0 unless the file has one."""
-    arrays = dict(_leaves("", read_arrays(path), MAX_DEPTH))
-    others = (name for name in arrays if name not in ROTATIONS)
-    people = {name: found for name in others if (found := _people(arrays[name])) is not None}
-    if not people:
-        raise FileError(_without_positions(path, arrays))
-    failures = []
-    for name in sorted(people, key=lambda name: not POSITIONS.search(name)):
+    arrays, failures = dict(islice(_leaves("", read_arrays(path), MAX_DEPTH), MAX_ARRAYS)), []
+    for name in sorted(arrays, key=lambda name: not POSITIONS.search(name)):
+        if name in ROTATIONS or (people := _people(array := _stacked(arrays[name]))) is None:
+            continue
         try:
-            return _recording(path, people[name], _rate(arrays))
+            return _recording(path, people, _rate(arrays))
         except MarkerError as error:
-            if np.shape(arrays[name])[1:] in ROTATION_SHAPES:
-                error = MarkerError(
-                    f'{error}. For SMPL\'s rotations, save a .npz with "poses" for Import Clips'
-                )
-            failures.append(error)
-    raise FileError(f'"{path.name}" cannot be read. {failures[0]}')
+            failures.append(f"{error}{FOR_ROTATIONS * (array.shape[1:] in ROTATION_SHAPES)}")
+    raise FileError(
+        f'"{path.name}" cannot be read. {failures[0]}' if failures else _without_positions(path, arrays)
+    )
 
 
 def usual_rate(recording: Recording) -> float:
@@ -64,10 +60,10 @@ def usual_rate(recording: Recording) -> float:
 def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
     """What is in nested dictionaries, as in VideoPose3D's. An inner name is joined to those around it."""
     if isinstance(value, dict) and depth:
-        for key, inner in islice(value.items(), MAX_KEYS if name else None):
+        for key, inner in value.items():
             yield from _leaves(f"{name}/{key}" if name else str(key), inner, depth - 1)
     else:
-        yield name, _stacked(value)
+        yield name, value
 
 
 def _stacked(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -141,7 +142,7 @@ def _on_heels(contacts: Contacts, unseen: Sequence[Limb]) -> Contacts:
 
 
 def _with_rests(contacts: Contacts, feet: Feet, unseen: Sequence[Limb]) -> Contacts:
-    """Plants each foot wherever it is slow and low, and not planted yet."""
+    """Plants each foot wherever it is slow and low, and across any lift that is too brief to be a step."""
     pace = length(feet.velocity(feet.pelvis, 0.1) * LEVEL) / feet.leg_length
     speeds = length(np.gradient(feet.points, axis=0)) * feet.rate
     rests = (speeds < np.maximum(RESTING, SLOW_SHARE * pace)[:, None]) & (feet.points[..., 2] < LOW)
@@ -150,6 +151,9 @@ def _with_rests(contacts: Contacts, feet: Feet, unseen: Sequence[Limb]) -> Conta
         for rest in signals.spans(rests[:, 2 * index + (point.part == BALL)]):
             if rest.stop - rest.start >= SHORTEST * feet.rate and not contacts.of(*point)[rest].all():
                 contacts = contacts.edited([point], range(rest.start, rest.stop), planted=True)
+        for before, after in pairwise(signals.spans(contacts.of(foot.leg.name))):
+            if after.start - before.stop < SHORTEST * feet.rate:
+                contacts = contacts.edited([point], range(before.stop - 1, after.start + 1), planted=True)
     return contacts
 
 

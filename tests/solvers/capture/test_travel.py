@@ -146,6 +146,15 @@ def test_the_lock_does_no_harm_however_rough_the_feet_are(seed):
     ).cleanup.comparison.harms
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shaky_foot_is_never_let_go_for_a_frame_or_two(seed):
+    still, body = standing(240)
+    shaky = one_camera.pinned(one_camera.with_wobble(still, body, 6, 0.85, seed), body)
+    contacts = repaired(shaky, body).cleanup.contacts
+    lifts = [it for leg in LEGS for it in signals.spans(~contacts.of(leg.name)) if it.start and it.stop < 240]
+    assert all(it.stop - it.start > 2 for it in lifts)
+
+
 def test_a_spin_on_a_point_that_the_skeleton_lacks_is_a_studios():
     still, body = standing(90)
     raised = one_camera.turned(still, {LEGS[1].upper: np.tile((-1.0, 0, 0), (90, 1))})
