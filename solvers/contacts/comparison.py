@@ -74,11 +74,10 @@ class Comparison:
     @cached_property
     def pops(self) -> Floats:
         """(frames, bones): each joint's second difference, beyond what it had nearby before."""
-        old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in self.joints)
+        pops = pops_of(self.joints[0], self.joints[1], self.before.motion.rate)
         for shot in self.before.shots[1:]:  # The body jumps there anyway.
-            new[shot.start - 1 : shot.start + 1] = 0
-        allowed = ALLOWED_KINK * ndimage.maximum_filter1d(old, self._nearby, axis=0)
-        return np.asarray(np.maximum(new - allowed, 0) * self._is_of_body)
+            pops[shot.start - 1 : shot.start + 1] = 0
+        return np.asarray(pops * self._is_of_body)
 
     @property
     def root_move(self) -> Peak:
@@ -117,7 +116,7 @@ class Comparison:
 
     @property
     def pop_limit(self) -> float:
-        return float(np.clip(POP_SPEED / self.before.motion.rate, *POP_RANGE))
+        return pop_limit_at(self.before.motion.rate)
 
     @cached_property
     def harms(self) -> list[Harm]:
@@ -154,11 +153,9 @@ class Comparison:
         before, after = self.before, self.after
         depths = np.maximum(before.floors - after.lowest, 0).max(axis=1)
         depths = np.where(np.isfinite(after.floors[:, 0]), np.minimum(depths, after.depths), depths)
-        return np.asarray(depths > ndimage.maximum_filter1d(before.depths, self._nearby) + WORSE_PENETRATION)
-
-    @property
-    def _nearby(self) -> int:
-        return 2 * max(1, round(NEARBY_SECONDS * self.before.motion.rate)) + 1
+        return np.asarray(
+            depths > ndimage.maximum_filter1d(before.depths, _nearby(before.motion.rate)) + WORSE_PENETRATION
+        )
 
     @cached_property
     def joints(self) -> list[Floats]:
@@ -181,6 +178,22 @@ class Comparison:
     def _peak(self, sizes: Floats) -> Peak:
         frame, bone = np.unravel_index(sizes.argmax(), sizes.shape)
         return Peak(float(sizes[frame, bone]), int(frame), self.before.motion.skeleton.names[bone])
+
+
+def pops_of(before: Floats, after: Floats, rate: float) -> Floats:
+    """(frames, n): each second difference of the paths `after` (frames, n, 3), beyond any nearby `before`."""
+    old, new = (np.pad(length(np.diff(it, n=2, axis=0)), [(1, 1), (0, 0)]) for it in (before, after))
+    return np.asarray(
+        np.maximum(new - ALLOWED_KINK * ndimage.maximum_filter1d(old, _nearby(rate), axis=0), 0)
+    )
+
+
+def pop_limit_at(rate: float) -> float:
+    return float(np.clip(POP_SPEED / rate, *POP_RANGE))
+
+
+def _nearby(rate: float) -> int:
+    return 2 * max(1, round(NEARBY_SECONDS * rate)) + 1
 
 
 def compare(

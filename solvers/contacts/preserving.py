@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..animation import Limb, Motion, forward_kinematics, posed, rotation_of
+from ..animation import Limb, Motion, excerpt, forward_kinematics, limb_length, posed, rotation_of
+from ..animation.cycles import Cycle
 from ..animation.inertialization import with_ends_met
 from ..animation.resampling import Timing, resampled, resampled_axes
-from ..ik.two_bone import EndEffector, solve_two_bone_ik
+from ..ik.two_bone import NEAR_ENOUGH, EndEffector, solve_two_bone_ik
 from ..maths import rotations, signals
-from ..maths.vectors import Flags, Floats, compose, inverse, scaled
+from ..maths.vectors import Flags, Floats, compose, inverse, length, scaled
 from . import Contacts
 from .curves import SOLE
 
@@ -46,6 +47,22 @@ def preserve_contacts(motion: Motion, holds: Mapping[Limb, Hold]) -> Motion:
             digit = motion.skeleton.index(limb.digit)
             digits[digit] = _rotated_towards(pose.axes[:, digit], hold.digit_axes, hold, motion.rate)
     return posed(solve_two_bone_ik(motion, goals), axes=digits) if goals else motion
+
+
+def cropped_with_ends_kept(cycle: Cycle, padded: Motion, original: Motion, limbs: Sequence[Limb]) -> Motion:
+    """`cycle.cropped`, with these limbs' ends where the `padded` result has them.
+
+    Two repeats may put a hand in one place by different poses, and spreading that gap would move the hand.
+    """
+    result, goals = cycle.cropped(padded, original), {}
+    pose, solved = forward_kinematics(result), forward_kinematics(excerpt(padded, cycle.middle))
+    for limb in limbs:
+        end = result.skeleton.index(limb.end)
+        errors = solved.heads[:, end] - pose.heads[:, end]
+        errors = errors - np.linspace(errors[0], errors[-1], len(errors))
+        if length(errors).max() > NEAR_ENOUGH * limb_length(result, [limb]):
+            goals[limb] = EndEffector(pose.heads[:, end] + errors, pose.axes[:, end])
+    return cycle.closed(solve_two_bone_ik(result, goals)) if goals else result
 
 
 def resampled_contacts(contacts: Contacts, timing: Timing) -> Contacts:

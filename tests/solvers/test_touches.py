@@ -9,16 +9,20 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from support import flesh
+from support import flesh, one_camera
 from support.acting import acting, character, global_rotation, heads_of, proportioned, roles_of
 from support.figures import FINGERS, body, placed
 from support.flesh import BROAD, PERFORMER, TRUNK, Flesh
-from surefoot.solvers.animation import moved
+from surefoot.solvers.animation import Limb, blend, concatenate, forward_kinematics, moved
+from surefoot.solvers.animation.cycles import Cycle
 from surefoot.solvers.character.roles import humanoid_of
 from surefoot.solvers.contacts import ContactPoint, Contacts
+from surefoot.solvers.contacts.preserving import cropped_with_ends_kept
 from surefoot.solvers.contacts.touch import SkinnedClip, Strengths, mirrored_touch, possible_touches
 from surefoot.solvers.contacts.touch.sections import HANDS, HIPS
+from surefoot.solvers.ik.two_bone import EndEffector, solve_two_bone_ik
 from surefoot.solvers.jobs.retarget import Adjustments, Request, retarget, retarget_together
+from surefoot.solvers.maths.signals import ease
 from surefoot.solvers.progress import finish
 
 SLIM, STOUT = Flesh(PERFORMER), Flesh(BROAD, 1.7)
@@ -120,6 +124,39 @@ def test_a_hand_on_a_wall_stays_where_it_is():
         return np.ptp(heads_of(onto(flesh.leaning(), **settings), ["LeftHand"]), axis=0).max()
 
     assert wander(adjustments=OFF) > 0.03 and wander() < 0.003
+
+
+def hands_slide(motion, frames=slice(None)):
+    return np.ptp(heads_of(motion, ["LeftHand", "RightHand"])[frames, :, :2], axis=0).max()
+
+
+def test_hands_that_bear_the_body_stay_put_throughout_a_cycle():
+    clip, build = flesh.pushing_up(), Flesh(proportioned(BROAD, Arm=1.2, ForeArm=1.25, Hand=0.8))
+    assert hands_slide(clip) < 0.002 and hands_slide(onto(clip, build, adjustments=OFF)) > 0.02
+    assert hands_slide(onto(clip, build)) < 0.008
+
+
+def test_a_cycle_whose_repeats_end_in_other_poses_is_closed_without_moving_the_hand():
+    """From repeat to repeat the elbow bends less, and the shoulder makes up for it."""
+    clip, cycle = flesh.lifting(), Cycle(flesh.FRAMES, flesh.FRAMES - 1, is_closed=True, margin=10)
+    padded, arm = cycle.repeated(clip), Limb("Left", "LeftArm", "LeftForeArm", "LeftHand")
+    pose, hand = forward_kinematics(padded), clip.skeleton.index(arm.end)
+    shrugged = one_camera.turned(padded, {"LeftShoulder": np.outer(padded.seconds, (0, -0.3, -0.3))})
+    solved = solve_two_bone_ik(shrugged, {arm: EndEffector(pose.heads[:, hand], pose.axes[:, hand])})
+
+    def miss(motion):
+        return np.abs(heads_of(motion, [arm.end]) - heads_of(clip, [arm.end])).max()
+
+    result = cropped_with_ends_kept(cycle, solved, clip, [arm])
+    assert miss(cycle.cropped(solved, clip)) > 0.015 and miss(result) < 0.003
+    assert_allclose(result.rotations[0], result.rotations[-1])
+
+
+def test_hands_stay_put_on_the_floor_though_the_arms_are_solved_again_for_a_clap_nearby():
+    down, up = flesh.pushing_up(), flesh.clapping()
+    clip = concatenate([down, blend(down[np.full(20, -1)], up[:20], ease(np.arange(20), 0, 9)), up[20:]])
+    build = Flesh(proportioned(BROAD, Arm=1.2, ForeArm=1.25, Hand=0.8))
+    assert hands_slide(onto(clip, build), slice(3, 55)) < 0.008
 
 
 def test_a_seat_is_told_from_a_squat():

@@ -169,6 +169,15 @@ def lying():
     return lowered(holding({"Hips": (-90, 0, 0), "*UpLeg": (8, 0, 0), "*Arm": (0, 60, 15)}), 0)
 
 
+def pushing_up(cycles=2):
+    """The hands stay where they are while the chest goes down and up, and the clip ends as it began."""
+    pitches = 75 + 7 * np.sin(np.linspace(0, cycles * np.pi, FRAMES))[:, None] ** 2
+    plank = holding({"Hips": pitches * (1, 0, 0), "*Arm": (0, 20, -60), "*ForeArm": (0, 0, -50)})
+    toes = forward_kinematics(plank).heads[:, PERFORMER.index("LeftToeBase")]
+    plank = moved(plank, 0, (0.09, 0.6, 0.02) - toes)
+    return reaching(plank, **{side: ((0.27 * sign, -0.7, 0.025), AHEAD) for side, sign in SIDES.items()})
+
+
 def sitting():
     return lowered(holding({"*UpLeg": (-90, 0, 0), "*Leg": (90, 0, 0), "*Arm": (0, 50, 0)}), 0)
 

@@ -1,13 +1,13 @@
 """What to do about a lock's harm where the poses before it are no fallback, as they are a job's own draft."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...animation import blend
+from ...animation import HUMAN_LEG, Limb, Motion, blend, forward_kinematics, limb_length
 from ...maths import signals
-from ..comparison import Comparison
+from ..comparison import Comparison, pop_limit_at, pops_of
 from ..metrics import VISIBLE_HOVER, VISIBLE_SLIDE, measure
 from .clip import Cleanup
 from .settings import LockSettings
@@ -17,7 +17,11 @@ MAX_ROUNDINGS = 5
 
 def remedied(cleanup: Cleanup, settings: LockSettings, guarded: Callable[[], Cleanup]) -> Cleanup:
     """Rounds off a lock's pops. If harm is left, takes the `guarded` lock instead, unless that is worse."""
-    cleanup = _with_pops_rounded(cleanup, settings)
+    if any(harm.kind == "pop" for harm in cleanup.comparison.harms):
+        before = cleanup.comparison.before
+        rounded = with_pops_rounded(before.motion, cleanup.motion, before.geometry.legs)
+        flaws = measure(rounded, before.geometry, settings.given_floor, settings.is_level)
+        cleanup = replace(cleanup, motion=rounded, comparison=Comparison(before, flaws))
     if not (harms := cleanup.comparison.harms):
         return cleanup
     other = guarded()
@@ -31,16 +35,16 @@ def flaws_left(cleanup: Cleanup) -> tuple[bool, float]:
     return comparison.pop.size > comparison.pop_limit, max(after.slide, VISIBLE_SLIDE) + heights
 
 
-def _with_pops_rounded(cleanup: Cleanup, settings: LockSettings) -> Cleanup:
-    """Low-passes the frames in which a joint pops. That costs less slide than to let a plant go."""
-    frames = np.arange(len(cleanup.motion))
+def with_pops_rounded(before: Motion, motion: Motion, legs: Sequence[Limb], leeway: float = 1) -> Motion:
+    """Low-passes the frames in which a joint pops by `leeway` times the limit. That costs little slide."""
+    frames, old = np.arange(len(motion)), forward_kinematics(before).heads
+    limit = leeway * pop_limit_at(motion.rate) * limb_length(before, legs) / HUMAN_LEG
     for _ in range(MAX_ROUNDINGS):
-        motion, comparison = cleanup.motion, cleanup.comparison
-        if not (pops := comparison.pops.max(axis=1) > comparison.pop_limit).any():
+        if not (
+            pops := pops_of(old, forward_kinematics(motion).heads, motion.rate).max(axis=1) > limit
+        ).any():
             break
-        before, after = (motion[np.clip(frames + step, 0, frames[-1])] for step in (-1, 1))
+        earlier, later = (motion[np.clip(frames + step, 0, frames[-1])] for step in (-1, 1))
         shares = signals.envelope(pops / 2, 1) * (frames % frames[-1] > 0)  # A cycle's ends must still meet.
-        rounded = blend(motion, blend(before, after, np.full(len(frames), 0.5)), shares)
-        flaws = measure(rounded, comparison.after.geometry, settings.given_floor, settings.is_level)
-        cleanup = replace(cleanup, motion=rounded, comparison=Comparison(comparison.before, flaws))
-    return cleanup
+        motion = blend(motion, blend(earlier, later, np.full(len(frames), 0.5)), shares)
+    return motion

@@ -5,13 +5,14 @@ import numpy as np
 from ...animation import Motion, forward_kinematics, moved
 from ...ik.two_bone import EndEffector, solve_two_bone_ik
 from ...maths import signals
-from ...maths.vectors import UP, Flags, Floats, Indices, scaled
+from ...maths.vectors import UP, Flags, Floats, Indices, length, scaled
 from ..lock.root import pelvis_of
 from .sections import FEET, HANDS, PATCHES, end_patches
 from .surface import SkinnedClip
 
 GIVE = 0.003  # Metres on an adult. Flesh and soles give a little.
 NEAR = 0.08  # Metres: a patch whose coarse shape never gets this low is not looked at.
+FOLDED = 0.15, 0.4  # From a hip to its ankle, in thighs.
 WIDTH, HANDOVER = 0.04, 0.15  # Seconds: of the smoothing of a lift, and from lying to standing.
 
 
@@ -44,9 +45,12 @@ def rested(clip: SkinnedClip, coarse: Floats, is_lying: Flags, strength: float) 
 
     pose, goals = forward_kinematics(motion), {}
     for limb, own in heights.items():
-        if (lift := strength * cover(np.maximum(-own - rise - GIVE, 0))).max() > GIVE:
-            end = motion.skeleton.index(limb.end)
-            goals[limb] = EndEffector(pose.heads[:, end] + scaled(UP, clip.size * lift), pose.axes[:, end])
+        hip, knee, ankle = limb.paths(motion.skeleton, pose)
+        # A limb that is folded flat would swing right round for the least lift.
+        share = strength * signals.ease(length(ankle - hip) / length(knee - hip), *FOLDED)
+        if (lift := share * cover(np.maximum(-own - rise - GIVE, 0))).max() > GIVE:
+            axes = pose.axes[:, motion.skeleton.index(limb.end)]
+            goals[limb] = EndEffector(ankle + scaled(UP, clip.size * lift), axes)
     if not goals:
         return motion
     motion = solve_two_bone_ik(motion, goals)

@@ -13,6 +13,8 @@ from ...maths import signals
 from ...maths.vectors import Indices
 from ...progress import Steps, stage
 from .. import ContactPoint, Contacts
+from ..lock.remedies import with_pops_rounded
+from ..preserving import cropped_with_ends_kept
 from ..soles import MIN_FRAMES
 from .detect import Observed, find_touches
 from .floor import rested
@@ -25,6 +27,7 @@ from .solve import EASING, meet_goals
 from .touches import FLOOR
 
 MISSED = 0.025  # Metres on an adult.
+TOUCHING_POPS = 2.5  # Times the usual limit. A clap or a fall has kinks of its own.
 
 
 class MissedTouch(NamedTuple):
@@ -51,7 +54,9 @@ def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Steps[Touched]
         cycle = replace(cycle, margin=max(round(1.5 * EASING * motion.rate), MIN_FRAMES))
         repeats = pairing.on(cycle.phases, cycle.repeated)
         done = yield from _in_shot(repeats, cycle.phases)
-        motion = motion if done.motion is repeats.target.motion else cycle.cropped(done.motion, motion)
+        if done.motion is not repeats.target.motion:
+            body = pairing.target.body
+            motion = cropped_with_ends_kept(cycle, done.motion, motion, (*body.legs, *body.arms))
         misses = [it._replace(frame=int(cycle.phases[it.frame])) for it in done.misses]
         return Touched(motion, done.touches[cycle.one_repeat], misses)
 
@@ -98,6 +103,7 @@ def _in_shot(pairing: Pairing, phases: Indices) -> Steps[Touched]:
         pairing = replace(pairing, target=(target := target.playing(motion)))
         goals = replace(goals, shapes=(shapes := target.rigid(samples, other)))
     if (motion := (yield from meet_goals(pairing, samples, goals))) is not target.motion:
+        motion = with_pops_rounded(target.motion, motion, target.body.legs, TOUCHING_POPS)
         target = target.playing(motion)
         shapes = target.rigid(samples, other)
 

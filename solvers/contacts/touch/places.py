@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...maths import signals
-from ...maths.vectors import LEVEL, Floats, Indices, length, scaled, transform, unit
-from .detect import SHORTEST, STILL
+from ...maths.vectors import LEVEL, Flags, Floats, Indices, length, scaled, transform, unit
+from .detect import RUBBING, SHORTEST, STILL, Observed
 from .goals import Goals, Spell
 from .sections import FEET, FOREARMS, HANDS, SECTIONS, SHINS
+from .shapes import Shapes
 from .touches import FLOOR, GRIP, WALL
 
 # A weight, and a largest force.
 LOOSELY, FIRMLY, ANCHORED = (200.0, 4.0), (2e4, 15.0), (1e5, 40.0)
 PALM = 0.06  # The farthest that the middle of a hand is from what it touches.
+SKATING = 0.08  # A joint on the floor that goes farther is dragged.
 ALL_AXES = np.ones(3)
 PROPPING = [SECTIONS[it] for it in (*HANDS, *FOREARMS, *SHINS, *FEET)]  # Their joints may stay on the floor.
 
@@ -35,6 +37,17 @@ class Spot(NamedTuple):
 
     def partly(self, share: float) -> "Spot":
         return self._replace(goals=self.points + share * (self.goals - self.points))
+
+    def carried(self, before: Shapes, after: Shapes) -> "Spot":
+        """The same spot on a body that has changed from one pose to another."""
+
+        def along(points: Floats, patch: int) -> Floats:
+            at = self.samples, patch
+            local = transform(before.axes[at].swapaxes(1, 2), points - before.heads[at])
+            return np.asarray(after.heads[at] + transform(after.axes[at], local))
+
+        goals = self.goals if self.other is None else along(self.goals, self.other)
+        return self._replace(points=along(self.points, self.patch), goals=goals)
 
     def within(self, window: slice) -> "Spot":
         """The part that is in a window of samples, which are then counted from its start."""
@@ -60,10 +73,18 @@ def _spots(goals: Goals, spell: Spell) -> Iterator[Spot]:
         yield spot._replace(goals=source.shapes.heads[samples, patch]) if goals.is_edit else spot
     elif touch.part == FLOOR and touch.limb in PROPPING and not goals.is_edit:  # An edit has its plants.
         patch = 2 * SECTIONS.index(touch.limb)
-        is_still = length(source.rate_of(source.shapes.heads[:, patch])) < STILL
-        is_still &= np.isin(range(len(is_still)), samples)
-        for stay in signals.spans(source.lasting(is_still, SHORTEST)):
+        for stay in signals.spans(_is_planted(source, patch, samples)):
             yield _anchored(goals, patch, np.r_[stay], LEVEL)
+
+
+def _is_planted(source: Observed, patch: int, samples: Indices) -> Flags:
+    """Where a patch's joint is still on the floor in these `samples`, or only skates, as in a capture."""
+    path = source.shapes.heads[:, patch]
+    speeds = np.where(np.isin(range(len(path)), samples), length(source.rate_of(path)), np.inf)
+    is_planted = source.lasting(speeds < STILL, SHORTEST)
+    for stay in signals.spans(source.lasting(speeds < RUBBING, SHORTEST)):
+        is_planted[stay] |= length(np.ptp(path[stay] * LEVEL, axis=0)) < SKATING
+    return is_planted
 
 
 def _anchored(goals: Goals, patch: int, samples: Indices, mask: Floats) -> Spot:

@@ -61,10 +61,9 @@ def meet_goals(pairing: Pairing, samples: Indices, goals: Goals) -> Steps[Motion
     if pairing.free_arms is None and needs_body.any():
         whole = _Pass(pairing, samples, goals, bounds, spots, is_whole=True)
         motion = yield from stage(_solved(whole, needs_body), 0, 0.6)
-        pairing, needs_arms = (
-            replace(pairing, target=pairing.target.playing(motion)),
-            needs_arms & ~needs_body,
-        )
+        pairing = replace(pairing, target=pairing.target.playing(motion))
+        shapes = pairing.target.rigid(samples, pairing.partner and pairing.partner.target)
+        spots, needs_arms = [it.carried(goals.shapes, shapes) for it in spots], needs_arms & ~needs_body
     if pairing.free_arms == () or not needs_arms.any():
         return pairing.target.motion
     # What the arms cannot change would only damp them.
