@@ -97,6 +97,14 @@ def test_two_hands_keep_their_distance_as_on_a_box():
     assert apart(result.cleanup.motion).mean() == pytest.approx(0.35 * 1.15, abs=0.04)
 
 
+def test_a_sword_at_the_belt_does_not_prop_up_one_who_sits():
+    armed = Flesh(BROAD, 1.7)
+    blade = np.linspace((0.25, 0.1, 0.5), (0.3, 0.2, 0.2), 10)
+    armed.points, armed.owners = np.vstack([armed.points, blade]), np.append(armed.owners, ["Hips"] * 10)
+    with_sword, without = (heads_of(onto(flesh.sitting(), it), ["Hips", "LeftFoot"]) for it in (armed, STOUT))
+    assert_allclose(with_sword, without, atol=0.005)
+
+
 def test_hands_that_are_held_out_and_still_are_on_a_prop():
     assert found(result_of(flesh.two_handed(np.array([0, -0.3, 1.15]), 0.55))) == {"Both Hands on Prop"}
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +58,13 @@ def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Steps[Touched]
         if done.motion is not repeats.target.motion:
             body = pairing.target.body
             motion = cropped_with_ends_kept(cycle, done.motion, motion, (*body.legs, *body.arms))
+        # What seems a touch only at the cut ends of the repeats is none.
+        touches = done.touches[cycle.one_repeat]
+        if not pairing.stated:
+            occurs = touches.planted.any(axis=0)
+            touches = Contacts(tuple(compress(touches.points, occurs)), touches.planted[:, occurs])
         misses = [it._replace(frame=int(cycle.phases[it.frame])) for it in done.misses]
-        return Touched(motion, done.touches[cycle.one_repeat], misses)
+        return Touched(motion, touches, [it for it in misses if it.touch in touches.points])
 
     parts, misses, touches = [], [], Contacts((), np.zeros((len(motion), 0), bool))
     for shot in shots(pairing.source.motion, pairing.source.body.legs):

@@ -21,6 +21,7 @@ HUMAN_TRUNK = 0.5  # Metres from the hip joints to the shoulder joints.
 TRUNK_CUTS = (0.05, 0.25, 0.45, 0.65, 0.85)  # Between the trunk's patches, as shares of that.
 AT_A_JOINT = 0.02  # Metres.
 BEYOND_JOINTS = 1.5  # Times the distance from a wrist to its elbow, or to its farthest finger joint.
+BEYOND_THE_TRUNK = 2.5  # Times its median radius. A sword, a cape or a tail out there bears no weight.
 NO_PATCH = -1
 
 
@@ -69,7 +70,9 @@ def patch_of_each(
 
     hips, shoulders = (rest_joints(skeleton, limbs)[0].mean(axis=0) for limbs in (body.legs, body.arms))
     heights = dot(points[sections == HIPS] - hips, shoulders - hips) / dot(shoulders - hips, shoulders - hips)
-    patches[sections == HIPS] = np.searchsorted(TRUNK_CUTS, heights)
+    radii = length(points[sections == HIPS] - hips - np.outer(np.clip(heights, 0, 1), shoulders - hips))
+    is_worn = radii > BEYOND_THE_TRUNK * (np.median(radii) if len(radii) else 0)
+    patches[sections == HIPS] = np.where(is_worn, NO_PATCH, np.searchsorted(TRUNK_CUTS, heights))
     for section in range(HEAD, len(SECTIONS)):
         away = length(points - skeleton.rest_heads[starts[section]])
         is_own = (sections == section) & (away < (reach if section in HANDS else np.inf))
