@@ -7,7 +7,7 @@ own channels back.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,13 @@ import numpy as np
 from ..animation import CHANNELS, Inheritance, Limb, Motion, Skeleton, forward_kinematics, posed
 from ..maths.vectors import Floats, angle_between, length
 from .chains import has_real_tail, paired_limbs
-from .names import TIP, is_helper, is_ik, role_of
+from .names import TIP, arms_by_name, is_helper, is_ik, is_of_finger, role_of
 
 # The most by which a shin's aim may miss its foot, and a foot that is also named as one.
 MAX_AIM_ERROR, MAX_NAMED_AIM_ERROR = np.radians([5, 25])
 MAX_SHIN = 4.0  # Thigh lengths, and its inverse is the minimum.
 SAME_POSITION = 0.1  # Shin lengths.
+OUTWARD = 0.75  # A limb's end is at least this share as far from the hips as any joint on the way.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,14 @@ class Grafted(Skeleton):
         return self.rig.only(self.rig.index(name) for name in self.names if name in self.rig.names)
 
     def only(self, bones: Iterable[int]) -> "Grafted":
-        """The skeleton of these bones and their ancestors, both here and in the rig, for its channels."""
+        """The skeleton of these bones and their ancestors, both here and in the rig, for its channels.
+
+        Loose hips and tails come along with their trunk, since they need keys whenever it moves.
+        """
         names = super().only(bones).names
+        roots = (name for name, parent in _parent_names(self.rig).items() if not parent)
+        loose = {name for name in roots if name in self.names and len(self.ancestry(self.index(name))) == 2}
+        names += tuple(name for name in loose if self.names[self.parents[self.index(name)]] in names)
         ancestors = self.rig.only(self.rig.index(name) for name in names if name in self.rig.names).names
         return _of_rig(super().only(map(self.index, {*names, *ancestors})), self.rig)
 
@@ -53,8 +60,9 @@ def grafts_of(skeleton: Skeleton) -> dict[str, str]:
 
 
 def with_whole_legs(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
-    """The skeleton with detached feet reparented and tips added, to make each leg one chain if possible."""
-    rig, grafts = own_skeleton(skeleton), {}
+    """The skeleton with loose hips and feet reparented and tips added, to make each leg one chain on it."""
+    rig = own_skeleton(skeleton)
+    grafts = _loose_hips(rig, [[rig.index(it) for it in leg.bones if it in rig.names] for leg in legs])
     for leg in legs:
         for above, name in pairwise(leg.bones[1:]):
             if above in rig.names and name == above + TIP and name not in rig.names:
@@ -67,9 +75,10 @@ def with_whole_legs(skeleton: Skeleton, legs: Sequence[Limb]) -> Skeleton:
 
 
 def with_likely_feet(rig: Skeleton) -> Skeleton:
-    """The skeleton for leg detection: detached feet go under their shins, and footless limbs get tips."""
-    grafts = {}
+    """The skeleton for leg detection: loose hips and feet are joined on, and footless limbs get tips."""
+    grafts: dict[str, str] = {}
     for leaf in sorted(set(range(len(rig))) - set(rig.parents)):
+        grafts |= _loose_hips(rig, [[leaf]])
         if (foot := _detached_foot(rig, leaf)) is not None:
             grafts[rig.names[foot]] = rig.names[_foot_parent(rig, rig.parents[leaf], foot, leaf)]
     joined = grafted(rig, grafts)
@@ -79,6 +88,18 @@ def with_likely_feet(rig: Skeleton) -> Skeleton:
         if not is_whole and (len(path) == 2 or _known_length(rig, rig.index(name))):
             grafts[name + TIP] = name
     return grafted(rig, grafts)
+
+
+def with_forearm_tips(skeleton: Skeleton) -> Skeleton:
+    """The skeleton with a tip for a hand on each forearm that bears at most fingers, as in simple rigs."""
+    if arms_by_name(skeleton):
+        return skeleton
+    tips = {}
+    for forearm in (name for name in skeleton.names if role_of(name) == "forearm"):
+        below = (skeleton.names[it] for it in skeleton.subtrees([skeleton.index(forearm)])[1:])
+        if all(is_helper(it) or is_of_finger(it) for it in below):
+            tips[forearm + TIP] = forearm
+    return grafted(own_skeleton(skeleton), grafts_of(skeleton) | tips)
 
 
 def grafted(rig: Skeleton, grafts: Mapping[str, str]) -> Skeleton:
@@ -131,6 +152,24 @@ def own_motion(motion: Motion) -> Motion:
     return on_skeleton(motion, own_skeleton(motion.skeleton))
 
 
+def _loose_hips(rig: Skeleton, limbs: Sequence[Sequence[int]]) -> dict[str, str]:
+    """Root -> the trunk's root, if the first of the `limbs` hangs from another that starts at the hips too.
+
+    Blender makes such roots of whatever is extruded from the head of the first bone.
+    """
+    if rig.parents.count(-1) < 2 or not (limbs and limbs[0]):
+        return {}
+    own, *_ = path = rig.ancestry(limbs[0][-1])
+    distances = length(rig.rest_heads - rig.rest_heads[own])
+    if distances[path[-1]] < OUTWARD * distances[path].max():  # The root is on the floor.
+        return {}
+    is_there = (distances < SAME_POSITION * distances[path[-1]] / 2) & (np.array(rig.parents) < 0)
+    roots = [root for root in np.flatnonzero(is_there).tolist() if not is_helper(rig.names[root])]
+    of_limbs = {it for bone in chain(*limbs) for it in (*rig.ancestry(bone), *rig.subtrees([bone]))}
+    trunk = max([own, *roots], key=lambda root: len(set(rig.subtrees([root])) - of_limbs))
+    return {} if trunk == own else {rig.names[root]: rig.names[trunk] for root in roots if root != trunk}
+
+
 def _detached_foot(rig: Skeleton, leaf: int) -> int | None:
     """The detached foot of a chain: a bone that its `leaf` points at, or whose position an end bone marks."""
     thigh, role = rig.parents[leaf], role_of(rig.names[leaf])
@@ -179,8 +218,8 @@ def _foot_parent(rig: Skeleton, shin: int, foot: int, leaf: int | None = None) -
     distances = length(rig.rest_heads - rig.rest_heads[foot])
     leaves = [bone for bone in rig.subtrees([shin]) if bone not in rig.parents]
     leaf = min(leaves, key=lambda bone: distances[bone]) if leaf is None else leaf
-    chain = [bone for bone in rig.ancestry(leaf) if bone > shin]
-    return max([shin, *(bone for bone in chain if distances[bone] > SAME_POSITION * distances[shin])])
+    below = [bone for bone in rig.ancestry(leaf) if bone > shin]
+    return max([shin, *(bone for bone in below if distances[bone] > SAME_POSITION * distances[shin])])
 
 
 def _tip(rig: Skeleton, shin: int) -> Floats:

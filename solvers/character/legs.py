@@ -92,7 +92,8 @@ def _was_modelled_so(rest: Motion, legs: tuple[Limb, ...]) -> bool:
 def _legs_in(motion: Motion) -> tuple[Limb, ...]:
     """The limbs that support the body in the motion's poses, or nothing."""
     skeleton, named = motion.skeleton, _named_legs(motion.skeleton)
-    feet = [skeleton.index(name) for name in grafts_of(skeleton) if not name.endswith(TIP)]
+    moved = (skeleton.index(name) for name in grafts_of(skeleton) if not name.endswith(TIP))
+    feet = [bone for bone in moved if len(skeleton.ancestry(bone)) > 2]  # The others are loose hips.
     legs = standing_legs(motion, (*named, *arms_by_name(skeleton)), feet)
     if len(legs) == 4:
         # A person on all fours has the legs at the root's end of the trunk.

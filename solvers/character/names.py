@@ -33,7 +33,7 @@ FINGER_WORDS = {
     "Ring": "ring|finger3",
     "Little": "pinky|pinkie|little|finger4",
 }
-TIP = " (tip)"  # Ends the name of the foot that a leg without one is given.
+TIP = " (tip)"  # Ends the name of the foot or the hand that a limb without one is given.
 LEG_WORDS = {"leg", "paw", "hoof"}
 GIRDLE_WORDS = {"scapula", "shoulder", "collar", "clavicle", "pelvis", "coxa"}
 HELPER_WORDS = {"ik", "mch", "org", "twist", "roll", "tweak", "pole", "target", "end", "nub"}
@@ -75,6 +75,10 @@ def finger_of(name: str) -> str | None:
         for match in re.finditer(words, name.rpartition(":")[2].lower())
     }
     return matches[max(matches)] if matches and not is_helper(name) else None
+
+
+def is_of_finger(name: str) -> bool:
+    return finger_of(name) is not None or "finger" in _words(name)
 
 
 def is_of_leg(name: str) -> bool:
@@ -172,7 +176,7 @@ def _is_hand(bone: int, skeleton: Skeleton) -> bool:
     """In an Acclaim skeleton, the "wrist" between "radius" and "hand" is the forearm's twist bone."""
     names, parents = skeleton.names, skeleton.parents
     if role_of(names[bone]) != "hand":
-        return False
+        return names[bone].endswith(TIP) and role_of(names[parents[bone]]) == "forearm"
     children = (name for name, parent in zip(names, parents, strict=True) if parent == bone)
     return not (names[parents[bone]].lower().endswith("radius") and "hand" in map(role_of, children))
 

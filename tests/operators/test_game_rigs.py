@@ -11,7 +11,7 @@ from support import measures, stage, unsupported
 from support.acting import acting, degrees_between
 from support.characters import add_bone, add_skin
 from support.creatures import CREATURES, FORE, HIND, walking
-from support.figures import body, legs_of
+from support.figures import FINGERS, body, legs_of
 from support.game_rigs import with_loose_feet, without_feet
 from support.measures import norm
 from surefoot.scene.clip.creating import add_animated_armature
@@ -88,6 +88,43 @@ def test_retargeting_from_and_onto_loose_feet():
     legs = stage.evaluated_legs(loose)
     assert measures.worst_slide(legs, measures.true_plants(contacts)) < 0.001 and widest_gap(loose) < 1e-4
     assert_allclose(legs, stage.evaluated_legs(plain), atol=1e-3)
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_hips_and_a_tail_that_were_extruded_from_the_first_bone_go_along_with_it(is_named):
+    bpy.context.scene.render.fps = 30
+    act, contacts = acting()
+    add_animated_armature("Clip", act)
+    root = None, (0, 0, 0.93)
+    loose = {"*Hip": root, "*UpLeg": ("*Hip", (0.09, 0, 0.92)), "Tail": root}
+    skeleton = body(loose)
+    names = {name: name if is_named else f"Bone.{number:03}" for number, name in enumerate(skeleton.names)}
+    rig = create_armature("Extruded", replace(skeleton, names=tuple(names.values())))
+    ops.retarget(source="Clip")
+    frames, leg_bones = stage.key_frames(rig), [[names[it] for it in leg] for leg in stage.LEG_BONES]
+    for job in (lambda: None, ops.clean_feet):
+        job()
+        roots = stage.evaluated(rig, [names[it] for it in ("Hips", "LeftHip", "RightHip", "Tail")], frames)
+        assert np.ptp(roots[..., :3, 3], axis=1).max() < 1e-4 < 1 < np.ptp(roots[..., :3, 3], axis=0).max()
+        legs = stage.evaluated_legs(rig, frames, leg_bones)
+        assert measures.worst_slide(legs, measures.true_plants(contacts)) < 0.001
+
+
+@pytest.mark.parametrize("fingers", [None, FINGERS], ids=["nothing", "fingers"])
+def test_a_forearm_that_bears_no_hand_points_as_the_sources_does(fingers):
+    bpy.context.scene.render.fps = 30
+    source = add_animated_armature("Clip", acting()[0])
+    skeleton = body(fingers, drop=["*ForeArmRoll", "*Hand"])
+    rig = create_armature("Handless", skeleton)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side, sign in (("Left", 1), ("Right", -1)):
+        rig.data.edit_bones[f"{side}ForeArm"].tail = (0.8 * sign, 0, 1.43)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    ops.retarget(source="Clip")
+    frames = stage.key_frames(source)[::5]
+    elbows, wrists = stage.evaluated(source, ["LeftForeArm", "LeftHand"], frames)[..., :3, 3].swapaxes(0, 1)
+    along = stage.evaluated(rig, ["LeftForeArm"], frames)[:, 0, :3, 1]
+    assert degrees_between(along, wrists - elbows).max() < 0.5
 
 
 def test_an_ik_control_on_a_whole_leg_is_no_foot():

@@ -12,8 +12,8 @@ from bpy.types import Object
 
 from ....solvers.animation import Limb, Motion, Skeleton
 from ....solvers.character import Character
-from ....solvers.character.grafts import with_whole_legs
-from ....solvers.character.humanoid import as_humanoid
+from ....solvers.character.grafts import with_forearm_tips, with_whole_legs
+from ....solvers.character.humanoid import as_humanoid, find_humanoid
 from ....solvers.character.model import Roles
 from ....solvers.character.names import TIP
 from ....solvers.character.quadruped import (
@@ -189,7 +189,10 @@ def found_roles(obj: Object, on_fours: bool = False) -> dict[str, str]:
             )
         return quadruped_roles(skeleton, character)
     try:
-        return all_roles(as_humanoid(*read_character(obj, read_body(obj))))
+        skeleton, character = read_character(obj, read_body(obj))
+        if len(tipped := with_forearm_tips(skeleton)) > len(skeleton) and not record_of(obj).has_own_roles:
+            return all_roles(find_humanoid(tipped, character.legs))
+        return all_roles(as_humanoid(skeleton, character))
     except RigError as error:
         cause, _, remedy = str(error).partition(": ")
         if remedy.startswith("parent"):  # No choice of bones would help.

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...animation import Limb, Skeleton, rest_joints
 from ...character import Character
+from ...character.names import TIP
 from ...character.t_pose import FORWARD, LEFT
 from ...maths.vectors import LEVEL, UP, Floats
 from ..skin import DIRECTIONS
@@ -49,6 +50,9 @@ def _ellipsoids(t_pose: Skeleton, body: Character, size: float) -> Iterator[Elli
         yield leg.end, heads[leg.end] + size * np.array(HEEL_OFFSET), HEEL
         ball = heads[leg.digit] if leg.digit else heads[leg.end] + size * np.array(BALL_OFFSET)
         yield leg.bones[-1], ball + size * BALL[1] / 6 * FORWARD, BALL
+        if arm.end.endswith(TIP):  # The forearm's bone takes in the hand.
+            yield from ((arm.end, heads[arm.end] - size * it * outward, FINGER) for it in (FINGER, TO_PALM))
+            continue
         yield arm.end, heads[arm.end] + size * TO_PALM * outward, PALM
         hand = (t_pose.names[it] for it in t_pose.subtrees([t_pose.index(arm.end)])[1:])
         fingers = [name for name in hand if name in body.roles.values()]
