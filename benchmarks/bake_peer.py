@@ -39,8 +39,10 @@ Stage = Callable[[Motion], None]
 
 def chosen_clip() -> Motion:
     """The BVH file that the command line names, or else a generated, skating walk of 2,752 frames."""
-    if sys.argv[1:]:
-        return read_clip(Path(sys.argv[1]))
+    return read_clip(Path(sys.argv[1])) if sys.argv[1:] else skating_walk()
+
+
+def skating_walk() -> Motion:
     return with_skating(sample_walk(Gait(seconds=2752 / RATE, rate=RATE))[0])
 
 

@@ -12,8 +12,8 @@ import bpy
 import numpy as np
 
 import surefoot
-from bake_peer import TRIES, bake, chosen_clip, finish, operators, read_clip, seconds
-from retarget import stage_with_character
+from bake_peer import TRIES, bake, chosen_clip, finish, read_clip, seconds
+from retarget import retarget, stage_with_character
 from surefoot.scene.fcurves.contact_curves import is_touch_curve
 from surefoot.scene.fcurves.curves import Curves
 from surefoot.scene.rig.character import read_rigged
@@ -51,7 +51,7 @@ def stage_with_skin(motion: Motion) -> None:
 def row(name: str, clip: Motion) -> str:
     rounds = []
     for _ in range(TRIES):
-        taken = seconds(clip, lambda: operators.surefoot.retarget(source="Clip"), stage_with_skin)
+        taken = seconds(clip, retarget, stage_with_skin)
         touches = sum(map(is_touch_curve, Curves(bpy.data.objects["Character"])))
         for other in ("Clip", "Skin"):  # Bake Action would evaluate them too.
             bpy.data.objects.remove(bpy.data.objects[other])
