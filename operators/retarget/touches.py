@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Object, UILayout
 
@@ -42,8 +41,7 @@ class TouchEdit(ClipOperator):
         touch, curves = named_touch(self.touch), Curves(obj)
         frames = sample_frames(curves)
         span = frames_between(frames, self.frame_start, self.frame_end)
-        touches = read_contacts(obj, curves.action, frames, kind=TOUCHES)
-        touches = touches or Contacts((), np.zeros((len(frames), 0), bool))
+        touches = read_contacts(obj, curves.action, frames, kind=TOUCHES) or Contacts.empty(len(frames))
         write_contacts(
             obj, touches.edited([touch], span, self.is_held), frames, repeats(curves, frames), TOUCHES
         )

@@ -32,6 +32,10 @@ class Contacts:
             raise ValueError(f"{self.planted.shape} is not (frames, {len(self.points)})")
         freeze(self)
 
+    @classmethod
+    def empty(cls, frames: int) -> "Contacts":
+        return cls((), np.zeros((frames, 0), bool))
+
     def __getitem__(self, frames: slice | Indices) -> "Contacts":
         return Contacts(self.points, self.planted[frames])
 

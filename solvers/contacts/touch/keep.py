@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -61,12 +60,11 @@ def keep_touches(pairing: Pairing, cycle: Cycle | None = None) -> Steps[Touched]
         # What seems a touch only at the cut ends of the repeats is none.
         touches = done.touches[cycle.one_repeat]
         if not pairing.stated:
-            occurs = touches.planted.any(axis=0)
-            touches = Contacts(tuple(compress(touches.points, occurs)), touches.planted[:, occurs])
+            touches = Contacts.empty(len(touches.planted)).joined(touches)
         misses = [it._replace(frame=int(cycle.phases[it.frame])) for it in done.misses]
         return Touched(motion, touches, [it for it in misses if it.touch in touches.points])
 
-    parts, misses, touches = [], [], Contacts((), np.zeros((len(motion), 0), bool))
+    parts, misses, touches = [], [], Contacts.empty(len(motion))
     for shot in shots(pairing.source.motion, pairing.source.body.legs):
         if (count := shot.stop - shot.start) < MIN_FRAMES:
             parts.append(motion[shot])
